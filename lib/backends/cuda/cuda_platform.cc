@@ -1,0 +1,33 @@
+#include "backends/cuda/cuda_platform.h"
+
+#include "backends/cuda/cuda_executor.h"
+#include "backends/cuda/driver.h"
+#include "backends/cuda/errors.h"
+#include "base/status.h"
+
+namespace xla_dev {
+namespace {
+
+class CudaPlatform final : public Platform {
+ public:
+  CudaPlatform(const cuda::Driver& driver, int device_count)
+      : Platform("cuda", device_count), driver_(driver) {}
+
+ private:
+  absl::StatusOr<std::unique_ptr<StreamExecutor>> OpenDevice(int ordinal) override {
+    return cuda::CreateCudaExecutor(*this, driver_, ordinal);
+  }
+
+  const cuda::Driver driver_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Platform>> CreateCudaPlatform() {
+  ASSIGN_OR_RETURN(const cuda::Driver driver, cuda::Driver::Load());
+  int count = 0;
+  RETURN_IF_ERROR(cuda::ToStatus(driver.cuDeviceGetCount(&count), "cuDeviceGetCount"));
+  return std::make_unique<CudaPlatform>(driver, count);
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <string_view>
+
+#include <absl/status/status.h>
+
+namespace xla_dev::cuda {
+
+// Names the call, the error and, where known, its remedy.
+absl::Status ToStatus(CUresult result, std::string_view call);
+
+// Whether the error repeats on all further work, until the process ends.
+bool IsSticky(CUresult result);
+
+}  // namespace xla_dev::cuda

@@ -1,0 +1,21 @@
+#include "backends/cuda/shared_library.h"
+
+#include <dlfcn.h>
+
+#include "base/status.h"
+
+namespace xla_dev::cuda {
+
+absl::StatusOr<SharedLibrary> SharedLibrary::Open(const char* name) {
+  if (void* const handle = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return SharedLibrary(handle);
+  const std::string cause = dlerror();
+  // The loader's message begins with whichever file it could not open.
+  if (cause.starts_with(fmt::format("{}: cannot open shared object file: No such", name))) {
+    return NotFound("{} is not on the library path", name);
+  }
+  return Unavailable("{} cannot be loaded: {}", name, cause);
+}
+
+void* SharedLibrary::Address(const char* symbol) const { return dlsym(handle_, symbol); }
+
+}  // namespace xla_dev::cuda

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+namespace xla_dev::cuda {
+
+// A library loaded at run time. It stays loaded, because drivers leave threads running.
+class SharedLibrary {
+ public:
+  // NotFound if there is no such library; Unavailable if it is there and cannot be loaded.
+  static absl::StatusOr<SharedLibrary> Open(const char* name);
+
+  // Null if the library lacks it.
+  template <typename Function>
+  Function* Find(const char* symbol) const {
+    return reinterpret_cast<Function*>(Address(symbol));
+  }
+
+ private:
+  explicit SharedLibrary(void* handle) : handle_(handle) {}
+  void* Address(const char* symbol) const;
+
+  void* handle_;
+};
+
+}  // namespace xla_dev::cuda

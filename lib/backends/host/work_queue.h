@@ -1,0 +1,122 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <thread>
+#include <utility>
+
+#include "backends/host/progress.h"
+#include "backends/host/spinner.h"
+#include "base/mutex.h"
+
+namespace xla_dev {
+
+// An unbounded queue from any number of threads to one. Items lie in linked blocks of slots. A
+// producer claims a slot with one compare-and-swap, and takes a lock only to wake the consumer.
+template <typename Item>
+class WorkQueue {
+ public:
+  explicit WorkQueue(bool may_spin) : spinner_(may_spin) {}
+  WorkQueue(const WorkQueue&) = delete;
+  WorkQueue& operator=(const WorkQueue&) = delete;
+
+  // The queue must be empty.
+  ~WorkQueue() {
+    delete head_block_;
+    delete spare_.load();
+  }
+
+  // How many items have ever been pushed.
+  uint64_t pushed() const { return tail_.load() / kClaim; }
+
+  template <typename Value>
+  void Push(Value&& value) {
+    Slot& slot = ClaimSlot();
+    slot.item.emplace(std::forward<Value>(value));
+    // Both this pair and the one in AwaitItem are sequentially consistent, so one sees the other.
+    slot.full.store(true);
+    if (asleep_.load()) Wake();
+  }
+
+  // Waits for the next item, passes it to `use` and destroys it. For the one consumer.
+  template <typename Use>
+  void Consume(const Use& use) {
+    Slot& slot = head_block_->slots[head_];
+    AwaitItem(slot);
+    use(*slot.item);
+    slot.item.reset();
+    slot.full.store(false, std::memory_order_relaxed);
+    if (++head_ < kSlots) return;
+    head_ = 0;
+    Block* const used = std::exchange(head_block_, head_block_->next);
+    delete spare_.exchange(used);
+  }
+
+ private:
+  static constexpr size_t kSlots = 64;
+  // The tail counts claims in twos. It is odd while the next block is being linked.
+  static constexpr uint64_t kClaim = 2;
+  static constexpr uint64_t kLinking = 1;
+
+  struct alignas(kCacheLine) Slot {
+    std::atomic<bool> full = false;
+    std::optional<Item> item;
+  };
+  struct Block {
+    std::array<Slot, kSlots> slots;
+    Block* next = nullptr;  // Published by filling the last slot.
+  };
+
+  Slot& ClaimSlot() {
+    while (true) {
+      uint64_t tail = tail_.load(std::memory_order_acquire);
+      if (tail % kClaim == kLinking) {
+        std::this_thread::yield();
+        continue;
+      }
+      // The block is only touched after a claim, and a block with a claimed slot stays alive.
+      Block* const block = tail_block_.load(std::memory_order_acquire);
+      const size_t index = tail / kClaim % kSlots;
+      const bool last = index == kSlots - 1;
+      if (!tail_.compare_exchange_weak(tail, tail + kClaim + (last ? kLinking : 0))) continue;
+      if (last) {
+        Block* const spare = spare_.exchange(nullptr);
+        block->next = spare != nullptr ? spare : new Block;
+        tail_block_.store(block->next, std::memory_order_release);
+        tail_.store(tail + kClaim, std::memory_order_release);
+      }
+      return block->slots[index];
+    }
+  }
+
+  void AwaitItem(const Slot& slot) {
+    if (spinner_.SpinUntil([&] { return slot.full.load(std::memory_order_acquire); })) return;
+    MutexLock lock(mutex_);
+    for (asleep_.store(true); !slot.full.load(); asleep_.store(true)) lock.Wait(filled_);
+    asleep_.store(false);
+  }
+
+  void Wake() {
+    {
+      const MutexLock lock(mutex_);
+      asleep_.store(false);  // Spares the pushes that follow the same trouble.
+    }
+    filled_.notify_one();
+  }
+
+  alignas(kCacheLine) Block* head_block_ = new Block;
+  size_t head_ = 0;
+  Spinner spinner_;
+
+  alignas(kCacheLine) std::atomic<uint64_t> tail_ = 0;
+  std::atomic<Block*> tail_block_ = head_block_;
+
+  alignas(kCacheLine) std::atomic<bool> asleep_ = false;
+  std::atomic<Block*> spare_ = nullptr;
+  Mutex mutex_;
+  std::condition_variable filled_;
+};
+
+}  // namespace xla_dev

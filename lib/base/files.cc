@@ -1,0 +1,103 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <utility>
+
+#include <absl/cleanup/cleanup.h>
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace xla_dev {
+namespace {
+
+namespace fs = std::filesystem;
+
+absl::Status FromErrno(int error = errno) { return InvalidArgument("{}", ErrnoText(error)); }
+
+fs::path FollowLinks(fs::path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code error;
+  for (int i = 0; i < kMostLinks && fs::is_symlink(path, error); ++i) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
+enum class Mode { kProbe, kWrite };
+
+absl::Status WriteThroughTemporary(const fs::path& path, std::string_view contents, Mode mode) {
+  const fs::path temporary = path.parent_path() / fmt::format(".xla-dev-{}-{}", getpid(), Now());
+  const UniqueFd file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!file.valid()) return FromErrno();
+  const absl::Cleanup remove = [&] { unlink(temporary.c_str()); };
+
+  RETURN_IF_ERROR(WriteAll(file.get(), contents));
+  if (mode == Mode::kProbe) return absl::OkStatus();
+  if (struct stat old{}; stat(path.c_str(), &old) == 0) fchmod(file.get(), old.st_mode);
+  if (fsync(file.get()) != 0 || rename(temporary.c_str(), path.c_str()) != 0) return FromErrno();
+  return absl::OkStatus();
+}
+
+absl::Status Write(const std::string& path, std::string_view contents, Mode mode) {
+  if (path.empty()) return FromErrno(ENOENT);
+  struct stat existing {};
+  const bool exists = stat(path.c_str(), &existing) == 0;
+  if (!exists && errno != ENOENT) return FromErrno();
+  if (exists && S_ISDIR(existing.st_mode)) return FromErrno(EISDIR);
+  if (exists && access(path.c_str(), W_OK) != 0) return FromErrno();
+  if (!exists || S_ISREG(existing.st_mode)) {
+    return WriteThroughTemporary(FollowLinks(path), contents, mode);
+  }
+  if (mode == Mode::kProbe) return absl::OkStatus();
+  const UniqueFd special(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  return special.valid() ? WriteAll(special.get(), contents) : FromErrno();
+}
+
+}  // namespace
+
+UniqueFd::UniqueFd(UniqueFd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+
+UniqueFd& UniqueFd::operator=(UniqueFd&& other) noexcept {
+  const UniqueFd old(std::exchange(fd_, std::exchange(other.fd_, -1)));
+  return *this;
+}
+
+UniqueFd::~UniqueFd() {
+  if (valid()) close(fd_);
+}
+
+std::string ReadSystemFile(const std::string& path) {
+  std::ifstream file(path);
+  std::string text;
+  std::getline(file, text, '\0');
+  return std::string(Trim(text));
+}
+
+absl::Status CheckWritable(const std::string& path) {
+  // Writing a byte finds a full disk too.
+  return Annotate(Write(path, "\n", Mode::kProbe), "cannot write " + Quote(path));
+}
+
+absl::Status ReplaceFile(const std::string& path, std::string_view contents) {
+  return Annotate(Write(path, contents, Mode::kWrite), "cannot write " + Quote(path));
+}
+
+absl::Status WriteAll(int fd, std::string_view contents) {
+  while (!contents.empty()) {
+    const ssize_t written = write(fd, contents.data(), contents.size());
+    if (written < 0 && errno != EINTR) return FromErrno();
+    if (written > 0) contents.remove_prefix(written);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace xla_dev

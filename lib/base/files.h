@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <absl/status/status.h>
+
+namespace xla_dev {
+
+// Owns a file descriptor.
+class UniqueFd {
+ public:
+  explicit UniqueFd(int fd = -1) : fd_(fd) {}
+  UniqueFd(UniqueFd&& other) noexcept;
+  UniqueFd& operator=(UniqueFd&& other) noexcept;
+  ~UniqueFd();
+
+  int get() const { return fd_; }
+  bool valid() const { return fd_ >= 0; }
+
+ private:
+  int fd_;
+};
+
+// The trimmed text of a file under /proc or /sys; empty if it cannot be read.
+std::string ReadSystemFile(const std::string& path);
+
+// Whether ReplaceFile could write `path` now. Leaves the path as it was.
+absl::Status CheckWritable(const std::string& path);
+
+// Readers see the old contents or the new, never a part. Follows symbolic links, and writes
+// straight into a device or a pipe.
+absl::Status ReplaceFile(const std::string& path, std::string_view contents);
+
+absl::Status WriteAll(int fd, std::string_view contents);
+
+}  // namespace xla_dev

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+
+#include <absl/status/status.h>
+
+#include "base/host_buffer.h"
+
+namespace xla_dev {
+
+// An endless run of test bytes. Each depends on its offset and on the seed, so data that is
+// misplaced, or left over from an earlier seed, does not pass for the right data.
+class Pattern {
+ public:
+  explicit Pattern(uint64_t seed);
+
+  // `bytes` stand for the part of the run that starts at `offset`.
+  void Fill(Bytes bytes, uint64_t offset = 0) const;
+
+  // DataLoss, naming the first wrong byte, unless `bytes` are what Fill writes.
+  absl::Status Verify(ConstBytes bytes, uint64_t offset = 0) const;
+
+  // The four bytes at offset 4 * `index`.
+  uint32_t Word(uint64_t index) const {
+    return static_cast<uint32_t>(Block(index / 2) >> (index % 2 * 32));
+  }
+
+ private:
+  uint64_t Block(uint64_t index) const {
+    const uint64_t product = (index + start_) * 0x9e3779b97f4a7c15;
+    return product ^ (product >> 29);
+  }
+  std::byte ByteAt(uint64_t offset) const;
+
+  uint64_t start_;
+};
+
+}  // namespace xla_dev

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "base/clock.h"
+
+namespace xla_dev {
+
+// A child process that never outlives this object or the thread that started it. It has a process
+// group of its own, so Ctrl-C reaches the parent alone, and its standard output goes to standard
+// error, so it cannot damage a report.
+class Subprocess {
+ public:
+  static constexpr int kFirstPassedFd = 3;
+
+  // `arguments` include the program's name. The child finds `fds` from kFirstPassedFd upwards.
+  static absl::StatusOr<std::unique_ptr<Subprocess>> Start(const std::string& executable,
+                                                           std::vector<std::string> arguments,
+                                                           const std::vector<int>& fds);
+
+  Subprocess(const Subprocess&) = delete;
+  Subprocess& operator=(const Subprocess&) = delete;
+  ~Subprocess();
+
+  // Nothing if the child still runs after `limit`. Otherwise OK for exit status 0, or an error
+  // that says how it ended.
+  std::optional<absl::Status> Wait(Nanos limit);
+
+ private:
+  explicit Subprocess(pid_t pid) : pid_(pid) {}
+
+  pid_t pid_;
+  std::optional<absl::Status> outcome_;
+};
+
+}  // namespace xla_dev

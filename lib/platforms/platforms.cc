@@ -1,0 +1,68 @@
+#include "platforms/platforms.h"
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "backends/cuda/cuda_platform.h"
+#include "backends/host/host_platform.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace xla_dev {
+namespace {
+
+using PlatformOr = absl::StatusOr<std::unique_ptr<Platform>>;
+using Evidence = std::optional<std::string>;
+
+struct Entry {
+  std::string_view name;
+  std::string_view alias;
+  PlatformOr (*open)();
+  Evidence (*find)();  // What shows that the machine has such a device.
+};
+
+// The default is the first that the machine has.
+constexpr auto kPlatforms = std::to_array<Entry>({
+    {"cuda", "gpu", CreateCudaPlatform, [] { return FindNvidiaEvidence(); }},
+    {"host", "cpu", [] { return PlatformOr(CreateHostPlatform()); }, [] { return Evidence("a CPU"); }},
+});
+
+absl::StatusOr<const Entry*> Find(std::string_view name) {
+  const std::string wanted = Lowercase(name);
+  std::vector<std::string> names;
+  for (const Entry& entry : kPlatforms) {
+    if (wanted == entry.name || wanted == entry.alias) return &entry;
+    names.emplace_back(entry.name);
+  }
+  return InvalidArgument("{}", DescribeUnknown("platform", name, names));
+}
+
+PlatformOr Open(const Entry& entry, const std::string& context) {
+  PlatformOr platform = entry.open();
+  if (!platform.ok()) return Annotate(platform.status(), context);
+  return platform;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> CanonicalPlatformName(std::string_view name) {
+  ASSIGN_OR_RETURN(const Entry* entry, Find(name));
+  return std::string(entry->name);
+}
+
+PlatformOr OpenPlatform(std::string_view name) {
+  if (!name.empty()) {
+    ASSIGN_OR_RETURN(const Entry* entry, Find(name));
+    return Open(*entry, fmt::format("{} cannot be used", entry->name));
+  }
+  for (const Entry& entry : kPlatforms) {
+    if (const Evidence evidence = entry.find()) {
+      return Open(entry,
+                  fmt::format("this machine has {}, but {} cannot be used", *evidence, entry.name));
+    }
+  }
+  return NotFound("this machine has no platform");
+}
+
+}  // namespace xla_dev

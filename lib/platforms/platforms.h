@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "stream_executor/platform.h"
+
+namespace xla_dev {
+
+// Ignores case, and takes "cpu" for "host" and "gpu" for "cuda". Touches no device.
+absl::StatusOr<std::string> CanonicalPlatformName(std::string_view name);
+
+// An empty name asks for the default: CUDA where the machine has an NVIDIA GPU or driver, and
+// otherwise host. A platform that cannot start is an error, never a reason to use another.
+absl::StatusOr<std::unique_ptr<Platform>> OpenPlatform(std::string_view name = "");
+
+}  // namespace xla_dev

@@ -1,0 +1,92 @@
+#include "runtime/staged_transfer.h"
+
+#include "base/status.h"
+#include "shape/relayout.h"
+
+namespace xla_dev {
+
+size_t DeviceByteSize(const Shape& shape) {
+  return shape.is_array() ? shape.byte_size() : shape.elements().size() * sizeof(uint64_t);
+}
+
+absl::StatusOr<StagedTransfer> StagedTransfer::Stage(Direction direction, const Literal& literal,
+                                                     const ShapedBuffer& buffer) {
+  for (const Shape* expected : {&buffer.host_shape(), &buffer.device_shape()}) {
+    if (literal.shape().IsCompatibleWith(*expected)) continue;
+    return InvalidArgument("a literal of shape {} does not fit a buffer of shape {}",
+                           literal.shape().ToString(), expected->ToString());
+  }
+  const auto on_host = literal.shape().Nodes();
+  const auto on_device = buffer.device_shape().Nodes();
+  for (size_t i = 0; i < on_device.size(); ++i) {
+    const DeviceMemory region = buffer.regions()[i];
+    if (region.size == DeviceByteSize(*on_device[i])) continue;
+    return InvalidArgument("{} takes {} bytes on the device, but its region has {}",
+                           on_device[i]->ToString(), DeviceByteSize(*on_device[i]), region.size);
+  }
+
+  StagedTransfer transfer(direction);
+  if (direction == Direction::kToDevice) transfer.AddTables(buffer);
+  for (size_t i = 0; i < on_device.size(); ++i) {
+    if (on_device[i]->byte_size() == 0) continue;
+    RETURN_IF_ERROR(
+        transfer.AddArray(*on_host[i], literal.bytes(i), *on_device[i], buffer.regions()[i]));
+  }
+  return transfer;
+}
+
+StagedTransfer StagedTransfer::StageTables(const ShapedBuffer& buffer) {
+  StagedTransfer transfer(Direction::kToDevice);
+  transfer.AddTables(buffer);
+  return transfer;
+}
+
+void StagedTransfer::AddTables(const ShapedBuffer& buffer) {
+  if (buffer.device_shape().is_array()) return;
+  const auto nodes = buffer.device_shape().Nodes();
+  tables_.reserve(nodes.size());  // Every node but the root is in one table, so this never moves.
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const std::span<const Shape> elements = nodes[i]->elements();
+    if (elements.empty()) continue;
+    size_t child = i + 1;
+    for (const Shape& element : elements) {
+      tables_.push_back(buffer.regions()[child].address);
+      child += element.node_count();
+    }
+    copies_.push_back(
+        {std::as_writable_bytes(std::span(tables_).last(elements.size())), buffer.regions()[i]});
+  }
+}
+
+absl::Status StagedTransfer::AddArray(const Shape& host_shape, Bytes host,
+                                      const Shape& device_shape, DeviceMemory device) {
+  if (SameElementOrder(host_shape, device_shape)) {
+    copies_.push_back({host, device});
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(HostBuffer converted, HostBuffer::Allocate(host.size()));
+  if (direction_ == Direction::kToDevice) {
+    RelayoutArray(host_shape, host, device_shape, converted.bytes());
+  }
+  copies_.push_back({converted.bytes(), device});
+  conversions_.push_back({device_shape, std::move(converted), host_shape, host});
+  return absl::OkStatus();
+}
+
+absl::Status StagedTransfer::Enqueue(Stream& stream) const {
+  for (const Copy& copy : copies_) {
+    RETURN_IF_ERROR(direction_ == Direction::kToDevice ? stream.CopyToDevice(copy.host, copy.device)
+                                                       : stream.CopyToHost(copy.device, copy.host));
+  }
+  return absl::OkStatus();
+}
+
+void StagedTransfer::Finish() const {
+  if (direction_ == Direction::kToDevice) return;
+  for (const Conversion& conversion : conversions_) {
+    RelayoutArray(conversion.device_shape, conversion.device_order.bytes(), conversion.host_shape,
+                  conversion.host_order);
+  }
+}
+
+}  // namespace xla_dev

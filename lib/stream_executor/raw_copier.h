@@ -1,0 +1,21 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include "base/host_buffer.h"
+#include "stream_executor/device_memory.h"
+
+namespace xla_dev {
+
+// The bare copy of a back end with no runtime above it, as a baseline to measure against. Each
+// call returns when the data has arrived. It checks nothing and is ordered after no stream. Only
+// the thread that created it may use it.
+class RawCopier {
+ public:
+  virtual ~RawCopier() = default;
+
+  virtual absl::Status ToDevice(ConstBytes source, DeviceMemory target) = 0;
+  virtual absl::Status ToHost(DeviceMemory source, Bytes target) = 0;
+};
+
+}  // namespace xla_dev

@@ -1,0 +1,190 @@
+#include "stream_executor/stream.h"
+
+#include <atomic>
+#include <thread>
+#include <utility>
+
+#include "base/status.h"
+#include "stream_executor/stream_executor.h"
+#include "stream_executor/thread_role.h"
+
+namespace xla_dev {
+namespace {
+
+StreamId NextStreamId() {
+  static std::atomic<StreamId> last = 0;
+  return ++last;
+}
+
+absl::Status CheckFits(size_t bytes, DeviceMemory region) {
+  if (bytes == 0 || (!region.is_null() && bytes <= region.size)) return absl::OkStatus();
+  return InvalidArgument("a copy of {} bytes does not fit a device region of {}", bytes,
+                         region.is_null() ? 0 : region.size);
+}
+
+}  // namespace
+
+Stream::Stream(StreamExecutor& executor) : executor_(executor), id_(NextStreamId()) {
+  ++executor_.streams_;
+}
+
+Stream::~Stream() { --executor_.streams_; }
+
+void Stream::Deleter::operator()(Stream* stream) const {
+  if (CurrentThreadRole() != ThreadRole::kOrdinary) return Retire(Ptr(stream));
+  stream->BlockHostUntilDone().IgnoreError();
+  delete stream;
+}
+
+void Stream::Retire(Ptr stream) {
+  if (!stream) return;
+  // Starts from the completion thread, because a callback may not enqueue.
+  CompletionThread& completions = stream->executor_.completions();
+  completions.Post([retired = stream.release(), hold = completions.Hold()]() mutable {
+    retired->OnCompletion([retired, held = std::move(hold)](const absl::Status&) { delete retired; });
+  });
+}
+
+template <typename Operation>
+absl::Status Stream::Enqueue(const Operation& operation) {
+  RETURN_IF_ERROR(CheckMayUseDevice());
+  if (!ok()) return status();
+  absl::Status result = operation();
+  health_->Fail(result);
+  return result;
+}
+
+absl::Status Stream::CopyToDevice(ConstBytes source, DeviceMemory target) {
+  return Enqueue([&] {
+    RETURN_IF_ERROR(CheckFits(source.size(), target));
+    return source.empty() ? absl::OkStatus() : DoCopyToDevice(source, target.address);
+  });
+}
+
+absl::Status Stream::CopyToHost(DeviceMemory source, Bytes target) {
+  return Enqueue([&] {
+    RETURN_IF_ERROR(CheckFits(target.size(), source));
+    return target.empty() ? absl::OkStatus() : DoCopyToHost(source.address, target);
+  });
+}
+
+absl::Status Stream::CopyOnDevice(DeviceMemory source, DeviceMemory target) {
+  return Enqueue([&] {
+    RETURN_IF_ERROR(CheckFits(source.size, source));
+    RETURN_IF_ERROR(CheckFits(source.size, target));
+    if (source.size == 0 || source.address == target.address) return absl::OkStatus();
+    if (source.address < target.address + source.size &&
+        target.address < source.address + source.size) {
+      return InvalidArgument("the source and the target of a copy overlap");
+    }
+    return DoCopyOnDevice(source, target.address);
+  });
+}
+
+absl::Status Stream::Launch(const Kernel& kernel, LaunchDimensions dimensions,
+                            KernelArguments arguments) {
+  return Enqueue([&] {
+    if (kernel.executor != &executor_) {
+      return InvalidArgument("kernel {} was loaded on another device", kernel.name);
+    }
+    if (arguments.size() != kernel.parameter_count) {
+      return InvalidArgument("kernel {} takes {} arguments, not {}", kernel.name,
+                             kernel.parameter_count, arguments.size());
+    }
+    return DoLaunch(kernel, dimensions, arguments);
+  });
+}
+
+Event Stream::RecordEvent(Timing timing) {
+  Event event;
+  event.executor_ = &executor_;
+  event.stream_id_ = id_;
+  event.timing_ = timing;
+  if (const absl::Status refusal = CheckMayUseDevice(); !refusal.ok()) {
+    auto refused = std::make_shared<StreamHealth>();
+    refused->Fail(refusal);
+    event.place_ = refused->End();
+    event.health_ = std::move(refused);
+    return event;
+  }
+  // Taken first, so that the place counts no callback which comes after the marker.
+  event.place_ = health_->End();
+  event.health_ = health_;
+  event.sequence_ = ++events_recorded_;
+  if (auto marker = DoMark(timing); marker.ok()) {
+    event.marker_ = *std::move(marker);
+  } else {
+    // An event without a marker counts as finished, so the work before it has to be.
+    DoSynchronize().IgnoreError();
+    health_->Fail(marker.status());
+    event.place_.failed = true;
+  }
+  return event;
+}
+
+absl::Status Stream::OrderAfter(const Event& event) {
+  return Enqueue([&] {
+    if (!event.marker_ || event.stream_id_ == id_) return absl::OkStatus();
+    if (&event.executor_->platform() != &executor_.platform()) {
+      return InvalidArgument("a stream cannot wait for an event of another platform");
+    }
+    return DoWait(event.marker_);
+  });
+}
+
+absl::Status Stream::WaitFor(const Event& event) {
+  RETURN_IF_ERROR(OrderAfter(event));
+  if (!event.recorded() || event.health_ == health_) return absl::OkStatus();
+  if (event.health_->IsSettled(event.place_)) {
+    return Enqueue([&] { return event.health_->StatusAt(event.place_); });
+  }
+  // A callback before the event has yet to run and may fail, so look again once the wait is over.
+  return Callback([health = event.health_, place = event.place_](const absl::Status&) {
+    return health->StatusAt(place);
+  });
+}
+
+absl::Status Stream::WaitFor(Stream& other) { return WaitFor(other.RecordEvent()); }
+
+absl::Status Stream::Callback(HostCallback callback) {
+  RETURN_IF_ERROR(CheckMayUseDevice());
+  DoCallback([health = health_, place = health_->BeginCallback(),
+              run = std::move(callback)](const absl::Status& device_status) mutable {
+    const ScopedThreadRole role(ThreadRole::kCallback);
+    absl::Status status = health->StatusAt(place);
+    status.Update(device_status);
+    status.Update(run(status));
+    run = nullptr;
+    health->FinishCallback(place, status);
+  });
+  return absl::OkStatus();
+}
+
+void Stream::OnCompletion(DoneCallback done) {
+  if (absl::Status refusal = CheckMayUseDevice(); !refusal.ok()) {
+    executor_.completions().Post([refusal, tell = std::move(done)]() mutable { tell(refusal); });
+    return;
+  }
+  DoOnCompletion([health = health_, place = health_->End(),
+                  tell = std::move(done)](const absl::Status& device_status) mutable {
+    absl::Status status = health->StatusAt(place);
+    status.Update(device_status);
+    health->Fail(device_status);
+    tell(std::move(status));
+  });
+}
+
+absl::Status Stream::BlockHostUntilDone() {
+  RETURN_IF_ERROR(CheckMayBlock());
+  const uint64_t callbacks = health_->End().callbacks;
+  if (const absl::Status device_status = DoSynchronize(); !device_status.ok()) {
+    health_->Fail(device_status);
+    // A dead device answers at once, perhaps before it has delivered the callbacks.
+    while (!health_->IsSettled({.callbacks = callbacks})) {
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+  }
+  return status();
+}
+
+}  // namespace xla_dev
