@@ -49,7 +49,7 @@ absl::Status WriteThroughTemporary(const fs::path& path, std::string_view conten
 
 absl::Status Write(const std::string& path, std::string_view contents, Mode mode) {
   if (path.empty()) return FromErrno(ENOENT);
-  struct stat existing {};
+  struct stat existing{};
   const bool exists = stat(path.c_str(), &existing) == 0;
   if (!exists && errno != ENOENT) return FromErrno();
   if (exists && S_ISDIR(existing.st_mode)) return FromErrno(EISDIR);

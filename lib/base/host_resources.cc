@@ -73,9 +73,9 @@ void ApplyMemoryLimit(const std::string& folder, HostResources& resources) {
   if (!limit) return;
   // The page cache counts as used, but gives way on demand.
   const std::string stat = ReadSystemFile(folder + "memory.stat");
-  const int64_t cache =
-      std::max(NumericField(stat, "inactive_file ") + NumericField(stat, "active_file "),
-               NumericField(stat, "total_inactive_file ") + NumericField(stat, "total_active_file "));
+  const int64_t cache = std::max(
+      NumericField(stat, "inactive_file ") + NumericField(stat, "active_file "),
+      NumericField(stat, "total_inactive_file ") + NumericField(stat, "total_active_file "));
   const int64_t used = read("memory.current", "memory.usage_in_bytes").value_or(0) - cache;
   resources.total_memory = std::min(resources.total_memory, *limit);
   resources.available_memory =

@@ -8,19 +8,22 @@
 #include <absl/status/statusor.h>
 #include <fmt/core.h>
 
-#define RETURN_IF_ERROR(expression)                                           \
-  do {                                                                        \
-    if (absl::Status status_if_error = (expression); !status_if_error.ok()) { \
-      return status_if_error;                                                 \
-    }                                                                         \
-  } while (false)
-
 #define XLA_DEV_PASTE(a, b) a##b
 #define XLA_DEV_CONCAT(a, b) XLA_DEV_PASTE(a, b)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and declarations.
+#define XLA_DEV_RETURN_IF_ERROR(status, expression)                      \
+  do {                                                                   \
+    if (absl::Status status = (expression); !status.ok()) return status; \
+  } while (false)
 #define XLA_DEV_ASSIGN_OR_RETURN(result, target, expression) \
   auto result = (expression);                                \
   if (!result.ok()) return std::move(result).status();       \
   target = *std::move(result)
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define RETURN_IF_ERROR(expression) \
+  XLA_DEV_RETURN_IF_ERROR(XLA_DEV_CONCAT(status_, __COUNTER__), expression)
 #define ASSIGN_OR_RETURN(target, expression) \
   XLA_DEV_ASSIGN_OR_RETURN(XLA_DEV_CONCAT(status_or_, __COUNTER__), target, expression)
 

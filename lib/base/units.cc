@@ -21,15 +21,36 @@ struct Unit {
 constexpr double kTiB = 1024.0 * kGiB;
 constexpr double kLargest = 0x1p53;  // Doubles hold every whole number up to here.
 
-constexpr auto kByteUnits = std::to_array<Unit>(
-    {{"", 1}, {"b", 1}, {"k", kKiB}, {"ki", kKiB}, {"kib", kKiB}, {"kb", 1e3},
-     {"m", kMiB}, {"mi", kMiB}, {"mib", kMiB}, {"mb", 1e6},
-     {"g", kGiB}, {"gi", kGiB}, {"gib", kGiB}, {"gb", 1e9},
-     {"t", kTiB}, {"ti", kTiB}, {"tib", kTiB}, {"tb", 1e12}});
+constexpr auto kByteUnits = std::to_array<Unit>({{"", 1},
+                                                 {"b", 1},
+                                                 {"k", kKiB},
+                                                 {"ki", kKiB},
+                                                 {"kib", kKiB},
+                                                 {"kb", 1e3},
+                                                 {"m", kMiB},
+                                                 {"mi", kMiB},
+                                                 {"mib", kMiB},
+                                                 {"mb", 1e6},
+                                                 {"g", kGiB},
+                                                 {"gi", kGiB},
+                                                 {"gib", kGiB},
+                                                 {"gb", 1e9},
+                                                 {"t", kTiB},
+                                                 {"ti", kTiB},
+                                                 {"tib", kTiB},
+                                                 {"tb", 1e12}});
 
-constexpr auto kTimeUnits = std::to_array<Unit>(
-    {{"", 1e9}, {"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3}, {"ms", 1e6}, {"s", 1e9},
-     {"sec", 1e9}, {"m", 60e9}, {"min", 60e9}, {"h", 3600e9}});
+constexpr auto kTimeUnits = std::to_array<Unit>({{"", 1e9},
+                                                 {"ns", 1},
+                                                 {"us", 1e3},
+                                                 {"\u00b5s", 1e3},
+                                                 {"\u03bcs", 1e3},
+                                                 {"ms", 1e6},
+                                                 {"s", 1e9},
+                                                 {"sec", 1e9},
+                                                 {"m", 60e9},
+                                                 {"min", 60e9},
+                                                 {"h", 3600e9}});
 
 struct Quantity {
   double value;

@@ -37,7 +37,8 @@ class DeviceContext {
   // caller must leave that alone. Work on the device tensor may be enqueued at once.
   void CopyCPUTensorToDevice(const Tensor& source, const Tensor& target, DoneCallback done) const;
   void CopyDeviceTensorToCPU(const Tensor& source, const Tensor& target, DoneCallback done) const;
-  void CopyDeviceTensorToDevice(const Tensor& source, const Tensor& target, DoneCallback done) const;
+  void CopyDeviceTensorToDevice(const Tensor& source, const Tensor& target,
+                                DoneCallback done) const;
 
   // For those who enqueue their own work on device tensors; empty tensors need none of it.
   // Orders `stream` after the tensor's producer.
@@ -50,7 +51,8 @@ class DeviceContext {
 
  private:
   friend class XlaDevice;
-  using CopyMethod = absl::Status (DeviceContext::*)(const Tensor&, const Tensor&, DoneCallback&) const;
+  using CopyMethod = absl::Status (DeviceContext::*)(const Tensor&, const Tensor&,
+                                                     DoneCallback&) const;
 
   absl::Status CheckCopy(CopyMethod copy, const Tensor& source, const Tensor& target) const;
   absl::StatusOr<Shape> StoredShape(const Tensor& tensor) const;

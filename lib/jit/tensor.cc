@@ -41,7 +41,8 @@ absl::StatusOr<Tensor> Tensor::OnHost(PrimitiveType type, Dimensions dimensions,
 
 absl::StatusOr<Tensor> Tensor::FromLiteral(const Literal& literal) {
   const Shape& shape = literal.shape();
-  if (shape.is_tuple()) return InvalidArgument("a tensor cannot hold the tuple {}", shape.ToString());
+  if (shape.is_tuple())
+    return InvalidArgument("a tensor cannot hold the tuple {}", shape.ToString());
   ASSIGN_OR_RETURN(Tensor tensor, OnHost(shape.element_type(), shape.dimensions()));
   RelayoutArray(shape, literal.bytes(), tensor.shape(), tensor.bytes());
   return tensor;
@@ -81,7 +82,9 @@ absl::StatusOr<Tensor> Tensor::Slice(int64_t begin, int64_t end) const {
   return slice;
 }
 
-bool Tensor::RefCountIsOne() const { return host_storage_.use_count() + xla_tensor_.use_count() <= 1; }
+bool Tensor::RefCountIsOne() const {
+  return host_storage_.use_count() + xla_tensor_.use_count() <= 1;
+}
 
 absl::StatusOr<DeviceMemory> DeviceMemoryFromTensor(const Tensor& tensor) {
   if (tensor.xla_tensor() == nullptr) {

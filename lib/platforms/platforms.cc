@@ -25,7 +25,8 @@ struct Entry {
 // The default is the first that the machine has.
 constexpr auto kPlatforms = std::to_array<Entry>({
     {"cuda", "gpu", CreateCudaPlatform, [] { return FindNvidiaEvidence(); }},
-    {"host", "cpu", [] { return PlatformOr(CreateHostPlatform()); }, [] { return Evidence("a CPU"); }},
+    {"host", "cpu", [] { return PlatformOr(CreateHostPlatform()); },
+     [] { return Evidence("a CPU"); }},
 });
 
 absl::StatusOr<const Entry*> Find(std::string_view name) {

@@ -57,9 +57,19 @@ struct Element {
 
 absl::StatusOr<Element> ParseElement(std::string_view value) {
   using enum PrimitiveType;
-  static constexpr auto kCodes = std::to_array<std::pair<std::string_view, PrimitiveType>>(
-      {{"b1", kPred}, {"i1", kS8}, {"i2", kS16}, {"i4", kS32}, {"i8", kS64}, {"u1", kU8},
-       {"u2", kU16}, {"u4", kU32}, {"u8", kU64}, {"f2", kF16}, {"f4", kF32}, {"f8", kF64}});
+  static constexpr auto kCodes =
+      std::to_array<std::pair<std::string_view, PrimitiveType>>({{"b1", kPred},
+                                                                 {"i1", kS8},
+                                                                 {"i2", kS16},
+                                                                 {"i4", kS32},
+                                                                 {"i8", kS64},
+                                                                 {"u1", kU8},
+                                                                 {"u2", kU16},
+                                                                 {"u4", kU32},
+                                                                 {"u8", kU64},
+                                                                 {"f2", kF16},
+                                                                 {"f4", kF32},
+                                                                 {"f8", kF64}});
   if (!value.starts_with('\'') && !value.starts_with('"')) {
     return InvalidArgument("its elements are records, not numbers");
   }
@@ -116,7 +126,8 @@ absl::StatusOr<Literal> Parse(std::string_view file) {
   std::ranges::copy(std::as_bytes(std::span(sections.data)), bytes.begin());
   if (element.big_endian) {
     const size_t width = ByteWidth(element.type);
-    for (size_t at = 0; at < bytes.size(); at += width) std::ranges::reverse(bytes.subspan(at, width));
+    for (size_t at = 0; at < bytes.size(); at += width)
+      std::ranges::reverse(bytes.subspan(at, width));
   }
   return literal;
 }

@@ -57,10 +57,14 @@ void Transpose(const std::byte* from, std::byte* to, Axis read, Axis write) {
 
 auto TransposeFor(int width) {
   switch (width) {
-    case 1: return Transpose<uint8_t>;
-    case 2: return Transpose<uint16_t>;
-    case 4: return Transpose<uint32_t>;
-    default: return Transpose<uint64_t>;
+    case 1:
+      return Transpose<uint8_t>;
+    case 2:
+      return Transpose<uint16_t>;
+    case 4:
+      return Transpose<uint32_t>;
+    default:
+      return Transpose<uint64_t>;
   }
 }
 

@@ -41,7 +41,8 @@ void Stream::Retire(Ptr stream) {
   // Starts from the completion thread, because a callback may not enqueue.
   CompletionThread& completions = stream->executor_.completions();
   completions.Post([retired = stream.release(), hold = completions.Hold()]() mutable {
-    retired->OnCompletion([retired, held = std::move(hold)](const absl::Status&) { delete retired; });
+    retired->OnCompletion(
+        [retired, held = std::move(hold)](const absl::Status&) { delete retired; });
   });
 }
 

@@ -58,7 +58,8 @@ class CudaStream final : public Stream {
   void DoCallback(DoneCallback callback) override {
     // Not cuLaunchHostFunc, whose functions never run once the context has died.
     auto* const pending = new PendingCallback{context_, std::move(callback)};
-    const absl::Status status = CUDA_CALL(context_, cuStreamAddCallback, stream_, Deliver, pending, 0U);
+    const absl::Status status =
+        CUDA_CALL(context_, cuStreamAddCallback, stream_, Deliver, pending, 0U);
     if (status.ok()) return;
     DoSynchronize().IgnoreError();
     std::unique_ptr<PendingCallback>(pending)->callback(status);
@@ -73,7 +74,9 @@ class CudaStream final : public Stream {
     completions.Post([error = marker.status(), tell = std::move(done)]() mutable { tell(error); });
   }
 
-  absl::Status DoSynchronize() override { return CUDA_CALL(context_, cuStreamSynchronize, stream_); }
+  absl::Status DoSynchronize() override {
+    return CUDA_CALL(context_, cuStreamSynchronize, stream_);
+  }
 
   Context& context_;
   EventPool& events_;

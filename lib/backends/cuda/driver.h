@@ -1,8 +1,7 @@
 #pragma once
 
-#include <cuda.h>
-
 #include <absl/status/statusor.h>
+#include <cuda.h>
 
 namespace xla_dev::cuda {
 

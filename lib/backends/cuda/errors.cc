@@ -71,7 +71,8 @@ constexpr auto kErrors = std::to_array<KnownError>({
 });
 
 const KnownError* Find(CUresult result) {
-  const auto* const found = std::ranges::find(kErrors, static_cast<int>(result), &KnownError::number);
+  const auto* const found =
+      std::ranges::find(kErrors, static_cast<int>(result), &KnownError::number);
   return found == kErrors.end() ? nullptr : found;
 }
 
@@ -80,7 +81,8 @@ const KnownError* Find(CUresult result) {
 absl::Status ToStatus(CUresult result, std::string_view call) {
   if (result == CUDA_SUCCESS) return absl::OkStatus();
   const KnownError* const error = Find(result);
-  if (error == nullptr) return Internal("{} failed with CUDA error {}", call, static_cast<int>(result));
+  if (error == nullptr)
+    return Internal("{} failed with CUDA error {}", call, static_cast<int>(result));
   return error->make("{} failed with CUDA_ERROR_{} ({}){}{}", call, error->name, error->number,
                      error->advice.empty() ? "" : ": ", error->advice);
 }

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <cuda.h>
-
 #include <string_view>
 
 #include <absl/status/status.h>
+#include <cuda.h>
 
 namespace xla_dev::cuda {
 

@@ -2,7 +2,8 @@
 
 asm(".pushsection .rodata\n"
     ".balign 16\n"
-    "kXlaDevKernelImage: .incbin \"" XLA_DEV_KERNEL_IMAGE "\"\n"
+    "kXlaDevKernelImage: .incbin \"" XLA_DEV_KERNEL_IMAGE
+    "\"\n"
     ".popsection");
 
 extern "C" const char kXlaDevKernelImage;

@@ -9,7 +9,8 @@ namespace xla_dev {
 std::optional<std::string> FindNvidiaEvidence(const std::string& root) {
   namespace fs = std::filesystem;
   constexpr std::string_view kNvidia = "0x10de";
-  constexpr std::string_view kDisplayClass = "0x03";  // NVIDIA also makes bridges and audio devices.
+  constexpr std::string_view kDisplayClass =
+      "0x03";  // NVIDIA also makes bridges and audio devices.
 
   std::error_code error;
   for (fs::directory_iterator device(root + "/sys/bus/pci/devices", error), end;
@@ -19,7 +20,8 @@ std::optional<std::string> FindNvidiaEvidence(const std::string& root) {
       return "an NVIDIA GPU at PCI address " + device->path().filename().string();
     }
   }
-  if (fs::exists(root + "/proc/driver/nvidia", error) || fs::exists(root + "/dev/nvidiactl", error)) {
+  if (fs::exists(root + "/proc/driver/nvidia", error) ||
+      fs::exists(root + "/dev/nvidiactl", error)) {
     return "the NVIDIA kernel driver";
   }
   if (!absl::IsNotFound(cuda::SharedLibrary::Open("libcuda.so.1").status())) {

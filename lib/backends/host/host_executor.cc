@@ -65,7 +65,8 @@ class HostExecutor final : public StreamExecutor {
 
   absl::StatusOr<void*> DoAllocatePinned(size_t size) override {
     void* const address = AllocatePageable(size);
-    if (address == nullptr) return ResourceExhausted("cannot allocate {} bytes of host memory", size);
+    if (address == nullptr)
+      return ResourceExhausted("cannot allocate {} bytes of host memory", size);
     return address;
   }
 

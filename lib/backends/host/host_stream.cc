@@ -95,7 +95,8 @@ class HostStream final : public Stream {
   }
 
   absl::Status DoCopyOnDevice(DeviceMemory source, uint64_t target) override {
-    return Push(CopyTask{HostPointer<void>(target), HostPointer<void>(source.address), source.size});
+    return Push(
+        CopyTask{HostPointer<void>(target), HostPointer<void>(source.address), source.size});
   }
 
   absl::Status DoLaunch(const Kernel& kernel, LaunchDimensions dimensions,
@@ -123,7 +124,9 @@ class HostStream final : public Stream {
     return marker->Poll() ? absl::OkStatus() : Push(WaitTask{marker});
   }
 
-  void DoCallback(DoneCallback callback) override { queue_.Push(CallbackTask{std::move(callback)}); }
+  void DoCallback(DoneCallback callback) override {
+    queue_.Push(CallbackTask{std::move(callback)});
+  }
 
   void DoOnCompletion(DoneCallback done) override { queue_.Push(CompletionTask{std::move(done)}); }
 

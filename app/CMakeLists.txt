@@ -1,0 +1,13 @@
+xla_dev_layer(app
+  SOURCES bench.cc console.cc device_options.cc devices.cc flags.cc list.cc outputs.cc
+  PUBLIC xla_dev_platforms xla_dev_scenarios
+  PRIVATE CLI11::CLI11)
+# CLI11 takes long to optimise, and runs once.
+set_source_files_properties(flags.cc PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(xla-dev main.cc)
+target_link_libraries(xla-dev PRIVATE xla_dev_app)
+set_target_properties(xla-dev PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(XLA_DEV_WERROR)
+  target_compile_options(xla-dev PRIVATE -Werror)
+endif()

@@ -1,0 +1,202 @@
+#include <algorithm>
+
+#include "app/commands.h"
+#include "app/console.h"
+#include "app/outputs.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "measure/environment.h"
+#include "measure/stop_signal.h"
+#include "measure/supervisor.h"
+#include "measure/survey.h"
+#include "scenarios/catalog.h"
+
+namespace xla_dev {
+namespace {
+
+absl::StatusOr<int64_t> ParseCountUpTo(std::string_view text, int64_t limit) {
+  ASSIGN_OR_RETURN(const int64_t count, ParseCount(text));
+  if (count < 1 || count > limit)
+    return InvalidArgument("{} is not from 1 to {}", Quote(text), limit);
+  return count;
+}
+
+absl::Status ParseMinTime(std::string_view text, Pacing& pacing) {
+  if (text.ends_with('x')) {
+    pacing.min_time = 0;
+    ASSIGN_OR_RETURN(pacing.iterations,
+                     ParseCountUpTo(text.substr(0, text.size() - 1), 1'000'000'000));
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(pacing.min_time, ParseDuration(text, BareNumber::kSeconds));
+  if (pacing.min_time > 3600 * kSecond) return InvalidArgument("the limit is 1h");
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Pacing> ParsePacing(const BenchCommand& command) {
+  Pacing pacing =
+      command.selection.quick ? Pacing{3, 10 * kMillisecond} : Pacing{6, 25 * kMillisecond};
+  if (command.repetitions) {
+    const absl::StatusOr<int64_t> repetitions = ParseCountUpTo(*command.repetitions, 10'000);
+    RETURN_IF_ERROR(Annotate(repetitions.status(), "--repetitions"));
+    pacing.repetitions = static_cast<int>(*repetitions);
+  }
+  if (command.min_time)
+    RETURN_IF_ERROR(Annotate(ParseMinTime(*command.min_time, pacing), "--min-time"));
+  ASSIGN_OR_RETURN(pacing.timeout, ParseTimeout(command.device));
+  return pacing;
+}
+
+// A device that was asked for has to work. One that the default passed over gets a warning.
+absl::StatusOr<Survey> FindDevices(const Request& request, std::vector<std::string>& warnings) {
+  ASSIGN_OR_RETURN(Survey survey, RequestSurvey(request));
+  const bool asked_for = request.all_devices || !request.ordinals.empty();
+  for (const UnusableDevice& device : survey.unusable) {
+    const std::string text =
+        fmt::format("{}:{} cannot be used: {}", survey.platform, device.ordinal, device.cause);
+    if (asked_for || survey.devices.empty()) return Unavailable("{}", text);
+    warnings.push_back(text);
+  }
+  return survey;
+}
+
+std::vector<std::string> CaseNames(const std::vector<Stage>& stages) {
+  std::vector<std::string> names;
+  for (const Stage& stage : stages) {
+    for (const Plan& plan : stage) {
+      for (const Group& group : plan.groups) {
+        for (const Case& one : group.cases) names.push_back(one.name);
+      }
+    }
+  }
+  return names;
+}
+
+// One run, from its plan to its report. It prints each scenario as soon as that is done.
+class Benchmark {
+ public:
+  Benchmark(const BenchCommand& command, const Pacing& pacing, const Outputs& outputs,
+            const Survey& survey, const HostResources& host)
+      : pacing_(pacing), outputs_(outputs), survey_(survey) {
+    RunContext& context = report_.context;
+    context = DescribeEnvironment(host);
+    context.command = command.command_line;
+    context.platform = survey.platform;
+    context.settings = {{"repetitions", int64_t{pacing.repetitions}},
+                        {pacing.iterations > 0 ? "iterations" : "min_time_ns",
+                         std::max(pacing.iterations, pacing.min_time)},
+                        {"quick", command.selection.quick},
+                        {"concurrent", command.selection.concurrent}};
+    for (const DeviceDescription& device : survey.devices) {
+      context.devices.push_back(DeviceFacts(device));
+      Show(DeviceHeadline(survey.platform, device) + "\n");
+    }
+    AddWarnings(EnvironmentWarnings(context, host));
+  }
+
+  void AddWarnings(const std::vector<std::string>& warnings) {
+    std::ranges::for_each(warnings, Warn);
+    report_.warnings.insert(report_.warnings.end(), warnings.begin(), warnings.end());
+  }
+
+  int Run(const std::vector<Stage>& stages) {
+    const Nanos start = Now();
+    ProgressBar bar(static_cast<double>(CaseNames(stages).size()));
+    Supervisor supervisor(survey_.platform, pacing_,
+                          [&](double done, const std::string& name) { bar.Show(done, name); });
+    for (const Stage& stage : stages) {
+      if (StopSignal() != 0) break;
+      const std::vector<Outcome> outcomes = supervisor.Run(stage);
+      bar.Clear();
+      for (size_t i = 0; i < stage.size(); ++i) Add(stage[i], outcomes[i]);
+    }
+    const std::vector<std::string> troubles = supervisor.Finish();
+    const int signal = StopSignal();
+    report_.context.complete = signal == 0;
+    Show("\n");
+    AddWarnings(troubles);
+    AddWarnings(ResultWarnings(report_.cases));
+
+    const bool written = WriteReport(Now() - start);
+    if (signal != 0) return kExitSignalBase + signal;
+    if (!written) return kExitUsage;
+    const bool failed = std::ranges::any_of(
+        report_.cases, [](const CaseResult& one) { return one.error.has_value(); });
+    return failed || !troubles.empty() ? kExitFinding : kExitOk;
+  }
+
+ private:
+  // A reader that has gone away is no reason to lose the report.
+  void Show(const std::string& plain, const std::string& coloured = "") {
+    tables_ += plain;
+    if (outputs_.takes_standard_output()) return;
+    Print(coloured.empty() || !OutputHasColour() ? plain : coloured).IgnoreError();
+  }
+
+  void Add(const Plan& plan, const Outcome& outcome) {
+    if (outcome.cases.empty() && plan.skipped.empty()) return;
+    const Scenario& scenario = *plan.scenario;
+    Section section{scenario.name, scenario.question,  scenario.table,
+                    outcome.cases, outcome.statements, plan.skipped};
+    if (survey_.devices.size() > 1) {
+      section.title += fmt::format(" on {}:{}", survey_.platform, plan.device.ordinal);
+    }
+    Show(RenderSection(section, /*colour=*/false), RenderSection(section, /*colour=*/true));
+    for (const CaseResult& one : outcome.cases) {
+      if (one.error && outputs_.takes_standard_output())
+        Complain(one.name + ": " + *one.error, kExitFinding);
+    }
+    std::ranges::copy(outcome.cases, std::back_inserter(report_.cases));
+    std::ranges::copy(outcome.statements, std::back_inserter(report_.statements));
+    std::ranges::copy(plan.skipped, std::back_inserter(report_.skipped));
+  }
+
+  bool WriteReport(Nanos elapsed) {
+    const Outputs::Written written = outputs_.Write(report_, tables_);
+    for (const absl::Status& error : written.errors) Complain(error, kExitUsage);
+    std::string summary =
+        fmt::format("{}{} in {}. Ranges are 95% intervals.\n",
+                    report_.context.complete ? "" : "Interrupted: ", RenderTally(report_),
+                    FormatDuration(static_cast<double>(elapsed)));
+    if (!written.paths.empty())
+      summary += fmt::format("Wrote {}\n", Printable(Join(written.paths, ", ")));
+    if (outputs_.takes_standard_output()) PrintError(summary);
+    Show(summary);
+    return written.errors.empty();
+  }
+
+  const Pacing& pacing_;
+  const Outputs& outputs_;
+  const Survey& survey_;
+  Report report_;
+  std::string tables_;
+};
+
+}  // namespace
+
+int Run(const BenchCommand& command) {
+  const Catalog catalog = BenchCatalog();
+  const absl::StatusOr<Pacing> pacing = ParsePacing(command);
+  const absl::StatusOr<Request> request = MakeSurveyRequest(command.device);
+  const absl::StatusOr<Outputs> outputs = Outputs::Choose(command);
+  for (const absl::Status& status : {CheckSelection(catalog, command.selection), pacing.status(),
+                                     request.status(), outputs.status()}) {
+    if (!status.ok()) return Complain(status, kExitUsage);
+  }
+
+  std::vector<std::string> warnings;
+  const absl::StatusOr<Survey> survey = FindDevices(*request, warnings);
+  if (!survey.ok()) return ComplainOfSurvey(survey.status(), command.device);
+
+  const HostResources host = ReadHostResources();
+  const absl::StatusOr<std::vector<Stage>> stages =
+      MakeStages(catalog, command.selection, survey->devices, host);
+  if (!stages.ok()) return Complain(stages.status(), kExitUsage);
+  if (command.list) return PrintResult(Join(CaseNames(*stages), "\n") + "\n");
+
+  Benchmark benchmark(command, *pacing, *outputs, *survey, host);
+  benchmark.AddWarnings(warnings);
+  return benchmark.Run(*stages);
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/device_options.h"
+#include "app/exit_code.h"
+#include "measure/plan.h"
+
+// The commands and their options, which are still as the user typed them.
+namespace xla_dev {
+
+struct BenchCommand {
+  Selection selection;
+  DeviceOptions device;
+  std::optional<std::string> repetitions;
+  std::optional<std::string> min_time;
+  bool list = false;
+
+  std::vector<std::string> outs;
+  // Google Benchmark's way to name the outputs.
+  std::string format = "console";
+  std::optional<std::string> benchmark_out;
+  std::string benchmark_out_format = "json";
+
+  std::vector<std::string> command_line;
+};
+
+struct ListCommand {
+  bool json = false;
+};
+
+struct DevicesCommand {
+  DeviceOptions device;
+  bool json = false;
+};
+
+int Run(const BenchCommand& command);
+int Run(const ListCommand& command);
+int Run(const DevicesCommand& command);
+
+}  // namespace xla_dev

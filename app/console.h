@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <absl/status/status.h>
+
+// Results go to standard output, and everything else to standard error.
+namespace xla_dev {
+
+// Where a standard stream is closed, keeps a later file from taking its number.
+void ReserveStandardStreams();
+
+absl::Status Print(std::string_view text);
+void PrintError(std::string_view text);
+void Warn(std::string_view text);
+
+// Prints the error and returns `exit_code`.
+int Complain(std::string_view message, int exit_code);
+int Complain(const absl::Status& error, int exit_code);
+
+// Prints a command's whole result, and returns the exit code.
+int PrintResult(std::string_view text);
+
+// Whether standard output is a terminal, and NO_COLOR is not set.
+bool OutputHasColour();
+
+// One line that redraws itself, where standard error is a terminal.
+class ProgressBar {
+ public:
+  explicit ProgressBar(double total);
+
+  void Show(double done, const std::string& label);
+  void Clear();
+
+ private:
+  const double total_;
+  const bool enabled_;
+  bool visible_ = false;
+};
+
+}  // namespace xla_dev

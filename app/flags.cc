@@ -1,0 +1,173 @@
+#include "app/flags.h"
+
+#include <algorithm>
+
+#include <CLI/CLI.hpp>
+
+#include "app/console.h"
+#include "base/text.h"
+#include "measure/environment.h"
+
+namespace xla_dev {
+namespace {
+
+constexpr const char* kFooter = R"(Examples:
+  xla-dev bench --quick     measure this machine in a few seconds
+  xla-dev list              show the scenarios and their axes
+  xla-dev bench --help      show how to measure a step of your own
+
+Exit status: 0 all is well, 1 a case failed, 2 bad usage or nothing to run,
+4 the platform or device cannot be used, 128+N ended by signal N.)";
+
+constexpr const char* kBenchFooter = R"(Examples:
+  xla-dev bench
+      Runs every scenario on the default device.
+  xla-dev bench streams --set upload=48MiB --set compute=12ms --set download=4k
+      Tells whether several streams pay for a step like yours.
+  xla-dev bench transfer --set bytes=1MiB,64MiB --filter h2d --out transfer.json
+      Measures uploads of two sizes.
+  xla-dev bench --quick --platform host --out -
+      Prints a report as JSON, and nothing else.
+
+Sizes: 4096, 4k, 64MiB, 1.5GB. KiB, MiB, GiB and bare k, M, G are binary; kB, MB, GB decimal.
+Times: 50us, 200ms, 1.5s, 2m. `xla-dev list` shows the scenarios and their axes.)";
+
+// Unlike a plain string, tells an empty value from none.
+CLI::Option* AddOptional(CLI::App& app, const std::string& names, std::optional<std::string>& value,
+                         const std::string& help) {
+  return app.add_option_function<std::string>(
+      names, [&](const std::string& text) { value = text; }, help);
+}
+
+void AddDeviceFlags(CLI::App& app, DeviceOptions& options, const std::string& default_devices) {
+  AddOptional(app, "--platform", options.platform,
+              "By default cuda where there is an NVIDIA GPU or driver, otherwise host")
+      ->type_name("host|cuda");
+  AddOptional(app, "--device", options.devices,
+              "Which devices to use; by default " + default_devices)
+      ->type_name("N[,N...]|all");
+}
+
+void AddBenchFlags(CLI::App& app, BenchCommand& bench) {
+  Selection& selection = bench.selection;
+  app.footer(kBenchFooter);
+  app.add_option("scenario", selection.scenarios, "The scenarios to run; by default all")
+      ->type_name("NAME")
+      ->take_all();
+  app.add_flag("--quick", selection.quick, "Fewer sizes and shorter runs");
+  app.add_option("--set", selection.sets, "Choose an axis's values; may repeat")
+      ->type_name("AXIS=V1,V2")
+      ->allow_extra_args(false)
+      ->take_all();
+  app.add_option("--filter,--benchmark_filter", selection.filter,
+                 "Only the cases whose names match; a leading - excludes them")
+      ->type_name("REGEX");
+  app.add_flag("--list,--benchmark_list_tests", bench.list,
+               "Print the cases' names and measure nothing");
+  AddOptional(app, "--repetitions,--benchmark_repetitions", bench.repetitions,
+              "Rows for each case; by default 6, or 3 with --quick")
+      ->type_name("N");
+  AddOptional(app, "--min-time,--benchmark_min_time", bench.min_time,
+              "Time to measure in each repetition (by default 25ms, or 10ms with --quick), or a "
+              "count of operations such as 100x")
+      ->type_name("TIME");
+  AddOptional(app, "--timeout", bench.device.timeout,
+              "Fail a case that takes longer in all; by default a minute more than it should need")
+      ->type_name("TIME");
+  AddDeviceFlags(app, bench.device, "the first usable one");
+  app.add_flag("--concurrent", selection.concurrent,
+               "Measure several devices together, not in turn");
+  app.add_option(
+         "--out", bench.outs,
+         "Where the report goes: FILE.json, FILE.csv, or - for JSON on standard output; may "
+         "repeat. By default a time-stamped file in this folder")
+      ->type_name("FILE")
+      ->allow_extra_args(false)
+      ->take_all();
+  app.add_option("--benchmark_format", bench.format, "What standard output gets")
+      ->type_name("console|json|csv");
+  AddOptional(app, "--benchmark_out", bench.benchmark_out,
+              "As --out, whatever the file's extension")
+      ->type_name("FILE");
+  app.add_option("--benchmark_out_format", bench.benchmark_out_format,
+                 "The format of --benchmark_out")
+      ->type_name("json|csv|console");
+}
+
+// CLI11 would list what it did not expect. The nearest known word is of more use.
+std::string DescribeStray(const CLI::App& app, const std::string& stray) {
+  std::vector<std::string> known;
+  if (!stray.starts_with('-')) {
+    for (const CLI::App* command : app.get_subcommands(nullptr))
+      known.push_back(command->get_name());
+    if (known.empty()) return "unexpected argument " + Quote(stray);
+    return DescribeUnknown("command", stray, known);
+  }
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  }
+  return DescribeUnknown("option", stray.substr(0, stray.find('=')), known);
+}
+
+std::vector<std::string> Normalise(const std::vector<std::string>& arguments) {
+  std::vector<std::string> words;
+  for (size_t i = 1; i < arguments.size(); ++i) {
+    const std::string& word = arguments[i];
+    // Google Benchmark's tools run a program with its flags and no command.
+    if (i == 1 && word.starts_with("--benchmark_")) words.emplace_back("bench");
+    // CLI11 would give "--filter=" the next argument for its value.
+    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      words.insert(words.end(), {word.substr(0, word.size() - 1), ""});
+    } else {
+      words.push_back(word);
+    }
+  }
+  std::ranges::reverse(words);  // As CLI11 takes them.
+  return words;
+}
+
+}  // namespace
+
+Invocation ParseFlags(const std::vector<std::string>& arguments) {
+  CLI::App app("Benchmarks an accelerator through an XLA-style device runtime.", "xla-dev");
+  app.set_version_flag("--version", std::string("xla-dev ") + Version());
+  app.option_defaults()->take_last();
+  app.allow_extras()->require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+
+  BenchCommand bench{.command_line = arguments};
+  CLI::App* const bench_app = app.add_subcommand("bench", "Measure what pays on this machine");
+  AddBenchFlags(*bench_app, bench);
+
+  ListCommand list;
+  CLI::App* const list_app = app.add_subcommand("list", "Show the scenarios and their axes");
+  list_app->add_flag("--json", list.json, "Print JSON");
+
+  DevicesCommand devices;
+  CLI::App* const devices_app = app.add_subcommand("devices", "Show the devices");
+  devices_app->add_flag("--json", devices.json, "Print JSON");
+  AddDeviceFlags(*devices_app, devices.device, "all");
+  AddOptional(*devices_app, "--timeout", devices.device.timeout, "How long opening them may take")
+      ->type_name("TIME");
+  app.footer(kFooter);
+
+  try {
+    std::vector<std::string> words = Normalise(arguments);
+    app.parse(words);
+  } catch (const CLI::Success& request) {
+    return Exit{app.exit(request)};
+  } catch (const CLI::ParseError& error) {
+    return Exit{Complain(error.what(), kExitUsage)};
+  }
+  for (const CLI::App* level : {&app, bench_app, list_app, devices_app}) {
+    const std::vector<std::string> strays = level->remaining();
+    if (!strays.empty()) return Exit{Complain(DescribeStray(*level, strays.front()), kExitUsage)};
+  }
+  if (bench_app->parsed()) return bench;
+  if (list_app->parsed()) return list;
+  if (devices_app->parsed()) return devices;
+  PrintError(app.help());
+  return Exit{kExitUsage};
+}
+
+}  // namespace xla_dev

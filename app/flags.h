@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "app/commands.h"
+
+namespace xla_dev {
+
+// Parsing has done all that there was to do, such as printing help or an error.
+struct Exit {
+  int code;
+};
+
+using Invocation = std::variant<Exit, BenchCommand, ListCommand, DevicesCommand>;
+
+// `arguments` begin with the program's name.
+Invocation ParseFlags(const std::vector<std::string>& arguments);
+
+}  // namespace xla_dev

@@ -1,0 +1,31 @@
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "app/console.h"
+#include "app/flags.h"
+#include "measure/stop_signal.h"
+#include "measure/worker.h"
+#include "measure/worker_process.h"
+#include "platforms/platforms.h"
+#include "scenarios/catalog.h"
+
+namespace xla_dev {
+namespace {
+
+int Run(const Exit& exit) { return exit.code; }
+
+int Main(const std::vector<std::string>& arguments) {
+  if (arguments.size() == 2 && arguments[1] == kWorkerCommand) {
+    const absl::Status status = RunWorker(BenchCatalog(), OpenPlatform);
+    return status.ok() ? kExitOk : Complain(status, kExitUsage);
+  }
+  ReserveStandardStreams();
+  CatchStopSignals();
+  return std::visit([](const auto& command) { return Run(command); }, ParseFlags(arguments));
+}
+
+}  // namespace
+}  // namespace xla_dev
+
+int main(int argc, char** argv) { return xla_dev::Main({argv, argv + argc}); }

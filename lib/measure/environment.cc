@@ -1,0 +1,102 @@
+#include "measure/environment.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ctime>
+#include <filesystem>
+
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include "measure/group_runner.h"
+
+namespace xla_dev {
+namespace {
+
+#if defined(NDEBUG) && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) && \
+    !defined(__SANITIZE_THREAD__)
+constexpr bool kOptimised = true;
+#else
+constexpr bool kOptimised = false;
+#endif
+
+std::string Date() {
+  const std::time_t now = std::time(nullptr);
+  std::tm utc{};
+  gmtime_r(&now, &utc);
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S+00:00", &utc);
+  return text.data();
+}
+
+}  // namespace
+
+const char* Version() { return XLA_DEV_VERSION; }
+
+RunContext DescribeEnvironment(const HostResources& host) {
+  // Google Benchmark's own readings, so that its keys mean what they mean in its reports.
+  const benchmark::CPUInfo& cpu = benchmark::CPUInfo::Get();
+  std::error_code ignored;
+  RunContext context{
+      .date = Date(),
+      .host_name = benchmark::SystemInfo::Get().name,
+      .executable = std::filesystem::read_symlink("/proc/self/exe", ignored),
+      .num_cpus = cpu.num_cpus,
+      .mhz_per_cpu = cpu.cycles_per_second / 1e6,
+      .cpu_scaling_enabled = cpu.scaling == benchmark::CPUInfo::ENABLED,
+      .load_avg = cpu.load_avg,
+      .version = Version(),
+      .build_type = XLA_DEV_BUILD_TYPE,
+      .optimised = kOptimised,
+      .host = {{"cpu", host.cpu_model},
+               {"cores", int64_t{host.cores()}},
+               {"allowed_cpus", int64_t{host.allowed_cpus}},
+               {"total_memory", host.total_memory},
+               {"available_memory", host.available_memory},
+               {"clock_cost_ns", std::round(ClockCost())}},
+  };
+  if (host.cpu_quota) context.host.emplace_back("cpu_quota", *host.cpu_quota);
+  for (const benchmark::CPUInfo::CacheInfo& cache : cpu.caches) {
+    context.caches.push_back({cache.type, cache.level, cache.size, cache.num_sharing});
+  }
+  return context;
+}
+
+std::vector<std::string> EnvironmentWarnings(const RunContext& context, const HostResources& host) {
+  std::vector<std::string> warnings;
+  if (!context.optimised) {
+    warnings.emplace_back(
+        "This is a debug build, so its figures overstate the runtime's cost. Measure with a "
+        "Release build.");
+  }
+  if (context.cpu_scaling_enabled) {
+    warnings.emplace_back(
+        "CPU frequency scaling is on, so short operations will vary. For steady figures, choose "
+        "the performance governor.");
+  }
+  if (!context.load_avg.empty() && context.load_avg[0] > 0.5 * context.num_cpus) {
+    warnings.push_back(fmt::format(
+        "The load average is {:.1f} on {} CPUs. If other work is still running, stop it.",
+        context.load_avg[0], context.num_cpus));
+  }
+  if (host.cpu_quota && *host.cpu_quota < host.allowed_cpus) {
+    warnings.push_back(fmt::format(
+        "A quota of {:g} cores on {} CPUs may pause the process, which shows in p99 and max. "
+        "Limit it by a CPU set instead.",
+        *host.cpu_quota, host.allowed_cpus));
+  }
+  return warnings;
+}
+
+std::vector<std::string> ResultWarnings(const std::vector<CaseResult>& cases) {
+  const auto noisy =
+      std::ranges::count_if(cases, [](const CaseResult& one) { return one.Noise() > kNoisy; });
+  if (noisy == 0) return {};
+  return {fmt::format(
+      "Noise exceeds {:g}% in {} of {} cases, marked ! in the tables. Stop other work; a longer "
+      "--min-time narrows the intervals.",
+      100 * kNoisy, noisy, cases.size())};
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,197 @@
+#include "measure/plan.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "measure/filter.h"
+
+namespace xla_dev {
+namespace {
+
+struct Chosen {
+  const Scenario* scenario;
+  Choices choices;
+};
+
+absl::StatusOr<std::vector<Chosen>> ChooseScenarios(const Catalog& catalog,
+                                                    const std::vector<std::string>& wanted) {
+  std::vector<std::string> names;
+  for (const Scenario& scenario : catalog) names.push_back(scenario.name);
+  std::vector<Chosen> chosen;
+  for (const std::string& name : wanted.empty() ? names : wanted) {
+    const auto scenario = std::ranges::find(catalog, name, &Scenario::name);
+    if (scenario == catalog.end())
+      return InvalidArgument("{}", DescribeUnknown("scenario", name, names));
+    if (std::ranges::count(chosen, &*scenario, &Chosen::scenario) > 0) continue;
+    chosen.push_back({&*scenario, Choices(scenario->axes)});
+  }
+  return chosen;
+}
+
+const Axis* FindAxis(const Scenario& scenario, std::string_view name) {
+  const auto found = std::ranges::find(scenario.axes, name, &Axis::name);
+  return found == scenario.axes.end() ? nullptr : &*found;
+}
+
+absl::Status UnknownAxis(const Catalog& catalog, const std::vector<Chosen>& chosen,
+                         std::string_view name) {
+  for (const Scenario& scenario : catalog) {
+    if (FindAxis(scenario, name) == nullptr) continue;
+    return InvalidArgument("axis {} belongs to the scenario {}, which is not being run",
+                           Quote(name), scenario.name);
+  }
+  std::vector<std::string> known;
+  for (const Chosen& one : chosen) {
+    for (const Axis& axis : one.scenario->axes) known.push_back(axis.name);
+  }
+  return InvalidArgument("{}", DescribeUnknown("axis", name, known));
+}
+
+absl::Status ApplySet(const Catalog& catalog, std::string_view set, std::vector<Chosen>& chosen) {
+  constexpr size_t kMostValues = 64;
+  const size_t equals = set.find('=');
+  if (equals == std::string_view::npos) return InvalidArgument("write it as AXIS=VALUE[,VALUE...]");
+  const std::string_view name = Trim(set.substr(0, equals));
+  const std::vector<std::string> values = Split(set.substr(equals + 1), ',');
+  if (values.size() > kMostValues) return InvalidArgument("the limit is {} values", kMostValues);
+  if (Trim(set.substr(equals + 1)).empty()) return InvalidArgument("it has no value");
+
+  bool known = false;
+  for (Chosen& one : chosen) {
+    const Axis* const axis = FindAxis(*one.scenario, name);
+    if (axis == nullptr) continue;
+    known = true;
+    for (const std::string& value : values) {
+      ASSIGN_OR_RETURN(const Param param, axis->Parse(value));
+      one.choices.Add(param);
+    }
+  }
+  return known ? absl::OkStatus() : UnknownAxis(catalog, chosen, name);
+}
+
+absl::StatusOr<std::vector<Chosen>> Choose(const Catalog& catalog, const Selection& selection) {
+  ASSIGN_OR_RETURN(std::vector<Chosen> chosen, ChooseScenarios(catalog, selection.scenarios));
+  for (const std::string& set : selection.sets) {
+    RETURN_IF_ERROR(Annotate(ApplySet(catalog, set, chosen), "--set " + Quote(set)));
+  }
+  return chosen;
+}
+
+// Empty if the group fits.
+std::string WhyNoRoom(const Group& group, const DeviceDescription& device, int64_t host_memory) {
+  const auto fits = [](int64_t needed, int64_t free) { return needed <= free - free / 16; };
+  const int64_t on_host = group.host_bytes + (device.runs_on_host ? group.device_bytes : 0);
+  if (!device.runs_on_host && !fits(group.device_bytes, device.free_memory)) {
+    return fmt::format(
+        "it needs {} of device memory, and {} is free, of which a 16th is left alone",
+        FormatBytes(group.device_bytes), FormatBytes(device.free_memory));
+  }
+  if (!fits(on_host, host_memory)) {
+    return fmt::format("it needs {} of host memory, and {} is available", FormatBytes(on_host),
+                       FormatBytes(host_memory));
+  }
+  return "";
+}
+
+class Planner {
+ public:
+  Planner(const Selection& selection, Filter filter, const HostResources& host, size_t devices)
+      : filter_(std::move(filter)),
+        quick_(selection.quick),
+        cores_(host.cores()),
+        host_memory_(host.available_memory /
+                     static_cast<int64_t>(selection.concurrent ? devices : 1)),
+        names_devices_(devices > 1) {}
+
+  absl::StatusOr<Plan> Make(const Chosen& chosen, const DeviceDescription& device) {
+    Plan plan{.scenario = chosen.scenario, .device = device};
+    ASSIGN_OR_RETURN(std::vector<Group> groups,
+                     chosen.scenario->plan({chosen.choices, device, cores_, quick_}));
+    for (Group& group : groups) {
+      RETURN_IF_ERROR(Sift(group, plan));
+      if (!group.cases.empty()) plan.groups.push_back(std::move(group));
+    }
+    return plan;
+  }
+
+  // Of a case before filtering.
+  const std::string& example_name() const { return example_name_; }
+
+ private:
+  // Names the group's cases, and keeps those that are wanted and can run.
+  absl::Status Sift(Group& group, Plan& plan) {
+    const std::string no_room = WhyNoRoom(group, plan.device, host_memory_);
+    for (Case& one : std::exchange(group.cases, {})) {
+      one.name = one.params.Name(plan.scenario->name);
+      if (names_devices_) one.name += fmt::format("/device:{}", plan.device.ordinal);
+      if (example_name_.empty()) example_name_ = one.name;
+      if (!filter_.Keeps(one.name)) continue;
+      if (!no_room.empty() && group.user_chose_size) {
+        return InvalidArgument("{} does not fit: {}", one.name, no_room);
+      }
+      if (one.skip_reason.empty()) one.skip_reason = no_room;
+      if (one.skip_reason.empty()) {
+        group.cases.push_back(std::move(one));
+      } else {
+        plan.skipped.push_back({one.name, one.skip_reason});
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  const Filter filter_;
+  const bool quick_;
+  const int cores_;
+  const int64_t host_memory_;
+  const bool names_devices_;
+  std::string example_name_;
+};
+
+absl::Status CheckSomethingRuns(const std::vector<Stage>& stages, const Selection& selection,
+                                const std::string& example_name) {
+  const Skipped* skipped = nullptr;
+  for (const Stage& stage : stages) {
+    for (const Plan& plan : stage) {
+      if (!plan.groups.empty()) return absl::OkStatus();
+      if (skipped == nullptr) skipped = &plan.skipped.front();
+    }
+  }
+  if (skipped != nullptr) {
+    return InvalidArgument("nothing can run here. {}: {}", skipped->name, skipped->reason);
+  }
+  return InvalidArgument("the filter {} matches no case. Names look like {}; --list shows them all",
+                         Quote(selection.filter), example_name);
+}
+
+}  // namespace
+
+absl::Status CheckSelection(const Catalog& catalog, const Selection& selection) {
+  RETURN_IF_ERROR(Choose(catalog, selection).status());
+  return Filter::Compile(selection.filter).status();
+}
+
+absl::StatusOr<std::vector<Stage>> MakeStages(const Catalog& catalog, const Selection& selection,
+                                              const std::vector<DeviceDescription>& devices,
+                                              const HostResources& host) {
+  ASSIGN_OR_RETURN(const std::vector<Chosen> chosen, Choose(catalog, selection));
+  ASSIGN_OR_RETURN(Filter filter, Filter::Compile(selection.filter));
+  Planner planner(selection, std::move(filter), host, devices.size());
+
+  std::vector<Stage> stages(selection.concurrent ? chosen.size() : 0);
+  for (const DeviceDescription& device : devices) {
+    for (size_t i = 0; i < chosen.size(); ++i) {
+      ASSIGN_OR_RETURN(Plan plan, planner.Make(chosen[i], device));
+      if (plan.groups.empty() && plan.skipped.empty()) continue;
+      (selection.concurrent ? stages[i] : stages.emplace_back()).push_back(std::move(plan));
+    }
+  }
+  std::erase_if(stages, std::mem_fn(&Stage::empty));
+  RETURN_IF_ERROR(CheckSomethingRuns(stages, selection, planner.example_name()));
+  return stages;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "base/host_resources.h"
+#include "measure/scenario.h"
+
+namespace xla_dev {
+
+// What the user asked to have measured, as typed.
+struct Selection {
+  std::vector<std::string> scenarios;  // All, if there are none.
+  std::vector<std::string> sets;       // Each "AXIS=V1,V2".
+  std::string filter;                  // A regular expression; a leading "-" excludes its matches.
+  bool quick = false;
+  bool concurrent = false;
+};
+
+// One scenario on one device.
+struct Plan {
+  const Scenario* scenario;
+  DeviceDescription device;
+  std::vector<Group> groups;
+  std::vector<Skipped> skipped;
+};
+
+// Plans that run at the same time, each on its own device.
+using Stage = std::vector<Plan>;
+
+// Finds the mistakes that show without a device.
+absl::Status CheckSelection(const Catalog& catalog, const Selection& selection);
+
+// InvalidArgument if there is nothing to run, or if a size that the user chose does not fit.
+absl::StatusOr<std::vector<Stage>> MakeStages(const Catalog& catalog, const Selection& selection,
+                                              const std::vector<DeviceDescription>& devices,
+                                              const HostResources& host);
+
+}  // namespace xla_dev

@@ -1,0 +1,51 @@
+#include "measure/protocol.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/status.h"
+
+namespace xla_dev {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Param, name, unit, word, number)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Params, list)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pacing, repetitions, min_time, iterations, timeout)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, platform, ordinals, all_devices, scenario, cases,
+                                   role, pacing)
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceDescription, ordinal, name, driver, uuid, pci_address,
+                                   serial, vbios, numa_node, link, compute_capability,
+                                   multiprocessors, max_threads_per_block, copy_engines,
+                                   work_queues, total_memory, free_memory, runs_on_host,
+                                   pins_near_device, trap_refusal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UnusableDevice, ordinal, cause)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Survey, platform, devices, unusable)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Histogram, buckets, count, min, max)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Repetition, iterations, real_ns, cpu_ns, batch, latencies,
+                                   turn_ns, notes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload::Traits, bytes_per_operation, fewest_operations,
+                                   resolved)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, repetitions, traits, survey, values, error)
+
+namespace {
+
+std::string Dump(const nlohmann::json& json) {
+  return json.dump(-1, ' ', /*ensure_ascii=*/false, nlohmann::json::error_handler_t::replace);
+}
+
+template <typename T>
+absl::StatusOr<T> Decode(const std::string& line) {
+  try {
+    return nlohmann::json::parse(line).get<T>();
+  } catch (const nlohmann::json::exception& error) {
+    return Internal("a message between processes is garbled: {}", error.what());
+  }
+}
+
+}  // namespace
+
+std::string Encode(const Request& request) { return Dump(request); }
+std::string Encode(const Reply& reply) { return Dump(reply); }
+absl::StatusOr<Request> DecodeRequest(const std::string& line) { return Decode<Request>(line); }
+absl::StatusOr<Reply> DecodeReply(const std::string& line) { return Decode<Reply>(line); }
+
+}  // namespace xla_dev

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "base/clock.h"
+#include "measure/workload.h"
+#include "reports/case_result.h"
+#include "stream_executor/device_description.h"
+
+// What a parent and its worker say to each other, a line each. Both are the same executable.
+namespace xla_dev {
+
+// How long to measure each case.
+struct Pacing {
+  int repetitions = 1;
+  Nanos min_time = 0;      // Of each repetition.
+  int64_t iterations = 0;  // Of each repetition, in place of a time; 0 if not fixed.
+  Nanos timeout = 0;       // For all that a case does, from set-up to the last check.
+};
+
+struct Request {
+  enum class Kind : uint8_t { kSurvey, kGroup, kHelper };
+
+  Kind kind = Kind::kSurvey;
+  std::string platform;
+  // The one device to use. A survey takes any number: with none, it stops at the first usable
+  // device, unless it is of `all_devices`.
+  std::vector<int> ordinals;
+  bool all_devices = false;
+
+  std::string scenario;
+  std::vector<Params> cases;
+  std::string role;
+  Pacing pacing;
+};
+
+struct UnusableDevice {
+  int ordinal = 0;
+  std::string cause;
+};
+
+struct Survey {
+  std::string platform;
+  std::vector<DeviceDescription> devices;
+  std::vector<UnusableDevice> unusable;
+};
+
+// A request is answered by any number of repetitions, and then by kDone or kFailed. After kFailed
+// the worker exits, since nothing is known of the state it is in.
+struct Reply {
+  enum class Kind : uint8_t { kRepetition, kDone, kFailed };
+
+  Kind kind = Kind::kDone;
+  std::vector<Repetition> repetitions;  // One for each case.
+  std::vector<Workload::Traits> traits;
+  Survey survey;
+  HelperValues values;
+  std::string error;
+};
+
+std::string Encode(const Request& request);
+std::string Encode(const Reply& reply);
+absl::StatusOr<Request> DecodeRequest(const std::string& line);
+absl::StatusOr<Reply> DecodeReply(const std::string& line);
+
+}  // namespace xla_dev

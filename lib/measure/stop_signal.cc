@@ -1,0 +1,28 @@
+#include "measure/stop_signal.h"
+
+#include <csignal>
+#include <initializer_list>
+
+namespace xla_dev {
+namespace {
+
+volatile std::sig_atomic_t received = 0;
+
+void Remember(int number) {
+  if (received == 0) received = number;
+}
+
+}  // namespace
+
+void CatchStopSignals() {
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, Remember);
+  // nohup's choice stands.
+  if (std::signal(SIGHUP, Remember) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);  // Ignored, it would hide how a worker ended.
+}
+
+int StopSignal() { return received; }
+
+}  // namespace xla_dev

@@ -1,0 +1,82 @@
+#include "measure/survey.h"
+
+#include <numeric>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "measure/worker_process.h"
+
+namespace xla_dev {
+
+absl::StatusOr<Survey> TakeSurvey(Platform& platform, const Request& request) {
+  if (platform.device_count() == 0) return NotFound("{} has no visible device", platform.name());
+  std::vector<int> ordinals = request.ordinals;
+  for (const int ordinal : ordinals) RETURN_IF_ERROR(CheckOrdinal(platform, ordinal));
+  const bool first_will_do = ordinals.empty() && !request.all_devices;
+  if (ordinals.empty()) {
+    ordinals.resize(platform.device_count());
+    std::iota(ordinals.begin(), ordinals.end(), 0);
+  }
+
+  Survey survey{.platform = platform.name()};
+  for (const int ordinal : ordinals) {
+    const absl::StatusOr<StreamExecutor*> executor = platform.ExecutorForDevice(ordinal);
+    if (!executor.ok()) {
+      survey.unusable.push_back({ordinal, Message(executor.status())});
+      continue;
+    }
+    survey.devices.push_back((*executor)->description());
+    if (first_will_do) break;
+  }
+  return survey;
+}
+
+absl::StatusOr<Survey> RequestSurvey(const Request& request) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<WorkerProcess> worker, WorkerProcess::Start());
+  absl::StatusOr<Reply> reply = worker->Ask(request);
+  if (absl::IsDeadlineExceeded(reply.status()))
+    return Annotate(reply.status(), "opening the device");
+  RETURN_IF_ERROR(reply.status());
+  RETURN_IF_ERROR(worker->Finish());
+  return std::move(reply->survey);
+}
+
+Facts DeviceFacts(const DeviceDescription& device) {
+  Facts facts = {{"ordinal", int64_t{device.ordinal}}, {"name", device.name}};
+  const auto add_text = [&](const char* name, const std::string& text) {
+    if (!text.empty()) facts.emplace_back(name, text);
+  };
+  const auto add_number = [&](const char* name, int64_t number) {
+    if (number > 0) facts.emplace_back(name, number);
+  };
+  add_text("driver", device.driver);
+  add_text("uuid", device.uuid);
+  add_text("pci_address", device.pci_address);
+  add_text("serial", device.serial);
+  add_text("vbios", device.vbios);
+  if (device.numa_node >= 0) facts.emplace_back("numa_node", int64_t{device.numa_node});
+  add_text("link", device.link);
+  add_text("compute_capability", device.compute_capability);
+  add_number("multiprocessors", device.multiprocessors);
+  add_number("copy_engines", device.copy_engines);
+  add_number("work_queues", device.work_queues);
+  add_number("total_memory", device.total_memory);
+  add_number("free_memory", device.free_memory);
+  if (!device.runs_on_host) facts.emplace_back("pins_near_device", device.pins_near_device);
+  return facts;
+}
+
+std::string DeviceHeadline(const std::string& platform, const DeviceDescription& device) {
+  std::vector<std::string> parts = {device.name};
+  if (device.runs_on_host) {
+    parts.push_back(
+        fmt::format("{} core{}", device.multiprocessors, device.multiprocessors == 1 ? "" : "s"));
+  }
+  parts.push_back(FormatBytes(device.total_memory));
+  if (!device.link.empty()) parts.push_back(device.link);
+  parts.push_back((device.runs_on_host ? "" : "driver ") + device.driver);
+  return Printable(fmt::format("{}:{}  {}", platform, device.ordinal, Join(parts, " · ")));
+}
+
+}  // namespace xla_dev

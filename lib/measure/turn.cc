@@ -1,0 +1,51 @@
+#include "measure/turn.h"
+
+#include <ctime>
+
+namespace xla_dev {
+namespace {
+
+// Of all threads, since the work is seldom done by the caller.
+Nanos ProcessCpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
+}  // namespace
+
+Turn::Turn(const Request& request) : request_(request) {
+  // Touched now, so that no lap pays for a page fault.
+  laps_.resize(request.count / request.batch + 1);
+  laps_.clear();
+}
+
+absl::Status Turn::Measure(absl::FunctionRef<absl::StatusOr<Span>(std::vector<double>&)> run) {
+  const Nanos cpu_before = ProcessCpuTime();
+  const Nanos start = Now();
+  ASSIGN_OR_RETURN(const Span span, run(laps_));
+  const Nanos wall = std::max<Nanos>(Now() - start, 1);
+  const Nanos cpu = ProcessCpuTime() - cpu_before;
+  if (span.elapsed <= 0) return Internal("the clock did not advance during the measurement");
+
+  operations_ += span.operations;
+  elapsed_ += span.elapsed;
+  wall_ += wall;
+  cpu_ += static_cast<double>(cpu) * static_cast<double>(span.elapsed) / static_cast<double>(wall);
+  return absl::OkStatus();
+}
+
+void Turn::AddTo(Repetition& repetition) const {
+  repetition.iterations += operations_;
+  repetition.real_ns += static_cast<double>(elapsed_);
+  repetition.cpu_ns += cpu_;
+  repetition.batch = request_.batch;
+  repetition.turn_ns.push_back(OperationTime());
+  for (const double lap : laps_) repetition.latencies.Add(lap);
+  for (const auto& [name, values] : notes_) {
+    std::vector<double>& all = repetition.notes[name];
+    all.insert(all.end(), values.begin(), values.end());
+  }
+}
+
+}  // namespace xla_dev

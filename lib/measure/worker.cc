@@ -1,0 +1,96 @@
+#include "measure/worker.h"
+
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/channel.h"
+#include "base/status.h"
+#include "measure/group_runner.h"
+#include "measure/survey.h"
+#include "measure/worker_process.h"
+
+namespace xla_dev {
+namespace {
+
+absl::StatusOr<HelperValues> RunHelper(Request request, const std::string& role) {
+  request.kind = Request::Kind::kHelper;
+  request.role = role;
+  ASSIGN_OR_RETURN(const std::unique_ptr<WorkerProcess> helper, WorkerProcess::Start());
+  ASSIGN_OR_RETURN(Reply reply, helper->Ask(request));
+  RETURN_IF_ERROR(helper->Finish());
+  return std::move(reply.values);
+}
+
+class Worker {
+ public:
+  Worker(const Catalog& catalog, PlatformOpener open_platform, Channel channel, Watchdog watchdog)
+      : catalog_(catalog),
+        open_platform_(open_platform),
+        channel_(std::move(channel)),
+        watchdog_(std::move(watchdog)) {}
+
+  absl::Status Serve() {
+    while (const std::optional<std::string> line = channel_.Receive()) {
+      ASSIGN_OR_RETURN(const Request request, DecodeRequest(*line));
+      const absl::StatusOr<Reply> reply = Answer(request);
+      if (!reply.ok()) Fail(reply.status());
+      RETURN_IF_ERROR(channel_.Send(Encode(*reply)));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::StatusOr<Reply> Answer(const Request& request) {
+    if (!platform_) {
+      ASSIGN_OR_RETURN(platform_, open_platform_(request.platform));
+    }
+    Reply reply;
+    if (request.kind == Request::Kind::kSurvey) {
+      ASSIGN_OR_RETURN(reply.survey, TakeSurvey(*platform_, request));
+      return reply;
+    }
+
+    // Each group has a backend of its own, so none inherits another's caches.
+    ASSIGN_OR_RETURN(
+        const std::unique_ptr<Backend> backend,
+        Backend::Create(*platform_, {.allowed_devices = std::set{request.ordinals.at(0)}}));
+    const Scenario& scenario = *std::ranges::find(catalog_, request.scenario, &Scenario::name);
+    Lab lab(*backend, [&](const std::string& role) { return RunHelper(request, role); });
+    if (request.kind == Request::Kind::kHelper) {
+      ASSIGN_OR_RETURN(reply.values, scenario.helper(lab, request.role));
+      return reply;
+    }
+    GroupRunner runner(lab, request.pacing, watchdog_);
+    const absl::Status status = runner.Run(
+        scenario, request.cases, [&](const Reply& one) { return channel_.Send(Encode(one)); });
+    if (!status.ok()) Fail(status);
+    return reply;
+  }
+
+  // Skips the destructors: on a broken device they could hang, and hide the error.
+  [[noreturn]] void Fail(const absl::Status& error) {
+    channel_.Send(Encode(Reply{.kind = Reply::Kind::kFailed, .error = Message(error)}))
+        .IgnoreError();
+    std::_Exit(EXIT_FAILURE);
+  }
+
+  const Catalog& catalog_;
+  const PlatformOpener open_platform_;
+  Channel channel_;
+  Watchdog watchdog_;
+  std::unique_ptr<Platform> platform_;
+};
+
+}  // namespace
+
+absl::Status RunWorker(const Catalog& catalog, PlatformOpener open_platform) {
+  prctl(PR_SET_NAME, "xla-dev-worker");
+  Channel channel{UniqueFd(Subprocess::kFirstPassedFd)};
+  absl::StatusOr<Watchdog> watchdog = Watchdog::Attach(UniqueFd(Subprocess::kFirstPassedFd + 1));
+  if (!watchdog.ok()) return InvalidArgument("{} is for xla-dev's own use", kWorkerCommand);
+  return Worker(catalog, open_platform, std::move(channel), *std::move(watchdog)).Serve();
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reports/histogram.h"
+#include "reports/params.h"
+#include "reports/statistics.h"
+
+namespace xla_dev {
+
+// Measurements by name. A name ends in its unit, such as "detect_ns".
+using Series = std::map<std::string, std::vector<double>>;
+
+inline constexpr double kNoisy = 0.05;
+
+// Several turns of one case, all verified.
+struct Repetition {
+  int64_t iterations = 0;
+  double real_ns = 0;  // Of all the iterations together.
+  double cpu_ns = 0;
+  int64_t batch = 1;  // How many operations each latency is the mean of.
+  Histogram latencies;
+  // One operation's time in each turn. The same index in another case of the group is the turn
+  // that ran beside it.
+  std::vector<double> turn_ns;
+  Series notes;
+};
+
+struct CaseResult {
+  std::string name;
+  std::string scenario;
+  int device = 0;
+  Params params;
+  int64_t bytes_per_operation = 0;  // 0 where throughput counts operations.
+
+  // A failed case has an error and no repetitions.
+  std::optional<std::string> error;
+  std::vector<Repetition> repetitions;
+
+  // Its throughput over that of the case named `baseline`, which it took turns with.
+  std::string baseline;
+  std::optional<Ratio> speed;
+
+  // Over all repetitions.
+  Histogram Latencies() const;
+  std::vector<double> TurnTimes() const;
+  std::vector<double> Notes(const std::string& note) const;
+  double Noise() const { return RelativeSpread(TurnTimes()); }
+
+  // One operation's time: the median of the repetitions.
+  double Time() const;
+};
+
+}  // namespace xla_dev

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace xla_dev {
+
+enum class Unit : uint8_t { kWord, kCount, kBytes, kTime, kFactor };
+
+// One axis's value in one case. Sizes are in bytes and times in nanoseconds.
+struct Param {
+  std::string name;
+  Unit unit = Unit::kWord;
+  std::string word;
+  double number = 0;
+
+  int64_t integer() const { return static_cast<int64_t>(number); }
+
+  // Exact, as in a case's name: "67108864", "12ms".
+  std::string Spelling() const;
+  // For people: "64 MiB", "12.0 ms".
+  std::string Display() const;
+
+  bool operator==(const Param&) const = default;
+};
+
+Param Word(std::string name, std::string word);
+Param Number(std::string name, Unit unit, double number);
+
+// A case's parameters, in the order of its name.
+struct Params {
+  std::vector<Param> list;
+
+  // Null if the case has no such parameter.
+  const Param* Find(std::string_view name) const;
+
+  // Empty or 0 if it has none.
+  std::string_view word(std::string_view name) const;
+  int64_t integer(std::string_view name) const;
+
+  // "transfer/path:raw/bytes:4096".
+  std::string Name(std::string_view scenario) const;
+};
+
+}  // namespace xla_dev

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace xla_dev {
+
+// All give 0 for too few values.
+double Mean(std::span<const double> values);
+double Median(std::vector<double> values);
+double StandardDeviation(std::span<const double> values);
+
+// The spread as a share of the median, by the median absolute deviation: for normal data it equals
+// the coefficient of variation, and a few outliers do not move it.
+double RelativeSpread(const std::vector<double>& values);
+
+// The fewest pairs from which a 95% interval can be had without assuming a distribution.
+inline constexpr int kFewestPairs = 6;
+
+struct Ratio {
+  double estimate;
+  double low;
+  double high;
+  int64_t pairs;
+};
+
+// How many times larger `numerators` are than the `denominators` measured beside them: the
+// Hodges-Lehmann estimate of the log ratios, with its 95% signed-rank interval. Pairs with a value
+// that is not positive are left out. Nothing if fewer than kFewestPairs remain.
+std::optional<Ratio> PairedRatio(std::span<const double> numerators,
+                                 std::span<const double> denominators);
+
+// "1.62× (1.55–1.70)" and "98% (97–99%)".
+std::string FormatTimes(const Ratio& ratio);
+std::string FormatShare(const Ratio& ratio);
+
+// time = latency + bytes / bandwidth.
+struct TransferFit {
+  double latency_ns;
+  double bytes_per_second;
+  double worst_miss;  // The largest error at any point, as a share of that point's time.
+};
+
+// The least-squares line through the smallest size's point. A free line would be all but decided by
+// the largest sizes, whose noise dwarfs any latency. Nothing unless there are three points and both
+// terms come out positive.
+std::optional<TransferFit> FitTransfer(std::span<const double> bytes,
+                                       std::span<const double> nanos);
+
+}  // namespace xla_dev

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Text laid out for a terminal.
+namespace xla_dev {
+
+using TableRow = std::vector<std::string>;
+
+// Indented by two. The first `left_columns` are aligned left and the rest right. The first row is
+// the header, and a column with nothing under its header is left out.
+std::string RenderTable(const std::vector<TableRow>& rows, size_t left_columns);
+
+// Breaks `text` into lines of 100 columns. The first begins with `lead`, and the rest with as many
+// spaces.
+std::string Wrap(std::string_view lead, std::string_view text);
+
+}  // namespace xla_dev

@@ -1,0 +1,105 @@
+#include "base/units.h"
+#include "scenarios/bench/queries.h"
+#include "scenarios/bench/step_counters.h"
+#include "scenarios/catalog.h"
+
+namespace xla_dev {
+namespace {
+
+std::vector<std::string> Kinds() { return {"round_trip", "enqueue", "event", "callback"}; }
+
+class Dispatch final : public Workload {
+ public:
+  Dispatch(std::string_view kind, StepCounters& counter, StreamPool::Lease first,
+           StreamPool::Lease second)
+      : kind_(kind), counter_(counter), first_(std::move(first)), second_(std::move(second)) {}
+
+  absl::Status TakeTurn(Turn& turn) override {
+    if (kind_ == "callback") return MeasureCallbacks(turn);
+    RETURN_IF_ERROR(counter_.Reset(turn.pattern()));
+    RETURN_IF_ERROR(MeasureKernels(turn));
+    return counter_.Verify();
+  }
+
+ private:
+  absl::Status MeasureKernels(Turn& turn) {
+    const auto launch = [&] { return counter_.Advance(*first_, 0); };
+    const auto wait = [&] { return first_->BlockHostUntilDone(); };
+    if (kind_ == "enqueue") return turn.MeasureEach(launch, wait);
+    if (kind_ == "round_trip") {
+      return turn.MeasureEach([&] {
+        RETURN_IF_ERROR(launch());
+        return wait();
+      });
+    }
+    return turn.MeasureEach([&] {
+      RETURN_IF_ERROR(launch());
+      RETURN_IF_ERROR(second_->WaitFor(first_->RecordEvent()));
+      RETURN_IF_ERROR(counter_.Advance(*second_, 0));
+      return second_->BlockHostUntilDone();
+    });
+  }
+
+  absl::Status MeasureCallbacks(Turn& turn) {
+    int64_t enqueued = 0;
+    int64_t in_order = 0;
+    RETURN_IF_ERROR(turn.MeasureEach([&] {
+      RETURN_IF_ERROR(
+          first_->Callback([&in_order, number = enqueued++](const absl::Status& status) {
+            in_order += number == in_order ? 1 : 0;
+            return status;
+          }));
+      return first_->BlockHostUntilDone();
+    }));
+    if (in_order == enqueued) return absl::OkStatus();
+    return DataLoss("only {} of {} callbacks ran, in order", in_order, enqueued);
+  }
+
+  const std::string kind_;
+  StepCounters& counter_;
+  const StreamPool::Lease first_;
+  const StreamPool::Lease second_;
+};
+
+absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
+  Group group;
+  for (const Param& kind : request.choices.Words("kind", Kinds())) {
+    group.cases.push_back({.params = {{kind}}, .is_baseline = kind.word == "round_trip"});
+  }
+  return std::vector{group};
+}
+
+absl::StatusOr<std::unique_ptr<Workload>> SetUp(Lab& lab, const Params& params) {
+  ASSIGN_OR_RETURN(StepCounters* const counter, lab.Shared<StepCounters>(1));
+  ASSIGN_OR_RETURN(StreamPool::Lease first, lab.BorrowStream());
+  ASSIGN_OR_RETURN(StreamPool::Lease second, lab.BorrowStream());
+  return std::make_unique<Dispatch>(params.word("kind"), *counter, std::move(first),
+                                    std::move(second));
+}
+
+std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& /*device*/) {
+  const Measured enqueue = Compared(Where(cases, {{"kind", "enqueue"}}));
+  if (enqueue.empty()) return {NothingCompared("the kinds round_trip and enqueue")};
+  const CaseResult& queued = *enqueue.front();
+  return {{fmt::format("A kernel that is waited for takes {}, {} as long as one queued behind "
+                       "others ({}).",
+                       FormatDuration(BaselineOf(cases, queued).Time()), FormatTimes(*queued.speed),
+                       FormatDuration(queued.Time())),
+           queued.speed}};
+}
+
+}  // namespace
+
+Scenario DispatchScenario() {
+  return {
+      .name = "dispatch",
+      .question = "What does the smallest piece of work cost?",
+      .axes = {{.name = "kind", .help = "what one operation is", .words = Kinds()}},
+      .table = {.params = {"kind"}, .speed_header = "rate against round_trip"},
+      .plan = PlanCases,
+      .set_up = SetUp,
+      .conclude = Conclude,
+  };
+}
+
+}  // namespace xla_dev

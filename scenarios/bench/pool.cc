@@ -1,0 +1,177 @@
+#include <algorithm>
+#include <atomic>
+#include <set>
+#include <thread>
+
+#include "base/units.h"
+#include "scenarios/bench/queries.h"
+#include "scenarios/bench/step_counters.h"
+#include "scenarios/catalog.h"
+
+namespace xla_dev {
+namespace {
+
+// Every thread gets a stream, perhaps uses it, and lets it go, again and again.
+class Loans final : public Workload {
+ public:
+  Loans(Lab& lab, const Params& params, StepCounters& counters)
+      : lab_(lab),
+        counters_(counters),
+        pooled_(params.word("acquire") == "pooled"),
+        works_(params.word("work") == "small"),
+        threads_(static_cast<int>(params.integer("threads"))) {}
+
+  Traits traits() const override { return {.fewest_operations = int64_t{4} * threads_}; }
+
+  absl::Status TakeTurn(Turn& turn) override {
+    RETURN_IF_ERROR(counters_.Reset(turn.pattern()));
+    RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) { return Race(turn, laps); }));
+    std::set<StreamId> held;
+    RETURN_IF_ERROR(HoldOneEach(held));
+    return counters_.Verify();
+  }
+
+ private:
+  struct alignas(128) Racer {
+    int64_t count = 0;
+    Nanos start = 0;
+    Nanos end = 0;
+    std::vector<double> laps;
+    absl::Status status;
+  };
+
+  template <typename Use>
+  absl::Status WithStream(const Use& use) {
+    if (pooled_) {
+      ASSIGN_OR_RETURN(const StreamPool::Lease lease, lab_.BorrowStream());
+      return use(*lease);
+    }
+    ASSIGN_OR_RETURN(const Stream::Ptr stream, lab_.executor().CreateStream());
+    return use(*stream);
+  }
+
+  absl::Status Work(Stream& stream, int thread) {
+    RETURN_IF_ERROR(counters_.Advance(stream, thread));
+    return stream.BlockHostUntilDone();
+  }
+
+  absl::StatusOr<Turn::Span> Race(const Turn& turn, std::vector<double>& laps) {
+    std::vector<Racer> racers(std::min<int64_t>(threads_, turn.count()));
+    std::atomic<size_t> ready = 0;
+    const auto run = [&](int thread) {
+      Racer& racer = racers[thread];
+      racer.count = (turn.count() + thread) / std::ssize(racers);
+      racer.laps.reserve(racer.count / turn.batch() + 1);
+      // Nobody sleeps at the start, or the first to wake would have the pool to itself.
+      for (++ready; ready < racers.size();) std::this_thread::yield();
+      racer.start = Now();
+      racer.status = TimeLaps(racer.count, turn.batch(), racer.laps, [&] {
+        return WithStream(
+            [&](Stream& stream) { return works_ ? Work(stream, thread) : stream.status(); });
+      });
+      racer.end = Now();
+    };
+    {
+      std::vector<std::jthread> others;
+      for (int thread = 1; thread < std::ssize(racers); ++thread) others.emplace_back(run, thread);
+      run(0);
+    }
+    for (const Racer& racer : racers) {
+      RETURN_IF_ERROR(racer.status);
+      laps.insert(laps.end(), racer.laps.begin(), racer.laps.end());
+    }
+    return Turn::Span{std::ranges::max(racers, {}, &Racer::end).end -
+                          std::ranges::min(racers, {}, &Racer::start).start,
+                      turn.count()};
+  }
+
+  // Holds as many streams at once as there are threads: they must all differ, and all work.
+  absl::Status HoldOneEach(std::set<StreamId>& held) {
+    const auto thread = static_cast<int>(held.size());
+    if (thread == threads_) return absl::OkStatus();
+    return WithStream([&](Stream& stream) {
+      if (!held.insert(stream.id()).second) return Internal("one stream was lent twice at once");
+      RETURN_IF_ERROR(Work(stream, thread));
+      return HoldOneEach(held);
+    });
+  }
+
+  Lab& lab_;
+  StepCounters& counters_;
+  const bool pooled_;
+  const bool works_;
+  const int threads_;
+};
+
+absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
+  const double cores = request.cores;
+  const std::vector<double> thread_counts =
+      request.quick ? std::vector{1.0, 2 * cores} : std::vector{1.0, 2.0, cores, 2 * cores};
+  std::vector<Group> groups;
+  for (const Param& work : request.choices.Words("work", {"none", "small"})) {
+    for (const Param& threads : request.choices.Numbers("threads", thread_counts)) {
+      Group& group = groups.emplace_back();
+      for (const Param& acquire : request.choices.Words("acquire", {"fresh", "pooled"})) {
+        group.cases.push_back(
+            {.params = {{acquire, threads, work}}, .is_baseline = acquire.word == "fresh"});
+      }
+    }
+  }
+  return groups;
+}
+
+absl::StatusOr<std::unique_ptr<Workload>> SetUp(Lab& lab, const Params& params) {
+  ASSIGN_OR_RETURN(StepCounters* const counters,
+                   lab.Shared<StepCounters>(static_cast<int>(params.integer("threads"))));
+  return std::make_unique<Loans>(lab, params, *counters);
+}
+
+std::string Threads(const CaseResult& result) {
+  const int64_t threads = result.params.integer("threads");
+  return fmt::format("{} thread{}", threads, threads == 1 ? "" : "s");
+}
+
+std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& /*device*/) {
+  std::vector<Statement> statements;
+  for (const Measured& series : GroupedBy(SortedBy(Compared(cases), "threads"), {"work"})) {
+    const CaseResult& fewest = *series.front();
+    const CaseResult& most = *series.back();
+    std::string text = fmt::format(
+        "{} is {} as fast as creating one on {} ({} against {})",
+        fewest.params.word("work") == "none" ? "Borrowing a stream"
+                                             : "With a kernel on each loan, borrowing a stream",
+        FormatTimes(*fewest.speed), Threads(fewest), FormatDuration(fewest.Time()),
+        FormatDuration(BaselineOf(cases, fewest).Time()));
+    if (&most != &fewest)
+      text += fmt::format(", and {} on {}", FormatTimes(*most.speed), Threads(most));
+    statements.push_back({text + ".", fewest.speed});
+  }
+  if (statements.empty()) return {NothingCompared("both pooled and fresh streams")};
+  return statements;
+}
+
+}  // namespace
+
+Scenario PoolScenario() {
+  return {
+      .name = "pool",
+      .question = "Is borrowing a stream cheaper than creating one?",
+      .axes = {{.name = "acquire",
+                .help = "borrow from the pool, or create and destroy",
+                .words = {"pooled", "fresh"}},
+               {.name = "threads",
+                .help = "how many threads do it at once",
+                .unit = Unit::kCount,
+                .min = 1,
+                .max = 2048},
+               {.name = "work",
+                .help = "whether each stream runs a kernel and is waited for",
+                .words = {"none", "small"}}},
+      .table = {.params = {"work", "threads", "acquire"}, .speed_header = "against fresh"},
+      .plan = PlanCases,
+      .set_up = SetUp,
+      .conclude = Conclude,
+  };
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,215 @@
+#include "scenarios/bench/streams.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.h"
+#include "scenarios/bench/pipeline.h"
+#include "scenarios/bench/stage_timer.h"
+#include "scenarios/catalog.h"
+
+namespace xla_dev {
+namespace {
+
+// What both modes use: the same memory and the same arithmetic.
+struct Step {
+  static absl::StatusOr<std::unique_ptr<Step>> Create(Lab& lab, const Params& params,
+                                                      XlaDevice* device) {
+    auto step = std::make_unique<Step>();
+    ASSIGN_OR_RETURN(step->slots,
+                     AllocateSlots(*device, params.integer("upload"), params.integer("download")));
+    ASSIGN_OR_RETURN(step->bare_stream, lab.BorrowStream());
+    const StageTimer timer = step->timer();
+    for (const PipelineStage stage : {PipelineStage::kUpload, PipelineStage::kCompute}) {
+      RETURN_IF_ERROR(timer.Time(stage, kChunksInFlight, 0).status());  // Touches the memory.
+    }
+    if (params.Find("multiply_adds") != nullptr) {
+      step->multiply_adds = params.integer("multiply_adds");
+      ASSIGN_OR_RETURN(step->compute, timer.Typical(PipelineStage::kCompute, step->multiply_adds));
+      return step;
+    }
+    step->compute = static_cast<double>(params.integer("compute"));
+    if (const Param* const ratio = params.Find("compute_ratio")) {
+      ASSIGN_OR_RETURN(const double upload, timer.Typical(PipelineStage::kUpload));
+      step->compute = ratio->number * upload;
+    }
+    ASSIGN_OR_RETURN(step->multiply_adds, timer.Calibrate(step->compute));
+    return step;
+  }
+
+  StageTimer timer() const { return {*bare_stream, slots}; }
+
+  Slots slots;
+  StreamPool::Lease bare_stream;
+  double compute = 0;
+  uint64_t multiply_adds = 0;
+};
+
+class Streams final : public Workload {
+ public:
+  Streams(std::unique_ptr<XlaDevice> device, const Step& step)
+      : device_(std::move(device)), step_(step) {}
+
+  Traits traits() const override {
+    const Slot& slot = step_.slots[0];
+    return {.bytes_per_operation =
+                std::ssize(slot.host_input.bytes()) + std::ssize(slot.host_output.bytes()),
+            .fewest_operations = int64_t{2} * kChunksInFlight,
+            .resolved = {
+                {Number("compute", Unit::kTime, std::round(step_.compute)),
+                 Number("multiply_adds", Unit::kCount, static_cast<double>(step_.multiply_adds))}}};
+  }
+
+  absl::Status TakeTurn(Turn& turn) override {
+    const int64_t count = turn.count();
+    Pipeline pipeline(*device_, step_.slots, step_.multiply_adds, turn.pattern());
+    RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
+      RETURN_IF_ERROR(pipeline.SubmitMany(kLeadIn + count + kLeadOut));
+      pipeline.Drain();
+      RETURN_IF_ERROR(pipeline.FirstFailure());
+      for (int64_t i = kLeadIn; i < kLeadIn + count; ++i) {
+        laps.push_back(
+            static_cast<double>(pipeline.chunk(i).finished - pipeline.chunk(i).submitted));
+      }
+      // A count too small to be sure of holding any chunk's end is widened to the lead-out.
+      const Nanos elapsed =
+          pipeline.SteadyTime(kLeadIn - 1, std::max<int64_t>(count, kChunksInFlight));
+      return Turn::Span{elapsed * count / std::max<int64_t>(count, kChunksInFlight), count};
+    }));
+    RETURN_IF_ERROR(device_->Sync());
+    RETURN_IF_ERROR(pipeline.Verify());
+    return NoteStages(turn);
+  }
+
+ private:
+  static constexpr int64_t kLeadIn = kChunksInFlight;
+  static constexpr int64_t kLeadOut = kChunksInFlight - 1;
+
+  absl::Status NoteStages(Turn& turn) const {
+    const int64_t chunks = std::max<int64_t>(turn.count() / 2, kChunksInFlight);
+    double slowest = 0;
+    for (const auto& [stage, note] :
+         {std::pair(PipelineStage::kUpload, streams::kUploadNote),
+          std::pair(PipelineStage::kCompute, streams::kComputeNote),
+          std::pair(PipelineStage::kDownload, streams::kDownloadNote)}) {
+      ASSIGN_OR_RETURN(const double time, step_.timer().Time(stage, chunks, step_.multiply_adds));
+      turn.Note(note, time);
+      slowest = std::max(slowest, time);
+    }
+    turn.Note(streams::kIdealNote, slowest / turn.OperationTime());
+    return absl::OkStatus();
+  }
+
+  const std::unique_ptr<XlaDevice> device_;
+  const Step& step_;
+};
+
+// The ways in which the user has said how much to compute, or else the default ratios.
+absl::StatusOr<std::vector<std::vector<Param>>> PlanAmounts(const PlanRequest& request) {
+  const Choices& choices = request.choices;
+  if (choices.IsSet("compute") && choices.IsSet("compute_ratio")) {
+    return InvalidArgument("set either compute or compute_ratio, not both");
+  }
+  // On the host, merely reading and writing a chunk takes as long as uploading it.
+  std::vector<double> ratios = {0.25, 1, 4};
+  if (request.device.runs_on_host) ratios = {1, 4};
+  if (request.quick) ratios = {1};
+  if (choices.IsSet("multiply_adds")) ratios = {};
+  const std::vector<Param> times = choices.IsSet("compute")
+                                       ? choices.Numbers("compute", {})
+                                       : choices.Numbers("compute_ratio", ratios);
+  const std::vector<Param> fixed = choices.Numbers("multiply_adds", {});
+  if (!times.empty() && !fixed.empty() && times.size() != fixed.size()) {
+    return InvalidArgument("multiply_adds needs one value for each of {}", times.front().name);
+  }
+  std::vector<std::vector<Param>> amounts(std::max(times.size(), fixed.size()));
+  for (size_t i = 0; i < times.size(); ++i) amounts[i].push_back(times[i]);
+  for (size_t i = 0; i < fixed.size(); ++i) amounts[i].push_back(fixed[i]);
+  return amounts;
+}
+
+// Pairs of upload and download. One that is not set follows the other.
+std::vector<std::pair<double, double>> PlanSizes(const PlanRequest& request) {
+  const Choices& choices = request.choices;
+  std::vector<double> defaults = {4 * kKiB, 64 * kKiB, 256 * kKiB, 1 * kMiB, 4 * kMiB, 16 * kMiB};
+  if (request.quick) defaults = {64 * kKiB, 4 * kMiB};
+  std::vector<std::pair<double, double>> sizes;
+  const bool downloads_lead = choices.IsSet("download") && !choices.IsSet("upload");
+  for (const Param& lead : choices.Numbers(downloads_lead ? "download" : "upload", defaults)) {
+    const std::vector<Param> downloads =
+        downloads_lead ? std::vector{lead} : choices.Numbers("download", {lead.number});
+    for (const Param& download : downloads) sizes.emplace_back(lead.number, download.number);
+  }
+  return sizes;
+}
+
+absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
+  ASSIGN_OR_RETURN(const auto amounts, PlanAmounts(request));
+  std::vector<Group> groups;
+  for (const std::vector<Param>& amount : amounts) {
+    for (const auto& [upload, download] : PlanSizes(request)) {
+      const auto in_flight = static_cast<int64_t>(kChunksInFlight * (upload + download));
+      constexpr int64_t kKernelsPerTurn = 16;
+      Group group{
+          .device_bytes = in_flight,
+          .host_bytes = in_flight + static_cast<int64_t>(download),
+          .user_chose_size = request.choices.IsSet("upload") || request.choices.IsSet("download"),
+          .long_turn = kKernelsPerTurn * Params{amount}.integer("compute")};
+      for (const Param& mode : request.choices.Words("mode", {"single", "multi"})) {
+        Params params{{mode, Number("upload", Unit::kBytes, upload),
+                       Number("download", Unit::kBytes, download)}};
+        params.list.insert(params.list.end(), amount.begin(), amount.end());
+        group.cases.push_back({.params = params, .is_baseline = mode.word == "single"});
+      }
+      groups.push_back(std::move(group));
+    }
+  }
+  return groups;
+}
+
+absl::StatusOr<std::unique_ptr<Workload>> SetUp(Lab& lab, const Params& params) {
+  const StreamMode mode = params.word("mode") == "multi" ? StreamMode::kMulti : StreamMode::kSingle;
+  ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
+                   XlaDevice::Create(lab.backend(), {.stream_mode = mode}));
+  ASSIGN_OR_RETURN(const Step* step, lab.Shared<Step>(params, device.get()));
+  return std::make_unique<Streams>(std::move(device), *step);
+}
+
+}  // namespace
+
+Scenario StreamsScenario() {
+  const auto size = [](const char* name, const char* help) {
+    return Axis{.name = name, .help = help, .unit = Unit::kBytes, .min = 4, .multiple_of = 4};
+  };
+  return {
+      .name = "streams",
+      .question = "Do several streams pay in an upload → kernel → download pipeline?",
+      .axes = {{.name = "mode",
+                .help = "one stream for everything, or one for each stage",
+                .words = {"single", "multi"}},
+               size("upload", "what one step uploads"),
+               size("download", "what one step downloads; by default as much as it uploads"),
+               {.name = "compute",
+                .help = "how long one step's kernel is calibrated to take",
+                .unit = Unit::kTime,
+                .max = 60.0 * kSecond},
+               {.name = "compute_ratio",
+                .help = "the same, as a multiple of the upload's time",
+                .unit = Unit::kFactor,
+                .max = 1000},
+               {.name = "multiply_adds",
+                .help = "fixes the kernel's arithmetic, in place of calibrating it",
+                .unit = Unit::kCount}},
+      .table = {.params = {"compute_ratio", "upload", "download", "mode"},
+                .notes = {{"kernel", streams::kComputeNote, FormatDuration},
+                          {"of ideal", streams::kIdealNote, FormatPercent}},
+                .speed_header = "against single",
+                .caption = "Latency is one chunk's, with three in flight. The ideal is the pace of "
+                           "the slowest stage alone."},
+      .plan = PlanCases,
+      .set_up = SetUp,
+      .conclude = streams::Conclude,
+  };
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "measure/scenario.h"
+
+// The parts of the scenario `streams`.
+namespace xla_dev::streams {
+
+// Each stage's time alone, noted in every turn.
+inline constexpr const char* kUploadNote = "upload_ns";
+inline constexpr const char* kComputeNote = "compute_ns";
+inline constexpr const char* kDownloadNote = "download_ns";
+// The slowest of them over the turn's time per chunk.
+inline constexpr const char* kIdealNote = "share_of_ideal";
+
+std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& device);
+
+}  // namespace xla_dev::streams

@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.h"
+#include "scenarios/bench/queries.h"
+#include "scenarios/bench/streams.h"
+
+namespace xla_dev::streams {
+namespace {
+
+// A gain counts when its whole interval is above this.
+constexpr double kWorthwhile = 1.02;
+
+bool Pays(const CaseResult* multi) { return multi->speed->low > kWorthwhile; }
+
+std::string Size(const CaseResult& result) { return FormatBytes(result.params.integer("upload")); }
+
+double StageTime(const CaseResult& result, const char* note) { return Median(result.Notes(note)); }
+
+// "With a kernel of 4× the upload's time".
+std::string Setting(const Measured& series, bool names_download) {
+  const Params& params = series.front()->params;
+  const Param* const ratio = params.Find("compute_ratio");
+  std::string kernel = ratio != nullptr ? ratio->Display() + " the upload's time"
+                                        : FormatDuration(StageTime(*series.back(), kComputeNote));
+  if (ratio == nullptr && series.front()->name.find("/multiply_adds:") != std::string::npos) {
+    kernel = params.Find("multiply_adds")->Display() + " multiply-adds";
+  }
+  if (names_download) kernel += " and a download of " + FormatBytes(params.integer("download"));
+  return "With a kernel of " + kernel;
+}
+
+// `series` are multi-stream cases by ascending size, and `best` is the one to quote.
+std::string Verdict(const Measured& series, const CaseResult& best) {
+  const auto first_of_run = std::find_if_not(series.rbegin(), series.rend(), Pays).base();
+  if (first_of_run != series.end()) {
+    if (series.size() == 1) return "several streams pay:";
+    return fmt::format("several streams pay from {}{}:", Size(**first_of_run),
+                       first_of_run == series.begin() ? ", the smallest size tried" : "");
+  }
+  if (Pays(&best))
+    return fmt::format("several streams pay at some sizes, but not at {}:", Size(*series.back()));
+  const bool ruled_out = std::ranges::all_of(
+      series, [](const CaseResult* multi) { return multi->speed->high <= kWorthwhile; });
+  return fmt::format("several streams {} on this machine:{}",
+                     ruled_out ? "do not pay" : "show no clear gain",
+                     series.size() > 1 ? " at best" : "");
+}
+
+Statement Compare(const Measured& series, bool names_download) {
+  const CaseResult& best = **std::ranges::max_element(
+      series, {}, [](const CaseResult* multi) { return multi->speed->low; });
+  std::string text =
+      fmt::format("{}, {} {} the throughput of one stream at {}", Setting(series, names_download),
+                  Verdict(series, best), FormatTimes(*best.speed), Size(best));
+  Facts values = {{"upload", best.params.integer("upload")},
+                  {"download", best.params.integer("download")},
+                  {"multiply_adds", best.params.integer("multiply_adds")},
+                  {"pays", Pays(&best)}};
+  const auto first_of_run = std::find_if_not(series.rbegin(), series.rend(), Pays).base();
+  if (first_of_run != series.end())
+    values.emplace_back("pays_from", (*first_of_run)->params.integer("upload"));
+
+  const std::vector<double> shares = best.Notes(kIdealNote);
+  if (const std::optional<Ratio> ideal = PairedRatio(shares, std::vector(shares.size(), 1.0))) {
+    text += fmt::format(", which is {} of the ideal set by the slowest stage", FormatShare(*ideal));
+    values.emplace_back(kIdealNote, ideal->estimate);
+  }
+  return {text + ".", best.speed, values};
+}
+
+// For a step that the user described: what was really run, and how to run it again.
+Statement DescribeStep(const CaseResult& result) {
+  const double kernel = StageTime(result, kComputeNote);
+  const auto target = static_cast<double>(result.params.integer("compute"));
+  const int64_t multiply_adds = result.params.integer("multiply_adds");
+  std::string text = fmt::format(
+      "Alone, the upload of {} takes {}, the kernel {} and the download {}. To repeat this "
+      "arithmetic, add --set multiply_adds={}.",
+      Size(result), FormatDuration(StageTime(result, kUploadNote)), FormatDuration(kernel),
+      FormatDuration(StageTime(result, kDownloadNote)), multiply_adds);
+  if (std::abs(kernel - target) > 0.2 * target) {
+    text +=
+        fmt::format(" The kernel missed the {} asked for{}.", FormatDuration(target),
+                    multiply_adds == 0 ? ": just reading and writing the data takes longer" : "");
+  }
+  return {text};
+}
+
+}  // namespace
+
+std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& device) {
+  const Measured multi = SortedBy(Compared(cases), "upload");
+  const bool names_download = std::ranges::any_of(cases, [](const CaseResult* one) {
+    return one->params.integer("download") != one->params.integer("upload");
+  });
+  // A series agrees on what its name says of the kernel. The rest of `params` came from
+  // calibration.
+  std::vector<std::string> setting;
+  for (const char* axis : {"compute", "compute_ratio", "multiply_adds"}) {
+    if (cases.front()->name.find(fmt::format("/{}:", axis)) != std::string::npos)
+      setting.emplace_back(axis);
+  }
+  if (names_download) setting.emplace_back("download");
+
+  std::vector<Statement> statements;
+  for (const Measured& series : GroupedBy(multi, setting)) {
+    statements.push_back(Compare(series, names_download));
+  }
+  if (statements.empty()) statements.push_back(NothingCompared("both modes"));
+
+  if (cases.front()->params.Find("compute_ratio") == nullptr) {
+    for (const Measured& step :
+         GroupedBy(cases, {"upload", "download", "compute", "multiply_adds"})) {
+      statements.push_back(DescribeStep(*step.back()));
+    }
+  }
+  if (device.runs_on_host && device.multiprocessors < 3 && !multi.empty()) {
+    statements.push_back({fmt::format(
+        "The three stages share {0} core{1} here, so several streams can give {0}× at most.",
+        device.multiprocessors, device.multiprocessors == 1 ? "" : "s")});
+  }
+  return statements;
+}
+
+}  // namespace xla_dev::streams

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "measure/scenario.h"
+
+namespace xla_dev {
+
+// In the order they run.
+Catalog BenchCatalog();
+
+Scenario StreamsScenario();
+Scenario RecoveryScenario();
+Scenario PoolScenario();
+Scenario TransferScenario();
+Scenario DispatchScenario();
+
+}  // namespace xla_dev
