@@ -48,6 +48,11 @@ const Param* Params::Find(std::string_view name) const {
   return found == list.end() ? nullptr : &*found;
 }
 
+const Param* Params::FindNamed(std::string_view name) const {
+  const Param* const param = Find(name);
+  return param != nullptr && !param->derived ? param : nullptr;
+}
+
 std::string_view Params::word(std::string_view name) const {
   const Param* const param = Find(name);
   return param != nullptr ? std::string_view(param->word) : "";

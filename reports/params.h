@@ -15,6 +15,7 @@ struct Param {
   Unit unit = Unit::kWord;
   std::string word;
   double number = 0;
+  bool derived = false;  // Found out during set-up, and so not in the case's name.
 
   int64_t integer() const { return static_cast<int64_t>(number); }
 
@@ -35,6 +36,9 @@ struct Params {
 
   // Null if the case has no such parameter.
   const Param* Find(std::string_view name) const;
+
+  // Null also if it is derived.
+  const Param* FindNamed(std::string_view name) const;
 
   // Empty or 0 if it has none.
   std::string_view word(std::string_view name) const;

@@ -25,8 +25,8 @@ TableRow ParamCells(const TableLayout& layout, const CaseResult& result, const C
   TableRow cells;
   bool repeats = above != nullptr;
   for (const std::string& name : layout.params) {
-    const Param* const param = result.params.Find(name);
-    const Param* const previous = repeats ? above->params.Find(name) : nullptr;
+    const Param* const param = result.params.FindNamed(name);
+    const Param* const previous = repeats ? above->params.FindNamed(name) : nullptr;
     repeats = repeats && (param && previous ? *param == *previous : param == previous);
     cells.push_back(param == nullptr || repeats ? "" : param->Display());
   }

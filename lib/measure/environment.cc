@@ -5,10 +5,13 @@
 #include <cmath>
 #include <ctime>
 #include <filesystem>
+#include <thread>
 
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
+#include "base/files.h"
+#include "base/text.h"
 #include "measure/group_runner.h"
 
 namespace xla_dev {
@@ -28,6 +31,17 @@ std::string Date() {
   std::array<char, 32> text{};
   std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%S+00:00", &utc);
   return text.data();
+}
+
+// The load average would not do: it still counts a build that ended a minute ago.
+double OtherRunningThreads() {
+  std::vector<double> counts(9);
+  for (double& count : counts) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    const std::vector<std::string> fields = Split(ReadSystemFile("/proc/loadavg"), ' ');
+    if (fields.size() > 3) count = std::strtod(fields[3].c_str(), nullptr) - 1;  // "running/all".
+  }
+  return Median(counts);
 }
 
 }  // namespace
@@ -75,10 +89,10 @@ std::vector<std::string> EnvironmentWarnings(const RunContext& context, const Ho
         "CPU frequency scaling is on, so short operations will vary. For steady figures, choose "
         "the performance governor.");
   }
-  if (!context.load_avg.empty() && context.load_avg[0] > 0.5 * context.num_cpus) {
-    warnings.push_back(fmt::format(
-        "The load average is {:.1f} on {} CPUs. If other work is still running, stop it.",
-        context.load_avg[0], context.num_cpus));
+  if (const double others = OtherRunningThreads(); others >= 0.5 * context.num_cpus) {
+    warnings.push_back(
+        fmt::format("Other work is keeping {:g} threads busy on {} CPUs. Stop it, or expect noise.",
+                    others, context.num_cpus));
   }
   if (host.cpu_quota && *host.cpu_quota < host.allowed_cpus) {
     warnings.push_back(fmt::format(

@@ -13,6 +13,8 @@ namespace {
 // Short enough for drift to hit neighbouring turns alike, and long enough to drown their edges.
 constexpr Nanos kLongestTurn = 5 * kMillisecond;
 constexpr Nanos kShortestTurn = 100 * kMicrosecond;
+// Bounds the memory that a turn's laps take.
+constexpr int64_t kMostPerTurn = int64_t{1} << 21;
 // So the clock adds 5% to a lap at most.
 constexpr double kClockReadingsPerLap = 20;
 
@@ -80,7 +82,8 @@ absl::StatusOr<Turn> GroupRunner::TakeTurn(Contestant& contestant, int64_t count
   // Sized by wall time after every turn, since one operation's cost can change several times over.
   constexpr double kMostGrowth = 8;
   const double growth = static_cast<double>(turn_time_) / static_cast<double>(turn.wall());
-  const int64_t next = std::llround(static_cast<double>(count) * std::min(growth, kMostGrowth));
+  const int64_t next = std::min<int64_t>(
+      std::llround(static_cast<double>(count) * std::min(growth, kMostGrowth)), kMostPerTurn);
   contestant.count = std::max(next / contestant.batch * contestant.batch,
                               std::max(contestant.traits.fewest_operations, contestant.batch));
   return turn;
@@ -107,8 +110,7 @@ absl::StatusOr<std::vector<Repetition>> GroupRunner::RunRepetition() {
   std::iota(order.begin(), order.end(), 0);
 
   const bool fixed = pacing_.iterations > 0;
-  // A fixed count is cut into turns small enough for their laps to be kept.
-  constexpr int64_t kMostPerTurn = 1'000'000;
+
   const int64_t rounds = !fixed ? fewest_rounds_
                                 : std::max(std::min(fewest_rounds_, pacing_.iterations),
                                            DivideRoundingUp(pacing_.iterations, kMostPerTurn));

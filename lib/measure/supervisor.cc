@@ -138,8 +138,9 @@ class Supervisor::GroupRun {
       const Workload::Traits& traits = reply.traits.at(position);
       result.bytes_per_operation = traits.bytes_per_operation;
       result.params = group_.cases[running_[position]].params;
-      for (const Param& param : traits.resolved.list) {
-        if (result.params.Find(param.name) == nullptr) result.params.list.push_back(param);
+      for (const Param& param : traits.derived.list) {
+        if (result.params.Find(param.name) != nullptr) continue;
+        result.params.list.emplace_back(param).derived = true;
       }
       result.repetitions.push_back(std::move(reply.repetitions.at(position)));
     }

@@ -20,7 +20,7 @@ class Workload {
   struct Traits {
     int64_t bytes_per_operation = 0;  // 0 where throughput counts operations.
     int64_t fewest_operations = 1;    // In a turn, unless the user has fixed the count.
-    Params resolved;                  // What set-up found out, for the row's `params`.
+    Params derived;                   // What set-up found out, for the row's `params`.
   };
 
   virtual ~Workload() = default;

@@ -31,8 +31,8 @@ std::vector<Measured> GroupedBy(const Measured& cases, const std::vector<std::st
   for (const CaseResult* one : cases) {
     const auto group = std::ranges::find_if(groups, [&](const Measured& candidate) {
       return std::ranges::all_of(params, [&](const std::string& name) {
-        const Param* const a = one->params.Find(name);
-        const Param* const b = candidate.front()->params.Find(name);
+        const Param* const a = one->params.FindNamed(name);
+        const Param* const b = candidate.front()->params.FindNamed(name);
         return a != nullptr && b != nullptr ? *a == *b : a == b;
       });
     });
@@ -43,10 +43,6 @@ std::vector<Measured> GroupedBy(const Measured& cases, const std::vector<std::st
 
 const CaseResult& BaselineOf(const Measured& cases, const CaseResult& result) {
   return **std::ranges::find(cases, result.baseline, &CaseResult::name);
-}
-
-Ratio Inverse(const Ratio& ratio) {
-  return {1 / ratio.estimate, 1 / ratio.high, 1 / ratio.low, ratio.pairs};
 }
 
 Statement NothingCompared(std::string_view needs) {

@@ -20,14 +20,11 @@ Measured Compared(const Measured& cases);
 
 Measured SortedBy(Measured cases, std::string_view param);
 
-// Gathers the cases that agree on all of `params`, in order of first appearance.
+// Gathers the cases that agree on `params` in their names, in order of first appearance.
 std::vector<Measured> GroupedBy(const Measured& cases, const std::vector<std::string>& params);
 
 // The case that `result` was compared with.
 const CaseResult& BaselineOf(const Measured& cases, const CaseResult& result);
-
-// The same interval, seen from the other side.
-Ratio Inverse(const Ratio& ratio);
 
 // What to say when a comparison's other side is missing.
 Statement NothingCompared(std::string_view needs);

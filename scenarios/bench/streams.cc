@@ -55,7 +55,7 @@ class Streams final : public Workload {
     return {.bytes_per_operation =
                 std::ssize(slot.host_input.bytes()) + std::ssize(slot.host_output.bytes()),
             .fewest_operations = int64_t{2} * kChunksInFlight,
-            .resolved = {
+            .derived = {
                 {Number("compute", Unit::kTime, std::round(step_.compute)),
                  Number("multiply_adds", Unit::kCount, static_cast<double>(step_.multiply_adds))}}};
   }
@@ -200,7 +200,8 @@ Scenario StreamsScenario() {
                {.name = "multiply_adds",
                 .help = "fixes the kernel's arithmetic, in place of calibrating it",
                 .unit = Unit::kCount}},
-      .table = {.params = {"compute_ratio", "upload", "download", "mode"},
+      .table = {.params = {"compute_ratio", "compute", "multiply_adds", "upload", "download",
+                           "mode"},
                 .notes = {{"kernel", streams::kComputeNote, FormatDuration},
                           {"of ideal", streams::kIdealNote, FormatPercent}},
                 .speed_header = "against single",

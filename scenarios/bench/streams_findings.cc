@@ -20,12 +20,10 @@ double StageTime(const CaseResult& result, const char* note) { return Median(res
 // "With a kernel of 4× the upload's time".
 std::string Setting(const Measured& series, bool names_download) {
   const Params& params = series.front()->params;
-  const Param* const ratio = params.Find("compute_ratio");
-  std::string kernel = ratio != nullptr ? ratio->Display() + " the upload's time"
-                                        : FormatDuration(StageTime(*series.back(), kComputeNote));
-  if (ratio == nullptr && series.front()->name.find("/multiply_adds:") != std::string::npos) {
-    kernel = params.Find("multiply_adds")->Display() + " multiply-adds";
-  }
+  std::string kernel = params.FindNamed("compute") != nullptr ? params.Find("compute")->Display()
+                       : params.Find("compute_ratio") != nullptr
+                           ? params.Find("compute_ratio")->Display() + " the upload's time"
+                           : fmt::format("{} multiply-adds", params.integer("multiply_adds"));
   if (names_download) kernel += " and a download of " + FormatBytes(params.integer("download"));
   return "With a kernel of " + kernel;
 }
@@ -79,7 +77,7 @@ Statement DescribeStep(const CaseResult& result) {
       "arithmetic, add --set multiply_adds={}.",
       Size(result), FormatDuration(StageTime(result, kUploadNote)), FormatDuration(kernel),
       FormatDuration(StageTime(result, kDownloadNote)), multiply_adds);
-  if (std::abs(kernel - target) > 0.2 * target) {
+  if (result.params.FindNamed("compute") != nullptr && std::abs(kernel - target) > 0.2 * target) {
     text +=
         fmt::format(" The kernel missed the {} asked for{}.", FormatDuration(target),
                     multiply_adds == 0 ? ": just reading and writing the data takes longer" : "");
@@ -94,13 +92,7 @@ std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& 
   const bool names_download = std::ranges::any_of(cases, [](const CaseResult* one) {
     return one->params.integer("download") != one->params.integer("upload");
   });
-  // A series agrees on what its name says of the kernel. The rest of `params` came from
-  // calibration.
-  std::vector<std::string> setting;
-  for (const char* axis : {"compute", "compute_ratio", "multiply_adds"}) {
-    if (cases.front()->name.find(fmt::format("/{}:", axis)) != std::string::npos)
-      setting.emplace_back(axis);
-  }
+  std::vector<std::string> setting = {"compute", "compute_ratio", "multiply_adds"};
   if (names_download) setting.emplace_back("download");
 
   std::vector<Statement> statements;

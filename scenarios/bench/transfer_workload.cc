@@ -1,7 +1,10 @@
+#include <sched.h>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
 
+#include "base/affinity.h"
 #include "base/units.h"
 #include "scenarios/bench/transfer.h"
 
@@ -86,6 +89,9 @@ class Transfer final : public Workload {
 
   absl::Status TakeTurn(Turn& turn) override {
     const Pattern pattern = turn.pattern();
+    if (path_ == "raw" && stream().executor().description().runs_on_host) {
+      RETURN_IF_ERROR(TakeTheStreamsCore());
+    }
     RETURN_IF_ERROR(Allocate());
     if (uploads_) {
       pattern.Fill(host());
@@ -106,6 +112,20 @@ class Transfer final : public Workload {
   absl::Status Allocate() {
     buffer_.reset();
     ASSIGN_OR_RETURN(buffer_, transfers_.AllocateScopedShapedBuffer(device_shape_, allocator_));
+    return absl::OkStatus();
+  }
+
+  // On the host a raw copy runs on this thread's core and the others on the stream's, and two cores
+  // can differ by a tenth. Moving here drives the stream elsewhere, so each path gets its share of
+  // both.
+  absl::Status TakeTheStreamsCore() {
+    int core = 0;
+    RETURN_IF_ERROR(stream().Callback([&](const absl::Status& status) {
+      core = sched_getcpu();
+      return status;
+    }));
+    RETURN_IF_ERROR(stream().BlockHostUntilDone());
+    const ScopedAffinity move_there({core});
     return absl::OkStatus();
   }
 

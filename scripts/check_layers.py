@@ -1,0 +1,67 @@
+#!/usr/bin/env python3
+"""Checks that every include follows the arrows of docs/architecture.md."""
+
+import re
+import sys
+from pathlib import Path
+
+# Each layer, and those it may include, along with whatever they may.
+ARROWS = {
+    "app": ["scenarios", "platforms"],
+    "scenarios": ["measure", "jit"],
+    "platforms": ["jit", "backends/host", "backends/cuda"],
+    "measure": ["runtime", "reports"],
+    "reports": ["base"],
+    "jit": ["runtime"],
+    "runtime": ["stream_executor", "shape"],
+    "backends/host": ["stream_executor"],
+    "backends/cuda": ["stream_executor"],
+    "stream_executor": ["base"],
+    "shape": ["base"],
+    "base": [],
+}
+
+# Headers that only certain layers may name, whatever the arrows reach.
+CONFINED = {
+    "backends/": ["platforms", "backends/host", "backends/cuda"],
+    "cuda.h": ["backends/cuda"],
+    "CLI/": ["app"],
+}
+
+
+def reach(layer: str) -> set[str]:
+    return {layer}.union(*(reach(target) for target in ARROWS[layer]))
+
+
+def layer_of(path: str) -> str | None:
+    return next((layer for layer in ARROWS if path.startswith(layer + "/")), None)
+
+
+def faults_in(name: str, text: str) -> list[str]:
+    layer = layer_of(name.removeprefix("lib/"))
+    if layer is None:
+        return [f"{name} is in no layer"]
+    faults = []
+    for quote, header in re.findall(r'^\s*#\s*include\s*(["<])([^">]+)', text, re.MULTILINE):
+        target = layer_of(header)
+        off_the_arrows = (quote == '"' or target is not None) and target not in reach(layer)
+        confined = any(header.startswith(h) and layer not in to for h, to in CONFINED.items())
+        if off_the_arrows or confined or ".." in header:
+            faults.append(f"{name}: {layer} may not include {header}")
+    return faults
+
+
+def main(root: Path) -> int:
+    files = [
+        path
+        for top in ("app", "lib", "reports", "scenarios")
+        for path in sorted((root / top).rglob("*"))
+        if path.suffix in (".cc", ".h", ".cu")
+    ]
+    faults = [f for path in files for f in faults_in(str(path.relative_to(root)), path.read_text())]
+    print(*faults, f"layers: {len(files)} files, {len(faults)} faults", sep="\n")
+    return 1 if faults or not files else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).resolve().parent.parent))

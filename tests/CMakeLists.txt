@@ -1,0 +1,51 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+if(XLA_DEV_HAS_CUDA)
+  add_subdirectory(fake_cuda)
+endif()
+
+add_library(xla_dev_test_support STATIC support/device_test.cc)
+target_link_libraries(xla_dev_test_support PUBLIC XlaDev::runtime GTest::gmock GTest::gtest_main rapidcheck)
+
+function(test_program name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE xla_dev_test_support ${ARGN})
+  # Optimising tests would take longer than running them.
+  target_compile_options(${name} PRIVATE -O0)
+endfunction()
+
+# add_check(<name> <label> COMMAND ... [ENVIRONMENT ...])
+function(add_check name label)
+  cmake_parse_arguments(ARG "" "" "COMMAND;ENVIRONMENT" ${ARGN})
+  add_test(NAME ${name} COMMAND ${ARG_COMMAND} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900
+                       ENVIRONMENT "RC_PARAMS=seed=20260101;${ARG_ENVIRONMENT}")
+endfunction()
+
+test_program(xla-dev-unit unit)
+test_program(xla-dev-conformance conformance)
+test_program(xla-dev-measure measure xla_dev_scenarios)
+add_custom_target(runtime-tests DEPENDS xla-dev-unit xla-dev-conformance)
+
+add_check(unit runtime COMMAND xla-dev-unit)
+add_check(conformance-host runtime COMMAND xla-dev-conformance ENVIRONMENT XLA_DEV_TEST_PLATFORM=host)
+add_check(measure tool COMMAND xla-dev-measure)
+
+if(XLA_DEV_HAS_CUDA)
+  set(fake_driver LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_cuda:$ENV{LD_LIBRARY_PATH})
+  string(REGEX REPLACE ":$" "" fake_driver "${fake_driver}")
+  test_program(xla-dev-cuda-faults cuda)
+  target_include_directories(xla-dev-cuda-faults SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  add_dependencies(runtime-tests xla-dev-cuda-faults fake_cuda fake_nvml)
+  add_check(conformance-fake-cuda runtime COMMAND xla-dev-conformance
+            ENVIRONMENT XLA_DEV_TEST_PLATFORM=cuda FAKE_CUDA=devices=2 ${fake_driver})
+  add_check(cuda-faults runtime COMMAND xla-dev-cuda-faults ENVIRONMENT ${fake_driver})
+endif()
+
+# Debian's Python, which has the packages that scripts/test installs, even where another is first on
+# the PATH.
+find_program(XLA_DEV_PYTHON python3 HINTS /usr/bin REQUIRED)
+add_check(cli tool COMMAND ${XLA_DEV_PYTHON} -m pytest -q -rs -p no:cacheprovider tests/cli
+          ENVIRONMENT XLA_DEV_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)

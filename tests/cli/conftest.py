@@ -1,0 +1,77 @@
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("XLA_DEV_BUILD", ROOT / "build"))
+FAKE_CUDA = BUILD / "tests" / "fake_cuda"
+SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "reports/report.schema.json").read_text()))
+BRIEF = "--repetitions 2 --min-time 1ms"
+
+
+def parse_report(text):
+    report = json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
+    SCHEMA.validate(report)
+    return report
+
+
+def repetitions(report, **params):
+    return [
+        row
+        for row in report["benchmarks"]
+        if row["run_type"] == "iteration" and params.items() <= row["params"].items()
+    ]
+
+
+def errors(report):
+    return {r["name"]: r["error_message"] for r in report["benchmarks"] if r.get("error_occurred")}
+
+
+def fake_environment(settings=""):
+    if not (FAKE_CUDA / "libcuda.so.1").exists():
+        pytest.skip("this build has no CUDA back end")
+    return {**os.environ, "LD_LIBRARY_PATH": str(FAKE_CUDA), "FAKE_CUDA": settings}
+
+
+@dataclass
+class Tool:
+    """Runs xla-dev in a scratch folder: on host, or with `fake` settings on the fake driver."""
+
+    folder: Path
+
+    def start(self, line, *more, fake=None, **options):
+        words = [*line.split(), *map(str, more)]
+        if fake is None and words[:1] in (["bench"], ["devices"]):
+            words[1:1] = ["--platform", "host"]
+        environment = os.environ if fake is None else fake_environment(fake)
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": environment, **options}
+        return subprocess.Popen([BUILD / "xla-dev", *words], cwd=self.folder, text=True, **options)
+
+    def run(self, line, *more, status=0, **options):
+        with self.start(line, *more, **options) as process:
+            try:
+                out, err = process.communicate(timeout=300)
+            finally:
+                process.kill()
+        assert process.returncode == status, f"{out}\n{err}"
+        assert "fake CUDA driver" not in (err or "")
+        return subprocess.CompletedProcess(process.args, status, out, err)
+
+    def report(self, line, *more, **options):
+        return parse_report(self.run(f"bench {BRIEF} --out - {line}", *more, **options).stdout)
+
+
+@pytest.fixture
+def tool(tmp_path):
+    return Tool(tmp_path)
+
+
+@pytest.fixture(params=[None, ""], ids=["host", "cuda"])
+def fake(request):
+    """Runs a test on both back ends."""
+    return request.param

@@ -1,0 +1,48 @@
+import shutil
+import subprocess
+
+import pytest
+from conftest import BUILD, ROOT, fake_environment, parse_report
+
+
+@pytest.fixture(scope="module")
+def bundle(tmp_path_factory):
+    if BUILD != ROOT / "build":
+        pytest.skip("a bundle is made from the release build")
+    folder = tmp_path_factory.mktemp("bundle")
+    subprocess.run([ROOT / "scripts/bundle", folder / "made"], check=True)
+    return shutil.move(folder / "made", folder / "moved elsewhere")
+
+
+def validate(bundle, logs, settings):
+    command = [bundle / "scripts/validate-gpu", "--quick", logs]
+    return subprocess.run(command, env=fake_environment(settings), capture_output=True, text=True)
+
+
+def test_a_moved_bundle_uses_its_own_libraries(bundle):
+    for line in subprocess.check_output(["ldd", bundle / "bin/xla-dev"], text=True).splitlines():
+        if any(name in line for name in ("absl", "fmt", "benchmark")):
+            assert str(bundle) in line
+    assert sum(path.stat().st_size for path in bundle.rglob("*")) < 30e6
+
+
+def test_a_folder_that_is_not_a_bundle_is_left_alone(tmp_path):
+    (tmp_path / "bin").mkdir()
+    assert subprocess.run([ROOT / "scripts/bundle", tmp_path]).returncode == 2
+    assert (tmp_path / "bin").exists()
+
+
+def test_validation_passes_on_the_fake_driver_and_says_that_it_is_one(bundle, tmp_path):
+    result = validate(bundle, tmp_path, "")
+    if "compute-sanitizer  FAIL" in result.stdout or "peers              FAIL" in result.stdout:
+        pytest.skip("this machine's GPU tools cannot run on the fake driver")
+    assert result.returncode == 0, result.stdout
+    assert "PASSED on the fake driver" in result.stdout
+    assert parse_report((tmp_path / "bench.json").read_text())["findings"]
+
+
+def test_validation_fails_without_a_working_gpu(bundle, tmp_path):
+    result = validate(bundle, tmp_path, "init=100")
+    assert result.returncode == 1
+    assert "FAILED" in result.stdout
+    assert "NO_DEVICE" in result.stdout

@@ -1,0 +1,77 @@
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from conftest import errors, parse_report, repetitions
+
+# dispatch is printed when it is done, and each of pool's groups then takes seconds.
+LONG_RUN = "bench dispatch pool --set kind=round_trip --repetitions 20 --min-time 30ms --out r.json"
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return value
+
+
+def children(pid):
+    found = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True)
+    return [int(child) for child in found.stdout.split()]
+
+
+def is_gone(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+def worker_after_dispatch(process):
+    while not (line := process.stdout.readline()).startswith("dispatch"):
+        assert line
+    (worker,) = wait_for(lambda: children(process.pid))
+    return worker
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_signal_writes_what_was_measured(tool, fake, number):
+    with tool.start(LONG_RUN, fake=fake, start_new_session=True) as process:
+        worker = worker_after_dispatch(process)
+        os.killpg(process.pid, number)  # As a terminal or a CI runner does.
+        assert "Interrupted" in process.stdout.read()
+        assert process.wait() == 128 + number
+    assert is_gone(worker)
+    report = parse_report((tool.folder / "r.json").read_text())
+    assert not report["context"]["xla_dev"]["complete"]
+    assert len(repetitions(report, kind="round_trip")) == 20
+    assert not errors(report)
+
+
+@pytest.mark.parametrize(
+    ("number", "message"), [(signal.SIGKILL, "signal 9"), (signal.SIGSTOP, "timed out")]
+)
+def test_a_worker_that_dies_or_stops_costs_one_case(tool, number, message):
+    with tool.start(f"{LONG_RUN} --set threads=1 --timeout 4s") as process:
+        worker = worker_after_dispatch(process)
+        os.kill(worker, number)
+        assert "FAILED" in process.stdout.read()
+        assert process.wait() == 1
+    assert is_gone(worker)
+    report = parse_report((tool.folder / "r.json").read_text())
+    (error,) = errors(report).values()
+    assert message in error
+    assert sum(row["verified"] for row in repetitions(report, threads=1)) == 3 * 20
+
+
+def test_workers_and_their_helpers_die_with_the_parent(tool):
+    with tool.start("bench recovery --set fault=sticky --repetitions 1000", fake="") as process:
+        process.stdout.readline()
+        (worker,) = wait_for(lambda: children(process.pid))
+        helpers = wait_for(lambda: children(worker))
+        process.kill()
+    assert wait_for(lambda: all(is_gone(pid) for pid in [worker, *helpers]))

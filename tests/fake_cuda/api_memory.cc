@@ -1,0 +1,117 @@
+// Allocations and copies.
+
+#include <cstring>
+#include <utility>
+
+#include "tests/fake_cuda/driver.h"
+
+using namespace fake_cuda;
+
+namespace {
+
+Place OnDevice(const Call& call, CUdeviceptr address, size_t size) {
+  Place place = call->device_memory.Find(address, size);
+  if (!place.allocation) Breach("a copy names device memory that is not allocated");
+  return place;
+}
+
+double LinkTime(const Call& call, size_t size) {
+  return static_cast<double>(size) / kLinkBytesPerNanosecond * (call.Has("slow_link") ? 4 : 1);
+}
+
+// A copy with pageable memory may or may not wait for its stream, so every second one does.
+CUresult EnqueueHostCopy(Call& call, CUstream stream, const void* host, size_t size,
+                         Operation copy) {
+  Place pinned = call->pinned_memory.Find(reinterpret_cast<uint64_t>(host), size);
+  const bool waits = !pinned.allocation && call->pageable_copies++ % 2 == 0;
+  copy.uses.push_back(std::move(pinned.allocation));
+  copy.nanoseconds = LinkTime(call, size);
+  call.Enqueue(stream, std::move(copy));
+  return waits ? call.Await(stream->end()) : CUDA_SUCCESS;
+}
+
+std::function<CUresult()> Copy(void* target, const void* source, size_t size, bool flips = false) {
+  return [=] {
+    std::memcpy(target, source, size);
+    if (flips) static_cast<std::byte*>(target)[size / 3] ^= std::byte{0x10};
+    return CUDA_SUCCESS;
+  };
+}
+
+}  // namespace
+
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  const Call call(Call::kHealthyContext);
+  if (!call) return call.refusal();
+  *total = kDeviceMemory;
+  *free = kDeviceMemory - call->device_memory.BytesOf(call.context().device);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
+  const Call call(Call::kHealthyContext);
+  if (!call) return call.refusal();
+  const int device = call.context().device;
+  if (size == 0) return CUDA_ERROR_INVALID_VALUE;
+  if (size > kDeviceMemory - call->device_memory.BytesOf(device)) return CUDA_ERROR_OUT_OF_MEMORY;
+  *address = call->next_address;
+  call->next_address += (size / 256 + 2) * 256;
+  call->device_memory.Add(*address, std::make_shared<Allocation>(size, device));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  const Call call(Call::kHealthyContext);
+  if (call) call->device_memory.Free(address);
+  return call.refusal();
+}
+
+CUresult cuMemHostAlloc(void** address, size_t size, unsigned flags) {
+  const Call call(Call::kHealthyContext);
+  if (!call) return call.refusal();
+  if ((flags & CU_MEMHOSTALLOC_PORTABLE) == 0)
+    Breach("pinned memory was allocated for one context only");
+  if (size > 4 * kDeviceMemory) return CUDA_ERROR_OUT_OF_MEMORY;
+  const auto allocation = std::make_shared<Allocation>(size, call.context().device);
+  *address = allocation->data();
+  call->pinned_memory.Add(reinterpret_cast<uint64_t>(*address), allocation);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemFreeHost(void* address) {
+  const Call call(Call::kHealthyContext);
+  if (call) call->pinned_memory.Free(reinterpret_cast<uint64_t>(address));
+  return call.refusal();
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void* source, size_t size, CUstream stream) {
+  Call call(Call::kHealthyContext);
+  if (!call) return call.refusal();
+  Place to = OnDevice(call, target, size);
+  const bool flips = size >= kLargeCopy && call.Has("bitflip");
+  Operation copy{.work = Copy(to.data, source, size, flips)};
+  copy.uses.push_back(std::move(to.allocation));
+  return EnqueueHostCopy(call, stream, source, size, std::move(copy));
+}
+
+CUresult cuMemcpyDtoHAsync(void* target, CUdeviceptr source, size_t size, CUstream stream) {
+  Call call(Call::kHealthyContext);
+  if (!call) return call.refusal();
+  Place from = OnDevice(call, source, size);
+  const bool hangs =
+      size >= kLargeCopy && call.Has("hang") && !std::exchange(call.context().has_hung, true);
+  Operation copy{.work = Copy(target, from.data, size), .hangs = hangs};
+  copy.uses.push_back(std::move(from.allocation));
+  return EnqueueHostCopy(call, stream, target, size, std::move(copy));
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr target, CUdeviceptr source, size_t size, CUstream stream) {
+  const Call call(Call::kHealthyContext);
+  if (!call) return call.refusal();
+  const Place to = OnDevice(call, target, size);
+  const Place from = OnDevice(call, source, size);
+  call.Enqueue(stream, {.work = Copy(to.data, from.data, size),
+                        .uses = {to.allocation, from.allocation},
+                        .nanoseconds = 2 * static_cast<double>(size) / kMemoryBytesPerNanosecond});
+  return CUDA_SUCCESS;
+}

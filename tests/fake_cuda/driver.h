@@ -1,0 +1,100 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include <cuda.h>
+
+#include "tests/fake_cuda/engine.h"
+#include "tests/fake_cuda/memory.h"
+#include "tests/fake_cuda/settings.h"
+
+// The objects behind the driver's handles.
+struct CUctx_st {
+  int device = 0;
+  int references = 0;
+  int handles = 0;  // Streams, events and modules.
+  bool has_hung = false;
+};
+
+struct CUstream_st {
+  CUcontext context;
+  std::shared_ptr<fake_cuda::Queue> queue;
+
+  fake_cuda::Point end() const { return {queue, queue->enqueued}; }
+};
+
+struct CUevent_st {
+  CUcontext context;
+  bool timed;
+  fake_cuda::Point point;
+  std::shared_ptr<double> stamp;
+};
+
+namespace fake_cuda {
+
+inline constexpr size_t kDeviceMemory = size_t{256} << 20;
+inline constexpr int kMaxThreadsPerBlock = 1024;
+inline constexpr size_t kLargeCopy = size_t{1} << 20;
+inline constexpr double kMemoryBytesPerNanosecond = 500;
+
+// All that the fake driver knows, under one mutex.
+struct Driver {
+  static Driver& Get();
+
+  // Aborts on a handle that is null or not alive.
+  CUstream_st& Find(CUstream stream) const;
+  CUevent_st& Find(CUevent event) const;
+
+  std::mutex mutex;
+  const Settings settings = Settings::FromEnvironment();
+  pid_t initialised_in = 0;
+  std::optional<Engine> engine;
+  std::vector<CUctx_st> contexts;
+  std::map<CUstream, std::unique_ptr<CUstream_st>> streams;
+  std::map<CUevent, std::unique_ptr<CUevent_st>> events;
+  AddressSpace device_memory;
+  AddressSpace pinned_memory;
+  // Not canonical, so that the host faults on it. Never reused, so that a stale address is caught.
+  uint64_t next_address = 0x00fa'0000'0000'0000;
+  uint64_t pageable_copies = 0;
+};
+
+// One call into the driver. It holds the mutex, and is true if the call may go ahead.
+class Call {
+ public:
+  enum Needs : uint8_t {
+    kInitialisation,
+    kContext,         // Current on this thread.
+    kHealthyContext,  // And not dead of a sticky error.
+  };
+  explicit Call(Needs needs);
+
+  explicit operator bool() const { return refusal_ == CUDA_SUCCESS; }
+  CUresult refusal() const { return refusal_; }
+
+  Driver* operator->() const { return &driver_; }
+  CUctx_st& context() const { return *current_; }
+  bool Has(const char* fault) const { return driver_.settings.Has(fault, current_->device); }
+  CUresult sticky_error() const { return driver_.engine->error(current_->device); }
+
+  // Aborts unless the stream belongs to the current context.
+  CUstream_st& OwnStream(CUstream stream) const;
+
+  void Enqueue(CUstream stream, Operation operation) const;
+  CUresult Await(const Point& point);
+
+  static void SetCurrent(CUcontext context) { current_ = context; }
+
+ private:
+  static thread_local CUcontext current_;
+
+  Driver& driver_ = Driver::Get();
+  Lock lock_;
+  CUresult refusal_ = CUDA_SUCCESS;
+};
+
+}  // namespace fake_cuda

@@ -1,0 +1,49 @@
+#include "tests/fake_cuda/settings.h"
+
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+
+namespace fake_cuda {
+namespace {
+
+int Number(const std::string& text) {
+  int number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || stop != end) Breach("FAKE_CUDA: '" + text + "' is not a number");
+  return number;
+}
+
+}  // namespace
+
+void Breach(const std::string& what) {
+  std::fprintf(stderr, "fake CUDA driver: %s\n", what.c_str());
+  std::abort();
+}
+
+Settings Settings::FromEnvironment() {
+  const std::set<std::string> known = {"bitflip", "hang", "sticky", "slow_link", "unusable", "mps"};
+  const char* const variable = std::getenv("FAKE_CUDA");
+  std::istringstream list(variable != nullptr ? variable : "");
+  Settings settings;
+  for (std::string item; std::getline(list, item, ',');) {
+    const size_t at = item.find('@');
+    if (item.starts_with("devices=")) {
+      settings.devices = Number(item.substr(item.find('=') + 1));
+    } else if (item.starts_with("init=")) {
+      settings.init_result = Number(item.substr(item.find('=') + 1));
+    } else if (item == "nvml=unsupported") {
+      settings.nvml_unsupported = true;
+    } else if (known.contains(item.substr(0, at))) {
+      settings.faults.emplace(item.substr(0, at),
+                              at == std::string::npos ? 0 : Number(item.substr(at + 1)));
+    } else if (!item.empty()) {
+      Breach("FAKE_CUDA: unknown setting '" + item + "'");
+    }
+  }
+  return settings;
+}
+
+}  // namespace fake_cuda

@@ -1,0 +1,96 @@
+#include "backends/cuda/cuda_platform.h"
+#include "base/affinity.h"
+#include "base/files.h"
+#include "base/host_resources.h"
+#include "base/units.h"
+#include "tests/support/scratch_folder.h"
+#include "tests/support/status_checks.h"
+
+namespace xla_dev {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(FilesTest, ReplacingFollowsLinksAndLeavesNothingBehind) {
+  const ScratchFolder folder;
+  folder.Write("real", "old");
+  std::filesystem::create_symlink("real", folder.path("link"));
+  ASSERT_OK(CheckWritable(folder.path("link")));
+  ASSERT_OK(CheckWritable(folder.path("new")));
+  EXPECT_EQ(ReadSystemFile(folder.path("real")), "old");
+  ASSERT_OK(ReplaceFile(folder.path("link"), "new"));
+  EXPECT_EQ(ReadSystemFile(folder.path("real")), "new");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 2);
+}
+
+TEST(FilesTest, NamesWhyAPathCannotBeWritten) {
+  const ScratchFolder folder;
+  folder.Write("file", "");
+  EXPECT_ERROR(CheckWritable(folder.path("missing/a")), kInvalidArgument, "No such file");
+  EXPECT_ERROR(CheckWritable(folder.path()), kInvalidArgument, "Is a directory");
+  EXPECT_ERROR(CheckWritable(folder.path("file/a")), kInvalidArgument, "Not a directory");
+  EXPECT_ERROR(ReplaceFile("/dev/full", "x"), kInvalidArgument, "No space");
+}
+
+TEST(HostResourcesTest, TheTightestLimitOfAVersion2HierarchyBinds) {
+  const ScratchFolder root;
+  root.Write("proc/cpuinfo", "processor\t: 0\nmodel\t\t: 1\nmodel name\t: Test CPU\n");
+  root.Write("proc/meminfo", "MemTotal:  8388608 kB\nMemAvailable:  4194304 kB\n");
+  root.Write("proc/self/cgroup", "0::/pod/job\n");
+  root.Write("sys/fs/cgroup/pod/cpu.max", "50000 100000\n");
+  root.Write("sys/fs/cgroup/pod/job/cpu.max", "max 100000\n");
+  root.Write("sys/fs/cgroup/pod/memory.max", "max\n");
+  root.Write("sys/fs/cgroup/pod/job/memory.max", "1000\n");
+  root.Write("sys/fs/cgroup/pod/job/memory.current", "700\n");
+  root.Write("sys/fs/cgroup/pod/job/memory.stat", "anon 400\ninactive_file 200\nactive_file 100\n");
+  const HostResources host = ReadHostResources(root.path());
+  EXPECT_EQ(host.cpu_model, "Test CPU");
+  EXPECT_EQ(host.cpu_quota, 0.5);
+  EXPECT_EQ(host.cores(), 1);
+  EXPECT_EQ(host.total_memory, 1000);
+  EXPECT_EQ(host.available_memory, 600);
+}
+
+TEST(HostResourcesTest, ReadsVersion1AsAContainerMountsIt) {
+  const ScratchFolder root;
+  root.Write("proc/meminfo", "MemTotal:  8388608 kB\nMemAvailable:  4194304 kB\n");
+  root.Write("proc/self/cgroup", "4:memory:/docker/abc\n2:cpu,cpuacct:/docker/abc\n");
+  root.Write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "150000\n");
+  root.Write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  root.Write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  const HostResources host = ReadHostResources(root.path());
+  EXPECT_EQ(host.cpu_quota, 1.5);
+  EXPECT_EQ(host.available_memory, 4 * kGiB);
+}
+
+TEST(AffinityTest, ReadsCpuLists) {
+  EXPECT_THAT(ParseCpuList("0-2,8"), ElementsAre(0, 1, 2, 8));
+  for (const char* text : {"", "a", "1-", "0-99999999"})
+    EXPECT_THAT(ParseCpuList(text), ElementsAre());
+}
+
+TEST(AffinityTest, NarrowsForAScopeAndNeverWidens) {
+  const std::vector<int> all = AllowedCpus();
+  {
+    const ScopedAffinity narrow({all.back(), 8000});
+    EXPECT_THAT(AllowedCpus(), ElementsAre(all.back()));
+    EXPECT_EQ(ReadHostResources().cores(), 1);
+    EXPECT_FALSE(ScopedAffinity({all.back() - 1}).applied());
+  }
+  EXPECT_EQ(AllowedCpus(), all);
+}
+
+TEST(NvidiaEvidenceTest, AGpuOnTheBusCountsAndABridgeDoesNot) {
+  const ScratchFolder root;
+  root.Write("sys/bus/pci/devices/0000:01:00.0/vendor", "0x10de\n");
+  root.Write("sys/bus/pci/devices/0000:01:00.0/class", "0x060400\n");
+  EXPECT_THAT(FindNvidiaEvidence(root.path()).value_or(""),
+              testing::Not(testing::HasSubstr("PCI")));
+  root.Write("dev/nvidiactl", "");
+  EXPECT_EQ(FindNvidiaEvidence(root.path()), "the NVIDIA kernel driver");
+  root.Write("sys/bus/pci/devices/0000:01:00.0/class", "0x030200\n");
+  EXPECT_EQ(FindNvidiaEvidence(root.path()), "an NVIDIA GPU at PCI address 0000:01:00.0");
+}
+
+}  // namespace
+}  // namespace xla_dev
