@@ -26,4 +26,6 @@ if(XLA_DEV_SANITIZE)
   add_compile_options(-fsanitize=${XLA_DEV_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${XLA_DEV_SANITIZE})
+  # Eigen's thread pool uses fences, which ThreadSanitizer does not model.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()

@@ -31,7 +31,12 @@ add_custom_target(runtime-tests DEPENDS xla-dev-unit xla-dev-conformance)
 
 add_check(unit runtime COMMAND xla-dev-unit)
 add_check(conformance-host runtime COMMAND xla-dev-conformance ENVIRONMENT XLA_DEV_TEST_PLATFORM=host)
-add_check(measure tool COMMAND xla-dev-measure)
+add_check(measure tool COMMAND xla-dev-measure ENVIRONMENT XLA_DEV_TEST_PLATFORM=host)
+
+add_executable(round_trip ../examples/round_trip.cc)
+target_link_libraries(round_trip PRIVATE XlaDev::runtime)
+add_check(example tool COMMAND round_trip host)
+set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "^host:0: 7 7 2 3\n$")
 
 if(XLA_DEV_HAS_CUDA)
   set(fake_driver LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_cuda:$ENV{LD_LIBRARY_PATH})

@@ -30,10 +30,24 @@ Stream::Stream(StreamExecutor& executor) : executor_(executor), id_(NextStreamId
 
 Stream::~Stream() { --executor_.streams_; }
 
+class Stream::Handover {
+ public:
+  explicit Handover(Stream& stream) : count_(stream.handovers_) { ++count_; }
+  ~Handover() { --count_; }
+
+ private:
+  std::atomic<int>& count_;
+};
+
+void Stream::Destroy() {
+  while (handovers_ > 0) std::this_thread::yield();
+  delete this;
+}
+
 void Stream::Deleter::operator()(Stream* stream) const {
   if (CurrentThreadRole() != ThreadRole::kOrdinary) return Retire(Ptr(stream));
   stream->BlockHostUntilDone().IgnoreError();
-  delete stream;
+  stream->Destroy();
 }
 
 void Stream::Retire(Ptr stream) {
@@ -42,7 +56,7 @@ void Stream::Retire(Ptr stream) {
   CompletionThread& completions = stream->executor_.completions();
   completions.Post([retired = stream.release(), hold = completions.Hold()]() mutable {
     retired->OnCompletion(
-        [retired, held = std::move(hold)](const absl::Status&) { delete retired; });
+        [retired, held = std::move(hold)](const absl::Status&) { retired->Destroy(); });
   });
 }
 
@@ -149,6 +163,7 @@ absl::Status Stream::WaitFor(Stream& other) { return WaitFor(other.RecordEvent()
 
 absl::Status Stream::Callback(HostCallback callback) {
   RETURN_IF_ERROR(CheckMayUseDevice());
+  const Handover handover(*this);
   DoCallback([health = health_, place = health_->BeginCallback(),
               run = std::move(callback)](const absl::Status& device_status) mutable {
     const ScopedThreadRole role(ThreadRole::kCallback);
@@ -166,6 +181,7 @@ void Stream::OnCompletion(DoneCallback done) {
     executor_.completions().Post([refusal, tell = std::move(done)]() mutable { tell(refusal); });
     return;
   }
+  const Handover handover(*this);
   DoOnCompletion([health = health_, place = health_->End(),
                   tell = std::move(done)](const absl::Status& device_status) mutable {
     absl::Status status = health->StatusAt(place);

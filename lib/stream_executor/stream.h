@@ -98,8 +98,14 @@ class Stream {
   template <typename Operation>
   absl::Status Enqueue(const Operation& operation);
 
+  // A closure may own its stream and run before the call that enqueues it has returned. This counts
+  // such calls, and Destroy waits for them.
+  class Handover;
+  void Destroy();
+
   StreamExecutor& executor_;
   const StreamId id_;
+  std::atomic<int> handovers_ = 0;
   std::atomic<uint64_t> events_recorded_ = 0;
   const std::shared_ptr<StreamHealth> health_ = std::make_shared<StreamHealth>();
 };

@@ -77,6 +77,20 @@ TEST_F(CallbackTest, MayDropAnythingItHolds) {
   EXPECT_EQ(executor().live_resources(), before);
 }
 
+TEST_F(CallbackTest, ACompletionMayOwnItsStream) {
+  for (int i = 0; i < 200; ++i) {
+    Stream::Ptr owned = Must(executor().CreateStream());
+    Stream& stream = *owned;
+    const StatusFuture done;
+    stream.OnCompletion(
+        [kept = std::move(owned), tell = done.Callback()](absl::Status status) mutable {
+          kept.reset();
+          tell(std::move(status));
+        });
+    ASSERT_OK(done.Await());
+  }
+}
+
 TEST_F(CallbackTest, ACompletionRunsOnItsOwnThreadAndMayEnqueueButNotWait) {
   const DeviceMemory word = DeviceWords({1});
   Stream& stream = NewStream();
