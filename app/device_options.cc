@@ -16,7 +16,7 @@ namespace xla_dev {
 
 absl::StatusOr<Nanos> ParseTimeout(const DeviceOptions& options) {
   if (!options.timeout) return 0;
-  const absl::StatusOr<Nanos> timeout = ParseDuration(*options.timeout, BareNumber::kSeconds);
+  absl::StatusOr<Nanos> timeout = ParseDuration(*options.timeout, BareNumber::kSeconds);
   if (!timeout.ok()) return Annotate(timeout.status(), "--timeout");
   if (*timeout == 0) return InvalidArgument("--timeout must be longer than 0");
   return timeout;

@@ -59,8 +59,10 @@ def with_jax(data: Any, pinned: bool, platform: str) -> Copies | None:
         raise UnavailableError from error
     if pinned:
         return None
-    return Copies(lambda: jax.device_put(data, device).block_until_ready(), numpy.array
-                  if platform != "cuda" else numpy.asarray)
+    return Copies(
+        lambda: jax.device_put(data, device).block_until_ready(),
+        numpy.array if platform != "cuda" else numpy.asarray,
+    )
 
 
 def with_cupy(data: Any, pinned: bool, platform: str) -> Copies:
@@ -123,7 +125,9 @@ def print_table(columns: dict[str, dict[str, float]]) -> None:
     for direction in ("h2d", "d2h"):
         for memory in ("pinned", "pageable"):
             for size in SIZES:
-                times = [column.get(case_name(direction, memory, size)) for column in columns.values()]
+                times = [
+                    column.get(case_name(direction, memory, size)) for column in columns.values()
+                ]
                 if any(times):
                     cells = "".join(f"{t / 1e3:12.1f}" if t else f"{'-':>12}" for t in times)
                     print(f"{direction} {memory:9}{size:>13} B{cells}")
@@ -139,13 +143,21 @@ def compare(report_path: str) -> int:
         if importlib.util.find_spec(framework) is None:
             print(f"{framework}: not installed")
             continue
-        command = [sys.executable, __file__, "--measure", framework, report["context"]["xla_dev"]["platform"]]
+        command = [
+            sys.executable,
+            __file__,
+            "--measure",
+            framework,
+            report["context"]["xla_dev"]["platform"],
+        ]
         run = subprocess.run(command, stdout=subprocess.PIPE, env=environment, check=False)
         if run.returncode == 0:
             columns[framework] = json.loads(run.stdout.splitlines()[-1])
         else:
             failed |= run.returncode != SKIPPED
-            print(f"{framework}: {'cannot use the device' if run.returncode == SKIPPED else 'failed'}")
+            print(
+                f"{framework}: {'cannot use the device' if run.returncode == SKIPPED else 'failed'}"
+            )
     if len(columns) > 1:
         print_table(columns)
     return 1 if failed else 0 if len(columns) > 1 else SKIPPED

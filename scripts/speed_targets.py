@@ -29,10 +29,9 @@ def main() -> int:
             share = summaries[f"{name}/bytes:{64 << 20}"]
             misses = share["high"] < target
             missed |= misses
-            print(
-                f"{path:8}{direction}  {share['ratio']:6.1%} ({share['low']:.1%}-{share['high']:.1%})"
-                f" over {share['pairs']} pairs, target {target:.0%}: {'MISSED' if misses else 'met'}"
-            )
+            measured = "{ratio:6.1%} ({low:.1%}-{high:.1%}) over {pairs} pairs".format(**share)
+            verdict = "MISSED" if misses else "met"
+            print(f"{path:8}{direction}  {measured}, target {target:.0%}: {verdict}")
     return 1 if missed else 0
 
 

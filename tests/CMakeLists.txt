@@ -8,10 +8,11 @@ endif()
 add_library(xla_dev_test_support STATIC support/device_test.cc)
 target_link_libraries(xla_dev_test_support PUBLIC XlaDev::runtime GTest::gmock GTest::gtest_main rapidcheck)
 
+# test_program(<name> <folder> <file>...), where each file is named without its _test.cc.
 function(test_program name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  list(TRANSFORM ARGN REPLACE ".+" "${folder}/\\0_test.cc" OUTPUT_VARIABLE sources)
   add_executable(${name} ${sources})
-  target_link_libraries(${name} PRIVATE xla_dev_test_support ${ARGN})
+  target_link_libraries(${name} PRIVATE xla_dev_test_support)
   # Optimising tests would take longer than running them.
   target_compile_options(${name} PRIVATE -O0)
 endfunction()
@@ -24,9 +25,11 @@ function(add_check name label)
                        ENVIRONMENT "RC_PARAMS=seed=20260101;${ARG_ENVIRONMENT}")
 endfunction()
 
-test_program(xla-dev-unit unit)
-test_program(xla-dev-conformance conformance)
-test_program(xla-dev-measure measure xla_dev_scenarios)
+test_program(xla-dev-unit unit backend host_stream npy pattern shape system units)
+test_program(xla-dev-conformance conformance allocator backend callback device_context event kernel
+  local_executable shaped_buffer stream stream_pool tensor transfer_manager xla_device)
+test_program(xla-dev-measure measure environment findings group_runner pipeline statistics)
+target_link_libraries(xla-dev-measure PRIVATE xla_dev_scenarios)
 add_custom_target(runtime-tests DEPENDS xla-dev-unit xla-dev-conformance)
 
 add_check(unit runtime COMMAND xla-dev-unit)
@@ -41,7 +44,7 @@ set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "^host:0: 7 7 2 
 if(XLA_DEV_HAS_CUDA)
   set(fake_driver LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_cuda:$ENV{LD_LIBRARY_PATH})
   string(REGEX REPLACE ":$" "" fake_driver "${fake_driver}")
-  test_program(xla-dev-cuda-faults cuda)
+  test_program(xla-dev-cuda-faults cuda fake_driver faults)
   target_include_directories(xla-dev-cuda-faults SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   add_dependencies(runtime-tests xla-dev-cuda-faults fake_cuda fake_nvml)
   add_check(conformance-fake-cuda runtime COMMAND xla-dev-conformance

@@ -32,7 +32,7 @@ fs::path FollowLinks(fs::path path) {
   return path;
 }
 
-enum class Mode { kProbe, kWrite };
+enum class Mode : uint8_t { kProbe, kWrite };
 
 absl::Status WriteThroughTemporary(const fs::path& path, std::string_view contents, Mode mode) {
   const fs::path temporary = path.parent_path() / fmt::format(".xla-dev-{}-{}", getpid(), Now());

@@ -60,7 +60,7 @@ struct Quantity {
 // `expected` completes "... is not ".
 absl::StatusOr<Quantity> ParseQuantity(std::string_view text, std::span<const Unit> units,
                                        std::string_view expected) {
-  const std::string_view trimmed = Trim(text);
+  const std::string trimmed(Trim(text));
   const char* const end = trimmed.data() + trimmed.size();
   double number = 0;
   const auto [rest, error] = std::from_chars(trimmed.data(), end, number);

@@ -18,7 +18,7 @@ inline constexpr int64_t kGiB = 1024 * kMiB;
 // and TB are decimal.
 absl::StatusOr<int64_t> ParseBytes(std::string_view text);
 
-enum class BareNumber { kRefused, kSeconds };
+enum class BareNumber : uint8_t { kRefused, kSeconds };
 
 // "200ms", "1.5 s", "2m". Zero needs no unit.
 absl::StatusOr<Nanos> ParseDuration(std::string_view text, BareNumber bare = BareNumber::kRefused);

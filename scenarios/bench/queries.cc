@@ -21,8 +21,9 @@ Measured Compared(const Measured& cases) {
 }
 
 Measured SortedBy(Measured cases, std::string_view param) {
-  std::ranges::stable_sort(cases, {},
-                           [&](const CaseResult* one) { return one->params.integer(param); });
+  // The results lie in one array, so their addresses break ties in planned order.
+  std::ranges::sort(
+      cases, {}, [&](const CaseResult* one) { return std::pair(one->params.integer(param), one); });
   return cases;
 }
 

@@ -10,7 +10,9 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("XLA_DEV_BUILD", ROOT / "build"))
 FAKE_CUDA = BUILD / "tests" / "fake_cuda"
-SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "reports/report.schema.json").read_text()))
+SCHEMA = jsonschema.Draft202012Validator(
+    json.loads((ROOT / "reports/report.schema.json").read_text())
+)
 BRIEF = "--repetitions 2 --min-time 1ms"
 
 
@@ -49,7 +51,12 @@ class Tool:
         if fake is None and words[:1] in (["bench"], ["devices"]):
             words[1:1] = ["--platform", "host"]
         environment = os.environ if fake is None else fake_environment(fake)
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "env": environment, **options}
+        options = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "env": environment,
+            **options,
+        }
         return subprocess.Popen([BUILD / "xla-dev", *words], cwd=self.folder, text=True, **options)
 
     def run(self, line, *more, status=0, **options):

@@ -18,7 +18,9 @@ def test_devices_are_identified(tool):
         "link": "PCIe Gen4 x16",
         "work_queues": 8,
     }.items() <= survey["devices"][1].items()
-    assert "cuda:1  Fake GPU · 256 MiB · PCIe Gen4 x16" in tool.run("devices", fake="devices=2").stdout
+    assert (
+        "cuda:1  Fake GPU · 256 MiB · PCIe Gen4 x16" in tool.run("devices", fake="devices=2").stdout
+    )
 
 
 def test_what_nvml_does_not_know_is_left_out(tool):
@@ -75,7 +77,9 @@ def test_an_unusable_device_is_passed_over_only_by_default(tool):
 @pytest.mark.parametrize("flags", ["", "--concurrent"])
 def test_a_flipped_bit_fails_the_large_cases_of_its_device_alone(tool, flags):
     sizes = "--set bytes=64k,1MiB --set upload=64k,1MiB --set download=4 --set compute=0"
-    report = tool.report(f"transfer streams {sizes} --device all {flags}", fake="devices=2,bitflip@1", status=1)
+    report = tool.report(
+        f"transfer streams {sizes} --device all {flags}", fake="devices=2,bitflip@1", status=1
+    )
     for row in repetitions(report):
         large = (row["params"].get("bytes") or row["params"]["upload"]) == 1 << 20
         assert row["name"].endswith(f"/device:{row['device']}")

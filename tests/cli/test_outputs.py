@@ -15,15 +15,22 @@ COMPARE = Path("/usr/share/benchmark/compare.py")
 
 def test_google_benchmarks_flags_name_the_outputs(tool):
     flags = "--benchmark_repetitions=3 --benchmark_min_time=7x --benchmark_filter=round_trip"
-    printed = tool.run(f"{flags} --platform=host --benchmark_format=csv --benchmark_out=saved").stdout
+    printed = tool.run(
+        f"{flags} --platform=host --benchmark_format=csv --benchmark_out=saved"
+    ).stdout
     report = parse_report((tool.folder / "saved").read_text())
     assert [row["iterations"] for row in repetitions(report)] == [7, 7, 7]
     assert [row["name"].partition("round_trip")[2] for row in report["benchmarks"]] == [
         "", "", "", "_mean", "_median", "_stddev", "_cv"
     ]  # fmt: skip
     rows = list(csv.DictReader(printed.splitlines()))
-    assert [float(row["real_time"]) for row in rows] == [r["real_time"] for r in report["benchmarks"]]
-    assert report["benchmarks"][4]["real_time"] == sorted(r["real_time"] for r in repetitions(report))[1]
+    assert [float(row["real_time"]) for row in rows] == [
+        r["real_time"] for r in report["benchmarks"]
+    ]
+    assert (
+        report["benchmarks"][4]["real_time"]
+        == sorted(r["real_time"] for r in repetitions(report))[1]
+    )
 
 
 def test_compare_py_reads_reports_even_with_failed_cases(tool):
@@ -39,9 +46,13 @@ def test_compare_py_reads_reports_even_with_failed_cases(tool):
 
 def test_several_outputs_hold_the_same_run_whatever_their_names(tool):
     odd = os.fsdecode(b'a "b" $c \xff.json')
-    printed = tool.run(f"bench dispatch {BRIEF} --out - --out R.CSV --out", odd, errors="replace").stdout
+    printed = tool.run(
+        f"bench dispatch {BRIEF} --out - --out R.CSV --out", odd, errors="replace"
+    ).stdout
     assert (tool.folder / odd).read_text() == printed
-    assert len((tool.folder / "R.CSV").read_text().splitlines()) == 1 + len(parse_report(printed)["benchmarks"])
+    assert len((tool.folder / "R.CSV").read_text().splitlines()) == 1 + len(
+        parse_report(printed)["benchmarks"]
+    )
 
 
 def test_failed_cases_keep_the_columns_of_a_csv(tool):
@@ -65,12 +76,16 @@ def test_a_failed_write_leaves_the_old_report_whole(tool):
         status=2,
     )
     assert "File too large" in result.stderr
-    assert [(path.name, path.read_text()) for path in tool.folder.iterdir()] == [("report.json", "old")]
+    assert [(path.name, path.read_text()) for path in tool.folder.iterdir()] == [
+        ("report.json", "old")
+    ]
 
 
 def test_a_report_that_cannot_go_where_it_should_is_kept(tool):
     environment = {**os.environ, "TMPDIR": str(tool.folder)}
-    result = tool.run(f"bench dispatch {BRIEF} --benchmark_out=/dev/full", env=environment, status=2)
+    result = tool.run(
+        f"bench dispatch {BRIEF} --benchmark_out=/dev/full", env=environment, status=2
+    )
     (kept,) = tool.folder.iterdir()
     assert str(kept) in result.stdout
     assert parse_report(kept.read_text())["benchmarks"]
@@ -95,12 +110,19 @@ def test_a_terminal_gets_colour_and_a_progress_bar_unless_it_declines(tool, no_c
                 shown += chunk
     os.close(ours)
     assert b"4 measured" in shown
-    assert (b"\033[1mdispatch" in shown, b"% dispatch/kind:" in shown) == (not no_color, not no_color)
+    assert (b"\033[1mdispatch" in shown, b"% dispatch/kind:" in shown) == (
+        not no_color,
+        not no_color,
+    )
 
 
 def test_the_layer_check_catches_an_include_against_the_arrows(tmp_path):
     (tmp_path / "lib/base").mkdir(parents=True)
-    (tmp_path / "lib/base/a.cc").write_text('#include "base/a.h"\n#include "jit/tensor.h"\n#include <cuda.h>\n')
-    result = subprocess.run([sys.executable, ROOT / "scripts/check_layers.py", tmp_path], capture_output=True, text=True)
+    (tmp_path / "lib/base/a.cc").write_text(
+        '#include "base/a.h"\n#include "jit/tensor.h"\n#include <cuda.h>\n'
+    )
+    result = subprocess.run(
+        [sys.executable, ROOT / "scripts/check_layers.py", tmp_path], capture_output=True, text=True
+    )
     assert result.returncode == 1
     assert "2 faults" in result.stdout

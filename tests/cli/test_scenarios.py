@@ -31,7 +31,9 @@ def test_a_quick_run_answers_every_question_and_writes_a_verified_report(tool, f
     for row in repetitions(report):
         assert row["p50_ns"] <= row["p90_ns"] <= row["p99_ns"] <= row["max_ns"]
         if row["scenario"] == "transfer":
-            assert row["bytes_per_second"] == pytest.approx(1e9 * row["params"]["bytes"] / row["real_time"])
+            assert row["bytes_per_second"] == pytest.approx(
+                1e9 * row["params"]["bytes"] / row["real_time"]
+            )
     transfers = [row for row in repetitions(report) if row["scenario"] == "transfer"]
     assert values(transfers, "memory") == ({"pageable"} if fake is None else {"pinned", "pageable"})
     assert values(transfers, "shape") == {"array", "tuple", "transposed"}
@@ -64,7 +66,9 @@ def test_every_stream_recovers_from_either_kind_of_fault(tool, fake):
             rows = repetitions(report, fault=fault, via=via)
             assert [row["iterations"] for row in rows] == [20, 20]
             assert all(0 < row["detect_ns"] < row["max_ns"] for row in rows)
-            assert all(row["bytes_per_second_before"] * row["bytes_per_second_after"] > 0 for row in rows)
+            assert all(
+                row["bytes_per_second_before"] * row["bytes_per_second_after"] > 0 for row in rows
+            )
             assert fault == "pool" or all(row["failed_chunks"] >= 1 for row in rows)
     assert {row["failed_chunks"] for row in repetitions(report, fault="none")} == {0}
     assert not repetitions(report, fault="sticky")
@@ -99,14 +103,19 @@ def test_transfers_of_odd_sizes_verify_and_those_without_a_shape_are_skipped(too
 def test_a_literals_time_is_split_by_stage_and_fitted(tool):
     report = tool.report("transfer --set bytes=4,64k,16MiB --set direction=h2d")
     for row in repetitions(report, path="literal"):
-        assert all(row[f"stage_{stage}_ns"] > 0 for stage in ("allocate", "staging", "enqueue", "wait"))
+        assert all(
+            row[f"stage_{stage}_ns"] > 0 for stage in ("allocate", "staging", "enqueue", "wait")
+        )
     fits = [note["values"] for note in report["notes"] if "latency_ns" in note["values"]]
     assert {fit["path"] for fit in fits} == {"raw", "memcpy", "literal"}
 
 
 def test_a_ratio_is_that_of_its_rows(tool):
     report = tool.report("dispatch --repetitions 6 --min-time 50x")
-    times = {kind: [r["real_time"] for r in repetitions(report, kind=kind)] for kind in ("round_trip", "enqueue")}
+    times = {
+        kind: [r["real_time"] for r in repetitions(report, kind=kind)]
+        for kind in ("round_trip", "enqueue")
+    }
     ratios = [slow / fast for slow, fast in zip(times["round_trip"], times["enqueue"])]
     (finding,) = report["findings"]
     assert (finding["low"], finding["high"]) == pytest.approx((min(ratios), max(ratios)))

@@ -1,7 +1,9 @@
 import json
 import os
+import subprocess
 
 import pytest
+from conftest import BUILD
 
 
 @pytest.mark.parametrize(
@@ -83,7 +85,10 @@ def test_filters_are_google_benchmarks(tool):
         return tool.run("bench dispatch pool --benchmark_list_tests=true", *flags).stdout.split()
 
     assert names("--benchmark_filter=kind:e") == ["dispatch/kind:enqueue", "dispatch/kind:event"]
-    assert names("--benchmark_filter=-pool|e") == ["dispatch/kind:round_trip", "dispatch/kind:callback"]
+    assert names("--benchmark_filter=-pool|e") == [
+        "dispatch/kind:round_trip",
+        "dispatch/kind:callback",
+    ]
     assert names("--benchmark_filter=all") == names("--benchmark_filter=") == names()
     assert names(r"--filter=threads:\d") == names("--filter=pool/")
 
@@ -92,3 +97,12 @@ def test_the_report_counts_the_cores_that_are_really_available(tool):
     one = {min(os.sched_getaffinity(0))}
     report = tool.report("dispatch pool", preexec_fn=lambda: os.sched_setaffinity(0, one))
     assert report["context"]["xla_dev"]["host"]["cores"] == 1
+
+
+def test_without_a_driver_the_default_is_the_host_and_cuda_is_refused(tool):
+    command = [BUILD / "xla-dev", "devices", "--json"]
+    default = subprocess.run(command, capture_output=True, text=True)
+    if "this machine has" in default.stderr or '"cuda"' in default.stdout:
+        pytest.skip("this machine has an NVIDIA GPU or driver")
+    assert json.loads(default.stdout)["platform"] == "host"
+    assert "cuda cannot be used" in tool.run("bench --platform cuda", status=4).stderr

@@ -5,7 +5,8 @@ namespace xla_dev {
 
 absl::StatusOr<std::unique_ptr<Platform>> CreateCudaPlatform() {
   return Unavailable(
-      "this build has no CUDA back end; build again with the CUDA Toolkit's nvcc on the PATH");
+      "this build has no CUDA back end; put the CUDA Toolkit's nvcc on the PATH, delete the build "
+      "folder and build again");
 }
 
 }  // namespace xla_dev

@@ -144,7 +144,8 @@ class HostStream final : public Stream {
   void Work() {
     pthread_setname_np(pthread_self(), "xla-stream");
     for (uint64_t count = 1; !stopped_; ++count) {
-      queue_.Consume([this](Task& task) { std::visit([this](auto& kind) { Run(kind); }, task); });
+      queue_.Consume(
+          [this](Task& task) { std::visit([this](auto& kind) { this->Run(kind); }, task); });
       finished_->tasks.Advance(count);
     }
   }
