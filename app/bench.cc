@@ -35,7 +35,7 @@ absl::Status ParseMinTime(std::string_view text, Pacing& pacing) {
 
 absl::StatusOr<Pacing> ParsePacing(const BenchCommand& command) {
   Pacing pacing =
-      command.selection.quick ? Pacing{3, 10 * kMillisecond} : Pacing{6, 25 * kMillisecond};
+      command.selection.quick ? Pacing{3, 10 * kMillisecond} : Pacing{6, 16 * kMillisecond};
   if (command.repetitions) {
     const absl::StatusOr<int64_t> repetitions = ParseCountUpTo(*command.repetitions, 10'000);
     RETURN_IF_ERROR(Annotate(repetitions.status(), "--repetitions"));

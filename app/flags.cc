@@ -68,7 +68,7 @@ void AddBenchFlags(CLI::App& app, BenchCommand& bench) {
               "Rows for each case; by default 6, or 3 with --quick")
       ->type_name("N");
   AddOptional(app, "--min-time,--benchmark_min_time", bench.min_time,
-              "Time to measure in each repetition (by default 25ms, or 10ms with --quick), or a "
+              "Time to measure in each repetition (by default 16ms, or 10ms with --quick), or a "
               "count of operations such as 100x")
       ->type_name("TIME");
   AddOptional(app, "--timeout", bench.device.timeout,

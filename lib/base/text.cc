@@ -62,7 +62,8 @@ std::string DescribeUnknown(std::string_view kind, std::string_view word,
   const std::string typed = Lowercase(word.substr(0, kLongestQuote));
   const auto distance = [&](const std::string& name) { return EditDistance(typed, name); };
   const auto nearest = std::ranges::min_element(known, {}, distance);
-  const bool close = nearest != known.end() && distance(*nearest) <= (nearest->size() + 1) / 2;
+  const bool close = nearest != known.end() &&
+                     distance(*nearest) <= std::min<size_t>((nearest->size() + 1) / 2, 3);
   return fmt::format("unknown {} {}{} Choose from: {}", kind, Quote(word),
                      close ? fmt::format("; did you mean '{}'?", *nearest) : ".",
                      Join(known, ", "));

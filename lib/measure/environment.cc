@@ -108,8 +108,8 @@ std::vector<std::string> ResultWarnings(const std::vector<CaseResult>& cases) {
       std::ranges::count_if(cases, [](const CaseResult& one) { return one.Noise() > kNoisy; });
   if (noisy == 0) return {};
   return {fmt::format(
-      "Noise exceeds {:g}% in {} of {} cases, marked ! in the tables. Stop other work; a longer "
-      "--min-time narrows the intervals.",
+      "Noise exceeds {:g}% in {} of {} cases, marked ! in the tables. Stop other work; more "
+      "--repetitions narrow the intervals.",
       100 * kNoisy, noisy, cases.size())};
 }
 

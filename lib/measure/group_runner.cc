@@ -38,7 +38,7 @@ GroupRunner::GroupRunner(Lab& lab, const Pacing& pacing, Watchdog& watchdog)
     : lab_(lab),
       pacing_(pacing),
       watchdog_(watchdog),
-      fewest_rounds_(DivideRoundingUp(kFewestPairs, pacing.repetitions)),
+
       turn_time_(std::clamp(pacing.min_time / 4, kShortestTurn, kLongestTurn)),
       // Not fixed, or memory that an earlier run left behind would hold the right pattern.
       random_(Now()) {}
@@ -51,6 +51,8 @@ absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params
     RETURN_IF_ERROR(Charge(i, [&](Contestant& contestant) {
       ASSIGN_OR_RETURN(contestant.workload, scenario.set_up(lab_, cases[i]));
       contestant.traits = reply.traits.emplace_back(contestant.workload->traits());
+      fewest_rounds_ = std::max(
+          fewest_rounds_, DivideRoundingUp(contestant.traits.fewest_turns, pacing_.repetitions));
       return WarmUp(contestant);
     }));
   }

@@ -44,7 +44,7 @@ class GroupRunner {
   Lab& lab_;
   const Pacing pacing_;
   Watchdog& watchdog_;
-  const int64_t fewest_rounds_;
+  int64_t fewest_rounds_ = 1;  // Of a repetition.
   const Nanos turn_time_;
   const double clock_cost_ = ClockCost();
   std::mt19937_64 random_;

@@ -83,16 +83,15 @@ absl::StatusOr<std::vector<Chosen>> Choose(const Catalog& catalog, const Selecti
 
 // Empty if the group fits.
 std::string WhyNoRoom(const Group& group, const DeviceDescription& device, int64_t host_memory) {
-  const auto fits = [](int64_t needed, int64_t free) { return needed <= free - free / 16; };
+  const auto usable = [](int64_t free) { return free - free / 16; };
   const int64_t on_host = group.host_bytes + (device.runs_on_host ? group.device_bytes : 0);
-  if (!device.runs_on_host && !fits(group.device_bytes, device.free_memory)) {
-    return fmt::format(
-        "it needs {} of device memory, and {} is free, of which a 16th is left alone",
-        FormatBytes(group.device_bytes), FormatBytes(device.free_memory));
+  if (!device.runs_on_host && group.device_bytes > usable(device.free_memory)) {
+    return fmt::format("it needs {} of device memory, and {} can be used",
+                       FormatBytes(group.device_bytes), FormatBytes(usable(device.free_memory)));
   }
-  if (!fits(on_host, host_memory)) {
-    return fmt::format("it needs {} of host memory, and {} is available", FormatBytes(on_host),
-                       FormatBytes(host_memory));
+  if (on_host > usable(host_memory)) {
+    return fmt::format("it needs {} of host memory, and {} can be used", FormatBytes(on_host),
+                       FormatBytes(usable(host_memory)));
   }
   return "";
 }

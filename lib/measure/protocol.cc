@@ -23,7 +23,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Histogram, buckets, count, min, max)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Repetition, iterations, real_ns, cpu_ns, batch, latencies,
                                    turn_ns, notes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload::Traits, bytes_per_operation, fewest_operations,
-                                   derived)
+                                   fewest_turns, derived)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, repetitions, traits, survey, values, error)
 
 namespace {

@@ -20,8 +20,8 @@ Nanos DefaultTimeout(const Pacing& pacing, const Group& group) {
   const double repetition =
       kOverhead * static_cast<double>(pacing.min_time) +
       static_cast<double>(pacing.iterations) * std::max(turn, kGuessPerOperation);
-  const double total = kAllowance + pacing.repetitions * repetition +
-                       turn * (std::max(pacing.repetitions, kFewestPairs) + 2);
+  const double total =
+      kAllowance + pacing.repetitions * repetition + turn * (pacing.repetitions + 4 * kFewestPairs);
   return static_cast<Nanos>(std::min(total, 1e17));
 }
 

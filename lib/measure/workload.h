@@ -18,9 +18,10 @@ namespace xla_dev {
 class Workload {
  public:
   struct Traits {
-    int64_t bytes_per_operation = 0;  // 0 where throughput counts operations.
-    int64_t fewest_operations = 1;    // In a turn, unless the user has fixed the count.
-    Params derived;                   // What set-up found out, for the row's `params`.
+    int64_t bytes_per_operation = 0;      // 0 where throughput counts operations.
+    int64_t fewest_operations = 1;        // In a turn, unless the user has fixed the count.
+    int64_t fewest_turns = kFewestPairs;  // In all repetitions together.
+    Params derived;                       // What set-up found out, for the row's `params`.
   };
 
   virtual ~Workload() = default;

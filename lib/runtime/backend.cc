@@ -9,8 +9,6 @@
 namespace xla_dev {
 namespace {
 
-constexpr int kPrimedStreams = 8;
-
 int OrDefault(int value, int fallback) {
   return value == BackendOptions::kDefault ? fallback : value;
 }

@@ -35,6 +35,9 @@ struct BackendOptions {
 // its allocators. Thread-safe.
 class Backend {
  public:
+  // How many streams wait in the default device's pool from the start.
+  static constexpr int kPrimedStreams = 8;
+
   // NotFound if no device is visible, and Internal, with the causes, if none is usable.
   static absl::StatusOr<std::unique_ptr<Backend>> Create(Platform& platform,
                                                          const BackendOptions& options = {});

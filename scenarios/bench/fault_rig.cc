@@ -15,10 +15,21 @@ constexpr uint64_t kMultiplyAdds = kUpload;
 constexpr int64_t kSteadyChunks = 24;
 constexpr int64_t kPhase = kChunksInFlight + kSteadyChunks + kChunksInFlight;
 
+// The checks between episodes let the threads fall asleep.
+constexpr int64_t kWarmUp = 12;
+constexpr int64_t kFaultyChunk = kWarmUp + kPhase;
+
 // Of the phase that begins with chunk `first`.
 double Throughput(const Pipeline& pipeline, int64_t first) {
   const Nanos elapsed = pipeline.SteadyTime(first + kChunksInFlight - 1, kSteadyChunks);
   return 1e9 * kSteadyChunks * (kUpload + kDownload) / static_cast<double>(elapsed);
+}
+
+int64_t FailedChunks(const Pipeline& pipeline) {
+  int64_t failed = 0;
+  for (int64_t i = 0; i < pipeline.submitted(); ++i)
+    failed += pipeline.chunk(i).status.ok() ? 0 : 1;
+  return failed;
 }
 
 }  // namespace
@@ -110,7 +121,7 @@ absl::StatusOr<Episode> FaultRig::Run(const Fault& fault, Turn& turn, const Patt
   Pipeline pipeline(*device_, slots_, kMultiplyAdds, pattern, [this] { NoteError(); });
   int64_t recovered = 0;
   RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
-    RETURN_IF_ERROR(pipeline.SubmitMany(kPhase));
+    RETURN_IF_ERROR(pipeline.SubmitMany(kFaultyChunk));
     RETURN_IF_ERROR(SubmitFaulty(pipeline, fault));
     ASSIGN_OR_RETURN(recovered, SubmitUntilRecovered(pipeline));
     RETURN_IF_ERROR(pipeline.SubmitMany(recovered + kPhase - pipeline.submitted()));
@@ -119,7 +130,7 @@ absl::StatusOr<Episode> FaultRig::Run(const Fault& fault, Turn& turn, const Patt
     laps.push_back(static_cast<double>(outage));
     return Turn::Span{outage, 1};
   }));
-  RETURN_IF_ERROR(Audit(pipeline, fault, kPhase, recovered));
+  RETURN_IF_ERROR(Audit(pipeline, fault, kFaultyChunk, recovered));
   ASSIGN_OR_RETURN(const auto resources_after, CountResources());
   if (resources_after != resources_before) {
     return Internal("the fault leaked: streams went from {} to {}, and buffers from {} to {}",
@@ -127,10 +138,9 @@ absl::StatusOr<Episode> FaultRig::Run(const Fault& fault, Turn& turn, const Patt
                     resources_before.second, resources_after.second);
   }
 
-  Episode episode{faulted_, detected_, pipeline.chunk(recovered).finished, Throughput(pipeline, 0),
-                  Throughput(pipeline, recovered)};
-  for (int64_t i = kPhase; i < recovered; ++i)
-    episode.failed_chunks += pipeline.chunk(i).status.ok() ? 0 : 1;
+  Episode episode{faulted_, detected_, pipeline.chunk(recovered).finished,
+                  Throughput(pipeline, kWarmUp), Throughput(pipeline, recovered)};
+  episode.failed_chunks = FailedChunks(pipeline);
   return episode;
 }
 
@@ -160,7 +170,7 @@ absl::Status FaultRig::Audit(const Pipeline& pipeline, const Fault& fault, int64
 absl::StatusOr<std::pair<ResourceCounts, int64_t>> FaultRig::CountResources() {
   {
     // The pool shrinks by each failed stream. Filled up again, it must hold just what it held.
-    std::vector<StreamPool::Lease> leases(8);
+    std::vector<StreamPool::Lease> leases(Backend::kPrimedStreams);
     for (StreamPool::Lease& lease : leases) {
       ASSIGN_OR_RETURN(lease, Borrow());
     }
@@ -201,8 +211,7 @@ absl::StatusOr<Episode> FaultRig::KillDevice() {
     return Internal("the fault did not kill the context");
   }
   episode.detected = detected_;
-  for (int64_t i = 0; i < pipeline.submitted(); ++i)
-    episode.failed_chunks += pipeline.chunk(i).status.ok() ? 0 : 1;
+  episode.failed_chunks = FailedChunks(pipeline);
   return episode;
 }
 

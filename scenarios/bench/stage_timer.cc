@@ -37,7 +37,9 @@ absl::StatusOr<double> StageTimer::Time(PipelineStage stage, int64_t chunks,
 absl::StatusOr<double> StageTimer::Typical(PipelineStage stage, uint64_t multiply_adds) const {
   ASSIGN_OR_RETURN(const double first, Time(stage, 1, multiply_adds));
   if (first > 100 * kMillisecond) return first;
-  const auto chunks = static_cast<int64_t>(std::clamp(kMillisecond / first, 1.0, 1000.0));
+  // Through all the slots, as a pipeline goes: one alone might fit a cache.
+  const auto chunks =
+      static_cast<int64_t>(std::clamp<double>(kMillisecond / first, kChunksInFlight, 1000));
   std::vector<double> times(3);
   for (double& time : times) {
     ASSIGN_OR_RETURN(time, Time(stage, chunks, multiply_adds));

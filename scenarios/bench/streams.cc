@@ -55,6 +55,8 @@ class Streams final : public Workload {
     return {.bytes_per_operation =
                 std::ssize(slot.host_input.bytes()) + std::ssize(slot.host_output.bytes()),
             .fewest_operations = int64_t{2} * kChunksInFlight,
+            // With 6 pairs, the interval would be as wide as one disturbed turn makes it.
+            .fewest_turns = 12,
             .derived = {
                 {Number("compute", Unit::kTime, std::round(step_.compute)),
                  Number("multiply_adds", Unit::kCount, static_cast<double>(step_.multiply_adds))}}};
@@ -131,7 +133,9 @@ absl::StatusOr<std::vector<std::vector<Param>>> PlanAmounts(const PlanRequest& r
 // Pairs of upload and download. One that is not set follows the other.
 std::vector<std::pair<double, double>> PlanSizes(const PlanRequest& request) {
   const Choices& choices = request.choices;
-  std::vector<double> defaults = {4 * kKiB, 64 * kKiB, 256 * kKiB, 1 * kMiB, 4 * kMiB, 16 * kMiB};
+  std::vector<double> defaults = {4 * kKiB, 64 * kKiB, 256 * kKiB, 1 * kMiB, 4 * kMiB};
+  // On the host, that is past the caches already, and more would only take longer.
+  if (!request.device.runs_on_host) defaults.push_back(16 * kMiB);
   if (request.quick) defaults = {64 * kKiB, 4 * kMiB};
   std::vector<std::pair<double, double>> sizes;
   const bool downloads_lead = choices.IsSet("download") && !choices.IsSet("upload");
@@ -202,11 +206,13 @@ Scenario StreamsScenario() {
                 .unit = Unit::kCount}},
       .table = {.params = {"compute_ratio", "compute", "multiply_adds", "upload", "download",
                            "mode"},
-                .notes = {{"kernel", streams::kComputeNote, FormatDuration},
+                .notes = {{"upload", streams::kUploadNote, FormatDuration},
+                          {"kernel", streams::kComputeNote, FormatDuration},
                           {"of ideal", streams::kIdealNote, FormatPercent}},
                 .speed_header = "against single",
-                .caption = "Latency is one chunk's, with three in flight. The ideal is the pace of "
-                           "the slowest stage alone."},
+                .caption =
+                    "Latency is one chunk's, with three in flight. The upload's and the kernel's "
+                    "times are of each alone, and the slowest stage alone sets the ideal."},
       .plan = PlanCases,
       .set_up = SetUp,
       .conclude = streams::Conclude,

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "scenarios/bench/queries.h"
 #include "scenarios/bench/streams.h"
@@ -12,6 +13,15 @@ namespace {
 constexpr double kWorthwhile = 1.02;
 
 bool Pays(const CaseResult* multi) { return multi->speed->low > kWorthwhile; }
+
+bool DoesNotPay(const CaseResult* multi) { return multi->speed->high <= kWorthwhile; }
+
+// The smallest size that pays, with no larger one that clearly does not. Null if there is none.
+const CaseResult* PaysFrom(const Measured& series) {
+  const auto past_losses = std::find_if(series.rbegin(), series.rend(), DoesNotPay).base();
+  const auto first = std::find_if(past_losses, series.end(), Pays);
+  return first == series.end() ? nullptr : *first;
+}
 
 std::string Size(const CaseResult& result) { return FormatBytes(result.params.integer("upload")); }
 
@@ -30,18 +40,22 @@ std::string Setting(const Measured& series, bool names_download) {
 
 // `series` are multi-stream cases by ascending size, and `best` is the one to quote.
 std::string Verdict(const Measured& series, const CaseResult& best) {
-  const auto first_of_run = std::find_if_not(series.rbegin(), series.rend(), Pays).base();
-  if (first_of_run != series.end()) {
+  if (const CaseResult* const from = PaysFrom(series)) {
     if (series.size() == 1) return "several streams pay:";
-    return fmt::format("several streams pay from {}{}:", Size(**first_of_run),
-                       first_of_run == series.begin() ? ", the smallest size tried" : "");
+    std::vector<std::string> unclear;
+    for (auto larger = std::ranges::find(series, from); larger != series.end(); ++larger) {
+      if (!Pays(*larger)) unclear.push_back(Size(**larger));
+    }
+    return fmt::format("several streams pay from {}{}{}:", Size(*from),
+                       from == series.front() ? ", the smallest size tried" : "",
+                       unclear.empty() ? "" : " (unclear at " + Join(unclear, ", ") + ")");
   }
-  if (Pays(&best))
-    return fmt::format("several streams pay at some sizes, but not at {}:", Size(*series.back()));
-  const bool ruled_out = std::ranges::all_of(
-      series, [](const CaseResult* multi) { return multi->speed->high <= kWorthwhile; });
+  if (Pays(&best)) {
+    return fmt::format("several streams pay at some sizes, but not at {}:",
+                       Size(**std::find_if(series.rbegin(), series.rend(), DoesNotPay)));
+  }
   return fmt::format("several streams {} on this machine:{}",
-                     ruled_out ? "do not pay" : "show no clear gain",
+                     std::ranges::all_of(series, DoesNotPay) ? "do not pay" : "show no clear gain",
                      series.size() > 1 ? " at best" : "");
 }
 
@@ -55,9 +69,9 @@ Statement Compare(const Measured& series, bool names_download) {
                   {"download", best.params.integer("download")},
                   {"multiply_adds", best.params.integer("multiply_adds")},
                   {"pays", Pays(&best)}};
-  const auto first_of_run = std::find_if_not(series.rbegin(), series.rend(), Pays).base();
-  if (first_of_run != series.end())
-    values.emplace_back("pays_from", (*first_of_run)->params.integer("upload"));
+  if (const CaseResult* const from = PaysFrom(series)) {
+    values.emplace_back("pays_from", from->params.integer("upload"));
+  }
 
   const std::vector<double> shares = best.Notes(kIdealNote);
   if (const std::optional<Ratio> ideal = PairedRatio(shares, std::vector(shares.size(), 1.0))) {

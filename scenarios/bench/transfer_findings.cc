@@ -75,18 +75,15 @@ std::optional<Statement> Fit(const Measured& series, const DeviceDescription& de
   }
   const std::optional<TransferFit> fit = FitTransfer(bytes, nanos);
   if (!fit) return std::nullopt;
-  const std::string quality =
-      fit->worst_miss < 0.25
-          ? fmt::format("within {} at every size", FormatPercent(fit->worst_miss))
-          : fmt::format("a poor guide in between, off by up to {}", FormatPercent(fit->worst_miss));
   Facts values = Identify(*series.front());
   values.insert(values.end(), {{"latency_ns", fit->latency_ns},
                                {"bytes_per_second", fit->bytes_per_second},
                                {"worst_miss", fit->worst_miss}});
   return Statement{
-      fmt::format("Fit of a {} {}: {} + size ÷ {}; {}.", series.front()->params.word("path"),
-                  Kind(*series.front(), device), FormatDuration(fit->latency_ns),
-                  FormatByteRate(fit->bytes_per_second), quality),
+      fmt::format("Fit, {} {}: {} + size ÷ {}, off by up to {}.",
+                  series.front()->params.word("path"), Kind(*series.front(), device),
+                  FormatDuration(fit->latency_ns), FormatByteRate(fit->bytes_per_second),
+                  FormatPercent(fit->worst_miss)),
       std::nullopt, std::move(values)};
 }
 

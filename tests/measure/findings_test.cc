@@ -25,12 +25,13 @@ std::string StreamsVerdict(const std::vector<double>& gains, double margin = 0.0
   return StreamsScenario().conclude(measured, {}).front().text;
 }
 
-TEST(StreamsFindingsTest, NamesTheSizeFromWhichAllLargerOnesPay) {
+TEST(StreamsFindingsTest, NamesTheSizeFromWhichTheyPay) {
   EXPECT_EQ(StreamsVerdict({1.2, 0.9, 1.3, 1.6}),
             "With a kernel of 1× the upload's time, several streams pay from 3 MiB: 1.60× "
             "(1.55–1.65) the throughput of one stream at 4 MiB, which is 80% (80–80%) of the ideal "
             "set by the slowest stage.");
   EXPECT_THAT(StreamsVerdict({1.5, 1.5}), HasSubstr("from 1 MiB, the smallest size tried"));
+  EXPECT_THAT(StreamsVerdict({0.5, 1.5, 1.04}), HasSubstr("from 2 MiB (unclear at 3 MiB)"));
   EXPECT_THAT(StreamsVerdict({1.5, 0.9}), HasSubstr("at some sizes, but not at 2 MiB"));
 }
 
