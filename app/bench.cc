@@ -16,8 +16,9 @@ namespace {
 
 absl::StatusOr<int64_t> ParseCountUpTo(std::string_view text, int64_t limit) {
   ASSIGN_OR_RETURN(const int64_t count, ParseCount(text));
-  if (count < 1 || count > limit)
+  if (count < 1 || count > limit) {
     return InvalidArgument("{} is not from 1 to {}", Quote(text), limit);
+  }
   return count;
 }
 
@@ -41,8 +42,9 @@ absl::StatusOr<Pacing> ParsePacing(const BenchCommand& command) {
     RETURN_IF_ERROR(Annotate(repetitions.status(), "--repetitions"));
     pacing.repetitions = static_cast<int>(*repetitions);
   }
-  if (command.min_time)
+  if (command.min_time) {
     RETURN_IF_ERROR(Annotate(ParseMinTime(*command.min_time, pacing), "--min-time"));
+  }
   ASSIGN_OR_RETURN(pacing.timeout, ParseTimeout(command.device));
   return pacing;
 }
@@ -143,8 +145,9 @@ class Benchmark {
     }
     Show(RenderSection(section, /*colour=*/false), RenderSection(section, /*colour=*/true));
     for (const CaseResult& one : outcome.cases) {
-      if (one.error && outputs_.takes_standard_output())
+      if (one.error && outputs_.takes_standard_output()) {
         Complain(one.name + ": " + *one.error, kExitFinding);
+      }
     }
     std::ranges::copy(outcome.cases, std::back_inserter(report_.cases));
     std::ranges::copy(outcome.statements, std::back_inserter(report_.statements));
@@ -158,8 +161,9 @@ class Benchmark {
         fmt::format("{}{} in {}. Ranges are 95% intervals.\n",
                     report_.context.complete ? "" : "Interrupted: ", RenderTally(report_),
                     FormatDuration(static_cast<double>(elapsed)));
-    if (!written.paths.empty())
+    if (!written.paths.empty()) {
       summary += fmt::format("Wrote {}\n", Printable(Join(written.paths, ", ")));
+    }
     if (outputs_.takes_standard_output()) PrintError(summary);
     Show(summary);
     return written.errors.empty();

@@ -25,8 +25,7 @@ absl::StatusOr<Nanos> ParseTimeout(const DeviceOptions& options) {
 absl::StatusOr<Request> MakeSurveyRequest(const DeviceOptions& options) {
   Request request{.kind = Request::Kind::kSurvey};
   ASSIGN_OR_RETURN(const Nanos timeout, ParseTimeout(options));
-  // A driver can take seconds to start, however short the limit on cases is.
-  request.pacing.timeout = timeout == 0 ? 120 * kSecond : std::max(timeout, 10 * kSecond);
+  request.pacing.timeout = timeout == 0 ? 120 * kSecond : timeout;
   if (options.platform) {
     ASSIGN_OR_RETURN(request.platform, CanonicalPlatformName(*options.platform));
   }
@@ -46,8 +45,9 @@ absl::StatusOr<Request> MakeSurveyRequest(const DeviceOptions& options) {
 }
 
 int ComplainOfSurvey(const absl::Status& error, const DeviceOptions& options) {
-  if (StopSignal() != 0)
+  if (StopSignal() != 0) {
     return Complain("interrupted before measuring", kExitSignalBase + StopSignal());
+  }
   const bool was_default = !options.platform && !options.devices;
   return Complain(
       Message(error) + (was_default ? ". To use the CPU instead, pass --platform host" : ""),

@@ -98,8 +98,9 @@ void AddBenchFlags(CLI::App& app, BenchCommand& bench) {
 std::string DescribeStray(const CLI::App& app, const std::string& stray) {
   std::vector<std::string> known;
   if (!stray.starts_with('-')) {
-    for (const CLI::App* command : app.get_subcommands(nullptr))
+    for (const CLI::App* command : app.get_subcommands(nullptr)) {
       known.push_back(command->get_name());
+    }
     if (known.empty()) return "unexpected argument " + Quote(stray);
     return DescribeUnknown("command", stray, known);
   }

@@ -20,8 +20,9 @@ std::vector<double> CaseResult::Notes(const std::string& note) const {
   std::vector<double> all;
   for (const Repetition& repetition : repetitions) {
     const auto found = repetition.notes.find(note);
-    if (found != repetition.notes.end())
+    if (found != repetition.notes.end()) {
       all.insert(all.end(), found->second.begin(), found->second.end());
+    }
   }
   return all;
 }

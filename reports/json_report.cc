@@ -141,8 +141,9 @@ std::string RenderJson(const Report& report) {
   }
   for (size_t family = 0; family < report.cases.size(); ++family) {
     const CaseResult& result = report.cases[family];
-    for (const Row& row : RowsOf(result))
+    for (const Row& row : RowsOf(result)) {
       json["benchmarks"].push_back(RowJson(result, family, row));
+    }
     if (!result.error) json["summaries"].push_back(SummaryJson(result));
   }
   for (const Skipped& skipped : report.skipped) {

@@ -54,8 +54,9 @@ std::vector<Row> RowsOf(const CaseResult& result) {
 
   std::vector<Row> repetitions;
   repetitions.reserve(result.repetitions.size());
-  for (size_t i = 0; i < result.repetitions.size(); ++i)
+  for (size_t i = 0; i < result.repetitions.size(); ++i) {
     repetitions.push_back(RepetitionRow(result, i));
+  }
   std::vector<Row> rows = repetitions;
   if (repetitions.size() > 1) {
     rows.push_back(AggregateRow(repetitions, "mean", Mean));

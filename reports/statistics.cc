@@ -20,8 +20,9 @@ std::vector<double> Shorten(const std::vector<double>& values) {
   const auto start = [&](size_t run) {
     return values.begin() + static_cast<ptrdiff_t>(run * values.size() / kMostDifferences);
   };
-  for (size_t run = 0; run < medians.size(); ++run)
+  for (size_t run = 0; run < medians.size(); ++run) {
     medians[run] = Median({start(run), start(run + 1)});
+  }
   return medians;
 }
 

@@ -18,8 +18,9 @@ std::string RenderTable(const std::vector<TableRow>& rows, size_t left_columns) 
   std::vector<std::string> lines(rows.size());
   for (size_t column = 0; column < rows.front().size(); ++column) {
     size_t width = 0;
-    for (size_t row = 1; row < rows.size(); ++row)
+    for (size_t row = 1; row < rows.size(); ++row) {
       width = std::max(width, Width(rows[row][column]));
+    }
     if (width == 0) continue;
     width = std::max(width, Width(rows.front()[column]));
     for (size_t row = 0; row < rows.size(); ++row) {

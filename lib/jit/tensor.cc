@@ -41,8 +41,9 @@ absl::StatusOr<Tensor> Tensor::OnHost(PrimitiveType type, Dimensions dimensions,
 
 absl::StatusOr<Tensor> Tensor::FromLiteral(const Literal& literal) {
   const Shape& shape = literal.shape();
-  if (shape.is_tuple())
+  if (shape.is_tuple()) {
     return InvalidArgument("a tensor cannot hold the tuple {}", shape.ToString());
+  }
   ASSIGN_OR_RETURN(Tensor tensor, OnHost(shape.element_type(), shape.dimensions()));
   RelayoutArray(shape, literal.bytes(), tensor.shape(), tensor.bytes());
   return tensor;

@@ -92,8 +92,9 @@ std::string XlaDevice::name() const {
 
 absl::StatusOr<Tensor> XlaDevice::AllocateTensor(PrimitiveType type, Dimensions dimensions,
                                                  Placement placement) const {
-  if (placement == Placement::kDevice)
+  if (placement == Placement::kDevice) {
     return Tensor::OnDevice(type, std::move(dimensions), allocator());
+  }
   if (placement == Placement::kHost) return Tensor::OnHost(type, std::move(dimensions));
   ASSIGN_OR_RETURN(const Shape shape, Shape::Array(type, dimensions));
   ASSIGN_OR_RETURN(HostBuffer pinned, allocator().executor().AllocatePinned(shape.byte_size()));

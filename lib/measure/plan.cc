@@ -24,8 +24,9 @@ absl::StatusOr<std::vector<Chosen>> ChooseScenarios(const Catalog& catalog,
   std::vector<Chosen> chosen;
   for (const std::string& name : wanted.empty() ? names : wanted) {
     const auto scenario = std::ranges::find(catalog, name, &Scenario::name);
-    if (scenario == catalog.end())
+    if (scenario == catalog.end()) {
       return InvalidArgument("{}", DescribeUnknown("scenario", name, names));
+    }
     if (std::ranges::count(chosen, &*scenario, &Chosen::scenario) > 0) continue;
     chosen.push_back({&*scenario, Choices(scenario->axes)});
   }

@@ -51,8 +51,9 @@ class Supervisor::GroupRun {
                 .ordinals = {plan.device.ordinal},
                 .scenario = plan.scenario->name,
                 .pacing = supervisor.pacing_};
-    if (request_.pacing.timeout == 0)
+    if (request_.pacing.timeout == 0) {
       request_.pacing.timeout = DefaultTimeout(request_.pacing, group);
+    }
     for (const Case& one : group.cases) {
       running_.push_back(results_.size());
       results_.push_back({.name = one.name,
@@ -68,11 +69,10 @@ class Supervisor::GroupRun {
   const std::string& running_name() const { return results_[running_.front()].name; }
 
   double cases_done() const {
-    const double left =
-        running_.empty() ? 0
-                         : 1 - static_cast<double>(results_[running_.front()].repetitions.size()) /
-                                   request_.pacing.repetitions;
-    return static_cast<double>(results_.size()) - left * static_cast<double>(running_.size());
+    const auto ended = static_cast<double>(results_.size() - running_.size());
+    if (running_.empty()) return ended;
+    const size_t repetitions = results_[running_.front()].repetitions.size();
+    return ended + static_cast<double>(repetitions * running_.size()) / request_.pacing.repetitions;
   }
 
   // Takes in the replies that have arrived.
@@ -184,8 +184,9 @@ std::vector<Outcome> Supervisor::Run(const Stage& stage) {
     if (runs.empty()) break;
     RunTogether(runs);
   }
-  for (size_t i = 0; i < stage.size(); ++i)
+  for (size_t i = 0; i < stage.size(); ++i) {
     outcomes[i].statements = Conclude(stage[i], outcomes[i].cases);
+  }
   return outcomes;
 }
 

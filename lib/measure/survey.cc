@@ -35,8 +35,9 @@ absl::StatusOr<Survey> TakeSurvey(Platform& platform, const Request& request) {
 absl::StatusOr<Survey> RequestSurvey(const Request& request) {
   ASSIGN_OR_RETURN(const std::unique_ptr<WorkerProcess> worker, WorkerProcess::Start());
   absl::StatusOr<Reply> reply = worker->Ask(request);
-  if (absl::IsDeadlineExceeded(reply.status()))
+  if (absl::IsDeadlineExceeded(reply.status())) {
     return Annotate(reply.status(), "opening the device");
+  }
   RETURN_IF_ERROR(reply.status());
   RETURN_IF_ERROR(worker->Finish());
   return std::move(reply->survey);

@@ -34,7 +34,9 @@ void WorkerProcess::AwaitAny(std::span<WorkerProcess* const> workers) {
 
 void WorkerProcess::Send(const Request& request) {
   timeout_ = request.pacing.timeout;
-  watchdog_.Arm(0, Now() + timeout_);
+  // The first request opens the device, which can take seconds however short the limit on cases is.
+  constexpr Nanos kStartUp = 10 * kSecond;
+  watchdog_.Arm(0, Now() + timeout_ + (std::exchange(asked_before_, true) ? 0 : kStartUp));
   channel_.Send(Encode(request)).IgnoreError();  // Poll finds a worker that has died.
 }
 

@@ -46,6 +46,7 @@ class WorkerProcess {
   Channel channel_;
   Watchdog watchdog_;
   Nanos timeout_ = 0;
+  bool asked_before_ = false;
   std::unique_ptr<Subprocess> process_;
 };
 

@@ -80,8 +80,9 @@ absl::Status Backend::StartThreadPools(const BackendOptions& options) {
 }
 
 absl::StatusOr<Backend::Device*> Backend::Find(int ordinal) const {
-  if (const auto found = devices_.find(ordinal); found != devices_.end())
+  if (const auto found = devices_.find(ordinal); found != devices_.end()) {
     return found->second.get();
+  }
   RETURN_IF_ERROR(CheckOrdinal(platform_, ordinal));
   return InvalidArgument("device {}:{} is not supported: {}", platform_.name(), ordinal,
                          Message(unusable_.at(ordinal)));

@@ -69,8 +69,9 @@ absl::StatusOr<int> LocalExecutable::ChooseDevice(const RunOptions& options) con
   int ordinal = has_ordinal ? options.device_ordinal : backend_.default_ordinal();
   if (const Stream* const stream = options.stream) {
     if (has_ordinal) return InvalidArgument("the run options give both a stream and an ordinal");
-    if (!stream->ok())
+    if (!stream->ok()) {
       return InvalidArgument("the stream has failed: {}", Message(stream->status()));
+    }
     if (&stream->executor().platform() != &backend_.platform()) {
       return InvalidArgument("the stream belongs to another platform");
     }

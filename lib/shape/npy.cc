@@ -126,8 +126,9 @@ absl::StatusOr<Literal> Parse(std::string_view file) {
   std::ranges::copy(std::as_bytes(std::span(sections.data)), bytes.begin());
   if (element.big_endian) {
     const size_t width = ByteWidth(element.type);
-    for (size_t at = 0; at < bytes.size(); at += width)
+    for (size_t at = 0; at < bytes.size(); at += width) {
       std::ranges::reverse(bytes.subspan(at, width));
+    }
   }
   return literal;
 }

@@ -27,8 +27,9 @@ double Throughput(const Pipeline& pipeline, int64_t first) {
 
 int64_t FailedChunks(const Pipeline& pipeline) {
   int64_t failed = 0;
-  for (int64_t i = 0; i < pipeline.submitted(); ++i)
+  for (int64_t i = 0; i < pipeline.submitted(); ++i) {
     failed += pipeline.chunk(i).status.ok() ? 0 : 1;
+  }
   return failed;
 }
 

@@ -137,8 +137,9 @@ absl::Status Pipeline::FirstFailure() const {
 absl::Status Pipeline::Verify() const {
   for (int64_t i = 0; i < submitted(); ++i) {
     const int completions = records_[i].completions;
-    if (completions != 2)
+    if (completions != 2) {
       return Internal("chunk {}'s two copies completed {} times", i, completions);
+    }
   }
   std::vector<uint32_t> expected(output_words_);
   for (int64_t slot = 0; slot < std::min<int64_t>(kChunksInFlight, submitted()); ++slot) {

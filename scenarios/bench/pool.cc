@@ -142,8 +142,9 @@ std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& 
                                              : "With a kernel on each loan, borrowing a stream",
         FormatTimes(*fewest.speed), Threads(fewest), FormatDuration(fewest.Time()),
         FormatDuration(BaselineOf(cases, fewest).Time()));
-    if (&most != &fewest)
+    if (&most != &fewest) {
       text += fmt::format(", and {} on {}", FormatTimes(*most.speed), Threads(most));
+    }
     statements.push_back({text + ".", fewest.speed});
   }
   if (statements.empty()) return {NothingCompared("both pooled and fresh streams")};

@@ -86,8 +86,9 @@ absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
     } else {
       std::vector<std::string> ways = {"callback"};
       if (fault.word == "compute") ways.emplace_back("launch");
-      for (const Param& via : request.choices.Words("via", ways))
+      for (const Param& via : request.choices.Words("via", ways)) {
         streams.cases.push_back({{{fault, via}}});
+      }
     }
   }
   return std::vector{streams, sticky};

@@ -14,8 +14,9 @@ absl::Status StageTimer::Enqueue(PipelineStage stage, const Slot& slot,
   ASSIGN_OR_RETURN(const DeviceMemory input, DeviceMemoryFromTensor(slot.device_input));
   ASSIGN_OR_RETURN(const DeviceMemory output, DeviceMemoryFromTensor(slot.device_output));
   if (stage == PipelineStage::kUpload) return stream_.CopyToDevice(slot.host_input.bytes(), input);
-  if (stage == PipelineStage::kDownload)
+  if (stage == PipelineStage::kDownload) {
     return stream_.CopyToHost(output, slot.host_output.bytes());
+  }
   return LaunchMix(stream_, input, output, multiply_adds);
 }
 

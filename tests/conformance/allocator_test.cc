@@ -47,8 +47,9 @@ TEST_F(AllocatorTest, BusyMemoryIsNotReusedUntilEveryStreamIsDone) {
   for (const DeviceMemory other : others) EXPECT_THAT(Read(other), Each(2));
 
   EXPECT_EQ(Must(allocator().Allocate(1024)), busy);
-  for (const DeviceMemory memory : {busy, others[0], others[1]})
+  for (const DeviceMemory memory : {busy, others[0], others[1]}) {
     ASSERT_OK(allocator().Deallocate(memory));
+  }
 }
 
 TEST_F(AllocatorTest, AStreamMayReuseWhatOnlyItIsUsingAndTheUseIsRemembered) {

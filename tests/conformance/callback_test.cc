@@ -145,8 +145,9 @@ TEST_F(CallbackTest, AStalledStreamDelaysNoOtherStreamsCompletions) {
 TEST_F(CallbackTest, CompletionsOfOneStreamKeepTheirOrder) {
   Stream& stream = NewStream();
   int next = 0;
-  for (int i = 0; i < 500; ++i)
+  for (int i = 0; i < 500; ++i) {
     stream.OnCompletion([&next, i](const absl::Status&) { EXPECT_EQ(next++, i); });
+  }
   ASSERT_OK(stream.BlockHostUntilDone());
   ASSERT_OK(executor().AwaitCompletions());
   EXPECT_EQ(next, 500);

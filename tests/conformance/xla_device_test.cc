@@ -38,8 +38,9 @@ TEST_F(XlaDeviceTest, StreamsAreCreatedOnFirstUseAndOnce) {
   {
     std::vector<std::jthread> threads;
     threads.reserve(contexts.size());
-    for (auto& context : contexts)
+    for (auto& context : contexts) {
       threads.emplace_back([&] { context = Must(device->GetDeviceContext()); });
+    }
   }
   EXPECT_THAT(contexts, testing::Each(device->default_context()));
   EXPECT_EQ(executor().live_resources().streams, streams + 2);

@@ -7,8 +7,8 @@
 namespace xla_dev {
 namespace {
 
-struct Session {
-  Session() {
+struct Client {
+  Client() {
     driver.cuDevicePrimaryCtxRetain(&context, 0);
     driver.cuCtxSetCurrent(context);
     driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
@@ -28,14 +28,14 @@ void ExpectBreach(const char* message, const Mistake& mistake) {
   WithFakeCuda(
       "",
       [&] {
-        Session session;
-        mistake(session);
+        Client client;
+        mistake(client);
       },
       message);
 }
 
 TEST(FakeDriverTest, CatchesFreeingBusyMemory) {
-  ExpectBreach("work on it is pending", [](Session& s) {
+  ExpectBreach("work on it is pending", [](Client& s) {
     s.driver.cuStreamAddCallback(s.stream, [](CUstream, CUresult, void*) { pause(); }, nullptr, 0);
     s.driver.cuMemcpyHtoDAsync(s.memory, s.pinned, 64, s.stream);
     s.driver.cuMemFree(s.memory);
@@ -43,9 +43,9 @@ TEST(FakeDriverTest, CatchesFreeingBusyMemory) {
 }
 
 TEST(FakeDriverTest, CatchesACallFromACallback) {
-  ExpectBreach("from a stream callback", [](Session& s) {
+  ExpectBreach("from a stream callback", [](Client& s) {
     const auto release = [](CUstream, CUresult, void* data) {
-      static_cast<Session*>(data)->driver.cuMemFree(static_cast<Session*>(data)->memory);
+      static_cast<Client*>(data)->driver.cuMemFree(static_cast<Client*>(data)->memory);
     };
     s.driver.cuStreamAddCallback(s.stream, release, &s, 0);
     s.driver.cuStreamSynchronize(s.stream);
@@ -54,24 +54,23 @@ TEST(FakeDriverTest, CatchesACallFromACallback) {
 
 TEST(FakeDriverTest, CatchesTheDefaultStream) {
   ExpectBreach("default stream",
-               [](Session& s) { s.driver.cuMemcpyHtoDAsync(s.memory, s.pinned, 64, nullptr); });
+               [](Client& s) { s.driver.cuMemcpyHtoDAsync(s.memory, s.pinned, 64, nullptr); });
 }
 
 TEST(FakeDriverTest, CatchesAnOverrun) {
-  ExpectBreach("past the end", [](Session& s) {
-    s.driver.cuMemcpyDtoHAsync(s.pinned, s.memory + 1, 64, s.stream);
-  });
+  ExpectBreach("past the end",
+               [](Client& s) { s.driver.cuMemcpyDtoHAsync(s.pinned, s.memory + 1, 64, s.stream); });
 }
 
 TEST(FakeDriverTest, CatchesAMissingContext) {
-  ExpectBreach("without a current context", [](Session& s) {
+  ExpectBreach("without a current context", [](Client& s) {
     s.driver.cuCtxSetCurrent(nullptr);
     s.driver.cuMemFree(s.memory);
   });
 }
 
 TEST(FakeDriverTest, CatchesALeak) {
-  ExpectBreach("left in it", [](Session& s) { s.driver.cuDevicePrimaryCtxRelease(0); });
+  ExpectBreach("left in it", [](Client& s) { s.driver.cuDevicePrimaryCtxRelease(0); });
 }
 
 }  // namespace

@@ -49,8 +49,9 @@ CUresult cuInit(unsigned flags) {
   if (!driver.engine) {
     driver.initialised_in = getpid();
     driver.engine.emplace(driver.mutex, driver.settings.devices);
-    for (int device = 0; device < driver.settings.devices; ++device)
+    for (int device = 0; device < driver.settings.devices; ++device) {
       driver.contexts.push_back({device});
+    }
   }
   return driver.initialised_in == getpid() ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
 }
@@ -115,8 +116,9 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
   return AboutDevice(device, [&](const Call& call) {
     CUctx_st& context = call->contexts[device];
     if (context.references == 0) Breach("a context was released more often than retained");
-    if (--context.references > 0 || call->engine->error(device) != CUDA_SUCCESS)
+    if (--context.references > 0 || call->engine->error(device) != CUDA_SUCCESS) {
       return CUDA_SUCCESS;
+    }
     if (context.handles > 0 ||
         call->device_memory.BytesOf(device) + call->pinned_memory.BytesOf(device) > 0) {
       Breach("a context was released with streams, events, modules or memory left in it");

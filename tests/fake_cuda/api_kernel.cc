@@ -15,8 +15,9 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   const Call call(Call::kHealthyContext);
   if (!call) return call.refusal();
   constexpr uint32_t kFatBinaryMagic = 0xba55ed50;
-  if (std::memcmp(image, &kFatBinaryMagic, sizeof kFatBinaryMagic) != 0)
+  if (std::memcmp(image, &kFatBinaryMagic, sizeof kFatBinaryMagic) != 0) {
     return CUDA_ERROR_INVALID_IMAGE;
+  }
   call.context().handles += 1;
   *module = new CUmod_st{&call.context()};
   return CUDA_SUCCESS;

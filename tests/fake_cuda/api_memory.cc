@@ -69,8 +69,9 @@ CUresult cuMemFree(CUdeviceptr address) {
 CUresult cuMemHostAlloc(void** address, size_t size, unsigned flags) {
   const Call call(Call::kHealthyContext);
   if (!call) return call.refusal();
-  if ((flags & CU_MEMHOSTALLOC_PORTABLE) == 0)
+  if ((flags & CU_MEMHOSTALLOC_PORTABLE) == 0) {
     Breach("pinned memory was allocated for one context only");
+  }
   if (size > 4 * kDeviceMemory) return CUDA_ERROR_OUT_OF_MEMORY;
   const auto allocation = std::make_shared<Allocation>(size, call.context().device);
   *address = allocation->data();

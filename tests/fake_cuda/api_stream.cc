@@ -9,8 +9,9 @@ using namespace fake_cuda;
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   const Call call(Call::kHealthyContext);
   if (!call) return call.refusal();
-  if (flags != CU_STREAM_NON_BLOCKING)
+  if (flags != CU_STREAM_NON_BLOCKING) {
     Breach("a stream was created that blocks on the default one");
+  }
   auto created =
       std::make_unique<CUstream_st>(CUstream_st{&call.context(), std::make_shared<Queue>()});
   created->queue->device = call.context().device;

@@ -35,8 +35,9 @@ CUresult RunGrid(unsigned blocks, unsigned threads,
   blockDim.x = threads;
   // Backwards, since no order is promised.
   for (blockIdx.x = blocks; blockIdx.x-- > 0;) {
-    for (threadIdx.x = threads; threadIdx.x-- > 0;)
+    for (threadIdx.x = threads; threadIdx.x-- > 0;) {
       kKernel(std::bit_cast<Parameters>(arguments[kIndex])...);
+    }
   }
   return std::exchange(trapped, false) ? CUDA_ERROR_LAUNCH_FAILED : CUDA_SUCCESS;
 }

@@ -34,8 +34,9 @@ Shape ArrayShape(PrimitiveType type, const Dimensions& dimensions,
 
 Literal PatternLiteral(const Shape& shape, uint64_t seed) {
   Literal literal = Must(Literal::Create(shape));
-  for (size_t node = 0; node < shape.node_count(); ++node)
+  for (size_t node = 0; node < shape.node_count(); ++node) {
     Pattern(seed + node).Fill(literal.bytes(node));
+  }
   return literal;
 }
 

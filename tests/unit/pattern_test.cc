@@ -27,8 +27,9 @@ TEST(PatternTest, DependsOnOffsetAndSeed) {
   Pattern(1).Fill(bytes);
   EXPECT_EQ(words[3], Pattern(1).Word(3));
   EXPECT_ERROR(Pattern(2).Verify(bytes), kDataLoss);
-  for (int shift = 0; shift < 40; ++shift)
+  for (int shift = 0; shift < 40; ++shift) {
     EXPECT_ERROR(Pattern(1).Verify(bytes, uint64_t{1} << shift), kDataLoss);
+  }
 }
 
 }  // namespace

@@ -76,8 +76,9 @@ size_t OffsetOf(const Shape& shape, const Dimensions& position) {
 RC_GTEST_PROP(LiteralTest, RelayoutKeepsEveryLogicalValue, (unsigned seed)) {
   std::mt19937 random(seed);
   Dimensions sizes(random() % 5);
-  for (int64_t& size : sizes)
+  for (int64_t& size : sizes) {
     size = 1 + static_cast<int64_t>(random() % (sizes.size() > 2 ? 6 : 70));
+  }
   const auto type = static_cast<PrimitiveType>(random() % 13);
   const auto any_layout = [&] {
     Dimensions order(sizes.size());

@@ -65,8 +65,9 @@ TEST(HostResourcesTest, ReadsVersion1AsAContainerMountsIt) {
 
 TEST(AffinityTest, ReadsCpuLists) {
   EXPECT_THAT(ParseCpuList("0-2,8"), ElementsAre(0, 1, 2, 8));
-  for (const char* text : {"", "a", "1-", "0-99999999"})
+  for (const char* text : {"", "a", "1-", "0-99999999"}) {
     EXPECT_THAT(ParseCpuList(text), ElementsAre());
+  }
 }
 
 TEST(AffinityTest, NarrowsForAScopeAndNeverWidens) {

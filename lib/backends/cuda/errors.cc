@@ -81,8 +81,9 @@ const KnownError* Find(CUresult result) {
 absl::Status ToStatus(CUresult result, std::string_view call) {
   if (result == CUDA_SUCCESS) return absl::OkStatus();
   const KnownError* const error = Find(result);
-  if (error == nullptr)
+  if (error == nullptr) {
     return Internal("{} failed with CUDA error {}", call, static_cast<int>(result));
+  }
   return error->make("{} failed with CUDA_ERROR_{} ({}){}{}", call, error->name, error->number,
                      error->advice.empty() ? "" : ": ", error->advice);
 }

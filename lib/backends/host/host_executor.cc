@@ -65,8 +65,9 @@ class HostExecutor final : public StreamExecutor {
 
   absl::StatusOr<void*> DoAllocatePinned(size_t size) override {
     void* const address = AllocatePageable(size);
-    if (address == nullptr)
+    if (address == nullptr) {
       return ResourceExhausted("cannot allocate {} bytes of host memory", size);
+    }
     return address;
   }
 
