@@ -1,5 +1,6 @@
 xla_dev_layer(app
-  SOURCES bench.cc console.cc device_options.cc devices.cc flags.cc list.cc outputs.cc
+  SOURCES bench.cc console.cc device_options.cc devices.cc flags.cc list.cc outputs.cc run.cc
+          run_files.cc time_limit.cc
   PUBLIC xla_dev_platforms xla_dev_scenarios
   PRIVATE CLI11::CLI11)
 # CLI11 takes long to optimise, and runs once.

@@ -132,7 +132,7 @@ class Benchmark {
   void Show(const std::string& plain, const std::string& coloured = "") {
     tables_ += plain;
     if (outputs_.takes_standard_output()) return;
-    Print(coloured.empty() || !OutputHasColour() ? plain : coloured).IgnoreError();
+    Print(coloured.empty() ? plain : coloured).IgnoreError();
   }
 
   void Add(const Plan& plan, const Outcome& outcome) {
@@ -143,7 +143,8 @@ class Benchmark {
     if (survey_.devices.size() > 1) {
       section.title += fmt::format(" on {}:{}", survey_.platform, plan.device.ordinal);
     }
-    Show(RenderSection(section, /*colour=*/false), RenderSection(section, /*colour=*/true));
+    Show(RenderSection(section, /*colour=*/false),
+         OutputHasColour() ? RenderSection(section, /*colour=*/true) : "");
     for (const CaseResult& one : outcome.cases) {
       if (one.error && outputs_.takes_standard_output()) {
         Complain(one.name + ": " + *one.error, kExitFinding);
@@ -180,11 +181,16 @@ class Benchmark {
 
 int Run(const BenchCommand& command) {
   const Catalog catalog = BenchCatalog();
+  Selection selection = command.selection;
+  absl::StatusOr<std::vector<UserModule>> modules = LoadUserModules(command.hlo);
+  if (!modules.ok()) return ComplainOfModule(modules.status());
+  selection.modules = *std::move(modules);
+
   const absl::StatusOr<Pacing> pacing = ParsePacing(command);
   const absl::StatusOr<Request> request = MakeSurveyRequest(command.device);
   const absl::StatusOr<Outputs> outputs = Outputs::Choose(command);
-  for (const absl::Status& status : {CheckSelection(catalog, command.selection), pacing.status(),
-                                     request.status(), outputs.status()}) {
+  for (const absl::Status& status :
+       {CheckSelection(catalog, selection), pacing.status(), request.status(), outputs.status()}) {
     if (!status.ok()) return Complain(status, kExitUsage);
   }
 
@@ -194,7 +200,7 @@ int Run(const BenchCommand& command) {
 
   const HostResources host = ReadHostResources();
   const absl::StatusOr<std::vector<Stage>> stages =
-      MakeStages(catalog, command.selection, survey->devices, host);
+      MakeStages(catalog, selection, survey->devices, host);
   if (!stages.ok()) return Complain(stages.status(), kExitUsage);
   if (command.list) return PrintResult(Join(CaseNames(*stages), "\n") + "\n");
 

@@ -16,6 +16,7 @@ struct BenchCommand {
   DeviceOptions device;
   std::optional<std::string> repetitions;
   std::optional<std::string> min_time;
+  std::vector<std::string> hlo;
   bool list = false;
 
   std::vector<std::string> outs;
@@ -25,6 +26,15 @@ struct BenchCommand {
   std::string benchmark_out_format = "json";
 
   std::vector<std::string> command_line;
+};
+
+struct RunCommand {
+  std::string module;
+  std::vector<std::string> inputs;
+  std::string output_folder = ".";
+  std::string seed = "0";
+  bool must_compile = false;
+  DeviceOptions device;
 };
 
 struct ListCommand {
@@ -37,6 +47,7 @@ struct DevicesCommand {
 };
 
 int Run(const BenchCommand& command);
+int Run(const RunCommand& command);
 int Run(const ListCommand& command);
 int Run(const DevicesCommand& command);
 

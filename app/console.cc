@@ -16,13 +16,13 @@
 namespace xla_dev {
 namespace {
 
-std::string_view Variable(const char* name) {
+std::string_view Environment(const char* name) {
   const char* const value = std::getenv(name);
   return value != nullptr ? value : "";
 }
 
 bool TakesEscapes(int fd) {
-  return isatty(fd) != 0 && Variable("NO_COLOR").empty() && Variable("TERM") != "dumb";
+  return isatty(fd) != 0 && Environment("NO_COLOR").empty() && Environment("TERM") != "dumb";
 }
 
 size_t TerminalColumns() {
@@ -54,6 +54,13 @@ int Complain(std::string_view message, int exit_code) {
 
 int Complain(const absl::Status& error, int exit_code) {
   return Complain(Message(error), exit_code);
+}
+
+int ComplainOfModule(const absl::Status& error) {
+  std::vector<std::string> lines = Split(Message(error), '\n');
+  for (std::string& line : lines) line = Printable(line);
+  PrintError(fmt::format("xla-dev: {}\n", Join(lines, "\n")));
+  return kExitUsage;
 }
 
 int PrintResult(std::string_view text) {

@@ -19,6 +19,9 @@ void Warn(std::string_view text);
 int Complain(std::string_view message, int exit_code);
 int Complain(const absl::Status& error, int exit_code);
 
+// For errors of several lines, such as one that shows a place in a module. Returns kExitUsage.
+int ComplainOfModule(const absl::Status& error);
+
 // Prints a command's whole result, and returns the exit code.
 int PrintResult(std::string_view text);
 

@@ -15,6 +15,7 @@ constexpr const char* kFooter = R"(Examples:
   xla-dev bench --quick     measure this machine in a few seconds
   xla-dev list              show the scenarios and their axes
   xla-dev bench --help      show how to measure a step of your own
+  xla-dev run model.hlo     run a module that JAX or XLA dumped
 
 Exit status: 0 all is well, 1 a case failed, 2 bad usage or nothing to run,
 4 the platform or device cannot be used, 128+N ended by signal N.)";
@@ -24,6 +25,8 @@ constexpr const char* kBenchFooter = R"(Examples:
       Runs every scenario on the default device.
   xla-dev bench streams --set upload=48MiB --set compute=12ms --set download=4k
       Tells whether several streams pay for a step like yours.
+    xla-dev bench --hlo model.hlo
+      Times your module, and tells whether several streams pay for it.
   xla-dev bench transfer --set bytes=1MiB,64MiB --filter h2d --out transfer.json
       Measures uploads of two sizes.
   xla-dev bench --quick --platform host --out -
@@ -31,6 +34,14 @@ constexpr const char* kBenchFooter = R"(Examples:
 
 Sizes: 4096, 4k, 64MiB, 1.5GB. KiB, MiB, GiB and bare k, M, G are binary; kB, MB, GB decimal.
 Times: 50us, 200ms, 1.5s, 2m. `xla-dev list` shows the scenarios and their axes.)";
+
+constexpr const char* kRunFooter = R"(Examples:
+  xla-dev run model.hlo
+      Runs it on random inputs, and writes out0.npy and so on to this folder.
+  xla-dev run model.hlo --input x.npy --input w.npy --output-dir results --must-compile
+
+To save a module from JAX:
+  open("model.hlo", "w").write(jax.jit(f).lower(*args).as_text("hlo")))";
 
 // Unlike a plain string, tells an empty value from none.
 CLI::Option* AddOptional(CLI::App& app, const std::string& names, std::optional<std::string>& value,
@@ -51,12 +62,17 @@ void AddDeviceFlags(CLI::App& app, DeviceOptions& options, const std::string& de
 void AddBenchFlags(CLI::App& app, BenchCommand& bench) {
   Selection& selection = bench.selection;
   app.footer(kBenchFooter);
-  app.add_option("scenario", selection.scenarios, "The scenarios to run; by default all")
+  app.add_option("scenario", selection.scenarios,
+                 "The scenarios to run; by default all, or with --hlo those that use it")
       ->type_name("NAME")
       ->take_all();
   app.add_flag("--quick", selection.quick, "Fewer sizes and shorter runs");
   app.add_option("--set", selection.sets, "Choose an axis's values; may repeat")
       ->type_name("AXIS=V1,V2")
+      ->allow_extra_args(false)
+      ->take_all();
+  app.add_option("--hlo", bench.hlo, "A module for the scenarios hlo and streams; may repeat")
+      ->type_name("[LABEL=]FILE")
       ->allow_extra_args(false)
       ->take_all();
   app.add_option("--filter,--benchmark_filter", selection.filter,
@@ -92,6 +108,28 @@ void AddBenchFlags(CLI::App& app, BenchCommand& bench) {
   app.add_option("--benchmark_out_format", bench.benchmark_out_format,
                  "The format of --benchmark_out")
       ->type_name("json|csv|console");
+}
+
+void AddRunFlags(CLI::App& app, RunCommand& run) {
+  app.footer(kRunFooter);
+  app.add_option("module", run.module, "HLO text, as lowered or as optimised")
+      ->type_name("FILE")
+      ->required();
+  app.add_option("--input", run.inputs, "The next parameter's value; by default all are random")
+      ->type_name("FILE.npy")
+      ->allow_extra_args(false)
+      ->take_all();
+  app.add_option("--seed", run.seed, "For the random inputs; by default 0")->type_name("N");
+  app.add_option("--output-dir", run.output_folder, "Where out0.npy and so on go; by default here")
+      ->type_name("DIR");
+  app.add_flag("--must-compile", run.must_compile,
+               "Refuse a module that would have to be evaluated");
+  AddOptional(app, "--timeout", run.device.timeout, "Give up after this long; by default 2m")
+      ->type_name("TIME");
+  AddDeviceFlags(app, run.device, "the first usable one");
+  app.get_option("--device")
+      ->type_name("N")
+      ->description("Which device to use; by default the first usable one");
 }
 
 // CLI11 would list what it did not expect. The nearest known word is of more use.
@@ -140,6 +178,10 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   CLI::App* const bench_app = app.add_subcommand("bench", "Measure what pays on this machine");
   AddBenchFlags(*bench_app, bench);
 
+  RunCommand run;
+  CLI::App* const run_app = app.add_subcommand("run", "Run an HLO module and save its outputs");
+  AddRunFlags(*run_app, run);
+
   ListCommand list;
   CLI::App* const list_app = app.add_subcommand("list", "Show the scenarios and their axes");
   list_app->add_flag("--json", list.json, "Print JSON");
@@ -160,11 +202,12 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   } catch (const CLI::ParseError& error) {
     return Exit{Complain(error.what(), kExitUsage)};
   }
-  for (const CLI::App* level : {&app, bench_app, list_app, devices_app}) {
+  for (const CLI::App* level : {&app, bench_app, run_app, list_app, devices_app}) {
     const std::vector<std::string> strays = level->remaining();
     if (!strays.empty()) return Exit{Complain(DescribeStray(*level, strays.front()), kExitUsage)};
   }
   if (bench_app->parsed()) return bench;
+  if (run_app->parsed()) return run;
   if (list_app->parsed()) return list;
   if (devices_app->parsed()) return devices;
   PrintError(app.help());

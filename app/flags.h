@@ -13,7 +13,7 @@ struct Exit {
   int code;
 };
 
-using Invocation = std::variant<Exit, BenchCommand, ListCommand, DevicesCommand>;
+using Invocation = std::variant<Exit, BenchCommand, RunCommand, ListCommand, DevicesCommand>;
 
 // `arguments` begin with the program's name.
 Invocation ParseFlags(const std::vector<std::string>& arguments);

@@ -1,6 +1,8 @@
 add_subdirectory(base)
 add_subdirectory(shape)
 add_subdirectory(stream_executor)
+add_subdirectory(hlo)
+add_subdirectory(compiler)
 add_subdirectory(backends/host)
 add_subdirectory(backends/cuda)
 add_subdirectory(runtime)

@@ -3,8 +3,8 @@
 namespace xla_dev {
 
 Catalog BenchCatalog() {
-  return {StreamsScenario(), RecoveryScenario(), PoolScenario(), TransferScenario(),
-          DispatchScenario()};
+  return {StreamsScenario(),  RecoveryScenario(), PoolScenario(), TransferScenario(),
+          DispatchScenario(), LaunchScenario(),   HloScenario()};
 }
 
 }  // namespace xla_dev

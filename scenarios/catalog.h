@@ -12,5 +12,7 @@ Scenario RecoveryScenario();
 Scenario PoolScenario();
 Scenario TransferScenario();
 Scenario DispatchScenario();
+Scenario LaunchScenario();
+Scenario HloScenario();
 
 }  // namespace xla_dev

@@ -13,9 +13,11 @@ ARROWS = {
     "measure": ["runtime", "reports"],
     "reports": ["base"],
     "jit": ["runtime"],
-    "runtime": ["stream_executor", "shape"],
-    "backends/host": ["stream_executor"],
-    "backends/cuda": ["stream_executor"],
+    "runtime": ["compiler"],
+    "backends/host": ["compiler"],
+    "backends/cuda": ["compiler"],
+    "compiler": ["hlo", "stream_executor"],
+    "hlo": ["shape"],
     "stream_executor": ["base"],
     "shape": ["base"],
     "base": [],
@@ -26,6 +28,7 @@ CONFINED = {
     "backends/": ["platforms", "backends/host", "backends/cuda"],
     "cuda.h": ["backends/cuda"],
     "CLI/": ["app"],
+    "hwy/": ["backends/host"],
 }
 
 
@@ -56,7 +59,7 @@ def main(root: Path) -> int:
         path
         for top in ("app", "lib", "reports", "scenarios")
         for path in sorted((root / top).rglob("*"))
-        if path.suffix in (".cc", ".h", ".cu")
+        if path.suffix in (".cc", ".h", ".cu", ".cuh")
     ]
     faults = [f for path in files for f in faults_in(str(path.relative_to(root)), path.read_text())]
     print(*faults, f"layers: {len(files)} files, {len(faults)} faults", sep="\n")

@@ -5,12 +5,13 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 
 build_packages=(
   ccache cmake g++ ninja-build
-  libabsl-dev libbenchmark-dev libcli11-dev libeigen3-dev libfmt-dev nlohmann-json3-dev
+  libabsl-dev libbenchmark-dev libcli11-dev libeigen3-dev libfmt-dev libhwy-dev
+  nlohmann-json3-dev
 )
 # shellcheck disable=SC2034  # Used by the scripts that source this.
 test_packages=(
   libbenchmark-tools libgmock-dev libgtest-dev librapidcheck-dev patchelf procps
-  python3-jsonschema python3-pytest python3-scipy
+  python3-jsonschema python3-numpy python3-pytest python3-scipy
 )
 
 say() { echo "xla-dev: $*" >&2; }

@@ -51,7 +51,9 @@ def key_of(unit: Unit, version: str) -> str:
     """The same in any checkout with the same contents."""
     configs = [c for folder in unit.source.parents if (c := folder / ".clang-tidy").exists()]
     command = unit.command.replace(str(ROOT), "").replace(" -Werror", "")
-    parts = [version, command, *sorted({digest(path) for path in configs + unit.inputs})]
+    # A unity file only lists its parts, by paths that differ between checkouts.
+    inputs = [path for path in unit.inputs if unit.build not in path.parents]
+    parts = [version, command, *sorted({digest(path) for path in configs + inputs})]
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 

@@ -5,7 +5,11 @@ if(XLA_DEV_HAS_CUDA)
   add_subdirectory(fake_cuda)
 endif()
 
-add_library(xla_dev_test_support STATIC support/device_test.cc)
+add_library(xla_dev_test_support STATIC
+  support/device_test.cc support/modules.cc support/random_program.cc)
+target_compile_options(xla_dev_test_support PRIVATE -O0)
+set_source_files_properties(support/modules.cc PROPERTIES
+  COMPILE_DEFINITIONS XLA_DEV_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_link_libraries(xla_dev_test_support PUBLIC XlaDev::runtime GTest::gmock GTest::gtest_main rapidcheck)
 
 # test_program(<name> <folder> <file>...), where each file is named without its _test.cc.
@@ -25,9 +29,12 @@ function(add_check name label)
                        ENVIRONMENT "RC_PARAMS=seed=20260101;${ARG_ENVIRONMENT}")
 endfunction()
 
-test_program(xla-dev-unit unit backend host_stream npy pattern shape system units)
-test_program(xla-dev-conformance conformance allocator backend callback device_context event kernel
-  local_executable shaped_buffer stream stream_pool tensor transfer_manager xla_device)
+test_program(xla-dev-unit unit backend evaluator hlo_parser host_stream instruction_sets npy pattern
+  schedule shape system units)
+target_link_libraries(xla-dev-unit PRIVATE hwy::hwy)
+test_program(xla-dev-conformance conformance allocator backend callback compilation_cache compiler
+  device_context event kernel launch_ops local_executable shaped_buffer stream stream_pool tensor
+  transfer_manager xla_device)
 test_program(xla-dev-measure measure environment findings group_runner pipeline statistics)
 target_link_libraries(xla-dev-measure PRIVATE xla_dev_scenarios)
 add_custom_target(runtime-tests DEPENDS xla-dev-unit xla-dev-conformance)
@@ -41,14 +48,26 @@ target_link_libraries(round_trip PRIVATE XlaDev::runtime)
 add_check(example tool COMMAND round_trip host)
 set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "^host:0: 7 7 2 3\n$")
 
+add_executable(training_step ../examples/training_step.cc)
+target_link_libraries(training_step PRIVATE XlaDev::runtime)
+function(add_training_check platform)
+  add_check(training-${platform} tool COMMAND training_step ${platform} ENVIRONMENT ${ARGN})
+  set_tests_properties(training-${platform} PROPERTIES PASS_REGULAR_EXPRESSION
+    "^${platform}:0: y = 2.00a -3.00b .0.50, with a loss of 0.000 after 200 steps and 1 compilation\n$")
+endfunction()
+add_training_check(host)
+
 if(XLA_DEV_HAS_CUDA)
   set(fake_driver LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_cuda:$ENV{LD_LIBRARY_PATH})
   string(REGEX REPLACE ":$" "" fake_driver "${fake_driver}")
   test_program(xla-dev-cuda-faults cuda fake_driver faults)
   target_include_directories(xla-dev-cuda-faults SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  add_dependencies(runtime-tests xla-dev-cuda-faults fake_cuda fake_nvml)
+  add_dependencies(runtime-tests xla-dev-cuda-faults fake_libraries)
   add_check(conformance-fake-cuda runtime COMMAND xla-dev-conformance
             ENVIRONMENT XLA_DEV_TEST_PLATFORM=cuda FAKE_CUDA=devices=2 ${fake_driver})
+  add_check(compiler-without-cublas tool COMMAND xla-dev-conformance --gtest_filter=*.MultipliesMatrices*
+            ENVIRONMENT XLA_DEV_TEST_PLATFORM=cuda FAKE_CUDA=no_cublas,old_nvrtc ${fake_driver})
+  add_training_check(cuda ${fake_driver})
   add_check(cuda-faults runtime COMMAND xla-dev-cuda-faults ENVIRONMENT ${fake_driver})
 endif()
 

@@ -32,7 +32,8 @@ void Channel::FinishSending() { shutdown(socket_.get(), SHUT_WR); }
 std::optional<std::string> Channel::Next(bool wait) {
   std::array<char, 16384> buffer{};
   size_t end = 0;
-  while ((end = received_.find('\n')) == std::string::npos) {
+  for (size_t searched = 0; (end = received_.find('\n', searched)) == std::string::npos;) {
+    searched = received_.size();
     if (closed_) return std::nullopt;
     const ssize_t count = recv(fd(), buffer.data(), buffer.size(), wait ? 0 : MSG_DONTWAIT);
     if (count > 0) {

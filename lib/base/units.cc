@@ -145,6 +145,10 @@ std::string FormatItemRate(double items_per_second) {
   return FormatScaled(items_per_second, {{"/s", 1}, {"k/s", 1e3}, {"M/s", 1e6}});
 }
 
+std::string FormatFlopRate(double flops_per_second) {
+  return FormatScaled(flops_per_second, {{"MFLOP/s", 1e6}, {"GFLOP/s", 1e9}, {"TFLOP/s", 1e12}});
+}
+
 std::string FormatPercent(double fraction) {
   const double percent = 100 * fraction;
   if (percent > 0 && percent < 0.095) return fmt::format("{:.1g}%", percent);

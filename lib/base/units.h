@@ -35,6 +35,7 @@ std::string FormatBytes(int64_t bytes);
 std::string FormatDuration(double nanos);
 std::string FormatByteRate(double bytes_per_second);
 std::string FormatItemRate(double items_per_second);
+std::string FormatFlopRate(double flops_per_second);
 std::string FormatPercent(double fraction);
 
 // Exact and in ASCII, for names: "12ms", "1500us".

@@ -26,6 +26,18 @@ DoneCallback Holding(Held held, DoneCallback& done) {
 
 }  // namespace
 
+std::shared_ptr<const DeviceContext> DeviceContext::ForStream(Backend& backend,
+                                                              CachingAllocator& allocator,
+                                                              std::shared_ptr<Stream> stream) {
+  DeviceMetadata metadata{.ordinal = allocator.executor().ordinal(),
+                          .platform = &backend.platform(),
+                          .stream_mode = StreamMode::kSingle,
+                          .transfer_as_literal = true,
+                          .shape_representation_fn = [](const Shape& logical) { return logical; }};
+  return std::make_shared<DeviceContext>(
+      std::make_shared<Shared>(Shared{std::move(metadata), backend, allocator}), stream, stream);
+}
+
 DeviceContext::DeviceContext(std::shared_ptr<const Shared> shared, std::shared_ptr<Stream> compute,
                              std::shared_ptr<Stream> upload)
     : shared_(std::move(shared)), compute_(std::move(compute)), upload_(std::move(upload)) {}
@@ -43,6 +55,29 @@ void DeviceContext::CopyDeviceTensorToCPU(const Tensor& source, const Tensor& ta
 void DeviceContext::CopyDeviceTensorToDevice(const Tensor& source, const Tensor& target,
                                              DoneCallback done) const {
   Copy(&DeviceContext::CopyOnDevice, source, target, std::move(done));
+}
+
+absl::StatusOr<Tensor> DeviceContext::ToDevice(const Tensor& on_host) const {
+  const Shape& shape = on_host.shape();
+  ASSIGN_OR_RETURN(Tensor target,
+                   Tensor::OnDevice(shape.element_type(), shape.dimensions(), shared_->allocator));
+  RETURN_IF_ERROR(CopyAndWait(&DeviceContext::Upload, on_host, target));
+  return target;
+}
+
+absl::StatusOr<Tensor> DeviceContext::ToHost(const Tensor& on_device) const {
+  const Shape& shape = on_device.shape();
+  ASSIGN_OR_RETURN(Tensor target, Tensor::OnHost(shape.element_type(), shape.dimensions()));
+  RETURN_IF_ERROR(CopyAndWait(&DeviceContext::Download, on_device, target));
+  return target;
+}
+
+absl::Status DeviceContext::CopyAndWait(CopyMethod copy, const Tensor& source,
+                                        const Tensor& target) const {
+  RETURN_IF_ERROR(CheckMayBlock());
+  const StatusFuture copied;
+  Copy(copy, source, target, copied.Callback());
+  return copied.Await();
 }
 
 void DeviceContext::Copy(CopyMethod copy, const Tensor& source, const Tensor& target,
@@ -144,7 +179,7 @@ absl::Status DeviceContext::BeginWrite(const Tensor& tensor, Stream& stream) con
   RETURN_IF_ERROR(CheckOnThisDevice(tensor));
   if (tensor.empty()) return absl::OkStatus();
   if (tensor.xla_tensor()->shaped_buffer() == nullptr) {
-    ASSIGN_OR_RETURN(const Shape stored, StoredShape(tensor));
+    ASSIGN_OR_RETURN(const Shape stored, StoredShape(tensor.shape()));
     RETURN_IF_ERROR(tensor.xla_tensor()->AllocateShapedBuffer(shared_->backend.transfer_manager(),
                                                               stored, &stream));
   }
@@ -159,8 +194,12 @@ absl::Status DeviceContext::CheckOnThisDevice(const Tensor& tensor) const {
   return InvalidArgument("the tensor is not on device {}", shared_->metadata.ordinal);
 }
 
-absl::StatusOr<Shape> DeviceContext::StoredShape(const Tensor& tensor) const {
-  const Shape& logical = tensor.shape();
+absl::StatusOr<Shape> DeviceContext::DeviceShape(const Shape& logical) const {
+  ASSIGN_OR_RETURN(const Shape stored, StoredShape(logical));
+  return shared_->backend.transfer_manager().HostShapeToDeviceShape(stored);
+}
+
+absl::StatusOr<Shape> DeviceContext::StoredShape(const Shape& logical) const {
   ASSIGN_OR_RETURN(Shape stored, shared_->metadata.shape_representation_fn(logical));
   if (stored.element_count() != logical.element_count() ||
       stored.element_type() != logical.element_type()) {

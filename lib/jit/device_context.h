@@ -22,13 +22,21 @@ class DeviceContext {
     Backend& backend;
     CachingAllocator& allocator;
     StreamBorrower download_borrower;
+    // Equal for devices that store tensors alike: 0 for the default way.
+    uint64_t representation = 0;
     std::shared_ptr<PendingWork> pending = std::make_shared<PendingWork>();
   };
+
+  // For a device of a program's own, with one stream and its own allocator.
+  static std::shared_ptr<const DeviceContext> ForStream(Backend& backend,
+                                                        CachingAllocator& allocator,
+                                                        std::shared_ptr<Stream> stream);
 
   // With a single stream, `compute` and `upload` are the same.
   DeviceContext(std::shared_ptr<const Shared> shared, std::shared_ptr<Stream> compute,
                 std::shared_ptr<Stream> upload);
 
+  const Shared& shared() const { return *shared_; }
   Stream& compute_stream() const { return *compute_; }
   Stream& upload_stream() const { return *upload_; }
 
@@ -39,6 +47,13 @@ class DeviceContext {
   void CopyDeviceTensorToCPU(const Tensor& source, const Tensor& target, DoneCallback done) const;
   void CopyDeviceTensorToDevice(const Tensor& source, const Tensor& target,
                                 DoneCallback done) const;
+
+  // These wait for the copy, and give a new tensor.
+  absl::StatusOr<Tensor> ToDevice(const Tensor& on_host) const;
+  absl::StatusOr<Tensor> ToHost(const Tensor& on_device) const;
+
+  // The shape that a new tensor's buffer gets.
+  absl::StatusOr<Shape> DeviceShape(const Shape& logical) const;
 
   // For those who enqueue their own work on device tensors; empty tensors need none of it.
   // Orders `stream` after the tensor's producer.
@@ -55,7 +70,7 @@ class DeviceContext {
                                                      DoneCallback&) const;
 
   absl::Status CheckCopy(CopyMethod copy, const Tensor& source, const Tensor& target) const;
-  absl::StatusOr<Shape> StoredShape(const Tensor& tensor) const;
+  absl::StatusOr<Shape> StoredShape(const Shape& logical) const;
 
   // The host tensor in the stored shape's dimensions.
   absl::StatusOr<Literal> HostView(const Tensor& on_host, const Tensor& on_device) const;
@@ -66,6 +81,8 @@ class DeviceContext {
   absl::Status Download(const Tensor& source, const Tensor& target, DoneCallback& done) const;
   absl::Status CopyOnDevice(const Tensor& source, const Tensor& target, DoneCallback& done) const;
   void Copy(CopyMethod copy, const Tensor& source, const Tensor& target, DoneCallback done) const;
+
+  absl::Status CopyAndWait(CopyMethod copy, const Tensor& source, const Tensor& target) const;
 
   const std::shared_ptr<const Shared> shared_;
   const std::shared_ptr<Stream> compute_;

@@ -5,15 +5,6 @@
 #include "base/status.h"
 
 namespace xla_dev {
-namespace {
-
-void RecordUse(const Tensor& tensor, const Event& event) {
-  const XlaTensor* const storage = tensor.xla_tensor();
-  const ScopedShapedBuffer* const buffer = storage != nullptr ? storage->shaped_buffer() : nullptr;
-  if (buffer != nullptr) buffer->RecordUse(event);
-}
-
-}  // namespace
 
 OpContext::OpContext(std::shared_ptr<const DeviceContext> context, OpTensors tensors)
     : context_(std::move(context)), tensors_(std::move(tensors)) {}
@@ -41,11 +32,7 @@ absl::Status OpContext::End(absl::Status status) const {
   for (const Tensor& output : tensors_.outputs) {
     if (output.xla_tensor() == nullptr) continue;
     RecordUse(output, enqueued);
-    if (status.ok()) {
-      output.xla_tensor()->ResetDefinitionEvent(enqueued);
-    } else {
-      output.xla_tensor()->MarkUndefined(status);
-    }
+    output.xla_tensor()->Define(status, enqueued);
   }
   return status;
 }

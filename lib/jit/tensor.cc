@@ -87,6 +87,12 @@ bool Tensor::RefCountIsOne() const {
   return host_storage_.use_count() + xla_tensor_.use_count() <= 1;
 }
 
+void RecordUse(const Tensor& tensor, const Event& event) {
+  const XlaTensor* const storage = tensor.xla_tensor();
+  const ScopedShapedBuffer* const buffer = storage != nullptr ? storage->shaped_buffer() : nullptr;
+  if (buffer != nullptr) buffer->RecordUse(event);
+}
+
 absl::StatusOr<DeviceMemory> DeviceMemoryFromTensor(const Tensor& tensor) {
   if (tensor.xla_tensor() == nullptr) {
     return DeviceMemory{reinterpret_cast<uint64_t>(tensor.bytes().data()), tensor.bytes().size()};

@@ -66,6 +66,9 @@ class Tensor {
   std::shared_ptr<XlaTensor> xla_tensor_;
 };
 
+// Notes that the work before `event` touches the tensor, if it has device memory.
+void RecordUse(const Tensor& tensor, const Event& event);
+
 // A device tensor's root region, or a host tensor's own bytes. FailedPrecondition for a device
 // tensor that has no memory yet.
 absl::StatusOr<DeviceMemory> DeviceMemoryFromTensor(const Tensor& tensor);

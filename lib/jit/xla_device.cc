@@ -1,6 +1,7 @@
 #include "jit/xla_device.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include <absl/strings/ascii.h>
@@ -59,6 +60,8 @@ XlaDevice::~XlaDevice() { Sync().IgnoreError(); }
 absl::StatusOr<std::unique_ptr<XlaDevice>> XlaDevice::Create(Backend& backend, Options options) {
   const int ordinal = options.ordinal.value_or(backend.default_ordinal());
   ASSIGN_OR_RETURN(CachingAllocator* const allocator, backend.allocator(ordinal));
+  static std::atomic<uint64_t> last_representation = 0;
+  const uint64_t representation = options.shape_representation_fn ? ++last_representation : 0;
   if (!options.shape_representation_fn) {
     options.shape_representation_fn = [](const Shape& logical) { return logical; };
   }
@@ -75,9 +78,9 @@ absl::StatusOr<std::unique_ptr<XlaDevice>> XlaDevice::Create(Backend& backend, O
       .shape_representation_fn = std::move(options.shape_representation_fn),
       .padded_shape_fn = std::move(options.padded_shape_fn),
   };
-  return std::unique_ptr<XlaDevice>(
-      new XlaDevice(std::make_shared<DeviceContext::Shared>(DeviceContext::Shared{
-          std::move(metadata), backend, *allocator, std::move(options.download_borrower)})));
+  return std::unique_ptr<XlaDevice>(new XlaDevice(std::make_shared<DeviceContext::Shared>(
+      DeviceContext::Shared{std::move(metadata), backend, *allocator,
+                            std::move(options.download_borrower), representation})));
 }
 
 absl::StatusOr<const DeviceMetadata*> XlaDevice::GetMetadata(const Device& device) {
@@ -105,18 +108,14 @@ absl::StatusOr<Tensor> XlaDevice::MakeTensorFromProto(std::string_view npy, Plac
   ASSIGN_OR_RETURN(const Literal literal, ParseNpy(npy));
   ASSIGN_OR_RETURN(Tensor parsed, Tensor::FromLiteral(literal));
   if (placement == Placement::kHost) return parsed;
-  ASSIGN_OR_RETURN(Tensor placed, AllocateTensor(literal.shape().element_type(),
-                                                 literal.shape().dimensions(), placement));
-  if (placement == Placement::kPinnedHost) {
-    std::ranges::copy(parsed.bytes(), placed.bytes().begin());
-    return placed;
+  if (placement == Placement::kDevice) {
+    ASSIGN_OR_RETURN(const auto context, GetDeviceContext());
+    return context->ToDevice(parsed);
   }
-  RETURN_IF_ERROR(CheckMayBlock());
-  ASSIGN_OR_RETURN(const auto context, GetDeviceContext());
-  const StatusFuture uploaded;
-  context->CopyCPUTensorToDevice(parsed, placed, uploaded.Callback());
-  RETURN_IF_ERROR(uploaded.Await());
-  return placed;
+  ASSIGN_OR_RETURN(Tensor pinned, AllocateTensor(literal.shape().element_type(),
+                                                 literal.shape().dimensions(), placement));
+  std::ranges::copy(parsed.bytes(), pinned.bytes().begin());
+  return pinned;
 }
 
 absl::StatusOr<std::shared_ptr<const DeviceContext>> XlaDevice::GetDeviceContext() {

@@ -54,7 +54,7 @@ class XlaDevice final : public Device {
 
   // The same context every time, until a stream has failed: then that stream alone is replaced,
   // in a new context. Fails if the device itself is lost.
-  absl::StatusOr<std::shared_ptr<const DeviceContext>> GetDeviceContext();
+  absl::StatusOr<std::shared_ptr<const DeviceContext>> GetDeviceContext() override;
   absl::Status EnsureDeviceContextOk() { return GetDeviceContext().status(); }
 
   // The context as it stands, failed or not. Null before the first use.

@@ -46,6 +46,14 @@ void XlaTensor::MarkUndefined(absl::Status error) {
   definition_error_ = std::move(error);
 }
 
+void XlaTensor::Define(const absl::Status& status, const Event& event) {
+  if (status.ok()) {
+    ResetDefinitionEvent(event);
+  } else {
+    MarkUndefined(status);
+  }
+}
+
 Event XlaTensor::definition_event() const {
   const MutexLock lock(mutex_);
   return definition_event_;

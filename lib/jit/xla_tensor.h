@@ -37,6 +37,9 @@ class XlaTensor {
   // The producer failed: readers get `error` until the tensor is defined again.
   void MarkUndefined(absl::Status error);
 
+  // One or the other, by how enqueueing the producer went.
+  void Define(const absl::Status& status, const Event& event);
+
   // Unrecorded if there is none.
   Event definition_event() const;
 

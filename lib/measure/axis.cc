@@ -21,6 +21,7 @@ absl::StatusOr<double> ParseNumber(Unit unit, std::string_view text) {
 
 absl::StatusOr<Param> Axis::Parse(std::string_view text) const {
   if (unit == Unit::kWord) {
+    if (words.empty()) return InvalidArgument("its values come from --hlo [LABEL=]FILE");
     std::string word = Lowercase(Trim(text));
     if (std::ranges::count(words, word) > 0) return Word(name, std::move(word));
     return InvalidArgument("{}", DescribeUnknown("value", text, words));
@@ -40,7 +41,7 @@ absl::StatusOr<Param> Axis::Parse(std::string_view text) const {
 std::string Axis::DescribeValues() const {
   switch (unit) {
     case Unit::kWord:
-      return Join(words, ", ");
+      return words.empty() ? "from --hlo" : Join(words, ", ");
     case Unit::kBytes:
       return "SIZE";
     case Unit::kTime:
@@ -51,6 +52,8 @@ std::string Axis::DescribeValues() const {
       return "N";
   }
 }
+
+Axis ModuleAxis() { return {.name = "module", .help = "the label of a module of yours"}; }
 
 void Choices::Add(const Param& value) {
   std::vector<Param>& values = values_[value.name];

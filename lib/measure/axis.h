@@ -28,6 +28,9 @@ struct Axis {
   std::string DescribeValues() const;
 };
 
+// Its values are the labels of the user's modules, so it has no words of its own.
+Axis ModuleAxis();
+
 // The values that the user has set for the axes of one scenario.
 class Choices {
  public:

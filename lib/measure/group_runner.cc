@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/arithmetic.h"
 #include "base/status.h"
 
 namespace xla_dev {
@@ -17,8 +18,6 @@ constexpr Nanos kShortestTurn = 100 * kMicrosecond;
 constexpr int64_t kMostPerTurn = int64_t{1} << 21;
 // So the clock adds 5% to a lap at most.
 constexpr double kClockReadingsPerLap = 20;
-
-int64_t DivideRoundingUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 }  // namespace
 

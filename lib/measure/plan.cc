@@ -18,17 +18,30 @@ struct Chosen {
 };
 
 absl::StatusOr<std::vector<Chosen>> ChooseScenarios(const Catalog& catalog,
-                                                    const std::vector<std::string>& wanted) {
+                                                    const Selection& selection) {
+  using enum Scenario::Modules;
+  const bool has_modules = !selection.modules.empty();
   std::vector<std::string> names;
-  for (const Scenario& scenario : catalog) names.push_back(scenario.name);
+  std::vector<std::string> defaults;
+  for (const Scenario& scenario : catalog) {
+    names.push_back(scenario.name);
+    if (scenario.modules != (has_modules ? kIgnored : kNeeded)) defaults.push_back(scenario.name);
+  }
   std::vector<Chosen> chosen;
-  for (const std::string& name : wanted.empty() ? names : wanted) {
+  for (const std::string& name : selection.scenarios.empty() ? defaults : selection.scenarios) {
     const auto scenario = std::ranges::find(catalog, name, &Scenario::name);
     if (scenario == catalog.end()) {
       return InvalidArgument("{}", DescribeUnknown("scenario", name, names));
     }
     if (std::ranges::count(chosen, &*scenario, &Chosen::scenario) > 0) continue;
+    if (scenario->modules == kNeeded && !has_modules) {
+      return InvalidArgument("the scenario {} needs a module: add --hlo FILE", name);
+    }
     chosen.push_back({&*scenario, Choices(scenario->axes)});
+  }
+  const auto ignores = [](const Chosen& one) { return one.scenario->modules == kIgnored; };
+  if (has_modules && std::ranges::all_of(chosen, ignores)) {
+    return InvalidArgument("--hlo is for the scenarios {}", Join(defaults, " and "));
   }
   return chosen;
 }
@@ -75,7 +88,7 @@ absl::Status ApplySet(const Catalog& catalog, std::string_view set, std::vector<
 }
 
 absl::StatusOr<std::vector<Chosen>> Choose(const Catalog& catalog, const Selection& selection) {
-  ASSIGN_OR_RETURN(std::vector<Chosen> chosen, ChooseScenarios(catalog, selection.scenarios));
+  ASSIGN_OR_RETURN(std::vector<Chosen> chosen, ChooseScenarios(catalog, selection));
   for (const std::string& set : selection.sets) {
     RETURN_IF_ERROR(Annotate(ApplySet(catalog, set, chosen), "--set " + Quote(set)));
   }
@@ -101,6 +114,7 @@ class Planner {
  public:
   Planner(const Selection& selection, Filter filter, const HostResources& host, size_t devices)
       : filter_(std::move(filter)),
+        modules_(selection.modules),
         quick_(selection.quick),
         cores_(host.cores()),
         host_memory_(host.available_memory /
@@ -110,7 +124,7 @@ class Planner {
   absl::StatusOr<Plan> Make(const Chosen& chosen, const DeviceDescription& device) {
     Plan plan{.scenario = chosen.scenario, .device = device};
     ASSIGN_OR_RETURN(std::vector<Group> groups,
-                     chosen.scenario->plan({chosen.choices, device, cores_, quick_}));
+                     chosen.scenario->plan({chosen.choices, device, cores_, quick_, modules_}));
     for (Group& group : groups) {
       RETURN_IF_ERROR(Sift(group, plan));
       if (!group.cases.empty()) plan.groups.push_back(std::move(group));
@@ -144,6 +158,7 @@ class Planner {
   }
 
   const Filter filter_;
+  const std::span<const UserModule> modules_;
   const bool quick_;
   const int cores_;
   const int64_t host_memory_;

@@ -12,11 +12,12 @@ namespace xla_dev {
 
 // What the user asked to have measured, as typed.
 struct Selection {
-  std::vector<std::string> scenarios;  // All, if there are none.
+  std::vector<std::string> scenarios;  // If none: all, or with modules those that use them.
   std::vector<std::string> sets;       // Each "AXIS=V1,V2".
   std::string filter;                  // A regular expression; a leading "-" excludes its matches.
   bool quick = false;
   bool concurrent = false;
+  std::vector<UserModule> modules;  // Plans point to them.
 };
 
 // One scenario on one device.

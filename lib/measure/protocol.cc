@@ -10,7 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Param, name, unit, word, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Params, list)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pacing, repetitions, min_time, iterations, timeout)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, platform, ordinals, all_devices, scenario, cases,
-                                   role, pacing)
+                                   hlo, role, pacing)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceDescription, ordinal, name, driver, uuid, pci_address,
                                    serial, vbios, numa_node, link, compute_capability,

@@ -34,6 +34,7 @@ struct Request {
 
   std::string scenario;
   std::vector<Params> cases;
+  std::string hlo;
   std::string role;
   Pacing pacing;
 };

@@ -8,6 +8,7 @@
 #include <absl/status/statusor.h>
 
 #include "measure/axis.h"
+#include "measure/user_module.h"
 #include "measure/workload.h"
 #include "reports/report.h"
 #include "reports/terminal_report.h"
@@ -29,6 +30,7 @@ struct Group {
   int64_t host_bytes = 0;
   bool user_chose_size = false;  // Then not fitting is an error, and otherwise a skip.
   Nanos long_turn = 0;  // If a turn is known to take long, so the time limit allows for it.
+  const UserModule* module = nullptr;  // What Lab::hlo gives.
 };
 
 struct PlanRequest {
@@ -36,6 +38,7 @@ struct PlanRequest {
   const DeviceDescription& device;
   int cores;
   bool quick;
+  std::span<const UserModule> modules;
 };
 
 // The cases of one scenario on one device that were measured and did not fail, in planned order.
@@ -53,6 +56,10 @@ struct Scenario {
   std::vector<Statement> (*conclude)(const Measured&, const DeviceDescription&);
   // What Lab::RunHelper runs.
   absl::StatusOr<HelperValues> (*helper)(Lab&, const std::string& role) = nullptr;
+
+  // What it does with the modules that the user brings.
+  enum class Modules : uint8_t { kIgnored, kUsed, kNeeded };
+  Modules modules = Modules::kIgnored;
 };
 
 using Catalog = std::vector<Scenario>;

@@ -50,6 +50,7 @@ class Supervisor::GroupRun {
                 .platform = supervisor.platform_,
                 .ordinals = {plan.device.ordinal},
                 .scenario = plan.scenario->name,
+                .hlo = group.module != nullptr ? group.module->text : "",
                 .pacing = supervisor.pacing_};
     if (request_.pacing.timeout == 0) {
       request_.pacing.timeout = DefaultTimeout(request_.pacing, group);

@@ -57,7 +57,8 @@ class Worker {
         const std::unique_ptr<Backend> backend,
         Backend::Create(*platform_, {.allowed_devices = std::set{request.ordinals.at(0)}}));
     const Scenario& scenario = *std::ranges::find(catalog_, request.scenario, &Scenario::name);
-    Lab lab(*backend, [&](const std::string& role) { return RunHelper(request, role); });
+    Lab lab(
+        *backend, [&](const std::string& role) { return RunHelper(request, role); }, request.hlo);
     if (request.kind == Request::Kind::kHelper) {
       ASSIGN_OR_RETURN(reply.values, scenario.helper(lab, request.role));
       return reply;

@@ -39,10 +39,11 @@ class Lab {
   using HelperRunner = std::function<absl::StatusOr<HelperValues>(const std::string& role)>;
 
   // `backend` has one device.
-  Lab(Backend& backend, HelperRunner run_helper)
+  Lab(Backend& backend, HelperRunner run_helper, std::string hlo = "")
       : backend_(backend),
         allocator_(**backend.allocator(backend.default_ordinal())),
-        run_helper_(std::move(run_helper)) {}
+        run_helper_(std::move(run_helper)),
+        hlo_(std::move(hlo)) {}
 
   Backend& backend() const { return backend_; }
   CachingAllocator& allocator() const { return allocator_; }
@@ -50,6 +51,9 @@ class Lab {
   absl::StatusOr<StreamPool::Lease> BorrowStream() const {
     return backend_.BorrowStream(backend_.default_ordinal());
   }
+
+  // The text of the group's module.
+  const std::string& hlo() const { return hlo_; }
 
   // The group's one T, made by `T::Create(lab, args...)` for whichever case asks first. Variants
   // that share their buffers cannot differ by where those happen to lie.
@@ -71,6 +75,7 @@ class Lab {
   Backend& backend_;
   CachingAllocator& allocator_;
   HelperRunner run_helper_;
+  std::string hlo_;
   std::map<std::type_index, std::shared_ptr<void>> shared_;
 };
 

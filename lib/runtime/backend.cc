@@ -110,6 +110,12 @@ absl::StatusOr<StreamPool::Lease> Backend::BorrowStream(int ordinal) const {
   return device->pool.Borrow();
 }
 
+absl::StatusOr<Compiler*> Backend::compiler(int ordinal) const {
+  ASSIGN_OR_RETURN(const Device* device, Find(ordinal));
+  if (device->compiles == nullptr) return Unimplemented("{} has no compiler", platform_.name());
+  return &device->compiles->compiler();
+}
+
 StreamBorrower Backend::stream_borrower() const {
   return [this](int ordinal) { return BorrowStream(ordinal); };
 }

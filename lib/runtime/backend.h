@@ -8,9 +8,11 @@
 
 #include <absl/status/statusor.h>
 
+#include "base/thread_pool.h"
+#include "compiler/compiler.h"
 #include "runtime/caching_allocator.h"
+#include "runtime/deferred_releases.h"
 #include "runtime/stream_pool.h"
-#include "runtime/thread_pool.h"
 #include "runtime/transfer_manager.h"
 #include "stream_executor/platform.h"
 
@@ -30,9 +32,9 @@ struct BackendOptions {
   std::shared_ptr<TransferManager> transfer_manager;
 };
 
-// The usable devices of a platform, each with its stream pool and its allocator. A device that
-// cannot be opened leaves a gap in the ordinals. It must outlive the buffers and tensors that use
-// its allocators. Thread-safe.
+// The usable devices of a platform, each with its stream pool, allocator and compiler. A device
+// that cannot be opened leaves a gap in the ordinals. It must outlive the buffers, tensors and
+// executables made with it. Thread-safe.
 class Backend {
  public:
   // How many streams wait in the default device's pool from the start.
@@ -58,7 +60,11 @@ class Backend {
   absl::StatusOr<CachingAllocator*> allocator(int ordinal) const;
   absl::StatusOr<StreamPool::Lease> BorrowStream(int ordinal) const;
 
+  // Unimplemented if the back end has none.
+  absl::StatusOr<Compiler*> compiler(int ordinal) const;
+
   StreamBorrower stream_borrower() const;
+  DeferredReleases& deferred_releases() { return deferred_releases_; }
 
   // The devices that run a computation whose first replica is on `ordinal`.
   int replica_count() const { return replica_count_; }
@@ -74,10 +80,13 @@ class Backend {
  private:
   struct Device {
     Device(StreamExecutor& executor, size_t memory_limit)
-        : allocator(executor, memory_limit), pool(executor) {}
+        : allocator(executor, memory_limit),
+          pool(executor),
+          compiles(dynamic_cast<HasCompiler*>(&executor)) {}
 
     CachingAllocator allocator;
     StreamPool pool;
+    HasCompiler* compiles;
   };
 
   Backend(Platform& platform, const BackendOptions& options);
@@ -91,6 +100,7 @@ class Backend {
   std::unique_ptr<ThreadPool> intra_op_pool_;  // Outlives the streams, whose kernels use it.
   std::map<int, std::unique_ptr<Device>> devices_;
   std::map<int, absl::Status> unusable_;
+  DeferredReleases deferred_releases_;  // Holds memory of the allocators.
   std::unique_ptr<ThreadPool> inter_op_pool_;
 };
 

@@ -28,6 +28,17 @@ bool OnlyUsedBy(const CachingAllocator::Uses& uses, const Stream* stream) {
 
 }  // namespace
 
+void AddUse(CachingAllocator::Uses& uses, const Event& event) {
+  auto* const same_stream = std::ranges::find(uses, event.stream_id(), &Event::stream_id);
+  if (same_stream != uses.end()) {
+    if (event.Covers(*same_stream)) *same_stream = event;
+    return;
+  }
+  constexpr size_t kMostKeptUnchecked = 4;
+  if (uses.size() >= kMostKeptUnchecked) DropFinished(uses);
+  uses.push_back(event);
+}
+
 CachingAllocator::CachingAllocator(StreamExecutor& executor, size_t limit)
     : executor_(executor), limit_(limit) {}
 
@@ -141,15 +152,7 @@ void CachingAllocator::RecordUse(DeviceMemory memory, const Event& event) {
   const MutexLock lock(mutex_);
   const auto found = blocks_.find(memory.address);
   if (found == blocks_.end()) return;
-  Uses& uses = found->second.uses;
-  auto* const same_stream = std::ranges::find(uses, event.stream_id(), &Event::stream_id);
-  if (same_stream != uses.end()) {
-    if (event.Covers(*same_stream)) *same_stream = event;
-    return;
-  }
-  constexpr size_t kMostKeptUnchecked = 4;
-  if (uses.size() >= kMostKeptUnchecked) DropFinished(uses);
-  uses.push_back(event);
+  AddUse(found->second.uses, event);
 }
 
 CachingAllocator::Uses CachingAllocator::LastUses(DeviceMemory memory) const {

@@ -86,4 +86,7 @@ class CachingAllocator {
   Stats stats_ ABSL_GUARDED_BY(mutex_);
 };
 
+// Keeps the latest use by each stream, and forgets finished ones once there are several.
+void AddUse(CachingAllocator::Uses& uses, const Event& event);
+
 }  // namespace xla_dev

@@ -7,24 +7,11 @@
 
 namespace xla_dev {
 
-absl::StatusOr<Stream*> Execution::BorrowStream() {
-  ASSIGN_OR_RETURN(StreamPool::Lease lease, options_.BorrowStream(stream_.executor().ordinal()));
-  RETURN_IF_ERROR(lease->WaitFor(stream_));
-  return borrowed_.emplace_back(std::move(lease)).get();
-}
-
 absl::Status Execution::Rejoin() {
-  absl::Status status;
-  for (const StreamPool::Lease& lease : borrowed_) {
-    const Event finished = lease->RecordEvent();
-    status.Update(stream_.WaitFor(finished));
-    if (status.ok()) continue;
-    // A failed stream waits for nothing, so the buffers must remember this stream themselves.
+  return side_streams_.Rejoin([&](const Event& finished) {
     result_.RecordUse(finished);
     for (const ScopedShapedBuffer* argument : arguments_) argument->RecordUse(finished);
-  }
-  borrowed_.clear();
-  return status;
+  });
 }
 
 LocalExecutable::LocalExecutable(Backend& backend, int target_ordinal, Program program)

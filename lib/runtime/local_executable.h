@@ -9,6 +9,7 @@
 #include "runtime/backend.h"
 #include "runtime/run_options.h"
 #include "runtime/shaped_buffer.h"
+#include "runtime/side_streams.h"
 
 namespace xla_dev {
 
@@ -19,7 +20,11 @@ class Execution {
  public:
   Execution(const RunOptions& options, Stream& stream, Arguments arguments,
             const ScopedShapedBuffer& result)
-      : options_(options), stream_(stream), arguments_(arguments), result_(result) {}
+      : options_(options),
+        stream_(stream),
+        arguments_(arguments),
+        result_(result),
+        side_streams_(options, stream) {}
 
   const RunOptions& options() const { return options_; }
   Stream& stream() const { return stream_; }
@@ -28,7 +33,7 @@ class Execution {
 
   // A stream for independent work. It starts after what the main stream holds now, and the main
   // stream waits for it at the end of the run.
-  absl::StatusOr<Stream*> BorrowStream();
+  absl::StatusOr<Stream*> BorrowStream() { return side_streams_.Borrow(); }
 
  private:
   friend class LocalExecutable;
@@ -38,7 +43,7 @@ class Execution {
   Stream& stream_;
   Arguments arguments_;
   const ScopedShapedBuffer& result_;
-  std::vector<StreamPool::Lease> borrowed_;
+  SideStreams side_streams_;
 };
 
 struct Program {

@@ -4,9 +4,9 @@
 
 #include <absl/status/statusor.h>
 
+#include "base/thread_pool.h"
 #include "runtime/caching_allocator.h"
 #include "runtime/stream_pool.h"
-#include "runtime/thread_pool.h"
 
 namespace xla_dev {
 

@@ -1,3 +1,4 @@
 xla_dev_layer(shape
-  SOURCES layout.cc literal.cc npy.cc primitive_type.cc relayout.cc shape.cc
+  SOURCES affine.cc closeness.cc element.cc layout.cc literal.cc npy.cc primitive_type.cc random_literal.cc
+          relayout.cc shape.cc
   PUBLIC xla_dev_base)

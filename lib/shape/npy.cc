@@ -5,9 +5,11 @@
 #include <string>
 
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_join.h>
 
 #include "base/status.h"
 #include "base/text.h"
+#include "shape/relayout.h"
 
 namespace xla_dev {
 namespace {
@@ -15,6 +17,22 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kLongestHeader = 65535;
 constexpr size_t kMostDimensions = 64;  // NumPy's own limit.
+
+using enum PrimitiveType;
+// NumPy has no bf16. It saves that of ml_dtypes, which JAX uses, as two bytes of no type.
+constexpr auto kCodes = std::to_array<std::pair<std::string_view, PrimitiveType>>({{"b1", kPred},
+                                                                                   {"i1", kS8},
+                                                                                   {"i2", kS16},
+                                                                                   {"i4", kS32},
+                                                                                   {"i8", kS64},
+                                                                                   {"u1", kU8},
+                                                                                   {"u2", kU16},
+                                                                                   {"u4", kU32},
+                                                                                   {"u8", kU64},
+                                                                                   {"f2", kF16},
+                                                                                   {"V2", kBF16},
+                                                                                   {"f4", kF32},
+                                                                                   {"f8", kF64}});
 
 struct Sections {
   std::string_view header;
@@ -56,20 +74,6 @@ struct Element {
 };
 
 absl::StatusOr<Element> ParseElement(std::string_view value) {
-  using enum PrimitiveType;
-  static constexpr auto kCodes =
-      std::to_array<std::pair<std::string_view, PrimitiveType>>({{"b1", kPred},
-                                                                 {"i1", kS8},
-                                                                 {"i2", kS16},
-                                                                 {"i4", kS32},
-                                                                 {"i8", kS64},
-                                                                 {"u1", kU8},
-                                                                 {"u2", kU16},
-                                                                 {"u4", kU32},
-                                                                 {"u8", kU64},
-                                                                 {"f2", kF16},
-                                                                 {"f4", kF32},
-                                                                 {"f8", kF64}});
   if (!value.starts_with('\'') && !value.starts_with('"')) {
     return InvalidArgument("its elements are records, not numbers");
   }
@@ -130,10 +134,43 @@ absl::StatusOr<Literal> Parse(std::string_view file) {
       std::ranges::reverse(bytes.subspan(at, width));
     }
   }
+  if (element.type == kPred) {
+    // NumPy takes any byte but zero for true.
+    for (std::byte& byte : bytes) byte = std::min(byte, std::byte{1});
+  }
   return literal;
 }
 
+std::string Header(const Shape& array) {
+  const std::string_view code = std::ranges::find(kCodes, array.element_type(), [](auto entry) {
+                                  return entry.second;
+                                })->first;
+  const std::string sizes =
+      absl::StrJoin(array.dimensions(), ", ") + (array.rank() == 1 ? "," : "");
+  std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
+                                   code[1] == '1' ? '|' : '<', code, sizes);
+  constexpr size_t kAlignment = 64;
+  const size_t unpadded = kMagic.size() + 4 + header.size() + 1;
+  header.append((kAlignment - unpadded % kAlignment) % kAlignment, ' ').push_back('\n');
+  const std::array<char, 4> version_and_length = {1, 0, static_cast<char>(header.size()),
+                                                  static_cast<char>(header.size() >> 8)};
+  return std::string(kMagic).append(version_and_length.data(), version_and_length.size()) + header;
+}
+
 }  // namespace
+
+absl::StatusOr<std::string> SerializeNpy(const Literal& array) {
+  const Shape& shape = array.shape();
+  if (shape.is_tuple() || shape.rank() > kMostDimensions) {
+    return InvalidArgument("a .npy file cannot hold {}", shape.ToString());
+  }
+  std::string file = Header(shape);
+  const size_t header = file.size();
+  file.resize(header + shape.byte_size());
+  RelayoutArray(shape, array.bytes(), shape.Leaves().front(),
+                std::as_writable_bytes(std::span(file).subspan(header)));
+  return file;
+}
 
 absl::StatusOr<Literal> ParseNpy(std::string_view file) {
   absl::StatusOr<Literal> literal = Parse(file);

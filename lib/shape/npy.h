@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include <absl/status/statusor.h>
@@ -12,5 +13,8 @@ namespace xla_dev {
 // to 64 bits, in either byte order. A Fortran-ordered file gives a column-major literal. Anything
 // else is InvalidArgument, with the cause.
 absl::StatusOr<Literal> ParseNpy(std::string_view file);
+
+// The file that NumPy would write: version 1, little-endian, in C order.
+absl::StatusOr<std::string> SerializeNpy(const Literal& array);
 
 }  // namespace xla_dev

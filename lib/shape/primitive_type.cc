@@ -1,34 +1,23 @@
 #include "shape/primitive_type.h"
 
+#include <algorithm>
 #include <array>
 
 namespace xla_dev {
 namespace {
 
-struct TypeFacts {
-  std::string_view name;
-  int width;
-};
-
 // In the order of the enumeration.
-constexpr auto kTypes = std::to_array<TypeFacts>({{"pred", 1},
-                                                  {"s8", 1},
-                                                  {"s16", 2},
-                                                  {"s32", 4},
-                                                  {"s64", 8},
-                                                  {"u8", 1},
-                                                  {"u16", 2},
-                                                  {"u32", 4},
-                                                  {"u64", 8},
-                                                  {"f16", 2},
-                                                  {"bf16", 2},
-                                                  {"f32", 4},
-                                                  {"f64", 8}});
+constexpr auto kNames = std::to_array<std::string_view>(
+    {"pred", "s8", "s16", "s32", "s64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64"});
 
 }  // namespace
 
-int ByteWidth(PrimitiveType type) { return kTypes[static_cast<size_t>(type)].width; }
+std::string_view TypeName(PrimitiveType type) { return kNames[static_cast<size_t>(type)]; }
 
-std::string_view TypeName(PrimitiveType type) { return kTypes[static_cast<size_t>(type)].name; }
+std::optional<PrimitiveType> TypeNamed(std::string_view name) {
+  const auto* const found = std::ranges::find(kNames, name);
+  if (found == kNames.end()) return std::nullopt;
+  return static_cast<PrimitiveType>(found - kNames.begin());
+}
 
 }  // namespace xla_dev

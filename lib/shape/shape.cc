@@ -73,14 +73,30 @@ void Shape::AppendNodes(absl::InlinedVector<const Shape*, 1>& nodes) const {
   for (const Shape& element : elements()) element.AppendNodes(nodes);
 }
 
+std::vector<Shape> Shape::Leaves() const {
+  std::vector<Shape> leaves;
+  for (const Shape* node : Nodes()) {
+    if (node->is_array()) leaves.emplace_back(*node).layout_ = Layout::RowMajor(node->rank());
+  }
+  return leaves;
+}
+
 std::string Shape::ToString() const {
   if (is_tuple()) {
     const auto append = [](std::string* out, const Shape& shape) { *out += shape.ToString(); };
     return fmt::format("({})", absl::StrJoin(elements(), ", ", append));
   }
-  std::string text = fmt::format("{}[{}]", TypeName(type_), absl::StrJoin(dimensions_, ","));
+  std::string text = ToStringWithoutLayout();
   if (layout_.minor_to_major().empty()) return text;
   return fmt::format("{}{{{}}}", text, absl::StrJoin(layout_.minor_to_major(), ","));
+}
+
+std::string Shape::ToStringWithoutLayout() const {
+  if (is_array()) return fmt::format("{}[{}]", TypeName(type_), absl::StrJoin(dimensions_, ","));
+  const auto append = [](std::string* out, const Shape& shape) {
+    *out += shape.ToStringWithoutLayout();
+  };
+  return fmt::format("({})", absl::StrJoin(elements(), ", ", append));
 }
 
 bool Shape::Matches(const Shape& other, bool with_layout) const {

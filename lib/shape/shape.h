@@ -57,8 +57,13 @@ class Shape {
   // All nodes, by number.
   absl::InlinedVector<const Shape*, 1> Nodes() const;
 
+  // The arrays alone, in the same order and row-major.
+  std::vector<Shape> Leaves() const;
+
   // "(f32[2,3]{1,0}, s32[])".
   std::string ToString() const;
+  // "(f32[2,3], s32[])".
+  std::string ToStringWithoutLayout() const;
 
   // Equality counts layouts; compatibility does not.
   bool operator==(const Shape& other) const { return Matches(other, /*with_layout=*/true); }

@@ -69,6 +69,10 @@ absl::Status Stream::Enqueue(const Operation& operation) {
   return result;
 }
 
+absl::Status Stream::EnqueueOther(absl::FunctionRef<absl::Status()> operation) {
+  return Enqueue(operation);
+}
+
 absl::Status Stream::CopyToDevice(ConstBytes source, DeviceMemory target) {
   return Enqueue([&] {
     RETURN_IF_ERROR(CheckFits(source.size(), target));

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include <absl/functional/any_invocable.h>
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "base/host_buffer.h"
@@ -79,6 +80,9 @@ class Stream {
  protected:
   explicit Stream(StreamExecutor& executor);
   virtual ~Stream();  // The stream has drained by then.
+
+  // For work that only the back end knows how to enqueue.
+  absl::Status EnqueueOther(absl::FunctionRef<absl::Status()> operation);
 
   // Arguments are checked, and copies are not empty.
   virtual absl::Status DoCopyToDevice(ConstBytes source, uint64_t target) = 0;

@@ -61,7 +61,7 @@ class Dispatch final : public Workload {
   const StreamPool::Lease second_;
 };
 
-absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
+absl::StatusOr<std::vector<Group>> PlanDispatch(const PlanRequest& request) {
   Group group;
   for (const Param& kind : request.choices.Words("kind", Kinds())) {
     group.cases.push_back({.params = {{kind}}, .is_baseline = kind.word == "round_trip"});
@@ -69,7 +69,7 @@ absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
   return std::vector{group};
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUp(Lab& lab, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpDispatch(Lab& lab, const Params& params) {
   ASSIGN_OR_RETURN(StepCounters* const counter, lab.Shared<StepCounters>(1));
   ASSIGN_OR_RETURN(StreamPool::Lease first, lab.BorrowStream());
   ASSIGN_OR_RETURN(StreamPool::Lease second, lab.BorrowStream());
@@ -77,7 +77,8 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUp(Lab& lab, const Params& params) 
                                     std::move(second));
 }
 
-std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& /*device*/) {
+std::vector<Statement> ConcludeDispatch(const Measured& cases,
+                                        const DeviceDescription& /*device*/) {
   const Measured enqueue = Compared(Where(cases, {{"kind", "enqueue"}}));
   if (enqueue.empty()) return {NothingCompared("the kinds round_trip and enqueue")};
   const CaseResult& queued = *enqueue.front();
@@ -96,9 +97,9 @@ Scenario DispatchScenario() {
       .question = "What does the smallest piece of work cost?",
       .axes = {{.name = "kind", .help = "what one operation is", .words = Kinds()}},
       .table = {.params = {"kind"}, .speed_header = "rate against round_trip"},
-      .plan = PlanCases,
-      .set_up = SetUp,
-      .conclude = Conclude,
+      .plan = PlanDispatch,
+      .set_up = SetUpDispatch,
+      .conclude = ConcludeDispatch,
   };
 }
 

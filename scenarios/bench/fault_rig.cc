@@ -21,7 +21,7 @@ constexpr int64_t kFaultyChunk = kWarmUp + kPhase;
 
 // Of the phase that begins with chunk `first`.
 double Throughput(const Pipeline& pipeline, int64_t first) {
-  const Nanos elapsed = pipeline.SteadyTime(first + kChunksInFlight - 1, kSteadyChunks);
+  const Nanos elapsed = SteadyTime(pipeline, first + kChunksInFlight - 1, kSteadyChunks);
   return 1e9 * kSteadyChunks * (kUpload + kDownload) / static_cast<double>(elapsed);
 }
 

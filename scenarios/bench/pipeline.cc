@@ -117,18 +117,6 @@ void Pipeline::Drain() {
   while (retired_ < submitted()) Retire();
 }
 
-Nanos Pipeline::SteadyTime(int64_t first, int64_t count) const {
-  // Downloads on different streams may overtake each other, so an end is that of all before it.
-  const auto end_of = [&](int64_t last) {
-    Nanos end = 0;
-    for (int64_t i = std::max<int64_t>(0, last - kChunksInFlight + 1); i <= last; ++i) {
-      end = std::max(end, chunk(i).finished);
-    }
-    return end;
-  };
-  return end_of(first + count) - end_of(first);
-}
-
 absl::Status Pipeline::FirstFailure() const {
   for (const Record& record : records_) RETURN_IF_ERROR(record.chunk.status);
   return absl::OkStatus();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -59,10 +60,6 @@ class Pipeline {
   int64_t retired() const { return retired_; }
   const Chunk& chunk(int64_t index) const { return records_[index].chunk; }
 
-  // From the end of chunk `first` to that of chunk `first + count`. With chunks in flight before
-  // and after, this leaves out the time that a pipeline takes to fill and to empty.
-  Nanos SteadyTime(int64_t first, int64_t count) const;
-
   // After Drain. Checks that each copy completed once, that the last output of each slot is right,
   // and so is a part of every other: up to 4 KiB around a word that differs from chunk to chunk.
   // Failed chunks are not errors here.
@@ -95,5 +92,19 @@ class Pipeline {
   std::deque<Record> records_;
   int64_t retired_ = 0;
 };
+
+// From the end of chunk `first` to that of chunk `first + count`.
+template <typename Chunks>
+Nanos SteadyTime(const Chunks& chunks, int64_t first, int64_t count) {
+  // Downloads on different streams may overtake each other, so an end is that of all before it.
+  const auto end_of = [&](int64_t last) {
+    Nanos end = 0;
+    for (int64_t i = std::max<int64_t>(0, last - kChunksInFlight + 1); i <= last; ++i) {
+      end = std::max(end, chunks.chunk(i).finished);
+    }
+    return end;
+  };
+  return end_of(first + count) - end_of(first);
+}
 
 }  // namespace xla_dev

@@ -103,7 +103,7 @@ class Loans final : public Workload {
   const int threads_;
 };
 
-absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
+absl::StatusOr<std::vector<Group>> PlanPool(const PlanRequest& request) {
   const double cores = request.cores;
   const std::vector<double> thread_counts =
       request.quick ? std::vector{1.0, 2 * cores} : std::vector{1.0, 2.0, cores, 2 * cores};
@@ -120,7 +120,7 @@ absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUp(Lab& lab, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpPool(Lab& lab, const Params& params) {
   ASSIGN_OR_RETURN(StepCounters* const counters,
                    lab.Shared<StepCounters>(static_cast<int>(params.integer("threads"))));
   return std::make_unique<Loans>(lab, params, *counters);
@@ -131,7 +131,7 @@ std::string Threads(const CaseResult& result) {
   return fmt::format("{} thread{}", threads, threads == 1 ? "" : "s");
 }
 
-std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& /*device*/) {
+std::vector<Statement> ConcludePool(const Measured& cases, const DeviceDescription& /*device*/) {
   std::vector<Statement> statements;
   for (const Measured& series : GroupedBy(SortedBy(Compared(cases), "threads"), {"work"})) {
     const CaseResult& fewest = *series.front();
@@ -169,9 +169,9 @@ Scenario PoolScenario() {
                 .help = "whether each stream runs a kernel and is waited for",
                 .words = {"none", "small"}}},
       .table = {.params = {"work", "threads", "acquire"}, .speed_header = "against fresh"},
-      .plan = PlanCases,
-      .set_up = SetUp,
-      .conclude = Conclude,
+      .plan = PlanPool,
+      .set_up = SetUpPool,
+      .conclude = ConcludePool,
   };
 }
 

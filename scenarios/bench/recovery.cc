@@ -73,7 +73,7 @@ absl::StatusOr<HelperValues> Helper(Lab& lab, const std::string& role) {
                       {kFailedChunks, static_cast<double>(episode.failed_chunks)}};
 }
 
-absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
+absl::StatusOr<std::vector<Group>> PlanRecovery(const PlanRequest& request) {
   Group streams;
   Group sticky{.long_turn = 10 * kSecond};
   for (const Param& fault :
@@ -94,7 +94,7 @@ absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
   return std::vector{streams, sticky};
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUp(Lab& lab, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpRecovery(Lab& lab, const Params& params) {
   if (params.word("fault") == "sticky") return std::make_unique<Restarts>(lab);
   ASSIGN_OR_RETURN(FaultRig* const rig, lab.Shared<FaultRig>());
   return std::make_unique<StreamFaults>(
@@ -131,7 +131,8 @@ Statement Summarise(const Measured& faults) {
   return {text, ratio};
 }
 
-std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& /*device*/) {
+std::vector<Statement> ConcludeRecovery(const Measured& cases,
+                                        const DeviceDescription& /*device*/) {
   const Measured sticky = Where(cases, {{"fault", "sticky"}});
   Measured streams = Where(cases, {{"via", "callback"}});
   std::ranges::copy(Where(cases, {{"via", "launch"}}), std::back_inserter(streams));
@@ -165,9 +166,9 @@ Scenario RecoveryScenario() {
                 .shows_throughput = false,
                 .caption = "Latency runs from the fault to the first verified result of a chunk "
                            "submitted after the error was seen."},
-      .plan = PlanCases,
-      .set_up = SetUp,
-      .conclude = Conclude,
+      .plan = PlanRecovery,
+      .set_up = SetUpRecovery,
+      .conclude = ConcludeRecovery,
       .helper = Helper,
   };
 }

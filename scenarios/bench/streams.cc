@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "scenarios/bench/pipeline.h"
 #include "scenarios/bench/stage_timer.h"
+#include "scenarios/bench/streams_turn.h"
 #include "scenarios/catalog.h"
 
 namespace xla_dev {
@@ -52,56 +53,23 @@ class Streams final : public Workload {
 
   Traits traits() const override {
     const Slot& slot = step_.slots[0];
-    return {.bytes_per_operation =
-                std::ssize(slot.host_input.bytes()) + std::ssize(slot.host_output.bytes()),
-            .fewest_operations = int64_t{2} * kChunksInFlight,
-            // With 6 pairs, the interval would be as wide as one disturbed turn makes it.
-            .fewest_turns = 12,
-            .derived = {
-                {Number("compute", Unit::kTime, std::round(step_.compute)),
-                 Number("multiply_adds", Unit::kCount, static_cast<double>(step_.multiply_adds))}}};
+    return streams::PipelineTraits(
+        std::ssize(slot.host_input.bytes()) + std::ssize(slot.host_output.bytes()),
+        {{Number("compute", Unit::kTime, std::round(step_.compute)),
+          Number("multiply_adds", Unit::kCount, static_cast<double>(step_.multiply_adds))}});
   }
 
   absl::Status TakeTurn(Turn& turn) override {
-    const int64_t count = turn.count();
     Pipeline pipeline(*device_, step_.slots, step_.multiply_adds, turn.pattern());
-    RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
-      RETURN_IF_ERROR(pipeline.SubmitMany(kLeadIn + count + kLeadOut));
-      pipeline.Drain();
-      RETURN_IF_ERROR(pipeline.FirstFailure());
-      for (int64_t i = kLeadIn; i < kLeadIn + count; ++i) {
-        laps.push_back(
-            static_cast<double>(pipeline.chunk(i).finished - pipeline.chunk(i).submitted));
-      }
-      // A count too small to be sure of holding any chunk's end is widened to the lead-out.
-      const Nanos elapsed =
-          pipeline.SteadyTime(kLeadIn - 1, std::max<int64_t>(count, kChunksInFlight));
-      return Turn::Span{elapsed * count / std::max<int64_t>(count, kChunksInFlight), count};
-    }));
+    RETURN_IF_ERROR(streams::MeasureSteadyChunks(turn, pipeline));
     RETURN_IF_ERROR(device_->Sync());
     RETURN_IF_ERROR(pipeline.Verify());
-    return NoteStages(turn);
+    return streams::NoteStages(turn, [this](PipelineStage stage, int64_t chunks) {
+      return step_.timer().Time(stage, chunks, step_.multiply_adds);
+    });
   }
 
  private:
-  static constexpr int64_t kLeadIn = kChunksInFlight;
-  static constexpr int64_t kLeadOut = kChunksInFlight - 1;
-
-  absl::Status NoteStages(Turn& turn) const {
-    const int64_t chunks = std::max<int64_t>(turn.count() / 2, kChunksInFlight);
-    double slowest = 0;
-    for (const auto& [stage, note] :
-         {std::pair(PipelineStage::kUpload, streams::kUploadNote),
-          std::pair(PipelineStage::kCompute, streams::kComputeNote),
-          std::pair(PipelineStage::kDownload, streams::kDownloadNote)}) {
-      ASSIGN_OR_RETURN(const double time, step_.timer().Time(stage, chunks, step_.multiply_adds));
-      turn.Note(note, time);
-      slowest = std::max(slowest, time);
-    }
-    turn.Note(streams::kIdealNote, slowest / turn.OperationTime());
-    return absl::OkStatus();
-  }
-
   const std::unique_ptr<XlaDevice> device_;
   const Step& step_;
 };
@@ -147,7 +115,9 @@ std::vector<std::pair<double, double>> PlanSizes(const PlanRequest& request) {
   return sizes;
 }
 
-absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
+absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
+  if (!request.modules.empty()) return streams::PlanModuleCases(request);
+  if (request.choices.IsSet("resident")) return InvalidArgument("the axis resident needs --hlo");
   ASSIGN_OR_RETURN(const auto amounts, PlanAmounts(request));
   std::vector<Group> groups;
   for (const std::vector<Param>& amount : amounts) {
@@ -171,10 +141,11 @@ absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUp(Lab& lab, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(Lab& lab, const Params& params) {
   const StreamMode mode = params.word("mode") == "multi" ? StreamMode::kMulti : StreamMode::kSingle;
   ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
                    XlaDevice::Create(lab.backend(), {.stream_mode = mode}));
+  if (params.Find("module") != nullptr) return streams::SetUpModule(lab, params, std::move(device));
   ASSIGN_OR_RETURN(const Step* step, lab.Shared<Step>(params, device.get()));
   return std::make_unique<Streams>(std::move(device), *step);
 }
@@ -203,9 +174,13 @@ Scenario StreamsScenario() {
                 .max = 1000},
                {.name = "multiply_adds",
                 .help = "fixes the kernel's arithmetic, in place of calibrating it",
+                .unit = Unit::kCount},
+               ModuleAxis(),
+               {.name = "resident",
+                .help = "how many of the module's first inputs stay on the device, as weights do",
                 .unit = Unit::kCount}},
-      .table = {.params = {"compute_ratio", "compute", "multiply_adds", "upload", "download",
-                           "mode"},
+      .table = {.params = {"module", "resident", "compute_ratio", "compute", "multiply_adds",
+                           "upload", "download", "mode"},
                 .notes = {{"upload", streams::kUploadNote, FormatDuration},
                           {"kernel", streams::kComputeNote, FormatDuration},
                           {"of ideal", streams::kIdealNote, FormatPercent}},
@@ -213,9 +188,10 @@ Scenario StreamsScenario() {
                 .caption =
                     "Latency is one chunk's, with three in flight. The upload's and the kernel's "
                     "times are of each alone, and the slowest stage alone sets the ideal."},
-      .plan = PlanCases,
-      .set_up = SetUp,
+      .plan = PlanStreams,
+      .set_up = SetUpStreams,
       .conclude = streams::Conclude,
+      .modules = Scenario::Modules::kUsed,
   };
 }
 

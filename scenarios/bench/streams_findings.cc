@@ -30,6 +30,12 @@ double StageTime(const CaseResult& result, const char* note) { return Median(res
 // "With a kernel of 4× the upload's time".
 std::string Setting(const Measured& series, bool names_download) {
   const Params& params = series.front()->params;
+  if (const Param* const module = params.Find("module")) {
+    const int64_t resident = params.integer("resident");
+    return fmt::format(
+        "With {} as the kernel{}", module->word,
+        resident == 0 ? "" : fmt::format(" and {} of its inputs resident", resident));
+  }
   std::string kernel = params.FindNamed("compute") != nullptr ? params.Find("compute")->Display()
                        : params.Find("compute_ratio") != nullptr
                            ? params.Find("compute_ratio")->Display() + " the upload's time"
@@ -59,6 +65,11 @@ std::string Verdict(const Measured& series, const CaseResult& best) {
                      series.size() > 1 ? " at best" : "");
 }
 
+Facts::value_type KernelFact(const Params& params) {
+  if (const Param* const module = params.Find("module")) return {"module", module->word};
+  return {"multiply_adds", params.integer("multiply_adds")};
+}
+
 Statement Compare(const Measured& series, bool names_download) {
   const CaseResult& best = **std::ranges::max_element(
       series, {}, [](const CaseResult* multi) { return multi->speed->low; });
@@ -67,7 +78,7 @@ Statement Compare(const Measured& series, bool names_download) {
                   Verdict(series, best), FormatTimes(*best.speed), Size(best));
   Facts values = {{"upload", best.params.integer("upload")},
                   {"download", best.params.integer("download")},
-                  {"multiply_adds", best.params.integer("multiply_adds")},
+                  KernelFact(best.params),
                   {"pays", Pays(&best)}};
   if (const CaseResult* const from = PaysFrom(series)) {
     values.emplace_back("pays_from", from->params.integer("upload"));
@@ -86,6 +97,13 @@ Statement DescribeStep(const CaseResult& result) {
   const double kernel = StageTime(result, kComputeNote);
   const auto target = static_cast<double>(result.params.integer("compute"));
   const int64_t multiply_adds = result.params.integer("multiply_adds");
+  if (const Param* const module = result.params.Find("module")) {
+    return {fmt::format(
+        "Alone, the upload of {} takes {}, {} takes {} and the download of {} takes {}.",
+        Size(result), FormatDuration(StageTime(result, kUploadNote)), module->word,
+        FormatDuration(kernel), FormatBytes(result.params.integer("download")),
+        FormatDuration(StageTime(result, kDownloadNote)))};
+  }
   std::string text = fmt::format(
       "Alone, the upload of {} takes {}, the kernel {} and the download {}. To repeat this "
       "arithmetic, add --set multiply_adds={}.",
@@ -106,7 +124,8 @@ std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& 
   const bool names_download = std::ranges::any_of(cases, [](const CaseResult* one) {
     return one->params.integer("download") != one->params.integer("upload");
   });
-  std::vector<std::string> setting = {"compute", "compute_ratio", "multiply_adds"};
+  std::vector<std::string> setting = {"module", "resident", "compute", "compute_ratio",
+                                      "multiply_adds"};
   if (names_download) setting.emplace_back("download");
 
   std::vector<Statement> statements;
@@ -116,8 +135,8 @@ std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& 
   if (statements.empty()) statements.push_back(NothingCompared("both modes"));
 
   if (cases.front()->params.Find("compute_ratio") == nullptr) {
-    for (const Measured& step :
-         GroupedBy(cases, {"upload", "download", "compute", "multiply_adds"})) {
+    for (const Measured& step : GroupedBy(
+             cases, {"module", "resident", "upload", "download", "compute", "multiply_adds"})) {
       statements.push_back(DescribeStep(*step.back()));
     }
   }

@@ -57,7 +57,7 @@ Group PlanGroup(const PlanRequest& request, const Param& direction, const Param&
   return group;
 }
 
-absl::StatusOr<std::vector<Group>> PlanCases(const PlanRequest& request) {
+absl::StatusOr<std::vector<Group>> PlanTransfer(const PlanRequest& request) {
   std::vector<double> sizes = {4, 4 * kKiB, 64 * kKiB, 1 * kMiB, 4 * kMiB, 64 * kMiB, 256 * kMiB};
   if (request.quick) sizes = {4, 64 * kKiB, 4 * kMiB};
   std::vector<std::string> memories = {"pinned", "pageable"};
@@ -93,7 +93,7 @@ Scenario TransferScenario() {
       .table = {.params = {"direction", "memory", "bytes", "shape", "path"},
                 .speed_header = "of raw",
                 .format_speed = FormatShare},
-      .plan = PlanCases,
+      .plan = PlanTransfer,
       .set_up = transfer::SetUp,
       .conclude = transfer::Conclude,
   };

@@ -13,7 +13,12 @@ FAKE_CUDA = BUILD / "tests" / "fake_cuda"
 SCHEMA = jsonschema.Draft202012Validator(
     json.loads((ROOT / "reports/report.schema.json").read_text())
 )
+HLO = ROOT / "tests/data/hlo"
 BRIEF = "--repetitions 2 --min-time 1ms"
+
+
+def module(case):
+    return HLO / "cases" / case / "module.hlo"
 
 
 def parse_report(text):
@@ -48,7 +53,7 @@ class Tool:
 
     def start(self, line, *more, fake=None, **options):
         words = [*line.split(), *map(str, more)]
-        if fake is None and words[:1] in (["bench"], ["devices"]):
+        if fake is None and words[:1] in (["bench"], ["devices"], ["run"]):
             words[1:1] = ["--platform", "host"]
         environment = os.environ if fake is None else fake_environment(fake)
         options = {

@@ -3,7 +3,7 @@ import re
 import pytest
 from conftest import errors, parse_report, repetitions
 
-SCENARIOS = ["streams", "recovery", "pool", "transfer", "dispatch"]
+SCENARIOS = ["streams", "recovery", "pool", "transfer", "dispatch", "launch"]
 
 
 def values(rows, axis):

@@ -1,15 +1,32 @@
 # The unchanged product finds these through LD_LIBRARY_PATH. See docs/testing.md.
-function(fake_library target name)
+function(fake_library target name version)
   add_library(${target} SHARED ${ARGN} settings.cc)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION 1)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
+                        UNITY_BUILD OFF)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/lib)
   target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_link_libraries(${target} PRIVATE Threads::Threads)
-  # Each library binds to its own copy of what the two share.
+  # Each library binds to its own copy of what they share.
   target_link_options(${target} PRIVATE -Wl,-Bsymbolic)
 endfunction()
 
-fake_library(fake_cuda cuda
-  api_device.cc api_kernel.cc api_memory.cc api_stream.cc cpu_kernels.cc driver.cc engine.cc
-  memory.cc)
-fake_library(fake_nvml nvidia-ml nvml.cc)
+fake_library(fake_cuda cuda 1
+  api_device.cc api_kernel.cc api_memory.cc api_stream.cc driver.cc engine.cc fixed_kernels.cc
+  generated_kernels.cc memory.cc)
+target_link_libraries(fake_cuda PRIVATE ${CMAKE_DL_LIBS})
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set_source_files_properties(generated_kernels.cc PROPERTIES
+  OBJECT_DEPENDS "${here}/cpu_kernel.h;${here}/cpu_shim.h"
+  COMPILE_DEFINITIONS "FAKE_CUDA_SOURCES=\"${here}\";FAKE_CUDA_CXX=\"${CMAKE_CXX_COMPILER}\"")
+
+fake_library(fake_nvml nvidia-ml 1 nvml.cc)
+
+fake_library(fake_nvrtc nvrtc ${CUDAToolkit_VERSION_MAJOR} nvrtc.cc)
+file(REAL_PATH ${CUDA_nvrtc_LIBRARY} real_nvrtc)
+target_compile_definitions(fake_nvrtc PRIVATE FAKE_CUDA_REAL_NVRTC="${real_nvrtc}")
+target_link_libraries(fake_nvrtc PRIVATE ${CMAKE_DL_LIBS})
+
+fake_library(fake_cublas cublas ${CUDAToolkit_VERSION_MAJOR} cublas.cc)
+target_link_libraries(fake_cublas PRIVATE fake_cuda)
+
+add_custom_target(fake_libraries DEPENDS fake_cublas fake_cuda fake_nvml fake_nvrtc)

@@ -22,9 +22,9 @@ std::optional<int> Attribute(CUdevice_attribute attribute, bool mps) {
   constexpr int kMpsEnabled = 133;
   switch (static_cast<int>(attribute)) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
-      return 9;
+      return kCapability / 10;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
-      return 0;
+      return kCapability % 10;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
       return 2;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:

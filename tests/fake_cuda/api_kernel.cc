@@ -1,25 +1,56 @@
 // Modules and launches.
 
+#include <algorithm>
 #include <cstring>
+#include <map>
 
-#include "tests/fake_cuda/cpu_kernels.h"
 #include "tests/fake_cuda/driver.h"
+#include "tests/fake_cuda/images.h"
 
 using namespace fake_cuda;
 
-struct CUmod_st {
-  CUcontext context;
+struct CUfunc_st {
+  CpuKernel kernel;
+  CUmodule module;
 };
 
+struct CUmod_st {
+  CUcontext context;
+  std::map<std::string, CUfunc_st> functions;
+  // Queued launches hold this too.
+  std::shared_ptr<int> in_use = std::make_shared<int>();
+};
+
+namespace {
+
+CUresult FindKernels(const char* image, std::span<const CpuKernel>& kernels) {
+  constexpr uint32_t kFatBinaryMagic = 0xba55ed50;
+  if (std::memcmp(image, &kFatBinaryMagic, sizeof kFatBinaryMagic) == 0) {
+    kernels = FixedKernels();
+    return CUDA_SUCCESS;
+  }
+  const std::string_view text = image;
+  if (!text.starts_with(kGeneratedImage)) return CUDA_ERROR_INVALID_IMAGE;
+  const int architecture = std::atoi(image + text.find('_') + 1);
+  const bool is_cubin = text.substr(kGeneratedImage.size()).starts_with("sm_");
+  if (architecture > kCapability || (is_cubin && architecture / 10 != kCapability / 10)) {
+    return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  }
+  kernels = GeneratedKernels(text.substr(text.find('\n') + 1));
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  std::span<const CpuKernel> kernels;
+  const CUresult found = FindKernels(static_cast<const char*>(image), kernels);
   const Call call(Call::kHealthyContext);
   if (!call) return call.refusal();
-  constexpr uint32_t kFatBinaryMagic = 0xba55ed50;
-  if (std::memcmp(image, &kFatBinaryMagic, sizeof kFatBinaryMagic) != 0) {
-    return CUDA_ERROR_INVALID_IMAGE;
-  }
+  if (found != CUDA_SUCCESS) return found;
   call.context().handles += 1;
   *module = new CUmod_st{&call.context()};
+  for (const CpuKernel& kernel : kernels) (*module)->functions[kernel.name] = {kernel, *module};
   return CUDA_SUCCESS;
 }
 
@@ -27,16 +58,20 @@ CUresult cuModuleUnload(CUmodule module) {
   const Call call(Call::kContext);
   if (!call) return call.refusal();
   if (module->context != &call.context()) Breach("a module was unloaded from another context");
+  if (module->in_use.use_count() > 1 && call.sticky_error() == CUDA_SUCCESS) {
+    Breach("a module was unloaded while its kernels are queued");
+  }
   call.context().handles -= 1;
   delete module;
   return call.sticky_error();
 }
 
-CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const char* name) {
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
   const Call call(Call::kHealthyContext);
   if (!call) return call.refusal();
-  *function = FindKernel(name);
-  return *function != nullptr ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+  if (!module->functions.contains(name)) return CUDA_ERROR_NOT_FOUND;
+  *function = &module->functions[name];
+  return CUDA_SUCCESS;
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
@@ -45,21 +80,24 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   const Call call(Call::kHealthyContext);
   if (!call) return call.refusal();
   if (grid_y * grid_z * block_y * block_z != 1 || shared_bytes != 0) {
-    Breach("only one-dimensional launches without shared memory are faked");
+    Breach("only one-dimensional launches without dynamic shared memory are faked");
   }
   if (grid_x == 0 || grid_x > INT32_MAX || block_x == 0 || block_x > kMaxThreadsPerBlock ||
       extra != nullptr) {
     return CUDA_ERROR_INVALID_VALUE;
   }
 
+  if (function->module->context != &call.context()) return CUDA_ERROR_INVALID_HANDLE;
+
+  const CpuKernel kernel = function->kernel;
   Operation launch{.nanoseconds = 2000};
   // A fault is found when the kernel runs, so the launch itself succeeds.
   CUresult fault = call.Has("sticky") ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
-  std::vector<uint64_t> arguments(function->is_pointer.size());
+  std::vector<uint64_t> arguments(kernel.parameter_count);
   std::vector<const Allocation*> touched;
   for (size_t i = 0; i < arguments.size(); ++i) {
     std::memcpy(&arguments[i], parameters[i], sizeof(uint64_t));
-    if (!function->is_pointer[i]) continue;
+    if (!kernel.is_pointer[i]) continue;
     const Place place = call->device_memory.Find(arguments[i], 0);
     if (!place.allocation || place.allocation->device() != call.context().device) {
       fault = CUDA_ERROR_ILLEGAL_ADDRESS;
@@ -70,11 +108,13 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     launch.uses.push_back(place.allocation);
     touched.push_back(place.allocation.get());
   }
-  launch.work = [=] {
+  launch.work = [=, in_use = function->module->in_use] {
     if (fault != CUDA_SUCCESS) return fault;
-    const CUresult result = function->run(grid_x, block_x, arguments);
+    const CpuKernel::Outcome outcome = kernel.run(grid_x, block_x, arguments.data());
+    if (outcome == CpuKernel::Outcome::kDiverged)
+      Breach("some threads of a block missed a barrier");
     for (const Allocation* allocation : touched) allocation->CheckGuards();
-    return result;
+    return outcome == CpuKernel::Outcome::kDone ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_FAILED;
   };
   call.Enqueue(stream, std::move(launch));
   return CUDA_SUCCESS;

@@ -24,7 +24,9 @@ void Breach(const std::string& what) {
 }
 
 Settings Settings::FromEnvironment() {
-  const std::set<std::string> known = {"bitflip", "hang", "sticky", "slow_link", "unusable", "mps"};
+  const std::set<std::string> known = {"bitflip",   "hang",       "sticky",    "slow_link",
+                                       "unusable",  "mps",        "no_cublas", "no_nvrtc",
+                                       "old_nvrtc", "keep_source"};
   const char* const variable = std::getenv("FAKE_CUDA");
   std::istringstream list(variable != nullptr ? variable : "");
   Settings settings;

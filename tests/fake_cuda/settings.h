@@ -21,7 +21,8 @@ struct Settings {
   std::set<std::pair<std::string, int>> faults;
 };
 
-// What the fake driver and the fake NVML must agree on.
+// What the fake libraries must agree on.
+inline constexpr int kCapability = 90;
 inline constexpr int kLinkGeneration = 4;
 inline constexpr int kLinkWidth = 16;
 inline constexpr double kLinkBytesPerNanosecond = 25;

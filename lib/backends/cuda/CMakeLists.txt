@@ -14,13 +14,17 @@ add_custom_command(
           -o ${image} ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu
   DEPENDS kernels.cu
   COMMENT "Compiling the CUDA kernels")
+set(lib ${PROJECT_SOURCE_DIR}/lib)
+set(embedded ${image} ${lib}/shape/float16.h ${lib}/compiler/scalar_math.h
+             ${CMAKE_CURRENT_SOURCE_DIR}/generated_prelude.cuh)
 set_source_files_properties(kernel_image.cc PROPERTIES
-  OBJECT_DEPENDS ${image}
-  COMPILE_DEFINITIONS XLA_DEV_KERNEL_IMAGE="${image}")
+  OBJECT_DEPENDS "${embedded}"
+  COMPILE_DEFINITIONS "XLA_DEV_KERNEL_IMAGE=\"${image}\";XLA_DEV_LIB=\"${lib}\"")
 
 xla_dev_layer(cuda
-  SOURCES context.cc cuda_executor.cc cuda_platform.cc cuda_stream.cc describe.cc driver.cc
-          errors.cc event_pool.cc kernel_image.cc nvml.cc presence.cc shared_library.cc ${image}
-  PUBLIC xla_dev_stream_executor
+  SOURCES context.cc cublas.cc cuda_compiler.cc cuda_executor.cc cuda_platform.cc cuda_stream.cc
+          describe.cc driver.cc errors.cc event_pool.cc kernel_image.cc kernel_source.cc nvml.cc
+          nvrtc.cc presence.cc shared_library.cc ${image}
+  PUBLIC xla_dev_compiler
   PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(xla_dev_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

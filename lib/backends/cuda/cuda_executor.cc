@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backends/cuda/context.h"
+#include "backends/cuda/cuda_compiler.h"
 #include "backends/cuda/cuda_stream.h"
 #include "backends/cuda/describe.h"
 #include "backends/cuda/event_pool.h"
@@ -38,12 +39,13 @@ class DriverCopier final : public RawCopier {
   CUstream stream_;
 };
 
-class CudaExecutor final : public StreamExecutor {
+class CudaExecutor final : public StreamExecutor, public HasCompiler {
  public:
   CudaExecutor(Platform& platform, DeviceDescription description, std::unique_ptr<Context> context)
       : StreamExecutor(platform, std::move(description)),
         context_(std::move(context)),
         events_(*context_),
+        compiler_(*this, *context_),
         near_cpus_(CpusNear(this->description())) {}
 
   ~CudaExecutor() override {
@@ -58,6 +60,8 @@ class CudaExecutor final : public StreamExecutor {
     RETURN_IF_ERROR(LoadKernel(FixedKernel::kMix, "Mix", 7));
     return LoadKernel(FixedKernel::kTrap, "Trap", 0);
   }
+
+  Compiler& compiler() override { return compiler_; }
 
   absl::Status status() const override { return context_->status(); }
 
@@ -112,6 +116,7 @@ class CudaExecutor final : public StreamExecutor {
 
   const std::unique_ptr<Context> context_;
   EventPool events_;
+  CudaCompiler compiler_;
   const std::vector<int> near_cpus_;
   CUmodule module_ = nullptr;
   std::map<FixedKernel, Kernel> kernels_;

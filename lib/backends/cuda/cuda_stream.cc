@@ -23,6 +23,10 @@ class CudaStream final : public Stream {
   CudaStream(StreamExecutor& executor, Context& context, EventPool& events, CUstream stream)
       : Stream(executor), context_(context), events_(events), stream_(stream) {}
 
+  absl::Status EnqueueNative(absl::FunctionRef<absl::Status(CUstream)> enqueue) {
+    return EnqueueOther([&] { return enqueue(stream_); });
+  }
+
  private:
   ~CudaStream() override { CUDA_CALL(context_, cuStreamDestroy, stream_).IgnoreError(); }
 
@@ -90,6 +94,11 @@ absl::StatusOr<Stream::Ptr> CreateCudaStream(StreamExecutor& executor, Context& 
   CUstream stream = nullptr;
   RETURN_IF_ERROR(CUDA_CALL(context, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
   return Stream::Ptr(new CudaStream(executor, context, events, stream));
+}
+
+absl::Status EnqueueOnNativeStream(Stream& stream,
+                                   absl::FunctionRef<absl::Status(CUstream)> enqueue) {
+  return static_cast<CudaStream&>(stream).EnqueueNative(enqueue);
 }
 
 }  // namespace xla_dev::cuda

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "backends/cuda/context.h"
@@ -10,5 +11,9 @@ namespace xla_dev::cuda {
 
 absl::StatusOr<Stream::Ptr> CreateCudaStream(StreamExecutor& executor, Context& context,
                                              EventPool& events);
+
+// For a library that enqueues work itself, under the same rules as the stream's own operations.
+absl::Status EnqueueOnNativeStream(Stream& stream,
+                                   absl::FunctionRef<absl::Status(CUstream)> enqueue);
 
 }  // namespace xla_dev::cuda

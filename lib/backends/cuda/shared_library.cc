@@ -16,6 +16,19 @@ absl::StatusOr<SharedLibrary> SharedLibrary::Open(const char* name) {
   return Unavailable("{} cannot be loaded: {}", name, cause);
 }
 
+absl::StatusOr<SharedLibrary> SharedLibrary::OpenFromToolkit(const char* stem, int driver_version) {
+  constexpr int kOldest = 12;
+  const int newest = driver_version / 1000;
+  for (const char* folder : {"", "/usr/local/cuda/lib64/"}) {
+    for (int major = newest; major >= kOldest; --major) {
+      absl::StatusOr<SharedLibrary> library =
+          Open(fmt::format("{}{}.{}", folder, stem, major).c_str());
+      if (!absl::IsNotFound(library.status())) return library;
+    }
+  }
+  return NotFound("{}.{} is not on the library path", stem, newest);
+}
+
 void* SharedLibrary::Address(const char* symbol) const { return dlsym(handle_, symbol); }
 
 }  // namespace xla_dev::cuda

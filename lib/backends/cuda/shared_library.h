@@ -10,6 +10,17 @@ class SharedLibrary {
   // NotFound if there is no such library; Unavailable if it is there and cannot be loaded.
   static absl::StatusOr<SharedLibrary> Open(const char* name);
 
+  // `stem`.N, for the newest N that the driver supports, from the library path or else the
+  // toolkit's usual folder.
+  static absl::StatusOr<SharedLibrary> OpenFromToolkit(const char* stem, int driver_version);
+
+  // Whether the library has it.
+  template <typename Function>
+  bool Bind(const char* symbol, Function*& function) const {
+    function = Find<Function>(symbol);
+    return function != nullptr;
+  }
+
   // Null if the library lacks it.
   template <typename Function>
   Function* Find(const char* symbol) const {

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "backends/host/host_compiler.h"
 #include "backends/host/host_kernels.h"
 #include "backends/host/host_stream.h"
 #include "base/host_resources.h"
@@ -24,7 +25,7 @@ class Memcpy final : public RawCopier {
   }
 };
 
-class HostExecutor final : public StreamExecutor {
+class HostExecutor final : public StreamExecutor, public HasCompiler {
  public:
   HostExecutor(Platform& platform, DeviceDescription description)
       : StreamExecutor(platform, std::move(description)), kernels_(LoadHostKernels(*this)) {}
@@ -38,6 +39,8 @@ class HostExecutor final : public StreamExecutor {
   absl::StatusOr<std::unique_ptr<RawCopier>> CreateRawCopier() override {
     return std::make_unique<Memcpy>();
   }
+
+  Compiler& compiler() override { return *compiler_; }
 
  private:
   absl::StatusOr<Stream::Ptr> DoCreateStream() override {
@@ -74,6 +77,7 @@ class HostExecutor final : public StreamExecutor {
   void DoDeallocatePinned(void* address) override { FreePageable(address); }
 
   const std::map<FixedKernel, Kernel> kernels_;
+  const std::unique_ptr<Compiler> compiler_ = host::CreateHostCompiler(*this);
   Mutex mutex_;
   size_t allocated_ ABSL_GUARDED_BY(mutex_) = 0;
 };

@@ -1,0 +1,190 @@
+#include <algorithm>
+
+#include "app/commands.h"
+#include "app/console.h"
+#include "app/run_files.h"
+#include "app/time_limit.h"
+#include "base/host_resources.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "hlo/parser.h"
+#include "jit/launch_ops.h"
+#include "jit/uncompiled.h"
+#include "jit/xla_device.h"
+#include "measure/user_module.h"
+#include "platforms/platforms.h"
+#include "reports/table.h"
+#include "shape/element.h"
+#include "shape/random_literal.h"
+
+namespace xla_dev {
+namespace {
+
+std::string Since(Nanos start) { return FormatDuration(static_cast<double>(Now() - start)); }
+
+std::string Preview(const Literal& array) {
+  constexpr int64_t kShown = 4;
+  const PrimitiveType type = array.shape().element_type();
+  std::vector<std::string> parts;
+  for (int64_t i = 0; i < std::min(array.shape().element_count(), kShown); ++i) {
+    parts.push_back(FormatElement(type, LoadElement(array.bytes().data(), ByteWidth(type), i)));
+  }
+  if (array.shape().element_count() > kShown) parts.emplace_back("...");
+  return Join(parts, ", ");
+}
+
+class ModuleRun {
+ public:
+  ModuleRun(const RunCommand& command, const Request& request, uint64_t seed)
+      : command_(command), request_(request), seed_(seed) {}
+
+  // Everything but writing the outputs, which a time limit should not cut short.
+  int Compute(Nanos timeout) {
+    TimeLimit limit(timeout);
+    limit.Enter("reading the module and its inputs", kExitUsage);
+    if (const absl::Status status = Prepare(); !status.ok()) return ComplainOfModule(status);
+
+    limit.Enter("opening the device", kExitUnusableDevice);
+    auto platform = OpenPlatform(request_.platform);
+    if (!platform.ok()) return ComplainOfSurvey(platform.status(), command_.device);
+    BackendOptions options;
+    if (!request_.ordinals.empty()) options.allowed_devices = std::set{request_.ordinals.front()};
+    const auto backend = OpenFirstUsable(**platform, options);
+    if (!backend.ok()) return ComplainOfSurvey(backend.status(), command_.device);
+
+    const absl::Status status = Execute(**backend, limit);
+    if (status.ok()) return kExitOk;
+    if (absl::IsUnimplemented(status) || absl::IsResourceExhausted(status))
+      return ComplainOfModule(status);
+    // Without the destructors, which could hang on a broken device.
+    std::_Exit(Complain(status, kExitFinding));
+  }
+
+  int WriteOutputs() const {
+    std::vector<TableRow> rows = {{"wrote", "shape", "values"}};
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      if (const absl::Status status = WriteOutput(paths_[i], outputs_[i]); !status.ok())
+        return Complain(status, kExitUsage);
+      const Shape& shape = outputs_[i].shape();
+      const bool widened = shape.element_type() == PrimitiveType::kBF16;
+      rows.push_back({Printable(paths_[i]),
+                      shape.ToStringWithoutLayout() + (widened ? " as f32" : ""),
+                      Preview(outputs_[i])});
+    }
+    const bool random = command_.inputs.empty() && !module_->ParameterArrays().empty();
+    return PrintResult(
+        fmt::format("{}: {}\n{}\n{}", module_->name, how_,
+                    random ? fmt::format("The inputs were random, from seed {}.\n", seed_) : "",
+                    outputs_.empty() ? "" : RenderTable(rows, rows[0].size())));
+  }
+
+ private:
+  static absl::StatusOr<std::unique_ptr<Backend>> OpenFirstUsable(Platform& platform,
+                                                                  BackendOptions options) {
+    for (int ordinal = 0; !options.allowed_devices && ordinal < platform.device_count();
+         ++ordinal) {
+      if (platform.ExecutorForDevice(ordinal).ok()) options.allowed_devices = std::set{ordinal};
+    }
+    return Backend::Create(platform, options);
+  }
+
+  absl::Status Prepare() {
+    ASSIGN_OR_RETURN(const std::string text, ReadHloFile(command_.module));
+    ASSIGN_OR_RETURN(module_, ParseHlo(text, command_.module));
+    const absl::StatusOr<compiler::Schedule> schedule = MakeSchedule(*module_);
+    if (command_.must_compile) RETURN_IF_ERROR(Annotate(schedule.status(), "--must-compile"));
+    if (!command_.inputs.empty()) {
+      ASSIGN_OR_RETURN(inputs_, ReadInputs(*module_, command_.inputs));
+    }
+    RETURN_IF_ERROR(CheckMemory(schedule.ok()));
+    ASSIGN_OR_RETURN(paths_,
+                     PrepareOutputs(command_.output_folder, module_->ResultArrays().size()));
+    if (!command_.inputs.empty()) return absl::OkStatus();
+    for (const Shape& shape : module_->ParameterArrays()) {
+      ASSIGN_OR_RETURN(Literal input, RandomLiteral(shape, seed_ * 1'000'003 + inputs_.size()));
+      inputs_.push_back(std::move(input));
+    }
+    return absl::OkStatus();
+  }
+
+  // Linux would promise the memory, and then kill the process that uses it.
+  absl::Status CheckMemory(bool compiles) const {
+    const int64_t copies = compiles ? 2 : 3;
+    const int64_t needed =
+        copies * (TotalBytes(module_->ParameterArrays()) + TotalBytes(module_->ResultArrays()));
+    const int64_t available = ReadHostResources().available_memory;
+    if (needed <= available) return absl::OkStatus();
+    return ResourceExhausted(
+        "the module's inputs and outputs need {} of memory, and the limit is the {} available",
+        FormatBytes(needed), FormatBytes(available));
+  }
+
+  absl::Status Execute(Backend& backend, TimeLimit& limit) {
+    ASSIGN_OR_RETURN(const auto device,
+                     XlaDevice::Create(backend, {.stream_mode = StreamMode::kMulti}));
+    ASSIGN_OR_RETURN(const auto context, device->GetDeviceContext());
+    limit.Enter("uploading the inputs", kExitFinding);
+    OpValues inputs;
+    for (const Literal& input : std::exchange(inputs_, {})) {
+      ASSIGN_OR_RETURN(const Tensor on_host, Tensor::FromLiteral(input));
+      ASSIGN_OR_RETURN(inputs.emplace_back(), context->ToDevice(on_host));
+    }
+    ASSIGN_OR_RETURN(const OpValues outputs, Launch(backend, *device, inputs, limit));
+    limit.Enter("downloading the outputs", kExitFinding);
+    for (const OpValue& output : outputs) {
+      ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(std::get<Tensor>(output)));
+      outputs_.push_back(*on_host.AsLiteral(on_host.shape()));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<OpValues> Launch(Backend& backend, XlaDevice& device, const OpValues& inputs,
+                                  TimeLimit& limit) {
+    const Function function = Function::FromModule(module_);
+    CompilationCache cache(backend);
+    CompileOp compile(cache, function, {}, command_.must_compile);
+    limit.Enter("compiling", kExitUsage);
+    Nanos start = Now();
+    ASSIGN_OR_RETURN(const CompileOp::Result result, compile.Compute(device, inputs));
+    const std::string compile_time = Since(std::exchange(start, Now()));
+
+    if (!result.compiled) {
+      limit.Enter("evaluating; a while loop may never end", kExitUsage);
+      ASSIGN_OR_RETURN(OpValues outputs, RunUncompiled(device, function, {}, inputs));
+      how_ = fmt::format("evaluated on the CPU, because {}.", Message(compile.gave_up_because()));
+      return outputs;
+    }
+    limit.Enter("running", kExitFinding);
+    ASSIGN_OR_RETURN(OpValues outputs, RunOp(cache).Compute(device, inputs, result.key));
+    RETURN_IF_ERROR(device.Sync());
+    how_ = fmt::format("compiled for {} in {}; this first run took {}.", device.name(),
+                       compile_time, Since(start));
+    return outputs;
+  }
+
+  const RunCommand& command_;
+  const Request& request_;
+  const uint64_t seed_;
+  std::shared_ptr<const HloModule> module_;
+  std::vector<Literal> inputs_;
+  std::vector<Literal> outputs_;
+  std::vector<std::string> paths_;
+  std::string how_;
+};
+
+}  // namespace
+
+int Run(const RunCommand& command) {
+  const absl::StatusOr<Request> request = MakeSurveyRequest(command.device);
+  const absl::StatusOr<int64_t> seed = ParseCount(command.seed);
+  if (!request.ok()) return Complain(request.status(), kExitUsage);
+  if (!seed.ok()) return Complain(Annotate(seed.status(), "--seed"), kExitUsage);
+  if (request->all_devices || request->ordinals.size() > 1)
+    return Complain("run takes one --device", kExitUsage);
+
+  ModuleRun run(command, *request, *seed);
+  const int status = run.Compute(request->pacing.timeout);
+  return status == kExitOk ? run.WriteOutputs() : status;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "hlo/array_ref.h"
+#include "hlo/module.h"
+
+namespace xla_dev::hlo {
+
+// For the opcodes that only move elements: broadcast, concatenate, gather, pad and their like.
+void EvaluateMovement(const HloInstruction& instruction, std::span<const ArrayRef> operands,
+                      ArrayRef result);
+
+}  // namespace xla_dev::hlo

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "compiler/work.h"
+
+namespace xla_dev {
+
+// A module that the user brought, with what planning needs to know of it.
+struct UserModule {
+  std::string label;
+  std::string text;
+  compiler::Work work;
+  size_t steps = 0;
+  size_t parameters = 0;
+  int64_t parameter_bytes = 0;
+  int64_t result_bytes = 0;
+  int64_t scratch_bytes = 0;
+};
+
+// Each is "[LABEL=]FILE". The label is by default the file's stem or, where stems clash, the name
+// of its folder. A module that the compilers cannot take is an error.
+absl::StatusOr<std::vector<UserModule>> LoadUserModules(std::span<const std::string> specs);
+
+// Adds what to do instead, if the error is that a module does not compile.
+absl::Status ExplainUncompiled(const absl::Status& error);
+
+// Stops counting at a size that fits no machine, so that sums of these cannot overflow.
+int64_t TotalBytes(std::span<const Shape> arrays);
+
+}  // namespace xla_dev

@@ -1,0 +1,132 @@
+#include "base/units.h"
+#include "scenarios/bench/module_rig.h"
+#include "scenarios/catalog.h"
+
+namespace xla_dev {
+namespace {
+
+constexpr const char* kCompileNote = "compile_ns";
+constexpr const char* kFirstRunNote = "first_run_ns";
+constexpr const char* kFlopsNote = "flops_per_second";
+
+class ModuleRuns final : public Workload {
+ public:
+  ModuleRuns(Lab& lab, std::unique_ptr<XlaDevice> device, ModuleRig& rig,
+             std::array<OpValues, ModuleRig::kSets> inputs)
+      : lab_(lab), device_(std::move(device)), rig_(rig), inputs_(std::move(inputs)) {}
+
+  Traits traits() const override {
+    return {.bytes_per_operation = rig_.work().bytes,
+            .fewest_operations = 2,
+            .derived = {{Number("flops", Unit::kCount, rig_.work().flops)}}};
+  }
+
+  absl::Status TakeTurn(Turn& turn) override {
+    if (turn.opens_repetition()) RETURN_IF_ERROR(NoteColdStart(turn, NextSet()));
+    const size_t set = NextSet();
+    ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
+    OpValues outputs;
+    const auto run = [&] {
+      outputs.clear();
+      ASSIGN_OR_RETURN(outputs, rig_.launch().Compute(*device_, inputs_[set]));
+      return context->compute_stream().BlockHostUntilDone();
+    };
+    RETURN_IF_ERROR(
+        run());  // However long one takes: steady means that the one before was the same.
+    RETURN_IF_ERROR(turn.MeasureEach(run));
+    turn.Note(kFlopsNote, 1e9 * rig_.work().flops / turn.OperationTime());
+    return rig_.VerifyOnDevice(*device_, set, outputs);
+  }
+
+ private:
+  size_t NextSet() { return uses_++ % ModuleRig::kSets; }
+
+  // From the text to the first result, with an empty cache and no memory kept for reuse.
+  absl::Status NoteColdStart(Turn& turn, size_t set) {
+    ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
+    RETURN_IF_ERROR(device_->Sync());
+    lab_.allocator().ReleaseCache();
+    CompilationCache cache(lab_.backend());
+
+    const Nanos start = Now();
+    ASSIGN_OR_RETURN(Function function, Function::FromHlo(lab_.hlo()));
+    CompileOp compile(cache, std::move(function), {}, /*must_compile=*/true);
+    ASSIGN_OR_RETURN(const CompileOp::Result compiled, compile.Compute(*device_, inputs_[set]));
+    const Nanos ready = Now();
+    ASSIGN_OR_RETURN(const OpValues outputs,
+                     RunOp(cache).Compute(*device_, inputs_[set], compiled.key));
+    RETURN_IF_ERROR(context->compute_stream().BlockHostUntilDone());
+    turn.Note(kFirstRunNote, static_cast<double>(Now() - ready));
+    turn.Note(kCompileNote, static_cast<double>(ready - start));
+    return rig_.VerifyOnDevice(*device_, set, outputs);
+  }
+
+  Lab& lab_;
+  const std::unique_ptr<XlaDevice> device_;
+  ModuleRig& rig_;
+  const std::array<OpValues, ModuleRig::kSets> inputs_;
+  size_t uses_ = 0;
+};
+
+absl::StatusOr<std::vector<Group>> PlanHlo(const PlanRequest& request) {
+  std::vector<Group> groups;
+  for (const UserModule& module : request.modules) {
+    groups.push_back(ModuleRig::PlanGroup(module, ModuleRig::kSets));
+    groups.back().cases = {{.params = {{Word("module", module.label)}}}};
+  }
+  return groups;
+}
+
+absl::StatusOr<std::unique_ptr<Workload>> SetUpHlo(Lab& lab, const Params& /*params*/) {
+  ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
+                   XlaDevice::Create(lab.backend(), {.stream_mode = StreamMode::kMulti}));
+  ASSIGN_OR_RETURN(ModuleRig* const rig, lab.Shared<ModuleRig>(device.get(), size_t{0}));
+  std::array<OpValues, ModuleRig::kSets> inputs;
+  for (size_t set = 0; set < inputs.size(); ++set) {
+    ASSIGN_OR_RETURN(inputs[set], rig->Upload(*device, set));
+  }
+  return std::make_unique<ModuleRuns>(lab, std::move(device), *rig, std::move(inputs));
+}
+
+std::vector<Statement> ConcludeHlo(const Measured& cases, const DeviceDescription& /*device*/) {
+  std::vector<Statement> statements;
+  for (const CaseResult* result : cases) {
+    const std::string module(result->params.word("module"));
+    const std::vector<double> compiles = result->Notes(kCompileNote);
+    std::vector<double> runs;
+    for (const Repetition& repetition : result->repetitions) {
+      runs.push_back(repetition.real_ns / static_cast<double>(repetition.iterations));
+    }
+    const std::optional<Ratio> ratio = PairedRatio(compiles, runs);
+    const std::string text = fmt::format(
+        "{} runs in {}, and its results agree with the evaluator's. Compiling it takes {}{}.",
+        module, FormatDuration(result->Time()), FormatDuration(Median(compiles)),
+        ratio ? fmt::format(", {} as long as a run", FormatTimes(*ratio)) : "");
+    statements.push_back({text, ratio, {{"module", module}}});
+  }
+  return statements;
+}
+
+}  // namespace
+
+Scenario HloScenario() {
+  return {
+      .name = "hlo",
+      .question = "How long does your module take to compile and to run?",
+      .axes = {ModuleAxis()},
+      .table = {.params = {"module"},
+                .notes = {{"arithmetic", kFlopsNote, FormatFlopRate},
+                          {"compile", kCompileNote, FormatDuration},
+                          {"first run", kFirstRunNote, FormatDuration}},
+                .caption = "A run is a launch and the wait for it, with the inputs on the device. "
+                           "Throughput counts "
+                           "the inputs that are read and the outputs, once each. The code is "
+                           "xla-dev's, not XLA's."},
+      .plan = PlanHlo,
+      .set_up = SetUpHlo,
+      .conclude = ConcludeHlo,
+      .modules = Scenario::Modules::kNeeded,
+  };
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,181 @@
+import codecs
+import signal
+import time
+
+import numpy as np
+import pytest
+from conftest import HLO, ROOT, module
+
+CASES = sorted(path.name for path in (HLO / "cases").iterdir())
+TOLERANCES = {"float64": 1e-13, "float32": 1e-5, "float16": 2e-3}
+ENDLESS = """
+yes { x = s32[] parameter(0)  t = pred[] constant(true) }
+same { x = s32[] parameter(0) }
+main { x = s32[] constant(0)  w = s32[] while(x), condition=yes, body=same }
+"""
+
+
+def arrays(folder, stem):
+    return [folder / f"{stem}{i}.npy" for i in range(len(list(folder.glob(f"{stem}*.npy"))))]
+
+
+def inputs(case):
+    return [word for path in arrays(HLO / "cases" / case, "arg") for word in ("--input", path)]
+
+
+def save(tool, text):
+    (tool.folder / "m.hlo").write_text(text)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_corpus_gives_xlas_results(tool, fake, case):
+    compiles = not case.startswith("t3_") and case != "opt_scan"
+    line = "run --output-dir new/folder" + (" --must-compile" if compiles else "")
+    out = tool.run(line, module(case), *inputs(case), fake=fake).stdout
+    assert (": compiled for " if compiles else "evaluated on the CPU, because the compiler") in out
+
+    wanted, got = arrays(HLO / "cases" / case, "out"), arrays(tool.folder / "new/folder", "out")
+    assert len(got) == len(wanted)
+    for want, have in zip(map(np.load, wanted), map(np.load, got)):
+        assert (have.dtype, have.shape) == (want.dtype, want.shape)
+        if tolerance := TOLERANCES.get(want.dtype.name):
+            np.testing.assert_allclose(have, want, rtol=tolerance, atol=tolerance)
+        else:
+            np.testing.assert_array_equal(have, want)
+
+
+def test_other_peoples_modules_run(tool):
+    paths = sorted((ROOT.parent / "shared/hlo/public").glob("*.hlo"))
+    if not paths:
+        pytest.skip("the public modules are not beside this checkout")
+    for path in paths:
+        tool.run("run --output-dir", path.stem, path)
+    assert np.load(tool.folder / "while_with_known_trip_count/out0.npy") == 7
+
+
+def test_random_inputs_follow_the_seed(tool):
+    def output(options):
+        assert "inputs were random" in tool.run(f"run {options}", module("t1_add")).stdout
+        return (tool.folder / "out0.npy").read_bytes()
+
+    assert output("") == output("--seed 0") != output("--seed 1")
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", ">i2", ">u4", "u8", "f2", ">f4", ">f8"])
+@pytest.mark.parametrize("shape", [(), (0, 3), (5,), (2, 3, 4)])
+def test_arrays_come_back_as_numpy_would_save_them(tool, dtype, shape):
+    array = (np.arange(np.prod(shape)) % 7).reshape(shape).astype(dtype, order="F")
+    with (tool.folder / "in.npy").open("wb") as file:
+        np.lib.format.write_array(file, array, version=(1 + len(shape) % 3, 0))
+    kind = {"b": "pred", "i": "s", "u": "u", "f": "f"}[array.dtype.kind]
+    name = kind if kind == "pred" else f"{kind}{8 * array.itemsize}"
+    save(tool, f"main {{ x = {name}{list(shape)} parameter(0) }}")
+    tool.run("run m.hlo --input in.npy")
+    np.save(tool.folder / "plain.npy", array.astype(array.dtype.newbyteorder("<"), order="C"))
+    assert (tool.folder / "out0.npy").read_bytes() == (tool.folder / "plain.npy").read_bytes()
+
+
+def test_bf16_is_read_as_jax_saves_it_or_from_f32_and_written_as_f32(tool):
+    save(tool, "main { x = bf16[2] parameter(0)  y = bf16[2] parameter(1)  z = bf16[2] add(x, y) }")
+    np.save(tool.folder / "raw.npy", np.array([0x3F80, 0x4000], "<u2").view("V2"))
+    np.save(tool.folder / "wide.npy", np.array([0.5, 1.001], "f4"))
+    assert "bf16[2] as f32" in tool.run("run m.hlo --input raw.npy --input wide.npy").stdout
+    assert np.load(tool.folder / "out0.npy").tolist() == [1.5, 3]
+
+
+@pytest.mark.parametrize(
+    ("mark", "encoding"), [(codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le")]
+)
+def test_a_file_as_windows_saves_it_reads_the_same(tool, mark, encoding):
+    text = "// für später\n" + module("opt_softmax").read_text()
+    (tool.folder / "m.hlo").write_bytes(mark + text.replace("\n", "\r\n").encode(encoding))
+    tool.run("run m.hlo --output-dir windows")
+    tool.run("run", module("opt_softmax"))
+    assert (tool.folder / "windows/out0.npy").read_bytes() == (tool.folder / "out0.npy").read_bytes()
+
+
+def test_a_hundred_thousand_instructions_run(tool):
+    adds = "".join(f"v{i + 1} = s32[4] add(v{i}, one)\n" for i in range(100_000))
+    save(tool, f"m {{ one = s32[4] constant({{1, 1, 1, 2}})  v0 = s32[4] negate(one)\n{adds}}}")
+    tool.run("run m.hlo --must-compile")
+    assert np.load(tool.folder / "out0.npy").tolist() == [99_999] * 3 + [199_998]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--must-compile", module("t3_gather")], "the compiler lacks gather"),
+        ([HLO / "unsupported/fft/module.hlo"], "unsupported opcode: fft; unsupported type: c64"),
+        ([HLO / "unsupported/custom_call/module.hlo"], "unsupported opcode: custom-call"),
+        ([HLO / "unsupported/all_reduce/module.hlo"], "unsupported opcode: all-reduce"),
+        ([module("t2_softmax"), *inputs("t2_gelu")], "input 0 must be f32[8,30], but"),
+        ([module("t1_add"), *inputs("t2_gelu")], "takes 2 inputs, not 1"),
+        ([module("t2_gelu"), "--input", module("t1_add")], "does not begin with"),
+        ([inputs("t1_add")[1]], "a NumPy array"),
+        (["missing.hlo"], "cannot read 'missing.hlo': No such file"),
+        (["."], "Is a directory"),
+        ([module("t1_add"), "--seed", "-1"], "--seed"),
+        ([module("t1_add"), "--device", "all"], "one --device"),
+        ([module("t1_add"), "--output-dir", module("t1_add")], "cannot make the folder"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause_and_nothing_is_written(tool, words, cause):
+    assert cause in tool.run("run", *words, status=2).stderr
+    assert not list(tool.folder.iterdir())
+
+
+def test_an_error_points_at_its_place(tool):
+    save(tool, "main {\n  x = f32[2] parameter(0)\n  y = f32[3] abs(x) // \033[2J\n}")
+    assert tool.run("run m.hlo", status=2).stderr == (
+        "xla-dev: m.hlo:3:14: abs: its operands give f32[2], but its shape is written as f32[3]\n"
+        "    y = f32[3] abs(x) // ?[2J\n"
+        "               ^\n"
+    )
+
+
+def test_what_is_too_large_is_refused_at_once(tool):
+    with (tool.folder / "m.hlo").open("wb") as file:
+        file.truncate(1 << 30)
+    assert "the limit, 512 MiB" in tool.run("run m.hlo", status=2).stderr
+    save(tool, "main { x = f32[1000000,1000000] parameter(0) }")
+    assert "of memory" in tool.run("run m.hlo", status=2).stderr
+    save(
+        tool,
+        """main { x = s32[1000000,1000000] iota(), iota_dimension=0  i = s32[] constant(1)
+        y = s32[1,1] dynamic-slice(x, i, i), dynamic_slice_sizes={1,1} }""",
+    )
+    assert "evaluating needs at least 3.64 TiB" in tool.run("run m.hlo", status=2).stderr
+
+
+def test_an_endless_loop_times_out_or_can_be_interrupted(tool):
+    save(tool, ENDLESS)
+    assert "while loop may never end" in tool.run("run m.hlo --timeout 1s", status=2).stderr
+    with tool.start("run m.hlo --output-dir started") as process:
+        while not (tool.folder / "started").exists():
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=30) == 130
+    assert not list(tool.folder.rglob("*.npy"))
+
+
+def test_without_nvrtc_it_evaluates_and_says_why(tool):
+    out = tool.run("run", module("t1_add"), fake="no_nvrtc").stdout
+    assert "evaluated on the CPU, because compiling for CUDA needs NVRTC" in out
+    assert "NVRTC" in tool.run("run --must-compile", module("t1_add"), fake="no_nvrtc", status=2).stderr
+
+
+def test_no_text_of_a_module_reaches_generated_source(tool):
+    save(tool, 'HloModule zebra\nzebra { zebra = f32[3] iota(), iota_dimension=0, a="zebra" }')
+    tool.run("run m.hlo --must-compile", fake="keep_source")
+    source = (tool.folder / "generated.cu").read_text()
+    assert "__global__" in source
+    assert "zebra" not in source
+
+
+def test_a_broken_device_is_never_a_result(tool):
+    save(tool, "main { x = f32[300000] parameter(0)  y = f32[300000] negate(x) }")
+    assert "NO_DEVICE" in tool.run("run m.hlo --platform cuda", fake="init=100", status=4).stderr
+    assert "ILLEGAL_ADDRESS" in tool.run("run m.hlo", fake="sticky", status=1).stderr
+    assert "downloading" in tool.run("run m.hlo --timeout 8s", fake="hang", status=1).stderr
+    assert not list(tool.folder.glob("*.npy"))
+    assert "compiled for cuda:1" in tool.run("run m.hlo", fake="devices=2,unusable@0").stdout

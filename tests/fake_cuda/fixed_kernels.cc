@@ -1,0 +1,17 @@
+#include <array>
+
+#include "tests/fake_cuda/cpu_shim.h"
+#include "tests/fake_cuda/images.h"
+
+// Only after the shim.
+#include "backends/cuda/kernels.cu"
+
+namespace fake_cuda {
+
+std::span<const CpuKernel> FixedKernels() {
+  static const std::array kernels = {FAKE_CUDA_KERNEL(Fill), FAKE_CUDA_KERNEL(Step),
+                                     FAKE_CUDA_KERNEL(Mix), FAKE_CUDA_KERNEL(Trap)};
+  return kernels;
+}
+
+}  // namespace fake_cuda
