@@ -93,7 +93,9 @@ def time_xla_dev(platform: str, path: Path) -> tuple[float, float]:
     bundled = SCRIPTS.parent / "bin/xla-dev"
     tool = bundled if bundled.exists() else SCRIPTS / "xla-dev"
     options = f"bench hlo --platform {platform} --repetitions 3 --min-time 100ms --out - --hlo"
-    run = subprocess.run([str(tool), *options.split(), str(path)], capture_output=True, text=True, check=False)
+    run = subprocess.run(
+        [str(tool), *options.split(), str(path)], capture_output=True, text=True, check=False
+    )
     if run.returncode != 0:
         sys.exit(run.stderr)
     report = json.loads(run.stdout)
@@ -111,7 +113,12 @@ def describe(values: list[float]) -> str:
 
 def print_table(programs: list[Program]) -> None:
     print("Medians of the rounds, with their range. Ratios are xla-dev's time over JAX's.")
-    print(f"{'':11}" + "".join(f"{f'{what}, us':>14}{'JAX':>10}  {'ratio':26}" for what in ("run", "compile")).rstrip())
+    print(
+        f"{'':11}"
+        + "".join(
+            f"{f'{what}, us':>14}{'JAX':>10}  {'ratio':26}" for what in ("run", "compile")
+        ).rstrip()
+    )
     for program in programs:
         cells = []
         for pairs in (program.runs, program.compiles):

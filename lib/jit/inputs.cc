@@ -54,7 +54,7 @@ absl::StatusOr<BoundInputs> BoundInputs::Bind(const DeviceContext& context, cons
                                               std::span<const OpValue> inputs) {
   BoundInputs bound;
   std::vector<Argument>& arguments = bound.arguments;
-  arguments.resize(inputs.size(), {Kind::kParameter});
+  arguments.resize(inputs.size());
   RETURN_IF_ERROR(AssignRole(roles.constants, Kind::kConstant, arguments));
   RETURN_IF_ERROR(AssignRole(roles.resources, Kind::kResource, arguments));
 

@@ -27,7 +27,7 @@ struct InputRoles {
 struct Argument {
   enum class Kind : uint8_t { kConstant, kParameter, kResource };
 
-  Kind kind;  // An empty tensor counts as a constant.
+  Kind kind = Kind::kParameter;  // An empty tensor counts as a constant.
   // For a variable, a snapshot: nothing while it is uninitialised.
   std::optional<Tensor> value;
   std::shared_ptr<Variable> variable;

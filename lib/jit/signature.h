@@ -18,15 +18,17 @@ class Signature {
   Signature(const DeviceContext& context, std::span<const Argument> arguments,
             Detail detail = kWithValues);
 
-  void Append(uint64_t number);
+  void Append(uint64_t number) { words_.push_back(number); }
   void Append(std::string_view text);
 
-  std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
+  std::string_view bytes() const {
+    return {reinterpret_cast<const char*>(words_.data()), words_.size() * sizeof(uint64_t)};
+  }
 
  private:
   void Append(const Dimensions& list);
 
-  absl::InlinedVector<char, 256> bytes_;
+  absl::InlinedVector<uint64_t, 64> words_;
 };
 
 }  // namespace xla_dev

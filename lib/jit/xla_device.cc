@@ -191,6 +191,7 @@ absl::Status XlaDevice::Sync() {
     reported_ = std::move(failed);
   }
   status.Update(shared_->pending->Await());
+  shared_->backend.deferred_releases().ReleaseFinished();
   status.Update(allocator().executor().AwaitCompletions());
   return status;
 }

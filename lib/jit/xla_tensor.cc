@@ -7,11 +7,6 @@
 
 namespace xla_dev {
 
-const ScopedShapedBuffer* XlaTensor::shaped_buffer() const {
-  const MutexLock lock(mutex_);
-  return buffer_ ? &*buffer_ : nullptr;
-}
-
 absl::Status XlaTensor::AllocateShapedBuffer(const TransferManager& transfers, const Shape& shape,
                                              const Stream* stream) {
   if (shaped_buffer() != nullptr) return absl::OkStatus();
@@ -19,7 +14,7 @@ absl::Status XlaTensor::AllocateShapedBuffer(const TransferManager& transfers, c
   ASSIGN_OR_RETURN(ScopedShapedBuffer buffer,
                    transfers.AllocateScopedShapedBuffer(shape, allocator_, stream));
   const MutexLock lock(mutex_);
-  if (!buffer_) buffer_ = std::move(buffer);
+  if (!buffer_) published_.store(&buffer_.emplace(std::move(buffer)), std::memory_order_release);
   return absl::OkStatus();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include <absl/container/inlined_vector.h>
@@ -20,7 +21,9 @@ class XlaTensor {
   CachingAllocator& allocator() const { return allocator_; }
 
   // Null until it is allocated; the same from then on.
-  const ScopedShapedBuffer* shaped_buffer() const;
+  const ScopedShapedBuffer* shaped_buffer() const {
+    return published_.load(std::memory_order_acquire);
+  }
 
   // Does nothing if there is a buffer already. A failure leaves the tensor unallocated. `stream` is
   // as for CachingAllocator::Allocate.
@@ -47,6 +50,7 @@ class XlaTensor {
   CachingAllocator& allocator_;
   mutable Mutex mutex_;
   std::optional<ScopedShapedBuffer> buffer_ ABSL_GUARDED_BY(mutex_);
+  std::atomic<const ScopedShapedBuffer*> published_ = nullptr;  // Every op asks, several times.
   Event definition_event_ ABSL_GUARDED_BY(mutex_);
   absl::Status definition_error_ ABSL_GUARDED_BY(mutex_);
   absl::InlinedVector<StreamId, 4> ordered_streams_ ABSL_GUARDED_BY(mutex_);

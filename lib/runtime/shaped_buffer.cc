@@ -24,7 +24,9 @@ ScopedShapedBuffer::ScopedShapedBuffer(ShapedBuffer buffer, CachingAllocator& al
     : ShapedBuffer(std::move(buffer)), allocator_(&allocator) {}
 
 ScopedShapedBuffer::ScopedShapedBuffer(ScopedShapedBuffer&& other) noexcept
-    : ShapedBuffer(other.release()), allocator_(other.allocator_) {}
+    : ShapedBuffer(static_cast<ShapedBuffer&&>(other)), allocator_(other.allocator_) {
+  std::ranges::fill(other.regions(), DeviceMemory());
+}
 
 ScopedShapedBuffer& ScopedShapedBuffer::operator=(ScopedShapedBuffer&& other) noexcept {
   ShapedBuffer incoming = other.release();

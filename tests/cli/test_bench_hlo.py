@@ -38,7 +38,10 @@ def test_a_module_may_come_through_a_pipe(tool):
 
 @pytest.mark.parametrize("scenario", ["hlo", "streams"])
 def test_a_module_that_does_not_compile_is_never_timed(tool, scenario):
-    for path, opcode in ((module("t3_while"), "while"), (HLO / "unsupported/fft/module.hlo", "fft")):
+    for path, opcode in (
+        (module("t3_while"), "while"),
+        (HLO / "unsupported/fft/module.hlo", "fft"),
+    ):
         error = tool.run(f"bench {scenario} --hlo", path, status=2).stderr
         assert opcode in error
         assert "--set upload=SIZE --set compute=TIME --set download=SIZE" in error

@@ -91,7 +91,9 @@ def test_a_file_as_windows_saves_it_reads_the_same(tool, mark, encoding):
     (tool.folder / "m.hlo").write_bytes(mark + text.replace("\n", "\r\n").encode(encoding))
     tool.run("run m.hlo --output-dir windows")
     tool.run("run", module("opt_softmax"))
-    assert (tool.folder / "windows/out0.npy").read_bytes() == (tool.folder / "out0.npy").read_bytes()
+    assert (tool.folder / "windows/out0.npy").read_bytes() == (
+        tool.folder / "out0.npy"
+    ).read_bytes()
 
 
 def test_a_hundred_thousand_instructions_run(tool):
@@ -161,7 +163,10 @@ def test_an_endless_loop_times_out_or_can_be_interrupted(tool):
 def test_without_nvrtc_it_evaluates_and_says_why(tool):
     out = tool.run("run", module("t1_add"), fake="no_nvrtc").stdout
     assert "evaluated on the CPU, because compiling for CUDA needs NVRTC" in out
-    assert "NVRTC" in tool.run("run --must-compile", module("t1_add"), fake="no_nvrtc", status=2).stderr
+    assert (
+        "NVRTC"
+        in tool.run("run --must-compile", module("t1_add"), fake="no_nvrtc", status=2).stderr
+    )
 
 
 def test_no_text_of_a_module_reaches_generated_source(tool):

@@ -172,7 +172,7 @@ TEST_F(CompilationCacheTest, AFunctionThatIsCalledEnoughGoesOnCompiling) {
   CompileOp compile(cache(), Nothing());
   for (size_t length = 1; length <= 14; ++length) {
     const OpValues inputs = {OnDevice(Words(length))};
-    for (int call = 0; call < 50; ++call) ASSERT_OK(compile.Compute(device(), inputs));
+    for (int call = 0; call < 60; ++call) ASSERT_OK(compile.Compute(device(), inputs));
   }
   EXPECT_EQ(builds(), 14);
 }

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <cstdlib>
 
 #include "hlo/evaluator.h"
@@ -50,6 +51,29 @@ TEST_F(CompilerTest, AgreesWithTheEvaluatorOnAwkwardValuesOfEveryType) {
   const auto device = MakeDevice();
   for (int type = 0; type <= static_cast<int>(kF64); ++type) {
     EXPECT_TRUE(ElementwiseMatchesEvaluated(*device, static_cast<PrimitiveType>(type)));
+  }
+}
+
+TEST_F(CompilerTest, ExpAndTanhAreRightToTheirLastBitsAndSaturateExactly) {
+  const Literals results = Must(RunCompiled(*MakeDevice(), MustParse(R"(main {
+    i = f32[160001] iota(), iota_dimension=0
+    step = f32[] constant(0.001)
+    steps = f32[160001] broadcast(step), dimensions={}
+    from = f32[] constant(-80)
+    froms = f32[160001] broadcast(from), dimensions={}
+    way = f32[160001] multiply(i, steps)
+    x = f32[160001] add(way, froms)
+    e = f32[160001] exponential(x)
+    t = f32[160001] tanh(x)
+    all = (f32[160001], f32[160001], f32[160001]) tuple(x, e, t)
+  })"),
+                                            {}));
+  for (size_t i = 0; i < results[0].data<float>().size(); ++i) {
+    const double x = results[0].data<float>()[i];
+    ASSERT_NEAR(results[1].data<float>()[i], std::exp(x), 4e-7 * std::exp(x)) << x;
+    ASSERT_NEAR(results[2].data<float>()[i], std::tanh(x),
+                std::abs(x) > 20 ? 1e-15 : 4e-7 * std::abs(std::tanh(x)))
+        << x;
   }
 }
 

@@ -35,7 +35,7 @@ template <typename T>
 constexpr int64_t kPanelColumns = 2 * kLanes<T>;
 
 constexpr int64_t kBlockRows = 48 * kPanelRows;
-constexpr int64_t kBlockColumns = 128;
+constexpr int64_t kBlockColumns = 256;
 constexpr int64_t kBlockDepth = 256;
 constexpr size_t kAlignment = 64;
 
@@ -64,6 +64,25 @@ HWY_INLINE void Pack(Matrix<const Element> from, Extent extent, T* HWY_RESTRICT 
       for (int64_t i = 0; i < extent.columns; ++i) to[i] = kWiden(line[i]);
     } else {
       for (int64_t i = 0; i < extent.columns; ++i) to[i] = kWiden(line[i * from.column_stride]);
+    }
+  }
+}
+
+// Reads `from` in the order that it lies in memory, a few lines at a time.
+template <auto kWiden, typename Element, typename T>
+void PackPanels(Matrix<const Element> from, Extent extent, T* panels) {
+  constexpr int64_t kWidth = kPanelColumns<T>;
+  const int64_t lines = from.column_stride == 1 ? 4 : extent.rows;
+  for (int64_t row = 0; row < extent.rows; row += lines) {
+    const int64_t rows = std::min(lines, extent.rows - row);
+    for (int64_t column = 0; column < extent.columns; column += kWidth) {
+      T* const to = panels + column * extent.rows + row * kWidth;
+      if (column + kWidth <= extent.columns) {
+        Pack<kWiden>(from.From(row, column), {rows, kWidth}, to,
+                     kWidth);  // Unrolled, for a constant.
+      } else {
+        Pack<kWiden>(from.From(row, column), {rows, extent.columns - column}, to, kWidth);
+      }
     }
   }
 }
@@ -121,14 +140,7 @@ void MultiplyBlock(Matrix<const Element> lhs, Matrix<const Element> rhs, Matrix<
 
   for (int64_t done = 0; done < k; done += kBlockDepth) {
     const int64_t depth = std::min(kBlockDepth, k - done);
-    for (int64_t column = 0; column < block.columns; column += kWidth) {
-      T* const panel = right + column * depth;
-      if (column + kWidth <= block.columns) {
-        Pack<kWiden>(rhs.From(done, column), {depth, kWidth}, panel, kWidth);
-      } else {
-        Pack<kWiden>(rhs.From(done, column), {depth, block.columns - column}, panel, kWidth);
-      }
-    }
+    PackPanels<kWiden>(rhs.From(done, 0), {depth, block.columns}, right);
     for (int64_t row = 0; row < block.rows; row += kPanelRows) {
       const int64_t rows = std::min(kPanelRows, block.rows - row);
       Pack<kWiden>(lhs.From(row, done), {rows, depth}, left, kBlockDepth);

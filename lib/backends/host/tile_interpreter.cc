@@ -15,10 +15,12 @@ namespace {
 using Instruction = TileProgram::Instruction;
 using Kind = Instruction::Kind;
 
+constexpr int64_t kLine = 64;
+
 // The calling thread's, until it asks again.
 std::byte* Scratch(size_t bytes) {
-  struct alignas(64) Line {
-    std::array<std::byte, 64> bytes;
+  struct alignas(kLine) Line {
+    std::array<std::byte, kLine> bytes;
   };
   thread_local std::vector<Line> lines;
   if (lines.size() * sizeof(Line) < bytes) lines.resize(bytes / sizeof(Line));
@@ -52,6 +54,7 @@ class Interpreter {
     for (; count > 0; --count) {
       tile_ = {std::min(program_.tile_rows, program_.sizes[row_axis_] - corner_[row_axis_]),
                std::min(program_.tile_columns, program_.sizes.back() - corner_.back())};
+      if (count > 1) PlanPrefetch();
       for (size_t i = program_.uniform; i < values_.size(); ++i) Execute(i);
       for (size_t axis = corner_.size();
            axis-- > 0 && (corner_[axis] += Step(axis)) >= program_.sizes[axis];) {
@@ -63,6 +66,28 @@ class Interpreter {
  private:
   int64_t Step(size_t axis) const {
     return axis < row_axis_ ? 1 : axis == row_axis_ ? program_.tile_rows : program_.tile_columns;
+  }
+
+  // While a tile is computed in the cache, the processor sees no reason to fetch the next. So each
+  // instruction asks for a share of what follows this tile in the arrays that are streamed.
+  void PlanPrefetch() {
+    ahead_.clear();
+    for (const size_t number : program_.streamed) {
+      const Instruction& instruction = program_.instructions[number];
+      const int64_t bytes = tile_.rows * tile_.columns * instruction.width;
+      ahead_.push_back({reinterpret_cast<uintptr_t>(MemoryOf(instruction).data) + bytes,
+                        DivideRoundingUp(bytes, kLine * program_.computing)});
+    }
+    shares_left_ = program_.computing;
+  }
+
+  void Prefetch() {
+    if (shares_left_ == 0) return;
+    --shares_left_;
+    for (auto& [address, lines] : ahead_) {
+      for (int64_t i = 0; i < lines; ++i, address += kLine)
+        __builtin_prefetch(HostPointer<void>(address), 0, 2);
+    }
   }
 
   void Execute(size_t number) {
@@ -93,11 +118,13 @@ class Interpreter {
         MoveTile({values_[instruction.operands[0]], 1, 0}, own, extent, width);
         break;
       case Kind::kMap:
+        Prefetch();
         if (instruction.access && IsContiguous(MemoryOf(instruction), extent))
           own = MemoryOf(instruction);
         instruction.map(own.data, operands.data(), extent.rows * extent.columns);
         break;
       case Kind::kReduce:
+        Prefetch();
         instruction.reduce(own.data, operands[0], tile_.rows, tile_.columns);
         break;
       case Kind::kStore:
@@ -139,6 +166,12 @@ class Interpreter {
   absl::InlinedVector<std::byte*, 32> values_;  // Where each instruction left its tile.
   Dimensions corner_;                           // The index of the tile's first element.
   Extent tile_{};
+  struct Ahead {
+    uint64_t address;
+    int64_t lines_per_share;
+  };
+  absl::InlinedVector<Ahead, 8> ahead_;
+  int64_t shares_left_ = 0;
 };
 
 }  // namespace

@@ -40,6 +40,7 @@ class Translator {
     }
     TranslateStores();
     AssignRoom();
+    FindStreams();
     return std::move(program_);
   }
 
@@ -170,6 +171,23 @@ class Translator {
       instructions[i].room = rooms.back();
       rooms.pop_back();
     }
+  }
+
+  void FindStreams() {
+    constexpr int64_t kFewestElements = 1 << 16;
+    if (Product(program_.sizes) < kFewestElements) return;
+    int64_t computing = 0;
+    for (size_t i = program_.uniform; i < program_.instructions.size(); ++i) {
+      const Instruction& instruction = program_.instructions[i];
+      computing += instruction.kind == Kind::kMap || instruction.kind == Kind::kReduce ? 1 : 0;
+      if (instruction.kind != Kind::kLoad && instruction.kind != Kind::kStore) continue;
+      const auto strides = instruction.access->positions.strides.rbegin();
+      const bool in_parts =
+          program_.tile_rows == 1 && program_.tile_columns < program_.sizes.back();
+      if (strides[0] == 1 && (in_parts || strides[1] == program_.tile_columns))
+        program_.streamed.push_back(i);
+    }
+    program_.computing = std::max<int64_t>(computing, 1);
   }
 
   size_t NewRoom(const Instruction& instruction) {

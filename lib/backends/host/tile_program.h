@@ -42,6 +42,10 @@ struct TileProgram {
   std::vector<Instruction> instructions;
   size_t uniform = 0;  // So many at the start give the same value for every tile.
   size_t scratch_bytes = 0;
+
+  // The loads and stores whose next tile follows in memory, if the loop is too large for a cache.
+  std::vector<size_t> streamed;
+  int64_t computing = 1;  // How many instructions of a tile map or reduce; 1 at least.
 };
 
 TileProgram MakeTileProgram(const compiler::Loop& loop);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <numbers>
 
 #include "backends/host/tile_functions.h"
 #include "compiler/scalar_math.h"
@@ -20,42 +21,93 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 using compiler::ScalarOp;
 
-// Highway's functions are only right within a range: its Exp(200) is 0, and its Log(-1) is 177. The
-// C library takes the elements outside it.
-#define XLA_DEV_FUNCTION(name, lowest, highest, argument)          \
+template <typename T>
+using Vector = hn::Vec<hn::ScalableTag<T>>;
+
+template <typename T>
+constexpr T kInfinity = std::numeric_limits<T>::infinity();
+
+template <typename T>
+HWY_INLINE Vector<T> All(T value) {
+  return hn::Set(hn::ScalableTag<T>(), value);
+}
+
+// From the highest power to the lowest.
+template <typename... Floats>
+HWY_INLINE Vector<float> Polynomial(Vector<float> x, float highest, Floats... others) {
+  Vector<float> sum = All(highest);
+  ((sum = hn::MulAdd(sum, x, All<float>(others))), ...);
+  return sum;
+}
+
+// Models are full of exp and tanh in f32. These two take half the instructions of Highway's, and
+// are within 4e-7 of the true value, relatively.
+
+// 2^n · e^r, with r within ln(2) / 2 of zero.
+HWY_INLINE Vector<float> FastExp(Vector<float> x) {
+  // 2^n is built 2^25 too large, so that the last multiplication gives the subnormal results.
+  constexpr float kUndo = 0x1p-25F;
+  constexpr float kBiasedRounding = 0x1.8p23F + 127 + 25;
+  x = hn::Max(x, All(-105.3F));  // Where the exponent's bits are all zero, and so is the result.
+  const Vector<float> biased =
+      hn::MulAdd(x, All(std::numbers::log2e_v<float>), All(kBiasedRounding));
+  const Vector<float> n = hn::Sub(biased, All(kBiasedRounding));
+  constexpr float kShortLn2 = 0x1.62e4p-1F;  // Its product with n is exact.
+  const Vector<float> r = hn::NegMulAdd(n, All<float>(std::numbers::ln2 - kShortLn2),
+                                        hn::NegMulAdd(n, All(kShortLn2), x));
+  const auto power = hn::ShiftLeft<23>(hn::BitCast(hn::ScalableTag<uint32_t>(), biased));
+  return hn::Mul(
+      hn::BitCast(hn::ScalableTag<float>(), power),
+      Polynomial(r, kUndo / 720, kUndo / 120, kUndo / 24, kUndo / 6, kUndo / 2, kUndo, kUndo));
+}
+
+// The quotient with the least worst relative error from 0 to 9.1. It has passed 1 by 11.
+HWY_INLINE Vector<float> FastTanh(Vector<float> x) {
+  x = hn::Clamp(x, All(-11.0F), All(11.0F));
+  const Vector<float> square = hn::Mul(x, x);
+  const Vector<float> above =
+      Polynomial(square, 1.3242856e-8, 2.0534086e-5, 3.49129e-3, 0.133775, 1);
+  const Vector<float> below =
+      Polynomial(square, 7.732461e-7, 3.2784202e-4, 2.5860911e-2, 0.4671082, 1);
+  return hn::Clamp(hn::Div(hn::Mul(x, above), below), All(-1.0F), All(1.0F));
+}
+
+HWY_INLINE Vector<double> FastExp(Vector<double> x) {
+  return hn::Exp(hn::ScalableTag<double>(), hn::Max(x, All(-1001.0)));
+}
+
+HWY_INLINE Vector<double> FastTanh(Vector<double> x) {
+  return hn::Tanh(hn::ScalableTag<double>(), hn::Clamp(x, All(-20.0), All(20.0)));
+}
+
+// A vector function is only right within a range: Highway's Exp(200) is 0, and its Log(-1) is 177.
+// The C library takes the elements outside it.
+#define XLA_DEV_FUNCTION(name, lowest, highest, of_x)              \
   template <typename T>                                            \
   struct name##Of {                                                \
     static constexpr T kLowest = (lowest);                         \
     static constexpr T kHighest = (highest);                       \
+    static constexpr hn::ScalableTag<T> kTag{};                    \
     static T One(T x) { return scalar::name(x); }                  \
-    template <typename Tag>                                        \
-    static HWY_INLINE hn::Vec<Tag> Many(Tag tag, hn::Vec<Tag> x) { \
-      return hn::name(tag, argument);                              \
-    }                                                              \
+    static HWY_INLINE Vector<T> Many(Vector<T> x) { return of_x; } \
   }
 
-template <typename T>
-constexpr T kInfinity = std::numeric_limits<T>::infinity();
-template <typename T>
-constexpr T kLargestExponent = sizeof(T) == 4 ? 88 : 706;
-
 // A masked softmax is full of -inf, which is worth keeping on the fast path.
-XLA_DEV_FUNCTION(Exp, -kInfinity<T>, kLargestExponent<T>,
-                 hn::Max(x, hn::Set(tag, sizeof(T) == 4 ? -105 : -1001)));
-XLA_DEV_FUNCTION(Expm1, -80, 80, x);
-XLA_DEV_FUNCTION(Log, std::numeric_limits<T>::min(), std::numeric_limits<T>::max(), x);
-XLA_DEV_FUNCTION(Log1p, -0.5, 1e30, x);
-XLA_DEV_FUNCTION(Sin, -1000, 1000, x);
-XLA_DEV_FUNCTION(Cos, -1000, 1000, x);
-XLA_DEV_FUNCTION(Tanh, -kInfinity<T>, kInfinity<T>,
-                 hn::Clamp(x, hn::Set(tag, -20), hn::Set(tag, 20)));
+XLA_DEV_FUNCTION(Exp, -kInfinity<T>, sizeof(T) == 4 ? 70 : 706, FastExp(x));
+XLA_DEV_FUNCTION(Tanh, -kInfinity<T>, kInfinity<T>, FastTanh(x));
+XLA_DEV_FUNCTION(Expm1, -80, 80, hn::Expm1(kTag, x));
+XLA_DEV_FUNCTION(Log, std::numeric_limits<T>::min(), std::numeric_limits<T>::max(),
+                 hn::Log(kTag, x));
+XLA_DEV_FUNCTION(Log1p, -0.5, 1e30, hn::Log1p(kTag, x));
+XLA_DEV_FUNCTION(Sin, -1000, 1000, hn::Sin(kTag, x));
+XLA_DEV_FUNCTION(Cos, -1000, 1000, hn::Cos(kTag, x));
 #undef XLA_DEV_FUNCTION
 
 template <typename Function, typename T>
 HWY_NOINLINE void Mend(const T* from, T* to, size_t count) {
   for (size_t i = 0; i < count; ++i) {
-    if (!(from[i] >= Function::kLowest && from[i] <= Function::kHighest))
-      to[i] = Function::One(from[i]);
+    const bool in_range = from[i] >= Function::kLowest && from[i] <= Function::kHighest;
+    if (!in_range) to[i] = Function::One(from[i]);
   }
 }
 
@@ -64,9 +116,10 @@ void MapWholeVectors(const T* from, T* to, size_t count) {
   const hn::ScalableTag<T> tag;
   for (size_t at = 0; at < count; at += hn::Lanes(tag)) {
     const auto x = hn::LoadU(tag, from + at);
-    const auto in_range = hn::And(hn::Ge(x, hn::Set(tag, Function::kLowest)),
-                                  hn::Le(x, hn::Set(tag, Function::kHighest)));
-    hn::StoreU(Function::Many(tag, hn::IfThenElse(in_range, x, hn::Set(tag, 1))), tag, to + at);
+    auto in_range = hn::Le(x, All(Function::kHighest));
+    if constexpr (Function::kLowest > -kInfinity<T>)
+      in_range = hn::And(in_range, hn::Ge(x, All(Function::kLowest)));
+    hn::StoreU(Function::Many(x), tag, to + at);
     if (HWY_LIKELY(hn::AllTrue(tag, in_range))) continue;
     std::array<T, hn::MaxLanes(tag)> kept;  // `from` may have been overwritten.
     hn::StoreU(x, tag, kept.data());

@@ -72,7 +72,9 @@ def t2_causal_attention_gradient(x, qkv, out):
     return jax.value_and_grad(lambda *args: (attend(*args) ** 2).mean(), (0, 1, 2))(x, qkv, out)
 
 
-@case(normal(12, 20, scale=0.3), normal(20), normal(20, 5, scale=0.3), normal(40, 12), whole(0, 5, 40))
+@case(
+    normal(12, 20, scale=0.3), normal(20), normal(20, 5, scale=0.3), normal(40, 12), whole(0, 5, 40)
+)
 def t2_classifier_step(w1, b1, w2, x, labels):
     def loss(w1, b1, w2):
         hidden = x @ w1 + b1
