@@ -33,6 +33,16 @@ std::string Preview(const Literal& array) {
   return Join(parts, ", ");
 }
 
+// The one that is named, or else the first that is usable.
+absl::StatusOr<std::unique_ptr<Backend>> OpenOneDevice(Platform& platform,
+                                                       const std::vector<int>& named) {
+  if (!named.empty()) return Backend::Create(platform, {.allowed_devices = std::set{named[0]}});
+  for (int ordinal = 0; ordinal < platform.device_count(); ++ordinal) {
+    if (platform.ExecutorForDevice(ordinal).ok()) return OpenOneDevice(platform, {ordinal});
+  }
+  return Backend::Create(platform);  // Which says why none is.
+}
+
 class ModuleRun {
  public:
   ModuleRun(const RunCommand& command, const Request& request, uint64_t seed)
@@ -47,15 +57,14 @@ class ModuleRun {
     limit.Enter("opening the device", kExitUnusableDevice);
     auto platform = OpenPlatform(request_.platform);
     if (!platform.ok()) return ComplainOfSurvey(platform.status(), command_.device);
-    BackendOptions options;
-    if (!request_.ordinals.empty()) options.allowed_devices = std::set{request_.ordinals.front()};
-    const auto backend = OpenFirstUsable(**platform, options);
+    const auto backend = OpenOneDevice(**platform, request_.ordinals);
     if (!backend.ok()) return ComplainOfSurvey(backend.status(), command_.device);
 
     const absl::Status status = Execute(**backend, limit);
     if (status.ok()) return kExitOk;
-    if (absl::IsUnimplemented(status) || absl::IsResourceExhausted(status))
+    if (absl::IsUnimplemented(status) || absl::IsResourceExhausted(status)) {
       return ComplainOfModule(status);
+    }
     // Without the destructors, which could hang on a broken device.
     std::_Exit(Complain(status, kExitFinding));
   }
@@ -63,8 +72,9 @@ class ModuleRun {
   int WriteOutputs() const {
     std::vector<TableRow> rows = {{"wrote", "shape", "values"}};
     for (size_t i = 0; i < outputs_.size(); ++i) {
-      if (const absl::Status status = WriteOutput(paths_[i], outputs_[i]); !status.ok())
+      if (const absl::Status status = WriteOutput(paths_[i], outputs_[i]); !status.ok()) {
         return Complain(status, kExitUsage);
+      }
       const Shape& shape = outputs_[i].shape();
       const bool widened = shape.element_type() == PrimitiveType::kBF16;
       rows.push_back({Printable(paths_[i]),
@@ -79,15 +89,6 @@ class ModuleRun {
   }
 
  private:
-  static absl::StatusOr<std::unique_ptr<Backend>> OpenFirstUsable(Platform& platform,
-                                                                  BackendOptions options) {
-    for (int ordinal = 0; !options.allowed_devices && ordinal < platform.device_count();
-         ++ordinal) {
-      if (platform.ExecutorForDevice(ordinal).ok()) options.allowed_devices = std::set{ordinal};
-    }
-    return Backend::Create(platform, options);
-  }
-
   absl::Status Prepare() {
     ASSIGN_OR_RETURN(const std::string text, ReadHloFile(command_.module));
     ASSIGN_OR_RETURN(module_, ParseHlo(text, command_.module));
@@ -179,8 +180,9 @@ int Run(const RunCommand& command) {
   const absl::StatusOr<int64_t> seed = ParseCount(command.seed);
   if (!request.ok()) return Complain(request.status(), kExitUsage);
   if (!seed.ok()) return Complain(Annotate(seed.status(), "--seed"), kExitUsage);
-  if (request->all_devices || request->ordinals.size() > 1)
+  if (request->all_devices || request->ordinals.size() > 1) {
     return Complain("run takes one --device", kExitUsage);
+  }
 
   ModuleRun run(command, *request, *seed);
   const int status = run.Compute(request->pacing.timeout);

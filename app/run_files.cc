@@ -7,7 +7,7 @@
 #include "base/input_file.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "hlo/verifier.h"
+#include "base/units.h"
 #include "shape/element.h"
 #include "shape/npy.h"
 
@@ -27,9 +27,12 @@ absl::StatusOr<Literal> ConvertFloats(const Literal& array, PrimitiveType to) {
 }
 
 absl::StatusOr<Literal> ReadInput(const std::string& path, size_t number, const Shape& parameter) {
-  // The file and its array are in memory together.
-  ASSIGN_OR_RETURN(const std::string file,
-                   ReadFile(path, ReadHostResources().available_memory / 2));
+  // The file and its array are in memory together. A pipe may have no end.
+  int64_t limit = ReadHostResources().available_memory / 2;
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) {
+    limit = std::min(limit, 8 * parameter.element_count() + 64 * kMiB);
+  }
+  ASSIGN_OR_RETURN(const std::string file, ReadFile(path, limit));
   absl::StatusOr<Literal> array = ParseNpy(file);
   RETURN_IF_ERROR(Annotate(array.status(), Quote(path)));
   const Shape& shape = array->shape();
@@ -51,7 +54,7 @@ absl::StatusOr<std::vector<Literal>> ReadInputs(const HloModule& module,
   if (paths.size() != parameters.size()) {
     return InvalidArgument("the module takes {} input{}, not {}: {}", parameters.size(),
                            parameters.size() == 1 ? "" : "s", paths.size(),
-                           hlo::Brief(Shape::Tuple(parameters)));
+                           Brief(Shape::Tuple(parameters)));
   }
   std::vector<Literal> inputs;
   for (size_t i = 0; i < paths.size(); ++i) {
@@ -64,8 +67,9 @@ absl::StatusOr<std::vector<Literal>> ReadInputs(const HloModule& module,
 absl::StatusOr<std::vector<std::string>> PrepareOutputs(const std::string& folder, size_t count) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
-  if (error)
+  if (error) {
     return InvalidArgument("cannot make the folder {}: {}", Quote(folder), error.message());
+  }
   std::vector<std::string> paths;
   for (size_t i = 0; i < count; ++i) {
     paths.push_back(std::filesystem::path(folder == "." ? "" : folder) /

@@ -57,6 +57,7 @@ bool ReadsWhereItWrites(const Step& step, Alias alias) {
   const Store& store = *std::ranges::find_if(loop->stores, [&](const Store& one) {
     return is(one.access, Buffer::Kind::kResult, alias.result);
   });
+  // Any other store to the result is to elements that no load at this one's positions reads.
   // Every thread of a row reads the row's value, and one of them stores it.
   if (store.level != Level::kElement) return false;
   const int width = ByteWidth(loop->operations[store.value].type);
@@ -87,8 +88,9 @@ absl::Status PlanScratch(Schedule& schedule) {
   for (const size_t size : slots.sizes()) {
     offsets.push_back(schedule.scratch_bytes);
     schedule.scratch_bytes += Aligned(size);
-    if (schedule.scratch_bytes > INT64_MAX / 2)
+    if (schedule.scratch_bytes > INT64_MAX / 2) {
       return ResourceExhausted("no memory could hold its intermediate values");
+    }
   }
   for (Step& step : schedule.steps) {
     for (Buffer& buffer : step.buffers) {

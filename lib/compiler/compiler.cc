@@ -27,8 +27,9 @@ absl::Status CheckStored(const std::map<size_t, Shape>& stored, const std::vecto
 absl::Status CheckConstants(const std::map<size_t, Literal>& constants,
                             const std::vector<Shape>& parameters) {
   for (const auto& [number, literal] : constants) {
-    if (number < parameters.size() && literal.shape().IsCompatibleWith(parameters[number]))
+    if (number < parameters.size() && literal.shape().IsCompatibleWith(parameters[number])) {
       continue;
+    }
     return InvalidArgument("parameter {} cannot be a constant of {}", number,
                            literal.shape().ToString());
   }

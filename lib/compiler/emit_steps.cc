@@ -18,10 +18,12 @@ class Storage {
     const Node& node = graph_.node(id);
     const size_t bytes = Product(node.sizes) * ByteWidth(node.type);
     if (node.kind == Node::Kind::kParameter) return {Buffer::Kind::kParameter, node.number, bytes};
-    if (node.kind == Node::Kind::kConstant)
+    if (node.kind == Node::Kind::kConstant) {
       return {Buffer::Kind::kConstant, PlaceConstant(id), bytes};
-    if (graph_.results().contains(id))
+    }
+    if (graph_.results().contains(id)) {
       return {Buffer::Kind::kResult, graph_.results().at(id), bytes};
+    }
     return {Buffer::Kind::kScratch, static_cast<size_t>(id), bytes};
   }
 
@@ -46,8 +48,9 @@ class Storage {
 void SimplifyAxes(Loop& loop, std::optional<size_t> reduced_axis) {
   std::vector<Dimensions*> all_strides;
   for (Operation& operation : loop.operations) {
-    if (!operation.access.positions.strides.empty())
+    if (!operation.access.positions.strides.empty()) {
       all_strides.push_back(&operation.access.positions.strides);
+    }
   }
   for (Store& store : loop.stores) all_strides.push_back(&store.access.positions.strides);
 
@@ -153,11 +156,13 @@ class StepEmitter {
   // A member's operation, or else a load.
   size_t ValueOf(NodeId id, const IndexMap& index, bool flat) {
     const Node& node = graph_.node(id);
-    if (const auto known = values_.find(Key(id, index, flat)); known != values_.end())
+    if (const auto known = values_.find(Key(id, index, flat)); known != values_.end()) {
       return known->second;
-    if (!flat)
+    }
+    if (!flat) {
       return ValueOf(id, {Compose(RowMajorPositions(node.sizes), index, fusion_.space.size())},
                      true);
+    }
 
     Operation operation{
         .kind = Operation::Kind::kImmediate, .type = node.type, .bits = node.number};
@@ -200,8 +205,9 @@ class StepEmitter {
 Schedule EmitSteps(const Graph& graph, const std::vector<Fusion>& fusions) {
   Schedule schedule;
   Storage storage(graph, schedule.constants);
-  for (const Fusion& fusion : fusions)
+  for (const Fusion& fusion : fusions) {
     schedule.steps.push_back(StepEmitter(graph, fusion, storage).Emit());
+  }
   return schedule;
 }
 

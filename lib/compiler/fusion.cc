@@ -99,8 +99,9 @@ class Fuser {
     const int64_t stores = by_rows ? all / fusion.space[*fusion.reduced_axis] : all;
     // A reduction that fits has one value for each row, whether or not the loop reduces yet.
     const bool once_each = stores == count || node.kind == Node::Kind::kReduceRow;
-    if (!once_each || CountDistinct(fusion, first.index) != count || !Fits(node, first))
+    if (!once_each || CountDistinct(fusion, first.index) != count || !Fits(node, first)) {
       return false;
+    }
     JoinAndStore(id, first);
     return true;
   }
@@ -108,8 +109,9 @@ class Fuser {
   // The loop that would run right after it, over the same space, takes it along.
   bool TryStoreFromSibling(NodeId id, const Demand& demand) {
     const int next = static_cast<int>(fusions_.size()) - 1;
-    if (next <= demand.first_loader || std::ranges::count(demand.uses, next, &Use::fusion) > 0)
+    if (next <= demand.first_loader || std::ranges::count(demand.uses, next, &Use::fusion) > 0) {
       return false;
+    }
     const Node& node = graph_.node(id);
     const Fusion& fusion = fusions_[next];
     if (fusion.dot || !std::equal(node.sizes.begin(), node.sizes.end(), fusion.space.begin(),
@@ -134,7 +136,13 @@ class Fuser {
     const Node& node = graph_.node(id);
     for (size_t i = node.operands.size(); i-- > 0;) {
       const View& part = node.operands[i];
-      const Use whole = WholeSpace(NewFusion(part.sizes));
+      // Neighbours of one size do not overlap, so one loop can write them all.
+      constexpr size_t kEdges = 2;
+      const bool joins = i + 1 < node.operands.size() && part.sizes == node.operands[i + 1].sizes &&
+                         edges_.back() < kMostEdges / 2;
+      if (!joins) NewFusion(part.sizes);
+      edges_.back() += kEdges;
+      const Use whole = WholeSpace(static_cast<int>(fusions_.size()) - 1);
       Fusion& fusion = fusions_.back();
       const size_t rank = fusion.space.size();
       const View value{part.node, fusion.space, Compose(part.index, whole.index, rank), part.flat};

@@ -151,7 +151,9 @@ bool Graph::IsDense(const View& view) const {
          Flat(view) == InStorage(view.node, view.sizes, RowMajorPositions(view.sizes));
 }
 
-View Graph::Dense(const View& view) { return IsDense(view) ? Flat(view) : Copy(view); }
+View Graph::Dense(const View& view) {
+  return !view.empty() && IsDense(view) ? Flat(view) : Copy(view);
+}
 
 View Graph::Copy(const View& view) {
   // The number keeps it apart from a copy that is already a result.

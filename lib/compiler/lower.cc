@@ -32,8 +32,9 @@ class Lowering {
     for (const HloInstruction& instruction : computation.instructions) {
       if (last_uses[instruction.position] == HloComputation::kNeverUsed) continue;
       Values operands;
-      for (const HloInstruction* operand : instruction.operands)
+      for (const HloInstruction* operand : instruction.operands) {
         operands.push_back(values[operand->position]);
+      }
       ASSIGN_OR_RETURN(values[instruction.position], Lower(instruction, operands, arguments));
     }
     return values[computation.root->position];
@@ -59,7 +60,10 @@ class Lowering {
       default:
         Views views;
         for (const Value& operand : operands) views.push_back(operand.array);
-        if (instruction.opcode == kReduce) return Reduce(instruction, views);
+        if (instruction.opcode == kReduceWindow) return ReduceWindow(instruction, views);
+        if (instruction.opcode == kReduce) {
+          return Reduce(instruction, views, instruction.attributes().dimensions);
+        }
         return Value{LowerArray(instruction, std::move(views))};
     }
   }
@@ -75,10 +79,12 @@ class Lowering {
 
   View LowerArray(const HloInstruction& instruction, Views operands) {
     const Shape& shape = instruction.shape;
-    if (IsElementwise(instruction.opcode))
+    if (IsElementwise(instruction.opcode)) {
       return LowerElementwise(graph_, instruction, std::move(operands));
-    if (shape.element_count() == 0)
+    }
+    if (shape.element_count() == 0) {
       return graph_.Splat(shape.element_type(), 0, shape.dimensions());
+    }
     switch (instruction.opcode) {
       case kBitcast:
       case kBitcastConvert: {
@@ -95,7 +101,7 @@ class Lowering {
         return Convert(graph_, iota, graph_.type(iota), shape.element_type());
       }
       case kPad:
-        return Pad(instruction, operands[0], operands[1]);
+        return Pad(instruction.attributes().padding, operands[0], operands[1]);
       default:
         return Move(instruction, operands[0]);
     }
@@ -118,8 +124,9 @@ class Lowering {
       case kReshape:
         return graph_.Reshape(view, to.dimensions());
       case kReverse:
-        for (const int64_t axis : attributes.dimensions)
+        for (const int64_t axis : attributes.dimensions) {
           view = Slice(view, axis, view.sizes[axis] - 1, view.sizes[axis], -1);
+        }
         return view;
       case kSlice:
         for (size_t axis = 0; axis < to.rank(); ++axis) {
@@ -143,18 +150,31 @@ class Lowering {
     return graph_.Assemble(concatenate.shape.dimensions(), parts, placements);
   }
 
-  View Pad(const HloInstruction& pad, View kept, const View& filler) {
-    const Dimensions& sizes = pad.shape.dimensions();
-    const hlo::PadWindow window = hlo::WindowOf(pad);
-    for (size_t axis = 0; axis < sizes.size(); ++axis)
-      kept = Slice(kept, axis, window.starts[axis], window.sizes[axis]);
+  View Pad(const std::vector<Padding>& padding, View kept, const View& filler) {
+    const hlo::Padded padded = hlo::ApplyPadding(kept.sizes, padding);
+    const Dimensions& sizes = padded.sizes;
+    for (size_t axis = 0; axis < sizes.size(); ++axis) {
+      kept = Slice(kept, axis, padded.kept_starts[axis], padded.kept_sizes[axis]);
+    }
     if (kept.sizes == sizes) return kept;
     return graph_.Assemble(sizes, {Broadcast(filler, sizes, {}), kept},
-                           {RowMajorPositions(sizes), window.positions});
+                           {RowMajorPositions(sizes), padded.kept_positions});
   }
 
-  absl::StatusOr<Value> Reduce(const HloInstruction& reduce, const Views& operands) {
-    const Dimensions& axes = reduce.attributes().dimensions;
+  absl::StatusOr<Value> ReduceWindow(const HloInstruction& reduce, Views operands) {
+    const size_t count = operands.size() / 2;
+    hlo::Windows windows;
+    for (size_t i = 0; i < count; ++i) {
+      const View padded = Pad(reduce.attributes().padding, operands[i], operands[count + i]);
+      windows = hlo::WindowsOf(reduce, padded.sizes);
+      // From memory, since windows may overlap, and fusion counts on views that do not.
+      operands[i] = {graph_.Dense(padded).node, windows.sizes, {windows.positions}, /*flat=*/true};
+    }
+    return Reduce(reduce, operands, windows.reduced);
+  }
+
+  absl::StatusOr<Value> Reduce(const HloInstruction& reduce, const Views& operands,
+                               const Dimensions& axes) {
     if (const std::optional<HloOpcode> simple = reduce.called().AsSimpleReducer()) {
       const PrimitiveType type = reduce.shape.element_type();
       const PrimitiveType wide = ArithmeticType(type);

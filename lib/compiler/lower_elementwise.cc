@@ -65,8 +65,9 @@ View LowerElementwise(Graph& graph, const HloInstruction& instruction, std::vect
     operand =
         total_order ? TotalOrderKey(graph, operand, from) : Convert(graph, operand, from, type);
   }
-  if (opcode == HloOpcode::kCompare)
+  if (opcode == HloOpcode::kCompare) {
     return Compare(graph, instruction.attributes().direction, std::move(operands));
+  }
   if (opcode == HloOpcode::kIsFinite) {
     const View magnitude = graph.Compute(Op::kAbs, type, std::move(operands));
     return graph.Compute(Op::kLess, kPred, {magnitude, graph.Splat(type, HighestValue(type))});

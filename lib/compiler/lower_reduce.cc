@@ -67,8 +67,9 @@ Views LowerReduce(Graph& graph, Views arrays, const Views& starts, const Dimensi
   const size_t rank = arrays[0].sizes.size();
   const Dimensions kept = OtherAxes(rank, axes);
   Views totals;
-  for (const View& start : starts)
+  for (const View& start : starts) {
     totals.push_back(Broadcast(start, Pick(arrays[0].sizes, kept), {}));
+  }
   if (arrays[0].empty()) return totals;
 
   bool stores_first = false;

@@ -8,14 +8,14 @@
 namespace xla_dev::compiler {
 
 // The functions of scalar_math.h, by the types that they take.
-#define XLA_DEV_NUMBER_OPS(X)                                                                  \
-  X(Abs)                                                                                       \
-  X(Add)                                                                                       \
-  X(Divide)                                                                                    \
-  X(Equal)                                                                                     \
-  X(Less)                                                                                      \
-  X(LessOrEqual) X(Maximum) X(Minimum) X(Multiply) X(Negate) X(NotEqual) X(Power) X(Remainder) \
-      X(Sign) X(Subtract)
+#define XLA_DEV_NUMBER_OPS(X) \
+  X(Abs)                      \
+  X(Add)                      \
+  X(Divide)                   \
+  X(Equal)                    \
+  X(Less)                     \
+  X(LessOrEqual)              \
+  X(Maximum) X(Minimum) X(Multiply) X(Negate) X(NotEqual) X(Power) X(Remainder) X(Sign) X(Subtract)
 #define XLA_DEV_INTEGER_OPS(X) \
   X(And) X(Or) X(ShiftLeft) X(ShiftRightArithmetic) X(ShiftRightLogical) X(Xor)
 #define XLA_DEV_FLOAT_OPS(X) \

@@ -14,6 +14,8 @@ namespace {
 
 using enum HloOpcode;
 
+bool Reduces(HloOpcode opcode) { return opcode == kReduce || opcode == kReduceWindow; }
+
 bool ChangesWidth(const HloInstruction& instruction) {
   return ByteWidth(instruction.shape.element_type()) !=
          ByteWidth(instruction.operand_shape(0).element_type());
@@ -24,7 +26,7 @@ bool SuitsAReducer(const HloInstruction& instruction) {
   const HloOpcode opcode = instruction.opcode;
   const auto is_scalar = [](const Shape* node) { return node->rank() == 0; };
   return std::ranges::all_of(instruction.shape.Nodes(), is_scalar) && opcode != kDot &&
-         opcode != kReduce && opcode != kPad;
+         !Reduces(opcode) && opcode != kPad;
 }
 
 // Empty if it can be compiled.
@@ -61,7 +63,7 @@ absl::Status CheckCompilable(const HloModule& module) {
       if (last_uses[instruction.position] == HloComputation::kNeverUsed) continue;
       lacking.insert(WhatIsLacking(instruction, in_reducer));
       for (const HloComputation* callee : instruction.attributes().called) {
-        const Use use(callee, in_reducer || instruction.opcode == kReduce);
+        const Use use(callee, in_reducer || Reduces(instruction.opcode));
         if (seen.insert(use).second) pending.push_back(use);
       }
     }

@@ -66,8 +66,9 @@ Work CountWork(const Schedule& schedule) {
     if (const auto* const loop = std::get_if<Loop>(&step.work)) {
       work.flops += CountFlops(*loop);
       for (const Operation& load : loop->operations) {
-        if (load.kind == Operation::Kind::kLoad)
+        if (load.kind == Operation::Kind::kLoad) {
           reads.Add(step, load.access, loop->sizes, load.type);
+        }
       }
     } else {
       const auto& dot = std::get<MatMul>(step.work);

@@ -6,7 +6,6 @@
 
 #include "base/status.h"
 #include "hlo/limits.h"
-#include "hlo/verifier.h"
 #include "shape/affine.h"
 
 namespace xla_dev::hlo {
@@ -103,12 +102,10 @@ ShapeOr InferSlice(const Shape& operand, const std::vector<SliceRange>& ranges) 
   return Shape::Array(operand.element_type(), sizes);
 }
 
-ShapeOr InferPad(const HloInstruction& pad) {
-  const Shape& operand = pad.operand_shape(0);
-  RETURN_IF_ERROR(CheckOperand(pad, 1, operand.element_type(), {}));
-  RETURN_IF_ERROR(CheckCount("padding", pad.attributes().padding.size(), operand.rank()));
+ShapeOr InferPadded(const Shape& operand, const std::vector<Padding>& padding) {
+  RETURN_IF_ERROR(CheckCount("padding", padding.size(), operand.rank()));
   Dimensions sizes;
-  for (const auto& [low, high, interior] : pad.attributes().padding) {
+  for (const auto& [low, high, interior] : padding) {
     const int64_t size = operand.dimensions()[sizes.size()];
     if (std::min(low, high) < -kLargestArray || std::max(low, high) > kLargestArray ||
         interior < 0 || interior > kLargestArray / std::max<int64_t>(size, 1)) {
@@ -229,10 +226,12 @@ ShapeOr InferFromOperands(const HloInstruction& instruction) {
     case kGather:
       return InferGather(instruction);
     case kPad:
-      return InferPad(instruction);
+      RETURN_IF_ERROR(CheckOperand(instruction, 1, type, {}));
+      return InferPadded(first, attributes.padding);
     case kReshape:
-      if (first.element_count() == written.element_count())
+      if (first.element_count() == written.element_count()) {
         return Shape::Array(type, written.dimensions());
+      }
       return InvalidArgument("{} has {} elements, but {} has {}", Brief(first),
                              first.element_count(), Brief(written), written.element_count());
     case kReverse:
@@ -263,6 +262,29 @@ ShapeOr InferArrayShape(const HloInstruction& instruction) {
     if (instruction.operand_shape(i).is_tuple()) return InvalidArgument("operand {} is a tuple", i);
   }
   return InferFromOperands(instruction);
+}
+
+absl::StatusOr<Dimensions> CountWindows(const Shape& operand, const HloAttributes& attributes) {
+  RETURN_IF_ERROR(CheckCount("window", attributes.window.size(), operand.rank()));
+  ASSIGN_OR_RETURN(const Shape padded, InferPadded(operand, attributes.padding));
+  Dimensions counts;
+  double elements = 8;  // Of the widest type.
+  for (const auto& [size, stride, dilation] : attributes.window) {
+    if (std::min({size, stride, dilation}) < 1 || stride > kLargestArray ||
+        size > kLargestArray / dilation) {
+      return InvalidArgument("the window's size, stride or dilation is out of range");
+    }
+    const int64_t length = padded.dimensions()[counts.size()];
+    const int64_t slack = length - (size - 1) * dilation - 1;
+    counts.push_back(slack < 0 ? 0 : slack / stride + 1);
+    elements *=
+        std::max(static_cast<double>(length),
+                 std::max(1.0, static_cast<double>(counts.back())) * static_cast<double>(size));
+  }
+  if (elements > static_cast<double>(kLargestArray)) {
+    return InvalidArgument("its windows are too large");
+  }
+  return counts;
 }
 
 absl::Status CheckOperand(const HloInstruction& instruction, size_t index, PrimitiveType type,

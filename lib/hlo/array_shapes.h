@@ -12,6 +12,9 @@ namespace xla_dev::hlo {
 // What an operand cannot tell, such as a reshape's dimensions, comes from the written shape.
 absl::StatusOr<Shape> InferArrayShape(const HloInstruction& instruction);
 
+// Along each axis, for a reduce-window.
+absl::StatusOr<Dimensions> CountWindows(const Shape& operand, const HloAttributes& attributes);
+
 absl::Status CheckOperand(const HloInstruction& instruction, size_t index, PrimitiveType type,
                           const Dimensions& sizes);
 

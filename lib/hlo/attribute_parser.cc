@@ -18,8 +18,9 @@ struct Callee {
 };
 struct Branches {};
 struct ComparisonType {};
+struct Window {};
 using Target = std::variant<int64_t*, Dimensions*, Comparison*, std::vector<SliceRange>*,
-                            std::vector<Padding>*, Callee, Branches, ComparisonType>;
+                            std::vector<Padding>*, Callee, Branches, ComparisonType, Window>;
 
 struct Field {
   std::string_view name;
@@ -41,7 +42,9 @@ std::vector<Field> FieldsOf(HloOpcode opcode, HloAttributes& a) {
     case kCall:
       return {{"to_apply", Callee{0}}};
     case kCompare:
-      return {{"direction", &a.direction}, {"type", ComparisonType{}, kOptional}};
+      return {{"direction", &a.direction},
+              {"type", ComparisonType{}, kOptional},
+              {"order", ComparisonType{}, kOptional}};
     case kConditional:
       return {{"branch_computations", Branches{}, kOptional},
               {"true_computation", Callee{0}, kOptional},
@@ -71,6 +74,8 @@ std::vector<Field> FieldsOf(HloOpcode opcode, HloAttributes& a) {
       return {{"padding", &a.padding}};
     case kReduce:
       return {{"dimensions", &a.dimensions}, {"to_apply", Callee{0}}};
+    case kReduceWindow:
+      return {{"window", Window{}, kOptional}, {"to_apply", Callee{0}}};
     case kSlice:
       return {{"slice", &a.slice}};
     case kWhile:
@@ -107,11 +112,15 @@ class ValueReader {
   }
 
   absl::Status operator()(ComparisonType /*type*/) {
-    attributes_.total_order = scanner_.AcceptWord("TOTALORDER");
-    // The others only repeat what the operands' type says.
-    const bool known = attributes_.total_order || scanner_.AcceptWord("FLOAT") ||
-                       scanner_.AcceptWord("SIGNED") || scanner_.AcceptWord("UNSIGNED");
-    return known ? absl::OkStatus() : scanner_.Unexpected("FLOAT, TOTALORDER, SIGNED or UNSIGNED");
+    if (scanner_.AcceptWord("TOTALORDER") || scanner_.AcceptWord("TOTAL")) {
+      attributes_.total_order = true;
+      return absl::OkStatus();
+    }
+    // These only repeat what the operands' type says.
+    for (const char* plain : {"FLOAT", "SIGNED", "UNSIGNED", "PARTIAL"}) {
+      if (scanner_.AcceptWord(plain)) return absl::OkStatus();
+    }
+    return scanner_.Unexpected("FLOAT, TOTALORDER, SIGNED or UNSIGNED");
   }
 
   // "{[0:4], [1:9:2]}".
@@ -137,6 +146,32 @@ class ValueReader {
       RETURN_IF_ERROR((*this)(&padding.high));
       if (Continues("_")) RETURN_IF_ERROR((*this)(&padding.interior));
     } while (Continues("x"));
+    return absl::OkStatus();
+  }
+
+  // "{size=2x3 stride=2x1 pad=0_0x1_1}".
+  absl::Status operator()(Window /*window*/) {
+    RETURN_IF_ERROR(scanner_.Expect("{"));
+    std::vector<WindowAxis>& window = attributes_.window;
+    std::vector<Padding>& padding = attributes_.padding;
+    const auto per_axis = [&](auto& axes, auto field, int64_t less = 0) {
+      for (size_t axis = 0; axis == 0 || Continues("x"); ++axis) {
+        axes.resize(std::max(axes.size(), axis + 1));
+        RETURN_IF_ERROR((*this)(&(axes[axis].*field)));
+        axes[axis].*field = std::max(axes[axis].*field, -less) - less;
+      }
+      return absl::OkStatus();
+    };
+    while (!scanner_.Accept("}")) {
+      RETURN_IF_ERROR(scanner_.Accept("size=")         ? per_axis(window, &WindowAxis::size)
+                      : scanner_.Accept("stride=")     ? per_axis(window, &WindowAxis::stride)
+                      : scanner_.Accept("rhs_dilate=") ? per_axis(window, &WindowAxis::dilation)
+                      : scanner_.Accept("lhs_dilate=") ? per_axis(padding, &Padding::interior, 1)
+                      : scanner_.Accept("pad=")
+                          ? (*this)(&padding)
+                          : scanner_.Unexpected("size, stride, pad or a dilation"));
+    }
+    if (padding.empty()) padding.resize(window.size());
     return absl::OkStatus();
   }
 

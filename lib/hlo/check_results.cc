@@ -42,8 +42,9 @@ absl::StatusOr<Literal> Disturb(const Literal& array, std::mt19937_64& random) {
   ASSIGN_OR_RETURN(Literal disturbed, Literal::Create(array.shape()));
   for (int64_t i = 0; i < array.shape().element_count(); ++i) {
     Bits bits = LoadElement(array.bytes().data(), ByteWidth(type), i);
-    if (std::isnormal(ToDouble(type, bits)))
+    if (std::isnormal(ToDouble(type, bits))) {
       bits ^= IsHalfFloat(type) ? Bits{random() % 8 == 0} : random() % 32;
+    }
     StoreElement(disturbed.bytes().data(), ByteWidth(type), i, bits);
   }
   return disturbed;

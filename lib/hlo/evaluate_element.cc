@@ -155,8 +155,9 @@ bool Holds(Comparison direction, T a, T b) {
 
 bool Compare(const HloAttributes& attributes, PrimitiveType type, Bits a, Bits b) {
   if (!IsFloat(type)) return Holds(attributes.direction, ToInteger(type, a), ToInteger(type, b));
-  if (!attributes.total_order)
+  if (!attributes.total_order) {
     return Holds(attributes.direction, ToDouble(type, a), ToDouble(type, b));
+  }
   const auto rank = [&](Bits bits) {
     const int64_t signed_bits = SignExtend(type, bits);
     return signed_bits < 0 ? signed_bits ^ INT64_MAX : signed_bits;

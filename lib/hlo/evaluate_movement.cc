@@ -59,13 +59,6 @@ void Concatenate(int64_t axis, Operands parts, ArrayRef result) {
   }
 }
 
-void Pad(const HloInstruction& pad, ArrayRef operand, ArrayRef filler, ArrayRef result) {
-  Fetch(filler, {0, Dimensions(result.sizes().size())}, result);
-  const PadWindow window = WindowOf(pad);
-  Copy(window.sizes, operand, StartingAt(operand.positions(), window.starts), result,
-       window.positions);
-}
-
 void Gather(const HloAttributes& attributes, ArrayRef operand, ArrayRef indices, ArrayRef result) {
   const GatherDimensions& axes = attributes.gather;
   Dimensions index_sizes = indices.sizes();
@@ -135,6 +128,14 @@ Affine ViewOf(const HloInstruction& instruction, ArrayRef operand) {
 
 }  // namespace
 
+void EvaluatePad(const std::vector<Padding>& padding, ArrayRef operand, ArrayRef filler,
+                 ArrayRef result) {
+  Fetch(filler, {0, Dimensions(result.sizes().size())}, result);
+  const Padded padded = ApplyPadding(operand.sizes(), padding);
+  Copy(padded.kept_sizes, operand, StartingAt(operand.positions(), padded.kept_starts), result,
+       padded.kept_positions);
+}
+
 void EvaluateMovement(const HloInstruction& instruction, Operands operands, ArrayRef result) {
   const ArrayRef first = operands.front();
   switch (instruction.opcode) {
@@ -153,7 +154,7 @@ void EvaluateMovement(const HloInstruction& instruction, Operands operands, Arra
     case HloOpcode::kGather:
       return Gather(instruction.attributes(), first, operands[1], result);
     case HloOpcode::kPad:
-      return Pad(instruction, first, operands[1], result);
+      return EvaluatePad(instruction.attributes().padding, first, operands[1], result);
     default:
       return Fetch(first, ViewOf(instruction, first), result);
   }

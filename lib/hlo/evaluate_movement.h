@@ -11,4 +11,7 @@ namespace xla_dev::hlo {
 void EvaluateMovement(const HloInstruction& instruction, std::span<const ArrayRef> operands,
                       ArrayRef result);
 
+void EvaluatePad(const std::vector<Padding>& padding, ArrayRef operand, ArrayRef filler,
+                 ArrayRef result);
+
 }  // namespace xla_dev::hlo

@@ -9,6 +9,7 @@
 #include "hlo/evaluate_dot.h"
 #include "hlo/evaluate_element.h"
 #include "hlo/evaluate_movement.h"
+#include "hlo/evaluate_reduce.h"
 #include "hlo/value_tree.h"
 #include "shape/relayout.h"
 
@@ -79,8 +80,9 @@ class Evaluator {
       const size_t here = instruction.position;
       if (last_uses[here] == HloComputation::kNeverUsed) continue;
       operands.clear();
-      for (const HloInstruction* operand : instruction.operands)
+      for (const HloInstruction* operand : instruction.operands) {
         operands.push_back(values[operand->position]);
+      }
       for (const HloInstruction* operand : instruction.operands) {
         if (last_uses[operand->position] == here) values[operand->position] = {};
       }
@@ -110,6 +112,8 @@ class Evaluator {
         return (*operands[0].elements)[instruction.attributes().number];
       case kReduce:
         return Reduce(instruction, operands);
+      case kReduceWindow:
+        return ReduceWindow(instruction, operands);
       case kTuple:
         return Value::Tuple(operands);
       case kWhile:
@@ -127,8 +131,9 @@ class Evaluator {
 
   static std::vector<ArrayRef> AsArrays(const HloInstruction& instruction, const Values& operands) {
     std::vector<ArrayRef> arrays(operands.size());
-    for (size_t i = 0; i < arrays.size(); ++i)
+    for (size_t i = 0; i < arrays.size(); ++i) {
       arrays[i] = {&instruction.operand_shape(i), operands[i].array.get()};
+    }
     return arrays;
   }
 
@@ -149,8 +154,9 @@ class Evaluator {
     } else if (IsElementwise(instruction.opcode)) {
       std::array<Bits, 3> elements{};
       for (int64_t at = 0; at < result.count(); ++at) {
-        for (size_t i = 0; i < operands.size(); ++i)
+        for (size_t i = 0; i < operands.size(); ++i) {
           elements[i] = operands[i].Get(operands[i].count() == 1 ? 0 : at);
+        }
         result.Set(at, EvaluateElement(instruction, elements));
       }
     } else {
@@ -187,84 +193,57 @@ class Evaluator {
 
   absl::StatusOr<Value> Reduce(const HloInstruction& reduce, const Values& operands) {
     const std::vector<ArrayRef> arrays = AsArrays(reduce, operands);
+    return ReduceOver({arrays[0].sizes(), reduce.attributes().dimensions, arrays[0].positions()},
+                      reduce, arrays);
+  }
+
+  absl::StatusOr<Value> ReduceWindow(const HloInstruction& reduce, const Values& operands) {
+    std::vector<ArrayRef> arrays = AsArrays(reduce, operands);
     const size_t count = arrays.size() / 2;
-    const Dimensions kept = OtherAxes(arrays[0].sizes().size(), reduce.attributes().dimensions);
-    const Dimensions folded = OtherAxes(arrays[0].sizes().size(), kept);
-    const Dimensions result_sizes = Pick(arrays[0].sizes(), kept);
-    Values results(count);
+    const Dimensions sizes = ApplyPadding(arrays[0].sizes(), reduce.attributes().padding).sizes;
+    std::vector<std::pair<Shape, Data>> padded(count);
     for (size_t i = 0; i < count; ++i) {
-      ASSIGN_OR_RETURN(results[i].array,
-                       Allocate(Product(result_sizes) * ByteWidth(arrays[i].type())));
+      auto& [shape, data] = padded[i];
+      shape = *Shape::Array(arrays[i].type(), sizes);
+      ASSIGN_OR_RETURN(data, Allocate(shape.byte_size()));
+      EvaluatePad(reduce.attributes().padding, arrays[i], arrays[count + i], {&shape, data.get()});
+      arrays[i] = {&shape, data.get()};
     }
-
-    const Dimensions sizes = Pick(arrays[0].sizes(), folded);
-    Affine run = Along(arrays[0].positions(), folded);
-    std::vector<Bits> totals(count);
-    absl::Status status;
-    ForEachIndex(result_sizes, Along(arrays[0].positions(), kept), RowMajorPositions(result_sizes),
-                 [&](int64_t start, int64_t into) {
-                   run.offset = start;
-                   for (size_t i = 0; i < count; ++i) totals[i] = arrays[count + i].Get(0);
-                   if (status.ok()) status = Fold(reduce.called(), arrays, sizes, run, totals);
-                   for (size_t i = 0; i < count; ++i) {
-                     StoreElement(results[i].array.get(), ByteWidth(arrays[i].type()), into,
-                                  totals[i]);
-                   }
-                 });
-    RETURN_IF_ERROR(status);
-    return count == 1 ? results[0] : Value::Tuple(std::move(results));
+    return ReduceOver(WindowsOf(reduce, sizes), reduce, arrays);
   }
 
-  // Combines `totals` with the elements along `run`, from first to last.
-  absl::Status Fold(const HloComputation& reducer, const std::vector<ArrayRef>& arrays,
-                    const Dimensions& sizes, const Affine& run, std::vector<Bits>& totals) {
-    const auto for_each = [&](const auto& visit) {
-      ForEachIndex(sizes, run, run, [&](int64_t at, int64_t) { visit(at); });
+  absl::StatusOr<Value> ReduceOver(const Windows& windows, const HloInstruction& reduce,
+                                   const std::vector<ArrayRef>& operands) {
+    const std::vector<Shape> shapes = reduce.shape.Leaves();
+    Value::Arrays arrays;
+    std::vector<ArrayRef> results;
+    for (const Shape& shape : shapes) {
+      ASSIGN_OR_RETURN(arrays.emplace_back(), Allocate(shape.byte_size()));
+      results.push_back({&shape, arrays.back().get()});
+    }
+    const auto call = [&](std::span<Bits> scalars) -> absl::Status {
+      std::vector<Bits> before(scalars.begin(), scalars.end());  // A total may be a parameter.
+      Values arguments;
+      for (Bits& scalar : before) arguments.push_back({Borrow(&scalar)});
+      ASSIGN_OR_RETURN(const Value combined, Call(reduce.called(), arguments));
+      for (size_t i = 0; i < shapes.size(); ++i) {
+        const Value& total = combined.elements ? (*combined.elements)[i] : combined;
+        scalars[i] = LoadElement(total.array.get(), ByteWidth(shapes[i].element_type()), 0);
+      }
+      return absl::OkStatus();
     };
-    const std::optional<HloOpcode> simple = reducer.AsSimpleReducer();
-    const PrimitiveType type = arrays[0].type();
-    absl::Status status;
-    if (IsFloat(type) && (simple == kAdd || simple == kMultiply)) {
-      // XLA promises no order, so the reference is the nearest to exact.
-      long double total = ToDouble(type, totals[0]);
-      for_each([&](int64_t at) {
-        const double element = ToDouble(type, arrays[0].Get(at));
-        total = simple == kAdd ? total + element : total * element;
-      });
-      totals[0] = FromDouble(type, static_cast<double>(total));
-    } else if (simple) {
-      for_each([&](int64_t at) {
-        totals[0] = EvaluateElement(*reducer.root, {totals[0], arrays[0].Get(at)});
-      });
-    } else {
-      for_each([&](int64_t at) {
-        if (status.ok()) status = Combine(reducer, arrays, at, totals);
-      });
-    }
-    return status;
-  }
-
-  absl::Status Combine(const HloComputation& reducer, const std::vector<ArrayRef>& arrays,
-                       int64_t at, std::vector<Bits>& totals) {
-    const size_t count = totals.size();
-    std::vector<Bits> scalars = totals;
-    for (size_t i = 0; i < count; ++i) scalars.push_back(arrays[i].Get(at));
-    Values arguments;
-    for (Bits& scalar : scalars) arguments.push_back({Borrow(&scalar)});
-    ASSIGN_OR_RETURN(const Value combined, Call(reducer, arguments));
-    for (size_t i = 0; i < count; ++i) {
-      const Value& total = count == 1 ? combined : (*combined.elements)[i];
-      totals[i] = LoadElement(total.array.get(), ByteWidth(arrays[i].type()), 0);
-    }
-    return absl::OkStatus();
+    RETURN_IF_ERROR(EvaluateReduce(windows, reduce.called(), operands, results, call,
+                                   [&] { return CheckTime(); }));
+    return Value::Of(reduce.shape, arrays);
   }
 
   absl::StatusOr<Data> Allocate(size_t size) {
     const auto bytes = static_cast<int64_t>(size);
     RETURN_IF_ERROR(CheckRoom(bytes));
     auto* const data = new (std::nothrow) std::byte[size];
-    if (data == nullptr)
+    if (data == nullptr) {
       return ResourceExhausted("cannot allocate {} to evaluate", FormatBytes(bytes));
+    }
     used_ += bytes;
     return Data(data, [this, bytes](const std::byte* freed) {
       delete[] freed;

@@ -28,6 +28,13 @@ struct Padding {
   int64_t interior = 0;
 };
 
+// Along one axis of the padded operand.
+struct WindowAxis {
+  int64_t size = 1;
+  int64_t stride = 1;    // From one window to the next.
+  int64_t dilation = 1;  // From one of its elements to the next.
+};
+
 struct DotDimensions {
   Dimensions lhs_batch, lhs_contracting, rhs_batch, rhs_contracting;
 };
@@ -47,6 +54,7 @@ struct HloAttributes {
   bool total_order = false;  // Floats compare by sign and magnitude, NaNs included.
   std::vector<SliceRange> slice;
   std::vector<Padding> padding;
+  std::vector<WindowAxis> window;  // With as many entries in `padding`.
   DotDimensions dot;
   GatherDimensions gather;
   // A loop's condition and body, the branches of a conditional (true before false), or the one that

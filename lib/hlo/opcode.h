@@ -70,6 +70,7 @@ namespace xla_dev {
   X(kPad, "pad", 2, kAll)                                         \
   X(kParameter, "parameter", 0, kAll)                             \
   X(kReduce, "reduce", kVariadic, kAll)                           \
+  X(kReduceWindow, "reduce-window", kVariadic, kAll)              \
   X(kReshape, "reshape", 1, kAll)                                 \
   X(kReverse, "reverse", 1, kAll)                                 \
   X(kSlice, "slice", 1, kAll)                                     \

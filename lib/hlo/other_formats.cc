@@ -12,13 +12,14 @@ namespace {
 
 bool IsBinary(std::string_view contents) {
   return std::ranges::any_of(contents.substr(0, 1024), [](char c) {
-    return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c);
+    return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c) && c != '\033';
   });
 }
 
 std::optional<std::string_view> Recognise(std::string_view contents) {
   Scanner scanner(contents, "");
   if (scanner.AtEnd()) return "empty";
+  if (scanner.AcceptWord("HloModule")) return std::nullopt;
   if (contents.starts_with("ML\xefR")) return "StableHLO in MLIR's bytecode, not HLO text";
   if (contents.starts_with("\x93NUMPY")) return "a NumPy array, not HLO text";
   if (contents.starts_with("\x1f\x8b") || contents.starts_with("PK\x03\x04")) {

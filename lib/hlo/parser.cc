@@ -197,8 +197,14 @@ class Parser {
   }
 
   absl::StatusOr<Shape> NextShape() {
-    return ParseShape(scanner_,
-                      [&](std::string_view what, size_t at) { unknown_types_.emplace(what, at); });
+    const size_t start = scanner_.offset();
+    ASSIGN_OR_RETURN(Shape shape, ParseShape(scanner_, [&](std::string_view what, size_t at) {
+                       unknown_types_.emplace(what, at);
+                     }));
+    if (shape.is_array()) return shape;
+    // Copies of one tuple compare equal at once, however large it is and however often it is
+    // passed.
+    return tuples_.try_emplace(scanner_.Since(start), std::move(shape)).first->second;
   }
 
   absl::Status Repeated(size_t offset, std::string_view name) const {
@@ -226,6 +232,7 @@ class Parser {
   Scanner scanner_;
   std::shared_ptr<HloModule> module_ = std::make_shared<HloModule>();
   ComputationsByName computations_;
+  absl::flat_hash_map<std::string_view, Shape> tuples_;  // By their text.
   Unsupported unknown_opcodes_;
   Unsupported unknown_types_;
   int64_t instructions_ = 0;

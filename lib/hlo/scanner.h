@@ -19,6 +19,7 @@ class Scanner {
   // Of what comes next.
   size_t offset();
   void Rewind(size_t offset) { at_ = offset; }
+  std::string_view Since(size_t offset) const { return text_.substr(offset, at_ - offset); }
   size_t remaining() const { return text_.size() - at_; }
   bool AtEnd() { return offset() == text_.size(); }
 

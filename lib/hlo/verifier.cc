@@ -53,6 +53,10 @@ absl::StatusOr<Shape> InferReduce(const HloInstruction& reduce) {
   const Dimensions& sizes = reduce.operand_shape(0).dimensions();
   const Dimensions& axes = reduce.attributes().dimensions;
   RETURN_IF_ERROR(CheckAxes("dimensions", axes, sizes.size()));
+  Dimensions result_sizes = Pick(sizes, OtherAxes(sizes.size(), axes));
+  if (reduce.opcode == kReduceWindow) {
+    ASSIGN_OR_RETURN(result_sizes, CountWindows(reduce.operand_shape(0), reduce.attributes()));
+  }
   std::vector<Shape> scalars;
   std::vector<Shape> results;
   for (size_t i = 0; i < count; ++i) {
@@ -60,7 +64,7 @@ absl::StatusOr<Shape> InferReduce(const HloInstruction& reduce) {
     RETURN_IF_ERROR(CheckOperand(reduce, i, type, sizes));
     RETURN_IF_ERROR(CheckOperand(reduce, count + i, type, {}));
     scalars.push_back(Scalar(type));
-    results.push_back(*Shape::Array(type, Pick(sizes, OtherAxes(sizes.size(), axes))));
+    results.push_back(*Shape::Array(type, result_sizes));
   }
   std::vector<Shape> pairs = scalars;
   pairs.insert(pairs.end(), scalars.begin(), scalars.end());
@@ -115,6 +119,7 @@ absl::StatusOr<Shape> Infer(const HloInstruction& instruction) {
     case kWhile:
       return InferWhile(instruction);
     case kReduce:
+    case kReduceWindow:
       return InferReduce(instruction);
     default:
       return InferArrayShape(instruction);
@@ -133,12 +138,6 @@ absl::Status Verify(const HloInstruction& instruction) {
   if (inferred.IsCompatibleWith(instruction.shape)) return absl::OkStatus();
   return InvalidArgument("its operands give {}, but its shape is written as {}", Brief(inferred),
                          Brief(instruction.shape));
-}
-
-std::string Brief(const Shape& shape) {
-  constexpr size_t kLongest = 300;
-  const std::string text = shape.ToStringWithoutLayout();
-  return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
 }
 
 }  // namespace xla_dev::hlo

@@ -17,8 +17,9 @@ ClosureKey ClosureStore::Put(Closure closure) {
 absl::StatusOr<Closure> ClosureStore::Take(ClosureKey key) {
   const MutexLock lock(mutex_);
   auto taken = closures_.extract(key);
-  if (taken.empty())
+  if (taken.empty()) {
     return NotFound("nothing is waiting to run under key {}; a key serves once", key);
+  }
   return std::move(taken.mapped());
 }
 

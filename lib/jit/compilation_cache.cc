@@ -67,8 +67,9 @@ std::shared_ptr<CompilationCache::Registered> CompilationCache::Register(Functio
 Outcome CompilationCache::Compile(const std::shared_ptr<Registered>& function,
                                   const DeviceContext& context, std::span<const Argument> arguments,
                                   CompileMode mode) {
-  if (&context.shared().backend != &backend_)
+  if (&context.shared().backend != &backend_) {
     return InvalidArgument("the device is of another backend than the cache");
+  }
   ASSIGN_OR_RETURN(Compiler* const compiler, backend_.compiler(context.shared().metadata.ordinal));
   Signature key(context, arguments);
   key.Append(reinterpret_cast<uintptr_t>(function.get()));

@@ -17,8 +17,9 @@ RunOptions OptionsFor(const DeviceContext& context) {
   RunOptions options{.stream = &context.compute_stream(),
                      .allocator = &shared.allocator,
                      .intra_op_thread_pool = shared.backend.intra_op_thread_pool()};
-  if (shared.metadata.stream_mode == StreamMode::kMulti)
+  if (shared.metadata.stream_mode == StreamMode::kMulti) {
     options.stream_borrower = shared.backend.stream_borrower();
+  }
   return options;
 }
 
@@ -62,8 +63,9 @@ absl::StatusOr<std::shared_ptr<const CompiledFunction>> CompiledFunction::Compil
   ASSIGN_OR_RETURN(compiled->executable_,
                    Executable::Compile(shared.backend, shared.metadata.ordinal, *module, options));
   compiled->may_overwrite_.resize(results.size());
-  for (const Alias alias : compiled->executable_->aliases())
+  for (const Alias alias : compiled->executable_->aliases()) {
     compiled->may_overwrite_[alias.result] = true;
+  }
   return compiled;
 }
 
@@ -85,8 +87,9 @@ absl::StatusOr<OpValues> CompiledFunction::Launch(const DeviceContext& context,
   Regions inputs;
   for (const Argument& argument : arguments) {
     if (!argument.value) continue;
-    if (argument.kind != Argument::Kind::kConstant)
+    if (argument.kind != Argument::Kind::kConstant) {
       RETURN_IF_ERROR(context.BeginRead(*argument.value, stream));
+    }
     inputs.push_back(RegionOf(*argument.value));
   }
   absl::InlinedVector<Tensor, 2> results;

@@ -178,8 +178,9 @@ absl::Status DeviceContext::BeginRead(const Tensor& tensor, Stream& stream) cons
 absl::Status DeviceContext::BeginWrite(const Tensor& tensor, Stream& stream) const {
   RETURN_IF_ERROR(CheckOnThisDevice(tensor));
   if (tensor.empty()) return absl::OkStatus();
-  if (tensor.xla_tensor()->shaped_buffer() != nullptr)
+  if (tensor.xla_tensor()->shaped_buffer() != nullptr) {
     return BufferOf(tensor).WaitForLastUses(stream);
+  }
   // No other stream is using memory that is allocated for this one.
   ASSIGN_OR_RETURN(const Shape stored, StoredShape(tensor.shape()));
   return tensor.xla_tensor()->AllocateShapedBuffer(shared_->backend.transfer_manager(), stored,

@@ -43,8 +43,9 @@ OpValues FunctionBody::Deliver(std::span<const Argument> arguments,
                                std::span<Tensor> results) const {
   OpValues outputs;
   outputs.reserve(results.size() - updates.size() + forwards.size());
-  for (Tensor& result : results.first(results.size() - updates.size()))
+  for (Tensor& result : results.first(results.size() - updates.size())) {
     outputs.emplace_back(std::move(result));
+  }
   for (const auto& [output, input] : forwards) {
     outputs.emplace(outputs.begin() + static_cast<ptrdiff_t>(output), arguments[input].variable);
   }

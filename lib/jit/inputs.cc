@@ -63,8 +63,9 @@ absl::StatusOr<BoundInputs> BoundInputs::Bind(const DeviceContext& context, cons
     Argument& argument = arguments[i];
     if (argument.kind == Kind::kResource) {
       const auto* const variable = std::get_if<std::shared_ptr<Variable>>(&inputs[i]);
-      if (variable == nullptr || !*variable)
+      if (variable == nullptr || !*variable) {
         return InvalidArgument("input {} must be a variable", i);
+      }
       argument.variable = *variable;
       variables.push_back(variable->get());
     } else {

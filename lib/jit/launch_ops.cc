@@ -11,8 +11,9 @@ namespace {
 // The CompileOp's inputs again: its constants, with the RunOp's in between.
 absl::StatusOr<OpValues> WithConstants(const Closure& closure, std::span<const OpValue> inputs) {
   const size_t wanted = closure.arguments.size() - closure.roles.constants.size();
-  if (inputs.size() != wanted)
+  if (inputs.size() != wanted) {
     return InvalidArgument("the run takes {} inputs, not {}", wanted, inputs.size());
+  }
   std::vector<bool> is_constant(closure.arguments.size());
   for (const size_t position : closure.roles.constants) is_constant[position] = true;
   OpValues all;

@@ -24,8 +24,9 @@ struct Spec {
 Spec ParseSpec(const std::string& spec) {
   const size_t equals = spec.find('=');
   std::error_code error;
-  if (equals < spec.find('/') && !fs::exists(spec, error))
+  if (equals < spec.find('/') && !fs::exists(spec, error)) {
     return {spec.substr(0, equals), spec.substr(equals + 1), true};
+  }
   return {fs::path(spec).stem(), spec};
 }
 
@@ -41,8 +42,9 @@ absl::StatusOr<std::vector<Spec>> ParseSpecs(std::span<const std::string> texts)
     spec.label = Printable(spec.label);
   }
   for (const Spec& spec : specs) {
-    if (spec.labelled && spec.label.empty())
+    if (spec.labelled && spec.label.empty()) {
       return InvalidArgument("--hlo takes FILE or LABEL=FILE");
+    }
     if (std::ranges::count(specs, spec.label, &Spec::label) == 1) continue;
     return InvalidArgument("two modules have the label {}; give each its own with --hlo LABEL=FILE",
                            Quote(spec.label));
@@ -75,8 +77,9 @@ absl::StatusOr<std::vector<UserModule>> LoadUserModules(std::span<const std::str
   std::vector<UserModule> modules;
   for (const Spec& spec : parsed) {
     ASSIGN_OR_RETURN(modules.emplace_back(), Load(spec));
-    if (modules.back().steps == 0)
+    if (modules.back().steps == 0) {
       return InvalidArgument("{} has no result to compute", Quote(spec.path));
+    }
   }
   return modules;
 }
@@ -93,8 +96,9 @@ absl::Status ExplainUncompiled(const absl::Status& error) {
 
 int64_t TotalBytes(std::span<const Shape> arrays) {
   int64_t total = 0;
-  for (const Shape& array : arrays)
+  for (const Shape& array : arrays) {
     total = std::min(total + static_cast<int64_t>(array.byte_size()), kMostBytes);
+  }
   return total;
 }
 

@@ -39,8 +39,9 @@ class CompiledModule {
     ASSIGN_OR_RETURN(const Executable* executable, For(execution.stream().executor().ordinal()));
     std::vector<DeviceMemory> arguments;
     std::vector<DeviceMemory> results;
-    for (size_t i = 0; i < module_->entry->parameters.size(); ++i)
+    for (size_t i = 0; i < module_->entry->parameters.size(); ++i) {
       AppendArrays(execution.argument(i), arguments);
+    }
     AppendArrays(execution.result(), results);
     RunOptions options = execution.options();
     options.stream = &execution.stream();

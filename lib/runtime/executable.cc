@@ -113,8 +113,9 @@ absl::Status Executable::LaunchOnLanes(const Regions& regions, const RunOptions&
     for (size_t number = 0; number < schedule_.steps.size(); ++number) {
       const compiler::Step& step = schedule_.steps[number];
       Stream& stream = *lanes[step.lane];
-      for (const size_t earlier : step.waits_for)
+      for (const size_t earlier : step.waits_for) {
         RETURN_IF_ERROR(stream.WaitFor(finished[earlier]));
+      }
       RETURN_IF_ERROR(LaunchStep(number, stream, regions, options));
       if (step.is_awaited) finished[number] = stream.RecordEvent();
     }

@@ -27,8 +27,9 @@ double Tolerance(PrimitiveType type) {
 Deviation FindDeviation(PrimitiveType type, ConstBytes expected, ConstBytes actual,
                         double tolerance, double scale) {
   Deviation deviation;
-  if (expected.empty() || std::memcmp(expected.data(), actual.data(), expected.size()) == 0)
+  if (expected.empty() || std::memcmp(expected.data(), actual.data(), expected.size()) == 0) {
     return deviation;
+  }
   const int width = ByteWidth(type);
   for (int64_t i = 0; i < std::ssize(expected) / width; ++i) {
     const Bits want_bits = LoadElement(expected.data(), width, i);

@@ -99,6 +99,12 @@ std::string Shape::ToStringWithoutLayout() const {
   return fmt::format("({})", absl::StrJoin(elements(), ", ", append));
 }
 
+std::string Brief(const Shape& shape) {
+  constexpr size_t kLongest = 300;
+  const std::string text = shape.ToStringWithoutLayout();
+  return text.size() > kLongest ? text.substr(0, kLongest) + "..." : text;
+}
+
 bool Shape::Matches(const Shape& other, bool with_layout) const {
   if (is_array_ != other.is_array_) return false;
   if (is_array_) {

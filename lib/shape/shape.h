@@ -82,4 +82,7 @@ class Shape {
   std::shared_ptr<const std::vector<Shape>> elements_;
 };
 
+// For a message: without layouts, and cut short if it is a huge tuple.
+std::string Brief(const Shape& shape);
+
 }  // namespace xla_dev

@@ -9,6 +9,8 @@ constexpr const char* kCompileNote = "compile_ns";
 constexpr const char* kFirstRunNote = "first_run_ns";
 constexpr const char* kFlopsNote = "flops_per_second";
 
+constexpr const char* kNotFinite = "share_not_finite";
+
 class ModuleRuns final : public Workload {
  public:
   ModuleRuns(Lab& lab, std::unique_ptr<XlaDevice> device, ModuleRig& rig,
@@ -18,7 +20,8 @@ class ModuleRuns final : public Workload {
   Traits traits() const override {
     return {.bytes_per_operation = rig_.work().bytes,
             .fewest_operations = 2,
-            .derived = {{Number("flops", Unit::kCount, rig_.work().flops)}}};
+            .derived = {{Number("flops", Unit::kCount, rig_.work().flops),
+                         Number(kNotFinite, Unit::kFactor, rig_.ShareNotFinite())}}};
   }
 
   absl::Status TakeTurn(Turn& turn) override {
@@ -103,6 +106,13 @@ std::vector<Statement> ConcludeHlo(const Measured& cases, const DeviceDescriptio
         module, FormatDuration(result->Time()), FormatDuration(Median(compiles)),
         ratio ? fmt::format(", {} as long as a run", FormatTimes(*ratio)) : "");
     statements.push_back({text, ratio, {{"module", module}}});
+    if (const double share = result->params.Find(kNotFinite)->number; share > 0) {
+      statements.push_back(
+          {fmt::format("On random inputs, {} of {}'s outputs are infinite or NaN. Those check "
+                       "little, and real data "
+                       "may run at another speed.",
+                       FormatPercent(share), module)});
+    }
   }
   return statements;
 }

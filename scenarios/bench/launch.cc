@@ -116,9 +116,10 @@ class Launches final : public Workload {
     const std::span<const uint32_t> words = on_host.data<uint32_t>();
     for (size_t i = 0; i < words.size(); ++i) {
       const uint32_t expected = pattern.Word(input + i) + times_x * pattern.Word(i);
-      if (words[i] != expected)
+      if (words[i] != expected) {
         return DataLoss("wrong sum in element {}: expected {:#010x}, found {:#010x}", i, expected,
                         words[i]);
+      }
     }
     return absl::OkStatus();
   }
@@ -162,8 +163,9 @@ std::vector<Params> DefaultCases(const PlanRequest& request) {
                                       Number("variables", Unit::kCount, 1),
                                       Number("shapes", Unit::kCount, shapes)};
   std::vector<Params> cases = {Plainest()};
-  for (size_t axis = changes.size(); axis-- > 0;)
+  for (size_t axis = changes.size(); axis-- > 0;) {
     cases.emplace_back(Plainest()).list[axis] = changes[axis];
+  }
   return cases;
 }
 
@@ -172,8 +174,9 @@ std::vector<Params> ChosenCases(const Choices& choices) {
   for (const Param& cache : choices.Words("cache", {"hit"})) {
     for (const Param& op : choices.Words("op", {"launch"})) {
       for (const Param& variables : choices.Numbers("variables", {0})) {
-        for (const Param& shapes : choices.Numbers("shapes", {1}))
+        for (const Param& shapes : choices.Numbers("shapes", {1})) {
           cases.push_back({{cache, op, variables, shapes}});
+        }
       }
     }
   }
@@ -196,14 +199,16 @@ absl::StatusOr<std::vector<Group>> PlanLaunch(const PlanRequest& request) {
 std::string Difference(const Params& params) {
   std::vector<std::string> parts;
   if (params.word("cache") == "miss") parts.emplace_back("that has to compile");
-  if (params.word("op") == "compile_run")
+  if (params.word("op") == "compile_run") {
     parts.emplace_back("split into a compile op and a run op");
+  }
   if (const int64_t count = params.integer("variables")) {
     parts.push_back(count == 1 ? "that updates a variable"
                                : fmt::format("that updates {} variables", count));
   }
-  if (params.integer("shapes") > 1)
+  if (params.integer("shapes") > 1) {
     parts.push_back(fmt::format("among {} shapes", params.integer("shapes")));
+  }
   return Join(parts, ", ");
 }
 

@@ -10,8 +10,9 @@ absl::StatusOr<std::unique_ptr<ModuleSlots>> ModuleSlots::Create(Lab& /*lab*/, X
   for (int64_t chunk = 0; chunk < kChunksInFlight; ++chunk) {
     Slot& slot = made->slots[chunk];
     ASSIGN_OR_RETURN(slot.device_inputs, rig->Upload(*device, set(chunk + 1)));
-    if (chunk > 0)
+    if (chunk > 0) {
       std::copy_n(made->slots[0].device_inputs.begin(), resident, slot.device_inputs.begin());
+    }
     for (const Tensor& output : rig->outputs(0)) {
       const Shape& shape = output.shape();
       ASSIGN_OR_RETURN(

@@ -1,10 +1,12 @@
 #include "scenarios/bench/module_rig.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "hlo/check_results.h"
 #include "hlo/parser.h"
 #include "shape/closeness.h"
+#include "shape/element.h"
 #include "shape/random_literal.h"
 
 namespace xla_dev {
@@ -34,8 +36,9 @@ absl::StatusOr<std::unique_ptr<ModuleRig>> ModuleRig::Create(Lab& lab, XlaDevice
 absl::Status ModuleRig::MakeSet(XlaDevice& device, const HloModule& module, size_t set,
                                 size_t resident) {
   Tensors& inputs = inputs_[set];
-  if (set > 0)
+  if (set > 0) {
     inputs.assign(inputs_[0].begin(), inputs_[0].begin() + static_cast<ptrdiff_t>(resident));
+  }
   const std::vector<Shape> parameters = module.ParameterArrays();
   for (const Shape& shape : std::span(parameters).subspan(inputs.size())) {
     ASSIGN_OR_RETURN(const Literal random, RandomLiteral(shape, kSets * inputs.size() + set));
@@ -62,6 +65,20 @@ Group ModuleRig::PlanGroup(const UserModule& module, int64_t copies) {
           .user_chose_size = true,
           .long_turn = static_cast<Nanos>(std::min(turn, 1e15)),
           .module = &module};
+}
+
+double ModuleRig::ShareNotFinite() const {
+  int64_t all = 0;
+  int64_t not_finite = 0;
+  for (const Tensor& output : outputs_[0]) {
+    const PrimitiveType type = output.shape().element_type();
+    for (int64_t i = 0; i < output.shape().element_count(); ++i, ++all) {
+      not_finite +=
+          std::isfinite(ToDouble(type, LoadElement(output.bytes().data(), ByteWidth(type), i))) ? 0
+                                                                                                : 1;
+    }
+  }
+  return static_cast<double>(not_finite) / static_cast<double>(all);
 }
 
 absl::StatusOr<OpValues> ModuleRig::Upload(XlaDevice& device, size_t set) const {

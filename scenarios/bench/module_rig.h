@@ -33,6 +33,9 @@ class ModuleRig {
   const Tensors& inputs(size_t set) const { return inputs_[set]; }
   const Tensors& outputs(size_t set) const { return outputs_[set]; }
 
+  // Of the first set's output elements.
+  double ShareNotFinite() const;
+
   absl::StatusOr<OpValues> Upload(XlaDevice& device, size_t set) const;
 
   // DataLoss unless these are the set's outputs.

@@ -70,8 +70,9 @@ class ModuleStreams final : public Workload {
       outputs.clear();
       ASSIGN_OR_RETURN(outputs, slots_.rig.launch().Compute(*device_, slot.device_inputs));
     } else {
-      for (size_t i = 0; i < outputs.size(); ++i)
+      for (size_t i = 0; i < outputs.size(); ++i) {
         RETURN_IF_ERROR(stream.CopyToHost(memory(outputs[i]), slot.host_outputs[i].bytes()));
+      }
     }
     return absl::OkStatus();
   }
@@ -84,8 +85,9 @@ class ModuleStreams final : public Workload {
 
 absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request) {
   for (const char* axis : {"upload", "download", "compute", "compute_ratio", "multiply_adds"}) {
-    if (request.choices.IsSet(axis))
+    if (request.choices.IsSet(axis)) {
       return InvalidArgument("the module given with --hlo decides {}, so it cannot be set", axis);
+    }
   }
   std::vector<Group> groups;
   for (const UserModule& module : request.modules) {

@@ -23,6 +23,13 @@ def test_a_module_is_timed_and_becomes_the_kernel_of_streams(tool, fake):
         assert {row["params"]["mode"] for row in rows} == {"single", "multi"}
 
 
+def test_outputs_that_check_little_are_pointed_out(tool):
+    (tool.folder / "m.hlo").write_text("m { x = f32[1000] parameter(0)  y = f32[1000] log(x) }")
+    report = tool.report("hlo --hlo m.hlo")
+    assert repetitions(report)[0]["params"]["share_not_finite"] == pytest.approx(0.5, abs=0.1)
+    assert any("infinite or NaN" in note["text"] for note in report["notes"])
+
+
 def test_labels_are_stems_or_folders_or_given(tool):
     label = 'a "b" <c>'
     modules = ["--hlo", module("t1_add"), "--hlo", module("t1_scalar_and_empty")]

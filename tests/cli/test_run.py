@@ -116,6 +116,7 @@ def test_a_hundred_thousand_instructions_run(tool):
         ([inputs("t1_add")[1]], "a NumPy array"),
         (["missing.hlo"], "cannot read 'missing.hlo': No such file"),
         (["."], "Is a directory"),
+        ([module("t2_gelu"), "--input", "/dev/zero"], "larger than the limit"),
         ([module("t1_add"), "--seed", "-1"], "--seed"),
         ([module("t1_add"), "--device", "all"], "one --device"),
         ([module("t1_add"), "--output-dir", module("t1_add")], "cannot make the folder"),

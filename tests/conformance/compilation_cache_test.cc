@@ -84,8 +84,9 @@ TEST_F(CompilationCacheTest, ManyThreadsCompileOneKeyOnceAndOtherKeysDoNotWait) 
   const OpValues one = {OnDevice({1})};
   {
     std::vector<std::jthread> threads;
-    for (int i = 0; i < 4; ++i)
+    for (int i = 0; i < 4; ++i) {
       threads.emplace_back([&] { EXPECT_OK(launch.Compute(device(), one)); });
+    }
     started.get_future().wait();
     EXPECT_OK(launch.Compute(device(), OpValues{OnDevice({1, 2})}));
     release.set_value();

@@ -153,9 +153,10 @@ TEST_F(CompilerTest, IndependentBranchesMeetAgainOnSeveralStreams) {
 
 TEST_F(CompilerTest, SplitsAChainThatIsTooLongForOneKernel) {
   std::string text = "main { v0 = u32[100] parameter(0)\n";
-  for (int i = 1; i <= 600; ++i)
+  for (int i = 1; i <= 600; ++i) {
     text +=
         fmt::format("v{} = u32[100] {}(v{}, v{})\n", i, i % 2 == 0 ? "xor" : "add", i - 1, i / 2);
+  }
   EXPECT_TRUE(CompiledMatchesEvaluated(*MakeDevice(), text + "}"));
 }
 
@@ -171,8 +172,9 @@ TEST_F(CompilerTest, HonoursHowTheDeviceStoresTensors) {
   };
   for (const ShapeRepresentationFn& store : {ShapeRepresentationFn(column_major), {in_pairs}}) {
     const auto device = MakeDevice({.shape_representation_fn = store});
-    for (int seed = 0; seed < (on_host() ? 30 : 1); ++seed)
+    for (int seed = 0; seed < (on_host() ? 30 : 1); ++seed) {
       EXPECT_TRUE(CompiledMatchesEvaluated(*device, RandomProgram(seed, 15), seed));
+    }
   }
 }
 

@@ -245,8 +245,9 @@ TEST_F(LaunchTest, WhatTheCompilerLacksIsAnErrorOnlyWhereCompilingIsAMust) {
   CompileOp lazy(cache(), function);
   EXPECT_FALSE(Must(lazy.Compute(device(), inputs)).compiled);
   EXPECT_ERROR(lazy.gave_up_because(), kUnimplemented, "dynamic-slice");
-  for (int i = 0; i < 3; ++i)
+  for (int i = 0; i < 3; ++i) {
     EXPECT_FALSE(Must(lazy.Compute(device(), OpValues{OnDevice({1, 2, 3})})).compiled);
+  }
   EXPECT_EQ(builds(), 1);
 
   EXPECT_ERROR(CompileOp(cache(), function, {}, /*must_compile=*/true).Compute(device(), inputs),

@@ -111,8 +111,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   launch.work = [=, in_use = function->module->in_use] {
     if (fault != CUDA_SUCCESS) return fault;
     const CpuKernel::Outcome outcome = kernel.run(grid_x, block_x, arguments.data());
-    if (outcome == CpuKernel::Outcome::kDiverged)
+    if (outcome == CpuKernel::Outcome::kDiverged) {
       Breach("some threads of a block missed a barrier");
+    }
     for (const Allocation* allocation : touched) allocation->CheckGuards();
     return outcome == CpuKernel::Outcome::kDone ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_FAILED;
   };

@@ -66,18 +66,20 @@ template <auto kKernel, typename... Parameters, unsigned... kIndex>
 fake_cuda::CpuKernel Wrap(const char* name, void (* /*signature*/)(Parameters...),
                           std::integer_sequence<unsigned, kIndex...> /*indices*/) {
   static constexpr bool kIsPointer[] = {std::is_pointer_v<Parameters>..., false};
-  return {name, sizeof...(Parameters), kIsPointer,
-          [](unsigned blocks, unsigned threads, [[maybe_unused]] const uint64_t* arguments) {
-            using enum fake_cuda::CpuKernel::Outcome;
-            gridDim.x = blocks;
-            blockDim.x = threads;
-            trapped = false;
-            for (blockIdx.x = blocks; blockIdx.x-- > 0;) {
-              if (!RunBlock([&] { kKernel(__builtin_bit_cast(Parameters, arguments[kIndex])...); }))
-                return kDiverged;
-            }
-            return trapped ? kTrapped : kDone;
-          }};
+  return {
+      name, sizeof...(Parameters), kIsPointer,
+      [](unsigned blocks, unsigned threads, [[maybe_unused]] const uint64_t* arguments) {
+        using enum fake_cuda::CpuKernel::Outcome;
+        gridDim.x = blocks;
+        blockDim.x = threads;
+        trapped = false;
+        for (blockIdx.x = blocks; blockIdx.x-- > 0;) {
+          if (!RunBlock([&] { kKernel(__builtin_bit_cast(Parameters, arguments[kIndex])...); })) {
+            return kDiverged;
+          }
+        }
+        return trapped ? kTrapped : kDone;
+      }};
 }
 
 template <typename... Parameters>

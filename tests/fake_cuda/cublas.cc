@@ -55,8 +55,9 @@ void Multiply(const Matrices& a, const Matrices& b, const Matrices& c, int batch
     const int64_t row = i % m;
     const int64_t column = i / m % n;
     T sum = 0;
-    for (int d = 0; d < k; ++d)
+    for (int d = 0; d < k; ++d) {
       sum += static_cast<T>(a.Get(batch, row, d) * b.Get(batch, d, column));
+    }
     reinterpret_cast<T*>(c.place.data)[c.Position(batch, row, column)] = sum;
   }
 }
@@ -78,8 +79,9 @@ cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
 
 cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
   const Call call(Call::kContext);
-  if (handle->context != &call.context())
+  if (handle->context != &call.context()) {
     Breach("a cuBLAS handle was destroyed in another context");
+  }
   call.context().handles -= 1;
   delete handle;
   return CUBLAS_STATUS_SUCCESS;
@@ -104,8 +106,9 @@ cublasStatus_t cublasGemmStridedBatchedEx(
       compute_type == CUBLAS_COMPUTE_64F && a_type == CUDA_R_64F && c_type == CUDA_R_64F;
   const bool floats = compute_type == CUBLAS_COMPUTE_32F && c_type == CUDA_R_32F &&
                       (a_type == CUDA_R_32F || a_type == CUDA_R_16F || a_type == CUDA_R_16BF);
-  if (a_type != b_type || !(doubles || floats) || algorithm != CUBLAS_GEMM_DEFAULT)
+  if (a_type != b_type || !(doubles || floats) || algorithm != CUBLAS_GEMM_DEFAULT) {
     return CUBLAS_STATUS_NOT_SUPPORTED;
+  }
   if (doubles ? !Is(alpha, 1.0) || !Is(beta, 0.0) : !Is(alpha, 1.0F) || !Is(beta, 0.0F)) {
     Breach("only products with alpha 1 and beta 0 are faked");
   }

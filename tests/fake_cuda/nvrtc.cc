@@ -39,8 +39,9 @@ std::vector<int> Architectures() {
   REAL(nvrtcGetNumSupportedArchs)(&count);
   std::vector<int> all(count);
   REAL(nvrtcGetSupportedArchs)(all.data());
-  if (Settings::FromEnvironment().Has("old_nvrtc", 0))
+  if (Settings::FromEnvironment().Has("old_nvrtc", 0)) {
     std::erase_if(all, [](int one) { return one >= kCapability; });
+  }
   return all;
 }
 

@@ -47,8 +47,9 @@ class LaunchTest : public XlaDeviceTest {
             .build = [=, this](std::span<const Argument> arguments) {
               builds_ += 1;
               std::string text;
-              for (const char c : instructions)
+              for (const char c : instructions) {
                 text += c == 'T' ? arguments[0].value->shape().ToString() : std::string(1, c);
+              }
               return FunctionBody{MustParse("main { " + text + " }"), updates};
             }};
   }

@@ -32,8 +32,9 @@ std::vector<Bits> AwkwardValues(PrimitiveType type) {
   std::vector<Bits> values = {LowestValue(type), HighestValue(type)};
   if (!IsFloat(type)) {
     for (const int64_t number :
-         {0, 1, 2, 3, 7, 8, 15, 16, 31, 32, 63, 64, 100, 16777217, -1, -2, -7})
+         {0, 1, 2, 3, 7, 8, 15, 16, 31, 32, 63, 64, 100, 16777217, -1, -2, -7}) {
       values.push_back(FromInteger(type, number));
+    }
     return values;
   }
   values.insert(values.end(), {1, HighestValue(type) - 1});  // The least and the greatest.
@@ -90,18 +91,21 @@ Literals RandomArguments(const HloModule& module, uint64_t seed) {
 testing::AssertionResult AreClose(const Literals& expected,
                                   const absl::StatusOr<Literals>& actual) {
   if (!actual.ok()) return testing::AssertionFailure() << actual.status();
-  if (actual->size() != expected.size())
+  if (actual->size() != expected.size()) {
     return testing::AssertionFailure() << actual->size() << " results";
+  }
   for (size_t i = 0; i < expected.size(); ++i) {
     const Shape& shape = expected[i].shape();
-    if (shape != (*actual)[i].shape())
+    if (shape != (*actual)[i].shape()) {
       return testing::AssertionFailure()
              << "result " << i << " is " << (*actual)[i].shape().ToString();
+    }
     const Deviation deviation =
         FindDeviation(shape.element_type(), expected[i].bytes(), (*actual)[i].bytes(),
                       Tolerance(shape.element_type()));
-    if (deviation.count > 0)
+    if (deviation.count > 0) {
       return testing::AssertionFailure() << "result " << i << ": " << deviation.first;
+    }
   }
   return testing::AssertionSuccess();
 }
@@ -151,8 +155,9 @@ testing::AssertionResult ElementwiseMatchesEvaluated(XlaDevice& device, Primitiv
   };
   for (auto opcode = HloOpcode{}; IsElementwise(opcode);
        opcode = static_cast<HloOpcode>(static_cast<int>(opcode) + 1)) {
-    if (!TakesType(opcode, type) || OperandCount(opcode) == 3 || opcode == HloOpcode::kCompare)
+    if (!TakesType(opcode, type) || OperandCount(opcode) == 3 || opcode == HloOpcode::kCompare) {
       continue;
+    }
     add(opcode == HloOpcode::kIsFinite ? PrimitiveType::kPred : type,
         fmt::format("{}({})", OpcodeName(opcode), OperandCount(opcode) == 1 ? "x" : "x, y"));
   }
@@ -160,8 +165,9 @@ testing::AssertionResult ElementwiseMatchesEvaluated(XlaDevice& device, Primitiv
        {"EQ", "NE", "LT", "LE", "GT", "GE", "LT, type=TOTALORDER", "EQ, type=TOTALORDER"}) {
     add(PrimitiveType::kPred, fmt::format("compare(x, y), direction={}", direction));
   }
-  for (int to = 0; to <= static_cast<int>(PrimitiveType::kF64); ++to)
+  for (int to = 0; to <= static_cast<int>(PrimitiveType::kF64); ++to) {
     add(static_cast<PrimitiveType>(to), "convert(x)");
+  }
   return MatchesOn(
       device, fmt::format("{}all = ({}) tuple({})\n}}", text, Join(shapes, ","), Join(names, ",")),
       arguments);

@@ -1,6 +1,7 @@
 #include "tests/support/random_program.h"
 
 #include <algorithm>
+#include <array>
 #include <random>
 #include <vector>
 
@@ -70,8 +71,9 @@ class Writer {
 
   Dimensions AnySizes() {
     Dimensions sizes;
-    for (int64_t left = OneOf({0, 1, 2, 2, 2, 3, 3, 4}); left > 0; --left)
+    for (int64_t left = OneOf({0, 1, 2, 2, 2, 3, 3, 4}); left > 0; --left) {
       sizes.push_back(AnySize(RoomBeside(sizes)));
+    }
     return sizes;
   }
 
@@ -128,8 +130,9 @@ class Writer {
                     List(axes));
       }
     }
-    if (!sizes.empty() && Below(4) == 0)
+    if (!sizes.empty() && Below(4) == 0) {
       return As(type, Emit(kS32, sizes, "iota(), iota_dimension={}", Below(std::ssize(sizes))));
+    }
     return Below(4) == 0 ? Splat(type, sizes, Below(9)) : Parameter(type, sizes);
   }
 
@@ -149,7 +152,7 @@ class Writer {
         OneOf({&Writer::Elementwise, &Writer::Elementwise, &Writer::Elementwise, &Writer::Choose,
                &Writer::Convert, &Writer::Broadcast, &Writer::Transpose, &Writer::Reshape,
                &Writer::Slice, &Writer::Concatenate, &Writer::Pad, &Writer::Reduce,
-               &Writer::Normalise, &Writer::ArgMax, &Writer::Dot});
+               &Writer::Normalise, &Writer::ArgMax, &Writer::Pool, &Writer::Dot});
     pool_.push_back((this->*make)(x));
   }
 
@@ -184,8 +187,9 @@ class Writer {
 
   Value Choose(const Value& x) {
     const Value y = Like(x.type, x.sizes);
-    if (Below(3) == 0)
+    if (Below(3) == 0) {
       return Emit(x.type, x.sizes, "clamp({}, {}, {})", Like(x.type, {}).name, x.name, y.name);
+    }
     const Value test = Emit(kPred, x.sizes, "compare({}, {}), direction={}", x.name, y.name,
                             OneOf({"EQ", "NE", "LT", "LE", "GT", "GE"}));
     return Emit(x.type, x.sizes, "select({}, {}, {})", test.name, Like(x.type, x.sizes).name,
@@ -204,9 +208,10 @@ class Writer {
   }
 
   Value Transpose(const Value& x) {
-    if (Below(3) == 0)
+    if (Below(3) == 0) {
       return Emit(x.type, x.sizes, "reverse({}), dimensions={{{}}}", x.name,
                   List(SomeAxes(x.rank())));
+    }
     const Dimensions order = Shuffled(x.rank());
     return Emit(x.type, Pick(x.sizes, order), "transpose({}), dimensions={{{}}}", x.name,
                 List(order));
@@ -261,23 +266,51 @@ class Writer {
                 absl::StrJoin(paddings, "x"));
   }
 
+  std::string Reducer(PrimitiveType type, std::string_view opcode) {
+    std::string name = fmt::format("r{}", count_++);
+    callees_ += fmt::format(
+        "{0} {{ a = {1}[] parameter(0)  b = {1}[] parameter(1)  c = {1}[] {2}(a, b) }}\n", name,
+        TypeName(type), opcode);
+    return name;
+  }
+
   Value ReduceOver(const Value& x, const Dimensions& axes) {
     const std::string_view opcode =
         IsFloat(x.type) ? OneOf({"add", "add", "maximum", "minimum"})
                         : OneOf({"add", "multiply", "maximum", "minimum", "and", "or", "xor"});
-    const int reducer = count_++;
-    callees_ += fmt::format(
-        "r{0} {{\n  a = {1}[] parameter(0)\n  b = {1}[] parameter(1)\n  c = {1}[] {2}(a, b)\n}}\n",
-        reducer, TypeName(x.type), opcode);
     const Dimensions sizes = Pick(x.sizes, OtherAxes(x.rank(), axes));
-    const Value total = Emit(x.type, sizes, "reduce({}, {}), dimensions={{{}}}, to_apply=r{}",
+    const Value total = Emit(x.type, sizes, "reduce({}, {}), dimensions={{{}}}, to_apply={}",
                              (opcode == "add" ? SmallWhole(x) : x).name,
-                             Splat(x.type, {}, Below(2)).name, List(axes), reducer);
+                             Splat(x.type, {}, Below(2)).name, List(axes), Reducer(x.type, opcode));
     // Which zero a maximum gives depends on the order.
     return Emit(x.type, sizes, "add({}, {})", total.name, Splat(x.type, sizes, 0).name);
   }
 
   Value Reduce(const Value& x) { return ReduceOver(x, SomeAxes(x.rank())); }
+
+  Value Pool(const Value& x) {
+    Dimensions counts;
+    std::array<std::vector<std::string>, 5> fields;
+    for (const int64_t length : x.sizes) {
+      const int64_t size = OneOf({1, 1, 2, 3, 17}), stride = OneOf({int64_t{1}, size}),
+                    low = Below(3), high = Below(2);
+      const int64_t spread = OneOf({1, 1, 1, 2}), dilation = OneOf({1, 1, 2});
+      const int64_t slack =
+          low + high + std::max<int64_t>((length - 1) * spread + 1, 0) - (size - 1) * dilation - 1;
+      counts.push_back(slack < 0 ? 0 : slack / stride + 1);
+      const std::array values = {std::to_string(size), std::to_string(stride),
+                                 fmt::format("{}_{}", low, high), std::to_string(spread),
+                                 std::to_string(dilation)};
+      for (size_t i = 0; i < values.size(); ++i) fields[i].push_back(values[i]);
+    }
+    if (x.rank() == 0 || x.rank() > 3 || RoomBeside(counts) == 0) return x;
+    const auto field = [&](size_t i) { return absl::StrJoin(fields[i], "x"); };
+    return Emit(kS32, counts,
+                "reduce-window({}, {}), window={{size={} stride={} pad={} lhs_dilate={} "
+                "rhs_dilate={}}}, to_apply={}",
+                As(kS32, x).name, Splat(kS32, {}, 0).name, field(0), field(1), field(2), field(3),
+                field(4), Reducer(kS32, OneOf({"add", "maximum"})));
+  }
 
   // As a softmax or a layer norm does.
   Value Normalise(const Value& x) {

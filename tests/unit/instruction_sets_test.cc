@@ -21,8 +21,9 @@ TEST(InstructionSetsTest, EveryLesserOneGivesTheSameResults) {
          {PrimitiveType::kF32, PrimitiveType::kF64, PrimitiveType::kS32}) {
       EXPECT_TRUE(ElementwiseMatchesEvaluated(*device, type));
     }
-    for (int seed = 0; seed < 20; ++seed)
+    for (int seed = 0; seed < 20; ++seed) {
       EXPECT_TRUE(CompiledMatchesEvaluated(*device, RandomProgram(seed, 30), seed));
+    }
   }
 }
 

@@ -35,8 +35,9 @@ struct Operand {
 
 std::optional<Operand> Describe(const compiler::Access& access, int64_t rows, int64_t columns) {
   const Dimensions& strides = access.positions.strides;
-  if (std::ranges::min(strides) < 0 || std::max(strides[1], strides[2]) > INT32_MAX)
+  if (std::ranges::min(strides) < 0 || std::max(strides[1], strides[2]) > INT32_MAX) {
     return std::nullopt;
+  }
   if (strides[2] == 1 && strides[1] >= columns) return Operand{0, static_cast<int>(strides[1])};
   if (strides[1] == 1 && strides[2] >= rows) return Operand{1, static_cast<int>(strides[2])};
   return std::nullopt;
@@ -58,8 +59,9 @@ absl::StatusOr<std::unique_ptr<Cublas>> Cublas::Load(Context& context, int capab
   Handle handle = nullptr;
   const int result = cublas->create_(&handle);
   // A passing shortage must not make every later product slow.
-  if (result == kAllocationFailed)
+  if (result == kAllocationFailed) {
     return ResourceExhausted("there is no memory left to start cuBLAS");
+  }
   if (result != 0) return nullptr;
   cublas->handle_ = handle;
   return cublas;

@@ -71,8 +71,9 @@ inline void TiledMatMul(const Element* lhs, Strides left, const Element* rhs, St
     __syncthreads();
     for (int d = 0; d < kDepth; ++d) {
       for (int i = 0; i < kEach; ++i) {
-        for (int j = 0; j < kEach; ++j)
+        for (int j = 0; j < kEach; ++j) {
           sums[i][j] = fma(a[d][i * kSide + y], b[d][j * kSide + x], sums[i][j]);
+        }
       }
     }
     __syncthreads();

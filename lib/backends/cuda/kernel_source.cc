@@ -121,12 +121,15 @@ class LoopWriter {
   }
 
   std::string Expression(const Operation& operation) {
-    if (operation.kind == Operation::Kind::kImmediate)
+    if (operation.kind == Operation::Kind::kImmediate) {
       return Immediate(operation.type, operation.bits);
-    if (operation.kind == Operation::Kind::kPosition)
+    }
+    if (operation.kind == Operation::Kind::kPosition) {
       return Position(operation.access, operation.level);
-    if (operation.kind == Operation::Kind::kLoad)
+    }
+    if (operation.kind == Operation::Kind::kLoad) {
       return Element(operation.access, operation.level, operation.type);
+    }
     std::vector<std::string> operands;
     for (const size_t operand : operation.operands) operands.push_back(Value(operand));
     const bool names_type =
@@ -155,8 +158,9 @@ class LoopWriter {
     std::string sum = fmt::format("Index({})", access.positions.offset);
     for (size_t axis = 0; axis < loop_.sizes.size(); ++axis) {
       const int64_t stride = access.positions.strides[axis];
-      if (stride != 0)
+      if (stride != 0) {
         sum += fmt::format(" + i{}[{}] * Index({})", axis, IsPerSlot(level) ? 'k' : '0', stride);
+      }
     }
     return sum;
   }
@@ -199,8 +203,9 @@ KernelSource WriteMatMul(const compiler::Step& step, const compiler::MatMul& mat
 }  // namespace
 
 KernelSource WriteKernel(const compiler::Step& step) {
-  if (const auto* const loop = std::get_if<compiler::Loop>(&step.work))
+  if (const auto* const loop = std::get_if<compiler::Loop>(&step.work)) {
     return LoopWriter(step, *loop).Write();
+  }
   return WriteMatMul(step, std::get<compiler::MatMul>(step.work));
 }
 

@@ -13,8 +13,9 @@ namespace xla_dev::cuda {
 absl::StatusOr<Nvrtc> Nvrtc::Load(int driver_version, int capability) {
   const absl::StatusOr<SharedLibrary> library =
       SharedLibrary::OpenFromToolkit("libnvrtc.so", driver_version);
-  if (!library.ok())
+  if (!library.ok()) {
     return Unimplemented("compiling for CUDA needs NVRTC, and {}", Message(library.status()));
+  }
   Nvrtc nvrtc;
   Functions& functions = nvrtc.functions_;
   int major = 0;

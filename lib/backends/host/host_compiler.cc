@@ -17,8 +17,9 @@ using Program = std::variant<TileProgram, compiler::MatMul>;
 void RunStep(const uint64_t* arguments) {
   const Program& program = *HostPointer<const Program>(arguments[0]);
   auto* const pool = HostPointer<ThreadPool>(arguments[1]);
-  if (const auto* const tiles = std::get_if<TileProgram>(&program))
+  if (const auto* const tiles = std::get_if<TileProgram>(&program)) {
     return RunTiles(*tiles, arguments + 2, pool);
+  }
   RunMatMul(std::get<compiler::MatMul>(program), arguments + 2, pool);
 }
 

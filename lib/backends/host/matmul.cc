@@ -123,8 +123,9 @@ void MultiplyInto(const T* left, const T* right, int64_t depth, Matrix<T> result
   MultiplyPanels(left, right, depth, whole.data(), kPanelColumns<T>, /*adds=*/false);
   for (int64_t row = 0; row < extent.rows; ++row) {
     T* const line = result.From(row, 0).data;
-    for (int64_t i = 0; i < extent.columns; ++i)
+    for (int64_t i = 0; i < extent.columns; ++i) {
       line[i] = (adds ? line[i] : 0) + whole[row * kPanelColumns<T> + i];
+    }
   }
 }
 

@@ -85,8 +85,9 @@ class Interpreter {
     if (shares_left_ == 0) return;
     --shares_left_;
     for (auto& [address, lines] : ahead_) {
-      for (int64_t i = 0; i < lines; ++i, address += kLine)
+      for (int64_t i = 0; i < lines; ++i, address += kLine) {
         __builtin_prefetch(HostPointer<void>(address), 0, 2);
+      }
     }
   }
 
@@ -96,8 +97,9 @@ class Interpreter {
     const int width = instruction.width;
     Patch own = {scratch_ + instruction.room, extent.columns, 1};
     std::array<const void*, 3> operands{};
-    for (size_t i = 0; i < instruction.operands.size(); ++i)
+    for (size_t i = 0; i < instruction.operands.size(); ++i) {
       operands[i] = values_[instruction.operands[i]];
+    }
 
     switch (instruction.kind) {
       case Kind::kLoad:
@@ -111,16 +113,18 @@ class Interpreter {
         WritePositions(instruction, own.data, extent);
         break;
       case Kind::kImmediate:
-        for (int64_t row = 0; row < extent.rows; ++row)
+        for (int64_t row = 0; row < extent.rows; ++row) {
           StoreElement(own.data, width, row, instruction.bits);
+        }
         break;
       case Kind::kSpread:
         MoveTile({values_[instruction.operands[0]], 1, 0}, own, extent, width);
         break;
       case Kind::kMap:
         Prefetch();
-        if (instruction.access && IsContiguous(MemoryOf(instruction), extent))
+        if (instruction.access && IsContiguous(MemoryOf(instruction), extent)) {
           own = MemoryOf(instruction);
+        }
         instruction.map(own.data, operands.data(), extent.rows * extent.columns);
         break;
       case Kind::kReduce:
@@ -129,16 +133,18 @@ class Interpreter {
         break;
       case Kind::kStore:
         own.data = values_[instruction.operands[0]];
-        if (const Patch memory = MemoryOf(instruction); memory.data != own.data)
+        if (const Patch memory = MemoryOf(instruction); memory.data != own.data) {
           MoveTile(own, memory, extent, width);
+        }
     }
     values_[number] = own.data;
   }
 
   int64_t CornerOf(const Affine& positions) const {
     int64_t position = positions.offset;
-    for (size_t axis = 0; axis < corner_.size(); ++axis)
+    for (size_t axis = 0; axis < corner_.size(); ++axis) {
       position += corner_[axis] * positions.strides[axis];
+    }
     return position;
   }
 

@@ -25,8 +25,9 @@ void Move(Patch from, Patch to, Extent extent) {
     } else if (to.column_stride == 1 && from.column_stride == 1 && extent.columns > kShortRow) {
       std::memcpy(target, source, extent.columns * sizeof(T));
     } else {
-      for (int64_t i = 0; i < extent.columns; ++i)
+      for (int64_t i = 0; i < extent.columns; ++i) {
         target[i * to.column_stride] = source[i * from.column_stride];
+      }
     }
   }
 }

@@ -93,8 +93,9 @@ class Translator {
   void SpreadUniforms() {
     for (const Operation& operation : loop_.operations) {
       for (const size_t operand : operation.operands) {
-        if (loop_.operations[operand].level == Level::kUniform)
+        if (loop_.operations[operand].level == Level::kUniform) {
           ValueOf(operand, WantsElements(operation));
+        }
       }
     }
   }
@@ -184,8 +185,9 @@ class Translator {
       const auto strides = instruction.access->positions.strides.rbegin();
       const bool in_parts =
           program_.tile_rows == 1 && program_.tile_columns < program_.sizes.back();
-      if (strides[0] == 1 && (in_parts || strides[1] == program_.tile_columns))
+      if (strides[0] == 1 && (in_parts || strides[1] == program_.tile_columns)) {
         program_.streamed.push_back(i);
+      }
     }
     program_.computing = std::max<int64_t>(computing, 1);
   }

@@ -117,8 +117,9 @@ void MapWholeVectors(const T* from, T* to, size_t count) {
   for (size_t at = 0; at < count; at += hn::Lanes(tag)) {
     const auto x = hn::LoadU(tag, from + at);
     auto in_range = hn::Le(x, All(Function::kHighest));
-    if constexpr (Function::kLowest > -kInfinity<T>)
+    if constexpr (Function::kLowest > -kInfinity<T>) {
       in_range = hn::And(in_range, hn::Ge(x, All(Function::kLowest)));
+    }
     hn::StoreU(Function::Many(x), tag, to + at);
     if (HWY_LIKELY(hn::AllTrue(tag, in_range))) continue;
     std::array<T, hn::MaxLanes(tag)> kept;  // `from` may have been overwritten.

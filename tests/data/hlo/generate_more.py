@@ -119,12 +119,20 @@ def t3_noisy_recurrence(key, weights, xs):
     return lax.scan(step, jax.random.normal(key, (8,)), (xs, keep))
 
 
+@case(normal(2, 9, 11), whole(-9, 9, 100, 70))
+def t2_windows(x, n):
+    pooled = lax.reduce_window(x, -np.inf, lax.max, (1, 3, 2), (1, 2, 2), "SAME")
+    spread = lax.reduce_window(x, 0.0, lax.add, (1, 2, 3), (1, 1, 2), "VALID", (1, 2, 1), (1, 1, 2))
+    return pooled, spread, x.cumsum(1), n.sum(), n.max(0)
+
+
 def main():
     jax.config.update("jax_platforms", "cpu")
     root = Path(__file__).with_name("cases")
     for name, (function, args) in CASES.items():
         write_case(root / name, function, args, optimised=False)
-    write_case(root / "opt_stencils", *CASES["t2_stencils"], optimised=True)
+    for name in ("stencils", "windows"):
+        write_case(root / f"opt_{name}", *CASES[f"t2_{name}"], optimised=True)
 
 
 if __name__ == "__main__":
