@@ -21,8 +21,7 @@ absl::StatusOr<std::string> Read(const std::string& path, int64_t limit) {
   if (!file.valid() || fstat(file.get(), &facts) != 0) {
     return InvalidArgument("{}", ErrnoText(errno));
   }
-  const absl::Status too_large =
-      InvalidArgument("it is larger than the limit, {}", FormatBytes(limit));
+  absl::Status too_large = InvalidArgument("it is larger than the limit, {}", FormatBytes(limit));
   if (S_ISREG(facts.st_mode) && facts.st_size > limit) return too_large;
 
   std::string contents;

@@ -19,6 +19,11 @@ constexpr bool kIsSigned = static_cast<T>(-1) < 0;
 template <typename T>
 constexpr unsigned kBits = 8 * sizeof(T);
 
+template <typename T>
+inline bool IsNan(T a) {
+  return a != a;  // NOLINT(misc-redundant-expression)
+}
+
 // In a type whose arithmetic wraps.
 template <typename T>
 inline auto Wrapping(T a) {
@@ -55,15 +60,15 @@ inline T Negate(T a) {
 }
 template <typename T>
 inline T Maximum(T a, T b) {
-  return a != a ? a : a > b ? a : b;
+  return IsNan(a) ? a : a > b ? a : b;
 }
 template <typename T>
 inline T Minimum(T a, T b) {
-  return a != a ? a : a < b ? a : b;
+  return IsNan(a) ? a : a < b ? a : b;
 }
 template <typename T>
 inline T Sign(T a) {
-  return a > 0 ? 1 : a == 0 || a != a ? a : -1;
+  return a > 0 ? 1 : a == 0 || IsNan(a) ? a : -1;
 }
 
 template <typename T>
@@ -218,7 +223,7 @@ inline To Convert(From a) {
     constexpr auto kHighest =
         static_cast<To>(~uint64_t{0} >> (64 - kBits<To> + (kIsSigned<To> ? 1 : 0)));
     constexpr auto kLowest = static_cast<To>(~kHighest);
-    if (a != a) return 0;
+    if (IsNan(a)) return 0;
     if (a <= static_cast<From>(kLowest)) return kLowest;
     if (a >= static_cast<From>(kHighest)) return kHighest;
   }

@@ -10,7 +10,7 @@ ClosureKey ClosureStore::Put(Closure closure) {
   static std::atomic<ClosureKey> last = 0;
   const ClosureKey key = ++last;
   const MutexLock lock(mutex_);
-  closures_.emplace(key, std::move(closure));
+  closures_[key] = std::move(closure);
   return key;
 }
 

@@ -26,9 +26,8 @@ DoneCallback Holding(Held held, DoneCallback& done) {
 
 }  // namespace
 
-std::shared_ptr<const DeviceContext> DeviceContext::ForStream(Backend& backend,
-                                                              CachingAllocator& allocator,
-                                                              std::shared_ptr<Stream> stream) {
+std::shared_ptr<const DeviceContext> DeviceContext::ForStream(
+    Backend& backend, CachingAllocator& allocator, const std::shared_ptr<Stream>& stream) {
   DeviceMetadata metadata{.ordinal = allocator.executor().ordinal(),
                           .platform = &backend.platform(),
                           .stream_mode = StreamMode::kSingle,

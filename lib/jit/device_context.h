@@ -30,7 +30,7 @@ class DeviceContext {
   // For a device of a program's own, with one stream and its own allocator.
   static std::shared_ptr<const DeviceContext> ForStream(Backend& backend,
                                                         CachingAllocator& allocator,
-                                                        std::shared_ptr<Stream> stream);
+                                                        const std::shared_ptr<Stream>& stream);
 
   // With a single stream, `compute` and `upload` are the same.
   DeviceContext(std::shared_ptr<const Shared> shared, std::shared_ptr<Stream> compute,

@@ -158,7 +158,7 @@ Params Plainest() {
 // By default, the plainest case and those that differ from it in one way.
 std::vector<Params> DefaultCases(const PlanRequest& request) {
   // A GPU's compiler takes a tenth of a second for each.
-  const double shapes = (request.device.runs_on_host ? 256 : 16) / (request.quick ? 4 : 1);
+  const double shapes = (request.device.runs_on_host ? 256.0 : 16.0) / (request.quick ? 4 : 1);
   const std::vector<Param> changes = {Word("cache", "miss"), Word("op", "compile_run"),
                                       Number("variables", Unit::kCount, 1),
                                       Number("shapes", Unit::kCount, shapes)};

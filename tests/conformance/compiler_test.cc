@@ -54,7 +54,7 @@ TEST_F(CompilerTest, AgreesWithTheEvaluatorOnAwkwardValuesOfEveryType) {
   }
 }
 
-TEST_F(CompilerTest, ExpAndTanhAreRightToTheirLastBitsAndSaturateExactly) {
+TEST_F(CompilerTest, ExpTanhAndErfAreRightToTheirLastBitsAndSaturateExactly) {
   const Literals results = Must(RunCompiled(*MakeDevice(), MustParse(R"(main {
     i = f32[160001] iota(), iota_dimension=0
     step = f32[] constant(0.001)
@@ -65,15 +65,18 @@ TEST_F(CompilerTest, ExpAndTanhAreRightToTheirLastBitsAndSaturateExactly) {
     x = f32[160001] add(way, froms)
     e = f32[160001] exponential(x)
     t = f32[160001] tanh(x)
-    all = (f32[160001], f32[160001], f32[160001]) tuple(x, e, t)
+    r = f32[160001] erf(x)
+    all = (f32[160001], f32[160001], f32[160001], f32[160001]) tuple(x, e, t, r)
   })"),
                                             {}));
   for (size_t i = 0; i < results[0].data<float>().size(); ++i) {
     const double x = results[0].data<float>()[i];
-    ASSERT_NEAR(results[1].data<float>()[i], std::exp(x), 4e-7 * std::exp(x)) << x;
-    ASSERT_NEAR(results[2].data<float>()[i], std::tanh(x),
-                std::abs(x) > 20 ? 1e-15 : 4e-7 * std::abs(std::tanh(x)))
-        << x;
+    for (const auto& [result, exact] :
+         {std::pair(1, std::exp(x)), {2, std::tanh(x)}, {3, std::erf(x)}}) {
+      const double error = std::abs(exact) == 1 ? 0 : 4e-7 * std::abs(exact);
+      ASSERT_NEAR(results[result].data<float>()[i], exact, error)
+          << "result " << result << " at " << x;
+    }
   }
 }
 

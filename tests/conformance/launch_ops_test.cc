@@ -84,7 +84,7 @@ TEST_F(LaunchTest, WaitsForAnUploadThatIsStillOnItsWay) {
   ASSERT_OK(add.Compute(device(), OpValues(2, x)));
   const auto context = Must(device().GetDeviceContext());
   Gate gate(context->upload_stream());
-  context->CopyCPUTensorToDevice(HostTensor(device(), {4, 5}), x, [](auto) {});
+  context->CopyCPUTensorToDevice(HostTensor(device(), {4, 5}), x, [](const absl::Status&) {});
   const OpValues outputs = Must(add.Compute(device(), OpValues(2, x)));
   gate.Open();
   EXPECT_EQ(WordsOf(outputs[0]), (Words{8, 10}));

@@ -1,6 +1,7 @@
 // The one product that xla-dev asks of cuBLAS, as work on a stream of the fake driver.
 
 #include <algorithm>
+#include <cstring>
 
 #include <cublas_v2.h>
 
@@ -64,7 +65,9 @@ void Multiply(const Matrices& a, const Matrices& b, const Matrices& c, int batch
 
 template <typename T>
 bool Is(const void* scalar, T value) {
-  return std::memcmp(scalar, &value, sizeof value) == 0;
+  T given;
+  std::memcpy(&given, scalar, sizeof given);
+  return given == value;
 }
 
 }  // namespace

@@ -56,16 +56,21 @@ class Interpreter {
                std::min(program_.tile_columns, program_.sizes.back() - corner_.back())};
       if (count > 1) PlanPrefetch();
       for (size_t i = program_.uniform; i < values_.size(); ++i) Execute(i);
-      for (size_t axis = corner_.size();
-           axis-- > 0 && (corner_[axis] += Step(axis)) >= program_.sizes[axis];) {
-        corner_[axis] = 0;
-      }
+      MoveToNextTile();
     }
   }
 
  private:
   int64_t Step(size_t axis) const {
     return axis < row_axis_ ? 1 : axis == row_axis_ ? program_.tile_rows : program_.tile_columns;
+  }
+
+  void MoveToNextTile() {
+    for (size_t axis = corner_.size(); axis-- > 0;) {
+      corner_[axis] += Step(axis);
+      if (corner_[axis] < program_.sizes[axis]) return;
+      corner_[axis] = 0;
+    }
   }
 
   // While a tile is computed in the cache, the processor sees no reason to fetch the next. So each

@@ -72,6 +72,17 @@ HWY_INLINE Vector<float> FastTanh(Vector<float> x) {
   return hn::Clamp(hn::Div(hn::Mul(x, above), below), All(-1.0F), All(1.0F));
 }
 
+// Likewise from 0 to 4. Highway has no erf.
+HWY_INLINE Vector<float> FastErf(Vector<float> x) {
+  x = hn::Clamp(x, All(-5.0F), All(5.0F));
+  const Vector<float> square = hn::Mul(x, x);
+  const Vector<float> above = Polynomial(square, 1.989865e-6, 2.838241e-4, 3.8564457e-3,
+                                         5.3019565e-2, 0.19293606, 1.1283792);
+  const Vector<float> below =
+      Polynomial(square, 3.741289e-5, 1.1787649e-3, 1.5153992e-2, 0.115096554, 0.50431794, 1);
+  return hn::Clamp(hn::Div(hn::Mul(x, above), below), All(-1.0F), All(1.0F));
+}
+
 HWY_INLINE Vector<double> FastExp(Vector<double> x) {
   return hn::Exp(hn::ScalableTag<double>(), hn::Max(x, All(-1001.0)));
 }
@@ -95,6 +106,7 @@ HWY_INLINE Vector<double> FastTanh(Vector<double> x) {
 // A masked softmax is full of -inf, which is worth keeping on the fast path.
 XLA_DEV_FUNCTION(Exp, -kInfinity<T>, sizeof(T) == 4 ? 70 : 706, FastExp(x));
 XLA_DEV_FUNCTION(Tanh, -kInfinity<T>, kInfinity<T>, FastTanh(x));
+XLA_DEV_FUNCTION(Erf, -kInfinity<T>, kInfinity<T>, FastErf(x));
 XLA_DEV_FUNCTION(Expm1, -80, 80, hn::Expm1(kTag, x));
 XLA_DEV_FUNCTION(Log, std::numeric_limits<T>::min(), std::numeric_limits<T>::max(),
                  hn::Log(kTag, x));
@@ -169,6 +181,7 @@ MapFunction FunctionFor(ScalarOp op) {
 MapFunction ChooseTranscendental(ScalarOp op, PrimitiveType type) {
   // One element at a time, the C library is the faster.
   if (hn::Lanes(hn::ScalableTag<float>()) == 1) return nullptr;
+  if (op == ScalarOp::kErf && type == PrimitiveType::kF32) return Map<ErfOf<float>, float>;
   return type == PrimitiveType::kF64 ? FunctionFor<double>(op) : FunctionFor<float>(op);
 }
 
