@@ -45,7 +45,9 @@ std::vector<Alias> FittingAliases(const CompileOptions& options,
   for (const auto [parameter, result] : options.aliases) {
     if (parameter < parameters.size() && result < results.size() &&
         !options.constants.contains(parameter) && parameters[parameter] == results[result] &&
-        taken_parameters.insert(parameter).second && taken_results.insert(result).second) {
+        !taken_parameters.contains(parameter) && !taken_results.contains(result)) {
+      taken_parameters.insert(parameter);
+      taken_results.insert(result);
       fitting.push_back({parameter, result});
     }
   }

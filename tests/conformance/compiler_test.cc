@@ -21,6 +21,17 @@ max { a = f32[] parameter(0)  b = f32[] parameter(1)  c = f32[] maximum(a, b) }
 class CompilerTest : public XlaDeviceTest {
  protected:
   bool on_host() { return executor().description().runs_on_host; }
+
+  int Programs() {
+    const char* const wanted = std::getenv("XLA_DEV_TEST_PROGRAMS");
+    return wanted != nullptr ? std::atoi(wanted) : on_host() ? 300 : 12;
+  }
+
+  static std::vector<DeviceMemory> Regions(const std::vector<Tensor>& tensors) {
+    std::vector<DeviceMemory> regions;
+    for (const Tensor& tensor : tensors) regions.push_back(Must(DeviceMemoryFromTensor(tensor)));
+    return regions;
+  }
 };
 
 TEST_F(CompilerTest, GivesXlasResultsForTheCorpus) {
@@ -38,13 +49,65 @@ TEST_F(CompilerTest, GivesXlasResultsForTheCorpus) {
 
 TEST_F(CompilerTest, AgreesWithTheEvaluatorOnRandomPrograms) {
   const auto device = MakeDevice({.stream_mode = StreamMode::kMulti});
-  const char* const wanted = std::getenv("XLA_DEV_TEST_PROGRAMS");
-  const int programs = wanted != nullptr ? std::atoi(wanted) : on_host() ? 300 : 12;
-  for (int seed = 0; seed < programs; ++seed) {
+  for (int seed = 0; seed < Programs(); ++seed) {
     ASSERT_TRUE(CompiledMatchesEvaluated(*device,
                                          RandomProgram(seed, on_host() ? 5 + seed % 40 : 40), seed))
         << "seed " << seed;
   }
+}
+
+// The first result of each parameter's shape becomes that parameter's new value.
+TEST_F(CompilerTest, AgreesWithTheEvaluatorWhenResultsOverwriteParameters) {
+  const auto device = MakeDevice({.stream_mode = StreamMode::kMulti});
+  const auto context = Must(device->GetDeviceContext());
+  int left = Programs() / 2;
+  for (int seed = 0; left > 0; ++seed) {
+    ASSERT_LT(seed, 20 * Programs()) << "hardly any wish is granted";
+    const auto module = MustParse(RandomProgram(seed, 3 + seed % 12));
+    const Literals arguments = RandomArguments(*module, seed);
+    const Literals expected = Must(Evaluate(*module, arguments));
+    CompileOptions options;
+    for (size_t pair = 0; pair < arguments.size() * expected.size(); ++pair) {
+      options.aliases.push_back({pair / expected.size(), pair % expected.size()});
+    }
+    if (Must(MakeSchedule(*module, options)).aliases.empty()) continue;
+    left -= 1;
+    const auto executable = Must(Executable::Compile(backend(), 0, *module, options));
+
+    std::vector<Tensor> inputs;
+    std::vector<Tensor> outputs;
+    for (const Literal& argument : arguments) {
+      inputs.push_back(Must(context->ToDevice(Must(Tensor::FromLiteral(argument)))));
+    }
+    for (const Shape& shape : module->ResultArrays()) {
+      outputs.push_back(
+          Must(context->ToDevice(Must(Tensor::FromLiteral(PatternLiteral(shape, seed))))));
+    }
+    for (const Alias alias : executable->aliases()) outputs[alias.result] = inputs[alias.parameter];
+    const RunOptions run{.stream = &context->compute_stream(),
+                         .allocator = &allocator(),
+                         .stream_borrower = backend().stream_borrower()};
+    ASSERT_OK(executable->Enqueue(Regions(inputs), Regions(outputs), run).status);
+    ASSERT_OK(device->Sync());
+
+    Literals results;
+    for (const Tensor& output : outputs) {
+      results.push_back(Must(Must(context->ToHost(output)).AsLiteral(output.shape())));
+    }
+    ASSERT_TRUE(AreClose(expected, results)) << "seed " << seed;
+  }
+}
+
+TEST_F(CompilerTest, CountsPastThirtyTwoBits) {
+  const Literals results = Must(RunCompiled(*MakeDevice(), MustParse(R"(main {
+    all = s64[6000000000] iota(), iota_dimension=0
+    back = s64[6000000000] reverse(all), dimensions={0}
+    few = s64[3] slice(back), slice={[0:6000000000:2500000000]}
+  })"),
+                                            {}));
+  const std::span<int64_t> few = results[0].data<int64_t>();
+  EXPECT_EQ(std::vector(few.begin(), few.end()),
+            (std::vector<int64_t>{5'999'999'999, 3'499'999'999, 999'999'999}));
 }
 
 TEST_F(CompilerTest, AgreesWithTheEvaluatorOnAwkwardValuesOfEveryType) {
