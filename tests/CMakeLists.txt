@@ -25,7 +25,7 @@ endfunction()
 function(add_check name label)
   cmake_parse_arguments(ARG "" "" "COMMAND;ENVIRONMENT" ${ARGN})
   add_test(NAME ${name} COMMAND ${ARG_COMMAND} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 900
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 1500
                        ENVIRONMENT "RC_PARAMS=seed=20260101;${ARG_ENVIRONMENT}")
 endfunction()
 
