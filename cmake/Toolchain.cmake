@@ -10,7 +10,9 @@ endif()
 
 # Most of a file's compile time goes to the same few headers, so a folder's files are compiled
 # together. They must not reuse each other's private names. The debug preset turns this off.
-option(CMAKE_UNITY_BUILD "Compile several files as one" ON)
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)  # Not in the cache, where it would reach a project that includes this one.
+endif()
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_program(CCACHE ccache)
