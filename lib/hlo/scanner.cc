@@ -57,7 +57,8 @@ absl::Status Scanner::Expect(std::string_view punctuation) {
 }
 
 std::string_view Scanner::Word() {
-  const size_t start = offset() + (Touches('%') ? 1 : 0);
+  size_t start = offset();
+  if (Touches('%')) ++start;
   size_t end = start;
   while (end < text_.size() && InWord(text_[end])) ++end;
   if (end > start) at_ = end;
