@@ -54,10 +54,10 @@ bool ReadsWhereItWrites(const Step& step, Alias alias) {
   const auto is = [&](const Access& access, Buffer::Kind kind, size_t place) {
     return step.buffers[access.buffer].kind == kind && step.buffers[access.buffer].place == place;
   };
+  // Any other store to the result is to elements that no load at this one's positions reads.
   const Store& store = *std::ranges::find_if(loop->stores, [&](const Store& one) {
     return is(one.access, Buffer::Kind::kResult, alias.result);
   });
-  // Any other store to the result is to elements that no load at this one's positions reads.
   // Every thread of a row reads the row's value, and one of them stores it.
   if (store.level != Level::kElement) return false;
   const int width = ByteWidth(loop->operations[store.value].type);

@@ -11,5 +11,5 @@ target_compile_definitions(xla_dev_host PRIVATE
 # None of these changes a value. Tiles are bytes that one loop writes and the next reads as it likes.
 set_source_files_properties(${vectorised} PROPERTIES
   COMPILE_OPTIONS "-fopenmp-simd;-fno-math-errno;-fno-trapping-math;-fno-strict-aliasing")
-# Its thousand loops ask to be vectorised. More optimisation would only triple its compile time.
+# Its thousand loops ask to be vectorised. More optimisation would mostly cost compile time.
 set_property(SOURCE tile_functions.cc APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

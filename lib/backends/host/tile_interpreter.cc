@@ -6,6 +6,7 @@
 
 #include "backends/host/host_kernels.h"
 #include "backends/host/parallel_for.h"
+#include "backends/host/progress.h"
 #include "backends/host/tile_moves.h"
 #include "base/arithmetic.h"
 
@@ -15,12 +16,10 @@ namespace {
 using Instruction = TileProgram::Instruction;
 using Kind = Instruction::Kind;
 
-constexpr int64_t kLine = 64;
-
 // The calling thread's, until it asks again.
 std::byte* Scratch(size_t bytes) {
-  struct alignas(kLine) Line {
-    std::array<std::byte, kLine> bytes;
+  struct alignas(kCacheLine) Line {
+    std::array<std::byte, kCacheLine> bytes;
   };
   thread_local std::vector<Line> lines;
   if (lines.size() * sizeof(Line) < bytes) lines.resize(bytes / sizeof(Line));
@@ -81,7 +80,7 @@ class Interpreter {
       const Instruction& instruction = program_.instructions[number];
       const int64_t bytes = tile_.rows * tile_.columns * instruction.width;
       ahead_.push_back({reinterpret_cast<uintptr_t>(MemoryOf(instruction).data) + bytes,
-                        DivideRoundingUp(bytes, kLine * program_.computing)});
+                        DivideRoundingUp(bytes, int64_t{kCacheLine} * program_.computing)});
     }
     shares_left_ = program_.computing;
   }
@@ -90,7 +89,7 @@ class Interpreter {
     if (shares_left_ == 0) return;
     --shares_left_;
     for (auto& [address, lines] : ahead_) {
-      for (int64_t i = 0; i < lines; ++i, address += kLine) {
+      for (int64_t i = 0; i < lines; ++i, address += kCacheLine) {
         __builtin_prefetch(HostPointer<void>(address), 0, 2);
       }
     }
@@ -127,8 +126,9 @@ class Interpreter {
         break;
       case Kind::kMap:
         Prefetch();
-        if (instruction.access && IsContiguous(MemoryOf(instruction), extent)) {
-          own = MemoryOf(instruction);
+        if (instruction.access) {
+          const Patch memory = MemoryOf(instruction);
+          if (IsContiguous(memory, extent)) own = memory;
         }
         instruction.map(own.data, operands.data(), extent.rows * extent.columns);
         break;

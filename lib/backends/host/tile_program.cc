@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "backends/host/progress.h"
+#include "base/arithmetic.h"
+
 namespace xla_dev::host {
 namespace {
 
@@ -193,12 +196,10 @@ class Translator {
   }
 
   size_t NewRoom(const Instruction& instruction) {
-    constexpr size_t kCacheLine = 64;
-    const size_t bytes =
+    const int64_t bytes =
         program_.tile_rows * (instruction.per_row ? 1 : program_.tile_columns) * instruction.width;
-    return std::exchange(
-        program_.scratch_bytes,
-        program_.scratch_bytes + (bytes + kCacheLine - 1) / kCacheLine * kCacheLine);
+    return std::exchange(program_.scratch_bytes,
+                         program_.scratch_bytes + DivideRoundingUp(bytes, kCacheLine) * kCacheLine);
   }
 
   const compiler::Loop& loop_;
