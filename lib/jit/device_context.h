@@ -22,9 +22,9 @@ class DeviceContext {
     Backend& backend;
     CachingAllocator& allocator;
     StreamBorrower download_borrower;
+    std::shared_ptr<PendingWork> pending = std::make_shared<PendingWork>();
     // Equal for devices that store tensors alike: 0 for the default way.
     uint64_t representation = 0;
-    std::shared_ptr<PendingWork> pending = std::make_shared<PendingWork>();
   };
 
   // For a device of a program's own, with one stream and its own allocator.

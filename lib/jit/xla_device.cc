@@ -79,8 +79,11 @@ absl::StatusOr<std::unique_ptr<XlaDevice>> XlaDevice::Create(Backend& backend, O
       .padded_shape_fn = std::move(options.padded_shape_fn),
   };
   return std::unique_ptr<XlaDevice>(new XlaDevice(std::make_shared<DeviceContext::Shared>(
-      DeviceContext::Shared{std::move(metadata), backend, *allocator,
-                            std::move(options.download_borrower), representation})));
+      DeviceContext::Shared{.metadata = std::move(metadata),
+                            .backend = backend,
+                            .allocator = *allocator,
+                            .download_borrower = std::move(options.download_borrower),
+                            .representation = representation})));
 }
 
 absl::StatusOr<const DeviceMetadata*> XlaDevice::GetMetadata(const Device& device) {
