@@ -9,44 +9,40 @@
 #include "measure/stop_signal.h"
 #include "measure/supervisor.h"
 #include "measure/survey.h"
+#include "reports/csv_report.h"
+#include "reports/json_report.h"
 #include "scenarios/catalog.h"
+#include "scenarios/suites.h"
 
 namespace xla_dev {
 namespace {
 
-absl::StatusOr<int64_t> ParseCountUpTo(std::string_view text, int64_t limit) {
-  ASSIGN_OR_RETURN(const int64_t count, ParseCount(text));
-  if (count < 1 || count > limit) {
-    return InvalidArgument("{} is not from 1 to {}", Quote(text), limit);
-  }
-  return count;
-}
-
-absl::Status ParseMinTime(std::string_view text, Pacing& pacing) {
-  if (text.ends_with('x')) {
-    pacing.min_time = 0;
-    ASSIGN_OR_RETURN(pacing.iterations,
-                     ParseCountUpTo(text.substr(0, text.size() - 1), 1'000'000'000));
-    return absl::OkStatus();
-  }
-  ASSIGN_OR_RETURN(pacing.min_time, ParseDuration(text, BareNumber::kSeconds));
-  if (pacing.min_time > 3600 * kSecond) return InvalidArgument("the limit is 1h");
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Pacing> ParsePacing(const BenchCommand& command) {
   Pacing pacing =
       command.selection.quick ? Pacing{3, 10 * kMillisecond} : Pacing{6, 16 * kMillisecond};
-  if (command.repetitions) {
-    const absl::StatusOr<int64_t> repetitions = ParseCountUpTo(*command.repetitions, 10'000);
-    RETURN_IF_ERROR(Annotate(repetitions.status(), "--repetitions"));
-    pacing.repetitions = static_cast<int>(*repetitions);
-  }
-  if (command.min_time) {
-    RETURN_IF_ERROR(Annotate(ParseMinTime(*command.min_time, pacing), "--min-time"));
-  }
+  RETURN_IF_ERROR(ApplyPacing(command.pacing, pacing));
   ASSIGN_OR_RETURN(pacing.timeout, ParseTimeout(command.device));
   return pacing;
+}
+
+absl::StatusOr<Format> ParseFormat(const std::string& name) {
+  if (name == "json") return Format::kJson;
+  if (name == "csv") return Format::kCsv;
+  if (name == "console") return Format::kConsole;
+  const std::vector<std::string> known = {"console", "json", "csv"};
+  return InvalidArgument("{}", DescribeUnknown("format", name, known));
+}
+
+absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchCommand& command) {
+  Outputs outputs("bench", {Format::kJson, Format::kCsv});
+  RETURN_IF_ERROR(outputs.AddByExtension(command.outs));
+  ASSIGN_OR_RETURN(const Format printed, ParseFormat(command.format));
+  if (printed != Format::kConsole) outputs.Add("-", printed);
+  ASSIGN_OR_RETURN(const Format filed, ParseFormat(command.benchmark_out_format));
+  if (command.benchmark_out) outputs.Add(*command.benchmark_out, filed);
+  outputs.DefaultToFile();
+  if (!command.list) RETURN_IF_ERROR(outputs.Check());
+  return outputs;
 }
 
 // A device that was asked for has to work. One that the default passed over gets a warning.
@@ -156,18 +152,19 @@ class Benchmark {
   }
 
   bool WriteReport(Nanos elapsed) {
-    const Outputs::Written written = outputs_.Write(report_, tables_);
-    for (const absl::Status& error : written.errors) Complain(error, kExitUsage);
+    const Outputs::Written written = outputs_.Write(report_.context.date, [&](Format format) {
+      return format == Format::kJson  ? RenderJson(report_)
+             : format == Format::kCsv ? RenderCsv(report_)
+                                      : tables_;
+    });
     std::string summary =
         fmt::format("{}{} in {}. Ranges are 95% intervals.\n",
                     report_.context.complete ? "" : "Interrupted: ", RenderTally(report_),
                     FormatDuration(static_cast<double>(elapsed)));
-    if (!written.paths.empty()) {
-      summary += fmt::format("Wrote {}\n", Printable(Join(written.paths, ", ")));
-    }
+    summary += written.summary;
     if (outputs_.takes_standard_output()) PrintError(summary);
     Show(summary);
-    return written.errors.empty();
+    return written.ok;
   }
 
   const Pacing& pacing_;
@@ -185,12 +182,14 @@ int Run(const BenchCommand& command) {
   absl::StatusOr<std::vector<UserModule>> modules = LoadUserModules(command.hlo);
   if (!modules.ok()) return ComplainOfModule(modules.status());
   selection.modules = *std::move(modules);
+  const absl::Status suite =
+      command.suite ? ApplySuite(*command.suite, selection) : absl::OkStatus();
 
   const absl::StatusOr<Pacing> pacing = ParsePacing(command);
   const absl::StatusOr<Request> request = MakeSurveyRequest(command.device);
-  const absl::StatusOr<Outputs> outputs = Outputs::Choose(command);
-  for (const absl::Status& status :
-       {CheckSelection(catalog, selection), pacing.status(), request.status(), outputs.status()}) {
+  const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(command);
+  for (const absl::Status& status : {suite, CheckSelection(catalog, selection), pacing.status(),
+                                     request.status(), outputs.status()}) {
     if (!status.ok()) return Complain(status, kExitUsage);
   }
 

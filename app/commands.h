@@ -6,6 +6,8 @@
 
 #include "app/device_options.h"
 #include "app/exit_code.h"
+#include "app/judging.h"
+#include "app/pacing_options.h"
 #include "measure/plan.h"
 
 // The commands and their options, which are still as the user typed them.
@@ -14,8 +16,8 @@ namespace xla_dev {
 struct BenchCommand {
   Selection selection;
   DeviceOptions device;
-  std::optional<std::string> repetitions;
-  std::optional<std::string> min_time;
+  PacingOptions pacing;
+  std::optional<std::string> suite;
   std::vector<std::string> hlo;
   bool list = false;
 
@@ -37,6 +39,23 @@ struct RunCommand {
   DeviceOptions device;
 };
 
+struct CompareCommand {
+  std::string base;  // Alone, it is a report that has both sides.
+  std::optional<std::string> candidate;
+  JudgingOptions judging;
+};
+
+struct GateCommand {
+  std::string base;
+  std::string candidate;
+  JudgingOptions judging;
+  PacingOptions pacing;
+  std::optional<std::string> budget;
+  std::optional<std::string> timeout;
+  std::optional<std::string> per_process;
+  std::optional<std::string> seed;
+};
+
 struct ListCommand {
   bool json = false;
 };
@@ -48,6 +67,8 @@ struct DevicesCommand {
 
 int Run(const BenchCommand& command);
 int Run(const RunCommand& command);
+int Run(const CompareCommand& command);
+int Run(const GateCommand& command);
 int Run(const ListCommand& command);
 int Run(const DevicesCommand& command);
 

@@ -56,6 +56,10 @@ int Complain(const absl::Status& error, int exit_code) {
   return Complain(Message(error), exit_code);
 }
 
+int ExitCodeOf(const absl::StatusOr<int>& result) {
+  return result.ok() ? *result : Complain(result.status(), kExitUsage);
+}
+
 int ComplainOfModule(const absl::Status& error) {
   std::vector<std::string> lines = Split(Message(error), '\n');
   for (std::string& line : lines) line = Printable(line);
@@ -78,7 +82,7 @@ void ProgressBar::Show(double done, const std::string& label) {
   const double share = std::clamp(done / total_, 0.0, 1.0);
   const std::string line =
       fmt::format("[{:<{}}] {:3.0f}% {}", std::string(static_cast<size_t>(share * kCells), '#'),
-                  kCells, 100 * share, label);
+                  kCells, 100 * share, Printable(label));
   PrintError(fmt::format("\r{}\033[K", line.substr(0, TerminalColumns() - 1)));
   visible_ = true;
 }

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 // Results go to standard output, and everything else to standard error.
 namespace xla_dev {
@@ -18,6 +18,9 @@ void Warn(std::string_view text);
 // Prints the error and returns `exit_code`.
 int Complain(std::string_view message, int exit_code);
 int Complain(const absl::Status& error, int exit_code);
+
+// An error is one of usage.
+int ExitCodeOf(const absl::StatusOr<int>& result);
 
 // For errors of several lines, such as one that shows a place in a module. Returns kExitUsage.
 int ComplainOfModule(const absl::Status& error);

@@ -6,6 +6,7 @@
 
 #include "app/console.h"
 #include "app/exit_code.h"
+#include "app/pacing_options.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -15,10 +16,8 @@
 namespace xla_dev {
 
 absl::StatusOr<Nanos> ParseTimeout(const DeviceOptions& options) {
-  if (!options.timeout) return 0;
-  absl::StatusOr<Nanos> timeout = ParseDuration(*options.timeout, BareNumber::kSeconds);
-  if (!timeout.ok()) return Annotate(timeout.status(), "--timeout");
-  if (*timeout == 0) return InvalidArgument("--timeout must be longer than 0");
+  Nanos timeout = 0;
+  RETURN_IF_ERROR(ParseTimeFlag("--timeout", options.timeout, timeout));
   return timeout;
 }
 

@@ -3,8 +3,9 @@
 namespace xla_dev {
 
 inline constexpr int kExitOk = 0;
-inline constexpr int kExitFinding = 1;  // A case failed.
-inline constexpr int kExitUsage = 2;    // Bad usage or input, or nothing to run.
+inline constexpr int kExitFinding = 1;       // A case failed, or a benchmark regressed.
+inline constexpr int kExitUsage = 2;         // Bad usage or input, or nothing to run.
+inline constexpr int kExitInconclusive = 3;  // Only under --strict.
 inline constexpr int kExitUnusableDevice = 4;
 inline constexpr int kExitSignalBase = 128;
 

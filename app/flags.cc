@@ -16,8 +16,10 @@ constexpr const char* kFooter = R"(Examples:
   xla-dev list              show the scenarios and their axes
   xla-dev bench --help      show how to measure a step of your own
   xla-dev run model.hlo     run a module that JAX or XLA dumped
+  xla-dev gate --help       show how to catch a regression in CI
 
-Exit status: 0 all is well, 1 a case failed, 2 bad usage or nothing to run,
+Exit status: 0 all is well, 1 a finding such as a failed case or a regression,
+2 bad usage or input, or nothing to run or compare, 3 inconclusive under --strict,
 4 the platform or device cannot be used, 128+N ended by signal N.)";
 
 constexpr const char* kBenchFooter = R"(Examples:
@@ -25,7 +27,7 @@ constexpr const char* kBenchFooter = R"(Examples:
       Runs every scenario on the default device.
   xla-dev bench streams --set upload=48MiB --set compute=12ms --set download=4k
       Tells whether several streams pay for a step like yours.
-    xla-dev bench --hlo model.hlo
+  xla-dev bench --hlo model.hlo
       Times your module, and tells whether several streams pay for it.
   xla-dev bench transfer --set bytes=1MiB,64MiB --filter h2d --out transfer.json
       Measures uploads of two sizes.
@@ -43,11 +45,34 @@ constexpr const char* kRunFooter = R"(Examples:
 To save a module from JAX:
   open("model.hlo", "w").write(jax.jit(f).lower(*args).as_text("hlo")))";
 
+constexpr const char* kGateFooter = R"(Examples:
+  xla-dev gate --base old/my_benchmarks --new build/my_benchmarks --out gate.json --out gate.xml
+      Gates any Google Benchmark program.
+  xla-dev gate --base 'xla-dev bench hlo --platform host --hlo model=old.hlo' \
+               --new 'xla-dev bench hlo --platform host --hlo model=new.hlo'
+      Tells whether a changed module is slower.
+
+Commands are split into words, with quotes as in a shell, but no shell runs them.
+A policy file is JSON: {"rules": [{"match": "^BM_copy", "metric": "throughput", "floor": "5 GB/s"}]})";
+
+constexpr const char* kCompareFooter = R"(Examples:
+  xla-dev compare before/ after/
+      Judges by the spread between the runs in each folder.
+  xla-dev compare old.json new.json --threshold 25%
+      One process a side proves little, so it fails only past a threshold that you give.
+  xla-dev compare gate.json
+      Gives a gate's verdict again, from the samples in its report.)";
+
 // Unlike a plain string, tells an empty value from none.
 CLI::Option* AddOptional(CLI::App& app, const std::string& names, std::optional<std::string>& value,
                          const std::string& help) {
   return app.add_option_function<std::string>(
       names, [&](const std::string& text) { value = text; }, help);
+}
+
+CLI::Option* AddRepeatable(CLI::App& app, const std::string& name, std::vector<std::string>& values,
+                           const std::string& help) {
+  return app.add_option(name, values, help)->allow_extra_args(false)->take_all();
 }
 
 void AddDeviceFlags(CLI::App& app, DeviceOptions& options, const std::string& default_devices) {
@@ -67,6 +92,8 @@ void AddBenchFlags(CLI::App& app, BenchCommand& bench) {
       ->type_name("NAME")
       ->take_all();
   app.add_flag("--quick", selection.quick, "Fewer sizes and shorter runs");
+  AddOptional(app, "--suite", bench.suite, "A few short, steady cases, for xla-dev gate")
+      ->type_name("gate");
   app.add_option("--set", selection.sets, "Choose an axis's values; may repeat")
       ->type_name("AXIS=V1,V2")
       ->allow_extra_args(false)
@@ -80,10 +107,10 @@ void AddBenchFlags(CLI::App& app, BenchCommand& bench) {
       ->type_name("REGEX");
   app.add_flag("--list,--benchmark_list_tests", bench.list,
                "Print the cases' names and measure nothing");
-  AddOptional(app, "--repetitions,--benchmark_repetitions", bench.repetitions,
+  AddOptional(app, "--repetitions,--benchmark_repetitions", bench.pacing.repetitions,
               "Rows for each case; by default 6, or 3 with --quick")
       ->type_name("N");
-  AddOptional(app, "--min-time,--benchmark_min_time", bench.min_time,
+  AddOptional(app, "--min-time,--benchmark_min_time", bench.pacing.min_time,
               "Time to measure in each repetition (by default 16ms, or 10ms with --quick), or a "
               "count of operations such as 100x")
       ->type_name("TIME");
@@ -130,6 +157,57 @@ void AddRunFlags(CLI::App& app, RunCommand& run) {
   app.get_option("--device")
       ->type_name("N")
       ->description("Which device to use; by default the first usable one");
+}
+
+void AddJudgingFlags(CLI::App& app, JudgingOptions& options, const std::string& default_out) {
+  app.add_option("--filter", options.filter,
+                 "Only the benchmarks whose names match; a leading - excludes them")
+      ->type_name("REGEX");
+  AddOptional(app, "--threshold", options.threshold, "The change to catch; by default 5%")
+      ->type_name("N%");
+  AddOptional(app, "--policy", options.policy, "Thresholds, metrics, floors and ceilings by name")
+      ->type_name("FILE");
+  AddRepeatable(app, "--allow-missing", options.allow_missing,
+                "Benchmarks that may be missing, skipped or failing in NEW; may repeat")
+      ->type_name("REGEX");
+  app.add_flag("--strict", options.strict,
+               "Exit with 3 if anything is inconclusive or unconfirmed");
+  AddRepeatable(
+      app, "--out", options.outs,
+      "FILE.json, FILE.md, FILE.xml for JUnit, or - for JSON on standard output; may repeat" +
+          default_out)
+      ->type_name("FILE");
+}
+
+void AddCompareFlags(CLI::App& app, CompareCommand& compare) {
+  app.footer(kCompareFooter);
+  app.add_option("base", compare.base, "A report, or a folder of runs; alone, a report of gate")
+      ->type_name("BASE")
+      ->required();
+  AddOptional(app, "new", compare.candidate, "The same, after the change")->type_name("NEW");
+  AddJudgingFlags(app, compare.judging, "");
+}
+
+void AddGateFlags(CLI::App& app, GateCommand& gate) {
+  app.footer(kGateFooter);
+  app.add_option("--base", gate.base, "The benchmark program before the change")
+      ->type_name("'COMMAND'")
+      ->required();
+  app.add_option("--new", gate.candidate, "The one after it")->type_name("'COMMAND'")->required();
+  AddJudgingFlags(app, gate.judging, ". By default a time-stamped file in this folder");
+  AddOptional(app, "--budget", gate.budget, "Stop after this long in all")->type_name("TIME");
+  AddOptional(app, "--timeout", gate.timeout,
+              "Fail a benchmark that takes longer in one process; by default 2m")
+      ->type_name("TIME");
+  AddOptional(app, "--repetitions", gate.pacing.repetitions, "In each process; by default 5")
+      ->type_name("N");
+  AddOptional(app, "--min-time", gate.pacing.min_time, "Of each repetition; by default 4ms")
+      ->type_name("TIME");
+  AddOptional(app, "--per-process", gate.per_process,
+              "Benchmarks that one process runs; by default 1, or more if it is slow to start")
+      ->type_name("N");
+  AddOptional(app, "--seed", gate.seed, "For the order within pairs; by default random")
+      ->type_name("N");
 }
 
 // CLI11 would list what it did not expect. The nearest known word is of more use.
@@ -182,6 +260,15 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   CLI::App* const run_app = app.add_subcommand("run", "Run an HLO module and save its outputs");
   AddRunFlags(*run_app, run);
 
+  GateCommand gate{.judging = {.command_line = arguments}};
+  CLI::App* const gate_app =
+      app.add_subcommand("gate", "Tell whether a change made benchmarks slower");
+  AddGateFlags(*gate_app, gate);
+
+  CompareCommand compare{.judging = {.command_line = arguments}};
+  CLI::App* const compare_app = app.add_subcommand("compare", "Tell the same from stored reports");
+  AddCompareFlags(*compare_app, compare);
+
   ListCommand list;
   CLI::App* const list_app = app.add_subcommand("list", "Show the scenarios and their axes");
   list_app->add_flag("--json", list.json, "Print JSON");
@@ -202,12 +289,15 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   } catch (const CLI::ParseError& error) {
     return Exit{Complain(error.what(), kExitUsage)};
   }
-  for (const CLI::App* level : {&app, bench_app, run_app, list_app, devices_app}) {
+  for (const CLI::App* level :
+       {&app, bench_app, run_app, gate_app, compare_app, list_app, devices_app}) {
     const std::vector<std::string> strays = level->remaining();
     if (!strays.empty()) return Exit{Complain(DescribeStray(*level, strays.front()), kExitUsage)};
   }
   if (bench_app->parsed()) return bench;
   if (run_app->parsed()) return run;
+  if (gate_app->parsed()) return gate;
+  if (compare_app->parsed()) return compare;
   if (list_app->parsed()) return list;
   if (devices_app->parsed()) return devices;
   PrintError(app.help());

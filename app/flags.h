@@ -13,7 +13,8 @@ struct Exit {
   int code;
 };
 
-using Invocation = std::variant<Exit, BenchCommand, RunCommand, ListCommand, DevicesCommand>;
+using Invocation = std::variant<Exit, BenchCommand, RunCommand, CompareCommand, GateCommand,
+                                ListCommand, DevicesCommand>;
 
 // `arguments` begin with the program's name.
 Invocation ParseFlags(const std::vector<std::string>& arguments);

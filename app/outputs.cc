@@ -4,97 +4,107 @@
 #include <filesystem>
 
 #include "app/console.h"
+#include "app/exit_code.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "reports/csv_report.h"
-#include "reports/json_report.h"
 
 namespace xla_dev {
 namespace {
 
 namespace fs = std::filesystem;
 
-// "xla-dev-bench-20261225T120000Z.json" in `folder`, numbered if that is taken.
-std::string TimeStampedPath(const fs::path& folder, const std::string& date) {
-  std::string stamp = date.substr(0, date.find('+'));
-  std::erase_if(stamp, [](char c) { return c == '-' || c == ':'; });
-  std::error_code ignored;
-  fs::path path = folder / fmt::format("xla-dev-bench-{}Z.json", stamp);
-  for (int number = 2; fs::exists(fs::symlink_status(path, ignored)); ++number) {
-    path = folder / fmt::format("xla-dev-bench-{}Z-{}.json", stamp, number);
+const char* ExtensionOf(Format format) {
+  switch (format) {
+    case Format::kJson:
+      return ".json";
+    case Format::kCsv:
+      return ".csv";
+    case Format::kMarkdown:
+      return ".md";
+    case Format::kJunit:
+      return ".xml";
+    case Format::kPrometheus:
+      return ".prom";
+    case Format::kConsole:
+      break;
   }
-  return path;
+  return ".txt";
 }
 
 }  // namespace
 
-absl::StatusOr<Outputs::Format> Outputs::ParseFormat(const std::string& name) {
-  if (name == "json") return Format::kJson;
-  if (name == "csv") return Format::kCsv;
-  if (name == "console") return Format::kConsole;
-  const std::vector<std::string> known = {"console", "json", "csv"};
-  return InvalidArgument("{}", DescribeUnknown("format", name, known));
-}
-
-absl::Status Outputs::AddByExtension(const std::string& path) {
-  const std::string extension = Lowercase(fs::path(path).extension().string());
-  if (path == "-" || path == "/dev/null" || extension == ".json") {
-    outputs_.push_back({path, Format::kJson});
-  } else if (extension == ".csv") {
-    outputs_.push_back({path, Format::kCsv});
-  } else {
-    return InvalidArgument(
-        "--out {}: the name must end in .json or .csv, or be - for standard output", Quote(path));
+absl::Status Outputs::AddByExtension(const std::vector<std::string>& paths) {
+  std::vector<std::string> known;
+  std::ranges::transform(formats_, std::back_inserter(known), ExtensionOf);
+  for (const std::string& path : paths) {
+    const bool unnamed = path == "-" || path == "/dev/null";
+    const auto found = std::ranges::find(
+        known, unnamed ? ".json" : Lowercase(fs::path(path).extension().string()));
+    if (found == known.end()) {
+      return InvalidArgument("--out {}: the name must end in {} or {}, or be - for standard output",
+                             Quote(path), Join(std::span(known).first(known.size() - 1), ", "),
+                             known.back());
+    }
+    Add(path, formats_[found - known.begin()]);
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<Outputs> Outputs::Choose(const BenchCommand& command) {
-  Outputs chosen;
-  for (const std::string& path : command.outs) RETURN_IF_ERROR(chosen.AddByExtension(path));
-  ASSIGN_OR_RETURN(const Format printed, ParseFormat(command.format));
-  if (printed != Format::kConsole) chosen.outputs_.push_back({"-", printed});
-  ASSIGN_OR_RETURN(const Format filed, ParseFormat(command.benchmark_out_format));
-  if (command.benchmark_out) chosen.outputs_.push_back({*command.benchmark_out, filed});
-
-  if (std::ranges::count(chosen.outputs_, "-", &Output::path) > 1) {
+absl::Status Outputs::Check(const std::vector<std::string>& inputs) const {
+  if (std::ranges::count(outputs_, "-", &Output::path) > 1) {
     return InvalidArgument("only one report can go to standard output");
   }
-  if (command.list) return chosen;
-  for (const Output& output : chosen.outputs_) {
-    if (output.path != "-") RETURN_IF_ERROR(CheckWritable(output.path));
+  for (const Output& output : outputs_) {
+    if (output.path == "-") continue;
+    RETURN_IF_ERROR(CheckWritable(output.path));
+    for (const std::string& input : inputs) {
+      if (std::error_code ignored; !fs::equivalent(input, output.path, ignored)) continue;
+      return InvalidArgument("writing {} would destroy an input; choose another name",
+                             Quote(output.path));
+    }
   }
-  chosen.time_stamped_ = chosen.outputs_.empty();
-  if (chosen.time_stamped_) {
-    RETURN_IF_ERROR(Annotate(CheckWritable(TimeStampedPath("", "")),
-                             "this folder cannot take the report, so choose a place with --out"));
-  }
-  return chosen;
+  if (!time_stamped_) return absl::OkStatus();
+  return Annotate(CheckWritable(TimeStampedPath("", "")),
+                  "this folder cannot take the report, so choose a place with --out");
 }
 
 bool Outputs::takes_standard_output() const {
   return std::ranges::count(outputs_, "-", &Output::path) > 0;
 }
 
-Outputs::Written Outputs::Write(const Report& report, const std::string& tables) const {
-  const std::string json = RenderJson(report);
+Outputs::Written Outputs::Write(const std::string& date,
+                                absl::FunctionRef<std::string(Format)> render) const {
   Written written;
+  std::vector<std::string> paths;
   const auto write = [&](const Output& output) {
-    const std::string text = output.format == Format::kJson  ? json
-                             : output.format == Format::kCsv ? RenderCsv(report)
-                                                             : tables;
+    const std::string text = render(output.format);
     const absl::Status status = output.path == "-" ? Print(text) : ReplaceFile(output.path, text);
-    if (!status.ok()) written.errors.push_back(status);
-    if (status.ok() && output.path != "-") written.paths.push_back(output.path);
+    if (!status.ok()) Complain(status, kExitUsage);
+    if (status.ok() && output.path != "-") paths.push_back(output.path);
+    written.ok = written.ok && status.ok();
   };
   std::ranges::for_each(outputs_, write);
-  if (time_stamped_) write({TimeStampedPath("", report.context.date), Format::kJson});
-  if (written.paths.empty() && !written.errors.empty()) {
+  if (time_stamped_) write({TimeStampedPath("", date), Format::kJson});
+  if (paths.empty() && !written.ok) {
     std::error_code ignored;
-    write({TimeStampedPath(fs::temp_directory_path(ignored), report.context.date), Format::kJson});
+    write({TimeStampedPath(fs::temp_directory_path(ignored), date), Format::kJson});
   }
+  if (!paths.empty()) written.summary = fmt::format("Wrote {}\n", Printable(Join(paths, ", ")));
   return written;
+}
+
+// "xla-dev-bench-20261225T120000Z.json" in `folder`, numbered if that is taken.
+std::string Outputs::TimeStampedPath(const std::string& folder, const std::string& date) const {
+  std::string stamp = date.substr(0, date.find('+'));
+  std::erase_if(stamp, [](char c) { return c == '-' || c == ':'; });
+  const std::string stem = fs::path(folder) / fmt::format("xla-dev-{}-{}Z", kind_, stamp);
+  std::error_code ignored;
+  std::string path = stem + ".json";
+  for (int number = 2; fs::exists(fs::symlink_status(path, ignored)); ++number) {
+    path = fmt::format("{}-{}.json", stem, number);
+  }
+  return path;
 }
 
 }  // namespace xla_dev

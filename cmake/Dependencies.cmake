@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(absl REQUIRED)
 find_package(benchmark REQUIRED)
+find_package(Boost REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)

@@ -1,5 +1,8 @@
 xla_dev_layer(reports
-  SOURCES case_result.cc csv_report.cc histogram.cc json_report.cc params.cc rows.cc statistics.cc
-          table.cc terminal_report.cc
-  PUBLIC xla_dev_base
-  PRIVATE nlohmann_json::nlohmann_json)
+  SOURCES case_result.cc csv_cells.cc csv_report.cc document.cc histogram.cc json.cc json_report.cc
+          json_visitor.cc junit.cc markdown.cc params.cc rows.cc shift.cc statistics.cc table.cc
+          terminal_report.cc
+  PUBLIC xla_dev_base nlohmann_json::nlohmann_json
+  PRIVATE Boost::headers)
+
+add_subdirectory(compare)

@@ -1,34 +1,12 @@
 #include "reports/json_report.h"
 
-#include <nlohmann/json.hpp>
-
+#include "reports/json.h"
 #include "reports/rows.h"
 
 namespace xla_dev {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string Dump(const Json& json) {
-  // Arguments and file names need not be UTF-8.
-  return json.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + "\n";
-}
-
-Json ToJson(const Facts& facts) {
-  Json json = Json::object();
-  for (const auto& fact : facts) {
-    std::visit([&](const auto& value) { json[fact.first] = value; }, fact.second);
-  }
-  return json;
-}
-
-Json ToJson(const std::vector<Facts>& list) {
-  Json json = Json::array();
-  for (const Facts& facts : list) json.push_back(ToJson(facts));
-  return json;
-}
-
-Json ToJson(const Params& params) {
+Json ParamsJson(const Params& params) {
   Json json = Json::object();
   for (const Param& param : params.list) {
     json[param.name] = param.unit == Unit::kWord     ? Json(param.word)
@@ -36,36 +14,6 @@ Json ToJson(const Params& params) {
                                                      : Json(param.integer());
   }
   return json;
-}
-
-Json ToJson(const RunContext& context) {
-  Json caches = Json::array();
-  for (const CpuCache& cache : context.caches) {
-    caches.push_back({{"type", cache.type},
-                      {"level", cache.level},
-                      {"size", cache.size},
-                      {"num_sharing", cache.num_sharing}});
-  }
-  return {{"date", context.date},
-          {"host_name", context.host_name},
-          {"executable", context.executable},
-          {"num_cpus", context.num_cpus},
-          {"mhz_per_cpu", std::lround(context.mhz_per_cpu)},
-          {"cpu_scaling_enabled", context.cpu_scaling_enabled},
-          {"caches", caches},
-          {"load_avg", context.load_avg},
-          {"library_build_type", context.optimised ? "release" : "debug"},
-          {"xla_dev",
-           {{"format", kReportFormat},
-            {"kind", "bench"},
-            {"version", context.version},
-            {"build_type", context.build_type},
-            {"command", context.command},
-            {"platform", context.platform},
-            {"devices", ToJson(context.devices)},
-            {"host", ToJson(context.host)},
-            {"settings", ToJson(context.settings)},
-            {"complete", context.complete}}}};
 }
 
 void AddRatio(const Ratio& ratio, Json& json) {
@@ -104,7 +52,7 @@ Json RowJson(const CaseResult& result, size_t family, const Row& row) {
   json["device"] = result.device;
   json["clock"] = "host";
   json["verified"] = !result.error;
-  json["params"] = ToJson(result.params);
+  json["params"] = ParamsJson(result.params);
   return json;
 }
 
@@ -124,7 +72,7 @@ Json SummaryJson(const CaseResult& result) {
   return json;
 }
 
-Json ToJson(const Statement& statement) {
+Json StatementJson(const Statement& statement) {
   Json json = {
       {"scenario", statement.scenario}, {"device", statement.device}, {"text", statement.text}};
   if (statement.ratio) AddRatio(*statement.ratio, json);
@@ -135,7 +83,7 @@ Json ToJson(const Statement& statement) {
 }  // namespace
 
 std::string RenderJson(const Report& report) {
-  Json json = {{"context", ToJson(report.context)}};
+  Json json = {{"context", ToJson(report.context, "bench")}};
   for (const char* list : {"benchmarks", "summaries", "skipped", "findings", "notes"}) {
     json[list] = Json::array();
   }
@@ -150,15 +98,15 @@ std::string RenderJson(const Report& report) {
     json["skipped"].push_back({{"name", skipped.name}, {"reason", skipped.reason}});
   }
   for (const Statement& statement : report.statements) {
-    json[statement.ratio ? "findings" : "notes"].push_back(ToJson(statement));
+    json[statement.ratio ? "findings" : "notes"].push_back(StatementJson(statement));
   }
   json["warnings"] = report.warnings;
-  return Dump(json);
+  return DumpJson(json);
 }
 
 std::string RenderDevicesJson(const std::string& platform, const std::vector<Facts>& devices,
                               const std::vector<Facts>& unusable) {
-  return Dump(
+  return DumpJson(
       {{"platform", platform}, {"devices", ToJson(devices)}, {"unusable", ToJson(unusable)}});
 }
 

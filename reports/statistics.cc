@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "reports/shift.h"
 
 namespace xla_dev {
 namespace {
@@ -24,20 +25,6 @@ std::vector<double> Shorten(const std::vector<double>& values) {
     medians[run] = Median({start(run), start(run + 1)});
   }
   return medians;
-}
-
-// The largest k such that the signed-rank sum of n values is at most k with probability 2.5% or
-// less, from its exact distribution.
-size_t CriticalRankSum(size_t n) {
-  std::vector<double> chance(n * (n + 1) / 4 + 1);
-  chance[0] = 1;
-  for (size_t rank = 1; rank <= n; ++rank) {
-    for (size_t sum = chance.size(); sum-- > 0;) {
-      chance[sum] = (chance[sum] + (sum >= rank ? chance[sum - rank] : 0)) / 2;
-    }
-  }
-  std::partial_sum(chance.begin(), chance.end(), chance.begin());
-  return std::ranges::upper_bound(chance, 0.025) - chance.begin() - 1;
 }
 
 }  // namespace
@@ -81,15 +68,8 @@ std::optional<Ratio> PairedRatio(std::span<const double> numerators,
   const int64_t pairs = std::ssize(logs);
   if (pairs < kFewestPairs) return std::nullopt;
 
-  logs = Shorten(logs);
-  std::vector<double> averages;
-  for (size_t i = 0; i < logs.size(); ++i) {
-    for (size_t j = i; j < logs.size(); ++j) averages.push_back(std::midpoint(logs[i], logs[j]));
-  }
-  std::ranges::sort(averages);
-  const size_t tail = CriticalRankSum(logs.size());
-  return Ratio{std::exp(Median(averages)), std::exp(averages[tail]),
-               std::exp(averages[averages.size() - 1 - tail]), pairs};
+  const Shift shift = PairedShift(Shorten(logs), 0.025);
+  return Ratio{std::exp(shift.estimate), std::exp(shift.low), std::exp(shift.high), pairs};
 }
 
 std::string FormatTimes(const Ratio& ratio) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "base/text.h"
 
 namespace xla_dev {
@@ -22,10 +24,12 @@ std::string RenderTable(const std::vector<TableRow>& rows, size_t left_columns) 
       width = std::max(width, Width(rows[row][column]));
     }
     if (width == 0) continue;
-    width = std::max(width, Width(rows.front()[column]));
+    // A cell that is wider still sticks out, and does not stretch every other row.
+    constexpr size_t kWidest = 100;
+    width = std::clamp(Width(rows.front()[column]), std::min(width, kWidest), kWidest);
     for (size_t row = 0; row < rows.size(); ++row) {
       const std::string cell = Printable(rows[row][column]);
-      const std::string padding(width - Width(cell), ' ');
+      const std::string padding(width - std::min(width, Width(cell)), ' ');
       lines[row] += "  ";
       lines[row] += column < left_columns ? cell + padding : padding + cell;
     }
@@ -35,6 +39,10 @@ std::string RenderTable(const std::vector<TableRow>& rows, size_t left_columns) 
     table.append(line, 0, line.find_last_not_of(' ') + 1).push_back('\n');
   }
   return table;
+}
+
+std::string Paint(const std::string& text, Ink ink, bool colour) {
+  return colour ? fmt::format("\033[{}m{}\033[0m", static_cast<int>(ink), text) : text;
 }
 
 std::string Wrap(std::string_view lead, std::string_view text) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,11 @@ using TableRow = std::vector<std::string>;
 // Indented by two. The first `left_columns` are aligned left and the rest right. The first row is
 // the header, and a column with nothing under its header is left out.
 std::string RenderTable(const std::vector<TableRow>& rows, size_t left_columns);
+
+enum class Ink : uint8_t { kBold = 1, kRed = 31, kGreen = 32, kYellow = 33 };
+
+// Leaves the text as it is without `colour`.
+std::string Paint(const std::string& text, Ink ink, bool colour);
 
 // Breaks `text` into lines of 100 columns. The first begins with `lead`, and the rest with as many
 // spaces.

@@ -74,10 +74,6 @@ std::string Table(const Section& section) {
   return RenderTable(rows, section.layout.params.size());
 }
 
-std::string Paint(const std::string& text, const char* code, bool colour) {
-  return colour ? fmt::format("\033[{}m{}\033[0m", code, text) : text;
-}
-
 }  // namespace
 
 std::string RenderSection(const Section& section, bool colour) {
@@ -88,14 +84,14 @@ std::string RenderSection(const Section& section, bool colour) {
   }
   for (const CaseResult& result : section.cases) {
     if (!result.error) continue;
-    notes += Paint(Wrap("  FAILED ", result.name + ": " + *result.error), "31", colour);
+    notes += Paint(Wrap("  FAILED ", result.name + ": " + *result.error), Ink::kRed, colour);
   }
   for (const Skipped& skipped : section.skipped) {
     notes += Wrap("  skipped ", skipped.name + ": " + skipped.reason);
   }
 
-  std::string text =
-      fmt::format("\n{}  {}\n{}", Paint(section.title, "1", colour), section.question, findings);
+  std::string text = fmt::format("\n{}  {}\n{}", Paint(section.title, Ink::kBold, colour),
+                                 section.question, findings);
   if (!section.cases.empty()) {
     text += "\n" + Table(section);
     if (!section.layout.caption.empty()) text += Wrap("  ", section.layout.caption);

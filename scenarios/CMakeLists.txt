@@ -1,5 +1,5 @@
 xla_dev_layer(scenarios
-  SOURCES catalog.cc
+  SOURCES catalog.cc suites.cc
           bench/dispatch.cc bench/fault_rig.cc bench/hlo.cc bench/launch.cc bench/module_pipeline.cc
           bench/module_rig.cc bench/pipeline.cc bench/pool.cc bench/queries.cc bench/recovery.cc
           bench/stage_timer.cc bench/step_counters.cc bench/streams.cc bench/streams_findings.cc

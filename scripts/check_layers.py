@@ -7,7 +7,8 @@ from pathlib import Path
 
 # Each layer, and those it may include, along with whatever they may.
 ARROWS = {
-    "app": ["scenarios", "platforms"],
+    "app": ["scenarios", "platforms", "gate"],
+    "gate": ["measure"],
     "scenarios": ["measure", "jit"],
     "platforms": ["jit", "backends/host", "backends/cuda"],
     "measure": ["runtime", "reports"],

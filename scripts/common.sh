@@ -5,7 +5,7 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 
 build_packages=(
   ccache cmake g++ ninja-build
-  libabsl-dev libbenchmark-dev libcli11-dev libeigen3-dev libfmt-dev libhwy-dev
+  libabsl-dev libbenchmark-dev libboost-dev libcli11-dev libeigen3-dev libfmt-dev libhwy-dev
   nlohmann-json3-dev
 )
 # shellcheck disable=SC2034  # Used by the scripts that source this.
@@ -58,4 +58,11 @@ build() {
     say "building in $folder"
     ninja -C "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$target"
   ) 9>"$folder/.lock" </dev/null >&2 || die "the build failed"
+}
+
+# build_for_tests TARGET...: as `build release`, for targets that exist only beside the tests.
+build_for_tests() {
+  local target
+  install_packages "${build_packages[@]}" "${test_packages[@]}"
+  for target in "$@"; do build release "$target" -DXLA_DEV_TESTS=ON; done
 }

@@ -30,18 +30,23 @@ function(add_check name label)
 endfunction()
 
 test_program(xla-dev-unit unit backend evaluator hlo_parser host_stream instruction_sets npy pattern
-  schedule shape system units)
-target_link_libraries(xla-dev-unit PRIVATE hwy::hwy)
+  read_run schedule shape system units)
+target_link_libraries(xla-dev-unit PRIVATE hwy::hwy xla_dev_compare)
+target_compile_definitions(xla-dev-unit PRIVATE XLA_DEV_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 test_program(xla-dev-conformance conformance allocator backend callback compilation_cache compiler
   device_context event kernel launch_ops local_executable shaped_buffer stream stream_pool tensor
   transfer_manager xla_device)
-test_program(xla-dev-measure measure environment findings group_runner pipeline statistics)
-target_link_libraries(xla-dev-measure PRIVATE xla_dev_scenarios)
+test_program(xla-dev-measure measure environment findings group_runner pipeline shift statistics)
+target_link_libraries(xla-dev-measure PRIVATE xla_dev_compare xla_dev_scenarios)
 add_custom_target(runtime-tests DEPENDS xla-dev-unit xla-dev-conformance)
 
 add_check(unit runtime COMMAND xla-dev-unit)
 add_check(conformance-host runtime COMMAND xla-dev-conformance ENVIRONMENT XLA_DEV_TEST_PLATFORM=host)
 add_check(measure tool COMMAND xla-dev-measure ENVIRONMENT XLA_DEV_TEST_PLATFORM=host)
+
+# A Google Benchmark program for the gate to judge.
+add_executable(planted programs/planted.cc)
+target_link_libraries(planted PRIVATE benchmark::benchmark Threads::Threads)
 
 add_executable(round_trip ../examples/round_trip.cc)
 target_link_libraries(round_trip PRIVATE XlaDev::runtime)

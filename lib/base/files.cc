@@ -91,6 +91,12 @@ absl::Status ReplaceFile(const std::string& path, std::string_view contents) {
   return Annotate(Write(path, contents, Mode::kWrite), "cannot write " + Quote(path));
 }
 
+absl::Status AppendToFile(const std::string& path, std::string_view contents) {
+  const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  return Annotate(file.valid() ? WriteAll(file.get(), contents) : FromErrno(),
+                  "cannot write " + Quote(path));
+}
+
 absl::Status WriteAll(int fd, std::string_view contents) {
   while (!contents.empty()) {
     const ssize_t written = write(fd, contents.data(), contents.size());
@@ -98,6 +104,21 @@ absl::Status WriteAll(int fd, std::string_view contents) {
     if (written > 0) contents.remove_prefix(written);
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<TemporaryFolder>> TemporaryFolder::Create() {
+  std::error_code error;
+  std::string path = fs::absolute(fs::temp_directory_path(error) / "xla-dev-XXXXXX");
+  if (error || mkdtemp(path.data()) == nullptr) {
+    return Annotate(FromErrno(error ? error.value() : errno),
+                    "cannot make a temporary folder (see TMPDIR)");
+  }
+  return std::unique_ptr<TemporaryFolder>(new TemporaryFolder(path));
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
 }
 
 }  // namespace xla_dev

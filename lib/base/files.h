@@ -1,9 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
 namespace xla_dev {
 
@@ -32,6 +34,25 @@ absl::Status CheckWritable(const std::string& path);
 // straight into a device or a pipe.
 absl::Status ReplaceFile(const std::string& path, std::string_view contents);
 
+absl::Status AppendToFile(const std::string& path, std::string_view contents);
+
 absl::Status WriteAll(int fd, std::string_view contents);
+
+// A private folder among the temporary files, which removes itself.
+class TemporaryFolder {
+ public:
+  static absl::StatusOr<std::unique_ptr<TemporaryFolder>> Create();
+
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  std::string PathOf(std::string_view name) const { return path_ + "/" + std::string(name); }
+
+ private:
+  explicit TemporaryFolder(std::string path) : path_(std::move(path)) {}
+
+  const std::string path_;
+};
 
 }  // namespace xla_dev

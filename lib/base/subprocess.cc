@@ -1,10 +1,12 @@
 #include "base/subprocess.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -16,24 +18,15 @@
 namespace xla_dev {
 namespace {
 
-// Runs between fork and exec, where only async-signal-safe calls are allowed.
-[[noreturn]] void BecomeChild(pid_t parent, const char* executable, char* const* arguments,
-                              std::span<int> fds) {
-  constexpr int kCannotStart = 127;
-  setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(kCannotStart);
-  signal(SIGTTOU, SIG_IGN);  // A background group may be stopped for writing to the terminal.
+constexpr long kPidfdOpen = 434;  // On every architecture, but not in older headers.
 
+void PassToChild(std::span<int> fds) {
   // Moved out of the way first: one may sit where another must go.
   const int end = Subprocess::kFirstPassedFd + static_cast<int>(fds.size());
   for (int& fd : fds) fd = fcntl(fd, F_DUPFD_CLOEXEC, end);
   int target = Subprocess::kFirstPassedFd;
   for (const int fd : fds) dup2(fd, target++);
   dup2(STDERR_FILENO, STDOUT_FILENO);
-
-  execv(executable, arguments);
-  _exit(kCannotStart);
 }
 
 absl::Status Outcome(int wait_status) {
@@ -50,21 +43,49 @@ absl::Status Outcome(int wait_status) {
 absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Start(const std::string& executable,
                                                               std::vector<std::string> arguments,
                                                               const std::vector<int>& fds) {
+  std::vector<int> child_fds = fds;
+  return Fork(executable, std::move(arguments), [&] { PassToChild(child_fds); });
+}
+
+absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::StartCaptured(
+    const std::string& executable, std::vector<std::string> arguments, Capture capture) {
+  return Fork(executable, std::move(arguments), [&] {
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(capture.out, STDOUT_FILENO);
+    dup2(capture.errors, STDERR_FILENO);
+    for (const int number : {SIGPIPE, SIGXFSZ}) signal(number, SIG_DFL);
+  });
+}
+
+absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Fork(const std::string& executable,
+                                                             std::vector<std::string> arguments,
+                                                             absl::FunctionRef<void()> prepare) {
   std::vector<char*> argv;
   argv.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) argv.push_back(argument.data());
   argv.push_back(nullptr);
-  std::vector<int> child_fds = fds;
 
   const pid_t parent = getpid();
   const pid_t pid = fork();
   if (pid < 0) return ResourceExhausted("cannot start a process: {}", ErrnoText(errno));
-  if (pid == 0) BecomeChild(parent, executable.c_str(), argv.data(), child_fds);
-  return std::unique_ptr<Subprocess>(new Subprocess(pid));
+  if (pid > 0) return std::unique_ptr<Subprocess>(new Subprocess(pid));
+
+  constexpr int kCannotStart = 127;
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(kCannotStart);
+  signal(SIGTTOU, SIG_IGN);  // A background group may be stopped for writing to the terminal.
+  prepare();
+  execv(executable.c_str(), argv.data());
+  _exit(kCannotStart);
 }
+
+Subprocess::Subprocess(pid_t pid)
+    : pid_(pid), ended_(static_cast<int>(syscall(kPidfdOpen, pid, 0))) {}
 
 Subprocess::~Subprocess() {
   if (outcome_) return;
+  kill(-pid_, SIGKILL);  // What a wrapper script has started, too.
   kill(pid_, SIGKILL);
   // Bounded, because a process stuck inside a driver cannot be killed.
   Wait(5 * kSecond);
@@ -79,6 +100,11 @@ std::optional<absl::Status> Subprocess::Wait(Nanos limit) {
       outcome_ = ended == pid_ ? Outcome(wait_status) : Aborted("was lost: {}", ErrnoText(errno));
     } else if (Now() >= deadline) {
       break;
+    } else if (ended_.valid()) {
+      // Waking again and again would disturb a child that is measuring.
+      pollfd ended_fd{ended_.get(), POLLIN, 0};
+      poll(&ended_fd, 1,
+           static_cast<int>(std::clamp<Nanos>((deadline - Now()) / kMillisecond, 1, 1000)));
     } else {
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }

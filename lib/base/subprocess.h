@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 
 namespace xla_dev {
 
@@ -25,6 +27,15 @@ class Subprocess {
                                                            std::vector<std::string> arguments,
                                                            const std::vector<int>& fds);
 
+  // For other people's programs: the child reads nothing, writes to `out` and `errors`, and has the
+  // usual response to every signal.
+  struct Capture {
+    int out;
+    int errors;
+  };
+  static absl::StatusOr<std::unique_ptr<Subprocess>> StartCaptured(
+      const std::string& executable, std::vector<std::string> arguments, Capture capture);
+
   Subprocess(const Subprocess&) = delete;
   Subprocess& operator=(const Subprocess&) = delete;
   ~Subprocess();
@@ -34,9 +45,15 @@ class Subprocess {
   std::optional<absl::Status> Wait(Nanos limit);
 
  private:
-  explicit Subprocess(pid_t pid) : pid_(pid) {}
+  explicit Subprocess(pid_t pid);
+
+  // `prepare` runs in the child, where only async-signal-safe calls are allowed.
+  static absl::StatusOr<std::unique_ptr<Subprocess>> Fork(const std::string& executable,
+                                                          std::vector<std::string> arguments,
+                                                          absl::FunctionRef<void()> prepare);
 
   pid_t pid_;
+  UniqueFd ended_;  // Becomes readable when the child ends. Old kernels have no such thing.
   std::optional<absl::Status> outcome_;
 };
 

@@ -92,12 +92,17 @@ absl::StatusOr<int64_t> ParseBytes(std::string_view text) {
 }
 
 absl::StatusOr<Nanos> ParseDuration(std::string_view text, BareNumber bare) {
+  ASSIGN_OR_RETURN(const double nanos, ParseNanos(text, bare));
+  return std::llround(nanos);
+}
+
+absl::StatusOr<double> ParseNanos(std::string_view text, BareNumber bare) {
   ASSIGN_OR_RETURN(const Quantity time,
                    ParseQuantity(text, kTimeUnits, "a time, such as 50us, 200ms, 1.5s or 2m"));
   if (time.unit.name.empty() && time.value != 0 && bare == BareNumber::kRefused) {
     return InvalidArgument("{} needs a unit: ns, us, ms or s", Quote(text));
   }
-  return std::llround(time.value);
+  return time.value;
 }
 
 absl::StatusOr<int64_t> ParseCount(std::string_view text) {
@@ -114,6 +119,38 @@ absl::StatusOr<double> ParseFactor(std::string_view text) {
   ASSIGN_OR_RETURN(const Quantity factor,
                    ParseQuantity(text, kTimes, "a factor, such as 0.25 or 4"));
   return factor.value;
+}
+
+absl::StatusOr<double> ParsePercent(std::string_view text) {
+  static constexpr auto kPercent = std::to_array<Unit>({{"%", 1}});
+  ASSIGN_OR_RETURN(const Quantity share, ParseQuantity(text, kPercent, "a percentage, such as 5%"));
+  return share.value / 100;
+}
+
+absl::StatusOr<double> ParseByteRate(std::string_view text) {
+  static constexpr auto kRates = std::to_array<Unit>({{"b/s", 1},
+                                                      {"kb/s", 1e3},
+                                                      {"mb/s", 1e6},
+                                                      {"gb/s", 1e9},
+                                                      {"tb/s", 1e12},
+                                                      {"kib/s", kKiB},
+                                                      {"mib/s", kMiB},
+                                                      {"gib/s", kGiB},
+                                                      {"tib/s", kTiB}});
+  // Gb/s are bits, and reading them as bytes would be wrong eight times over.
+  if (text.find("b/s") != std::string_view::npos) {
+    return InvalidArgument("{} could mean bits; write bytes with a capital B, as in 20 GB/s",
+                           Quote(text));
+  }
+  ASSIGN_OR_RETURN(const Quantity rate, ParseQuantity(text, kRates, "a rate, such as 20 GB/s"));
+  return rate.value;
+}
+
+absl::StatusOr<double> ParseItemRate(std::string_view text) {
+  static constexpr auto kRates =
+      std::to_array<Unit>({{"/s", 1}, {"k/s", 1e3}, {"m/s", 1e6}, {"g/s", 1e9}});
+  ASSIGN_OR_RETURN(const Quantity rate, ParseQuantity(text, kRates, "a rate, such as 5 M/s"));
+  return rate.value;
 }
 
 std::string FormatNumber(double value) {
@@ -153,6 +190,10 @@ std::string FormatPercent(double fraction) {
   const double percent = 100 * fraction;
   if (percent > 0 && percent < 0.095) return fmt::format("{:.1g}%", percent);
   return fmt::format("{:.{}f}%", percent, percent < 9.95 ? 1 : 0);
+}
+
+std::string FormatCount(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string SpellDuration(Nanos nanos) {

@@ -4,10 +4,10 @@
 #include <functional>
 #include <utility>
 
+#include "base/filter.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "measure/filter.h"
 
 namespace xla_dev {
 namespace {
@@ -115,6 +115,7 @@ class Planner {
   Planner(const Selection& selection, Filter filter, const HostResources& host, size_t devices)
       : filter_(std::move(filter)),
         modules_(selection.modules),
+        only_(selection.only),
         quick_(selection.quick),
         cores_(host.cores()),
         host_memory_(host.available_memory /
@@ -122,7 +123,7 @@ class Planner {
         names_devices_(devices > 1) {}
 
   absl::StatusOr<Plan> Make(const Chosen& chosen, const DeviceDescription& device) {
-    Plan plan{.scenario = chosen.scenario, .device = device};
+    Plan plan{.scenario = chosen.scenario, .device = device, .concludes = only_.empty()};
     ASSIGN_OR_RETURN(std::vector<Group> groups,
                      chosen.scenario->plan({chosen.choices, device, cores_, quick_, modules_}));
     for (Group& group : groups) {
@@ -141,6 +142,7 @@ class Planner {
     const std::string no_room = WhyNoRoom(group, plan.device, host_memory_);
     for (Case& one : std::exchange(group.cases, {})) {
       one.name = one.params.Name(plan.scenario->name);
+      if (!only_.empty() && std::ranges::count(only_, one.name) == 0) continue;
       if (names_devices_) one.name += fmt::format("/device:{}", plan.device.ordinal);
       if (example_name_.empty()) example_name_ = one.name;
       if (!filter_.Keeps(one.name)) continue;
@@ -159,6 +161,7 @@ class Planner {
 
   const Filter filter_;
   const std::span<const UserModule> modules_;
+  const std::span<const std::string> only_;
   const bool quick_;
   const int cores_;
   const int64_t host_memory_;
@@ -178,6 +181,7 @@ absl::Status CheckSomethingRuns(const std::vector<Stage>& stages, const Selectio
   if (skipped != nullptr) {
     return InvalidArgument("nothing can run here. {}: {}", skipped->name, skipped->reason);
   }
+  if (example_name.empty()) return InvalidArgument("the suite has no case of these scenarios");
   return InvalidArgument("the filter {} matches no case. Names look like {}; --list shows them all",
                          Quote(selection.filter), example_name);
 }

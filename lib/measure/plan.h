@@ -18,6 +18,7 @@ struct Selection {
   bool quick = false;
   bool concurrent = false;
   std::vector<UserModule> modules;  // Plans point to them.
+  std::vector<std::string> only;    // If any: the names of the cases to keep, without a device.
 };
 
 // One scenario on one device.
@@ -26,6 +27,7 @@ struct Plan {
   DeviceDescription device;
   std::vector<Group> groups;
   std::vector<Skipped> skipped;
+  bool concludes = true;  // A suite's few cases are not there to answer the question.
 };
 
 // Plans that run at the same time, each on its own device.

@@ -30,7 +30,7 @@ std::vector<Statement> Conclude(const Plan& plan, const std::vector<CaseResult>&
   for (const CaseResult& result : cases) {
     if (!result.error) measured.push_back(&result);
   }
-  if (measured.empty()) return {};
+  if (measured.empty() || !plan.concludes) return {};
   std::vector<Statement> statements = plan.scenario->conclude(measured, plan.device);
   for (Statement& statement : statements) {
     statement.scenario = plan.scenario->name;

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include <absl/status/statusor.h>
 
@@ -13,7 +14,8 @@ namespace xla_dev {
 // name. A leading "-" keeps what does not match, and "" or "all" keeps everything.
 class Filter {
  public:
-  static absl::StatusOr<Filter> Compile(const std::string& text);
+  // Errors call the text by its `role`.
+  static absl::StatusOr<Filter> Compile(const std::string& text, std::string_view role = "filter");
 
   bool Keeps(const std::string& name) const;
 

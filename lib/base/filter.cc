@@ -1,4 +1,4 @@
-#include "measure/filter.h"
+#include "base/filter.h"
 
 #include <array>
 
@@ -9,9 +9,10 @@
 
 namespace xla_dev {
 
-absl::StatusOr<Filter> Filter::Compile(const std::string& text) {
+absl::StatusOr<Filter> Filter::Compile(const std::string& text, std::string_view role) {
   constexpr size_t kLongest = 8192;
-  if (text.size() > kLongest) return InvalidArgument("the filter is over {} bytes long", kLongest);
+  if (text.size() > kLongest)
+    return InvalidArgument("the {} is over {} bytes long", role, kLongest);
   Filter filter;
   if (text.empty() || text == "all") return filter;
   filter.excludes_ = text.starts_with('-');
@@ -23,7 +24,7 @@ absl::StatusOr<Filter> Filter::Compile(const std::string& text) {
   if (const int error = regcomp(regex.get(), pattern.c_str(), REG_EXTENDED | REG_NOSUB)) {
     std::array<char, 128> cause{};
     regerror(error, regex.get(), cause.data(), cause.size());
-    return InvalidArgument("the filter {} is not a regular expression: {}", Quote(text),
+    return InvalidArgument("the {} {} is not a regular expression: {}", role, Quote(text),
                            cause.data());
   }
   filter.regex_.reset(regex.release(), [](regex_t* compiled) {

@@ -1,0 +1,78 @@
+#include "gate/gate.h"
+
+#include <random>
+
+#include "app/commands.h"
+#include "app/console.h"
+#include "base/status.h"
+#include "base/units.h"
+#include "reports/compare/decide.h"
+#include "reports/table.h"
+
+namespace xla_dev {
+namespace {
+
+absl::StatusOr<GateOptions> ParseGateOptions(const GateCommand& command) {
+  GateOptions options{
+      .base = command.base, .candidate = command.candidate, .seed = std::random_device()()};
+  ASSIGN_OR_RETURN(options.filter, Filter::Compile(command.judging.filter));
+  RETURN_IF_ERROR(ApplyPacing(command.pacing, options.pacing));
+  if (options.pacing.min_time == 0)
+    return InvalidArgument("--min-time must be a time longer than 0");
+  RETURN_IF_ERROR(ParseTimeFlag("--budget", command.budget, options.budget));
+  RETURN_IF_ERROR(ParseTimeFlag("--timeout", command.timeout, options.pacing.timeout));
+  int64_t per_process = 0;
+  RETURN_IF_ERROR(ParseCountFlag("--per-process", command.per_process, 1'000'000, per_process));
+  options.per_process = per_process;
+  if (command.seed) {
+    const absl::StatusOr<int64_t> seed = ParseCount(*command.seed);
+    RETURN_IF_ERROR(Annotate(seed.status(), "--seed"));
+    options.seed = *seed;
+  }
+  return options;
+}
+
+std::string FormatWait(Nanos time) {
+  const auto nanos = static_cast<double>(time);
+  return time < 120 * kSecond ? FormatDuration(nanos) : fmt::format("{:.0f} min", nanos / 60e9);
+}
+
+void PrintForecast(const GateForecast& forecast, Nanos budget) {
+  const Nanos least = forecast.round * static_cast<Nanos>(kLooks.front());
+  const Nanos most = forecast.round * static_cast<Nanos>(kLooks.back());
+  std::string text = fmt::format("Expected duration: {} to {}, for {} to {} pairs of {}.",
+                                 FormatWait(least), FormatWait(most), kLooks.front(), kLooks.back(),
+                                 FormatCount(forecast.benchmarks, "benchmark"));
+  if (forecast.per_process > 1)
+    text += fmt::format(" Each process runs up to {} of them.", forecast.per_process);
+  if (budget > 0 && budget < most)
+    text += fmt::format(" The budget ends it after {}.", FormatWait(budget));
+  PrintError(Wrap("", text));
+  if (budget > 0 && budget < least)
+    Warn("That is likely to be before the first look, which never passes.");
+}
+
+absl::StatusOr<int> RunGate(const GateCommand& command) {
+  ASSIGN_OR_RETURN(const GateOptions options, ParseGateOptions(command));
+  ASSIGN_OR_RETURN(const Policy policy, MakePolicy(command.judging));
+  ASSIGN_OR_RETURN(const Outputs outputs, ChooseComparisonOutputs("gate", command.judging, {}));
+
+  ProgressBar bar(1);
+  const GateObserver observer{
+      .forecast =
+          [&](const GateForecast& forecast) {
+            bar.Clear();
+            PrintForecast(forecast, options.budget);
+          },
+      .progress = [&](double share, const std::string& activity) { bar.Show(share, activity); }};
+  absl::StatusOr<Evidence> evidence = GatherPairs(options, policy, observer);
+  bar.Clear();
+  RETURN_IF_ERROR(evidence.status());
+  return Conclude("gate", *std::move(evidence), policy, command.judging, outputs);
+}
+
+}  // namespace
+
+int Run(const GateCommand& command) { return ExitCodeOf(RunGate(command)); }
+
+}  // namespace xla_dev

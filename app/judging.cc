@@ -1,0 +1,59 @@
+#include "app/judging.h"
+
+#include "app/console.h"
+#include "app/exit_code.h"
+#include "app/verdict_output.h"
+#include "base/status.h"
+#include "measure/environment.h"
+#include "measure/stop_signal.h"
+#include "reports/compare/comparison_report.h"
+
+namespace xla_dev {
+
+absl::StatusOr<Policy> MakePolicy(const JudgingOptions& options, PolicySource earlier) {
+  if (options.policy) {
+    ASSIGN_OR_RETURN(earlier.file, ReadPolicyFile(*options.policy));
+  }
+  if (options.threshold) earlier.threshold = options.threshold;
+  if (!options.allow_missing.empty()) earlier.allow_missing = options.allow_missing;
+  earlier.strict = earlier.strict || options.strict;
+  return Policy::Create(std::move(earlier));
+}
+
+absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
+                                                const JudgingOptions& options,
+                                                std::vector<std::string> inputs) {
+  Outputs outputs(kind, {Format::kJson, Format::kMarkdown, Format::kJunit});
+  RETURN_IF_ERROR(outputs.AddByExtension(options.outs));
+  // A gate's samples cannot be had again.
+  if (kind == "gate") outputs.DefaultToFile();
+  if (options.policy) inputs.push_back(*options.policy);
+  RETURN_IF_ERROR(outputs.Check(inputs));
+  return outputs;
+}
+
+int Conclude(const std::string& kind, Evidence evidence, const Policy& policy,
+             const JudgingOptions& options, const Outputs& outputs) {
+  absl::StatusOr<Judgement> judged = Judge(evidence, policy);
+  if (!judged.ok()) return Complain(judged.status(), kExitUsage);
+  ComparisonReport report{kind, DescribeEnvironment(ReadHostResources()), std::move(evidence),
+                          policy.source(), *std::move(judged)};
+  report.context.command = options.command_line;
+  report.context.complete = !report.evidence.interrupted;
+  report.context.platform = PlatformOf(report.evidence);
+
+  const bool written =
+      Publish(MakeDocument(report), outputs, report.context.date, [&](Format format) {
+        return format == Format::kJunit ? RenderJunit("xla-dev " + kind, MakeJunitCases(report))
+                                        : RenderJson(report);
+      });
+  const Judgement& judgement = report.judgement;
+  for (const std::string& problem : judgement.problems) Complain(problem, kExitUsage);
+  if (StopSignal() != 0) return kExitSignalBase + StopSignal();
+  if (judgement.has_finding) return kExitFinding;
+  if (!written || !judgement.problems.empty()) return kExitUsage;
+  return judgement.verdict == Verdict::kInconclusive && policy.source().strict ? kExitInconclusive
+                                                                               : kExitOk;
+}
+
+}  // namespace xla_dev

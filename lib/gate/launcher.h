@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+
+namespace xla_dev {
+
+// Runs other people's programs, one at a time and within a budget.
+class Launcher {
+ public:
+  struct Ended {
+    absl::Status status;  // How it ended, which may be by outlasting its timeout.
+    std::string out;
+    std::string errors;
+    std::string file;  // What it wrote to file_path().
+    Nanos wall = 0;
+
+    // The status, and the last thing that it said.
+    std::string Describe() const;
+  };
+
+  // A `budget` of 0 is none.
+  static absl::StatusOr<Launcher> Create(Nanos budget);
+
+  // Cancelled once the budget has ended or a stop signal has come.
+  absl::StatusOr<Ended> Run(const std::string& executable, const std::vector<std::string>& words,
+                            Nanos timeout) const;
+
+  std::string file_path() const { return folder_->PathOf("report.json"); }
+
+ private:
+  Launcher(std::unique_ptr<TemporaryFolder> folder, Nanos deadline)
+      : folder_(std::move(folder)), deadline_(deadline) {}
+
+  std::unique_ptr<TemporaryFolder> folder_;
+  Nanos deadline_;
+};
+
+}  // namespace xla_dev

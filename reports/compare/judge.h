@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "reports/compare/decide.h"
+#include "reports/compare/evidence.h"
+#include "reports/compare/policy.h"
+
+// From evidence and a policy to a verdict. docs/gate.md gives the rules and the reasons.
+namespace xla_dev {
+
+struct Judgement {
+  Verdict verdict = Verdict::kFail;
+  std::vector<Ruling> rulings;        // Worst first.
+  std::vector<std::string> problems;  // Why it cannot pass, whatever the rulings say.
+  std::vector<std::string> warnings;
+  bool has_finding = false;  // It fails for something that NEW did, and not only for a problem.
+};
+
+// InvalidArgument if the policy asks for what neither side reports.
+absl::StatusOr<Judgement> Judge(const Evidence& evidence, const Policy& policy);
+
+}  // namespace xla_dev

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "base/units.h"
+#include "reports/compare/run.h"
+
+namespace xla_dev {
+
+inline constexpr int64_t kLargestReport = 256 * kMiB;
+
+// A report of xla-dev's `bench` or of any Google Benchmark program, as JSON or CSV. An error gives
+// the position, where there is one.
+absl::StatusOr<StoredRun> ParseRun(std::string bytes);
+
+struct StoredRuns {
+  std::string source;
+  std::vector<StoredRun> runs;
+  std::vector<std::string> warnings;
+};
+
+// A file, or every report in and below a folder. One that cannot be read or is empty is an error.
+absl::StatusOr<StoredRuns> ReadRuns(const std::string& path);
+
+}  // namespace xla_dev

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <absl/container/inlined_vector.h>
+
+// What one process of a benchmark program measured.
+namespace xla_dev {
+
+// One column of a benchmark's rows, such as "real_time". Times are in nanoseconds.
+struct Figure {
+  std::string name;
+  absl::InlinedVector<double, 2> repetitions;
+};
+
+// One benchmark in one process.
+struct Sample {
+  // A crash is the process's: it ended badly or not at all, or left no readable report.
+  enum class State : uint8_t { kMeasured, kAbsent, kSkipped, kFailed, kCrashed };
+
+  bool measured() const { return state == State::kMeasured; }
+
+  // Null if there is none.
+  const Figure* Find(std::string_view name) const;
+
+  State state = State::kMeasured;
+  std::string message;  // Why it was not measured.
+  int64_t iterations = 0;
+  std::vector<Figure> figures;
+};
+
+// Programs may give two benchmarks one name. They are told apart by their order.
+struct BenchmarkId {
+  // "name", and "name #2" for the second.
+  std::string Label() const;
+
+  bool operator==(const BenchmarkId&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const BenchmarkId& id) {
+    return Hash::combine(std::move(hash), id.name, id.occurrence);
+  }
+
+  std::string name;
+  int occurrence = 1;
+};
+
+// What the figures depend on beside the code, such as "CPU" and "driver", as far as it is known.
+using Machine = std::map<std::string, std::string>;
+
+inline constexpr const char* kPlatformFact = "platform";
+inline constexpr const char* kClockFact = "CPU clock in MHz";
+
+struct StoredRun {
+  Machine machine;
+  std::vector<std::pair<BenchmarkId, Sample>> samples;
+};
+
+}  // namespace xla_dev

@@ -1,0 +1,145 @@
+#include "reports/json.h"
+
+#include <algorithm>
+#include <cmath>
+#include <future>
+#include <set>
+
+#include "base/input_file.h"
+#include "base/text.h"
+#include "reports/json_visitor.h"
+
+namespace xla_dev {
+namespace {
+
+// Arguments and file names need not be UTF-8.
+std::string DumpIndented(const Json& json, int indent) {
+  return json.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+}
+
+// Finds what the library's parser would let pass or place badly, before a tree is built.
+class JsonChecker final : public JsonVisitor {
+ public:
+  using JsonVisitor::JsonVisitor;
+
+  bool key(std::string& name) override {
+    return keys_[depth()].insert(name).second ||
+           Refuse(fmt::format("the key {} appears twice", Quote(name)));
+  }
+
+ private:
+  bool Opened() override {
+    keys_.resize(depth());
+    keys_.emplace_back();
+    return true;
+  }
+
+  std::vector<std::set<std::string>> keys_;
+};
+
+}  // namespace
+
+std::string DumpJson(const Json& json) { return DumpIndented(json, 2) + "\n"; }
+
+std::string DumpJson(const Json& head, std::string_view list, size_t size,
+                     absl::FunctionRef<Json(size_t)> entry) {
+  std::string text = DumpIndented(head, 2);
+  text.resize(text.size() - std::string_view("\n}").size());
+  text += fmt::format(",\n  \"{}\": [", list);
+  const auto dump = [&](size_t from, size_t to) {
+    std::string lines;
+    for (size_t i = from; i < to; ++i) {
+      lines.append(i == 0 ? "\n    " : ",\n    ").append(DumpIndented(entry(i), -1));
+    }
+    return lines;
+  };
+  auto second_half = std::async(dump, size / 2, size);
+  text += dump(0, size / 2);
+  return text.append(second_half.get()).append("\n  ]\n}\n");
+}
+
+Json ToJson(const Facts& facts) {
+  Json json = Json::object();
+  for (const auto& fact : facts) {
+    std::visit([&](const auto& value) { json[fact.first] = value; }, fact.second);
+  }
+  return json;
+}
+
+Json ToJson(const std::vector<Facts>& list) {
+  Json json = Json::array();
+  for (const Facts& facts : list) json.push_back(ToJson(facts));
+  return json;
+}
+
+Json ToJson(const RunContext& context, std::string_view kind) {
+  Json caches = Json::array();
+  for (const CpuCache& cache : context.caches) {
+    caches.push_back({{"type", cache.type},
+                      {"level", cache.level},
+                      {"size", cache.size},
+                      {"num_sharing", cache.num_sharing}});
+  }
+  return {{"date", context.date},
+          {"host_name", context.host_name},
+          {"executable", context.executable},
+          {"num_cpus", context.num_cpus},
+          {"mhz_per_cpu", std::lround(context.mhz_per_cpu)},
+          {"cpu_scaling_enabled", context.cpu_scaling_enabled},
+          {"caches", caches},
+          {"load_avg", context.load_avg},
+          {"library_build_type", context.optimised ? "release" : "debug"},
+          {"xla_dev",
+           {{"format", kReportFormat},
+            {"kind", kind},
+            {"version", context.version},
+            {"build_type", context.build_type},
+            {"command", context.command},
+            {"platform", context.platform},
+            {"devices", ToJson(context.devices)},
+            {"host", ToJson(context.host)},
+            {"settings", ToJson(context.settings)},
+            {"complete", context.complete}}}};
+}
+
+absl::StatusOr<Json> ParseJson(std::string_view text) {
+  RETURN_IF_ERROR(JsonChecker(text).Visit());
+  return Json::parse(text, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
+}
+
+absl::StatusOr<Json> ReadSettingsFile(const std::string& path) {
+  constexpr int64_t kLargest = 1 << 20;
+  ASSIGN_OR_RETURN(std::string bytes, ReadFile(path, kLargest));
+  absl::StatusOr<Json> json = ParseJson(RepairUtf8(DecodeText(std::move(bytes))));
+  if (!json.ok()) return Annotate(json.status(), Quote(path));
+  return json;
+}
+
+absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known) {
+  if (!object.is_object()) {
+    return InvalidArgument("expected an object in braces, with keys from: {}", Join(known, ", "));
+  }
+  for (const auto& item : object.items()) {
+    if (std::ranges::count(known, item.key()) > 0) continue;
+    return InvalidArgument("{}", DescribeUnknown("key", item.key(), known));
+  }
+  return absl::OkStatus();
+}
+
+std::string TextOf(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : DumpIndented(value, -1);
+}
+
+absl::Status CheckFormat(int64_t format) {
+  if (format == kReportFormat) return absl::OkStatus();
+  return InvalidArgument(
+      "it has report format {}, and this xla-dev reads format {}; use a later one", format,
+      kReportFormat);
+}
+
+std::string DescribeJsonError(const Json::exception& error) {
+  const std::string_view text = error.what();
+  return std::string(text.substr(text.find(' ') + 1));  // Without "[json.exception...]".
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+#include <nlohmann/json.hpp>
+
+#include "base/status.h"
+#include "reports/report.h"
+
+// What the files that read and write JSON share. It is slow to compile, so no header includes it.
+namespace xla_dev {
+
+using Json = nlohmann::ordered_json;
+
+std::string DumpJson(const Json& json);
+
+// `head` and then a long list, with an entry a line. The list is never whole in memory as a tree.
+// `entry` is called from two threads.
+std::string DumpJson(const Json& head, std::string_view list, size_t size,
+                     absl::FunctionRef<Json(size_t)> entry);
+
+Json ToJson(const Facts& facts);
+Json ToJson(const std::vector<Facts>& list);
+Json ToJson(const RunContext& context, std::string_view kind);
+
+// Allows comments, and refuses a key that appears twice. An error gives the position.
+absl::StatusOr<Json> ParseJson(std::string_view text);
+
+// A file that people write by hand.
+absl::StatusOr<Json> ReadSettingsFile(const std::string& path);
+
+// Refuses anything but an object whose keys are all known.
+absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known);
+
+// A string's contents, or any other value as it is written.
+std::string TextOf(const Json& value);
+
+absl::Status CheckFormat(int64_t format);
+
+std::string DescribeJsonError(const Json::exception& error);
+
+}  // namespace xla_dev

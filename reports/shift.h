@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+// How far one set of values lies from another, with confidence bounds.
+namespace xla_dev {
+
+// The truth is below `low`, and likewise above `high`, with probability `alpha` at most. A bound
+// that the values are too few to give is infinite.
+struct Shift {
+  double estimate;
+  double low;
+  double high;
+};
+
+// The Hodges-Lehmann estimate of the differences' centre, with exact signed-rank bounds. There must
+// be a difference, and the time taken is cubic in their number.
+Shift PairedShift(std::span<const double> differences, double alpha);
+
+// `after` less `before`, by Yuen's test: Welch's t on means trimmed by a fifth at each end. Unlike
+// ranks, it can be sure of a large change from three values a side. Each side needs two.
+Shift UnpairedShift(std::vector<double> before, std::vector<double> after, double alpha);
+
+}  // namespace xla_dev

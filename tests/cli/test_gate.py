@@ -1,0 +1,245 @@
+import json
+import math
+import os
+import pty
+import shlex
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from comparing import by_name, compare, flat, verdicts
+from conftest import BUILD, ROOT, fake_environment, parse_report
+from scipy import stats
+
+SCRIPTED = ROOT / "tests/programs/scripted.py"
+
+
+def scripted(tool, side, times, **habits):
+    path = tool.folder / f"{side}.json"
+    path.write_text(json.dumps({"times": times, **habits}))
+    return shlex.join([sys.executable, "-SE", str(SCRIPTED), str(path)])
+
+
+def sides(tool, base, new, both=None, **new_habits):
+    both = both or {}
+    commands = (
+        scripted(tool, "base", base, **both),
+        scripted(tool, "new", new, **both, **new_habits),
+    )
+    return ["--base", commands[0], "--new", commands[1]]
+
+
+def gate(tool, *words, **options):
+    return parse_report(tool.run("gate --out -", *words, **options).stdout)
+
+
+def calls(tool, side):
+    lines = (tool.folder / f"{side}.json.log").read_text().splitlines()
+    return [" ".join(json.loads(line)) for line in lines if "list_tests" not in line]
+
+
+def test_decides_each_benchmark_and_compare_decides_the_same_again(tool):
+    odd = r"f<a|b>(x*)/[1]{2}^$\d."
+    base = {"same": 100, odd: 100, "faster": 100, "gone": 100}
+    new = {"same": 100, odd: 125, "faster": 80, "added": 100}
+    words = sides(tool, base, new, {"banner": "Opening the device\n"})
+    run = tool.run("gate --allow-missing ^gone$ --per-process 1 --seed 7", *words, status=1)
+    assert run.stderr.startswith("Expected duration:")
+    assert run.stdout.startswith("FAIL") and run.stdout.index(odd) < run.stdout.index("same")
+
+    (path,) = tool.folder.glob("xla-dev-gate-*.json")
+    report = parse_report(path.read_text())
+    assert verdicts(report) == {
+        odd: "regressed", "gone": "missing", "added": "new", "same": "pass", "faster": "improved"
+    }  # fmt: skip
+    slow = report["comparisons"][0]
+    assert slow["low"] < slow["ratio"] == pytest.approx(1.25, rel=0.01)
+    assert slow["pairs"] == len(slow["base_samples"]) == len(slow["new_first"]) == 20
+    assert 0 < sum(slow["new_first"]) < 20
+    # After calibration both sides run one count: the slower side's.
+    for side in ("base", "new"):
+        assert sum("min_time=32000x" in call for call in calls(tool, side)) == 20
+
+    again = compare(tool, path, status=1)
+    assert again["comparisons"] == report["comparisons"]
+    assert compare(tool, path, "--threshold", "40%")["verdict"] == "pass"
+    report["verdict"] = slow["verdict"] = "pass"
+    path.write_text(json.dumps(report))
+    assert verdicts(compare(tool, path, status=1))[odd] == "regressed"
+
+
+def test_noise_is_inconclusive_after_80_pairs_with_scipys_bounds(tool):
+    words = sides(tool, {"a": 100}, {"a": 100}, {"scatter": 0.5})
+    (entry,) = gate(tool, *words, "--strict", status=3)["comparisons"]
+    assert (entry["verdict"], entry["pairs"]) == ("inconclusive", 80)
+    base, new = (
+        [s["figures"]["real_time"][0] for s in entry[k]] for k in ("base_samples", "new_samples")
+    )
+    logs = [math.log(n / b) for b, n in zip(base, new)]
+
+    def p(shift, side):
+        return stats.wilcoxon([x - shift for x in logs], alternative=side, method="exact").pvalue
+
+    # A bound is where the test's decision flips.
+    low, high = math.log(entry["low"]), math.log(entry["high"])
+    assert p(low - 1e-9, "greater") <= 0.01 / 3 < p(low + 1e-9, "greater")
+    assert p(high + 1e-9, "less") <= 0.05 / 3 < p(high - 1e-9, "less")
+    assert p(math.log(entry["ratio"]), "two-sided") > 0.99
+
+
+@pytest.mark.parametrize("healthy_runs", [0, 5])
+@pytest.mark.parametrize(
+    "outcome, verdict, cause",
+    [
+        ("error", "failed", "no device"),
+        ("skip", "missing", "no AVX"),
+        ("vanish", "missing", "absent"),
+        ("crash", "failed", "signal 9 (Killed), after saying 'out of luck'"),
+    ],
+)
+def test_a_benchmark_that_stops_working_fails_alone(tool, outcome, verdict, cause, healthy_runs):
+    words = sides(tool, {"a": 100, "b": 100}, {"a": 100, "b": outcome}, healthy_runs=healthy_runs)
+    report = gate(tool, *words, "--per-process", 2, status=1)
+    assert verdicts(report) == {"a": "pass", "b": verdict}
+    assert cause in by_name(report, "message")["b"]
+
+
+@pytest.mark.parametrize(
+    "base, habits, cause",
+    [
+        ("crash", {}, "crashed in BASE"),
+        (100, {"exit": 3}, "exited with status 3"),
+        (100, {"cut": 70}, "cut short"),
+        (100, {"context": {"xla_dev": {"complete": False}}}, "incomplete"),
+    ],
+)
+def test_a_process_that_ends_badly_never_passes(tool, base, habits, cause):
+    report = gate(tool, *sides(tool, {"a": base}, {"a": 100}, **habits), status=1)
+    assert cause in by_name(report, "message")["a"]
+
+
+def test_a_hang_is_ended_and_leaves_no_process(tool):
+    words = sides(tool, {"a": 100}, {"a": "hang"})
+    words[3] = shlex.join(["sh", "-c", words[3] + ' "$@"; exit', "sh"])
+    report = gate(tool, *words, "--timeout", "2s", status=1)
+    assert "outlasted --timeout" in by_name(report, "message")["a"]
+    assert subprocess.run(["pgrep", "-f", str(tool.folder / "new.json")]).returncode == 1
+
+
+@pytest.mark.parametrize("budget", ["1ms", "1s"])
+def test_a_budget_that_ends_before_the_first_look_never_passes(tool, budget):
+    words = sides(tool, {"a": 100}, {"a": 100}, {"start_up": 0.05})
+    run = tool.run(f"gate --budget {budget} --out g.json --out g.xml", *words, status=2)
+    assert "before the first look" in flat(run.stdout)
+    assert 'errors="1"' in (tool.folder / "g.xml").read_text()
+    assert compare(tool, "g.json", status=2)["verdict"] == "fail"
+
+
+def test_an_interrupted_gate_keeps_its_samples_and_never_passes(tool):
+    words = sides(tool, {"a": 100}, {"a": 100}, {"start_up": 0.05})
+    with tool.start("gate --out g.json", *words) as process:
+        assert process.stderr.readline().startswith("Expected")
+        while len(calls(tool, "new")) < 4:
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    report = compare(tool, "g.json", status=2)
+    assert not report["context"]["xla_dev"]["complete"] and report["comparisons"][0]["pairs"] > 1
+
+
+def test_an_old_library_makes_both_sides_go_by_time_and_a_container_prints_its_report(tool):
+    words = sides(tool, {"a": 100}, {"a": 100}, version="1.7", in_container=True)
+    assert gate(tool, *words)["verdict"] == "pass"
+    assert all("min_time=0.004000000s" in call for call in calls(tool, "base"))
+    assert all("min_time=0.004000000 --benchmark_format=json" in c for c in calls(tool, "new"))
+
+
+def test_a_slow_start_makes_processes_serve_several_benchmarks(tool):
+    times = {f"b{i}": 100 for i in range(6)}
+    words = sides(tool, times, times, {"start_up": 0.3})
+    assert "Each process runs up to" in flat(tool.run("gate --budget 6s", *words, status=2).stderr)
+    assert "|" in calls(tool, "new")[-1]
+
+
+def test_no_shell_reads_the_commands(tool):
+    words = sides(tool, {"a": 100}, {"a": "error"})
+    words[3] += " ; touch made $(touch made) 'two words'"
+    gate(tool, *words, status=1)
+    assert not (tool.folder / "made").exists()
+    assert '"$(touch", "made)", "two words"' in (tool.folder / "new.json.log").read_text()
+
+
+@pytest.mark.parametrize(
+    "command, cause",
+    [
+        ("./absent", "No such file"),
+        ("A=1 true", "begin with `env`"),
+        ("true 'open", "never closed"),
+        ("true", "lists no benchmarks"),
+        ("false", "exited with status 1"),
+    ],
+)
+def test_a_command_that_is_no_benchmark_program_is_refused(tool, command, cause):
+    base = scripted(tool, "base", {"a": 100})
+    error = tool.run("gate", "--base", base, "--new", command, status=2).stderr
+    assert "--new" in error and cause in error
+
+
+def test_mistakes_are_found_before_the_pairs_run(tool):
+    words = sides(tool, {"a": 100}, {"a": 100})
+    assert "matches no benchmark" in tool.run("gate --filter z", *words, status=2).stderr
+    for rule, cause in [
+        ({"match": "z"}, "'z' matches no"),
+        ({"match": "a", "metric": "p99"}, "p99"),
+    ]:
+        (tool.folder / "p.json").write_text(json.dumps({"rules": [rule]}))
+        assert cause in tool.run("gate --policy p.json", *words, status=2).stderr
+    assert len(calls(tool, "new")) == 1
+
+
+def test_a_terminal_gets_a_progress_bar(tool):
+    reader, writer = pty.openpty()
+    words = sides(tool, {"a": 100}, {"a": 100})
+    tool.run("gate", *words, stderr=writer, env={**os.environ, "TERM": "xterm", "NO_COLOR": ""})
+    shown = b""
+    while b"pair 20" not in shown:
+        shown += os.read(reader, 65536)
+    assert b"[##" in shown
+
+
+def test_a_real_program_with_three_times_the_work_regresses(tool):
+    planted = BUILD / "tests/planted"
+    words = ["--base", planted, "--new", f"{planted} --extra=200", "--filter", "compute"]
+    assert verdicts(gate(tool, *words, status=1)) == {"compute/real_time": "regressed"}
+
+
+def test_the_gate_suite_is_short_and_runs(tool, fake):
+    names = tool.run("bench --suite gate --list", fake=fake).stdout.split()
+    assert 5 <= len(names) <= 10
+    assert [s["name"] for s in tool.report("--suite gate", fake=fake)["summaries"]] == names
+    assert "--set" in tool.run("bench --suite gate --set bytes=4", fake=fake, status=2).stderr
+
+
+def test_gates_xla_dev_itself(tool):
+    bench = f"{BUILD / 'xla-dev'} bench hlo --platform host --hlo m={ROOT}/tests/data/hlo"
+    words = [
+        "--base",
+        f"{bench}/cases/t1_add/module.hlo",
+        "--new",
+        f"{bench}/cases/t2_mlp/module.hlo",
+    ]
+    report = gate(tool, *words, "--min-time", "1ms", status=1)
+    assert "regressed" in verdicts(report).values()
+    assert report["context"]["xla_dev"]["platform"] == "host"
+
+
+def test_a_case_that_fails_on_the_device_is_named_and_platforms_are_not_mixed(tool):
+    bench = f"{BUILD / 'xla-dev'} bench --suite gate --filter=memcpy.*h2d|enqueue --platform"
+    options = {"env": fake_environment()}
+    words = ["--base", f"{bench} host", "--new", f"{bench} cuda"]
+    assert "different platforms" in tool.run("gate", *words, status=2, **options).stderr
+    words = ["--base", f"{bench} cuda", "--new", f"env FAKE_CUDA=bitflip {bench} cuda"]
+    (entry,) = gate(tool, *words, "--filter", "h2d", status=1, **options)["comparisons"]
+    assert entry["verdict"] == "failed" and "failed in NEW" in entry["message"]

@@ -1,0 +1,125 @@
+#include "reports/compare/read_run.h"
+
+#include <cstdlib>
+#include <random>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/command_line.h"
+#include "base/input_file.h"
+#include "reports/compare/comparison_report.h"
+#include "tests/support/status_checks.h"
+
+namespace xla_dev {
+namespace {
+
+using testing::ElementsAre;
+
+constexpr const char* kCsv = R"(Run on (4 X 76.8 MHz CPU s)
+name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,error_occurred,error_message,"hits"
+"a<1, ""2"">",100,1.5,1.25,us,1e+09,,,,,3
+"a<1, ""2"">",100,2.5,1.25,us,1e+09,,,,,nan
+"a<1, ""2"">_mean",2,2,1.25,us,1e+09,,,,,3
+"a<1, ""2"">_stddev",2,0.7,0,us,0,,,,,0
+"a_BigO",,4.2,4.1,N,,,,,,
+"b",,,,,,,,true,"no device"
+)";
+
+std::vector<std::string> Originals() {
+  std::vector<std::string> texts = {kCsv};
+  for (const char* name : {"nonfinite", "errors-duplicates", "aggregates-only"}) {
+    texts.push_back(
+        ReadFile(fmt::format("{}/gbench/local-{}.json", XLA_DEV_TEST_DATA, name), kMiB).value());
+  }
+  return texts;
+}
+
+void Damage(std::string& text, std::mt19937_64& random) {
+  const std::vector<std::string> splinters = {"\"",
+                                              "{",
+                                              "}",
+                                              "[",
+                                              "]",
+                                              ",",
+                                              ";",
+                                              ":",
+                                              "\n",
+                                              "\\",
+                                              "\xff",
+                                              "-nan",
+                                              "1e999",
+                                              "0",
+                                              "null",
+                                              "true",
+                                              "_mean",
+                                              "\"benchmarks\":",
+                                              "\"context\":{",
+                                              "\"skipped\":[[1]],",
+                                              "\"real_time\":",
+                                              "\\ud800"};
+  const size_t at = random() % (text.size() + 1);
+  switch (random() % 4) {
+    case 0:
+      text.insert(at, splinters[random() % splinters.size()]);
+      break;
+    case 1:
+      text.erase(at, random() % 40);
+      break;
+    case 2:
+      text.replace(at, 1, splinters[random() % splinters.size()]);
+      break;
+    default:
+      text.insert(random() % (text.size() + 1), text.substr(at, random() % 400));
+  }
+}
+
+// Whatever is read must also be judged and written, and the same on both sides is no regression.
+TEST(ReadRunTest, SurvivesDamage) {
+  const char* const asked = std::getenv("XLA_DEV_TEST_DAMAGE");
+  const int64_t trials = asked != nullptr ? std::strtol(asked, nullptr, 10) : 3000;
+  const std::vector<std::string> originals = Originals();
+  const Policy policy = Policy::Create({.threshold = "5%"}).value();
+  std::mt19937_64 random(1);
+  int64_t read = 0;
+  for (int64_t trial = 0; trial < trials; ++trial) {
+    std::string text = originals[trial % originals.size()];
+    for (uint64_t blows = 1 + random() % 3; blows > 0; --blows) Damage(text, random);
+    const absl::StatusOr<StoredRun> run = ParseRun(text);
+    if (!run.ok()) {
+      ASSERT_TRUE(absl::IsInvalidArgument(run.status())) << run.status();
+      continue;
+    }
+    ++read;
+    ComparisonReport report{.kind = "compare",
+                            .evidence = Collate({.runs = {*run}}, {.runs = {*run}})};
+    report.judgement = Judge(report.evidence, policy).value();
+    ASSERT_FALSE(report.judgement.has_finding) << text;
+    ASSERT_THAT(RenderJson(report), testing::EndsWith("]\n}\n"));
+    ASSERT_THAT(RenderMarkdown(MakeDocument(report)), testing::StartsWith("###"));
+  }
+  EXPECT_GT(read, trials / 20);
+}
+
+TEST(ReadRunTest, RefusesJsonThatIsCutAnywhere) {
+  const std::string whole = Originals()[3];
+  for (size_t size = 20; size < whole.rfind('}'); size += 37) {
+    EXPECT_THAT(Message(ParseRun(whole.substr(0, size)).status()),
+                testing::ContainsRegex("^line [0-9]+, column [0-9]+: .*cut short"));
+  }
+}
+
+TEST(SplitWordsTest, QuotesAsAShellDoesAndExpandsNothing) {
+  EXPECT_THAT(SplitWords(R"( a  'b c'd "e \" \d" f\ g '' $HOME *;| )").value(),
+              ElementsAre("a", "b cd", R"(e " \d)", "f g", "", "$HOME", "*;|"));
+  EXPECT_THAT(SplitWords("a \\\n b").value(), ElementsAre("a", "b"));
+  EXPECT_FALSE(SplitWords("a 'b").ok());
+  EXPECT_FALSE(SplitWords(" ").ok());
+}
+
+TEST(RepairUtf8Test, TakesStrayBytesForLatin1) {
+  EXPECT_EQ(RepairUtf8("caf\xe9 é 😀 \xed\xa0\x80"), "café é 😀 \u00ed\u00a0\u0080");
+}
+
+}  // namespace
+}  // namespace xla_dev
