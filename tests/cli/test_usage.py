@@ -3,7 +3,7 @@ import os
 import subprocess
 
 import pytest
-from conftest import BUILD
+from conftest import BUILD, module
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,7 @@ def test_the_examples_in_the_help_are_accepted(tool):
         if line.startswith("  xla-dev bench")
     ]
     assert len(examples) >= 3
+    (tool.folder / "model.hlo").write_text(module("t1_add").read_text())
     for example in examples:
         assert "/" in tool.run(f"{example} --list").stdout
 
