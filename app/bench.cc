@@ -197,6 +197,7 @@ int Run(const BenchCommand& command) {
   const absl::StatusOr<Survey> survey = FindDevices(*request, warnings);
   if (!survey.ok()) return ComplainOfSurvey(survey.status(), command.device);
 
+  selection.visible_devices = survey->visible;
   const HostResources host = ReadHostResources();
   const absl::StatusOr<std::vector<Stage>> stages =
       MakeStages(catalog, selection, survey->devices, host);

@@ -56,6 +56,28 @@ struct GateCommand {
   std::optional<std::string> seed;
 };
 
+struct CheckCommand {
+  DeviceOptions device;
+  std::optional<std::string> level;
+  std::optional<std::string> duration;
+  std::optional<std::string> expected_devices;
+  std::optional<std::string> limits;
+  std::optional<std::string> memory_share;
+  std::optional<std::string> node_name;
+  bool strict = false;
+  std::vector<std::string> outs;
+  std::vector<std::string> command_line;
+};
+
+struct FleetCommand {
+  std::vector<std::string> reports;
+  std::optional<std::string> hosts;
+  bool bad_hosts = false;
+  std::optional<std::string> write_limits;
+  std::vector<std::string> outs;
+  std::vector<std::string> command_line;
+};
+
 struct ListCommand {
   bool json = false;
 };
@@ -69,6 +91,8 @@ int Run(const BenchCommand& command);
 int Run(const RunCommand& command);
 int Run(const CompareCommand& command);
 int Run(const GateCommand& command);
+int Run(const CheckCommand& command);
+int Run(const FleetCommand& command);
 int Run(const ListCommand& command);
 int Run(const DevicesCommand& command);
 

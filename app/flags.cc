@@ -17,6 +17,7 @@ constexpr const char* kFooter = R"(Examples:
   xla-dev bench --help      show how to measure a step of your own
   xla-dev run model.hlo     run a module that JAX or XLA dumped
   xla-dev gate --help       show how to catch a regression in CI
+  xla-dev check --level 2   find out whether this machine's GPUs are sound
 
 Exit status: 0 all is well, 1 a finding such as a failed case or a regression,
 2 bad usage or input, or nothing to run or compare, 3 inconclusive under --strict,
@@ -62,6 +63,22 @@ constexpr const char* kCompareFooter = R"(Examples:
       One process a side proves little, so it fails only past a threshold that you give.
   xla-dev compare gate.json
       Gives a gate's verdict again, from the samples in its report.)";
+
+constexpr const char* kCheckFooter = R"(Examples:
+  xla-dev check
+      Looks at every GPU for a few seconds.
+  xla-dev check --level 3 --strict --expect-devices 8
+      Accepts a new machine, or says which card to send back.
+  mpirun --map-by ppr:1:node --bind-to none xla-dev check --level 2 --out 'reports/%h-%r.json'
+      Writes a report for each node, for xla-dev fleet.
+
+A limits file is JSON: {"link_width": 8, "upload_bandwidth": "10 GB/s", "waive": ["numa"]})";
+
+constexpr const char* kFleetFooter = R"(Examples:
+  xla-dev fleet reports/ --hosts hosts.txt
+      Names the hosts that failed, stand out or are missing.
+  xla-dev fleet reports/ --write-limits limits.json
+      Saves the healthy devices' figures, for xla-dev check --limits.)";
 
 // Unlike a plain string, tells an empty value from none.
 CLI::Option* AddOptional(CLI::App& app, const std::string& names, std::optional<std::string>& value,
@@ -210,6 +227,59 @@ void AddGateFlags(CLI::App& app, GateCommand& gate) {
       ->type_name("N");
 }
 
+void AddCheckFlags(CLI::App& app, CheckCommand& check) {
+  app.footer(kCheckFooter);
+  AddOptional(app, "--level", check.level,
+              "1, the default: health and correctness, in seconds. 2: also memory, links and "
+              "speeds, in about a minute. 3: also a burn-in")
+      ->type_name("1|2|3");
+  AddOptional(app, "--duration", check.duration,
+              "Of the burn-in, which it turns on; by default 10m")
+      ->type_name("TIME");
+  AddOptional(app, "--expect-devices", check.expected_devices,
+              "Fail unless just so many are visible")
+      ->type_name("N");
+  AddOptional(app, "--limits", check.limits, "Your own expected values, and checks to waive")
+      ->type_name("FILE");
+  app.add_flag("--strict", check.strict, "Fail on skips and warnings too");
+  AddOptional(app, "--memory-share", check.memory_share,
+              "How much of the free memory level 2 tests; by default 90%, or 25% on host or beside "
+              "other processes")
+      ->type_name("N%");
+  AddOptional(app, "--node-name", check.node_name, "In the report; by default the host's name")
+      ->type_name("NAME");
+  AddOptional(app, "--timeout", check.device.timeout,
+              "Fail a device that makes no progress for this long; by default 1m")
+      ->type_name("TIME");
+  AddDeviceFlags(app, check.device, "all");
+  app.get_option("--platform")
+      ->description("By default cuda, and then finding no GPU is a failure");
+  AddRepeatable(app, "--out", check.outs,
+                "FILE.json, FILE.md, FILE.xml for JUnit, FILE.prom, or - for JSON on standard "
+                "output; may repeat. %h is the node's name and %r the rank. By default a "
+                "time-stamped file in this folder")
+      ->type_name("FILE");
+}
+
+void AddFleetFlags(CLI::App& app, FleetCommand& fleet) {
+  app.footer(kFleetFooter);
+  app.add_option("reports", fleet.reports,
+                 "Reports of check, folders of them, or logs that hold them")
+      ->type_name("PATH")
+      ->required()
+      ->take_all();
+  AddOptional(app, "--hosts", fleet.hosts, "The hosts that should have reported")
+      ->type_name("FILE");
+  app.add_flag("--bad-hosts", fleet.bad_hosts, "Print only the bad hosts, as scontrol takes them");
+  AddOptional(app, "--write-limits", fleet.write_limits,
+              "Save the healthy devices' figures, for check --limits")
+      ->type_name("FILE");
+  AddRepeatable(
+      app, "--out", fleet.outs,
+      "FILE.json, FILE.md, FILE.xml for JUnit, or - for JSON on standard output; may repeat")
+      ->type_name("FILE");
+}
+
 // CLI11 would list what it did not expect. The nearest known word is of more use.
 std::string DescribeStray(const CLI::App& app, const std::string& stray) {
   std::vector<std::string> known;
@@ -269,6 +339,16 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   CLI::App* const compare_app = app.add_subcommand("compare", "Tell the same from stored reports");
   AddCompareFlags(*compare_app, compare);
 
+  CheckCommand check{.command_line = arguments};
+  CLI::App* const check_app =
+      app.add_subcommand("check", "Tell whether this machine's devices are sound");
+  AddCheckFlags(*check_app, check);
+
+  FleetCommand fleet{.command_line = arguments};
+  CLI::App* const fleet_app =
+      app.add_subcommand("fleet", "Find the bad machines among many, from their reports");
+  AddFleetFlags(*fleet_app, fleet);
+
   ListCommand list;
   CLI::App* const list_app = app.add_subcommand("list", "Show the scenarios and their axes");
   list_app->add_flag("--json", list.json, "Print JSON");
@@ -289,8 +369,8 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   } catch (const CLI::ParseError& error) {
     return Exit{Complain(error.what(), kExitUsage)};
   }
-  for (const CLI::App* level :
-       {&app, bench_app, run_app, gate_app, compare_app, list_app, devices_app}) {
+  for (const CLI::App* level : {&app, bench_app, run_app, gate_app, compare_app, check_app,
+                                fleet_app, list_app, devices_app}) {
     const std::vector<std::string> strays = level->remaining();
     if (!strays.empty()) return Exit{Complain(DescribeStray(*level, strays.front()), kExitUsage)};
   }
@@ -298,6 +378,8 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   if (run_app->parsed()) return run;
   if (gate_app->parsed()) return gate;
   if (compare_app->parsed()) return compare;
+  if (check_app->parsed()) return check;
+  if (fleet_app->parsed()) return fleet;
   if (list_app->parsed()) return list;
   if (devices_app->parsed()) return devices;
   PrintError(app.help());

@@ -14,7 +14,7 @@ struct Exit {
 };
 
 using Invocation = std::variant<Exit, BenchCommand, RunCommand, CompareCommand, GateCommand,
-                                ListCommand, DevicesCommand>;
+                                CheckCommand, FleetCommand, ListCommand, DevicesCommand>;
 
 // `arguments` begin with the program's name.
 Invocation ParseFlags(const std::vector<std::string>& arguments);

@@ -9,6 +9,7 @@
 #include "measure/worker_process.h"
 #include "platforms/platforms.h"
 #include "scenarios/catalog.h"
+#include "scenarios/checks/probes.h"
 
 namespace xla_dev {
 namespace {
@@ -17,7 +18,7 @@ int Run(const Exit& exit) { return exit.code; }
 
 int Main(const std::vector<std::string>& arguments) {
   if (arguments.size() == 2 && arguments[1] == kWorkerCommand) {
-    const absl::Status status = RunWorker(BenchCatalog(), OpenPlatform);
+    const absl::Status status = RunWorker(BenchCatalog(), OpenPlatform, MakeProber);
     return status.ok() ? kExitOk : Complain(status, kExitUsage);
   }
   ReserveStandardStreams();

@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 const char* ExtensionOf(Format format) {
   switch (format) {
     case Format::kJson:
+    case Format::kJsonLine:
       return ".json";
     case Format::kCsv:
       return ".csv";
@@ -27,6 +28,8 @@ const char* ExtensionOf(Format format) {
     case Format::kPrometheus:
       return ".prom";
     case Format::kConsole:
+    case Format::kHostList:
+    case Format::kLimits:
       break;
   }
   return ".txt";

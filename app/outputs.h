@@ -9,7 +9,17 @@
 
 namespace xla_dev {
 
-enum class Format : uint8_t { kJson, kCsv, kConsole, kMarkdown, kJunit, kPrometheus };
+enum class Format : uint8_t {
+  kJson,
+  kJsonLine,
+  kCsv,
+  kConsole,
+  kMarkdown,
+  kJunit,
+  kPrometheus,
+  kHostList,
+  kLimits
+};
 
 // Where a report goes.
 class Outputs {

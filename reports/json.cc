@@ -41,6 +41,8 @@ class JsonChecker final : public JsonVisitor {
 
 std::string DumpJson(const Json& json) { return DumpIndented(json, 2) + "\n"; }
 
+std::string DumpJsonLine(const Json& json) { return DumpIndented(json, -1) + "\n"; }
+
 std::string DumpJson(const Json& head, std::string_view list, size_t size,
                      absl::FunctionRef<Json(size_t)> entry) {
   std::string text = DumpIndented(head, 2);
@@ -124,6 +126,12 @@ absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known
     return InvalidArgument("{}", DescribeUnknown("key", item.key(), known));
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<Json> ListIn(const Json& object, const char* key) {
+  if (!object.contains(key)) return Json::array();
+  if (!object[key].is_array()) return InvalidArgument("{} must be a list in square brackets", key);
+  return object[key];
 }
 
 std::string TextOf(const Json& value) {

@@ -16,6 +16,7 @@ namespace xla_dev {
 using Json = nlohmann::ordered_json;
 
 std::string DumpJson(const Json& json);
+std::string DumpJsonLine(const Json& json);
 
 // `head` and then a long list, with an entry a line. The list is never whole in memory as a tree.
 // `entry` is called from two threads.
@@ -34,6 +35,9 @@ absl::StatusOr<Json> ReadSettingsFile(const std::string& path);
 
 // Refuses anything but an object whose keys are all known.
 absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known);
+
+// Empty if the object has no such key.
+absl::StatusOr<Json> ListIn(const Json& object, const char* key);
 
 // A string's contents, or any other value as it is written.
 std::string TextOf(const Json& value);

@@ -67,10 +67,13 @@ Shift UnpairedShift(std::vector<double> before, std::vector<double> after, doubl
 
   const double freedom = 1 / (std::pow(first.variance / variance, 2) / first.freedom +
                               std::pow(second.variance / variance, 2) / second.freedom);
-  using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-  const boost::math::students_t_distribution<double, InDoubles> t(freedom);
-  const double margin = -quantile(t, alpha) * std::sqrt(variance);
+  const double margin = CriticalT(freedom, alpha) * std::sqrt(variance);
   return {estimate, estimate - margin, estimate + margin};
+}
+
+double CriticalT(double freedom, double alpha) {
+  using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  return -quantile(boost::math::students_t_distribution<double, InDoubles>(freedom), alpha);
 }
 
 }  // namespace xla_dev

@@ -22,4 +22,7 @@ Shift PairedShift(std::span<const double> differences, double alpha);
 // ranks, it can be sure of a large change from three values a side. Each side needs two.
 Shift UnpairedShift(std::vector<double> before, std::vector<double> after, double alpha);
 
+// The value that Student's t exceeds with probability `alpha`.
+double CriticalT(double freedom, double alpha);
+
 }  // namespace xla_dev

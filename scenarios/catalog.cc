@@ -3,8 +3,9 @@
 namespace xla_dev {
 
 Catalog BenchCatalog() {
-  return {StreamsScenario(),  RecoveryScenario(), PoolScenario(), TransferScenario(),
-          DispatchScenario(), LaunchScenario(),   HloScenario()};
+  return {StreamsScenario(),  RecoveryScenario(), PoolScenario(),   TransferScenario(),
+          DispatchScenario(), LaunchScenario(),   MemoryScenario(), DuplexScenario(),
+          PeerScenario(),     HloScenario()};
 }
 
 }  // namespace xla_dev

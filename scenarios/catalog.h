@@ -13,6 +13,9 @@ Scenario PoolScenario();
 Scenario TransferScenario();
 Scenario DispatchScenario();
 Scenario LaunchScenario();
+Scenario MemoryScenario();
+Scenario DuplexScenario();
+Scenario PeerScenario();
 Scenario HloScenario();
 
 }  // namespace xla_dev

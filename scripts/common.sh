@@ -10,7 +10,8 @@ build_packages=(
 )
 # shellcheck disable=SC2034  # Used by the scripts that source this.
 test_packages=(
-  libbenchmark-tools libgmock-dev libgtest-dev librapidcheck-dev patchelf procps
+  libbenchmark-tools libgmock-dev libgtest-dev librapidcheck-dev openmpi-bin patchelf
+  procps
   python3-jsonschema python3-numpy python3-pytest python3-scipy
 )
 

@@ -25,11 +25,15 @@ class Pattern {
     return static_cast<uint32_t>(Block(index / 2) >> (index % 2 * 32));
   }
 
- private:
-  uint64_t Block(uint64_t index) const {
-    const uint64_t product = (index + start_) * 0x9e3779b97f4a7c15;
+  // For kernels: the eight bytes at offset 8 * i are BlockAt(start() + i).
+  uint64_t start() const { return start_; }
+  static uint64_t BlockAt(uint64_t position) {
+    const uint64_t product = position * 0x9e3779b97f4a7c15;
     return product ^ (product >> 29);
   }
+
+ private:
+  uint64_t Block(uint64_t index) const { return BlockAt(start_ + index); }
   std::byte ByteAt(uint64_t offset) const;
 
   uint64_t start_;

@@ -153,6 +153,21 @@ absl::StatusOr<double> ParseItemRate(std::string_view text) {
   return rate.value;
 }
 
+absl::StatusOr<double> ParseFlopRate(std::string_view text) {
+  static constexpr auto kRates =
+      std::to_array<Unit>({{"mflop/s", 1e6}, {"gflop/s", 1e9}, {"tflop/s", 1e12}});
+  ASSIGN_OR_RETURN(const Quantity rate, ParseQuantity(text, kRates, "a rate, such as 30 TFLOP/s"));
+  return rate.value;
+}
+
+absl::StatusOr<double> ParseAmount(std::string_view text, std::string_view unit) {
+  const std::string lower = Lowercase(unit);
+  const Unit only{lower, 1};
+  ASSIGN_OR_RETURN(const Quantity amount,
+                   ParseQuantity(text, {&only, 1}, fmt::format("a number of {}", unit)));
+  return amount.value;
+}
+
 std::string FormatNumber(double value) {
   if (value == 0 || !std::isfinite(value)) return fmt::format("{:g}", value);
   const int magnitude = static_cast<int>(std::floor(std::log10(std::abs(value) / 0.9995)));

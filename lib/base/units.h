@@ -39,6 +39,12 @@ absl::StatusOr<double> ParsePercent(std::string_view text);
 absl::StatusOr<double> ParseByteRate(std::string_view text);
 absl::StatusOr<double> ParseItemRate(std::string_view text);
 
+// "30 TFLOP/s".
+absl::StatusOr<double> ParseFlopRate(std::string_view text);
+
+// A number and then `unit`, in any case, as in "85 C".
+absl::StatusOr<double> ParseAmount(std::string_view text, std::string_view unit);
+
 // These are for people: they round to three significant digits.
 std::string FormatNumber(double value);
 std::string FormatBytes(int64_t bytes);

@@ -12,6 +12,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "measure/group_runner.h"
 
 namespace xla_dev {
@@ -42,6 +43,35 @@ double OtherRunningThreads() {
     if (fields.size() > 3) count = std::strtod(fields[3].c_str(), nullptr) - 1;  // "running/all".
   }
   return Median(counts);
+}
+
+std::vector<std::string> ClockWarnings(const std::vector<CaseResult>& cases) {
+  std::map<int, std::pair<int, size_t>>
+      throttled;  // By device: the reasons, and in how many cases.
+  size_t unsteady = 0;
+  for (const CaseResult& one : cases) {
+    int reasons = 0;
+    for (const double note : one.Notes(kThrottleNote)) reasons |= static_cast<int>(note);
+    if (reasons != 0)
+      throttled[one.device] = {throttled[one.device].first | reasons,
+                               throttled[one.device].second + 1};
+    const std::vector<double> clocks = one.Notes(kCoreClockNote);
+    if (!clocks.empty() && std::ranges::min(clocks) < (1 - kNoisy) * std::ranges::max(clocks))
+      ++unsteady;
+  }
+  std::vector<std::string> warnings;
+  for (const auto& [device, found] : throttled) {
+    warnings.push_back(
+        fmt::format("Device {} was throttled by {} during {}, so its figures may be low. "
+                    "xla-dev check looks for the cause.",
+                    device, DescribeThrottling(found.first), FormatCount(found.second, "case")));
+  }
+  if (unsteady > 0) {
+    warnings.push_back(
+        fmt::format("The device's clock changed by over {:g}% during {}; see {} in the report.",
+                    100 * kNoisy, FormatCount(unsteady, "case"), kCoreClockNote));
+  }
+  return warnings;
 }
 
 }  // namespace
@@ -106,11 +136,13 @@ std::vector<std::string> EnvironmentWarnings(const RunContext& context, const Ho
 std::vector<std::string> ResultWarnings(const std::vector<CaseResult>& cases) {
   const auto noisy =
       std::ranges::count_if(cases, [](const CaseResult& one) { return one.Noise() > kNoisy; });
-  if (noisy == 0) return {};
-  return {fmt::format(
+  std::vector<std::string> warnings = ClockWarnings(cases);
+  if (noisy == 0) return warnings;
+  warnings.push_back(fmt::format(
       "Noise exceeds {:g}% in {} of {} cases, marked ! in the tables. Stop other work; more "
       "--repetitions narrow the intervals.",
-      100 * kNoisy, noisy, cases.size())};
+      100 * kNoisy, noisy, cases.size()));
+  return warnings;
 }
 
 }  // namespace xla_dev

@@ -19,6 +19,18 @@ constexpr int64_t kMostPerTurn = int64_t{1} << 21;
 // So the clock adds 5% to a lap at most.
 constexpr double kClockReadingsPerLap = 20;
 
+// Read as a repetition ends, while the device is still warm, so that it costs no measured time.
+void NoteClocks(HealthMonitor& monitor, std::vector<Repetition>& repetitions) {
+  for (const auto& [name, gauge] : {std::pair{kCoreClockNote, Gauge::kCoreMegahertz},
+                                    {"memory_clock_mhz", Gauge::kMemoryMegahertz},
+                                    {kThrottleNote, Gauge::kThrottleReasons}}) {
+    const absl::StatusOr<double> value = monitor.Read(gauge);
+    for (Repetition& repetition : repetitions) {
+      if (value.ok()) repetition.notes[name] = {*value};
+    }
+  }
+}
+
 }  // namespace
 
 double ClockCost() {
@@ -44,6 +56,7 @@ GroupRunner::GroupRunner(Lab& lab, const Pacing& pacing, Watchdog& watchdog)
 
 absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params>& cases,
                               absl::FunctionRef<absl::Status(const Reply&)> send_repetition) {
+  const auto monitor = lab_.backend().platform().OpenMonitor(lab_.executor().ordinal());
   contestants_.resize(cases.size());
   Reply reply{.kind = Reply::Kind::kRepetition};
   for (size_t i = 0; i < cases.size(); ++i) {
@@ -57,6 +70,7 @@ absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params
   }
   for (int repetition = 0; repetition < pacing_.repetitions; ++repetition) {
     ASSIGN_OR_RETURN(reply.repetitions, RunRepetition());
+    if (monitor.ok()) NoteClocks(**monitor, reply.repetitions);
     RETURN_IF_ERROR(send_repetition(reply));
   }
   return absl::OkStatus();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 #include <utility>
 
 #include "base/filter.h"
@@ -112,20 +113,30 @@ std::string WhyNoRoom(const Group& group, const DeviceDescription& device, int64
 
 class Planner {
  public:
-  Planner(const Selection& selection, Filter filter, const HostResources& host, size_t devices)
+  Planner(const Selection& selection, Filter filter, const HostResources& host,
+          const std::vector<DeviceDescription>& devices)
       : filter_(std::move(filter)),
         modules_(selection.modules),
         only_(selection.only),
         quick_(selection.quick),
         cores_(host.cores()),
         host_memory_(host.available_memory /
-                     static_cast<int64_t>(selection.concurrent ? devices : 1)),
-        names_devices_(devices > 1) {}
+                     static_cast<int64_t>(selection.concurrent ? devices.size() : 1)),
+        names_devices_(devices.size() > 1),
+        named_(!selection.scenarios.empty()) {
+    for (const DeviceDescription& device : devices) peers_.push_back(device.ordinal);
+    if (!named_ || names_devices_) return;
+    peers_.resize(selection.visible_devices);
+    std::iota(peers_.begin(), peers_.end(), 0);
+  }
 
   absl::StatusOr<Plan> Make(const Chosen& chosen, const DeviceDescription& device) {
     Plan plan{.scenario = chosen.scenario, .device = device, .concludes = only_.empty()};
-    ASSIGN_OR_RETURN(std::vector<Group> groups,
-                     chosen.scenario->plan({chosen.choices, device, cores_, quick_, modules_}));
+    std::vector<int> peers = peers_;
+    std::erase(peers, device.ordinal);
+    ASSIGN_OR_RETURN(
+        std::vector<Group> groups,
+        chosen.scenario->plan({chosen.choices, device, cores_, quick_, modules_, named_, peers}));
     for (Group& group : groups) {
       RETURN_IF_ERROR(Sift(group, plan));
       if (!group.cases.empty()) plan.groups.push_back(std::move(group));
@@ -166,6 +177,8 @@ class Planner {
   const int cores_;
   const int64_t host_memory_;
   const bool names_devices_;
+  const bool named_;
+  std::vector<int> peers_;
   std::string example_name_;
 };
 
@@ -198,7 +211,7 @@ absl::StatusOr<std::vector<Stage>> MakeStages(const Catalog& catalog, const Sele
                                               const HostResources& host) {
   ASSIGN_OR_RETURN(const std::vector<Chosen> chosen, Choose(catalog, selection));
   ASSIGN_OR_RETURN(Filter filter, Filter::Compile(selection.filter));
-  Planner planner(selection, std::move(filter), host, devices.size());
+  Planner planner(selection, std::move(filter), host, devices);
 
   std::vector<Stage> stages(selection.concurrent ? chosen.size() : 0);
   for (const DeviceDescription& device : devices) {

@@ -19,6 +19,8 @@ struct Selection {
   bool concurrent = false;
   std::vector<UserModule> modules;  // Plans point to them.
   std::vector<std::string> only;    // If any: the names of the cases to keep, without a device.
+  int visible_devices =
+      0;  // A scenario that is named may use them all as peers of a single device.
 };
 
 // One scenario on one device.

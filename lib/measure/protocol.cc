@@ -10,21 +10,24 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Param, name, unit, word, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Params, list)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pacing, repetitions, min_time, iterations, timeout)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, platform, ordinals, all_devices, scenario, cases,
-                                   hlo, role, pacing)
+                                   hlo, role, pacing, values)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceDescription, ordinal, name, driver, uuid, pci_address,
                                    serial, vbios, numa_node, link, compute_capability,
                                    multiprocessors, max_threads_per_block, copy_engines,
                                    work_queues, total_memory, free_memory, runs_on_host,
-                                   pins_near_device, trap_refusal)
+                                   pins_near_device, trap_refusal, peak_memory_bandwidth)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UnusableDevice, ordinal, cause)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Survey, platform, devices, unusable)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Survey, platform, devices, unusable, visible)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Installation, versions, devices, fault)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GaugeLog, readings, first, last, most, sum, seen, code, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Histogram, buckets, count, min, max)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Repetition, iterations, real_ns, cpu_ns, batch, latencies,
                                    turn_ns, notes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload::Traits, bytes_per_operation, fewest_operations,
                                    fewest_turns, derived)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, repetitions, traits, survey, values, error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, repetitions, traits, survey, values, error,
+                                   wrong_data, installation, gauges)
 
 namespace {
 

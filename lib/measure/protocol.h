@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,7 @@
 #include "base/clock.h"
 #include "measure/workload.h"
 #include "reports/case_result.h"
-#include "stream_executor/device_description.h"
+#include "stream_executor/platform.h"
 
 // What a parent and its worker say to each other, a line each. Both are the same executable.
 namespace xla_dev {
@@ -23,7 +24,7 @@ struct Pacing {
 };
 
 struct Request {
-  enum class Kind : uint8_t { kSurvey, kGroup, kHelper };
+  enum class Kind : uint8_t { kSurvey, kGroup, kHelper, kProbe };
 
   Kind kind = Kind::kSurvey;
   std::string platform;
@@ -37,6 +38,7 @@ struct Request {
   std::string hlo;
   std::string role;
   Pacing pacing;
+  HelperValues values;  // For a probe, which `role` names.
 };
 
 struct UnusableDevice {
@@ -48,6 +50,20 @@ struct Survey {
   std::string platform;
   std::vector<DeviceDescription> devices;
   std::vector<UnusableDevice> unusable;
+  int visible = 0;
+};
+
+// The readings of one gauge.
+struct GaugeLog {
+  int64_t readings = 0;
+  double first = 0;
+  double last = 0;
+  double most = 0;
+  double sum = 0;
+  std::set<double> seen;  // Some of the different values.
+  // The gravest failure to read it.
+  absl::StatusCode code = absl::StatusCode::kOk;
+  std::string error;
 };
 
 // A request is answered by any number of repetitions, and then by kDone or kFailed. After kFailed
@@ -61,6 +77,9 @@ struct Reply {
   Survey survey;
   HelperValues values;
   std::string error;
+  bool wrong_data = false;  // What the error is about.
+  Installation installation;
+  std::vector<GaugeLog> gauges;
 };
 
 std::string Encode(const Request& request);

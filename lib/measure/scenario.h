@@ -39,6 +39,8 @@ struct PlanRequest {
   int cores;
   bool quick;
   std::span<const UserModule> modules;
+  bool named = false;      // The user asked for this scenario by name.
+  std::vector<int> peers;  // The other devices that it may use.
 };
 
 // The cases of one scenario on one device that were measured and did not fail, in planned order.

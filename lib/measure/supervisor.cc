@@ -151,7 +151,14 @@ class Supervisor::GroupRun {
     for (CaseResult& result : results_) {
       if (&result == &baseline) continue;
       result.baseline = baseline.name;
-      result.speed = PairedRatio(baseline.TurnTimes(), result.TurnTimes());
+      // The ratio is of throughputs, and one operation may move more than the other.
+      std::vector<double> times = result.TurnTimes();
+      if (result.bytes_per_operation > 0 && baseline.bytes_per_operation > 0) {
+        const double scale = static_cast<double>(baseline.bytes_per_operation) /
+                             static_cast<double>(result.bytes_per_operation);
+        for (double& time : times) time *= scale;
+      }
+      result.speed = PairedRatio(baseline.TurnTimes(), times);
     }
   }
 

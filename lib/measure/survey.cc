@@ -19,7 +19,7 @@ absl::StatusOr<Survey> TakeSurvey(Platform& platform, const Request& request) {
     std::iota(ordinals.begin(), ordinals.end(), 0);
   }
 
-  Survey survey{.platform = platform.name()};
+  Survey survey{.platform = platform.name(), .visible = platform.device_count()};
   for (const int ordinal : ordinals) {
     const absl::StatusOr<StreamExecutor*> executor = platform.ExecutorForDevice(ordinal);
     if (!executor.ok()) {

@@ -25,9 +25,11 @@ absl::StatusOr<HelperValues> RunHelper(Request request, const std::string& role)
 
 class Worker {
  public:
-  Worker(const Catalog& catalog, PlatformOpener open_platform, Channel channel, Watchdog watchdog)
+  Worker(const Catalog& catalog, PlatformOpener open_platform, ProberMaker make_prober,
+         Channel channel, Watchdog watchdog)
       : catalog_(catalog),
         open_platform_(open_platform),
+        make_prober_(make_prober),
         channel_(std::move(channel)),
         watchdog_(std::move(watchdog)) {}
 
@@ -45,6 +47,10 @@ class Worker {
   absl::StatusOr<Reply> Answer(const Request& request) {
     if (!platform_) {
       ASSIGN_OR_RETURN(platform_, open_platform_(request.platform));
+    }
+    if (request.kind == Request::Kind::kProbe) {
+      if (!prober_) prober_ = make_prober_(*platform_, watchdog_);
+      return prober_->Answer(request);
     }
     Reply reply;
     if (request.kind == Request::Kind::kSurvey) {
@@ -72,26 +78,33 @@ class Worker {
 
   // Skips the destructors: on a broken device they could hang, and hide the error.
   [[noreturn]] void Fail(const absl::Status& error) {
-    channel_.Send(Encode(Reply{.kind = Reply::Kind::kFailed, .error = Message(error)}))
+    channel_
+        .Send(Encode(Reply{.kind = Reply::Kind::kFailed,
+                           .error = Message(error),
+                           .wrong_data = absl::IsDataLoss(error)}))
         .IgnoreError();
     std::_Exit(EXIT_FAILURE);
   }
 
   const Catalog& catalog_;
   const PlatformOpener open_platform_;
+  const ProberMaker make_prober_;
   Channel channel_;
   Watchdog watchdog_;
   std::unique_ptr<Platform> platform_;
+  std::unique_ptr<Prober> prober_;
 };
 
 }  // namespace
 
-absl::Status RunWorker(const Catalog& catalog, PlatformOpener open_platform) {
+absl::Status RunWorker(const Catalog& catalog, PlatformOpener open_platform,
+                       ProberMaker make_prober) {
   prctl(PR_SET_NAME, "xla-dev-worker");
   Channel channel{UniqueFd(Subprocess::kFirstPassedFd)};
   absl::StatusOr<Watchdog> watchdog = Watchdog::Attach(UniqueFd(Subprocess::kFirstPassedFd + 1));
   if (!watchdog.ok()) return InvalidArgument("{} is for xla-dev's own use", kWorkerCommand);
-  return Worker(catalog, open_platform, std::move(channel), *std::move(watchdog)).Serve();
+  return Worker(catalog, open_platform, make_prober, std::move(channel), *std::move(watchdog))
+      .Serve();
 }
 
 }  // namespace xla_dev

@@ -43,7 +43,8 @@ void WorkerProcess::Send(const Request& request) {
 absl::StatusOr<std::optional<Reply>> WorkerProcess::Poll() {
   if (const std::optional<std::string> line = channel_.TryReceive()) {
     ASSIGN_OR_RETURN(Reply reply, DecodeReply(*line));
-    if (reply.kind == Reply::Kind::kFailed) return Aborted("{}", reply.error);
+    if (reply.kind == Reply::Kind::kFailed)
+      return (reply.wrong_data ? DataLoss : Aborted)("{}", reply.error);
     return reply;
   }
   if (channel_.closed()) {

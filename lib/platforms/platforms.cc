@@ -13,20 +13,22 @@ namespace xla_dev {
 namespace {
 
 using PlatformOr = absl::StatusOr<std::unique_ptr<Platform>>;
-using Evidence = std::optional<std::string>;
+using Sighting = std::optional<std::string>;
 
 struct Entry {
   std::string_view name;
   std::string_view alias;
   PlatformOr (*open)();
-  Evidence (*find)();  // What shows that the machine has such a device.
+  Sighting (*find)();   // What shows that the machine has such a device.
+  Advice (*explain)();  // Why it does not open.
 };
 
 // The default is the first that the machine has.
 constexpr auto kPlatforms = std::to_array<Entry>({
-    {"cuda", "gpu", CreateCudaPlatform, [] { return FindNvidiaEvidence(); }},
+    {"cuda", "gpu", CreateCudaPlatform, [] { return FindNvidiaEvidence(); },
+     [] { return ExplainMissingNvidiaGpu(); }},
     {"host", "cpu", [] { return PlatformOr(CreateHostPlatform()); },
-     [] { return Evidence("a CPU"); }},
+     [] { return Sighting("a CPU"); }, [] { return Advice(); }},
 });
 
 absl::StatusOr<const Entry*> Find(std::string_view name) {
@@ -52,13 +54,20 @@ absl::StatusOr<std::string> CanonicalPlatformName(std::string_view name) {
   return std::string(entry->name);
 }
 
+std::string AcceleratorPlatformName() { return std::string(kPlatforms.front().name); }
+
+Advice ExplainUnusablePlatform(std::string_view name) {
+  const absl::StatusOr<const Entry*> entry = Find(name);
+  return entry.ok() ? (*entry)->explain() : Advice();
+}
+
 PlatformOr OpenPlatform(std::string_view name) {
   if (!name.empty()) {
     ASSIGN_OR_RETURN(const Entry* entry, Find(name));
     return Open(*entry, fmt::format("{} cannot be used", entry->name));
   }
   for (const Entry& entry : kPlatforms) {
-    if (const Evidence evidence = entry.find()) {
+    if (const Sighting evidence = entry.find()) {
       return Open(entry,
                   fmt::format("this machine has {}, but {} cannot be used", *evidence, entry.name));
     }

@@ -32,6 +32,8 @@ struct DeviceDescription {
   bool pins_near_device = false;
   // Why the trap kernel is refused here; empty if it may run.
   std::string trap_refusal;
+  // Bytes a second that the memory bus can carry, reads and writes together.
+  int64_t peak_memory_bandwidth = 0;
 };
 
 }  // namespace xla_dev

@@ -10,6 +10,7 @@ namespace xla_dev {
 namespace {
 
 constexpr size_t kWord = sizeof(uint32_t);
+constexpr size_t kBlock = sizeof(uint64_t);
 
 absl::Status Launch(Stream& stream, FixedKernel which, LaunchDimensions dimensions,
                     std::initializer_list<uint64_t> arguments) {
@@ -25,9 +26,9 @@ LaunchDimensions Cover(const Stream& stream, size_t items) {
   return {static_cast<uint32_t>(std::min((items + kThreads - 1) / kThreads, most)), kThreads};
 }
 
-absl::Status CheckWords(DeviceMemory region) {
-  if (region.is_null() || region.size == 0 || region.size % kWord != 0 ||
-      region.address % kWord != 0) {
+absl::Status CheckWords(DeviceMemory region, size_t word = kWord) {
+  if (region.is_null() || region.size == 0 || region.size % word != 0 ||
+      region.address % word != 0) {
     return InvalidArgument("a kernel needs whole, aligned words, not {} bytes at {:#x}",
                            region.size, region.address);
   }
@@ -88,6 +89,42 @@ void MixReference::Compute(std::span<const uint32_t> input, std::span<uint32_t> 
     for (size_t i = 0; i < run; ++i) to[i] += reference.Item(item + i, from[i]);
     item += run;
   }
+}
+
+absl::Status LaunchWritePattern(Stream& stream, DeviceMemory target, const Pattern& pattern,
+                                bool inverted) {
+  RETURN_IF_ERROR(CheckWords(target, kBlock));
+  const size_t blocks = target.size / kBlock;
+  return Launch(stream, FixedKernel::kWritePattern, Cover(stream, blocks),
+                {target.address, blocks, pattern.start(), inverted ? UINT64_MAX : 0});
+}
+
+absl::Status LaunchCheckPattern(Stream& stream, DeviceMemory source, const Pattern& pattern,
+                                bool inverted, DeviceMemory mismatch) {
+  RETURN_IF_ERROR(CheckWords(source, kBlock));
+  RETURN_IF_ERROR(CheckWords(mismatch, kBlock));
+  if (mismatch.size != sizeof(PatternMismatch))
+    return InvalidArgument("a mismatch takes {} bytes", sizeof(PatternMismatch));
+  RETURN_IF_ERROR(LaunchFill(stream, mismatch, 0));
+  const size_t blocks = source.size / kBlock;
+  return Launch(
+      stream, FixedKernel::kCheckPattern, Cover(stream, blocks),
+      {source.address, blocks, pattern.start(), inverted ? UINT64_MAX : 0, mismatch.address});
+}
+
+absl::Status LaunchMatrixProduct(Stream& stream, DeviceMemory a, DeviceMemory b, DeviceMemory c,
+                                 size_t n) {
+  constexpr size_t kSide = 8;
+  for (const DeviceMemory matrix : {a, b, c}) {
+    RETURN_IF_ERROR(CheckWords(matrix));
+    if (n == 0 || n % kSide != 0 || matrix.size / kWord / n < n) {
+      return InvalidArgument(
+          "{} bytes cannot be a matrix of side {}, which must be a multiple of {}", matrix.size, n,
+          kSide);
+    }
+  }
+  return Launch(stream, FixedKernel::kMatrixProduct, Cover(stream, n * n / (kSide * kSide)),
+                {a.address, b.address, c.address, n});
 }
 
 absl::Status LaunchOversized(Stream& stream) {

@@ -5,9 +5,10 @@
 
 #include <absl/status/status.h>
 
+#include "base/pattern.h"
 #include "stream_executor/stream.h"
 
-// The kernels that every back end supplies. They work on 32-bit words, modulo 2^32.
+// The kernels that every back end supplies. Fill, Step and Mix work on 32-bit words, modulo 2^32.
 //
 // Their arithmetic is one step, x * kMultiplier + kIncrement, repeated. A device has to take every
 // step, but the host can jump any number of them at once, so checking costs the same however long
@@ -62,6 +63,24 @@ class MixReference {
   Steps shorter_;
   Steps longer_;
 };
+
+// Write and check `pattern`, or with `inverted` its complement, in whole blocks of 8 bytes.
+absl::Status LaunchWritePattern(Stream& stream, DeviceMemory target, const Pattern& pattern,
+                                bool inverted = false);
+absl::Status LaunchCheckPattern(Stream& stream, DeviceMemory source, const Pattern& pattern,
+                                bool inverted, DeviceMemory mismatch);
+
+// What LaunchCheckPattern leaves in `mismatch`: how many blocks are wrong, and one of them.
+struct PatternMismatch {
+  uint64_t blocks;
+  uint64_t offset;
+  uint64_t expected;
+  uint64_t found;
+};
+
+// c = a b, for row-major matrices of n by n floats, where n is a multiple of 8.
+absl::Status LaunchMatrixProduct(Stream& stream, DeviceMemory a, DeviceMemory b, DeviceMemory c,
+                                 size_t n);
 
 // Launches with one thread more than a block may have. The back end rejects it, which fails this
 // stream and harms nothing else.

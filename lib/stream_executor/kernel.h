@@ -24,6 +24,14 @@ struct LaunchDimensions {
 };
 
 // The kernels that every back end supplies. fixed_kernels.h says what they compute.
-enum class FixedKernel : uint8_t { kFill, kStep, kMix, kTrap };
+enum class FixedKernel : uint8_t {
+  kFill,
+  kStep,
+  kMix,
+  kTrap,
+  kWritePattern,
+  kCheckPattern,
+  kMatrixProduct
+};
 
 }  // namespace xla_dev

@@ -29,6 +29,15 @@ absl::StatusOr<StreamExecutor*> Platform::ExecutorForDevice(int ordinal) {
   return slot.executor.get();
 }
 
+absl::StatusOr<DeviceDescription> Platform::Identify(int ordinal) {
+  ASSIGN_OR_RETURN(const StreamExecutor* const executor, ExecutorForDevice(ordinal));
+  return executor->description();
+}
+
+absl::StatusOr<std::unique_ptr<HealthMonitor>> Platform::OpenMonitor(int /*ordinal*/) {
+  return Unimplemented("{} has no sensors", name_);
+}
+
 absl::Status CheckOrdinal(const Platform& platform, int ordinal) {
   if (ordinal >= 0 && ordinal < platform.device_count()) return absl::OkStatus();
   return InvalidArgument("there is no device {}:{}; the valid range is 0 to {}", platform.name(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -7,9 +8,17 @@
 #include <absl/status/statusor.h>
 
 #include "base/mutex.h"
+#include "stream_executor/health_monitor.h"
 #include "stream_executor/stream_executor.h"
 
 namespace xla_dev {
+
+// The software beneath a platform.
+struct Installation {
+  std::map<std::string, std::string> versions;  // By component, such as "driver".
+  int devices = 0;                              // In the machine, visible or not; 0 if unknown.
+  std::string fault;                            // What is wrong with it, if anything.
+};
 
 // A kind of device, and the executors of those that are visible. It must outlive everything made
 // from it. Thread-safe.
@@ -24,6 +33,14 @@ class Platform {
 
   // Opens the device on first use, and returns the same executor from then on.
   absl::StatusOr<StreamExecutor*> ExecutorForDevice(int ordinal);
+
+  // What is known of a device without opening it, which would show on the device as a user.
+  virtual absl::StatusOr<DeviceDescription> Identify(int ordinal);
+
+  // Unimplemented where devices have no sensors.
+  virtual absl::StatusOr<std::unique_ptr<HealthMonitor>> OpenMonitor(int ordinal);
+
+  virtual Installation DescribeInstallation() { return {}; }
 
  protected:
   Platform(std::string name, int device_count);

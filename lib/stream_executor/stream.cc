@@ -100,6 +100,22 @@ absl::Status Stream::CopyOnDevice(DeviceMemory source, DeviceMemory target) {
   });
 }
 
+absl::Status Stream::CopyToPeer(DeviceMemory source, StreamExecutor& peer, DeviceMemory target) {
+  return Enqueue([&] {
+    if (&peer == &executor_ || &peer.platform() != &executor_.platform()) {
+      return InvalidArgument("a peer must be another device of the same platform");
+    }
+    RETURN_IF_ERROR(CheckFits(source.size, source));
+    RETURN_IF_ERROR(CheckFits(source.size, target));
+    return source.size == 0 ? absl::OkStatus() : DoCopyToPeer(source, peer, target.address);
+  });
+}
+
+absl::Status Stream::DoCopyToPeer(DeviceMemory /*source*/, StreamExecutor& /*peer*/,
+                                  uint64_t /*target*/) {
+  return Unimplemented("this back end cannot copy between devices");
+}
+
 absl::Status Stream::Launch(const Kernel& kernel, LaunchDimensions dimensions,
                             KernelArguments arguments) {
   return Enqueue([&] {

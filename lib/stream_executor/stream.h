@@ -50,6 +50,8 @@ class Stream {
   absl::Status CopyToDevice(ConstBytes source, DeviceMemory target);
   absl::Status CopyToHost(DeviceMemory source, Bytes target);
   absl::Status CopyOnDevice(DeviceMemory source, DeviceMemory target);
+  // `target` is on `peer`, another device of the platform.
+  absl::Status CopyToPeer(DeviceMemory source, StreamExecutor& peer, DeviceMemory target);
 
   absl::Status Launch(const Kernel& kernel, LaunchDimensions dimensions, KernelArguments arguments);
 
@@ -97,6 +99,7 @@ class Stream {
   // Has the completion thread call `done`, exactly once, with the device's status.
   virtual void DoOnCompletion(DoneCallback done) = 0;
   virtual absl::Status DoSynchronize() = 0;
+  virtual absl::Status DoCopyToPeer(DeviceMemory source, StreamExecutor& peer, uint64_t target);
 
  private:
   template <typename Operation>

@@ -53,6 +53,10 @@ class StreamExecutor {
   virtual absl::StatusOr<const Kernel*> GetKernel(FixedKernel kernel) = 0;
   virtual absl::StatusOr<std::unique_ptr<RawCopier>> CreateRawCopier() = 0;
 
+  // Lets copies to `peer`, another device of the platform, go directly where the hardware allows.
+  // False if they will pass through the host.
+  virtual absl::StatusOr<bool> EnablePeerAccess(StreamExecutor& /*peer*/) { return false; }
+
   // Waits for the completions and releases of work that has finished.
   absl::Status AwaitCompletions();
 

@@ -12,17 +12,24 @@ namespace {
 constexpr auto kStateNames =
     std::to_array<std::string_view>({"measured", "absent", "skipped", "failed", "crashed"});
 
+// An ordered object copies all that it holds each time it grows.
+Json ObjectWithRoom(size_t keys) {
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(keys);
+  return object;
+}
+
 Json SamplesJson(const std::vector<Sample>& samples) {
   Json list = Json::array();
   for (const Sample& sample : samples) {
-    Json& json = list.emplace_back(Json::object());
+    Json& json = list.emplace_back(ObjectWithRoom(3));
     json["state"] = kStateNames.at(static_cast<size_t>(sample.state));
     if (!sample.measured()) {
       json["message"] = sample.message;
       continue;
     }
     json["iterations"] = sample.iterations;
-    Json& figures = json["figures"] = Json::object();
+    Json& figures = json["figures"] = ObjectWithRoom(sample.figures.size());
     // The library writes what is not finite as null.
     for (const Figure& figure : sample.figures) figures[figure.name] = figure.repetitions;
   }
@@ -30,7 +37,7 @@ Json SamplesJson(const std::vector<Sample>& samples) {
 }
 
 Json RulingJson(const Ruling& ruling, const Contest& contest, bool paired) {
-  Json json = Json::object();
+  Json json = ObjectWithRoom(16);
   const auto add = [&](const char* key, const std::optional<double>& value) {
     if (value) json[key] = *value;
   };

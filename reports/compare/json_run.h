@@ -1,8 +1,6 @@
 #pragma once
 
-#include <optional>
 #include <string>
-#include <string_view>
 
 #include <absl/status/statusor.h>
 
@@ -10,9 +8,7 @@
 
 namespace xla_dev {
 
-// Where a report begins at or after `from`, among whatever else a program printed.
-std::optional<size_t> FindJsonReport(std::string_view text, size_t from = 0);
-
+// `start` is where the report begins in `text`.
 absl::StatusOr<StoredRun> ParseJsonRun(std::string text, size_t start);
 
 }  // namespace xla_dev

@@ -60,12 +60,6 @@ absl::StatusOr<std::vector<Limit>> LimitsIn(const Json& rule, const Metric& metr
   return limits;
 }
 
-absl::StatusOr<Json> ListIn(const Json& object, const char* key) {
-  if (!object.contains(key)) return Json::array();
-  if (!object[key].is_array()) return InvalidArgument("{} must be a list in square brackets", key);
-  return object[key];
-}
-
 }  // namespace
 
 class PolicyParser {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "reports/compare/csv_run.h"
 #include "reports/compare/json_run.h"
+#include "reports/report_visitor.h"
 
 namespace xla_dev {
 namespace {

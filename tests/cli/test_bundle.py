@@ -39,6 +39,8 @@ def test_validation_passes_on_the_fake_driver_and_says_that_it_is_one(bundle, tm
     assert result.returncode == 0, result.stdout
     assert "PASSED on the fake driver" in result.stdout
     assert parse_report((tmp_path / "bench.json").read_text())["findings"]
+    for level in (1, 2, 3):
+        assert parse_report((tmp_path / f"check-{level}.json").read_text())["level"] == level
 
 
 def test_validation_fails_without_a_working_gpu(bundle, tmp_path):

@@ -3,7 +3,7 @@ import re
 import pytest
 from conftest import errors, parse_report, repetitions
 
-SCENARIOS = ["streams", "recovery", "pool", "transfer", "dispatch", "launch"]
+SCENARIOS = ["streams", "recovery", "pool", "transfer", "dispatch", "launch", "memory", "duplex"]
 
 
 def values(rows, axis):
@@ -122,7 +122,9 @@ def test_a_ratio_is_that_of_its_rows(tool):
 
 
 def test_half_a_comparison_gives_rows_and_no_finding(tool):
-    report = tool.report("--quick --filter mode:multi|pooled|path:literal|enqueue|fault:none|miss")
+    report = tool.report(
+        "--quick --filter mode:multi|pooled|path:literal|enqueue|fault:none|miss|cached|both"
+    )
     assert {row["scenario"] for row in report["benchmarks"]} == set(SCENARIOS)
     assert not report["findings"]
     assert sum("no comparison" in note["text"] for note in report["notes"]) == len(SCENARIOS)

@@ -1,3 +1,4 @@
+#include <bit>
 #include <random>
 
 #include "tests/support/device_test.h"
@@ -51,6 +52,51 @@ TEST_F(KernelTest, FillWritesItsRegionAndNoMore) {
   Words expected(10002, 7);
   expected.front() = expected.back() = 1;
   EXPECT_EQ(Read(all), expected);
+}
+
+TEST_F(KernelTest, ThePatternIsTheHostsAndAWrongBitIsFound) {
+  const Pattern pattern(5);
+  Words expected(20002);
+  pattern.Fill(std::as_writable_bytes(std::span(expected)));
+  const DeviceMemory region = DeviceWords(Words(expected.size()));
+  const DeviceMemory mismatch = DeviceWords(Words(sizeof(PatternMismatch) / 4, 9));
+  Stream& stream = NewStream();
+  const auto check = [&](bool inverted) {
+    EXPECT_OK(LaunchCheckPattern(stream, region, pattern, inverted, mismatch));
+    EXPECT_OK(stream.BlockHostUntilDone());
+    return Read(mismatch);
+  };
+  ASSERT_OK(LaunchWritePattern(stream, region, pattern));
+  EXPECT_EQ(check(false), Words(8, 0));
+  EXPECT_EQ(Read(region), expected);
+  EXPECT_EQ(check(true)[0], 10001);
+
+  ASSERT_OK(LaunchFill(stream, region.Slice(4 * 20001, 4), expected.back() ^ 4));
+  EXPECT_EQ(check(false), (Words{1, 0, 80000, 0, expected[20000], expected[20001], expected[20000],
+                                 expected[20001] ^ 4}));
+}
+
+TEST_F(KernelTest, MultipliesMatrices) {
+  constexpr size_t kSide = 24;
+  const auto matrix = [&](const auto& element) {
+    Words words(kSide * kSide);
+    for (size_t i = 0; i < words.size(); ++i)
+      words[i] = std::bit_cast<uint32_t>(static_cast<float>(element(i / kSide, i % kSide)));
+    return words;
+  };
+  // The second doubles each column and moves it one to the right.
+  const DeviceMemory a =
+      DeviceWords(matrix([](size_t row, size_t column) { return 100 * row + column; }));
+  const DeviceMemory b = DeviceWords(
+      matrix([](size_t row, size_t column) { return column == (row + 1) % kSide ? 2 : 0; }));
+  const DeviceMemory c = DeviceWords(Words(kSide * kSide, 1));
+  Stream& stream = NewStream();
+  ASSERT_OK(LaunchMatrixProduct(stream, a, b, c, kSide));
+  ASSERT_OK(stream.BlockHostUntilDone());
+  EXPECT_EQ(Read(c), matrix([](size_t row, size_t column) {
+              return 2 * (100 * row + (column + kSide - 1) % kSide);
+            }));
+  EXPECT_ERROR(LaunchMatrixProduct(stream, a, b, c, 32), kInvalidArgument);
 }
 
 TEST_F(KernelTest, RefusesRegionsThatAreNotWords) {

@@ -171,5 +171,27 @@ TEST_F(StreamTest, AnAllocationPastTheDevicesMemoryFailsAlone) {
   EXPECT_THAT(Read(DeviceWords({3})), ElementsAre(3));
 }
 
+TEST_F(StreamTest, CopiesToAnotherDeviceWithOrWithoutPeerAccess) {
+  const DeviceMemory source = DeviceWords({1, 2, 3});
+  EXPECT_ERROR(NewStream().CopyToPeer(source, executor(), source), kInvalidArgument,
+               "another device");
+  if (backend().ordinals().size() < 2) GTEST_SKIP() << "needs two devices";
+
+  StreamExecutor& peer = *Must(backend().stream_executor(1));
+  const DeviceMemory there = Must(peer.Allocate(source.size));
+  Stream& out = NewStream(0);
+  Stream& back = NewStream(1);
+  for (int round = 0; round < 3; ++round) {
+    const DeviceMemory target = DeviceWords({0, 0, 0});
+    EXPECT_OK(out.CopyToPeer(source, peer, there));
+    EXPECT_OK(back.WaitFor(out));
+    EXPECT_OK(back.CopyToPeer(there, executor(), target));
+    EXPECT_OK(back.BlockHostUntilDone());
+    EXPECT_EQ(Read(target), (Words{1, 2, 3}));
+    EXPECT_OK(executor().EnablePeerAccess(peer));
+  }
+  peer.Deallocate(there);
+}
+
 }  // namespace
 }  // namespace xla_dev

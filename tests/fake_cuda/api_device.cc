@@ -31,6 +31,10 @@ std::optional<int> Attribute(CUdevice_attribute attribute, bool mps) {
       return kMaxThreadsPerBlock;
     case CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT:
       return 1;
+    case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:
+      return kMemoryKilohertz;
+    case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH:
+      return 2048;
     case kMpsEnabled:
       return mps ? 1 : 0;
     default:
@@ -82,15 +86,18 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
 }
 
 CUresult cuDeviceGetPCIBusId(char* address, int length, CUdevice device) {
-  return AboutDevice(device, [&](const Call&) {
-    std::snprintf(address, length, "%04X:%02X:00.0", kPciDomain, PciBus(device));
+  return AboutDevice(device, [&](const Call& call) {
+    std::snprintf(address, length, "%04X:%02X:00.0", kPciDomain,
+                  PciBus(call->settings.slots[device]));
     return CUDA_SUCCESS;
   });
 }
 
 CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
-  return AboutDevice(device, [&](const Call&) {
-    for (int i = 0; i < 16; ++i) uuid->bytes[i] = static_cast<char>(i < 15 ? 0xf0 + i : device);
+  return AboutDevice(device, [&](const Call& call) {
+    for (int i = 0; i < 15; ++i)
+      uuid->bytes[i] = static_cast<char>(0xf0 + i + (i < 4 ? call->settings.node >> 8 * i : 0));
+    uuid->bytes[15] = static_cast<char>(call->settings.slots[device]);
     return CUDA_SUCCESS;
   });
 }
@@ -125,6 +132,24 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
     }
     return CUDA_SUCCESS;
   });
+}
+
+CUresult cuDeviceCanAccessPeer(int* possible, CUdevice device, CUdevice peer) {
+  return AboutDevice(device, [&](const Call& call) {
+    *possible = call->ArePeers(device, peer) ? 1 : 0;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+  const Call call(Call::kHealthyContext);
+  if (!call) return call.refusal();
+  if (flags != 0) return CUDA_ERROR_INVALID_VALUE;
+  if (peer == &call.context()) return CUDA_ERROR_INVALID_CONTEXT;
+  if (!call->ArePeers(call.context().device, peer->device))
+    return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+  return call.context().peers.insert(peer->device).second ? CUDA_SUCCESS
+                                                          : CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) {

@@ -40,6 +40,25 @@ CUresult FindKernels(const char* image, std::span<const CpuKernel>& kernels) {
   return CUDA_SUCCESS;
 }
 
+uint32_t& MiddleWord(const Allocation& allocation) {
+  return reinterpret_cast<uint32_t*>(allocation.data())[allocation.size() / 8];
+}
+
+std::vector<uint32_t> MiddleWords(const std::vector<const Allocation*>& allocations) {
+  std::vector<uint32_t> words;
+  for (const Allocation* allocation : allocations) words.push_back(MiddleWord(*allocation));
+  return words;
+}
+
+// A driver is not told which arguments are outputs, but those are the ones that have changed.
+void SpoilLargeOutputs(const std::vector<const Allocation*>& allocations,
+                       const std::vector<uint32_t>& before) {
+  for (size_t i = 0; i < allocations.size(); ++i) {
+    uint32_t& word = MiddleWord(*allocations[i]);
+    if (allocations[i]->size() >= kLargeCopy && word != before[i]) word ^= 0x400;
+  }
+}
+
 }  // namespace
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
@@ -108,9 +127,15 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     launch.uses.push_back(place.allocation);
     touched.push_back(place.allocation.get());
   }
+  if (call.Has("fading") && std::strcmp(kernel.name, "MatrixProduct") == 0)
+    launch.nanoseconds *= ++call.context().products;
+  const bool miscalculates = call.Has("wrong_math");
   launch.work = [=, in_use = function->module->in_use] {
     if (fault != CUDA_SUCCESS) return fault;
+    const std::vector<uint32_t> before =
+        miscalculates ? MiddleWords(touched) : std::vector<uint32_t>();
     const CpuKernel::Outcome outcome = kernel.run(grid_x, block_x, arguments.data());
+    if (miscalculates) SpoilLargeOutputs(touched, before);
     if (outcome == CpuKernel::Outcome::kDiverged) {
       Breach("some threads of a block missed a barrier");
     }

@@ -56,7 +56,12 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
   if (size > kDeviceMemory - call->device_memory.BytesOf(device)) return CUDA_ERROR_OUT_OF_MEMORY;
   *address = call->next_address;
   call->next_address += (size / 256 + 2) * 256;
-  call->device_memory.Add(*address, std::make_shared<Allocation>(size, device));
+  const auto allocation = std::make_shared<Allocation>(size, device);
+  // Memory is handed out from the bottom, so only whoever takes most of it meets the bad cell.
+  constexpr size_t kBadCell = kDeviceMemory / 16 * 13 + 5;
+  const size_t offset = kBadCell - call->device_memory.BytesOf(device);
+  if (call.Has("bad_cell") && offset < size) allocation->BreakCell(offset);
+  call->device_memory.Add(*address, allocation);
   return CUDA_SUCCESS;
 }
 
@@ -113,6 +118,27 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr target, CUdeviceptr source, size_t size, 
   const Place from = OnDevice(call, source, size);
   call.Enqueue(stream, {.work = Copy(to.data, from.data, size),
                         .uses = {to.allocation, from.allocation},
-                        .nanoseconds = 2 * static_cast<double>(size) / kMemoryBytesPerNanosecond});
+                        .nanoseconds = 2 * static_cast<double>(size) / kMemoryBytesPerNanosecond *
+                                       (call.Has("slow_memory") ? 2 : 1)});
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr target, CUcontext target_context, CUdeviceptr source,
+                           CUcontext source_context, size_t size, CUstream stream) {
+  const Call call(Call::kHealthyContext);
+  if (!call) return call.refusal();
+  const Place to = OnDevice(call, target, size);
+  const Place from = OnDevice(call, source, size);
+  if (to.allocation->device() != target_context->device ||
+      from.allocation->device() != source_context->device) {
+    Breach("a peer copy names the wrong context for its memory");
+  }
+  const bool flips = call->settings.Has("bad_peer", source_context->device) ||
+                     call->settings.Has("bad_peer", target_context->device);
+  const bool direct = source_context->peers.contains(target_context->device);
+  call.Enqueue(stream, {.work = Copy(to.data, from.data, size, flips),
+                        .uses = {to.allocation, from.allocation},
+                        .nanoseconds = direct ? static_cast<double>(size) / kPeerBytesPerNanosecond
+                                              : 2 * LinkTime(call, size)});
   return CUDA_SUCCESS;
 }

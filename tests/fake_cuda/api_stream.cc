@@ -45,7 +45,7 @@ CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* d
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   const Call call(Call::kHealthyContext);
-  if (call) call.Enqueue(stream, {.wait = call->Find(event).point});
+  if (call) call.Enqueue(stream, {.wait = call->Find(event).point, .waited_until = event->stamp});
   return call.refusal();
 }
 
@@ -72,7 +72,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   const Call call(Call::kHealthyContext);
   if (!call) return call.refusal();
   if (call->Find(event).context != call.OwnStream(stream).context) return CUDA_ERROR_INVALID_HANDLE;
-  if (event->timed) event->stamp = std::make_shared<double>();
+  event->stamp = std::make_shared<double>();
   call.Enqueue(stream, {.stamp = event->stamp});
   event->point = stream->end();
   return CUDA_SUCCESS;
@@ -93,7 +93,9 @@ CUresult cuEventSynchronize(CUevent event) {
 CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   const Call call(Call::kContext);
   if (!call) return call.refusal();
-  if (!call->Find(start).stamp || !call->Find(end).stamp) return CUDA_ERROR_INVALID_HANDLE;
+  for (CUevent event : {start, end}) {
+    if (!call->Find(event).timed || !event->stamp) return CUDA_ERROR_INVALID_HANDLE;
+  }
   if (!start->point.reached() || !end->point.reached()) return CUDA_ERROR_NOT_READY;
   constexpr double kTick = 500;
   const double ticks = std::floor(*end->stamp / kTick) - std::floor(*start->stamp / kTick);

@@ -87,7 +87,10 @@ std::make_integer_sequence<unsigned, sizeof...(Parameters)> IndicesOf(void (*)(P
 
 }  // namespace shim
 
-[[maybe_unused]] void atomicAdd(uint32_t* target, uint32_t value) { *target += value; }
+template <typename T>
+T atomicAdd(T* target, T value) {
+  return std::exchange(*target, *target + value);
+}
 [[maybe_unused]] void __trap() { shim::trapped = true; }
 
 }  // namespace

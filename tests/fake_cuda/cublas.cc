@@ -72,6 +72,11 @@ bool Is(const void* scalar, T value) {
 
 }  // namespace
 
+cublasStatus_t cublasGetProperty(libraryPropertyType type, int* value) {
+  *value = type == MAJOR_VERSION ? CUBLAS_VER_MAJOR : 0;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
   const Call call(Call::kHealthyContext);
   if (!call || call.Has("no_cublas")) return CUBLAS_STATUS_NOT_INITIALIZED;

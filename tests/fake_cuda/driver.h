@@ -18,6 +18,8 @@ struct CUctx_st {
   int references = 0;
   int handles = 0;  // Streams, events and modules.
   bool has_hung = false;
+  std::set<int> peers;  // Those it has been given access to.
+  int products = 0;
 };
 
 struct CUstream_st {
@@ -39,6 +41,7 @@ namespace fake_cuda {
 inline constexpr size_t kDeviceMemory = size_t{256} << 20;
 inline constexpr int kMaxThreadsPerBlock = 1024;
 inline constexpr size_t kLargeCopy = size_t{1} << 20;
+inline constexpr double kPeerBytesPerNanosecond = 100;
 inline constexpr double kMemoryBytesPerNanosecond = 500;
 
 // All that the fake driver knows, under one mutex.
@@ -48,6 +51,10 @@ struct Driver {
   // Aborts on a handle that is null or not alive.
   CUstream_st& Find(CUstream stream) const;
   CUevent_st& Find(CUevent event) const;
+
+  bool ArePeers(int a, int b) const {
+    return a != b && !settings.Has("no_peer", a) && !settings.Has("no_peer", b);
+  }
 
   std::mutex mutex;
   const Settings settings = Settings::FromEnvironment();

@@ -112,7 +112,10 @@ void Engine::RunCallbacks() {
 
 void Engine::Retire(Queue& queue) {
   const Operation& operation = queue.operations.front();
-  if (operation.wait.queue) queue.clock = std::max(queue.clock, operation.wait.queue->clock);
+  for (const auto& allocation : operation.uses) {
+    if (allocation) allocation->Settle();
+  }
+  if (operation.waited_until) queue.clock = std::max(queue.clock, *operation.waited_until);
   queue.clock += operation.nanoseconds;
   if (operation.stamp) *operation.stamp = queue.clock;
   queue.operations.pop_front();

@@ -30,8 +30,9 @@ struct Operation {
   std::function<void(CUresult)> callback;
   std::vector<std::shared_ptr<Allocation>> uses;
   Point wait;
-  std::shared_ptr<double> stamp;  // Gets the queue's clock.
-  double nanoseconds = 0;         // On the virtual clock.
+  std::shared_ptr<const double> waited_until;  // The clock at that point.
+  std::shared_ptr<double> stamp;               // Gets the queue's clock.
+  double nanoseconds = 0;                      // On the virtual clock.
   bool hangs = false;
 };
 

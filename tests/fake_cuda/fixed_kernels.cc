@@ -9,8 +9,11 @@
 namespace fake_cuda {
 
 std::span<const CpuKernel> FixedKernels() {
-  static const std::array kernels = {FAKE_CUDA_KERNEL(Fill), FAKE_CUDA_KERNEL(Step),
-                                     FAKE_CUDA_KERNEL(Mix), FAKE_CUDA_KERNEL(Trap)};
+  static const std::array kernels = {
+      FAKE_CUDA_KERNEL(Fill),         FAKE_CUDA_KERNEL(Step),
+      FAKE_CUDA_KERNEL(Mix),          FAKE_CUDA_KERNEL(WritePattern),
+      FAKE_CUDA_KERNEL(CheckPattern), FAKE_CUDA_KERNEL(MatrixProduct),
+      FAKE_CUDA_KERNEL(Trap)};
   return kernels;
 }
 

@@ -22,7 +22,14 @@ class Allocation {
   // Aborts if the bytes around it have been written.
   void CheckGuards() const;
 
+  // From now on one bit of this byte is stuck at 1, whenever work on the allocation has settled.
+  void BreakCell(size_t offset) { bad_cell_ = data_ + offset; }
+  void Settle() const {
+    if (bad_cell_ != nullptr) *bad_cell_ |= std::byte{0x08};
+  }
+
  private:
+  std::byte* bad_cell_ = nullptr;
   std::byte* data_;
   size_t size_;
   int device_;

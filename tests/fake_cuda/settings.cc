@@ -16,6 +16,17 @@ int Number(const std::string& text) {
   return number;
 }
 
+// An entry that is not a valid number ends the list.
+std::vector<int> VisibleSlots(int installed) {
+  std::vector<int> slots;
+  const char* const variable = std::getenv("CUDA_VISIBLE_DEVICES");
+  for (int slot = 0; variable == nullptr && slot < installed; ++slot) slots.push_back(slot);
+  std::istringstream list(variable != nullptr ? variable : "");
+  for (int slot = 0; list >> slot && slot >= 0 && slot < installed; list.ignore())
+    slots.push_back(slot);
+  return slots;
+}
+
 }  // namespace
 
 void Breach(const std::string& what) {
@@ -24,18 +35,25 @@ void Breach(const std::string& what) {
 }
 
 Settings Settings::FromEnvironment() {
-  const std::set<std::string> known = {"bitflip",   "hang",       "sticky",    "slow_link",
-                                       "unusable",  "mps",        "no_cublas", "no_nvrtc",
-                                       "old_nvrtc", "keep_source"};
+  const std::set<std::string> known = {
+      "bitflip",     "hang",     "sticky",    "slow_link",     "unusable",     "mps",
+      "no_cublas",   "no_nvrtc", "old_nvrtc", "keep_source",   "bad_cell",     "wrong_math",
+      "narrow_link", "ecc",      "row_remap", "throttle",      "xid",          "nvlink",
+      "replays",     "bad_peer", "no_peer",   "slow_memory",   "fading",       "old_slot",
+      "lost",        "busy",     "fabric",    "retired_pages", "nvlink_errors"};
   const char* const variable = std::getenv("FAKE_CUDA");
   std::istringstream list(variable != nullptr ? variable : "");
   Settings settings;
   for (std::string item; std::getline(list, item, ',');) {
     const size_t at = item.find('@');
     if (item.starts_with("devices=")) {
-      settings.devices = Number(item.substr(item.find('=') + 1));
+      settings.installed = Number(item.substr(item.find('=') + 1));
     } else if (item.starts_with("init=")) {
       settings.init_result = Number(item.substr(item.find('=') + 1));
+    } else if (item.starts_with("node=")) {
+      settings.node = Number(item.substr(item.find('=') + 1));
+    } else if (item == "nvml=mismatched") {
+      settings.nvml_mismatched = true;
     } else if (item == "nvml=unsupported") {
       settings.nvml_unsupported = true;
     } else if (known.contains(item.substr(0, at))) {
@@ -45,6 +63,8 @@ Settings Settings::FromEnvironment() {
       Breach("FAKE_CUDA: unknown setting '" + item + "'");
     }
   }
+  settings.slots = VisibleSlots(settings.installed);
+  settings.devices = static_cast<int>(settings.slots.size());
   return settings;
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace fake_cuda {
 
@@ -13,11 +14,19 @@ namespace fake_cuda {
 struct Settings {
   static Settings FromEnvironment();
 
-  bool Has(const char* fault, int device) const { return faults.contains({fault, device}); }
+  // A fault is in a slot, and CUDA_VISIBLE_DEVICES says which slot each device is.
+  bool HasInSlot(const char* fault, int slot) const { return faults.contains({fault, slot}); }
+  bool Has(const char* fault, int device) const {
+    return device < devices && HasInSlot(fault, slots[device]);
+  }
 
-  int devices = 1;
+  int installed = 1;
+  int devices = 0;  // Those that are visible.
+  std::vector<int> slots;
+  int node = 0;
   int init_result = 0;
   bool nvml_unsupported = false;
+  bool nvml_mismatched = false;
   std::set<std::pair<std::string, int>> faults;
 };
 
@@ -26,7 +35,8 @@ inline constexpr int kCapability = 90;
 inline constexpr int kLinkGeneration = 4;
 inline constexpr int kLinkWidth = 16;
 inline constexpr double kLinkBytesPerNanosecond = 25;
+inline constexpr int kMemoryKilohertz = 1'200'000;
 inline constexpr int kPciDomain = 0xfa4e;  // No real machine has it, so /sys knows nothing of it.
-constexpr int PciBus(int device) { return 0x1a + device; }
+constexpr int PciBus(int slot) { return 0x1a + slot; }
 
 }  // namespace fake_cuda

@@ -93,5 +93,25 @@ TEST(NvidiaEvidenceTest, AGpuOnTheBusCountsAndABridgeDoesNot) {
   EXPECT_EQ(FindNvidiaEvidence(root.path()), "an NVIDIA GPU at PCI address 0000:01:00.0");
 }
 
+TEST(NvidiaEvidenceTest, SaysWhyNoGpuIsFound) {
+  const ScratchFolder root;
+  const auto cause = [&] { return ExplainMissingNvidiaGpu(root.path()).cause; };
+  if (!HasCudaBackEnd()) {
+    EXPECT_THAT(cause(), testing::HasSubstr("built without CUDA"));
+    return;
+  }
+  if (FindNvidiaEvidence(root.path())) GTEST_SKIP() << "this machine has the driver's library";
+  unsetenv("KUBERNETES_SERVICE_HOST");
+  unsetenv("CUDA_VISIBLE_DEVICES");
+  EXPECT_THAT(cause(), testing::HasSubstr("no NVIDIA GPU on the PCI bus"));
+  root.Write("sys/bus/pci/devices/0000:01:00.0/vendor", "0x10de\n");
+  root.Write("sys/bus/pci/devices/0000:01:00.0/class", "0x030200\n");
+  EXPECT_THAT(cause(), testing::HasSubstr("kernel driver is not loaded"));
+  root.Write("proc/driver/nvidia/version", "");
+  EXPECT_THAT(cause(), testing::HasSubstr("libcuda.so.1 is missing"));
+  root.Write(".dockerenv", "");
+  EXPECT_THAT(cause(), testing::HasSubstr("container was not given"));
+}
+
 }  // namespace
 }  // namespace xla_dev

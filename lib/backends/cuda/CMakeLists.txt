@@ -24,7 +24,7 @@ set_source_files_properties(kernel_image.cc PROPERTIES
 xla_dev_layer(cuda
   SOURCES context.cc cublas.cc cuda_compiler.cc cuda_executor.cc cuda_platform.cc cuda_stream.cc
           describe.cc driver.cc errors.cc event_pool.cc kernel_image.cc kernel_source.cc nvml.cc
-          nvrtc.cc presence.cc shared_library.cc ${image}
+          nvml_monitor.cc nvrtc.cc presence.cc shared_library.cc ${image}
   PUBLIC xla_dev_compiler
   PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(xla_dev_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -27,6 +27,8 @@ class Context {
   const Driver& driver() const { return driver_; }
   CUdevice device() const { return device_; }
 
+  CUcontext handle() const { return context_; }
+
   // The sticky error that killed the context, once a call has met it.
   absl::Status status() const { return sticky_.status(); }
 
@@ -53,6 +55,15 @@ class Context {
   const CUdevice device_;
   CUcontext context_;
   FirstError sticky_;
+};
+
+// What every CUDA executor is, beside a StreamExecutor.
+class HasContext {
+ public:
+  virtual Context& context() const = 0;
+
+ protected:
+  ~HasContext() = default;
 };
 
 }  // namespace xla_dev::cuda

@@ -39,7 +39,7 @@ class DriverCopier final : public RawCopier {
   CUstream stream_;
 };
 
-class CudaExecutor final : public StreamExecutor, public HasCompiler {
+class CudaExecutor final : public StreamExecutor, public HasCompiler, public HasContext {
  public:
   CudaExecutor(Platform& platform, DeviceDescription description, std::unique_ptr<Context> context)
       : StreamExecutor(platform, std::move(description)),
@@ -58,10 +58,15 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler {
     RETURN_IF_ERROR(LoadKernel(FixedKernel::kFill, "Fill", 3));
     RETURN_IF_ERROR(LoadKernel(FixedKernel::kStep, "Step", 3));
     RETURN_IF_ERROR(LoadKernel(FixedKernel::kMix, "Mix", 7));
+    RETURN_IF_ERROR(LoadKernel(FixedKernel::kWritePattern, "WritePattern", 4));
+    RETURN_IF_ERROR(LoadKernel(FixedKernel::kCheckPattern, "CheckPattern", 5));
+    RETURN_IF_ERROR(LoadKernel(FixedKernel::kMatrixProduct, "MatrixProduct", 4));
     return LoadKernel(FixedKernel::kTrap, "Trap", 0);
   }
 
   Compiler& compiler() override { return compiler_; }
+
+  Context& context() const override { return *context_; }
 
   absl::Status status() const override { return context_->status(); }
 
@@ -73,6 +78,20 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler {
     CUstream stream = nullptr;
     RETURN_IF_ERROR(CUDA_CALL(*context_, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
     return std::make_unique<DriverCopier>(*context_, stream);
+  }
+
+  absl::StatusOr<bool> EnablePeerAccess(StreamExecutor& peer) override {
+    if (&peer.platform() != &platform()) return InvalidArgument("the peer is of another platform");
+    const Context& other = dynamic_cast<HasContext&>(peer).context();
+    int possible = 0;
+    RETURN_IF_ERROR(
+        CUDA_CALL(*context_, cuDeviceCanAccessPeer, &possible, context_->device(), other.device()));
+    if (possible == 0) return false;
+    const CUresult result = context_->driver().cuCtxEnablePeerAccess(other.handle(), 0);
+    if (result == CUDA_ERROR_TOO_MANY_PEERS) return false;
+    if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
+      RETURN_IF_ERROR(context_->Check(result, "cuCtxEnablePeerAccess"));
+    return true;
   }
 
  private:

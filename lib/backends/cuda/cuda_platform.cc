@@ -1,8 +1,10 @@
 #include "backends/cuda/cuda_platform.h"
 
 #include "backends/cuda/cuda_executor.h"
+#include "backends/cuda/describe.h"
 #include "backends/cuda/driver.h"
 #include "backends/cuda/errors.h"
+#include "backends/cuda/nvml_monitor.h"
 #include "base/status.h"
 
 namespace xla_dev {
@@ -13,6 +15,17 @@ class CudaPlatform final : public Platform {
   CudaPlatform(const cuda::Driver& driver, int device_count)
       : Platform("cuda", device_count), driver_(driver) {}
 
+  absl::StatusOr<DeviceDescription> Identify(int ordinal) override {
+    return cuda::IdentifyDevice(driver_, ordinal);
+  }
+
+  absl::StatusOr<std::unique_ptr<HealthMonitor>> OpenMonitor(int ordinal) override {
+    ASSIGN_OR_RETURN(const DeviceDescription device, Identify(ordinal));
+    return cuda::OpenNvmlMonitor(device.pci_address);
+  }
+
+  Installation DescribeInstallation() override { return cuda::DescribeDriver(driver_); }
+
  private:
   absl::StatusOr<std::unique_ptr<StreamExecutor>> OpenDevice(int ordinal) override {
     return cuda::CreateCudaExecutor(*this, driver_, ordinal);
@@ -22,6 +35,8 @@ class CudaPlatform final : public Platform {
 };
 
 }  // namespace
+
+bool HasCudaBackEnd() { return true; }
 
 absl::StatusOr<std::unique_ptr<Platform>> CreateCudaPlatform() {
   ASSIGN_OR_RETURN(const cuda::Driver driver, cuda::Driver::Load());

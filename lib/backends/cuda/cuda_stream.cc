@@ -42,6 +42,12 @@ class CudaStream final : public Stream {
     return CUDA_CALL(context_, cuMemcpyDtoDAsync, target, source.address, source.size, stream_);
   }
 
+  absl::Status DoCopyToPeer(DeviceMemory source, StreamExecutor& peer, uint64_t target) override {
+    return CUDA_CALL(context_, cuMemcpyPeerAsync, target,
+                     dynamic_cast<HasContext&>(peer).context().handle(), source.address,
+                     context_.handle(), source.size, stream_);
+  }
+
   absl::Status DoLaunch(const Kernel& kernel, LaunchDimensions dimensions,
                         KernelArguments arguments) override {
     absl::InlinedVector<void*, 8> pointers;

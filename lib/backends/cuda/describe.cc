@@ -6,6 +6,8 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 
+#include "backends/cuda/cuda_platform.h"
+#include "backends/cuda/errors.h"
 #include "backends/cuda/nvml.h"
 #include "base/affinity.h"
 #include "base/files.h"
@@ -21,6 +23,10 @@ std::string FormatUuid(const CUuuid& uuid) {
                      hex.substr(16, 4), hex.substr(20));
 }
 
+std::string FormatVersion(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
 std::string ReadPciFile(const DeviceDescription& description, const char* name) {
   return ReadSystemFile(fmt::format("/sys/bus/pci/devices/{}/{}", description.pci_address, name));
 }
@@ -30,22 +36,6 @@ int WorkQueues() {
   const char* const setting = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS");
   int queues = 0;
   return setting != nullptr && absl::SimpleAtoi(setting, &queues) ? queues : kDefault;
-}
-
-absl::Status AddIdentity(Context& context, DeviceDescription& description) {
-  std::array<char, 256> text{};
-  constexpr int kLength = text.size() - 1;
-  RETURN_IF_ERROR(CUDA_CALL(context, cuDeviceGetName, text.data(), kLength, context.device()));
-  description.name = text.data();
-  RETURN_IF_ERROR(CUDA_CALL(context, cuDeviceGetPCIBusId, text.data(), kLength, context.device()));
-  description.pci_address = Lowercase(text.data());
-  CUuuid uuid{};
-  RETURN_IF_ERROR(CUDA_CALL(context, cuDeviceGetUuid_v2, &uuid, context.device()));
-  description.uuid = FormatUuid(uuid);
-  if (!absl::SimpleAtoi(ReadPciFile(description, "numa_node"), &description.numa_node)) {
-    description.numa_node = -1;
-  }
-  return absl::OkStatus();
 }
 
 absl::Status AddCapabilities(Context& context, DeviceDescription& description) {
@@ -62,6 +52,10 @@ absl::Status AddCapabilities(Context& context, DeviceDescription& description) {
   description.max_threads_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   description.copy_engines = attribute(CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT);
   description.work_queues = WorkQueues();
+  // Data moves on both edges of the clock, which is in kHz.
+  description.peak_memory_bandwidth = int64_t{2000} *
+                                      attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+                                      attribute(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
 
   size_t free = 0;
   size_t total = 0;
@@ -81,11 +75,29 @@ bool UsesMps(Context& context) {
 
 }  // namespace
 
+absl::StatusOr<DeviceDescription> IdentifyDevice(const Driver& driver, int ordinal) {
+  DeviceDescription description{.ordinal = ordinal,
+                                .driver = "CUDA " + FormatVersion(driver.version)};
+  CUdevice device = 0;
+  RETURN_IF_ERROR(ToStatus(driver.cuDeviceGet(&device, ordinal), "cuDeviceGet"));
+  std::array<char, 256> text{};
+  constexpr int kLength = text.size() - 1;
+  RETURN_IF_ERROR(
+      ToStatus(driver.cuDeviceGetName(text.data(), kLength, device), "cuDeviceGetName"));
+  description.name = text.data();
+  RETURN_IF_ERROR(
+      ToStatus(driver.cuDeviceGetPCIBusId(text.data(), kLength, device), "cuDeviceGetPCIBusId"));
+  description.pci_address = Lowercase(text.data());
+  CUuuid uuid{};
+  RETURN_IF_ERROR(ToStatus(driver.cuDeviceGetUuid_v2(&uuid, device), "cuDeviceGetUuid"));
+  description.uuid = FormatUuid(uuid);
+  if (!absl::SimpleAtoi(ReadPciFile(description, "numa_node"), &description.numa_node))
+    description.numa_node = -1;
+  return description;
+}
+
 absl::StatusOr<DeviceDescription> Describe(Context& context, int ordinal) {
-  const int version = context.driver().version;
-  DeviceDescription description{
-      .ordinal = ordinal, .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10)};
-  RETURN_IF_ERROR(AddIdentity(context, description));
+  ASSIGN_OR_RETURN(DeviceDescription description, IdentifyDevice(context.driver(), ordinal));
   RETURN_IF_ERROR(AddCapabilities(context, description));
   AddNvmlFacts(description);
   description.pins_near_device = ScopedAffinity(CpusNear(description)).applied();
@@ -93,6 +105,37 @@ absl::StatusOr<DeviceDescription> Describe(Context& context, int ordinal) {
     description.trap_refusal = "the GPU is shared through MPS, where a fault hurts other clients";
   }
   return description;
+}
+
+Installation DescribeDriver(const Driver& driver) {
+  Installation installation{.versions = {{"CUDA", FormatVersion(driver.version)}},
+                            .devices = static_cast<int>(NvidiaGpusOnBus().size())};
+  if (const absl::StatusOr<std::unique_ptr<Nvml>> nvml = Nvml::Open(); nvml.ok()) {
+    installation.versions["driver"] = (*nvml)->Text("nvmlSystemGetDriverVersion");
+    installation.versions["NVML"] = (*nvml)->Text("nvmlSystemGetNVMLVersion");
+    installation.devices =
+        std::max(installation.devices, (*nvml)->Get<int>("nvmlDeviceGetCount_v2").value_or(0));
+  } else if (absl::IsDataLoss(nvml.status())) {
+    installation.fault = Message(nvml.status());
+  }
+
+  int major = 0;
+  int minor = 0;
+  if (const auto nvrtc = SharedLibrary::OpenFromToolkit("libnvrtc.so", driver.version);
+      nvrtc.ok()) {
+    const auto version = nvrtc->Find<int(int*, int*)>("nvrtcVersion");
+    if (version != nullptr && version(&major, &minor) == 0)
+      installation.versions["NVRTC"] = fmt::format("{}.{}", major, minor);
+  }
+  if (const auto cublas = SharedLibrary::OpenFromToolkit("libcublas.so", driver.version);
+      cublas.ok()) {
+    const auto property = cublas->Find<int(int, int*)>("cublasGetProperty");
+    if (property != nullptr && property(0, &major) == 0 && property(1, &minor) == 0) {
+      installation.versions["cuBLAS"] = fmt::format("{}.{}", major, minor);
+    }
+  }
+  std::erase_if(installation.versions, [](const auto& version) { return version.second.empty(); });
+  return installation;
 }
 
 std::vector<int> CpusNear(const DeviceDescription& description) {

@@ -5,9 +5,14 @@
 #include <absl/status/statusor.h>
 
 #include "backends/cuda/context.h"
-#include "stream_executor/device_description.h"
+#include "stream_executor/platform.h"
 
 namespace xla_dev::cuda {
+
+// What needs neither a context nor NVML.
+absl::StatusOr<DeviceDescription> IdentifyDevice(const Driver& driver, int ordinal);
+
+Installation DescribeDriver(const Driver& driver);
 
 absl::StatusOr<DeviceDescription> Describe(Context& context, int ordinal);
 

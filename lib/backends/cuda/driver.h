@@ -11,6 +11,7 @@ namespace xla_dev::cuda {
   X(cuInit)                       \
   X(cuDriverGetVersion)           \
   X(cuDeviceGet)                  \
+  X(cuDeviceCanAccessPeer)        \
   X(cuDeviceGetAttribute)         \
   X(cuDeviceGetCount)             \
   X(cuDeviceGetName)              \
@@ -18,6 +19,7 @@ namespace xla_dev::cuda {
   X(cuDeviceGetUuid_v2)           \
   X(cuDevicePrimaryCtxRetain)     \
   X(cuDevicePrimaryCtxRelease)    \
+  X(cuCtxEnablePeerAccess)        \
   X(cuCtxSetCurrent)              \
   X(cuMemGetInfo)                 \
   X(cuMemAlloc)                   \
@@ -27,6 +29,7 @@ namespace xla_dev::cuda {
   X(cuMemcpyHtoDAsync)            \
   X(cuMemcpyDtoHAsync)            \
   X(cuMemcpyDtoDAsync)            \
+  X(cuMemcpyPeerAsync)            \
   X(cuStreamCreate)               \
   X(cuStreamDestroy)              \
   X(cuStreamAddCallback)          \

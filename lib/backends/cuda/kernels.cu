@@ -7,6 +7,12 @@ namespace {
 __device__ uint64_t ThreadNumber() { return uint64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 __device__ uint64_t ThreadCount() { return uint64_t{gridDim.x} * blockDim.x; }
 
+// As in base/pattern.h.
+__device__ uint64_t PatternBlock(uint64_t position) {
+  const uint64_t product = position * 0x9e3779b97f4a7c15;
+  return product ^ (product >> 29);
+}
+
 }  // namespace
 
 extern "C" __global__ void Fill(uint32_t* target, uint64_t words, uint64_t value) {
@@ -45,6 +51,48 @@ extern "C" __global__ void Mix(const uint32_t* input, uint64_t input_words, uint
       atomicAdd(&output[lane % output_words], sum);
     } else {
       output[lane] = sum;
+    }
+  }
+}
+
+extern "C" __global__ void WritePattern(uint64_t* target, uint64_t blocks, uint64_t start,
+                                        uint64_t flip) {
+  for (uint64_t i = ThreadNumber(); i < blocks; i += ThreadCount()) {
+    target[i] = PatternBlock(start + i) ^ flip;
+  }
+}
+
+extern "C" __global__ void CheckPattern(const uint64_t* source, uint64_t blocks, uint64_t start,
+                                        uint64_t flip, uint64_t* mismatch) {
+  for (uint64_t i = ThreadNumber(); i < blocks; i += ThreadCount()) {
+    const uint64_t found = source[i];
+    const uint64_t expected = PatternBlock(start + i) ^ flip;
+    if (found == expected) continue;
+    if (atomicAdd(reinterpret_cast<unsigned long long*>(mismatch), 1ULL) > 0) continue;
+    mismatch[1] = i * sizeof(uint64_t);
+    mismatch[2] = expected;
+    mismatch[3] = found;
+  }
+}
+
+// A thread keeps 8 by 8 sums in registers. Its columns lie apart, so that a warp reads neighbours.
+extern "C" __global__ void MatrixProduct(const float* a, const float* b, float* c, uint64_t n) {
+  constexpr int kSide = 8;
+  const uint64_t tiles = n / kSide;
+  for (uint64_t tile = ThreadNumber(); tile < tiles * tiles; tile += ThreadCount()) {
+    const uint64_t row = tile / tiles * kSide;
+    const uint64_t column = tile % tiles;
+    float sums[kSide][kSide] = {};
+    for (uint64_t k = 0; k < n; ++k) {
+      float across[kSide];
+      for (int j = 0; j < kSide; ++j) across[j] = b[k * n + column + j * tiles];
+      for (int i = 0; i < kSide; ++i) {
+        const float down = a[(row + i) * n + k];
+        for (int j = 0; j < kSide; ++j) sums[i][j] += down * across[j];
+      }
+    }
+    for (int i = 0; i < kSide; ++i) {
+      for (int j = 0; j < kSide; ++j) c[(row + i) * n + column + j * tiles] = sums[i][j];
     }
   }
 }

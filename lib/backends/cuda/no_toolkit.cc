@@ -3,6 +3,8 @@
 
 namespace xla_dev {
 
+bool HasCudaBackEnd() { return false; }
+
 absl::StatusOr<std::unique_ptr<Platform>> CreateCudaPlatform() {
   return Unavailable(
       "this build has no CUDA back end; put the CUDA Toolkit's nvcc on the PATH, delete the build "

@@ -1,52 +1,68 @@
 #include "backends/cuda/nvml.h"
 
-#include <array>
-#include <string>
-
-#include <fmt/core.h>
-
-#include "backends/cuda/shared_library.h"
+#include "base/status.h"
 
 namespace xla_dev::cuda {
-namespace {
 
-// The toolkit may come without nvml.h, so each call spells out its own parameter types.
-using NvmlDevice = struct NvmlDeviceOpaque*;
-
-template <typename... Args>
-bool Call(const SharedLibrary& nvml, const char* name, Args... args) {
-  const auto function = nvml.Find<int(Args...)>(name);
-  return function != nullptr && function(args...) == 0;
+absl::StatusOr<std::unique_ptr<Nvml>> Nvml::Open() {
+  const absl::StatusOr<SharedLibrary> library = SharedLibrary::Open("libnvidia-ml.so.1");
+  if (!library.ok()) return Unavailable("{}", Message(library.status()));
+  std::unique_ptr<Nvml> nvml(new Nvml(*library));
+  RETURN_IF_ERROR(nvml->Call("nvmlInit_v2"));
+  nvml->initialised_ = true;
+  return nvml;
 }
 
-template <typename... Args>
-std::string Text(const SharedLibrary& nvml, const char* name, Args... args) {
-  std::array<char, 128> text{};
-  return Call(nvml, name, args..., text.data(), unsigned{text.size() - 1}) ? text.data() : "";
+Nvml::~Nvml() {
+  if (initialised_) Call("nvmlShutdown").IgnoreError();
 }
 
-}  // namespace
+absl::Status Nvml::StatusOf(int result, const char* call) {
+  switch (result) {
+    case 0:
+      return absl::OkStatus();
+    case 2:
+      return InvalidArgument("NVML refuses the arguments of {}", call);
+    case 3:
+      return Unimplemented("NVML does not support this query here");
+    case 4:
+      return Unavailable("NVML gives this user no permission for it");
+    case 7:
+      return ResourceExhausted("{} has more to give", call);
+    case 8:
+      return DataLoss("NVML reports that the GPU's power cables are not properly attached");
+    case 10:
+      return DeadlineExceeded("{} timed out", call);
+    case 13:
+      return Unavailable("this driver's NVML lacks {}", call);
+    case 14:
+      return DataLoss("NVML reports that the GPU's infoROM is corrupted");
+    case 15:
+      return DataLoss("NVML reports that the GPU is lost: it has fallen off the bus");
+    case 16:
+      return DataLoss("NVML reports that the GPU needs a reset");
+    case 18:
+      return DataLoss("NVML and the kernel driver differ in version");
+    default:
+      return Unavailable("{} failed with NVML error {}", call, result);
+  }
+}
 
 void AddNvmlFacts(DeviceDescription& description) {
-  const absl::StatusOr<SharedLibrary> nvml = SharedLibrary::Open("libnvidia-ml.so.1");
-  if (!nvml.ok() || !Call(*nvml, "nvmlInit_v2")) return;
-
-  if (const std::string release = Text(*nvml, "nvmlSystemGetDriverVersion"); !release.empty()) {
+  const absl::StatusOr<std::unique_ptr<Nvml>> opened = Nvml::Open();
+  if (!opened.ok()) return;
+  const Nvml& nvml = **opened;
+  if (const std::string release = nvml.Text("nvmlSystemGetDriverVersion"); !release.empty()) {
     description.driver = fmt::format("{} ({})", release, description.driver);
   }
-  // NVML numbers devices in its own way, so the address is what ties them to CUDA's.
-  NvmlDevice device = nullptr;
-  if (Call(*nvml, "nvmlDeviceGetHandleByPciBusId_v2", description.pci_address.c_str(), &device)) {
-    description.serial = Text(*nvml, "nvmlDeviceGetSerial", device);
-    description.vbios = Text(*nvml, "nvmlDeviceGetVbiosVersion", device);
-    unsigned generation = 0;
-    unsigned width = 0;
-    if (Call(*nvml, "nvmlDeviceGetMaxPcieLinkGeneration", device, &generation) &&
-        Call(*nvml, "nvmlDeviceGetMaxPcieLinkWidth", device, &width)) {
-      description.link = fmt::format("PCIe Gen{} x{}", generation, width);
-    }
-  }
-  Call(*nvml, "nvmlShutdown");
+  const absl::StatusOr<NvmlDevice> device = nvml.Find(description.pci_address);
+  if (!device.ok()) return;
+  description.serial = nvml.Text("nvmlDeviceGetSerial", *device);
+  description.vbios = nvml.Text("nvmlDeviceGetVbiosVersion", *device);
+  const auto generation = nvml.Get<unsigned>("nvmlDeviceGetMaxPcieLinkGeneration", *device);
+  const auto width = nvml.Get<unsigned>("nvmlDeviceGetMaxPcieLinkWidth", *device);
+  if (generation.ok() && width.ok())
+    description.link = fmt::format("PCIe Gen{} x{}", *generation, *width);
 }
 
 }  // namespace xla_dev::cuda

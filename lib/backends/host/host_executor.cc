@@ -40,6 +40,8 @@ class HostExecutor final : public StreamExecutor, public HasCompiler {
     return std::make_unique<Memcpy>();
   }
 
+  absl::StatusOr<bool> EnablePeerAccess(StreamExecutor& /*peer*/) override { return true; }
+
   Compiler& compiler() override { return *compiler_; }
 
  private:

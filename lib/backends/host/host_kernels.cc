@@ -4,6 +4,8 @@
 #include <array>
 #include <span>
 
+#include "stream_executor/fixed_kernels.h"
+
 namespace xla_dev {
 namespace {
 
@@ -69,6 +71,41 @@ HostKernel WidestMix() { return __builtin_cpu_supports("avx2") ? MixAvx2 : Mix; 
 HostKernel WidestMix() { return Mix; }
 #endif
 
+void WritePattern(const uint64_t* arguments) {
+  const std::span target(HostPointer<uint64_t>(arguments[0]), arguments[1]);
+  const uint64_t flip = arguments[3];
+  for (uint64_t position = arguments[2]; uint64_t& block : target)
+    block = Pattern::BlockAt(position++) ^ flip;
+}
+
+void CheckPattern(const uint64_t* arguments) {
+  const std::span source(HostPointer<const uint64_t>(arguments[0]), arguments[1]);
+  const uint64_t start = arguments[2];
+  const uint64_t flip = arguments[3];
+  PatternMismatch mismatch{};
+  for (size_t i = 0; i < source.size(); ++i) {
+    const uint64_t expected = Pattern::BlockAt(start + i) ^ flip;
+    const uint64_t found = source[i];
+    if (found != expected && mismatch.blocks++ == 0)
+      mismatch = {1, i * sizeof(uint64_t), expected, found};
+  }
+  *HostPointer<PatternMismatch>(arguments[4]) = mismatch;
+}
+
+void MatrixProduct(const uint64_t* arguments) {
+  const size_t n = arguments[3];
+  for (size_t row = 0; row < n; ++row) {
+    const float* const a = HostPointer<const float>(arguments[0]) + row * n;
+    float* const c = HostPointer<float>(arguments[2]) + row * n;
+    std::fill_n(c, n, 0.0F);
+    for (size_t k = 0; k < n; ++k) {
+      const float* const b = HostPointer<const float>(arguments[1]) + k * n;
+      const float scale = a[k];
+      for (size_t column = 0; column < n; ++column) c[column] += scale * b[column];
+    }
+  }
+}
+
 }  // namespace
 
 std::map<FixedKernel, Kernel> LoadHostKernels(const StreamExecutor& executor) {
@@ -77,7 +114,10 @@ std::map<FixedKernel, Kernel> LoadHostKernels(const StreamExecutor& executor) {
   };
   return {{FixedKernel::kFill, kernel("fill", 3, Fill)},
           {FixedKernel::kStep, kernel("step", 3, Step)},
-          {FixedKernel::kMix, kernel("mix", 7, WidestMix())}};
+          {FixedKernel::kMix, kernel("mix", 7, WidestMix())},
+          {FixedKernel::kWritePattern, kernel("write_pattern", 4, WritePattern)},
+          {FixedKernel::kCheckPattern, kernel("check_pattern", 5, CheckPattern)},
+          {FixedKernel::kMatrixProduct, kernel("matrix_product", 4, MatrixProduct)}};
 }
 
 }  // namespace xla_dev

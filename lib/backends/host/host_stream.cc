@@ -99,6 +99,11 @@ class HostStream final : public Stream {
         CopyTask{HostPointer<void>(target), HostPointer<void>(source.address), source.size});
   }
 
+  absl::Status DoCopyToPeer(DeviceMemory source, StreamExecutor& /*peer*/,
+                            uint64_t target) override {
+    return DoCopyOnDevice(source, target);
+  }
+
   absl::Status DoLaunch(const Kernel& kernel, LaunchDimensions dimensions,
                         KernelArguments arguments) override {
     // One thread does all the work, but a launch that a GPU would reject is rejected here too.

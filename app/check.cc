@@ -1,0 +1,137 @@
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include "app/commands.h"
+#include "app/console.h"
+#include "app/verdict_output.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "measure/environment.h"
+#include "measure/stop_signal.h"
+#include "platforms/platforms.h"
+#include "scenarios/checks/inspection.h"
+
+namespace xla_dev {
+namespace {
+
+absl::StatusOr<InspectionOptions> ParseInspectionOptions(const CheckCommand& command) {
+  ASSIGN_OR_RETURN(const Request devices, MakeSurveyRequest(command.device));
+  InspectionOptions options{
+      .platform = devices.platform.empty() ? AcceleratorPlatformName() : devices.platform,
+      .ordinals = devices.ordinals,
+      .rank = Rank::FromEnvironment()};
+  options.explain_unusable_platform = [platform = options.platform] {
+    return ExplainUnusablePlatform(platform);
+  };
+  int64_t level = command.duration ? 3 : 1;
+  RETURN_IF_ERROR(ParseCountFlag("--level", command.level, 3, level));
+  if (command.duration && level != 3)
+    return InvalidArgument("--duration is the length of level 3's burn-in");
+  options.level = static_cast<int>(level);
+  RETURN_IF_ERROR(ParseTimeFlag("--duration", command.duration, options.duration));
+  RETURN_IF_ERROR(ParseTimeFlag("--timeout", command.device.timeout, options.timeout));
+  int64_t expected = 0;
+  RETURN_IF_ERROR(ParseCountFlag("--expect-devices", command.expected_devices, 1024, expected));
+  if (expected > 0) options.expected_devices = static_cast<int>(expected);
+  if (command.memory_share) {
+    const absl::StatusOr<double> share = ParsePercent(*command.memory_share);
+    RETURN_IF_ERROR(Annotate(share.status(), "--memory-share"));
+    if (*share < 0.01 || *share > 0.95)
+      return InvalidArgument("--memory-share must be from 1% to 95%");
+    options.memory_share = *share;
+  }
+  if (command.limits) {
+    ASSIGN_OR_RETURN(options.limits, ReadLimits(*command.limits));
+  }
+  return options;
+}
+
+absl::StatusOr<Outputs> ChooseCheckOutputs(const CheckCommand& command, const std::string& host,
+                                           const Rank& rank) {
+  std::string file_host = host;
+  std::ranges::replace_if(
+      file_host, [](char c) { return !absl::ascii_isalnum(c) && c != '-' && c != '.'; }, '_');
+  if (file_host.starts_with('.')) file_host.front() = '_';
+  std::vector<std::string> paths;
+  for (const std::string& pattern : command.outs) {
+    const auto has = [&](const char* mark) {
+      return absl::StrReplaceAll(pattern, {{"%%", ""}}).find(mark) != std::string::npos;
+    };
+    const bool shared = pattern == "-" || pattern == "/dev/null";
+    if (!shared && rank.count_on_node > 1 && !has("%r")) {
+      return InvalidArgument("--out {}: the ranks would overwrite each other; put %r in the name",
+                             Quote(pattern));
+    }
+    if (!shared && rank.count > 1 && !has("%r") && !has("%h")) {
+      Warn(fmt::format("Every node writes {}. On a shared disk, put %h in the name.",
+                       Quote(pattern)));
+    }
+    paths.push_back(absl::StrReplaceAll(
+        pattern, {{"%%", "%"}, {"%h", file_host}, {"%r", std::to_string(rank.number)}}));
+    // A launch leaves no moment at which to make the folder on every node.
+    std::error_code ignored;
+    if (has("%r") || has("%h"))
+      std::filesystem::create_directories(std::filesystem::path(paths.back()).parent_path(),
+                                          ignored);
+  }
+  Outputs outputs(rank.launched ? fmt::format("check-{}-{}", file_host, rank.number) : "check",
+                  {Format::kJson, Format::kMarkdown, Format::kJunit, Format::kPrometheus});
+  if (std::erase(paths, "-") > 0) outputs.Add("-", Format::kJsonLine);
+  RETURN_IF_ERROR(outputs.AddByExtension(paths));
+  outputs.DefaultToFile();
+  RETURN_IF_ERROR(outputs.Check({command.limits.value_or("")}));
+  return outputs;
+}
+
+absl::StatusOr<CheckReport> BeginReport(const CheckCommand& command,
+                                        const InspectionOptions& options) {
+  CheckReport report{.context = DescribeEnvironment(ReadHostResources()), .strict = command.strict};
+  RunContext& context = report.context;
+  const char* const slurm_name = std::getenv("SLURMD_NODENAME");
+  // Under mpirun that variable may be the first node's, passed on to all.
+  if (slurm_name != nullptr && options.rank.by_srun) context.host_name = slurm_name;
+  context.host_name = command.node_name.value_or(context.host_name);
+  if (Trim(context.host_name).empty())
+    return InvalidArgument("the node's name is empty; give one with --node-name");
+  context.command = command.command_line;
+  context.settings = {{"level", int64_t{options.level}}, {"strict", command.strict}};
+  if (options.level == 3) context.settings.emplace_back("duration_ns", options.duration);
+  if (options.rank.launched) context.settings.emplace_back("rank", int64_t{options.rank.number});
+  if (!options.rank.job.empty()) context.settings.emplace_back("job", options.rank.job);
+  return report;
+}
+
+absl::StatusOr<int> Check(const CheckCommand& command) {
+  ASSIGN_OR_RETURN(InspectionOptions options, ParseInspectionOptions(command));
+  ASSIGN_OR_RETURN(CheckReport report, BeginReport(command, options));
+  ASSIGN_OR_RETURN(const Outputs outputs,
+                   ChooseCheckOutputs(command, report.context.host_name, options.rank));
+
+  ProgressBar bar(1);
+  options.progress = [&](double share, const std::string& activity) { bar.Show(share, activity); };
+  const absl::Status status = Inspect(options, report);
+  bar.Clear();
+  RETURN_IF_ERROR(status);
+  report.finished =
+      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+
+  const bool written =
+      Publish(MakeDocument(report), outputs, report.context.date, [&](Format format) {
+        if (format == Format::kJunit) return RenderJunit("xla-dev check", MakeJunitCases(report));
+        if (format == Format::kPrometheus) return RenderPrometheus(report);
+        return RenderJson(
+            report, format == Format::kJsonLine ? JsonLayout::kOneLine : JsonLayout::kIndented);
+      });
+  if (StopSignal() != 0) return kExitSignalBase + StopSignal();
+  return report.verdict() != Verdict::kPass ? kExitFinding : written ? kExitOk : kExitUsage;
+}
+
+}  // namespace
+
+int Run(const CheckCommand& command) { return ExitCodeOf(Check(command)); }
+
+}  // namespace xla_dev

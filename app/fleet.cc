@@ -1,0 +1,65 @@
+
+#include "app/commands.h"
+#include "app/console.h"
+#include "app/verdict_output.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "measure/environment.h"
+#include "reports/check/fleet_report.h"
+#include "reports/check/host_list.h"
+
+namespace xla_dev {
+namespace {
+
+absl::StatusOr<Outputs> ChooseFleetOutputs(const FleetCommand& command) {
+  Outputs outputs("fleet", {Format::kJson, Format::kMarkdown, Format::kJunit});
+  RETURN_IF_ERROR(outputs.AddByExtension(command.outs));
+  if (command.bad_hosts) outputs.Add("-", Format::kHostList);
+  if (command.write_limits) outputs.Add(*command.write_limits, Format::kLimits);
+  std::vector<std::string> inputs = command.reports;
+  inputs.push_back(command.hosts.value_or(""));
+  RETURN_IF_ERROR(outputs.Check(inputs));
+  return outputs;
+}
+
+absl::StatusOr<int> SurveyFleet(const FleetCommand& command) {
+  ASSIGN_OR_RETURN(Outputs outputs, ChooseFleetOutputs(command));
+  std::vector<std::string> expected;
+  if (command.hosts) {
+    ASSIGN_OR_RETURN(expected, ReadHostList(*command.hosts));
+  }
+  std::vector<std::string> not_reports;
+  for (const std::optional<std::string>& path : {command.hosts, command.write_limits}) {
+    if (path) not_reports.push_back(*path);
+  }
+  ASSIGN_OR_RETURN(NodeReports read, ReadNodeReports(command.reports, not_reports));
+  const Fleet fleet = MergeReports(read.reports);
+  FleetReport report = JudgeFleet(read, fleet, expected);
+  report.context = DescribeEnvironment(ReadHostResources());
+  report.context.command = command.command_line;
+  report.context.complete = true;
+
+  std::set<std::string> unhealthy;
+  for (const FleetFinding& finding : report.findings) unhealthy.insert(finding.host);
+  const std::vector<Limits::Section> limits = DeriveLimits(report.groups, unhealthy);
+  if (command.write_limits && limits.empty()) {
+    return InvalidArgument(
+        "--write-limits needs three healthy devices of one kind, checked at level 2 or 3");
+  }
+  const Document document = MakeDocument(report);
+  if (command.bad_hosts) PrintError(RenderText(document, /*colour=*/false));
+  const bool written = Publish(document, outputs, report.context.date, [&](Format format) {
+    if (format == Format::kHostList)
+      return report.bad_hosts.empty() ? "" : Join(report.bad_hosts, ",") + "\n";
+    if (format == Format::kLimits) return RenderLimits(limits);
+    return format == Format::kJunit ? RenderJunit("xla-dev fleet", MakeJunitCases(report))
+                                    : RenderJson(report);
+  });
+  return report.verdict() != Verdict::kPass ? kExitFinding : written ? kExitOk : kExitUsage;
+}
+
+}  // namespace
+
+int Run(const FleetCommand& command) { return ExitCodeOf(SurveyFleet(command)); }
+
+}  // namespace xla_dev

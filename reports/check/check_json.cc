@@ -1,0 +1,71 @@
+#include "reports/check/check_report.h"
+#include "reports/json.h"
+
+namespace xla_dev {
+namespace {
+
+void AddIfKnown(Json& json, const char* key, const std::optional<double>& value) {
+  if (value) json[key] = *value;
+}
+
+void AddIfKnown(Json& json, const char* key, const std::string& text) {
+  if (!text.empty()) json[key] = text;
+}
+
+Json CheckJson(const CheckResult& check, bool strict) {
+  Json json = {{"name", check.name},
+               {"device", check.device ? Json(*check.device) : Json()},
+               {"status", NameOf(check.status)},
+               {"message", check.message}};
+  AddIfKnown(json, "value", check.value);
+  AddIfKnown(json, "expected", check.expected);
+  if (check.value) json["unit"] = UnitName(check.kind().measure);
+  AddIfKnown(json, "source", check.source);
+  AddIfKnown(json, "cause", check.advice.cause);
+  AddIfKnown(json, "next_step", check.advice.next_step);
+  if (!check.applies) json["applies"] = false;
+  if (check.waived) json["waived"] = true;
+  if (check.Fails(strict)) json["fails"] = true;
+  return json;
+}
+
+Json PeerJson(const PeerCopy& copy) {
+  Json json = {{"from", copy.from}, {"to", copy.to}, {"verified", copy.error.empty()}};
+  if (copy.error.empty())
+    json.update(
+        {{"path", copy.direct ? "direct" : "host"}, {"bytes_per_second", copy.bytes_per_second}});
+  AddIfKnown(json, "error", copy.error);
+  return json;
+}
+
+Json PointJson(const BurnInPoint& point) {
+  Json json = {{"device", point.device},
+               {"seconds", point.seconds},
+               {"flops_per_second", point.flops_per_second}};
+  AddIfKnown(json, "celsius", point.celsius);
+  AddIfKnown(json, "watts", point.watts);
+  AddIfKnown(json, "sm_clock_mhz", point.megahertz);
+  return json;
+}
+
+}  // namespace
+
+std::string RenderJson(const CheckReport& report, JsonLayout layout) {
+  Json head = {{"context", ToJson(report.context, "check")},
+               {"verdict", NameOf(report.verdict())},
+               {"level", report.level},
+               {"not_tested", report.not_tested},
+               {"warnings", report.warnings},
+               {"peers", Json::array()},
+               {"burn_in", Json::array()}};
+  head["context"]["xla_dev"]["finished"] = report.finished;
+  for (const PeerCopy& copy : report.peers) head["peers"].push_back(PeerJson(copy));
+  for (const BurnInPoint& point : report.burn_in) head["burn_in"].push_back(PointJson(point));
+  const auto entry = [&](size_t i) { return CheckJson(report.checks[i], report.strict); };
+  if (layout == JsonLayout::kIndented) return DumpJson(head, "checks", report.checks.size(), entry);
+  Json& checks = head["checks"] = Json::array();
+  for (size_t i = 0; i < report.checks.size(); ++i) checks.push_back(entry(i));
+  return DumpJsonLine(head);
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,126 @@
+#include "reports/check/check_kind.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/status.h"
+#include "base/units.h"
+
+namespace xla_dev {
+
+std::string_view UnitName(Measure measure) {
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"", "count", "bytes", "bytes_per_second", "flops_per_second",
+                                       "ns", "ratio", "celsius", "watts", "MHz"});
+  return kNames.at(static_cast<size_t>(measure));
+}
+
+std::string FormatMeasure(Measure measure, double value) {
+  switch (measure) {
+    case Measure::kBytes:
+      return FormatBytes(static_cast<int64_t>(value));
+    case Measure::kByteRate:
+      return FormatByteRate(value);
+    case Measure::kFlopRate:
+      return FormatFlopRate(value);
+    case Measure::kTime:
+      return FormatDuration(value);
+    case Measure::kShare:
+      return FormatPercent(value);
+    case Measure::kCelsius:
+      return fmt::format("{:.0f} C", value);
+    case Measure::kWatts:
+      return fmt::format("{:.0f} W", value);
+    case Measure::kMegahertz:
+      return fmt::format("{:.0f} MHz", value);
+    case Measure::kNone:
+    case Measure::kCount:
+      break;
+  }
+  return fmt::format("{:.0f}", value);
+}
+
+absl::StatusOr<double> ParseMeasure(Measure measure, std::string_view text) {
+  switch (measure) {
+    case Measure::kByteRate:
+      return ParseByteRate(text);
+    case Measure::kFlopRate:
+      return ParseFlopRate(text);
+    case Measure::kTime:
+      return ParseNanos(text);
+    case Measure::kShare:
+      return ParsePercent(text);
+    case Measure::kCelsius:
+      return ParseAmount(text, text.find("°") == std::string_view::npos ? "C" : "°C");
+    case Measure::kWatts:
+      return ParseAmount(text, "W");
+    case Measure::kMegahertz:
+      return ParseAmount(text, "MHz");
+    case Measure::kNone:
+    case Measure::kBytes:
+    case Measure::kCount:
+      break;
+  }
+  ASSIGN_OR_RETURN(const int64_t whole,
+                   measure == Measure::kBytes ? ParseBytes(text) : ParseCount(text));
+  return static_cast<double>(whole);
+}
+
+std::span<const CheckKind> CheckKinds() {
+  using enum CheckKind::Scope;
+  using enum Measure;
+  constexpr CheckKind::Bound kFloor = CheckKind::Bound::kFloor;
+  constexpr CheckKind::Bound kCeiling = CheckKind::Bound::kCeiling;
+  static constexpr auto kKinds = std::to_array<CheckKind>({
+      {"driver", 1, kNode},
+      {"device_count", 1, kNode, kCount},
+      {"open", 1, kDevice},
+      {"launch", 1, kDevice},
+      {"ordering", 1, kDevice},
+      {"arithmetic", 1, kDevice},
+      {"copies", 1, kDevice},
+      {"recovery", 1, kDevice},
+      {"release", 1, kDevice},
+      {"management", 1, kGpu},
+      {"other_processes", 1, kGpu, kCount, kCeiling},
+      {"ecc", 1, kGpu, kCount, kCeiling},
+      {"row_remap", 1, kGpu, kCount, kCeiling},
+      {"retired_pages", 1, kGpu, kCount, kCeiling},
+      {"throttle", 1, kGpu},
+      {"xid", 1, kGpu},
+      {"nvlink", 1, kGpu, kCount, kFloor},
+      {"nvlink_errors", 1, kGpu, kCount, kCeiling},
+      {"fabric", 1, kGpu},
+
+      {"memory_pattern", 2, kDevice, kBytes, kFloor},
+      {"memory_bandwidth", 2, kDevice, kByteRate, kFloor, 0.05},
+      {"launch_latency", 2, kDevice, kTime, kCeiling, 0.25},
+      {"link_generation", 2, kGpu, kCount, kFloor},
+      {"link_width", 2, kGpu, kCount, kFloor},
+      {"link_replays", 2, kGpu, kCount, kCeiling},
+      {"upload_bandwidth", 2, kGpu, kByteRate, kFloor, 0.05},
+      {"download_bandwidth", 2, kGpu, kByteRate, kFloor, 0.05},
+      {"duplex_bandwidth", 2, kGpu, kByteRate, kFloor, 0.1},
+      {"upload_together", 2, kGpu, kByteRate, kFloor},
+      {"download_together", 2, kGpu, kByteRate, kFloor},
+      {"duplex_together", 2, kGpu, kByteRate, kFloor},
+      {"numa", 2, kGpu},
+      {"peer", 2, kGpu, kByteRate, kFloor, 0.1},
+      {"siblings", 2, kGpu, kShare, kFloor},
+
+      {"burn_in", 3, kDevice, kFlopRate, kFloor, 0.1},
+      {"slowdown", 3, kDevice, kShare, kCeiling},
+      {"temperature", 3, kGpu, kCelsius, kCeiling},
+      {"power", 3, kGpu, kWatts, kCeiling},
+      {"clock", 3, kGpu, kMegahertz, kFloor},
+  });
+  return kKinds;
+}
+
+const CheckKind* FindCheckKind(std::string_view name) {
+  const std::span<const CheckKind> kinds = CheckKinds();
+  const auto found = std::ranges::find(kinds, name, &CheckKind::name);
+  return found == kinds.end() ? nullptr : &*found;
+}
+
+}  // namespace xla_dev

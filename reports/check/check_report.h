@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/advice.h"
+#include "reports/check/check_kind.h"
+#include "reports/document.h"
+#include "reports/junit.h"
+#include "reports/report.h"
+
+namespace xla_dev {
+
+enum class CheckStatus : uint8_t { kPass, kSkip, kWarn, kFail };
+
+const char* NameOf(CheckStatus status);
+
+struct CheckResult {
+  const CheckKind& kind() const { return *FindCheckKind(name); }
+
+  // Whether it keeps the machine from passing.
+  bool Fails(bool strict) const {
+    return status == CheckStatus::kFail ||
+           (strict && status != CheckStatus::kPass && applies && !waived);
+  }
+
+  std::string name;
+  CheckStatus status = CheckStatus::kSkip;
+  std::string message;
+  Advice advice;
+  std::optional<double> value;
+  std::optional<double> expected;
+  std::string source;   // Of the expected value.
+  bool applies = true;  // False for a skip that leaves nothing unknown.
+  bool waived = false;
+  std::optional<int> device;  // None for the whole node.
+};
+
+struct CheckedDevice {
+  int ordinal = 0;
+  std::string uuid;
+  std::string headline;
+};
+
+struct PeerCopy {
+  int from = 0;
+  int to = 0;
+  bool direct = false;
+  double bytes_per_second = 0;
+  std::string error;  // Empty if the data arrived whole.
+};
+
+// One stretch of a burn-in.
+struct BurnInPoint {
+  int device = 0;
+  double seconds = 0;  // Since it began.
+  double flops_per_second = 0;
+  std::optional<double> celsius;
+  std::optional<double> watts;
+  std::optional<double> megahertz;
+};
+
+struct CheckReport {
+  Verdict verdict() const;
+
+  // "cuda:2", or "node".
+  std::string Subject(const CheckResult& result) const;
+
+  RunContext context;
+  int level = 1;
+  bool strict = false;
+  double finished = 0;  // In seconds since 1970.
+  std::vector<CheckedDevice> devices;
+  std::vector<CheckResult> checks;
+  std::vector<PeerCopy> peers;
+  std::vector<BurnInPoint> burn_in;
+  std::vector<std::string> not_tested;
+  std::vector<std::string> warnings;
+};
+
+// A single line survives being mixed with the output of other ranks or pods.
+enum class JsonLayout : uint8_t { kIndented, kOneLine };
+std::string RenderJson(const CheckReport& report, JsonLayout layout);
+
+Document MakeDocument(const CheckReport& report);
+std::vector<JunitCase> MakeJunitCases(const CheckReport& report);
+
+// For the textfile collector of Prometheus's node_exporter.
+std::string RenderPrometheus(const CheckReport& report);
+
+}  // namespace xla_dev

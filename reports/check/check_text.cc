@@ -1,0 +1,178 @@
+#include <algorithm>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "reports/check/check_report.h"
+
+namespace xla_dev {
+namespace {
+
+std::vector<std::string> ExplainCheck(const CheckResult& check) {
+  std::vector<std::string> lines = {check.message + (check.waived ? " (waived)." : ".")};
+  if (check.expected) {
+    const CheckKind& kind = check.kind();
+    const char* const bound = kind.bound == CheckKind::Bound::kFloor     ? "at least "
+                              : kind.bound == CheckKind::Bound::kCeiling ? "at most "
+                                                                         : "";
+    lines.push_back(fmt::format("Expected: {}{} ({}).", bound,
+                                FormatMeasure(kind.measure, *check.expected), check.source));
+  }
+  if (!check.advice.cause.empty()) lines.push_back("Probable cause: " + check.advice.cause + ".");
+  if (!check.advice.next_step.empty())
+    lines.push_back("Next step: " + check.advice.next_step + ".");
+  return lines;
+}
+
+void AddExplained(const CheckReport& report, CheckStatus status, const char* title,
+                  Document& document) {
+  Document::List list{title};
+  for (const CheckResult& check : report.checks) {
+    if (check.status == status)
+      list.items.push_back({report.Subject(check) + " " + check.name, ExplainCheck(check)});
+  }
+  if (!list.items.empty()) document.blocks.emplace_back(std::move(list));
+}
+
+void AddOnce(std::vector<std::string>& list, const std::string& item) {
+  if (std::ranges::count(list, item) == 0) list.push_back(item);
+}
+
+// One line for each reason.
+std::vector<std::string> SkipLines(const CheckReport& report) {
+  struct Reason {
+    std::string message;
+    std::vector<std::string> names;
+    std::vector<std::string> subjects;
+  };
+  std::vector<Reason> reasons;
+  for (const CheckResult& check : report.checks) {
+    if (check.status != CheckStatus::kSkip || !check.applies) continue;
+    const std::string message = check.message + (check.waived ? " (waived)" : "");
+    auto reason = std::ranges::find(reasons, message, &Reason::message);
+    if (reason == reasons.end()) reason = reasons.insert(reason, {message});
+    AddOnce(reason->names, check.name);
+    AddOnce(reason->subjects, report.Subject(check));
+  }
+  std::vector<std::string> lines;
+  for (const Reason& reason : reasons) {
+    lines.push_back(fmt::format("{} on {}: {}.", Join(reason.names, ", "),
+                                Join(reason.subjects, ", "), reason.message));
+  }
+  return lines;
+}
+
+std::string CheckCell(const CheckResult& check) {
+  const std::string value = check.value ? FormatMeasure(check.kind().measure, *check.value) : "";
+  if (check.status == CheckStatus::kPass) return value.empty() ? "pass" : value;
+  if (!check.applies) return value.empty() ? "n/a" : "(" + value + ")";
+  const char* const word = check.status == CheckStatus::kFail   ? "FAIL"
+                           : check.status == CheckStatus::kWarn ? "WARN"
+                                                                : "skip";
+  return word + (value.empty() ? "" : " " + value);
+}
+
+Document::Grid CheckGrid(const CheckReport& report) {
+  Document::Grid grid{.rows = {{"check", "expected"}}, .left_columns = 2};
+  for (const CheckedDevice& device : report.devices)
+    grid.rows[0].push_back(report.Subject({.device = device.ordinal}));
+  for (const CheckKind& kind : CheckKinds()) {
+    TableRow row = {std::string(kind.name)};
+    row.resize(grid.rows[0].size());
+    std::vector<std::string> expected;
+    for (const CheckResult& check : report.checks) {
+      if (check.name != kind.name || !check.device) continue;
+      row[2 + (std::ranges::find(report.devices, *check.device, &CheckedDevice::ordinal) -
+               report.devices.begin())] = CheckCell(check);
+      if (check.expected) {
+        AddOnce(expected, (kind.bound == CheckKind::Bound::kFloor ? "≥ " : "≤ ") +
+                              FormatMeasure(kind.measure, *check.expected));
+      }
+    }
+    row[1] = Join(expected, ", ");
+    if (!row.back().empty()) grid.rows.push_back(std::move(row));
+  }
+  return grid;
+}
+
+Document::Grid PeerGrid(const CheckReport& report) {
+  Document::Grid grid{.rows = {{"peer copies"}}};
+  for (const CheckedDevice& from : report.devices) {
+    const std::string name = report.Subject({.device = from.ordinal});
+    grid.rows[0].push_back("to " + name);
+    TableRow& row = grid.rows.emplace_back(TableRow{"from " + name});
+    for (const CheckedDevice& to : report.devices) {
+      const auto copy = std::ranges::find_if(report.peers, [&](const PeerCopy& one) {
+        return one.from == from.ordinal && one.to == to.ordinal;
+      });
+      row.push_back(copy == report.peers.end() ? ""
+                    : !copy->error.empty()     ? "FAIL"
+                                               : (copy->direct ? "" : "by host ") +
+                                                 FormatByteRate(copy->bytes_per_second));
+    }
+  }
+  return grid;
+}
+
+std::string CheckHeadline(const CheckReport& report) {
+  std::vector<std::string> culprits;
+  std::array<size_t, 4> counts{};
+  for (const CheckResult& check : report.checks) {
+    if (check.Fails(report.strict))
+      AddOnce(culprits, check.device ? report.Subject(check) : "the node");
+    counts.at(static_cast<size_t>(check.status)) += check.applies ? 1 : 0;
+  }
+  return fmt::format(
+      "Level {}{} on {}, {}: {}{}{} passed, {} failed, {} warned, {} skipped.", report.level,
+      report.strict ? ", strict," : "", report.context.host_name,
+      FormatCount(report.devices.size(), "device"), report.context.complete ? "" : "interrupted. ",
+      culprits.empty() ? "" : Join(culprits, ", ") + " did not pass. Checks: ", counts[0],
+      counts[3], counts[2], counts[1]);
+}
+
+}  // namespace
+
+Document MakeDocument(const CheckReport& report) {
+  Document document{
+      .title = "xla-dev check", .verdict = report.verdict(), .headline = CheckHeadline(report)};
+  AddExplained(report, CheckStatus::kFail, "Failed", document);
+  AddExplained(report, CheckStatus::kWarn, "Warnings", document);
+  document.AddList("Skipped, so unknown", SkipLines(report));
+  document.AddList("Also", report.warnings);
+
+  std::vector<std::string> node;
+  for (const CheckResult& check : report.checks) {
+    if (!check.device && check.status == CheckStatus::kPass) node.push_back(check.message);
+  }
+  for (const CheckedDevice& device : report.devices) node.push_back(device.headline);
+  document.AddList("Node", node);
+  if (!report.devices.empty()) document.blocks.emplace_back(CheckGrid(report));
+  if (!report.peers.empty()) document.blocks.emplace_back(PeerGrid(report));
+  if (std::ranges::any_of(report.checks,
+                          [](const CheckResult& one) { return !one.applies && one.value; })) {
+    document.blocks.emplace_back(
+        Document::Paragraph{"A figure in brackets has no expected value here. xla-dev fleet "
+                            "compares it, and --limits can bound it."});
+  }
+  document.blocks.emplace_back(
+      Document::Paragraph{"Not tested: " + Join(report.not_tested, "; ") + "."});
+  return document;
+}
+
+std::vector<JunitCase> MakeJunitCases(const CheckReport& report) {
+  using enum JunitCase::Result;
+  std::vector<JunitCase> cases;
+  if (!report.context.complete)
+    cases.push_back(
+        {report.context.host_name, "the check as a whole", kError, "It was interrupted."});
+  for (const CheckResult& check : report.checks) {
+    cases.push_back({report.context.host_name + "." + report.Subject(check), check.name,
+                     check.Fails(report.strict)           ? kFailure
+                     : check.status == CheckStatus::kSkip ? kSkipped
+                                                          : kPassed,
+                     fmt::format("{}: {}", NameOf(check.status), Join(ExplainCheck(check), " "))});
+  }
+  return cases;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,139 @@
+#include "reports/check/fleet_outliers.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "reports/shift.h"
+#include "reports/statistics.h"
+
+namespace xla_dev {
+namespace {
+
+// So far out that it stands out even among a few.
+constexpr double kPlainDeviations = 6;
+constexpr double kPlainGap = 0.25;
+
+size_t CountHosts(const std::vector<const FleetCard*>& cards) {
+  std::set<std::string_view> hosts;
+  for (const FleetCard* card : cards) hosts.insert(card->host());
+  return hosts.size();
+}
+
+// The logarithm of how much worse than the median it is.
+double LogGap(const CheckKind& kind, double value, double median) {
+  return std::log(kind.bound == CheckKind::Bound::kFloor ? median / value : value / median);
+}
+
+double LogGapOf(const CheckKind& kind, double share) {
+  return LogGap(kind, kind.bound == CheckKind::Bound::kFloor ? 1 - share : 1 + share, 1);
+}
+
+}  // namespace
+
+bool IsRare(size_t count, size_t total) { return count < 3 || 4 * count < total; }
+
+std::vector<HardwareGroup> GroupHardware(const Fleet& fleet) {
+  std::map<std::string, std::map<std::string, std::vector<const FleetCard*>>> models;
+  for (const auto& [key, card] : fleet.cards)
+    models[card.card->name][card.card->link].push_back(&card);
+
+  // A card in a slot that is narrow by mistake must not hide in a group of its own.
+  std::vector<HardwareGroup> groups;
+  for (const auto& [name, links] : models) {
+    const auto usual =
+        std::ranges::max_element(links, {}, [](const auto& link) { return link.second.size(); });
+    size_t hosts = 0;
+    for (const auto& link : links) hosts += CountHosts(link.second);
+    const size_t main = groups.size();
+    groups.push_back({name});
+    for (const auto& [link, cards] : links) {
+      if (link == usual->first || link.empty() || IsRare(CountHosts(cards), hosts)) {
+        groups[main].cards.insert(groups[main].cards.end(), cards.begin(), cards.end());
+      } else {
+        groups[main].link = usual->first;
+        groups.push_back({name, link, cards});
+      }
+    }
+  }
+  return groups;
+}
+
+std::vector<Spread> SpreadsOf(const HardwareGroup& group, const std::set<std::string>& excluded) {
+  constexpr double kDeviationsPerMad = 1.4826;
+  std::vector<Spread> spreads;
+  for (const CheckKind& kind : CheckKinds()) {
+    if (kind.least_gap == 0) continue;
+    std::vector<const FleetCard*> cards;
+    std::vector<double> values;
+    for (const FleetCard* card : group.cards) {
+      const std::optional<double> value = card->Figure(kind.name);
+      if (!value || excluded.contains(card->host())) continue;
+      cards.push_back(card);
+      values.push_back(*value);
+    }
+    if (values.size() < 3) continue;
+    const double median = Median(values);
+    const auto [least, most] = std::ranges::minmax(values);
+    for (double& value : values) value = std::abs(std::log(value / median));
+    spreads.push_back({&kind, cards.size(), CountHosts(cards), median,
+                       kDeviationsPerMad * Median(values), least, most});
+  }
+  return spreads;
+}
+
+std::vector<Outlier> FindOutliers(const std::vector<HardwareGroup>& groups) {
+  // For the whole fleet, if its figures scatter normally.
+  constexpr double kFalseAlarmRisk = 0.005;
+  // A median absolute deviation is as sure as a standard deviation from this share of the values.
+  constexpr double kEfficiency = 0.37;
+  std::vector<std::vector<Spread>> spreads;
+  double figures = 0;
+  for (const HardwareGroup& group : groups) {
+    for (const Spread& spread : spreads.emplace_back(SpreadsOf(group)))
+      figures += static_cast<double>(spread.cards);
+  }
+
+  std::vector<Outlier> outliers;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    for (const Spread& spread : spreads[i]) {
+      const CheckKind& kind = *spread.kind;
+      // A host's cards share its luck, so it is the hosts that count.
+      const double freedom = std::max(kEfficiency * static_cast<double>(spread.hosts), 1.0);
+      const double significant = CriticalT(freedom, kFalseAlarmRisk / figures) * spread.deviation;
+      const double plain = std::max(kPlainDeviations * spread.deviation,
+                                    LogGapOf(kind, std::max(kPlainGap, 2 * kind.least_gap)));
+      const double bar = std::max(std::min(significant, plain), LogGapOf(kind, kind.least_gap));
+      for (const FleetCard* card : groups[i].cards) {
+        const std::optional<double> value = card->Figure(kind.name);
+        if (value && LogGap(kind, *value, spread.median) > bar)
+          outliers.push_back({card, &kind, *value, spread.median});
+      }
+    }
+  }
+  std::ranges::stable_sort(
+      outliers, {}, [](const Outlier& one) { return -LogGap(*one.kind, one.value, one.median); });
+  return outliers;
+}
+
+std::vector<Limits::Section> DeriveLimits(const std::vector<HardwareGroup>& groups,
+                                          const std::set<std::string>& bad_hosts) {
+  std::vector<Limits::Section> sections;
+  for (const HardwareGroup& group : groups) {
+    Limits::Section section{.facts = {{"name", group.name}}};
+    if (!group.link.empty()) section.facts["link"] = group.link;
+    for (const Spread& spread : SpreadsOf(group, bad_hosts)) {
+      const CheckKind& kind = *spread.kind;
+      const bool is_floor = kind.bound == CheckKind::Bound::kFloor;
+      constexpr double kRounding = 0.01;  // A limit is written to three digits.
+      const double room = std::max(
+          {kPlainDeviations * spread.deviation, LogGapOf(kind, kind.least_gap),
+           LogGap(kind, is_floor ? spread.least : spread.most, spread.median) + kRounding});
+      section.limits.values[std::string(kind.name)] =
+          spread.median * std::exp(is_floor ? -room : room);
+    }
+    if (!section.limits.values.empty()) sections.push_back(std::move(section));
+  }
+  return sections;
+}
+
+}  // namespace xla_dev

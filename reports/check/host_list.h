@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+namespace xla_dev {
+
+// Names apart by white space or commas, with Slurm's ranges such as "gpu[01-04,9]". Comments and an
+// MPI hostfile's "slots=8" are passed over.
+absl::StatusOr<std::vector<std::string>> ParseHostList(std::string_view text);
+absl::StatusOr<std::vector<std::string>> ReadHostList(const std::string& path);
+
+// Whether a shell and scontrol would both take it as one name and nothing more.
+bool IsPlainHostName(std::string_view name);
+
+}  // namespace xla_dev

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "reports/check/check_report.h"
+
+// Reading many reports of `check`, and keeping only what a fleet is judged by.
+namespace xla_dev {
+
+struct StoredCheck {
+  std::string name;
+  std::string message;  // Only if it fails.
+  double value = NAN;
+  int device = -1;  // For the whole node.
+  CheckStatus status = CheckStatus::kSkip;
+  bool fails = false;
+  bool applies = true;
+};
+
+struct StoredCard {
+  int ordinal = 0;
+  std::string uuid;  // Empty on the host platform.
+  std::string pci_address;
+  std::string name;
+  std::string link;
+  std::string driver;
+};
+
+struct NodeReport {
+  std::string host;
+  std::string platform;
+  std::string job;                  // The ranks of one launch share it.
+  std::pair<int64_t, double> time;  // Its date, and what tells reports of one second apart.
+  int level = 1;
+  bool whole_node = true;  // It is of all the node's devices.
+  std::vector<StoredCard> cards;
+  std::vector<StoredCheck> checks;
+};
+
+struct Unreadable {
+  std::string path;
+  std::string cause;
+};
+
+struct NodeReports {
+  std::vector<NodeReport> reports;
+  std::vector<Unreadable> unreadable;
+  std::vector<std::string> warnings;
+};
+
+// Each path is a folder, a report, or a log with any number of reports in it. Files in a folder
+// that are among `ignored` are passed over.
+absl::StatusOr<NodeReports> ReadNodeReports(const std::vector<std::string>& paths,
+                                            const std::vector<std::string>& ignored);
+
+}  // namespace xla_dev

@@ -1,0 +1,56 @@
+#include "base/units.h"
+#include "scenarios/bench/copy_workload.h"
+#include "scenarios/bench/queries.h"
+#include "scenarios/catalog.h"
+
+namespace xla_dev {
+namespace {
+
+absl::StatusOr<std::vector<Group>> PlanDuplex(const PlanRequest& request) {
+  std::vector<Group> groups;
+  for (const Param& size :
+       request.choices.Numbers("bytes", {request.quick ? 4.0 * kMiB : 32.0 * kMiB})) {
+    Group& group = groups.emplace_back(PlanCopyGroup(request, size.integer(), 4));
+    group.host_bytes = group.device_bytes;
+    for (const Param& flow : request.choices.Words("flow", {"up", "down", "both"})) {
+      group.cases.emplace_back(PlanCopyCase({{flow, size}})).is_baseline = flow.word == "up";
+    }
+  }
+  return groups;
+}
+
+absl::StatusOr<std::unique_ptr<Workload>> SetUpDuplex(Lab& lab, const Params& params) {
+  std::vector<CopyLane::Route> routes;
+  if (params.word("flow") != "down") routes.push_back(CopyLane::Route::kUpload);
+  if (params.word("flow") != "up") routes.push_back(CopyLane::Route::kDownload);
+  return MakeCopyWorkload(lab, routes, params.integer("bytes"));
+}
+
+std::vector<Statement> ConcludeDuplex(const Measured& cases, const DeviceDescription& /*device*/) {
+  const Measured both = SortedBy(Compared(Where(cases, {{"flow", "both"}})), "bytes");
+  if (both.empty()) return {NothingCompared("the flows up and both")};
+  const CaseResult& largest = *both.back();
+  return {{fmt::format("At {}, both directions together move {}, which is {} an upload alone.",
+                       FormatBytes(largest.params.integer("bytes")),
+                       FormatByteRate(BytesPerSecond(largest)), FormatTimes(*largest.speed)),
+           largest.speed}};
+}
+
+}  // namespace
+
+Scenario DuplexScenario() {
+  return {
+      .name = "duplex",
+      .question = "Do an upload and a download run side by side?",
+      .axes = {{.name = "flow",
+                .help = "an upload, a download, or one of each at once",
+                .words = {"up", "down", "both"}},
+               CopyBytesAxis()},
+      .table = {.params = {"bytes", "flow"}, .speed_header = "throughput against up"},
+      .plan = PlanDuplex,
+      .set_up = SetUpDuplex,
+      .conclude = ConcludeDuplex,
+  };
+}
+
+}  // namespace xla_dev

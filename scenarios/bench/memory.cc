@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <bit>
+
+#include "base/units.h"
+#include "scenarios/bench/copy_workload.h"
+#include "scenarios/bench/queries.h"
+#include "scenarios/catalog.h"
+
+namespace xla_dev {
+namespace {
+
+// One operation takes a block and gives it back.
+class Allocate final : public Workload {
+ public:
+  Allocate(Lab& lab, bool cached, size_t bytes, std::unique_ptr<Workbench> bench)
+      : lab_(lab), cached_(cached), bytes_(bytes), bench_(std::move(bench)) {}
+
+  absl::Status TakeTurn(Turn& turn) override {
+    RETURN_IF_ERROR(turn.MeasureEach([&] {
+      ASSIGN_OR_RETURN(const DeviceMemory block, Take());
+      return Give(block);
+    }));
+    // One more block, whose end has to hold data.
+    ASSIGN_OR_RETURN(const DeviceMemory block, Take());
+    const size_t tail = std::min<size_t>(bytes_, 4 * kKiB);
+    RETURN_IF_ERROR(
+        LaunchWritePattern(bench_->stream(), block.Slice(bytes_ - tail, tail), turn.pattern()));
+    RETURN_IF_ERROR(bench_->ExpectPattern(block.Slice(bytes_ - tail, tail), turn.pattern()));
+    return Give(block);
+  }
+
+ private:
+  absl::StatusOr<DeviceMemory> Take() {
+    return cached_ ? lab_.allocator().Allocate(bytes_) : lab_.executor().Allocate(bytes_);
+  }
+
+  absl::Status Give(DeviceMemory block) {
+    if (cached_) return lab_.allocator().Deallocate(block);
+    lab_.executor().Deallocate(block);
+    return absl::OkStatus();
+  }
+
+  Lab& lab_;
+  const bool cached_;
+  const size_t bytes_;
+  const std::unique_ptr<Workbench> bench_;
+};
+
+absl::StatusOr<std::vector<Group>> PlanMemory(const PlanRequest& request) {
+  // Past the caches, where the device has the room.
+  const auto large = static_cast<double>(
+      request.device.runs_on_host
+          ? 128 * kMiB
+          : std::clamp<int64_t>(std::bit_floor<uint64_t>(request.device.total_memory / 8), kMiB,
+                                kGiB));
+  std::vector<Group> groups;
+  for (const Param& operation : request.choices.Words("operation", {"copy", "allocate"})) {
+    const bool copies = operation.word == "copy";
+    const std::vector<double> sizes = request.quick ? std::vector<double>{4 * kMiB}
+                                      : copies      ? std::vector{large}
+                                                    : std::vector<double>{4 * kKiB, 64 * kMiB};
+    for (const Param& size : request.choices.Numbers("bytes", sizes)) {
+      Group& group = groups.emplace_back(PlanCopyGroup(request, size.integer(), 2));
+      if (copies) group.cases.push_back(PlanCopyCase({{operation, size}}));
+      for (const Param& allocator :
+           copies ? std::vector<Param>() : request.choices.Words("allocator", {"raw", "cached"})) {
+        group.cases.emplace_back(PlanCopyCase({{operation, allocator, size}})).is_baseline =
+            allocator.word == "raw";
+      }
+    }
+  }
+  return groups;
+}
+
+absl::StatusOr<std::unique_ptr<Workload>> SetUpMemory(Lab& lab, const Params& params) {
+  if (params.word("operation") == "copy")
+    return MakeCopyWorkload(lab, {CopyLane::Route::kOnDevice}, params.integer("bytes"));
+  ASSIGN_OR_RETURN(std::unique_ptr<Workbench> bench, Workbench::Create(lab.executor()));
+  return std::make_unique<Allocate>(lab, params.word("allocator") == "cached",
+                                    params.integer("bytes"), std::move(bench));
+}
+
+std::vector<Statement> ConcludeMemory(const Measured& cases, const DeviceDescription& device) {
+  std::vector<Statement> statements;
+  if (const Measured copies = SortedBy(Where(cases, {{"operation", "copy"}}), "bytes");
+      !copies.empty()) {
+    const double rate = BytesPerSecond(*copies.back());
+    const auto peak = static_cast<double>(device.peak_memory_bandwidth);
+    statements.push_back(
+        {.text = fmt::format(
+             "A copy of {} on the device moves {}{}.",
+             FormatBytes(copies.back()->params.integer("bytes")), FormatByteRate(rate),
+             peak > 0 ? fmt::format(
+                            ". It reads and writes each byte, so that is {} of the memory's peak",
+                            FormatPercent(2 * rate / peak))
+                      : ""),
+         .values = {{"bytes_per_second", rate}}});
+  }
+  for (const CaseResult* cached : Compared(Where(cases, {{"allocator", "cached"}}))) {
+    statements.push_back({fmt::format("Taking and freeing {} costs {} from the cache, which is {} "
+                                      "as fast as without it ({}).",
+                                      FormatBytes(cached->params.integer("bytes")),
+                                      FormatDuration(cached->Time()), FormatTimes(*cached->speed),
+                                      FormatDuration(BaselineOf(cases, *cached).Time())),
+                          cached->speed});
+  }
+  if (statements.empty()) statements.push_back(NothingCompared("the allocators raw and cached"));
+  return statements;
+}
+
+}  // namespace
+
+Scenario MemoryScenario() {
+  return {
+      .name = "memory",
+      .question = "How fast is the device's memory, and what does the allocator's cache save?",
+      .axes = {{.name = "operation",
+                .help = "a copy on the device, or taking and freeing a block",
+                .words = {"copy", "allocate"}},
+               {.name = "allocator",
+                .help = "the runtime's, or the driver's",
+                .words = {"cached", "raw"}},
+               CopyBytesAxis()},
+      .table = {.params = {"operation", "bytes", "allocator"}, .speed_header = "rate against raw"},
+      .plan = PlanMemory,
+      .set_up = SetUpMemory,
+      .conclude = ConcludeMemory,
+  };
+}
+
+}  // namespace xla_dev

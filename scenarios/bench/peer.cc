@@ -1,0 +1,67 @@
+#include "base/units.h"
+#include "scenarios/bench/copy_workload.h"
+#include "scenarios/catalog.h"
+
+namespace xla_dev {
+namespace {
+
+absl::StatusOr<std::vector<Group>> PlanPeer(const PlanRequest& request) {
+  std::vector<double> peers(request.peers.begin(), request.peers.end());
+  const bool alone = peers.empty() && !request.choices.IsSet("to");
+  if (alone && request.named)
+    return std::vector<Group>{{.cases = {{.skip_reason = "it needs a second device"}}}};
+
+  std::vector<Group> groups;
+  for (const Param& to : request.choices.Numbers("to", peers)) {
+    if (to.integer() == request.device.ordinal) continue;
+    for (const Param& size :
+         request.choices.Numbers("bytes", {request.quick ? 4.0 * kMiB : 64.0 * kMiB})) {
+      groups.emplace_back(PlanCopyGroup(request, size.integer(), 1))
+          .cases.push_back(PlanCopyCase({{to, size}}));
+    }
+  }
+  if (groups.empty() && !alone)
+    groups.push_back({.cases = {{.skip_reason = "a device is not its own peer"}}});
+  return groups;
+}
+
+absl::StatusOr<std::unique_ptr<Workload>> SetUpPeer(Lab& lab, const Params& params) {
+  ASSIGN_OR_RETURN(StreamExecutor* const peer, lab.backend().platform().ExecutorForDevice(
+                                                   static_cast<int>(params.integer("to"))));
+  ASSIGN_OR_RETURN(const bool direct, lab.executor().EnablePeerAccess(*peer));
+  return MakeCopyWorkload(lab, {CopyLane::Route::kToPeer}, params.integer("bytes"), peer,
+                          {{Word("route", direct ? "direct" : "host")}});
+}
+
+std::vector<Statement> ConcludePeer(const Measured& cases, const DeviceDescription& /*device*/) {
+  std::vector<Statement> statements;
+  for (const CaseResult* copy : cases) {
+    statements.push_back(
+        {.text = fmt::format("A copy of {} to device {} moves {}, {}.",
+                             FormatBytes(copy->params.integer("bytes")), copy->params.integer("to"),
+                             FormatByteRate(BytesPerSecond(*copy)),
+                             copy->params.word("route") == "direct"
+                                 ? "directly"
+                                 : "through the host, since the two have no peer access"),
+         .values = {{"to", copy->params.integer("to")},
+                    {"bytes_per_second", BytesPerSecond(*copy)}}});
+  }
+  return statements;
+}
+
+}  // namespace
+
+Scenario PeerScenario() {
+  return {
+      .name = "peer",
+      .question = "How fast does data reach another device?",
+      .axes = {{.name = "to", .help = "the device that gets it", .unit = Unit::kCount, .max = 1023},
+               CopyBytesAxis()},
+      .table = {.params = {"to", "bytes"}},
+      .plan = PlanPeer,
+      .set_up = SetUpPeer,
+      .conclude = ConcludePeer,
+  };
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "base/pattern.h"
+#include "base/status.h"
+#include "stream_executor/fixed_kernels.h"
+#include "stream_executor/stream_executor.h"
+
+namespace xla_dev {
+
+// A stream, and memory straight from the driver that lives until the stream has drained.
+class Workbench {
+ public:
+  static absl::StatusOr<std::unique_ptr<Workbench>> Create(StreamExecutor& executor);
+
+  Workbench(const Workbench&) = delete;
+  Workbench& operator=(const Workbench&) = delete;
+  ~Workbench();
+
+  Stream& stream() const { return *stream_; }
+
+  absl::StatusOr<DeviceMemory> Allocate(size_t size);
+  absl::StatusOr<Bytes> AllocatePinned(size_t size);
+
+  // These wait until they are done.
+  absl::Status Upload(ConstBytes source, DeviceMemory target);
+  template <typename T>
+  absl::StatusOr<std::vector<T>> Download(DeviceMemory source) {
+    std::vector<T> values(source.size / sizeof(T));
+    RETURN_IF_ERROR(stream_->CopyToHost(source, std::as_writable_bytes(std::span(values))));
+    RETURN_IF_ERROR(stream_->BlockHostUntilDone());
+    return values;
+  }
+
+  // Looks on the device, so that the link plays no part. DataLoss names an address and its bits.
+  absl::Status ExpectPattern(DeviceMemory region, const Pattern& pattern, bool inverted = false);
+
+ private:
+  explicit Workbench(Stream::Ptr stream)
+      : executor_(stream->executor()), stream_(std::move(stream)) {}
+
+  StreamExecutor& executor_;
+  std::vector<DeviceMemory> regions_;
+  std::vector<HostBuffer> pinned_;
+  DeviceMemory mismatch_;
+  Stream::Ptr stream_;
+};
+
+// Different at every call and in every process, so that old data is never right.
+uint64_t FreshSeed();
+
+}  // namespace xla_dev
