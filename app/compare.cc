@@ -4,6 +4,7 @@
 #include "app/console.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "measure/stop_signal.h"
 #include "reports/compare/comparison_report.h"
 
 namespace xla_dev {
@@ -44,6 +45,9 @@ absl::StatusOr<int> Compare(const CompareCommand& command) {
 
 }  // namespace
 
-int Run(const CompareCommand& command) { return ExitCodeOf(Compare(command)); }
+int Run(const CompareCommand& command) {
+  ReleaseStopSignals();
+  return ExitCodeOf(Compare(command));
+}
 
 }  // namespace xla_dev

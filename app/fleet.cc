@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "measure/environment.h"
+#include "measure/stop_signal.h"
 #include "reports/check/fleet_report.h"
 #include "reports/check/host_list.h"
 
@@ -60,6 +61,9 @@ absl::StatusOr<int> SurveyFleet(const FleetCommand& command) {
 
 }  // namespace
 
-int Run(const FleetCommand& command) { return ExitCodeOf(SurveyFleet(command)); }
+int Run(const FleetCommand& command) {
+  ReleaseStopSignals();
+  return ExitCodeOf(SurveyFleet(command));
+}
 
 }  // namespace xla_dev

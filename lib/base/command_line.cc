@@ -58,7 +58,7 @@ absl::StatusOr<std::string> FindExecutable(const std::string& name) {
   const bool is_path = name.find('/') != std::string::npos;
   if (is_path && WhyNotExecutable(name) == 0) return name;
   for (const std::string& folder : Split(search != nullptr ? search : "/usr/bin:/bin", ':')) {
-    const std::string path = (folder.empty() ? "." : folder) + "/" + name;
+    std::string path = (folder.empty() ? "." : folder) + "/" + name;
     if (!is_path && WhyNotExecutable(path) == 0) return path;
   }
   const std::string cause = is_path ? ErrnoText(WhyNotExecutable(name)) : "it is not on the PATH";

@@ -47,8 +47,14 @@ std::string Join(std::span<const std::string> parts, std::string_view separator)
 }
 
 std::string Printable(std::string_view text) {
-  std::string printable(text);
-  std::ranges::replace_if(printable, [](char c) { return absl::ascii_iscntrl(c); }, '?');
+  std::string printable;
+  printable.reserve(text.size());
+  for (size_t at = 0; at < text.size(); ++at) {
+    // U+0080 to U+009F steer a terminal too.
+    const bool is_c1 = text[at] == '\xc2' && at + 1 < text.size() && (text[at + 1] & 0xe0) == 0x80;
+    printable += is_c1 || absl::ascii_iscntrl(text[at]) ? '?' : text[at];
+    at += is_c1 ? 1 : 0;
+  }
   return printable;
 }
 

@@ -91,12 +91,12 @@ absl::StatusOr<BenchmarkProgram::Measurement> BenchmarkProgram::Measure(
     std::span<const std::string> names, const Pacing& pacing) const {
   std::vector<std::string> words = WordsFor(pacing);
   words.push_back("--benchmark_filter=" + FilterFor(names));
-  ASSIGN_OR_RETURN(const Launcher::Ended ended,
-                   launcher_->Run(executable_, words, pacing.timeout * std::ssize(names)));
-  Measurement measurement{.wall = ended.wall};
+  ASSIGN_OR_RETURN(const Launcher::Ended ended, launcher_->Run(executable_, words, pacing.timeout));
+  Measurement measurement{.timed_out = absl::IsDeadlineExceeded(ended.status), .wall = ended.wall};
   const std::string& report = dialect_.writes_file ? ended.file : ended.out;
   absl::StatusOr<StoredRun> run = ParseRun(report);
-  if (run.ok()) measurement.run = *std::move(run);
+  const absl::Status read = run.status();
+  if (read.ok()) measurement.run = *std::move(run);
 
   // xla-dev exits with 1 when a case fails, and its report says which.
   const bool explained = Message(ended.status) == "exited with status 1" &&
@@ -108,8 +108,8 @@ absl::StatusOr<BenchmarkProgram::Measurement> BenchmarkProgram::Measure(
   if (matched_nothing) return measurement;
   if (!ended.status.ok() && !explained) {
     measurement.crash = ended.Describe();
-  } else if (!run.ok()) {
-    measurement.crash = "its report cannot be read: " + Message(run.status());
+  } else if (!read.ok()) {
+    measurement.crash = "its report cannot be read: " + Message(read);
   }
   return measurement;
 }

@@ -27,10 +27,11 @@ class BenchmarkProgram {
   struct Measurement {
     StoredRun run;
     std::string crash;  // Empty if it ended well.
+    bool timed_out = false;
     Nanos wall = 0;
   };
 
-  // In one fresh process. `pacing.timeout` is for each of `names`.
+  // In one fresh process.
   absl::StatusOr<Measurement> Measure(std::span<const std::string> names,
                                       const Pacing& pacing) const;
 

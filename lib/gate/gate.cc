@@ -37,14 +37,19 @@ class Runner {
       return std::move(result.run.samples);
     }
     Samples samples;
+    Nanos wall = 0;
     for (size_t i = 0; names.size() > 1 && i < names.size(); ++i) {
       ASSIGN_OR_RETURN(Samples alone, Measure(names.subspan(i, 1), pacing));
       std::ranges::move(alone, std::back_inserter(samples));
+      wall += last_wall_;
     }
-    if (std::ranges::any_of(
-            samples, [](const auto& one) { return one.second.state == Sample::State::kCrashed; })) {
+    last_wall_ = wall;
+    const auto crashed = [](const auto& one) {
+      return one.second.state == Sample::State::kCrashed;
+    };
+    // The time limit is for one benchmark, so several may outlast it together.
+    if (std::ranges::any_of(samples, crashed) || (result.timed_out && !samples.empty()))
       return samples;
-    }
     samples.clear();
     for (const std::string& name : names)
       samples.push_back({{name}, {Sample::State::kCrashed, result.crash}});
@@ -272,7 +277,7 @@ absl::StatusOr<Evidence> GatherPairs(const GateOptions& options, const Policy& p
                     .seed = options.seed,
                     .base = {options.base},
                     .candidate = {options.candidate}};
-  const absl::Status status = Gather(options, policy, observer, evidence);
+  absl::Status status = Gather(options, policy, observer, evidence);
   if (!status.ok() && !absl::IsCancelled(status)) return status;
   evidence.interrupted = StopSignal() != 0;
   evidence.out_of_budget = !status.ok() && !evidence.interrupted;

@@ -23,6 +23,13 @@ void CatchStopSignals() {
   std::signal(SIGCHLD, SIG_DFL);  // Ignored, it would hide how a worker ended.
 }
 
+void ReleaseStopSignals() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(number, SIG_DFL) == SIG_IGN) std::signal(number, SIG_IGN);
+  }
+  if (received != 0) std::raise(received);
+}
+
 int StopSignal() { return received; }
 
 }  // namespace xla_dev

@@ -6,6 +6,9 @@ namespace xla_dev {
 // done gives an error instead of a signal.
 void CatchStopSignals();
 
+// Lets those three end the process at once again, for a command with nothing to save.
+void ReleaseStopSignals();
+
 // The first such signal received, or 0.
 int StopSignal();
 

@@ -66,9 +66,9 @@ absl::StatusOr<Reply> WorkerProcess::Ask(const Request& request) {
   return Aborted("interrupted");
 }
 
-absl::Status WorkerProcess::Finish() {
+absl::Status WorkerProcess::Finish(Nanos limit) {
   channel_.FinishSending();
-  for (const Nanos deadline = Now() + 30 * kSecond; Now() < deadline;) {
+  for (const Nanos deadline = Now() + limit; Now() < deadline;) {
     if (StopSignal() != 0) return absl::OkStatus();
     const std::optional<absl::Status> ending = process_->Wait(50 * kMillisecond);
     if (!ending) continue;

@@ -38,7 +38,7 @@ class WorkerProcess {
   size_t active_case() const { return watchdog_.active_case(); }
 
   // Lets the worker release its device and exit.
-  absl::Status Finish();
+  absl::Status Finish(Nanos limit = 30 * kSecond);
 
  private:
   WorkerProcess(Channel channel, Watchdog watchdog, std::unique_ptr<Subprocess> process);

@@ -55,7 +55,7 @@ std::string RenderJson(const CheckReport& report, JsonLayout layout) {
                {"verdict", NameOf(report.verdict())},
                {"level", report.level},
                {"not_tested", report.not_tested},
-               {"warnings", report.warnings},
+
                {"peers", Json::array()},
                {"burn_in", Json::array()}};
   head["context"]["xla_dev"]["finished"] = report.finished;

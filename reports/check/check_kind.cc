@@ -74,6 +74,7 @@ std::span<const CheckKind> CheckKinds() {
   static constexpr auto kKinds = std::to_array<CheckKind>({
       {"driver", 1, kNode},
       {"device_count", 1, kNode, kCount},
+      {"limits", 1, kNode},
       {"open", 1, kDevice},
       {"launch", 1, kDevice},
       {"ordering", 1, kDevice},

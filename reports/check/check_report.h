@@ -77,7 +77,6 @@ struct CheckReport {
   std::vector<PeerCopy> peers;
   std::vector<BurnInPoint> burn_in;
   std::vector<std::string> not_tested;
-  std::vector<std::string> warnings;
 };
 
 // A single line survives being mixed with the output of other ranks or pods.

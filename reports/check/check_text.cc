@@ -138,7 +138,6 @@ Document MakeDocument(const CheckReport& report) {
   AddExplained(report, CheckStatus::kFail, "Failed", document);
   AddExplained(report, CheckStatus::kWarn, "Warnings", document);
   document.AddList("Skipped, so unknown", SkipLines(report));
-  document.AddList("Also", report.warnings);
 
   std::vector<std::string> node;
   for (const CheckResult& check : report.checks) {

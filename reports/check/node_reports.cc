@@ -96,8 +96,9 @@ absl::StatusOr<NodeReport> ParseNodeReport(std::string_view text, size_t start) 
                     .checks = std::move(visitor.checks)};
   if (report.host.empty() || report.checks.empty() ||
       !absl::ParseTime(absl::RFC3339_full, visitor.Context("/date"), &date, nullptr)) {
-    return InvalidArgument("{}: the report lacks its host_name, its date or its checks",
-                           DescribePosition(text, start));
+    return InvalidArgument(
+        "{}: the report lacks its host_name, its checks, or a date such as 2026-01-31T12:00:00Z",
+        DescribePosition(text, start));
   }
   report.time = {absl::ToUnixSeconds(date), number("finished")};
   const size_t cards = visitor.EachInContext("/xla_dev/devices", "ordinal").size();

@@ -95,12 +95,8 @@ class CsvRunParser {
     if (!record.ended && cells.size() < columns_.size() && row.sample.message.empty()) {
       return InvalidArgument("it ends in the middle of a row, so it was cut short");
     }
-    RETURN_IF_ERROR(row.Finish());
-    const bool needs_unit = row.sample.measured() && !row.is_complexity &&
-                            std::ranges::count(columns_, "time_unit") > 0;
-    if (needs_unit && row.time_unit.empty())
-      return InvalidArgument("{} has no time_unit", Quote(row.name));
-    return absl::OkStatus();
+    row.lacks_unit = row.time_unit.empty() && std::ranges::count(columns_, "time_unit") > 0;
+    return row.Finish();
   }
 
   absl::Status ReadCell(const std::string& column, const std::string& cell, RawRow& row) const {

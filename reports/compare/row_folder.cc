@@ -105,6 +105,9 @@ absl::StatusOr<Sample> Merge(const RowGroup& group) {
   RawRow* const worst = std::ranges::max(group.repetitions, {}, state);
   if (!worst->sample.measured()) return Sample{worst->sample.state, worst->sample.message};
 
+  if (std::ranges::any_of(group.repetitions, &RawRow::lacks_unit))
+    return InvalidArgument("{} has no time_unit", Quote(group.id.name));
+
   Sample merged = std::move(group.repetitions.front()->sample);
   for (const RawRow* row : std::span(group.repetitions).subspan(1)) {
     for (const Figure& figure : row->sample.figures) {

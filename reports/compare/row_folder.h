@@ -32,6 +32,7 @@ struct RawRow {
   std::pair<double, double> instance = {-1, -1};  // The family's index, and that within it.
   double repetition = -1;
   bool is_complexity = false;  // A BigO or RMS row.
+  bool lacks_unit = false;     // Where others have one. Only an aggregate such as the cv may.
   Sample sample;
 };
 

@@ -37,7 +37,6 @@ std::map<int, absl::StatusOr<Reply>> Crew::Ask(const std::vector<int>& devices,
 }
 
 absl::StatusOr<Reply> Crew::AskAbout(const std::vector<int>& devices, const std::string& probe) {
-  constexpr int kNoDevice = -1;
   ASSIGN_OR_RETURN(WorkerProcess* const worker, WorkerFor(kNoDevice));
   absl::StatusOr<Reply> reply = worker->Ask(RequestFor(devices, probe, {}));
   if (!reply.ok()) workers_.erase(kNoDevice);
@@ -46,7 +45,7 @@ absl::StatusOr<Reply> Crew::AskAbout(const std::vector<int>& devices, const std:
 
 absl::Status Crew::Dismiss(int device) {
   const auto worker = workers_.extract(device);
-  return worker && worker.mapped() ? worker.mapped()->Finish() : absl::OkStatus();
+  return worker && worker.mapped() ? worker.mapped()->Finish(timeout_) : absl::OkStatus();
 }
 
 absl::StatusOr<WorkerProcess*> Crew::WorkerFor(int device) {

@@ -104,7 +104,7 @@ void Examination::RunBurnIn(const Turnstile& turnstile) {
 void Examination::CopyBetweenPeers() {
   const std::vector<int> devices = Sound();
   Crew crew(options_.platform, options_.timeout);
-  // Each hang costs a whole timeout, and two are enough to tell whose it is.
+  // Each hang costs a whole timeout, and three are enough to tell whose it is.
   std::map<int, int> hangs;
   for (const int from : devices) {
     for (const int to : devices) {
@@ -122,6 +122,8 @@ void Examination::CopyBetweenPeers() {
         hangs[device] += absl::IsDeadlineExceeded(reply.status()) ? 1 : 0;
     }
   }
+  // Killing a process that holds a device can itself log an Xid.
+  crew.Dismiss(Crew::kNoDevice).IgnoreError();
 }
 
 void Examination::Probe(std::vector<int> devices, const std::string& probe,

@@ -38,17 +38,27 @@ std::vector<Dossier> OpenDossiers(const InspectionOptions& options, const Reply&
   return dossiers;
 }
 
+// A misspelt name would otherwise leave a device to the defaults, unnoticed.
+CheckResult JudgeLimits(const Limits& limits, const std::vector<Dossier>& dossiers) {
+  const auto is_covered = [&](const Dossier& dossier) {
+    return limits.HasSectionFor(FactsForLimits(dossier.device));
+  };
+  if (std::ranges::any_of(dossiers, is_covered))
+    return {"limits", CheckStatus::kPass, "the limits have an entry for this node"};
+  return {.name = "limits",
+          .status = CheckStatus::kWarn,
+          .message = "no entry of the limits' devices is for a device here",
+          .advice = {"a name is misspelt, or this is other hardware",
+                     "compare the file with xla-dev devices"},
+          .waived = limits.everywhere.waived.contains("limits")};
+}
+
 void JudgeAll(const InspectionOptions& options, const Examination& examination, int installed,
               std::vector<Dossier>& dossiers, CheckReport& report) {
   const auto numa_nodes =
       static_cast<int>(ParseCpuList(ReadSystemFile("/sys/devices/system/node/has_cpu")).size());
   for (Dossier& dossier : dossiers) {
     dossier.limits = options.limits.For(FactsForLimits(dossier.device));
-    if (!options.limits.sections.empty() &&
-        !options.limits.HasSectionFor(FactsForLimits(dossier.device))) {
-      report.warnings.push_back(fmt::format("No entry of the limits' devices is for device {}, {}.",
-                                            dossier.device.ordinal, dossier.device.name));
-    }
     JudgeSpeeds(dossier, examination.MemoryShare(dossier));
     if (report.context.complete) JudgeBurnIn(dossier, report.burn_in);
     if (dossier.device.runs_on_host) continue;
@@ -144,6 +154,8 @@ absl::Status Inspect(const InspectionOptions& options, CheckReport& report) {
     RETURN_IF_ERROR(examination.Run());
     report.context.complete = StopSignal() == 0;
     JudgeAll(options, examination, installed, dossiers, report);
+    if (!options.limits.sections.empty())
+      report.checks.push_back(JudgeLimits(options.limits, dossiers));
     for (Dossier& dossier : dossiers) Collect(dossier, report);
     Thin(report.burn_in, dossiers.size());
   } else if (report.context.complete) {

@@ -74,7 +74,7 @@ CheckResult JudgeDeviceCount(int visible, int installed, std::optional<int> expe
         : installed > visible ? hidden
                               : Advice{"a card is missing, or has fallen off the bus",
                                        "check its seating and power, and look for Xid 79 in dmesg"};
-  } else if (visible * ranks_on_node < installed) {
+  } else if (visible < installed && visible * ranks_on_node != installed) {
     result.status = CheckStatus::kWarn;
     result.expected = installed;
     result.source = "the PCI bus and NVML";

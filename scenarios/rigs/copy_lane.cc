@@ -43,7 +43,7 @@ absl::Status CopyLane::Enqueue() {
 
 absl::Status CopyLane::Verify() {
   RETURN_IF_ERROR(stream().BlockHostUntilDone());
-  const absl::Status status =
+  absl::Status status =
       route_ == Route::kDownload
           ? pattern_.Verify(host_)
           : (peer_bench_ ? peer_bench_ : bench_)->ExpectPattern(target_, pattern_);

@@ -150,6 +150,7 @@ def test_limits_describe_a_machine_that_is_narrow_by_design(tool):
         fake="devices=2,narrow_link@1,slow_link@1",
     )
     assert result(report, "upload_bandwidth", 1)["source"] == "65% of PCIe Gen4 x4"
+    check(tool, "--strict", *limits(tool, {"devices": [{"name": "Fake GPUU"}]}), fake="", status=1)
     demanding = {"upload_bandwidth": "26 GB/s", "launch_latency": "1.5us", "nvlink": 5}
     report = check(tool, LEVEL_2, *limits(tool, demanding), fake="", status=1)
     assert {c["name"]: c["source"] for c in with_status(report, "fail")} == dict.fromkeys(

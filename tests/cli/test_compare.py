@@ -222,13 +222,13 @@ def test_a_mistake_in_a_policy_is_an_error(tool, settings, cause):
 
 
 def test_names_stay_text_in_every_format(tool):
-    name = '<img src=x>|`a`*b* [c](d) & "e" @all\x1b[2J\n# f\uffff'
+    name = '<img src=x>|`a`*b* [c](d) & "e" @all\x1b[2J\x9b\n# f\uffff'
     files = pair(tool, {name: 1, "std::x_y": 1}, {name: 2, "std::x_y": 1})
     summary = tool.folder / "summary"
     summary.write_text("Earlier.\n")
     environment = {**os.environ, "GITHUB_STEP_SUMMARY": str(summary)}
     line = "compare --threshold 5% --out r.md --out r.xml --out r.json"
-    assert "\x1b" not in tool.run(line, *files, status=1, env=environment).stdout
+    assert not {"\x1b", "\x9b"} & set(tool.run(line, *files, status=1, env=environment).stdout)
 
     markdown = (tool.folder / "r.md").read_text()
     assert summary.read_text() == "Earlier.\n\n" + markdown

@@ -6,9 +6,9 @@ from conftest import errors, repetitions
 
 def test_memory_copies_and_compares_the_allocators(tool, fake):
     report = tool.report("memory --set bytes=2MiB --repetitions 6", fake=fake)
-    assert {(r["params"]["operation"], r["params"].get("allocator")) for r in repetitions(report)} == {
-        ("copy", None), ("allocate", "raw"), ("allocate", "cached")
-    }  # fmt: skip
+    params = [row["params"] for row in repetitions(report)]
+    kinds = {(one["operation"], one.get("allocator")) for one in params}
+    assert kinds == {("copy", None), ("allocate", "raw"), ("allocate", "cached")}
     assert "from the cache" in report["findings"][0]["text"]
     assert "on the device moves" in report["notes"][0]["text"]
 

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import subprocess
 
@@ -11,7 +10,8 @@ from conftest import BUILD, fake_environment, parse_report
 def mpirun(tool, ranks, line, environment=None):
     if not shutil.which("mpirun"):
         pytest.skip("Open MPI is not installed")
-    flags = "--allow-run-as-root --oversubscribe --bind-to none --mca oob_tcp_if_include lo --mca orte_abort_on_non_zero_status 0"
+    flags = "--allow-run-as-root --oversubscribe --bind-to none --mca oob_tcp_if_include lo"
+    flags += " --mca orte_abort_on_non_zero_status 0"
     command = [
         "mpirun",
         *flags.split(),
@@ -37,7 +37,7 @@ def cards(report):
 def test_ranks_share_a_nodes_devices_out_and_fleet_joins_their_reports(tool):
     line = "--level 2 --memory-share 5% --node-name n1 --out reports/%h-%r.json"
     mpirun(tool, 2, line, fake_environment("devices=4,bitflip@3"))
-    assert sorted(os.listdir(tool.folder / "reports")) == ["n1-0.json", "n1-1.json"]
+    assert sorted(path.name for path in tool.folder.glob("reports/*")) == ["n1-0.json", "n1-1.json"]
     assert [(cards(r), r["verdict"]) for r in reports(tool)] == [
         (["0", "2"], "pass"),
         (["1", "3"], "fail"),

@@ -19,7 +19,7 @@ name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,l
 "b<1,""x"">",9,1236.5,1,us,1.5e+09,,,,
 "b<1,""x"">_mean",2,1235.5,1,us,1.5e+09,,,,
 "b<1,""x"">_stddev",2,1.4,0,us,0,,,,
-"b<1,""x"">_max",2,1236.5,0,us,0,,,,
+"b<1,""x"">_cv",2,0.001,0,,0,,,,
 "b_BigO",,4.2,4.2,NlgN,,,,,
 "b_RMS",,0.01,0.01,,,,,,
 "broken",,,,,,,,true,"no device"
@@ -135,6 +135,7 @@ REFUSED = [
     ("Benchmark   Time   CPU   Iterations\nBM_a  1 ns  1 ns  9\n", "console table"),
     (CSV[: CSV.index("791.031") + 3], "line 4, column 1: it ends in the middle of a row"),
     (CSV[: CSV.index("café") + 2], "line 4, column 1: this quote is never closed"),
+    (CSV.replace(",ns,", ",,"), "'café' has no time_unit"),
     (CSV + CSV, "line 16, column 1: a second report"),
     (CSV.replace("791.857", "fast"), "real_time: 'fast' is not a number"),
     ('name,real_time\na,"1,234"\n', "decimals or for thousands"),

@@ -101,7 +101,7 @@ class NvmlMonitor final : public HealthMonitor {
   template <typename... Args>
   absl::StatusOr<double> Length(const char* query, Args... args) const {
     unsigned length = 0;
-    const absl::Status status =
+    absl::Status status =
         nvml_->Call(query, device_, args..., &length, static_cast<void*>(nullptr));
     if (!status.ok() && !absl::IsResourceExhausted(status)) return status;
     return length;
@@ -156,7 +156,7 @@ class NvmlMonitor final : public HealthMonitor {
       // This query wants somewhere to write, even if it has no room there.
       unsigned count = 0;
       uint64_t address = 0;
-      const absl::Status status =
+      absl::Status status =
           nvml_->Call("nvmlDeviceGetRetiredPages", device_, cause, &count, &address);
       if (!status.ok() && !absl::IsResourceExhausted(status)) return status;
       pages += count;
