@@ -78,6 +78,14 @@ struct FleetCommand {
   std::vector<std::string> command_line;
 };
 
+struct StressCommand {
+  DeviceOptions device;
+  std::optional<std::string> duration;
+  std::optional<std::string> operations;
+  std::optional<std::string> threads;
+  std::optional<std::string> seed;
+};
+
 struct ListCommand {
   bool json = false;
 };
@@ -93,6 +101,7 @@ int Run(const CompareCommand& command);
 int Run(const GateCommand& command);
 int Run(const CheckCommand& command);
 int Run(const FleetCommand& command);
+int Run(const StressCommand& command);
 int Run(const ListCommand& command);
 int Run(const DevicesCommand& command);
 

@@ -33,6 +33,13 @@ void AddDeviceFlags(CLI::App& app, DeviceOptions& options, const std::string& de
       ->type_name("N[,N...]|all");
 }
 
+void AddOneDeviceFlags(CLI::App& app, DeviceOptions& options) {
+  AddDeviceFlags(app, options, "");
+  app.get_option("--device")
+      ->type_name("N")
+      ->description("Which device to use; by default the first usable one");
+}
+
 void AddBenchFlags(CLI::App& app, BenchCommand& bench) {
   Selection& selection = bench.selection;
   app.footer(kBenchFooter);
@@ -102,10 +109,7 @@ void AddRunFlags(CLI::App& app, RunCommand& run) {
                "Refuse a module that would have to be evaluated");
   AddOptional(app, "--timeout", run.device.timeout, "Give up after this long; by default 2m")
       ->type_name("TIME");
-  AddDeviceFlags(app, run.device, "the first usable one");
-  app.get_option("--device")
-      ->type_name("N")
-      ->description("Which device to use; by default the first usable one");
+  AddOneDeviceFlags(app, run.device);
 }
 
 void AddJudgingFlags(CLI::App& app, JudgingOptions& options, const std::string& default_out) {
@@ -212,6 +216,18 @@ void AddFleetFlags(CLI::App& app, FleetCommand& fleet) {
       ->type_name("FILE");
 }
 
+void AddStressFlags(CLI::App& app, StressCommand& stress) {
+  AddOptional(app, "--duration", stress.duration, "By default 10s")->type_name("TIME");
+  AddOptional(app, "--operations", stress.operations, "Stop after about so many")->type_name("N");
+  AddOptional(app, "--seed", stress.seed, "Gives the same operations again; by default random")
+      ->type_name("N");
+  AddOptional(app, "--threads", stress.threads, "By default 8")->type_name("N");
+  AddOptional(app, "--timeout", stress.device.timeout,
+              "Call it a hang after so long without progress; by default 1m")
+      ->type_name("TIME");
+  AddOneDeviceFlags(app, stress.device);
+}
+
 // CLI11 would list what it did not expect. The nearest known word is of more use.
 std::string DescribeStray(const CLI::App& app, const std::string& stray) {
   std::vector<std::string> known;
@@ -281,6 +297,11 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
       app.add_subcommand("fleet", "Find the bad machines among many, from their reports");
   AddFleetFlags(*fleet_app, fleet);
 
+  StressCommand stress;
+  CLI::App* const stress_app =
+      app.add_subcommand("stress", "Try the runtime and the driver with random work and faults");
+  AddStressFlags(*stress_app, stress);
+
   ListCommand list;
   CLI::App* const list_app = app.add_subcommand("list", "Show the scenarios and their axes");
   list_app->add_flag("--json", list.json, "Print JSON");
@@ -302,7 +323,7 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
     return Exit{Complain(error.what(), kExitUsage)};
   }
   for (const CLI::App* level : {&app, bench_app, run_app, gate_app, compare_app, check_app,
-                                fleet_app, list_app, devices_app}) {
+                                fleet_app, stress_app, list_app, devices_app}) {
     const std::vector<std::string> strays = level->remaining();
     if (!strays.empty()) return Exit{Complain(DescribeStray(*level, strays.front()), kExitUsage)};
   }
@@ -312,6 +333,7 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   if (compare_app->parsed()) return compare;
   if (check_app->parsed()) return check;
   if (fleet_app->parsed()) return fleet;
+  if (stress_app->parsed()) return stress;
   if (list_app->parsed()) return list;
   if (devices_app->parsed()) return devices;
   PrintError(app.help());

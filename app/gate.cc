@@ -24,11 +24,7 @@ absl::StatusOr<GateOptions> ParseGateOptions(const GateCommand& command) {
   int64_t per_process = 0;
   RETURN_IF_ERROR(ParseCountFlag("--per-process", command.per_process, 1'000'000, per_process));
   options.per_process = per_process;
-  if (command.seed) {
-    const absl::StatusOr<int64_t> seed = ParseCount(*command.seed);
-    RETURN_IF_ERROR(Annotate(seed.status(), "--seed"));
-    options.seed = *seed;
-  }
+  RETURN_IF_ERROR(ParseSeedFlag(command.seed, options.seed));
   return options;
 }
 

@@ -10,6 +10,7 @@ inline constexpr const char* kFooter = R"(Examples:
   xla-dev run model.hlo     run a module that JAX or XLA dumped
   xla-dev gate --help       show how to catch a regression in CI
   xla-dev check --level 2   find out whether this machine's GPUs are sound
+  xla-dev stress            try the runtime and the driver with random work and faults
 
 Exit status: 0 all is well, 1 a finding such as a failed case or a regression,
 2 bad usage or input, or nothing to run or compare, 3 inconclusive under --strict,

@@ -47,4 +47,12 @@ absl::Status ParseTimeFlag(std::string_view flag, const std::optional<std::strin
   return absl::OkStatus();
 }
 
+absl::Status ParseSeedFlag(const std::optional<std::string>& text, uint64_t& value) {
+  if (!text) return absl::OkStatus();
+  const absl::StatusOr<int64_t> seed = ParseCount(*text);
+  RETURN_IF_ERROR(Annotate(seed.status(), "--seed"));
+  value = *seed;
+  return absl::OkStatus();
+}
+
 }  // namespace xla_dev

@@ -26,4 +26,6 @@ absl::Status ParseCountFlag(std::string_view flag, const std::optional<std::stri
 absl::Status ParseTimeFlag(std::string_view flag, const std::optional<std::string>& text,
                            Nanos& value);
 
+absl::Status ParseSeedFlag(const std::optional<std::string>& text, uint64_t& value);
+
 }  // namespace xla_dev

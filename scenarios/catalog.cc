@@ -3,9 +3,9 @@
 namespace xla_dev {
 
 Catalog BenchCatalog() {
-  return {StreamsScenario(),  RecoveryScenario(), PoolScenario(),   TransferScenario(),
-          DispatchScenario(), LaunchScenario(),   MemoryScenario(), DuplexScenario(),
-          PeerScenario(),     HloScenario()};
+  return {StreamsScenario(),  RecoveryScenario(),  PoolScenario(),   TransferScenario(),
+          DispatchScenario(), LaunchScenario(),    MemoryScenario(), DuplexScenario(),
+          PeerScenario(),     ShortcutsScenario(), HloScenario()};
 }
 
 }  // namespace xla_dev

@@ -16,6 +16,7 @@ Scenario LaunchScenario();
 Scenario MemoryScenario();
 Scenario DuplexScenario();
 Scenario PeerScenario();
+Scenario ShortcutsScenario();
 Scenario HloScenario();
 
 }  // namespace xla_dev

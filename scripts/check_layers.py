@@ -7,7 +7,8 @@ from pathlib import Path
 
 # Each layer, and those it may include, along with whatever they may.
 ARROWS = {
-    "app": ["scenarios", "platforms", "gate"],
+    "app": ["scenarios", "platforms", "gate", "stress"],
+    "stress": ["jit"],
     "gate": ["measure"],
     "scenarios": ["measure", "jit"],
     "platforms": ["jit", "backends/host", "backends/cuda"],

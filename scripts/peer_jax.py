@@ -1,13 +1,13 @@
 #!/usr/bin/env python3
 """Times six programs through xla-dev and through JAX, in turns, and prints the ratios.
 
-On the host it installs JAX if that is missing, and exits with 1 if a target is missed. On CUDA
-there are no targets, and it exits with 77 unless JAX can use the GPU.
+On the host it installs JAX if that is missing. On CUDA it exits with 77 unless JAX can use the GPU.
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib
 import importlib.util
 import json
@@ -127,19 +127,34 @@ def print_table(programs: list[Program]) -> None:
         print(f"{program.name:11}{''.join(cells).rstrip()}")
 
 
-def meets_targets(programs: list[Program]) -> bool:
+def time_small_transfers(jax: Any, ratios_program: str) -> tuple[float, float]:
+    """The median seconds to put 4 bytes on the device, for xla-dev and for JAX."""
+    value = importlib.import_module("numpy").ones(1, "f4")
+    times = []
+    for _ in range(5000):
+        start = time.perf_counter()
+        jax.device_put(value).block_until_ready()
+        times.append(time.perf_counter() - start)
+    ours = float(subprocess.check_output([ratios_program, "small_transfer"])) / 1e9
+    return ours, statistics.median(times)
+
+
+def print_targets(programs: list[Program], transfers: list[tuple[float, float]]) -> None:
+    """As speed_targets.py takes them: how many times faster xla-dev is, with the rounds' range."""
     tiny, *large = (ratios(program.runs) for program in programs)
     compiles = [ratios(program.compiles) for program in programs]
-    met = True
-    for name, rounds, most in (
-        ("tiny_add", tiny, 1 / 3),
-        ("the other five, geometric mean", list(map(statistics.geometric_mean, zip(*large))), 1.5),
-        ("compiling, the worst program", max(compiles, key=statistics.median), 0.1),
+    for name, rounds, target in (
+        ("Literal transfer of 4 B, against device_put", ratios(transfers), 20),
+        ("Launch with a warm cache, against JAX", tiny, 5),
+        ("Five large programs, against XLA", list(map(statistics.geometric_mean, zip(*large))), 1),
+        ("Compiling, the worst program, against XLA", max(compiles, key=statistics.median), 10),
     ):
-        meets = statistics.median(rounds) <= most
-        print(f"{name}: {describe(rounds)}, target {most:.3g}: {'met' if meets else 'MISSED'}")
-        met &= meets
-    return met
+        row = {
+            "ratio": 1 / statistics.median(rounds),
+            "low": 1 / max(rounds),
+            "high": 1 / min(rounds),
+        }
+        print(json.dumps({"name": name, "target": target, **row}))
 
 
 def restart_with_jax() -> None:
@@ -156,6 +171,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--platform", choices=["host", "cuda"], default="host")
     parser.add_argument("--rounds", type=int, choices=range(1, 100), metavar="N", default=7)
+    parser.add_argument("--targets", metavar="RUNTIME_RATIOS", help="for speed_targets.py")
     options = parser.parse_args()
     on_host = options.platform == "host"
     if importlib.util.find_spec("jax") is None:
@@ -171,7 +187,7 @@ def main() -> int:
     if not on_host:
         jax.config.update("jax_default_matmul_precision", "float32")  # xla-dev never uses TF32.
     try:
-        print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}")
+        print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}", file=sys.stderr)
     except (RuntimeError, AssertionError):
         print("JAX cannot use the device")
         return SKIPPED
@@ -184,8 +200,15 @@ def main() -> int:
             our_run, our_compile = time_xla_dev(options.platform, path)
             program.runs.append((our_run, their_run))
             program.compiles.append((our_compile, their_compile))
-    print_table(programs)
-    return 0 if not on_host or meets_targets(programs) else 1
+    if not options.targets:
+        print_table(programs)
+        return 0
+    with contextlib.redirect_stdout(sys.stderr):
+        print_table(programs)
+    print_targets(
+        programs, [time_small_transfers(jax, options.targets) for _ in range(options.rounds)]
+    )
+    return 0
 
 
 if __name__ == "__main__":

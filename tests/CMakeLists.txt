@@ -8,8 +8,7 @@ endif()
 add_library(xla_dev_test_support STATIC
   support/device_test.cc support/modules.cc support/random_program.cc)
 target_compile_options(xla_dev_test_support PRIVATE -O0)
-set_source_files_properties(support/modules.cc PROPERTIES
-  COMPILE_DEFINITIONS XLA_DEV_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_compile_definitions(xla_dev_test_support PUBLIC XLA_DEV_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_link_libraries(xla_dev_test_support PUBLIC XlaDev::runtime GTest::gmock GTest::gtest_main rapidcheck)
 
 # test_program(<name> <folder> <file>...), where each file is named without its _test.cc.
@@ -32,10 +31,11 @@ endfunction()
 test_program(xla-dev-unit unit backend evaluator hlo_parser host_stream instruction_sets npy pattern
   read_run schedule shape system units)
 target_link_libraries(xla-dev-unit PRIVATE hwy::hwy xla_dev_compare)
-target_compile_definitions(xla-dev-unit PRIVATE XLA_DEV_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+
 test_program(xla-dev-conformance conformance allocator backend callback compilation_cache compiler
-  device_context event kernel launch_ops local_executable shaped_buffer stream stream_pool tensor
-  transfer_manager xla_device)
+  device_context event fast_transfers kernel launch_ops local_executable shaped_buffer stream
+  stream_pool stress tensor transfer_manager xla_device)
+target_link_libraries(xla-dev-conformance PRIVATE xla_dev_stress)
 test_program(xla-dev-measure measure environment findings group_runner pipeline shift statistics)
 target_link_libraries(xla-dev-measure PRIVATE xla_dev_compare xla_dev_scenarios)
 add_custom_target(runtime-tests DEPENDS xla-dev-unit xla-dev-conformance)
@@ -65,7 +65,7 @@ add_training_check(host)
 if(XLA_DEV_HAS_CUDA)
   set(fake_driver LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_cuda:$ENV{LD_LIBRARY_PATH})
   string(REGEX REPLACE ":$" "" fake_driver "${fake_driver}")
-  test_program(xla-dev-cuda-faults cuda fake_driver faults)
+  test_program(xla-dev-cuda-faults cuda call_count fake_driver faults)
   target_include_directories(xla-dev-cuda-faults SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   add_dependencies(runtime-tests xla-dev-cuda-faults fake_libraries)
   add_check(conformance-fake-cuda runtime COMMAND xla-dev-conformance
@@ -74,6 +74,9 @@ if(XLA_DEV_HAS_CUDA)
             ENVIRONMENT XLA_DEV_TEST_PLATFORM=cuda FAKE_CUDA=no_cublas,old_nvrtc ${fake_driver})
   add_training_check(cuda ${fake_driver})
   add_check(cuda-faults runtime COMMAND xla-dev-cuda-faults ENVIRONMENT ${fake_driver})
+  test_program(xla-dev-failing-calls cuda failing_calls)
+  target_link_libraries(xla-dev-failing-calls PRIVATE xla_dev_scenarios)
+  add_check(failing-calls tool COMMAND xla-dev-failing-calls ENVIRONMENT ${fake_driver})
 endif()
 
 # Debian's Python, which has the packages that scripts/test installs, even where another is first on

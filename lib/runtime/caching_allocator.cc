@@ -13,7 +13,7 @@ namespace {
 // Eight sizes to each power of two, so that similar requests share blocks and waste little.
 size_t BlockSize(size_t size) {
   const size_t step = std::clamp<size_t>(std::bit_floor(size) / 8, 256, 2 * kMiB);
-  return size + std::min((step - size % step) % step, CachingAllocator::kNoLimit - size);
+  return size + std::min(-size & (step - 1), CachingAllocator::kNoLimit - size);
 }
 
 // Returns whether none is left.
@@ -44,13 +44,13 @@ CachingAllocator::CachingAllocator(StreamExecutor& executor, size_t limit)
 
 CachingAllocator::~CachingAllocator() {
   for (const auto& [address, block] : blocks_) {
-    for (const Event& use : block.uses) use.Await().IgnoreError();
-    executor_.Deallocate({address, block.size});
+    for (const Event& use : block->uses) use.Await().IgnoreError();
+    executor_.Deallocate(block->memory);
   }
 }
 
 absl::StatusOr<DeviceMemory> CachingAllocator::Allocate(size_t size, const Stream* stream) {
-  RETURN_IF_ERROR(CheckMayUseDevice());
+  if (CurrentThreadRole() == ThreadRole::kCallback) return CheckMayUseDevice();
   if (size == 0) return DeviceMemory();
   const size_t block_size = BlockSize(size);
   if (const uint64_t cached = TakeCached(block_size, stream)) return DeviceMemory{cached, size};
@@ -68,27 +68,26 @@ absl::StatusOr<DeviceMemory> CachingAllocator::Allocate(size_t size, const Strea
 }
 
 uint64_t CachingAllocator::TakeCached(size_t size, const Stream* stream) {
-  const MutexLock lock(mutex_);
-  const auto found = bins_.find(size);
-  if (found == bins_.end()) return 0;
-  Bin& bin = found->second;
-  uint64_t address = 0;
-  if (bin.idle.empty()) {
-    address = TakeBusy(bin, stream);
-    if (address == 0) return 0;
-  } else {
-    address = bin.idle.back();
-    bin.idle.pop_back();
+  const BriefLock lock(mutex_);
+  Bin* bin = latest_ != nullptr && latest_->memory.size == size ? latest_->bin : nullptr;
+  if (bin == nullptr) {
+    const auto found = bins_.find(size);
+    if (found == bins_.end()) return 0;
+    bin = found->second.get();
   }
-  blocks_.at(address).live = true;
+  Block* const block = bin->idle.empty() ? TakeBusy(*bin, stream) : bin->idle.back();
+  if (block == nullptr) return 0;
+  if (!bin->idle.empty()) bin->idle.pop_back();
+  latest_ = block;
+  block->live = true;
   stats_.live_blocks += 1;
   stats_.live_bytes += size;
-  return address;
+  return block->memory.address;
 }
 
-uint64_t CachingAllocator::TakeBusy(Bin& bin, const Stream* stream) {
-  if (!bin.busy.empty() && OnlyUsedBy(blocks_.at(bin.busy.back()).uses, stream)) {
-    const uint64_t newest = bin.busy.back();
+CachingAllocator::Block* CachingAllocator::TakeBusy(Bin& bin, const Stream* stream) {
+  if (!bin.busy.empty() && OnlyUsedBy(bin.busy.back()->uses, stream)) {
+    Block* const newest = bin.busy.back();
     bin.busy.pop_back();
     return newest;
   }
@@ -96,18 +95,23 @@ uint64_t CachingAllocator::TakeBusy(Bin& bin, const Stream* stream) {
   // where a stalled stream's cannot hide the rest.
   constexpr size_t kMostLooks = 8;
   for (size_t looks = std::min(bin.busy.size(), kMostLooks); looks > 0; --looks) {
-    const uint64_t oldest = bin.busy.front();
+    Block* const oldest = bin.busy.front();
     bin.busy.pop_front();
-    Uses& uses = blocks_.at(oldest).uses;
-    if (DropFinished(uses) || OnlyUsedBy(uses, stream)) return oldest;
+    if (DropFinished(oldest->uses) || OnlyUsedBy(oldest->uses, stream)) return oldest;
     bin.busy.push_back(oldest);
   }
-  return 0;
+  return nullptr;
+}
+
+CachingAllocator::Block* CachingAllocator::Find(uint64_t address) const {
+  if (latest_ != nullptr && latest_->memory.address == address) return latest_;
+  const auto found = blocks_.find(address);
+  return found == blocks_.end() ? nullptr : found->second.get();
 }
 
 absl::StatusOr<uint64_t> CachingAllocator::TakeFromDriver(size_t size) {
   {
-    const MutexLock lock(mutex_);
+    const BriefLock lock(mutex_);
     if (size > limit_ - stats_.reserved_bytes) {
       return ResourceExhausted("cannot allocate {} bytes: {} of the limit of {} are taken", size,
                                stats_.reserved_bytes, limit_);
@@ -115,12 +119,15 @@ absl::StatusOr<uint64_t> CachingAllocator::TakeFromDriver(size_t size) {
     stats_.reserved_bytes += size;
   }
   const absl::StatusOr<DeviceMemory> memory = executor_.Allocate(size);
-  const MutexLock lock(mutex_);
+  const BriefLock lock(mutex_);
   if (!memory.ok()) {
     stats_.reserved_bytes -= size;
     return memory.status();
   }
-  blocks_.emplace(memory->address, Block{.size = size, .live = true});
+  std::unique_ptr<Bin>& bin = bins_[size];
+  if (!bin) bin = std::make_unique<Bin>();
+  blocks_.emplace(memory->address,
+                  std::make_unique<Block>(Block{*memory, bin.get(), /*live=*/true}));
   stats_.live_blocks += 1;
   stats_.live_bytes += size;
   stats_.driver_allocations += 1;
@@ -129,53 +136,48 @@ absl::StatusOr<uint64_t> CachingAllocator::TakeFromDriver(size_t size) {
 
 absl::Status CachingAllocator::Deallocate(DeviceMemory memory) {
   if (memory.is_null()) return absl::OkStatus();
-  const MutexLock lock(mutex_);
-  const auto found = blocks_.find(memory.address);
-  if (found == blocks_.end() || !found->second.live) {
+  const BriefLock lock(mutex_);
+  Block* const block = Find(memory.address);
+  if (block == nullptr || !block->live)
     return InvalidArgument("{:#x} is not a live allocation", memory.address);
-  }
-  Block& block = found->second;
-  block.live = false;
+  block->live = false;
   stats_.live_blocks -= 1;
-  stats_.live_bytes -= block.size;
-  Bin& bin = bins_[block.size];
-  if (block.uses.empty()) {
-    bin.idle.push_back(memory.address);
+  stats_.live_bytes -= block->memory.size;
+  if (block->uses.empty()) {
+    block->bin->idle.push_back(block);
   } else {
-    bin.busy.push_back(memory.address);
+    block->bin->busy.push_back(block);
   }
   return absl::OkStatus();
 }
 
 void CachingAllocator::RecordUse(DeviceMemory memory, const Event& event) {
   if (!event.recorded()) return;
-  const MutexLock lock(mutex_);
-  const auto found = blocks_.find(memory.address);
-  if (found == blocks_.end()) return;
-  AddUse(found->second.uses, event);
+  const BriefLock lock(mutex_);
+  if (Block* const block = Find(memory.address)) AddUse(block->uses, event);
 }
 
 CachingAllocator::Uses CachingAllocator::LastUses(DeviceMemory memory) const {
-  const MutexLock lock(mutex_);
-  const auto found = blocks_.find(memory.address);
-  return found == blocks_.end() ? Uses() : found->second.uses;
+  const BriefLock lock(mutex_);
+  const Block* const block = Find(memory.address);
+  return block == nullptr ? Uses() : block->uses;
 }
 
 void CachingAllocator::ReleaseCache() {
   std::vector<DeviceMemory> released;
   {
-    const MutexLock lock(mutex_);
-    for (auto& [size, bin] : bins_) {
-      for (const uint64_t address : std::exchange(bin.busy, {})) {
-        if (DropFinished(blocks_.at(address).uses)) {
-          bin.idle.push_back(address);
+    const BriefLock lock(mutex_);
+    latest_ = nullptr;
+    for (const auto& [size, bin] : bins_) {
+      for (Block* const block : std::exchange(bin->busy, {})) {
+        if (DropFinished(block->uses)) {
+          bin->idle.push_back(block);
         } else {
-          bin.busy.push_back(address);
+          bin->busy.push_back(block);
         }
       }
-      for (const uint64_t address : std::exchange(bin.idle, {})) {
-        released.push_back({address, size});
-        blocks_.erase(address);
+      for (const Block* const block : std::exchange(bin->idle, {})) {
+        blocks_.erase(released.emplace_back(block->memory).address);
         stats_.reserved_bytes -= size;
       }
     }
@@ -184,7 +186,7 @@ void CachingAllocator::ReleaseCache() {
 }
 
 CachingAllocator::Stats CachingAllocator::stats() const {
-  const MutexLock lock(mutex_);
+  const BriefLock lock(mutex_);
   return stats_;
 }
 

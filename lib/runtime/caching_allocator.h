@@ -3,13 +3,14 @@
 #include <cstdint>
 #include <deque>
 #include <limits>
+#include <memory>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 #include <absl/status/statusor.h>
 
-#include "base/mutex.h"
+#include "base/brief_mutex.h"
 #include "stream_executor/stream_executor.h"
 
 namespace xla_dev {
@@ -62,27 +63,33 @@ class CachingAllocator {
   Stats stats() const;
 
  private:
+  struct Bin;
   struct Block {
-    size_t size;
+    DeviceMemory memory;
+    Bin* bin;
     bool live;
     Uses uses;
   };
-  // The freed blocks of one size, by address.
+  // The freed blocks of one size.
   struct Bin {
-    std::vector<uint64_t> idle;
-    std::deque<uint64_t> busy;
+    std::vector<Block*> idle;
+    std::deque<Block*> busy;
   };
 
   // 0 if nothing cached will do.
   uint64_t TakeCached(size_t size, const Stream* stream);
-  uint64_t TakeBusy(Bin& bin, const Stream* stream) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  static Block* TakeBusy(Bin& bin, const Stream* stream);
+  // Null if there is none at that address.
+  Block* Find(uint64_t address) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<uint64_t> TakeFromDriver(size_t size);
 
   StreamExecutor& executor_;
   const size_t limit_;
-  mutable Mutex mutex_;
-  absl::flat_hash_map<uint64_t, Block> blocks_ ABSL_GUARDED_BY(mutex_);
-  absl::flat_hash_map<size_t, Bin> bins_ ABSL_GUARDED_BY(mutex_);
+  mutable BriefMutex mutex_;
+  absl::flat_hash_map<uint64_t, std::unique_ptr<Block>> blocks_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<size_t, std::unique_ptr<Bin>> bins_ ABSL_GUARDED_BY(mutex_);
+  // The block that was handed out last. The next call is most often about it, or about its size.
+  Block* latest_ ABSL_GUARDED_BY(mutex_) = nullptr;
   Stats stats_ ABSL_GUARDED_BY(mutex_);
 };
 

@@ -10,7 +10,8 @@ size_t DeviceByteSize(const Shape& shape) {
 }
 
 absl::StatusOr<StagedTransfer> StagedTransfer::Stage(Direction direction, const Literal& literal,
-                                                     const ShapedBuffer& buffer) {
+                                                     const ShapedBuffer& buffer,
+                                                     Converter converter) {
   for (const Shape* expected : {&buffer.host_shape(), &buffer.device_shape()}) {
     if (literal.shape().IsCompatibleWith(*expected)) continue;
     return InvalidArgument("a literal of shape {} does not fit a buffer of shape {}",
@@ -25,7 +26,7 @@ absl::StatusOr<StagedTransfer> StagedTransfer::Stage(Direction direction, const 
                            on_device[i]->ToString(), DeviceByteSize(*on_device[i]), region.size);
   }
 
-  StagedTransfer transfer(direction);
+  StagedTransfer transfer(direction, converter);
   if (direction == Direction::kToDevice) transfer.AddTables(buffer);
   for (size_t i = 0; i < on_device.size(); ++i) {
     if (on_device[i]->byte_size() == 0) continue;
@@ -36,7 +37,7 @@ absl::StatusOr<StagedTransfer> StagedTransfer::Stage(Direction direction, const 
 }
 
 StagedTransfer StagedTransfer::StageTables(const ShapedBuffer& buffer) {
-  StagedTransfer transfer(Direction::kToDevice);
+  StagedTransfer transfer(Direction::kToDevice, Converter::kCaller);
   transfer.AddTables(buffer);
   return transfer;
 }
@@ -64,29 +65,52 @@ absl::Status StagedTransfer::AddArray(const Shape& host_shape, Bytes host,
     copies_.push_back({host, device});
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(HostBuffer converted, HostBuffer::Allocate(host.size()));
-  if (direction_ == Direction::kToDevice) {
-    RelayoutArray(host_shape, host, device_shape, converted.bytes());
+  if (converter_ == Converter::kStream) {
+    if (device.is_null()) return InvalidArgument("an array has no memory on the device");
+    auto* const memory =
+        reinterpret_cast<std::byte*>(device.address);  // NOLINT(performance-no-int-to-ptr)
+    conversions_.push_back({device_shape, {memory, device.size}, host_shape, host});
+    return absl::OkStatus();
   }
-  copies_.push_back({converted.bytes(), device});
-  conversions_.push_back({device_shape, std::move(converted), host_shape, host});
+  ASSIGN_OR_RETURN(HostBuffer storage, HostBuffer::Allocate(host.size()));
+  const Bytes converted = storage.bytes();
+  copies_.push_back({converted, device});
+  conversions_.push_back({device_shape, converted, host_shape, host, std::move(storage)});
+  if (direction_ == Direction::kToDevice) Convert(direction_, conversions_.back());
   return absl::OkStatus();
+}
+
+void StagedTransfer::Convert(Direction direction, const Conversion& conversion) {
+  const auto& [device_shape, device_order, host_shape, host_order, storage] = conversion;
+  if (direction == Direction::kToDevice) {
+    RelayoutArray(host_shape, host_order, device_shape, device_order);
+  } else {
+    RelayoutArray(device_shape, device_order, host_shape, host_order);
+  }
+}
+
+absl::Status StagedTransfer::EnqueueCopy(Stream& stream, Direction direction, const Copy& copy) {
+  return direction == Direction::kToDevice ? stream.CopyToDevice(copy.host, copy.device)
+                                           : stream.CopyToHost(copy.device, copy.host);
 }
 
 absl::Status StagedTransfer::Enqueue(Stream& stream) const {
-  for (const Copy& copy : copies_) {
-    RETURN_IF_ERROR(direction_ == Direction::kToDevice ? stream.CopyToDevice(copy.host, copy.device)
-                                                       : stream.CopyToHost(copy.device, copy.host));
-  }
-  return absl::OkStatus();
+  for (const Copy& copy : copies_) RETURN_IF_ERROR(EnqueueCopy(stream, direction_, copy));
+  if (converter_ == Converter::kCaller || conversions_.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(stream.status());
+  // By a span, which stays where it is when this object is moved.
+  return stream.Callback(
+      [direction = direction_, conversions = std::span(conversions_)](const absl::Status& status) {
+        for (const Conversion& conversion : conversions) {
+          if (status.ok()) Convert(direction, conversion);
+        }
+        return status;
+      });
 }
 
 void StagedTransfer::Finish() const {
-  if (direction_ == Direction::kToDevice) return;
-  for (const Conversion& conversion : conversions_) {
-    RelayoutArray(conversion.device_shape, conversion.device_order.bytes(), conversion.host_shape,
-                  conversion.host_order);
-  }
+  if (direction_ == Direction::kToDevice || converter_ == Converter::kStream) return;
+  for (const Conversion& conversion : conversions_) Convert(direction_, conversion);
 }
 
 }  // namespace xla_dev

@@ -18,9 +18,18 @@ enum class Direction : uint8_t { kToDevice, kToHost };
 // through. It must live until they have finished. TransferManager is its public face.
 class StagedTransfer {
  public:
-  // Checks that the literal fits the buffer, and for an upload does the conversions.
+  struct Copy {
+    Bytes host;
+    DeviceMemory device;
+  };
+
+  // Where device memory is the host's own, a stream can convert an array as it copies it.
+  enum class Converter : uint8_t { kCaller, kStream };
+
+  // Checks that the literal fits the buffer, and for an upload does the caller's conversions.
   static absl::StatusOr<StagedTransfer> Stage(Direction direction, const Literal& literal,
-                                              const ShapedBuffer& buffer);
+                                              const ShapedBuffer& buffer,
+                                              Converter converter = Converter::kCaller);
 
   // Only the tuple tables of a buffer whose arrays a program writes.
   static StagedTransfer StageTables(const ShapedBuffer& buffer);
@@ -30,25 +39,30 @@ class StagedTransfer {
   // Does a download's conversions, once its copies have arrived.
   void Finish() const;
 
+  // For whoever would rather make the copies another way.
+  std::span<const Copy> copies() const { return copies_; }
+  static absl::Status EnqueueCopy(Stream& stream, Direction direction, const Copy& copy);
+
  private:
-  struct Copy {
-    Bytes host;
-    DeviceMemory device;
-  };
   struct Conversion {
     Shape device_shape;
-    HostBuffer device_order;
+    Bytes device_order;
     Shape host_shape;
     Bytes host_order;
+    HostBuffer storage;  // Of `device_order`, unless that is the device's memory.
   };
 
-  explicit StagedTransfer(Direction direction) : direction_(direction) {}
+  StagedTransfer(Direction direction, Converter converter)
+      : direction_(direction), converter_(converter) {}
+
+  static void Convert(Direction direction, const Conversion& conversion);
 
   void AddTables(const ShapedBuffer& buffer);
   absl::Status AddArray(const Shape& host_shape, Bytes host, const Shape& device_shape,
                         DeviceMemory device);
 
   Direction direction_;
+  Converter converter_;
   absl::InlinedVector<Copy, 1> copies_;
   std::vector<uint64_t> tables_;
   std::vector<Conversion> conversions_;

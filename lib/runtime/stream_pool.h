@@ -13,27 +13,37 @@ namespace xla_dev {
 // Lends one device's streams, each to a single borrower. It grows as needed. Thread-safe.
 class StreamPool {
   class Shelf;
+  struct Entry;
 
  public:
   // Gives its stream back on destruction, without waiting for it. May outlive the pool.
   class Lease {
    public:
     Lease() = default;
-    Lease(Lease&&) noexcept = default;
-    Lease& operator=(Lease&& other) noexcept;
-    ~Lease();
+    Lease(Lease&& other) noexcept
+        : entry_(std::exchange(other.entry_, nullptr)),
+          stream_(std::exchange(other.stream_, nullptr)) {}
+    Lease& operator=(Lease&& other) noexcept {
+      Lease old(std::move(other));
+      std::swap(entry_, old.entry_);
+      std::swap(stream_, old.stream_);
+      return *this;
+    }
+    ~Lease() {
+      if (entry_ != nullptr) GiveBack();
+    }
 
-    Stream* get() const { return stream_.get(); }
+    Stream* get() const { return stream_; }
     Stream& operator*() const { return *stream_; }
-    Stream* operator->() const { return stream_.get(); }
+    Stream* operator->() const { return stream_; }
 
    private:
     friend class StreamPool;
-    Lease(std::shared_ptr<Shelf> shelf, Stream::Ptr stream)
-        : shelf_(std::move(shelf)), stream_(std::move(stream)) {}
+    explicit Lease(Entry* entry);
+    void GiveBack();
 
-    std::shared_ptr<Shelf> shelf_;
-    Stream::Ptr stream_;
+    Entry* entry_ = nullptr;
+    Stream* stream_ = nullptr;
   };
 
   explicit StreamPool(StreamExecutor& executor);
@@ -41,8 +51,8 @@ class StreamPool {
   StreamPool& operator=(const StreamPool&) = delete;
   ~StreamPool();
 
-  // Lends the healthy stream that came back last, or a new one. Health is checked here too,
-  // because queued work can fail after its lease ends.
+  // Lends a healthy stream, by choice the one that this thread gave back last, or a new one. Health
+  // is checked here too, because queued work can fail after its lease ends.
   absl::StatusOr<Lease> Borrow();
 
   // Creates streams until `count` are idle.

@@ -31,7 +31,9 @@ absl::StatusOr<StagedTransfer> Stage(const Stream& stream, Direction direction,
     return InvalidArgument("the buffer is on device {}, but the stream is on device {}",
                            buffer.ordinal(), stream.executor().ordinal());
   }
-  return StagedTransfer::Stage(direction, literal, buffer);
+  using enum StagedTransfer::Converter;
+  return StagedTransfer::Stage(direction, literal, buffer,
+                               stream.executor().description().runs_on_host ? kStream : kCaller);
 }
 
 absl::Status TransferAndWait(Stream& stream, Direction direction, const Literal& literal,

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstring>
 
+#include "base/streaming_copy.h"
+
 namespace xla_dev {
 namespace {
 
@@ -33,26 +35,57 @@ Dimensions StorageOrder(const Shape& shape) {
   return order;
 }
 
+// Fills tile[r][w] from 4 lines of 4 elements, in registers.
+template <typename Tile>
+void TransposeFours(const std::byte* from, int64_t stride, Tile& tile, int64_t r, int64_t w) {
+  using Four [[gnu::vector_size(16)]] = uint32_t;
+  const auto line = [&](int64_t i) {
+    Four four;
+    std::memcpy(&four, from + i * stride, sizeof four);
+    return four;
+  };
+  const auto put = [&](int64_t i, Four four) { std::memcpy(&tile[r + i][w], &four, sizeof four); };
+  const Four low01 = __builtin_shufflevector(line(0), line(1), 0, 4, 1, 5);
+  const Four high01 = __builtin_shufflevector(line(0), line(1), 2, 6, 3, 7);
+  const Four low23 = __builtin_shufflevector(line(2), line(3), 0, 4, 1, 5);
+  const Four high23 = __builtin_shufflevector(line(2), line(3), 2, 6, 3, 7);
+  put(0, __builtin_shufflevector(low01, low23, 0, 1, 4, 5));
+  put(1, __builtin_shufflevector(low01, low23, 2, 3, 6, 7));
+  put(2, __builtin_shufflevector(high01, high23, 0, 1, 4, 5));
+  put(3, __builtin_shufflevector(high01, high23, 2, 3, 6, 7));
+}
+
 // Swaps `read`, contiguous in the source, with `write`, contiguous in the target. Tiles pass
 // through a buffer so that both sides move whole cache lines, whatever their strides.
 template <typename Element>
 void Transpose(const std::byte* from, std::byte* to, Axis read, Axis write) {
-  constexpr int64_t kTile = 32;
   constexpr int64_t kWidth = sizeof(Element);
-  std::array<std::array<Element, kTile>, kTile> tile{};
-  for (int64_t r0 = 0; r0 < read.size; r0 += kTile) {
-    const int64_t rows = std::min(kTile, read.size - r0);
-    for (int64_t w0 = 0; w0 < write.size; w0 += kTile) {
-      const int64_t columns = std::min(kTile, write.size - w0);
-      for (int64_t w = 0; w < columns; ++w) {
-        const std::byte* line = from + (w0 + w) * write.from_stride + r0 * kWidth;
-        for (int64_t r = 0; r < rows; ++r) std::memcpy(&tile[r][w], line + r * kWidth, kWidth);
+  constexpr int64_t kRows = 128;
+  constexpr int64_t kColumns = 128 / kWidth;
+  const bool streams = static_cast<size_t>(read.size * write.size * kWidth) >= kStreamingBytes;
+  alignas(64) std::array<std::array<Element, kColumns>, kRows> tile;
+  for (int64_t w0 = 0; w0 < write.size; w0 += kColumns) {
+    const int64_t columns = std::min(kColumns, write.size - w0);
+    for (int64_t r0 = 0; r0 < read.size; r0 += kRows) {
+      const int64_t rows = std::min(kRows, read.size - r0);
+      const int64_t step = kWidth == 4 && rows % 4 == 0 && columns % 4 == 0 ? 4 : 1;
+      for (int64_t w = 0; w < columns; w += step) {
+        const std::byte* const line = from + (w0 + w) * write.from_stride + r0 * kWidth;
+        if (step == 1) {
+          for (int64_t r = 0; r < rows; ++r) std::memcpy(&tile[r][w], line + r * kWidth, kWidth);
+        } else if constexpr (kWidth == 4) {
+          for (int64_t r = 0; r < rows; r += 4)
+            TransposeFours(line + r * kWidth, write.from_stride, tile, r, w);
+        }
       }
       for (int64_t r = 0; r < rows; ++r) {
-        std::memcpy(to + (r0 + r) * read.to_stride + w0 * kWidth, tile[r].data(), columns * kWidth);
+        std::byte* const line = to + (r0 + r) * read.to_stride + w0 * kWidth;
+        streams ? StreamingCopy(line, tile[r].data(), columns * kWidth)
+                : void(std::memcpy(line, tile[r].data(), columns * kWidth));
       }
     }
   }
+  FinishStreamingCopies();
 }
 
 auto TransposeFor(int width) {

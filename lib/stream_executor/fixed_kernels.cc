@@ -127,6 +127,14 @@ absl::Status LaunchMatrixProduct(Stream& stream, DeviceMemory a, DeviceMemory b,
                 {a.address, b.address, c.address, n});
 }
 
+absl::Status LaunchCopySpans(Stream& stream, DeviceMemory table) {
+  RETURN_IF_ERROR(CheckWords(table, kBlock));
+  constexpr size_t kThreadsEach = 256;
+  const size_t spans = table.size / sizeof(DeviceSpan);
+  return Launch(stream, FixedKernel::kCopySpans, Cover(stream, spans * kThreadsEach),
+                {table.address, spans});
+}
+
 absl::Status LaunchOversized(Stream& stream) {
   const auto limit = static_cast<uint32_t>(stream.executor().description().max_threads_per_block);
   return Launch(stream, FixedKernel::kFill, {1, limit + 1}, {0, 0, 0});

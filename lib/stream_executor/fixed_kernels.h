@@ -82,6 +82,16 @@ struct PatternMismatch {
 absl::Status LaunchMatrixProduct(Stream& stream, DeviceMemory a, DeviceMemory b, DeviceMemory c,
                                  size_t n);
 
+// A copy between two addresses of one device.
+struct DeviceSpan {
+  uint64_t from;
+  uint64_t to;
+  uint64_t size;
+};
+
+// Makes the copies that `table` lists, in any order. Nothing checks them.
+absl::Status LaunchCopySpans(Stream& stream, DeviceMemory table);
+
 // Launches with one thread more than a block may have. The back end rejects it, which fails this
 // stream and harms nothing else.
 absl::Status LaunchOversized(Stream& stream);

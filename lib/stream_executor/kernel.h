@@ -31,7 +31,8 @@ enum class FixedKernel : uint8_t {
   kTrap,
   kWritePattern,
   kCheckPattern,
-  kMatrixProduct
+  kMatrixProduct,
+  kCopySpans
 };
 
 }  // namespace xla_dev

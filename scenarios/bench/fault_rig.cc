@@ -1,5 +1,6 @@
 #include "scenarios/bench/fault_rig.h"
 
+#include <functional>
 #include <utility>
 
 #include "base/units.h"
@@ -69,7 +70,8 @@ void FaultRig::Inject(Stream& stream, bool by_launch) {
   stream.Callback(fail).IgnoreError();
 }
 
-void FaultRig::NoteError() {
+void FaultRig::NoteError(const absl::Status& error) {
+  if (faulted_ == 0) return unprovoked_.Update(error);
   Nanos none = 0;
   detected_.compare_exchange_strong(none, Now());
 }
@@ -95,7 +97,7 @@ absl::Status FaultRig::SubmitFaulty(Pipeline& pipeline, const Fault& fault) {
     if (!lease.ok()) return;
     inject(**lease);
     (*lease)->OnCompletion([this](const absl::Status& outcome) {
-      if (!outcome.ok()) NoteError();
+      if (!outcome.ok()) NoteError(outcome);
     });
   };
   RETURN_IF_ERROR(pipeline.Submit({.before_upload = beside_the_pipeline}));
@@ -106,6 +108,7 @@ absl::StatusOr<int64_t> FaultRig::SubmitUntilRecovered(Pipeline& pipeline) {
   constexpr int64_t kPatience = 10'000;
   for (int64_t next = pipeline.retired(); next < kPatience; ++next) {
     while (pipeline.retired() <= next) RETURN_IF_ERROR(pipeline.Submit());
+    RETURN_IF_ERROR(Annotate(unprovoked_.status(), "an error came before the fault"));
     const Pipeline::Chunk& chunk = pipeline.chunk(next);
     const Nanos detected = detected_;
     if (detected != 0 && chunk.submitted >= detected && chunk.status.ok()) return next;
@@ -119,7 +122,8 @@ absl::StatusOr<Episode> FaultRig::Run(const Fault& fault, Turn& turn, const Patt
   faulted_ = detected_ = 0;
   ASSIGN_OR_RETURN(const auto resources_before, CountResources());
 
-  Pipeline pipeline(*device_, slots_, kMultiplyAdds, pattern, [this] { NoteError(); });
+  Pipeline pipeline(*device_, slots_, kMultiplyAdds, pattern,
+                    std::bind_front(&FaultRig::NoteError, this));
   int64_t recovered = 0;
   RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
     RETURN_IF_ERROR(pipeline.SubmitMany(kFaultyChunk));
@@ -128,6 +132,7 @@ absl::StatusOr<Episode> FaultRig::Run(const Fault& fault, Turn& turn, const Patt
     RETURN_IF_ERROR(pipeline.SubmitMany(recovered + kPhase - pipeline.submitted()));
     pipeline.Drain();
     const Nanos outage = pipeline.chunk(recovered).finished - faulted_;
+
     laps.push_back(static_cast<double>(outage));
     return Turn::Span{outage, 1};
   }));
@@ -195,11 +200,12 @@ absl::StatusOr<Episode> FaultRig::RunUnharmed() {
 
 absl::StatusOr<Episode> FaultRig::KillDevice() {
   ASSIGN_OR_RETURN(Episode episode, RunUnharmed());
-  Pipeline pipeline(*device_, slots_, kMultiplyAdds, Pattern(Now()), [this] { NoteError(); });
+  Pipeline pipeline(*device_, slots_, kMultiplyAdds, Pattern(Now()),
+                    std::bind_front(&FaultRig::NoteError, this));
   RETURN_IF_ERROR(pipeline.SubmitMany(kChunksInFlight));
   absl::Status launched;
   RETURN_IF_ERROR(pipeline.Submit({.before_kernel = [&](Stream& stream) {
-    episode.faulted = Now();
+    faulted_ = episode.faulted = Now();
     launched = LaunchTrap(stream);
   }}));
   pipeline.Drain();

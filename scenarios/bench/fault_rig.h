@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "base/first_error.h"
 #include "measure/workload.h"
 #include "scenarios/bench/pipeline.h"
 
@@ -43,7 +44,7 @@ class FaultRig {
 
   absl::StatusOr<StreamPool::Lease> Borrow();
   void Inject(Stream& stream, bool by_launch);
-  void NoteError();
+  void NoteError(const absl::Status& error);
   absl::Status SubmitFaulty(Pipeline& pipeline, const Fault& fault);
   absl::StatusOr<int64_t> SubmitUntilRecovered(Pipeline& pipeline);
   absl::Status Audit(const Pipeline& pipeline, const Fault& fault, int64_t faulty,
@@ -52,6 +53,7 @@ class FaultRig {
 
   Lab& lab_;
   Slots slots_;
+  FirstError unprovoked_;
   // Of the episode in progress.
   std::function<void(Stream&)> on_next_loan_;
   StreamId victim_ = 0;

@@ -23,10 +23,12 @@ class Allocate final : public Workload {
     // One more block, whose end has to hold data.
     ASSIGN_OR_RETURN(const DeviceMemory block, Take());
     const size_t tail = std::min<size_t>(bytes_, 4 * kKiB);
-    RETURN_IF_ERROR(
-        LaunchWritePattern(bench_->stream(), block.Slice(bytes_ - tail, tail), turn.pattern()));
-    RETURN_IF_ERROR(bench_->ExpectPattern(block.Slice(bytes_ - tail, tail), turn.pattern()));
-    return Give(block);
+    const DeviceMemory end = block.Slice(bytes_ - tail, tail);
+    absl::Status status = LaunchWritePattern(bench_->stream(), end, turn.pattern());
+    status.Update(bench_->ExpectPattern(end, turn.pattern()));
+    status.Update(bench_->stream().BlockHostUntilDone());
+    status.Update(Give(block));
+    return status;
   }
 
  private:

@@ -38,7 +38,7 @@ absl::StatusOr<Slots> AllocateSlots(XlaDevice& device, int64_t upload, int64_t d
 }
 
 Pipeline::Pipeline(XlaDevice& device, const Slots& slots, uint64_t multiply_adds,
-                   const Pattern& pattern, std::function<void()> on_error)
+                   const Pattern& pattern, std::function<void(const absl::Status&)> on_error)
     : device_(device),
       slots_(slots),
       multiply_adds_(multiply_adds),
@@ -63,7 +63,7 @@ uint32_t Pipeline::Stamp(int64_t chunk) const {
 
 DoneCallback Pipeline::Completion(Record& record, const StatusFuture& future, Nanos* finished) {
   return [this, &record, finished, tell = future.Callback()](absl::Status status) mutable {
-    if (!status.ok() && on_error_) on_error_();
+    if (!status.ok() && on_error_) on_error_(status);
     if (finished != nullptr) *finished = Now();
     record.completions += 1;
     tell(std::move(status));
@@ -88,7 +88,7 @@ absl::Status Pipeline::Submit(const Hooks& hooks) {
         if (hooks.before_kernel) hooks.before_kernel(op.stream());
         return LaunchMix(op.stream(), op.input(0), op.output(0), multiply_adds_);
       });
-  if (!record.chunk.status.ok() && on_error_) on_error_();
+  if (!record.chunk.status.ok() && on_error_) on_error_(record.chunk.status);
   context->CopyDeviceTensorToCPU(slot.device_output, slot.host_output,
                                  Completion(record, record.downloaded, &record.chunk.finished));
   return absl::OkStatus();

@@ -46,7 +46,7 @@ class Pipeline {
 
   // Lays down the inputs. `on_error` hears of every error as it is delivered, on any thread.
   Pipeline(XlaDevice& device, const Slots& slots, uint64_t multiply_adds, const Pattern& pattern,
-           std::function<void()> on_error = nullptr);
+           std::function<void(const absl::Status&)> on_error = nullptr);
   ~Pipeline();
 
   // Waits for a free slot, and enqueues the next chunk. A chunk's failure is in its status; an
@@ -84,7 +84,7 @@ class Pipeline {
   const Slots& slots_;
   const uint64_t multiply_adds_;
   const Pattern pattern_;
-  const std::function<void()> on_error_;
+  const std::function<void(const absl::Status&)> on_error_;
   const size_t input_words_;
   const size_t output_words_;
   const size_t window_size_;

@@ -28,10 +28,11 @@ absl::StatusOr<double> StageTimer::Time(PipelineStage stage, int64_t chunks,
   RETURN_IF_ERROR(stream_.BlockHostUntilDone());
 
   const Nanos start = Now();
-  for (int64_t i = 0; i < chunks; ++i) {
-    RETURN_IF_ERROR(Enqueue(stage, slots_[i % kChunksInFlight], multiply_adds));
-  }
-  RETURN_IF_ERROR(stream_.BlockHostUntilDone());
+  absl::Status status;
+  for (int64_t i = 0; i < chunks && status.ok(); ++i)
+    status = Enqueue(stage, slots_[i % kChunksInFlight], multiply_adds);
+  status.Update(stream_.BlockHostUntilDone());  // Even after a refusal, for the work before it.
+  RETURN_IF_ERROR(status);
   return static_cast<double>(Now() - start) / static_cast<double>(chunks);
 }
 

@@ -1,5 +1,7 @@
 // The scenario `streams`, with the user's module as its kernel.
 
+#include <absl/cleanup/cleanup.h>
+
 #include "scenarios/bench/module_pipeline.h"
 #include "scenarios/bench/streams.h"
 #include "scenarios/bench/streams_turn.h"
@@ -40,6 +42,8 @@ class ModuleStreams final : public Workload {
   absl::StatusOr<double> TimeAlone(PipelineStage stage, int64_t chunks) {
     ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
     Stream& stream = context->compute_stream();
+    // After a refusal, the work before it is still using the slots.
+    const absl::Cleanup drain = [&] { stream.BlockHostUntilDone().IgnoreError(); };
     std::array<OpValues, kChunksInFlight> outputs;
     const auto enqueue = [&](PipelineStage which, int64_t count) {
       for (int64_t i = 0; i < count; ++i) {

@@ -100,3 +100,8 @@ def test_launch_covers_each_axis_by_default_and_any_product_on_request(tool, fak
     assert cases("--set cache=hit,miss --set op=compile_run --set variables=3 --set shapes=2") == {
         f"cache:{cache}/op:compile_run/variables:3/shapes:2" for cache in ("hit", "miss")
     }
+
+
+def test_a_result_too_large_for_a_cache_is_right(tool):
+    report = tool.report("hlo --hlo", HLO / "speed/axpy/module.hlo")
+    assert [row["verified"] for row in repetitions(report)] == [True, True]

@@ -25,7 +25,8 @@ def test_a_quick_run_answers_every_question_and_writes_a_verified_report(tool, f
     assert "--quick" in run["command"]
     assert not errors(report)
     assert not report["skipped"]
-    assert {finding["scenario"] for finding in report["findings"]} == set(SCENARIOS)
+    on_gpus = set() if fake is None else {"shortcuts"}
+    assert {finding["scenario"] for finding in report["findings"]} == set(SCENARIOS) | on_gpus
     for finding in report["findings"]:
         assert finding["low"] <= finding["ratio"] <= finding["high"]
     for row in repetitions(report):

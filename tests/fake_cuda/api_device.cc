@@ -11,8 +11,9 @@ using namespace fake_cuda;
 namespace {
 
 template <typename Answer>
-CUresult AboutDevice(CUdevice device, const Answer& answer) {
-  const Call call(Call::kInitialisation);
+CUresult AboutDevice(CUdevice device, const Answer& answer,
+                     const char* name = __builtin_FUNCTION()) {
+  const Call call(Call::kInitialisation, name);
   if (!call) return call.refusal();
   if (device < 0 || device >= call->settings.devices) return CUDA_ERROR_INVALID_DEVICE;
   return answer(call);

@@ -1,6 +1,7 @@
 // Modules and launches.
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <map>
 
@@ -38,6 +39,21 @@ CUresult FindKernels(const char* image, std::span<const CpuKernel>& kernels) {
   }
   kernels = GeneratedKernels(text.substr(text.find('\n') + 1));
   return CUDA_SUCCESS;
+}
+
+// The one kernel that finds addresses in memory gets a table with the host's instead.
+bool TranslateSpans(std::vector<uint64_t>& arguments, std::vector<uint64_t>& table) {
+  const auto* const words = std::bit_cast<const uint64_t*>(arguments[0]);
+  table.assign(words, words + 3 * arguments[1]);
+  arguments[0] = reinterpret_cast<uint64_t>(table.data());
+  const Lock lock(Driver::Get().mutex);
+  for (size_t i = 0; i < table.size(); ++i) {
+    if (i % 3 == 2) continue;
+    table[i] = reinterpret_cast<uint64_t>(
+        Driver::Get().device_memory.Find(table[i], table[i / 3 * 3 + 2]).data);
+    if (table[i] == 0) return false;
+  }
+  return true;
 }
 
 uint32_t& MiddleWord(const Allocation& allocation) {
@@ -134,7 +150,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     if (fault != CUDA_SUCCESS) return fault;
     const std::vector<uint32_t> before =
         miscalculates ? MiddleWords(touched) : std::vector<uint32_t>();
-    const CpuKernel::Outcome outcome = kernel.run(grid_x, block_x, arguments.data());
+    std::vector<uint64_t> passed = arguments;
+    std::vector<uint64_t> table;
+    if (std::strcmp(kernel.name, "CopySpans") == 0 && !TranslateSpans(passed, table))
+      return CUDA_ERROR_ILLEGAL_ADDRESS;
+    const CpuKernel::Outcome outcome = kernel.run(grid_x, block_x, passed.data());
     if (miscalculates) SpoilLargeOutputs(touched, before);
     if (outcome == CpuKernel::Outcome::kDiverged) {
       Breach("some threads of a block missed a barrier");

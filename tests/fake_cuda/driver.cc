@@ -22,7 +22,7 @@ CUevent_st& Driver::Find(CUevent event) const {
   return *event;
 }
 
-Call::Call(Needs needs) : lock_(driver_.mutex) {
+Call::Call(Needs needs, const char* name) : lock_(driver_.mutex) {
   if (Engine::OnCallbackThread()) Breach("the driver was called from a stream callback");
   if (driver_.initialised_in != getpid()) {
     refusal_ = CUDA_ERROR_NOT_INITIALIZED;
@@ -31,6 +31,22 @@ Call::Call(Needs needs) : lock_(driver_.mutex) {
   } else if (needs == kHealthyContext) {
     refusal_ = sticky_error();
   }
+  ++driver_.calls[name];
+  if (++driver_.calls[""] == driver_.settings.failing_call) Fail(name);
+}
+
+// A call that asks for something can be refused. One that waits, frees or chooses the context only
+// fails when the context has died.
+void Call::Fail(std::string_view name) {
+  const auto is = [&](const char* part) { return name.find(part) != std::string_view::npos; };
+  const bool gives_back = is("Free") || is("Destroy") || is("Unload") || is("Release");
+  if (!gives_back && !is("Synchronize") && !is("Query") && !is("SetCurrent")) {
+    refusal_ = is("Alloc") ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_OPERATING_SYSTEM;
+    return;
+  }
+  for (int device = 0; device < driver_.settings.devices; ++device)
+    driver_.engine->Kill(lock_, device);
+  if (!gives_back && !is("SetCurrent")) refusal_ = CUDA_ERROR_UNKNOWN;
 }
 
 CUstream_st& Call::OwnStream(CUstream stream) const {
@@ -49,3 +65,11 @@ CUresult Call::Await(const Point& point) {
 }
 
 }  // namespace fake_cuda
+
+// For tests, which find it with dlsym. "" gives the calls of all functions.
+extern "C" int64_t FakeCudaCalls(const char* name) {
+  fake_cuda::Driver& driver = fake_cuda::Driver::Get();
+  const fake_cuda::Lock lock(driver.mutex);
+  const auto found = driver.calls.find(name);
+  return found == driver.calls.end() ? 0 : found->second;
+}

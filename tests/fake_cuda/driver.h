@@ -68,6 +68,7 @@ struct Driver {
   // Not canonical, so that the host faults on it. Never reused, so that a stale address is caught.
   uint64_t next_address = 0x00fa'0000'0000'0000;
   uint64_t pageable_copies = 0;
+  std::map<std::string_view, int64_t> calls;  // By name. The empty name counts all.
 };
 
 // One call into the driver. It holds the mutex, and is true if the call may go ahead.
@@ -78,7 +79,7 @@ class Call {
     kContext,         // Current on this thread.
     kHealthyContext,  // And not dead of a sticky error.
   };
-  explicit Call(Needs needs);
+  explicit Call(Needs needs, const char* name = __builtin_FUNCTION());
 
   explicit operator bool() const { return refusal_ == CUDA_SUCCESS; }
   CUresult refusal() const { return refusal_; }
@@ -97,6 +98,8 @@ class Call {
   static void SetCurrent(CUcontext context) { current_ = context; }
 
  private:
+  void Fail(std::string_view name);
+
   static thread_local CUcontext current_;
 
   Driver& driver_ = Driver::Get();

@@ -44,6 +44,13 @@ void Engine::Await(Lock& lock, const Point& point) {
   while (!Query(point) && error(point.queue->device) == CUDA_SUCCESS) progressed_.wait(lock);
 }
 
+void Engine::Kill(Lock& lock, int device) {
+  progressed_.wait(lock, [&] { return !working_; });
+  errors_[device] = CUDA_ERROR_UNKNOWN;
+  work_wanted_.notify_one();
+  progressed_.notify_all();
+}
+
 std::shared_ptr<Queue> Engine::NextRunnable() {
   for (bool demand_grew = true; demand_grew;) {
     demand_grew = false;
@@ -84,9 +91,11 @@ void Engine::RunWork() {
       continue;
     }
     if (operation.work && error(queue->device) == CUDA_SUCCESS) {
+      working_ = true;
       lock.unlock();
       const CUresult result = operation.work();
       lock.lock();
+      working_ = false;
       errors_[queue->device] = result;
     }
     Retire(*queue);

@@ -63,6 +63,9 @@ class Engine {
   // Returns early if the device dies, as a driver may.
   void Await(Lock& lock, const Point& point);
 
+  // Gives the device a sticky error, once the work that is running has stopped.
+  void Kill(Lock& lock, int device);
+
   // The sticky error of a device.
   CUresult error(int device) const { return errors_[device]; }
 
@@ -81,6 +84,7 @@ class Engine {
   std::vector<std::shared_ptr<Queue>> busy_;
   std::deque<std::shared_ptr<Queue>> at_callback_;
   std::vector<CUresult> errors_;
+  bool working_ = false;
   std::chrono::steady_clock::time_point last_enqueue_;
 };
 

@@ -13,7 +13,7 @@ std::span<const CpuKernel> FixedKernels() {
       FAKE_CUDA_KERNEL(Fill),         FAKE_CUDA_KERNEL(Step),
       FAKE_CUDA_KERNEL(Mix),          FAKE_CUDA_KERNEL(WritePattern),
       FAKE_CUDA_KERNEL(CheckPattern), FAKE_CUDA_KERNEL(MatrixProduct),
-      FAKE_CUDA_KERNEL(Trap)};
+      FAKE_CUDA_KERNEL(CopySpans),    FAKE_CUDA_KERNEL(Trap)};
   return kernels;
 }
 

@@ -50,6 +50,8 @@ Settings Settings::FromEnvironment() {
       settings.installed = Number(item.substr(item.find('=') + 1));
     } else if (item.starts_with("init=")) {
       settings.init_result = Number(item.substr(item.find('=') + 1));
+    } else if (item.starts_with("fail=")) {
+      settings.failing_call = Number(item.substr(item.find('=') + 1));
     } else if (item.starts_with("node=")) {
       settings.node = Number(item.substr(item.find('=') + 1));
     } else if (item == "nvml=mismatched") {

@@ -25,6 +25,7 @@ struct Settings {
   std::vector<int> slots;
   int node = 0;
   int init_result = 0;
+  int failing_call = 0;  // Counted from 1.
   bool nvml_unsupported = false;
   bool nvml_mismatched = false;
   std::set<std::pair<std::string, int>> faults;

@@ -1,3 +1,4 @@
+#include <cstring>
 #include <numeric>
 #include <random>
 
@@ -95,6 +96,26 @@ RC_GTEST_PROP(LiteralTest, RelayoutKeepsEveryLogicalValue, (unsigned seed)) {
     RC_ASSERT(
         std::ranges::equal(from.bytes().subspan(OffsetOf(from.shape(), position), ByteWidth(type)),
                            to.bytes().subspan(OffsetOf(to.shape(), position), ByteWidth(type))));
+  }
+}
+
+// Large enough to be written past the cache, and with edges that fill no tile or cache line.
+TEST(RelayoutTest, TransposesLargeMatrices) {
+  for (const Dimensions& sizes : {Dimensions{2052, 4112}, {3001, 2999}}) {
+    const Literal by_rows = Must(Literal::Create(Must(Shape::Array(PrimitiveType::kU32, sizes))));
+    std::iota(by_rows.data<uint32_t>().begin(), by_rows.data<uint32_t>().end(), 0);
+    const Literal by_columns = Must(
+        by_rows.Relayout(Must(Shape::Array(PrimitiveType::kU32, sizes, Layout::ColumnMajor(2)))));
+    const uint32_t* element = by_columns.data<uint32_t>().data();
+    int64_t wrong = 0;
+    for (int64_t column = 0, rows = sizes[0], columns = sizes[1]; column < columns; ++column) {
+      for (int64_t row = 0; row < rows; ++row)
+        wrong += *element++ != row * columns + column ? 1 : 0;
+    }
+    EXPECT_EQ(wrong, 0);
+    EXPECT_EQ(std::memcmp(Must(by_columns.Relayout(by_rows.shape())).bytes().data(),
+                          by_rows.bytes().data(), by_rows.bytes().size()),
+              0);
   }
 }
 

@@ -27,6 +27,21 @@ int DataType(PrimitiveType type) {
   }
 }
 
+std::string StatusName(int status) {
+  switch (status) {
+    case kAllocationFailed:
+      return "CUBLAS_STATUS_ALLOC_FAILED";
+    case 7:
+      return "CUBLAS_STATUS_INVALID_VALUE";
+    case 13:
+      return "CUBLAS_STATUS_EXECUTION_FAILED";
+    case 15:
+      return "CUBLAS_STATUS_NOT_SUPPORTED";
+    default:
+      return fmt::format("status {}", status);
+  }
+}
+
 // To cuBLAS, which is column-major, a row-major matrix is its own transpose.
 struct Operand {
   int transposes;
@@ -106,7 +121,7 @@ absl::Status Cublas::Multiply(const compiler::MatMul& matmul, KernelArguments bu
   }
   if (result == 0) return absl::OkStatus();
   return (result == kAllocationFailed ? ResourceExhausted : Internal)(
-      "cuBLAS refused a matrix product with status {}", result);
+      "a matrix product in cuBLAS failed with {}", StatusName(result));
 }
 
 }  // namespace xla_dev::cuda

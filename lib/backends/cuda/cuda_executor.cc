@@ -1,5 +1,6 @@
 #include "backends/cuda/cuda_executor.h"
 
+#include <array>
 #include <map>
 
 #include "backends/cuda/context.h"
@@ -10,6 +11,7 @@
 #include "backends/cuda/kernel_image.h"
 #include "base/affinity.h"
 #include "base/status.h"
+#include "stream_executor/fixed_kernels.h"
 
 namespace xla_dev::cuda {
 namespace {
@@ -17,8 +19,32 @@ namespace {
 // The driver's copy and wait. Creating the stream made the context current.
 class DriverCopier final : public RawCopier {
  public:
-  DriverCopier(Context& context, CUstream stream) : context_(context), stream_(stream) {}
-  ~DriverCopier() override { CUDA_CALL(context_, cuStreamDestroy, stream_).IgnoreError(); }
+  DriverCopier(Context& context, CUstream stream, CUfunction step)
+      : context_(context), stream_(stream), step_(step) {}
+  ~DriverCopier() override {
+    CUDA_CALL(context_, cuStreamSynchronize, stream_).IgnoreError();
+    CUDA_CALL(context_, cuStreamDestroy, stream_).IgnoreError();
+  }
+
+  absl::Status LaunchStep(DeviceMemory word) override {
+    std::array<uint64_t, 3> arguments = {word.address, kMultiplier, kIncrement};
+    std::array<void*, 3> pointers = {&arguments[0], &arguments[1], &arguments[2]};
+    return context_.Check(context_.driver().cuLaunchKernel(step_, 1, 1, 1, 1, 1, 1, 0, stream_,
+                                                           pointers.data(), nullptr),
+                          "a raw launch");
+  }
+
+  absl::Status RecordNewEvent() override {
+    const Driver& driver = context_.driver();
+    CUevent event = nullptr;
+    RETURN_IF_ERROR(
+        context_.Check(driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "cuEventCreate"));
+    const CUresult recorded = driver.cuEventRecord(event, stream_);
+    driver.cuEventDestroy(event);
+    return context_.Check(recorded, "cuEventRecord");
+  }
+
+  absl::Status Wait() override { return Finish(CUDA_SUCCESS); }
 
   absl::Status ToDevice(ConstBytes source, DeviceMemory target) override {
     return Finish(
@@ -37,6 +63,7 @@ class DriverCopier final : public RawCopier {
 
   Context& context_;
   CUstream stream_;
+  CUfunction step_;
 };
 
 class CudaExecutor final : public StreamExecutor, public HasCompiler, public HasContext {
@@ -61,6 +88,7 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler, public Has
     RETURN_IF_ERROR(LoadKernel(FixedKernel::kWritePattern, "WritePattern", 4));
     RETURN_IF_ERROR(LoadKernel(FixedKernel::kCheckPattern, "CheckPattern", 5));
     RETURN_IF_ERROR(LoadKernel(FixedKernel::kMatrixProduct, "MatrixProduct", 4));
+    RETURN_IF_ERROR(LoadKernel(FixedKernel::kCopySpans, "CopySpans", 2));
     return LoadKernel(FixedKernel::kTrap, "Trap", 0);
   }
 
@@ -77,7 +105,8 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler, public Has
   absl::StatusOr<std::unique_ptr<RawCopier>> CreateRawCopier() override {
     CUstream stream = nullptr;
     RETURN_IF_ERROR(CUDA_CALL(*context_, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
-    return std::make_unique<DriverCopier>(*context_, stream);
+    return std::make_unique<DriverCopier>(
+        *context_, stream, static_cast<CUfunction>(kernels_.at(FixedKernel::kStep).handle));
   }
 
   absl::StatusOr<bool> EnablePeerAccess(StreamExecutor& peer) override {

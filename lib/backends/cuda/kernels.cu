@@ -97,4 +97,16 @@ extern "C" __global__ void MatrixProduct(const float* a, const float* b, float* 
   }
 }
 
+// A span is three words: from, to and size. Each block takes whole spans.
+extern "C" __global__ void CopySpans(const uint64_t* table, uint64_t spans) {
+  for (uint64_t span = blockIdx.x; span < spans; span += gridDim.x) {
+    // NOLINTBEGIN(performance-no-int-to-ptr)
+    const auto* const from = reinterpret_cast<const uint8_t*>(table[3 * span]);
+    auto* const to = reinterpret_cast<uint8_t*>(table[3 * span + 1]);
+    // NOLINTEND(performance-no-int-to-ptr)
+    const uint64_t size = table[3 * span + 2];
+    for (uint64_t i = threadIdx.x; i < size; i += blockDim.x) to[i] = from[i];
+  }
+}
+
 extern "C" __global__ void Trap() { __trap(); }

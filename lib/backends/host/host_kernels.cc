@@ -106,6 +106,14 @@ void MatrixProduct(const uint64_t* arguments) {
   }
 }
 
+void CopySpans(const uint64_t* arguments) {
+  for (const DeviceSpan& span :
+       std::span(HostPointer<const DeviceSpan>(arguments[0]), arguments[1])) {
+    std::copy_n(HostPointer<const std::byte>(span.from), span.size,
+                HostPointer<std::byte>(span.to));
+  }
+}
+
 }  // namespace
 
 std::map<FixedKernel, Kernel> LoadHostKernels(const StreamExecutor& executor) {
@@ -117,7 +125,8 @@ std::map<FixedKernel, Kernel> LoadHostKernels(const StreamExecutor& executor) {
           {FixedKernel::kMix, kernel("mix", 7, WidestMix())},
           {FixedKernel::kWritePattern, kernel("write_pattern", 4, WritePattern)},
           {FixedKernel::kCheckPattern, kernel("check_pattern", 5, CheckPattern)},
-          {FixedKernel::kMatrixProduct, kernel("matrix_product", 4, MatrixProduct)}};
+          {FixedKernel::kMatrixProduct, kernel("matrix_product", 4, MatrixProduct)},
+          {FixedKernel::kCopySpans, kernel("copy_spans", 2, CopySpans)}};
 }
 
 }  // namespace xla_dev

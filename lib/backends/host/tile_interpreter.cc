@@ -9,6 +9,7 @@
 #include "backends/host/progress.h"
 #include "backends/host/tile_moves.h"
 #include "base/arithmetic.h"
+#include "base/streaming_copy.h"
 
 namespace xla_dev::host {
 namespace {
@@ -57,6 +58,7 @@ class Interpreter {
       for (size_t i = program_.uniform; i < values_.size(); ++i) Execute(i);
       MoveToNextTile();
     }
+    FinishStreamingCopies();
   }
 
  private:
@@ -138,7 +140,10 @@ class Interpreter {
         break;
       case Kind::kStore:
         own.data = values_[instruction.operands[0]];
-        if (const Patch memory = MemoryOf(instruction); memory.data != own.data) {
+        if (const Patch memory = MemoryOf(instruction);
+            instruction.past_cache && IsContiguous(memory, extent)) {
+          StreamingCopy(memory.data, own.data, extent.rows * extent.columns * width);
+        } else if (memory.data != own.data) {
           MoveTile(own, memory, extent, width);
         }
     }

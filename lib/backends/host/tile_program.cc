@@ -5,6 +5,7 @@
 
 #include "backends/host/progress.h"
 #include "base/arithmetic.h"
+#include "base/streaming_copy.h"
 
 namespace xla_dev::host {
 namespace {
@@ -189,10 +190,21 @@ class Translator {
       const bool in_parts =
           program_.tile_rows == 1 && program_.tile_columns < program_.sizes.back();
       if (strides[0] == 1 && (in_parts || strides[1] == program_.tile_columns)) {
-        program_.streamed.push_back(i);
+        if (instruction.kind == Kind::kStore && IsPastCache(instruction)) {
+          program_.instructions[i].past_cache = true;
+          Instruction& source = program_.instructions[instruction.operands[0]];
+          if (source.kind == Kind::kMap) source.access.reset();
+        } else {
+          program_.streamed.push_back(i);
+        }
       }
     }
     program_.computing = std::max<int64_t>(computing, 1);
+  }
+
+  bool IsPastCache(const Instruction& store) const {
+    return !store.per_row &&
+           static_cast<size_t>(Product(program_.sizes) * store.width) >= kStreamingBytes;
   }
 
   size_t NewRoom(const Instruction& instruction) {

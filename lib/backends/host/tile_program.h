@@ -34,6 +34,7 @@ struct TileProgram {
     Bits bits = 0;
     // A kMap that has one writes straight to memory, if the tile is contiguous there.
     std::optional<compiler::Access> access;
+    bool past_cache = false;  // A kStore of more than a cache could keep.
   };
 
   Dimensions sizes;  // Of rank 2 at least. A tile spans the last two axes.

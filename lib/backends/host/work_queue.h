@@ -69,6 +69,14 @@ class WorkQueue {
     Block* next = nullptr;  // Published by filling the last slot.
   };
 
+  static void PrefetchForWriting(const Slot& slot) {
+#if defined(__x86_64__)
+    asm("prefetchw %0" : : "m"(slot));  // The builtin only reads, unless a flag names the CPU.
+#else
+    __builtin_prefetch(&slot, 1);
+#endif
+  }
+
   Slot& ClaimSlot() {
     while (true) {
       uint64_t tail = tail_.load(std::memory_order_acquire);
@@ -87,6 +95,9 @@ class WorkQueue {
         tail_block_.store(block->next, std::memory_order_release);
         tail_.store(tail + kClaim, std::memory_order_release);
       }
+      // The consumer had these lines last, and fetching them back is most of the cost of a push.
+      constexpr size_t kAhead = 4;
+      if (index + kAhead < kSlots) PrefetchForWriting(block->slots[index + kAhead]);
       return block->slots[index];
     }
   }

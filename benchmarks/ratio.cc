@@ -1,0 +1,42 @@
+#include "benchmarks/ratio.h"
+
+#include <cstdlib>
+#include <random>
+
+#include "base/status.h"
+#include "reports/statistics.h"
+
+namespace xla_dev {
+
+void PrintRatio(const std::string& name, double target, const Timer& ours, const Timer& baseline) {
+  constexpr int kPairs = 40;
+  std::vector<double> our_times;
+  std::vector<double> their_times;
+  ours();
+  baseline();
+  for (std::mt19937 random; our_times.size() < kPairs;) {
+    const bool we_start = random() % 2 == 0;
+    if (we_start) our_times.push_back(ours());
+    their_times.push_back(baseline());
+    if (!we_start) our_times.push_back(ours());
+  }
+  const Ratio ratio = PairedRatio(their_times, our_times).value();
+  fmt::print(
+      R"({{"name": "{}", "target": {}, "ratio": {}, "low": {}, "high": {}, "ours_ns": {}, "baseline_ns": {}}})"
+      "\n",
+      name, target, ratio.estimate, ratio.low, ratio.high, Median(our_times), Median(their_times));
+}
+
+void PrintFigure(const std::string& name, double value, double ceiling) {
+  fmt::print(R"({{"name": "{}", "value": {}, "ceiling": {}}})"
+             "\n",
+             name, value, ceiling);
+}
+
+void Require(const absl::Status& status) {
+  if (status.ok()) return;
+  fmt::print(stderr, "{}\n", Message(status));
+  std::_Exit(2);
+}
+
+}  // namespace xla_dev

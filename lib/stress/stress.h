@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "base/clock.h"
+#include "stream_executor/platform.h"
+
+// Many threads run random graphs of work on one device, with faults, against a sequential model.
+namespace xla_dev {
+
+struct StressTally {
+  int64_t operations = 0;
+  int64_t faults = 0;       // Injected.
+  int64_t completions = 0;  // Each of which fired once.
+  int64_t verified = 0;     // Results that arrived, and were right.
+  int64_t spoilt = 0;       // Results that carried an injected error instead.
+  // Of the operations that were drawn. One seed gives the same, however the threads interleave.
+  uint64_t fingerprint = 0;
+  std::string without_variables;  // Why they were left out, if they were.
+};
+
+struct StressOptions {
+  int ordinal = 0;
+  uint64_t seed = 0;
+  int threads = 8;
+  // It stops at whichever comes first, after a whole round. 0 is no limit.
+  Nanos duration = 0;
+  int64_t operations = 0;
+  // Is told after each round, and stops the run by giving false.
+  std::function<bool(const StressTally&)> go_on = [](const StressTally&) { return true; };
+  // Is told what is wrong as soon as anything is, and on any thread, since the run may never end.
+  std::function<void(const absl::Status&)> on_failure = [](const absl::Status&) {};
+};
+
+absl::StatusOr<StressTally> RunStress(Platform& platform, const StressOptions& options);
+
+}  // namespace xla_dev
