@@ -6,6 +6,9 @@ option(XLA_DEV_TESTS "Build the tests and the fake CUDA driver" OFF)
 option(XLA_DEV_WERROR "Treat warnings outside the tests as errors" OFF)
 set(XLA_DEV_SANITIZE "" CACHE STRING "Value for -fsanitize, such as thread")
 
+# One folder on every system, so that the tool finds its libraries wherever it is moved.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Libraries")
+include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layer.cmake)
@@ -14,6 +17,10 @@ add_subdirectory(lib)
 add_subdirectory(reports)
 add_subdirectory(scenarios)
 add_subdirectory(app)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+endif()
 
 if(XLA_DEV_TESTS)
   enable_testing()

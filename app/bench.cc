@@ -2,14 +2,14 @@
 
 #include "app/commands.h"
 #include "app/console.h"
-#include "app/outputs.h"
+#include "app/publish.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "measure/environment.h"
 #include "measure/stop_signal.h"
 #include "measure/supervisor.h"
 #include "measure/survey.h"
-#include "reports/csv_report.h"
+#include "reports/chrome_trace.h"
 #include "reports/json_report.h"
 #include "scenarios/catalog.h"
 #include "scenarios/suites.h"
@@ -22,6 +22,7 @@ absl::StatusOr<Pacing> ParsePacing(const BenchCommand& command) {
       command.selection.quick ? Pacing{3, 10 * kMillisecond} : Pacing{6, 16 * kMillisecond};
   RETURN_IF_ERROR(ApplyPacing(command.pacing, pacing));
   ASSIGN_OR_RETURN(pacing.timeout, ParseTimeout(command.device));
+  pacing.traces = command.trace.has_value();
   return pacing;
 }
 
@@ -34,14 +35,18 @@ absl::StatusOr<Format> ParseFormat(const std::string& name) {
 }
 
 absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchCommand& command) {
-  Outputs outputs("bench", {Format::kJson, Format::kCsv});
+  Outputs outputs("bench");
   RETURN_IF_ERROR(outputs.AddByExtension(command.outs));
   ASSIGN_OR_RETURN(const Format printed, ParseFormat(command.format));
   if (printed != Format::kConsole) outputs.Add("-", printed);
   ASSIGN_OR_RETURN(const Format filed, ParseFormat(command.benchmark_out_format));
   if (command.benchmark_out) outputs.Add(*command.benchmark_out, filed);
   outputs.DefaultToFile();
-  if (!command.list) RETURN_IF_ERROR(outputs.Check());
+  if (command.trace) outputs.Add(*command.trace, Format::kTrace);
+  std::vector<std::string> modules;
+  for (const std::string& spec : command.hlo)
+    modules.insert(modules.end(), {spec, spec.substr(spec.find('=') + 1)});
+  if (!command.list) RETURN_IF_ERROR(outputs.Check(modules));
   return outputs;
 }
 
@@ -151,11 +156,30 @@ class Benchmark {
     std::ranges::copy(plan.skipped, std::back_inserter(report_.skipped));
   }
 
+  std::string RenderTrace() const {
+    std::vector<Timeline> timelines;
+    size_t spans = 0;
+    for (const CaseResult& one : report_.cases) {
+      if (one.timeline.spans.empty()) continue;
+      spans += one.timeline.spans.size();
+      if (spans > kMostTracedSpans) {
+        Warn(fmt::format("The trace is full, and ends before {}.", Quote(one.name)));
+        break;
+      }
+      timelines.push_back(one.timeline);
+    }
+    if (timelines.empty())
+      Warn("The trace is empty: no case that was measured put work on a stream.");
+    return RenderChromeTrace(timelines);
+  }
+
   bool WriteReport(Nanos elapsed) {
     const Outputs::Written written = outputs_.Write(report_.context.date, [&](Format format) {
-      return format == Format::kJson  ? RenderJson(report_)
-             : format == Format::kCsv ? RenderCsv(report_)
-                                      : tables_;
+      if (format == Format::kConsole) return tables_;
+      if (format == Format::kTrace) return RenderTrace();
+      // Through the JSON, so that `report` gives the same from the stored file.
+      const std::string json = RenderJson(report_);
+      return IsView(format) ? Render({{ParseReport(json).value()}}, format) : json;
     });
     std::string summary =
         fmt::format("{}{} in {}. Ranges are 95% intervals.\n",

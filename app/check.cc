@@ -7,7 +7,7 @@
 
 #include "app/commands.h"
 #include "app/console.h"
-#include "app/verdict_output.h"
+#include "app/publish.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "measure/environment.h"
@@ -78,8 +78,7 @@ absl::StatusOr<Outputs> ChooseCheckOutputs(const CheckCommand& command, const st
       std::filesystem::create_directories(std::filesystem::path(paths.back()).parent_path(),
                                           ignored);
   }
-  Outputs outputs(rank.launched ? fmt::format("check-{}-{}", file_host, rank.number) : "check",
-                  {Format::kJson, Format::kMarkdown, Format::kJunit, Format::kPrometheus});
+  Outputs outputs(rank.launched ? fmt::format("check-{}-{}", file_host, rank.number) : "check");
   if (std::erase(paths, "-") > 0) outputs.Add("-", Format::kJsonLine);
   RETURN_IF_ERROR(outputs.AddByExtension(paths));
   outputs.DefaultToFile();
@@ -119,13 +118,10 @@ absl::StatusOr<int> Check(const CheckCommand& command) {
   report.finished =
       std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 
-  const bool written =
-      Publish(MakeDocument(report), outputs, report.context.date, [&](Format format) {
-        if (format == Format::kJunit) return RenderJunit("xla-dev check", MakeJunitCases(report));
-        if (format == Format::kPrometheus) return RenderPrometheus(report);
-        return RenderJson(
-            report, format == Format::kJsonLine ? JsonLayout::kOneLine : JsonLayout::kIndented);
-      });
+  const bool written = Publish({report}, outputs, [&](Format format) {
+    return RenderJson(report,
+                      format == Format::kJsonLine ? JsonLayout::kOneLine : JsonLayout::kIndented);
+  });
   if (StopSignal() != 0) return kExitSignalBase + StopSignal();
   return report.verdict() != Verdict::kPass ? kExitFinding : written ? kExitOk : kExitUsage;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "app/command_help.h"
 #include "app/device_options.h"
 #include "app/exit_code.h"
 #include "app/judging.h"
@@ -20,6 +21,7 @@ struct BenchCommand {
   std::optional<std::string> suite;
   std::vector<std::string> hlo;
   bool list = false;
+  std::optional<std::string> trace;
 
   std::vector<std::string> outs;
   // Google Benchmark's way to name the outputs.
@@ -37,6 +39,7 @@ struct RunCommand {
   std::string seed = "0";
   bool must_compile = false;
   DeviceOptions device;
+  std::optional<std::string> trace;
 };
 
 struct CompareCommand {
@@ -86,6 +89,16 @@ struct StressCommand {
   std::optional<std::string> seed;
 };
 
+struct ReportCommand {
+  std::vector<std::string> reports;
+  std::vector<std::string> outs;
+};
+
+struct GenerateCommand {
+  std::string what;
+  CommandHelp help;
+};
+
 struct ListCommand {
   bool json = false;
 };
@@ -102,6 +115,8 @@ int Run(const GateCommand& command);
 int Run(const CheckCommand& command);
 int Run(const FleetCommand& command);
 int Run(const StressCommand& command);
+int Run(const ReportCommand& command);
+int Run(const GenerateCommand& command);
 int Run(const ListCommand& command);
 int Run(const DevicesCommand& command);
 

@@ -24,6 +24,14 @@ CLI::Option* AddRepeatable(CLI::App& app, const std::string& name, std::vector<s
   return app.add_option(name, values, help)->allow_extra_args(false)->take_all();
 }
 
+void AddOutFlag(CLI::App& app, std::vector<std::string>& outs, const std::string& more = "") {
+  AddRepeatable(app, "--out", outs,
+                "A .json, .html, .csv, .md, .xml (JUnit) or .prom file, or - for JSON on standard "
+                "output; may repeat" +
+                    more)
+      ->type_name("FILE");
+}
+
 void AddDeviceFlags(CLI::App& app, DeviceOptions& options, const std::string& default_devices) {
   AddOptional(app, "--platform", options.platform,
               "By default cuda where there is an NVIDIA GPU or driver, otherwise host")
@@ -76,13 +84,9 @@ void AddBenchFlags(CLI::App& app, BenchCommand& bench) {
   AddDeviceFlags(app, bench.device, "the first usable one");
   app.add_flag("--concurrent", selection.concurrent,
                "Measure several devices together, not in turn");
-  app.add_option(
-         "--out", bench.outs,
-         "Where the report goes: FILE.json, FILE.csv, or - for JSON on standard output; may "
-         "repeat. By default a time-stamped file in this folder")
-      ->type_name("FILE")
-      ->allow_extra_args(false)
-      ->take_all();
+  AddOutFlag(app, bench.outs, ". By default a time-stamped file in this folder");
+  AddOptional(app, "--trace", bench.trace, "Save a Perfetto trace of one more turn of each case")
+      ->type_name("FILE");
   app.add_option("--benchmark_format", bench.format, "What standard output gets")
       ->type_name("console|json|csv");
   AddOptional(app, "--benchmark_out", bench.benchmark_out,
@@ -109,6 +113,8 @@ void AddRunFlags(CLI::App& app, RunCommand& run) {
                "Refuse a module that would have to be evaluated");
   AddOptional(app, "--timeout", run.device.timeout, "Give up after this long; by default 2m")
       ->type_name("TIME");
+  AddOptional(app, "--trace", run.trace, "Save a Perfetto trace of a second run")
+      ->type_name("FILE");
   AddOneDeviceFlags(app, run.device);
 }
 
@@ -125,11 +131,7 @@ void AddJudgingFlags(CLI::App& app, JudgingOptions& options, const std::string& 
       ->type_name("REGEX");
   app.add_flag("--strict", options.strict,
                "Exit with 3 if anything is inconclusive or unconfirmed");
-  AddRepeatable(
-      app, "--out", options.outs,
-      "FILE.json, FILE.md, FILE.xml for JUnit, or - for JSON on standard output; may repeat" +
-          default_out)
-      ->type_name("FILE");
+  AddOutFlag(app, options.outs, default_out);
 }
 
 void AddCompareFlags(CLI::App& app, CompareCommand& compare) {
@@ -190,11 +192,9 @@ void AddCheckFlags(CLI::App& app, CheckCommand& check) {
   AddDeviceFlags(app, check.device, "all");
   app.get_option("--platform")
       ->description("By default cuda, and then finding no GPU is a failure");
-  AddRepeatable(app, "--out", check.outs,
-                "FILE.json, FILE.md, FILE.xml for JUnit, FILE.prom, or - for JSON on standard "
-                "output; may repeat. %h is the node's name and %r the rank. By default a "
-                "time-stamped file in this folder")
-      ->type_name("FILE");
+  AddOutFlag(
+      app, check.outs,
+      ". %h is the node's name and %r the rank. By default a time-stamped file in this folder");
 }
 
 void AddFleetFlags(CLI::App& app, FleetCommand& fleet) {
@@ -210,10 +210,16 @@ void AddFleetFlags(CLI::App& app, FleetCommand& fleet) {
   AddOptional(app, "--write-limits", fleet.write_limits,
               "Save the healthy devices' figures, for check --limits")
       ->type_name("FILE");
-  AddRepeatable(
-      app, "--out", fleet.outs,
-      "FILE.json, FILE.md, FILE.xml for JUnit, or - for JSON on standard output; may repeat")
-      ->type_name("FILE");
+  AddOutFlag(app, fleet.outs);
+}
+
+void AddReportFlags(CLI::App& app, ReportCommand& report) {
+  app.footer(kReportFooter);
+  app.add_option("reports", report.reports, "Reports to overlay, or a folder of them for a trend")
+      ->type_name("PATH")
+      ->required()
+      ->take_all();
+  AddOutFlag(app, report.outs, ". By default the report is printed");
 }
 
 void AddStressFlags(CLI::App& app, StressCommand& stress) {
@@ -242,6 +248,23 @@ std::string DescribeStray(const CLI::App& app, const std::string& stray) {
     for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
   }
   return DescribeUnknown("option", stray.substr(0, stray.find('=')), known);
+}
+
+CommandHelp DescribeCommand(const CLI::App& app) {
+  CommandHelp help{app.get_name(), app.get_description(), app.get_footer()};
+  for (const CLI::Option* option : app.get_options()) {
+    CommandHelp::Flag flag{
+        .value = option->get_type_size() == 0 ? "" : option->get_type_name(),
+        .help = option->get_description(),
+        .required = option->get_required(),
+        .repeats = option->get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll};
+    for (const std::string& name : option->get_lnames()) flag.names.push_back("--" + name);
+    (flag.names.empty() ? help.arguments : help.flags).push_back(flag);
+  }
+  for (const CLI::App* command : app.get_subcommands(nullptr)) {
+    help.commands.push_back(DescribeCommand(*command));
+  }
+  return help;
 }
 
 std::vector<std::string> Normalise(const std::vector<std::string>& arguments) {
@@ -302,6 +325,11 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
       app.add_subcommand("stress", "Try the runtime and the driver with random work and faults");
   AddStressFlags(*stress_app, stress);
 
+  ReportCommand report;
+  CLI::App* const report_app =
+      app.add_subcommand("report", "Turn stored reports into a page, or into another format");
+  AddReportFlags(*report_app, report);
+
   ListCommand list;
   CLI::App* const list_app = app.add_subcommand("list", "Show the scenarios and their axes");
   list_app->add_flag("--json", list.json, "Print JSON");
@@ -312,6 +340,13 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   AddDeviceFlags(*devices_app, devices.device, "all");
   AddOptional(*devices_app, "--timeout", devices.device.timeout, "How long opening them may take")
       ->type_name("TIME");
+
+  GenerateCommand generate;
+  CLI::App* const generate_app =
+      app.add_subcommand("generate", "Print the man page, or a shell's completion script");
+  generate_app->add_option("what", generate.what, "Which of them")
+      ->type_name("man|bash|zsh")
+      ->required();
   app.footer(kFooter);
 
   try {
@@ -322,8 +357,9 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   } catch (const CLI::ParseError& error) {
     return Exit{Complain(error.what(), kExitUsage)};
   }
-  for (const CLI::App* level : {&app, bench_app, run_app, gate_app, compare_app, check_app,
-                                fleet_app, stress_app, list_app, devices_app}) {
+  std::vector<CLI::App*> levels = app.get_subcommands(nullptr);
+  levels.insert(levels.begin(), &app);
+  for (const CLI::App* level : levels) {
     const std::vector<std::string> strays = level->remaining();
     if (!strays.empty()) return Exit{Complain(DescribeStray(*level, strays.front()), kExitUsage)};
   }
@@ -334,6 +370,8 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   if (check_app->parsed()) return check;
   if (fleet_app->parsed()) return fleet;
   if (stress_app->parsed()) return stress;
+  if (report_app->parsed()) return report;
+  if (generate_app->parsed()) return GenerateCommand{generate.what, DescribeCommand(app)};
   if (list_app->parsed()) return list;
   if (devices_app->parsed()) return devices;
   PrintError(app.help());

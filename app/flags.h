@@ -13,9 +13,9 @@ struct Exit {
   int code;
 };
 
-using Invocation =
-    std::variant<Exit, BenchCommand, RunCommand, CompareCommand, GateCommand, CheckCommand,
-                 FleetCommand, StressCommand, ListCommand, DevicesCommand>;
+using Invocation = std::variant<Exit, BenchCommand, RunCommand, CompareCommand, GateCommand,
+                                CheckCommand, FleetCommand, StressCommand, ReportCommand,
+                                GenerateCommand, ListCommand, DevicesCommand>;
 
 // `arguments` begin with the program's name.
 Invocation ParseFlags(const std::vector<std::string>& arguments);

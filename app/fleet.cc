@@ -1,7 +1,6 @@
-
 #include "app/commands.h"
 #include "app/console.h"
-#include "app/verdict_output.h"
+#include "app/publish.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "measure/environment.h"
@@ -13,7 +12,7 @@ namespace xla_dev {
 namespace {
 
 absl::StatusOr<Outputs> ChooseFleetOutputs(const FleetCommand& command) {
-  Outputs outputs("fleet", {Format::kJson, Format::kMarkdown, Format::kJunit});
+  Outputs outputs("fleet");
   RETURN_IF_ERROR(outputs.AddByExtension(command.outs));
   if (command.bad_hosts) outputs.Add("-", Format::kHostList);
   if (command.write_limits) outputs.Add(*command.write_limits, Format::kLimits);
@@ -40,21 +39,17 @@ absl::StatusOr<int> SurveyFleet(const FleetCommand& command) {
   report.context.command = command.command_line;
   report.context.complete = true;
 
-  std::set<std::string> unhealthy;
-  for (const FleetFinding& finding : report.findings) unhealthy.insert(finding.host);
-  const std::vector<Limits::Section> limits = DeriveLimits(report.groups, unhealthy);
+  const std::vector<Limits::Section> limits =
+      DeriveLimits(GroupHardware(fleet), report.Unhealthy());
   if (command.write_limits && limits.empty()) {
     return InvalidArgument(
         "--write-limits needs three healthy devices of one kind, checked at level 2 or 3");
   }
-  const Document document = MakeDocument(report);
-  if (command.bad_hosts) PrintError(RenderText(document, /*colour=*/false));
-  const bool written = Publish(document, outputs, report.context.date, [&](Format format) {
+  if (command.bad_hosts) PrintError(RenderText(MakeDocument(report), /*colour=*/false));
+  const bool written = Publish({report}, outputs, [&](Format format) {
     if (format == Format::kHostList)
       return report.bad_hosts.empty() ? "" : Join(report.bad_hosts, ",") + "\n";
-    if (format == Format::kLimits) return RenderLimits(limits);
-    return format == Format::kJunit ? RenderJunit("xla-dev fleet", MakeJunitCases(report))
-                                    : RenderJson(report);
+    return format == Format::kLimits ? RenderLimits(limits) : RenderJson(report);
   });
   return report.verdict() != Verdict::kPass ? kExitFinding : written ? kExitOk : kExitUsage;
 }

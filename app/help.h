@@ -8,6 +8,7 @@ inline constexpr const char* kFooter = R"(Examples:
   xla-dev list              show the scenarios and their axes
   xla-dev bench --help      show how to measure a step of your own
   xla-dev run model.hlo     run a module that JAX or XLA dumped
+  xla-dev report --help     show how to draw a report
   xla-dev gate --help       show how to catch a regression in CI
   xla-dev check --level 2   find out whether this machine's GPUs are sound
   xla-dev stress            try the runtime and the driver with random work and faults
@@ -72,5 +73,15 @@ inline constexpr const char* kFleetFooter = R"(Examples:
       Names the hosts that failed, stand out or are missing.
   xla-dev fleet reports/ --write-limits limits.json
       Saves the healthy devices' figures, for xla-dev check --limits.)";
+
+inline constexpr const char* kReportFooter = R"(Examples:
+  xla-dev report run.json --out page.html
+      Draws any report, or one of a Google Benchmark program, as one file that works offline.
+  xla-dev report before.json after.json --out page.html
+      Overlays up to six reports.
+  xla-dev report nightly/ --out trend.html --out trend.csv
+      Shows each figure against the date, and puts all rows into one table.
+
+The exit status says whether the files were written, whatever the reports' verdicts are.)";
 
 }  // namespace xla_dev

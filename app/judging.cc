@@ -2,7 +2,7 @@
 
 #include "app/console.h"
 #include "app/exit_code.h"
-#include "app/verdict_output.h"
+#include "app/publish.h"
 #include "base/status.h"
 #include "measure/environment.h"
 #include "measure/stop_signal.h"
@@ -23,7 +23,7 @@ absl::StatusOr<Policy> MakePolicy(const JudgingOptions& options, PolicySource ea
 absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
                                                 const JudgingOptions& options,
                                                 std::vector<std::string> inputs) {
-  Outputs outputs(kind, {Format::kJson, Format::kMarkdown, Format::kJunit});
+  Outputs outputs(kind);
   RETURN_IF_ERROR(outputs.AddByExtension(options.outs));
   // A gate's samples cannot be had again.
   if (kind == "gate") outputs.DefaultToFile();
@@ -36,17 +36,14 @@ int Conclude(const std::string& kind, Evidence evidence, const Policy& policy,
              const JudgingOptions& options, const Outputs& outputs) {
   absl::StatusOr<Judgement> judged = Judge(evidence, policy);
   if (!judged.ok()) return Complain(judged.status(), kExitUsage);
-  ComparisonReport report{kind, DescribeEnvironment(ReadHostResources()), std::move(evidence),
-                          policy.source(), *std::move(judged)};
+  AnyReport any{ComparisonReport{kind, DescribeEnvironment(ReadHostResources()),
+                                 std::move(evidence), policy.source(), *std::move(judged)}};
+  auto& report = std::get<ComparisonReport>(any.body);
   report.context.command = options.command_line;
   report.context.complete = !report.evidence.interrupted;
   report.context.platform = PlatformOf(report.evidence);
 
-  const bool written =
-      Publish(MakeDocument(report), outputs, report.context.date, [&](Format format) {
-        return format == Format::kJunit ? RenderJunit("xla-dev " + kind, MakeJunitCases(report))
-                                        : RenderJson(report);
-      });
+  const bool written = Publish(any, outputs, [&](Format /*json*/) { return RenderJson(report); });
   const Judgement& judgement = report.judgement;
   for (const std::string& problem : judgement.problems) Complain(problem, kExitUsage);
   if (StopSignal() != 0) return kExitSignalBase + StopSignal();

@@ -1,6 +1,7 @@
 #include "app/outputs.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "app/console.h"
@@ -14,42 +15,38 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const char* ExtensionOf(Format format) {
-  switch (format) {
-    case Format::kJson:
-    case Format::kJsonLine:
-      return ".json";
-    case Format::kCsv:
-      return ".csv";
-    case Format::kMarkdown:
-      return ".md";
-    case Format::kJunit:
-      return ".xml";
-    case Format::kPrometheus:
-      return ".prom";
-    case Format::kConsole:
-    case Format::kHostList:
-    case Format::kLimits:
-      break;
-  }
-  return ".txt";
+constexpr auto kExtensions = std::to_array<std::pair<std::string_view, Format>>({
+    {".json", Format::kJson},
+    {".html", Format::kHtml},
+    {".csv", Format::kCsv},
+    {".md", Format::kMarkdown},
+    {".xml", Format::kJunit},
+    {".prom", Format::kPrometheus},
+});
+
+bool SamePlace(const std::string& one, const std::string& other) {
+  std::error_code ignored;
+  return fs::weakly_canonical(fs::absolute(one, ignored), ignored) ==
+             fs::weakly_canonical(fs::absolute(other, ignored), ignored) &&
+         !fs::is_character_file(one, ignored);
 }
 
 }  // namespace
 
 absl::Status Outputs::AddByExtension(const std::vector<std::string>& paths) {
-  std::vector<std::string> known;
-  std::ranges::transform(formats_, std::back_inserter(known), ExtensionOf);
   for (const std::string& path : paths) {
     const bool unnamed = path == "-" || path == "/dev/null";
-    const auto found = std::ranges::find(
-        known, unnamed ? ".json" : Lowercase(fs::path(path).extension().string()));
-    if (found == known.end()) {
-      return InvalidArgument("--out {}: the name must end in {} or {}, or be - for standard output",
-                             Quote(path), Join(std::span(known).first(known.size() - 1), ", "),
-                             known.back());
+    const std::string extension =
+        unnamed ? ".json" : Lowercase(fs::path(path).extension().string());
+    const auto* const found =
+        std::ranges::find_if(kExtensions, [&](const auto& one) { return one.first == extension; });
+    if (found == kExtensions.end()) {
+      return InvalidArgument(
+          "--out {}: the name must end in .json, .html, .csv, .md, .xml or .prom, or be - for "
+          "standard output",
+          Quote(path));
     }
-    Add(path, formats_[found - known.begin()]);
+    Add(path, found->second);
   }
   return absl::OkStatus();
 }
@@ -61,6 +58,12 @@ absl::Status Outputs::Check(const std::vector<std::string>& inputs) const {
   for (const Output& output : outputs_) {
     if (output.path == "-") continue;
     RETURN_IF_ERROR(CheckWritable(output.path));
+    for (const Output& other : outputs_) {
+      if (output.format != Format::kTrace || &other == &output ||
+          !SamePlace(output.path, other.path))
+        continue;
+      return InvalidArgument("the trace would overwrite the report {}", Quote(other.path));
+    }
     for (const std::string& input : inputs) {
       if (std::error_code ignored; !fs::equivalent(input, output.path, ignored)) continue;
       return InvalidArgument("writing {} would destroy an input; choose another name",
@@ -76,24 +79,36 @@ bool Outputs::takes_standard_output() const {
   return std::ranges::count(outputs_, "-", &Output::path) > 0;
 }
 
-Outputs::Written Outputs::Write(const std::string& date,
-                                absl::FunctionRef<std::string(Format)> render) const {
+bool Outputs::Has(Format format) const {
+  return std::ranges::count(outputs_, format, &Output::format) > 0;
+}
+
+Outputs::Written Outputs::WriteEach(const std::vector<Output>& outputs, Renderer render) {
   Written written;
   std::vector<std::string> paths;
-  const auto write = [&](const Output& output) {
+  for (const Output& output : outputs) {
     const std::string text = render(output.format);
     const absl::Status status = output.path == "-" ? Print(text) : ReplaceFile(output.path, text);
-    if (!status.ok()) Complain(status, kExitUsage);
-    if (status.ok() && output.path != "-") paths.push_back(output.path);
-    written.ok = written.ok && status.ok();
-  };
-  std::ranges::for_each(outputs_, write);
-  if (time_stamped_) write({TimeStampedPath("", date), Format::kJson});
-  if (paths.empty() && !written.ok) {
-    std::error_code ignored;
-    write({TimeStampedPath(fs::temp_directory_path(ignored), date), Format::kJson});
+    if (!status.ok()) {
+      Complain(status, kExitUsage);
+      written.ok = false;
+    } else if (output.path != "-") {
+      paths.push_back(output.path);
+      written.holds_figures |= output.format != Format::kTrace;
+    }
   }
   if (!paths.empty()) written.summary = fmt::format("Wrote {}\n", Printable(Join(paths, ", ")));
+  return written;
+}
+
+Outputs::Written Outputs::Write(const std::string& date, Renderer render) const {
+  std::vector<Output> outputs = outputs_;
+  if (time_stamped_) outputs.push_back({TimeStampedPath("", date), Format::kJson});
+  Written written = WriteEach(outputs, render);
+  if (written.ok || written.holds_figures) return written;
+  std::error_code ignored;
+  const Output refuge{TimeStampedPath(fs::temp_directory_path(ignored), date), Format::kJson};
+  written.summary += WriteEach({refuge}, render).summary;
   return written;
 }
 

@@ -10,23 +10,28 @@
 namespace xla_dev {
 
 enum class Format : uint8_t {
-  kJson,
-  kJsonLine,
+  // Views, which every kind of report has.
   kCsv,
-  kConsole,
+  kHtml,
   kMarkdown,
   kJunit,
   kPrometheus,
+
+  kJson,
+  kJsonLine,
+  kConsole,
+  kTrace,
   kHostList,
   kLimits
 };
 
+inline bool IsView(Format format) { return format < Format::kJson; }
+
 // Where a report goes.
 class Outputs {
  public:
-  // `kind` is the command, which can write `formats`.
-  Outputs(std::string kind, std::vector<Format> formats)
-      : kind_(std::move(kind)), formats_(std::move(formats)) {}
+  // `kind` begins the name of a time-stamped file.
+  explicit Outputs(std::string kind) : kind_(std::move(kind)) {}
 
   // "-" is standard output.
   void Add(std::string path, Format format) { outputs_.push_back({std::move(path), format}); }
@@ -41,13 +46,21 @@ class Outputs {
   // Whether the report has standard output to itself.
   bool takes_standard_output() const;
 
-  // Tries every output, and keeps the report in the temporary folder if all files fail. `date` is
-  // the report's. Prints the errors, and returns whether there was none.
+  bool Has(Format format) const;
+
   struct Written {
     std::string summary;  // "Wrote a.json\n", or empty.
     bool ok = true;
+    bool holds_figures = false;  // A file was written that is no mere trace.
   };
-  Written Write(const std::string& date, absl::FunctionRef<std::string(Format)> render) const;
+  using Renderer = absl::FunctionRef<std::string(Format)>;
+
+  // Tries every output, and prints the errors.
+  Written WriteOnly(Renderer render) const { return WriteEach(outputs_, render); }
+
+  // Also writes the time-stamped file, and keeps the JSON in the temporary folder if a failure
+  // would otherwise lose it. `date` is the report's.
+  Written Write(const std::string& date, Renderer render) const;
 
  private:
   struct Output {
@@ -55,10 +68,11 @@ class Outputs {
     Format format;
   };
 
+  static Written WriteEach(const std::vector<Output>& outputs, Renderer render);
   std::string TimeStampedPath(const std::string& folder, const std::string& date) const;
 
   std::string kind_;
-  std::vector<Format> formats_;
+
   std::vector<Output> outputs_;
   bool time_stamped_ = false;
 };

@@ -2,8 +2,10 @@
 
 #include "app/commands.h"
 #include "app/console.h"
+#include "app/outputs.h"
 #include "app/run_files.h"
 #include "app/time_limit.h"
+#include "base/files.h"
 #include "base/host_resources.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -13,9 +15,11 @@
 #include "jit/xla_device.h"
 #include "measure/user_module.h"
 #include "platforms/platforms.h"
+#include "reports/chrome_trace.h"
 #include "reports/table.h"
 #include "shape/element.h"
 #include "shape/random_literal.h"
+#include "stream_executor/tracer.h"
 
 namespace xla_dev {
 namespace {
@@ -81,11 +85,17 @@ class ModuleRun {
                       shape.ToStringWithoutLayout() + (widened ? " as f32" : ""),
                       Preview(outputs_[i])});
     }
+    if (command_.trace) {
+      const absl::Status status = ReplaceFile(*command_.trace, RenderChromeTrace({&timeline_, 1}));
+      if (!status.ok()) return Complain(status, kExitUsage);
+      rows.push_back(
+          {Printable(*command_.trace), "trace", FormatCount(timeline_.spans.size(), "operation")});
+    }
     const bool random = command_.inputs.empty() && !module_->ParameterArrays().empty();
     return PrintResult(
         fmt::format("{}: {}\n{}\n{}", module_->name, how_,
                     random ? fmt::format("The inputs were random, from seed {}.\n", seed_) : "",
-                    outputs_.empty() ? "" : RenderTable(rows, rows[0].size())));
+                    rows.size() == 1 ? "" : RenderTable(rows, rows[0].size())));
   }
 
  private:
@@ -100,6 +110,7 @@ class ModuleRun {
     RETURN_IF_ERROR(CheckMemory(schedule.ok()));
     ASSIGN_OR_RETURN(paths_,
                      PrepareOutputs(command_.output_folder, module_->ResultArrays().size()));
+    RETURN_IF_ERROR(CheckTracePath());
     if (!command_.inputs.empty()) return absl::OkStatus();
     for (const Shape& shape : module_->ParameterArrays()) {
       ASSIGN_OR_RETURN(Literal input, RandomLiteral(shape, seed_ * 1'000'003 + inputs_.size()));
@@ -108,9 +119,22 @@ class ModuleRun {
     return absl::OkStatus();
   }
 
+  absl::Status CheckTracePath() const {
+    if (!command_.trace) return absl::OkStatus();
+    if (*command_.trace == "-") return InvalidArgument("--trace needs a file");
+    Outputs outputs("run");
+    outputs.Add(*command_.trace, Format::kTrace);
+    std::vector<std::string> others = command_.inputs;
+    others.push_back(command_.module);
+    RETURN_IF_ERROR(outputs.Check(others));
+    if (!command_.trace->ends_with(".npy")) return absl::OkStatus();
+    return InvalidArgument("a trace is JSON, and {} could be one of the outputs",
+                           Quote(*command_.trace));
+  }
+
   // Linux would promise the memory, and then kill the process that uses it.
   absl::Status CheckMemory(bool compiles) const {
-    const int64_t copies = compiles ? 2 : 3;
+    const int64_t copies = (compiles ? 2 : 3) + (command_.trace ? 1 : 0);
     const int64_t needed =
         copies * (TotalBytes(module_->ParameterArrays()) + TotalBytes(module_->ResultArrays()));
     const int64_t available = ReadHostResources().available_memory;
@@ -124,25 +148,44 @@ class ModuleRun {
     ASSIGN_OR_RETURN(const auto device,
                      XlaDevice::Create(backend, {.stream_mode = StreamMode::kMulti}));
     ASSIGN_OR_RETURN(const auto context, device->GetDeviceContext());
-    limit.Enter("uploading the inputs", kExitFinding);
-    OpValues inputs;
-    for (const Literal& input : std::exchange(inputs_, {})) {
-      ASSIGN_OR_RETURN(const Tensor on_host, Tensor::FromLiteral(input));
-      ASSIGN_OR_RETURN(inputs.emplace_back(), context->ToDevice(on_host));
-    }
-    ASSIGN_OR_RETURN(const OpValues outputs, Launch(backend, *device, inputs, limit));
-    limit.Enter("downloading the outputs", kExitFinding);
-    for (const OpValue& output : outputs) {
-      ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(std::get<Tensor>(output)));
-      outputs_.push_back(*on_host.AsLiteral(on_host.shape()));
-    }
+    CompilationCache cache(backend);
+    ASSIGN_OR_RETURN(outputs_, UploadAndRun(*device, *context, cache, limit, how_));
+    if (!command_.trace) return absl::OkStatus();
+
+    // Once more, so that the first run's time is its own and the trace has no compiling in it.
+    ASSIGN_OR_RETURN(const auto tracer,
+                     Tracer::Create(context->compute_stream().executor(), kMostTracedSpans));
+    tracer->Resume();
+    std::string unused;
+    RETURN_IF_ERROR(UploadAndRun(*device, *context, cache, limit, unused).status());
+    ASSIGN_OR_RETURN(timeline_, tracer->Finish());
+    timeline_.name = module_->name;
     return absl::OkStatus();
   }
 
-  absl::StatusOr<OpValues> Launch(Backend& backend, XlaDevice& device, const OpValues& inputs,
-                                  TimeLimit& limit) {
+  absl::StatusOr<std::vector<Literal>> UploadAndRun(XlaDevice& device, const DeviceContext& context,
+                                                    CompilationCache& cache, TimeLimit& limit,
+                                                    std::string& how) {
+    limit.Enter("uploading the inputs", kExitFinding);
+    OpValues inputs;
+    for (const Literal& input : inputs_) {
+      ASSIGN_OR_RETURN(const Tensor on_host, Tensor::FromLiteral(input));
+      ASSIGN_OR_RETURN(inputs.emplace_back(), context.ToDevice(on_host));
+    }
+    if (!command_.trace) inputs_.clear();
+    ASSIGN_OR_RETURN(const OpValues outputs, Launch(cache, device, inputs, limit, how));
+    limit.Enter("downloading the outputs", kExitFinding);
+    std::vector<Literal> results;
+    for (const OpValue& output : outputs) {
+      ASSIGN_OR_RETURN(const Tensor on_host, context.ToHost(std::get<Tensor>(output)));
+      results.push_back(*on_host.AsLiteral(on_host.shape()));
+    }
+    return results;
+  }
+
+  absl::StatusOr<OpValues> Launch(CompilationCache& cache, XlaDevice& device,
+                                  const OpValues& inputs, TimeLimit& limit, std::string& how) {
     const Function function = Function::FromModule(module_);
-    CompilationCache cache(backend);
     CompileOp compile(cache, function, {}, command_.must_compile);
     limit.Enter("compiling", kExitUsage);
     Nanos start = Now();
@@ -152,14 +195,14 @@ class ModuleRun {
     if (!result.compiled) {
       limit.Enter("evaluating; a while loop may never end", kExitUsage);
       ASSIGN_OR_RETURN(OpValues outputs, RunUncompiled(device, function, {}, inputs));
-      how_ = fmt::format("evaluated on the CPU, because {}.", Message(compile.gave_up_because()));
+      how = fmt::format("evaluated on the CPU, because {}.", Message(compile.gave_up_because()));
       return outputs;
     }
     limit.Enter("running", kExitFinding);
     ASSIGN_OR_RETURN(OpValues outputs, RunOp(cache).Compute(device, inputs, result.key));
     RETURN_IF_ERROR(device.Sync());
-    how_ = fmt::format("compiled for {} in {}; this first run took {}.", device.name(),
-                       compile_time, Since(start));
+    how = fmt::format("compiled for {} in {}; this first run took {}.", device.name(), compile_time,
+                      Since(start));
     return outputs;
   }
 
@@ -171,6 +214,7 @@ class ModuleRun {
   std::vector<Literal> outputs_;
   std::vector<std::string> paths_;
   std::string how_;
+  Timeline timeline_;
 };
 
 }  // namespace

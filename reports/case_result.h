@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/timeline.h"
 #include "reports/histogram.h"
 #include "reports/params.h"
 #include "reports/statistics.h"
@@ -16,6 +17,7 @@ namespace xla_dev {
 using Series = std::map<std::string, std::vector<double>>;
 
 inline constexpr double kNoisy = 0.05;
+inline constexpr int64_t kFewestSamplesForP99 = 100;
 
 // Several turns of one case, all verified.
 struct Repetition {
@@ -44,6 +46,9 @@ struct CaseResult {
   // Its throughput over that of the case named `baseline`, which it took turns with.
   std::string baseline;
   std::optional<Ratio> speed;
+
+  Timeline timeline;  // Of a turn of its own. Empty unless it was traced.
+  bool shows_timeline = false;
 
   // Over all repetitions.
   Histogram Latencies() const;

@@ -13,6 +13,13 @@
 namespace xla_dev {
 namespace {
 
+// A text that has apostrophes before the sign gets one more, so that the guard can be undone.
+bool StartsLikeFormula(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of("' "), text.size()));
+  const auto signs = std::to_array({"=", "+", "-", "@", "＝", "＋", "－", "＠"});
+  return std::ranges::any_of(signs, [&](const char* sign) { return text.starts_with(sign); });
+}
+
 constexpr char kEitherMark = '?';
 
 // The decimal mark that a number proves: '.', ',', kEitherMark for "1,234", or 0 if it has no mark.
@@ -117,8 +124,12 @@ absl::StatusOr<double> CsvNumbers::ParseWhole(std::string_view cell) const {
   return ParseWithMark(cell, cell.find('.') == std::string_view::npos ? '.' : ',');
 }
 
+std::string WithFormulaGuard(const std::string& text) {
+  return StartsLikeFormula(text) ? "'" + text : text;
+}
+
 std::string WithoutFormulaGuard(const std::string& cell) {
-  return cell.starts_with('\'') && cell.find_first_of("=+-@") == 1 ? cell.substr(1) : cell;
+  return cell.starts_with('\'') && StartsLikeFormula(cell) ? cell.substr(1) : cell;
 }
 
 }  // namespace xla_dev

@@ -53,7 +53,8 @@ class CsvNumbers {
   bool saw_decimal_comma_ = false;
 };
 
-// Undoes the apostrophe that keeps a spreadsheet from running a cell.
+// Adds and undoes the apostrophe that keeps a spreadsheet from running a cell.
+std::string WithFormulaGuard(const std::string& text);
 std::string WithoutFormulaGuard(const std::string& cell);
 
 }  // namespace xla_dev

@@ -1,5 +1,7 @@
 #include "reports/document.h"
 
+#include <algorithm>
+
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
@@ -11,7 +13,8 @@ namespace {
 std::string BlockText(const Document::Paragraph& paragraph) { return Wrap("", paragraph.text); }
 
 std::string BlockText(const Document::Grid& grid) {
-  return RenderTable(grid.rows, grid.left_columns);
+  return (grid.title.empty() ? "" : Printable(grid.title) + "\n") +
+         RenderTable(grid.rows, grid.left_columns);
 }
 
 std::string BlockText(const Document::List& list) {
@@ -34,16 +37,31 @@ const char* NameOf(Verdict verdict) {
 void Document::AddList(std::string list_title, const std::vector<std::string>& items) {
   List list{std::move(list_title)};
   for (const std::string& item : items) list.items.push_back({.lines = {item}});
-  if (!items.empty()) blocks.emplace_back(std::move(list));
+  Add(std::move(list));
+}
+
+void Document::Add(List list) {
+  if (!list.items.empty()) blocks.emplace_back(std::move(list));
+}
+
+std::vector<size_t> FilledColumns(const Document::Grid& grid) {
+  std::vector<size_t> columns;
+  for (size_t column = 0; column < grid.rows.front().size(); ++column) {
+    const auto filled = [&](const TableRow& row) { return !row[column].empty(); };
+    if (std::any_of(grid.rows.begin() + 1, grid.rows.end(), filled)) columns.push_back(column);
+  }
+  return columns;
 }
 
 std::string RenderText(const Document& document, bool colour) {
-  const std::string word = absl::AsciiStrToUpper(NameOf(document.verdict));
+  const std::string word = document.verdict ? absl::AsciiStrToUpper(NameOf(*document.verdict)) : "";
   const Ink ink = document.verdict == Verdict::kPass   ? Ink::kGreen
                   : document.verdict == Verdict::kFail ? Ink::kRed
                                                        : Ink::kYellow;
   std::string text =
-      Wrap(word + "  ", document.headline).replace(0, word.size(), Paint(word, ink, colour));
+      word.empty()
+          ? Wrap("", document.headline)
+          : Wrap(word + "  ", document.headline).replace(0, word.size(), Paint(word, ink, colour));
   for (const Document::Block& block : document.blocks) {
     text.append("\n").append(std::visit([](const auto& one) { return BlockText(one); }, block));
   }

@@ -104,6 +104,45 @@ Json ToJson(const RunContext& context, std::string_view kind) {
             {"complete", context.complete}}}};
 }
 
+const Json::array_t& ListOf(const Json& json) { return json.get_ref<const Json::array_t&>(); }
+
+Facts FactsFrom(const Json& object) {
+  Facts facts;
+  for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
+    facts.emplace_back(name, value.is_boolean()          ? Fact(value.get<bool>())
+                             : value.is_number_integer() ? Fact(value.get<int64_t>())
+                             : value.is_number()         ? Fact(value.get<double>())
+                                                         : Fact(TextOf(value)));
+  }
+  return facts;
+}
+
+RunContext ContextFrom(const Json& context) {
+  const Json& ours = context.at("xla_dev");
+  RunContext read{.date = context.at("date"),
+                  .host_name = context.at("host_name"),
+                  .version = ours.at("version"),
+                  .build_type = ours.at("build_type"),
+                  .command = ours.at("command"),
+                  .host = FactsFrom(ours.at("host")),
+                  .settings = FactsFrom(ours.at("settings")),
+                  .platform = ours.at("platform"),
+                  .complete = ours.at("complete")};
+  for (const Json& device : ListOf(ours.at("devices"))) read.devices.push_back(FactsFrom(device));
+  return read;
+}
+
+std::optional<double> NumberIn(const Json& object, const char* key) {
+  return object.contains(key) ? std::optional(object[key].get<double>()) : std::nullopt;
+}
+
+absl::Status CheckStoredVerdict(const Json& report, Verdict follows) {
+  const std::string stored = TextOf(report.at("verdict"));
+  if (stored == NameOf(follows)) return absl::OkStatus();
+  return InvalidArgument("the report is damaged: its verdict is {}, but its entries give {}",
+                         Quote(stored), Quote(NameOf(follows)));
+}
+
 absl::StatusOr<Json> ParseJson(std::string_view text) {
   RETURN_IF_ERROR(JsonChecker(text).Visit());
   return Json::parse(text, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);

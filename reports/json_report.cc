@@ -60,6 +60,8 @@ Json SummaryJson(const CaseResult& result) {
   const Histogram latencies = result.Latencies();
   Json json = {{"name", result.name},
                {"samples", latencies.count},
+               {"min_ns", latencies.min},
+               {"p10_ns", latencies.Percentile(10)},
                {"p50_ns", latencies.Percentile(50)},
                {"p90_ns", latencies.Percentile(90)},
                {"p99_ns", latencies.Percentile(99)},
@@ -70,6 +72,19 @@ Json SummaryJson(const CaseResult& result) {
     AddRatio(*result.speed, json);
   }
   return json;
+}
+
+Json TimelineJson(const Timeline& timeline) {
+  constexpr size_t kMostSpans = 128;
+  Json spans = Json::array();
+  for (const Timeline::Span& span : timeline.spans) {
+    if (spans.size() == kMostSpans) break;
+    spans.push_back({{"stream", span.stream},
+                     {"kind", span.kind},
+                     {"start_ns", span.start},
+                     {"end_ns", span.end}});
+  }
+  return {{"name", timeline.name}, {"spans", spans}};
 }
 
 Json StatementJson(const Statement& statement) {
@@ -84,7 +99,8 @@ Json StatementJson(const Statement& statement) {
 
 std::string RenderJson(const Report& report) {
   Json json = {{"context", ToJson(report.context, "bench")}};
-  for (const char* list : {"benchmarks", "summaries", "skipped", "findings", "notes"}) {
+  for (const char* list :
+       {"benchmarks", "summaries", "skipped", "findings", "notes", "timelines"}) {
     json[list] = Json::array();
   }
   for (size_t family = 0; family < report.cases.size(); ++family) {
@@ -93,6 +109,9 @@ std::string RenderJson(const Report& report) {
       json["benchmarks"].push_back(RowJson(result, family, row));
     }
     if (!result.error) json["summaries"].push_back(SummaryJson(result));
+    if (result.shows_timeline && !result.timeline.spans.empty()) {
+      json["timelines"].push_back(TimelineJson(result.timeline));
+    }
   }
   for (const Skipped& skipped : report.skipped) {
     json["skipped"].push_back({{"name", skipped.name}, {"reason", skipped.reason}});

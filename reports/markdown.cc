@@ -61,15 +61,10 @@ std::string BlockMarkdown(const Document::Paragraph& paragraph) {
 }
 
 std::string BlockMarkdown(const Document::Grid& grid) {
-  std::vector<size_t> columns;
+  const std::vector<size_t> columns = FilledColumns(grid);
   std::string rule = "|";
-  for (size_t column = 0; column < grid.rows.front().size(); ++column) {
-    const auto filled = [&](const TableRow& row) { return !row[column].empty(); };
-    if (std::none_of(grid.rows.begin() + 1, grid.rows.end(), filled)) continue;
-    columns.push_back(column);
-    rule += column < grid.left_columns ? "---|" : "--:|";
-  }
-  std::string text;
+  for (const size_t column : columns) rule += column < grid.left_columns ? "---|" : "--:|";
+  std::string text = grid.title.empty() ? "" : fmt::format("**{}**\n\n", Prose(grid.title));
   size_t row = 0;
   for (; row < grid.rows.size() && text.size() < kBlockBytes; ++row) {
     for (const size_t column : columns) {
@@ -98,8 +93,10 @@ std::string RenderMarkdown(const Document& document) {
   const char* const sign = document.verdict == Verdict::kPass   ? "✅"
                            : document.verdict == Verdict::kFail ? "❌"
                                                                 : "⚠️";
-  std::string text = fmt::format("### {} {}: {}\n\n{}\n", sign, Prose(document.title),
-                                 NameOf(document.verdict), Prose(document.headline));
+  const std::string title = document.verdict ? fmt::format("{} {}: {}", sign, Prose(document.title),
+                                                           NameOf(*document.verdict))
+                                             : Prose(document.title);
+  std::string text = fmt::format("### {}\n\n{}\n", title, Prose(document.headline));
   for (const Document::Block& block : document.blocks) {
     text.append("\n").append(std::visit([](const auto& one) { return BlockMarkdown(one); }, block));
   }

@@ -17,6 +17,13 @@ inline constexpr int kReportFormat = 1;
 using Fact = std::variant<bool, int64_t, double, std::string>;
 using Facts = std::vector<std::pair<std::string, Fact>>;
 
+// Empty or nothing if there is no such fact.
+std::string FactText(const Facts& facts, std::string_view name);
+std::optional<double> FactNumber(const Facts& facts, std::string_view name);
+
+// "cuda:0  NVIDIA H100 · 79.6 GiB · PCIe Gen5 x16 · driver 580.65".
+std::string DescribeDevice(const std::string& platform, const Facts& device);
+
 struct CpuCache {
   std::string type;
   int level = 0;
@@ -26,6 +33,9 @@ struct CpuCache {
 
 // What a reader needs in order to trust the numbers.
 struct RunContext {
+  // Its date, since 1970. Nothing if that cannot be read.
+  std::optional<double> Seconds() const;
+
   std::string date;
   std::string host_name;
   std::string executable;

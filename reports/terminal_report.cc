@@ -10,8 +10,6 @@
 namespace xla_dev {
 namespace {
 
-constexpr int64_t kFewestSamplesForP99 = 100;
-
 TableRow Header(const TableLayout& layout) {
   TableRow header = layout.params;
   header.insert(header.end(), {"p50", "p90", "p99", "max", "throughput", layout.speed_header});

@@ -10,9 +10,9 @@ build_packages=(
 )
 # shellcheck disable=SC2034  # Used by the scripts that source this.
 test_packages=(
-  libbenchmark-tools libgmock-dev libgtest-dev librapidcheck-dev openmpi-bin patchelf
-  procps
-  python3-jsonschema python3-numpy python3-pytest python3-scipy
+  chromium dpkg-dev file libbenchmark-tools libgmock-dev libgtest-dev librapidcheck-dev man-db
+  openmpi-bin patchelf procps zsh
+  python3-jsonschema python3-numpy python3-pandas python3-pytest python3-scipy
 )
 
 say() { echo "xla-dev: $*" >&2; }
@@ -22,7 +22,14 @@ die() {
   exit 2
 }
 
-# Installs whichever of the named Debian packages are missing. Elsewhere, CMake names what is.
+# Whether apt is there, may be used, and is what supplies the compiler. sudo may ask at a terminal.
+can_install() {
+  command -v apt-get >/dev/null && [[ ${CXX:-} != *-conda-* ]] || return
+  ((EUID == 0)) || sudo -n true 2>/dev/null || { [[ -t 0 && -t 2 ]] && sudo -v 2>/dev/null; }
+}
+
+# Installs whichever of the named Debian packages are missing, if it can. Otherwise whatever needs
+# one says so.
 install_packages() {
   command -v dpkg-query >/dev/null || return 0
   local package installed missing=() sudo=()
@@ -30,7 +37,7 @@ install_packages() {
   for package in "$@"; do
     grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
   done
-  ((${#missing[@]})) || return 0
+  ((${#missing[@]})) && can_install || return 0
 
   say "installing ${missing[*]}"
   ((EUID == 0)) || sudo=(sudo)
@@ -41,24 +48,53 @@ install_packages() {
     die "could not install them. As root, run: apt-get install ${missing[*]}"
 }
 
+# configure PRESET [CMAKE_OPTION...]: prints only what is missing or wrong, and notices.
+configure() {
+  local preset=$1 missing=
+  shift
+  command -v cmake >/dev/null || missing+=$'\n  CMake: cmake in Debian and in conda-forge'
+  command -v ninja >/dev/null || missing+=$'\n  Ninja: ninja-build in Debian, ninja in conda-forge'
+  command -v "${CXX:-c++}" >/dev/null || command -v clang++ >/dev/null ||
+    missing+=$'\n  a C++20 compiler: g++ in Debian, gxx_linux-64 in conda-forge'
+  if [[ -n $missing ]]; then
+    echo "These programs are missing, so the libraries were not looked for:$missing"
+    return 1
+  fi
+  { cmake --preset "$preset" --log-level=NOTICE "$@" </dev/null >/dev/null; } 2>&1
+}
+
+# Uses what is there, wherever it came from, and installs only if that is not enough.
+configure_or_install() {
+  local said
+  if ! said=$(configure "$@"); then
+    install_packages "${build_packages[@]}"
+    if ! said=$(configure "$@"); then
+      echo "$said" >&2
+      [[ $said != *"are missing"* ]] || die "as root, run: apt-get install ${build_packages[*]}
+Without root, conda has them all: conda env create -f environment.yml && conda activate xla-dev"
+      return 1
+    fi
+  fi
+  [[ -z $said ]] || echo "$said" >&2
+}
+
 # build PRESET TARGET [CMAKE_OPTION...]: brings a target up to date, in silence if it already is.
 build() {
   local preset=$1 target=$2 folder=$root/build
   shift 2
   [[ $preset == release ]] || folder+=-$preset
-  install_packages "${build_packages[@]}"
   [[ -z ${XLA_DEV_WERROR:-} ]] || set -- "$@" "-DXLA_DEV_WERROR=$XLA_DEV_WERROR"
   mkdir -p "$folder" || die "cannot create $folder"
   (
     flock 9
     cd "$root" || exit
     if (($#)) || [[ ! -f $folder/build.ninja ]]; then
-      cmake --preset "$preset" --log-level=NOTICE "$@" >/dev/null || exit
+      configure_or_install "$preset" "$@" || exit
     fi
     [[ $(ninja -C "$folder" -n "$target") == *"no work to do"* ]] && exit
     say "building in $folder"
-    ninja -C "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$target"
-  ) 9>"$folder/.lock" </dev/null >&2 || die "the build failed"
+    ninja -C "$folder" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$target" </dev/null
+  ) 9>"$folder/.lock" >&2 || die "the build failed"
 }
 
 # build_for_tests TARGET...: as `build release`, for targets that exist only beside the tests.

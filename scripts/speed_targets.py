@@ -55,8 +55,8 @@ def pipeline() -> Iterator[Row]:
     """The bound is the slowest stage, or all three shared among the cores if that takes longer."""
     yield from rows_of(RATIOS, "two_copies")
     for compute in (1, 4):
-        line = f"streams --set upload=16MiB --set compute_ratio={compute} --set mode=multi --repetitions 21"
-        report = bench(line)
+        axes = f"--set upload=16MiB --set compute_ratio={compute} --set mode=multi"
+        report = bench(f"streams {axes} --repetitions 21")
         cores = report["context"]["xla_dev"]["host"]["cores"]
         shares = []
         for row in report["benchmarks"]:

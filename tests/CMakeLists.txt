@@ -1,6 +1,3 @@
-find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
-
 if(XLA_DEV_HAS_CUDA)
   add_subdirectory(fake_cuda)
 endif()
@@ -79,8 +76,10 @@ if(XLA_DEV_HAS_CUDA)
   add_check(failing-calls tool COMMAND xla-dev-failing-calls ENVIRONMENT ${fake_driver})
 endif()
 
-# Debian's Python, which has the packages that scripts/test installs, even where another is first on
-# the PATH.
+# The Python that has the tests' packages, even where another is first on the PATH.
+if(DEFINED ENV{CONDA_PREFIX} AND EXISTS $ENV{CONDA_PREFIX}/bin/pytest)
+  find_program(XLA_DEV_PYTHON python3 HINTS $ENV{CONDA_PREFIX}/bin)
+endif()
 find_program(XLA_DEV_PYTHON python3 HINTS /usr/bin REQUIRED)
 add_check(cli tool COMMAND ${XLA_DEV_PYTHON} -m pytest -q -rs -p no:cacheprovider tests/cli
           ENVIRONMENT XLA_DEV_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)

@@ -76,6 +76,24 @@ absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::vector<Timeline>> GroupRunner::Trace() {
+  constexpr int64_t kOperations = 6;
+  constexpr size_t kMostSpans = 512;
+  std::vector<Timeline> timelines(contestants_.size());
+  for (size_t i = 0; i < contestants_.size(); ++i) {
+    RETURN_IF_ERROR(Charge(i, [&](Contestant& contestant) {
+      ASSIGN_OR_RETURN(const auto tracer, Tracer::Create(lab_.executor(), kMostSpans));
+      const int64_t count =
+          std::max(std::min(contestant.count, kOperations), contestant.traits.fewest_operations);
+      Turn turn({.seed = random_(), .count = count, .tracer = tracer.get()});
+      RETURN_IF_ERROR(contestant.workload->TakeTurn(turn));
+      ASSIGN_OR_RETURN(timelines[i], tracer->Finish());
+      return absl::OkStatus();
+    }));
+  }
+  return timelines;
+}
+
 absl::Status GroupRunner::Charge(size_t index, absl::FunctionRef<absl::Status(Contestant&)> step) {
   Contestant& contestant = contestants_[index];
   const Nanos start = Now();

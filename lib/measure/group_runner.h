@@ -30,6 +30,9 @@ class GroupRunner {
   absl::Status Run(const Scenario& scenario, const std::vector<Params>& cases,
                    absl::FunctionRef<absl::Status(const Reply&)> send_repetition);
 
+  // After Run, a short turn of each case, whose times go into no figure.
+  absl::StatusOr<std::vector<Timeline>> Trace();
+
  private:
   struct Contestant {
     std::unique_ptr<Workload> workload;

@@ -8,7 +8,7 @@ namespace xla_dev {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Param, name, unit, word, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Params, list)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pacing, repetitions, min_time, iterations, timeout)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pacing, repetitions, min_time, iterations, timeout, traces)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, platform, ordinals, all_devices, scenario, cases,
                                    hlo, role, pacing, values)
 
@@ -26,8 +26,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Repetition, iterations, real_ns, cpu_ns, batc
                                    turn_ns, notes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload::Traits, bytes_per_operation, fewest_operations,
                                    fewest_turns, derived)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timeline::Span, stream, kind, kernel, bytes, start, end, awaited)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timeline, spans, dropped)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, repetitions, traits, survey, values, error,
-                                   wrong_data, installation, gauges)
+                                   wrong_data, installation, gauges, timelines)
 
 namespace {
 

@@ -21,6 +21,7 @@ struct Pacing {
   Nanos min_time = 0;      // Of each repetition.
   int64_t iterations = 0;  // Of each repetition, in place of a time; 0 if not fixed.
   Nanos timeout = 0;       // For all that a case does, from set-up to the last check.
+  bool traces = false;     // Each case takes one more turn, which is traced and not counted.
 };
 
 struct Request {
@@ -80,6 +81,7 @@ struct Reply {
   bool wrong_data = false;  // What the error is about.
   Installation installation;
   std::vector<GaugeLog> gauges;
+  std::vector<Timeline> timelines;  // With kDone, one for each case if they were traced.
 };
 
 std::string Encode(const Request& request);

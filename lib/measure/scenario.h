@@ -31,6 +31,7 @@ struct Group {
   bool user_chose_size = false;  // Then not fitting is an error, and otherwise a skip.
   Nanos long_turn = 0;  // If a turn is known to take long, so the time limit allows for it.
   const UserModule* module = nullptr;  // What Lab::hlo gives.
+  bool shows_timeline = false;         // It is traced in every run, and the report keeps that.
 };
 
 struct PlanRequest {

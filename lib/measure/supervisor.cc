@@ -52,6 +52,7 @@ class Supervisor::GroupRun {
                 .scenario = plan.scenario->name,
                 .hlo = group.module != nullptr ? group.module->text : "",
                 .pacing = supervisor.pacing_};
+    request_.pacing.traces |= group.shows_timeline;
     if (request_.pacing.timeout == 0) {
       request_.pacing.timeout = DefaultTimeout(request_.pacing, group);
     }
@@ -60,7 +61,8 @@ class Supervisor::GroupRun {
       results_.push_back({.name = one.name,
                           .scenario = plan.scenario->name,
                           .device = plan.device.ordinal,
-                          .params = one.params});
+                          .params = one.params,
+                          .shows_timeline = group.shows_timeline});
     }
     Start();
   }
@@ -90,6 +92,7 @@ class Supervisor::GroupRun {
       std::optional<Reply>& reply = *polled;
       if (!reply) return;
       if (reply->kind == Reply::Kind::kDone) {
+        KeepTimelines(reply->timelines);
         running_.clear();
       } else {
         Record(*reply);
@@ -144,6 +147,14 @@ class Supervisor::GroupRun {
         result.params.list.emplace_back(param).derived = true;
       }
       result.repetitions.push_back(std::move(reply.repetitions.at(position)));
+    }
+  }
+
+  void KeepTimelines(std::vector<Timeline>& timelines) {
+    for (size_t position = 0; position < timelines.size(); ++position) {
+      CaseResult& result = results_[running_.at(position)];
+      result.timeline = std::move(timelines[position]);
+      result.timeline.name = result.name;
     }
   }
 

@@ -69,15 +69,7 @@ Facts DeviceFacts(const DeviceDescription& device) {
 }
 
 std::string DeviceHeadline(const std::string& platform, const DeviceDescription& device) {
-  std::vector<std::string> parts = {device.name};
-  if (device.runs_on_host) {
-    parts.push_back(
-        fmt::format("{} core{}", device.multiprocessors, device.multiprocessors == 1 ? "" : "s"));
-  }
-  parts.push_back(FormatBytes(device.total_memory));
-  if (!device.link.empty()) parts.push_back(device.link);
-  parts.push_back((device.runs_on_host ? "" : "driver ") + device.driver);
-  return Printable(fmt::format("{}:{}  {}", platform, device.ordinal, Join(parts, " · ")));
+  return DescribeDevice(platform, DeviceFacts(device));
 }
 
 }  // namespace xla_dev

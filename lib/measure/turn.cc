@@ -2,6 +2,8 @@
 
 #include <ctime>
 
+#include <absl/cleanup/cleanup.h>
+
 namespace xla_dev {
 namespace {
 
@@ -21,6 +23,10 @@ Turn::Turn(const Request& request) : request_(request) {
 }
 
 absl::Status Turn::Measure(absl::FunctionRef<absl::StatusOr<Span>(std::vector<double>&)> run) {
+  if (request_.tracer != nullptr) request_.tracer->Resume();
+  const absl::Cleanup pause = [&] {
+    if (request_.tracer != nullptr) request_.tracer->Pause();
+  };
   const Nanos cpu_before = ProcessCpuTime();
   const Nanos start = Now();
   ASSIGN_OR_RETURN(const Span span, run(laps_));

@@ -11,6 +11,7 @@
 #include "base/pattern.h"
 #include "base/status.h"
 #include "reports/case_result.h"
+#include "stream_executor/tracer.h"
 
 namespace xla_dev {
 
@@ -38,6 +39,7 @@ class Turn {
     int64_t count = 1;
     int64_t batch = 1;  // Operations to a lap, where one is too short for the clock.
     bool opens_repetition = false;
+    Tracer* tracer = nullptr;  // Is on while the turn is measured.
   };
 
   struct Span {

@@ -73,6 +73,10 @@ class Worker {
     const absl::Status status = runner.Run(
         scenario, request.cases, [&](const Reply& one) { return channel_.Send(Encode(one)); });
     if (!status.ok()) Fail(status);
+    if (!request.pacing.traces) return reply;
+    absl::StatusOr<std::vector<Timeline>> timelines = runner.Trace();
+    if (!timelines.ok()) Fail(timelines.status());
+    reply.timelines = *std::move(timelines);
     return reply;
   }
 

@@ -45,6 +45,7 @@ class Event {
 
  private:
   friend class Stream;
+  friend class Tracer;
 
   absl::Status Outcome(const absl::Status& device_status) const;
 

@@ -69,21 +69,44 @@ absl::Status Stream::Enqueue(const Operation& operation) {
   return result;
 }
 
+template <typename Operation>
+absl::Status Stream::Traced(const TraceLabel& label, const Operation& operation) {
+  if (executor_.traced_.load(std::memory_order_relaxed)) [[unlikely]] {
+    return Trace(label, operation);
+  }
+  return operation();
+}
+
+// A marker that cannot be had costs the trace a span, and the operation nothing.
+absl::Status Stream::Trace(const TraceLabel& label, absl::FunctionRef<absl::Status()> operation) {
+  const std::shared_ptr<TraceLog> log = executor_.trace_log();
+  if (!log || !log->Admit()) return operation();
+  const auto begin = DoMark(Timing::kOn);
+  RETURN_IF_ERROR(operation());
+  const auto end = DoMark(Timing::kOn);
+  if (begin.ok() && end.ok()) log->AddOperation(id_, label, *begin, *end);
+  return absl::OkStatus();
+}
+
 absl::Status Stream::EnqueueOther(absl::FunctionRef<absl::Status()> operation) {
-  return Enqueue(operation);
+  return Enqueue([&] { return Traced({.kind = "kernel", .kernel = "library call"}, operation); });
 }
 
 absl::Status Stream::CopyToDevice(ConstBytes source, DeviceMemory target) {
   return Enqueue([&] {
     RETURN_IF_ERROR(CheckFits(source.size(), target));
-    return source.empty() ? absl::OkStatus() : DoCopyToDevice(source, target.address);
+    if (source.empty()) return absl::OkStatus();
+    return Traced({"upload", source.size()},
+                  [&] { return DoCopyToDevice(source, target.address); });
   });
 }
 
 absl::Status Stream::CopyToHost(DeviceMemory source, Bytes target) {
   return Enqueue([&] {
     RETURN_IF_ERROR(CheckFits(target.size(), source));
-    return target.empty() ? absl::OkStatus() : DoCopyToHost(source.address, target);
+    if (target.empty()) return absl::OkStatus();
+    return Traced({"download", target.size()},
+                  [&] { return DoCopyToHost(source.address, target); });
   });
 }
 
@@ -96,7 +119,7 @@ absl::Status Stream::CopyOnDevice(DeviceMemory source, DeviceMemory target) {
         target.address < source.address + source.size) {
       return InvalidArgument("the source and the target of a copy overlap");
     }
-    return DoCopyOnDevice(source, target.address);
+    return Traced({"copy", source.size}, [&] { return DoCopyOnDevice(source, target.address); });
   });
 }
 
@@ -107,7 +130,9 @@ absl::Status Stream::CopyToPeer(DeviceMemory source, StreamExecutor& peer, Devic
     }
     RETURN_IF_ERROR(CheckFits(source.size, source));
     RETURN_IF_ERROR(CheckFits(source.size, target));
-    return source.size == 0 ? absl::OkStatus() : DoCopyToPeer(source, peer, target.address);
+    if (source.size == 0) return absl::OkStatus();
+    return Traced({"peer copy", source.size},
+                  [&] { return DoCopyToPeer(source, peer, target.address); });
   });
 }
 
@@ -126,7 +151,8 @@ absl::Status Stream::Launch(const Kernel& kernel, LaunchDimensions dimensions,
       return InvalidArgument("kernel {} takes {} arguments, not {}", kernel.name,
                              kernel.parameter_count, arguments.size());
     }
-    return DoLaunch(kernel, dimensions, arguments);
+    return Traced({.kind = "kernel", .kernel = kernel.name},
+                  [&] { return DoLaunch(kernel, dimensions, arguments); });
   });
 }
 
@@ -146,6 +172,7 @@ Event Stream::RecordEvent(Timing timing) {
   event.place_ = health_->End();
   event.health_ = health_;
   event.sequence_ = ++events_recorded_;
+  if (const auto log = executor_.trace_log()) log->AddRecord(id_, event.sequence_);
   if (auto marker = DoMark(timing); marker.ok()) {
     event.marker_ = *std::move(marker);
   } else {
@@ -163,6 +190,8 @@ absl::Status Stream::OrderAfter(const Event& event) {
     if (&event.executor_->platform() != &executor_.platform()) {
       return InvalidArgument("a stream cannot wait for an event of another platform");
     }
+    if (const auto log = executor_.trace_log())
+      log->AddWait(id_, event.stream_id_, event.sequence_);
     return DoWait(event.marker_);
   });
 }
@@ -184,16 +213,19 @@ absl::Status Stream::WaitFor(Stream& other) { return WaitFor(other.RecordEvent()
 absl::Status Stream::Callback(HostCallback callback) {
   RETURN_IF_ERROR(CheckMayUseDevice());
   const Handover handover(*this);
-  DoCallback([health = health_, place = health_->BeginCallback(),
-              run = std::move(callback)](const absl::Status& device_status) mutable {
+  DoneCallback guarded = [health = health_, place = health_->BeginCallback(),
+                          run = std::move(callback)](const absl::Status& device_status) mutable {
     const ScopedThreadRole role(ThreadRole::kCallback);
     absl::Status status = health->StatusAt(place);
     status.Update(device_status);
     status.Update(run(status));
     run = nullptr;
     health->FinishCallback(place, status);
+  };
+  return Traced({"callback"}, [&] {
+    DoCallback(std::move(guarded));
+    return absl::OkStatus();
   });
-  return absl::OkStatus();
 }
 
 void Stream::OnCompletion(DoneCallback done) {

@@ -12,6 +12,7 @@
 #include "stream_executor/device_memory.h"
 #include "stream_executor/event.h"
 #include "stream_executor/kernel.h"
+#include "stream_executor/trace_log.h"
 
 namespace xla_dev {
 
@@ -104,6 +105,11 @@ class Stream {
  private:
   template <typename Operation>
   absl::Status Enqueue(const Operation& operation);
+
+  // Runs `operation`, between two timed markers if a tracer is on.
+  template <typename Operation>
+  absl::Status Traced(const TraceLabel& label, const Operation& operation);
+  absl::Status Trace(const TraceLabel& label, absl::FunctionRef<absl::Status()> operation);
 
   // A closure may own its stream and run before the call that enqueues it has returned. This counts
   // such calls, and Destroy waits for them.

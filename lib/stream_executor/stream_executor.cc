@@ -64,6 +64,18 @@ ResourceCounts StreamExecutor::live_resources() const {
   return {streams_, device_allocations_, pinned_allocations_};
 }
 
+void StreamExecutor::SetTraceLog(std::shared_ptr<TraceLog> log) {
+  const MutexLock lock(mutex_);
+  traced_ = log != nullptr;
+  trace_log_ = std::move(log);
+}
+
+std::shared_ptr<TraceLog> StreamExecutor::trace_log() {
+  if (!traced_.load(std::memory_order_relaxed)) return nullptr;
+  const MutexLock lock(mutex_);
+  return trace_log_;
+}
+
 void StreamExecutor::ReleaseWhenAllowed(Release release) {
   if (CurrentThreadRole() == ThreadRole::kOrdinary) return release();
   const MutexLock lock(mutex_);

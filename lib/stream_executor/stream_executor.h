@@ -79,6 +79,7 @@ class StreamExecutor {
 
  private:
   friend class Stream;
+  friend class Tracer;
   using Release = absl::AnyInvocable<void()>;
 
   // A driver's free may wait for the device, so a thread that must not leaves it to the next that
@@ -86,12 +87,18 @@ class StreamExecutor {
   void ReleaseWhenAllowed(Release release);
   void RunPostponedReleases();
 
+  void SetTraceLog(std::shared_ptr<TraceLog> log);
+  // Null unless a tracer is on.
+  std::shared_ptr<TraceLog> trace_log();
+
   Platform& platform_;
   const DeviceDescription description_;
+  std::atomic<bool> traced_ = false;
   std::atomic<int64_t> streams_ = 0;
   std::atomic<int64_t> device_allocations_ = 0;
   std::atomic<int64_t> pinned_allocations_ = 0;
   Mutex mutex_;
+  std::shared_ptr<TraceLog> trace_log_ ABSL_GUARDED_BY(mutex_);
   std::vector<Release> postponed_ ABSL_GUARDED_BY(mutex_);
   CompletionThread completions_;
 };

@@ -1,3 +1,6 @@
+#include <utility>
+
+#include "base/text.h"
 #include "reports/check/check_report.h"
 #include "reports/json.h"
 
@@ -48,14 +51,56 @@ Json PointJson(const BurnInPoint& point) {
   return json;
 }
 
+absl::StatusOr<CheckResult> CheckFrom(const Json& json) {
+  CheckResult check{.name = json.at("name"),
+                    .message = json.at("message"),
+                    .advice = {json.value("cause", ""), json.value("next_step", "")},
+                    .value = NumberIn(json, "value"),
+                    .expected = NumberIn(json, "expected"),
+                    .source = json.value("source", ""),
+                    .applies = json.value("applies", true),
+                    .waived = json.value("waived", false)};
+  if (!json.at("device").is_null()) check.device = json["device"].get<int>();
+  RETURN_IF_ERROR(KnownCheckKind(check.name).status());
+  ASSIGN_OR_RETURN(check.status, EnumIn(json, "status", CheckStatus::kFail));
+  return check;
+}
+
 }  // namespace
+
+absl::StatusOr<CheckReport> CheckReportFrom(const Json& json) {
+  CheckReport report{.context = ContextFrom(json.at("context")),
+                     .level = json.at("level"),
+                     .finished = json["context"]["xla_dev"].at("finished"),
+                     .not_tested = json.at("not_tested")};
+  report.strict = FactText(report.context.settings, "strict") == "true";
+  for (const Facts& device : std::exchange(report.context.devices, {})) report.AddDevice(device);
+  for (const Json& entry : ListOf(json.at("checks"))) {
+    ASSIGN_OR_RETURN(CheckResult check, CheckFrom(entry));
+    if (check.device && report.DeviceOf(check) == nullptr) {
+      return InvalidArgument("the report is damaged: it does not list device {}", *check.device);
+    }
+    report.checks.push_back(std::move(check));
+  }
+  if (report.checks.empty()) return InvalidArgument("the report is damaged: it has no checks");
+  for (const Json& copy : ListOf(json.at("peers"))) {
+    report.peers.push_back({copy.at("from"), copy.at("to"), copy.value("path", "") == "direct",
+                            copy.value("bytes_per_second", 0.0), copy.value("error", "")});
+  }
+  for (const Json& point : ListOf(json.at("burn_in"))) {
+    report.burn_in.push_back({point.at("device"), point.at("seconds"), point.at("flops_per_second"),
+                              NumberIn(point, "celsius"), NumberIn(point, "watts"),
+                              NumberIn(point, "sm_clock_mhz")});
+  }
+  RETURN_IF_ERROR(CheckStoredVerdict(json, report.verdict()));
+  return report;
+}
 
 std::string RenderJson(const CheckReport& report, JsonLayout layout) {
   Json head = {{"context", ToJson(report.context, "check")},
                {"verdict", NameOf(report.verdict())},
                {"level", report.level},
                {"not_tested", report.not_tested},
-
                {"peers", Json::array()},
                {"burn_in", Json::array()}};
   head["context"]["xla_dev"]["finished"] = report.finished;

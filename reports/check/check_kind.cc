@@ -4,67 +4,9 @@
 #include <array>
 
 #include "base/status.h"
-#include "base/units.h"
+#include "base/text.h"
 
 namespace xla_dev {
-
-std::string_view UnitName(Measure measure) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"", "count", "bytes", "bytes_per_second", "flops_per_second",
-                                       "ns", "ratio", "celsius", "watts", "MHz"});
-  return kNames.at(static_cast<size_t>(measure));
-}
-
-std::string FormatMeasure(Measure measure, double value) {
-  switch (measure) {
-    case Measure::kBytes:
-      return FormatBytes(static_cast<int64_t>(value));
-    case Measure::kByteRate:
-      return FormatByteRate(value);
-    case Measure::kFlopRate:
-      return FormatFlopRate(value);
-    case Measure::kTime:
-      return FormatDuration(value);
-    case Measure::kShare:
-      return FormatPercent(value);
-    case Measure::kCelsius:
-      return fmt::format("{:.0f} C", value);
-    case Measure::kWatts:
-      return fmt::format("{:.0f} W", value);
-    case Measure::kMegahertz:
-      return fmt::format("{:.0f} MHz", value);
-    case Measure::kNone:
-    case Measure::kCount:
-      break;
-  }
-  return fmt::format("{:.0f}", value);
-}
-
-absl::StatusOr<double> ParseMeasure(Measure measure, std::string_view text) {
-  switch (measure) {
-    case Measure::kByteRate:
-      return ParseByteRate(text);
-    case Measure::kFlopRate:
-      return ParseFlopRate(text);
-    case Measure::kTime:
-      return ParseNanos(text);
-    case Measure::kShare:
-      return ParsePercent(text);
-    case Measure::kCelsius:
-      return ParseAmount(text, text.find("°") == std::string_view::npos ? "C" : "°C");
-    case Measure::kWatts:
-      return ParseAmount(text, "W");
-    case Measure::kMegahertz:
-      return ParseAmount(text, "MHz");
-    case Measure::kNone:
-    case Measure::kBytes:
-    case Measure::kCount:
-      break;
-  }
-  ASSIGN_OR_RETURN(const int64_t whole,
-                   measure == Measure::kBytes ? ParseBytes(text) : ParseCount(text));
-  return static_cast<double>(whole);
-}
 
 std::span<const CheckKind> CheckKinds() {
   using enum CheckKind::Scope;
@@ -122,6 +64,11 @@ const CheckKind* FindCheckKind(std::string_view name) {
   const std::span<const CheckKind> kinds = CheckKinds();
   const auto found = std::ranges::find(kinds, name, &CheckKind::name);
   return found == kinds.end() ? nullptr : &*found;
+}
+
+absl::StatusOr<const CheckKind*> KnownCheckKind(const std::string& name) {
+  if (const CheckKind* const kind = FindCheckKind(name)) return kind;
+  return InvalidArgument("this xla-dev does not know the check {}; use a later one", Quote(name));
 }
 
 }  // namespace xla_dev

@@ -7,28 +7,9 @@
 
 #include <absl/status/statusor.h>
 
+#include "reports/measure.h"
+
 namespace xla_dev {
-
-// What a check's value counts. Times are in nanoseconds, and a share is of 1.
-enum class Measure : uint8_t {
-  kNone,
-  kCount,
-  kBytes,
-  kByteRate,
-  kFlopRate,
-  kTime,
-  kShare,
-  kCelsius,
-  kWatts,
-  kMegahertz
-};
-
-// "bytes_per_second" and so on.
-std::string_view UnitName(Measure measure);
-std::string FormatMeasure(Measure measure, double value);
-
-// Needs the unit, unless it is a count.
-absl::StatusOr<double> ParseMeasure(Measure measure, std::string_view text);
 
 struct CheckKind {
   enum class Scope : uint8_t { kNode, kDevice, kGpu };
@@ -49,5 +30,8 @@ std::span<const CheckKind> CheckKinds();
 
 // Null for a name that this release does not know.
 const CheckKind* FindCheckKind(std::string_view name);
+
+// The same for a name in a stored report.
+absl::StatusOr<const CheckKind*> KnownCheckKind(const std::string& name);
 
 }  // namespace xla_dev

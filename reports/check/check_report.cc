@@ -21,4 +21,19 @@ std::string CheckReport::Subject(const CheckResult& result) const {
   return result.device ? fmt::format("{}:{}", context.platform, *result.device) : "node";
 }
 
+const CheckedDevice* CheckReport::DeviceOf(const CheckResult& result) const {
+  const auto found = std::ranges::find(devices, result.device, &CheckedDevice::ordinal);
+  return found == devices.end() ? nullptr : &*found;
+}
+
+void CheckReport::AddDevice(const Facts& device) {
+  context.devices.push_back(device);
+  const std::string uuid = FactText(device, "uuid");
+  const std::string identity =
+      uuid.empty() ? "" : fmt::format(" · {} · {}", FactText(device, "pci_address"), uuid);
+  const double ordinal = std::clamp(FactNumber(device, "ordinal").value_or(0), 0.0, 1e6);
+  devices.push_back(
+      {static_cast<int>(ordinal), uuid, DescribeDevice(context.platform, device) + identity});
+}
+
 }  // namespace xla_dev

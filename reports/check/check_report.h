@@ -6,10 +6,13 @@
 #include <vector>
 
 #include "base/advice.h"
+#include "reports/chart.h"
 #include "reports/check/check_kind.h"
 #include "reports/document.h"
+#include "reports/json_fwd.h"
 #include "reports/junit.h"
 #include "reports/report.h"
+#include "reports/sheet.h"
 
 namespace xla_dev {
 
@@ -68,6 +71,12 @@ struct CheckReport {
   // "cuda:2", or "node".
   std::string Subject(const CheckResult& result) const;
 
+  // Null for a check of the whole node.
+  const CheckedDevice* DeviceOf(const CheckResult& result) const;
+
+  // To `devices` and to the context, whose platform must be set.
+  void AddDevice(const Facts& device);
+
   RunContext context;
   int level = 1;
   bool strict = false;
@@ -83,7 +92,13 @@ struct CheckReport {
 enum class JsonLayout : uint8_t { kIndented, kOneLine };
 std::string RenderJson(const CheckReport& report, JsonLayout layout);
 
+// Throws Json::exception if a part is missing.
+absl::StatusOr<CheckReport> CheckReportFrom(const Json& json);
+
 Document MakeDocument(const CheckReport& report);
+std::vector<Chart> MakeCharts(const CheckReport& report);
+std::vector<Reading> MakeReadings(const CheckReport& report);
+Sheet MakeSheet(const CheckReport& report);
 std::vector<JunitCase> MakeJunitCases(const CheckReport& report);
 
 // For the textfile collector of Prometheus's node_exporter.

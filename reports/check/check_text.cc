@@ -31,7 +31,7 @@ void AddExplained(const CheckReport& report, CheckStatus status, const char* tit
     if (check.status == status)
       list.items.push_back({report.Subject(check) + " " + check.name, ExplainCheck(check)});
   }
-  if (!list.items.empty()) document.blocks.emplace_back(std::move(list));
+  document.Add(std::move(list));
 }
 
 void AddOnce(std::vector<std::string>& list, const std::string& item) {
@@ -72,6 +72,11 @@ std::string CheckCell(const CheckResult& check) {
   return word + (value.empty() ? "" : " " + value);
 }
 
+Tone ToneOf(const CheckResult& check) {
+  constexpr auto kTones = std::to_array({Tone::kGood, Tone::kUnknown, Tone::kDoubtful, Tone::kBad});
+  return check.applies ? kTones.at(static_cast<size_t>(check.status)) : Tone::kPlain;
+}
+
 Document::Grid CheckGrid(const CheckReport& report) {
   Document::Grid grid{.rows = {{"check", "expected"}}, .left_columns = 2};
   for (const CheckedDevice& device : report.devices)
@@ -82,21 +87,25 @@ Document::Grid CheckGrid(const CheckReport& report) {
     std::vector<std::string> expected;
     for (const CheckResult& check : report.checks) {
       if (check.name != kind.name || !check.device) continue;
-      row[2 + (std::ranges::find(report.devices, *check.device, &CheckedDevice::ordinal) -
-               report.devices.begin())] = CheckCell(check);
+      const size_t column = 2 + (report.DeviceOf(check) - report.devices.data());
+      row[column] = CheckCell(check);
+      grid.shading[{grid.rows.size(), column}] = {ToneOf(check), Join(ExplainCheck(check), " ")};
       if (check.expected) {
         AddOnce(expected, (kind.bound == CheckKind::Bound::kFloor ? "≥ " : "≤ ") +
                               FormatMeasure(kind.measure, *check.expected));
       }
     }
     row[1] = Join(expected, ", ");
-    if (!row.back().empty()) grid.rows.push_back(std::move(row));
+    if (grid.shading.lower_bound({grid.rows.size(), 0}) != grid.shading.end())
+      grid.rows.push_back(std::move(row));
   }
   return grid;
 }
 
 Document::Grid PeerGrid(const CheckReport& report) {
   Document::Grid grid{.rows = {{"peer copies"}}};
+  const double fastest =
+      std::ranges::max(report.peers, {}, &PeerCopy::bytes_per_second).bytes_per_second;
   for (const CheckedDevice& from : report.devices) {
     const std::string name = report.Subject({.device = from.ordinal});
     grid.rows[0].push_back("to " + name);
@@ -105,6 +114,12 @@ Document::Grid PeerGrid(const CheckReport& report) {
       const auto copy = std::ranges::find_if(report.peers, [&](const PeerCopy& one) {
         return one.from == from.ordinal && one.to == to.ordinal;
       });
+      if (copy != report.peers.end()) {
+        using Shading = Document::Grid::Shading;
+        grid.shading[{grid.rows.size() - 1, row.size()}] =
+            copy->error.empty() ? Shading{Tone::kGood, "", copy->bytes_per_second / fastest}
+                                : Shading{Tone::kBad, copy->error};
+      }
       row.push_back(copy == report.peers.end() ? ""
                     : !copy->error.empty()     ? "FAIL"
                                                : (copy->direct ? "" : "by host ") +

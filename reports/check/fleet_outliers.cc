@@ -28,6 +28,15 @@ double LogGapOf(const CheckKind& kind, double share) {
   return LogGap(kind, kind.bound == CheckKind::Bound::kFloor ? 1 - share : 1 + share, 1);
 }
 
+std::vector<double> Quantiles(std::vector<double> values) {
+  constexpr size_t kMostSteps = 100;
+  std::ranges::sort(values);
+  const size_t steps = std::min(values.size() - 1, kMostSteps);
+  std::vector<double> quantiles(steps + 1);
+  for (size_t i = 0; i <= steps; ++i) quantiles[i] = values[i * (values.size() - 1) / steps];
+  return quantiles;
+}
+
 }  // namespace
 
 bool IsRare(size_t count, size_t total) { return count < 3 || 4 * count < total; }
@@ -73,10 +82,11 @@ std::vector<Spread> SpreadsOf(const HardwareGroup& group, const std::set<std::st
     }
     if (values.size() < 3) continue;
     const double median = Median(values);
-    const auto [least, most] = std::ranges::minmax(values);
+    const std::vector<double> quantiles = Quantiles(values);
     for (double& value : values) value = std::abs(std::log(value / median));
     spreads.push_back({&kind, cards.size(), CountHosts(cards), median,
-                       kDeviationsPerMad * Median(values), least, most});
+                       kDeviationsPerMad * Median(values), quantiles.front(), quantiles.back(),
+                       quantiles});
   }
   return spreads;
 }
@@ -106,7 +116,7 @@ std::vector<Outlier> FindOutliers(const std::vector<HardwareGroup>& groups) {
       for (const FleetCard* card : groups[i].cards) {
         const std::optional<double> value = card->Figure(kind.name);
         if (value && LogGap(kind, *value, spread.median) > bar)
-          outliers.push_back({card, &kind, *value, spread.median});
+          outliers.push_back({card, &kind, *value, spread.median, &groups[i]});
       }
     }
   }

@@ -30,6 +30,7 @@ struct Spread {
   double deviation;  // Of the logarithms, by their median absolute deviation.
   double least;
   double most;
+  std::vector<double> quantiles;  // At evenly spaced ranks, from the least to the most.
 };
 
 // Of the cards that are on none of `excluded` hosts. A figure needs three.
@@ -41,6 +42,7 @@ struct Outlier {
   const CheckKind* kind;
   double value;
   double median;
+  const HardwareGroup* group;
 };
 
 // Worst first. Only what is worse than the rest stands out.

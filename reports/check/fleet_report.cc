@@ -25,6 +25,11 @@ std::string NameSome(const std::set<std::string>& hosts) {
          (hosts.size() > kShown ? fmt::format(" and {} more", hosts.size() - kShown) : "");
 }
 
+std::optional<FleetFinding::Card> Identify(const FleetCard* card) {
+  if (card == nullptr) return std::nullopt;
+  return {{card->report->platform, card->card->ordinal, card->card->uuid, card->card->pci_address}};
+}
+
 void AddFailedChecks(const Fleet& fleet, FleetReport& report) {
   HostsBy warned;
   HostsBy skipped;
@@ -36,7 +41,7 @@ void AddFailedChecks(const Fleet& fleet, FleetReport& report) {
           card != nullptr && standing.report != newest && standing.report->job.empty();
       if (check.fails) {
         report.findings.push_back(
-            {FindingKind::kFailedCheck, host, card, check.name,
+            {FindingKind::kFailedCheck, host, Identify(card), check.name,
              check.message + (stale ? ". The retest did not run this check" : "")});
       } else if (check.status != CheckStatus::kPass && check.applies) {
         (check.status == CheckStatus::kWarn ? warned : skipped)[check.name].insert(host);
@@ -78,7 +83,7 @@ void AddOddities(const HostsBy& hosts_by_value, const std::string& model, const 
       continue;
     }
     for (const std::string& host : hosts)
-      report.findings.push_back({FindingKind::kOddity, host, nullptr, name, "it has " + text});
+      report.findings.push_back({FindingKind::kOddity, host, std::nullopt, name, "it has " + text});
   }
 }
 
@@ -124,8 +129,8 @@ void AddUnevenness(const Fleet& fleet, FleetReport& report) {
       report.warnings.push_back(
           fmt::format("Checked with --platform {}: {}.", platform, NameSome(hosts)));
   }
-  for (const HardwareGroup& group : report.groups) {
-    if (highest < 2 || group.cards.size() >= 3) continue;
+  for (const GroupFigures& group : report.groups) {
+    if (highest < 2 || group.cards >= 3) continue;
     report.warnings.push_back(
         fmt::format("There are too few of {} for one to stand out.", group.Label()));
   }
@@ -154,9 +159,7 @@ std::map<std::string, std::string> MatchExpected(const std::vector<std::string>&
       spellings[host] = name;
       found = true;
     }
-    if (!found)
-      report.findings.push_back(
-          {FindingKind::kMissing, name, nullptr, "report", "it sent no readable report"});
+    if (!found) report.findings.push_back(FleetFinding::Missing(name));
   }
   std::set<std::string> strangers = expected.empty() ? std::set<std::string>() : report.hosts;
   std::erase_if(strangers, [&](const std::string& host) { return spellings.contains(host); });
@@ -167,23 +170,41 @@ std::map<std::string, std::string> MatchExpected(const std::vector<std::string>&
 
 }  // namespace
 
+FleetFinding FleetFinding::Missing(const std::string& host) {
+  return {Kind::kMissing, host, std::nullopt, "report", "it sent no readable report"};
+}
+
+std::string FleetFinding::Subject() const {
+  return card ? fmt::format("{} {}:{}", host, card->platform, card->ordinal) : host;
+}
+
+std::set<std::string> FleetReport::Unhealthy() const {
+  std::set<std::string> unhealthy;
+  for (const FleetFinding& finding : findings) unhealthy.insert(finding.host);
+  return unhealthy;
+}
+
 FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
                        const std::vector<std::string>& expected) {
   FleetReport report{.reports = read.reports.size(),
                      .cards = fleet.cards.size(),
-                     .groups = GroupHardware(fleet),
+
                      .unreadable = read.unreadable,
                      .warnings = read.warnings};
   std::ranges::copy(fleet.warnings, std::back_inserter(report.warnings));
   for (const auto& entry : fleet.nodes) report.hosts.insert(entry.first);
+  const std::vector<HardwareGroup> groups = GroupHardware(fleet);
+  for (const HardwareGroup& group : groups) {
+    report.groups.push_back({group.name, group.link, group.cards.size(), SpreadsOf(group)});
+  }
   AddFailedChecks(fleet, report);
-  for (const Outlier& one : FindOutliers(report.groups)) {
+  for (const Outlier& one : FindOutliers(groups)) {
     const Measure measure = one.kind->measure;
     report.findings.push_back(
-        {FindingKind::kOutlier, one.card->host(), one.card, std::string(one.kind->name),
+        {FindingKind::kOutlier, one.card->host(), Identify(one.card), std::string(one.kind->name),
          fmt::format("{}, where the median is {}", FormatMeasure(measure, one.value),
                      FormatMeasure(measure, one.median)),
-         one.value, one.median});
+         one.value, one.median, one.group->Label()});
   }
   AddOddNodes(fleet, report);
   AddUnevenness(fleet, report);

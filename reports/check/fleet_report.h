@@ -5,10 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "reports/chart.h"
 #include "reports/check/fleet_outliers.h"
 #include "reports/document.h"
+#include "reports/json_fwd.h"
 #include "reports/junit.h"
 #include "reports/report.h"
+#include "reports/sheet.h"
 
 namespace xla_dev {
 
@@ -16,26 +19,50 @@ namespace xla_dev {
 struct FleetFinding {
   enum class Kind : uint8_t { kFailedCheck, kOutlier, kOddity, kMissing };
 
-  Kind kind;
+  struct Card {
+    std::string platform;
+    int ordinal = 0;
+    std::string uuid;
+    std::string pci_address;
+  };
+
+  static FleetFinding Missing(const std::string& host);
+
+  // "gpu17 cuda:3", or the host alone.
+  std::string Subject() const;
+
+  Kind kind = Kind::kFailedCheck;
   std::string host;
-  const FleetCard* card;  // Null if it is the node's.
+  std::optional<Card> card;  // None if it is the node's.
   std::string name;
   std::string message;
-  double value = 0;  // These two are an outlier's.
+  double value = 0;  // These three are an outlier's.
   double median = 0;
+  std::string group;
 };
 
-// It points into the fleet that it was made from.
+struct GroupFigures {
+  std::string Label() const { return HardwareGroup{name, link}.Label(); }
+
+  std::string name;
+  std::string link;
+  size_t cards = 0;
+  std::vector<Spread> spreads;
+};
+
 struct FleetReport {
   Verdict verdict() const {
     return findings.empty() && unreadable.empty() ? Verdict::kPass : Verdict::kFail;
   }
 
+  // The hosts that have a finding.
+  std::set<std::string> Unhealthy() const;
+
   RunContext context;
   size_t reports = 0;
   size_t cards = 0;
   std::set<std::string> hosts;  // Those that reported.
-  std::vector<HardwareGroup> groups;
+  std::vector<GroupFigures> groups;
   std::vector<FleetFinding> findings;
   std::vector<Unreadable> unreadable;
   // As the list of expected hosts spells them. A name that is unsafe in a command is left out.
@@ -48,7 +75,14 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
                        const std::vector<std::string>& expected);
 
 std::string RenderJson(const FleetReport& report);
+
+// Throws Json::exception if a part is missing.
+absl::StatusOr<FleetReport> FleetReportFrom(const Json& json);
+
 Document MakeDocument(const FleetReport& report);
+std::vector<Chart> MakeCharts(const FleetReport& report);
+std::vector<Reading> MakeReadings(const FleetReport& report);
+Sheet MakeSheet(const FleetReport& report);
 std::vector<JunitCase> MakeJunitCases(const FleetReport& report);
 
 }  // namespace xla_dev

@@ -1,14 +1,12 @@
 #include "reports/check/node_reports.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cstdlib>
 #include <filesystem>
-#include <future>
 
 #include <absl/time/time.h>
 
-#include "base/host_resources.h"
+#include "base/for_each.h"
 #include "base/input_file.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -117,17 +115,6 @@ absl::StatusOr<NodeReport> ParseNodeReport(std::string_view text, size_t start) 
   return report;
 }
 
-void ForEachInParallel(size_t count, size_t threads, absl::FunctionRef<void(size_t)> work) {
-  std::atomic<size_t> next = 0;
-  const auto drain = [&] {
-    for (size_t i = next++; i < count; i = next++) work(i);
-  };
-  std::vector<std::future<void>> helpers;
-  for (size_t i = 1; i < std::min(threads, count); ++i) helpers.push_back(std::async(drain));
-  drain();
-  for (std::future<void>& helper : helpers) helper.get();
-}
-
 using Parsed = std::vector<absl::StatusOr<NodeReport>>;
 
 Parsed ReadLog(const std::string& path, size_t threads) {
@@ -178,8 +165,7 @@ absl::StatusOr<std::vector<std::string>> FindLogs(const std::vector<std::string>
 absl::StatusOr<NodeReports> ReadNodeReports(const std::vector<std::string>& paths,
                                             const std::vector<std::string>& ignored) {
   ASSIGN_OR_RETURN(const std::vector<std::string> files, FindLogs(paths, ignored));
-  constexpr int kMostThreads = 8;
-  const size_t threads = std::min(ReadHostResources().cores(), kMostThreads);
+  const size_t threads = ReadingThreads();
   std::vector<Parsed> parsed(files.size());
   ForEachInParallel(files.size(), threads, [&](size_t i) {
     parsed[i] = ReadLog(files[i], files.size() < threads ? threads : 1);

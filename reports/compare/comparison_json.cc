@@ -37,7 +37,7 @@ Json SamplesJson(const std::vector<Sample>& samples) {
 }
 
 Json RulingJson(const Ruling& ruling, const Contest& contest, bool paired) {
-  Json json = ObjectWithRoom(16);
+  Json json = ObjectWithRoom(20);
   const auto add = [&](const char* key, const std::optional<double>& value) {
     if (value) json[key] = *value;
   };
@@ -52,9 +52,13 @@ Json RulingJson(const Ruling& ruling, const Contest& contest, bool paired) {
   add("low", ruling.low);
   add("high", ruling.high);
   json["metric"] = ruling.metric.name;
+  json["unit"] = UnitName(ruling.metric.measure());
+  if (ruling.metric.higher_is_better) json["higher_is_better"] = true;
   json["threshold"] = ruling.threshold;
   add("base", ruling.base);
   add("new", ruling.candidate);
+  json["base_runs"] = ruling.base_runs;
+  json["new_runs"] = ruling.candidate_runs;
   if (!ruling.message.empty()) json["message"] = ruling.message;
   if (paired) {
     json["pairs"] = std::min(ruling.base_runs, ruling.candidate_runs);
@@ -122,6 +126,28 @@ absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
   return stored;
 }
 
+absl::StatusOr<Ruling> RulingFrom(const Json& json, size_t contest) {
+  Ruling ruling{.contest = contest,
+                .message = json.value("message", ""),
+                .threshold = json.at("threshold"),
+                .base = NumberIn(json, "base"),
+                .candidate = NumberIn(json, "new"),
+                .base_runs = json.at("base_runs"),
+                .candidate_runs = json.at("new_runs"),
+                .ratio = NumberIn(json, "ratio"),
+                .low = NumberIn(json, "low"),
+                .high = NumberIn(json, "high")};
+  ASSIGN_OR_RETURN(ruling.result, EnumIn(json, "verdict", Ruling::Result::kImproved));
+  ASSIGN_OR_RETURN(ruling.effect, EnumIn(json, "effect", Verdict::kInconclusive));
+  ASSIGN_OR_RETURN(ruling.metric, Metric::Parse(json.at("metric")));
+  if (json.at("unit") == "bytes_per_second") ruling.metric.kind = Metric::Kind::kByteRate;
+  ruling.metric.higher_is_better = json.value("higher_is_better", false);
+  if (ruling.ratio && !(ruling.base && ruling.candidate)) {
+    return InvalidArgument("the report is damaged: a ratio lacks its base or its new value");
+  }
+  return ruling;
+}
+
 absl::StatusOr<StoredComparison> ParseComparison(std::string bytes) {
   ASSIGN_OR_RETURN(const Json json, ParseJson(DecodeText(std::move(bytes))));
   try {
@@ -155,6 +181,23 @@ std::string RenderJson(const ComparisonReport& report) {
     const Ruling& ruling = judgement.rulings[i];
     return RulingJson(ruling, evidence.contests[ruling.contest], evidence.paired);
   });
+}
+
+absl::StatusOr<ComparisonReport> ComparisonReportFrom(const Json& json) {
+  ASSIGN_OR_RETURN(StoredComparison stored, ComparisonFrom(json));
+  ComparisonReport report{json["context"]["xla_dev"]["kind"],
+                          ContextFrom(json["context"]),
+                          std::move(stored.evidence),
+                          std::move(stored.policy),
+                          {.problems = json.at("problems"), .warnings = json.at("warnings")}};
+  Judgement& judgement = report.judgement;
+  for (const Json& entry : ListOf(json["comparisons"])) {
+    ASSIGN_OR_RETURN(Ruling ruling, RulingFrom(entry, judgement.rulings.size()));
+    judgement.rulings.push_back(std::move(ruling));
+  }
+  judgement.Conclude();
+  RETURN_IF_ERROR(CheckStoredVerdict(json, judgement.verdict));
+  return report;
 }
 
 absl::StatusOr<StoredComparison> ReadComparison(const std::string& path) {

@@ -5,15 +5,23 @@
 
 #include <absl/status/statusor.h>
 
+#include "reports/chart.h"
 #include "reports/compare/judge.h"
 #include "reports/document.h"
+#include "reports/json_fwd.h"
 #include "reports/junit.h"
 #include "reports/report.h"
+#include "reports/sheet.h"
 
 namespace xla_dev {
 
 // What `gate` and `compare` write.
 struct ComparisonReport {
+  Verdict verdict() const { return judgement.verdict; }
+  std::string LabelOf(const Ruling& ruling) const {
+    return evidence.contests[ruling.contest].id.Label();
+  }
+
   std::string kind;  // "gate" or "compare".
   RunContext context;
   Evidence evidence;
@@ -22,7 +30,19 @@ struct ComparisonReport {
 };
 
 std::string RenderJson(const ComparisonReport& report);
+
+// With the verdicts that it was written with. Throws Json::exception if a part is missing.
+absl::StatusOr<ComparisonReport> ComparisonReportFrom(const Json& json);
+
+// In the metric's own direction: throughput that gets worse falls.
+std::string FormatChange(double ratio, const Metric& metric);
+std::string FormatInterval(const Ruling& ruling);
+Tone ToneOf(const Ruling& ruling);
+
 Document MakeDocument(const ComparisonReport& report);
+std::vector<Chart> MakeCharts(const ComparisonReport& report);
+std::vector<Reading> MakeReadings(const ComparisonReport& report);
+Sheet MakeSheet(const ComparisonReport& report);
 std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report);
 
 // What a report's verdict was drawn from. The verdict itself is not read.

@@ -8,24 +8,6 @@
 namespace xla_dev {
 namespace {
 
-// In the metric's own direction: throughput that gets worse falls.
-std::string FormatChange(double ratio, const Metric& metric) {
-  const double factor = metric.higher_is_better ? 1 / ratio : ratio;
-  if (factor > 1e50) return "from 0";
-  if (factor >= 3) return FormatNumber(factor) + "×";
-  if (factor < 0.01) return fmt::format("{:.2g}×", factor);
-  const double percent = std::round(1000 * (factor - 1)) / 10;
-  return percent == 0 ? "0.0%" : fmt::format("{:+.1f}%", percent);
-}
-
-std::string FormatInterval(const Ruling& one) {
-  if (!one.low && !one.high) return "";
-  std::array<std::string, 2> ends = {one.low ? FormatChange(*one.low, one.metric) : "?",
-                                     one.high ? FormatChange(*one.high, one.metric) : "?"};
-  if (one.metric.higher_is_better) std::swap(ends[0], ends[1]);
-  return ends[0] + " to " + ends[1];
-}
-
 bool IsFromOneRun(const Ruling& one, const Evidence& evidence) {
   return !evidence.paired && one.ratio && std::min(one.base_runs, one.candidate_runs) == 1;
 }
@@ -53,8 +35,7 @@ Document::Grid ComparisonGrid(const ComparisonReport& report) {
                       .left_columns = 3,
                       .name_column = 1};
   for (const Ruling& one : all) {
-    grid.rows.push_back({NameOf(one.result), report.evidence.contests[one.contest].id.Label(),
-                         only_times ? "" : one.metric.name,
+    grid.rows.push_back({NameOf(one.result), report.LabelOf(one), only_times ? "" : one.metric.name,
                          one.base ? one.metric.Format(*one.base) : "",
                          one.candidate ? one.metric.Format(*one.candidate) : "",
                          one.ratio ? FormatChange(*one.ratio, one.metric) : "", FormatInterval(one),
@@ -76,18 +57,15 @@ std::vector<std::string> Advice(const ComparisonReport& report) {
   if (any([&](const Ruling& one) { return IsFromOneRun(one, evidence); })) {
     advice.emplace_back(
         "With one process a side, a change is unconfirmed: identical code often differs by 5% and "
-        "more from "
-        "one process to the next. It fails only past an explicit --threshold. For a firm answer "
-        "use "
-        "xla-dev gate, or compare folders of ten runs a side.");
+        "more from one process to the next. It fails only past an explicit --threshold. "
+        "For a firm answer use xla-dev gate, or compare folders of ten runs a side.");
   }
   if (any([&](const Ruling& one) {
         return !evidence.paired && one.ratio && !IsFromOneRun(one, evidence);
       })) {
     advice.emplace_back(
         "The intervals come from the spread between runs. Drift of the machine between the two "
-        "sets looks "
-        "like a change; xla-dev gate rules that out.");
+        "sets looks like a change; xla-dev gate rules that out.");
   }
   if (any([](const Ruling& one) { return one.result == kInconclusive; })) {
     advice.push_back(
@@ -106,6 +84,29 @@ std::vector<std::string> Advice(const ComparisonReport& report) {
 
 }  // namespace
 
+std::string FormatChange(double ratio, const Metric& metric) {
+  const double factor = metric.higher_is_better ? 1 / ratio : ratio;
+  if (factor > 1e50) return "from 0";
+  if (factor >= 3) return FormatNumber(factor) + "×";
+  if (factor < 0.01) return fmt::format("{:.2g}×", factor);
+  const double percent = std::round(1000 * (factor - 1)) / 10;
+  return percent == 0 ? "0.0%" : fmt::format("{:+.1f}%", percent);
+}
+
+std::string FormatInterval(const Ruling& ruling) {
+  if (!ruling.low && !ruling.high) return "";
+  std::array<std::string, 2> ends = {ruling.low ? FormatChange(*ruling.low, ruling.metric) : "?",
+                                     ruling.high ? FormatChange(*ruling.high, ruling.metric) : "?"};
+  if (ruling.metric.higher_is_better) std::swap(ends[0], ends[1]);
+  return ends[0] + " to " + ends[1];
+}
+
+Tone ToneOf(const Ruling& ruling) {
+  if (ruling.effect == Verdict::kFail) return Tone::kBad;
+  if (ruling.effect == Verdict::kInconclusive) return Tone::kDoubtful;
+  return ruling.ratio ? Tone::kGood : Tone::kUnknown;
+}
+
 Document MakeDocument(const ComparisonReport& report) {
   const Judgement& judgement = report.judgement;
   Document document{.title = "xla-dev " + report.kind,
@@ -117,9 +118,9 @@ Document MakeDocument(const ComparisonReport& report) {
   Document::List details{"Details"};
   for (const Ruling& one : judgement.rulings) {
     if (one.message.empty()) continue;
-    details.items.push_back({report.evidence.contests[one.contest].id.Label(), {one.message}});
+    details.items.push_back({report.LabelOf(one), {one.message}});
   }
-  if (!details.items.empty()) document.blocks.emplace_back(std::move(details));
+  document.Add(std::move(details));
   document.AddList("Warnings", judgement.warnings);
   for (std::string& text : Advice(report))
     document.blocks.emplace_back(Document::Paragraph{std::move(text)});
@@ -145,7 +146,7 @@ std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report) {
     if (!one.message.empty()) message += "; " + one.message;
     const bool open = one.effect == Verdict::kInconclusive;
     const bool fails = one.effect == Verdict::kFail || (open && report.policy.strict);
-    cases.push_back({group, report.evidence.contests[one.contest].id.Label(),
+    cases.push_back({group, report.LabelOf(one),
                      fails                ? kFailure
                      : open || !one.ratio ? kSkipped
                                           : kPassed,

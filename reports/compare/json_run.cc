@@ -167,7 +167,9 @@ absl::StatusOr<StoredRun> ParseJsonRun(std::string text, size_t start) {
         "{}: this JSON has no \"benchmarks\" list, so it is not a benchmark report",
         DescribePosition(text, start));
   }
-  StoredRun run{MachineOf(visitor)};
+  StoredRun run{.machine = MachineOf(visitor),
+                .date = visitor.Context("/date"),
+                .host = visitor.Context("/host_name")};
   ASSIGN_OR_RETURN(run.samples, FoldRows(std::move(visitor.rows)));
   return run;
 }

@@ -228,6 +228,16 @@ void AddProblems(const Evidence& evidence, Judgement& judgement) {
 
 }  // namespace
 
+void Judgement::Conclude() {
+  const auto any = [&](Verdict effect) {
+    return std::ranges::count(rulings, effect, &Ruling::effect) > 0;
+  };
+  has_finding = any(Verdict::kFail);
+  verdict = has_finding || !problems.empty() ? Verdict::kFail
+            : any(Verdict::kInconclusive)    ? Verdict::kInconclusive
+                                             : Verdict::kPass;
+}
+
 absl::StatusOr<Judgement> Judge(const Evidence& evidence, const Policy& policy) {
   RETURN_IF_ERROR(CheckComparable(evidence));
   const size_t gated = std::max<size_t>(std::ranges::count_if(evidence.contests, IsGated), 1);
@@ -247,10 +257,8 @@ absl::StatusOr<Judgement> Judge(const Evidence& evidence, const Policy& policy) 
     }
   }
   SortWorstFirst(judgement.rulings);
-  const Verdict worst = judgement.rulings.empty() ? Verdict::kPass : judgement.rulings[0].effect;
-  judgement.has_finding = worst == Verdict::kFail;
   AddProblems(evidence, judgement);
-  judgement.verdict = judgement.problems.empty() ? worst : Verdict::kFail;
+  judgement.Conclude();
   return judgement;
 }
 

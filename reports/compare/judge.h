@@ -13,6 +13,9 @@
 namespace xla_dev {
 
 struct Judgement {
+  // Sets `verdict` and `has_finding`, by the rulings and the problems.
+  void Conclude();
+
   Verdict verdict = Verdict::kFail;
   std::vector<Ruling> rulings;        // Worst first.
   std::vector<std::string> problems;  // Why it cannot pass, whatever the rulings say.

@@ -54,19 +54,15 @@ absl::StatusOr<double> Metric::Of(const Sample& sample) const {
   return InvalidArgument("its {} is {:g}, which cannot be compared", name, value);
 }
 
+Measure Metric::measure() const {
+  return kind == Kind::kTime       ? Measure::kTime
+         : kind == Kind::kByteRate ? Measure::kByteRate
+         : kind == Kind::kCounter  ? Measure::kNone
+                                   : Measure::kItemRate;
+}
+
 std::string Metric::Format(double value) const {
-  switch (kind) {
-    case Kind::kTime:
-      return FormatDuration(value);
-    case Kind::kByteRate:
-      return FormatByteRate(value);
-    case Kind::kThroughput:
-    case Kind::kItemRate:
-      return FormatItemRate(value);
-    case Kind::kCounter:
-      break;
-  }
-  return fmt::format("{:.6g}", value);
+  return kind == Kind::kCounter ? fmt::format("{:.6g}", value) : FormatMeasure(measure(), value);
 }
 
 }  // namespace xla_dev

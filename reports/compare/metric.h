@@ -7,6 +7,7 @@
 #include <absl/status/statusor.h>
 
 #include "reports/compare/run.h"
+#include "reports/measure.h"
 
 namespace xla_dev {
 
@@ -24,6 +25,7 @@ struct Metric {
   // that is no measurement.
   absl::StatusOr<double> Of(const Sample& sample) const;
 
+  Measure measure() const;
   std::string Format(double value) const;
 
   std::string name = "time";

@@ -59,6 +59,8 @@ inline constexpr const char* kClockFact = "CPU clock in MHz";
 struct StoredRun {
   Machine machine;
   std::vector<std::pair<BenchmarkId, Sample>> samples;
+  std::string date;  // Both are empty where the file does not say.
+  std::string host;
 };
 
 }  // namespace xla_dev

@@ -137,6 +137,7 @@ absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
       }
       groups.push_back(std::move(group));
     }
+    groups.back().shows_timeline = true;
   }
   return groups;
 }

@@ -101,6 +101,7 @@ absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request) {
                                module.parameters);
       }
       Group& group = groups.emplace_back(ModuleRig::PlanGroup(module, kChunksInFlight + 1));
+      group.shows_timeline = true;
       for (const Param& mode : request.choices.Words("mode", {"single", "multi"})) {
         group.cases.push_back({.params = {{mode, Word("module", module.label), resident}},
                                .is_baseline = mode.word == "single"});

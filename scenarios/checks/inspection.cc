@@ -76,11 +76,7 @@ void JudgeAll(const InspectionOptions& options, const Examination& examination, 
 // Every check of the level is accounted for, whether or not it ran.
 void Collect(Dossier& dossier, CheckReport& report) {
   const DeviceDescription& device = dossier.device;
-  report.context.devices.push_back(DeviceFacts(device));
-  const std::string identity =
-      device.uuid.empty() ? "" : fmt::format(" · {} · {}", device.pci_address, device.uuid);
-  report.devices.push_back(
-      {device.ordinal, device.uuid, DeviceHeadline(report.context.platform, device) + identity});
+  report.AddDevice(DeviceFacts(device));
   for (const CheckKind& kind : CheckKinds()) {
     const bool concerns = kind.scope == CheckKind::Scope::kDevice ||
                           (kind.scope == CheckKind::Scope::kGpu && !device.runs_on_host);
@@ -159,12 +155,18 @@ absl::Status Inspect(const InspectionOptions& options, CheckReport& report) {
     for (Dossier& dossier : dossiers) Collect(dossier, report);
     Thin(report.burn_in, dossiers.size());
   } else if (report.context.complete) {
-    report.checks = {{.name = "device_count",
-                      .status = CheckStatus::kFail,
-                      .message = "no GPU was found: " + Message(inventory.status()),
-                      .advice = options.explain_unusable_platform(),
-                      .value = 0},
-                     {"driver", CheckStatus::kSkip, "no device was found"}};
+    Advice advice = options.explain_unusable_platform();
+    if (advice.cause.empty())
+      advice = {"the worker that looks for devices failed or was killed",
+                "look in the system's log for why, and check again"};
+    report.checks = {
+        {.name = "device_count",
+         .status = CheckStatus::kFail,
+         .message = (options.platform == "host" ? "no device was found: " : "no GPU was found: ") +
+                    Message(inventory.status()),
+         .advice = advice,
+         .value = 0},
+        {"driver", CheckStatus::kSkip, "no device was found"}};
   }
   // Tells `fleet` that a card which is not here has left the node.
   const bool whole_node =

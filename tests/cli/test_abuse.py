@@ -15,7 +15,7 @@ EARLIER = '{"an earlier": "report"}'
 INNER = f"{BUILD / 'xla-dev'} bench dispatch --platform host --filter=enqueue"
 COMMANDS = {
     "bench": f"bench dispatch recovery transfer --quick {BRIEF} --platform host".split(),
-    "check": "check --duration 1s --memory-share 1% --platform host".split(),
+    "check": ["check", "--duration=1s", "--memory-share=1%", "--platform=host"],
     "gate": ["gate", "--base", INNER, "--new", INNER, "--budget", "2s", "--min-time", "1ms"],
 }
 

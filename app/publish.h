@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include <absl/functional/function_ref.h>
+
+#include "app/outputs.h"
+#include "reports/present/page.h"
+
+namespace xla_dev {
+
+// Any format that people or other programs read, apart from JSON. Prometheus's takes one report.
+std::string Render(std::span<const AnyReport> reports, Format format,
+                   Together together = Together::kOverlaid);
+
+// Prints a verdict, adds it to the summary of a GitHub Actions step, and writes the outputs.
+// `render_own` is asked for JSON and for the command's own formats. Returns whether all was
+// written.
+bool Publish(const AnyReport& report, const Outputs& outputs,
+             absl::FunctionRef<std::string(Format)> render_own);
+
+}  // namespace xla_dev

@@ -1,0 +1,44 @@
+# Runs while installing. Copies the shared libraries that `program` needs, with their licences.
+
+# The C library stays the target's own. So does a distribution's C++ library, but conda's is newer
+# than any target's.
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${program} RESOLVED_DEPENDENCIES_VAR libraries
+     PRE_EXCLUDE_REGEXES "^(ld-linux.*|libc|libm|libdl|librt|libpthread)\\.so"
+     POST_EXCLUDE_REGEXES "^(/usr)?/lib.*/(libstdc\\+\\+|libgcc_s)\\.so"
+     DIRECTORIES ${environment}/lib CONFLICTING_DEPENDENCIES_PREFIX conflicts)
+# Several paths can lead to one library, and the loader takes the first.
+foreach(name IN LISTS conflicts_FILENAMES)
+  list(GET conflicts_${name} 0 library)
+  list(APPEND libraries ${library})
+endforeach()
+file(INSTALL ${libraries} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib/xla-dev FOLLOW_SYMLINK_CHAIN)
+
+# Leaves out the folders of the machine that built it.
+set(installed $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/${bin}/xla-dev)
+if(EXISTS ${installed})
+  file(RPATH_SET FILE ${installed} NEW_RPATH "$ORIGIN/../lib/xla-dev")
+endif()
+
+set(licences ${CMAKE_INSTALL_PREFIX}/${manual}/licenses)
+if(environment)
+  foreach(package benchmark cli11 eigen fmt libabseil libboost-headers libgcc libhwy libstdcxx
+                  nlohmann_json)
+    file(GLOB records ${environment}/conda-meta/${package}-[0-9]*.json)
+    foreach(record IN LISTS records)
+      file(READ ${record} json)
+      string(JSON unpacked ERROR_VARIABLE unknown GET "${json}" extracted_package_dir)
+      if(EXISTS ${unpacked}/info/licenses)
+        file(INSTALL ${unpacked}/info/licenses/ DESTINATION ${licences}/${package})
+      elseif(EXISTS ${environment}/share/licenses/${package})
+        file(INSTALL ${environment}/share/licenses/${package} DESTINATION ${licences})
+      else()
+        message(WARNING "The licence of ${package} was not found; add it before passing this on.")
+      endif()
+    endforeach()
+  endforeach()
+else()
+  foreach(package libabsl-dev libbenchmark-dev libboost-dev libcli11-dev libeigen3-dev libfmt-dev
+                  libhwy-dev nlohmann-json3-dev)
+    file(INSTALL /usr/share/doc/${package}/copyright DESTINATION ${licences}/${package} OPTIONAL)
+  endforeach()
+endif()

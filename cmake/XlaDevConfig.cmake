@@ -1,0 +1,7 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(absl)
+find_dependency(fmt)
+find_dependency(hwy)
+
+include(${CMAKE_CURRENT_LIST_DIR}/XlaDevTargets.cmake)

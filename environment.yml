@@ -1,0 +1,34 @@
+# Builds and tests xla-dev without root: see docs/installing.md.
+name: xla-dev
+channels:
+  - conda-forge
+dependencies:
+  # What is built against this sysroot starts on glibc 2.28, as RHEL 8 has it.
+  - sysroot_linux-64 =2.28
+  - gxx_linux-64 >=13
+  - ccache
+  - cmake >=3.22
+  - ninja
+
+  - benchmark
+  - cli11
+  - eigen
+  - fmt
+  - libabseil
+  - libboost-headers
+  - libhwy
+  - nlohmann_json
+
+  # For the tests.
+  - gmock
+  - gtest
+  - rapidcheck
+  - jsonschema
+  - numpy
+  - openmpi
+  - pandas
+  - patchelf
+  - procps-ng
+  - pytest
+  - python >=3.11
+  - scipy

@@ -1,0 +1,152 @@
+#include "reports/present/page.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "reports/present/document_html.h"
+#include "reports/present/draw.h"
+#include "reports/present/markup.h"
+#include "reports/present/page_style.h"
+#include "reports/present/several.h"
+
+namespace xla_dev {
+namespace {
+
+using Reports = std::vector<const AnyReport*>;
+
+// The charts of a section that are shown at once, and the marks that a browser still takes lightly.
+constexpr size_t kOpenCharts = 6;
+constexpr size_t kMostChartBytes = 8 << 20;
+
+std::string ChartsHtml(const std::vector<Chart>& charts) {
+  std::vector<std::string> sections;
+  for (const Chart& chart : charts) {
+    if (std::ranges::count(sections, chart.section) == 0) sections.push_back(chart.section);
+  }
+  std::string html;
+  size_t bytes = 0;
+  size_t left_out = 0;
+  for (const std::string& section : sections) {
+    std::string open;
+    std::string folded;
+    size_t drawn = 0;
+    size_t hidden = 0;
+    for (const Chart& chart : charts) {
+      if (chart.section != section) continue;
+      if (bytes > kMostChartBytes) {
+        ++left_out;
+        continue;
+      }
+      const auto* const strips = std::get_if<Strips>(&chart.picture);
+      const bool folds =
+          drawn >= kOpenCharts || (drawn > 0 && strips != nullptr && strips->rows.size() > 24);
+      const std::string figure = DrawChart(chart);
+      (folds ? folded : open) += figure;
+      ++(folds ? hidden : drawn);
+      bytes += figure.size();
+    }
+    html += fmt::format("<h2>{}</h2>\n<div class=\"charts\">{}</div>\n", Escaped(section), open);
+    if (hidden == 0) continue;
+    html += fmt::format("<details><summary>{}</summary><div class=\"charts\">{}</div></details>\n",
+                        FormatCount(hidden, "more chart"), folded);
+  }
+  return html + LeftOutHtml(left_out);
+}
+
+// Where, when and how it was made.
+std::string OriginHtml(const AnyReport& report) {
+  const RunContext& context = report.context();
+  std::vector<std::string> parts = {report.source, context.host_name, context.date,
+                                    context.version.empty() ? "" : "xla-dev " + context.version};
+  std::erase(parts, "");
+  std::string html = R"(<p class="origin">)" + Escaped(Join(parts, " · "));
+  if (report.kind() == "bench") {
+    for (const Facts& device : context.devices) {
+      html += "<br>" + Escaped(DescribeDevice(context.platform, device));
+    }
+  }
+  if (!context.command.empty())
+    html += "<br><code>" + Escaped(Join(context.command, " ")) + "</code>";
+  return html + "</p>\n";
+}
+
+std::string OneReportHtml(const AnyReport& report) {
+  const DocumentHtml document = RenderHtml(report.document());
+  return OriginHtml(report) + document.findings + ChartsHtml(report.charts()) + document.details;
+}
+
+std::string OverlayHtml(const Reports& reports) {
+  std::string findings;
+  std::string details;
+  for (size_t i = 0; i < reports.size(); ++i) {
+    const std::string letter = ReportLetter(static_cast<int>(i) + 1);
+    const DocumentHtml document = RenderHtml(reports[i]->document());
+    findings += fmt::format("<section><h2>Report {}</h2>{}{}</section>\n", letter,
+                            OriginHtml(*reports[i]), document.findings);
+    if (document.details.empty()) continue;
+    details += fmt::format("<details><summary>Details of report {}</summary>{}</details>\n", letter,
+                           document.details);
+  }
+  return R"(<div class="columns">)" + findings + "</div>" + ChartsHtml(Overlay(reports)) + details;
+}
+
+// Every report's verdict, so that no failure hides behind a later pass.
+std::string HistoryHtml(const Reports& reports) {
+  std::string rows;
+  size_t troubled = 0;
+  for (auto report = reports.rbegin(); report != reports.rend(); ++report) {
+    const Document document = (*report)->document();
+    const RunContext& context = (*report)->context();
+    troubled += document.verdict.value_or(Verdict::kPass) == Verdict::kPass ? 0 : 1;
+    rows += fmt::format("<tr><td>{}<td>{}<td>{}<td>{}{}\n",
+                        context.Seconds() ? Escaped(context.date) : "no date, so not in the trend",
+                        Escaped(context.host_name), Escaped((*report)->source), BadgeHtml(document),
+                        Escaped(document.headline));
+  }
+  return fmt::format(
+      R"(<details{}><summary>{}, of which {} failed or were inconclusive</summary><div class="scroll"><table>{}</table></div></details>)",
+      troubled > 0 ? " open" : "", FormatCount(reports.size(), "report"), troubled, rows);
+}
+
+std::string TrendHtml(Reports reports) {
+  std::ranges::stable_sort(reports, {},
+                           [](const AnyReport* one) { return one->context().Seconds(); });
+  Reports dated = reports;
+  std::erase_if(dated, [](const AnyReport* one) { return !one->context().Seconds(); });
+  return HistoryHtml(reports) + ChartsHtml(Trend(dated)) + "<h1>The newest report</h1>\n" +
+         OneReportHtml(*reports.back());
+}
+
+}  // namespace
+
+std::string RenderPage(std::span<const AnyReport> reports, Together together) {
+  std::vector<Reports> kinds;
+  for (const AnyReport& report : reports) {
+    const auto kind =
+        std::ranges::find(kinds, report.kind(), [](const Reports& one) { return one[0]->kind(); });
+    (kind == kinds.end() ? kinds.emplace_back() : *kind).push_back(&report);
+  }
+  std::vector<std::string> titles;
+  std::string body;
+  for (const Reports& kind : kinds) {
+    titles.push_back(Escaped(kind[0]->document().title));
+    body += "<h1>" + titles.back() + "</h1>\n";
+    body += kind.size() == 1 ? OneReportHtml(*kind[0])
+            : together == Together::kAsTrend || kind.size() > kMostOverlaid ? TrendHtml(kind)
+                                                                            : OverlayHtml(kind);
+  }
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{}</title>
+<style>{}</style>
+</head><body>
+{}</body></html>
+)",
+                     Join(titles, ", "), kPageStyle, body);
+}
+
+}  // namespace xla_dev
