@@ -2,7 +2,7 @@
 #include <array>
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/command_help.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 #include "reports/gauges.h"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/input_file.h"
 #include "base/text.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/input_file.h"
 #include "base/text.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <absl/time/time.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "base/units.h"

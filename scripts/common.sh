@@ -10,7 +10,7 @@ build_packages=(
 )
 # shellcheck disable=SC2034  # Used by the scripts that source this.
 test_packages=(
-  chromium dpkg-dev file libbenchmark-tools libgmock-dev libgtest-dev librapidcheck-dev man-db
+  dpkg-dev file libbenchmark-tools libgmock-dev libgtest-dev librapidcheck-dev man-db
   openmpi-bin patchelf procps zsh
   python3-jsonschema python3-numpy python3-pandas python3-pytest python3-scipy
 )

@@ -31,7 +31,7 @@ target_link_libraries(xla-dev-unit PRIVATE hwy::hwy xla_dev_compare)
 
 test_program(xla-dev-conformance conformance allocator backend callback compilation_cache compiler
   device_context event fast_transfers kernel launch_ops local_executable shaped_buffer stream
-  stream_pool stress tensor transfer_manager xla_device)
+  stream_pool stress tensor tracer transfer_manager xla_device)
 target_link_libraries(xla-dev-conformance PRIVATE xla_dev_stress)
 test_program(xla-dev-measure measure environment findings group_runner pipeline shift statistics)
 target_link_libraries(xla-dev-measure PRIVATE xla_dev_compare xla_dev_scenarios)

@@ -6,7 +6,7 @@
 
 #include <absl/status/status.h>
 #include <absl/status/statusor.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #define XLA_DEV_PASTE(a, b) a##b
 #define XLA_DEV_CONCAT(a, b) XLA_DEV_PASTE(a, b)

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/files.h"
 #include "base/text.h"

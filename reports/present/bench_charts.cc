@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -125,8 +125,8 @@ void AddTimeline(const BenchRecord& record, const Timeline& timeline, std::vecto
   if (entry == record.entries.end()) return;
   auto& strips = PictureIn<Strips>(
       charts, {"Streams", "Timeline: " + Join(OtherAxes(*entry, {"mode"}), " / "),
-               "A few chunks, traced apart from the measurement. Bars above one another ran at the "
-               "same time.",
+               "The first chunks of a turn in each mode, traced apart from the measurement. Where "
+               "the bars of multi overlap, its streams worked at the same time.",
                Strips{{"time", Measure::kTime}}});
   std::map<int, Strips::Row> rows;
   for (const Timeline::Span& span : timeline.spans) {

@@ -2,7 +2,7 @@
 #include <set>
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "reports/present/bench_record.h"

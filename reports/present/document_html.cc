@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reports/present/markup.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reports/present/markup.h"
 #include "reports/present/scale.h"
@@ -150,8 +150,9 @@ class PlotDrawing {
     if (point.name.empty()) return svg;
     const std::optional<double> row = FreeRowNear(y);
     if (!row) return svg;
-    return svg + fmt::format(R"(<text class="name" x="{:.2f}%" y="{:.2f}%" dy="4" {}>{}</text>)", x,
-                             *row, side, name);
+    return svg +
+           fmt::format(R"(<text class="name" x="{:.2f}%" y="{:.2f}%" dy="4" {}>{}: {}</text>)", x,
+                       *row, side, name, value);
   }
 
   // Names that would cover each other move towards the middle, until there is no room.

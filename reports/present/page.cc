@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "reports/present/document_html.h"
@@ -16,43 +16,61 @@ namespace {
 
 using Reports = std::vector<const AnyReport*>;
 
-// The charts of a section that are shown at once, and the marks that a browser still takes lightly.
+// How many charts of a section are shown at once, and how much a browser still takes lightly.
 constexpr size_t kOpenCharts = 6;
+constexpr size_t kOpenStrips = 16;
 constexpr size_t kMostChartBytes = 8 << 20;
 
+std::string SectionHtml(const std::vector<const Chart*>& charts, size_t& bytes) {
+  std::string open;
+  std::string folded;
+  std::vector<std::string> folded_titles;
+  size_t drawn = 0;
+  for (; drawn < charts.size() && bytes < kMostChartBytes; ++drawn) {
+    const Chart& chart = *charts[drawn];
+    const auto* const strips = std::get_if<Strips>(&chart.picture);
+    const bool is_long =
+        charts.size() > 1 && strips != nullptr && strips->rows.size() > kOpenStrips;
+    const bool folds = is_long || drawn - folded_titles.size() >= kOpenCharts;
+    const std::string figure = DrawChart(chart);
+    (folds ? folded : open) += figure;
+    if (folds) folded_titles.push_back(chart.title);
+    bytes += figure.size();
+  }
+  std::string html = fmt::format("<h2>{}</h2>\n<div class=\"charts\">{}</div>\n",
+                                 Escaped(charts[0]->section), open);
+  if (!folded.empty()) {
+    html +=
+        fmt::format("<details{}><summary>{}</summary><div class=\"charts\">{}</div></details>\n",
+                    open.empty() ? " open" : "",
+                    folded_titles.size() > 4 ? FormatCount(folded_titles.size(), "more chart")
+                                             : Escaped(Join(folded_titles, "; ")),
+                    folded);
+  }
+  return html + LeftOutHtml(charts.size() - drawn);
+}
+
 std::string ChartsHtml(const std::vector<Chart>& charts) {
-  std::vector<std::string> sections;
+  std::vector<std::vector<const Chart*>> sections;
   for (const Chart& chart : charts) {
-    if (std::ranges::count(sections, chart.section) == 0) sections.push_back(chart.section);
+    const auto section =
+        std::ranges::find(sections, chart.section, [](const auto& one) { return one[0]->section; });
+    (section == sections.end() ? sections.emplace_back() : *section).push_back(&chart);
   }
   std::string html;
   size_t bytes = 0;
-  size_t left_out = 0;
-  for (const std::string& section : sections) {
-    std::string open;
-    std::string folded;
-    size_t drawn = 0;
-    size_t hidden = 0;
-    for (const Chart& chart : charts) {
-      if (chart.section != section) continue;
-      if (bytes > kMostChartBytes) {
-        ++left_out;
-        continue;
-      }
-      const auto* const strips = std::get_if<Strips>(&chart.picture);
-      const bool folds =
-          drawn >= kOpenCharts || (drawn > 0 && strips != nullptr && strips->rows.size() > 24);
-      const std::string figure = DrawChart(chart);
-      (folds ? folded : open) += figure;
-      ++(folds ? hidden : drawn);
-      bytes += figure.size();
-    }
-    html += fmt::format("<h2>{}</h2>\n<div class=\"charts\">{}</div>\n", Escaped(section), open);
-    if (hidden == 0) continue;
-    html += fmt::format("<details><summary>{}</summary><div class=\"charts\">{}</div></details>\n",
-                        FormatCount(hidden, "more chart"), folded);
+  for (const auto& section : sections) html += SectionHtml(section, bytes);
+  return html;
+}
+
+// As a shell would take it again.
+std::string CommandText(std::vector<std::string> words) {
+  for (std::string& word : words) {
+    if (!word.empty() && word.find_first_of(" \t\"'\\$`|&;<>()[]{}*?!#~") == std::string::npos)
+      continue;
+    word = "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
   }
-  return html + LeftOutHtml(left_out);
+  return Join(words, " ");
 }
 
 // Where, when and how it was made.
@@ -68,7 +86,7 @@ std::string OriginHtml(const AnyReport& report) {
     }
   }
   if (!context.command.empty())
-    html += "<br><code>" + Escaped(Join(context.command, " ")) + "</code>";
+    html += "<br><code>" + Escaped(CommandText(context.command)) + "</code>";
   return html + "</p>\n";
 }
 

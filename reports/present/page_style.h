@@ -38,7 +38,7 @@ table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabula
 td, th { padding: 3px 10px; border-bottom: 1px solid var(--rule); text-align: left; white-space: nowrap; }
 .n { text-align: right; }
 .shaded { background: color-mix(in srgb, var(--hue) calc(4% + var(--strength) * 22%), transparent); }
-.shaded.bad, .shaded.doubtful { font-weight: bold; }
+.shaded.bad, .shaded.doubtful { background: var(--hue); color: var(--paper); font-weight: bold; }
 
 figure { margin: 8px 0; min-width: 0; } figure.wide { grid-column: 1 / -1; }
 svg { display: block; overflow: visible; }
@@ -51,6 +51,7 @@ svg text { font-size: 12px; fill: var(--faint); }
 .tick { stroke: var(--ink); stroke-width: 2; }
 circle { fill: var(--hue); } .point circle { stroke: transparent; stroke-width: 10; }
 rect { fill: var(--hue); opacity: .4; } .solid rect { opacity: 1; stroke: var(--paper); stroke-width: .5; }
+:is(.r2, .r4, .r6) circle[r] { fill: var(--paper); stroke: var(--hue); stroke-width: 2; }
 .r2 .path { stroke-dasharray: 6 3; } .r3 .path { stroke-dasharray: 2 3; }
 .r4 .path { stroke-dasharray: 10 3 2 3; } .r5 .path { stroke-dasharray: 12 6; }
 .r6 .path { stroke-dasharray: 2 7; }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "scenarios/checks/dossier.h"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <absl/strings/str_join.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "hlo/opcode.h"
 #include "shape/affine.h"

@@ -4,7 +4,7 @@
 #include <bit>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "backends/cuda/kernel_image.h"
 #include "base/arithmetic.h"

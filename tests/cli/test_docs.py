@@ -1,0 +1,121 @@
+"""Runs the commands that the docs show, each page's in turn, as a reader would."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from conftest import BUILD, FAKE_CUDA, ROOT, module
+from stored import stored
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+# Stand-ins, each for what a test cannot have or wait for. They are scripts of the shell.
+STAND_INS = {
+    # Shortens the runs, and gives check a machine of eight GPUs.
+    "xla-dev": """
+        case " $* " in
+          *" --benchmark_"*) ;;
+          " bench "*) set -- "$@" --quick --repetitions 2 --min-time 1ms ;;
+          " gate "*) set -- "$@" --repetitions 1 --min-time 1ms --threshold 900% ;;
+          *" --level 3 "*) set -- "$@" --duration 1s --memory-share 5% ;;
+          *" --level 2 "*) set -- "$@" --memory-share 5% ;;
+        esac
+        [ "$1" != check ] || export LD_LIBRARY_PATH="$FAKE" FAKE_CUDA="devices=8,node=${NODE:-1}"
+        exec "$REAL" "$@"
+        """,
+    # Launchers run the command for three nodes, without their own options.
+    "srun": """
+        while [ "$1" != xla-dev ]; do shift; done
+        for n in 5 6 7; do
+          NODE=$n SLURM_PROCID=$((n - 1)) SLURM_STEP_ID=0 \\
+            "$@" --node-name gpu0$n || exit
+        done
+        """,
+    "mpirun": 'exec srun "$@"',
+    "kubectl": """
+        [ "$1" = apply ] && exec test -f "$3"
+        srun xla-dev check --out -
+        """,
+    "scontrol": "exit 1",  # No node is bad.
+    "conda": '[ "$1" = activate ] || test -f "$4"',
+    "cmake": 'exec "$REAL_CMAKE" --install "$REAL_BUILD" "$3" "$4"',
+}
+# test_install.py and test_bundle.py cover what these do, and the last one is running.
+SCRIPTS = ["package", "bundle", "test"]
+
+
+def commands_in(page):
+    text = page.read_text()
+    blocks = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
+    if page.name == "README.md":
+        blocks += [line + "\n" for line in re.findall(r"\| `(xla-dev .*?)` \|", text)]
+    return "".join(blocks)
+
+
+def script(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+
+
+def lay_out(folder):
+    """What the pages suppose their reader to have."""
+    for name, text in STAND_INS.items():
+        script(folder / "bin" / name, text)
+    script(folder / "scripts/xla-dev", 'exec xla-dev "$@"')
+    for name in SCRIPTS:
+        script(folder / "scripts" / name, f"test -x '{ROOT}/scripts/{name}'")
+    script(folder / "build/bundle/scripts/validate-gpu", f"test -x '{ROOT}/scripts/validate-gpu'")
+    script(folder / "build/xla-dev", 'exec xla-dev "$@"')
+    for side in ("old", "build"):
+        planted = f"exec '{BUILD}/tests/planted' --benchmark_filter=compute \"$@\""
+        script(folder / side / "my_benchmarks", planted)
+    (folder / "build/tests").symlink_to(BUILD / "tests")
+    for name in ("tests", "deploy", "environment.yml"):
+        (folder / name).symlink_to(ROOT / name)
+    for name in ("step.hlo", "changed.hlo"):
+        shutil.copy(module("t1_add"), folder / name)
+    for name, source in (("x", "arg0"), ("w", "arg1")):
+        shutil.copy(module("t1_add").with_name(f"{source}.npy"), folder / f"{name}.npy")
+    for name in ("before.json", "after.json", "before/1.json", "after/1.json", "nightly/1.json"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copy(stored("bench"), folder / name)
+    (folder / "hosts.txt").write_text("gpu[05-07]\n")
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if commands_in(p)], ids=lambda page: page.name)
+def test_the_commands_of_a_page_work_in_turn(page, tmp_path):
+    commands = commands_in(page)
+    if re.search("xla-dev check|FAKE_CUDA", commands) and not (FAKE_CUDA / "libcuda.so.1").exists():
+        pytest.skip("this build has no CUDA back end")
+    lay_out(tmp_path)
+    environment = {
+        **os.environ,
+        "PATH": f"{tmp_path}/bin:{os.environ['PATH']}",
+        "HOME": str(tmp_path),
+        "FAKE": str(FAKE_CUDA),
+        "REAL": str(BUILD / "xla-dev"),
+        "REAL_BUILD": str(BUILD),
+        "REAL_CMAKE": shutil.which("cmake"),
+    }
+    result = subprocess.run(
+        ["bash", "-exc", commands], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_the_files_that_a_page_names_exist(page):
+    text = page.read_text()
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (file, anchor)
+    for path in re.findall(r"`((?:app|cmake|lib|reports|scenarios|scripts|tests)/[\w./-]+)`", text):
+        assert (ROOT / path).exists(), path
