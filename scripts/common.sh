@@ -50,14 +50,14 @@ install_packages() {
 
 # configure PRESET [CMAKE_OPTION...]: prints only what is missing or wrong, and notices.
 configure() {
-  local preset=$1 missing=
+  local preset=$1 absent=
   shift
-  command -v cmake >/dev/null || missing+=$'\n  CMake: cmake in Debian and in conda-forge'
-  command -v ninja >/dev/null || missing+=$'\n  Ninja: ninja-build in Debian, ninja in conda-forge'
+  command -v cmake >/dev/null || absent+=$'\n  CMake: cmake in Debian and in conda-forge'
+  command -v ninja >/dev/null || absent+=$'\n  Ninja: ninja-build in Debian, ninja in conda-forge'
   command -v "${CXX:-c++}" >/dev/null || command -v clang++ >/dev/null ||
-    missing+=$'\n  a C++20 compiler: g++ in Debian, gxx_linux-64 in conda-forge'
-  if [[ -n $missing ]]; then
-    echo "These programs are missing, so the libraries were not looked for:$missing"
+    absent+=$'\n  a C++20 compiler: g++ in Debian, gxx_linux-64 in conda-forge'
+  if [[ -n $absent ]]; then
+    echo "These programs are missing, so the libraries were not looked for:$absent"
     return 1
   fi
   { cmake --preset "$preset" --log-level=NOTICE "$@" </dev/null >/dev/null; } 2>&1

@@ -8,8 +8,7 @@ namespace {
 using Regions = absl::InlinedVector<DeviceMemory, 8>;
 
 DeviceMemory RegionOf(const Tensor& tensor) {
-  return tensor.xla_tensor() == nullptr ? DeviceMemory()
-                                        : tensor.xla_tensor()->shaped_buffer()->root();
+  return tensor.xla_tensor() == nullptr ? DeviceMemory() : tensor.shaped_buffer()->root();
 }
 
 RunOptions OptionsFor(const DeviceContext& context) {

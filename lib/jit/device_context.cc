@@ -10,10 +10,6 @@
 namespace xla_dev {
 namespace {
 
-const ScopedShapedBuffer& BufferOf(const Tensor& tensor) {
-  return *tensor.xla_tensor()->shaped_buffer();
-}
-
 // Takes `done`, and keeps `held` until just before calling it: by then the caller owns it alone.
 template <typename Held>
 DoneCallback Holding(Held held, DoneCallback& done) {
@@ -114,14 +110,14 @@ absl::Status DeviceContext::Upload(const Tensor& source, const Tensor& target,
   RETURN_IF_ERROR(BeginWrite(target, *upload_));
   ASSIGN_OR_RETURN(const Literal literal, HostView(source, target));
   if (!shared_->metadata.transfer_as_literal) {
-    absl::Status status = upload_->CopyToDevice(literal.bytes(), BufferOf(target).root());
+    absl::Status status = upload_->CopyToDevice(literal.bytes(), target.shaped_buffer()->root());
     status.Update(upload_->BlockHostUntilDone());
     if (status.ok()) target.xla_tensor()->ResetDefinitionEvent(Event());
     return status;
   }
   ASSIGN_OR_RETURN(PendingTransfer transfer,
                    shared_->backend.transfer_manager().TransferLiteralToDeviceAsync(
-                       *upload_, literal, BufferOf(target)));
+                       *upload_, literal, *target.shaped_buffer()));
   target.xla_tensor()->ResetDefinitionEvent(transfer.copied());
   std::move(transfer).Then(Holding(target, done));
   return absl::OkStatus();
@@ -138,13 +134,13 @@ absl::Status DeviceContext::Download(const Tensor& source, const Tensor& target,
   RETURN_IF_ERROR(BeginRead(source, stream));
   ASSIGN_OR_RETURN(const Literal literal, HostView(target, source));
   if (!shared_->metadata.transfer_as_literal) {
-    absl::Status status = stream.CopyToHost(BufferOf(source).root(), literal.bytes());
+    absl::Status status = stream.CopyToHost(source.shaped_buffer()->root(), literal.bytes());
     status.Update(stream.BlockHostUntilDone());
     return status;
   }
   ASSIGN_OR_RETURN(PendingTransfer transfer,
                    shared_->backend.transfer_manager().TransferLiteralFromDeviceAsync(
-                       stream, BufferOf(source), literal));
+                       stream, *source.shaped_buffer(), literal));
   std::move(transfer).Then(Holding(std::pair(source, std::move(lease)), done));
   return absl::OkStatus();
 }
@@ -153,15 +149,16 @@ absl::Status DeviceContext::CopyOnDevice(const Tensor& source, const Tensor& tar
                                          DoneCallback& done) const {
   RETURN_IF_ERROR(BeginRead(source, *compute_));
   RETURN_IF_ERROR(BeginWrite(target, *compute_));
-  if (BufferOf(source).device_shape() != BufferOf(target).device_shape()) {
+  if (source.shaped_buffer()->device_shape() != target.shaped_buffer()->device_shape()) {
     return InvalidArgument("cannot copy a tensor stored as {} to one stored as {}",
-                           BufferOf(source).device_shape().ToString(),
-                           BufferOf(target).device_shape().ToString());
+                           source.shaped_buffer()->device_shape().ToString(),
+                           target.shaped_buffer()->device_shape().ToString());
   }
-  RETURN_IF_ERROR(compute_->CopyOnDevice(BufferOf(source).root(), BufferOf(target).root()));
+  RETURN_IF_ERROR(
+      compute_->CopyOnDevice(source.shaped_buffer()->root(), target.shaped_buffer()->root()));
   const Event copied = compute_->RecordEvent();
-  BufferOf(source).RecordUse(copied);
-  BufferOf(target).RecordUse(copied);
+  source.shaped_buffer()->RecordUse(copied);
+  target.shaped_buffer()->RecordUse(copied);
   target.xla_tensor()->ResetDefinitionEvent(copied);
   compute_->OnCompletion(Holding(std::pair(source, target), done));
   return absl::OkStatus();
@@ -177,8 +174,8 @@ absl::Status DeviceContext::BeginRead(const Tensor& tensor, Stream& stream) cons
 absl::Status DeviceContext::BeginWrite(const Tensor& tensor, Stream& stream) const {
   RETURN_IF_ERROR(CheckOnThisDevice(tensor));
   if (tensor.empty()) return absl::OkStatus();
-  if (tensor.xla_tensor()->shaped_buffer() != nullptr) {
-    return BufferOf(tensor).WaitForLastUses(stream);
+  if (tensor.shaped_buffer() != nullptr) {
+    return tensor.shaped_buffer()->WaitForLastUses(stream);
   }
   // No other stream is using memory that is allocated for this one.
   ASSIGN_OR_RETURN(const Shape stored, StoredShape(tensor.shape()));
@@ -211,7 +208,7 @@ absl::StatusOr<Shape> DeviceContext::StoredShape(const Shape& logical) const {
 
 absl::StatusOr<Literal> DeviceContext::HostView(const Tensor& on_host,
                                                 const Tensor& on_device) const {
-  const Shape& stored = BufferOf(on_device).device_shape();
+  const Shape& stored = on_device.shaped_buffer()->device_shape();
   ASSIGN_OR_RETURN(const Shape view, Shape::Array(stored.element_type(), stored.dimensions()));
   if (!shared_->metadata.transfer_as_literal && !SameElementOrder(view, stored)) {
     return FailedPrecondition("a raw copy cannot turn {} into {}; set transfer_as_literal",

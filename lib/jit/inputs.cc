@@ -45,8 +45,7 @@ InputRoles InputRoles::Ordered(size_t constants, size_t arguments, size_t resour
 }
 
 const Shape* Argument::stored_shape() const {
-  const XlaTensor* const storage = value ? value->xla_tensor() : nullptr;
-  const ShapedBuffer* const buffer = storage != nullptr ? storage->shaped_buffer() : nullptr;
+  const ShapedBuffer* const buffer = value ? value->shaped_buffer() : nullptr;
   return buffer != nullptr ? &buffer->device_shape() : nullptr;
 }
 

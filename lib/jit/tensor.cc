@@ -88,8 +88,7 @@ bool Tensor::RefCountIsOne() const {
 }
 
 void RecordUse(const Tensor& tensor, const Event& event) {
-  const XlaTensor* const storage = tensor.xla_tensor();
-  const ScopedShapedBuffer* const buffer = storage != nullptr ? storage->shaped_buffer() : nullptr;
+  const ScopedShapedBuffer* const buffer = tensor.shaped_buffer();
   if (buffer != nullptr) buffer->RecordUse(event);
 }
 
@@ -97,7 +96,7 @@ absl::StatusOr<DeviceMemory> DeviceMemoryFromTensor(const Tensor& tensor) {
   if (tensor.xla_tensor() == nullptr) {
     return DeviceMemory{reinterpret_cast<uint64_t>(tensor.bytes().data()), tensor.bytes().size()};
   }
-  const ScopedShapedBuffer* const buffer = tensor.xla_tensor()->shaped_buffer();
+  const ScopedShapedBuffer* const buffer = tensor.shaped_buffer();
   if (buffer == nullptr) return FailedPrecondition("the device tensor has not been given a value");
   return buffer->root();
 }

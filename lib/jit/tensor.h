@@ -38,6 +38,11 @@ class Tensor {
   // Null for host tensors and empty ones.
   XlaTensor* xla_tensor() const { return xla_tensor_.get(); }
 
+  // Null also until it has device memory.
+  const ScopedShapedBuffer* shaped_buffer() const {
+    return xla_tensor_ ? xla_tensor_->shaped_buffer() : nullptr;
+  }
+
   // Empty for device tensors.
   Bytes bytes() const { return bytes_; }
   template <typename T>

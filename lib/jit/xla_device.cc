@@ -14,8 +14,7 @@ namespace xla_dev {
 namespace {
 
 absl::StatusOr<Shape> DefaultPaddedShape(const Tensor& tensor) {
-  const XlaTensor* const storage = tensor.xla_tensor();
-  const ShapedBuffer* const buffer = storage != nullptr ? storage->shaped_buffer() : nullptr;
+  const ShapedBuffer* const buffer = tensor.shaped_buffer();
   return buffer != nullptr ? buffer->device_shape() : tensor.shape();
 }
 

@@ -1,3 +1,4 @@
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <thread>
@@ -12,7 +13,7 @@ namespace {
 pid_t ThreadOf(Stream& stream) {
   pid_t thread = 0;
   EXPECT_OK(stream.Callback([&](const absl::Status& status) {
-    thread = gettid();
+    thread = syscall(SYS_gettid);
     return status;
   }));
   EXPECT_OK(stream.BlockHostUntilDone());
@@ -34,7 +35,7 @@ TEST(HostStreamTest, EachHasAThreadThatSleepsWhenIdleAndWakesForWork) {
   const Stream::Ptr first = Must(executor.CreateStream());
   const Stream::Ptr second = Must(executor.CreateStream());
   const pid_t thread = ThreadOf(*first);
-  EXPECT_NE(thread, gettid());
+  EXPECT_NE(thread, syscall(SYS_gettid));
   EXPECT_NE(thread, ThreadOf(*second));
   for (int i = 0; i < 20; ++i) {
     ASSERT_TRUE(FallsAsleep(thread));
