@@ -2,6 +2,7 @@
 
 #include "app/commands.h"
 #include "app/console.h"
+#include "app/device_run.h"
 #include "app/outputs.h"
 #include "app/run_files.h"
 #include "app/time_limit.h"
@@ -9,22 +10,17 @@
 #include "base/host_resources.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "compiler/compiler.h"
 #include "hlo/parser.h"
-#include "jit/launch_ops.h"
-#include "jit/uncompiled.h"
-#include "jit/xla_device.h"
 #include "measure/user_module.h"
 #include "platforms/platforms.h"
 #include "reports/chrome_trace.h"
 #include "reports/table.h"
 #include "shape/element.h"
 #include "shape/random_literal.h"
-#include "stream_executor/tracer.h"
 
 namespace xla_dev {
 namespace {
-
-std::string Since(Nanos start) { return FormatDuration(static_cast<double>(Now() - start)); }
 
 std::string Preview(const Literal& array) {
   constexpr int64_t kShown = 4;
@@ -35,6 +31,21 @@ std::string Preview(const Literal& array) {
   }
   if (array.shape().element_count() > kShown) parts.emplace_back("...");
   return Join(parts, ", ");
+}
+
+// JAX flattens a tree of weights into many, and `bench --set resident` needs their count.
+std::string DescribeInputs(const HloModule& module) {
+  constexpr size_t kShown = 24;
+  const std::vector<Shape> shapes = module.ParameterArrays();
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    const bool near_an_end = i < kShown / 2 || i + kShown / 2 >= shapes.size();
+    if (near_an_end) parts.push_back(shapes[i].ToStringWithoutLayout());
+    if (!near_an_end && i == kShown / 2) parts.emplace_back("...");
+  }
+  if (shapes.empty()) return "";
+  return Wrap(
+      "", fmt::format("It takes {}: {}.", FormatCount(shapes.size(), "input"), Join(parts, ", ")));
 }
 
 // The one that is named, or else the first that is usable.
@@ -64,8 +75,14 @@ class ModuleRun {
     const auto backend = OpenOneDevice(**platform, request_.ordinals);
     if (!backend.ok()) return ComplainOfSurvey(backend.status(), command_.device);
 
-    const absl::Status status = Execute(**backend, limit);
-    if (status.ok()) return kExitOk;
+    absl::StatusOr<DeviceRun> run =
+        DeviceRun::Perform(**backend, module_, std::move(inputs_),
+                           {command_.must_compile, command_.trace.has_value()}, limit);
+    if (run.ok()) {
+      run_ = *std::move(run);
+      return kExitOk;
+    }
+    const absl::Status& status = run.status();
     if (absl::IsUnimplemented(status) || absl::IsResourceExhausted(status)) {
       return ComplainOfModule(status);
     }
@@ -75,25 +92,26 @@ class ModuleRun {
 
   int WriteOutputs() const {
     std::vector<TableRow> rows = {{"wrote", "shape", "values"}};
-    for (size_t i = 0; i < outputs_.size(); ++i) {
-      if (const absl::Status status = WriteOutput(paths_[i], outputs_[i]); !status.ok()) {
+    for (size_t i = 0; i < run_.outputs.size(); ++i) {
+      if (const absl::Status status = WriteOutput(paths_[i], run_.outputs[i]); !status.ok()) {
         return Complain(status, kExitUsage);
       }
-      const Shape& shape = outputs_[i].shape();
+      const Shape& shape = run_.outputs[i].shape();
       const bool widened = shape.element_type() == PrimitiveType::kBF16;
       rows.push_back({Printable(paths_[i]),
                       shape.ToStringWithoutLayout() + (widened ? " as f32" : ""),
-                      Preview(outputs_[i])});
+                      Preview(run_.outputs[i])});
     }
     if (command_.trace) {
-      const absl::Status status = ReplaceFile(*command_.trace, RenderChromeTrace({&timeline_, 1}));
+      const absl::Status status =
+          ReplaceFile(*command_.trace, RenderChromeTrace({&run_.timeline, 1}));
       if (!status.ok()) return Complain(status, kExitUsage);
-      rows.push_back(
-          {Printable(*command_.trace), "trace", FormatCount(timeline_.spans.size(), "operation")});
+      rows.push_back({Printable(*command_.trace), "trace",
+                      FormatCount(run_.timeline.spans.size(), "operation")});
     }
     const bool random = command_.inputs.empty() && !module_->ParameterArrays().empty();
     return PrintResult(
-        fmt::format("{}: {}\n{}\n{}", module_->name, how_,
+        fmt::format("{}: {}\n{}{}\n{}", module_->name, run_.how, DescribeInputs(*module_),
                     random ? fmt::format("The inputs were random, from seed {}.\n", seed_) : "",
                     rows.size() == 1 ? "" : RenderTable(rows, rows[0].size())));
   }
@@ -144,77 +162,13 @@ class ModuleRun {
         FormatBytes(needed), FormatBytes(available));
   }
 
-  absl::Status Execute(Backend& backend, TimeLimit& limit) {
-    ASSIGN_OR_RETURN(const auto device,
-                     XlaDevice::Create(backend, {.stream_mode = StreamMode::kMulti}));
-    ASSIGN_OR_RETURN(const auto context, device->GetDeviceContext());
-    CompilationCache cache(backend);
-    ASSIGN_OR_RETURN(outputs_, UploadAndRun(*device, *context, cache, limit, how_));
-    if (!command_.trace) return absl::OkStatus();
-
-    // Once more, so that the first run's time is its own and the trace has no compiling in it.
-    ASSIGN_OR_RETURN(const auto tracer,
-                     Tracer::Create(context->compute_stream().executor(), kMostTracedSpans));
-    tracer->Resume();
-    std::string unused;
-    RETURN_IF_ERROR(UploadAndRun(*device, *context, cache, limit, unused).status());
-    ASSIGN_OR_RETURN(timeline_, tracer->Finish());
-    timeline_.name = module_->name;
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<std::vector<Literal>> UploadAndRun(XlaDevice& device, const DeviceContext& context,
-                                                    CompilationCache& cache, TimeLimit& limit,
-                                                    std::string& how) {
-    limit.Enter("uploading the inputs", kExitFinding);
-    OpValues inputs;
-    for (const Literal& input : inputs_) {
-      ASSIGN_OR_RETURN(const Tensor on_host, Tensor::FromLiteral(input));
-      ASSIGN_OR_RETURN(inputs.emplace_back(), context.ToDevice(on_host));
-    }
-    if (!command_.trace) inputs_.clear();
-    ASSIGN_OR_RETURN(const OpValues outputs, Launch(cache, device, inputs, limit, how));
-    limit.Enter("downloading the outputs", kExitFinding);
-    std::vector<Literal> results;
-    for (const OpValue& output : outputs) {
-      ASSIGN_OR_RETURN(const Tensor on_host, context.ToHost(std::get<Tensor>(output)));
-      results.push_back(*on_host.AsLiteral(on_host.shape()));
-    }
-    return results;
-  }
-
-  absl::StatusOr<OpValues> Launch(CompilationCache& cache, XlaDevice& device,
-                                  const OpValues& inputs, TimeLimit& limit, std::string& how) {
-    const Function function = Function::FromModule(module_);
-    CompileOp compile(cache, function, {}, command_.must_compile);
-    limit.Enter("compiling", kExitUsage);
-    Nanos start = Now();
-    ASSIGN_OR_RETURN(const CompileOp::Result result, compile.Compute(device, inputs));
-    const std::string compile_time = Since(std::exchange(start, Now()));
-
-    if (!result.compiled) {
-      limit.Enter("evaluating; a while loop may never end", kExitUsage);
-      ASSIGN_OR_RETURN(OpValues outputs, RunUncompiled(device, function, {}, inputs));
-      how = fmt::format("evaluated on the CPU, because {}.", Message(compile.gave_up_because()));
-      return outputs;
-    }
-    limit.Enter("running", kExitFinding);
-    ASSIGN_OR_RETURN(OpValues outputs, RunOp(cache).Compute(device, inputs, result.key));
-    RETURN_IF_ERROR(device.Sync());
-    how = fmt::format("compiled for {} in {}; this first run took {}.", device.name(), compile_time,
-                      Since(start));
-    return outputs;
-  }
-
   const RunCommand& command_;
   const Request& request_;
   const uint64_t seed_;
   std::shared_ptr<const HloModule> module_;
   std::vector<Literal> inputs_;
-  std::vector<Literal> outputs_;
   std::vector<std::string> paths_;
-  std::string how_;
-  Timeline timeline_;
+  DeviceRun run_;
 };
 
 }  // namespace

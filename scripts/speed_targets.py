@@ -10,7 +10,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +74,7 @@ def pipeline() -> Iterator[Row]:
         }
 
 
-PARTS = {
+PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "streams": streams,
     "pool": lambda: rows_of(RATIOS, "pool"),
     "allocator": lambda: rows_of(RATIOS, "allocator"),

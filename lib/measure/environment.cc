@@ -121,8 +121,8 @@ std::vector<std::string> EnvironmentWarnings(const RunContext& context, const Ho
   }
   if (const double others = OtherRunningThreads(); others >= 0.5 * context.num_cpus) {
     warnings.push_back(
-        fmt::format("Other work is keeping {:g} threads busy on {} CPUs. Stop it, or expect noise.",
-                    others, context.num_cpus));
+        fmt::format("Other work is keeping {:g} thread{} busy on {}. Stop it, or expect noise.",
+                    others, others == 1 ? "" : "s", FormatCount(context.num_cpus, "CPU")));
   }
   if (host.cpu_quota && *host.cpu_quota < host.allowed_cpus) {
     warnings.push_back(fmt::format(

@@ -17,18 +17,12 @@ namespace {
 constexpr size_t kMostReports = 1000;
 constexpr int64_t kMostReportBytes = kGiB;
 
-// Reads only the context.
-class ContextVisitor final : public ReportVisitor {
+// Finds where a value ends, or what is wrong with it.
+class SkippingVisitor final : public JsonVisitor {
  public:
-  using ReportVisitor::ReportVisitor;
+  using JsonVisitor::JsonVisitor;
 
- private:
-  bool Wants(std::string_view /*list*/) override { return false; }
-  void BeginEntry(std::string_view /*list*/) override {}
-  absl::Status SetField(std::string_view /*name*/, const Scalar& /*value*/) override {
-    return absl::OkStatus();
-  }
-  absl::Status EndEntry() override { return absl::OkStatus(); }
+  bool key(std::string& /*name*/) override { return true; }
 };
 
 template <typename Body>
@@ -98,15 +92,14 @@ absl::StatusOr<AnyReport> ReadReport(const std::string& file, bool keeps_json) {
 
 absl::StatusOr<AnyReport> ParseReport(std::string bytes) {
   const std::string text = RepairUtf8(DecodeText(std::move(bytes)));
-  const size_t start = FindJsonReport(text).value_or(0);
-  ContextVisitor visitor(text, start);
-  const absl::Status visited = visitor.Visit(JsonVisitor::Rest::kLeft);
-  if (visitor.Context("/xla_dev/kind").empty()) {
+  if (text.find("\"xla_dev\"") == std::string::npos) {
     ASSIGN_OR_RETURN(const StoredRun run, ParseRun(text));
     if (run.samples.empty()) return InvalidArgument("it has no benchmarks");
     return AnyReport{BenchRecordFrom(run)};
   }
-  RETURN_IF_ERROR(visited);
+  const size_t start = FindJsonReport(text).value_or(0);
+  SkippingVisitor visitor(text, start);
+  RETURN_IF_ERROR(visitor.Visit(JsonVisitor::Rest::kLeft));
   if (const std::optional<size_t> second = FindJsonReport(text, visitor.offset())) {
     return InvalidArgument("{}: a second report begins; xla-dev fleet reads such logs",
                            DescribePosition(text, *second));

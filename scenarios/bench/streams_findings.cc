@@ -98,11 +98,14 @@ Statement DescribeStep(const CaseResult& result) {
   const auto target = static_cast<double>(result.params.integer("compute"));
   const int64_t multiply_adds = result.params.integer("multiply_adds");
   if (const Param* const module = result.params.Find("module")) {
+    const double upload = StageTime(result, kUploadNote);
+    const double download = StageTime(result, kDownloadNote);
     return {fmt::format(
-        "Alone, the upload of {} takes {}, {} takes {} and the download of {} takes {}.",
-        Size(result), FormatDuration(StageTime(result, kUploadNote)), module->word,
-        FormatDuration(kernel), FormatBytes(result.params.integer("download")),
-        FormatDuration(StageTime(result, kDownloadNote)))};
+        "Alone, the upload of {} takes {}, {} takes {} and the download of {} takes {}. Perfect "
+        "overlap would be {}× as fast as their sum.",
+        Size(result), FormatDuration(upload), module->word, FormatDuration(kernel),
+        FormatBytes(result.params.integer("download")), FormatDuration(download),
+        FormatNumber((upload + kernel + download) / std::max({upload, kernel, download})))};
   }
   std::string text = fmt::format(
       "Alone, the upload of {} takes {}, the kernel {} and the download {}. To repeat this "

@@ -51,8 +51,8 @@ Statement CompareShape(const CaseResult& result, const DeviceDescription& device
       result.params.word("shape") == "tuple"
           ? fmt::format("As a tuple of {} arrays", kTupleFanOut * kTupleFanOut)
           : "With a transposed layout";
-  return Finding(fmt::format("{}, a {} {} reaches {} of a raw copy.", shape, Size(result),
-                             Kind(result, device), FormatShare(*result.speed)),
+  return Finding(fmt::format("{}, the {} of {} reaches {} of a raw copy.", shape,
+                             Kind(result, device), Size(result), FormatShare(*result.speed)),
                  result);
 }
 

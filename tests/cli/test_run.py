@@ -55,7 +55,8 @@ def test_other_peoples_modules_run(tool):
 
 def test_random_inputs_follow_the_seed(tool):
     def output(options):
-        assert "inputs were random" in tool.run(f"run {options}", module("t1_add")).stdout
+        said = tool.run(f"run {options}", module("t1_add")).stdout
+        assert "inputs were random" in said and "It takes 2 inputs: f32[" in said
         return (tool.folder / "out0.npy").read_bytes()
 
     assert output("") == output("--seed 0") != output("--seed 1")
