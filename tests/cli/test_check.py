@@ -180,7 +180,7 @@ def test_a_mistake_in_the_limits_is_an_error(tool, settings, cause):
         "--level 4",
         "--level 1 --duration 1m",
         "--expect-devices 0",
-        "--out a.csv",
+        "--out a.pdf",
         "--memory-share 99%",
     ],
 )

@@ -100,7 +100,7 @@ def test_a_hang_is_stopped_and_the_rest_still_run(tool):
 def test_a_dead_context_costs_only_the_cases_that_launch_kernels(tool):
     report = tool.report("--quick --set bytes=4k", fake="sticky", status=1)
     for row in repetitions(report):
-        harmless = ("transfer/", "duplex/", "dispatch/kind:callback")
+        harmless = ("transfer/", "dispatch/kind:callback")
         if not row["name"].startswith(("memory/", "shortcuts/")):
             assert row["verified"] == row["name"].startswith(harmless), row
     assert all("ILLEGAL_ADDRESS" in message for message in errors(report).values())
