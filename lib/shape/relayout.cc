@@ -35,6 +35,10 @@ Dimensions StorageOrder(const Shape& shape) {
   return order;
 }
 
+void Prefetch(const std::byte* from, int64_t size) {
+  for (int64_t i = 0; i < size; i += 64) __builtin_prefetch(from + i, /*rw=*/0, /*locality=*/2);
+}
+
 // Fills tile[r][w] from 4 lines of 4 elements, in registers.
 template <typename Tile>
 void TransposeFours(const std::byte* from, int64_t stride, Tile& tile, int64_t r, int64_t w) {
@@ -60,17 +64,22 @@ void TransposeFours(const std::byte* from, int64_t stride, Tile& tile, int64_t r
 template <typename Element>
 void Transpose(const std::byte* from, std::byte* to, Axis read, Axis write) {
   constexpr int64_t kWidth = sizeof(Element);
-  constexpr int64_t kRows = 128;
-  constexpr int64_t kColumns = 128 / kWidth;
+  constexpr int64_t kRows = 64;
+  constexpr int64_t kColumns = 256 / kWidth;
   const bool streams = static_cast<size_t>(read.size * write.size * kWidth) >= kStreamingBytes;
   alignas(64) std::array<std::array<Element, kColumns>, kRows> tile;
   for (int64_t w0 = 0; w0 < write.size; w0 += kColumns) {
     const int64_t columns = std::min(kColumns, write.size - w0);
     for (int64_t r0 = 0; r0 < read.size; r0 += kRows) {
       const int64_t rows = std::min(kRows, read.size - r0);
+      const int64_t next_rows = std::min(kRows, read.size - r0 - rows);
       const int64_t step = kWidth == 4 && rows % 4 == 0 && columns % 4 == 0 ? 4 : 1;
       for (int64_t w = 0; w < columns; w += step) {
         const std::byte* const line = from + (w0 + w) * write.from_stride + r0 * kWidth;
+        // The processor cannot follow so many lines at once, so it is told of the next tile.
+        for (int64_t i = 0; i < step; ++i) {
+          Prefetch(line + i * write.from_stride + rows * kWidth, next_rows * kWidth);
+        }
         if (step == 1) {
           for (int64_t r = 0; r < rows; ++r) std::memcpy(&tile[r][w], line + r * kWidth, kWidth);
         } else if constexpr (kWidth == 4) {
