@@ -37,9 +37,17 @@ class Spinner {
     return succeeded;
   }
 
+  // Lets time pass without touching shared memory. On one core it does nothing.
+  void Linger(Nanos time) const {
+    if (!enabled_) return;
+    for (const Nanos end = Now() + time; Now() < end;) Pause();
+  }
+
  private:
   static constexpr auto kRelaxed = std::memory_order_relaxed;
-  static constexpr Nanos kLongestSpin = 50 * kMicrosecond;
+  // Longer than a wake-up, which can exceed 50 us in a busy virtual machine. Otherwise two threads
+  // that have fallen asleep never find each other awake again.
+  static constexpr Nanos kLongestSpin = 200 * kMicrosecond;
   static constexpr int kMostFailures = 7;
 
   template <typename Predicate>

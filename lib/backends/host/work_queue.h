@@ -56,6 +56,7 @@ class WorkQueue {
 
  private:
   static constexpr size_t kSlots = 64;
+  static constexpr uint64_t kBurst = 16;
   // The tail counts claims in twos. It is odd while the next block is being linked.
   static constexpr uint64_t kClaim = 2;
   static constexpr uint64_t kLinking = 1;
@@ -103,7 +104,11 @@ class WorkQueue {
   }
 
   void AwaitItem(const Slot& slot) {
-    if (spinner_.SpinUntil([&] { return slot.full.load(std::memory_order_acquire); })) return;
+    const auto filled = [&] { return slot.full.load(std::memory_order_acquire); };
+    if (filled()) return void(++taken_without_waiting_);
+    // At a busy producer's heels, each look takes away the line that it is about to write.
+    if (std::exchange(taken_without_waiting_, 0) >= kBurst) spinner_.Linger(2 * kMicrosecond);
+    if (spinner_.SpinUntil(filled)) return;
     MutexLock lock(mutex_);
     for (asleep_.store(true); !slot.full.load(); asleep_.store(true)) lock.Wait(filled_);
     asleep_.store(false);
@@ -119,6 +124,7 @@ class WorkQueue {
 
   alignas(kCacheLine) Block* head_block_ = new Block;
   size_t head_ = 0;
+  uint64_t taken_without_waiting_ = 0;
   Spinner spinner_;
 
   alignas(kCacheLine) std::atomic<uint64_t> tail_ = 0;
