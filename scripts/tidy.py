@@ -59,7 +59,9 @@ def key_of(unit: Unit, version: str) -> str:
 
 def passes(unit: Unit, stamp: Path) -> bool:
     # The commands are GCC's, with warning options that Clang need not know.
-    extra = ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wthread-safety"]
+    # GCC reports deprecations too, and not those inside its own std::stable_sort.
+    warnings = ["no-unknown-warning-option", "no-deprecated-declarations", "thread-safety"]
+    extra = [f"--extra-arg=-W{warning}" for warning in warnings]
     command = [TIDY, "--quiet", "-p", str(unit.build), *extra, str(unit.source)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
