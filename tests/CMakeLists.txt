@@ -67,6 +67,7 @@ if(XLA_DEV_HAS_CUDA)
   add_dependencies(runtime-tests xla-dev-cuda-faults fake_libraries)
   add_check(conformance-fake-cuda runtime COMMAND xla-dev-conformance
             ENVIRONMENT XLA_DEV_TEST_PLATFORM=cuda FAKE_CUDA=devices=2 ${fake_driver})
+  set_tests_properties(conformance-fake-cuda PROPERTIES COST 1000)  # The longest starts first.
   add_check(compiler-without-cublas tool COMMAND xla-dev-conformance --gtest_filter=*.MultipliesMatrices*
             ENVIRONMENT XLA_DEV_TEST_PLATFORM=cuda FAKE_CUDA=no_cublas,old_nvrtc ${fake_driver})
   add_training_check(cuda ${fake_driver})
@@ -81,5 +82,11 @@ if(DEFINED ENV{CONDA_PREFIX} AND EXISTS $ENV{CONDA_PREFIX}/bin/pytest)
   find_program(XLA_DEV_PYTHON python3 HINTS $ENV{CONDA_PREFIX}/bin)
 endif()
 find_program(XLA_DEV_PYTHON python3 HINTS /usr/bin REQUIRED)
-add_check(cli tool COMMAND ${XLA_DEV_PYTHON} -m pytest -q -rs -p no:cacheprovider tests/cli
-          ENVIRONMENT XLA_DEV_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
+file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(file IN LISTS cli_tests)
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "cli-\\1" name ${file})
+  add_check(${name} tool COMMAND ${XLA_DEV_PYTHON} -m pytest -q -rs -p no:cacheprovider ${file}
+            ENVIRONMENT XLA_DEV_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
+endforeach()
+# The first reconfigures the build folder. The others gate real programs, or race a deadline.
+set_tests_properties(cli-bundle cli-docs cli-gate cli-processes PROPERTIES RUN_SERIAL ON)
