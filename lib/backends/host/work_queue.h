@@ -25,7 +25,7 @@ class WorkQueue {
   // The queue must be empty.
   ~WorkQueue() {
     delete head_block_;
-    delete spare_.load();
+    for (Block* block = spare_.load(); block != nullptr;) delete std::exchange(block, block->next);
   }
 
   // How many items have ever been pushed.
@@ -50,12 +50,12 @@ class WorkQueue {
     slot.full.store(false, std::memory_order_relaxed);
     if (++head_ < kSlots) return;
     head_ = 0;
-    Block* const used = std::exchange(head_block_, head_block_->next);
-    delete spare_.exchange(used);
+    KeepAsSpare(std::exchange(head_block_, head_block_->next));
   }
 
  private:
   static constexpr size_t kSlots = 64;
+  static constexpr int kMostSpares = 32;
   static constexpr uint64_t kBurst = 16;
   // The tail counts claims in twos. It is odd while the next block is being linked.
   static constexpr uint64_t kClaim = 2;
@@ -78,6 +78,23 @@ class WorkQueue {
 #endif
   }
 
+  void KeepAsSpare(Block* block) {
+    if (spares_.load() >= kMostSpares) return delete block;
+    ++spares_;
+    block->next = spare_.load();
+    while (!spare_.compare_exchange_weak(block->next, block)) continue;
+  }
+
+  // Only the producer that is linking takes spares, so the top one cannot go and come back.
+  Block* SpareOrNewBlock() {
+    for (Block* block = spare_.load(); block != nullptr;) {
+      if (!spare_.compare_exchange_weak(block, block->next)) continue;
+      --spares_;
+      return block;
+    }
+    return new Block;
+  }
+
   Slot& ClaimSlot() {
     while (true) {
       uint64_t tail = tail_.load(std::memory_order_acquire);
@@ -91,8 +108,7 @@ class WorkQueue {
       const bool last = index == kSlots - 1;
       if (!tail_.compare_exchange_weak(tail, tail + kClaim + (last ? kLinking : 0))) continue;
       if (last) {
-        Block* const spare = spare_.exchange(nullptr);
-        block->next = spare != nullptr ? spare : new Block;
+        block->next = SpareOrNewBlock();
         tail_block_.store(block->next, std::memory_order_release);
         tail_.store(tail + kClaim, std::memory_order_release);
       }
@@ -131,7 +147,8 @@ class WorkQueue {
   std::atomic<Block*> tail_block_ = head_block_;
 
   alignas(kCacheLine) std::atomic<bool> asleep_ = false;
-  std::atomic<Block*> spare_ = nullptr;
+  std::atomic<Block*> spare_ = nullptr;  // The top of a stack.
+  std::atomic<int> spares_ = 0;
   Mutex mutex_;
   std::condition_variable filled_;
 };
