@@ -82,7 +82,7 @@ if(DEFINED ENV{CONDA_PREFIX} AND EXISTS $ENV{CONDA_PREFIX}/bin/pytest)
   find_program(XLA_DEV_PYTHON python3 HINTS $ENV{CONDA_PREFIX}/bin)
 endif()
 find_program(XLA_DEV_PYTHON python3 HINTS /usr/bin REQUIRED)
-file(GLOB cli_tests CONFIGURE_DEPENDS cli/test_*.py)
+file(GLOB cli_tests cli/test_*.py)  # scripts/test configures each time, and so finds new ones.
 foreach(file IN LISTS cli_tests)
   string(REGEX REPLACE ".*/test_(.*)\\.py" "cli-\\1" name ${file})
   add_check(${name} tool COMMAND ${XLA_DEV_PYTHON} -m pytest -q -rs -p no:cacheprovider ${file}
