@@ -45,8 +45,10 @@ def package(kind, folder):
 
 def test_the_installed_tool_runs_and_knows_nothing_of_the_source(prefix, tmp_path):
     works(prefix / "bin/xla-dev", tmp_path)
+    # A newer Abseil keeps the name of the C++ file that made a status. It is never opened.
+    source = re.escape(bytes(ROOT)) + rb"/(?!build|[\w/]+\.(cc|h)\x00)"
     for path in [prefix / "bin/xla-dev", *prefix.glob("lib/cmake/XlaDev/*")]:
-        assert not re.search(re.escape(bytes(ROOT)) + rb"/(?!build)", path.read_bytes()), path
+        assert not re.search(source, path.read_bytes()), path
 
 
 def test_a_program_builds_against_the_installed_library(prefix, tmp_path):
@@ -92,7 +94,8 @@ def test_the_deb_depends_on_its_libraries(tmp_path):
 def commands_and_flags(program):
     names = re.findall(r"^  (\w+)  ", run(program, "--help").stdout, re.MULTILINE)
     helps = {name: run(program, name, "--help").stdout for name in names}
-    return {n: re.findall(r"^  (--[\w-]+)", text, re.MULTILINE) for n, text in helps.items()}
+    flag = r"^ {2,12}(--[\w-]+)"  # The indent depends on CLI11's version.
+    return {name: re.findall(flag, text, re.MULTILINE) for name, text in helps.items()}
 
 
 def test_the_man_page_has_every_command_and_flag(prefix):
