@@ -292,6 +292,11 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   app.option_defaults()->take_last();
   app.allow_extras()->require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
+  // A newer CLI11 would reflow the examples as prose.
+  [](auto& formatter) {
+    if constexpr (requires { formatter.enable_footer_formatting(false); })
+      formatter.enable_footer_formatting(false);
+  }(*app.get_formatter());
 
   BenchCommand bench{.command_line = arguments};
   CLI::App* const bench_app = app.add_subcommand("bench", "Measure what pays on this machine");

@@ -10,8 +10,11 @@ from conftest import BUILD, fake_environment, parse_report
 def mpirun(tool, ranks, line, environment=None):
     if not shutil.which("mpirun"):
         pytest.skip("Open MPI is not installed")
-    flags = "--allow-run-as-root --oversubscribe --bind-to none --mca oob_tcp_if_include lo"
-    flags += " --mca orte_abort_on_non_zero_status 0"
+    flags = "--allow-run-as-root --oversubscribe --bind-to none"
+    if ") 4." in subprocess.check_output(["mpirun", "--version"], text=True):
+        flags += " --mca oob_tcp_if_include lo --mca orte_abort_on_non_zero_status 0"
+    else:  # Version 5 refuses to be held to the loopback interface.
+        flags += " --host localhost --runtime-options error-nonzero-status=false"
     command = [
         "mpirun",
         *flags.split(),

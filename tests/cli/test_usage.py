@@ -41,7 +41,7 @@ from conftest import BUILD, module
         ("bench --out - --benchmark_format=csv", "only one report"),
         ("bench --benchmark_format=yaml", "unknown format"),
         ("list extra", "unexpected argument"),
-        ("", "Usage"),
+        ("", "[OPTIONS] [SUBCOMMAND]"),
     ],
 )
 def test_bad_usage_is_named_before_anything_is_measured(tool, line, message):
