@@ -6,13 +6,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "measure/environment.h"
-#include "measure/stop_signal.h"
 #include "measure/supervisor.h"
 #include "measure/survey.h"
 #include "reports/chrome_trace.h"
 #include "reports/json_report.h"
 #include "scenarios/catalog.h"
 #include "scenarios/suites.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

@@ -11,9 +11,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "measure/environment.h"
-#include "measure/stop_signal.h"
 #include "platforms/platforms.h"
 #include "scenarios/checks/inspection.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

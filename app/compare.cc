@@ -4,8 +4,8 @@
 #include "app/console.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "measure/stop_signal.h"
 #include "reports/compare/comparison_report.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

@@ -10,8 +10,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "measure/stop_signal.h"
 #include "platforms/platforms.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 

@@ -4,9 +4,9 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "measure/environment.h"
-#include "measure/stop_signal.h"
 #include "reports/check/fleet_report.h"
 #include "reports/check/host_list.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

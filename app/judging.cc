@@ -5,8 +5,8 @@
 #include "app/publish.h"
 #include "base/status.h"
 #include "measure/environment.h"
-#include "measure/stop_signal.h"
 #include "reports/compare/comparison_report.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 

@@ -4,12 +4,12 @@
 
 #include "app/console.h"
 #include "app/flags.h"
-#include "measure/stop_signal.h"
 #include "measure/worker.h"
 #include "measure/worker_process.h"
 #include "platforms/platforms.h"
 #include "scenarios/catalog.h"
 #include "scenarios/checks/probes.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

@@ -5,7 +5,7 @@
 #include "app/publish.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "measure/stop_signal.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

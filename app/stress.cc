@@ -13,10 +13,10 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "measure/stop_signal.h"
 #include "measure/survey.h"
 #include "platforms/platforms.h"
 #include "reports/table.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

@@ -7,7 +7,7 @@
 #include "app/console.h"
 #include "app/exit_code.h"
 #include "base/units.h"
-#include "measure/stop_signal.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 

@@ -11,8 +11,8 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "gate/benchmark_program.h"
-#include "measure/stop_signal.h"
 #include "reports/compare/judge.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

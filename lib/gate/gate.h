@@ -7,10 +7,10 @@
 #include <absl/status/statusor.h>
 
 #include "base/clock.h"
-#include "base/filter.h"
 #include "measure/protocol.h"
 #include "reports/compare/evidence.h"
 #include "reports/compare/policy.h"
+#include "system/filter.h"
 
 namespace xla_dev {
 

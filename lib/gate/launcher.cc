@@ -8,10 +8,10 @@
 
 #include "base/input_file.h"
 #include "base/status.h"
-#include "base/subprocess.h"
 #include "base/text.h"
-#include "measure/stop_signal.h"
 #include "reports/compare/read_run.h"
+#include "system/stop_signal.h"
+#include "system/subprocess.h"
 
 namespace xla_dev {
 

@@ -1,5 +1,5 @@
 xla_dev_layer(measure
-  SOURCES axis.cc catalog_json.cc environment.cc group_runner.cc plan.cc protocol.cc stop_signal.cc
+  SOURCES axis.cc catalog_json.cc environment.cc group_runner.cc plan.cc protocol.cc
           supervisor.cc survey.cc turn.cc user_module.cc watchdog.cc worker.cc worker_process.cc
   PUBLIC xla_dev_reports xla_dev_runtime
   PRIVATE benchmark::benchmark nlohmann_json::nlohmann_json)

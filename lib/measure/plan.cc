@@ -5,10 +5,10 @@
 #include <numeric>
 #include <utility>
 
-#include "base/filter.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "system/filter.h"
 
 namespace xla_dev {
 namespace {

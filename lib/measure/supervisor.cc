@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/status.h"
-#include "measure/stop_signal.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

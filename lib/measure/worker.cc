@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/channel.h"
 #include "base/status.h"
 #include "measure/group_runner.h"
 #include "measure/survey.h"
 #include "measure/worker_process.h"
+#include "system/channel.h"
 
 namespace xla_dev {
 namespace {

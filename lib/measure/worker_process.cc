@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/status.h"
-#include "measure/stop_signal.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 

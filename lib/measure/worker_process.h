@@ -6,10 +6,10 @@
 
 #include <absl/status/statusor.h>
 
-#include "base/channel.h"
-#include "base/subprocess.h"
 #include "measure/protocol.h"
 #include "measure/watchdog.h"
+#include "system/channel.h"
+#include "system/subprocess.h"
 
 namespace xla_dev {
 

@@ -6,12 +6,12 @@
 
 #include <absl/time/time.h>
 
-#include "base/for_each.h"
 #include "base/input_file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "reports/json.h"
 #include "reports/report_visitor.h"
+#include "system/for_each.h"
 
 namespace xla_dev {
 namespace {

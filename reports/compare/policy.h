@@ -6,9 +6,9 @@
 
 #include <absl/status/statusor.h>
 
-#include "base/filter.h"
 #include "reports/compare/metric.h"
 #include "reports/compare/run.h"
+#include "system/filter.h"
 
 namespace xla_dev {
 

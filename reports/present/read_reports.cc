@@ -2,7 +2,6 @@
 #include <filesystem>
 #include <set>
 
-#include "base/for_each.h"
 #include "base/input_file.h"
 #include "base/text.h"
 #include "reports/compare/read_run.h"
@@ -10,6 +9,7 @@
 #include "reports/present/any_report.h"
 #include "reports/present/read_bench.h"
 #include "reports/report_visitor.h"
+#include "system/for_each.h"
 
 namespace xla_dev {
 namespace {

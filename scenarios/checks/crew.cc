@@ -1,7 +1,7 @@
 #include "scenarios/checks/crew.h"
 
 #include "base/status.h"
-#include "measure/stop_signal.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 

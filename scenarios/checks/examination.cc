@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/status.h"
-#include "measure/stop_signal.h"
 #include "scenarios/checks/judges.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

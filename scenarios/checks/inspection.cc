@@ -5,10 +5,10 @@
 #include "base/affinity.h"
 #include "base/status.h"
 #include "base/units.h"
-#include "measure/stop_signal.h"
 #include "measure/survey.h"
 #include "scenarios/checks/examination.h"
 #include "scenarios/checks/judges.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

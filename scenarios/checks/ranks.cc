@@ -14,7 +14,7 @@
 
 #include "base/status.h"
 #include "base/text.h"
-#include "measure/stop_signal.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

@@ -6,9 +6,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "base/command_line.h"
 #include "base/input_file.h"
 #include "reports/compare/comparison_report.h"
+#include "system/command_line.h"
 #include "tests/support/status_checks.h"
 
 namespace xla_dev {

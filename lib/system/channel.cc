@@ -1,4 +1,4 @@
-#include "base/channel.h"
+#include "system/channel.h"
 
 #include <sys/socket.h>
 

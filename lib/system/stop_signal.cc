@@ -1,4 +1,4 @@
-#include "measure/stop_signal.h"
+#include "system/stop_signal.h"
 
 #include <csignal>
 #include <initializer_list>

@@ -1,4 +1,4 @@
-#include "base/filter.h"
+#include "system/filter.h"
 
 #include <array>
 
