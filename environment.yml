@@ -9,15 +9,19 @@ dependencies:
   - ccache
   - cmake >=3.22
   - ninja
+  - pkg-config
 
   - benchmark
   - cli11
   - eigen
   - fmt
+  - glib
   - libabseil
   - libboost-headers
   - libhwy
   - nlohmann_json
+  - re2
+  - zlib
 
   # For the tests.
   - gmock

@@ -31,7 +31,8 @@ absl::StatusOr<int> Convert(const ReportCommand& command) {
   Outputs outputs("report");
   RETURN_IF_ERROR(outputs.AddByExtension(command.outs));
   RETURN_IF_ERROR(outputs.Check(command.reports));
-  ASSIGN_OR_RETURN(const StoredReports stored, ReadReports(command.reports));
+  ASSIGN_OR_RETURN(const StoredReports stored,
+                   ReadReports(command.reports, outputs.Has(Format::kJson)));
   std::ranges::for_each(stored.warnings, Warn);
   if (command.outs.empty()) return PrintResult(Render(stored.reports, Format::kConsole));
 

@@ -21,8 +21,8 @@ endif()
 
 set(licences ${CMAKE_INSTALL_PREFIX}/${manual}/licenses)
 if(environment)
-  foreach(package benchmark cli11 eigen fmt libabseil libboost-headers libgcc libhwy libstdcxx
-                  nlohmann_json)
+  foreach(package benchmark cli11 eigen fmt libabseil libboost-headers libgcc libglib libhwy
+                  libiconv libre2-11 libstdcxx libzlib nlohmann_json pcre2)
     file(GLOB records ${environment}/conda-meta/${package}-[0-9]*.json)
     foreach(record IN LISTS records)
       file(READ ${record} json)
@@ -38,7 +38,7 @@ if(environment)
   endforeach()
 else()
   foreach(package libabsl-dev libbenchmark-dev libboost-dev libcli11-dev libeigen3-dev libfmt-dev
-                  libhwy-dev nlohmann-json3-dev)
+                  libglib2.0-dev libhwy-dev libpcre2-8-0 libre2-dev nlohmann-json3-dev zlib1g-dev)
     file(INSTALL /usr/share/doc/${package}/copyright DESTINATION ${licences}/${package} OPTIONAL)
   endforeach()
 endif()

@@ -7,4 +7,5 @@ target_include_directories(xla_dev_reports SYSTEM PRIVATE ${XLA_DEV_BOOST_HEADER
 
 add_subdirectory(check)
 add_subdirectory(compare)
+add_subdirectory(input)
 add_subdirectory(present)

@@ -6,9 +6,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
-#include "base/input_file.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "system/text_file.h"
 
 namespace xla_dev {
 namespace {

@@ -3,8 +3,8 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "base/input_file.h"
 #include "base/text.h"
+#include "system/text_file.h"
 
 namespace xla_dev {
 

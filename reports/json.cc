@@ -5,7 +5,6 @@
 #include <future>
 #include <set>
 
-#include "base/input_file.h"
 #include "base/text.h"
 #include "reports/json_visitor.h"
 
@@ -143,15 +142,16 @@ absl::Status CheckStoredVerdict(const Json& report, Verdict follows) {
                          Quote(stored), Quote(NameOf(follows)));
 }
 
-absl::StatusOr<Json> ParseJson(std::string_view text) {
-  RETURN_IF_ERROR(JsonChecker(text).Visit());
+absl::StatusOr<Json> ParseJson(std::string_view text, TextPosition origin) {
+  RETURN_IF_ERROR(JsonChecker(text, origin).Visit());
   return Json::parse(text, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
 }
 
 absl::StatusOr<Json> ReadSettingsFile(const std::string& path) {
   constexpr int64_t kLargest = 1 << 20;
-  ASSIGN_OR_RETURN(std::string bytes, ReadFile(path, kLargest));
-  absl::StatusOr<Json> json = ParseJson(RepairUtf8(DecodeText(std::move(bytes))));
+  const absl::StatusOr<std::string> text = ReadText(path, kLargest);
+  if (!text.ok()) return Annotate(text.status(), "cannot read " + Quote(path));
+  absl::StatusOr<Json> json = ParseJson(*text);
   if (!json.ok()) return Annotate(json.status(), Quote(path));
   return json;
 }
@@ -175,13 +175,6 @@ absl::StatusOr<Json> ListIn(const Json& object, const char* key) {
 
 std::string TextOf(const Json& value) {
   return value.is_string() ? value.get<std::string>() : DumpIndented(value, -1);
-}
-
-absl::Status CheckFormat(int64_t format) {
-  if (format == kReportFormat) return absl::OkStatus();
-  return InvalidArgument(
-      "it has report format {}, and this xla-dev reads format {}; use a later one", format,
-      kReportFormat);
 }
 
 std::string DescribeJsonError(const Json::exception& error) {

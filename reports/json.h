@@ -12,6 +12,7 @@
 #include "reports/document.h"
 #include "reports/json_fwd.h"
 #include "reports/report.h"
+#include "system/text_file.h"
 
 // What the files that read and write JSON share. It is slow to compile, so no header includes it.
 namespace xla_dev {
@@ -48,7 +49,7 @@ absl::StatusOr<Enum> EnumIn(const Json& object, const char* key, Enum last) {
 absl::Status CheckStoredVerdict(const Json& report, Verdict follows);
 
 // Allows comments, and refuses a key that appears twice. An error gives the position.
-absl::StatusOr<Json> ParseJson(std::string_view text);
+absl::StatusOr<Json> ParseJson(std::string_view text, TextPosition origin = {});
 
 // A file that people write by hand.
 absl::StatusOr<Json> ReadSettingsFile(const std::string& path);
@@ -61,8 +62,6 @@ absl::StatusOr<Json> ListIn(const Json& object, const char* key);
 
 // A string's contents, or any other value as it is written.
 std::string TextOf(const Json& value);
-
-absl::Status CheckFormat(int64_t format);
 
 std::string DescribeJsonError(const Json::exception& error);
 

@@ -2,7 +2,6 @@
 
 #include <iterator>
 
-#include "base/input_file.h"
 #include "base/text.h"
 
 namespace xla_dev {
@@ -29,10 +28,10 @@ struct SharedCursor {
 
 }  // namespace
 
-absl::Status JsonVisitor::Visit(Rest rest) {
+absl::Status JsonVisitor::Visit() {
   const char* end = text_.data() + text_.size();
   nlohmann::json::sax_parse(SharedCursor{&at_}, SharedCursor{&end}, this,
-                            nlohmann::json::input_format_t::json, rest == Rest::kRefused,
+                            nlohmann::json::input_format_t::json, /*strict=*/true,
                             /*ignore_comments=*/true);
   return error_;
 }
@@ -59,13 +58,19 @@ bool JsonVisitor::parse_error(size_t /*position*/, const std::string& token,
     return Refuse("it ends in the middle of the JSON, so it was cut short");
   }
   if (dash == std::string_view::npos) return Refuse(Quote(token) + " is too large a number");
+  const std::string_view read = text_.substr(0, offset());
+  if ((read.ends_with('}') || read.ends_with(']')) &&
+      Trim(read.substr(0, read.size() - 1)).ends_with(',')) {
+    return Refuse(fmt::format("it is not JSON: remove the comma before this {}", read.back()));
+  }
   const std::string_view cause = what.substr(dash + 3);
   return Refuse(fmt::format("it is not JSON: {}", cause.substr(0, cause.find("; last read"))));
 }
 
 bool JsonVisitor::Refuse(std::string_view cause) {
-  error_ =
-      InvalidArgument("{}: {}", DescribePosition(text_, std::max<size_t>(offset(), 1) - 1), cause);
+  error_ = InvalidArgument(
+      "{}: {}", origin_.After(text_.substr(0, std::max<size_t>(offset(), 1) - 1)).ToString(),
+      cause);
   return false;
 }
 

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/status.h"
+#include "system/text_file.h"
 
 namespace xla_dev {
 
@@ -17,15 +18,11 @@ class JsonVisitor : public nlohmann::json::json_sax_t {
 
   using Scalar = std::variant<std::monostate, bool, double, std::string_view>;
 
-  // The value begins at `start`, and positions are counted from the top of `text`.
-  explicit JsonVisitor(std::string_view text, size_t start = 0)
-      : text_(text), at_(text.data() + start) {}
+  // Positions are counted from `origin`, where `text` begins in its file.
+  explicit JsonVisitor(std::string_view text, TextPosition origin = {})
+      : text_(text), origin_(origin), at_(text.data()) {}
 
-  enum class Rest : uint8_t { kRefused, kLeft };
-  absl::Status Visit(Rest rest = Rest::kRefused);
-
-  // How far it has read.
-  size_t offset() const { return at_ - text_.data(); }
+  absl::Status Visit();
 
   bool null() final { return Found({}); }
   bool boolean(bool value) final { return Found(value); }
@@ -53,10 +50,20 @@ class JsonVisitor : public nlohmann::json::json_sax_t {
   virtual bool Opened() { return true; }
   virtual bool Closed() { return true; }
 
+  size_t offset() const { return at_ - text_.data(); }
+
   const std::string_view text_;
+  const TextPosition origin_;
   const char* at_;
   size_t depth_ = 0;
   absl::Status error_;
+};
+
+// Only finds what is wrong with the text.
+class SyntaxChecker final : public JsonVisitor {
+ public:
+  using JsonVisitor::JsonVisitor;
+  bool key(std::string& /*name*/) override { return true; }
 };
 
 }  // namespace xla_dev

@@ -3,9 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
-#include "base/input_file.h"
 #include "base/text.h"
 #include "reports/document.h"
+#include "system/text_file.h"
 
 namespace xla_dev {
 namespace {

@@ -4,21 +4,6 @@
 
 namespace xla_dev {
 
-std::optional<size_t> FindJsonReport(std::string_view text, size_t from) {
-  for (size_t at = text.find('{', from); at != std::string_view::npos;
-       at = text.find('{', at + 1)) {
-    const std::string_view rest =
-        text.substr(std::min(text.find_first_not_of(" \t\r\n", at + 1), text.size()));
-    if (!rest.starts_with("\"context\"") && !rest.starts_with("\"benchmarks\"") &&
-        !rest.starts_with("\"checks\""))
-      continue;
-    // A program's log may have JSON lines with such a key, but not with an object or a list there.
-    const size_t value = rest.find_first_not_of(": \t\r\n", rest.find('"', 1) + 1);
-    if (value == std::string_view::npos || rest[value] == '{' || rest[value] == '[') return at;
-  }
-  return std::nullopt;
-}
-
 std::string ReportVisitor::Context(const std::string& path) const {
   const auto found = context_.find(path);
   return found == context_.end() ? "" : found->second;
@@ -53,7 +38,13 @@ bool ReportVisitor::Closed() {
 }
 
 bool ReportVisitor::Found(const Scalar& value) {
-  if (depth() < 2) return true;
+  if (depth() < 2) {
+    if (const auto* text = std::get_if<std::string_view>(&value);
+        text != nullptr && depth() == 1 && path_[0].key == "verdict")
+      verdict_ = *text;
+    return true;
+  }
+  if (wanted_ && depth() == 4 && path_[2].key == "params") SetParam(path_.back().key, value);
   if (InEntry()) return GoOnIf(SetField(path_.back().key, value));
   if (wanted_ && depth() == 2)
     return Refuse(fmt::format("an entry of \"{}\" is not an object", path_[0].key));

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,9 +8,6 @@
 #include "reports/json_visitor.h"
 
 namespace xla_dev {
-
-// Where a report begins at or after `from`, among whatever else a program printed.
-std::optional<size_t> FindJsonReport(std::string_view text, size_t from = 0);
 
 // Walks a report of any kind. It keeps the context, and hands over the entries of the lists that
 // the derived class wants, a field at a time.
@@ -25,6 +21,8 @@ class ReportVisitor : public JsonVisitor {
   // One key of each entry of a list there.
   std::vector<std::string> EachInContext(std::string_view list, std::string_view key) const;
 
+  const std::string& verdict() const { return verdict_; }
+
   bool key(std::string& name) final;
 
  private:
@@ -32,6 +30,7 @@ class ReportVisitor : public JsonVisitor {
   virtual bool Wants(std::string_view list) = 0;
   virtual void BeginEntry(std::string_view list) = 0;
   virtual absl::Status SetField(std::string_view name, const Scalar& value) = 0;
+  virtual void SetParam(std::string_view /*name*/, const Scalar& /*value*/) {}
   virtual absl::Status EndEntry() = 0;
 
   bool Opened() final;
@@ -46,6 +45,7 @@ class ReportVisitor : public JsonVisitor {
   };
   std::vector<Step> path_;
   bool wanted_ = false;
+  std::string verdict_;
   std::map<std::string, std::string> context_;
 };
 

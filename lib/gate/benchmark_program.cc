@@ -4,11 +4,11 @@
 
 #include <absl/container/flat_hash_set.h>
 
-#include "base/input_file.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "reports/compare/read_run.h"
 #include "system/command_line.h"
+#include "system/text_file.h"
 
 namespace xla_dev {
 namespace {

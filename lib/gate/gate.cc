@@ -10,6 +10,7 @@
 #include "base/arithmetic.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "gate/benchmark_program.h"
 #include "reports/compare/judge.h"
 #include "system/stop_signal.h"

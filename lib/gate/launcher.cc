@@ -9,7 +9,7 @@
 #include "base/input_file.h"
 #include "base/status.h"
 #include "base/text.h"
-#include "reports/compare/read_run.h"
+#include "reports/input/report_file.h"
 #include "system/stop_signal.h"
 #include "system/subprocess.h"
 

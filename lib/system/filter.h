@@ -1,12 +1,15 @@
 #pragma once
 
-#include <regex.h>
-
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <absl/status/statusor.h>
+
+namespace re2 {
+class RE2;
+}
 
 namespace xla_dev {
 
@@ -20,8 +23,30 @@ class Filter {
   bool Keeps(const std::string& name) const;
 
  private:
-  std::shared_ptr<regex_t> regex_;
+  friend class FilterSet;
+
+  std::shared_ptr<const re2::RE2> regex_;
   bool excludes_ = false;
+};
+
+// Many filters, tried on a name in one pass.
+class FilterSet {
+ public:
+  // As Filter::Compile. Filters are numbered from 0, in the order of adding.
+  absl::Status Add(const std::string& text, std::string_view role);
+  // After the last Add.
+  absl::Status Compile();
+
+  // The numbers of the filters that keep `name`, rising.
+  std::vector<int> Keeping(const std::string& name) const;
+
+ private:
+  struct Compiled;
+
+  std::vector<std::string> patterns_;
+  std::vector<int> excluding_;
+  int64_t program_size_ = 0;
+  std::shared_ptr<const Compiled> compiled_;
 };
 
 }  // namespace xla_dev

@@ -1,35 +1,74 @@
 #include "system/stop_signal.h"
 
+#include <array>
+#include <atomic>
+#include <cerrno>
 #include <csignal>
-#include <initializer_list>
 
 namespace xla_dev {
 namespace {
 
-volatile std::sig_atomic_t received = 0;
+constexpr std::array kStopSignals = {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU};
+
+std::atomic<int> received = 0;
+std::array<std::atomic<pid_t>, 1024> groups;  // 0 is a free place.
 
 void Remember(int number) {
-  if (received == 0) received = number;
+  int none = 0;
+  received.compare_exchange_strong(none, number);
+}
+
+void ReplaceGroup(pid_t old_group, pid_t new_group) {
+  for (std::atomic<pid_t>& place : groups) {
+    if (pid_t expected = old_group; place.compare_exchange_strong(expected, new_group)) return;
+  }
+}
+
+void SignalGroups(int number) {
+  for (const std::atomic<pid_t>& place : groups) {
+    if (const pid_t group = place; group != 0) kill(-group, number);
+  }
+}
+
+void SuspendWithGroups(int number) {
+  const int saved_errno = errno;
+  SignalGroups(SIGSTOP);
+  std::signal(number, SIG_DFL);
+  sigset_t own;
+  sigemptyset(&own);
+  sigaddset(&own, number);
+  pthread_sigmask(SIG_UNBLOCK, &own, nullptr);
+  std::raise(number);  // Returns when the process is continued.
+  std::signal(number, SuspendWithGroups);
+  SignalGroups(SIGCONT);
+  errno = saved_errno;
+}
+
+// The choice of nohup, or of another launcher, stands.
+void HandleUnlessIgnored(int number, void (*handler)(int)) {
+  if (std::signal(number, handler) == SIG_IGN) std::signal(number, SIG_IGN);
 }
 
 }  // namespace
 
 void CatchStopSignals() {
+  for (const int number : kStopSignals) HandleUnlessIgnored(number, Remember);
+  // A shell starts its background jobs with SIGINT ignored, and scripts still send it.
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, Remember);
-  // nohup's choice stands.
-  if (std::signal(SIGHUP, Remember) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
+  HandleUnlessIgnored(SIGTSTP, SuspendWithGroups);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);  // Ignored, it would hide how a worker ended.
 }
 
 void ReleaseStopSignals() {
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    if (std::signal(number, SIG_DFL) == SIG_IGN) std::signal(number, SIG_IGN);
-  }
+  for (const int number : kStopSignals) HandleUnlessIgnored(number, SIG_DFL);
   if (received != 0) std::raise(received);
 }
 
 int StopSignal() { return received; }
+
+void AddGroupToSuspend(pid_t group) { ReplaceGroup(0, group); }
+void RemoveGroupToSuspend(pid_t group) { ReplaceGroup(group, 0); }
 
 }  // namespace xla_dev

@@ -1,15 +1,21 @@
 #pragma once
 
+#include <sys/types.h>
+
 namespace xla_dev {
 
-// From now on SIGINT, SIGTERM and SIGHUP only ask the process to stop, and a write that cannot be
-// done gives an error instead of a signal.
+// From now on SIGINT, SIGTERM, SIGHUP and the schedulers' warnings (SIGUSR1, SIGUSR2 and SIGXCPU)
+// only ask the process to stop, and a write that cannot be done gives an error instead of a signal.
 void CatchStopSignals();
 
-// Lets those three end the process at once again, for a command with nothing to save.
+// Lets those signals end the process at once again, for a command with nothing to save.
 void ReleaseStopSignals();
 
 // The first such signal received, or 0.
 int StopSignal();
+
+// Ctrl-Z reaches only the terminal's process group. It is passed on to the groups added here.
+void AddGroupToSuspend(pid_t group);
+void RemoveGroupToSuspend(pid_t group);
 
 }  // namespace xla_dev

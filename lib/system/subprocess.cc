@@ -14,6 +14,8 @@
 #include <thread>
 
 #include "base/status.h"
+#include "system/running_clock.h"
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {
@@ -81,30 +83,40 @@ absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Fork(const std::string& 
 }
 
 Subprocess::Subprocess(pid_t pid)
-    : pid_(pid), ended_(static_cast<int>(syscall(kPidfdOpen, pid, 0))) {}
+    : pid_(pid), ended_(static_cast<int>(syscall(kPidfdOpen, pid, 0))) {
+  setpgid(pid, pid);  // The child does too. Whichever is first, the group is there from now on.
+  AddGroupToSuspend(pid);
+}
 
 Subprocess::~Subprocess() {
+  RemoveGroupToSuspend(pid_);
   if (outcome_) return;
-  kill(-pid_, SIGKILL);  // What a wrapper script has started, too.
+  kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
   // Bounded, because a process stuck inside a driver cannot be killed.
   Wait(5 * kSecond);
 }
 
 std::optional<absl::Status> Subprocess::Wait(Nanos limit) {
-  const Nanos deadline = Now() + limit;
+  const Nanos deadline = RunningTime() + limit;
   while (!outcome_) {
-    int wait_status = 0;
-    const pid_t ended = waitpid(pid_, &wait_status, WNOHANG);
-    if (ended != 0) {
-      outcome_ = ended == pid_ ? Outcome(wait_status) : Aborted("was lost: {}", ErrnoText(errno));
-    } else if (Now() >= deadline) {
+    siginfo_t child{};
+    if (waitid(P_PID, pid_, &child, WEXITED | WNOHANG | WNOWAIT) != 0) {
+      outcome_ = Aborted("was lost: {}", ErrnoText(errno));
+    } else if (child.si_pid != 0) {
+      // Until the child is reaped, no other process can take its group's number.
+      kill(-pid_, SIGKILL);
+      RemoveGroupToSuspend(pid_);
+      int wait_status = 0;
+      waitpid(pid_, &wait_status, 0);
+      outcome_ = Outcome(wait_status);
+    } else if (RunningTime() >= deadline) {
       break;
     } else if (ended_.valid()) {
       // Waking again and again would disturb a child that is measuring.
       pollfd ended_fd{ended_.get(), POLLIN, 0};
       poll(&ended_fd, 1,
-           static_cast<int>(std::clamp<Nanos>((deadline - Now()) / kMillisecond, 1, 1000)));
+           static_cast<int>(std::clamp<Nanos>((deadline - RunningTime()) / kMillisecond, 1, 1000)));
     } else {
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }

@@ -17,7 +17,7 @@ namespace xla_dev {
 
 // A child process that never outlives this object or the thread that started it. It has a process
 // group of its own, so Ctrl-C reaches the parent alone, and its standard output goes to standard
-// error, so it cannot damage a report.
+// error, so it cannot damage a report. The rest of its group ends with it.
 class Subprocess {
  public:
   static constexpr int kFirstPassedFd = 3;

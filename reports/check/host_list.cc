@@ -1,14 +1,16 @@
 #include "reports/check/host_list.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
-#include "base/input_file.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "system/text_file.h"
 
 namespace xla_dev {
 namespace {
@@ -47,7 +49,9 @@ absl::Status ExpandRanges(const std::string& word, std::vector<std::string>& hos
   return absl::OkStatus();
 }
 
-absl::Status AddHostsOfLine(const std::string& line, std::vector<std::string>& hosts) {
+// The words of a line. Commas inside a range do not part them.
+absl::StatusOr<std::vector<std::string>> WordsOf(const std::string& line) {
+  std::vector<std::string> words;
   std::string word;
   bool in_range = false;
   for (const char letter : line.substr(0, line.find('#')) + "\n") {
@@ -55,34 +59,106 @@ absl::Status AddHostsOfLine(const std::string& line, std::vector<std::string>& h
     if (in_range || (letter != ',' && letter != ';' && !absl::ascii_isspace(letter))) {
       if (letter != '"') word += letter;
       if (word.size() > kLongestHostWord) return InvalidArgument("{} is too long", Quote(word));
-      continue;
+    } else if (!word.empty()) {
+      words.push_back(std::exchange(word, ""));
     }
-    // "name:8" is how MPICH gives the slots, and "node/name" how kubectl lists nodes.
-    const std::string name =
-        word.substr(0, word.find(':')).substr(word.starts_with("node/") ? 5 : 0);
-    if (!word.empty() && word.find('=') == std::string::npos)
-      RETURN_IF_ERROR(ExpandRanges(name, hosts));
-    word.clear();
   }
-  return absl::OkStatus();
+  return words;
 }
+
+bool IsHostHeading(const std::string& word) {
+  static const RE2 heading("(?i)(host|node|server|machine)s?_?(name|list)?|name");
+  return RE2::FullMatch(word, heading);
+}
+
+// "gpu" of "gpu07.example".
+std::string StemOf(const std::string& name) {
+  return name.substr(0, name.find_first_of("0123456789[."));
+}
+
+// The words that name hosts.
+std::vector<std::string> NamesAmong(const std::vector<std::string>& words) {
+  static const RE2 slurm_node("(?i)NodeName=(.*)");
+  static const RE2 number_or_setting(R"(\d+(\.\d+)?|.*=.*)");
+  std::vector<std::string> names;
+  for (const std::string& word : words) {
+    if (std::string name; RE2::FullMatch(word, slurm_node, &name)) {
+      if (Lowercase(name) != "default") names.push_back(name);
+    } else if (!RE2::FullMatch(word, number_or_setting)) {
+      // "name:8" is how MPICH gives the slots, and "node/name" how kubectl lists nodes.
+      names.push_back(word.substr(0, word.find(':')).substr(word.starts_with("node/") ? 5 : 0));
+    }
+  }
+  return names;
+}
+
+class HostListParser {
+ public:
+  explicit HostListParser(bool has_one_line) : has_one_line_(has_one_line) {}
+
+  absl::Status AddLine(std::vector<std::string> words) {
+    if (std::exchange(at_first_line_, false) && !has_one_line_ &&
+        std::ranges::any_of(words, IsHostHeading)) {
+      if (!IsHostHeading(words.front()))
+        return InvalidArgument("the hosts must be the first column");
+      is_table_ = true;
+      return absl::OkStatus();
+    }
+    const auto is_setting = [](const std::string& word) {
+      return word.find('=') != std::string::npos;
+    };
+    if (is_table_) words.resize(1);
+    // Commas inside a setting, as in "Features=a,b", part no hosts.
+    if (const auto setting = std::find_if(words.begin() + 1, words.end(), is_setting);
+        setting != words.end()) {
+      words.erase(setting, words.end());
+    }
+    if (is_setting(words.front()) && NamesAmong({words.front()}).empty()) return absl::OkStatus();
+    const std::vector<std::string> names = NamesAmong(words);
+    if (names.empty()) return InvalidArgument("{} is not a host name", Quote(words.front()));
+    for (const std::string& name : names) {
+      if (!has_one_line_ && StemOf(name) != StemOf(names.front())) {
+        return InvalidArgument(
+            "{} could be a host or a further column; give each host a line, or "
+            "begin the file with a heading such as \"host,rack\"",
+            Quote(name));
+      }
+      RETURN_IF_ERROR(ExpandRanges(name, hosts));
+    }
+    return absl::OkStatus();
+  }
+
+  std::vector<std::string> hosts;
+
+ private:
+  const bool has_one_line_;
+  bool at_first_line_ = true;
+  bool is_table_ = false;
+};
 
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> ParseHostList(std::string_view text) {
-  std::vector<std::string> hosts;
-  size_t number = 0;
-  for (const std::string& line :
-       Split(text, text.find('\n') == std::string_view::npos ? '\r' : '\n')) {
-    RETURN_IF_ERROR(Annotate(AddHostsOfLine(line, hosts), fmt::format("line {}", ++number)));
+  const std::vector<std::string> lines =
+      Split(text, text.find('\n') == std::string_view::npos ? '\r' : '\n');
+  const auto has_words = [](const std::string& line) {
+    return !Trim(line.substr(0, line.find('#'))).empty();
+  };
+  HostListParser parser(std::ranges::count_if(lines, has_words) == 1);
+  for (size_t i = 0; i < lines.size(); ++i) {
+    absl::StatusOr<std::vector<std::string>> words = WordsOf(lines[i]);
+    if (words.ok() && words->empty()) continue;
+    RETURN_IF_ERROR(Annotate(words.ok() ? parser.AddLine(*std::move(words)) : words.status(),
+                             fmt::format("line {}", i + 1)));
   }
-  if (hosts.empty()) return InvalidArgument("it names no host");
-  return hosts;
+  if (parser.hosts.empty()) return InvalidArgument("it names no host");
+  return std::move(parser.hosts);
 }
 
 absl::StatusOr<std::vector<std::string>> ReadHostList(const std::string& path) {
-  ASSIGN_OR_RETURN(std::string bytes, ReadFile(path, 16 * kMiB));
-  absl::StatusOr<std::vector<std::string>> hosts = ParseHostList(DecodeText(std::move(bytes)));
+  const absl::StatusOr<std::string> text = ReadText(path, 16 * kMiB);
+  if (!text.ok()) return Annotate(text.status(), "cannot read " + Quote(path));
+  absl::StatusOr<std::vector<std::string>> hosts = ParseHostList(*text);
   if (!hosts.ok()) return Annotate(hosts.status(), Quote(path));
   return hosts;
 }

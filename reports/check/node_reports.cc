@@ -6,10 +6,9 @@
 
 #include <absl/time/time.h>
 
-#include "base/input_file.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "reports/json.h"
+#include "reports/input/report_file.h"
 #include "reports/report_visitor.h"
 #include "system/for_each.h"
 
@@ -69,9 +68,13 @@ class CheckVisitor final : public ReportVisitor {
 };
 
 // NotFound for a report of another kind.
-absl::StatusOr<NodeReport> ParseNodeReport(std::string_view text, size_t start) {
-  CheckVisitor visitor(text, start);
-  RETURN_IF_ERROR(visitor.Visit(JsonVisitor::Rest::kLeft));
+absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
+  RETURN_IF_ERROR(found.status);
+  if (found.kind.empty()) return NotFound("it is not a report of xla-dev");
+  if (found.kind != "check")
+    return NotFound("it is a report of {}, not of check", Quote(found.kind));
+  CheckVisitor visitor(found.text, found.origin);
+  RETURN_IF_ERROR(visitor.Visit());
   const auto ours = [&](const std::string& path) { return visitor.Context("/xla_dev/" + path); };
   const auto number = [&](const std::string& path) {
     return std::strtod(ours(path).c_str(), nullptr);
@@ -79,12 +82,6 @@ absl::StatusOr<NodeReport> ParseNodeReport(std::string_view text, size_t start) 
   const auto whole = [&](const std::string& path) {
     return static_cast<int>(std::clamp(number(path), 0.0, 1e6));
   };
-  if (ours("kind").empty())
-    return InvalidArgument("{}: it is not a report of xla-dev", DescribePosition(text, start));
-  if (ours("kind") != "check")
-    return NotFound("it is a report of {}, not of check", Quote(ours("kind")));
-  RETURN_IF_ERROR(CheckFormat(whole("format")));
-
   absl::Time date;
   NodeReport report{.host = visitor.Context("/host_name"),
                     .platform = ours("platform"),
@@ -94,9 +91,8 @@ absl::StatusOr<NodeReport> ParseNodeReport(std::string_view text, size_t start) 
                     .checks = std::move(visitor.checks)};
   if (report.host.empty() || report.checks.empty() ||
       !absl::ParseTime(absl::RFC3339_full, visitor.Context("/date"), &date, nullptr)) {
-    return InvalidArgument(
-        "{}: the report lacks its host_name, its checks, or a date such as 2026-01-31T12:00:00Z",
-        DescribePosition(text, start));
+    return found.Error(
+        "the report lacks its host_name, its checks, or a date such as 2026-01-31T12:00:00Z");
   }
   report.time = {absl::ToUnixSeconds(date), number("finished")};
   const size_t cards = visitor.EachInContext("/xla_dev/devices", "ordinal").size();
@@ -117,45 +113,26 @@ absl::StatusOr<NodeReport> ParseNodeReport(std::string_view text, size_t start) 
 
 using Parsed = std::vector<absl::StatusOr<NodeReport>>;
 
-Parsed ReadLog(const std::string& path, size_t threads) {
-  absl::StatusOr<std::string> bytes = ReadFile(path, 2 * kGiB);
-  if (!bytes.ok()) return {bytes.status()};
-  const std::string text = DecodeText(*std::move(bytes));
-  std::vector<size_t> starts;
-  for (auto at = FindJsonReport(text); at; at = FindJsonReport(text, *at + 1))
-    starts.push_back(*at);
-  if (starts.empty() && Trim(text).starts_with('{')) starts.push_back(0);
-  if (starts.empty())
-    return {InvalidArgument("{}", Trim(text).empty() ? "it is empty" : "it holds no report")};
-
-  // One that was cut short must not swallow the next.
-  starts.push_back(text.size());
-  Parsed reports(starts.size() - 1);
-  ForEachInParallel(reports.size(), threads, [&](size_t i) {
-    reports[i] = ParseNodeReport(std::string_view(text).substr(0, starts[i + 1]), starts[i]);
-  });
+Parsed ReadLog(const InputFile& input, size_t threads) {
+  const absl::StatusOr<ReportFile> file = ReportFile::Read(input, 2 * kGiB);
+  if (!file.ok()) return {file.status()};
+  Parsed reports(file->reports().size());
+  ForEachInParallel(reports.size(), threads,
+                    [&](size_t i) { reports[i] = ParseNodeReport(file->reports()[i]); });
   return reports;
 }
 
-absl::StatusOr<std::vector<std::string>> FindLogs(const std::vector<std::string>& paths,
-                                                  const std::vector<std::string>& ignored) {
-  namespace fs = std::filesystem;
+absl::StatusOr<std::vector<InputFile>> FindLogs(const std::vector<std::string>& paths,
+                                                const std::vector<std::string>& own_files) {
   constexpr size_t kMostFiles = 200'000;
-  std::vector<std::string> files;
-  std::error_code error;
-  for (const std::string& path : paths) {
-    if (!fs::exists(path, error))
-      return InvalidArgument("there is no file or folder {}", Quote(path));
-    if (!fs::is_directory(path, error)) {
-      files.push_back(path);
-      continue;
+  ASSIGN_OR_RETURN(std::vector<InputFile> files,
+                   ListInputs(paths, {".json", ".jsonl", ".log", ".out", ".txt"}, kMostFiles));
+  for (InputFile& file : files) {
+    for (const std::string& own : own_files) {
+      std::error_code ignored;
+      if (!file.named && std::filesystem::equivalent(file.path, own, ignored))
+        file.must_hold_report = false;
     }
-    ASSIGN_OR_RETURN(const FolderListing listing,
-                     ListFolder(path, {".json", ".jsonl", ".log", ".out", ".txt"}, kMostFiles));
-    std::ranges::copy_if(listing.files, std::back_inserter(files), [&](const std::string& file) {
-      return std::ranges::none_of(
-          ignored, [&](const std::string& other) { return fs::equivalent(file, other, error); });
-    });
   }
   return files;
 }
@@ -163,8 +140,8 @@ absl::StatusOr<std::vector<std::string>> FindLogs(const std::vector<std::string>
 }  // namespace
 
 absl::StatusOr<NodeReports> ReadNodeReports(const std::vector<std::string>& paths,
-                                            const std::vector<std::string>& ignored) {
-  ASSIGN_OR_RETURN(const std::vector<std::string> files, FindLogs(paths, ignored));
+                                            const std::vector<std::string>& own_files) {
+  ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindLogs(paths, own_files));
   const size_t threads = ReadingThreads();
   std::vector<Parsed> parsed(files.size());
   ForEachInParallel(files.size(), threads, [&](size_t i) {
@@ -172,28 +149,30 @@ absl::StatusOr<NodeReports> ReadNodeReports(const std::vector<std::string>& path
   });
 
   NodeReports read;
-  std::vector<std::string> others;
+  std::vector<std::string> left_out;
   for (size_t i = 0; i < files.size(); ++i) {
+    const std::string& path = files[i].path;
+    const auto is_other = [](const auto& report) { return absl::IsNotFound(report.status()); };
+    if (std::ranges::all_of(parsed[i], is_other)) {
+      left_out.push_back(fmt::format("{}: {}", Quote(path), Message(parsed[i].front().status())));
+      continue;
+    }
+    read.files.push_back(path);
     for (absl::StatusOr<NodeReport>& report : parsed[i]) {
       if (report.ok()) {
         read.reports.push_back(*std::move(report));
-      } else if (absl::IsNotFound(report.status())) {
-        others.push_back(fmt::format("{}: {}", Quote(files[i]), Message(report.status())));
-      } else {
-        read.unreadable.push_back({files[i], Message(report.status())});
+      } else if (!is_other(report)) {
+        read.unreadable.push_back({path, Message(report.status())});
       }
     }
   }
-  if (!others.empty()) {
-    read.warnings.push_back(fmt::format("Passed over {}, such as {}.",
-                                        FormatCount(others.size(), "report"), others.front()));
-  }
+  if (!left_out.empty()) read.warnings.push_back(DescribeLeftOut(left_out));
   if (!read.reports.empty()) return read;
   if (!read.unreadable.empty())
     return InvalidArgument("no report can be read. {}: {}", Quote(read.unreadable[0].path),
                            read.unreadable[0].cause);
   return InvalidArgument("there is no report of xla-dev check in {}{}", Quote(Join(paths, ", ")),
-                         others.empty() ? "" : ". " + others.front());
+                         left_out.empty() ? "" : ". " + left_out.front());
 }
 
 }  // namespace xla_dev

@@ -49,12 +49,13 @@ struct Unreadable {
 struct NodeReports {
   std::vector<NodeReport> reports;
   std::vector<Unreadable> unreadable;
+  std::vector<std::string> files;  // Those that hold a report of `check`, or may.
   std::vector<std::string> warnings;
 };
 
-// Each path is a folder, a report, or a log with any number of reports in it. Files in a folder
-// that are among `ignored` are passed over.
+// Each path is a folder, a report, or a log with any number of reports in it. `own_files`, such as
+// the list of hosts, may lie in such a folder without holding a report.
 absl::StatusOr<NodeReports> ReadNodeReports(const std::vector<std::string>& paths,
-                                            const std::vector<std::string>& ignored);
+                                            const std::vector<std::string>& own_files);
 
 }  // namespace xla_dev

@@ -1,4 +1,4 @@
 xla_dev_layer(compare
   SOURCES comparison_json.cc comparison_text.cc comparison_views.cc csv_run.cc decide.cc evidence.cc
-          json_run.cc judge.cc metric.cc policy.cc read_run.cc row_folder.cc run.cc
-  PUBLIC xla_dev_reports)
+          json_run.cc judge.cc mend_json.cc metric.cc policy.cc read_run.cc row_folder.cc run.cc
+  PUBLIC xla_dev_report_input)

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/input_file.h"
 #include "base/text.h"
 #include "reports/compare/comparison_report.h"
+#include "reports/input/report_file.h"
 #include "reports/json.h"
 
 namespace xla_dev {
@@ -32,6 +32,9 @@ Json SamplesJson(const std::vector<Sample>& samples) {
     Json& figures = json["figures"] = ObjectWithRoom(sample.figures.size());
     // The library writes what is not finite as null.
     for (const Figure& figure : sample.figures) figures[figure.name] = figure.repetitions;
+    for (const Figure& figure : sample.figures) {
+      if (figure.mean && std::isfinite(*figure.mean)) json["means"][figure.name] = *figure.mean;
+    }
   }
   return list;
 }
@@ -88,6 +91,7 @@ absl::StatusOr<std::vector<Sample>> SamplesFrom(const Json& list) {
     if (!sample.measured()) continue;
     for (const auto& item : json.at("figures").items()) {
       Figure& figure = sample.figures.emplace_back(Figure{item.key()});
+      if (json.contains("means")) figure.mean = NumberIn(json["means"], item.key().c_str());
       for (const Json& value : item.value())
         figure.repetitions.push_back(value.is_null() ? NAN : value.get<double>());
     }
@@ -96,13 +100,7 @@ absl::StatusOr<std::vector<Sample>> SamplesFrom(const Json& list) {
 }
 
 absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
-  const Json::json_pointer kind("/context/xla_dev/kind");
-  if (!json.contains(kind) || (json[kind] != "gate" && json[kind] != "compare")) {
-    return InvalidArgument(
-        "it is not a report of gate or compare, so it needs another to be compared with");
-  }
   const Json& ours = json["context"]["xla_dev"];
-  RETURN_IF_ERROR(CheckFormat(ours.at("format")));
   const Json& method = json.at("method");
   StoredComparison stored{.evidence = {.paired = method.at("paired"),
                                        .seed = method.value("seed", uint64_t{0}),
@@ -148,8 +146,14 @@ absl::StatusOr<Ruling> RulingFrom(const Json& json, size_t contest) {
   return ruling;
 }
 
-absl::StatusOr<StoredComparison> ParseComparison(std::string bytes) {
-  ASSIGN_OR_RETURN(const Json json, ParseJson(DecodeText(std::move(bytes))));
+absl::StatusOr<StoredComparison> ReadComparisonFile(const std::string& path) {
+  ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne({path}));
+  const FoundReport& found = file.first();
+  if (found.kind != "gate" && found.kind != "compare") {
+    return InvalidArgument(
+        "it is not a report of gate or compare, so it needs another to be compared with");
+  }
+  ASSIGN_OR_RETURN(const Json json, ParseJson(found.text, found.origin));
   try {
     return ComparisonFrom(json);
   } catch (const Json::exception& error) {
@@ -201,8 +205,7 @@ absl::StatusOr<ComparisonReport> ComparisonReportFrom(const Json& json) {
 }
 
 absl::StatusOr<StoredComparison> ReadComparison(const std::string& path) {
-  ASSIGN_OR_RETURN(std::string bytes, ReadFile(path, kLargestReport));
-  absl::StatusOr<StoredComparison> stored = ParseComparison(std::move(bytes));
+  absl::StatusOr<StoredComparison> stored = ReadComparisonFile(path);
   if (!stored.ok()) return Annotate(stored.status(), Quote(path));
   return stored;
 }

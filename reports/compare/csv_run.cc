@@ -1,18 +1,19 @@
 #include "reports/compare/csv_run.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cmath>
 
-#include "base/input_file.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "reports/compare/row_folder.h"
 #include "reports/csv_cells.h"
+#include "reports/input/find_reports.h"
+#include "system/text_file.h"
 
 namespace xla_dev {
 namespace {
-
-constexpr const char* kSeparators = ",;\t|";
 
 bool IsTextColumn(std::string_view column) {
   return column.empty() || column == "name" || column == "time_unit" || column == "label" ||
@@ -24,7 +25,7 @@ class CsvRunParser {
   CsvRunParser(std::string_view text, size_t header)
       : text_(text),
         header_(header),
-        separator_(text[text.find_first_of(kSeparators, header)]),
+        separator_(text[text.find_first_of(kCsvSeparators, header)]),
         numbers_(separator_) {}
 
   absl::StatusOr<StoredRun> Parse() {
@@ -51,7 +52,9 @@ class CsvRunParser {
     columns_ = record.cells;
     for (std::string& column : columns_) {
       const std::string lower = Lowercase(column);
-      if (IsTextColumn(lower) || lower.ends_with("_time") || lower == "iterations") column = lower;
+      if (IsTextColumn(lower) || lower.ends_with("_time") || lower.ends_with("s_per_second") ||
+          lower == "iterations")
+        column = lower;
     }
     while (!reader.done()) {
       RETURN_IF_ERROR(reader.Next(record));
@@ -126,26 +129,13 @@ class CsvRunParser {
 
 }  // namespace
 
-std::optional<size_t> FindCsvHeader(std::string_view text) {
-  for (size_t start = 0; start < text.size();) {
-    const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-    const std::string line = Lowercase(text.substr(start, end - start));
-    const auto has = [&](const char* word) { return line.find(word) != std::string::npos; };
-    const size_t separator = line.find_first_of(kSeparators);
-    if (has("name") && has("real_time") && separator != std::string::npos) {
-      CsvRecord record;
-      const bool read = CsvReader(line, 0, line[separator]).Next(record).ok();
-      if (read && std::ranges::count(record.cells, "name") > 0 &&
-          std::ranges::count(record.cells, "real_time") > 0)
-        return start;
-    }
-    start = end + 1;
-  }
-  return std::nullopt;
-}
-
-absl::StatusOr<StoredRun> ParseCsvRun(std::string_view text, size_t header) {
-  return CsvRunParser(text, header).Parse();
+absl::StatusOr<StoredRun> ParseCsvRun(std::string_view text) {
+  const size_t header = FindCsvHeader(text).value_or(0);
+  ASSIGN_OR_RETURN(StoredRun run, CsvRunParser(text, header).Parse());
+  // The library prints the date on a line of its own, before the columns.
+  static const RE2 date_line(R"((?m)^"?(\d[\d/.-]{6,8}\d[T ]\d\d:\d\d[\d:.+Z-]*))");
+  RE2::PartialMatch({text.data(), header}, date_line, &run.date);
+  return run;
 }
 
 }  // namespace xla_dev

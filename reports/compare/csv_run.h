@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include <absl/status/statusor.h>
@@ -9,10 +8,7 @@
 
 namespace xla_dev {
 
-// Where the line of column names begins, below whatever else a program printed.
-std::optional<size_t> FindCsvHeader(std::string_view text);
-
 // As Google Benchmark writes it, or as a spreadsheet saves it again.
-absl::StatusOr<StoredRun> ParseCsvRun(std::string_view text, size_t header);
+absl::StatusOr<StoredRun> ParseCsvRun(std::string_view text);
 
 }  // namespace xla_dev

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <string>
-
 #include <absl/status/statusor.h>
 
 #include "reports/compare/run.h"
+#include "reports/input/find_reports.h"
 
 namespace xla_dev {
 
-// `start` is where the report begins in `text`.
-absl::StatusOr<StoredRun> ParseJsonRun(std::string text, size_t start);
+absl::StatusOr<StoredRun> ParseJsonRun(const FoundReport& report);
 
 }  // namespace xla_dev

@@ -112,7 +112,7 @@ class PolicyParser {
   absl::Status Add(Policy::Rule rule) {
     // It would match everything, and is most likely a variable that was not set.
     if (rule.pattern.empty()) return InvalidArgument("the pattern is empty");
-    ASSIGN_OR_RETURN(rule.filter, Filter::Compile(rule.pattern, "pattern"));
+    RETURN_IF_ERROR(policy_.patterns_.Add(rule.pattern, "pattern"));
     policy_.rules_.push_back(std::move(rule));
     return absl::OkStatus();
   }
@@ -133,18 +133,23 @@ absl::StatusOr<Policy> Policy::Create(PolicySource source) {
   PolicyParser parser(policy);
   RETURN_IF_ERROR(parser.ParseFile(file));
   RETURN_IF_ERROR(parser.ParseFlags(source));
+  RETURN_IF_ERROR(policy.patterns_.Compile());
   policy.source_ = std::move(source);
   return policy;
 }
 
-bool Policy::Rule::Matches(const BenchmarkId& id) const {
-  return filter.Keeps(id.name) || (id.occurrence > 1 && filter.Keeps(id.Label()));
+std::vector<int> Policy::RulesFor(const BenchmarkId& id) const {
+  if (id.occurrence == 1) return patterns_.Keeping(id.name);
+  std::vector<int> rules;
+  std::ranges::set_union(patterns_.Keeping(id.name), patterns_.Keeping(id.Label()),
+                         std::back_inserter(rules));
+  return rules;
 }
 
 Terms Policy::TermsFor(const BenchmarkId& id) const {
   Terms terms = defaults_;
-  for (const Rule& rule : rules_) {
-    if (!rule.Matches(id)) continue;
+  for (const int index : RulesFor(id)) {
+    const Rule& rule = rules_[index];
     if (rule.metric) terms.metric = *rule.metric;
     if (rule.threshold) terms.threshold = rule.threshold;
     terms.limits.insert(terms.limits.end(), rule.limits.begin(), rule.limits.end());
@@ -155,10 +160,13 @@ Terms Policy::TermsFor(const BenchmarkId& id) const {
 
 absl::Status Policy::CheckPatterns(const std::vector<BenchmarkId>& ids,
                                    std::vector<std::string>& warnings) const {
-  for (const Rule& rule : rules_) {
-    if (ids.empty() ||
-        std::ranges::any_of(ids, [&](const BenchmarkId& id) { return rule.Matches(id); }))
-      continue;
+  std::vector<bool> matched(rules_.size(), ids.empty());
+  for (const BenchmarkId& id : ids) {
+    for (const int index : RulesFor(id)) matched[index] = true;
+  }
+  for (size_t i = 0; i < rules_.size(); ++i) {
+    if (matched[i]) continue;
+    const Rule& rule = rules_[i];
     if (rule.must_match) {
       return InvalidArgument("the policy's pattern {} matches no benchmark. Names look like {}",
                              Quote(rule.pattern), Quote(ids.front().name));

@@ -57,10 +57,7 @@ class Policy {
   friend class PolicyParser;
 
   struct Rule {
-    bool Matches(const BenchmarkId& id) const;
-
     std::string pattern;
-    Filter filter;
     std::optional<Metric> metric;
     std::optional<double> threshold;
     std::vector<Limit> limits;
@@ -68,9 +65,13 @@ class Policy {
     bool must_match = true;
   };
 
+  // Indices into `rules_`, rising.
+  std::vector<int> RulesFor(const BenchmarkId& id) const;
+
   PolicySource source_;
   Terms defaults_;
   std::vector<Rule> rules_;
+  FilterSet patterns_;  // One for each rule.
 };
 
 }  // namespace xla_dev

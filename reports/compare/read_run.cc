@@ -1,89 +1,88 @@
 #include "reports/compare/read_run.h"
 
-#include <algorithm>
-#include <filesystem>
-#include <set>
+#include <map>
 
-#include "base/input_file.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "reports/compare/csv_run.h"
 #include "reports/compare/json_run.h"
-#include "reports/report_visitor.h"
+#include "reports/input/report_file.h"
 
 namespace xla_dev {
 namespace {
 
-namespace fs = std::filesystem;
-
-absl::Status Foreign(std::string_view text) {
-  if (Trim(text).empty()) return InvalidArgument("it is empty");
-  const char* const what = text.starts_with("PK\3\4")
-                               ? "a zip file or a workbook; unpack it, or save it as CSV"
-                           : text.starts_with("\x1f") ? "compressed; unpack it"
-                           : text.find(" Iterations") != std::string_view::npos
-                               ? "Google Benchmark's console table, whose figures are rounded; run "
-                                 "with --benchmark_out=FILE.json"
-                               : "neither JSON nor CSV with the columns name and real_time";
-  return InvalidArgument("line 1, column 1: it is {}", what);
-}
-
-// `bench --out a.json --out a.csv` writes one run twice.
-void DropCsvTwins(std::vector<std::string>& files) {
-  const std::set<std::string> all(files.begin(), files.end());
-  std::erase_if(files, [&](const std::string& file) {
-    const std::string twin = fs::path(file).replace_extension(".json");
-    return twin != file && all.contains(twin);
-  });
-}
-
-absl::StatusOr<std::vector<std::string>> FindRuns(const std::string& path,
-                                                  std::vector<std::string>& warnings) {
-  if (std::error_code ignored; !fs::is_directory(path, ignored)) return std::vector{path};
-  constexpr size_t kMostFiles = 10'000;
-  ASSIGN_OR_RETURN(FolderListing listing, ListFolder(path, {".json", ".csv"}, kMostFiles));
-  if (listing.files.empty()) return InvalidArgument("{} holds no .json or .csv file", Quote(path));
-  if (!listing.others.empty()) {
-    warnings.push_back(
-        fmt::format("Only .json and .csv files are read, which leaves out {}, such as {}.",
-                    FormatCount(listing.others.size(), "file"), Quote(listing.others.front())));
-  }
-  DropCsvTwins(listing.files);
-  return listing.files;
+absl::StatusOr<StoredRun> ReadRun(const InputFile& input) {
+  ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
+  ASSIGN_OR_RETURN(StoredRun run, ParseRun(file.first()));
+  if (run.samples.empty())
+    return InvalidArgument("it has no benchmarks, so there is nothing to compare");
+  run.file = input.path;
+  run.text_hash = std::hash<std::string_view>()(file.first().text);
+  return run;
 }
 
 }  // namespace
 
-absl::StatusOr<StoredRun> ParseRun(std::string bytes) {
-  std::string text = RepairUtf8(DecodeText(std::move(bytes)));
-  if (const std::optional<size_t> start = FindJsonReport(text)) {
-    return ParseJsonRun(std::move(text), *start);
+absl::StatusOr<StoredRun> ParseRun(const FoundReport& report) {
+  if (report.kind == "gate" || report.kind == "compare") {
+    return InvalidArgument("it is a {} report, which has both sides: give it to compare alone",
+                           report.kind);
   }
-  if (const std::optional<size_t> header = FindCsvHeader(text)) return ParseCsvRun(text, *header);
-  if (Trim(text).find_first_of("{[") == 0) return ParseJsonRun(std::move(text), 0);
-  return Foreign(text);
+  if (!report.kind.empty() && report.kind != "bench") {
+    return InvalidArgument("it is a report of {}, and has no benchmarks", Quote(report.kind));
+  }
+  return report.syntax == FoundReport::Syntax::kCsv ? ParseCsvRun(report.text)
+                                                    : ParseJsonRun(report);
+}
+
+absl::StatusOr<StoredRun> ParseRun(std::string text) {
+  ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ParseOne(std::move(text)));
+  return ParseRun(file.first());
 }
 
 absl::StatusOr<StoredRuns> ReadRuns(const std::string& path) {
+  constexpr size_t kMostFiles = 10'000;
+  ASSIGN_OR_RETURN(std::vector<InputFile> inputs,
+                   ListInputs({path}, {".json", ".csv"}, kMostFiles));
+  DropCsvTwins(inputs);
   StoredRuns stored{.source = path};
-  ASSIGN_OR_RETURN(const std::vector<std::string> files, FindRuns(path, stored.warnings));
   std::map<size_t, std::string> file_by_hash;
-  for (const std::string& file : files) {
-    ASSIGN_OR_RETURN(std::string bytes, ReadFile(file, kLargestReport));
-    // Copies would look like runs that agree perfectly.
-    if (const auto [first, fresh] = file_by_hash.emplace(std::hash<std::string>()(bytes), file);
-        !fresh) {
-      stored.warnings.push_back(
-          fmt::format("{} is a copy of {}, and counts once.", Quote(file), Quote(first->second)));
+  std::vector<std::string> left_out;
+  for (const InputFile& input : inputs) {
+    absl::StatusOr<StoredRun> run = ReadRun(input);
+    const absl::Status status = Annotate(run.status(), Quote(input.path));
+    if (absl::IsNotFound(status)) {
+      left_out.push_back(Message(status));
       continue;
     }
-    absl::StatusOr<StoredRun> run = ParseRun(std::move(bytes));
-    if (!run.ok()) return Annotate(run.status(), Quote(file));
-    if (run->samples.empty())
-      return InvalidArgument("{} has no benchmarks, so there is nothing to compare", Quote(file));
-    stored.runs.push_back(*std::move(run));
+    RETURN_IF_ERROR(status);
+    stored.files.push_back(input.path);
+    // Copies would look like runs that agree perfectly.
+    if (const auto [first, fresh] = file_by_hash.emplace(run->text_hash, input.path); fresh) {
+      stored.runs.push_back(*std::move(run));
+    } else {
+      stored.warnings.push_back(fmt::format("{} is a copy of {}, and counts once.",
+                                            Quote(input.path), Quote(first->second)));
+    }
   }
-  return stored;
+  if (!left_out.empty()) stored.warnings.push_back(DescribeLeftOut(left_out));
+  if (!stored.runs.empty()) return stored;
+  return InvalidArgument("{} holds no report{}", Quote(path),
+                         left_out.empty() ? "" : ". " + left_out.front());
+}
+
+absl::Status CheckNoRunIsShared(const StoredRuns& base, const StoredRuns& candidate) {
+  std::map<size_t, std::string> base_files;
+  for (const StoredRun& run : base.runs) base_files.emplace(run.text_hash, run.file);
+  for (const StoredRun& run : candidate.runs) {
+    const auto same = base_files.find(run.text_hash);
+    if (same == base_files.end()) continue;
+    return InvalidArgument(
+        "{} in BASE and {} in NEW are the same run, so comparing them tests nothing; give each "
+        "side runs of its own",
+        Quote(same->second), Quote(run.file));
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace xla_dev

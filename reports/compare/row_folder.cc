@@ -1,7 +1,6 @@
 #include "reports/compare/row_folder.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <absl/container/flat_hash_map.h>
@@ -98,7 +97,18 @@ absl::StatusOr<Sample> Merge(const RowGroup& group) {
     if (centre == nullptr) {
       return Sample{Sample::State::kFailed, "it has no repetition, mean or median"};
     }
-    centre->sample.iterations = 0;  // An aggregate counts repetitions there.
+    // An aggregate's iterations are the repetitions that did not fail.
+    const auto succeeded = static_cast<double>(std::exchange(centre->sample.iterations, 0));
+    if (succeeded > 0 && succeeded < centre->repetitions) {
+      return Sample{Sample::State::kFailed,
+                    fmt::format("{} of its {} repetitions failed", centre->repetitions - succeeded,
+                                centre->repetitions)};
+    }
+    for (Figure& figure : centre->sample.figures) {
+      const Figure* const mean =
+          group.mean != nullptr ? group.mean->sample.Find(figure.name) : nullptr;
+      if (mean != nullptr) figure.mean = mean->repetitions.front();
+    }
     return std::move(centre->sample);
   }
   const auto state = [](const RawRow* row) { return row->sample.state; };
@@ -126,18 +136,19 @@ absl::StatusOr<Sample> Merge(const RowGroup& group) {
 }  // namespace
 
 void RawRow::SetNumber(std::string_view key, double value) {
-  static constexpr auto kBookkeeping = std::to_array<std::string_view>({"repetitions", "threads"});
   if (key == "family_index") {
     instance.first = value;
   } else if (key == "per_family_instance_index") {
     instance.second = value;
   } else if (key == "repetition_index") {
     repetition = value;
+  } else if (key == "repetitions") {
+    repetitions = value;
   } else if (key == "iterations") {
     sample.iterations = value >= 0 && value < 1e18 ? std::llround(value) : 0;
   } else if (key == "real_coefficient" || key == "cpu_coefficient") {
     is_complexity = true;
-  } else if (std::ranges::count(kBookkeeping, key) == 0) {
+  } else if (key != "threads") {
     sample.figures.push_back({std::string(key), {value}});
   }
 }

@@ -31,6 +31,7 @@ struct RawRow {
   std::string time_unit;
   std::pair<double, double> instance = {-1, -1};  // The family's index, and that within it.
   double repetition = -1;
+  double repetitions = 0;
   bool is_complexity = false;  // A BigO or RMS row.
   bool lacks_unit = false;     // Where others have one. Only an aggregate such as the cv may.
   Sample sample;

@@ -17,7 +17,12 @@ namespace xla_dev {
 struct Figure {
   std::string name;
   absl::InlinedVector<double, 2> repetitions;
+  // Of a file with aggregates only, whose median stands as the one repetition.
+  std::optional<double> mean;
 };
+
+// How much work a case of `bench streams` chose for itself, so that its kernel takes a given time.
+inline constexpr std::string_view kWorkFigure = "multiply_adds";
 
 // One benchmark in one process.
 struct Sample {
@@ -61,6 +66,8 @@ struct StoredRun {
   std::vector<std::pair<BenchmarkId, Sample>> samples;
   std::string date;  // Both are empty where the file does not say.
   std::string host;
+  std::string file;
+  size_t text_hash = 0;  // Tells a copy, in whatever file, from another run.
 };
 
 }  // namespace xla_dev

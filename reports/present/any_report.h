@@ -32,7 +32,7 @@ struct AnyReport {
 };
 
 // A report of xla-dev, or what a Google Benchmark program wrote.
-absl::StatusOr<AnyReport> ParseReport(std::string bytes);
+absl::StatusOr<AnyReport> ParseReport(std::string text);
 
 struct StoredReports {
   std::vector<AnyReport> reports;
@@ -41,7 +41,7 @@ struct StoredReports {
 };
 
 // Each path is a report, or a folder with reports in and below it. One that cannot be read is an
-// error.
-absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths);
+// error. `keeps_json` fills in AnyReport::json.
+absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths, bool keeps_json);
 
 }  // namespace xla_dev

@@ -6,9 +6,9 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "base/input_file.h"
 #include "base/text.h"
 #include "reports/document.h"
+#include "system/text_file.h"
 
 namespace xla_dev {
 

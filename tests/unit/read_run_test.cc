@@ -9,6 +9,7 @@
 #include "base/input_file.h"
 #include "reports/compare/comparison_report.h"
 #include "system/command_line.h"
+#include "system/text_file.h"
 #include "tests/support/status_checks.h"
 
 namespace xla_dev {
@@ -117,8 +118,8 @@ TEST(SplitWordsTest, QuotesAsAShellDoesAndExpandsNothing) {
   EXPECT_FALSE(SplitWords(" ").ok());
 }
 
-TEST(RepairUtf8Test, TakesStrayBytesForLatin1) {
-  EXPECT_EQ(RepairUtf8("caf\xe9 é 😀 \xed\xa0\x80"), "café é 😀 \u00ed\u00a0\u0080");
+TEST(RepairUtf8Test, ReplacesOnlyStrayBytes) {
+  EXPECT_EQ(RepairUtf8("caf\xe9 é 😀"), "caf\uFFFD é 😀");
 }
 
 }  // namespace

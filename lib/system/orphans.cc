@@ -1,0 +1,54 @@
+#include "system/orphans.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+#include <sstream>
+#include <thread>
+
+#include <absl/strings/numbers.h>
+
+#include "base/files.h"
+#include "system/running_clock.h"
+
+namespace xla_dev {
+namespace {
+
+std::vector<pid_t> ChildProcesses() {
+  std::vector<pid_t> children;
+  if (siginfo_t any{}; waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) != 0) return children;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+    pid_t pid = 0;
+    if (!absl::SimpleAtoi(entry.path().filename().string(), &pid)) continue;
+    // "pid (name) state parent ...", where the name may hold anything.
+    const std::string stat = ReadSystemFile(entry.path() / "stat");
+    std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+    char state = 0;
+    pid_t parent = 0;
+    if (fields >> state >> parent && parent == getpid()) children.push_back(pid);
+  }
+  return children;
+}
+
+}  // namespace
+
+Orphans::Orphans() : spared_(ChildProcesses()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+void Orphans::KillAll() const {
+  // Bounded, because a process stuck inside a driver cannot be killed.
+  for (const Nanos deadline = RunningTime() + 5 * kSecond; RunningTime() < deadline;) {
+    std::vector<pid_t> orphans = ChildProcesses();
+    std::erase_if(orphans, [&](pid_t pid) { return std::ranges::count(spared_, pid) > 0; });
+    if (orphans.empty()) return;
+    for (const pid_t pid : orphans) kill(pid, SIGKILL);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    for (const pid_t pid : orphans) waitpid(pid, nullptr, WNOHANG);
+  }
+}
+
+}  // namespace xla_dev

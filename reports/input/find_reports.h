@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/status.h>
+
+#include "system/text_file.h"
+
+// Finding reports among whatever else a program printed.
+namespace xla_dev {
+
+struct FoundReport {
+  enum class Syntax : uint8_t { kJson, kCsv };
+
+  // Puts the position where it begins before `cause`.
+  absl::Status Error(std::string_view cause) const;
+
+  Syntax syntax = Syntax::kJson;
+  std::string_view text;  // JSON's braces and what is between them, or the whole of a CSV file.
+  TextPosition origin;
+  std::string kind;  // The command of xla-dev that wrote it. Empty for other programs.
+  // InvalidArgument if it was cut short or has a later format, and DataLoss for a mere piece.
+  absl::Status status;
+};
+
+// Each JSON object that has a "benchmarks" list or names its kind in "context"."xla_dev", whatever
+// the order of its keys, and each piece of one. The time taken is linear.
+std::vector<FoundReport> FindJsonReports(std::string_view text, TextPosition origin = {});
+
+// Where the line of Google Benchmark's column names begins.
+std::optional<size_t> FindCsvHeader(std::string_view text);
+inline constexpr const char* kCsvSeparators = ",;\t|";
+
+}  // namespace xla_dev

@@ -1,0 +1,97 @@
+#include "reports/input/list_inputs.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "base/status.h"
+#include "base/text.h"
+
+namespace xla_dev {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path WithoutGzip(fs::path path) {
+  return Lowercase(path.extension().string()) == ".gz" ? path.replace_extension() : path;
+}
+
+std::string ExtensionOf(const fs::path& path) {
+  return Lowercase(WithoutGzip(path).extension().string());
+}
+
+struct Lister {
+  // False if it was seen before, by this name or another.
+  bool IsNew(const fs::path& path) {
+    struct stat facts{};
+    return stat(path.c_str(), &facts) != 0 || seen.emplace(facts.st_dev, facts.st_ino).second;
+  }
+
+  absl::Status AddFolder(const fs::path& folder) {
+    std::vector<fs::directory_entry> entries;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+      if (++entry_count > limit) {
+        return InvalidArgument("with {}, there are more than the limit, {} files",
+                               Quote(folder.string()), limit);
+      }
+      if (!entry->path().filename().string().starts_with('.')) entries.push_back(*entry);
+    }
+    if (error)
+      return InvalidArgument("cannot read {}: {}", Quote(folder.string()), error.message());
+    std::ranges::sort(entries);
+    for (const fs::directory_entry& entry : entries) {
+      if (!IsNew(entry)) continue;
+      if (entry.is_directory(error)) {
+        RETURN_IF_ERROR(AddFolder(entry));
+      } else {
+        const bool expected = std::ranges::count(extensions, ExtensionOf(entry)) > 0;
+        files.push_back({entry.path(), /*named=*/false, expected});
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  const std::vector<std::string>& extensions;
+  const size_t limit;
+  size_t entry_count = 0;
+  std::set<std::pair<dev_t, ino_t>> seen;
+  std::vector<InputFile> files;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<InputFile>> ListInputs(const std::vector<std::string>& paths,
+                                                  const std::vector<std::string>& extensions,
+                                                  size_t limit) {
+  Lister lister{extensions, limit};
+  for (const std::string& path : paths) {
+    std::error_code error;
+    const fs::file_status status = fs::status(path, error);
+    if (error) return InvalidArgument("cannot read {}: {}", Quote(path), error.message());
+    if (!fs::is_directory(status)) {
+      lister.files.push_back({path});
+    } else if (lister.IsNew(path)) {
+      RETURN_IF_ERROR(lister.AddFolder(path));
+    }
+  }
+  return std::move(lister.files);
+}
+
+void DropCsvTwins(std::vector<InputFile>& files) {
+  const auto stem = [](const InputFile& file) {
+    return WithoutGzip(file.path).replace_extension();
+  };
+  std::set<fs::path> json_stems;
+  for (const InputFile& file : files) {
+    if (ExtensionOf(file.path) == ".json") json_stems.insert(stem(file));
+  }
+  std::erase_if(files, [&](const InputFile& file) {
+    return !file.named && ExtensionOf(file.path) == ".csv" && json_stems.contains(stem(file));
+  });
+}
+
+}  // namespace xla_dev

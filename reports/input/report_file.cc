@@ -1,0 +1,148 @@
+#include "reports/input/report_file.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "reports/input/untag_log.h"
+#include "reports/json_visitor.h"
+
+namespace xla_dev {
+namespace {
+
+constexpr size_t kStartBytes = 512;
+
+// What the first bytes rule out.
+absl::Status CheckStart(std::string_view start) {
+  using namespace std::string_view_literals;
+  constexpr size_t kTarMark = 257;
+  constexpr std::array kPackedMarks = {"\xfd\x37zXZ"sv, "\x28\xb5\x2f\xfd"sv, "BZh"sv,
+                                       "7z\xbc\xaf"sv, "\x04\x22\x4d\x18"sv};
+  if (start.starts_with("PK\3\4")) {
+    return Unimplemented("it is a zip file or a workbook; unpack it, or save it as CSV");
+  }
+  if (start.substr(std::min(kTarMark, start.size())).starts_with("ustar") ||
+      std::ranges::any_of(kPackedMarks,
+                          [&](std::string_view mark) { return start.starts_with(mark); })) {
+    return Unimplemented("it is an archive, or compressed by other than gzip; unpack it");
+  }
+  return absl::OkStatus();
+}
+
+bool IsBinary(std::string_view start) {
+  const bool is_utf16 = start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff");
+  // A log that was emptied while it was written to begins with zeros, and goes on as text.
+  return !is_utf16 && !start.starts_with('\0') && start.find('\0') != std::string_view::npos;
+}
+
+absl::Status WhyNoReport(std::string_view text) {
+  if (Trim(text).empty()) return NotFound("it is empty");
+  if (Trim(text).find_first_of("{[") == 0) {
+    const absl::Status syntax = SyntaxChecker(text).Visit();
+    if (!syntax.ok()) return NotFound("{}", Message(syntax));
+    return NotFound(
+        "line 1, column 1: this JSON has no \"benchmarks\" list, and is not a report of xla-dev");
+  }
+  return NotFound(
+      "line 1, column 1: {}",
+      text.find(" Iterations") != std::string_view::npos
+          ? "it is Google Benchmark's console table, whose figures are rounded; run with "
+            "--benchmark_out=FILE.json"
+          : "it holds no report: neither JSON, nor CSV with the columns name and real_time");
+}
+
+absl::Status AsInvalid(const absl::Status& status) {
+  return InvalidArgument("{}", Message(status));
+}
+
+}  // namespace
+
+ReportFile::ReportFile(std::string text, TextPosition origin)
+    : text_(std::make_unique<std::string>(std::move(text))),
+      reports_(FindJsonReports(*text_, origin)) {}
+
+size_t ReportFile::CountSound() const {
+  return std::ranges::count_if(reports_, [](const FoundReport& report) {
+    return report.status.ok() && !HasLogTags(report.text);
+  });
+}
+
+absl::StatusOr<ReportFile> ReportFile::Parse(std::string text) {
+  ReportFile file(std::move(text), {});
+  if (file.reports_.empty()) {
+    if (!FindCsvHeader(*file.text_)) return WhyNoReport(*file.text_);
+    file.reports_.push_back({FoundReport::Syntax::kCsv, *file.text_});
+    return file;
+  }
+  // Tags come in layers: mpirun's, inside a container's log, inside a CI job's.
+  constexpr int kMostLayers = 3;
+  std::string log;
+  for (int layer = 0; layer < kMostLayers && file.CountSound() < file.reports_.size(); ++layer) {
+    const std::string_view tagged = layer == 0 ? *file.text_ : log;
+    std::string untagged = UntagLog(tagged);
+    if (Trim(untagged) == Trim(tagged)) break;
+    log = std::move(untagged);
+    ReportFile plainer(log, {.in_untagged_log = true});
+    if (plainer.CountSound() > file.CountSound()) file = std::move(plainer);
+  }
+  return file;
+}
+
+absl::StatusOr<ReportFile> ReportFile::Read(const InputFile& file, int64_t limit) {
+  const auto no_report = [&](const absl::Status& cause) {
+    return file.must_hold_report ? AsInvalid(cause) : cause;
+  };
+  std::error_code error;
+  if (std::filesystem::is_regular_file(file.path, error)) {
+    ASSIGN_OR_RETURN(const std::string start, ReadStart(file.path, kStartBytes));
+    RETURN_IF_ERROR(CheckStart(start));
+    if (!file.must_hold_report && IsBinary(start)) return NotFound("it is not text");
+  } else if (error) {
+    return Unavailable("{}", error.message());  // A link that leads nowhere, for one.
+  } else if (!file.named) {
+    return no_report(NotFound("it is not a regular file"));  // A pipe could block for ever.
+  }
+  ASSIGN_OR_RETURN(std::string text, ReadText(file.path, limit));
+  if (text.substr(0, 100).find("\"traceEvents\"") != std::string::npos) {
+    const absl::Status trace = NotFound("it is a trace, which Perfetto opens");
+    return file.named ? AsInvalid(trace) : trace;
+  }
+  absl::StatusOr<ReportFile> parsed = Parse(std::move(text));
+  if (!parsed.ok()) return no_report(parsed.status());
+  return parsed;
+}
+
+absl::Status ReportFile::CheckHoldsOne() const {
+  RETURN_IF_ERROR(first().status);
+  if (reports_.size() == 1) return absl::OkStatus();
+  return reports_[1].Error(first().kind == "check"
+                               ? "a second report begins; xla-dev fleet reads such logs"
+                               : "a second report begins; keep each run in a file of its own");
+}
+
+absl::StatusOr<ReportFile> ReportFile::ReadOne(const InputFile& file) {
+  absl::StatusOr<ReportFile> read = Read(file, kLargestReport);
+  const absl::Status status = read.ok() ? read->CheckHoldsOne() : read.status();
+  if (status.ok()) return read;
+  if (file.must_hold_report || absl::IsInvalidArgument(status)) return status;
+  return NotFound("{}", Message(status));
+}
+
+absl::StatusOr<ReportFile> ReportFile::ParseOne(std::string text) {
+  absl::StatusOr<ReportFile> parsed = Parse(RepairUtf8(std::move(text)));
+  const absl::Status status = parsed.ok() ? parsed->CheckHoldsOne() : parsed.status();
+  if (!status.ok()) return AsInvalid(status);
+  return parsed;
+}
+
+std::string DescribeLeftOut(const std::vector<std::string>& causes) {
+  constexpr size_t kMostNamed = 5;
+  const size_t named = std::min(causes.size(), kMostNamed);
+  return fmt::format(
+      "Left out {}{}.", Join(std::span(causes).first(named), "; "),
+      named < causes.size() ? fmt::format("; and {} more", causes.size() - named) : "");
+}
+
+}  // namespace xla_dev
