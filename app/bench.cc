@@ -12,6 +12,7 @@
 #include "reports/json_report.h"
 #include "scenarios/catalog.h"
 #include "scenarios/suites.h"
+#include "system/running_clock.h"
 #include "system/stop_signal.h"
 
 namespace xla_dev {
@@ -103,7 +104,7 @@ class Benchmark {
   }
 
   int Run(const std::vector<Stage>& stages) {
-    const Nanos start = Now();
+    const Nanos start = RunningTime();
     ProgressBar bar(static_cast<double>(CaseNames(stages).size()));
     Supervisor supervisor(survey_.platform, pacing_,
                           [&](double done, const std::string& name) { bar.Show(done, name); });
@@ -120,7 +121,7 @@ class Benchmark {
     AddWarnings(troubles);
     AddWarnings(ResultWarnings(report_.cases));
 
-    const bool written = WriteReport(Now() - start);
+    const bool written = WriteReport(RunningTime() - start);
     if (signal != 0) return kExitSignalBase + signal;
     if (!written) return kExitUsage;
     const bool failed = std::ranges::any_of(

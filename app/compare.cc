@@ -15,6 +15,7 @@ absl::StatusOr<StoredComparison> ReadSides(const CompareCommand& command) {
   auto reading = std::async(ReadRuns, *command.candidate);
   ASSIGN_OR_RETURN(StoredRuns base, ReadRuns(command.base));
   ASSIGN_OR_RETURN(StoredRuns candidate, reading.get());
+  RETURN_IF_ERROR(CheckNoRunIsShared(base, candidate));
   return StoredComparison{Collate(std::move(base), std::move(candidate))};
 }
 

@@ -8,11 +8,14 @@
 #include "jit/xla_device.h"
 #include "reports/chrome_trace.h"
 #include "stream_executor/tracer.h"
+#include "system/running_clock.h"
 
 namespace xla_dev {
 namespace {
 
-std::string Since(Nanos start) { return FormatDuration(static_cast<double>(Now() - start)); }
+std::string Since(Nanos start) {
+  return FormatDuration(static_cast<double>(RunningTime() - start));
+}
 
 class ModuleOnDevice {
  public:
@@ -45,9 +48,9 @@ class ModuleOnDevice {
  private:
   absl::StatusOr<OpValues> Launch(const OpValues& inputs, std::string& how) {
     limit_.Enter("compiling", kExitUsage);
-    Nanos start = Now();
+    Nanos start = RunningTime();
     ASSIGN_OR_RETURN(const CompileOp::Result result, compile_.Compute(device_, inputs));
-    const std::string compile_time = Since(std::exchange(start, Now()));
+    const std::string compile_time = Since(std::exchange(start, RunningTime()));
 
     if (!result.compiled) {
       limit_.Enter("evaluating; a while loop may never end", kExitUsage);

@@ -35,10 +35,10 @@ std::string FormatWait(Nanos time) {
 
 void PrintForecast(const GateForecast& forecast, Nanos budget) {
   const Nanos least = forecast.round * static_cast<Nanos>(kLooks.front());
-  const Nanos most = forecast.round * static_cast<Nanos>(kLooks.back());
+  const Nanos most = forecast.round * static_cast<Nanos>(kUsualMostPairs);
   std::string text = fmt::format("Expected duration: {} to {}, for {} to {} pairs of {}.",
-                                 FormatWait(least), FormatWait(most), kLooks.front(), kLooks.back(),
-                                 FormatCount(forecast.benchmarks, "benchmark"));
+                                 FormatWait(least), FormatWait(most), kLooks.front(),
+                                 kUsualMostPairs, FormatCount(forecast.benchmarks, "benchmark"));
   if (forecast.per_process > 1)
     text += fmt::format(" Each process runs up to {} of them.", forecast.per_process);
   if (budget > 0 && budget < most)

@@ -49,8 +49,8 @@ int Conclude(const std::string& kind, Evidence evidence, const Policy& policy,
   if (StopSignal() != 0) return kExitSignalBase + StopSignal();
   if (judgement.has_finding) return kExitFinding;
   if (!written || !judgement.problems.empty()) return kExitUsage;
-  return judgement.verdict == Verdict::kInconclusive && policy.source().strict ? kExitInconclusive
-                                                                               : kExitOk;
+  const bool strictly_open = judgement.verdict == Verdict::kInconclusive && policy.source().strict;
+  return judgement.HasSuspect() || strictly_open ? kExitInconclusive : kExitOk;
 }
 
 }  // namespace xla_dev

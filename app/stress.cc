@@ -16,6 +16,7 @@
 #include "measure/survey.h"
 #include "platforms/platforms.h"
 #include "reports/table.h"
+#include "system/running_clock.h"
 #include "system/stop_signal.h"
 
 namespace xla_dev {
@@ -47,7 +48,7 @@ class StressWatch {
     options_.on_failure = [this](const absl::Status& error) { Fail(Message(error)); };
     options_.go_on = [this](const StressTally& tally) {
       operations_ = tally.operations;
-      last_progress_ = Now();
+      last_progress_ = RunningTime();
       resident_.push_back(ResidentBytes());
       if (resident_.size() > kMostReadings)
         resident_.erase(resident_.begin() + kMostReadings / 2, resident_.end() - 1);
@@ -59,9 +60,9 @@ class StressWatch {
     std::future<int> run =
         std::async(std::launch::async, [&] { return OpenAndRun(request, device); });
     while (run.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
-      if (StopSignal() != 0 && Now() - last_progress_ > 2 * kSecond)
+      if (StopSignal() != 0 && RunningTime() - last_progress_ > 2 * kSecond)
         std::_Exit(kExitSignalBase + StopSignal());
-      if (Now() - last_progress_ > timeout_) {
+      if (RunningTime() - last_progress_ > timeout_) {
         Fail(fmt::format("it hung: no round ended for {}, so work or a completion was lost",
                          FormatDuration(static_cast<double>(timeout_))));
       }
@@ -89,12 +90,13 @@ class StressWatch {
                       FormatCount(options_.threads, "thread")))
         .IgnoreError();
 
-    const Nanos start = Now();
+    const Nanos start = RunningTime();
     const absl::StatusOr<StressTally> tally = RunStress(**platform, options_);
     if (!tally.ok()) Fail(Message(tally.status()));
     if (!tally->without_variables.empty())
       Warn("Variables were not updated: " + tally->without_variables);
-    Print(Wrap(StopSignal() == 0 ? "PASS  " : "INTERRUPTED  ", Summary(*tally, Now() - start)))
+    Print(Wrap(StopSignal() == 0 ? "PASS  " : "INTERRUPTED  ",
+               Summary(*tally, RunningTime() - start)))
         .IgnoreError();
     return StopSignal() == 0 ? kExitOk : kExitSignalBase + StopSignal();
   }
@@ -130,7 +132,7 @@ class StressWatch {
   std::string again_;
   std::atomic<bool> opened_ = false;
   std::atomic<int64_t> operations_ = 0;
-  std::atomic<Nanos> last_progress_ = Now();
+  std::atomic<Nanos> last_progress_ = RunningTime();
   std::vector<int64_t> resident_;  // After each of the first rounds, and after the last.
   Mutex failing_;
 };

@@ -7,6 +7,7 @@
 #include "app/console.h"
 #include "app/exit_code.h"
 #include "base/units.h"
+#include "system/running_clock.h"
 #include "system/stop_signal.h"
 
 namespace xla_dev {
@@ -32,7 +33,7 @@ void TimeLimit::Watch() {
   MutexLock lock(mutex_);
   for (; !is_lifted_; lock.WaitFor(lifted_, std::chrono::milliseconds(20))) {
     if (StopSignal() != 0) std::_Exit(Complain("interrupted", kExitSignalBase + StopSignal()));
-    if (stage_.empty() || Now() - start_ < limit_) continue;
+    if (stage_.empty() || RunningTime() - start_ < limit_) continue;
     std::_Exit(
         Complain(fmt::format("timed out after {} while {}. If it is only slow, raise --timeout",
                              FormatDuration(static_cast<double>(limit_)), stage_),

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/mutex.h"
+#include "system/running_clock.h"
 
 namespace xla_dev {
 
@@ -23,7 +24,7 @@ class TimeLimit {
   void Watch();
 
   const Nanos limit_;
-  const Nanos start_ = Now();
+  const Nanos start_ = RunningTime();
   Mutex mutex_;
   std::condition_variable lifted_;
   bool is_lifted_ ABSL_GUARDED_BY(mutex_) = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -48,13 +49,16 @@ double StandardDeviation(std::span<const double> values) {
   return std::sqrt(squares / static_cast<double>(values.size() - 1));
 }
 
-double RelativeSpread(const std::vector<double>& values) {
+double RobustDeviation(std::vector<double> values) {
   constexpr double kDeviationsPerMad = 1.4826;
   const double median = Median(values);
-  if (median == 0) return 0;
-  std::vector<double> deviations = values;
-  for (double& value : deviations) value = std::abs(value - median);
-  return kDeviationsPerMad * Median(deviations) / median;
+  for (double& value : values) value = std::abs(value - median);
+  return kDeviationsPerMad * Median(std::move(values));
+}
+
+double RelativeSpread(const std::vector<double>& values) {
+  const double median = Median(values);
+  return median == 0 ? 0 : RobustDeviation(values) / median;
 }
 
 std::optional<Ratio> PairedRatio(std::span<const double> numerators,

@@ -13,8 +13,11 @@ double Mean(std::span<const double> values);
 double Median(std::vector<double> values);
 double StandardDeviation(std::span<const double> values);
 
-// The spread as a share of the median, by the median absolute deviation: for normal data it equals
-// the coefficient of variation, and a few outliers do not move it.
+// The standard deviation of normal data, by the median absolute deviation, so that a few outliers
+// do not move it.
+double RobustDeviation(std::vector<double> values);
+
+// That, as a share of the median.
 double RelativeSpread(const std::vector<double>& values);
 
 // The fewest pairs from which a 95% interval can be had without assuming a distribution.

@@ -30,7 +30,7 @@ def gate(base: list[str], new: list[str]) -> tuple[list[dict[str, Any]], float]:
     command = [str(TOOL), "gate", "--base", shlex.join(base), "--new", shlex.join(new), "--out=-"]
     start = time.monotonic()
     run = subprocess.run(command, capture_output=True, text=True, check=False)
-    if run.returncode not in (0, 1):
+    if run.returncode not in (0, 1, 3):
         sys.exit(run.stderr)
     return json.loads(run.stdout)["comparisons"], time.monotonic() - start
 
@@ -54,7 +54,7 @@ def rates(rounds: int) -> list[bool]:
             seconds.append(took / len(entries))
             for entry in entries:
                 for name in (entry["name"].split("/")[0], "all"):
-                    counts[extra, name][entry["verdict"]] += 1
+                    counts[extra, name]["suspect" if "suspect" in entry else entry["verdict"]] += 1
     for (extra, name), count in sorted(counts.items()):
         print(f"{extra:+3}% {name:16}", ", ".join(f"{n} {v}" for v, n in count.most_common()))
 
@@ -64,7 +64,7 @@ def rates(rounds: int) -> list[bool]:
 
     print(f"Seconds a benchmark, start-up included: {sum(seconds) / len(seconds):.1f} on average")
     return [
-        check("False alarms", share(0, "all", "regressed", "failed", "missing"), most=1),
+        check("False alarms", share(0, "all", "regressed", "suspect", "failed", "missing"), most=1),
         check("+10% caught", share(10, "all", "regressed"), least=90),
         check("+10% passed", share(10, "all", "pass", "improved"), most=0),
         check("+5% caught, compute", share(5, "compute", "regressed"), least=80),
@@ -103,7 +103,7 @@ def reading(folder: Path) -> list[bool]:
     row = sample["benchmarks"][0]
     for side in (1, 2):
         sample["benchmarks"] = [
-            {**row, "name": f"BM_case/{i}", "run_name": f"BM_case/{i}", "real_time": 1.1 * i + side}
+            {**row, "name": f"BM_case/{i}", "run_name": f"BM_case/{i}", "real_time": 1.1 * i + 999 + side}
             for i in range(100_000)
         ]
         (folder / f"{side}.json").write_text(json.dumps(sample, indent=2))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <random>
 
 #include <absl/container/flat_hash_map.h>
@@ -12,6 +13,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "gate/benchmark_program.h"
+#include "measure/shared_work.h"
 #include "reports/compare/judge.h"
 #include "system/stop_signal.h"
 
@@ -24,7 +26,10 @@ using Samples = std::vector<std::pair<BenchmarkId, Sample>>;
 // One side: its program, and what has been learnt of it.
 class Runner {
  public:
-  Runner(BenchmarkProgram program, Side& side) : program_(std::move(program)), side_(side) {}
+  Runner(const char* flag, BenchmarkProgram program, Side& side)
+      : flag_(flag), program_(std::move(program)), side_(side) {}
+
+  const char* flag() const { return flag_; }
 
   const BenchmarkProgram& program() const { return program_; }
   Nanos last_wall() const { return last_wall_; }
@@ -33,6 +38,8 @@ class Runner {
   absl::StatusOr<Samples> Measure(Names names, const Pacing& pacing) {
     ASSIGN_OR_RETURN(BenchmarkProgram::Measurement result, program_.Measure(names, pacing));
     last_wall_ = result.wall;
+    if (!result.misfit.empty() && side_.machines.empty())
+      return InvalidArgument("{}: {}", flag_, result.misfit);
     if (result.crash.empty()) {
       if (!result.run.samples.empty()) side_.AddMachine(result.run.machine);
       return std::move(result.run.samples);
@@ -58,6 +65,7 @@ class Runner {
   }
 
  private:
+  const char* const flag_;
   const BenchmarkProgram program_;
   Side& side_;
   Nanos last_wall_ = 0;
@@ -79,8 +87,8 @@ class Gate {
         policy_(policy),
         observer_(observer),
         evidence_(evidence),
-        base_(std::move(base), evidence.base),
-        candidate_(std::move(candidate), evidence.candidate) {}
+        base_("--base", std::move(base), evidence.base),
+        candidate_("--new", std::move(candidate), evidence.candidate) {}
 
   absl::Status Run() {
     RETURN_IF_ERROR(CheckNames());
@@ -89,8 +97,8 @@ class Gate {
     RETURN_IF_ERROR(ChooseProcesses());
     const auto gated = static_cast<double>(open_.size());
     for (size_t pairs = 1; pairs <= kLooks.back() && !open_.empty(); ++pairs) {
-      const double left =
-          static_cast<double>(open_.size() * (kLooks.back() + 1 - pairs)) / kLooks.back();
+      const size_t rounds_left = kUsualMostPairs + 1 - std::min(pairs, kUsualMostPairs);
+      const double left = static_cast<double>(open_.size() * rounds_left) / kUsualMostPairs;
       observer_.progress(1 - left / gated,
                          fmt::format("pair {}, {} undecided", pairs, open_.size()));
       RETURN_IF_ERROR(RunRound());
@@ -119,8 +127,9 @@ class Gate {
   absl::Status Calibrate() {
     StoredRuns base{.source = evidence_.base.source};
     StoredRuns candidate{.source = evidence_.candidate.source};
-    ASSIGN_OR_RETURN(base.runs.emplace_back().samples, RunEverything(base_));
-    ASSIGN_OR_RETURN(candidate.runs.emplace_back().samples, RunEverything(candidate_));
+    ASSIGN_OR_RETURN(base.runs.emplace_back().samples, RunEverything(base_, {}));
+    ASSIGN_OR_RETURN(candidate.runs.emplace_back().samples,
+                     RunEverything(candidate_, base.runs.back().samples));
     evidence_.contests = Collate(std::move(base), std::move(candidate)).contests;
     RETURN_IF_ERROR(Judge(evidence_, policy_).status());
 
@@ -130,13 +139,16 @@ class Gate {
       if (!CanGoOn(contest)) continue;
       iterations_[i] =
           counts ? std::min(contest.base[0].iterations, contest.candidate[0].iterations) : 0;
+      if (const Figure* const work = contest.base[0].Find(kWorkFigure))
+        work_[i] = std::llround(work->repetitions.front());
       contest = {contest.id};
       open_.push_back(i);
     }
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Samples> RunEverything(Runner& runner) {
+  // One of `expected` that gives no result is left for the judge, as missing.
+  absl::StatusOr<Samples> RunEverything(Runner& runner, const Samples& expected) {
     std::vector<std::string> names = runner.program().names();
     std::erase_if(names, [&](const std::string& name) { return !options_.filter.Keeps(name); });
     Samples all;
@@ -153,6 +165,15 @@ class Gate {
     absl::flat_hash_set<std::string> reported;
     for (const auto& sample : all) reported.insert(sample.first.name);
     std::erase_if(names, [&](const std::string& name) { return reported.contains(name); });
+    for (const auto& sample : expected) std::erase(names, sample.first.name);
+    ASSIGN_OR_RETURN(const std::vector<std::string> lost, runner.program().BenchmarksAmong(names));
+    if (!lost.empty()) {
+      return InvalidArgument(
+          "{}: the benchmark {} ran and left no result. A program that calls "
+          "RunSpecifiedBenchmarks twice writes over its first report; register all benchmarks and "
+          "call it once",
+          runner.flag(), Quote(lost.front()));
+    }
     if (!names.empty()) {
       evidence_.warnings.push_back(fmt::format(
           "{} gave no result for {} of its list, such as {}.", &runner == &base_ ? "BASE" : "NEW",
@@ -213,6 +234,12 @@ class Gate {
         per_process_ == 1 &&
         std::ranges::count(evidence_.contests, BenchmarkId{names[0], 2}, &Contest::id) == 0;
     if (alone) pacing.iterations = iterations_[served.front()];
+    std::map<std::string, int64_t> work;
+    for (const size_t i : served) {
+      if (work_.contains(i)) work[evidence_.contests[i].id.name] = work_[i];
+    }
+    ShareWork(work);
+
     const bool candidate_first = random_() % 2 == 1;
     ASSIGN_OR_RETURN(const Samples first,
                      (candidate_first ? candidate_ : base_).Measure(names, pacing));
@@ -236,7 +263,7 @@ class Gate {
   absl::Status Look() {
     ASSIGN_OR_RETURN(const Judgement judgement, Judge(evidence_, policy_));
     for (const Ruling& one : judgement.rulings) {
-      if (one.result != Ruling::Result::kInconclusive) std::erase(open_, one.contest);
+      if (!one.wants_more_pairs) std::erase(open_, one.contest);
     }
     return absl::OkStatus();
   }
@@ -257,6 +284,7 @@ class Gate {
   size_t per_process_ = 1;
   std::vector<size_t> open_;  // The contests that are not yet decided.
   absl::flat_hash_map<size_t, int64_t> iterations_;
+  absl::flat_hash_map<size_t, int64_t> work_;  // What BASE chose, of the cases that calibrate.
 };
 
 absl::Status Gather(const GateOptions& options, const Policy& policy, const GateObserver& observer,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,17 +9,20 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "system/orphans.h"
 
 namespace xla_dev {
 
-// Runs other people's programs, one at a time and within a budget.
+// Runs other people's programs, one at a time and within a budget. Nothing that one starts outlives
+// it.
 class Launcher {
  public:
   struct Ended {
     absl::Status status;  // How it ended, which may be by outlasting its timeout.
+                          // Of a flood, only the beginning and the end are kept.
     std::string out;
     std::string errors;
-    std::string file;  // What it wrote to file_path().
+    std::optional<std::string> file;  // What it wrote to file_path().
     Nanos wall = 0;
 
     // The status, and the last thing that it said.
@@ -38,6 +42,10 @@ class Launcher {
   Launcher(std::unique_ptr<TemporaryFolder> folder, Nanos deadline)
       : folder_(std::move(folder)), deadline_(deadline) {}
 
+  absl::StatusOr<Ended> RunOnce(const std::string& executable,
+                                const std::vector<std::string>& words, Nanos timeout) const;
+
+  Orphans orphans_;
   std::unique_ptr<TemporaryFolder> folder_;
   Nanos deadline_;
 };

@@ -96,20 +96,22 @@ absl::StatusOr<std::vector<Timeline>> GroupRunner::Trace() {
 
 absl::Status GroupRunner::Charge(size_t index, absl::FunctionRef<absl::Status(Contestant&)> step) {
   Contestant& contestant = contestants_[index];
-  const Nanos start = Now();
-  watchdog_.Arm(index, start + pacing_.timeout - contestant.used);
+  const Nanos start = RunningTime();
+  watchdog_.Arm(index, pacing_.timeout - contestant.used);
   RETURN_IF_ERROR(step(contestant));
-  const Nanos end = Now();
-  contestant.used += end - start;
+  contestant.used += RunningTime() - start;
   if (contestant.used > pacing_.timeout) return TimedOut(pacing_.timeout);
-  watchdog_.Arm(index, end + pacing_.timeout);
+  watchdog_.Arm(index, pacing_.timeout);
   return absl::OkStatus();
 }
 
 absl::StatusOr<Turn> GroupRunner::TakeTurn(Contestant& contestant, int64_t count,
                                            bool opens_repetition) {
+  const Nanos stopped = StoppedTime();
   Turn turn({random_(), count, contestant.batch, opens_repetition});
   RETURN_IF_ERROR(contestant.workload->TakeTurn(turn));
+  // A turn during which the process was suspended has measured the pause.
+  if (StoppedTime() != stopped) return TakeTurn(contestant, count, opens_repetition);
   if (turn.operations() == 0) return Internal("the case measured nothing");
 
   // Sized by wall time after every turn, since one operation's cost can change several times over.

@@ -1,20 +1,10 @@
 #include "measure/turn.h"
 
-#include <ctime>
-
 #include <absl/cleanup/cleanup.h>
 
+#include "system/running_clock.h"
+
 namespace xla_dev {
-namespace {
-
-// Of all threads, since the work is seldom done by the caller.
-Nanos ProcessCpuTime() {
-  timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
-}
-
-}  // namespace
 
 Turn::Turn(const Request& request) : request_(request) {
   // Touched now, so that no lap pays for a page fault.

@@ -29,6 +29,13 @@ absl::StatusOr<Watchdog> Watchdog::Attach(UniqueFd memory) {
   return Watchdog(std::move(memory), static_cast<Page*>(page));
 }
 
+bool Watchdog::Expired() {
+  const Nanos now = Now();
+  const Nanos stopped = StoppedTime();
+  page_->deadline += stopped - std::exchange(stopped_, stopped);
+  return now > page_->deadline;
+}
+
 absl::Status TimedOut(Nanos timeout) {
   return DeadlineExceeded("timed out after {}; if it is slow rather than hung, raise --timeout",
                           FormatDuration(static_cast<double>(timeout)));

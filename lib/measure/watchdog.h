@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "system/running_clock.h"
 
 namespace xla_dev {
 
@@ -20,12 +21,13 @@ class Watchdog {
 
   int fd() const { return memory_.get(); }
 
-  void Arm(size_t active_case, Nanos deadline) {
-    page_->deadline = deadline;
+  void Arm(size_t active_case, Nanos time_left) {
+    page_->deadline = Now() + time_left;
     page_->active_case = active_case;
   }
   size_t active_case() const { return page_->active_case; }
-  bool Expired() const { return Now() > page_->deadline; }
+  // For the parent. Time while it was stopped, as the worker then was too, does not count.
+  bool Expired();
 
  private:
   struct Page {
@@ -36,6 +38,7 @@ class Watchdog {
 
   UniqueFd memory_;
   std::shared_ptr<Page> page_;
+  Nanos stopped_ = StoppedTime();  // When the parent last looked.
 };
 
 // Why a case that used up its time is failed.

@@ -36,7 +36,7 @@ void WorkerProcess::Send(const Request& request) {
   timeout_ = request.pacing.timeout;
   // The first request opens the device, which can take seconds however short the limit on cases is.
   constexpr Nanos kStartUp = 10 * kSecond;
-  watchdog_.Arm(0, Now() + timeout_ + (std::exchange(asked_before_, true) ? 0 : kStartUp));
+  watchdog_.Arm(0, timeout_ + (std::exchange(asked_before_, true) ? 0 : kStartUp));
   channel_.Send(Encode(request)).IgnoreError();  // Poll finds a worker that has died.
 }
 
@@ -68,7 +68,7 @@ absl::StatusOr<Reply> WorkerProcess::Ask(const Request& request) {
 
 absl::Status WorkerProcess::Finish(Nanos limit) {
   channel_.FinishSending();
-  for (const Nanos deadline = Now() + limit; Now() < deadline;) {
+  for (const Nanos deadline = RunningTime() + limit; RunningTime() < deadline;) {
     if (StopSignal() != 0) return absl::OkStatus();
     const std::optional<absl::Status> ending = process_->Wait(50 * kMillisecond);
     if (!ending) continue;

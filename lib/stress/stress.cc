@@ -6,6 +6,7 @@
 #include "base/first_error.h"
 #include "stream_executor/fixed_kernels.h"
 #include "stress/player.h"
+#include "system/running_clock.h"
 
 namespace xla_dev {
 namespace {
@@ -40,11 +41,11 @@ class StressRun {
 
   absl::StatusOr<StressTally> Run() {
     RETURN_IF_ERROR(TryCompiling());
-    const Nanos start = Now();
+    const Nanos start = RunningTime();
     for (uint64_t round = 0;; ++round) {
       Fail(PlayRound(round));
       RETURN_IF_ERROR(failure_.status());
-      const bool done = (options_.duration > 0 && Now() - start >= options_.duration) ||
+      const bool done = (options_.duration > 0 && RunningTime() - start >= options_.duration) ||
                         (options_.operations > 0 && tally_.operations >= options_.operations);
       // Not before a round without faults, which alone shows that errors do not linger.
       if (!options_.go_on(tally_) || (done && round >= 2)) return tally_;

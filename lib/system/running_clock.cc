@@ -12,12 +12,6 @@ namespace {
 
 std::atomic<bool> was_continued = false;
 
-Nanos ProcessCpuTime() {
-  timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
-}
-
 // A process is not told that it is stopped. It can only see the gap between two looks at the clock.
 class GapCounter {
  public:
@@ -64,6 +58,12 @@ class GapCounter {
 };
 
 }  // namespace
+
+Nanos ProcessCpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
 
 Nanos StoppedTime() {
   static auto* const counter = new GapCounter();  // Its thread runs until the process ends.

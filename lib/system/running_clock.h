@@ -6,6 +6,9 @@
 // hang. The first call starts a thread that notices such gaps.
 namespace xla_dev {
 
+// Of all its threads.
+Nanos ProcessCpuTime();
+
 // In all, since the first call. It errs upwards, by a fifth of a second for each stop at most.
 Nanos StoppedTime();
 

@@ -51,6 +51,7 @@ Json RulingJson(const Ruling& ruling, const Contest& contest, bool paired) {
   }
   json["verdict"] = NameOf(ruling.result);
   json["effect"] = NameOf(ruling.effect);
+  if (ruling.suspect) json["suspect"] = true;
   add("ratio", ruling.ratio);
   add("low", ruling.low);
   add("high", ruling.high);
@@ -126,6 +127,7 @@ absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
 
 absl::StatusOr<Ruling> RulingFrom(const Json& json, size_t contest) {
   Ruling ruling{.contest = contest,
+                .suspect = json.value("suspect", false),
                 .message = json.value("message", ""),
                 .threshold = json.at("threshold"),
                 .base = NumberIn(json, "base"),

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/status.h"
 #include "base/text.h"
@@ -21,6 +22,36 @@ std::string Tally(const Judgement& judgement) {
         fmt::format("{} {}", count, result == Ruling::Result::kPass ? "passed" : NameOf(result)));
   }
   return parts.empty() ? "No benchmarks." : Join(parts, ", ") + ".";
+}
+
+// Of the worst suspect, unless something has failed outright.
+std::string DescribeSuspects(const ComparisonReport& report) {
+  const std::vector<Ruling>& all = report.judgement.rulings;
+  if (all.empty() || !all.front().suspect) return "";
+  const Ruling& worst = all.front();
+  const auto others = std::ranges::count_if(all, &Ruling::suspect) - 1;
+  return fmt::format(
+      " {}{}{}: {}.", Quote(report.LabelOf(worst)),
+      worst.ratio ? fmt::format(" ({})", FormatChange(*worst.ratio, worst.metric)) : "",
+      others > 0 ? fmt::format(", with {} more", others) : "", worst.message);
+}
+
+std::string DescribeThrottling(const Evidence& evidence) {
+  const auto was_throttled = [](const Sample& sample) {
+    const Figure* const reasons = sample.Find(kThrottleFigure);
+    return reasons != nullptr &&
+           std::ranges::any_of(reasons->repetitions, [](double one) { return one > 0; });
+  };
+  std::string text;
+  for (const auto& [name, side] :
+       {std::pair{"BASE", &Contest::base}, {"NEW", &Contest::candidate}}) {
+    if (std::ranges::any_of(evidence.contests, [&, samples = side](const Contest& one) {
+          return std::ranges::any_of(one.*samples, was_throttled);
+        })) {
+      text += fmt::format(" {}'s device was throttled.", name);
+    }
+  }
+  return text;
 }
 
 Document::Grid ComparisonGrid(const ComparisonReport& report) {
@@ -57,7 +88,7 @@ std::vector<std::string> Advice(const ComparisonReport& report) {
   if (any([&](const Ruling& one) { return IsFromOneRun(one, evidence); })) {
     advice.emplace_back(
         "With one process a side, a change is unconfirmed: identical code often differs by 5% and "
-        "more from one process to the next. It fails only past an explicit --threshold. "
+        "more from one process to the next. It is a regression only past an explicit --threshold. "
         "For a firm answer use xla-dev gate, or compare folders of ten runs a side.");
   }
   if (any([&](const Ruling& one) {
@@ -67,7 +98,7 @@ std::vector<std::string> Advice(const ComparisonReport& report) {
         "The intervals come from the spread between runs. Drift of the machine between the two "
         "sets looks like a change; xla-dev gate rules that out.");
   }
-  if (any([](const Ruling& one) { return one.result == kInconclusive; })) {
+  if (any([](const Ruling& one) { return one.result == kInconclusive && !one.suspect; })) {
     advice.push_back(
         fmt::format("Inconclusive does not mean unchanged: the interval leaves room for a "
                     "regression. {} would settle it.",
@@ -111,7 +142,8 @@ Document MakeDocument(const ComparisonReport& report) {
   const Judgement& judgement = report.judgement;
   Document document{.title = "xla-dev " + report.kind,
                     .verdict = judgement.verdict,
-                    .headline = Tally(judgement)};
+                    .headline = Tally(judgement) + DescribeThrottling(report.evidence) +
+                                DescribeSuspects(report)};
   for (const std::string& problem : judgement.problems) document.headline += " " + problem;
   if (!judgement.rulings.empty()) document.blocks.emplace_back(ComparisonGrid(report));
 
@@ -145,7 +177,8 @@ std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report) {
     if (one.low || one.high) message += " (" + FormatInterval(one) + ")";
     if (!one.message.empty()) message += "; " + one.message;
     const bool open = one.effect == Verdict::kInconclusive;
-    const bool fails = one.effect == Verdict::kFail || (open && report.policy.strict);
+    const bool fails =
+        one.effect == Verdict::kFail || one.suspect || (open && report.policy.strict);
     cases.push_back({group, report.LabelOf(one),
                      fails                ? kFailure
                      : open || !one.ratio ? kSkipped

@@ -97,6 +97,12 @@ Evidence Collate(StoredRuns base, StoredRuns candidate) {
 }
 
 absl::Status CheckComparable(const Evidence& evidence) {
+  if (Differ(kConcurrencyFact, ValuesOf(evidence.base, kConcurrencyFact),
+             ValuesOf(evidence.candidate, kConcurrencyFact))) {
+    return InvalidArgument(
+        "some runs measured their devices all at once and others in turn, and those cannot be "
+        "compared. Give --concurrent to both sides or to neither");
+  }
   const std::vector<std::string> base = ValuesOf(evidence.base, kPlatformFact);
   const std::vector<std::string> candidate = ValuesOf(evidence.candidate, kPlatformFact);
   if (!Differ(kPlatformFact, base, candidate)) return absl::OkStatus();

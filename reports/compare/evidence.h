@@ -43,7 +43,7 @@ struct Evidence {
 // Lines up stored runs by their benchmarks' names.
 Evidence Collate(StoredRuns base, StoredRuns candidate);
 
-// Refuses figures from different platforms.
+// Refuses figures from different platforms, or from devices that were loaded differently.
 absl::Status CheckComparable(const Evidence& evidence);
 
 // Empty for programs other than xla-dev.

@@ -64,7 +64,11 @@ class RunVisitor final : public ReportVisitor {
 
 Machine MachineOf(const ReportVisitor& report) {
   const bool ours = !report.Context("/xla_dev/format").empty();
+  const std::string concurrent = report.Context("/xla_dev/settings/concurrent");
   Machine machine = {
+      {kConcurrencyFact, concurrent.empty()     ? ""
+                         : concurrent == "true" ? "all at once"
+                                                : "in turn"},
       {kPlatformFact, report.Context("/xla_dev/platform")},
       {"device", Join(report.EachInContext("/xla_dev/devices", "name"), ", ")},
       {"link", Join(report.EachInContext("/xla_dev/devices", "link"), ", ")},

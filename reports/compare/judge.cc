@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "base/status.h"
 #include "base/text.h"
+#include "reports/compare/few_runs.h"
+#include "reports/compare/hidden_cost.h"
 #include "reports/statistics.h"
 
 namespace xla_dev {
@@ -20,6 +23,7 @@ struct Reading {
         Note(sample.state, sample.message);
       } else if (const absl::StatusOr<double> value = metric.Of(sample); value.ok()) {
         values.push_back(*value);
+        costs.push_back(ProcessCost::Of(sample, metric, *value));
       } else {
         lacks_figure = lacks_figure || absl::IsNotFound(value.status());
         Note(Sample::State::kFailed, Message(value.status()));
@@ -52,6 +56,7 @@ struct Reading {
 
   size_t processes;
   std::vector<double> values;
+  Costs costs;
   Sample::State worst = Sample::State::kMeasured;
   std::string message;
   bool lacks_figure = false;
@@ -75,6 +80,7 @@ void Settle(Ruling& ruling, Result result, Verdict effect, std::string message) 
   ruling.result = result;
   ruling.effect = effect;
   ruling.message = std::move(message);
+  ruling.suspect = ruling.wants_more_pairs = false;
 }
 
 // Settles a benchmark that one side did not measure in full. False if both did.
@@ -100,6 +106,7 @@ bool SettleGap(const Reading& base, const Reading& candidate, const Terms& terms
       const bool broken = candidate.failed() && !terms.may_be_missing;
       Settle(ruling, gap, broken ? Verdict::kInconclusive : Verdict::kPass,
              candidate.Describe("NEW") + " (not measured in BASE either)");
+      if (broken) ruling.Suspect(ruling.message + "; mend it, or name it with --allow-missing");
     }
   } else if (base.worst == Sample::State::kCrashed || (paired && was_measured && !base.whole())) {
     Settle(ruling, Result::kFailed, fails, base.Describe("BASE") + allowed);
@@ -113,19 +120,24 @@ bool SettleGap(const Reading& base, const Reading& candidate, const Terms& terms
   return true;
 }
 
-// The fastest repetition of NEW is a quarter worse than the slowest of BASE.
-bool IsSuspect(const Contest& contest, const Metric& metric) {
-  std::array<std::vector<double>, 2> sides;
-  for (size_t side = 0; side < sides.size(); ++side) {
-    for (const Sample& sample : side == 0 ? contest.base : contest.candidate) {
-      const Figure* const figure = sample.Find(metric.figure);
-      if (figure == nullptr) continue;
-      sides[side].insert(sides[side].end(), figure->repetitions.begin(), figure->repetitions.end());
+// Whether the samples may have done different amounts of work, so that their times say nothing.
+bool WorkDiffers(const Contest& contest) {
+  const std::string& name = contest.id.name;
+  const bool calibrates =
+      name.starts_with("streams/mode:") && name.find("/compute") != std::string::npos;
+  std::optional<double> work;
+  for (const std::vector<Sample>* side : {&contest.base, &contest.candidate}) {
+    for (const Sample& sample : *side) {
+      const Figure* const figure = sample.Find(kWorkFigure);
+      if (figure == nullptr || figure->repetitions.empty()) {
+        if (calibrates && sample.measured()) return true;
+        continue;
+      }
+      if (work && *work != figure->repetitions.front()) return true;
+      work = figure->repetitions.front();
     }
-    if (sides[side].size() < 2) return false;
   }
-  if (metric.higher_is_better) std::swap(sides[0], sides[1]);
-  return std::ranges::min(sides[1]) > 1.25 * std::ranges::max(sides[0]);
+  return false;
 }
 
 void ApplyLimits(const Contest& contest, const Terms& terms, Ruling& ruling) {
@@ -145,14 +157,26 @@ void ApplyLimits(const Contest& contest, const Terms& terms, Ruling& ruling) {
   }
 }
 
+void Decide(const ContestCosts& costs, const Terms& terms, bool paired, size_t gated,
+            Ruling& ruling) {
+  if (paired) {
+    DecideByPairs(costs, gated, ruling);
+  } else if (costs.fewest_runs() > 1) {
+    DecideByRuns(costs, gated, ruling);
+  } else {
+    DecideByOneRun(terms.threshold.has_value(), ruling);
+  }
+}
+
+// Fills in `costs` if the two sides can be compared.
 absl::StatusOr<Ruling> JudgeContest(const Contest& contest, const Terms& terms, bool paired,
-                                    size_t gated) {
+                                    size_t gated, ContestCosts& costs) {
   const Sample* const example = FirstMeasured(contest);
   Ruling ruling{.metric = example != nullptr ? terms.metric.SettledBy(*example) : terms.metric,
                 .threshold = terms.threshold.value_or(kDefaultThreshold)};
   if (contest.base.empty() && contest.candidate.empty()) return ruling;  // Its turn never came.
-  const Reading base(contest.base, ruling.metric);
-  const Reading candidate(contest.candidate, ruling.metric);
+  Reading base(contest.base, ruling.metric);
+  Reading candidate(contest.candidate, ruling.metric);
   if (base.lacks_figure && candidate.lacks_figure) {
     return InvalidArgument("the policy gates {} on {}, which it does not report",
                            Quote(contest.id.name), terms.metric.name);
@@ -168,17 +192,14 @@ absl::StatusOr<Ruling> JudgeContest(const Contest& contest, const Terms& terms, 
   if (!base.values.empty()) ruling.base = Median(base.values);
   if (!candidate.values.empty()) ruling.candidate = Median(candidate.values);
 
-  if (!SettleGap(base, candidate, terms, paired, ruling)) {
-    if (paired) {
-      DecideByPairs(base.values, candidate.values, gated, ruling);
-    } else if (std::min(base.values.size(), candidate.values.size()) > 1) {
-      DecideByRuns(base.values, candidate.values, gated, ruling);
-    } else {
-      DecideByOneRun(terms.threshold.has_value(), ruling);
-    }
-    if (ruling.result == Result::kUnconfirmed && IsSuspect(contest, ruling.metric)) {
-      ruling.message = "suspect, as its best repetition is 25% worse than BASE's worst";
-    }
+  const bool both_measured = !SettleGap(base, candidate, terms, paired, ruling);
+  if (both_measured && ruling.metric.figure != kWorkFigure && WorkDiffers(contest)) {
+    ruling.Suspect(
+        "the runs did different work, since each calibrates its own kernel; fix the work with "
+        "--set multiply_adds=N, or leave the case out with --filter");
+  } else if (both_measured) {
+    costs = {std::move(base.costs), std::move(candidate.costs)};
+    Decide(costs, terms, paired, gated, ruling);
   }
   if (candidate.worst <= Sample::State::kAbsent && !candidate.values.empty())
     ApplyLimits(contest, terms, ruling);
@@ -190,7 +211,7 @@ void SortWorstFirst(std::vector<Ruling>& rulings) {
     const int weight = one.effect == Verdict::kFail           ? 0
                        : one.effect == Verdict::kInconclusive ? 1
                                                               : 2;
-    return std::tuple(weight, one.result, -one.ratio.value_or(1), one.contest);
+    return std::tuple(weight, !one.suspect, one.result, -one.ratio.value_or(1), one.contest);
   };
   std::ranges::sort(rulings, {}, rank);
 }
@@ -202,7 +223,8 @@ void AddProblems(const Evidence& evidence, Judgement& judgement) {
     return;
   }
   const auto unlooked = [&](const Ruling& one) {
-    return evidence.paired && one.result == Result::kInconclusive && one.base_runs < kLooks.front();
+    return evidence.paired && one.result == Result::kInconclusive &&
+           one.base_runs < kLooks.front() && (one.wants_more_pairs || !one.suspect);
   };
   if (std::ranges::any_of(all, unlooked) || (evidence.out_of_budget && all.empty())) {
     judgement.problems.push_back(
@@ -220,7 +242,9 @@ void AddProblems(const Evidence& evidence, Judgement& judgement) {
     judgement.has_finding = false;
     judgement.problems.emplace_back(
         "There is nothing to compare: BASE and NEW have no benchmark in common.");
-  } else if (std::ranges::none_of(all, [](const Ruling& one) { return one.ratio.has_value(); })) {
+  } else if (std::ranges::none_of(all, [](const Ruling& one) {
+               return one.ratio || (one.suspect && one.base && one.candidate);
+             })) {
     judgement.problems.emplace_back(
         "There is nothing to compare: no benchmark was measured on both sides.");
   }
@@ -238,15 +262,18 @@ void Judgement::Conclude() {
                                              : Verdict::kPass;
 }
 
+bool Judgement::HasSuspect() const { return std::ranges::any_of(rulings, &Ruling::suspect); }
+
 absl::StatusOr<Judgement> Judge(const Evidence& evidence, const Policy& policy) {
   RETURN_IF_ERROR(CheckComparable(evidence));
   const size_t gated = std::max<size_t>(std::ranges::count_if(evidence.contests, IsGated), 1);
   Judgement judgement{.warnings = DescribeDifferences(evidence)};
   std::ranges::copy(evidence.warnings, std::back_inserter(judgement.warnings));
   judgement.rulings.reserve(evidence.contests.size());
+  std::vector<ContestCosts> costs;
   for (const Contest& contest : evidence.contests) {
-    ASSIGN_OR_RETURN(Ruling ruling,
-                     JudgeContest(contest, policy.TermsFor(contest.id), evidence.paired, gated));
+    ASSIGN_OR_RETURN(Ruling ruling, JudgeContest(contest, policy.TermsFor(contest.id),
+                                                 evidence.paired, gated, costs.emplace_back()));
     ruling.contest = judgement.rulings.size();
     judgement.rulings.push_back(std::move(ruling));
     if (contest.id.occurrence == 2) {
@@ -255,6 +282,10 @@ absl::StatusOr<Judgement> Judge(const Evidence& evidence, const Policy& policy) 
                       "them names of their own.",
                       Quote(contest.id.name)));
     }
+  }
+  if (!evidence.paired) {
+    WeighAgainstOthers(costs, gated, judgement.rulings);
+    FindHiddenCostInRuns(costs, gated, judgement.rulings);
   }
   SortWorstFirst(judgement.rulings);
   AddProblems(evidence, judgement);

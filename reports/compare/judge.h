@@ -15,6 +15,8 @@ namespace xla_dev {
 struct Judgement {
   // Sets `verdict` and `has_finding`, by the rulings and the problems.
   void Conclude();
+  // Whether something unsettled is reason enough not to exit with 0.
+  bool HasSuspect() const;
 
   Verdict verdict = Verdict::kFail;
   std::vector<Ruling> rulings;        // Worst first.

@@ -25,6 +25,10 @@ struct Metric {
   // that is no measurement.
   absl::StatusOr<double> Of(const Sample& sample) const;
 
+  // Grows as the metric gets worse.
+  double LogCost(double value) const;
+  double ValueOf(double log_cost) const;
+
   Measure measure() const;
   std::string Format(double value) const;
 

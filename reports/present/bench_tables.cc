@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/units.h"
+#include "reports/compare/run.h"
 #include "reports/present/bench_record.h"
 #include "reports/statistics.h"
 
@@ -126,6 +127,7 @@ Sheet MakeSheet(const BenchRecord& record) {
     for (const Row& row : entry.rows) {
       for (const auto& figure : row.figures) further.insert(figure.first);
     }
+    if (FactNumber(entry.params, kWorkFigure)) further.emplace(kWorkFigure);
   }
   for (const std::string& column : sheet.columns) further.erase(column);
   sheet.columns.insert(sheet.columns.end(), further.begin(), further.end());
@@ -149,7 +151,8 @@ Sheet MakeSheet(const BenchRecord& record) {
     for (const Row& row : entry.rows) {
       const auto figure = [&](const std::string& name) {
         const auto found = row.figures.find(name);
-        return found == row.figures.end() ? Cell() : Cell::Number(found->second);
+        if (found != row.figures.end()) return Cell::Number(found->second);
+        return name == kWorkFigure ? Cell::Number(FactNumber(entry.params, name)) : Cell();
       };
       std::vector<Cell>& cells =
           sheet.rows.emplace_back(std::vector<Cell>{Cell::Text(row.name),

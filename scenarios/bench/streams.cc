@@ -1,9 +1,11 @@
 #include "scenarios/bench/streams.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/units.h"
+#include "measure/shared_work.h"
 #include "scenarios/bench/pipeline.h"
 #include "scenarios/bench/stage_timer.h"
 #include "scenarios/bench/streams_turn.h"
@@ -33,6 +35,10 @@ struct Step {
     if (const Param* const ratio = params.Find("compute_ratio")) {
       ASSIGN_OR_RETURN(const double upload, timer.Typical(PipelineStage::kUpload));
       step->compute = ratio->number * upload;
+    }
+    if (const std::optional<int64_t> shared = FindSharedWork(params.Name("streams"))) {
+      step->multiply_adds = *shared;
+      return step;
     }
     ASSIGN_OR_RETURN(step->multiply_adds, timer.Calibrate(step->compute));
     return step;
@@ -74,28 +80,23 @@ class Streams final : public Workload {
   const Step& step_;
 };
 
-// The ways in which the user has said how much to compute, or else the default ratios.
-absl::StatusOr<std::vector<std::vector<Param>>> PlanAmounts(const PlanRequest& request) {
+// How much the user has said to compute, or else the default ratios.
+absl::StatusOr<std::vector<Param>> PlanAmounts(const PlanRequest& request) {
   const Choices& choices = request.choices;
-  if (choices.IsSet("compute") && choices.IsSet("compute_ratio")) {
-    return InvalidArgument("set either compute or compute_ratio, not both");
+  const std::array ways = {"compute", "compute_ratio", "multiply_adds"};
+  if (std::ranges::count_if(ways, [&](const char* axis) { return choices.IsSet(axis); }) > 1) {
+    return InvalidArgument(
+        "compute, compute_ratio and multiply_adds each decide the kernel's length; set only one of "
+        "them");
+  }
+  for (const char* axis : ways) {
+    if (choices.IsSet(axis)) return choices.Numbers(axis, {});
   }
   // On the host, merely reading and writing a chunk takes as long as uploading it.
   std::vector<double> ratios = {0.25, 1, 4};
   if (request.device.runs_on_host) ratios = {1, 4};
   if (request.quick) ratios = {1};
-  if (choices.IsSet("multiply_adds")) ratios = {};
-  const std::vector<Param> times = choices.IsSet("compute")
-                                       ? choices.Numbers("compute", {})
-                                       : choices.Numbers("compute_ratio", ratios);
-  const std::vector<Param> fixed = choices.Numbers("multiply_adds", {});
-  if (!times.empty() && !fixed.empty() && times.size() != fixed.size()) {
-    return InvalidArgument("multiply_adds needs one value for each of {}", times.front().name);
-  }
-  std::vector<std::vector<Param>> amounts(std::max(times.size(), fixed.size()));
-  for (size_t i = 0; i < times.size(); ++i) amounts[i].push_back(times[i]);
-  for (size_t i = 0; i < fixed.size(); ++i) amounts[i].push_back(fixed[i]);
-  return amounts;
+  return choices.Numbers("compute_ratio", ratios);
 }
 
 // Pairs of upload and download. One that is not set follows the other.
@@ -120,7 +121,7 @@ absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
   if (request.choices.IsSet("resident")) return InvalidArgument("the axis resident needs --hlo");
   ASSIGN_OR_RETURN(const auto amounts, PlanAmounts(request));
   std::vector<Group> groups;
-  for (const std::vector<Param>& amount : amounts) {
+  for (const Param& amount : amounts) {
     for (const auto& [upload, download] : PlanSizes(request)) {
       const auto in_flight = static_cast<int64_t>(kChunksInFlight * (upload + download));
       constexpr int64_t kKernelsPerTurn = 16;
@@ -128,11 +129,11 @@ absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
           .device_bytes = in_flight,
           .host_bytes = in_flight + static_cast<int64_t>(download),
           .user_chose_size = request.choices.IsSet("upload") || request.choices.IsSet("download"),
-          .long_turn = kKernelsPerTurn * Params{amount}.integer("compute")};
+          .long_turn = kKernelsPerTurn * Params{{amount}}.integer("compute")};
       for (const Param& mode : request.choices.Words("mode", {"single", "multi"})) {
         Params params{{mode, Number("upload", Unit::kBytes, upload),
                        Number("download", Unit::kBytes, download)}};
-        params.list.insert(params.list.end(), amount.begin(), amount.end());
+        params.list.push_back(amount);
         group.cases.push_back({.params = params, .is_baseline = mode.word == "single"});
       }
       groups.push_back(std::move(group));

@@ -109,7 +109,7 @@ Statement DescribeStep(const CaseResult& result) {
   }
   std::string text = fmt::format(
       "Alone, the upload of {} takes {}, the kernel {} and the download {}. To repeat this "
-      "arithmetic, add --set multiply_adds={}.",
+      "arithmetic, use --set multiply_adds={} in place of compute or compute_ratio.",
       Size(result), FormatDuration(StageTime(result, kUploadNote)), FormatDuration(kernel),
       FormatDuration(StageTime(result, kDownloadNote)), multiply_adds);
   if (result.params.FindNamed("compute") != nullptr && std::abs(kernel - target) > 0.2 * target) {

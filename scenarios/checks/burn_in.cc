@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "reports/statistics.h"
+#include "system/running_clock.h"
 
 namespace xla_dev {
 
@@ -25,8 +26,10 @@ absl::StatusOr<std::unique_ptr<BurnIn>> BurnIn::Create(StreamExecutor& executor)
 
 absl::StatusOr<double> BurnIn::RunUntil(Nanos until, Heartbeat heartbeat) {
   std::vector<double> rates;
-  while (rates.empty() || Now() < until) {
-    ASSIGN_OR_RETURN(rates.emplace_back(), RunBatch());
+  while (rates.empty() || RunningTime() < until) {
+    const Nanos stopped = StoppedTime();
+    ASSIGN_OR_RETURN(const double rate, RunBatch());
+    if (StoppedTime() == stopped) rates.push_back(rate);
     heartbeat();
   }
   return Median(rates);

@@ -83,10 +83,13 @@ void Examination::RunBurnIn(const Turnstile& turnstile) {
     if (Sound().empty() || StopSignal() != 0) return;
     const std::vector<Dossier> before = dossiers_;
     turnstile.Beside([&] {
-      const Nanos start = Now();
       Probe(Sound(), "burn_in", {{"nanos", std::min(stretch, options_.duration - burnt)}});
-      burnt += Now() - start;
     });
+    // By the workers' own count, which leaves out any time that they were stopped.
+    std::vector<double> loaded;
+    for (const int device : Sound())
+      loaded.push_back(DossierOf(device).Figure("burn_in", "nanos").value_or(0));
+    if (!loaded.empty()) burnt += static_cast<Nanos>(std::ranges::min(loaded));
     ReadGauges(0);
     for (size_t i = 0; i < dossiers_.size() && StopSignal() == 0; ++i) {
       const Dossier& now = dossiers_[i];

@@ -6,6 +6,7 @@
 #include "scenarios/checks/crew.h"
 #include "scenarios/checks/dossier.h"
 #include "scenarios/checks/inspection.h"
+#include "system/running_clock.h"
 
 namespace xla_dev {
 
@@ -20,7 +21,7 @@ class Examination {
 
   absl::Status Run();
 
-  Nanos elapsed() const { return Now() - start_; }
+  Nanos elapsed() const { return RunningTime() - start_; }
 
   // Of the free memory, for the pattern test.
   double MemoryShare(const Dossier& dossier) const;
@@ -40,7 +41,7 @@ class Examination {
   const InspectionOptions& options_;
   std::vector<Dossier>& dossiers_;
   CheckReport& report_;
-  const Nanos start_ = Now();
+  const Nanos start_ = RunningTime();
   Crew workers_{options_.platform, options_.timeout};
   Crew monitors_{options_.platform, options_.timeout};
   std::vector<int> watched_;

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "reports/statistics.h"
 #include "scenarios/checks/probes.h"
+#include "system/running_clock.h"
 
 namespace xla_dev {
 namespace {
@@ -99,7 +100,7 @@ absl::StatusOr<std::vector<double>> ProbeBandwidth(const std::vector<CopyLane*>&
   // These also wake a link that had slowed down while idle.
   RETURN_IF_ERROR(TimeCopies(lanes, kCopies).status());
   std::vector<std::vector<double>> rates(lanes.size() + 1);
-  while (rates[0].size() < kFewestSamples || Now() < until) {
+  while (rates[0].size() < kFewestSamples || RunningTime() < until) {
     ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(lanes, kCopies));
     if (std::ranges::min(times) <= 0)
       return Internal("the device's clock did not advance during a copy");

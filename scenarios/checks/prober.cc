@@ -3,6 +3,7 @@
 #include "scenarios/checks/burn_in.h"
 #include "scenarios/checks/health_watch.h"
 #include "scenarios/checks/probes.h"
+#include "system/running_clock.h"
 
 namespace xla_dev {
 namespace {
@@ -22,9 +23,8 @@ class DeviceProber final : public Prober {
     ASSIGN_OR_RETURN(StreamExecutor* const executor, platform_.ExecutorForDevice(ordinal));
     if (request.role == "open") return Reply{.survey = {.devices = {executor->description()}}};
     Reply reply;
-    ASSIGN_OR_RETURN(reply.values, Probe(request, *executor, [&] {
-                       watchdog_.Arm(0, Now() + request.pacing.timeout);
-                     }));
+    ASSIGN_OR_RETURN(reply.values,
+                     Probe(request, *executor, [&] { watchdog_.Arm(0, request.pacing.timeout); }));
     return reply;
   }
 
@@ -56,7 +56,7 @@ class DeviceProber final : public Prober {
     };
     const std::string& role = request.role;
     const Nanos until = request.values.contains("nanos")
-                            ? Now() + static_cast<Nanos>(request.values.at("nanos"))
+                            ? RunningTime() + static_cast<Nanos>(request.values.at("nanos"))
                             : 0;
     if (proofs.contains(role)) {
       RETURN_IF_ERROR(proofs.at(role)(executor));
@@ -71,7 +71,10 @@ class DeviceProber final : public Prober {
     if (!burn_in_) {
       ASSIGN_OR_RETURN(burn_in_, BurnIn::Create(executor));
     }
-    return value(burn_in_->RunUntil(until, heartbeat));
+    const Nanos start = RunningTime();
+    ASSIGN_OR_RETURN(HelperValues values, value(burn_in_->RunUntil(until, heartbeat)));
+    values["nanos"] = static_cast<double>(RunningTime() - start);
+    return values;
   }
 
   static absl::StatusOr<std::unique_ptr<CopyLane>> LargeLane(StreamExecutor& executor, Route route,
