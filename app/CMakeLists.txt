@@ -1,5 +1,5 @@
 xla_dev_layer(app
-  SOURCES bench.cc check.cc compare.cc completion.cc console.cc device_options.cc device_run.cc
+  SOURCES bench.cc check.cc check_files.cc compare.cc completion.cc console.cc device_options.cc device_run.cc
           devices.cc flags.cc fleet.cc gate.cc generate.cc judging.cc list.cc man_page.cc outputs.cc pacing_options.cc
           publish.cc report.cc run.cc run_files.cc stress.cc time_limit.cc
   PUBLIC xla_dev_checks xla_dev_gate xla_dev_platforms xla_dev_present xla_dev_scenarios

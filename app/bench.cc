@@ -94,6 +94,8 @@ class Benchmark {
     for (const DeviceDescription& device : survey.devices) {
       context.devices.push_back(DeviceFacts(device));
       Show(DeviceHeadline(survey.platform, device) + "\n");
+      if (std::string sharing = DescribeSharing(device); !sharing.empty())
+        AddWarnings({std::move(sharing)});
     }
     AddWarnings(EnvironmentWarnings(context, host));
   }
@@ -175,12 +177,14 @@ class Benchmark {
   }
 
   bool WriteReport(Nanos elapsed) {
-    const Outputs::Written written = outputs_.Write(report_.context.date, [&](Format format) {
+    const Outputs outputs = report_.cases.empty() ? outputs_.WithoutExistingFiles() : outputs_;
+    const Outputs::Written written = outputs.Write(report_.context.date, [&](const Output& output) {
+      const Format format = output.format;
       if (format == Format::kConsole) return tables_;
       if (format == Format::kTrace) return RenderTrace();
       // Through the JSON, so that `report` gives the same from the stored file.
       const std::string json = RenderJson(report_);
-      return IsView(format) ? Render({{ParseReport(json).value()}}, format) : json;
+      return IsView(format) ? Render({{ParseReport(json).value()}}, output) : json;
     });
     std::string summary =
         fmt::format("{}{} in {}. Ranges are 95% intervals.\n",
@@ -211,13 +215,16 @@ int Run(const BenchCommand& command) {
       command.suite ? ApplySuite(*command.suite, selection) : absl::OkStatus();
 
   const absl::StatusOr<Pacing> pacing = ParsePacing(command);
-  const absl::StatusOr<Request> request = MakeSurveyRequest(command.device);
+  absl::StatusOr<Request> request = MakeSurveyRequest(command.device);
   const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(command);
   for (const absl::Status& status : {suite, CheckSelection(catalog, selection), pacing.status(),
                                      request.status(), outputs.status()}) {
     if (!status.ok()) return Complain(status, kExitUsage);
   }
 
+  request->compiles = !selection.modules.empty() || selection.scenarios.empty() ||
+                      std::ranges::count(selection.scenarios, "launch") > 0;
+  request->multiplies = std::ranges::any_of(selection.modules, &UserModule::multiplies_matrices);
   std::vector<std::string> warnings;
   const absl::StatusOr<Survey> survey = FindDevices(*request, warnings);
   if (!survey.ok()) return ComplainOfSurvey(survey.status(), command.device);

@@ -1,10 +1,7 @@
 #include <chrono>
 #include <cstdlib>
-#include <filesystem>
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
-
+#include "app/check_files.h"
 #include "app/commands.h"
 #include "app/console.h"
 #include "app/publish.h"
@@ -33,6 +30,8 @@ absl::StatusOr<InspectionOptions> ParseInspectionOptions(const CheckCommand& com
     return InvalidArgument("--duration is the length of level 3's burn-in");
   options.level = static_cast<int>(level);
   RETURN_IF_ERROR(ParseTimeFlag("--duration", command.duration, options.duration));
+  if (options.duration < kSecond)
+    return InvalidArgument("--duration must be at least 1s, or no slowdown could show");
   RETURN_IF_ERROR(ParseTimeFlag("--timeout", command.device.timeout, options.timeout));
   int64_t expected = 0;
   RETURN_IF_ERROR(ParseCountFlag("--expect-devices", command.expected_devices, 1024, expected));
@@ -45,45 +44,10 @@ absl::StatusOr<InspectionOptions> ParseInspectionOptions(const CheckCommand& com
     options.memory_share = *share;
   }
   if (command.limits) {
+    options.has_limits = true;
     ASSIGN_OR_RETURN(options.limits, ReadLimits(*command.limits));
   }
   return options;
-}
-
-absl::StatusOr<Outputs> ChooseCheckOutputs(const CheckCommand& command, const std::string& host,
-                                           const Rank& rank) {
-  std::string file_host = host;
-  std::ranges::replace_if(
-      file_host, [](char c) { return !absl::ascii_isalnum(c) && c != '-' && c != '.'; }, '_');
-  if (file_host.starts_with('.')) file_host.front() = '_';
-  std::vector<std::string> paths;
-  for (const std::string& pattern : command.outs) {
-    const auto has = [&](const char* mark) {
-      return absl::StrReplaceAll(pattern, {{"%%", ""}}).find(mark) != std::string::npos;
-    };
-    const bool shared = pattern == "-" || pattern == "/dev/null";
-    if (!shared && rank.count_on_node > 1 && !has("%r")) {
-      return InvalidArgument("--out {}: the ranks would overwrite each other; put %r in the name",
-                             Quote(pattern));
-    }
-    if (!shared && rank.count > 1 && !has("%r") && !has("%h")) {
-      Warn(fmt::format("Every node writes {}. On a shared disk, put %h in the name.",
-                       Quote(pattern)));
-    }
-    paths.push_back(absl::StrReplaceAll(
-        pattern, {{"%%", "%"}, {"%h", file_host}, {"%r", std::to_string(rank.number)}}));
-    // A launch leaves no moment at which to make the folder on every node.
-    std::error_code ignored;
-    if (has("%r") || has("%h"))
-      std::filesystem::create_directories(std::filesystem::path(paths.back()).parent_path(),
-                                          ignored);
-  }
-  Outputs outputs(rank.launched ? fmt::format("check-{}-{}", file_host, rank.number) : "check");
-  if (std::erase(paths, "-") > 0) outputs.Add("-", Format::kJsonLine);
-  RETURN_IF_ERROR(outputs.AddByExtension(paths));
-  outputs.DefaultToFile();
-  RETURN_IF_ERROR(outputs.Check({command.limits.value_or("")}));
-  return outputs;
 }
 
 absl::StatusOr<CheckReport> BeginReport(const CheckCommand& command,
@@ -107,8 +71,9 @@ absl::StatusOr<CheckReport> BeginReport(const CheckCommand& command,
 absl::StatusOr<int> Check(const CheckCommand& command) {
   ASSIGN_OR_RETURN(InspectionOptions options, ParseInspectionOptions(command));
   ASSIGN_OR_RETURN(CheckReport report, BeginReport(command, options));
-  ASSIGN_OR_RETURN(const Outputs outputs,
-                   ChooseCheckOutputs(command, report.context.host_name, options.rank));
+  ASSIGN_OR_RETURN(const CheckFiles files,
+                   CheckFiles::Choose(command.outs, report.context, options.rank));
+  RETURN_IF_ERROR(files.outputs.Check({command.limits.value_or("")}));
 
   ProgressBar bar(1);
   options.progress = [&](double share, const std::string& activity) { bar.Show(share, activity); };
@@ -118,12 +83,19 @@ absl::StatusOr<int> Check(const CheckCommand& command) {
   report.finished =
       std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 
-  const bool written = Publish({report}, outputs, [&](Format format) {
-    return RenderJson(report,
-                      format == Format::kJsonLine ? JsonLayout::kOneLine : JsonLayout::kIndented);
-  });
+  const bool is_empty =
+      !report.context.complete && std::ranges::none_of(report.checks, [](const CheckResult& one) {
+        return one.status == CheckStatus::kFail || (one.device && one.status != CheckStatus::kSkip);
+      });
+  if (!is_empty) RETURN_IF_ERROR(files.SetAsideEarlierReports(report));
+  const bool written =
+      Publish({report}, is_empty ? files.outputs.WithoutExistingFiles() : files.outputs,
+              [&](Format format) {
+                return RenderJson(report, format == Format::kJsonLine ? JsonLayout::kOneLine
+                                                                      : JsonLayout::kIndented);
+              });
   if (StopSignal() != 0) return kExitSignalBase + StopSignal();
-  return report.verdict() != Verdict::kPass ? kExitFinding : written ? kExitOk : kExitUsage;
+  return ExitCodeOf(report.verdict(), written);
 }
 
 }  // namespace

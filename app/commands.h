@@ -75,6 +75,7 @@ struct CheckCommand {
 struct FleetCommand {
   std::vector<std::string> reports;
   std::optional<std::string> hosts;
+  std::optional<std::string> max_age;
   bool bad_hosts = false;
   std::optional<std::string> write_limits;
   std::vector<std::string> outs;

@@ -10,11 +10,13 @@
 namespace xla_dev {
 namespace {
 
-absl::StatusOr<StoredComparison> ReadSides(const CompareCommand& command) {
+absl::StatusOr<StoredComparison> ReadSides(const CompareCommand& command, const Outputs& outputs) {
   if (!command.candidate) return ReadComparison(command.base);
   auto reading = std::async(ReadRuns, *command.candidate);
   ASSIGN_OR_RETURN(StoredRuns base, ReadRuns(command.base));
   ASSIGN_OR_RETURN(StoredRuns candidate, reading.get());
+  RETURN_IF_ERROR(outputs.Check(base.files));
+  RETURN_IF_ERROR(outputs.Check(candidate.files));
   RETURN_IF_ERROR(CheckNoRunIsShared(base, candidate));
   return StoredComparison{Collate(std::move(base), std::move(candidate))};
 }
@@ -27,7 +29,7 @@ absl::StatusOr<int> Compare(const CompareCommand& command) {
       const Outputs outputs,
       ChooseComparisonOutputs("compare", options, {command.base, command.candidate.value_or("")}));
 
-  ASSIGN_OR_RETURN(StoredComparison stored, ReadSides(command));
+  ASSIGN_OR_RETURN(StoredComparison stored, ReadSides(command, outputs));
   ASSIGN_OR_RETURN(const Policy policy, MakePolicy(options, stored.policy));
   Evidence& evidence = stored.evidence;
   // A stored policy was checked against names that a filter may have dropped since.

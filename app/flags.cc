@@ -130,7 +130,7 @@ void AddJudgingFlags(CLI::App& app, JudgingOptions& options, const std::string& 
                 "Benchmarks that may be missing, skipped or failing in NEW; may repeat")
       ->type_name("REGEX");
   app.add_flag("--strict", options.strict,
-               "Exit with 3 if anything is inconclusive or unconfirmed");
+               "Exit with 3 if anything is unsettled, even if it does not look slower");
   AddOutFlag(app, options.outs, default_out);
 }
 
@@ -172,14 +172,14 @@ void AddCheckFlags(CLI::App& app, CheckCommand& check) {
               "speeds, in about a minute. 3: also a burn-in")
       ->type_name("1|2|3");
   AddOptional(app, "--duration", check.duration,
-              "Of the burn-in, which it turns on; by default 10m")
+              "Of the burn-in, which it turns on; by default 10m, and at least 1s")
       ->type_name("TIME");
   AddOptional(app, "--expect-devices", check.expected_devices,
               "Fail unless just so many are visible")
       ->type_name("N");
   AddOptional(app, "--limits", check.limits, "Your own expected values, and checks to waive")
       ->type_name("FILE");
-  app.add_flag("--strict", check.strict, "Fail on skips and warnings too");
+  app.add_flag("--strict", check.strict, "Fail on warnings too, and on what is unsettled");
   AddOptional(app, "--memory-share", check.memory_share,
               "How much of the free memory level 2 tests; by default 90%, or 25% on host or beside "
               "other processes")
@@ -192,9 +192,9 @@ void AddCheckFlags(CLI::App& app, CheckCommand& check) {
   AddDeviceFlags(app, check.device, "all");
   app.get_option("--platform")
       ->description("By default cuda, and then finding no GPU is a failure");
-  AddOutFlag(
-      app, check.outs,
-      ". %h is the node's name and %r the rank. By default a time-stamped file in this folder");
+  AddOutFlag(app, check.outs,
+             ". %h is the node's name, %r the rank and %t the time. By default a time-stamped file "
+             "in this folder");
 }
 
 void AddFleetFlags(CLI::App& app, FleetCommand& fleet) {
@@ -206,6 +206,9 @@ void AddFleetFlags(CLI::App& app, FleetCommand& fleet) {
       ->take_all();
   AddOptional(app, "--hosts", fleet.hosts, "The hosts that should have reported")
       ->type_name("FILE");
+  AddOptional(app, "--max-age", fleet.max_age,
+              "How much older than the newest a host's report may be; by default 7d")
+      ->type_name("TIME");
   app.add_flag("--bad-hosts", fleet.bad_hosts, "Print only the bad hosts, as scontrol takes them");
   AddOptional(app, "--write-limits", fleet.write_limits,
               "Save the healthy devices' figures, for check --limits")

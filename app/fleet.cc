@@ -1,5 +1,8 @@
+#include <ctime>
+
 #include "app/commands.h"
 #include "app/console.h"
+#include "app/pacing_options.h"
 #include "app/publish.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -23,7 +26,9 @@ absl::StatusOr<Outputs> ChooseFleetOutputs(const FleetCommand& command) {
 }
 
 absl::StatusOr<int> SurveyFleet(const FleetCommand& command) {
-  ASSIGN_OR_RETURN(Outputs outputs, ChooseFleetOutputs(command));
+  ASSIGN_OR_RETURN(const Outputs outputs, ChooseFleetOutputs(command));
+  Nanos max_age = Nanos{7} * 86'400 * kSecond;
+  RETURN_IF_ERROR(ParseTimeFlag("--max-age", command.max_age, max_age));
   std::vector<std::string> expected;
   if (command.hosts) {
     ASSIGN_OR_RETURN(expected, ReadHostList(*command.hosts));
@@ -33,25 +38,29 @@ absl::StatusOr<int> SurveyFleet(const FleetCommand& command) {
     if (path) not_reports.push_back(*path);
   }
   ASSIGN_OR_RETURN(NodeReports read, ReadNodeReports(command.reports, not_reports));
-  const Fleet fleet = MergeReports(read.reports);
-  FleetReport report = JudgeFleet(read, fleet, expected);
+  RETURN_IF_ERROR(outputs.Check(read.files));
+  const Fleet fleet = MergeReports(read.reports, std::time(nullptr));
+  FleetReport report = JudgeFleet(read, fleet, expected, max_age);
   report.context = DescribeEnvironment(ReadHostResources());
   report.context.command = command.command_line;
   report.context.complete = true;
 
-  const std::vector<Limits::Section> limits =
-      DeriveLimits(GroupHardware(fleet), report.Unhealthy());
+  std::vector<Limits::Section> limits = DeriveLimits(GroupHardware(fleet), report.Unhealthy());
   if (command.write_limits && limits.empty()) {
     return InvalidArgument(
         "--write-limits needs three healthy devices of one kind, checked at level 2 or 3");
   }
+  if (command.write_limits) {
+    ASSIGN_OR_RETURN(limits, MergeIntoLimitsFile(*command.write_limits, std::move(limits)));
+  }
+
   if (command.bad_hosts) PrintError(RenderText(MakeDocument(report), /*colour=*/false));
   const bool written = Publish({report}, outputs, [&](Format format) {
     if (format == Format::kHostList)
       return report.bad_hosts.empty() ? "" : Join(report.bad_hosts, ",") + "\n";
     return format == Format::kLimits ? RenderLimits(limits) : RenderJson(report);
   });
-  return report.verdict() != Verdict::kPass ? kExitFinding : written ? kExitOk : kExitUsage;
+  return ExitCodeOf(report.verdict(), written);
 }
 
 }  // namespace

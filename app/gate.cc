@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "reports/compare/decide.h"
 #include "reports/table.h"
+#include "system/command_line.h"
 
 namespace xla_dev {
 namespace {
@@ -48,10 +49,21 @@ void PrintForecast(const GateForecast& forecast, Nanos budget) {
     Warn("That is likely to be before the first look, which never passes.");
 }
 
+// Any word of a command, or the value of any flag, may name a file that it reads.
+std::vector<std::string> PossibleInputs(const GateCommand& command) {
+  std::vector<std::string> paths;
+  for (const std::string& line : {command.base, command.candidate}) {
+    for (const std::string& word : SplitWords(line).value_or(std::vector<std::string>()))
+      paths.insert(paths.end(), {word, word.substr(word.rfind('=') + 1)});
+  }
+  return paths;
+}
+
 absl::StatusOr<int> RunGate(const GateCommand& command) {
   ASSIGN_OR_RETURN(const GateOptions options, ParseGateOptions(command));
   ASSIGN_OR_RETURN(const Policy policy, MakePolicy(command.judging));
-  ASSIGN_OR_RETURN(const Outputs outputs, ChooseComparisonOutputs("gate", command.judging, {}));
+  ASSIGN_OR_RETURN(const Outputs outputs,
+                   ChooseComparisonOutputs("gate", command.judging, PossibleInputs(command)));
 
   ProgressBar bar(1);
   const GateObserver observer{

@@ -14,7 +14,7 @@ inline constexpr const char* kFooter = R"(Examples:
   xla-dev stress            try the runtime and the driver with random work and faults
 
 Exit status: 0 all is well, 1 a finding such as a failed case or a regression,
-2 bad usage or input, or nothing to run or compare, 3 inconclusive under --strict,
+2 bad usage or input, or nothing to run or compare, 3 something could not be settled,
 4 the platform or device cannot be used, 128+N ended by signal N.)";
 
 inline constexpr const char* kBenchFooter = R"(Examples:
@@ -54,7 +54,7 @@ inline constexpr const char* kCompareFooter = R"(Examples:
   xla-dev compare before/ after/
       Judges by the spread between the runs in each folder.
   xla-dev compare old.json new.json --threshold 25%
-      One process a side proves little, so it fails only past a threshold that you give.
+      One process a side proves little, so it exits with 1 only past a threshold that you give.
   xla-dev compare gate.json
       Gives a gate's verdict again, from the samples in its report.)";
 
@@ -63,7 +63,7 @@ inline constexpr const char* kCheckFooter = R"(Examples:
       Looks at every GPU for a few seconds.
   xla-dev check --level 3 --strict --expect-devices 8
       Accepts a new machine, or says which card to send back.
-  mpirun --map-by ppr:1:node --bind-to none xla-dev check --level 2 --out 'reports/%h-%r.json'
+  mpirun --map-by ppr:1:node --bind-to none xla-dev check --level 2 --out 'reports/%h-%r-%t.json'
       Writes a report for each node, for xla-dev fleet.
 
 A limits file is JSON: {"link_width": 8, "upload_bandwidth": "10 GB/s", "waive": ["numa"]})";
@@ -71,7 +71,7 @@ A limits file is JSON: {"link_width": 8, "upload_bandwidth": "10 GB/s", "waive":
 inline constexpr const char* kFleetFooter = R"(Examples:
   xla-dev fleet reports/ --hosts hosts.txt
       Names the hosts that failed, stand out or are missing.
-  xla-dev fleet reports/ --write-limits limits.json
+  xla-dev fleet reports/ --write-limits measured.json
       Saves the healthy devices' figures, for xla-dev check --limits.)";
 
 inline constexpr const char* kReportFooter = R"(Examples:

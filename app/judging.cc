@@ -1,5 +1,7 @@
 #include "app/judging.h"
 
+#include <algorithm>
+
 #include "app/console.h"
 #include "app/exit_code.h"
 #include "app/publish.h"
@@ -43,7 +45,11 @@ int Conclude(const std::string& kind, Evidence evidence, const Policy& policy,
   report.context.complete = !report.evidence.interrupted;
   report.context.platform = PlatformOf(report.evidence);
 
-  const bool written = Publish(any, outputs, [&](Format /*json*/) { return RenderJson(report); });
+  const bool is_empty = std::ranges::all_of(report.evidence.contests, [](const Contest& one) {
+    return one.base.empty() && one.candidate.empty();
+  });
+  const bool written = Publish(any, is_empty ? outputs.WithoutExistingFiles() : outputs,
+                               [&](Format /*json*/) { return RenderJson(report); });
   const Judgement& judgement = report.judgement;
   for (const std::string& problem : judgement.problems) Complain(problem, kExitUsage);
   if (StopSignal() != 0) return kExitSignalBase + StopSignal();

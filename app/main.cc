@@ -1,3 +1,4 @@
+#include <cstdlib>
 #include <string>
 #include <variant>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "scenarios/catalog.h"
 #include "scenarios/checks/probes.h"
 #include "system/stop_signal.h"
+#include "system/uncaught.h"
 
 namespace xla_dev {
 namespace {
@@ -23,6 +25,7 @@ int Main(const std::vector<std::string>& arguments) {
   }
   ReserveStandardStreams();
   CatchStopSignals();
+  OnUncaughtException([](const std::string& cause) { std::_Exit(Complain(cause, kExitUsage)); });
   return std::visit([](const auto& command) { return Run(command); }, ParseFlags(arguments));
 }
 

@@ -1,8 +1,11 @@
 #include "app/outputs.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <map>
 
 #include "app/console.h"
 #include "app/exit_code.h"
@@ -24,18 +27,31 @@ constexpr auto kExtensions = std::to_array<std::pair<std::string_view, Format>>(
     {".prom", Format::kPrometheus},
 });
 
-bool SamePlace(const std::string& one, const std::string& other) {
-  std::error_code ignored;
-  return fs::weakly_canonical(fs::absolute(one, ignored), ignored) ==
-             fs::weakly_canonical(fs::absolute(other, ignored), ignored) &&
-         !fs::is_character_file(one, ignored);
+}  // namespace
+
+bool IsStandardOutput(const std::string& path) {
+  return path == "-" || (IsOpenAs(path, STDOUT_FILENO) && path != "/dev/null");
 }
 
-}  // namespace
+std::string TimeStamp(const std::string& date) {
+  std::string stamp = date.substr(0, date.find('+'));
+  std::erase_if(stamp, [](char c) { return c == '-' || c == ':'; });
+  return stamp + "Z";
+}
+
+std::string UnusedPath(const std::string& stem) {
+  std::error_code ignored;
+  std::string path = stem + ".json";
+  for (int number = 2; fs::exists(fs::symlink_status(path, ignored)); ++number)
+    path = fmt::format("{}-{}.json", stem, number);
+  return path;
+}
 
 absl::Status Outputs::AddByExtension(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
-    const bool unnamed = path == "-" || path == "/dev/null";
+    const bool unnamed =
+        path == "-" || ((path.starts_with("/dev/") || path.starts_with("/proc/")) &&
+                        !fs::path(path).has_extension());
     const std::string extension =
         unnamed ? ".json" : Lowercase(fs::path(path).extension().string());
     const auto* const found =
@@ -55,24 +71,41 @@ absl::Status Outputs::Check(const std::vector<std::string>& inputs) const {
   if (std::ranges::count(outputs_, "-", &Output::path) > 1) {
     return InvalidArgument("only one report can go to standard output");
   }
+  std::map<fs::path, Format> taken;
+  std::error_code ignored;
   for (const Output& output : outputs_) {
-    if (output.path == "-") continue;
-    RETURN_IF_ERROR(CheckWritable(output.path));
-    for (const Output& other : outputs_) {
-      if (output.format != Format::kTrace || &other == &output ||
-          !SamePlace(output.path, other.path))
-        continue;
-      return InvalidArgument("the trace would overwrite the report {}", Quote(other.path));
+    const std::string& path = output.path;
+    if (path == "-") continue;
+    RETURN_IF_ERROR(CheckWritable(path));
+    if (fs::is_regular_file(path, ignored) &&
+        std::ranges::any_of(inputs, [&](const std::string& input) {
+          return fs::equivalent(input, path, ignored);
+        })) {
+      return InvalidArgument("writing {} would destroy an input; choose another name", Quote(path));
     }
-    for (const std::string& input : inputs) {
-      if (std::error_code ignored; !fs::equivalent(input, output.path, ignored)) continue;
-      return InvalidArgument("writing {} would destroy an input; choose another name",
-                             Quote(output.path));
+    if (fs::is_character_file(path, ignored) || IsOpenStream(path)) continue;
+    const auto [other, fresh] = taken.emplace(
+        fs::weakly_canonical(fs::absolute(FollowLinks(path), ignored), ignored), output.format);
+    if (!fresh && (other->second != output.format || output.format == Format::kArray)) {
+      return InvalidArgument("two outputs go to {}, so one would overwrite the other", Quote(path));
     }
   }
   if (!time_stamped_) return absl::OkStatus();
   return Annotate(CheckWritable(TimeStampedPath("", "")),
                   "this folder cannot take the report, so choose a place with --out");
+}
+
+Outputs Outputs::WithoutExistingFiles() const {
+  Outputs rest = *this;
+  std::erase_if(rest.outputs_, [](const Output& output) {
+    std::error_code ignored;
+    const bool exists = output.path != "-" && fs::is_regular_file(output.path, ignored) &&
+                        !fs::is_empty(output.path, ignored) && !IsOpenStream(output.path);
+    if (exists)
+      Warn(fmt::format("Nothing was measured, so {} is kept as it was.", Quote(output.path)));
+    return exists;
+  });
+  return rest;
 }
 
 bool Outputs::takes_standard_output() const {
@@ -87,7 +120,7 @@ Outputs::Written Outputs::WriteEach(const std::vector<Output>& outputs, Renderer
   Written written;
   std::vector<std::string> paths;
   for (const Output& output : outputs) {
-    const std::string text = render(output.format);
+    const std::string text = render(output);
     const absl::Status status = output.path == "-" ? Print(text) : ReplaceFile(output.path, text);
     if (!status.ok()) {
       Complain(status, kExitUsage);
@@ -112,17 +145,8 @@ Outputs::Written Outputs::Write(const std::string& date, Renderer render) const 
   return written;
 }
 
-// "xla-dev-bench-20261225T120000Z.json" in `folder`, numbered if that is taken.
 std::string Outputs::TimeStampedPath(const std::string& folder, const std::string& date) const {
-  std::string stamp = date.substr(0, date.find('+'));
-  std::erase_if(stamp, [](char c) { return c == '-' || c == ':'; });
-  const std::string stem = fs::path(folder) / fmt::format("xla-dev-{}-{}Z", kind_, stamp);
-  std::error_code ignored;
-  std::string path = stem + ".json";
-  for (int number = 2; fs::exists(fs::symlink_status(path, ignored)); ++number) {
-    path = fmt::format("{}-{}.json", stem, number);
-  }
-  return path;
+  return UnusedPath(fs::path(folder) / fmt::format("xla-dev-{}-{}", kind_, TimeStamp(date)));
 }
 
 }  // namespace xla_dev

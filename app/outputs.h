@@ -22,26 +22,46 @@ enum class Format : uint8_t {
   kConsole,
   kTrace,
   kHostList,
-  kLimits
+  kLimits,
+  kArray
 };
 
 inline bool IsView(Format format) { return format < Format::kJson; }
 
-// Where a report goes.
+// "-", or a path that leads to the same place, such as /dev/stdout.
+bool IsStandardOutput(const std::string& path);
+
+// "20261225T120000Z", for a file's name. `date` is a report's.
+std::string TimeStamp(const std::string& date);
+
+// "`stem`.json", numbered if that is taken.
+std::string UnusedPath(const std::string& stem);
+
+struct Output {
+  std::string path;
+  Format format;
+};
+
+// Where a command's results go. Every command has its outputs checked here.
 class Outputs {
  public:
   // `kind` begins the name of a time-stamped file.
   explicit Outputs(std::string kind) : kind_(std::move(kind)) {}
 
-  // "-" is standard output.
-  void Add(std::string path, Format format) { outputs_.push_back({std::move(path), format}); }
+  void Add(const std::string& path, Format format) {
+    outputs_.push_back({IsStandardOutput(path) ? "-" : path, format});
+  }
   absl::Status AddByExtension(const std::vector<std::string>& paths);
 
   // Without any other output, a time-stamped JSON file goes to the current folder.
   void DefaultToFile() { time_stamped_ = outputs_.empty(); }
 
-  // Finds out now, before any work, whether each file can be written and is none of `inputs`.
+  // Finds out now, before any work, whether each file can be written and is neither one of `inputs`
+  // nor another output.
   absl::Status Check(const std::vector<std::string>& inputs = {}) const;
+
+  // For a report with nothing in it, which must not take the place of an earlier one.
+  Outputs WithoutExistingFiles() const;
 
   // Whether the report has standard output to itself.
   bool takes_standard_output() const;
@@ -53,7 +73,7 @@ class Outputs {
     bool ok = true;
     bool holds_figures = false;  // A file was written that is no mere trace.
   };
-  using Renderer = absl::FunctionRef<std::string(Format)>;
+  using Renderer = absl::FunctionRef<std::string(const Output&)>;
 
   // Tries every output, and prints the errors.
   Written WriteOnly(Renderer render) const { return WriteEach(outputs_, render); }
@@ -63,11 +83,6 @@ class Outputs {
   Written Write(const std::string& date, Renderer render) const;
 
  private:
-  struct Output {
-    std::string path;
-    Format format;
-  };
-
   static Written WriteEach(const std::vector<Output>& outputs, Renderer render);
   std::string TimeStampedPath(const std::string& folder, const std::string& date) const;
 

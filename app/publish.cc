@@ -1,8 +1,10 @@
 #include "app/publish.h"
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "app/console.h"
+#include "app/exit_code.h"
 #include "base/files.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -38,21 +40,36 @@ std::string JoinJunit(std::span<const AnyReport> reports) {
   return RenderJunit("xla-dev report", cases);
 }
 
-std::string JoinDocuments(std::span<const AnyReport> reports, Format format) {
-  std::vector<std::string> parts;
+std::vector<Document> DocumentsOf(std::span<const AnyReport> reports) {
+  std::vector<Document> documents;
   for (const AnyReport& report : reports) {
-    Document document = report.document();
+    Document& document = documents.emplace_back(report.document());
     if (reports.size() > 1) document.headline = report.source + ": " + document.headline;
-    parts.push_back(format == Format::kMarkdown ? RenderMarkdown(document)
-                                                : RenderText(document, OutputHasColour()));
   }
+  return documents;
+}
+
+std::string JoinTexts(std::span<const AnyReport> reports) {
+  std::vector<std::string> parts;
+  for (const Document& document : DocumentsOf(reports))
+    parts.push_back(RenderText(document, OutputHasColour()));
   return Join(parts, "\n");
+}
+
+// A run is named for the .prom file that its command wrote, so a stored report gives the same
+// again.
+std::string RunName(const AnyReport& report, std::string path) {
+  for (const std::string& word : report.context().command) {
+    if (word.ends_with(".prom"))
+      path = word.substr(word.starts_with("--out=") ? word.find('=') + 1 : 0);
+  }
+  return std::filesystem::path(path).stem();
 }
 
 }  // namespace
 
-std::string Render(std::span<const AnyReport> reports, Format format, Together together) {
-  switch (format) {
+std::string Render(std::span<const AnyReport> reports, const Output& output, Together together) {
+  switch (output.format) {
     case Format::kHtml:
       return RenderPage(reports, together);
     case Format::kCsv:
@@ -60,23 +77,31 @@ std::string Render(std::span<const AnyReport> reports, Format format, Together t
     case Format::kJunit:
       return JoinJunit(reports);
     case Format::kPrometheus:
-      return reports[0].Prometheus();
+      return reports[0].Prometheus(RunName(reports[0], output.path));
+    case Format::kMarkdown:
+      return RenderMarkdown(DocumentsOf(reports));
     default:
-      return JoinDocuments(reports, format);
+      return JoinTexts(reports);
   }
+}
+
+int ExitCodeOf(Verdict verdict, bool written) {
+  if (verdict == Verdict::kFail) return kExitFinding;
+  if (!written) return kExitUsage;
+  return verdict == Verdict::kPass ? kExitOk : kExitInconclusive;
 }
 
 bool Publish(const AnyReport& report, const Outputs& outputs,
              absl::FunctionRef<std::string(Format)> render_own) {
   const std::span reports(&report, 1);
   // A reader that has gone away is no reason to lose the report, or to change the verdict.
-  if (!outputs.takes_standard_output()) Print(Render(reports, Format::kConsole)).IgnoreError();
+  if (!outputs.takes_standard_output()) Print(JoinTexts(reports)).IgnoreError();
   if (const char* const path = std::getenv("GITHUB_STEP_SUMMARY"); path != nullptr && *path != 0) {
-    const absl::Status status = AppendToFile(path, "\n" + Render(reports, Format::kMarkdown));
+    const absl::Status status = AppendToFile(path, "\n" + RenderMarkdown(DocumentsOf(reports)));
     if (!status.ok()) Warn("GITHUB_STEP_SUMMARY: " + Message(status));
   }
-  const Outputs::Written written = outputs.Write(report.context().date, [&](Format format) {
-    return IsView(format) ? Render(reports, format) : render_own(format);
+  const Outputs::Written written = outputs.Write(report.context().date, [&](const Output& output) {
+    return IsView(output.format) ? Render(reports, output) : render_own(output.format);
   });
   if (!outputs.takes_standard_output() && !written.summary.empty()) {
     Print("\n" + written.summary).IgnoreError();

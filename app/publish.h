@@ -11,7 +11,7 @@
 namespace xla_dev {
 
 // Any format that people or other programs read, apart from JSON. Prometheus's takes one report.
-std::string Render(std::span<const AnyReport> reports, Format format,
+std::string Render(std::span<const AnyReport> reports, const Output& output,
                    Together together = Together::kOverlaid);
 
 // Prints a verdict, adds it to the summary of a GitHub Actions step, and writes the outputs.
@@ -19,5 +19,7 @@ std::string Render(std::span<const AnyReport> reports, Format format,
 // written.
 bool Publish(const AnyReport& report, const Outputs& outputs,
              absl::FunctionRef<std::string(Format)> render_own);
+
+int ExitCodeOf(Verdict verdict, bool written);
 
 }  // namespace xla_dev

@@ -34,15 +34,16 @@ absl::StatusOr<int> Convert(const ReportCommand& command) {
   ASSIGN_OR_RETURN(const StoredReports stored,
                    ReadReports(command.reports, outputs.Has(Format::kJson)));
   std::ranges::for_each(stored.warnings, Warn);
-  if (command.outs.empty()) return PrintResult(Render(stored.reports, Format::kConsole));
+  if (command.outs.empty()) return PrintResult(Render(stored.reports, {"-", Format::kConsole}));
 
   std::vector<std::string> files;
   for (const AnyReport& report : stored.reports) files.push_back(report.source);
   RETURN_IF_ERROR(outputs.Check(files));
   RETURN_IF_ERROR(CheckFormatsFit(outputs, stored.reports));
   const Together together = stored.from_folder ? Together::kAsTrend : Together::kOverlaid;
-  const Outputs::Written written = outputs.WriteOnly([&](Format format) {
-    return IsView(format) ? Render(stored.reports, format, together) : stored.reports[0].json;
+  const Outputs::Written written = outputs.WriteOnly([&](const Output& output) {
+    return IsView(output.format) ? Render(stored.reports, output, together)
+                                 : stored.reports[0].json;
   });
   if (!outputs.takes_standard_output()) Print(written.summary).IgnoreError();
   return written.ok ? kExitOk : kExitUsage;

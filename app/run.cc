@@ -128,7 +128,7 @@ class ModuleRun {
     RETURN_IF_ERROR(CheckMemory(schedule.ok()));
     ASSIGN_OR_RETURN(paths_,
                      PrepareOutputs(command_.output_folder, module_->ResultArrays().size()));
-    RETURN_IF_ERROR(CheckTracePath());
+    RETURN_IF_ERROR(CheckOutputs());
     if (!command_.inputs.empty()) return absl::OkStatus();
     for (const Shape& shape : module_->ParameterArrays()) {
       ASSIGN_OR_RETURN(Literal input, RandomLiteral(shape, seed_ * 1'000'003 + inputs_.size()));
@@ -137,17 +137,17 @@ class ModuleRun {
     return absl::OkStatus();
   }
 
-  absl::Status CheckTracePath() const {
-    if (!command_.trace) return absl::OkStatus();
-    if (*command_.trace == "-") return InvalidArgument("--trace needs a file");
+  absl::Status CheckOutputs() const {
+    if (command_.trace == "-") return InvalidArgument("--trace needs a file");
+    if (command_.trace.value_or("").ends_with(".npy"))
+      return InvalidArgument("a trace is JSON, and {} could be one of the outputs",
+                             Quote(*command_.trace));
     Outputs outputs("run");
-    outputs.Add(*command_.trace, Format::kTrace);
-    std::vector<std::string> others = command_.inputs;
-    others.push_back(command_.module);
-    RETURN_IF_ERROR(outputs.Check(others));
-    if (!command_.trace->ends_with(".npy")) return absl::OkStatus();
-    return InvalidArgument("a trace is JSON, and {} could be one of the outputs",
-                           Quote(*command_.trace));
+    for (const std::string& path : paths_) outputs.Add(path, Format::kArray);
+    if (command_.trace) outputs.Add(*command_.trace, Format::kTrace);
+    std::vector<std::string> inputs = command_.inputs;
+    inputs.push_back(command_.module);
+    return outputs.Check(inputs);
   }
 
   // Linux would promise the memory, and then kill the process that uses it.

@@ -1,5 +1,7 @@
 #include "app/run_files.h"
 
+#include <re2/re2.h>
+
 #include <filesystem>
 
 #include "base/files.h"
@@ -74,7 +76,16 @@ absl::StatusOr<std::vector<std::string>> PrepareOutputs(const std::string& folde
   for (size_t i = 0; i < count; ++i) {
     paths.push_back(std::filesystem::path(folder == "." ? "" : folder) /
                     fmt::format("out{}.npy", i));
-    RETURN_IF_ERROR(CheckWritable(paths.back()));
+  }
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    size_t number = 0;
+    if (!RE2::FullMatch(entry.path().filename().string(), R"(out(\d+)\.npy)", &number) ||
+        number < count)
+      continue;
+    return InvalidArgument(
+        "{} is left from a run with more outputs, and could be taken for one of this run's {}; "
+        "remove it, or choose another --output-dir",
+        Quote(entry.path().string()), count);
   }
   return paths;
 }

@@ -15,8 +15,8 @@ namespace xla_dev {
 absl::StatusOr<std::vector<Literal>> ReadInputs(const HloModule& module,
                                                 std::span<const std::string> paths);
 
-// Makes the folder, and gives the paths of out0.npy and so on once it knows that they can be
-// written.
+// Makes the folder, and gives the paths of out0.npy and so on. Refuses a folder in which an earlier
+// run's further outputs would be taken for this one's.
 absl::StatusOr<std::vector<std::string>> PrepareOutputs(const std::string& folder, size_t count);
 
 absl::Status WriteOutput(const std::string& path, const Literal& array);

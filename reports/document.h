@@ -62,7 +62,7 @@ std::vector<size_t> FilledColumns(const Document::Grid& grid);
 
 std::string RenderText(const Document& document, bool colour);
 
-// GitHub's and GitLab's dialect. Long tables and lists are cut, so that it fits a comment.
-std::string RenderMarkdown(const Document& document);
+// GitHub's and GitLab's dialect. It is cut to fit a comment, and what did not pass comes first.
+std::string RenderMarkdown(std::vector<Document> documents);
 
 }  // namespace xla_dev

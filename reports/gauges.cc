@@ -21,10 +21,11 @@ std::pair<std::string_view, double> InBaseUnit(Measure measure, double value) {
   return {UnitName(measure), value};
 }
 
-std::string RenderGauges(const std::string& kind, const RunContext& context, bool passed,
-                         std::span<const Reading> readings) {
-  const std::string node = fmt::format(R"(node="{}",platform="{}")", LabelValue(context.host_name),
-                                       LabelValue(context.platform));
+std::string RenderGauges(const std::string& kind, const std::string& run, const RunContext& context,
+                         bool passed, std::span<const Reading> readings) {
+  const std::string node =
+      fmt::format(R"(node="{}",platform="{}",run="{}")", LabelValue(context.host_name),
+                  LabelValue(context.platform), LabelValue(run));
   std::string text;
   const auto add = [&](const char* name, const std::string& labels, double value) {
     text += fmt::format("xla_dev_{}_{}{{{}{}}} {}\n", kind, name, node, labels, value);

@@ -44,7 +44,9 @@ Json RowJson(const CaseResult& result, size_t family, const Row& row) {
   json["iterations"] = row.iterations;
   json["real_time"] = row.figures.at("real_time");
   json["cpu_time"] = row.figures.at("cpu_time");
-  json["time_unit"] = "ns";
+  // Google Benchmark's compare.py needs a time in every row, and would take this 0 for a gain of
+  // 100%. It pairs no rows of different units.
+  json["time_unit"] = result.error ? "s" : "ns";
   for (const auto& [name, value] : row.figures) json[name] = value;
   json["samples"] = row.samples;
   json["batch"] = row.batch;

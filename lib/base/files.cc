@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <optional>
 #include <utility>
 
 #include <absl/cleanup/cleanup.h>
@@ -21,15 +22,32 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int kMostLinks = 40;
+
 absl::Status FromErrno(int error = errno) { return InvalidArgument("{}", ErrnoText(error)); }
 
-fs::path FollowLinks(fs::path path) {
-  constexpr int kMostLinks = 40;
+// The entry of some /proc/PID/fd that `path` leads through, as /dev/stdout does.
+std::optional<fs::path> DescriptorLinkOf(fs::path path) {
   std::error_code error;
   for (int i = 0; i < kMostLinks && fs::is_symlink(path, error); ++i) {
-    path = path.parent_path() / fs::read_symlink(path, error);
+    const fs::path folder = fs::canonical(fs::absolute(path, error).parent_path(), error);
+    if (folder.string().starts_with("/proc/") && folder.filename() == "fd")
+      return folder / path.filename();
+    path = folder / fs::read_symlink(path, error);
   }
-  return path;
+  return std::nullopt;
+}
+
+// The descriptor by which this process has `path` open as a stream.
+std::optional<int> OwnDescriptorOf(const std::string& path) {
+  const std::optional<fs::path> link = DescriptorLinkOf(path);
+  std::error_code ignored;
+  if (link && fs::equivalent(link->parent_path(), "/proc/self/fd", ignored))
+    return std::stoi(link->filename());
+  for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (IsOpenAs(path, fd)) return fd;
+  }
+  return std::nullopt;
 }
 
 enum class Mode : uint8_t { kProbe, kWrite };
@@ -53,12 +71,16 @@ absl::Status Write(const std::string& path, std::string_view contents, Mode mode
   const bool exists = stat(path.c_str(), &existing) == 0;
   if (!exists && errno != ENOENT) return FromErrno();
   if (exists && S_ISDIR(existing.st_mode)) return FromErrno(EISDIR);
+  if (const std::optional<int> fd = OwnDescriptorOf(path)) {
+    if ((fcntl(*fd, F_GETFL) & O_ACCMODE) == O_RDONLY) return FromErrno(EBADF);
+    return mode == Mode::kProbe ? absl::OkStatus() : WriteAll(*fd, contents);
+  }
   if (exists && access(path.c_str(), W_OK) != 0) return FromErrno();
-  if (!exists || S_ISREG(existing.st_mode)) {
+  if (!exists || (S_ISREG(existing.st_mode) && !DescriptorLinkOf(path))) {
     return WriteThroughTemporary(FollowLinks(path), contents, mode);
   }
   if (mode == Mode::kProbe) return absl::OkStatus();
-  const UniqueFd special(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  const UniqueFd special(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
   return special.valid() ? WriteAll(special.get(), contents) : FromErrno();
 }
 
@@ -80,6 +102,25 @@ std::string ReadSystemFile(const std::string& path) {
   std::string text;
   std::getline(file, text, '\0');
   return std::string(Trim(text));
+}
+
+fs::path FollowLinks(fs::path path) {
+  std::error_code error;
+  for (int i = 0; i < kMostLinks && fs::is_symlink(path, error); ++i) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
+bool IsOpenAs(const std::string& path, int fd) {
+  struct stat named{};
+  struct stat open{};
+  return stat(path.c_str(), &named) == 0 && fstat(fd, &open) == 0 && named.st_dev == open.st_dev &&
+         named.st_ino == open.st_ino;
+}
+
+bool IsOpenStream(const std::string& path) {
+  return DescriptorLinkOf(path) || OwnDescriptorOf(path);
 }
 
 absl::Status CheckWritable(const std::string& path) {

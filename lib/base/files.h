@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -27,11 +28,19 @@ class UniqueFd {
 // The trimmed text of a file under /proc or /sys; empty if it cannot be read.
 std::string ReadSystemFile(const std::string& path);
 
+// Where a chain of symbolic links ends, even if nothing is there.
+std::filesystem::path FollowLinks(std::filesystem::path path);
+
+bool IsOpenAs(const std::string& path, int fd);
+// Whether it stands for a descriptor, as /dev/stdout does, or is where standard output or error
+// goes.
+bool IsOpenStream(const std::string& path);
+
 // Whether ReplaceFile could write `path` now. Leaves the path as it was.
 absl::Status CheckWritable(const std::string& path);
 
 // Readers see the old contents or the new, never a part. Follows symbolic links, and writes
-// straight into a device or a pipe.
+// straight into a device, a pipe or an open stream, which may be somebody's log.
 absl::Status ReplaceFile(const std::string& path, std::string_view contents);
 
 absl::Status AppendToFile(const std::string& path, std::string_view contents);

@@ -1,5 +1,7 @@
 #include "base/host_resources.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -82,6 +84,20 @@ void ApplyMemoryLimit(const std::string& folder, HostResources& resources) {
       std::min(resources.available_memory, *limit - std::clamp<int64_t>(used, 0, *limit));
 }
 
+// `ulimit -v` and `ulimit -d` count what is mapped, so threads' stacks and malloc's arenas use them
+// up too.
+void ApplyProcessLimits(HostResources& resources) {
+  const std::string status = ReadSystemFile("/proc/self/status");
+  for (const auto& [resource, field] : {std::pair{RLIMIT_AS, "VmSize"}, {RLIMIT_DATA, "VmData"}}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur > INT64_MAX) continue;
+    const int64_t left = std::max<int64_t>(
+        static_cast<int64_t>(limit.rlim_cur) - NumericField(status, field) * kKiB, 0);
+    resources.available_memory =
+        std::min(resources.available_memory, left - std::min(left / 2, kGiB));
+  }
+}
+
 }  // namespace
 
 int HostResources::cores() const {
@@ -105,6 +121,7 @@ HostResources ReadHostResources(const std::string& root) {
   for (const std::string& folder : CgroupFolders(root, "memory")) {
     ApplyMemoryLimit(folder, resources);
   }
+  ApplyProcessLimits(resources);
   return resources;
 }
 

@@ -50,7 +50,8 @@ constexpr auto kTimeUnits = std::to_array<Unit>({{"", 1e9},
                                                  {"sec", 1e9},
                                                  {"m", 60e9},
                                                  {"min", 60e9},
-                                                 {"h", 3600e9}});
+                                                 {"h", 3600e9},
+                                                 {"d", 86400e9}});
 
 struct Quantity {
   double value;

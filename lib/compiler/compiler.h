@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include <absl/status/statusor.h>
@@ -35,6 +36,11 @@ class Compiler {
   // Changes whenever the same schedule might give other code.
   virtual std::string_view version() = 0;
 
+  // Unimplemented if it can compile nothing here.
+  virtual absl::Status CheckUsable() { return absl::OkStatus(); }
+  // The library that multiplies matrices, if the back end has one. Unimplemented if it is missing,
+  // and a far slower kernel stands in.
+  virtual absl::StatusOr<std::string> ProductLibrary() { return ""; }
   // Unimplemented if a library that it needs is missing.
   virtual absl::StatusOr<std::unique_ptr<DeviceCode>> Load(const compiler::Schedule& schedule) = 0;
 };

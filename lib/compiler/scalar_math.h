@@ -58,12 +58,15 @@ template <typename T>
 inline T Negate(T a) {
   return -Wrapping(a);
 }
+// -0 is less than 0.
 template <typename T>
 inline T Maximum(T a, T b) {
+  if constexpr (kIsFloat<T>) b = a == b && copysign(T{1}, a) > 0 ? a : b;
   return IsNan(a) ? a : a > b ? a : b;
 }
 template <typename T>
 inline T Minimum(T a, T b) {
+  if constexpr (kIsFloat<T>) b = a == b && copysign(T{1}, a) < 0 ? a : b;
   return IsNan(a) ? a : a < b ? a : b;
 }
 template <typename T>

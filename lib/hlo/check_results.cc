@@ -12,25 +12,13 @@
 namespace xla_dev {
 namespace {
 
-double RootMeanSquare(const Literal& array) {
-  const PrimitiveType type = array.shape().element_type();
-  const int64_t count = array.shape().element_count();
-  long double sum = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const long double value = ToDouble(type, LoadElement(array.bytes().data(), ByteWidth(type), i));
-    if (std::isfinite(value)) sum += value * value;
-  }
-  return count == 0 ? 0 : static_cast<double>(std::sqrt(sum / count));
-}
-
 std::vector<Deviation> FindDeviations(std::span<const Literal> expected,
                                       std::span<const Literal> actual) {
   std::vector<Deviation> deviations;
   for (size_t i = 0; i < expected.size(); ++i) {
     const PrimitiveType type = expected[i].shape().element_type();
-    deviations.push_back(FindDeviation(type, expected[i].bytes(), actual[i].bytes(),
-                                       Tolerance(type),
-                                       std::max(1.0, RootMeanSquare(expected[i]))));
+    deviations.push_back(
+        FindDeviation(type, expected[i].bytes(), actual[i].bytes(), Tolerance(type)));
   }
   return deviations;
 }
@@ -53,8 +41,8 @@ absl::StatusOr<Literal> Disturb(const Literal& array, std::mt19937_64& random) {
 }  // namespace
 
 absl::Status CheckResults(const HloModule& module, std::span<const Literal> arguments,
-                          std::span<const Literal> results) {
-  ASSIGN_OR_RETURN(const std::vector<Literal> expected, Evaluate(module, arguments));
+                          std::span<const Literal> results, const EvaluatorLimits& limits) {
+  ASSIGN_OR_RETURN(const std::vector<Literal> expected, Evaluate(module, arguments, limits));
   std::vector<Deviation> unexplained = FindDeviations(expected, results);
   const auto first_left = [&] {
     return std::ranges::find_if(unexplained, [](const Deviation& one) { return one.count > 0; });
@@ -69,7 +57,7 @@ absl::Status CheckResults(const HloModule& module, std::span<const Literal> argu
       ASSIGN_OR_RETURN(Literal one, Disturb(argument, random));
       disturbed.push_back(std::move(one));
     }
-    ASSIGN_OR_RETURN(const std::vector<Literal> moved, Evaluate(module, disturbed));
+    ASSIGN_OR_RETURN(const std::vector<Literal> moved, Evaluate(module, disturbed, limits));
     const std::vector<Deviation> by_rounding = FindDeviations(expected, moved);
     for (size_t i = 0; i < unexplained.size(); ++i) {
       // How far an index moves says nothing.

@@ -35,9 +35,9 @@ double OnFloats(HloOpcode opcode, double a, double b) {
     case kLogistic:
       return 1 / (1 + std::exp(-a));
     case kMaximum:
-      return std::isnan(a) || a > b ? a : b;
+      return std::isnan(a) || a > b || (a == b && !std::signbit(a)) ? a : b;
     case kMinimum:
-      return std::isnan(a) || a < b ? a : b;
+      return std::isnan(a) || a < b || (a == b && std::signbit(a)) ? a : b;
     case kMultiply:
       return a * b;
     case kNegate:

@@ -147,7 +147,7 @@ void EvaluateMovement(const HloInstruction& instruction, Operands operands, Arra
       return Fetch(first, DynamicWindow(first, result.sizes(), operands.subspan(1)), result);
     case HloOpcode::kDynamicUpdateSlice: {
       const ArrayRef update = operands[1];
-      std::copy_n(first.data, first.shape->byte_size(), result.data);
+      if (result.data != first.data) std::copy_n(first.data, first.shape->byte_size(), result.data);
       return Copy(update.sizes(), update, update.positions(), result,
                   DynamicWindow(result, update.sizes(), operands.subspan(2)));
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/host_resources.h"
 #include "base/status.h"
@@ -24,8 +25,32 @@ using Data = std::shared_ptr<std::byte>;
 using Value = ValueTree<Data>;
 using Values = std::vector<Value>;
 
-// No value is written twice, so one may point into memory that outlives it.
+// Only an array with a single owner is written twice, so a value may borrow memory that outlives
+// it.
 Data Borrow(void* data) { return {std::shared_ptr<void>(), static_cast<std::byte*>(data)}; }
+
+// The instructions that the root needs. A parameter's tuple is taken apart first, so that it does
+// not keep alive an array that could be updated in place.
+struct Order {
+  explicit Order(const HloComputation& computation) : last_users(computation.instructions.size()) {
+    const std::vector<size_t> last_uses = computation.LastUses();
+    for (const HloInstruction& instruction : computation.instructions) {
+      if (last_uses[instruction.position] != HloComputation::kNeverUsed)
+        instructions.push_back(&instruction);
+    }
+    std::ranges::stable_partition(instructions, [](const HloInstruction* one) {
+      return one->opcode == kParameter ||
+             (one->opcode == kGetTupleElement && one->operands[0]->opcode == kParameter);
+    });
+    for (const HloInstruction* instruction : instructions) {
+      for (const HloInstruction* operand : instruction->operands)
+        last_users[operand->position] = instruction;
+    }
+  }
+
+  std::vector<const HloInstruction*> instructions;
+  std::vector<const HloInstruction*> last_users;  // By position.
+};
 
 class Evaluator {
  public:
@@ -69,27 +94,22 @@ class Evaluator {
     return data;
   }
 
-  absl::StatusOr<Value> Call(const HloComputation& computation, const Values& arguments) {
-    std::vector<size_t>& last_uses = last_uses_[&computation];
-    if (last_uses.empty()) last_uses = computation.LastUses();
+  absl::StatusOr<Value> Call(const HloComputation& computation, Values arguments) {
+    const Order& order = orders_.try_emplace(&computation, computation).first->second;
     RETURN_IF_ERROR(CheckTime());
-
     Values values(computation.instructions.size());
     Values operands;
-    for (const HloInstruction& instruction : computation.instructions) {
-      const size_t here = instruction.position;
-      if (last_uses[here] == HloComputation::kNeverUsed) continue;
+    for (const HloInstruction* instruction : order.instructions) {
       operands.clear();
-      for (const HloInstruction* operand : instruction.operands) {
+      for (const HloInstruction* operand : instruction->operands)
         operands.push_back(values[operand->position]);
+      for (const HloInstruction* operand : instruction->operands) {
+        if (order.last_users[operand->position] == instruction) values[operand->position] = {};
       }
-      for (const HloInstruction* operand : instruction.operands) {
-        if (last_uses[operand->position] == here) values[operand->position] = {};
-      }
-      if (instruction.opcode == kParameter) {
-        values[here] = arguments[instruction.attributes().number];
+      if (instruction->opcode == kParameter) {
+        values[instruction->position] = std::move(arguments[instruction->attributes().number]);
       } else {
-        ASSIGN_OR_RETURN(values[here], Execute(instruction, operands));
+        ASSIGN_OR_RETURN(values[instruction->position], Execute(*instruction, operands));
       }
     }
     return values[computation.root->position];
@@ -103,7 +123,7 @@ class Evaluator {
         return operands[0];
       case kCall:
       case kFusion:
-        return Call(instruction.called(), operands);
+        return Call(instruction.called(), std::move(operands));
       case kConditional:
         return Conditional(instruction, operands);
       case kConstant:
@@ -120,7 +140,11 @@ class Evaluator {
         return While(instruction, operands);
       default: {
         Value result;
-        ASSIGN_OR_RETURN(result.array, Allocate(instruction.shape.byte_size()));
+        // A loop that updates one row a step would otherwise copy all the rows each time.
+        const bool in_place =
+            instruction.opcode == kDynamicUpdateSlice && operands[0].array.use_count() == 1;
+        ASSIGN_OR_RETURN(result.array,
+                         in_place ? operands[0].array : Allocate(instruction.shape.byte_size()));
         if (instruction.shape.element_count() == 0) return result;
         RETURN_IF_ERROR(Fill(instruction, AsArrays(instruction, operands),
                              {&instruction.shape, result.array.get()}));
@@ -187,7 +211,8 @@ class Evaluator {
     while (true) {
       ASSIGN_OR_RETURN(const Value goes_on, Call(loop.called(0), state));
       if (*goes_on.array == std::byte{0}) return state[0];
-      ASSIGN_OR_RETURN(state[0], Call(loop.called(1), state));
+      ASSIGN_OR_RETURN(Value next, Call(loop.called(1), std::exchange(state, {})));
+      state.push_back(std::move(next));
     }
   }
 
@@ -267,7 +292,7 @@ class Evaluator {
   const int64_t memory_;
   const Nanos start_ = Now();
   int64_t used_ = 0;
-  std::map<const HloComputation*, std::vector<size_t>> last_uses_;
+  std::map<const HloComputation*, Order> orders_;
 };
 
 }  // namespace

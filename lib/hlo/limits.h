@@ -9,6 +9,7 @@ namespace xla_dev::hlo {
 
 inline constexpr int64_t kLargestFile = 512 * kMiB;
 inline constexpr int64_t kMostInstructions = 2'000'000;
+inline constexpr int64_t kMostExpandedInstructions = 20'000'000;  // With every call written out.
 inline constexpr int kDeepestTuple = 64;
 inline constexpr int kDeepestCall = 200;
 inline constexpr size_t kHighestRank = 32;

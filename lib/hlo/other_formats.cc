@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "base/status.h"
 #include "hlo/scanner.h"
 
 namespace xla_dev::hlo {
@@ -42,6 +43,21 @@ std::optional<std::string_view> Recognise(std::string_view contents) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::optional<std::string>> FindTorchXlaGraph(std::string_view contents) {
+  constexpr std::string_view kBegin = "## BEGIN_GRAPH";
+  const size_t mark = contents.find(kBegin);
+  if (mark == std::string_view::npos || (mark > 0 && contents[mark - 1] != '\n'))
+    return std::nullopt;
+  std::string_view graph = contents.substr(mark + kBegin.size());
+  if (graph.find(kBegin) != std::string_view::npos) {
+    return InvalidArgument(
+        "this file of PyTorch/XLA holds several graphs. Copy the one that you want, from its ## "
+        "BEGIN_GRAPH to its ## END_GRAPH, into a file of its own");
+  }
+  graph = graph.substr(0, std::min(graph.find("\nGraph Hash:"), graph.find("\n## END_GRAPH")));
+  return std::string(std::ranges::count(contents.substr(0, mark), '\n'), '\n').append(graph);
+}
 
 std::optional<std::string> DescribeOtherFormat(std::string_view contents) {
   const std::optional<std::string_view> kind = Recognise(contents);

@@ -12,6 +12,7 @@
 #include "hlo/limits.h"
 #include "hlo/other_formats.h"
 #include "hlo/shape_parser.h"
+#include "hlo/tiles.h"
 #include "hlo/verifier.h"
 
 namespace xla_dev {
@@ -38,6 +39,7 @@ class Parser {
     HloComputation& computation;
     absl::flat_hash_map<std::string_view, const HloInstruction*> by_name;
     std::map<int64_t, const HloInstruction*> parameters;
+    std::vector<std::string_view> shape_texts;  // By position.
   };
 
   absl::Status ParseModule() {
@@ -51,7 +53,23 @@ class Parser {
     } while (!scanner_.AtEnd());
     if (module_->entry == nullptr) module_->entry = &module_->computations.back();
     if (module_->name.empty()) module_->name = module_->entry->name;
-    return absl::OkStatus();
+    return CheckExpandedSize();
+  }
+
+  // A few lines in which each computation calls the next twice would run for years.
+  absl::Status CheckExpandedSize() const {
+    absl::flat_hash_map<const HloComputation*, double> sizes;
+    for (const HloComputation& computation : module_->computations) {
+      auto size = static_cast<double>(computation.instructions.size());
+      for (const HloInstruction& instruction : computation.instructions) {
+        for (const HloComputation* callee : instruction.attributes().called) size += sizes[callee];
+      }
+      sizes[&computation] = std::min(size, 1e30);
+    }
+    if (sizes[module_->entry] <= kMostExpandedInstructions) return absl::OkStatus();
+    return scanner_.ErrorAt(
+        0, fmt::format("with its calls written out it has {:.0f} instructions, and the limit is {}",
+                       sizes[module_->entry], kMostExpandedInstructions));
   }
 
   // An optimised dump says in these where each instruction came from.
@@ -118,7 +136,9 @@ class Parser {
     }
     ASSIGN_OR_RETURN(const std::string_view name, scanner_.ExpectWord("an instruction"));
     RETURN_IF_ERROR(scanner_.Expect("="));
+    const size_t shape_start = scanner_.offset();
     ASSIGN_OR_RETURN(instruction.shape, NextShape());
+    scope.shape_texts.push_back(scanner_.Since(shape_start));
     RETURN_IF_ERROR(ParseOperation(scope, instruction));
     return scope.by_name.emplace(name, &instruction).second ? absl::OkStatus()
                                                             : Repeated(start, name);
@@ -146,6 +166,15 @@ class Parser {
     }
     if (const absl::Status status = Verify(instruction); !status.ok()) {
       return scanner_.ErrorAt(start, fmt::format("{}: {}", name, Message(status)));
+    }
+    if (instruction.opcode == HloOpcode::kBitcast &&
+        !BitcastIgnoresTiles(
+            {instruction.operand_shape(0), scope.shape_texts[instruction.operands[0]->position]},
+            {instruction.shape, scope.shape_texts.back()})) {
+      return scanner_.ErrorAt(
+          start,
+          "this bitcast depends on the tiles in its layouts, which only the device that it was "
+          "compiled for has; use the module from before optimisation");
     }
     int& depth = scope.computation.call_depth;
     for (const HloComputation* callee : instruction.attributes().called) {
@@ -243,7 +272,9 @@ class Parser {
 
 absl::StatusOr<std::shared_ptr<const HloModule>> ParseHlo(std::string_view text,
                                                           std::string_view file_name) {
-  auto module = hlo::Parser(text, file_name).Parse();
+  const absl::StatusOr<std::optional<std::string>> graph = hlo::FindTorchXlaGraph(text);
+  RETURN_IF_ERROR(Annotate(graph.status(), Printable(file_name)));
+  auto module = hlo::Parser(*graph ? **graph : text, file_name).Parse();
   if (module.ok()) return module;
   if (const std::optional<std::string> other = hlo::DescribeOtherFormat(text)) {
     return InvalidArgument("{}: {}", Printable(file_name), *other);

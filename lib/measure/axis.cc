@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
+
 #include "base/status.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -10,6 +12,16 @@ namespace xla_dev {
 namespace {
 
 absl::StatusOr<double> ParseNumber(Unit unit, std::string_view text) {
+  const std::string_view word = Trim(text);
+  if (word.size() > 1 && word[0] == '0' && absl::ascii_isdigit(word[1])) {
+    return InvalidArgument(
+        "{} begins with a zero. A comma parts two values, so write a number without thousands "
+        "marks",
+        Quote(text));
+  }
+  if (unit == Unit::kBytes && word.ends_with('b'))
+    return InvalidArgument("in {}, the small b could mean bits; write B for bytes, as in 64MiB",
+                           Quote(text));
   if (unit == Unit::kFactor) return ParseFactor(text);
   ASSIGN_OR_RETURN(const int64_t whole, unit == Unit::kBytes  ? ParseBytes(text)
                                         : unit == Unit::kTime ? ParseDuration(text)

@@ -160,6 +160,13 @@ class Planner {
       if (!no_room.empty() && group.user_chose_size) {
         return InvalidArgument("{} does not fit: {}", one.name, no_room);
       }
+      if (group.module != nullptr && group.module->multiplies_matrices &&
+          !plan.device.product_refusal.empty()) {
+        return InvalidArgument(
+            "{} multiplies matrices, and {}. The kernel that would stand in is far slower, so its "
+            "time would mislead. Install it, or put it on LD_LIBRARY_PATH",
+            one.name, plan.device.product_refusal);
+      }
       if (one.skip_reason.empty()) one.skip_reason = no_room;
       if (one.skip_reason.empty()) {
         group.cases.push_back(std::move(one));

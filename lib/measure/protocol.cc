@@ -9,14 +9,16 @@ namespace xla_dev {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Param, name, unit, word, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Params, list)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pacing, repetitions, min_time, iterations, timeout, traces)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, platform, ordinals, all_devices, scenario, cases,
-                                   hlo, role, pacing, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, platform, ordinals, all_devices, compiles,
+                                   multiplies, scenario, cases, hlo, role, pacing, values)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceDescription, ordinal, name, driver, uuid, pci_address,
                                    serial, vbios, numa_node, link, compute_capability,
                                    multiprocessors, max_threads_per_block, copy_engines,
                                    work_queues, total_memory, free_memory, runs_on_host,
-                                   pins_near_device, trap_refusal, peak_memory_bandwidth)
+                                   pins_near_device, trap_refusal, peak_memory_bandwidth,
+                                   shared_through_mps, other_processes, compiler, compiler_refusal,
+                                   product_library, product_refusal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UnusableDevice, ordinal, cause)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Survey, platform, devices, unusable, visible)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Installation, versions, devices, fault)

@@ -33,6 +33,9 @@ struct Request {
   // device, unless it is of `all_devices`.
   std::vector<int> ordinals;
   bool all_devices = false;
+  // Whether a survey tries the libraries for these, which are slow to load.
+  bool compiles = false;
+  bool multiplies = false;
 
   std::string scenario;
   std::vector<Params> cases;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/status.h"
+#include "measure/survey.h"
 #include "system/stop_signal.h"
 
 namespace xla_dev {
@@ -32,6 +33,8 @@ std::vector<Statement> Conclude(const Plan& plan, const std::vector<CaseResult>&
   }
   if (measured.empty() || !plan.concludes) return {};
   std::vector<Statement> statements = plan.scenario->conclude(measured, plan.device);
+  if (std::string sharing = DescribeSharing(plan.device); !sharing.empty())
+    statements.insert(statements.begin(), {std::move(sharing)});
   for (Statement& statement : statements) {
     statement.scenario = plan.scenario->name;
     statement.device = plan.device.ordinal;
@@ -45,7 +48,10 @@ std::vector<Statement> Conclude(const Plan& plan, const std::vector<CaseResult>&
 class Supervisor::GroupRun {
  public:
   GroupRun(Supervisor& supervisor, const Plan& plan, const Group& group, Outcome& outcome)
-      : group_(group), outcome_(outcome), worker_(supervisor.workers_[plan.device.ordinal]) {
+      : group_(group),
+        outcome_(outcome),
+        worker_(supervisor.workers_[plan.device.ordinal]),
+        hangs_(supervisor.hangs_[plan.device.ordinal]) {
     request_ = {.kind = Request::Kind::kGroup,
                 .platform = supervisor.platform_,
                 .ordinals = {plan.device.ordinal},
@@ -111,6 +117,10 @@ class Supervisor::GroupRun {
 
  private:
   void Start() {
+    // Each hang costs a whole timeout.
+    constexpr int kMostHangs = 3;
+    while (!running_.empty() && hangs_ >= kMostHangs)
+      FailCase(0, Aborted("not run, because {} cases had timed out on this device", kMostHangs));
     while (!running_.empty() && !worker_) {
       auto started = WorkerProcess::Start();
       if (started.ok()) {
@@ -131,6 +141,7 @@ class Supervisor::GroupRun {
   void FailCase(size_t position, const absl::Status& error) {
     CaseResult& result = results_[running_[position]];
     result.error = Message(error);
+    if (absl::IsDeadlineExceeded(error)) ++hangs_;
     result.repetitions.clear();
     running_.erase(running_.begin() + static_cast<ptrdiff_t>(position));
     worker_.reset();
@@ -176,6 +187,7 @@ class Supervisor::GroupRun {
   const Group& group_;
   Outcome& outcome_;
   std::unique_ptr<WorkerProcess>& worker_;
+  int& hangs_;
   Request request_;
   std::vector<CaseResult> results_;
   std::vector<size_t> running_;  // Indices into the group, in the worker's order.

@@ -45,6 +45,7 @@ class Supervisor {
   const Observer observer_;
   double cases_done_ = 0;
   std::map<int, std::unique_ptr<WorkerProcess>> workers_;  // By device.
+  std::map<int, int> hangs_;                               // Likewise.
   std::vector<std::string> troubles_;
 };
 

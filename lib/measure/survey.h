@@ -19,6 +19,9 @@ absl::StatusOr<Survey> RequestSurvey(const Request& request);
 // Leaves out what is not known.
 Facts DeviceFacts(const DeviceDescription& device);
 
+// A sentence, or nothing if the device is ours alone.
+std::string DescribeSharing(const DeviceDescription& device);
+
 // "cuda:0  NVIDIA H100 · 80 GiB · PCIe Gen5 x16 · driver 580.159 (CUDA 13.0)".
 std::string DeviceHeadline(const std::string& platform, const DeviceDescription& device);
 

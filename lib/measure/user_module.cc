@@ -63,6 +63,11 @@ absl::StatusOr<UserModule> Load(const Spec& spec) {
                     .text = std::move(text),
                     .work = CountWork(*schedule),
                     .steps = schedule->steps.size(),
+                    .multiplies_matrices = std::ranges::any_of(
+                        schedule->steps,
+                        [](const compiler::Step& step) {
+                          return std::holds_alternative<compiler::MatMul>(step.work);
+                        }),
                     .parameters = parameters.size(),
                     .parameter_bytes = TotalBytes(parameters),
                     .result_bytes = TotalBytes((*module)->ResultArrays()),

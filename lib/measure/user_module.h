@@ -17,6 +17,7 @@ struct UserModule {
   std::string text;
   compiler::Work work;
   size_t steps = 0;
+  bool multiplies_matrices = false;
   size_t parameters = 0;
   int64_t parameter_bytes = 0;
   int64_t result_bytes = 0;

@@ -10,6 +10,7 @@
 #include "measure/survey.h"
 #include "measure/worker_process.h"
 #include "system/channel.h"
+#include "system/uncaught.h"
 
 namespace xla_dev {
 namespace {
@@ -34,6 +35,7 @@ class Worker {
         watchdog_(std::move(watchdog)) {}
 
   absl::Status Serve() {
+    OnUncaughtException([this](const std::string& cause) { Fail(ResourceExhausted("{}", cause)); });
     while (const std::optional<std::string> line = channel_.Receive()) {
       ASSIGN_OR_RETURN(const Request request, DecodeRequest(*line));
       const absl::StatusOr<Reply> reply = Answer(request);

@@ -9,6 +9,25 @@
 
 namespace xla_dev {
 
+namespace {
+
+double RootMeanSquare(PrimitiveType type, ConstBytes array) {
+  const int64_t count = std::ssize(array) / ByteWidth(type);
+  long double sum = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const long double value = ToDouble(type, LoadElement(array.data(), ByteWidth(type), i));
+    if (std::isfinite(value)) sum += value * value;
+  }
+  return static_cast<double>(std::sqrt(sum / count));
+}
+
+// Below it, floats are evenly spaced, so rounding is no longer relative.
+double SmallestNormal(PrimitiveType type) {
+  return type == PrimitiveType::kF64 ? 0x1p-1022 : type == PrimitiveType::kF16 ? 0x1p-14 : 0x1p-126;
+}
+
+}  // namespace
+
 double Tolerance(PrimitiveType type) {
   switch (type) {
     case PrimitiveType::kF64:
@@ -25,11 +44,12 @@ double Tolerance(PrimitiveType type) {
 }
 
 Deviation FindDeviation(PrimitiveType type, ConstBytes expected, ConstBytes actual,
-                        double tolerance, double scale) {
+                        double tolerance) {
   Deviation deviation;
   if (expected.empty() || std::memcmp(expected.data(), actual.data(), expected.size()) == 0) {
     return deviation;
   }
+  const double scale = RootMeanSquare(type, expected) + SmallestNormal(type);
   const int width = ByteWidth(type);
   for (int64_t i = 0; i < std::ssize(expected) / width; ++i) {
     const Bits want_bits = LoadElement(expected.data(), width, i);

@@ -19,8 +19,8 @@ struct Deviation {
 double Tolerance(PrimitiveType type);
 
 // Integers and infinities must be equal, and NaN must meet NaN. Other floats may differ by
-// `tolerance` times the sum of `scale` and the expected magnitude.
+// `tolerance` times the sum of the expected magnitude and the root mean square of `expected`.
 Deviation FindDeviation(PrimitiveType type, ConstBytes expected, ConstBytes actual,
-                        double tolerance, double scale = 1);
+                        double tolerance);
 
 }  // namespace xla_dev

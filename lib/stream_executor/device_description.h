@@ -34,6 +34,15 @@ struct DeviceDescription {
   std::string trap_refusal;
   // Bytes a second that the memory bus can carry, reads and writes together.
   int64_t peak_memory_bandwidth = 0;
+  bool shared_through_mps = false;
+
+  // The rest is known only after a survey.
+  int other_processes = 0;
+  // What compiles for it and what multiplies its matrices, or else why nothing does.
+  std::string compiler;
+  std::string compiler_refusal;
+  std::string product_library;
+  std::string product_refusal;
 };
 
 }  // namespace xla_dev

@@ -40,6 +40,7 @@ enum class Gauge : uint8_t {
   kNvLinksUp,
   kNvLinkErrors,
   kNvLinkRecoveries,
+  kPartitioned,  // Into MIG instances, which hides some of the others.
   kFabricReady,
 };
 

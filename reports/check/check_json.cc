@@ -28,6 +28,7 @@ Json CheckJson(const CheckResult& check, bool strict) {
   AddIfKnown(json, "next_step", check.advice.next_step);
   if (!check.applies) json["applies"] = false;
   if (check.waived) json["waived"] = true;
+  if (check.Unsettled()) json["unsettled"] = true;
   if (check.Fails(strict)) json["fails"] = true;
   return json;
 }
@@ -59,7 +60,8 @@ absl::StatusOr<CheckResult> CheckFrom(const Json& json) {
                     .expected = NumberIn(json, "expected"),
                     .source = json.value("source", ""),
                     .applies = json.value("applies", true),
-                    .waived = json.value("waived", false)};
+                    .waived = json.value("waived", false),
+                    .unsettled = json.value("unsettled", false)};
   if (!json.at("device").is_null()) check.device = json["device"].get<int>();
   RETURN_IF_ERROR(KnownCheckKind(check.name).status());
   ASSIGN_OR_RETURN(check.status, EnumIn(json, "status", CheckStatus::kFail));

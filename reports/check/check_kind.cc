@@ -60,6 +60,10 @@ std::span<const CheckKind> CheckKinds() {
   return kKinds;
 }
 
+bool NeedsOtherDevices(std::string_view name) {
+  return name == "peer" || name.ends_with("_together");
+}
+
 const CheckKind* FindCheckKind(std::string_view name) {
   const std::span<const CheckKind> kinds = CheckKinds();
   const auto found = std::ranges::find(kinds, name, &CheckKind::name);

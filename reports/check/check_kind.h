@@ -28,6 +28,9 @@ struct CheckKind {
 // In the order that they are shown.
 std::span<const CheckKind> CheckKinds();
 
+// Whether it takes two devices in one process.
+bool NeedsOtherDevices(std::string_view name);
+
 // Null for a name that this release does not know.
 const CheckKind* FindCheckKind(std::string_view name);
 

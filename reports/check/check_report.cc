@@ -14,7 +14,8 @@ const char* NameOf(CheckStatus status) {
 Verdict CheckReport::verdict() const {
   const bool fails =
       std::ranges::any_of(checks, [&](const CheckResult& one) { return one.Fails(strict); });
-  return fails ? Verdict::kFail : context.complete ? Verdict::kPass : Verdict::kInconclusive;
+  const bool settled = context.complete && std::ranges::none_of(checks, &CheckResult::Unsettled);
+  return fails ? Verdict::kFail : settled ? Verdict::kPass : Verdict::kInconclusive;
 }
 
 std::string CheckReport::Subject(const CheckResult& result) const {

@@ -20,6 +20,15 @@ enum class CheckStatus : uint8_t { kPass, kSkip, kWarn, kFail };
 
 const char* NameOf(CheckStatus status);
 
+// How much of the free memory level 2 tests by default. The rest of the host's memory, or of a
+// device that others use, is not ours to take.
+inline constexpr double kUsualMemoryShare = 0.9;
+inline constexpr double kSharedMemoryShare = 0.25;
+
+// The sources of an expected value that the operator gave.
+inline constexpr const char* kLimitsSource = "--limits";
+inline constexpr const char* kDeviceCountSource = "--expect-devices";
+
 struct CheckResult {
   const CheckKind& kind() const { return *FindCheckKind(name); }
 
@@ -28,6 +37,9 @@ struct CheckResult {
     return status == CheckStatus::kFail ||
            (strict && status != CheckStatus::kPass && applies && !waived);
   }
+
+  // Whether it keeps the machine from passing without being a failure.
+  bool Unsettled() const { return unsettled && !waived; }
 
   std::string name;
   CheckStatus status = CheckStatus::kSkip;
@@ -38,6 +50,7 @@ struct CheckResult {
   std::string source;   // Of the expected value.
   bool applies = true;  // False for a skip that leaves nothing unknown.
   bool waived = false;
+  bool unsettled = false;     // It left something unknown that the level should have tested.
   std::optional<int> device;  // None for the whole node.
 };
 

@@ -129,6 +129,20 @@ Document::Grid PeerGrid(const CheckReport& report) {
   return grid;
 }
 
+// What is unknown, and what would settle it.
+std::string DescribeUnsettled(const CheckReport& report) {
+  const auto first = std::ranges::find_if(report.checks, &CheckResult::Unsettled);
+  if (first == report.checks.end() || report.verdict() == Verdict::kFail ||
+      !report.context.complete)
+    return "";
+  const auto others = std::ranges::count_if(report.checks, &CheckResult::Unsettled) - 1;
+  return fmt::format("{} {}{} is unsettled: {}. To settle it, {}. Checks: ", report.Subject(*first),
+                     first->name, others > 0 ? fmt::format(", with {} more,", others) : "",
+                     first->message,
+                     first->advice.next_step.empty() ? "mend that, or waive the check in --limits"
+                                                     : first->advice.next_step);
+}
+
 std::string CheckHeadline(const CheckReport& report) {
   std::vector<std::string> culprits;
   std::array<size_t, 4> counts{};
@@ -137,12 +151,13 @@ std::string CheckHeadline(const CheckReport& report) {
       AddOnce(culprits, check.device ? report.Subject(check) : "the node");
     counts.at(static_cast<size_t>(check.status)) += check.applies ? 1 : 0;
   }
-  return fmt::format(
-      "Level {}{} on {}, {}: {}{}{} passed, {} failed, {} warned, {} skipped.", report.level,
-      report.strict ? ", strict," : "", report.context.host_name,
-      FormatCount(report.devices.size(), "device"), report.context.complete ? "" : "interrupted. ",
-      culprits.empty() ? "" : Join(culprits, ", ") + " did not pass. Checks: ", counts[0],
-      counts[3], counts[2], counts[1]);
+  return fmt::format("Level {}{} on {}, {}: {}{}{} passed, {} failed, {} warned, {} skipped.",
+                     report.level, report.strict ? ", strict," : "", report.context.host_name,
+                     FormatCount(report.devices.size(), "device"),
+                     report.context.complete ? "" : "interrupted. ",
+                     culprits.empty() ? DescribeUnsettled(report)
+                                      : Join(culprits, ", ") + " did not pass. Checks: ",
+                     counts[0], counts[3], counts[2], counts[1]);
 }
 
 }  // namespace
@@ -175,13 +190,16 @@ Document MakeDocument(const CheckReport& report) {
 
 std::vector<JunitCase> MakeJunitCases(const CheckReport& report) {
   using enum JunitCase::Result;
+  // With one GPU a rank, every card is device 0, and GitLab shows only the first of equal names.
+  const std::string rank = FactText(report.context.settings, "rank");
+  const std::string node = report.context.host_name + (rank.empty() ? "" : ".rank" + rank);
   std::vector<JunitCase> cases;
   if (!report.context.complete)
-    cases.push_back(
-        {report.context.host_name, "the check as a whole", kError, "It was interrupted."});
+    cases.push_back({node, "the check as a whole", kError, "It was interrupted."});
   for (const CheckResult& check : report.checks) {
-    cases.push_back({report.context.host_name + "." + report.Subject(check), check.name,
+    cases.push_back({node + "." + report.Subject(check), check.name,
                      check.Fails(report.strict)           ? kFailure
+                     : check.Unsettled()                  ? kError
                      : check.status == CheckStatus::kSkip ? kSkipped
                                                           : kPassed,
                      fmt::format("{}: {}", NameOf(check.status), Join(ExplainCheck(check), " "))});

@@ -45,7 +45,7 @@ std::vector<Reading> MakeReadings(const CheckReport& report) {
 Sheet MakeSheet(const CheckReport& report) {
   using Cell = Sheet::Cell;
   Sheet sheet{{"host", "device", "uuid", "name", "status", "fails", "applies", "waived", "value",
-               "expected", "unit", "source", "message", "cause", "next_step"}};
+               "expected", "unit", "source", "message", "cause", "next_step", "unsettled"}};
   const Cell host = Cell::Text(report.context.host_name);
   if (!report.context.complete) {
     sheet.rows.push_back({host,
@@ -64,14 +64,14 @@ Sheet MakeSheet(const CheckReport& report) {
   }
   for (const CheckResult& check : report.checks) {
     const CheckedDevice* const device = report.DeviceOf(check);
-    sheet.rows.push_back({host, Cell::Number(check.device),
-                          Cell::Text(device != nullptr ? device->uuid : ""), Cell::Text(check.name),
-                          Cell::Text(NameOf(check.status)), Cell::Flag(check.Fails(report.strict)),
-                          Cell::Flag(check.applies), Cell::Flag(check.waived),
-                          Cell::Number(check.value), Cell::Number(check.expected),
-                          Cell::Text(std::string(UnitName(check.kind().measure))),
-                          Cell::Text(check.source), Cell::Text(check.message),
-                          Cell::Text(check.advice.cause), Cell::Text(check.advice.next_step)});
+    sheet.rows.push_back(
+        {host, Cell::Number(check.device), Cell::Text(device != nullptr ? device->uuid : ""),
+         Cell::Text(check.name), Cell::Text(NameOf(check.status)),
+         Cell::Flag(check.Fails(report.strict)), Cell::Flag(check.applies),
+         Cell::Flag(check.waived), Cell::Number(check.value), Cell::Number(check.expected),
+         Cell::Text(std::string(UnitName(check.kind().measure))), Cell::Text(check.source),
+         Cell::Text(check.message), Cell::Text(check.advice.cause),
+         Cell::Text(check.advice.next_step), Cell::Flag(check.Unsettled())});
   }
   return sheet;
 }

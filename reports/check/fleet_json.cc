@@ -9,6 +9,7 @@ constexpr auto kFindingLists = std::to_array<std::pair<FleetFinding::Kind, const
     {FleetFinding::Kind::kFailedCheck, "failures"},
     {FleetFinding::Kind::kOutlier, "outliers"},
     {FleetFinding::Kind::kOddity, "oddities"},
+    {FleetFinding::Kind::kUnsettled, "unsettled"},
 });
 
 Json FindingJson(const FleetFinding& finding) {
@@ -84,7 +85,8 @@ std::string RenderJson(const FleetReport& report) {
                {"hosts", report.hosts.size()},
                {"devices", report.cards},
                {"bad_hosts", report.bad_hosts}};
-  for (const char* list : {"failures", "outliers", "oddities", "missing", "unreadable", "groups"}) {
+  for (const char* list :
+       {"failures", "outliers", "oddities", "unsettled", "missing", "unreadable", "groups"}) {
     json[list] = Json::array();
   }
   for (const FleetFinding& finding : report.findings) {
@@ -113,6 +115,7 @@ absl::StatusOr<FleetReport> FleetReportFrom(const Json& json) {
     ASSIGN_OR_RETURN(report.groups.emplace_back(), GroupFrom(group));
   }
   for (const auto& [kind, list] : kFindingLists) {
+    if (kind == FleetFinding::Kind::kUnsettled && !json.contains(list)) continue;
     for (const Json& finding : ListOf(json.at(list))) {
       ASSIGN_OR_RETURN(report.findings.emplace_back(), FindingFrom(kind, finding));
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "reports/shift.h"
 #include "reports/statistics.h"
@@ -26,6 +27,43 @@ double LogGap(const CheckKind& kind, double value, double median) {
 
 double LogGapOf(const CheckKind& kind, double share) {
   return LogGap(kind, kind.bound == CheckKind::Bound::kFloor ? 1 - share : 1 + share, 1);
+}
+
+double PlainLogGap(const CheckKind& kind) {
+  return LogGapOf(kind, std::max(kPlainGap, 2 * kind.least_gap));
+}
+
+double LogDeviation(std::vector<double> values) {
+  for (double& value : values) value = std::log(value);
+  return RobustDeviation(std::move(values));
+}
+
+// Where the hosts fall into a fast and a slow cluster, a median could lie in the slow one or
+// between the two. This gives the cards of the fast one, and otherwise all.
+std::vector<const FleetCard*> ReferenceCards(const std::vector<const FleetCard*>& cards,
+                                             const CheckKind& kind) {
+  std::map<std::string_view, std::vector<double>> by_host;
+  for (const FleetCard* card : cards)
+    by_host[card->host()].push_back(LogGap(kind, *card->Figure(kind.name), 1));
+  std::vector<double> costs;
+  for (const auto& host : by_host) costs.push_back(Median(host.second));
+  std::ranges::sort(costs);
+
+  const size_t hosts = costs.size();
+  constexpr size_t kFewHosts = 8;  // Too few to show their scatter.
+  const double least = hosts < kFewHosts ? PlainLogGap(kind) : LogGapOf(kind, kind.least_gap);
+  for (size_t fast = std::max<size_t>(2, (hosts + 3) / 4); 4 * fast <= 3 * hosts; ++fast) {
+    const double gap = costs[fast] - costs[fast - 1];
+    if (gap <= least || (fast < 3 && 2 * fast < hosts)) continue;
+    const auto split = costs.begin() + static_cast<ptrdiff_t>(fast);
+    if (gap <= kPlainDeviations / 2 * RobustDeviation({costs.begin(), split})) continue;
+    std::vector<const FleetCard*> reference = cards;
+    std::erase_if(reference, [&](const FleetCard* card) {
+      return Median(by_host.at(card->host())) >= *split;
+    });
+    return reference;
+  }
+  return cards;
 }
 
 std::vector<double> Quantiles(std::vector<double> values) {
@@ -68,7 +106,6 @@ std::vector<HardwareGroup> GroupHardware(const Fleet& fleet) {
 }
 
 std::vector<Spread> SpreadsOf(const HardwareGroup& group, const std::set<std::string>& excluded) {
-  constexpr double kDeviationsPerMad = 1.4826;
   std::vector<Spread> spreads;
   for (const CheckKind& kind : CheckKinds()) {
     if (kind.least_gap == 0) continue;
@@ -81,12 +118,11 @@ std::vector<Spread> SpreadsOf(const HardwareGroup& group, const std::set<std::st
       values.push_back(*value);
     }
     if (values.size() < 3) continue;
-    const double median = Median(values);
-    const std::vector<double> quantiles = Quantiles(values);
-    for (double& value : values) value = std::abs(std::log(value / median));
-    spreads.push_back({&kind, cards.size(), CountHosts(cards), median,
-                       kDeviationsPerMad * Median(values), quantiles.front(), quantiles.back(),
-                       quantiles});
+    const std::vector<double> quantiles = Quantiles(std::exchange(values, {}));
+    const std::vector<const FleetCard*> reference = ReferenceCards(cards, kind);
+    for (const FleetCard* card : reference) values.push_back(*card->Figure(kind.name));
+    spreads.push_back({&kind, cards.size(), CountHosts(reference), Median(values),
+                       LogDeviation(values), quantiles.front(), quantiles.back(), quantiles});
   }
   return spreads;
 }
@@ -110,8 +146,7 @@ std::vector<Outlier> FindOutliers(const std::vector<HardwareGroup>& groups) {
       // A host's cards share its luck, so it is the hosts that count.
       const double freedom = std::max(kEfficiency * static_cast<double>(spread.hosts), 1.0);
       const double significant = CriticalT(freedom, kFalseAlarmRisk / figures) * spread.deviation;
-      const double plain = std::max(kPlainDeviations * spread.deviation,
-                                    LogGapOf(kind, std::max(kPlainGap, 2 * kind.least_gap)));
+      const double plain = std::max(kPlainDeviations * spread.deviation, PlainLogGap(kind));
       const double bar = std::max(std::min(significant, plain), LogGapOf(kind, kind.least_gap));
       for (const FleetCard* card : groups[i].cards) {
         const std::optional<double> value = card->Figure(kind.name);

@@ -21,7 +21,8 @@ struct HardwareGroup {
 
 std::vector<HardwareGroup> GroupHardware(const Fleet& fleet);
 
-// One figure across a group.
+// One figure across a group. Where its hosts fall into a fast and a slow cluster, `hosts`, `median`
+// and `deviation` are the fast one's.
 struct Spread {
   const CheckKind* kind;
   size_t cards;

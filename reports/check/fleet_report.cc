@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "reports/check/fleet_hosts.h"
 #include "reports/check/host_list.h"
 
 namespace xla_dev {
@@ -25,44 +26,30 @@ std::string NameSome(const std::set<std::string>& hosts) {
          (hosts.size() > kShown ? fmt::format(" and {} more", hosts.size() - kShown) : "");
 }
 
-std::optional<FleetFinding::Card> Identify(const FleetCard* card) {
-  if (card == nullptr) return std::nullopt;
-  return {{card->report->platform, card->card->ordinal, card->card->uuid, card->card->pci_address}};
-}
-
-void AddFailedChecks(const Fleet& fleet, FleetReport& report) {
+// Of what neither fails a host nor leaves it unsettled.
+void AddRemarks(const Fleet& fleet, FleetReport& report) {
   HostsBy warned;
   HostsBy skipped;
-  const auto add = [&](const std::string& host, const FleetCard* card, const Standings& standings,
-                       const NodeReport* newest) {
-    for (const auto& [name, standing] : standings) {
+  const std::set<std::string> unhealthy = report.Unhealthy();
+  const auto add = [&](const std::string& host, const Record& record) {
+    for (const auto& [name, standing] : record.standings) {
       const StoredCheck& check = *standing.check;
-      const bool stale =
-          card != nullptr && standing.report != newest && standing.report->job.empty();
-      if (check.fails) {
-        report.findings.push_back(
-            {FindingKind::kFailedCheck, host, Identify(card), check.name,
-             check.message + (stale ? ". The retest did not run this check" : "")});
-      } else if (check.status != CheckStatus::kPass && check.applies) {
-        (check.status == CheckStatus::kWarn ? warned : skipped)[check.name].insert(host);
-      }
+      if (check.fails || check.unsettled || !check.applies) continue;
+      if (check.status == CheckStatus::kWarn) warned[check.name].insert(host);
+      if (check.status == CheckStatus::kSkip && !unhealthy.contains(host))
+        skipped[check.name].insert(host);
     }
   };
-  for (const auto& [host, node] : fleet.nodes) add(host, nullptr, node.standings, node.newest);
-  for (const auto& [key, card] : fleet.cards) add(card.host(), &card, card.standings, card.report);
-  std::ranges::stable_sort(report.findings, {}, &FleetFinding::host);
+  for (const auto& [host, node] : fleet.nodes) add(host, node);
+  for (const auto& [key, card] : fleet.cards) add(card.host(), card);
 
   for (const auto& [name, hosts] : warned)
     report.warnings.push_back(fmt::format("{} warned on {}.", name, NameSome(hosts)));
-  // A device that failed skips the rest, which is no news.
   std::map<std::set<std::string>, std::vector<std::string>> names_by_hosts;
-  for (auto& [name, hosts] : skipped) {
-    for (const FleetFinding& finding : report.findings) hosts.erase(finding.host);
-    if (!hosts.empty()) names_by_hosts[hosts].push_back(name);
-  }
+  for (const auto& [name, hosts] : skipped) names_by_hosts[hosts].push_back(name);
   for (const auto& [hosts, names] : names_by_hosts) {
     report.warnings.push_back(
-        fmt::format("Skipped on {}, so unknown: {}.", NameSome(hosts), Join(names, ", ")));
+        fmt::format("Not asked for on {}: {}.", NameSome(hosts), Join(names, ", ")));
   }
 }
 
@@ -94,7 +81,7 @@ void AddOddNodes(const Fleet& fleet, FleetReport& report) {
     std::map<std::string, size_t> cards_by_model;
     for (const std::string& key : node.cards) {
       const auto found = fleet.cards.find(key);
-      if (found == fleet.cards.end()) continue;
+      if (found == fleet.cards.end() || node.has_namesake) continue;
       const StoredCard& card = *found->second.card;
       ++cards_by_model[card.name];
       // A device that did not open has told only a part of its driver's version.
@@ -145,22 +132,33 @@ std::map<std::string, std::string> MatchExpected(const std::vector<std::string>&
                ? name
                : name.substr(0, name.find('.'));
   };
-  std::multimap<std::string, std::string> reported;
-  for (const std::string& host : report.hosts) reported.emplace(Lowercase(short_name(host)), host);
+  std::set<std::string> missing(expected.begin(), expected.end());
+  std::multimap<std::string, std::string> listed;
+  for (const std::string& name : missing) listed.emplace(Lowercase(short_name(name)), name);
+
   std::map<std::string, std::string> spellings;
-  for (const std::string& name : std::set(expected.begin(), expected.end())) {
-    const auto [first, last] = reported.equal_range(Lowercase(short_name(name)));
-    bool found = false;
+  for (const std::string& host : report.hosts) {
+    std::set<std::string> same;
+    std::set<std::string> alike;
+    const auto [first, last] = listed.equal_range(Lowercase(short_name(host)));
     for (auto one = first; one != last; ++one) {
-      const std::string& host = one->second;
-      if (Lowercase(host) != Lowercase(name) && short_name(host) != host &&
-          short_name(name) != name)
-        continue;
-      spellings[host] = name;
-      found = true;
+      const std::string& name = one->second;
+      if (Lowercase(name) == Lowercase(host)) same.insert(name);
+      if (short_name(host) == host || short_name(name) == name) alike.insert(name);
     }
-    if (!found) report.findings.push_back(FleetFinding::Missing(name));
+    if (same.empty() && alike.size() > 1) {
+      report.warnings.push_back(fmt::format(
+          "The report of {} fits {}, so it counts for none. Give the full name with --node-name.",
+          host, NameSome(alike)));
+      continue;
+    }
+    for (const std::string& name : same.empty() ? alike : same) {
+      spellings[host] = name;
+      missing.erase(name);
+    }
   }
+  for (const std::string& name : missing) report.findings.push_back(FleetFinding::Missing(name));
+
   std::set<std::string> strangers = expected.empty() ? std::set<std::string>() : report.hosts;
   std::erase_if(strangers, [&](const std::string& host) { return spellings.contains(host); });
   if (!strangers.empty())
@@ -174,8 +172,19 @@ FleetFinding FleetFinding::Missing(const std::string& host) {
   return {Kind::kMissing, host, std::nullopt, "report", "it sent no readable report"};
 }
 
+std::optional<FleetFinding::Card> FleetFinding::Identify(const FleetCard* card) {
+  if (card == nullptr) return std::nullopt;
+  return {{card->report->platform, card->card->ordinal, card->card->uuid, card->card->pci_address}};
+}
+
 std::string FleetFinding::Subject() const {
   return card ? fmt::format("{} {}:{}", host, card->platform, card->ordinal) : host;
+}
+
+Verdict FleetReport::verdict() const {
+  const auto unsettled = std::ranges::count(findings, FindingKind::kUnsettled, &FleetFinding::kind);
+  if (!unreadable.empty() || unsettled < std::ssize(findings)) return Verdict::kFail;
+  return unsettled > 0 ? Verdict::kInconclusive : Verdict::kPass;
 }
 
 std::set<std::string> FleetReport::Unhealthy() const {
@@ -185,23 +194,25 @@ std::set<std::string> FleetReport::Unhealthy() const {
 }
 
 FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
-                       const std::vector<std::string>& expected) {
+                       const std::vector<std::string>& expected, Nanos max_age) {
   FleetReport report{.reports = read.reports.size(),
                      .cards = fleet.cards.size(),
 
                      .unreadable = read.unreadable,
                      .warnings = read.warnings};
-  std::ranges::copy(fleet.warnings, std::back_inserter(report.warnings));
+
   for (const auto& entry : fleet.nodes) report.hosts.insert(entry.first);
   const std::vector<HardwareGroup> groups = GroupHardware(fleet);
   for (const HardwareGroup& group : groups) {
     report.groups.push_back({group.name, group.link, group.cards.size(), SpreadsOf(group)});
   }
-  AddFailedChecks(fleet, report);
+  JudgeHosts(fleet, max_age, report);
+  AddRemarks(fleet, report);
   for (const Outlier& one : FindOutliers(groups)) {
     const Measure measure = one.kind->measure;
     report.findings.push_back(
-        {FindingKind::kOutlier, one.card->host(), Identify(one.card), std::string(one.kind->name),
+        {FindingKind::kOutlier, one.card->host(), FleetFinding::Identify(one.card),
+         std::string(one.kind->name),
          fmt::format("{}, where the median is {}", FormatMeasure(measure, one.value),
                      FormatMeasure(measure, one.median)),
          one.value, one.median, one.group->Label()});

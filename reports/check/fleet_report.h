@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "reports/chart.h"
 #include "reports/check/fleet_outliers.h"
 #include "reports/document.h"
@@ -17,7 +18,7 @@ namespace xla_dev {
 
 // Something that keeps a host from being accepted.
 struct FleetFinding {
-  enum class Kind : uint8_t { kFailedCheck, kOutlier, kOddity, kMissing };
+  enum class Kind : uint8_t { kFailedCheck, kOutlier, kOddity, kMissing, kUnsettled };
 
   struct Card {
     std::string platform;
@@ -27,6 +28,7 @@ struct FleetFinding {
   };
 
   static FleetFinding Missing(const std::string& host);
+  static std::optional<Card> Identify(const FleetCard* card);
 
   // "gpu17 cuda:3", or the host alone.
   std::string Subject() const;
@@ -51,9 +53,7 @@ struct GroupFigures {
 };
 
 struct FleetReport {
-  Verdict verdict() const {
-    return findings.empty() && unreadable.empty() ? Verdict::kPass : Verdict::kFail;
-  }
+  Verdict verdict() const;
 
   // The hosts that have a finding.
   std::set<std::string> Unhealthy() const;
@@ -70,9 +70,10 @@ struct FleetReport {
   std::vector<std::string> warnings;
 };
 
-// `expected` is empty if the operator gave no list.
+// `expected` is empty if the operator gave no list. A report is stale when it is `max_age` older
+// than the newest.
 FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
-                       const std::vector<std::string>& expected);
+                       const std::vector<std::string>& expected, Nanos max_age);
 
 std::string RenderJson(const FleetReport& report);
 

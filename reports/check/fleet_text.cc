@@ -53,10 +53,15 @@ Document MakeDocument(const FleetReport& report) {
                         report.unreadable.empty()
                             ? ""
                             : ", " + FormatCount(report.unreadable.size(), "unreadable report"))};
+  if (document.verdict == Verdict::kInconclusive) {
+    document.headline +=
+        fmt::format(" {}: {}.", report.findings.front().host, report.findings.front().message);
+  }
   for (const auto& [kind, title] : {std::pair{kFailedCheck, "Failed checks"},
                                     {kOutlier, "Outliers"},
                                     {kOddity, "Unlike the rest"},
-                                    {kMissing, "Missing"}}) {
+                                    {kMissing, "Missing"},
+                                    {kUnsettled, "Unsettled"}}) {
     Document::List list{title};
     for (const FleetFinding& finding : report.findings) {
       if (finding.kind == kind)

@@ -65,7 +65,7 @@ std::vector<Reading> MakeReadings(const FleetReport& report) {
 
 Sheet MakeSheet(const FleetReport& report) {
   using Cell = Sheet::Cell;
-  constexpr auto kKinds = std::to_array({"failure", "outlier", "oddity", "missing"});
+  constexpr auto kKinds = std::to_array({"failure", "outlier", "oddity", "missing", "unsettled"});
   Sheet sheet{{"host", "finding", "message", "device", "uuid", "pci_address", "name", "value",
                "fleet_median", "unit"}};
   for (const FleetFinding& one : report.findings) {

@@ -1,8 +1,16 @@
 #include "reports/check/limits.h"
 
-#include <algorithm>
+#include <re2/re2.h>
 
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <ranges>
+
+#include "base/files.h"
+#include "base/input_file.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "reports/check/check_kind.h"
 #include "reports/json.h"
 
@@ -23,6 +31,13 @@ absl::Status CheckPlausible(const CheckKind& kind, double value) {
                          is_floor ? "floor" : "ceiling");
 }
 
+// "x16", "16x" and "Gen4" are how other tools print them.
+std::string WithoutLinkWords(const CheckKind& kind, std::string text) {
+  if (kind.name == "link_width") RE2::Replace(&text, R"(^\s*[xX×]|[xX×]\s*$)", "");
+  if (kind.name == "link_generation") RE2::Replace(&text, R"((?i)^\s*(pcie\s*)?(gen\s*)?)", "");
+  return text;
+}
+
 absl::StatusOr<DeviceLimits> ParseDeviceLimits(const Json& json, std::vector<std::string> keys) {
   std::vector<std::string> names;
   for (const CheckKind& kind : CheckKinds()) {
@@ -36,7 +51,8 @@ absl::StatusOr<DeviceLimits> ParseDeviceLimits(const Json& json, std::vector<std
   for (const auto& item : json.items()) {
     const CheckKind* const kind = FindCheckKind(item.key());
     if (kind == nullptr) continue;
-    const absl::StatusOr<double> value = ParseMeasure(kind->measure, TextOf(item.value()));
+    const absl::StatusOr<double> value =
+        ParseMeasure(kind->measure, WithoutLinkWords(*kind, TextOf(item.value())));
     RETURN_IF_ERROR(
         Annotate(value.ok() ? CheckPlausible(*kind, *value) : value.status(), item.key()));
     limits.values[item.key()] = *value;
@@ -68,11 +84,29 @@ absl::StatusOr<Limits> ParseLimits(const Json& json) {
   return limits;
 }
 
-bool Covers(const Limits::Section& section, const std::map<std::string, std::string>& facts) {
-  return std::ranges::all_of(section.facts, [&](const auto& wanted) {
-    const auto found = facts.find(wanted.first);
-    return found != facts.end() && Lowercase(found->second) == Lowercase(wanted.second);
-  });
+// The domain, bus, device and function. lspci leaves out the domain, and nvidia-smi gives it eight
+// digits.
+using PciAddress = std::array<std::optional<int64_t>, 4>;
+
+std::optional<PciAddress> ParsePciAddress(const std::string& text) {
+  static const RE2 form(
+      R"((?i)\s*(?:pci[:@])?(?:([\da-f]{1,8}):)?([\da-f]{1,2}):([\da-f]{1,2})(?:\.([0-7]))?\s*)");
+  std::array<std::string, 4> parts;
+  if (!RE2::FullMatch(text, form, parts.data(), &parts[1], &parts[2], &parts[3]))
+    return std::nullopt;
+  PciAddress address;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (!parts[i].empty()) address[i] = std::stoll(parts[i], nullptr, 16);
+  }
+  return address;
+}
+
+bool SameAddress(const std::string& wanted, const std::string& found) {
+  const std::optional<PciAddress> pattern = ParsePciAddress(wanted);
+  const std::optional<PciAddress> address = ParsePciAddress(found);
+  return pattern && address && std::ranges::equal(*pattern, *address, [](auto part, auto other) {
+           return !part || part == other;
+         });
 }
 
 }  // namespace
@@ -85,16 +119,31 @@ std::optional<double> DeviceLimits::Find(const std::string& check) const {
 DeviceLimits Limits::For(const std::map<std::string, std::string>& facts) const {
   DeviceLimits merged = everywhere;
   for (const Section& section : sections) {
-    if (!Covers(section, facts)) continue;
+    if (!section.Covers(facts)) continue;
     for (const auto& [check, value] : section.limits.values) merged.values[check] = value;
     merged.waived.insert(section.limits.waived.begin(), section.limits.waived.end());
   }
   return merged;
 }
 
-bool Limits::HasSectionFor(const std::map<std::string, std::string>& facts) const {
-  return std::ranges::any_of(sections,
-                             [&](const Section& section) { return Covers(section, facts); });
+bool Limits::Section::Covers(const std::map<std::string, std::string>& device) const {
+  return std::ranges::all_of(facts, [&](const auto& wanted) {
+    const auto found = device.find(wanted.first);
+    if (found == device.end()) return false;
+    return wanted.first == "pci_address"
+               ? SameAddress(wanted.second, found->second)
+               : Lowercase(found->second) == Lowercase(Trim(wanted.second));
+  });
+}
+
+bool Limits::Section::HasMalformedAddress() const {
+  return facts.contains("pci_address") && !ParsePciAddress(facts.at("pci_address"));
+}
+
+std::string Limits::Section::Label() const {
+  std::vector<std::string> parts;
+  for (const auto& [fact, value] : facts) parts.push_back(fact + " " + Quote(value));
+  return Join(parts, " and ");
 }
 
 absl::StatusOr<Limits> ReadLimits(const std::string& path) {
@@ -102,6 +151,26 @@ absl::StatusOr<Limits> ReadLimits(const std::string& path) {
   absl::StatusOr<Limits> limits = ParseLimits(json);
   if (!limits.ok()) return Annotate(limits.status(), Quote(path));
   return limits;
+}
+
+absl::StatusOr<std::vector<Limits::Section>> MergeIntoLimitsFile(
+    const std::string& path, std::vector<Limits::Section> sections) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error) || IsOpenStream(path) ||
+      std::filesystem::is_empty(path, error))
+    return sections;
+  const absl::StatusOr<Limits> earlier = ReadLimits(path);
+  if (!earlier.ok() || ReadFile(path, 64 * kMiB).value_or("") != RenderLimits(earlier->sections)) {
+    return InvalidArgument(
+        "{} is not as --write-limits left it, so writing it would destroy somebody's work; choose "
+        "another name",
+        Quote(path));
+  }
+  for (const Limits::Section& section : earlier->sections | std::views::reverse) {
+    if (std::ranges::count(sections, section.facts, &Limits::Section::facts) == 0)
+      sections.insert(sections.begin(), section);
+  }
+  return sections;
 }
 
 std::string RenderLimits(const std::vector<Limits::Section>& sections) {

@@ -22,13 +22,16 @@ struct DeviceLimits {
 struct Limits {
   // For the devices that have all of `facts`, such as "name" or "pci_address".
   struct Section {
+    bool Covers(const std::map<std::string, std::string>& device) const;
+    bool HasMalformedAddress() const;
+    std::string Label() const;
+
     std::map<std::string, std::string> facts;
     DeviceLimits limits;
   };
 
   // Later sections win.
   DeviceLimits For(const std::map<std::string, std::string>& facts) const;
-  bool HasSectionFor(const std::map<std::string, std::string>& facts) const;
 
   DeviceLimits everywhere;
   std::vector<Section> sections;
@@ -36,6 +39,11 @@ struct Limits {
 
 // Refuses an unknown key, a missing unit, and a limit that no device could miss.
 absl::StatusOr<Limits> ReadLimits(const std::string& path);
+
+// Adds what an earlier file at `path` has for other hardware. Refuses a file that RenderLimits did
+// not write.
+absl::StatusOr<std::vector<Limits::Section>> MergeIntoLimitsFile(
+    const std::string& path, std::vector<Limits::Section> sections);
 
 std::string RenderLimits(const std::vector<Limits::Section>& sections);
 

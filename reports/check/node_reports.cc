@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 
 #include <absl/time/time.h>
 
@@ -28,6 +29,7 @@ class CheckVisitor final : public ReportVisitor {
     checks.emplace_back();
     status_.clear();
     cause_.clear();
+    from_operator_ = false;
   }
 
   absl::Status SetField(std::string_view name, const Scalar& value) override {
@@ -37,12 +39,16 @@ class CheckVisitor final : public ReportVisitor {
       if (name == "status") status_ = *text;
       if (name == "message") message_ = *text;
       if (name == "cause") cause_ = *text;
+      if (name == "source") from_operator_ = *text == kLimitsSource || *text == kDeviceCountSource;
     } else if (const auto* number = std::get_if<double>(&value)) {
       if (name == "value") check.value = *number;
+      if (name == "expected") check.limit = *number;
       if (name == "device") check.device = static_cast<int>(std::clamp(*number, -1.0, 1e6));
     } else if (const auto* flag = std::get_if<bool>(&value)) {
       if (name == "fails") check.fails = *flag;
       if (name == "applies") check.applies = *flag;
+      if (name == "waived") check.waived = *flag;
+      if (name == "unsettled") check.unsettled = *flag;
     }
     return absl::OkStatus();
   }
@@ -54,7 +60,10 @@ class CheckVisitor final : public ReportVisitor {
       if (status_ != NameOf(status)) continue;
       check.status = status;
       check.fails = check.fails || status == kFail;
-      if (check.fails)
+      if (!from_operator_) check.limit = NAN;
+      if (status == kSkip && check.applies && !check.waived && !NeedsOtherDevices(check.name))
+        check.unsettled = true;
+      if (check.fails || check.unsettled)
         check.message = message_ + (cause_.empty() ? "" : ". Probable cause: " + cause_);
       return absl::OkStatus();
     }
@@ -65,7 +74,39 @@ class CheckVisitor final : public ReportVisitor {
   std::string status_;
   std::string message_;
   std::string cause_;
+  bool from_operator_ = false;
 };
+
+// The value that the report's command gave a flag, if it did.
+std::optional<std::string> FlagValue(const ReportVisitor& report, const std::string& flag) {
+  const auto word = [&](size_t i) { return report.Context(fmt::format("/xla_dev/command/{}", i)); };
+  std::optional<std::string> value;
+  for (size_t i = 1; !word(i).empty(); ++i) {
+    if (word(i) == flag) value = word(i + 1);
+    if (word(i).starts_with(flag + "=")) value = word(i).substr(flag.size() + 1);
+  }
+  return value;
+}
+
+// How hard the report looked, which decides whose faults it can clear.
+void ReadThoroughness(const ReportVisitor& visitor, NodeReport& report) {
+  const auto setting = [&](const std::string& name) {
+    return std::strtod(visitor.Context("/xla_dev/settings/" + name).c_str(), nullptr);
+  };
+  report.complete = visitor.Context("/xla_dev/complete") == "true";
+  report.burn_in_ns = setting("duration_ns");
+  report.has_limits = FlagValue(visitor, kLimitsSource).has_value();
+  report.expects_devices = FlagValue(visitor, kDeviceCountSource).has_value();
+  if (report.level >= 2) {
+    report.memory_share =
+        ParsePercent(FlagValue(visitor, "--memory-share").value_or(""))
+            .value_or(report.platform == "host" ? kSharedMemoryShare : kUsualMemoryShare);
+  }
+  double devices = setting("node_devices");
+  const auto count = std::ranges::find(report.checks, "device_count", &StoredCheck::name);
+  if (count != report.checks.end() && count->value > devices) devices = count->value;
+  report.node_devices = devices > 0 && devices < 1e6 ? static_cast<size_t>(devices) : 0;
+}
 
 // NotFound for a report of another kind.
 absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
@@ -102,11 +143,15 @@ absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
                             ours(card + "pci_address"), ours(card + "name"), ours(card + "link"),
                             ours(card + "driver")});
   }
-  const bool complete = ours("complete") == "true";
+  ReadThoroughness(visitor, report);
+  const bool complete = report.complete;
   report.checks.push_back({.name = "complete",
                            .message = complete ? "" : "the check was interrupted",
                            .status = complete ? CheckStatus::kPass : CheckStatus::kFail,
                            .fails = !complete});
+  if (visitor.verdict() == "fail" && std::ranges::none_of(report.checks, &StoredCheck::fails)) {
+    return found.Error("its verdict is fail, but the check that failed is lost from it");
+  }
   report.checks.shrink_to_fit();
   return report;
 }

@@ -13,12 +13,15 @@ namespace xla_dev {
 
 struct StoredCheck {
   std::string name;
-  std::string message;  // Only if it fails.
+  std::string message;  // Only if it fails or is unsettled.
   double value = NAN;
-  int device = -1;  // For the whole node.
+  double limit = NAN;  // The expected value, if the operator gave it.
+  int device = -1;     // For the whole node.
   CheckStatus status = CheckStatus::kSkip;
   bool fails = false;
   bool applies = true;
+  bool waived = false;
+  bool unsettled = false;
 };
 
 struct StoredCard {
@@ -36,7 +39,13 @@ struct NodeReport {
   std::string job;                  // The ranks of one launch share it.
   std::pair<int64_t, double> time;  // Its date, and what tells reports of one second apart.
   int level = 1;
-  bool whole_node = true;  // It is of all the node's devices.
+  double burn_in_ns = 0;
+  double memory_share = 0;  // 0 at level 1.
+  bool complete = true;
+  bool has_limits = false;
+  bool expects_devices = false;
+  size_t node_devices = 0;  // How many the node ought to have.
+  bool whole_node = true;   // It is of all the node's devices.
   std::vector<StoredCard> cards;
   std::vector<StoredCheck> checks;
 };

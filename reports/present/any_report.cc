@@ -34,11 +34,11 @@ std::vector<JunitCase> AnyReport::junit_cases() const {
   return std::visit([](const auto& one) { return MakeJunitCases(one); }, body);
 }
 
-std::string AnyReport::Prometheus() const {
+std::string AnyReport::Prometheus(const std::string& run) const {
   if (const auto* const check = std::get_if<CheckReport>(&body)) return RenderPrometheus(*check);
   const std::optional<Verdict> verdict =
       std::visit([](const auto& one) -> std::optional<Verdict> { return one.verdict(); }, body);
-  return RenderGauges(kind(), context(), !verdict || verdict == Verdict::kPass, readings());
+  return RenderGauges(kind(), run, context(), !verdict || verdict == Verdict::kPass, readings());
 }
 
 }  // namespace xla_dev

@@ -23,7 +23,7 @@ struct AnyReport {
   std::vector<Reading> readings() const;
   Sheet sheet() const;
   std::vector<JunitCase> junit_cases() const;
-  std::string Prometheus() const;
+  std::string Prometheus(const std::string& run) const;
 
   std::variant<BenchRecord, ComparisonReport, CheckReport, FleetReport> body;
   std::string source;  // Its file, if it was stored.

@@ -133,7 +133,10 @@ std::string TrendHtml(Reports reports) {
                            [](const AnyReport* one) { return one->context().Seconds(); });
   Reports dated = reports;
   std::erase_if(dated, [](const AnyReport* one) { return !one->context().Seconds(); });
-  return HistoryHtml(reports) + ChartsHtml(Trend(dated)) + "<h1>The newest report</h1>\n" +
+  const char* const title = dated.size() == reports.size() ? "The newest report"
+                            : dated.empty()                ? "The last report by name"
+                                                           : "The newest report that has a date";
+  return HistoryHtml(reports) + ChartsHtml(Trend(dated)) + fmt::format("<h1>{}</h1>\n", title) +
          OneReportHtml(*reports.back());
 }
 

@@ -82,6 +82,11 @@ BenchRecord BenchRecordFrom(const Json& json) {
 
 BenchRecord BenchRecordFrom(const StoredRun& run) {
   BenchRecord record{.context = {.date = run.date, .host_name = run.host, .complete = true}};
+  // The library does not name the CPU, but its caches tell one model from another.
+  if (run.machine.contains(kCachesFact))
+    record.context.host.emplace_back("cpu", "caches of " + run.machine.at(kCachesFact) + " B");
+  if (run.machine.contains(kCoresFact))
+    record.context.host.emplace_back("cores", run.machine.at(kCoresFact));
   for (const auto& [id, sample] : run.samples) {
     if (sample.state == Sample::State::kSkipped) {
       record.skipped.push_back({id.Label(), sample.message});

@@ -1,5 +1,8 @@
 #include <algorithm>
 #include <filesystem>
+#include <set>
+
+#include <absl/time/time.h>
 
 #include "base/text.h"
 #include "reports/compare/read_run.h"
@@ -62,6 +65,41 @@ absl::Status CheckLimits(const std::vector<InputFile>& files) {
       FormatBytes(kMostReportBytes));
 }
 
+// The oldest libraries wrote the date in their locale's form. Whether the month or the day comes
+// first is settled by all the reports together.
+void ReadLocalDates(StoredReports& stored) {
+  std::vector<RunContext*> undated;
+  for (AnyReport& report : stored.reports) {
+    if (!report.context().Seconds())
+      std::visit([&](auto& body) { undated.push_back(&body.context); }, report.body);
+  }
+  const size_t without_any =
+      std::erase_if(undated, [](const RunContext* one) { return one->date.empty(); });
+  std::set<std::vector<absl::Time>> readings;
+  for (const char* format : {"%m/%d/%y %H:%M:%S", "%d/%m/%y %H:%M:%S", "%m/%d/%E4Y %H:%M:%S",
+                             "%d/%m/%E4Y %H:%M:%S", "%d.%m.%y %H:%M:%S", "%d.%m.%E4Y %H:%M:%S"}) {
+    std::vector<absl::Time> times;
+    if (std::ranges::all_of(undated, [&](const RunContext* one) {
+          return absl::ParseTime(format, one->date, &times.emplace_back(), nullptr);
+        }))
+      readings.insert(times);
+  }
+  for (size_t i = 0; readings.size() == 1 && i < undated.size(); ++i) {
+    undated[i]->date =
+        absl::FormatTime("%Y-%m-%d %H:%M:%S", readings.begin()->at(i), absl::UTCTimeZone());
+  }
+  if (!stored.from_folder) return;
+  if (readings.size() != 1) {
+    stored.warnings.push_back(
+        fmt::format("The trend leaves out {}: a date such as {} {}.",
+                    FormatCount(undated.size(), "report"), Quote(undated[0]->date),
+                    readings.empty() ? "cannot be read" : "may have the month or the day first"));
+  }
+  if (without_any > 0)
+    stored.warnings.push_back(
+        fmt::format("The trend leaves out {} with no date.", FormatCount(without_any, "report")));
+}
+
 // NotFound if the file may be left out.
 absl::StatusOr<AnyReport> ReadReport(const InputFile& input, bool keeps_json) {
   ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
@@ -102,6 +140,7 @@ absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths,
                            left_out.empty() ? "" : ". " + left_out.front());
   }
   if (!left_out.empty()) stored.warnings.push_back(DescribeLeftOut(left_out));
+  ReadLocalDates(stored);
   return stored;
 }
 

@@ -25,10 +25,16 @@ void AddPicture(Strips& strips, Strips more, int report) {
                            [&](const Strips::Row& row) { return places[row.name]; });
 }
 
-// Figures of different machines are never joined by a line.
-std::string MachineName(const RunContext& context) {
-  std::vector<std::string> parts = {context.host_name};
-  if (!context.devices.empty()) parts.push_back(FactText(context.devices[0], "name"));
+// A line is one kind of hardware, since CI runners change their names. Only `check` is about the
+// one machine.
+std::string MachineName(const AnyReport& report) {
+  const RunContext& context = report.context();
+  std::vector<std::string> parts = {report.kind() == "check" ? context.host_name : ""};
+  if (context.platform != "host" && !context.devices.empty())
+    parts.push_back(FactText(context.devices[0], "name"));
+  parts.push_back(FactText(context.host, "cpu"));
+  if (const std::string cores = FactText(context.host, "cores"); !cores.empty())
+    parts.push_back(cores + " cores");
   std::erase(parts, "");
   return Join(parts, ", ");
 }
@@ -80,7 +86,7 @@ std::vector<Chart> Overlay(std::span<const AnyReport* const> reports) {
 std::vector<Chart> Trend(std::span<const AnyReport* const> reports) {
   std::map<std::string, Plot> plots;
   for (const AnyReport* report : reports) {
-    const std::string machine = MachineName(report->context());
+    const std::string machine = MachineName(*report);
     const double date = report->context().Seconds().value_or(0);
     for (const Reading& reading : report->readings()) {
       const char* const title = reading.measure == Measure::kTime ? "time"

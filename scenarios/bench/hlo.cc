@@ -21,7 +21,8 @@ class ModuleRuns final : public Workload {
     return {.bytes_per_operation = rig_.work().bytes,
             .fewest_operations = 2,
             .derived = {{Number("flops", Unit::kCount, rig_.work().flops),
-                         Number(kNotFinite, Unit::kFactor, rig_.ShareNotFinite())}}};
+                         Number(kNotFinite, Unit::kFactor, rig_.ShareNotFinite()),
+                         rig_.checked_against()}}};
   }
 
   absl::Status TakeTurn(Turn& turn) override {
@@ -102,8 +103,12 @@ std::vector<Statement> ConcludeHlo(const Measured& cases, const DeviceDescriptio
     }
     const std::optional<Ratio> ratio = PairedRatio(compiles, runs);
     const std::string text = fmt::format(
-        "{} runs in {}, and its results agree with the evaluator's. Compiling it takes {}{}.",
-        module, FormatDuration(result->Time()), FormatDuration(Median(compiles)),
+        "{} runs in {}{}. Compiling it takes {}{}.", module, FormatDuration(result->Time()),
+        result->params.word(ModuleRig::kCheckedAgainst) == "evaluator"
+            ? ", and its results agree with the evaluator's"
+            : ". It is too large for the evaluator, so its results were checked only against its "
+              "first run",
+        FormatDuration(Median(compiles)),
         ratio ? fmt::format(", {} as long as a run", FormatTimes(*ratio)) : "");
     statements.push_back({text, ratio, {{"module", module}}});
     if (const double share = result->params.Find(kNotFinite)->number; share > 0) {

@@ -188,7 +188,9 @@ absl::StatusOr<std::vector<Group>> PlanLaunch(const PlanRequest& request) {
       Plainest().list, [&](const Param& axis) { return request.choices.IsSet(axis.name); });
   Group group;
   for (const Params& params : chosen ? ChosenCases(request.choices) : DefaultCases(request)) {
-    group.cases.push_back({.params = params, .is_baseline = params.list == Plainest().list});
+    group.cases.push_back({.params = params,
+                           .is_baseline = params.list == Plainest().list,
+                           .skip_reason = request.device.compiler_refusal});
     const int64_t shapes = params.integer("shapes");
     group.device_bytes += shapes * (3 + params.integer("variables")) * (4 * shapes + 256);
     group.long_turn = std::max(group.long_turn, shapes * 50 * kMillisecond);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/host_resources.h"
+#include "base/units.h"
 #include "hlo/check_results.h"
 #include "hlo/parser.h"
 #include "shape/closeness.h"
@@ -29,7 +31,16 @@ absl::StatusOr<std::unique_ptr<ModuleRig>> ModuleRig::Create(Lab& lab, XlaDevice
   for (size_t set = 0; set < kSets; ++set) {
     RETURN_IF_ERROR(ExplainUncompiled(rig->MakeSet(*device, *module, set, resident)));
   }
-  RETURN_IF_ERROR(CheckResults(*module, AsLiterals(rig->inputs_[0]), AsLiterals(rig->outputs_[0])));
+  // The evaluator holds every intermediate array in full, where compiled code may hold none.
+  const int64_t in_and_out =
+      TotalBytes(module->ParameterArrays()) + TotalBytes(module->ResultArrays());
+  const int64_t room =
+      std::min(kGiB + 8 * (in_and_out + static_cast<int64_t>(schedule.scratch_bytes)),
+               ReadHostResources().available_memory);
+  const absl::Status checked = CheckResults(*module, AsLiterals(rig->inputs_[0]),
+                                            AsLiterals(rig->outputs_[0]), {.memory = room});
+  rig->was_evaluated_ = !absl::IsResourceExhausted(checked);
+  if (rig->was_evaluated_) RETURN_IF_ERROR(checked);
   return rig;
 }
 

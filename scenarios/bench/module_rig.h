@@ -18,8 +18,8 @@ class ModuleRig {
  public:
   static constexpr size_t kSets = 2;
 
-  // Checks the first set's outputs against the evaluator. The sets share their first `resident`
-  // inputs.
+  // Checks the first set's outputs against the evaluator, if that has the memory. The sets share
+  // their first `resident` inputs.
   static absl::StatusOr<std::unique_ptr<ModuleRig>> Create(Lab& lab, XlaDevice* device,
                                                            size_t resident);
 
@@ -29,6 +29,11 @@ class ModuleRig {
   LocalLaunch& launch() { return launch_; }
   const compiler::Work& work() const { return work_; }
 
+  // For the rows of the report.
+  static constexpr const char* kCheckedAgainst = "checked_against";
+  Param checked_against() const {
+    return Word(kCheckedAgainst, was_evaluated_ ? "evaluator" : "first run");
+  }
   // On the host; the inputs are pinned.
   const Tensors& inputs(size_t set) const { return inputs_[set]; }
   const Tensors& outputs(size_t set) const { return outputs_[set]; }
@@ -52,6 +57,7 @@ class ModuleRig {
   CompilationCache cache_;
   LocalLaunch launch_;
   compiler::Work work_;
+  bool was_evaluated_ = false;
   std::array<Tensors, kSets> inputs_;
   std::array<Tensors, kSets> outputs_;
 };

@@ -23,7 +23,7 @@ CheckResult& Dossier::NotApplicable(const std::string& name, std::string reason)
 CheckResult& Dossier::Judge(const std::string& name, double value, std::string message,
                             Expectation expectation) {
   if (const std::optional<double> limit = limits.Find(name)) {
-    expectation = {limit, "--limits", CheckStatus::kFail, std::move(expectation.advice)};
+    expectation = {limit, kLimitsSource, CheckStatus::kFail, std::move(expectation.advice)};
   }
   CheckResult& result = Add({.name = name, .message = std::move(message), .value = value});
   if (!expectation.value) {
@@ -54,6 +54,13 @@ bool Dossier::Require(const std::string& name, std::initializer_list<Gauge> need
     return false;
   }
   return true;
+}
+
+std::map<std::string, std::string> Dossier::FactsForLimits() const {
+  return {{"name", device.name},
+          {"link", device.link},
+          {"pci_address", device.pci_address},
+          {"uuid", device.uuid}};
 }
 
 std::optional<double> Dossier::Figure(const std::string& probe, const std::string& key) const {

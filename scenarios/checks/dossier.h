@@ -37,6 +37,8 @@ struct Dossier {
   // If one of the gauges was never read, adds the result that says why, and gives false.
   bool Require(const std::string& name, std::initializer_list<Gauge> needed);
 
+  std::map<std::string, std::string> FactsForLimits() const;
+
   // Nothing if it was not measured.
   std::optional<double> Figure(const std::string& probe, const std::string& key = "value") const;
 

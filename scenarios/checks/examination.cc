@@ -47,9 +47,8 @@ absl::Status Examination::Run() {
 }
 
 double Examination::MemoryShare(const Dossier& dossier) const {
-  // The rest of the host's memory, or of a device that others use, is not ours to take.
   const bool shared = dossier.device.runs_on_host || dossier.log(Gauge::kProcesses).first > 0;
-  return options_.memory_share.value_or(shared ? 0.25 : 0.9);
+  return options_.memory_share.value_or(shared ? kSharedMemoryShare : kUsualMemoryShare);
 }
 
 void Examination::RunLevel2(const Turnstile& turnstile) {

@@ -1,6 +1,7 @@
 #include "scenarios/checks/inspection.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/affinity.h"
 #include "base/status.h"
@@ -12,13 +13,6 @@
 
 namespace xla_dev {
 namespace {
-
-std::map<std::string, std::string> FactsForLimits(const DeviceDescription& device) {
-  return {{"name", device.name},
-          {"link", device.link},
-          {"pci_address", device.pci_address},
-          {"uuid", device.uuid}};
-}
 
 std::vector<Dossier> OpenDossiers(const InspectionOptions& options, const Reply& inventory) {
   const Survey& survey = inventory.survey;
@@ -38,28 +32,14 @@ std::vector<Dossier> OpenDossiers(const InspectionOptions& options, const Reply&
   return dossiers;
 }
 
-// A misspelt name would otherwise leave a device to the defaults, unnoticed.
-CheckResult JudgeLimits(const Limits& limits, const std::vector<Dossier>& dossiers) {
-  const auto is_covered = [&](const Dossier& dossier) {
-    return limits.HasSectionFor(FactsForLimits(dossier.device));
-  };
-  if (std::ranges::any_of(dossiers, is_covered))
-    return {"limits", CheckStatus::kPass, "the limits have an entry for this node"};
-  return {.name = "limits",
-          .status = CheckStatus::kWarn,
-          .message = "no entry of the limits' devices is for a device here",
-          .advice = {"a name is misspelt, or this is other hardware",
-                     "compare the file with xla-dev devices"},
-          .waived = limits.everywhere.waived.contains("limits")};
-}
-
 void JudgeAll(const InspectionOptions& options, const Examination& examination, int installed,
               std::vector<Dossier>& dossiers, CheckReport& report) {
   const auto numa_nodes =
       static_cast<int>(ParseCpuList(ReadSystemFile("/sys/devices/system/node/has_cpu")).size());
   for (Dossier& dossier : dossiers) {
-    dossier.limits = options.limits.For(FactsForLimits(dossier.device));
-    JudgeSpeeds(dossier, examination.MemoryShare(dossier));
+    dossier.limits = options.limits.For(dossier.FactsForLimits());
+    JudgeMemoryPattern(dossier, examination.MemoryShare(dossier), options.memory_share.has_value());
+    JudgeSpeeds(dossier);
     if (report.context.complete) JudgeBurnIn(dossier, report.burn_in);
     if (dossier.device.runs_on_host) continue;
     JudgeHealth(dossier);
@@ -74,7 +54,7 @@ void JudgeAll(const InspectionOptions& options, const Examination& examination, 
 }
 
 // Every check of the level is accounted for, whether or not it ran.
-void Collect(Dossier& dossier, CheckReport& report) {
+void Collect(Dossier& dossier, bool has_peers, CheckReport& report) {
   const DeviceDescription& device = dossier.device;
   report.AddDevice(DeviceFacts(device));
   for (const CheckKind& kind : CheckKinds()) {
@@ -93,6 +73,10 @@ void Collect(Dossier& dossier, CheckReport& report) {
     CheckResult& result = report.checks.emplace_back(dossier.results.at(name));
     result.waived = dossier.limits.waived.contains(name) &&
                     (result.status == CheckStatus::kWarn || result.status == CheckStatus::kSkip);
+    // A process that was given one device was not asked about the others.
+    if (result.status == CheckStatus::kSkip && result.applies &&
+        (has_peers || !NeedsOtherDevices(name)))
+      result.unsettled = true;
   }
 }
 
@@ -103,6 +87,10 @@ std::vector<std::string> NotTested(int level, const std::vector<Dossier>& dossie
   if (on_host) gaps.emplace_back("any GPU");
   if (!dossiers.empty() && std::ssize(dossiers) < installed)
     gaps.push_back(FormatCount(installed - dossiers.size(), "other device") + " of this node");
+  if (std::ranges::any_of(
+          dossiers, [](const Dossier& one) { return one.log(Gauge::kPartitioned).most > 0; })) {
+    gaps.emplace_back("memory repairs, NVLink and other processes, where MIG hides them");
+  }
   if (level < 2)
     gaps.emplace_back(on_host ? "memory cells and speeds (level 2)"
                               : "memory cells, links, speeds and peers (level 2)");
@@ -139,9 +127,8 @@ absl::Status Inspect(const InspectionOptions& options, CheckReport& report) {
   if (inventory.ok()) {
     const int visible = inventory->survey.visible;
     installed = std::max(visible, inventory->installation.devices);
-    report.checks = {
-        JudgeDriver(inventory->installation, inventory->survey.devices.front().driver),
-        JudgeDeviceCount(visible, installed, options.expected_devices, options.rank.count_on_node)};
+    report.checks = {JudgeDriver(inventory->installation, inventory->survey.devices.front().driver),
+                     JudgeDeviceCount(visible, installed, options)};
     for (CheckResult& result : report.checks)
       result.waived = result.status == CheckStatus::kWarn &&
                       options.limits.everywhere.waived.contains(result.name);
@@ -150,9 +137,8 @@ absl::Status Inspect(const InspectionOptions& options, CheckReport& report) {
     RETURN_IF_ERROR(examination.Run());
     report.context.complete = StopSignal() == 0;
     JudgeAll(options, examination, installed, dossiers, report);
-    if (!options.limits.sections.empty())
-      report.checks.push_back(JudgeLimits(options.limits, dossiers));
-    for (Dossier& dossier : dossiers) Collect(dossier, report);
+    if (options.has_limits) report.checks.push_back(JudgeLimits(options.limits, dossiers));
+    for (Dossier& dossier : dossiers) Collect(dossier, dossiers.size() > 1, report);
     Thin(report.burn_in, dossiers.size());
   } else if (report.context.complete) {
     Advice advice = options.explain_unusable_platform();
@@ -172,7 +158,10 @@ absl::Status Inspect(const InspectionOptions& options, CheckReport& report) {
   const bool whole_node =
       report.context.complete && options.ordinals.empty() && std::ssize(dossiers) >= installed;
   report.context.settings.emplace_back("whole_node", whole_node);
+  report.context.settings.emplace_back("node_devices",
+                                       int64_t{options.expected_devices.value_or(installed)});
   report.not_tested = NotTested(options.level, dossiers, installed);
+  std::ranges::copy(UnusedLimits(options.limits, dossiers), std::back_inserter(report.not_tested));
   return absl::OkStatus();
 }
 

@@ -23,6 +23,7 @@ struct InspectionOptions {
   Nanos timeout = 60 * kSecond;
   std::optional<int> expected_devices;
   std::optional<double> memory_share;
+  bool has_limits = false;
   Limits limits;
   Rank rank;
   std::function<void(double share_done, const std::string& activity)> progress;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "base/status.h"
 #include "base/text.h"
@@ -37,6 +38,20 @@ constexpr auto kProbeWords = std::to_array<ProbeWords>({
     {"", "", "large copies", kLinkCorrupts},
 });
 
+// Whether a variable lists the devices to show, and all of those are seen.
+bool VariablesExplain(int visible) {
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"}) {
+    const char* const value = std::getenv(name);
+    if (value == nullptr) continue;
+    std::vector<std::string> listed = Split(value, ',');
+    std::erase_if(listed, [](const std::string& entry) {
+      return entry.find_first_of("0123456789") == std::string::npos;
+    });
+    if (!listed.empty()) return std::ssize(listed) <= visible;
+  }
+  return false;
+}
+
 }  // namespace
 
 CheckResult JudgeDriver(const Installation& installation, const std::string& system) {
@@ -52,8 +67,9 @@ CheckResult JudgeDriver(const Installation& installation, const std::string& sys
            "reboot, or install the driver again"}};
 }
 
-CheckResult JudgeDeviceCount(int visible, int installed, std::optional<int> expected,
-                             int ranks_on_node) {
+CheckResult JudgeDeviceCount(int visible, int installed, const InspectionOptions& options) {
+  const std::optional<int> expected = options.expected_devices;
+  const bool unexplained = !expected && options.ordinals.empty() && !VariablesExplain(visible);
   CheckResult result{.name = "device_count",
                      .status = CheckStatus::kPass,
                      .message = FormatCount(visible, "device") + " visible",
@@ -65,7 +81,7 @@ CheckResult JudgeDeviceCount(int visible, int installed, std::optional<int> expe
       "compare nvidia-smi -L with lspci -d 10de:, and look for NVRM in dmesg"};
   if (expected) {
     result.expected = *expected;
-    result.source = "--expect-devices";
+    result.source = kDeviceCountSource;
   }
   if (expected && visible != *expected) {
     result.status = CheckStatus::kFail;
@@ -74,11 +90,14 @@ CheckResult JudgeDeviceCount(int visible, int installed, std::optional<int> expe
         : installed > visible ? hidden
                               : Advice{"a card is missing, or has fallen off the bus",
                                        "check its seating and power, and look for Xid 79 in dmesg"};
-  } else if (visible < installed && visible * ranks_on_node != installed) {
+  } else if (visible < installed &&
+             (unexplained || visible * options.rank.count_on_node != installed)) {
+    result.unsettled = unexplained;
     result.status = CheckStatus::kWarn;
     result.expected = installed;
     result.source = "the PCI bus and NVML";
     result.advice = hidden;
+    if (unexplained) result.advice.next_step += "; if it is by design, give --expect-devices";
   }
   return result;
 }

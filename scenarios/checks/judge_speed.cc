@@ -66,21 +66,33 @@ void ExcuseIfHost(const Dossier& dossier, CheckResult& result) {
 
 }  // namespace
 
-void JudgeSpeeds(Dossier& dossier, double memory_share) {
+void JudgeMemoryPattern(Dossier& dossier, double share, bool share_was_chosen) {
+  const std::optional<double> tested = dossier.Figure("memory_pattern");
+  if (!tested) return;
   const DeviceDescription& device = dossier.device;
-  if (const std::optional<double> tested = dossier.Figure("memory_pattern")) {
-    const auto whole =
-        static_cast<double>(device.runs_on_host ? device.free_memory : device.total_memory);
-    dossier.Judge(
-        "memory_pattern", *tested,
-        fmt::format("{} held a pattern and its inverse, {} of the {} memory",
-                    FormatBytes(static_cast<int64_t>(*tested)), FormatPercent(*tested / whole),
-                    device.runs_on_host ? "available" : "device's"),
-        {0.75 * memory_share * whole,
-         "three quarters of the share to be tested",
-         CheckStatus::kWarn,
-         {"other work holds the rest, which went untested", "drain the node, and check again"}});
+  const auto whole =
+      static_cast<double>(device.runs_on_host ? device.free_memory : device.total_memory);
+  const Advice drain = {"other work holds the rest, which went untested",
+                        "drain the node and check again, or choose a part with --memory-share"};
+  CheckResult& result = dossier.Judge(
+      "memory_pattern", *tested,
+      fmt::format("{} held a pattern and its inverse, {} of the {} memory",
+                  FormatBytes(static_cast<int64_t>(*tested)), FormatPercent(*tested / whole),
+                  device.runs_on_host ? "available" : "device's"),
+      {0.75 * share * whole, "three quarters of the share to be tested", CheckStatus::kWarn,
+       drain});
+  if (share_was_chosen) return;
+  if (result.status == CheckStatus::kPass && result.source != kLimitsSource &&
+      dossier.log(Gauge::kProcesses).first > 0) {
+    result.status = CheckStatus::kSkip;
+    result.message += "; the rest was left to another process";
+    result.advice = drain;
   }
+  result.unsettled = result.status == CheckStatus::kWarn;
+}
+
+void JudgeSpeeds(Dossier& dossier) {
+  const DeviceDescription& device = dossier.device;
   if (const std::optional<double> rate = dossier.Figure("memory_bandwidth")) {
     Expectation expectation{.source = "the memory's peak is unknown",
                             .advice = {"slow memory: a low clock, throttling, or a failing channel",

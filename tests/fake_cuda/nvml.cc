@@ -17,6 +17,7 @@ constexpr int kSuccess = 0;
 constexpr int kUninitialized = 1;
 constexpr int kInvalidArgument = 2;
 constexpr int kNotSupported = 3;
+constexpr int kNoPermission = 4;
 constexpr int kNotFound = 6;
 constexpr int kInsufficientSize = 7;
 constexpr int kTimeout = 10;
@@ -172,21 +173,28 @@ int nvmlDeviceGetMaxClockInfo(Device device, int /*clock*/, unsigned* megahertz)
 }
 
 int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count, void* /*entries*/) {
+  if (Has("mig", device)) return kNoPermission;
   if (const int result = Answer(device, count, Has("busy", device) ? 1 : 0)) return result;
   return *count > 0 ? kInsufficientSize : kSuccess;
 }
 
 int nvmlDeviceGetEccMode(Device device, int* now, int* after_reboot) {
   *after_reboot = 1;
-  return Answer(device, now, 1);
+  return Has("geforce", device) ? kNotSupported : Answer(device, now, 1);
+}
+int nvmlDeviceGetMigMode(Device device, int* now, int* after_reset) {
+  *after_reset = 0;
+  return Has("geforce", device) ? kNotSupported : Answer(device, now, Has("mig", device));
 }
 
 int nvmlDeviceGetTotalEccErrors(Device device, int kind, int /*counter*/, uint64_t* count) {
+  if (Has("geforce", device) || Has("ecc_unreadable", device)) return kNotSupported;
   return Answer(device, count, kind == nvml::kCorrected ? 3 : Has("ecc", device) ? 1 : 0);
 }
 
 int nvmlDeviceGetRemappedRows(Device device, unsigned* corrected, unsigned* uncorrected,
                               unsigned* pending, unsigned* failed) {
+  if (Has("geforce", device) || Has("mig", device)) return kNotSupported;
   *corrected = *uncorrected = *pending = 0;
   return Answer(device, failed, Has("row_remap", device));
 }
@@ -203,6 +211,7 @@ int nvmlDeviceGetRetiredPagesPendingStatus(Device device, int* pending) {
 }
 
 int nvmlDeviceGetNvLinkState(Device device, unsigned link, int* up) {
+  if (Has("geforce", device) || Has("mig", device)) return kNotSupported;
   if (const int result = Answer(device, up, link != 2 || !Has("nvlink", device))) return result;
   return Has("no_peer", device) ? kNotSupported : link < kNvLinks ? kSuccess : kInvalidArgument;
 }
@@ -222,6 +231,7 @@ int nvmlDeviceGetNvLinkErrorCounter(Device /*device*/, unsigned /*link*/, int /*
 
 int nvmlDeviceGetGpuFabricInfoV(Device device, nvml::FabricInfo* info) {
   if (info->version != 0x02000024) return kWrongVersion;
+  if (Has("geforce", device)) return kNotSupported;
   constexpr uint8_t kInProgress = 2;
   return Answer(device, &info->state,
                 Has("fabric", device)    ? kInProgress

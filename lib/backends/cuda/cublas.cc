@@ -79,6 +79,10 @@ absl::StatusOr<std::unique_ptr<Cublas>> Cublas::Load(Context& context, int capab
   }
   if (result != 0) return nullptr;
   cublas->handle_ = handle;
+  const auto property = library->Find<int(int, int*)>("cublasGetProperty");
+  if (int major = 0, minor = 0;
+      property != nullptr && property(0, &major) == 0 && property(1, &minor) == 0)
+    cublas->version_ += fmt::format(" {}.{}", major, minor);
   return cublas;
 }
 

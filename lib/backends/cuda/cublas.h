@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "backends/cuda/context.h"
 #include "base/mutex.h"
@@ -19,6 +20,8 @@ class Cublas {
   Cublas& operator=(const Cublas&) = delete;
   ~Cublas();
 
+  // "cuBLAS 13.0".
+  const std::string& version() const { return version_; }
   bool Takes(const compiler::MatMul& matmul) const;
   absl::Status Multiply(const compiler::MatMul& matmul, KernelArguments buffers, CUstream stream);
 
@@ -37,6 +40,7 @@ class Cublas {
 
   Context& context_;
   const int capability_;
+  std::string version_ = "cuBLAS";
   Mutex mutex_;  // The handle has one stream at a time.
   Handle handle_ = nullptr;
 };

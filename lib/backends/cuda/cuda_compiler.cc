@@ -117,6 +117,12 @@ absl::StatusOr<std::unique_ptr<DeviceCode>> CudaCompiler::Load(const compiler::S
   return code;
 }
 
+absl::StatusOr<std::string> CudaCompiler::ProductLibrary() {
+  ASSIGN_OR_RETURN(const Cublas* const cublas, GetCublas());
+  if (cublas == nullptr) return Unimplemented("cuBLAS is missing, or does not start");
+  return cublas->version();
+}
+
 const absl::StatusOr<Nvrtc>& CudaCompiler::GetNvrtc() {
   std::call_once(nvrtc_loaded_,
                  [&] { nvrtc_ = Nvrtc::Load(context_.driver().version, capability_); });

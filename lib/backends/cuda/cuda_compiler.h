@@ -17,6 +17,8 @@ class CudaCompiler final : public Compiler {
   CudaCompiler(const StreamExecutor& executor, Context& context);
 
   std::string_view version() override;
+  absl::Status CheckUsable() override { return GetNvrtc().status(); }
+  absl::StatusOr<std::string> ProductLibrary() override;
   absl::StatusOr<std::unique_ptr<DeviceCode>> Load(const compiler::Schedule& schedule) override;
 
  private:

@@ -101,7 +101,8 @@ absl::StatusOr<DeviceDescription> Describe(Context& context, int ordinal) {
   RETURN_IF_ERROR(AddCapabilities(context, description));
   AddNvmlFacts(description);
   description.pins_near_device = ScopedAffinity(CpusNear(description)).applied();
-  if (UsesMps(context)) {
+  description.shared_through_mps = UsesMps(context);
+  if (description.shared_through_mps) {
     description.trap_refusal = "the GPU is shared through MPS, where a fault hurts other clients";
   }
   return description;

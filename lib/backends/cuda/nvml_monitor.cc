@@ -24,6 +24,23 @@ class NvmlMonitor final : public HealthMonitor {
 
   absl::StatusOr<double> Read(Gauge gauge) override {
     using enum Gauge;
+    absl::StatusOr<double> answer = Query(gauge);
+    if (answer.ok() || absl::IsDataLoss(answer.status())) return answer;
+    const bool of_memory = gauge >= kEccEnabled && gauge <= kRetirementPending;
+    const bool of_nvlink = gauge >= kNvLinks && gauge <= kNvLinkRecoveries;
+    if (of_memory && absl::IsUnimplemented(answer.status()) && LacksEcc())
+      return NotFound("the device's memory has no ECC");
+    if ((of_memory || of_nvlink || gauge == kProcesses) && Mode(kMigMode).value_or(0) > 0)
+      return NotFound("MIG hides it");
+    return answer;
+  }
+
+ private:
+  static constexpr const char* kEccMode = "nvmlDeviceGetEccMode";
+  static constexpr const char* kMigMode = "nvmlDeviceGetMigMode";
+
+  absl::StatusOr<double> Query(Gauge gauge) {
+    using enum Gauge;
     constexpr const char* kEccErrors = "nvmlDeviceGetTotalEccErrors";
     switch (gauge) {
       case kThrottleReasons:
@@ -61,7 +78,9 @@ class NvmlMonitor final : public HealthMonitor {
       case kProcesses:
         return Length("nvmlDeviceGetComputeRunningProcesses_v3");
       case kEccEnabled:
-        return EccEnabled();
+        return Mode(kEccMode);
+      case kPartitioned:
+        return Mode(kMigMode);
       case kCorrectedErrors:
         return Number<uint64_t>(kEccErrors, nvml::kCorrected, nvml::kVolatileCounter);
       case kUncorrectedErrors:
@@ -89,8 +108,6 @@ class NvmlMonitor final : public HealthMonitor {
     }
     return Unimplemented("there is no such gauge");
   }
-
- private:
   template <typename T = unsigned, typename... Args>
   absl::StatusOr<double> Number(const char* query, Args... args) const {
     ASSIGN_OR_RETURN(const T answer, nvml_->Get<T>(query, device_, args...));
@@ -136,11 +153,17 @@ class NvmlMonitor final : public HealthMonitor {
     return static_cast<double>(event.data);
   }
 
-  absl::StatusOr<double> EccEnabled() const {
+  absl::StatusOr<double> Mode(const char* query) const {
     int now = 0;
     int after_reboot = 0;
-    RETURN_IF_ERROR(nvml_->Call("nvmlDeviceGetEccMode", device_, &now, &after_reboot));
+    RETURN_IF_ERROR(nvml_->Call(query, device_, &now, &after_reboot));
     return now;
+  }
+
+  // As on GeForce cards.
+  bool LacksEcc() const {
+    const absl::StatusOr<double> mode = Mode(kEccMode);
+    return mode.ok() ? *mode == 0 : absl::IsUnimplemented(mode.status()) && Celsius().ok();
   }
 
   absl::StatusOr<double> Remapping(size_t which) const {
