@@ -17,7 +17,7 @@ absl::StatusOr<StoredComparison> ReadSides(const CompareCommand& command, const 
   ASSIGN_OR_RETURN(StoredRuns candidate, reading.get());
   RETURN_IF_ERROR(outputs.Check(base.files));
   RETURN_IF_ERROR(outputs.Check(candidate.files));
-  RETURN_IF_ERROR(CheckNoRunIsShared(base, candidate));
+
   return StoredComparison{Collate(std::move(base), std::move(candidate))};
 }
 

@@ -44,6 +44,8 @@ add_check(measure tool COMMAND xla-dev-measure ENVIRONMENT XLA_DEV_TEST_PLATFORM
 # A Google Benchmark program for the gate to judge.
 add_executable(planted programs/planted.cc)
 target_link_libraries(planted PRIVATE benchmark::benchmark Threads::Threads)
+add_executable(quirky programs/quirky.cc)
+target_link_libraries(quirky PRIVATE benchmark::benchmark)
 
 add_executable(round_trip ../examples/round_trip.cc)
 target_link_libraries(round_trip PRIVATE XlaDev::runtime)
@@ -89,4 +91,5 @@ foreach(file IN LISTS cli_tests)
             ENVIRONMENT XLA_DEV_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
 endforeach()
 # The first reconfigures the build folder. The others gate real programs, or race a deadline.
-set_tests_properties(cli-bundle cli-docs cli-gate cli-processes PROPERTIES RUN_SERIAL ON)
+set_tests_properties(cli-bundle cli-docs cli-gate cli-pauses cli-processes
+                     PROPERTIES RUN_SERIAL ON)

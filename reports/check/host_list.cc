@@ -116,8 +116,12 @@ class HostListParser {
     if (is_setting(words.front()) && NamesAmong({words.front()}).empty()) return absl::OkStatus();
     const std::vector<std::string> names = NamesAmong(words);
     if (names.empty()) return InvalidArgument("{} is not a host name", Quote(words.front()));
+    // Slurm's lists have ranges, and no further columns.
+    const bool is_list = has_one_line_ || std::ranges::any_of(names, [](const std::string& name) {
+                           return name.find('[') != std::string::npos;
+                         });
     for (const std::string& name : names) {
-      if (!has_one_line_ && StemOf(name) != StemOf(names.front())) {
+      if (!is_list && StemOf(name) != StemOf(names.front())) {
         return InvalidArgument(
             "{} could be a host or a further column; give each host a line, or "
             "begin the file with a heading such as \"host,rack\"",

@@ -103,16 +103,18 @@ absl::StatusOr<std::vector<Sample>> SamplesFrom(const Json& list) {
 absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
   const Json& ours = json["context"]["xla_dev"];
   const Json& method = json.at("method");
-  StoredComparison stored{.evidence = {.paired = method.at("paired"),
-                                       .seed = method.value("seed", uint64_t{0}),
-                                       .interrupted = !ours.at("complete").get<bool>(),
-                                       .out_of_budget = method.value("out_of_budget", false),
-                                       .base = SideFrom(json.at("base")),
-                                       .candidate = SideFrom(json.at("new")),
-                                       .warnings = method.at("warnings")},
-                          .policy = {.file = DumpJson(method.at("policy")),
-                                     .allow_missing = method.at("allow_missing"),
-                                     .strict = method.at("strict")}};
+  StoredComparison stored{
+      .evidence = {.paired = method.at("paired"),
+                   .seed = method.value("seed", uint64_t{0}),
+                   .interrupted = !ours.at("complete").get<bool>(),
+                   .out_of_budget = method.value("out_of_budget", false),
+                   .shared_run = method.value("shared_run", std::vector<std::string>()),
+                   .base = SideFrom(json.at("base")),
+                   .candidate = SideFrom(json.at("new")),
+                   .warnings = method.at("warnings")},
+      .policy = {.file = DumpJson(method.at("policy")),
+                 .allow_missing = method.at("allow_missing"),
+                 .strict = method.at("strict")}};
   if (method.contains("threshold")) stored.policy.threshold = method["threshold"];
   for (const Json& entry : json.at("comparisons")) {
     Contest& contest = stored.evidence.contests.emplace_back();
@@ -173,6 +175,7 @@ std::string RenderJson(const ComparisonReport& report) {
                  {"allow_missing", report.policy.allow_missing},
                  {"strict", report.policy.strict},
                  {"warnings", evidence.warnings}};
+  if (!evidence.shared_run.empty()) method["shared_run"] = evidence.shared_run;
   if (report.policy.threshold) method["threshold"] = *report.policy.threshold;
   if (evidence.paired)
     method.update({{"seed", evidence.seed}, {"out_of_budget", evidence.out_of_budget}});

@@ -38,6 +38,17 @@ bool Differ(const std::string& fact, const std::vector<std::string>& base,
   return highest(base) > kGap * highest(candidate) || highest(candidate) > kGap * highest(base);
 }
 
+std::vector<std::string> FindSharedRun(const StoredRuns& base, const StoredRuns& candidate) {
+  std::map<size_t, std::string> base_files;
+  for (const StoredRun& run : base.runs) {
+    if (!run.file.empty()) base_files.emplace(run.text_hash, run.file);
+  }
+  for (const StoredRun& run : candidate.runs) {
+    if (base_files.contains(run.text_hash)) return {base_files[run.text_hash], run.file};
+  }
+  return {};
+}
+
 // A folder may hold the runs of several programs. Runs that share a benchmark are of one program,
 // and only a program's own runs can lack one of its benchmarks.
 class Collator {
@@ -89,7 +100,7 @@ void Side::AddMachine(const Machine& machine) {
 }
 
 Evidence Collate(StoredRuns base, StoredRuns candidate) {
-  Evidence evidence;
+  Evidence evidence{.shared_run = FindSharedRun(base, candidate)};
   Collator collator(evidence);
   collator.Add(std::move(base), evidence.base, &Contest::base);
   collator.Add(std::move(candidate), evidence.candidate, &Contest::candidate);

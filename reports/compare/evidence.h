@@ -34,6 +34,7 @@ struct Evidence {
   uint64_t seed = 0;  // Of the pairs' orders.
   bool interrupted = false;
   bool out_of_budget = false;
+  std::vector<std::string> shared_run;  // The two files of a run that is on both sides, if one is.
   Side base;
   Side candidate;
   std::vector<Contest> contests;

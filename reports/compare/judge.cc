@@ -238,8 +238,12 @@ void AddProblems(const Evidence& evidence, Judgement& judgement) {
   const bool shares_a_name = std::ranges::any_of(evidence.contests, [](const Contest& contest) {
     return !contest.base.empty() && !contest.candidate.empty();
   });
-  if (!shares_a_name) {
-    judgement.has_finding = false;
+  if (!evidence.shared_run.empty()) {
+    judgement.problems.push_back(
+        fmt::format("There is nothing to compare: {} in BASE and {} in NEW are the same run. Give "
+                    "each side runs of its own.",
+                    Quote(evidence.shared_run.front()), Quote(evidence.shared_run.back())));
+  } else if (!shares_a_name) {
     judgement.problems.emplace_back(
         "There is nothing to compare: BASE and NEW have no benchmark in common.");
   } else if (std::ranges::none_of(all, [](const Ruling& one) {

@@ -71,18 +71,4 @@ absl::StatusOr<StoredRuns> ReadRuns(const std::string& path) {
                          left_out.empty() ? "" : ". " + left_out.front());
 }
 
-absl::Status CheckNoRunIsShared(const StoredRuns& base, const StoredRuns& candidate) {
-  std::map<size_t, std::string> base_files;
-  for (const StoredRun& run : base.runs) base_files.emplace(run.text_hash, run.file);
-  for (const StoredRun& run : candidate.runs) {
-    const auto same = base_files.find(run.text_hash);
-    if (same == base_files.end()) continue;
-    return InvalidArgument(
-        "{} in BASE and {} in NEW are the same run, so comparing them tests nothing; give each "
-        "side runs of its own",
-        Quote(same->second), Quote(run.file));
-  }
-  return absl::OkStatus();
-}
-
 }  // namespace xla_dev

@@ -25,7 +25,4 @@ struct StoredRuns {
 // A file, or every report in and below a folder. One that cannot be read or is empty is an error.
 absl::StatusOr<StoredRuns> ReadRuns(const std::string& path);
 
-// Refuses sides that have a run in common, which would agree with itself.
-absl::Status CheckNoRunIsShared(const StoredRuns& base, const StoredRuns& candidate);
-
 }  // namespace xla_dev

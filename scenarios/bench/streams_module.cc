@@ -25,7 +25,8 @@ class ModuleStreams final : public Workload {
     const int64_t download = BytesOf(slots_.rig.outputs(0));
     return PipelineTraits(upload + download,
                           {{Number("upload", Unit::kBytes, static_cast<double>(upload)),
-                            Number("download", Unit::kBytes, static_cast<double>(download))}});
+                            Number("download", Unit::kBytes, static_cast<double>(download)),
+                            slots_.rig.checked_against()}});
   }
 
   absl::Status TakeTurn(Turn& turn) override {

@@ -35,3 +35,11 @@ def with_awkward_text(value, key=""):
         return [with_awkward_text(item, key) for item in value]
     free = "name run_name host_name host host_names message text command uuid warnings group"
     return AWKWARD + value if isinstance(value, str) and key in free.split() else value
+
+
+def rerun(path):
+    """The stored bench report, as another run that measured the same."""
+    report = load("bench")
+    report["context"]["date"] = "2026-12-26T00:00:00+00:00"
+    write(path, report)
+    return path

@@ -106,8 +106,8 @@ def test_the_burn_in_finds_a_slowdown_and_heat(tool):
     assert result(report, "clock", 1)["status"] == "warn"
 
 
-def test_an_unknown_reading_is_a_skip_that_strict_fails_unless_it_is_waived(tool):
-    report = check(tool, LEVEL_2, fake="nvml=unsupported")
+def test_an_unknown_reading_is_no_pass_unless_it_is_waived(tool):
+    report = check(tool, LEVEL_2, fake="nvml=unsupported", status=3)
     skipped = {c["name"] for c in with_status(report, "skip")}
     assert skipped >= {
         "ecc",
@@ -131,7 +131,8 @@ def test_an_unknown_reading_is_a_skip_that_strict_fails_unless_it_is_waived(tool
 
 
 def test_a_warning_fails_only_when_strict_and_a_failure_cannot_be_waived(tool):
-    report = check(tool, "--level 2", fake="busy,old_slot")
+    check(tool, LEVEL_2, fake="busy,old_slot")
+    report = check(tool, "--level 2", fake="busy,old_slot", status=3)
     assert {c["name"] for c in with_status(report, "warn")} == {
         "other_processes",
         "link_generation",
@@ -179,6 +180,7 @@ def test_a_mistake_in_the_limits_is_an_error(tool, settings, cause):
     [
         "--level 4",
         "--level 1 --duration 1m",
+        "--duration 1ms",
         "--expect-devices 0",
         "--out a.pdf",
         "--memory-share 99%",
@@ -241,3 +243,47 @@ def test_an_interrupted_check_is_saved_never_passes_and_leaves_no_process(tool):
     assert subprocess.run(["ps", "-p", b",".join(workers)], capture_output=True).returncode == 1
     assert parse_report((tool.folder / "r.json").read_text())["verdict"] == "inconclusive"
     assert "interrupted" in tool.run("fleet r.json", status=1).stdout
+
+
+def test_what_a_card_lacks_does_not_apply_and_what_it_withholds_is_unsettled(tool):
+    assert not result(check(tool, "--strict", fake="geforce"), "ecc")["applies"]
+    report = check(tool, "--strict", fake="mig")
+    assert not result(report, "row_remap")["applies"] and "MIG" in " ".join(report["not_tested"])
+    text = tool.run("check --out r.xml --out r.json", fake="ecc_unreadable", status=3).stdout
+    assert re.search("cuda:0 ecc is unsettled.*To settle it", flat(text.split("\n\n")[0]))
+    assert 'errors="1"' in (tool.folder / "r.xml").read_text()
+    assert tool.run("report r.json").stdout.startswith("INCONCLUSIVE")
+
+
+@pytest.mark.parametrize(
+    "flags, variables, status",
+    [
+        ("", {}, 3),
+        ("", {"NVIDIA_VISIBLE_DEVICES": "all"}, 3),
+        ("", {"CUDA_VISIBLE_DEVICES": "0,1,2"}, 3),
+        ("", {"CUDA_VISIBLE_DEVICES": "0,1"}, 0),
+        ("", {"NVIDIA_VISIBLE_DEVICES": "GPU-1a,GPU-2b"}, 0),
+        ("--expect-devices 2", {}, 0),
+        ("--device 1", {}, 0),
+    ],
+)
+def test_a_gpu_that_is_unseen_needs_an_explanation(tool, flags, variables, status):
+    environment = {k: v for k, v in fake_environment("devices=3,unseen@2").items() if "VISIBLE" not in k}
+    check(tool, flags, env={**environment, **variables}, status=status)
+
+
+@pytest.mark.parametrize("address", ["0000FA4E:1B:00.0", "1b:00.0", "fa4e:1b:00"])
+def test_an_address_is_read_as_other_tools_print_it(tool, address):
+    entry = {"pci_address": address, "nvlink": 5, "link_width": "x16", "link_generation": "Gen4"}
+    report = check(tool, "", *limits(tool, {"devices": [entry]}), fake="devices=2", status=1)
+    assert named(with_status(report, "fail")) == {("nvlink", 1)}
+
+
+def test_limits_that_judged_nothing_are_named(tool):
+    entries = [{"name": "Fake GPU", "nvlink": 4}, {"name": "Other GPU", "nvlink": 18}]
+    flags = limits(tool, {"peer": "9 GB/s", "devices": entries})
+    gaps = " ".join(check(tool, "--strict", *flags, fake="")["not_tested"])
+    assert "limit on peer" in gaps and "'Other GPU'" in gaps and "nvlink" not in gaps
+    check(tool, "", *limits(tool, {"devices": [{"pci_address": "slot 3"}]}), fake="", status=3)
+    (tool.folder / "limits.json").write_text('{"nvlink": 4,}')
+    assert "comma" in tool.run("check --limits limits.json", status=2).stderr

@@ -2,6 +2,7 @@ import json
 import math
 import os
 import random
+import shutil
 import xml.etree.ElementTree as ET
 
 import pytest
@@ -10,8 +11,8 @@ from conftest import BRIEF, ROOT
 from scipy import stats
 
 
-def pair(tool, base, new, **context):
-    return save(tool.folder / "a.json", base), save(tool.folder / "b.json", new, **context)
+def pair(tool, base, new):
+    return save(tool.folder / "a.json", base), save(tool.folder / "b.json", new, date="later")
 
 
 def policy(tool, settings):
@@ -30,11 +31,12 @@ def folder(tool, name, runs, scatter=0.005, **times):
 
 def test_one_process_a_side_is_unconfirmed_and_fails_only_past_a_threshold(tool):
     files = pair(tool, dict(a=100, b=100, c=100, d=100), dict(a=300, b=110, c=50, d=100))
-    report = compare(tool, *files)
-    assert report["verdict"] == "inconclusive"
+    report = compare(tool, *files, status=3)
+    assert by_name(report, "suspect") == dict(a=True, b=None, c=None, d=None)
     assert verdicts(report) == dict(a="unconfirmed", b="unconfirmed", c="unconfirmed", d="pass")
     assert by_name(report, "ratio") == pytest.approx(dict(a=3, b=1.1, c=0.5, d=1))
-    text = flat(tool.run("compare --strict", *files, status=3).stdout)
+    compare(tool, *files, "--filter=-a")
+    text = flat(tool.run("compare --strict --filter=-a", *files, status=3).stdout)
     assert "explicit --threshold" in text and "xla-dev gate" in text
     report = compare(tool, *files, "--threshold", "10%", status=1)
     assert verdicts(report) == dict(a="regressed", b="pass", c="improved", d="pass")
@@ -42,7 +44,9 @@ def test_one_process_a_side_is_unconfirmed_and_fails_only_past_a_threshold(tool)
 
 def test_repetitions_that_do_not_overlap_by_far_are_suspect(tool):
     files = pair(tool, [row("a", 100), row("a", 104)], [row("a", 140), row("a", 150)])
-    assert "suspect" in by_name(compare(tool, *files), "message")["a"]
+    run = tool.run("compare --out r.xml", *files, status=3)
+    assert "xla-dev gate, would settle it" in flat(run.stdout.split("\n\n")[0])
+    assert 'failures="1"' in (tool.folder / "r.xml").read_text()
 
 
 def test_folders_are_judged_by_the_spread_between_runs(tool):
@@ -109,7 +113,8 @@ def test_what_base_measured_must_be_measured_unless_allowed(tool, rows, verdict)
 
 def test_an_old_failure_is_listed_and_a_new_one_fails(tool):
     old = [row("a", 100), row("b", 0, **BROKEN)]
-    assert compare(tool, *pair(tool, old, old))["verdict"] == "inconclusive"
+    assert compare(tool, *pair(tool, old, old), status=3)["verdict"] == "inconclusive"
+    compare(tool, *pair(tool, old, old), "--allow-missing=b")
     compare(tool, *pair(tool, old[:1], old), status=1)
     assert verdicts(compare(tool, *pair(tool, old, dict(a=100, b=1))))["b"] == "new"
 
@@ -120,7 +125,7 @@ def test_nothing_to_compare_never_passes(tool):
         run = tool.run("compare --allow-missing .", *pair(tool, base, new), status=2)
         assert "nothing to compare" in run.stderr
     (tool.folder / "empty").mkdir()
-    assert "no .json or .csv" in tool.run("compare a.json empty", status=2).stderr
+    assert "holds no report" in tool.run("compare a.json empty", status=2).stderr
 
 
 def test_reads_its_own_reports_and_names_what_differs(tool):
@@ -242,7 +247,7 @@ def test_names_stay_text_in_every_format(tool):
 
 def test_markdown_fits_a_comment_and_keeps_the_worst(tool):
     times = {f"benchmark_{i}": 100 for i in range(5000)}
-    tool.run("compare --out r.md", *pair(tool, times, {**times, "benchmark_4999": 900}))
+    tool.run("compare --out r.md", *pair(tool, times, {**times, "benchmark_4999": 900}), status=3)
     markdown = (tool.folder / "r.md").read_text()
     assert len(markdown) < 65536 and "benchmark_4999" in markdown and "more, which" in markdown
 
@@ -255,3 +260,77 @@ def test_an_output_never_replaces_an_input(tool):
 def test_a_stored_gate_report_of_format_1_gives_its_verdicts(tool):
     path = ROOT / "tests/data/reports/gate-format-1.json"
     assert verdicts(compare(tool, path, status=1)) == verdicts(json.loads(path.read_text()))
+
+
+def habit(tool, name, repetitions, runs=10):
+    draw = random.Random(name)
+    for run in range(runs):
+        luck = draw.lognormvariate(0, 0.01)
+        save(tool.folder / name / f"{run}.json", [row("a", t * luck) for t in repetitions(run)])
+    return name
+
+
+@pytest.mark.parametrize(
+    "repetitions, runs, status",
+    [
+        (lambda run: [100, 100, 900, 100, 100], 10, 1),
+        (lambda run: [100, 100, 900, 100, 100], 1, 3),
+        (lambda run: [250 if run % 5 == 0 else 100] * 5, 10, 3),
+        (lambda run: [4000 if run % 5 == 0 else 100] + [100] * 4, 10, 3),
+        (lambda run: [4000 if run == 3 else 100] + [100] * 4, 10, 0),
+    ],
+    ids=["periodic", "periodic in one run", "slow processes", "stalls", "one hiccup"],
+)
+def test_a_cost_that_the_median_hides_never_passes(tool, repetitions, runs, status):
+    base = habit(tool, "base", lambda run: [100] * 5, runs)
+    compare(tool, base, habit(tool, "new", repetitions, runs), status=status)
+    compare(tool, habit(tool, "shared", repetitions, runs), "new")
+
+
+def test_a_file_of_aggregates_shows_a_hidden_cost_by_its_mean(tool):
+    for side, mean in [("base", 100), ("new", 300)]:
+        for run in range(6):
+            rows = [("mean", mean), ("median", 100), ("stddev", 1)]
+            save(tool.folder / side / f"{run}.json", [row(f"a_{k}", t + run) for k, t in rows], date=side)
+    assert verdicts(compare(tool, "base", "new", status=1)) == {"a": "regressed"}
+
+
+def test_three_runs_borrow_their_scatter_from_the_other_benchmarks(tool):
+    draw = random.Random(5)
+    for side, slow in [("base", 100), ("new", 150)]:
+        for run in range(3):
+            times = {f"b{i}": (slow if i < 2 else 100) * draw.gauss(1, 0.03) for i in range(200)}
+            save(tool.folder / side / f"{run}.json", times)
+    found = verdicts(compare(tool, "base", "new", status=1))
+    assert {name for name in found if found[name] == "regressed"} == {"b0", "b1"}
+
+
+def test_a_run_on_both_sides_tests_nothing(tool):
+    folder(tool, "base", 3, a=100)
+    folder(tool, "base/new", 3, a=100)
+    (tool.folder / "link").symlink_to("base")
+    shutil.copy(tool.folder / "base/a0.json", tool.folder / "copy.json")
+    for sides in ["base base", "base link", "base base/new", "base/a0.json copy.json"]:
+        assert "the same run" in tool.run(f"compare --out r.json {sides}", status=2).stderr
+    tool.run("compare r.json", status=2)
+
+
+@pytest.mark.parametrize("extension", ["json", "csv"])
+def test_cases_that_did_different_work_never_pass(tool, extension):
+    step = f"bench streams {BRIEF} --set upload=4k --set compute=100us --set mode=single"
+    for side, work in [("a", 1000), ("b", 1000), ("c", 500)]:
+        name = "streams/mode:single/upload:4096/download:4096/compute:100us"
+        tool.run(f"{step} --out {side}.{extension}", env={**os.environ, "XLA_DEV_WORK": f"{name}={work}"})
+    tool.run(f"compare a.{extension} b.{extension} --threshold 100000%")
+    run = tool.run(f"compare a.{extension} c.{extension} --threshold 100000%", status=3)
+    assert "--set multiply_adds" in flat(run.stdout.split("\n\n")[0])
+
+
+def test_a_throttled_side_is_named_and_concurrent_runs_are_not_mixed_with_others(tool):
+    line = f"bench dispatch {BRIEF} --filter enqueue --out"
+    tool.run(line, "a.json", fake="")
+    tool.run(line, "hot.json", fake="throttle")
+    tool.run(line, "all.json", "--concurrent", fake="")
+    text = tool.run("compare a.json hot.json --threshold 100000%").stdout
+    assert "NEW's device was throttled" in text.splitlines()[0]
+    assert "--concurrent" in tool.run("compare a.json all.json", status=2).stderr

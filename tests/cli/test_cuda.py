@@ -118,3 +118,35 @@ def test_a_size_that_does_not_fit_is_skipped_by_default_and_refused_when_chosen(
     (skip,) = report["skipped"]
     assert "device memory" in skip["reason"]
     assert "does not fit" in tool.run("bench --set bytes=1GiB", fake="", status=2).stderr
+
+
+@pytest.mark.parametrize("settings, fact", [("busy", "other_processes"), ("mps", "shared_through_mps")])
+def test_a_shared_gpu_is_said_and_stored(tool, settings, fact):
+    report = tool.report("dispatch", fake=settings)
+    assert report["context"]["xla_dev"]["devices"][0][fact]
+    assert "was shared" in report["notes"][0]["text"]
+
+
+def test_a_node_with_only_the_driver_skips_what_must_compile(tool):
+    report = tool.report("launch dispatch", fake="no_nvrtc")
+    assert report["skipped"] and all("NVRTC" in one["reason"] for one in report["skipped"])
+
+
+def test_a_product_is_timed_only_with_cublas_whose_version_is_stored(tool):
+    (tool.folder / "m.hlo").write_text(
+        "m { x = f32[64,64] parameter(0)"
+        "  y = f32[64,64] dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={0} }"
+    )
+    assert "cuBLAS" in tool.run("bench hlo --hlo m.hlo", fake="no_cublas", status=2).stderr
+    (device,) = tool.report("hlo --hlo m.hlo", fake="")["context"]["xla_dev"]["devices"]
+    assert device["product_library"].startswith("cuBLAS") and "NVRTC" in device["compiler"]
+
+
+def test_a_device_is_given_up_after_three_hangs(tool):
+    messages = errors(tool.report("transfer --timeout 1s", fake="hang", status=1)).values()
+    assert sum(text.startswith("timed out") for text in messages) == 3 < len(messages)
+
+
+@pytest.mark.parametrize("number", [36, 102, 218, 805, 806, 807, 808, 809])
+def test_an_error_of_the_driver_is_named(tool, number):
+    assert "CUDA_ERROR_" in tool.run("devices", fake=f"init={number}", status=4).stderr

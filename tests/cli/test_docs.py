@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from conftest import BUILD, FAKE_CUDA, ROOT, module
-from stored import stored
+from stored import rerun, stored
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -79,7 +79,9 @@ def lay_out(folder):
         shutil.copy(module("t1_add"), folder / name)
     for name, source in (("x", "arg0"), ("w", "arg1")):
         shutil.copy(module("t1_add").with_name(f"{source}.npy"), folder / f"{name}.npy")
-    for name in ("before.json", "after.json", "before/1.json", "after/1.json", "nightly/1.json"):
+    for name in ("after.json", "after/1.json"):
+        rerun(folder / name)
+    for name in ("before.json", "before/1.json", "nightly/1.json"):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(stored("bench"), folder / name)
     (folder / "hosts.txt").write_text("gpu[05-07]\n")

@@ -1,40 +1,11 @@
+import gzip
 import json
-import sys
 import xml.etree.ElementTree as ET
 
 import pytest
 from checking import check, fleet, named, result, with_status
-from conftest import BRIEF, ROOT
-
-sys.path.append(str(ROOT / "scripts"))
-from measure_fleet import node_report, save  # noqa: E402
-
-
-def healthy(count, prefix="n"):
-    return [node_report(f"{prefix}{i}") for i in range(count)]
-
-
-def devices(report):
-    return report["context"]["xla_dev"]["devices"]
-
-
-def failing(report, name="memory_pattern", device=1):
-    result(report, name, device).update(status="fail", message="it is broken")
-    return report
-
-
-def later(report, date="2099-01-01T00:00:00+00:00"):
-    report["context"]["date"] = date
-    return report
-
-
-def log(tool, *reports):
-    (tool.folder / "all.log").write_text("".join(json.dumps(report) + "\n" for report in reports))
-    return "all.log"
-
-
-def found(report, kind):
-    return [(entry["host"], entry["device"], entry["name"]) for entry in report[kind]]
+from fleets import devices, failing, found, healthy, log, node_report, save
+from conftest import BRIEF
 
 
 def test_finds_the_slow_nodes_among_a_thousand_noisy_ones_and_no_other(tool):
@@ -97,33 +68,6 @@ def test_names_failures_oddities_unreadable_reports_and_missing_nodes(tool):
     assert (suite.get("failures"), suite.get("errors")) == ("6", "1")
 
 
-def test_the_newest_report_of_a_card_stands_in_any_order(tool):
-    bad, good = failing(node_report("a")), node_report("a")
-    assert fleet(tool, log(tool, later(good), bad))["verdict"] == "pass"
-    # An hour later by the clock of its own zone, but earlier in fact.
-    fleet(tool, log(tool, later(bad, "2099-01-01T01:00:00+02:00"), good))
-    fleet(tool, log(tool, later(bad, "2099-01-02T00:00:00Z"), good), status=1)
-
-
-def test_a_retest_clears_only_the_checks_that_it_ran(tool):
-    shallow = later(node_report("a"))
-    shallow["checks"] = [c for c in shallow["checks"] if c["name"] != "memory_pattern"]
-    (failure,) = fleet(tool, log(tool, failing(node_report("a")), shallow), status=1)["failures"]
-    assert "retest did not run" in failure["message"]
-
-
-def test_a_failure_leaves_with_its_card_and_follows_it(tool):
-    bad = failing(node_report("a"))
-    replaced = later(node_report("a"))
-    devices(replaced)[1]["uuid"] = "GPU-spare"
-    assert fleet(tool, log(tool, bad, replaced))["devices"] == 4
-
-    moved = later(node_report("b"))
-    devices(moved)[1]["uuid"] = devices(bad)[1]["uuid"]
-    moved["checks"] = [c for c in moved["checks"] if c["name"] != "memory_pattern"]
-    assert fleet(tool, log(tool, bad, replaced, moved), status=1)["bad_hosts"] == ["b"]
-
-
 def test_reads_the_joined_logs_of_pods(tool):
     outputs = [
         tool.run(f"check --out - --node-name {name}", fake=settings, status=status).stdout
@@ -176,7 +120,7 @@ def test_nothing_to_judge_never_passes(tool):
     (tool.folder / "empty").mkdir()
     (tool.folder / "junk.json").write_text("[" * 100)
     assert "no report of xla-dev check" in tool.run("fleet empty", status=2).stderr
-    assert "no file or folder" in tool.run("fleet absent", status=2).stderr
+    assert "No such file" in tool.run("fleet absent", status=2).stderr
     assert "no report can be read" in tool.run("fleet junk.json", status=2).stderr
     path = log(tool, node_report("a"))
     for hosts, cause in [
@@ -186,3 +130,67 @@ def test_nothing_to_judge_never_passes(tool):
     ]:
         (tool.folder / "hosts").write_text(hosts)
         assert cause in tool.run("fleet --hosts hosts", path, status=2).stderr
+
+
+@pytest.mark.parametrize("hosts, slow", [(6, 0.5), (16, 0.5), (16, 0.85), (200, 0.85)])
+def test_half_a_rack_that_is_slow_is_found_and_sets_no_limit(tool, hosts, slow):
+    rack = healthy(hosts)
+    for report in rack[::2]:
+        for card in range(4):
+            result(report, "upload_bandwidth", card)["value"] *= slow
+    report = fleet(tool, log(tool, *rack), "--write-limits", "l.json", status=1)
+    assert set(report["bad_hosts"]) == {f"n{i}" for i in range(0, hosts, 2)}
+    (entry,) = json.loads((tool.folder / "l.json").read_text())["devices"]
+    assert float(entry["upload_bandwidth"].split()[0]) > 25 * slow
+
+
+def pieces(text):
+    return [text[at : at + 2000] for at in range(0, len(text), 2000)]
+
+
+@pytest.mark.parametrize(
+    "logged",
+    [
+        lambda text: "".join(json.dumps({"log": part, "stream": "stdout"}) + "\n" for part in pieces(text + "\n")),
+        lambda text: "".join(f"2026-01-01T00:00:00.1Z stdout {'F' if text.endswith(part) else 'P'} {part}\n" for part in pieces(text)),
+        lambda text: "".join(f" 3: {line}\n" for line in json.dumps(json.loads(text), indent=1).splitlines()),
+        lambda text: "".join(f"[1,3]<stdout>:{line}\n" for line in json.dumps(json.loads(text), indent=1).splitlines()),
+    ],
+    ids=["docker", "containerd", "srun", "mpirun"],
+)
+def test_a_report_is_read_through_a_logs_tags(tool, logged):
+    good, bad = json.dumps(node_report("a")), json.dumps(failing(node_report("b")))
+    (tool.folder / "x.log").write_text(good + "\n" + logged(bad))
+    report = fleet(tool, "x.log", status=1)
+    assert (report["hosts"], report["bad_hosts"], report["unreadable"]) == (2, ["b"], [])
+
+
+def test_no_part_of_a_report_is_passed_over(tool):
+    bad = json.dumps(failing(node_report("b")))
+    lost = json.dumps({**node_report("b"), "verdict": "fail"})
+    for rest in [bad[:3000], bad[3000:], lost]:
+        (tool.folder / "x.log").write_text(json.dumps(node_report("a")) + "\n" + rest + "\n")
+        assert fleet(tool, "x.log", status=1)["unreadable"]
+
+
+def test_packed_files_and_linked_folders_are_read(tool):
+    folder = save(tool.folder / "r", healthy(1))
+    (folder / "b.json.gz").write_bytes(gzip.compress(json.dumps(failing(node_report("b"))).encode()))
+    (folder / "rack").symlink_to(save(tool.folder / "other", [failing(node_report("c"))]))
+    (folder / "loop").symlink_to(folder)
+    assert fleet(tool, "r", status=1)["bad_hosts"] == ["b", "c"]
+
+
+@pytest.mark.parametrize(
+    "hosts",
+    ["n0 8\nn1 8\nn2 8\n", "host,rack\nn0,r1\nn1,r1\nn2,r2\n", "NodeName=n[0-2] CPUs=8 Features=a,b\n"],
+)
+def test_a_list_of_hosts_may_have_more_columns(tool, hosts):
+    (tool.folder / "hosts").write_text(hosts)
+    assert fleet(tool, log(tool, *healthy(2)), "--hosts=hosts", status=1)["bad_hosts"] == ["n2"]
+
+
+def test_one_report_counts_for_one_listed_host(tool):
+    (tool.folder / "hosts").write_text("n0.east\nn0.west\nn1.east\n")
+    report = fleet(tool, log(tool, *healthy(2)), "--hosts=hosts", status=1)
+    assert report["missing"] == ["n0.east", "n0.west"]

@@ -243,3 +243,60 @@ def test_a_case_that_fails_on_the_device_is_named_and_platforms_are_not_mixed(to
     words = ["--base", f"{bench} cuda", "--new", f"env FAKE_CUDA=bitflip {bench} cuda"]
     (entry,) = gate(tool, *words, "--filter", "h2d", status=1, **options)["comparisons"]
     assert entry["verdict"] == "failed" and "failed in NEW" in entry["message"]
+
+
+@pytest.mark.parametrize(
+    "slow, verdict",
+    [
+        (["repetition", 5, 8], "regressed"),
+        (["repetition", 25, 40], "regressed"),
+        (["process", 10, 3], "regressed"),
+        (["process", 1000, 30], "pass"),
+    ],
+    ids=["periodic", "stall", "one process in ten", "one hiccup"],
+)
+def test_a_cost_that_the_median_hides_never_passes(tool, slow, verdict):
+    words = sides(tool, {"a": 100}, {"a": 100}, slow=slow)
+    (entry,) = gate(tool, *words, status=int(verdict == "regressed"))["comparisons"]
+    assert entry["verdict"] == verdict
+    assert verdict == "pass" or entry["ratio"] == pytest.approx(entry["new"] / entry["base"]) and entry["ratio"] > 1.15
+
+
+def test_a_habit_that_both_sides_share_is_no_regression(tool):
+    words = sides(tool, {"a": 100}, {"a": 100}, {"slow": ["process", 5, 3]})
+    assert gate(tool, *words)["verdict"] == "pass"
+
+
+def test_a_flood_of_output_is_dropped_and_nothing_outlives_its_process(tool):
+    words = sides(tool, {"a": 100}, {"a": 100}, flood=True, leaves_child=True)
+    assert gate(tool, *words)["verdict"] == "pass"
+    assert subprocess.run(["pgrep", "-f", str(tool.folder / "new.json")]).returncode == 1
+
+
+@pytest.mark.parametrize(
+    "quirk, status, text",
+    [
+        ("no_newline", 1, "regressed first"),
+        ("locale", 1, "regressed first"),
+        ("two_rounds", 2, "'first/manual_time' ran and left no result"),
+        ("own_reporter", 2, "a reporter of its own"),
+        ("no_flags", 2, "ignores Google Benchmark's flags"),
+    ],
+)
+def test_a_program_with_a_main_of_its_own_is_measured_or_refused(tool, quirk, status, text):
+    program = f"{BUILD}/tests/quirky {quirk}"
+    run = tool.run("gate", "--base", f"{program} 2", "--new", f"{program} 3", status=status)
+    assert text in flat(run.stdout + run.stderr)
+
+
+def test_a_list_that_follows_the_format_is_asked_for_as_text(tool):
+    words = sides(tool, {"a": 100}, {"a": 100}, {"in_container": True})
+    assert gate(tool, *words)["verdict"] == "pass"
+
+
+def test_both_sides_do_the_work_that_base_calibrated(tool):
+    bench = f"{BUILD / 'xla-dev'} bench streams --platform host --set mode=single --set upload=4k --set compute=200us"
+    with tool.start("gate --out - --min-time 1ms --repetitions 1 --threshold 500%", "--base", bench, "--new", bench) as process:
+        (entry,) = parse_report(process.communicate()[0])["comparisons"]
+    samples = entry["base_samples"] + entry["new_samples"]
+    assert len({sample["figures"]["multiply_adds"][0] for sample in samples}) == 1 and "ratio" in entry

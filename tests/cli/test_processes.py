@@ -1,4 +1,5 @@
 import os
+import resource
 import signal
 import subprocess
 import time
@@ -75,3 +76,17 @@ def test_workers_and_their_helpers_die_with_the_parent(tool):
         helpers = wait_for(lambda: children(worker))
         process.kill()
     assert wait_for(lambda: all(is_gone(pid) for pid in [worker, *helpers]))
+
+
+def with_address_space(mebibytes):
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (mebibytes << 20,) * 2)}
+
+
+def test_sizes_past_ulimit_are_skipped(tool):
+    assert tool.report("transfer", **with_address_space(400))["skipped"]
+
+
+def test_running_out_of_threads_is_named(tool):
+    line = "pool --set threads=1000 --filter pooled.*none"
+    (message,) = errors(tool.report(line, status=1, **with_address_space(3000))).values()
+    assert "cannot start a thread" in message

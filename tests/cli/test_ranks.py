@@ -87,3 +87,9 @@ def test_slurms_variables_give_the_rank_the_node_and_the_share(tool):
 def test_a_rank_that_was_given_its_own_devices_checks_them_all(tool):
     report = check(tool, "--strict", env=srun_environment(1, CUDA_VISIBLE_DEVICES="2,3"))
     assert cards(report) == ["2", "3"] and result(report, "device_count", None)["status"] == "pass"
+
+
+def test_junit_tells_the_first_devices_of_two_ranks_apart(tool):
+    for local in (0, 1):
+        tool.run("check --out %r.xml", env=srun_environment(local, CUDA_VISIBLE_DEVICES=str(local)))
+    assert 'classname="gpu07.rank5.cuda:0"' in (tool.folder / "5.xml").read_text()

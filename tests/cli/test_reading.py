@@ -1,11 +1,13 @@
 """Google Benchmark's files, as people have them."""
 
+import gzip
 import json
 import re
 
 import pytest
 from comparing import by_name, compare, row, save, verdicts
 from conftest import ROOT
+from stored import stored
 
 OWN = ROOT / "tests/data/gbench"
 WILD = ROOT.parent / "shared/gbench-files"
@@ -37,10 +39,16 @@ skipped;;;;;;;;FALSE;no AVX;;
 TIMES = {"café": 791.857, 'b<1,"x">': 1235500, "broken": None, "skipped": None}
 
 
+def against_itself(tool, path):
+    report = compare(tool, path, path, status=2)
+    assert "the same run" in report["problems"][0]
+    return report
+
+
 def times(tool, content):
     path = tool.folder / "in.txt"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return by_name(compare(tool, path, path), "new")
+    return by_name(against_itself(tool, path), "new")
 
 
 @pytest.mark.parametrize(
@@ -61,7 +69,7 @@ def times(tool, content):
 def test_reads_files_from_the_wild(tool, name, count):
     if not WILD.exists():
         pytest.skip(f"other people's files are not in {WILD}")
-    found = list(verdicts(compare(tool, WILD / name, WILD / name)).values())
+    found = list(verdicts(against_itself(tool, WILD / name)).values())
     assert len(found) == count
     assert found.count("pass") == count - (2 if "errors" in name else 0)
 
@@ -96,7 +104,7 @@ def test_names_alone_tell_rows_apart_as_in_old_versions(tool, name):
     [
         lambda text: "\ufeff" + text,
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-        lambda text: text.encode("cp1252"),
+        lambda text: gzip.compress(text.encode()),
         lambda text: '{"level": "info", "context": "start"}\nRunning ./b {x}\n' + text + "Done.\n",
     ],
 )
@@ -115,10 +123,46 @@ def test_reads_csv_from_a_spreadsheet(tool, text):
     assert times(tool, text) == TIMES
 
 
+def test_every_command_opens_the_same_files(tool):
+    for kind, commands in [("gate", {"report": 0, "compare": 1}), ("check", {"report": 0, "fleet": 0})]:
+        text = stored(kind).read_bytes().replace(b'"name": "', b'"name": "\xe9', kind == "gate")
+        text = text.replace(b"Fake GPU", b"Caf\xe9 GPU")
+        (tool.folder / "r.json.gz").write_bytes(gzip.compress(b'{"context": {"job": 7}}\n' + text))
+        for command, status in commands.items():
+            tool.run(f"{command} r.json.gz", status=status)
+    assert "xla_dev" in tool.run("report", save(tool.folder / "a.json", {"xla_dev": 5})).stdout
+
+
+def test_reads_what_old_libraries_and_talkative_programs_write(tool):
+    rows = [row("a", 2.5, iterations=1234567), row("b", 3, rms=4)]
+    text = json.dumps({"context": {}, "benchmarks": rows}, indent=2)
+    for spoilt in [
+        text.replace('"rms": 4', '"rms": 4%'),
+        text.replace("1234567", "1.234.567"),
+        text.replace("    },\n", "    },\nwarming up\n"),
+    ]:
+        assert times(tool, spoilt) == {"a": 2.5, "b": 3}
+
+
+def test_a_header_in_capitals_keeps_the_throughput(tool):
+    header = CSV.splitlines()[2]
+    (tool.folder / "a.csv").write_text(CSV.replace(header, header.upper()))
+    figures = by_name(against_itself(tool, "a.csv"), "new_samples")['b<1,"x">'][0]["figures"]
+    assert figures["bytes_per_second"] == [1.5e9, 1.5e9]
+
+
+def test_repetitions_that_failed_show_in_an_aggregates_count(tool):
+    def side(name, succeeded):
+        more = dict(run_type="aggregate", aggregate_name="mean", repetitions=4, iterations=succeeded)
+        return save(tool.folder / name, [row("a_mean", 9, **more), row("b", 1)])
+
+    assert verdicts(compare(tool, side("a.json", 4), side("b.json", 3), status=1))["a"] == "failed"
+
+
 def test_units_are_reconciled(tool):
     base = save(tool.folder / "a.json", [row("a", 1.5, time_unit="s")])
     new = save(tool.folder / "b.json", [row("a", 3e6, time_unit="us")])
-    assert by_name(compare(tool, base, new), "ratio") == {"a": pytest.approx(2)}
+    assert by_name(compare(tool, base, new, status=3), "ratio") == {"a": pytest.approx(2)}
 
 
 ONE = json.dumps({"context": {}, "benchmarks": [row("a", 1)]})

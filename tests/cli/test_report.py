@@ -1,6 +1,7 @@
 import copy
 import csv
 import io
+import gzip
 import json
 import os
 import random
@@ -11,7 +12,7 @@ import pandas as pd
 import pytest
 from comparing import save
 from conftest import BRIEF, parse_report
-from stored import AWKWARD, KINDS, STORED, load, stored, with_awkward_text, write
+from stored import rerun, AWKWARD, KINDS, STORED, load, stored, with_awkward_text, write
 
 VIEWS = ["html", "csv", "md", "xml", "prom"]
 
@@ -50,7 +51,7 @@ def test_a_command_writes_what_report_makes_of_its_json(tool, kind):
     write(tool.folder / "policy.json", policy)
     line, more, options = {
         "bench": (f"bench streams transfer --quick {BRIEF}", [], {}),
-        "compare": ("compare --policy policy.json", [stored("bench")] * 2, {}),
+        "compare": ("compare --policy policy.json --filter=-streams", [stored("bench"), rerun(tool.folder / "new.json")], {}),
         "check": ("check --duration 1s", [], {"fake": "devices=2,ecc@1", "status": 1}),
         "fleet": ("fleet", [stored("check")], {}),
     }[kind]
@@ -92,20 +93,56 @@ def test_several_reports_make_one_table_and_keep_their_origin(tool):
     ]
 
 
-def test_a_folder_gives_a_trend_by_date_with_a_line_for_each_machine(tool):
-    runs = [("z", 1, "p", 10), ("y", 2, "p", 10), ("x", 3, "p", 30), ("w", 2, "q", 99)]
-    for name, day, host, time in runs:
+def test_a_folder_gives_a_trend_by_date_with_a_line_for_each_kind_of_hardware(tool):
+    runs = [("z", 1, 4, 10), ("y", 2, 4, 10), ("x", 3, 4, 30), ("w", 2, 8, 99)]
+    for name, day, cpus, time in runs:
         date = f"2026-03-0{day}T00:00:00+00:00"
-        save(tool.folder / f"in/{name}.json", {"flat": 5, "moves": time}, date=date, host_name=host)
+        save(tool.folder / f"in/{name}.json", {"flat": 5, "moves": time}, date=date, host_name=name, num_cpus=cpus)
     save(tool.folder / "in/undated.json", {"moves": 77})
     write(tool.folder / "in/trace.json", {"traceEvents": []})
     assert "is a trace" in tool.run("report in --out t.html").stderr
     page = text(tool, "t.html")
     assert re.findall("<h3>(.*?)</h3>", page)[:2] == ["moves", "flat"]
-    assert re.findall(r"<title>(\w): (\d+).0 ns at 2026-03-0(\d)", page) == [
-        ("p", "10", "1"), ("p", "10", "2"), ("p", "30", "3"), ("q", "99", "2")
+    assert re.findall(r"<title>(\d) cores: (\d+).0 ns at 2026-03-0(\d)", page) == [
+        ("4", "10", "1"), ("4", "10", "2"), ("4", "30", "3"), ("8", "99", "2")
     ]  # fmt: skip
     assert "The latest is 3.00×" in page and "no date, so not in the trend" in page
+
+
+def test_a_trend_takes_csv_gzip_and_local_dates_where_they_have_one_meaning(tool):
+    def night(name, date, time):
+        save(tool.folder / f"in/{name}.json", {"a": time}, date=date)
+
+    night("b", "03/01/21 04:00:00", 10)
+    night("c", "03/02/21 04:00:00", 10)
+    assert "month or the day first" in " ".join(tool.run("report in --out t.html").stderr.split())
+    assert "newest" not in text(tool, "t.html")
+    night("a", "03/14/21 04:00:00", 40)
+    tool.run("report in --out t.html")
+    assert "The latest is 4.00×" in text(tool, "t.html")
+
+    (tool.folder / "csv").mkdir()
+    for day, time in [(9, 10), (10, 20)]:
+        table = f"2021-03-{day:02}T04:00:00+00:00\nname,iterations,real_time,time_unit\na,9,{time},ns\n"
+        (tool.folder / f"csv/{day}.csv.gz").write_bytes(gzip.compress(table.encode()))
+    for _ in range(2):
+        assert not tool.run("report csv --out csv/t.html").stderr.count(".gz")
+    assert "The latest is 2.00×" in text(tool, "csv/t.html")
+
+
+def test_markdown_of_many_reports_fits_a_comment_and_begins_with_what_failed(tool):
+    for number in range(200):
+        write(tool.folder / f"in/{number:03}.json", load("gate" if number == 199 else "bench"))
+    tool.run("report in --out r.md")
+    assert len(text(tool, "r.md")) < 65536 and "199.json" in text(tool, "r.md")[:200]
+
+
+def test_two_runs_in_a_collectors_folder_repeat_no_series(tool):
+    for name in "ab":
+        tool.run(f"bench dispatch {BRIEF} --out {name}.prom")
+    lines = (text(tool, "a.prom") + text(tool, "b.prom")).splitlines()
+    series = [line.rsplit(" ", 1)[0] for line in lines if line[0] != "#"]
+    assert len(series) == len(set(series)) > 4
 
 
 def test_named_reports_are_overlaid(tool):
@@ -143,7 +180,7 @@ def test_a_report_saved_by_powershell_among_other_text_reads_the_same(tool, kind
     ("line", "message"),
     [
         ("missing.json", "No such file"),
-        ("empty", "holds no .json"),
+        ("empty", "holds no report"),
         ("cut.json", "line "),
         ("nan.json", "it is not JSON"),
         ("later.json", "use a later one"),

@@ -5,6 +5,7 @@ import time
 import numpy as np
 import pytest
 from conftest import HLO, ROOT, module
+from scipy import special
 
 CASES = sorted(path.name for path in (HLO / "cases").iterdir())
 TOLERANCES = {"float64": 1e-13, "float32": 1e-5, "float16": 2e-3}
@@ -186,3 +187,93 @@ def test_a_broken_device_is_never_a_result(tool):
     assert "downloading" in tool.run("run m.hlo --timeout 8s", fake="hang", status=1).stderr
     assert not list(tool.folder.glob("*.npy"))
     assert "compiled for cuda:1" in tool.run("run m.hlo", fake="devices=2,unusable@0").stdout
+
+
+ZERO_RESULTS = {
+    "abs(x)": np.abs,
+    "ceil(x)": np.ceil,
+    "erf(x)": special.erf,
+    "exponential-minus-one(x)": np.expm1,
+    "floor(x)": np.floor,
+    "log-plus-one(x)": np.log1p,
+    "negate(x)": np.negative,
+    "round-nearest-afz(x)": np.rint,
+    "round-nearest-even(x)": np.rint,
+    "sign(x)": lambda x: x,
+    "sine(x)": np.sin,
+    "sqrt(x)": np.sqrt,
+    "tanh(x)": np.tanh,
+    "add(x, y)": np.add,
+    "subtract(x, y)": np.subtract,
+    "multiply(x, y)": np.multiply,
+    "maximum(x, y)": np.add,
+    "minimum(x, y)": lambda x, y: -(-x - y),
+    "clamp(y, x, y)": lambda x, y: y,
+    "reduce(both, low), dimensions={1}, to_apply=max": lambda x, y: x + y,
+    "reduce(both, high), dimensions={1}, to_apply=min": lambda x, y: -(-x - y),
+}
+
+
+@pytest.mark.parametrize("evaluated", [False, True])
+@pytest.mark.parametrize("kind", ["f16", "bf16", "f32", "f64"])
+def test_zeros_keep_their_sign(tool, fake, kind, evaluated):
+    dtype = {"f16": np.float16, "f64": np.float64}.get(kind, np.float32)
+    x, y = np.array([0.0, -0.0, 0.0, -0.0] * 9, dtype), np.array([0.0, 0.0, -0.0, -0.0] * 9, dtype)
+    np.save(tool.folder / "x.npy", x)
+    np.save(tool.folder / "y.npy", y)
+    names = [f"r{i}" for i in range(len(ZERO_RESULTS))]
+    text = f"""
+        max {{ a = T[] parameter(0)  b = T[] parameter(1)  c = T[] maximum(a, b) }}
+        min {{ a = T[] parameter(0)  b = T[] parameter(1)  c = T[] minimum(a, b) }}
+        never {{ a = T[36] parameter(0)  no = pred[] constant(false) }}
+        same {{ a = T[36] parameter(0) }}
+        main {{
+          p = T[36] parameter(0)  y = T[36] parameter(1)
+          x = T[36] {"while(p), condition=never, body=same" if evaluated else "copy(p)"}
+          low = T[] constant(-inf)  high = T[] constant(inf)
+          left = T[36,1] reshape(x)  right = T[36,1] reshape(y)
+          both = T[36,2] concatenate(left, right), dimensions={{1}}
+          {" ".join(f"{name} = T[36] {op}" for name, op in zip(names, ZERO_RESULTS))}
+          all = ({", ".join("T[36]" for _ in names)}) tuple({", ".join(names)})
+        }}"""
+    save(tool, text.replace("T[", f"{kind}["))
+    assert ("evaluated" in tool.run("run m.hlo --input x.npy --input y.npy", fake=fake).stdout) == evaluated
+    for path, (op, function) in zip(arrays(tool.folder, "out"), ZERO_RESULTS.items()):
+        want = function(x) if op.endswith("(x)") else function(x, y)
+        assert not np.load(path).any() and list(np.signbit(np.load(path))) == list(np.signbit(want)), op
+
+
+@pytest.mark.parametrize(
+    "before, after, status",
+    [
+        ("s32[8,256]{1,0:T(8,128)}", "s32[2,8,128]{2,1,0:T(8,128)}", 2),
+        ("s32[8,256]{1,0:T(8,128)}", "s32[2048]{0:T(1024)}", 2),
+        ("s16[16,128]{1,0:T(8,128)(2,1)}", "s16[2048]{0}", 2),
+        ("s32[2,4,256]{2,1,0:T(8,128)}", "s32[8,256]{1,0:T(8,128)}", 2),
+        ("s32[8,256]{1,0:T(8,128)}", "s32[256,8]{0,1:T(8,128)S(1)}", 0),
+        ("s32[16,256]{1,0:T(8,128)}", "s32[2,8,256]{2,1,0:T(8,128)}", 0),
+        ("s32[16,128]{1,0:T(8,128)}", "s32[2048]{0:T(1024)}", 0),
+        ("s32[100]{0:T(128)}", "s32[1,100]{1,0:T(1,128)}", 0),
+    ],
+)
+def test_a_bitcast_is_refused_where_tiles_change_its_meaning(tool, before, after, status):
+    save(tool, f"m {{ x = {before} parameter(0)  y = {after} bitcast(x) }}")
+    assert ("tiles" in tool.run("run m.hlo", status=status).stderr) == (status == 2)
+
+
+def test_calls_that_double_at_each_level_are_refused_with_their_count(tool):
+    text = "c0 { x = f32[] parameter(0) }\n"
+    for level in range(1, 41):
+        call = f"call(x), to_apply=c{level - 1}"
+        text += f"c{level} {{ x = f32[] parameter(0)  a = f32[] {call}  b = f32[] {call}  c = f32[] add(a, b) }}\n"
+    save(tool, text)
+    assert f"{5 * 2**40 - 4} instructions" in tool.run("run m.hlo", status=2).stderr
+
+
+def test_a_graph_that_pytorch_saved_runs_and_several_are_refused(tool):
+    graph = f"[Sync]\n\n## BEGIN_GRAPH\n{module('t1_add').read_text()}\nGraph Hash: 1f\n\n## END_GRAPH\n"
+    save(tool, graph)
+    tool.run("run m.hlo", *inputs("t1_add"))
+    np.testing.assert_array_equal(np.load(tool.folder / "out0.npy"), np.load(module("t1_add").with_name("out0.npy")))
+    save(tool, graph * 2)
+    assert "several graphs" in tool.run("run m.hlo", status=2).stderr

@@ -1,11 +1,14 @@
 #include "reports/shift.h"
 
 #include <cmath>
+#include <functional>
 #include <random>
+#include <string>
 
 #include <gtest/gtest.h>
 
 #include "reports/compare/decide.h"
+#include "reports/compare/judge.h"
 
 namespace xla_dev {
 namespace {
@@ -37,12 +40,12 @@ double RateOf(Ruling::Result result, double slowdown) {
   std::student_t_distribution<double> scatter(3);
   int count = 0;
   for (int trial = 0; trial < kTrials; ++trial) {
-    std::vector<double> base(kLooks.back());
-    std::vector<double> candidate(kLooks.back());
-    for (double& time : base) time = std::exp(0.06 * scatter(random));
-    for (double& time : candidate) time = slowdown * std::exp(0.06 * scatter(random));
-    Ruling ruling;
-    DecideByPairs(base, candidate, 4, ruling);
+    ContestCosts costs{Costs(kLooks.back()), Costs(kLooks.back())};
+    for (ProcessCost& cost : costs.base) cost.mean = cost.median = 0.06 * scatter(random);
+    for (ProcessCost& cost : costs.candidate)
+      cost.mean = cost.median = std::log(slowdown) + 0.06 * scatter(random);
+    Ruling ruling{.base = 1, .candidate = slowdown};
+    DecideByPairs(costs, 4, ruling);
     count += ruling.result == result ? 1 : 0;
   }
   return static_cast<double>(count) / kTrials;
@@ -53,6 +56,67 @@ TEST(DecideByPairsTest, KeepsItsErrorRatesOverThreeLooks) {
   EXPECT_LE(RateOf(Ruling::Result::kPass, 1.05), 0.06);
   EXPECT_GE(RateOf(Ruling::Result::kRegressed, 1.1), 0.95);
   EXPECT_EQ(RateOf(Ruling::Result::kPass, 1.1), 0);
+}
+
+// How often a comparison does not exit with 0. `time` gives a repetition's, by side and benchmark.
+// Each process also has its own luck.
+double AlarmRate(bool paired, int benchmarks, int runs, double scatter,
+                 const std::function<double(bool is_new, int benchmark, std::mt19937_64&)>& time) {
+  const int trials = paired ? 200 : 400;
+  const Policy policy = Policy::Create({}).value();
+  std::mt19937_64 random(2);
+  std::lognormal_distribution<double> luck(0, scatter);
+  int alarms = 0;
+  for (int trial = 0; trial < trials; ++trial) {
+    Evidence evidence{.paired = paired};
+    for (int benchmark = 0; benchmark < benchmarks; ++benchmark) {
+      Contest& contest = evidence.contests.emplace_back(Contest{{std::to_string(benchmark)}});
+      for (int process = 0; process < 2 * runs; ++process) {
+        Figure figure{"real_time"};
+        const double own = luck(random);
+        for (int i = 0; i < 5; ++i)
+          figure.repetitions.push_back(own * time(process % 2 == 1, benchmark, random));
+        (process % 2 == 1 ? contest.candidate : contest.base).push_back({.figures = {figure}});
+      }
+    }
+    const Judgement judgement = Judge(evidence, policy).value();
+    alarms += judgement.has_finding || judgement.HasSuspect() ? 1 : 0;
+  }
+  return static_cast<double>(alarms) / trials;
+}
+
+TEST(JudgeTest, FewRunsOfIdenticalCodeSeldomAlarm) {
+  for (const int runs : {1, 2, 3, 10}) {
+    for (const double scatter : {0.01, 0.05}) {
+      EXPECT_LE(AlarmRate(false, 40, runs, scatter, [](bool, int, auto&) { return 1.0; }), 0.01)
+          << runs << " runs, scatter " << scatter;
+    }
+  }
+}
+
+TEST(JudgeTest, FewRunsShowOneLargeChangeOrOneThatAllShare) {
+  for (const int runs : {1, 2, 3}) {
+    EXPECT_EQ(AlarmRate(false, 40, runs, 0.03,
+                        [](bool is_new, int benchmark, auto&) {
+                          return is_new && benchmark == 7 ? 1.6 : 1;
+                        }),
+              1);
+    EXPECT_EQ(
+        AlarmRate(false, 40, runs, 0.05, [](bool is_new, int, auto&) { return is_new ? 1.4 : 1; }),
+        1);
+  }
+}
+
+TEST(JudgeTest, StallsAlarmOnlyWhereNewAloneHasThem) {
+  const auto shared = [](bool, int, std::mt19937_64& random) {
+    return random() % 25 == 0 ? 20.0 : 1;
+  };
+  const auto only_new = [&](bool is_new, int, std::mt19937_64& random) {
+    return is_new ? shared(true, 0, random) : 1;
+  };
+  EXPECT_LE(AlarmRate(true, 1, kLooks.back(), 0.02, shared), 0.01);
+  EXPECT_LE(AlarmRate(false, 40, 10, 0.02, shared), 0.01);
+  EXPECT_GE(AlarmRate(true, 1, kLooks.back(), 0.02, only_new), 0.97);
 }
 
 }  // namespace

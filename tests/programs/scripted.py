@@ -1,7 +1,8 @@
 """Stands in for a Google Benchmark program, with results and habits that a JSON file dictates.
 
 "times" maps each name to nanoseconds, or to "error", "skip", "crash", "hang" or "vanish", which
-begin after "healthy_runs" runs. Every call's arguments are appended to the file's ".log" twin.
+begin after "healthy_runs" runs. "slow" gives the factor by which
+every nth repetition or process is slower. Every call's arguments are appended to the file's ".log" twin.
 """
 
 import json
@@ -27,8 +28,18 @@ if script.get("version") == "1.7" and flags["min_time"][-1] in "sx":
 if script.get("in_container") and "out" in flags:
     sys.exit("invalid file name")
 if "list_tests" in flags:
-    print(*script["times"], sep="\n")
+    as_json = flags.get("format") == "json" and "version" not in script
+    print(*(["{", "}"] if as_json else script["times"]), sep="\n")
     sys.exit(0)
+
+if runs == 1 and script.get("flood"):
+    for _ in range(400):
+        os.write(1, b"." * 2**20)
+    if os.fstat(1).st_size > 2**28:
+        sys.exit("the output is piling up on the disk")
+if script.get("leaves_child") and os.fork() == 0:
+    os.setsid()
+    time.sleep(600)
 
 rows = []
 random.seed(f"{script_path[-8:]} {runs}")
@@ -49,7 +60,11 @@ for name, outcome in script["times"].items():
     elif outcome != "vanish":
         nanos = outcome * random.lognormvariate(0, script.get("scatter", 0.005))
         row = {"name": name, "iterations": 4_000_000 // outcome, "real_time": nanos}
-        rows += [row] * int(flags["repetitions"])
+        count = int(flags["repetitions"])
+        unit, nth, factor = script.get("slow", ("process", 1, 1))
+        for i in range(count):
+            is_slow = (runs if unit == "process" else runs * count + i) % nth == 9 % nth
+            rows.append({**row, "real_time": nanos * (factor if is_slow else 1)})
 report = json.dumps({"context": script.get("context", {"num_cpus": 2}), "benchmarks": rows})
 if "out" in flags:
     with open(flags["out"], "w") as file:  # noqa: PTH123

@@ -88,6 +88,31 @@ TEST(EvaluatorTest, StopsAtItsLimits) {
   EXPECT_ERROR(Evaluate(*chain, {}, {.memory = 7999}), kResourceExhausted, "limit");
 }
 
+TEST(EvaluatorTest, UpdatesInPlaceOnlyWhatNothingElseNeeds) {
+  const auto with_root = [](const std::string& root) {
+    return MustParse(R"(main {
+      x = s32[1000] iota(), iota_dimension=0
+      at = s32[] constant(1)
+      part = s32[1] constant({-5})
+      y = s32[1000] dynamic-update-slice(x, part, at)
+    )" + root + "}");
+  };
+  EXPECT_OK(Evaluate(*with_root("z = s32[2] slice(y), slice={[0:2]}"), {}, {.memory = 5000}));
+  EXPECT_EQ(Must(Evaluate(*with_root("z = s32[1000] subtract(x, y)"), {}))[0].data<int32_t>()[1],
+            6);
+}
+
+TEST(CheckResultsTest, RefusesZerosForResultsThatAreSmall) {
+  const auto module = MustParse(R"(main {
+    x = f32[100] parameter(0)
+    k = f32[] constant(1e-9)
+    ks = f32[100] broadcast(k), dimensions={}
+    y = f32[100] multiply(x, ks)
+  })");
+  const Literals zeros = {Must(Literal::Create(module->ResultArrays()[0]))};
+  EXPECT_ERROR(CheckResults(*module, RandomArguments(*module), zeros), kDataLoss, "result 0");
+}
+
 TEST(CheckResultsTest, AcceptsWhatRoundingExplainsAndNothingElse) {
   const auto module = MustParse(R"(main {
     x = f32[1000] parameter(0)

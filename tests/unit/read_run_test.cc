@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 
 #include "base/input_file.h"
+#include "base/units.h"
 #include "reports/compare/comparison_report.h"
 #include "system/command_line.h"
 #include "system/text_file.h"
@@ -97,7 +98,7 @@ TEST(ReadRunTest, SurvivesDamage) {
     report.judgement = Judge(report.evidence, policy).value();
     ASSERT_FALSE(report.judgement.has_finding) << text;
     ASSERT_THAT(RenderJson(report), testing::EndsWith("]\n}\n"));
-    ASSERT_THAT(RenderMarkdown(MakeDocument(report)), testing::StartsWith("###"));
+    ASSERT_THAT(RenderMarkdown({MakeDocument(report)}), testing::StartsWith("###"));
   }
   EXPECT_GT(read, trials / 20);
 }
