@@ -5,6 +5,7 @@
 
 #include "app/console.h"
 #include "app/flags.h"
+#include "base/host_resources.h"
 #include "measure/worker.h"
 #include "measure/worker_process.h"
 #include "platforms/platforms.h"
@@ -19,6 +20,7 @@ namespace {
 int Run(const Exit& exit) { return exit.code; }
 
 int Main(const std::vector<std::string>& arguments) {
+  SaveAddressSpaceIfShort();
   if (arguments.size() == 2 && arguments[1] == kWorkerCommand) {
     const absl::Status status = RunWorker(BenchCatalog(), OpenPlatform, MakeProber);
     return status.ok() ? kExitOk : Complain(status, kExitUsage);

@@ -1,5 +1,6 @@
 #include "base/host_resources.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -102,6 +103,11 @@ void ApplyProcessLimits(HostResources& resources) {
 
 int HostResources::cores() const {
   return std::min(allowed_cpus, static_cast<int>(std::ceil(cpu_quota.value_or(allowed_cpus))));
+}
+
+void SaveAddressSpaceIfShort() {
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < 4 * kGiB)
+    mallopt(M_ARENA_MAX, 1);
 }
 
 HostResources ReadHostResources(const std::string& root) {

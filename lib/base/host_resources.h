@@ -21,4 +21,8 @@ struct HostResources {
 // Understands cgroup v1 and v2. `root` is put before /proc and /sys.
 HostResources ReadHostResources(const std::string& root = "");
 
+// Under a small `ulimit -v`, the 64 MiB that malloc maps for each thread would leave no room. Call
+// it before any thread starts.
+void SaveAddressSpaceIfShort();
+
 }  // namespace xla_dev

@@ -51,12 +51,14 @@ std::vector<const FleetCard*> ReferenceCards(const std::vector<const FleetCard*>
 
   const size_t hosts = costs.size();
   constexpr size_t kFewHosts = 8;  // Too few to show their scatter.
-  const double least = hosts < kFewHosts ? PlainLogGap(kind) : LogGapOf(kind, kind.least_gap);
   for (size_t fast = std::max<size_t>(2, (hosts + 3) / 4); 4 * fast <= 3 * hosts; ++fast) {
     const double gap = costs[fast] - costs[fast - 1];
-    if (gap <= least || (fast < 3 && 2 * fast < hosts)) continue;
+    if (gap <= LogGapOf(kind, kind.least_gap) || (fast < 3 && 2 * fast < hosts)) continue;
     const auto split = costs.begin() + static_cast<ptrdiff_t>(fast);
-    if (gap <= kPlainDeviations / 2 * RobustDeviation({costs.begin(), split})) continue;
+    const double bar = 4 * RobustDeviation({costs.begin(), split});
+    const bool is_clear = gap > PlainLogGap(kind) ||
+                          (hosts >= kFewHosts && gap > 4 * RobustDeviation({split, costs.end()}));
+    if (gap <= bar || !is_clear) continue;
     std::vector<const FleetCard*> reference = cards;
     std::erase_if(reference, [&](const FleetCard* card) {
       return Median(by_host.at(card->host())) >= *split;
@@ -122,7 +124,8 @@ std::vector<Spread> SpreadsOf(const HardwareGroup& group, const std::set<std::st
     const std::vector<const FleetCard*> reference = ReferenceCards(cards, kind);
     for (const FleetCard* card : reference) values.push_back(*card->Figure(kind.name));
     spreads.push_back({&kind, cards.size(), CountHosts(reference), Median(values),
-                       LogDeviation(values), quantiles.front(), quantiles.back(), quantiles});
+                       LogDeviation(values), quantiles.front(), quantiles.back(), quantiles,
+                       reference.size() < cards.size()});
   }
   return spreads;
 }
@@ -147,7 +150,8 @@ std::vector<Outlier> FindOutliers(const std::vector<HardwareGroup>& groups) {
       const double freedom = std::max(kEfficiency * static_cast<double>(spread.hosts), 1.0);
       const double significant = CriticalT(freedom, kFalseAlarmRisk / figures) * spread.deviation;
       const double plain = std::max(kPlainDeviations * spread.deviation, PlainLogGap(kind));
-      const double bar = std::max(std::min(significant, plain), LogGapOf(kind, kind.least_gap));
+      const double apart = spread.is_split ? kPlainDeviations * spread.deviation : plain;
+      const double bar = std::max(std::min(significant, apart), LogGapOf(kind, kind.least_gap));
       for (const FleetCard* card : groups[i].cards) {
         const std::optional<double> value = card->Figure(kind.name);
         if (value && LogGap(kind, *value, spread.median) > bar)

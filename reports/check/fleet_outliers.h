@@ -32,6 +32,7 @@ struct Spread {
   double least;
   double most;
   std::vector<double> quantiles;  // At evenly spaced ranks, from the least to the most.
+  bool is_split = false;
 };
 
 // Of the cards that are on none of `excluded` hosts. A figure needs three.

@@ -108,7 +108,11 @@ absl::StatusOr<StoredRun> ParseJsonRun(const FoundReport& report) {
   text = MendLines(report.text);
   MendWords(text);
   absl::StatusOr<StoredRun> mended = ReadRows(text, report.origin);
-  return mended.ok() ? std::move(mended) : std::move(run);
+  if (mended.ok()) return mended;
+  if (SyntaxChecker(text).Visit().ok()) return run;
+  return InvalidArgument(
+      "{}. The program's own output may be mixed in, or it may have set a locale",
+      Message(run.status()));
 }
 
 }  // namespace xla_dev

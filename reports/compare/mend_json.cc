@@ -45,14 +45,13 @@ bool IsNotFinite(std::string_view word) {
 // A program that has set a global locale gets 1.048.576 and 2,5e+01 from the library.
 void MendNumbers(std::vector<std::string>& lines) {
   static const RE2 number_line(
-      R"((\s*"[^"]+": )(-?\d(?:[\d.,' \x{a0}\x{202f}\x{2019}]*\d)?(?:e[+-]\d+)?)(%?)(,?)\s*)");
+      R"((\s*"[^"]+": )(-?\d(?:[\d.,' \x{a0}\x{202f}\x{2019}]*\d)?(?:e[+-]\d+)?)(,?)\s*)");
   static const RE2 localised(R"(\d[,' \x{a0}\x{202f}\x{2019}]\d|\..*\.)");
   std::string key;
   std::string number;
-  std::string percent;
   std::string comma;
   const auto split = [&](const std::string& line) {
-    return RE2::FullMatch(line, number_line, &key, &number, &percent, &comma);
+    return RE2::FullMatch(line, number_line, &key, &number, &comma);
   };
   const bool has_locale = std::ranges::any_of(lines, [&](const std::string& line) {
     return split(line) && RE2::PartialMatch(number, localised);
@@ -64,32 +63,25 @@ void MendNumbers(std::vector<std::string>& lines) {
     if (!split(line)) continue;
     const absl::StatusOr<double> value =
         has_locale ? numbers.ParseWhole(number) : numbers.Parse(number);
-    if (value.ok())
-      line = fmt::format("{}{}{}", key, percent.empty() ? *value : *value / 100, comma);
+    if (value.ok()) line = fmt::format("{}{}{}", key, *value, comma);
   }
 }
 
 // The library writes a row in one piece, and the comma after it only with the next row.
-void DropTextBetweenRows(std::vector<std::string>& lines) {
-  const auto list = std::ranges::find(lines, "  \"benchmarks\": [");
-  if (list == lines.end()) return;
-  std::vector<std::string> kept(lines.begin(), list + 1);
-  bool in_row = false;
-  for (auto line = list + 1; line != lines.end(); ++line) {
-    if (in_row) {
-      in_row = !line->starts_with("    }");
-      kept.push_back(in_row ? *line : "}");
-    } else if (line->ends_with("    {") && line + 1 != lines.end() &&
-               line[1].starts_with("      \"name\":")) {
-      kept.emplace_back(kept.back() == "}" ? ",{" : "{");
-      in_row = true;
-    } else if (line->find("\"real_time\"") != std::string::npos ||
-               line->find("\"name\":") != std::string::npos) {
-      return;  // A damaged row must not be taken for the program's words.
-    }
+std::string DropTextBetweenRows(std::string text) {
+  static const RE2 list_start(R"("benchmarks":\s*\[)");
+  static const RE2 next_row(R"((?s)(.*?)(\{\s*"name":(?:"(?:[^"\\]|\\.)*"|[^"{}])*\}))");
+  // A damaged row must not be taken for the program's words.
+  static const RE2 part_of_row(R"re("(name|real_time)":)re");
+  re2::StringPiece rest(text);
+  if (!RE2::FindAndConsume(&rest, list_start)) return text;
+  const std::string head = text.substr(0, text.size() - rest.size());
+  std::vector<std::string> rows;
+  for (std::string between, row; RE2::Consume(&rest, next_row, &between, &row);
+       rows.push_back(row)) {
+    if (RE2::PartialMatch(between, part_of_row)) return text;
   }
-  kept.emplace_back("]}");
-  lines = std::move(kept);
+  return RE2::PartialMatch(rest, part_of_row) ? text : head + Join(rows, ",") + "]}";
 }
 
 }  // namespace
@@ -122,8 +114,9 @@ std::string MendLines(std::string_view text) {
     if (line.ends_with('\r')) line.pop_back();
   }
   MendNumbers(lines);
-  DropTextBetweenRows(lines);
-  return Join(lines, "\n");
+  std::string mended = Join(lines, "\n");
+  RE2::GlobalReplace(&mended, R"(("rms":\s*[\d.]+)%)", R"(\1)");
+  return DropTextBetweenRows(std::move(mended));
 }
 
 }  // namespace xla_dev

@@ -12,7 +12,7 @@ namespace xla_dev {
 void MendWords(std::span<char> text);
 
 // Mends numbers written under a locale or as "7%", and drops what the program printed between the
-// rows. It relies on the library's layout, with a field on each line.
+// rows.
 std::string MendLines(std::string_view text);
 
 }  // namespace xla_dev

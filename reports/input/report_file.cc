@@ -50,7 +50,7 @@ absl::Status WhyNoReport(std::string_view text) {
       text.find(" Iterations") != std::string_view::npos
           ? "it is Google Benchmark's console table, whose figures are rounded; run with "
             "--benchmark_out=FILE.json"
-          : "it holds no report: neither JSON, nor CSV with the columns name and real_time");
+          : "it holds no report: neither JSON nor CSV with the columns name and real_time");
 }
 
 absl::Status AsInvalid(const absl::Status& status) {

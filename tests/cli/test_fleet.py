@@ -132,7 +132,7 @@ def test_nothing_to_judge_never_passes(tool):
         assert cause in tool.run("fleet --hosts hosts", path, status=2).stderr
 
 
-@pytest.mark.parametrize("hosts, slow", [(6, 0.5), (16, 0.5), (16, 0.85), (200, 0.85)])
+@pytest.mark.parametrize("hosts, slow", [(4, 0.5), (16, 0.5), (16, 0.85), (200, 0.85)])
 def test_half_a_rack_that_is_slow_is_found_and_sets_no_limit(tool, hosts, slow):
     rack = healthy(hosts)
     for report in rack[::2]:

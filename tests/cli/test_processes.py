@@ -83,7 +83,7 @@ def with_address_space(mebibytes):
 
 
 def test_sizes_past_ulimit_are_skipped(tool):
-    assert tool.report("transfer", **with_address_space(400))["skipped"]
+    assert tool.report("transfer --filter h2d", **with_address_space(390))["skipped"]
 
 
 def test_running_out_of_threads_is_named(tool):

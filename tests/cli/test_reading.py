@@ -140,6 +140,7 @@ def test_reads_what_old_libraries_and_talkative_programs_write(tool):
         text.replace('"rms": 4', '"rms": 4%'),
         text.replace("1234567", "1.234.567"),
         text.replace("    },\n", "    },\nwarming up\n"),
+        json.dumps({"benchmarks": rows}).replace("}, {", "}done\n, {").replace(": 4}", ": 4%}"),
     ]:
         assert times(tool, spoilt) == {"a": 2.5, "b": 3}
 
@@ -168,7 +169,7 @@ def test_units_are_reconciled(tool):
 ONE = json.dumps({"context": {}, "benchmarks": [row("a", 1)]})
 REFUSED = [
     ("", "it is empty"),
-    (ONE[:50], "line 1, column 50: it ends in the middle"),
+    (ONE[:50], "line 1, column 51: it ends in the middle"),
     (ONE + "\n" + ONE, "line 2, column 1: a second report"),
     (ONE.replace(', "iter', ' "iter'), "line 1, column 56: it is not JSON"),
     (ONE.replace('"ns"', '"days"'), "time_unit 'days'"),

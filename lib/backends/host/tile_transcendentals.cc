@@ -107,12 +107,12 @@ HWY_INLINE Vector<double> FastTanh(Vector<double> x) {
 XLA_DEV_FUNCTION(Exp, -kInfinity<T>, sizeof(T) == 4 ? 70 : 706, FastExp(x));
 XLA_DEV_FUNCTION(Tanh, -kInfinity<T>, kInfinity<T>, FastTanh(x));
 XLA_DEV_FUNCTION(Erf, -kInfinity<T>, kInfinity<T>, FastErf(x));
-// CopySign keeps the sign of a zero.
+// Highway's Expm1, Log1p and Sin lose the sign of a zero.
 XLA_DEV_FUNCTION(Expm1, -80, 80, hn::CopySign(hn::Expm1(kTag, x), x));
 XLA_DEV_FUNCTION(Log, std::numeric_limits<T>::min(), std::numeric_limits<T>::max(),
                  hn::Log(kTag, x));
 XLA_DEV_FUNCTION(Log1p, -0.5, 1e30, hn::CopySign(hn::Log1p(kTag, x), x));
-XLA_DEV_FUNCTION(Sin, -1000, 1000, hn::Sin(kTag, x));
+XLA_DEV_FUNCTION(Sin, -1000, 1000, hn::IfThenElse(hn::Eq(x, All(T{0})), x, hn::Sin(kTag, x)));
 XLA_DEV_FUNCTION(Cos, -1000, 1000, hn::Cos(kTag, x));
 #undef XLA_DEV_FUNCTION
 
