@@ -9,7 +9,7 @@ import pytest
 from conftest import BUILD, FAKE_CUDA, ROOT, module
 from stored import rerun, stored
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # Stand-ins, each for what a test cannot have or wait for. They are scripts of the shell.
 STAND_INS = {
