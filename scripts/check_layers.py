@@ -8,7 +8,7 @@ from pathlib import Path
 # Each layer, and those it may include, along with whatever they may.
 ARROWS = {
     "app": ["scenarios", "platforms", "gate", "stress"],
-    "stress": ["jit"],
+    "stress": ["jit", "system"],
     "gate": ["measure"],
     "scenarios": ["measure", "jit"],
     "platforms": ["jit", "backends/host", "backends/cuda"],

@@ -103,7 +103,12 @@ def reading(folder: Path) -> list[bool]:
     row = sample["benchmarks"][0]
     for side in (1, 2):
         sample["benchmarks"] = [
-            {**row, "name": f"BM_case/{i}", "run_name": f"BM_case/{i}", "real_time": 1.1 * i + 999 + side}
+            {
+                **row,
+                "name": f"BM_case/{i}",
+                "run_name": f"BM_case/{i}",
+                "real_time": 1.1 * i + 999 + side,
+            }
             for i in range(100_000)
         ]
         (folder / f"{side}.json").write_text(json.dumps(sample, indent=2))

@@ -60,7 +60,7 @@ class CheckVisitor final : public ReportVisitor {
       if (status_ != NameOf(status)) continue;
       check.status = status;
       check.fails = check.fails || status == kFail;
-      if (!from_operator_) check.limit = NAN;
+      if (!from_operator_ && check.name != "device_count") check.limit = NAN;
       if (status == kSkip && check.applies && !check.waived && !NeedsOtherDevices(check.name))
         check.unsettled = true;
       if (check.fails || check.unsettled)
@@ -104,7 +104,7 @@ void ReadThoroughness(const ReportVisitor& visitor, NodeReport& report) {
   }
   double devices = setting("node_devices");
   const auto count = std::ranges::find(report.checks, "device_count", &StoredCheck::name);
-  if (count != report.checks.end() && count->value > devices) devices = count->value;
+  if (count != report.checks.end() && devices == 0) devices = std::fmax(count->value, count->limit);
   report.node_devices = devices > 0 && devices < 1e6 ? static_cast<size_t>(devices) : 0;
 }
 

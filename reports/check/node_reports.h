@@ -15,7 +15,7 @@ struct StoredCheck {
   std::string name;
   std::string message;  // Only if it fails or is unsettled.
   double value = NAN;
-  double limit = NAN;  // The expected value, if the operator gave it.
+  double limit = NAN;  // The expected value, if the operator gave it or it counts the devices.
   int device = -1;     // For the whole node.
   CheckStatus status = CheckStatus::kSkip;
   bool fails = false;

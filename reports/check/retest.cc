@@ -50,7 +50,7 @@ bool Clears(const Standing& retest, const Standing& fault) {
     return false;
   if (!std::isnan(then.limit)) {
     const bool has_newer_limit = then.name == "device_count"
-                                     ? retest.report->expects_devices || !std::isnan(now.limit)
+                                     ? retest.report->expects_devices
                                      : (retest.report->has_limits || !std::isnan(now.limit)) &&
                                            now.status == CheckStatus::kPass;
     return has_newer_limit || IsAsGood(now, then.limit);

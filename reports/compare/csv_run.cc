@@ -134,7 +134,7 @@ absl::StatusOr<StoredRun> ParseCsvRun(std::string_view text) {
   ASSIGN_OR_RETURN(StoredRun run, CsvRunParser(text, header).Parse());
   // The library prints the date on a line of its own, before the columns.
   static const RE2 date_line(R"((?m)^"?(\d[\d/.-]{6,8}\d[T ]\d\d:\d\d[\d:.+Z-]*))");
-  RE2::PartialMatch({text.data(), header}, date_line, &run.date);
+  RE2::PartialMatch(std::string(text.substr(0, header)), date_line, &run.date);
   return run;
 }
 

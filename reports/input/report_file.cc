@@ -109,6 +109,8 @@ absl::StatusOr<ReportFile> ReportFile::Read(const InputFile& file, int64_t limit
     const absl::Status trace = NotFound("it is a trace, which Perfetto opens");
     return file.named ? AsInvalid(trace) : trace;
   }
+  if (!file.named && text.starts_with("report,date,"))
+    return NotFound("it is a table that xla-dev report made of several reports");
   absl::StatusOr<ReportFile> parsed = Parse(std::move(text));
   if (!parsed.ok()) return no_report(parsed.status());
   return parsed;
@@ -124,7 +126,7 @@ absl::Status ReportFile::CheckHoldsOne() const {
 
 absl::StatusOr<ReportFile> ReportFile::ReadOne(const InputFile& file) {
   absl::StatusOr<ReportFile> read = Read(file, kLargestReport);
-  const absl::Status status = read.ok() ? read->CheckHoldsOne() : read.status();
+  absl::Status status = read.ok() ? read->CheckHoldsOne() : read.status();
   if (status.ok()) return read;
   if (file.must_hold_report || absl::IsInvalidArgument(status)) return status;
   return NotFound("{}", Message(status));

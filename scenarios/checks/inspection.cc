@@ -158,8 +158,10 @@ absl::Status Inspect(const InspectionOptions& options, CheckReport& report) {
   const bool whole_node =
       report.context.complete && options.ordinals.empty() && std::ssize(dossiers) >= installed;
   report.context.settings.emplace_back("whole_node", whole_node);
-  report.context.settings.emplace_back("node_devices",
-                                       int64_t{options.expected_devices.value_or(installed)});
+  // Among several ranks, --expect-devices counts one rank's share.
+  const int node_devices =
+      options.rank.count_on_node > 1 ? installed : options.expected_devices.value_or(installed);
+  report.context.settings.emplace_back("node_devices", int64_t{node_devices});
   report.not_tested = NotTested(options.level, dossiers, installed);
   std::ranges::copy(UnusedLimits(options.limits, dossiers), std::back_inserter(report.not_tested));
   return absl::OkStatus();

@@ -111,8 +111,12 @@ def test_a_row_says_what_its_results_were_checked_against(tool):
     (tool.folder / "m.hlo").write_text("""
         add { a = f64[] parameter(0)  b = f64[] parameter(1)  c = f64[] add(a, b) }
         m { x = f64[12000] parameter(0)  all = f64[12000,12000] broadcast(x), dimensions={1}
-            zero = f64[] constant(0)  y = f64[12000] reduce(all, zero), dimensions={1}, to_apply=add }
+            zero = f64[] constant(0)
+            y = f64[12000] reduce(all, zero), dimensions={1}, to_apply=add }
     """)
     report = tool.report("hlo --repetitions 1 --hlo large=m.hlo --hlo", module("t1_add"))
-    assert [r["params"]["checked_against"] for r in repetitions(report)] == ["first run", "evaluator"]
+    assert [r["params"]["checked_against"] for r in repetitions(report)] == [
+        "first run",
+        "evaluator",
+    ]
     assert "too large for the evaluator" in report["notes"][0]["text"]

@@ -268,7 +268,9 @@ def test_what_a_card_lacks_does_not_apply_and_what_it_withholds_is_unsettled(too
     ],
 )
 def test_a_gpu_that_is_unseen_needs_an_explanation(tool, flags, variables, status):
-    environment = {k: v for k, v in fake_environment("devices=3,unseen@2").items() if "VISIBLE" not in k}
+    environment = {
+        k: v for k, v in fake_environment("devices=3,unseen@2").items() if "VISIBLE" not in k
+    }
     check(tool, flags, env={**environment, **variables}, status=status)
 
 

@@ -291,7 +291,11 @@ def test_a_file_of_aggregates_shows_a_hidden_cost_by_its_mean(tool):
     for side, mean in [("base", 100), ("new", 300)]:
         for run in range(6):
             rows = [("mean", mean), ("median", 100), ("stddev", 1)]
-            save(tool.folder / side / f"{run}.json", [row(f"a_{k}", t + run) for k, t in rows], date=side)
+            save(
+                tool.folder / side / f"{run}.json",
+                [row(f"a_{k}", t + run) for k, t in rows],
+                date=side,
+            )
     assert verdicts(compare(tool, "base", "new", status=1)) == {"a": "regressed"}
 
 
@@ -320,7 +324,9 @@ def test_cases_that_did_different_work_never_pass(tool, extension):
     step = f"bench streams {BRIEF} --set upload=4k --set compute=100us --set mode=single"
     for side, work in [("a", 1000), ("b", 1000), ("c", 500)]:
         name = "streams/mode:single/upload:4096/download:4096/compute:100us"
-        tool.run(f"{step} --out {side}.{extension}", env={**os.environ, "XLA_DEV_WORK": f"{name}={work}"})
+        tool.run(
+            f"{step} --out {side}.{extension}", env={**os.environ, "XLA_DEV_WORK": f"{name}={work}"}
+        )
     tool.run(f"compare a.{extension} b.{extension} --threshold 100000%")
     run = tool.run(f"compare a.{extension} c.{extension} --threshold 100000%", status=3)
     assert "--set multiply_adds" in flat(run.stdout.split("\n\n")[0])

@@ -120,7 +120,9 @@ def test_a_size_that_does_not_fit_is_skipped_by_default_and_refused_when_chosen(
     assert "does not fit" in tool.run("bench --set bytes=1GiB", fake="", status=2).stderr
 
 
-@pytest.mark.parametrize("settings, fact", [("busy", "other_processes"), ("mps", "shared_through_mps")])
+@pytest.mark.parametrize(
+    "settings, fact", [("busy", "other_processes"), ("mps", "shared_through_mps")]
+)
 def test_a_shared_gpu_is_said_and_stored(tool, settings, fact):
     report = tool.report("dispatch", fake=settings)
     assert report["context"]["xla_dev"]["devices"][0][fact]

@@ -4,8 +4,8 @@ import xml.etree.ElementTree as ET
 
 import pytest
 from checking import check, fleet, named, result, with_status
-from fleets import devices, failing, found, healthy, log, node_report, save
 from conftest import BRIEF
+from fleets import devices, failing, found, healthy, log, node_report, save
 
 
 def test_finds_the_slow_nodes_among_a_thousand_noisy_ones_and_no_other(tool):
@@ -151,10 +151,20 @@ def pieces(text):
 @pytest.mark.parametrize(
     "logged",
     [
-        lambda text: "".join(json.dumps({"log": part, "stream": "stdout"}) + "\n" for part in pieces(text + "\n")),
-        lambda text: "".join(f"2026-01-01T00:00:00.1Z stdout {'F' if text.endswith(part) else 'P'} {part}\n" for part in pieces(text)),
-        lambda text: "".join(f" 3: {line}\n" for line in json.dumps(json.loads(text), indent=1).splitlines()),
-        lambda text: "".join(f"[1,3]<stdout>:{line}\n" for line in json.dumps(json.loads(text), indent=1).splitlines()),
+        lambda text: "".join(
+            json.dumps({"log": part, "stream": "stdout"}) + "\n" for part in pieces(text + "\n")
+        ),
+        lambda text: "".join(
+            f"2026-01-01T00:00:00.1Z stdout {'F' if text.endswith(part) else 'P'} {part}\n"
+            for part in pieces(text)
+        ),
+        lambda text: "".join(
+            f" 3: {line}\n" for line in json.dumps(json.loads(text), indent=1).splitlines()
+        ),
+        lambda text: "".join(
+            f"[1,3]<stdout>:{line}\n"
+            for line in json.dumps(json.loads(text), indent=1).splitlines()
+        ),
     ],
     ids=["docker", "containerd", "srun", "mpirun"],
 )
@@ -175,7 +185,9 @@ def test_no_part_of_a_report_is_passed_over(tool):
 
 def test_packed_files_and_linked_folders_are_read(tool):
     folder = save(tool.folder / "r", healthy(1))
-    (folder / "b.json.gz").write_bytes(gzip.compress(json.dumps(failing(node_report("b"))).encode()))
+    (folder / "b.json.gz").write_bytes(
+        gzip.compress(json.dumps(failing(node_report("b"))).encode())
+    )
     (folder / "rack").symlink_to(save(tool.folder / "other", [failing(node_report("c"))]))
     (folder / "loop").symlink_to(folder)
     assert fleet(tool, "r", status=1)["bad_hosts"] == ["b", "c"]
@@ -183,7 +195,11 @@ def test_packed_files_and_linked_folders_are_read(tool):
 
 @pytest.mark.parametrize(
     "hosts",
-    ["n0 8\nn1 8\nn2 8\n", "host,rack\nn0,r1\nn1,r1\nn2,r2\n", "NodeName=n[0-2] CPUs=8 Features=a,b\n"],
+    [
+        "n0 8\nn1 8\nn2 8\n",
+        "host,rack\nn0,r1\nn1,r1\nn2,r2\n",
+        "NodeName=n[0-2] CPUs=8 Features=a,b\n",
+    ],
 )
 def test_a_list_of_hosts_may_have_more_columns(tool, hosts):
     (tool.folder / "hosts").write_text(hosts)

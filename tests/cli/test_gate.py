@@ -259,7 +259,11 @@ def test_a_cost_that_the_median_hides_never_passes(tool, slow, verdict):
     words = sides(tool, {"a": 100}, {"a": 100}, slow=slow)
     (entry,) = gate(tool, *words, status=int(verdict == "regressed"))["comparisons"]
     assert entry["verdict"] == verdict
-    assert verdict == "pass" or entry["ratio"] == pytest.approx(entry["new"] / entry["base"]) and entry["ratio"] > 1.15
+    assert (
+        verdict == "pass"
+        or entry["ratio"] == pytest.approx(entry["new"] / entry["base"])
+        and entry["ratio"] > 1.15
+    )
 
 
 def test_a_habit_that_both_sides_share_is_no_regression(tool):
@@ -295,8 +299,17 @@ def test_a_list_that_follows_the_format_is_asked_for_as_text(tool):
 
 
 def test_both_sides_do_the_work_that_base_calibrated(tool):
-    bench = f"{BUILD / 'xla-dev'} bench streams --platform host --set mode=single --set upload=4k --set compute=200us"
-    with tool.start("gate --out - --min-time 1ms --repetitions 1 --threshold 500%", "--base", bench, "--new", bench) as process:
+    bench = f"{BUILD / 'xla-dev'} bench streams --platform host --set mode=single"
+    bench += " --set upload=4k --set compute=200us"
+    with tool.start(
+        "gate --out - --min-time 1ms --repetitions 1 --threshold 500%",
+        "--base",
+        bench,
+        "--new",
+        bench,
+    ) as process:
         (entry,) = parse_report(process.communicate()[0])["comparisons"]
     samples = entry["base_samples"] + entry["new_samples"]
-    assert len({sample["figures"]["multiply_adds"][0] for sample in samples}) == 1 and "ratio" in entry
+    assert (
+        len({sample["figures"]["multiply_adds"][0] for sample in samples}) == 1 and "ratio" in entry
+    )

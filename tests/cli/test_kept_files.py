@@ -90,5 +90,7 @@ def test_a_run_that_measured_nothing_keeps_the_earlier_report(tool, files, line,
         process.communicate(timeout=60)
     assert process.returncode == 128 + number
     report = json.loads((tool.folder / "base.json").read_text())
-    measured = any(c["device"] is not None and c["status"] == "pass" for c in report.get("checks", []))
+    measured = any(
+        c["device"] is not None and c["status"] == "pass" for c in report.get("checks", [])
+    )
     assert measured or contents(tool.folder) == files

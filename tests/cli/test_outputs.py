@@ -42,7 +42,9 @@ def test_compare_py_reads_reports_even_with_failed_cases(tool):
     for other, has_rows in [("b.json", True), ("c.json", False)]:
         command = [sys.executable, COMPARE, "--no-color", "benchmarks", "a.json", other]
         table = subprocess.check_output(command, cwd=tool.folder, text=True)
-        assert ("dispatch/kind:event" in table) == has_rows and "-1.0000" not in table.split("_stddev")[0]
+        assert ("dispatch/kind:event" in table) == has_rows and "-1.0000" not in table.split(
+            "_stddev"
+        )[0]
 
 
 def test_several_outputs_hold_the_same_run_whatever_their_names(tool):

@@ -10,7 +10,8 @@ from checking import result
 from conftest import parse_report, repetitions
 
 LOOP = """HloModule loop
-more { n = s32[] parameter(0)  end = s32[] constant(300000)  ROOT c = pred[] compare(n, end), direction=LT }
+more { n = s32[] parameter(0)  end = s32[] constant(300000)
+       ROOT c = pred[] compare(n, end), direction=LT }
 step { n = s32[] parameter(0)  one = s32[] constant(1)  ROOT m = s32[] add(n, one) }
 ENTRY e { zero = s32[] constant(0)  ROOT w = s32[] while(zero), condition=more, body=step }
 """
@@ -41,8 +42,8 @@ def state(pid):
 
 
 def test_ctrl_z_stops_the_worker_and_the_pause_is_no_sample(tool):
-    line = "bench dispatch --filter round_trip --repetitions 4 --min-time 200ms --timeout 4s --out r.json"
-    with tool.start(line, preexec_fn=os.setpgrp) as process:
+    line = "bench dispatch --filter round_trip --repetitions 4 --min-time 200ms --timeout 4s"
+    with tool.start(line, "--out=r.json", preexec_fn=os.setpgrp) as process:
         process.stdout.readline()
         time.sleep(0.3)
         process.send_signal(signal.SIGTSTP)
@@ -56,7 +57,9 @@ def test_ctrl_z_stops_the_worker_and_the_pause_is_no_sample(tool):
 
 def test_a_suspended_burn_in_does_not_hang_and_burns_the_rest(tool):
     start = time.monotonic()
-    with tool.start("check --duration 4s --memory-share 1% --timeout 3s --out -", fake="") as process:
+    with tool.start(
+        "check --duration 4s --memory-share 1% --timeout 3s --out -", fake=""
+    ) as process:
         time.sleep(2.5)
         suspend(process, 4)
         report = parse_report(finish(process))
@@ -75,7 +78,7 @@ def test_a_suspended_stress_test_does_not_hang(tool):
 def test_a_suspended_run_does_not_time_out(tool):
     (tool.folder / "loop.hlo").write_text(LOOP)
     with tool.start("run loop.hlo --timeout 4s") as process:
-        while len(os.listdir(f"/proc/{process.pid}/task")) < 3:
+        while len(list(Path(f"/proc/{process.pid}/task").iterdir())) < 3:
             time.sleep(0.001)
         suspend(process, 5)
         assert "300000" in finish(process)

@@ -124,7 +124,10 @@ def test_reads_csv_from_a_spreadsheet(tool, text):
 
 
 def test_every_command_opens_the_same_files(tool):
-    for kind, commands in [("gate", {"report": 0, "compare": 1}), ("check", {"report": 0, "fleet": 0})]:
+    for kind, commands in [
+        ("gate", {"report": 0, "compare": 1}),
+        ("check", {"report": 0, "fleet": 0}),
+    ]:
         text = stored(kind).read_bytes().replace(b'"name": "', b'"name": "\xe9', kind == "gate")
         text = text.replace(b"Fake GPU", b"Caf\xe9 GPU")
         (tool.folder / "r.json.gz").write_bytes(gzip.compress(b'{"context": {"job": 7}}\n' + text))
@@ -154,7 +157,9 @@ def test_a_header_in_capitals_keeps_the_throughput(tool):
 
 def test_repetitions_that_failed_show_in_an_aggregates_count(tool):
     def side(name, succeeded):
-        more = dict(run_type="aggregate", aggregate_name="mean", repetitions=4, iterations=succeeded)
+        more = dict(
+            run_type="aggregate", aggregate_name="mean", repetitions=4, iterations=succeeded
+        )
         return save(tool.folder / name, [row("a_mean", 9, **more), row("b", 1)])
 
     assert verdicts(compare(tool, side("a.json", 4), side("b.json", 3), status=1))["a"] == "failed"

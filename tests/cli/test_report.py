@@ -1,7 +1,7 @@
 import copy
 import csv
-import io
 import gzip
+import io
 import json
 import os
 import random
@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from comparing import save
 from conftest import BRIEF, parse_report
-from stored import rerun, AWKWARD, KINDS, STORED, load, stored, with_awkward_text, write
+from stored import AWKWARD, KINDS, STORED, load, rerun, stored, with_awkward_text, write
 
 VIEWS = ["html", "csv", "md", "xml", "prom"]
 
@@ -51,7 +51,11 @@ def test_a_command_writes_what_report_makes_of_its_json(tool, kind):
     write(tool.folder / "policy.json", policy)
     line, more, options = {
         "bench": (f"bench streams transfer --quick {BRIEF}", [], {}),
-        "compare": ("compare --policy policy.json --filter=-streams", [stored("bench"), rerun(tool.folder / "new.json")], {}),
+        "compare": (
+            "compare --policy policy.json --filter=-streams",
+            [stored("bench"), rerun(tool.folder / "new.json")],
+            {},
+        ),
         "check": ("check --duration 1s", [], {"fake": "devices=2,ecc@1", "status": 1}),
         "fleet": ("fleet", [stored("check")], {}),
     }[kind]
@@ -97,7 +101,13 @@ def test_a_folder_gives_a_trend_by_date_with_a_line_for_each_kind_of_hardware(to
     runs = [("z", 1, 4, 10), ("y", 2, 4, 10), ("x", 3, 4, 30), ("w", 2, 8, 99)]
     for name, day, cpus, time in runs:
         date = f"2026-03-0{day}T00:00:00+00:00"
-        save(tool.folder / f"in/{name}.json", {"flat": 5, "moves": time}, date=date, host_name=name, num_cpus=cpus)
+        save(
+            tool.folder / f"in/{name}.json",
+            {"flat": 5, "moves": time},
+            date=date,
+            host_name=name,
+            num_cpus=cpus,
+        )
     save(tool.folder / "in/undated.json", {"moves": 77})
     write(tool.folder / "in/trace.json", {"traceEvents": []})
     assert "is a trace" in tool.run("report in --out t.html").stderr
@@ -123,10 +133,12 @@ def test_a_trend_takes_csv_gzip_and_local_dates_where_they_have_one_meaning(tool
 
     (tool.folder / "csv").mkdir()
     for day, time in [(9, 10), (10, 20)]:
-        table = f"2021-03-{day:02}T04:00:00+00:00\nname,iterations,real_time,time_unit\na,9,{time},ns\n"
+        table = (
+            f"2021-03-{day:02}T04:00:00+00:00\nname,iterations,real_time,time_unit\na,9,{time},ns\n"
+        )
         (tool.folder / f"csv/{day}.csv.gz").write_bytes(gzip.compress(table.encode()))
     for _ in range(2):
-        assert not tool.run("report csv --out csv/t.html").stderr.count(".gz")
+        assert not tool.run("report csv --out csv/t.html --out csv/t.csv").stderr.count(".gz")
     assert "The latest is 2.00×" in text(tool, "csv/t.html")
 
 

@@ -39,7 +39,17 @@ def test_a_retest_clears_only_the_checks_that_it_ran(tool):
         (("--strict", "busy"), ("", "busy"), ("", "")),
         (("--limits limits.json", ""), ("", ""), ("--limits newer.json", "")),
     ],
-    ids="level cards memory duration vanished count platform strict limits".split(),
+    ids=[
+        "level",
+        "cards",
+        "memory",
+        "duration",
+        "vanished",
+        "count",
+        "platform",
+        "strict",
+        "limits",
+    ],
 )
 def test_only_a_retest_that_could_find_the_fault_again_clears_it(tool, first, weaker, enough):
     limits(tool, {"nvlink": 18})
@@ -73,7 +83,9 @@ def test_a_failure_leaves_with_its_card_and_follows_it(tool):
 
 
 def test_a_card_that_is_gone_is_a_fault_on_however_many_hosts(tool):
-    reports = [earlier(report) for report in healthy(4)] + [node_report(f"n{i}", 3) for i in range(4)]
+    reports = [earlier(report) for report in healthy(4)] + [
+        node_report(f"n{i}", 3) for i in range(4)
+    ]
     report = fleet(tool, log(tool, *reports), status=1)
     assert found(report, "failures") == [(f"n{i}", 3, "present") for i in range(4)]
 
@@ -84,7 +96,9 @@ def test_an_outlier_stays_until_its_figure_is_measured_again(tool):
     alone = node_report("slow")
     result(alone, "peer", 0).update(status="skip")
     del result(alone, "peer", 0)["value"]
-    assert found(fleet(tool, log(tool, *healthy(7), slow, alone), status=1), "outliers") == [("slow", 0, "peer")]
+    assert found(fleet(tool, log(tool, *healthy(7), slow, alone), status=1), "outliers") == [
+        ("slow", 0, "peer")
+    ]
     fleet(tool, log(tool, *healthy(7), slow, node_report("slow")))
 
 

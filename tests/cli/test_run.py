@@ -237,10 +237,14 @@ def test_zeros_keep_their_sign(tool, fake, kind, evaluated):
           all = ({", ".join("T[36]" for _ in names)}) tuple({", ".join(names)})
         }}"""
     save(tool, text.replace("T[", f"{kind}["))
-    assert ("evaluated" in tool.run("run m.hlo --input x.npy --input y.npy", fake=fake).stdout) == evaluated
+    assert (
+        "evaluated" in tool.run("run m.hlo --input x.npy --input y.npy", fake=fake).stdout
+    ) == evaluated
     for path, (op, function) in zip(arrays(tool.folder, "out"), ZERO_RESULTS.items()):
         want = function(x) if op.endswith("(x)") else function(x, y)
-        assert not np.load(path).any() and list(np.signbit(np.load(path))) == list(np.signbit(want)), op
+        assert not np.load(path).any() and list(np.signbit(np.load(path))) == list(
+            np.signbit(want)
+        ), op
 
 
 @pytest.mark.parametrize(
@@ -265,15 +269,19 @@ def test_calls_that_double_at_each_level_are_refused_with_their_count(tool):
     text = "c0 { x = f32[] parameter(0) }\n"
     for level in range(1, 41):
         call = f"call(x), to_apply=c{level - 1}"
-        text += f"c{level} {{ x = f32[] parameter(0)  a = f32[] {call}  b = f32[] {call}  c = f32[] add(a, b) }}\n"
+        text += f"c{level} {{ x = f32[] parameter(0)  a = f32[] {call}"
+        text += f"  b = f32[] {call}  c = f32[] add(a, b) }}\n"
     save(tool, text)
     assert f"{5 * 2**40 - 4} instructions" in tool.run("run m.hlo", status=2).stderr
 
 
 def test_a_graph_that_pytorch_saved_runs_and_several_are_refused(tool):
-    graph = f"[Sync]\n\n## BEGIN_GRAPH\n{module('t1_add').read_text()}\nGraph Hash: 1f\n\n## END_GRAPH\n"
+    text = module("t1_add").read_text()
+    graph = f"[Sync]\n\n## BEGIN_GRAPH\n{text}\nGraph Hash: 1f\n\n## END_GRAPH\n"
     save(tool, graph)
     tool.run("run m.hlo", *inputs("t1_add"))
-    np.testing.assert_array_equal(np.load(tool.folder / "out0.npy"), np.load(module("t1_add").with_name("out0.npy")))
+    np.testing.assert_array_equal(
+        np.load(tool.folder / "out0.npy"), np.load(module("t1_add").with_name("out0.npy"))
+    )
     save(tool, graph * 2)
     assert "several graphs" in tool.run("run m.hlo", status=2).stderr

@@ -1,8 +1,8 @@
 """Stands in for a Google Benchmark program, with results and habits that a JSON file dictates.
 
 "times" maps each name to nanoseconds, or to "error", "skip", "crash", "hang" or "vanish", which
-begin after "healthy_runs" runs. "slow" gives the factor by which
-every nth repetition or process is slower. Every call's arguments are appended to the file's ".log" twin.
+begin after "healthy_runs" runs. "slow" gives the factor by which every nth repetition or process is
+slower. Every call's arguments are appended to the file's ".log" twin.
 """
 
 import json
