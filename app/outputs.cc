@@ -87,7 +87,8 @@ absl::Status Outputs::Check(const std::vector<std::string>& inputs) const {
     const auto [other, fresh] = taken.emplace(
         fs::weakly_canonical(fs::absolute(FollowLinks(path), ignored), ignored), output.format);
     if (!fresh && (other->second != output.format || output.format == Format::kArray)) {
-      return InvalidArgument("two outputs go to {}, so one would overwrite the other", Quote(path));
+      return InvalidArgument("another output would overwrite the report {}; give each its own name",
+                             Quote(path));
     }
   }
   if (!time_stamped_) return absl::OkStatus();

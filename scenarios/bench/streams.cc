@@ -1,7 +1,6 @@
 #include "scenarios/bench/streams.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/units.h"
@@ -83,15 +82,12 @@ class Streams final : public Workload {
 // How much the user has said to compute, or else the default ratios.
 absl::StatusOr<std::vector<Param>> PlanAmounts(const PlanRequest& request) {
   const Choices& choices = request.choices;
-  const std::array ways = {"compute", "compute_ratio", "multiply_adds"};
-  if (std::ranges::count_if(ways, [&](const char* axis) { return choices.IsSet(axis); }) > 1) {
-    return InvalidArgument(
-        "compute, compute_ratio and multiply_adds each decide the kernel's length; set only one of "
-        "them");
-  }
-  for (const char* axis : ways) {
-    if (choices.IsSet(axis)) return choices.Numbers(axis, {});
-  }
+  std::vector<std::string> ways = {"compute", "compute_ratio", "multiply_adds"};
+  std::erase_if(ways, [&](const std::string& axis) { return !choices.IsSet(axis); });
+  if (ways.size() > 1)
+    return InvalidArgument("set either {} or {}, not both: each decides the kernel's length",
+                           ways[0], ways[1]);
+  if (!ways.empty()) return choices.Numbers(ways[0], {});
   // On the host, merely reading and writing a chunk takes as long as uploading it.
   std::vector<double> ratios = {0.25, 1, 4};
   if (request.device.runs_on_host) ratios = {1, 4};

@@ -39,7 +39,7 @@ def files(tool):
         ("fleet rack --out rack/n0.json", "destroy an input"),
         ("fleet rack --write-limits rack/n0.json", "destroy an input"),
         ("fleet rack --write-limits hand.json", "somebody's work"),
-        ("fleet rack --write-limits x.json --out ./x.json", "overwrite the other"),
+        ("fleet rack --write-limits x.json --out ./x.json", "would overwrite"),
         ("check --limits hand.json --out hand.json", "destroy an input"),
         ("gate --base true --new config=hand.json --out hand.json", "destroy an input"),
         ("run add.hlo --input out0.npy --input y.npy", "destroy an input"),

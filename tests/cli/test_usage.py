@@ -33,7 +33,7 @@ from conftest import BUILD, module
         (r"bench --filter (.*)\1", "not a regular expression"),
         ("bench transfer --set bytes=1,048,576", "begins with a zero"),
         ("bench transfer --set bytes=64Mb", "could mean bits"),
-        ("bench streams --set compute=1ms --set multiply_adds=5", "only one of them"),
+        ("bench streams --set compute=1ms --set multiply_adds=5", "not both"),
         ("bench --filter (", "not a regular expression"),
         ("bench --repetitions 0", "--repetitions"),
         ("bench --min-time soon", "--min-time"),
