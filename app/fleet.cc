@@ -45,12 +45,13 @@ absl::StatusOr<int> SurveyFleet(const FleetCommand& command) {
   report.context.command = command.command_line;
   report.context.complete = true;
 
-  std::vector<Limits::Section> limits = DeriveLimits(GroupHardware(fleet), report.Unhealthy());
-  if (command.write_limits && limits.empty()) {
-    return InvalidArgument(
-        "--write-limits needs three healthy devices of one kind, checked at level 2 or 3");
-  }
+  std::vector<Limits::Section> limits;
   if (command.write_limits) {
+    limits = DeriveLimits(GroupHardware(fleet), report.Unhealthy());
+    if (limits.empty()) {
+      return InvalidArgument(
+          "--write-limits needs three healthy devices of one kind, checked at level 2 or 3");
+    }
     ASSIGN_OR_RETURN(limits, MergeIntoLimitsFile(*command.write_limits, std::move(limits)));
   }
 

@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include <absl/container/btree_map.h>
+
 #include "reports/check/node_reports.h"
 #include "reports/check/retest.h"
 
@@ -18,7 +20,7 @@ namespace xla_dev {
 // What is known of one card, or of a node apart from its cards.
 struct Record {
   // The latest result of each check, by the check's name.
-  std::map<std::string_view, Standing> standings;
+  absl::btree_map<std::string_view, Standing> standings;
   std::vector<Standing> faults;  // Those that no retest has cleared, oldest first.
 };
 

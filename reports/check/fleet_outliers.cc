@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include <absl/container/flat_hash_map.h>
+
 #include "reports/shift.h"
 #include "reports/statistics.h"
 
@@ -38,15 +40,14 @@ double LogDeviation(std::vector<double> values) {
   return RobustDeviation(std::move(values));
 }
 
+using ValuesByHost = absl::flat_hash_map<std::string_view, std::vector<double>>;
+
 // Where the hosts fall into a fast and a slow cluster, a median could lie in the slow one or
-// between the two. This gives the cards of the fast one, and otherwise all.
-std::vector<const FleetCard*> ReferenceCards(const std::vector<const FleetCard*>& cards,
-                                             const CheckKind& kind) {
-  std::map<std::string_view, std::vector<double>> by_host;
-  for (const FleetCard* card : cards)
-    by_host[card->host()].push_back(LogGap(kind, *card->Figure(kind.name), 1));
+// between the two. This drops the slow one.
+void KeepFastCluster(ValuesByHost& by_host, const CheckKind& kind) {
+  const auto cost_of = [&](const auto& host) { return LogGap(kind, Median(host.second), 1); };
   std::vector<double> costs;
-  for (const auto& host : by_host) costs.push_back(Median(host.second));
+  for (const auto& host : by_host) costs.push_back(cost_of(host));
   std::ranges::sort(costs);
 
   const size_t hosts = costs.size();
@@ -59,13 +60,9 @@ std::vector<const FleetCard*> ReferenceCards(const std::vector<const FleetCard*>
     const bool is_clear = gap > PlainLogGap(kind) ||
                           (hosts >= kFewHosts && gap > 4 * RobustDeviation({split, costs.end()}));
     if (gap <= bar || !is_clear) continue;
-    std::vector<const FleetCard*> reference = cards;
-    std::erase_if(reference, [&](const FleetCard* card) {
-      return Median(by_host.at(card->host())) >= *split;
-    });
-    return reference;
+    absl::erase_if(by_host, [&](const auto& host) { return cost_of(host) >= *split; });
+    return;
   }
-  return cards;
 }
 
 std::vector<double> Quantiles(std::vector<double> values) {
@@ -111,21 +108,22 @@ std::vector<Spread> SpreadsOf(const HardwareGroup& group, const std::set<std::st
   std::vector<Spread> spreads;
   for (const CheckKind& kind : CheckKinds()) {
     if (kind.least_gap == 0) continue;
-    std::vector<const FleetCard*> cards;
+    ValuesByHost by_host;
     std::vector<double> values;
     for (const FleetCard* card : group.cards) {
       const std::optional<double> value = card->Figure(kind.name);
       if (!value || excluded.contains(card->host())) continue;
-      cards.push_back(card);
-      values.push_back(*value);
+      by_host[card->host()].push_back(values.emplace_back(*value));
     }
     if (values.size() < 3) continue;
-    const std::vector<double> quantiles = Quantiles(std::exchange(values, {}));
-    const std::vector<const FleetCard*> reference = ReferenceCards(cards, kind);
-    for (const FleetCard* card : reference) values.push_back(*card->Figure(kind.name));
-    spreads.push_back({&kind, cards.size(), CountHosts(reference), Median(values),
-                       LogDeviation(values), quantiles.front(), quantiles.back(), quantiles,
-                       reference.size() < cards.size()});
+    const std::vector<double> quantiles = Quantiles(values);
+    KeepFastCluster(by_host, kind);
+    std::vector<double> fast;
+    for (const auto& host : by_host)
+      fast.insert(fast.end(), host.second.begin(), host.second.end());
+    spreads.push_back({&kind, values.size(), by_host.size(), Median(fast), LogDeviation(fast),
+                       quantiles.front(), quantiles.back(), quantiles,
+                       fast.size() < values.size()});
   }
   return spreads;
 }
