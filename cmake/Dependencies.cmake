@@ -17,6 +17,7 @@ macro(need_module name debian conda)
 endmacro()
 
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)  # Part of glibc, but a conda environment has its own.
 set(missing "")
 need(absl libabsl-dev libabseil)
 need(benchmark libbenchmark-dev benchmark)

@@ -1,5 +1,6 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
+find_dependency(Iconv)
 find_dependency(absl)
 find_dependency(fmt)
 find_dependency(hwy)

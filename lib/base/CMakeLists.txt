@@ -4,4 +4,4 @@ xla_dev_layer(base
   PUBLIC absl::any_invocable absl::cleanup absl::flat_hash_map absl::flat_hash_set
          absl::function_ref
          absl::inlined_vector absl::status absl::statusor absl::strings fmt::fmt Threads::Threads
-  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
+  PRIVATE Iconv::Iconv $<BUILD_INTERFACE:Eigen3::Eigen>)
