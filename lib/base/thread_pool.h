@@ -12,8 +12,8 @@ namespace xla_dev {
 // Eigen's work-stealing pool, behind a header that is cheap to include. Thread-safe.
 class ThreadPool {
  public:
-  explicit ThreadPool(int threads);
-  ~ThreadPool();  // Finishes what is scheduled.
+  explicit ThreadPool(int threads);  // Throws std::system_error if one cannot be started.
+  ~ThreadPool();                     // Finishes what is scheduled.
 
   int size() const;
   void Schedule(std::function<void()> task);

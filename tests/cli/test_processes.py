@@ -90,3 +90,10 @@ def test_running_out_of_threads_is_named(tool):
     line = "pool --set threads=1000 --filter pooled.*none"
     (message,) = errors(tool.report(line, status=1, **with_address_space(3000))).values()
     assert "cannot start a thread" in message
+
+
+def test_a_pool_that_gets_only_some_of_its_threads_does_not_hang(tool):
+    for mebibytes in range(44, 80, 4):
+        line = "bench dispatch --filter enqueue --repetitions 1 --timeout 5s --out /dev/null"
+        with tool.start(line, **with_address_space(mebibytes)) as process:
+            assert "timed out" not in "".join(process.communicate(timeout=100))
