@@ -99,9 +99,7 @@ absl::Status Outputs::Check(const std::vector<std::string>& inputs) const {
 Outputs Outputs::WithoutExistingFiles() const {
   Outputs rest = *this;
   std::erase_if(rest.outputs_, [](const Output& output) {
-    std::error_code ignored;
-    const bool exists = output.path != "-" && fs::is_regular_file(output.path, ignored) &&
-                        !fs::is_empty(output.path, ignored) && !IsOpenStream(output.path);
+    const bool exists = output.path != "-" && HasContentsToLose(output.path);
     if (exists)
       Warn(fmt::format("Nothing was measured, so {} is kept as it was.", Quote(output.path)));
     return exists;

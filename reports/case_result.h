@@ -13,6 +13,10 @@
 
 namespace xla_dev {
 
+// Noted for every repetition on a device that has such sensors.
+inline constexpr const char* kCoreClockNote = "sm_clock_mhz";
+inline constexpr const char* kThrottleNote = "throttle_reasons";
+
 // Measurements by name. A name ends in its unit, such as "detect_ns".
 using Series = std::map<std::string, std::vector<double>>;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
+#include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -70,6 +71,8 @@ Shift UnpairedShift(std::vector<double> before, std::vector<double> after, doubl
   const double margin = CriticalT(freedom, alpha) * std::sqrt(variance);
   return {estimate, estimate - margin, estimate + margin};
 }
+
+double PoissonTail(double expected, double count) { return boost::math::gamma_p(count, expected); }
 
 double CriticalT(double freedom, double alpha) {
   using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;

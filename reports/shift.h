@@ -25,4 +25,7 @@ Shift UnpairedShift(std::vector<double> before, std::vector<double> after, doubl
 // The value that Student's t exceeds with probability `alpha`.
 double CriticalT(double freedom, double alpha);
 
+// The chance of `count` events or more, one at least, where `expected` come on average.
+double PoissonTail(double expected, double count);
+
 }  // namespace xla_dev

@@ -123,6 +123,11 @@ bool IsOpenStream(const std::string& path) {
   return DescriptorLinkOf(path) || OwnDescriptorOf(path);
 }
 
+bool HasContentsToLose(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored) && !fs::is_empty(path, ignored) && !IsOpenStream(path);
+}
+
 absl::Status CheckWritable(const std::string& path) {
   // Writing a byte finds a full disk too.
   return Annotate(Write(path, "\n", Mode::kProbe), "cannot write " + Quote(path));

@@ -36,6 +36,9 @@ bool IsOpenAs(const std::string& path, int fd);
 // goes.
 bool IsOpenStream(const std::string& path);
 
+// Whether ReplaceFile would put an end to contents that `path` has now.
+bool HasContentsToLose(const std::string& path);
+
 // Whether ReplaceFile could write `path` now. Leaves the path as it was.
 absl::Status CheckWritable(const std::string& path);
 

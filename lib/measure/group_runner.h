@@ -13,10 +13,6 @@
 
 namespace xla_dev {
 
-// Noted for every repetition on a device that has such sensors.
-inline constexpr const char* kCoreClockNote = "sm_clock_mhz";
-inline constexpr const char* kThrottleNote = "throttle_reasons";
-
 // What reading the clock costs.
 double ClockCost();
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <ranges>
 
 #include "base/files.h"
@@ -155,10 +154,7 @@ absl::StatusOr<Limits> ReadLimits(const std::string& path) {
 
 absl::StatusOr<std::vector<Limits::Section>> MergeIntoLimitsFile(
     const std::string& path, std::vector<Limits::Section> sections) {
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error) || IsOpenStream(path) ||
-      std::filesystem::is_empty(path, error))
-    return sections;
+  if (!HasContentsToLose(path)) return sections;
   const absl::StatusOr<Limits> earlier = ReadLimits(path);
   if (!earlier.ok() || ReadFile(path, 64 * kMiB).value_or("") != RenderLimits(earlier->sections)) {
     return InvalidArgument(

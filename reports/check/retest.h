@@ -22,7 +22,7 @@ bool Covers(const NodeReport& retest, const NodeReport& earlier);
 // Both are of one check, on one card or node.
 bool Clears(const Standing& retest, const Standing& fault);
 
-// "a retest with --platform cuda --level 2 on all its devices".
+// The retest that would clear it, with its flags.
 std::string DescribeRetest(const Standing& fault);
 
 }  // namespace xla_dev

@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 #include "base/text.h"
+#include "reports/case_result.h"
 #include "reports/compare/comparison_report.h"
 
 namespace xla_dev {
@@ -38,7 +39,7 @@ std::string DescribeSuspects(const ComparisonReport& report) {
 
 std::string DescribeThrottling(const Evidence& evidence) {
   const auto was_throttled = [](const Sample& sample) {
-    const Figure* const reasons = sample.Find(kThrottleFigure);
+    const Figure* const reasons = sample.Find(kThrottleNote);
     return reasons != nullptr &&
            std::ranges::any_of(reasons->repetitions, [](double one) { return one > 0; });
   };

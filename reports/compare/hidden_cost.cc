@@ -111,17 +111,6 @@ SlowEvents CountSlowEvents(const ContestCosts& costs) {
   return {count(costs.base), count(costs.candidate)};
 }
 
-// The chance of `count` events or more, where `expected` come on average.
-double PoissonTail(double expected, double count) {
-  double below = 0;
-  for (int events = 0; events < count; ++events) {
-    below += events == 0
-                 ? std::exp(-expected)
-                 : std::exp(events * std::log(expected) - expected - std::lgamma(events + 1));
-  }
-  return 1 - below;
-}
-
 bool MeansRegress(const ContestCosts& costs, double risk, const Ruling& ruling) {
   if (costs.fewest_runs() < 2) return false;
   const Shift shift = UnpairedShift(Column(costs.base, &ProcessCost::mean),

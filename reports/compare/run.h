@@ -24,9 +24,6 @@ struct Figure {
 // How much work a case of `bench streams` chose for itself, so that its kernel takes a given time.
 inline constexpr std::string_view kWorkFigure = "multiply_adds";
 
-// Why a device was slowed down, as bits. `bench` notes it for each repetition.
-inline constexpr const char* kThrottleFigure = "throttle_reasons";
-
 // One benchmark in one process.
 struct Sample {
   // A crash is the process's: it ended badly or not at all, or left no readable report.

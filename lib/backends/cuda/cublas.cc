@@ -79,11 +79,17 @@ absl::StatusOr<std::unique_ptr<Cublas>> Cublas::Load(Context& context, int capab
   }
   if (result != 0) return nullptr;
   cublas->handle_ = handle;
-  const auto property = library->Find<int(int, int*)>("cublasGetProperty");
-  if (int major = 0, minor = 0;
-      property != nullptr && property(0, &major) == 0 && property(1, &minor) == 0)
-    cublas->version_ += fmt::format(" {}.{}", major, minor);
+  if (const std::string number = VersionOf(*library); !number.empty())
+    cublas->version_ += " " + number;
   return cublas;
+}
+
+std::string Cublas::VersionOf(const SharedLibrary& library) {
+  const auto property = library.Find<int(int, int*)>("cublasGetProperty");
+  int major = 0;
+  int minor = 0;
+  if (property == nullptr || property(0, &major) != 0 || property(1, &minor) != 0) return "";
+  return fmt::format("{}.{}", major, minor);
 }
 
 Cublas::~Cublas() {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "backends/cuda/context.h"
+#include "backends/cuda/shared_library.h"
 #include "base/mutex.h"
 #include "compiler/schedule.h"
 #include "stream_executor/kernel.h"
@@ -15,6 +16,9 @@ class Cublas {
  public:
   // Null where cuBLAS is missing or does not start. `capability` is 90 for 9.0.
   static absl::StatusOr<std::unique_ptr<Cublas>> Load(Context& context, int capability);
+
+  // "13.0", or empty if it does not say.
+  static std::string VersionOf(const SharedLibrary& library);
 
   Cublas(const Cublas&) = delete;
   Cublas& operator=(const Cublas&) = delete;

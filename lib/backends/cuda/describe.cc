@@ -6,6 +6,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
 
+#include "backends/cuda/cublas.h"
 #include "backends/cuda/cuda_platform.h"
 #include "backends/cuda/errors.h"
 #include "backends/cuda/nvml.h"
@@ -130,10 +131,7 @@ Installation DescribeDriver(const Driver& driver) {
   }
   if (const auto cublas = SharedLibrary::OpenFromToolkit("libcublas.so", driver.version);
       cublas.ok()) {
-    const auto property = cublas->Find<int(int, int*)>("cublasGetProperty");
-    if (property != nullptr && property(0, &major) == 0 && property(1, &minor) == 0) {
-      installation.versions["cuBLAS"] = fmt::format("{}.{}", major, minor);
-    }
+    installation.versions["cuBLAS"] = Cublas::VersionOf(*cublas);
   }
   std::erase_if(installation.versions, [](const auto& version) { return version.second.empty(); });
   return installation;
