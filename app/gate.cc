@@ -35,17 +35,17 @@ std::string FormatWait(Nanos time) {
 }
 
 void PrintForecast(const GateForecast& forecast, Nanos budget) {
-  const Nanos least = forecast.round * static_cast<Nanos>(kLooks.front());
+  const Nanos least = forecast.round * static_cast<Nanos>(kPairsToPass);
   const Nanos most = forecast.round * static_cast<Nanos>(kUsualMostPairs);
   std::string text = fmt::format("Expected duration: {} to {}, for {} to {} pairs of {}.",
-                                 FormatWait(least), FormatWait(most), kLooks.front(),
-                                 kUsualMostPairs, FormatCount(forecast.benchmarks, "benchmark"));
+                                 FormatWait(least), FormatWait(most), kPairsToPass, kUsualMostPairs,
+                                 FormatCount(forecast.benchmarks, "benchmark"));
   if (forecast.per_process > 1)
     text += fmt::format(" Each process runs up to {} of them.", forecast.per_process);
   if (budget > 0 && budget < most)
     text += fmt::format(" The budget ends it after {}.", FormatWait(budget));
   PrintError(Wrap("", text));
-  if (budget > 0 && budget < least)
+  if (budget > 0 && budget < forecast.round * static_cast<Nanos>(kLooks.front()))
     Warn("That is likely to be before the first look, which never passes.");
 }
 

@@ -70,7 +70,11 @@ void SetRatio(const Shift& alarm, const Shift& clear, Ruling& ruling) {
 
 void DecideByPairs(const ContestCosts& costs, size_t gated, Ruling& ruling) {
   const size_t decided_at = DecideMedians(costs, gated, ruling);
-  if (ruling.result != kRegressed) FindHiddenCostInPairs(costs, decided_at, gated, ruling);
+  if (ruling.result == kRegressed) return;
+  const bool has_enough = costs.fewest_runs() >= kPairsToPass;
+  FindHiddenCostInPairs(costs, has_enough ? std::max(decided_at, kPairsToPass) : decided_at, gated,
+                        ruling);
+  if (!has_enough && ruling.effect == Verdict::kPass) ruling.wants_more_pairs = true;
 }
 
 void DecideByRuns(const ContestCosts& costs, size_t gated, Ruling& ruling) {

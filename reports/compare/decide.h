@@ -17,6 +17,9 @@ inline constexpr std::array<size_t, 5> kLooks = {20, 40, 80, 160, 320};
 inline constexpr size_t kMedianLooks = 3;
 inline constexpr size_t kUsualMostPairs = kLooks[kMedianLooks - 1];
 
+// A process in ten that is slow would be absent from 20 pairs one time in eight.
+inline constexpr size_t kPairsToPass = kLooks[1];
+
 // The risk of a false alarm that each rule beside the main test takes, for all benchmarks together.
 inline constexpr double kSideRuleRisk = 0.0025;
 // A log cost this far past the threshold, 40%, is never put down to scatter that few runs cannot

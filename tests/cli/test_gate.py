@@ -266,6 +266,11 @@ def test_a_cost_that_the_median_hides_never_passes(tool, slow, verdict):
     )
 
 
+def test_a_cost_that_the_first_pairs_lack_is_still_seen(tool):
+    words = sides(tool, {"a": 100}, {"a": 100}, slow=["process", 5, 3], slow_after=25)
+    assert verdicts(gate(tool, *words, status=1)) == {"a": "regressed"}
+
+
 def test_a_habit_that_both_sides_share_is_no_regression(tool):
     words = sides(tool, {"a": 100}, {"a": 100}, {"slow": ["process", 5, 3]})
     assert gate(tool, *words)["verdict"] == "pass"

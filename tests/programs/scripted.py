@@ -64,6 +64,7 @@ for name, outcome in script["times"].items():
         unit, nth, factor = script.get("slow", ("process", 1, 1))
         for i in range(count):
             is_slow = (runs if unit == "process" else runs * count + i) % nth == 9 % nth
+            is_slow &= runs > script.get("slow_after", 0)
             rows.append({**row, "real_time": nanos * (factor if is_slow else 1)})
 report = json.dumps({"context": script.get("context", {"num_cpus": 2}), "benchmarks": rows})
 if "out" in flags:
