@@ -3,14 +3,14 @@
 #include <variant>
 #include <vector>
 
-#include "app/console.h"
-#include "app/flags.h"
+#include "app/cli/console.h"
+#include "app/cli/flags.h"
 #include "base/host_resources.h"
-#include "measure/worker.h"
-#include "measure/worker_process.h"
 #include "platforms/platforms.h"
-#include "scenarios/catalog.h"
-#include "scenarios/checks/probes.h"
+#include "scenarios/bench/catalog.h"
+#include "scenarios/check/device/probes.h"
+#include "scenarios/worker/worker.h"
+#include "scenarios/worker/worker_process.h"
 #include "system/stop_signal.h"
 #include "system/uncaught.h"
 

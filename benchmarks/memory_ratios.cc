@@ -6,7 +6,7 @@
 #include "base/status.h"
 #include "base/units.h"
 #include "benchmarks/ratio.h"
-#include "reports/statistics.h"
+#include "reports/stats/statistics.h"
 
 namespace xla_dev {
 

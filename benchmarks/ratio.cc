@@ -4,7 +4,7 @@
 #include <random>
 
 #include "base/status.h"
-#include "reports/statistics.h"
+#include "reports/stats/statistics.h"
 
 namespace xla_dev {
 

@@ -7,7 +7,7 @@
 #include "base/affinity.h"
 #include "base/status.h"
 #include "benchmarks/ratio.h"
-#include "reports/statistics.h"
+#include "reports/stats/statistics.h"
 #include "stream_executor/fixed_kernels.h"
 
 namespace xla_dev {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "reports/check/check_report.h"
-#include "reports/json.h"
+#include "reports/formats/json.h"
 
 namespace xla_dev {
 namespace {

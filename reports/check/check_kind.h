@@ -7,7 +7,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "reports/measure.h"
+#include "reports/model/quantity.h"
 
 namespace xla_dev {
 

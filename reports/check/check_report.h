@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "base/advice.h"
-#include "reports/chart.h"
+#include "reports/bench/report.h"
 #include "reports/check/check_kind.h"
-#include "reports/document.h"
-#include "reports/json_fwd.h"
-#include "reports/junit.h"
-#include "reports/report.h"
-#include "reports/sheet.h"
+#include "reports/formats/csv.h"
+#include "reports/formats/json_fwd.h"
+#include "reports/formats/junit.h"
+#include "reports/model/chart.h"
+#include "reports/model/document.h"
 
 namespace xla_dev {
 

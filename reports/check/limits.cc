@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "reports/check/check_kind.h"
-#include "reports/json.h"
+#include "reports/formats/json.h"
 
 namespace xla_dev {
 namespace {

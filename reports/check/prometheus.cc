@@ -1,7 +1,8 @@
+#include "reports/formats/prometheus.h"
+
 #include <fmt/format.h>
 
 #include "reports/check/check_report.h"
-#include "reports/gauges.h"
 
 namespace xla_dev {
 

@@ -10,8 +10,8 @@
 
 #include "base/status.h"
 #include "base/text.h"
-#include "reports/csv_cells.h"
-#include "reports/report.h"
+#include "reports/bench/report.h"
+#include "reports/input/csv_cells.h"
 
 namespace xla_dev {
 namespace {

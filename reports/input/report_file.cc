@@ -6,8 +6,8 @@
 
 #include "base/status.h"
 #include "base/text.h"
+#include "reports/input/json_visitor.h"
 #include "reports/input/untag_log.h"
-#include "reports/json_visitor.h"
 
 namespace xla_dev {
 namespace {

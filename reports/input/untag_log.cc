@@ -7,7 +7,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "reports/json.h"
+#include "reports/formats/json.h"
 
 namespace xla_dev {
 namespace {

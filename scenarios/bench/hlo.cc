@@ -1,6 +1,6 @@
 #include "base/units.h"
-#include "scenarios/bench/module_rig.h"
-#include "scenarios/catalog.h"
+#include "scenarios/bench/catalog.h"
+#include "scenarios/bench/shared/module_fixture.h"
 
 namespace xla_dev {
 namespace {

@@ -5,8 +5,8 @@
 #include "hlo/parser.h"
 #include "jit/launch_ops.h"
 #include "jit/xla_device.h"
-#include "scenarios/bench/queries.h"
-#include "scenarios/catalog.h"
+#include "scenarios/bench/catalog.h"
+#include "scenarios/bench/shared/queries.h"
 
 namespace xla_dev {
 namespace {

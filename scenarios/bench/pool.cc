@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "base/units.h"
-#include "scenarios/bench/queries.h"
-#include "scenarios/bench/step_counters.h"
-#include "scenarios/catalog.h"
+#include "scenarios/bench/catalog.h"
+#include "scenarios/bench/shared/queries.h"
+#include "scenarios/bench/shared/step_counters.h"
 
 namespace xla_dev {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "base/units.h"
 #include "runtime/fast_transfers.h"
-#include "scenarios/bench/queries.h"
-#include "scenarios/catalog.h"
-#include "scenarios/rigs/workbench.h"
+#include "scenarios/bench/catalog.h"
+#include "scenarios/bench/shared/queries.h"
+#include "scenarios/workloads/scratch_stream.h"
 
 namespace xla_dev {
 namespace {

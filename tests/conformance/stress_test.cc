@@ -1,4 +1,4 @@
-#include "stress/stress.h"
+#include "scenarios/run/stress/stress.h"
 
 #include <cstdlib>
 

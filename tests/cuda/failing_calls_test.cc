@@ -7,9 +7,9 @@
 
 #include <gtest/gtest.h>
 
-#include "measure/plan.h"
 #include "platforms/platforms.h"
-#include "scenarios/catalog.h"
+#include "scenarios/bench/catalog.h"
+#include "scenarios/bench/harness/plan.h"
 
 namespace xla_dev {
 namespace {

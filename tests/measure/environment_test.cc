@@ -1,4 +1,4 @@
-#include "measure/environment.h"
+#include "scenarios/worker/environment.h"
 
 #include "tests/support/status_checks.h"
 

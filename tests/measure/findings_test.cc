@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "scenarios/catalog.h"
+#include "scenarios/bench/catalog.h"
 #include "tests/support/status_checks.h"
 
 namespace xla_dev {

@@ -1,4 +1,4 @@
-#include "measure/group_runner.h"
+#include "scenarios/bench/harness/group_runner.h"
 
 #include "tests/support/device_test.h"
 

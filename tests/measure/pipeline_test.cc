@@ -1,6 +1,6 @@
-#include "scenarios/bench/pipeline.h"
+#include "scenarios/bench/shared/pipeline.h"
 
-#include "scenarios/bench/step_counters.h"
+#include "scenarios/bench/shared/step_counters.h"
 #include "tests/support/device_test.h"
 
 namespace xla_dev {

@@ -1,4 +1,4 @@
-#include "reports/shift.h"
+#include "reports/stats/shift.h"
 
 #include <cmath>
 #include <functional>
@@ -7,8 +7,8 @@
 
 #include <gtest/gtest.h>
 
-#include "reports/compare/decide.h"
-#include "reports/compare/judge.h"
+#include "reports/gate/decide.h"
+#include "reports/gate/judge.h"
 
 namespace xla_dev {
 namespace {

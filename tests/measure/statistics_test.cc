@@ -1,4 +1,4 @@
-#include "reports/statistics.h"
+#include "reports/stats/statistics.h"
 
 #include <cmath>
 #include <random>
@@ -6,7 +6,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "reports/histogram.h"
+#include "reports/stats/histogram.h"
 #include "tests/support/status_checks.h"
 
 namespace xla_dev {

@@ -1,4 +1,4 @@
-#include "reports/compare/read_run.h"
+#include "reports/importers/read_run.h"
 
 #include <cstdlib>
 #include <random>
@@ -8,7 +8,7 @@
 
 #include "base/input_file.h"
 #include "base/units.h"
-#include "reports/compare/comparison_report.h"
+#include "reports/gate/comparison_report.h"
 #include "system/command_line.h"
 #include "system/text_file.h"
 #include "tests/support/status_checks.h"

@@ -1,0 +1,244 @@
+#include <algorithm>
+
+#include "app/cli/commands.h"
+#include "app/cli/console.h"
+#include "app/cli/publish.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "reports/bench/json_report.h"
+#include "reports/formats/chrome_trace.h"
+#include "scenarios/bench/catalog.h"
+#include "scenarios/bench/harness/supervisor.h"
+#include "scenarios/bench/suites.h"
+#include "scenarios/worker/device_list.h"
+#include "scenarios/worker/environment.h"
+#include "system/running_clock.h"
+#include "system/stop_signal.h"
+
+namespace xla_dev {
+namespace {
+
+absl::StatusOr<Pacing> ParsePacing(const BenchCommand& command) {
+  Pacing pacing =
+      command.selection.quick ? Pacing{3, 10 * kMillisecond} : Pacing{6, 16 * kMillisecond};
+  RETURN_IF_ERROR(ApplyPacing(command.pacing, pacing));
+  ASSIGN_OR_RETURN(pacing.timeout, ParseTimeout(command.device));
+  pacing.traces = command.trace.has_value();
+  return pacing;
+}
+
+absl::StatusOr<Format> ParseFormat(const std::string& name) {
+  if (name == "json") return Format::kJson;
+  if (name == "csv") return Format::kCsv;
+  if (name == "console") return Format::kConsole;
+  const std::vector<std::string> known = {"console", "json", "csv"};
+  return InvalidArgument("{}", DescribeUnknown("format", name, known));
+}
+
+absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchCommand& command) {
+  Outputs outputs("bench");
+  RETURN_IF_ERROR(outputs.AddByExtension(command.outs));
+  ASSIGN_OR_RETURN(const Format printed, ParseFormat(command.format));
+  if (printed != Format::kConsole) outputs.Add("-", printed);
+  ASSIGN_OR_RETURN(const Format filed, ParseFormat(command.benchmark_out_format));
+  if (command.benchmark_out) outputs.Add(*command.benchmark_out, filed);
+  outputs.DefaultToFile();
+  if (command.trace) outputs.Add(*command.trace, Format::kTrace);
+  std::vector<std::string> modules;
+  for (const std::string& spec : command.hlo)
+    modules.insert(modules.end(), {spec, spec.substr(spec.find('=') + 1)});
+  if (!command.list) RETURN_IF_ERROR(outputs.Check(modules));
+  return outputs;
+}
+
+// A device that was asked for has to work. One that the default passed over gets a warning.
+absl::StatusOr<Survey> FindDevices(const Request& request, std::vector<std::string>& warnings) {
+  ASSIGN_OR_RETURN(Survey survey, RequestSurvey(request));
+  const bool asked_for = request.all_devices || !request.ordinals.empty();
+  for (const UnusableDevice& device : survey.unusable) {
+    const std::string text =
+        fmt::format("{}:{} cannot be used: {}", survey.platform, device.ordinal, device.cause);
+    if (asked_for || survey.devices.empty()) return Unavailable("{}", text);
+    warnings.push_back(text);
+  }
+  return survey;
+}
+
+std::vector<std::string> CaseNames(const std::vector<Stage>& stages) {
+  std::vector<std::string> names;
+  for (const Stage& stage : stages) {
+    for (const Plan& plan : stage) {
+      for (const Group& group : plan.groups) {
+        for (const Case& one : group.cases) names.push_back(one.name);
+      }
+    }
+  }
+  return names;
+}
+
+// One run, from its plan to its report. It prints each scenario as soon as that is done.
+class Benchmark {
+ public:
+  Benchmark(const BenchCommand& command, const Pacing& pacing, const Outputs& outputs,
+            const Survey& survey, const HostResources& host)
+      : pacing_(pacing), outputs_(outputs), survey_(survey) {
+    RunContext& context = report_.context;
+    context = DescribeEnvironment(host);
+    context.command = command.command_line;
+    context.platform = survey.platform;
+    context.settings = {{"repetitions", int64_t{pacing.repetitions}},
+                        {pacing.iterations > 0 ? "iterations" : "min_time_ns",
+                         std::max(pacing.iterations, pacing.min_time)},
+                        {"quick", command.selection.quick},
+                        {"concurrent", command.selection.concurrent}};
+    for (const DeviceDescription& device : survey.devices) {
+      context.devices.push_back(DeviceFacts(device));
+      Show(DeviceHeadline(survey.platform, device) + "\n");
+      if (std::string sharing = DescribeSharing(device); !sharing.empty())
+        AddWarnings({std::move(sharing)});
+    }
+    AddWarnings(EnvironmentWarnings(context, host));
+  }
+
+  void AddWarnings(const std::vector<std::string>& warnings) {
+    std::ranges::for_each(warnings, Warn);
+    report_.warnings.insert(report_.warnings.end(), warnings.begin(), warnings.end());
+  }
+
+  int Run(const std::vector<Stage>& stages) {
+    const Nanos start = RunningTime();
+    ProgressBar bar(static_cast<double>(CaseNames(stages).size()));
+    Supervisor supervisor(survey_.platform, pacing_,
+                          [&](double done, const std::string& name) { bar.Show(done, name); });
+    for (const Stage& stage : stages) {
+      if (StopSignal() != 0) break;
+      const std::vector<Outcome> outcomes = supervisor.Run(stage);
+      bar.Clear();
+      for (size_t i = 0; i < stage.size(); ++i) Add(stage[i], outcomes[i]);
+    }
+    const std::vector<std::string> troubles = supervisor.Finish();
+    const int signal = StopSignal();
+    report_.context.complete = signal == 0;
+    Show("\n");
+    AddWarnings(troubles);
+    AddWarnings(ResultWarnings(report_.cases));
+
+    const bool written = WriteReport(RunningTime() - start);
+    if (signal != 0) return kExitSignalBase + signal;
+    if (!written) return kExitUsage;
+    const bool failed = std::ranges::any_of(
+        report_.cases, [](const CaseResult& one) { return one.error.has_value(); });
+    return failed || !troubles.empty() ? kExitFinding : kExitOk;
+  }
+
+ private:
+  // A reader that has gone away is no reason to lose the report.
+  void Show(const std::string& plain, const std::string& coloured = "") {
+    tables_ += plain;
+    if (outputs_.takes_standard_output()) return;
+    Print(coloured.empty() ? plain : coloured).IgnoreError();
+  }
+
+  void Add(const Plan& plan, const Outcome& outcome) {
+    if (outcome.cases.empty() && plan.skipped.empty()) return;
+    const Scenario& scenario = *plan.scenario;
+    Section section{scenario.name, scenario.question,  scenario.table,
+                    outcome.cases, outcome.statements, plan.skipped};
+    if (survey_.devices.size() > 1) {
+      section.title += fmt::format(" on {}:{}", survey_.platform, plan.device.ordinal);
+    }
+    Show(RenderSection(section, /*colour=*/false),
+         OutputHasColour() ? RenderSection(section, /*colour=*/true) : "");
+    for (const CaseResult& one : outcome.cases) {
+      if (one.error && outputs_.takes_standard_output()) {
+        Complain(one.name + ": " + *one.error, kExitFinding);
+      }
+    }
+    std::ranges::copy(outcome.cases, std::back_inserter(report_.cases));
+    std::ranges::copy(outcome.statements, std::back_inserter(report_.statements));
+    std::ranges::copy(plan.skipped, std::back_inserter(report_.skipped));
+  }
+
+  std::string RenderTrace() const {
+    std::vector<Timeline> timelines;
+    size_t spans = 0;
+    for (const CaseResult& one : report_.cases) {
+      if (one.timeline.spans.empty()) continue;
+      spans += one.timeline.spans.size();
+      if (spans > kMostTracedSpans) {
+        Warn(fmt::format("The trace is full, and ends before {}.", Quote(one.name)));
+        break;
+      }
+      timelines.push_back(one.timeline);
+    }
+    if (timelines.empty())
+      Warn("The trace is empty: no case that was measured put work on a stream.");
+    return RenderChromeTrace(timelines);
+  }
+
+  bool WriteReport(Nanos elapsed) {
+    const Outputs outputs = report_.cases.empty() ? outputs_.WithoutExistingFiles() : outputs_;
+    const Outputs::Written written = outputs.Write(report_.context.date, [&](const Output& output) {
+      const Format format = output.format;
+      if (format == Format::kConsole) return tables_;
+      if (format == Format::kTrace) return RenderTrace();
+      // Through the JSON, so that `report` gives the same from the stored file.
+      const std::string json = RenderJson(report_);
+      return IsView(format) ? Render({{ParseReport(json).value()}}, output) : json;
+    });
+    std::string summary =
+        fmt::format("{}{} in {}. Ranges are 95% intervals.\n",
+                    report_.context.complete ? "" : "Interrupted: ", RenderTally(report_),
+                    FormatDuration(static_cast<double>(elapsed)));
+    summary += written.summary;
+    if (outputs_.takes_standard_output()) PrintError(summary);
+    Show(summary);
+    return written.ok;
+  }
+
+  const Pacing& pacing_;
+  const Outputs& outputs_;
+  const Survey& survey_;
+  Report report_;
+  std::string tables_;
+};
+
+}  // namespace
+
+int Run(const BenchCommand& command) {
+  const Catalog catalog = BenchCatalog();
+  Selection selection = command.selection;
+  absl::StatusOr<std::vector<UserModule>> modules = LoadUserModules(command.hlo);
+  if (!modules.ok()) return ComplainOfModule(modules.status());
+  selection.modules = *std::move(modules);
+  const absl::Status suite =
+      command.suite ? ApplySuite(*command.suite, selection) : absl::OkStatus();
+
+  const absl::StatusOr<Pacing> pacing = ParsePacing(command);
+  absl::StatusOr<Request> request = MakeSurveyRequest(command.device);
+  const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(command);
+  for (const absl::Status& status : {suite, CheckSelection(catalog, selection), pacing.status(),
+                                     request.status(), outputs.status()}) {
+    if (!status.ok()) return Complain(status, kExitUsage);
+  }
+
+  request->compiles = !selection.modules.empty() || selection.scenarios.empty() ||
+                      std::ranges::count(selection.scenarios, "launch") > 0;
+  request->multiplies = std::ranges::any_of(selection.modules, &UserModule::multiplies_matrices);
+  std::vector<std::string> warnings;
+  const absl::StatusOr<Survey> survey = FindDevices(*request, warnings);
+  if (!survey.ok()) return ComplainOfSurvey(survey.status(), command.device);
+
+  selection.visible_devices = survey->visible;
+  const HostResources host = ReadHostResources();
+  const absl::StatusOr<std::vector<Stage>> stages =
+      MakeStages(catalog, selection, survey->devices, host);
+  if (!stages.ok()) return Complain(stages.status(), kExitUsage);
+  if (command.list) return PrintResult(Join(CaseNames(*stages), "\n") + "\n");
+
+  Benchmark benchmark(command, *pacing, *outputs, *survey, host);
+  benchmark.AddWarnings(warnings);
+  return benchmark.Run(*stages);
+}
+
+}  // namespace xla_dev

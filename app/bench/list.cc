@@ -1,0 +1,24 @@
+#include "app/cli/commands.h"
+#include "app/cli/console.h"
+#include "reports/formats/text.h"
+#include "scenarios/bench/catalog.h"
+#include "scenarios/bench/harness/catalog_json.h"
+
+namespace xla_dev {
+
+int Run(const ListCommand& command) {
+  const Catalog catalog = BenchCatalog();
+  if (command.json) return PrintResult(RenderCatalogJson(catalog));
+  std::string text;
+  for (const Scenario& scenario : catalog) {
+    text += fmt::format("{}  {}\n", scenario.name, scenario.question);
+    for (const Axis& axis : scenario.axes) {
+      text += Wrap(fmt::format("  {:<15}", axis.name),
+                   fmt::format("{}: {}", axis.DescribeValues(), axis.help));
+    }
+    text += '\n';
+  }
+  return PrintResult(text + "Choose values with: xla-dev bench SCENARIO --set AXIS=V1,V2\n");
+}
+
+}  // namespace xla_dev

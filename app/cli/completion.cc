@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <array>
+
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+
+#include "app/cli/command_help.h"
+#include "base/text.h"
+#include "scenarios/bench/catalog.h"
+
+namespace xla_dev {
+namespace {
+
+// The words that a value can be, with spaces between them. Empty if there is no such list.
+std::string ChoicesOf(const CommandHelp::Flag& flag) {
+  if (flag.names.empty() && flag.value == "NAME") {
+    std::vector<std::string> names;
+    for (const Scenario& scenario : BenchCatalog()) names.push_back(scenario.name);
+    return Join(names, " ");
+  }
+  if (flag.value.ends_with("|all")) return "all";
+  const bool lists_words =
+      flag.value.find('|') != std::string::npos || flag.value == Lowercase(flag.value);
+  return lists_words ? absl::StrReplaceAll(flag.value, {{"|", " "}}) : "";
+}
+
+bool TakesPath(const CommandHelp::Flag& flag) {
+  const auto kinds = std::to_array({"FILE", "PATH", "DIR", "BASE", "NEW", "COMMAND"});
+  return std::ranges::any_of(
+      kinds, [&](const char* kind) { return flag.value.find(kind) != std::string::npos; });
+}
+
+std::string BashAction(const CommandHelp::Flag& flag) {
+  return TakesPath(flag) ? "compopt -o default" : fmt::format("words='{}'", ChoicesOf(flag));
+}
+
+std::string BashCase(const CommandHelp& command) {
+  std::string values;
+  std::vector<std::string> names;
+  for (const CommandHelp::Flag& flag : command.flags) {
+    names.push_back(flag.names[0]);
+    if (flag.value.empty()) continue;
+    values += fmt::format("        {}:*) {} ;;\n", Join(flag.names, ":*|"), BashAction(flag));
+  }
+  return fmt::format(R"(    {})
+      case $previous:$current in
+{}        *:-*) words='{}' ;;
+        *) {} ;;
+      esac ;;
+)",
+                     command.name, values, Join(names, " "),
+                     command.arguments.empty() ? fmt::format("words='{}'", Join(names, " "))
+                                               : BashAction(command.arguments[0]));
+}
+
+// For single quotes, and for the syntax of _arguments.
+std::string ZshText(const std::string& text) {
+  return absl::StrReplaceAll(text, {{"'", R"('\'')"}, {"[", "\\["}, {"]", "\\]"}, {":", "\\:"}});
+}
+
+std::string ZshValue(const CommandHelp::Flag& flag) {
+  if (flag.value.empty()) return "";
+  const std::string choices = ChoicesOf(flag);
+  return fmt::format(":{}:{}", ZshText(flag.value),
+                     TakesPath(flag)   ? "_files"
+                     : choices.empty() ? " "
+                                       : "(" + choices + ")");
+}
+
+std::string ZshCase(const CommandHelp& command) {
+  std::string text = fmt::format("  {}) _arguments", command.name);
+  for (const CommandHelp::Flag& flag : command.flags) {
+    text += fmt::format(" \\\n    '{}{}{}[{}]{}'", flag.repeats ? "*" : "", flag.names[0],
+                        flag.value.empty() ? "" : "=", ZshText(flag.help), ZshValue(flag));
+  }
+  for (const CommandHelp::Flag& argument : command.arguments) {
+    text += fmt::format(" \\\n    '{}{}'", argument.repeats ? "*" : "", ZshValue(argument));
+  }
+  return text + " ;;\n";
+}
+
+}  // namespace
+
+std::string RenderBashCompletion(const CommandHelp& tool) {
+  std::string names;
+  std::string cases;
+  for (const CommandHelp& command : tool.commands) {
+    names += command.name + " ";
+    cases += BashCase(command);
+  }
+  return fmt::format(R"(# shellcheck shell=bash
+_xla_dev() {{
+  local current=${{COMP_WORDS[COMP_CWORD]}} previous=${{COMP_WORDS[COMP_CWORD - 1]}} words=
+  # Bash makes three words of --flag=value.
+  [[ $current != = ]] || current=
+  [[ $previous != = ]] || previous=${{COMP_WORDS[COMP_CWORD - 2]}}
+  if ((COMP_CWORD == 1)); then
+    words='{}--help --version'
+  else
+    case ${{COMP_WORDS[1]}} in
+{}    esac
+  fi
+  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}}
+complete -F _xla_dev xla-dev
+)",
+                     names, cases);
+}
+
+std::string RenderZshCompletion(const CommandHelp& tool) {
+  std::string names;
+  std::string cases;
+  for (const CommandHelp& command : tool.commands) {
+    names += fmt::format("\n    '{}:{}'", command.name, ZshText(command.summary));
+    cases += ZshCase(command);
+  }
+  return fmt::format(R"(#compdef xla-dev
+if ((CURRENT == 2)); then
+  local -a subcommands=({})
+  _describe command subcommands
+  return
+fi
+shift words
+((CURRENT--))
+case $words[1] in
+{}esac
+)",
+                     names, cases);
+}
+
+}  // namespace xla_dev

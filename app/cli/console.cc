@@ -1,0 +1,95 @@
+#include "app/cli/console.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "app/cli/exit_code.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "reports/formats/text.h"
+
+namespace xla_dev {
+namespace {
+
+std::string_view Environment(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool TakesEscapes(int fd) {
+  return isatty(fd) != 0 && Environment("NO_COLOR").empty() && Environment("TERM") != "dumb";
+}
+
+size_t TerminalColumns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+void ReserveStandardStreams() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // Read-only, so that writing to it still fails.
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
+absl::Status Print(std::string_view text) {
+  return Annotate(WriteAll(STDOUT_FILENO, text), "cannot write to standard output");
+}
+
+void PrintError(std::string_view text) { WriteAll(STDERR_FILENO, text).IgnoreError(); }
+
+void Warn(std::string_view text) { PrintError(Wrap("warning: ", text)); }
+
+int Complain(std::string_view message, int exit_code) {
+  PrintError(fmt::format("xla-dev: {}\n", Printable(message)));
+  return exit_code;
+}
+
+int Complain(const absl::Status& error, int exit_code) {
+  return Complain(Message(error), exit_code);
+}
+
+int ExitCodeOf(const absl::StatusOr<int>& result) {
+  return result.ok() ? *result : Complain(result.status(), kExitUsage);
+}
+
+int ComplainOfModule(const absl::Status& error) {
+  std::vector<std::string> lines = Split(Message(error), '\n');
+  for (std::string& line : lines) line = Printable(line);
+  PrintError(fmt::format("xla-dev: {}\n", Join(lines, "\n")));
+  return kExitUsage;
+}
+
+int PrintResult(std::string_view text) {
+  const absl::Status status = Print(text);
+  return status.ok() ? kExitOk : Complain(status, kExitUsage);
+}
+
+bool OutputHasColour() { return TakesEscapes(STDOUT_FILENO); }
+
+ProgressBar::ProgressBar(double total) : total_(total), enabled_(TakesEscapes(STDERR_FILENO)) {}
+
+void ProgressBar::Show(double done, const std::string& label) {
+  if (!enabled_) return;
+  constexpr size_t kCells = 20;
+  const double share = std::clamp(done / total_, 0.0, 1.0);
+  const std::string line =
+      fmt::format("[{:<{}}] {:3.0f}% {}", std::string(static_cast<size_t>(share * kCells), '#'),
+                  kCells, 100 * share, Printable(label));
+  PrintError(fmt::format("\r{}\033[K", line.substr(0, TerminalColumns() - 1)));
+  visible_ = true;
+}
+
+void ProgressBar::Clear() {
+  if (visible_) PrintError("\r\033[K");
+  visible_ = false;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,56 @@
+#include "app/cli/device_options.h"
+
+#include <algorithm>
+
+#include <absl/strings/numbers.h>
+
+#include "app/cli/console.h"
+#include "app/cli/exit_code.h"
+#include "app/cli/flag_values.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "platforms/platforms.h"
+#include "system/stop_signal.h"
+
+namespace xla_dev {
+
+absl::StatusOr<Nanos> ParseTimeout(const DeviceOptions& options) {
+  Nanos timeout = 0;
+  RETURN_IF_ERROR(ParseTimeFlag("--timeout", options.timeout, timeout));
+  return timeout;
+}
+
+absl::StatusOr<Request> MakeSurveyRequest(const DeviceOptions& options) {
+  Request request{.kind = Request::Kind::kSurvey};
+  ASSIGN_OR_RETURN(const Nanos timeout, ParseTimeout(options));
+  request.pacing.timeout = timeout == 0 ? 120 * kSecond : timeout;
+  if (options.platform) {
+    ASSIGN_OR_RETURN(request.platform, CanonicalPlatformName(*options.platform));
+  }
+  if (!options.devices) return request;
+  request.all_devices = Lowercase(*options.devices) == "all";
+  if (request.all_devices) return request;
+  for (const std::string& text : Split(*options.devices, ',')) {
+    int ordinal = 0;
+    if (!absl::SimpleAtoi(text, &ordinal) || ordinal < 0) {
+      return InvalidArgument("--device takes numbers such as 0,2 or the word all, not {}",
+                             Quote(text));
+    }
+    if (std::ranges::count(request.ordinals, ordinal) == 0) request.ordinals.push_back(ordinal);
+  }
+  if (request.ordinals.empty()) return InvalidArgument("--device needs a value");
+  return request;
+}
+
+int ComplainOfSurvey(const absl::Status& error, const DeviceOptions& options) {
+  if (StopSignal() != 0) {
+    return Complain("interrupted before measuring", kExitSignalBase + StopSignal());
+  }
+  const bool was_default = !options.platform && !options.devices;
+  return Complain(
+      Message(error) + (was_default ? ". To use the CPU instead, pass --platform host" : ""),
+      kExitUnusableDevice);
+}
+
+}  // namespace xla_dev

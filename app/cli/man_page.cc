@@ -1,0 +1,68 @@
+#include <absl/strings/str_replace.h>
+#include <fmt/format.h>
+
+#include "app/cli/command_help.h"
+#include "base/text.h"
+#include "scenarios/worker/environment.h"
+
+namespace xla_dev {
+namespace {
+
+std::string Roff(const std::string& text) {
+  return "\\&" + absl::StrReplaceAll(text, {{"\\", "\\e"},
+                                            {"-", "\\-"},
+                                            {"'", "\\(aq"},
+                                            {"`", "\\(ga"},
+                                            {"^", "\\(ha"},
+                                            {"\n", "\n\\&"}});
+}
+
+std::string ManFooter(const CommandHelp& command) {
+  return command.footer.empty() ? "" : ".PP\n.nf\n" + Roff(command.footer) + "\n.fi\n";
+}
+
+std::string ManSection(const CommandHelp& command) {
+  std::string usage = "xla-dev " + command.name;
+  std::string entries;
+  for (const CommandHelp::Flag& argument : command.arguments) {
+    const std::string word = argument.value + (argument.repeats ? "..." : "");
+    usage += argument.required ? " " + word : " [" + word + "]";
+    entries += fmt::format(".TP\n\\fI{}\\fR\n{}\n", Roff(argument.value), Roff(argument.help));
+  }
+  for (const CommandHelp::Flag& flag : command.flags) {
+    if (flag.names[0] == "--help") continue;
+    if (flag.required) usage += " " + flag.names[0] + " " + flag.value;
+    entries += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", Roff(Join(flag.names, ", ")),
+                           Roff(flag.value), Roff(flag.help));
+  }
+  return fmt::format(".SS\n{}\n{}.\n{}{}", Roff(usage), Roff(command.summary), entries,
+                     ManFooter(command));
+}
+
+}  // namespace
+
+std::string RenderManPage(const CommandHelp& tool) {
+  std::string page = fmt::format(R"(.TH XLA-DEV 1 "" "xla-dev {}" "User Commands"
+.SH NAME
+xla-dev \- benchmark and diagnose an accelerator
+.SH SYNOPSIS
+\fBxla\-dev\fR \fICOMMAND\fR [\fIOPTIONS\fR]
+.SH DESCRIPTION
+{}
+{}.SH COMMANDS
+)",
+                                 Version(), Roff(tool.summary), ManFooter(tool));
+  for (const CommandHelp& command : tool.commands) page += ManSection(command);
+  return page + R"(.SH ENVIRONMENT
+.TP
+.B NO_COLOR
+Turns off colour and progress bars.
+.TP
+.B GITHUB_STEP_SUMMARY
+A file to which gate, compare, check and fleet append their verdict as Markdown.
+.SH SEE ALSO
+The manual is in share/doc/xla\-dev, below the folder that xla\-dev is installed in.
+)";
+}
+
+}  // namespace xla_dev

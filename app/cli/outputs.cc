@@ -1,0 +1,151 @@
+#include "app/cli/outputs.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <map>
+
+#include "app/cli/console.h"
+#include "app/cli/exit_code.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/text.h"
+
+namespace xla_dev {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto kExtensions = std::to_array<std::pair<std::string_view, Format>>({
+    {".json", Format::kJson},
+    {".html", Format::kHtml},
+    {".csv", Format::kCsv},
+    {".md", Format::kMarkdown},
+    {".xml", Format::kJunit},
+    {".prom", Format::kPrometheus},
+});
+
+}  // namespace
+
+bool IsStandardOutput(const std::string& path) {
+  return path == "-" || (IsOpenAs(path, STDOUT_FILENO) && path != "/dev/null");
+}
+
+std::string TimeStamp(const std::string& date) {
+  std::string stamp = date.substr(0, date.find('+'));
+  std::erase_if(stamp, [](char c) { return c == '-' || c == ':'; });
+  return stamp + "Z";
+}
+
+std::string UnusedPath(const std::string& stem) {
+  std::error_code ignored;
+  std::string path = stem + ".json";
+  for (int number = 2; fs::exists(fs::symlink_status(path, ignored)); ++number)
+    path = fmt::format("{}-{}.json", stem, number);
+  return path;
+}
+
+absl::Status Outputs::AddByExtension(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
+    const bool unnamed =
+        path == "-" || ((path.starts_with("/dev/") || path.starts_with("/proc/")) &&
+                        !fs::path(path).has_extension());
+    const std::string extension =
+        unnamed ? ".json" : Lowercase(fs::path(path).extension().string());
+    const auto* const found =
+        std::ranges::find_if(kExtensions, [&](const auto& one) { return one.first == extension; });
+    if (found == kExtensions.end()) {
+      return InvalidArgument(
+          "--out {}: the name must end in .json, .html, .csv, .md, .xml or .prom, or be - for "
+          "standard output",
+          Quote(path));
+    }
+    Add(path, found->second);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Outputs::Check(const std::vector<std::string>& inputs) const {
+  if (std::ranges::count(outputs_, "-", &Output::path) > 1) {
+    return InvalidArgument("only one report can go to standard output");
+  }
+  std::map<fs::path, Format> taken;
+  std::error_code ignored;
+  for (const Output& output : outputs_) {
+    const std::string& path = output.path;
+    if (path == "-") continue;
+    RETURN_IF_ERROR(CheckWritable(path));
+    if (fs::is_regular_file(path, ignored) &&
+        std::ranges::any_of(inputs, [&](const std::string& input) {
+          return fs::equivalent(input, path, ignored);
+        })) {
+      return InvalidArgument("writing {} would destroy an input; choose another name", Quote(path));
+    }
+    if (fs::is_character_file(path, ignored) || IsOpenStream(path)) continue;
+    const auto [other, fresh] = taken.emplace(
+        fs::weakly_canonical(fs::absolute(FollowLinks(path), ignored), ignored), output.format);
+    if (!fresh && (other->second != output.format || output.format == Format::kArray)) {
+      return InvalidArgument("another output would overwrite the report {}; give each its own name",
+                             Quote(path));
+    }
+  }
+  if (!time_stamped_) return absl::OkStatus();
+  return Annotate(CheckWritable(TimeStampedPath("", "")),
+                  "this folder cannot take the report, so choose a place with --out");
+}
+
+Outputs Outputs::WithoutExistingFiles() const {
+  Outputs rest = *this;
+  std::erase_if(rest.outputs_, [](const Output& output) {
+    const bool exists = output.path != "-" && HasContentsToLose(output.path);
+    if (exists)
+      Warn(fmt::format("Nothing was measured, so {} is kept as it was.", Quote(output.path)));
+    return exists;
+  });
+  return rest;
+}
+
+bool Outputs::takes_standard_output() const {
+  return std::ranges::count(outputs_, "-", &Output::path) > 0;
+}
+
+bool Outputs::Has(Format format) const {
+  return std::ranges::count(outputs_, format, &Output::format) > 0;
+}
+
+Outputs::Written Outputs::WriteEach(const std::vector<Output>& outputs, Renderer render) {
+  Written written;
+  std::vector<std::string> paths;
+  for (const Output& output : outputs) {
+    const std::string text = render(output);
+    const absl::Status status = output.path == "-" ? Print(text) : ReplaceFile(output.path, text);
+    if (!status.ok()) {
+      Complain(status, kExitUsage);
+      written.ok = false;
+    } else if (output.path != "-") {
+      paths.push_back(output.path);
+      written.holds_figures |= output.format != Format::kTrace;
+    }
+  }
+  if (!paths.empty()) written.summary = fmt::format("Wrote {}\n", Printable(Join(paths, ", ")));
+  return written;
+}
+
+Outputs::Written Outputs::Write(const std::string& date, Renderer render) const {
+  std::vector<Output> outputs = outputs_;
+  if (time_stamped_) outputs.push_back({TimeStampedPath("", date), Format::kJson});
+  Written written = WriteEach(outputs, render);
+  if (written.ok || written.holds_figures) return written;
+  std::error_code ignored;
+  const Output refuge{TimeStampedPath(fs::temp_directory_path(ignored), date), Format::kJson};
+  written.summary += WriteEach({refuge}, render).summary;
+  return written;
+}
+
+std::string Outputs::TimeStampedPath(const std::string& folder, const std::string& date) const {
+  return UnusedPath(fs::path(folder) / fmt::format("xla-dev-{}-{}", kind_, TimeStamp(date)));
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,59 @@
+#include "app/cli/commands.h"
+#include "app/cli/console.h"
+#include "base/text.h"
+#include "reports/bench/json_report.h"
+#include "reports/formats/text.h"
+#include "scenarios/worker/device_list.h"
+
+namespace xla_dev {
+namespace {
+
+std::string Identity(const DeviceDescription& device) {
+  std::vector<std::string> parts;
+  const auto add = [&](const char* label, const std::string& value) {
+    if (!value.empty()) parts.push_back(label + value);
+  };
+  add("", device.uuid);
+  add("PCI ", device.pci_address);
+  add("NUMA node ", device.numa_node < 0 ? "" : std::to_string(device.numa_node));
+  add("compute capability ", device.compute_capability);
+  add("serial ", device.serial);
+  add("VBIOS ", device.vbios);
+  return parts.empty() ? "" : Wrap("        ", Join(parts, " · "));
+}
+
+std::string RenderText(const Survey& survey) {
+  std::string text;
+  for (const DeviceDescription& device : survey.devices) {
+    text += fmt::format("{}\n{}", DeviceHeadline(survey.platform, device), Identity(device));
+  }
+  for (const UnusableDevice& device : survey.unusable) {
+    text += Wrap(fmt::format("{}:{}  ", survey.platform, device.ordinal),
+                 "cannot be used: " + device.cause);
+  }
+  return text;
+}
+
+std::string RenderAsJson(const Survey& survey) {
+  std::vector<Facts> devices;
+  std::vector<Facts> unusable;
+  for (const DeviceDescription& device : survey.devices) devices.push_back(DeviceFacts(device));
+  for (const UnusableDevice& device : survey.unusable) {
+    unusable.push_back({{"ordinal", int64_t{device.ordinal}}, {"cause", device.cause}});
+  }
+  return RenderDevicesJson(survey.platform, devices, unusable);
+}
+
+}  // namespace
+
+int Run(const DevicesCommand& command) {
+  absl::StatusOr<Request> request = MakeSurveyRequest(command.device);
+  if (!request.ok()) return Complain(request.status(), kExitUsage);
+  request->all_devices = request->ordinals.empty();
+  const absl::StatusOr<Survey> survey = RequestSurvey(*request);
+  if (!survey.ok()) return ComplainOfSurvey(survey.status(), command.device);
+  const int printed = PrintResult(command.json ? RenderAsJson(*survey) : RenderText(*survey));
+  return survey->unusable.empty() ? printed : kExitUnusableDevice;
+}
+
+}  // namespace xla_dev

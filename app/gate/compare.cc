@@ -1,0 +1,56 @@
+#include <future>
+
+#include "app/cli/commands.h"
+#include "app/cli/console.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "reports/gate/comparison_report.h"
+#include "system/stop_signal.h"
+
+namespace xla_dev {
+namespace {
+
+absl::StatusOr<StoredComparison> ReadSides(const CompareCommand& command, const Outputs& outputs) {
+  if (!command.candidate) return ReadComparison(command.base);
+  auto reading = std::async(ReadRuns, *command.candidate);
+  ASSIGN_OR_RETURN(StoredRuns base, ReadRuns(command.base));
+  ASSIGN_OR_RETURN(StoredRuns candidate, reading.get());
+  RETURN_IF_ERROR(outputs.Check(base.files));
+  RETURN_IF_ERROR(outputs.Check(candidate.files));
+
+  return StoredComparison{Collate(std::move(base), std::move(candidate))};
+}
+
+absl::StatusOr<int> Compare(const CompareCommand& command) {
+  const JudgingOptions& options = command.judging;
+  ASSIGN_OR_RETURN(const Filter filter, Filter::Compile(options.filter));
+  RETURN_IF_ERROR(MakePolicy(options).status());
+  ASSIGN_OR_RETURN(
+      const Outputs outputs,
+      ChooseComparisonOutputs("compare", options, {command.base, command.candidate.value_or("")}));
+
+  ASSIGN_OR_RETURN(StoredComparison stored, ReadSides(command, outputs));
+  ASSIGN_OR_RETURN(const Policy policy, MakePolicy(options, stored.policy));
+  Evidence& evidence = stored.evidence;
+  // A stored policy was checked against names that a filter may have dropped since.
+  if (command.candidate || options.policy) {
+    std::vector<BenchmarkId> ids;
+    for (const Contest& contest : evidence.contests) ids.push_back(contest.id);
+    RETURN_IF_ERROR(policy.CheckPatterns(ids, evidence.warnings));
+  }
+  const size_t dropped = std::erase_if(
+      evidence.contests, [&](const Contest& one) { return !filter.Keeps(one.id.name); });
+  if (dropped > 0 && evidence.contests.empty()) {
+    return InvalidArgument("--filter {} matches no benchmark", Quote(options.filter));
+  }
+  return Conclude("compare", std::move(evidence), policy, options, outputs);
+}
+
+}  // namespace
+
+int Run(const CompareCommand& command) {
+  ReleaseStopSignals();
+  return ExitCodeOf(Compare(command));
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,62 @@
+#include "app/gate/judging.h"
+
+#include <algorithm>
+
+#include "app/cli/console.h"
+#include "app/cli/exit_code.h"
+#include "app/cli/publish.h"
+#include "base/status.h"
+#include "reports/gate/comparison_report.h"
+#include "scenarios/worker/environment.h"
+#include "system/stop_signal.h"
+
+namespace xla_dev {
+
+absl::StatusOr<Policy> MakePolicy(const JudgingOptions& options, PolicySource earlier) {
+  if (options.policy) {
+    ASSIGN_OR_RETURN(earlier.file, ReadPolicyFile(*options.policy));
+  }
+  if (options.threshold) earlier.threshold = options.threshold;
+  if (!options.allow_missing.empty()) earlier.allow_missing = options.allow_missing;
+  earlier.strict = earlier.strict || options.strict;
+  return Policy::Create(std::move(earlier));
+}
+
+absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
+                                                const JudgingOptions& options,
+                                                std::vector<std::string> inputs) {
+  Outputs outputs(kind);
+  RETURN_IF_ERROR(outputs.AddByExtension(options.outs));
+  // A gate's samples cannot be had again.
+  if (kind == "gate") outputs.DefaultToFile();
+  if (options.policy) inputs.push_back(*options.policy);
+  RETURN_IF_ERROR(outputs.Check(inputs));
+  return outputs;
+}
+
+int Conclude(const std::string& kind, Evidence evidence, const Policy& policy,
+             const JudgingOptions& options, const Outputs& outputs) {
+  absl::StatusOr<Judgement> judged = Judge(evidence, policy);
+  if (!judged.ok()) return Complain(judged.status(), kExitUsage);
+  AnyReport any{ComparisonReport{kind, DescribeEnvironment(ReadHostResources()),
+                                 std::move(evidence), policy.source(), *std::move(judged)}};
+  auto& report = std::get<ComparisonReport>(any.body);
+  report.context.command = options.command_line;
+  report.context.complete = !report.evidence.interrupted;
+  report.context.platform = PlatformOf(report.evidence);
+
+  const bool is_empty = std::ranges::all_of(report.evidence.contests, [](const Contest& one) {
+    return one.base.empty() && one.candidate.empty();
+  });
+  const bool written = Publish(any, is_empty ? outputs.WithoutExistingFiles() : outputs,
+                               [&](Format /*json*/) { return RenderJson(report); });
+  const Judgement& judgement = report.judgement;
+  for (const std::string& problem : judgement.problems) Complain(problem, kExitUsage);
+  if (StopSignal() != 0) return kExitSignalBase + StopSignal();
+  if (judgement.has_finding) return kExitFinding;
+  if (!written || !judgement.problems.empty()) return kExitUsage;
+  const bool strictly_open = judgement.verdict == Verdict::kInconclusive && policy.source().strict;
+  return judgement.HasSuspect() || strictly_open ? kExitInconclusive : kExitOk;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "app/cli/outputs.h"
+#include "reports/gate/policy.h"
+#include "reports/gate/samples.h"
+
+// What `gate` and `compare` share.
+namespace xla_dev {
+
+// As typed.
+struct JudgingOptions {
+  std::string filter;
+  std::optional<std::string> threshold;
+  std::optional<std::string> policy;
+  std::vector<std::string> allow_missing;
+  bool strict = false;
+  std::vector<std::string> outs;
+  std::vector<std::string> command_line;
+};
+
+// What the options give replaces what `earlier` has.
+absl::StatusOr<Policy> MakePolicy(const JudgingOptions& options, PolicySource earlier = {});
+
+absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
+                                                const JudgingOptions& options,
+                                                std::vector<std::string> inputs);
+
+// Judges, reports, and returns the exit code.
+int Conclude(const std::string& kind, Evidence evidence, const Policy& policy,
+             const JudgingOptions& options, const Outputs& outputs);
+
+}  // namespace xla_dev

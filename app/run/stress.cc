@@ -1,0 +1,154 @@
+#include "scenarios/run/stress/stress.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <future>
+#include <random>
+
+#include "app/cli/commands.h"
+#include "app/cli/console.h"
+#include "base/files.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "platforms/platforms.h"
+#include "reports/formats/text.h"
+#include "scenarios/worker/device_list.h"
+#include "system/running_clock.h"
+#include "system/stop_signal.h"
+
+namespace xla_dev {
+namespace {
+
+absl::StatusOr<StressOptions> ParseStressOptions(const StressCommand& command) {
+  StressOptions options{.seed = std::random_device()(),
+                        .duration = command.operations ? 0 : 10 * kSecond};
+  RETURN_IF_ERROR(ParseTimeFlag("--duration", command.duration, options.duration));
+  RETURN_IF_ERROR(
+      ParseCountFlag("--operations", command.operations, int64_t{1} << 50, options.operations));
+  int64_t threads = options.threads;
+  RETURN_IF_ERROR(ParseCountFlag("--threads", command.threads, 64, threads));
+  options.threads = static_cast<int>(threads);
+  RETURN_IF_ERROR(ParseSeedFlag(command.seed, options.seed));
+  return options;
+}
+
+int64_t ResidentBytes() {
+  const std::vector<std::string> pages = Split(ReadSystemFile("/proc/self/statm"), ' ');
+  return pages.size() > 1 ? std::strtol(pages[1].c_str(), nullptr, 10) * getpagesize() : 0;
+}
+
+// The run goes on in another thread, since a broken runtime may never come back from it.
+class StressWatch {
+ public:
+  StressWatch(StressOptions options, Nanos timeout)
+      : options_(std::move(options)), timeout_(timeout) {
+    options_.on_failure = [this](const absl::Status& error) { Fail(Message(error)); };
+    options_.go_on = [this](const StressTally& tally) {
+      operations_ = tally.operations;
+      last_progress_ = RunningTime();
+      resident_.push_back(ResidentBytes());
+      if (resident_.size() > kMostReadings)
+        resident_.erase(resident_.begin() + kMostReadings / 2, resident_.end() - 1);
+      return StopSignal() == 0;
+    };
+  }
+
+  int Run(const Request& request, const DeviceOptions& device) {
+    std::future<int> run =
+        std::async(std::launch::async, [&] { return OpenAndRun(request, device); });
+    while (run.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
+      if (StopSignal() != 0 && RunningTime() - last_progress_ > 2 * kSecond)
+        std::_Exit(kExitSignalBase + StopSignal());
+      if (RunningTime() - last_progress_ > timeout_) {
+        Fail(fmt::format("it hung: no round ended for {}, so work or a completion was lost",
+                         FormatDuration(static_cast<double>(timeout_))));
+      }
+    }
+    return run.get();
+  }
+
+ private:
+  static constexpr size_t kMostReadings = 2000;
+
+  int OpenAndRun(const Request& request, const DeviceOptions& device) {
+    const absl::StatusOr<std::unique_ptr<Platform>> platform = OpenPlatform(request.platform);
+    if (!platform.ok()) return ComplainOfSurvey(platform.status(), device);
+    const absl::StatusOr<Survey> survey = TakeSurvey(**platform, request);
+    if (!survey.ok()) return ComplainOfSurvey(survey.status(), device);
+    if (survey->devices.empty())
+      return ComplainOfSurvey(Unavailable("{}", survey->unusable.front().cause), device);
+    options_.ordinal = survey->devices.front().ordinal;
+    again_ = fmt::format("xla-dev stress --platform {} --device {} --threads {} --seed {}",
+                         survey->platform, options_.ordinal, options_.threads, options_.seed);
+    opened_ = true;
+    // First, in case the process does not live to say it.
+    Print(fmt::format("{}\nSeed {}, {}.\n",
+                      DeviceHeadline(survey->platform, survey->devices.front()), options_.seed,
+                      FormatCount(options_.threads, "thread")))
+        .IgnoreError();
+
+    const Nanos start = RunningTime();
+    const absl::StatusOr<StressTally> tally = RunStress(**platform, options_);
+    if (!tally.ok()) Fail(Message(tally.status()));
+    if (!tally->without_variables.empty())
+      Warn("Variables were not updated: " + tally->without_variables);
+    Print(Wrap(StopSignal() == 0 ? "PASS  " : "INTERRUPTED  ",
+               Summary(*tally, RunningTime() - start)))
+        .IgnoreError();
+    return StopSignal() == 0 ? kExitOk : kExitSignalBase + StopSignal();
+  }
+
+  std::string Summary(const StressTally& tally, Nanos elapsed) const {
+    return fmt::format(
+        "{} operations with {} injected faults in {}. {} completions fired once each. {} results "
+        "were right, "
+        "and {} carried a fault's error. The process held {} once warm and {} at the end. "
+        "Fingerprint {:016x}.",
+        tally.operations, tally.faults, FormatDuration(static_cast<double>(elapsed)),
+        tally.completions, tally.verified, tally.spoilt,
+        FormatBytes(resident_[resident_.size() / 4]), FormatBytes(resident_.back()),
+        tally.fingerprint);
+  }
+
+  // Without the destructors, which could hang. The lock lets only the first failure speak.
+  [[noreturn]] void Fail(const std::string& what) {
+    const MutexLock lock(failing_);
+    const int64_t through_round = operations_ + 1;
+    PrintError(Wrap("FAIL  ", what));
+    if (opened_) {
+      PrintError(
+          fmt::format("The same operations again, though the threads may interleave otherwise:\n  "
+                      "{} --operations {}\n",
+                      again_, through_round));
+    }
+    std::_Exit(kExitFinding);
+  }
+
+  StressOptions options_;
+  const Nanos timeout_;
+  std::string again_;
+  std::atomic<bool> opened_ = false;
+  std::atomic<int64_t> operations_ = 0;
+  std::atomic<Nanos> last_progress_ = RunningTime();
+  std::vector<int64_t> resident_;  // After each of the first rounds, and after the last.
+  Mutex failing_;
+};
+
+absl::StatusOr<int> Stress(const StressCommand& command) {
+  ASSIGN_OR_RETURN(StressOptions options, ParseStressOptions(command));
+  ASSIGN_OR_RETURN(const Request request, MakeSurveyRequest(command.device));
+  if (request.all_devices || request.ordinals.size() > 1)
+    return InvalidArgument("stress takes one device");
+  Nanos timeout = 60 * kSecond;
+  RETURN_IF_ERROR(ParseTimeFlag("--timeout", command.device.timeout, timeout));
+  return StressWatch(std::move(options), timeout).Run(request, command.device);
+}
+
+}  // namespace
+
+int Run(const StressCommand& command) { return ExitCodeOf(Stress(command)); }
+
+}  // namespace xla_dev

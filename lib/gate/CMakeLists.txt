@@ -1,3 +1,0 @@
-xla_dev_layer(gate
-  SOURCES benchmark_program.cc gate.cc launcher.cc
-  PUBLIC xla_dev_compare xla_dev_measure)

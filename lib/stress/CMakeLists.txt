@@ -1,3 +1,0 @@
-xla_dev_layer(stress
-  SOURCES ledger.cc player.cc stress.cc
-  PUBLIC xla_dev_jit xla_dev_system)

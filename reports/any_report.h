@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "reports/bench/bench_record.h"
+#include "reports/check/check_report.h"
+#include "reports/check/fleet/fleet_report.h"
+#include "reports/gate/comparison_report.h"
+
+namespace xla_dev {
+
+// A report of any command. Each kind has the same Make… functions, so every format serves them all.
+struct AnyReport {
+  const RunContext& context() const;
+  std::string kind() const;  // The command.
+
+  Document document() const;
+  std::vector<Chart> charts() const;
+  std::vector<Reading> readings() const;
+  Sheet sheet() const;
+  std::vector<JunitCase> junit_cases() const;
+  std::string Prometheus(const std::string& run) const;
+
+  std::variant<BenchRecord, ComparisonReport, CheckReport, FleetReport> body;
+  std::string source;  // Its file, if it was stored.
+  // The whole of a report that was read from JSON, with the fields of later releases.
+  std::string json;
+};
+
+// A report of xla-dev, or what a Google Benchmark program wrote.
+absl::StatusOr<AnyReport> ParseReport(std::string text);
+
+struct StoredReports {
+  std::vector<AnyReport> reports;
+  bool from_folder = false;
+  std::vector<std::string> warnings;
+};
+
+// Each path is a report, or a folder with reports in and below it. One that cannot be read is an
+// error. `keeps_json` fills in AnyReport::json.
+absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths, bool keeps_json);
+
+}  // namespace xla_dev

@@ -1,0 +1,177 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "reports/bench/bench_record.h"
+#include "reports/stats/statistics.h"
+
+namespace xla_dev {
+namespace {
+
+using Spacing = ChartAxis::Spacing;
+using MarkShape = Strips::Mark::Shape;
+
+// The chart of that title, which is added if there is none.
+template <typename Picture>
+Picture& PictureIn(std::vector<Chart>& charts, Chart wanted) {
+  auto found = std::ranges::find(charts, wanted.title, &Chart::title);
+  if (found == charts.end()) found = charts.insert(found, std::move(wanted));
+  return std::get<Picture>(found->picture);
+}
+
+// What the entry's name says of the axes that are not `left_out`.
+std::vector<std::string> OtherAxes(const BenchRecord::Entry& entry,
+                                   std::initializer_list<std::string_view> left_out) {
+  std::vector<std::string> parts;
+  for (const std::string& part : Split(entry.ShortName(), '/')) {
+    const std::string_view axis = Trim(part).substr(0, Trim(part).find(':'));
+    if (std::ranges::count(left_out, axis) == 0) parts.emplace_back(Trim(part));
+  }
+  return parts;
+}
+
+// " on cuda:1", where a run has several devices.
+std::string OnDevice(const BenchRecord& record, const BenchRecord::Entry& entry) {
+  const size_t at = entry.name.rfind("/device:");
+  if (at == std::string::npos) return "";
+  return fmt::format(" on {}:{}", record.context.platform, entry.name.substr(at + 8));
+}
+
+void AddBandwidth(const BenchRecord& record, const BenchRecord::Entry& entry,
+                  std::vector<Chart>& charts) {
+  const std::optional<double> bytes = FactNumber(entry.params, "bytes");
+  const std::optional<double> rate = entry.Typical("bytes_per_second");
+  if (!bytes || !rate) return;
+  const std::string direction = FactText(entry.params, "direction");
+  std::vector<std::string> title = {entry.scenario,
+                                    direction == "h2d"   ? "upload"
+                                    : direction == "d2h" ? "download"
+                                                         : direction,
+                                    FactText(entry.params, "memory")};
+  std::erase(title, "");
+  std::vector<std::string> line = OtherAxes(entry, {"bytes", "direction", "memory", "device"});
+  std::erase(line, "shape:array");
+  const Plot axes{{"size", Measure::kBytes, Spacing::kLogarithmic},
+                  {"bandwidth", Measure::kByteRate}};
+  PictureIn<Plot>(charts,
+                  {"Bandwidth against size", Join(title, ", ") + OnDevice(record, entry), "", axes})
+      .LineNamed(Join(line, " "))
+      .points.push_back({*bytes, *rate});
+}
+
+void AddLatency(const BenchRecord::Entry& entry, std::vector<Chart>& charts) {
+  const auto [median, p90, p99, most] =
+      std::array{entry.Summary("p50_ns"), entry.Summary("p90_ns"), entry.Summary("p99_ns"),
+                 entry.Summary("max_ns")};
+  if (!median || !p90 || !p99 || !most) return;
+  const auto hint = [](const char* name, double time) {
+    return fmt::format("{} {}", name, FormatDuration(time));
+  };
+  const std::optional<double> least = entry.Summary("min_ns");
+  const std::optional<double> p10 = entry.Summary("p10_ns");
+  Strips::Row row{entry.ShortName(),
+                  FormatDuration(*median),
+                  {{MarkShape::kWhisker, least.value_or(*median), *most,
+                    (least ? hint("min", *least) + ", " : "") + hint("max", *most)},
+                   {MarkShape::kBar, p10.value_or(*median), *p90,
+                    (p10 ? hint("p10", *p10) + ", " : "") + hint("p90", *p90)},
+                   {MarkShape::kDot, *median, 0, hint("p50", *median)}}};
+  if (entry.Summary("samples") >= kFewestSamplesForP99) {
+    row.marks.push_back({MarkShape::kTick, *p99, 0, hint("p99", *p99)});
+  }
+  PictureIn<Strips>(charts,
+                    {"Latency distributions", "Latency in " + entry.scenario,
+                     "The dot and the figure are the median, the bar is p10 to p90, the tick "
+                     "is p99, and the line reaches the extremes.",
+                     Strips{{"time of one operation", Measure::kTime, Spacing::kLogarithmic}}})
+      .rows.push_back(std::move(row));
+}
+
+// For a Google Benchmark program, which times no single operations.
+void AddRepetitions(const BenchRecord::Entry& entry, std::vector<Chart>& charts) {
+  const std::optional<double> time = entry.Typical("real_time");
+  if (!time || !entry.scenario.empty()) return;
+  Strips::Row row{entry.name, FormatDuration(*time)};
+  for (const Row& repetition : entry.rows) {
+    const auto one = repetition.figures.find("real_time");
+    if (one == repetition.figures.end() || row.marks.size() == 30) continue;
+    row.marks.push_back({MarkShape::kDot, one->second, 0, FormatDuration(one->second)});
+  }
+  PictureIn<Strips>(charts, {"Times", "Time of one iteration", "Each dot is a repetition.",
+                             Strips{{"time", Measure::kTime, Spacing::kLogarithmic}}})
+      .rows.push_back(std::move(row));
+}
+
+void AddSpeedUp(const BenchRecord& record, const BenchRecord::Entry& entry,
+                std::vector<Chart>& charts) {
+  const std::optional<double> ratio = entry.Summary("ratio");
+  const std::optional<double> upload = FactNumber(entry.params, "upload");
+  if (entry.scenario != "streams" || !ratio || !upload) return;
+  const bool follows = FactNumber(entry.params, "download") == upload;
+  const Plot axes{{"upload of one chunk", Measure::kBytes, Spacing::kLogarithmic},
+                  {"throughput over one stream's", Measure::kFactor, Spacing::kFromZero, 1}};
+  PictureIn<Plot>(
+      charts, {"Streams", "Speed-up of several streams" + OnDevice(record, entry),
+               "Above the line at 1×, several streams pay. The whiskers are 95% intervals.", axes})
+      .LineNamed(
+          Join(OtherAxes(entry, {"mode", "upload", follows ? "download" : "", "device"}), " "))
+      .points.push_back({*upload, *ratio, entry.Summary("low"), entry.Summary("high")});
+}
+
+void AddTimeline(const BenchRecord& record, const Timeline& timeline, std::vector<Chart>& charts) {
+  const auto entry = std::ranges::find(record.entries, timeline.name, &BenchRecord::Entry::name);
+  if (entry == record.entries.end()) return;
+  auto& strips = PictureIn<Strips>(
+      charts, {"Streams", "Timeline: " + Join(OtherAxes(*entry, {"mode"}), " / "),
+               "The first chunks of a turn in each mode, traced apart from the measurement. Where "
+               "the bars of multi overlap, its streams worked at the same time.",
+               Strips{{"time", Measure::kTime}}});
+  std::map<int, Strips::Row> rows;
+  for (const Timeline::Span& span : timeline.spans) {
+    const auto [start, end] = std::pair<double, double>(span.start, span.end);
+    Strips::Row& row = rows[span.stream];
+    row.name = fmt::format("{}, stream {}", FactText(entry->params, "mode"), span.stream);
+    row.marks.push_back({MarkShape::kBar, start, end,
+                         fmt::format("{}: {}", span.kind, FormatDuration(end - start)), span.kind});
+  }
+  for (auto& row : rows) strips.rows.push_back(std::move(row.second));
+}
+
+void AddRecovery(const BenchRecord::Entry& entry, std::vector<Chart>& charts) {
+  const std::optional<double> outage = entry.Summary("p50_ns");
+  if (entry.scenario != "recovery" || !outage) return;
+  const double noticed = entry.Typical("detect_ns").value_or(0);
+  Strips::Row row{entry.ShortName(), FormatDuration(*outage)};
+  if (noticed > 0) {
+    row.marks.push_back({MarkShape::kBar, 0, std::min(noticed, *outage),
+                         "noticed after " + FormatDuration(noticed), "until it is noticed"});
+  }
+  row.marks.push_back({MarkShape::kBar, std::min(noticed, *outage), *outage,
+                       "a verified result after " + FormatDuration(*outage),
+                       "until a verified result"});
+  // A new process takes a thousand times as long as a new stream.
+  const bool restarts = FactText(entry.params, "fault") == "sticky";
+  PictureIn<Strips>(
+      charts,
+      {"Recovery", restarts ? "After a dead context" : "After a failed stream",
+       restarts ? "Medians." : "Medians. Without a fault, it is one chunk's ordinary latency.",
+       Strips{{"time since the fault", Measure::kTime}}})
+      .rows.push_back(std::move(row));
+}
+
+}  // namespace
+
+std::vector<Chart> MakeCharts(const BenchRecord& record) {
+  std::vector<Chart> charts;
+  for (const auto& entry : record.entries) AddBandwidth(record, entry, charts);
+  for (const auto& entry : record.entries) AddLatency(entry, charts);
+  for (const auto& entry : record.entries) AddRepetitions(entry, charts);
+  for (const auto& entry : record.entries) AddSpeedUp(record, entry, charts);
+  for (const Timeline& timeline : record.timelines) AddTimeline(record, timeline, charts);
+  for (const auto& entry : record.entries) AddRecovery(entry, charts);
+  return charts;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/timeline.h"
+#include "reports/model/params.h"
+#include "reports/stats/histogram.h"
+#include "reports/stats/statistics.h"
+
+namespace xla_dev {
+
+// Noted for every repetition on a device that has such sensors.
+inline constexpr const char* kCoreClockNote = "sm_clock_mhz";
+inline constexpr const char* kThrottleNote = "throttle_reasons";
+
+// Measurements by name. A name ends in its unit, such as "detect_ns".
+using Series = std::map<std::string, std::vector<double>>;
+
+inline constexpr double kNoisy = 0.05;
+inline constexpr int64_t kFewestSamplesForP99 = 100;
+
+// Several turns of one case, all verified.
+struct Repetition {
+  int64_t iterations = 0;
+  double real_ns = 0;  // Of all the iterations together.
+  double cpu_ns = 0;
+  int64_t batch = 1;  // How many operations each latency is the mean of.
+  Histogram latencies;
+  // One operation's time in each turn. The same index in another case of the group is the turn
+  // that ran beside it.
+  std::vector<double> turn_ns;
+  Series notes;
+};
+
+struct CaseResult {
+  std::string name;
+  std::string scenario;
+  int device = 0;
+  Params params;
+  int64_t bytes_per_operation = 0;  // 0 where throughput counts operations.
+
+  // A failed case has an error and no repetitions.
+  std::optional<std::string> error;
+  std::vector<Repetition> repetitions;
+
+  // Its throughput over that of the case named `baseline`, which it took turns with.
+  std::string baseline;
+  std::optional<Ratio> speed;
+
+  Timeline timeline;  // Of a turn of its own. Empty unless it was traced.
+  bool shows_timeline = false;
+
+  // Over all repetitions.
+  Histogram Latencies() const;
+  std::vector<double> TurnTimes() const;
+  std::vector<double> Notes(const std::string& note) const;
+  double Noise() const { return RelativeSpread(TurnTimes()); }
+
+  // One operation's time: the median of the repetitions.
+  double Time() const;
+};
+
+}  // namespace xla_dev

@@ -1,0 +1,55 @@
+#pragma once
+
+// What a fleet's reports say of each card and node today.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/container/btree_map.h>
+
+#include "reports/check/fleet/node_reports.h"
+#include "reports/check/fleet/retest.h"
+
+namespace xla_dev {
+
+// What is known of one card, or of a node apart from its cards.
+struct Record {
+  // The latest result of each check, by the check's name.
+  absl::btree_map<std::string_view, Standing> standings;
+  std::vector<Standing> faults;  // Those that no retest has cleared, oldest first.
+};
+
+struct FleetCard : Record {
+  const std::string& host() const { return report->host; }
+  // Nothing if it was never measured.
+  std::optional<double> Figure(std::string_view check) const;
+
+  const StoredCard* card = nullptr;
+  const NodeReport* report = nullptr;  // The newest that has it.
+};
+
+struct FleetNode : Record {
+  std::set<std::string> cards;     // Those it ought to have, by their keys.
+  std::set<std::string> vanished;  // Those of them that are gone, with none in their place.
+  const NodeReport* newest = nullptr;
+  const NodeReport* from_future = nullptr;
+  bool has_namesake = false;  // Several machines report under its name.
+  int level = 0;              // The highest that it has been through.
+};
+
+// It points into the reports that it was made from.
+struct Fleet {
+  std::map<std::string, FleetNode> nodes;  // By host.
+  std::map<std::string, FleetCard> cards;  // By UUID, or without one by host and ordinal.
+  int64_t newest_date = 0;                 // Of a report that is not from the future.
+};
+
+// Sorts `reports` by age. Dates are in seconds since 1970.
+Fleet MergeReports(std::vector<NodeReport>& reports, int64_t now);
+
+}  // namespace xla_dev

@@ -1,0 +1,157 @@
+#include "reports/check/fleet/fleet_hosts.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace xla_dev {
+namespace {
+
+class HostJudge {
+ public:
+  HostJudge(const Fleet& fleet, const std::string& host, FleetReport& report)
+      : fleet_(fleet), host_(host), node_(fleet.nodes.at(host)), report_(report) {
+    for (const std::string& key : node_.cards) {
+      const auto card = fleet.cards.find(key);
+      if (card != fleet.cards.end() && card->second.host() == host) {
+        cards_.push_back(&card->second);
+      } else {
+        moved_.push_back(key);
+      }
+    }
+  }
+
+  void Judge(Nanos max_age) {
+    const size_t findings_before = report_.findings.size();
+    AddFaults(node_, nullptr, *node_.newest);
+    for (const FleetCard* card : cards_) AddFaults(*card, card, *card->report);
+    AddVanished();
+    // A device that failed skips the rest, which is no news.
+    if (report_.findings.size() == findings_before) {
+      AddUnknown();
+      AddUnchecked();
+    }
+    AddDates(max_age);
+    if (node_.has_namesake) {
+      Add(Kind::kUnsettled, "host_name",
+          "several machines share this name, since its reports have no card in common; give each "
+          "its own with --node-name, and check again into a new folder");
+    }
+  }
+
+ private:
+  using Kind = FleetFinding::Kind;
+
+  void Add(Kind kind, const std::string& name, const std::string& message,
+           const FleetCard* card = nullptr) {
+    report_.findings.push_back({kind, host_, FleetFinding::Identify(card), name, message});
+  }
+
+  void AddFaults(const Record& record, const FleetCard* card, const NodeReport& newest) {
+    std::set<std::string_view> named;
+    for (const Standing& fault : record.faults) {
+      if (!named.insert(fault.check->name).second) continue;
+      const bool retested = fault.report != &newest && !SameLaunch(*fault.report, newest);
+      Add(Kind::kFailedCheck, fault.check->name,
+          fault.check->message + (retested ? ". The retest did not run this check as thoroughly, "
+                                             "or did not pass it. It takes " +
+                                                 DescribeRetest(fault)
+                                           : ""),
+          card);
+    }
+  }
+
+  void AddVanished() {
+    if (node_.newest->cards.empty()) return;  // Finding no device has failed already.
+    for (const std::string& key : node_.vanished) {
+      const auto card = fleet_.cards.find(key);
+      Add(Kind::kFailedCheck, "present",
+          "a card of an earlier report is gone, with none in its place. If that is meant, check "
+          "again with --expect-devices",
+          card == fleet_.cards.end() ? nullptr : &card->second);
+    }
+  }
+
+  void AddUnknown() {
+    std::vector<const Record*> records(cards_.begin(), cards_.end());
+    records.push_back(&node_);
+    std::set<std::string> names;
+    std::string cause;
+    for (const Record* record : records) {
+      for (const auto& [name, standing] : record->standings) {
+        if (!standing.check->unsettled) continue;
+        names.emplace(name);
+        if (cause.empty()) cause = standing.check->message;
+      }
+    }
+    if (names.empty()) return;
+    Add(Kind::kUnsettled, "unknown",
+        fmt::format(
+            "nothing is known of {} ({}); mend that and check again, or waive them in --limits",
+            Join(std::vector(names.begin(), names.end()), ", "), cause));
+  }
+
+  void AddUnchecked() {
+    const NodeReport& newest = *node_.newest;
+    const auto checked = static_cast<size_t>(std::ranges::count(
+        cards_, newest.platform, [](const FleetCard* card) { return card->report->platform; }));
+    if (!moved_.empty()) {
+      const auto card = fleet_.cards.find(moved_.front());
+      const std::string text =
+          fmt::format("{} was last seen in {}", moved_.front(),
+                      card == fleet_.cards.end() ? "another host" : card->second.host());
+      if (cards_.empty()) {
+        report_.warnings.push_back(fmt::format(
+            "{}, with the other cards of {}, which is taken for an earlier name.", text, host_));
+      } else {
+        Add(Kind::kUnsettled, "devices",
+            text + ", so this host's report is out of date; check it again");
+      }
+    } else if (!newest.whole_node && checked < newest.node_devices) {
+      Add(Kind::kUnsettled, "devices",
+          fmt::format("only {} of its {} devices were checked; check the others too", checked,
+                      newest.node_devices));
+    }
+  }
+
+  void AddDates(Nanos max_age) {
+    if (node_.from_future != nullptr) {
+      Add(Kind::kOddity, "date",
+          fmt::format("a report is dated {} UTC, in the future, and clears nothing; set the clock, "
+                      "remove that report, and check again",
+                      FormatDate(node_.from_future->time.first)));
+    }
+    int64_t date = node_.newest->time.first;
+    for (const FleetCard* card : cards_) {
+      if (card->report->platform == node_.newest->platform &&
+          !node_.vanished.contains(card->card->uuid))
+        date = std::min(date, card->report->time.first);
+    }
+    if (fleet_.newest_date - date <= max_age / kSecond) return;
+    Add(Kind::kUnsettled, "date",
+        fmt::format("its report of {} UTC is stale, as the newest is of {}; check it again, or "
+                    "raise --max-age",
+                    FormatDate(date), FormatDate(fleet_.newest_date)));
+  }
+
+  static std::string FormatDate(int64_t seconds) {
+    return FormatMeasure(Measure::kDate, static_cast<double>(seconds));
+  }
+
+  const Fleet& fleet_;
+  const std::string& host_;
+  const FleetNode& node_;
+  FleetReport& report_;
+  std::vector<const FleetCard*> cards_;
+  std::vector<std::string> moved_;  // The keys of its cards that have been seen elsewhere since.
+};
+
+}  // namespace
+
+void JudgeHosts(const Fleet& fleet, Nanos max_age, FleetReport& report) {
+  for (const auto& entry : fleet.nodes) HostJudge(fleet, entry.first, report).Judge(max_age);
+}
+
+}  // namespace xla_dev

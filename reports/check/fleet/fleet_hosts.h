@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/clock.h"
+#include "reports/check/fleet/fleet.h"
+#include "reports/check/fleet/fleet_report.h"
+
+namespace xla_dev {
+
+// Adds what each host's own reports show: its faults, and what they leave unsettled.
+void JudgeHosts(const Fleet& fleet, Nanos max_age, FleetReport& report);
+
+}  // namespace xla_dev

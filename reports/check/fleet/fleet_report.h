@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "reports/bench/report.h"
+#include "reports/check/fleet/fleet_outliers.h"
+#include "reports/formats/csv.h"
+#include "reports/formats/json_fwd.h"
+#include "reports/formats/junit.h"
+#include "reports/model/chart.h"
+#include "reports/model/document.h"
+
+namespace xla_dev {
+
+// Something that keeps a host from being accepted.
+struct FleetFinding {
+  enum class Kind : uint8_t { kFailedCheck, kOutlier, kOddity, kMissing, kUnsettled };
+
+  struct Card {
+    std::string platform;
+    int ordinal = 0;
+    std::string uuid;
+    std::string pci_address;
+  };
+
+  static FleetFinding Missing(const std::string& host);
+  static std::optional<Card> Identify(const FleetCard* card);
+
+  // "gpu17 cuda:3", or the host alone.
+  std::string Subject() const;
+
+  Kind kind = Kind::kFailedCheck;
+  std::string host;
+  std::optional<Card> card;  // None if it is the node's.
+  std::string name;
+  std::string message;
+  double value = 0;  // These three are an outlier's.
+  double median = 0;
+  std::string group;
+};
+
+struct GroupFigures {
+  std::string Label() const { return HardwareGroup{name, link}.Label(); }
+
+  std::string name;
+  std::string link;
+  size_t cards = 0;
+  std::vector<Spread> spreads;
+};
+
+struct FleetReport {
+  Verdict verdict() const;
+
+  // The hosts that have a finding.
+  std::set<std::string> Unhealthy() const;
+
+  RunContext context;
+  size_t reports = 0;
+  size_t cards = 0;
+  std::set<std::string> hosts;  // Those that reported.
+  std::vector<GroupFigures> groups;
+  std::vector<FleetFinding> findings;
+  std::vector<Unreadable> unreadable;
+  // As the list of expected hosts spells them. A name that is unsafe in a command is left out.
+  std::vector<std::string> bad_hosts;
+  std::vector<std::string> warnings;
+};
+
+// `expected` is empty if the operator gave no list. A report is stale when it is `max_age` older
+// than the newest.
+FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
+                       const std::vector<std::string>& expected, Nanos max_age);
+
+std::string RenderJson(const FleetReport& report);
+
+// Throws Json::exception if a part is missing.
+absl::StatusOr<FleetReport> FleetReportFrom(const Json& json);
+
+Document MakeDocument(const FleetReport& report);
+std::vector<Chart> MakeCharts(const FleetReport& report);
+std::vector<Reading> MakeReadings(const FleetReport& report);
+Sheet MakeSheet(const FleetReport& report);
+std::vector<JunitCase> MakeJunitCases(const FleetReport& report);
+
+}  // namespace xla_dev

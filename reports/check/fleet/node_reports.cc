@@ -1,0 +1,223 @@
+#include "reports/check/fleet/node_reports.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <optional>
+
+#include <absl/time/time.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "reports/input/report_file.h"
+#include "reports/input/report_visitor.h"
+#include "system/for_each.h"
+
+namespace xla_dev {
+namespace {
+
+class CheckVisitor final : public ReportVisitor {
+ public:
+  using ReportVisitor::ReportVisitor;
+
+  std::vector<StoredCheck> checks;
+
+ private:
+  bool Wants(std::string_view list) override { return list == "checks"; }
+
+  void BeginEntry(std::string_view /*list*/) override {
+    checks.emplace_back();
+    status_.clear();
+    cause_.clear();
+    from_operator_ = false;
+  }
+
+  absl::Status SetField(std::string_view name, const Scalar& value) override {
+    StoredCheck& check = checks.back();
+    if (const auto* text = std::get_if<std::string_view>(&value)) {
+      if (name == "name") check.name = *text;
+      if (name == "status") status_ = *text;
+      if (name == "message") message_ = *text;
+      if (name == "cause") cause_ = *text;
+      if (name == "source") from_operator_ = *text == kLimitsSource || *text == kDeviceCountSource;
+    } else if (const auto* number = std::get_if<double>(&value)) {
+      if (name == "value") check.value = *number;
+      if (name == "expected") check.limit = *number;
+      if (name == "device") check.device = static_cast<int>(std::clamp(*number, -1.0, 1e6));
+    } else if (const auto* flag = std::get_if<bool>(&value)) {
+      if (name == "fails") check.fails = *flag;
+      if (name == "applies") check.applies = *flag;
+      if (name == "waived") check.waived = *flag;
+      if (name == "unsettled") check.unsettled = *flag;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status EndEntry() override {
+    using enum CheckStatus;
+    StoredCheck& check = checks.back();
+    for (const CheckStatus status : {kPass, kSkip, kWarn, kFail}) {
+      if (status_ != NameOf(status)) continue;
+      check.status = status;
+      check.fails = check.fails || status == kFail;
+      if (!from_operator_ && check.name != "device_count") check.limit = NAN;
+      if (status == kSkip && check.applies && !check.waived && !NeedsOtherDevices(check.name))
+        check.unsettled = true;
+      if (check.fails || check.unsettled)
+        check.message = message_ + (cause_.empty() ? "" : ". Probable cause: " + cause_);
+      return absl::OkStatus();
+    }
+    return InvalidArgument("the check {} has the unknown status {}", Quote(check.name),
+                           Quote(status_));
+  }
+
+  std::string status_;
+  std::string message_;
+  std::string cause_;
+  bool from_operator_ = false;
+};
+
+// The value that the report's command gave a flag, if it did.
+std::optional<std::string> FlagValue(const ReportVisitor& report, const std::string& flag) {
+  const auto word = [&](size_t i) { return report.Context(fmt::format("/xla_dev/command/{}", i)); };
+  std::optional<std::string> value;
+  for (size_t i = 1; !word(i).empty(); ++i) {
+    if (word(i) == flag) value = word(i + 1);
+    if (word(i).starts_with(flag + "=")) value = word(i).substr(flag.size() + 1);
+  }
+  return value;
+}
+
+// How hard the report looked, which decides whose faults it can clear.
+void ReadThoroughness(const ReportVisitor& visitor, NodeReport& report) {
+  const auto setting = [&](const std::string& name) {
+    return std::strtod(visitor.Context("/xla_dev/settings/" + name).c_str(), nullptr);
+  };
+  report.complete = visitor.Context("/xla_dev/complete") == "true";
+  report.burn_in_ns = setting("duration_ns");
+  report.has_limits = FlagValue(visitor, kLimitsSource).has_value();
+  report.expects_devices = FlagValue(visitor, kDeviceCountSource).has_value();
+  if (report.level >= 2) {
+    report.memory_share =
+        ParsePercent(FlagValue(visitor, "--memory-share").value_or(""))
+            .value_or(report.platform == "host" ? kSharedMemoryShare : kUsualMemoryShare);
+  }
+  double devices = setting("node_devices");
+  const auto count = std::ranges::find(report.checks, "device_count", &StoredCheck::name);
+  if (count != report.checks.end() && devices == 0) devices = std::fmax(count->value, count->limit);
+  report.node_devices = devices > 0 && devices < 1e6 ? static_cast<size_t>(devices) : 0;
+}
+
+// NotFound for a report of another kind.
+absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
+  RETURN_IF_ERROR(found.status);
+  if (found.kind.empty()) return NotFound("it is not a report of xla-dev");
+  if (found.kind != "check")
+    return NotFound("it is a report of {}, not of check", Quote(found.kind));
+  CheckVisitor visitor(found.text, found.origin);
+  RETURN_IF_ERROR(visitor.Visit());
+  const auto ours = [&](const std::string& path) { return visitor.Context("/xla_dev/" + path); };
+  const auto number = [&](const std::string& path) {
+    return std::strtod(ours(path).c_str(), nullptr);
+  };
+  const auto whole = [&](const std::string& path) {
+    return static_cast<int>(std::clamp(number(path), 0.0, 1e6));
+  };
+  absl::Time date;
+  NodeReport report{.host = visitor.Context("/host_name"),
+                    .platform = ours("platform"),
+                    .job = ours("settings/job"),
+                    .level = whole("settings/level"),
+                    .whole_node = ours("settings/whole_node") != "false",
+                    .checks = std::move(visitor.checks)};
+  if (report.host.empty() || report.checks.empty() ||
+      !absl::ParseTime(absl::RFC3339_full, visitor.Context("/date"), &date, nullptr)) {
+    return found.Error(
+        "the report lacks its host_name, its checks, or a date such as 2026-01-31T12:00:00Z");
+  }
+  report.time = {absl::ToUnixSeconds(date), number("finished")};
+  const size_t cards = visitor.EachInContext("/xla_dev/devices", "ordinal").size();
+  for (size_t i = 0; i < cards; ++i) {
+    const std::string card = fmt::format("devices/{}/", i);
+    report.cards.push_back({whole(card + "ordinal"), ours(card + "uuid"),
+                            ours(card + "pci_address"), ours(card + "name"), ours(card + "link"),
+                            ours(card + "driver")});
+  }
+  ReadThoroughness(visitor, report);
+  const bool complete = report.complete;
+  report.checks.push_back({.name = "complete",
+                           .message = complete ? "" : "the check was interrupted",
+                           .status = complete ? CheckStatus::kPass : CheckStatus::kFail,
+                           .fails = !complete});
+  if (visitor.verdict() == "fail" && std::ranges::none_of(report.checks, &StoredCheck::fails)) {
+    return found.Error("its verdict is fail, but the check that failed is lost from it");
+  }
+  report.checks.shrink_to_fit();
+  return report;
+}
+
+using Parsed = std::vector<absl::StatusOr<NodeReport>>;
+
+Parsed ReadLog(const InputFile& input, size_t threads) {
+  const absl::StatusOr<ReportFile> file = ReportFile::Read(input, 2 * kGiB);
+  if (!file.ok()) return {file.status()};
+  Parsed reports(file->reports().size());
+  ForEachInParallel(reports.size(), threads,
+                    [&](size_t i) { reports[i] = ParseNodeReport(file->reports()[i]); });
+  return reports;
+}
+
+absl::StatusOr<std::vector<InputFile>> FindLogs(const std::vector<std::string>& paths,
+                                                const std::vector<std::string>& own_files) {
+  constexpr size_t kMostFiles = 200'000;
+  ASSIGN_OR_RETURN(std::vector<InputFile> files,
+                   ListInputs(paths, {".json", ".jsonl", ".log", ".out", ".txt"}, kMostFiles));
+  for (InputFile& file : files) {
+    for (const std::string& own : own_files) {
+      std::error_code ignored;
+      if (!file.named && std::filesystem::equivalent(file.path, own, ignored))
+        file.must_hold_report = false;
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+absl::StatusOr<NodeReports> ReadNodeReports(const std::vector<std::string>& paths,
+                                            const std::vector<std::string>& own_files) {
+  ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindLogs(paths, own_files));
+  const size_t threads = ReadingThreads();
+  std::vector<Parsed> parsed(files.size());
+  ForEachInParallel(files.size(), threads, [&](size_t i) {
+    parsed[i] = ReadLog(files[i], files.size() < threads ? threads : 1);
+  });
+
+  NodeReports read;
+  std::vector<std::string> left_out;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const std::string& path = files[i].path;
+    const auto is_other = [](const auto& report) { return absl::IsNotFound(report.status()); };
+    if (std::ranges::all_of(parsed[i], is_other)) {
+      left_out.push_back(fmt::format("{}: {}", Quote(path), Message(parsed[i].front().status())));
+      continue;
+    }
+    read.files.push_back(path);
+    for (absl::StatusOr<NodeReport>& report : parsed[i]) {
+      if (report.ok()) {
+        read.reports.push_back(*std::move(report));
+      } else if (!is_other(report)) {
+        read.unreadable.push_back({path, Message(report.status())});
+      }
+    }
+  }
+  if (!left_out.empty()) read.warnings.push_back(DescribeLeftOut(left_out));
+  if (!read.reports.empty()) return read;
+  if (!read.unreadable.empty())
+    return InvalidArgument("no report can be read. {}: {}", Quote(read.unreadable[0].path),
+                           read.unreadable[0].cause);
+  return InvalidArgument("there is no report of xla-dev check in {}{}", Quote(Join(paths, ", ")),
+                         left_out.empty() ? "" : ". " + left_out.front());
+}
+
+}  // namespace xla_dev

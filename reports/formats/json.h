@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+#include <nlohmann/json.hpp>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "reports/bench/report.h"
+#include "reports/formats/json_fwd.h"
+#include "reports/model/document.h"
+#include "system/text_file.h"
+
+// What the files that read and write JSON share. It is slow to compile, so no header includes it.
+namespace xla_dev {
+
+std::string DumpJson(const Json& json);
+std::string DumpJsonLine(const Json& json);
+
+// `head` and then a long list, with an entry a line. The list is never whole in memory as a tree.
+// `entry` is called from two threads.
+std::string DumpJson(const Json& head, std::string_view list, size_t size,
+                     absl::FunctionRef<Json(size_t)> entry);
+
+Json ToJson(const Facts& facts);
+Json ToJson(const std::vector<Facts>& list);
+Json ToJson(const RunContext& context, std::string_view kind);
+
+// These throw Json::exception at what is missing or of the wrong type.
+const Json::array_t& ListOf(const Json& json);
+Facts FactsFrom(const Json& object);
+RunContext ContextFrom(const Json& context);
+std::optional<double> NumberIn(const Json& object, const char* key);
+
+// The value, up to `last`, whose NameOf stands under `key`.
+template <typename Enum>
+absl::StatusOr<Enum> EnumIn(const Json& object, const char* key, Enum last) {
+  const std::string name = object.at(key);
+  for (int i = 0; i <= static_cast<int>(last); ++i) {
+    if (name == NameOf(static_cast<Enum>(i))) return static_cast<Enum>(i);
+  }
+  return InvalidArgument("an entry has the unknown {} {}", key, Quote(name));
+}
+
+// Refuses a report whose `verdict` is not the one that follows from the rest of it.
+absl::Status CheckStoredVerdict(const Json& report, Verdict follows);
+
+// Allows comments, and refuses a key that appears twice. An error gives the position.
+absl::StatusOr<Json> ParseJson(std::string_view text, TextPosition origin = {});
+
+// A file that people write by hand.
+absl::StatusOr<Json> ReadSettingsFile(const std::string& path);
+
+// Refuses anything but an object whose keys are all known.
+absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known);
+
+// Empty if the object has no such key.
+absl::StatusOr<Json> ListIn(const Json& object, const char* key);
+
+// A string's contents, or any other value as it is written.
+std::string TextOf(const Json& value);
+
+std::string DescribeJsonError(const Json::exception& error);
+
+}  // namespace xla_dev

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "reports/bench/report.h"
+#include "reports/model/quantity.h"
+
+// Prometheus's text format.
+namespace xla_dev {
+
+std::string LabelValue(const std::string& text);
+std::string GaugeHeader(std::string_view name, std::string_view help);
+
+// The unit's name and the value, with times in seconds.
+std::pair<std::string_view, double> InBaseUnit(Measure measure, double value);
+
+// The gauges xla_dev_KIND_passed, _timestamp_seconds and _value. `run` tells them from those of
+// other files, which the collector merges.
+std::string RenderGauges(const std::string& kind, const std::string& run, const RunContext& context,
+                         bool passed, std::span<const Reading> readings);
+
+}  // namespace xla_dev

@@ -1,0 +1,67 @@
+#include "reports/formats/text.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace xla_dev {
+namespace {
+
+// Counts characters, not the bytes that continue them.
+size_t Width(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+}  // namespace
+
+std::string RenderTable(const std::vector<TableRow>& rows, size_t left_columns) {
+  std::vector<std::string> lines(rows.size());
+  for (size_t column = 0; column < rows.front().size(); ++column) {
+    size_t width = 0;
+    for (size_t row = 1; row < rows.size(); ++row) {
+      width = std::max(width, Width(rows[row][column]));
+    }
+    if (width == 0) continue;
+    // A cell that is wider still sticks out, and does not stretch every other row.
+    constexpr size_t kWidest = 100;
+    width = std::clamp(Width(rows.front()[column]), std::min(width, kWidest), kWidest);
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const std::string cell = Printable(rows[row][column]);
+      const std::string padding(width - std::min(width, Width(cell)), ' ');
+      lines[row] += "  ";
+      lines[row] += column < left_columns ? cell + padding : padding + cell;
+    }
+  }
+  std::string table;
+  for (const std::string& line : lines) {
+    table.append(line, 0, line.find_last_not_of(' ') + 1).push_back('\n');
+  }
+  return table;
+}
+
+std::string Paint(const std::string& text, Ink ink, bool colour) {
+  return colour ? fmt::format("\033[{}m{}\033[0m", static_cast<int>(ink), text) : text;
+}
+
+std::string Wrap(std::string_view lead, std::string_view text) {
+  constexpr size_t kColumns = 100;
+  const size_t indent = Width(lead);
+  std::string wrapped(lead);
+  size_t column = indent;
+  for (const std::string& word : Split(Printable(text), ' ')) {
+    if (column > indent && column + 1 + Width(word) > kColumns) {
+      wrapped.append("\n").append(indent, ' ');
+      column = indent;
+    } else if (column > indent) {
+      wrapped += ' ';
+      column += 1;
+    }
+    wrapped += word;
+    column += Width(word);
+  }
+  return wrapped + '\n';
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "reports/gate/metric.h"
+#include "reports/gate/policy.h"
+#include "reports/model/document.h"
+
+namespace xla_dev {
+
+// The verdict on one benchmark.
+struct Ruling {
+  // From worst to best.
+  enum class Result : uint8_t {
+    kFailed,
+    kMissing,
+    kRegressed,
+    kInconclusive,
+    kUnconfirmed,
+    kNew,
+    kPass,
+    kImproved
+  };
+
+  // Also sets the effect that the result usually has.
+  void SetResult(Result new_result);
+  // Leaves it unsettled in a way that keeps the exit status from being 0.
+  void Suspect(std::string why);
+  bool unsettled() const { return effect == Verdict::kInconclusive; }
+
+  // The threshold as a difference of log costs.
+  double Tolerated() const;
+  // The least such difference that can be a regression. It lies below the threshold, or a change of
+  // just that size would be missed half of the time.
+  double Notable() const;
+
+  size_t contest = 0;  // Its index in the evidence.
+  Result result = Result::kInconclusive;
+  // What it does to the whole. A failure that is allowed, for one, does not fail it.
+  Verdict effect = Verdict::kInconclusive;
+  bool suspect = false;
+  bool wants_more_pairs = false;
+  std::string message;
+
+  Metric metric;
+  double threshold = kDefaultThreshold;
+  // The medians of the processes that gave a value, and how many those were. For a cost that
+  // medians hide, they are means.
+  std::optional<double> base;
+  std::optional<double> candidate;
+  size_t base_runs = 0;
+  size_t candidate_runs = 0;
+  // The cost of NEW over that of BASE, so above 1 is worse whichever way the metric runs.
+  std::optional<double> ratio;
+  std::optional<double> low;
+  std::optional<double> high;
+};
+
+const char* NameOf(Ruling::Result result);
+
+}  // namespace xla_dev

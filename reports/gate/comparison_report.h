@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "reports/bench/report.h"
+#include "reports/formats/csv.h"
+#include "reports/formats/json_fwd.h"
+#include "reports/formats/junit.h"
+#include "reports/gate/judge.h"
+#include "reports/model/chart.h"
+#include "reports/model/document.h"
+
+namespace xla_dev {
+
+// What `gate` and `compare` write.
+struct ComparisonReport {
+  Verdict verdict() const { return judgement.verdict; }
+  std::string LabelOf(const Ruling& ruling) const {
+    return evidence.contests[ruling.contest].id.Label();
+  }
+
+  std::string kind;  // "gate" or "compare".
+  RunContext context;
+  Evidence evidence;
+  PolicySource policy;
+  Judgement judgement;
+};
+
+std::string RenderJson(const ComparisonReport& report);
+
+// With the verdicts that it was written with. Throws Json::exception if a part is missing.
+absl::StatusOr<ComparisonReport> ComparisonReportFrom(const Json& json);
+
+// In the metric's own direction: throughput that gets worse falls.
+std::string FormatChange(double ratio, const Metric& metric);
+std::string FormatInterval(const Ruling& ruling);
+Tone ToneOf(const Ruling& ruling);
+
+Document MakeDocument(const ComparisonReport& report);
+std::vector<Chart> MakeCharts(const ComparisonReport& report);
+std::vector<Reading> MakeReadings(const ComparisonReport& report);
+Sheet MakeSheet(const ComparisonReport& report);
+std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report);
+
+// What a report's verdict was drawn from. The verdict itself is not read.
+struct StoredComparison {
+  Evidence evidence;
+  PolicySource policy;
+};
+absl::StatusOr<StoredComparison> ReadComparison(const std::string& path);
+
+}  // namespace xla_dev

@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "reports/gate/comparison_report.h"
+
+namespace xla_dev {
+
+std::vector<Chart> MakeCharts(const ComparisonReport& report) {
+  using enum Strips::Mark::Shape;
+  // A cost that rose from 0 would leave no room for the others.
+  const auto on_the_axis = [](double ratio) { return std::clamp(ratio, 0.01, 100.0); };
+  Strips strips{
+      {"cost of NEW over that of BASE", Measure::kFactor, ChartAxis::Spacing::kLogarithmic, 1}};
+  for (const Ruling& one : report.judgement.rulings) {
+    if (!one.ratio) continue;
+    const std::string change = FormatChange(*one.ratio, one.metric);
+    Strips::Row row{.name = report.LabelOf(one),
+                    .value = fmt::format("{} {}", NameOf(one.result), change),
+                    .tone = ToneOf(one)};
+    row.marks.push_back({kTick, on_the_axis(1 + one.threshold), 0,
+                         fmt::format("threshold {:g}%", 100 * one.threshold)});
+    if (one.low || one.high) {
+      row.marks.push_back({kBar, on_the_axis(one.low.value_or(*one.ratio)),
+                           on_the_axis(one.high.value_or(*one.ratio)), FormatInterval(one)});
+    }
+    row.marks.push_back({kDot, on_the_axis(*one.ratio), 0, one.metric.name + " " + change});
+    strips.rows.push_back(std::move(row));
+  }
+  if (strips.rows.empty()) return {};
+  return {{"Changes", "Each benchmark's change, worst first",
+           "The dot is the estimate, the bar its interval, and the tick the threshold. Right of 1× "
+           "is worse.",
+           std::move(strips)}};
+}
+
+std::vector<Reading> MakeReadings(const ComparisonReport& report) {
+  std::vector<Reading> readings;
+  for (const Ruling& one : report.judgement.rulings) {
+    if (one.ratio) readings.push_back({report.LabelOf(one), Measure::kFactor, *one.ratio});
+  }
+  return readings;
+}
+
+Sheet MakeSheet(const ComparisonReport& report) {
+  using Cell = Sheet::Cell;
+  Sheet sheet{{"name", "verdict", "effect", "message", "metric", "unit", "base", "new", "ratio",
+               "low", "high", "threshold", "base_runs", "new_runs"}};
+  for (const std::string& problem : report.judgement.problems) {
+    sheet.rows.push_back({Cell::Text("the comparison as a whole"), Cell::Text("failed"),
+                          Cell::Text("fail"), Cell::Text(problem)});
+  }
+  for (const Ruling& one : report.judgement.rulings) {
+    sheet.rows.push_back(
+        {Cell::Text(report.LabelOf(one)), Cell::Text(NameOf(one.result)),
+         Cell::Text(NameOf(one.effect)), Cell::Text(one.message), Cell::Text(one.metric.name),
+         Cell::Text(std::string(UnitName(one.metric.measure()))), Cell::Number(one.base),
+         Cell::Number(one.candidate), Cell::Number(one.ratio), Cell::Number(one.low),
+         Cell::Number(one.high), Cell::Number(one.threshold), Cell::Number(one.base_runs),
+         Cell::Number(one.candidate_runs)});
+  }
+  return sheet;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,124 @@
+#include "reports/gate/few_runs.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "reports/gate/decide.h"
+#include "reports/stats/pooled_variance.h"
+#include "reports/stats/shift.h"
+#include "reports/stats/statistics.h"
+
+namespace xla_dev {
+namespace {
+
+// Fewer benchmarks than this tell nothing of each other.
+constexpr size_t kFewestToPool = 8;
+// Until they do, identical code is taken to differ by 5% between two processes.
+constexpr Variance kUsualScatter{.value = 0.05 * 0.05, .freedom = 8};
+
+// By the lower quartile of the gaps between values, as Rousseeuw and Croux's Qn. It holds while
+// half of the benchmarks have changed, and ignores a change that all share.
+Variance ScatterOf(std::vector<double> changes) {
+  constexpr size_t kMostValues = 300;  // The time is quadratic.
+  constexpr double kDeviationsPerQuartile = 2.2191;
+  constexpr double kEfficiency = 0.8;
+  std::ranges::sort(changes);
+  const size_t step = changes.size() / kMostValues + 1;
+  std::vector<double> gaps;
+  for (size_t i = 0; i < changes.size(); i += step) {
+    for (size_t j = 0; j < i; j += step) gaps.push_back(changes[i] - changes[j]);
+  }
+  const auto quartile = gaps.begin() + std::ssize(gaps) / 4;
+  std::ranges::nth_element(gaps, quartile);
+  return {std::pow(kDeviationsPerQuartile * *quartile, 2),
+          kEfficiency * static_cast<double>(std::min(changes.size(), kMostValues) - 1)};
+}
+
+// Between the runs of one side.
+Variance VarianceOfRuns(const ContestCosts& costs) {
+  const auto of = [](const Costs& side) {
+    return Variance{std::pow(StandardDeviation(Column(side, &ProcessCost::median)), 2),
+                    static_cast<double>(side.size() - 1)};
+  };
+  return Combine(of(costs.base), of(costs.candidate));
+}
+
+// From the variance of one run to that of the change.
+double ChangeFactor(const ContestCosts& costs) {
+  return 1 / static_cast<double>(costs.base.size()) +
+         1 / static_cast<double>(costs.candidate.size());
+}
+
+// What all the benchmarks show together.
+class Pool {
+ public:
+  Pool(std::span<const ContestCosts> contests, size_t gated, std::span<const Ruling> rulings)
+      : risk_(kSideRuleRisk / static_cast<double>(gated)) {
+    std::vector<double> changes;
+    std::vector<Variance> variances;
+    for (size_t i = 0; i < contests.size(); ++i) {
+      if (contests[i].fewest_runs() == 0 || !rulings[i].ratio) continue;
+      changes.push_back(std::log(*rulings[i].ratio));
+      if (contests[i].fewest_runs() > 1) variances.push_back(VarianceOfRuns(contests[i]));
+    }
+    if (changes.size() >= kFewestToPool) {
+      scatter_ = Combine(kUsualScatter, ScatterOf(changes));
+      shared_change_ = Median(changes);
+    }
+    if (variances.size() >= kFewestToPool) prior_ = FitPrior(variances);
+    critical_ = CriticalT(scatter_.freedom, risk_);
+  }
+
+  // A change that all benchmarks share may be the luck of a whole run, so it is not counted.
+  bool Confirms(const ContestCosts& costs, double change, Ruling& ruling) const {
+    if (!prior_ || costs.fewest_runs() < 2) return false;
+    const Variance variance = Combine(*prior_, VarianceOfRuns(costs));
+    const double margin =
+        CriticalT(variance.freedom, risk_) * std::sqrt(variance.value * ChangeFactor(costs));
+    const double shared = std::max(shared_change_, 0.0);
+    if (change - shared <= std::max(margin, ruling.Tolerated())) return false;
+    const Shift shift{change, change - shared - margin, change + margin};
+    SetRatio(shift, shift, ruling);
+    return true;
+  }
+
+  bool Suspects(const ContestCosts& costs, double change, const Ruling& ruling) const {
+    const double tolerated = ruling.Tolerated();
+    if (shared_change_ > tolerated + 2 * std::sqrt(kUsualScatter.value)) return true;
+    const double own = costs.fewest_runs() > 1
+                           ? std::sqrt(VarianceOfRuns(costs).value * ChangeFactor(costs))
+                           : std::max(costs.base[0].deviation, costs.candidate[0].deviation);
+    const double deviation = std::max(std::sqrt(scatter_.value), own);
+    if (costs.fewest_runs() <= 3 && change > tolerated + kPlainExcess) return true;
+    return change > std::max(tolerated + 2 * deviation, critical_ * deviation);
+  }
+
+ private:
+  const double risk_;
+  Variance scatter_ = kUsualScatter;  // Of the changes.
+  double shared_change_ = 0;
+  double critical_ = 0;
+  std::optional<Variance> prior_;  // For the variance between runs.
+};
+
+}  // namespace
+
+void WeighAgainstOthers(std::span<const ContestCosts> contests, size_t gated,
+                        std::span<Ruling> rulings) {
+  const Pool pool(contests, gated, rulings);
+  for (size_t i = 0; i < contests.size(); ++i) {
+    Ruling& ruling = rulings[i];
+    if (contests[i].fewest_runs() == 0 || !ruling.unsettled() || !ruling.ratio) continue;
+    const double change = std::log(*ruling.ratio);
+    if (change <= ruling.Tolerated()) continue;
+    if (pool.Confirms(contests[i], change, ruling)) {
+      ruling.SetResult(Ruling::Result::kRegressed);
+    } else if (pool.Suspects(contests[i], change, ruling)) {
+      ruling.Suspect(kMoreRunsWouldSettle);
+    }
+  }
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,79 @@
+#include "reports/gate/metric.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "reports/stats/statistics.h"
+
+namespace xla_dev {
+
+absl::StatusOr<Metric> Metric::Parse(const std::string& name) {
+  constexpr std::string_view kCounterPrefix = "counter:";
+  if (name.starts_with(kCounterPrefix))
+    return Metric{name, name.substr(kCounterPrefix.size()), Kind::kCounter};
+  const std::vector<Metric> known = {
+      {"time", "real_time"},
+      {"cpu_time", "cpu_time"},
+      {"p50", "p50_ns"},
+      {"p90", "p90_ns"},
+      {"p99", "p99_ns"},
+      {"throughput", "", Kind::kThroughput, true},
+      {"bytes_per_second", "bytes_per_second", Kind::kByteRate, true},
+      {"items_per_second", "items_per_second", Kind::kItemRate, true},
+  };
+  std::vector<std::string> names;
+  for (const Metric& metric : known) {
+    if (metric.name == name) return metric;
+    names.push_back(metric.name);
+  }
+  names.emplace_back("counter:NAME");
+  return InvalidArgument("{}", DescribeUnknown("metric", name, names));
+}
+
+Metric Metric::SettledBy(const Sample& sample) const {
+  if (kind != Kind::kThroughput) return *this;
+  return sample.Find("bytes_per_second") != nullptr
+             ? Metric{name, "bytes_per_second", Kind::kByteRate, true}
+             : Metric{name, "items_per_second", Kind::kItemRate, true};
+}
+
+absl::StatusOr<double> Metric::Of(const Sample& sample) const {
+  const Figure* const found = sample.Find(figure);
+  if (found == nullptr || found->repetitions.empty())
+    return NotFound("it does not report {}", name);
+  const auto& values = found->repetitions;
+  if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
+    return InvalidArgument("its {} is not a finite number", name);
+  }
+  const double value = Median({values.begin(), values.end()});
+  // A count may well be 0, but a time of 0 is a benchmark that did not run.
+  if (value > 0 || (value == 0 && kind == Kind::kCounter)) return value;
+  return InvalidArgument("its {} is {:g}, which cannot be compared", name, value);
+}
+
+double Metric::LogCost(double value) const {
+  // A counter may be 0, which is as far from 1 as anything gets.
+  constexpr double kLeast = 1e-100;
+  const double log = std::log(std::clamp(value, kLeast, 1 / kLeast));
+  return higher_is_better ? -log : log;
+}
+
+double Metric::ValueOf(double log_cost) const {
+  return std::exp(higher_is_better ? -log_cost : log_cost);
+}
+
+Measure Metric::measure() const {
+  return kind == Kind::kTime       ? Measure::kTime
+         : kind == Kind::kByteRate ? Measure::kByteRate
+         : kind == Kind::kCounter  ? Measure::kNone
+                                   : Measure::kItemRate;
+}
+
+std::string Metric::Format(double value) const {
+  return kind == Kind::kCounter ? fmt::format("{:.6g}", value) : FormatMeasure(measure(), value);
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <absl/status/statusor.h>
+
+#include "reports/importers/run.h"
+#include "reports/model/quantity.h"
+
+namespace xla_dev {
+
+// What is gated of a benchmark.
+struct Metric {
+  enum class Kind : uint8_t { kTime, kThroughput, kByteRate, kItemRate, kCounter };
+
+  // "time", "p99", "throughput", "counter:misses" and so on.
+  static absl::StatusOr<Metric> Parse(const std::string& name);
+
+  // Throughput becomes that of bytes where `sample` counts bytes, and otherwise that of items.
+  Metric SettledBy(const Sample& sample) const;
+
+  // The median of the repetitions. NotFound if the sample lacks the figure, and InvalidArgument if
+  // that is no measurement.
+  absl::StatusOr<double> Of(const Sample& sample) const;
+
+  // Grows as the metric gets worse.
+  double LogCost(double value) const;
+  double ValueOf(double log_cost) const;
+
+  Measure measure() const;
+  std::string Format(double value) const;
+
+  std::string name = "time";
+  std::string figure = "real_time";
+  Kind kind = Kind::kTime;
+  bool higher_is_better = false;
+};
+
+}  // namespace xla_dev

@@ -1,0 +1,180 @@
+#include "reports/gate/policy.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "reports/formats/json.h"
+
+namespace xla_dev {
+namespace {
+
+absl::StatusOr<std::optional<Metric>> MetricIn(const Json& object) {
+  std::optional<Metric> metric;
+  if (object.contains("metric")) {
+    ASSIGN_OR_RETURN(metric, Metric::Parse(TextOf(object["metric"])));
+  }
+  const std::string better = object.contains("better") ? TextOf(object["better"]) : "";
+  if (!metric || metric->kind != Metric::Kind::kCounter) {
+    if (better.empty()) return metric;
+    return InvalidArgument(R"("better" is only for a metric such as "counter:NAME")");
+  }
+  if (better != "lower" && better != "higher") {
+    return InvalidArgument(R"(a counter needs "better": "lower" or "higher")");
+  }
+  metric->higher_is_better = better == "higher";
+  return metric;
+}
+
+absl::StatusOr<std::optional<double>> ThresholdIn(const Json& object) {
+  if (!object.contains("threshold")) return std::nullopt;
+  const absl::StatusOr<double> threshold = ParsePercent(TextOf(object["threshold"]));
+  if (!threshold.ok()) return Annotate(threshold.status(), "threshold");
+  return *threshold;
+}
+
+absl::StatusOr<Limit> ParseLimit(const std::string& text, Metric metric, bool is_floor) {
+  using enum Metric::Kind;
+  if (metric.kind == kThroughput) {
+    const bool of_bytes = Lowercase(text).find("b/") != std::string::npos;
+    metric = *Metric::Parse(of_bytes ? "bytes_per_second" : "items_per_second");
+  }
+  ASSIGN_OR_RETURN(const double value, metric.kind == kTime       ? ParseNanos(text)
+                                       : metric.kind == kByteRate ? ParseByteRate(text)
+                                       : metric.kind == kItemRate ? ParseItemRate(text)
+                                                                  : ParseFactor(text));
+  return Limit{metric, value, is_floor};
+}
+
+absl::StatusOr<std::vector<Limit>> LimitsIn(const Json& rule, const Metric& metric) {
+  std::vector<Limit> limits;
+  for (const std::string key : {"floor", "ceiling"}) {
+    if (!rule.contains(key)) continue;
+    const absl::StatusOr<Limit> limit = ParseLimit(TextOf(rule[key]), metric, key == "floor");
+    if (!limit.ok()) return Annotate(limit.status(), fmt::format("the {} on {}", key, metric.name));
+    limits.push_back(*limit);
+  }
+  if (limits.size() == 2 && limits[0].value > limits[1].value) {
+    return InvalidArgument("the floor is above the ceiling");
+  }
+  return limits;
+}
+
+}  // namespace
+
+class PolicyParser {
+ public:
+  explicit PolicyParser(Policy& policy) : policy_(policy) {}
+
+  absl::Status ParseFile(const Json& file) {
+    RETURN_IF_ERROR(CheckKeys(file, {"threshold", "metric", "better", "allow_missing", "rules"}));
+    ASSIGN_OR_RETURN(const std::optional<Metric> metric, MetricIn(file));
+    policy_.defaults_.metric = metric.value_or(Metric());
+    ASSIGN_OR_RETURN(policy_.defaults_.threshold, ThresholdIn(file));
+    ASSIGN_OR_RETURN(const Json rules, ListIn(file, "rules"));
+    for (size_t i = 0; i < rules.size(); ++i) {
+      RETURN_IF_ERROR(Annotate(ParseRule(rules[i]), fmt::format("rule {}", i + 1)));
+    }
+    ASSIGN_OR_RETURN(const Json allowed, ListIn(file, "allow_missing"));
+    for (const Json& pattern : allowed) {
+      RETURN_IF_ERROR(
+          Annotate(Add({.pattern = TextOf(pattern), .allows_missing = true}), "allow_missing"));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ParseFlags(const PolicySource& source) {
+    if (source.threshold) {
+      const absl::StatusOr<double> threshold = ParsePercent(*source.threshold);
+      RETURN_IF_ERROR(Annotate(threshold.status(), "--threshold"));
+      policy_.defaults_.threshold = *threshold;
+    }
+    for (const std::string& pattern : source.allow_missing) {
+      RETURN_IF_ERROR(
+          Annotate(Add({.pattern = pattern, .allows_missing = true, .must_match = false}),
+                   "--allow-missing"));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status ParseRule(const Json& json) {
+    RETURN_IF_ERROR(
+        CheckKeys(json, {"match", "threshold", "metric", "better", "floor", "ceiling"}));
+    if (!json.contains("match")) return InvalidArgument(R"(it needs a pattern in "match")");
+    Policy::Rule rule{.pattern = TextOf(json["match"])};
+    ASSIGN_OR_RETURN(rule.metric, MetricIn(json));
+    ASSIGN_OR_RETURN(rule.threshold, ThresholdIn(json));
+    ASSIGN_OR_RETURN(rule.limits, LimitsIn(json, rule.metric.value_or(policy_.defaults_.metric)));
+    return Add(std::move(rule));
+  }
+
+  absl::Status Add(Policy::Rule rule) {
+    // It would match everything, and is most likely a variable that was not set.
+    if (rule.pattern.empty()) return InvalidArgument("the pattern is empty");
+    RETURN_IF_ERROR(policy_.patterns_.Add(rule.pattern, "pattern"));
+    policy_.rules_.push_back(std::move(rule));
+    return absl::OkStatus();
+  }
+
+  Policy& policy_;
+};
+
+absl::StatusOr<std::string> ReadPolicyFile(const std::string& path) {
+  ASSIGN_OR_RETURN(const Json file, ReadSettingsFile(path));
+  std::string text = DumpJson(file);
+  RETURN_IF_ERROR(Annotate(Policy::Create({.file = text}).status(), Quote(path)));
+  return text;
+}
+
+absl::StatusOr<Policy> Policy::Create(PolicySource source) {
+  ASSIGN_OR_RETURN(const Json file, ParseJson(source.file));
+  Policy policy;
+  PolicyParser parser(policy);
+  RETURN_IF_ERROR(parser.ParseFile(file));
+  RETURN_IF_ERROR(parser.ParseFlags(source));
+  RETURN_IF_ERROR(policy.patterns_.Compile());
+  policy.source_ = std::move(source);
+  return policy;
+}
+
+std::vector<int> Policy::RulesFor(const BenchmarkId& id) const {
+  if (id.occurrence == 1) return patterns_.Keeping(id.name);
+  std::vector<int> rules;
+  std::ranges::set_union(patterns_.Keeping(id.name), patterns_.Keeping(id.Label()),
+                         std::back_inserter(rules));
+  return rules;
+}
+
+Terms Policy::TermsFor(const BenchmarkId& id) const {
+  Terms terms = defaults_;
+  for (const int index : RulesFor(id)) {
+    const Rule& rule = rules_[index];
+    if (rule.metric) terms.metric = *rule.metric;
+    if (rule.threshold) terms.threshold = rule.threshold;
+    terms.limits.insert(terms.limits.end(), rule.limits.begin(), rule.limits.end());
+    terms.may_be_missing = terms.may_be_missing || rule.allows_missing;
+  }
+  return terms;
+}
+
+absl::Status Policy::CheckPatterns(const std::vector<BenchmarkId>& ids,
+                                   std::vector<std::string>& warnings) const {
+  std::vector<bool> matched(rules_.size(), ids.empty());
+  for (const BenchmarkId& id : ids) {
+    for (const int index : RulesFor(id)) matched[index] = true;
+  }
+  for (size_t i = 0; i < rules_.size(); ++i) {
+    if (matched[i]) continue;
+    const Rule& rule = rules_[i];
+    if (rule.must_match) {
+      return InvalidArgument("the policy's pattern {} matches no benchmark. Names look like {}",
+                             Quote(rule.pattern), Quote(ids.front().name));
+    }
+    warnings.push_back(
+        fmt::format("--allow-missing {} matches no benchmark.", Quote(rule.pattern)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace xla_dev

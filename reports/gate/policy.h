@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "reports/gate/metric.h"
+#include "reports/importers/run.h"
+#include "system/filter.h"
+
+namespace xla_dev {
+
+inline constexpr double kDefaultThreshold = 0.05;
+
+// How to judge, as the user put it. A report keeps this, so that it can be judged again.
+struct PolicySource {
+  std::string file = "{}";  // A policy file's JSON.
+  std::optional<std::string> threshold;
+  std::vector<std::string> allow_missing;
+  bool strict = false;
+};
+
+// For PolicySource::file. Every mistake that shows without benchmarks is found here.
+absl::StatusOr<std::string> ReadPolicyFile(const std::string& path);
+
+// An absolute bound on NEW.
+struct Limit {
+  Metric metric;
+  double value;
+  bool is_floor;
+};
+
+// How one benchmark is judged.
+struct Terms {
+  Metric metric;
+  std::optional<double> threshold;  // If the user gave one.
+  std::vector<Limit> limits;
+  bool may_be_missing = false;
+};
+
+class Policy {
+ public:
+  static absl::StatusOr<Policy> Create(PolicySource source);
+
+  Terms TermsFor(const BenchmarkId& id) const;
+
+  // Refuses a pattern of the file that matches none of `ids`. One from the command line only gets a
+  // warning: it is there for a single change.
+  absl::Status CheckPatterns(const std::vector<BenchmarkId>& ids,
+                             std::vector<std::string>& warnings) const;
+
+  const PolicySource& source() const { return source_; }
+
+ private:
+  friend class PolicyParser;
+
+  struct Rule {
+    std::string pattern;
+    std::optional<Metric> metric;
+    std::optional<double> threshold;
+    std::vector<Limit> limits;
+    bool allows_missing = false;
+    bool must_match = true;
+  };
+
+  // Indices into `rules_`, rising.
+  std::vector<int> RulesFor(const BenchmarkId& id) const;
+
+  PolicySource source_;
+  Terms defaults_;
+  std::vector<Rule> rules_;
+  FilterSet patterns_;  // One for each rule.
+};
+
+}  // namespace xla_dev

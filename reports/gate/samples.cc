@@ -1,0 +1,156 @@
+#include "reports/gate/samples.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "base/status.h"
+#include "base/text.h"
+
+namespace xla_dev {
+namespace {
+
+std::vector<std::string> ValuesOf(const Side& side, const std::string& fact) {
+  std::set<std::string> values;
+  for (const Machine& machine : side.machines) {
+    if (const auto found = machine.find(fact); found != machine.end()) values.insert(found->second);
+  }
+  return {values.begin(), values.end()};
+}
+
+// The clock is a reading of the moment, so only a wide gap tells of another CPU.
+bool Differ(const std::string& fact, const std::vector<std::string>& base,
+            const std::vector<std::string>& candidate) {
+  if (fact != kClockFact) {
+    return base.size() > 1 || candidate.size() > 1 ||
+           (!base.empty() && !candidate.empty() && base != candidate);
+  }
+  if (base.empty() || candidate.empty()) return false;
+  const auto highest = [](const std::vector<std::string>& values) {
+    double most = 0;
+    for (const std::string& value : values)
+      most = std::max(most, std::strtod(value.c_str(), nullptr));
+    return most;
+  };
+  constexpr double kGap = 1.1;
+  return highest(base) > kGap * highest(candidate) || highest(candidate) > kGap * highest(base);
+}
+
+std::vector<std::string> FindSharedRun(const StoredRuns& base, const StoredRuns& candidate) {
+  std::map<size_t, std::string> base_files;
+  for (const StoredRun& run : base.runs) {
+    if (!run.file.empty()) base_files.emplace(run.text_hash, run.file);
+  }
+  for (const StoredRun& run : candidate.runs) {
+    if (base_files.contains(run.text_hash)) return {base_files[run.text_hash], run.file};
+  }
+  return {};
+}
+
+// A folder may hold the runs of several programs. Runs that share a benchmark are of one program,
+// and only a program's own runs can lack one of its benchmarks.
+class Collator {
+ public:
+  explicit Collator(Evidence& evidence) : evidence_(evidence) {}
+
+  void Add(StoredRuns stored, Side& side, std::vector<Sample> Contest::* samples) {
+    side.source = stored.source;
+    std::ranges::copy(stored.warnings, std::back_inserter(evidence_.warnings));
+    std::map<size_t, size_t> runs_of_program;
+    for (StoredRun& run : stored.runs) {
+      side.AddMachine(run.machine);
+      const size_t program = ProgramOf(run);
+      ++runs_of_program[program];
+      for (auto& [id, sample] : run.samples) {
+        const auto [entry, unseen] = index_.try_emplace(id, evidence_.contests.size());
+        if (unseen) {
+          evidence_.contests.push_back({std::move(id)});
+          programs_.push_back(program);
+        }
+        (evidence_.contests[entry->second].*samples).push_back(std::move(sample));
+      }
+    }
+    for (size_t i = 0; i < programs_.size(); ++i) {
+      std::vector<Sample>& found = evidence_.contests[i].*samples;
+      if (found.empty()) continue;
+      found.resize(std::max(found.size(), runs_of_program[programs_[i]]), {Sample::State::kAbsent});
+    }
+  }
+
+ private:
+  size_t ProgramOf(const StoredRun& run) const {
+    for (const auto& sample : run.samples) {
+      if (const auto known = index_.find(sample.first); known != index_.end())
+        return programs_[known->second];
+    }
+    return programs_.size();
+  }
+
+  Evidence& evidence_;
+  absl::flat_hash_map<BenchmarkId, size_t> index_;
+  std::vector<size_t> programs_;  // For each contest.
+};
+
+}  // namespace
+
+void Side::AddMachine(const Machine& machine) {
+  if (std::ranges::count(machines, machine) == 0) machines.push_back(machine);
+}
+
+Evidence Collate(StoredRuns base, StoredRuns candidate) {
+  Evidence evidence{.shared_run = FindSharedRun(base, candidate)};
+  Collator collator(evidence);
+  collator.Add(std::move(base), evidence.base, &Contest::base);
+  collator.Add(std::move(candidate), evidence.candidate, &Contest::candidate);
+  return evidence;
+}
+
+absl::Status CheckComparable(const Evidence& evidence) {
+  if (Differ(kConcurrencyFact, ValuesOf(evidence.base, kConcurrencyFact),
+             ValuesOf(evidence.candidate, kConcurrencyFact))) {
+    return InvalidArgument(
+        "some runs measured their devices all at once and others in turn, and those cannot be "
+        "compared. Give --concurrent to both sides or to neither");
+  }
+  const std::vector<std::string> base = ValuesOf(evidence.base, kPlatformFact);
+  const std::vector<std::string> candidate = ValuesOf(evidence.candidate, kPlatformFact);
+  if (!Differ(kPlatformFact, base, candidate)) return absl::OkStatus();
+  return InvalidArgument(
+      "BASE was measured on {} and NEW on {}, and different platforms cannot be compared. "
+      "Name one with --platform on both sides",
+      Join(base, " and "), Join(candidate, " and "));
+}
+
+std::string PlatformOf(const Evidence& evidence) {
+  return Join(ValuesOf(evidence.candidate, kPlatformFact), ",");
+}
+
+std::vector<std::string> DescribeDifferences(const Evidence& evidence) {
+  std::set<std::string> facts;
+  std::vector<std::string> sentences;
+  for (const Side* side : {&evidence.base, &evidence.candidate}) {
+    for (const Machine& machine : side->machines) {
+      for (const auto& fact : machine) facts.insert(fact.first);
+    }
+  }
+  if (std::ranges::count(evidence.base.machines, Machine()) +
+          std::ranges::count(evidence.candidate.machines, Machine()) >
+      0) {
+    sentences.emplace_back(
+        "A report does not describe its machine, as no CSV does, so a change of machine would go "
+        "unseen.");
+  }
+  for (const std::string& fact : facts) {
+    const std::vector<std::string> base = ValuesOf(evidence.base, fact);
+    const std::vector<std::string> candidate = ValuesOf(evidence.candidate, fact);
+    if (!Differ(fact, base, candidate)) continue;
+    sentences.push_back(fmt::format("Different {}: {} in BASE, {} in NEW.", fact,
+                                    base.empty() ? "unknown" : Join(base, " and "),
+                                    candidate.empty() ? "unknown" : Join(candidate, " and ")));
+  }
+  return sentences;
+}
+
+}  // namespace xla_dev

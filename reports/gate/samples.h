@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "reports/importers/read_run.h"
+#include "reports/importers/run.h"
+
+namespace xla_dev {
+
+// One benchmark, with a sample for each process that should have run it. In paired evidence, the
+// same index on both sides is a pair.
+struct Contest {
+  BenchmarkId id;
+  std::vector<Sample> base;
+  std::vector<Sample> candidate;
+  std::vector<bool> candidate_first;  // The order within each pair.
+};
+
+struct Side {
+  void AddMachine(const Machine& machine);
+
+  std::string source;             // A path or a command.
+  std::vector<Machine> machines;  // Each different one.
+};
+
+// All that a verdict rests on, apart from the policy.
+struct Evidence {
+  bool paired = false;
+  uint64_t seed = 0;  // Of the pairs' orders.
+  bool interrupted = false;
+  bool out_of_budget = false;
+  std::vector<std::string> shared_run;  // The two files of a run that is on both sides, if one is.
+  Side base;
+  Side candidate;
+  std::vector<Contest> contests;
+  std::vector<std::string> warnings;
+};
+
+// Lines up stored runs by their benchmarks' names.
+Evidence Collate(StoredRuns base, StoredRuns candidate);
+
+// Refuses figures from different platforms, or from devices that were loaded differently.
+absl::Status CheckComparable(const Evidence& evidence);
+
+// Empty for programs other than xla-dev.
+std::string PlatformOf(const Evidence& evidence);
+
+// A sentence for each way in which the machines or the builds differ.
+std::vector<std::string> DescribeDifferences(const Evidence& evidence);
+
+}  // namespace xla_dev

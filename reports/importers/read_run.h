@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "reports/importers/run.h"
+#include "reports/input/find_reports.h"
+
+namespace xla_dev {
+
+// A report of xla-dev's `bench` or of any Google Benchmark program, as JSON or CSV. An error gives
+// the position, where there is one.
+absl::StatusOr<StoredRun> ParseRun(const FoundReport& report);
+absl::StatusOr<StoredRun> ParseRun(std::string text);
+
+struct StoredRuns {
+  std::string source;
+  std::vector<StoredRun> runs;
+  std::vector<std::string> files;  // All that hold a report, with copies.
+  std::vector<std::string> warnings;
+};
+
+// A file, or every report in and below a folder. One that cannot be read or is empty is an error.
+absl::StatusOr<StoredRuns> ReadRuns(const std::string& path);
+
+}  // namespace xla_dev

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "reports/model/document.h"
+#include "reports/model/quantity.h"
+
+// A picture, before it is drawn. All its text is plain, never markup.
+namespace xla_dev {
+
+struct ChartAxis {
+  enum class Spacing : uint8_t { kLinear, kFromZero, kLogarithmic };
+
+  std::string title;
+  Measure measure = Measure::kNone;
+  Spacing spacing = Spacing::kFromZero;
+  std::optional<double> reference;  // A line is drawn there.
+};
+
+// Points against two axes.
+struct Plot {
+  struct Point {
+    double x = 0;
+    double y = 0;
+    std::optional<double> low;  // An interval of y.
+    std::optional<double> high;
+    std::string name;  // Is written beside it.
+  };
+  struct Line {
+    std::string name;
+    std::vector<Point> points;
+    bool joined = true;
+    Tone tone = Tone::kPlain;
+    int report = 0;  // From 1, where several are overlaid.
+  };
+
+  // The line of that name, which is added if there is none.
+  Line& LineNamed(const std::string& name);
+
+  ChartAxis x;
+  ChartAxis y;
+  std::vector<Line> lines;
+};
+
+// Named rows along one axis.
+struct Strips {
+  struct Mark {
+    enum class Shape : uint8_t { kWhisker, kBar, kDot, kTick };
+
+    Shape shape;
+    double from = 0;
+    double to = 0;  // A dot or a tick has none.
+    std::string hint;
+    std::string key;  // Marks with one key have one colour, which the legend names.
+  };
+  struct Row {
+    std::string name;
+    std::string value;
+    std::vector<Mark> marks;
+    Tone tone = Tone::kPlain;
+    int report = 0;
+  };
+
+  ChartAxis x;
+  std::vector<Row> rows;
+};
+
+struct Chart {
+  std::string section;
+  std::string title;  // Charts of different reports are overlaid by this.
+  std::string caption;
+  std::variant<Plot, Strips> picture;
+};
+
+inline Plot::Line& Plot::LineNamed(const std::string& name) {
+  for (Line& line : lines) {
+    if (line.name == name) return line;
+  }
+  return lines.emplace_back(Line{name});
+}
+
+}  // namespace xla_dev

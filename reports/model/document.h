@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "reports/formats/text.h"
+
+namespace xla_dev {
+
+enum class Verdict : uint8_t { kPass, kFail, kInconclusive };
+
+// "pass", "fail" or "inconclusive".
+const char* NameOf(Verdict verdict);
+
+// How something went, for those formats that have colour.
+enum class Tone : uint8_t { kPlain, kGood, kDoubtful, kBad, kUnknown };
+
+// A result for people, before it has a format. All of it is plain text, never markup.
+struct Document {
+  struct Paragraph {
+    std::string text;
+  };
+  struct Grid {
+    struct Shading {
+      Tone tone = Tone::kPlain;
+      std::string hint;
+      double strength = 1;  // From 0 to 1.
+    };
+
+    std::vector<TableRow> rows;  // As RenderTable takes them.
+    size_t left_columns = 1;
+    size_t name_column = 0;  // Holds identifiers.
+    std::string title;
+    std::map<std::pair<size_t, size_t>, Shading> shading;  // By row and column.
+  };
+  struct List {
+    struct Item {
+      std::string name;  // An identifier that it is about, if any.
+      std::vector<std::string> lines;
+    };
+    std::string title;
+    std::vector<Item> items;
+  };
+  using Block = std::variant<Paragraph, Grid, List>;
+
+  // Both leave out a list without items.
+  void Add(List list);
+  void AddList(std::string list_title, const std::vector<std::string>& items);
+
+  std::string title;  // "xla-dev gate".
+  std::optional<Verdict> verdict;
+  std::string headline;
+  std::vector<Block> blocks;
+};
+
+// The columns that have something under their header.
+std::vector<size_t> FilledColumns(const Document::Grid& grid);
+
+std::string RenderText(const Document& document, bool colour);
+
+// GitHub's and GitLab's dialect. It is cut to fit a comment, and what did not pass comes first.
+std::string RenderMarkdown(std::vector<Document> documents);
+
+}  // namespace xla_dev

@@ -1,0 +1,72 @@
+#include "reports/model/params.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "base/units.h"
+
+namespace xla_dev {
+
+std::string Param::Spelling() const {
+  switch (unit) {
+    case Unit::kWord:
+      return word;
+    case Unit::kTime:
+      return SpellDuration(integer());
+    case Unit::kFactor:
+      return fmt::format("{}", number);
+    default:
+      return std::to_string(integer());
+  }
+}
+
+std::string Param::Display() const {
+  switch (unit) {
+    case Unit::kBytes:
+      return FormatBytes(integer());
+    case Unit::kTime:
+      return FormatDuration(number);
+    case Unit::kFactor:
+      return Spelling() + "×";
+    default:
+      return Spelling();
+  }
+}
+
+Param Word(std::string name, std::string word) {
+  return {.name = std::move(name), .word = std::move(word)};
+}
+
+Param Number(std::string name, Unit unit, double number) {
+  return {.name = std::move(name), .unit = unit, .number = number};
+}
+
+const Param* Params::Find(std::string_view name) const {
+  const auto found = std::ranges::find(list, name, &Param::name);
+  return found == list.end() ? nullptr : &*found;
+}
+
+const Param* Params::FindNamed(std::string_view name) const {
+  const Param* const param = Find(name);
+  return param != nullptr && !param->derived ? param : nullptr;
+}
+
+std::string_view Params::word(std::string_view name) const {
+  const Param* const param = Find(name);
+  return param != nullptr ? std::string_view(param->word) : "";
+}
+
+int64_t Params::integer(std::string_view name) const {
+  const Param* const param = Find(name);
+  return param != nullptr ? param->integer() : 0;
+}
+
+std::string Params::Name(std::string_view scenario) const {
+  std::string name(scenario);
+  for (const Param& param : list) name += fmt::format("/{}:{}", param.name, param.Spelling());
+  return name;
+}
+
+}  // namespace xla_dev

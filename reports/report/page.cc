@@ -1,0 +1,173 @@
+#include "reports/report/page.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/units.h"
+#include "reports/formats/html/document_html.h"
+#include "reports/formats/html/draw.h"
+#include "reports/formats/html/markup.h"
+#include "reports/formats/html/page_style.h"
+#include "reports/report/overlay.h"
+
+namespace xla_dev {
+namespace {
+
+using Reports = std::vector<const AnyReport*>;
+
+// How many charts of a section are shown at once, and how much a browser still takes lightly.
+constexpr size_t kOpenCharts = 6;
+constexpr size_t kOpenStrips = 16;
+constexpr size_t kMostChartBytes = 8 << 20;
+
+std::string SectionHtml(const std::vector<const Chart*>& charts, size_t& bytes) {
+  std::string open;
+  std::string folded;
+  std::vector<std::string> folded_titles;
+  size_t drawn = 0;
+  for (; drawn < charts.size() && bytes < kMostChartBytes; ++drawn) {
+    const Chart& chart = *charts[drawn];
+    const auto* const strips = std::get_if<Strips>(&chart.picture);
+    const bool is_long =
+        charts.size() > 1 && strips != nullptr && strips->rows.size() > kOpenStrips;
+    const bool folds = is_long || drawn - folded_titles.size() >= kOpenCharts;
+    const std::string figure = DrawChart(chart);
+    (folds ? folded : open) += figure;
+    if (folds) folded_titles.push_back(chart.title);
+    bytes += figure.size();
+  }
+  std::string html = fmt::format("<h2>{}</h2>\n<div class=\"charts\">{}</div>\n",
+                                 Escaped(charts[0]->section), open);
+  if (!folded.empty()) {
+    html +=
+        fmt::format("<details{}><summary>{}</summary><div class=\"charts\">{}</div></details>\n",
+                    open.empty() ? " open" : "",
+                    folded_titles.size() > 4 ? FormatCount(folded_titles.size(), "more chart")
+                                             : Escaped(Join(folded_titles, "; ")),
+                    folded);
+  }
+  return html + LeftOutHtml(charts.size() - drawn);
+}
+
+std::string ChartsHtml(const std::vector<Chart>& charts) {
+  std::vector<std::vector<const Chart*>> sections;
+  for (const Chart& chart : charts) {
+    const auto section =
+        std::ranges::find(sections, chart.section, [](const auto& one) { return one[0]->section; });
+    (section == sections.end() ? sections.emplace_back() : *section).push_back(&chart);
+  }
+  std::string html;
+  size_t bytes = 0;
+  for (const auto& section : sections) html += SectionHtml(section, bytes);
+  return html;
+}
+
+// As a shell would take it again.
+std::string CommandText(std::vector<std::string> words) {
+  for (std::string& word : words) {
+    if (!word.empty() && word.find_first_of(" \t\"'\\$`|&;<>()[]{}*?!#~") == std::string::npos)
+      continue;
+    word = "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
+  }
+  return Join(words, " ");
+}
+
+// Where, when and how it was made.
+std::string OriginHtml(const AnyReport& report) {
+  const RunContext& context = report.context();
+  std::vector<std::string> parts = {report.source, context.host_name, context.date,
+                                    context.version.empty() ? "" : "xla-dev " + context.version};
+  std::erase(parts, "");
+  std::string html = R"(<p class="origin">)" + Escaped(Join(parts, " · "));
+  if (report.kind() == "bench") {
+    for (const Facts& device : context.devices) {
+      html += "<br>" + Escaped(DescribeDevice(context.platform, device));
+    }
+  }
+  if (!context.command.empty())
+    html += "<br><code>" + Escaped(CommandText(context.command)) + "</code>";
+  return html + "</p>\n";
+}
+
+std::string OneReportHtml(const AnyReport& report) {
+  const DocumentHtml document = RenderHtml(report.document());
+  return OriginHtml(report) + document.findings + ChartsHtml(report.charts()) + document.details;
+}
+
+std::string OverlayHtml(const Reports& reports) {
+  std::string findings;
+  std::string details;
+  for (size_t i = 0; i < reports.size(); ++i) {
+    const std::string letter = ReportLetter(static_cast<int>(i) + 1);
+    const DocumentHtml document = RenderHtml(reports[i]->document());
+    findings += fmt::format("<section><h2>Report {}</h2>{}{}</section>\n", letter,
+                            OriginHtml(*reports[i]), document.findings);
+    if (document.details.empty()) continue;
+    details += fmt::format("<details><summary>Details of report {}</summary>{}</details>\n", letter,
+                           document.details);
+  }
+  return R"(<div class="columns">)" + findings + "</div>" + ChartsHtml(Overlay(reports)) + details;
+}
+
+// Every report's verdict, so that no failure hides behind a later pass.
+std::string HistoryHtml(const Reports& reports) {
+  std::string rows;
+  size_t troubled = 0;
+  for (auto report = reports.rbegin(); report != reports.rend(); ++report) {
+    const Document document = (*report)->document();
+    const RunContext& context = (*report)->context();
+    troubled += document.verdict.value_or(Verdict::kPass) == Verdict::kPass ? 0 : 1;
+    rows += fmt::format("<tr><td>{}<td>{}<td>{}<td>{}{}\n",
+                        context.Seconds() ? Escaped(context.date) : "no date, so not in the trend",
+                        Escaped(context.host_name), Escaped((*report)->source), BadgeHtml(document),
+                        Escaped(document.headline));
+  }
+  return fmt::format(
+      R"(<details{}><summary>{}, of which {} failed or were inconclusive</summary><div class="scroll"><table>{}</table></div></details>)",
+      troubled > 0 ? " open" : "", FormatCount(reports.size(), "report"), troubled, rows);
+}
+
+std::string TrendHtml(Reports reports) {
+  std::ranges::stable_sort(reports, {},
+                           [](const AnyReport* one) { return one->context().Seconds(); });
+  Reports dated = reports;
+  std::erase_if(dated, [](const AnyReport* one) { return !one->context().Seconds(); });
+  const char* const title = dated.size() == reports.size() ? "The newest report"
+                            : dated.empty()                ? "The last report by name"
+                                                           : "The newest report that has a date";
+  return HistoryHtml(reports) + ChartsHtml(Trend(dated)) + fmt::format("<h1>{}</h1>\n", title) +
+         OneReportHtml(*reports.back());
+}
+
+}  // namespace
+
+std::string RenderPage(std::span<const AnyReport> reports, Together together) {
+  std::vector<Reports> kinds;
+  for (const AnyReport& report : reports) {
+    const auto kind =
+        std::ranges::find(kinds, report.kind(), [](const Reports& one) { return one[0]->kind(); });
+    (kind == kinds.end() ? kinds.emplace_back() : *kind).push_back(&report);
+  }
+  std::vector<std::string> titles;
+  std::string body;
+  for (const Reports& kind : kinds) {
+    titles.push_back(Escaped(kind[0]->document().title));
+    body += "<h1>" + titles.back() + "</h1>\n";
+    body += kind.size() == 1 ? OneReportHtml(*kind[0])
+            : together == Together::kAsTrend || kind.size() > kMostOverlaid ? TrendHtml(kind)
+                                                                            : OverlayHtml(kind);
+  }
+  return fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{}</title>
+<style>{}</style>
+</head><body>
+{}</body></html>
+)",
+                     Join(titles, ", "), kPageStyle, body);
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include <absl/time/time.h>
+
+#include "base/text.h"
+#include "reports/any_report.h"
+#include "reports/bench/read_bench.h"
+#include "reports/formats/json.h"
+#include "reports/importers/read_run.h"
+#include "reports/input/json_visitor.h"
+#include "reports/input/report_file.h"
+#include "system/for_each.h"
+
+namespace xla_dev {
+namespace {
+
+constexpr size_t kMostReports = 1000;
+constexpr int64_t kMostReportBytes = kGiB;
+
+template <typename Body>
+absl::StatusOr<AnyReport> AsAny(absl::StatusOr<Body> body) {
+  RETURN_IF_ERROR(body.status());
+  return AnyReport{*std::move(body)};
+}
+
+absl::StatusOr<AnyReport> ReportFrom(const Json& json, const std::string& kind) {
+  try {
+    if (kind == "bench") return AnyReport{BenchRecordFrom(json)};
+    if (kind == "gate" || kind == "compare") return AsAny(ComparisonReportFrom(json));
+    if (kind == "check") return AsAny(CheckReportFrom(json));
+    if (kind == "fleet") return AsAny(FleetReportFrom(json));
+    return InvalidArgument("this xla-dev does not know reports of {}; use a later one",
+                           Quote(kind));
+  } catch (const Json::exception& error) {
+    return InvalidArgument("the report is damaged: {}", DescribeJsonError(error));
+  }
+}
+
+absl::StatusOr<AnyReport> ParseReport(const FoundReport& found) {
+  if (found.kind.empty()) {
+    ASSIGN_OR_RETURN(const StoredRun run, ParseRun(found));
+    if (run.samples.empty()) return InvalidArgument("it has no benchmarks");
+    return AnyReport{BenchRecordFrom(run)};
+  }
+  RETURN_IF_ERROR(SyntaxChecker(found.text, found.origin).Visit());
+  return ReportFrom(Json::parse(found.text, nullptr, /*allow_exceptions=*/false), found.kind);
+}
+
+absl::Status CheckLimits(const std::vector<InputFile>& files) {
+  size_t count = 0;
+  uintmax_t bytes = 0;
+  for (const InputFile& file : files) {
+    std::error_code error;
+    const uintmax_t size = std::filesystem::file_size(file.path, error);
+    if (!file.must_hold_report) continue;
+    ++count;
+    bytes += error ? 0 : size;
+  }
+  if (count <= kMostReports && bytes <= kMostReportBytes) return absl::OkStatus();
+  return InvalidArgument(
+      "{} of {} are more than the limit of {} and {}; for many machines, use xla-dev fleet",
+      FormatCount(count, "report"), FormatBytes(static_cast<int64_t>(bytes)), kMostReports,
+      FormatBytes(kMostReportBytes));
+}
+
+// The oldest libraries wrote the date in their locale's form. Whether the month or the day comes
+// first is settled by all the reports together.
+void ReadLocalDates(StoredReports& stored) {
+  std::vector<RunContext*> undated;
+  for (AnyReport& report : stored.reports) {
+    if (!report.context().Seconds())
+      std::visit([&](auto& body) { undated.push_back(&body.context); }, report.body);
+  }
+  const size_t without_any =
+      std::erase_if(undated, [](const RunContext* one) { return one->date.empty(); });
+  std::set<std::vector<absl::Time>> readings;
+  for (const char* format : {"%m/%d/%y %H:%M:%S", "%d/%m/%y %H:%M:%S", "%m/%d/%E4Y %H:%M:%S",
+                             "%d/%m/%E4Y %H:%M:%S", "%d.%m.%y %H:%M:%S", "%d.%m.%E4Y %H:%M:%S"}) {
+    std::vector<absl::Time> times;
+    if (std::ranges::all_of(undated, [&](const RunContext* one) {
+          return absl::ParseTime(format, one->date, &times.emplace_back(), nullptr);
+        }))
+      readings.insert(times);
+  }
+  for (size_t i = 0; readings.size() == 1 && i < undated.size(); ++i) {
+    undated[i]->date =
+        absl::FormatTime("%Y-%m-%d %H:%M:%S", readings.begin()->at(i), absl::UTCTimeZone());
+  }
+  if (!stored.from_folder) return;
+  if (readings.size() != 1) {
+    stored.warnings.push_back(
+        fmt::format("The trend leaves out {}: a date such as {} {}.",
+                    FormatCount(undated.size(), "report"), Quote(undated[0]->date),
+                    readings.empty() ? "cannot be read" : "may have the month or the day first"));
+  }
+  if (without_any > 0)
+    stored.warnings.push_back(
+        fmt::format("The trend leaves out {} with no date.", FormatCount(without_any, "report")));
+}
+
+// NotFound if the file may be left out.
+absl::StatusOr<AnyReport> ReadReport(const InputFile& input, bool keeps_json) {
+  ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
+  ASSIGN_OR_RETURN(AnyReport report, ParseReport(file.first()));
+  report.source = input.path;
+  if (keeps_json && !file.first().kind.empty()) report.json = std::string(file.first().text) + "\n";
+  return report;
+}
+
+}  // namespace
+
+absl::StatusOr<AnyReport> ParseReport(std::string text) {
+  ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ParseOne(std::move(text)));
+  return ParseReport(file.first());
+}
+
+absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths, bool keeps_json) {
+  ASSIGN_OR_RETURN(std::vector<InputFile> files, ListInputs(paths, {".json"}, 20 * kMostReports));
+  DropCsvTwins(files);
+  RETURN_IF_ERROR(CheckLimits(files));
+  std::vector<absl::StatusOr<AnyReport>> read(files.size());
+  ForEachInParallel(files.size(), ReadingThreads(),
+                    [&](size_t i) { read[i] = ReadReport(files[i], keeps_json); });
+
+  StoredReports stored{.from_folder = !std::ranges::all_of(files, &InputFile::named)};
+  std::vector<std::string> left_out;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const absl::Status status = Annotate(read[i].status(), Quote(files[i].path));
+    if (absl::IsNotFound(status)) {
+      left_out.push_back(Message(status));
+      continue;
+    }
+    RETURN_IF_ERROR(status);
+    stored.reports.push_back(*std::move(read[i]));
+  }
+  if (stored.reports.empty()) {
+    return InvalidArgument("{} holds no report{}", Quote(Join(paths, ", ")),
+                           left_out.empty() ? "" : ". " + left_out.front());
+  }
+  if (!left_out.empty()) stored.warnings.push_back(DescribeLeftOut(left_out));
+  ReadLocalDates(stored);
+  return stored;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,11 @@
+#include "scenarios/bench/catalog.h"
+
+namespace xla_dev {
+
+Catalog BenchCatalog() {
+  return {StreamsScenario(),  RecoveryScenario(),  PoolScenario(),   TransferScenario(),
+          DispatchScenario(), LaunchScenario(),    MemoryScenario(), DuplexScenario(),
+          PeerScenario(),     ShortcutsScenario(), HloScenario()};
+}
+
+}  // namespace xla_dev

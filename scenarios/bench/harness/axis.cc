@@ -1,0 +1,96 @@
+#include "scenarios/bench/harness/axis.h"
+
+#include <algorithm>
+
+#include <absl/strings/ascii.h>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace xla_dev {
+namespace {
+
+absl::StatusOr<double> ParseNumber(Unit unit, std::string_view text) {
+  const std::string_view word = Trim(text);
+  if (word.size() > 1 && word[0] == '0' && absl::ascii_isdigit(word[1])) {
+    return InvalidArgument(
+        "{} begins with a zero. A comma parts two values, so write a number without thousands "
+        "marks",
+        Quote(text));
+  }
+  if (unit == Unit::kBytes && word.ends_with('b'))
+    return InvalidArgument("in {}, the small b could mean bits; write B for bytes, as in 64MiB",
+                           Quote(text));
+  if (unit == Unit::kFactor) return ParseFactor(text);
+  ASSIGN_OR_RETURN(const int64_t whole, unit == Unit::kBytes  ? ParseBytes(text)
+                                        : unit == Unit::kTime ? ParseDuration(text)
+                                                              : ParseCount(text));
+  return static_cast<double>(whole);
+}
+
+}  // namespace
+
+absl::StatusOr<Param> Axis::Parse(std::string_view text) const {
+  if (unit == Unit::kWord) {
+    if (words.empty()) return InvalidArgument("its values come from --hlo [LABEL=]FILE");
+    std::string word = Lowercase(Trim(text));
+    if (std::ranges::count(words, word) > 0) return Word(name, std::move(word));
+    return InvalidArgument("{}", DescribeUnknown("value", text, words));
+  }
+  ASSIGN_OR_RETURN(const double number, ParseNumber(unit, text));
+  const auto shown = [&](double value) { return Number(name, unit, value).Display(); };
+  if (number < min) return InvalidArgument("{} is below the least, {}", Quote(text), shown(min));
+  if (number > max) return InvalidArgument("{} is above the limit, {}", Quote(text), shown(max));
+  Param param = Number(name, unit, number);
+  if (multiple_of > 0 && param.integer() % multiple_of != 0) {
+    return InvalidArgument("{} is not a multiple of {}", Quote(text),
+                           shown(static_cast<double>(multiple_of)));
+  }
+  return param;
+}
+
+std::string Axis::DescribeValues() const {
+  switch (unit) {
+    case Unit::kWord:
+      return words.empty() ? "from --hlo" : Join(words, ", ");
+    case Unit::kBytes:
+      return "SIZE";
+    case Unit::kTime:
+      return "TIME";
+    case Unit::kFactor:
+      return "FACTOR";
+    default:
+      return "N";
+  }
+}
+
+Axis ModuleAxis() { return {.name = "module", .help = "the label of a module of yours"}; }
+
+void Choices::Add(const Param& value) {
+  std::vector<Param>& values = values_[value.name];
+  if (std::ranges::count(values, value) == 0) values.push_back(value);
+}
+
+std::vector<Param> Choices::Words(const std::string& axis,
+                                  const std::vector<std::string>& defaults) const {
+  if (IsSet(axis)) return values_.at(axis);
+  std::vector<Param> params;
+  params.reserve(defaults.size());
+  for (const std::string& word : defaults) params.push_back(Word(axis, word));
+  return params;
+}
+
+std::vector<Param> Choices::Numbers(const std::string& axis,
+                                    const std::vector<double>& defaults) const {
+  if (IsSet(axis)) return values_.at(axis);
+  const Unit unit = std::ranges::find(axes_, axis, &Axis::name)->unit;
+  std::vector<Param> params;
+  for (const double number : defaults) {
+    const Param param = Number(axis, unit, number);
+    if (std::ranges::count(params, param) == 0) params.push_back(param);
+  }
+  return params;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <limits>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "reports/model/params.h"
+
+namespace xla_dev {
+
+// Something that a scenario varies, and that `--set` can choose.
+struct Axis {
+  std::string name;
+  std::string help;
+  Unit unit = Unit::kWord;
+  std::vector<std::string> words;  // The choices, for Unit::kWord.
+  double min = 0;
+  double max = std::numeric_limits<double>::infinity();
+  int64_t multiple_of = 0;  // 0 allows any value.
+
+  absl::StatusOr<Param> Parse(std::string_view text) const;
+
+  // "h2d, d2h" or "SIZE".
+  std::string DescribeValues() const;
+};
+
+// Its values are the labels of the user's modules, so it has no words of its own.
+Axis ModuleAxis();
+
+// The values that the user has set for the axes of one scenario.
+class Choices {
+ public:
+  explicit Choices(const std::vector<Axis>& axes) : axes_(axes) {}
+
+  // Repeated values count once.
+  void Add(const Param& value);
+
+  bool IsSet(const std::string& axis) const { return values_.contains(axis); }
+
+  // What the user has set, or else the defaults.
+  std::vector<Param> Words(const std::string& axis, const std::vector<std::string>& defaults) const;
+  std::vector<Param> Numbers(const std::string& axis, const std::vector<double>& defaults) const;
+
+ private:
+  const std::vector<Axis>& axes_;
+  std::map<std::string, std::vector<Param>> values_;
+};
+
+}  // namespace xla_dev

@@ -1,0 +1,168 @@
+#include "scenarios/bench/harness/group_runner.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "base/arithmetic.h"
+#include "base/status.h"
+
+namespace xla_dev {
+namespace {
+
+// Short enough for drift to hit neighbouring turns alike, and long enough to drown their edges.
+constexpr Nanos kLongestTurn = 5 * kMillisecond;
+constexpr Nanos kShortestTurn = 100 * kMicrosecond;
+// Bounds the memory that a turn's laps take.
+constexpr int64_t kMostPerTurn = int64_t{1} << 21;
+// So the clock adds 5% to a lap at most.
+constexpr double kClockReadingsPerLap = 20;
+
+// Read as a repetition ends, while the device is still warm, so that it costs no measured time.
+void NoteClocks(HealthMonitor& monitor, std::vector<Repetition>& repetitions) {
+  for (const auto& [name, gauge] : {std::pair{kCoreClockNote, Gauge::kCoreMegahertz},
+                                    {"memory_clock_mhz", Gauge::kMemoryMegahertz},
+                                    {kThrottleNote, Gauge::kThrottleReasons}}) {
+    const absl::StatusOr<double> value = monitor.Read(gauge);
+    for (Repetition& repetition : repetitions) {
+      if (value.ok()) repetition.notes[name] = {*value};
+    }
+  }
+}
+
+}  // namespace
+
+double ClockCost() {
+  constexpr int kReadings = 64;
+  std::vector<double> costs(15);
+  for (double& cost : costs) {
+    const Nanos start = Now();
+    Nanos end = start;
+    for (int i = 0; i < kReadings; ++i) end = Now();
+    cost = static_cast<double>(end - start) / kReadings;
+  }
+  return Median(costs);
+}
+
+GroupRunner::GroupRunner(Lab& lab, const Pacing& pacing, Watchdog& watchdog)
+    : lab_(lab),
+      pacing_(pacing),
+      watchdog_(watchdog),
+
+      turn_time_(std::clamp(pacing.min_time / 4, kShortestTurn, kLongestTurn)),
+      // Not fixed, or memory that an earlier run left behind would hold the right pattern.
+      random_(Now()) {}
+
+absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params>& cases,
+                              absl::FunctionRef<absl::Status(const Reply&)> send_repetition) {
+  const auto monitor = lab_.backend().platform().OpenMonitor(lab_.executor().ordinal());
+  contestants_.resize(cases.size());
+  Reply reply{.kind = Reply::Kind::kRepetition};
+  for (size_t i = 0; i < cases.size(); ++i) {
+    RETURN_IF_ERROR(Charge(i, [&](Contestant& contestant) {
+      ASSIGN_OR_RETURN(contestant.workload, scenario.set_up(lab_, cases[i]));
+      contestant.traits = reply.traits.emplace_back(contestant.workload->traits());
+      fewest_rounds_ = std::max(
+          fewest_rounds_, DivideRoundingUp(contestant.traits.fewest_turns, pacing_.repetitions));
+      return WarmUp(contestant);
+    }));
+  }
+  for (int repetition = 0; repetition < pacing_.repetitions; ++repetition) {
+    ASSIGN_OR_RETURN(reply.repetitions, RunRepetition());
+    if (monitor.ok()) NoteClocks(**monitor, reply.repetitions);
+    RETURN_IF_ERROR(send_repetition(reply));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Timeline>> GroupRunner::Trace() {
+  constexpr int64_t kOperations = 6;
+  constexpr size_t kMostSpans = 512;
+  std::vector<Timeline> timelines(contestants_.size());
+  for (size_t i = 0; i < contestants_.size(); ++i) {
+    RETURN_IF_ERROR(Charge(i, [&](Contestant& contestant) {
+      ASSIGN_OR_RETURN(const auto tracer, Tracer::Create(lab_.executor(), kMostSpans));
+      const int64_t count =
+          std::max(std::min(contestant.count, kOperations), contestant.traits.fewest_operations);
+      Turn turn({.seed = random_(), .count = count, .tracer = tracer.get()});
+      RETURN_IF_ERROR(contestant.workload->TakeTurn(turn));
+      ASSIGN_OR_RETURN(timelines[i], tracer->Finish());
+      return absl::OkStatus();
+    }));
+  }
+  return timelines;
+}
+
+absl::Status GroupRunner::Charge(size_t index, absl::FunctionRef<absl::Status(Contestant&)> step) {
+  Contestant& contestant = contestants_[index];
+  const Nanos start = RunningTime();
+  watchdog_.Arm(index, pacing_.timeout - contestant.used);
+  RETURN_IF_ERROR(step(contestant));
+  contestant.used += RunningTime() - start;
+  if (contestant.used > pacing_.timeout) return TimedOut(pacing_.timeout);
+  watchdog_.Arm(index, pacing_.timeout);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Turn> GroupRunner::TakeTurn(Contestant& contestant, int64_t count,
+                                           bool opens_repetition) {
+  const Nanos stopped = StoppedTime();
+  Turn turn({random_(), count, contestant.batch, opens_repetition});
+  RETURN_IF_ERROR(contestant.workload->TakeTurn(turn));
+  // A turn during which the process was suspended has measured the pause.
+  if (StoppedTime() != stopped) return TakeTurn(contestant, count, opens_repetition);
+  if (turn.operations() == 0) return Internal("the case measured nothing");
+
+  // Sized by wall time after every turn, since one operation's cost can change several times over.
+  constexpr double kMostGrowth = 8;
+  const double growth = static_cast<double>(turn_time_) / static_cast<double>(turn.wall());
+  const int64_t next = std::min<int64_t>(
+      std::llround(static_cast<double>(count) * std::min(growth, kMostGrowth)), kMostPerTurn);
+  contestant.count = std::max(next / contestant.batch * contestant.batch,
+                              std::max(contestant.traits.fewest_operations, contestant.batch));
+  return turn;
+}
+
+absl::Status GroupRunner::WarmUp(Contestant& contestant) {
+  contestant.count = contestant.traits.fewest_operations;
+  for (int turns = 1;; ++turns) {
+    ASSIGN_OR_RETURN(const Turn turn, TakeTurn(contestant, contestant.count, false));
+    const double lap = std::max(turn.TypicalLap(), 0.1);
+    contestant.batch = static_cast<int64_t>(
+        std::bit_ceil(static_cast<uint64_t>(std::ceil(kClockReadingsPerLap * clock_cost_ / lap))));
+    // A first turn may be long only because it touches memory and loads code.
+    const Nanos enough = turns == 1 ? 10 * turn_time_ : turn_time_ / 2;
+    constexpr int kMostTurns = 16;
+    if (turn.wall() >= enough || turns == kMostTurns) return absl::OkStatus();
+  }
+}
+
+absl::StatusOr<std::vector<Repetition>> GroupRunner::RunRepetition() {
+  std::vector<Repetition> repetitions(contestants_.size());
+  std::vector<Nanos> walls(contestants_.size());
+  std::vector<size_t> order(contestants_.size());
+  std::iota(order.begin(), order.end(), 0);
+
+  const bool fixed = pacing_.iterations > 0;
+
+  const int64_t rounds = !fixed ? fewest_rounds_
+                                : std::max(std::min(fewest_rounds_, pacing_.iterations),
+                                           DivideRoundingUp(pacing_.iterations, kMostPerTurn));
+  const auto wants_more = [&] { return !fixed && std::ranges::min(walls) < pacing_.min_time; };
+  for (int64_t round = 0; round < rounds || wants_more(); ++round) {
+    std::ranges::shuffle(order, random_);
+    for (const size_t i : order) {
+      RETURN_IF_ERROR(Charge(i, [&](Contestant& contestant) {
+        const int64_t count = fixed ? (pacing_.iterations + round) / rounds : contestant.count;
+        ASSIGN_OR_RETURN(const Turn turn, TakeTurn(contestant, count, round == 0));
+        turn.AddTo(repetitions[i]);
+        walls[i] += turn.wall();
+        return absl::OkStatus();
+      }));
+    }
+  }
+  return repetitions;
+}
+
+}  // namespace xla_dev

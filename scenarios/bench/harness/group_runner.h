@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <random>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/status.h>
+
+#include "scenarios/bench/harness/scenario.h"
+#include "scenarios/worker/protocol.h"
+#include "scenarios/worker/watchdog.h"
+
+namespace xla_dev {
+
+// What reading the clock costs.
+double ClockCost();
+
+// Measures the cases of one group. After a warm-up they run in rounds: each takes one short turn,
+// in an order drawn anew for every round.
+class GroupRunner {
+ public:
+  GroupRunner(Lab& lab, const Pacing& pacing, Watchdog& watchdog);
+
+  // Stops at the first error. The watchdog then names the case that it belongs to.
+  absl::Status Run(const Scenario& scenario, const std::vector<Params>& cases,
+                   absl::FunctionRef<absl::Status(const Reply&)> send_repetition);
+
+  // After Run, a short turn of each case, whose times go into no figure.
+  absl::StatusOr<std::vector<Timeline>> Trace();
+
+ private:
+  struct Contestant {
+    std::unique_ptr<Workload> workload;
+    Workload::Traits traits;
+    int64_t count = 1;
+    int64_t batch = 1;
+    Nanos used = 0;  // Of its timeout.
+  };
+
+  // Runs `step` on the time of one case.
+  absl::Status Charge(size_t index, absl::FunctionRef<absl::Status(Contestant&)> step);
+  absl::StatusOr<Turn> TakeTurn(Contestant& contestant, int64_t count, bool opens_repetition);
+  absl::Status WarmUp(Contestant& contestant);
+  absl::StatusOr<std::vector<Repetition>> RunRepetition();
+
+  Lab& lab_;
+  const Pacing pacing_;
+  Watchdog& watchdog_;
+  int64_t fewest_rounds_ = 1;  // Of a repetition.
+  const Nanos turn_time_;
+  const double clock_cost_ = ClockCost();
+  std::mt19937_64 random_;
+  std::vector<Contestant> contestants_;
+};
+
+}  // namespace xla_dev

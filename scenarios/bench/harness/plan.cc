@@ -1,0 +1,236 @@
+#include "scenarios/bench/harness/plan.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "system/filter.h"
+
+namespace xla_dev {
+namespace {
+
+struct Chosen {
+  const Scenario* scenario;
+  Choices choices;
+};
+
+absl::StatusOr<std::vector<Chosen>> ChooseScenarios(const Catalog& catalog,
+                                                    const Selection& selection) {
+  using enum Scenario::Modules;
+  const bool has_modules = !selection.modules.empty();
+  std::vector<std::string> names;
+  std::vector<std::string> defaults;
+  for (const Scenario& scenario : catalog) {
+    names.push_back(scenario.name);
+    if (scenario.modules != (has_modules ? kIgnored : kNeeded)) defaults.push_back(scenario.name);
+  }
+  std::vector<Chosen> chosen;
+  for (const std::string& name : selection.scenarios.empty() ? defaults : selection.scenarios) {
+    const auto scenario = std::ranges::find(catalog, name, &Scenario::name);
+    if (scenario == catalog.end()) {
+      return InvalidArgument("{}", DescribeUnknown("scenario", name, names));
+    }
+    if (std::ranges::count(chosen, &*scenario, &Chosen::scenario) > 0) continue;
+    if (scenario->modules == kNeeded && !has_modules) {
+      return InvalidArgument("the scenario {} needs a module: add --hlo FILE", name);
+    }
+    chosen.push_back({&*scenario, Choices(scenario->axes)});
+  }
+  const auto ignores = [](const Chosen& one) { return one.scenario->modules == kIgnored; };
+  if (has_modules && std::ranges::all_of(chosen, ignores)) {
+    return InvalidArgument("--hlo is for the scenarios {}", Join(defaults, " and "));
+  }
+  return chosen;
+}
+
+const Axis* FindAxis(const Scenario& scenario, std::string_view name) {
+  const auto found = std::ranges::find(scenario.axes, name, &Axis::name);
+  return found == scenario.axes.end() ? nullptr : &*found;
+}
+
+absl::Status UnknownAxis(const Catalog& catalog, const std::vector<Chosen>& chosen,
+                         std::string_view name) {
+  for (const Scenario& scenario : catalog) {
+    if (FindAxis(scenario, name) == nullptr) continue;
+    return InvalidArgument("axis {} belongs to the scenario {}, which is not being run",
+                           Quote(name), scenario.name);
+  }
+  std::vector<std::string> known;
+  for (const Chosen& one : chosen) {
+    for (const Axis& axis : one.scenario->axes) known.push_back(axis.name);
+  }
+  return InvalidArgument("{}", DescribeUnknown("axis", name, known));
+}
+
+absl::Status ApplySet(const Catalog& catalog, std::string_view set, std::vector<Chosen>& chosen) {
+  constexpr size_t kMostValues = 64;
+  const size_t equals = set.find('=');
+  if (equals == std::string_view::npos) return InvalidArgument("write it as AXIS=VALUE[,VALUE...]");
+  const std::string_view name = Trim(set.substr(0, equals));
+  const std::vector<std::string> values = Split(set.substr(equals + 1), ',');
+  if (values.size() > kMostValues) return InvalidArgument("the limit is {} values", kMostValues);
+  if (Trim(set.substr(equals + 1)).empty()) return InvalidArgument("it has no value");
+
+  bool known = false;
+  for (Chosen& one : chosen) {
+    const Axis* const axis = FindAxis(*one.scenario, name);
+    if (axis == nullptr) continue;
+    known = true;
+    for (const std::string& value : values) {
+      ASSIGN_OR_RETURN(const Param param, axis->Parse(value));
+      one.choices.Add(param);
+    }
+  }
+  return known ? absl::OkStatus() : UnknownAxis(catalog, chosen, name);
+}
+
+absl::StatusOr<std::vector<Chosen>> Choose(const Catalog& catalog, const Selection& selection) {
+  ASSIGN_OR_RETURN(std::vector<Chosen> chosen, ChooseScenarios(catalog, selection));
+  for (const std::string& set : selection.sets) {
+    RETURN_IF_ERROR(Annotate(ApplySet(catalog, set, chosen), "--set " + Quote(set)));
+  }
+  return chosen;
+}
+
+// Empty if the group fits.
+std::string WhyNoRoom(const Group& group, const DeviceDescription& device, int64_t host_memory) {
+  const auto usable = [](int64_t free) { return free - free / 16; };
+  const int64_t on_host = group.host_bytes + (device.runs_on_host ? group.device_bytes : 0);
+  if (!device.runs_on_host && group.device_bytes > usable(device.free_memory)) {
+    return fmt::format("it needs {} of device memory, and {} can be used",
+                       FormatBytes(group.device_bytes), FormatBytes(usable(device.free_memory)));
+  }
+  if (on_host > usable(host_memory)) {
+    return fmt::format("it needs {} of host memory, and {} can be used", FormatBytes(on_host),
+                       FormatBytes(usable(host_memory)));
+  }
+  return "";
+}
+
+class Planner {
+ public:
+  Planner(const Selection& selection, Filter filter, const HostResources& host,
+          const std::vector<DeviceDescription>& devices)
+      : filter_(std::move(filter)),
+        modules_(selection.modules),
+        only_(selection.only),
+        quick_(selection.quick),
+        cores_(host.cores()),
+        host_memory_(host.available_memory /
+                     static_cast<int64_t>(selection.concurrent ? devices.size() : 1)),
+        names_devices_(devices.size() > 1),
+        named_(!selection.scenarios.empty()) {
+    for (const DeviceDescription& device : devices) peers_.push_back(device.ordinal);
+    if (!named_ || names_devices_) return;
+    peers_.resize(selection.visible_devices);
+    std::iota(peers_.begin(), peers_.end(), 0);
+  }
+
+  absl::StatusOr<Plan> Make(const Chosen& chosen, const DeviceDescription& device) {
+    Plan plan{.scenario = chosen.scenario, .device = device, .concludes = only_.empty()};
+    std::vector<int> peers = peers_;
+    std::erase(peers, device.ordinal);
+    ASSIGN_OR_RETURN(
+        std::vector<Group> groups,
+        chosen.scenario->plan({chosen.choices, device, cores_, quick_, modules_, named_, peers}));
+    for (Group& group : groups) {
+      RETURN_IF_ERROR(Sift(group, plan));
+      if (!group.cases.empty()) plan.groups.push_back(std::move(group));
+    }
+    return plan;
+  }
+
+  // Of a case before filtering.
+  const std::string& example_name() const { return example_name_; }
+
+ private:
+  // Names the group's cases, and keeps those that are wanted and can run.
+  absl::Status Sift(Group& group, Plan& plan) {
+    const std::string no_room = WhyNoRoom(group, plan.device, host_memory_);
+    for (Case& one : std::exchange(group.cases, {})) {
+      one.name = one.params.Name(plan.scenario->name);
+      if (!only_.empty() && std::ranges::count(only_, one.name) == 0) continue;
+      if (names_devices_) one.name += fmt::format("/device:{}", plan.device.ordinal);
+      if (example_name_.empty()) example_name_ = one.name;
+      if (!filter_.Keeps(one.name)) continue;
+      if (!no_room.empty() && group.user_chose_size) {
+        return InvalidArgument("{} does not fit: {}", one.name, no_room);
+      }
+      if (group.module != nullptr && group.module->multiplies_matrices &&
+          !plan.device.product_refusal.empty()) {
+        return InvalidArgument(
+            "{} multiplies matrices, and {}. The kernel that would stand in is far slower, so its "
+            "time would mislead. Install it, or put it on LD_LIBRARY_PATH",
+            one.name, plan.device.product_refusal);
+      }
+      if (one.skip_reason.empty()) one.skip_reason = no_room;
+      if (one.skip_reason.empty()) {
+        group.cases.push_back(std::move(one));
+      } else {
+        plan.skipped.push_back({one.name, one.skip_reason});
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  const Filter filter_;
+  const std::span<const UserModule> modules_;
+  const std::span<const std::string> only_;
+  const bool quick_;
+  const int cores_;
+  const int64_t host_memory_;
+  const bool names_devices_;
+  const bool named_;
+  std::vector<int> peers_;
+  std::string example_name_;
+};
+
+absl::Status CheckSomethingRuns(const std::vector<Stage>& stages, const Selection& selection,
+                                const std::string& example_name) {
+  const Skipped* skipped = nullptr;
+  for (const Stage& stage : stages) {
+    for (const Plan& plan : stage) {
+      if (!plan.groups.empty()) return absl::OkStatus();
+      if (skipped == nullptr) skipped = &plan.skipped.front();
+    }
+  }
+  if (skipped != nullptr) {
+    return InvalidArgument("nothing can run here. {}: {}", skipped->name, skipped->reason);
+  }
+  if (example_name.empty()) return InvalidArgument("the suite has no case of these scenarios");
+  return InvalidArgument("the filter {} matches no case. Names look like {}; --list shows them all",
+                         Quote(selection.filter), example_name);
+}
+
+}  // namespace
+
+absl::Status CheckSelection(const Catalog& catalog, const Selection& selection) {
+  RETURN_IF_ERROR(Choose(catalog, selection).status());
+  return Filter::Compile(selection.filter).status();
+}
+
+absl::StatusOr<std::vector<Stage>> MakeStages(const Catalog& catalog, const Selection& selection,
+                                              const std::vector<DeviceDescription>& devices,
+                                              const HostResources& host) {
+  ASSIGN_OR_RETURN(const std::vector<Chosen> chosen, Choose(catalog, selection));
+  ASSIGN_OR_RETURN(Filter filter, Filter::Compile(selection.filter));
+  Planner planner(selection, std::move(filter), host, devices);
+
+  std::vector<Stage> stages(selection.concurrent ? chosen.size() : 0);
+  for (const DeviceDescription& device : devices) {
+    for (size_t i = 0; i < chosen.size(); ++i) {
+      ASSIGN_OR_RETURN(Plan plan, planner.Make(chosen[i], device));
+      if (plan.groups.empty() && plan.skipped.empty()) continue;
+      (selection.concurrent ? stages[i] : stages.emplace_back()).push_back(std::move(plan));
+    }
+  }
+  std::erase_if(stages, std::mem_fn(&Stage::empty));
+  RETURN_IF_ERROR(CheckSomethingRuns(stages, selection, planner.example_name()));
+  return stages;
+}
+
+}  // namespace xla_dev

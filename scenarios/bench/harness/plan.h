@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "base/host_resources.h"
+#include "scenarios/bench/harness/scenario.h"
+
+namespace xla_dev {
+
+// What the user asked to have measured, as typed.
+struct Selection {
+  std::vector<std::string> scenarios;  // If none: all, or with modules those that use them.
+  std::vector<std::string> sets;       // Each "AXIS=V1,V2".
+  std::string filter;                  // A regular expression; a leading "-" excludes its matches.
+  bool quick = false;
+  bool concurrent = false;
+  std::vector<UserModule> modules;  // Plans point to them.
+  std::vector<std::string> only;    // If any: the names of the cases to keep, without a device.
+  int visible_devices =
+      0;  // A scenario that is named may use them all as peers of a single device.
+};
+
+// One scenario on one device.
+struct Plan {
+  const Scenario* scenario;
+  DeviceDescription device;
+  std::vector<Group> groups;
+  std::vector<Skipped> skipped;
+  bool concludes = true;  // A suite's few cases are not there to answer the question.
+};
+
+// Plans that run at the same time, each on its own device.
+using Stage = std::vector<Plan>;
+
+// Finds the mistakes that show without a device.
+absl::Status CheckSelection(const Catalog& catalog, const Selection& selection);
+
+// InvalidArgument if there is nothing to run, or if a size that the user chose does not fit.
+absl::StatusOr<std::vector<Stage>> MakeStages(const Catalog& catalog, const Selection& selection,
+                                              const std::vector<DeviceDescription>& devices,
+                                              const HostResources& host);
+
+}  // namespace xla_dev

@@ -1,0 +1,47 @@
+#include "scenarios/bench/harness/turn.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "system/running_clock.h"
+
+namespace xla_dev {
+
+Turn::Turn(const Request& request) : request_(request) {
+  // Touched now, so that no lap pays for a page fault.
+  laps_.resize(request.count / request.batch + 1);
+  laps_.clear();
+}
+
+absl::Status Turn::Measure(absl::FunctionRef<absl::StatusOr<Span>(std::vector<double>&)> run) {
+  if (request_.tracer != nullptr) request_.tracer->Resume();
+  const absl::Cleanup pause = [&] {
+    if (request_.tracer != nullptr) request_.tracer->Pause();
+  };
+  const Nanos cpu_before = ProcessCpuTime();
+  const Nanos start = Now();
+  ASSIGN_OR_RETURN(const Span span, run(laps_));
+  const Nanos wall = std::max<Nanos>(Now() - start, 1);
+  const Nanos cpu = ProcessCpuTime() - cpu_before;
+  if (span.elapsed <= 0) return Internal("the clock did not advance during the measurement");
+
+  operations_ += span.operations;
+  elapsed_ += span.elapsed;
+  wall_ += wall;
+  cpu_ += static_cast<double>(cpu) * static_cast<double>(span.elapsed) / static_cast<double>(wall);
+  return absl::OkStatus();
+}
+
+void Turn::AddTo(Repetition& repetition) const {
+  repetition.iterations += operations_;
+  repetition.real_ns += static_cast<double>(elapsed_);
+  repetition.cpu_ns += cpu_;
+  repetition.batch = request_.batch;
+  repetition.turn_ns.push_back(OperationTime());
+  for (const double lap : laps_) repetition.latencies.Add(lap);
+  for (const auto& [name, values] : notes_) {
+    std::vector<double>& all = repetition.notes[name];
+    all.insert(all.end(), values.begin(), values.end());
+  }
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <absl/functional/function_ref.h>
+
+#include "base/clock.h"
+#include "base/pattern.h"
+#include "base/status.h"
+#include "reports/bench/case_result.h"
+#include "stream_executor/tracer.h"
+
+namespace xla_dev {
+
+// Runs `operation` `count` times, and appends the mean time of each `batch` of them to `laps`.
+template <typename Operation>
+absl::Status TimeLaps(int64_t count, int64_t batch, std::vector<double>& laps,
+                      const Operation& operation) {
+  Nanos start = Now();
+  for (int64_t left = count; left > 0; left -= batch) {
+    const int64_t size = std::min(batch, left);
+    for (int64_t i = 0; i < size; ++i) RETURN_IF_ERROR(operation());
+    const Nanos end = Now();
+    laps.push_back(static_cast<double>(end - start) / static_cast<double>(size));
+    start = end;
+  }
+  return absl::OkStatus();
+}
+
+// One case's share of a round. The workload lays down fresh data, has a number of operations
+// measured, and verifies the outcome. Only what it passes to a Measure function is timed.
+class Turn {
+ public:
+  struct Request {
+    uint64_t seed = 0;  // Different in every turn of every case.
+    int64_t count = 1;
+    int64_t batch = 1;  // Operations to a lap, where one is too short for the clock.
+    bool opens_repetition = false;
+    Tracer* tracer = nullptr;  // Is on while the turn is measured.
+  };
+
+  struct Span {
+    Nanos elapsed;
+    int64_t operations;
+  };
+
+  explicit Turn(const Request& request);
+
+  uint64_t seed() const { return request_.seed; }
+  Pattern pattern() const { return Pattern(request_.seed); }
+  int64_t count() const { return request_.count; }
+  int64_t batch() const { return request_.batch; }
+
+  // True once in each repetition: the time for side measurements that cost too much for every turn.
+  bool opens_repetition() const { return request_.opens_repetition; }
+
+  // Times count() calls of `operation`, and then `finish`, which waits for what they left queued.
+  template <typename Operation, typename Finish = absl::Status (*)()>
+  absl::Status MeasureEach(const Operation& operation, const Finish& finish = &absl::OkStatus) {
+    // Preparing the data let threads fall asleep and caches go cold, which a short operation would
+    // be blamed for.
+    constexpr int64_t kShortFrom = 8;
+    if (count() >= kShortFrom) {
+      RETURN_IF_ERROR(operation());
+      RETURN_IF_ERROR(finish());
+    }
+    return Measure([&](std::vector<double>& laps) -> absl::StatusOr<Span> {
+      const Nanos start = Now();
+      RETURN_IF_ERROR(TimeLaps(count(), batch(), laps, operation));
+      RETURN_IF_ERROR(finish());
+      return Span{Now() - start, count()};
+    });
+  }
+
+  // For operations that overlap. `run` appends their latencies to the laps, and returns the span
+  // that counts. Several calls add up.
+  absl::Status Measure(absl::FunctionRef<absl::StatusOr<Span>(std::vector<double>& laps)> run);
+
+  // A further figure for the row, which shows the median of those noted under one name.
+  void Note(const std::string& name, double value) { notes_[name].push_back(value); }
+
+  // Of what has been measured so far.
+  double OperationTime() const {
+    return static_cast<double>(elapsed_) / static_cast<double>(operations_);
+  }
+
+  // For the runner.
+  int64_t operations() const { return operations_; }
+  Nanos wall() const { return wall_; }
+  double TypicalLap() const { return Median(laps_); }
+  void AddTo(Repetition& repetition) const;
+
+ private:
+  const Request request_;
+  int64_t operations_ = 0;
+  Nanos elapsed_ = 0;
+  Nanos wall_ = 0;  // All the time spent in Measure.
+  double cpu_ = 0;
+  std::vector<double> laps_;
+  Series notes_;
+};
+
+}  // namespace xla_dev

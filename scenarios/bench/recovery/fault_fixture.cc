@@ -1,0 +1,225 @@
+#include "scenarios/bench/recovery/fault_fixture.h"
+
+#include <functional>
+#include <utility>
+
+#include "base/units.h"
+
+namespace xla_dev {
+namespace {
+
+// The output is small enough for every chunk's to be kept and checked whole.
+constexpr int64_t kUpload = 256 * kKiB;
+constexpr int64_t kDownload = 4 * kKiB;
+constexpr uint64_t kMultiplyAdds = kUpload;
+// The chunks over which throughput is taken, and those around them that keep the pipeline full.
+constexpr int64_t kSteadyChunks = 24;
+constexpr int64_t kPhase = kChunksInFlight + kSteadyChunks + kChunksInFlight;
+
+// The checks between episodes let the threads fall asleep.
+constexpr int64_t kWarmUp = 12;
+constexpr int64_t kFaultyChunk = kWarmUp + kPhase;
+
+// Of the phase that begins with chunk `first`.
+double Throughput(const Pipeline& pipeline, int64_t first) {
+  const Nanos elapsed = SteadyTime(pipeline, first + kChunksInFlight - 1, kSteadyChunks);
+  return 1e9 * kSteadyChunks * (kUpload + kDownload) / static_cast<double>(elapsed);
+}
+
+int64_t FailedChunks(const Pipeline& pipeline) {
+  int64_t failed = 0;
+  for (int64_t i = 0; i < pipeline.submitted(); ++i) {
+    failed += pipeline.chunk(i).status.ok() ? 0 : 1;
+  }
+  return failed;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<FaultRig>> FaultRig::Create(Lab& lab) {
+  std::unique_ptr<FaultRig> rig(new FaultRig(lab));
+  ASSIGN_OR_RETURN(rig->device_,
+                   XlaDevice::Create(lab.backend(), {.stream_mode = StreamMode::kMulti,
+                                                     .download_borrower = [self = rig.get()](int) {
+                                                       return self->Borrow();
+                                                     }}));
+  ASSIGN_OR_RETURN(rig->slots_, AllocateSlots(*rig->device_, kUpload, kDownload));
+  return rig;
+}
+
+absl::StatusOr<StreamPool::Lease> FaultRig::Borrow() {
+  const bool known_to_have_failed = detected_ != 0;
+  ASSIGN_OR_RETURN(StreamPool::Lease lease, lab_.BorrowStream());
+  victim_lent_again_ |= known_to_have_failed && lease->id() == victim_;
+  if (on_next_loan_) std::exchange(on_next_loan_, nullptr)(*lease);
+  return lease;
+}
+
+void FaultRig::Inject(Stream& stream, bool by_launch) {
+  victim_ = stream.id();
+  // Neither outcome is looked at: the error has to arrive the way that any would.
+  if (by_launch) {
+    faulted_ = Now();
+    LaunchOversized(stream).IgnoreError();
+    return;
+  }
+  const auto fail = [this](const absl::Status&) {
+    faulted_ = Now();
+    return Aborted("an injected fault");
+  };
+  stream.Callback(fail).IgnoreError();
+}
+
+void FaultRig::NoteError(const absl::Status& error) {
+  if (faulted_ == 0) return unprovoked_.Update(error);
+  Nanos none = 0;
+  detected_.compare_exchange_strong(none, Now());
+}
+
+absl::Status FaultRig::SubmitFaulty(Pipeline& pipeline, const Fault& fault) {
+  const auto inject = [&](Stream& stream) { Inject(stream, fault.by_launch); };
+  if (fault.stream == "compute") return pipeline.Submit({.before_kernel = inject});
+  if (fault.stream == "h2d") return pipeline.Submit({.before_upload = inject});
+  if (fault.stream == "d2h") {
+    on_next_loan_ = inject;
+    return pipeline.Submit();
+  }
+  // At the same point in a chunk as the other faults: once its slot is free.
+  absl::Status status;
+  const auto beside_the_pipeline = [&](Stream& /*upload*/) {
+    if (fault.stream == "none") {
+      faulted_ = detected_ = Now();
+      return;
+    }
+    // Another borrower's work fails, perhaps after it has given the stream back.
+    const absl::StatusOr<StreamPool::Lease> lease = Borrow();
+    status = lease.status();
+    if (!lease.ok()) return;
+    inject(**lease);
+    (*lease)->OnCompletion([this](const absl::Status& outcome) {
+      if (!outcome.ok()) NoteError(outcome);
+    });
+  };
+  RETURN_IF_ERROR(pipeline.Submit({.before_upload = beside_the_pipeline}));
+  return status;
+}
+
+absl::StatusOr<int64_t> FaultRig::SubmitUntilRecovered(Pipeline& pipeline) {
+  constexpr int64_t kPatience = 10'000;
+  for (int64_t next = pipeline.retired(); next < kPatience; ++next) {
+    while (pipeline.retired() <= next) RETURN_IF_ERROR(pipeline.Submit());
+    RETURN_IF_ERROR(Annotate(unprovoked_.status(), "an error came before the fault"));
+    const Pipeline::Chunk& chunk = pipeline.chunk(next);
+    const Nanos detected = detected_;
+    if (detected != 0 && chunk.submitted >= detected && chunk.status.ok()) return next;
+  }
+  if (detected_ == 0) return Internal("the fault was never reported");
+  return Annotate(pipeline.chunk(kPatience - 1).status, "the device never recovered");
+}
+
+absl::StatusOr<Episode> FaultRig::Run(const Fault& fault, Turn& turn, const Pattern& pattern) {
+  victim_ = 0;
+  faulted_ = detected_ = 0;
+  ASSIGN_OR_RETURN(const auto resources_before, CountResources());
+
+  Pipeline pipeline(*device_, slots_, kMultiplyAdds, pattern,
+                    std::bind_front(&FaultRig::NoteError, this));
+  int64_t recovered = 0;
+  RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
+    RETURN_IF_ERROR(pipeline.SubmitMany(kFaultyChunk));
+    RETURN_IF_ERROR(SubmitFaulty(pipeline, fault));
+    ASSIGN_OR_RETURN(recovered, SubmitUntilRecovered(pipeline));
+    RETURN_IF_ERROR(pipeline.SubmitMany(recovered + kPhase - pipeline.submitted()));
+    pipeline.Drain();
+    const Nanos outage = pipeline.chunk(recovered).finished - faulted_;
+
+    laps.push_back(static_cast<double>(outage));
+    return Turn::Span{outage, 1};
+  }));
+  RETURN_IF_ERROR(Audit(pipeline, fault, kFaultyChunk, recovered));
+  ASSIGN_OR_RETURN(const auto resources_after, CountResources());
+  if (resources_after != resources_before) {
+    return Internal("the fault leaked: streams went from {} to {}, and buffers from {} to {}",
+                    resources_before.first.streams, resources_after.first.streams,
+                    resources_before.second, resources_after.second);
+  }
+
+  Episode episode{faulted_, detected_, pipeline.chunk(recovered).finished,
+                  Throughput(pipeline, kWarmUp), Throughput(pipeline, recovered)};
+  episode.failed_chunks = FailedChunks(pipeline);
+  return episode;
+}
+
+absl::Status FaultRig::Audit(const Pipeline& pipeline, const Fault& fault, int64_t faulty,
+                             int64_t recovered) {
+  device_->Sync()
+      .IgnoreError();  // This reports the fault. After it, nothing may be left to report.
+  RETURN_IF_ERROR(Annotate(device_->Sync(), "the device is not healthy after recovering"));
+  RETURN_IF_ERROR(pipeline.Verify());
+  for (int64_t i = 0; i < pipeline.submitted(); ++i) {
+    if (fault.stream != "none" && i >= faulty && i < recovered) continue;
+    RETURN_IF_ERROR(
+        Annotate(pipeline.chunk(i).status, "a chunk failed that the fault did not touch"));
+  }
+  const bool hits_a_chunk = fault.stream != "none" && fault.stream != "pool";
+  if (hits_a_chunk && pipeline.chunk(faulty).status.ok()) {
+    return Internal("the chunk behind the fault reported success");
+  }
+  const auto context = device_->default_context();
+  if (victim_lent_again_ || context->compute_stream().id() == victim_ ||
+      context->upload_stream().id() == victim_) {
+    return Internal("the failed stream was handed out again");
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::pair<ResourceCounts, int64_t>> FaultRig::CountResources() {
+  {
+    // The pool shrinks by each failed stream. Filled up again, it must hold just what it held.
+    std::vector<StreamPool::Lease> leases(Backend::kPrimedStreams);
+    for (StreamPool::Lease& lease : leases) {
+      ASSIGN_OR_RETURN(lease, Borrow());
+    }
+  }
+  if (victim_lent_again_) return Internal("the failed stream was handed out again");
+  RETURN_IF_ERROR(lab_.executor().Quiesce());
+  return std::pair(lab_.executor().live_resources(), lab_.allocator().stats().live_blocks);
+}
+
+absl::StatusOr<Episode> FaultRig::RunUnharmed() {
+  Pipeline pipeline(*device_, slots_, kMultiplyAdds, Pattern(Now()));
+  RETURN_IF_ERROR(pipeline.SubmitMany(2 * kPhase));  // The first phase warms up.
+  pipeline.Drain();
+  RETURN_IF_ERROR(pipeline.FirstFailure());
+  RETURN_IF_ERROR(pipeline.Verify());
+  const double throughput = Throughput(pipeline, kPhase);
+  return Episode{.recovered = pipeline.chunk(0).finished,
+                 .bytes_per_second_before = throughput,
+                 .bytes_per_second_after = throughput};
+}
+
+absl::StatusOr<Episode> FaultRig::KillDevice() {
+  ASSIGN_OR_RETURN(Episode episode, RunUnharmed());
+  Pipeline pipeline(*device_, slots_, kMultiplyAdds, Pattern(Now()),
+                    std::bind_front(&FaultRig::NoteError, this));
+  RETURN_IF_ERROR(pipeline.SubmitMany(kChunksInFlight));
+  absl::Status launched;
+  RETURN_IF_ERROR(pipeline.Submit({.before_kernel = [&](Stream& stream) {
+    faulted_ = episode.faulted = Now();
+    launched = LaunchTrap(stream);
+  }}));
+  pipeline.Drain();
+  RETURN_IF_ERROR(launched);
+  RETURN_IF_ERROR(pipeline.Verify());
+  if (pipeline.chunk(kChunksInFlight).status.ok()) {
+    return Internal("the chunk behind the fault reported success");
+  }
+  if (device_->Sync().ok() || device_->EnsureDeviceContextOk().ok() || lab_.BorrowStream().ok()) {
+    return Internal("the fault did not kill the context");
+  }
+  episode.detected = detected_;
+  episode.failed_chunks = FailedChunks(pipeline);
+  return episode;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,176 @@
+#include <algorithm>
+
+#include "base/units.h"
+#include "scenarios/bench/catalog.h"
+#include "scenarios/bench/recovery/fault_fixture.h"
+#include "scenarios/bench/shared/queries.h"
+
+namespace xla_dev {
+namespace {
+
+constexpr const char* kDetect = "detect_ns";
+constexpr const char* kBefore = "bytes_per_second_before";
+constexpr const char* kAfter = "bytes_per_second_after";
+constexpr const char* kFailedChunks = "failed_chunks";
+
+void NoteEpisode(const Episode& episode, bool has_fault, Turn& turn) {
+  if (has_fault) turn.Note(kDetect, static_cast<double>(episode.detected - episode.faulted));
+  turn.Note(kBefore, episode.bytes_per_second_before);
+  turn.Note(kAfter, episode.bytes_per_second_after);
+  turn.Note(kFailedChunks, static_cast<double>(episode.failed_chunks));
+}
+
+// One operation is one fault, from the moment it strikes to the first verified result.
+class StreamFaults final : public Workload {
+ public:
+  StreamFaults(FaultRig& rig, Fault fault) : rig_(rig), fault_(std::move(fault)) {}
+
+  absl::Status TakeTurn(Turn& turn) override {
+    for (int64_t i = 0; i < turn.count(); ++i) {
+      ASSIGN_OR_RETURN(const Episode episode, rig_.Run(fault_, turn, Pattern(turn.seed() + i)));
+      NoteEpisode(episode, fault_.stream != "none", turn);
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  FaultRig& rig_;
+  const Fault fault_;
+};
+
+// One process loses its device, and when it has gone, another starts.
+class Restarts final : public Workload {
+ public:
+  explicit Restarts(Lab& lab) : lab_(lab) {}
+
+  absl::Status TakeTurn(Turn& turn) override {
+    for (int64_t i = 0; i < turn.count(); ++i) {
+      RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
+        ASSIGN_OR_RETURN(HelperValues victim, lab_.RunHelper("victim"));
+        ASSIGN_OR_RETURN(HelperValues successor, lab_.RunHelper("successor"));
+        for (const char* note : {kDetect, kBefore, kFailedChunks}) turn.Note(note, victim[note]);
+        turn.Note(kAfter, successor[kAfter]);
+        laps.push_back(successor["recovered"] - victim["faulted"]);
+        return Turn::Span{static_cast<Nanos>(laps.back()), 1};
+      }));
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  Lab& lab_;
+};
+
+absl::StatusOr<HelperValues> Helper(Lab& lab, const std::string& role) {
+  ASSIGN_OR_RETURN(FaultRig* const rig, lab.Shared<FaultRig>());
+  ASSIGN_OR_RETURN(const Episode episode,
+                   role == "victim" ? rig->KillDevice() : rig->RunUnharmed());
+  return HelperValues{{"faulted", static_cast<double>(episode.faulted)},
+                      {"recovered", static_cast<double>(episode.recovered)},
+                      {kDetect, static_cast<double>(episode.detected - episode.faulted)},
+                      {kBefore, episode.bytes_per_second_before},
+                      {kAfter, episode.bytes_per_second_after},
+                      {kFailedChunks, static_cast<double>(episode.failed_chunks)}};
+}
+
+absl::StatusOr<std::vector<Group>> PlanRecovery(const PlanRequest& request) {
+  Group streams;
+  Group sticky{.long_turn = 10 * kSecond};
+  for (const Param& fault :
+       request.choices.Words("fault", {"none", "compute", "h2d", "d2h", "pool"})) {
+    if (fault.word == "none") {
+      streams.cases.push_back({.params = {{fault}}, .is_baseline = true});
+    } else if (fault.word == "sticky") {
+      sticky.cases.push_back(
+          {.params = {{fault, Word("via", "trap")}}, .skip_reason = request.device.trap_refusal});
+    } else {
+      std::vector<std::string> ways = {"callback"};
+      if (fault.word == "compute") ways.emplace_back("launch");
+      for (const Param& via : request.choices.Words("via", ways)) {
+        streams.cases.push_back({{{fault, via}}});
+      }
+    }
+  }
+  return std::vector{streams, sticky};
+}
+
+absl::StatusOr<std::unique_ptr<Workload>> SetUpRecovery(Lab& lab, const Params& params) {
+  if (params.word("fault") == "sticky") return std::make_unique<Restarts>(lab);
+  ASSIGN_OR_RETURN(FaultRig* const rig, lab.Shared<FaultRig>());
+  return std::make_unique<StreamFaults>(
+      *rig, Fault{std::string(params.word("fault")), params.word("via") == "launch"});
+}
+
+// `faults` are all of streams, or all of the device.
+Statement Summarise(const Measured& faults) {
+  const auto typical = [](const CaseResult* one) { return one->Latencies().Percentile(50); };
+  const CaseResult* const slowest = std::ranges::max(faults, {}, typical);
+  std::vector<double> before;
+  std::vector<double> after;
+  for (const CaseResult* one : faults) {
+    std::ranges::copy(one->Notes(kBefore), std::back_inserter(before));
+    std::ranges::copy(one->Notes(kAfter), std::back_inserter(after));
+  }
+  const std::string_view fault = slowest->params.word("fault");
+  const std::string detect = FormatDuration(Median(slowest->Notes(kDetect)));
+  const std::string outage = FormatDuration(typical(slowest));
+  std::string text =
+      fault == "sticky"
+          ? fmt::format(
+                "A dead context is noticed in {}, and a new process gives a verified result {} "
+                "after the fault.",
+                detect, outage)
+          : fmt::format(
+                "A failed {} stream{} is noticed in {} and gives way to a verified result in {}.",
+                fault, faults.size() > 1 ? ", the slowest to mend," : "", detect, outage);
+  const std::optional<Ratio> ratio = PairedRatio(after, before);
+  if (ratio) {
+    text += fmt::format(" Over {} faults, throughput afterwards is {} of what it was.",
+                        ratio->pairs, FormatShare(*ratio));
+  }
+  return {text, ratio};
+}
+
+std::vector<Statement> ConcludeRecovery(const Measured& cases,
+                                        const DeviceDescription& /*device*/) {
+  const Measured sticky = Where(cases, {{"fault", "sticky"}});
+  Measured streams = Where(cases, {{"via", "callback"}});
+  std::ranges::copy(Where(cases, {{"via", "launch"}}), std::back_inserter(streams));
+  std::vector<Statement> statements;
+  for (const Measured& faults : {streams, sticky}) {
+    if (!faults.empty()) statements.push_back(Summarise(faults));
+  }
+  if (statements.empty()) return {NothingCompared("a fault")};
+  return statements;
+}
+
+}  // namespace
+
+Scenario RecoveryScenario() {
+  return {
+      .name = "recovery",
+      .question = "How soon does work go on after a stream fails?",
+      .axes = {{.name = "fault",
+                .help =
+                    "the stream that fails; sticky kills the context, and never runs by default",
+                .words = {"none", "compute", "h2d", "d2h", "pool", "sticky"}},
+               {.name = "via",
+                .help = "a callback's error, or a launch that is rejected",
+                .words = {"callback", "launch"}}},
+      .table = {.params = {"fault", "via"},
+                .notes = {{"detect", kDetect, FormatDuration},
+                          {"before", kBefore, FormatByteRate},
+                          {"after", kAfter, FormatByteRate},
+                          {"chunks lost", kFailedChunks,
+                           [](double count) { return fmt::format("{:g}", count); }}},
+                .shows_throughput = false,
+                .caption = "Latency runs from the fault to the first verified result of a chunk "
+                           "submitted after the error was seen."},
+      .plan = PlanRecovery,
+      .set_up = SetUpRecovery,
+      .conclude = ConcludeRecovery,
+      .helper = Helper,
+  };
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "scenarios/bench/harness/scenario.h"
+#include "scenarios/workloads/verified_copy.h"
+
+// What `memory`, `duplex` and `peer` share: the copies that `check` judges, as cases.
+namespace xla_dev {
+
+// One operation is a copy on each of the routes, all at once.
+absl::StatusOr<std::unique_ptr<Workload>> MakeCopyWorkload(
+    Lab& lab, const std::vector<CopyLane::Route>& routes, int64_t bytes,
+    StreamExecutor* peer = nullptr, Params derived = {});
+
+// `params` include "bytes".
+Case PlanCopyCase(Params params);
+
+// An empty group that needs `buffers` of that size on the device.
+Group PlanCopyGroup(const PlanRequest& request, int64_t bytes, int64_t buffers);
+
+Axis CopyBytesAxis();
+
+// By the host's clock.
+double BytesPerSecond(const CaseResult& result);
+
+}  // namespace xla_dev

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "jit/launch_ops.h"
+#include "jit/xla_device.h"
+#include "scenarios/bench/harness/scenario.h"
+
+namespace xla_dev {
+
+using Tensors = std::vector<Tensor>;
+
+// The user's module, compiled, with two sets of random inputs and the outputs that each must give.
+// Runs take the sets in turn, so that what an earlier one left behind is wrong.
+class ModuleRig {
+ public:
+  static constexpr size_t kSets = 2;
+
+  // Checks the first set's outputs against the evaluator, if that has the memory. The sets share
+  // their first `resident` inputs.
+  static absl::StatusOr<std::unique_ptr<ModuleRig>> Create(Lab& lab, XlaDevice* device,
+                                                           size_t resident);
+
+  // What a group with such a rig needs, when `copies` of the inputs and outputs are on the device.
+  static Group PlanGroup(const UserModule& module, int64_t copies);
+
+  LocalLaunch& launch() { return launch_; }
+  const compiler::Work& work() const { return work_; }
+
+  // For the rows of the report.
+  static constexpr const char* kCheckedAgainst = "checked_against";
+  Param checked_against() const {
+    return Word(kCheckedAgainst, was_evaluated_ ? "evaluator" : "first run");
+  }
+  // On the host; the inputs are pinned.
+  const Tensors& inputs(size_t set) const { return inputs_[set]; }
+  const Tensors& outputs(size_t set) const { return outputs_[set]; }
+
+  // Of the first set's output elements.
+  double ShareNotFinite() const;
+
+  absl::StatusOr<OpValues> Upload(XlaDevice& device, size_t set) const;
+
+  // DataLoss unless these are the set's outputs.
+  absl::Status VerifyOnDevice(XlaDevice& device, size_t set, const OpValues& outputs) const;
+  // `tail` is the end of that output, or all of it.
+  absl::Status Verify(size_t set, size_t output, ConstBytes tail) const;
+
+ private:
+  ModuleRig(Backend& backend, Function function)
+      : cache_(backend), launch_(cache_, std::move(function)) {}
+
+  absl::Status MakeSet(XlaDevice& device, const HloModule& module, size_t set, size_t resident);
+
+  CompilationCache cache_;
+  LocalLaunch launch_;
+  compiler::Work work_;
+  bool was_evaluated_ = false;
+  std::array<Tensors, kSets> inputs_;
+  std::array<Tensors, kSets> outputs_;
+};
+
+}  // namespace xla_dev

@@ -1,0 +1,196 @@
+#include "scenarios/bench/streams/streams.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.h"
+#include "scenarios/bench/catalog.h"
+#include "scenarios/bench/shared/pipeline.h"
+#include "scenarios/bench/streams/measure_turn.h"
+#include "scenarios/bench/streams/stage_timer.h"
+#include "scenarios/worker/shared_work.h"
+
+namespace xla_dev {
+namespace {
+
+// What both modes use: the same memory and the same arithmetic.
+struct Step {
+  static absl::StatusOr<std::unique_ptr<Step>> Create(Lab& lab, const Params& params,
+                                                      XlaDevice* device) {
+    auto step = std::make_unique<Step>();
+    ASSIGN_OR_RETURN(step->slots,
+                     AllocateSlots(*device, params.integer("upload"), params.integer("download")));
+    ASSIGN_OR_RETURN(step->bare_stream, lab.BorrowStream());
+    const StageTimer timer = step->timer();
+    for (const PipelineStage stage : {PipelineStage::kUpload, PipelineStage::kCompute}) {
+      RETURN_IF_ERROR(timer.Time(stage, kChunksInFlight, 0).status());  // Touches the memory.
+    }
+    if (params.Find("multiply_adds") != nullptr) {
+      step->multiply_adds = params.integer("multiply_adds");
+      ASSIGN_OR_RETURN(step->compute, timer.Typical(PipelineStage::kCompute, step->multiply_adds));
+      return step;
+    }
+    step->compute = static_cast<double>(params.integer("compute"));
+    if (const Param* const ratio = params.Find("compute_ratio")) {
+      ASSIGN_OR_RETURN(const double upload, timer.Typical(PipelineStage::kUpload));
+      step->compute = ratio->number * upload;
+    }
+    if (const std::optional<int64_t> shared = FindSharedWork(params.Name("streams"))) {
+      step->multiply_adds = *shared;
+      return step;
+    }
+    ASSIGN_OR_RETURN(step->multiply_adds, timer.Calibrate(step->compute));
+    return step;
+  }
+
+  StageTimer timer() const { return {*bare_stream, slots}; }
+
+  Slots slots;
+  StreamPool::Lease bare_stream;
+  double compute = 0;
+  uint64_t multiply_adds = 0;
+};
+
+class Streams final : public Workload {
+ public:
+  Streams(std::unique_ptr<XlaDevice> device, const Step& step)
+      : device_(std::move(device)), step_(step) {}
+
+  Traits traits() const override {
+    const Slot& slot = step_.slots[0];
+    return streams::PipelineTraits(
+        std::ssize(slot.host_input.bytes()) + std::ssize(slot.host_output.bytes()),
+        {{Number("compute", Unit::kTime, std::round(step_.compute)),
+          Number("multiply_adds", Unit::kCount, static_cast<double>(step_.multiply_adds))}});
+  }
+
+  absl::Status TakeTurn(Turn& turn) override {
+    Pipeline pipeline(*device_, step_.slots, step_.multiply_adds, turn.pattern());
+    RETURN_IF_ERROR(streams::MeasureSteadyChunks(turn, pipeline));
+    RETURN_IF_ERROR(device_->Sync());
+    RETURN_IF_ERROR(pipeline.Verify());
+    return streams::NoteStages(turn, [this](PipelineStage stage, int64_t chunks) {
+      return step_.timer().Time(stage, chunks, step_.multiply_adds);
+    });
+  }
+
+ private:
+  const std::unique_ptr<XlaDevice> device_;
+  const Step& step_;
+};
+
+// How much the user has said to compute, or else the default ratios.
+absl::StatusOr<std::vector<Param>> PlanAmounts(const PlanRequest& request) {
+  const Choices& choices = request.choices;
+  std::vector<std::string> ways = {"compute", "compute_ratio", "multiply_adds"};
+  std::erase_if(ways, [&](const std::string& axis) { return !choices.IsSet(axis); });
+  if (ways.size() > 1)
+    return InvalidArgument("set either {} or {}, not both: each decides the kernel's length",
+                           ways[0], ways[1]);
+  if (!ways.empty()) return choices.Numbers(ways[0], {});
+  // On the host, merely reading and writing a chunk takes as long as uploading it.
+  std::vector<double> ratios = {0.25, 1, 4};
+  if (request.device.runs_on_host) ratios = {1, 4};
+  if (request.quick) ratios = {1};
+  return choices.Numbers("compute_ratio", ratios);
+}
+
+// Pairs of upload and download. One that is not set follows the other.
+std::vector<std::pair<double, double>> PlanSizes(const PlanRequest& request) {
+  const Choices& choices = request.choices;
+  std::vector<double> defaults = {4 * kKiB, 64 * kKiB, 256 * kKiB, 1 * kMiB, 4 * kMiB};
+  // On the host, that is past the caches already, and more would only take longer.
+  if (!request.device.runs_on_host) defaults.push_back(16 * kMiB);
+  if (request.quick) defaults = {64 * kKiB, 4 * kMiB};
+  std::vector<std::pair<double, double>> sizes;
+  const bool downloads_lead = choices.IsSet("download") && !choices.IsSet("upload");
+  for (const Param& lead : choices.Numbers(downloads_lead ? "download" : "upload", defaults)) {
+    const std::vector<Param> downloads =
+        downloads_lead ? std::vector{lead} : choices.Numbers("download", {lead.number});
+    for (const Param& download : downloads) sizes.emplace_back(lead.number, download.number);
+  }
+  return sizes;
+}
+
+absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
+  if (!request.modules.empty()) return streams::PlanModuleCases(request);
+  if (request.choices.IsSet("resident")) return InvalidArgument("the axis resident needs --hlo");
+  ASSIGN_OR_RETURN(const auto amounts, PlanAmounts(request));
+  std::vector<Group> groups;
+  for (const Param& amount : amounts) {
+    for (const auto& [upload, download] : PlanSizes(request)) {
+      const auto in_flight = static_cast<int64_t>(kChunksInFlight * (upload + download));
+      constexpr int64_t kKernelsPerTurn = 16;
+      Group group{
+          .device_bytes = in_flight,
+          .host_bytes = in_flight + static_cast<int64_t>(download),
+          .user_chose_size = request.choices.IsSet("upload") || request.choices.IsSet("download"),
+          .long_turn = kKernelsPerTurn * Params{{amount}}.integer("compute")};
+      for (const Param& mode : request.choices.Words("mode", {"single", "multi"})) {
+        Params params{{mode, Number("upload", Unit::kBytes, upload),
+                       Number("download", Unit::kBytes, download)}};
+        params.list.push_back(amount);
+        group.cases.push_back({.params = params, .is_baseline = mode.word == "single"});
+      }
+      groups.push_back(std::move(group));
+    }
+    groups.back().shows_timeline = true;
+  }
+  return groups;
+}
+
+absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(Lab& lab, const Params& params) {
+  const StreamMode mode = params.word("mode") == "multi" ? StreamMode::kMulti : StreamMode::kSingle;
+  ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
+                   XlaDevice::Create(lab.backend(), {.stream_mode = mode}));
+  if (params.Find("module") != nullptr) return streams::SetUpModule(lab, params, std::move(device));
+  ASSIGN_OR_RETURN(const Step* step, lab.Shared<Step>(params, device.get()));
+  return std::make_unique<Streams>(std::move(device), *step);
+}
+
+}  // namespace
+
+Scenario StreamsScenario() {
+  const auto size = [](const char* name, const char* help) {
+    return Axis{.name = name, .help = help, .unit = Unit::kBytes, .min = 4, .multiple_of = 4};
+  };
+  return {
+      .name = "streams",
+      .question = "Do several streams pay in an upload → kernel → download pipeline?",
+      .axes = {{.name = "mode",
+                .help = "one stream for everything, or one for each stage",
+                .words = {"single", "multi"}},
+               size("upload", "what one step uploads"),
+               size("download", "what one step downloads; by default as much as it uploads"),
+               {.name = "compute",
+                .help = "how long one step's kernel is calibrated to take",
+                .unit = Unit::kTime,
+                .max = 60.0 * kSecond},
+               {.name = "compute_ratio",
+                .help = "the same, as a multiple of the upload's time",
+                .unit = Unit::kFactor,
+                .max = 1000},
+               {.name = "multiply_adds",
+                .help = "fixes the kernel's arithmetic, in place of calibrating it",
+                .unit = Unit::kCount},
+               ModuleAxis(),
+               {.name = "resident",
+                .help = "how many of the module's first inputs stay on the device, as weights do",
+                .unit = Unit::kCount}},
+      .table = {.params = {"module", "resident", "compute_ratio", "compute", "multiply_adds",
+                           "upload", "download", "mode"},
+                .notes = {{"upload", streams::kUploadNote, FormatDuration},
+                          {"kernel", streams::kComputeNote, FormatDuration},
+                          {"of ideal", streams::kIdealNote, FormatPercent}},
+                .speed_header = "against single",
+                .caption =
+                    "Latency is one chunk's, with three in flight. The upload's and the kernel's "
+                    "times are of each alone, and the slowest stage alone sets the ideal."},
+      .plan = PlanStreams,
+      .set_up = SetUpStreams,
+      .conclude = streams::Conclude,
+      .modules = Scenario::Modules::kUsed,
+  };
+}
+
+}  // namespace xla_dev

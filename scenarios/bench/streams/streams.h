@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "jit/xla_device.h"
+#include "scenarios/bench/harness/scenario.h"
+
+// The parts of the scenario `streams`.
+namespace xla_dev::streams {
+
+// Each stage's time alone, noted in every turn.
+inline constexpr const char* kUploadNote = "upload_ns";
+inline constexpr const char* kComputeNote = "compute_ns";
+inline constexpr const char* kDownloadNote = "download_ns";
+// The slowest of them over the turn's time per chunk.
+inline constexpr const char* kIdealNote = "share_of_ideal";
+
+absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request);
+absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(Lab& lab, const Params& params,
+                                                      std::unique_ptr<XlaDevice> device);
+
+std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& device);
+
+}  // namespace xla_dev::streams

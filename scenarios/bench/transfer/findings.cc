@@ -1,0 +1,122 @@
+#include <cmath>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "scenarios/bench/shared/queries.h"
+#include "scenarios/bench/transfer/transfer.h"
+
+namespace xla_dev::transfer {
+namespace {
+
+std::string Size(const CaseResult& result) { return FormatBytes(result.params.integer("bytes")); }
+
+// "upload", or where there is a choice of memory, "pinned upload".
+std::string Kind(const CaseResult& result, const DeviceDescription& device) {
+  const char* const way = result.params.word("direction") == "h2d" ? "upload" : "download";
+  return device.runs_on_host ? way : fmt::format("{} {}", result.params.word("memory"), way);
+}
+
+Facts Identify(const CaseResult& result) {
+  Facts facts;
+  for (const char* name : {"path", "direction", "memory", "shape"}) {
+    facts.emplace_back(name, std::string(result.params.word(name)));
+  }
+  return facts;
+}
+
+Statement Finding(std::string text, const CaseResult& result) {
+  Facts values = Identify(result);
+  values.emplace_back("bytes", result.params.integer("bytes"));
+  return {std::move(text), result.speed, std::move(values)};
+}
+
+// `series` is one path's arrays, by ascending size.
+Statement CompareArrays(const Measured& cases, const Measured& series,
+                        const DeviceDescription& device) {
+  const CaseResult& smallest = *series.front();
+  const CaseResult& largest = *series.back();
+  std::string text =
+      fmt::format("A {} {} reaches {} of a raw copy at {}", largest.params.word("path"),
+                  Kind(largest, device), FormatShare(*largest.speed), Size(largest));
+  if (&smallest != &largest) {
+    const double extra = smallest.Time() - BaselineOf(cases, smallest).Time();
+    text += fmt::format(", and takes {} {} at {}", FormatDuration(std::abs(extra)),
+                        extra < 0 ? "less" : "more", Size(smallest));
+  }
+  return Finding(text + ".", largest);
+}
+
+Statement CompareShape(const CaseResult& result, const DeviceDescription& device) {
+  const std::string shape =
+      result.params.word("shape") == "tuple"
+          ? fmt::format("As a tuple of {} arrays", kTupleFanOut * kTupleFanOut)
+          : "With a transposed layout";
+  return Finding(fmt::format("{}, the {} of {} reaches {} of a raw copy.", shape,
+                             Kind(result, device), Size(result), FormatShare(*result.speed)),
+                 result);
+}
+
+Statement SplitByStage(const CaseResult& result, const DeviceDescription& device) {
+  std::vector<std::string> parts;
+  for (const char* stage : {"allocate", "staging", "enqueue", "wait"}) {
+    const std::vector<double> times = result.Notes(fmt::format("stage_{}_ns", stage));
+    if (!times.empty()) parts.push_back(fmt::format("{} {}", stage, FormatDuration(Median(times))));
+  }
+  return {fmt::format("Literal {}, {} of {}: {}.", Kind(result, device),
+                      result.params.word("shape"), Size(result), Join(parts, ", "))};
+}
+
+std::optional<Statement> Fit(const Measured& series, const DeviceDescription& device) {
+  std::vector<double> bytes;
+  std::vector<double> nanos;
+  for (const CaseResult* one : series) {
+    bytes.push_back(static_cast<double>(one->bytes_per_operation));
+    nanos.push_back(one->Time());
+  }
+  const std::optional<TransferFit> fit = FitTransfer(bytes, nanos);
+  if (!fit) return std::nullopt;
+  Facts values = Identify(*series.front());
+  values.insert(values.end(), {{"latency_ns", fit->latency_ns},
+                               {"bytes_per_second", fit->bytes_per_second},
+                               {"worst_miss", fit->worst_miss}});
+  return Statement{
+      fmt::format("Fit, {} {}: {} + size ÷ {}, off by up to {}.",
+                  series.front()->params.word("path"), Kind(*series.front(), device),
+                  FormatDuration(fit->latency_ns), FormatByteRate(fit->bytes_per_second),
+                  FormatPercent(fit->worst_miss)),
+      std::nullopt, std::move(values)};
+}
+
+}  // namespace
+
+std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& device) {
+  const Measured by_size = SortedBy(cases, "bytes");
+  const Measured literals = Where(by_size, {{"path", "literal"}});
+  const Measured compared = Compared(literals.empty() ? by_size : literals);
+  const std::vector<std::string> kind = {"direction", "memory"};
+
+  std::vector<Statement> statements;
+  for (const Measured& series : GroupedBy(Where(compared, {{"shape", "array"}}), kind)) {
+    statements.push_back(CompareArrays(cases, series, device));
+  }
+  // For brevity, the other shapes and the stages are told for the first kind of transfer alone.
+  for (const Measured& shaped : GroupedBy(compared, {"shape"})) {
+    if (shaped.front()->params.word("shape") == "array") continue;
+    statements.push_back(CompareShape(*GroupedBy(shaped, kind).front().back(), device));
+  }
+  if (statements.empty()) statements.push_back(NothingCompared("the raw path and another"));
+
+  for (const Measured& shaped : GroupedBy(literals, {"shape"})) {
+    const Measured series = GroupedBy(shaped, kind).front();
+    const bool both_ends = series.size() > 1 && series.front()->params.word("shape") == "array";
+    if (both_ends) statements.push_back(SplitByStage(*series.front(), device));
+    statements.push_back(SplitByStage(*series.back(), device));
+  }
+  for (const Measured& series :
+       GroupedBy(Where(by_size, {{"shape", "array"}}), {"direction", "memory", "path"})) {
+    if (std::optional<Statement> fit = Fit(series, device)) statements.push_back(*std::move(fit));
+  }
+  return statements;
+}
+
+}  // namespace xla_dev::transfer

@@ -1,0 +1,55 @@
+#include "scenarios/check/device/burn_in.h"
+
+#include "base/units.h"
+#include "reports/stats/statistics.h"
+#include "system/running_clock.h"
+
+namespace xla_dev {
+
+absl::StatusOr<std::unique_ptr<BurnIn>> BurnIn::Create(StreamExecutor& executor) {
+  // By the kind of device and not by its speed, so that like devices do the same work.
+  const DeviceDescription& device = executor.description();
+  const bool is_large = !device.runs_on_host && device.multiprocessors >= 16;
+  auto burn_in = std::make_unique<BurnIn>();
+  burn_in->batch_ = is_large ? 32 : 2;
+  burn_in->products_.resize(device.runs_on_host ? device.multiprocessors : 1);
+  for (std::unique_ptr<ProductLane>& lane : burn_in->products_) {
+    ASSIGN_OR_RETURN(lane, ProductLane::Create(executor, is_large ? 4096 : 512));
+  }
+  using enum CopyLane::Route;
+  for (const CopyLane::Route route : {kUpload, kDownload, kOnDevice}) {
+    ASSIGN_OR_RETURN(burn_in->copies_.emplace_back(),
+                     CopyLane::Create(executor, route, is_large ? 32 * kMiB : kMiB));
+  }
+  return burn_in;
+}
+
+absl::StatusOr<double> BurnIn::RunUntil(Nanos until, Heartbeat heartbeat) {
+  std::vector<double> rates;
+  while (rates.empty() || RunningTime() < until) {
+    const Nanos stopped = StoppedTime();
+    ASSIGN_OR_RETURN(const double rate, RunBatch());
+    if (StoppedTime() == stopped) rates.push_back(rate);
+    heartbeat();
+  }
+  return Median(rates);
+}
+
+// The host lays down and checks the copies' data while the products run.
+absl::StatusOr<double> BurnIn::RunBatch() {
+  for (const auto& lane : products_) RETURN_IF_ERROR(lane->Enqueue(batch_));
+  for (const auto& lane : copies_) {
+    RETURN_IF_ERROR(lane->Prepare());
+    for (int i = 0; i < batch_; ++i) RETURN_IF_ERROR(lane->Enqueue());
+  }
+  for (const auto& lane : copies_) RETURN_IF_ERROR(lane->Verify());
+  double rate = 0;
+  for (const auto& lane : products_) {
+    ASSIGN_OR_RETURN(const Nanos time, lane->Verify());
+    if (time <= 0) return Internal("the device's clock did not advance during a product");
+    rate += 1e9 * lane->flops_per_product() * batch_ / static_cast<double>(time);
+  }
+  return rate;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,123 @@
+#include <algorithm>
+
+#include "base/units.h"
+#include "runtime/stream_pool.h"
+#include "scenarios/check/device/probes.h"
+#include "scenarios/workloads/verified_matmul.h"
+
+namespace xla_dev {
+namespace {
+
+constexpr size_t kWordBytes = sizeof(uint32_t);
+
+absl::Status ExpectOneStep(Stream& stream, Workbench& bench) {
+  const auto start = static_cast<uint32_t>(FreshSeed());
+  ASSIGN_OR_RETURN(const DeviceMemory word, bench.Allocate(kWordBytes));
+  RETURN_IF_ERROR(LaunchFill(stream, word, start));
+  RETURN_IF_ERROR(LaunchStep(stream, word));
+  RETURN_IF_ERROR(stream.BlockHostUntilDone());
+  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, bench.Download<uint32_t>(word));
+  if (found[0] == Steps(1)(start)) return absl::OkStatus();
+  return DataLoss("the smallest kernel gave {:#010x}, not {:#010x}", found[0], Steps(1)(start));
+}
+
+}  // namespace
+
+absl::Status ProbeLaunch(StreamExecutor& executor) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Workbench> bench, Workbench::Create(executor));
+  return ExpectOneStep(bench->stream(), *bench);
+}
+
+// One stream sets a word behind slow work, and the other must wait for that before it takes a step.
+absl::Status ProbeOrdering(StreamExecutor& executor) {
+  constexpr size_t kRounds = 64;
+  constexpr uint64_t kSlowWork = 1 << 18;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Workbench> bench, Workbench::Create(executor));
+  ASSIGN_OR_RETURN(const DeviceMemory word, bench->Allocate(kWordBytes));
+  ASSIGN_OR_RETURN(const DeviceMemory ballast, bench->Allocate(128 * kWordBytes));
+  ASSIGN_OR_RETURN(const DeviceMemory trail, bench->Allocate(kRounds * kWordBytes));
+  size_t called_in_order = 0;
+  ASSIGN_OR_RETURN(const Stream::Ptr consumer, executor.CreateStream());
+  Stream& producer = bench->stream();
+  const auto start = static_cast<uint32_t>(FreshSeed());
+  for (uint32_t round = 0; round < kRounds; ++round) {
+    RETURN_IF_ERROR(LaunchMix(producer, ballast.Slice(0, ballast.size / 2),
+                              ballast.Slice(ballast.size / 2, ballast.size), kSlowWork));
+    RETURN_IF_ERROR(LaunchFill(producer, word, start + round));
+    RETURN_IF_ERROR(consumer->WaitFor(producer));
+    RETURN_IF_ERROR(LaunchStep(*consumer, word));
+    RETURN_IF_ERROR(consumer->CopyOnDevice(word, trail.Slice(round * kWordBytes, kWordBytes)));
+    RETURN_IF_ERROR(producer.WaitFor(*consumer));
+  }
+  for (size_t round = 0; round < kRounds; ++round) {
+    RETURN_IF_ERROR(consumer->Callback([&called_in_order, round](const absl::Status& status) {
+      called_in_order += called_in_order == round ? 1 : 0;
+      return status;
+    }));
+  }
+  RETURN_IF_ERROR(consumer->BlockHostUntilDone());
+  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, bench->Download<uint32_t>(trail));
+  for (uint32_t round = 0; round < kRounds; ++round) {
+    if (found[round] != Steps(1)(start + round))
+      return DataLoss("a stream did not wait for an event, in round {} of {}", round + 1, kRounds);
+  }
+  return called_in_order == kRounds ? absl::OkStatus()
+                                    : DataLoss("a stream's callbacks ran out of order");
+}
+
+// A small input grows into a large output, which only its checksum leaves the device.
+absl::Status ProbeArithmetic(StreamExecutor& executor) {
+  constexpr size_t kSmall = 1024;
+  constexpr size_t kLarge = size_t{1} << 20;
+  constexpr uint64_t kMultiplyAdds = 16 * kLarge;
+  ASSIGN_OR_RETURN(const std::unique_ptr<Workbench> bench, Workbench::Create(executor));
+  ASSIGN_OR_RETURN(const DeviceMemory small, bench->Allocate(kSmall * kWordBytes));
+  ASSIGN_OR_RETURN(const DeviceMemory large, bench->Allocate(kLarge * kWordBytes));
+  std::vector<uint32_t> words(kSmall);
+  Pattern(FreshSeed()).Fill(std::as_writable_bytes(std::span(words)));
+  RETURN_IF_ERROR(bench->Upload(std::as_bytes(std::span(words)), small));
+  RETURN_IF_ERROR(LaunchMix(bench->stream(), small, large, kMultiplyAdds));
+  RETURN_IF_ERROR(LaunchMix(bench->stream(), large, small, 0));
+  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, bench->Download<uint32_t>(small));
+
+  std::vector<uint32_t> results(kLarge);
+  MixReference(kSmall, kLarge, kMultiplyAdds).Compute(words, results);
+  MixReference(kLarge, kSmall, 0).Compute(results, words);
+  if (found != words)
+    return DataLoss("a kernel computed a wrong result among {} integers, and reported no error",
+                    kLarge);
+
+  constexpr size_t kSide = 256;
+  return ProductLane::Create(executor, kSide).status();
+}
+
+absl::Status ProbeCopies(StreamExecutor& executor) {
+  using enum CopyLane::Route;
+  for (const CopyLane::Route route : {kUpload, kDownload, kOnDevice}) {
+    for (const int64_t bytes : {CopyLane::kGrain, 64 * kKiB + CopyLane::kGrain, 8 * kMiB}) {
+      ASSIGN_OR_RETURN(const std::unique_ptr<CopyLane> lane,
+                       CopyLane::Create(executor, route, bytes));
+      RETURN_IF_ERROR(lane->Prepare());
+      RETURN_IF_ERROR(lane->Enqueue());
+      RETURN_IF_ERROR(lane->Verify());
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ProbeRecovery(StreamExecutor& executor) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Workbench> bystander, Workbench::Create(executor));
+  StreamPool pool(executor);
+  {
+    ASSIGN_OR_RETURN(const StreamPool::Lease victim, pool.Borrow());
+    LaunchOversized(*victim).IgnoreError();
+    if (victim->BlockHostUntilDone().ok())
+      return DataLoss("a launch that is too large was not refused");
+    RETURN_IF_ERROR(
+        Annotate(ExpectOneStep(bystander->stream(), *bystander), "beside the failed stream"));
+  }
+  ASSIGN_OR_RETURN(const StreamPool::Lease next, pool.Borrow());
+  return Annotate(ExpectOneStep(*next, *bystander), "after the failed stream");
+}
+
+}  // namespace xla_dev

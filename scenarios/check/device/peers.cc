@@ -1,0 +1,108 @@
+#include <algorithm>
+
+#include "base/units.h"
+#include "reports/stats/statistics.h"
+#include "scenarios/check/device/pcie_link.h"
+#include "scenarios/check/judges.h"
+
+namespace xla_dev {
+namespace {
+
+bool Involves(const PeerCopy& copy, int device) { return copy.from == device || copy.to == device; }
+
+// If one device alone is in every copy that failed, it is that device's fault.
+std::optional<int> CommonCulprit(const std::vector<PeerCopy>& failed) {
+  std::vector<int> common = {failed.front().from, failed.front().to};
+  std::erase_if(common, [&](int device) {
+    return !std::ranges::all_of(failed,
+                                [&](const PeerCopy& copy) { return Involves(copy, device); });
+  });
+  return common.size() == 1 ? std::optional(common[0]) : std::nullopt;
+}
+
+}  // namespace
+
+void JudgeSiblings(std::vector<Dossier>& dossiers) {
+  for (Dossier& dossier : dossiers) {
+    const auto is_sibling = [&](const Dossier& other) {
+      const std::optional<PcieLink> ours = IntendedLink(dossier);
+      const std::optional<PcieLink> theirs = IntendedLink(other);
+      // A slot that is narrow makes no excuse, unless the limits say that it is meant to be.
+      const bool by_design =
+          ours && theirs && ours->Name() != theirs->Name() &&
+          (dossier.limits.Find("link_width") || dossier.limits.Find("link_generation"));
+      return &other != &dossier && other.device.name == dossier.device.name && !by_design;
+    };
+    std::optional<std::pair<double, std::string>> worst;
+    for (const std::string figure :
+         {"memory_bandwidth", "upload_bandwidth", "download_bandwidth", "burn_in"}) {
+      std::vector<double> others;
+      for (const Dossier& other : dossiers) {
+        if (is_sibling(other) && other.Figure(figure)) others.push_back(*other.Figure(figure));
+      }
+      if (others.empty() || !dossier.Figure(figure)) continue;
+      const double share = *dossier.Figure(figure) / Median(others);
+      if (!worst || share < worst->first) worst = {share, figure};
+    }
+    if (worst) {
+      dossier.Judge("siblings", worst->first,
+                    fmt::format("its weakest figure, {}, is {} of its siblings' median",
+                                worst->second, FormatPercent(worst->first)),
+                    {0.85,
+                     "like cards agree within a few percent",
+                     CheckStatus::kFail,
+                     {"this card or its slot is slower than the rest",
+                      "swap it with a sibling, and see whether that follows the card"}});
+    } else if (std::ranges::none_of(dossiers, is_sibling)) {
+      dossier.NotApplicable("siblings", "no like device was checked with it");
+    }
+  }
+}
+
+void JudgePeers(std::vector<Dossier>& dossiers, const std::vector<PeerCopy>& copies,
+                int installed) {
+  std::vector<PeerCopy> failed = copies;
+  std::erase_if(failed, [](const PeerCopy& copy) { return copy.error.empty(); });
+  const std::optional<int> culprit = failed.empty() ? std::nullopt : CommonCulprit(failed);
+  for (Dossier& dossier : dossiers) {
+    const int self = dossier.device.ordinal;
+    const auto fault =
+        std::ranges::find_if(failed, [&](const PeerCopy& copy) { return Involves(copy, self); });
+    const PeerCopy* slowest = nullptr;
+    for (const PeerCopy& copy : copies) {
+      if (copy.from == self && copy.error.empty() &&
+          (slowest == nullptr || copy.bytes_per_second < slowest->bytes_per_second))
+        slowest = &copy;
+    }
+    if (fault != failed.end() && culprit.value_or(self) == self) {
+      dossier.Add({"peer",
+                   CheckStatus::kFail,
+                   fmt::format("from device {} to {}: {}", fault->from, fault->to, fault->error),
+                   {"a faulty NVLink or switch, or the IOMMU or ACS in the way of peer copies",
+                    "see nvlink, and try with ACS off and the IOMMU in pass-through"}});
+    } else if (slowest != nullptr) {
+      // Copies across sockets or through the host are slow by design, so little can be asked.
+      Expectation expectation{
+          .source = "the link is unknown",
+          .otherwise = CheckStatus::kWarn,
+          .advice = {"the path between the two is slow", "see nvidia-smi topo -m"}};
+      if (const std::optional<PcieLink> link = IntendedLink(dossier)) {
+        expectation.value = 0.1 * link->BytesPerSecond();
+        expectation.source = "10% of " + link->Name();
+      }
+      dossier.Judge(
+          "peer", slowest->bytes_per_second,
+          fmt::format("its copies to peers arrive whole, the slowest at {} to device {}{}",
+                      FormatByteRate(slowest->bytes_per_second), slowest->to,
+                      slowest->direct ? "" : " through the host"),
+          expectation);
+    } else if (installed <= 1) {
+      dossier.NotApplicable("peer", "it is the only device");
+    } else if (dossier.stopped_by.empty()) {
+      dossier.Skip("peer", dossiers.size() > 1 ? "no copy to a peer could be made"
+                                               : "this process has no other of the node's devices");
+    }
+  }
+}
+
+}  // namespace xla_dev

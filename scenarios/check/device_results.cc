@@ -1,0 +1,72 @@
+#include "scenarios/check/device_results.h"
+
+namespace xla_dev {
+
+CheckResult& Dossier::Add(CheckResult result) {
+  result.device = device.ordinal;
+  const std::string name = result.name;
+  return results[name] = std::move(result);
+}
+
+CheckResult& Dossier::Pass(const std::string& name, std::string message) {
+  return Add({name, CheckStatus::kPass, std::move(message)});
+}
+
+CheckResult& Dossier::Skip(const std::string& name, std::string reason) {
+  return Add({name, CheckStatus::kSkip, std::move(reason)});
+}
+
+CheckResult& Dossier::NotApplicable(const std::string& name, std::string reason) {
+  return Add({.name = name, .message = std::move(reason), .applies = false});
+}
+
+CheckResult& Dossier::Judge(const std::string& name, double value, std::string message,
+                            Expectation expectation) {
+  if (const std::optional<double> limit = limits.Find(name)) {
+    expectation = {limit, kLimitsSource, CheckStatus::kFail, std::move(expectation.advice)};
+  }
+  CheckResult& result = Add({.name = name, .message = std::move(message), .value = value});
+  if (!expectation.value) {
+    result.message += ", but " + expectation.source;
+    return result;
+  }
+  const bool kept = result.kind().bound == CheckKind::Bound::kFloor ? value >= *expectation.value
+                                                                    : value <= *expectation.value;
+  result.status = kept ? CheckStatus::kPass : expectation.otherwise;
+  result.expected = expectation.value;
+  result.source = std::move(expectation.source);
+  if (!kept) result.advice = std::move(expectation.advice);
+  return result;
+}
+
+bool Dossier::Require(const std::string& name, std::initializer_list<Gauge> needed) {
+  for (const Gauge gauge : needed) {
+    const GaugeLog& found = log(gauge);
+    if (found.code == absl::StatusCode::kDataLoss) {
+      Skip(name, "its health could not be read to the end");
+    } else if (Knows(gauge)) {
+      continue;
+    } else if (found.code == absl::StatusCode::kNotFound) {
+      NotApplicable(name, found.error);
+    } else {
+      Skip(name, found.error.empty() ? "its health was never read" : found.error);
+    }
+    return false;
+  }
+  return true;
+}
+
+std::map<std::string, std::string> Dossier::FactsForLimits() const {
+  return {{"name", device.name},
+          {"link", device.link},
+          {"pci_address", device.pci_address},
+          {"uuid", device.uuid}};
+}
+
+std::optional<double> Dossier::Figure(const std::string& probe, const std::string& key) const {
+  const auto values = figures.find(probe);
+  if (values == figures.end() || !values->second.contains(key)) return std::nullopt;
+  return values->second.at(key);
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reports/check/check_report.h"
+#include "reports/check/limits.h"
+#include "scenarios/worker/protocol.h"
+
+namespace xla_dev {
+
+// What a figure ought to be, and what to say if it is not.
+struct Expectation {
+  std::optional<double> value;
+  std::string source;
+  CheckStatus otherwise = CheckStatus::kFail;
+  Advice advice;
+};
+
+// All that the parent knows of one device, and the results so far.
+struct Dossier {
+  // Replaces any result of the same name.
+  CheckResult& Add(CheckResult result);
+  CheckResult& Pass(const std::string& name, std::string message);
+  CheckResult& Skip(const std::string& name, std::string reason);
+  CheckResult& NotApplicable(const std::string& name, std::string reason);
+
+  // A limits file comes before `expectation`. With neither, the figure is kept in a skip.
+  CheckResult& Judge(const std::string& name, double value, std::string message,
+                     Expectation expectation);
+
+  const GaugeLog& log(Gauge gauge) const { return gauges.at(static_cast<size_t>(gauge)); }
+  bool Knows(Gauge gauge) const { return log(gauge).readings > 0; }
+
+  // If one of the gauges was never read, adds the result that says why, and gives false.
+  bool Require(const std::string& name, std::initializer_list<Gauge> needed);
+
+  std::map<std::string, std::string> FactsForLimits() const;
+
+  // Nothing if it was not measured.
+  std::optional<double> Figure(const std::string& probe, const std::string& key = "value") const;
+
+  DeviceDescription device;
+  DeviceLimits limits;
+  std::map<std::string, HelperValues> figures;  // By probe.
+  std::vector<GaugeLog> gauges = std::vector<GaugeLog>(kGauges);
+  std::string stopped_by;  // The check after which the device was left alone.
+  std::map<std::string, CheckResult> results;
+};
+
+inline constexpr const char* kReturnIt =
+    "power-cycle the node and check again; if it recurs, send the card back with this report";
+
+}  // namespace xla_dev

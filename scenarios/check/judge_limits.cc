@@ -1,0 +1,65 @@
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "scenarios/check/judges.h"
+
+namespace xla_dev {
+namespace {
+
+bool CoversAny(const Limits::Section& section, const std::vector<Dossier>& dossiers) {
+  return std::ranges::any_of(
+      dossiers, [&](const Dossier& one) { return section.Covers(one.FactsForLimits()); });
+}
+
+}  // namespace
+
+CheckResult JudgeLimits(const Limits& limits, const std::vector<Dossier>& dossiers) {
+  CheckResult result{"limits", CheckStatus::kWarn};
+  const auto malformed =
+      std::ranges::find_if(limits.sections, &Limits::Section::HasMalformedAddress);
+  if (malformed != limits.sections.end()) {
+    result.message = fmt::format("the entry with {} can match no device", malformed->Label());
+    result.advice = {"that is not a PCI address", "write it as 0000:1a:00.0"};
+    result.unsettled = true;
+  } else if (limits.sections.empty()) {
+    return {"limits", CheckStatus::kPass, "the limits are for every device"};
+  } else if (std::ranges::any_of(limits.sections, [&](const Limits::Section& one) {
+               return CoversAny(one, dossiers);
+             })) {
+    return {"limits", CheckStatus::kPass, "the limits have an entry for this node"};
+  } else {
+    result.message = "no entry of the limits' devices is for a device here";
+    result.advice = {"a name is misspelt, or this is other hardware",
+                     "compare the file with xla-dev devices"};
+  }
+  result.waived = limits.everywhere.waived.contains("limits");
+  return result;
+}
+
+std::vector<std::string> UnusedLimits(const Limits& limits, const std::vector<Dossier>& dossiers) {
+  std::set<std::string> idle;
+  for (const Dossier& dossier : dossiers) {
+    for (const auto& [name, value] : dossier.limits.values) {
+      const auto result = dossier.results.find(name);
+      if (result == dossier.results.end() || result->second.source != kLimitsSource)
+        idle.insert(name);
+    }
+  }
+  std::vector<std::string> gaps;
+  for (const std::string& name : idle)
+    gaps.push_back(fmt::format("the limit on {}, which judged nothing here", name));
+
+  constexpr size_t kMostNamed = 50;  // A file may have an entry for every card of a fleet.
+  size_t unmatched = 0;
+  for (const Limits::Section& section : limits.sections) {
+    if (CoversAny(section, dossiers) || ++unmatched > kMostNamed) continue;
+    gaps.push_back(fmt::format("the limits for {}, which no device here has", section.Label()));
+  }
+  if (unmatched > kMostNamed)
+    gaps.push_back(fmt::format("{} more such entries", unmatched - kMostNamed));
+  return gaps;
+}
+
+}  // namespace xla_dev

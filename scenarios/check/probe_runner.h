@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "scenarios/check/device_results.h"
+#include "scenarios/check/run_checks.h"
+#include "scenarios/check/worker_pool.h"
+#include "system/running_clock.h"
+
+namespace xla_dev {
+
+// Runs a level's probes, and gathers their figures in the dossiers. A device that fails a probe is
+// left alone from then on, since all that it would give is suspect. Its gauges are read by another
+// process, which goes on.
+class Examination {
+ public:
+  // `report` gets the peer copies and the course of the burn-in.
+  Examination(const InspectionOptions& options, std::vector<Dossier>& dossiers, CheckReport& report)
+      : options_(options), dossiers_(dossiers), report_(report) {}
+
+  absl::Status Run();
+
+  Nanos elapsed() const { return RunningTime() - start_; }
+
+  // Of the free memory, for the pattern test.
+  double MemoryShare(const Dossier& dossier) const;
+
+ private:
+  void RunLevel2(const Turnstile& turnstile);
+  void RunBurnIn(const Turnstile& turnstile);
+  void CopyBetweenPeers();
+
+  // Asks those of `devices` that are still sound.
+  void Probe(std::vector<int> devices, const std::string& probe, const HelperValues& values = {});
+  void ReadGauges(int gauges);
+  std::vector<int> Sound() const;
+  Dossier& DossierOf(int device);
+  void Show(const std::string& activity) const;
+
+  const InspectionOptions& options_;
+  std::vector<Dossier>& dossiers_;
+  CheckReport& report_;
+  const Nanos start_ = RunningTime();
+  Crew workers_{options_.platform, options_.timeout};
+  Crew monitors_{options_.platform, options_.timeout};
+  std::vector<int> watched_;
+};
+
+}  // namespace xla_dev

@@ -1,0 +1,126 @@
+#include "scenarios/check/ranks.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <numeric>
+#include <thread>
+
+#include <absl/strings/numbers.h>
+
+#include "base/status.h"
+#include "base/text.h"
+#include "system/stop_signal.h"
+
+namespace xla_dev {
+namespace {
+
+std::string Variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// Of the number that the text starts with.
+int Leading(const std::string& text, int otherwise) {
+  int number = 0;
+  return absl::SimpleAtoi(text.substr(0, text.find_first_not_of("0123456789")), &number)
+             ? number
+             : otherwise;
+}
+
+// Slurm writes "2(x3),1" for three nodes of two tasks and then one of one.
+int TasksOnNode(const std::string& counts, int node) {
+  for (const std::string& run : Split(counts, ',')) {
+    const size_t times = run.find("(x");
+    node -= times == std::string::npos ? 1 : Leading(run.substr(times + 2), 1);
+    if (node < 0) return Leading(run, 1);
+  }
+  return 1;
+}
+
+absl::StatusOr<UniqueFd> OpenLock(const std::string& name) {
+  // Not TMPDIR, which a launcher may set for each rank.
+  const std::string path = fmt::format("/tmp/xla-dev-{}-{}.lock", getuid(), name);
+  UniqueFd file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+  if (!file.valid() || (flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno != EWOULDBLOCK)) {
+    return InvalidArgument("ranks on one node need the lock {}: {}", Quote(path), ErrnoText(errno));
+  }
+  flock(file.get(), LOCK_UN);
+  return file;
+}
+
+void TakeLock(const UniqueFd& file, int kind) {
+  while (file.valid() && StopSignal() == 0 && flock(file.get(), kind | LOCK_NB) != 0) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+}  // namespace
+
+Rank Rank::FromEnvironment() {
+  const auto number = [](const char* name, int otherwise) {
+    return Leading(Variable(name), otherwise);
+  };
+  Rank rank;
+  // mpirun comes first: inside an allocation, Slurm's variables are those of its daemons.
+  if (number("OMPI_COMM_WORLD_RANK", -1) >= 0) {
+    rank = {true,
+            number("OMPI_COMM_WORLD_RANK", 0),
+            number("OMPI_COMM_WORLD_SIZE", 1),
+            number("OMPI_COMM_WORLD_LOCAL_RANK", 0),
+            number("OMPI_COMM_WORLD_LOCAL_SIZE", 1),
+            Variable("PMIX_NAMESPACE")};
+  } else if (number("MPI_LOCALRANKID", -1) >= 0) {
+    rank = {true, number("PMI_RANK", 0), number("PMI_SIZE", 1), number("MPI_LOCALRANKID", 0),
+            number("MPI_LOCALNRANKS", 1)};
+  } else if (!Variable("SLURM_STEP_TASKS_PER_NODE").empty()) {
+    rank = {true,
+            number("SLURM_PROCID", 0),
+            number("SLURM_STEP_NUM_TASKS", 1),
+            number("SLURM_LOCALID", 0),
+            TasksOnNode(Variable("SLURM_STEP_TASKS_PER_NODE"), number("SLURM_NODEID", 0)),
+            Variable("SLURM_JOB_ID") + "." + Variable("SLURM_STEP_ID"),
+            true};
+  } else if (number("SLURM_PROCID", -1) >= 0) {
+    rank = {.launched = true,
+            .number = number("SLURM_PROCID", 0)};  // A batch script, which is alone.
+  }
+  rank.count_on_node = std::max(rank.count_on_node, rank.on_node + 1);
+  return rank;
+}
+
+std::vector<int> Rank::ChooseDevices(int visible, int installed) const {
+  std::vector<int> devices(visible);
+  std::iota(devices.begin(), devices.end(), 0);
+  if (visible < installed || visible == 0) return devices;
+  const int takers = std::min(count_on_node, visible);
+  std::erase_if(devices, [&](int device) { return device % takers != on_node % takers; });
+  return devices;
+}
+
+absl::StatusOr<Turnstile> Turnstile::Enter(const Rank& rank, std::vector<std::string> devices) {
+  Turnstile turnstile;
+  if (rank.count_on_node == 1) return turnstile;
+  ASSIGN_OR_RETURN(turnstile.queue_, OpenLock("queue"));
+  ASSIGN_OR_RETURN(turnstile.node_, OpenLock("node"));
+  std::ranges::sort(devices);  // The same order in every rank, so that none waits in a circle.
+  for (const std::string& device : devices) {
+    ASSIGN_OR_RETURN(turnstile.devices_.emplace_back(), OpenLock(device));
+    TakeLock(turnstile.devices_.back(), LOCK_EX);
+  }
+  return turnstile;
+}
+
+void Turnstile::Hold(bool alone, const std::function<void()>& work) const {
+  TakeLock(queue_, LOCK_EX);
+  TakeLock(node_, alone ? LOCK_EX : LOCK_SH);
+  TakeLock(queue_, LOCK_UN);
+  work();
+  TakeLock(node_, LOCK_UN);
+}
+
+}  // namespace xla_dev

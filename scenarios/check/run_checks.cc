@@ -1,0 +1,170 @@
+#include "scenarios/check/run_checks.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "base/affinity.h"
+#include "base/status.h"
+#include "base/units.h"
+#include "scenarios/check/judges.h"
+#include "scenarios/check/probe_runner.h"
+#include "scenarios/worker/device_list.h"
+#include "system/stop_signal.h"
+
+namespace xla_dev {
+namespace {
+
+std::vector<Dossier> OpenDossiers(const InspectionOptions& options, const Reply& inventory) {
+  const Survey& survey = inventory.survey;
+  std::vector<int> ordinals = options.ordinals;
+  if (ordinals.empty())
+    ordinals = options.rank.ChooseDevices(survey.visible, inventory.installation.devices);
+  std::ranges::sort(ordinals);
+  std::vector<Dossier> dossiers;
+  for (const int ordinal : ordinals) {
+    // Naming a device that is not there is a finding: it may be the one that has gone.
+    dossiers.push_back(
+        {ordinal < survey.visible
+             ? survey.devices.at(ordinal)
+             : DeviceDescription{
+                   .ordinal = ordinal, .name = "absent", .driver = survey.devices.front().driver}});
+  }
+  return dossiers;
+}
+
+void JudgeAll(const InspectionOptions& options, const Examination& examination, int installed,
+              std::vector<Dossier>& dossiers, CheckReport& report) {
+  const auto numa_nodes =
+      static_cast<int>(ParseCpuList(ReadSystemFile("/sys/devices/system/node/has_cpu")).size());
+  for (Dossier& dossier : dossiers) {
+    dossier.limits = options.limits.For(dossier.FactsForLimits());
+    JudgeMemoryPattern(dossier, examination.MemoryShare(dossier), options.memory_share.has_value());
+    JudgeSpeeds(dossier);
+    if (report.context.complete) JudgeBurnIn(dossier, report.burn_in);
+    if (dossier.device.runs_on_host) continue;
+    JudgeHealth(dossier);
+    JudgeLink(dossier, examination.elapsed());
+    if (dossier.Figure("upload_bandwidth")) JudgeNuma(dossier, std::max(numa_nodes, 1));
+    for (const char* name : {"upload_together", "download_together", "duplex_together"}) {
+      if (installed <= 1) dossier.NotApplicable(name, "it is the only device");
+    }
+  }
+  JudgeSiblings(dossiers);
+  if (report.context.complete) JudgePeers(dossiers, report.peers, installed);
+}
+
+// Every check of the level is accounted for, whether or not it ran.
+void Collect(Dossier& dossier, bool has_peers, CheckReport& report) {
+  const DeviceDescription& device = dossier.device;
+  report.AddDevice(DeviceFacts(device));
+  for (const CheckKind& kind : CheckKinds()) {
+    const bool concerns = kind.scope == CheckKind::Scope::kDevice ||
+                          (kind.scope == CheckKind::Scope::kGpu && !device.runs_on_host);
+    if (kind.level > report.level || !concerns) continue;
+    const std::string name(kind.name);
+    if (!dossier.results.contains(name)) {
+      dossier.Skip(
+          name,
+          !dossier.stopped_by.empty() ? "not run, because " + dossier.stopped_by + " failed"
+          : !report.context.complete
+              ? "not run, because the check was interrupted"
+              : "it needs another of the node's devices, and this process has none that works");
+    }
+    CheckResult& result = report.checks.emplace_back(dossier.results.at(name));
+    result.waived = dossier.limits.waived.contains(name) &&
+                    (result.status == CheckStatus::kWarn || result.status == CheckStatus::kSkip);
+    // A process that was given one device was not asked about the others.
+    if (result.status == CheckStatus::kSkip && result.applies &&
+        (has_peers || !NeedsOtherDevices(name)))
+      result.unsettled = true;
+  }
+}
+
+std::vector<std::string> NotTested(int level, const std::vector<Dossier>& dossiers, int installed) {
+  const bool on_host = !dossiers.empty() && dossiers.front().device.runs_on_host;
+  std::vector<std::string> gaps;
+  if (dossiers.empty()) gaps.emplace_back("any device");
+  if (on_host) gaps.emplace_back("any GPU");
+  if (!dossiers.empty() && std::ssize(dossiers) < installed)
+    gaps.push_back(FormatCount(installed - dossiers.size(), "other device") + " of this node");
+  if (std::ranges::any_of(
+          dossiers, [](const Dossier& one) { return one.log(Gauge::kPartitioned).most > 0; })) {
+    gaps.emplace_back("memory repairs, NVLink and other processes, where MIG hides them");
+  }
+  if (level < 2)
+    gaps.emplace_back(on_host ? "memory cells and speeds (level 2)"
+                              : "memory cells, links, speeds and peers (level 2)");
+  if (level < 3) gaps.emplace_back("behaviour under lasting load (level 3)");
+  if (!on_host) gaps.emplace_back("tensor cores");
+  gaps.emplace_back("InfiniBand and other networks");
+  gaps.emplace_back("collectives such as NCCL's");
+  return gaps;
+}
+
+// A report stays small however long the burn-in.
+void Thin(std::vector<BurnInPoint>& points, size_t devices) {
+  constexpr size_t kMostEach = 120;
+  const size_t stride = points.size() / std::max<size_t>(devices, 1) / kMostEach + 1;
+  std::map<int, size_t> seen;
+  std::erase_if(points,
+                [&](const BurnInPoint& point) { return seen[point.device]++ % stride != 0; });
+}
+
+}  // namespace
+
+absl::Status Inspect(const InspectionOptions& options, CheckReport& report) {
+  report.level = options.level;
+  report.context.platform = options.platform;
+  options.progress(0, "finding the devices");
+  absl::StatusOr<Reply> inventory =
+      Crew(options.platform, options.timeout).AskAbout({}, "inventory");
+  if (inventory.ok() && inventory->survey.visible == 0)
+    inventory = NotFound("the driver sees no device");
+
+  std::vector<Dossier> dossiers;
+  int installed = 0;
+  report.context.complete = StopSignal() == 0;
+  if (inventory.ok()) {
+    const int visible = inventory->survey.visible;
+    installed = std::max(visible, inventory->installation.devices);
+    report.checks = {JudgeDriver(inventory->installation, inventory->survey.devices.front().driver),
+                     JudgeDeviceCount(visible, installed, options)};
+    for (CheckResult& result : report.checks)
+      result.waived = result.status == CheckStatus::kWarn &&
+                      options.limits.everywhere.waived.contains(result.name);
+    dossiers = OpenDossiers(options, *inventory);
+    Examination examination(options, dossiers, report);
+    RETURN_IF_ERROR(examination.Run());
+    report.context.complete = StopSignal() == 0;
+    JudgeAll(options, examination, installed, dossiers, report);
+    if (options.has_limits) report.checks.push_back(JudgeLimits(options.limits, dossiers));
+    for (Dossier& dossier : dossiers) Collect(dossier, dossiers.size() > 1, report);
+    Thin(report.burn_in, dossiers.size());
+  } else if (report.context.complete) {
+    Advice advice = options.explain_unusable_platform();
+    if (advice.cause.empty())
+      advice = {"the worker that looks for devices failed or was killed",
+                "look in the system's log for why, and check again"};
+    report.checks = {
+        {.name = "device_count",
+         .status = CheckStatus::kFail,
+         .message = (options.platform == "host" ? "no device was found: " : "no GPU was found: ") +
+                    Message(inventory.status()),
+         .advice = advice,
+         .value = 0},
+        {"driver", CheckStatus::kSkip, "no device was found"}};
+  }
+  // Tells `fleet` that a card which is not here has left the node.
+  const bool whole_node =
+      report.context.complete && options.ordinals.empty() && std::ssize(dossiers) >= installed;
+  report.context.settings.emplace_back("whole_node", whole_node);
+  // Among several ranks, --expect-devices counts one rank's share.
+  const int node_devices =
+      options.rank.count_on_node > 1 ? installed : options.expected_devices.value_or(installed);
+  report.context.settings.emplace_back("node_devices", int64_t{node_devices});
+  report.not_tested = NotTested(options.level, dossiers, installed);
+  std::ranges::copy(UnusedLimits(options.limits, dossiers), std::back_inserter(report.not_tested));
+  return absl::OkStatus();
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "base/clock.h"
+#include "reports/check/check_report.h"
+#include "reports/check/limits.h"
+#include "scenarios/check/ranks.h"
+
+namespace xla_dev {
+
+struct InspectionOptions {
+  std::string platform;
+  std::function<Advice()> explain_unusable_platform;
+  std::vector<int> ordinals;  // If none: all, or this rank's share.
+  int level = 1;
+  Nanos duration = 600 * kSecond;
+  Nanos timeout = 60 * kSecond;
+  std::optional<int> expected_devices;
+  std::optional<double> memory_share;
+  bool has_limits = false;
+  Limits limits;
+  Rank rank;
+  std::function<void(double share_done, const std::string& activity)> progress;
+};
+
+// Puts the devices through a level, and fills in all of `report` but the node's description.
+// Whatever is wrong with the machine is in the report; an error is one of usage.
+absl::Status Inspect(const InspectionOptions& options, CheckReport& report);
+
+}  // namespace xla_dev

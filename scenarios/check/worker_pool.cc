@@ -1,0 +1,69 @@
+#include "scenarios/check/worker_pool.h"
+
+#include "base/status.h"
+#include "system/stop_signal.h"
+
+namespace xla_dev {
+
+std::map<int, absl::StatusOr<Reply>> Crew::Ask(const std::vector<int>& devices,
+                                               const std::string& probe,
+                                               const HelperValues& values) {
+  std::map<int, absl::StatusOr<Reply>> answers;
+  for (const int device : devices) {
+    if (StopSignal() != 0) return {};
+    const absl::StatusOr<WorkerProcess*> worker = WorkerFor(device);
+    if (worker.ok()) (*worker)->Send(RequestFor({device}, probe, values));
+    if (!worker.ok()) answers.emplace(device, worker.status());
+  }
+  while (answers.size() < devices.size()) {
+    std::vector<WorkerProcess*> busy;
+    for (const int device : devices) {
+      if (answers.contains(device)) continue;
+      absl::StatusOr<std::optional<Reply>> polled = workers_.at(device)->Poll();
+      // A signal sent to every process ends a worker through no fault of its device.
+      if (StopSignal() != 0) return answers;
+      if (!polled.ok()) {
+        answers.emplace(device, polled.status());
+        workers_.erase(device);
+      } else if (*polled) {
+        answers.emplace(device, **std::move(polled));
+      } else {
+        busy.push_back(workers_.at(device).get());
+      }
+    }
+    if (!busy.empty()) WorkerProcess::AwaitAny(busy);
+  }
+  return answers;
+}
+
+absl::StatusOr<Reply> Crew::AskAbout(const std::vector<int>& devices, const std::string& probe) {
+  ASSIGN_OR_RETURN(WorkerProcess* const worker, WorkerFor(kNoDevice));
+  absl::StatusOr<Reply> reply = worker->Ask(RequestFor(devices, probe, {}));
+  if (!reply.ok()) workers_.erase(kNoDevice);
+  return reply;
+}
+
+absl::Status Crew::Dismiss(int device) {
+  const auto worker = workers_.extract(device);
+  return worker && worker.mapped() ? worker.mapped()->Finish(timeout_) : absl::OkStatus();
+}
+
+absl::StatusOr<WorkerProcess*> Crew::WorkerFor(int device) {
+  std::unique_ptr<WorkerProcess>& worker = workers_[device];
+  if (!worker) {
+    ASSIGN_OR_RETURN(worker, WorkerProcess::Start());
+  }
+  return worker.get();
+}
+
+Request Crew::RequestFor(std::vector<int> devices, const std::string& probe,
+                         const HelperValues& values) const {
+  return {.kind = Request::Kind::kProbe,
+          .platform = platform_,
+          .ordinals = std::move(devices),
+          .role = probe,
+          .pacing = {.timeout = timeout_},
+          .values = values};
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,128 @@
+#include "scenarios/gate/sources/launcher.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <filesystem>
+#include <limits>
+#include <optional>
+
+#include "base/input_file.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "reports/input/report_file.h"
+#include "system/running_clock.h"
+#include "system/stop_signal.h"
+#include "system/subprocess.h"
+
+namespace xla_dev {
+namespace {
+
+// A pipe from a program, of which the beginning and the end are kept.
+class BoundedPipe {
+ public:
+  static absl::StatusOr<BoundedPipe> Create(size_t limit) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0)
+      return ResourceExhausted("cannot make a pipe: {}", ErrnoText(errno));
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    // With this much room, the reader seldom has to take a core from the measurement.
+    fcntl(ends[0], F_SETPIPE_SZ, static_cast<int>(kMiB));
+    return BoundedPipe(UniqueFd(ends[0]), UniqueFd(ends[1]), limit);
+  }
+
+  int write_end() const { return write_end_.get(); }
+
+  // Returns how many bytes there were.
+  size_t Drain() {
+    std::array<char, kEndBytes> buffer;  // NOLINT(*-member-init): read fills it.
+    size_t total = 0;
+    while (total < 4 * kMiB) {
+      const ssize_t count = read(read_end_.get(), buffer.data(), buffer.size());
+      if (count <= 0) break;
+      total += count;
+      text_.append(buffer.data(), count);
+      if (text_.size() > limit_ + kEndBytes) text_.erase(limit_, text_.size() - limit_ - kEndBytes);
+    }
+    return total;
+  }
+
+  std::string Take() {
+    Drain();
+    return std::move(text_);
+  }
+
+ private:
+  static constexpr size_t kEndBytes = 64 * kKiB;
+
+  BoundedPipe(UniqueFd read_end, UniqueFd write_end, size_t limit)
+      : read_end_(std::move(read_end)), write_end_(std::move(write_end)), limit_(limit) {}
+
+  UniqueFd read_end_;
+  UniqueFd write_end_;
+  size_t limit_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string Launcher::Ended::Describe() const {
+  const std::string_view said = Trim(errors);
+  const std::string_view last = said.substr(said.rfind('\n') + 1);
+  return "the process " + Message(status) + (last.empty() ? "" : ", after saying " + Quote(last));
+}
+
+absl::StatusOr<Launcher> Launcher::Create(Nanos budget) {
+  ASSIGN_OR_RETURN(std::unique_ptr<TemporaryFolder> folder, TemporaryFolder::Create());
+  return Launcher(std::move(folder),
+                  budget > 0 ? RunningTime() + budget : std::numeric_limits<Nanos>::max());
+}
+
+absl::StatusOr<Launcher::Ended> Launcher::Run(const std::string& executable,
+                                              const std::vector<std::string>& words,
+                                              Nanos timeout) const {
+  while (true) {
+    const Nanos stopped = StoppedTime();
+    absl::StatusOr<Ended> ended = RunOnce(executable, words, timeout);
+    orphans_.KillAll();
+    // A process that was suspended has measured the pause.
+    if (!ended.ok() || StoppedTime() == stopped) return ended;
+  }
+}
+
+absl::StatusOr<Launcher::Ended> Launcher::RunOnce(const std::string& executable,
+                                                  const std::vector<std::string>& words,
+                                                  Nanos timeout) const {
+  unlink(file_path().c_str());
+  ASSIGN_OR_RETURN(BoundedPipe out, BoundedPipe::Create(32 * kMiB));
+  ASSIGN_OR_RETURN(BoundedPipe errors, BoundedPipe::Create(kMiB));
+
+  const Nanos start = RunningTime();
+  ASSIGN_OR_RETURN(
+      std::unique_ptr<Subprocess> process,
+      Subprocess::StartCaptured(executable, words, {out.write_end(), errors.write_end()}));
+  std::optional<absl::Status> ending;
+  std::error_code no_file;
+  for (size_t printed = 0; !ending; printed = out.Drain() + errors.Drain()) {
+    ending = process->Wait(printed >= 32 * kKiB ? kMillisecond : 20 * kMillisecond);
+    if (StopSignal() != 0 || RunningTime() > deadline_) return absl::CancelledError();
+    if (const uintmax_t size = std::filesystem::file_size(file_path(), no_file);
+        !no_file && size > kLargestReport) {
+      ending =
+          ResourceExhausted("wrote a report of over {}, the limit", FormatBytes(kLargestReport));
+    } else if (!ending && RunningTime() - start > timeout) {
+      ending =
+          DeadlineExceeded("outlasted --timeout, {}", FormatDuration(static_cast<double>(timeout)));
+    }
+  }
+  Ended ended{.status = *ending, .wall = RunningTime() - start};
+  process.reset();
+  ended.out = out.Take();
+  ended.errors = errors.Take();
+  if (!no_file) ended.file = ReadFile(file_path(), kLargestReport).value_or("");
+  return ended;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,99 @@
+#include "scenarios/run/device_run.h"
+
+#include "app/cli/exit_code.h"
+#include "base/status.h"
+#include "base/units.h"
+#include "jit/launch_ops.h"
+#include "jit/uncompiled.h"
+#include "jit/xla_device.h"
+#include "reports/formats/chrome_trace.h"
+#include "stream_executor/tracer.h"
+#include "system/running_clock.h"
+
+namespace xla_dev {
+namespace {
+
+std::string Since(Nanos start) {
+  return FormatDuration(static_cast<double>(RunningTime() - start));
+}
+
+class ModuleOnDevice {
+ public:
+  ModuleOnDevice(Backend& backend, XlaDevice& device, Function function, bool must_compile,
+                 TimeLimit& limit)
+      : device_(device),
+        function_(std::move(function)),
+        cache_(backend),
+        compile_(cache_, function_, {}, must_compile),
+        limit_(limit) {}
+
+  absl::StatusOr<DeviceRun> Run(std::vector<Literal> inputs) {
+    ASSIGN_OR_RETURN(const auto context, device_.GetDeviceContext());
+    limit_.Enter("uploading the inputs", kExitFinding);
+    OpValues uploaded;
+    for (const Literal& input : std::exchange(inputs, {})) {
+      ASSIGN_OR_RETURN(const Tensor on_host, Tensor::FromLiteral(input));
+      ASSIGN_OR_RETURN(uploaded.emplace_back(), context->ToDevice(on_host));
+    }
+    DeviceRun run;
+    ASSIGN_OR_RETURN(const OpValues outputs, Launch(uploaded, run.how));
+    limit_.Enter("downloading the outputs", kExitFinding);
+    for (const OpValue& output : outputs) {
+      ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(std::get<Tensor>(output)));
+      run.outputs.push_back(*on_host.AsLiteral(on_host.shape()));
+    }
+    return run;
+  }
+
+ private:
+  absl::StatusOr<OpValues> Launch(const OpValues& inputs, std::string& how) {
+    limit_.Enter("compiling", kExitUsage);
+    Nanos start = RunningTime();
+    ASSIGN_OR_RETURN(const CompileOp::Result result, compile_.Compute(device_, inputs));
+    const std::string compile_time = Since(std::exchange(start, RunningTime()));
+
+    if (!result.compiled) {
+      limit_.Enter("evaluating; a while loop may never end", kExitUsage);
+      ASSIGN_OR_RETURN(OpValues outputs, RunUncompiled(device_, function_, {}, inputs));
+      how = fmt::format("evaluated on the CPU, because {}.", Message(compile_.gave_up_because()));
+      return outputs;
+    }
+    limit_.Enter("running", kExitFinding);
+    ASSIGN_OR_RETURN(OpValues outputs, RunOp(cache_).Compute(device_, inputs, result.key));
+    RETURN_IF_ERROR(device_.Sync());
+    how = fmt::format("compiled for {} in {}; this first run took {}.", device_.name(),
+                      compile_time, Since(start));
+    return outputs;
+  }
+
+  XlaDevice& device_;
+  const Function function_;
+  CompilationCache cache_;
+  CompileOp compile_;
+  TimeLimit& limit_;
+};
+
+}  // namespace
+
+absl::StatusOr<DeviceRun> DeviceRun::Perform(Backend& backend,
+                                             const std::shared_ptr<const HloModule>& module,
+                                             std::vector<Literal> inputs, const Options& options,
+                                             TimeLimit& limit) {
+  ASSIGN_OR_RETURN(const auto device,
+                   XlaDevice::Create(backend, {.stream_mode = StreamMode::kMulti}));
+  ModuleOnDevice on_device(backend, *device, Function::FromModule(module), options.must_compile,
+                           limit);
+  if (!options.traces) return on_device.Run(std::move(inputs));
+
+  ASSIGN_OR_RETURN(DeviceRun run, on_device.Run(inputs));
+  ASSIGN_OR_RETURN(StreamExecutor* const executor,
+                   backend.stream_executor(backend.default_ordinal()));
+  ASSIGN_OR_RETURN(const auto tracer, Tracer::Create(*executor, kMostTracedSpans));
+  tracer->Resume();
+  RETURN_IF_ERROR(on_device.Run(std::move(inputs)).status());
+  ASSIGN_OR_RETURN(run.timeline, tracer->Finish());
+  run.timeline.name = module->name;
+  return run;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,150 @@
+#include "scenarios/run/stress/stress.h"
+
+#include <deque>
+#include <thread>
+
+#include "base/first_error.h"
+#include "scenarios/run/stress/stress_thread.h"
+#include "stream_executor/fixed_kernels.h"
+#include "system/running_clock.h"
+
+namespace xla_dev {
+namespace {
+
+using stress::kVariableWords;
+
+constexpr int kOperationsInRound = 250;  // For each thread.
+
+constexpr const char* kAddToVariable = R"(HloModule add_to_variable
+ENTRY main {
+  addend = u32[16] parameter(0)
+  variable = u32[16] parameter(1)
+  ROOT sum = u32[16] add(variable, addend)
+})";
+
+absl::StatusOr<std::shared_ptr<Variable>> ZeroVariable(XlaDevice& device) {
+  ASSIGN_OR_RETURN(Tensor zeros, device.AllocateTensor(PrimitiveType::kU32, {kVariableWords}));
+  RETURN_IF_ERROR(device.Compute(
+      {{}, {zeros}}, [](OpContext& op) { return LaunchFill(op.stream(), op.output(0), 0); }));
+  return std::make_shared<Variable>(std::move(zeros));
+}
+
+// Rounds go by turns on one stream and on three, and every third has no faults. Between them the
+// runtime must come to rest, and hold nothing.
+class StressRun {
+ public:
+  StressRun(Backend& backend, const StressOptions& options, Function add)
+      : backend_(backend),
+        options_(options),
+        cache_(backend),
+        add_(cache_, std::move(add), InputRoles::Ordered(0, 1, 1)) {}
+
+  absl::StatusOr<StressTally> Run() {
+    RETURN_IF_ERROR(TryCompiling());
+    const Nanos start = RunningTime();
+    for (uint64_t round = 0;; ++round) {
+      Fail(PlayRound(round));
+      RETURN_IF_ERROR(failure_.status());
+      const bool done = (options_.duration > 0 && RunningTime() - start >= options_.duration) ||
+                        (options_.operations > 0 && tally_.operations >= options_.operations);
+      // Not before a round without faults, which alone shows that errors do not linger.
+      if (!options_.go_on(tally_) || (done && round >= 2)) return tally_;
+    }
+  }
+
+ private:
+  void Fail(const absl::Status& error) {
+    failure_.Update(error);
+    if (!error.ok()) options_.on_failure(error);
+  }
+
+  absl::Status TryCompiling() {
+    ASSIGN_OR_RETURN(const auto device, XlaDevice::Create(backend_, {}));
+    ASSIGN_OR_RETURN(const auto addend, ZeroVariable(*device));
+    ASSIGN_OR_RETURN(const auto variable, ZeroVariable(*device));
+    const OpValues inputs = {*addend->Read(), variable};
+    absl::Status status = add_.Compute(*device, inputs).status();
+    if (absl::IsUnimplemented(status))
+      tally_.without_variables = Message(std::exchange(status, absl::OkStatus()));
+    status.Update(device->Sync());
+    return status;
+  }
+
+  absl::Status PlayRound(uint64_t round) {
+    const bool stormy = round % 3 != 2;
+    std::deque<stress::Ledger> ledgers;
+    for (int i = 0; i < options_.threads; ++i)
+      ledgers.emplace_back(stormy, [this](const absl::Status& error) { Fail(error); });
+    const absl::Status played = PlayOnNewDevice(round, stormy, ledgers);
+
+    CachingAllocator& allocator = **backend_.allocator(options_.ordinal);
+    RETURN_IF_ERROR(allocator.executor().Quiesce());
+    RETURN_IF_ERROR(played);
+    backend_.deferred_releases().ReleaseFinished();
+    for (const stress::Ledger& ledger : ledgers) ledger.AddTo(tally_);
+    if (round == 0) held_by_code_ = allocator.stats().live_blocks;
+    if (const int64_t leaked = allocator.stats().live_blocks - held_by_code_; leaked != 0) {
+      return Internal("{} blocks of device memory were never freed", leaked);
+    }
+    // Each outstanding completion may have a stream on loan.
+    const int64_t most = int64_t{2} * stress::Ledger::kMostOutstanding * options_.threads;
+    if (const int64_t streams = allocator.executor().live_resources().streams; streams > most) {
+      return Internal("streams are leaking: {} are alive", streams);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status PlayOnNewDevice(uint64_t round, bool stormy, std::deque<stress::Ledger>& ledgers) {
+    ASSIGN_OR_RETURN(
+        const auto device,
+        XlaDevice::Create(
+            backend_, {.stream_mode = round % 4 == 3 ? StreamMode::kSingle : StreamMode::kMulti}));
+    ASSIGN_OR_RETURN(const auto variable, ZeroVariable(*device));
+    const stress::Arena arena{backend_, *device, stormy,
+                              tally_.without_variables.empty() ? &add_ : nullptr, variable};
+    std::deque<stress::Player> players;
+    for (stress::Ledger& ledger : ledgers) {
+      std::seed_seq seed{options_.seed, options_.seed >> 32, round, uint64_t{players.size()}};
+      players.emplace_back(arena, ledger, seed);
+    }
+    {
+      std::vector<std::jthread> threads;
+      for (stress::Player& player : players)
+        threads.emplace_back([&player] { player.Play(kOperationsInRound); });
+    }
+
+    stress::Words sum(kVariableWords);
+    for (const stress::Player& player : players) {
+      tally_.operations += kOperationsInRound;
+      tally_.faults += player.faults();
+      tally_.fingerprint = tally_.fingerprint * 31 + player.fingerprint();
+      for (size_t i = 0; i < sum.size(); ++i) sum[i] += player.added()[i];
+    }
+    ASSIGN_OR_RETURN(const Tensor value, variable->Read());
+    players.front().Download(value, std::make_shared<stress::Words>(sum),
+                             "the variable that all threads update");
+    ledgers.front().AwaitAll();
+    ledgers.front().Accept(device->Sync(), "the device");
+    return absl::OkStatus();
+  }
+
+  Backend& backend_;
+  const StressOptions& options_;
+  CompilationCache cache_;
+  LocalLaunch add_;
+  StressTally tally_;
+  int64_t held_by_code_ = 0;  // The blocks that the compiled function keeps.
+  FirstError failure_;
+};
+
+}  // namespace
+
+absl::StatusOr<StressTally> RunStress(Platform& platform, const StressOptions& options) {
+  ASSIGN_OR_RETURN(const auto backend,
+                   Backend::Create(platform, {.allowed_devices = std::set{options.ordinal},
+                                              .memory_limit = stress::kMemoryLimit}));
+  ASSIGN_OR_RETURN(Function add, Function::FromHlo(kAddToVariable, /*updates=*/{1}));
+  return StressRun(*backend, options, std::move(add)).Run();
+}
+
+}  // namespace xla_dev

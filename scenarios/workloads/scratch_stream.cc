@@ -1,0 +1,57 @@
+#include "scenarios/workloads/scratch_stream.h"
+
+#include <bit>
+#include <random>
+
+namespace xla_dev {
+
+absl::StatusOr<std::unique_ptr<Workbench>> Workbench::Create(StreamExecutor& executor) {
+  ASSIGN_OR_RETURN(Stream::Ptr stream, executor.CreateStream());
+  std::unique_ptr<Workbench> bench(new Workbench(std::move(stream)));
+  ASSIGN_OR_RETURN(bench->mismatch_, bench->Allocate(sizeof(PatternMismatch)));
+  return bench;
+}
+
+Workbench::~Workbench() {
+  stream_.reset();
+  for (const DeviceMemory region : regions_) executor_.Deallocate(region);
+}
+
+absl::StatusOr<DeviceMemory> Workbench::Allocate(size_t size) {
+  ASSIGN_OR_RETURN(const DeviceMemory region, executor_.Allocate(size));
+  return regions_.emplace_back(region);
+}
+
+absl::StatusOr<Bytes> Workbench::AllocatePinned(size_t size) {
+  ASSIGN_OR_RETURN(HostBuffer buffer, executor_.AllocatePinned(size));
+  return pinned_.emplace_back(std::move(buffer)).bytes();
+}
+
+absl::Status Workbench::Upload(ConstBytes source, DeviceMemory target) {
+  RETURN_IF_ERROR(stream_->CopyToDevice(source, target));
+  return stream_->BlockHostUntilDone();
+}
+
+absl::Status Workbench::ExpectPattern(DeviceMemory region, const Pattern& pattern, bool inverted) {
+  RETURN_IF_ERROR(LaunchCheckPattern(*stream_, region, pattern, inverted, mismatch_));
+  ASSIGN_OR_RETURN(const std::vector<PatternMismatch> answer, Download<PatternMismatch>(mismatch_));
+  const PatternMismatch& mismatch = answer.front();
+  if (mismatch.blocks == 0) return absl::OkStatus();
+
+  const uint64_t wrong = mismatch.expected ^ mismatch.found;
+  const int first = std::countr_zero(wrong) % 64;
+  const int others = std::popcount(wrong) - 1;
+  return DataLoss(
+      "bit {} of the byte at device address {:#x} reads {} and should be {}{}{}", first % 8,
+      region.address + mismatch.offset + first / 8, mismatch.found >> first & 1,
+      mismatch.expected >> first & 1,
+      others > 0 ? fmt::format(", with {} more wrong bits in its word", others) : "",
+      mismatch.blocks > 1 ? fmt::format(", and {} more words are wrong", mismatch.blocks - 1) : "");
+}
+
+uint64_t FreshSeed() {
+  thread_local std::mt19937_64 random{std::random_device()()};
+  return random();
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "scenarios/workloads/scratch_stream.h"
+
+namespace xla_dev {
+
+// One copy, on a stream of its own, that can be repeated and verified. Its host side is pinned.
+class CopyLane {
+ public:
+  enum class Route : uint8_t { kUpload, kDownload, kOnDevice, kToPeer };
+
+  // `bytes` is a multiple of this.
+  static constexpr int64_t kGrain = 8;
+
+  static absl::StatusOr<std::unique_ptr<CopyLane>> Create(StreamExecutor& executor, Route route,
+                                                          int64_t bytes,
+                                                          StreamExecutor* peer = nullptr);
+
+  Stream& stream() const { return bench_->stream(); }
+  int64_t bytes() const { return bytes_; }
+  ConstBytes host_side() const { return host_; }
+
+  // Lays down data that the target does not have yet.
+  absl::Status Prepare();
+  absl::Status Enqueue();
+  // Waits for the copies. Each end is read where it lies, so DataLoss is this route's own.
+  absl::Status Verify();
+
+ private:
+  CopyLane(Route route, int64_t bytes) : route_(route), bytes_(bytes) {}
+
+  const Route route_;
+  const int64_t bytes_;
+  Pattern pattern_{0};
+  std::unique_ptr<Workbench> peer_bench_;
+  std::unique_ptr<Workbench> bench_;  // Goes first, since its stream writes to the peer.
+  Bytes host_;
+  DeviceMemory source_;
+  DeviceMemory target_;
+};
+
+using CopyLanes = std::vector<std::unique_ptr<CopyLane>>;
+
+// Has each lane, all of one device, make `count` copies from a common start. Gives the time that
+// each took by the device's clock.
+absl::StatusOr<std::vector<Nanos>> TimeCopies(std::span<CopyLane* const> lanes, int64_t count);
+
+}  // namespace xla_dev
