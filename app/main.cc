@@ -5,14 +5,14 @@
 
 #include "app/cli/console.h"
 #include "app/cli/flags.h"
-#include "base/host_resources.h"
-#include "platforms/platforms.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/check/device/probes.h"
 #include "scenarios/worker/worker.h"
 #include "scenarios/worker/worker_process.h"
 #include "system/stop_signal.h"
 #include "system/uncaught.h"
+#include "xla_dev/base/host_resources.h"
+#include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {
 namespace {

@@ -2,9 +2,9 @@
 #include <map>
 #include <new>
 
-#include "base/status.h"
 #include "benchmarks/ratio.h"
-#include "platforms/platforms.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/platforms/platforms.h"
 
 namespace {
 

@@ -2,11 +2,11 @@
 #include <cstring>
 #include <thread>
 
-#include "base/pattern.h"
-#include "base/status.h"
-#include "base/units.h"
 #include "benchmarks/ratio.h"
 #include "reports/stats/statistics.h"
+#include "xla_dev/base/pattern.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 

@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <random>
 
-#include "base/status.h"
 #include "reports/stats/statistics.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 

@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "base/clock.h"
-#include "runtime/backend.h"
+#include "xla_dev/base/clock.h"
+#include "xla_dev/runtime/backend.h"
 
 // The runtime on the host against plain baselines, which take turns with it. Errors end the
 // program.

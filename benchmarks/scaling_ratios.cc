@@ -1,9 +1,9 @@
 #include <deque>
 
 #include "benchmarks/ratio.h"
-#include "jit/launch_ops.h"
-#include "jit/xla_device.h"
-#include "stream_executor/fixed_kernels.h"
+#include "xla_dev/jit/launch_ops.h"
+#include "xla_dev/jit/xla_device.h"
+#include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace xla_dev {
 namespace {

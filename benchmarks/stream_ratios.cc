@@ -4,11 +4,11 @@
 #include <mutex>
 #include <thread>
 
-#include "base/affinity.h"
-#include "base/status.h"
 #include "benchmarks/ratio.h"
 #include "reports/stats/statistics.h"
-#include "stream_executor/fixed_kernels.h"
+#include "xla_dev/base/affinity.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace xla_dev {
 namespace {

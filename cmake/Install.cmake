@@ -20,14 +20,14 @@ install(FILES reports/report.schema.json DESTINATION ${manual}/reports)
 # The library: find_package(XlaDev) gives XlaDev::runtime.
 set(layers base shape stream_executor hlo compiler runtime jit platforms)
 foreach(layer IN LISTS layers)
-  install(DIRECTORY lib/${layer} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/xla-dev
+  install(DIRECTORY lib/xla_dev/${layer} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/xla_dev
           FILES_MATCHING PATTERN "*.h")
 endforeach()
 list(APPEND layers host cuda)
 list(TRANSFORM layers PREPEND xla_dev_)
 set_target_properties(xla_dev_platforms PROPERTIES EXPORT_NAME runtime)
 install(TARGETS ${layers} EXPORT XlaDev ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/xla-dev
-        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/xla-dev)
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 set(package_files ${CMAKE_INSTALL_LIBDIR}/cmake/XlaDev)
 install(EXPORT XlaDev NAMESPACE XlaDev:: FILE XlaDevTargets.cmake DESTINATION ${package_files})
 write_basic_package_version_file(XlaDevConfigVersion.cmake COMPATIBILITY SameMajorVersion)

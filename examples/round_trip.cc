@@ -3,10 +3,10 @@
 
 #include <numeric>
 
-#include "base/status.h"
-#include "jit/xla_device.h"
-#include "platforms/platforms.h"
-#include "stream_executor/fixed_kernels.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/jit/xla_device.h"
+#include "xla_dev/platforms/platforms.h"
+#include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace {
 

@@ -4,11 +4,11 @@
 #include <array>
 #include <random>
 
-#include "base/status.h"
-#include "jit/launch_ops.h"
-#include "jit/uncompiled.h"
-#include "jit/xla_device.h"
-#include "platforms/platforms.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/jit/launch_ops.h"
+#include "xla_dev/jit/uncompiled.h"
+#include "xla_dev/jit/xla_device.h"
+#include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {
 namespace {

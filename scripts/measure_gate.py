@@ -74,7 +74,7 @@ def rates(rounds: int) -> list[bool]:
 
 def build_slowed(folder: Path) -> Path:
     subprocess.run(["git", "clone", "--quiet", ROOT, folder], check=True)
-    source = folder / "lib/backends/host/host_stream.cc"
+    source = folder / "lib/xla_dev/backends/host/host_stream.cc"
     if COPY not in source.read_text():
         sys.exit(f"{source.name} no longer has the line to slow down: {COPY}")
     source.write_text(source.read_text().replace(COPY, SLOWER_COPY))

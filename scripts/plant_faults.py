@@ -15,18 +15,18 @@ ROOT = Path(__file__).resolve().parent.parent
 # The file, and what is replaced in it with what.
 MUTANTS = {
     "No wait for a definition event": (
-        "lib/jit/xla_tensor.cc",
+        "lib/xla_dev/jit/xla_tensor.cc",
         {"RETURN_IF_ERROR(stream.WaitFor(definition_event_));": ""},
     ),
     "A failed stream returns to the pool": (
-        "lib/runtime/stream_pool.cc",
+        "lib/xla_dev/runtime/stream_pool.cc",
         {
             "if (!entry->stream->ok()) return Discard(entry);": "",
             "if (idle->stream->ok())": "if (idle)",
         },
     ),
     "A busy buffer is freed early": (
-        "lib/runtime/caching_allocator.cc",
+        "lib/xla_dev/runtime/caching_allocator.cc",
         {"if (block->uses.empty()) {": "if (block) {"},
     ),
 }

@@ -3,8 +3,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/publish.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "reports/bench/json_report.h"
 #include "reports/formats/chrome_trace.h"
 #include "scenarios/bench/catalog.h"
@@ -14,6 +12,8 @@
 #include "scenarios/worker/environment.h"
 #include "system/running_clock.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -5,12 +5,12 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/publish.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "platforms/platforms.h"
 #include "scenarios/check/run_checks.h"
 #include "scenarios/worker/environment.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {
 namespace {

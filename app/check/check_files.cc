@@ -7,9 +7,9 @@
 #include <absl/strings/str_replace.h>
 
 #include "app/cli/console.h"
-#include "base/status.h"
-#include "base/text.h"
 #include "reports/any_report.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -4,12 +4,12 @@
 #include "app/cli/console.h"
 #include "app/cli/flag_values.h"
 #include "app/cli/publish.h"
-#include "base/status.h"
-#include "base/text.h"
 #include "reports/check/fleet/fleet_report.h"
 #include "reports/check/fleet/host_list.h"
 #include "scenarios/worker/environment.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "app/cli/command_help.h"
-#include "base/text.h"
 #include "scenarios/bench/catalog.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -8,10 +8,10 @@
 #include <cstdlib>
 
 #include "app/cli/exit_code.h"
-#include "base/files.h"
-#include "base/status.h"
-#include "base/text.h"
 #include "reports/formats/text.h"
+#include "xla_dev/base/files.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

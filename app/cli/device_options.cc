@@ -7,11 +7,11 @@
 #include "app/cli/console.h"
 #include "app/cli/exit_code.h"
 #include "app/cli/flag_values.h"
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "platforms/platforms.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {
 

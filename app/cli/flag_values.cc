@@ -1,8 +1,8 @@
 #include "app/cli/flag_values.h"
 
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 

@@ -6,8 +6,8 @@
 
 #include "app/cli/console.h"
 #include "app/cli/help.h"
-#include "base/text.h"
 #include "scenarios/worker/environment.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -1,6 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
-#include "base/text.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 

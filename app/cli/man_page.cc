@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "app/cli/command_help.h"
-#include "base/text.h"
 #include "scenarios/worker/environment.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "app/cli/console.h"
 #include "app/cli/exit_code.h"
-#include "base/files.h"
-#include "base/status.h"
-#include "base/text.h"
+#include "xla_dev/base/files.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

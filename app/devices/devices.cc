@@ -1,9 +1,9 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
-#include "base/text.h"
 #include "reports/bench/json_report.h"
 #include "reports/formats/text.h"
 #include "scenarios/worker/device_list.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

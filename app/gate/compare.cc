@@ -2,10 +2,10 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
-#include "base/status.h"
-#include "base/text.h"
 #include "reports/gate/comparison_report.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

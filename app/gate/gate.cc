@@ -4,11 +4,11 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
-#include "base/status.h"
-#include "base/units.h"
 #include "reports/formats/text.h"
 #include "reports/gate/decide.h"
 #include "system/command_line.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

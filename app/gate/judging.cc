@@ -5,10 +5,10 @@
 #include "app/cli/console.h"
 #include "app/cli/exit_code.h"
 #include "app/cli/publish.h"
-#include "base/status.h"
 #include "reports/gate/comparison_report.h"
 #include "scenarios/worker/environment.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 

@@ -3,9 +3,9 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/publish.h"
-#include "base/status.h"
-#include "base/text.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -9,15 +9,15 @@
 
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
-#include "base/files.h"
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "platforms/platforms.h"
 #include "reports/formats/text.h"
 #include "scenarios/worker/device_list.h"
 #include "system/running_clock.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/files.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {
 namespace {

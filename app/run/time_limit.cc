@@ -6,9 +6,9 @@
 
 #include "app/cli/console.h"
 #include "app/cli/exit_code.h"
-#include "base/units.h"
 #include "system/running_clock.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 

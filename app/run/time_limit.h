@@ -4,9 +4,9 @@
 #include <string>
 #include <thread>
 
-#include "base/clock.h"
-#include "base/mutex.h"
 #include "system/running_clock.h"
+#include "xla_dev/base/clock.h"
+#include "xla_dev/base/mutex.h"
 
 namespace xla_dev {
 

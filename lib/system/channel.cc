@@ -5,7 +5,7 @@
 #include <array>
 #include <cerrno>
 
-#include "base/status.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 

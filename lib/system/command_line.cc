@@ -8,8 +8,8 @@
 
 #include <absl/strings/ascii.h>
 
-#include "base/status.h"
-#include "base/text.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

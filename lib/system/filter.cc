@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <iterator>
 
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

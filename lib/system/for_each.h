@@ -7,7 +7,7 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "base/host_resources.h"
+#include "xla_dev/base/host_resources.h"
 
 namespace xla_dev {
 

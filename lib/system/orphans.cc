@@ -12,8 +12,8 @@
 
 #include <absl/strings/numbers.h>
 
-#include "base/files.h"
 #include "system/running_clock.h"
+#include "xla_dev/base/files.h"
 
 namespace xla_dev {
 namespace {

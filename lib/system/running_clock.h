@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/clock.h"
+#include "xla_dev/base/clock.h"
 
 // Time while this process was stopped, by Ctrl-Z or a scheduler's suspend, is neither work nor a
 // hang. The first call starts a thread that notices such gaps.

@@ -13,9 +13,9 @@
 #include <span>
 #include <thread>
 
-#include "base/status.h"
 #include "system/running_clock.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 namespace {

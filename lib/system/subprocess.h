@@ -10,8 +10,8 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include "base/clock.h"
-#include "base/files.h"
+#include "xla_dev/base/clock.h"
+#include "xla_dev/base/files.h"
 
 namespace xla_dev {
 

@@ -11,9 +11,9 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "base/input_file.h"
-#include "base/status.h"
-#include "base/units.h"
+#include "xla_dev/base/input_file.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

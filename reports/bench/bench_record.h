@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "base/timeline.h"
 #include "reports/bench/report.h"
 #include "reports/bench/rows.h"
 #include "reports/formats/csv.h"
 #include "reports/formats/junit.h"
 #include "reports/model/chart.h"
 #include "reports/model/document.h"
+#include "xla_dev/base/timeline.h"
 
 namespace xla_dev {
 

@@ -4,10 +4,10 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "base/units.h"
 #include "reports/bench/bench_record.h"
 #include "reports/importers/run.h"
 #include "reports/stats/statistics.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "base/timeline.h"
 #include "reports/model/params.h"
 #include "reports/stats/histogram.h"
 #include "reports/stats/statistics.h"
+#include "xla_dev/base/timeline.h"
 
 namespace xla_dev {
 

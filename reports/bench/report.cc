@@ -5,8 +5,8 @@
 #include <absl/time/time.h>
 #include <fmt/format.h>
 
-#include "base/text.h"
-#include "base/units.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 

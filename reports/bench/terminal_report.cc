@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "base/units.h"
 #include "reports/formats/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

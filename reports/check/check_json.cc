@@ -1,8 +1,8 @@
 #include <utility>
 
-#include "base/text.h"
 #include "reports/check/check_report.h"
 #include "reports/formats/json.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

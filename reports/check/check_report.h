@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "base/advice.h"
 #include "reports/bench/report.h"
 #include "reports/check/check_kind.h"
 #include "reports/formats/csv.h"
@@ -13,6 +12,7 @@
 #include "reports/formats/junit.h"
 #include "reports/model/chart.h"
 #include "reports/model/document.h"
+#include "xla_dev/base/advice.h"
 
 namespace xla_dev {
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "reports/check/check_report.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -1,7 +1,7 @@
 #include <array>
 
-#include "base/text.h"
 #include "reports/check/check_report.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 

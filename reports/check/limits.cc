@@ -6,12 +6,12 @@
 #include <array>
 #include <ranges>
 
-#include "base/files.h"
-#include "base/input_file.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "reports/check/check_kind.h"
 #include "reports/formats/json.h"
+#include "xla_dev/base/files.h"
+#include "xla_dev/base/input_file.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

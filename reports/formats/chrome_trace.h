@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "base/timeline.h"
+#include "xla_dev/base/timeline.h"
 
 namespace xla_dev {
 

@@ -7,9 +7,9 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "reports/input/csv_cells.h"
 #include "system/text_file.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 

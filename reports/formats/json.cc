@@ -5,8 +5,8 @@
 #include <future>
 #include <set>
 
-#include "base/text.h"
 #include "reports/input/json_visitor.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -7,12 +7,12 @@
 #include <absl/functional/function_ref.h>
 #include <nlohmann/json.hpp>
 
-#include "base/status.h"
-#include "base/text.h"
 #include "reports/bench/report.h"
 #include "reports/formats/json_fwd.h"
 #include "reports/model/document.h"
 #include "system/text_file.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 // What the files that read and write JSON share. It is slow to compile, so no header includes it.
 namespace xla_dev {

@@ -5,8 +5,8 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "system/text_file.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -3,9 +3,9 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "reports/model/document.h"
 #include "system/text_file.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

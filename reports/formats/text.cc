@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.h"
 #include "reports/formats/json.h"
 #include "reports/gate/comparison_report.h"
 #include "reports/input/report_file.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

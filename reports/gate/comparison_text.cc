@@ -2,10 +2,10 @@
 #include <map>
 #include <utility>
 
-#include "base/status.h"
-#include "base/text.h"
 #include "reports/bench/case_result.h"
 #include "reports/gate/comparison_report.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

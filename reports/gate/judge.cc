@@ -4,11 +4,11 @@
 #include <cmath>
 #include <optional>
 
-#include "base/status.h"
-#include "base/text.h"
 #include "reports/gate/few_runs.h"
 #include "reports/gate/hidden_cost.h"
 #include "reports/stats/statistics.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <map>
 
-#include "base/status.h"
-#include "base/text.h"
 #include "reports/importers/google_benchmark/csv_run.h"
 #include "reports/importers/google_benchmark/json_run.h"
 #include "reports/input/report_file.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -6,9 +6,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
-#include "base/status.h"
-#include "base/text.h"
 #include "system/text_file.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -8,10 +8,10 @@
 
 #include <absl/strings/ascii.h>
 
-#include "base/status.h"
-#include "base/text.h"
 #include "reports/bench/report.h"
 #include "reports/input/csv_cells.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

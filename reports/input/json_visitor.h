@@ -6,8 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/status.h"
 #include "system/text_file.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <set>
 
-#include "base/status.h"
-#include "base/text.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

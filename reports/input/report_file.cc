@@ -4,10 +4,10 @@
 #include <array>
 #include <filesystem>
 
-#include "base/status.h"
-#include "base/text.h"
 #include "reports/input/json_visitor.h"
 #include "reports/input/untag_log.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -7,9 +7,9 @@
 
 #include <absl/status/statusor.h>
 
-#include "base/units.h"
 #include "reports/input/find_reports.h"
 #include "reports/input/list_inputs.h"
+#include "xla_dev/base/units.h"
 
 // The one way from a file to its reports: unpack, decode, find, and check the format.
 namespace xla_dev {

@@ -5,7 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
-#include "base/text.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <absl/time/time.h>
 
-#include "base/status.h"
-#include "base/units.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "reports/stats/statistics.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

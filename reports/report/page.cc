@@ -4,12 +4,12 @@
 
 #include <fmt/format.h>
 
-#include "base/units.h"
 #include "reports/formats/html/document_html.h"
 #include "reports/formats/html/draw.h"
 #include "reports/formats/html/markup.h"
 #include "reports/formats/html/page_style.h"
 #include "reports/report/overlay.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

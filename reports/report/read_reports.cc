@@ -4,7 +4,6 @@
 
 #include <absl/time/time.h>
 
-#include "base/text.h"
 #include "reports/any_report.h"
 #include "reports/bench/read_bench.h"
 #include "reports/formats/json.h"
@@ -12,6 +11,7 @@
 #include "reports/input/json_visitor.h"
 #include "reports/input/report_file.h"
 #include "system/for_each.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
-#include "base/units.h"
 #include "reports/stats/shift.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -1,7 +1,7 @@
-#include "base/units.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/shared/copy_workload.h"
 #include "scenarios/bench/shared/queries.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -1,6 +1,6 @@
-#include "base/units.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/shared/module_fixture.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -1,12 +1,12 @@
 #include <algorithm>
 
-#include "base/text.h"
-#include "base/units.h"
-#include "hlo/parser.h"
-#include "jit/launch_ops.h"
-#include "jit/xla_device.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/shared/queries.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/hlo/parser.h"
+#include "xla_dev/jit/launch_ops.h"
+#include "xla_dev/jit/xla_device.h"
 
 namespace xla_dev {
 namespace {

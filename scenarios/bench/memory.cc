@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/units.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/shared/copy_workload.h"
 #include "scenarios/bench/shared/queries.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <array>
 
-#include "base/units.h"
-#include "runtime/fast_transfers.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/shared/queries.h"
 #include "scenarios/workloads/scratch_stream.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/runtime/fast_transfers.h"
 
 namespace xla_dev {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/status.h"
-#include "base/text.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/status.h"
 #include "scenarios/check/judges.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 namespace {

@@ -12,9 +12,9 @@
 
 #include <absl/strings/numbers.h>
 
-#include "base/status.h"
-#include "base/text.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

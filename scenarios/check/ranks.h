@@ -6,7 +6,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "base/files.h"
+#include "xla_dev/base/files.h"
 
 // Being one of several processes that mpirun or srun has started.
 namespace xla_dev {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <iterator>
 
-#include "base/affinity.h"
-#include "base/status.h"
-#include "base/units.h"
 #include "scenarios/check/judges.h"
 #include "scenarios/check/probe_runner.h"
 #include "scenarios/worker/device_list.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/affinity.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

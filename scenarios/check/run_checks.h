@@ -7,10 +7,10 @@
 
 #include <absl/status/statusor.h>
 
-#include "base/clock.h"
 #include "reports/check/check_report.h"
 #include "reports/check/limits.h"
 #include "scenarios/check/ranks.h"
+#include "xla_dev/base/clock.h"
 
 namespace xla_dev {
 

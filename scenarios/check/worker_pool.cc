@@ -1,7 +1,7 @@
 #include "scenarios/check/worker_pool.h"
 
-#include "base/status.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 

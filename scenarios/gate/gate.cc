@@ -8,14 +8,14 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include "base/arithmetic.h"
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "reports/gate/judge.h"
 #include "scenarios/gate/sources/benchmark_program.h"
 #include "scenarios/worker/shared_work.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/arithmetic.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -6,11 +6,11 @@
 
 #include <absl/status/statusor.h>
 
-#include "base/clock.h"
 #include "reports/gate/policy.h"
 #include "reports/gate/samples.h"
 #include "scenarios/worker/protocol.h"
 #include "system/filter.h"
+#include "xla_dev/base/clock.h"
 
 namespace xla_dev {
 

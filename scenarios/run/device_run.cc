@@ -1,14 +1,14 @@
 #include "scenarios/run/device_run.h"
 
 #include "app/cli/exit_code.h"
-#include "base/status.h"
-#include "base/units.h"
-#include "jit/launch_ops.h"
-#include "jit/uncompiled.h"
-#include "jit/xla_device.h"
 #include "reports/formats/chrome_trace.h"
-#include "stream_executor/tracer.h"
 #include "system/running_clock.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/jit/launch_ops.h"
+#include "xla_dev/jit/uncompiled.h"
+#include "xla_dev/jit/xla_device.h"
+#include "xla_dev/stream_executor/tracer.h"
 
 namespace xla_dev {
 namespace {

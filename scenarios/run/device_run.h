@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "app/run/time_limit.h"
-#include "base/timeline.h"
-#include "hlo/module.h"
-#include "runtime/backend.h"
-#include "shape/literal.h"
+#include "xla_dev/base/timeline.h"
+#include "xla_dev/hlo/module.h"
+#include "xla_dev/runtime/backend.h"
+#include "xla_dev/shape/literal.h"
 
 namespace xla_dev {
 

@@ -4,14 +4,14 @@
 
 #include <filesystem>
 
-#include "base/files.h"
-#include "base/host_resources.h"
-#include "base/input_file.h"
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "shape/element.h"
-#include "shape/npy.h"
+#include "xla_dev/base/files.h"
+#include "xla_dev/base/host_resources.h"
+#include "xla_dev/base/input_file.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/shape/element.h"
+#include "xla_dev/shape/npy.h"
 
 namespace xla_dev {
 namespace {

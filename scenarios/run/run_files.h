@@ -6,7 +6,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "hlo/module.h"
+#include "xla_dev/hlo/module.h"
 
 // The .npy files of `xla-dev run`. NumPy has no bf16, so f32 stands for it in both directions.
 namespace xla_dev {

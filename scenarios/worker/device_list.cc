@@ -2,11 +2,11 @@
 
 #include <numeric>
 
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "compiler/compiler.h"
 #include "scenarios/worker/worker_process.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/compiler/compiler.h"
 
 namespace xla_dev {
 

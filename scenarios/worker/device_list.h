@@ -6,7 +6,7 @@
 
 #include "reports/bench/report.h"
 #include "scenarios/worker/protocol.h"
-#include "stream_executor/platform.h"
+#include "xla_dev/stream_executor/platform.h"
 
 namespace xla_dev {
 

@@ -10,10 +10,10 @@
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
-#include "base/files.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "scenarios/bench/harness/group_runner.h"
+#include "xla_dev/base/files.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "base/host_resources.h"
 #include "reports/bench/report.h"
+#include "xla_dev/base/host_resources.h"
 
 namespace xla_dev {
 

@@ -7,10 +7,10 @@
 
 #include <absl/status/statusor.h>
 
-#include "base/clock.h"
 #include "reports/bench/case_result.h"
 #include "scenarios/bench/harness/workload.h"
-#include "stream_executor/platform.h"
+#include "xla_dev/base/clock.h"
+#include "xla_dev/stream_executor/platform.h"
 
 // What a parent and its worker say to each other, a line each. Both are the same executable.
 namespace xla_dev {

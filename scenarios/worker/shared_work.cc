@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
-#include "base/units.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

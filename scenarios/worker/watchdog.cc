@@ -6,8 +6,8 @@
 #include <cerrno>
 #include <utility>
 
-#include "base/status.h"
-#include "base/units.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 

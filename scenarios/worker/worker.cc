@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/status.h"
 #include "scenarios/bench/harness/group_runner.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/worker_process.h"
 #include "system/channel.h"
 #include "system/uncaught.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 namespace {

@@ -8,7 +8,7 @@
 #include "scenarios/bench/harness/scenario.h"
 #include "scenarios/worker/protocol.h"
 #include "scenarios/worker/watchdog.h"
-#include "stream_executor/platform.h"
+#include "xla_dev/stream_executor/platform.h"
 
 namespace xla_dev {
 

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/status.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 

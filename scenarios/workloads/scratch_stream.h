@@ -8,10 +8,10 @@
 
 #include <absl/status/statusor.h>
 
-#include "base/pattern.h"
-#include "base/status.h"
-#include "stream_executor/fixed_kernels.h"
-#include "stream_executor/stream_executor.h"
+#include "xla_dev/base/pattern.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/stream_executor/fixed_kernels.h"
+#include "xla_dev/stream_executor/stream_executor.h"
 
 namespace xla_dev {
 

@@ -1,5 +1,5 @@
-#include "base/host_resources.h"
 #include "tests/support/device_test.h"
+#include "xla_dev/base/host_resources.h"
 
 namespace xla_dev {
 namespace {

@@ -1,12 +1,12 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "hlo/evaluator.h"
-#include "jit/launch_ops.h"
-#include "runtime/compile_program.h"
 #include "tests/support/device_test.h"
 #include "tests/support/modules.h"
 #include "tests/support/random_program.h"
+#include "xla_dev/hlo/evaluator.h"
+#include "xla_dev/jit/launch_ops.h"
+#include "xla_dev/runtime/compile_program.h"
 
 namespace xla_dev {
 namespace {

@@ -1,5 +1,5 @@
-#include "backends/host/host_platform.h"
 #include "tests/support/device_test.h"
+#include "xla_dev/backends/host/host_platform.h"
 
 namespace xla_dev {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/fast_transfers.h"
+#include "xla_dev/runtime/fast_transfers.h"
 
 #include "tests/support/device_test.h"
 

@@ -1,8 +1,8 @@
 #include <numeric>
 #include <thread>
 
-#include "jit/uncompiled.h"
 #include "tests/support/launch_test.h"
+#include "xla_dev/jit/uncompiled.h"
 
 namespace xla_dev {
 namespace {

@@ -1,7 +1,7 @@
-#include "runtime/local_executable.h"
+#include "xla_dev/runtime/local_executable.h"
 
-#include "backends/host/host_platform.h"
 #include "tests/support/device_test.h"
+#include "xla_dev/backends/host/host_platform.h"
 
 namespace xla_dev {
 namespace {

@@ -1,5 +1,5 @@
-#include "jit/tensor_handle.h"
 #include "tests/support/device_test.h"
+#include "xla_dev/jit/tensor_handle.h"
 
 namespace xla_dev {
 namespace {

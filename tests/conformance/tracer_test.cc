@@ -1,4 +1,4 @@
-#include "stream_executor/tracer.h"
+#include "xla_dev/stream_executor/tracer.h"
 
 #include "tests/support/device_test.h"
 

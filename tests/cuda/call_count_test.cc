@@ -2,11 +2,11 @@
 
 #include <map>
 
-#include "jit/launch_ops.h"
-#include "platforms/platforms.h"
-#include "runtime/fast_transfers.h"
 #include "tests/cuda/in_fresh_process.h"
 #include "tests/support/device_test.h"
+#include "xla_dev/jit/launch_ops.h"
+#include "xla_dev/platforms/platforms.h"
+#include "xla_dev/runtime/fast_transfers.h"
 
 namespace xla_dev {
 namespace {

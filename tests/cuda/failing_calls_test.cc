@@ -7,9 +7,9 @@
 
 #include <gtest/gtest.h>
 
-#include "platforms/platforms.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/harness/plan.h"
+#include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {
 namespace {

@@ -1,8 +1,8 @@
 // The fake driver is only worth something if it catches mistakes.
 
-#include "backends/cuda/driver.h"
 #include "tests/cuda/in_fresh_process.h"
 #include "tests/support/status_checks.h"
+#include "xla_dev/backends/cuda/driver.h"
 
 namespace xla_dev {
 namespace {

@@ -1,7 +1,7 @@
-#include "base/units.h"
-#include "platforms/platforms.h"
 #include "tests/cuda/in_fresh_process.h"
 #include "tests/support/device_test.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {
 namespace {

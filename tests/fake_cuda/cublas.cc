@@ -5,8 +5,8 @@
 
 #include <cublas_v2.h>
 
-#include "shape/float16.h"
 #include "tests/fake_cuda/driver.h"
+#include "xla_dev/shape/float16.h"
 
 using namespace fake_cuda;
 

@@ -4,7 +4,7 @@
 #include "tests/fake_cuda/images.h"
 
 // Only after the shim.
-#include "backends/cuda/kernels.cu"
+#include "xla_dev/backends/cuda/kernels.cu"
 
 namespace fake_cuda {
 

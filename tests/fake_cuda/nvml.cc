@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "backends/cuda/nvml_types.h"
 #include "tests/fake_cuda/settings.h"
+#include "xla_dev/backends/cuda/nvml_types.h"
 
 namespace fake_cuda {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "backends/host/host_platform.h"
-#include "platforms/platforms.h"
+#include "xla_dev/backends/host/host_platform.h"
+#include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {
 

@@ -5,11 +5,11 @@
 #include <memory>
 #include <vector>
 
-#include "base/pattern.h"
-#include "jit/xla_device.h"
-#include "runtime/backend.h"
-#include "stream_executor/fixed_kernels.h"
 #include "tests/support/status_checks.h"
+#include "xla_dev/base/pattern.h"
+#include "xla_dev/jit/xla_device.h"
+#include "xla_dev/runtime/backend.h"
+#include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace xla_dev {
 

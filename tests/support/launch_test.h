@@ -2,9 +2,9 @@
 
 #include <atomic>
 
-#include "jit/launch_ops.h"
 #include "tests/support/device_test.h"
 #include "tests/support/modules.h"
+#include "xla_dev/jit/launch_ops.h"
 
 namespace xla_dev {
 

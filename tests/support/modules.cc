@@ -4,16 +4,16 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "base/input_file.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "hlo/evaluator.h"
-#include "hlo/parser.h"
-#include "jit/launch_ops.h"
-#include "shape/closeness.h"
-#include "shape/element.h"
-#include "shape/npy.h"
-#include "shape/random_literal.h"
+#include "xla_dev/base/input_file.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/hlo/evaluator.h"
+#include "xla_dev/hlo/parser.h"
+#include "xla_dev/jit/launch_ops.h"
+#include "xla_dev/shape/closeness.h"
+#include "xla_dev/shape/element.h"
+#include "xla_dev/shape/npy.h"
+#include "xla_dev/shape/random_literal.h"
 
 namespace xla_dev {
 namespace {

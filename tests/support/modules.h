@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "hlo/module.h"
-#include "jit/xla_device.h"
 #include "tests/support/status_checks.h"
+#include "xla_dev/hlo/module.h"
+#include "xla_dev/jit/xla_device.h"
 
 namespace xla_dev {
 

@@ -8,8 +8,8 @@
 #include <absl/strings/str_join.h>
 #include <fmt/format.h>
 
-#include "hlo/opcode.h"
-#include "shape/affine.h"
+#include "xla_dev/hlo/opcode.h"
+#include "xla_dev/shape/affine.h"
 
 namespace xla_dev {
 namespace {

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <string>
 
-#include "base/clock.h"
+#include "xla_dev/base/clock.h"
 
 namespace xla_dev {
 

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "base/status.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 

@@ -1,8 +1,8 @@
-#include "backends/host/host_executor.h"
-#include "backends/host/host_platform.h"
-#include "platforms/platforms.h"
-#include "runtime/local_executable.h"
 #include "tests/support/device_test.h"
+#include "xla_dev/backends/host/host_executor.h"
+#include "xla_dev/backends/host/host_platform.h"
+#include "xla_dev/platforms/platforms.h"
+#include "xla_dev/runtime/local_executable.h"
 
 namespace xla_dev {
 namespace {

@@ -1,11 +1,11 @@
-#include "hlo/evaluator.h"
+#include "xla_dev/hlo/evaluator.h"
 
 #include <cmath>
 
-#include "hlo/check_results.h"
-#include "shape/element.h"
-#include "shape/float16.h"
 #include "tests/support/modules.h"
+#include "xla_dev/hlo/check_results.h"
+#include "xla_dev/shape/element.h"
+#include "xla_dev/shape/float16.h"
 
 namespace xla_dev {
 namespace {

@@ -1,10 +1,10 @@
 #include <random>
 
-#include "base/input_file.h"
-#include "compiler/compiler.h"
-#include "hlo/evaluator.h"
-#include "hlo/parser.h"
 #include "tests/support/modules.h"
+#include "xla_dev/base/input_file.h"
+#include "xla_dev/compiler/compiler.h"
+#include "xla_dev/hlo/evaluator.h"
+#include "xla_dev/hlo/parser.h"
 
 namespace xla_dev {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <thread>
 
-#include "backends/host/host_platform.h"
-#include "base/files.h"
 #include "tests/support/device_test.h"
+#include "xla_dev/backends/host/host_platform.h"
+#include "xla_dev/base/files.h"
 
 namespace xla_dev {
 namespace {

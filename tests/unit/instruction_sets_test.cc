@@ -1,9 +1,9 @@
 #include <absl/cleanup/cleanup.h>
 #include <hwy/targets.h>
 
-#include "backends/host/host_platform.h"
 #include "tests/support/modules.h"
 #include "tests/support/random_program.h"
+#include "xla_dev/backends/host/host_platform.h"
 
 namespace xla_dev {
 namespace {

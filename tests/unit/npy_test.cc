@@ -1,4 +1,4 @@
-#include "shape/npy.h"
+#include "xla_dev/shape/npy.h"
 
 #include <random>
 

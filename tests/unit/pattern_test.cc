@@ -1,4 +1,4 @@
-#include "base/pattern.h"
+#include "xla_dev/base/pattern.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

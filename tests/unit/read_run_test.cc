@@ -6,12 +6,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "base/input_file.h"
-#include "base/units.h"
 #include "reports/gate/comparison_report.h"
 #include "system/command_line.h"
 #include "system/text_file.h"
 #include "tests/support/status_checks.h"
+#include "xla_dev/base/input_file.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

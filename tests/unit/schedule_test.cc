@@ -1,7 +1,7 @@
-#include "compiler/compiler.h"
-#include "compiler/work.h"
-#include "hlo/parser.h"
 #include "tests/support/modules.h"
+#include "xla_dev/compiler/compiler.h"
+#include "xla_dev/compiler/work.h"
+#include "xla_dev/hlo/parser.h"
 
 namespace xla_dev {
 namespace {

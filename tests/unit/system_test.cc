@@ -1,10 +1,10 @@
-#include "backends/cuda/cuda_platform.h"
-#include "base/affinity.h"
-#include "base/files.h"
-#include "base/host_resources.h"
-#include "base/units.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_checks.h"
+#include "xla_dev/backends/cuda/cuda_platform.h"
+#include "xla_dev/base/affinity.h"
+#include "xla_dev/base/files.h"
+#include "xla_dev/base/host_resources.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

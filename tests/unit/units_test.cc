@@ -1,7 +1,7 @@
-#include "base/units.h"
+#include "xla_dev/base/units.h"
 
-#include "base/text.h"
 #include "tests/support/status_checks.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/clock.h"
 #include "reports/check/fleet/fleet.h"
 #include "reports/check/fleet/fleet_report.h"
+#include "xla_dev/base/clock.h"
 
 namespace xla_dev {
 

@@ -1,6 +1,6 @@
-#include "base/text.h"
 #include "reports/check/fleet/fleet_report.h"
 #include "reports/formats/json.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <absl/strings/ascii.h>
 
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "reports/check/fleet/fleet_hosts.h"
 #include "reports/check/fleet/host_list.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.h"
 #include "reports/bench/report.h"
 #include "reports/check/fleet/fleet_outliers.h"
 #include "reports/formats/csv.h"
@@ -13,6 +12,7 @@
 #include "reports/formats/junit.h"
 #include "reports/model/chart.h"
 #include "reports/model/document.h"
+#include "xla_dev/base/clock.h"
 
 namespace xla_dev {
 

@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "reports/check/fleet/fleet_report.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

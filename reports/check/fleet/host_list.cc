@@ -7,10 +7,10 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "system/text_file.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -7,11 +7,11 @@
 
 #include <absl/time/time.h>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "reports/input/report_file.h"
 #include "reports/input/report_visitor.h"
 #include "system/for_each.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

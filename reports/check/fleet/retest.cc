@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "base/units.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -6,9 +6,9 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "base/text.h"
 #include "reports/model/document.h"
 #include "system/text_file.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/status.h"
-#include "base/text.h"
 #include "reports/importers/google_benchmark/merge_rows.h"
 #include "reports/input/csv_cells.h"
 #include "reports/input/find_reports.h"
 #include "system/text_file.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

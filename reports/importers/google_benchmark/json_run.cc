@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.h"
 #include "reports/importers/google_benchmark/merge_rows.h"
 #include "reports/importers/google_benchmark/repair_json.h"
 #include "reports/input/report_visitor.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

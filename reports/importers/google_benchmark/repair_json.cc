@@ -8,8 +8,8 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
-#include "base/text.h"
 #include "reports/input/csv_cells.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

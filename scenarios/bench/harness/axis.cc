@@ -4,9 +4,9 @@
 
 #include <absl/strings/ascii.h>
 
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/text.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 

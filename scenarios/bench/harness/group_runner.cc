@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/arithmetic.h"
-#include "base/status.h"
+#include "xla_dev/base/arithmetic.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 namespace {

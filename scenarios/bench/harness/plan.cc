@@ -5,10 +5,10 @@
 #include <numeric>
 #include <utility>
 
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "system/filter.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <absl/status/statusor.h>
 
-#include "base/host_resources.h"
 #include "scenarios/bench/harness/scenario.h"
+#include "xla_dev/base/host_resources.h"
 
 namespace xla_dev {
 

@@ -12,7 +12,7 @@
 #include "scenarios/bench/harness/axis.h"
 #include "scenarios/bench/harness/user_module.h"
 #include "scenarios/bench/harness/workload.h"
-#include "stream_executor/device_description.h"
+#include "xla_dev/stream_executor/device_description.h"
 
 namespace xla_dev {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/status.h"
 #include "scenarios/worker/device_list.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 namespace {

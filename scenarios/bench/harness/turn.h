@@ -7,11 +7,11 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "base/clock.h"
-#include "base/pattern.h"
-#include "base/status.h"
 #include "reports/bench/case_result.h"
-#include "stream_executor/tracer.h"
+#include "xla_dev/base/clock.h"
+#include "xla_dev/base/pattern.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/stream_executor/tracer.h"
 
 namespace xla_dev {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/status.h"
-#include "base/text.h"
-#include "compiler/compiler.h"
-#include "hlo/parser.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/compiler/compiler.h"
+#include "xla_dev/hlo/parser.h"
 
 namespace xla_dev {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "compiler/work.h"
+#include "xla_dev/compiler/work.h"
 
 namespace xla_dev {
 

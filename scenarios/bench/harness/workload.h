@@ -7,10 +7,10 @@
 #include <string>
 #include <typeindex>
 
-#include "base/status.h"
 #include "reports/model/params.h"
-#include "runtime/backend.h"
 #include "scenarios/bench/harness/turn.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/runtime/backend.h"
 
 namespace xla_dev {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <utility>
 
-#include "base/units.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

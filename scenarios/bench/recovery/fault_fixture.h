@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "base/first_error.h"
 #include "scenarios/bench/harness/workload.h"
 #include "scenarios/bench/shared/pipeline.h"
+#include "xla_dev/base/first_error.h"
 
 namespace xla_dev {
 

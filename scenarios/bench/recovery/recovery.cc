@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "base/units.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/recovery/fault_fixture.h"
 #include "scenarios/bench/shared/queries.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/host_resources.h"
-#include "base/units.h"
-#include "hlo/check_results.h"
-#include "hlo/parser.h"
-#include "shape/closeness.h"
-#include "shape/element.h"
-#include "shape/random_literal.h"
+#include "xla_dev/base/host_resources.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/hlo/check_results.h"
+#include "xla_dev/hlo/parser.h"
+#include "xla_dev/shape/closeness.h"
+#include "xla_dev/shape/element.h"
+#include "xla_dev/shape/random_literal.h"
 
 namespace xla_dev {
 namespace {

@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "jit/launch_ops.h"
-#include "jit/xla_device.h"
 #include "scenarios/bench/harness/scenario.h"
+#include "xla_dev/jit/launch_ops.h"
+#include "xla_dev/jit/xla_device.h"
 
 namespace xla_dev {
 

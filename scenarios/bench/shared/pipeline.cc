@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/status.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 namespace {

@@ -8,9 +8,9 @@
 #include <functional>
 #include <vector>
 
-#include "base/pattern.h"
-#include "jit/xla_device.h"
-#include "stream_executor/fixed_kernels.h"
+#include "xla_dev/base/pattern.h"
+#include "xla_dev/jit/xla_device.h"
+#include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace xla_dev {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "stream_executor/fixed_kernels.h"
+#include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace xla_dev {
 

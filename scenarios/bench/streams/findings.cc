@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "scenarios/bench/shared/queries.h"
 #include "scenarios/bench/streams/streams.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::streams {
 namespace {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <optional>
 
-#include "base/status.h"
 #include "reports/stats/statistics.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/units.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/shared/pipeline.h"
 #include "scenarios/bench/streams/measure_turn.h"
 #include "scenarios/bench/streams/stage_timer.h"
 #include "scenarios/worker/shared_work.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

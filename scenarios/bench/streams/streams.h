@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "jit/xla_device.h"
 #include "scenarios/bench/harness/scenario.h"
+#include "xla_dev/jit/xla_device.h"
 
 // The parts of the scenario `streams`.
 namespace xla_dev::streams {

@@ -1,9 +1,9 @@
 #include <cmath>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "scenarios/bench/shared/queries.h"
 #include "scenarios/bench/transfer/transfer.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::transfer {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/units.h"
 #include "scenarios/bench/catalog.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <optional>
 
-#include "base/affinity.h"
-#include "base/units.h"
 #include "scenarios/bench/transfer/transfer.h"
+#include "xla_dev/base/affinity.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::transfer {
 namespace {

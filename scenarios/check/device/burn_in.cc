@@ -1,8 +1,8 @@
 #include "scenarios/check/device/burn_in.h"
 
-#include "base/units.h"
 #include "reports/stats/statistics.h"
 #include "system/running_clock.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 

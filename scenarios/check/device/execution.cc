@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "base/units.h"
-#include "runtime/stream_pool.h"
 #include "scenarios/check/device/probes.h"
 #include "scenarios/workloads/verified_matmul.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/runtime/stream_pool.h"
 
 namespace xla_dev {
 namespace {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "scenarios/check/judges.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/status.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 namespace {

@@ -4,9 +4,9 @@
 #include <thread>
 #include <vector>
 
-#include "base/mutex.h"
 #include "scenarios/worker/protocol.h"
-#include "stream_executor/health_monitor.h"
+#include "xla_dev/base/mutex.h"
+#include "xla_dev/stream_executor/health_monitor.h"
 
 namespace xla_dev {
 

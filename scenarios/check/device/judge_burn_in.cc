@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "base/status.h"
-#include "base/units.h"
 #include "reports/stats/statistics.h"
 #include "scenarios/check/judges.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

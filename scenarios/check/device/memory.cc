@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "base/units.h"
 #include "reports/stats/statistics.h"
 #include "scenarios/check/device/probes.h"
 #include "system/running_clock.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

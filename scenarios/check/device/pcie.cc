@@ -1,7 +1,7 @@
-#include "base/status.h"
-#include "base/units.h"
 #include "scenarios/check/device/pcie_link.h"
 #include "scenarios/check/judges.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -5,11 +5,11 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 
-#include "base/status.h"
-#include "base/text.h"
 #include "reports/importers/read_run.h"
 #include "system/command_line.h"
 #include "system/text_file.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

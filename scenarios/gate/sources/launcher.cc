@@ -8,14 +8,14 @@
 #include <limits>
 #include <optional>
 
-#include "base/input_file.h"
-#include "base/status.h"
-#include "base/text.h"
-#include "base/units.h"
 #include "reports/input/report_file.h"
 #include "system/running_clock.h"
 #include "system/stop_signal.h"
 #include "system/subprocess.h"
+#include "xla_dev/base/input_file.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {

@@ -7,9 +7,9 @@
 
 #include <absl/status/statusor.h>
 
-#include "base/clock.h"
-#include "base/files.h"
 #include "system/orphans.h"
+#include "xla_dev/base/clock.h"
+#include "xla_dev/base/files.h"
 
 namespace xla_dev {
 

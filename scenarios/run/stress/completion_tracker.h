@@ -7,8 +7,8 @@
 #include <memory>
 #include <vector>
 
-#include "base/status_future.h"
 #include "scenarios/run/stress/stress.h"
+#include "xla_dev/base/status_future.h"
 
 namespace xla_dev::stress {
 

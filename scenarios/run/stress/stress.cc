@@ -3,10 +3,10 @@
 #include <deque>
 #include <thread>
 
-#include "base/first_error.h"
 #include "scenarios/run/stress/stress_thread.h"
-#include "stream_executor/fixed_kernels.h"
 #include "system/running_clock.h"
+#include "xla_dev/base/first_error.h"
+#include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace xla_dev {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <absl/status/statusor.h>
 
-#include "base/clock.h"
-#include "stream_executor/platform.h"
+#include "xla_dev/base/clock.h"
+#include "xla_dev/stream_executor/platform.h"
 
 // Many threads run random graphs of work on one device, with faults, against a sequential model.
 namespace xla_dev {

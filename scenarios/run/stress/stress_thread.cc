@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/pattern.h"
-#include "stream_executor/fixed_kernels.h"
+#include "xla_dev/base/pattern.h"
+#include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace xla_dev::stress {
 namespace {

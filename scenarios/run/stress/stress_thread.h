@@ -4,9 +4,9 @@
 #include <random>
 #include <set>
 
-#include "jit/launch_ops.h"
-#include "jit/xla_device.h"
 #include "scenarios/run/stress/completion_tracker.h"
+#include "xla_dev/jit/launch_ops.h"
+#include "xla_dev/jit/xla_device.h"
 
 namespace xla_dev::stress {
 

@@ -1,0 +1,25 @@
+#include "xla_dev/backends/cuda/context.h"
+
+#include "xla_dev/backends/cuda/errors.h"
+#include "xla_dev/base/status.h"
+
+namespace xla_dev::cuda {
+
+absl::StatusOr<std::unique_ptr<Context>> Context::Retain(const Driver& driver, int ordinal) {
+  CUdevice device = 0;
+  RETURN_IF_ERROR(ToStatus(driver.cuDeviceGet(&device, ordinal), "cuDeviceGet"));
+  CUcontext context = nullptr;
+  RETURN_IF_ERROR(
+      ToStatus(driver.cuDevicePrimaryCtxRetain(&context, device), "cuDevicePrimaryCtxRetain"));
+  return std::unique_ptr<Context>(new Context(driver, device, context));
+}
+
+Context::~Context() { driver_.cuDevicePrimaryCtxRelease(device_); }
+
+absl::Status Context::Failure(CUresult result, std::string_view call) {
+  absl::Status error = ToStatus(result, call);
+  if (IsSticky(result)) sticky_.Update(error);
+  return error;
+}
+
+}  // namespace xla_dev::cuda

@@ -1,0 +1,140 @@
+#include "xla_dev/backends/cuda/cuda_compiler.h"
+
+#include <variant>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "xla_dev/backends/cuda/cuda_stream.h"
+#include "xla_dev/backends/cuda/kernel_source.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+
+namespace xla_dev::cuda {
+namespace {
+
+// "9.0" gives 90.
+int CapabilityOf(const DeviceDescription& device) {
+  const std::vector<std::string> parts = Split(device.compute_capability, '.');
+  return 10 * std::stoi(parts.at(0)) + std::stoi(parts.at(1));
+}
+
+class CudaCode final : public DeviceCode {
+ public:
+  CudaCode(const StreamExecutor& executor, Context& context)
+      : executor_(executor), context_(context) {}
+  ~CudaCode() override {
+    if (module_ != nullptr) CUDA_CALL(context_, cuModuleUnload, module_).IgnoreError();
+  }
+
+  void AddLibraryCall(Cublas& cublas, const compiler::MatMul& matmul) {
+    steps_.emplace_back(LibraryCall{cublas, matmul});
+  }
+
+  absl::Status AddKernel(const compiler::Step& step) {
+    KernelSource source = WriteKernel(step);
+    if (source.blocks > INT32_MAX) return Unimplemented("a step is too large for one grid");
+    // The layers of a model give the same kernels over and over.
+    const auto [number, is_new] = numbers_.try_emplace(source.definition, definitions_.size());
+    if (is_new) definitions_.push_back(std::move(source.definition));
+    steps_.emplace_back(KernelCall{{KernelName(number->second), step.buffers.size(), &executor_},
+                                   {static_cast<uint32_t>(source.blocks), kThreadsPerBlock}});
+    return absl::OkStatus();
+  }
+
+  bool has_kernels() const { return !definitions_.empty(); }
+
+  absl::Status CompileKernels(const Nvrtc& nvrtc) {
+    numbers_.clear();
+    ASSIGN_OR_RETURN(const std::string image,
+                     nvrtc.Compile(WriteProgram(std::exchange(definitions_, {}))));
+    RETURN_IF_ERROR(CUDA_CALL(context_, cuModuleLoadData, &module_, image.c_str()));
+    for (Step& step : steps_) {
+      auto* const call = std::get_if<KernelCall>(&step);
+      if (call == nullptr) continue;
+      CUfunction function = nullptr;
+      RETURN_IF_ERROR(
+          CUDA_CALL(context_, cuModuleGetFunction, &function, module_, call->kernel.name.c_str()));
+      call->kernel.handle = function;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Launch(size_t step, Stream& stream, KernelArguments buffers,
+                      ThreadPool* /*pool*/) const override {
+    if (const auto* const call = std::get_if<KernelCall>(&steps_[step])) {
+      return stream.Launch(call->kernel, call->dimensions, buffers);
+    }
+    const auto& call = std::get<LibraryCall>(steps_[step]);
+    return EnqueueOnNativeStream(stream, [&](CUstream native) {
+      return call.cublas.Multiply(call.matmul, buffers, native);
+    });
+  }
+
+ private:
+  struct KernelCall {
+    Kernel kernel;
+    LaunchDimensions dimensions;
+  };
+  struct LibraryCall {
+    Cublas& cublas;
+    compiler::MatMul matmul;
+  };
+  using Step = std::variant<KernelCall, LibraryCall>;
+
+  const StreamExecutor& executor_;
+  Context& context_;
+  std::vector<Step> steps_;
+  std::vector<std::string> definitions_;
+  absl::flat_hash_map<std::string, size_t> numbers_;
+  CUmodule module_ = nullptr;
+};
+
+}  // namespace
+
+CudaCompiler::CudaCompiler(const StreamExecutor& executor, Context& context)
+    : executor_(executor), context_(context), capability_(CapabilityOf(executor.description())) {}
+
+std::string_view CudaCompiler::version() {
+  return GetNvrtc().ok() ? std::string_view(GetNvrtc()->version()) : "no NVRTC";
+}
+
+absl::StatusOr<std::unique_ptr<DeviceCode>> CudaCompiler::Load(const compiler::Schedule& schedule) {
+  auto code = std::make_unique<CudaCode>(executor_, context_);
+  for (const compiler::Step& step : schedule.steps) {
+    const auto* const matmul = std::get_if<compiler::MatMul>(&step.work);
+    ASSIGN_OR_RETURN(Cublas* const cublas, matmul != nullptr ? GetCublas() : nullptr);
+    if (cublas != nullptr && cublas->Takes(*matmul)) {
+      code->AddLibraryCall(*cublas, *matmul);
+    } else {
+      RETURN_IF_ERROR(code->AddKernel(step));
+    }
+  }
+  if (code->has_kernels()) {
+    RETURN_IF_ERROR(GetNvrtc().status());
+    RETURN_IF_ERROR(code->CompileKernels(*GetNvrtc()));
+  }
+  return code;
+}
+
+absl::StatusOr<std::string> CudaCompiler::ProductLibrary() {
+  ASSIGN_OR_RETURN(const Cublas* const cublas, GetCublas());
+  if (cublas == nullptr) return Unimplemented("cuBLAS is missing, or does not start");
+  return cublas->version();
+}
+
+const absl::StatusOr<Nvrtc>& CudaCompiler::GetNvrtc() {
+  std::call_once(nvrtc_loaded_,
+                 [&] { nvrtc_ = Nvrtc::Load(context_.driver().version, capability_); });
+  return nvrtc_;
+}
+
+absl::StatusOr<Cublas*> CudaCompiler::GetCublas() {
+  const MutexLock lock(mutex_);
+  if (!cublas_) {
+    ASSIGN_OR_RETURN(cublas_, Cublas::Load(context_, capability_));
+  }
+  return cublas_->get();
+}
+
+}  // namespace xla_dev::cuda

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "xla_dev/backends/cuda/context.h"
+#include "xla_dev/stream_executor/platform.h"
+
+namespace xla_dev::cuda {
+
+// What needs neither a context nor NVML.
+absl::StatusOr<DeviceDescription> IdentifyDevice(const Driver& driver, int ordinal);
+
+Installation DescribeDriver(const Driver& driver);
+
+absl::StatusOr<DeviceDescription> Describe(Context& context, int ordinal);
+
+// The CPUs on the device's NUMA node. Empty if the system does not say.
+std::vector<int> CpusNear(const DeviceDescription& description);
+
+}  // namespace xla_dev::cuda

@@ -1,0 +1,220 @@
+#include "xla_dev/jit/device_context.h"
+
+#include <optional>
+#include <utility>
+
+#include "xla_dev/base/status.h"
+#include "xla_dev/shape/relayout.h"
+#include "xla_dev/stream_executor/thread_role.h"
+
+namespace xla_dev {
+namespace {
+
+// Takes `done`, and keeps `held` until just before calling it: by then the caller owns it alone.
+template <typename Held>
+DoneCallback Holding(Held held, DoneCallback& done) {
+  return [kept = std::optional(std::move(held)),
+          tell = std::exchange(done, nullptr)](absl::Status status) mutable {
+    kept.reset();
+    tell(std::move(status));
+  };
+}
+
+}  // namespace
+
+std::shared_ptr<const DeviceContext> DeviceContext::ForStream(
+    Backend& backend, CachingAllocator& allocator, const std::shared_ptr<Stream>& stream) {
+  DeviceMetadata metadata{.ordinal = allocator.executor().ordinal(),
+                          .platform = &backend.platform(),
+                          .stream_mode = StreamMode::kSingle,
+                          .transfer_as_literal = true,
+                          .shape_representation_fn = [](const Shape& logical) { return logical; }};
+  return std::make_shared<DeviceContext>(
+      std::make_shared<Shared>(Shared{std::move(metadata), backend, allocator}), stream, stream);
+}
+
+DeviceContext::DeviceContext(std::shared_ptr<const Shared> shared, std::shared_ptr<Stream> compute,
+                             std::shared_ptr<Stream> upload)
+    : shared_(std::move(shared)), compute_(std::move(compute)), upload_(std::move(upload)) {}
+
+void DeviceContext::CopyCPUTensorToDevice(const Tensor& source, const Tensor& target,
+                                          DoneCallback done) const {
+  Copy(&DeviceContext::Upload, source, target, std::move(done));
+}
+
+void DeviceContext::CopyDeviceTensorToCPU(const Tensor& source, const Tensor& target,
+                                          DoneCallback done) const {
+  Copy(&DeviceContext::Download, source, target, std::move(done));
+}
+
+void DeviceContext::CopyDeviceTensorToDevice(const Tensor& source, const Tensor& target,
+                                             DoneCallback done) const {
+  Copy(&DeviceContext::CopyOnDevice, source, target, std::move(done));
+}
+
+absl::StatusOr<Tensor> DeviceContext::ToDevice(const Tensor& on_host) const {
+  const Shape& shape = on_host.shape();
+  ASSIGN_OR_RETURN(Tensor target,
+                   Tensor::OnDevice(shape.element_type(), shape.dimensions(), shared_->allocator));
+  RETURN_IF_ERROR(CopyAndWait(&DeviceContext::Upload, on_host, target));
+  return target;
+}
+
+absl::StatusOr<Tensor> DeviceContext::ToHost(const Tensor& on_device) const {
+  const Shape& shape = on_device.shape();
+  ASSIGN_OR_RETURN(Tensor target, Tensor::OnHost(shape.element_type(), shape.dimensions()));
+  RETURN_IF_ERROR(CopyAndWait(&DeviceContext::Download, on_device, target));
+  return target;
+}
+
+absl::Status DeviceContext::CopyAndWait(CopyMethod copy, const Tensor& source,
+                                        const Tensor& target) const {
+  RETURN_IF_ERROR(CheckMayBlock());
+  const StatusFuture copied;
+  Copy(copy, source, target, copied.Callback());
+  return copied.Await();
+}
+
+void DeviceContext::Copy(CopyMethod copy, const Tensor& source, const Tensor& target,
+                         DoneCallback done) const {
+  absl::Status status = CheckCopy(copy, source, target);
+  if (status.ok() && !source.empty()) {
+    done = shared_->pending->Track(std::move(done));
+    status = (this->*copy)(source, target, done);
+    if (!status.ok() && target.on_device()) target.xla_tensor()->MarkUndefined(status);
+  }
+  if (done) done(std::move(status));
+}
+
+absl::Status DeviceContext::CheckCopy(CopyMethod copy, const Tensor& source,
+                                      const Tensor& target) const {
+  const Tensor* const on_host = copy == &DeviceContext::Upload     ? &source
+                                : copy == &DeviceContext::Download ? &target
+                                                                   : nullptr;
+  for (const Tensor* tensor : {&source, &target}) {
+    if (tensor != on_host) RETURN_IF_ERROR(CheckOnThisDevice(*tensor));
+  }
+  if (on_host != nullptr && on_host->on_device()) {
+    return InvalidArgument("a device tensor was given in place of a host tensor");
+  }
+  if (source.shape() != target.shape()) {
+    return InvalidArgument("cannot copy {} to {}", source.shape().ToString(),
+                           target.shape().ToString());
+  }
+  const bool blocks = on_host != nullptr && !shared_->metadata.transfer_as_literal;
+  return blocks ? CheckMayBlock() : CheckMayUseDevice();
+}
+
+absl::Status DeviceContext::Upload(const Tensor& source, const Tensor& target,
+                                   DoneCallback& done) const {
+  RETURN_IF_ERROR(BeginWrite(target, *upload_));
+  ASSIGN_OR_RETURN(const Literal literal, HostView(source, target));
+  if (!shared_->metadata.transfer_as_literal) {
+    absl::Status status = upload_->CopyToDevice(literal.bytes(), target.shaped_buffer()->root());
+    status.Update(upload_->BlockHostUntilDone());
+    if (status.ok()) target.xla_tensor()->ResetDefinitionEvent(Event());
+    return status;
+  }
+  ASSIGN_OR_RETURN(PendingTransfer transfer,
+                   shared_->backend.transfer_manager().TransferLiteralToDeviceAsync(
+                       *upload_, literal, *target.shaped_buffer()));
+  target.xla_tensor()->ResetDefinitionEvent(transfer.copied());
+  std::move(transfer).Then(Holding(target, done));
+  return absl::OkStatus();
+}
+
+absl::Status DeviceContext::Download(const Tensor& source, const Tensor& target,
+                                     DoneCallback& done) const {
+  // On a shared stream, a download whose producer is slow would hold up those behind it.
+  StreamPool::Lease lease;
+  if (shared_->metadata.stream_mode == StreamMode::kMulti) {
+    ASSIGN_OR_RETURN(lease, shared_->download_borrower(shared_->metadata.ordinal));
+  }
+  Stream& stream = lease.get() != nullptr ? *lease : *compute_;
+  RETURN_IF_ERROR(BeginRead(source, stream));
+  ASSIGN_OR_RETURN(const Literal literal, HostView(target, source));
+  if (!shared_->metadata.transfer_as_literal) {
+    absl::Status status = stream.CopyToHost(source.shaped_buffer()->root(), literal.bytes());
+    status.Update(stream.BlockHostUntilDone());
+    return status;
+  }
+  ASSIGN_OR_RETURN(PendingTransfer transfer,
+                   shared_->backend.transfer_manager().TransferLiteralFromDeviceAsync(
+                       stream, *source.shaped_buffer(), literal));
+  std::move(transfer).Then(Holding(std::pair(source, std::move(lease)), done));
+  return absl::OkStatus();
+}
+
+absl::Status DeviceContext::CopyOnDevice(const Tensor& source, const Tensor& target,
+                                         DoneCallback& done) const {
+  RETURN_IF_ERROR(BeginRead(source, *compute_));
+  RETURN_IF_ERROR(BeginWrite(target, *compute_));
+  if (source.shaped_buffer()->device_shape() != target.shaped_buffer()->device_shape()) {
+    return InvalidArgument("cannot copy a tensor stored as {} to one stored as {}",
+                           source.shaped_buffer()->device_shape().ToString(),
+                           target.shaped_buffer()->device_shape().ToString());
+  }
+  RETURN_IF_ERROR(
+      compute_->CopyOnDevice(source.shaped_buffer()->root(), target.shaped_buffer()->root()));
+  const Event copied = compute_->RecordEvent();
+  source.shaped_buffer()->RecordUse(copied);
+  target.shaped_buffer()->RecordUse(copied);
+  target.xla_tensor()->ResetDefinitionEvent(copied);
+  compute_->OnCompletion(Holding(std::pair(source, target), done));
+  return absl::OkStatus();
+}
+
+absl::Status DeviceContext::BeginRead(const Tensor& tensor, Stream& stream) const {
+  RETURN_IF_ERROR(CheckOnThisDevice(tensor));
+  if (tensor.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(tensor.xla_tensor()->WaitForDefinitionEventOnStream(stream));
+  return DeviceMemoryFromTensor(tensor).status();
+}
+
+absl::Status DeviceContext::BeginWrite(const Tensor& tensor, Stream& stream) const {
+  RETURN_IF_ERROR(CheckOnThisDevice(tensor));
+  if (tensor.empty()) return absl::OkStatus();
+  if (tensor.shaped_buffer() != nullptr) {
+    return tensor.shaped_buffer()->WaitForLastUses(stream);
+  }
+  // No other stream is using memory that is allocated for this one.
+  ASSIGN_OR_RETURN(const Shape stored, StoredShape(tensor.shape()));
+  return tensor.xla_tensor()->AllocateShapedBuffer(shared_->backend.transfer_manager(), stored,
+                                                   &stream);
+}
+
+absl::Status DeviceContext::CheckOnThisDevice(const Tensor& tensor) const {
+  if (tensor.on_device() && (tensor.empty() || &tensor.xla_tensor()->allocator().executor() ==
+                                                   &shared_->allocator.executor())) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("the tensor is not on device {}", shared_->metadata.ordinal);
+}
+
+absl::StatusOr<Shape> DeviceContext::DeviceShape(const Shape& logical) const {
+  ASSIGN_OR_RETURN(const Shape stored, StoredShape(logical));
+  return shared_->backend.transfer_manager().HostShapeToDeviceShape(stored);
+}
+
+absl::StatusOr<Shape> DeviceContext::StoredShape(const Shape& logical) const {
+  ASSIGN_OR_RETURN(Shape stored, shared_->metadata.shape_representation_fn(logical));
+  if (stored.element_count() != logical.element_count() ||
+      stored.element_type() != logical.element_type()) {
+    return Internal("the shape representation function turned {} into {}, which has other elements",
+                    logical.ToString(), stored.ToString());
+  }
+  return stored;
+}
+
+absl::StatusOr<Literal> DeviceContext::HostView(const Tensor& on_host,
+                                                const Tensor& on_device) const {
+  const Shape& stored = on_device.shaped_buffer()->device_shape();
+  ASSIGN_OR_RETURN(const Shape view, Shape::Array(stored.element_type(), stored.dimensions()));
+  if (!shared_->metadata.transfer_as_literal && !SameElementOrder(view, stored)) {
+    return FailedPrecondition("a raw copy cannot turn {} into {}; set transfer_as_literal",
+                              on_host.shape().ToString(), stored.ToString());
+  }
+  return on_host.AsLiteral(view);
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <memory>
+
+#include <absl/status/status.h>
+
+#include "xla_dev/base/status_future.h"
+#include "xla_dev/jit/device_metadata.h"
+#include "xla_dev/jit/pending_work.h"
+#include "xla_dev/jit/tensor.h"
+#include "xla_dev/runtime/backend.h"
+
+namespace xla_dev {
+
+// An XlaDevice's streams at one time, and the copies that run on them. It co-owns the streams, so
+// it stays usable after the device has replaced them. Thread-safe.
+class DeviceContext {
+ public:
+  // What all contexts of one device have in common.
+  struct Shared {
+    DeviceMetadata metadata;
+    Backend& backend;
+    CachingAllocator& allocator;
+    StreamBorrower download_borrower;
+    std::shared_ptr<PendingWork> pending = std::make_shared<PendingWork>();
+    // Equal for devices that store tensors alike: 0 for the default way.
+    uint64_t representation = 0;
+  };
+
+  // For a device of a program's own, with one stream and its own allocator.
+  static std::shared_ptr<const DeviceContext> ForStream(Backend& backend,
+                                                        CachingAllocator& allocator,
+                                                        const std::shared_ptr<Stream>& stream);
+
+  // With a single stream, `compute` and `upload` are the same.
+  DeviceContext(std::shared_ptr<const Shared> shared, std::shared_ptr<Stream> compute,
+                std::shared_ptr<Stream> upload);
+
+  const Shared& shared() const { return *shared_; }
+  Stream& compute_stream() const { return *compute_; }
+  Stream& upload_stream() const { return *upload_; }
+
+  // Each copy calls `done` exactly once, when the data has arrived or the copy has failed: on the
+  // completion thread, or before it returns. Until then it keeps its host tensor alive, and the
+  // caller must leave that alone. Work on the device tensor may be enqueued at once.
+  void CopyCPUTensorToDevice(const Tensor& source, const Tensor& target, DoneCallback done) const;
+  void CopyDeviceTensorToCPU(const Tensor& source, const Tensor& target, DoneCallback done) const;
+  void CopyDeviceTensorToDevice(const Tensor& source, const Tensor& target,
+                                DoneCallback done) const;
+
+  // These wait for the copy, and give a new tensor.
+  absl::StatusOr<Tensor> ToDevice(const Tensor& on_host) const;
+  absl::StatusOr<Tensor> ToHost(const Tensor& on_device) const;
+
+  // The shape that a new tensor's buffer gets.
+  absl::StatusOr<Shape> DeviceShape(const Shape& logical) const;
+
+  // For those who enqueue their own work on device tensors; empty tensors need none of it.
+  // Orders `stream` after the tensor's producer.
+  absl::Status BeginRead(const Tensor& tensor, Stream& stream) const;
+  // Gives the tensor memory if it has none, and orders `stream` after its last use.
+  absl::Status BeginWrite(const Tensor& tensor, Stream& stream) const;
+
+  // InvalidArgument unless the tensor was allocated on this device.
+  absl::Status CheckOnThisDevice(const Tensor& tensor) const;
+
+ private:
+  friend class XlaDevice;
+  using CopyMethod = absl::Status (DeviceContext::*)(const Tensor&, const Tensor&,
+                                                     DoneCallback&) const;
+
+  absl::Status CheckCopy(CopyMethod copy, const Tensor& source, const Tensor& target) const;
+  absl::StatusOr<Shape> StoredShape(const Shape& logical) const;
+
+  // The host tensor in the stored shape's dimensions.
+  absl::StatusOr<Literal> HostView(const Tensor& on_host, const Tensor& on_device) const;
+
+  // A copy that was enqueued takes `done` with it. One that was refused, or that has finished
+  // already, leaves `done` to be called with the status that it returns.
+  absl::Status Upload(const Tensor& source, const Tensor& target, DoneCallback& done) const;
+  absl::Status Download(const Tensor& source, const Tensor& target, DoneCallback& done) const;
+  absl::Status CopyOnDevice(const Tensor& source, const Tensor& target, DoneCallback& done) const;
+  void Copy(CopyMethod copy, const Tensor& source, const Tensor& target, DoneCallback done) const;
+
+  absl::Status CopyAndWait(CopyMethod copy, const Tensor& source, const Tensor& target) const;
+
+  const std::shared_ptr<const Shared> shared_;
+  const std::shared_ptr<Stream> compute_;
+  const std::shared_ptr<Stream> upload_;
+};
+
+}  // namespace xla_dev

@@ -1,0 +1,116 @@
+#include "xla_dev/runtime/staged_transfer.h"
+
+#include "xla_dev/base/status.h"
+#include "xla_dev/shape/relayout.h"
+
+namespace xla_dev {
+
+size_t DeviceByteSize(const Shape& shape) {
+  return shape.is_array() ? shape.byte_size() : shape.elements().size() * sizeof(uint64_t);
+}
+
+absl::StatusOr<StagedTransfer> StagedTransfer::Stage(Direction direction, const Literal& literal,
+                                                     const ShapedBuffer& buffer,
+                                                     Converter converter) {
+  for (const Shape* expected : {&buffer.host_shape(), &buffer.device_shape()}) {
+    if (literal.shape().IsCompatibleWith(*expected)) continue;
+    return InvalidArgument("a literal of shape {} does not fit a buffer of shape {}",
+                           literal.shape().ToString(), expected->ToString());
+  }
+  const auto on_host = literal.shape().Nodes();
+  const auto on_device = buffer.device_shape().Nodes();
+  for (size_t i = 0; i < on_device.size(); ++i) {
+    const DeviceMemory region = buffer.regions()[i];
+    if (region.size == DeviceByteSize(*on_device[i])) continue;
+    return InvalidArgument("{} takes {} bytes on the device, but its region has {}",
+                           on_device[i]->ToString(), DeviceByteSize(*on_device[i]), region.size);
+  }
+
+  StagedTransfer transfer(direction, converter);
+  if (direction == Direction::kToDevice) transfer.AddTables(buffer);
+  for (size_t i = 0; i < on_device.size(); ++i) {
+    if (on_device[i]->byte_size() == 0) continue;
+    RETURN_IF_ERROR(
+        transfer.AddArray(*on_host[i], literal.bytes(i), *on_device[i], buffer.regions()[i]));
+  }
+  return transfer;
+}
+
+StagedTransfer StagedTransfer::StageTables(const ShapedBuffer& buffer) {
+  StagedTransfer transfer(Direction::kToDevice, Converter::kCaller);
+  transfer.AddTables(buffer);
+  return transfer;
+}
+
+void StagedTransfer::AddTables(const ShapedBuffer& buffer) {
+  if (buffer.device_shape().is_array()) return;
+  const auto nodes = buffer.device_shape().Nodes();
+  tables_.reserve(nodes.size());  // Every node but the root is in one table, so this never moves.
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const std::span<const Shape> elements = nodes[i]->elements();
+    if (elements.empty()) continue;
+    size_t child = i + 1;
+    for (const Shape& element : elements) {
+      tables_.push_back(buffer.regions()[child].address);
+      child += element.node_count();
+    }
+    copies_.push_back(
+        {std::as_writable_bytes(std::span(tables_).last(elements.size())), buffer.regions()[i]});
+  }
+}
+
+absl::Status StagedTransfer::AddArray(const Shape& host_shape, Bytes host,
+                                      const Shape& device_shape, DeviceMemory device) {
+  if (SameElementOrder(host_shape, device_shape)) {
+    copies_.push_back({host, device});
+    return absl::OkStatus();
+  }
+  if (converter_ == Converter::kStream) {
+    if (device.is_null()) return InvalidArgument("an array has no memory on the device");
+    auto* const memory =
+        reinterpret_cast<std::byte*>(device.address);  // NOLINT(performance-no-int-to-ptr)
+    conversions_.push_back({device_shape, {memory, device.size}, host_shape, host});
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(HostBuffer storage, HostBuffer::Allocate(host.size()));
+  const Bytes converted = storage.bytes();
+  copies_.push_back({converted, device});
+  conversions_.push_back({device_shape, converted, host_shape, host, std::move(storage)});
+  if (direction_ == Direction::kToDevice) Convert(direction_, conversions_.back());
+  return absl::OkStatus();
+}
+
+void StagedTransfer::Convert(Direction direction, const Conversion& conversion) {
+  const auto& [device_shape, device_order, host_shape, host_order, storage] = conversion;
+  if (direction == Direction::kToDevice) {
+    RelayoutArray(host_shape, host_order, device_shape, device_order);
+  } else {
+    RelayoutArray(device_shape, device_order, host_shape, host_order);
+  }
+}
+
+absl::Status StagedTransfer::EnqueueCopy(Stream& stream, Direction direction, const Copy& copy) {
+  return direction == Direction::kToDevice ? stream.CopyToDevice(copy.host, copy.device)
+                                           : stream.CopyToHost(copy.device, copy.host);
+}
+
+absl::Status StagedTransfer::Enqueue(Stream& stream) const {
+  for (const Copy& copy : copies_) RETURN_IF_ERROR(EnqueueCopy(stream, direction_, copy));
+  if (converter_ == Converter::kCaller || conversions_.empty()) return absl::OkStatus();
+  RETURN_IF_ERROR(stream.status());
+  // By a span, which stays where it is when this object is moved.
+  return stream.Callback(
+      [direction = direction_, conversions = std::span(conversions_)](const absl::Status& status) {
+        for (const Conversion& conversion : conversions) {
+          if (status.ok()) Convert(direction, conversion);
+        }
+        return status;
+      });
+}
+
+void StagedTransfer::Finish() const {
+  if (direction_ == Direction::kToDevice || converter_ == Converter::kStream) return;
+  for (const Conversion& conversion : conversions_) Convert(direction_, conversion);
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,73 @@
+#include "xla_dev/shape/closeness.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "xla_dev/shape/element.h"
+
+namespace xla_dev {
+
+namespace {
+
+double RootMeanSquare(PrimitiveType type, ConstBytes array) {
+  const int64_t count = std::ssize(array) / ByteWidth(type);
+  long double sum = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    const long double value = ToDouble(type, LoadElement(array.data(), ByteWidth(type), i));
+    if (std::isfinite(value)) sum += value * value;
+  }
+  return static_cast<double>(std::sqrt(sum / count));
+}
+
+// Below it, floats are evenly spaced, so rounding is no longer relative.
+double SmallestNormal(PrimitiveType type) {
+  return type == PrimitiveType::kF64 ? 0x1p-1022 : type == PrimitiveType::kF16 ? 0x1p-14 : 0x1p-126;
+}
+
+}  // namespace
+
+double Tolerance(PrimitiveType type) {
+  switch (type) {
+    case PrimitiveType::kF64:
+      return 1e-13;
+    case PrimitiveType::kF32:
+      return 1e-5;
+    case PrimitiveType::kF16:
+      return 2e-3;
+    case PrimitiveType::kBF16:
+      return 1.6e-2;
+    default:
+      return 0;
+  }
+}
+
+Deviation FindDeviation(PrimitiveType type, ConstBytes expected, ConstBytes actual,
+                        double tolerance) {
+  Deviation deviation;
+  if (expected.empty() || std::memcmp(expected.data(), actual.data(), expected.size()) == 0) {
+    return deviation;
+  }
+  const double scale = RootMeanSquare(type, expected) + SmallestNormal(type);
+  const int width = ByteWidth(type);
+  for (int64_t i = 0; i < std::ssize(expected) / width; ++i) {
+    const Bits want_bits = LoadElement(expected.data(), width, i);
+    const Bits got_bits = LoadElement(actual.data(), width, i);
+    if (want_bits == got_bits) continue;
+    const double want = ToDouble(type, want_bits);
+    const double got = ToDouble(type, got_bits);
+    const bool finite = std::isfinite(want) && std::isfinite(got);
+    const double difference = finite ? std::abs(got - want) : HUGE_VAL;
+    if (std::isnan(want) && std::isnan(got)) continue;
+    if (IsFloat(type) && finite && difference <= tolerance * (scale + std::abs(want))) continue;
+    if (deviation.count++ == 0) {
+      deviation.first = fmt::format("element {} is {}, not {}", i, FormatElement(type, got_bits),
+                                    FormatElement(type, want_bits));
+    }
+    deviation.worst = std::max(deviation.worst, difference);
+  }
+  return deviation;
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "xla_dev/shape/literal.h"
+
+namespace xla_dev {
+
+// Reads the contents of a .npy file: format versions 1 to 3, booleans, integers and floats of up
+// to 64 bits, in either byte order. A Fortran-ordered file gives a column-major literal. Anything
+// else is InvalidArgument, with the cause.
+absl::StatusOr<Literal> ParseNpy(std::string_view file);
+
+// The file that NumPy would write: version 1, little-endian, in C order.
+absl::StatusOr<std::string> SerializeNpy(const Literal& array);
+
+}  // namespace xla_dev

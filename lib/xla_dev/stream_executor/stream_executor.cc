@@ -1,0 +1,95 @@
+#include "xla_dev/stream_executor/stream_executor.h"
+
+#include <utility>
+
+#include "xla_dev/base/status.h"
+#include "xla_dev/stream_executor/thread_role.h"
+
+namespace xla_dev {
+
+StreamExecutor::StreamExecutor(Platform& platform, DeviceDescription description)
+    : platform_(platform), description_(std::move(description)) {}
+
+absl::StatusOr<Stream::Ptr> StreamExecutor::CreateStream() {
+  RETURN_IF_ERROR(CheckMayUseDevice());
+  return DoCreateStream();
+}
+
+absl::StatusOr<DeviceMemory> StreamExecutor::Allocate(size_t size) {
+  RETURN_IF_ERROR(CheckMayUseDevice());
+  if (size == 0) return DeviceMemory();
+  RunPostponedReleases();
+  ASSIGN_OR_RETURN(const uint64_t address, DoAllocate(size));
+  ++device_allocations_;
+  return DeviceMemory{address, size};
+}
+
+void StreamExecutor::Deallocate(DeviceMemory memory) {
+  if (memory.is_null()) return;
+  ReleaseWhenAllowed([this, memory] {
+    DoDeallocate(memory);
+    --device_allocations_;
+  });
+}
+
+absl::StatusOr<HostBuffer> StreamExecutor::AllocatePinned(size_t size) {
+  RETURN_IF_ERROR(CheckMayUseDevice());
+  if (size == 0) return HostBuffer();
+  RunPostponedReleases();
+  ASSIGN_OR_RETURN(void* const address, DoAllocatePinned(size));
+  ++pinned_allocations_;
+  return HostBuffer({static_cast<std::byte*>(address), size}, [this](std::byte* data) {
+    ReleaseWhenAllowed([this, data] {
+      DoDeallocatePinned(data);
+      --pinned_allocations_;
+    });
+  });
+}
+
+absl::Status StreamExecutor::AwaitCompletions() {
+  RETURN_IF_ERROR(CheckMayBlock());
+  completions_.Flush();
+  RunPostponedReleases();
+  return absl::OkStatus();
+}
+
+absl::Status StreamExecutor::Quiesce() {
+  RETURN_IF_ERROR(CheckMayBlock());
+  completions_.Quiesce();
+  RunPostponedReleases();
+  return absl::OkStatus();
+}
+
+ResourceCounts StreamExecutor::live_resources() const {
+  return {streams_, device_allocations_, pinned_allocations_};
+}
+
+void StreamExecutor::SetTraceLog(std::shared_ptr<TraceLog> log) {
+  const MutexLock lock(mutex_);
+  traced_ = log != nullptr;
+  trace_log_ = std::move(log);
+}
+
+std::shared_ptr<TraceLog> StreamExecutor::trace_log() {
+  if (!traced_.load(std::memory_order_relaxed)) return nullptr;
+  const MutexLock lock(mutex_);
+  return trace_log_;
+}
+
+void StreamExecutor::ReleaseWhenAllowed(Release release) {
+  if (CurrentThreadRole() == ThreadRole::kOrdinary) return release();
+  const MutexLock lock(mutex_);
+  postponed_.push_back(std::move(release));
+}
+
+void StreamExecutor::RunPostponedReleases() {
+  if (CurrentThreadRole() != ThreadRole::kOrdinary) return;
+  std::vector<Release> releases;
+  {
+    const MutexLock lock(mutex_);
+    releases.swap(postponed_);
+  }
+  for (Release& release : releases) release();
+}
+
+}  // namespace xla_dev

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "xla_dev/base/host_buffer.h"
+#include "xla_dev/base/mutex.h"
+#include "xla_dev/stream_executor/completion_thread.h"
+#include "xla_dev/stream_executor/device_description.h"
+#include "xla_dev/stream_executor/raw_copier.h"
+#include "xla_dev/stream_executor/stream.h"
+
+namespace xla_dev {
+
+class Platform;
+
+// What an executor has handed out and not yet got back.
+struct ResourceCounts {
+  int64_t streams = 0;
+  int64_t device_allocations = 0;
+  int64_t pinned_allocations = 0;
+
+  bool operator==(const ResourceCounts&) const = default;
+};
+
+// One device. Its platform owns it, and it must outlive all that is made from it. Thread-safe.
+class StreamExecutor {
+ public:
+  StreamExecutor(const StreamExecutor&) = delete;
+  StreamExecutor& operator=(const StreamExecutor&) = delete;
+  virtual ~StreamExecutor() = default;
+
+  Platform& platform() const { return platform_; }
+  int ordinal() const { return description_.ordinal; }
+  const DeviceDescription& description() const { return description_; }
+
+  // An error once the device is known to be lost to this process.
+  virtual absl::Status status() const { return absl::OkStatus(); }
+
+  absl::StatusOr<Stream::Ptr> CreateStream();
+
+  // Straight from the driver, uninitialised. Zero bytes give null. No work may still be using
+  // memory that is given back: CachingAllocator sees to that.
+  absl::StatusOr<DeviceMemory> Allocate(size_t size);
+  void Deallocate(DeviceMemory memory);
+
+  // Host memory that the device can copy to and from without holding up the caller.
+  absl::StatusOr<HostBuffer> AllocatePinned(size_t size);
+
+  virtual absl::StatusOr<const Kernel*> GetKernel(FixedKernel kernel) = 0;
+  virtual absl::StatusOr<std::unique_ptr<RawCopier>> CreateRawCopier() = 0;
+
+  // Lets copies to `peer`, another device of the platform, go directly where the hardware allows.
+  // False if they will pass through the host.
+  virtual absl::StatusOr<bool> EnablePeerAccess(StreamExecutor& /*peer*/) { return false; }
+
+  // Waits for the completions and releases of work that has finished.
+  absl::Status AwaitCompletions();
+
+  // Also waits for pending completions and for retired streams.
+  absl::Status Quiesce();
+
+  ResourceCounts live_resources() const;
+
+  // For streams.
+  CompletionThread& completions() { return completions_; }
+
+ protected:
+  StreamExecutor(Platform& platform, DeviceDescription description);
+
+  virtual absl::StatusOr<Stream::Ptr> DoCreateStream() = 0;
+  virtual absl::StatusOr<uint64_t> DoAllocate(size_t size) = 0;
+  virtual void DoDeallocate(DeviceMemory memory) = 0;
+  virtual absl::StatusOr<void*> DoAllocatePinned(size_t size) = 0;
+  virtual void DoDeallocatePinned(void* address) = 0;
+
+ private:
+  friend class Stream;
+  friend class Tracer;
+  using Release = absl::AnyInvocable<void()>;
+
+  // A driver's free may wait for the device, so a thread that must not leaves it to the next that
+  // may.
+  void ReleaseWhenAllowed(Release release);
+  void RunPostponedReleases();
+
+  void SetTraceLog(std::shared_ptr<TraceLog> log);
+  // Null unless a tracer is on.
+  std::shared_ptr<TraceLog> trace_log();
+
+  Platform& platform_;
+  const DeviceDescription description_;
+  std::atomic<bool> traced_ = false;
+  std::atomic<int64_t> streams_ = 0;
+  std::atomic<int64_t> device_allocations_ = 0;
+  std::atomic<int64_t> pinned_allocations_ = 0;
+  Mutex mutex_;
+  std::shared_ptr<TraceLog> trace_log_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Release> postponed_ ABSL_GUARDED_BY(mutex_);
+  CompletionThread completions_;
+};
+
+}  // namespace xla_dev
