@@ -2,6 +2,8 @@ if(XLA_DEV_HAS_CUDA)
   add_subdirectory(fake_cuda)
 endif()
 
+add_subdirectory(perf)
+
 add_library(xla_dev_test_support STATIC
   support/device_test.cc support/modules.cc support/random_program.cc)
 target_compile_options(xla_dev_test_support PRIVATE -O0)
@@ -25,15 +27,15 @@ function(add_check name label)
                        ENVIRONMENT "RC_PARAMS=seed=20260101;${ARG_ENVIRONMENT}")
 endfunction()
 
-test_program(xla-dev-unit unit backend evaluator hlo_parser host_stream instruction_sets npy pattern
-  read_run schedule shape system units)
+test_program(xla-dev-unit runtime/unit backend evaluator hlo_parser host_stream instruction_sets npy pattern
+  ../../report/read_run schedule shape ../../cli/system units)
 target_link_libraries(xla-dev-unit PRIVATE hwy::hwy xla_dev_compare)
 
-test_program(xla-dev-conformance conformance allocator backend callback compilation_cache compiler
+test_program(xla-dev-conformance runtime/conformance allocator backend callback compilation_cache compiler
   device_context event fast_transfers kernel launch_ops local_executable shaped_buffer stream
   stream_pool stress tensor tracer transfer_manager xla_device)
 target_link_libraries(xla-dev-conformance PRIVATE xla_dev_stress)
-test_program(xla-dev-measure measure environment findings group_runner pipeline shift statistics)
+test_program(xla-dev-measure bench environment findings group_runner pipeline ../report/shift ../report/statistics)
 target_link_libraries(xla-dev-measure PRIVATE xla_dev_compare xla_dev_scenarios)
 add_custom_target(runtime-tests DEPENDS xla-dev-unit xla-dev-conformance)
 
@@ -42,9 +44,9 @@ add_check(conformance-host runtime COMMAND xla-dev-conformance ENVIRONMENT XLA_D
 add_check(measure tool COMMAND xla-dev-measure ENVIRONMENT XLA_DEV_TEST_PLATFORM=host)
 
 # A Google Benchmark program for the gate to judge.
-add_executable(planted programs/planted.cc)
+add_executable(planted gate/programs/planted.cc)
 target_link_libraries(planted PRIVATE benchmark::benchmark Threads::Threads)
-add_executable(quirky programs/quirky.cc)
+add_executable(quirky gate/programs/quirky.cc)
 target_link_libraries(quirky PRIVATE benchmark::benchmark)
 
 add_executable(round_trip ../examples/round_trip.cc)
@@ -64,7 +66,7 @@ add_training_check(host)
 if(XLA_DEV_HAS_CUDA)
   set(fake_driver LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_cuda:$ENV{LD_LIBRARY_PATH})
   string(REGEX REPLACE ":$" "" fake_driver "${fake_driver}")
-  test_program(xla-dev-cuda-faults cuda call_count fake_driver faults)
+  test_program(xla-dev-cuda-faults runtime/cuda call_count fake_driver faults)
   target_include_directories(xla-dev-cuda-faults SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   add_dependencies(runtime-tests xla-dev-cuda-faults fake_libraries)
   add_check(conformance-fake-cuda runtime COMMAND xla-dev-conformance
@@ -74,7 +76,7 @@ if(XLA_DEV_HAS_CUDA)
             ENVIRONMENT XLA_DEV_TEST_PLATFORM=cuda FAKE_CUDA=no_cublas,old_nvrtc ${fake_driver})
   add_training_check(cuda ${fake_driver})
   add_check(cuda-faults runtime COMMAND xla-dev-cuda-faults ENVIRONMENT ${fake_driver})
-  test_program(xla-dev-failing-calls cuda failing_calls)
+  test_program(xla-dev-failing-calls bench failing_calls)
   target_link_libraries(xla-dev-failing-calls PRIVATE xla_dev_scenarios)
   add_check(failing-calls tool COMMAND xla-dev-failing-calls ENVIRONMENT ${fake_driver})
 endif()
@@ -84,7 +86,7 @@ if(DEFINED ENV{CONDA_PREFIX} AND EXISTS $ENV{CONDA_PREFIX}/bin/pytest)
   find_program(XLA_DEV_PYTHON python3 HINTS $ENV{CONDA_PREFIX}/bin)
 endif()
 find_program(XLA_DEV_PYTHON python3 HINTS /usr/bin REQUIRED)
-file(GLOB cli_tests cli/test_*.py)  # scripts/test configures each time, and so finds new ones.
+file(GLOB cli_tests */test_*.py)  # scripts/test configures each time, and so finds new ones.
 foreach(file IN LISTS cli_tests)
   string(REGEX REPLACE ".*/test_(.*)\\.py" "cli-\\1" name ${file})
   add_check(${name} tool COMMAND ${XLA_DEV_PYTHON} -m pytest -q -rs -p no:cacheprovider ${file}

@@ -125,7 +125,7 @@ def test_the_layer_check_catches_an_include_against_the_arrows(tmp_path):
         '#include "base/a.h"\n#include "jit/tensor.h"\n#include <cuda.h>\n'
     )
     result = subprocess.run(
-        [sys.executable, ROOT / "scripts/check_layers.py", tmp_path], capture_output=True, text=True
+        [sys.executable, ROOT / "scripts/ci/check_layers.py", tmp_path], capture_output=True, text=True
     )
     assert result.returncode == 1
     assert "2 faults" in result.stdout

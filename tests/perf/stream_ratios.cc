@@ -4,8 +4,8 @@
 #include <mutex>
 #include <thread>
 
-#include "benchmarks/ratio.h"
 #include "reports/stats/statistics.h"
+#include "tests/perf/ratio.h"
 #include "xla_dev/base/affinity.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/stream_executor/fixed_kernels.h"

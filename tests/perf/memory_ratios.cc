@@ -2,8 +2,8 @@
 #include <cstring>
 #include <thread>
 
-#include "benchmarks/ratio.h"
 #include "reports/stats/statistics.h"
+#include "tests/perf/ratio.h"
 #include "xla_dev/base/pattern.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/units.h"

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PAGE = Path(__file__).resolve().parent.parent / "docs/ci.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs/ci.md"
 
 
 def main() -> int:

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "tests/cuda/in_fresh_process.h"
+#include "tests/runtime/cuda/in_fresh_process.h"
 #include "tests/support/device_test.h"
 #include "xla_dev/jit/launch_ops.h"
 #include "xla_dev/platforms/platforms.h"

@@ -1,13 +1,9 @@
 """Made-up reports of check, for the tests of fleet."""
 
 import json
-import sys
 from datetime import datetime, timedelta
 
 from checking import result
-from conftest import ROOT
-
-sys.path.append(str(ROOT / "scripts"))
 from measure_fleet import node_report, save  # noqa: F401
 
 

@@ -1,6 +1,6 @@
 // The fake driver is only worth something if it catches mistakes.
 
-#include "tests/cuda/in_fresh_process.h"
+#include "tests/runtime/cuda/in_fresh_process.h"
 #include "tests/support/status_checks.h"
 #include "xla_dev/backends/cuda/driver.h"
 

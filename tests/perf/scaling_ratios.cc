@@ -1,6 +1,6 @@
 #include <deque>
 
-#include "benchmarks/ratio.h"
+#include "tests/perf/ratio.h"
 #include "xla_dev/jit/launch_ops.h"
 #include "xla_dev/jit/xla_device.h"
 #include "xla_dev/stream_executor/fixed_kernels.h"

@@ -1,4 +1,4 @@
-#include "tests/cuda/in_fresh_process.h"
+#include "tests/runtime/cuda/in_fresh_process.h"
 #include "tests/support/device_test.h"
 #include "xla_dev/base/units.h"
 #include "xla_dev/platforms/platforms.h"

@@ -2,7 +2,7 @@
 #include <map>
 #include <new>
 
-#include "benchmarks/ratio.h"
+#include "tests/perf/ratio.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/platforms/platforms.h"
 

@@ -13,7 +13,7 @@ from comparing import by_name, compare, flat, verdicts
 from conftest import BUILD, ROOT, fake_environment, parse_report
 from scipy import stats
 
-SCRIPTED = ROOT / "tests/programs/scripted.py"
+SCRIPTED = ROOT / "tests/gate/programs/scripted.py"
 
 
 def scripted(tool, side, times, **habits):

@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 TEMPLATE = json.loads((ROOT / "tests/data/reports/check-format-1.json").read_text())
 
 # The standard deviation of a figure, half from its host and half from its card.

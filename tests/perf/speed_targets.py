@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-RATIOS = str(ROOT / "build/benchmarks/runtime-ratios")
+ROOT = Path(__file__).resolve().parents[2]
+RATIOS = str(ROOT / "build/tests/perf/runtime-ratios")
 
 Row = dict[str, Any]
 

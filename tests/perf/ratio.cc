@@ -1,4 +1,4 @@
-#include "benchmarks/ratio.h"
+#include "tests/perf/ratio.h"
 
 #include <cstdlib>
 #include <random>

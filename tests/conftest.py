@@ -7,7 +7,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("XLA_DEV_BUILD", ROOT / "build"))
 FAKE_CUDA = BUILD / "tests" / "fake_cuda"
 SCHEMA = jsonschema.Draft202012Validator(
