@@ -18,13 +18,13 @@
 namespace xla_dev {
 namespace {
 
-absl::StatusOr<Pacing> ParsePacing(const BenchCommand& command) {
-  Pacing pacing =
-      command.selection.quick ? Pacing{3, 10 * kMillisecond} : Pacing{6, 16 * kMillisecond};
-  RETURN_IF_ERROR(ApplyPacing(command.pacing, pacing));
-  ASSIGN_OR_RETURN(pacing.timeout, ParseTimeout(command.device));
-  pacing.traces = command.trace.has_value();
-  return pacing;
+absl::StatusOr<TimingOptions> ParseTiming(const BenchCommand& command) {
+  TimingOptions timing = command.selection.quick ? TimingOptions{3, 10 * kMillisecond}
+                                                 : TimingOptions{6, 16 * kMillisecond};
+  RETURN_IF_ERROR(ApplyTimingFlags(command.timing, timing));
+  ASSIGN_OR_RETURN(timing.timeout, ParseTimeout(command.device));
+  timing.traces = command.trace.has_value();
+  return timing;
 }
 
 absl::StatusOr<Format> ParseFormat(const std::string& name) {
@@ -52,16 +52,16 @@ absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchCommand& command) {
 }
 
 // A device that was asked for has to work. One that the default passed over gets a warning.
-absl::StatusOr<Survey> FindDevices(const Request& request, std::vector<std::string>& warnings) {
-  ASSIGN_OR_RETURN(Survey survey, RequestSurvey(request));
+absl::StatusOr<DeviceList> FindDevices(const Request& request, std::vector<std::string>& warnings) {
+  ASSIGN_OR_RETURN(DeviceList found, RequestDevices(request));
   const bool asked_for = request.all_devices || !request.ordinals.empty();
-  for (const UnusableDevice& device : survey.unusable) {
+  for (const UnusableDevice& device : found.unusable) {
     const std::string text =
-        fmt::format("{}:{} cannot be used: {}", survey.platform, device.ordinal, device.cause);
-    if (asked_for || survey.devices.empty()) return Unavailable("{}", text);
+        fmt::format("{}:{} cannot be used: {}", found.platform, device.ordinal, device.cause);
+    if (asked_for || found.devices.empty()) return Unavailable("{}", text);
     warnings.push_back(text);
   }
-  return survey;
+  return found;
 }
 
 std::vector<std::string> CaseNames(const std::vector<Stage>& stages) {
@@ -79,21 +79,21 @@ std::vector<std::string> CaseNames(const std::vector<Stage>& stages) {
 // One run, from its plan to its report. It prints each scenario as soon as that is done.
 class Benchmark {
  public:
-  Benchmark(const BenchCommand& command, const Pacing& pacing, const Outputs& outputs,
-            const Survey& survey, const HostResources& host)
-      : pacing_(pacing), outputs_(outputs), survey_(survey) {
+  Benchmark(const BenchCommand& command, const TimingOptions& timing, const Outputs& outputs,
+            const DeviceList& found, const HostResources& host)
+      : timing_(timing), outputs_(outputs), found_(found) {
     RunContext& context = report_.context;
     context = DescribeEnvironment(host);
     context.command = command.command_line;
-    context.platform = survey.platform;
-    context.settings = {{"repetitions", int64_t{pacing.repetitions}},
-                        {pacing.iterations > 0 ? "iterations" : "min_time_ns",
-                         std::max(pacing.iterations, pacing.min_time)},
+    context.platform = found.platform;
+    context.settings = {{"repetitions", int64_t{timing.repetitions}},
+                        {timing.iterations > 0 ? "iterations" : "min_time_ns",
+                         std::max(timing.iterations, timing.min_time)},
                         {"quick", command.selection.quick},
                         {"concurrent", command.selection.concurrent}};
-    for (const DeviceDescription& device : survey.devices) {
+    for (const DeviceDescription& device : found.devices) {
       context.devices.push_back(DeviceFacts(device));
-      Show(DeviceHeadline(survey.platform, device) + "\n");
+      Show(DeviceHeadline(found.platform, device) + "\n");
       if (std::string sharing = DescribeSharing(device); !sharing.empty())
         AddWarnings({std::move(sharing)});
     }
@@ -108,7 +108,7 @@ class Benchmark {
   int Run(const std::vector<Stage>& stages) {
     const Nanos start = RunningTime();
     ProgressBar bar(static_cast<double>(CaseNames(stages).size()));
-    Supervisor supervisor(survey_.platform, pacing_,
+    Supervisor supervisor(found_.platform, timing_,
                           [&](double done, const std::string& name) { bar.Show(done, name); });
     for (const Stage& stage : stages) {
       if (StopSignal() != 0) break;
@@ -142,10 +142,10 @@ class Benchmark {
   void Add(const Plan& plan, const Outcome& outcome) {
     if (outcome.cases.empty() && plan.skipped.empty()) return;
     const Scenario& scenario = *plan.scenario;
-    Section section{scenario.name, scenario.question,  scenario.table,
-                    outcome.cases, outcome.statements, plan.skipped};
-    if (survey_.devices.size() > 1) {
-      section.title += fmt::format(" on {}:{}", survey_.platform, plan.device.ordinal);
+    Section section{scenario.name, scenario.question, scenario.table,
+                    outcome.cases, outcome.findings,  plan.skipped};
+    if (found_.devices.size() > 1) {
+      section.title += fmt::format(" on {}:{}", found_.platform, plan.device.ordinal);
     }
     Show(RenderSection(section, /*colour=*/false),
          OutputHasColour() ? RenderSection(section, /*colour=*/true) : "");
@@ -155,7 +155,7 @@ class Benchmark {
       }
     }
     std::ranges::copy(outcome.cases, std::back_inserter(report_.cases));
-    std::ranges::copy(outcome.statements, std::back_inserter(report_.statements));
+    std::ranges::copy(outcome.findings, std::back_inserter(report_.findings));
     std::ranges::copy(plan.skipped, std::back_inserter(report_.skipped));
   }
 
@@ -196,9 +196,9 @@ class Benchmark {
     return written.ok;
   }
 
-  const Pacing& pacing_;
+  const TimingOptions& timing_;
   const Outputs& outputs_;
-  const Survey& survey_;
+  const DeviceList& found_;
   Report report_;
   std::string tables_;
 };
@@ -214,10 +214,10 @@ int Run(const BenchCommand& command) {
   const absl::Status suite =
       command.suite ? ApplySuite(*command.suite, selection) : absl::OkStatus();
 
-  const absl::StatusOr<Pacing> pacing = ParsePacing(command);
-  absl::StatusOr<Request> request = MakeSurveyRequest(command.device);
+  const absl::StatusOr<TimingOptions> timing = ParseTiming(command);
+  absl::StatusOr<Request> request = ParseDeviceOptions(command.device);
   const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(command);
-  for (const absl::Status& status : {suite, CheckSelection(catalog, selection), pacing.status(),
+  for (const absl::Status& status : {suite, CheckSelection(catalog, selection), timing.status(),
                                      request.status(), outputs.status()}) {
     if (!status.ok()) return Complain(status, kExitUsage);
   }
@@ -226,17 +226,17 @@ int Run(const BenchCommand& command) {
                       std::ranges::count(selection.scenarios, "launch") > 0;
   request->multiplies = std::ranges::any_of(selection.modules, &UserModule::multiplies_matrices);
   std::vector<std::string> warnings;
-  const absl::StatusOr<Survey> survey = FindDevices(*request, warnings);
-  if (!survey.ok()) return ComplainOfSurvey(survey.status(), command.device);
+  const absl::StatusOr<DeviceList> found = FindDevices(*request, warnings);
+  if (!found.ok()) return ComplainOfDevices(found.status(), command.device);
 
-  selection.visible_devices = survey->visible;
+  selection.visible_devices = found->visible;
   const HostResources host = ReadHostResources();
   const absl::StatusOr<std::vector<Stage>> stages =
-      MakeStages(catalog, selection, survey->devices, host);
+      MakeStages(catalog, selection, found->devices, host);
   if (!stages.ok()) return Complain(stages.status(), kExitUsage);
   if (command.list) return PrintResult(Join(CaseNames(*stages), "\n") + "\n");
 
-  Benchmark benchmark(command, *pacing, *outputs, *survey, host);
+  Benchmark benchmark(command, *timing, *outputs, *found, host);
   benchmark.AddWarnings(warnings);
   return benchmark.Run(*stages);
 }

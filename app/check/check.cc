@@ -15,9 +15,9 @@
 namespace xla_dev {
 namespace {
 
-absl::StatusOr<InspectionOptions> ParseInspectionOptions(const CheckCommand& command) {
-  ASSIGN_OR_RETURN(const Request devices, MakeSurveyRequest(command.device));
-  InspectionOptions options{
+absl::StatusOr<CheckOptions> ParseCheckOptions(const CheckCommand& command) {
+  ASSIGN_OR_RETURN(const Request devices, ParseDeviceOptions(command.device));
+  CheckOptions options{
       .platform = devices.platform.empty() ? AcceleratorPlatformName() : devices.platform,
       .ordinals = devices.ordinals,
       .rank = Rank::FromEnvironment()};
@@ -50,8 +50,7 @@ absl::StatusOr<InspectionOptions> ParseInspectionOptions(const CheckCommand& com
   return options;
 }
 
-absl::StatusOr<CheckReport> BeginReport(const CheckCommand& command,
-                                        const InspectionOptions& options) {
+absl::StatusOr<CheckReport> BeginReport(const CheckCommand& command, const CheckOptions& options) {
   CheckReport report{.context = DescribeEnvironment(ReadHostResources()), .strict = command.strict};
   RunContext& context = report.context;
   const char* const slurm_name = std::getenv("SLURMD_NODENAME");
@@ -69,7 +68,7 @@ absl::StatusOr<CheckReport> BeginReport(const CheckCommand& command,
 }
 
 absl::StatusOr<int> Check(const CheckCommand& command) {
-  ASSIGN_OR_RETURN(InspectionOptions options, ParseInspectionOptions(command));
+  ASSIGN_OR_RETURN(CheckOptions options, ParseCheckOptions(command));
   ASSIGN_OR_RETURN(CheckReport report, BeginReport(command, options));
   ASSIGN_OR_RETURN(const CheckFiles files,
                    CheckFiles::Choose(command.outs, report.context, options.rank));
@@ -77,7 +76,7 @@ absl::StatusOr<int> Check(const CheckCommand& command) {
 
   ProgressBar bar(1);
   options.progress = [&](double share, const std::string& activity) { bar.Show(share, activity); };
-  const absl::Status status = Inspect(options, report);
+  const absl::Status status = RunChecks(options, report);
   bar.Clear();
   RETURN_IF_ERROR(status);
   report.finished =

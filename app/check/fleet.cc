@@ -25,7 +25,7 @@ absl::StatusOr<Outputs> ChooseFleetOutputs(const FleetCommand& command) {
   return outputs;
 }
 
-absl::StatusOr<int> SurveyFleet(const FleetCommand& command) {
+absl::StatusOr<int> RunFleet(const FleetCommand& command) {
   ASSIGN_OR_RETURN(const Outputs outputs, ChooseFleetOutputs(command));
   Nanos max_age = Nanos{7} * 86'400 * kSecond;
   RETURN_IF_ERROR(ParseTimeFlag("--max-age", command.max_age, max_age));
@@ -68,7 +68,7 @@ absl::StatusOr<int> SurveyFleet(const FleetCommand& command) {
 
 int Run(const FleetCommand& command) {
   ReleaseStopSignals();
-  return ExitCodeOf(SurveyFleet(command));
+  return ExitCodeOf(RunFleet(command));
 }
 
 }  // namespace xla_dev

@@ -17,7 +17,7 @@ namespace xla_dev {
 struct BenchCommand {
   Selection selection;
   DeviceOptions device;
-  PacingOptions pacing;
+  TimingFlags timing;
   std::optional<std::string> suite;
   std::vector<std::string> hlo;
   bool list = false;
@@ -52,7 +52,7 @@ struct GateCommand {
   std::string base;
   std::string candidate;
   JudgingOptions judging;
-  PacingOptions pacing;
+  TimingFlags timing;
   std::optional<std::string> budget;
   std::optional<std::string> timeout;
   std::optional<std::string> per_process;

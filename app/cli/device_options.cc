@@ -21,10 +21,10 @@ absl::StatusOr<Nanos> ParseTimeout(const DeviceOptions& options) {
   return timeout;
 }
 
-absl::StatusOr<Request> MakeSurveyRequest(const DeviceOptions& options) {
+absl::StatusOr<Request> ParseDeviceOptions(const DeviceOptions& options) {
   Request request{.kind = Request::Kind::kSurvey};
   ASSIGN_OR_RETURN(const Nanos timeout, ParseTimeout(options));
-  request.pacing.timeout = timeout == 0 ? 120 * kSecond : timeout;
+  request.timing.timeout = timeout == 0 ? 120 * kSecond : timeout;
   if (options.platform) {
     ASSIGN_OR_RETURN(request.platform, CanonicalPlatformName(*options.platform));
   }
@@ -43,7 +43,7 @@ absl::StatusOr<Request> MakeSurveyRequest(const DeviceOptions& options) {
   return request;
 }
 
-int ComplainOfSurvey(const absl::Status& error, const DeviceOptions& options) {
+int ComplainOfDevices(const absl::Status& error, const DeviceOptions& options) {
   if (StopSignal() != 0) {
     return Complain("interrupted before measuring", kExitSignalBase + StopSignal());
   }

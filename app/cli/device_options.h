@@ -19,9 +19,9 @@ struct DeviceOptions {
 // 0 if there is none.
 absl::StatusOr<Nanos> ParseTimeout(const DeviceOptions& options);
 
-absl::StatusOr<Request> MakeSurveyRequest(const DeviceOptions& options);
+absl::StatusOr<Request> ParseDeviceOptions(const DeviceOptions& options);
 
-// Reports why a survey failed, and returns the exit code.
-int ComplainOfSurvey(const absl::Status& error, const DeviceOptions& options);
+// Reports why no device could be opened, and returns the exit code.
+int ComplainOfDevices(const absl::Status& error, const DeviceOptions& options);
 
 }  // namespace xla_dev

@@ -6,22 +6,22 @@
 
 namespace xla_dev {
 
-absl::Status ApplyPacing(const PacingOptions& options, Pacing& pacing) {
-  int64_t repetitions = pacing.repetitions;
+absl::Status ApplyTimingFlags(const TimingFlags& options, TimingOptions& timing) {
+  int64_t repetitions = timing.repetitions;
   RETURN_IF_ERROR(ParseCountFlag("--repetitions", options.repetitions, 10'000, repetitions));
-  pacing.repetitions = static_cast<int>(repetitions);
+  timing.repetitions = static_cast<int>(repetitions);
   if (!options.min_time) return absl::OkStatus();
 
   const std::string& text = *options.min_time;
   if (text.ends_with('x')) {
-    pacing.min_time = 0;
+    timing.min_time = 0;
     return ParseCountFlag("--min-time", text.substr(0, text.size() - 1), 1'000'000'000,
-                          pacing.iterations);
+                          timing.iterations);
   }
   const absl::StatusOr<Nanos> time = ParseDuration(text, BareNumber::kSeconds);
   RETURN_IF_ERROR(Annotate(time.status(), "--min-time"));
   if (*time > 3600 * kSecond) return InvalidArgument("--min-time: the limit is 1h");
-  pacing.min_time = *time;
+  timing.min_time = *time;
   return absl::OkStatus();
 }
 

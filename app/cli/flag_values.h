@@ -12,13 +12,13 @@
 namespace xla_dev {
 
 // The flags that say how long to measure, as typed.
-struct PacingOptions {
+struct TimingFlags {
   std::optional<std::string> repetitions;
   std::optional<std::string> min_time;
 };
 
-// Changes in `pacing` what the user has given.
-absl::Status ApplyPacing(const PacingOptions& options, Pacing& pacing);
+// Changes in `timing` what the user has given.
+absl::Status ApplyTimingFlags(const TimingFlags& options, TimingOptions& timing);
 
 // These leave `value` as it is if `flag` was not given, and name it in an error.
 absl::Status ParseCountFlag(std::string_view flag, const std::optional<std::string>& text,

@@ -71,10 +71,10 @@ void AddBenchFlags(CLI::App& app, BenchCommand& bench) {
       ->type_name("REGEX");
   app.add_flag("--list,--benchmark_list_tests", bench.list,
                "Print the cases' names and measure nothing");
-  AddOptional(app, "--repetitions,--benchmark_repetitions", bench.pacing.repetitions,
+  AddOptional(app, "--repetitions,--benchmark_repetitions", bench.timing.repetitions,
               "Rows for each case; by default 6, or 3 with --quick")
       ->type_name("N");
-  AddOptional(app, "--min-time,--benchmark_min_time", bench.pacing.min_time,
+  AddOptional(app, "--min-time,--benchmark_min_time", bench.timing.min_time,
               "Time to measure in each repetition (by default 16ms, or 10ms with --quick), or a "
               "count of operations such as 100x")
       ->type_name("TIME");
@@ -83,7 +83,7 @@ void AddBenchFlags(CLI::App& app, BenchCommand& bench) {
       ->type_name("TIME");
   AddDeviceFlags(app, bench.device, "the first usable one");
   app.add_flag("--concurrent", selection.concurrent,
-               "Measure several devices together, not in turn");
+               "Quantity several devices together, not in turn");
   AddOutFlag(app, bench.outs, ". By default a time-stamped file in this folder");
   AddOptional(app, "--trace", bench.trace, "Save a Perfetto trace of one more turn of each case")
       ->type_name("FILE");
@@ -154,9 +154,9 @@ void AddGateFlags(CLI::App& app, GateCommand& gate) {
   AddOptional(app, "--timeout", gate.timeout,
               "Fail a benchmark that takes longer in one process; by default 2m")
       ->type_name("TIME");
-  AddOptional(app, "--repetitions", gate.pacing.repetitions, "In each process; by default 5")
+  AddOptional(app, "--repetitions", gate.timing.repetitions, "In each process; by default 5")
       ->type_name("N");
-  AddOptional(app, "--min-time", gate.pacing.min_time, "Of each repetition; by default 4ms")
+  AddOptional(app, "--min-time", gate.timing.min_time, "Of each repetition; by default 4ms")
       ->type_name("TIME");
   AddOptional(app, "--per-process", gate.per_process,
               "Benchmarks that one process runs; by default 1, or more if it is slow to start")
@@ -302,7 +302,7 @@ Invocation ParseFlags(const std::vector<std::string>& arguments) {
   }(*app.get_formatter());
 
   BenchCommand bench{.command_line = arguments};
-  CLI::App* const bench_app = app.add_subcommand("bench", "Measure what pays on this machine");
+  CLI::App* const bench_app = app.add_subcommand("bench", "Quantity what pays on this machine");
   AddBenchFlags(*bench_app, bench);
 
   RunCommand run;

@@ -22,38 +22,38 @@ std::string Identity(const DeviceDescription& device) {
   return parts.empty() ? "" : Wrap("        ", Join(parts, " · "));
 }
 
-std::string RenderText(const Survey& survey) {
+std::string RenderText(const DeviceList& found) {
   std::string text;
-  for (const DeviceDescription& device : survey.devices) {
-    text += fmt::format("{}\n{}", DeviceHeadline(survey.platform, device), Identity(device));
+  for (const DeviceDescription& device : found.devices) {
+    text += fmt::format("{}\n{}", DeviceHeadline(found.platform, device), Identity(device));
   }
-  for (const UnusableDevice& device : survey.unusable) {
-    text += Wrap(fmt::format("{}:{}  ", survey.platform, device.ordinal),
+  for (const UnusableDevice& device : found.unusable) {
+    text += Wrap(fmt::format("{}:{}  ", found.platform, device.ordinal),
                  "cannot be used: " + device.cause);
   }
   return text;
 }
 
-std::string RenderAsJson(const Survey& survey) {
+std::string RenderAsJson(const DeviceList& found) {
   std::vector<Facts> devices;
   std::vector<Facts> unusable;
-  for (const DeviceDescription& device : survey.devices) devices.push_back(DeviceFacts(device));
-  for (const UnusableDevice& device : survey.unusable) {
+  for (const DeviceDescription& device : found.devices) devices.push_back(DeviceFacts(device));
+  for (const UnusableDevice& device : found.unusable) {
     unusable.push_back({{"ordinal", int64_t{device.ordinal}}, {"cause", device.cause}});
   }
-  return RenderDevicesJson(survey.platform, devices, unusable);
+  return RenderDevicesJson(found.platform, devices, unusable);
 }
 
 }  // namespace
 
 int Run(const DevicesCommand& command) {
-  absl::StatusOr<Request> request = MakeSurveyRequest(command.device);
+  absl::StatusOr<Request> request = ParseDeviceOptions(command.device);
   if (!request.ok()) return Complain(request.status(), kExitUsage);
   request->all_devices = request->ordinals.empty();
-  const absl::StatusOr<Survey> survey = RequestSurvey(*request);
-  if (!survey.ok()) return ComplainOfSurvey(survey.status(), command.device);
-  const int printed = PrintResult(command.json ? RenderAsJson(*survey) : RenderText(*survey));
-  return survey->unusable.empty() ? printed : kExitUnusableDevice;
+  const absl::StatusOr<DeviceList> found = RequestDevices(*request);
+  if (!found.ok()) return ComplainOfDevices(found.status(), command.device);
+  const int printed = PrintResult(command.json ? RenderAsJson(*found) : RenderText(*found));
+  return found->unusable.empty() ? printed : kExitUnusableDevice;
 }
 
 }  // namespace xla_dev

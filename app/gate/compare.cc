@@ -31,19 +31,19 @@ absl::StatusOr<int> Compare(const CompareCommand& command) {
 
   ASSIGN_OR_RETURN(StoredComparison stored, ReadSides(command, outputs));
   ASSIGN_OR_RETURN(const Policy policy, MakePolicy(options, stored.policy));
-  Evidence& evidence = stored.evidence;
+  GateSamples& samples = stored.samples;
   // A stored policy was checked against names that a filter may have dropped since.
   if (command.candidate || options.policy) {
     std::vector<BenchmarkId> ids;
-    for (const Contest& contest : evidence.contests) ids.push_back(contest.id);
-    RETURN_IF_ERROR(policy.CheckPatterns(ids, evidence.warnings));
+    for (const BenchmarkSamples& benchmark : samples.benchmarks) ids.push_back(benchmark.id);
+    RETURN_IF_ERROR(policy.CheckPatterns(ids, samples.warnings));
   }
   const size_t dropped = std::erase_if(
-      evidence.contests, [&](const Contest& one) { return !filter.Keeps(one.id.name); });
-  if (dropped > 0 && evidence.contests.empty()) {
+      samples.benchmarks, [&](const BenchmarkSamples& one) { return !filter.Keeps(one.id.name); });
+  if (dropped > 0 && samples.benchmarks.empty()) {
     return InvalidArgument("--filter {} matches no benchmark", Quote(options.filter));
   }
-  return Conclude("compare", std::move(evidence), policy, options, outputs);
+  return Conclude("compare", std::move(samples), policy, options, outputs);
 }
 
 }  // namespace

@@ -17,11 +17,11 @@ absl::StatusOr<GateOptions> ParseGateOptions(const GateCommand& command) {
   GateOptions options{
       .base = command.base, .candidate = command.candidate, .seed = std::random_device()()};
   ASSIGN_OR_RETURN(options.filter, Filter::Compile(command.judging.filter));
-  RETURN_IF_ERROR(ApplyPacing(command.pacing, options.pacing));
-  if (options.pacing.min_time == 0)
+  RETURN_IF_ERROR(ApplyTimingFlags(command.timing, options.timing));
+  if (options.timing.min_time == 0)
     return InvalidArgument("--min-time must be a time longer than 0");
   RETURN_IF_ERROR(ParseTimeFlag("--budget", command.budget, options.budget));
-  RETURN_IF_ERROR(ParseTimeFlag("--timeout", command.timeout, options.pacing.timeout));
+  RETURN_IF_ERROR(ParseTimeFlag("--timeout", command.timeout, options.timing.timeout));
   int64_t per_process = 0;
   RETURN_IF_ERROR(ParseCountFlag("--per-process", command.per_process, 1'000'000, per_process));
   options.per_process = per_process;
@@ -45,7 +45,7 @@ void PrintForecast(const GateForecast& forecast, Nanos budget) {
   if (budget > 0 && budget < most)
     text += fmt::format(" The budget ends it after {}.", FormatWait(budget));
   PrintError(Wrap("", text));
-  if (budget > 0 && budget < forecast.round * static_cast<Nanos>(kLooks.front()))
+  if (budget > 0 && budget < forecast.round * static_cast<Nanos>(kCheckpoints.front()))
     Warn("That is likely to be before the first look, which never passes.");
 }
 
@@ -73,10 +73,10 @@ absl::StatusOr<int> RunGate(const GateCommand& command) {
             PrintForecast(forecast, options.budget);
           },
       .progress = [&](double share, const std::string& activity) { bar.Show(share, activity); }};
-  absl::StatusOr<Evidence> evidence = GatherPairs(options, policy, observer);
+  absl::StatusOr<GateSamples> samples = GatherPairs(options, policy, observer);
   bar.Clear();
-  RETURN_IF_ERROR(evidence.status());
-  return Conclude("gate", *std::move(evidence), policy, command.judging, outputs);
+  RETURN_IF_ERROR(samples.status());
+  return Conclude("gate", *std::move(samples), policy, command.judging, outputs);
 }
 
 }  // namespace

@@ -34,20 +34,20 @@ absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
   return outputs;
 }
 
-int Conclude(const std::string& kind, Evidence evidence, const Policy& policy,
+int Conclude(const std::string& kind, GateSamples samples, const Policy& policy,
              const JudgingOptions& options, const Outputs& outputs) {
-  absl::StatusOr<Judgement> judged = Judge(evidence, policy);
+  absl::StatusOr<Judgement> judged = Judge(samples, policy);
   if (!judged.ok()) return Complain(judged.status(), kExitUsage);
-  AnyReport any{ComparisonReport{kind, DescribeEnvironment(ReadHostResources()),
-                                 std::move(evidence), policy.source(), *std::move(judged)}};
+  AnyReport any{ComparisonReport{kind, DescribeEnvironment(ReadHostResources()), std::move(samples),
+                                 policy.source(), *std::move(judged)}};
   auto& report = std::get<ComparisonReport>(any.body);
   report.context.command = options.command_line;
-  report.context.complete = !report.evidence.interrupted;
-  report.context.platform = PlatformOf(report.evidence);
+  report.context.complete = !report.samples.interrupted;
+  report.context.platform = PlatformOf(report.samples);
 
-  const bool is_empty = std::ranges::all_of(report.evidence.contests, [](const Contest& one) {
-    return one.base.empty() && one.candidate.empty();
-  });
+  const bool is_empty = std::ranges::all_of(
+      report.samples.benchmarks,
+      [](const BenchmarkSamples& one) { return one.base.empty() && one.candidate.empty(); });
   const bool written = Publish(any, is_empty ? outputs.WithoutExistingFiles() : outputs,
                                [&](Format /*json*/) { return RenderJson(report); });
   const Judgement& judgement = report.judgement;

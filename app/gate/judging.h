@@ -32,7 +32,7 @@ absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
                                                 std::vector<std::string> inputs);
 
 // Judges, reports, and returns the exit code.
-int Conclude(const std::string& kind, Evidence evidence, const Policy& policy,
+int Conclude(const std::string& kind, GateSamples samples, const Policy& policy,
              const JudgingOptions& options, const Outputs& outputs);
 
 }  // namespace xla_dev

@@ -71,9 +71,9 @@ class ModuleRun {
 
     limit.Enter("opening the device", kExitUnusableDevice);
     auto platform = OpenPlatform(request_.platform);
-    if (!platform.ok()) return ComplainOfSurvey(platform.status(), command_.device);
+    if (!platform.ok()) return ComplainOfDevices(platform.status(), command_.device);
     const auto backend = OpenOneDevice(**platform, request_.ordinals);
-    if (!backend.ok()) return ComplainOfSurvey(backend.status(), command_.device);
+    if (!backend.ok()) return ComplainOfDevices(backend.status(), command_.device);
 
     absl::StatusOr<DeviceRun> run =
         DeviceRun::Perform(**backend, module_, std::move(inputs_),
@@ -174,7 +174,7 @@ class ModuleRun {
 }  // namespace
 
 int Run(const RunCommand& command) {
-  const absl::StatusOr<Request> request = MakeSurveyRequest(command.device);
+  const absl::StatusOr<Request> request = ParseDeviceOptions(command.device);
   const absl::StatusOr<int64_t> seed = ParseCount(command.seed);
   if (!request.ok()) return Complain(request.status(), kExitUsage);
   if (!seed.ok()) return Complain(Annotate(seed.status(), "--seed"), kExitUsage);
@@ -183,7 +183,7 @@ int Run(const RunCommand& command) {
   }
 
   ModuleRun run(command, *request, *seed);
-  const int status = run.Compute(request->pacing.timeout);
+  const int status = run.Compute(request->timing.timeout);
   return status == kExitOk ? run.WriteOutputs() : status;
 }
 

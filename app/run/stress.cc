@@ -75,19 +75,18 @@ class StressWatch {
 
   int OpenAndRun(const Request& request, const DeviceOptions& device) {
     const absl::StatusOr<std::unique_ptr<Platform>> platform = OpenPlatform(request.platform);
-    if (!platform.ok()) return ComplainOfSurvey(platform.status(), device);
-    const absl::StatusOr<Survey> survey = TakeSurvey(**platform, request);
-    if (!survey.ok()) return ComplainOfSurvey(survey.status(), device);
-    if (survey->devices.empty())
-      return ComplainOfSurvey(Unavailable("{}", survey->unusable.front().cause), device);
-    options_.ordinal = survey->devices.front().ordinal;
+    if (!platform.ok()) return ComplainOfDevices(platform.status(), device);
+    const absl::StatusOr<DeviceList> found = ListDevices(**platform, request);
+    if (!found.ok()) return ComplainOfDevices(found.status(), device);
+    if (found->devices.empty())
+      return ComplainOfDevices(Unavailable("{}", found->unusable.front().cause), device);
+    options_.ordinal = found->devices.front().ordinal;
     again_ = fmt::format("xla-dev stress --platform {} --device {} --threads {} --seed {}",
-                         survey->platform, options_.ordinal, options_.threads, options_.seed);
+                         found->platform, options_.ordinal, options_.threads, options_.seed);
     opened_ = true;
     // First, in case the process does not live to say it.
-    Print(fmt::format("{}\nSeed {}, {}.\n",
-                      DeviceHeadline(survey->platform, survey->devices.front()), options_.seed,
-                      FormatCount(options_.threads, "thread")))
+    Print(fmt::format("{}\nSeed {}, {}.\n", DeviceHeadline(found->platform, found->devices.front()),
+                      options_.seed, FormatCount(options_.threads, "thread")))
         .IgnoreError();
 
     const Nanos start = RunningTime();
@@ -139,7 +138,7 @@ class StressWatch {
 
 absl::StatusOr<int> Stress(const StressCommand& command) {
   ASSIGN_OR_RETURN(StressOptions options, ParseStressOptions(command));
-  ASSIGN_OR_RETURN(const Request request, MakeSurveyRequest(command.device));
+  ASSIGN_OR_RETURN(const Request request, ParseDeviceOptions(command.device));
   if (request.all_devices || request.ordinals.size() > 1)
     return InvalidArgument("stress takes one device");
   Nanos timeout = 60 * kSecond;

@@ -53,8 +53,8 @@ void AddBandwidth(const BenchRecord& record, const BenchRecord::Entry& entry,
   std::erase(title, "");
   std::vector<std::string> line = OtherAxes(entry, {"bytes", "direction", "memory", "device"});
   std::erase(line, "shape:array");
-  const Plot axes{{"size", Measure::kBytes, Spacing::kLogarithmic},
-                  {"bandwidth", Measure::kByteRate}};
+  const Plot axes{{"size", Quantity::kBytes, Spacing::kLogarithmic},
+                  {"bandwidth", Quantity::kByteRate}};
   PictureIn<Plot>(charts,
                   {"Bandwidth against size", Join(title, ", ") + OnDevice(record, entry), "", axes})
       .LineNamed(Join(line, " "))
@@ -85,7 +85,7 @@ void AddLatency(const BenchRecord::Entry& entry, std::vector<Chart>& charts) {
                     {"Latency distributions", "Latency in " + entry.scenario,
                      "The dot and the figure are the median, the bar is p10 to p90, the tick "
                      "is p99, and the line reaches the extremes.",
-                     Strips{{"time of one operation", Measure::kTime, Spacing::kLogarithmic}}})
+                     Strips{{"time of one operation", Quantity::kTime, Spacing::kLogarithmic}}})
       .rows.push_back(std::move(row));
 }
 
@@ -100,7 +100,7 @@ void AddRepetitions(const BenchRecord::Entry& entry, std::vector<Chart>& charts)
     row.marks.push_back({MarkShape::kDot, one->second, 0, FormatDuration(one->second)});
   }
   PictureIn<Strips>(charts, {"Times", "Time of one iteration", "Each dot is a repetition.",
-                             Strips{{"time", Measure::kTime, Spacing::kLogarithmic}}})
+                             Strips{{"time", Quantity::kTime, Spacing::kLogarithmic}}})
       .rows.push_back(std::move(row));
 }
 
@@ -110,8 +110,8 @@ void AddSpeedUp(const BenchRecord& record, const BenchRecord::Entry& entry,
   const std::optional<double> upload = FactNumber(entry.params, "upload");
   if (entry.scenario != "streams" || !ratio || !upload) return;
   const bool follows = FactNumber(entry.params, "download") == upload;
-  const Plot axes{{"upload of one chunk", Measure::kBytes, Spacing::kLogarithmic},
-                  {"throughput over one stream's", Measure::kFactor, Spacing::kFromZero, 1}};
+  const Plot axes{{"upload of one chunk", Quantity::kBytes, Spacing::kLogarithmic},
+                  {"throughput over one stream's", Quantity::kFactor, Spacing::kFromZero, 1}};
   PictureIn<Plot>(
       charts, {"Streams", "Speed-up of several streams" + OnDevice(record, entry),
                "Above the line at 1×, several streams pay. The whiskers are 95% intervals.", axes})
@@ -127,7 +127,7 @@ void AddTimeline(const BenchRecord& record, const Timeline& timeline, std::vecto
       charts, {"Streams", "Timeline: " + Join(OtherAxes(*entry, {"mode"}), " / "),
                "The first chunks of a turn in each mode, traced apart from the measurement. Where "
                "the bars of multi overlap, its streams worked at the same time.",
-               Strips{{"time", Measure::kTime}}});
+               Strips{{"time", Quantity::kTime}}});
   std::map<int, Strips::Row> rows;
   for (const Timeline::Span& span : timeline.spans) {
     const auto [start, end] = std::pair<double, double>(span.start, span.end);
@@ -157,7 +157,7 @@ void AddRecovery(const BenchRecord::Entry& entry, std::vector<Chart>& charts) {
       charts,
       {"Recovery", restarts ? "After a dead context" : "After a failed stream",
        restarts ? "Medians." : "Medians. Without a fault, it is one chunk's ordinary latency.",
-       Strips{{"time since the fault", Measure::kTime}}})
+       Strips{{"time since the fault", Quantity::kTime}}})
       .rows.push_back(std::move(row));
 }
 

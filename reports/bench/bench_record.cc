@@ -30,7 +30,7 @@ std::string BenchRecord::Entry::ShortName() const {
     const std::string axis = part.substr(0, part.find(':'));
     const std::optional<double> size = FactNumber(params, axis);
     if (size && (axis == "bytes" || axis == "upload" || axis == "download")) {
-      part = axis + ":" + FormatMeasure(Measure::kBytes, *size);
+      part = axis + ":" + FormatQuantity(Quantity::kBytes, *size);
     }
   }
   return Join(parts, " / ");

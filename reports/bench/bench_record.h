@@ -39,8 +39,8 @@ struct BenchRecord {
   RunContext context;
   std::vector<Entry> entries;
   std::vector<Skipped> skipped;
-  std::vector<Statement> findings;
-  std::vector<Statement> notes;
+  std::vector<Finding> findings;
+  std::vector<Finding> notes;
   std::vector<std::string> warnings;
   std::vector<Timeline> timelines;
 };

@@ -14,8 +14,8 @@ namespace {
 
 using Entry = BenchRecord::Entry;
 
-std::string Shown(Measure measure, std::optional<double> value) {
-  return value ? FormatMeasure(measure, *value) : "";
+std::string Shown(Quantity quantity, std::optional<double> value) {
+  return value ? FormatQuantity(quantity, *value) : "";
 }
 
 TableRow FigureRow(const Entry& entry) {
@@ -23,16 +23,16 @@ TableRow FigureRow(const Entry& entry) {
   const std::optional<double> bytes = entry.Typical("bytes_per_second");
   const std::optional<double> ratio = entry.Summary("ratio");
   const std::optional<double> noise = entry.Summary("noise");
-  return {
-      entry.ShortName(),
-      entry.error ? "FAILED" : Shown(Measure::kTime, entry.Typical("real_time")),
-      Shown(Measure::kTime, entry.Summary("p50_ns")),
-      has_p99 ? Shown(Measure::kTime, entry.Summary("p99_ns")) : "",
-      bytes ? FormatByteRate(*bytes) : Shown(Measure::kItemRate, entry.Typical("items_per_second")),
-      ratio ? FormatTimes({*ratio, entry.Summary("low").value_or(*ratio),
-                           entry.Summary("high").value_or(*ratio)})
-            : "",
-      Shown(Measure::kShare, noise) + (noise > kNoisy ? " !" : "")};
+  return {entry.ShortName(),
+          entry.error ? "FAILED" : Shown(Quantity::kTime, entry.Typical("real_time")),
+          Shown(Quantity::kTime, entry.Summary("p50_ns")),
+          has_p99 ? Shown(Quantity::kTime, entry.Summary("p99_ns")) : "",
+          bytes ? FormatByteRate(*bytes)
+                : Shown(Quantity::kItemRate, entry.Typical("items_per_second")),
+          ratio ? FormatTimes({*ratio, entry.Summary("low").value_or(*ratio),
+                               entry.Summary("high").value_or(*ratio)})
+                : "",
+          Shown(Quantity::kShare, noise) + (noise > kNoisy ? " !" : "")};
 }
 
 void AddFigureGrids(const BenchRecord& record, Document& document) {
@@ -50,10 +50,10 @@ void AddFigureGrids(const BenchRecord& record, Document& document) {
   document.blocks.insert(document.blocks.end(), grids.begin(), grids.end());
 }
 
-Document::List ListStatements(const BenchRecord& record, const char* title,
-                              const std::vector<Statement>& statements) {
+Document::List ListFindings(const BenchRecord& record, const char* title,
+                            const std::vector<Finding>& findings) {
   Document::List list{title};
-  for (const Statement& one : statements) {
+  for (const Finding& one : findings) {
     const std::string device = record.context.devices.size() > 1
                                    ? fmt::format(" on {}:{}", record.context.platform, one.device)
                                    : "";
@@ -84,11 +84,11 @@ Document MakeDocument(const BenchRecord& record) {
                               ours ? fmt::format(" ({} noisy)", noisy) : "", skipped.items.size(),
                               failed.items.size(), ours ? " Ranges are 95% intervals." : "")};
   document.Add(std::move(failed));
-  document.Add(ListStatements(record, "Findings", record.findings));
+  document.Add(ListFindings(record, "Findings", record.findings));
   document.AddList("Warnings", record.warnings);
   document.Add(std::move(skipped));
   AddFigureGrids(record, document);
-  document.Add(ListStatements(record, "Notes", record.notes));
+  document.Add(ListFindings(record, "Notes", record.notes));
   return document;
 }
 
@@ -101,7 +101,7 @@ std::vector<JunitCase> MakeJunitCases(const BenchRecord& record) {
   }
   for (const Entry& entry : record.entries) {
     cases.push_back({group, entry.name, entry.error ? kFailure : kPassed,
-                     entry.error.value_or(Shown(Measure::kTime, entry.Typical("real_time")))});
+                     entry.error.value_or(Shown(Quantity::kTime, entry.Typical("real_time")))});
   }
   for (const Skipped& one : record.skipped)
     cases.push_back({group, one.name, kSkipped, one.reason});
@@ -112,7 +112,7 @@ std::vector<Reading> MakeReadings(const BenchRecord& record) {
   std::vector<Reading> readings;
   for (const Entry& entry : record.entries) {
     if (const auto time = entry.Typical("real_time")) {
-      readings.push_back({entry.name, Measure::kTime, *time});
+      readings.push_back({entry.name, Quantity::kTime, *time});
     }
   }
   return readings;

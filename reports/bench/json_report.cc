@@ -89,11 +89,10 @@ Json TimelineJson(const Timeline& timeline) {
   return {{"name", timeline.name}, {"spans", spans}};
 }
 
-Json StatementJson(const Statement& statement) {
-  Json json = {
-      {"scenario", statement.scenario}, {"device", statement.device}, {"text", statement.text}};
-  if (statement.ratio) AddRatio(*statement.ratio, json);
-  json["values"] = ToJson(statement.values);
+Json FindingJson(const Finding& finding) {
+  Json json = {{"scenario", finding.scenario}, {"device", finding.device}, {"text", finding.text}};
+  if (finding.ratio) AddRatio(*finding.ratio, json);
+  json["values"] = ToJson(finding.values);
   return json;
 }
 
@@ -118,8 +117,8 @@ std::string RenderJson(const Report& report) {
   for (const Skipped& skipped : report.skipped) {
     json["skipped"].push_back({{"name", skipped.name}, {"reason", skipped.reason}});
   }
-  for (const Statement& statement : report.statements) {
-    json[statement.ratio ? "findings" : "notes"].push_back(StatementJson(statement));
+  for (const Finding& finding : report.findings) {
+    json[finding.ratio ? "findings" : "notes"].push_back(FindingJson(finding));
   }
   json["warnings"] = report.warnings;
   return DumpJson(json);

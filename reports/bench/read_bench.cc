@@ -30,13 +30,13 @@ Row RowFrom(const Json& json) {
   return row;
 }
 
-std::vector<Statement> StatementsFrom(const Json& list) {
-  std::vector<Statement> statements;
+std::vector<Finding> FindingsFrom(const Json& list) {
+  std::vector<Finding> findings;
   for (const Json& json : ListOf(list)) {
-    statements.push_back(
+    findings.push_back(
         {.text = json.at("text"), .scenario = json.at("scenario"), .device = json.at("device")});
   }
-  return statements;
+  return findings;
 }
 
 Timeline TimelineFrom(const Json& json) {
@@ -54,8 +54,8 @@ Timeline TimelineFrom(const Json& json) {
 
 BenchRecord BenchRecordFrom(const Json& json) {
   BenchRecord record{.context = ContextFrom(json.at("context")),
-                     .findings = StatementsFrom(json.at("findings")),
-                     .notes = StatementsFrom(json.at("notes")),
+                     .findings = FindingsFrom(json.at("findings")),
+                     .notes = FindingsFrom(json.at("notes")),
                      .warnings = json.at("warnings")};
   std::map<std::string, size_t> places;
   for (const Json& row : ListOf(json.at("benchmarks"))) {

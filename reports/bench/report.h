@@ -57,7 +57,7 @@ struct RunContext {
 };
 
 // Something learnt, in a sentence. With a ratio it is a finding, and otherwise a note.
-struct Statement {
+struct Finding {
   std::string text;
   std::optional<Ratio> ratio;
   Facts values;
@@ -74,7 +74,7 @@ struct Report {
   RunContext context;
   std::vector<CaseResult> cases;
   std::vector<Skipped> skipped;
-  std::vector<Statement> statements;
+  std::vector<Finding> findings;
   std::vector<std::string> warnings;
 };
 

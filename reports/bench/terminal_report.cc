@@ -77,18 +77,18 @@ std::string Table(const Section& section) {
 std::string RenderSection(const Section& section, bool colour) {
   std::string findings;
   std::string notes;
-  for (const Statement& statement : section.statements) {
-    (statement.ratio ? findings : notes) += Wrap("  • ", statement.text);
+  for (const Finding& finding : section.findings) {
+    (finding.ratio ? findings : notes) += Wrap("  • ", finding.text);
   }
   for (const CaseResult& result : section.cases) {
     if (!result.error) continue;
-    notes += Paint(Wrap("  FAILED ", result.name + ": " + *result.error), Ink::kRed, colour);
+    notes += Styled(Wrap("  FAILED ", result.name + ": " + *result.error), TextStyle::kRed, colour);
   }
   for (const Skipped& skipped : section.skipped) {
     notes += Wrap("  skipped ", skipped.name + ": " + skipped.reason);
   }
 
-  std::string text = fmt::format("\n{}  {}\n{}", Paint(section.title, Ink::kBold, colour),
+  std::string text = fmt::format("\n{}  {}\n{}", Styled(section.title, TextStyle::kBold, colour),
                                  section.question, findings);
   if (!section.cases.empty()) {
     text += "\n" + Table(section);

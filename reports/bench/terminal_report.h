@@ -29,7 +29,7 @@ struct Section {
   std::string question;
   TableLayout layout;
   std::span<const CaseResult> cases;
-  std::span<const Statement> statements;
+  std::span<const Finding> findings;
   std::span<const Skipped> skipped;
 };
 

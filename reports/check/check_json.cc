@@ -22,7 +22,7 @@ Json CheckJson(const CheckResult& check, bool strict) {
                {"message", check.message}};
   AddIfKnown(json, "value", check.value);
   AddIfKnown(json, "expected", check.expected);
-  if (check.value) json["unit"] = UnitName(check.kind().measure);
+  if (check.value) json["unit"] = UnitName(check.kind().quantity);
   AddIfKnown(json, "source", check.source);
   AddIfKnown(json, "cause", check.advice.cause);
   AddIfKnown(json, "next_step", check.advice.next_step);

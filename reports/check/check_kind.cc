@@ -10,7 +10,7 @@ namespace xla_dev {
 
 std::span<const CheckKind> CheckKinds() {
   using enum CheckKind::Scope;
-  using enum Measure;
+  using enum Quantity;
   constexpr CheckKind::Bound kFloor = CheckKind::Bound::kFloor;
   constexpr CheckKind::Bound kCeiling = CheckKind::Bound::kCeiling;
   static constexpr auto kKinds = std::to_array<CheckKind>({

@@ -19,7 +19,7 @@ struct CheckKind {
   std::string_view name;
   int level;
   Scope scope;
-  Measure measure = Measure::kNone;
+  Quantity quantity = Quantity::kNone;
   Bound bound = Bound::kNone;
   // How much worse than its like a device has to be to stand out; 0 if that is not asked.
   double least_gap = 0;

@@ -16,7 +16,7 @@ std::vector<std::string> ExplainCheck(const CheckResult& check) {
                               : kind.bound == CheckKind::Bound::kCeiling ? "at most "
                                                                          : "";
     lines.push_back(fmt::format("Expected: {}{} ({}).", bound,
-                                FormatMeasure(kind.measure, *check.expected), check.source));
+                                FormatQuantity(kind.quantity, *check.expected), check.source));
   }
   if (!check.advice.cause.empty()) lines.push_back("Probable cause: " + check.advice.cause + ".");
   if (!check.advice.next_step.empty())
@@ -63,7 +63,7 @@ std::vector<std::string> SkipLines(const CheckReport& report) {
 }
 
 std::string CheckCell(const CheckResult& check) {
-  const std::string value = check.value ? FormatMeasure(check.kind().measure, *check.value) : "";
+  const std::string value = check.value ? FormatQuantity(check.kind().quantity, *check.value) : "";
   if (check.status == CheckStatus::kPass) return value.empty() ? "pass" : value;
   if (!check.applies) return value.empty() ? "n/a" : "(" + value + ")";
   const char* const word = check.status == CheckStatus::kFail   ? "FAIL"
@@ -92,7 +92,7 @@ Document::Grid CheckGrid(const CheckReport& report) {
       grid.shading[{grid.rows.size(), column}] = {ToneOf(check), Join(ExplainCheck(check), " ")};
       if (check.expected) {
         AddOnce(expected, (kind.bound == CheckKind::Bound::kFloor ? "≥ " : "≤ ") +
-                              FormatMeasure(kind.measure, *check.expected));
+                              FormatQuantity(kind.quantity, *check.expected));
       }
     }
     row[1] = Join(expected, ", ");

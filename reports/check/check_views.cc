@@ -8,19 +8,19 @@ namespace xla_dev {
 std::vector<Chart> MakeCharts(const CheckReport& report) {
   struct Gauge {
     const char* title;
-    Measure measure;
+    Quantity quantity;
     std::optional<double> (*read)(const BurnInPoint&);
   };
   const auto gauges = std::to_array<Gauge>({
-      {"Throughput", Measure::kFlopRate,
+      {"Throughput", Quantity::kFlopRate,
        [](const BurnInPoint& point) { return std::optional(point.flops_per_second); }},
-      {"Temperature", Measure::kCelsius, [](const BurnInPoint& point) { return point.celsius; }},
-      {"Power", Measure::kWatts, [](const BurnInPoint& point) { return point.watts; }},
-      {"Clock", Measure::kMegahertz, [](const BurnInPoint& point) { return point.megahertz; }},
+      {"Temperature", Quantity::kCelsius, [](const BurnInPoint& point) { return point.celsius; }},
+      {"Power", Quantity::kWatts, [](const BurnInPoint& point) { return point.watts; }},
+      {"Clock", Quantity::kMegahertz, [](const BurnInPoint& point) { return point.megahertz; }},
   });
   std::vector<Chart> charts;
   for (const Gauge& gauge : gauges) {
-    Plot plot{{"time since it began", Measure::kTime}, {Lowercase(gauge.title), gauge.measure}};
+    Plot plot{{"time since it began", Quantity::kTime}, {Lowercase(gauge.title), gauge.quantity}};
     for (const BurnInPoint& point : report.burn_in) {
       const std::optional<double> value = gauge.read(point);
       if (!value) continue;
@@ -37,7 +37,7 @@ std::vector<Reading> MakeReadings(const CheckReport& report) {
   for (const CheckResult& check : report.checks) {
     if (!check.value) continue;
     readings.push_back(
-        {report.Subject(check) + " " + check.name, check.kind().measure, *check.value});
+        {report.Subject(check) + " " + check.name, check.kind().quantity, *check.value});
   }
   return readings;
 }
@@ -69,7 +69,7 @@ Sheet MakeSheet(const CheckReport& report) {
          Cell::Text(check.name), Cell::Text(NameOf(check.status)),
          Cell::Flag(check.Fails(report.strict)), Cell::Flag(check.applies),
          Cell::Flag(check.waived), Cell::Number(check.value), Cell::Number(check.expected),
-         Cell::Text(std::string(UnitName(check.kind().measure))), Cell::Text(check.source),
+         Cell::Text(std::string(UnitName(check.kind().quantity))), Cell::Text(check.source),
          Cell::Text(check.message), Cell::Text(check.advice.cause),
          Cell::Text(check.advice.next_step), Cell::Flag(check.Unsettled())});
   }

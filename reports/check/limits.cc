@@ -19,14 +19,14 @@ namespace {
 // A slip of the unit gives a limit that lets everything pass.
 absl::Status CheckPlausible(const CheckKind& kind, double value) {
   const bool is_floor = kind.bound == CheckKind::Bound::kFloor;
-  const bool plausible = kind.measure == Measure::kByteRate ? value >= 1e8 && value <= 1e14
-                         : kind.measure == Measure::kTime   ? value > 0 && value <= 1e7
-                         : kind.measure == Measure::kShare  ? value > 0 && value < 1
+  const bool plausible = kind.quantity == Quantity::kByteRate ? value >= 1e8 && value <= 1e14
+                         : kind.quantity == Quantity::kTime   ? value > 0 && value <= 1e7
+                         : kind.quantity == Quantity::kShare  ? value > 0 && value < 1
                          : kind.name == "link_generation"
                              ? value >= 1 && value <= 7
                              : !is_floor || value > 0 || kind.name == "nvlink";
   if (plausible) return absl::OkStatus();
-  return InvalidArgument("{} is not a plausible {}", FormatMeasure(kind.measure, value),
+  return InvalidArgument("{} is not a plausible {}", FormatQuantity(kind.quantity, value),
                          is_floor ? "floor" : "ceiling");
 }
 
@@ -51,7 +51,7 @@ absl::StatusOr<DeviceLimits> ParseDeviceLimits(const Json& json, std::vector<std
     const CheckKind* const kind = FindCheckKind(item.key());
     if (kind == nullptr) continue;
     const absl::StatusOr<double> value =
-        ParseMeasure(kind->measure, WithoutLinkWords(*kind, TextOf(item.value())));
+        ParseQuantity(kind->quantity, WithoutLinkWords(*kind, TextOf(item.value())));
     RETURN_IF_ERROR(
         Annotate(value.ok() ? CheckPlausible(*kind, *value) : value.status(), item.key()));
     limits.values[item.key()] = *value;
@@ -174,7 +174,7 @@ std::string RenderLimits(const std::vector<Limits::Section>& sections) {
   for (const Limits::Section& section : sections) {
     Json& entry = entries.emplace_back(section.facts);
     for (const auto& [check, value] : section.limits.values)
-      entry[check] = FormatMeasure(FindCheckKind(check)->measure, value);
+      entry[check] = FormatQuantity(FindCheckKind(check)->quantity, value);
   }
   return DumpJson({{"devices", entries}});
 }

@@ -40,7 +40,7 @@ std::string RenderPrometheus(const CheckReport& report) {
     text += GaugeHeader(fmt::format("check_{}", name), "In the unit that the label names.");
     for (const CheckResult& check : report.checks) {
       if (!(check.*member)) continue;
-      const auto [unit, value] = InBaseUnit(check.kind().measure, *(check.*member));
+      const auto [unit, value] = InBaseUnit(check.kind().quantity, *(check.*member));
       add(name, fmt::format(R"({},unit="{}")", labels(check), unit), value);
     }
   }

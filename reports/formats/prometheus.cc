@@ -16,9 +16,9 @@ std::string GaugeHeader(std::string_view name, std::string_view help) {
   return fmt::format("# HELP xla_dev_{0} {1}\n# TYPE xla_dev_{0} gauge\n", name, help);
 }
 
-std::pair<std::string_view, double> InBaseUnit(Measure measure, double value) {
-  if (measure == Measure::kTime) return {"seconds", value / 1e9};
-  return {UnitName(measure), value};
+std::pair<std::string_view, double> InBaseUnit(Quantity quantity, double value) {
+  if (quantity == Quantity::kTime) return {"seconds", value / 1e9};
+  return {UnitName(quantity), value};
 }
 
 std::string RenderGauges(const std::string& kind, const std::string& run, const RunContext& context,
@@ -38,7 +38,7 @@ std::string RenderGauges(const std::string& kind, const std::string& run, const 
   }
   text += GaugeHeader(kind + "_value", "In the unit that the label names.");
   for (const Reading& reading : readings) {
-    const auto [unit, value] = InBaseUnit(reading.measure, reading.value);
+    const auto [unit, value] = InBaseUnit(reading.quantity, reading.value);
     add("value", fmt::format(R"(,name="{}",unit="{}")", LabelValue(reading.name), unit), value);
   }
   return text;

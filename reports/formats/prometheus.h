@@ -15,7 +15,7 @@ std::string LabelValue(const std::string& text);
 std::string GaugeHeader(std::string_view name, std::string_view help);
 
 // The unit's name and the value, with times in seconds.
-std::pair<std::string_view, double> InBaseUnit(Measure measure, double value);
+std::pair<std::string_view, double> InBaseUnit(Quantity quantity, double value);
 
 // The gauges xla_dev_KIND_passed, _timestamp_seconds and _value. `run` tells them from those of
 // other files, which the collector merges.

@@ -41,8 +41,8 @@ std::string RenderTable(const std::vector<TableRow>& rows, size_t left_columns) 
   return table;
 }
 
-std::string Paint(const std::string& text, Ink ink, bool colour) {
-  return colour ? fmt::format("\033[{}m{}\033[0m", static_cast<int>(ink), text) : text;
+std::string Styled(const std::string& text, TextStyle style, bool colour) {
+  return colour ? fmt::format("\033[{}m{}\033[0m", static_cast<int>(style), text) : text;
 }
 
 std::string Wrap(std::string_view lead, std::string_view text) {

@@ -14,7 +14,7 @@ double LogCostOfChange(double share, const Metric& metric) {
 
 }  // namespace
 
-void Ruling::SetResult(Result new_result) {
+void BenchmarkVerdict::SetResult(Result new_result) {
   using enum Result;
   result = new_result;
   effect = result == kRegressed                                ? Verdict::kFail
@@ -24,19 +24,19 @@ void Ruling::SetResult(Result new_result) {
   message.clear();
 }
 
-void Ruling::Suspect(std::string why) {
+void BenchmarkVerdict::Suspect(std::string why) {
   if (!unsettled()) SetResult(Result::kInconclusive);
   suspect = true;
   message = std::move(why);
 }
 
-double Ruling::Tolerated() const { return LogCostOfChange(threshold, metric); }
+double BenchmarkVerdict::Tolerated() const { return LogCostOfChange(threshold, metric); }
 
-double Ruling::Notable() const {
+double BenchmarkVerdict::Notable() const {
   return LogCostOfChange(std::max(0.6 * threshold, threshold - 0.02), metric);
 }
 
-const char* NameOf(Ruling::Result result) {
+const char* NameOf(BenchmarkVerdict::Result result) {
   constexpr auto kNames = std::to_array(
       {"failed", "missing", "regressed", "inconclusive", "unconfirmed", "new", "pass", "improved"});
   return kNames.at(static_cast<size_t>(result));

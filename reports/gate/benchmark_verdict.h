@@ -12,7 +12,7 @@
 namespace xla_dev {
 
 // The verdict on one benchmark.
-struct Ruling {
+struct BenchmarkVerdict {
   // From worst to best.
   enum class Result : uint8_t {
     kFailed,
@@ -37,7 +37,7 @@ struct Ruling {
   // just that size would be missed half of the time.
   double Notable() const;
 
-  size_t contest = 0;  // Its index in the evidence.
+  size_t benchmark = 0;  // Its index in GateSamples::benchmarks.
   Result result = Result::kInconclusive;
   // What it does to the whole. A failure that is allowed, for one, does not fail it.
   Verdict effect = Verdict::kInconclusive;
@@ -59,6 +59,6 @@ struct Ruling {
   std::optional<double> high;
 };
 
-const char* NameOf(Ruling::Result result);
+const char* NameOf(BenchmarkVerdict::Result result);
 
 }  // namespace xla_dev

@@ -39,37 +39,37 @@ Json SamplesJson(const std::vector<Sample>& samples) {
   return list;
 }
 
-Json RulingJson(const Ruling& ruling, const Contest& contest, bool paired) {
+Json VerdictJson(const BenchmarkVerdict& verdict, const BenchmarkSamples& benchmark, bool paired) {
   Json json = ObjectWithRoom(20);
   const auto add = [&](const char* key, const std::optional<double>& value) {
     if (value) json[key] = *value;
   };
-  json["name"] = contest.id.Label();
-  if (contest.id.occurrence > 1) {
-    json["run_name"] = contest.id.name;
-    json["occurrence"] = contest.id.occurrence;
+  json["name"] = benchmark.id.Label();
+  if (benchmark.id.occurrence > 1) {
+    json["run_name"] = benchmark.id.name;
+    json["occurrence"] = benchmark.id.occurrence;
   }
-  json["verdict"] = NameOf(ruling.result);
-  json["effect"] = NameOf(ruling.effect);
-  if (ruling.suspect) json["suspect"] = true;
-  add("ratio", ruling.ratio);
-  add("low", ruling.low);
-  add("high", ruling.high);
-  json["metric"] = ruling.metric.name;
-  json["unit"] = UnitName(ruling.metric.measure());
-  if (ruling.metric.higher_is_better) json["higher_is_better"] = true;
-  json["threshold"] = ruling.threshold;
-  add("base", ruling.base);
-  add("new", ruling.candidate);
-  json["base_runs"] = ruling.base_runs;
-  json["new_runs"] = ruling.candidate_runs;
-  if (!ruling.message.empty()) json["message"] = ruling.message;
+  json["verdict"] = NameOf(verdict.result);
+  json["effect"] = NameOf(verdict.effect);
+  if (verdict.suspect) json["suspect"] = true;
+  add("ratio", verdict.ratio);
+  add("low", verdict.low);
+  add("high", verdict.high);
+  json["metric"] = verdict.metric.name;
+  json["unit"] = UnitName(verdict.metric.quantity());
+  if (verdict.metric.higher_is_better) json["higher_is_better"] = true;
+  json["threshold"] = verdict.threshold;
+  add("base", verdict.base);
+  add("new", verdict.candidate);
+  json["base_runs"] = verdict.base_runs;
+  json["new_runs"] = verdict.candidate_runs;
+  if (!verdict.message.empty()) json["message"] = verdict.message;
   if (paired) {
-    json["pairs"] = std::min(ruling.base_runs, ruling.candidate_runs);
-    json["new_first"] = contest.candidate_first;
+    json["pairs"] = std::min(verdict.base_runs, verdict.candidate_runs);
+    json["new_first"] = benchmark.candidate_first;
   }
-  json["base_samples"] = SamplesJson(contest.base);
-  json["new_samples"] = SamplesJson(contest.candidate);
+  json["base_samples"] = SamplesJson(benchmark.base);
+  json["new_samples"] = SamplesJson(benchmark.candidate);
   return json;
 }
 
@@ -104,50 +104,50 @@ absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
   const Json& ours = json["context"]["xla_dev"];
   const Json& method = json.at("method");
   StoredComparison stored{
-      .evidence = {.paired = method.at("paired"),
-                   .seed = method.value("seed", uint64_t{0}),
-                   .interrupted = !ours.at("complete").get<bool>(),
-                   .out_of_budget = method.value("out_of_budget", false),
-                   .shared_run = method.value("shared_run", std::vector<std::string>()),
-                   .base = SideFrom(json.at("base")),
-                   .candidate = SideFrom(json.at("new")),
-                   .warnings = method.at("warnings")},
+      .samples = {.paired = method.at("paired"),
+                  .seed = method.value("seed", uint64_t{0}),
+                  .interrupted = !ours.at("complete").get<bool>(),
+                  .out_of_budget = method.value("out_of_budget", false),
+                  .shared_run = method.value("shared_run", std::vector<std::string>()),
+                  .base = SideFrom(json.at("base")),
+                  .candidate = SideFrom(json.at("new")),
+                  .warnings = method.at("warnings")},
       .policy = {.file = DumpJson(method.at("policy")),
                  .allow_missing = method.at("allow_missing"),
                  .strict = method.at("strict")}};
   if (method.contains("threshold")) stored.policy.threshold = method["threshold"];
   for (const Json& entry : json.at("comparisons")) {
-    Contest& contest = stored.evidence.contests.emplace_back();
-    contest.id = {entry.value("run_name", entry.at("name").get<std::string>()),
-                  entry.value("occurrence", 1)};
-    ASSIGN_OR_RETURN(contest.base, SamplesFrom(entry.at("base_samples")));
-    ASSIGN_OR_RETURN(contest.candidate, SamplesFrom(entry.at("new_samples")));
-    contest.candidate_first = entry.value("new_first", std::vector<bool>());
+    BenchmarkSamples& benchmark = stored.samples.benchmarks.emplace_back();
+    benchmark.id = {entry.value("run_name", entry.at("name").get<std::string>()),
+                    entry.value("occurrence", 1)};
+    ASSIGN_OR_RETURN(benchmark.base, SamplesFrom(entry.at("base_samples")));
+    ASSIGN_OR_RETURN(benchmark.candidate, SamplesFrom(entry.at("new_samples")));
+    benchmark.candidate_first = entry.value("new_first", std::vector<bool>());
   }
   return stored;
 }
 
-absl::StatusOr<Ruling> RulingFrom(const Json& json, size_t contest) {
-  Ruling ruling{.contest = contest,
-                .suspect = json.value("suspect", false),
-                .message = json.value("message", ""),
-                .threshold = json.at("threshold"),
-                .base = NumberIn(json, "base"),
-                .candidate = NumberIn(json, "new"),
-                .base_runs = json.at("base_runs"),
-                .candidate_runs = json.at("new_runs"),
-                .ratio = NumberIn(json, "ratio"),
-                .low = NumberIn(json, "low"),
-                .high = NumberIn(json, "high")};
-  ASSIGN_OR_RETURN(ruling.result, EnumIn(json, "verdict", Ruling::Result::kImproved));
-  ASSIGN_OR_RETURN(ruling.effect, EnumIn(json, "effect", Verdict::kInconclusive));
-  ASSIGN_OR_RETURN(ruling.metric, Metric::Parse(json.at("metric")));
-  if (json.at("unit") == "bytes_per_second") ruling.metric.kind = Metric::Kind::kByteRate;
-  ruling.metric.higher_is_better = json.value("higher_is_better", false);
-  if (ruling.ratio && !(ruling.base && ruling.candidate)) {
+absl::StatusOr<BenchmarkVerdict> VerdictFrom(const Json& json, size_t benchmark) {
+  BenchmarkVerdict verdict{.benchmark = benchmark,
+                           .suspect = json.value("suspect", false),
+                           .message = json.value("message", ""),
+                           .threshold = json.at("threshold"),
+                           .base = NumberIn(json, "base"),
+                           .candidate = NumberIn(json, "new"),
+                           .base_runs = json.at("base_runs"),
+                           .candidate_runs = json.at("new_runs"),
+                           .ratio = NumberIn(json, "ratio"),
+                           .low = NumberIn(json, "low"),
+                           .high = NumberIn(json, "high")};
+  ASSIGN_OR_RETURN(verdict.result, EnumIn(json, "verdict", BenchmarkVerdict::Result::kImproved));
+  ASSIGN_OR_RETURN(verdict.effect, EnumIn(json, "effect", Verdict::kInconclusive));
+  ASSIGN_OR_RETURN(verdict.metric, Metric::Parse(json.at("metric")));
+  if (json.at("unit") == "bytes_per_second") verdict.metric.kind = Metric::Kind::kByteRate;
+  verdict.metric.higher_is_better = json.value("higher_is_better", false);
+  if (verdict.ratio && !(verdict.base && verdict.candidate)) {
     return InvalidArgument("the report is damaged: a ratio lacks its base or its new value");
   }
-  return ruling;
+  return verdict;
 }
 
 absl::StatusOr<StoredComparison> ReadComparisonFile(const std::string& path) {
@@ -168,27 +168,27 @@ absl::StatusOr<StoredComparison> ReadComparisonFile(const std::string& path) {
 }  // namespace
 
 std::string RenderJson(const ComparisonReport& report) {
-  const Evidence& evidence = report.evidence;
+  const GateSamples& samples = report.samples;
   const Judgement& judgement = report.judgement;
-  Json method = {{"paired", evidence.paired},
+  Json method = {{"paired", samples.paired},
                  {"policy", ParseJson(report.policy.file).value_or(nullptr)},
                  {"allow_missing", report.policy.allow_missing},
                  {"strict", report.policy.strict},
-                 {"warnings", evidence.warnings}};
-  if (!evidence.shared_run.empty()) method["shared_run"] = evidence.shared_run;
+                 {"warnings", samples.warnings}};
+  if (!samples.shared_run.empty()) method["shared_run"] = samples.shared_run;
   if (report.policy.threshold) method["threshold"] = *report.policy.threshold;
-  if (evidence.paired)
-    method.update({{"seed", evidence.seed}, {"out_of_budget", evidence.out_of_budget}});
+  if (samples.paired)
+    method.update({{"seed", samples.seed}, {"out_of_budget", samples.out_of_budget}});
   const Json head = {{"context", ToJson(report.context, report.kind)},
                      {"verdict", NameOf(judgement.verdict)},
                      {"problems", judgement.problems},
                      {"warnings", judgement.warnings},
-                     {"base", SideJson(evidence.base)},
-                     {"new", SideJson(evidence.candidate)},
+                     {"base", SideJson(samples.base)},
+                     {"new", SideJson(samples.candidate)},
                      {"method", method}};
-  return DumpJson(head, "comparisons", judgement.rulings.size(), [&](size_t i) {
-    const Ruling& ruling = judgement.rulings[i];
-    return RulingJson(ruling, evidence.contests[ruling.contest], evidence.paired);
+  return DumpJson(head, "comparisons", judgement.verdicts.size(), [&](size_t i) {
+    const BenchmarkVerdict& verdict = judgement.verdicts[i];
+    return VerdictJson(verdict, samples.benchmarks[verdict.benchmark], samples.paired);
   });
 }
 
@@ -196,13 +196,13 @@ absl::StatusOr<ComparisonReport> ComparisonReportFrom(const Json& json) {
   ASSIGN_OR_RETURN(StoredComparison stored, ComparisonFrom(json));
   ComparisonReport report{json["context"]["xla_dev"]["kind"],
                           ContextFrom(json["context"]),
-                          std::move(stored.evidence),
+                          std::move(stored.samples),
                           std::move(stored.policy),
                           {.problems = json.at("problems"), .warnings = json.at("warnings")}};
   Judgement& judgement = report.judgement;
   for (const Json& entry : ListOf(json["comparisons"])) {
-    ASSIGN_OR_RETURN(Ruling ruling, RulingFrom(entry, judgement.rulings.size()));
-    judgement.rulings.push_back(std::move(ruling));
+    ASSIGN_OR_RETURN(BenchmarkVerdict verdict, VerdictFrom(entry, judgement.verdicts.size()));
+    judgement.verdicts.push_back(std::move(verdict));
   }
   judgement.Conclude();
   RETURN_IF_ERROR(CheckStoredVerdict(json, judgement.verdict));

@@ -18,13 +18,13 @@ namespace xla_dev {
 // What `gate` and `compare` write.
 struct ComparisonReport {
   Verdict verdict() const { return judgement.verdict; }
-  std::string LabelOf(const Ruling& ruling) const {
-    return evidence.contests[ruling.contest].id.Label();
+  std::string LabelOf(const BenchmarkVerdict& verdict) const {
+    return samples.benchmarks[verdict.benchmark].id.Label();
   }
 
   std::string kind;  // "gate" or "compare".
   RunContext context;
-  Evidence evidence;
+  GateSamples samples;
   PolicySource policy;
   Judgement judgement;
 };
@@ -36,8 +36,8 @@ absl::StatusOr<ComparisonReport> ComparisonReportFrom(const Json& json);
 
 // In the metric's own direction: throughput that gets worse falls.
 std::string FormatChange(double ratio, const Metric& metric);
-std::string FormatInterval(const Ruling& ruling);
-Tone ToneOf(const Ruling& ruling);
+std::string FormatInterval(const BenchmarkVerdict& verdict);
+Tone ToneOf(const BenchmarkVerdict& verdict);
 
 Document MakeDocument(const ComparisonReport& report);
 std::vector<Chart> MakeCharts(const ComparisonReport& report);
@@ -47,7 +47,7 @@ std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report);
 
 // What a report's verdict was drawn from. The verdict itself is not read.
 struct StoredComparison {
-  Evidence evidence;
+  GateSamples samples;
   PolicySource policy;
 };
 absl::StatusOr<StoredComparison> ReadComparison(const std::string& path);

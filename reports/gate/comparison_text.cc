@@ -10,34 +10,34 @@
 namespace xla_dev {
 namespace {
 
-bool IsFromOneRun(const Ruling& one, const Evidence& evidence) {
-  return !evidence.paired && one.ratio && std::min(one.base_runs, one.candidate_runs) == 1;
+bool IsFromOneRun(const BenchmarkVerdict& one, const GateSamples& samples) {
+  return !samples.paired && one.ratio && std::min(one.base_runs, one.candidate_runs) == 1;
 }
 
 std::string Tally(const Judgement& judgement) {
-  std::map<Ruling::Result, size_t> counts;
-  for (const Ruling& one : judgement.rulings) ++counts[one.result];
+  std::map<BenchmarkVerdict::Result, size_t> counts;
+  for (const BenchmarkVerdict& one : judgement.verdicts) ++counts[one.result];
   std::vector<std::string> parts;
   for (const auto& [result, count] : counts) {
-    parts.push_back(
-        fmt::format("{} {}", count, result == Ruling::Result::kPass ? "passed" : NameOf(result)));
+    parts.push_back(fmt::format(
+        "{} {}", count, result == BenchmarkVerdict::Result::kPass ? "passed" : NameOf(result)));
   }
   return parts.empty() ? "No benchmarks." : Join(parts, ", ") + ".";
 }
 
 // Of the worst suspect, unless something has failed outright.
 std::string DescribeSuspects(const ComparisonReport& report) {
-  const std::vector<Ruling>& all = report.judgement.rulings;
+  const std::vector<BenchmarkVerdict>& all = report.judgement.verdicts;
   if (all.empty() || !all.front().suspect) return "";
-  const Ruling& worst = all.front();
-  const auto others = std::ranges::count_if(all, &Ruling::suspect) - 1;
+  const BenchmarkVerdict& worst = all.front();
+  const auto others = std::ranges::count_if(all, &BenchmarkVerdict::suspect) - 1;
   return fmt::format(
       " {}{}{}: {}.", Quote(report.LabelOf(worst)),
       worst.ratio ? fmt::format(" ({})", FormatChange(*worst.ratio, worst.metric)) : "",
       others > 0 ? fmt::format(", with {} more", others) : "", worst.message);
 }
 
-std::string DescribeThrottling(const Evidence& evidence) {
+std::string DescribeThrottling(const GateSamples& samples) {
   const auto was_throttled = [](const Sample& sample) {
     const Figure* const reasons = sample.Find(kThrottleNote);
     return reasons != nullptr &&
@@ -45,9 +45,9 @@ std::string DescribeThrottling(const Evidence& evidence) {
   };
   std::string text;
   for (const auto& [name, side] :
-       {std::pair{"BASE", &Contest::base}, {"NEW", &Contest::candidate}}) {
-    if (std::ranges::any_of(evidence.contests, [&, samples = side](const Contest& one) {
-          return std::ranges::any_of(one.*samples, was_throttled);
+       {std::pair{"BASE", &BenchmarkSamples::base}, {"NEW", &BenchmarkSamples::candidate}}) {
+    if (std::ranges::any_of(samples.benchmarks, [&, member = side](const BenchmarkSamples& one) {
+          return std::ranges::any_of(one.*member, was_throttled);
         })) {
       text += fmt::format(" {}'s device was throttled.", name);
     }
@@ -56,17 +56,17 @@ std::string DescribeThrottling(const Evidence& evidence) {
 }
 
 Document::Grid ComparisonGrid(const ComparisonReport& report) {
-  const std::vector<Ruling>& all = report.judgement.rulings;
-  const bool paired = report.evidence.paired;
-  const bool only_times =
-      std::ranges::all_of(all, [](const Ruling& one) { return one.metric.name == "time"; });
+  const std::vector<BenchmarkVerdict>& all = report.judgement.verdicts;
+  const bool paired = report.samples.paired;
+  const bool only_times = std::ranges::all_of(
+      all, [](const BenchmarkVerdict& one) { return one.metric.name == "time"; });
   const bool one_threshold = std::ranges::all_of(
-      all, [&](const Ruling& one) { return one.threshold == all[0].threshold; });
+      all, [&](const BenchmarkVerdict& one) { return one.threshold == all[0].threshold; });
   Document::Grid grid{.rows = {{"verdict", "benchmark", "metric", "base", "new", "change",
                                 "interval", "threshold", paired ? "pairs" : "runs"}},
                       .left_columns = 3,
                       .name_column = 1};
-  for (const Ruling& one : all) {
+  for (const BenchmarkVerdict& one : all) {
     grid.rows.push_back({NameOf(one.result), report.LabelOf(one), only_times ? "" : one.metric.name,
                          one.base ? one.metric.Format(*one.base) : "",
                          one.candidate ? one.metric.Format(*one.candidate) : "",
@@ -80,33 +80,35 @@ Document::Grid ComparisonGrid(const ComparisonReport& report) {
 }
 
 std::vector<std::string> Advice(const ComparisonReport& report) {
-  using enum Ruling::Result;
-  const Evidence& evidence = report.evidence;
+  using enum BenchmarkVerdict::Result;
+  const GateSamples& samples = report.samples;
   const auto any = [&](const auto& is) {
-    return std::ranges::any_of(report.judgement.rulings, is);
+    return std::ranges::any_of(report.judgement.verdicts, is);
   };
   std::vector<std::string> advice;
-  if (any([&](const Ruling& one) { return IsFromOneRun(one, evidence); })) {
+  if (any([&](const BenchmarkVerdict& one) { return IsFromOneRun(one, samples); })) {
     advice.emplace_back(
         "With one process a side, a change is unconfirmed: identical code often differs by 5% and "
         "more from one process to the next. It is a regression only past an explicit --threshold. "
         "For a firm answer use xla-dev gate, or compare folders of ten runs a side.");
   }
-  if (any([&](const Ruling& one) {
-        return !evidence.paired && one.ratio && !IsFromOneRun(one, evidence);
+  if (any([&](const BenchmarkVerdict& one) {
+        return !samples.paired && one.ratio && !IsFromOneRun(one, samples);
       })) {
     advice.emplace_back(
         "The intervals come from the spread between runs. Drift of the machine between the two "
         "sets looks like a change; xla-dev gate rules that out.");
   }
-  if (any([](const Ruling& one) { return one.result == kInconclusive && !one.suspect; })) {
+  if (any([](const BenchmarkVerdict& one) {
+        return one.result == kInconclusive && !one.suspect;
+      })) {
     advice.push_back(
         fmt::format("Inconclusive does not mean unchanged: the interval leaves room for a "
                     "regression. {} would settle it.",
-                    evidence.paired ? "A quieter machine, a longer --min-time or a higher threshold"
-                                    : "More runs a side, or a higher threshold,"));
+                    samples.paired ? "A quieter machine, a longer --min-time or a higher threshold"
+                                   : "More runs a side, or a higher threshold,"));
   }
-  if (any([](const Ruling& one) {
+  if (any([](const BenchmarkVerdict& one) {
         return one.result == kMissing && one.effect == Verdict::kFail;
       })) {
     advice.emplace_back("If a benchmark was removed on purpose, name it with --allow-missing.");
@@ -125,31 +127,32 @@ std::string FormatChange(double ratio, const Metric& metric) {
   return percent == 0 ? "0.0%" : fmt::format("{:+.1f}%", percent);
 }
 
-std::string FormatInterval(const Ruling& ruling) {
-  if (!ruling.low && !ruling.high) return "";
-  std::array<std::string, 2> ends = {ruling.low ? FormatChange(*ruling.low, ruling.metric) : "?",
-                                     ruling.high ? FormatChange(*ruling.high, ruling.metric) : "?"};
-  if (ruling.metric.higher_is_better) std::swap(ends[0], ends[1]);
+std::string FormatInterval(const BenchmarkVerdict& verdict) {
+  if (!verdict.low && !verdict.high) return "";
+  std::array<std::string, 2> ends = {
+      verdict.low ? FormatChange(*verdict.low, verdict.metric) : "?",
+      verdict.high ? FormatChange(*verdict.high, verdict.metric) : "?"};
+  if (verdict.metric.higher_is_better) std::swap(ends[0], ends[1]);
   return ends[0] + " to " + ends[1];
 }
 
-Tone ToneOf(const Ruling& ruling) {
-  if (ruling.effect == Verdict::kFail) return Tone::kBad;
-  if (ruling.effect == Verdict::kInconclusive) return Tone::kDoubtful;
-  return ruling.ratio ? Tone::kGood : Tone::kUnknown;
+Tone ToneOf(const BenchmarkVerdict& verdict) {
+  if (verdict.effect == Verdict::kFail) return Tone::kBad;
+  if (verdict.effect == Verdict::kInconclusive) return Tone::kDoubtful;
+  return verdict.ratio ? Tone::kGood : Tone::kUnknown;
 }
 
 Document MakeDocument(const ComparisonReport& report) {
   const Judgement& judgement = report.judgement;
-  Document document{.title = "xla-dev " + report.kind,
-                    .verdict = judgement.verdict,
-                    .headline = Tally(judgement) + DescribeThrottling(report.evidence) +
-                                DescribeSuspects(report)};
+  Document document{
+      .title = "xla-dev " + report.kind,
+      .verdict = judgement.verdict,
+      .headline = Tally(judgement) + DescribeThrottling(report.samples) + DescribeSuspects(report)};
   for (const std::string& problem : judgement.problems) document.headline += " " + problem;
-  if (!judgement.rulings.empty()) document.blocks.emplace_back(ComparisonGrid(report));
+  if (!judgement.verdicts.empty()) document.blocks.emplace_back(ComparisonGrid(report));
 
   Document::List details{"Details"};
-  for (const Ruling& one : judgement.rulings) {
+  for (const BenchmarkVerdict& one : judgement.verdicts) {
     if (one.message.empty()) continue;
     details.items.push_back({report.LabelOf(one), {one.message}});
   }
@@ -168,7 +171,7 @@ std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report) {
     cases.push_back(
         {group, "the comparison as a whole", kError, Join(report.judgement.problems, " ")});
   }
-  for (const Ruling& one : report.judgement.rulings) {
+  for (const BenchmarkVerdict& one : report.judgement.verdicts) {
     std::string message = NameOf(one.result);
     if (one.ratio) {
       message +=

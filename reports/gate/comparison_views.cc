@@ -11,8 +11,8 @@ std::vector<Chart> MakeCharts(const ComparisonReport& report) {
   // A cost that rose from 0 would leave no room for the others.
   const auto on_the_axis = [](double ratio) { return std::clamp(ratio, 0.01, 100.0); };
   Strips strips{
-      {"cost of NEW over that of BASE", Measure::kFactor, ChartAxis::Spacing::kLogarithmic, 1}};
-  for (const Ruling& one : report.judgement.rulings) {
+      {"cost of NEW over that of BASE", Quantity::kFactor, ChartAxis::Spacing::kLogarithmic, 1}};
+  for (const BenchmarkVerdict& one : report.judgement.verdicts) {
     if (!one.ratio) continue;
     const std::string change = FormatChange(*one.ratio, one.metric);
     Strips::Row row{.name = report.LabelOf(one),
@@ -36,8 +36,8 @@ std::vector<Chart> MakeCharts(const ComparisonReport& report) {
 
 std::vector<Reading> MakeReadings(const ComparisonReport& report) {
   std::vector<Reading> readings;
-  for (const Ruling& one : report.judgement.rulings) {
-    if (one.ratio) readings.push_back({report.LabelOf(one), Measure::kFactor, *one.ratio});
+  for (const BenchmarkVerdict& one : report.judgement.verdicts) {
+    if (one.ratio) readings.push_back({report.LabelOf(one), Quantity::kFactor, *one.ratio});
   }
   return readings;
 }
@@ -50,11 +50,11 @@ Sheet MakeSheet(const ComparisonReport& report) {
     sheet.rows.push_back({Cell::Text("the comparison as a whole"), Cell::Text("failed"),
                           Cell::Text("fail"), Cell::Text(problem)});
   }
-  for (const Ruling& one : report.judgement.rulings) {
+  for (const BenchmarkVerdict& one : report.judgement.verdicts) {
     sheet.rows.push_back(
         {Cell::Text(report.LabelOf(one)), Cell::Text(NameOf(one.result)),
          Cell::Text(NameOf(one.effect)), Cell::Text(one.message), Cell::Text(one.metric.name),
-         Cell::Text(std::string(UnitName(one.metric.measure()))), Cell::Number(one.base),
+         Cell::Text(std::string(UnitName(one.metric.quantity()))), Cell::Number(one.base),
          Cell::Number(one.candidate), Cell::Number(one.ratio), Cell::Number(one.low),
          Cell::Number(one.high), Cell::Number(one.threshold), Cell::Number(one.base_runs),
          Cell::Number(one.candidate_runs)});

@@ -28,7 +28,7 @@ ProcessCost ProcessCost::Of(const Sample& sample, const Metric& metric, double v
   return cost;
 }
 
-size_t ContestCosts::fewest_runs() const { return std::min(base.size(), candidate.size()); }
+size_t BenchmarkCosts::fewest_runs() const { return std::min(base.size(), candidate.size()); }
 
 std::vector<double> Column(const Costs& costs, double ProcessCost::* member) {
   std::vector<double> values(costs.size());

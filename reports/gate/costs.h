@@ -22,7 +22,7 @@ struct ProcessCost {
 
 using Costs = std::vector<ProcessCost>;
 
-struct ContestCosts {
+struct BenchmarkCosts {
   size_t fewest_runs() const;
 
   Costs base;

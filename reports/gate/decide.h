@@ -11,14 +11,14 @@
 
 namespace xla_dev {
 
-// Paired evidence is tested at these numbers of pairs and no others.
-inline constexpr std::array<size_t, 5> kLooks = {20, 40, 80, 160, 320};
-// The later looks are only for a cost that the medians hide.
-inline constexpr size_t kMedianLooks = 3;
-inline constexpr size_t kUsualMostPairs = kLooks[kMedianLooks - 1];
+// The numbers of pairs at which a benchmark is tested.
+inline constexpr std::array<size_t, 5> kCheckpoints = {20, 40, 80, 160, 320};
+// The later checkpoints are only for a cost that the medians hide.
+inline constexpr size_t kMedianCheckpoints = 3;
+inline constexpr size_t kUsualMostPairs = kCheckpoints[kMedianCheckpoints - 1];
 
 // A process in ten that is slow would be absent from 20 pairs one time in eight.
-inline constexpr size_t kPairsToPass = kLooks[1];
+inline constexpr size_t kPairsToPass = kCheckpoints[1];
 
 // The risk of a false alarm that each rule beside the main test takes, for all benchmarks together.
 inline constexpr double kSideRuleRisk = 0.0025;
@@ -29,13 +29,13 @@ inline constexpr double kPlainExcess = 0.336;
 inline constexpr const char* kMoreRunsWouldSettle =
     "it looks slower than the scatter explains; ten runs a side, or xla-dev gate, would settle it";
 
-// Each fills in the result, the effect and the ratio of a ruling that has its metric and threshold.
-// `gated` benchmarks share the risk of a false alarm.
-void DecideByPairs(const ContestCosts& costs, size_t gated, Ruling& ruling);
-void DecideByRuns(const ContestCosts& costs, size_t gated, Ruling& ruling);
-void DecideByOneRun(bool threshold_is_explicit, Ruling& ruling);
+// Each fills in the result, the effect and the ratio of a verdict that has its metric and
+// threshold. `gated` benchmarks share the risk of a false alarm.
+void DecideByPairs(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict);
+void DecideByRuns(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict);
+void DecideByOneRun(bool threshold_is_explicit, BenchmarkVerdict& verdict);
 
 // `alarm` has the bounds for a regression, and `clear` those for a pass.
-void SetRatio(const Shift& alarm, const Shift& clear, Ruling& ruling);
+void SetRatio(const Shift& alarm, const Shift& clear, BenchmarkVerdict& verdict);
 
 }  // namespace xla_dev

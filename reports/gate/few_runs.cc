@@ -37,7 +37,7 @@ Variance ScatterOf(std::vector<double> changes) {
 }
 
 // Between the runs of one side.
-Variance VarianceOfRuns(const ContestCosts& costs) {
+Variance VarianceOfRuns(const BenchmarkCosts& costs) {
   const auto of = [](const Costs& side) {
     return Variance{std::pow(StandardDeviation(Column(side, &ProcessCost::median)), 2),
                     static_cast<double>(side.size() - 1)};
@@ -46,7 +46,7 @@ Variance VarianceOfRuns(const ContestCosts& costs) {
 }
 
 // From the variance of one run to that of the change.
-double ChangeFactor(const ContestCosts& costs) {
+double ChangeFactor(const BenchmarkCosts& costs) {
   return 1 / static_cast<double>(costs.base.size()) +
          1 / static_cast<double>(costs.candidate.size());
 }
@@ -54,14 +54,15 @@ double ChangeFactor(const ContestCosts& costs) {
 // What all the benchmarks show together.
 class Pool {
  public:
-  Pool(std::span<const ContestCosts> contests, size_t gated, std::span<const Ruling> rulings)
+  Pool(std::span<const BenchmarkCosts> benchmarks, size_t gated,
+       std::span<const BenchmarkVerdict> verdicts)
       : risk_(kSideRuleRisk / static_cast<double>(gated)) {
     std::vector<double> changes;
     std::vector<Variance> variances;
-    for (size_t i = 0; i < contests.size(); ++i) {
-      if (contests[i].fewest_runs() == 0 || !rulings[i].ratio) continue;
-      changes.push_back(std::log(*rulings[i].ratio));
-      if (contests[i].fewest_runs() > 1) variances.push_back(VarianceOfRuns(contests[i]));
+    for (size_t i = 0; i < benchmarks.size(); ++i) {
+      if (benchmarks[i].fewest_runs() == 0 || !verdicts[i].ratio) continue;
+      changes.push_back(std::log(*verdicts[i].ratio));
+      if (benchmarks[i].fewest_runs() > 1) variances.push_back(VarianceOfRuns(benchmarks[i]));
     }
     if (changes.size() >= kFewestToPool) {
       scatter_ = Combine(kUsualScatter, ScatterOf(changes));
@@ -72,20 +73,20 @@ class Pool {
   }
 
   // A change that all benchmarks share may be the luck of a whole run, so it is not counted.
-  bool Confirms(const ContestCosts& costs, double change, Ruling& ruling) const {
+  bool Confirms(const BenchmarkCosts& costs, double change, BenchmarkVerdict& verdict) const {
     if (!prior_ || costs.fewest_runs() < 2) return false;
     const Variance variance = Combine(*prior_, VarianceOfRuns(costs));
     const double margin =
         CriticalT(variance.freedom, risk_) * std::sqrt(variance.value * ChangeFactor(costs));
     const double shared = std::max(shared_change_, 0.0);
-    if (change - shared <= std::max(margin, ruling.Tolerated())) return false;
+    if (change - shared <= std::max(margin, verdict.Tolerated())) return false;
     const Shift shift{change, change - shared - margin, change + margin};
-    SetRatio(shift, shift, ruling);
+    SetRatio(shift, shift, verdict);
     return true;
   }
 
-  bool Suspects(const ContestCosts& costs, double change, const Ruling& ruling) const {
-    const double tolerated = ruling.Tolerated();
+  bool Suspects(const BenchmarkCosts& costs, double change, const BenchmarkVerdict& verdict) const {
+    const double tolerated = verdict.Tolerated();
     if (shared_change_ > tolerated + 2 * std::sqrt(kUsualScatter.value)) return true;
     const double own = costs.fewest_runs() > 1
                            ? std::sqrt(VarianceOfRuns(costs).value * ChangeFactor(costs))
@@ -105,18 +106,18 @@ class Pool {
 
 }  // namespace
 
-void WeighAgainstOthers(std::span<const ContestCosts> contests, size_t gated,
-                        std::span<Ruling> rulings) {
-  const Pool pool(contests, gated, rulings);
-  for (size_t i = 0; i < contests.size(); ++i) {
-    Ruling& ruling = rulings[i];
-    if (contests[i].fewest_runs() == 0 || !ruling.unsettled() || !ruling.ratio) continue;
-    const double change = std::log(*ruling.ratio);
-    if (change <= ruling.Tolerated()) continue;
-    if (pool.Confirms(contests[i], change, ruling)) {
-      ruling.SetResult(Ruling::Result::kRegressed);
-    } else if (pool.Suspects(contests[i], change, ruling)) {
-      ruling.Suspect(kMoreRunsWouldSettle);
+void WeighAgainstOthers(std::span<const BenchmarkCosts> benchmarks, size_t gated,
+                        std::span<BenchmarkVerdict> verdicts) {
+  const Pool pool(benchmarks, gated, verdicts);
+  for (size_t i = 0; i < benchmarks.size(); ++i) {
+    BenchmarkVerdict& verdict = verdicts[i];
+    if (benchmarks[i].fewest_runs() == 0 || !verdict.unsettled() || !verdict.ratio) continue;
+    const double change = std::log(*verdict.ratio);
+    if (change <= verdict.Tolerated()) continue;
+    if (pool.Confirms(benchmarks[i], change, verdict)) {
+      verdict.SetResult(BenchmarkVerdict::Result::kRegressed);
+    } else if (pool.Suspects(benchmarks[i], change, verdict)) {
+      verdict.Suspect(kMoreRunsWouldSettle);
     }
   }
 }

@@ -9,8 +9,8 @@
 namespace xla_dev {
 
 // A few stored runs say little of a benchmark's scatter, so the other benchmarks are asked. What is
-// unsettled may become regressed or suspect. There is a ruling for each contest.
-void WeighAgainstOthers(std::span<const ContestCosts> contests, size_t gated,
-                        std::span<Ruling> rulings);
+// unsettled may become regressed or suspect. There is a verdict for each benchmark.
+void WeighAgainstOthers(std::span<const BenchmarkCosts> benchmarks, size_t gated,
+                        std::span<BenchmarkVerdict> verdicts);
 
 }  // namespace xla_dev

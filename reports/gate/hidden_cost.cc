@@ -22,39 +22,39 @@ double MeanCost(const Costs& costs) {
   return std::log(sum / static_cast<double>(costs.size()));
 }
 
-double MeanExcess(const ContestCosts& costs) {
+double MeanExcess(const BenchmarkCosts& costs) {
   return MeanCost(costs.candidate) - MeanCost(costs.base);
 }
 
-// Puts the means into the ruling, so that its row shows what it rests on.
-std::string ShowMeans(const ContestCosts& costs, Ruling& ruling) {
-  const Metric& metric = ruling.metric;
+// Puts the means into the verdict, so that its row shows what it rests on.
+std::string ShowMeans(const BenchmarkCosts& costs, BenchmarkVerdict& verdict) {
+  const Metric& metric = verdict.metric;
   const std::string medians = fmt::format(
       "the figures are means, since the medians, {} and {}, hide a cost that NEW has now and then",
-      metric.Format(*ruling.base), metric.Format(*ruling.candidate));
-  ruling.base = metric.ValueOf(MeanCost(costs.base));
-  ruling.candidate = metric.ValueOf(MeanCost(costs.candidate));
-  ruling.ratio = std::exp(MeanExcess(costs));
-  ruling.low = ruling.high = std::nullopt;
+      metric.Format(*verdict.base), metric.Format(*verdict.candidate));
+  verdict.base = metric.ValueOf(MeanCost(costs.base));
+  verdict.candidate = metric.ValueOf(MeanCost(costs.candidate));
+  verdict.ratio = std::exp(MeanExcess(costs));
+  verdict.low = verdict.high = std::nullopt;
   return medians;
 }
 
-void SetRegressed(const ContestCosts& costs, Ruling& ruling) {
-  ruling.SetResult(Ruling::Result::kRegressed);
-  ruling.message = ShowMeans(costs, ruling);
-  ruling.wants_more_pairs = false;
+void SetRegressed(const BenchmarkCosts& costs, BenchmarkVerdict& verdict) {
+  verdict.SetResult(BenchmarkVerdict::Result::kRegressed);
+  verdict.message = ShowMeans(costs, verdict);
+  verdict.wants_more_pairs = false;
 }
 
 // What the first pairs show beyond the change of the medians.
 class PairedMeans {
  public:
-  PairedMeans(const ContestCosts& costs, size_t pairs, const Ruling& ruling)
-      : costs_(costs), ruling_(ruling) {
+  PairedMeans(const BenchmarkCosts& costs, size_t pairs, const BenchmarkVerdict& verdict)
+      : costs_(costs), verdict_(verdict) {
     costs_.base.resize(pairs);
     costs_.candidate.resize(pairs);
     for (size_t i = 0; i < pairs; ++i)
       beyond_.push_back(costs.candidate[i].mean - costs.base[i].mean -
-                        std::log(ruling.ratio.value_or(1)));
+                        std::log(verdict.ratio.value_or(1)));
   }
 
   // One slow pair may be the machine's doing.
@@ -69,17 +69,17 @@ class PairedMeans {
 
   // A cost in a share p of the pairs gives a score of sqrt(p * pairs), so this asks for one in 80.
   bool LeavesDoubt() const {
-    return MeanExcess(costs_) > ruling_.Tolerated() &&
+    return MeanExcess(costs_) > verdict_.Tolerated() &&
            Score() > std::sqrt(static_cast<double>(beyond_.size()) / 80);
   }
 
   // With no change, each pair's sign is a coin's toss, so Hoeffding's bound holds for any tails.
   bool Confirms(double risk) const {
-    return Score() > std::sqrt(-2 * std::log(risk)) && Mean(beyond_) > ruling_.Notable() / 2 &&
+    return Score() > std::sqrt(-2 * std::log(risk)) && Mean(beyond_) > verdict_.Notable() / 2 &&
            WithoutWorstPair().LeavesDoubt();
   }
 
-  const ContestCosts& costs() const { return costs_; }
+  const BenchmarkCosts& costs() const { return costs_; }
 
  private:
   double Score() const {
@@ -88,8 +88,8 @@ class PairedMeans {
                         : std::accumulate(beyond_.begin(), beyond_.end(), 0.0) / std::sqrt(squares);
   }
 
-  ContestCosts costs_;
-  const Ruling& ruling_;
+  BenchmarkCosts costs_;
+  const BenchmarkVerdict& verdict_;
   std::vector<double> beyond_;
 };
 
@@ -99,7 +99,7 @@ struct SlowEvents {
 };
 
 // A process that is slow throughout counts once.
-SlowEvents CountSlowEvents(const ContestCosts& costs) {
+SlowEvents CountSlowEvents(const BenchmarkCosts& costs) {
   const auto count = [](const Costs& side) {
     if (side.size() == 1) return static_cast<double>(side[0].slow_bursts);
     const std::vector<double> medians = Column(side, &ProcessCost::median);
@@ -111,74 +111,74 @@ SlowEvents CountSlowEvents(const ContestCosts& costs) {
   return {count(costs.base), count(costs.candidate)};
 }
 
-bool MeansRegress(const ContestCosts& costs, double risk, const Ruling& ruling) {
+bool MeansRegress(const BenchmarkCosts& costs, double risk, const BenchmarkVerdict& verdict) {
   if (costs.fewest_runs() < 2) return false;
   const Shift shift = UnpairedShift(Column(costs.base, &ProcessCost::mean),
                                     Column(costs.candidate, &ProcessCost::mean), risk);
-  return shift.estimate > ruling.Tolerated() && shift.low > 0;
+  return shift.estimate > verdict.Tolerated() && shift.low > 0;
 }
 
 }  // namespace
 
-void FindHiddenCostInPairs(const ContestCosts& costs, size_t first_look, size_t gated,
-                           Ruling& ruling) {
-  const size_t pairs = std::min(costs.fewest_runs(), kLooks.back());
-  const double risk = kSideRuleRisk / static_cast<double>(kLooks.size() * gated);
-  for (const size_t look : kLooks) {
-    if (look > pairs) break;
-    const PairedMeans means(costs, look, ruling);
-    if (means.Confirms(risk)) return SetRegressed(means.costs(), ruling);
+void FindHiddenCostInPairs(const BenchmarkCosts& costs, size_t first_checkpoint, size_t gated,
+                           BenchmarkVerdict& verdict) {
+  const size_t pairs = std::min(costs.fewest_runs(), kCheckpoints.back());
+  const double risk = kSideRuleRisk / static_cast<double>(kCheckpoints.size() * gated);
+  for (const size_t checkpoint : kCheckpoints) {
+    if (checkpoint > pairs) break;
+    const PairedMeans means(costs, checkpoint, verdict);
+    if (means.Confirms(risk)) return SetRegressed(means.costs(), verdict);
     // In few pairs, a single slow one may be the first sign of a habit.
-    const bool doubt =
-        means.LeavesDoubt() && (look < kUsualMostPairs || means.WithoutWorstPair().LeavesDoubt());
-    if (look >= first_look && !doubt) return;
+    const bool doubt = means.LeavesDoubt() &&
+                       (checkpoint < kUsualMostPairs || means.WithoutWorstPair().LeavesDoubt());
+    if (checkpoint >= first_checkpoint && !doubt) return;
   }
-  if (pairs < first_look) return;
+  if (pairs < first_checkpoint) return;
 
-  const PairedMeans means(costs, pairs, ruling);
-  ruling.wants_more_pairs = pairs < kLooks.back();
+  const PairedMeans means(costs, pairs, verdict);
+  verdict.wants_more_pairs = pairs < kCheckpoints.back();
   if (means.WithoutWorstPair().LeavesDoubt()) {
-    ruling.Suspect(ShowMeans(means.costs(), ruling) +
-                   (ruling.wants_more_pairs
-                        ? "; a larger --budget would settle it"
-                        : "; a quieter machine or more --repetitions would settle it"));
-  } else if (!ruling.unsettled()) {
-    ruling.SetResult(Ruling::Result::kInconclusive);
-    ruling.message = "one pair was far slower than the rest";
+    verdict.Suspect(ShowMeans(means.costs(), verdict) +
+                    (verdict.wants_more_pairs
+                         ? "; a larger --budget would settle it"
+                         : "; a quieter machine or more --repetitions would settle it"));
+  } else if (!verdict.unsettled()) {
+    verdict.SetResult(BenchmarkVerdict::Result::kInconclusive);
+    verdict.message = "one pair was far slower than the rest";
   }
 }
 
-void FindHiddenCostInRuns(std::span<const ContestCosts> contests, size_t gated,
-                          std::span<Ruling> rulings) {
+void FindHiddenCostInRuns(std::span<const BenchmarkCosts> benchmarks, size_t gated,
+                          std::span<BenchmarkVerdict> verdicts) {
   std::vector<SlowEvents> events;
   double base_events = 0;
   double base_runs = 0;
-  for (const ContestCosts& costs : contests) {
+  for (const BenchmarkCosts& costs : benchmarks) {
     base_events += events.emplace_back(CountSlowEvents(costs)).base;
     base_runs += static_cast<double>(costs.base.size());
   }
   const double risk = kSideRuleRisk / static_cast<double>(gated);
-  for (size_t i = 0; i < contests.size(); ++i) {
-    const ContestCosts& costs = contests[i];
-    Ruling& ruling = rulings[i];
-    if (costs.fewest_runs() == 0 || ruling.effect == Verdict::kFail) continue;
+  for (size_t i = 0; i < benchmarks.size(); ++i) {
+    const BenchmarkCosts& costs = benchmarks[i];
+    BenchmarkVerdict& verdict = verdicts[i];
+    if (costs.fewest_runs() == 0 || verdict.effect == Verdict::kFail) continue;
     const double excess = MeanExcess(costs);
-    if (excess <= ruling.Tolerated() ||
-        excess - std::log(ruling.ratio.value_or(1)) <= ruling.Notable())
+    if (excess <= verdict.Tolerated() ||
+        excess - std::log(verdict.ratio.value_or(1)) <= verdict.Notable())
       continue;
-    if (MeansRegress(costs, risk, ruling)) {
-      SetRegressed(costs, ruling);
+    if (MeansRegress(costs, risk, verdict)) {
+      SetRegressed(costs, verdict);
       continue;
     }
     const double rate =
         std::max(base_events / base_runs, events[i].base / static_cast<double>(costs.base.size()));
     // One event is a hiccup, unless the runs are too few to tell and it costs a great deal.
     const double fewest =
-        costs.candidate.size() <= 3 && excess > ruling.Tolerated() + kPlainExcess ? 1 : 2;
+        costs.candidate.size() <= 3 && excess > verdict.Tolerated() + kPlainExcess ? 1 : 2;
     if (events[i].candidate >= fewest &&
         PoissonTail(rate * static_cast<double>(costs.candidate.size()), events[i].candidate) <
             risk) {
-      ruling.Suspect(ShowMeans(costs, ruling) + "; xla-dev gate would settle it");
+      verdict.Suspect(ShowMeans(costs, verdict) + "; xla-dev gate would settle it");
     }
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 // Costs that a median hides: one that is periodic, a stall, or a process in ten that is slow. Each
-// function revises a ruling that the medians gave.
+// function revises a verdict that the medians gave.
 
 #include <cstddef>
 #include <span>
@@ -11,13 +11,13 @@
 
 namespace xla_dev {
 
-// Looks from `first_look` pairs on.
-void FindHiddenCostInPairs(const ContestCosts& costs, size_t first_look, size_t gated,
-                           Ruling& ruling);
+// Looks from `first_checkpoint` pairs on.
+void FindHiddenCostInPairs(const BenchmarkCosts& costs, size_t first_checkpoint, size_t gated,
+                           BenchmarkVerdict& verdict);
 
-// For stored runs, with a ruling for each contest. The others show how often BASE is slow by
+// For stored runs, with a verdict for each benchmark. The others show how often BASE is slow by
 // chance.
-void FindHiddenCostInRuns(std::span<const ContestCosts> contests, size_t gated,
-                          std::span<Ruling> rulings);
+void FindHiddenCostInRuns(std::span<const BenchmarkCosts> benchmarks, size_t gated,
+                          std::span<BenchmarkVerdict> verdicts);
 
 }  // namespace xla_dev

@@ -13,11 +13,11 @@
 namespace xla_dev {
 namespace {
 
-using Result = Ruling::Result;
+using Result = BenchmarkVerdict::Result;
 
-// One side of a contest, by one metric.
-struct Reading {
-  Reading(const std::vector<Sample>& samples, const Metric& metric) : processes(samples.size()) {
+// One side of a benchmark, by one metric.
+struct SideValues {
+  SideValues(const std::vector<Sample>& samples, const Metric& metric) : processes(samples.size()) {
     for (const Sample& sample : samples) {
       if (!sample.measured()) {
         Note(sample.state, sample.message);
@@ -62,8 +62,8 @@ struct Reading {
   bool lacks_figure = false;
 };
 
-const Sample* FirstMeasured(const Contest& contest) {
-  for (const std::vector<Sample>* side : {&contest.base, &contest.candidate}) {
+const Sample* FirstMeasured(const BenchmarkSamples& benchmark) {
+  for (const std::vector<Sample>* side : {&benchmark.base, &benchmark.candidate}) {
     const auto found = std::ranges::find_if(*side, &Sample::measured);
     if (found != side->end()) return &*found;
   }
@@ -71,21 +71,21 @@ const Sample* FirstMeasured(const Contest& contest) {
 }
 
 // It goes by the first samples, so that a later failure does not move the others' bar.
-bool IsGated(const Contest& contest) {
-  return !contest.base.empty() && contest.base[0].measured() && !contest.candidate.empty() &&
-         contest.candidate[0].measured();
+bool IsGated(const BenchmarkSamples& benchmark) {
+  return !benchmark.base.empty() && benchmark.base[0].measured() && !benchmark.candidate.empty() &&
+         benchmark.candidate[0].measured();
 }
 
-void Settle(Ruling& ruling, Result result, Verdict effect, std::string message) {
-  ruling.result = result;
-  ruling.effect = effect;
-  ruling.message = std::move(message);
-  ruling.suspect = ruling.wants_more_pairs = false;
+void Settle(BenchmarkVerdict& verdict, Result result, Verdict effect, std::string message) {
+  verdict.result = result;
+  verdict.effect = effect;
+  verdict.message = std::move(message);
+  verdict.suspect = verdict.wants_more_pairs = false;
 }
 
 // Settles a benchmark that one side did not measure in full. False if both did.
-bool SettleGap(const Reading& base, const Reading& candidate, const Terms& terms, bool paired,
-               Ruling& ruling) {
+bool SettleGap(const SideValues& base, const SideValues& candidate, const Terms& terms, bool paired,
+               BenchmarkVerdict& verdict) {
   const Verdict fails = terms.may_be_missing ? Verdict::kPass : Verdict::kFail;
   const std::string allowed = terms.may_be_missing ? " (allowed)" : "";
   const Result gap = candidate.failed() ? Result::kFailed : Result::kMissing;
@@ -97,22 +97,22 @@ bool SettleGap(const Reading& base, const Reading& candidate, const Terms& terms
   if (!candidate.whole() && !sometimes_run) {
     const bool crashed = std::max(base.worst, candidate.worst) == Sample::State::kCrashed;
     if (was_measured || crashed || (candidate.failed() && !base.failed())) {
-      Settle(ruling, crashed ? Result::kFailed : gap, fails,
+      Settle(verdict, crashed ? Result::kFailed : gap, fails,
              candidate.Describe("NEW") +
                  (base.worst == Sample::State::kCrashed ? "; " + base.Describe("BASE") : "") +
                  allowed);
     } else {
       // Not this change's doing, but not a pass for a benchmark that ought to work.
       const bool broken = candidate.failed() && !terms.may_be_missing;
-      Settle(ruling, gap, broken ? Verdict::kInconclusive : Verdict::kPass,
+      Settle(verdict, gap, broken ? Verdict::kInconclusive : Verdict::kPass,
              candidate.Describe("NEW") + " (not measured in BASE either)");
-      if (broken) ruling.Suspect(ruling.message + "; mend it, or name it with --allow-missing");
+      if (broken) verdict.Suspect(verdict.message + "; mend it, or name it with --allow-missing");
     }
   } else if (base.worst == Sample::State::kCrashed || (paired && was_measured && !base.whole())) {
-    Settle(ruling, Result::kFailed, fails, base.Describe("BASE") + allowed);
+    Settle(verdict, Result::kFailed, fails, base.Describe("BASE") + allowed);
   } else if (!was_measured) {
     Settle(
-        ruling, Result::kNew, Verdict::kPass,
+        verdict, Result::kNew, Verdict::kPass,
         base.processes == 0 || base.worst == Sample::State::kAbsent ? "" : base.Describe("BASE"));
   } else {
     return false;
@@ -121,12 +121,12 @@ bool SettleGap(const Reading& base, const Reading& candidate, const Terms& terms
 }
 
 // Whether the samples may have done different amounts of work, so that their times say nothing.
-bool WorkDiffers(const Contest& contest) {
-  const std::string& name = contest.id.name;
+bool WorkDiffers(const BenchmarkSamples& benchmark) {
+  const std::string& name = benchmark.id.name;
   const bool calibrates =
       name.starts_with("streams/mode:") && name.find("/compute") != std::string::npos;
   std::optional<double> work;
-  for (const std::vector<Sample>* side : {&contest.base, &contest.candidate}) {
+  for (const std::vector<Sample>* side : {&benchmark.base, &benchmark.candidate}) {
     for (const Sample& sample : *side) {
       const Figure* const figure = sample.Find(kWorkFigure);
       if (figure == nullptr || figure->repetitions.empty()) {
@@ -140,16 +140,16 @@ bool WorkDiffers(const Contest& contest) {
   return false;
 }
 
-void ApplyLimits(const Contest& contest, const Terms& terms, Ruling& ruling) {
+void ApplyLimits(const BenchmarkSamples& benchmark, const Terms& terms, BenchmarkVerdict& verdict) {
   for (const Limit& limit : terms.limits) {
-    const Reading reading(contest.candidate, limit.metric);
+    const SideValues reading(benchmark.candidate, limit.metric);
     const char* const bound = limit.is_floor ? "floor" : "ceiling";
     const double value = Median(reading.values);
     if (reading.failed()) {
-      Settle(ruling, Result::kFailed, Verdict::kFail,
+      Settle(verdict, Result::kFailed, Verdict::kFail,
              fmt::format("its {} cannot be checked: {}", bound, reading.message));
     } else if (limit.is_floor ? value < limit.value : value > limit.value) {
-      Settle(ruling, Result::kFailed, Verdict::kFail,
+      Settle(verdict, Result::kFailed, Verdict::kFail,
              fmt::format("its {} of {} is {} the {} of {}", limit.metric.name,
                          limit.metric.Format(value), limit.is_floor ? "below" : "above", bound,
                          limit.metric.Format(limit.value)));
@@ -157,96 +157,100 @@ void ApplyLimits(const Contest& contest, const Terms& terms, Ruling& ruling) {
   }
 }
 
-void Decide(const ContestCosts& costs, const Terms& terms, bool paired, size_t gated,
-            Ruling& ruling) {
+void Decide(const BenchmarkCosts& costs, const Terms& terms, bool paired, size_t gated,
+            BenchmarkVerdict& verdict) {
   if (paired) {
-    DecideByPairs(costs, gated, ruling);
+    DecideByPairs(costs, gated, verdict);
   } else if (costs.fewest_runs() > 1) {
-    DecideByRuns(costs, gated, ruling);
+    DecideByRuns(costs, gated, verdict);
   } else {
-    DecideByOneRun(terms.threshold.has_value(), ruling);
+    DecideByOneRun(terms.threshold.has_value(), verdict);
   }
 }
 
 // Fills in `costs` if the two sides can be compared.
-absl::StatusOr<Ruling> JudgeContest(const Contest& contest, const Terms& terms, bool paired,
-                                    size_t gated, ContestCosts& costs) {
-  const Sample* const example = FirstMeasured(contest);
-  Ruling ruling{.metric = example != nullptr ? terms.metric.SettledBy(*example) : terms.metric,
-                .threshold = terms.threshold.value_or(kDefaultThreshold)};
-  if (contest.base.empty() && contest.candidate.empty()) return ruling;  // Its turn never came.
-  Reading base(contest.base, ruling.metric);
-  Reading candidate(contest.candidate, ruling.metric);
+absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmark,
+                                                const Terms& terms, bool paired, size_t gated,
+                                                BenchmarkCosts& costs) {
+  const Sample* const example = FirstMeasured(benchmark);
+  BenchmarkVerdict verdict{
+      .metric = example != nullptr ? terms.metric.SettledBy(*example) : terms.metric,
+      .threshold = terms.threshold.value_or(kDefaultThreshold)};
+  if (benchmark.base.empty() && benchmark.candidate.empty())
+    return verdict;  // Its turn never came.
+  SideValues base(benchmark.base, verdict.metric);
+  SideValues candidate(benchmark.candidate, verdict.metric);
   if (base.lacks_figure && candidate.lacks_figure) {
     return InvalidArgument("the policy gates {} on {}, which it does not report",
-                           Quote(contest.id.name), terms.metric.name);
+                           Quote(benchmark.id.name), terms.metric.name);
   }
-  if (ruling.metric.higher_is_better && ruling.threshold >= 1) {
+  if (verdict.metric.higher_is_better && verdict.threshold >= 1) {
     return InvalidArgument(
         "{} could never fail, since its {} cannot fall by more than 100%; give it a lower "
         "threshold",
-        Quote(contest.id.name), terms.metric.name);
+        Quote(benchmark.id.name), terms.metric.name);
   }
-  ruling.base_runs = base.values.size();
-  ruling.candidate_runs = candidate.values.size();
-  if (!base.values.empty()) ruling.base = Median(base.values);
-  if (!candidate.values.empty()) ruling.candidate = Median(candidate.values);
+  verdict.base_runs = base.values.size();
+  verdict.candidate_runs = candidate.values.size();
+  if (!base.values.empty()) verdict.base = Median(base.values);
+  if (!candidate.values.empty()) verdict.candidate = Median(candidate.values);
 
-  const bool both_measured = !SettleGap(base, candidate, terms, paired, ruling);
-  if (both_measured && ruling.metric.figure != kWorkFigure && WorkDiffers(contest)) {
-    ruling.Suspect(
+  const bool both_measured = !SettleGap(base, candidate, terms, paired, verdict);
+  if (both_measured && verdict.metric.figure != kWorkFigure && WorkDiffers(benchmark)) {
+    verdict.Suspect(
         "the runs did different work, since each calibrates its own kernel; fix the work with "
         "--set multiply_adds=N, or leave the case out with --filter");
   } else if (both_measured) {
     costs = {std::move(base.costs), std::move(candidate.costs)};
-    Decide(costs, terms, paired, gated, ruling);
+    Decide(costs, terms, paired, gated, verdict);
   }
   if (candidate.worst <= Sample::State::kAbsent && !candidate.values.empty())
-    ApplyLimits(contest, terms, ruling);
-  return ruling;
+    ApplyLimits(benchmark, terms, verdict);
+  return verdict;
 }
 
-void SortWorstFirst(std::vector<Ruling>& rulings) {
-  const auto rank = [](const Ruling& one) {
+void SortWorstFirst(std::vector<BenchmarkVerdict>& verdicts) {
+  const auto rank = [](const BenchmarkVerdict& one) {
     const int weight = one.effect == Verdict::kFail           ? 0
                        : one.effect == Verdict::kInconclusive ? 1
                                                               : 2;
-    return std::tuple(weight, !one.suspect, one.result, -one.ratio.value_or(1), one.contest);
+    return std::tuple(weight, !one.suspect, one.result, -one.ratio.value_or(1), one.benchmark);
   };
-  std::ranges::sort(rulings, {}, rank);
+  std::ranges::sort(verdicts, {}, rank);
 }
 
-void AddProblems(const Evidence& evidence, Judgement& judgement) {
-  const std::vector<Ruling>& all = judgement.rulings;
-  if (evidence.interrupted) {
+void AddProblems(const GateSamples& samples, Judgement& judgement) {
+  const std::vector<BenchmarkVerdict>& all = judgement.verdicts;
+  if (samples.interrupted) {
     judgement.problems.emplace_back("The run was interrupted, so the report is incomplete.");
     return;
   }
-  const auto unlooked = [&](const Ruling& one) {
-    return evidence.paired && one.result == Result::kInconclusive &&
-           one.base_runs < kLooks.front() && (one.wants_more_pairs || !one.suspect);
+  const auto before_first_checkpoint = [&](const BenchmarkVerdict& one) {
+    return samples.paired && one.result == Result::kInconclusive &&
+           one.base_runs < kCheckpoints.front() && (one.wants_more_pairs || !one.suspect);
   };
-  if (std::ranges::any_of(all, unlooked) || (evidence.out_of_budget && all.empty())) {
+  if (std::ranges::any_of(all, before_first_checkpoint) || (samples.out_of_budget && all.empty())) {
     judgement.problems.push_back(
         fmt::format("The budget ended before the first look, at {} pairs. Raise --budget, or gate "
                     "fewer benchmarks with --filter.",
-                    kLooks.front()));
+                    kCheckpoints.front()));
     return;
   }
-  if (evidence.out_of_budget)
+  if (samples.out_of_budget)
     judgement.warnings.emplace_back("The budget ended before every benchmark was decided.");
-  const bool shares_a_name = std::ranges::any_of(evidence.contests, [](const Contest& contest) {
-    return !contest.base.empty() && !contest.candidate.empty();
-  });
-  if (!evidence.shared_run.empty()) {
+  const bool shares_a_name =
+      std::ranges::any_of(samples.benchmarks, [](const BenchmarkSamples& benchmark) {
+        return !benchmark.base.empty() && !benchmark.candidate.empty();
+      });
+  if (!samples.shared_run.empty()) {
     judgement.problems.push_back(
         fmt::format("There is nothing to compare: {} in BASE and {} in NEW are the same run. Give "
                     "each side runs of its own.",
-                    Quote(evidence.shared_run.front()), Quote(evidence.shared_run.back())));
+                    Quote(samples.shared_run.front()), Quote(samples.shared_run.back())));
   } else if (!shares_a_name) {
     judgement.problems.emplace_back(
         "There is nothing to compare: BASE and NEW have no benchmark in common.");
-  } else if (std::ranges::none_of(all, [](const Ruling& one) {
+  } else if (std::ranges::none_of(all, [](const BenchmarkVerdict& one) {
                return one.ratio || (one.suspect && one.base && one.candidate);
              })) {
     judgement.problems.emplace_back(
@@ -258,7 +262,7 @@ void AddProblems(const Evidence& evidence, Judgement& judgement) {
 
 void Judgement::Conclude() {
   const auto any = [&](Verdict effect) {
-    return std::ranges::count(rulings, effect, &Ruling::effect) > 0;
+    return std::ranges::count(verdicts, effect, &BenchmarkVerdict::effect) > 0;
   };
   has_finding = any(Verdict::kFail);
   verdict = has_finding || !problems.empty() ? Verdict::kFail
@@ -266,33 +270,36 @@ void Judgement::Conclude() {
                                              : Verdict::kPass;
 }
 
-bool Judgement::HasSuspect() const { return std::ranges::any_of(rulings, &Ruling::suspect); }
+bool Judgement::HasSuspect() const {
+  return std::ranges::any_of(verdicts, &BenchmarkVerdict::suspect);
+}
 
-absl::StatusOr<Judgement> Judge(const Evidence& evidence, const Policy& policy) {
-  RETURN_IF_ERROR(CheckComparable(evidence));
-  const size_t gated = std::max<size_t>(std::ranges::count_if(evidence.contests, IsGated), 1);
-  Judgement judgement{.warnings = DescribeDifferences(evidence)};
-  std::ranges::copy(evidence.warnings, std::back_inserter(judgement.warnings));
-  judgement.rulings.reserve(evidence.contests.size());
-  std::vector<ContestCosts> costs;
-  for (const Contest& contest : evidence.contests) {
-    ASSIGN_OR_RETURN(Ruling ruling, JudgeContest(contest, policy.TermsFor(contest.id),
-                                                 evidence.paired, gated, costs.emplace_back()));
-    ruling.contest = judgement.rulings.size();
-    judgement.rulings.push_back(std::move(ruling));
-    if (contest.id.occurrence == 2) {
+absl::StatusOr<Judgement> Judge(const GateSamples& samples, const Policy& policy) {
+  RETURN_IF_ERROR(CheckComparable(samples));
+  const size_t gated = std::max<size_t>(std::ranges::count_if(samples.benchmarks, IsGated), 1);
+  Judgement judgement{.warnings = DescribeDifferences(samples)};
+  std::ranges::copy(samples.warnings, std::back_inserter(judgement.warnings));
+  judgement.verdicts.reserve(samples.benchmarks.size());
+  std::vector<BenchmarkCosts> costs;
+  for (const BenchmarkSamples& benchmark : samples.benchmarks) {
+    ASSIGN_OR_RETURN(BenchmarkVerdict verdict,
+                     JudgeBenchmark(benchmark, policy.TermsFor(benchmark.id), samples.paired, gated,
+                                    costs.emplace_back()));
+    verdict.benchmark = judgement.verdicts.size();
+    judgement.verdicts.push_back(std::move(verdict));
+    if (benchmark.id.occurrence == 2) {
       judgement.warnings.push_back(
           fmt::format("Several benchmarks are called {}. They are matched by their order; give "
                       "them names of their own.",
-                      Quote(contest.id.name)));
+                      Quote(benchmark.id.name)));
     }
   }
-  if (!evidence.paired) {
-    WeighAgainstOthers(costs, gated, judgement.rulings);
-    FindHiddenCostInRuns(costs, gated, judgement.rulings);
+  if (!samples.paired) {
+    WeighAgainstOthers(costs, gated, judgement.verdicts);
+    FindHiddenCostInRuns(costs, gated, judgement.verdicts);
   }
-  SortWorstFirst(judgement.rulings);
-  AddProblems(evidence, judgement);
+  SortWorstFirst(judgement.verdicts);
+  AddProblems(samples, judgement);
   judgement.Conclude();
   return judgement;
 }

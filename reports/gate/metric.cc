@@ -65,15 +65,15 @@ double Metric::ValueOf(double log_cost) const {
   return std::exp(higher_is_better ? -log_cost : log_cost);
 }
 
-Measure Metric::measure() const {
-  return kind == Kind::kTime       ? Measure::kTime
-         : kind == Kind::kByteRate ? Measure::kByteRate
-         : kind == Kind::kCounter  ? Measure::kNone
-                                   : Measure::kItemRate;
+Quantity Metric::quantity() const {
+  return kind == Kind::kTime       ? Quantity::kTime
+         : kind == Kind::kByteRate ? Quantity::kByteRate
+         : kind == Kind::kCounter  ? Quantity::kNone
+                                   : Quantity::kItemRate;
 }
 
 std::string Metric::Format(double value) const {
-  return kind == Kind::kCounter ? fmt::format("{:.6g}", value) : FormatMeasure(measure(), value);
+  return kind == Kind::kCounter ? fmt::format("{:.6g}", value) : FormatQuantity(quantity(), value);
 }
 
 }  // namespace xla_dev

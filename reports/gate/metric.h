@@ -29,7 +29,7 @@ struct Metric {
   double LogCost(double value) const;
   double ValueOf(double log_cost) const;
 
-  Measure measure() const;
+  Quantity quantity() const;
   std::string Format(double value) const;
 
   std::string name = "time";

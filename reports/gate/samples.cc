@@ -53,27 +53,27 @@ std::vector<std::string> FindSharedRun(const StoredRuns& base, const StoredRuns&
 // and only a program's own runs can lack one of its benchmarks.
 class Collator {
  public:
-  explicit Collator(Evidence& evidence) : evidence_(evidence) {}
+  explicit Collator(GateSamples& samples) : samples_(samples) {}
 
-  void Add(StoredRuns stored, Side& side, std::vector<Sample> Contest::* samples) {
+  void Add(StoredRuns stored, Side& side, std::vector<Sample> BenchmarkSamples::* samples) {
     side.source = stored.source;
-    std::ranges::copy(stored.warnings, std::back_inserter(evidence_.warnings));
+    std::ranges::copy(stored.warnings, std::back_inserter(samples_.warnings));
     std::map<size_t, size_t> runs_of_program;
     for (StoredRun& run : stored.runs) {
       side.AddMachine(run.machine);
       const size_t program = ProgramOf(run);
       ++runs_of_program[program];
       for (auto& [id, sample] : run.samples) {
-        const auto [entry, unseen] = index_.try_emplace(id, evidence_.contests.size());
+        const auto [entry, unseen] = index_.try_emplace(id, samples_.benchmarks.size());
         if (unseen) {
-          evidence_.contests.push_back({std::move(id)});
+          samples_.benchmarks.push_back({std::move(id)});
           programs_.push_back(program);
         }
-        (evidence_.contests[entry->second].*samples).push_back(std::move(sample));
+        (samples_.benchmarks[entry->second].*samples).push_back(std::move(sample));
       }
     }
     for (size_t i = 0; i < programs_.size(); ++i) {
-      std::vector<Sample>& found = evidence_.contests[i].*samples;
+      std::vector<Sample>& found = samples_.benchmarks[i].*samples;
       if (found.empty()) continue;
       found.resize(std::max(found.size(), runs_of_program[programs_[i]]), {Sample::State::kAbsent});
     }
@@ -88,9 +88,9 @@ class Collator {
     return programs_.size();
   }
 
-  Evidence& evidence_;
+  GateSamples& samples_;
   absl::flat_hash_map<BenchmarkId, size_t> index_;
-  std::vector<size_t> programs_;  // For each contest.
+  std::vector<size_t> programs_;  // For each benchmark.
 };
 
 }  // namespace
@@ -99,23 +99,23 @@ void Side::AddMachine(const Machine& machine) {
   if (std::ranges::count(machines, machine) == 0) machines.push_back(machine);
 }
 
-Evidence Collate(StoredRuns base, StoredRuns candidate) {
-  Evidence evidence{.shared_run = FindSharedRun(base, candidate)};
-  Collator collator(evidence);
-  collator.Add(std::move(base), evidence.base, &Contest::base);
-  collator.Add(std::move(candidate), evidence.candidate, &Contest::candidate);
-  return evidence;
+GateSamples Collate(StoredRuns base, StoredRuns candidate) {
+  GateSamples samples{.shared_run = FindSharedRun(base, candidate)};
+  Collator collator(samples);
+  collator.Add(std::move(base), samples.base, &BenchmarkSamples::base);
+  collator.Add(std::move(candidate), samples.candidate, &BenchmarkSamples::candidate);
+  return samples;
 }
 
-absl::Status CheckComparable(const Evidence& evidence) {
-  if (Differ(kConcurrencyFact, ValuesOf(evidence.base, kConcurrencyFact),
-             ValuesOf(evidence.candidate, kConcurrencyFact))) {
+absl::Status CheckComparable(const GateSamples& samples) {
+  if (Differ(kConcurrencyFact, ValuesOf(samples.base, kConcurrencyFact),
+             ValuesOf(samples.candidate, kConcurrencyFact))) {
     return InvalidArgument(
         "some runs measured their devices all at once and others in turn, and those cannot be "
         "compared. Give --concurrent to both sides or to neither");
   }
-  const std::vector<std::string> base = ValuesOf(evidence.base, kPlatformFact);
-  const std::vector<std::string> candidate = ValuesOf(evidence.candidate, kPlatformFact);
+  const std::vector<std::string> base = ValuesOf(samples.base, kPlatformFact);
+  const std::vector<std::string> candidate = ValuesOf(samples.candidate, kPlatformFact);
   if (!Differ(kPlatformFact, base, candidate)) return absl::OkStatus();
   return InvalidArgument(
       "BASE was measured on {} and NEW on {}, and different platforms cannot be compared. "
@@ -123,28 +123,28 @@ absl::Status CheckComparable(const Evidence& evidence) {
       Join(base, " and "), Join(candidate, " and "));
 }
 
-std::string PlatformOf(const Evidence& evidence) {
-  return Join(ValuesOf(evidence.candidate, kPlatformFact), ",");
+std::string PlatformOf(const GateSamples& samples) {
+  return Join(ValuesOf(samples.candidate, kPlatformFact), ",");
 }
 
-std::vector<std::string> DescribeDifferences(const Evidence& evidence) {
+std::vector<std::string> DescribeDifferences(const GateSamples& samples) {
   std::set<std::string> facts;
   std::vector<std::string> sentences;
-  for (const Side* side : {&evidence.base, &evidence.candidate}) {
+  for (const Side* side : {&samples.base, &samples.candidate}) {
     for (const Machine& machine : side->machines) {
       for (const auto& fact : machine) facts.insert(fact.first);
     }
   }
-  if (std::ranges::count(evidence.base.machines, Machine()) +
-          std::ranges::count(evidence.candidate.machines, Machine()) >
+  if (std::ranges::count(samples.base.machines, Machine()) +
+          std::ranges::count(samples.candidate.machines, Machine()) >
       0) {
     sentences.emplace_back(
         "A report does not describe its machine, as no CSV does, so a change of machine would go "
         "unseen.");
   }
   for (const std::string& fact : facts) {
-    const std::vector<std::string> base = ValuesOf(evidence.base, fact);
-    const std::vector<std::string> candidate = ValuesOf(evidence.candidate, fact);
+    const std::vector<std::string> base = ValuesOf(samples.base, fact);
+    const std::vector<std::string> candidate = ValuesOf(samples.candidate, fact);
     if (!Differ(fact, base, candidate)) continue;
     sentences.push_back(fmt::format("Different {}: {} in BASE, {} in NEW.", fact,
                                     base.empty() ? "unknown" : Join(base, " and "),

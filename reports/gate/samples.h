@@ -12,9 +12,9 @@
 
 namespace xla_dev {
 
-// One benchmark, with a sample for each process that should have run it. In paired evidence, the
+// One benchmark, with a sample for each process that should have run it. In paired samples, the
 // same index on both sides is a pair.
-struct Contest {
+struct BenchmarkSamples {
   BenchmarkId id;
   std::vector<Sample> base;
   std::vector<Sample> candidate;
@@ -29,7 +29,7 @@ struct Side {
 };
 
 // All that a verdict rests on, apart from the policy.
-struct Evidence {
+struct GateSamples {
   bool paired = false;
   uint64_t seed = 0;  // Of the pairs' orders.
   bool interrupted = false;
@@ -37,20 +37,20 @@ struct Evidence {
   std::vector<std::string> shared_run;  // The two files of a run that is on both sides, if one is.
   Side base;
   Side candidate;
-  std::vector<Contest> contests;
+  std::vector<BenchmarkSamples> benchmarks;
   std::vector<std::string> warnings;
 };
 
 // Lines up stored runs by their benchmarks' names.
-Evidence Collate(StoredRuns base, StoredRuns candidate);
+GateSamples Collate(StoredRuns base, StoredRuns candidate);
 
 // Refuses figures from different platforms, or from devices that were loaded differently.
-absl::Status CheckComparable(const Evidence& evidence);
+absl::Status CheckComparable(const GateSamples& samples);
 
 // Empty for programs other than xla-dev.
-std::string PlatformOf(const Evidence& evidence);
+std::string PlatformOf(const GateSamples& samples);
 
 // A sentence for each way in which the machines or the builds differ.
-std::vector<std::string> DescribeDifferences(const Evidence& evidence);
+std::vector<std::string> DescribeDifferences(const GateSamples& samples);
 
 }  // namespace xla_dev

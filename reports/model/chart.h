@@ -16,7 +16,7 @@ struct ChartAxis {
   enum class Spacing : uint8_t { kLinear, kFromZero, kLogarithmic };
 
   std::string title;
-  Measure measure = Measure::kNone;
+  Quantity quantity = Quantity::kNone;
   Spacing spacing = Spacing::kFromZero;
   std::optional<double> reference;  // A line is drawn there.
 };

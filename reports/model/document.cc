@@ -55,13 +55,12 @@ std::vector<size_t> FilledColumns(const Document::Grid& grid) {
 
 std::string RenderText(const Document& document, bool colour) {
   const std::string word = document.verdict ? absl::AsciiStrToUpper(NameOf(*document.verdict)) : "";
-  const Ink ink = document.verdict == Verdict::kPass   ? Ink::kGreen
-                  : document.verdict == Verdict::kFail ? Ink::kRed
-                                                       : Ink::kYellow;
-  std::string text =
-      word.empty()
-          ? Wrap("", document.headline)
-          : Wrap(word + "  ", document.headline).replace(0, word.size(), Paint(word, ink, colour));
+  const TextStyle style = document.verdict == Verdict::kPass   ? TextStyle::kGreen
+                          : document.verdict == Verdict::kFail ? TextStyle::kRed
+                                                               : TextStyle::kYellow;
+  std::string text = word.empty() ? Wrap("", document.headline)
+                                  : Wrap(word + "  ", document.headline)
+                                        .replace(0, word.size(), Styled(word, style, colour));
   for (const Document::Block& block : document.blocks) {
     text.append("\n").append(std::visit([](const auto& one) { return BlockText(one); }, block));
   }

@@ -10,66 +10,66 @@
 
 namespace xla_dev {
 
-std::string_view UnitName(Measure measure) {
+std::string_view UnitName(Quantity quantity) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"", "count", "bytes", "bytes_per_second", "flops_per_second", "ns", "ratio", "celsius",
        "watts", "MHz", "items_per_second", "ratio", "seconds"});
-  return kNames.at(static_cast<size_t>(measure));
+  return kNames.at(static_cast<size_t>(quantity));
 }
 
-std::string FormatMeasure(Measure measure, double value) {
-  switch (measure) {
-    case Measure::kBytes:
+std::string FormatQuantity(Quantity quantity, double value) {
+  switch (quantity) {
+    case Quantity::kBytes:
       return FormatBytes(static_cast<int64_t>(std::clamp(value, 0.0, 1e18)));
-    case Measure::kByteRate:
+    case Quantity::kByteRate:
       return FormatByteRate(value);
-    case Measure::kFlopRate:
+    case Quantity::kFlopRate:
       return FormatFlopRate(value);
-    case Measure::kTime:
+    case Quantity::kTime:
       return FormatDuration(value);
-    case Measure::kShare:
+    case Quantity::kShare:
       return FormatPercent(value);
-    case Measure::kCelsius:
+    case Quantity::kCelsius:
       return fmt::format("{:.0f} C", value);
-    case Measure::kWatts:
+    case Quantity::kWatts:
       return fmt::format("{:.0f} W", value);
-    case Measure::kMegahertz:
+    case Quantity::kMegahertz:
       return fmt::format("{:.0f} MHz", value);
-    case Measure::kItemRate:
+    case Quantity::kItemRate:
       return FormatItemRate(value);
-    case Measure::kFactor:
+    case Quantity::kFactor:
       return FormatNumber(value) + "×";
-    case Measure::kDate:
+    case Quantity::kDate:
       return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::UnixEpoch() + absl::Seconds(value),
                               absl::UTCTimeZone());
-    case Measure::kNone:
-    case Measure::kCount:
+    case Quantity::kNone:
+    case Quantity::kCount:
       break;
   }
   return fmt::format("{:.0f}", value);
 }
 
-absl::StatusOr<double> ParseMeasure(Measure measure, std::string_view text) {
-  switch (measure) {
-    case Measure::kByteRate:
+absl::StatusOr<double> ParseQuantity(Quantity quantity, std::string_view text) {
+  switch (quantity) {
+    case Quantity::kByteRate:
       return ParseByteRate(text);
-    case Measure::kFlopRate:
+    case Quantity::kFlopRate:
       return ParseFlopRate(text);
-    case Measure::kTime:
+    case Quantity::kTime:
       return ParseNanos(text);
-    case Measure::kShare:
+    case Quantity::kShare:
       return ParsePercent(text);
-    case Measure::kCelsius:
+    case Quantity::kCelsius:
       return ParseAmount(text, text.find("°") == std::string_view::npos ? "C" : "°C");
-    case Measure::kWatts:
+    case Quantity::kWatts:
       return ParseAmount(text, "W");
-    case Measure::kMegahertz:
+    case Quantity::kMegahertz:
       return ParseAmount(text, "MHz");
     default:
       break;
   }
   ASSIGN_OR_RETURN(const int64_t whole,
-                   measure == Measure::kBytes ? ParseBytes(text) : ParseCount(text));
+                   quantity == Quantity::kBytes ? ParseBytes(text) : ParseCount(text));
   return static_cast<double>(whole);
 }
 

@@ -9,7 +9,7 @@
 namespace xla_dev {
 
 // What a value counts. Times are in nanoseconds, a share is of 1, and dates are seconds since 1970.
-enum class Measure : uint8_t {
+enum class Quantity : uint8_t {
   kNone,
   kCount,
   kBytes,
@@ -26,16 +26,16 @@ enum class Measure : uint8_t {
 };
 
 // "bytes_per_second" and so on.
-std::string_view UnitName(Measure measure);
-std::string FormatMeasure(Measure measure, double value);
+std::string_view UnitName(Quantity quantity);
+std::string FormatQuantity(Quantity quantity, double value);
 
 // Needs the unit, unless it is a count.
-absl::StatusOr<double> ParseMeasure(Measure measure, std::string_view text);
+absl::StatusOr<double> ParseQuantity(Quantity quantity, std::string_view text);
 
 // One figure of a report, which can be followed from report to report by its name.
 struct Reading {
   std::string name;
-  Measure measure = Measure::kNone;
+  Quantity quantity = Quantity::kNone;
   double value = 0;
 };
 

@@ -89,12 +89,12 @@ std::vector<Chart> Trend(std::span<const AnyReport* const> reports) {
     const std::string machine = MachineName(*report);
     const double date = report->context().Seconds().value_or(0);
     for (const Reading& reading : report->readings()) {
-      const char* const title = reading.measure == Measure::kTime ? "time"
-                                : reading.measure == Measure::kFactor
+      const char* const title = reading.quantity == Quantity::kTime ? "time"
+                                : reading.quantity == Quantity::kFactor
                                     ? "cost of NEW over that of BASE"
                                     : "value";
-      const Plot axes{{"date (UTC)", Measure::kDate, ChartAxis::Spacing::kLinear},
-                      {title, reading.measure}};
+      const Plot axes{{"date (UTC)", Quantity::kDate, ChartAxis::Spacing::kLinear},
+                      {title, reading.quantity}};
       plots.try_emplace(reading.name, axes)
           .first->second.LineNamed(machine)
           .points.push_back({date, reading.value});
@@ -106,7 +106,7 @@ std::vector<Chart> Trend(std::span<const AnyReport* const> reports) {
     const std::string caption = !change || !std::isfinite(*change)
                                     ? ""
                                     : fmt::format("The latest is {} the median of those before it.",
-                                                  FormatMeasure(Measure::kFactor, *change));
+                                                  FormatQuantity(Quantity::kFactor, *change));
     by_movement.emplace(std::abs(std::log(change.value_or(1))),
                         Chart{"Trend, largest movement first", name, caption, std::move(plot)});
   }

@@ -69,16 +69,15 @@ absl::StatusOr<std::vector<Group>> PlanDispatch(const PlanRequest& request) {
   return std::vector{group};
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpDispatch(Lab& lab, const Params& params) {
-  ASSIGN_OR_RETURN(StepCounters* const counter, lab.Shared<StepCounters>(1));
-  ASSIGN_OR_RETURN(StreamPool::Lease first, lab.BorrowStream());
-  ASSIGN_OR_RETURN(StreamPool::Lease second, lab.BorrowStream());
+absl::StatusOr<std::unique_ptr<Workload>> SetUpDispatch(GroupContext& group, const Params& params) {
+  ASSIGN_OR_RETURN(StepCounters* const counter, group.Shared<StepCounters>(1));
+  ASSIGN_OR_RETURN(StreamPool::Lease first, group.BorrowStream());
+  ASSIGN_OR_RETURN(StreamPool::Lease second, group.BorrowStream());
   return std::make_unique<Dispatch>(params.word("kind"), *counter, std::move(first),
                                     std::move(second));
 }
 
-std::vector<Statement> ConcludeDispatch(const Measured& cases,
-                                        const DeviceDescription& /*device*/) {
+std::vector<Finding> ConcludeDispatch(const Measured& cases, const DeviceDescription& /*device*/) {
   const Measured enqueue = Compared(Where(cases, {{"kind", "enqueue"}}));
   if (enqueue.empty()) return {NothingCompared("the kinds round_trip and enqueue")};
   const CaseResult& queued = *enqueue.front();

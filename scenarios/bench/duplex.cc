@@ -19,14 +19,14 @@ absl::StatusOr<std::vector<Group>> PlanDuplex(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpDuplex(Lab& lab, const Params& params) {
-  std::vector<CopyLane::Route> routes;
-  if (params.word("flow") != "down") routes.push_back(CopyLane::Route::kUpload);
-  if (params.word("flow") != "up") routes.push_back(CopyLane::Route::kDownload);
-  return MakeCopyWorkload(lab, routes, params.integer("bytes"));
+absl::StatusOr<std::unique_ptr<Workload>> SetUpDuplex(GroupContext& group, const Params& params) {
+  std::vector<VerifiedCopy::Route> routes;
+  if (params.word("flow") != "down") routes.push_back(VerifiedCopy::Route::kUpload);
+  if (params.word("flow") != "up") routes.push_back(VerifiedCopy::Route::kDownload);
+  return MakeCopyWorkload(group, routes, params.integer("bytes"));
 }
 
-std::vector<Statement> ConcludeDuplex(const Measured& cases, const DeviceDescription& /*device*/) {
+std::vector<Finding> ConcludeDuplex(const Measured& cases, const DeviceDescription& /*device*/) {
   const Measured both = SortedBy(Compared(Where(cases, {{"flow", "both"}})), "bytes");
   if (both.empty()) return {NothingCompared("the flows up and both")};
   const CaseResult& largest = *both.back();

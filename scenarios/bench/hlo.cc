@@ -13,16 +13,16 @@ constexpr const char* kNotFinite = "share_not_finite";
 
 class ModuleRuns final : public Workload {
  public:
-  ModuleRuns(Lab& lab, std::unique_ptr<XlaDevice> device, ModuleRig& rig,
-             std::array<OpValues, ModuleRig::kSets> inputs)
-      : lab_(lab), device_(std::move(device)), rig_(rig), inputs_(std::move(inputs)) {}
+  ModuleRuns(GroupContext& group, std::unique_ptr<XlaDevice> device, ModuleFixture& fixture,
+             std::array<OpValues, ModuleFixture::kSets> inputs)
+      : group_(group), device_(std::move(device)), fixture_(fixture), inputs_(std::move(inputs)) {}
 
   Traits traits() const override {
-    return {.bytes_per_operation = rig_.work().bytes,
+    return {.bytes_per_operation = fixture_.work().bytes,
             .fewest_operations = 2,
-            .derived = {{Number("flops", Unit::kCount, rig_.work().flops),
-                         Number(kNotFinite, Unit::kFactor, rig_.ShareNotFinite()),
-                         rig_.checked_against()}}};
+            .derived = {{Number("flops", Unit::kCount, fixture_.work().flops),
+                         Number(kNotFinite, Unit::kFactor, fixture_.ShareNotFinite()),
+                         fixture_.checked_against()}}};
   }
 
   absl::Status TakeTurn(Turn& turn) override {
@@ -32,28 +32,28 @@ class ModuleRuns final : public Workload {
     OpValues outputs;
     const auto run = [&] {
       outputs.clear();
-      ASSIGN_OR_RETURN(outputs, rig_.launch().Compute(*device_, inputs_[set]));
+      ASSIGN_OR_RETURN(outputs, fixture_.launch().Compute(*device_, inputs_[set]));
       return context->compute_stream().BlockHostUntilDone();
     };
     RETURN_IF_ERROR(
         run());  // However long one takes: steady means that the one before was the same.
     RETURN_IF_ERROR(turn.MeasureEach(run));
-    turn.Note(kFlopsNote, 1e9 * rig_.work().flops / turn.OperationTime());
-    return rig_.VerifyOnDevice(*device_, set, outputs);
+    turn.Note(kFlopsNote, 1e9 * fixture_.work().flops / turn.OperationTime());
+    return fixture_.VerifyOnDevice(*device_, set, outputs);
   }
 
  private:
-  size_t NextSet() { return uses_++ % ModuleRig::kSets; }
+  size_t NextSet() { return uses_++ % ModuleFixture::kSets; }
 
   // From the text to the first result, with an empty cache and no memory kept for reuse.
   absl::Status NoteColdStart(Turn& turn, size_t set) {
     ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
     RETURN_IF_ERROR(device_->Sync());
-    lab_.allocator().ReleaseCache();
-    CompilationCache cache(lab_.backend());
+    group_.allocator().ReleaseCache();
+    CompilationCache cache(group_.backend());
 
     const Nanos start = Now();
-    ASSIGN_OR_RETURN(Function function, Function::FromHlo(lab_.hlo()));
+    ASSIGN_OR_RETURN(Function function, Function::FromHlo(group_.hlo()));
     CompileOp compile(cache, std::move(function), {}, /*must_compile=*/true);
     ASSIGN_OR_RETURN(const CompileOp::Result compiled, compile.Compute(*device_, inputs_[set]));
     const Nanos ready = Now();
@@ -62,38 +62,39 @@ class ModuleRuns final : public Workload {
     RETURN_IF_ERROR(context->compute_stream().BlockHostUntilDone());
     turn.Note(kFirstRunNote, static_cast<double>(Now() - ready));
     turn.Note(kCompileNote, static_cast<double>(ready - start));
-    return rig_.VerifyOnDevice(*device_, set, outputs);
+    return fixture_.VerifyOnDevice(*device_, set, outputs);
   }
 
-  Lab& lab_;
+  GroupContext& group_;
   const std::unique_ptr<XlaDevice> device_;
-  ModuleRig& rig_;
-  const std::array<OpValues, ModuleRig::kSets> inputs_;
+  ModuleFixture& fixture_;
+  const std::array<OpValues, ModuleFixture::kSets> inputs_;
   size_t uses_ = 0;
 };
 
 absl::StatusOr<std::vector<Group>> PlanHlo(const PlanRequest& request) {
   std::vector<Group> groups;
   for (const UserModule& module : request.modules) {
-    groups.push_back(ModuleRig::PlanGroup(module, ModuleRig::kSets));
+    groups.push_back(ModuleFixture::PlanGroup(module, ModuleFixture::kSets));
     groups.back().cases = {{.params = {{Word("module", module.label)}}}};
   }
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpHlo(Lab& lab, const Params& /*params*/) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpHlo(GroupContext& group, const Params& /*params*/) {
   ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
-                   XlaDevice::Create(lab.backend(), {.stream_mode = StreamMode::kMulti}));
-  ASSIGN_OR_RETURN(ModuleRig* const rig, lab.Shared<ModuleRig>(device.get(), size_t{0}));
-  std::array<OpValues, ModuleRig::kSets> inputs;
+                   XlaDevice::Create(group.backend(), {.stream_mode = StreamMode::kMulti}));
+  ASSIGN_OR_RETURN(ModuleFixture* const fixture,
+                   group.Shared<ModuleFixture>(device.get(), size_t{0}));
+  std::array<OpValues, ModuleFixture::kSets> inputs;
   for (size_t set = 0; set < inputs.size(); ++set) {
-    ASSIGN_OR_RETURN(inputs[set], rig->Upload(*device, set));
+    ASSIGN_OR_RETURN(inputs[set], fixture->Upload(*device, set));
   }
-  return std::make_unique<ModuleRuns>(lab, std::move(device), *rig, std::move(inputs));
+  return std::make_unique<ModuleRuns>(group, std::move(device), *fixture, std::move(inputs));
 }
 
-std::vector<Statement> ConcludeHlo(const Measured& cases, const DeviceDescription& /*device*/) {
-  std::vector<Statement> statements;
+std::vector<Finding> ConcludeHlo(const Measured& cases, const DeviceDescription& /*device*/) {
+  std::vector<Finding> findings;
   for (const CaseResult* result : cases) {
     const std::string module(result->params.word("module"));
     const std::vector<double> compiles = result->Notes(kCompileNote);
@@ -104,22 +105,22 @@ std::vector<Statement> ConcludeHlo(const Measured& cases, const DeviceDescriptio
     const std::optional<Ratio> ratio = PairedRatio(compiles, runs);
     const std::string text = fmt::format(
         "{} runs in {}{}. Compiling it takes {}{}.", module, FormatDuration(result->Time()),
-        result->params.word(ModuleRig::kCheckedAgainst) == "evaluator"
+        result->params.word(ModuleFixture::kCheckedAgainst) == "evaluator"
             ? ", and its results agree with the evaluator's"
             : ". It is too large for the evaluator, so its results were checked only against its "
               "first run",
         FormatDuration(Median(compiles)),
         ratio ? fmt::format(", {} as long as a run", FormatTimes(*ratio)) : "");
-    statements.push_back({text, ratio, {{"module", module}}});
+    findings.push_back({text, ratio, {{"module", module}}});
     if (const double share = result->params.Find(kNotFinite)->number; share > 0) {
-      statements.push_back(
+      findings.push_back(
           {fmt::format("On random inputs, {} of {}'s outputs are infinite or NaN. Those check "
                        "little, and real data "
                        "may run at another speed.",
                        FormatPercent(share), module)});
     }
   }
-  return statements;
+  return findings;
 }
 
 }  // namespace

@@ -33,14 +33,14 @@ absl::StatusOr<FunctionBody> BuildAdd(std::span<const Argument> arguments) {
 
 class Launches final : public Workload {
  public:
-  Launches(Lab& lab, XlaDevice& device, const Params& params)
+  Launches(GroupContext& group, XlaDevice& device, const Params& params)
       : device_(device),
         misses_(params.word("cache") == "miss"),
         in_one_op_(params.word("op") == "launch"),
         variables_(params.integer("variables")),
         // A cache with room for one executable misses every time if two shapes take turns.
         calls_(std::max<int64_t>(params.integer("shapes"), misses_ ? 2 : 1)),
-        cache_(lab.backend(), misses_ ? 1 : calls_.size()),
+        cache_(group.backend(), misses_ ? 1 : calls_.size()),
         launch_(cache_, {.name = "add", .build = BuildAdd}, InputRoles::Ordered(0, 2, variables_)),
         compile_(cache_, {.name = "add", .build = BuildAdd}, InputRoles::Ordered(0, 2, variables_),
                  /*must_compile=*/true) {}
@@ -138,16 +138,16 @@ class Launches final : public Workload {
 
 // The cases share one stream, so that none differs by where its thread happens to run.
 struct SharedDevice {
-  static absl::StatusOr<std::unique_ptr<SharedDevice>> Create(Lab& lab) {
-    ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device, XlaDevice::Create(lab.backend(), {}));
+  static absl::StatusOr<std::unique_ptr<SharedDevice>> Create(GroupContext& group) {
+    ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device, XlaDevice::Create(group.backend(), {}));
     return std::make_unique<SharedDevice>(SharedDevice{std::move(device)});
   }
   std::unique_ptr<XlaDevice> device;
 };
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpLaunch(Lab& lab, const Params& params) {
-  ASSIGN_OR_RETURN(const SharedDevice* shared, lab.Shared<SharedDevice>());
-  return std::make_unique<Launches>(lab, *shared->device, params);
+absl::StatusOr<std::unique_ptr<Workload>> SetUpLaunch(GroupContext& group, const Params& params) {
+  ASSIGN_OR_RETURN(const SharedDevice* shared, group.Shared<SharedDevice>());
+  return std::make_unique<Launches>(group, *shared->device, params);
 }
 
 Params Plainest() {
@@ -214,18 +214,18 @@ std::string Difference(const Params& params) {
   return Join(parts, ", ");
 }
 
-std::vector<Statement> ConcludeLaunch(const Measured& cases, const DeviceDescription& /*device*/) {
-  std::vector<Statement> statements;
+std::vector<Finding> ConcludeLaunch(const Measured& cases, const DeviceDescription& /*device*/) {
+  std::vector<Finding> findings;
   for (const CaseResult* result : Compared(cases)) {
     const Ratio slower = Inverse(*result->speed);
-    statements.push_back(
+    findings.push_back(
         {fmt::format("A launch {} takes {}, {} as long as a plain one ({}).",
                      Difference(result->params), FormatDuration(result->Time()),
                      FormatTimes(slower), FormatDuration(BaselineOf(cases, *result).Time())),
          slower});
   }
-  if (statements.empty()) statements.push_back(NothingCompared("a plain launch and another kind"));
-  return statements;
+  if (findings.empty()) findings.push_back(NothingCompared("a plain launch and another kind"));
+  return findings;
 }
 
 }  // namespace

@@ -12,8 +12,8 @@ namespace {
 // One operation takes a block and gives it back.
 class Allocate final : public Workload {
  public:
-  Allocate(Lab& lab, bool cached, size_t bytes, std::unique_ptr<Workbench> bench)
-      : lab_(lab), cached_(cached), bytes_(bytes), bench_(std::move(bench)) {}
+  Allocate(GroupContext& group, bool cached, size_t bytes, std::unique_ptr<ScratchStream> scratch)
+      : group_(group), cached_(cached), bytes_(bytes), scratch_(std::move(scratch)) {}
 
   absl::Status TakeTurn(Turn& turn) override {
     RETURN_IF_ERROR(turn.MeasureEach([&] {
@@ -24,28 +24,28 @@ class Allocate final : public Workload {
     ASSIGN_OR_RETURN(const DeviceMemory block, Take());
     const size_t tail = std::min<size_t>(bytes_, 4 * kKiB);
     const DeviceMemory end = block.Slice(bytes_ - tail, tail);
-    absl::Status status = LaunchWritePattern(bench_->stream(), end, turn.pattern());
-    status.Update(bench_->ExpectPattern(end, turn.pattern()));
-    status.Update(bench_->stream().BlockHostUntilDone());
+    absl::Status status = LaunchWritePattern(scratch_->stream(), end, turn.pattern());
+    status.Update(scratch_->ExpectPattern(end, turn.pattern()));
+    status.Update(scratch_->stream().BlockHostUntilDone());
     status.Update(Give(block));
     return status;
   }
 
  private:
   absl::StatusOr<DeviceMemory> Take() {
-    return cached_ ? lab_.allocator().Allocate(bytes_) : lab_.executor().Allocate(bytes_);
+    return cached_ ? group_.allocator().Allocate(bytes_) : group_.executor().Allocate(bytes_);
   }
 
   absl::Status Give(DeviceMemory block) {
-    if (cached_) return lab_.allocator().Deallocate(block);
-    lab_.executor().Deallocate(block);
+    if (cached_) return group_.allocator().Deallocate(block);
+    group_.executor().Deallocate(block);
     return absl::OkStatus();
   }
 
-  Lab& lab_;
+  GroupContext& group_;
   const bool cached_;
   const size_t bytes_;
-  const std::unique_ptr<Workbench> bench_;
+  const std::unique_ptr<ScratchStream> scratch_;
 };
 
 absl::StatusOr<std::vector<Group>> PlanMemory(const PlanRequest& request) {
@@ -74,21 +74,21 @@ absl::StatusOr<std::vector<Group>> PlanMemory(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpMemory(Lab& lab, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpMemory(GroupContext& group, const Params& params) {
   if (params.word("operation") == "copy")
-    return MakeCopyWorkload(lab, {CopyLane::Route::kOnDevice}, params.integer("bytes"));
-  ASSIGN_OR_RETURN(std::unique_ptr<Workbench> bench, Workbench::Create(lab.executor()));
-  return std::make_unique<Allocate>(lab, params.word("allocator") == "cached",
-                                    params.integer("bytes"), std::move(bench));
+    return MakeCopyWorkload(group, {VerifiedCopy::Route::kOnDevice}, params.integer("bytes"));
+  ASSIGN_OR_RETURN(std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(group.executor()));
+  return std::make_unique<Allocate>(group, params.word("allocator") == "cached",
+                                    params.integer("bytes"), std::move(scratch));
 }
 
-std::vector<Statement> ConcludeMemory(const Measured& cases, const DeviceDescription& device) {
-  std::vector<Statement> statements;
+std::vector<Finding> ConcludeMemory(const Measured& cases, const DeviceDescription& device) {
+  std::vector<Finding> findings;
   if (const Measured copies = SortedBy(Where(cases, {{"operation", "copy"}}), "bytes");
       !copies.empty()) {
     const double rate = BytesPerSecond(*copies.back());
     const auto peak = static_cast<double>(device.peak_memory_bandwidth);
-    statements.push_back(
+    findings.push_back(
         {.text = fmt::format(
              "A copy of {} on the device moves {}{}.",
              FormatBytes(copies.back()->params.integer("bytes")), FormatByteRate(rate),
@@ -99,15 +99,15 @@ std::vector<Statement> ConcludeMemory(const Measured& cases, const DeviceDescrip
          .values = {{"bytes_per_second", rate}}});
   }
   for (const CaseResult* cached : Compared(Where(cases, {{"allocator", "cached"}}))) {
-    statements.push_back({fmt::format("Taking and freeing {} costs {} from the cache, which is {} "
-                                      "as fast as without it ({}).",
-                                      FormatBytes(cached->params.integer("bytes")),
-                                      FormatDuration(cached->Time()), FormatTimes(*cached->speed),
-                                      FormatDuration(BaselineOf(cases, *cached).Time())),
-                          cached->speed});
+    findings.push_back({fmt::format("Taking and freeing {} costs {} from the cache, which is {} "
+                                    "as fast as without it ({}).",
+                                    FormatBytes(cached->params.integer("bytes")),
+                                    FormatDuration(cached->Time()), FormatTimes(*cached->speed),
+                                    FormatDuration(BaselineOf(cases, *cached).Time())),
+                        cached->speed});
   }
-  if (statements.empty()) statements.push_back(NothingCompared("the allocators raw and cached"));
-  return statements;
+  if (findings.empty()) findings.push_back(NothingCompared("the allocators raw and cached"));
+  return findings;
 }
 
 }  // namespace

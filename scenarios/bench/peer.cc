@@ -25,18 +25,18 @@ absl::StatusOr<std::vector<Group>> PlanPeer(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpPeer(Lab& lab, const Params& params) {
-  ASSIGN_OR_RETURN(StreamExecutor* const peer, lab.backend().platform().ExecutorForDevice(
+absl::StatusOr<std::unique_ptr<Workload>> SetUpPeer(GroupContext& group, const Params& params) {
+  ASSIGN_OR_RETURN(StreamExecutor* const peer, group.backend().platform().ExecutorForDevice(
                                                    static_cast<int>(params.integer("to"))));
-  ASSIGN_OR_RETURN(const bool direct, lab.executor().EnablePeerAccess(*peer));
-  return MakeCopyWorkload(lab, {CopyLane::Route::kToPeer}, params.integer("bytes"), peer,
+  ASSIGN_OR_RETURN(const bool direct, group.executor().EnablePeerAccess(*peer));
+  return MakeCopyWorkload(group, {VerifiedCopy::Route::kToPeer}, params.integer("bytes"), peer,
                           {{Word("route", direct ? "direct" : "host")}});
 }
 
-std::vector<Statement> ConcludePeer(const Measured& cases, const DeviceDescription& /*device*/) {
-  std::vector<Statement> statements;
+std::vector<Finding> ConcludePeer(const Measured& cases, const DeviceDescription& /*device*/) {
+  std::vector<Finding> findings;
   for (const CaseResult* copy : cases) {
-    statements.push_back(
+    findings.push_back(
         {.text = fmt::format("A copy of {} to device {} moves {}, {}.",
                              FormatBytes(copy->params.integer("bytes")), copy->params.integer("to"),
                              FormatByteRate(BytesPerSecond(*copy)),
@@ -46,7 +46,7 @@ std::vector<Statement> ConcludePeer(const Measured& cases, const DeviceDescripti
          .values = {{"to", copy->params.integer("to")},
                     {"bytes_per_second", BytesPerSecond(*copy)}}});
   }
-  return statements;
+  return findings;
 }
 
 }  // namespace

@@ -14,8 +14,8 @@ namespace {
 // Every thread gets a stream, perhaps uses it, and lets it go, again and again.
 class Loans final : public Workload {
  public:
-  Loans(Lab& lab, const Params& params, StepCounters& counters)
-      : lab_(lab),
+  Loans(GroupContext& group, const Params& params, StepCounters& counters)
+      : group_(group),
         counters_(counters),
         pooled_(params.word("acquire") == "pooled"),
         works_(params.word("work") == "small"),
@@ -25,14 +25,15 @@ class Loans final : public Workload {
 
   absl::Status TakeTurn(Turn& turn) override {
     RETURN_IF_ERROR(counters_.Reset(turn.pattern()));
-    RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) { return Race(turn, laps); }));
+    RETURN_IF_ERROR(
+        turn.Measure([&](std::vector<double>& laps) { return BorrowOnAllThreads(turn, laps); }));
     std::set<StreamId> held;
     RETURN_IF_ERROR(HoldOneEach(held));
     return counters_.Verify();
   }
 
  private:
-  struct alignas(128) Racer {
+  struct alignas(128) Borrower {
     int64_t count = 0;
     Nanos start = 0;
     Nanos end = 0;
@@ -43,10 +44,10 @@ class Loans final : public Workload {
   template <typename Use>
   absl::Status WithStream(const Use& use) {
     if (pooled_) {
-      ASSIGN_OR_RETURN(const StreamPool::Lease lease, lab_.BorrowStream());
+      ASSIGN_OR_RETURN(const StreamPool::Lease lease, group_.BorrowStream());
       return use(*lease);
     }
-    ASSIGN_OR_RETURN(const Stream::Ptr stream, lab_.executor().CreateStream());
+    ASSIGN_OR_RETURN(const Stream::Ptr stream, group_.executor().CreateStream());
     return use(*stream);
   }
 
@@ -55,33 +56,34 @@ class Loans final : public Workload {
     return stream.BlockHostUntilDone();
   }
 
-  absl::StatusOr<Turn::Span> Race(const Turn& turn, std::vector<double>& laps) {
-    std::vector<Racer> racers(std::min<int64_t>(threads_, turn.count()));
+  absl::StatusOr<Turn::Span> BorrowOnAllThreads(const Turn& turn, std::vector<double>& laps) {
+    std::vector<Borrower> borrowers(std::min<int64_t>(threads_, turn.count()));
     std::atomic<size_t> ready = 0;
     const auto run = [&](int thread) {
-      Racer& racer = racers[thread];
-      racer.count = (turn.count() + thread) / std::ssize(racers);
-      racer.laps.reserve(racer.count / turn.batch() + 1);
+      Borrower& borrower = borrowers[thread];
+      borrower.count = (turn.count() + thread) / std::ssize(borrowers);
+      borrower.laps.reserve(borrower.count / turn.batch() + 1);
       // Nobody sleeps at the start, or the first to wake would have the pool to itself.
-      for (++ready; ready < racers.size();) std::this_thread::yield();
-      racer.start = Now();
-      racer.status = TimeLaps(racer.count, turn.batch(), racer.laps, [&] {
+      for (++ready; ready < borrowers.size();) std::this_thread::yield();
+      borrower.start = Now();
+      borrower.status = TimeLaps(borrower.count, turn.batch(), borrower.laps, [&] {
         return WithStream(
             [&](Stream& stream) { return works_ ? Work(stream, thread) : stream.status(); });
       });
-      racer.end = Now();
+      borrower.end = Now();
     };
     {
       std::vector<std::jthread> others;
-      for (int thread = 1; thread < std::ssize(racers); ++thread) others.emplace_back(run, thread);
+      for (int thread = 1; thread < std::ssize(borrowers); ++thread)
+        others.emplace_back(run, thread);
       run(0);
     }
-    for (const Racer& racer : racers) {
-      RETURN_IF_ERROR(racer.status);
-      laps.insert(laps.end(), racer.laps.begin(), racer.laps.end());
+    for (const Borrower& borrower : borrowers) {
+      RETURN_IF_ERROR(borrower.status);
+      laps.insert(laps.end(), borrower.laps.begin(), borrower.laps.end());
     }
-    return Turn::Span{std::ranges::max(racers, {}, &Racer::end).end -
-                          std::ranges::min(racers, {}, &Racer::start).start,
+    return Turn::Span{std::ranges::max(borrowers, {}, &Borrower::end).end -
+                          std::ranges::min(borrowers, {}, &Borrower::start).start,
                       turn.count()};
   }
 
@@ -96,7 +98,7 @@ class Loans final : public Workload {
     });
   }
 
-  Lab& lab_;
+  GroupContext& group_;
   StepCounters& counters_;
   const bool pooled_;
   const bool works_;
@@ -120,10 +122,10 @@ absl::StatusOr<std::vector<Group>> PlanPool(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpPool(Lab& lab, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpPool(GroupContext& group, const Params& params) {
   ASSIGN_OR_RETURN(StepCounters* const counters,
-                   lab.Shared<StepCounters>(static_cast<int>(params.integer("threads"))));
-  return std::make_unique<Loans>(lab, params, *counters);
+                   group.Shared<StepCounters>(static_cast<int>(params.integer("threads"))));
+  return std::make_unique<Loans>(group, params, *counters);
 }
 
 std::string Threads(const CaseResult& result) {
@@ -131,8 +133,8 @@ std::string Threads(const CaseResult& result) {
   return fmt::format("{} thread{}", threads, threads == 1 ? "" : "s");
 }
 
-std::vector<Statement> ConcludePool(const Measured& cases, const DeviceDescription& /*device*/) {
-  std::vector<Statement> statements;
+std::vector<Finding> ConcludePool(const Measured& cases, const DeviceDescription& /*device*/) {
+  std::vector<Finding> findings;
   for (const Measured& series : GroupedBy(SortedBy(Compared(cases), "threads"), {"work"})) {
     const CaseResult& fewest = *series.front();
     const CaseResult& most = *series.back();
@@ -145,10 +147,10 @@ std::vector<Statement> ConcludePool(const Measured& cases, const DeviceDescripti
     if (&most != &fewest) {
       text += fmt::format(", and {} on {}", FormatTimes(*most.speed), Threads(most));
     }
-    statements.push_back({text + ".", fewest.speed});
+    findings.push_back({text + ".", fewest.speed});
   }
-  if (statements.empty()) return {NothingCompared("both pooled and fresh streams")};
-  return statements;
+  if (findings.empty()) return {NothingCompared("both pooled and fresh streams")};
+  return findings;
 }
 
 }  // namespace

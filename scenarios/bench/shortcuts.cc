@@ -37,8 +37,9 @@ bool MovesData(std::string_view technique) {
 }
 
 // Both variants move the same literal to and from the same buffer.
-struct ShortcutRig {
-  static absl::StatusOr<std::unique_ptr<ShortcutRig>> Create(Lab& lab, const Params& params) {
+struct ShortcutFixture {
+  static absl::StatusOr<std::unique_ptr<ShortcutFixture>> Create(GroupContext& group,
+                                                                 const Params& params) {
     const bool gathers = params.word("technique").starts_with("gather");
     constexpr int64_t kLeaves = 64;
     ASSIGN_OR_RETURN(
@@ -48,12 +49,12 @@ struct ShortcutRig {
     ASSIGN_OR_RETURN(Literal literal, Literal::Create(shape));
     ASSIGN_OR_RETURN(
         ScopedShapedBuffer buffer,
-        lab.backend().transfer_manager().AllocateScopedShapedBuffer(shape, lab.allocator()));
-    ASSIGN_OR_RETURN(std::unique_ptr<FastTransfers> fast, FastTransfers::Create(lab.executor()));
-    ASSIGN_OR_RETURN(StreamPool::Lease stream, lab.BorrowStream());
-    return std::unique_ptr<ShortcutRig>(new ShortcutRig{lab.backend().transfer_manager(),
-                                                        std::move(literal), std::move(buffer),
-                                                        std::move(fast), std::move(stream)});
+        group.backend().transfer_manager().AllocateScopedShapedBuffer(shape, group.allocator()));
+    ASSIGN_OR_RETURN(std::unique_ptr<FastTransfers> fast, FastTransfers::Create(group.executor()));
+    ASSIGN_OR_RETURN(StreamPool::Lease stream, group.BorrowStream());
+    return std::unique_ptr<ShortcutFixture>(
+        new ShortcutFixture{group.backend().transfer_manager(), std::move(literal),
+                            std::move(buffer), std::move(fast), std::move(stream)});
   }
 
   absl::Status Move(bool up, bool by_shortcut) const {
@@ -74,8 +75,8 @@ struct ShortcutRig {
 // The other half of each round trip goes the plain way, outside the timed span.
 class ShortcutTransfer final : public Workload {
  public:
-  ShortcutTransfer(ShortcutRig& rig, const Params& params)
-      : rig_(rig),
+  ShortcutTransfer(ShortcutFixture& fixture, const Params& params)
+      : fixture_(fixture),
         up_(params.word("technique").ends_with("_up")),
         fast_(params.word("variant") == "fast"),
         bytes_(params.integer("size")) {}
@@ -83,11 +84,11 @@ class ShortcutTransfer final : public Workload {
   Traits traits() const override { return {.bytes_per_operation = bytes_}; }
 
   absl::Status TakeTurn(Turn& turn) override {
-    const Literal& literal = rig_.literal;
+    const Literal& literal = fixture_.literal;
     const size_t nodes = literal.shape().node_count();
     const auto move = [&](bool up) {
-      return up == up_ ? turn.MeasureEach([&] { return rig_.Move(up, fast_); })
-                       : rig_.Move(up, false);
+      return up == up_ ? turn.MeasureEach([&] { return fixture_.Move(up, fast_); })
+                       : fixture_.Move(up, false);
     };
     for (size_t node = 0; node < nodes; ++node)
       Pattern(turn.seed() + node).Fill(literal.bytes(node));
@@ -101,7 +102,7 @@ class ShortcutTransfer final : public Workload {
   }
 
  private:
-  ShortcutRig& rig_;
+  ShortcutFixture& fixture_;
   const bool up_;
   const bool fast_;
   const int64_t bytes_;
@@ -110,16 +111,16 @@ class ShortcutTransfer final : public Workload {
 // One operation is a launch, and for `events` also an event behind it.
 class ShortcutLaunch final : public Workload {
  public:
-  ShortcutLaunch(const Params& params, std::unique_ptr<Workbench> bench, DeviceMemory word,
+  ShortcutLaunch(const Params& params, std::unique_ptr<ScratchStream> scratch, DeviceMemory word,
                  std::unique_ptr<RawCopier> raw)
       : events_(params.word("technique") == "events"),
         fast_(params.word("variant") == "fast"),
-        bench_(std::move(bench)),
+        scratch_(std::move(scratch)),
         word_(word),
         raw_(std::move(raw)) {}
 
   absl::Status TakeTurn(Turn& turn) override {
-    Stream& stream = bench_->stream();
+    Stream& stream = scratch_->stream();
     RETURN_IF_ERROR(LaunchFill(stream, word_, turn.pattern().Word(0)));
     RETURN_IF_ERROR(stream.BlockHostUntilDone());
     uint64_t steps = 0;
@@ -131,7 +132,7 @@ class ShortcutLaunch final : public Workload {
           return events_ && !fast_ ? raw_->RecordNewEvent() : absl::OkStatus();
         },
         [&] { return fast_ ? stream.BlockHostUntilDone() : raw_->Wait(); }));
-    ASSIGN_OR_RETURN(const std::vector<uint32_t> found, bench_->Download<uint32_t>(word_));
+    ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch_->Download<uint32_t>(word_));
     return found[0] == Steps(steps)(turn.pattern().Word(0))
                ? absl::OkStatus()
                : DataLoss("not every one of {} kernels ran once", steps);
@@ -140,7 +141,7 @@ class ShortcutLaunch final : public Workload {
  private:
   const bool events_;
   const bool fast_;
-  const std::unique_ptr<Workbench> bench_;
+  const std::unique_ptr<ScratchStream> scratch_;
   const DeviceMemory word_;
   const std::unique_ptr<RawCopier> raw_;
 };
@@ -166,22 +167,23 @@ absl::StatusOr<std::vector<Group>> PlanShortcuts(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpShortcuts(Lab& lab, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpShortcuts(GroupContext& group,
+                                                         const Params& params) {
   if (MovesData(params.word("technique"))) {
-    ASSIGN_OR_RETURN(ShortcutRig* const rig, lab.Shared<ShortcutRig>(params));
-    return std::make_unique<ShortcutTransfer>(*rig, params);
+    ASSIGN_OR_RETURN(ShortcutFixture* const fixture, group.Shared<ShortcutFixture>(params));
+    return std::make_unique<ShortcutTransfer>(*fixture, params);
   }
-  ASSIGN_OR_RETURN(std::unique_ptr<Workbench> bench, Workbench::Create(lab.executor()));
-  ASSIGN_OR_RETURN(const DeviceMemory word, bench->Allocate(sizeof(uint32_t)));
-  ASSIGN_OR_RETURN(std::unique_ptr<RawCopier> raw, lab.executor().CreateRawCopier());
-  return std::make_unique<ShortcutLaunch>(params, std::move(bench), word, std::move(raw));
+  ASSIGN_OR_RETURN(std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(group.executor()));
+  ASSIGN_OR_RETURN(const DeviceMemory word, scratch->Allocate(sizeof(uint32_t)));
+  ASSIGN_OR_RETURN(std::unique_ptr<RawCopier> raw, group.executor().CreateRawCopier());
+  return std::make_unique<ShortcutLaunch>(params, std::move(scratch), word, std::move(raw));
 }
 
-std::vector<Statement> ConcludeShortcuts(const Measured& cases, const DeviceDescription& device) {
-  std::vector<Statement> statements;
+std::vector<Finding> ConcludeShortcuts(const Measured& cases, const DeviceDescription& device) {
+  std::vector<Finding> findings;
   for (const Technique& technique : kTechniques) {
     for (const CaseResult* fast : Compared(Where(cases, {{"technique", technique.name}}))) {
-      statements.push_back(
+      findings.push_back(
           {fmt::format("{} is {} as fast as {}{}.", technique.claim, FormatTimes(*fast->speed),
                        technique.against,
                        device.runs_on_host
@@ -191,8 +193,8 @@ std::vector<Statement> ConcludeShortcuts(const Measured& cases, const DeviceDesc
            {{"technique", std::string(technique.name)}, {"target", technique.target}}});
     }
   }
-  if (statements.empty()) statements.push_back(NothingCompared("the variants plain and fast"));
-  return statements;
+  if (findings.empty()) findings.push_back(NothingCompared("the variants plain and fast"));
+  return findings;
 }
 
 }  // namespace

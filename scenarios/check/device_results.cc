@@ -2,26 +2,26 @@
 
 namespace xla_dev {
 
-CheckResult& Dossier::Add(CheckResult result) {
+CheckResult& DeviceResults::Add(CheckResult result) {
   result.device = device.ordinal;
   const std::string name = result.name;
-  return results[name] = std::move(result);
+  return checks[name] = std::move(result);
 }
 
-CheckResult& Dossier::Pass(const std::string& name, std::string message) {
+CheckResult& DeviceResults::Pass(const std::string& name, std::string message) {
   return Add({name, CheckStatus::kPass, std::move(message)});
 }
 
-CheckResult& Dossier::Skip(const std::string& name, std::string reason) {
+CheckResult& DeviceResults::Skip(const std::string& name, std::string reason) {
   return Add({name, CheckStatus::kSkip, std::move(reason)});
 }
 
-CheckResult& Dossier::NotApplicable(const std::string& name, std::string reason) {
+CheckResult& DeviceResults::NotApplicable(const std::string& name, std::string reason) {
   return Add({.name = name, .message = std::move(reason), .applies = false});
 }
 
-CheckResult& Dossier::Judge(const std::string& name, double value, std::string message,
-                            Expectation expectation) {
+CheckResult& DeviceResults::Judge(const std::string& name, double value, std::string message,
+                                  Expectation expectation) {
   if (const std::optional<double> limit = limits.Find(name)) {
     expectation = {limit, kLimitsSource, CheckStatus::kFail, std::move(expectation.advice)};
   }
@@ -39,7 +39,7 @@ CheckResult& Dossier::Judge(const std::string& name, double value, std::string m
   return result;
 }
 
-bool Dossier::Require(const std::string& name, std::initializer_list<Gauge> needed) {
+bool DeviceResults::Require(const std::string& name, std::initializer_list<Gauge> needed) {
   for (const Gauge gauge : needed) {
     const GaugeLog& found = log(gauge);
     if (found.code == absl::StatusCode::kDataLoss) {
@@ -56,14 +56,15 @@ bool Dossier::Require(const std::string& name, std::initializer_list<Gauge> need
   return true;
 }
 
-std::map<std::string, std::string> Dossier::FactsForLimits() const {
+std::map<std::string, std::string> DeviceResults::FactsForLimits() const {
   return {{"name", device.name},
           {"link", device.link},
           {"pci_address", device.pci_address},
           {"uuid", device.uuid}};
 }
 
-std::optional<double> Dossier::Figure(const std::string& probe, const std::string& key) const {
+std::optional<double> DeviceResults::Figure(const std::string& probe,
+                                            const std::string& key) const {
   const auto values = figures.find(probe);
   if (values == figures.end() || !values->second.contains(key)) return std::nullopt;
   return values->second.at(key);

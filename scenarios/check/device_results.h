@@ -20,7 +20,7 @@ struct Expectation {
 };
 
 // All that the parent knows of one device, and the results so far.
-struct Dossier {
+struct DeviceResults {
   // Replaces any result of the same name.
   CheckResult& Add(CheckResult result);
   CheckResult& Pass(const std::string& name, std::string message);
@@ -47,7 +47,7 @@ struct Dossier {
   std::map<std::string, HelperValues> figures;  // By probe.
   std::vector<GaugeLog> gauges = std::vector<GaugeLog>(kGauges);
   std::string stopped_by;  // The check after which the device was left alone.
-  std::map<std::string, CheckResult> results;
+  std::map<std::string, CheckResult> checks;
 };
 
 inline constexpr const char* kReturnIt =

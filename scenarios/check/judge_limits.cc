@@ -8,14 +8,14 @@
 namespace xla_dev {
 namespace {
 
-bool CoversAny(const Limits::Section& section, const std::vector<Dossier>& dossiers) {
+bool CoversAny(const Limits::Section& section, const std::vector<DeviceResults>& all_results) {
   return std::ranges::any_of(
-      dossiers, [&](const Dossier& one) { return section.Covers(one.FactsForLimits()); });
+      all_results, [&](const DeviceResults& one) { return section.Covers(one.FactsForLimits()); });
 }
 
 }  // namespace
 
-CheckResult JudgeLimits(const Limits& limits, const std::vector<Dossier>& dossiers) {
+CheckResult JudgeLimits(const Limits& limits, const std::vector<DeviceResults>& all_results) {
   CheckResult result{"limits", CheckStatus::kWarn};
   const auto malformed =
       std::ranges::find_if(limits.sections, &Limits::Section::HasMalformedAddress);
@@ -26,7 +26,7 @@ CheckResult JudgeLimits(const Limits& limits, const std::vector<Dossier>& dossie
   } else if (limits.sections.empty()) {
     return {"limits", CheckStatus::kPass, "the limits are for every device"};
   } else if (std::ranges::any_of(limits.sections, [&](const Limits::Section& one) {
-               return CoversAny(one, dossiers);
+               return CoversAny(one, all_results);
              })) {
     return {"limits", CheckStatus::kPass, "the limits have an entry for this node"};
   } else {
@@ -38,12 +38,13 @@ CheckResult JudgeLimits(const Limits& limits, const std::vector<Dossier>& dossie
   return result;
 }
 
-std::vector<std::string> UnusedLimits(const Limits& limits, const std::vector<Dossier>& dossiers) {
+std::vector<std::string> UnusedLimits(const Limits& limits,
+                                      const std::vector<DeviceResults>& all_results) {
   std::set<std::string> idle;
-  for (const Dossier& dossier : dossiers) {
-    for (const auto& [name, value] : dossier.limits.values) {
-      const auto result = dossier.results.find(name);
-      if (result == dossier.results.end() || result->second.source != kLimitsSource)
+  for (const DeviceResults& results : all_results) {
+    for (const auto& [name, value] : results.limits.values) {
+      const auto result = results.checks.find(name);
+      if (result == results.checks.end() || result->second.source != kLimitsSource)
         idle.insert(name);
     }
   }
@@ -54,7 +55,7 @@ std::vector<std::string> UnusedLimits(const Limits& limits, const std::vector<Do
   constexpr size_t kMostNamed = 50;  // A file may have an entry for every card of a fleet.
   size_t unmatched = 0;
   for (const Limits::Section& section : limits.sections) {
-    if (CoversAny(section, dossiers) || ++unmatched > kMostNamed) continue;
+    if (CoversAny(section, all_results) || ++unmatched > kMostNamed) continue;
     gaps.push_back(fmt::format("the limits for {}, which no device here has", section.Label()));
   }
   if (unmatched > kMostNamed)

@@ -67,7 +67,7 @@ CheckResult JudgeDriver(const Installation& installation, const std::string& sys
            "reboot, or install the driver again"}};
 }
 
-CheckResult JudgeDeviceCount(int visible, int installed, const InspectionOptions& options) {
+CheckResult JudgeDeviceCount(int visible, int installed, const CheckOptions& options) {
   const std::optional<int> expected = options.expected_devices;
   const bool unexplained = !expected && options.ordinals.empty() && !VariablesExplain(visible);
   CheckResult result{.name = "device_count",

@@ -10,40 +10,41 @@
 
 namespace xla_dev {
 
-// Runs a level's probes, and gathers their figures in the dossiers. A device that fails a probe is
-// left alone from then on, since all that it would give is suspect. Its gauges are read by another
-// process, which goes on.
-class Examination {
+// Runs a level's probes, and gathers their figures in the devices' results. A device that fails a
+// probe is left alone from then on, since all that it would give is suspect. Its gauges are read by
+// another process, which goes on.
+class ProbeRunner {
  public:
   // `report` gets the peer copies and the course of the burn-in.
-  Examination(const InspectionOptions& options, std::vector<Dossier>& dossiers, CheckReport& report)
-      : options_(options), dossiers_(dossiers), report_(report) {}
+  ProbeRunner(const CheckOptions& options, std::vector<DeviceResults>& all_results,
+              CheckReport& report)
+      : options_(options), results_(all_results), report_(report) {}
 
   absl::Status Run();
 
   Nanos elapsed() const { return RunningTime() - start_; }
 
   // Of the free memory, for the pattern test.
-  double MemoryShare(const Dossier& dossier) const;
+  double MemoryShare(const DeviceResults& results) const;
 
  private:
-  void RunLevel2(const Turnstile& turnstile);
-  void RunBurnIn(const Turnstile& turnstile);
+  void RunLevel2(const NodeLock& lock);
+  void RunBurnIn(const NodeLock& lock);
   void CopyBetweenPeers();
 
   // Asks those of `devices` that are still sound.
   void Probe(std::vector<int> devices, const std::string& probe, const HelperValues& values = {});
   void ReadGauges(int gauges);
   std::vector<int> Sound() const;
-  Dossier& DossierOf(int device);
+  DeviceResults& ResultsOf(int device);
   void Show(const std::string& activity) const;
 
-  const InspectionOptions& options_;
-  std::vector<Dossier>& dossiers_;
+  const CheckOptions& options_;
+  std::vector<DeviceResults>& results_;
   CheckReport& report_;
   const Nanos start_ = RunningTime();
-  Crew workers_{options_.platform, options_.timeout};
-  Crew monitors_{options_.platform, options_.timeout};
+  WorkerPool workers_{options_.platform, options_.timeout};
+  WorkerPool monitors_{options_.platform, options_.timeout};
   std::vector<int> watched_;
 };
 

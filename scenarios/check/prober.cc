@@ -21,22 +21,22 @@ class DeviceProber final : public Prober {
       return Reply{.gauges = watch_->Read(static_cast<int>(request.values.at("gauges")))};
     }
     ASSIGN_OR_RETURN(StreamExecutor* const executor, platform_.ExecutorForDevice(ordinal));
-    if (request.role == "open") return Reply{.survey = {.devices = {executor->description()}}};
+    if (request.role == "open") return Reply{.found = {.devices = {executor->description()}}};
     Reply reply;
     ASSIGN_OR_RETURN(reply.values,
-                     Probe(request, *executor, [&] { watchdog_.Arm(0, request.pacing.timeout); }));
+                     Probe(request, *executor, [&] { watchdog_.Arm(0, request.timing.timeout); }));
     return reply;
   }
 
  private:
-  using Route = CopyLane::Route;
+  using Route = VerifiedCopy::Route;
 
   Reply Inventory() {
-    Reply reply{.survey = {.platform = platform_.name(), .visible = platform_.device_count()},
+    Reply reply{.found = {.platform = platform_.name(), .visible = platform_.device_count()},
                 .installation = platform_.DescribeInstallation()};
     for (int ordinal = 0; ordinal < platform_.device_count(); ++ordinal) {
       // One that will not say who it is will not open either, which is where it fails.
-      reply.survey.devices.push_back(platform_.Identify(ordinal).value_or(
+      reply.found.devices.push_back(platform_.Identify(ordinal).value_or(
           DeviceDescription{.ordinal = ordinal, .name = "unknown", .driver = "unknown"}));
     }
     return reply;
@@ -77,19 +77,20 @@ class DeviceProber final : public Prober {
     return values;
   }
 
-  static absl::StatusOr<std::unique_ptr<CopyLane>> LargeLane(StreamExecutor& executor, Route route,
-                                                             StreamExecutor* peer) {
+  static absl::StatusOr<std::unique_ptr<VerifiedCopy>> LargeCopy(StreamExecutor& executor,
+                                                                 Route route,
+                                                                 StreamExecutor* peer) {
     ASSIGN_OR_RETURN(
-        auto lane,
-        CopyLane::Create(executor, route, LargeCopyBytes(executor.description(), route), peer));
-    RETURN_IF_ERROR(lane->Prepare());
-    return lane;
+        auto copy,
+        VerifiedCopy::Create(executor, route, LargeCopyBytes(executor.description(), route), peer));
+    RETURN_IF_ERROR(copy->Prepare());
+    return copy;
   }
 
   static absl::StatusOr<HelperValues> CopyOnce(StreamExecutor& executor, Route route,
                                                StreamExecutor* peer, Heartbeat heartbeat) {
-    ASSIGN_OR_RETURN(const std::unique_ptr<CopyLane> lane, LargeLane(executor, route, peer));
-    ASSIGN_OR_RETURN(const std::vector<double> rates, ProbeBandwidth({lane.get()}, 0, heartbeat));
+    ASSIGN_OR_RETURN(const std::unique_ptr<VerifiedCopy> copy, LargeCopy(executor, route, peer));
+    ASSIGN_OR_RETURN(const std::vector<double> rates, ProbeBandwidth({copy.get()}, 0, heartbeat));
     return HelperValues{{"value", rates.back()}};
   }
 
@@ -102,21 +103,21 @@ class DeviceProber final : public Prober {
     return values;
   }
 
-  // The lanes are kept, and made ready for next time, so that devices which are asked together
+  // The copies are kept, and made ready for next time, so that devices which are asked together
   // start together.
   absl::StatusOr<HelperValues> UseLink(StreamExecutor& executor, const std::string& role,
                                        Nanos until, Heartbeat heartbeat) {
     if (!upload_) {
-      ASSIGN_OR_RETURN(upload_, LargeLane(executor, Route::kUpload, nullptr));
-      ASSIGN_OR_RETURN(download_, LargeLane(executor, Route::kDownload, nullptr));
+      ASSIGN_OR_RETURN(upload_, LargeCopy(executor, Route::kUpload, nullptr));
+      ASSIGN_OR_RETURN(download_, LargeCopy(executor, Route::kDownload, nullptr));
     }
-    std::vector<CopyLane*> lanes;
-    if (!role.starts_with("download")) lanes.push_back(upload_.get());
-    if (!role.starts_with("upload")) lanes.push_back(download_.get());
-    ASSIGN_OR_RETURN(const std::vector<double> rates, ProbeBandwidth(lanes, until, heartbeat));
-    for (CopyLane* lane : lanes) RETURN_IF_ERROR(lane->Prepare());
+    std::vector<VerifiedCopy*> copies;
+    if (!role.starts_with("download")) copies.push_back(upload_.get());
+    if (!role.starts_with("upload")) copies.push_back(download_.get());
+    ASSIGN_OR_RETURN(const std::vector<double> rates, ProbeBandwidth(copies, until, heartbeat));
+    for (VerifiedCopy* copy : copies) RETURN_IF_ERROR(copy->Prepare());
     HelperValues values = {{"value", rates.back()}};
-    if (lanes.size() > 1) values.insert({{"up", rates[0]}, {"down", rates[1]}});
+    if (copies.size() > 1) values.insert({{"up", rates[0]}, {"down", rates[1]}});
     if (const std::optional<int> node = NumaNodeOf(upload_->host_side()))
       values["numa_node"] = *node;
     return values;
@@ -125,8 +126,8 @@ class DeviceProber final : public Prober {
   Platform& platform_;
   Watchdog& watchdog_;
   std::optional<HealthWatch> watch_;
-  std::unique_ptr<CopyLane> upload_;
-  std::unique_ptr<CopyLane> download_;
+  std::unique_ptr<VerifiedCopy> upload_;
+  std::unique_ptr<VerifiedCopy> download_;
   std::unique_ptr<BurnIn> burn_in_;
 };
 

@@ -102,22 +102,22 @@ std::vector<int> Rank::ChooseDevices(int visible, int installed) const {
   return devices;
 }
 
-absl::StatusOr<Turnstile> Turnstile::Enter(const Rank& rank, std::vector<std::string> devices) {
-  Turnstile turnstile;
-  if (rank.count_on_node == 1) return turnstile;
-  ASSIGN_OR_RETURN(turnstile.queue_, OpenLock("queue"));
-  ASSIGN_OR_RETURN(turnstile.node_, OpenLock("node"));
+absl::StatusOr<NodeLock> NodeLock::Enter(const Rank& rank, std::vector<std::string> devices) {
+  NodeLock lock;
+  if (rank.count_on_node == 1) return lock;
+  ASSIGN_OR_RETURN(lock.queue_, OpenLock("queue"));
+  ASSIGN_OR_RETURN(lock.node_, OpenLock("node"));
   std::ranges::sort(devices);  // The same order in every rank, so that none waits in a circle.
   for (const std::string& device : devices) {
-    ASSIGN_OR_RETURN(turnstile.devices_.emplace_back(), OpenLock(device));
-    TakeLock(turnstile.devices_.back(), LOCK_EX);
+    ASSIGN_OR_RETURN(lock.devices_.emplace_back(), OpenLock(device));
+    TakeLock(lock.devices_.back(), LOCK_EX);
   }
-  return turnstile;
+  return lock;
 }
 
-void Turnstile::Hold(bool alone, const std::function<void()>& work) const {
+void NodeLock::Hold(bool exclusive, const std::function<void()>& work) const {
   TakeLock(queue_, LOCK_EX);
-  TakeLock(node_, alone ? LOCK_EX : LOCK_SH);
+  TakeLock(node_, exclusive ? LOCK_EX : LOCK_SH);
   TakeLock(queue_, LOCK_UN);
   work();
   TakeLock(node_, LOCK_UN);

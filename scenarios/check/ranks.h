@@ -30,17 +30,17 @@ struct Rank {
 
 // Keeps the ranks of one node out of each other's way, by locks on files. For a rank that is alone
 // it does nothing. A stop signal ends any wait.
-class Turnstile {
+class NodeLock {
  public:
   // Waits until no other rank has one of `devices`, which are names such as UUIDs, and keeps them.
-  static absl::StatusOr<Turnstile> Enter(const Rank& rank, std::vector<std::string> devices);
+  static absl::StatusOr<NodeLock> Enter(const Rank& rank, std::vector<std::string> devices);
 
   // Runs `work` while others work too, or with the node's links and memory to itself.
-  void Beside(const std::function<void()>& work) const { Hold(false, work); }
-  void Alone(const std::function<void()>& work) const { Hold(true, work); }
+  void Shared(const std::function<void()>& work) const { Hold(false, work); }
+  void Exclusive(const std::function<void()>& work) const { Hold(true, work); }
 
  private:
-  void Hold(bool alone, const std::function<void()>& work) const;
+  void Hold(bool exclusive, const std::function<void()>& work) const;
 
   std::vector<UniqueFd> devices_;
   UniqueFd queue_;  // Whoever waits to be alone holds this, so that the others cannot starve it.

@@ -14,64 +14,64 @@
 namespace xla_dev {
 namespace {
 
-std::vector<Dossier> OpenDossiers(const InspectionOptions& options, const Reply& inventory) {
-  const Survey& survey = inventory.survey;
+std::vector<DeviceResults> StartResults(const CheckOptions& options, const Reply& inventory) {
+  const DeviceList& found = inventory.found;
   std::vector<int> ordinals = options.ordinals;
   if (ordinals.empty())
-    ordinals = options.rank.ChooseDevices(survey.visible, inventory.installation.devices);
+    ordinals = options.rank.ChooseDevices(found.visible, inventory.installation.devices);
   std::ranges::sort(ordinals);
-  std::vector<Dossier> dossiers;
+  std::vector<DeviceResults> all_results;
   for (const int ordinal : ordinals) {
     // Naming a device that is not there is a finding: it may be the one that has gone.
-    dossiers.push_back(
-        {ordinal < survey.visible
-             ? survey.devices.at(ordinal)
+    all_results.push_back(
+        {ordinal < found.visible
+             ? found.devices.at(ordinal)
              : DeviceDescription{
-                   .ordinal = ordinal, .name = "absent", .driver = survey.devices.front().driver}});
+                   .ordinal = ordinal, .name = "absent", .driver = found.devices.front().driver}});
   }
-  return dossiers;
+  return all_results;
 }
 
-void JudgeAll(const InspectionOptions& options, const Examination& examination, int installed,
-              std::vector<Dossier>& dossiers, CheckReport& report) {
+void JudgeAll(const CheckOptions& options, const ProbeRunner& runner, int installed,
+              std::vector<DeviceResults>& all_results, CheckReport& report) {
   const auto numa_nodes =
       static_cast<int>(ParseCpuList(ReadSystemFile("/sys/devices/system/node/has_cpu")).size());
-  for (Dossier& dossier : dossiers) {
-    dossier.limits = options.limits.For(dossier.FactsForLimits());
-    JudgeMemoryPattern(dossier, examination.MemoryShare(dossier), options.memory_share.has_value());
-    JudgeSpeeds(dossier);
-    if (report.context.complete) JudgeBurnIn(dossier, report.burn_in);
-    if (dossier.device.runs_on_host) continue;
-    JudgeHealth(dossier);
-    JudgeLink(dossier, examination.elapsed());
-    if (dossier.Figure("upload_bandwidth")) JudgeNuma(dossier, std::max(numa_nodes, 1));
+  for (DeviceResults& results : all_results) {
+    results.limits = options.limits.For(results.FactsForLimits());
+    JudgeMemoryPattern(results, runner.MemoryShare(results), options.memory_share.has_value());
+    JudgeSpeeds(results);
+    if (report.context.complete) JudgeBurnIn(results, report.burn_in);
+    if (results.device.runs_on_host) continue;
+    JudgeHealth(results);
+    JudgeLink(results, runner.elapsed());
+    if (results.Figure("upload_bandwidth")) JudgeNuma(results, std::max(numa_nodes, 1));
     for (const char* name : {"upload_together", "download_together", "duplex_together"}) {
-      if (installed <= 1) dossier.NotApplicable(name, "it is the only device");
+      if (installed <= 1) results.NotApplicable(name, "it is the only device");
     }
   }
-  JudgeSiblings(dossiers);
-  if (report.context.complete) JudgePeers(dossiers, report.peers, installed);
+  JudgeSiblings(all_results);
+  if (report.context.complete) JudgePeers(all_results, report.peers, installed);
 }
 
 // Every check of the level is accounted for, whether or not it ran.
-void Collect(Dossier& dossier, bool has_peers, CheckReport& report) {
-  const DeviceDescription& device = dossier.device;
+void Collect(DeviceResults& results, bool has_peers, CheckReport& report) {
+  const DeviceDescription& device = results.device;
   report.AddDevice(DeviceFacts(device));
   for (const CheckKind& kind : CheckKinds()) {
     const bool concerns = kind.scope == CheckKind::Scope::kDevice ||
                           (kind.scope == CheckKind::Scope::kGpu && !device.runs_on_host);
     if (kind.level > report.level || !concerns) continue;
     const std::string name(kind.name);
-    if (!dossier.results.contains(name)) {
-      dossier.Skip(
+    if (!results.checks.contains(name)) {
+      results.Skip(
           name,
-          !dossier.stopped_by.empty() ? "not run, because " + dossier.stopped_by + " failed"
+          !results.stopped_by.empty() ? "not run, because " + results.stopped_by + " failed"
           : !report.context.complete
               ? "not run, because the check was interrupted"
               : "it needs another of the node's devices, and this process has none that works");
     }
-    CheckResult& result = report.checks.emplace_back(dossier.results.at(name));
-    result.waived = dossier.limits.waived.contains(name) &&
+    CheckResult& result = report.checks.emplace_back(results.checks.at(name));
+    result.waived = results.limits.waived.contains(name) &&
                     (result.status == CheckStatus::kWarn || result.status == CheckStatus::kSkip);
     // A process that was given one device was not asked about the others.
     if (result.status == CheckStatus::kSkip && result.applies &&
@@ -80,15 +80,17 @@ void Collect(Dossier& dossier, bool has_peers, CheckReport& report) {
   }
 }
 
-std::vector<std::string> NotTested(int level, const std::vector<Dossier>& dossiers, int installed) {
-  const bool on_host = !dossiers.empty() && dossiers.front().device.runs_on_host;
+std::vector<std::string> NotTested(int level, const std::vector<DeviceResults>& all_results,
+                                   int installed) {
+  const bool on_host = !all_results.empty() && all_results.front().device.runs_on_host;
   std::vector<std::string> gaps;
-  if (dossiers.empty()) gaps.emplace_back("any device");
+  if (all_results.empty()) gaps.emplace_back("any device");
   if (on_host) gaps.emplace_back("any GPU");
-  if (!dossiers.empty() && std::ssize(dossiers) < installed)
-    gaps.push_back(FormatCount(installed - dossiers.size(), "other device") + " of this node");
-  if (std::ranges::any_of(
-          dossiers, [](const Dossier& one) { return one.log(Gauge::kPartitioned).most > 0; })) {
+  if (!all_results.empty() && std::ssize(all_results) < installed)
+    gaps.push_back(FormatCount(installed - all_results.size(), "other device") + " of this node");
+  if (std::ranges::any_of(all_results, [](const DeviceResults& one) {
+        return one.log(Gauge::kPartitioned).most > 0;
+      })) {
     gaps.emplace_back("memory repairs, NVLink and other processes, where MIG hides them");
   }
   if (level < 2)
@@ -112,34 +114,34 @@ void Thin(std::vector<BurnInPoint>& points, size_t devices) {
 
 }  // namespace
 
-absl::Status Inspect(const InspectionOptions& options, CheckReport& report) {
+absl::Status RunChecks(const CheckOptions& options, CheckReport& report) {
   report.level = options.level;
   report.context.platform = options.platform;
   options.progress(0, "finding the devices");
   absl::StatusOr<Reply> inventory =
-      Crew(options.platform, options.timeout).AskAbout({}, "inventory");
-  if (inventory.ok() && inventory->survey.visible == 0)
+      WorkerPool(options.platform, options.timeout).AskAbout({}, "inventory");
+  if (inventory.ok() && inventory->found.visible == 0)
     inventory = NotFound("the driver sees no device");
 
-  std::vector<Dossier> dossiers;
+  std::vector<DeviceResults> all_results;
   int installed = 0;
   report.context.complete = StopSignal() == 0;
   if (inventory.ok()) {
-    const int visible = inventory->survey.visible;
+    const int visible = inventory->found.visible;
     installed = std::max(visible, inventory->installation.devices);
-    report.checks = {JudgeDriver(inventory->installation, inventory->survey.devices.front().driver),
+    report.checks = {JudgeDriver(inventory->installation, inventory->found.devices.front().driver),
                      JudgeDeviceCount(visible, installed, options)};
     for (CheckResult& result : report.checks)
       result.waived = result.status == CheckStatus::kWarn &&
                       options.limits.everywhere.waived.contains(result.name);
-    dossiers = OpenDossiers(options, *inventory);
-    Examination examination(options, dossiers, report);
-    RETURN_IF_ERROR(examination.Run());
+    all_results = StartResults(options, *inventory);
+    ProbeRunner runner(options, all_results, report);
+    RETURN_IF_ERROR(runner.Run());
     report.context.complete = StopSignal() == 0;
-    JudgeAll(options, examination, installed, dossiers, report);
-    if (options.has_limits) report.checks.push_back(JudgeLimits(options.limits, dossiers));
-    for (Dossier& dossier : dossiers) Collect(dossier, dossiers.size() > 1, report);
-    Thin(report.burn_in, dossiers.size());
+    JudgeAll(options, runner, installed, all_results, report);
+    if (options.has_limits) report.checks.push_back(JudgeLimits(options.limits, all_results));
+    for (DeviceResults& results : all_results) Collect(results, all_results.size() > 1, report);
+    Thin(report.burn_in, all_results.size());
   } else if (report.context.complete) {
     Advice advice = options.explain_unusable_platform();
     if (advice.cause.empty())
@@ -156,14 +158,15 @@ absl::Status Inspect(const InspectionOptions& options, CheckReport& report) {
   }
   // Tells `fleet` that a card which is not here has left the node.
   const bool whole_node =
-      report.context.complete && options.ordinals.empty() && std::ssize(dossiers) >= installed;
+      report.context.complete && options.ordinals.empty() && std::ssize(all_results) >= installed;
   report.context.settings.emplace_back("whole_node", whole_node);
   // Among several ranks, --expect-devices counts one rank's share.
   const int node_devices =
       options.rank.count_on_node > 1 ? installed : options.expected_devices.value_or(installed);
   report.context.settings.emplace_back("node_devices", int64_t{node_devices});
-  report.not_tested = NotTested(options.level, dossiers, installed);
-  std::ranges::copy(UnusedLimits(options.limits, dossiers), std::back_inserter(report.not_tested));
+  report.not_tested = NotTested(options.level, all_results, installed);
+  std::ranges::copy(UnusedLimits(options.limits, all_results),
+                    std::back_inserter(report.not_tested));
   return absl::OkStatus();
 }
 

@@ -14,7 +14,7 @@
 
 namespace xla_dev {
 
-struct InspectionOptions {
+struct CheckOptions {
   std::string platform;
   std::function<Advice()> explain_unusable_platform;
   std::vector<int> ordinals;  // If none: all, or this rank's share.
@@ -31,6 +31,6 @@ struct InspectionOptions {
 
 // Puts the devices through a level, and fills in all of `report` but the node's description.
 // Whatever is wrong with the machine is in the report; an error is one of usage.
-absl::Status Inspect(const InspectionOptions& options, CheckReport& report);
+absl::Status RunChecks(const CheckOptions& options, CheckReport& report);
 
 }  // namespace xla_dev

@@ -5,9 +5,9 @@
 
 namespace xla_dev {
 
-std::map<int, absl::StatusOr<Reply>> Crew::Ask(const std::vector<int>& devices,
-                                               const std::string& probe,
-                                               const HelperValues& values) {
+std::map<int, absl::StatusOr<Reply>> WorkerPool::Ask(const std::vector<int>& devices,
+                                                     const std::string& probe,
+                                                     const HelperValues& values) {
   std::map<int, absl::StatusOr<Reply>> answers;
   for (const int device : devices) {
     if (StopSignal() != 0) return {};
@@ -36,19 +36,20 @@ std::map<int, absl::StatusOr<Reply>> Crew::Ask(const std::vector<int>& devices,
   return answers;
 }
 
-absl::StatusOr<Reply> Crew::AskAbout(const std::vector<int>& devices, const std::string& probe) {
+absl::StatusOr<Reply> WorkerPool::AskAbout(const std::vector<int>& devices,
+                                           const std::string& probe) {
   ASSIGN_OR_RETURN(WorkerProcess* const worker, WorkerFor(kNoDevice));
   absl::StatusOr<Reply> reply = worker->Ask(RequestFor(devices, probe, {}));
   if (!reply.ok()) workers_.erase(kNoDevice);
   return reply;
 }
 
-absl::Status Crew::Dismiss(int device) {
+absl::Status WorkerPool::Dismiss(int device) {
   const auto worker = workers_.extract(device);
   return worker && worker.mapped() ? worker.mapped()->Finish(timeout_) : absl::OkStatus();
 }
 
-absl::StatusOr<WorkerProcess*> Crew::WorkerFor(int device) {
+absl::StatusOr<WorkerProcess*> WorkerPool::WorkerFor(int device) {
   std::unique_ptr<WorkerProcess>& worker = workers_[device];
   if (!worker) {
     ASSIGN_OR_RETURN(worker, WorkerProcess::Start());
@@ -56,13 +57,13 @@ absl::StatusOr<WorkerProcess*> Crew::WorkerFor(int device) {
   return worker.get();
 }
 
-Request Crew::RequestFor(std::vector<int> devices, const std::string& probe,
-                         const HelperValues& values) const {
+Request WorkerPool::RequestFor(std::vector<int> devices, const std::string& probe,
+                               const HelperValues& values) const {
   return {.kind = Request::Kind::kProbe,
           .platform = platform_,
           .ordinals = std::move(devices),
           .role = probe,
-          .pacing = {.timeout = timeout_},
+          .timing = {.timeout = timeout_},
           .values = values};
 }
 

@@ -10,11 +10,12 @@
 namespace xla_dev {
 
 // A worker process for each device, started when it is first asked for something.
-class Crew {
+class WorkerPool {
  public:
   static constexpr int kNoDevice = -1;  // The worker that AskAbout asks.
 
-  Crew(std::string platform, Nanos timeout) : platform_(std::move(platform)), timeout_(timeout) {}
+  WorkerPool(std::string platform, Nanos timeout)
+      : platform_(std::move(platform)), timeout_(timeout) {}
 
   // Asks all at once. A worker that fails, dies or hangs is ended, and the others go on. After a
   // stop signal the answers that are outstanding are left out.

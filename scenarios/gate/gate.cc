@@ -35,8 +35,8 @@ class Runner {
   Nanos last_wall() const { return last_wall_; }
 
   // A crash goes to those of `names` that cause one alone, or to all if none does.
-  absl::StatusOr<Samples> Measure(Names names, const Pacing& pacing) {
-    ASSIGN_OR_RETURN(BenchmarkProgram::Measurement result, program_.Measure(names, pacing));
+  absl::StatusOr<Samples> Measure(Names names, const TimingOptions& timing) {
+    ASSIGN_OR_RETURN(BenchmarkProgram::Measurement result, program_.Measure(names, timing));
     last_wall_ = result.wall;
     if (!result.misfit.empty() && side_.machines.empty())
       return InvalidArgument("{}: {}", flag_, result.misfit);
@@ -47,7 +47,7 @@ class Runner {
     Samples samples;
     Nanos wall = 0;
     for (size_t i = 0; names.size() > 1 && i < names.size(); ++i) {
-      ASSIGN_OR_RETURN(Samples alone, Measure(names.subspan(i, 1), pacing));
+      ASSIGN_OR_RETURN(Samples alone, Measure(names.subspan(i, 1), timing));
       std::ranges::move(alone, std::back_inserter(samples));
       wall += last_wall_;
     }
@@ -82,13 +82,13 @@ Sample SampleOf(const BenchmarkId& id, const Samples& samples) {
 class Gate {
  public:
   Gate(const GateOptions& options, const Policy& policy, const GateObserver& observer,
-       Evidence& evidence, BenchmarkProgram base, BenchmarkProgram candidate)
+       GateSamples& samples, BenchmarkProgram base, BenchmarkProgram candidate)
       : options_(options),
         policy_(policy),
         observer_(observer),
-        evidence_(evidence),
-        base_("--base", std::move(base), evidence.base),
-        candidate_("--new", std::move(candidate), evidence.candidate) {}
+        samples_(samples),
+        base_("--base", std::move(base), samples.base),
+        candidate_("--new", std::move(candidate), samples.candidate) {}
 
   absl::Status Run() {
     RETURN_IF_ERROR(CheckNames());
@@ -96,13 +96,13 @@ class Gate {
     if (open_.empty()) return absl::OkStatus();
     RETURN_IF_ERROR(ChooseProcesses());
     const auto gated = static_cast<double>(open_.size());
-    for (size_t pairs = 1; pairs <= kLooks.back() && !open_.empty(); ++pairs) {
+    for (size_t pairs = 1; pairs <= kCheckpoints.back() && !open_.empty(); ++pairs) {
       const size_t rounds_left = kUsualMostPairs + 1 - std::min(pairs, kUsualMostPairs);
       const double left = static_cast<double>(open_.size() * rounds_left) / kUsualMostPairs;
       observer_.progress(1 - left / gated,
                          fmt::format("pair {}, {} undecided", pairs, open_.size()));
       RETURN_IF_ERROR(RunRound());
-      if (std::ranges::count(kLooks, pairs) > 0) RETURN_IF_ERROR(Look());
+      if (std::ranges::count(kCheckpoints, pairs) > 0) RETURN_IF_ERROR(DropDecided());
     }
     return absl::OkStatus();
   }
@@ -119,29 +119,29 @@ class Gate {
       return InvalidArgument("--filter matches no benchmark. Names look like {}",
                              Quote(all.back().name));
     }
-    return policy_.CheckPatterns(all, evidence_.warnings);
+    return policy_.CheckPatterns(all, samples_.warnings);
   }
 
   // Runs everything once on each side. That shows what works, and how many iterations fill the
   // minimum time. These samples are kept only for what cannot be paired.
   absl::Status Calibrate() {
-    StoredRuns base{.source = evidence_.base.source};
-    StoredRuns candidate{.source = evidence_.candidate.source};
+    StoredRuns base{.source = samples_.base.source};
+    StoredRuns candidate{.source = samples_.candidate.source};
     ASSIGN_OR_RETURN(base.runs.emplace_back().samples, RunEverything(base_, {}));
     ASSIGN_OR_RETURN(candidate.runs.emplace_back().samples,
                      RunEverything(candidate_, base.runs.back().samples));
-    evidence_.contests = Collate(std::move(base), std::move(candidate)).contests;
-    RETURN_IF_ERROR(Judge(evidence_, policy_).status());
+    samples_.benchmarks = Collate(std::move(base), std::move(candidate)).benchmarks;
+    RETURN_IF_ERROR(Judge(samples_, policy_).status());
 
     const bool counts = base_.program().takes_counts() && candidate_.program().takes_counts();
-    for (size_t i = 0; i < evidence_.contests.size(); ++i) {
-      Contest& contest = evidence_.contests[i];
-      if (!CanGoOn(contest)) continue;
+    for (size_t i = 0; i < samples_.benchmarks.size(); ++i) {
+      BenchmarkSamples& benchmark = samples_.benchmarks[i];
+      if (!CanGoOn(benchmark)) continue;
       iterations_[i] =
-          counts ? std::min(contest.base[0].iterations, contest.candidate[0].iterations) : 0;
-      if (const Figure* const work = contest.base[0].Find(kWorkFigure))
+          counts ? std::min(benchmark.base[0].iterations, benchmark.candidate[0].iterations) : 0;
+      if (const Figure* const work = benchmark.base[0].Find(kWorkFigure))
         work_[i] = std::llround(work->repetitions.front());
-      contest = {contest.id};
+      benchmark = {benchmark.id};
       open_.push_back(i);
     }
     return absl::OkStatus();
@@ -156,7 +156,7 @@ class Gate {
       const size_t count = std::min(BenchmarkProgram::MostThatFit(rest),
                                     options_.per_process > 0 ? options_.per_process : rest.size());
       observer_.progress(0, "calibrating " + rest.front());
-      ASSIGN_OR_RETURN(Samples samples, runner.Measure(rest.first(count), options_.pacing));
+      ASSIGN_OR_RETURN(Samples samples, runner.Measure(rest.first(count), options_.timing));
       calibration_ = {calibration_.wall + runner.last_wall(), calibration_.processes + 1,
                       calibration_.benchmarks + static_cast<double>(samples.size())};
       std::ranges::move(samples, std::back_inserter(all));
@@ -175,7 +175,7 @@ class Gate {
           runner.flag(), Quote(lost.front()));
     }
     if (!names.empty()) {
-      evidence_.warnings.push_back(fmt::format(
+      samples_.warnings.push_back(fmt::format(
           "{} gave no result for {} of its list, such as {}.", &runner == &base_ ? "BASE" : "NEW",
           FormatCount(names.size(), "line"), Quote(names.front())));
     }
@@ -189,7 +189,8 @@ class Gate {
     double start_up = 0;
     if (each > 1) {
       RETURN_IF_ERROR(
-          base_.Measure({&evidence_.contests[open_.front()].id.name, 1}, options_.pacing).status());
+          base_.Measure({&samples_.benchmarks[open_.front()].id.name, 1}, options_.timing)
+              .status());
       const auto alone = static_cast<double>(base_.last_wall());
       start_up = std::clamp(alone - (wall - alone) / (each - 1), 0.0, std::min(alone, 0.99 * wall));
     }
@@ -209,61 +210,61 @@ class Gate {
 
   absl::Status RunRound() {
     std::vector<std::string> names;
-    absl::flat_hash_map<std::string, std::vector<size_t>> contests;
+    absl::flat_hash_map<std::string, std::vector<size_t>> benchmarks;
     for (const size_t i : open_) {
-      const std::string& name = evidence_.contests[i].id.name;
-      if (contests[name].empty()) names.push_back(name);
-      contests[name].push_back(i);
+      const std::string& name = samples_.benchmarks[i].id.name;
+      if (benchmarks[name].empty()) names.push_back(name);
+      benchmarks[name].push_back(i);
     }
     for (Names rest = names; !rest.empty();) {
       const Names batch = rest.first(std::min(per_process_, BenchmarkProgram::MostThatFit(rest)));
       std::vector<size_t> served;
       for (const std::string& name : batch)
-        std::ranges::copy(contests[name], std::back_inserter(served));
+        std::ranges::copy(benchmarks[name], std::back_inserter(served));
       RETURN_IF_ERROR(RunPair(batch, served));
       rest = rest.subspan(batch.size());
     }
-    std::erase_if(open_, [&](size_t i) { return !CanGoOn(evidence_.contests[i]); });
+    std::erase_if(open_, [&](size_t i) { return !CanGoOn(samples_.benchmarks[i]); });
     return absl::OkStatus();
   }
 
   absl::Status RunPair(Names names, const std::vector<size_t>& served) {
-    Pacing pacing = options_.pacing;
+    TimingOptions timing = options_.timing;
     // One count goes for all that a process runs, namesakes included.
     const bool alone =
-        per_process_ == 1 &&
-        std::ranges::count(evidence_.contests, BenchmarkId{names[0], 2}, &Contest::id) == 0;
-    if (alone) pacing.iterations = iterations_[served.front()];
+        per_process_ == 1 && std::ranges::count(samples_.benchmarks, BenchmarkId{names[0], 2},
+                                                &BenchmarkSamples::id) == 0;
+    if (alone) timing.iterations = iterations_[served.front()];
     std::map<std::string, int64_t> work;
     for (const size_t i : served) {
-      if (work_.contains(i)) work[evidence_.contests[i].id.name] = work_[i];
+      if (work_.contains(i)) work[samples_.benchmarks[i].id.name] = work_[i];
     }
     ShareWork(work);
 
     const bool candidate_first = random_() % 2 == 1;
     ASSIGN_OR_RETURN(const Samples first,
-                     (candidate_first ? candidate_ : base_).Measure(names, pacing));
+                     (candidate_first ? candidate_ : base_).Measure(names, timing));
     ASSIGN_OR_RETURN(const Samples second,
-                     (candidate_first ? base_ : candidate_).Measure(names, pacing));
+                     (candidate_first ? base_ : candidate_).Measure(names, timing));
     for (const size_t i : served) {
-      Contest& contest = evidence_.contests[i];
-      contest.base.push_back(SampleOf(contest.id, candidate_first ? second : first));
-      contest.candidate.push_back(SampleOf(contest.id, candidate_first ? first : second));
-      contest.candidate_first.push_back(candidate_first);
+      BenchmarkSamples& benchmark = samples_.benchmarks[i];
+      benchmark.base.push_back(SampleOf(benchmark.id, candidate_first ? second : first));
+      benchmark.candidate.push_back(SampleOf(benchmark.id, candidate_first ? first : second));
+      benchmark.candidate_first.push_back(candidate_first);
     }
     return absl::OkStatus();
   }
 
-  static bool CanGoOn(const Contest& contest) {
-    return !contest.base.empty() && contest.base.back().measured() && !contest.candidate.empty() &&
-           contest.candidate.back().measured();
+  static bool CanGoOn(const BenchmarkSamples& benchmark) {
+    return !benchmark.base.empty() && benchmark.base.back().measured() &&
+           !benchmark.candidate.empty() && benchmark.candidate.back().measured();
   }
 
   // The same judge gives the final verdict, so the two cannot disagree.
-  absl::Status Look() {
-    ASSIGN_OR_RETURN(const Judgement judgement, Judge(evidence_, policy_));
-    for (const Ruling& one : judgement.rulings) {
-      if (!one.wants_more_pairs) std::erase(open_, one.contest);
+  absl::Status DropDecided() {
+    ASSIGN_OR_RETURN(const Judgement judgement, Judge(samples_, policy_));
+    for (const BenchmarkVerdict& one : judgement.verdicts) {
+      if (!one.wants_more_pairs) std::erase(open_, one.benchmark);
     }
     return absl::OkStatus();
   }
@@ -271,7 +272,7 @@ class Gate {
   const GateOptions& options_;
   const Policy& policy_;
   const GateObserver& observer_;
-  Evidence& evidence_;
+  GateSamples& samples_;
   Runner base_;
   Runner candidate_;
   std::mt19937_64 random_{options_.seed};
@@ -282,35 +283,35 @@ class Gate {
     double benchmarks = 0;
   } calibration_;
   size_t per_process_ = 1;
-  std::vector<size_t> open_;  // The contests that are not yet decided.
+  std::vector<size_t> open_;  // The benchmarks that are not yet decided.
   absl::flat_hash_map<size_t, int64_t> iterations_;
   absl::flat_hash_map<size_t, int64_t> work_;  // What BASE chose, of the cases that calibrate.
 };
 
 absl::Status Gather(const GateOptions& options, const Policy& policy, const GateObserver& observer,
-                    Evidence& evidence) {
+                    GateSamples& samples) {
   ASSIGN_OR_RETURN(const Launcher launcher, Launcher::Create(options.budget));
   observer.progress(0, "listing the benchmarks");
-  auto base = BenchmarkProgram::Open(options.base, launcher, options.pacing.timeout);
+  auto base = BenchmarkProgram::Open(options.base, launcher, options.timing.timeout);
   RETURN_IF_ERROR(Annotate(base.status(), "--base"));
-  auto candidate = BenchmarkProgram::Open(options.candidate, launcher, options.pacing.timeout);
+  auto candidate = BenchmarkProgram::Open(options.candidate, launcher, options.timing.timeout);
   RETURN_IF_ERROR(Annotate(candidate.status(), "--new"));
-  return Gate(options, policy, observer, evidence, *std::move(base), *std::move(candidate)).Run();
+  return Gate(options, policy, observer, samples, *std::move(base), *std::move(candidate)).Run();
 }
 
 }  // namespace
 
-absl::StatusOr<Evidence> GatherPairs(const GateOptions& options, const Policy& policy,
-                                     const GateObserver& observer) {
-  Evidence evidence{.paired = true,
-                    .seed = options.seed,
-                    .base = {options.base},
-                    .candidate = {options.candidate}};
-  absl::Status status = Gather(options, policy, observer, evidence);
+absl::StatusOr<GateSamples> GatherPairs(const GateOptions& options, const Policy& policy,
+                                        const GateObserver& observer) {
+  GateSamples samples{.paired = true,
+                      .seed = options.seed,
+                      .base = {options.base},
+                      .candidate = {options.candidate}};
+  absl::Status status = Gather(options, policy, observer, samples);
   if (!status.ok() && !absl::IsCancelled(status)) return status;
-  evidence.interrupted = StopSignal() != 0;
-  evidence.out_of_budget = !status.ok() && !evidence.interrupted;
-  return evidence;
+  samples.interrupted = StopSignal() != 0;
+  samples.out_of_budget = !status.ok() && !samples.interrupted;
+  return samples;
 }
 
 }  // namespace xla_dev

@@ -18,7 +18,7 @@ struct GateOptions {
   std::string base;  // Commands, as typed.
   std::string candidate;
   Filter filter;
-  Pacing pacing = {.repetitions = 5, .min_time = 4 * kMillisecond, .timeout = 120 * kSecond};
+  TimingOptions timing = {.repetitions = 5, .min_time = 4 * kMillisecond, .timeout = 120 * kSecond};
   Nanos budget = 0;        // 0 is none.
   size_t per_process = 0;  // How many benchmarks one process runs; 0 goes by its start-up.
   uint64_t seed = 0;
@@ -37,8 +37,8 @@ struct GateObserver {
 };
 
 // Runs the two programs in randomised pairs of fresh processes, until `policy` has decided every
-// benchmark. The end of the budget or a stop signal leaves the evidence short, and is no error.
-absl::StatusOr<Evidence> GatherPairs(const GateOptions& options, const Policy& policy,
-                                     const GateObserver& observer);
+// benchmark. The end of the budget or a stop signal leaves the samples short, and is no error.
+absl::StatusOr<GateSamples> GatherPairs(const GateOptions& options, const Policy& policy,
+                                        const GateObserver& observer);
 
 }  // namespace xla_dev

@@ -32,7 +32,7 @@ void AddLibraries(StreamExecutor& executor, const Request& request, DeviceDescri
 
 }  // namespace
 
-absl::StatusOr<Survey> TakeSurvey(Platform& platform, const Request& request) {
+absl::StatusOr<DeviceList> ListDevices(Platform& platform, const Request& request) {
   if (platform.device_count() == 0) return NotFound("{} has no visible device", platform.name());
   std::vector<int> ordinals = request.ordinals;
   for (const int ordinal : ordinals) RETURN_IF_ERROR(CheckOrdinal(platform, ordinal));
@@ -42,23 +42,23 @@ absl::StatusOr<Survey> TakeSurvey(Platform& platform, const Request& request) {
     std::iota(ordinals.begin(), ordinals.end(), 0);
   }
 
-  Survey survey{.platform = platform.name(), .visible = platform.device_count()};
+  DeviceList found{.platform = platform.name(), .visible = platform.device_count()};
   for (const int ordinal : ordinals) {
     const int others = CountProcesses(platform, ordinal);
     const absl::StatusOr<StreamExecutor*> executor = platform.ExecutorForDevice(ordinal);
     if (!executor.ok()) {
-      survey.unusable.push_back({ordinal, Message(executor.status())});
+      found.unusable.push_back({ordinal, Message(executor.status())});
       continue;
     }
-    DeviceDescription& device = survey.devices.emplace_back((*executor)->description());
+    DeviceDescription& device = found.devices.emplace_back((*executor)->description());
     device.other_processes = others;
     AddLibraries(**executor, request, device);
     if (first_will_do) break;
   }
-  return survey;
+  return found;
 }
 
-absl::StatusOr<Survey> RequestSurvey(const Request& request) {
+absl::StatusOr<DeviceList> RequestDevices(const Request& request) {
   ASSIGN_OR_RETURN(const std::unique_ptr<WorkerProcess> worker, WorkerProcess::Start());
   absl::StatusOr<Reply> reply = worker->Ask(request);
   if (absl::IsDeadlineExceeded(reply.status())) {
@@ -66,7 +66,7 @@ absl::StatusOr<Survey> RequestSurvey(const Request& request) {
   }
   RETURN_IF_ERROR(reply.status());
   RETURN_IF_ERROR(worker->Finish());
-  return std::move(reply->survey);
+  return std::move(reply->found);
 }
 
 Facts DeviceFacts(const DeviceDescription& device) {

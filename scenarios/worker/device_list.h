@@ -11,10 +11,10 @@
 namespace xla_dev {
 
 // Opens the devices that `request` names, in this process.
-absl::StatusOr<Survey> TakeSurvey(Platform& platform, const Request& request);
+absl::StatusOr<DeviceList> ListDevices(Platform& platform, const Request& request);
 
 // The same, in a worker.
-absl::StatusOr<Survey> RequestSurvey(const Request& request);
+absl::StatusOr<DeviceList> RequestDevices(const Request& request);
 
 // Leaves out what is not known.
 Facts DeviceFacts(const DeviceDescription& device);

@@ -8,9 +8,10 @@ namespace xla_dev {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Param, name, unit, word, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Params, list)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pacing, repetitions, min_time, iterations, timeout, traces)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimingOptions, repetitions, min_time, iterations, timeout,
+                                   traces)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, kind, platform, ordinals, all_devices, compiles,
-                                   multiplies, scenario, cases, hlo, role, pacing, values)
+                                   multiplies, scenario, cases, hlo, role, timing, values)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceDescription, ordinal, name, driver, uuid, pci_address,
                                    serial, vbios, numa_node, link, compute_capability,
@@ -20,7 +21,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceDescription, ordinal, name, driver, uui
                                    shared_through_mps, other_processes, compiler, compiler_refusal,
                                    product_library, product_refusal)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UnusableDevice, ordinal, cause)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Survey, platform, devices, unusable, visible)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceList, platform, devices, unusable, visible)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Installation, versions, devices, fault)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GaugeLog, readings, first, last, most, sum, seen, code, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Histogram, buckets, count, min, max)
@@ -30,7 +31,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Workload::Traits, bytes_per_operation, fewest
                                    fewest_turns, derived)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timeline::Span, stream, kind, kernel, bytes, start, end, awaited)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timeline, spans, dropped)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, repetitions, traits, survey, values, error,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, kind, repetitions, traits, found, values, error,
                                    wrong_data, installation, gauges, timelines)
 
 namespace {

@@ -16,7 +16,7 @@
 namespace xla_dev {
 
 // How long to measure each case.
-struct Pacing {
+struct TimingOptions {
   int repetitions = 1;
   Nanos min_time = 0;      // Of each repetition.
   int64_t iterations = 0;  // Of each repetition, in place of a time; 0 if not fixed.
@@ -41,7 +41,7 @@ struct Request {
   std::vector<Params> cases;
   std::string hlo;
   std::string role;
-  Pacing pacing;
+  TimingOptions timing;
   HelperValues values;  // For a probe, which `role` names.
 };
 
@@ -50,7 +50,7 @@ struct UnusableDevice {
   std::string cause;
 };
 
-struct Survey {
+struct DeviceList {
   std::string platform;
   std::vector<DeviceDescription> devices;
   std::vector<UnusableDevice> unusable;
@@ -78,7 +78,7 @@ struct Reply {
   Kind kind = Kind::kDone;
   std::vector<Repetition> repetitions;  // One for each case.
   std::vector<Workload::Traits> traits;
-  Survey survey;
+  DeviceList found;
   HelperValues values;
   std::string error;
   bool wrong_data = false;  // What the error is about.

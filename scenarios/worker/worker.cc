@@ -56,7 +56,7 @@ class Worker {
     }
     Reply reply;
     if (request.kind == Request::Kind::kSurvey) {
-      ASSIGN_OR_RETURN(reply.survey, TakeSurvey(*platform_, request));
+      ASSIGN_OR_RETURN(reply.found, ListDevices(*platform_, request));
       return reply;
     }
 
@@ -65,17 +65,17 @@ class Worker {
         const std::unique_ptr<Backend> backend,
         Backend::Create(*platform_, {.allowed_devices = std::set{request.ordinals.at(0)}}));
     const Scenario& scenario = *std::ranges::find(catalog_, request.scenario, &Scenario::name);
-    Lab lab(
+    GroupContext group(
         *backend, [&](const std::string& role) { return RunHelper(request, role); }, request.hlo);
     if (request.kind == Request::Kind::kHelper) {
-      ASSIGN_OR_RETURN(reply.values, scenario.helper(lab, request.role));
+      ASSIGN_OR_RETURN(reply.values, scenario.helper(group, request.role));
       return reply;
     }
-    GroupRunner runner(lab, request.pacing, watchdog_);
+    GroupRunner runner(group, request.timing, watchdog_);
     const absl::Status status = runner.Run(
         scenario, request.cases, [&](const Reply& one) { return channel_.Send(Encode(one)); });
     if (!status.ok()) Fail(status);
-    if (!request.pacing.traces) return reply;
+    if (!request.timing.traces) return reply;
     absl::StatusOr<std::vector<Timeline>> timelines = runner.Trace();
     if (!timelines.ok()) Fail(timelines.status());
     reply.timelines = *std::move(timelines);

@@ -33,7 +33,7 @@ void WorkerProcess::AwaitAny(std::span<WorkerProcess* const> workers) {
 }
 
 void WorkerProcess::Send(const Request& request) {
-  timeout_ = request.pacing.timeout;
+  timeout_ = request.timing.timeout;
   // The first request opens the device, which can take seconds however short the limit on cases is.
   constexpr Nanos kStartUp = 10 * kSecond;
   watchdog_.Arm(0, timeout_ + (std::exchange(asked_before_, true) ? 0 : kStartUp));

@@ -5,34 +5,35 @@
 
 namespace xla_dev {
 
-absl::StatusOr<std::unique_ptr<Workbench>> Workbench::Create(StreamExecutor& executor) {
+absl::StatusOr<std::unique_ptr<ScratchStream>> ScratchStream::Create(StreamExecutor& executor) {
   ASSIGN_OR_RETURN(Stream::Ptr stream, executor.CreateStream());
-  std::unique_ptr<Workbench> bench(new Workbench(std::move(stream)));
-  ASSIGN_OR_RETURN(bench->mismatch_, bench->Allocate(sizeof(PatternMismatch)));
-  return bench;
+  std::unique_ptr<ScratchStream> scratch(new ScratchStream(std::move(stream)));
+  ASSIGN_OR_RETURN(scratch->mismatch_, scratch->Allocate(sizeof(PatternMismatch)));
+  return scratch;
 }
 
-Workbench::~Workbench() {
+ScratchStream::~ScratchStream() {
   stream_.reset();
   for (const DeviceMemory region : regions_) executor_.Deallocate(region);
 }
 
-absl::StatusOr<DeviceMemory> Workbench::Allocate(size_t size) {
+absl::StatusOr<DeviceMemory> ScratchStream::Allocate(size_t size) {
   ASSIGN_OR_RETURN(const DeviceMemory region, executor_.Allocate(size));
   return regions_.emplace_back(region);
 }
 
-absl::StatusOr<Bytes> Workbench::AllocatePinned(size_t size) {
+absl::StatusOr<Bytes> ScratchStream::AllocatePinned(size_t size) {
   ASSIGN_OR_RETURN(HostBuffer buffer, executor_.AllocatePinned(size));
   return pinned_.emplace_back(std::move(buffer)).bytes();
 }
 
-absl::Status Workbench::Upload(ConstBytes source, DeviceMemory target) {
+absl::Status ScratchStream::Upload(ConstBytes source, DeviceMemory target) {
   RETURN_IF_ERROR(stream_->CopyToDevice(source, target));
   return stream_->BlockHostUntilDone();
 }
 
-absl::Status Workbench::ExpectPattern(DeviceMemory region, const Pattern& pattern, bool inverted) {
+absl::Status ScratchStream::ExpectPattern(DeviceMemory region, const Pattern& pattern,
+                                          bool inverted) {
   RETURN_IF_ERROR(LaunchCheckPattern(*stream_, region, pattern, inverted, mismatch_));
   ASSIGN_OR_RETURN(const std::vector<PatternMismatch> answer, Download<PatternMismatch>(mismatch_));
   const PatternMismatch& mismatch = answer.front();

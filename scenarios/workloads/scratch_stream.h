@@ -16,13 +16,13 @@
 namespace xla_dev {
 
 // A stream, and memory straight from the driver that lives until the stream has drained.
-class Workbench {
+class ScratchStream {
  public:
-  static absl::StatusOr<std::unique_ptr<Workbench>> Create(StreamExecutor& executor);
+  static absl::StatusOr<std::unique_ptr<ScratchStream>> Create(StreamExecutor& executor);
 
-  Workbench(const Workbench&) = delete;
-  Workbench& operator=(const Workbench&) = delete;
-  ~Workbench();
+  ScratchStream(const ScratchStream&) = delete;
+  ScratchStream& operator=(const ScratchStream&) = delete;
+  ~ScratchStream();
 
   Stream& stream() const { return *stream_; }
 
@@ -43,7 +43,7 @@ class Workbench {
   absl::Status ExpectPattern(DeviceMemory region, const Pattern& pattern, bool inverted = false);
 
  private:
-  explicit Workbench(Stream::Ptr stream)
+  explicit ScratchStream(Stream::Ptr stream)
       : executor_(stream->executor()), stream_(std::move(stream)) {}
 
   StreamExecutor& executor_;

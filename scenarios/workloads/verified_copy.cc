@@ -4,27 +4,28 @@
 
 namespace xla_dev {
 
-absl::StatusOr<std::unique_ptr<CopyLane>> CopyLane::Create(StreamExecutor& executor, Route route,
-                                                           int64_t bytes, StreamExecutor* peer) {
-  std::unique_ptr<CopyLane> lane(new CopyLane(route, bytes));
-  ASSIGN_OR_RETURN(lane->bench_, Workbench::Create(executor));
+absl::StatusOr<std::unique_ptr<VerifiedCopy>> VerifiedCopy::Create(StreamExecutor& executor,
+                                                                   Route route, int64_t bytes,
+                                                                   StreamExecutor* peer) {
+  std::unique_ptr<VerifiedCopy> copy(new VerifiedCopy(route, bytes));
+  ASSIGN_OR_RETURN(copy->scratch_, ScratchStream::Create(executor));
   if (route == Route::kToPeer) {
-    ASSIGN_OR_RETURN(lane->peer_bench_, Workbench::Create(*peer));
+    ASSIGN_OR_RETURN(copy->peer_scratch_, ScratchStream::Create(*peer));
   }
   if (route == Route::kUpload || route == Route::kDownload) {
-    ASSIGN_OR_RETURN(lane->host_, lane->bench_->AllocatePinned(bytes));
+    ASSIGN_OR_RETURN(copy->host_, copy->scratch_->AllocatePinned(bytes));
   }
   if (route != Route::kUpload) {
-    ASSIGN_OR_RETURN(lane->source_, lane->bench_->Allocate(bytes));
+    ASSIGN_OR_RETURN(copy->source_, copy->scratch_->Allocate(bytes));
   }
   if (route != Route::kDownload) {
-    ASSIGN_OR_RETURN(lane->target_,
-                     (lane->peer_bench_ ? lane->peer_bench_ : lane->bench_)->Allocate(bytes));
+    ASSIGN_OR_RETURN(copy->target_,
+                     (copy->peer_scratch_ ? copy->peer_scratch_ : copy->scratch_)->Allocate(bytes));
   }
-  return lane;
+  return copy;
 }
 
-absl::Status CopyLane::Prepare() {
+absl::Status VerifiedCopy::Prepare() {
   pattern_ = Pattern(FreshSeed());
   if (route_ == Route::kUpload) {
     pattern_.Fill(host_);
@@ -34,22 +35,22 @@ absl::Status CopyLane::Prepare() {
   return stream().BlockHostUntilDone();
 }
 
-absl::Status CopyLane::Enqueue() {
+absl::Status VerifiedCopy::Enqueue() {
   if (route_ == Route::kUpload) return stream().CopyToDevice(host_, target_);
   if (route_ == Route::kDownload) return stream().CopyToHost(source_, host_);
   if (route_ == Route::kOnDevice) return stream().CopyOnDevice(source_, target_);
-  return stream().CopyToPeer(source_, peer_bench_->stream().executor(), target_);
+  return stream().CopyToPeer(source_, peer_scratch_->stream().executor(), target_);
 }
 
-absl::Status CopyLane::Verify() {
+absl::Status VerifiedCopy::Verify() {
   RETURN_IF_ERROR(stream().BlockHostUntilDone());
   absl::Status status =
       route_ == Route::kDownload
           ? pattern_.Verify(host_)
-          : (peer_bench_ ? peer_bench_ : bench_)->ExpectPattern(target_, pattern_);
+          : (peer_scratch_ ? peer_scratch_ : scratch_)->ExpectPattern(target_, pattern_);
   if (!absl::IsDataLoss(status)) return status;
   if (route_ != Route::kUpload) {
-    RETURN_IF_ERROR(Annotate(bench_->ExpectPattern(source_, pattern_),
+    RETURN_IF_ERROR(Annotate(scratch_->ExpectPattern(source_, pattern_),
                              "the data was wrong before it was copied"));
   }
   constexpr auto kNames =
@@ -58,16 +59,17 @@ absl::Status CopyLane::Verify() {
                   fmt::format("{} corrupted the data", kNames.at(static_cast<size_t>(route_))));
 }
 
-absl::StatusOr<std::vector<Nanos>> TimeCopies(std::span<CopyLane* const> lanes, int64_t count) {
-  Stream& first = lanes.front()->stream();
-  for (CopyLane* lane : lanes.subspan(1)) RETURN_IF_ERROR(first.WaitFor(lane->stream()));
+absl::StatusOr<std::vector<Nanos>> TimeCopies(std::span<VerifiedCopy* const> copies,
+                                              int64_t count) {
+  Stream& first = copies.front()->stream();
+  for (VerifiedCopy* copy : copies.subspan(1)) RETURN_IF_ERROR(first.WaitFor(copy->stream()));
   const Event start = first.RecordEvent(Timing::kOn);
-  for (CopyLane* lane : lanes) RETURN_IF_ERROR(lane->stream().WaitFor(start));
+  for (VerifiedCopy* copy : copies) RETURN_IF_ERROR(copy->stream().WaitFor(start));
   for (int64_t i = 0; i < count; ++i) {
-    for (CopyLane* lane : lanes) RETURN_IF_ERROR(lane->Enqueue());
+    for (VerifiedCopy* copy : copies) RETURN_IF_ERROR(copy->Enqueue());
   }
   std::vector<Event> ends;
-  for (CopyLane* lane : lanes) ends.push_back(lane->stream().RecordEvent(Timing::kOn));
+  for (VerifiedCopy* copy : copies) ends.push_back(copy->stream().RecordEvent(Timing::kOn));
   std::vector<Nanos> times;
   for (const Event& end : ends) {
     RETURN_IF_ERROR(end.Await());

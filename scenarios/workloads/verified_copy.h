@@ -9,18 +9,18 @@
 namespace xla_dev {
 
 // One copy, on a stream of its own, that can be repeated and verified. Its host side is pinned.
-class CopyLane {
+class VerifiedCopy {
  public:
   enum class Route : uint8_t { kUpload, kDownload, kOnDevice, kToPeer };
 
   // `bytes` is a multiple of this.
   static constexpr int64_t kGrain = 8;
 
-  static absl::StatusOr<std::unique_ptr<CopyLane>> Create(StreamExecutor& executor, Route route,
-                                                          int64_t bytes,
-                                                          StreamExecutor* peer = nullptr);
+  static absl::StatusOr<std::unique_ptr<VerifiedCopy>> Create(StreamExecutor& executor, Route route,
+                                                              int64_t bytes,
+                                                              StreamExecutor* peer = nullptr);
 
-  Stream& stream() const { return bench_->stream(); }
+  Stream& stream() const { return scratch_->stream(); }
   int64_t bytes() const { return bytes_; }
   ConstBytes host_side() const { return host_; }
 
@@ -31,22 +31,22 @@ class CopyLane {
   absl::Status Verify();
 
  private:
-  CopyLane(Route route, int64_t bytes) : route_(route), bytes_(bytes) {}
+  VerifiedCopy(Route route, int64_t bytes) : route_(route), bytes_(bytes) {}
 
   const Route route_;
   const int64_t bytes_;
   Pattern pattern_{0};
-  std::unique_ptr<Workbench> peer_bench_;
-  std::unique_ptr<Workbench> bench_;  // Goes first, since its stream writes to the peer.
+  std::unique_ptr<ScratchStream> peer_scratch_;
+  std::unique_ptr<ScratchStream> scratch_;  // Goes first, since its stream writes to the peer.
   Bytes host_;
   DeviceMemory source_;
   DeviceMemory target_;
 };
 
-using CopyLanes = std::vector<std::unique_ptr<CopyLane>>;
+using VerifiedCopies = std::vector<std::unique_ptr<VerifiedCopy>>;
 
-// Has each lane, all of one device, make `count` copies from a common start. Gives the time that
+// Has each copy, all of one device, make `count` copies from a common start. Gives the time that
 // each took by the device's clock.
-absl::StatusOr<std::vector<Nanos>> TimeCopies(std::span<CopyLane* const> lanes, int64_t count);
+absl::StatusOr<std::vector<Nanos>> TimeCopies(std::span<VerifiedCopy* const> copies, int64_t count);
 
 }  // namespace xla_dev

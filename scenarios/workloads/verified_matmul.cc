@@ -29,36 +29,36 @@ std::vector<uint64_t> TimesVector(const std::vector<float>& matrix,
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ProductLane>> ProductLane::Create(StreamExecutor& executor,
-                                                                 size_t side) {
-  std::unique_ptr<ProductLane> lane(new ProductLane(side));
-  ASSIGN_OR_RETURN(lane->bench_, Workbench::Create(executor));
-  Workbench& bench = *lane->bench_;
+absl::StatusOr<std::unique_ptr<VerifiedMatmul>> VerifiedMatmul::Create(StreamExecutor& executor,
+                                                                       size_t side) {
+  std::unique_ptr<VerifiedMatmul> matmul(new VerifiedMatmul(side));
+  ASSIGN_OR_RETURN(matmul->scratch_, ScratchStream::Create(executor));
+  ScratchStream& scratch = *matmul->scratch_;
   const size_t bytes = side * side * sizeof(float);
   std::array<std::vector<float>, 2> factors;
   for (size_t i = 0; i < factors.size(); ++i) {
     factors[i] = SmallWholeNumbers(side * side);
-    ASSIGN_OR_RETURN(lane->factors_[i], bench.Allocate(bytes));
-    RETURN_IF_ERROR(bench.Upload(std::as_bytes(std::span(factors[i])), lane->factors_[i]));
+    ASSIGN_OR_RETURN(matmul->factors_[i], scratch.Allocate(bytes));
+    RETURN_IF_ERROR(scratch.Upload(std::as_bytes(std::span(factors[i])), matmul->factors_[i]));
   }
-  ASSIGN_OR_RETURN(lane->product_, bench.Allocate(bytes));
-  ASSIGN_OR_RETURN(lane->checksums_,
-                   bench.Allocate(kMostQueued * kChecksumWords * sizeof(uint32_t)));
+  ASSIGN_OR_RETURN(matmul->product_, scratch.Allocate(bytes));
+  ASSIGN_OR_RETURN(matmul->checksums_,
+                   scratch.Allocate(kMostQueued * kChecksumWords * sizeof(uint32_t)));
   for (size_t i = 0; i < factors.size(); ++i)
-    RETURN_IF_ERROR(lane->Prove(i, factors[i], factors[1 - i]));
-  return lane;
+    RETURN_IF_ERROR(matmul->Prove(i, factors[i], factors[1 - i]));
+  return matmul;
 }
 
-absl::Status ProductLane::EnqueueProduct(size_t which) {
-  return LaunchMatrixProduct(bench_->stream(), factors_[which], factors_[1 - which], product_,
+absl::Status VerifiedMatmul::EnqueueProduct(size_t which) {
+  return LaunchMatrixProduct(scratch_->stream(), factors_[which], factors_[1 - which], product_,
                              side_);
 }
 
 // Freivalds' test: c x equals a (b x) for a random x only if c is a b.
-absl::Status ProductLane::Prove(size_t which, const std::vector<float>& left,
-                                const std::vector<float>& right) {
+absl::Status VerifiedMatmul::Prove(size_t which, const std::vector<float>& left,
+                                   const std::vector<float>& right) {
   RETURN_IF_ERROR(EnqueueProduct(which));
-  ASSIGN_OR_RETURN(const std::vector<float> product, bench_->Download<float>(product_));
+  ASSIGN_OR_RETURN(const std::vector<float> product, scratch_->Download<float>(product_));
   std::vector<uint64_t> random(side_);
   std::ranges::generate(random, FreshSeed);
   const auto is_whole = [](float value) {
@@ -74,9 +74,9 @@ absl::Status ProductLane::Prove(size_t which, const std::vector<float>& left,
   return absl::OkStatus();
 }
 
-absl::Status ProductLane::Enqueue(int products) {
+absl::Status VerifiedMatmul::Enqueue(int products) {
   constexpr size_t kChecksumBytes = kChecksumWords * sizeof(uint32_t);
-  Stream& stream = bench_->stream();
+  Stream& stream = scratch_->stream();
   start_ = stream.RecordEvent(Timing::kOn);
   queued_ = std::min(products, kMostQueued);
   for (size_t i = 0; i < queued_; ++i) {
@@ -88,8 +88,8 @@ absl::Status ProductLane::Enqueue(int products) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Nanos> ProductLane::Verify() {
-  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, bench_->Download<uint32_t>(checksums_));
+absl::StatusOr<Nanos> VerifiedMatmul::Verify() {
+  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch_->Download<uint32_t>(checksums_));
   for (size_t i = 0; i < queued_; ++i, ++verified_) {
     if (std::ranges::equal(std::span(found).subspan(i * kChecksumWords, kChecksumWords),
                            expected_[verified_ % 2]))

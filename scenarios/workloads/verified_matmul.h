@@ -13,11 +13,12 @@ namespace xla_dev {
 //
 // The elements are small whole numbers, so a product has one right answer in floats. The host
 // proves the first two; the rest are compared with those by checksums, which the device takes.
-class ProductLane {
+class VerifiedMatmul {
  public:
   static constexpr int kMostQueued = 64;
 
-  static absl::StatusOr<std::unique_ptr<ProductLane>> Create(StreamExecutor& executor, size_t side);
+  static absl::StatusOr<std::unique_ptr<VerifiedMatmul>> Create(StreamExecutor& executor,
+                                                                size_t side);
 
   double flops_per_product() const { return 2.0 * static_cast<double>(side_ * side_ * side_); }
 
@@ -28,14 +29,14 @@ class ProductLane {
  private:
   static constexpr size_t kChecksumWords = 256;
 
-  explicit ProductLane(size_t side) : side_(side) {}
+  explicit VerifiedMatmul(size_t side) : side_(side) {}
 
   // a b and b a take turns, so that what an earlier one left is wrong.
   absl::Status EnqueueProduct(size_t which);
   absl::Status Prove(size_t which, const std::vector<float>& left, const std::vector<float>& right);
 
   const size_t side_;
-  std::unique_ptr<Workbench> bench_;
+  std::unique_ptr<ScratchStream> scratch_;
   std::array<DeviceMemory, 2> factors_;
   DeviceMemory product_;
   DeviceMemory checksums_;

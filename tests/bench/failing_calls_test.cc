@@ -26,9 +26,9 @@ absl::Status TakeOneTurnEach(const Plan& plan, Platform& platform) {
   for (const Group& group : plan.groups) {
     ASSIGN_OR_RETURN(const auto backend,
                      Backend::Create(platform, {.allowed_devices = std::set{0}}));
-    Lab lab(*backend, nullptr, group.module != nullptr ? group.module->text : "");
+    GroupContext context(*backend, nullptr, group.module != nullptr ? group.module->text : "");
     for (const Case& one : group.cases) {
-      ASSIGN_OR_RETURN(const auto workload, plan.scenario->set_up(lab, one.params));
+      ASSIGN_OR_RETURN(const auto workload, plan.scenario->set_up(context, one.params));
       Turn turn(
           {.seed = 1, .count = workload->traits().fewest_operations, .opens_repetition = true});
       RETURN_IF_ERROR(workload->TakeTurn(turn));

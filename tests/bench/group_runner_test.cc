@@ -6,7 +6,7 @@ namespace xla_dev {
 namespace {
 
 struct Log {
-  static absl::StatusOr<std::unique_ptr<Log>> Create(Lab& /*lab*/) {
+  static absl::StatusOr<std::unique_ptr<Log>> Create(GroupContext& /*group*/) {
     return std::make_unique<Log>();
   }
 
@@ -39,20 +39,21 @@ class Scripted final : public Workload {
 
 class GroupRunnerTest : public DeviceTest {
  protected:
-  absl::Status Run(const std::string& letters, const Pacing& pacing) {
+  absl::Status Run(const std::string& letters, const TimingOptions& timing) {
     const Scenario scenario{
-        .set_up = [](Lab& lab, const Params& params) -> absl::StatusOr<std::unique_ptr<Workload>> {
-          return std::make_unique<Scripted>(*Must(lab.Shared<Log>()), params.word("letter")[0]);
+        .set_up = [](GroupContext& group,
+                     const Params& params) -> absl::StatusOr<std::unique_ptr<Workload>> {
+          return std::make_unique<Scripted>(*Must(group.Shared<Log>()), params.word("letter")[0]);
         }};
     std::vector<Params> cases;
     for (const char letter : letters) cases.push_back({{Word("letter", {letter})}});
-    Lab lab(backend(), nullptr);
+    GroupContext group(backend(), nullptr);
     absl::Status status =
-        GroupRunner(lab, pacing, watchdog_).Run(scenario, cases, [&](const Reply& reply) {
+        GroupRunner(group, timing, watchdog_).Run(scenario, cases, [&](const Reply& reply) {
           replies_.push_back(reply);
           return absl::OkStatus();
         });
-    log_ = *Must(lab.Shared<Log>());
+    log_ = *Must(group.Shared<Log>());
     return status;
   }
 

@@ -41,8 +41,8 @@ TEST_F(PipelineTest, WrongInputToAnyOneChunkIsCaught) {
 }
 
 TEST_F(PipelineTest, AKernelThatNeverRanIsCaught) {
-  Lab lab(backend(), nullptr);
-  const auto counters = Must(StepCounters::Create(lab, 2));
+  GroupContext group(backend(), nullptr);
+  const auto counters = Must(StepCounters::Create(group, 2));
   ASSERT_OK(counters->Reset(Pattern(1)));
   Stream& stream = NewStream();
   ASSERT_OK(counters->Advance(stream, 1));

@@ -94,8 +94,8 @@ TEST(ReadRunTest, SurvivesDamage) {
     }
     ++read;
     ComparisonReport report{.kind = "compare",
-                            .evidence = Collate({.runs = {*run}}, {.runs = {*run}})};
-    report.judgement = Judge(report.evidence, policy).value();
+                            .samples = Collate({.runs = {*run}}, {.runs = {*run}})};
+    report.judgement = Judge(report.samples, policy).value();
     ASSERT_FALSE(report.judgement.has_finding) << text;
     ASSERT_THAT(RenderJson(report), testing::EndsWith("]\n}\n"));
     ASSERT_THAT(RenderMarkdown({MakeDocument(report)}), testing::StartsWith("###"));

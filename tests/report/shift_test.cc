@@ -34,28 +34,28 @@ TEST(PairedShiftTest, GivesNoBoundThatThePairsAreTooFewFor) {
 }
 
 // How often four benchmarks' rule gives `result`, where processes scatter with heavy tails.
-double RateOf(Ruling::Result result, double slowdown) {
+double RateOf(BenchmarkVerdict::Result result, double slowdown) {
   constexpr int kTrials = 300;
   std::mt19937_64 random(1);
   std::student_t_distribution<double> scatter(3);
   int count = 0;
   for (int trial = 0; trial < kTrials; ++trial) {
-    ContestCosts costs{Costs(kLooks.back()), Costs(kLooks.back())};
+    BenchmarkCosts costs{Costs(kCheckpoints.back()), Costs(kCheckpoints.back())};
     for (ProcessCost& cost : costs.base) cost.mean = cost.median = 0.06 * scatter(random);
     for (ProcessCost& cost : costs.candidate)
       cost.mean = cost.median = std::log(slowdown) + 0.06 * scatter(random);
-    Ruling ruling{.base = 1, .candidate = slowdown};
-    DecideByPairs(costs, 4, ruling);
-    count += ruling.result == result ? 1 : 0;
+    BenchmarkVerdict verdict{.base = 1, .candidate = slowdown};
+    DecideByPairs(costs, 4, verdict);
+    count += verdict.result == result ? 1 : 0;
   }
   return static_cast<double>(count) / kTrials;
 }
 
 TEST(DecideByPairsTest, KeepsItsErrorRatesOverThreeLooks) {
-  EXPECT_LE(RateOf(Ruling::Result::kRegressed, 1), 0.01);
-  EXPECT_LE(RateOf(Ruling::Result::kPass, 1.05), 0.06);
-  EXPECT_GE(RateOf(Ruling::Result::kRegressed, 1.1), 0.95);
-  EXPECT_EQ(RateOf(Ruling::Result::kPass, 1.1), 0);
+  EXPECT_LE(RateOf(BenchmarkVerdict::Result::kRegressed, 1), 0.01);
+  EXPECT_LE(RateOf(BenchmarkVerdict::Result::kPass, 1.05), 0.06);
+  EXPECT_GE(RateOf(BenchmarkVerdict::Result::kRegressed, 1.1), 0.95);
+  EXPECT_EQ(RateOf(BenchmarkVerdict::Result::kPass, 1.1), 0);
 }
 
 // How often a comparison does not exit with 0. `time` gives a repetition's, by side and benchmark.
@@ -68,18 +68,19 @@ double AlarmRate(bool paired, int benchmarks, int runs, double scatter,
   std::lognormal_distribution<double> luck(0, scatter);
   int alarms = 0;
   for (int trial = 0; trial < trials; ++trial) {
-    Evidence evidence{.paired = paired};
-    for (int benchmark = 0; benchmark < benchmarks; ++benchmark) {
-      Contest& contest = evidence.contests.emplace_back(Contest{{std::to_string(benchmark)}});
+    GateSamples samples{.paired = paired};
+    for (int number = 0; number < benchmarks; ++number) {
+      BenchmarkSamples& benchmark =
+          samples.benchmarks.emplace_back(BenchmarkSamples{{std::to_string(number)}});
       for (int process = 0; process < 2 * runs; ++process) {
         Figure figure{"real_time"};
         const double own = luck(random);
         for (int i = 0; i < 5; ++i)
-          figure.repetitions.push_back(own * time(process % 2 == 1, benchmark, random));
-        (process % 2 == 1 ? contest.candidate : contest.base).push_back({.figures = {figure}});
+          figure.repetitions.push_back(own * time(process % 2 == 1, number, random));
+        (process % 2 == 1 ? benchmark.candidate : benchmark.base).push_back({.figures = {figure}});
       }
     }
-    const Judgement judgement = Judge(evidence, policy).value();
+    const Judgement judgement = Judge(samples, policy).value();
     alarms += judgement.has_finding || judgement.HasSuspect() ? 1 : 0;
   }
   return static_cast<double>(alarms) / trials;
@@ -114,9 +115,9 @@ TEST(JudgeTest, StallsAlarmOnlyWhereNewAloneHasThem) {
   const auto only_new = [&](bool is_new, int, std::mt19937_64& random) {
     return is_new ? shared(true, 0, random) : 1;
   };
-  EXPECT_LE(AlarmRate(true, 1, kLooks.back(), 0.02, shared), 0.01);
+  EXPECT_LE(AlarmRate(true, 1, kCheckpoints.back(), 0.02, shared), 0.01);
   EXPECT_LE(AlarmRate(false, 40, 10, 0.02, shared), 0.01);
-  EXPECT_GE(AlarmRate(true, 1, kLooks.back(), 0.02, only_new), 0.97);
+  EXPECT_GE(AlarmRate(true, 1, kCheckpoints.back(), 0.02, only_new), 0.97);
 }
 
 }  // namespace

@@ -137,7 +137,7 @@ class HostJudge {
   }
 
   static std::string FormatDate(int64_t seconds) {
-    return FormatMeasure(Measure::kDate, static_cast<double>(seconds));
+    return FormatQuantity(Quantity::kDate, static_cast<double>(seconds));
   }
 
   const Fleet& fleet_;

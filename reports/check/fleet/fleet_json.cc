@@ -25,7 +25,7 @@ Json FindingJson(const FleetFinding& finding) {
   if (finding.kind == FleetFinding::Kind::kOutlier) {
     json.update({{"value", finding.value},
                  {"fleet_median", finding.median},
-                 {"unit", UnitName(FindCheckKind(finding.name)->measure)},
+                 {"unit", UnitName(FindCheckKind(finding.name)->quantity)},
                  {"group", finding.group}});
   }
   return json;
@@ -49,7 +49,7 @@ Json GroupJson(const GroupFigures& group) {
   Json figures = Json::array();
   for (const Spread& spread : group.spreads) {
     figures.push_back({{"name", spread.kind->name},
-                       {"unit", UnitName(spread.kind->measure)},
+                       {"unit", UnitName(spread.kind->quantity)},
                        {"devices", spread.cards},
                        {"median", spread.median},
                        {"spread", spread.deviation},

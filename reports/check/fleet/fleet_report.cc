@@ -209,12 +209,12 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
   JudgeHosts(fleet, max_age, report);
   AddRemarks(fleet, report);
   for (const Outlier& one : FindOutliers(groups)) {
-    const Measure measure = one.kind->measure;
+    const Quantity quantity = one.kind->quantity;
     report.findings.push_back(
         {FindingKind::kOutlier, one.card->host(), FleetFinding::Identify(one.card),
          std::string(one.kind->name),
-         fmt::format("{}, where the median is {}", FormatMeasure(measure, one.value),
-                     FormatMeasure(measure, one.median)),
+         fmt::format("{}, where the median is {}", FormatQuantity(quantity, one.value),
+                     FormatQuantity(quantity, one.median)),
          one.value, one.median, one.group->Label()});
   }
   AddOddNodes(fleet, report);

@@ -29,11 +29,11 @@ Document::Grid SpreadGrid(const FleetReport& report) {
   for (const GroupFigures& group : report.groups) {
     std::string label = group.Label();
     for (const Spread& spread : group.spreads) {
-      const Measure measure = spread.kind->measure;
+      const Quantity quantity = spread.kind->quantity;
       grid.rows.push_back({std::exchange(label, ""), std::string(spread.kind->name),
-                           std::to_string(spread.cards), FormatMeasure(measure, spread.median),
-                           FormatPercent(spread.deviation), FormatMeasure(measure, spread.least),
-                           FormatMeasure(measure, spread.most)});
+                           std::to_string(spread.cards), FormatQuantity(quantity, spread.median),
+                           FormatPercent(spread.deviation), FormatQuantity(quantity, spread.least),
+                           FormatQuantity(quantity, spread.most)});
     }
   }
   return grid;

@@ -9,8 +9,8 @@ namespace {
 
 Chart SpreadChart(const FleetReport& report, const GroupFigures& group, const Spread& spread) {
   const std::string figure(spread.kind->name);
-  Plot plot{{"devices, from the lowest figure to the highest", Measure::kShare},
-            {figure, spread.kind->measure, ChartAxis::Spacing::kLinear, spread.median},
+  Plot plot{{"devices, from the lowest figure to the highest", Quantity::kShare},
+            {figure, spread.kind->quantity, ChartAxis::Spacing::kLinear, spread.median},
             {{.name = "devices"}}};
   const std::vector<double>& quantiles = spread.quantiles;
   const auto last = static_cast<double>(std::max<size_t>(quantiles.size(), 2) - 1);
@@ -52,12 +52,12 @@ std::vector<Chart> MakeCharts(const FleetReport& report) {
 
 std::vector<Reading> MakeReadings(const FleetReport& report) {
   std::vector<Reading> readings = {
-      {"hosts", Measure::kCount, static_cast<double>(report.hosts.size())},
-      {"bad hosts", Measure::kCount, static_cast<double>(report.Unhealthy().size())}};
+      {"hosts", Quantity::kCount, static_cast<double>(report.hosts.size())},
+      {"bad hosts", Quantity::kCount, static_cast<double>(report.Unhealthy().size())}};
   for (const GroupFigures& group : report.groups) {
     for (const Spread& spread : group.spreads) {
       readings.push_back({fmt::format("median {} of {}", spread.kind->name, group.Label()),
-                          spread.kind->measure, spread.median});
+                          spread.kind->quantity, spread.median});
     }
   }
   return readings;
@@ -76,7 +76,7 @@ Sheet MakeSheet(const FleetReport& report) {
                     Cell::Text(card.uuid), Cell::Text(card.pci_address), Cell::Text(one.name)});
     if (one.kind != FleetFinding::Kind::kOutlier) continue;
     row.insert(row.end(), {Cell::Number(one.value), Cell::Number(one.median),
-                           Cell::Text(std::string(UnitName(FindCheckKind(one.name)->measure)))});
+                           Cell::Text(std::string(UnitName(FindCheckKind(one.name)->quantity)))});
   }
   for (const Unreadable& one : report.unreadable) {
     sheet.rows.push_back({{}, Cell::Text("unreadable"), Cell::Text(one.path + ": " + one.cause)});

@@ -128,7 +128,7 @@ class PlotDrawing {
   }
 
   std::string DrawPoint(const std::string& line, const Plot::Point& point, double radius) {
-    const auto format = [&](double value) { return FormatMeasure(plot_.y.measure, value); };
+    const auto format = [&](double value) { return FormatQuantity(plot_.y.quantity, value); };
     const double x = X(point.x);
     const double y = Y(point.y);
     std::string value = format(point.y);
@@ -140,7 +140,7 @@ class PlotDrawing {
           Y(*point.low), Y(*point.high));
     }
     const std::string name = point.name.empty() ? line : Escaped(point.name);
-    const std::string place = FormatMeasure(plot_.x.measure, point.x);
+    const std::string place = FormatQuantity(plot_.x.quantity, point.x);
     values_ += fmt::format(R"(<tr><td>{}<td class="n">{}<td class="n">{})", name, place, value);
     const char* const side = x < 50 ? R"(dx="7")" : R"(dx="-7" text-anchor="end")";
     svg += fmt::format(

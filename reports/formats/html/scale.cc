@@ -11,9 +11,9 @@ namespace {
 constexpr int kMostDivisions = 4;
 
 // "1.50 ms" becomes "1.5 ms".
-std::string TickLabel(Measure measure, double value) {
+std::string TickLabel(Quantity quantity, double value) {
   if (value == 0) return "0";
-  std::string text = FormatMeasure(measure, value);
+  std::string text = FormatQuantity(quantity, value);
   const size_t end = std::min(text.find_first_not_of("-0123456789."), text.size());
   if (text.find('.') > end) return text;
   size_t kept = text.find_last_not_of('0', end - 1);
@@ -22,10 +22,10 @@ std::string TickLabel(Measure measure, double value) {
 }
 
 // The smallest round step of at least `least`.
-double RoundStep(Measure measure, double least) {
-  if (measure == Measure::kBytes) return std::exp2(std::ceil(std::log2(std::max(least, 1.0))));
-  const bool whole = measure == Measure::kCount || measure == Measure::kCelsius ||
-                     measure == Measure::kWatts || measure == Measure::kMegahertz;
+double RoundStep(Quantity quantity, double least) {
+  if (quantity == Quantity::kBytes) return std::exp2(std::ceil(std::log2(std::max(least, 1.0))));
+  const bool whole = quantity == Quantity::kCount || quantity == Quantity::kCelsius ||
+                     quantity == Quantity::kWatts || quantity == Quantity::kMegahertz;
   if (whole) least = std::max(least, 1.0);
   const double decade = std::pow(10, std::floor(std::log10(least)));
   for (const double factor : {1.0, 2.0, 5.0}) {
@@ -46,21 +46,21 @@ Scale::Scale(const ChartAxis& axis, std::vector<double> values) {
   if (values.empty()) values = {1};
   low_ = std::ranges::min(values);
   high_ = std::ranges::max(values);
-  logarithmic_ = may_be_logarithmic && (axis.measure == Measure::kBytes || high_ > 10 * low_);
-  if (axis.measure == Measure::kDate) {
+  logarithmic_ = may_be_logarithmic && (axis.quantity == Quantity::kBytes || high_ > 10 * low_);
+  if (axis.quantity == Quantity::kDate) {
     DivideDates();
   } else if (logarithmic_) {
-    DivideLogarithmically(axis.measure);
+    DivideLogarithmically(axis.quantity);
   } else {
-    DivideLinearly(axis.measure);
+    DivideLinearly(axis.quantity);
   }
 }
 
-void Scale::DivideLinearly(Measure measure) {
+void Scale::DivideLinearly(Quantity quantity) {
   // Labels have three digits, and would be all alike over a narrower range.
   const double size = std::max(std::abs(low_), std::abs(high_));
   const double range = std::max(high_ - low_, size < 1e-30 ? 1 : 0.04 * size);
-  const double step = RoundStep(measure, range / kMostDivisions);
+  const double step = RoundStep(quantity, range / kMostDivisions);
   double first = std::floor(low_ / step + 1e-9);
   double last = std::ceil(high_ / step - 1e-9);
   if (first == last) {
@@ -68,21 +68,21 @@ void Scale::DivideLinearly(Measure measure) {
     last += 1;
   }
   for (int i = 0; first + i <= last; ++i) {
-    ticks_.push_back({(first + i) * step, TickLabel(measure, (first + i) * step)});
+    ticks_.push_back({(first + i) * step, TickLabel(quantity, (first + i) * step)});
   }
   low_ = first * step;
   high_ = last * step;
 }
 
-void Scale::DivideLogarithmically(Measure measure) {
-  const double base = measure == Measure::kBytes ? 2 : 10;
+void Scale::DivideLogarithmically(Quantity quantity) {
+  const double base = quantity == Quantity::kBytes ? 2 : 10;
   const auto exponent = [&](double value) { return std::log(value) / std::log(base); };
   int first = static_cast<int>(std::floor(exponent(low_) + 1e-9));
   int last = static_cast<int>(std::ceil(exponent(high_) - 1e-9));
   if (first == last) --first, ++last;
   const int stride = (last - first + kMostDivisions - 1) / kMostDivisions;
   for (int power = last; power >= first; power -= stride) {
-    ticks_.push_back({std::pow(base, power), TickLabel(measure, std::pow(base, power))});
+    ticks_.push_back({std::pow(base, power), TickLabel(quantity, std::pow(base, power))});
   }
   low_ = std::pow(base, first);
   high_ = std::pow(base, last);
@@ -92,7 +92,7 @@ void Scale::DivideDates() {
   if (high_ - low_ < 2) --low_, ++high_;
   constexpr double kDay = 86'400;
   for (const double date : {low_, (low_ + high_) / 2, high_}) {
-    const std::string text = FormatMeasure(Measure::kDate, date);
+    const std::string text = FormatQuantity(Quantity::kDate, date);
     const size_t time = std::min(text.find(' '), text.size() - 1);
     ticks_.push_back({date, high_ - low_ >= kDay ? text.substr(0, time) : text.substr(time + 1)});
   }

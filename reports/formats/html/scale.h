@@ -25,8 +25,8 @@ class Scale {
   bool logarithmic() const { return logarithmic_; }
 
  private:
-  void DivideLinearly(Measure measure);
-  void DivideLogarithmically(Measure measure);
+  void DivideLinearly(Quantity quantity);
+  void DivideLogarithmically(Quantity quantity);
   void DivideDates();
 
   double low_ = 0;

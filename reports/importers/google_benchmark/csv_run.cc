@@ -40,7 +40,7 @@ class CsvRunParser {
     RETURN_IF_ERROR(
         ForEachRow([&](const CsvRecord& record) { return Read(record, rows.emplace_back()); }));
     StoredRun run;
-    ASSIGN_OR_RETURN(run.samples, FoldRows(std::move(rows)));
+    ASSIGN_OR_RETURN(run.samples, MergeRows(std::move(rows)));
     return run;
   }
 

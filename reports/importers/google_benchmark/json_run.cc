@@ -94,7 +94,7 @@ absl::StatusOr<StoredRun> ReadRows(std::string_view text, TextPosition origin) {
   StoredRun run{.machine = MachineOf(visitor),
                 .date = visitor.Context("/date"),
                 .host = visitor.Context("/host_name")};
-  ASSIGN_OR_RETURN(run.samples, FoldRows(std::move(visitor.rows)));
+  ASSIGN_OR_RETURN(run.samples, MergeRows(std::move(visitor.rows)));
   return run;
 }
 
@@ -102,13 +102,13 @@ absl::StatusOr<StoredRun> ReadRows(std::string_view text, TextPosition origin) {
 
 absl::StatusOr<StoredRun> ParseJsonRun(const FoundReport& report) {
   std::string text(report.text);
-  MendWords(text);
+  RepairJsonWords(text);
   absl::StatusOr<StoredRun> run = ReadRows(text, report.origin);
   if (run.ok() || !report.kind.empty()) return run;
-  text = MendLines(report.text);
-  MendWords(text);
-  absl::StatusOr<StoredRun> mended = ReadRows(text, report.origin);
-  if (mended.ok()) return mended;
+  text = RepairJsonLines(report.text);
+  RepairJsonWords(text);
+  absl::StatusOr<StoredRun> repaired = ReadRows(text, report.origin);
+  if (repaired.ok()) return repaired;
   if (SyntaxChecker(text).Visit().ok()) return run;
   return InvalidArgument(
       "{}. The program's own output may be mixed in, or it may have set a locale",

@@ -175,7 +175,7 @@ absl::Status RawRow::Finish() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<std::pair<BenchmarkId, Sample>>> FoldRows(std::deque<RawRow> rows) {
+absl::StatusOr<std::vector<std::pair<BenchmarkId, Sample>>> MergeRows(std::deque<RawRow> rows) {
   std::erase_if(rows, [](const RawRow& row) { return row.is_complexity; });
   MarkAggregates(rows);
   std::vector<std::pair<BenchmarkId, Sample>> samples;

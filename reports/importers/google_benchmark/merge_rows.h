@@ -38,6 +38,6 @@ struct RawRow {
 };
 
 // Repetitions are gathered, and aggregates are used only where a benchmark has nothing else.
-absl::StatusOr<std::vector<std::pair<BenchmarkId, Sample>>> FoldRows(std::deque<RawRow> rows);
+absl::StatusOr<std::vector<std::pair<BenchmarkId, Sample>>> MergeRows(std::deque<RawRow> rows);
 
 }  // namespace xla_dev

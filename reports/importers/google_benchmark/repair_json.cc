@@ -14,9 +14,9 @@
 namespace xla_dev {
 namespace {
 
-// Passes over the string that starts at `at`, and mends what old versions left unescaped in it:
+// Passes over the string that starts at `at`, and repairs what old versions left unescaped in it:
 // tabs, and the backslashes of Windows paths.
-size_t MendString(std::span<char> text, size_t at) {
+size_t RepairString(std::span<char> text, size_t at) {
   const auto is_hex = [&](size_t i) { return i < text.size() && absl::ascii_isxdigit(text[i]); };
   for (++at; at < text.size() && text[at] != '"'; ++at) {
     if (text[at] == '\t') text[at] = ' ';
@@ -43,7 +43,7 @@ bool IsNotFinite(std::string_view word) {
 }
 
 // A program that has set a global locale gets 1.048.576 and 2,5e+01 from the library.
-void MendNumbers(std::vector<std::string>& lines) {
+void RepairNumbers(std::vector<std::string>& lines) {
   static const RE2 number_line(
       R"((\s*"[^"]+": )(-?\d(?:[\d.,' \x{a0}\x{202f}\x{2019}]*\d)?(?:e[+-]\d+)?)(,?)\s*)");
   static const RE2 localised(R"(\d[,' \x{a0}\x{202f}\x{2019}]\d|\..*\.)");
@@ -86,14 +86,14 @@ std::string DropTextBetweenRows(std::string text) {
 
 }  // namespace
 
-void MendWords(std::span<char> text) {
+void RepairJsonWords(std::span<char> text) {
   const auto in_word = [](char c) {
     return absl::ascii_isalnum(c) || c == '.' || c == '-' || c == '+' || c == '#' || c == '(' ||
            c == ')';
   };
   for (size_t at = 0; at < text.size();) {
     if (text[at] == '"') {
-      at = MendString(text, at);
+      at = RepairString(text, at);
     } else if (in_word(text[at])) {
       const std::span<char> rest = text.subspan(at);
       const std::span<char> word(rest.begin(), std::ranges::find_if_not(rest, in_word));
@@ -108,15 +108,15 @@ void MendWords(std::span<char> text) {
   }
 }
 
-std::string MendLines(std::string_view text) {
+std::string RepairJsonLines(std::string_view text) {
   std::vector<std::string> lines = Split(text, '\n');
   for (std::string& line : lines) {
     if (line.ends_with('\r')) line.pop_back();
   }
-  MendNumbers(lines);
-  std::string mended = Join(lines, "\n");
-  RE2::GlobalReplace(&mended, R"(("rms":\s*[\d.]+)%)", R"(\1)");
-  return DropTextBetweenRows(std::move(mended));
+  RepairNumbers(lines);
+  std::string repaired = Join(lines, "\n");
+  RE2::GlobalReplace(&repaired, R"(("rms":\s*[\d.]+)%)", R"(\1)");
+  return DropTextBetweenRows(std::move(repaired));
 }
 
 }  // namespace xla_dev

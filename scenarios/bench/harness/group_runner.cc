@@ -45,30 +45,30 @@ double ClockCost() {
   return Median(costs);
 }
 
-GroupRunner::GroupRunner(Lab& lab, const Pacing& pacing, Watchdog& watchdog)
-    : lab_(lab),
-      pacing_(pacing),
+GroupRunner::GroupRunner(GroupContext& group, const TimingOptions& timing, Watchdog& watchdog)
+    : group_(group),
+      timing_(timing),
       watchdog_(watchdog),
 
-      turn_time_(std::clamp(pacing.min_time / 4, kShortestTurn, kLongestTurn)),
+      turn_time_(std::clamp(timing.min_time / 4, kShortestTurn, kLongestTurn)),
       // Not fixed, or memory that an earlier run left behind would hold the right pattern.
       random_(Now()) {}
 
 absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params>& cases,
                               absl::FunctionRef<absl::Status(const Reply&)> send_repetition) {
-  const auto monitor = lab_.backend().platform().OpenMonitor(lab_.executor().ordinal());
-  contestants_.resize(cases.size());
+  const auto monitor = group_.backend().platform().OpenMonitor(group_.executor().ordinal());
+  states_.resize(cases.size());
   Reply reply{.kind = Reply::Kind::kRepetition};
   for (size_t i = 0; i < cases.size(); ++i) {
-    RETURN_IF_ERROR(Charge(i, [&](Contestant& contestant) {
-      ASSIGN_OR_RETURN(contestant.workload, scenario.set_up(lab_, cases[i]));
-      contestant.traits = reply.traits.emplace_back(contestant.workload->traits());
-      fewest_rounds_ = std::max(
-          fewest_rounds_, DivideRoundingUp(contestant.traits.fewest_turns, pacing_.repetitions));
-      return WarmUp(contestant);
+    RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
+      ASSIGN_OR_RETURN(state.workload, scenario.set_up(group_, cases[i]));
+      state.traits = reply.traits.emplace_back(state.workload->traits());
+      fewest_rounds_ = std::max(fewest_rounds_,
+                                DivideRoundingUp(state.traits.fewest_turns, timing_.repetitions));
+      return WarmUp(state);
     }));
   }
-  for (int repetition = 0; repetition < pacing_.repetitions; ++repetition) {
+  for (int repetition = 0; repetition < timing_.repetitions; ++repetition) {
     ASSIGN_OR_RETURN(reply.repetitions, RunRepetition());
     if (monitor.ok()) NoteClocks(**monitor, reply.repetitions);
     RETURN_IF_ERROR(send_repetition(reply));
@@ -79,14 +79,14 @@ absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params
 absl::StatusOr<std::vector<Timeline>> GroupRunner::Trace() {
   constexpr int64_t kOperations = 6;
   constexpr size_t kMostSpans = 512;
-  std::vector<Timeline> timelines(contestants_.size());
-  for (size_t i = 0; i < contestants_.size(); ++i) {
-    RETURN_IF_ERROR(Charge(i, [&](Contestant& contestant) {
-      ASSIGN_OR_RETURN(const auto tracer, Tracer::Create(lab_.executor(), kMostSpans));
+  std::vector<Timeline> timelines(states_.size());
+  for (size_t i = 0; i < states_.size(); ++i) {
+    RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
+      ASSIGN_OR_RETURN(const auto tracer, Tracer::Create(group_.executor(), kMostSpans));
       const int64_t count =
-          std::max(std::min(contestant.count, kOperations), contestant.traits.fewest_operations);
+          std::max(std::min(state.count, kOperations), state.traits.fewest_operations);
       Turn turn({.seed = random_(), .count = count, .tracer = tracer.get()});
-      RETURN_IF_ERROR(contestant.workload->TakeTurn(turn));
+      RETURN_IF_ERROR(state.workload->TakeTurn(turn));
       ASSIGN_OR_RETURN(timelines[i], tracer->Finish());
       return absl::OkStatus();
     }));
@@ -94,24 +94,24 @@ absl::StatusOr<std::vector<Timeline>> GroupRunner::Trace() {
   return timelines;
 }
 
-absl::Status GroupRunner::Charge(size_t index, absl::FunctionRef<absl::Status(Contestant&)> step) {
-  Contestant& contestant = contestants_[index];
+absl::Status GroupRunner::RunWithinTimeout(size_t index,
+                                           absl::FunctionRef<absl::Status(CaseState&)> step) {
+  CaseState& state = states_[index];
   const Nanos start = RunningTime();
-  watchdog_.Arm(index, pacing_.timeout - contestant.used);
-  RETURN_IF_ERROR(step(contestant));
-  contestant.used += RunningTime() - start;
-  if (contestant.used > pacing_.timeout) return TimedOut(pacing_.timeout);
-  watchdog_.Arm(index, pacing_.timeout);
+  watchdog_.Arm(index, timing_.timeout - state.used);
+  RETURN_IF_ERROR(step(state));
+  state.used += RunningTime() - start;
+  if (state.used > timing_.timeout) return TimedOut(timing_.timeout);
+  watchdog_.Arm(index, timing_.timeout);
   return absl::OkStatus();
 }
 
-absl::StatusOr<Turn> GroupRunner::TakeTurn(Contestant& contestant, int64_t count,
-                                           bool opens_repetition) {
+absl::StatusOr<Turn> GroupRunner::TakeTurn(CaseState& state, int64_t count, bool opens_repetition) {
   const Nanos stopped = StoppedTime();
-  Turn turn({random_(), count, contestant.batch, opens_repetition});
-  RETURN_IF_ERROR(contestant.workload->TakeTurn(turn));
+  Turn turn({random_(), count, state.batch, opens_repetition});
+  RETURN_IF_ERROR(state.workload->TakeTurn(turn));
   // A turn during which the process was suspended has measured the pause.
-  if (StoppedTime() != stopped) return TakeTurn(contestant, count, opens_repetition);
+  if (StoppedTime() != stopped) return TakeTurn(state, count, opens_repetition);
   if (turn.operations() == 0) return Internal("the case measured nothing");
 
   // Sized by wall time after every turn, since one operation's cost can change several times over.
@@ -119,17 +119,17 @@ absl::StatusOr<Turn> GroupRunner::TakeTurn(Contestant& contestant, int64_t count
   const double growth = static_cast<double>(turn_time_) / static_cast<double>(turn.wall());
   const int64_t next = std::min<int64_t>(
       std::llround(static_cast<double>(count) * std::min(growth, kMostGrowth)), kMostPerTurn);
-  contestant.count = std::max(next / contestant.batch * contestant.batch,
-                              std::max(contestant.traits.fewest_operations, contestant.batch));
+  state.count = std::max(next / state.batch * state.batch,
+                         std::max(state.traits.fewest_operations, state.batch));
   return turn;
 }
 
-absl::Status GroupRunner::WarmUp(Contestant& contestant) {
-  contestant.count = contestant.traits.fewest_operations;
+absl::Status GroupRunner::WarmUp(CaseState& state) {
+  state.count = state.traits.fewest_operations;
   for (int turns = 1;; ++turns) {
-    ASSIGN_OR_RETURN(const Turn turn, TakeTurn(contestant, contestant.count, false));
+    ASSIGN_OR_RETURN(const Turn turn, TakeTurn(state, state.count, false));
     const double lap = std::max(turn.TypicalLap(), 0.1);
-    contestant.batch = static_cast<int64_t>(
+    state.batch = static_cast<int64_t>(
         std::bit_ceil(static_cast<uint64_t>(std::ceil(kClockReadingsPerLap * clock_cost_ / lap))));
     // A first turn may be long only because it touches memory and loads code.
     const Nanos enough = turns == 1 ? 10 * turn_time_ : turn_time_ / 2;
@@ -139,23 +139,23 @@ absl::Status GroupRunner::WarmUp(Contestant& contestant) {
 }
 
 absl::StatusOr<std::vector<Repetition>> GroupRunner::RunRepetition() {
-  std::vector<Repetition> repetitions(contestants_.size());
-  std::vector<Nanos> walls(contestants_.size());
-  std::vector<size_t> order(contestants_.size());
+  std::vector<Repetition> repetitions(states_.size());
+  std::vector<Nanos> walls(states_.size());
+  std::vector<size_t> order(states_.size());
   std::iota(order.begin(), order.end(), 0);
 
-  const bool fixed = pacing_.iterations > 0;
+  const bool fixed = timing_.iterations > 0;
 
   const int64_t rounds = !fixed ? fewest_rounds_
-                                : std::max(std::min(fewest_rounds_, pacing_.iterations),
-                                           DivideRoundingUp(pacing_.iterations, kMostPerTurn));
-  const auto wants_more = [&] { return !fixed && std::ranges::min(walls) < pacing_.min_time; };
+                                : std::max(std::min(fewest_rounds_, timing_.iterations),
+                                           DivideRoundingUp(timing_.iterations, kMostPerTurn));
+  const auto wants_more = [&] { return !fixed && std::ranges::min(walls) < timing_.min_time; };
   for (int64_t round = 0; round < rounds || wants_more(); ++round) {
     std::ranges::shuffle(order, random_);
     for (const size_t i : order) {
-      RETURN_IF_ERROR(Charge(i, [&](Contestant& contestant) {
-        const int64_t count = fixed ? (pacing_.iterations + round) / rounds : contestant.count;
-        ASSIGN_OR_RETURN(const Turn turn, TakeTurn(contestant, count, round == 0));
+      RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
+        const int64_t count = fixed ? (timing_.iterations + round) / rounds : state.count;
+        ASSIGN_OR_RETURN(const Turn turn, TakeTurn(state, count, round == 0));
         turn.AddTo(repetitions[i]);
         walls[i] += turn.wall();
         return absl::OkStatus();

@@ -20,7 +20,7 @@ double ClockCost();
 // in an order drawn anew for every round.
 class GroupRunner {
  public:
-  GroupRunner(Lab& lab, const Pacing& pacing, Watchdog& watchdog);
+  GroupRunner(GroupContext& group, const TimingOptions& timing, Watchdog& watchdog);
 
   // Stops at the first error. The watchdog then names the case that it belongs to.
   absl::Status Run(const Scenario& scenario, const std::vector<Params>& cases,
@@ -30,7 +30,7 @@ class GroupRunner {
   absl::StatusOr<std::vector<Timeline>> Trace();
 
  private:
-  struct Contestant {
+  struct CaseState {
     std::unique_ptr<Workload> workload;
     Workload::Traits traits;
     int64_t count = 1;
@@ -39,19 +39,19 @@ class GroupRunner {
   };
 
   // Runs `step` on the time of one case.
-  absl::Status Charge(size_t index, absl::FunctionRef<absl::Status(Contestant&)> step);
-  absl::StatusOr<Turn> TakeTurn(Contestant& contestant, int64_t count, bool opens_repetition);
-  absl::Status WarmUp(Contestant& contestant);
+  absl::Status RunWithinTimeout(size_t index, absl::FunctionRef<absl::Status(CaseState&)> step);
+  absl::StatusOr<Turn> TakeTurn(CaseState& state, int64_t count, bool opens_repetition);
+  absl::Status WarmUp(CaseState& state);
   absl::StatusOr<std::vector<Repetition>> RunRepetition();
 
-  Lab& lab_;
-  const Pacing pacing_;
+  GroupContext& group_;
+  const TimingOptions timing_;
   Watchdog& watchdog_;
   int64_t fewest_rounds_ = 1;  // Of a repetition.
   const Nanos turn_time_;
   const double clock_cost_ = ClockCost();
   std::mt19937_64 random_;
-  std::vector<Contestant> contestants_;
+  std::vector<CaseState> states_;
 };
 
 }  // namespace xla_dev

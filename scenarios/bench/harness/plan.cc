@@ -138,7 +138,7 @@ class Planner {
         std::vector<Group> groups,
         chosen.scenario->plan({chosen.choices, device, cores_, quick_, modules_, named_, peers}));
     for (Group& group : groups) {
-      RETURN_IF_ERROR(Sift(group, plan));
+      RETURN_IF_ERROR(SelectCases(group, plan));
       if (!group.cases.empty()) plan.groups.push_back(std::move(group));
     }
     return plan;
@@ -149,7 +149,7 @@ class Planner {
 
  private:
   // Names the group's cases, and keeps those that are wanted and can run.
-  absl::Status Sift(Group& group, Plan& plan) {
+  absl::Status SelectCases(Group& group, Plan& plan) {
     const std::string no_room = WhyNoRoom(group, plan.device, host_memory_);
     for (Case& one : std::exchange(group.cases, {})) {
       one.name = one.params.Name(plan.scenario->name);

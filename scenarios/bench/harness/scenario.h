@@ -30,7 +30,7 @@ struct Group {
   int64_t host_bytes = 0;
   bool user_chose_size = false;  // Then not fitting is an error, and otherwise a skip.
   Nanos long_turn = 0;  // If a turn is known to take long, so the time limit allows for it.
-  const UserModule* module = nullptr;  // What Lab::hlo gives.
+  const UserModule* module = nullptr;  // What GroupContext::hlo gives.
   bool shows_timeline = false;         // It is traced in every run, and the report keeps that.
 };
 
@@ -55,10 +55,10 @@ struct Scenario {
   TableLayout table;
 
   absl::StatusOr<std::vector<Group>> (*plan)(const PlanRequest&);
-  absl::StatusOr<std::unique_ptr<Workload>> (*set_up)(Lab&, const Params&);
-  std::vector<Statement> (*conclude)(const Measured&, const DeviceDescription&);
-  // What Lab::RunHelper runs.
-  absl::StatusOr<HelperValues> (*helper)(Lab&, const std::string& role) = nullptr;
+  absl::StatusOr<std::unique_ptr<Workload>> (*set_up)(GroupContext&, const Params&);
+  std::vector<Finding> (*conclude)(const Measured&, const DeviceDescription&);
+  // What GroupContext::RunHelper runs.
+  absl::StatusOr<HelperValues> (*helper)(GroupContext&, const std::string& role) = nullptr;
 
   // What it does with the modules that the user brings.
   enum class Modules : uint8_t { kIgnored, kUsed, kNeeded };

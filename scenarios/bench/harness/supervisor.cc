@@ -10,7 +10,7 @@
 namespace xla_dev {
 namespace {
 
-Nanos DefaultTimeout(const Pacing& pacing, const Group& group) {
+Nanos DefaultTimeout(const TimingOptions& timing, const Group& group) {
   constexpr double kAllowance = 60e9;
   // Preparing and verifying can take many times as long as the measured operations, and a slow case
   // runs as many rounds as the quickest of its group needs.
@@ -19,27 +19,27 @@ Nanos DefaultTimeout(const Pacing& pacing, const Group& group) {
   const double turn = static_cast<double>(group.long_turn) +
                       static_cast<double>(group.device_bytes + group.host_bytes);  // At 1 GB/s.
   const double repetition =
-      kOverhead * static_cast<double>(pacing.min_time) +
-      static_cast<double>(pacing.iterations) * std::max(turn, kGuessPerOperation);
+      kOverhead * static_cast<double>(timing.min_time) +
+      static_cast<double>(timing.iterations) * std::max(turn, kGuessPerOperation);
   const double total =
-      kAllowance + pacing.repetitions * repetition + turn * (pacing.repetitions + 4 * kFewestPairs);
+      kAllowance + timing.repetitions * repetition + turn * (timing.repetitions + 4 * kFewestPairs);
   return static_cast<Nanos>(std::min(total, 1e17));
 }
 
-std::vector<Statement> Conclude(const Plan& plan, const std::vector<CaseResult>& cases) {
+std::vector<Finding> Conclude(const Plan& plan, const std::vector<CaseResult>& cases) {
   Measured measured;
   for (const CaseResult& result : cases) {
     if (!result.error) measured.push_back(&result);
   }
   if (measured.empty() || !plan.concludes) return {};
-  std::vector<Statement> statements = plan.scenario->conclude(measured, plan.device);
+  std::vector<Finding> findings = plan.scenario->conclude(measured, plan.device);
   if (std::string sharing = DescribeSharing(plan.device); !sharing.empty())
-    statements.insert(statements.begin(), {std::move(sharing)});
-  for (Statement& statement : statements) {
-    statement.scenario = plan.scenario->name;
-    statement.device = plan.device.ordinal;
+    findings.insert(findings.begin(), {std::move(sharing)});
+  for (Finding& finding : findings) {
+    finding.scenario = plan.scenario->name;
+    finding.device = plan.device.ordinal;
   }
-  return statements;
+  return findings;
 }
 
 }  // namespace
@@ -57,10 +57,10 @@ class Supervisor::GroupRun {
                 .ordinals = {plan.device.ordinal},
                 .scenario = plan.scenario->name,
                 .hlo = group.module != nullptr ? group.module->text : "",
-                .pacing = supervisor.pacing_};
-    request_.pacing.traces |= group.shows_timeline;
-    if (request_.pacing.timeout == 0) {
-      request_.pacing.timeout = DefaultTimeout(request_.pacing, group);
+                .timing = supervisor.timing_};
+    request_.timing.traces |= group.shows_timeline;
+    if (request_.timing.timeout == 0) {
+      request_.timing.timeout = DefaultTimeout(request_.timing, group);
     }
     for (const Case& one : group.cases) {
       running_.push_back(results_.size());
@@ -81,7 +81,7 @@ class Supervisor::GroupRun {
     const auto ended = static_cast<double>(results_.size() - running_.size());
     if (running_.empty()) return ended;
     const size_t repetitions = results_[running_.front()].repetitions.size();
-    return ended + static_cast<double>(repetitions * running_.size()) / request_.pacing.repetitions;
+    return ended + static_cast<double>(repetitions * running_.size()) / request_.timing.repetitions;
   }
 
   // Takes in the replies that have arrived.
@@ -193,8 +193,8 @@ class Supervisor::GroupRun {
   std::vector<size_t> running_;  // Indices into the group, in the worker's order.
 };
 
-Supervisor::Supervisor(std::string platform, const Pacing& pacing, Observer observer)
-    : platform_(std::move(platform)), pacing_(pacing), observer_(std::move(observer)) {}
+Supervisor::Supervisor(std::string platform, const TimingOptions& timing, Observer observer)
+    : platform_(std::move(platform)), timing_(timing), observer_(std::move(observer)) {}
 
 std::vector<Outcome> Supervisor::Run(const Stage& stage) {
   for (const auto& worker : workers_) {
@@ -216,7 +216,7 @@ std::vector<Outcome> Supervisor::Run(const Stage& stage) {
     RunTogether(runs);
   }
   for (size_t i = 0; i < stage.size(); ++i) {
-    outcomes[i].statements = Conclude(stage[i], outcomes[i].cases);
+    outcomes[i].findings = Conclude(stage[i], outcomes[i].cases);
   }
   return outcomes;
 }

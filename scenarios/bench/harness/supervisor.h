@@ -15,7 +15,7 @@ namespace xla_dev {
 // What came of one plan.
 struct Outcome {
   std::vector<CaseResult> cases;
-  std::vector<Statement> statements;
+  std::vector<Finding> findings;
 };
 
 // Has workers measure plans. A case that fails, crashes or hangs becomes an error, and the rest of
@@ -25,8 +25,8 @@ class Supervisor {
   // Told how many cases are done, with fractions, and the name of one that is running.
   using Observer = std::function<void(double cases_done, const std::string& running)>;
 
-  // A timeout of 0 in `pacing` gives each case a minute more than it should need.
-  Supervisor(std::string platform, const Pacing& pacing, Observer observer);
+  // A timeout of 0 in `timing` gives each case a minute more than it should need.
+  Supervisor(std::string platform, const TimingOptions& timing, Observer observer);
 
   // One outcome for each plan. After a stop signal, they hold what had been measured.
   std::vector<Outcome> Run(const Stage& stage);
@@ -41,7 +41,7 @@ class Supervisor {
   void FinishWorker(int ordinal);
 
   const std::string platform_;
-  const Pacing pacing_;
+  const TimingOptions timing_;
   const Observer observer_;
   double cases_done_ = 0;
   std::map<int, std::unique_ptr<WorkerProcess>> workers_;  // By device.

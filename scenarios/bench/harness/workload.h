@@ -34,12 +34,12 @@ class Workload {
 using HelperValues = std::map<std::string, double>;
 
 // What the cases of one group are set up on.
-class Lab {
+class GroupContext {
  public:
   using HelperRunner = std::function<absl::StatusOr<HelperValues>(const std::string& role)>;
 
   // `backend` has one device.
-  Lab(Backend& backend, HelperRunner run_helper, std::string hlo = "")
+  GroupContext(Backend& backend, HelperRunner run_helper, std::string hlo = "")
       : backend_(backend),
         allocator_(**backend.allocator(backend.default_ordinal())),
         run_helper_(std::move(run_helper)),
@@ -55,7 +55,7 @@ class Lab {
   // The text of the group's module.
   const std::string& hlo() const { return hlo_; }
 
-  // The group's one T, made by `T::Create(lab, args...)` for whichever case asks first. Variants
+  // The group's one T, made by `T::Create(group, args...)` for whichever case asks first. Variants
   // that share their buffers cannot differ by where those happen to lie.
   template <typename T, typename... Args>
   absl::StatusOr<T*> Shared(const Args&... args) {

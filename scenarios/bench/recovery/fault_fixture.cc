@@ -36,26 +36,27 @@ int64_t FailedChunks(const Pipeline& pipeline) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<FaultRig>> FaultRig::Create(Lab& lab) {
-  std::unique_ptr<FaultRig> rig(new FaultRig(lab));
-  ASSIGN_OR_RETURN(rig->device_,
-                   XlaDevice::Create(lab.backend(), {.stream_mode = StreamMode::kMulti,
-                                                     .download_borrower = [self = rig.get()](int) {
-                                                       return self->Borrow();
-                                                     }}));
-  ASSIGN_OR_RETURN(rig->slots_, AllocateSlots(*rig->device_, kUpload, kDownload));
-  return rig;
+absl::StatusOr<std::unique_ptr<FaultFixture>> FaultFixture::Create(GroupContext& group) {
+  std::unique_ptr<FaultFixture> fixture(new FaultFixture(group));
+  ASSIGN_OR_RETURN(
+      fixture->device_,
+      XlaDevice::Create(group.backend(), {.stream_mode = StreamMode::kMulti,
+                                          .download_borrower = [self = fixture.get()](int) {
+                                            return self->Borrow();
+                                          }}));
+  ASSIGN_OR_RETURN(fixture->slots_, AllocateSlots(*fixture->device_, kUpload, kDownload));
+  return fixture;
 }
 
-absl::StatusOr<StreamPool::Lease> FaultRig::Borrow() {
+absl::StatusOr<StreamPool::Lease> FaultFixture::Borrow() {
   const bool known_to_have_failed = detected_ != 0;
-  ASSIGN_OR_RETURN(StreamPool::Lease lease, lab_.BorrowStream());
+  ASSIGN_OR_RETURN(StreamPool::Lease lease, group_.BorrowStream());
   victim_lent_again_ |= known_to_have_failed && lease->id() == victim_;
   if (on_next_loan_) std::exchange(on_next_loan_, nullptr)(*lease);
   return lease;
 }
 
-void FaultRig::Inject(Stream& stream, bool by_launch) {
+void FaultFixture::Inject(Stream& stream, bool by_launch) {
   victim_ = stream.id();
   // Neither outcome is looked at: the error has to arrive the way that any would.
   if (by_launch) {
@@ -70,13 +71,13 @@ void FaultRig::Inject(Stream& stream, bool by_launch) {
   stream.Callback(fail).IgnoreError();
 }
 
-void FaultRig::NoteError(const absl::Status& error) {
+void FaultFixture::NoteError(const absl::Status& error) {
   if (faulted_ == 0) return unprovoked_.Update(error);
   Nanos none = 0;
   detected_.compare_exchange_strong(none, Now());
 }
 
-absl::Status FaultRig::SubmitFaulty(Pipeline& pipeline, const Fault& fault) {
+absl::Status FaultFixture::SubmitFaulty(Pipeline& pipeline, const Fault& fault) {
   const auto inject = [&](Stream& stream) { Inject(stream, fault.by_launch); };
   if (fault.stream == "compute") return pipeline.Submit({.before_kernel = inject});
   if (fault.stream == "h2d") return pipeline.Submit({.before_upload = inject});
@@ -104,7 +105,7 @@ absl::Status FaultRig::SubmitFaulty(Pipeline& pipeline, const Fault& fault) {
   return status;
 }
 
-absl::StatusOr<int64_t> FaultRig::SubmitUntilRecovered(Pipeline& pipeline) {
+absl::StatusOr<int64_t> FaultFixture::SubmitUntilRecovered(Pipeline& pipeline) {
   constexpr int64_t kPatience = 10'000;
   for (int64_t next = pipeline.retired(); next < kPatience; ++next) {
     while (pipeline.retired() <= next) RETURN_IF_ERROR(pipeline.Submit());
@@ -117,13 +118,13 @@ absl::StatusOr<int64_t> FaultRig::SubmitUntilRecovered(Pipeline& pipeline) {
   return Annotate(pipeline.chunk(kPatience - 1).status, "the device never recovered");
 }
 
-absl::StatusOr<Episode> FaultRig::Run(const Fault& fault, Turn& turn, const Pattern& pattern) {
+absl::StatusOr<Episode> FaultFixture::Run(const Fault& fault, Turn& turn, const Pattern& pattern) {
   victim_ = 0;
   faulted_ = detected_ = 0;
   ASSIGN_OR_RETURN(const auto resources_before, CountResources());
 
   Pipeline pipeline(*device_, slots_, kMultiplyAdds, pattern,
-                    std::bind_front(&FaultRig::NoteError, this));
+                    std::bind_front(&FaultFixture::NoteError, this));
   int64_t recovered = 0;
   RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
     RETURN_IF_ERROR(pipeline.SubmitMany(kFaultyChunk));
@@ -150,8 +151,8 @@ absl::StatusOr<Episode> FaultRig::Run(const Fault& fault, Turn& turn, const Patt
   return episode;
 }
 
-absl::Status FaultRig::Audit(const Pipeline& pipeline, const Fault& fault, int64_t faulty,
-                             int64_t recovered) {
+absl::Status FaultFixture::Audit(const Pipeline& pipeline, const Fault& fault, int64_t faulty,
+                                 int64_t recovered) {
   device_->Sync()
       .IgnoreError();  // This reports the fault. After it, nothing may be left to report.
   RETURN_IF_ERROR(Annotate(device_->Sync(), "the device is not healthy after recovering"));
@@ -173,7 +174,7 @@ absl::Status FaultRig::Audit(const Pipeline& pipeline, const Fault& fault, int64
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::pair<ResourceCounts, int64_t>> FaultRig::CountResources() {
+absl::StatusOr<std::pair<ResourceCounts, int64_t>> FaultFixture::CountResources() {
   {
     // The pool shrinks by each failed stream. Filled up again, it must hold just what it held.
     std::vector<StreamPool::Lease> leases(Backend::kPrimedStreams);
@@ -182,11 +183,11 @@ absl::StatusOr<std::pair<ResourceCounts, int64_t>> FaultRig::CountResources() {
     }
   }
   if (victim_lent_again_) return Internal("the failed stream was handed out again");
-  RETURN_IF_ERROR(lab_.executor().Quiesce());
-  return std::pair(lab_.executor().live_resources(), lab_.allocator().stats().live_blocks);
+  RETURN_IF_ERROR(group_.executor().Quiesce());
+  return std::pair(group_.executor().live_resources(), group_.allocator().stats().live_blocks);
 }
 
-absl::StatusOr<Episode> FaultRig::RunUnharmed() {
+absl::StatusOr<Episode> FaultFixture::RunUnharmed() {
   Pipeline pipeline(*device_, slots_, kMultiplyAdds, Pattern(Now()));
   RETURN_IF_ERROR(pipeline.SubmitMany(2 * kPhase));  // The first phase warms up.
   pipeline.Drain();
@@ -198,10 +199,10 @@ absl::StatusOr<Episode> FaultRig::RunUnharmed() {
                  .bytes_per_second_after = throughput};
 }
 
-absl::StatusOr<Episode> FaultRig::KillDevice() {
+absl::StatusOr<Episode> FaultFixture::KillDevice() {
   ASSIGN_OR_RETURN(Episode episode, RunUnharmed());
   Pipeline pipeline(*device_, slots_, kMultiplyAdds, Pattern(Now()),
-                    std::bind_front(&FaultRig::NoteError, this));
+                    std::bind_front(&FaultFixture::NoteError, this));
   RETURN_IF_ERROR(pipeline.SubmitMany(kChunksInFlight));
   absl::Status launched;
   RETURN_IF_ERROR(pipeline.Submit({.before_kernel = [&](Stream& stream) {
@@ -214,7 +215,7 @@ absl::StatusOr<Episode> FaultRig::KillDevice() {
   if (pipeline.chunk(kChunksInFlight).status.ok()) {
     return Internal("the chunk behind the fault reported success");
   }
-  if (device_->Sync().ok() || device_->EnsureDeviceContextOk().ok() || lab_.BorrowStream().ok()) {
+  if (device_->Sync().ok() || device_->EnsureDeviceContextOk().ok() || group_.BorrowStream().ok()) {
     return Internal("the fault did not kill the context");
   }
   episode.detected = detected_;

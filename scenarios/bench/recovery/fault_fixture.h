@@ -26,9 +26,9 @@ struct Episode {
 };
 
 // A three-stream pipeline under load, in which streams are made to fail.
-class FaultRig {
+class FaultFixture {
  public:
-  static absl::StatusOr<std::unique_ptr<FaultRig>> Create(Lab& lab);
+  static absl::StatusOr<std::unique_ptr<FaultFixture>> Create(GroupContext& group);
 
   // Has `turn` measure the time from the fault to recovery. Fails if the runtime breaks a promise:
   // a lost or doubled completion, wrong data, a failed stream lent again, or a leak.
@@ -40,7 +40,7 @@ class FaultRig {
   absl::StatusOr<Episode> RunUnharmed();
 
  private:
-  explicit FaultRig(Lab& lab) : lab_(lab) {}
+  explicit FaultFixture(GroupContext& group) : group_(group) {}
 
   absl::StatusOr<StreamPool::Lease> Borrow();
   void Inject(Stream& stream, bool by_launch);
@@ -51,7 +51,7 @@ class FaultRig {
                      int64_t recovered);
   absl::StatusOr<std::pair<ResourceCounts, int64_t>> CountResources();
 
-  Lab& lab_;
+  GroupContext& group_;
   Slots slots_;
   FirstError unprovoked_;
   // Of the episode in progress.

@@ -23,31 +23,31 @@ void NoteEpisode(const Episode& episode, bool has_fault, Turn& turn) {
 // One operation is one fault, from the moment it strikes to the first verified result.
 class StreamFaults final : public Workload {
  public:
-  StreamFaults(FaultRig& rig, Fault fault) : rig_(rig), fault_(std::move(fault)) {}
+  StreamFaults(FaultFixture& fixture, Fault fault) : fixture_(fixture), fault_(std::move(fault)) {}
 
   absl::Status TakeTurn(Turn& turn) override {
     for (int64_t i = 0; i < turn.count(); ++i) {
-      ASSIGN_OR_RETURN(const Episode episode, rig_.Run(fault_, turn, Pattern(turn.seed() + i)));
+      ASSIGN_OR_RETURN(const Episode episode, fixture_.Run(fault_, turn, Pattern(turn.seed() + i)));
       NoteEpisode(episode, fault_.stream != "none", turn);
     }
     return absl::OkStatus();
   }
 
  private:
-  FaultRig& rig_;
+  FaultFixture& fixture_;
   const Fault fault_;
 };
 
 // One process loses its device, and when it has gone, another starts.
 class Restarts final : public Workload {
  public:
-  explicit Restarts(Lab& lab) : lab_(lab) {}
+  explicit Restarts(GroupContext& group) : group_(group) {}
 
   absl::Status TakeTurn(Turn& turn) override {
     for (int64_t i = 0; i < turn.count(); ++i) {
       RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
-        ASSIGN_OR_RETURN(HelperValues victim, lab_.RunHelper("victim"));
-        ASSIGN_OR_RETURN(HelperValues successor, lab_.RunHelper("successor"));
+        ASSIGN_OR_RETURN(HelperValues victim, group_.RunHelper("victim"));
+        ASSIGN_OR_RETURN(HelperValues successor, group_.RunHelper("successor"));
         for (const char* note : {kDetect, kBefore, kFailedChunks}) turn.Note(note, victim[note]);
         turn.Note(kAfter, successor[kAfter]);
         laps.push_back(successor["recovered"] - victim["faulted"]);
@@ -58,13 +58,13 @@ class Restarts final : public Workload {
   }
 
  private:
-  Lab& lab_;
+  GroupContext& group_;
 };
 
-absl::StatusOr<HelperValues> Helper(Lab& lab, const std::string& role) {
-  ASSIGN_OR_RETURN(FaultRig* const rig, lab.Shared<FaultRig>());
+absl::StatusOr<HelperValues> Helper(GroupContext& group, const std::string& role) {
+  ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared<FaultFixture>());
   ASSIGN_OR_RETURN(const Episode episode,
-                   role == "victim" ? rig->KillDevice() : rig->RunUnharmed());
+                   role == "victim" ? fixture->KillDevice() : fixture->RunUnharmed());
   return HelperValues{{"faulted", static_cast<double>(episode.faulted)},
                       {"recovered", static_cast<double>(episode.recovered)},
                       {kDetect, static_cast<double>(episode.detected - episode.faulted)},
@@ -94,15 +94,15 @@ absl::StatusOr<std::vector<Group>> PlanRecovery(const PlanRequest& request) {
   return std::vector{streams, sticky};
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpRecovery(Lab& lab, const Params& params) {
-  if (params.word("fault") == "sticky") return std::make_unique<Restarts>(lab);
-  ASSIGN_OR_RETURN(FaultRig* const rig, lab.Shared<FaultRig>());
+absl::StatusOr<std::unique_ptr<Workload>> SetUpRecovery(GroupContext& group, const Params& params) {
+  if (params.word("fault") == "sticky") return std::make_unique<Restarts>(group);
+  ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared<FaultFixture>());
   return std::make_unique<StreamFaults>(
-      *rig, Fault{std::string(params.word("fault")), params.word("via") == "launch"});
+      *fixture, Fault{std::string(params.word("fault")), params.word("via") == "launch"});
 }
 
 // `faults` are all of streams, or all of the device.
-Statement Summarise(const Measured& faults) {
+Finding Summarise(const Measured& faults) {
   const auto typical = [](const CaseResult* one) { return one->Latencies().Percentile(50); };
   const CaseResult* const slowest = std::ranges::max(faults, {}, typical);
   std::vector<double> before;
@@ -131,17 +131,16 @@ Statement Summarise(const Measured& faults) {
   return {text, ratio};
 }
 
-std::vector<Statement> ConcludeRecovery(const Measured& cases,
-                                        const DeviceDescription& /*device*/) {
+std::vector<Finding> ConcludeRecovery(const Measured& cases, const DeviceDescription& /*device*/) {
   const Measured sticky = Where(cases, {{"fault", "sticky"}});
   Measured streams = Where(cases, {{"via", "callback"}});
   std::ranges::copy(Where(cases, {{"via", "launch"}}), std::back_inserter(streams));
-  std::vector<Statement> statements;
+  std::vector<Finding> findings;
   for (const Measured& faults : {streams, sticky}) {
-    if (!faults.empty()) statements.push_back(Summarise(faults));
+    if (!faults.empty()) findings.push_back(Summarise(faults));
   }
-  if (statements.empty()) return {NothingCompared("a fault")};
-  return statements;
+  if (findings.empty()) return {NothingCompared("a fault")};
+  return findings;
 }
 
 }  // namespace

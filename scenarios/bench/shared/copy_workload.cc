@@ -7,54 +7,55 @@ namespace {
 
 class CopyWorkload final : public Workload {
  public:
-  CopyWorkload(CopyLanes lanes, Params derived)
-      : lanes_(std::move(lanes)), derived_(std::move(derived)) {}
+  CopyWorkload(VerifiedCopies copies, Params derived)
+      : copies_(std::move(copies)), derived_(std::move(derived)) {}
 
   Traits traits() const override {
-    return {.bytes_per_operation = lanes_.front()->bytes() * std::ssize(lanes_),
+    return {.bytes_per_operation = copies_.front()->bytes() * std::ssize(copies_),
             .derived = derived_};
   }
 
   absl::Status TakeTurn(Turn& turn) override {
-    for (const auto& lane : lanes_) RETURN_IF_ERROR(lane->Prepare());
+    for (const auto& copy : copies_) RETURN_IF_ERROR(copy->Prepare());
     RETURN_IF_ERROR(turn.MeasureEach([&] {
-      for (const auto& lane : lanes_) RETURN_IF_ERROR(lane->Enqueue());
-      for (const auto& lane : lanes_) RETURN_IF_ERROR(lane->stream().BlockHostUntilDone());
+      for (const auto& copy : copies_) RETURN_IF_ERROR(copy->Enqueue());
+      for (const auto& copy : copies_) RETURN_IF_ERROR(copy->stream().BlockHostUntilDone());
       return absl::OkStatus();
     }));
-    for (const auto& lane : lanes_) RETURN_IF_ERROR(lane->Verify());
+    for (const auto& copy : copies_) RETURN_IF_ERROR(copy->Verify());
     if (!turn.opens_repetition()) return absl::OkStatus();
 
-    std::vector<CopyLane*> lanes;
-    for (const auto& lane : lanes_) lanes.push_back(lane.get());
-    ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(lanes, 1));
+    std::vector<VerifiedCopy*> copies;
+    for (const auto& copy : copies_) copies.push_back(copy.get());
+    ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(copies, 1));
     turn.Note("event_ns", static_cast<double>(std::ranges::max(times)));
     return absl::OkStatus();
   }
 
  private:
-  const CopyLanes lanes_;
+  const VerifiedCopies copies_;
   const Params derived_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Workload>> MakeCopyWorkload(
-    Lab& lab, const std::vector<CopyLane::Route>& routes, int64_t bytes, StreamExecutor* peer,
-    Params derived) {
-  CopyLanes lanes;
-  for (const CopyLane::Route route : routes) {
-    ASSIGN_OR_RETURN(lanes.emplace_back(), CopyLane::Create(lab.executor(), route, bytes, peer));
+    GroupContext& group, const std::vector<VerifiedCopy::Route>& routes, int64_t bytes,
+    StreamExecutor* peer, Params derived) {
+  VerifiedCopies copies;
+  for (const VerifiedCopy::Route route : routes) {
+    ASSIGN_OR_RETURN(copies.emplace_back(),
+                     VerifiedCopy::Create(group.executor(), route, bytes, peer));
   }
-  return std::make_unique<CopyWorkload>(std::move(lanes), std::move(derived));
+  return std::make_unique<CopyWorkload>(std::move(copies), std::move(derived));
 }
 
 Case PlanCopyCase(Params params) {
-  const bool whole = params.integer("bytes") % CopyLane::kGrain == 0;
-  return {
-      .params = std::move(params),
-      .skip_reason =
-          whole ? "" : fmt::format("its size must be a multiple of {} bytes", CopyLane::kGrain)};
+  const bool whole = params.integer("bytes") % VerifiedCopy::kGrain == 0;
+  return {.params = std::move(params),
+          .skip_reason =
+              whole ? ""
+                    : fmt::format("its size must be a multiple of {} bytes", VerifiedCopy::kGrain)};
 }
 
 Group PlanCopyGroup(const PlanRequest& request, int64_t bytes, int64_t buffers) {

@@ -11,7 +11,7 @@ namespace xla_dev {
 
 // One operation is a copy on each of the routes, all at once.
 absl::StatusOr<std::unique_ptr<Workload>> MakeCopyWorkload(
-    Lab& lab, const std::vector<CopyLane::Route>& routes, int64_t bytes,
+    GroupContext& group, const std::vector<VerifiedCopy::Route>& routes, int64_t bytes,
     StreamExecutor* peer = nullptr, Params derived = {});
 
 // `params` include "bytes".

@@ -22,14 +22,16 @@ std::vector<Literal> AsLiterals(const Tensors& tensors) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ModuleRig>> ModuleRig::Create(Lab& lab, XlaDevice* device,
-                                                             size_t resident) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<const HloModule> module, ParseHlo(lab.hlo()));
+absl::StatusOr<std::unique_ptr<ModuleFixture>> ModuleFixture::Create(GroupContext& group,
+                                                                     XlaDevice* device,
+                                                                     size_t resident) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<const HloModule> module, ParseHlo(group.hlo()));
   ASSIGN_OR_RETURN(const compiler::Schedule schedule, MakeSchedule(*module));
-  std::unique_ptr<ModuleRig> rig(new ModuleRig(lab.backend(), Function::FromModule(module)));
-  rig->work_ = CountWork(schedule);
+  std::unique_ptr<ModuleFixture> fixture(
+      new ModuleFixture(group.backend(), Function::FromModule(module)));
+  fixture->work_ = CountWork(schedule);
   for (size_t set = 0; set < kSets; ++set) {
-    RETURN_IF_ERROR(ExplainUncompiled(rig->MakeSet(*device, *module, set, resident)));
+    RETURN_IF_ERROR(ExplainUncompiled(fixture->MakeSet(*device, *module, set, resident)));
   }
   // The evaluator holds every intermediate array in full, where compiled code may hold none.
   const int64_t in_and_out =
@@ -37,15 +39,15 @@ absl::StatusOr<std::unique_ptr<ModuleRig>> ModuleRig::Create(Lab& lab, XlaDevice
   const int64_t room =
       std::min(kGiB + 8 * (in_and_out + static_cast<int64_t>(schedule.scratch_bytes)),
                ReadHostResources().available_memory);
-  const absl::Status checked = CheckResults(*module, AsLiterals(rig->inputs_[0]),
-                                            AsLiterals(rig->outputs_[0]), {.memory = room});
-  rig->was_evaluated_ = !absl::IsResourceExhausted(checked);
-  if (rig->was_evaluated_) RETURN_IF_ERROR(checked);
-  return rig;
+  const absl::Status checked = CheckResults(*module, AsLiterals(fixture->inputs_[0]),
+                                            AsLiterals(fixture->outputs_[0]), {.memory = room});
+  fixture->was_evaluated_ = !absl::IsResourceExhausted(checked);
+  if (fixture->was_evaluated_) RETURN_IF_ERROR(checked);
+  return fixture;
 }
 
-absl::Status ModuleRig::MakeSet(XlaDevice& device, const HloModule& module, size_t set,
-                                size_t resident) {
+absl::Status ModuleFixture::MakeSet(XlaDevice& device, const HloModule& module, size_t set,
+                                    size_t resident) {
   Tensors& inputs = inputs_[set];
   if (set > 0) {
     inputs.assign(inputs_[0].begin(), inputs_[0].begin() + static_cast<ptrdiff_t>(resident));
@@ -67,7 +69,7 @@ absl::Status ModuleRig::MakeSet(XlaDevice& device, const HloModule& module, size
   return absl::OkStatus();
 }
 
-Group ModuleRig::PlanGroup(const UserModule& module, int64_t copies) {
+Group ModuleFixture::PlanGroup(const UserModule& module, int64_t copies) {
   const int64_t in_and_out = module.parameter_bytes + module.result_bytes;
   // Generous, for the evaluator and for a compiler that takes its time over each kernel.
   const double turn = 2 * module.work.flops + static_cast<double>(module.steps) * 20 * kMillisecond;
@@ -78,7 +80,7 @@ Group ModuleRig::PlanGroup(const UserModule& module, int64_t copies) {
           .module = &module};
 }
 
-double ModuleRig::ShareNotFinite() const {
+double ModuleFixture::ShareNotFinite() const {
   int64_t all = 0;
   int64_t not_finite = 0;
   for (const Tensor& output : outputs_[0]) {
@@ -92,7 +94,7 @@ double ModuleRig::ShareNotFinite() const {
   return static_cast<double>(not_finite) / static_cast<double>(all);
 }
 
-absl::StatusOr<OpValues> ModuleRig::Upload(XlaDevice& device, size_t set) const {
+absl::StatusOr<OpValues> ModuleFixture::Upload(XlaDevice& device, size_t set) const {
   ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
   OpValues uploaded;
   for (const Tensor& input : inputs_[set]) {
@@ -101,8 +103,8 @@ absl::StatusOr<OpValues> ModuleRig::Upload(XlaDevice& device, size_t set) const 
   return uploaded;
 }
 
-absl::Status ModuleRig::VerifyOnDevice(XlaDevice& device, size_t set,
-                                       const OpValues& outputs) const {
+absl::Status ModuleFixture::VerifyOnDevice(XlaDevice& device, size_t set,
+                                           const OpValues& outputs) const {
   ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
   for (size_t i = 0; i < outputs.size(); ++i) {
     ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(std::get<Tensor>(outputs[i])));
@@ -111,7 +113,7 @@ absl::Status ModuleRig::VerifyOnDevice(XlaDevice& device, size_t set,
   return absl::OkStatus();
 }
 
-absl::Status ModuleRig::Verify(size_t set, size_t output, ConstBytes tail) const {
+absl::Status ModuleFixture::Verify(size_t set, size_t output, ConstBytes tail) const {
   const Tensor& expected = outputs_[set][output];
   const PrimitiveType type = expected.shape().element_type();
   // Not bit for bit: cuBLAS does not promise that across streams.

@@ -14,16 +14,17 @@ using Tensors = std::vector<Tensor>;
 
 // The user's module, compiled, with two sets of random inputs and the outputs that each must give.
 // Runs take the sets in turn, so that what an earlier one left behind is wrong.
-class ModuleRig {
+class ModuleFixture {
  public:
   static constexpr size_t kSets = 2;
 
   // Checks the first set's outputs against the evaluator, if that has the memory. The sets share
   // their first `resident` inputs.
-  static absl::StatusOr<std::unique_ptr<ModuleRig>> Create(Lab& lab, XlaDevice* device,
-                                                           size_t resident);
+  static absl::StatusOr<std::unique_ptr<ModuleFixture>> Create(GroupContext& group,
+                                                               XlaDevice* device, size_t resident);
 
-  // What a group with such a rig needs, when `copies` of the inputs and outputs are on the device.
+  // What a group with such a fixture needs, when `copies` of the inputs and outputs are on the
+  // device.
   static Group PlanGroup(const UserModule& module, int64_t copies);
 
   LocalLaunch& launch() { return launch_; }
@@ -49,7 +50,7 @@ class ModuleRig {
   absl::Status Verify(size_t set, size_t output, ConstBytes tail) const;
 
  private:
-  ModuleRig(Backend& backend, Function function)
+  ModuleFixture(Backend& backend, Function function)
       : cache_(backend), launch_(cache_, std::move(function)) {}
 
   absl::Status MakeSet(XlaDevice& device, const HloModule& module, size_t set, size_t resident);

@@ -46,7 +46,7 @@ const CaseResult& BaselineOf(const Measured& cases, const CaseResult& result) {
   return **std::ranges::find(cases, result.baseline, &CaseResult::name);
 }
 
-Statement NothingCompared(std::string_view needs) {
+Finding NothingCompared(std::string_view needs) {
   return {fmt::format("There is no comparison: that needs {}, with {} turns each at least.", needs,
                       kFewestPairs)};
 }

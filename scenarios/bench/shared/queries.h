@@ -27,6 +27,6 @@ std::vector<Measured> GroupedBy(const Measured& cases, const std::vector<std::st
 const CaseResult& BaselineOf(const Measured& cases, const CaseResult& result);
 
 // What to say when a comparison's other side is missing.
-Statement NothingCompared(std::string_view needs);
+Finding NothingCompared(std::string_view needs);
 
 }  // namespace xla_dev

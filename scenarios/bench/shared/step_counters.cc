@@ -12,12 +12,12 @@ StepCounters::StepCounters(StreamPool::Lease stream, ScopedShapedBuffer words, i
       tallies_(count),
       on_host_(count * kStride / sizeof(uint32_t)) {}
 
-absl::StatusOr<std::unique_ptr<StepCounters>> StepCounters::Create(Lab& lab, int count) {
+absl::StatusOr<std::unique_ptr<StepCounters>> StepCounters::Create(GroupContext& group, int count) {
   ASSIGN_OR_RETURN(const Shape shape, Shape::Array(PrimitiveType::kU8, {count, kStride}));
   ASSIGN_OR_RETURN(
       ScopedShapedBuffer words,
-      lab.backend().transfer_manager().AllocateScopedShapedBuffer(shape, lab.allocator()));
-  ASSIGN_OR_RETURN(StreamPool::Lease stream, lab.BorrowStream());
+      group.backend().transfer_manager().AllocateScopedShapedBuffer(shape, group.allocator()));
+  ASSIGN_OR_RETURN(StreamPool::Lease stream, group.BorrowStream());
   return std::unique_ptr<StepCounters>(
       new StepCounters(std::move(stream), std::move(words), count));
 }

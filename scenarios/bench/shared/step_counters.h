@@ -12,7 +12,7 @@ namespace xla_dev {
 // can show that each of them ran, once. Threads may advance different counters at the same time.
 class StepCounters {
  public:
-  static absl::StatusOr<std::unique_ptr<StepCounters>> Create(Lab& lab, int count);
+  static absl::StatusOr<std::unique_ptr<StepCounters>> Create(GroupContext& group, int count);
 
   absl::Status Reset(const Pattern& pattern);
   absl::Status Advance(Stream& stream, int counter);

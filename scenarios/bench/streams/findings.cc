@@ -70,7 +70,7 @@ Facts::value_type KernelFact(const Params& params) {
   return {"multiply_adds", params.integer("multiply_adds")};
 }
 
-Statement Compare(const Measured& series, bool names_download) {
+Finding Compare(const Measured& series, bool names_download) {
   const CaseResult& best = **std::ranges::max_element(
       series, {}, [](const CaseResult* multi) { return multi->speed->low; });
   std::string text =
@@ -93,7 +93,7 @@ Statement Compare(const Measured& series, bool names_download) {
 }
 
 // For a step that the user described: what was really run, and how to run it again.
-Statement DescribeStep(const CaseResult& result) {
+Finding DescribeStep(const CaseResult& result) {
   const double kernel = StageTime(result, kComputeNote);
   const auto target = static_cast<double>(result.params.integer("compute"));
   const int64_t multiply_adds = result.params.integer("multiply_adds");
@@ -122,7 +122,7 @@ Statement DescribeStep(const CaseResult& result) {
 
 }  // namespace
 
-std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& device) {
+std::vector<Finding> Conclude(const Measured& cases, const DeviceDescription& device) {
   const Measured multi = SortedBy(Compared(cases), "upload");
   const bool names_download = std::ranges::any_of(cases, [](const CaseResult* one) {
     return one->params.integer("download") != one->params.integer("upload");
@@ -131,24 +131,24 @@ std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& 
                                       "multiply_adds"};
   if (names_download) setting.emplace_back("download");
 
-  std::vector<Statement> statements;
+  std::vector<Finding> findings;
   for (const Measured& series : GroupedBy(multi, setting)) {
-    statements.push_back(Compare(series, names_download));
+    findings.push_back(Compare(series, names_download));
   }
-  if (statements.empty()) statements.push_back(NothingCompared("both modes"));
+  if (findings.empty()) findings.push_back(NothingCompared("both modes"));
 
   if (cases.front()->params.Find("compute_ratio") == nullptr) {
     for (const Measured& step : GroupedBy(
              cases, {"module", "resident", "upload", "download", "compute", "multiply_adds"})) {
-      statements.push_back(DescribeStep(*step.back()));
+      findings.push_back(DescribeStep(*step.back()));
     }
   }
   if (device.runs_on_host && device.multiprocessors < 3 && !multi.empty()) {
-    statements.push_back({fmt::format(
+    findings.push_back({fmt::format(
         "The three stages share {0} core{1} here, so several streams can give {0}× at most.",
         device.multiprocessors, device.multiprocessors == 1 ? "" : "s")});
   }
-  return statements;
+  return findings;
 }
 
 }  // namespace xla_dev::streams

@@ -4,16 +4,18 @@
 
 namespace xla_dev {
 
-absl::StatusOr<std::unique_ptr<ModuleSlots>> ModuleSlots::Create(Lab& /*lab*/, XlaDevice* device,
-                                                                 ModuleRig* rig, size_t resident) {
-  auto made = std::make_unique<ModuleSlots>(ModuleSlots{*rig, resident});
+absl::StatusOr<std::unique_ptr<ModuleSlots>> ModuleSlots::Create(GroupContext& /*group*/,
+                                                                 XlaDevice* device,
+                                                                 ModuleFixture* fixture,
+                                                                 size_t resident) {
+  auto made = std::make_unique<ModuleSlots>(ModuleSlots{*fixture, resident});
   for (int64_t chunk = 0; chunk < kChunksInFlight; ++chunk) {
     Slot& slot = made->slots[chunk];
-    ASSIGN_OR_RETURN(slot.device_inputs, rig->Upload(*device, set(chunk + 1)));
+    ASSIGN_OR_RETURN(slot.device_inputs, fixture->Upload(*device, set(chunk + 1)));
     if (chunk > 0) {
       std::copy_n(made->slots[0].device_inputs.begin(), resident, slot.device_inputs.begin());
     }
-    for (const Tensor& output : rig->outputs(0)) {
+    for (const Tensor& output : fixture->outputs(0)) {
       const Shape& shape = output.shape();
       ASSIGN_OR_RETURN(
           slot.host_outputs.emplace_back(),
@@ -40,13 +42,13 @@ absl::Status ModulePipeline::Submit() {
 absl::Status ModulePipeline::Enqueue(Record& record, int64_t chunk) {
   ASSIGN_OR_RETURN(const auto context, device_.GetDeviceContext());
   const ModuleSlots::Slot& slot = slots_.slot(chunk);
-  const Tensors& inputs = slots_.rig.inputs(ModuleSlots::set(chunk));
+  const Tensors& inputs = slots_.fixture.inputs(ModuleSlots::set(chunk));
   for (size_t i = slots_.resident; i < inputs.size(); ++i) {
     context->CopyCPUTensorToDevice(inputs[i], std::get<Tensor>(slot.device_inputs[i]),
                                    Completion(record));
   }
   ASSIGN_OR_RETURN(const OpValues outputs,
-                   slots_.rig.launch().Compute(device_, slot.device_inputs));
+                   slots_.fixture.launch().Compute(device_, slot.device_inputs));
   for (size_t i = 0; i < outputs.size(); ++i) {
     context->CopyDeviceTensorToCPU(std::get<Tensor>(outputs[i]), slot.host_outputs[i],
                                    Completion(record));
@@ -85,7 +87,7 @@ absl::Status ModulePipeline::Verify() const {
     for (size_t output = 0; output < outputs.size(); ++output) {
       const ConstBytes kept =
           is_last_of_slot ? ConstBytes(outputs[output].bytes()) : records_[i].tails[output];
-      RETURN_IF_ERROR(slots_.rig.Verify(ModuleSlots::set(first_ + i), output, kept));
+      RETURN_IF_ERROR(slots_.fixture.Verify(ModuleSlots::set(first_ + i), output, kept));
     }
   }
   return absl::OkStatus();

@@ -14,15 +14,16 @@ struct ModuleSlots {
     Tensors host_outputs;    // Pinned.
   };
 
-  static absl::StatusOr<std::unique_ptr<ModuleSlots>> Create(Lab& lab, XlaDevice* device,
-                                                             ModuleRig* rig, size_t resident);
+  static absl::StatusOr<std::unique_ptr<ModuleSlots>> Create(GroupContext& group, XlaDevice* device,
+                                                             ModuleFixture* fixture,
+                                                             size_t resident);
 
   // `chunk` counts from the first that these slots ever had.
   const Slot& slot(int64_t chunk) const { return slots[chunk % kChunksInFlight]; }
   // There is an odd number of slots, so each has the two sets in turn.
-  static size_t set(int64_t chunk) { return chunk % ModuleRig::kSets; }
+  static size_t set(int64_t chunk) { return chunk % ModuleFixture::kSets; }
 
-  ModuleRig& rig;
+  ModuleFixture& fixture;
   size_t resident;
   std::array<Slot, kChunksInFlight> slots;
   int64_t next_chunk = 0;

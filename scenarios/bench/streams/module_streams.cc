@@ -21,12 +21,12 @@ class ModuleStreams final : public Workload {
       : device_(std::move(device)), slots_(slots) {}
 
   Traits traits() const override {
-    const int64_t upload = BytesOf(std::span(slots_.rig.inputs(0)).subspan(slots_.resident));
-    const int64_t download = BytesOf(slots_.rig.outputs(0));
+    const int64_t upload = BytesOf(std::span(slots_.fixture.inputs(0)).subspan(slots_.resident));
+    const int64_t download = BytesOf(slots_.fixture.outputs(0));
     return PipelineTraits(upload + download,
                           {{Number("upload", Unit::kBytes, static_cast<double>(upload)),
                             Number("download", Unit::kBytes, static_cast<double>(download)),
-                            slots_.rig.checked_against()}});
+                            slots_.fixture.checked_against()}});
   }
 
   absl::Status TakeTurn(Turn& turn) override {
@@ -67,13 +67,13 @@ class ModuleStreams final : public Workload {
       return *DeviceMemoryFromTensor(std::get<Tensor>(value));
     };
     if (stage == PipelineStage::kUpload) {
-      const Tensors& inputs = slots_.rig.inputs(ModuleSlots::set(chunk));
+      const Tensors& inputs = slots_.fixture.inputs(ModuleSlots::set(chunk));
       for (size_t i = slots_.resident; i < inputs.size(); ++i) {
         RETURN_IF_ERROR(stream.CopyToDevice(inputs[i].bytes(), memory(slot.device_inputs[i])));
       }
     } else if (stage == PipelineStage::kCompute) {
       outputs.clear();
-      ASSIGN_OR_RETURN(outputs, slots_.rig.launch().Compute(*device_, slot.device_inputs));
+      ASSIGN_OR_RETURN(outputs, slots_.fixture.launch().Compute(*device_, slot.device_inputs));
     } else {
       for (size_t i = 0; i < outputs.size(); ++i) {
         RETURN_IF_ERROR(stream.CopyToHost(memory(outputs[i]), slot.host_outputs[i].bytes()));
@@ -101,7 +101,7 @@ absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request) {
         return InvalidArgument("{} has only {} inputs that could be resident", module.label,
                                module.parameters);
       }
-      Group& group = groups.emplace_back(ModuleRig::PlanGroup(module, kChunksInFlight + 1));
+      Group& group = groups.emplace_back(ModuleFixture::PlanGroup(module, kChunksInFlight + 1));
       group.shows_timeline = true;
       for (const Param& mode : request.choices.Words("mode", {"single", "multi"})) {
         group.cases.push_back({.params = {{mode, Word("module", module.label), resident}},
@@ -112,11 +112,13 @@ absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(Lab& lab, const Params& params,
+absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(GroupContext& group, const Params& params,
                                                       std::unique_ptr<XlaDevice> device) {
   const auto resident = static_cast<size_t>(params.integer("resident"));
-  ASSIGN_OR_RETURN(ModuleRig* const rig, lab.Shared<ModuleRig>(device.get(), resident));
-  ASSIGN_OR_RETURN(ModuleSlots* const slots, lab.Shared<ModuleSlots>(device.get(), rig, resident));
+  ASSIGN_OR_RETURN(ModuleFixture* const fixture,
+                   group.Shared<ModuleFixture>(device.get(), resident));
+  ASSIGN_OR_RETURN(ModuleSlots* const slots,
+                   group.Shared<ModuleSlots>(device.get(), fixture, resident));
   return std::make_unique<ModuleStreams>(std::move(device), *slots);
 }
 

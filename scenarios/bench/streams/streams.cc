@@ -15,12 +15,12 @@ namespace {
 
 // What both modes use: the same memory and the same arithmetic.
 struct Step {
-  static absl::StatusOr<std::unique_ptr<Step>> Create(Lab& lab, const Params& params,
+  static absl::StatusOr<std::unique_ptr<Step>> Create(GroupContext& group, const Params& params,
                                                       XlaDevice* device) {
     auto step = std::make_unique<Step>();
     ASSIGN_OR_RETURN(step->slots,
                      AllocateSlots(*device, params.integer("upload"), params.integer("download")));
-    ASSIGN_OR_RETURN(step->bare_stream, lab.BorrowStream());
+    ASSIGN_OR_RETURN(step->bare_stream, group.BorrowStream());
     const StageTimer timer = step->timer();
     for (const PipelineStage stage : {PipelineStage::kUpload, PipelineStage::kCompute}) {
       RETURN_IF_ERROR(timer.Time(stage, kChunksInFlight, 0).status());  // Touches the memory.
@@ -139,12 +139,13 @@ absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(Lab& lab, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(GroupContext& group, const Params& params) {
   const StreamMode mode = params.word("mode") == "multi" ? StreamMode::kMulti : StreamMode::kSingle;
   ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
-                   XlaDevice::Create(lab.backend(), {.stream_mode = mode}));
-  if (params.Find("module") != nullptr) return streams::SetUpModule(lab, params, std::move(device));
-  ASSIGN_OR_RETURN(const Step* step, lab.Shared<Step>(params, device.get()));
+                   XlaDevice::Create(group.backend(), {.stream_mode = mode}));
+  if (params.Find("module") != nullptr)
+    return streams::SetUpModule(group, params, std::move(device));
+  ASSIGN_OR_RETURN(const Step* step, group.Shared<Step>(params, device.get()));
   return std::make_unique<Streams>(std::move(device), *step);
 }
 

@@ -16,9 +16,9 @@ inline constexpr const char* kDownloadNote = "download_ns";
 inline constexpr const char* kIdealNote = "share_of_ideal";
 
 absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request);
-absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(Lab& lab, const Params& params,
+absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(GroupContext& group, const Params& params,
                                                       std::unique_ptr<XlaDevice> device);
 
-std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& device);
+std::vector<Finding> Conclude(const Measured& cases, const DeviceDescription& device);
 
 }  // namespace xla_dev::streams

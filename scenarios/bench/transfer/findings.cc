@@ -24,15 +24,15 @@ Facts Identify(const CaseResult& result) {
   return facts;
 }
 
-Statement Finding(std::string text, const CaseResult& result) {
+Finding FindingAbout(std::string text, const CaseResult& result) {
   Facts values = Identify(result);
   values.emplace_back("bytes", result.params.integer("bytes"));
   return {std::move(text), result.speed, std::move(values)};
 }
 
 // `series` is one path's arrays, by ascending size.
-Statement CompareArrays(const Measured& cases, const Measured& series,
-                        const DeviceDescription& device) {
+Finding CompareArrays(const Measured& cases, const Measured& series,
+                      const DeviceDescription& device) {
   const CaseResult& smallest = *series.front();
   const CaseResult& largest = *series.back();
   std::string text =
@@ -43,20 +43,20 @@ Statement CompareArrays(const Measured& cases, const Measured& series,
     text += fmt::format(", and takes {} {} at {}", FormatDuration(std::abs(extra)),
                         extra < 0 ? "less" : "more", Size(smallest));
   }
-  return Finding(text + ".", largest);
+  return FindingAbout(text + ".", largest);
 }
 
-Statement CompareShape(const CaseResult& result, const DeviceDescription& device) {
+Finding CompareShape(const CaseResult& result, const DeviceDescription& device) {
   const std::string shape =
       result.params.word("shape") == "tuple"
           ? fmt::format("As a tuple of {} arrays", kTupleFanOut * kTupleFanOut)
           : "With a transposed layout";
-  return Finding(fmt::format("{}, the {} of {} reaches {} of a raw copy.", shape,
-                             Kind(result, device), Size(result), FormatShare(*result.speed)),
-                 result);
+  return FindingAbout(fmt::format("{}, the {} of {} reaches {} of a raw copy.", shape,
+                                  Kind(result, device), Size(result), FormatShare(*result.speed)),
+                      result);
 }
 
-Statement SplitByStage(const CaseResult& result, const DeviceDescription& device) {
+Finding SplitByStage(const CaseResult& result, const DeviceDescription& device) {
   std::vector<std::string> parts;
   for (const char* stage : {"allocate", "staging", "enqueue", "wait"}) {
     const std::vector<double> times = result.Notes(fmt::format("stage_{}_ns", stage));
@@ -66,7 +66,7 @@ Statement SplitByStage(const CaseResult& result, const DeviceDescription& device
                       result.params.word("shape"), Size(result), Join(parts, ", "))};
 }
 
-std::optional<Statement> Fit(const Measured& series, const DeviceDescription& device) {
+std::optional<Finding> Fit(const Measured& series, const DeviceDescription& device) {
   std::vector<double> bytes;
   std::vector<double> nanos;
   for (const CaseResult* one : series) {
@@ -79,44 +79,43 @@ std::optional<Statement> Fit(const Measured& series, const DeviceDescription& de
   values.insert(values.end(), {{"latency_ns", fit->latency_ns},
                                {"bytes_per_second", fit->bytes_per_second},
                                {"worst_miss", fit->worst_miss}});
-  return Statement{
-      fmt::format("Fit, {} {}: {} + size ÷ {}, off by up to {}.",
-                  series.front()->params.word("path"), Kind(*series.front(), device),
-                  FormatDuration(fit->latency_ns), FormatByteRate(fit->bytes_per_second),
-                  FormatPercent(fit->worst_miss)),
-      std::nullopt, std::move(values)};
+  return Finding{fmt::format("Fit, {} {}: {} + size ÷ {}, off by up to {}.",
+                             series.front()->params.word("path"), Kind(*series.front(), device),
+                             FormatDuration(fit->latency_ns), FormatByteRate(fit->bytes_per_second),
+                             FormatPercent(fit->worst_miss)),
+                 std::nullopt, std::move(values)};
 }
 
 }  // namespace
 
-std::vector<Statement> Conclude(const Measured& cases, const DeviceDescription& device) {
+std::vector<Finding> Conclude(const Measured& cases, const DeviceDescription& device) {
   const Measured by_size = SortedBy(cases, "bytes");
   const Measured literals = Where(by_size, {{"path", "literal"}});
   const Measured compared = Compared(literals.empty() ? by_size : literals);
   const std::vector<std::string> kind = {"direction", "memory"};
 
-  std::vector<Statement> statements;
+  std::vector<Finding> findings;
   for (const Measured& series : GroupedBy(Where(compared, {{"shape", "array"}}), kind)) {
-    statements.push_back(CompareArrays(cases, series, device));
+    findings.push_back(CompareArrays(cases, series, device));
   }
   // For brevity, the other shapes and the stages are told for the first kind of transfer alone.
   for (const Measured& shaped : GroupedBy(compared, {"shape"})) {
     if (shaped.front()->params.word("shape") == "array") continue;
-    statements.push_back(CompareShape(*GroupedBy(shaped, kind).front().back(), device));
+    findings.push_back(CompareShape(*GroupedBy(shaped, kind).front().back(), device));
   }
-  if (statements.empty()) statements.push_back(NothingCompared("the raw path and another"));
+  if (findings.empty()) findings.push_back(NothingCompared("the raw path and another"));
 
   for (const Measured& shaped : GroupedBy(literals, {"shape"})) {
     const Measured series = GroupedBy(shaped, kind).front();
     const bool both_ends = series.size() > 1 && series.front()->params.word("shape") == "array";
-    if (both_ends) statements.push_back(SplitByStage(*series.front(), device));
-    statements.push_back(SplitByStage(*series.back(), device));
+    if (both_ends) findings.push_back(SplitByStage(*series.front(), device));
+    findings.push_back(SplitByStage(*series.back(), device));
   }
   for (const Measured& series :
        GroupedBy(Where(by_size, {{"shape", "array"}}), {"direction", "memory", "path"})) {
-    if (std::optional<Statement> fit = Fit(series, device)) statements.push_back(*std::move(fit));
+    if (std::optional<Finding> fit = Fit(series, device)) findings.push_back(*std::move(fit));
   }
-  return statements;
+  return findings;
 }
 
 }  // namespace xla_dev::transfer

@@ -12,16 +12,17 @@ namespace xla_dev::transfer {
 namespace {
 
 // What all paths of one size use. Their device memory is shared too, through the allocator's cache.
-struct Bench {
-  static absl::StatusOr<std::unique_ptr<Bench>> Create(Lab& lab, size_t bytes, bool pinned) {
+struct Buffers {
+  static absl::StatusOr<std::unique_ptr<Buffers>> Create(GroupContext& group, size_t bytes,
+                                                         bool pinned) {
     constexpr size_t kPiece = 4 * kMiB;
-    auto bench = std::make_unique<Bench>();
-    ASSIGN_OR_RETURN(bench->host,
-                     pinned ? lab.executor().AllocatePinned(bytes) : HostBuffer::Allocate(bytes));
-    ASSIGN_OR_RETURN(bench->piece, lab.executor().AllocatePinned(std::min(bytes, kPiece)));
-    ASSIGN_OR_RETURN(bench->raw, lab.executor().CreateRawCopier());
-    ASSIGN_OR_RETURN(bench->stream, lab.BorrowStream());
-    return bench;
+    auto buffers = std::make_unique<Buffers>();
+    ASSIGN_OR_RETURN(buffers->host,
+                     pinned ? group.executor().AllocatePinned(bytes) : HostBuffer::Allocate(bytes));
+    ASSIGN_OR_RETURN(buffers->piece, group.executor().AllocatePinned(std::min(bytes, kPiece)));
+    ASSIGN_OR_RETURN(buffers->raw, group.executor().CreateRawCopier());
+    ASSIGN_OR_RETURN(buffers->stream, group.BorrowStream());
+    return buffers;
   }
 
   HostBuffer host;
@@ -76,10 +77,11 @@ absl::Status VerifyTransposed(const Pattern& pattern, std::span<const uint32_t> 
 
 class Transfer final : public Workload {
  public:
-  Transfer(Lab& lab, const Params& params, Bench& bench, Literal literal, Shape device_shape)
-      : transfers_(lab.backend().transfer_manager()),
-        allocator_(lab.allocator()),
-        bench_(bench),
+  Transfer(GroupContext& group, const Params& params, Buffers& buffers, Literal literal,
+           Shape device_shape)
+      : transfers_(group.backend().transfer_manager()),
+        allocator_(group.allocator()),
+        buffers_(buffers),
         path_(params.word("path")),
         uploads_(params.word("direction") == "h2d"),
         literal_(std::move(literal)),
@@ -106,8 +108,8 @@ class Transfer final : public Workload {
   }
 
  private:
-  Bytes host() const { return bench_.host.bytes(); }
-  Stream& stream() const { return *bench_.stream; }
+  Bytes host() const { return buffers_.host.bytes(); }
+  Stream& stream() const { return *buffers_.stream; }
 
   absl::Status Allocate() {
     buffer_.reset();
@@ -141,7 +143,7 @@ class Transfer final : public Workload {
 
   absl::Status Measure(Turn& turn) {
     if (path_ == "raw") {
-      RawCopier& raw = *bench_.raw;
+      RawCopier& raw = *buffers_.raw;
       const Bytes bytes = host();
       const DeviceMemory device = buffer_->root();
       if (uploads_) return turn.MeasureEach([&] { return raw.ToDevice(bytes, device); });
@@ -195,7 +197,7 @@ class Transfer final : public Workload {
 
   // Visits the device's arrays in pieces, each with its offset in the whole.
   absl::Status ForEachPiece(absl::FunctionRef<absl::Status(DeviceMemory, Bytes, size_t)> visit) {
-    const Bytes piece = bench_.piece.bytes();
+    const Bytes piece = buffers_.piece.bytes();
     const auto nodes = device_shape_.Nodes();
     size_t offset = 0;
     for (size_t node = 0; node < nodes.size(); ++node) {
@@ -211,13 +213,13 @@ class Transfer final : public Workload {
   absl::Status FillDevice(const Pattern& pattern) {
     return ForEachPiece([&](DeviceMemory device, Bytes piece, size_t offset) {
       pattern.Fill(piece, offset);
-      return bench_.raw->ToDevice(piece, device);
+      return buffers_.raw->ToDevice(piece, device);
     });
   }
 
   absl::Status VerifyDevice(const Pattern& pattern) {
     return ForEachPiece([&](DeviceMemory device, Bytes piece, size_t offset) {
-      RETURN_IF_ERROR(bench_.raw->ToHost(device, piece));
+      RETURN_IF_ERROR(buffers_.raw->ToHost(device, piece));
       return Verify(pattern, piece, offset);
     });
   }
@@ -233,7 +235,7 @@ class Transfer final : public Workload {
 
   const TransferManager& transfers_;
   CachingAllocator& allocator_;
-  Bench& bench_;
+  Buffers& buffers_;
   const std::string path_;
   const bool uploads_;
   const Literal literal_;
@@ -252,16 +254,17 @@ int64_t MatrixRows(int64_t bytes) {
   return 0;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUp(Lab& lab, const Params& params) {
-  ASSIGN_OR_RETURN(Bench* const bench,
-                   lab.Shared<Bench>(params.integer("bytes"), params.word("memory") == "pinned"));
-  ASSIGN_OR_RETURN(Literal literal, ViewAsShape(params.word("shape"), bench->host.bytes()));
+absl::StatusOr<std::unique_ptr<Workload>> SetUp(GroupContext& group, const Params& params) {
+  ASSIGN_OR_RETURN(
+      Buffers* const buffers,
+      group.Shared<Buffers>(params.integer("bytes"), params.word("memory") == "pinned"));
+  ASSIGN_OR_RETURN(Literal literal, ViewAsShape(params.word("shape"), buffers->host.bytes()));
   Shape device_shape = literal.shape();
   if (device_shape.is_array()) {
     ASSIGN_OR_RETURN(device_shape,
                      Shape::Array(device_shape.element_type(), device_shape.dimensions()));
   }
-  return std::make_unique<Transfer>(lab, params, *bench, std::move(literal),
+  return std::make_unique<Transfer>(group, params, *buffers, std::move(literal),
                                     std::move(device_shape));
 }
 

@@ -13,13 +13,13 @@ absl::StatusOr<std::unique_ptr<BurnIn>> BurnIn::Create(StreamExecutor& executor)
   auto burn_in = std::make_unique<BurnIn>();
   burn_in->batch_ = is_large ? 32 : 2;
   burn_in->products_.resize(device.runs_on_host ? device.multiprocessors : 1);
-  for (std::unique_ptr<ProductLane>& lane : burn_in->products_) {
-    ASSIGN_OR_RETURN(lane, ProductLane::Create(executor, is_large ? 4096 : 512));
+  for (std::unique_ptr<VerifiedMatmul>& copy : burn_in->products_) {
+    ASSIGN_OR_RETURN(copy, VerifiedMatmul::Create(executor, is_large ? 4096 : 512));
   }
-  using enum CopyLane::Route;
-  for (const CopyLane::Route route : {kUpload, kDownload, kOnDevice}) {
+  using enum VerifiedCopy::Route;
+  for (const VerifiedCopy::Route route : {kUpload, kDownload, kOnDevice}) {
     ASSIGN_OR_RETURN(burn_in->copies_.emplace_back(),
-                     CopyLane::Create(executor, route, is_large ? 32 * kMiB : kMiB));
+                     VerifiedCopy::Create(executor, route, is_large ? 32 * kMiB : kMiB));
   }
   return burn_in;
 }
@@ -37,17 +37,17 @@ absl::StatusOr<double> BurnIn::RunUntil(Nanos until, Heartbeat heartbeat) {
 
 // The host lays down and checks the copies' data while the products run.
 absl::StatusOr<double> BurnIn::RunBatch() {
-  for (const auto& lane : products_) RETURN_IF_ERROR(lane->Enqueue(batch_));
-  for (const auto& lane : copies_) {
-    RETURN_IF_ERROR(lane->Prepare());
-    for (int i = 0; i < batch_; ++i) RETURN_IF_ERROR(lane->Enqueue());
+  for (const auto& copy : products_) RETURN_IF_ERROR(copy->Enqueue(batch_));
+  for (const auto& copy : copies_) {
+    RETURN_IF_ERROR(copy->Prepare());
+    for (int i = 0; i < batch_; ++i) RETURN_IF_ERROR(copy->Enqueue());
   }
-  for (const auto& lane : copies_) RETURN_IF_ERROR(lane->Verify());
+  for (const auto& copy : copies_) RETURN_IF_ERROR(copy->Verify());
   double rate = 0;
-  for (const auto& lane : products_) {
-    ASSIGN_OR_RETURN(const Nanos time, lane->Verify());
+  for (const auto& copy : products_) {
+    ASSIGN_OR_RETURN(const Nanos time, copy->Verify());
     if (time <= 0) return Internal("the device's clock did not advance during a product");
-    rate += 1e9 * lane->flops_per_product() * batch_ / static_cast<double>(time);
+    rate += 1e9 * copy->flops_per_product() * batch_ / static_cast<double>(time);
   }
   return rate;
 }

@@ -19,8 +19,8 @@ class BurnIn {
  private:
   absl::StatusOr<double> RunBatch();
 
-  std::vector<std::unique_ptr<ProductLane>> products_;
-  CopyLanes copies_;
+  std::vector<std::unique_ptr<VerifiedMatmul>> products_;
+  VerifiedCopies copies_;
   int batch_ = 1;
 };
 

@@ -10,13 +10,13 @@ namespace {
 
 constexpr size_t kWordBytes = sizeof(uint32_t);
 
-absl::Status ExpectOneStep(Stream& stream, Workbench& bench) {
+absl::Status ExpectOneStep(Stream& stream, ScratchStream& scratch) {
   const auto start = static_cast<uint32_t>(FreshSeed());
-  ASSIGN_OR_RETURN(const DeviceMemory word, bench.Allocate(kWordBytes));
+  ASSIGN_OR_RETURN(const DeviceMemory word, scratch.Allocate(kWordBytes));
   RETURN_IF_ERROR(LaunchFill(stream, word, start));
   RETURN_IF_ERROR(LaunchStep(stream, word));
   RETURN_IF_ERROR(stream.BlockHostUntilDone());
-  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, bench.Download<uint32_t>(word));
+  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch.Download<uint32_t>(word));
   if (found[0] == Steps(1)(start)) return absl::OkStatus();
   return DataLoss("the smallest kernel gave {:#010x}, not {:#010x}", found[0], Steps(1)(start));
 }
@@ -24,21 +24,21 @@ absl::Status ExpectOneStep(Stream& stream, Workbench& bench) {
 }  // namespace
 
 absl::Status ProbeLaunch(StreamExecutor& executor) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Workbench> bench, Workbench::Create(executor));
-  return ExpectOneStep(bench->stream(), *bench);
+  ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(executor));
+  return ExpectOneStep(scratch->stream(), *scratch);
 }
 
 // One stream sets a word behind slow work, and the other must wait for that before it takes a step.
 absl::Status ProbeOrdering(StreamExecutor& executor) {
   constexpr size_t kRounds = 64;
   constexpr uint64_t kSlowWork = 1 << 18;
-  ASSIGN_OR_RETURN(const std::unique_ptr<Workbench> bench, Workbench::Create(executor));
-  ASSIGN_OR_RETURN(const DeviceMemory word, bench->Allocate(kWordBytes));
-  ASSIGN_OR_RETURN(const DeviceMemory ballast, bench->Allocate(128 * kWordBytes));
-  ASSIGN_OR_RETURN(const DeviceMemory trail, bench->Allocate(kRounds * kWordBytes));
+  ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(executor));
+  ASSIGN_OR_RETURN(const DeviceMemory word, scratch->Allocate(kWordBytes));
+  ASSIGN_OR_RETURN(const DeviceMemory ballast, scratch->Allocate(128 * kWordBytes));
+  ASSIGN_OR_RETURN(const DeviceMemory trail, scratch->Allocate(kRounds * kWordBytes));
   size_t called_in_order = 0;
   ASSIGN_OR_RETURN(const Stream::Ptr consumer, executor.CreateStream());
-  Stream& producer = bench->stream();
+  Stream& producer = scratch->stream();
   const auto start = static_cast<uint32_t>(FreshSeed());
   for (uint32_t round = 0; round < kRounds; ++round) {
     RETURN_IF_ERROR(LaunchMix(producer, ballast.Slice(0, ballast.size / 2),
@@ -56,7 +56,7 @@ absl::Status ProbeOrdering(StreamExecutor& executor) {
     }));
   }
   RETURN_IF_ERROR(consumer->BlockHostUntilDone());
-  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, bench->Download<uint32_t>(trail));
+  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch->Download<uint32_t>(trail));
   for (uint32_t round = 0; round < kRounds; ++round) {
     if (found[round] != Steps(1)(start + round))
       return DataLoss("a stream did not wait for an event, in round {} of {}", round + 1, kRounds);
@@ -70,15 +70,15 @@ absl::Status ProbeArithmetic(StreamExecutor& executor) {
   constexpr size_t kSmall = 1024;
   constexpr size_t kLarge = size_t{1} << 20;
   constexpr uint64_t kMultiplyAdds = 16 * kLarge;
-  ASSIGN_OR_RETURN(const std::unique_ptr<Workbench> bench, Workbench::Create(executor));
-  ASSIGN_OR_RETURN(const DeviceMemory small, bench->Allocate(kSmall * kWordBytes));
-  ASSIGN_OR_RETURN(const DeviceMemory large, bench->Allocate(kLarge * kWordBytes));
+  ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(executor));
+  ASSIGN_OR_RETURN(const DeviceMemory small, scratch->Allocate(kSmall * kWordBytes));
+  ASSIGN_OR_RETURN(const DeviceMemory large, scratch->Allocate(kLarge * kWordBytes));
   std::vector<uint32_t> words(kSmall);
   Pattern(FreshSeed()).Fill(std::as_writable_bytes(std::span(words)));
-  RETURN_IF_ERROR(bench->Upload(std::as_bytes(std::span(words)), small));
-  RETURN_IF_ERROR(LaunchMix(bench->stream(), small, large, kMultiplyAdds));
-  RETURN_IF_ERROR(LaunchMix(bench->stream(), large, small, 0));
-  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, bench->Download<uint32_t>(small));
+  RETURN_IF_ERROR(scratch->Upload(std::as_bytes(std::span(words)), small));
+  RETURN_IF_ERROR(LaunchMix(scratch->stream(), small, large, kMultiplyAdds));
+  RETURN_IF_ERROR(LaunchMix(scratch->stream(), large, small, 0));
+  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch->Download<uint32_t>(small));
 
   std::vector<uint32_t> results(kLarge);
   MixReference(kSmall, kLarge, kMultiplyAdds).Compute(words, results);
@@ -88,25 +88,25 @@ absl::Status ProbeArithmetic(StreamExecutor& executor) {
                     kLarge);
 
   constexpr size_t kSide = 256;
-  return ProductLane::Create(executor, kSide).status();
+  return VerifiedMatmul::Create(executor, kSide).status();
 }
 
 absl::Status ProbeCopies(StreamExecutor& executor) {
-  using enum CopyLane::Route;
-  for (const CopyLane::Route route : {kUpload, kDownload, kOnDevice}) {
-    for (const int64_t bytes : {CopyLane::kGrain, 64 * kKiB + CopyLane::kGrain, 8 * kMiB}) {
-      ASSIGN_OR_RETURN(const std::unique_ptr<CopyLane> lane,
-                       CopyLane::Create(executor, route, bytes));
-      RETURN_IF_ERROR(lane->Prepare());
-      RETURN_IF_ERROR(lane->Enqueue());
-      RETURN_IF_ERROR(lane->Verify());
+  using enum VerifiedCopy::Route;
+  for (const VerifiedCopy::Route route : {kUpload, kDownload, kOnDevice}) {
+    for (const int64_t bytes : {VerifiedCopy::kGrain, 64 * kKiB + VerifiedCopy::kGrain, 8 * kMiB}) {
+      ASSIGN_OR_RETURN(const std::unique_ptr<VerifiedCopy> copy,
+                       VerifiedCopy::Create(executor, route, bytes));
+      RETURN_IF_ERROR(copy->Prepare());
+      RETURN_IF_ERROR(copy->Enqueue());
+      RETURN_IF_ERROR(copy->Verify());
     }
   }
   return absl::OkStatus();
 }
 
 absl::Status ProbeRecovery(StreamExecutor& executor) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Workbench> bystander, Workbench::Create(executor));
+  ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> bystander, ScratchStream::Create(executor));
   StreamPool pool(executor);
   {
     ASSIGN_OR_RETURN(const StreamPool::Lease victim, pool.Borrow());

@@ -8,19 +8,19 @@
 namespace xla_dev {
 namespace {
 
-void JudgeRates(Dossier& dossier, const std::vector<BurnInPoint>& points) {
+void JudgeRates(DeviceResults& results, const std::vector<BurnInPoint>& points) {
   std::vector<double> rates;
   for (const BurnInPoint& point : points) rates.push_back(point.flops_per_second);
   const double rate = Median(rates);
-  dossier.figures["burn_in"]["value"] = rate;
+  results.figures["burn_in"]["value"] = rate;
   const std::string message =
       fmt::format("{} of verified matrix products and copies, at {}",
                   FormatDuration(1e9 * points.back().seconds), FormatFlopRate(rate));
-  if (dossier.limits.Find("burn_in")) {
-    dossier.Judge("burn_in", rate, message,
+  if (results.limits.Find("burn_in")) {
+    results.Judge("burn_in", rate, message,
                   {.advice = {"low clocks", "see throttle, clock and power"}});
   } else {
-    dossier.Pass("burn_in", message).value = rate;
+    results.Pass("burn_in", message).value = rate;
   }
 
   const ptrdiff_t quarter = std::max<ptrdiff_t>(std::ssize(rates) / 4, 1);
@@ -28,37 +28,37 @@ void JudgeRates(Dossier& dossier, const std::vector<BurnInPoint>& points) {
   const double loss = std::max(0.0, 1 - Median({rates.end() - quarter, rates.end()}) /
                                             Median({rates.begin(), rates.begin() + quarter}));
   // Other work on the machine slows the host's cores as heat would.
-  dossier.Judge(
+  results.Judge(
       "slowdown", loss,
       fmt::format("the last quarter of the burn-in was {} slower than the first",
                   FormatPercent(loss)),
       {0.15,
        "more than a boost clock gives up as it warms",
-       dossier.device.runs_on_host ? CheckStatus::kWarn : CheckStatus::kFail,
+       results.device.runs_on_host ? CheckStatus::kWarn : CheckStatus::kFail,
        {"heat builds up, or other work began", "check the cooling and the power supply"}});
 }
 
-void JudgeSensors(Dossier& dossier, const std::vector<BurnInPoint>& points) {
-  const auto most = [&](Gauge gauge) { return dossier.log(gauge).most; };
+void JudgeSensors(DeviceResults& results, const std::vector<BurnInPoint>& points) {
+  const auto most = [&](Gauge gauge) { return results.log(gauge).most; };
   const auto share_of = [&](Gauge gauge, double share, const std::string& source,
                             CheckStatus otherwise, const Advice& advice) {
-    if (!dossier.Knows(gauge))
+    if (!results.Knows(gauge))
       return Expectation{.source = "the device does not say what it should be", .advice = advice};
     return Expectation{share * most(gauge), source, otherwise, advice};
   };
-  if (dossier.Require("temperature", {Gauge::kCelsius})) {
-    dossier.Judge("temperature", most(Gauge::kCelsius),
+  if (results.Require("temperature", {Gauge::kCelsius})) {
+    results.Judge("temperature", most(Gauge::kCelsius),
                   fmt::format("it reached {:.0f} C", most(Gauge::kCelsius)),
                   share_of(Gauge::kSlowdownCelsius, 1, "where the device slows itself down",
                            CheckStatus::kFail,
                            {"it overheats", "check the airflow, the fans and the heat sink"}));
   }
-  if (dossier.Require("power", {Gauge::kWatts})) {
-    CheckResult& result = dossier.Judge(
+  if (results.Require("power", {Gauge::kWatts})) {
+    CheckResult& result = results.Judge(
         "power", most(Gauge::kWatts), fmt::format("it drew up to {:.0f} W", most(Gauge::kWatts)),
         share_of(Gauge::kLimitWatts, 1.25, "a quarter over its power limit", CheckStatus::kWarn,
                  {"a faulty regulator or sensor", kReturnIt}));
-    if (result.status == CheckStatus::kPass && !dossier.limits.Find("power") &&
+    if (result.status == CheckStatus::kPass && !results.limits.Find("power") &&
         most(Gauge::kLimitWatts) < most(Gauge::kDefaultLimitWatts)) {
       result.status = CheckStatus::kWarn;
       result.message += fmt::format(", under a limit of {:.0f} W where {:.0f} W is usual",
@@ -67,10 +67,10 @@ void JudgeSensors(Dossier& dossier, const std::vector<BurnInPoint>& points) {
                        "if that is by design, set power in --limits"};
     }
   }
-  if (dossier.Require("clock", {Gauge::kCoreMegahertz})) {
+  if (results.Require("clock", {Gauge::kCoreMegahertz})) {
     std::vector<double> clocks;
     for (const BurnInPoint& point : points) clocks.push_back(point.megahertz.value_or(0));
-    dossier.Judge(
+    results.Judge(
         "clock", Median(clocks), fmt::format("its clock held {:.0f} MHz", Median(clocks)),
         share_of(Gauge::kTopCoreMegahertz, 0.4, "40% of its highest clock", CheckStatus::kWarn,
                  {"its clocks are locked low, or throttled", "see nvidia-smi -q -d CLOCK"}));
@@ -79,13 +79,13 @@ void JudgeSensors(Dossier& dossier, const std::vector<BurnInPoint>& points) {
 
 }  // namespace
 
-void JudgeBurnIn(Dossier& dossier, const std::vector<BurnInPoint>& all_points) {
+void JudgeBurnIn(DeviceResults& results, const std::vector<BurnInPoint>& all_points) {
   std::vector<BurnInPoint> points = all_points;
   std::erase_if(points,
-                [&](const BurnInPoint& point) { return point.device != dossier.device.ordinal; });
+                [&](const BurnInPoint& point) { return point.device != results.device.ordinal; });
   if (points.empty()) return;
-  if (dossier.stopped_by.empty()) JudgeRates(dossier, points);
-  if (!dossier.device.runs_on_host) JudgeSensors(dossier, points);
+  if (results.stopped_by.empty()) JudgeRates(results, points);
+  if (!results.device.runs_on_host) JudgeSensors(results, points);
 }
 
 }  // namespace xla_dev

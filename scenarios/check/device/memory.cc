@@ -12,15 +12,16 @@ namespace xla_dev {
 namespace {
 
 // The host's memory takes all its cores to get through.
-absl::StatusOr<std::vector<std::unique_ptr<Workbench>>> BenchesForMemory(StreamExecutor& executor) {
+absl::StatusOr<std::vector<std::unique_ptr<ScratchStream>>> StreamsForMemory(
+    StreamExecutor& executor) {
   constexpr int kMostThreads = 32;
   const DeviceDescription& device = executor.description();
-  std::vector<std::unique_ptr<Workbench>> benches(
+  std::vector<std::unique_ptr<ScratchStream>> streams(
       device.runs_on_host ? std::min(device.multiprocessors, kMostThreads) : 1);
-  for (std::unique_ptr<Workbench>& bench : benches) {
-    ASSIGN_OR_RETURN(bench, Workbench::Create(executor));
+  for (std::unique_ptr<ScratchStream>& scratch : streams) {
+    ASSIGN_OR_RETURN(scratch, ScratchStream::Create(executor));
   }
-  return benches;
+  return streams;
 }
 
 }  // namespace
@@ -29,7 +30,7 @@ absl::StatusOr<std::vector<std::unique_ptr<Workbench>>> BenchesForMemory(StreamE
 // the wrong place shows. The second pass turns every bit over.
 absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share,
                                           Heartbeat heartbeat) {
-  ASSIGN_OR_RETURN(const auto benches, BenchesForMemory(executor));
+  ASSIGN_OR_RETURN(const auto streams, StreamsForMemory(executor));
   const auto wanted =
       static_cast<int64_t>(share * static_cast<double>(executor.description().free_memory)) / kMiB *
       kMiB;
@@ -38,7 +39,7 @@ absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share
   int64_t tested = 0;
   while (tested < wanted) {
     const absl::StatusOr<DeviceMemory> region =
-        benches[regions.size() % benches.size()]->Allocate(std::min(piece, wanted - tested));
+        streams[regions.size() % streams.size()]->Allocate(std::min(piece, wanted - tested));
     if (absl::IsResourceExhausted(region.status())) break;
     RETURN_IF_ERROR(region.status());
     tested += static_cast<int64_t>(regions.emplace_back(*region).size);
@@ -48,7 +49,7 @@ absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share
   const uint64_t seed = FreshSeed();
   const auto write_all = [&](bool inverted) {
     for (size_t i = 0; i < regions.size(); ++i) {
-      Stream& stream = benches[i % benches.size()]->stream();
+      Stream& stream = streams[i % streams.size()]->stream();
       RETURN_IF_ERROR(stream.BlockHostUntilDone());
       RETURN_IF_ERROR(LaunchWritePattern(stream, regions[i], Pattern(seed + i), inverted));
       heartbeat();
@@ -59,7 +60,7 @@ absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share
     RETURN_IF_ERROR(write_all(inverted));
     for (size_t i = 0; i < regions.size(); ++i) {
       RETURN_IF_ERROR(
-          benches[i % benches.size()]->ExpectPattern(regions[i], Pattern(seed + i), inverted));
+          streams[i % streams.size()]->ExpectPattern(regions[i], Pattern(seed + i), inverted));
       heartbeat();
     }
   }
@@ -68,9 +69,9 @@ absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share
 
 absl::StatusOr<double> ProbeLaunchLatency(StreamExecutor& executor) {
   constexpr int kLaunches = 500;
-  ASSIGN_OR_RETURN(const std::unique_ptr<Workbench> bench, Workbench::Create(executor));
-  ASSIGN_OR_RETURN(const DeviceMemory word, bench->Allocate(sizeof(uint32_t)));
-  Stream& stream = bench->stream();
+  ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(executor));
+  ASSIGN_OR_RETURN(const DeviceMemory word, scratch->Allocate(sizeof(uint32_t)));
+  Stream& stream = scratch->stream();
   RETURN_IF_ERROR(LaunchFill(stream, word, 1));
   std::vector<double> times(21);
   for (double& time : times) {
@@ -81,39 +82,39 @@ absl::StatusOr<double> ProbeLaunchLatency(StreamExecutor& executor) {
     ASSIGN_OR_RETURN(const Nanos elapsed, end.ElapsedSince(start));
     time = static_cast<double>(elapsed) / kLaunches;
   }
-  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, bench->Download<uint32_t>(word));
+  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch->Download<uint32_t>(word));
   if (found[0] != Steps(times.size() * kLaunches)(1))
     return DataLoss("not every one of {} kernels ran once", times.size() * kLaunches);
   return Median(times);
 }
 
-int64_t LargeCopyBytes(const DeviceDescription& device, CopyLane::Route route) {
+int64_t LargeCopyBytes(const DeviceDescription& device, VerifiedCopy::Route route) {
   const int64_t most =
-      route == CopyLane::Route::kOnDevice && !device.runs_on_host ? kGiB : 256 * kMiB;
+      route == VerifiedCopy::Route::kOnDevice && !device.runs_on_host ? kGiB : 256 * kMiB;
   return std::clamp(device.free_memory / 32 / kMiB * kMiB, kMiB, most);
 }
 
-absl::StatusOr<std::vector<double>> ProbeBandwidth(const std::vector<CopyLane*>& lanes, Nanos until,
-                                                   Heartbeat heartbeat) {
+absl::StatusOr<std::vector<double>> ProbeBandwidth(const std::vector<VerifiedCopy*>& copies,
+                                                   Nanos until, Heartbeat heartbeat) {
   constexpr int64_t kCopies = 4;
   constexpr size_t kFewestSamples = 7;
   // These also wake a link that had slowed down while idle.
-  RETURN_IF_ERROR(TimeCopies(lanes, kCopies).status());
-  std::vector<std::vector<double>> rates(lanes.size() + 1);
+  RETURN_IF_ERROR(TimeCopies(copies, kCopies).status());
+  std::vector<std::vector<double>> rates(copies.size() + 1);
   while (rates[0].size() < kFewestSamples || RunningTime() < until) {
-    ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(lanes, kCopies));
+    ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(copies, kCopies));
     if (std::ranges::min(times) <= 0)
       return Internal("the device's clock did not advance during a copy");
     double all = 0;
-    for (size_t i = 0; i < lanes.size(); ++i) {
-      const double moved = 1e9 * static_cast<double>(kCopies * lanes[i]->bytes());
+    for (size_t i = 0; i < copies.size(); ++i) {
+      const double moved = 1e9 * static_cast<double>(kCopies * copies[i]->bytes());
       rates[i].push_back(moved / static_cast<double>(times[i]));
       all += moved;
     }
     rates.back().push_back(all / static_cast<double>(std::ranges::max(times)));
     heartbeat();
   }
-  for (CopyLane* lane : lanes) RETURN_IF_ERROR(lane->Verify());
+  for (VerifiedCopy* copy : copies) RETURN_IF_ERROR(copy->Verify());
   std::vector<double> medians;
   std::ranges::transform(rates, std::back_inserter(medians), Median);
   return medians;

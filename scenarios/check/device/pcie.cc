@@ -22,16 +22,16 @@ std::optional<double> PublishedFloor(const DeviceDescription& device, const Pcie
   return std::nullopt;
 }
 
-void JudgeLinkRate(Dossier& dossier, const std::string& direction, bool together) {
+void JudgeLinkRate(DeviceResults& results, const std::string& direction, bool together) {
   const std::string name = direction + (together ? "_together" : "_bandwidth");
-  const std::optional<double> rate = dossier.Figure(name);
+  const std::optional<double> rate = results.Figure(name);
   if (!rate) return;
   std::string message =
       fmt::format("{} bandwidth {}is {}", direction, together ? "with all devices at once " : "",
                   FormatByteRate(*rate));
-  if (const std::optional<double> up = dossier.Figure(name, "up")) {
+  if (const std::optional<double> up = results.Figure(name, "up")) {
     message += fmt::format(" ({} up and {} down)", FormatByteRate(*up),
-                           FormatByteRate(*dossier.Figure(name, "down")));
+                           FormatByteRate(*results.Figure(name, "down")));
   }
   Expectation expectation{
       .source = "the link is unknown, so nothing says what it should be",
@@ -39,14 +39,14 @@ void JudgeLinkRate(Dossier& dossier, const std::string& direction, bool together
           "the PCIe link is slow: it trained low, or the IOMMU, a switch or far memory is in its "
           "way",
           "see link_width, link_generation and numa, then reseat the card or try another slot"}};
-  if (const std::optional<PcieLink> link = IntendedLink(dossier)) {
+  if (const std::optional<PcieLink> link = IntendedLink(results)) {
     // With one copy engine the directions take turns. Four devices may share one switch's link.
     const double share = kLinkShare *
-                         (direction == "duplex" && dossier.device.copy_engines > 1 ? 1.3 : 1) *
+                         (direction == "duplex" && results.device.copy_engines > 1 ? 1.3 : 1) *
                          (together ? 0.3 : 1);
     expectation.value = share * link->BytesPerSecond();
     expectation.source = fmt::format("{} of {}", FormatPercent(share), link->Name());
-    const std::optional<double> published = PublishedFloor(dossier.device, *link);
+    const std::optional<double> published = PublishedFloor(results.device, *link);
     if (published && !together && direction != "duplex" && *rate >= *expectation.value) {
       expectation = {published, "Azure's health checks", CheckStatus::kWarn, expectation.advice};
     }
@@ -56,25 +56,25 @@ void JudgeLinkRate(Dossier& dossier, const std::string& direction, bool together
     expectation.advice = {"the devices share a switch, or the host's memory cannot feed them all",
                           "see nvidia-smi topo -m, and that every memory channel is filled"};
   }
-  dossier.Judge(name, *rate, message, expectation);
+  results.Judge(name, *rate, message, expectation);
 }
 
 // The host's speeds are there to be compared across a fleet.
-void ExcuseIfHost(const Dossier& dossier, CheckResult& result) {
-  if (dossier.device.runs_on_host && !result.expected) result.applies = false;
+void ExcuseIfHost(const DeviceResults& results, CheckResult& result) {
+  if (results.device.runs_on_host && !result.expected) result.applies = false;
 }
 
 }  // namespace
 
-void JudgeMemoryPattern(Dossier& dossier, double share, bool share_was_chosen) {
-  const std::optional<double> tested = dossier.Figure("memory_pattern");
+void JudgeMemoryPattern(DeviceResults& results, double share, bool share_was_chosen) {
+  const std::optional<double> tested = results.Figure("memory_pattern");
   if (!tested) return;
-  const DeviceDescription& device = dossier.device;
+  const DeviceDescription& device = results.device;
   const auto whole =
       static_cast<double>(device.runs_on_host ? device.free_memory : device.total_memory);
   const Advice drain = {"other work holds the rest, which went untested",
                         "drain the node and check again, or choose a part with --memory-share"};
-  CheckResult& result = dossier.Judge(
+  CheckResult& result = results.Judge(
       "memory_pattern", *tested,
       fmt::format("{} held a pattern and its inverse, {} of the {} memory",
                   FormatBytes(static_cast<int64_t>(*tested)), FormatPercent(*tested / whole),
@@ -83,7 +83,7 @@ void JudgeMemoryPattern(Dossier& dossier, double share, bool share_was_chosen) {
        drain});
   if (share_was_chosen) return;
   if (result.status == CheckStatus::kPass && result.source != kLimitsSource &&
-      dossier.log(Gauge::kProcesses).first > 0) {
+      results.log(Gauge::kProcesses).first > 0) {
     result.status = CheckStatus::kSkip;
     result.message += "; the rest was left to another process";
     result.advice = drain;
@@ -91,9 +91,9 @@ void JudgeMemoryPattern(Dossier& dossier, double share, bool share_was_chosen) {
   result.unsettled = result.status == CheckStatus::kWarn;
 }
 
-void JudgeSpeeds(Dossier& dossier) {
-  const DeviceDescription& device = dossier.device;
-  if (const std::optional<double> rate = dossier.Figure("memory_bandwidth")) {
+void JudgeSpeeds(DeviceResults& results) {
+  const DeviceDescription& device = results.device;
+  if (const std::optional<double> rate = results.Figure("memory_bandwidth")) {
     Expectation expectation{.source = "the memory's peak is unknown",
                             .advice = {"slow memory: a low clock, throttling, or a failing channel",
                                        "see throttle, then " + std::string(kReturnIt)}};
@@ -102,11 +102,11 @@ void JudgeSpeeds(Dossier& dossier) {
       expectation.source = fmt::format("{} of a peak of {}, halved as a copy reads and writes",
                                        FormatPercent(kMemoryShare), FormatByteRate(peak));
     }
-    ExcuseIfHost(dossier,
-                 dossier.Judge("memory_bandwidth", *rate,
+    ExcuseIfHost(results,
+                 results.Judge("memory_bandwidth", *rate,
                                "a copy on the device moves " + FormatByteRate(*rate), expectation));
   }
-  if (const std::optional<double> latency = dossier.Figure("launch_latency")) {
+  if (const std::optional<double> latency = results.Figure("launch_latency")) {
     Expectation expectation{
         20.0 * kMicrosecond,
         "3.5 times SuperBench's figure for an A100",
@@ -114,33 +114,33 @@ void JudgeSpeeds(Dossier& dossier) {
         {"a slow or busy CPU, or a virtualised GPU", "check the CPU's governor and load"}};
     if (device.runs_on_host)
       expectation = {.source = "no figure is expected of a CPU", .advice = expectation.advice};
-    ExcuseIfHost(dossier, dossier.Judge("launch_latency", *latency,
+    ExcuseIfHost(results, results.Judge("launch_latency", *latency,
                                         "a launch takes " + FormatDuration(*latency), expectation));
   }
   for (const char* direction : {"upload", "download", "duplex"}) {
-    for (const bool together : {false, true}) JudgeLinkRate(dossier, direction, together);
+    for (const bool together : {false, true}) JudgeLinkRate(results, direction, together);
   }
 }
 
-void JudgeNuma(Dossier& dossier, int numa_nodes) {
-  const DeviceDescription& device = dossier.device;
-  const std::optional<double> memory = dossier.Figure("upload_bandwidth", "numa_node");
+void JudgeNuma(DeviceResults& results, int numa_nodes) {
+  const DeviceDescription& device = results.device;
+  const std::optional<double> memory = results.Figure("upload_bandwidth", "numa_node");
   if (numa_nodes == 1) {
-    dossier.NotApplicable("numa", "the host has one NUMA node");
+    results.NotApplicable("numa", "the host has one NUMA node");
   } else if (device.numa_node < 0) {
-    dossier.Skip("numa", "the firmware does not say which NUMA node the device is on");
+    results.Skip("numa", "the firmware does not say which NUMA node the device is on");
   } else if (memory ? *memory != device.numa_node : !device.pins_near_device) {
-    dossier.Add({"numa",
+    results.Add({"numa",
                  CheckStatus::kWarn,
                  fmt::format("the device is on NUMA node {}, and its pinned memory is not",
                              device.numa_node),
                  {"this process is bound to far CPUs, or the near node has no free memory",
                   "run it unbound, as with mpirun --bind-to none, and see numactl -H"}});
   } else if (memory) {
-    dossier.Pass("numa", fmt::format("the device and its pinned memory are on NUMA node {}",
+    results.Pass("numa", fmt::format("the device and its pinned memory are on NUMA node {}",
                                      device.numa_node));
   } else {
-    dossier.Skip("numa", "the kernel does not say where pinned memory lies");
+    results.Skip("numa", "the kernel does not say where pinned memory lies");
   }
 }
 

@@ -25,12 +25,12 @@ struct PcieLink {
 };
 
 // The link that the device is meant to have.
-inline std::optional<PcieLink> IntendedLink(const Dossier& dossier) {
+inline std::optional<PcieLink> IntendedLink(const DeviceResults& results) {
   const PcieLink link{
-      static_cast<int>(dossier.limits.Find("link_generation")
-                           .value_or(dossier.log(Gauge::kBestLinkGeneration).most)),
+      static_cast<int>(results.limits.Find("link_generation")
+                           .value_or(results.log(Gauge::kBestLinkGeneration).most)),
       static_cast<int>(
-          dossier.limits.Find("link_width").value_or(dossier.log(Gauge::kBestLinkWidth).most))};
+          results.limits.Find("link_width").value_or(results.log(Gauge::kBestLinkWidth).most))};
   return link.generation > 0 && link.width > 0 ? std::optional(link) : std::nullopt;
 }
 

@@ -22,30 +22,30 @@ std::optional<int> CommonCulprit(const std::vector<PeerCopy>& failed) {
 
 }  // namespace
 
-void JudgeSiblings(std::vector<Dossier>& dossiers) {
-  for (Dossier& dossier : dossiers) {
-    const auto is_sibling = [&](const Dossier& other) {
-      const std::optional<PcieLink> ours = IntendedLink(dossier);
+void JudgeSiblings(std::vector<DeviceResults>& all_results) {
+  for (DeviceResults& results : all_results) {
+    const auto is_sibling = [&](const DeviceResults& other) {
+      const std::optional<PcieLink> ours = IntendedLink(results);
       const std::optional<PcieLink> theirs = IntendedLink(other);
       // A slot that is narrow makes no excuse, unless the limits say that it is meant to be.
       const bool by_design =
           ours && theirs && ours->Name() != theirs->Name() &&
-          (dossier.limits.Find("link_width") || dossier.limits.Find("link_generation"));
-      return &other != &dossier && other.device.name == dossier.device.name && !by_design;
+          (results.limits.Find("link_width") || results.limits.Find("link_generation"));
+      return &other != &results && other.device.name == results.device.name && !by_design;
     };
     std::optional<std::pair<double, std::string>> worst;
     for (const std::string figure :
          {"memory_bandwidth", "upload_bandwidth", "download_bandwidth", "burn_in"}) {
       std::vector<double> others;
-      for (const Dossier& other : dossiers) {
+      for (const DeviceResults& other : all_results) {
         if (is_sibling(other) && other.Figure(figure)) others.push_back(*other.Figure(figure));
       }
-      if (others.empty() || !dossier.Figure(figure)) continue;
-      const double share = *dossier.Figure(figure) / Median(others);
+      if (others.empty() || !results.Figure(figure)) continue;
+      const double share = *results.Figure(figure) / Median(others);
       if (!worst || share < worst->first) worst = {share, figure};
     }
     if (worst) {
-      dossier.Judge("siblings", worst->first,
+      results.Judge("siblings", worst->first,
                     fmt::format("its weakest figure, {}, is {} of its siblings' median",
                                 worst->second, FormatPercent(worst->first)),
                     {0.85,
@@ -53,19 +53,19 @@ void JudgeSiblings(std::vector<Dossier>& dossiers) {
                      CheckStatus::kFail,
                      {"this card or its slot is slower than the rest",
                       "swap it with a sibling, and see whether that follows the card"}});
-    } else if (std::ranges::none_of(dossiers, is_sibling)) {
-      dossier.NotApplicable("siblings", "no like device was checked with it");
+    } else if (std::ranges::none_of(all_results, is_sibling)) {
+      results.NotApplicable("siblings", "no like device was checked with it");
     }
   }
 }
 
-void JudgePeers(std::vector<Dossier>& dossiers, const std::vector<PeerCopy>& copies,
+void JudgePeers(std::vector<DeviceResults>& all_results, const std::vector<PeerCopy>& copies,
                 int installed) {
   std::vector<PeerCopy> failed = copies;
   std::erase_if(failed, [](const PeerCopy& copy) { return copy.error.empty(); });
   const std::optional<int> culprit = failed.empty() ? std::nullopt : CommonCulprit(failed);
-  for (Dossier& dossier : dossiers) {
-    const int self = dossier.device.ordinal;
+  for (DeviceResults& results : all_results) {
+    const int self = results.device.ordinal;
     const auto fault =
         std::ranges::find_if(failed, [&](const PeerCopy& copy) { return Involves(copy, self); });
     const PeerCopy* slowest = nullptr;
@@ -75,7 +75,7 @@ void JudgePeers(std::vector<Dossier>& dossiers, const std::vector<PeerCopy>& cop
         slowest = &copy;
     }
     if (fault != failed.end() && culprit.value_or(self) == self) {
-      dossier.Add({"peer",
+      results.Add({"peer",
                    CheckStatus::kFail,
                    fmt::format("from device {} to {}: {}", fault->from, fault->to, fault->error),
                    {"a faulty NVLink or switch, or the IOMMU or ACS in the way of peer copies",
@@ -86,21 +86,22 @@ void JudgePeers(std::vector<Dossier>& dossiers, const std::vector<PeerCopy>& cop
           .source = "the link is unknown",
           .otherwise = CheckStatus::kWarn,
           .advice = {"the path between the two is slow", "see nvidia-smi topo -m"}};
-      if (const std::optional<PcieLink> link = IntendedLink(dossier)) {
+      if (const std::optional<PcieLink> link = IntendedLink(results)) {
         expectation.value = 0.1 * link->BytesPerSecond();
         expectation.source = "10% of " + link->Name();
       }
-      dossier.Judge(
+      results.Judge(
           "peer", slowest->bytes_per_second,
           fmt::format("its copies to peers arrive whole, the slowest at {} to device {}{}",
                       FormatByteRate(slowest->bytes_per_second), slowest->to,
                       slowest->direct ? "" : " through the host"),
           expectation);
     } else if (installed <= 1) {
-      dossier.NotApplicable("peer", "it is the only device");
-    } else if (dossier.stopped_by.empty()) {
-      dossier.Skip("peer", dossiers.size() > 1 ? "no copy to a peer could be made"
-                                               : "this process has no other of the node's devices");
+      results.NotApplicable("peer", "it is the only device");
+    } else if (results.stopped_by.empty()) {
+      results.Skip("peer", all_results.size() > 1
+                               ? "no copy to a peer could be made"
+                               : "this process has no other of the node's devices");
     }
   }
 }

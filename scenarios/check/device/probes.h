@@ -30,12 +30,12 @@ absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share
 absl::StatusOr<double> ProbeLaunchLatency(StreamExecutor& executor);
 
 // Large enough for the link or the memory to set the pace.
-int64_t LargeCopyBytes(const DeviceDescription& device, CopyLane::Route route);
+int64_t LargeCopyBytes(const DeviceDescription& device, VerifiedCopy::Route route);
 
-// Bytes a second for each lane, by the device's clock, and then for all together. It goes on until
+// Bytes a second for each copy, by the device's clock, and then for all together. It goes on until
 // `until` at least, so that other devices' copies overlap it.
-absl::StatusOr<std::vector<double>> ProbeBandwidth(const std::vector<CopyLane*>& lanes, Nanos until,
-                                                   Heartbeat heartbeat);
+absl::StatusOr<std::vector<double>> ProbeBandwidth(const std::vector<VerifiedCopy*>& copies,
+                                                   Nanos until, Heartbeat heartbeat);
 
 // The NUMA node of that memory, if the kernel will say.
 std::optional<int> NumaNodeOf(ConstBytes memory);

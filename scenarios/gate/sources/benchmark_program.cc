@@ -132,13 +132,13 @@ absl::StatusOr<std::vector<std::string>> BenchmarkProgram::BenchmarksAmong(
   return lines;
 }
 
-std::vector<std::string> BenchmarkProgram::WordsFor(const Pacing& pacing) const {
+std::vector<std::string> BenchmarkProgram::WordsFor(const TimingOptions& timing) const {
   std::vector<std::string> words = words_;
-  words.push_back(fmt::format("--benchmark_repetitions={}", pacing.repetitions));
-  words.push_back(pacing.iterations > 0
-                      ? fmt::format("--benchmark_min_time={}x", pacing.iterations)
+  words.push_back(fmt::format("--benchmark_repetitions={}", timing.repetitions));
+  words.push_back(timing.iterations > 0
+                      ? fmt::format("--benchmark_min_time={}x", timing.iterations)
                       : fmt::format("--benchmark_min_time={:.9f}{}",
-                                    static_cast<double>(pacing.min_time) / kSecond,
+                                    static_cast<double>(timing.min_time) / kSecond,
                                     dialect_.counts ? "s" : ""));
   if (dialect_.writes_file) {
     words.insert(words.end(),
@@ -150,15 +150,15 @@ std::vector<std::string> BenchmarkProgram::WordsFor(const Pacing& pacing) const 
 }
 
 absl::StatusOr<BenchmarkProgram::Measurement> BenchmarkProgram::Measure(
-    std::span<const std::string> names, const Pacing& pacing) const {
-  return MeasureMatching(FilterFor(names), pacing);
+    std::span<const std::string> names, const TimingOptions& timing) const {
+  return MeasureMatching(FilterFor(names), timing);
 }
 
 absl::StatusOr<BenchmarkProgram::Measurement> BenchmarkProgram::MeasureMatching(
-    const std::string& filter, const Pacing& pacing) const {
-  std::vector<std::string> words = WordsFor(pacing);
+    const std::string& filter, const TimingOptions& timing) const {
+  std::vector<std::string> words = WordsFor(timing);
   words.push_back("--benchmark_filter=" + filter);
-  ASSIGN_OR_RETURN(const Launcher::Ended ended, launcher_->Run(executable_, words, pacing.timeout));
+  ASSIGN_OR_RETURN(const Launcher::Ended ended, launcher_->Run(executable_, words, timing.timeout));
   Measurement measurement{.timed_out = absl::IsDeadlineExceeded(ended.status), .wall = ended.wall};
   const std::string report = dialect_.writes_file ? ended.file.value_or("") : ended.out;
   absl::StatusOr<StoredRun> run = ParseRun(report);

@@ -35,7 +35,7 @@ class BenchmarkProgram {
 
   // In one fresh process.
   absl::StatusOr<Measurement> Measure(std::span<const std::string> names,
-                                      const Pacing& pacing) const;
+                                      const TimingOptions& timing) const;
 
   // Some of the lines of names() that are benchmarks, if any is.
   absl::StatusOr<std::vector<std::string>> BenchmarksAmong(std::vector<std::string> lines) const;
@@ -55,9 +55,9 @@ class BenchmarkProgram {
   absl::StatusOr<Launcher::Ended> RunListing(const std::optional<std::string>& filter) const;
   absl::Status SeparateNamesFromChatter();
   absl::StatusOr<Measurement> MeasureMatching(const std::string& filter,
-                                              const Pacing& pacing) const;
+                                              const TimingOptions& timing) const;
 
-  std::vector<std::string> WordsFor(const Pacing& pacing) const;
+  std::vector<std::string> WordsFor(const TimingOptions& timing) const;
 
   const Launcher* launcher_;
   Nanos timeout_;  // Of a listing.

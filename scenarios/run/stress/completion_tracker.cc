@@ -21,16 +21,17 @@ bool IsInjected(const absl::Status& error) {
 
 absl::Status InjectedError() { return Aborted("an injected fault"); }
 
-bool Ledger::Accept(const absl::Status& status, const char* what) {
-  if (!status.ok() && !(stormy_ && IsInjected(status))) {
+bool CompletionTracker::Accept(const absl::Status& status, const char* what) {
+  if (!status.ok() && !(inject_faults_ && IsInjected(status))) {
     Fail(Annotate(status, fmt::format("{} failed{}", what,
                                       IsInjected(status) ? " in a round without faults" : "")));
   }
   return status.ok();
 }
 
-DoneCallback Ledger::Expect(const char* what, Value value, std::span<const uint32_t> found,
-                            std::shared_ptr<const void> owner) {
+DoneCallback CompletionTracker::Expect(const char* what, Value value,
+                                       std::span<const uint32_t> found,
+                                       std::shared_ptr<const void> owner) {
   MutexLock lock(mutex_);
   if (outstanding_ == kMostOutstanding) {
     while (outstanding_ > kMostOutstanding / 4) lock.Wait(fired_);
@@ -47,7 +48,8 @@ DoneCallback Ledger::Expect(const char* what, Value value, std::span<const uint3
   };
 }
 
-void Ledger::Compare(const char* what, const Words& value, std::span<const uint32_t> found) {
+void CompletionTracker::Compare(const char* what, const Words& value,
+                                std::span<const uint32_t> found) {
   const auto [expected, got] = std::ranges::mismatch(value, found);
   if (expected == value.end()) {
     ++verified_;
@@ -57,12 +59,12 @@ void Ledger::Compare(const char* what, const Words& value, std::span<const uint3
                 expected - value.begin(), value.size(), *got, *expected));
 }
 
-void Ledger::AwaitAll() {
+void CompletionTracker::AwaitAll() {
   MutexLock lock(mutex_);
   while (outstanding_ > 0) lock.Wait(fired_);
 }
 
-void Ledger::AddTo(StressTally& tally) const {
+void CompletionTracker::AddTo(StressTally& tally) const {
   const MutexLock lock(mutex_);
   tally.completions += std::ssize(firings_);
   tally.verified += verified_;

@@ -18,13 +18,13 @@ using Words = std::vector<uint32_t>;
 using Value = std::shared_ptr<const Words>;
 
 // Accounts for every completion and every error of one thread in one round. Thread-safe.
-class Ledger {
+class CompletionTracker {
  public:
   static constexpr int kMostOutstanding = 16;
 
-  // A round that is not `stormy` has no faults, and so no excuse for an error.
-  Ledger(bool stormy, std::function<void(const absl::Status&)> fail)
-      : stormy_(stormy), fail_(std::move(fail)) {}
+  // A round that is not `inject_faults` has no faults, and so no excuse for an error.
+  CompletionTracker(bool inject_faults, std::function<void(const absl::Status&)> fail)
+      : inject_faults_(inject_faults), fail_(std::move(fail)) {}
 
   // Gives whether it is OK. An error that no injected fault explains fails the run.
   bool Accept(const absl::Status& status, const char* what);
@@ -43,7 +43,7 @@ class Ledger {
  private:
   void Compare(const char* what, const Words& value, std::span<const uint32_t> found);
 
-  const bool stormy_;
+  const bool inject_faults_;
   const std::function<void(const absl::Status&)> fail_;
   mutable Mutex mutex_;
   std::condition_variable fired_;

@@ -43,7 +43,7 @@ class StressRun {
     RETURN_IF_ERROR(TryCompiling());
     const Nanos start = RunningTime();
     for (uint64_t round = 0;; ++round) {
-      Fail(PlayRound(round));
+      Fail(RunRound(round));
       RETURN_IF_ERROR(failure_.status());
       const bool done = (options_.duration > 0 && RunningTime() - start >= options_.duration) ||
                         (options_.operations > 0 && tally_.operations >= options_.operations);
@@ -70,61 +70,64 @@ class StressRun {
     return status;
   }
 
-  absl::Status PlayRound(uint64_t round) {
-    const bool stormy = round % 3 != 2;
-    std::deque<stress::Ledger> ledgers;
+  absl::Status RunRound(uint64_t round) {
+    const bool inject_faults = round % 3 != 2;
+    std::deque<stress::CompletionTracker> trackers;
     for (int i = 0; i < options_.threads; ++i)
-      ledgers.emplace_back(stormy, [this](const absl::Status& error) { Fail(error); });
-    const absl::Status played = PlayOnNewDevice(round, stormy, ledgers);
+      trackers.emplace_back(inject_faults, [this](const absl::Status& error) { Fail(error); });
+    const absl::Status ran = RunOnNewDevice(round, inject_faults, trackers);
 
     CachingAllocator& allocator = **backend_.allocator(options_.ordinal);
     RETURN_IF_ERROR(allocator.executor().Quiesce());
-    RETURN_IF_ERROR(played);
+    RETURN_IF_ERROR(ran);
     backend_.deferred_releases().ReleaseFinished();
-    for (const stress::Ledger& ledger : ledgers) ledger.AddTo(tally_);
+    for (const stress::CompletionTracker& tracker : trackers) tracker.AddTo(tally_);
     if (round == 0) held_by_code_ = allocator.stats().live_blocks;
     if (const int64_t leaked = allocator.stats().live_blocks - held_by_code_; leaked != 0) {
       return Internal("{} blocks of device memory were never freed", leaked);
     }
     // Each outstanding completion may have a stream on loan.
-    const int64_t most = int64_t{2} * stress::Ledger::kMostOutstanding * options_.threads;
+    const int64_t most =
+        int64_t{2} * stress::CompletionTracker::kMostOutstanding * options_.threads;
     if (const int64_t streams = allocator.executor().live_resources().streams; streams > most) {
       return Internal("streams are leaking: {} are alive", streams);
     }
     return absl::OkStatus();
   }
 
-  absl::Status PlayOnNewDevice(uint64_t round, bool stormy, std::deque<stress::Ledger>& ledgers) {
+  absl::Status RunOnNewDevice(uint64_t round, bool inject_faults,
+                              std::deque<stress::CompletionTracker>& trackers) {
     ASSIGN_OR_RETURN(
         const auto device,
         XlaDevice::Create(
             backend_, {.stream_mode = round % 4 == 3 ? StreamMode::kSingle : StreamMode::kMulti}));
     ASSIGN_OR_RETURN(const auto variable, ZeroVariable(*device));
-    const stress::Arena arena{backend_, *device, stormy,
-                              tally_.without_variables.empty() ? &add_ : nullptr, variable};
-    std::deque<stress::Player> players;
-    for (stress::Ledger& ledger : ledgers) {
-      std::seed_seq seed{options_.seed, options_.seed >> 32, round, uint64_t{players.size()}};
-      players.emplace_back(arena, ledger, seed);
+    const stress::RoundState state{backend_, *device, inject_faults,
+                                   tally_.without_variables.empty() ? &add_ : nullptr, variable};
+    std::deque<stress::StressThread> stress_threads;
+    for (stress::CompletionTracker& tracker : trackers) {
+      std::seed_seq seed{options_.seed, options_.seed >> 32, round,
+                         uint64_t{stress_threads.size()}};
+      stress_threads.emplace_back(state, tracker, seed);
     }
     {
       std::vector<std::jthread> threads;
-      for (stress::Player& player : players)
-        threads.emplace_back([&player] { player.Play(kOperationsInRound); });
+      for (stress::StressThread& thread : stress_threads)
+        threads.emplace_back([&thread] { thread.Run(kOperationsInRound); });
     }
 
     stress::Words sum(kVariableWords);
-    for (const stress::Player& player : players) {
+    for (const stress::StressThread& thread : stress_threads) {
       tally_.operations += kOperationsInRound;
-      tally_.faults += player.faults();
-      tally_.fingerprint = tally_.fingerprint * 31 + player.fingerprint();
-      for (size_t i = 0; i < sum.size(); ++i) sum[i] += player.added()[i];
+      tally_.faults += thread.faults();
+      tally_.fingerprint = tally_.fingerprint * 31 + thread.fingerprint();
+      for (size_t i = 0; i < sum.size(); ++i) sum[i] += thread.added()[i];
     }
     ASSIGN_OR_RETURN(const Tensor value, variable->Read());
-    players.front().Download(value, std::make_shared<stress::Words>(sum),
-                             "the variable that all threads update");
-    ledgers.front().AwaitAll();
-    ledgers.front().Accept(device->Sync(), "the device");
+    stress_threads.front().Download(value, std::make_shared<stress::Words>(sum),
+                                    "the variable that all threads update");
+    trackers.front().AwaitAll();
+    trackers.front().Accept(device->Sync(), "the device");
     return absl::OkStatus();
   }
 

@@ -20,34 +20,34 @@ absl::Status FailLater(Stream& stream) {
 
 }  // namespace
 
-void Player::Play(int operations) {
+void StressThread::Run(int operations) {
   for (int i = 0; i < operations; ++i) Step();
   for (Held& held : held_) {
     if (held.value) Download(held.tensor, held.value, "the last download");
     held = {};
   }
-  ledger_.AwaitAll();
+  tracker_.AwaitAll();
 }
 
-uint32_t Player::Draw(uint32_t bound) {
+uint32_t StressThread::Draw(uint32_t bound) {
   const auto drawn = static_cast<uint32_t>(random_() % bound);
   fingerprint_ = fingerprint_ * 0x100000001b3 + drawn + 1;
   return drawn;
 }
 
 // Few sizes, so that freed blocks are soon used again. A large one keeps a stream busy.
-size_t Player::DrawSize() {
+size_t StressThread::DrawSize() {
   const uint32_t drawn = Draw(4000);
   return drawn == 0 ? 1 << 18 : drawn < 100 ? 8192 : drawn < 1000 ? 256 : drawn < 3000 ? 33 : 1;
 }
 
-Player::Held& Player::DrawFilled() {
+StressThread::Held& StressThread::DrawFilled() {
   Held& held = held_[Draw(held_.size())];
   if (!held.value) Upload(held);
   return held;
 }
 
-Player::Held& Player::DrawTarget(const Held* source, size_t words) {
+StressThread::Held& StressThread::DrawTarget(const Held* source, size_t words) {
   size_t place = Draw(held_.size());
   if (&held_[place] == source) place = (place + 1) % held_.size();
   Held& target = held_[place];
@@ -56,9 +56,9 @@ Player::Held& Player::DrawTarget(const Held* source, size_t words) {
   return target;
 }
 
-void Player::Step() {
+void StressThread::Step() {
   const uint32_t drawn = Draw(100);
-  if (drawn < 2 && arena_.stormy) return InjectFault();
+  if (drawn < 2 && round_.inject_faults) return InjectFault();
   if (drawn < 20) return Upload(held_[Draw(held_.size())]);
   if (drawn < 45) return RunKernel();
   if (drawn < 53) return CopyOnDevice();
@@ -72,7 +72,7 @@ void Player::Step() {
   Download(held.tensor, held.value, "a download");
 }
 
-void Player::Upload(Held& target) {
+void StressThread::Upload(Held& target) {
   const bool overwrites = Draw(2) == 0 && target.value;
   const Tensor source = NewTensor(overwrites ? target.value->size() : DrawSize(), Placement::kHost);
   Pattern(Draw(UINT32_MAX)).Fill(source.bytes());
@@ -80,23 +80,23 @@ void Player::Upload(Held& target) {
   if (!overwrites) target.tensor = NewTensor(words.size());
   target.value = std::make_shared<Words>(words.begin(), words.end());
   if (const auto context = Context())
-    context->CopyCPUTensorToDevice(source, target.tensor, ledger_.Expect("an upload"));
+    context->CopyCPUTensorToDevice(source, target.tensor, tracker_.Expect("an upload"));
 }
 
-void Player::Download(const Tensor& tensor, Value value, const char* what) {
+void StressThread::Download(const Tensor& tensor, Value value, const char* what) {
   const auto target = std::make_shared<Tensor>(NewTensor(value->size(), Placement::kHost));
   if (const auto context = Context()) {
     context->CopyDeviceTensorToCPU(
         tensor, *target,
-        ledger_.Expect(what, std::move(value), target->data<const uint32_t>(), target));
+        tracker_.Expect(what, std::move(value), target->data<const uint32_t>(), target));
   }
 }
 
-void Player::RunKernel() {
+void StressThread::RunKernel() {
   Held& source = DrawFilled();
   if (Draw(4) == 0) {
-    ledger_.Accept(
-        arena_.device.Compute({{source.tensor}, {source.tensor}},
+    tracker_.Accept(
+        round_.device.Compute({{source.tensor}, {source.tensor}},
                               [](OpContext& op) { return LaunchStep(op.stream(), op.output(0)); }),
         "a kernel in place");
     Words stepped = *source.value;
@@ -107,27 +107,27 @@ void Player::RunKernel() {
   const size_t words = DrawSize();
   const uint64_t multiply_adds = Draw(50) == 0 ? 100'000 : Draw(100);
   Held& target = DrawTarget(&source, words);
-  ledger_.Accept(arena_.device.Compute({{source.tensor}, {target.tensor}},
-                                       [&](OpContext& op) {
-                                         return LaunchMix(op.stream(), op.input(0), op.output(0),
-                                                          multiply_adds);
-                                       }),
-                 "a kernel");
+  tracker_.Accept(round_.device.Compute({{source.tensor}, {target.tensor}},
+                                        [&](OpContext& op) {
+                                          return LaunchMix(op.stream(), op.input(0), op.output(0),
+                                                           multiply_adds);
+                                        }),
+                  "a kernel");
   target.value = Mixed(*source.value, words, multiply_adds);
 }
 
-void Player::CopyOnDevice() {
+void StressThread::CopyOnDevice() {
   const Held& source = DrawFilled();
   Held& target = DrawTarget(&source, source.value->size());
   target.value = source.value;
   if (const auto context = Context())
     context->CopyDeviceTensorToDevice(source.tensor, target.tensor,
-                                      ledger_.Expect("a copy on the device"));
+                                      tracker_.Expect("a copy on the device"));
 }
 
 // One borrowed stream computes into scratch memory, and another waits for it and reads that. Both
 // streams and the memory go back while the work is still queued.
-void Player::BorrowStreams() {
+void StressThread::BorrowStreams() {
   const Held& source = DrawFilled();
   const size_t words = DrawSize();
   const uint64_t multiply_adds = Draw(10) == 0 ? 100'000 : 1;
@@ -135,89 +135,90 @@ void Player::BorrowStreams() {
   const StreamPool::Lease first = Borrow();
   const StreamPool::Lease second = Borrow();
   if (!context || first.get() == nullptr || second.get() == nullptr) return;
-  CachingAllocator& allocator = arena_.device.allocator();
-  if (!ledger_.Accept(context->BeginRead(source.tensor, *first), "a read on a borrowed stream"))
+  CachingAllocator& allocator = round_.device.allocator();
+  if (!tracker_.Accept(context->BeginRead(source.tensor, *first), "a read on a borrowed stream"))
     return;
   const absl::StatusOr<DeviceMemory> scratch =
       allocator.Allocate(words * sizeof(uint32_t), first.get());
-  if (!ledger_.Accept(scratch.status(), "an allocation")) return;
+  if (!tracker_.Accept(scratch.status(), "an allocation")) return;
 
   const auto found = std::make_shared<Words>(words);
-  ledger_.Accept(LaunchMix(*first, *DeviceMemoryFromTensor(source.tensor), *scratch, multiply_adds),
-                 "a kernel on a borrowed stream");
+  tracker_.Accept(
+      LaunchMix(*first, *DeviceMemoryFromTensor(source.tensor), *scratch, multiply_adds),
+      "a kernel on a borrowed stream");
   const Event computed = first->RecordEvent();
   RecordUse(source.tensor, computed);
   allocator.RecordUse(*scratch, computed);
-  ledger_.Accept(second->WaitFor(computed), "a wait for an event");
-  ledger_.Accept(second->CopyToHost(*scratch, std::as_writable_bytes(std::span(*found))),
-                 "a copy on a borrowed stream");
+  tracker_.Accept(second->WaitFor(computed), "a wait for an event");
+  tracker_.Accept(second->CopyToHost(*scratch, std::as_writable_bytes(std::span(*found))),
+                  "a copy on a borrowed stream");
   allocator.RecordUse(*scratch, second->RecordEvent());
-  ledger_.Accept(allocator.Deallocate(*scratch), "a free");
-  second->OnCompletion(ledger_.Expect("work on borrowed streams",
-                                      Mixed(*source.value, words, multiply_adds), *found, found));
+  tracker_.Accept(allocator.Deallocate(*scratch), "a free");
+  second->OnCompletion(tracker_.Expect("work on borrowed streams",
+                                       Mixed(*source.value, words, multiply_adds), *found, found));
 }
 
-void Player::UpdateVariable() {
+void StressThread::UpdateVariable() {
   const uint32_t amount = Draw(UINT32_MAX);
-  if (arena_.add_to_variable == nullptr) return;
+  if (round_.add_to_variable == nullptr) return;
   const Tensor addend = NewTensor(kVariableWords);
-  ledger_.Accept(arena_.device.Compute(
-                     {{}, {addend}},
-                     [&](OpContext& op) { return LaunchFill(op.stream(), op.output(0), amount); }),
-                 "a fill");
-  const OpValues inputs = {addend, arena_.variable};
-  if (!ledger_.Accept(arena_.add_to_variable->Compute(arena_.device, inputs).status(),
-                      "an update of a variable"))
+  tracker_.Accept(round_.device.Compute(
+                      {{}, {addend}},
+                      [&](OpContext& op) { return LaunchFill(op.stream(), op.output(0), amount); }),
+                  "a fill");
+  const OpValues inputs = {addend, round_.variable};
+  if (!tracker_.Accept(round_.add_to_variable->Compute(round_.device, inputs).status(),
+                       "an update of a variable"))
     return;
   for (uint32_t& word : added_) word += amount;
 }
 
-void Player::InjectFault() {
+void StressThread::InjectFault() {
   ++faults_;
   const uint32_t kind = Draw(6);
   const auto context = Context();
   if (!context) return;
   absl::Status status = InjectedError();
   if (kind == 0) {
-    status = arena_.device.Compute({}, [](OpContext& op) { return LaunchOversized(op.stream()); });
+    status = round_.device.Compute({}, [](OpContext& op) { return LaunchOversized(op.stream()); });
   } else if (kind == 1) {
-    status = arena_.device.Compute({{}, {NewTensor(2 * kMemoryLimit / sizeof(uint32_t))}},
+    status = round_.device.Compute({{}, {NewTensor(2 * kMemoryLimit / sizeof(uint32_t))}},
                                    [](OpContext&) { return absl::OkStatus(); });
   } else if (kind < 4) {
     Stream& stream = kind == 2 ? context->compute_stream() : context->upload_stream();
-    ledger_.Accept(FailLater(stream), "a callback");
-    stream.OnCompletion(ledger_.Expect("a stream with a failing callback"));
+    tracker_.Accept(FailLater(stream), "a callback");
+    stream.OnCompletion(tracker_.Expect("a stream with a failing callback"));
   } else if (const StreamPool::Lease lease = Borrow(); lease.get() != nullptr) {
-    ledger_.Accept(kind == 4 ? FailLater(*lease) : LaunchOversized(*lease),
-                   "a fault on a borrowed stream");
+    tracker_.Accept(kind == 4 ? FailLater(*lease) : LaunchOversized(*lease),
+                    "a fault on a borrowed stream");
     if (!lease->ok()) broken_.insert(lease->id());
-    lease->OnCompletion(ledger_.Expect("a borrowed stream that fails"));
+    lease->OnCompletion(tracker_.Expect("a borrowed stream that fails"));
   }
-  if (ledger_.Accept(status, "an injected fault"))
-    ledger_.Fail(Internal("an operation that cannot work was accepted"));
+  if (tracker_.Accept(status, "an injected fault"))
+    tracker_.Fail(Internal("an operation that cannot work was accepted"));
 }
 
-std::shared_ptr<const DeviceContext> Player::Context() {
-  const auto context = arena_.device.GetDeviceContext();
-  if (!context.ok()) ledger_.Fail(Annotate(context.status(), "the device has no streams"));
+std::shared_ptr<const DeviceContext> StressThread::Context() {
+  const auto context = round_.device.GetDeviceContext();
+  if (!context.ok()) tracker_.Fail(Annotate(context.status(), "the device has no streams"));
   return context.value_or(nullptr);
 }
 
-StreamPool::Lease Player::Borrow() {
+StreamPool::Lease StressThread::Borrow() {
   absl::StatusOr<StreamPool::Lease> lease =
-      arena_.backend.BorrowStream(arena_.backend.default_ordinal());
+      round_.backend.BorrowStream(round_.backend.default_ordinal());
   if (!lease.ok()) {
-    ledger_.Fail(Annotate(lease.status(), "a loan failed"));
+    tracker_.Fail(Annotate(lease.status(), "a loan failed"));
     return {};
   }
   if (broken_.contains((*lease)->id()))
-    ledger_.Fail(Internal("the pool lent a stream that had failed"));
+    tracker_.Fail(Internal("the pool lent a stream that had failed"));
   return *std::move(lease);
 }
 
-Tensor Player::NewTensor(size_t words, Placement placement) const {
+Tensor StressThread::NewTensor(size_t words, Placement placement) const {
   // Only the host's memory can run out here, and then the test itself cannot go on.
-  return arena_.device.AllocateTensor(PrimitiveType::kU32, {static_cast<int64_t>(words)}, placement)
+  return round_.device.AllocateTensor(PrimitiveType::kU32, {static_cast<int64_t>(words)}, placement)
       .value();
 }
 

@@ -13,10 +13,10 @@ namespace xla_dev::stress {
 inline constexpr int64_t kVariableWords = 16;
 
 // What the threads of a round share.
-struct Arena {
+struct RoundState {
   Backend& backend;
   XlaDevice& device;
-  bool stormy;
+  bool inject_faults;
   LocalLaunch* add_to_variable;  // Null where nothing can be compiled.
   std::shared_ptr<Variable> variable;
 };
@@ -24,13 +24,13 @@ struct Arena {
 // One thread's part in a round. It keeps a few tensors and a model of each. What it does depends on
 // its seed alone, and never on how an earlier operation turned out: a tensor whose producer failed
 // must give an error, and any that gives a value must give the model's.
-class Player {
+class StressThread {
  public:
-  Player(const Arena& arena, Ledger& ledger, std::seed_seq& seed)
-      : arena_(arena), ledger_(ledger), random_(seed) {}
+  StressThread(const RoundState& round, CompletionTracker& tracker, std::seed_seq& seed)
+      : round_(round), tracker_(tracker), random_(seed) {}
 
   // Ends by reading every tensor back, and waits for all its completions.
-  void Play(int operations);
+  void Run(int operations);
 
   // Reads a tensor back, to be compared with `value`.
   void Download(const Tensor& tensor, Value value, const char* what);
@@ -65,8 +65,8 @@ class Player {
   StreamPool::Lease Borrow();
   Tensor NewTensor(size_t words, Placement placement = Placement::kDevice) const;
 
-  const Arena& arena_;
-  Ledger& ledger_;
+  const RoundState& round_;
+  CompletionTracker& tracker_;
   std::mt19937 random_;
   std::array<Held, 8> held_;
   std::set<StreamId> broken_;  // Streams that had failed when it gave them back.
