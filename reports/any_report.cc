@@ -1,8 +1,32 @@
 #include "reports/any_report.h"
 
+#include "reports/formats/json.h"
 #include "reports/formats/prometheus.h"
+#include "reports/input/json_visitor.h"
 
 namespace xla_dev {
+namespace {
+
+template <typename Body>
+absl::StatusOr<AnyReport> AsAny(absl::StatusOr<Body> body) {
+  RETURN_IF_ERROR(body.status());
+  return AnyReport{*std::move(body)};
+}
+
+absl::StatusOr<AnyReport> ReportOfKind(const Json& json, const std::string& kind) {
+  try {
+    if (kind == "bench") return AnyReport{ReportFrom(json)};
+    if (kind == "gate" || kind == "compare") return AsAny(ComparisonReportFrom(json));
+    if (kind == "check") return AsAny(CheckReportFrom(json));
+    if (kind == "fleet") return AsAny(FleetReportFrom(json));
+    return InvalidArgument("this xla-dev does not know reports of {}; use a later one",
+                           Quote(kind));
+  } catch (const Json::exception& error) {
+    return InvalidArgument("the report is damaged: {}", DescribeJsonError(error));
+  }
+}
+
+}  // namespace
 
 const RunContext& AnyReport::context() const {
   return std::visit([](const auto& one) -> const RunContext& { return one.context; }, body);
@@ -10,7 +34,7 @@ const RunContext& AnyReport::context() const {
 
 std::string AnyReport::kind() const {
   if (const auto* const comparison = std::get_if<ComparisonReport>(&body)) return comparison->kind;
-  if (std::holds_alternative<BenchRecord>(body)) return "bench";
+  if (std::holds_alternative<Report>(body)) return "bench";
   return std::holds_alternative<CheckReport>(body) ? "check" : "fleet";
 }
 
@@ -39,6 +63,16 @@ std::string AnyReport::Prometheus(const std::string& run) const {
   const std::optional<Verdict> verdict =
       std::visit([](const auto& one) -> std::optional<Verdict> { return one.verdict(); }, body);
   return RenderGauges(kind(), run, context(), !verdict || verdict == Verdict::kPass, readings());
+}
+
+absl::StatusOr<AnyReport> ParseReport(const FoundReport& found) {
+  if (found.kind.empty()) {
+    ASSIGN_OR_RETURN(const StoredRun run, ParseRun(found));
+    if (run.samples.empty()) return InvalidArgument("it has no benchmarks");
+    return AnyReport{ReportFrom(run)};
+  }
+  RETURN_IF_ERROR(SyntaxChecker(found.text, found.origin).Visit());
+  return ReportOfKind(Json::parse(found.text, nullptr, /*allow_exceptions=*/false), found.kind);
 }
 
 }  // namespace xla_dev

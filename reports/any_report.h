@@ -6,7 +6,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "reports/bench/bench_record.h"
+#include "reports/bench/report.h"
 #include "reports/check/check_report.h"
 #include "reports/check/fleet/fleet_report.h"
 #include "reports/gate/comparison_report.h"
@@ -25,23 +25,13 @@ struct AnyReport {
   std::vector<JunitCase> junit_cases() const;
   std::string Prometheus(const std::string& run) const;
 
-  std::variant<BenchRecord, ComparisonReport, CheckReport, FleetReport> body;
+  std::variant<Report, ComparisonReport, CheckReport, FleetReport> body;
   std::string source;  // Its file, if it was stored.
   // The whole of a report that was read from JSON, with the fields of later releases.
   std::string json;
 };
 
 // A report of xla-dev, or what a Google Benchmark program wrote.
-absl::StatusOr<AnyReport> ParseReport(std::string text);
-
-struct StoredReports {
-  std::vector<AnyReport> reports;
-  bool from_folder = false;
-  std::vector<std::string> warnings;
-};
-
-// Each path is a report, or a folder with reports in and below it. One that cannot be read is an
-// error. `keeps_json` fills in AnyReport::json.
-absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths, bool keeps_json);
+absl::StatusOr<AnyReport> ParseReport(const FoundReport& found);
 
 }  // namespace xla_dev

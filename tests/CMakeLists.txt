@@ -29,14 +29,14 @@ endfunction()
 
 test_program(xla-dev-unit runtime/unit backend evaluator hlo_parser host_stream instruction_sets npy pattern
   ../../report/read_run schedule shape ../../cli/system units)
-target_link_libraries(xla-dev-unit PRIVATE hwy::hwy xla_dev_compare)
+target_link_libraries(xla-dev-unit PRIVATE hwy::hwy xla_dev_scenarios)
 
 test_program(xla-dev-conformance runtime/conformance allocator backend callback compilation_cache compiler
   device_context event fast_transfers kernel launch_ops local_executable shaped_buffer stream
   stream_pool stress tensor tracer transfer_manager xla_device)
-target_link_libraries(xla-dev-conformance PRIVATE xla_dev_stress)
+target_link_libraries(xla-dev-conformance PRIVATE xla_dev_scenarios)
 test_program(xla-dev-measure bench environment findings group_runner pipeline ../report/shift ../report/statistics)
-target_link_libraries(xla-dev-measure PRIVATE xla_dev_compare xla_dev_scenarios)
+target_link_libraries(xla-dev-measure PRIVATE xla_dev_scenarios)
 add_custom_target(runtime-tests DEPENDS xla-dev-unit xla-dev-conformance)
 
 add_check(unit runtime COMMAND xla-dev-unit)

@@ -3,7 +3,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/publish.h"
-#include "reports/bench/json_report.h"
 #include "reports/formats/chrome_trace.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/harness/supervisor.h"
@@ -121,13 +120,12 @@ class Benchmark {
     report_.context.complete = signal == 0;
     Show("\n");
     AddWarnings(troubles);
-    AddWarnings(ResultWarnings(report_.cases));
+    AddWarnings(ResultWarnings(cases_));
 
     const bool written = WriteReport(RunningTime() - start);
     if (signal != 0) return kExitSignalBase + signal;
     if (!written) return kExitUsage;
-    const bool failed = std::ranges::any_of(
-        report_.cases, [](const CaseResult& one) { return one.error.has_value(); });
+    const bool failed = report_.verdict() == Verdict::kFail;
     return failed || !troubles.empty() ? kExitFinding : kExitOk;
   }
 
@@ -142,19 +140,31 @@ class Benchmark {
   void Add(const Plan& plan, const Outcome& outcome) {
     if (outcome.cases.empty() && plan.skipped.empty()) return;
     const Scenario& scenario = *plan.scenario;
-    Section section{scenario.name, scenario.question, scenario.table,
-                    outcome.cases, outcome.findings,  plan.skipped};
-    if (found_.devices.size() > 1) {
-      section.title += fmt::format(" on {}:{}", found_.platform, plan.device.ordinal);
+    Report section{
+        .context = report_.context, .skipped = plan.skipped, .findings = outcome.findings};
+    TableLayout& table = report_.tables.try_emplace(scenario.name, scenario.table).first->second;
+    for (const CaseResult& one : outcome.cases) {
+      section.entries.push_back(one.ToEntry());
+      for (const Param& param : one.params.list)
+        table.param_quantities[param.name] = param.quantity;
     }
-    Show(RenderSection(section, /*colour=*/false),
-         OutputHasColour() ? RenderSection(section, /*colour=*/true) : "");
+    section.tables = report_.tables;
+    const std::string title = scenario.name + OnDevice(report_, plan.device.ordinal);
+    Show(RenderSection(title, scenario.question, section, /*colour=*/false),
+         RenderSection(title, scenario.question, section, OutputHasColour()));
+
     for (const CaseResult& one : outcome.cases) {
       if (one.error && outputs_.takes_standard_output()) {
         Complain(one.name + ": " + *one.error, kExitFinding);
       }
+      if (one.shows_timeline && !one.timeline.spans.empty()) {
+        constexpr size_t kMostStoredSpans = 128;
+        report_.timelines.emplace_back(one.timeline)
+            .spans.resize(std::min(one.timeline.spans.size(), kMostStoredSpans));
+      }
     }
-    std::ranges::copy(outcome.cases, std::back_inserter(report_.cases));
+    std::ranges::copy(outcome.cases, std::back_inserter(cases_));
+    std::ranges::move(section.entries, std::back_inserter(report_.entries));
     std::ranges::copy(outcome.findings, std::back_inserter(report_.findings));
     std::ranges::copy(plan.skipped, std::back_inserter(report_.skipped));
   }
@@ -162,7 +172,7 @@ class Benchmark {
   std::string RenderTrace() const {
     std::vector<Timeline> timelines;
     size_t spans = 0;
-    for (const CaseResult& one : report_.cases) {
+    for (const CaseResult& one : cases_) {
       if (one.timeline.spans.empty()) continue;
       spans += one.timeline.spans.size();
       if (spans > kMostTracedSpans) {
@@ -177,19 +187,16 @@ class Benchmark {
   }
 
   bool WriteReport(Nanos elapsed) {
-    const Outputs outputs = report_.cases.empty() ? outputs_.WithoutExistingFiles() : outputs_;
+    const Outputs outputs = cases_.empty() ? outputs_.WithoutExistingFiles() : outputs_;
     const Outputs::Written written = outputs.Write(report_.context.date, [&](const Output& output) {
       const Format format = output.format;
       if (format == Format::kConsole) return tables_;
       if (format == Format::kTrace) return RenderTrace();
-      // Through the JSON, so that `report` gives the same from the stored file.
-      const std::string json = RenderJson(report_);
-      return IsView(format) ? Render({{ParseReport(json).value()}}, output) : json;
+
+      return IsView(format) ? Render({{AnyReport{report_}}}, output) : RenderJson(report_);
     });
-    std::string summary =
-        fmt::format("{}{} in {}. Ranges are 95% intervals.\n",
-                    report_.context.complete ? "" : "Interrupted: ", RenderTally(report_),
-                    FormatDuration(static_cast<double>(elapsed)));
+    std::string summary = fmt::format("{} in {}. Ranges are 95% intervals.\n", RenderTally(report_),
+                                      FormatDuration(static_cast<double>(elapsed)));
     summary += written.summary;
     if (outputs_.takes_standard_output()) PrintError(summary);
     Show(summary);
@@ -199,6 +206,7 @@ class Benchmark {
   const TimingOptions& timing_;
   const Outputs& outputs_;
   const DeviceList& found_;
+  std::vector<CaseResult> cases_;
   Report report_;
   std::string tables_;
 };

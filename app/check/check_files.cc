@@ -8,6 +8,7 @@
 
 #include "app/cli/console.h"
 #include "reports/any_report.h"
+#include "reports/report/read_reports.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 

@@ -6,6 +6,7 @@
 #include "app/cli/publish.h"
 #include "reports/check/fleet/fleet_report.h"
 #include "reports/check/fleet/host_list.h"
+#include "reports/formats/text.h"
 #include "scenarios/worker/environment.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"

@@ -5,6 +5,8 @@
 
 #include "app/cli/console.h"
 #include "app/cli/exit_code.h"
+#include "reports/formats/markdown.h"
+#include "reports/formats/text.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

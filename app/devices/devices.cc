@@ -1,6 +1,6 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
-#include "reports/bench/json_report.h"
+#include "reports/formats/devices_json.h"
 #include "reports/formats/text.h"
 #include "scenarios/worker/device_list.h"
 #include "xla_dev/base/text.h"

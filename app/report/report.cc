@@ -3,6 +3,7 @@
 #include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/publish.h"
+#include "reports/report/read_reports.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

@@ -1,52 +1,72 @@
 #include "reports/bench/report.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include <absl/time/time.h>
-#include <fmt/format.h>
-
+#include "reports/stats/statistics.h"
 #include "xla_dev/base/text.h"
-#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 
-std::string FactText(const Facts& facts, std::string_view name) {
-  const auto found = std::ranges::find(facts, name, &Facts::value_type::first);
-  if (found == facts.end()) return "";
-  return std::visit([](const auto& value) { return fmt::format("{}", value); }, found->second);
-}
-
-std::optional<double> FactNumber(const Facts& facts, std::string_view name) {
-  const auto found = std::ranges::find(facts, name, &Facts::value_type::first);
-  if (found == facts.end()) return std::nullopt;
-  if (const auto* const whole = std::get_if<int64_t>(&found->second)) return *whole;
-  if (const auto* const real = std::get_if<double>(&found->second)) return *real;
-  return std::nullopt;
-}
-
-std::string DescribeDevice(const std::string& platform, const Facts& device) {
-  const auto whole = [&](const char* name) {
-    return static_cast<int64_t>(std::clamp(FactNumber(device, name).value_or(0), 0.0, 1e18));
-  };
-  const bool is_cpu = FactText(device, "pins_near_device").empty();
-  std::vector<std::string> parts = {FactText(device, "name"),
-                                    is_cpu ? FormatCount(whole("multiprocessors"), "core") : "",
-                                    FormatBytes(whole("total_memory")), FactText(device, "link"),
-                                    (is_cpu ? "" : "driver ") + FactText(device, "driver")};
-  std::erase(parts, "");
-  return Printable(fmt::format("{}:{}  {}", platform, whole("ordinal"), Join(parts, " · ")));
-}
-
-std::optional<double> RunContext::Seconds() const {
-  // All but the first are of older versions of Google Benchmark.
-  for (const char* format :
-       {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d %H:%M:%S", "%Y/%m/%d-%H:%M:%S"}) {
-    absl::Time time;
-    if (!absl::ParseTime(format, date, &time, nullptr)) continue;
-    if (time == absl::InfiniteFuture() || time == absl::InfinitePast()) break;
-    return static_cast<double>(absl::ToUnixSeconds(time));
+std::optional<double> Entry::Typical(const std::string& figure) const {
+  std::vector<double> values;
+  for (const Row& row : rows) {
+    const auto found = row.figures.find(figure);
+    if (row.aggregate.empty() && found != row.figures.end()) values.push_back(found->second);
   }
-  return std::nullopt;
+  if (error || values.empty()) return std::nullopt;
+  return Median(values);
+}
+
+std::string Entry::ShortName() const {
+  if (scenario.empty() || !name.starts_with(scenario + "/")) return name;
+  std::vector<std::string> parts = Split(name.substr(scenario.size() + 1), '/');
+  for (std::string& part : parts) {
+    const std::string axis = part.substr(0, part.find(':'));
+    const std::optional<double> size = FactNumber(params, axis);
+    if (size && (axis == "bytes" || axis == "upload" || axis == "download")) {
+      part = axis + ":" + FormatQuantity(Quantity::kBytes, *size);
+    }
+  }
+  return Join(parts, " / ");
+}
+
+std::optional<Verdict> Report::verdict() const {
+  const bool failed =
+      std::ranges::any_of(entries, [](const Entry& one) { return one.error.has_value(); });
+  if (failed) return Verdict::kFail;
+  return context.complete ? std::nullopt : std::optional(Verdict::kInconclusive);
+}
+
+Report ReportFrom(const StoredRun& run) {
+  Report report{.context = {.date = run.date, .host_name = run.host, .complete = true}};
+  // The library does not name the CPU, but its caches tell one model from another.
+  if (run.machine.contains(kCachesFact))
+    report.context.host.emplace_back("cpu", "caches of " + run.machine.at(kCachesFact) + " B");
+  if (run.machine.contains(kCoresFact))
+    report.context.host.emplace_back("cores", run.machine.at(kCoresFact));
+  for (const auto& [id, sample] : run.samples) {
+    if (sample.state == Sample::State::kSkipped) {
+      report.skipped.push_back({id.Label(), sample.message});
+      continue;
+    }
+    Entry& entry = report.entries.emplace_back(Entry{id.Label()});
+    if (!sample.measured()) entry.error = sample.message;
+    for (const Figure& figure : sample.figures) {
+      entry.rows.resize(std::max(entry.rows.size(), figure.repetitions.size()),
+                        {.name = entry.name, .iterations = sample.iterations});
+      for (size_t i = 0; i < figure.repetitions.size(); ++i) {
+        const double value = figure.repetitions[i];
+        if (std::isfinite(value)) entry.rows[i].figures[figure.name] = value;
+      }
+    }
+  }
+  return report;
+}
+
+std::string OnDevice(const Report& report, int device) {
+  if (report.context.devices.size() < 2) return "";
+  return fmt::format(" on {}:{}", report.context.platform, device);
 }
 
 }  // namespace xla_dev

@@ -1,62 +1,53 @@
 #pragma once
 
-#include <cstdint>
+#include <map>
 #include <optional>
-#include <string>
-#include <utility>
-#include <variant>
-#include <vector>
 
-#include "reports/bench/case_result.h"
+#include "reports/formats/csv.h"
+#include "reports/formats/json_fwd.h"
+#include "reports/formats/junit.h"
+#include "reports/importers/run.h"
+#include "reports/model/chart.h"
+#include "reports/model/context.h"
+#include "reports/model/document.h"
+#include "reports/stats/statistics.h"
+#include "xla_dev/base/timeline.h"
 
 namespace xla_dev {
 
-inline constexpr int kReportFormat = 1;
+inline constexpr double kNoisy = 0.05;
+inline constexpr int64_t kFewestSamplesForP99 = 100;
 
-// Named values, in the order they are written.
-using Fact = std::variant<bool, int64_t, double, std::string>;
-using Facts = std::vector<std::pair<std::string, Fact>>;
-
-// Empty or nothing if there is no such fact.
-std::string FactText(const Facts& facts, std::string_view name);
-std::optional<double> FactNumber(const Facts& facts, std::string_view name);
-
-// "cuda:0  NVIDIA H100 · 79.6 GiB · PCIe Gen5 x16 · driver 580.65".
-std::string DescribeDevice(const std::string& platform, const Facts& device);
-
-struct CpuCache {
-  std::string type;
-  int level = 0;
-  int64_t size = 0;
-  int num_sharing = 0;
+// A row as Google Benchmark has them: one repetition, or an aggregate of the repetitions.
+struct Row {
+  std::string name;
+  std::string aggregate;  // Empty for a repetition.
+  int64_t repetition_index = 0;
+  int64_t iterations = 0;
+  int64_t samples = 0;
+  int64_t batch = 1;
+  // All finite. It always has "real_time" and "cpu_time", which are 0 for a failed case.
+  std::map<std::string, double> figures;
 };
 
-// What a reader needs in order to trust the numbers.
-struct RunContext {
-  // Its date, since 1970. Nothing if that cannot be read.
-  std::optional<double> Seconds() const;
+// One case, or one benchmark of a Google Benchmark program.
+struct Entry {
+  // The median of the repetitions.
+  std::optional<double> Typical(const std::string& figure) const;
+  std::optional<double> Summary(std::string_view key) const { return FactNumber(summary, key); }
+  // Its name without the scenario's, and with sizes as people read them.
+  std::string ShortName() const;
 
-  std::string date;
-  std::string host_name;
-  std::string executable;
-  int num_cpus = 0;
-  double mhz_per_cpu = 0;
-  bool cpu_scaling_enabled = false;
-  std::vector<CpuCache> caches;
-  std::vector<double> load_avg;
-
-  std::string version;
-  std::string build_type;
-  bool optimised = false;
-  std::vector<std::string> command;
-  Facts host;
-  Facts settings;
-  std::string platform;
-  std::vector<Facts> devices;
-  bool complete = false;
+  std::string name;
+  std::string scenario;
+  int device = 0;
+  Facts params;
+  std::optional<std::string> error;
+  std::vector<Row> rows;
+  Facts summary;  // Latencies, noise and the ratio to the baseline, over all repetitions.
 };
 
-// Something learnt, in a sentence. With a ratio it is a finding, and otherwise a note.
+// One sentence that a scenario concludes. Without a ratio, it is shown as a note.
 struct Finding {
   std::string text;
   std::optional<Ratio> ratio;
@@ -70,12 +61,57 @@ struct Skipped {
   std::string reason;
 };
 
+// The columns of a scenario's table, besides the latencies and the noise that every table has.
+struct TableLayout {
+  struct Column {
+    std::string header;
+    std::string figure;
+    Quantity quantity;
+  };
+
+  std::vector<std::string> params;  // From the slowest changing to the fastest.
+  std::vector<Column> figures;
+  bool shows_throughput = true;
+  std::string speed_header;  // For the ratio to the baseline; empty leaves it out.
+  bool speed_as_share = false;
+  std::string caption;
+  std::map<std::string, Quantity> param_quantities;  // Filled in from the cases.
+};
+
+// A run of `bench`, or of a Google Benchmark program.
 struct Report {
+  // Nothing unless something went wrong: measuring is no test that could be passed.
+  std::optional<Verdict> verdict() const;
+
   RunContext context;
-  std::vector<CaseResult> cases;
+  std::vector<Entry> entries;
   std::vector<Skipped> skipped;
   std::vector<Finding> findings;
   std::vector<std::string> warnings;
+  std::vector<Timeline> timelines;
+  std::map<std::string, TableLayout> tables;  // By scenario. One without gets a general table.
 };
+
+// " on cuda:1", or nothing if the run had one device.
+std::string OnDevice(const Report& report, int device);
+
+// Strict JSON, and a superset of Google Benchmark's. report.schema.json describes it.
+std::string RenderJson(const Report& report);
+// Throws Json::exception if a part is missing.
+Report ReportFrom(const Json& json);
+Report ReportFrom(const StoredRun& run);
+
+// What `bench` prints of one scenario: the findings, the table, the notes, failures and skips.
+std::string RenderSection(const std::string& title, const std::string& question,
+                          const Report& section, bool colour);
+// "3 measured (1 noisy), 0 skipped, 0 failed", after "Interrupted: " if the run was.
+std::string RenderTally(const Report& report);
+
+Document MakeDocument(const Report& report);
+std::vector<Chart> MakeCharts(const Report& report);
+std::vector<JunitCase> MakeJunitCases(const Report& report);
+std::vector<Reading> MakeReadings(const Report& report);
+// Google Benchmark's columns, and then one for each further figure.
+Sheet MakeSheet(const Report& report);
 
 }  // namespace xla_dev

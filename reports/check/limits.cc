@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "reports/check/check_kind.h"
+#include "reports/check/fleet/retest.h"
 #include "reports/formats/json.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/input_file.h"

@@ -5,6 +5,7 @@
 #include <future>
 #include <set>
 
+#include "reports/formats/devices_json.h"
 #include "reports/input/json_visitor.h"
 #include "xla_dev/base/text.h"
 
@@ -180,6 +181,12 @@ std::string TextOf(const Json& value) {
 std::string DescribeJsonError(const Json::exception& error) {
   const std::string_view text = error.what();
   return std::string(text.substr(text.find(' ') + 1));  // Without "[json.exception...]".
+}
+
+std::string RenderDevicesJson(const std::string& platform, const std::vector<Facts>& devices,
+                              const std::vector<Facts>& unusable) {
+  return DumpJson(
+      {{"platform", platform}, {"devices", ToJson(devices)}, {"unusable", ToJson(unusable)}});
 }
 
 }  // namespace xla_dev

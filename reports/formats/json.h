@@ -7,8 +7,8 @@
 #include <absl/functional/function_ref.h>
 #include <nlohmann/json.hpp>
 
-#include "reports/bench/report.h"
 #include "reports/formats/json_fwd.h"
+#include "reports/model/context.h"
 #include "reports/model/document.h"
 #include "system/text_file.h"
 #include "xla_dev/base/status.h"

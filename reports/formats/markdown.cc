@@ -1,3 +1,5 @@
+#include "reports/formats/markdown.h"
+
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
@@ -74,7 +76,8 @@ std::string BlockMarkdown(const Document::Grid& grid, size_t room) {
     }
     text += row == 0 ? "|\n" + rule + "\n" : "|\n";
   }
-  return text + LeftOut(grid.rows.size() - row);
+  return text + LeftOut(grid.rows.size() - row) +
+         (grid.caption.empty() ? "" : "\n" + Prose(grid.caption) + "\n");
 }
 
 std::string BlockMarkdown(const Document::List& list, size_t room) {

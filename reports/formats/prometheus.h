@@ -5,7 +5,7 @@
 #include <string_view>
 #include <utility>
 
-#include "reports/bench/report.h"
+#include "reports/model/context.h"
 #include "reports/model/quantity.h"
 
 // Prometheus's text format.

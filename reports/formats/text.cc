@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include "xla_dev/base/text.h"
@@ -12,6 +13,25 @@ namespace {
 // Counts characters, not the bytes that continue them.
 size_t Width(std::string_view text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+std::string BlockText(const Document::Paragraph& paragraph) { return Wrap("", paragraph.text); }
+
+std::string BlockText(const Document::Grid& grid) {
+  return (grid.title.empty() ? "" : Printable(grid.title) + "\n") +
+         RenderTable(grid.rows, grid.left_columns) +
+         (grid.caption.empty() ? "" : Wrap("  ", grid.caption));
+}
+
+std::string BlockText(const Document::List& list) {
+  std::string text = Printable(list.title) + "\n";
+  for (const Document::List::Item& item : list.items) {
+    for (size_t i = 0; i < item.lines.size(); ++i) {
+      const bool named = i == 0 && !item.name.empty();
+      text += Wrap(i == 0 ? "  • " : "    ", (named ? item.name + ": " : "") + item.lines[i]);
+    }
+  }
+  return text;
 }
 
 }  // namespace
@@ -62,6 +82,20 @@ std::string Wrap(std::string_view lead, std::string_view text) {
     column += Width(word);
   }
   return wrapped + '\n';
+}
+
+std::string RenderText(const Document& document, bool colour) {
+  const std::string word = document.verdict ? absl::AsciiStrToUpper(NameOf(*document.verdict)) : "";
+  const TextStyle style = document.verdict == Verdict::kPass   ? TextStyle::kGreen
+                          : document.verdict == Verdict::kFail ? TextStyle::kRed
+                                                               : TextStyle::kYellow;
+  std::string text = word.empty() ? Wrap("", document.headline)
+                                  : Wrap(word + "  ", document.headline)
+                                        .replace(0, word.size(), Styled(word, style, colour));
+  for (const Document::Block& block : document.blocks) {
+    text.append("\n").append(std::visit([](const auto& one) { return BlockText(one); }, block));
+  }
+  return text;
 }
 
 }  // namespace xla_dev

@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "reports/model/document.h"
+
 // Text laid out for a terminal.
 namespace xla_dev {
-
-using TableRow = std::vector<std::string>;
 
 // Indented by two. The first `left_columns` are aligned left and the rest right. The first row is
 // the header, and a column with nothing under its header is left out.
@@ -22,5 +22,7 @@ std::string Styled(const std::string& text, TextStyle style, bool colour);
 // Breaks `text` into lines of 100 columns. The first begins with `lead`, and the rest with as many
 // spaces.
 std::string Wrap(std::string_view lead, std::string_view text);
+
+std::string RenderText(const Document& document, bool colour);
 
 }  // namespace xla_dev

@@ -5,12 +5,12 @@
 
 #include <absl/status/statusor.h>
 
-#include "reports/bench/report.h"
 #include "reports/formats/csv.h"
 #include "reports/formats/json_fwd.h"
 #include "reports/formats/junit.h"
 #include "reports/gate/judge.h"
 #include "reports/model/chart.h"
+#include "reports/model/context.h"
 #include "reports/model/document.h"
 
 namespace xla_dev {

@@ -1,11 +1,11 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
-#include "reports/bench/case_result.h"
 #include "reports/gate/comparison_report.h"
-#include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {
@@ -79,7 +79,7 @@ Document::Grid ComparisonGrid(const ComparisonReport& report) {
   return grid;
 }
 
-std::vector<std::string> Advice(const ComparisonReport& report) {
+std::vector<std::string> ClosingRemarks(const ComparisonReport& report) {
   using enum BenchmarkVerdict::Result;
   const GateSamples& samples = report.samples;
   const auto any = [&](const auto& is) {
@@ -158,7 +158,7 @@ Document MakeDocument(const ComparisonReport& report) {
   }
   document.Add(std::move(details));
   document.AddList("Warnings", judgement.warnings);
-  for (std::string& text : Advice(report))
+  for (std::string& text : ClosingRemarks(report))
     document.blocks.emplace_back(Document::Paragraph{std::move(text)});
   return document;
 }

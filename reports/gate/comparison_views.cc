@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "reports/gate/comparison_report.h"
+#include "xla_dev/shape/shape.h"
 
 namespace xla_dev {
 

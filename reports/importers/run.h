@@ -73,4 +73,7 @@ struct StoredRun {
   size_t text_hash = 0;  // Tells a copy, in whatever file, from another run.
 };
 
+// Why the device's clocks were held down, as a bit mask. `bench` notes it for each repetition.
+inline constexpr const char* kThrottleNote = "throttle_reasons";
+
 }  // namespace xla_dev

@@ -8,8 +8,8 @@
 
 #include <absl/strings/ascii.h>
 
-#include "reports/bench/report.h"
 #include "reports/input/csv_cells.h"
+#include "reports/model/context.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 

@@ -7,8 +7,6 @@
 #include <variant>
 #include <vector>
 
-#include "reports/formats/text.h"
-
 namespace xla_dev {
 
 enum class Verdict : uint8_t { kPass, kFail, kInconclusive };
@@ -18,6 +16,8 @@ const char* NameOf(Verdict verdict);
 
 // How something went, for those formats that have colour.
 enum class Tone : uint8_t { kPlain, kGood, kDoubtful, kBad, kUnknown };
+
+using TableRow = std::vector<std::string>;
 
 // A result for people, before it has a format. All of it is plain text, never markup.
 struct Document {
@@ -31,11 +31,12 @@ struct Document {
       double strength = 1;  // From 0 to 1.
     };
 
-    std::vector<TableRow> rows;  // As RenderTable takes them.
+    std::vector<TableRow> rows;  // The first is the header.
     size_t left_columns = 1;
     size_t name_column = 0;  // Holds identifiers.
     std::string title;
     std::map<std::pair<size_t, size_t>, Shading> shading;  // By row and column.
+    std::string caption;
   };
   struct List {
     struct Item {
@@ -59,10 +60,5 @@ struct Document {
 
 // The columns that have something under their header.
 std::vector<size_t> FilledColumns(const Document::Grid& grid);
-
-std::string RenderText(const Document& document, bool colour);
-
-// GitHub's and GitLab's dialect. It is cut to fit a comment, and what did not pass comes first.
-std::string RenderMarkdown(std::vector<Document> documents);
 
 }  // namespace xla_dev

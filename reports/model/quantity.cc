@@ -10,6 +10,12 @@
 
 namespace xla_dev {
 
+const char* NameOf(Quantity quantity) {
+  return std::to_array({"none", "count", "bytes", "byte_rate", "flop_rate", "time", "share",
+                        "celsius", "watts", "megahertz", "item_rate", "factor", "date"})
+      .at(static_cast<size_t>(quantity));
+}
+
 std::string_view UnitName(Quantity quantity) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"", "count", "bytes", "bytes_per_second", "flops_per_second", "ns", "ratio", "celsius",

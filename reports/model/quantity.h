@@ -25,6 +25,8 @@ enum class Quantity : uint8_t {
   kDate
 };
 
+// "byte_rate" and so on.
+const char* NameOf(Quantity quantity);
 // "bytes_per_second" and so on.
 std::string_view UnitName(Quantity quantity);
 std::string FormatQuantity(Quantity quantity, double value);

@@ -1,3 +1,5 @@
+#include "reports/report/read_reports.h"
+
 #include <algorithm>
 #include <filesystem>
 #include <set>
@@ -5,12 +7,9 @@
 #include <absl/time/time.h>
 
 #include "reports/any_report.h"
-#include "reports/bench/read_bench.h"
-#include "reports/formats/json.h"
-#include "reports/importers/read_run.h"
-#include "reports/input/json_visitor.h"
 #include "reports/input/report_file.h"
 #include "system/for_each.h"
+#include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev {
@@ -18,35 +17,6 @@ namespace {
 
 constexpr size_t kMostReports = 1000;
 constexpr int64_t kMostReportBytes = kGiB;
-
-template <typename Body>
-absl::StatusOr<AnyReport> AsAny(absl::StatusOr<Body> body) {
-  RETURN_IF_ERROR(body.status());
-  return AnyReport{*std::move(body)};
-}
-
-absl::StatusOr<AnyReport> ReportFrom(const Json& json, const std::string& kind) {
-  try {
-    if (kind == "bench") return AnyReport{BenchRecordFrom(json)};
-    if (kind == "gate" || kind == "compare") return AsAny(ComparisonReportFrom(json));
-    if (kind == "check") return AsAny(CheckReportFrom(json));
-    if (kind == "fleet") return AsAny(FleetReportFrom(json));
-    return InvalidArgument("this xla-dev does not know reports of {}; use a later one",
-                           Quote(kind));
-  } catch (const Json::exception& error) {
-    return InvalidArgument("the report is damaged: {}", DescribeJsonError(error));
-  }
-}
-
-absl::StatusOr<AnyReport> ParseReport(const FoundReport& found) {
-  if (found.kind.empty()) {
-    ASSIGN_OR_RETURN(const StoredRun run, ParseRun(found));
-    if (run.samples.empty()) return InvalidArgument("it has no benchmarks");
-    return AnyReport{BenchRecordFrom(run)};
-  }
-  RETURN_IF_ERROR(SyntaxChecker(found.text, found.origin).Visit());
-  return ReportFrom(Json::parse(found.text, nullptr, /*allow_exceptions=*/false), found.kind);
-}
 
 absl::Status CheckLimits(const std::vector<InputFile>& files) {
   size_t count = 0;
@@ -110,11 +80,6 @@ absl::StatusOr<AnyReport> ReadReport(const InputFile& input, bool keeps_json) {
 }
 
 }  // namespace
-
-absl::StatusOr<AnyReport> ParseReport(std::string text) {
-  ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ParseOne(std::move(text)));
-  return ParseReport(file.first());
-}
 
 absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths, bool keeps_json) {
   ASSIGN_OR_RETURN(std::vector<InputFile> files, ListInputs(paths, {".json"}, 20 * kMostReports));

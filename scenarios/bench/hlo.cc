@@ -20,8 +20,8 @@ class ModuleRuns final : public Workload {
   Traits traits() const override {
     return {.bytes_per_operation = fixture_.work().bytes,
             .fewest_operations = 2,
-            .derived = {{Number("flops", Unit::kCount, fixture_.work().flops),
-                         Number(kNotFinite, Unit::kFactor, fixture_.ShareNotFinite()),
+            .derived = {{Number("flops", Quantity::kCount, fixture_.work().flops),
+                         Number(kNotFinite, Quantity::kFactor, fixture_.ShareNotFinite()),
                          fixture_.checked_against()}}};
   }
 
@@ -131,9 +131,9 @@ Scenario HloScenario() {
       .question = "How long does your module take to compile and to run?",
       .axes = {ModuleAxis()},
       .table = {.params = {"module"},
-                .notes = {{"arithmetic", kFlopsNote, FormatFlopRate},
-                          {"compile", kCompileNote, FormatDuration},
-                          {"first run", kFirstRunNote, FormatDuration}},
+                .figures = {{"arithmetic", kFlopsNote, Quantity::kFlopRate},
+                            {"compile", kCompileNote, Quantity::kTime},
+                            {"first run", kFirstRunNote, Quantity::kTime}},
                 .caption = "A run is a launch and the wait for it, with the inputs on the device. "
                            "Throughput counts "
                            "the inputs that are read and the outputs, once each. The code is "

@@ -151,8 +151,8 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpLaunch(GroupContext& group, const
 }
 
 Params Plainest() {
-  return {{Word("cache", "hit"), Word("op", "launch"), Number("variables", Unit::kCount, 0),
-           Number("shapes", Unit::kCount, 1)}};
+  return {{Word("cache", "hit"), Word("op", "launch"), Number("variables", Quantity::kCount, 0),
+           Number("shapes", Quantity::kCount, 1)}};
 }
 
 // By default, the plainest case and those that differ from it in one way.
@@ -160,8 +160,8 @@ std::vector<Params> DefaultCases(const PlanRequest& request) {
   // A GPU's compiler takes a tenth of a second for each.
   const double shapes = (request.device.runs_on_host ? 256.0 : 16.0) / (request.quick ? 4 : 1);
   const std::vector<Param> changes = {Word("cache", "miss"), Word("op", "compile_run"),
-                                      Number("variables", Unit::kCount, 1),
-                                      Number("shapes", Unit::kCount, shapes)};
+                                      Number("variables", Quantity::kCount, 1),
+                                      Number("shapes", Quantity::kCount, shapes)};
   std::vector<Params> cases = {Plainest()};
   for (size_t axis = changes.size(); axis-- > 0;) {
     cases.emplace_back(Plainest()).list[axis] = changes[axis];
@@ -242,11 +242,11 @@ Scenario LaunchScenario() {
                 .words = {"launch", "compile_run"}},
                {.name = "variables",
                 .help = "how many variables each launch updates",
-                .unit = Unit::kCount,
+                .quantity = Quantity::kCount,
                 .max = 256},
                {.name = "shapes",
                 .help = "how many shapes the launches take in turn",
-                .unit = Unit::kCount,
+                .quantity = Quantity::kCount,
                 .min = 1,
                 .max = 4096}},
       .table = {.params = {"cache", "op", "variables", "shapes"},

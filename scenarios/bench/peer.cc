@@ -55,7 +55,10 @@ Scenario PeerScenario() {
   return {
       .name = "peer",
       .question = "How fast does data reach another device?",
-      .axes = {{.name = "to", .help = "the device that gets it", .unit = Unit::kCount, .max = 1023},
+      .axes = {{.name = "to",
+                .help = "the device that gets it",
+                .quantity = Quantity::kCount,
+                .max = 1023},
                CopyBytesAxis()},
       .table = {.params = {"to", "bytes"}},
       .plan = PlanPeer,

@@ -164,7 +164,7 @@ Scenario PoolScenario() {
                 .words = {"pooled", "fresh"}},
                {.name = "threads",
                 .help = "how many threads do it at once",
-                .unit = Unit::kCount,
+                .quantity = Quantity::kCount,
                 .min = 1,
                 .max = 2048},
                {.name = "work",

@@ -159,7 +159,8 @@ absl::StatusOr<std::vector<Group>> PlanShortcuts(const PlanRequest& request) {
     for (const Param& variant : request.choices.Words("variant", {"plain", "fast"})) {
       Case& one = group.cases.emplace_back(
           Case{.params = {{technique, variant}}, .is_baseline = variant.word == "plain"});
-      if (moves) one.params.list.push_back(Number("size", Unit::kBytes, static_cast<double>(size)));
+      if (moves)
+        one.params.list.push_back(Number("size", Quantity::kBytes, static_cast<double>(size)));
       if (!moves && request.device.runs_on_host)
         one.skip_reason = "the host has no driver to compare with";
     }

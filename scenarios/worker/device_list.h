@@ -4,7 +4,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "reports/bench/report.h"
+#include "reports/model/context.h"
 #include "scenarios/worker/protocol.h"
 #include "xla_dev/stream_executor/platform.h"
 

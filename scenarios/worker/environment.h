@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/bench/report.h"
+#include "reports/model/context.h"
 #include "xla_dev/base/host_resources.h"
 
 namespace xla_dev {

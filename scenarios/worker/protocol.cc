@@ -6,7 +6,7 @@
 
 namespace xla_dev {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Param, name, unit, word, number)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Param, name, quantity, word, number)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Params, list)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimingOptions, repetitions, min_time, iterations, timeout,
                                    traces)

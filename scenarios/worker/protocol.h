@@ -7,7 +7,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "reports/bench/case_result.h"
+#include "scenarios/bench/harness/case_result.h"
 #include "scenarios/bench/harness/workload.h"
 #include "xla_dev/base/clock.h"
 #include "xla_dev/stream_executor/platform.h"

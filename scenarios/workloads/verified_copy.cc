@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "xla_dev/hlo/verifier.h"
+
 namespace xla_dev {
 
 absl::StatusOr<std::unique_ptr<VerifiedCopy>> VerifiedCopy::Create(StreamExecutor& executor,

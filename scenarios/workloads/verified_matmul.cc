@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "xla_dev/hlo/verifier.h"
+
 namespace xla_dev {
 namespace {
 

@@ -12,9 +12,9 @@ std::string StreamsVerdict(const std::vector<double>& gains, double margin = 0.0
   std::vector<CaseResult> results;
   for (const double gain : gains) {
     const auto size = static_cast<double>((results.size() + 1) * kMiB);
-    const Params params{{Word("mode", "multi"), Number("upload", Unit::kBytes, size),
-                         Number("download", Unit::kBytes, size),
-                         Number("compute_ratio", Unit::kFactor, 1)}};
+    const Params params{{Word("mode", "multi"), Number("upload", Quantity::kBytes, size),
+                         Number("download", Quantity::kBytes, size),
+                         Number("compute_ratio", Quantity::kFactor, 1)}};
     results.push_back({.name = params.Name("streams"),
                        .params = params,
                        .repetitions = {{.notes = {{"share_of_ideal", std::vector(6, 0.8)}}}},

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "reports/importers/run.h"
+
 namespace xla_dev {
 namespace {
 

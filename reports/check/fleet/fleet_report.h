@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "reports/bench/report.h"
 #include "reports/check/fleet/fleet_outliers.h"
 #include "reports/formats/csv.h"
 #include "reports/formats/json_fwd.h"
 #include "reports/formats/junit.h"
 #include "reports/model/chart.h"
+#include "reports/model/context.h"
 #include "reports/model/document.h"
 #include "xla_dev/base/clock.h"
 

@@ -50,6 +50,7 @@ std::string BlockHtml(const Document::Grid& grid) {
     for (const size_t column : columns) html += CellHtml(grid, row, column);
   }
   html += "</table></div>\n" + LeftOutHtml(grid.rows.size() - shown);
+  if (!grid.caption.empty()) html += BlockHtml(Document::Paragraph{grid.caption});
   if (grid.title.empty()) return html;
   return fmt::format("<details class=\"table\"><summary>{}</summary>{}</details>\n",
                      Escaped(grid.title), html);

@@ -11,7 +11,7 @@
 namespace xla_dev {
 namespace {
 
-absl::StatusOr<double> ParseNumber(Unit unit, std::string_view text) {
+absl::StatusOr<double> ParseNumber(Quantity quantity, std::string_view text) {
   const std::string_view word = Trim(text);
   if (word.size() > 1 && word[0] == '0' && absl::ascii_isdigit(word[1])) {
     return InvalidArgument(
@@ -19,30 +19,30 @@ absl::StatusOr<double> ParseNumber(Unit unit, std::string_view text) {
         "marks",
         Quote(text));
   }
-  if (unit == Unit::kBytes && word.ends_with('b'))
+  if (quantity == Quantity::kBytes && word.ends_with('b'))
     return InvalidArgument("in {}, the small b could mean bits; write B for bytes, as in 64MiB",
                            Quote(text));
-  if (unit == Unit::kFactor) return ParseFactor(text);
-  ASSIGN_OR_RETURN(const int64_t whole, unit == Unit::kBytes  ? ParseBytes(text)
-                                        : unit == Unit::kTime ? ParseDuration(text)
-                                                              : ParseCount(text));
+  if (quantity == Quantity::kFactor) return ParseFactor(text);
+  ASSIGN_OR_RETURN(const int64_t whole, quantity == Quantity::kBytes  ? ParseBytes(text)
+                                        : quantity == Quantity::kTime ? ParseDuration(text)
+                                                                      : ParseCount(text));
   return static_cast<double>(whole);
 }
 
 }  // namespace
 
 absl::StatusOr<Param> Axis::Parse(std::string_view text) const {
-  if (unit == Unit::kWord) {
+  if (quantity == Quantity::kNone) {
     if (words.empty()) return InvalidArgument("its values come from --hlo [LABEL=]FILE");
     std::string word = Lowercase(Trim(text));
     if (std::ranges::count(words, word) > 0) return Word(name, std::move(word));
     return InvalidArgument("{}", DescribeUnknown("value", text, words));
   }
-  ASSIGN_OR_RETURN(const double number, ParseNumber(unit, text));
-  const auto shown = [&](double value) { return Number(name, unit, value).Display(); };
+  ASSIGN_OR_RETURN(const double number, ParseNumber(quantity, text));
+  const auto shown = [&](double value) { return Number(name, quantity, value).Display(); };
   if (number < min) return InvalidArgument("{} is below the least, {}", Quote(text), shown(min));
   if (number > max) return InvalidArgument("{} is above the limit, {}", Quote(text), shown(max));
-  Param param = Number(name, unit, number);
+  Param param = Number(name, quantity, number);
   if (multiple_of > 0 && param.integer() % multiple_of != 0) {
     return InvalidArgument("{} is not a multiple of {}", Quote(text),
                            shown(static_cast<double>(multiple_of)));
@@ -51,14 +51,14 @@ absl::StatusOr<Param> Axis::Parse(std::string_view text) const {
 }
 
 std::string Axis::DescribeValues() const {
-  switch (unit) {
-    case Unit::kWord:
+  switch (quantity) {
+    case Quantity::kNone:
       return words.empty() ? "from --hlo" : Join(words, ", ");
-    case Unit::kBytes:
+    case Quantity::kBytes:
       return "SIZE";
-    case Unit::kTime:
+    case Quantity::kTime:
       return "TIME";
-    case Unit::kFactor:
+    case Quantity::kFactor:
       return "FACTOR";
     default:
       return "N";
@@ -84,10 +84,10 @@ std::vector<Param> Choices::Words(const std::string& axis,
 std::vector<Param> Choices::Numbers(const std::string& axis,
                                     const std::vector<double>& defaults) const {
   if (IsSet(axis)) return values_.at(axis);
-  const Unit unit = std::ranges::find(axes_, axis, &Axis::name)->unit;
+  const Quantity quantity = std::ranges::find(axes_, axis, &Axis::name)->quantity;
   std::vector<Param> params;
   for (const double number : defaults) {
-    const Param param = Number(axis, unit, number);
+    const Param param = Number(axis, quantity, number);
     if (std::ranges::count(params, param) == 0) params.push_back(param);
   }
   return params;

@@ -8,7 +8,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "reports/model/params.h"
+#include "scenarios/bench/harness/params.h"
 
 namespace xla_dev {
 
@@ -16,8 +16,8 @@ namespace xla_dev {
 struct Axis {
   std::string name;
   std::string help;
-  Unit unit = Unit::kWord;
-  std::vector<std::string> words;  // The choices, for Unit::kWord.
+  Quantity quantity = Quantity::kNone;
+  std::vector<std::string> words;  // The choices, for Quantity::kNone.
   double min = 0;
   double max = std::numeric_limits<double>::infinity();
   int64_t multiple_of = 0;  // 0 allows any value.

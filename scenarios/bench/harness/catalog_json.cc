@@ -1,18 +1,16 @@
 #include "scenarios/bench/harness/catalog_json.h"
 
-#include <nlohmann/json.hpp>
-
+#include "reports/formats/json.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev {
 
 std::string RenderCatalogJson(const Catalog& catalog) {
-  using Json = nlohmann::ordered_json;
   Json scenarios = Json::array();
   for (const Scenario& scenario : catalog) {
     Json axes = Json::array();
     for (const Axis& axis : scenario.axes) {
-      const bool chosen = axis.unit == Unit::kWord;
+      const bool chosen = axis.quantity == Quantity::kNone;
       axes.push_back({{"name", axis.name},
                       {"help", axis.help},
                       {"type", chosen ? "choice" : Lowercase(axis.DescribeValues())}});
@@ -20,7 +18,7 @@ std::string RenderCatalogJson(const Catalog& catalog) {
     }
     scenarios.push_back({{"name", scenario.name}, {"question", scenario.question}, {"axes", axes}});
   }
-  return Json{{"scenarios", scenarios}}.dump(2) + "\n";
+  return DumpJson({{"scenarios", scenarios}});
 }
 
 }  // namespace xla_dev

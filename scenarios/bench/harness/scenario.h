@@ -7,8 +7,6 @@
 
 #include <absl/status/statusor.h>
 
-#include "reports/bench/report.h"
-#include "reports/bench/terminal_report.h"
 #include "scenarios/bench/harness/axis.h"
 #include "scenarios/bench/harness/user_module.h"
 #include "scenarios/bench/harness/workload.h"

@@ -2,6 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
+#include "scenarios/worker/protocol.h"
 #include "system/running_clock.h"
 
 namespace xla_dev {

@@ -7,7 +7,7 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "reports/bench/case_result.h"
+#include "scenarios/bench/harness/case_result.h"
 #include "xla_dev/base/clock.h"
 #include "xla_dev/base/pattern.h"
 #include "xla_dev/base/status.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <typeindex>
 
-#include "reports/model/params.h"
+#include "scenarios/bench/harness/params.h"
 #include "scenarios/bench/harness/turn.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/runtime/backend.h"

@@ -65,7 +65,10 @@ Group PlanCopyGroup(const PlanRequest& request, int64_t bytes, int64_t buffers) 
 }
 
 Axis CopyBytesAxis() {
-  return {.name = "bytes", .help = "the size of one copy or block", .unit = Unit::kBytes, .min = 1};
+  return {.name = "bytes",
+          .help = "the size of one copy or block",
+          .quantity = Quantity::kBytes,
+          .min = 1};
 }
 
 double BytesPerSecond(const CaseResult& result) {

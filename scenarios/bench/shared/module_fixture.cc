@@ -7,6 +7,7 @@
 #include "xla_dev/base/units.h"
 #include "xla_dev/hlo/check_results.h"
 #include "xla_dev/hlo/parser.h"
+#include "xla_dev/hlo/verifier.h"
 #include "xla_dev/shape/closeness.h"
 #include "xla_dev/shape/element.h"
 #include "xla_dev/shape/random_literal.h"

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "xla_dev/base/status.h"
+#include "xla_dev/hlo/verifier.h"
 
 namespace xla_dev {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "xla_dev/hlo/verifier.h"
 #include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace xla_dev {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "xla_dev/hlo/verifier.h"
+
 namespace xla_dev {
 
 absl::StatusOr<std::unique_ptr<ModuleSlots>> ModuleSlots::Create(GroupContext& /*group*/,

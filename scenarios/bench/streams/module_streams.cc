@@ -24,8 +24,8 @@ class ModuleStreams final : public Workload {
     const int64_t upload = BytesOf(std::span(slots_.fixture.inputs(0)).subspan(slots_.resident));
     const int64_t download = BytesOf(slots_.fixture.outputs(0));
     return PipelineTraits(upload + download,
-                          {{Number("upload", Unit::kBytes, static_cast<double>(upload)),
-                            Number("download", Unit::kBytes, static_cast<double>(download)),
+                          {{Number("upload", Quantity::kBytes, static_cast<double>(upload)),
+                            Number("download", Quantity::kBytes, static_cast<double>(download)),
                             slots_.fixture.checked_against()}});
   }
 

@@ -1,6 +1,5 @@
 #include "scenarios/bench/streams/streams.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "scenarios/bench/catalog.h"
@@ -60,8 +59,8 @@ class Streams final : public Workload {
     const Slot& slot = step_.slots[0];
     return streams::PipelineTraits(
         std::ssize(slot.host_input.bytes()) + std::ssize(slot.host_output.bytes()),
-        {{Number("compute", Unit::kTime, std::round(step_.compute)),
-          Number("multiply_adds", Unit::kCount, static_cast<double>(step_.multiply_adds))}});
+        {{Number("compute", Quantity::kTime, std::round(step_.compute)),
+          Number("multiply_adds", Quantity::kCount, static_cast<double>(step_.multiply_adds))}});
   }
 
   absl::Status TakeTurn(Turn& turn) override {
@@ -127,8 +126,8 @@ absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
           .user_chose_size = request.choices.IsSet("upload") || request.choices.IsSet("download"),
           .long_turn = kKernelsPerTurn * Params{{amount}}.integer("compute")};
       for (const Param& mode : request.choices.Words("mode", {"single", "multi"})) {
-        Params params{{mode, Number("upload", Unit::kBytes, upload),
-                       Number("download", Unit::kBytes, download)}};
+        Params params{{mode, Number("upload", Quantity::kBytes, upload),
+                       Number("download", Quantity::kBytes, download)}};
         params.list.push_back(amount);
         group.cases.push_back({.params = params, .is_baseline = mode.word == "single"});
       }
@@ -153,7 +152,8 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(GroupContext& group, cons
 
 Scenario StreamsScenario() {
   const auto size = [](const char* name, const char* help) {
-    return Axis{.name = name, .help = help, .unit = Unit::kBytes, .min = 4, .multiple_of = 4};
+    return Axis{
+        .name = name, .help = help, .quantity = Quantity::kBytes, .min = 4, .multiple_of = 4};
   };
   return {
       .name = "streams",
@@ -165,24 +165,24 @@ Scenario StreamsScenario() {
                size("download", "what one step downloads; by default as much as it uploads"),
                {.name = "compute",
                 .help = "how long one step's kernel is calibrated to take",
-                .unit = Unit::kTime,
+                .quantity = Quantity::kTime,
                 .max = 60.0 * kSecond},
                {.name = "compute_ratio",
                 .help = "the same, as a multiple of the upload's time",
-                .unit = Unit::kFactor,
+                .quantity = Quantity::kFactor,
                 .max = 1000},
                {.name = "multiply_adds",
                 .help = "fixes the kernel's arithmetic, in place of calibrating it",
-                .unit = Unit::kCount},
+                .quantity = Quantity::kCount},
                ModuleAxis(),
                {.name = "resident",
                 .help = "how many of the module's first inputs stay on the device, as weights do",
-                .unit = Unit::kCount}},
+                .quantity = Quantity::kCount}},
       .table = {.params = {"module", "resident", "compute_ratio", "compute", "multiply_adds",
                            "upload", "download", "mode"},
-                .notes = {{"upload", streams::kUploadNote, FormatDuration},
-                          {"kernel", streams::kComputeNote, FormatDuration},
-                          {"of ideal", streams::kIdealNote, FormatPercent}},
+                .figures = {{"upload", streams::kUploadNote, Quantity::kTime},
+                            {"kernel", streams::kComputeNote, Quantity::kTime},
+                            {"of ideal", streams::kIdealNote, Quantity::kShare}},
                 .speed_header = "against single",
                 .caption =
                     "Latency is one chunk's, with three in flight. The upload's and the kernel's "

@@ -1,11 +1,12 @@
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
-#include "reports/bench/bench_record.h"
-#include "reports/stats/statistics.h"
+#include "reports/bench/report.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
+#include "xla_dev/shape/shape.h"
 
 namespace xla_dev {
 namespace {
@@ -22,7 +23,7 @@ Picture& PictureIn(std::vector<Chart>& charts, Chart wanted) {
 }
 
 // What the entry's name says of the axes that are not `left_out`.
-std::vector<std::string> OtherAxes(const BenchRecord::Entry& entry,
+std::vector<std::string> OtherAxes(const Entry& entry,
                                    std::initializer_list<std::string_view> left_out) {
   std::vector<std::string> parts;
   for (const std::string& part : Split(entry.ShortName(), '/')) {
@@ -32,15 +33,7 @@ std::vector<std::string> OtherAxes(const BenchRecord::Entry& entry,
   return parts;
 }
 
-// " on cuda:1", where a run has several devices.
-std::string OnDevice(const BenchRecord& record, const BenchRecord::Entry& entry) {
-  const size_t at = entry.name.rfind("/device:");
-  if (at == std::string::npos) return "";
-  return fmt::format(" on {}:{}", record.context.platform, entry.name.substr(at + 8));
-}
-
-void AddBandwidth(const BenchRecord& record, const BenchRecord::Entry& entry,
-                  std::vector<Chart>& charts) {
+void AddBandwidth(const Report& report, const Entry& entry, std::vector<Chart>& charts) {
   const std::optional<double> bytes = FactNumber(entry.params, "bytes");
   const std::optional<double> rate = entry.Typical("bytes_per_second");
   if (!bytes || !rate) return;
@@ -55,13 +48,13 @@ void AddBandwidth(const BenchRecord& record, const BenchRecord::Entry& entry,
   std::erase(line, "shape:array");
   const Plot axes{{"size", Quantity::kBytes, Spacing::kLogarithmic},
                   {"bandwidth", Quantity::kByteRate}};
-  PictureIn<Plot>(charts,
-                  {"Bandwidth against size", Join(title, ", ") + OnDevice(record, entry), "", axes})
+  PictureIn<Plot>(charts, {"Bandwidth against size",
+                           Join(title, ", ") + OnDevice(report, entry.device), "", axes})
       .LineNamed(Join(line, " "))
       .points.push_back({*bytes, *rate});
 }
 
-void AddLatency(const BenchRecord::Entry& entry, std::vector<Chart>& charts) {
+void AddLatency(const Entry& entry, std::vector<Chart>& charts) {
   const auto [median, p90, p99, most] =
       std::array{entry.Summary("p50_ns"), entry.Summary("p90_ns"), entry.Summary("p99_ns"),
                  entry.Summary("max_ns")};
@@ -90,7 +83,7 @@ void AddLatency(const BenchRecord::Entry& entry, std::vector<Chart>& charts) {
 }
 
 // For a Google Benchmark program, which times no single operations.
-void AddRepetitions(const BenchRecord::Entry& entry, std::vector<Chart>& charts) {
+void AddRepetitions(const Entry& entry, std::vector<Chart>& charts) {
   const std::optional<double> time = entry.Typical("real_time");
   if (!time || !entry.scenario.empty()) return;
   Strips::Row row{entry.name, FormatDuration(*time)};
@@ -104,8 +97,7 @@ void AddRepetitions(const BenchRecord::Entry& entry, std::vector<Chart>& charts)
       .rows.push_back(std::move(row));
 }
 
-void AddSpeedUp(const BenchRecord& record, const BenchRecord::Entry& entry,
-                std::vector<Chart>& charts) {
+void AddSpeedUp(const Report& report, const Entry& entry, std::vector<Chart>& charts) {
   const std::optional<double> ratio = entry.Summary("ratio");
   const std::optional<double> upload = FactNumber(entry.params, "upload");
   if (entry.scenario != "streams" || !ratio || !upload) return;
@@ -113,16 +105,16 @@ void AddSpeedUp(const BenchRecord& record, const BenchRecord::Entry& entry,
   const Plot axes{{"upload of one chunk", Quantity::kBytes, Spacing::kLogarithmic},
                   {"throughput over one stream's", Quantity::kFactor, Spacing::kFromZero, 1}};
   PictureIn<Plot>(
-      charts, {"Streams", "Speed-up of several streams" + OnDevice(record, entry),
+      charts, {"Streams", "Speed-up of several streams" + OnDevice(report, entry.device),
                "Above the line at 1×, several streams pay. The whiskers are 95% intervals.", axes})
       .LineNamed(
           Join(OtherAxes(entry, {"mode", "upload", follows ? "download" : "", "device"}), " "))
       .points.push_back({*upload, *ratio, entry.Summary("low"), entry.Summary("high")});
 }
 
-void AddTimeline(const BenchRecord& record, const Timeline& timeline, std::vector<Chart>& charts) {
-  const auto entry = std::ranges::find(record.entries, timeline.name, &BenchRecord::Entry::name);
-  if (entry == record.entries.end()) return;
+void AddTimeline(const Report& report, const Timeline& timeline, std::vector<Chart>& charts) {
+  const auto entry = std::ranges::find(report.entries, timeline.name, &Entry::name);
+  if (entry == report.entries.end()) return;
   auto& strips = PictureIn<Strips>(
       charts, {"Streams", "Timeline: " + Join(OtherAxes(*entry, {"mode"}), " / "),
                "The first chunks of a turn in each mode, traced apart from the measurement. Where "
@@ -139,7 +131,7 @@ void AddTimeline(const BenchRecord& record, const Timeline& timeline, std::vecto
   for (auto& row : rows) strips.rows.push_back(std::move(row.second));
 }
 
-void AddRecovery(const BenchRecord::Entry& entry, std::vector<Chart>& charts) {
+void AddRecovery(const Entry& entry, std::vector<Chart>& charts) {
   const std::optional<double> outage = entry.Summary("p50_ns");
   if (entry.scenario != "recovery" || !outage) return;
   const double noticed = entry.Typical("detect_ns").value_or(0);
@@ -163,14 +155,14 @@ void AddRecovery(const BenchRecord::Entry& entry, std::vector<Chart>& charts) {
 
 }  // namespace
 
-std::vector<Chart> MakeCharts(const BenchRecord& record) {
+std::vector<Chart> MakeCharts(const Report& report) {
   std::vector<Chart> charts;
-  for (const auto& entry : record.entries) AddBandwidth(record, entry, charts);
-  for (const auto& entry : record.entries) AddLatency(entry, charts);
-  for (const auto& entry : record.entries) AddRepetitions(entry, charts);
-  for (const auto& entry : record.entries) AddSpeedUp(record, entry, charts);
-  for (const Timeline& timeline : record.timelines) AddTimeline(record, timeline, charts);
-  for (const auto& entry : record.entries) AddRecovery(entry, charts);
+  for (const auto& entry : report.entries) AddBandwidth(report, entry, charts);
+  for (const auto& entry : report.entries) AddLatency(entry, charts);
+  for (const auto& entry : report.entries) AddRepetitions(entry, charts);
+  for (const auto& entry : report.entries) AddSpeedUp(report, entry, charts);
+  for (const Timeline& timeline : report.timelines) AddTimeline(report, timeline, charts);
+  for (const auto& entry : report.entries) AddRecovery(entry, charts);
   return charts;
 }
 

@@ -1,4 +1,4 @@
-#include "reports/model/params.h"
+#include "scenarios/bench/harness/params.h"
 
 #include <algorithm>
 #include <utility>
@@ -10,12 +10,12 @@
 namespace xla_dev {
 
 std::string Param::Spelling() const {
-  switch (unit) {
-    case Unit::kWord:
+  switch (quantity) {
+    case Quantity::kNone:
       return word;
-    case Unit::kTime:
+    case Quantity::kTime:
       return SpellDuration(integer());
-    case Unit::kFactor:
+    case Quantity::kFactor:
       return fmt::format("{}", number);
     default:
       return std::to_string(integer());
@@ -23,12 +23,12 @@ std::string Param::Spelling() const {
 }
 
 std::string Param::Display() const {
-  switch (unit) {
-    case Unit::kBytes:
+  switch (quantity) {
+    case Quantity::kBytes:
       return FormatBytes(integer());
-    case Unit::kTime:
+    case Quantity::kTime:
       return FormatDuration(number);
-    case Unit::kFactor:
+    case Quantity::kFactor:
       return Spelling() + "×";
     default:
       return Spelling();
@@ -39,8 +39,8 @@ Param Word(std::string name, std::string word) {
   return {.name = std::move(name), .word = std::move(word)};
 }
 
-Param Number(std::string name, Unit unit, double number) {
-  return {.name = std::move(name), .unit = unit, .number = number};
+Param Number(std::string name, Quantity quantity, double number) {
+  return {.name = std::move(name), .quantity = quantity, .number = number};
 }
 
 const Param* Params::Find(std::string_view name) const {
@@ -67,6 +67,16 @@ std::string Params::Name(std::string_view scenario) const {
   std::string name(scenario);
   for (const Param& param : list) name += fmt::format("/{}:{}", param.name, param.Spelling());
   return name;
+}
+
+Facts Params::ToFacts() const {
+  Facts facts;
+  for (const Param& param : list) {
+    facts.emplace_back(param.name, param.quantity == Quantity::kNone     ? Fact(param.word)
+                                   : param.quantity == Quantity::kFactor ? Fact(param.number)
+                                                                         : Fact(param.integer()));
+  }
+  return facts;
 }
 
 }  // namespace xla_dev

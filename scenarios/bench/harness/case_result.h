@@ -6,22 +6,19 @@
 #include <string>
 #include <vector>
 
-#include "reports/model/params.h"
+#include "reports/bench/report.h"
 #include "reports/stats/histogram.h"
 #include "reports/stats/statistics.h"
+#include "scenarios/bench/harness/params.h"
 #include "xla_dev/base/timeline.h"
 
 namespace xla_dev {
 
 // Noted for every repetition on a device that has such sensors.
 inline constexpr const char* kCoreClockNote = "sm_clock_mhz";
-inline constexpr const char* kThrottleNote = "throttle_reasons";
 
 // Measurements by name. A name ends in its unit, such as "detect_ns".
 using Series = std::map<std::string, std::vector<double>>;
-
-inline constexpr double kNoisy = 0.05;
-inline constexpr int64_t kFewestSamplesForP99 = 100;
 
 // Several turns of one case, all verified.
 struct Repetition {
@@ -53,6 +50,9 @@ struct CaseResult {
 
   Timeline timeline;  // Of a turn of its own. Empty unless it was traced.
   bool shows_timeline = false;
+
+  // Its rows and its summary, as a report has them.
+  Entry ToEntry() const;
 
   // Over all repetitions.
   Histogram Latencies() const;

@@ -1,6 +1,5 @@
-#include "reports/bench/rows.h"
+#include "scenarios/bench/harness/case_result.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include <absl/functional/function_ref.h>
@@ -47,8 +46,6 @@ Row AggregateRow(const std::vector<Row>& repetitions, const std::string& aggrega
   return row;
 }
 
-}  // namespace
-
 std::vector<Row> RowsOf(const CaseResult& result) {
   if (result.error) return {{.name = result.name, .figures = {{"real_time", 0}, {"cpu_time", 0}}}};
 
@@ -74,6 +71,64 @@ std::vector<Row> RowsOf(const CaseResult& result) {
     return !row.figures.contains("real_time") || !row.figures.contains("cpu_time");
   });
   return rows;
+}
+
+}  // namespace
+
+Histogram CaseResult::Latencies() const {
+  Histogram all;
+  for (const Repetition& repetition : repetitions) all.Merge(repetition.latencies);
+  return all;
+}
+
+std::vector<double> CaseResult::TurnTimes() const {
+  std::vector<double> all;
+  for (const Repetition& repetition : repetitions) {
+    all.insert(all.end(), repetition.turn_ns.begin(), repetition.turn_ns.end());
+  }
+  return all;
+}
+
+std::vector<double> CaseResult::Notes(const std::string& note) const {
+  std::vector<double> all;
+  for (const Repetition& repetition : repetitions) {
+    const auto found = repetition.notes.find(note);
+    if (found != repetition.notes.end()) {
+      all.insert(all.end(), found->second.begin(), found->second.end());
+    }
+  }
+  return all;
+}
+
+double CaseResult::Time() const {
+  std::vector<double> times;
+  times.reserve(repetitions.size());
+  for (const Repetition& repetition : repetitions) {
+    times.push_back(repetition.real_ns / static_cast<double>(repetition.iterations));
+  }
+  return Median(times);
+}
+
+Entry CaseResult::ToEntry() const {
+  Entry entry{name, scenario, device, params.ToFacts(), error, RowsOf(*this)};
+  if (error) return entry;
+  const Histogram all = Latencies();
+  entry.summary = {{"samples", all.count},
+                   {"min_ns", all.min},
+                   {"p10_ns", all.Percentile(10)},
+                   {"p50_ns", all.Percentile(50)},
+                   {"p90_ns", all.Percentile(90)},
+                   {"p99_ns", all.Percentile(99)},
+                   {"max_ns", all.max},
+                   {"noise", Noise()}};
+  if (speed) {
+    entry.summary.insert(entry.summary.end(), {{"baseline", baseline},
+                                               {"ratio", speed->estimate},
+                                               {"low", speed->low},
+                                               {"high", speed->high},
+                                               {"pairs", speed->pairs}});
+  }
+  return entry;
 }
 
 }  // namespace xla_dev

@@ -5,14 +5,15 @@
 #include <string_view>
 #include <vector>
 
-namespace xla_dev {
+#include "reports/model/context.h"
+#include "reports/model/quantity.h"
 
-enum class Unit : uint8_t { kWord, kCount, kBytes, kTime, kFactor };
+namespace xla_dev {
 
 // One axis's value in one case. Sizes are in bytes and times in nanoseconds.
 struct Param {
   std::string name;
-  Unit unit = Unit::kWord;
+  Quantity quantity = Quantity::kNone;  // kNone for a word.
   std::string word;
   double number = 0;
   bool derived = false;  // Found out during set-up, and so not in the case's name.
@@ -28,7 +29,7 @@ struct Param {
 };
 
 Param Word(std::string name, std::string word);
-Param Number(std::string name, Unit unit, double number);
+Param Number(std::string name, Quantity quantity, double number);
 
 // A case's parameters, in the order of its name.
 struct Params {
@@ -44,6 +45,7 @@ struct Params {
   std::string_view word(std::string_view name) const;
   int64_t integer(std::string_view name) const;
 
+  Facts ToFacts() const;
   // "transfer/path:raw/bytes:4096".
   std::string Name(std::string_view scenario) const;
 };

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace xla_dev {
+
+inline constexpr int kReportFormat = 1;
+
+// Named values, in the order they are written.
+using Fact = std::variant<bool, int64_t, double, std::string>;
+using Facts = std::vector<std::pair<std::string, Fact>>;
+
+// Empty or nothing if there is no such fact.
+std::string FactText(const Facts& facts, std::string_view name);
+std::optional<double> FactNumber(const Facts& facts, std::string_view name);
+
+// "cuda:0  NVIDIA H100 · 79.6 GiB · PCIe Gen5 x16 · driver 580.65".
+std::string DescribeDevice(const std::string& platform, const Facts& device);
+
+struct CpuCache {
+  std::string type;
+  int level = 0;
+  int64_t size = 0;
+  int num_sharing = 0;
+};
+
+// What a reader needs in order to trust the numbers.
+struct RunContext {
+  // Its date, since 1970. Nothing if that cannot be read.
+  std::optional<double> Seconds() const;
+
+  std::string date;
+  std::string host_name;
+  std::string executable;
+  int num_cpus = 0;
+  double mhz_per_cpu = 0;
+  bool cpu_scaling_enabled = false;
+  std::vector<CpuCache> caches;
+  std::vector<double> load_avg;
+
+  std::string version;
+  std::string build_type;
+  bool optimised = false;
+  std::vector<std::string> command;
+  Facts host;
+  Facts settings;
+  std::string platform;
+  std::vector<Facts> devices;
+  bool complete = false;
+};
+
+}  // namespace xla_dev
