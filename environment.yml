@@ -19,6 +19,7 @@ dependencies:
   - libabseil
   - libboost-headers
   - libhwy
+  - libnuma
   - nlohmann_json
   - re2
   - zlib

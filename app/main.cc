@@ -1,34 +1,61 @@
 #include <cstdlib>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "app/cli/console.h"
-#include "app/cli/flags.h"
+#include "app/commands.h"
 #include "scenarios/bench/catalog.h"
-#include "scenarios/check/device/probes.h"
+#include "scenarios/bench/harness/protocol.h"
+#include "scenarios/check/probes.h"
 #include "scenarios/worker/worker.h"
 #include "scenarios/worker/worker_process.h"
 #include "system/stop_signal.h"
 #include "system/uncaught.h"
 #include "xla_dev/base/host_resources.h"
-#include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {
 namespace {
 
-int Run(const Exit& exit) { return exit.code; }
+constexpr const char* kFooter = R"(Examples:
+  xla-dev bench --quick     measure this machine in a few seconds
+  xla-dev list              show the scenarios and their axes
+  xla-dev bench --help      show how to measure a step of your own
+  xla-dev run model.hlo     run a module that JAX or XLA dumped
+  xla-dev report --help     show how to draw a report
+  xla-dev gate --help       show how to catch a regression in CI
+  xla-dev check --level 2   find out whether this machine's GPUs are sound
+  xla-dev stress            try the runtime and the driver with random work and faults
+
+Exit status: 0 all is well, 1 a finding such as a failed case or a regression,
+2 bad usage or input, or nothing to run or compare, 3 something could not be settled,
+4 the platform or device cannot be used, 128+N ended by signal N.)";
 
 int Main(const std::vector<std::string>& arguments) {
   SaveAddressSpaceIfShort();
-  if (arguments.size() == 2 && arguments[1] == kWorkerCommand) {
-    const absl::Status status = RunWorker(BenchCatalog(), OpenPlatform, MakeProber);
-    return status.ok() ? kExitOk : Complain(status, kExitUsage);
+  if (arguments.size() == 4 && arguments[1] == kWorkerCommand) {
+    const std::map<std::string, Worker::Service> services = {
+        {kDevicesService, ServeDevices},
+        {bench::kService,
+         [](Worker& worker) { return bench::Serve(worker, bench::BenchCatalog()); }},
+        {check::kService, check::Serve}};
+    if (const auto service = services.find(arguments[2]); service != services.end()) {
+      const absl::Status status = Worker::Run(service->second, arguments[3]);
+      return status.ok() ? kExitOk : Complain(status, kExitUsage);
+    }
   }
   ReserveStandardStreams();
   CatchStopSignals();
   OnUncaughtException([](const std::string& cause) { std::_Exit(Complain(cause, kExitUsage)); });
-  return std::visit([](const auto& command) { return Run(command); }, ParseFlags(arguments));
+  Command tool{.name = "xla-dev",
+               .summary = "Benchmarks an accelerator through an XLA-style device runtime.",
+               .footer = kFooter};
+  tool.commands = {bench::BenchCommand(arguments), run::RunCommand(),
+                   gate::GateCommand(arguments),   gate::CompareCommand(arguments),
+                   check::CheckCommand(arguments), check::FleetCommand(arguments),
+                   run::StressCommand(),           ReportCommand(),
+                   bench::ListCommand(),           DevicesCommand(),
+                   GenerateCommand(tool)};
+  return RunCommandLine(tool, arguments);
 }
 
 }  // namespace

@@ -15,10 +15,10 @@ absl::StatusOr<AnyReport> AsAny(absl::StatusOr<Body> body) {
 
 absl::StatusOr<AnyReport> ReportOfKind(const Json& json, const std::string& kind) {
   try {
-    if (kind == "bench") return AnyReport{ReportFrom(json)};
-    if (kind == "gate" || kind == "compare") return AsAny(ComparisonReportFrom(json));
-    if (kind == "check") return AsAny(CheckReportFrom(json));
-    if (kind == "fleet") return AsAny(FleetReportFrom(json));
+    if (kind == "bench") return AnyReport{bench::ReportFrom(json)};
+    if (kind == "gate" || kind == "compare") return AsAny(gate::ComparisonReportFrom(json));
+    if (kind == "check") return AsAny(check::CheckReportFrom(json));
+    if (kind == "fleet") return AsAny(check::FleetReportFrom(json));
     return InvalidArgument("this xla-dev does not know reports of {}; use a later one",
                            Quote(kind));
   } catch (const Json::exception& error) {
@@ -33,9 +33,10 @@ const RunContext& AnyReport::context() const {
 }
 
 std::string AnyReport::kind() const {
-  if (const auto* const comparison = std::get_if<ComparisonReport>(&body)) return comparison->kind;
-  if (std::holds_alternative<Report>(body)) return "bench";
-  return std::holds_alternative<CheckReport>(body) ? "check" : "fleet";
+  if (const auto* const comparison = std::get_if<gate::ComparisonReport>(&body))
+    return comparison->kind;
+  if (std::holds_alternative<bench::Report>(body)) return "bench";
+  return std::holds_alternative<check::CheckReport>(body) ? "check" : "fleet";
 }
 
 Document AnyReport::document() const {
@@ -59,7 +60,8 @@ std::vector<JunitCase> AnyReport::junit_cases() const {
 }
 
 std::string AnyReport::Prometheus(const std::string& run) const {
-  if (const auto* const check = std::get_if<CheckReport>(&body)) return RenderPrometheus(*check);
+  if (const auto* const check = std::get_if<check::CheckReport>(&body))
+    return RenderPrometheus(*check);
   const std::optional<Verdict> verdict =
       std::visit([](const auto& one) -> std::optional<Verdict> { return one.verdict(); }, body);
   return RenderGauges(kind(), run, context(), !verdict || verdict == Verdict::kPass, readings());
@@ -69,7 +71,7 @@ absl::StatusOr<AnyReport> ParseReport(const FoundReport& found) {
   if (found.kind.empty()) {
     ASSIGN_OR_RETURN(const StoredRun run, ParseRun(found));
     if (run.samples.empty()) return InvalidArgument("it has no benchmarks");
-    return AnyReport{ReportFrom(run)};
+    return AnyReport{bench::ReportFrom(run)};
   }
   RETURN_IF_ERROR(SyntaxChecker(found.text, found.origin).Visit());
   return ReportOfKind(Json::parse(found.text, nullptr, /*allow_exceptions=*/false), found.kind);

@@ -25,7 +25,7 @@ struct AnyReport {
   std::vector<JunitCase> junit_cases() const;
   std::string Prometheus(const std::string& run) const;
 
-  std::variant<Report, ComparisonReport, CheckReport, FleetReport> body;
+  std::variant<bench::Report, gate::ComparisonReport, check::CheckReport, check::FleetReport> body;
   std::string source;  // Its file, if it was stored.
   // The whole of a report that was read from JSON, with the fields of later releases.
   std::string json;

@@ -1,28 +1,57 @@
 #include <algorithm>
 
-#include "app/cli/commands.h"
+#include "app/bench/bench_run.h"
 #include "app/cli/console.h"
-#include "app/cli/publish.h"
-#include "reports/formats/chrome_trace.h"
+#include "app/cli/device_options.h"
+#include "app/cli/flag_values.h"
+#include "app/commands.h"
 #include "scenarios/bench/catalog.h"
-#include "scenarios/bench/harness/supervisor.h"
 #include "scenarios/bench/suites.h"
 #include "scenarios/worker/device_list.h"
-#include "scenarios/worker/environment.h"
-#include "system/running_clock.h"
-#include "system/stop_signal.h"
 #include "xla_dev/base/text.h"
-#include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
-absl::StatusOr<TimingOptions> ParseTiming(const BenchCommand& command) {
-  TimingOptions timing = command.selection.quick ? TimingOptions{3, 10 * kMillisecond}
-                                                 : TimingOptions{6, 16 * kMillisecond};
-  RETURN_IF_ERROR(ApplyTimingFlags(command.timing, timing));
-  ASSIGN_OR_RETURN(timing.timeout, ParseTimeout(command.device));
-  timing.traces = command.trace.has_value();
+constexpr const char* kBenchExamples = R"(Examples:
+  xla-dev bench
+      Runs every scenario on the default device.
+  xla-dev bench streams --set upload=48MiB --set compute=12ms --set download=4k
+      Tells whether several streams pay for a step like yours.
+  xla-dev bench --hlo model.hlo
+      Times your module, and tells whether several streams pay for it.
+  xla-dev bench transfer --set bytes=1MiB,64MiB --filter h2d --out transfer.json
+      Measures uploads of two sizes.
+  xla-dev bench --quick --platform host --out -
+      Prints a report as JSON, and nothing else.
+
+Sizes: 4096, 4k, 64MiB, 1.5GB. KiB, MiB, GiB and bare k, M, G are binary; kB, MB, GB decimal.
+Times: 50us, 200ms, 1.5s, 2m. `xla-dev list` shows the scenarios and their axes.)";
+
+struct BenchFlags {
+  Selection selection;
+  DeviceOptions device;
+  TimingFlags timing;
+  std::optional<std::string> suite;
+  std::vector<std::string> hlo;
+  bool list = false;
+  std::optional<std::string> trace;
+
+  std::vector<std::string> outs;
+  // Google Benchmark's way to name the outputs.
+  std::string format = "console";
+  std::optional<std::string> benchmark_out;
+  std::string benchmark_out_format = "json";
+
+  std::vector<std::string> command_line;
+};
+
+absl::StatusOr<TimingOptions> ParseTiming(const BenchFlags& flags) {
+  TimingOptions timing = flags.selection.quick ? TimingOptions{3, 10 * kMillisecond}
+                                               : TimingOptions{6, 16 * kMillisecond};
+  RETURN_IF_ERROR(ApplyTimingFlags(flags.timing, timing));
+  ASSIGN_OR_RETURN(timing.timeout, ParseTimeout(flags.device));
+  timing.traces = flags.trace.has_value();
   return timing;
 }
 
@@ -34,24 +63,25 @@ absl::StatusOr<Format> ParseFormat(const std::string& name) {
   return InvalidArgument("{}", DescribeUnknown("format", name, known));
 }
 
-absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchCommand& command) {
+absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags) {
   Outputs outputs("bench");
-  RETURN_IF_ERROR(outputs.AddByExtension(command.outs));
-  ASSIGN_OR_RETURN(const Format printed, ParseFormat(command.format));
+  RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
+  ASSIGN_OR_RETURN(const Format printed, ParseFormat(flags.format));
   if (printed != Format::kConsole) outputs.Add("-", printed);
-  ASSIGN_OR_RETURN(const Format filed, ParseFormat(command.benchmark_out_format));
-  if (command.benchmark_out) outputs.Add(*command.benchmark_out, filed);
+  ASSIGN_OR_RETURN(const Format filed, ParseFormat(flags.benchmark_out_format));
+  if (flags.benchmark_out) outputs.Add(*flags.benchmark_out, filed);
   outputs.DefaultToFile();
-  if (command.trace) outputs.Add(*command.trace, Format::kTrace);
+  if (flags.trace) outputs.Add(*flags.trace, Format::kTrace);
   std::vector<std::string> modules;
-  for (const std::string& spec : command.hlo)
+  for (const std::string& spec : flags.hlo)
     modules.insert(modules.end(), {spec, spec.substr(spec.find('=') + 1)});
-  if (!command.list) RETURN_IF_ERROR(outputs.Check(modules));
+  if (!flags.list) RETURN_IF_ERROR(outputs.Check(modules));
   return outputs;
 }
 
 // A device that was asked for has to work. One that the default passed over gets a warning.
-absl::StatusOr<DeviceList> FindDevices(const Request& request, std::vector<std::string>& warnings) {
+absl::StatusOr<DeviceList> FindDevices(const DeviceRequest& request,
+                                       std::vector<std::string>& warnings) {
   ASSIGN_OR_RETURN(DeviceList found, RequestDevices(request));
   const bool asked_for = request.all_devices || !request.ordinals.empty();
   for (const UnusableDevice& device : found.unusable) {
@@ -63,168 +93,17 @@ absl::StatusOr<DeviceList> FindDevices(const Request& request, std::vector<std::
   return found;
 }
 
-std::vector<std::string> CaseNames(const std::vector<Stage>& stages) {
-  std::vector<std::string> names;
-  for (const Stage& stage : stages) {
-    for (const Plan& plan : stage) {
-      for (const Group& group : plan.groups) {
-        for (const Case& one : group.cases) names.push_back(one.name);
-      }
-    }
-  }
-  return names;
-}
-
-// One run, from its plan to its report. It prints each scenario as soon as that is done.
-class Benchmark {
- public:
-  Benchmark(const BenchCommand& command, const TimingOptions& timing, const Outputs& outputs,
-            const DeviceList& found, const HostResources& host)
-      : timing_(timing), outputs_(outputs), found_(found) {
-    RunContext& context = report_.context;
-    context = DescribeEnvironment(host);
-    context.command = command.command_line;
-    context.platform = found.platform;
-    context.settings = {{"repetitions", int64_t{timing.repetitions}},
-                        {timing.iterations > 0 ? "iterations" : "min_time_ns",
-                         std::max(timing.iterations, timing.min_time)},
-                        {"quick", command.selection.quick},
-                        {"concurrent", command.selection.concurrent}};
-    for (const DeviceDescription& device : found.devices) {
-      context.devices.push_back(DeviceFacts(device));
-      Show(DeviceHeadline(found.platform, device) + "\n");
-      if (std::string sharing = DescribeSharing(device); !sharing.empty())
-        AddWarnings({std::move(sharing)});
-    }
-    AddWarnings(EnvironmentWarnings(context, host));
-  }
-
-  void AddWarnings(const std::vector<std::string>& warnings) {
-    std::ranges::for_each(warnings, Warn);
-    report_.warnings.insert(report_.warnings.end(), warnings.begin(), warnings.end());
-  }
-
-  int Run(const std::vector<Stage>& stages) {
-    const Nanos start = RunningTime();
-    ProgressBar bar(static_cast<double>(CaseNames(stages).size()));
-    Supervisor supervisor(found_.platform, timing_,
-                          [&](double done, const std::string& name) { bar.Show(done, name); });
-    for (const Stage& stage : stages) {
-      if (StopSignal() != 0) break;
-      const std::vector<Outcome> outcomes = supervisor.Run(stage);
-      bar.Clear();
-      for (size_t i = 0; i < stage.size(); ++i) Add(stage[i], outcomes[i]);
-    }
-    const std::vector<std::string> troubles = supervisor.Finish();
-    const int signal = StopSignal();
-    report_.context.complete = signal == 0;
-    Show("\n");
-    AddWarnings(troubles);
-    AddWarnings(ResultWarnings(cases_));
-
-    const bool written = WriteReport(RunningTime() - start);
-    if (signal != 0) return kExitSignalBase + signal;
-    if (!written) return kExitUsage;
-    const bool failed = report_.verdict() == Verdict::kFail;
-    return failed || !troubles.empty() ? kExitFinding : kExitOk;
-  }
-
- private:
-  // A reader that has gone away is no reason to lose the report.
-  void Show(const std::string& plain, const std::string& coloured = "") {
-    tables_ += plain;
-    if (outputs_.takes_standard_output()) return;
-    Print(coloured.empty() ? plain : coloured).IgnoreError();
-  }
-
-  void Add(const Plan& plan, const Outcome& outcome) {
-    if (outcome.cases.empty() && plan.skipped.empty()) return;
-    const Scenario& scenario = *plan.scenario;
-    Report section{
-        .context = report_.context, .skipped = plan.skipped, .findings = outcome.findings};
-    TableLayout& table = report_.tables.try_emplace(scenario.name, scenario.table).first->second;
-    for (const CaseResult& one : outcome.cases) {
-      section.entries.push_back(one.ToEntry());
-      for (const Param& param : one.params.list)
-        table.param_quantities[param.name] = param.quantity;
-    }
-    section.tables = report_.tables;
-    const std::string title = scenario.name + OnDevice(report_, plan.device.ordinal);
-    Show(RenderSection(title, scenario.question, section, /*colour=*/false),
-         RenderSection(title, scenario.question, section, OutputHasColour()));
-
-    for (const CaseResult& one : outcome.cases) {
-      if (one.error && outputs_.takes_standard_output()) {
-        Complain(one.name + ": " + *one.error, kExitFinding);
-      }
-      if (one.shows_timeline && !one.timeline.spans.empty()) {
-        constexpr size_t kMostStoredSpans = 128;
-        report_.timelines.emplace_back(one.timeline)
-            .spans.resize(std::min(one.timeline.spans.size(), kMostStoredSpans));
-      }
-    }
-    std::ranges::copy(outcome.cases, std::back_inserter(cases_));
-    std::ranges::move(section.entries, std::back_inserter(report_.entries));
-    std::ranges::copy(outcome.findings, std::back_inserter(report_.findings));
-    std::ranges::copy(plan.skipped, std::back_inserter(report_.skipped));
-  }
-
-  std::string RenderTrace() const {
-    std::vector<Timeline> timelines;
-    size_t spans = 0;
-    for (const CaseResult& one : cases_) {
-      if (one.timeline.spans.empty()) continue;
-      spans += one.timeline.spans.size();
-      if (spans > kMostTracedSpans) {
-        Warn(fmt::format("The trace is full, and ends before {}.", Quote(one.name)));
-        break;
-      }
-      timelines.push_back(one.timeline);
-    }
-    if (timelines.empty())
-      Warn("The trace is empty: no case that was measured put work on a stream.");
-    return RenderChromeTrace(timelines);
-  }
-
-  bool WriteReport(Nanos elapsed) {
-    const Outputs outputs = cases_.empty() ? outputs_.WithoutExistingFiles() : outputs_;
-    const Outputs::Written written = outputs.Write(report_.context.date, [&](const Output& output) {
-      const Format format = output.format;
-      if (format == Format::kConsole) return tables_;
-      if (format == Format::kTrace) return RenderTrace();
-
-      return IsView(format) ? Render({{AnyReport{report_}}}, output) : RenderJson(report_);
-    });
-    std::string summary = fmt::format("{} in {}. Ranges are 95% intervals.\n", RenderTally(report_),
-                                      FormatDuration(static_cast<double>(elapsed)));
-    summary += written.summary;
-    if (outputs_.takes_standard_output()) PrintError(summary);
-    Show(summary);
-    return written.ok;
-  }
-
-  const TimingOptions& timing_;
-  const Outputs& outputs_;
-  const DeviceList& found_;
-  std::vector<CaseResult> cases_;
-  Report report_;
-  std::string tables_;
-};
-
-}  // namespace
-
-int Run(const BenchCommand& command) {
+int RunBench(const BenchFlags& flags) {
   const Catalog catalog = BenchCatalog();
-  Selection selection = command.selection;
-  absl::StatusOr<std::vector<UserModule>> modules = LoadUserModules(command.hlo);
+  Selection selection = flags.selection;
+  absl::StatusOr<std::vector<UserModule>> modules = LoadUserModules(flags.hlo);
   if (!modules.ok()) return ComplainOfModule(modules.status());
   selection.modules = *std::move(modules);
-  const absl::Status suite =
-      command.suite ? ApplySuite(*command.suite, selection) : absl::OkStatus();
+  const absl::Status suite = flags.suite ? ApplySuite(*flags.suite, selection) : absl::OkStatus();
 
-  const absl::StatusOr<TimingOptions> timing = ParseTiming(command);
-  absl::StatusOr<Request> request = ParseDeviceOptions(command.device);
-  const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(command);
+  const absl::StatusOr<TimingOptions> timing = ParseTiming(flags);
+  absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
+  const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(flags);
   for (const absl::Status& status : {suite, CheckSelection(catalog, selection), timing.status(),
                                      request.status(), outputs.status()}) {
     if (!status.ok()) return Complain(status, kExitUsage);
@@ -235,18 +114,70 @@ int Run(const BenchCommand& command) {
   request->multiplies = std::ranges::any_of(selection.modules, &UserModule::multiplies_matrices);
   std::vector<std::string> warnings;
   const absl::StatusOr<DeviceList> found = FindDevices(*request, warnings);
-  if (!found.ok()) return ComplainOfDevices(found.status(), command.device);
+  if (!found.ok()) return ComplainOfDevices(found.status(), flags.device);
 
   selection.visible_devices = found->visible;
   const HostResources host = ReadHostResources();
   const absl::StatusOr<std::vector<Stage>> stages =
       MakeStages(catalog, selection, found->devices, host);
   if (!stages.ok()) return Complain(stages.status(), kExitUsage);
-  if (command.list) return PrintResult(Join(CaseNames(*stages), "\n") + "\n");
+  if (flags.list) return PrintResult(Join(CaseNames(*stages), "\n") + "\n");
 
-  Benchmark benchmark(command, *timing, *outputs, *found, host);
-  benchmark.AddWarnings(warnings);
-  return benchmark.Run(*stages);
+  return BenchRun{flags.command_line, selection, *timing, *outputs, *found, host, *stages, warnings}
+      .Perform();
 }
 
-}  // namespace xla_dev
+std::vector<std::string> ScenarioNames() {
+  std::vector<std::string> names;
+  for (const Scenario& scenario : BenchCatalog()) names.push_back(scenario.name);
+  return names;
+}
+
+}  // namespace
+
+Command BenchCommand(const Arguments& arguments) {
+  const auto flags = std::make_shared<BenchFlags>(BenchFlags{.command_line = arguments});
+  return {
+      "bench",
+      "Measure what pays on this machine",
+      {
+          {.names = "scenario",
+           .value = "NAME",
+           .target = &flags->selection.scenarios,
+           .help = "The scenarios to run (default: all, or with --hlo those that use it)",
+           .choices = ScenarioNames()},
+          {"--quick", "", &flags->selection.quick, "Measure fewer sizes, for less time"},
+          {"--suite", "gate", &flags->suite, "Run a few short, steady cases, for xla-dev gate"},
+          {"--set", "AXIS=V1,V2", &flags->selection.sets, "Choose an axis's values; may repeat"},
+          {"--hlo", "[LABEL=]FILE", &flags->hlo,
+           "A module for the scenarios hlo and streams; may repeat"},
+          {"--filter,--benchmark_filter", "REGEX", &flags->selection.filter,
+           "Run only the cases whose names match; a leading - excludes them"},
+          {"--list,--benchmark_list_tests", "", &flags->list,
+           "Print the cases' names and measure nothing"},
+          {"--repetitions,--benchmark_repetitions", "N", &flags->timing.repetitions,
+           "Repeat each case N times (default: 6, or 3 with --quick)"},
+          {"--min-time,--benchmark_min_time", "TIME", &flags->timing.min_time,
+           "Measure each repetition for this long, or for a count of operations such as 100x "
+           "(default: 16ms, or 10ms with --quick)"},
+          {"--timeout", "TIME", &flags->device.timeout,
+           "Fail a case that takes longer than this (default: a minute more than it should need)"},
+          PlatformFlag(flags->device),
+          DevicesFlag(flags->device, "the first usable one"),
+          {"--concurrent", "", &flags->selection.concurrent,
+           "Measure several devices together, not in turn"},
+          OutFlag(flags->outs, kTimeStampedByDefault),
+          {"--trace", "FILE", &flags->trace,
+           "Run each case once more, and save a Perfetto trace of that"},
+          {"--benchmark_format", "console|json|csv", &flags->format,
+           "The format of standard output"},
+          {"--benchmark_out", "FILE", &flags->benchmark_out,
+           "Like --out, but the extension does not choose the format"},
+          {"--benchmark_out_format", "json|csv|console", &flags->benchmark_out_format,
+           "The format of --benchmark_out"},
+      },
+      kBenchExamples,
+      [flags] { return RunBench(*flags); }};
+}
+
+}  // namespace xla_dev::bench

@@ -1,14 +1,15 @@
-#include "app/cli/commands.h"
 #include "app/cli/console.h"
+#include "app/commands.h"
 #include "reports/formats/text.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/harness/catalog_json.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
+namespace {
 
-int Run(const ListCommand& command) {
+int List(bool json) {
   const Catalog catalog = BenchCatalog();
-  if (command.json) return PrintResult(RenderCatalogJson(catalog));
+  if (json) return PrintResult(RenderCatalogJson(catalog));
   std::string text;
   for (const Scenario& scenario : catalog) {
     text += fmt::format("{}  {}\n", scenario.name, scenario.question);
@@ -21,4 +22,15 @@ int Run(const ListCommand& command) {
   return PrintResult(text + "Choose values with: xla-dev bench SCENARIO --set AXIS=V1,V2\n");
 }
 
-}  // namespace xla_dev
+}  // namespace
+
+Command ListCommand() {
+  const auto json = std::make_shared<bool>();
+  return {"list",
+          "Show the scenarios and their axes",
+          {{"--json", "", json.get(), "Print JSON"}},
+          "",
+          [json] { return List(*json); }};
+}
+
+}  // namespace xla_dev::bench

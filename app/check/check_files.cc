@@ -7,12 +7,11 @@
 #include <absl/strings/str_replace.h>
 
 #include "app/cli/console.h"
-#include "reports/any_report.h"
 #include "reports/report/read_reports.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 std::string SafeInFileName(std::string text) {
@@ -93,4 +92,4 @@ absl::Status CheckFiles::SetAsideEarlierReports(const CheckReport& report) const
   return absl::OkStatus();
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

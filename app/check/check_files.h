@@ -11,7 +11,7 @@
 #include "reports/check/check_report.h"
 #include "scenarios/check/ranks.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 struct CheckFiles {
   // Fills in %h, %r and %t, and makes the folders of such names.
@@ -26,4 +26,4 @@ struct CheckFiles {
   std::vector<std::string> of_node;  // The JSON files that are named for the node or the rank.
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

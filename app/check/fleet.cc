@@ -1,9 +1,9 @@
 #include <ctime>
 
-#include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/flag_values.h"
 #include "app/cli/publish.h"
+#include "app/commands.h"
 #include "reports/check/fleet/fleet_report.h"
 #include "reports/check/fleet/host_list.h"
 #include "reports/formats/text.h"
@@ -12,51 +12,68 @@
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
-absl::StatusOr<Outputs> ChooseFleetOutputs(const FleetCommand& command) {
+constexpr const char* kFleetExamples = R"(Examples:
+  xla-dev fleet reports/ --hosts hosts.txt
+      Names the hosts that failed, stand out or are missing.
+  xla-dev fleet reports/ --write-limits measured.json
+      Saves the healthy devices' figures, for xla-dev check --limits.)";
+
+struct FleetFlags {
+  std::vector<std::string> reports;
+  std::optional<std::string> hosts;
+  std::optional<std::string> max_age;
+  bool bad_hosts = false;
+  std::optional<std::string> write_limits;
+  std::vector<std::string> outs;
+  std::vector<std::string> command_line;
+};
+
+absl::StatusOr<Outputs> ChooseFleetOutputs(const FleetFlags& flags) {
   Outputs outputs("fleet");
-  RETURN_IF_ERROR(outputs.AddByExtension(command.outs));
-  if (command.bad_hosts) outputs.Add("-", Format::kHostList);
-  if (command.write_limits) outputs.Add(*command.write_limits, Format::kLimits);
-  std::vector<std::string> inputs = command.reports;
-  inputs.push_back(command.hosts.value_or(""));
+  RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
+  if (flags.bad_hosts) outputs.Add("-", Format::kHostList);
+  if (flags.write_limits) outputs.Add(*flags.write_limits, Format::kLimits);
+  std::vector<std::string> inputs = flags.reports;
+  inputs.push_back(flags.hosts.value_or(""));
   RETURN_IF_ERROR(outputs.Check(inputs));
   return outputs;
 }
 
-absl::StatusOr<int> RunFleet(const FleetCommand& command) {
-  ASSIGN_OR_RETURN(const Outputs outputs, ChooseFleetOutputs(command));
+absl::StatusOr<int> RunFleet(const FleetFlags& flags) {
+  ReleaseStopSignals();
+  ASSIGN_OR_RETURN(const Outputs outputs, ChooseFleetOutputs(flags));
   Nanos max_age = Nanos{7} * 86'400 * kSecond;
-  RETURN_IF_ERROR(ParseTimeFlag("--max-age", command.max_age, max_age));
+  RETURN_IF_ERROR(ParseTimeFlag("--max-age", flags.max_age, max_age));
   std::vector<std::string> expected;
-  if (command.hosts) {
-    ASSIGN_OR_RETURN(expected, ReadHostList(*command.hosts));
+  if (flags.hosts) {
+    ASSIGN_OR_RETURN(expected, ReadHostList(*flags.hosts));
   }
   std::vector<std::string> not_reports;
-  for (const std::optional<std::string>& path : {command.hosts, command.write_limits}) {
+  for (const std::optional<std::string>& path : {flags.hosts, flags.write_limits}) {
     if (path) not_reports.push_back(*path);
   }
-  ASSIGN_OR_RETURN(NodeReports read, ReadNodeReports(command.reports, not_reports));
+  ASSIGN_OR_RETURN(NodeReports read, ReadNodeReports(flags.reports, not_reports));
   RETURN_IF_ERROR(outputs.Check(read.files));
   const Fleet fleet = MergeReports(read.reports, std::time(nullptr));
   FleetReport report = JudgeFleet(read, fleet, expected, max_age);
   report.context = DescribeEnvironment(ReadHostResources());
-  report.context.command = command.command_line;
+  report.context.command = flags.command_line;
   report.context.complete = true;
 
   std::vector<Limits::Section> limits;
-  if (command.write_limits) {
+  if (flags.write_limits) {
     limits = DeriveLimits(GroupHardware(fleet), report.Unhealthy());
     if (limits.empty()) {
       return InvalidArgument(
           "--write-limits needs three healthy devices of one kind, checked at level 2 or 3");
     }
-    ASSIGN_OR_RETURN(limits, MergeIntoLimitsFile(*command.write_limits, std::move(limits)));
+    ASSIGN_OR_RETURN(limits, MergeIntoLimitsFile(*flags.write_limits, std::move(limits)));
   }
 
-  if (command.bad_hosts) PrintError(RenderText(MakeDocument(report), /*colour=*/false));
+  if (flags.bad_hosts) PrintError(RenderText(MakeDocument(report), /*colour=*/false));
   const bool written = Publish({report}, outputs, [&](Format format) {
     if (format == Format::kHostList)
       return report.bad_hosts.empty() ? "" : Join(report.bad_hosts, ",") + "\n";
@@ -67,9 +84,24 @@ absl::StatusOr<int> RunFleet(const FleetCommand& command) {
 
 }  // namespace
 
-int Run(const FleetCommand& command) {
-  ReleaseStopSignals();
-  return ExitCodeOf(RunFleet(command));
+Command FleetCommand(const Arguments& arguments) {
+  const auto flags = std::make_shared<FleetFlags>(FleetFlags{.command_line = arguments});
+  return {"fleet",
+          "Find the bad machines among many, from their reports",
+          {
+              {"reports", "PATH", &flags->reports,
+               "Reports of check, folders of them, or logs that hold them", /*required=*/true},
+              {"--hosts", "FILE", &flags->hosts, "A list of the hosts that should have reported"},
+              {"--max-age", "TIME", &flags->max_age,
+               "How much older than the newest report a host's may be (default: 7d)"},
+              {"--bad-hosts", "", &flags->bad_hosts,
+               "Print only the bad hosts, as scontrol takes them"},
+              {"--write-limits", "FILE", &flags->write_limits,
+               "Save the healthy devices' figures, for check --limits"},
+              OutFlag(flags->outs),
+          },
+          kFleetExamples,
+          [flags] { return RunFleet(*flags); }};
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

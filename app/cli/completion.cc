@@ -4,43 +4,41 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "app/cli/command_help.h"
-#include "scenarios/bench/catalog.h"
+#include "app/cli/command.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {
 
 // The words that a value can be, with spaces between them. Empty if there is no such list.
-std::string ChoicesOf(const CommandHelp::Flag& flag) {
-  if (flag.names.empty() && flag.value == "NAME") {
-    std::vector<std::string> names;
-    for (const Scenario& scenario : BenchCatalog()) names.push_back(scenario.name);
-    return Join(names, " ");
-  }
+std::string ChoicesOf(const Flag& flag) {
+  if (!flag.choices.empty()) return Join(flag.choices, " ");
   if (flag.value.ends_with("|all")) return "all";
   const bool lists_words =
       flag.value.find('|') != std::string::npos || flag.value == Lowercase(flag.value);
   return lists_words ? absl::StrReplaceAll(flag.value, {{"|", " "}}) : "";
 }
 
-bool TakesPath(const CommandHelp::Flag& flag) {
+bool TakesPath(const Flag& flag) {
   const auto kinds = std::to_array({"FILE", "PATH", "DIR", "BASE", "NEW", "COMMAND"});
   return std::ranges::any_of(
       kinds, [&](const char* kind) { return flag.value.find(kind) != std::string::npos; });
 }
 
-std::string BashAction(const CommandHelp::Flag& flag) {
+std::string BashAction(const Flag& flag) {
   return TakesPath(flag) ? "compopt -o default" : fmt::format("words='{}'", ChoicesOf(flag));
 }
 
-std::string BashCase(const CommandHelp& command) {
+std::string BashCase(const Command& command) {
   std::string values;
-  std::vector<std::string> names;
-  for (const CommandHelp::Flag& flag : command.flags) {
-    names.push_back(flag.names[0]);
+  std::vector<std::string> names = {"--help"};
+  const auto argument = std::ranges::find_if(command.flags, &Flag::is_positional);
+  for (const Flag& flag : command.flags) {
+    if (flag.is_positional()) continue;
+    const std::vector<std::string> spellings = Split(flag.names, ',');
+    names.push_back(spellings[0]);
     if (flag.value.empty()) continue;
-    values += fmt::format("        {}:*) {} ;;\n", Join(flag.names, ":*|"), BashAction(flag));
+    values += fmt::format("        {}:*) {} ;;\n", Join(spellings, ":*|"), BashAction(flag));
   }
   return fmt::format(R"(    {})
       case $previous:$current in
@@ -49,8 +47,8 @@ std::string BashCase(const CommandHelp& command) {
       esac ;;
 )",
                      command.name, values, Join(names, " "),
-                     command.arguments.empty() ? fmt::format("words='{}'", Join(names, " "))
-                                               : BashAction(command.arguments[0]));
+                     argument == command.flags.end() ? fmt::format("words='{}'", Join(names, " "))
+                                                     : BashAction(*argument));
 }
 
 // For single quotes, and for the syntax of _arguments.
@@ -58,7 +56,7 @@ std::string ZshText(const std::string& text) {
   return absl::StrReplaceAll(text, {{"'", R"('\'')"}, {"[", "\\["}, {"]", "\\]"}, {":", "\\:"}});
 }
 
-std::string ZshValue(const CommandHelp::Flag& flag) {
+std::string ZshValue(const Flag& flag) {
   if (flag.value.empty()) return "";
   const std::string choices = ChoicesOf(flag);
   return fmt::format(":{}:{}", ZshText(flag.value),
@@ -67,24 +65,23 @@ std::string ZshValue(const CommandHelp::Flag& flag) {
                                        : "(" + choices + ")");
 }
 
-std::string ZshCase(const CommandHelp& command) {
-  std::string text = fmt::format("  {}) _arguments", command.name);
-  for (const CommandHelp::Flag& flag : command.flags) {
-    text += fmt::format(" \\\n    '{}{}{}[{}]{}'", flag.repeats ? "*" : "", flag.names[0],
-                        flag.value.empty() ? "" : "=", ZshText(flag.help), ZshValue(flag));
-  }
-  for (const CommandHelp::Flag& argument : command.arguments) {
-    text += fmt::format(" \\\n    '{}{}'", argument.repeats ? "*" : "", ZshValue(argument));
+std::string ZshCase(const Command& command) {
+  std::string text = fmt::format("  {}) _arguments '--help[Print the help]'", command.name);
+  for (const Flag& flag : command.flags) {
+    const std::string option = fmt::format("{}{}[{}]", Split(flag.names, ',')[0],
+                                           flag.value.empty() ? "" : "=", ZshText(flag.help));
+    text += fmt::format(" \\\n    '{}{}{}'", flag.repeats() ? "*" : "",
+                        flag.is_positional() ? "" : option, ZshValue(flag));
   }
   return text + " ;;\n";
 }
 
 }  // namespace
 
-std::string RenderBashCompletion(const CommandHelp& tool) {
+std::string RenderBashCompletion(const Command& tool) {
   std::string names;
   std::string cases;
-  for (const CommandHelp& command : tool.commands) {
+  for (const Command& command : tool.commands) {
     names += command.name + " ";
     cases += BashCase(command);
   }
@@ -107,10 +104,10 @@ complete -F _xla_dev xla-dev
                      names, cases);
 }
 
-std::string RenderZshCompletion(const CommandHelp& tool) {
+std::string RenderZshCompletion(const Command& tool) {
   std::string names;
   std::string cases;
-  for (const CommandHelp& command : tool.commands) {
+  for (const Command& command : tool.commands) {
     names += fmt::format("\n    '{}:{}'", command.name, ZshText(command.summary));
     cases += ZshCase(command);
   }

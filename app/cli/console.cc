@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "app/cli/exit_code.h"
 #include "reports/formats/text.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"

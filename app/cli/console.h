@@ -19,7 +19,7 @@ void Warn(std::string_view text);
 int Complain(std::string_view message, int exit_code);
 int Complain(const absl::Status& error, int exit_code);
 
-// An error is one of usage.
+// Prints an error, and gives kExitUsage for it.
 int ExitCodeOf(const absl::StatusOr<int>& result);
 
 // For errors of several lines, such as one that shows a place in a module. Returns kExitUsage.
@@ -44,5 +44,12 @@ class ProgressBar {
   const bool enabled_;
   bool visible_ = false;
 };
+
+inline constexpr int kExitOk = 0;
+inline constexpr int kExitFinding = 1;       // A case failed, or a benchmark regressed.
+inline constexpr int kExitUsage = 2;         // Bad usage or input, or nothing to run.
+inline constexpr int kExitInconclusive = 3;  // What was asked could not be settled.
+inline constexpr int kExitUnusableDevice = 4;
+inline constexpr int kExitSignalBase = 128;
 
 }  // namespace xla_dev

@@ -5,12 +5,10 @@
 #include <absl/strings/numbers.h>
 
 #include "app/cli/console.h"
-#include "app/cli/exit_code.h"
 #include "app/cli/flag_values.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
-#include "xla_dev/base/units.h"
 #include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {
@@ -21,10 +19,10 @@ absl::StatusOr<Nanos> ParseTimeout(const DeviceOptions& options) {
   return timeout;
 }
 
-absl::StatusOr<Request> ParseDeviceOptions(const DeviceOptions& options) {
-  Request request{.kind = Request::Kind::kSurvey};
+absl::StatusOr<DeviceRequest> ParseDeviceOptions(const DeviceOptions& options) {
+  DeviceRequest request;
   ASSIGN_OR_RETURN(const Nanos timeout, ParseTimeout(options));
-  request.timing.timeout = timeout == 0 ? 120 * kSecond : timeout;
+  request.timeout = timeout == 0 ? 120 * kSecond : timeout;
   if (options.platform) {
     ASSIGN_OR_RETURN(request.platform, CanonicalPlatformName(*options.platform));
   }
@@ -51,6 +49,20 @@ int ComplainOfDevices(const absl::Status& error, const DeviceOptions& options) {
   return Complain(
       Message(error) + (was_default ? ". To use the CPU instead, pass --platform host" : ""),
       kExitUnusableDevice);
+}
+
+Flag PlatformFlag(DeviceOptions& options) {
+  return {"--platform", "host|cuda", &options.platform,
+          "Where to run (default: cuda if there is an NVIDIA GPU or driver, otherwise host)"};
+}
+
+Flag DevicesFlag(DeviceOptions& options, const std::string& by_default) {
+  return {"--device", "N[,N...]|all", &options.devices,
+          "Which devices to use (default: " + by_default + ")"};
+}
+
+Flag OneDeviceFlag(DeviceOptions& options) {
+  return {"--device", "N", &options.devices, "Which device to use (default: the first usable one)"};
 }
 
 }  // namespace xla_dev

@@ -5,7 +5,8 @@
 
 #include <absl/status/statusor.h>
 
-#include "scenarios/worker/protocol.h"
+#include "app/cli/command.h"
+#include "scenarios/worker/device_list.h"
 
 namespace xla_dev {
 
@@ -19,9 +20,13 @@ struct DeviceOptions {
 // 0 if there is none.
 absl::StatusOr<Nanos> ParseTimeout(const DeviceOptions& options);
 
-absl::StatusOr<Request> ParseDeviceOptions(const DeviceOptions& options);
+absl::StatusOr<DeviceRequest> ParseDeviceOptions(const DeviceOptions& options);
 
 // Reports why no device could be opened, and returns the exit code.
 int ComplainOfDevices(const absl::Status& error, const DeviceOptions& options);
+
+Flag PlatformFlag(DeviceOptions& options);
+Flag DevicesFlag(DeviceOptions& options, const std::string& by_default);
+Flag OneDeviceFlag(DeviceOptions& options);
 
 }  // namespace xla_dev

@@ -7,7 +7,8 @@
 
 #include <absl/status/statusor.h>
 
-#include "scenarios/worker/protocol.h"
+#include "scenarios/worker/timing_options.h"
+#include "xla_dev/base/clock.h"
 
 namespace xla_dev {
 

@@ -1,7 +1,7 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include "app/cli/command_help.h"
+#include "app/cli/command.h"
 #include "scenarios/worker/environment.h"
 #include "xla_dev/base/text.h"
 
@@ -17,23 +17,20 @@ std::string Roff(const std::string& text) {
                                             {"\n", "\n\\&"}});
 }
 
-std::string ManFooter(const CommandHelp& command) {
+std::string ManFooter(const Command& command) {
   return command.footer.empty() ? "" : ".PP\n.nf\n" + Roff(command.footer) + "\n.fi\n";
 }
 
-std::string ManSection(const CommandHelp& command) {
+std::string ManSection(const Command& command) {
   std::string usage = "xla-dev " + command.name;
   std::string entries;
-  for (const CommandHelp::Flag& argument : command.arguments) {
-    const std::string word = argument.value + (argument.repeats ? "..." : "");
-    usage += argument.required ? " " + word : " [" + word + "]";
-    entries += fmt::format(".TP\n\\fI{}\\fR\n{}\n", Roff(argument.value), Roff(argument.help));
-  }
-  for (const CommandHelp::Flag& flag : command.flags) {
-    if (flag.names[0] == "--help") continue;
-    if (flag.required) usage += " " + flag.names[0] + " " + flag.value;
-    entries += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n", Roff(Join(flag.names, ", ")),
-                           Roff(flag.value), Roff(flag.help));
+  for (const Flag& flag : command.flags) {
+    const std::string names = flag.is_positional() ? "" : Join(Split(flag.names, ','), ", ") + " ";
+    const std::string word = names + flag.value + (flag.repeats() ? "..." : "");
+    if (flag.required || flag.is_positional())
+      usage += flag.required ? " " + word : " [" + word + "]";
+    entries += fmt::format(".TP\n\\fB{}\\fR\\fI{}\\fR\n{}\n", Roff(names), Roff(flag.value),
+                           Roff(flag.help));
   }
   return fmt::format(".SS\n{}\n{}.\n{}{}", Roff(usage), Roff(command.summary), entries,
                      ManFooter(command));
@@ -41,7 +38,7 @@ std::string ManSection(const CommandHelp& command) {
 
 }  // namespace
 
-std::string RenderManPage(const CommandHelp& tool) {
+std::string RenderManPage(const Command& tool) {
   std::string page = fmt::format(R"(.TH XLA-DEV 1 "" "xla-dev {}" "User Commands"
 .SH NAME
 xla-dev \- benchmark and diagnose an accelerator
@@ -52,7 +49,7 @@ xla-dev \- benchmark and diagnose an accelerator
 {}.SH COMMANDS
 )",
                                  Version(), Roff(tool.summary), ManFooter(tool));
-  for (const CommandHelp& command : tool.commands) page += ManSection(command);
+  for (const Command& command : tool.commands) page += ManSection(command);
   return page + R"(.SH ENVIRONMENT
 .TP
 .B NO_COLOR

@@ -8,7 +8,6 @@
 #include <map>
 
 #include "app/cli/console.h"
-#include "app/cli/exit_code.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -146,6 +145,13 @@ Outputs::Written Outputs::Write(const std::string& date, Renderer render) const 
 
 std::string Outputs::TimeStampedPath(const std::string& folder, const std::string& date) const {
   return UnusedPath(fs::path(folder) / fmt::format("xla-dev-{}-{}", kind_, TimeStamp(date)));
+}
+
+Flag OutFlag(std::vector<std::string>& outs, const std::string& more) {
+  return {"--out", "FILE", &outs,
+          "Write a .json, .html, .csv, .md, .xml (JUnit) or .prom file, or with - print JSON; may "
+          "repeat" +
+              more};
 }
 
 }  // namespace xla_dev

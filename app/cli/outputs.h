@@ -7,6 +7,8 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
+#include "app/cli/command.h"
+
 namespace xla_dev {
 
 enum class Format : uint8_t {
@@ -91,5 +93,10 @@ class Outputs {
   std::vector<Output> outputs_;
   bool time_stamped_ = false;
 };
+
+// `more` ends its help.
+Flag OutFlag(std::vector<std::string>& outs, const std::string& more = "");
+inline constexpr const char* kTimeStampedByDefault =
+    " (default: a time-stamped file in this folder)";
 
 }  // namespace xla_dev

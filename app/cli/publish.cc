@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "app/cli/console.h"
-#include "app/cli/exit_code.h"
 #include "reports/formats/markdown.h"
 #include "reports/formats/text.h"
 #include "xla_dev/base/files.h"

@@ -1,5 +1,6 @@
-#include "app/cli/commands.h"
 #include "app/cli/console.h"
+#include "app/cli/device_options.h"
+#include "app/commands.h"
 #include "reports/formats/devices_json.h"
 #include "reports/formats/text.h"
 #include "scenarios/worker/device_list.h"
@@ -7,6 +8,11 @@
 
 namespace xla_dev {
 namespace {
+
+struct DevicesFlags {
+  DeviceOptions device;
+  bool json = false;
+};
 
 std::string Identity(const DeviceDescription& device) {
   std::vector<std::string> parts;
@@ -44,16 +50,31 @@ std::string RenderAsJson(const DeviceList& found) {
   return RenderDevicesJson(found.platform, devices, unusable);
 }
 
-}  // namespace
-
-int Run(const DevicesCommand& command) {
-  absl::StatusOr<Request> request = ParseDeviceOptions(command.device);
+int RunDevices(const DevicesFlags& flags) {
+  absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
   if (!request.ok()) return Complain(request.status(), kExitUsage);
   request->all_devices = request->ordinals.empty();
   const absl::StatusOr<DeviceList> found = RequestDevices(*request);
-  if (!found.ok()) return ComplainOfDevices(found.status(), command.device);
-  const int printed = PrintResult(command.json ? RenderAsJson(*found) : RenderText(*found));
+  if (!found.ok()) return ComplainOfDevices(found.status(), flags.device);
+  const int printed = PrintResult(flags.json ? RenderAsJson(*found) : RenderText(*found));
   return found->unusable.empty() ? printed : kExitUnusableDevice;
+}
+
+}  // namespace
+
+Command DevicesCommand() {
+  const auto flags = std::make_shared<DevicesFlags>();
+  return {"devices",
+          "Show the devices",
+          {
+              {"--json", "", &flags->json, "Print JSON"},
+              PlatformFlag(flags->device),
+              DevicesFlag(flags->device, "all"),
+              {"--timeout", "TIME", &flags->device.timeout,
+               "Give up if opening the devices takes longer than this (default: 2m)"},
+          },
+          "",
+          [flags] { return RunDevices(*flags); }};
 }
 
 }  // namespace xla_dev

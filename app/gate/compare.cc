@@ -1,19 +1,33 @@
 #include <future>
 
-#include "app/cli/commands.h"
-#include "app/cli/console.h"
+#include "app/commands.h"
+#include "app/gate/judging.h"
 #include "reports/gate/comparison_report.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
-absl::StatusOr<StoredComparison> ReadSides(const CompareCommand& command, const Outputs& outputs) {
-  if (!command.candidate) return ReadComparison(command.base);
-  auto reading = std::async(ReadRuns, *command.candidate);
-  ASSIGN_OR_RETURN(StoredRuns base, ReadRuns(command.base));
+constexpr const char* kCompareExamples = R"(Examples:
+  xla-dev compare before/ after/
+      Judges by the spread between the runs in each folder.
+  xla-dev compare old.json new.json --threshold 25%
+      One process a side proves little, so it exits with 1 only past a threshold that you give.
+  xla-dev compare gate.json
+      Gives a gate's verdict again, from the samples in its report.)";
+
+struct CompareFlags {
+  std::string base;  // Alone, it is a report that has both sides.
+  std::optional<std::string> candidate;
+  JudgingOptions judging;
+};
+
+absl::StatusOr<StoredComparison> ReadSides(const CompareFlags& flags, const Outputs& outputs) {
+  if (!flags.candidate) return ReadComparison(flags.base);
+  auto reading = std::async(ReadRuns, *flags.candidate);
+  ASSIGN_OR_RETURN(StoredRuns base, ReadRuns(flags.base));
   ASSIGN_OR_RETURN(StoredRuns candidate, reading.get());
   RETURN_IF_ERROR(outputs.Check(base.files));
   RETURN_IF_ERROR(outputs.Check(candidate.files));
@@ -21,19 +35,20 @@ absl::StatusOr<StoredComparison> ReadSides(const CompareCommand& command, const 
   return StoredComparison{Collate(std::move(base), std::move(candidate))};
 }
 
-absl::StatusOr<int> Compare(const CompareCommand& command) {
-  const JudgingOptions& options = command.judging;
+absl::StatusOr<int> Compare(const CompareFlags& flags) {
+  ReleaseStopSignals();
+  const JudgingOptions& options = flags.judging;
   ASSIGN_OR_RETURN(const Filter filter, Filter::Compile(options.filter));
   RETURN_IF_ERROR(MakePolicy(options).status());
   ASSIGN_OR_RETURN(
       const Outputs outputs,
-      ChooseComparisonOutputs("compare", options, {command.base, command.candidate.value_or("")}));
+      ChooseComparisonOutputs("compare", options, {flags.base, flags.candidate.value_or("")}));
 
-  ASSIGN_OR_RETURN(StoredComparison stored, ReadSides(command, outputs));
+  ASSIGN_OR_RETURN(StoredComparison stored, ReadSides(flags, outputs));
   ASSIGN_OR_RETURN(const Policy policy, MakePolicy(options, stored.policy));
   GateSamples& samples = stored.samples;
   // A stored policy was checked against names that a filter may have dropped since.
-  if (command.candidate || options.policy) {
+  if (flags.candidate || options.policy) {
     std::vector<BenchmarkId> ids;
     for (const BenchmarkSamples& benchmark : samples.benchmarks) ids.push_back(benchmark.id);
     RETURN_IF_ERROR(policy.CheckPatterns(ids, samples.warnings));
@@ -48,9 +63,22 @@ absl::StatusOr<int> Compare(const CompareCommand& command) {
 
 }  // namespace
 
-int Run(const CompareCommand& command) {
-  ReleaseStopSignals();
-  return ExitCodeOf(Compare(command));
+Command CompareCommand(const Arguments& arguments) {
+  const auto flags =
+      std::make_shared<CompareFlags>(CompareFlags{.judging = {.command_line = arguments}});
+  return {
+      "compare", "Tell from stored reports whether benchmarks became slower",
+      WithJudgingFlags(
+          flags->judging,
+          {
+              {"base", "BASE", &flags->base,
+               "A report or a folder of runs from before the change; or, alone, a report of gate",
+               /*required=*/true},
+              {"new", "NEW", &flags->candidate,
+               "A report or a folder of runs from after the change"},
+              OutFlag(flags->judging.outs),
+          }),
+      kCompareExamples, [flags] { return Compare(*flags); }};
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -2,30 +2,53 @@
 
 #include <random>
 
-#include "app/cli/commands.h"
 #include "app/cli/console.h"
+#include "app/cli/flag_values.h"
+#include "app/commands.h"
+#include "app/gate/judging.h"
 #include "reports/formats/text.h"
 #include "reports/gate/decide.h"
 #include "system/command_line.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
-absl::StatusOr<GateOptions> ParseGateOptions(const GateCommand& command) {
+constexpr const char* kGateExamples = R"(Examples:
+  xla-dev gate --base old/my_benchmarks --new build/my_benchmarks --out gate.json --out gate.xml
+      Gates any Google Benchmark program.
+  xla-dev gate --base 'xla-dev bench hlo --platform host --hlo model=old.hlo' \
+               --new 'xla-dev bench hlo --platform host --hlo model=new.hlo'
+      Tells whether a changed module is slower.
+
+Commands are split into words, with quotes as in a shell, but no shell runs them.
+A policy file is JSON: {"rules": [{"match": "^BM_copy", "metric": "throughput", "floor": "5 GB/s"}]})";
+
+struct GateFlags {
+  std::string base;
+  std::string candidate;
+  JudgingOptions judging;
+  TimingFlags timing;
+  std::optional<std::string> budget;
+  std::optional<std::string> timeout;
+  std::optional<std::string> per_process;
+  std::optional<std::string> seed;
+};
+
+absl::StatusOr<GateOptions> ParseGateOptions(const GateFlags& flags) {
   GateOptions options{
-      .base = command.base, .candidate = command.candidate, .seed = std::random_device()()};
-  ASSIGN_OR_RETURN(options.filter, Filter::Compile(command.judging.filter));
-  RETURN_IF_ERROR(ApplyTimingFlags(command.timing, options.timing));
+      .base = flags.base, .candidate = flags.candidate, .seed = std::random_device()()};
+  ASSIGN_OR_RETURN(options.filter, Filter::Compile(flags.judging.filter));
+  RETURN_IF_ERROR(ApplyTimingFlags(flags.timing, options.timing));
   if (options.timing.min_time == 0)
     return InvalidArgument("--min-time must be a time longer than 0");
-  RETURN_IF_ERROR(ParseTimeFlag("--budget", command.budget, options.budget));
-  RETURN_IF_ERROR(ParseTimeFlag("--timeout", command.timeout, options.timing.timeout));
+  RETURN_IF_ERROR(ParseTimeFlag("--budget", flags.budget, options.budget));
+  RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.timeout, options.timing.timeout));
   int64_t per_process = 0;
-  RETURN_IF_ERROR(ParseCountFlag("--per-process", command.per_process, 1'000'000, per_process));
+  RETURN_IF_ERROR(ParseCountFlag("--per-process", flags.per_process, 1'000'000, per_process));
   options.per_process = per_process;
-  RETURN_IF_ERROR(ParseSeedFlag(command.seed, options.seed));
+  RETURN_IF_ERROR(ParseSeedFlag(flags.seed, options.seed));
   return options;
 }
 
@@ -46,24 +69,27 @@ void PrintForecast(const GateForecast& forecast, Nanos budget) {
     text += fmt::format(" The budget ends it after {}.", FormatWait(budget));
   PrintError(Wrap("", text));
   if (budget > 0 && budget < forecast.round * static_cast<Nanos>(kCheckpoints.front()))
-    Warn("That is likely to be before the first look, which never passes.");
+    Warn(
+        fmt::format("The budget will probably end before {} pairs have run, and the gate cannot "
+                    "pass with fewer. Raise --budget.",
+                    kCheckpoints.front()));
 }
 
 // Any word of a command, or the value of any flag, may name a file that it reads.
-std::vector<std::string> PossibleInputs(const GateCommand& command) {
+std::vector<std::string> PossibleInputs(const GateFlags& flags) {
   std::vector<std::string> paths;
-  for (const std::string& line : {command.base, command.candidate}) {
+  for (const std::string& line : {flags.base, flags.candidate}) {
     for (const std::string& word : SplitWords(line).value_or(std::vector<std::string>()))
       paths.insert(paths.end(), {word, word.substr(word.rfind('=') + 1)});
   }
   return paths;
 }
 
-absl::StatusOr<int> RunGate(const GateCommand& command) {
-  ASSIGN_OR_RETURN(const GateOptions options, ParseGateOptions(command));
-  ASSIGN_OR_RETURN(const Policy policy, MakePolicy(command.judging));
+absl::StatusOr<int> RunGate(const GateFlags& flags) {
+  ASSIGN_OR_RETURN(const GateOptions options, ParseGateOptions(flags));
+  ASSIGN_OR_RETURN(const Policy policy, MakePolicy(flags.judging));
   ASSIGN_OR_RETURN(const Outputs outputs,
-                   ChooseComparisonOutputs("gate", command.judging, PossibleInputs(command)));
+                   ChooseComparisonOutputs("gate", flags.judging, PossibleInputs(flags)));
 
   ProgressBar bar(1);
   const GateObserver observer{
@@ -76,11 +102,36 @@ absl::StatusOr<int> RunGate(const GateCommand& command) {
   absl::StatusOr<GateSamples> samples = GatherPairs(options, policy, observer);
   bar.Clear();
   RETURN_IF_ERROR(samples.status());
-  return Conclude("gate", *std::move(samples), policy, command.judging, outputs);
+  return Conclude("gate", *std::move(samples), policy, flags.judging, outputs);
 }
 
 }  // namespace
 
-int Run(const GateCommand& command) { return ExitCodeOf(RunGate(command)); }
+Command GateCommand(const Arguments& arguments) {
+  const auto flags = std::make_shared<GateFlags>(GateFlags{.judging = {.command_line = arguments}});
+  return {"gate", "Tell whether a change made benchmarks slower",
+          WithJudgingFlags(
+              flags->judging,
+              {
+                  {"--base", "'COMMAND'", &flags->base, "The benchmark program before the change",
+                   /*required=*/true},
+                  {"--new", "'COMMAND'", &flags->candidate,
+                   "The benchmark program after the change", /*required=*/true},
+                  {"--budget", "TIME", &flags->budget, "Stop the whole gate after this long"},
+                  {"--timeout", "TIME", &flags->timeout,
+                   "Fail a benchmark that takes longer than this in one process (default: 2m)"},
+                  {"--repetitions", "N", &flags->timing.repetitions,
+                   "Repeat each benchmark N times in each process (default: 5)"},
+                  {"--min-time", "TIME", &flags->timing.min_time,
+                   "Measure each repetition for this long (default: 4ms)"},
+                  {"--per-process", "N", &flags->per_process,
+                   "Run N benchmarks in each process (default: 1, or more if the program is slow "
+                   "to start)"},
+                  {"--seed", "N", &flags->seed,
+                   "The seed that orders the two sides of each pair (default: random)"},
+                  OutFlag(flags->judging.outs, kTimeStampedByDefault),
+              }),
+          kGateExamples, [flags] { return RunGate(*flags); }};
+}
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "app/cli/console.h"
-#include "app/cli/exit_code.h"
 #include "app/cli/publish.h"
 #include "reports/gate/comparison_report.h"
 #include "scenarios/worker/environment.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 absl::StatusOr<Policy> MakePolicy(const JudgingOptions& options, PolicySource earlier) {
   if (options.policy) {
@@ -59,4 +58,19 @@ int Conclude(const std::string& kind, GateSamples samples, const Policy& policy,
   return judgement.HasSuspect() || strictly_open ? kExitInconclusive : kExitOk;
 }
 
-}  // namespace xla_dev
+std::vector<Flag> WithJudgingFlags(JudgingOptions& options, std::vector<Flag> flags) {
+  flags.insert(flags.end(),
+               {{"--filter", "REGEX", &options.filter,
+                 "Judge only the benchmarks whose names match; a leading - excludes them"},
+                {"--threshold", "N%", &options.threshold,
+                 "The smallest slowdown that is a regression (default: 5%)"},
+                {"--policy", "FILE", &options.policy,
+                 "Thresholds, metrics, floors and ceilings for benchmarks by name"},
+                {"--allow-missing", "REGEX", &options.allow_missing,
+                 "Benchmarks that may be missing, skipped or failing in NEW; may repeat"},
+                {"--strict", "", &options.strict,
+                 "Exit with 3 if any benchmark is undecided, even one that does not look slower"}});
+  return flags;
+}
+
+}  // namespace xla_dev::gate

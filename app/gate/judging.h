@@ -11,7 +11,7 @@
 #include "reports/gate/samples.h"
 
 // What `gate` and `compare` share.
-namespace xla_dev {
+namespace xla_dev::gate {
 
 // As typed.
 struct JudgingOptions {
@@ -35,4 +35,6 @@ absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
 int Conclude(const std::string& kind, GateSamples samples, const Policy& policy,
              const JudgingOptions& options, const Outputs& outputs);
 
-}  // namespace xla_dev
+std::vector<Flag> WithJudgingFlags(JudgingOptions& options, std::vector<Flag> flags);
+
+}  // namespace xla_dev::gate

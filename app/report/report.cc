@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "app/cli/commands.h"
 #include "app/cli/console.h"
 #include "app/cli/publish.h"
+#include "app/commands.h"
 #include "reports/report/read_reports.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
@@ -10,6 +10,21 @@
 
 namespace xla_dev {
 namespace {
+
+constexpr const char* kReportExamples = R"(Examples:
+  xla-dev report run.json --out page.html
+      Draws any report, or one of a Google Benchmark program, as one file that works offline.
+  xla-dev report before.json after.json --out page.html
+      Overlays up to six reports.
+  xla-dev report nightly/ --out trend.html --out trend.csv
+      Shows each figure against the date, and puts all rows into one table.
+
+The exit status says whether the files were written, whatever the reports' verdicts are.)";
+
+struct ReportFlags {
+  std::vector<std::string> reports;
+  std::vector<std::string> outs;
+};
 
 absl::Status CheckFormatsFit(const Outputs& outputs, const std::vector<AnyReport>& reports) {
   if (reports.size() > 1 && (outputs.Has(Format::kJson) || outputs.Has(Format::kPrometheus))) {
@@ -28,14 +43,15 @@ absl::Status CheckFormatsFit(const Outputs& outputs, const std::vector<AnyReport
                          other->kind());
 }
 
-absl::StatusOr<int> Convert(const ReportCommand& command) {
+absl::StatusOr<int> Convert(const ReportFlags& flags) {
+  ReleaseStopSignals();
   Outputs outputs("report");
-  RETURN_IF_ERROR(outputs.AddByExtension(command.outs));
-  RETURN_IF_ERROR(outputs.Check(command.reports));
+  RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
+  RETURN_IF_ERROR(outputs.Check(flags.reports));
   ASSIGN_OR_RETURN(const StoredReports stored,
-                   ReadReports(command.reports, outputs.Has(Format::kJson)));
+                   ReadReports(flags.reports, outputs.Has(Format::kJson)));
   std::ranges::for_each(stored.warnings, Warn);
-  if (command.outs.empty()) return PrintResult(Render(stored.reports, {"-", Format::kConsole}));
+  if (flags.outs.empty()) return PrintResult(Render(stored.reports, {"-", Format::kConsole}));
 
   std::vector<std::string> files;
   for (const AnyReport& report : stored.reports) files.push_back(report.source);
@@ -52,9 +68,17 @@ absl::StatusOr<int> Convert(const ReportCommand& command) {
 
 }  // namespace
 
-int Run(const ReportCommand& command) {
-  ReleaseStopSignals();
-  return ExitCodeOf(Convert(command));
+Command ReportCommand() {
+  const auto flags = std::make_shared<ReportFlags>();
+  return {"report",
+          "Turn stored reports into a page, or into another format",
+          {
+              {"reports", "PATH", &flags->reports,
+               "Reports to overlay, or a folder of them for a trend", /*required=*/true},
+              OutFlag(flags->outs, " (default: print the report)"),
+          },
+          kReportExamples,
+          [flags] { return Convert(*flags); }};
 }
 
 }  // namespace xla_dev

@@ -1,16 +1,18 @@
 #include <algorithm>
+#include <cstdlib>
 
-#include "app/cli/commands.h"
 #include "app/cli/console.h"
+#include "app/cli/device_options.h"
 #include "app/cli/outputs.h"
+#include "app/commands.h"
 #include "app/run/time_limit.h"
 #include "reports/formats/chrome_trace.h"
 #include "reports/formats/text.h"
-#include "scenarios/bench/harness/user_module.h"
 #include "scenarios/run/device_run.h"
 #include "scenarios/run/run_files.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/host_resources.h"
+#include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 #include "xla_dev/compiler/compiler.h"
@@ -19,8 +21,26 @@
 #include "xla_dev/shape/element.h"
 #include "xla_dev/shape/random_literal.h"
 
-namespace xla_dev {
+namespace xla_dev::run {
 namespace {
+
+constexpr const char* kRunExamples = R"(Examples:
+  xla-dev run model.hlo
+      Runs it on random inputs, and writes out0.npy and so on to this folder.
+  xla-dev run model.hlo --input x.npy --input w.npy --output-dir results --must-compile
+
+To save a module from JAX:
+  open("model.hlo", "w").write(jax.jit(f).lower(*args).as_text("hlo")))";
+
+struct RunFlags {
+  std::string module;
+  std::vector<std::string> inputs;
+  std::string output_folder = ".";
+  std::string seed = "0";
+  bool must_compile = false;
+  DeviceOptions device;
+  std::optional<std::string> trace;
+};
 
 std::string Preview(const Literal& array) {
   constexpr int64_t kShown = 4;
@@ -48,20 +68,27 @@ std::string DescribeInputs(const HloModule& module) {
       "", fmt::format("It takes {}: {}.", FormatCount(shapes.size(), "input"), Join(parts, ", ")));
 }
 
-// The one that is named, or else the first that is usable.
-absl::StatusOr<std::unique_ptr<Backend>> OpenOneDevice(Platform& platform,
-                                                       const std::vector<int>& named) {
-  if (!named.empty()) return Backend::Create(platform, {.allowed_devices = std::set{named[0]}});
-  for (int ordinal = 0; ordinal < platform.device_count(); ++ordinal) {
-    if (platform.ExecutorForDevice(ordinal).ok()) return OpenOneDevice(platform, {ordinal});
+// A module that is slow to compile or never ends is bad input. A device that hangs is a finding.
+void EnterStage(DeviceRun::Stage stage, TimeLimit& limit) {
+  using enum DeviceRun::Stage;
+  switch (stage) {
+    case kUploading:
+      return limit.Enter("uploading the inputs", kExitFinding);
+    case kCompiling:
+      return limit.Enter("compiling", kExitUsage);
+    case kEvaluating:
+      return limit.Enter("evaluating; a while loop may never end", kExitUsage);
+    case kRunning:
+      return limit.Enter("running", kExitFinding);
+    case kDownloading:
+      return limit.Enter("downloading the outputs", kExitFinding);
   }
-  return Backend::Create(platform);  // Which says why none is.
 }
 
 class ModuleRun {
  public:
-  ModuleRun(const RunCommand& command, const Request& request, uint64_t seed)
-      : command_(command), request_(request), seed_(seed) {}
+  ModuleRun(const RunFlags& flags, const DeviceRequest& request, uint64_t seed)
+      : flags_(flags), request_(request), seed_(seed) {}
 
   // Everything but writing the outputs, which a time limit should not cut short.
   int Compute(Nanos timeout) {
@@ -71,13 +98,13 @@ class ModuleRun {
 
     limit.Enter("opening the device", kExitUnusableDevice);
     auto platform = OpenPlatform(request_.platform);
-    if (!platform.ok()) return ComplainOfDevices(platform.status(), command_.device);
+    if (!platform.ok()) return ComplainOfDevices(platform.status(), flags_.device);
     const auto backend = OpenOneDevice(**platform, request_.ordinals);
-    if (!backend.ok()) return ComplainOfDevices(backend.status(), command_.device);
+    if (!backend.ok()) return ComplainOfDevices(backend.status(), flags_.device);
 
-    absl::StatusOr<DeviceRun> run =
-        DeviceRun::Perform(**backend, module_, std::move(inputs_),
-                           {command_.must_compile, command_.trace.has_value()}, limit);
+    absl::StatusOr<DeviceRun> run = DeviceRun::Perform(
+        **backend, module_, std::move(inputs_), {flags_.must_compile, flags_.trace.has_value()},
+        [&](DeviceRun::Stage stage) { EnterStage(stage, limit); });
     if (run.ok()) {
       run_ = *std::move(run);
       return kExitOk;
@@ -102,14 +129,14 @@ class ModuleRun {
                       shape.ToStringWithoutLayout() + (widened ? " as f32" : ""),
                       Preview(run_.outputs[i])});
     }
-    if (command_.trace) {
+    if (flags_.trace) {
       const absl::Status status =
-          ReplaceFile(*command_.trace, RenderChromeTrace({&run_.timeline, 1}));
+          ReplaceFile(*flags_.trace, RenderChromeTrace({&run_.timeline, 1}));
       if (!status.ok()) return Complain(status, kExitUsage);
-      rows.push_back({Printable(*command_.trace), "trace",
+      rows.push_back({Printable(*flags_.trace), "trace",
                       FormatCount(run_.timeline.spans.size(), "operation")});
     }
-    const bool random = command_.inputs.empty() && !module_->ParameterArrays().empty();
+    const bool random = flags_.inputs.empty() && !module_->ParameterArrays().empty();
     return PrintResult(
         fmt::format("{}: {}\n{}{}\n{}", module_->name, run_.how, DescribeInputs(*module_),
                     random ? fmt::format("The inputs were random, from seed {}.\n", seed_) : "",
@@ -118,18 +145,17 @@ class ModuleRun {
 
  private:
   absl::Status Prepare() {
-    ASSIGN_OR_RETURN(const std::string text, ReadHloFile(command_.module));
-    ASSIGN_OR_RETURN(module_, ParseHlo(text, command_.module));
+    ASSIGN_OR_RETURN(const std::string text, ReadHloFile(flags_.module));
+    ASSIGN_OR_RETURN(module_, ParseHlo(text, flags_.module));
     const absl::StatusOr<compiler::Schedule> schedule = MakeSchedule(*module_);
-    if (command_.must_compile) RETURN_IF_ERROR(Annotate(schedule.status(), "--must-compile"));
-    if (!command_.inputs.empty()) {
-      ASSIGN_OR_RETURN(inputs_, ReadInputs(*module_, command_.inputs));
+    if (flags_.must_compile) RETURN_IF_ERROR(Annotate(schedule.status(), "--must-compile"));
+    if (!flags_.inputs.empty()) {
+      ASSIGN_OR_RETURN(inputs_, ReadInputs(*module_, flags_.inputs));
     }
     RETURN_IF_ERROR(CheckMemory(schedule.ok()));
-    ASSIGN_OR_RETURN(paths_,
-                     PrepareOutputs(command_.output_folder, module_->ResultArrays().size()));
+    ASSIGN_OR_RETURN(paths_, PrepareOutputs(flags_.output_folder, module_->ResultArrays().size()));
     RETURN_IF_ERROR(CheckOutputs());
-    if (!command_.inputs.empty()) return absl::OkStatus();
+    if (!flags_.inputs.empty()) return absl::OkStatus();
     for (const Shape& shape : module_->ParameterArrays()) {
       ASSIGN_OR_RETURN(Literal input, RandomLiteral(shape, seed_ * 1'000'003 + inputs_.size()));
       inputs_.push_back(std::move(input));
@@ -138,21 +164,21 @@ class ModuleRun {
   }
 
   absl::Status CheckOutputs() const {
-    if (command_.trace == "-") return InvalidArgument("--trace needs a file");
-    if (command_.trace.value_or("").ends_with(".npy"))
+    if (flags_.trace == "-") return InvalidArgument("--trace needs a file");
+    if (flags_.trace.value_or("").ends_with(".npy"))
       return InvalidArgument("a trace is JSON, and {} could be one of the outputs",
-                             Quote(*command_.trace));
+                             Quote(*flags_.trace));
     Outputs outputs("run");
     for (const std::string& path : paths_) outputs.Add(path, Format::kArray);
-    if (command_.trace) outputs.Add(*command_.trace, Format::kTrace);
-    std::vector<std::string> inputs = command_.inputs;
-    inputs.push_back(command_.module);
+    if (flags_.trace) outputs.Add(*flags_.trace, Format::kTrace);
+    std::vector<std::string> inputs = flags_.inputs;
+    inputs.push_back(flags_.module);
     return outputs.Check(inputs);
   }
 
   // Linux would promise the memory, and then kill the process that uses it.
   absl::Status CheckMemory(bool compiles) const {
-    const int64_t copies = (compiles ? 2 : 3) + (command_.trace ? 1 : 0);
+    const int64_t copies = (compiles ? 2 : 3) + (flags_.trace ? 1 : 0);
     const int64_t needed =
         copies * (TotalBytes(module_->ParameterArrays()) + TotalBytes(module_->ResultArrays()));
     const int64_t available = ReadHostResources().available_memory;
@@ -162,8 +188,8 @@ class ModuleRun {
         FormatBytes(needed), FormatBytes(available));
   }
 
-  const RunCommand& command_;
-  const Request& request_;
+  const RunFlags& flags_;
+  const DeviceRequest& request_;
   const uint64_t seed_;
   std::shared_ptr<const HloModule> module_;
   std::vector<Literal> inputs_;
@@ -171,20 +197,45 @@ class ModuleRun {
   DeviceRun run_;
 };
 
-}  // namespace
-
-int Run(const RunCommand& command) {
-  const absl::StatusOr<Request> request = ParseDeviceOptions(command.device);
-  const absl::StatusOr<int64_t> seed = ParseCount(command.seed);
+int RunModule(const RunFlags& flags) {
+  const absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
+  const absl::StatusOr<int64_t> seed = ParseCount(flags.seed);
   if (!request.ok()) return Complain(request.status(), kExitUsage);
   if (!seed.ok()) return Complain(Annotate(seed.status(), "--seed"), kExitUsage);
   if (request->all_devices || request->ordinals.size() > 1) {
     return Complain("run takes one --device", kExitUsage);
   }
 
-  ModuleRun run(command, *request, *seed);
-  const int status = run.Compute(request->timing.timeout);
+  ModuleRun run(flags, *request, *seed);
+  const int status = run.Compute(request->timeout);
   return status == kExitOk ? run.WriteOutputs() : status;
 }
 
-}  // namespace xla_dev
+}  // namespace
+
+Command RunCommand() {
+  const auto flags = std::make_shared<RunFlags>();
+  return {
+      "run",
+      "Run an HLO module and save its outputs",
+      {
+          {"module", "FILE", &flags->module, "HLO text, from before or after optimisation",
+           /*required=*/true},
+          {"--input", "FILE.npy", &flags->inputs,
+           "The next parameter's value (default: all are random)"},
+          {"--seed", "N", &flags->seed, "The seed of the random inputs (default: 0)"},
+          {"--output-dir", "DIR", &flags->output_folder,
+           "Where to write out0.npy and so on (default: this folder)"},
+          {"--must-compile", "", &flags->must_compile,
+           "Refuse a module that cannot be compiled, instead of evaluating it on the CPU"},
+          {"--timeout", "TIME", &flags->device.timeout, "Give up after this long (default: 2m)"},
+          {"--trace", "FILE", &flags->trace,
+           "Run the module once more, and save a Perfetto trace of that"},
+          PlatformFlag(flags->device),
+          OneDeviceFlag(flags->device),
+      },
+      kRunExamples,
+      [flags] { return RunModule(*flags); }};
+}
+
+}  // namespace xla_dev::run

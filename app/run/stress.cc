@@ -7,8 +7,10 @@
 #include <future>
 #include <random>
 
-#include "app/cli/commands.h"
 #include "app/cli/console.h"
+#include "app/cli/device_options.h"
+#include "app/cli/flag_values.h"
+#include "app/commands.h"
 #include "reports/formats/text.h"
 #include "scenarios/worker/device_list.h"
 #include "system/running_clock.h"
@@ -19,19 +21,27 @@
 #include "xla_dev/base/units.h"
 #include "xla_dev/platforms/platforms.h"
 
-namespace xla_dev {
+namespace xla_dev::run {
 namespace {
 
-absl::StatusOr<StressOptions> ParseStressOptions(const StressCommand& command) {
+struct StressFlags {
+  DeviceOptions device;
+  std::optional<std::string> duration;
+  std::optional<std::string> operations;
+  std::optional<std::string> threads;
+  std::optional<std::string> seed;
+};
+
+absl::StatusOr<StressOptions> ParseStressOptions(const StressFlags& flags) {
   StressOptions options{.seed = std::random_device()(),
-                        .duration = command.operations ? 0 : 10 * kSecond};
-  RETURN_IF_ERROR(ParseTimeFlag("--duration", command.duration, options.duration));
+                        .duration = flags.operations ? 0 : 10 * kSecond};
+  RETURN_IF_ERROR(ParseTimeFlag("--duration", flags.duration, options.duration));
   RETURN_IF_ERROR(
-      ParseCountFlag("--operations", command.operations, int64_t{1} << 50, options.operations));
+      ParseCountFlag("--operations", flags.operations, int64_t{1} << 50, options.operations));
   int64_t threads = options.threads;
-  RETURN_IF_ERROR(ParseCountFlag("--threads", command.threads, 64, threads));
+  RETURN_IF_ERROR(ParseCountFlag("--threads", flags.threads, 64, threads));
   options.threads = static_cast<int>(threads);
-  RETURN_IF_ERROR(ParseSeedFlag(command.seed, options.seed));
+  RETURN_IF_ERROR(ParseSeedFlag(flags.seed, options.seed));
   return options;
 }
 
@@ -56,7 +66,7 @@ class StressWatch {
     };
   }
 
-  int Run(const Request& request, const DeviceOptions& device) {
+  int Run(const DeviceRequest& request, const DeviceOptions& device) {
     std::future<int> run =
         std::async(std::launch::async, [&] { return OpenAndRun(request, device); });
     while (run.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
@@ -73,7 +83,7 @@ class StressWatch {
  private:
   static constexpr size_t kMostReadings = 2000;
 
-  int OpenAndRun(const Request& request, const DeviceOptions& device) {
+  int OpenAndRun(const DeviceRequest& request, const DeviceOptions& device) {
     const absl::StatusOr<std::unique_ptr<Platform>> platform = OpenPlatform(request.platform);
     if (!platform.ok()) return ComplainOfDevices(platform.status(), device);
     const absl::StatusOr<DeviceList> found = ListDevices(**platform, request);
@@ -136,18 +146,35 @@ class StressWatch {
   Mutex failing_;
 };
 
-absl::StatusOr<int> Stress(const StressCommand& command) {
-  ASSIGN_OR_RETURN(StressOptions options, ParseStressOptions(command));
-  ASSIGN_OR_RETURN(const Request request, ParseDeviceOptions(command.device));
+absl::StatusOr<int> Stress(const StressFlags& flags) {
+  ASSIGN_OR_RETURN(StressOptions options, ParseStressOptions(flags));
+  ASSIGN_OR_RETURN(const DeviceRequest request, ParseDeviceOptions(flags.device));
   if (request.all_devices || request.ordinals.size() > 1)
     return InvalidArgument("stress takes one device");
   Nanos timeout = 60 * kSecond;
-  RETURN_IF_ERROR(ParseTimeFlag("--timeout", command.device.timeout, timeout));
-  return StressWatch(std::move(options), timeout).Run(request, command.device);
+  RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.device.timeout, timeout));
+  return StressWatch(std::move(options), timeout).Run(request, flags.device);
 }
 
 }  // namespace
 
-int Run(const StressCommand& command) { return ExitCodeOf(Stress(command)); }
+Command StressCommand() {
+  const auto flags = std::make_shared<StressFlags>();
+  return {"stress",
+          "Try the runtime and the driver with random work and faults",
+          {
+              {"--duration", "TIME", &flags->duration, "Run for this long (default: 10s)"},
+              {"--operations", "N", &flags->operations, "Stop after about N operations"},
+              {"--seed", "N", &flags->seed,
+               "Repeat the operations of an earlier run (default: random)"},
+              {"--threads", "N", &flags->threads, "Use N threads (default: 8)"},
+              {"--timeout", "TIME", &flags->device.timeout,
+               "Report a hang after this long without progress (default: 1m)"},
+              PlatformFlag(flags->device),
+              OneDeviceFlag(flags->device),
+          },
+          "",
+          [flags] { return Stress(*flags); }};
+}
 
-}  // namespace xla_dev
+}  // namespace xla_dev::run

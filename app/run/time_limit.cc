@@ -5,12 +5,11 @@
 #include <fmt/format.h>
 
 #include "app/cli/console.h"
-#include "app/cli/exit_code.h"
 #include "system/running_clock.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::run {
 
 TimeLimit::TimeLimit(Nanos limit) : limit_(limit), watcher_([this] { Watch(); }) {}
 
@@ -41,4 +40,4 @@ void TimeLimit::Watch() {
   }
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::run

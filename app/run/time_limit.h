@@ -8,7 +8,7 @@
 #include "xla_dev/base/clock.h"
 #include "xla_dev/base/mutex.h"
 
-namespace xla_dev {
+namespace xla_dev::run {
 
 // Ends the process when its time is up or a stop signal comes, whatever it is stuck in. It is for a
 // command that has no report to save, and so needs no worker.
@@ -33,4 +33,4 @@ class TimeLimit {
   std::thread watcher_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::run

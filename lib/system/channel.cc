@@ -18,8 +18,7 @@ absl::StatusOr<std::pair<Channel, Channel>> Channel::CreatePair() {
 }
 
 absl::Status Channel::Send(const std::string& line) {
-  const std::string framed = line + '\n';
-  for (std::string_view rest = framed; !rest.empty();) {
+  for (std::string_view rest = line; !rest.empty();) {
     const ssize_t sent = send(fd(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (sent < 0 && errno != EINTR) return Unavailable("cannot send: {}", ErrnoText(errno));
     if (sent > 0) rest.remove_prefix(sent);

@@ -17,6 +17,7 @@ class Channel {
 
   explicit Channel(UniqueFd socket) : socket_(std::move(socket)) {}
 
+  // `line` ends with its line break.
   absl::Status Send(const std::string& line);
 
   // Waits for a line. Nothing once the other end has closed.

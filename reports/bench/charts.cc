@@ -6,9 +6,8 @@
 #include "reports/bench/report.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
-#include "xla_dev/shape/shape.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 using Spacing = ChartAxis::Spacing;
@@ -166,4 +165,4 @@ std::vector<Chart> MakeCharts(const Report& report) {
   return charts;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

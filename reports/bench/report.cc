@@ -6,7 +6,7 @@
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 std::optional<double> Entry::Typical(const std::string& figure) const {
   std::vector<double> values;
@@ -69,4 +69,4 @@ std::string OnDevice(const Report& report, int device) {
   return fmt::format(" on {}:{}", report.context.platform, device);
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -13,7 +13,7 @@
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/timeline.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 inline constexpr double kNoisy = 0.05;
 inline constexpr int64_t kFewestSamplesForP99 = 100;
@@ -114,4 +114,4 @@ std::vector<Reading> MakeReadings(const Report& report);
 // Google Benchmark's columns, and then one for each further figure.
 Sheet MakeSheet(const Report& report);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

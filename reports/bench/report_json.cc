@@ -1,10 +1,9 @@
-
 #include <algorithm>
 
 #include "reports/bench/report.h"
 #include "reports/formats/json.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 Json RowJson(const Entry& entry, size_t family, const Row& row) {
@@ -192,4 +191,4 @@ Report ReportFrom(const Json& json) {
   return report;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

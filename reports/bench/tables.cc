@@ -4,7 +4,7 @@
 #include "reports/formats/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 bool IsOurs(const Report& report) { return !report.context.version.empty(); }
@@ -167,4 +167,4 @@ Document MakeDocument(const Report& report) {
   return document;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -7,7 +7,7 @@
 #include "reports/importers/run.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 std::vector<JunitCase> MakeJunitCases(const Report& report) {
   using enum JunitCase::Result;
@@ -89,4 +89,4 @@ Sheet MakeSheet(const Report& report) {
   return sheet;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

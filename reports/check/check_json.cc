@@ -2,9 +2,8 @@
 
 #include "reports/check/check_report.h"
 #include "reports/formats/json.h"
-#include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 void AddIfKnown(Json& json, const char* key, const std::optional<double>& value) {
@@ -115,4 +114,4 @@ std::string RenderJson(const CheckReport& report, JsonLayout layout) {
   return DumpJsonLine(head);
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -6,7 +6,7 @@
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 std::span<const CheckKind> CheckKinds() {
   using enum CheckKind::Scope;
@@ -75,4 +75,4 @@ absl::StatusOr<const CheckKind*> KnownCheckKind(const std::string& name) {
   return InvalidArgument("this xla-dev does not know the check {}; use a later one", Quote(name));
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

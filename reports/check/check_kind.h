@@ -9,7 +9,7 @@
 
 #include "reports/model/quantity.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 struct CheckKind {
   enum class Scope : uint8_t { kNode, kDevice, kGpu };
@@ -37,4 +37,4 @@ const CheckKind* FindCheckKind(std::string_view name);
 // The same for a name in a stored report.
 absl::StatusOr<const CheckKind*> KnownCheckKind(const std::string& name);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 const char* NameOf(CheckStatus status) {
   return std::to_array({"pass", "skip", "warn", "fail"}).at(static_cast<size_t>(status));
@@ -37,4 +37,4 @@ void CheckReport::AddDevice(const Facts& device) {
       {static_cast<int>(ordinal), uuid, DescribeDevice(context.platform, device) + identity});
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -14,7 +14,7 @@
 #include "reports/model/document.h"
 #include "xla_dev/base/advice.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 enum class CheckStatus : uint8_t { kPass, kSkip, kWarn, kFail };
 
@@ -117,4 +117,4 @@ std::vector<JunitCase> MakeJunitCases(const CheckReport& report);
 // For the textfile collector of Prometheus's node_exporter.
 std::string RenderPrometheus(const CheckReport& report);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -1,11 +1,11 @@
 #include <algorithm>
+#include <array>
 
 #include "reports/check/check_report.h"
-#include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 std::vector<std::string> ExplainCheck(const CheckResult& check) {
@@ -207,4 +207,4 @@ std::vector<JunitCase> MakeJunitCases(const CheckReport& report) {
   return cases;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -3,7 +3,7 @@
 #include "reports/check/check_report.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 std::vector<Chart> MakeCharts(const CheckReport& report) {
   struct Gauge {
@@ -76,4 +76,4 @@ Sheet MakeSheet(const CheckReport& report) {
   return sheet;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -7,14 +7,13 @@
 #include <ranges>
 
 #include "reports/check/check_kind.h"
-#include "reports/check/fleet/retest.h"
 #include "reports/formats/json.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/input_file.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 // A slip of the unit gives a limit that lets everything pass.
@@ -180,4 +179,4 @@ std::string RenderLimits(const std::vector<Limits::Section>& sections) {
   return DumpJson({{"devices", entries}});
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -8,7 +8,7 @@
 
 #include <absl/status/statusor.h>
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 // What an operator expects of a device, in place of what it would be judged by. By check.
 struct DeviceLimits {
@@ -47,4 +47,4 @@ absl::StatusOr<std::vector<Limits::Section>> MergeIntoLimitsFile(
 
 std::string RenderLimits(const std::vector<Limits::Section>& sections);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

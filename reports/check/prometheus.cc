@@ -4,7 +4,7 @@
 
 #include "reports/check/check_report.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 std::string RenderPrometheus(const CheckReport& report) {
   const std::string node =
@@ -47,4 +47,4 @@ std::string RenderPrometheus(const CheckReport& report) {
   return text;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

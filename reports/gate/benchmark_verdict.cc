@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
 // Of a metric that has got worse by `share` of itself.
@@ -42,4 +42,4 @@ const char* NameOf(BenchmarkVerdict::Result result) {
   return kNames.at(static_cast<size_t>(result));
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

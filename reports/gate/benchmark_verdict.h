@@ -9,7 +9,7 @@
 #include "reports/gate/policy.h"
 #include "reports/model/document.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 // The verdict on one benchmark.
 struct BenchmarkVerdict {
@@ -61,4 +61,4 @@ struct BenchmarkVerdict {
 
 const char* NameOf(BenchmarkVerdict::Result result);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "reports/formats/json.h"
@@ -6,7 +7,7 @@
 #include "reports/input/report_file.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
 constexpr auto kStateNames =
@@ -215,4 +216,4 @@ absl::StatusOr<StoredComparison> ReadComparison(const std::string& path) {
   return stored;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

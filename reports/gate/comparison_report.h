@@ -8,12 +8,13 @@
 #include "reports/formats/csv.h"
 #include "reports/formats/json_fwd.h"
 #include "reports/formats/junit.h"
+#include "reports/gate/benchmark_verdict.h"
 #include "reports/gate/judge.h"
 #include "reports/model/chart.h"
 #include "reports/model/context.h"
 #include "reports/model/document.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 // What `gate` and `compare` write.
 struct ComparisonReport {
@@ -52,4 +53,4 @@ struct StoredComparison {
 };
 absl::StatusOr<StoredComparison> ReadComparison(const std::string& path);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <utility>
@@ -7,7 +8,7 @@
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
 bool IsFromOneRun(const BenchmarkVerdict& one, const GateSamples& samples) {
@@ -192,4 +193,4 @@ std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report) {
   return cases;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include "reports/gate/comparison_report.h"
-#include "xla_dev/shape/shape.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 std::vector<Chart> MakeCharts(const ComparisonReport& report) {
   using enum Strips::Mark::Shape;
@@ -63,4 +62,4 @@ Sheet MakeSheet(const ComparisonReport& report) {
   return sheet;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -5,7 +5,7 @@
 
 #include "reports/stats/statistics.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 ProcessCost ProcessCost::Of(const Sample& sample, const Metric& metric, double value) {
   const Figure& figure = *sample.Find(metric.figure);
@@ -38,4 +38,4 @@ std::vector<double> Column(const Costs& costs, double ProcessCost::* member) {
 
 double SlowMargin(double deviation) { return std::max(std::log(1.2), 4 * deviation); }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

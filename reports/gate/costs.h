@@ -8,7 +8,7 @@
 #include "reports/gate/metric.h"
 #include "reports/importers/run.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 struct ProcessCost {
   // `value` is what Metric::Of gave for the sample.
@@ -34,4 +34,4 @@ std::vector<double> Column(const Costs& costs, double ProcessCost::* member);
 // How far above a typical log cost a slow one lies, where they scatter by `deviation`.
 double SlowMargin(double deviation);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

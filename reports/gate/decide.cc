@@ -8,7 +8,7 @@
 
 #include "reports/gate/hidden_cost.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
 using enum BenchmarkVerdict::Result;
@@ -100,4 +100,4 @@ void DecideByOneRun(bool threshold_is_explicit, BenchmarkVerdict& verdict) {
                                               : kPass);
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

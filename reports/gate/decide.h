@@ -9,7 +9,7 @@
 #include "reports/gate/costs.h"
 #include "reports/stats/shift.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 // The numbers of pairs at which a benchmark is tested.
 inline constexpr std::array<size_t, 5> kCheckpoints = {20, 40, 80, 160, 320};
@@ -38,4 +38,4 @@ void DecideByOneRun(bool threshold_is_explicit, BenchmarkVerdict& verdict);
 // `alarm` has the bounds for a regression, and `clear` those for a pass.
 void SetRatio(const Shift& alarm, const Shift& clear, BenchmarkVerdict& verdict);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -10,7 +10,7 @@
 #include "reports/stats/shift.h"
 #include "reports/stats/statistics.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
 // Fewer benchmarks than this tell nothing of each other.
@@ -122,4 +122,4 @@ void WeighAgainstOthers(std::span<const BenchmarkCosts> benchmarks, size_t gated
   }
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -12,7 +12,7 @@
 #include "reports/stats/shift.h"
 #include "reports/stats/statistics.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
 // The logarithm of the mean cost of all repetitions.
@@ -183,4 +183,4 @@ void FindHiddenCostInRuns(std::span<const BenchmarkCosts> benchmarks, size_t gat
   }
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -9,7 +9,7 @@
 #include "reports/gate/benchmark_verdict.h"
 #include "reports/gate/costs.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 // Looks from `first_checkpoint` pairs on.
 void FindHiddenCostInPairs(const BenchmarkCosts& costs, size_t first_checkpoint, size_t gated,
@@ -20,4 +20,4 @@ void FindHiddenCostInPairs(const BenchmarkCosts& costs, size_t first_checkpoint,
 void FindHiddenCostInRuns(std::span<const BenchmarkCosts> benchmarks, size_t gated,
                           std::span<BenchmarkVerdict> verdicts);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -1,16 +1,16 @@
 #include "reports/gate/judge.h"
 
 #include <algorithm>
-#include <cmath>
 #include <optional>
 
+#include "reports/gate/decide.h"
 #include "reports/gate/few_runs.h"
 #include "reports/gate/hidden_cost.h"
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
 using Result = BenchmarkVerdict::Result;
@@ -304,4 +304,4 @@ absl::StatusOr<Judgement> Judge(const GateSamples& samples, const Policy& policy
   return judgement;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

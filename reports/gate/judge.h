@@ -5,12 +5,12 @@
 
 #include <absl/status/statusor.h>
 
-#include "reports/gate/decide.h"
+#include "reports/gate/benchmark_verdict.h"
 #include "reports/gate/policy.h"
 #include "reports/gate/samples.h"
 
 // From samples and a policy to a verdict. docs/gate.md gives the rules and the reasons.
-namespace xla_dev {
+namespace xla_dev::gate {
 
 struct Judgement {
   // Sets `verdict` and `has_finding`, by the verdicts and the problems.
@@ -28,4 +28,4 @@ struct Judgement {
 // InvalidArgument if the policy asks for what neither side reports.
 absl::StatusOr<Judgement> Judge(const GateSamples& samples, const Policy& policy);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

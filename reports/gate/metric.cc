@@ -6,9 +6,8 @@
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
-#include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 absl::StatusOr<Metric> Metric::Parse(const std::string& name) {
   constexpr std::string_view kCounterPrefix = "counter:";
@@ -76,4 +75,4 @@ std::string Metric::Format(double value) const {
   return kind == Kind::kCounter ? fmt::format("{:.6g}", value) : FormatQuantity(quantity(), value);
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

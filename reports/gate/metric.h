@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include <absl/status/statusor.h>
@@ -9,7 +8,7 @@
 #include "reports/importers/run.h"
 #include "reports/model/quantity.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 // What is gated of a benchmark.
 struct Metric {
@@ -38,4 +37,4 @@ struct Metric {
   bool higher_is_better = false;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

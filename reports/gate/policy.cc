@@ -6,7 +6,7 @@
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
 absl::StatusOr<std::optional<Metric>> MetricIn(const Json& object) {
@@ -177,4 +177,4 @@ absl::Status Policy::CheckPatterns(const std::vector<BenchmarkId>& ids,
   return absl::OkStatus();
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

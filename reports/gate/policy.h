@@ -10,7 +10,7 @@
 #include "reports/importers/run.h"
 #include "system/filter.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 inline constexpr double kDefaultThreshold = 0.05;
 
@@ -74,4 +74,4 @@ class Policy {
   FilterSet patterns_;  // One for each rule.
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

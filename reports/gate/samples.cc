@@ -1,7 +1,6 @@
 #include "reports/gate/samples.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include <absl/container/flat_hash_map.h>
@@ -9,7 +8,7 @@
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
 std::vector<std::string> ValuesOf(const Side& side, const std::string& fact) {
@@ -153,4 +152,4 @@ std::vector<std::string> DescribeDifferences(const GateSamples& samples) {
   return sentences;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

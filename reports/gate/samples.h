@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,7 +9,7 @@
 #include "reports/importers/read_run.h"
 #include "reports/importers/run.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 // One benchmark, with a sample for each process that should have run it. In paired samples, the
 // same index on both sides is a pair.
@@ -53,4 +52,4 @@ std::string PlatformOf(const GateSamples& samples);
 // A sentence for each way in which the machines or the builds differ.
 std::vector<std::string> DescribeDifferences(const GateSamples& samples);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

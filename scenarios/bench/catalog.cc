@@ -1,6 +1,6 @@
 #include "scenarios/bench/catalog.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 Catalog BenchCatalog() {
   return {StreamsScenario(),  RecoveryScenario(),  PoolScenario(),   TransferScenario(),
@@ -8,4 +8,4 @@ Catalog BenchCatalog() {
           PeerScenario(),     ShortcutsScenario(), HloScenario()};
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

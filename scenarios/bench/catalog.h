@@ -2,7 +2,7 @@
 
 #include "scenarios/bench/harness/scenario.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // In the order they run.
 Catalog BenchCatalog();
@@ -19,4 +19,4 @@ Scenario PeerScenario();
 Scenario ShortcutsScenario();
 Scenario HloScenario();
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -3,7 +3,7 @@
 #include "scenarios/bench/shared/step_counters.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 std::vector<std::string> Kinds() { return {"round_trip", "enqueue", "event", "callback"}; }
@@ -102,4 +102,4 @@ Scenario DispatchScenario() {
   };
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

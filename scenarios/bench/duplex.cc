@@ -3,7 +3,7 @@
 #include "scenarios/bench/shared/queries.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 absl::StatusOr<std::vector<Group>> PlanDuplex(const PlanRequest& request) {
@@ -53,4 +53,4 @@ Scenario DuplexScenario() {
   };
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

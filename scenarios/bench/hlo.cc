@@ -2,7 +2,7 @@
 #include "scenarios/bench/shared/module_fixture.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 constexpr const char* kCompileNote = "compile_ns";
@@ -145,4 +145,4 @@ Scenario HloScenario() {
   };
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

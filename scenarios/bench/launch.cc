@@ -8,7 +8,7 @@
 #include "xla_dev/jit/launch_ops.h"
 #include "xla_dev/jit/xla_device.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 constexpr int64_t kFewestElements = 4;
@@ -258,4 +258,4 @@ Scenario LaunchScenario() {
   };
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

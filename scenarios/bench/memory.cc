@@ -6,7 +6,7 @@
 #include "scenarios/bench/shared/queries.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 // One operation takes a block and gives it back.
@@ -130,4 +130,4 @@ Scenario MemoryScenario() {
   };
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

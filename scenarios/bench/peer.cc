@@ -2,7 +2,7 @@
 #include "scenarios/bench/shared/copy_workload.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 absl::StatusOr<std::vector<Group>> PlanPeer(const PlanRequest& request) {
@@ -67,4 +67,4 @@ Scenario PeerScenario() {
   };
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

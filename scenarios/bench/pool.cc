@@ -8,7 +8,7 @@
 #include "scenarios/bench/shared/step_counters.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 // Every thread gets a stream, perhaps uses it, and lets it go, again and again.
@@ -177,4 +177,4 @@ Scenario PoolScenario() {
   };
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

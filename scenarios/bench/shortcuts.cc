@@ -7,7 +7,7 @@
 #include "xla_dev/base/units.h"
 #include "xla_dev/runtime/fast_transfers.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 struct Technique {
@@ -213,4 +213,4 @@ Scenario ShortcutsScenario() {
   };
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -5,7 +5,7 @@
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 absl::Status ApplySuite(const std::string& name, Selection& selection) {
   const std::vector<std::string> known = {"gate"};
@@ -34,4 +34,4 @@ absl::Status ApplySuite(const std::string& name, Selection& selection) {
   return absl::OkStatus();
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -6,9 +6,9 @@
 
 #include "scenarios/bench/harness/plan.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // Narrows `selection` to a named set of cases.
 absl::Status ApplySuite(const std::string& name, Selection& selection);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -1,6 +1,8 @@
 #include "scenarios/check/device_results.h"
 
-namespace xla_dev {
+#include "reports/importers/run.h"
+
+namespace xla_dev::check {
 
 CheckResult& DeviceResults::Add(CheckResult result) {
   result.device = device.ordinal;
@@ -28,6 +30,7 @@ CheckResult& DeviceResults::Judge(const std::string& name, double value, std::st
   CheckResult& result = Add({.name = name, .message = std::move(message), .value = value});
   if (!expectation.value) {
     result.message += ", but " + expectation.source;
+    result.applies = !device.runs_on_host;  // A CPU's speeds are only compared across a fleet.
     return result;
   }
   const bool kept = result.kind().bound == CheckKind::Bound::kFloor ? value >= *expectation.value
@@ -63,11 +66,8 @@ std::map<std::string, std::string> DeviceResults::FactsForLimits() const {
           {"uuid", device.uuid}};
 }
 
-std::optional<double> DeviceResults::Figure(const std::string& probe,
-                                            const std::string& key) const {
-  const auto values = figures.find(probe);
-  if (values == figures.end() || !values->second.contains(key)) return std::nullopt;
-  return values->second.at(key);
+std::optional<double> DeviceResults::Figure(Probe probe) const {
+  return figures.contains(probe) ? std::optional(figures.at(probe).value) : std::nullopt;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -7,9 +7,9 @@
 
 #include "reports/check/check_report.h"
 #include "reports/check/limits.h"
-#include "scenarios/worker/protocol.h"
+#include "scenarios/check/probes.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 // What a figure ought to be, and what to say if it is not.
 struct Expectation {
@@ -34,17 +34,19 @@ struct DeviceResults {
   const GaugeLog& log(Gauge gauge) const { return gauges.at(static_cast<size_t>(gauge)); }
   bool Knows(Gauge gauge) const { return log(gauge).readings > 0; }
 
+  // How far a counter rose during the check. It counts from when the driver was loaded.
+  double Growth(Gauge gauge) const { return log(gauge).most - log(gauge).first; }
   // If one of the gauges was never read, adds the result that says why, and gives false.
   bool Require(const std::string& name, std::initializer_list<Gauge> needed);
 
   std::map<std::string, std::string> FactsForLimits() const;
 
   // Nothing if it was not measured.
-  std::optional<double> Figure(const std::string& probe, const std::string& key = "value") const;
+  std::optional<double> Figure(Probe probe) const;
 
   DeviceDescription device;
   DeviceLimits limits;
-  std::map<std::string, HelperValues> figures;  // By probe.
+  std::map<Probe, Figures> figures;
   std::vector<GaugeLog> gauges = std::vector<GaugeLog>(kGauges);
   std::string stopped_by;  // The check after which the device was left alone.
   std::map<std::string, CheckResult> checks;
@@ -53,4 +55,4 @@ struct DeviceResults {
 inline constexpr const char* kReturnIt =
     "power-cycle the node and check again; if it recurs, send the card back with this report";
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

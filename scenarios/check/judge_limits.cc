@@ -5,7 +5,7 @@
 
 #include "scenarios/check/judges.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 bool CoversAny(const Limits::Section& section, const std::vector<DeviceResults>& all_results) {
@@ -63,4 +63,4 @@ std::vector<std::string> UnusedLimits(const Limits& limits,
   return gaps;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

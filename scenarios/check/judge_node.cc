@@ -1,42 +1,11 @@
-#include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include "scenarios/check/judges.h"
-#include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
-
-struct ProbeWords {
-  std::string_view probe;  // Or how its name starts.
-  const char* passed;
-  const char* doing;
-  const char* wrong_data_cause;
-};
-
-constexpr const char* kLinkCorrupts =
-    "the PCIe link corrupts data: a bad riser, slot or connector, or else bad memory at one end";
-
-constexpr auto kProbeWords = std::to_array<ProbeWords>({
-    {"open", "the device opens", "opening it", ""},
-    {"release", "the device is released cleanly", "releasing it", ""},
-    {"launch_latency", "", "a run of small kernels", "the device loses or repeats work"},
-    {"launch", "a kernel runs", "its first kernel", "the device cannot compute"},
-    {"ordering", "streams keep their order and wait for events", "waits between streams",
-     "the driver or the device breaks the order of work"},
-    {"arithmetic", "integer and floating-point results are right", "a kernel",
-     "a faulty compute unit, which corrupts results silently"},
-    {"copies", "uploads, downloads and copies on the device arrive whole",
-     "an upload, a download or a copy", kLinkCorrupts},
-    {"recovery", "work goes on after a stream has failed", "recovery from a failed stream",
-     "the driver does not contain a stream's failure"},
-    {"memory", "", "a test of its memory", "a bad or stuck memory cell"},
-    {"burn_in", "", "the burn-in", "the device miscalculates or corrupts data under load"},
-    {"", "", "large copies", kLinkCorrupts},
-});
 
 // Whether a variable lists the devices to show, and all of those are seen.
 bool VariablesExplain(int visible) {
@@ -102,34 +71,4 @@ CheckResult JudgeDeviceCount(int visible, int installed, const CheckOptions& opt
   return result;
 }
 
-CheckResult JudgeProbe(const std::string& probe, const absl::Status& status) {
-  const ProbeWords& words = *std::ranges::find_if(
-      kProbeWords, [&](const ProbeWords& one) { return probe.starts_with(one.probe); });
-  if (status.ok()) return {probe, CheckStatus::kPass, words.passed};
-  const std::string error = Message(status);
-  const auto says = [&](const char* text) { return error.find(text) != std::string::npos; };
-  CheckResult result{probe, CheckStatus::kFail, error, {"", kReturnIt}};
-  if (absl::IsDataLoss(status)) {
-    const bool on_device = says("before it was copied") || says("a copy on the device");
-    result.advice.cause = on_device ? "faulty device memory" : words.wrong_data_cause;
-    if (result.advice.cause == kLinkCorrupts)
-      result.advice.next_step =
-          "reseat the card or try it in another slot; if the fault follows it, send it back";
-  } else if (absl::IsDeadlineExceeded(status)) {
-    result.message = fmt::format("the device hung during {}: {}", words.doing, error);
-    result.advice = {"the device or its driver has stopped responding",
-                     std::string("look for an Xid in dmesg, then ") + kReturnIt};
-  } else if (says("cannot allocate") || says("cannot pin") || says("DEVICE_UNAVAILABLE") ||
-             says("OUT_OF_MEMORY")) {
-    result.advice = {"another process or a limit holds the device or the memory",
-                     "stop other work, and check again"};
-  } else {
-    result.message = fmt::format("the device failed during {}: {}", words.doing, error);
-    result.advice.cause = says("context is dead")
-                              ? "a sticky fault on the device, which kills its context"
-                              : "a fault of the device or its driver";
-  }
-  return result;
-}
-
-}  // namespace xla_dev
+}  // namespace xla_dev::check

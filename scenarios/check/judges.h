@@ -8,7 +8,7 @@
 #include "scenarios/check/run_checks.h"
 
 // From what was measured to results. docs/checks.md gives each expected value and its source.
-namespace xla_dev {
+namespace xla_dev::check {
 
 CheckResult JudgeDriver(const Installation& installation, const std::string& system);
 CheckResult JudgeDeviceCount(int visible, int installed, const CheckOptions& options);
@@ -17,17 +17,21 @@ CheckResult JudgeLimits(const Limits& limits, const std::vector<DeviceResults>& 
 std::vector<std::string> UnusedLimits(const Limits& limits,
                                       const std::vector<DeviceResults>& all_results);
 
-// The result of a probe that gives no figure, and that of any probe which ended badly.
-CheckResult JudgeProbe(const std::string& probe, const absl::Status& status);
+// Nothing for a probe that ended well and is judged by its figure.
+std::optional<CheckResult> JudgeProbe(Probe probe, const absl::Status& status);
 
 void JudgeHealth(DeviceResults& results);
+void JudgeMemoryErrors(DeviceResults& results);
+void JudgeNvLinks(DeviceResults& results);
 void JudgeLink(DeviceResults& results, Nanos watched);
+void JudgeLinkRates(DeviceResults& results);
 void JudgeMemoryPattern(DeviceResults& results, double share, bool share_was_chosen);
-void JudgeSpeeds(DeviceResults& results);
-void JudgeNuma(DeviceResults& results, int numa_nodes);
+void JudgeMemoryBandwidth(DeviceResults& results);
+void JudgeLaunchLatency(DeviceResults& results);
+void JudgeNuma(DeviceResults& results);
 void JudgeSiblings(std::vector<DeviceResults>& all_results);
 void JudgePeers(std::vector<DeviceResults>& all_results, const std::vector<PeerCopy>& copies,
                 int installed);
 void JudgeBurnIn(DeviceResults& results, const std::vector<BurnInPoint>& all_points);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

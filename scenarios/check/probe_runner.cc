@@ -6,8 +6,10 @@
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
+
+using enum Probe;
 
 // The mean since `before`, or the last reading if there has been none since.
 std::optional<double> MeanSince(const GaugeLog& before, const GaugeLog& now) {
@@ -31,14 +33,14 @@ absl::Status ProbeRunner::Run() {
 
   lock.Shared([&] {
     ReadGauges(kGauges);  // Before the workers count as processes on the devices.
-    for (const char* probe : {"open", "launch", "ordering", "arithmetic", "copies", "recovery"})
-      Probe(Sound(), probe);
+    for (const Probe probe : {kOpen, kLaunch, kOrdering, kArithmetic, kCopies, kRecovery})
+      Ask(Sound(), {probe});
   });
   if (options_.level >= 2) RunLevel2(lock);
   if (options_.level >= 3) RunBurnIn(lock);
   for (const int device : Sound()) {
     const absl::Status status = workers_.Dismiss(device);
-    if (StopSignal() == 0) ResultsOf(device).Add(JudgeProbe("release", status));
+    if (StopSignal() == 0) ResultsOf(device).Add(*JudgeProbe(kRelease, status));
   }
   // Last, because a device in exclusive mode takes one process at a time.
   if (options_.level >= 2) lock.Exclusive([&] { CopyBetweenPeers(); });
@@ -56,39 +58,40 @@ void ProbeRunner::RunLevel2(const NodeLock& lock) {
   for (const int device : Sound()) by_share[MemoryShare(ResultsOf(device))].push_back(device);
   lock.Shared([&] {
     for (const auto& [share, devices] : by_share)
-      Probe(devices, "memory_pattern", {{"share", share}});
+      Ask(devices, {.probe = kMemoryPattern, .memory_share = share});
   });
   lock.Exclusive([&] {
     for (const int device : Sound()) {
-      Probe({device}, "memory_bandwidth");
-      Probe({device}, "launch_latency");
+      Ask({device}, {kMemoryBandwidth});
+      Ask({device}, {kLaunchLatency});
       if (ResultsOf(device).device.runs_on_host) continue;
-      for (const char* probe : {"upload_bandwidth", "download_bandwidth", "duplex_bandwidth"})
-        Probe({device}, probe);
+      for (const Probe probe : {kUpload, kDownload, kDuplex}) Ask({device}, {probe});
       ReadGauges(kQuickGauges);
     }
-    for (const char* probe : {"upload_together", "download_together", "duplex_together"}) {
-      if (Sound().size() > 1) Probe(Sound(), probe, {{"nanos", 400 * kMillisecond}});
+    for (const Probe probe : {kUploadTogether, kDownloadTogether, kDuplexTogether}) {
+      if (Sound().size() > 1) Ask(Sound(), {.probe = probe, .duration = 400 * kMillisecond});
     }
   });
 }
 
 void ProbeRunner::RunBurnIn(const NodeLock& lock) {
   const Nanos stretch = std::clamp(options_.duration / 40, 50 * kMillisecond, 10 * kSecond);
-  lock.Shared([&] { Probe(Sound(), "burn_in"); });  // Sets it up.
-  constexpr int kFewestStretches = 4;               // To tell a slowdown by.
+  lock.Shared([&] { Ask(Sound(), {kBurnIn}); });  // Sets it up.
+  constexpr int kFewestStretches = 4;             // To tell a slowdown by.
   Nanos burnt = 0;
   for (int done = 0; burnt < options_.duration || done < kFewestStretches; ++done) {
     if (Sound().empty() || StopSignal() != 0) return;
     const std::vector<DeviceResults> before = results_;
     lock.Shared([&] {
-      Probe(Sound(), "burn_in", {{"nanos", std::min(stretch, options_.duration - burnt)}});
+      Ask(Sound(), {.probe = kBurnIn, .duration = std::min(stretch, options_.duration - burnt)});
     });
     // By the workers' own count, which leaves out any time that they were stopped.
-    std::vector<double> loaded;
-    for (const int device : Sound())
-      loaded.push_back(ResultsOf(device).Figure("burn_in", "nanos").value_or(0));
-    if (!loaded.empty()) burnt += static_cast<Nanos>(std::ranges::min(loaded));
+    std::vector<Nanos> loaded;
+    for (const int device : Sound()) {
+      if (ResultsOf(device).Figure(kBurnIn))
+        loaded.push_back(ResultsOf(device).figures[kBurnIn].elapsed);
+    }
+    if (!loaded.empty()) burnt += std::ranges::min(loaded);
     ReadGauges(0);
     for (size_t i = 0; i < results_.size() && StopSignal() == 0; ++i) {
       const DeviceResults& now = results_[i];
@@ -97,7 +100,7 @@ void ProbeRunner::RunBurnIn(const NodeLock& lock) {
       };
       if (!now.stopped_by.empty()) continue;
       report_.burn_in.push_back({now.device.ordinal, static_cast<double>(burnt) / kSecond,
-                                 *now.Figure("burn_in"), mean(Gauge::kCelsius), mean(Gauge::kWatts),
+                                 *now.Figure(kBurnIn), mean(Gauge::kCelsius), mean(Gauge::kWatts),
                                  mean(Gauge::kCoreMegahertz)});
     }
   }
@@ -112,11 +115,11 @@ void ProbeRunner::CopyBetweenPeers() {
     for (const int to : devices) {
       if (from == to || hangs[from] > 2 || hangs[to] > 2) continue;
       Show(fmt::format("peer copy from {} to {}", from, to));
-      const absl::StatusOr<Reply> reply = pool.AskAbout({from, to}, "peer");
+      const absl::StatusOr<Reply> reply =
+          pool.AskAbout({.probe = kPeer, .ordinal = from, .peer = to});
       if (StopSignal() != 0) return;
       if (reply.ok()) {
-        report_.peers.push_back(
-            {from, to, reply->values.at("direct") != 0, reply->values.at("value")});
+        report_.peers.push_back({from, to, reply->figures.direct, reply->figures.value});
         continue;
       }
       report_.peers.push_back({.from = from, .to = to, .error = Message(reply.status())});
@@ -128,21 +131,20 @@ void ProbeRunner::CopyBetweenPeers() {
   pool.Dismiss(WorkerPool::kNoDevice).IgnoreError();
 }
 
-void ProbeRunner::Probe(std::vector<int> devices, const std::string& probe,
-                        const HelperValues& values) {
+void ProbeRunner::Ask(std::vector<int> devices, const Request& request) {
   std::erase_if(devices, [&](int device) { return !ResultsOf(device).stopped_by.empty(); });
-  Show(probe);
-  for (auto& [device, reply] : workers_.Ask(devices, probe, values)) {
+  Show(NameOf(request.probe));
+  for (const auto& [device, reply] : workers_.Ask(devices, request)) {
     DeviceResults& results = ResultsOf(device);
-    if (!reply.ok()) results.stopped_by = probe;
-    if (!reply.ok() || reply->values.empty()) results.Add(JudgeProbe(probe, reply.status()));
-    if (reply.ok()) results.figures[probe] = std::move(reply->values);
-    if (reply.ok() && probe == "open") results.device = reply->found.devices.at(0);
+    if (const auto result = JudgeProbe(request.probe, reply.status())) results.Add(*result);
+    if (!reply.ok()) results.stopped_by = NameOf(request.probe);
+    if (reply.ok()) results.figures[request.probe] = reply->figures;
+    if (reply.ok() && request.probe == kOpen) results.device = reply->found.devices.at(0);
   }
 }
 
 void ProbeRunner::ReadGauges(int gauges) {
-  for (auto& [device, reply] : monitors_.Ask(watched_, "gauges", {{"gauges", gauges}})) {
+  for (auto& [device, reply] : monitors_.Ask(watched_, {.probe = kHealth, .gauges = gauges})) {
     std::vector<GaugeLog>& logs = ResultsOf(device).gauges;
     if (reply.ok()) {
       logs = std::move(reply->gauges);
@@ -177,4 +179,4 @@ void ProbeRunner::Show(const std::string& activity) const {
                     activity);
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

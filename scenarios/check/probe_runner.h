@@ -4,11 +4,12 @@
 #include <vector>
 
 #include "scenarios/check/device_results.h"
+#include "scenarios/check/node_lock.h"
 #include "scenarios/check/run_checks.h"
 #include "scenarios/check/worker_pool.h"
 #include "system/running_clock.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 // Runs a level's probes, and gathers their figures in the devices' results. A device that fails a
 // probe is left alone from then on, since all that it would give is suspect. Its gauges are read by
@@ -33,7 +34,7 @@ class ProbeRunner {
   void CopyBetweenPeers();
 
   // Asks those of `devices` that are still sound.
-  void Probe(std::vector<int> devices, const std::string& probe, const HelperValues& values = {});
+  void Ask(std::vector<int> devices, const Request& request);
   void ReadGauges(int gauges);
   std::vector<int> Sound() const;
   DeviceResults& ResultsOf(int device);
@@ -48,4 +49,4 @@ class ProbeRunner {
   std::vector<int> watched_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

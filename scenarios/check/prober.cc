@@ -1,130 +1,146 @@
-#include <map>
 
 #include "scenarios/check/device/burn_in.h"
 #include "scenarios/check/device/health_watch.h"
-#include "scenarios/check/device/probes.h"
+#include "scenarios/check/probes.h"
 #include "system/running_clock.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
-// A probe's main figure is its reply's "value".
-class DeviceProber final : public Prober {
- public:
-  DeviceProber(Platform& platform, Watchdog& watchdog) : platform_(platform), watchdog_(watchdog) {}
+Reply Inventory(Platform& platform) {
+  Reply reply{.found = {.platform = platform.name(), .visible = platform.device_count()},
+              .installation = platform.DescribeInstallation()};
+  for (int ordinal = 0; ordinal < platform.device_count(); ++ordinal) {
+    // One that will not say who it is will not open either, which is where it fails.
+    reply.found.devices.push_back(platform.Identify(ordinal).value_or(
+        DeviceDescription{.ordinal = ordinal, .name = "unknown", .driver = "unknown"}));
+  }
+  return reply;
+}
 
-  absl::StatusOr<Reply> Answer(const Request& request) override {
-    if (request.role == "inventory") return Inventory();
-    const int ordinal = request.ordinals.at(0);
-    if (request.role == "gauges") {
-      if (!watch_) watch_.emplace(platform_.OpenMonitor(ordinal));
-      return Reply{.gauges = watch_->Read(static_cast<int>(request.values.at("gauges")))};
+absl::StatusOr<Figures> AsFigures(const absl::Status& status) {
+  RETURN_IF_ERROR(status);
+  return Figures();
+}
+
+absl::StatusOr<Figures> AsFigures(const absl::StatusOr<double>& value) {
+  RETURN_IF_ERROR(value.status());
+  return Figures{*value};
+}
+
+// Runs probes in a worker, and keeps what later ones use again.
+class Prober {
+ public:
+  explicit Prober(Worker& worker) : worker_(worker) {}
+
+  absl::StatusOr<Reply> Answer(const Request& request) {
+    Platform& platform = worker_.platform();
+    if (request.probe == Probe::kInventory) return Inventory(platform);
+    if (request.probe == Probe::kHealth) {
+      if (!watch_) watch_.emplace(platform.OpenMonitor(request.ordinal));
+      return Reply{.gauges = watch_->Read(request.gauges)};
     }
-    ASSIGN_OR_RETURN(StreamExecutor* const executor, platform_.ExecutorForDevice(ordinal));
-    if (request.role == "open") return Reply{.found = {.devices = {executor->description()}}};
-    Reply reply;
-    ASSIGN_OR_RETURN(reply.values,
-                     Probe(request, *executor, [&] { watchdog_.Arm(0, request.timing.timeout); }));
-    return reply;
+    ASSIGN_OR_RETURN(StreamExecutor* const executor, platform.ExecutorForDevice(request.ordinal));
+    ASSIGN_OR_RETURN(const Figures figures,
+                     Run(request, *executor, [&] { worker_.watchdog().Arm(0, request.timeout); }));
+    return Reply{figures, {.devices = {executor->description()}}};
   }
 
  private:
   using Route = VerifiedCopy::Route;
 
-  Reply Inventory() {
-    Reply reply{.found = {.platform = platform_.name(), .visible = platform_.device_count()},
-                .installation = platform_.DescribeInstallation()};
-    for (int ordinal = 0; ordinal < platform_.device_count(); ++ordinal) {
-      // One that will not say who it is will not open either, which is where it fails.
-      reply.found.devices.push_back(platform_.Identify(ordinal).value_or(
-          DeviceDescription{.ordinal = ordinal, .name = "unknown", .driver = "unknown"}));
+  absl::StatusOr<Figures> Run(const Request& request, StreamExecutor& executor,
+                              Heartbeat heartbeat) {
+    using enum Probe;
+    const Nanos until = request.duration == 0 ? 0 : RunningTime() + request.duration;
+    switch (request.probe) {
+      case kLaunch:
+        return AsFigures(ProbeLaunch(executor));
+      case kOrdering:
+        return AsFigures(ProbeOrdering(executor));
+      case kArithmetic:
+        return AsFigures(ProbeArithmetic(executor));
+      case kCopies:
+        return AsFigures(ProbeCopies(executor));
+      case kRecovery:
+        return AsFigures(ProbeRecovery(executor));
+      case kMemoryPattern:
+        return AsFigures(ProbeMemoryPattern(executor, request.memory_share, heartbeat));
+      case kMemoryBandwidth:
+        return CopyOnce(executor, nullptr, heartbeat);
+      case kLaunchLatency:
+        return AsFigures(ProbeLaunchLatency(executor));
+      case kUpload:
+      case kUploadTogether:
+        return UseLink(executor, {Route::kUpload}, until, heartbeat);
+      case kDownload:
+      case kDownloadTogether:
+        return UseLink(executor, {Route::kDownload}, until, heartbeat);
+      case kDuplex:
+      case kDuplexTogether:
+        return UseLink(executor, {Route::kUpload, Route::kDownload}, until, heartbeat);
+      case kPeer: {
+        ASSIGN_OR_RETURN(StreamExecutor* const peer,
+                         worker_.platform().ExecutorForDevice(request.peer));
+        return CopyOnce(executor, peer, heartbeat);
+      }
+      case kBurnIn:
+        return RunBurnIn(executor, until, heartbeat);
+      case kInventory:
+      case kHealth:
+      case kOpen:
+      case kRelease:
+        break;  // These put no work on the device.
     }
-    return reply;
-  }
-
-  absl::StatusOr<HelperValues> Probe(const Request& request, StreamExecutor& executor,
-                                     Heartbeat heartbeat) {
-    const std::map<std::string, absl::Status (*)(StreamExecutor&)> proofs = {
-        {"launch", ProbeLaunch},
-        {"ordering", ProbeOrdering},
-        {"arithmetic", ProbeArithmetic},
-        {"copies", ProbeCopies},
-        {"recovery", ProbeRecovery}};
-    const auto value = [](const absl::StatusOr<double>& figure) -> absl::StatusOr<HelperValues> {
-      RETURN_IF_ERROR(figure.status());
-      return HelperValues{{"value", *figure}};
-    };
-    const std::string& role = request.role;
-    const Nanos until = request.values.contains("nanos")
-                            ? RunningTime() + static_cast<Nanos>(request.values.at("nanos"))
-                            : 0;
-    if (proofs.contains(role)) {
-      RETURN_IF_ERROR(proofs.at(role)(executor));
-      return HelperValues();
-    }
-    if (role == "memory_pattern")
-      return value(ProbeMemoryPattern(executor, request.values.at("share"), heartbeat));
-    if (role == "launch_latency") return value(ProbeLaunchLatency(executor));
-    if (role == "memory_bandwidth") return CopyOnce(executor, Route::kOnDevice, nullptr, heartbeat);
-    if (role == "peer") return CopyToPeer(executor, request.ordinals.at(1), heartbeat);
-    if (role != "burn_in") return UseLink(executor, role, until, heartbeat);
-    if (!burn_in_) {
-      ASSIGN_OR_RETURN(burn_in_, BurnIn::Create(executor));
-    }
-    const Nanos start = RunningTime();
-    ASSIGN_OR_RETURN(HelperValues values, value(burn_in_->RunUntil(until, heartbeat)));
-    values["nanos"] = static_cast<double>(RunningTime() - start);
-    return values;
+    return Figures();
   }
 
   static absl::StatusOr<std::unique_ptr<VerifiedCopy>> LargeCopy(StreamExecutor& executor,
                                                                  Route route,
-                                                                 StreamExecutor* peer) {
-    ASSIGN_OR_RETURN(
-        auto copy,
-        VerifiedCopy::Create(executor, route, LargeCopyBytes(executor.description(), route), peer));
+                                                                 StreamExecutor* peer = nullptr) {
+    const int64_t bytes = LargeCopyBytes(executor.description(), route);
+    ASSIGN_OR_RETURN(auto copy, VerifiedCopy::Create(executor, route, bytes, peer));
     RETURN_IF_ERROR(copy->Prepare());
     return copy;
   }
 
-  static absl::StatusOr<HelperValues> CopyOnce(StreamExecutor& executor, Route route,
-                                               StreamExecutor* peer, Heartbeat heartbeat) {
-    ASSIGN_OR_RETURN(const std::unique_ptr<VerifiedCopy> copy, LargeCopy(executor, route, peer));
-    ASSIGN_OR_RETURN(const std::vector<double> rates, ProbeBandwidth({copy.get()}, 0, heartbeat));
-    return HelperValues{{"value", rates.back()}};
-  }
-
-  absl::StatusOr<HelperValues> CopyToPeer(StreamExecutor& executor, int ordinal,
+  // To `peer`, or without one within the device.
+  static absl::StatusOr<Figures> CopyOnce(StreamExecutor& executor, StreamExecutor* peer,
                                           Heartbeat heartbeat) {
-    ASSIGN_OR_RETURN(StreamExecutor* const peer, platform_.ExecutorForDevice(ordinal));
-    ASSIGN_OR_RETURN(const bool direct, executor.EnablePeerAccess(*peer));
-    ASSIGN_OR_RETURN(HelperValues values, CopyOnce(executor, Route::kToPeer, peer, heartbeat));
-    values["direct"] = direct ? 1 : 0;
-    return values;
+    ASSIGN_OR_RETURN(const bool direct, peer != nullptr ? executor.EnablePeerAccess(*peer) : false);
+    ASSIGN_OR_RETURN(
+        const auto copy,
+        LargeCopy(executor, peer != nullptr ? Route::kToPeer : Route::kOnDevice, peer));
+    ASSIGN_OR_RETURN(const std::vector<double> rates, ProbeBandwidth({copy.get()}, 0, heartbeat));
+    return Figures{.value = rates.back(), .direct = direct};
   }
 
   // The copies are kept, and made ready for next time, so that devices which are asked together
   // start together.
-  absl::StatusOr<HelperValues> UseLink(StreamExecutor& executor, const std::string& role,
-                                       Nanos until, Heartbeat heartbeat) {
+  absl::StatusOr<Figures> UseLink(StreamExecutor& executor, std::initializer_list<Route> routes,
+                                  Nanos until, Heartbeat heartbeat) {
     if (!upload_) {
-      ASSIGN_OR_RETURN(upload_, LargeCopy(executor, Route::kUpload, nullptr));
-      ASSIGN_OR_RETURN(download_, LargeCopy(executor, Route::kDownload, nullptr));
+      ASSIGN_OR_RETURN(upload_, LargeCopy(executor, Route::kUpload));
+      ASSIGN_OR_RETURN(download_, LargeCopy(executor, Route::kDownload));
     }
     std::vector<VerifiedCopy*> copies;
-    if (!role.starts_with("download")) copies.push_back(upload_.get());
-    if (!role.starts_with("upload")) copies.push_back(download_.get());
+    for (const Route route : routes)
+      copies.push_back((route == Route::kUpload ? upload_ : download_).get());
     ASSIGN_OR_RETURN(const std::vector<double> rates, ProbeBandwidth(copies, until, heartbeat));
     for (VerifiedCopy* copy : copies) RETURN_IF_ERROR(copy->Prepare());
-    HelperValues values = {{"value", rates.back()}};
-    if (copies.size() > 1) values.insert({{"up", rates[0]}, {"down", rates[1]}});
-    if (const std::optional<int> node = NumaNodeOf(upload_->host_side()))
-      values["numa_node"] = *node;
-    return values;
+    return Figures{rates.back(), rates[0], rates[1], NumaNodeOf(upload_->host_side())};
   }
 
-  Platform& platform_;
-  Watchdog& watchdog_;
+  absl::StatusOr<Figures> RunBurnIn(StreamExecutor& executor, Nanos until, Heartbeat heartbeat) {
+    if (!burn_in_) {
+      ASSIGN_OR_RETURN(burn_in_, BurnIn::Create(executor));
+    }
+    const Nanos start = RunningTime();
+    ASSIGN_OR_RETURN(const double rate, burn_in_->RunUntil(until, heartbeat));
+    return Figures{.value = rate, .elapsed = RunningTime() - start};
+  }
+
+  Worker& worker_;
   std::optional<HealthWatch> watch_;
   std::unique_ptr<VerifiedCopy> upload_;
   std::unique_ptr<VerifiedCopy> download_;
@@ -133,8 +149,9 @@ class DeviceProber final : public Prober {
 
 }  // namespace
 
-std::unique_ptr<Prober> MakeProber(Platform& platform, Watchdog& watchdog) {
-  return std::make_unique<DeviceProber>(platform, watchdog);
+absl::Status Serve(Worker& worker) {
+  Prober prober(worker);
+  return worker.Serve<Request>([&](const Request& request) { return prober.Answer(request); });
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

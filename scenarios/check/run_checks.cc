@@ -7,11 +7,10 @@
 #include "scenarios/check/probe_runner.h"
 #include "scenarios/worker/device_list.h"
 #include "system/stop_signal.h"
-#include "xla_dev/base/affinity.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 std::vector<DeviceResults> StartResults(const CheckOptions& options, const Reply& inventory) {
@@ -34,19 +33,22 @@ std::vector<DeviceResults> StartResults(const CheckOptions& options, const Reply
 
 void JudgeAll(const CheckOptions& options, const ProbeRunner& runner, int installed,
               std::vector<DeviceResults>& all_results, CheckReport& report) {
-  const auto numa_nodes =
-      static_cast<int>(ParseCpuList(ReadSystemFile("/sys/devices/system/node/has_cpu")).size());
   for (DeviceResults& results : all_results) {
     results.limits = options.limits.For(results.FactsForLimits());
     JudgeMemoryPattern(results, runner.MemoryShare(results), options.memory_share.has_value());
-    JudgeSpeeds(results);
+    JudgeMemoryBandwidth(results);
+    JudgeLaunchLatency(results);
+    JudgeLinkRates(results);
     if (report.context.complete) JudgeBurnIn(results, report.burn_in);
     if (results.device.runs_on_host) continue;
     JudgeHealth(results);
+    JudgeMemoryErrors(results);
+    JudgeNvLinks(results);
     JudgeLink(results, runner.elapsed());
-    if (results.Figure("upload_bandwidth")) JudgeNuma(results, std::max(numa_nodes, 1));
-    for (const char* name : {"upload_together", "download_together", "duplex_together"}) {
-      if (installed <= 1) results.NotApplicable(name, "it is the only device");
+    if (results.Figure(Probe::kUpload)) JudgeNuma(results);
+    for (const Probe probe :
+         {Probe::kUploadTogether, Probe::kDownloadTogether, Probe::kDuplexTogether}) {
+      if (installed <= 1) results.NotApplicable(NameOf(probe), "it is the only device");
     }
   }
   JudgeSiblings(all_results);
@@ -119,7 +121,7 @@ absl::Status RunChecks(const CheckOptions& options, CheckReport& report) {
   report.context.platform = options.platform;
   options.progress(0, "finding the devices");
   absl::StatusOr<Reply> inventory =
-      WorkerPool(options.platform, options.timeout).AskAbout({}, "inventory");
+      WorkerPool(options.platform, options.timeout).AskAbout({Probe::kInventory});
   if (inventory.ok() && inventory->found.visible == 0)
     inventory = NotFound("the driver sees no device");
 
@@ -170,4 +172,4 @@ absl::Status RunChecks(const CheckOptions& options, CheckReport& report) {
   return absl::OkStatus();
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -12,7 +12,7 @@
 #include "scenarios/check/ranks.h"
 #include "xla_dev/base/clock.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 struct CheckOptions {
   std::string platform;
@@ -33,4 +33,4 @@ struct CheckOptions {
 // Whatever is wrong with the machine is in the report; an error is one of usage.
 absl::Status RunChecks(const CheckOptions& options, CheckReport& report);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -3,23 +3,24 @@
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 std::map<int, absl::StatusOr<Reply>> WorkerPool::Ask(const std::vector<int>& devices,
-                                                     const std::string& probe,
-                                                     const HelperValues& values) {
+                                                     Request request) {
+  request.timeout = timeout_;
   std::map<int, absl::StatusOr<Reply>> answers;
   for (const int device : devices) {
     if (StopSignal() != 0) return {};
     const absl::StatusOr<WorkerProcess*> worker = WorkerFor(device);
-    if (worker.ok()) (*worker)->Send(RequestFor({device}, probe, values));
+    request.ordinal = device;
+    if (worker.ok()) (*worker)->Send(request, timeout_);
     if (!worker.ok()) answers.emplace(device, worker.status());
   }
   while (answers.size() < devices.size()) {
     std::vector<WorkerProcess*> busy;
     for (const int device : devices) {
       if (answers.contains(device)) continue;
-      absl::StatusOr<std::optional<Reply>> polled = workers_.at(device)->Poll();
+      absl::StatusOr<std::optional<Reply>> polled = workers_.at(device)->Poll<Reply>();
       // A signal sent to every process ends a worker through no fault of its device.
       if (StopSignal() != 0) return answers;
       if (!polled.ok()) {
@@ -36,10 +37,10 @@ std::map<int, absl::StatusOr<Reply>> WorkerPool::Ask(const std::vector<int>& dev
   return answers;
 }
 
-absl::StatusOr<Reply> WorkerPool::AskAbout(const std::vector<int>& devices,
-                                           const std::string& probe) {
+absl::StatusOr<Reply> WorkerPool::AskAbout(Request request) {
+  request.timeout = timeout_;
   ASSIGN_OR_RETURN(WorkerProcess* const worker, WorkerFor(kNoDevice));
-  absl::StatusOr<Reply> reply = worker->Ask(RequestFor(devices, probe, {}));
+  absl::StatusOr<Reply> reply = worker->Ask<Reply>(request, timeout_);
   if (!reply.ok()) workers_.erase(kNoDevice);
   return reply;
 }
@@ -52,19 +53,9 @@ absl::Status WorkerPool::Dismiss(int device) {
 absl::StatusOr<WorkerProcess*> WorkerPool::WorkerFor(int device) {
   std::unique_ptr<WorkerProcess>& worker = workers_[device];
   if (!worker) {
-    ASSIGN_OR_RETURN(worker, WorkerProcess::Start());
+    ASSIGN_OR_RETURN(worker, WorkerProcess::Start(kService, platform_));
   }
   return worker.get();
 }
 
-Request WorkerPool::RequestFor(std::vector<int> devices, const std::string& probe,
-                               const HelperValues& values) const {
-  return {.kind = Request::Kind::kProbe,
-          .platform = platform_,
-          .ordinals = std::move(devices),
-          .role = probe,
-          .timing = {.timeout = timeout_},
-          .values = values};
-}
-
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "scenarios/check/probes.h"
 #include "scenarios/worker/worker_process.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 // A worker process for each device, started when it is first asked for something.
 class WorkerPool {
@@ -19,24 +20,20 @@ class WorkerPool {
 
   // Asks all at once. A worker that fails, dies or hangs is ended, and the others go on. After a
   // stop signal the answers that are outstanding are left out.
-  std::map<int, absl::StatusOr<Reply>> Ask(const std::vector<int>& devices,
-                                           const std::string& probe,
-                                           const HelperValues& values = {});
+  std::map<int, absl::StatusOr<Reply>> Ask(const std::vector<int>& devices, Request request);
 
   // Asks one worker, whichever devices the probe is about.
-  absl::StatusOr<Reply> AskAbout(const std::vector<int>& devices, const std::string& probe);
+  absl::StatusOr<Reply> AskAbout(Request request);
 
   // Lets a worker release its device and exit.
   absl::Status Dismiss(int device);
 
  private:
   absl::StatusOr<WorkerProcess*> WorkerFor(int device);
-  Request RequestFor(std::vector<int> devices, const std::string& probe,
-                     const HelperValues& values) const;
 
   const std::string platform_;
   const Nanos timeout_;
   std::map<int, std::unique_ptr<WorkerProcess>> workers_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -8,6 +8,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "reports/gate/decide.h"
 #include "reports/gate/judge.h"
 #include "scenarios/gate/sources/benchmark_program.h"
 #include "scenarios/worker/shared_work.h"
@@ -17,7 +18,7 @@
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
 using Names = std::span<const std::string>;
@@ -314,4 +315,4 @@ absl::StatusOr<GateSamples> GatherPairs(const GateOptions& options, const Policy
   return samples;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -8,11 +8,11 @@
 
 #include "reports/gate/policy.h"
 #include "reports/gate/samples.h"
-#include "scenarios/worker/protocol.h"
+#include "scenarios/worker/timing_options.h"
 #include "system/filter.h"
 #include "xla_dev/base/clock.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 struct GateOptions {
   std::string base;  // Commands, as typed.
@@ -41,4 +41,4 @@ struct GateObserver {
 absl::StatusOr<GateSamples> GatherPairs(const GateOptions& options, const Policy& policy,
                                         const GateObserver& observer);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

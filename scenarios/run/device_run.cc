@@ -1,6 +1,5 @@
 #include "scenarios/run/device_run.h"
 
-#include "app/cli/exit_code.h"
 #include "reports/formats/chrome_trace.h"
 #include "system/running_clock.h"
 #include "xla_dev/base/status.h"
@@ -10,7 +9,7 @@
 #include "xla_dev/jit/xla_device.h"
 #include "xla_dev/stream_executor/tracer.h"
 
-namespace xla_dev {
+namespace xla_dev::run {
 namespace {
 
 std::string Since(Nanos start) {
@@ -20,16 +19,16 @@ std::string Since(Nanos start) {
 class ModuleOnDevice {
  public:
   ModuleOnDevice(Backend& backend, XlaDevice& device, Function function, bool must_compile,
-                 TimeLimit& limit)
+                 DeviceRun::StageObserver on_stage)
       : device_(device),
         function_(std::move(function)),
         cache_(backend),
         compile_(cache_, function_, {}, must_compile),
-        limit_(limit) {}
+        on_stage_(on_stage) {}
 
   absl::StatusOr<DeviceRun> Run(std::vector<Literal> inputs) {
     ASSIGN_OR_RETURN(const auto context, device_.GetDeviceContext());
-    limit_.Enter("uploading the inputs", kExitFinding);
+    on_stage_(DeviceRun::Stage::kUploading);
     OpValues uploaded;
     for (const Literal& input : std::exchange(inputs, {})) {
       ASSIGN_OR_RETURN(const Tensor on_host, Tensor::FromLiteral(input));
@@ -37,7 +36,7 @@ class ModuleOnDevice {
     }
     DeviceRun run;
     ASSIGN_OR_RETURN(const OpValues outputs, Launch(uploaded, run.how));
-    limit_.Enter("downloading the outputs", kExitFinding);
+    on_stage_(DeviceRun::Stage::kDownloading);
     for (const OpValue& output : outputs) {
       ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(std::get<Tensor>(output)));
       run.outputs.push_back(*on_host.AsLiteral(on_host.shape()));
@@ -47,18 +46,18 @@ class ModuleOnDevice {
 
  private:
   absl::StatusOr<OpValues> Launch(const OpValues& inputs, std::string& how) {
-    limit_.Enter("compiling", kExitUsage);
+    on_stage_(DeviceRun::Stage::kCompiling);
     Nanos start = RunningTime();
     ASSIGN_OR_RETURN(const CompileOp::Result result, compile_.Compute(device_, inputs));
     const std::string compile_time = Since(std::exchange(start, RunningTime()));
 
     if (!result.compiled) {
-      limit_.Enter("evaluating; a while loop may never end", kExitUsage);
+      on_stage_(DeviceRun::Stage::kEvaluating);
       ASSIGN_OR_RETURN(OpValues outputs, RunUncompiled(device_, function_, {}, inputs));
       how = fmt::format("evaluated on the CPU, because {}.", Message(compile_.gave_up_because()));
       return outputs;
     }
-    limit_.Enter("running", kExitFinding);
+    on_stage_(DeviceRun::Stage::kRunning);
     ASSIGN_OR_RETURN(OpValues outputs, RunOp(cache_).Compute(device_, inputs, result.key));
     RETURN_IF_ERROR(device_.Sync());
     how = fmt::format("compiled for {} in {}; this first run took {}.", device_.name(),
@@ -70,7 +69,7 @@ class ModuleOnDevice {
   const Function function_;
   CompilationCache cache_;
   CompileOp compile_;
-  TimeLimit& limit_;
+  DeviceRun::StageObserver on_stage_;
 };
 
 }  // namespace
@@ -78,11 +77,11 @@ class ModuleOnDevice {
 absl::StatusOr<DeviceRun> DeviceRun::Perform(Backend& backend,
                                              const std::shared_ptr<const HloModule>& module,
                                              std::vector<Literal> inputs, const Options& options,
-                                             TimeLimit& limit) {
+                                             DeviceRun::StageObserver on_stage) {
   ASSIGN_OR_RETURN(const auto device,
                    XlaDevice::Create(backend, {.stream_mode = StreamMode::kMulti}));
   ModuleOnDevice on_device(backend, *device, Function::FromModule(module), options.must_compile,
-                           limit);
+                           on_stage);
   if (!options.traces) return on_device.Run(std::move(inputs));
 
   ASSIGN_OR_RETURN(DeviceRun run, on_device.Run(inputs));
@@ -96,4 +95,13 @@ absl::StatusOr<DeviceRun> DeviceRun::Perform(Backend& backend,
   return run;
 }
 
-}  // namespace xla_dev
+absl::StatusOr<std::unique_ptr<Backend>> OpenOneDevice(Platform& platform,
+                                                       const std::vector<int>& named) {
+  if (!named.empty()) return Backend::Create(platform, {.allowed_devices = std::set{named[0]}});
+  for (int ordinal = 0; ordinal < platform.device_count(); ++ordinal) {
+    if (platform.ExecutorForDevice(ordinal).ok()) return OpenOneDevice(platform, {ordinal});
+  }
+  return Backend::Create(platform);  // Which says why none is.
+}
+
+}  // namespace xla_dev::run

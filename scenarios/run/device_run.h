@@ -4,30 +4,36 @@
 #include <string>
 #include <vector>
 
-#include "app/run/time_limit.h"
 #include "xla_dev/base/timeline.h"
 #include "xla_dev/hlo/module.h"
 #include "xla_dev/runtime/backend.h"
 #include "xla_dev/shape/literal.h"
 
-namespace xla_dev {
+namespace xla_dev::run {
 
 // What `run` does on the device.
 struct DeviceRun {
+  enum class Stage : uint8_t { kUploading, kCompiling, kEvaluating, kRunning, kDownloading };
+  using StageObserver = absl::FunctionRef<void(Stage)>;
+
   struct Options {
     bool must_compile = false;
     bool traces = false;  // A second run, so that the first one's time is its own.
   };
 
-  // Uploads, compiles or else evaluates, and downloads. `limit` hears of each stage.
+  // Uploads, compiles or else evaluates, and downloads.
   static absl::StatusOr<DeviceRun> Perform(Backend& backend,
                                            const std::shared_ptr<const HloModule>& module,
                                            std::vector<Literal> inputs, const Options& options,
-                                           TimeLimit& limit);
+                                           StageObserver on_stage);
 
   std::vector<Literal> outputs;
   std::string how;  // "compiled for host:0 in…"
   Timeline timeline;
 };
 
-}  // namespace xla_dev
+// The device that is named, or else the first that is usable.
+absl::StatusOr<std::unique_ptr<Backend>> OpenOneDevice(Platform& platform,
+                                                       const std::vector<int>& named);
+
+}  // namespace xla_dev::run

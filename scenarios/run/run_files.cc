@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "xla_dev/base/files.h"
@@ -13,7 +14,7 @@
 #include "xla_dev/shape/element.h"
 #include "xla_dev/shape/npy.h"
 
-namespace xla_dev {
+namespace xla_dev::run {
 namespace {
 
 absl::StatusOr<Literal> ConvertFloats(const Literal& array, PrimitiveType to) {
@@ -98,4 +99,4 @@ absl::Status WriteOutput(const std::string& path, const Literal& array) {
   return ReplaceFile(path, file);
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::run

@@ -9,7 +9,7 @@
 #include "xla_dev/hlo/module.h"
 
 // The .npy files of `xla-dev run`. NumPy has no bf16, so f32 stands for it in both directions.
-namespace xla_dev {
+namespace xla_dev::run {
 
 // One file for each of the module's parameter arrays.
 absl::StatusOr<std::vector<Literal>> ReadInputs(const HloModule& module,
@@ -21,4 +21,4 @@ absl::StatusOr<std::vector<std::string>> PrepareOutputs(const std::string& folde
 
 absl::Status WriteOutput(const std::string& path, const Literal& array);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::run

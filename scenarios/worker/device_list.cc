@@ -4,8 +4,6 @@
 
 #include "scenarios/worker/worker_process.h"
 #include "xla_dev/base/status.h"
-#include "xla_dev/base/text.h"
-#include "xla_dev/base/units.h"
 #include "xla_dev/compiler/compiler.h"
 
 namespace xla_dev {
@@ -18,7 +16,8 @@ int CountProcesses(Platform& platform, int ordinal) {
   return monitor.ok() ? static_cast<int>((*monitor)->Read(Gauge::kProcesses).value_or(0)) : 0;
 }
 
-void AddLibraries(StreamExecutor& executor, const Request& request, DeviceDescription& device) {
+void AddLibraries(StreamExecutor& executor, const DeviceRequest& request,
+                  DeviceDescription& device) {
   auto* const owner = dynamic_cast<HasCompiler*>(&executor);
   if (owner == nullptr || !request.compiles) return;
   Compiler& compiler = owner->compiler();
@@ -32,7 +31,7 @@ void AddLibraries(StreamExecutor& executor, const Request& request, DeviceDescri
 
 }  // namespace
 
-absl::StatusOr<DeviceList> ListDevices(Platform& platform, const Request& request) {
+absl::StatusOr<DeviceList> ListDevices(Platform& platform, const DeviceRequest& request) {
   if (platform.device_count() == 0) return NotFound("{} has no visible device", platform.name());
   std::vector<int> ordinals = request.ordinals;
   for (const int ordinal : ordinals) RETURN_IF_ERROR(CheckOrdinal(platform, ordinal));
@@ -58,15 +57,19 @@ absl::StatusOr<DeviceList> ListDevices(Platform& platform, const Request& reques
   return found;
 }
 
-absl::StatusOr<DeviceList> RequestDevices(const Request& request) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<WorkerProcess> worker, WorkerProcess::Start());
-  absl::StatusOr<Reply> reply = worker->Ask(request);
-  if (absl::IsDeadlineExceeded(reply.status())) {
-    return Annotate(reply.status(), "opening the device");
-  }
-  RETURN_IF_ERROR(reply.status());
+absl::Status ServeDevices(Worker& worker) {
+  return worker.Serve<DeviceRequest>(
+      [&](const DeviceRequest& request) { return ListDevices(worker.platform(), request); });
+}
+
+absl::StatusOr<DeviceList> RequestDevices(const DeviceRequest& request) {
+  ASSIGN_OR_RETURN(const auto worker, WorkerProcess::Start(kDevicesService, request.platform));
+  absl::StatusOr<DeviceList> found = worker->Ask<DeviceList>(request, request.timeout);
+  if (absl::IsDeadlineExceeded(found.status()))
+    return Annotate(found.status(), "opening the device");
+  RETURN_IF_ERROR(found.status());
   RETURN_IF_ERROR(worker->Finish());
-  return std::move(reply->found);
+  return found;
 }
 
 Facts DeviceFacts(const DeviceDescription& device) {

@@ -1,30 +1,54 @@
 #pragma once
 
-#include <memory>
-#include <string_view>
-
-#include <absl/status/statusor.h>
-
-#include "scenarios/bench/harness/scenario.h"
-#include "scenarios/worker/protocol.h"
+#include "scenarios/worker/messages.h"
 #include "scenarios/worker/watchdog.h"
+#include "system/channel.h"
+#include "system/subprocess.h"
 #include "xla_dev/stream_executor/platform.h"
 
 namespace xla_dev {
 
-using PlatformOpener = absl::StatusOr<std::unique_ptr<Platform>> (*)(std::string_view name);
-
-// Answers the requests that `check` makes of one worker.
-class Prober {
+// The inside of a process that WorkerProcess started.
+class Worker {
  public:
-  virtual ~Prober() = default;
-  virtual absl::StatusOr<Reply> Answer(const Request& request) = 0;
-};
-using ProberMaker = std::unique_ptr<Prober> (*)(Platform& platform, Watchdog& watchdog);
+  using Service = absl::Status (*)(Worker&);
 
-// The life of a process started by WorkerProcess: it answers requests until there are no more.
-// An error means that no parent is there to be told.
-absl::Status RunWorker(const Catalog& catalog, PlatformOpener open_platform,
-                       ProberMaker make_prober);
+  // Runs `service` until the parent has no more requests. An error means that no parent is there to
+  // be told.
+  static absl::Status Run(Service service, std::string platform_name);
+
+  // Sends what `answer` gives for each request. An error of `answer` ends the process.
+  template <typename Request, typename Answer>
+  absl::Status Serve(const Answer& answer) {
+    while (const std::optional<std::string> line = Receive()) {
+      ASSIGN_OR_RETURN(const Request request, Decode<Request>(*line));
+      const auto reply = answer(request);
+      if (!reply.ok()) Fail(reply.status());
+      RETURN_IF_ERROR(Send(*reply));
+    }
+    return absl::OkStatus();
+  }
+
+  template <typename Reply>
+  absl::Status Send(const Reply& reply) {
+    return channel_.Send(Encode(reply));
+  }
+  // Tells the parent and exits. It skips the destructors: on a broken device they could hang.
+  [[noreturn]] void Fail(const absl::Status& error);
+
+  // From the first request on.
+  Platform& platform() const { return *platform_; }
+  Watchdog& watchdog() { return watchdog_; }
+
+ private:
+  Worker(std::string platform_name, Watchdog watchdog)
+      : platform_name_(std::move(platform_name)), watchdog_(std::move(watchdog)) {}
+  std::optional<std::string> Receive();
+
+  const std::string platform_name_;
+  Channel channel_{UniqueFd(Subprocess::kFirstPassedFd)};
+  Watchdog watchdog_;
+  std::unique_ptr<Platform> platform_;
+};
 
 }  // namespace xla_dev

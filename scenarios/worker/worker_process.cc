@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "scenarios/worker/messages.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 
@@ -14,13 +15,15 @@ WorkerProcess::WorkerProcess(Channel channel, Watchdog watchdog,
                              std::unique_ptr<Subprocess> process)
     : channel_(std::move(channel)), watchdog_(std::move(watchdog)), process_(std::move(process)) {}
 
-absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start() {
+absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::string& service,
+                                                                    const std::string& platform) {
   ASSIGN_OR_RETURN(auto ends, Channel::CreatePair());
   ASSIGN_OR_RETURN(Watchdog watchdog, Watchdog::Create());
   // By this name, a rebuild during the run cannot put another program in the worker's place.
-  ASSIGN_OR_RETURN(std::unique_ptr<Subprocess> process,
-                   Subprocess::Start("/proc/self/exe", {"xla-dev", kWorkerCommand},
-                                     {ends.second.fd(), watchdog.fd()}));
+  ASSIGN_OR_RETURN(
+      std::unique_ptr<Subprocess> process,
+      Subprocess::Start("/proc/self/exe", {"xla-dev", kWorkerCommand, service, platform},
+                        {ends.second.fd(), watchdog.fd()}));
   return std::unique_ptr<WorkerProcess>(
       new WorkerProcess(std::move(ends.first), std::move(watchdog), std::move(process)));
 }
@@ -32,20 +35,19 @@ void WorkerProcess::AwaitAny(std::span<WorkerProcess* const> workers) {
   poll(fds.data(), fds.size(), kMilliseconds);
 }
 
-void WorkerProcess::Send(const Request& request) {
-  timeout_ = request.timing.timeout;
+void WorkerProcess::SendLine(const std::string& line, Nanos timeout) {
+  timeout_ = timeout;
   // The first request opens the device, which can take seconds however short the limit on cases is.
   constexpr Nanos kStartUp = 10 * kSecond;
   watchdog_.Arm(0, timeout_ + (std::exchange(asked_before_, true) ? 0 : kStartUp));
-  channel_.Send(Encode(request)).IgnoreError();  // Poll finds a worker that has died.
+  channel_.Send(line).IgnoreError();  // Poll finds a worker that has died.
 }
 
-absl::StatusOr<std::optional<Reply>> WorkerProcess::Poll() {
-  if (const std::optional<std::string> line = channel_.TryReceive()) {
-    ASSIGN_OR_RETURN(Reply reply, DecodeReply(*line));
-    if (reply.kind == Reply::Kind::kFailed)
-      return (reply.wrong_data ? DataLoss : Aborted)("{}", reply.error);
-    return reply;
+absl::StatusOr<std::optional<std::string>> WorkerProcess::PollLine() {
+  if (std::optional<std::string> line = channel_.TryReceive()) {
+    if (!line->starts_with(WorkerFailure::kMark)) return line;
+    ASSIGN_OR_RETURN(const WorkerFailure failure, Decode<WorkerFailure>(line->substr(1)));
+    return WithCause({failure.code, failure.message}, failure.cause);
   }
   if (channel_.closed()) {
     const absl::Status ending = process_->Wait(5 * kSecond).value_or(absl::OkStatus());
@@ -55,11 +57,10 @@ absl::StatusOr<std::optional<Reply>> WorkerProcess::Poll() {
   return std::nullopt;
 }
 
-absl::StatusOr<Reply> WorkerProcess::Ask(const Request& request) {
-  Send(request);
+absl::StatusOr<std::string> WorkerProcess::AwaitLine() {
   while (StopSignal() == 0) {
-    ASSIGN_OR_RETURN(std::optional<Reply> reply, Poll());
-    if (reply) return *std::move(reply);
+    ASSIGN_OR_RETURN(std::optional<std::string> line, PollLine());
+    if (line) return *std::move(line);
     WorkerProcess* const self = this;
     AwaitAny({&self, 1});
   }

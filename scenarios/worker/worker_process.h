@@ -6,7 +6,6 @@
 
 #include <absl/status/statusor.h>
 
-#include "scenarios/worker/protocol.h"
 #include "scenarios/worker/watchdog.h"
 #include "system/channel.h"
 #include "system/subprocess.h"
@@ -20,19 +19,34 @@ inline constexpr const char* kWorkerCommand = "internal-worker";
 // whatever happens to one, the parent lives to report it.
 class WorkerProcess {
  public:
-  static absl::StatusOr<std::unique_ptr<WorkerProcess>> Start();
+  // `service` names what the worker answers; app/main.cc has the list.
+  static absl::StatusOr<std::unique_ptr<WorkerProcess>> Start(const std::string& service,
+                                                              const std::string& platform);
 
   // Returns when one of them may have replied, a signal has come, or a tenth of a second is over.
   static void AwaitAny(std::span<WorkerProcess* const> workers);
 
-  void Send(const Request& request);
+  template <typename Request>
+  void Send(const Request& request, Nanos timeout) {
+    SendLine(Encode(request), timeout);
+  }
 
   // The next reply, if one has arrived. A failure, a crash and a timeout are all errors, after
   // which the worker is of no more use.
-  absl::StatusOr<std::optional<Reply>> Poll();
+  template <typename Reply>
+  absl::StatusOr<std::optional<Reply>> Poll() {
+    ASSIGN_OR_RETURN(const std::optional<std::string> line, PollLine());
+    if (!line) return std::nullopt;
+    return Decode<Reply>(*line);
+  }
 
   // Sends a request that has a single reply, and waits for it. A stop signal makes that Aborted.
-  absl::StatusOr<Reply> Ask(const Request& request);
+  template <typename Reply, typename Request>
+  absl::StatusOr<Reply> Ask(const Request& request, Nanos timeout) {
+    Send(request, timeout);
+    ASSIGN_OR_RETURN(const std::string line, AwaitLine());
+    return Decode<Reply>(line);
+  }
 
   // The case that the last error belongs to.
   size_t active_case() const { return watchdog_.active_case(); }
@@ -42,6 +56,10 @@ class WorkerProcess {
 
  private:
   WorkerProcess(Channel channel, Watchdog watchdog, std::unique_ptr<Subprocess> process);
+
+  void SendLine(const std::string& line, Nanos timeout);
+  absl::StatusOr<std::optional<std::string>> PollLine();
+  absl::StatusOr<std::string> AwaitLine();
 
   Channel channel_;
   Watchdog watchdog_;

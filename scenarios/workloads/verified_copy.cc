@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "xla_dev/hlo/verifier.h"
-
 namespace xla_dev {
 
 absl::StatusOr<std::unique_ptr<VerifiedCopy>> VerifiedCopy::Create(StreamExecutor& executor,
@@ -52,9 +50,13 @@ absl::Status VerifiedCopy::Verify() {
           : (peer_scratch_ ? peer_scratch_ : scratch_)->ExpectPattern(target_, pattern_);
   if (!absl::IsDataLoss(status)) return status;
   if (route_ != Route::kUpload) {
-    RETURN_IF_ERROR(Annotate(scratch_->ExpectPattern(source_, pattern_),
-                             "the data was wrong before it was copied"));
+    const absl::Status source = scratch_->ExpectPattern(source_, pattern_);
+    if (absl::IsDataLoss(source))
+      return WithCause(Annotate(source, "the data was wrong before it was copied"),
+                       Cause::kDeviceMemory);
+    RETURN_IF_ERROR(source);
   }
+  if (route_ == Route::kOnDevice) status = WithCause(status, Cause::kDeviceMemory);
   constexpr auto kNames =
       std::to_array({"an upload", "a download", "a copy on the device", "a copy to a peer"});
   return Annotate(status,

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "xla_dev/hlo/verifier.h"
-
 namespace xla_dev {
 namespace {
 

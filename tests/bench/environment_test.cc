@@ -1,8 +1,9 @@
-#include "scenarios/worker/environment.h"
 
+#include "scenarios/bench/harness/case_result.h"
+#include "scenarios/bench/harness/warnings.h"
 #include "tests/support/status_checks.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 using testing::ElementsAre;
@@ -31,4 +32,4 @@ TEST(EnvironmentTest, NoiseIsWarnedOfAndOneOutlierIsNot) {
 }
 
 }  // namespace
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

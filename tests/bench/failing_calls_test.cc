@@ -11,7 +11,7 @@
 #include "scenarios/bench/harness/plan.h"
 #include "xla_dev/platforms/platforms.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 enum PassEnding : uint8_t { kAllWell = 0, kUnclear = 70, kLeaked = 71, kPastTheLastCall = 72 };
@@ -111,4 +111,4 @@ INSTANTIATE_TEST_SUITE_P(
     [](const testing::TestParamInfo<Pass>& pass) { return pass.param.scenario; });
 
 }  // namespace
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -2,7 +2,7 @@
 #include "tests/support/status_checks.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 using testing::HasSubstr;
@@ -41,4 +41,4 @@ TEST(StreamsFindingsTest, SaysSoWhenTheyDoNotPayOrItCannotTell) {
 }
 
 }  // namespace
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

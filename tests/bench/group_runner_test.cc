@@ -2,7 +2,7 @@
 
 #include "tests/support/device_test.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 struct Log {
@@ -94,4 +94,4 @@ TEST_F(GroupRunnerTest, AnErrorBelongsToItsCase) {
 }
 
 }  // namespace
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

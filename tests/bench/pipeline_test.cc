@@ -3,7 +3,7 @@
 #include "scenarios/bench/shared/step_counters.h"
 #include "tests/support/device_test.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 using PipelineTest = XlaDeviceTest;
@@ -54,4 +54,4 @@ TEST_F(PipelineTest, AKernelThatNeverRanIsCaught) {
 }
 
 }  // namespace
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -55,7 +55,12 @@ inline constexpr ErrorMaker Unimplemented{absl::StatusCode::kUnimplemented};
 // The message as a standard string; some builds of Abseil have their own string_view.
 std::string Message(const absl::Status& status);
 
-// Puts "`context`: " before an error's message and keeps its code.
+// What went wrong, where a caller must know more than an error's code says.
+enum class Cause : uint8_t { kUnknown, kDeviceInUse, kDeadContext, kDeviceMemory };
+absl::Status WithCause(absl::Status error, Cause cause);
+Cause CauseOf(const absl::Status& status);
+
+// Puts "`context`: " before an error's message, and keeps its code and its cause.
 absl::Status Annotate(const absl::Status& status, std::string_view context);
 
 // The text for an `errno` value.

@@ -117,4 +117,12 @@ bool Shape::Matches(const Shape& other, bool with_layout) const {
          });
 }
 
+int64_t TotalBytes(std::span<const Shape> arrays) {
+  int64_t total = 0;
+  for (const Shape& array : arrays) {
+    total = std::min(total + static_cast<int64_t>(array.byte_size()), int64_t{1} << 56);
+  }
+  return total;
+}
+
 }  // namespace xla_dev

@@ -85,4 +85,7 @@ class Shape {
 // For a message: without layouts, and cut short if it is a huge tuple.
 std::string Brief(const Shape& shape);
 
+// Stops counting at a size that fits no machine, so that sums of these cannot overflow.
+int64_t TotalBytes(std::span<const Shape> arrays);
+
 }  // namespace xla_dev

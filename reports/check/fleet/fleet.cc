@@ -5,9 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "reports/importers/run.h"
-
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 constexpr int64_t kClockSkew = int64_t{5} * 60;
@@ -158,4 +156,4 @@ Fleet MergeReports(std::vector<NodeReport>& reports, int64_t now) {
   return fleet;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -15,7 +15,7 @@
 #include "reports/check/fleet/node_reports.h"
 #include "reports/check/fleet/retest.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 // What is known of one card, or of a node apart from its cards.
 struct Record {
@@ -52,4 +52,4 @@ struct Fleet {
 // Sorts `reports` by age. Dates are in seconds since 1970.
 Fleet MergeReports(std::vector<NodeReport>& reports, int64_t now);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

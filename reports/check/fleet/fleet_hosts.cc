@@ -6,7 +6,7 @@
 
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 class HostJudge {
@@ -154,4 +154,4 @@ void JudgeHosts(const Fleet& fleet, Nanos max_age, FleetReport& report) {
   for (const auto& entry : fleet.nodes) HostJudge(fleet, entry.first, report).Judge(max_age);
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -1,8 +1,9 @@
+#include <array>
+
 #include "reports/check/fleet/fleet_report.h"
 #include "reports/formats/json.h"
-#include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 constexpr auto kFindingLists = std::to_array<std::pair<FleetFinding::Kind, const char*>>({
@@ -130,4 +131,4 @@ absl::StatusOr<FleetReport> FleetReportFrom(const Json& json) {
   return report;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -9,7 +9,7 @@
 #include "reports/stats/shift.h"
 #include "reports/stats/statistics.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 // So far out that it stands out even among a few.
@@ -183,4 +183,4 @@ std::vector<Limits::Section> DeriveLimits(const std::vector<HardwareGroup>& grou
   return sections;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

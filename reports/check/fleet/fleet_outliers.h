@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -8,7 +7,7 @@
 #include "reports/check/fleet/fleet.h"
 #include "reports/check/limits.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 // Cards that ought to give the same figures.
 struct HardwareGroup {
@@ -57,4 +56,4 @@ std::vector<Limits::Section> DeriveLimits(const std::vector<HardwareGroup>& grou
 // Whether what `count` of `total` hosts have is an accident and not a second design.
 bool IsRare(size_t count, size_t total);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

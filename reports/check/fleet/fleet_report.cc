@@ -6,11 +6,10 @@
 
 #include "reports/check/fleet/fleet_hosts.h"
 #include "reports/check/fleet/host_list.h"
-#include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 using FindingKind = FleetFinding::Kind;
@@ -237,4 +236,4 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
   return report;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -14,7 +14,7 @@
 #include "reports/model/document.h"
 #include "xla_dev/base/clock.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 // Something that keeps a host from being accepted.
 struct FleetFinding {
@@ -86,4 +86,4 @@ std::vector<Reading> MakeReadings(const FleetReport& report);
 Sheet MakeSheet(const FleetReport& report);
 std::vector<JunitCase> MakeJunitCases(const FleetReport& report);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

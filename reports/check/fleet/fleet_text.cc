@@ -7,7 +7,7 @@
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 std::string NameFinding(const FleetFinding& finding) {
@@ -96,4 +96,4 @@ std::vector<JunitCase> MakeJunitCases(const FleetReport& report) {
   return cases;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -1,10 +1,11 @@
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
 #include "reports/check/fleet/fleet_report.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 Chart SpreadChart(const FleetReport& report, const GroupFigures& group, const Spread& spread) {
@@ -88,4 +89,4 @@ Sheet MakeSheet(const FleetReport& report) {
   return sheet;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -12,7 +12,7 @@
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 constexpr size_t kMostHosts = 200'000;
@@ -174,4 +174,4 @@ bool IsPlainHostName(std::string_view name) {
          });
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

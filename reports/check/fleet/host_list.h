@@ -6,7 +6,7 @@
 
 #include <absl/status/statusor.h>
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 // Names apart by white space or commas, with Slurm's ranges such as "gpu[01-04,9]". Comments,
 // counts and settings such as "slots=8" are passed over, and "NodeName=" is read. Of a table with a
@@ -17,4 +17,4 @@ absl::StatusOr<std::vector<std::string>> ReadHostList(const std::string& path);
 // Whether a shell and scontrol would both take it as one name and nothing more.
 bool IsPlainHostName(std::string_view name);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

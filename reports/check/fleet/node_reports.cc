@@ -1,7 +1,6 @@
 #include "reports/check/fleet/node_reports.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <optional>
 
@@ -13,7 +12,7 @@
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 class CheckVisitor final : public ReportVisitor {
@@ -220,4 +219,4 @@ absl::StatusOr<NodeReports> ReadNodeReports(const std::vector<std::string>& path
                          left_out.empty() ? "" : ". " + left_out.front());
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -9,7 +9,7 @@
 #include "reports/check/check_report.h"
 
 // Reading many reports of `check`, and keeping only what a fleet is judged by.
-namespace xla_dev {
+namespace xla_dev::check {
 
 struct StoredCheck {
   std::string name;
@@ -67,4 +67,4 @@ struct NodeReports {
 absl::StatusOr<NodeReports> ReadNodeReports(const std::vector<std::string>& paths,
                                             const std::vector<std::string>& own_files);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -7,7 +7,7 @@
 
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 bool HasSameCards(const NodeReport& retest, const NodeReport& earlier) {
@@ -73,4 +73,4 @@ std::string DescribeRetest(const Standing& fault) {
   return fmt::format("a retest of the same devices that passes this check, with {}", flags);
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

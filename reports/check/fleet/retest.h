@@ -6,7 +6,7 @@
 
 #include "reports/check/fleet/node_reports.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 // A check's result, in the report that has it.
 struct Standing {
@@ -25,4 +25,4 @@ bool Clears(const Standing& retest, const Standing& fault);
 // The retest that would clear it, with its flags.
 std::string DescribeRetest(const Standing& fault);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -7,7 +7,6 @@
 
 #include "reports/formats/html/markup.h"
 #include "reports/formats/html/scale.h"
-#include "xla_dev/shape/shape.h"
 
 namespace xla_dev {
 namespace {

@@ -8,7 +8,7 @@
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 absl::StatusOr<double> ParseNumber(Quantity quantity, std::string_view text) {
@@ -93,4 +93,4 @@ std::vector<Param> Choices::Numbers(const std::string& axis,
   return params;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

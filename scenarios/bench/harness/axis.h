@@ -10,7 +10,7 @@
 
 #include "scenarios/bench/harness/params.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // Something that a scenario varies, and that `--set` can choose.
 struct Axis {
@@ -50,4 +50,4 @@ class Choices {
   std::map<std::string, std::vector<Param>> values_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

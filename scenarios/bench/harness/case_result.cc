@@ -4,7 +4,7 @@
 
 #include <absl/functional/function_ref.h>
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 Row RepetitionRow(const CaseResult& result, size_t index) {
@@ -131,4 +131,4 @@ Entry CaseResult::ToEntry() const {
   return entry;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -12,7 +12,7 @@
 #include "scenarios/bench/harness/params.h"
 #include "xla_dev/base/timeline.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // Noted for every repetition on a device that has such sensors.
 inline constexpr const char* kCoreClockNote = "sm_clock_mhz";
@@ -64,4 +64,4 @@ struct CaseResult {
   double Time() const;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

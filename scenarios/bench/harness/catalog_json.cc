@@ -3,7 +3,7 @@
 #include "reports/formats/json.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 std::string RenderCatalogJson(const Catalog& catalog) {
   Json scenarios = Json::array();
@@ -21,4 +21,4 @@ std::string RenderCatalogJson(const Catalog& catalog) {
   return DumpJson({{"scenarios", scenarios}});
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -4,9 +4,9 @@
 
 #include "scenarios/bench/harness/scenario.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // For `xla-dev list --json`.
 std::string RenderCatalogJson(const Catalog& catalog);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

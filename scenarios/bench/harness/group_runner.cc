@@ -8,7 +8,7 @@
 #include "xla_dev/base/arithmetic.h"
 #include "xla_dev/base/status.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 // Short enough for drift to hit neighbouring turns alike, and long enough to drown their edges.
@@ -33,18 +33,6 @@ void NoteClocks(HealthMonitor& monitor, std::vector<Repetition>& repetitions) {
 
 }  // namespace
 
-double ClockCost() {
-  constexpr int kReadings = 64;
-  std::vector<double> costs(15);
-  for (double& cost : costs) {
-    const Nanos start = Now();
-    Nanos end = start;
-    for (int i = 0; i < kReadings; ++i) end = Now();
-    cost = static_cast<double>(end - start) / kReadings;
-  }
-  return Median(costs);
-}
-
 GroupRunner::GroupRunner(GroupContext& group, const TimingOptions& timing, Watchdog& watchdog)
     : group_(group),
       timing_(timing),
@@ -58,7 +46,7 @@ absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params
                               absl::FunctionRef<absl::Status(const Reply&)> send_repetition) {
   const auto monitor = group_.backend().platform().OpenMonitor(group_.executor().ordinal());
   states_.resize(cases.size());
-  Reply reply{.kind = Reply::Kind::kRepetition};
+  Reply reply;
   for (size_t i = 0; i < cases.size(); ++i) {
     RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
       ASSIGN_OR_RETURN(state.workload, scenario.set_up(group_, cases[i]));
@@ -83,8 +71,7 @@ absl::StatusOr<std::vector<Timeline>> GroupRunner::Trace() {
   for (size_t i = 0; i < states_.size(); ++i) {
     RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
       ASSIGN_OR_RETURN(const auto tracer, Tracer::Create(group_.executor(), kMostSpans));
-      const int64_t count =
-          std::max(std::min(state.count, kOperations), state.traits.fewest_operations);
+      const int64_t count = std::max(kOperations, state.traits.fewest_operations);
       Turn turn({.seed = random_(), .count = count, .tracer = tracer.get()});
       RETURN_IF_ERROR(state.workload->TakeTurn(turn));
       ASSIGN_OR_RETURN(timelines[i], tracer->Finish());
@@ -165,4 +152,4 @@ absl::StatusOr<std::vector<Repetition>> GroupRunner::RunRepetition() {
   return repetitions;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

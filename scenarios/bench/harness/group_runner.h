@@ -7,14 +7,12 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 
+#include "scenarios/bench/harness/protocol.h"
 #include "scenarios/bench/harness/scenario.h"
-#include "scenarios/worker/protocol.h"
+#include "scenarios/worker/environment.h"
 #include "scenarios/worker/watchdog.h"
 
-namespace xla_dev {
-
-// What reading the clock costs.
-double ClockCost();
+namespace xla_dev::bench {
 
 // Measures the cases of one group. After a warm-up they run in rounds: each takes one short turn,
 // in an order drawn anew for every round.
@@ -54,4 +52,4 @@ class GroupRunner {
   std::vector<CaseState> states_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

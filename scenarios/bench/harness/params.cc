@@ -7,7 +7,7 @@
 
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 std::string Param::Spelling() const {
   switch (quantity) {
@@ -79,4 +79,4 @@ Facts Params::ToFacts() const {
   return facts;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -8,7 +8,7 @@
 #include "reports/model/context.h"
 #include "reports/model/quantity.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // One axis's value in one case. Sizes are in bytes and times in nanoseconds.
 struct Param {
@@ -50,4 +50,4 @@ struct Params {
   std::string Name(std::string_view scenario) const;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

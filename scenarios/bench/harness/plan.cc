@@ -10,7 +10,7 @@
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 struct Chosen {
@@ -233,4 +233,16 @@ absl::StatusOr<std::vector<Stage>> MakeStages(const Catalog& catalog, const Sele
   return stages;
 }
 
-}  // namespace xla_dev
+std::vector<std::string> CaseNames(const std::vector<Stage>& stages) {
+  std::vector<std::string> names;
+  for (const Stage& stage : stages) {
+    for (const Plan& plan : stage) {
+      for (const Group& group : plan.groups) {
+        for (const Case& one : group.cases) names.push_back(one.name);
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace xla_dev::bench

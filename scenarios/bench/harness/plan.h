@@ -8,7 +8,7 @@
 #include "scenarios/bench/harness/scenario.h"
 #include "xla_dev/base/host_resources.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // What the user asked to have measured, as typed.
 struct Selection {
@@ -43,4 +43,6 @@ absl::StatusOr<std::vector<Stage>> MakeStages(const Catalog& catalog, const Sele
                                               const std::vector<DeviceDescription>& devices,
                                               const HostResources& host);
 
-}  // namespace xla_dev
+std::vector<std::string> CaseNames(const std::vector<Stage>& stages);
+
+}  // namespace xla_dev::bench

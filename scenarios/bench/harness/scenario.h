@@ -12,7 +12,7 @@
 #include "scenarios/bench/harness/workload.h"
 #include "xla_dev/stream_executor/device_description.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 struct Case {
   Params params;
@@ -65,4 +65,4 @@ struct Scenario {
 
 using Catalog = std::vector<Scenario>;
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

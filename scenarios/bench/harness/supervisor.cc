@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "scenarios/bench/harness/protocol.h"
 #include "scenarios/worker/device_list.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 Nanos DefaultTimeout(const TimingOptions& timing, const Group& group) {
@@ -48,13 +49,12 @@ std::vector<Finding> Conclude(const Plan& plan, const std::vector<CaseResult>& c
 class Supervisor::GroupRun {
  public:
   GroupRun(Supervisor& supervisor, const Plan& plan, const Group& group, Outcome& outcome)
-      : group_(group),
+      : platform_(supervisor.platform_),
+        group_(group),
         outcome_(outcome),
         worker_(supervisor.workers_[plan.device.ordinal]),
         hangs_(supervisor.hangs_[plan.device.ordinal]) {
-    request_ = {.kind = Request::Kind::kGroup,
-                .platform = supervisor.platform_,
-                .ordinals = {plan.device.ordinal},
+    request_ = {.ordinal = plan.device.ordinal,
                 .scenario = plan.scenario->name,
                 .hlo = group.module != nullptr ? group.module->text : "",
                 .timing = supervisor.timing_};
@@ -87,7 +87,7 @@ class Supervisor::GroupRun {
   // Takes in the replies that have arrived.
   void Advance() {
     while (!running_.empty()) {
-      absl::StatusOr<std::optional<Reply>> polled = worker_->Poll();
+      absl::StatusOr<std::optional<Reply>> polled = worker_->Poll<Reply>();
       if (!polled.ok()) {
         // A stop signal sent to every process ends the worker too, through no fault of the case.
         if (StopSignal() != 0) return;
@@ -97,7 +97,7 @@ class Supervisor::GroupRun {
       }
       std::optional<Reply>& reply = *polled;
       if (!reply) return;
-      if (reply->kind == Reply::Kind::kDone) {
+      if (reply->repetitions.empty()) {
         KeepTimelines(reply->timelines);
         running_.clear();
       } else {
@@ -122,7 +122,7 @@ class Supervisor::GroupRun {
     while (!running_.empty() && hangs_ >= kMostHangs)
       FailCase(0, Aborted("not run, because {} cases had timed out on this device", kMostHangs));
     while (!running_.empty() && !worker_) {
-      auto started = WorkerProcess::Start();
+      auto started = WorkerProcess::Start(kService, platform_);
       if (started.ok()) {
         worker_ = *std::move(started);
       } else {
@@ -135,7 +135,7 @@ class Supervisor::GroupRun {
       results_[i].repetitions.clear();
       request_.cases.push_back(group_.cases[i].params);
     }
-    if (!running_.empty()) worker_->Send(request_);
+    if (!running_.empty()) worker_->Send(request_, request_.timing.timeout);
   }
 
   void FailCase(size_t position, const absl::Status& error) {
@@ -184,6 +184,7 @@ class Supervisor::GroupRun {
     }
   }
 
+  const std::string& platform_;
   const Group& group_;
   Outcome& outcome_;
   std::unique_ptr<WorkerProcess>& worker_;
@@ -254,4 +255,4 @@ std::vector<std::string> Supervisor::Finish() {
   return std::move(troubles_);
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -3,14 +3,14 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "scenarios/bench/harness/plan.h"
+#include "scenarios/worker/timing_options.h"
 #include "scenarios/worker/worker_process.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // What came of one plan.
 struct Outcome {
@@ -49,4 +49,4 @@ class Supervisor {
   std::vector<std::string> troubles_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -2,10 +2,10 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "scenarios/worker/protocol.h"
+#include "scenarios/bench/harness/protocol.h"
 #include "system/running_clock.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 Turn::Turn(const Request& request) : request_(request) {
   // Touched now, so that no lap pays for a page fault.
@@ -45,4 +45,4 @@ void Turn::AddTo(Repetition& repetition) const {
   }
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

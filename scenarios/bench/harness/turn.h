@@ -13,7 +13,7 @@
 #include "xla_dev/base/status.h"
 #include "xla_dev/stream_executor/tracer.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // Runs `operation` `count` times, and appends the mean time of each `batch` of them to `laps`.
 template <typename Operation>
@@ -103,4 +103,4 @@ class Turn {
   Series notes_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -8,7 +8,7 @@
 #include "xla_dev/compiler/compiler.h"
 #include "xla_dev/hlo/parser.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 namespace fs = std::filesystem;
@@ -99,12 +99,4 @@ absl::Status ExplainUncompiled(const absl::Status& error) {
       Message(error));
 }
 
-int64_t TotalBytes(std::span<const Shape> arrays) {
-  int64_t total = 0;
-  for (const Shape& array : arrays) {
-    total = std::min(total + static_cast<int64_t>(array.byte_size()), kMostBytes);
-  }
-  return total;
-}
-
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

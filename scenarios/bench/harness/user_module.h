@@ -9,7 +9,7 @@
 
 #include "xla_dev/compiler/work.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // A module that the user brought, with what planning needs to know of it.
 struct UserModule {
@@ -31,7 +31,4 @@ absl::StatusOr<std::vector<UserModule>> LoadUserModules(std::span<const std::str
 // Adds what to do instead, if the error is that a module does not compile.
 absl::Status ExplainUncompiled(const absl::Status& error);
 
-// Stops counting at a size that fits no machine, so that sums of these cannot overflow.
-int64_t TotalBytes(std::span<const Shape> arrays);
-
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

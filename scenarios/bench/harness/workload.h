@@ -12,7 +12,7 @@
 #include "xla_dev/base/status.h"
 #include "xla_dev/runtime/backend.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // One case, set up and ready to be measured.
 class Workload {
@@ -79,4 +79,4 @@ class GroupContext {
   std::map<std::type_index, std::shared_ptr<void>> shared_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -4,8 +4,9 @@
 #include <utility>
 
 #include "xla_dev/base/units.h"
+#include "xla_dev/stream_executor/fixed_kernels.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 // The output is small enough for every chunk's to be kept and checked whole.
@@ -223,4 +224,4 @@ absl::StatusOr<Episode> FaultFixture::KillDevice() {
   return episode;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

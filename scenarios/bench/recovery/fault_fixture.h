@@ -8,7 +8,7 @@
 #include "scenarios/bench/shared/pipeline.h"
 #include "xla_dev/base/first_error.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 struct Fault {
   std::string stream;  // "compute", "h2d", "d2h", "pool" or "none".
@@ -63,4 +63,4 @@ class FaultFixture {
   std::unique_ptr<XlaDevice> device_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -5,7 +5,7 @@
 #include "scenarios/bench/shared/queries.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 constexpr const char* kDetect = "detect_ns";
@@ -171,4 +171,4 @@ Scenario RecoveryScenario() {
   };
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

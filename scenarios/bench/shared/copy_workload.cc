@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 class CopyWorkload final : public Workload {
@@ -75,4 +75,4 @@ double BytesPerSecond(const CaseResult& result) {
   return 1e9 * static_cast<double>(result.bytes_per_operation) / result.Time();
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -7,7 +7,7 @@
 #include "scenarios/workloads/verified_copy.h"
 
 // What `memory`, `duplex` and `peer` share: the copies that `check` judges, as cases.
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // One operation is a copy on each of the routes, all at once.
 absl::StatusOr<std::unique_ptr<Workload>> MakeCopyWorkload(
@@ -25,4 +25,4 @@ Axis CopyBytesAxis();
 // By the host's clock.
 double BytesPerSecond(const CaseResult& result);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -7,12 +7,11 @@
 #include "xla_dev/base/units.h"
 #include "xla_dev/hlo/check_results.h"
 #include "xla_dev/hlo/parser.h"
-#include "xla_dev/hlo/verifier.h"
 #include "xla_dev/shape/closeness.h"
 #include "xla_dev/shape/element.h"
 #include "xla_dev/shape/random_literal.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 std::vector<Literal> AsLiterals(const Tensors& tensors) {
@@ -125,4 +124,4 @@ absl::Status ModuleFixture::Verify(size_t set, size_t output, ConstBytes tail) c
                   tail.size(), deviation.first);
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -8,7 +8,7 @@
 #include "xla_dev/jit/launch_ops.h"
 #include "xla_dev/jit/xla_device.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 using Tensors = std::vector<Tensor>;
 
@@ -63,4 +63,4 @@ class ModuleFixture {
   std::array<Tensors, kSets> outputs_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

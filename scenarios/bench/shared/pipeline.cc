@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "xla_dev/base/status.h"
-#include "xla_dev/hlo/verifier.h"
+#include "xla_dev/stream_executor/fixed_kernels.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 constexpr size_t kWindowWords = 1024;
@@ -160,4 +160,4 @@ absl::Status Pipeline::VerifySlot(int64_t slot, std::span<uint32_t> expected) co
   return absl::OkStatus();
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -10,9 +10,8 @@
 
 #include "xla_dev/base/pattern.h"
 #include "xla_dev/jit/xla_device.h"
-#include "xla_dev/stream_executor/fixed_kernels.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 inline constexpr int kChunksInFlight = 3;
 
@@ -107,4 +106,4 @@ Nanos SteadyTime(const Chunks& chunks, int64_t first, int64_t count) {
   return end_of(first + count) - end_of(first);
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

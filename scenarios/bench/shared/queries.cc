@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 Measured Where(const Measured& cases,
                std::initializer_list<std::pair<std::string_view, std::string_view>> words) {
@@ -51,4 +51,4 @@ Finding NothingCompared(std::string_view needs) {
                       kFewestPairs)};
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -9,7 +9,7 @@
 #include "scenarios/bench/harness/scenario.h"
 
 // Picking measured cases, for drawing conclusions.
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // Those whose parameters have the given words.
 Measured Where(const Measured& cases,
@@ -29,4 +29,4 @@ const CaseResult& BaselineOf(const Measured& cases, const CaseResult& result);
 // What to say when a comparison's other side is missing.
 Finding NothingCompared(std::string_view needs);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

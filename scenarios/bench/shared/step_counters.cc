@@ -2,10 +2,9 @@
 
 #include <utility>
 
-#include "xla_dev/hlo/verifier.h"
 #include "xla_dev/stream_executor/fixed_kernels.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 StepCounters::StepCounters(StreamPool::Lease stream, ScopedShapedBuffer words, int count)
     : stream_(std::move(stream)),
@@ -51,4 +50,4 @@ absl::Status StepCounters::Verify() {
   return absl::OkStatus();
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

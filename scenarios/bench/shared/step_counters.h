@@ -6,7 +6,7 @@
 
 #include "scenarios/bench/harness/workload.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // Words on the device that the smallest kernel advances, so that even a benchmark of bare launches
 // can show that each of them ran, once. Threads may advance different counters at the same time.
@@ -36,4 +36,4 @@ class StepCounters {
   std::vector<uint32_t> on_host_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -6,7 +6,7 @@
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev::streams {
+namespace xla_dev::bench::streams {
 namespace {
 
 // A gain counts when its whole interval is above this.
@@ -151,4 +151,4 @@ std::vector<Finding> Conclude(const Measured& cases, const DeviceDescription& de
   return findings;
 }
 
-}  // namespace xla_dev::streams
+}  // namespace xla_dev::bench::streams

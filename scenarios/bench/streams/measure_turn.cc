@@ -2,7 +2,7 @@
 
 #include "scenarios/bench/streams/streams.h"
 
-namespace xla_dev::streams {
+namespace xla_dev::bench::streams {
 
 Workload::Traits PipelineTraits(int64_t bytes_per_chunk, Params derived) {
   return {.bytes_per_operation = bytes_per_chunk,
@@ -27,4 +27,4 @@ absl::Status NoteStages(
   return absl::OkStatus();
 }
 
-}  // namespace xla_dev::streams
+}  // namespace xla_dev::bench::streams

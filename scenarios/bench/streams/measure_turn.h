@@ -7,7 +7,7 @@
 #include "scenarios/bench/streams/stage_timer.h"
 
 // How `streams` measures a turn, whatever its kernel is.
-namespace xla_dev::streams {
+namespace xla_dev::bench::streams {
 
 Workload::Traits PipelineTraits(int64_t bytes_per_chunk, Params derived);
 
@@ -36,4 +36,4 @@ absl::Status NoteStages(
     Turn& turn,
     absl::FunctionRef<absl::StatusOr<double>(PipelineStage, int64_t chunks)> time_alone);
 
-}  // namespace xla_dev::streams
+}  // namespace xla_dev::bench::streams

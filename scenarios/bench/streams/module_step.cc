@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "xla_dev/hlo/verifier.h"
-
-namespace xla_dev {
+namespace xla_dev::bench {
 
 absl::StatusOr<std::unique_ptr<ModuleSlots>> ModuleSlots::Create(GroupContext& /*group*/,
                                                                  XlaDevice* device,
@@ -95,4 +93,4 @@ absl::Status ModulePipeline::Verify() const {
   return absl::OkStatus();
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -5,7 +5,7 @@
 #include "scenarios/bench/shared/module_fixture.h"
 #include "scenarios/bench/shared/pipeline.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 // The memory of a module's chunks in flight.
 struct ModuleSlots {
@@ -67,4 +67,4 @@ class ModulePipeline {
   FirstError failure_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -6,7 +6,7 @@
 #include "scenarios/bench/streams/module_step.h"
 #include "scenarios/bench/streams/streams.h"
 
-namespace xla_dev::streams {
+namespace xla_dev::bench::streams {
 namespace {
 
 int64_t BytesOf(std::span<const Tensor> tensors) {
@@ -122,4 +122,4 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(GroupContext& group, const
   return std::make_unique<ModuleStreams>(std::move(device), *slots);
 }
 
-}  // namespace xla_dev::streams
+}  // namespace xla_dev::bench::streams

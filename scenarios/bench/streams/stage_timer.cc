@@ -6,8 +6,9 @@
 
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/status.h"
+#include "xla_dev/stream_executor/fixed_kernels.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 absl::Status StageTimer::Enqueue(PipelineStage stage, const Slot& slot,
                                  uint64_t multiply_adds) const {
@@ -81,4 +82,4 @@ absl::StatusOr<uint64_t> StageTimer::Calibrate(double target) const {
   return std::llround(work);
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

@@ -4,7 +4,7 @@
 
 #include "scenarios/bench/shared/pipeline.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 
 enum class PipelineStage : uint8_t { kUpload, kCompute, kDownload };
 
@@ -30,4 +30,4 @@ class StageTimer {
   const Slots& slots_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

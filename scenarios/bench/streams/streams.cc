@@ -9,7 +9,7 @@
 #include "scenarios/worker/shared_work.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 // What both modes use: the same memory and the same arithmetic.
@@ -194,4 +194,4 @@ Scenario StreamsScenario() {
   };
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

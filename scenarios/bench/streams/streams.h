@@ -6,7 +6,7 @@
 #include "xla_dev/jit/xla_device.h"
 
 // The parts of the scenario `streams`.
-namespace xla_dev::streams {
+namespace xla_dev::bench::streams {
 
 // Each stage's time alone, noted in every turn.
 inline constexpr const char* kUploadNote = "upload_ns";
@@ -21,4 +21,4 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(GroupContext& group, const
 
 std::vector<Finding> Conclude(const Measured& cases, const DeviceDescription& device);
 
-}  // namespace xla_dev::streams
+}  // namespace xla_dev::bench::streams

@@ -5,7 +5,7 @@
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev::transfer {
+namespace xla_dev::bench::transfer {
 namespace {
 
 std::string Size(const CaseResult& result) { return FormatBytes(result.params.integer("bytes")); }
@@ -118,4 +118,4 @@ std::vector<Finding> Conclude(const Measured& cases, const DeviceDescription& de
   return findings;
 }
 
-}  // namespace xla_dev::transfer
+}  // namespace xla_dev::bench::transfer

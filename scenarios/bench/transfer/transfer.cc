@@ -5,7 +5,7 @@
 #include "scenarios/bench/catalog.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::bench {
 namespace {
 
 std::string WhyNotShaped(const std::string& shape, int64_t bytes) {
@@ -101,4 +101,4 @@ Scenario TransferScenario() {
   };
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::bench

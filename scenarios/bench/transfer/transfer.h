@@ -7,7 +7,7 @@
 #include "scenarios/bench/harness/scenario.h"
 
 // The parts of the scenario `transfer`.
-namespace xla_dev::transfer {
+namespace xla_dev::bench::transfer {
 
 // A tuple is this many tuples of this many arrays.
 inline constexpr int64_t kTupleFanOut = 8;
@@ -20,4 +20,4 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUp(GroupContext& group, const Param
 
 std::vector<Finding> Conclude(const Measured& cases, const DeviceDescription& device);
 
-}  // namespace xla_dev::transfer
+}  // namespace xla_dev::bench::transfer

@@ -8,7 +8,7 @@
 #include "xla_dev/base/affinity.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev::transfer {
+namespace xla_dev::bench::transfer {
 namespace {
 
 // What all paths of one size use. Their device memory is shared too, through the allocator's cache.
@@ -268,4 +268,4 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUp(GroupContext& group, const Param
                                     std::move(device_shape));
 }
 
-}  // namespace xla_dev::transfer
+}  // namespace xla_dev::bench::transfer

@@ -1,10 +1,85 @@
 #include "scenarios/check/device/burn_in.h"
 
+#include <algorithm>
+
 #include "reports/stats/statistics.h"
+#include "scenarios/check/judges.h"
 #include "system/running_clock.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
+namespace {
+
+void JudgeRates(DeviceResults& results, const std::vector<BurnInPoint>& points) {
+  std::vector<double> rates;
+  for (const BurnInPoint& point : points) rates.push_back(point.flops_per_second);
+  const double rate = Median(rates);
+  results.figures[Probe::kBurnIn].value = rate;
+  const std::string message =
+      fmt::format("{} of verified matrix products and copies, at {}",
+                  FormatDuration(1e9 * points.back().seconds), FormatFlopRate(rate));
+  if (results.limits.Find("burn_in")) {
+    results.Judge("burn_in", rate, message,
+                  {.advice = {"low clocks", "see throttle, clock and power"}});
+  } else {
+    results.Pass("burn_in", message).value = rate;
+  }
+
+  const ptrdiff_t quarter = std::max<ptrdiff_t>(std::ssize(rates) / 4, 1);
+
+  const double loss = std::max(0.0, 1 - Median({rates.end() - quarter, rates.end()}) /
+                                            Median({rates.begin(), rates.begin() + quarter}));
+  // Other work on the machine slows the host's cores as heat would.
+  results.Judge(
+      "slowdown", loss,
+      fmt::format("the last quarter of the burn-in was {} slower than the first",
+                  FormatPercent(loss)),
+      {0.15,
+       "more than a boost clock gives up as it warms",
+       results.device.runs_on_host ? CheckStatus::kWarn : CheckStatus::kFail,
+       {"heat builds up, or other work began", "check the cooling and the power supply"}});
+}
+
+void JudgeSensors(DeviceResults& results, const std::vector<BurnInPoint>& points) {
+  const auto most = [&](Gauge gauge) { return results.log(gauge).most; };
+  const auto share_of = [&](Gauge gauge, double share, const std::string& source,
+                            CheckStatus otherwise, const Advice& advice) {
+    if (!results.Knows(gauge))
+      return Expectation{.source = "the device does not say what it should be", .advice = advice};
+    return Expectation{share * most(gauge), source, otherwise, advice};
+  };
+  if (results.Require("temperature", {Gauge::kCelsius})) {
+    results.Judge("temperature", most(Gauge::kCelsius),
+                  fmt::format("it reached {:.0f} C", most(Gauge::kCelsius)),
+                  share_of(Gauge::kSlowdownCelsius, 1, "where the device slows itself down",
+                           CheckStatus::kFail,
+                           {"it overheats", "check the airflow, the fans and the heat sink"}));
+  }
+  if (results.Require("power", {Gauge::kWatts})) {
+    CheckResult& result = results.Judge(
+        "power", most(Gauge::kWatts), fmt::format("it drew up to {:.0f} W", most(Gauge::kWatts)),
+        share_of(Gauge::kLimitWatts, 1.25, "a quarter over its power limit", CheckStatus::kWarn,
+                 {"a faulty regulator or sensor", kReturnIt}));
+    if (result.status == CheckStatus::kPass && !results.limits.Find("power") &&
+        most(Gauge::kLimitWatts) < most(Gauge::kDefaultLimitWatts)) {
+      result.status = CheckStatus::kWarn;
+      result.message += fmt::format(", under a limit of {:.0f} W where {:.0f} W is usual",
+                                    most(Gauge::kLimitWatts), most(Gauge::kDefaultLimitWatts));
+      result.advice = {"its power limit was lowered",
+                       "if that is by design, set power in --limits"};
+    }
+  }
+  if (results.Require("clock", {Gauge::kCoreMegahertz})) {
+    std::vector<double> clocks;
+    for (const BurnInPoint& point : points) clocks.push_back(point.megahertz.value_or(0));
+    results.Judge(
+        "clock", Median(clocks), fmt::format("its clock held {:.0f} MHz", Median(clocks)),
+        share_of(Gauge::kTopCoreMegahertz, 0.4, "40% of its highest clock", CheckStatus::kWarn,
+                 {"its clocks are locked low, or throttled", "see nvidia-smi -q -d CLOCK"}));
+  }
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<BurnIn>> BurnIn::Create(StreamExecutor& executor) {
   // By the kind of device and not by its speed, so that like devices do the same work.
@@ -52,4 +127,13 @@ absl::StatusOr<double> BurnIn::RunBatch() {
   return rate;
 }
 
-}  // namespace xla_dev
+void JudgeBurnIn(DeviceResults& results, const std::vector<BurnInPoint>& all_points) {
+  std::vector<BurnInPoint> points = all_points;
+  std::erase_if(points,
+                [&](const BurnInPoint& point) { return point.device != results.device.ordinal; });
+  if (points.empty()) return;
+  if (results.stopped_by.empty()) JudgeRates(results, points);
+  if (!results.device.runs_on_host) JudgeSensors(results, points);
+}
+
+}  // namespace xla_dev::check

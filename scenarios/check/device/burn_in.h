@@ -3,10 +3,10 @@
 #include <memory>
 #include <vector>
 
-#include "scenarios/check/device/probes.h"
+#include "scenarios/check/probes.h"
 #include "scenarios/workloads/verified_matmul.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 // Keeps a device busy with matrix products, and beside them with copies, all verified.
 class BurnIn {
@@ -24,4 +24,4 @@ class BurnIn {
   int batch_ = 1;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

@@ -1,11 +1,12 @@
-#include <algorithm>
 
-#include "scenarios/check/device/probes.h"
+#include "reports/stats/statistics.h"
+#include "scenarios/check/judges.h"
+#include "scenarios/check/probes.h"
 #include "scenarios/workloads/verified_matmul.h"
 #include "xla_dev/base/units.h"
 #include "xla_dev/runtime/stream_pool.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 constexpr size_t kWordBytes = sizeof(uint32_t);
@@ -120,4 +121,39 @@ absl::Status ProbeRecovery(StreamExecutor& executor) {
   return Annotate(ExpectOneStep(*next, *bystander), "after the failed stream");
 }
 
-}  // namespace xla_dev
+absl::StatusOr<double> ProbeLaunchLatency(StreamExecutor& executor) {
+  constexpr int kLaunches = 500;
+  ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(executor));
+  ASSIGN_OR_RETURN(const DeviceMemory word, scratch->Allocate(sizeof(uint32_t)));
+  Stream& stream = scratch->stream();
+  RETURN_IF_ERROR(LaunchFill(stream, word, 1));
+  std::vector<double> times(21);
+  for (double& time : times) {
+    const Event start = stream.RecordEvent(Timing::kOn);
+    for (int i = 0; i < kLaunches; ++i) RETURN_IF_ERROR(LaunchStep(stream, word));
+    const Event end = stream.RecordEvent(Timing::kOn);
+    RETURN_IF_ERROR(end.Await());
+    ASSIGN_OR_RETURN(const Nanos elapsed, end.ElapsedSince(start));
+    time = static_cast<double>(elapsed) / kLaunches;
+  }
+  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch->Download<uint32_t>(word));
+  if (found[0] != Steps(times.size() * kLaunches)(1))
+    return DataLoss("not every one of {} kernels ran once", times.size() * kLaunches);
+  return Median(times);
+}
+
+void JudgeLaunchLatency(DeviceResults& results) {
+  const std::optional<double> latency = results.Figure(Probe::kLaunchLatency);
+  if (!latency) return;
+  Expectation expectation{
+      20.0 * kMicrosecond,
+      "3.5 times SuperBench's figure for an A100",
+      CheckStatus::kWarn,
+      {"a slow or busy CPU, or a virtualised GPU", "check the CPU's governor and load"}};
+  if (results.device.runs_on_host)
+    expectation = {.source = "no figure is expected of a CPU", .advice = expectation.advice};
+  results.Judge(NameOf(Probe::kLaunchLatency), *latency,
+                "a launch takes " + FormatDuration(*latency), expectation);
+}
+
+}  // namespace xla_dev::check

@@ -4,7 +4,7 @@
 
 #include "xla_dev/base/status.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 void AddToLog(const absl::StatusOr<double>& reading, GaugeLog& log) {
@@ -44,4 +44,4 @@ std::vector<GaugeLog> HealthWatch::Read(int gauges) {
   return logs_;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

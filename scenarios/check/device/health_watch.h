@@ -4,11 +4,11 @@
 #include <thread>
 #include <vector>
 
-#include "scenarios/worker/protocol.h"
+#include "scenarios/check/probes.h"
 #include "xla_dev/base/mutex.h"
 #include "xla_dev/stream_executor/health_monitor.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 // Logs a device's gauges: all of them at the start and on request, and the quick ones all along.
 class HealthWatch {
@@ -26,4 +26,4 @@ class HealthWatch {
   std::jthread sampler_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

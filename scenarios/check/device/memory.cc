@@ -1,14 +1,10 @@
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 
-#include "reports/stats/statistics.h"
-#include "scenarios/check/device/probes.h"
-#include "system/running_clock.h"
+#include "scenarios/check/judges.h"
+#include "scenarios/check/probes.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 // The host's memory takes all its cores to get through.
@@ -23,6 +19,9 @@ absl::StatusOr<std::vector<std::unique_ptr<ScratchStream>>> StreamsForMemory(
   }
   return streams;
 }
+
+// Sound devices copy at 75% of their memory's peak, or better.
+constexpr double kMemoryShare = 0.6;
 
 }  // namespace
 
@@ -67,66 +66,44 @@ absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share
   return static_cast<double>(tested);
 }
 
-absl::StatusOr<double> ProbeLaunchLatency(StreamExecutor& executor) {
-  constexpr int kLaunches = 500;
-  ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(executor));
-  ASSIGN_OR_RETURN(const DeviceMemory word, scratch->Allocate(sizeof(uint32_t)));
-  Stream& stream = scratch->stream();
-  RETURN_IF_ERROR(LaunchFill(stream, word, 1));
-  std::vector<double> times(21);
-  for (double& time : times) {
-    const Event start = stream.RecordEvent(Timing::kOn);
-    for (int i = 0; i < kLaunches; ++i) RETURN_IF_ERROR(LaunchStep(stream, word));
-    const Event end = stream.RecordEvent(Timing::kOn);
-    RETURN_IF_ERROR(end.Await());
-    ASSIGN_OR_RETURN(const Nanos elapsed, end.ElapsedSince(start));
-    time = static_cast<double>(elapsed) / kLaunches;
+void JudgeMemoryPattern(DeviceResults& results, double share, bool share_was_chosen) {
+  const std::optional<double> tested = results.Figure(Probe::kMemoryPattern);
+  if (!tested) return;
+  const DeviceDescription& device = results.device;
+  const auto whole =
+      static_cast<double>(device.runs_on_host ? device.free_memory : device.total_memory);
+  const Advice drain = {"other work holds the rest, which went untested",
+                        "drain the node and check again, or choose a part with --memory-share"};
+  CheckResult& result = results.Judge(
+      "memory_pattern", *tested,
+      fmt::format("{} held a pattern and its inverse, {} of the {} memory",
+                  FormatBytes(static_cast<int64_t>(*tested)), FormatPercent(*tested / whole),
+                  device.runs_on_host ? "available" : "device's"),
+      {0.75 * share * whole, "three quarters of the share to be tested", CheckStatus::kWarn,
+       drain});
+  if (share_was_chosen) return;
+  if (result.status == CheckStatus::kPass && result.source != kLimitsSource &&
+      results.log(Gauge::kProcesses).first > 0) {
+    result.status = CheckStatus::kSkip;
+    result.message += "; the rest was left to another process";
+    result.advice = drain;
   }
-  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch->Download<uint32_t>(word));
-  if (found[0] != Steps(times.size() * kLaunches)(1))
-    return DataLoss("not every one of {} kernels ran once", times.size() * kLaunches);
-  return Median(times);
+  result.unsettled = result.status == CheckStatus::kWarn;
 }
 
-int64_t LargeCopyBytes(const DeviceDescription& device, VerifiedCopy::Route route) {
-  const int64_t most =
-      route == VerifiedCopy::Route::kOnDevice && !device.runs_on_host ? kGiB : 256 * kMiB;
-  return std::clamp(device.free_memory / 32 / kMiB * kMiB, kMiB, most);
-}
-
-absl::StatusOr<std::vector<double>> ProbeBandwidth(const std::vector<VerifiedCopy*>& copies,
-                                                   Nanos until, Heartbeat heartbeat) {
-  constexpr int64_t kCopies = 4;
-  constexpr size_t kFewestSamples = 7;
-  // These also wake a link that had slowed down while idle.
-  RETURN_IF_ERROR(TimeCopies(copies, kCopies).status());
-  std::vector<std::vector<double>> rates(copies.size() + 1);
-  while (rates[0].size() < kFewestSamples || RunningTime() < until) {
-    ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(copies, kCopies));
-    if (std::ranges::min(times) <= 0)
-      return Internal("the device's clock did not advance during a copy");
-    double all = 0;
-    for (size_t i = 0; i < copies.size(); ++i) {
-      const double moved = 1e9 * static_cast<double>(kCopies * copies[i]->bytes());
-      rates[i].push_back(moved / static_cast<double>(times[i]));
-      all += moved;
-    }
-    rates.back().push_back(all / static_cast<double>(std::ranges::max(times)));
-    heartbeat();
+void JudgeMemoryBandwidth(DeviceResults& results) {
+  const std::optional<double> rate = results.Figure(Probe::kMemoryBandwidth);
+  if (!rate) return;
+  Expectation expectation{.source = "the memory's peak is unknown",
+                          .advice = {"slow memory: a low clock, throttling, or a failing channel",
+                                     "see throttle, then " + std::string(kReturnIt)}};
+  if (const auto peak = static_cast<double>(results.device.peak_memory_bandwidth); peak > 0) {
+    expectation.value = kMemoryShare * peak / 2;
+    expectation.source = fmt::format("{} of a peak of {}, halved as a copy reads and writes",
+                                     FormatPercent(kMemoryShare), FormatByteRate(peak));
   }
-  for (VerifiedCopy* copy : copies) RETURN_IF_ERROR(copy->Verify());
-  std::vector<double> medians;
-  std::ranges::transform(rates, std::back_inserter(medians), Median);
-  return medians;
+  results.Judge(NameOf(Probe::kMemoryBandwidth), *rate,
+                "a copy on the device moves " + FormatByteRate(*rate), expectation);
 }
 
-std::optional<int> NumaNodeOf(ConstBytes memory) {
-  constexpr unsigned long kNodeOfAddress = 1 | 2;  // MPOL_F_NODE and MPOL_F_ADDR.
-  int node = 0;
-  if (syscall(SYS_get_mempolicy, &node, nullptr, 0UL, &memory[memory.size() / 2], kNodeOfAddress) !=
-      0)
-    return std::nullopt;
-  return node;
-}
-
-}  // namespace xla_dev
+}  // namespace xla_dev::check

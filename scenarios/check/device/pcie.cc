@@ -1,15 +1,16 @@
+#include <cmath>
+
+#include "reports/stats/statistics.h"
 #include "scenarios/check/device/pcie_link.h"
 #include "scenarios/check/judges.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 // Sound links carry 78% to 87% of their raw rate, and one of half the speed at most 44%.
 constexpr double kLinkShare = 0.65;
-// Sound devices copy at 75% of their memory's peak, or better.
-constexpr double kMemoryShare = 0.6;
 
 // The floors of Azure's health checks, github.com/Azure/azurehpc-health-checks.
 std::optional<double> PublishedFloor(const DeviceDescription& device, const PcieLink& link) {
@@ -22,17 +23,18 @@ std::optional<double> PublishedFloor(const DeviceDescription& device, const Pcie
   return std::nullopt;
 }
 
-void JudgeLinkRate(DeviceResults& results, const std::string& direction, bool together) {
-  const std::string name = direction + (together ? "_together" : "_bandwidth");
-  const std::optional<double> rate = results.Figure(name);
+void JudgeLinkRate(DeviceResults& results, Probe probe, const std::string& direction,
+                   bool together) {
+  const std::optional<double> rate = results.Figure(probe);
   if (!rate) return;
   std::string message =
       fmt::format("{} bandwidth {}is {}", direction, together ? "with all devices at once " : "",
                   FormatByteRate(*rate));
-  if (const std::optional<double> up = results.Figure(name, "up")) {
-    message += fmt::format(" ({} up and {} down)", FormatByteRate(*up),
-                           FormatByteRate(*results.Figure(name, "down")));
+  if (const Figures& figures = results.figures.at(probe); direction == "duplex") {
+    message += fmt::format(" ({} up and {} down)", FormatByteRate(figures.up),
+                           FormatByteRate(figures.down));
   }
+
   Expectation expectation{
       .source = "the link is unknown, so nothing says what it should be",
       .advice = {
@@ -56,92 +58,98 @@ void JudgeLinkRate(DeviceResults& results, const std::string& direction, bool to
     expectation.advice = {"the devices share a switch, or the host's memory cannot feed them all",
                           "see nvidia-smi topo -m, and that every memory channel is filled"};
   }
-  results.Judge(name, *rate, message, expectation);
-}
-
-// The host's speeds are there to be compared across a fleet.
-void ExcuseIfHost(const DeviceResults& results, CheckResult& result) {
-  if (results.device.runs_on_host && !result.expected) result.applies = false;
+  results.Judge(NameOf(probe), *rate, message, expectation);
 }
 
 }  // namespace
 
-void JudgeMemoryPattern(DeviceResults& results, double share, bool share_was_chosen) {
-  const std::optional<double> tested = results.Figure("memory_pattern");
-  if (!tested) return;
-  const DeviceDescription& device = results.device;
-  const auto whole =
-      static_cast<double>(device.runs_on_host ? device.free_memory : device.total_memory);
-  const Advice drain = {"other work holds the rest, which went untested",
-                        "drain the node and check again, or choose a part with --memory-share"};
-  CheckResult& result = results.Judge(
-      "memory_pattern", *tested,
-      fmt::format("{} held a pattern and its inverse, {} of the {} memory",
-                  FormatBytes(static_cast<int64_t>(*tested)), FormatPercent(*tested / whole),
-                  device.runs_on_host ? "available" : "device's"),
-      {0.75 * share * whole, "three quarters of the share to be tested", CheckStatus::kWarn,
-       drain});
-  if (share_was_chosen) return;
-  if (result.status == CheckStatus::kPass && result.source != kLimitsSource &&
-      results.log(Gauge::kProcesses).first > 0) {
-    result.status = CheckStatus::kSkip;
-    result.message += "; the rest was left to another process";
-    result.advice = drain;
-  }
-  result.unsettled = result.status == CheckStatus::kWarn;
-}
-
-void JudgeSpeeds(DeviceResults& results) {
-  const DeviceDescription& device = results.device;
-  if (const std::optional<double> rate = results.Figure("memory_bandwidth")) {
-    Expectation expectation{.source = "the memory's peak is unknown",
-                            .advice = {"slow memory: a low clock, throttling, or a failing channel",
-                                       "see throttle, then " + std::string(kReturnIt)}};
-    if (const auto peak = static_cast<double>(device.peak_memory_bandwidth); peak > 0) {
-      expectation.value = kMemoryShare * peak / 2;
-      expectation.source = fmt::format("{} of a peak of {}, halved as a copy reads and writes",
-                                       FormatPercent(kMemoryShare), FormatByteRate(peak));
+// An idle link slows down, so it is judged by the best that it reached.
+void JudgeLink(DeviceResults& results, Nanos watched) {
+  using enum Gauge;
+  const bool was_loaded = results.Figure(Probe::kUpload).has_value();
+  const char* const reseat =
+      "reseat the card and its riser, and check the slot's settings in the firmware; if it is by "
+      "design, say so in --limits";
+  if (was_loaded && results.Require("link_generation", {kLinkGeneration, kBestLinkGeneration})) {
+    const double reached = results.log(kLinkGeneration).most;
+    const double own = results.log(kOwnLinkGeneration).most;
+    Expectation best{results.log(kBestLinkGeneration).most,
+                     "what the card and its slot support",
+                     CheckStatus::kFail,
+                     {"the link trained at a lower speed", reseat}};
+    if (reached >= best.value && own > reached) {
+      best = {own,
+              "what the card supports",
+              CheckStatus::kWarn,
+              {"the slot is older than the card, or its firmware limits it",
+               "if that is by design, set link_generation in --limits"}};
     }
-    ExcuseIfHost(results,
-                 results.Judge("memory_bandwidth", *rate,
-                               "a copy on the device moves " + FormatByteRate(*rate), expectation));
+    results.Judge("link_generation", reached,
+                  fmt::format("the link runs at PCIe Gen{} under load", reached), best);
   }
-  if (const std::optional<double> latency = results.Figure("launch_latency")) {
-    Expectation expectation{
-        20.0 * kMicrosecond,
-        "3.5 times SuperBench's figure for an A100",
-        CheckStatus::kWarn,
-        {"a slow or busy CPU, or a virtualised GPU", "check the CPU's governor and load"}};
-    if (device.runs_on_host)
-      expectation = {.source = "no figure is expected of a CPU", .advice = expectation.advice};
-    ExcuseIfHost(results, results.Judge("launch_latency", *latency,
-                                        "a launch takes " + FormatDuration(*latency), expectation));
+  if (was_loaded && results.Require("link_width", {kLinkWidth, kBestLinkWidth})) {
+    const double reached = results.log(kLinkWidth).most;
+    const double best = results.log(kBestLinkWidth).most;
+    results.Judge("link_width", reached,
+                  fmt::format("the link's width is x{} of x{} under load", reached, best),
+                  {best,
+                   "what the card and its slot support",
+                   CheckStatus::kFail,
+                   {"the link is narrow, because some lanes did not train", reseat}});
   }
-  for (const char* direction : {"upload", "download", "duplex"}) {
-    for (const bool together : {false, true}) JudgeLinkRate(results, direction, together);
-  }
-}
-
-void JudgeNuma(DeviceResults& results, int numa_nodes) {
-  const DeviceDescription& device = results.device;
-  const std::optional<double> memory = results.Figure("upload_bandwidth", "numa_node");
-  if (numa_nodes == 1) {
-    results.NotApplicable("numa", "the host has one NUMA node");
-  } else if (device.numa_node < 0) {
-    results.Skip("numa", "the firmware does not say which NUMA node the device is on");
-  } else if (memory ? *memory != device.numa_node : !device.pins_near_device) {
-    results.Add({"numa",
-                 CheckStatus::kWarn,
-                 fmt::format("the device is on NUMA node {}, and its pinned memory is not",
-                             device.numa_node),
-                 {"this process is bound to far CPUs, or the near node has no free memory",
-                  "run it unbound, as with mpirun --bind-to none, and see numactl -H"}});
-  } else if (memory) {
-    results.Pass("numa", fmt::format("the device and its pinned memory are on NUMA node {}",
-                                     device.numa_node));
-  } else {
-    results.Skip("numa", "the kernel does not say where pinned memory lies");
+  if (was_loaded && results.Require("link_replays", {kLinkReplays})) {
+    constexpr double kReplaysAMinute = 80;
+    const double replays = results.Growth(kLinkReplays);
+    const double minutes = std::ceil(static_cast<double>(watched) / (60 * kSecond));
+    results.Judge("link_replays", replays,
+                  fmt::format("PCIe replays during the check: {}", replays),
+                  {kReplaysAMinute * minutes,
+                   "DCGM's 80, for each minute",
+                   CheckStatus::kFail,
+                   {"a poor signal on the link", "reseat the card, or change its riser or slot"}});
   }
 }
 
-}  // namespace xla_dev
+int64_t LargeCopyBytes(const DeviceDescription& device, VerifiedCopy::Route route) {
+  const int64_t most =
+      route == VerifiedCopy::Route::kOnDevice && !device.runs_on_host ? kGiB : 256 * kMiB;
+  return std::clamp(device.free_memory / 32 / kMiB * kMiB, kMiB, most);
+}
+
+absl::StatusOr<std::vector<double>> ProbeBandwidth(const std::vector<VerifiedCopy*>& copies,
+                                                   Nanos until, Heartbeat heartbeat) {
+  constexpr int64_t kCopies = 4;
+  constexpr size_t kFewestSamples = 7;
+  // These also wake a link that had slowed down while idle.
+  RETURN_IF_ERROR(TimeCopies(copies, kCopies).status());
+  std::vector<std::vector<double>> rates(copies.size() + 1);
+  while (rates[0].size() < kFewestSamples || RunningTime() < until) {
+    ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(copies, kCopies));
+    if (std::ranges::min(times) <= 0)
+      return Internal("the device's clock did not advance during a copy");
+    double all = 0;
+    for (size_t i = 0; i < copies.size(); ++i) {
+      const double moved = 1e9 * static_cast<double>(kCopies * copies[i]->bytes());
+      rates[i].push_back(moved / static_cast<double>(times[i]));
+      all += moved;
+    }
+    rates.back().push_back(all / static_cast<double>(std::ranges::max(times)));
+    heartbeat();
+  }
+  for (VerifiedCopy* copy : copies) RETURN_IF_ERROR(copy->Verify());
+  std::vector<double> medians;
+  std::ranges::transform(rates, std::back_inserter(medians), Median);
+  return medians;
+}
+
+void JudgeLinkRates(DeviceResults& results) {
+  using enum Probe;
+  for (const auto& [direction, alone, together] : {std::tuple{"upload", kUpload, kUploadTogether},
+                                                   {"download", kDownload, kDownloadTogether},
+                                                   {"duplex", kDuplex, kDuplexTogether}}) {
+    JudgeLinkRate(results, alone, direction, /*together=*/false);
+    JudgeLinkRate(results, together, direction, /*together=*/true);
+  }
+}
+
+}  // namespace xla_dev::check

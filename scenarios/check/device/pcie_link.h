@@ -9,7 +9,7 @@
 
 #include "scenarios/check/device_results.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 
 struct PcieLink {
   // One way, after encoding.
@@ -34,4 +34,4 @@ inline std::optional<PcieLink> IntendedLink(const DeviceResults& results) {
   return link.generation > 0 && link.width > 0 ? std::optional(link) : std::nullopt;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

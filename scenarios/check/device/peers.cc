@@ -5,7 +5,7 @@
 #include "scenarios/check/judges.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::check {
 namespace {
 
 bool Involves(const PeerCopy& copy, int device) { return copy.from == device || copy.to == device; }
@@ -34,15 +34,15 @@ void JudgeSiblings(std::vector<DeviceResults>& all_results) {
       return &other != &results && other.device.name == results.device.name && !by_design;
     };
     std::optional<std::pair<double, std::string>> worst;
-    for (const std::string figure :
-         {"memory_bandwidth", "upload_bandwidth", "download_bandwidth", "burn_in"}) {
+    for (const Probe figure :
+         {Probe::kMemoryBandwidth, Probe::kUpload, Probe::kDownload, Probe::kBurnIn}) {
       std::vector<double> others;
       for (const DeviceResults& other : all_results) {
         if (is_sibling(other) && other.Figure(figure)) others.push_back(*other.Figure(figure));
       }
       if (others.empty() || !results.Figure(figure)) continue;
       const double share = *results.Figure(figure) / Median(others);
-      if (!worst || share < worst->first) worst = {share, figure};
+      if (!worst || share < worst->first) worst = {share, NameOf(figure)};
     }
     if (worst) {
       results.Judge("siblings", worst->first,
@@ -106,4 +106,4 @@ void JudgePeers(std::vector<DeviceResults>& all_results, const std::vector<PeerC
   }
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::check

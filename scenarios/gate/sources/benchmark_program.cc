@@ -11,7 +11,7 @@
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
 std::string Escaped(std::string_view name) {
@@ -202,4 +202,4 @@ size_t BenchmarkProgram::MostThatFit(std::span<const std::string> names) {
   return count;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -10,9 +10,9 @@
 
 #include "reports/importers/run.h"
 #include "scenarios/gate/sources/launcher.h"
-#include "scenarios/worker/protocol.h"
+#include "scenarios/worker/timing_options.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 // A command that takes Google Benchmark's flags, of whichever version.
 class BenchmarkProgram {
@@ -68,4 +68,4 @@ class BenchmarkProgram {
   std::vector<std::string> chatter_;  // What it prints even when it lists no benchmark.
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

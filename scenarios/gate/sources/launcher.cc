@@ -17,7 +17,7 @@
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 namespace {
 
 // A pipe from a program, of which the beginning and the end are kept.
@@ -125,4 +125,4 @@ absl::StatusOr<Launcher::Ended> Launcher::RunOnce(const std::string& executable,
   return ended;
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

@@ -11,7 +11,7 @@
 #include "xla_dev/base/clock.h"
 #include "xla_dev/base/files.h"
 
-namespace xla_dev {
+namespace xla_dev::gate {
 
 // Runs other people's programs, one at a time and within a budget. Nothing that one starts outlives
 // it.
@@ -50,4 +50,4 @@ class Launcher {
   Nanos deadline_;
 };
 
-}  // namespace xla_dev
+}  // namespace xla_dev::gate

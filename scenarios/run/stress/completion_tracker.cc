@@ -4,7 +4,7 @@
 
 #include "xla_dev/base/status.h"
 
-namespace xla_dev::stress {
+namespace xla_dev::run {
 namespace {
 
 bool IsInjected(const absl::Status& error) {
@@ -71,4 +71,4 @@ void CompletionTracker::AddTo(StressTally& tally) const {
   tally.spoilt += spoilt_;
 }
 
-}  // namespace xla_dev::stress
+}  // namespace xla_dev::run

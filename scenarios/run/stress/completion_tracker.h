@@ -10,7 +10,7 @@
 #include "scenarios/run/stress/stress.h"
 #include "xla_dev/base/status_future.h"
 
-namespace xla_dev::stress {
+namespace xla_dev::run {
 
 using Words = std::vector<uint32_t>;
 
@@ -57,4 +57,4 @@ class CompletionTracker {
 absl::Status InjectedError();
 inline constexpr size_t kMemoryLimit = size_t{128} << 20;
 
-}  // namespace xla_dev::stress
+}  // namespace xla_dev::run

@@ -8,10 +8,8 @@
 #include "xla_dev/base/first_error.h"
 #include "xla_dev/stream_executor/fixed_kernels.h"
 
-namespace xla_dev {
+namespace xla_dev::run {
 namespace {
-
-using stress::kVariableWords;
 
 constexpr int kOperationsInRound = 250;  // For each thread.
 
@@ -72,7 +70,7 @@ class StressRun {
 
   absl::Status RunRound(uint64_t round) {
     const bool inject_faults = round % 3 != 2;
-    std::deque<stress::CompletionTracker> trackers;
+    std::deque<CompletionTracker> trackers;
     for (int i = 0; i < options_.threads; ++i)
       trackers.emplace_back(inject_faults, [this](const absl::Status& error) { Fail(error); });
     const absl::Status ran = RunOnNewDevice(round, inject_faults, trackers);
@@ -81,14 +79,13 @@ class StressRun {
     RETURN_IF_ERROR(allocator.executor().Quiesce());
     RETURN_IF_ERROR(ran);
     backend_.deferred_releases().ReleaseFinished();
-    for (const stress::CompletionTracker& tracker : trackers) tracker.AddTo(tally_);
+    for (const CompletionTracker& tracker : trackers) tracker.AddTo(tally_);
     if (round == 0) held_by_code_ = allocator.stats().live_blocks;
     if (const int64_t leaked = allocator.stats().live_blocks - held_by_code_; leaked != 0) {
       return Internal("{} blocks of device memory were never freed", leaked);
     }
     // Each outstanding completion may have a stream on loan.
-    const int64_t most =
-        int64_t{2} * stress::CompletionTracker::kMostOutstanding * options_.threads;
+    const int64_t most = int64_t{2} * CompletionTracker::kMostOutstanding * options_.threads;
     if (const int64_t streams = allocator.executor().live_resources().streams; streams > most) {
       return Internal("streams are leaking: {} are alive", streams);
     }
@@ -96,35 +93,35 @@ class StressRun {
   }
 
   absl::Status RunOnNewDevice(uint64_t round, bool inject_faults,
-                              std::deque<stress::CompletionTracker>& trackers) {
+                              std::deque<CompletionTracker>& trackers) {
     ASSIGN_OR_RETURN(
         const auto device,
         XlaDevice::Create(
             backend_, {.stream_mode = round % 4 == 3 ? StreamMode::kSingle : StreamMode::kMulti}));
     ASSIGN_OR_RETURN(const auto variable, ZeroVariable(*device));
-    const stress::RoundState state{backend_, *device, inject_faults,
-                                   tally_.without_variables.empty() ? &add_ : nullptr, variable};
-    std::deque<stress::StressThread> stress_threads;
-    for (stress::CompletionTracker& tracker : trackers) {
+    const RoundState state{backend_, *device, inject_faults,
+                           tally_.without_variables.empty() ? &add_ : nullptr, variable};
+    std::deque<StressThread> stress_threads;
+    for (CompletionTracker& tracker : trackers) {
       std::seed_seq seed{options_.seed, options_.seed >> 32, round,
                          uint64_t{stress_threads.size()}};
       stress_threads.emplace_back(state, tracker, seed);
     }
     {
       std::vector<std::jthread> threads;
-      for (stress::StressThread& thread : stress_threads)
+      for (StressThread& thread : stress_threads)
         threads.emplace_back([&thread] { thread.Run(kOperationsInRound); });
     }
 
-    stress::Words sum(kVariableWords);
-    for (const stress::StressThread& thread : stress_threads) {
+    Words sum(kVariableWords);
+    for (const StressThread& thread : stress_threads) {
       tally_.operations += kOperationsInRound;
       tally_.faults += thread.faults();
       tally_.fingerprint = tally_.fingerprint * 31 + thread.fingerprint();
       for (size_t i = 0; i < sum.size(); ++i) sum[i] += thread.added()[i];
     }
     ASSIGN_OR_RETURN(const Tensor value, variable->Read());
-    stress_threads.front().Download(value, std::make_shared<stress::Words>(sum),
+    stress_threads.front().Download(value, std::make_shared<Words>(sum),
                                     "the variable that all threads update");
     trackers.front().AwaitAll();
     trackers.front().Accept(device->Sync(), "the device");
@@ -145,9 +142,9 @@ class StressRun {
 absl::StatusOr<StressTally> RunStress(Platform& platform, const StressOptions& options) {
   ASSIGN_OR_RETURN(const auto backend,
                    Backend::Create(platform, {.allowed_devices = std::set{options.ordinal},
-                                              .memory_limit = stress::kMemoryLimit}));
+                                              .memory_limit = kMemoryLimit}));
   ASSIGN_OR_RETURN(Function add, Function::FromHlo(kAddToVariable, /*updates=*/{1}));
   return StressRun(*backend, options, std::move(add)).Run();
 }
 
-}  // namespace xla_dev
+}  // namespace xla_dev::run

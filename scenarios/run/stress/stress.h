@@ -10,7 +10,7 @@
 #include "xla_dev/stream_executor/platform.h"
 
 // Many threads run random graphs of work on one device, with faults, against a sequential model.
-namespace xla_dev {
+namespace xla_dev::run {
 
 struct StressTally {
   int64_t operations = 0;
@@ -38,4 +38,4 @@ struct StressOptions {
 
 absl::StatusOr<StressTally> RunStress(Platform& platform, const StressOptions& options);
 
-}  // namespace xla_dev
+}  // namespace xla_dev::run

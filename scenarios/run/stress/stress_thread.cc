@@ -1,11 +1,9 @@
 #include "scenarios/run/stress/stress_thread.h"
 
-#include <algorithm>
-
 #include "xla_dev/base/pattern.h"
 #include "xla_dev/stream_executor/fixed_kernels.h"
 
-namespace xla_dev::stress {
+namespace xla_dev::run {
 namespace {
 
 Value Mixed(const Words& input, size_t words, uint64_t multiply_adds) {
@@ -222,4 +220,4 @@ Tensor StressThread::NewTensor(size_t words, Placement placement) const {
       .value();
 }
 
-}  // namespace xla_dev::stress
+}  // namespace xla_dev::run

@@ -8,7 +8,7 @@
 #include "xla_dev/jit/launch_ops.h"
 #include "xla_dev/jit/xla_device.h"
 
-namespace xla_dev::stress {
+namespace xla_dev::run {
 
 inline constexpr int64_t kVariableWords = 16;
 
@@ -75,4 +75,4 @@ class StressThread {
   uint64_t fingerprint_ = 0;
 };
 
-}  // namespace xla_dev::stress
+}  // namespace xla_dev::run

@@ -4,7 +4,7 @@
 
 #include "tests/support/device_test.h"
 
-namespace xla_dev {
+namespace xla_dev::run {
 namespace {
 
 using StressTest = DeviceTest;
@@ -20,4 +20,4 @@ TEST_F(StressTest, RandomWorkWithFaultsAgreesWithTheModel) {
 }
 
 }  // namespace
-}  // namespace xla_dev
+}  // namespace xla_dev::run

@@ -97,8 +97,12 @@ absl::Status ToStatus(CUresult result, std::string_view call) {
   if (error == nullptr) {
     return Internal("{} failed with CUDA error {}", call, static_cast<int>(result));
   }
-  return error->make("{} failed with CUDA_ERROR_{} ({}){}{}", call, error->name, error->number,
-                     error->advice.empty() ? "" : ": ", error->advice);
+  const Cause cause = error->advice == kDead                    ? Cause::kDeadContext
+                      : result == CUDA_ERROR_DEVICE_UNAVAILABLE ? Cause::kDeviceInUse
+                                                                : Cause::kUnknown;
+  return WithCause(error->make("{} failed with CUDA_ERROR_{} ({}){}{}", call, error->name,
+                               error->number, error->advice.empty() ? "" : ": ", error->advice),
+                   cause);
 }
 
 bool IsSticky(CUresult result) {

@@ -1,0 +1,159 @@
+#include "app/bench/bench_run.h"
+
+#include <algorithm>
+
+#include "app/cli/console.h"
+#include "app/cli/publish.h"
+#include "reports/formats/chrome_trace.h"
+#include "scenarios/bench/harness/supervisor.h"
+#include "scenarios/bench/harness/warnings.h"
+#include "scenarios/worker/device_list.h"
+#include "scenarios/worker/environment.h"
+#include "system/running_clock.h"
+#include "system/stop_signal.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
+
+namespace xla_dev::bench {
+namespace {
+
+class Benchmark {
+ public:
+  explicit Benchmark(const BenchRun& run)
+      : timing_(run.timing), outputs_(run.outputs), found_(run.found) {
+    RunContext& context = report_.context;
+    context = DescribeEnvironment(run.host);
+    context.command = run.command_line;
+    context.platform = found_.platform;
+    context.settings = {{"repetitions", int64_t{timing_.repetitions}},
+                        {timing_.iterations > 0 ? "iterations" : "min_time_ns",
+                         std::max(timing_.iterations, timing_.min_time)},
+                        {"quick", run.selection.quick},
+                        {"concurrent", run.selection.concurrent}};
+    for (const DeviceDescription& device : found_.devices) {
+      context.devices.push_back(DeviceFacts(device));
+      Show(DeviceHeadline(found_.platform, device) + "\n");
+      if (std::string sharing = DescribeSharing(device); !sharing.empty())
+        AddWarnings({std::move(sharing)});
+    }
+    AddWarnings(EnvironmentWarnings(context, run.host));
+    AddWarnings(run.warnings);
+  }
+
+  void AddWarnings(const std::vector<std::string>& warnings) {
+    std::ranges::for_each(warnings, Warn);
+    report_.warnings.insert(report_.warnings.end(), warnings.begin(), warnings.end());
+  }
+
+  int Run(const std::vector<Stage>& stages) {
+    const Nanos start = RunningTime();
+    ProgressBar bar(static_cast<double>(CaseNames(stages).size()));
+    Supervisor supervisor(found_.platform, timing_,
+                          [&](double done, const std::string& name) { bar.Show(done, name); });
+    for (const Stage& stage : stages) {
+      if (StopSignal() != 0) break;
+      const std::vector<Outcome> outcomes = supervisor.Run(stage);
+      bar.Clear();
+      for (size_t i = 0; i < stage.size(); ++i) Add(stage[i], outcomes[i]);
+    }
+    const std::vector<std::string> troubles = supervisor.Finish();
+    const int signal = StopSignal();
+    report_.context.complete = signal == 0;
+    Show("\n");
+    AddWarnings(troubles);
+    AddWarnings(ResultWarnings(cases_));
+
+    const bool written = WriteReport(RunningTime() - start);
+    if (signal != 0) return kExitSignalBase + signal;
+    if (!written) return kExitUsage;
+    const bool failed = report_.verdict() == Verdict::kFail;
+    return failed || !troubles.empty() ? kExitFinding : kExitOk;
+  }
+
+ private:
+  // A reader that has gone away is no reason to lose the report.
+  void Show(const std::string& plain, const std::string& coloured = "") {
+    tables_ += plain;
+    if (outputs_.takes_standard_output()) return;
+    Print(coloured.empty() ? plain : coloured).IgnoreError();
+  }
+
+  void Add(const Plan& plan, const Outcome& outcome) {
+    if (outcome.cases.empty() && plan.skipped.empty()) return;
+    const Scenario& scenario = *plan.scenario;
+    Report section{
+        .context = report_.context, .skipped = plan.skipped, .findings = outcome.findings};
+    TableLayout& table = report_.tables.try_emplace(scenario.name, scenario.table).first->second;
+    for (const CaseResult& one : outcome.cases) {
+      section.entries.push_back(one.ToEntry());
+      for (const Param& param : one.params.list)
+        table.param_quantities[param.name] = param.quantity;
+    }
+    section.tables = report_.tables;
+    const std::string title = scenario.name + OnDevice(report_, plan.device.ordinal);
+    Show(RenderSection(title, scenario.question, section, /*colour=*/false),
+         RenderSection(title, scenario.question, section, OutputHasColour()));
+
+    for (const CaseResult& one : outcome.cases) {
+      if (one.error && outputs_.takes_standard_output()) {
+        Complain(one.name + ": " + *one.error, kExitFinding);
+      }
+      if (one.shows_timeline && !one.timeline.spans.empty()) {
+        constexpr size_t kMostStoredSpans = 128;
+        report_.timelines.emplace_back(one.timeline)
+            .spans.resize(std::min(one.timeline.spans.size(), kMostStoredSpans));
+      }
+    }
+    std::ranges::copy(outcome.cases, std::back_inserter(cases_));
+    std::ranges::move(section.entries, std::back_inserter(report_.entries));
+    std::ranges::copy(outcome.findings, std::back_inserter(report_.findings));
+    std::ranges::copy(plan.skipped, std::back_inserter(report_.skipped));
+  }
+
+  std::string RenderTrace() const {
+    std::vector<Timeline> timelines;
+    size_t spans = 0;
+    for (const CaseResult& one : cases_) {
+      if (one.timeline.spans.empty()) continue;
+      spans += one.timeline.spans.size();
+      if (spans > kMostTracedSpans) {
+        Warn(fmt::format("The trace is full, and ends before {}.", Quote(one.name)));
+        break;
+      }
+      timelines.push_back(one.timeline);
+    }
+    if (timelines.empty())
+      Warn("The trace is empty: no case that was measured put work on a stream.");
+    return RenderChromeTrace(timelines);
+  }
+
+  bool WriteReport(Nanos elapsed) {
+    const Outputs outputs = cases_.empty() ? outputs_.WithoutExistingFiles() : outputs_;
+    const Outputs::Written written = outputs.Write(report_.context.date, [&](const Output& output) {
+      const Format format = output.format;
+      if (format == Format::kConsole) return tables_;
+      if (format == Format::kTrace) return RenderTrace();
+
+      return IsView(format) ? Render({{AnyReport{report_}}}, output) : RenderJson(report_);
+    });
+    std::string summary = fmt::format("{} in {}. Ranges are 95% intervals.\n", RenderTally(report_),
+                                      FormatDuration(static_cast<double>(elapsed)));
+    summary += written.summary;
+    if (outputs_.takes_standard_output()) PrintError(summary);
+    Show(summary);
+    return written.ok;
+  }
+
+  const TimingOptions& timing_;
+  const Outputs& outputs_;
+  const DeviceList& found_;
+  std::vector<CaseResult> cases_;
+  Report report_;
+  std::string tables_;
+};
+
+}  // namespace
+
+int BenchRun::Perform() const { return Benchmark(*this).Run(stages); }
+
+}  // namespace xla_dev::bench

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "app/cli/outputs.h"
+#include "scenarios/bench/harness/plan.h"
+#include "scenarios/worker/device_list.h"
+#include "scenarios/worker/timing_options.h"
+
+namespace xla_dev::bench {
+
+struct BenchRun {
+  // Measures, prints each scenario as soon as it is done, writes the report, and gives the exit
+  // code.
+  int Perform() const;
+
+  const Arguments& command_line;
+  const Selection& selection;
+  const TimingOptions& timing;
+  const Outputs& outputs;
+  const DeviceList& found;
+  const HostResources& host;
+  const std::vector<Stage>& stages;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace xla_dev::bench

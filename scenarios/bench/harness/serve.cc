@@ -1,0 +1,50 @@
+#include "scenarios/bench/harness/group_runner.h"
+#include "scenarios/bench/harness/protocol.h"
+#include "scenarios/worker/worker_process.h"
+
+namespace xla_dev::bench {
+namespace {
+
+absl::StatusOr<HelperValues> RunHelper(const Platform& platform, Request request,
+                                       const std::string& role) {
+  request.helper_role = role;
+  ASSIGN_OR_RETURN(const auto helper, WorkerProcess::Start(kService, platform.name()));
+  ASSIGN_OR_RETURN(Reply reply, helper->Ask<Reply>(request, request.timing.timeout));
+  RETURN_IF_ERROR(helper->Finish());
+  return std::move(reply.helper_values);
+}
+
+absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Request& request) {
+  // Each group has a backend of its own, so none inherits another's caches.
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<Backend> backend,
+      Backend::Create(worker.platform(), {.allowed_devices = std::set{request.ordinal}}));
+  GroupContext group(
+      *backend,
+      [&](const std::string& role) { return RunHelper(worker.platform(), request, role); },
+      request.hlo);
+  if (!request.helper_role.empty()) {
+    ASSIGN_OR_RETURN(HelperValues values, scenario.helper(group, request.helper_role));
+    return Reply{.helper_values = std::move(values)};
+  }
+
+  // A failure ends the process here, before the cases' destructors can hang on a broken device.
+  GroupRunner runner(group, request.timing, worker.watchdog());
+  const absl::Status status =
+      runner.Run(scenario, request.cases, [&](const Reply& reply) { return worker.Send(reply); });
+  if (!status.ok()) worker.Fail(status);
+  if (!request.timing.traces) return Reply();
+  absl::StatusOr<std::vector<Timeline>> timelines = runner.Trace();
+  if (!timelines.ok()) worker.Fail(timelines.status());
+  return Reply{.timelines = *std::move(timelines)};
+}
+
+}  // namespace
+
+absl::Status Serve(Worker& worker, const Catalog& catalog) {
+  return worker.Serve<Request>([&](const Request& request) {
+    return Answer(worker, *std::ranges::find(catalog, request.scenario, &Scenario::name), request);
+  });
+}
+
+}  // namespace xla_dev::bench

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+
+#include "scenarios/check/ranks.h"
+#include "xla_dev/base/files.h"
+
+namespace xla_dev::check {
+
+// Keeps the ranks of one node out of each other's way, by locks on files. For a rank that is alone
+// it does nothing. A stop signal ends any wait.
+class NodeLock {
+ public:
+  // Waits until no other rank has one of `devices`, which are names such as UUIDs, and keeps them.
+  static absl::StatusOr<NodeLock> Enter(const Rank& rank, std::vector<std::string> devices);
+
+  // Shared runs `work` while other ranks work too. Exclusive gives it the node's links and memory.
+  void Shared(const std::function<void()>& work) const { Hold(false, work); }
+  void Exclusive(const std::function<void()>& work) const { Hold(true, work); }
+
+ private:
+  void Hold(bool exclusive, const std::function<void()>& work) const;
+
+  std::vector<UniqueFd> devices_;
+  UniqueFd queue_;  // Whoever waits to be alone holds this, so that the others cannot starve it.
+  UniqueFd node_;
+};
+
+}  // namespace xla_dev::check
