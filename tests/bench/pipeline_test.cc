@@ -1,5 +1,4 @@
-#include "scenarios/bench/shared/pipeline.h"
-
+#include "scenarios/bench/shared/mix_step.h"
 #include "scenarios/bench/shared/step_counters.h"
 #include "tests/support/device_test.h"
 
@@ -14,8 +13,9 @@ TEST_F(PipelineTest, VerifiesStepsOfAnyProportions) {
     for (const int64_t download : {4, 40, 4096, 20004, 50000}) {
       SCOPED_TRACE(fmt::format("{} up, {} down", upload, download));
       const Slots slots = Must(AllocateSlots(*device, upload, download));
-      Pipeline pipeline(*device, slots, 12345, Pattern(upload + download));
-      ASSERT_OK(pipeline.SubmitMany(10));
+      MixStep step(slots, 12345, Pattern(upload + download));
+      Pipeline pipeline(*device, step);
+      ASSERT_OK(pipeline.Submit(10));
       pipeline.Drain();
       EXPECT_OK(pipeline.FirstFailure());
       EXPECT_OK(pipeline.Verify());
@@ -27,14 +27,15 @@ TEST_F(PipelineTest, WrongInputToAnyOneChunkIsCaught) {
   const auto device = MakeDevice({.stream_mode = StreamMode::kMulti});
   const Slots slots = Must(AllocateSlots(*device, 65536, 4096));
   for (int victim = 0; victim < 8; ++victim) {
-    Pipeline pipeline(*device, slots, 0, Pattern(victim));
+    MixStep step(slots, 0, Pattern(victim));
+    Pipeline pipeline(*device, step);
     const DeviceMemory input =
         Must(DeviceMemoryFromTensor(slots[victim % kChunksInFlight].device_input));
-    ASSERT_OK(pipeline.SubmitMany(victim));
-    ASSERT_OK(pipeline.Submit({.before_kernel = [&](Stream& stream) {
+    ASSERT_OK(pipeline.Submit(victim));
+    step.before_kernel = [&](Stream& stream) {
       EXPECT_OK(LaunchStep(stream, input.Slice(1000, 4)));
-    }}));
-    ASSERT_OK(pipeline.SubmitMany(7 - victim));
+    };
+    ASSERT_OK(pipeline.Submit(8 - victim));
     pipeline.Drain();
     EXPECT_ERROR(pipeline.Verify(), kDataLoss, fmt::format("chunk {}'s", victim));
   }

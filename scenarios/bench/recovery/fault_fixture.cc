@@ -23,7 +23,7 @@ constexpr int64_t kFaultyChunk = kWarmUp + kPhase;
 
 // Of the phase that begins with chunk `first`.
 double Throughput(const Pipeline& pipeline, int64_t first) {
-  const Nanos elapsed = SteadyTime(pipeline, first + kChunksInFlight - 1, kSteadyChunks);
+  const Nanos elapsed = pipeline.TimeBetweenEnds(first + kChunksInFlight - 1, kSteadyChunks);
   return 1e9 * kSteadyChunks * (kUpload + kDownload) / static_cast<double>(elapsed);
 }
 
@@ -78,17 +78,15 @@ void FaultFixture::NoteError(const absl::Status& error) {
   detected_.compare_exchange_strong(none, Now());
 }
 
-absl::Status FaultFixture::SubmitFaulty(Pipeline& pipeline, const Fault& fault) {
+absl::Status FaultFixture::SubmitFaulty(Pipeline& pipeline, MixStep& step, const Fault& fault) {
   const auto inject = [&](Stream& stream) { Inject(stream, fault.by_launch); };
-  if (fault.stream == "compute") return pipeline.Submit({.before_kernel = inject});
-  if (fault.stream == "h2d") return pipeline.Submit({.before_upload = inject});
-  if (fault.stream == "d2h") {
-    on_next_loan_ = inject;
-    return pipeline.Submit();
-  }
-  // At the same point in a chunk as the other faults: once its slot is free.
+  if (fault.stream == "compute") step.before_kernel = inject;
+  if (fault.stream == "h2d") step.before_upload = inject;
+  if (fault.stream == "d2h") on_next_loan_ = inject;
+  if (fault.stream != "none" && fault.stream != "pool") return pipeline.Submit();
+
   absl::Status status;
-  const auto beside_the_pipeline = [&](Stream& /*upload*/) {
+  step.before_upload = [&](Stream& /*upload*/) {
     if (fault.stream == "none") {
       faulted_ = detected_ = Now();
       return;
@@ -102,7 +100,7 @@ absl::Status FaultFixture::SubmitFaulty(Pipeline& pipeline, const Fault& fault) 
       if (!outcome.ok()) NoteError(outcome);
     });
   };
-  RETURN_IF_ERROR(pipeline.Submit({.before_upload = beside_the_pipeline}));
+  RETURN_IF_ERROR(pipeline.Submit());
   return status;
 }
 
@@ -124,14 +122,14 @@ absl::StatusOr<Episode> FaultFixture::Run(const Fault& fault, Turn& turn, const 
   faulted_ = detected_ = 0;
   ASSIGN_OR_RETURN(const auto resources_before, CountResources());
 
-  Pipeline pipeline(*device_, slots_, kMultiplyAdds, pattern,
-                    std::bind_front(&FaultFixture::NoteError, this));
+  MixStep step(slots_, kMultiplyAdds, pattern);
+  Pipeline pipeline(*device_, step, std::bind_front(&FaultFixture::NoteError, this));
   int64_t recovered = 0;
   RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
-    RETURN_IF_ERROR(pipeline.SubmitMany(kFaultyChunk));
-    RETURN_IF_ERROR(SubmitFaulty(pipeline, fault));
+    RETURN_IF_ERROR(pipeline.Submit(kFaultyChunk));
+    RETURN_IF_ERROR(SubmitFaulty(pipeline, step, fault));
     ASSIGN_OR_RETURN(recovered, SubmitUntilRecovered(pipeline));
-    RETURN_IF_ERROR(pipeline.SubmitMany(recovered + kPhase - pipeline.submitted()));
+    RETURN_IF_ERROR(pipeline.Submit(recovered + kPhase - pipeline.submitted()));
     pipeline.Drain();
     const Nanos outage = pipeline.chunk(recovered).finished - faulted_;
 
@@ -189,8 +187,9 @@ absl::StatusOr<std::pair<ResourceCounts, int64_t>> FaultFixture::CountResources(
 }
 
 absl::StatusOr<Episode> FaultFixture::RunUnharmed() {
-  Pipeline pipeline(*device_, slots_, kMultiplyAdds, Pattern(Now()));
-  RETURN_IF_ERROR(pipeline.SubmitMany(2 * kPhase));  // The first phase warms up.
+  MixStep step(slots_, kMultiplyAdds, Pattern(Now()));
+  Pipeline pipeline(*device_, step);
+  RETURN_IF_ERROR(pipeline.Submit(2 * kPhase));  // The first phase warms up.
   pipeline.Drain();
   RETURN_IF_ERROR(pipeline.FirstFailure());
   RETURN_IF_ERROR(pipeline.Verify());
@@ -202,14 +201,15 @@ absl::StatusOr<Episode> FaultFixture::RunUnharmed() {
 
 absl::StatusOr<Episode> FaultFixture::KillDevice() {
   ASSIGN_OR_RETURN(Episode episode, RunUnharmed());
-  Pipeline pipeline(*device_, slots_, kMultiplyAdds, Pattern(Now()),
-                    std::bind_front(&FaultFixture::NoteError, this));
-  RETURN_IF_ERROR(pipeline.SubmitMany(kChunksInFlight));
+  MixStep step(slots_, kMultiplyAdds, Pattern(Now()));
+  Pipeline pipeline(*device_, step, std::bind_front(&FaultFixture::NoteError, this));
+  RETURN_IF_ERROR(pipeline.Submit(kChunksInFlight));
   absl::Status launched;
-  RETURN_IF_ERROR(pipeline.Submit({.before_kernel = [&](Stream& stream) {
+  step.before_kernel = [&](Stream& stream) {
     faulted_ = episode.faulted = Now();
     launched = LaunchTrap(stream);
-  }}));
+  };
+  RETURN_IF_ERROR(pipeline.Submit());
   pipeline.Drain();
   RETURN_IF_ERROR(launched);
   RETURN_IF_ERROR(pipeline.Verify());

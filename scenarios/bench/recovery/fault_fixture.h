@@ -5,7 +5,7 @@
 #include <string>
 
 #include "scenarios/bench/harness/workload.h"
-#include "scenarios/bench/shared/pipeline.h"
+#include "scenarios/bench/shared/mix_step.h"
 #include "xla_dev/base/first_error.h"
 
 namespace xla_dev::bench {
@@ -45,7 +45,7 @@ class FaultFixture {
   absl::StatusOr<StreamPool::Lease> Borrow();
   void Inject(Stream& stream, bool by_launch);
   void NoteError(const absl::Status& error);
-  absl::Status SubmitFaulty(Pipeline& pipeline, const Fault& fault);
+  absl::Status SubmitFaulty(Pipeline& pipeline, MixStep& step, const Fault& fault);
   absl::StatusOr<int64_t> SubmitUntilRecovered(Pipeline& pipeline);
   absl::Status Audit(const Pipeline& pipeline, const Fault& fault, int64_t faulty,
                      int64_t recovered);

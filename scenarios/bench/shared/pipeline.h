@@ -1,31 +1,17 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <atomic>
-#include <cstdint>
 #include <deque>
 #include <functional>
 #include <vector>
 
-#include "xla_dev/base/pattern.h"
+#include <absl/functional/function_ref.h>
+
 #include "xla_dev/jit/xla_device.h"
 
 namespace xla_dev::bench {
 
 inline constexpr int kChunksInFlight = 3;
-
-// The memory of one chunk in flight. The host side is pinned.
-struct Slot {
-  Tensor host_input;
-  Tensor device_input;
-  Tensor device_output;
-  Tensor host_output;
-};
-using Slots = std::array<Slot, kChunksInFlight>;
-
-// With their device memory allocated. Both sizes are whole 32-bit words.
-absl::StatusOr<Slots> AllocateSlots(XlaDevice& device, int64_t upload, int64_t download);
 
 // One run of chunks through an XlaDevice: each is uploaded, goes through a kernel and is
 // downloaded, while its neighbours are at other stages.
@@ -37,21 +23,32 @@ class Pipeline {
     absl::Status status;
   };
 
-  // Called with the stream of a stage, just before the chunk's work goes on it.
-  struct Hooks {
-    std::function<void(Stream&)> before_upload;
-    std::function<void(Stream&)> before_kernel;
+  // What a chunk does. Chunks count from 0, and one that is kChunksInFlight later reuses the
+  // memory.
+  class Step {
+   public:
+    // Gives the callback for one more copy.
+    using NewCopy = absl::FunctionRef<DoneCallback()>;
+
+    virtual ~Step() = default;
+    virtual void Upload(const DeviceContext& context, int64_t chunk, NewCopy new_copy) = 0;
+    virtual absl::Status Compute(XlaDevice& device, int64_t chunk) = 0;
+    virtual void Download(const DeviceContext& context, int64_t chunk, NewCopy new_copy) = 0;
+    // Saves a part of a finished chunk's output, before its memory is reused.
+    virtual void KeepSample(int64_t chunk) = 0;
+    // Checks the outputs that are still in memory, and the samples of the others.
+    virtual absl::Status Verify(const Pipeline& pipeline) const = 0;
   };
 
-  // Lays down the inputs. `on_error` hears of every error as it is delivered, on any thread.
-  Pipeline(XlaDevice& device, const Slots& slots, uint64_t multiply_adds, const Pattern& pattern,
-           std::function<void(const absl::Status&)> on_error = nullptr);
-  ~Pipeline();
+  // `step` must outlive it. `on_error` hears of every error as it is delivered, on any thread.
+  Pipeline(XlaDevice& device, Step& step,
+           std::function<void(const absl::Status&)> on_error = nullptr)
+      : device_(device), step_(step), on_error_(std::move(on_error)) {}
+  ~Pipeline() { Drain(); }
 
-  // Waits for a free slot, and enqueues the next chunk. A chunk's failure is in its status; an
-  // error here means that the device is lost.
-  absl::Status Submit(const Hooks& hooks = {});
-  absl::Status SubmitMany(int64_t count);
+  // Enqueues chunks, each once there is room for it. A chunk's failure is in its status; an error
+  // here means that the device is lost.
+  absl::Status Submit(int64_t count = 1);
   void Drain();
 
   int64_t submitted() const { return std::ssize(records_); }
@@ -59,51 +56,37 @@ class Pipeline {
   int64_t retired() const { return retired_; }
   const Chunk& chunk(int64_t index) const { return records_[index].chunk; }
 
-  // After Drain. Checks that each copy completed once, that the last output of each slot is right,
-  // and so is a part of every other: up to 4 KiB around a word that differs from chunk to chunk.
-  // Failed chunks are not errors here.
+  // After Drain. Checks that each copy completed once, and that the chunks which report success
+  // have the right output.
   absl::Status Verify() const;
   absl::Status FirstFailure() const;
+  // From the end of chunk `first` to that of chunk `first + count`.
+  Nanos TimeBetweenEnds(int64_t first, int64_t count) const;
 
  private:
+  struct Copy {
+    StatusFuture done;
+    Nanos finished = 0;
+    std::atomic<int> completions = 0;
+  };
   struct Record {
     Chunk chunk;
-    StatusFuture uploaded;
-    StatusFuture downloaded;
-    std::atomic<int> completions = 0;
-    std::vector<uint32_t> window;
+    // Its places in copies_.
+    size_t first_upload = 0;
+    size_t first_download = 0;
+    size_t end = 0;
   };
 
-  DoneCallback Completion(Record& record, const StatusFuture& future, Nanos* finished);
+  absl::Status SubmitOne();
+  DoneCallback NewCopy();
   void Retire();
-  uint32_t Stamp(int64_t chunk) const;
-  absl::Status VerifySlot(int64_t slot, std::span<uint32_t> expected) const;
 
   XlaDevice& device_;
-  const Slots& slots_;
-  const uint64_t multiply_adds_;
-  const Pattern pattern_;
+  Step& step_;
   const std::function<void(const absl::Status&)> on_error_;
-  const size_t input_words_;
-  const size_t output_words_;
-  const size_t window_size_;
-  const size_t window_begin_;
   std::deque<Record> records_;
+  std::deque<Copy> copies_;
   int64_t retired_ = 0;
 };
-
-// From the end of chunk `first` to that of chunk `first + count`.
-template <typename Chunks>
-Nanos SteadyTime(const Chunks& chunks, int64_t first, int64_t count) {
-  // Downloads on different streams may overtake each other, so an end is that of all before it.
-  const auto end_of = [&](int64_t last) {
-    Nanos end = 0;
-    for (int64_t i = std::max<int64_t>(0, last - kChunksInFlight + 1); i <= last; ++i) {
-      end = std::max(end, chunks.chunk(i).finished);
-    }
-    return end;
-  };
-  return end_of(first + count) - end_of(first);
-}
 
 }  // namespace xla_dev::bench

@@ -25,68 +25,45 @@ absl::StatusOr<std::unique_ptr<ModuleSlots>> ModuleSlots::Create(GroupContext& /
   return made;
 }
 
-absl::Status ModulePipeline::SubmitMany(int64_t count) {
-  for (int64_t i = 0; i < count; ++i) RETURN_IF_ERROR(Submit());
-  return absl::OkStatus();
-}
-
-absl::Status ModulePipeline::Submit() {
-  if (std::ssize(records_) - retired_ == kChunksInFlight) Retire();
-  Record& record = records_.emplace_back();
-  record.chunk.submitted = Now();
-  DoneCallback enqueued = Completion(record);
-  enqueued(Enqueue(record, slots_.next_chunk++));
-  return FirstFailure();
-}
-
-absl::Status ModulePipeline::Enqueue(Record& record, int64_t chunk) {
-  ASSIGN_OR_RETURN(const auto context, device_.GetDeviceContext());
-  const ModuleSlots::Slot& slot = slots_.slot(chunk);
-  const Tensors& inputs = slots_.fixture.inputs(ModuleSlots::set(chunk));
+void ModuleStep::Upload(const DeviceContext& context, int64_t chunk, NewCopy new_copy) {
+  slots_.next_chunk = first_ + chunk + 1;
+  const OpValues& on_device = slots_.slot(first_ + chunk).device_inputs;
+  const Tensors& inputs = slots_.fixture.inputs(ModuleSlots::set(first_ + chunk));
   for (size_t i = slots_.resident; i < inputs.size(); ++i) {
-    context->CopyCPUTensorToDevice(inputs[i], std::get<Tensor>(slot.device_inputs[i]),
-                                   Completion(record));
+    context.CopyCPUTensorToDevice(inputs[i], std::get<Tensor>(on_device[i]), new_copy());
   }
-  ASSIGN_OR_RETURN(const OpValues outputs,
-                   slots_.fixture.launch().Compute(device_, slot.device_inputs));
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    context->CopyDeviceTensorToCPU(std::get<Tensor>(outputs[i]), slot.host_outputs[i],
-                                   Completion(record));
-  }
+}
+
+absl::Status ModuleStep::Compute(XlaDevice& device, int64_t chunk) {
+  const OpValues& inputs = slots_.slot(first_ + chunk).device_inputs;
+  ASSIGN_OR_RETURN(outputs_, slots_.fixture.launch().Compute(device, inputs));
   return absl::OkStatus();
 }
 
-DoneCallback ModulePipeline::Completion(Record& record) {
-  record.pending += 1;
-  return [this, &record](const absl::Status& status) {
-    failure_.Update(status);
-    if (--record.pending > 0) return;
-    record.chunk.finished = Now();
-    record.finished.Callback()(absl::OkStatus());
-  };
+void ModuleStep::Download(const DeviceContext& context, int64_t chunk, NewCopy new_copy) {
+  const Tensors& on_host = slots_.slot(first_ + chunk).host_outputs;
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    context.CopyDeviceTensorToCPU(std::get<Tensor>(outputs_[i]), on_host[i], new_copy());
+  }
+  outputs_.clear();
 }
 
-void ModulePipeline::Retire() {
+void ModuleStep::KeepSample(int64_t chunk) {
   constexpr size_t kTail = 4096;
-  Record& record = records_[retired_];
-  record.finished.Await().IgnoreError();
-  for (const Tensor& output : slots_.slot(first_ + retired_++).host_outputs) {
+  auto& tails = samples_.emplace_back();
+  for (const Tensor& output : slots_.slot(first_ + chunk).host_outputs) {
     const ConstBytes tail = output.bytes().last(std::min(output.bytes().size(), kTail));
-    record.tails.emplace_back(tail.begin(), tail.end());
+    tails.emplace_back(tail.begin(), tail.end());
   }
 }
 
-void ModulePipeline::Drain() {
-  while (retired_ < std::ssize(records_)) Retire();
-}
-
-absl::Status ModulePipeline::Verify() const {
-  for (int64_t i = 0; i < std::ssize(records_); ++i) {
-    const bool is_last_of_slot = i + kChunksInFlight >= std::ssize(records_);
+absl::Status ModuleStep::Verify(const Pipeline& pipeline) const {
+  for (int64_t i = 0; i < pipeline.submitted(); ++i) {
+    const bool is_last_of_slot = i + kChunksInFlight >= pipeline.submitted();
     const Tensors& outputs = slots_.slot(first_ + i).host_outputs;
     for (size_t output = 0; output < outputs.size(); ++output) {
       const ConstBytes kept =
-          is_last_of_slot ? ConstBytes(outputs[output].bytes()) : records_[i].tails[output];
+          is_last_of_slot ? ConstBytes(outputs[output].bytes()) : samples_[i][output];
       RETURN_IF_ERROR(slots_.fixture.Verify(ModuleSlots::set(first_ + i), output, kept));
     }
   }

@@ -29,42 +29,24 @@ struct ModuleSlots {
   int64_t next_chunk = 0;
 };
 
-// As Pipeline, with the user's module for a kernel: a chunk uploads the inputs that are not
-// resident, launches, and downloads every output.
-class ModulePipeline {
+// A step with the user's module, for one Pipeline: a chunk uploads the inputs that are not
+// resident, launches, and downloads every output. The sample of a chunk is the last 4 KiB of each
+// output.
+class ModuleStep final : public Pipeline::Step {
  public:
-  ModulePipeline(XlaDevice& device, ModuleSlots& slots)
-      : device_(device), slots_(slots), first_(slots.next_chunk) {}
-  ~ModulePipeline() { Drain(); }
-
-  absl::Status SubmitMany(int64_t count);
-  void Drain();
-
-  const Pipeline::Chunk& chunk(int64_t index) const { return records_[index].chunk; }
-  absl::Status FirstFailure() const { return failure_.status(); }
-
-  // After Drain. Checks the last outputs of each slot, and the last 4 KiB of every other.
-  absl::Status Verify() const;
+  explicit ModuleStep(ModuleSlots& slots) : slots_(slots), first_(slots.next_chunk) {}
 
  private:
-  struct Record {
-    Pipeline::Chunk chunk;
-    std::atomic<int> pending = 0;  // Its copies, and Submit.
-    StatusFuture finished;
-    std::vector<std::vector<std::byte>> tails;
-  };
+  void Upload(const DeviceContext& context, int64_t chunk, NewCopy new_copy) override;
+  absl::Status Compute(XlaDevice& device, int64_t chunk) override;
+  void Download(const DeviceContext& context, int64_t chunk, NewCopy new_copy) override;
+  void KeepSample(int64_t chunk) override;
+  absl::Status Verify(const Pipeline& pipeline) const override;
 
-  absl::Status Submit();
-  absl::Status Enqueue(Record& record, int64_t chunk);
-  DoneCallback Completion(Record& record);
-  void Retire();
-
-  XlaDevice& device_;
   ModuleSlots& slots_;
   const int64_t first_;
-  std::deque<Record> records_;
-  int64_t retired_ = 0;
-  FirstError failure_;
+  OpValues outputs_;  // From Compute until Download.
+  std::deque<std::vector<std::vector<std::byte>>> samples_;
 };
 
 }  // namespace xla_dev::bench

@@ -2,7 +2,6 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "scenarios/bench/streams/measure_turn.h"
 #include "scenarios/bench/streams/module_step.h"
 #include "scenarios/bench/streams/streams.h"
 
@@ -30,12 +29,10 @@ class ModuleStreams final : public Workload {
   }
 
   absl::Status TakeTurn(Turn& turn) override {
-    ModulePipeline pipeline(*device_, slots_);
-    RETURN_IF_ERROR(MeasureSteadyChunks(turn, pipeline));
-    RETURN_IF_ERROR(device_->Sync());
-    RETURN_IF_ERROR(pipeline.Verify());
-    return NoteStages(
-        turn, [this](PipelineStage stage, int64_t chunks) { return TimeAlone(stage, chunks); });
+    ModuleStep step(slots_);
+    return MeasureTurn(turn, *device_, step, [this](PipelineStage stage, int64_t chunks) {
+      return TimeAlone(stage, chunks);
+    });
   }
 
  private:

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "scenarios/bench/shared/pipeline.h"
+#include "scenarios/bench/shared/mix_step.h"
 
 namespace xla_dev::bench {
 

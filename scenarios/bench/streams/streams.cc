@@ -3,8 +3,7 @@
 #include <cmath>
 
 #include "scenarios/bench/catalog.h"
-#include "scenarios/bench/shared/pipeline.h"
-#include "scenarios/bench/streams/measure_turn.h"
+#include "scenarios/bench/shared/mix_step.h"
 #include "scenarios/bench/streams/stage_timer.h"
 #include "scenarios/worker/shared_work.h"
 #include "xla_dev/base/units.h"
@@ -13,10 +12,11 @@ namespace xla_dev::bench {
 namespace {
 
 // What both modes use: the same memory and the same arithmetic.
-struct Step {
-  static absl::StatusOr<std::unique_ptr<Step>> Create(GroupContext& group, const Params& params,
-                                                      XlaDevice* device) {
-    auto step = std::make_unique<Step>();
+struct CalibratedStep {
+  static absl::StatusOr<std::unique_ptr<CalibratedStep>> Create(GroupContext& group,
+                                                                const Params& params,
+                                                                XlaDevice* device) {
+    auto step = std::make_unique<CalibratedStep>();
     ASSIGN_OR_RETURN(step->slots,
                      AllocateSlots(*device, params.integer("upload"), params.integer("download")));
     ASSIGN_OR_RETURN(step->bare_stream, group.BorrowStream());
@@ -52,7 +52,7 @@ struct Step {
 
 class Streams final : public Workload {
  public:
-  Streams(std::unique_ptr<XlaDevice> device, const Step& step)
+  Streams(std::unique_ptr<XlaDevice> device, const CalibratedStep& step)
       : device_(std::move(device)), step_(step) {}
 
   Traits traits() const override {
@@ -64,18 +64,15 @@ class Streams final : public Workload {
   }
 
   absl::Status TakeTurn(Turn& turn) override {
-    Pipeline pipeline(*device_, step_.slots, step_.multiply_adds, turn.pattern());
-    RETURN_IF_ERROR(streams::MeasureSteadyChunks(turn, pipeline));
-    RETURN_IF_ERROR(device_->Sync());
-    RETURN_IF_ERROR(pipeline.Verify());
-    return streams::NoteStages(turn, [this](PipelineStage stage, int64_t chunks) {
+    MixStep step(step_.slots, step_.multiply_adds, turn.pattern());
+    return streams::MeasureTurn(turn, *device_, step, [this](PipelineStage stage, int64_t chunks) {
       return step_.timer().Time(stage, chunks, step_.multiply_adds);
     });
   }
 
  private:
   const std::unique_ptr<XlaDevice> device_;
-  const Step& step_;
+  const CalibratedStep& step_;
 };
 
 // How much the user has said to compute, or else the default ratios.
@@ -144,7 +141,7 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(GroupContext& group, cons
                    XlaDevice::Create(group.backend(), {.stream_mode = mode}));
   if (params.Find("module") != nullptr)
     return streams::SetUpModule(group, params, std::move(device));
-  ASSIGN_OR_RETURN(const Step* step, group.Shared<Step>(params, device.get()));
+  ASSIGN_OR_RETURN(const CalibratedStep* step, group.Shared<CalibratedStep>(params, device.get()));
   return std::make_unique<Streams>(std::move(device), *step);
 }
 

@@ -3,6 +3,8 @@
 #include <vector>
 
 #include "scenarios/bench/harness/scenario.h"
+#include "scenarios/bench/harness/workload.h"
+#include "scenarios/bench/streams/stage_timer.h"
 #include "xla_dev/jit/xla_device.h"
 
 // The parts of the scenario `streams`.
@@ -14,6 +16,14 @@ inline constexpr const char* kComputeNote = "compute_ns";
 inline constexpr const char* kDownloadNote = "download_ns";
 // The slowest of them over the turn's time per chunk.
 inline constexpr const char* kIdealNote = "share_of_ideal";
+
+Workload::Traits PipelineTraits(int64_t bytes_per_chunk, Params derived);
+
+// Times a pipeline of `step` and verifies it. Then it notes each stage's time, for which
+// `time_alone` gives the time per chunk of so many, back to back.
+absl::Status MeasureTurn(
+    Turn& turn, XlaDevice& device, Pipeline::Step& step,
+    absl::FunctionRef<absl::StatusOr<double>(PipelineStage, int64_t chunks)> time_alone);
 
 absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request);
 absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(GroupContext& group, const Params& params,
