@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "reports/formats/text.h"
-#include "xla_dev/base/files.h"
+#include "system/output_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
@@ -82,7 +82,7 @@ void ProgressBar::Show(double done, const std::string& label) {
   const std::string line =
       fmt::format("[{:<{}}] {:3.0f}% {}", std::string(static_cast<size_t>(share * kCells), '#'),
                   kCells, 100 * share, Printable(label));
-  PrintError(fmt::format("\r{}\033[K", line.substr(0, TerminalColumns() - 1)));
+  PrintError(fmt::format("\r{:.{}}\033[K", line, TerminalColumns() - 1));
   visible_ = true;
 }
 

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "app/cli/console.h"
-#include "xla_dev/base/files.h"
+#include "system/output_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 

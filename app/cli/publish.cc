@@ -6,7 +6,7 @@
 #include "app/cli/console.h"
 #include "reports/formats/markdown.h"
 #include "reports/formats/text.h"
-#include "xla_dev/base/files.h"
+#include "system/output_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 

@@ -10,7 +10,7 @@
 #include "reports/formats/text.h"
 #include "scenarios/run/device_run.h"
 #include "scenarios/run/run_files.h"
-#include "xla_dev/base/files.h"
+#include "system/output_file.h"
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

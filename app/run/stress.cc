@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cmath>
 #include <cstdlib>
 #include <future>
 #include <random>
@@ -47,7 +48,7 @@ absl::StatusOr<StressOptions> ParseStressOptions(const StressFlags& flags) {
 
 int64_t ResidentBytes() {
   const std::vector<std::string> pages = Split(ReadSystemFile("/proc/self/statm"), ' ');
-  return pages.size() > 1 ? std::strtol(pages[1].c_str(), nullptr, 10) * getpagesize() : 0;
+  return pages.size() > 1 ? std::llround(ToNumber(pages[1])) * getpagesize() : 0;
 }
 
 // The run goes on in another thread, since a broken runtime may never come back from it.

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
-#include <vector>
+#include <optional>
 
 #include <absl/functional/function_ref.h>
 
 #include "xla_dev/base/host_resources.h"
+#include "xla_dev/base/thread_pool.h"
 
 namespace xla_dev {
 
@@ -20,10 +20,10 @@ inline void ForEachInParallel(size_t count, size_t threads, absl::FunctionRef<vo
   const auto drain = [&] {
     for (size_t i = next++; i < count; i = next++) work(i);
   };
-  std::vector<std::future<void>> helpers;
-  for (size_t i = 1; i < std::min(threads, count); ++i) helpers.push_back(std::async(drain));
+  std::optional<ThreadPool> helpers;
+  if (std::min(threads, count) > 1) helpers.emplace(std::min(threads, count) - 1);
+  for (int i = 0; helpers && i < helpers->size(); ++i) helpers->Schedule(drain);
   drain();
-  for (std::future<void>& helper : helpers) helper.get();
 }
 
 }  // namespace xla_dev

@@ -1,16 +1,13 @@
 #include "system/subprocess.h"
 
-#include <fcntl.h>
-#include <poll.h>
+#include <glib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <span>
+#include <numeric>
 #include <thread>
 
 #include "system/running_clock.h"
@@ -20,108 +17,91 @@
 namespace xla_dev {
 namespace {
 
-constexpr long kPidfdOpen = 434;  // On every architecture, but not in older headers.
+struct ChildSetUp {
+  pid_t parent;
+  bool captured;
+};
 
-void PassToChild(std::span<int> fds) {
-  // Moved out of the way first: one may sit where another must go.
-  const int end = Subprocess::kFirstPassedFd + static_cast<int>(fds.size());
-  for (int& fd : fds) fd = fcntl(fd, F_DUPFD_CLOEXEC, end);
-  int target = Subprocess::kFirstPassedFd;
-  for (const int fd : fds) dup2(fd, target++);
-  dup2(STDERR_FILENO, STDOUT_FILENO);
+// Runs between fork and exec, where only async-signal-safe calls are allowed.
+void SetUpChild(void* data) {
+  const auto& set_up = *static_cast<const ChildSetUp*>(data);
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != set_up.parent) _exit(EXIT_FAILURE);
+  signal(SIGTTOU, SIG_IGN);  // A background group may be stopped for writing to the terminal.
+  for (const int number : {SIGPIPE, SIGXFSZ}) signal(number, set_up.captured ? SIG_DFL : SIG_IGN);
+  if (!set_up.captured) dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
-absl::Status Outcome(int wait_status) {
-  if (WIFSIGNALED(wait_status)) {
-    const int number = WTERMSIG(wait_status);
-    return Aborted("was ended by signal {} ({})", number, strsignal(number));
-  }
-  if (WEXITSTATUS(wait_status) == 0) return absl::OkStatus();
-  return Aborted("exited with status {}", WEXITSTATUS(wait_status));
+// Leaves the child unreaped, so that no other process can take its group's number.
+ProcessEnding AwaitEnd(pid_t pid) {
+  siginfo_t child{};
+  if (TEMP_FAILURE_RETRY(waitid(P_PID, pid, &child, WEXITED | WNOWAIT)) != 0)
+    return {.exit_code = -1};
+  if (child.si_code == CLD_EXITED) return {.exit_code = child.si_status};
+  return {.signal = child.si_status};
 }
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Start(const std::string& executable,
+absl::Status ProcessEnding::ToStatus() const {
+  if (signal != 0) return Aborted("was ended by signal {} ({})", signal, strsignal(signal));
+  return exit_code == 0 ? absl::OkStatus() : Aborted("exited with status {}", exit_code);
+}
+
+absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Spawn(const std::string& executable,
                                                               std::vector<std::string> arguments,
-                                                              const std::vector<int>& fds) {
-  std::vector<int> child_fds = fds;
-  return Fork(executable, std::move(arguments), [&] { PassToChild(child_fds); });
-}
-
-absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::StartCaptured(
-    const std::string& executable, std::vector<std::string> arguments, Capture capture) {
-  return Fork(executable, std::move(arguments), [&] {
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(capture.out, STDOUT_FILENO);
-    dup2(capture.errors, STDERR_FILENO);
-    for (const int number : {SIGPIPE, SIGXFSZ}) signal(number, SIG_DFL);
-  });
-}
-
-absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Fork(const std::string& executable,
-                                                             std::vector<std::string> arguments,
-                                                             absl::FunctionRef<void()> prepare) {
-  std::vector<char*> argv;
-  argv.reserve(arguments.size() + 1);
-  for (std::string& argument : arguments) argv.push_back(argument.data());
+                                                              const std::vector<int>& fds,
+                                                              std::optional<Capture> capture) {
+  std::vector<const char*> argv = {executable.c_str()};
+  for (const std::string& argument : arguments) argv.push_back(argument.c_str());
   argv.push_back(nullptr);
+  std::vector<int> targets(fds.size());
+  std::iota(targets.begin(), targets.end(), kFirstPassedFd);
 
-  const pid_t parent = getpid();
-  const pid_t pid = fork();
-  if (pid < 0) return ResourceExhausted("cannot start a process: {}", ErrnoText(errno));
-  if (pid > 0) return std::unique_ptr<Subprocess>(new Subprocess(pid));
-
-  constexpr int kCannotStart = 127;
-  setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  if (getppid() != parent) _exit(kCannotStart);
-  signal(SIGTTOU, SIG_IGN);  // A background group may be stopped for writing to the terminal.
-  prepare();
-  execv(executable.c_str(), argv.data());
-  _exit(kCannotStart);
+  ChildSetUp set_up{getpid(), capture.has_value()};
+  const auto flags = GSpawnFlags(G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO |
+                                 G_SPAWN_LEAVE_DESCRIPTORS_OPEN);
+  const auto [out, errors] = capture.value_or(Capture{-1, -1});
+  pid_t pid = 0;
+  g_autoptr(GError) error = nullptr;
+  if (!g_spawn_async_with_pipes_and_fds(nullptr, argv.data(), nullptr, flags, SetUpChild, &set_up,
+                                        -1, out, errors, fds.data(), targets.data(), fds.size(),
+                                        &pid, nullptr, nullptr, nullptr, &error)) {
+    return ResourceExhausted("cannot start a process: {}", error->message);
+  }
+  return std::unique_ptr<Subprocess>(new Subprocess(pid));
 }
 
-Subprocess::Subprocess(pid_t pid)
-    : pid_(pid), ended_(static_cast<int>(syscall(kPidfdOpen, pid, 0))) {
-  setpgid(pid, pid);  // The child does too. Whichever is first, the group is there from now on.
+Subprocess::Subprocess(pid_t pid) : pid_(pid) {
+  // Waiting on a thread needs no polling, which would disturb a child that is measuring.
+  std::packaged_task<ProcessEnding(pid_t)> await(AwaitEnd);
+  ended_ = await.get_future();
+  std::thread(std::move(await), pid).detach();
   AddGroupToSuspend(pid);
 }
 
 Subprocess::~Subprocess() {
   RemoveGroupToSuspend(pid_);
-  if (outcome_) return;
+  if (ending_) return;
   kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
-  // Bounded, because a process stuck inside a driver cannot be killed.
-  Wait(5 * kSecond);
+  Wait(5 * kSecond);  // Bounded, because a process stuck inside a driver cannot be killed.
 }
 
-std::optional<absl::Status> Subprocess::Wait(Nanos limit) {
-  const Nanos deadline = RunningTime() + limit;
-  while (!outcome_) {
-    siginfo_t child{};
-    if (waitid(P_PID, pid_, &child, WEXITED | WNOHANG | WNOWAIT) != 0) {
-      outcome_ = Aborted("was lost: {}", ErrnoText(errno));
-    } else if (child.si_pid != 0) {
-      // Until the child is reaped, no other process can take its group's number.
+std::optional<ProcessEnding> Subprocess::Wait(Nanos limit) {
+  for (const Nanos deadline = RunningTime() + limit; !ending_;) {
+    const Nanos left = deadline - RunningTime();
+    if (ended_.wait_for(std::chrono::nanoseconds(left)) == std::future_status::ready) {
+      ending_ = ended_.get();
       kill(-pid_, SIGKILL);
       RemoveGroupToSuspend(pid_);
-      int wait_status = 0;
-      waitpid(pid_, &wait_status, 0);
-      outcome_ = Outcome(wait_status);
-    } else if (RunningTime() >= deadline) {
+      waitpid(pid_, nullptr, 0);
+    } else if (left <= 0) {
       break;
-    } else if (ended_.valid()) {
-      // Waking again and again would disturb a child that is measuring.
-      pollfd ended_fd{ended_.get(), POLLIN, 0};
-      poll(&ended_fd, 1,
-           static_cast<int>(std::clamp<Nanos>((deadline - RunningTime()) / kMillisecond, 1, 1000)));
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
   }
-  return outcome_;
+  return ending_;
 }
 
 }  // namespace xla_dev

@@ -2,18 +2,25 @@
 
 #include <sys/types.h>
 
+#include <future>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "xla_dev/base/clock.h"
-#include "xla_dev/base/files.h"
 
 namespace xla_dev {
+
+struct ProcessEnding {
+  // OK for exit status 0. Otherwise its message goes on from "the process".
+  absl::Status ToStatus() const;
+
+  int exit_code = 0;
+  int signal = 0;  // The one that ended it, if any did.
+};
 
 // A child process that never outlives this object or the thread that started it. It has a process
 // group of its own, so Ctrl-C reaches the parent alone, and its standard output goes to standard
@@ -25,7 +32,9 @@ class Subprocess {
   // `arguments` include the program's name. The child finds `fds` from kFirstPassedFd upwards.
   static absl::StatusOr<std::unique_ptr<Subprocess>> Start(const std::string& executable,
                                                            std::vector<std::string> arguments,
-                                                           const std::vector<int>& fds);
+                                                           const std::vector<int>& fds) {
+    return Spawn(executable, std::move(arguments), fds, std::nullopt);
+  }
 
   // For other people's programs: the child reads nothing, writes to `out` and `errors`, and has the
   // usual response to every signal.
@@ -34,27 +43,27 @@ class Subprocess {
     int errors;
   };
   static absl::StatusOr<std::unique_ptr<Subprocess>> StartCaptured(
-      const std::string& executable, std::vector<std::string> arguments, Capture capture);
+      const std::string& executable, std::vector<std::string> arguments, Capture capture) {
+    return Spawn(executable, std::move(arguments), {}, capture);
+  }
 
   Subprocess(const Subprocess&) = delete;
   Subprocess& operator=(const Subprocess&) = delete;
   ~Subprocess();
 
-  // Nothing if the child still runs after `limit`. Otherwise OK for exit status 0, or an error
-  // that says how it ended.
-  std::optional<absl::Status> Wait(Nanos limit);
+  // Nothing if the child still runs after `limit`.
+  std::optional<ProcessEnding> Wait(Nanos limit);
 
  private:
   explicit Subprocess(pid_t pid);
+  static absl::StatusOr<std::unique_ptr<Subprocess>> Spawn(const std::string& executable,
+                                                           std::vector<std::string> arguments,
+                                                           const std::vector<int>& fds,
+                                                           std::optional<Capture> capture);
 
-  // `prepare` runs in the child, where only async-signal-safe calls are allowed.
-  static absl::StatusOr<std::unique_ptr<Subprocess>> Fork(const std::string& executable,
-                                                          std::vector<std::string> arguments,
-                                                          absl::FunctionRef<void()> prepare);
-
-  pid_t pid_;
-  UniqueFd ended_;  // Becomes readable when the child ends. Old kernels have no such thing.
-  std::optional<absl::Status> outcome_;
+  const pid_t pid_;
+  std::future<ProcessEnding> ended_;
+  std::optional<ProcessEnding> ending_;
 };
 
 }  // namespace xla_dev

@@ -10,9 +10,11 @@
 #include <vector>
 
 #include <absl/functional/function_ref.h>
+#include <absl/strings/str_replace.h>
 
-#include "xla_dev/base/input_file.h"
+#include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev {
@@ -78,9 +80,16 @@ absl::StatusOr<std::string> ReadStart(const std::string& path, size_t count) {
 
 std::string RepairUtf8(std::string text) {
   if (g_utf8_validate(text.data(), std::ssize(text), nullptr) != 0) return text;
-  const std::unique_ptr<char, decltype(&g_free)> repaired(
-      g_utf8_make_valid(text.data(), std::ssize(text)), g_free);
-  return repaired.get();
+  g_autofree char* const repaired = g_utf8_make_valid(text.data(), std::ssize(text));
+  return repaired;
+}
+
+std::string EscapeMarkup(std::string_view text) {
+  // XML has no way at all to write control characters, U+FFFE or U+FFFF.
+  const std::string allowed =
+      absl::StrReplaceAll(RepairUtf8(Printable(text)), {{"\uFFFE", "?"}, {"\uFFFF", "?"}});
+  g_autofree char* const escaped = g_markup_escape_text(allowed.data(), std::ssize(allowed));
+  return escaped;
 }
 
 TextPosition TextPosition::After(std::string_view text) const {

@@ -19,6 +19,9 @@ absl::StatusOr<std::string> ReadStart(const std::string& path, size_t count);
 // Puts U+FFFD in the place of each byte that is not UTF-8.
 std::string RepairUtf8(std::string text);
 
+// Text that stays text in XML or HTML, in an element or an attribute.
+std::string EscapeMarkup(std::string_view text);
+
 struct TextPosition {
   // The position at the end of `text`, which begins at this one.
   TextPosition After(std::string_view text) const;

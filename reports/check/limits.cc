@@ -6,10 +6,12 @@
 #include <array>
 #include <ranges>
 
+#include <absl/strings/numbers.h>
+
 #include "reports/check/check_kind.h"
 #include "reports/formats/json.h"
+#include "reports/input/settings_file.h"
 #include "xla_dev/base/files.h"
-#include "xla_dev/base/input_file.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
@@ -95,7 +97,7 @@ std::optional<PciAddress> ParsePciAddress(const std::string& text) {
     return std::nullopt;
   PciAddress address;
   for (size_t i = 0; i < parts.size(); ++i) {
-    if (!parts[i].empty()) address[i] = std::stoll(parts[i], nullptr, 16);
+    if (int64_t part = 0; absl::SimpleHexAtoi(parts[i], &part)) address[i] = part;
   }
   return address;
 }

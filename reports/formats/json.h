@@ -51,15 +51,6 @@ absl::Status CheckStoredVerdict(const Json& report, Verdict follows);
 // Allows comments, and refuses a key that appears twice. An error gives the position.
 absl::StatusOr<Json> ParseJson(std::string_view text, TextPosition origin = {});
 
-// A file that people write by hand.
-absl::StatusOr<Json> ReadSettingsFile(const std::string& path);
-
-// Refuses anything but an object whose keys are all known.
-absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known);
-
-// Empty if the object has no such key.
-absl::StatusOr<Json> ListIn(const Json& object, const char* key);
-
 // A string's contents, or any other value as it is written.
 std::string TextOf(const Json& value);
 

@@ -2,34 +2,20 @@
 
 #include <algorithm>
 
-#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include "system/text_file.h"
-#include "xla_dev/base/text.h"
 
 namespace xla_dev {
-namespace {
-
-// XML has no way at all to write control characters, U+FFFE or U+FFFF.
-std::string Xml(const std::string& text) {
-  return absl::StrReplaceAll(RepairUtf8(Printable(text)), {{"&", "&amp;"},
-                                                           {"<", "&lt;"},
-                                                           {">", "&gt;"},
-                                                           {"\"", "&quot;"},
-                                                           {"\xef\xbf\xbe", "?"},
-                                                           {"\xef\xbf\xbf", "?"}});
-}
-
-}  // namespace
 
 std::string RenderJunit(const std::string& suite, const std::vector<JunitCase>& cases) {
   using enum JunitCase::Result;
   const auto count = [&](JunitCase::Result result) {
     return std::ranges::count(cases, result, &JunitCase::result);
   };
-  const std::string totals = fmt::format(R"(name="{}" tests="{}" failures="{}" errors="{}")",
-                                         Xml(suite), cases.size(), count(kFailure), count(kError));
+  const std::string totals =
+      fmt::format(R"(name="{}" tests="{}" failures="{}" errors="{}")", EscapeMarkup(suite),
+                  cases.size(), count(kFailure), count(kError));
   std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite {0} "
       "skipped=\"{1}\">\n",
@@ -38,11 +24,11 @@ std::string RenderJunit(const std::string& suite, const std::vector<JunitCase>& 
     const char* const tag = one.result == kFailure ? "failure"
                             : one.result == kError ? "error"
                                                    : "skipped";
-    xml += fmt::format("    <testcase classname=\"{}\" name=\"{}\">\n      ", Xml(one.group),
-                       Xml(one.name));
+    xml += fmt::format("    <testcase classname=\"{}\" name=\"{}\">\n      ",
+                       EscapeMarkup(one.group), EscapeMarkup(one.name));
     xml += one.result == kPassed
-               ? fmt::format("<system-out>{}</system-out>", Xml(one.message))
-               : fmt::format(R"(<{0} message="{1}">{1}</{0}>)", tag, Xml(one.message));
+               ? fmt::format("<system-out>{}</system-out>", EscapeMarkup(one.message))
+               : fmt::format(R"(<{0} message="{1}">{1}</{0}>)", tag, EscapeMarkup(one.message));
     xml += "\n    </testcase>\n";
   }
   return xml + "  </testsuite>\n</testsuites>\n";

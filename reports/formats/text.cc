@@ -49,9 +49,8 @@ std::string RenderTable(const std::vector<TableRow>& rows, size_t left_columns) 
     width = std::clamp(Width(rows.front()[column]), std::min(width, kWidest), kWidest);
     for (size_t row = 0; row < rows.size(); ++row) {
       const std::string cell = Printable(rows[row][column]);
-      const std::string padding(width - std::min(width, Width(cell)), ' ');
-      lines[row] += "  ";
-      lines[row] += column < left_columns ? cell + padding : padding + cell;
+      lines[row] += column < left_columns ? fmt::format("  {:<{}}", cell, width)
+                                          : fmt::format("  {:>{}}", cell, width);
     }
   }
   std::string table;

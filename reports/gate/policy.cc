@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reports/formats/json.h"
+#include "reports/input/settings_file.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 

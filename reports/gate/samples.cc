@@ -29,8 +29,7 @@ bool Differ(const std::string& fact, const std::vector<std::string>& base,
   if (base.empty() || candidate.empty()) return false;
   const auto highest = [](const std::vector<std::string>& values) {
     double most = 0;
-    for (const std::string& value : values)
-      most = std::max(most, std::strtod(value.c_str(), nullptr));
+    for (const std::string& value : values) most = std::max(most, ToNumber(value));
     return most;
   };
   constexpr double kGap = 1.1;

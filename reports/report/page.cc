@@ -38,13 +38,13 @@ std::string SectionHtml(const std::vector<const Chart*>& charts, size_t& bytes) 
     bytes += figure.size();
   }
   std::string html = fmt::format("<h2>{}</h2>\n<div class=\"charts\">{}</div>\n",
-                                 Escaped(charts[0]->section), open);
+                                 EscapeMarkup(charts[0]->section), open);
   if (!folded.empty()) {
     html +=
         fmt::format("<details{}><summary>{}</summary><div class=\"charts\">{}</div></details>\n",
                     open.empty() ? " open" : "",
                     folded_titles.size() > 4 ? FormatCount(folded_titles.size(), "more chart")
-                                             : Escaped(Join(folded_titles, "; ")),
+                                             : EscapeMarkup(Join(folded_titles, "; ")),
                     folded);
   }
   return html + LeftOutHtml(charts.size() - drawn);
@@ -79,14 +79,14 @@ std::string OriginHtml(const AnyReport& report) {
   std::vector<std::string> parts = {report.source, context.host_name, context.date,
                                     context.version.empty() ? "" : "xla-dev " + context.version};
   std::erase(parts, "");
-  std::string html = R"(<p class="origin">)" + Escaped(Join(parts, " · "));
+  std::string html = R"(<p class="origin">)" + EscapeMarkup(Join(parts, " · "));
   if (report.kind() == "bench") {
     for (const Facts& device : context.devices) {
-      html += "<br>" + Escaped(DescribeDevice(context.platform, device));
+      html += "<br>" + EscapeMarkup(DescribeDevice(context.platform, device));
     }
   }
   if (!context.command.empty())
-    html += "<br><code>" + Escaped(CommandText(context.command)) + "</code>";
+    html += "<br><code>" + EscapeMarkup(CommandText(context.command)) + "</code>";
   return html + "</p>\n";
 }
 
@@ -118,10 +118,11 @@ std::string HistoryHtml(const Reports& reports) {
     const Document document = (*report)->document();
     const RunContext& context = (*report)->context();
     troubled += document.verdict.value_or(Verdict::kPass) == Verdict::kPass ? 0 : 1;
-    rows += fmt::format("<tr><td>{}<td>{}<td>{}<td>{}{}\n",
-                        context.Seconds() ? Escaped(context.date) : "no date, so not in the trend",
-                        Escaped(context.host_name), Escaped((*report)->source), BadgeHtml(document),
-                        Escaped(document.headline));
+    rows +=
+        fmt::format("<tr><td>{}<td>{}<td>{}<td>{}{}\n",
+                    context.Seconds() ? EscapeMarkup(context.date) : "no date, so not in the trend",
+                    EscapeMarkup(context.host_name), EscapeMarkup((*report)->source),
+                    BadgeHtml(document), EscapeMarkup(document.headline));
   }
   return fmt::format(
       R"(<details{}><summary>{}, of which {} failed or were inconclusive</summary><div class="scroll"><table>{}</table></div></details>)",
@@ -152,7 +153,7 @@ std::string RenderPage(std::span<const AnyReport> reports, Together together) {
   std::vector<std::string> titles;
   std::string body;
   for (const Reports& kind : kinds) {
-    titles.push_back(Escaped(kind[0]->document().title));
+    titles.push_back(EscapeMarkup(kind[0]->document().title));
     body += "<h1>" + titles.back() + "</h1>\n";
     body += kind.size() == 1 ? OneReportHtml(*kind[0])
             : together == Together::kAsTrend || kind.size() > kMostOverlaid ? TrendHtml(kind)

@@ -1,8 +1,8 @@
 #include "reports/stats/statistics.h"
 
 #include <algorithm>
+#include <boost/math/statistics/univariate_statistics.hpp>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include <fmt/format.h>
@@ -31,26 +31,21 @@ std::vector<double> Shorten(const std::vector<double>& values) {
 }  // namespace
 
 double Mean(std::span<const double> values) {
-  if (values.empty()) return 0;
-  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  return values.empty() ? 0 : boost::math::statistics::mean(values.begin(), values.end());
 }
 
 double Median(std::vector<double> values) {
-  if (values.empty()) return 0;
-  std::ranges::sort(values);
-  return std::midpoint(values[(values.size() - 1) / 2], values[values.size() / 2]);
+  return values.empty() ? 0 : boost::math::statistics::median(values);
 }
 
 double StandardDeviation(std::span<const double> values) {
   if (values.size() < 2) return 0;
-  const double mean = Mean(values);
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return std::sqrt(squares / static_cast<double>(values.size() - 1));
+  return std::sqrt(boost::math::statistics::sample_variance(values.begin(), values.end()));
 }
 
 double RobustDeviation(std::vector<double> values) {
   constexpr double kDeviationsPerMad = 1.4826;
+  // Not Boost's median_absolute_deviation, which in 1.74 forgets to subtract the median.
   const double median = Median(values);
   for (double& value : values) value = std::abs(value - median);
   return kDeviationsPerMad * Median(std::move(values));

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "system/output_file.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/host_resources.h"
-#include "xla_dev/base/input_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"

@@ -50,7 +50,7 @@ absl::StatusOr<std::optional<std::string>> WorkerProcess::PollLine() {
     return WithCause({failure.code, failure.message}, failure.cause);
   }
   if (channel_.closed()) {
-    const absl::Status ending = process_->Wait(5 * kSecond).value_or(absl::OkStatus());
+    const absl::Status ending = process_->Wait(5 * kSecond).value_or(ProcessEnding()).ToStatus();
     return Aborted("the worker process {}", ending.ok() ? "stopped answering" : Message(ending));
   }
   if (watchdog_.Expired()) return TimedOut(timeout_);
@@ -71,10 +71,11 @@ absl::Status WorkerProcess::Finish(Nanos limit) {
   channel_.FinishSending();
   for (const Nanos deadline = RunningTime() + limit; RunningTime() < deadline;) {
     if (StopSignal() != 0) return absl::OkStatus();
-    const std::optional<absl::Status> ending = process_->Wait(50 * kMillisecond);
+    const std::optional<ProcessEnding> ending = process_->Wait(50 * kMillisecond);
     if (!ending) continue;
-    if (ending->ok()) return *ending;
-    return Aborted("the worker process {} while releasing the device", Message(*ending));
+    const absl::Status status = ending->ToStatus();
+    if (status.ok()) return status;
+    return Aborted("the worker process {} while releasing the device", Message(status));
   }
   return DeadlineExceeded("the worker process hung while releasing the device");
 }

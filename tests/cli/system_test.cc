@@ -1,3 +1,4 @@
+#include "system/output_file.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_checks.h"
 #include "xla_dev/backends/cuda/cuda_platform.h"

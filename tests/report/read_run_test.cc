@@ -10,7 +10,7 @@
 #include "system/command_line.h"
 #include "system/text_file.h"
 #include "tests/support/status_checks.h"
-#include "xla_dev/base/input_file.h"
+#include "xla_dev/base/files.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev {

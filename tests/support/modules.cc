@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "xla_dev/base/input_file.h"
+#include "xla_dev/base/files.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 #include "xla_dev/hlo/evaluator.h"

@@ -1,87 +1,62 @@
 #include "xla_dev/base/files.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
-#include <filesystem>
 #include <fstream>
-#include <iterator>
-#include <optional>
 #include <utility>
 
-#include <absl/cleanup/cleanup.h>
-
-#include "xla_dev/base/clock.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr int kMostLinks = 40;
-
-absl::Status FromErrno(int error = errno) { return InvalidArgument("{}", ErrnoText(error)); }
-
-// The entry of some /proc/PID/fd that `path` leads through, as /dev/stdout does.
-std::optional<fs::path> DescriptorLinkOf(fs::path path) {
-  std::error_code error;
-  for (int i = 0; i < kMostLinks && fs::is_symlink(path, error); ++i) {
-    const fs::path folder = fs::canonical(fs::absolute(path, error).parent_path(), error);
-    if (folder.string().starts_with("/proc/") && folder.filename() == "fd")
-      return folder / path.filename();
-    path = folder / fs::read_symlink(path, error);
+absl::StatusOr<std::string> Read(const std::string& path, int64_t limit) {
+  const UniqueFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat facts{};
+  if (!file.valid() || fstat(file.get(), &facts) != 0) {
+    return InvalidArgument("{}", ErrnoText(errno));
   }
-  return std::nullopt;
+  absl::Status too_large = InvalidArgument("it is larger than the limit, {}", FormatBytes(limit));
+  if (S_ISREG(facts.st_mode) && facts.st_size > limit) return too_large;
+
+  std::string contents;
+  contents.reserve(facts.st_size);
+  std::array<char, 64 * kKiB> block{};
+  while (const ssize_t count = read(file.get(), block.data(), block.size())) {
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return InvalidArgument("{}", ErrnoText(errno));
+    if (std::ssize(contents) + count > limit) return too_large;
+    contents.append(block.data(), count);
+  }
+  return contents;
 }
 
-// The descriptor by which this process has `path` open as a stream.
-std::optional<int> OwnDescriptorOf(const std::string& path) {
-  const std::optional<fs::path> link = DescriptorLinkOf(path);
-  std::error_code ignored;
-  if (link && fs::equivalent(link->parent_path(), "/proc/self/fd", ignored))
-    return std::stoi(link->filename());
-  for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
-    if (IsOpenAs(path, fd)) return fd;
+std::string FromUtf16(std::string bytes) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) == -1) return bytes;
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  size_t in_left = bytes.size();
+  size_t out_left = text.size();
+  while (iconv(converter, &in, &in_left, &out, &out_left) == SIZE_MAX && in_left >= 2) {
+    constexpr std::string_view kReplacement = "\uFFFD";  // For half of a surrogate pair.
+    out = std::ranges::copy(kReplacement, out).out;
+    out_left -= kReplacement.size();
+    in += 2;
+    in_left -= 2;
   }
-  return std::nullopt;
-}
-
-enum class Mode : uint8_t { kProbe, kWrite };
-
-absl::Status WriteThroughTemporary(const fs::path& path, std::string_view contents, Mode mode) {
-  const fs::path temporary = path.parent_path() / fmt::format(".xla-dev-{}-{}", getpid(), Now());
-  const UniqueFd file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file.valid()) return FromErrno();
-  const absl::Cleanup remove = [&] { unlink(temporary.c_str()); };
-
-  RETURN_IF_ERROR(WriteAll(file.get(), contents));
-  if (mode == Mode::kProbe) return absl::OkStatus();
-  if (struct stat old{}; stat(path.c_str(), &old) == 0) fchmod(file.get(), old.st_mode);
-  if (fsync(file.get()) != 0 || rename(temporary.c_str(), path.c_str()) != 0) return FromErrno();
-  return absl::OkStatus();
-}
-
-absl::Status Write(const std::string& path, std::string_view contents, Mode mode) {
-  if (path.empty()) return FromErrno(ENOENT);
-  struct stat existing{};
-  const bool exists = stat(path.c_str(), &existing) == 0;
-  if (!exists && errno != ENOENT) return FromErrno();
-  if (exists && S_ISDIR(existing.st_mode)) return FromErrno(EISDIR);
-  if (const std::optional<int> fd = OwnDescriptorOf(path)) {
-    if ((fcntl(*fd, F_GETFL) & O_ACCMODE) == O_RDONLY) return FromErrno(EBADF);
-    return mode == Mode::kProbe ? absl::OkStatus() : WriteAll(*fd, contents);
-  }
-  if (exists && access(path.c_str(), W_OK) != 0) return FromErrno();
-  if (!exists || (S_ISREG(existing.st_mode) && !DescriptorLinkOf(path))) {
-    return WriteThroughTemporary(FollowLinks(path), contents, mode);
-  }
-  if (mode == Mode::kProbe) return absl::OkStatus();
-  const UniqueFd special(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-  return special.valid() ? WriteAll(special.get(), contents) : FromErrno();
+  iconv_close(converter);
+  text.resize(text.size() - out_left);
+  return text;
 }
 
 }  // namespace
@@ -104,67 +79,18 @@ std::string ReadSystemFile(const std::string& path) {
   return std::string(Trim(text));
 }
 
-fs::path FollowLinks(fs::path path) {
-  std::error_code error;
-  for (int i = 0; i < kMostLinks && fs::is_symlink(path, error); ++i) {
-    path = path.parent_path() / fs::read_symlink(path, error);
+absl::StatusOr<std::string> ReadFile(const std::string& path, int64_t limit) {
+  absl::StatusOr<std::string> contents = Read(path, limit);
+  if (!contents.ok()) return Annotate(contents.status(), "cannot read " + Quote(path));
+  return contents;
+}
+
+std::string DecodeText(std::string bytes) {
+  if (bytes.starts_with("\xfe\xff") || bytes.starts_with("\xff\xfe")) {
+    bytes = FromUtf16(std::move(bytes));
   }
-  return path;
-}
-
-bool IsOpenAs(const std::string& path, int fd) {
-  struct stat named{};
-  struct stat open{};
-  return stat(path.c_str(), &named) == 0 && fstat(fd, &open) == 0 && named.st_dev == open.st_dev &&
-         named.st_ino == open.st_ino;
-}
-
-bool IsOpenStream(const std::string& path) {
-  return DescriptorLinkOf(path) || OwnDescriptorOf(path);
-}
-
-bool HasContentsToLose(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored) && !fs::is_empty(path, ignored) && !IsOpenStream(path);
-}
-
-absl::Status CheckWritable(const std::string& path) {
-  // Writing a byte finds a full disk too.
-  return Annotate(Write(path, "\n", Mode::kProbe), "cannot write " + Quote(path));
-}
-
-absl::Status ReplaceFile(const std::string& path, std::string_view contents) {
-  return Annotate(Write(path, contents, Mode::kWrite), "cannot write " + Quote(path));
-}
-
-absl::Status AppendToFile(const std::string& path, std::string_view contents) {
-  const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-  return Annotate(file.valid() ? WriteAll(file.get(), contents) : FromErrno(),
-                  "cannot write " + Quote(path));
-}
-
-absl::Status WriteAll(int fd, std::string_view contents) {
-  while (!contents.empty()) {
-    const ssize_t written = write(fd, contents.data(), contents.size());
-    if (written < 0 && errno != EINTR) return FromErrno();
-    if (written > 0) contents.remove_prefix(written);
-  }
-  return absl::OkStatus();
-}
-
-absl::StatusOr<std::unique_ptr<TemporaryFolder>> TemporaryFolder::Create() {
-  std::error_code error;
-  std::string path = fs::absolute(fs::temp_directory_path(error) / "xla-dev-XXXXXX");
-  if (error || mkdtemp(path.data()) == nullptr) {
-    return Annotate(FromErrno(error ? error.value() : errno),
-                    "cannot make a temporary folder (see TMPDIR)");
-  }
-  return std::unique_ptr<TemporaryFolder>(new TemporaryFolder(path));
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
+  return bytes;
 }
 
 }  // namespace xla_dev

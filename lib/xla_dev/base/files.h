@@ -1,9 +1,6 @@
 #pragma once
 
-#include <filesystem>
-#include <memory>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include <absl/status/statusor.h>
@@ -28,43 +25,10 @@ class UniqueFd {
 // The trimmed text of a file under /proc or /sys; empty if it cannot be read.
 std::string ReadSystemFile(const std::string& path);
 
-// Where a chain of symbolic links ends, even if nothing is there.
-std::filesystem::path FollowLinks(std::filesystem::path path);
+// A file's or a pipe's contents. Errors, a size above `limit` included, are InvalidArgument.
+absl::StatusOr<std::string> ReadFile(const std::string& path, int64_t limit);
 
-bool IsOpenAs(const std::string& path, int fd);
-// Whether it stands for a descriptor, as /dev/stdout does, or is where standard output or error
-// goes.
-bool IsOpenStream(const std::string& path);
-
-// Whether ReplaceFile would put an end to contents that `path` has now.
-bool HasContentsToLose(const std::string& path);
-
-// Whether ReplaceFile could write `path` now. Leaves the path as it was.
-absl::Status CheckWritable(const std::string& path);
-
-// Readers see the old contents or the new, never a part. Follows symbolic links, and writes
-// straight into a device, a pipe or an open stream, which may be somebody's log.
-absl::Status ReplaceFile(const std::string& path, std::string_view contents);
-
-absl::Status AppendToFile(const std::string& path, std::string_view contents);
-
-absl::Status WriteAll(int fd, std::string_view contents);
-
-// A private folder among the temporary files, which removes itself.
-class TemporaryFolder {
- public:
-  static absl::StatusOr<std::unique_ptr<TemporaryFolder>> Create();
-
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  std::string PathOf(std::string_view name) const { return path_ + "/" + std::string(name); }
-
- private:
-  explicit TemporaryFolder(std::string path) : path_(std::move(path)) {}
-
-  const std::string path_;
-};
+// Drops a byte-order mark, and turns UTF-16, as PowerShell writes it, into UTF-8.
+std::string DecodeText(std::string bytes);
 
 }  // namespace xla_dev

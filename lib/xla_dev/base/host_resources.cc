@@ -36,7 +36,7 @@ std::string Field(const std::string& table, std::string_view key) {
 }
 
 int64_t NumericField(const std::string& table, std::string_view key) {
-  return std::strtoll(Field(table, key).c_str(), nullptr, 10);
+  return std::llround(ToNumber(Split(Field(table, key), ' ')[0]));
 }
 
 // The folders of this process's cgroup and of its ancestors, since a limit on any of them binds.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
@@ -44,6 +45,11 @@ std::vector<std::string> Split(std::string_view text, char separator) {
 
 std::string Join(std::span<const std::string> parts, std::string_view separator) {
   return absl::StrJoin(parts, ToAbsl(separator));
+}
+
+double ToNumber(std::string_view text) {
+  double number = 0;
+  return absl::SimpleAtod(ToAbsl(text), &number) ? number : 0;
 }
 
 std::string Printable(std::string_view text) {

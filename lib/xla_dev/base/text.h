@@ -14,6 +14,9 @@ std::string Lowercase(std::string_view text);
 std::vector<std::string> Split(std::string_view text, char separator);
 std::string Join(std::span<const std::string> parts, std::string_view separator);
 
+// 0 unless the whole of `text` is a number.
+double ToNumber(std::string_view text);
+
 // Replaces control characters, so that foreign text cannot steer a terminal.
 std::string Printable(std::string_view text);
 

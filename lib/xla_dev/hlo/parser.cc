@@ -5,7 +5,7 @@
 
 #include <absl/strings/ascii.h>
 
-#include "xla_dev/base/input_file.h"
+#include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/hlo/attribute_parser.h"

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <absl/strings/numbers.h>
+
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::hlo {
@@ -19,8 +21,10 @@ struct Tiling {
     const std::string_view rest = array.text.substr(start + 2);
     text = rest.substr(0, rest.find_first_not_of("0123456789*, ()"));
     // A "*", which joins two axes, gives 0.
-    for (const std::string& entry : Split(text.substr(0, text.find(')')), ','))
-      tile.insert(tile.begin(), std::strtoll(entry.c_str(), nullptr, 10));
+    for (const std::string& entry : Split(text.substr(0, text.find(')')), ',')) {
+      int64_t size = 0;
+      tile.insert(tile.begin(), absl::SimpleAtoi(entry, &size) ? size : 0);
+    }
     sizes.resize(std::max(sizes.size(), tile.size()), 1);
   }
 

@@ -90,7 +90,7 @@ std::optional<std::string> FlagValue(const ReportVisitor& report, const std::str
 // How hard the report looked, which decides whose faults it can clear.
 void ReadThoroughness(const ReportVisitor& visitor, NodeReport& report) {
   const auto setting = [&](const std::string& name) {
-    return std::strtod(visitor.Context("/xla_dev/settings/" + name).c_str(), nullptr);
+    return ToNumber(visitor.Context("/xla_dev/settings/" + name));
   };
   report.complete = visitor.Context("/xla_dev/complete") == "true";
   report.burn_in_ns = setting("duration_ns");
@@ -116,9 +116,7 @@ absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
   CheckVisitor visitor(found.text, found.origin);
   RETURN_IF_ERROR(visitor.Visit());
   const auto ours = [&](const std::string& path) { return visitor.Context("/xla_dev/" + path); };
-  const auto number = [&](const std::string& path) {
-    return std::strtod(ours(path).c_str(), nullptr);
-  };
+  const auto number = [&](const std::string& path) { return ToNumber(ours(path)); };
   const auto whole = [&](const std::string& path) {
     return static_cast<int>(std::clamp(number(path), 0.0, 1e6));
   };

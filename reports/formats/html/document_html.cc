@@ -13,16 +13,16 @@ namespace {
 constexpr size_t kMostEntries = 1000;
 
 std::string BlockHtml(const Document::Paragraph& paragraph) {
-  return "<p>" + Escaped(paragraph.text) + "</p>\n";
+  return "<p>" + EscapeMarkup(paragraph.text) + "</p>\n";
 }
 
 std::string BlockHtml(const Document::List& list) {
-  std::string html = fmt::format("<h2>{}</h2><ul class=\"findings\">\n", Escaped(list.title));
+  std::string html = fmt::format("<h2>{}</h2><ul class=\"findings\">\n", EscapeMarkup(list.title));
   const size_t shown = std::min(list.items.size(), kMostEntries);
   for (const Document::List::Item& item : std::span(list.items).first(shown)) {
-    html += item.name.empty() ? "<li>" : "<li><b>" + Escaped(item.name) + "</b> ";
+    html += item.name.empty() ? "<li>" : "<li><b>" + EscapeMarkup(item.name) + "</b> ";
     for (size_t i = 0; i < item.lines.size(); ++i)
-      html += (i > 0 ? "<br>" : "") + Escaped(item.lines[i]);
+      html += (i > 0 ? "<br>" : "") + EscapeMarkup(item.lines[i]);
     html += "</li>\n";
   }
   return html + "</ul>" + LeftOutHtml(list.items.size() - shown);
@@ -30,7 +30,7 @@ std::string BlockHtml(const Document::List& list) {
 
 std::string CellHtml(const Document::Grid& grid, size_t row, size_t column) {
   const char* const side = column < grid.left_columns ? "l" : "n";
-  const std::string text = Escaped(grid.rows[row][column]);
+  const std::string text = EscapeMarkup(grid.rows[row][column]);
   const auto found = grid.shading.find({row, column});
   if (found == grid.shading.end()) {
     return fmt::format(R"(<{} class="{}">{})", row == 0 ? "th" : "td", side, text);
@@ -38,7 +38,7 @@ std::string CellHtml(const Document::Grid& grid, size_t row, size_t column) {
   const Document::Grid::Shading& shading = found->second;
   return fmt::format(R"(<td class="{} shaded {}" style="--strength:{:.2f}" title="{}">{})", side,
                      ClassOf(shading.tone), shading.strength >= 0 ? shading.strength : 0,
-                     Escaped(shading.hint), text);
+                     EscapeMarkup(shading.hint), text);
 }
 
 std::string BlockHtml(const Document::Grid& grid) {
@@ -53,7 +53,7 @@ std::string BlockHtml(const Document::Grid& grid) {
   if (!grid.caption.empty()) html += BlockHtml(Document::Paragraph{grid.caption});
   if (grid.title.empty()) return html;
   return fmt::format("<details class=\"table\"><summary>{}</summary>{}</details>\n",
-                     Escaped(grid.title), html);
+                     EscapeMarkup(grid.title), html);
 }
 
 }  // namespace
@@ -69,7 +69,7 @@ std::string BadgeHtml(const Document& document) {
 
 DocumentHtml RenderHtml(const Document& document) {
   DocumentHtml html{fmt::format("<p class=\"headline\">{}{}</p>\n", BadgeHtml(document),
-                                Escaped(document.headline))};
+                                EscapeMarkup(document.headline))};
   // The pictures come before the first table that is not one itself.
   std::string* part = &html.findings;
   for (const Document::Block& block : document.blocks) {

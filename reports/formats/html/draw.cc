@@ -30,7 +30,7 @@ class Palette {
 };
 
 std::string AxisTitle(const ChartAxis& axis, const Scale& scale) {
-  return Escaped(axis.title) + (scale.logarithmic() ? " (logarithmic)" : "");
+  return EscapeMarkup(axis.title) + (scale.logarithmic() ? " (logarithmic)" : "");
 }
 
 std::string Upright(const char* kind, double x) {
@@ -106,7 +106,7 @@ class PlotDrawing {
 
   std::string DrawLine(const Plot::Line& line) {
     const std::string name =
-        Escaped(line.report > 0 ? ReportLetter(line.report) + " " + line.name : line.name);
+        EscapeMarkup(line.report > 0 ? ReportLetter(line.report) + " " + line.name : line.name);
     const std::string classes = ClassesOf(line);
     if (!name.empty()) {
       legend_ += fmt::format(
@@ -139,7 +139,7 @@ class PlotDrawing {
           R"(<line class="whisker" x1="{0:.2f}%" x2="{0:.2f}%" y1="{1:.2f}%" y2="{2:.2f}%"/>)", x,
           Y(*point.low), Y(*point.high));
     }
-    const std::string name = point.name.empty() ? line : Escaped(point.name);
+    const std::string name = point.name.empty() ? line : EscapeMarkup(point.name);
     const std::string place = FormatQuantity(plot_.x.quantity, point.x);
     values_ += fmt::format(R"(<tr><td>{}<td class="n">{}<td class="n">{})", name, place, value);
     const char* const side = x < 50 ? R"(dx="7")" : R"(dx="-7" text-anchor="end")";
@@ -188,7 +188,8 @@ std::string DrawMark(const Strips::Mark& mark, const Scale& scale, const std::st
                         std::max(to - from, 0.2))
           : fmt::format(R"(<line class="whisker" x1="{:.2f}%" x2="{:.2f}%" y1="50%" y2="50%"/>)",
                         from, to);
-  return fmt::format(R"(<g class="{}"><title>{}</title>{}</g>)", colour, Escaped(mark.hint), shape);
+  return fmt::format(R"(<g class="{}"><title>{}</title>{}</g>)", colour, EscapeMarkup(mark.hint),
+                     shape);
 }
 
 std::string DrawPicture(const Plot& plot) { return PlotDrawing(plot).Html(); }
@@ -213,7 +214,7 @@ std::string DrawPicture(const Strips& strips) {
                                    : fmt::format("c{}", std::max(row.report - 1, 0));
     html += fmt::format(R"(<span class="label">{}{}</span><span class="value">{}</span><svg>{})",
                         row.report > 0 ? "<b>" + ReportLetter(row.report) + "</b> " : "",
-                        Escaped(row.name), Escaped(row.value), rules);
+                        EscapeMarkup(row.name), EscapeMarkup(row.value), rules);
     for (const Strips::Mark& mark : row.marks) {
       html +=
           DrawMark(mark, scale, mark.key.empty() ? colour : "solid " + palette.ClassFor(mark.key));
@@ -226,7 +227,7 @@ std::string DrawPicture(const Strips& strips) {
   for (const std::string& key : palette.names()) {
     html += fmt::format(
         R"(<li><svg class="solid {}"><rect x="8" width="22" height="12"/></svg>{}</li>)",
-        palette.ClassFor(key), Escaped(key));
+        palette.ClassFor(key), EscapeMarkup(key));
   }
   return html + "</ul>" + LeftOutHtml(strips.rows.size() - rows.size());
 }
@@ -236,9 +237,9 @@ std::string DrawPicture(const Strips& strips) {
 std::string DrawChart(const Chart& chart) {
   return fmt::format(
       "<figure class=\"{}\"><h3>{}</h3>{}{}</figure>\n",
-      std::holds_alternative<Strips>(chart.picture) ? "wide" : "half", Escaped(chart.title),
+      std::holds_alternative<Strips>(chart.picture) ? "wide" : "half", EscapeMarkup(chart.title),
       std::visit([](const auto& one) { return DrawPicture(one); }, chart.picture),
-      chart.caption.empty() ? "" : "<figcaption>" + Escaped(chart.caption) + "</figcaption>");
+      chart.caption.empty() ? "" : "<figcaption>" + EscapeMarkup(chart.caption) + "</figcaption>");
 }
 
 }  // namespace xla_dev

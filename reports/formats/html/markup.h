@@ -4,19 +4,11 @@
 #include <string>
 #include <string_view>
 
-#include <absl/strings/str_replace.h>
-
 #include "reports/model/document.h"
 #include "system/text_file.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev {
-
-// Text that stays text, in an element or in an attribute in double quotes.
-inline std::string Escaped(std::string_view text) {
-  return absl::StrReplaceAll(RepairUtf8(Printable(text)),
-                             {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
-}
 
 // The style sheet's class.
 inline const char* ClassOf(Tone tone) {

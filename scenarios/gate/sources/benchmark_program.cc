@@ -73,9 +73,7 @@ absl::StatusOr<BenchmarkProgram> BenchmarkProgram::Open(const std::string& comma
     program.dialect_ = dialect;
     ASSIGN_OR_RETURN(ended, program.RunListing(std::nullopt));
     // Other flags would not have helped with these.
-    if (absl::IsDeadlineExceeded(ended.status) ||
-        Message(ended.status).find("signal") != std::string::npos)
-      break;
+    if (absl::IsDeadlineExceeded(ended.status) || ended.process.signal != 0) break;
     if (!Understood(ended)) continue;
     program.names_ = ListedNames(ended.out);
     if (program.names_.empty()) break;
@@ -166,7 +164,7 @@ absl::StatusOr<BenchmarkProgram::Measurement> BenchmarkProgram::MeasureMatching(
   if (read.ok()) measurement.run = *std::move(run);
 
   // xla-dev exits with 1 when a case fails, and its report says which.
-  const bool explained = Message(ended.status) == "exited with status 1" &&
+  const bool explained = ended.process.exit_code == 1 &&
                          std::ranges::any_of(measurement.run.samples, [](const auto& one) {
                            return one.second.state == Sample::State::kFailed;
                          });

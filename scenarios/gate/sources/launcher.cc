@@ -9,10 +9,10 @@
 #include <optional>
 
 #include "reports/input/report_file.h"
+#include "system/output_file.h"
 #include "system/running_clock.h"
 #include "system/stop_signal.h"
-#include "system/subprocess.h"
-#include "xla_dev/base/input_file.h"
+#include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
@@ -103,10 +103,12 @@ absl::StatusOr<Launcher::Ended> Launcher::RunOnce(const std::string& executable,
   ASSIGN_OR_RETURN(
       std::unique_ptr<Subprocess> process,
       Subprocess::StartCaptured(executable, words, {out.write_end(), errors.write_end()}));
+  std::optional<ProcessEnding> exited;
   std::optional<absl::Status> ending;
   std::error_code no_file;
   for (size_t printed = 0; !ending; printed = out.Drain() + errors.Drain()) {
-    ending = process->Wait(printed >= 32 * kKiB ? kMillisecond : 20 * kMillisecond);
+    exited = process->Wait(printed >= 32 * kKiB ? kMillisecond : 20 * kMillisecond);
+    if (exited) ending = exited->ToStatus();
     if (StopSignal() != 0 || RunningTime() > deadline_) return absl::CancelledError();
     if (const uintmax_t size = std::filesystem::file_size(file_path(), no_file);
         !no_file && size > kLargestReport) {
@@ -117,7 +119,9 @@ absl::StatusOr<Launcher::Ended> Launcher::RunOnce(const std::string& executable,
           DeadlineExceeded("outlasted --timeout, {}", FormatDuration(static_cast<double>(timeout)));
     }
   }
-  Ended ended{.status = *ending, .wall = RunningTime() - start};
+  Ended ended{.status = *ending,
+              .process = exited.value_or(ProcessEnding()),
+              .wall = RunningTime() - start};
   process.reset();
   ended.out = out.Take();
   ended.errors = errors.Take();

@@ -8,8 +8,9 @@
 #include <absl/status/statusor.h>
 
 #include "system/orphans.h"
+#include "system/output_file.h"
+#include "system/subprocess.h"
 #include "xla_dev/base/clock.h"
-#include "xla_dev/base/files.h"
 
 namespace xla_dev::gate {
 
@@ -18,9 +19,9 @@ namespace xla_dev::gate {
 class Launcher {
  public:
   struct Ended {
-    absl::Status status;  // How it ended, which may be by outlasting its timeout.
-                          // Of a flood, only the beginning and the end are kept.
-    std::string out;
+    absl::Status status;    // How it ended, which may be by outlasting its timeout.
+    ProcessEnding process;  // Zeros if the launcher had to end it.
+    std::string out;        // Of a flood, only the beginning and the end are kept.
     std::string errors;
     std::optional<std::string> file;  // What it wrote to file_path().
     Nanos wall = 0;

@@ -1,7 +1,7 @@
 #include <random>
 
 #include "tests/support/modules.h"
-#include "xla_dev/base/input_file.h"
+#include "xla_dev/base/files.h"
 #include "xla_dev/compiler/compiler.h"
 #include "xla_dev/hlo/evaluator.h"
 #include "xla_dev/hlo/parser.h"

@@ -1,5 +1,6 @@
 #include "xla_dev/backends/cuda/cuda_compiler.h"
 
+#include <cmath>
 #include <variant>
 #include <vector>
 
@@ -15,8 +16,7 @@ namespace {
 
 // "9.0" gives 90.
 int CapabilityOf(const DeviceDescription& device) {
-  const std::vector<std::string> parts = Split(device.compute_capability, '.');
-  return 10 * std::stoi(parts.at(0)) + std::stoi(parts.at(1));
+  return static_cast<int>(std::lround(10 * ToNumber(device.compute_capability)));
 }
 
 class CudaCode final : public DeviceCode {
