@@ -5,25 +5,20 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "tests/fake_cuda/settings.h"
-#include "xla_dev/backends/cuda/nvml_types.h"
+#include <nvml.h>
 
-namespace fake_cuda {
+#include "tests/fake_cuda/settings.h"
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): nvml.h has its own style.
+using namespace fake_cuda;
+
+struct nvmlEventSet_st {  // NOLINT(readability-identifier-naming)
+  nvmlDevice_t device = nullptr;
+  int waits = 0;
+};
+
 namespace {
 
-namespace nvml = xla_dev::cuda::nvml;
-
-constexpr int kSuccess = 0;
-constexpr int kUninitialized = 1;
-constexpr int kInvalidArgument = 2;
-constexpr int kNotSupported = 3;
-constexpr int kNoPermission = 4;
-constexpr int kNotFound = 6;
-constexpr int kInsufficientSize = 7;
-constexpr int kTimeout = 10;
-constexpr int kGpuIsLost = 15;
-constexpr int kDriverMismatch = 18;
-constexpr int kWrongVersion = 25;
 constexpr unsigned kNvLinks = 4;
 
 std::atomic<int> references = 0;
@@ -34,20 +29,22 @@ const Settings& Setup() {
 }
 
 // A handle is the device's PCI bus.
-using Device = intptr_t;
+using Device = nvmlDevice_t;
 
-int SlotOf(Device device) { return static_cast<int>(device) - PciBus(0); }
+int SlotOf(Device device) {
+  return static_cast<int>(reinterpret_cast<intptr_t>(device)) - PciBus(0);
+}
 bool Has(const char* fault, Device device) { return Setup().HasInSlot(fault, SlotOf(device)); }
 
-int Refusal(Device device) {
-  if (references == 0) return kUninitialized;
-  if (Has("lost", device)) return kGpuIsLost;
-  return Setup().nvml_unsupported ? kNotSupported : kSuccess;
+nvmlReturn_t Refusal(Device device) {
+  if (references == 0) return NVML_ERROR_UNINITIALIZED;
+  if (Has("lost", device)) return NVML_ERROR_GPU_IS_LOST;
+  return Setup().nvml_unsupported ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
 }
 
 template <typename T, typename Value>
-int Answer(Device device, T* answer, Value value) {
-  if (Refusal(device) == kSuccess) *answer = static_cast<T>(value);
+nvmlReturn_t Answer(Device device, T* answer, Value value) {
+  if (Refusal(device) == NVML_SUCCESS) *answer = static_cast<T>(value);
   return Refusal(device);
 }
 
@@ -57,209 +54,220 @@ unsigned Count(const char* fault, Device device) {
   return 7 + (Has(fault, device) ? 5000 * ++readings : 0);
 }
 
-struct EventSet {
-  Device device = 0;
-  int waits = 0;
-};
-
 }  // namespace
 
-extern "C" {
-
-int nvmlInit_v2() {
-  if (Setup().nvml_mismatched) return kDriverMismatch;
+nvmlReturn_t nvmlInit_v2() {
+  if (Setup().nvml_mismatched) return NVML_ERROR_LIB_RM_VERSION_MISMATCH;
   ++references;
-  return kSuccess;
+  return NVML_SUCCESS;
 }
 
-int nvmlShutdown() {
+nvmlReturn_t nvmlShutdown() {
   if (references-- == 0) Breach("nvmlShutdown without nvmlInit");
-  return kSuccess;
+  return NVML_SUCCESS;
 }
 
-int nvmlSystemGetDriverVersion(char* text, unsigned length) {
+nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned length) {
   std::snprintf(text, length, "580.0.fake");
-  return references > 0 ? kSuccess : kUninitialized;
+  return references > 0 ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
 }
 
-int nvmlSystemGetNVMLVersion(char* text, unsigned length) {
+nvmlReturn_t nvmlSystemGetNVMLVersion(char* text, unsigned length) {
   std::snprintf(text, length, "13.580.0.fake");
-  return kSuccess;
+  return NVML_SUCCESS;
 }
 
-int nvmlDeviceGetCount_v2(unsigned* count) {
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
   *count = Setup().installed;
-  return references > 0 ? kSuccess : kUninitialized;
+  return references > 0 ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
 }
 
-int nvmlDeviceGetHandleByPciBusId_v2(const char* address, Device* device) {
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* address, Device* device) {
   char* rest = nullptr;
-  if (std::strtol(address, &rest, 16) != kPciDomain) return kNotFound;
-  *device = std::strtol(rest + 1, nullptr, 16);
-  return references > 0 ? kSuccess : kUninitialized;
+  if (std::strtol(address, &rest, 16) != kPciDomain) return NVML_ERROR_NOT_FOUND;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  *device = reinterpret_cast<Device>(std::strtol(rest + 1, nullptr, 16));
+  return references > 0 ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
 }
 
-int nvmlDeviceGetSerial(Device device, char* text, unsigned length) {
+nvmlReturn_t nvmlDeviceGetSerial(Device device, char* text, unsigned length) {
   std::snprintf(text, length, "FAKE%04d", SlotOf(device));
   return Refusal(device);
 }
 
-int nvmlDeviceGetVbiosVersion(Device device, char* text, unsigned length) {
+nvmlReturn_t nvmlDeviceGetVbiosVersion(Device device, char* text, unsigned length) {
   std::snprintf(text, length, "00.00.FA.4E");
   return Refusal(device);
 }
 
-int nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned* generation) {
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned* generation) {
   return Answer(device, generation, kLinkGeneration);
 }
 
-int nvmlDeviceGetGpuMaxPcieLinkGeneration(Device device, unsigned* generation) {
+nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(Device device, unsigned* generation) {
   return Answer(device, generation, kLinkGeneration + (Has("old_slot", device) ? 1 : 0));
 }
 
-int nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned* generation) {
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned* generation) {
   return Answer(device, generation, kLinkGeneration);
 }
 
-int nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned* width) {
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned* width) {
   return Answer(device, width, kLinkWidth);
 }
 
-int nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned* width) {
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned* width) {
   return Answer(device, width, Has("narrow_link", device) ? 4 : kLinkWidth);
 }
 
-int nvmlDeviceGetPcieReplayCounter(Device device, unsigned* count) {
+nvmlReturn_t nvmlDeviceGetPcieReplayCounter(Device device, unsigned* count) {
   return Answer(device, count, Count("replays", device));
 }
 
-int nvmlDeviceGetCurrentClocksEventReasons(Device device, uint64_t* reasons) {
-  constexpr uint64_t kIdle = 1;
-  return Answer(device, reasons, Has("throttle", device) ? nvml::kThermal : kIdle);
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(Device device, unsigned long long* reasons) {
+  return Answer(device, reasons,
+                Has("throttle", device) ? nvmlClocksEventReasonSwThermalSlowdown |
+                                              nvmlClocksThrottleReasonHwThermalSlowdown
+                                        : nvmlClocksEventReasonGpuIdle);
 }
 
-int nvmlDeviceGetTemperatureV(Device device, nvml::Temperature* temperature) {
-  if (temperature->version != 0x0100000c) return kWrongVersion;
-  return Answer(device, &temperature->celsius, Has("throttle", device) ? 91 : 55);
+nvmlReturn_t nvmlDeviceGetTemperatureV(Device device, nvmlTemperature_t* temperature) {
+  if (temperature->version != nvmlTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  return Answer(device, &temperature->temperature, Has("throttle", device) ? 91 : 55);
 }
 
-int nvmlDeviceGetTemperature(Device device, int /*sensor*/, unsigned* celsius) {
+nvmlReturn_t nvmlDeviceGetTemperature(Device device, nvmlTemperatureSensors_t /*sensor*/,
+                                      unsigned* celsius) {
   return Answer(device, celsius, 55);
 }
 
-int nvmlDeviceGetTemperatureThreshold(Device device, int /*which*/, unsigned* celsius) {
+nvmlReturn_t nvmlDeviceGetTemperatureThreshold(Device device, nvmlTemperatureThresholds_t /*which*/,
+                                               unsigned* celsius) {
   return Answer(device, celsius, 89);
 }
 
-int nvmlDeviceGetPowerUsage(Device device, unsigned* milliwatts) {
+nvmlReturn_t nvmlDeviceGetPowerUsage(Device device, unsigned* milliwatts) {
   return Answer(device, milliwatts, 240'000);
 }
 
-int nvmlDeviceGetEnforcedPowerLimit(Device device, unsigned* milliwatts) {
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(Device device, unsigned* milliwatts) {
   return Answer(device, milliwatts, 300'000);
 }
 
-int nvmlDeviceGetPowerManagementDefaultLimit(Device device, unsigned* milliwatts) {
+nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(Device device, unsigned* milliwatts) {
   return Answer(device, milliwatts, 300'000);
 }
 
-int nvmlDeviceGetClockInfo(Device device, int clock, unsigned* megahertz) {
+nvmlReturn_t nvmlDeviceGetClockInfo(Device device, nvmlClockType_t clock, unsigned* megahertz) {
   const int core = Has("throttle", device) ? 600 : 1500;
-  return Answer(device, megahertz, clock == nvml::kMemoryClock ? kMemoryKilohertz / 1000 : core);
+  return Answer(device, megahertz, clock == NVML_CLOCK_MEM ? kMemoryKilohertz / 1000 : core);
 }
 
-int nvmlDeviceGetMaxClockInfo(Device device, int /*clock*/, unsigned* megahertz) {
+nvmlReturn_t nvmlDeviceGetMaxClockInfo(Device device, nvmlClockType_t /*clock*/,
+                                       unsigned* megahertz) {
   return Answer(device, megahertz, 1600);
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count, void* /*entries*/) {
-  if (Has("mig", device)) return kNoPermission;
-  if (const int result = Answer(device, count, Has("busy", device) ? 1 : 0)) return result;
-  return *count > 0 ? kInsufficientSize : kSuccess;
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count,
+                                                     nvmlProcessInfo_t* /*entries*/) {
+  if (Has("mig", device)) return NVML_ERROR_NO_PERMISSION;
+  if (const nvmlReturn_t result = Answer(device, count, Has("busy", device) ? 1 : 0)) return result;
+  return *count > 0 ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS;
 }
 
-int nvmlDeviceGetEccMode(Device device, int* now, int* after_reboot) {
-  *after_reboot = 1;
-  return Has("geforce", device) ? kNotSupported : Answer(device, now, 1);
+nvmlReturn_t nvmlDeviceGetEccMode(Device device, nvmlEnableState_t* now,
+                                  nvmlEnableState_t* after_reboot) {
+  *after_reboot = NVML_FEATURE_ENABLED;
+  return Has("geforce", device) ? NVML_ERROR_NOT_SUPPORTED : Answer(device, now, 1);
 }
-int nvmlDeviceGetMigMode(Device device, int* now, int* after_reset) {
+nvmlReturn_t nvmlDeviceGetMigMode(Device device, unsigned* now, unsigned* after_reset) {
   *after_reset = 0;
-  return Has("geforce", device) ? kNotSupported : Answer(device, now, Has("mig", device));
+  return Has("geforce", device) ? NVML_ERROR_NOT_SUPPORTED
+                                : Answer(device, now, Has("mig", device));
 }
 
-int nvmlDeviceGetTotalEccErrors(Device device, int kind, int /*counter*/, uint64_t* count) {
-  if (Has("geforce", device) || Has("ecc_unreadable", device)) return kNotSupported;
-  return Answer(device, count, kind == nvml::kCorrected ? 3 : Has("ecc", device) ? 1 : 0);
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(Device device, nvmlMemoryErrorType_t kind,
+                                         nvmlEccCounterType_t /*counter*/,
+                                         unsigned long long* count) {
+  if (Has("geforce", device) || Has("ecc_unreadable", device)) return NVML_ERROR_NOT_SUPPORTED;
+  return Answer(device, count,
+                kind == NVML_MEMORY_ERROR_TYPE_CORRECTED ? 3
+                : Has("ecc", device)                     ? 1
+                                                         : 0);
 }
 
-int nvmlDeviceGetRemappedRows(Device device, unsigned* corrected, unsigned* uncorrected,
-                              unsigned* pending, unsigned* failed) {
-  if (Has("geforce", device) || Has("mig", device)) return kNotSupported;
+nvmlReturn_t nvmlDeviceGetRemappedRows(Device device, unsigned* corrected, unsigned* uncorrected,
+                                       unsigned* pending, unsigned* failed) {
+  if (Has("geforce", device) || Has("mig", device)) return NVML_ERROR_NOT_SUPPORTED;
   *corrected = *uncorrected = *pending = 0;
   return Answer(device, failed, Has("row_remap", device));
 }
 
-int nvmlDeviceGetRetiredPages(Device device, int /*cause*/, unsigned* count,
-                              uint64_t* /*addresses*/) {
-  if (const int result = Answer(device, count, 40)) return result;
-  return Has("retired_pages", device) ? kInsufficientSize : kNotSupported;
+nvmlReturn_t nvmlDeviceGetRetiredPages(Device device, nvmlPageRetirementCause_t /*cause*/,
+                                       unsigned* count, unsigned long long* /*addresses*/) {
+  if (const nvmlReturn_t result = Answer(device, count, 40)) return result;
+  return Has("retired_pages", device) ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_ERROR_NOT_SUPPORTED;
 }
 
-int nvmlDeviceGetRetiredPagesPendingStatus(Device device, int* pending) {
-  if (const int result = Answer(device, pending, 0)) return result;
-  return Has("retired_pages", device) ? kSuccess : kNotSupported;
+nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(Device device, nvmlEnableState_t* pending) {
+  if (const nvmlReturn_t result = Answer(device, pending, 0)) return result;
+  return Has("retired_pages", device) ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
 }
 
-int nvmlDeviceGetNvLinkState(Device device, unsigned link, int* up) {
-  if (Has("geforce", device) || Has("mig", device)) return kNotSupported;
-  if (const int result = Answer(device, up, link != 2 || !Has("nvlink", device))) return result;
-  return Has("no_peer", device) ? kNotSupported : link < kNvLinks ? kSuccess : kInvalidArgument;
+nvmlReturn_t nvmlDeviceGetNvLinkState(Device device, unsigned link, nvmlEnableState_t* up) {
+  if (Has("geforce", device) || Has("mig", device)) return NVML_ERROR_NOT_SUPPORTED;
+  if (const nvmlReturn_t result = Answer(device, up, link != 2 || !Has("nvlink", device)))
+    return result;
+  return Has("no_peer", device) ? NVML_ERROR_NOT_SUPPORTED
+         : link < kNvLinks      ? NVML_SUCCESS
+                                : NVML_ERROR_INVALID_ARGUMENT;
 }
 
-int nvmlDeviceGetFieldValues(Device device, int count, nvml::FieldValue* fields) {
-  for (nvml::FieldValue* field = fields; field < fields + count; ++field) {
-    field->type = 3;  // 64 bits.
-    field->result = Answer(device, &field->value, Count("nvlink_errors", device));
+nvmlReturn_t nvmlDeviceGetFieldValues(Device device, int count, nvmlFieldValue_t* fields) {
+  for (nvmlFieldValue_t* field = fields; field < fields + count; ++field) {
+    field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
+    field->nvmlReturn = Answer(device, &field->value.ullVal, Count("nvlink_errors", device));
   }
-  return references > 0 ? kSuccess : kUninitialized;
+  return references > 0 ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
 }
 
-int nvmlDeviceGetNvLinkErrorCounter(Device /*device*/, unsigned /*link*/, int /*counter*/,
-                                    uint64_t* /*count*/) {
-  return kNotSupported;
+nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(Device /*device*/, unsigned /*link*/,
+                                             nvmlNvLinkErrorCounter_t /*counter*/,
+                                             unsigned long long* /*count*/) {
+  return NVML_ERROR_NOT_SUPPORTED;
 }
 
-int nvmlDeviceGetGpuFabricInfoV(Device device, nvml::FabricInfo* info) {
-  if (info->version != 0x02000024) return kWrongVersion;
-  if (Has("geforce", device)) return kNotSupported;
-  constexpr uint8_t kInProgress = 2;
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(Device device, nvmlGpuFabricInfoV_t* info) {
+  if (info->version != nvmlGpuFabricInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  if (Has("geforce", device)) return NVML_ERROR_NOT_SUPPORTED;
+
   return Answer(device, &info->state,
-                Has("fabric", device)    ? kInProgress
-                : Has("no_peer", device) ? nvml::kFabricAbsent
-                                         : nvml::kFabricCompleted);
+                Has("fabric", device)    ? NVML_GPU_FABRIC_STATE_IN_PROGRESS
+                : Has("no_peer", device) ? NVML_GPU_FABRIC_STATE_NOT_SUPPORTED
+                                         : NVML_GPU_FABRIC_STATE_COMPLETED);
 }
 
-int nvmlEventSetCreate(EventSet** set) {
-  *set = new EventSet;
-  return kSuccess;
+nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* set) {
+  *set = new nvmlEventSet_st;
+  return NVML_SUCCESS;
 }
 
-int nvmlEventSetFree(EventSet* set) {
+nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set) {
   delete set;
-  return kSuccess;
+  return NVML_SUCCESS;
 }
 
-int nvmlDeviceRegisterEvents(Device device, uint64_t types, EventSet* set) {
-  if (types != nvml::kXidEvent) Breach("only Xid events are faked");
+nvmlReturn_t nvmlDeviceRegisterEvents(Device device, unsigned long long types, nvmlEventSet_t set) {
+  if (types != nvmlEventTypeXidCriticalError) Breach("only Xid events are faked");
   return Answer(device, &set->device, device);
 }
 
 // The error comes once, after the run has begun.
-int nvmlEventSetWait_v2(EventSet* set, nvml::EventData* event, unsigned /*milliseconds*/) {
-  if (++set->waits != 2 || !Has("xid", set->device)) return kTimeout;
-  *event = {.type = nvml::kXidEvent, .data = 79};
-  return kSuccess;
+nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* event,
+                                 unsigned /*milliseconds*/) {
+  if (++set->waits != 2 || !Has("xid", set->device)) return NVML_ERROR_TIMEOUT;
+  *event = {.eventType = nvmlEventTypeXidCriticalError, .eventData = 79};
+  return NVML_SUCCESS;
 }
 
-}  // extern "C"
-}  // namespace fake_cuda
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -88,8 +88,13 @@ absl::Status Stream::Trace(const TraceLabel& label, absl::FunctionRef<absl::Stat
   return absl::OkStatus();
 }
 
-absl::Status Stream::EnqueueOther(absl::FunctionRef<absl::Status()> operation) {
-  return Enqueue([&] { return Traced({.kind = "kernel", .kernel = "library call"}, operation); });
+absl::Status Stream::EnqueueNative(absl::FunctionRef<absl::Status(void*)> enqueue) {
+  const TraceLabel label{.kind = "kernel", .kernel = "library call"};
+  return Enqueue([&] { return Traced(label, [&] { return DoEnqueueNative(enqueue); }); });
+}
+
+absl::Status Stream::DoEnqueueNative(absl::FunctionRef<absl::Status(void*)> /*enqueue*/) {
+  return Unimplemented("this back end has no native stream; run your code in a Callback");
 }
 
 absl::Status Stream::CopyToDevice(ConstBytes source, DeviceMemory target) {

@@ -56,6 +56,15 @@ class Stream {
 
   absl::Status Launch(const Kernel& kernel, LaunchDimensions dimensions, KernelArguments arguments);
 
+  // On cuda, the CUstream, which is also a cudaStream_t, of the device's primary context. Null on
+  // host, where a Callback runs your own code. The stream owns it: never destroy or capture it.
+  virtual void* native_handle() const { return nullptr; }
+
+  // For a kernel or a library of your own. Calls `enqueue` now with the native handle, with the
+  // device's context current, and under the rules of any operation: an error fails the stream.
+  // `enqueue` must not wait for the device. Unimplemented on host.
+  absl::Status EnqueueNative(absl::FunctionRef<absl::Status(void* handle)> enqueue);
+
   // Captures the work enqueued so far. On a failed stream the event carries the error.
   Event RecordEvent(Timing timing = Timing::kOff);
 
@@ -84,9 +93,6 @@ class Stream {
   explicit Stream(StreamExecutor& executor);
   virtual ~Stream();  // The stream has drained by then.
 
-  // For work that only the back end knows how to enqueue.
-  absl::Status EnqueueOther(absl::FunctionRef<absl::Status()> operation);
-
   // Arguments are checked, and copies are not empty.
   virtual absl::Status DoCopyToDevice(ConstBytes source, uint64_t target) = 0;
   virtual absl::Status DoCopyToHost(uint64_t source, Bytes target) = 0;
@@ -101,6 +107,7 @@ class Stream {
   virtual void DoOnCompletion(DoneCallback done) = 0;
   virtual absl::Status DoSynchronize() = 0;
   virtual absl::Status DoCopyToPeer(DeviceMemory source, StreamExecutor& peer, uint64_t target);
+  virtual absl::Status DoEnqueueNative(absl::FunctionRef<absl::Status(void*)> enqueue);
 
  private:
   template <typename Operation>

@@ -1,5 +1,8 @@
+#include <dlfcn.h>
+
 #include <bit>
 #include <random>
+#include <thread>
 
 #include "tests/support/device_test.h"
 
@@ -18,6 +21,39 @@ Words SlowMix(const Words& input, size_t output_words, uint64_t multiply_adds) {
     output[i % output_words] += x;
   }
   return output;
+}
+
+// The driver's own copy stands for a user's kernel: it needs the context and the stream's handle.
+TEST_F(KernelTest, NativeWorkKeepsItsPlaceInTheStreamAndItsErrorFailsTheStream) {
+  Stream& stream = NewStream();
+  if (platform().name() == "host") {
+    EXPECT_EQ(stream.native_handle(), nullptr);
+    EXPECT_ERROR(stream.EnqueueNative([](void*) { return absl::OkStatus(); }), kUnimplemented,
+                 "Callback");
+    return;
+  }
+  const auto copy = reinterpret_cast<int (*)(uint64_t, uint64_t, size_t, void*)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuMemcpyDtoDAsync_v2"));
+  const DeviceMemory source = DeviceWords({1, 2});
+  const DeviceMemory target = DeviceWords({0, 0});
+  Gate gate(stream);
+  ASSERT_OK(LaunchFill(stream, source, 7));
+  std::thread([&] {  // A new thread has no current context.
+    EXPECT_OK(stream.EnqueueNative([&](void* handle) {
+      EXPECT_EQ(handle, stream.native_handle());
+      EXPECT_EQ(copy(target.address, source.address, source.size, handle), 0);
+      return absl::OkStatus();
+    }));
+  })
+      .join();
+  gate.Open();
+  ASSERT_OK(stream.BlockHostUntilDone());
+  EXPECT_EQ(Read(target), (Words{7, 7}));
+
+  EXPECT_ERROR(stream.EnqueueNative([](void*) { return absl::DataLossError("mine"); }), kDataLoss,
+               "mine");
+  EXPECT_ERROR(stream.EnqueueNative([](void*) { return absl::InternalError("ran"); }), kDataLoss,
+               "mine");
 }
 
 TEST_F(KernelTest, MixMatchesItsDefinitionAtAwkwardSizes) {

@@ -1,6 +1,7 @@
 #include "xla_dev/backends/cuda/cublas.h"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "xla_dev/backends/cuda/shared_library.h"
@@ -9,42 +10,23 @@
 namespace xla_dev::cuda {
 namespace {
 
-constexpr int kAllocationFailed = 3;
-constexpr int kComputeF32 = 68;
-constexpr int kComputeF64 = 70;
-constexpr int kDefaultAlgorithm = -1;
-
-int DataType(PrimitiveType type) {
-  switch (type) {
-    case PrimitiveType::kF32:
-      return 0;
-    case PrimitiveType::kF64:
-      return 1;
-    case PrimitiveType::kF16:
-      return 2;
-    default:
-      return 14;  // bf16.
-  }
+cudaDataType DataType(PrimitiveType type) {
+  if (type == PrimitiveType::kF64) return CUDA_R_64F;
+  if (type == PrimitiveType::kF32) return CUDA_R_32F;
+  return type == PrimitiveType::kF16 ? CUDA_R_16F : CUDA_R_16BF;
 }
 
-std::string StatusName(int status) {
-  switch (status) {
-    case kAllocationFailed:
-      return "CUBLAS_STATUS_ALLOC_FAILED";
-    case 7:
-      return "CUBLAS_STATUS_INVALID_VALUE";
-    case 13:
-      return "CUBLAS_STATUS_EXECUTION_FAILED";
-    case 15:
-      return "CUBLAS_STATUS_NOT_SUPPORTED";
-    default:
-      return fmt::format("status {}", status);
-  }
+std::string StatusName(cublasStatus_t status) {
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) return "CUBLAS_STATUS_ALLOC_FAILED";
+  if (status == CUBLAS_STATUS_INVALID_VALUE) return "CUBLAS_STATUS_INVALID_VALUE";
+  if (status == CUBLAS_STATUS_EXECUTION_FAILED) return "CUBLAS_STATUS_EXECUTION_FAILED";
+  if (status == CUBLAS_STATUS_NOT_SUPPORTED) return "CUBLAS_STATUS_NOT_SUPPORTED";
+  return fmt::format("status {}", static_cast<int>(status));
 }
 
 // To cuBLAS, which is column-major, a row-major matrix is its own transpose.
 struct Operand {
-  int transposes;
+  cublasOperation_t transposes;
   int lead;
 };
 
@@ -53,8 +35,10 @@ std::optional<Operand> Describe(const compiler::Access& access, int64_t rows, in
   if (std::ranges::min(strides) < 0 || std::max(strides[1], strides[2]) > INT32_MAX) {
     return std::nullopt;
   }
-  if (strides[2] == 1 && strides[1] >= columns) return Operand{0, static_cast<int>(strides[1])};
-  if (strides[1] == 1 && strides[2] >= rows) return Operand{1, static_cast<int>(strides[2])};
+  if (strides[2] == 1 && strides[1] >= columns)
+    return Operand{CUBLAS_OP_N, static_cast<int>(strides[1])};
+  if (strides[1] == 1 && strides[2] >= rows)
+    return Operand{CUBLAS_OP_T, static_cast<int>(strides[2])};
   return std::nullopt;
 }
 
@@ -63,21 +47,21 @@ std::optional<Operand> Describe(const compiler::Access& access, int64_t rows, in
 absl::StatusOr<std::unique_ptr<Cublas>> Cublas::Load(Context& context, int capability) {
   const absl::StatusOr<SharedLibrary> library =
       SharedLibrary::OpenFromToolkit("libcublas.so", context.driver().version);
+  if (!library.ok()) return nullptr;
   std::unique_ptr<Cublas> cublas(new Cublas(context, capability));
-  if (!library.ok() || !library->Bind("cublasCreate_v2", cublas->create_) ||
-      !library->Bind("cublasDestroy_v2", cublas->destroy_) ||
-      !library->Bind("cublasSetStream_v2", cublas->set_stream_) ||
-      !library->Bind("cublasGemmStridedBatchedEx", cublas->gemm_)) {
-    return nullptr;
-  }
+  const auto create = XLA_DEV_FIND(*library, cublasCreate_v2);
+  cublas->destroy_ = XLA_DEV_FIND(*library, cublasDestroy_v2);
+  cublas->set_stream_ = XLA_DEV_FIND(*library, cublasSetStream_v2);
+  cublas->gemm_ = library->Find<Gemm>("cublasGemmStridedBatchedEx");
+  if (!create || !cublas->destroy_ || !cublas->set_stream_ || !cublas->gemm_) return nullptr;
   RETURN_IF_ERROR(context.Check(context.Bind(), "cuCtxSetCurrent"));
-  Handle handle = nullptr;
-  const int result = cublas->create_(&handle);
+  cublasHandle_t handle = nullptr;
+  const cublasStatus_t result = create(&handle);
   // A passing shortage must not make every later product slow.
-  if (result == kAllocationFailed) {
+  if (result == CUBLAS_STATUS_ALLOC_FAILED) {
     return ResourceExhausted("there is no memory left to start cuBLAS");
   }
-  if (result != 0) return nullptr;
+  if (result != CUBLAS_STATUS_SUCCESS) return nullptr;
   cublas->handle_ = handle;
   if (const std::string number = VersionOf(*library); !number.empty())
     cublas->version_ += " " + number;
@@ -85,10 +69,12 @@ absl::StatusOr<std::unique_ptr<Cublas>> Cublas::Load(Context& context, int capab
 }
 
 std::string Cublas::VersionOf(const SharedLibrary& library) {
-  const auto property = library.Find<int(int, int*)>("cublasGetProperty");
+  const auto property = XLA_DEV_FIND(library, cublasGetProperty);
   int major = 0;
   int minor = 0;
-  if (property == nullptr || property(0, &major) != 0 || property(1, &minor) != 0) return "";
+  if (property == nullptr || property(MAJOR_VERSION, &major) != CUBLAS_STATUS_SUCCESS ||
+      property(MINOR_VERSION, &minor) != CUBLAS_STATUS_SUCCESS)
+    return "";
   return fmt::format("{}.{}", major, minor);
 }
 
@@ -107,30 +93,32 @@ bool Cublas::Takes(const compiler::MatMul& matmul) const {
 absl::Status Cublas::Multiply(const compiler::MatMul& matmul, KernelArguments buffers,
                               CUstream stream) {
   const auto address = [&](const compiler::Access& access) {
-    return buffers[access.buffer] + access.positions.offset * ByteWidth(matmul.operand_type);
+    return std::bit_cast<void*>(buffers[access.buffer] +
+                                access.positions.offset * ByteWidth(matmul.operand_type));
   };
   const Operand lhs = *Describe(matmul.lhs, matmul.m, matmul.k);
   const Operand rhs = *Describe(matmul.rhs, matmul.k, matmul.n);
-  const int type = DataType(matmul.operand_type);
+  const cudaDataType type = DataType(matmul.operand_type);
   const Bits one = FromDouble(matmul.result_type, 1);
   const Bits zero = 0;
   const auto n = static_cast<int>(matmul.n);
 
   const MutexLock lock(mutex_);
-  RETURN_IF_ERROR(context_.Check(context_.Bind(), "cuCtxSetCurrent"));
-  int result = set_stream_(handle_, stream);
-  if (result == 0) {
+
+  cublasStatus_t result = set_stream_(handle_, stream);
+  if (result == CUBLAS_STATUS_SUCCESS) {
     // The transposed result is the product of the transposed operands, the other way round.
-    result = gemm_(
-        handle_, rhs.transposes, lhs.transposes, n, static_cast<int>(matmul.m),
-        static_cast<int>(matmul.k), &one, address(matmul.rhs), type, rhs.lead,
-        matmul.rhs.positions.strides[0], address(matmul.lhs), type, lhs.lead,
-        matmul.lhs.positions.strides[0], &zero, buffers[matmul.result],
-        DataType(matmul.result_type), n, matmul.m * matmul.n, static_cast<int>(matmul.batch),
-        matmul.result_type == PrimitiveType::kF64 ? kComputeF64 : kComputeF32, kDefaultAlgorithm);
+    result =
+        gemm_(handle_, rhs.transposes, lhs.transposes, n, static_cast<int>(matmul.m),
+              static_cast<int>(matmul.k), &one, address(matmul.rhs), type, rhs.lead,
+              matmul.rhs.positions.strides[0], address(matmul.lhs), type, lhs.lead,
+              matmul.lhs.positions.strides[0], &zero, std::bit_cast<void*>(buffers[matmul.result]),
+              DataType(matmul.result_type), n, matmul.m * matmul.n, static_cast<int>(matmul.batch),
+              matmul.result_type == PrimitiveType::kF64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
+              CUBLAS_GEMM_DEFAULT);
   }
-  if (result == 0) return absl::OkStatus();
-  return (result == kAllocationFailed ? ResourceExhausted : Internal)(
+  if (result == CUBLAS_STATUS_SUCCESS) return absl::OkStatus();
+  return (result == CUBLAS_STATUS_ALLOC_FAILED ? ResourceExhausted : Internal)(
       "a matrix product in cuBLAS failed with {}", StatusName(result));
 }
 

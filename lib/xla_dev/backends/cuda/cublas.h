@@ -3,6 +3,8 @@
 #include <memory>
 #include <string>
 
+#include <cublas_v2.h>
+
 #include "xla_dev/backends/cuda/context.h"
 #include "xla_dev/backends/cuda/shared_library.h"
 #include "xla_dev/base/mutex.h"
@@ -27,26 +29,26 @@ class Cublas {
   // "cuBLAS 13.0".
   const std::string& version() const { return version_; }
   bool Takes(const compiler::MatMul& matmul) const;
+  // For Stream::EnqueueNative, which makes the context current.
   absl::Status Multiply(const compiler::MatMul& matmul, KernelArguments buffers, CUstream stream);
 
  private:
   Cublas(Context& context, int capability) : context_(context), capability_(capability) {}
 
-  // As in cublas_api.h, which a machine that builds this need not have. 0 is success.
-  using Handle = void*;
-  int (*create_)(Handle*) = nullptr;
-  int (*destroy_)(Handle) = nullptr;
-  int (*set_stream_)(Handle, CUstream) = nullptr;
-  int (*gemm_)(Handle, int transposes_a, int transposes_b, int m, int n, int k, const void* alpha,
-               uint64_t a, int a_type, int a_lead, int64_t a_batch, uint64_t b, int b_type,
-               int b_lead, int64_t b_batch, const void* beta, uint64_t c, int c_type, int c_lead,
-               int64_t c_batch, int batches, int compute_type, int algorithm) = nullptr;
+  // The header overloads this function, so its type is spelled out. The cast checks it.
+  using Gemm = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int,
+                              const void*, const void*, cudaDataType, int, long long, const void*,
+                              cudaDataType, int, long long, const void*, void*, cudaDataType, int,
+                              long long, int, cublasComputeType_t, cublasGemmAlgo_t);
+  decltype(static_cast<Gemm*>(cublasGemmStridedBatchedEx)) gemm_ = nullptr;
+  decltype(&cublasDestroy_v2) destroy_ = nullptr;
+  decltype(&cublasSetStream_v2) set_stream_ = nullptr;
 
   Context& context_;
   const int capability_;
   std::string version_ = "cuBLAS";
   Mutex mutex_;  // The handle has one stream at a time.
-  Handle handle_ = nullptr;
+  cublasHandle_t handle_ = nullptr;
 };
 
 }  // namespace xla_dev::cuda

@@ -6,7 +6,6 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "xla_dev/backends/cuda/cuda_stream.h"
 #include "xla_dev/backends/cuda/kernel_source.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -66,8 +65,8 @@ class CudaCode final : public DeviceCode {
       return stream.Launch(call->kernel, call->dimensions, buffers);
     }
     const auto& call = std::get<LibraryCall>(steps_[step]);
-    return EnqueueOnNativeStream(stream, [&](CUstream native) {
-      return call.cublas.Multiply(call.matmul, buffers, native);
+    return stream.EnqueueNative([&](void* handle) {
+      return call.cublas.Multiply(call.matmul, buffers, static_cast<CUstream>(handle));
     });
   }
 

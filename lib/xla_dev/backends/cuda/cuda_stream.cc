@@ -23,9 +23,7 @@ class CudaStream final : public Stream {
   CudaStream(StreamExecutor& executor, Context& context, EventPool& events, CUstream stream)
       : Stream(executor), context_(context), events_(events), stream_(stream) {}
 
-  absl::Status EnqueueNative(absl::FunctionRef<absl::Status(CUstream)> enqueue) {
-    return EnqueueOther([&] { return enqueue(stream_); });
-  }
+  void* native_handle() const override { return stream_; }
 
  private:
   ~CudaStream() override { CUDA_CALL(context_, cuStreamDestroy, stream_).IgnoreError(); }
@@ -55,6 +53,11 @@ class CudaStream final : public Stream {
     return CUDA_CALL(context_, cuLaunchKernel, static_cast<CUfunction>(kernel.handle),
                      dimensions.blocks, 1U, 1U, dimensions.threads_per_block, 1U, 1U, 0U, stream_,
                      arguments.empty() ? nullptr : pointers.data(), nullptr);
+  }
+
+  absl::Status DoEnqueueNative(absl::FunctionRef<absl::Status(void*)> enqueue) override {
+    RETURN_IF_ERROR(context_.Check(context_.Bind(), "cuCtxSetCurrent"));
+    return enqueue(stream_);
   }
 
   absl::StatusOr<std::shared_ptr<const Marker>> DoMark(Timing timing) override {
@@ -100,11 +103,6 @@ absl::StatusOr<Stream::Ptr> CreateCudaStream(StreamExecutor& executor, Context& 
   CUstream stream = nullptr;
   RETURN_IF_ERROR(CUDA_CALL(context, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
   return Stream::Ptr(new CudaStream(executor, context, events, stream));
-}
-
-absl::Status EnqueueOnNativeStream(Stream& stream,
-                                   absl::FunctionRef<absl::Status(CUstream)> enqueue) {
-  return static_cast<CudaStream&>(stream).EnqueueNative(enqueue);
 }
 
 }  // namespace xla_dev::cuda

@@ -12,8 +12,4 @@ namespace xla_dev::cuda {
 absl::StatusOr<Stream::Ptr> CreateCudaStream(StreamExecutor& executor, Context& context,
                                              EventPool& events);
 
-// For a library that enqueues work itself, under the same rules as the stream's own operations.
-absl::Status EnqueueOnNativeStream(Stream& stream,
-                                   absl::FunctionRef<absl::Status(CUstream)> enqueue);
-
 }  // namespace xla_dev::cuda

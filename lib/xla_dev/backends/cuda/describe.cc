@@ -5,6 +5,7 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/numbers.h>
+#include <nvrtc.h>
 
 #include "xla_dev/backends/cuda/cublas.h"
 #include "xla_dev/backends/cuda/cuda_platform.h"
@@ -113,10 +114,10 @@ Installation DescribeDriver(const Driver& driver) {
   Installation installation{.versions = {{"CUDA", FormatVersion(driver.version)}},
                             .devices = static_cast<int>(NvidiaGpusOnBus().size())};
   if (const absl::StatusOr<std::unique_ptr<Nvml>> nvml = Nvml::Open(); nvml.ok()) {
-    installation.versions["driver"] = (*nvml)->Text("nvmlSystemGetDriverVersion");
-    installation.versions["NVML"] = (*nvml)->Text("nvmlSystemGetNVMLVersion");
+    installation.versions["driver"] = (*nvml)->Text(NVML(nvmlSystemGetDriverVersion));
+    installation.versions["NVML"] = (*nvml)->Text(NVML(nvmlSystemGetNVMLVersion));
     installation.devices =
-        std::max(installation.devices, (*nvml)->Get<int>("nvmlDeviceGetCount_v2").value_or(0));
+        std::max<int>(installation.devices, (*nvml)->Get(NVML(nvmlDeviceGetCount_v2)).value_or(0));
   } else if (absl::IsDataLoss(nvml.status())) {
     installation.fault = Message(nvml.status());
   }
@@ -125,8 +126,8 @@ Installation DescribeDriver(const Driver& driver) {
   int minor = 0;
   if (const auto nvrtc = SharedLibrary::OpenFromToolkit("libnvrtc.so", driver.version);
       nvrtc.ok()) {
-    const auto version = nvrtc->Find<int(int*, int*)>("nvrtcVersion");
-    if (version != nullptr && version(&major, &minor) == 0)
+    const auto version = XLA_DEV_FIND(*nvrtc, nvrtcVersion);
+    if (version != nullptr && version(&major, &minor) == NVRTC_SUCCESS)
       installation.versions["NVRTC"] = fmt::format("{}.{}", major, minor);
   }
   if (const auto cublas = SharedLibrary::OpenFromToolkit("libcublas.so", driver.version);

@@ -8,43 +8,43 @@ absl::StatusOr<std::unique_ptr<Nvml>> Nvml::Open() {
   const absl::StatusOr<SharedLibrary> library = SharedLibrary::Open("libnvidia-ml.so.1");
   if (!library.ok()) return Unavailable("{}", Message(library.status()));
   std::unique_ptr<Nvml> nvml(new Nvml(*library));
-  RETURN_IF_ERROR(nvml->Call("nvmlInit_v2"));
+  RETURN_IF_ERROR(nvml->Call(NVML(nvmlInit_v2)));
   nvml->initialised_ = true;
   return nvml;
 }
 
 Nvml::~Nvml() {
-  if (initialised_) Call("nvmlShutdown").IgnoreError();
+  if (initialised_) Call(NVML(nvmlShutdown)).IgnoreError();
 }
 
-absl::Status Nvml::StatusOf(int result, const char* call) {
+absl::Status Nvml::StatusOf(nvmlReturn_t result, const char* call) {
   switch (result) {
-    case 0:
+    case NVML_SUCCESS:
       return absl::OkStatus();
-    case 2:
+    case NVML_ERROR_INVALID_ARGUMENT:
       return InvalidArgument("NVML refuses the arguments of {}", call);
-    case 3:
+    case NVML_ERROR_NOT_SUPPORTED:
       return Unimplemented("NVML does not support this query here");
-    case 4:
+    case NVML_ERROR_NO_PERMISSION:
       return Unavailable("NVML gives this user no permission for it");
-    case 7:
+    case NVML_ERROR_INSUFFICIENT_SIZE:
       return ResourceExhausted("{} has more to give", call);
-    case 8:
+    case NVML_ERROR_INSUFFICIENT_POWER:
       return DataLoss("NVML reports that the GPU's power cables are not properly attached");
-    case 10:
+    case NVML_ERROR_TIMEOUT:
       return DeadlineExceeded("{} timed out", call);
-    case 13:
+    case NVML_ERROR_FUNCTION_NOT_FOUND:
       return Unavailable("this driver's NVML lacks {}", call);
-    case 14:
+    case NVML_ERROR_CORRUPTED_INFOROM:
       return DataLoss("NVML reports that the GPU's infoROM is corrupted");
-    case 15:
+    case NVML_ERROR_GPU_IS_LOST:
       return DataLoss("NVML reports that the GPU is lost: it has fallen off the bus");
-    case 16:
+    case NVML_ERROR_RESET_REQUIRED:
       return DataLoss("NVML reports that the GPU needs a reset");
-    case 18:
+    case NVML_ERROR_LIB_RM_VERSION_MISMATCH:
       return DataLoss("NVML and the kernel driver differ in version");
     default:
-      return Unavailable("{} failed with NVML error {}", call, result);
+      return Unavailable("{} failed with NVML error {}", call, static_cast<int>(result));
   }
 }
 
@@ -52,15 +52,15 @@ void AddNvmlFacts(DeviceDescription& description) {
   const absl::StatusOr<std::unique_ptr<Nvml>> opened = Nvml::Open();
   if (!opened.ok()) return;
   const Nvml& nvml = **opened;
-  if (const std::string release = nvml.Text("nvmlSystemGetDriverVersion"); !release.empty()) {
+  if (const std::string release = nvml.Text(NVML(nvmlSystemGetDriverVersion)); !release.empty()) {
     description.driver = fmt::format("{} ({})", release, description.driver);
   }
-  const absl::StatusOr<NvmlDevice> device = nvml.Find(description.pci_address);
+  const absl::StatusOr<nvmlDevice_t> device = nvml.Find(description.pci_address);
   if (!device.ok()) return;
-  description.serial = nvml.Text("nvmlDeviceGetSerial", *device);
-  description.vbios = nvml.Text("nvmlDeviceGetVbiosVersion", *device);
-  const auto generation = nvml.Get<unsigned>("nvmlDeviceGetMaxPcieLinkGeneration", *device);
-  const auto width = nvml.Get<unsigned>("nvmlDeviceGetMaxPcieLinkWidth", *device);
+  description.serial = nvml.Text(NVML(nvmlDeviceGetSerial), *device);
+  description.vbios = nvml.Text(NVML(nvmlDeviceGetVbiosVersion), *device);
+  const auto generation = nvml.Get(NVML(nvmlDeviceGetMaxPcieLinkGeneration), *device);
+  const auto width = nvml.Get(NVML(nvmlDeviceGetMaxPcieLinkWidth), *device);
   if (generation.ok() && width.ok())
     description.link = fmt::format("PCIe Gen{} x{}", *generation, *width);
 }

@@ -2,15 +2,24 @@
 
 #include <memory>
 #include <string>
+#include <tuple>
 
 #include <absl/status/statusor.h>
+#include <nvml.h>
 
 #include "xla_dev/backends/cuda/shared_library.h"
 #include "xla_dev/stream_executor/device_description.h"
 
+// Names a function for Nvml's calls, with the type that nvml.h gives it.
+#define NVML(function) NvmlFunction<decltype(function)>(#function)
+
 namespace xla_dev::cuda {
 
-using NvmlDevice = struct NvmlDeviceOpaque*;
+template <typename Function>
+struct NvmlFunction {
+  explicit NvmlFunction(const char* symbol) : name(symbol) {}
+  const char* name;
+};
 
 // A reference to the initialised management library. NVML is optional, and each query can fail
 // alone: with Unimplemented if it is not supported, and with DataLoss if the GPU or the driver is
@@ -23,36 +32,37 @@ class Nvml {
   Nvml& operator=(const Nvml&) = delete;
   ~Nvml();
 
-  // The toolkit may come without nvml.h, so each call's arguments must have its parameters' types.
-  template <typename... Args>
-  absl::Status Call(const char* name, Args... args) const {
-    constexpr int kFunctionNotFound = 13;
-    const auto function = library_.Find<int(Args...)>(name);
-    return StatusOf(function != nullptr ? function(args...) : kFunctionNotFound, name);
+  template <typename Function, typename... Args>
+  absl::Status Call(NvmlFunction<Function> function, Args... args) const {
+    Function* const found = library_.Find<Function>(function.name);
+    return StatusOf(found != nullptr ? found(args...) : NVML_ERROR_FUNCTION_NOT_FOUND,
+                    function.name);
   }
 
   // For a query whose last parameter takes the answer.
-  template <typename T, typename... Args>
-  absl::StatusOr<T> Get(const char* name, Args... args) const {
-    T answer{};
-    if (absl::Status status = Call(name, args..., &answer); !status.ok()) return status;
-    return answer;
+  template <typename... Parameters, typename... Args>
+  auto Get(NvmlFunction<nvmlReturn_t(Parameters...)> query, Args... args) const {
+    using Answer =
+        std::remove_pointer_t<std::tuple_element_t<sizeof...(Args), std::tuple<Parameters...>>>;
+    Answer answer{};
+    const absl::Status status = Call(query, args..., &answer);
+    return status.ok() ? absl::StatusOr<Answer>(answer) : status;
   }
 
   // Empty if there is no answer.
-  template <typename... Args>
-  std::string Text(const char* name, Args... args) const {
+  template <typename Function, typename... Args>
+  std::string Text(NvmlFunction<Function> query, Args... args) const {
     std::string text(128, '\0');
-    if (!Call(name, args..., text.data(), static_cast<unsigned>(text.size() - 1)).ok()) return "";
+    if (!Call(query, args..., text.data(), static_cast<unsigned>(text.size() - 1)).ok()) return "";
     return text.substr(0, text.find('\0'));
   }
 
   // NVML numbers devices in its own way, so the address is what ties them to CUDA's.
-  absl::StatusOr<NvmlDevice> Find(const std::string& pci_address) const {
-    return Get<NvmlDevice>("nvmlDeviceGetHandleByPciBusId_v2", pci_address.c_str());
+  absl::StatusOr<nvmlDevice_t> Find(const std::string& pci_address) const {
+    return Get(NVML(nvmlDeviceGetHandleByPciBusId_v2), pci_address.c_str());
   }
 
-  static absl::Status StatusOf(int result, const char* call);
+  static absl::Status StatusOf(nvmlReturn_t result, const char* call);
 
  private:
   explicit Nvml(SharedLibrary library) : library_(library) {}

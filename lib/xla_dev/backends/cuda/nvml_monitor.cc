@@ -4,22 +4,35 @@
 #include <vector>
 
 #include "xla_dev/backends/cuda/nvml.h"
-#include "xla_dev/backends/cuda/nvml_types.h"
 #include "xla_dev/base/status.h"
 
 namespace xla_dev::cuda {
 namespace {
 
+// One kind of NVLink error, as successive generations count it.
+struct LinkCounter {
+  unsigned field;
+  unsigned newest_field;
+  nvmlNvLinkErrorCounter_t oldest_counter;
+};
+constexpr LinkCounter kLinkRecoveries = {NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY,
+                                         NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS,
+                                         NVML_NVLINK_ERROR_DL_RECOVERY};
+constexpr LinkCounter kLinkChecksumErrors = {NVML_FI_DEV_NVLINK_ERROR_DL_CRC,
+                                             NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS,
+                                             NVML_NVLINK_ERROR_DL_CRC_FLIT};
+
 class NvmlMonitor final : public HealthMonitor {
  public:
-  NvmlMonitor(std::unique_ptr<Nvml> nvml, NvmlDevice device)
+  NvmlMonitor(std::unique_ptr<Nvml> nvml, nvmlDevice_t device)
       : nvml_(std::move(nvml)), device_(device) {
-    listening_ = nvml_->Call("nvmlEventSetCreate", &events_);
+    listening_ = nvml_->Call(NVML(nvmlEventSetCreate), &events_);
     if (listening_.ok())
-      listening_ = nvml_->Call("nvmlDeviceRegisterEvents", device_, nvml::kXidEvent, events_);
+      listening_ = nvml_->Call(NVML(nvmlDeviceRegisterEvents), device_,
+                               nvmlEventTypeXidCriticalError, events_);
   }
   ~NvmlMonitor() override {
-    if (events_ != nullptr) nvml_->Call("nvmlEventSetFree", events_).IgnoreError();
+    if (events_ != nullptr) nvml_->Call(NVML(nvmlEventSetFree), events_).IgnoreError();
   }
 
   absl::StatusOr<double> Read(Gauge gauge) override {
@@ -30,18 +43,15 @@ class NvmlMonitor final : public HealthMonitor {
     const bool of_nvlink = gauge >= kNvLinks && gauge <= kNvLinkRecoveries;
     if (of_memory && absl::IsUnimplemented(answer.status()) && LacksEcc())
       return NotFound("the device's memory has no ECC");
-    if ((of_memory || of_nvlink || gauge == kProcesses) && Mode(kMigMode).value_or(0) > 0)
+    if ((of_memory || of_nvlink || gauge == kProcesses) &&
+        Mode(NVML(nvmlDeviceGetMigMode)).value_or(0) > 0)
       return NotFound("MIG hides it");
     return answer;
   }
 
  private:
-  static constexpr const char* kEccMode = "nvmlDeviceGetEccMode";
-  static constexpr const char* kMigMode = "nvmlDeviceGetMigMode";
-
   absl::StatusOr<double> Query(Gauge gauge) {
     using enum Gauge;
-    constexpr const char* kEccErrors = "nvmlDeviceGetTotalEccErrors";
     switch (gauge) {
       case kThrottleReasons:
         return ThrottleReasons();
@@ -50,41 +60,43 @@ class NvmlMonitor final : public HealthMonitor {
       case kCelsius:
         return Celsius();
       case kWatts:
-        return Watts("nvmlDeviceGetPowerUsage");
+        return Watts(NVML(nvmlDeviceGetPowerUsage));
       case kCoreMegahertz:
-        return Number("nvmlDeviceGetClockInfo", nvml::kSmClock);
+        return Number(NVML(nvmlDeviceGetClockInfo), NVML_CLOCK_SM);
       case kMemoryMegahertz:
-        return Number("nvmlDeviceGetClockInfo", nvml::kMemoryClock);
+        return Number(NVML(nvmlDeviceGetClockInfo), NVML_CLOCK_MEM);
       case kLinkGeneration:
-        return Number("nvmlDeviceGetCurrPcieLinkGeneration");
+        return Number(NVML(nvmlDeviceGetCurrPcieLinkGeneration));
       case kLinkWidth:
-        return Number("nvmlDeviceGetCurrPcieLinkWidth");
+        return Number(NVML(nvmlDeviceGetCurrPcieLinkWidth));
       case kBestLinkGeneration:
-        return Number("nvmlDeviceGetMaxPcieLinkGeneration");
+        return Number(NVML(nvmlDeviceGetMaxPcieLinkGeneration));
       case kBestLinkWidth:
-        return Number("nvmlDeviceGetMaxPcieLinkWidth");
+        return Number(NVML(nvmlDeviceGetMaxPcieLinkWidth));
       case kOwnLinkGeneration:
-        return Number("nvmlDeviceGetGpuMaxPcieLinkGeneration");
+        return Number(NVML(nvmlDeviceGetGpuMaxPcieLinkGeneration));
       case kLinkReplays:
-        return Number("nvmlDeviceGetPcieReplayCounter");
+        return Number(NVML(nvmlDeviceGetPcieReplayCounter));
       case kSlowdownCelsius:
-        return Number("nvmlDeviceGetTemperatureThreshold", nvml::kSlowdownThreshold);
+        return Number(NVML(nvmlDeviceGetTemperatureThreshold), NVML_TEMPERATURE_THRESHOLD_SLOWDOWN);
       case kLimitWatts:
-        return Watts("nvmlDeviceGetEnforcedPowerLimit");
+        return Watts(NVML(nvmlDeviceGetEnforcedPowerLimit));
       case kDefaultLimitWatts:
-        return Watts("nvmlDeviceGetPowerManagementDefaultLimit");
+        return Watts(NVML(nvmlDeviceGetPowerManagementDefaultLimit));
       case kTopCoreMegahertz:
-        return Number("nvmlDeviceGetMaxClockInfo", nvml::kSmClock);
+        return Number(NVML(nvmlDeviceGetMaxClockInfo), NVML_CLOCK_SM);
       case kProcesses:
-        return Length("nvmlDeviceGetComputeRunningProcesses_v3");
+        return Length(NVML(nvmlDeviceGetComputeRunningProcesses_v3), nullptr);
       case kEccEnabled:
-        return Mode(kEccMode);
+        return Mode(NVML(nvmlDeviceGetEccMode));
       case kPartitioned:
-        return Mode(kMigMode);
+        return Mode(NVML(nvmlDeviceGetMigMode));
       case kCorrectedErrors:
-        return Number<uint64_t>(kEccErrors, nvml::kCorrected, nvml::kVolatileCounter);
+        return Number(NVML(nvmlDeviceGetTotalEccErrors), NVML_MEMORY_ERROR_TYPE_CORRECTED,
+                      NVML_VOLATILE_ECC);
       case kUncorrectedErrors:
-        return Number<uint64_t>(kEccErrors, nvml::kUncorrected, nvml::kVolatileCounter);
+        return Number(NVML(nvmlDeviceGetTotalEccErrors), NVML_MEMORY_ERROR_TYPE_UNCORRECTED,
+                      NVML_VOLATILE_ECC);
       case kRemappedRows:
         return Remapping(1);
       case kRemapPending:
@@ -94,97 +106,100 @@ class NvmlMonitor final : public HealthMonitor {
       case kRetiredPages:
         return RetiredPages();
       case kRetirementPending:
-        return Number("nvmlDeviceGetRetiredPagesPendingStatus");
+        return Number(NVML(nvmlDeviceGetRetiredPagesPendingStatus));
       case kNvLinks:
         return CountLinks(/*only_up=*/false);
       case kNvLinksUp:
         return CountLinks(/*only_up=*/true);
       case kNvLinkErrors:
-        return SumOverLinks(nvml::kLinkChecksumErrors);
+        return SumOverLinks(kLinkChecksumErrors);
       case kNvLinkRecoveries:
-        return SumOverLinks(nvml::kLinkRecoveries);
+        return SumOverLinks(kLinkRecoveries);
       case kFabricReady:
         return FabricReady();
     }
     return Unimplemented("there is no such gauge");
   }
-  template <typename T = unsigned, typename... Args>
-  absl::StatusOr<double> Number(const char* query, Args... args) const {
-    ASSIGN_OR_RETURN(const T answer, nvml_->Get<T>(query, device_, args...));
+  template <typename Function, typename... Args>
+  absl::StatusOr<double> Number(Function query, Args... args) const {
+    ASSIGN_OR_RETURN(const auto answer, nvml_->Get(query, device_, args...));
     return static_cast<double>(answer);
   }
 
-  // Of a list, which NVML gives when it is offered no room for the entries.
-  template <typename... Args>
-  absl::StatusOr<double> Length(const char* query, Args... args) const {
+  // NVML gives a list's length when it is offered no room for the entries.
+  template <typename Function, typename Entry, typename... Args>
+  absl::StatusOr<double> Length(Function query, Entry entries, Args... args) const {
     unsigned length = 0;
-    absl::Status status =
-        nvml_->Call(query, device_, args..., &length, static_cast<void*>(nullptr));
+    absl::Status status = nvml_->Call(query, device_, args..., &length, entries);
     if (!status.ok() && !absl::IsResourceExhausted(status)) return status;
     return length;
   }
 
-  absl::StatusOr<double> Watts(const char* query) const {
+  absl::StatusOr<double> Watts(NvmlFunction<nvmlReturn_t(nvmlDevice_t, unsigned*)> query) const {
     ASSIGN_OR_RETURN(const double milliwatts, Number(query));
     return milliwatts / 1000;
   }
 
   absl::StatusOr<double> Celsius() const {
-    const auto temperature = nvml_->Get<nvml::Temperature>("nvmlDeviceGetTemperatureV", device_);
-    return temperature.ok() ? temperature->celsius : Number("nvmlDeviceGetTemperature", 0);
+    nvmlTemperature_t answer{.version = nvmlTemperature_v1, .sensorType = NVML_TEMPERATURE_GPU};
+    if (nvml_->Call(NVML(nvmlDeviceGetTemperatureV), device_, &answer).ok())
+      return answer.temperature;
+    return Number(NVML(nvmlDeviceGetTemperature), NVML_TEMPERATURE_GPU);
   }
 
   absl::StatusOr<double> ThrottleReasons() const {
-    auto answer = nvml_->Get<uint64_t>("nvmlDeviceGetCurrentClocksEventReasons", device_);
+    auto answer = nvml_->Get(NVML(nvmlDeviceGetCurrentClocksEventReasons), device_);
     if (absl::IsUnavailable(answer.status()))
-      answer = nvml_->Get<uint64_t>("nvmlDeviceGetCurrentClocksThrottleReasons", device_);
+      answer = nvml_->Get(NVML(nvmlDeviceGetCurrentClocksThrottleReasons), device_);
     RETURN_IF_ERROR(answer.status());
     const auto as = [&](uint64_t bits, int reason) { return (*answer & bits) != 0 ? reason : 0; };
-    return as(nvml::kSwPowerCap, kPowerCap) | as(nvml::kThermal, kThermalSlowdown) |
-           as(nvml::kHwPowerBrake, kPowerBrake) | as(nvml::kHwSlowdown, kHardwareSlowdown);
+    return as(nvmlClocksEventReasonSwPowerCap, kPowerCap) |
+           as(nvmlClocksEventReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown,
+              kThermalSlowdown) |
+           as(nvmlClocksThrottleReasonHwPowerBrakeSlowdown, kPowerBrake) |
+           as(nvmlClocksThrottleReasonHwSlowdown, kHardwareSlowdown);
   }
 
   absl::StatusOr<double> NextXid() const {
     RETURN_IF_ERROR(listening_);
-    nvml::EventData event{};
-    const absl::Status status = nvml_->Call("nvmlEventSetWait_v2", events_, &event, 0U);
+    nvmlEventData_t event{};
+    const absl::Status status = nvml_->Call(NVML(nvmlEventSetWait_v2), events_, &event, 0U);
     if (absl::IsDeadlineExceeded(status)) return 0;
     RETURN_IF_ERROR(status);
-    return static_cast<double>(event.data);
+    return static_cast<double>(event.eventData);
   }
 
-  absl::StatusOr<double> Mode(const char* query) const {
-    int now = 0;
-    int after_reboot = 0;
-    RETURN_IF_ERROR(nvml_->Call(query, device_, &now, &after_reboot));
-    return now;
+  template <typename State>
+  absl::StatusOr<double> Mode(
+      NvmlFunction<nvmlReturn_t(nvmlDevice_t, State*, State*)> query) const {
+    State now{};
+    RETURN_IF_ERROR(nvml_->Get(query, device_, &now).status());  // That is the mode after a reboot.
+    return static_cast<double>(now);
   }
 
   // As on GeForce cards.
   bool LacksEcc() const {
-    const absl::StatusOr<double> mode = Mode(kEccMode);
+    const absl::StatusOr<double> mode = Mode(NVML(nvmlDeviceGetEccMode));
     return mode.ok() ? *mode == 0 : absl::IsUnimplemented(mode.status()) && Celsius().ok();
   }
 
   absl::StatusOr<double> Remapping(size_t which) const {
     std::array<unsigned, 4> answers{};
-    RETURN_IF_ERROR(nvml_->Call("nvmlDeviceGetRemappedRows", device_, &answers[0], &answers[1],
+    RETURN_IF_ERROR(nvml_->Call(NVML(nvmlDeviceGetRemappedRows), device_, &answers[0], &answers[1],
                                 &answers[2], &answers[3]));
     return answers[which];
   }
 
   absl::StatusOr<double> RetiredPages() const {
-    double pages = 0;
-    for (const int cause : {0, 1}) {
-      // This query wants somewhere to write, even if it has no room there.
-      unsigned count = 0;
-      uint64_t address = 0;
-      absl::Status status =
-          nvml_->Call("nvmlDeviceGetRetiredPages", device_, cause, &count, &address);
-      if (!status.ok() && !absl::IsResourceExhausted(status)) return status;
-      pages += count;
-    }
-    return pages;
+    unsigned long long address =
+        0;  // This query wants somewhere to write, even with no room there.
+    const auto query = NVML(nvmlDeviceGetRetiredPages);
+    ASSIGN_OR_RETURN(
+        const double worn,
+        Length(query, &address, NVML_PAGE_RETIREMENT_CAUSE_MULTIPLE_SINGLE_BIT_ECC_ERRORS));
+    ASSIGN_OR_RETURN(const double broken,
+                     Length(query, &address, NVML_PAGE_RETIREMENT_CAUSE_DOUBLE_BIT_ECC_ERROR));
+    return worn + broken;
   }
 
   // "Not supported" means that there is no such part only from an NVML that answers other queries.
@@ -201,8 +216,8 @@ class NvmlMonitor final : public HealthMonitor {
   absl::StatusOr<std::vector<Link>> Links() const {
     std::vector<Link> links;
     absl::Status refusal;
-    for (unsigned link = 0; link < nvml::kMostNvLinks; ++link) {
-      const auto up = nvml_->Get<int>("nvmlDeviceGetNvLinkState", device_, link);
+    for (unsigned link = 0; link < NVML_NVLINK_MAX_LINKS; ++link) {
+      const auto up = nvml_->Get(NVML(nvmlDeviceGetNvLinkState), device_, link);
       if (up.ok()) links.push_back({link, *up != 0});
       if (!up.ok() && !absl::IsUnimplemented(up.status()) && !absl::IsInvalidArgument(up.status()))
         return up.status();
@@ -218,18 +233,20 @@ class NvmlMonitor final : public HealthMonitor {
                                        : std::ssize(links));
   }
 
-  absl::StatusOr<double> LinkErrors(unsigned link, const nvml::LinkCounter& counter) const {
+  absl::StatusOr<double> LinkErrors(unsigned link, const LinkCounter& counter) const {
     for (const unsigned field : {counter.field, counter.newest_field}) {
-      nvml::FieldValue answer{.field = field, .scope = link};
-      if (!nvml_->Call("nvmlDeviceGetFieldValues", device_, 1, &answer).ok() || answer.result != 0)
+      nvmlFieldValue_t answer{.fieldId = field, .scopeId = link};
+      if (!nvml_->Call(NVML(nvmlDeviceGetFieldValues), device_, 1, &answer).ok() ||
+          answer.nvmlReturn != NVML_SUCCESS)
         continue;
-      return static_cast<double>(answer.type == nvml::kUnsignedIntValue ? answer.value & UINT32_MAX
-                                                                        : answer.value);
+      return static_cast<double>(answer.valueType == NVML_VALUE_TYPE_UNSIGNED_INT
+                                     ? answer.value.uiVal
+                                     : answer.value.ullVal);
     }
-    return Number<uint64_t>("nvmlDeviceGetNvLinkErrorCounter", link, counter.oldest_counter);
+    return Number(NVML(nvmlDeviceGetNvLinkErrorCounter), link, counter.oldest_counter);
   }
 
-  absl::StatusOr<double> SumOverLinks(const nvml::LinkCounter& counter) const {
+  absl::StatusOr<double> SumOverLinks(const LinkCounter& counter) const {
     ASSIGN_OR_RETURN(const std::vector<Link> links, Links());
     if (std::ranges::none_of(links, &Link::up)) return NotFound("no NVLink is up");
     double sum = 0;
@@ -241,24 +258,26 @@ class NvmlMonitor final : public HealthMonitor {
   }
 
   template <typename Info>
-  absl::StatusOr<double> FabricReadyBy(const char* query) const {
-    const absl::StatusOr<Info> info = nvml_->Get<Info>(query, device_);
-    if (!info.ok()) return AbsentOrUnknown(info.status(), "fabric to join");
-    if (info->state == nvml::kFabricAbsent) return NotFound("the device has no fabric to join");
-    return info->state == nvml::kFabricCompleted && info->status == 0 ? 1 : 0;
+  absl::StatusOr<double> FabricReadyBy(NvmlFunction<nvmlReturn_t(nvmlDevice_t, Info*)> query,
+                                       Info info) const {
+    const absl::Status status = nvml_->Call(query, device_, &info);
+    if (!status.ok()) return AbsentOrUnknown(status, "fabric to join");
+    if (info.state == NVML_GPU_FABRIC_STATE_NOT_SUPPORTED)
+      return NotFound("the device has no fabric to join");
+    return info.state == NVML_GPU_FABRIC_STATE_COMPLETED && info.status == NVML_SUCCESS ? 1 : 0;
   }
 
   absl::StatusOr<double> FabricReady() const {
+    // Version 2, which more drivers know, is the beginning of the later ones.
     const absl::StatusOr<double> ready =
-        FabricReadyBy<nvml::FabricInfo>("nvmlDeviceGetGpuFabricInfoV");
-    return absl::IsUnavailable(ready.status())
-               ? FabricReadyBy<nvml::FirstFabricInfo>("nvmlDeviceGetGpuFabricInfo")
-               : ready;
+        FabricReadyBy(NVML(nvmlDeviceGetGpuFabricInfoV), {.version = nvmlGpuFabricInfo_v2});
+    return absl::IsUnavailable(ready.status()) ? FabricReadyBy(NVML(nvmlDeviceGetGpuFabricInfo), {})
+                                               : ready;
   }
 
   const std::unique_ptr<Nvml> nvml_;
-  NvmlDevice device_;
-  void* events_ = nullptr;
+  nvmlDevice_t device_;
+  nvmlEventSet_t events_ = nullptr;
   absl::Status listening_;
 };
 
@@ -268,7 +287,7 @@ absl::StatusOr<std::unique_ptr<HealthMonitor>> OpenNvmlMonitor(const std::string
   absl::StatusOr<std::unique_ptr<Nvml>> nvml = Nvml::Open();
   // That would be the installation's fault, and says nothing of this device.
   if (!nvml.ok()) return Unavailable("{}", Message(nvml.status()));
-  ASSIGN_OR_RETURN(NvmlDevice device, (*nvml)->Find(pci_address));
+  ASSIGN_OR_RETURN(nvmlDevice_t device, (*nvml)->Find(pci_address));
   return std::make_unique<NvmlMonitor>(*std::move(nvml), device);
 }
 

@@ -17,23 +17,24 @@ absl::StatusOr<Nvrtc> Nvrtc::Load(int driver_version, int capability) {
     return Unimplemented("compiling for CUDA needs NVRTC, and {}", Message(library.status()));
   }
   Nvrtc nvrtc;
-  Functions& functions = nvrtc.functions_;
+  const auto version = XLA_DEV_FIND(*library, nvrtcVersion);
+  const auto count_architectures = XLA_DEV_FIND(*library, nvrtcGetNumSupportedArchs);
+  const auto list_architectures = XLA_DEV_FIND(*library, nvrtcGetSupportedArchs);
+  nvrtc.create_ = XLA_DEV_FIND(*library, nvrtcCreateProgram);
+  nvrtc.destroy_ = XLA_DEV_FIND(*library, nvrtcDestroyProgram);
+  nvrtc.compile_ = XLA_DEV_FIND(*library, nvrtcCompileProgram);
+  nvrtc.describe_error_ = XLA_DEV_FIND(*library, nvrtcGetErrorString);
+  nvrtc.log_ = {XLA_DEV_FIND(*library, nvrtcGetProgramLogSize),
+                XLA_DEV_FIND(*library, nvrtcGetProgramLog)};
   int major = 0;
   int minor = 0;
   int count = 0;
-  const bool usable = library->Bind("nvrtcVersion", functions.version) &&
-                      library->Bind("nvrtcGetNumSupportedArchs", functions.count_architectures) &&
-                      library->Bind("nvrtcGetSupportedArchs", functions.list_architectures) &&
-                      library->Bind("nvrtcCreateProgram", functions.create) &&
-                      library->Bind("nvrtcDestroyProgram", functions.destroy) &&
-                      library->Bind("nvrtcCompileProgram", functions.compile) &&
-                      library->Bind("nvrtcGetErrorString", functions.describe_error) &&
-                      library->Bind("nvrtcGetProgramLogSize", nvrtc.log_.size) &&
-                      library->Bind("nvrtcGetProgramLog", nvrtc.log_.copy) &&
-                      functions.version(&major, &minor) == 0 &&
-                      functions.count_architectures(&count) == 0;
+  const bool usable =
+      version && count_architectures && list_architectures && nvrtc.create_ && nvrtc.destroy_ &&
+      nvrtc.compile_ && nvrtc.describe_error_ && nvrtc.log_.size && nvrtc.log_.copy &&
+      version(&major, &minor) == NVRTC_SUCCESS && count_architectures(&count) == NVRTC_SUCCESS;
   std::vector<int> known(count);
-  if (!usable || functions.list_architectures(known.data()) != 0) {
+  if (!usable || list_architectures(known.data()) != NVRTC_SUCCESS) {
     return Unimplemented("compiling for CUDA needs NVRTC, and the one installed does not work");
   }
   std::erase_if(known, [&](int architecture) { return architecture > capability; });
@@ -45,8 +46,11 @@ absl::StatusOr<Nvrtc> Nvrtc::Load(int driver_version, int capability) {
   // A GPU that is newer than NVRTC gets PTX, which its driver compiles.
   const int nearest = std::ranges::max(known);
   const bool exact = nearest == capability;
-  if (!library->Bind(exact ? "nvrtcGetCUBINSize" : "nvrtcGetPTXSize", nvrtc.image_.size) ||
-      !library->Bind(exact ? "nvrtcGetCUBIN" : "nvrtcGetPTX", nvrtc.image_.copy)) {
+  nvrtc.image_ =
+      exact
+          ? Output{XLA_DEV_FIND(*library, nvrtcGetCUBINSize), XLA_DEV_FIND(*library, nvrtcGetCUBIN)}
+          : Output{XLA_DEV_FIND(*library, nvrtcGetPTXSize), XLA_DEV_FIND(*library, nvrtcGetPTX)};
+  if (!nvrtc.image_.size || !nvrtc.image_.copy) {
     return Unimplemented("NVRTC {}.{} cannot give the code that it compiles", major, minor);
   }
   nvrtc.architecture_ = fmt::format("{}_{}", exact ? "sm" : "compute", nearest);
@@ -63,29 +67,26 @@ absl::StatusOr<std::string> Nvrtc::Compile(const std::string& source) const {
   // Or a compile time would depend on what earlier runs left on the disk.
   if (has_own_cache_) options.push_back("--no-cache");
 
-  Program program = nullptr;
-  int result = functions_.create(&program, source.c_str(), "generated.cu", 0, nullptr, nullptr);
-  if (result != 0) return Internal("nvrtcCreateProgram: {}", functions_.describe_error(result));
-  const absl::Cleanup destroy = [&] { functions_.destroy(&program); };
-  result = functions_.compile(program, static_cast<int>(options.size()), options.data());
-  std::string image = result == 0 ? image_.Of(program) : "";
+  nvrtcProgram program = nullptr;
+  nvrtcResult result = create_(&program, source.c_str(), "generated.cu", 0, nullptr, nullptr);
+  if (result != NVRTC_SUCCESS) return Internal("nvrtcCreateProgram: {}", describe_error_(result));
+  const absl::Cleanup destroy = [&] { destroy_(&program); };
+  result = compile_(program, static_cast<int>(options.size()), options.data());
+  std::string image = result == NVRTC_SUCCESS ? image_.Of(program) : "";
   if (!image.empty()) return image;
 
-  constexpr int kOutOfMemory = 1;
-  constexpr int kBuiltinsMissing = 7;
   constexpr size_t kLongestLog = 2000;
-  const ErrorMaker& error = result == kOutOfMemory       ? ResourceExhausted
-                            : result == kBuiltinsMissing ? Unimplemented
-                                                         : Internal;
-  return error("{}: {}", functions_.describe_error(result),
-               log_.Of(program).substr(0, kLongestLog).c_str());
+  const ErrorMaker& error = result == NVRTC_ERROR_OUT_OF_MEMORY               ? ResourceExhausted
+                            : result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE ? Unimplemented
+                                                                              : Internal;
+  return error("{}: {}", describe_error_(result), log_.Of(program).substr(0, kLongestLog).c_str());
 }
 
-std::string Nvrtc::Output::Of(Program program) const {
+std::string Nvrtc::Output::Of(nvrtcProgram program) const {
   size_t bytes = 0;
-  if (size(program, &bytes) != 0) return "";
+  if (size(program, &bytes) != NVRTC_SUCCESS) return "";
   std::string text(bytes, '\0');
-  return copy(program, text.data()) == 0 ? text : "";
+  return copy(program, text.data()) == NVRTC_SUCCESS ? text : "";
 }
 
 }  // namespace xla_dev::cuda

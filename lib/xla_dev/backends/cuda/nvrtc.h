@@ -4,6 +4,7 @@
 #include <string>
 
 #include <absl/status/statusor.h>
+#include <nvrtc.h>
 
 namespace xla_dev::cuda {
 
@@ -20,28 +21,20 @@ class Nvrtc {
   absl::StatusOr<std::string> Compile(const std::string& source) const;
 
  private:
-  // As in nvrtc.h, which a machine that builds this need not have. 0 is success.
-  using Program = void*;
-  struct Functions {
-    int (*version)(int* major, int* minor);
-    int (*count_architectures)(int*);
-    int (*list_architectures)(int*);
-    int (*create)(Program*, const char* source, const char* name, int headers, const char* const*,
-                  const char* const*);
-    int (*destroy)(Program*);
-    int (*compile)(Program, int count, const char* const* options);
-    const char* (*describe_error)(int);
-  };
+  // The log and the images are all read in the same two steps.
   struct Output {
-    int (*size)(Program, size_t*);
-    int (*copy)(Program, char*);
+    decltype(&nvrtcGetProgramLogSize) size;
+    decltype(&nvrtcGetProgramLog) copy;
 
-    std::string Of(Program program) const;
+    std::string Of(nvrtcProgram program) const;
   };
 
   Nvrtc() = default;
 
-  Functions functions_{};
+  decltype(&nvrtcCreateProgram) create_ = nullptr;
+  decltype(&nvrtcDestroyProgram) destroy_ = nullptr;
+  decltype(&nvrtcCompileProgram) compile_ = nullptr;
+  decltype(&nvrtcGetErrorString) describe_error_ = nullptr;
   Output log_{};
   Output image_{};
   std::string architecture_;

@@ -2,6 +2,9 @@
 
 #include <absl/status/statusor.h>
 
+// A function of a loaded library, with the type that NVIDIA's header gives it, or null.
+#define XLA_DEV_FIND(library, function) (library).Find<decltype(function)>(#function)
+
 namespace xla_dev::cuda {
 
 // A library loaded at run time. It stays loaded, because drivers leave threads running.
@@ -13,13 +16,6 @@ class SharedLibrary {
   // `stem`.N, for the newest N that the driver supports, from the library path or else the
   // toolkit's usual folder.
   static absl::StatusOr<SharedLibrary> OpenFromToolkit(const char* stem, int driver_version);
-
-  // Whether the library has it.
-  template <typename Function>
-  bool Bind(const char* symbol, Function*& function) const {
-    function = Find<Function>(symbol);
-    return function != nullptr;
-  }
 
   // Null if the library lacks it.
   template <typename Function>
