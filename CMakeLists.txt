@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(XlaDev VERSION 0.1.0 LANGUAGES CXX)
+project(XlaDev VERSION 0.2.0 LANGUAGES CXX)
 
 option(XLA_DEV_CUDA "Build the CUDA back end where the toolkit is found" ON)
 option(XLA_DEV_TESTS "Build the tests and the fake CUDA driver" OFF)

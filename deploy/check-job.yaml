@@ -31,7 +31,7 @@ spec:
           effect: NoSchedule
       containers:
         - name: check
-          image: xla-dev:0.1.0
+          image: xla-dev:0.2.0
           args: [check, --level=3, --strict, --expect-devices=8, --node-name=$(NODE_NAME), --out=-]
           env:
             - name: NODE_NAME

@@ -49,8 +49,8 @@ ENTRY step {
 
 absl::StatusOr<Tensor> Floats(XlaDevice& device, const Dimensions& sizes,
                               std::span<const float> values) {
-  ASSIGN_OR_RETURN(Tensor tensor,
-                   device.AllocateTensor(PrimitiveType::kF32, sizes, Placement::kPinnedHost));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      Tensor tensor, device.AllocateTensor(PrimitiveType::kF32, sizes, Placement::kPinnedHost));
   std::ranges::copy(values, tensor.data<float>().begin());
   return tensor;
 }
@@ -58,9 +58,9 @@ absl::StatusOr<Tensor> Floats(XlaDevice& device, const Dimensions& sizes,
 // Does not wait: whatever reads the tensor does, and hears of any error.
 absl::StatusOr<Tensor> StartUpload(XlaDevice& device, const Dimensions& sizes,
                                    std::span<const float> values) {
-  ASSIGN_OR_RETURN(const Tensor on_host, Floats(device, sizes, values));
-  ASSIGN_OR_RETURN(Tensor on_device, device.AllocateTensor(PrimitiveType::kF32, sizes));
-  ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(const Tensor on_host, Floats(device, sizes, values));
+  XLA_DEV_ASSIGN_OR_RETURN(Tensor on_device, device.AllocateTensor(PrimitiveType::kF32, sizes));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
   context->CopyCPUTensorToDevice(on_host, on_device, [](const absl::Status&) {});
   return on_device;
 }
@@ -71,21 +71,21 @@ absl::Status NextBatch(XlaDevice& device, std::mt19937& random, OpValue& x, OpVa
   std::array<float, kBatch> heights{};
   for (float& coordinate : points) coordinate = std::normal_distribution<float>()(random);
   for (size_t i = 0; i < kBatch; ++i) heights[i] = 2 * points[2 * i] - 3 * points[2 * i + 1] + 0.5F;
-  ASSIGN_OR_RETURN(x, StartUpload(device, {kBatch, 2}, points));
-  ASSIGN_OR_RETURN(y, StartUpload(device, {kBatch}, heights));
+  XLA_DEV_ASSIGN_OR_RETURN(x, StartUpload(device, {kBatch, 2}, points));
+  XLA_DEV_ASSIGN_OR_RETURN(y, StartUpload(device, {kBatch}, heights));
   return absl::OkStatus();
 }
 
 absl::Status Train(std::string_view platform_name) {
-  ASSIGN_OR_RETURN(const auto platform, OpenPlatform(platform_name));
-  ASSIGN_OR_RETURN(const auto backend, Backend::Create(*platform));
-  ASSIGN_OR_RETURN(const auto device,
-                   XlaDevice::Create(*backend, {.stream_mode = StreamMode::kMulti}));
-  ASSIGN_OR_RETURN(const auto context, device->GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(const auto platform, OpenPlatform(platform_name));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto backend, Backend::Create(*platform));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto device,
+                           XlaDevice::Create(*backend, {.stream_mode = StreamMode::kMulti}));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device->GetDeviceContext());
 
   // The rate is a constant, the batch is two arguments, and the last two inputs are updated.
   const InputRoles roles = InputRoles::Ordered(/*constants=*/1, /*arguments=*/2, /*resources=*/2);
-  ASSIGN_OR_RETURN(const Function step, Function::FromHlo(kStep, /*updates=*/{3, 4}));
+  XLA_DEV_ASSIGN_OR_RETURN(const Function step, Function::FromHlo(kStep, /*updates=*/{3, 4}));
   CompilationCache cache(*backend);
   CompileOp compile(cache, step, roles);
   const RunOp run(cache);
@@ -93,31 +93,32 @@ absl::Status Train(std::string_view platform_name) {
   const auto weights = std::make_shared<Variable>(PrimitiveType::kF32);
   const auto bias = std::make_shared<Variable>(PrimitiveType::kF32);
   for (const auto& [variable, sizes] : {std::pair(weights, Dimensions{2}), {bias, {}}}) {
-    ASSIGN_OR_RETURN(Tensor zeros, StartUpload(*device, sizes, std::vector<float>(Product(sizes))));
-    RETURN_IF_ERROR(variable->Assign(std::move(zeros)));
+    XLA_DEV_ASSIGN_OR_RETURN(Tensor zeros,
+                             StartUpload(*device, sizes, std::vector<float>(Product(sizes))));
+    XLA_DEV_RETURN_IF_ERROR(variable->Assign(std::move(zeros)));
   }
-  ASSIGN_OR_RETURN(const Tensor rate, Floats(*device, {}, std::array{0.1F / kBatch}));
+  XLA_DEV_ASSIGN_OR_RETURN(const Tensor rate, Floats(*device, {}, std::array{0.1F / kBatch}));
   OpValues inputs = {rate, Tensor(), Tensor(), weights, bias};
 
   std::mt19937 random;
   std::vector<Tensor> losses;
   for (int i = 0; i < kSteps; ++i) {
-    RETURN_IF_ERROR(NextBatch(*device, random, inputs[1], inputs[2]));
-    ASSIGN_OR_RETURN(const CompileOp::Result result, compile.Compute(*device, inputs));
-    ASSIGN_OR_RETURN(const OpValues outputs,
-                     result.compiled
-                         ? run.Compute(*device, std::span(inputs).subspan(1), result.key)
-                         : RunUncompiled(*device, step, roles, inputs));
-    ASSIGN_OR_RETURN(losses.emplace_back(), Floats(*device, {}, {}));
+    XLA_DEV_RETURN_IF_ERROR(NextBatch(*device, random, inputs[1], inputs[2]));
+    XLA_DEV_ASSIGN_OR_RETURN(const CompileOp::Result result, compile.Compute(*device, inputs));
+    XLA_DEV_ASSIGN_OR_RETURN(const OpValues outputs,
+                             result.compiled
+                                 ? run.Compute(*device, std::span(inputs).subspan(1), result.key)
+                                 : RunUncompiled(*device, step, roles, inputs));
+    XLA_DEV_ASSIGN_OR_RETURN(losses.emplace_back(), Floats(*device, {}, {}));
     context->CopyDeviceTensorToCPU(std::get<Tensor>(outputs[0]), losses.back(),
                                    [](const absl::Status&) {});
   }
-  RETURN_IF_ERROR(device->Sync());  // Which returns the error of any copy.
+  XLA_DEV_RETURN_IF_ERROR(device->Sync());  // Which returns the error of any copy.
 
   std::vector<float> learned;
   for (const auto& variable : {weights, bias}) {
-    ASSIGN_OR_RETURN(const Tensor on_device, variable->Read());
-    ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(on_device));
+    XLA_DEV_ASSIGN_OR_RETURN(const Tensor on_device, variable->Read());
+    XLA_DEV_ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(on_device));
     std::ranges::copy(on_host.data<float>(), std::back_inserter(learned));
   }
   fmt::print(

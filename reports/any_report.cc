@@ -9,7 +9,7 @@ namespace {
 
 template <typename Body>
 absl::StatusOr<AnyReport> AsAny(absl::StatusOr<Body> body) {
-  RETURN_IF_ERROR(body.status());
+  XLA_DEV_RETURN_IF_ERROR(body.status());
   return AnyReport{*std::move(body)};
 }
 
@@ -69,11 +69,11 @@ std::string AnyReport::Prometheus(const std::string& run) const {
 
 absl::StatusOr<AnyReport> ParseReport(const FoundReport& found) {
   if (found.kind.empty()) {
-    ASSIGN_OR_RETURN(const StoredRun run, ParseRun(found));
+    XLA_DEV_ASSIGN_OR_RETURN(const StoredRun run, ParseRun(found));
     if (run.samples.empty()) return InvalidArgument("it has no benchmarks");
     return AnyReport{bench::ReportFrom(run)};
   }
-  RETURN_IF_ERROR(SyntaxChecker(found.text, found.origin).Visit());
+  XLA_DEV_RETURN_IF_ERROR(SyntaxChecker(found.text, found.origin).Visit());
   return ReportOfKind(Json::parse(found.text, nullptr, /*allow_exceptions=*/false), found.kind);
 }
 

@@ -49,8 +49,8 @@ struct BenchFlags {
 absl::StatusOr<TimingOptions> ParseTiming(const BenchFlags& flags) {
   TimingOptions timing = flags.selection.quick ? TimingOptions{3, 10 * kMillisecond}
                                                : TimingOptions{6, 16 * kMillisecond};
-  RETURN_IF_ERROR(ApplyTimingFlags(flags.timing, timing));
-  ASSIGN_OR_RETURN(timing.timeout, ParseTimeout(flags.device));
+  XLA_DEV_RETURN_IF_ERROR(ApplyTimingFlags(flags.timing, timing));
+  XLA_DEV_ASSIGN_OR_RETURN(timing.timeout, ParseTimeout(flags.device));
   timing.traces = flags.trace.has_value();
   return timing;
 }
@@ -65,24 +65,24 @@ absl::StatusOr<Format> ParseFormat(const std::string& name) {
 
 absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags) {
   Outputs outputs("bench");
-  RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
-  ASSIGN_OR_RETURN(const Format printed, ParseFormat(flags.format));
+  XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
+  XLA_DEV_ASSIGN_OR_RETURN(const Format printed, ParseFormat(flags.format));
   if (printed != Format::kConsole) outputs.Add("-", printed);
-  ASSIGN_OR_RETURN(const Format filed, ParseFormat(flags.benchmark_out_format));
+  XLA_DEV_ASSIGN_OR_RETURN(const Format filed, ParseFormat(flags.benchmark_out_format));
   if (flags.benchmark_out) outputs.Add(*flags.benchmark_out, filed);
   outputs.DefaultToFile();
   if (flags.trace) outputs.Add(*flags.trace, Format::kTrace);
   std::vector<std::string> modules;
   for (const std::string& spec : flags.hlo)
     modules.insert(modules.end(), {spec, spec.substr(spec.find('=') + 1)});
-  if (!flags.list) RETURN_IF_ERROR(outputs.Check(modules));
+  if (!flags.list) XLA_DEV_RETURN_IF_ERROR(outputs.Check(modules));
   return outputs;
 }
 
 // A device that was asked for has to work. One that the default passed over gets a warning.
 absl::StatusOr<DeviceList> FindDevices(const DeviceRequest& request,
                                        std::vector<std::string>& warnings) {
-  ASSIGN_OR_RETURN(DeviceList found, RequestDevices(request));
+  XLA_DEV_ASSIGN_OR_RETURN(DeviceList found, RequestDevices(request));
   const bool asked_for = request.all_devices || !request.ordinals.empty();
   for (const UnusableDevice& device : found.unusable) {
     const std::string text =

@@ -43,7 +43,7 @@ struct CheckFlags {
 };
 
 absl::StatusOr<CheckOptions> ParseCheckOptions(const CheckFlags& flags) {
-  ASSIGN_OR_RETURN(const DeviceRequest devices, ParseDeviceOptions(flags.device));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceRequest devices, ParseDeviceOptions(flags.device));
   CheckOptions options{
       .platform = devices.platform.empty() ? AcceleratorPlatformName() : devices.platform,
       .ordinals = devices.ordinals,
@@ -52,27 +52,28 @@ absl::StatusOr<CheckOptions> ParseCheckOptions(const CheckFlags& flags) {
     return ExplainUnusablePlatform(platform);
   };
   int64_t level = flags.duration ? 3 : 1;
-  RETURN_IF_ERROR(ParseCountFlag("--level", flags.level, 3, level));
+  XLA_DEV_RETURN_IF_ERROR(ParseCountFlag("--level", flags.level, 3, level));
   if (flags.duration && level != 3)
     return InvalidArgument("--duration is the length of level 3's burn-in");
   options.level = static_cast<int>(level);
-  RETURN_IF_ERROR(ParseTimeFlag("--duration", flags.duration, options.duration));
+  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--duration", flags.duration, options.duration));
   if (options.duration < kSecond)
     return InvalidArgument("--duration must be at least 1s, or no slowdown could show");
-  RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.device.timeout, options.timeout));
+  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.device.timeout, options.timeout));
   int64_t expected = 0;
-  RETURN_IF_ERROR(ParseCountFlag("--expect-devices", flags.expected_devices, 1024, expected));
+  XLA_DEV_RETURN_IF_ERROR(
+      ParseCountFlag("--expect-devices", flags.expected_devices, 1024, expected));
   if (expected > 0) options.expected_devices = static_cast<int>(expected);
   if (flags.memory_share) {
     const absl::StatusOr<double> share = ParsePercent(*flags.memory_share);
-    RETURN_IF_ERROR(Annotate(share.status(), "--memory-share"));
+    XLA_DEV_RETURN_IF_ERROR(Annotate(share.status(), "--memory-share"));
     if (*share < 0.01 || *share > 0.95)
       return InvalidArgument("--memory-share must be from 1% to 95%");
     options.memory_share = *share;
   }
   if (flags.limits) {
     options.has_limits = true;
-    ASSIGN_OR_RETURN(options.limits, ReadLimits(*flags.limits));
+    XLA_DEV_ASSIGN_OR_RETURN(options.limits, ReadLimits(*flags.limits));
   }
   return options;
 }
@@ -95,17 +96,17 @@ absl::StatusOr<CheckReport> BeginReport(const CheckFlags& flags, const CheckOpti
 }
 
 absl::StatusOr<int> Check(const CheckFlags& flags) {
-  ASSIGN_OR_RETURN(CheckOptions options, ParseCheckOptions(flags));
-  ASSIGN_OR_RETURN(CheckReport report, BeginReport(flags, options));
-  ASSIGN_OR_RETURN(const CheckFiles files,
-                   CheckFiles::Choose(flags.outs, report.context, options.rank));
-  RETURN_IF_ERROR(files.outputs.Check({flags.limits.value_or("")}));
+  XLA_DEV_ASSIGN_OR_RETURN(CheckOptions options, ParseCheckOptions(flags));
+  XLA_DEV_ASSIGN_OR_RETURN(CheckReport report, BeginReport(flags, options));
+  XLA_DEV_ASSIGN_OR_RETURN(const CheckFiles files,
+                           CheckFiles::Choose(flags.outs, report.context, options.rank));
+  XLA_DEV_RETURN_IF_ERROR(files.outputs.Check({flags.limits.value_or("")}));
 
   ProgressBar bar(1);
   options.progress = [&](double share, const std::string& activity) { bar.Show(share, activity); };
   const absl::Status status = RunChecks(options, report);
   bar.Clear();
-  RETURN_IF_ERROR(status);
+  XLA_DEV_RETURN_IF_ERROR(status);
   report.finished =
       std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 
@@ -113,7 +114,7 @@ absl::StatusOr<int> Check(const CheckFlags& flags) {
       !report.context.complete && std::ranges::none_of(report.checks, [](const CheckResult& one) {
         return one.status == CheckStatus::kFail || (one.device && one.status != CheckStatus::kSkip);
       });
-  if (!is_empty) RETURN_IF_ERROR(files.SetAsideEarlierReports(report));
+  if (!is_empty) XLA_DEV_RETURN_IF_ERROR(files.SetAsideEarlierReports(report));
   const bool written =
       Publish({report}, is_empty ? files.outputs.WithoutExistingFiles() : files.outputs,
               [&](Format format) {

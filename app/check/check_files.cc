@@ -67,7 +67,7 @@ absl::StatusOr<CheckFiles> CheckFiles::Choose(const std::vector<std::string>& pa
     if (std::error_code ignored; of_node || has("%t"))
       std::filesystem::create_directories(path.parent_path(), ignored);
     if ((of_node || has("%t")) && path.extension() == ".json") files.of_node.push_back(path);
-    RETURN_IF_ERROR(files.outputs.AddByExtension({path}));
+    XLA_DEV_RETURN_IF_ERROR(files.outputs.AddByExtension({path}));
   }
   files.outputs.DefaultToFile();
   return files;

@@ -33,30 +33,30 @@ struct FleetFlags {
 
 absl::StatusOr<Outputs> ChooseFleetOutputs(const FleetFlags& flags) {
   Outputs outputs("fleet");
-  RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
+  XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
   if (flags.bad_hosts) outputs.Add("-", Format::kHostList);
   if (flags.write_limits) outputs.Add(*flags.write_limits, Format::kLimits);
   std::vector<std::string> inputs = flags.reports;
   inputs.push_back(flags.hosts.value_or(""));
-  RETURN_IF_ERROR(outputs.Check(inputs));
+  XLA_DEV_RETURN_IF_ERROR(outputs.Check(inputs));
   return outputs;
 }
 
 absl::StatusOr<int> RunFleet(const FleetFlags& flags) {
   ReleaseStopSignals();
-  ASSIGN_OR_RETURN(const Outputs outputs, ChooseFleetOutputs(flags));
+  XLA_DEV_ASSIGN_OR_RETURN(const Outputs outputs, ChooseFleetOutputs(flags));
   Nanos max_age = Nanos{7} * 86'400 * kSecond;
-  RETURN_IF_ERROR(ParseTimeFlag("--max-age", flags.max_age, max_age));
+  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--max-age", flags.max_age, max_age));
   std::vector<std::string> expected;
   if (flags.hosts) {
-    ASSIGN_OR_RETURN(expected, ReadHostList(*flags.hosts));
+    XLA_DEV_ASSIGN_OR_RETURN(expected, ReadHostList(*flags.hosts));
   }
   std::vector<std::string> not_reports;
   for (const std::optional<std::string>& path : {flags.hosts, flags.write_limits}) {
     if (path) not_reports.push_back(*path);
   }
-  ASSIGN_OR_RETURN(NodeReports read, ReadNodeReports(flags.reports, not_reports));
-  RETURN_IF_ERROR(outputs.Check(read.files));
+  XLA_DEV_ASSIGN_OR_RETURN(NodeReports read, ReadNodeReports(flags.reports, not_reports));
+  XLA_DEV_RETURN_IF_ERROR(outputs.Check(read.files));
   const Fleet fleet = MergeReports(read.reports, std::time(nullptr));
   FleetReport report = JudgeFleet(read, fleet, expected, max_age);
   report.context = DescribeEnvironment(ReadHostResources());
@@ -70,7 +70,7 @@ absl::StatusOr<int> RunFleet(const FleetFlags& flags) {
       return InvalidArgument(
           "--write-limits needs three healthy devices of one kind, checked at level 2 or 3");
     }
-    ASSIGN_OR_RETURN(limits, MergeIntoLimitsFile(*flags.write_limits, std::move(limits)));
+    XLA_DEV_ASSIGN_OR_RETURN(limits, MergeIntoLimitsFile(*flags.write_limits, std::move(limits)));
   }
 
   if (flags.bad_hosts) PrintError(RenderText(MakeDocument(report), /*colour=*/false));

@@ -15,16 +15,16 @@ namespace xla_dev {
 
 absl::StatusOr<Nanos> ParseTimeout(const DeviceOptions& options) {
   Nanos timeout = 0;
-  RETURN_IF_ERROR(ParseTimeFlag("--timeout", options.timeout, timeout));
+  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--timeout", options.timeout, timeout));
   return timeout;
 }
 
 absl::StatusOr<DeviceRequest> ParseDeviceOptions(const DeviceOptions& options) {
   DeviceRequest request;
-  ASSIGN_OR_RETURN(const Nanos timeout, ParseTimeout(options));
+  XLA_DEV_ASSIGN_OR_RETURN(const Nanos timeout, ParseTimeout(options));
   request.timeout = timeout == 0 ? 120 * kSecond : timeout;
   if (options.platform) {
-    ASSIGN_OR_RETURN(request.platform, CanonicalPlatformName(*options.platform));
+    XLA_DEV_ASSIGN_OR_RETURN(request.platform, CanonicalPlatformName(*options.platform));
   }
   if (!options.devices) return request;
   request.all_devices = Lowercase(*options.devices) == "all";

@@ -8,7 +8,8 @@ namespace xla_dev {
 
 absl::Status ApplyTimingFlags(const TimingFlags& options, TimingOptions& timing) {
   int64_t repetitions = timing.repetitions;
-  RETURN_IF_ERROR(ParseCountFlag("--repetitions", options.repetitions, 10'000, repetitions));
+  XLA_DEV_RETURN_IF_ERROR(
+      ParseCountFlag("--repetitions", options.repetitions, 10'000, repetitions));
   timing.repetitions = static_cast<int>(repetitions);
   if (!options.min_time) return absl::OkStatus();
 
@@ -19,7 +20,7 @@ absl::Status ApplyTimingFlags(const TimingFlags& options, TimingOptions& timing)
                           timing.iterations);
   }
   const absl::StatusOr<Nanos> time = ParseDuration(text, BareNumber::kSeconds);
-  RETURN_IF_ERROR(Annotate(time.status(), "--min-time"));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(time.status(), "--min-time"));
   if (*time > 3600 * kSecond) return InvalidArgument("--min-time: the limit is 1h");
   timing.min_time = *time;
   return absl::OkStatus();
@@ -29,7 +30,7 @@ absl::Status ParseCountFlag(std::string_view flag, const std::optional<std::stri
                             int64_t limit, int64_t& value) {
   if (!text) return absl::OkStatus();
   const absl::StatusOr<int64_t> count = ParseCount(*text);
-  RETURN_IF_ERROR(Annotate(count.status(), flag));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(count.status(), flag));
   if (*count < 1 || *count > limit) {
     return InvalidArgument("{}: {} is not from 1 to {}", flag, Quote(*text), limit);
   }
@@ -41,7 +42,7 @@ absl::Status ParseTimeFlag(std::string_view flag, const std::optional<std::strin
                            Nanos& value) {
   if (!text) return absl::OkStatus();
   const absl::StatusOr<Nanos> time = ParseDuration(*text, BareNumber::kSeconds);
-  RETURN_IF_ERROR(Annotate(time.status(), flag));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(time.status(), flag));
   if (*time == 0) return InvalidArgument("{} must be longer than 0", flag);
   value = *time;
   return absl::OkStatus();
@@ -50,7 +51,7 @@ absl::Status ParseTimeFlag(std::string_view flag, const std::optional<std::strin
 absl::Status ParseSeedFlag(const std::optional<std::string>& text, uint64_t& value) {
   if (!text) return absl::OkStatus();
   const absl::StatusOr<int64_t> seed = ParseCount(*text);
-  RETURN_IF_ERROR(Annotate(seed.status(), "--seed"));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(seed.status(), "--seed"));
   value = *seed;
   return absl::OkStatus();
 }

@@ -75,7 +75,7 @@ absl::Status Outputs::Check(const std::vector<std::string>& inputs) const {
   for (const Output& output : outputs_) {
     const std::string& path = output.path;
     if (path == "-") continue;
-    RETURN_IF_ERROR(CheckWritable(path));
+    XLA_DEV_RETURN_IF_ERROR(CheckWritable(path));
     if (fs::is_regular_file(path, ignored) &&
         std::ranges::any_of(inputs, [&](const std::string& input) {
           return fs::equivalent(input, path, ignored);

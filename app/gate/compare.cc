@@ -27,10 +27,10 @@ struct CompareFlags {
 absl::StatusOr<StoredComparison> ReadSides(const CompareFlags& flags, const Outputs& outputs) {
   if (!flags.candidate) return ReadComparison(flags.base);
   auto reading = std::async(ReadRuns, *flags.candidate);
-  ASSIGN_OR_RETURN(StoredRuns base, ReadRuns(flags.base));
-  ASSIGN_OR_RETURN(StoredRuns candidate, reading.get());
-  RETURN_IF_ERROR(outputs.Check(base.files));
-  RETURN_IF_ERROR(outputs.Check(candidate.files));
+  XLA_DEV_ASSIGN_OR_RETURN(StoredRuns base, ReadRuns(flags.base));
+  XLA_DEV_ASSIGN_OR_RETURN(StoredRuns candidate, reading.get());
+  XLA_DEV_RETURN_IF_ERROR(outputs.Check(base.files));
+  XLA_DEV_RETURN_IF_ERROR(outputs.Check(candidate.files));
 
   return StoredComparison{Collate(std::move(base), std::move(candidate))};
 }
@@ -38,20 +38,20 @@ absl::StatusOr<StoredComparison> ReadSides(const CompareFlags& flags, const Outp
 absl::StatusOr<int> Compare(const CompareFlags& flags) {
   ReleaseStopSignals();
   const JudgingOptions& options = flags.judging;
-  ASSIGN_OR_RETURN(const Filter filter, Filter::Compile(options.filter));
-  RETURN_IF_ERROR(MakePolicy(options).status());
-  ASSIGN_OR_RETURN(
+  XLA_DEV_ASSIGN_OR_RETURN(const Filter filter, Filter::Compile(options.filter));
+  XLA_DEV_RETURN_IF_ERROR(MakePolicy(options).status());
+  XLA_DEV_ASSIGN_OR_RETURN(
       const Outputs outputs,
       ChooseComparisonOutputs("compare", options, {flags.base, flags.candidate.value_or("")}));
 
-  ASSIGN_OR_RETURN(StoredComparison stored, ReadSides(flags, outputs));
-  ASSIGN_OR_RETURN(const Policy policy, MakePolicy(options, stored.policy));
+  XLA_DEV_ASSIGN_OR_RETURN(StoredComparison stored, ReadSides(flags, outputs));
+  XLA_DEV_ASSIGN_OR_RETURN(const Policy policy, MakePolicy(options, stored.policy));
   GateSamples& samples = stored.samples;
   // A stored policy was checked against names that a filter may have dropped since.
   if (flags.candidate || options.policy) {
     std::vector<BenchmarkId> ids;
     for (const BenchmarkSamples& benchmark : samples.benchmarks) ids.push_back(benchmark.id);
-    RETURN_IF_ERROR(policy.CheckPatterns(ids, samples.warnings));
+    XLA_DEV_RETURN_IF_ERROR(policy.CheckPatterns(ids, samples.warnings));
   }
   const size_t dropped = std::erase_if(
       samples.benchmarks, [&](const BenchmarkSamples& one) { return !filter.Keeps(one.id.name); });

@@ -39,16 +39,17 @@ struct GateFlags {
 absl::StatusOr<GateOptions> ParseGateOptions(const GateFlags& flags) {
   GateOptions options{
       .base = flags.base, .candidate = flags.candidate, .seed = std::random_device()()};
-  ASSIGN_OR_RETURN(options.filter, Filter::Compile(flags.judging.filter));
-  RETURN_IF_ERROR(ApplyTimingFlags(flags.timing, options.timing));
+  XLA_DEV_ASSIGN_OR_RETURN(options.filter, Filter::Compile(flags.judging.filter));
+  XLA_DEV_RETURN_IF_ERROR(ApplyTimingFlags(flags.timing, options.timing));
   if (options.timing.min_time == 0)
     return InvalidArgument("--min-time must be a time longer than 0");
-  RETURN_IF_ERROR(ParseTimeFlag("--budget", flags.budget, options.budget));
-  RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.timeout, options.timing.timeout));
+  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--budget", flags.budget, options.budget));
+  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.timeout, options.timing.timeout));
   int64_t per_process = 0;
-  RETURN_IF_ERROR(ParseCountFlag("--per-process", flags.per_process, 1'000'000, per_process));
+  XLA_DEV_RETURN_IF_ERROR(
+      ParseCountFlag("--per-process", flags.per_process, 1'000'000, per_process));
   options.per_process = per_process;
-  RETURN_IF_ERROR(ParseSeedFlag(flags.seed, options.seed));
+  XLA_DEV_RETURN_IF_ERROR(ParseSeedFlag(flags.seed, options.seed));
   return options;
 }
 
@@ -86,10 +87,10 @@ std::vector<std::string> PossibleInputs(const GateFlags& flags) {
 }
 
 absl::StatusOr<int> RunGate(const GateFlags& flags) {
-  ASSIGN_OR_RETURN(const GateOptions options, ParseGateOptions(flags));
-  ASSIGN_OR_RETURN(const Policy policy, MakePolicy(flags.judging));
-  ASSIGN_OR_RETURN(const Outputs outputs,
-                   ChooseComparisonOutputs("gate", flags.judging, PossibleInputs(flags)));
+  XLA_DEV_ASSIGN_OR_RETURN(const GateOptions options, ParseGateOptions(flags));
+  XLA_DEV_ASSIGN_OR_RETURN(const Policy policy, MakePolicy(flags.judging));
+  XLA_DEV_ASSIGN_OR_RETURN(const Outputs outputs,
+                           ChooseComparisonOutputs("gate", flags.judging, PossibleInputs(flags)));
 
   ProgressBar bar(1);
   const GateObserver observer{
@@ -101,7 +102,7 @@ absl::StatusOr<int> RunGate(const GateFlags& flags) {
       .progress = [&](double share, const std::string& activity) { bar.Show(share, activity); }};
   absl::StatusOr<GateSamples> samples = GatherPairs(options, policy, observer);
   bar.Clear();
-  RETURN_IF_ERROR(samples.status());
+  XLA_DEV_RETURN_IF_ERROR(samples.status());
   return Conclude("gate", *std::move(samples), policy, flags.judging, outputs);
 }
 

@@ -13,7 +13,7 @@ namespace xla_dev::gate {
 
 absl::StatusOr<Policy> MakePolicy(const JudgingOptions& options, PolicySource earlier) {
   if (options.policy) {
-    ASSIGN_OR_RETURN(earlier.file, ReadPolicyFile(*options.policy));
+    XLA_DEV_ASSIGN_OR_RETURN(earlier.file, ReadPolicyFile(*options.policy));
   }
   if (options.threshold) earlier.threshold = options.threshold;
   if (!options.allow_missing.empty()) earlier.allow_missing = options.allow_missing;
@@ -25,11 +25,11 @@ absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
                                                 const JudgingOptions& options,
                                                 std::vector<std::string> inputs) {
   Outputs outputs(kind);
-  RETURN_IF_ERROR(outputs.AddByExtension(options.outs));
+  XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(options.outs));
   // A gate's samples cannot be had again.
   if (kind == "gate") outputs.DefaultToFile();
   if (options.policy) inputs.push_back(*options.policy);
-  RETURN_IF_ERROR(outputs.Check(inputs));
+  XLA_DEV_RETURN_IF_ERROR(outputs.Check(inputs));
   return outputs;
 }
 

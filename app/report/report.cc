@@ -46,17 +46,17 @@ absl::Status CheckFormatsFit(const Outputs& outputs, const std::vector<AnyReport
 absl::StatusOr<int> Convert(const ReportFlags& flags) {
   ReleaseStopSignals();
   Outputs outputs("report");
-  RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
-  RETURN_IF_ERROR(outputs.Check(flags.reports));
-  ASSIGN_OR_RETURN(const StoredReports stored,
-                   ReadReports(flags.reports, outputs.Has(Format::kJson)));
+  XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
+  XLA_DEV_RETURN_IF_ERROR(outputs.Check(flags.reports));
+  XLA_DEV_ASSIGN_OR_RETURN(const StoredReports stored,
+                           ReadReports(flags.reports, outputs.Has(Format::kJson)));
   std::ranges::for_each(stored.warnings, Warn);
   if (flags.outs.empty()) return PrintResult(Render(stored.reports, {"-", Format::kConsole}));
 
   std::vector<std::string> files;
   for (const AnyReport& report : stored.reports) files.push_back(report.source);
-  RETURN_IF_ERROR(outputs.Check(files));
-  RETURN_IF_ERROR(CheckFormatsFit(outputs, stored.reports));
+  XLA_DEV_RETURN_IF_ERROR(outputs.Check(files));
+  XLA_DEV_RETURN_IF_ERROR(CheckFormatsFit(outputs, stored.reports));
   const Together together = stored.from_folder ? Together::kAsTrend : Together::kOverlaid;
   const Outputs::Written written = outputs.WriteOnly([&](const Output& output) {
     return IsView(output.format) ? Render(stored.reports, output, together)

@@ -145,19 +145,21 @@ class ModuleRun {
 
  private:
   absl::Status Prepare() {
-    ASSIGN_OR_RETURN(const std::string text, ReadHloFile(flags_.module));
-    ASSIGN_OR_RETURN(module_, ParseHlo(text, flags_.module));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string text, ReadHloFile(flags_.module));
+    XLA_DEV_ASSIGN_OR_RETURN(module_, ParseHlo(text, flags_.module));
     const absl::StatusOr<compiler::Schedule> schedule = MakeSchedule(*module_);
-    if (flags_.must_compile) RETURN_IF_ERROR(Annotate(schedule.status(), "--must-compile"));
+    if (flags_.must_compile) XLA_DEV_RETURN_IF_ERROR(Annotate(schedule.status(), "--must-compile"));
     if (!flags_.inputs.empty()) {
-      ASSIGN_OR_RETURN(inputs_, ReadInputs(*module_, flags_.inputs));
+      XLA_DEV_ASSIGN_OR_RETURN(inputs_, ReadInputs(*module_, flags_.inputs));
     }
-    RETURN_IF_ERROR(CheckMemory(schedule.ok()));
-    ASSIGN_OR_RETURN(paths_, PrepareOutputs(flags_.output_folder, module_->ResultArrays().size()));
-    RETURN_IF_ERROR(CheckOutputs());
+    XLA_DEV_RETURN_IF_ERROR(CheckMemory(schedule.ok()));
+    XLA_DEV_ASSIGN_OR_RETURN(paths_,
+                             PrepareOutputs(flags_.output_folder, module_->ResultArrays().size()));
+    XLA_DEV_RETURN_IF_ERROR(CheckOutputs());
     if (!flags_.inputs.empty()) return absl::OkStatus();
     for (const Shape& shape : module_->ParameterArrays()) {
-      ASSIGN_OR_RETURN(Literal input, RandomLiteral(shape, seed_ * 1'000'003 + inputs_.size()));
+      XLA_DEV_ASSIGN_OR_RETURN(Literal input,
+                               RandomLiteral(shape, seed_ * 1'000'003 + inputs_.size()));
       inputs_.push_back(std::move(input));
     }
     return absl::OkStatus();

@@ -36,13 +36,13 @@ struct StressFlags {
 absl::StatusOr<StressOptions> ParseStressOptions(const StressFlags& flags) {
   StressOptions options{.seed = std::random_device()(),
                         .duration = flags.operations ? 0 : 10 * kSecond};
-  RETURN_IF_ERROR(ParseTimeFlag("--duration", flags.duration, options.duration));
-  RETURN_IF_ERROR(
+  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--duration", flags.duration, options.duration));
+  XLA_DEV_RETURN_IF_ERROR(
       ParseCountFlag("--operations", flags.operations, int64_t{1} << 50, options.operations));
   int64_t threads = options.threads;
-  RETURN_IF_ERROR(ParseCountFlag("--threads", flags.threads, 64, threads));
+  XLA_DEV_RETURN_IF_ERROR(ParseCountFlag("--threads", flags.threads, 64, threads));
   options.threads = static_cast<int>(threads);
-  RETURN_IF_ERROR(ParseSeedFlag(flags.seed, options.seed));
+  XLA_DEV_RETURN_IF_ERROR(ParseSeedFlag(flags.seed, options.seed));
   return options;
 }
 
@@ -148,12 +148,12 @@ class StressWatch {
 };
 
 absl::StatusOr<int> Stress(const StressFlags& flags) {
-  ASSIGN_OR_RETURN(StressOptions options, ParseStressOptions(flags));
-  ASSIGN_OR_RETURN(const DeviceRequest request, ParseDeviceOptions(flags.device));
+  XLA_DEV_ASSIGN_OR_RETURN(StressOptions options, ParseStressOptions(flags));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceRequest request, ParseDeviceOptions(flags.device));
   if (request.all_devices || request.ordinals.size() > 1)
     return InvalidArgument("stress takes one device");
   Nanos timeout = 60 * kSecond;
-  RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.device.timeout, timeout));
+  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.device.timeout, timeout));
   return StressWatch(std::move(options), timeout).Run(request, flags.device);
 }
 

@@ -1,10 +1,10 @@
 #include "system/filter.h"
 
-#include <re2/re2.h>
-#include <re2/set.h>
-
 #include <algorithm>
 #include <iterator>
+
+#include <re2/re2.h>
+#include <re2/set.h>
 
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -50,7 +50,7 @@ struct FilterSet::Compiled {
 
 absl::Status FilterSet::Add(const std::string& text, std::string_view role) {
   constexpr int64_t kLargestProgram = 500'000;
-  ASSIGN_OR_RETURN(const Filter filter, Filter::Compile(text, role));
+  XLA_DEV_ASSIGN_OR_RETURN(const Filter filter, Filter::Compile(text, role));
   if (filter.excludes_) excluding_.push_back(static_cast<int>(patterns_.size()));
   patterns_.push_back(filter.regex_ ? filter.regex_->pattern() : "");
   program_size_ += filter.regex_ ? filter.regex_->ProgramSize() : 1;

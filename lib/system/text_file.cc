@@ -45,7 +45,7 @@ absl::StatusOr<int64_t> ForEachBlock(const GzipFile& file, int64_t limit,
     if (size > limit) return TooLarge(limit);
     take({block.data(), static_cast<size_t>(count)});
   }
-  RETURN_IF_ERROR(WhyReadingEnded(file));
+  XLA_DEV_RETURN_IF_ERROR(WhyReadingEnded(file));
   return size;
 }
 
@@ -59,12 +59,12 @@ absl::StatusOr<std::string> ReadText(const std::string& path, int64_t limit) {
   if (size > limit) return TooLarge(limit);
   if (size > 0 && gzdirect(file.get()) == 0) {
     // Counted first, so that a small file that unpacks past the limit takes no memory.
-    ASSIGN_OR_RETURN(size, ForEachBlock(file, limit, [](std::string_view) {}));
+    XLA_DEV_ASSIGN_OR_RETURN(size, ForEachBlock(file, limit, [](std::string_view) {}));
     gzrewind(file.get());
   }
   std::string bytes;
   bytes.reserve(size);
-  RETURN_IF_ERROR(
+  XLA_DEV_RETURN_IF_ERROR(
       ForEachBlock(file, limit, [&](std::string_view block) { bytes += block; }).status());
   return RepairUtf8(DecodeText(std::move(bytes)));
 }
@@ -74,7 +74,7 @@ absl::StatusOr<std::string> ReadStart(const std::string& path, size_t count) {
   if (!file) return InvalidArgument("{}", ErrnoText(errno));
   std::string bytes(count, '\0');
   bytes.resize(std::max(gzread(file.get(), bytes.data(), count), 0));
-  RETURN_IF_ERROR(WhyReadingEnded(file));
+  XLA_DEV_RETURN_IF_ERROR(WhyReadingEnded(file));
   return bytes;
 }
 

@@ -62,8 +62,8 @@ absl::StatusOr<CheckResult> CheckFrom(const Json& json) {
                     .waived = json.value("waived", false),
                     .unsettled = json.value("unsettled", false)};
   if (!json.at("device").is_null()) check.device = json["device"].get<int>();
-  RETURN_IF_ERROR(KnownCheckKind(check.name).status());
-  ASSIGN_OR_RETURN(check.status, EnumIn(json, "status", CheckStatus::kFail));
+  XLA_DEV_RETURN_IF_ERROR(KnownCheckKind(check.name).status());
+  XLA_DEV_ASSIGN_OR_RETURN(check.status, EnumIn(json, "status", CheckStatus::kFail));
   return check;
 }
 
@@ -77,7 +77,7 @@ absl::StatusOr<CheckReport> CheckReportFrom(const Json& json) {
   report.strict = FactText(report.context.settings, "strict") == "true";
   for (const Facts& device : std::exchange(report.context.devices, {})) report.AddDevice(device);
   for (const Json& entry : ListOf(json.at("checks"))) {
-    ASSIGN_OR_RETURN(CheckResult check, CheckFrom(entry));
+    XLA_DEV_ASSIGN_OR_RETURN(CheckResult check, CheckFrom(entry));
     if (check.device && report.DeviceOf(check) == nullptr) {
       return InvalidArgument("the report is damaged: it does not list device {}", *check.device);
     }
@@ -93,7 +93,7 @@ absl::StatusOr<CheckReport> CheckReportFrom(const Json& json) {
                               NumberIn(point, "celsius"), NumberIn(point, "watts"),
                               NumberIn(point, "sm_clock_mhz")});
   }
-  RETURN_IF_ERROR(CheckStoredVerdict(json, report.verdict()));
+  XLA_DEV_RETURN_IF_ERROR(CheckStoredVerdict(json, report.verdict()));
   return report;
 }
 

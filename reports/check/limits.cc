@@ -1,12 +1,11 @@
 #include "reports/check/limits.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <array>
 #include <ranges>
 
 #include <absl/strings/numbers.h>
+#include <re2/re2.h>
 
 #include "reports/check/check_kind.h"
 #include "reports/formats/json.h"
@@ -46,7 +45,7 @@ absl::StatusOr<DeviceLimits> ParseDeviceLimits(const Json& json, std::vector<std
     if (kind.bound != CheckKind::Bound::kNone) keys.emplace_back(kind.name);
   }
   keys.emplace_back("waive");
-  RETURN_IF_ERROR(CheckKeys(json, keys));
+  XLA_DEV_RETURN_IF_ERROR(CheckKeys(json, keys));
 
   DeviceLimits limits;
   for (const auto& item : json.items()) {
@@ -54,11 +53,11 @@ absl::StatusOr<DeviceLimits> ParseDeviceLimits(const Json& json, std::vector<std
     if (kind == nullptr) continue;
     const absl::StatusOr<double> value =
         ParseQuantity(kind->quantity, WithoutLinkWords(*kind, TextOf(item.value())));
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         Annotate(value.ok() ? CheckPlausible(*kind, *value) : value.status(), item.key()));
     limits.values[item.key()] = *value;
   }
-  ASSIGN_OR_RETURN(const Json waived, ListIn(json, "waive"));
+  XLA_DEV_ASSIGN_OR_RETURN(const Json waived, ListIn(json, "waive"));
   for (const Json& name : waived) {
     if (FindCheckKind(TextOf(name)) == nullptr)
       return InvalidArgument("waive: {}", DescribeUnknown("check", TextOf(name), names));
@@ -69,12 +68,12 @@ absl::StatusOr<DeviceLimits> ParseDeviceLimits(const Json& json, std::vector<std
 
 absl::StatusOr<Limits> ParseLimits(const Json& json) {
   Limits limits;
-  ASSIGN_OR_RETURN(limits.everywhere, ParseDeviceLimits(json, {"devices"}));
-  ASSIGN_OR_RETURN(const Json sections, ListIn(json, "devices"));
+  XLA_DEV_ASSIGN_OR_RETURN(limits.everywhere, ParseDeviceLimits(json, {"devices"}));
+  XLA_DEV_ASSIGN_OR_RETURN(const Json sections, ListIn(json, "devices"));
   const std::vector<std::string> facts = {"name", "link", "pci_address", "uuid"};
   for (const Json& entry : sections) {
     absl::StatusOr<DeviceLimits> own = ParseDeviceLimits(entry, facts);
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         Annotate(own.status(), fmt::format("entry {} of devices", limits.sections.size() + 1)));
     Limits::Section& section =
         limits.sections.emplace_back(Limits::Section{.limits = *std::move(own)});
@@ -148,7 +147,7 @@ std::string Limits::Section::Label() const {
 }
 
 absl::StatusOr<Limits> ReadLimits(const std::string& path) {
-  ASSIGN_OR_RETURN(const Json json, ReadSettingsFile(path));
+  XLA_DEV_ASSIGN_OR_RETURN(const Json json, ReadSettingsFile(path));
   absl::StatusOr<Limits> limits = ParseLimits(json);
   if (!limits.ok()) return Annotate(limits.status(), Quote(path));
   return limits;

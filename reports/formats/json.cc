@@ -144,7 +144,7 @@ absl::Status CheckStoredVerdict(const Json& report, Verdict follows) {
 }
 
 absl::StatusOr<Json> ParseJson(std::string_view text, TextPosition origin) {
-  RETURN_IF_ERROR(JsonChecker(text, origin).Visit());
+  XLA_DEV_RETURN_IF_ERROR(JsonChecker(text, origin).Visit());
   return Json::parse(text, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
 }
 

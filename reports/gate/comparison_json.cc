@@ -121,8 +121,8 @@ absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
     BenchmarkSamples& benchmark = stored.samples.benchmarks.emplace_back();
     benchmark.id = {entry.value("run_name", entry.at("name").get<std::string>()),
                     entry.value("occurrence", 1)};
-    ASSIGN_OR_RETURN(benchmark.base, SamplesFrom(entry.at("base_samples")));
-    ASSIGN_OR_RETURN(benchmark.candidate, SamplesFrom(entry.at("new_samples")));
+    XLA_DEV_ASSIGN_OR_RETURN(benchmark.base, SamplesFrom(entry.at("base_samples")));
+    XLA_DEV_ASSIGN_OR_RETURN(benchmark.candidate, SamplesFrom(entry.at("new_samples")));
     benchmark.candidate_first = entry.value("new_first", std::vector<bool>());
   }
   return stored;
@@ -140,9 +140,10 @@ absl::StatusOr<BenchmarkVerdict> VerdictFrom(const Json& json, size_t benchmark)
                            .ratio = NumberIn(json, "ratio"),
                            .low = NumberIn(json, "low"),
                            .high = NumberIn(json, "high")};
-  ASSIGN_OR_RETURN(verdict.result, EnumIn(json, "verdict", BenchmarkVerdict::Result::kImproved));
-  ASSIGN_OR_RETURN(verdict.effect, EnumIn(json, "effect", Verdict::kInconclusive));
-  ASSIGN_OR_RETURN(verdict.metric, Metric::Parse(json.at("metric")));
+  XLA_DEV_ASSIGN_OR_RETURN(verdict.result,
+                           EnumIn(json, "verdict", BenchmarkVerdict::Result::kImproved));
+  XLA_DEV_ASSIGN_OR_RETURN(verdict.effect, EnumIn(json, "effect", Verdict::kInconclusive));
+  XLA_DEV_ASSIGN_OR_RETURN(verdict.metric, Metric::Parse(json.at("metric")));
   if (json.at("unit") == "bytes_per_second") verdict.metric.kind = Metric::Kind::kByteRate;
   verdict.metric.higher_is_better = json.value("higher_is_better", false);
   if (verdict.ratio && !(verdict.base && verdict.candidate)) {
@@ -152,13 +153,13 @@ absl::StatusOr<BenchmarkVerdict> VerdictFrom(const Json& json, size_t benchmark)
 }
 
 absl::StatusOr<StoredComparison> ReadComparisonFile(const std::string& path) {
-  ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne({path}));
+  XLA_DEV_ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne({path}));
   const FoundReport& found = file.first();
   if (found.kind != "gate" && found.kind != "compare") {
     return InvalidArgument(
         "it is not a report of gate or compare, so it needs another to be compared with");
   }
-  ASSIGN_OR_RETURN(const Json json, ParseJson(found.text, found.origin));
+  XLA_DEV_ASSIGN_OR_RETURN(const Json json, ParseJson(found.text, found.origin));
   try {
     return ComparisonFrom(json);
   } catch (const Json::exception& error) {
@@ -194,7 +195,7 @@ std::string RenderJson(const ComparisonReport& report) {
 }
 
 absl::StatusOr<ComparisonReport> ComparisonReportFrom(const Json& json) {
-  ASSIGN_OR_RETURN(StoredComparison stored, ComparisonFrom(json));
+  XLA_DEV_ASSIGN_OR_RETURN(StoredComparison stored, ComparisonFrom(json));
   ComparisonReport report{json["context"]["xla_dev"]["kind"],
                           ContextFrom(json["context"]),
                           std::move(stored.samples),
@@ -202,11 +203,12 @@ absl::StatusOr<ComparisonReport> ComparisonReportFrom(const Json& json) {
                           {.problems = json.at("problems"), .warnings = json.at("warnings")}};
   Judgement& judgement = report.judgement;
   for (const Json& entry : ListOf(json["comparisons"])) {
-    ASSIGN_OR_RETURN(BenchmarkVerdict verdict, VerdictFrom(entry, judgement.verdicts.size()));
+    XLA_DEV_ASSIGN_OR_RETURN(BenchmarkVerdict verdict,
+                             VerdictFrom(entry, judgement.verdicts.size()));
     judgement.verdicts.push_back(std::move(verdict));
   }
   judgement.Conclude();
-  RETURN_IF_ERROR(CheckStoredVerdict(json, judgement.verdict));
+  XLA_DEV_RETURN_IF_ERROR(CheckStoredVerdict(json, judgement.verdict));
   return report;
 }
 

@@ -275,16 +275,16 @@ bool Judgement::HasSuspect() const {
 }
 
 absl::StatusOr<Judgement> Judge(const GateSamples& samples, const Policy& policy) {
-  RETURN_IF_ERROR(CheckComparable(samples));
+  XLA_DEV_RETURN_IF_ERROR(CheckComparable(samples));
   const size_t gated = std::max<size_t>(std::ranges::count_if(samples.benchmarks, IsGated), 1);
   Judgement judgement{.warnings = DescribeDifferences(samples)};
   std::ranges::copy(samples.warnings, std::back_inserter(judgement.warnings));
   judgement.verdicts.reserve(samples.benchmarks.size());
   std::vector<BenchmarkCosts> costs;
   for (const BenchmarkSamples& benchmark : samples.benchmarks) {
-    ASSIGN_OR_RETURN(BenchmarkVerdict verdict,
-                     JudgeBenchmark(benchmark, policy.TermsFor(benchmark.id), samples.paired, gated,
-                                    costs.emplace_back()));
+    XLA_DEV_ASSIGN_OR_RETURN(BenchmarkVerdict verdict,
+                             JudgeBenchmark(benchmark, policy.TermsFor(benchmark.id),
+                                            samples.paired, gated, costs.emplace_back()));
     verdict.benchmark = judgement.verdicts.size();
     judgement.verdicts.push_back(std::move(verdict));
     if (benchmark.id.occurrence == 2) {

@@ -13,7 +13,7 @@ namespace {
 absl::StatusOr<std::optional<Metric>> MetricIn(const Json& object) {
   std::optional<Metric> metric;
   if (object.contains("metric")) {
-    ASSIGN_OR_RETURN(metric, Metric::Parse(TextOf(object["metric"])));
+    XLA_DEV_ASSIGN_OR_RETURN(metric, Metric::Parse(TextOf(object["metric"])));
   }
   const std::string better = object.contains("better") ? TextOf(object["better"]) : "";
   if (!metric || metric->kind != Metric::Kind::kCounter) {
@@ -40,10 +40,10 @@ absl::StatusOr<Limit> ParseLimit(const std::string& text, Metric metric, bool is
     const bool of_bytes = Lowercase(text).find("b/") != std::string::npos;
     metric = *Metric::Parse(of_bytes ? "bytes_per_second" : "items_per_second");
   }
-  ASSIGN_OR_RETURN(const double value, metric.kind == kTime       ? ParseNanos(text)
-                                       : metric.kind == kByteRate ? ParseByteRate(text)
-                                       : metric.kind == kItemRate ? ParseItemRate(text)
-                                                                  : ParseFactor(text));
+  XLA_DEV_ASSIGN_OR_RETURN(const double value, metric.kind == kTime       ? ParseNanos(text)
+                                               : metric.kind == kByteRate ? ParseByteRate(text)
+                                               : metric.kind == kItemRate ? ParseItemRate(text)
+                                                                          : ParseFactor(text));
   return Limit{metric, value, is_floor};
 }
 
@@ -68,17 +68,18 @@ class PolicyParser {
   explicit PolicyParser(Policy& policy) : policy_(policy) {}
 
   absl::Status ParseFile(const Json& file) {
-    RETURN_IF_ERROR(CheckKeys(file, {"threshold", "metric", "better", "allow_missing", "rules"}));
-    ASSIGN_OR_RETURN(const std::optional<Metric> metric, MetricIn(file));
+    XLA_DEV_RETURN_IF_ERROR(
+        CheckKeys(file, {"threshold", "metric", "better", "allow_missing", "rules"}));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::optional<Metric> metric, MetricIn(file));
     policy_.defaults_.metric = metric.value_or(Metric());
-    ASSIGN_OR_RETURN(policy_.defaults_.threshold, ThresholdIn(file));
-    ASSIGN_OR_RETURN(const Json rules, ListIn(file, "rules"));
+    XLA_DEV_ASSIGN_OR_RETURN(policy_.defaults_.threshold, ThresholdIn(file));
+    XLA_DEV_ASSIGN_OR_RETURN(const Json rules, ListIn(file, "rules"));
     for (size_t i = 0; i < rules.size(); ++i) {
-      RETURN_IF_ERROR(Annotate(ParseRule(rules[i]), fmt::format("rule {}", i + 1)));
+      XLA_DEV_RETURN_IF_ERROR(Annotate(ParseRule(rules[i]), fmt::format("rule {}", i + 1)));
     }
-    ASSIGN_OR_RETURN(const Json allowed, ListIn(file, "allow_missing"));
+    XLA_DEV_ASSIGN_OR_RETURN(const Json allowed, ListIn(file, "allow_missing"));
     for (const Json& pattern : allowed) {
-      RETURN_IF_ERROR(
+      XLA_DEV_RETURN_IF_ERROR(
           Annotate(Add({.pattern = TextOf(pattern), .allows_missing = true}), "allow_missing"));
     }
     return absl::OkStatus();
@@ -87,11 +88,11 @@ class PolicyParser {
   absl::Status ParseFlags(const PolicySource& source) {
     if (source.threshold) {
       const absl::StatusOr<double> threshold = ParsePercent(*source.threshold);
-      RETURN_IF_ERROR(Annotate(threshold.status(), "--threshold"));
+      XLA_DEV_RETURN_IF_ERROR(Annotate(threshold.status(), "--threshold"));
       policy_.defaults_.threshold = *threshold;
     }
     for (const std::string& pattern : source.allow_missing) {
-      RETURN_IF_ERROR(
+      XLA_DEV_RETURN_IF_ERROR(
           Annotate(Add({.pattern = pattern, .allows_missing = true, .must_match = false}),
                    "--allow-missing"));
     }
@@ -100,20 +101,21 @@ class PolicyParser {
 
  private:
   absl::Status ParseRule(const Json& json) {
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         CheckKeys(json, {"match", "threshold", "metric", "better", "floor", "ceiling"}));
     if (!json.contains("match")) return InvalidArgument(R"(it needs a pattern in "match")");
     Policy::Rule rule{.pattern = TextOf(json["match"])};
-    ASSIGN_OR_RETURN(rule.metric, MetricIn(json));
-    ASSIGN_OR_RETURN(rule.threshold, ThresholdIn(json));
-    ASSIGN_OR_RETURN(rule.limits, LimitsIn(json, rule.metric.value_or(policy_.defaults_.metric)));
+    XLA_DEV_ASSIGN_OR_RETURN(rule.metric, MetricIn(json));
+    XLA_DEV_ASSIGN_OR_RETURN(rule.threshold, ThresholdIn(json));
+    XLA_DEV_ASSIGN_OR_RETURN(rule.limits,
+                             LimitsIn(json, rule.metric.value_or(policy_.defaults_.metric)));
     return Add(std::move(rule));
   }
 
   absl::Status Add(Policy::Rule rule) {
     // It would match everything, and is most likely a variable that was not set.
     if (rule.pattern.empty()) return InvalidArgument("the pattern is empty");
-    RETURN_IF_ERROR(policy_.patterns_.Add(rule.pattern, "pattern"));
+    XLA_DEV_RETURN_IF_ERROR(policy_.patterns_.Add(rule.pattern, "pattern"));
     policy_.rules_.push_back(std::move(rule));
     return absl::OkStatus();
   }
@@ -122,19 +124,19 @@ class PolicyParser {
 };
 
 absl::StatusOr<std::string> ReadPolicyFile(const std::string& path) {
-  ASSIGN_OR_RETURN(const Json file, ReadSettingsFile(path));
+  XLA_DEV_ASSIGN_OR_RETURN(const Json file, ReadSettingsFile(path));
   std::string text = DumpJson(file);
-  RETURN_IF_ERROR(Annotate(Policy::Create({.file = text}).status(), Quote(path)));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(Policy::Create({.file = text}).status(), Quote(path)));
   return text;
 }
 
 absl::StatusOr<Policy> Policy::Create(PolicySource source) {
-  ASSIGN_OR_RETURN(const Json file, ParseJson(source.file));
+  XLA_DEV_ASSIGN_OR_RETURN(const Json file, ParseJson(source.file));
   Policy policy;
   PolicyParser parser(policy);
-  RETURN_IF_ERROR(parser.ParseFile(file));
-  RETURN_IF_ERROR(parser.ParseFlags(source));
-  RETURN_IF_ERROR(policy.patterns_.Compile());
+  XLA_DEV_RETURN_IF_ERROR(parser.ParseFile(file));
+  XLA_DEV_RETURN_IF_ERROR(parser.ParseFlags(source));
+  XLA_DEV_RETURN_IF_ERROR(policy.patterns_.Compile());
   policy.source_ = std::move(source);
   return policy;
 }

@@ -12,8 +12,8 @@ namespace xla_dev {
 namespace {
 
 absl::StatusOr<StoredRun> ReadRun(const InputFile& input) {
-  ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
-  ASSIGN_OR_RETURN(StoredRun run, ParseRun(file.first()));
+  XLA_DEV_ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
+  XLA_DEV_ASSIGN_OR_RETURN(StoredRun run, ParseRun(file.first()));
   if (run.samples.empty())
     return InvalidArgument("it has no benchmarks, so there is nothing to compare");
   run.file = input.path;
@@ -36,14 +36,14 @@ absl::StatusOr<StoredRun> ParseRun(const FoundReport& report) {
 }
 
 absl::StatusOr<StoredRun> ParseRun(std::string text) {
-  ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ParseOne(std::move(text)));
+  XLA_DEV_ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ParseOne(std::move(text)));
   return ParseRun(file.first());
 }
 
 absl::StatusOr<StoredRuns> ReadRuns(const std::string& path) {
   constexpr size_t kMostFiles = 10'000;
-  ASSIGN_OR_RETURN(std::vector<InputFile> inputs,
-                   ListInputs({path}, {".json", ".csv"}, kMostFiles));
+  XLA_DEV_ASSIGN_OR_RETURN(std::vector<InputFile> inputs,
+                           ListInputs({path}, {".json", ".csv"}, kMostFiles));
   DropCsvTwins(inputs);
   StoredRuns stored{.source = path};
   std::map<size_t, std::string> file_by_hash;
@@ -55,7 +55,7 @@ absl::StatusOr<StoredRuns> ReadRuns(const std::string& path) {
       left_out.push_back(Message(status));
       continue;
     }
-    RETURN_IF_ERROR(status);
+    XLA_DEV_RETURN_IF_ERROR(status);
     stored.files.push_back(input.path);
     // Copies would look like runs that agree perfectly.
     if (const auto [first, fresh] = file_by_hash.emplace(run->text_hash, input.path); fresh) {

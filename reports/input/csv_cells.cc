@@ -72,7 +72,7 @@ absl::Status CsvReader::Next(CsvRecord& record) {
     while (!done() && text_[at_] == ' ') ++at_;
     if (!done() && text_[at_] == '"') {
       record.quoted = true;
-      RETURN_IF_ERROR(ReadQuoted(cell));
+      XLA_DEV_RETURN_IF_ERROR(ReadQuoted(cell));
     }
     const size_t start = at_;
     while (!done() && !ends_cell(text_[at_])) ++at_;

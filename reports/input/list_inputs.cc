@@ -46,7 +46,7 @@ struct Lister {
     for (const fs::directory_entry& entry : entries) {
       if (!IsNew(entry)) continue;
       if (entry.is_directory(error)) {
-        RETURN_IF_ERROR(AddFolder(entry));
+        XLA_DEV_RETURN_IF_ERROR(AddFolder(entry));
       } else {
         const bool expected = std::ranges::count(extensions, ExtensionOf(entry)) > 0;
         files.push_back({entry.path(), /*named=*/false, expected});
@@ -75,7 +75,7 @@ absl::StatusOr<std::vector<InputFile>> ListInputs(const std::vector<std::string>
     if (!fs::is_directory(status)) {
       lister.files.push_back({path});
     } else if (lister.IsNew(path)) {
-      RETURN_IF_ERROR(lister.AddFolder(path));
+      XLA_DEV_RETURN_IF_ERROR(lister.AddFolder(path));
     }
   }
   return std::move(lister.files);

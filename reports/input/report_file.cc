@@ -96,15 +96,15 @@ absl::StatusOr<ReportFile> ReportFile::Read(const InputFile& file, int64_t limit
   };
   std::error_code error;
   if (std::filesystem::is_regular_file(file.path, error)) {
-    ASSIGN_OR_RETURN(const std::string start, ReadStart(file.path, kStartBytes));
-    RETURN_IF_ERROR(CheckStart(start));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string start, ReadStart(file.path, kStartBytes));
+    XLA_DEV_RETURN_IF_ERROR(CheckStart(start));
     if (!file.must_hold_report && IsBinary(start)) return NotFound("it is not text");
   } else if (error) {
     return Unavailable("{}", error.message());  // A link that leads nowhere, for one.
   } else if (!file.named) {
     return no_report(NotFound("it is not a regular file"));  // A pipe could block for ever.
   }
-  ASSIGN_OR_RETURN(std::string text, ReadText(file.path, limit));
+  XLA_DEV_ASSIGN_OR_RETURN(std::string text, ReadText(file.path, limit));
   if (text.substr(0, 100).find("\"traceEvents\"") != std::string::npos) {
     const absl::Status trace = NotFound("it is a trace, which Perfetto opens");
     return file.named ? AsInvalid(trace) : trace;
@@ -117,7 +117,7 @@ absl::StatusOr<ReportFile> ReportFile::Read(const InputFile& file, int64_t limit
 }
 
 absl::Status ReportFile::CheckHoldsOne() const {
-  RETURN_IF_ERROR(first().status);
+  XLA_DEV_RETURN_IF_ERROR(first().status);
   if (reports_.size() == 1) return absl::OkStatus();
   return reports_[1].Error(first().kind == "check"
                                ? "a second report begins; xla-dev fleet reads such logs"

@@ -74,8 +74,8 @@ absl::StatusOr<double> ParseQuantity(Quantity quantity, std::string_view text) {
     default:
       break;
   }
-  ASSIGN_OR_RETURN(const int64_t whole,
-                   quantity == Quantity::kBytes ? ParseBytes(text) : ParseCount(text));
+  XLA_DEV_ASSIGN_OR_RETURN(const int64_t whole,
+                           quantity == Quantity::kBytes ? ParseBytes(text) : ParseCount(text));
   return static_cast<double>(whole);
 }
 

@@ -72,8 +72,8 @@ void ReadLocalDates(StoredReports& stored) {
 
 // NotFound if the file may be left out.
 absl::StatusOr<AnyReport> ReadReport(const InputFile& input, bool keeps_json) {
-  ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
-  ASSIGN_OR_RETURN(AnyReport report, ParseReport(file.first()));
+  XLA_DEV_ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
+  XLA_DEV_ASSIGN_OR_RETURN(AnyReport report, ParseReport(file.first()));
   report.source = input.path;
   if (keeps_json && !file.first().kind.empty()) report.json = std::string(file.first().text) + "\n";
   return report;
@@ -82,9 +82,10 @@ absl::StatusOr<AnyReport> ReadReport(const InputFile& input, bool keeps_json) {
 }  // namespace
 
 absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths, bool keeps_json) {
-  ASSIGN_OR_RETURN(std::vector<InputFile> files, ListInputs(paths, {".json"}, 20 * kMostReports));
+  XLA_DEV_ASSIGN_OR_RETURN(std::vector<InputFile> files,
+                           ListInputs(paths, {".json"}, 20 * kMostReports));
   DropCsvTwins(files);
-  RETURN_IF_ERROR(CheckLimits(files));
+  XLA_DEV_RETURN_IF_ERROR(CheckLimits(files));
   std::vector<absl::StatusOr<AnyReport>> read(files.size());
   ForEachInParallel(files.size(), ReadingThreads(),
                     [&](size_t i) { read[i] = ReadReport(files[i], keeps_json); });
@@ -97,7 +98,7 @@ absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths,
       left_out.push_back(Message(status));
       continue;
     }
-    RETURN_IF_ERROR(status);
+    XLA_DEV_RETURN_IF_ERROR(status);
     stored.reports.push_back(*std::move(read[i]));
   }
   if (stored.reports.empty()) {

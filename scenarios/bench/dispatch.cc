@@ -16,8 +16,8 @@ class Dispatch final : public Workload {
 
   absl::Status TakeTurn(Turn& turn) override {
     if (kind_ == "callback") return MeasureCallbacks(turn);
-    RETURN_IF_ERROR(counter_.Reset(turn.pattern()));
-    RETURN_IF_ERROR(MeasureKernels(turn));
+    XLA_DEV_RETURN_IF_ERROR(counter_.Reset(turn.pattern()));
+    XLA_DEV_RETURN_IF_ERROR(MeasureKernels(turn));
     return counter_.Verify();
   }
 
@@ -28,14 +28,14 @@ class Dispatch final : public Workload {
     if (kind_ == "enqueue") return turn.MeasureEach(launch, wait);
     if (kind_ == "round_trip") {
       return turn.MeasureEach([&] {
-        RETURN_IF_ERROR(launch());
+        XLA_DEV_RETURN_IF_ERROR(launch());
         return wait();
       });
     }
     return turn.MeasureEach([&] {
-      RETURN_IF_ERROR(launch());
-      RETURN_IF_ERROR(second_->WaitFor(first_->RecordEvent()));
-      RETURN_IF_ERROR(counter_.Advance(*second_, 0));
+      XLA_DEV_RETURN_IF_ERROR(launch());
+      XLA_DEV_RETURN_IF_ERROR(second_->WaitFor(first_->RecordEvent()));
+      XLA_DEV_RETURN_IF_ERROR(counter_.Advance(*second_, 0));
       return second_->BlockHostUntilDone();
     });
   }
@@ -43,8 +43,8 @@ class Dispatch final : public Workload {
   absl::Status MeasureCallbacks(Turn& turn) {
     int64_t enqueued = 0;
     int64_t in_order = 0;
-    RETURN_IF_ERROR(turn.MeasureEach([&] {
-      RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach([&] {
+      XLA_DEV_RETURN_IF_ERROR(
           first_->Callback([&in_order, number = enqueued++](const absl::Status& status) {
             in_order += number == in_order ? 1 : 0;
             return status;
@@ -70,9 +70,9 @@ absl::StatusOr<std::vector<Group>> PlanDispatch(const PlanRequest& request) {
 }
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpDispatch(GroupContext& group, const Params& params) {
-  ASSIGN_OR_RETURN(StepCounters* const counter, group.Shared<StepCounters>(1));
-  ASSIGN_OR_RETURN(StreamPool::Lease first, group.BorrowStream());
-  ASSIGN_OR_RETURN(StreamPool::Lease second, group.BorrowStream());
+  XLA_DEV_ASSIGN_OR_RETURN(StepCounters* const counter, group.Shared<StepCounters>(1));
+  XLA_DEV_ASSIGN_OR_RETURN(StreamPool::Lease first, group.BorrowStream());
+  XLA_DEV_ASSIGN_OR_RETURN(StreamPool::Lease second, group.BorrowStream());
   return std::make_unique<Dispatch>(params.word("kind"), *counter, std::move(first),
                                     std::move(second));
 }

@@ -26,18 +26,18 @@ class ModuleRuns final : public Workload {
   }
 
   absl::Status TakeTurn(Turn& turn) override {
-    if (turn.opens_repetition()) RETURN_IF_ERROR(NoteColdStart(turn, NextSet()));
+    if (turn.opens_repetition()) XLA_DEV_RETURN_IF_ERROR(NoteColdStart(turn, NextSet()));
     const size_t set = NextSet();
-    ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
+    XLA_DEV_ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
     OpValues outputs;
     const auto run = [&] {
       outputs.clear();
-      ASSIGN_OR_RETURN(outputs, fixture_.launch().Compute(*device_, inputs_[set]));
+      XLA_DEV_ASSIGN_OR_RETURN(outputs, fixture_.launch().Compute(*device_, inputs_[set]));
       return context->compute_stream().BlockHostUntilDone();
     };
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         run());  // However long one takes: steady means that the one before was the same.
-    RETURN_IF_ERROR(turn.MeasureEach(run));
+    XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach(run));
     turn.Note(kFlopsNote, 1e9 * fixture_.work().flops / turn.OperationTime());
     return fixture_.VerifyOnDevice(*device_, set, outputs);
   }
@@ -47,19 +47,20 @@ class ModuleRuns final : public Workload {
 
   // From the text to the first result, with an empty cache and no memory kept for reuse.
   absl::Status NoteColdStart(Turn& turn, size_t set) {
-    ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
-    RETURN_IF_ERROR(device_->Sync());
+    XLA_DEV_ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
+    XLA_DEV_RETURN_IF_ERROR(device_->Sync());
     group_.allocator().ReleaseCache();
     CompilationCache cache(group_.backend());
 
     const Nanos start = Now();
-    ASSIGN_OR_RETURN(Function function, Function::FromHlo(group_.hlo()));
+    XLA_DEV_ASSIGN_OR_RETURN(Function function, Function::FromHlo(group_.hlo()));
     CompileOp compile(cache, std::move(function), {}, /*must_compile=*/true);
-    ASSIGN_OR_RETURN(const CompileOp::Result compiled, compile.Compute(*device_, inputs_[set]));
+    XLA_DEV_ASSIGN_OR_RETURN(const CompileOp::Result compiled,
+                             compile.Compute(*device_, inputs_[set]));
     const Nanos ready = Now();
-    ASSIGN_OR_RETURN(const OpValues outputs,
-                     RunOp(cache).Compute(*device_, inputs_[set], compiled.key));
-    RETURN_IF_ERROR(context->compute_stream().BlockHostUntilDone());
+    XLA_DEV_ASSIGN_OR_RETURN(const OpValues outputs,
+                             RunOp(cache).Compute(*device_, inputs_[set], compiled.key));
+    XLA_DEV_RETURN_IF_ERROR(context->compute_stream().BlockHostUntilDone());
     turn.Note(kFirstRunNote, static_cast<double>(Now() - ready));
     turn.Note(kCompileNote, static_cast<double>(ready - start));
     return fixture_.VerifyOnDevice(*device_, set, outputs);
@@ -82,13 +83,13 @@ absl::StatusOr<std::vector<Group>> PlanHlo(const PlanRequest& request) {
 }
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpHlo(GroupContext& group, const Params& /*params*/) {
-  ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
-                   XlaDevice::Create(group.backend(), {.stream_mode = StreamMode::kMulti}));
-  ASSIGN_OR_RETURN(ModuleFixture* const fixture,
-                   group.Shared<ModuleFixture>(device.get(), size_t{0}));
+  XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
+                           XlaDevice::Create(group.backend(), {.stream_mode = StreamMode::kMulti}));
+  XLA_DEV_ASSIGN_OR_RETURN(ModuleFixture* const fixture,
+                           group.Shared<ModuleFixture>(device.get(), size_t{0}));
   std::array<OpValues, ModuleFixture::kSets> inputs;
   for (size_t set = 0; set < inputs.size(); ++set) {
-    ASSIGN_OR_RETURN(inputs[set], fixture->Upload(*device, set));
+    XLA_DEV_ASSIGN_OR_RETURN(inputs[set], fixture->Upload(*device, set));
   }
   return std::make_unique<ModuleRuns>(group, std::move(device), *fixture, std::move(inputs));
 }

@@ -26,8 +26,8 @@ absl::StatusOr<FunctionBody> BuildAdd(std::span<const Argument> arguments) {
     sums += fmt::format("{}s{}", i > 1 ? "," : "", i);
     if (i > 1) body.updates.push_back(i);
   }
-  ASSIGN_OR_RETURN(body.module,
-                   ParseHlo(fmt::format("{}all = ({}) tuple({}) }}", text, shapes, sums)));
+  XLA_DEV_ASSIGN_OR_RETURN(body.module,
+                           ParseHlo(fmt::format("{}all = ({}) tuple({}) }}", text, shapes, sums)));
   return body;
 }
 
@@ -46,13 +46,14 @@ class Launches final : public Workload {
                  /*must_compile=*/true) {}
 
   absl::Status TakeTurn(Turn& turn) override {
-    ASSIGN_OR_RETURN(context_, device_.GetDeviceContext());
-    RETURN_IF_ERROR(LayDown(turn.pattern()));
-    while (!misses_ && launched_ < calls_.size()) RETURN_IF_ERROR(RunNext());  // Fills the cache.
+    XLA_DEV_ASSIGN_OR_RETURN(context_, device_.GetDeviceContext());
+    XLA_DEV_RETURN_IF_ERROR(LayDown(turn.pattern()));
+    while (!misses_ && launched_ < calls_.size())
+      XLA_DEV_RETURN_IF_ERROR(RunNext());  // Fills the cache.
 
     const size_t launched = launched_;
     const int64_t compiled = cache_.stats().compilations;
-    RETURN_IF_ERROR(turn.MeasureEach([&] { return RunNext(); }));
+    XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach([&] { return RunNext(); }));
     const auto compilations = static_cast<size_t>(cache_.stats().compilations - compiled);
     if (compilations != (misses_ ? launched_ - launched : 0)) {
       return Internal("{} launches compiled {} times", launched_ - launched, compilations);
@@ -73,9 +74,10 @@ class Launches final : public Workload {
     for (Call& call : calls_) {
       call = {};
       for (size_t i = 0; i < 2 + variables_; ++i) {
-        ASSIGN_OR_RETURN(const Tensor on_host, Tensor::OnHost(PrimitiveType::kU32, {length}));
+        XLA_DEV_ASSIGN_OR_RETURN(const Tensor on_host,
+                                 Tensor::OnHost(PrimitiveType::kU32, {length}));
         pattern.Fill(on_host.bytes(), 4 * i);
-        ASSIGN_OR_RETURN(Tensor input, context_->ToDevice(on_host));
+        XLA_DEV_ASSIGN_OR_RETURN(Tensor input, context_->ToDevice(on_host));
         call.inputs.push_back(i < 2 ? OpValue(std::move(input))
                                     : std::make_shared<Variable>(std::move(input)));
       }
@@ -89,10 +91,12 @@ class Launches final : public Workload {
     call.times += 1;
     call.outputs.clear();
     if (in_one_op_) {
-      ASSIGN_OR_RETURN(call.outputs, launch_.Compute(device_, call.inputs));
+      XLA_DEV_ASSIGN_OR_RETURN(call.outputs, launch_.Compute(device_, call.inputs));
     } else {
-      ASSIGN_OR_RETURN(const CompileOp::Result compiled, compile_.Compute(device_, call.inputs));
-      ASSIGN_OR_RETURN(call.outputs, RunOp(cache_).Compute(device_, call.inputs, compiled.key));
+      XLA_DEV_ASSIGN_OR_RETURN(const CompileOp::Result compiled,
+                               compile_.Compute(device_, call.inputs));
+      XLA_DEV_ASSIGN_OR_RETURN(call.outputs,
+                               RunOp(cache_).Compute(device_, call.inputs, compiled.key));
     }
     return context_->compute_stream().BlockHostUntilDone();
   }
@@ -100,11 +104,11 @@ class Launches final : public Workload {
   absl::Status Verify(const Pattern& pattern) const {
     for (const Call& call : calls_) {
       if (call.times == 0) continue;
-      RETURN_IF_ERROR(VerifySum(pattern, std::get<Tensor>(call.outputs[0]), 1, 1));
+      XLA_DEV_RETURN_IF_ERROR(VerifySum(pattern, std::get<Tensor>(call.outputs[0]), 1, 1));
       for (size_t i = 2; i < call.inputs.size(); ++i) {
-        ASSIGN_OR_RETURN(const Tensor value,
-                         std::get<std::shared_ptr<Variable>>(call.inputs[i])->Read());
-        RETURN_IF_ERROR(VerifySum(pattern, value, i, call.times));
+        XLA_DEV_ASSIGN_OR_RETURN(const Tensor value,
+                                 std::get<std::shared_ptr<Variable>>(call.inputs[i])->Read());
+        XLA_DEV_RETURN_IF_ERROR(VerifySum(pattern, value, i, call.times));
       }
     }
     return absl::OkStatus();
@@ -112,7 +116,7 @@ class Launches final : public Workload {
 
   absl::Status VerifySum(const Pattern& pattern, const Tensor& sum, size_t input,
                          uint32_t times_x) const {
-    ASSIGN_OR_RETURN(const Tensor on_host, context_->ToHost(sum));
+    XLA_DEV_ASSIGN_OR_RETURN(const Tensor on_host, context_->ToHost(sum));
     const std::span<const uint32_t> words = on_host.data<uint32_t>();
     for (size_t i = 0; i < words.size(); ++i) {
       const uint32_t expected = pattern.Word(input + i) + times_x * pattern.Word(i);
@@ -139,14 +143,15 @@ class Launches final : public Workload {
 // The cases share one stream, so that none differs by where its thread happens to run.
 struct SharedDevice {
   static absl::StatusOr<std::unique_ptr<SharedDevice>> Create(GroupContext& group) {
-    ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device, XlaDevice::Create(group.backend(), {}));
+    XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
+                             XlaDevice::Create(group.backend(), {}));
     return std::make_unique<SharedDevice>(SharedDevice{std::move(device)});
   }
   std::unique_ptr<XlaDevice> device;
 };
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpLaunch(GroupContext& group, const Params& params) {
-  ASSIGN_OR_RETURN(const SharedDevice* shared, group.Shared<SharedDevice>());
+  XLA_DEV_ASSIGN_OR_RETURN(const SharedDevice* shared, group.Shared<SharedDevice>());
   return std::make_unique<Launches>(group, *shared->device, params);
 }
 

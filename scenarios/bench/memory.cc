@@ -16,12 +16,12 @@ class Allocate final : public Workload {
       : group_(group), cached_(cached), bytes_(bytes), scratch_(std::move(scratch)) {}
 
   absl::Status TakeTurn(Turn& turn) override {
-    RETURN_IF_ERROR(turn.MeasureEach([&] {
-      ASSIGN_OR_RETURN(const DeviceMemory block, Take());
+    XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach([&] {
+      XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory block, Take());
       return Give(block);
     }));
     // One more block, whose end has to hold data.
-    ASSIGN_OR_RETURN(const DeviceMemory block, Take());
+    XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory block, Take());
     const size_t tail = std::min<size_t>(bytes_, 4 * kKiB);
     const DeviceMemory end = block.Slice(bytes_ - tail, tail);
     absl::Status status = LaunchWritePattern(scratch_->stream(), end, turn.pattern());
@@ -77,7 +77,8 @@ absl::StatusOr<std::vector<Group>> PlanMemory(const PlanRequest& request) {
 absl::StatusOr<std::unique_ptr<Workload>> SetUpMemory(GroupContext& group, const Params& params) {
   if (params.word("operation") == "copy")
     return MakeCopyWorkload(group, {VerifiedCopy::Route::kOnDevice}, params.integer("bytes"));
-  ASSIGN_OR_RETURN(std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(group.executor()));
+  XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<ScratchStream> scratch,
+                           ScratchStream::Create(group.executor()));
   return std::make_unique<Allocate>(group, params.word("allocator") == "cached",
                                     params.integer("bytes"), std::move(scratch));
 }

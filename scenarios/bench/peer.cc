@@ -26,9 +26,9 @@ absl::StatusOr<std::vector<Group>> PlanPeer(const PlanRequest& request) {
 }
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpPeer(GroupContext& group, const Params& params) {
-  ASSIGN_OR_RETURN(StreamExecutor* const peer, group.backend().platform().ExecutorForDevice(
-                                                   static_cast<int>(params.integer("to"))));
-  ASSIGN_OR_RETURN(const bool direct, group.executor().EnablePeerAccess(*peer));
+  XLA_DEV_ASSIGN_OR_RETURN(StreamExecutor* const peer, group.backend().platform().ExecutorForDevice(
+                                                           static_cast<int>(params.integer("to"))));
+  XLA_DEV_ASSIGN_OR_RETURN(const bool direct, group.executor().EnablePeerAccess(*peer));
   return MakeCopyWorkload(group, {VerifiedCopy::Route::kToPeer}, params.integer("bytes"), peer,
                           {{Word("route", direct ? "direct" : "host")}});
 }

@@ -24,11 +24,11 @@ class Loans final : public Workload {
   Traits traits() const override { return {.fewest_operations = int64_t{4} * threads_}; }
 
   absl::Status TakeTurn(Turn& turn) override {
-    RETURN_IF_ERROR(counters_.Reset(turn.pattern()));
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(counters_.Reset(turn.pattern()));
+    XLA_DEV_RETURN_IF_ERROR(
         turn.Measure([&](std::vector<double>& laps) { return BorrowOnAllThreads(turn, laps); }));
     std::set<StreamId> held;
-    RETURN_IF_ERROR(HoldOneEach(held));
+    XLA_DEV_RETURN_IF_ERROR(HoldOneEach(held));
     return counters_.Verify();
   }
 
@@ -44,15 +44,15 @@ class Loans final : public Workload {
   template <typename Use>
   absl::Status WithStream(const Use& use) {
     if (pooled_) {
-      ASSIGN_OR_RETURN(const StreamPool::Lease lease, group_.BorrowStream());
+      XLA_DEV_ASSIGN_OR_RETURN(const StreamPool::Lease lease, group_.BorrowStream());
       return use(*lease);
     }
-    ASSIGN_OR_RETURN(const Stream::Ptr stream, group_.executor().CreateStream());
+    XLA_DEV_ASSIGN_OR_RETURN(const Stream::Ptr stream, group_.executor().CreateStream());
     return use(*stream);
   }
 
   absl::Status Work(Stream& stream, int thread) {
-    RETURN_IF_ERROR(counters_.Advance(stream, thread));
+    XLA_DEV_RETURN_IF_ERROR(counters_.Advance(stream, thread));
     return stream.BlockHostUntilDone();
   }
 
@@ -79,7 +79,7 @@ class Loans final : public Workload {
       run(0);
     }
     for (const Borrower& borrower : borrowers) {
-      RETURN_IF_ERROR(borrower.status);
+      XLA_DEV_RETURN_IF_ERROR(borrower.status);
       laps.insert(laps.end(), borrower.laps.begin(), borrower.laps.end());
     }
     return Turn::Span{std::ranges::max(borrowers, {}, &Borrower::end).end -
@@ -93,7 +93,7 @@ class Loans final : public Workload {
     if (thread == threads_) return absl::OkStatus();
     return WithStream([&](Stream& stream) {
       if (!held.insert(stream.id()).second) return Internal("one stream was lent twice at once");
-      RETURN_IF_ERROR(Work(stream, thread));
+      XLA_DEV_RETURN_IF_ERROR(Work(stream, thread));
       return HoldOneEach(held);
     });
   }
@@ -123,8 +123,8 @@ absl::StatusOr<std::vector<Group>> PlanPool(const PlanRequest& request) {
 }
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpPool(GroupContext& group, const Params& params) {
-  ASSIGN_OR_RETURN(StepCounters* const counters,
-                   group.Shared<StepCounters>(static_cast<int>(params.integer("threads"))));
+  XLA_DEV_ASSIGN_OR_RETURN(StepCounters* const counters,
+                           group.Shared<StepCounters>(static_cast<int>(params.integer("threads"))));
   return std::make_unique<Loans>(group, params, *counters);
 }
 

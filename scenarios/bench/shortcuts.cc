@@ -42,16 +42,17 @@ struct ShortcutFixture {
                                                                  const Params& params) {
     const bool gathers = params.word("technique").starts_with("gather");
     constexpr int64_t kLeaves = 64;
-    ASSIGN_OR_RETURN(
+    XLA_DEV_ASSIGN_OR_RETURN(
         const Shape array,
         Shape::Array(PrimitiveType::kU8, {params.integer("size") / (gathers ? kLeaves : 1)}));
     const Shape shape = gathers ? Shape::Tuple(std::vector(kLeaves, array)) : array;
-    ASSIGN_OR_RETURN(Literal literal, Literal::Create(shape));
-    ASSIGN_OR_RETURN(
+    XLA_DEV_ASSIGN_OR_RETURN(Literal literal, Literal::Create(shape));
+    XLA_DEV_ASSIGN_OR_RETURN(
         ScopedShapedBuffer buffer,
         group.backend().transfer_manager().AllocateScopedShapedBuffer(shape, group.allocator()));
-    ASSIGN_OR_RETURN(std::unique_ptr<FastTransfers> fast, FastTransfers::Create(group.executor()));
-    ASSIGN_OR_RETURN(StreamPool::Lease stream, group.BorrowStream());
+    XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<FastTransfers> fast,
+                             FastTransfers::Create(group.executor()));
+    XLA_DEV_ASSIGN_OR_RETURN(StreamPool::Lease stream, group.BorrowStream());
     return std::unique_ptr<ShortcutFixture>(
         new ShortcutFixture{group.backend().transfer_manager(), std::move(literal),
                             std::move(buffer), std::move(fast), std::move(stream)});
@@ -92,12 +93,12 @@ class ShortcutTransfer final : public Workload {
     };
     for (size_t node = 0; node < nodes; ++node)
       Pattern(turn.seed() + node).Fill(literal.bytes(node));
-    RETURN_IF_ERROR(move(true));
+    XLA_DEV_RETURN_IF_ERROR(move(true));
     for (size_t node = 0; node < nodes; ++node)
       std::ranges::fill(literal.bytes(node), std::byte{0});
-    RETURN_IF_ERROR(move(false));
+    XLA_DEV_RETURN_IF_ERROR(move(false));
     for (size_t node = 0; node < nodes; ++node)
-      RETURN_IF_ERROR(Pattern(turn.seed() + node).Verify(literal.bytes(node)));
+      XLA_DEV_RETURN_IF_ERROR(Pattern(turn.seed() + node).Verify(literal.bytes(node)));
     return absl::OkStatus();
   }
 
@@ -121,18 +122,19 @@ class ShortcutLaunch final : public Workload {
 
   absl::Status TakeTurn(Turn& turn) override {
     Stream& stream = scratch_->stream();
-    RETURN_IF_ERROR(LaunchFill(stream, word_, turn.pattern().Word(0)));
-    RETURN_IF_ERROR(stream.BlockHostUntilDone());
+    XLA_DEV_RETURN_IF_ERROR(LaunchFill(stream, word_, turn.pattern().Word(0)));
+    XLA_DEV_RETURN_IF_ERROR(stream.BlockHostUntilDone());
     uint64_t steps = 0;
-    RETURN_IF_ERROR(turn.MeasureEach(
+    XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach(
         [&] {
           ++steps;
-          RETURN_IF_ERROR(fast_ ? LaunchStep(stream, word_) : raw_->LaunchStep(word_));
+          XLA_DEV_RETURN_IF_ERROR(fast_ ? LaunchStep(stream, word_) : raw_->LaunchStep(word_));
           if (events_ && fast_) stream.RecordEvent();
           return events_ && !fast_ ? raw_->RecordNewEvent() : absl::OkStatus();
         },
         [&] { return fast_ ? stream.BlockHostUntilDone() : raw_->Wait(); }));
-    ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch_->Download<uint32_t>(word_));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<uint32_t> found,
+                             scratch_->Download<uint32_t>(word_));
     return found[0] == Steps(steps)(turn.pattern().Word(0))
                ? absl::OkStatus()
                : DataLoss("not every one of {} kernels ran once", steps);
@@ -171,12 +173,13 @@ absl::StatusOr<std::vector<Group>> PlanShortcuts(const PlanRequest& request) {
 absl::StatusOr<std::unique_ptr<Workload>> SetUpShortcuts(GroupContext& group,
                                                          const Params& params) {
   if (MovesData(params.word("technique"))) {
-    ASSIGN_OR_RETURN(ShortcutFixture* const fixture, group.Shared<ShortcutFixture>(params));
+    XLA_DEV_ASSIGN_OR_RETURN(ShortcutFixture* const fixture, group.Shared<ShortcutFixture>(params));
     return std::make_unique<ShortcutTransfer>(*fixture, params);
   }
-  ASSIGN_OR_RETURN(std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(group.executor()));
-  ASSIGN_OR_RETURN(const DeviceMemory word, scratch->Allocate(sizeof(uint32_t)));
-  ASSIGN_OR_RETURN(std::unique_ptr<RawCopier> raw, group.executor().CreateRawCopier());
+  XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<ScratchStream> scratch,
+                           ScratchStream::Create(group.executor()));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory word, scratch->Allocate(sizeof(uint32_t)));
+  XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<RawCopier> raw, group.executor().CreateRawCopier());
   return std::make_unique<ShortcutLaunch>(params, std::move(scratch), word, std::move(raw));
 }
 

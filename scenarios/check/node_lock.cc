@@ -37,11 +37,11 @@ void TakeLock(const UniqueFd& file, int kind) {
 absl::StatusOr<NodeLock> NodeLock::Enter(const Rank& rank, std::vector<std::string> devices) {
   NodeLock lock;
   if (rank.count_on_node == 1) return lock;
-  ASSIGN_OR_RETURN(lock.queue_, OpenLock("queue"));
-  ASSIGN_OR_RETURN(lock.node_, OpenLock("node"));
+  XLA_DEV_ASSIGN_OR_RETURN(lock.queue_, OpenLock("queue"));
+  XLA_DEV_ASSIGN_OR_RETURN(lock.node_, OpenLock("node"));
   std::ranges::sort(devices);  // The same order in every rank, so that none waits in a circle.
   for (const std::string& device : devices) {
-    ASSIGN_OR_RETURN(lock.devices_.emplace_back(), OpenLock(device));
+    XLA_DEV_ASSIGN_OR_RETURN(lock.devices_.emplace_back(), OpenLock(device));
     TakeLock(lock.devices_.back(), LOCK_EX);
   }
   return lock;

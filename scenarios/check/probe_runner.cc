@@ -29,7 +29,7 @@ absl::Status ProbeRunner::Run() {
     if (!device.uuid.empty()) watched_.push_back(device.ordinal);
   }
   Show("waiting for other ranks");
-  ASSIGN_OR_RETURN(const NodeLock lock, NodeLock::Enter(options_.rank, names));
+  XLA_DEV_ASSIGN_OR_RETURN(const NodeLock lock, NodeLock::Enter(options_.rank, names));
 
   lock.Shared([&] {
     ReadGauges(kGauges);  // Before the workers count as processes on the devices.

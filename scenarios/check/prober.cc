@@ -19,12 +19,12 @@ Reply Inventory(Platform& platform) {
 }
 
 absl::StatusOr<Figures> AsFigures(const absl::Status& status) {
-  RETURN_IF_ERROR(status);
+  XLA_DEV_RETURN_IF_ERROR(status);
   return Figures();
 }
 
 absl::StatusOr<Figures> AsFigures(const absl::StatusOr<double>& value) {
-  RETURN_IF_ERROR(value.status());
+  XLA_DEV_RETURN_IF_ERROR(value.status());
   return Figures{*value};
 }
 
@@ -40,9 +40,11 @@ class Prober {
       if (!watch_) watch_.emplace(platform.OpenMonitor(request.ordinal));
       return Reply{.gauges = watch_->Read(request.gauges)};
     }
-    ASSIGN_OR_RETURN(StreamExecutor* const executor, platform.ExecutorForDevice(request.ordinal));
-    ASSIGN_OR_RETURN(const Figures figures,
-                     Run(request, *executor, [&] { worker_.watchdog().Arm(0, request.timeout); }));
+    XLA_DEV_ASSIGN_OR_RETURN(StreamExecutor* const executor,
+                             platform.ExecutorForDevice(request.ordinal));
+    XLA_DEV_ASSIGN_OR_RETURN(const Figures figures, Run(request, *executor, [&] {
+                               worker_.watchdog().Arm(0, request.timeout);
+                             }));
     return Reply{figures, {.devices = {executor->description()}}};
   }
 
@@ -80,8 +82,8 @@ class Prober {
       case kDuplexTogether:
         return UseLink(executor, {Route::kUpload, Route::kDownload}, until, heartbeat);
       case kPeer: {
-        ASSIGN_OR_RETURN(StreamExecutor* const peer,
-                         worker_.platform().ExecutorForDevice(request.peer));
+        XLA_DEV_ASSIGN_OR_RETURN(StreamExecutor* const peer,
+                                 worker_.platform().ExecutorForDevice(request.peer));
         return CopyOnce(executor, peer, heartbeat);
       }
       case kBurnIn:
@@ -99,19 +101,21 @@ class Prober {
                                                                  Route route,
                                                                  StreamExecutor* peer = nullptr) {
     const int64_t bytes = LargeCopyBytes(executor.description(), route);
-    ASSIGN_OR_RETURN(auto copy, VerifiedCopy::Create(executor, route, bytes, peer));
-    RETURN_IF_ERROR(copy->Prepare());
+    XLA_DEV_ASSIGN_OR_RETURN(auto copy, VerifiedCopy::Create(executor, route, bytes, peer));
+    XLA_DEV_RETURN_IF_ERROR(copy->Prepare());
     return copy;
   }
 
   // To `peer`, or without one within the device.
   static absl::StatusOr<Figures> CopyOnce(StreamExecutor& executor, StreamExecutor* peer,
                                           Heartbeat heartbeat) {
-    ASSIGN_OR_RETURN(const bool direct, peer != nullptr ? executor.EnablePeerAccess(*peer) : false);
-    ASSIGN_OR_RETURN(
+    XLA_DEV_ASSIGN_OR_RETURN(const bool direct,
+                             peer != nullptr ? executor.EnablePeerAccess(*peer) : false);
+    XLA_DEV_ASSIGN_OR_RETURN(
         const auto copy,
         LargeCopy(executor, peer != nullptr ? Route::kToPeer : Route::kOnDevice, peer));
-    ASSIGN_OR_RETURN(const std::vector<double> rates, ProbeBandwidth({copy.get()}, 0, heartbeat));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<double> rates,
+                             ProbeBandwidth({copy.get()}, 0, heartbeat));
     return Figures{.value = rates.back(), .direct = direct};
   }
 
@@ -120,23 +124,24 @@ class Prober {
   absl::StatusOr<Figures> UseLink(StreamExecutor& executor, std::initializer_list<Route> routes,
                                   Nanos until, Heartbeat heartbeat) {
     if (!upload_) {
-      ASSIGN_OR_RETURN(upload_, LargeCopy(executor, Route::kUpload));
-      ASSIGN_OR_RETURN(download_, LargeCopy(executor, Route::kDownload));
+      XLA_DEV_ASSIGN_OR_RETURN(upload_, LargeCopy(executor, Route::kUpload));
+      XLA_DEV_ASSIGN_OR_RETURN(download_, LargeCopy(executor, Route::kDownload));
     }
     std::vector<VerifiedCopy*> copies;
     for (const Route route : routes)
       copies.push_back((route == Route::kUpload ? upload_ : download_).get());
-    ASSIGN_OR_RETURN(const std::vector<double> rates, ProbeBandwidth(copies, until, heartbeat));
-    for (VerifiedCopy* copy : copies) RETURN_IF_ERROR(copy->Prepare());
+    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<double> rates,
+                             ProbeBandwidth(copies, until, heartbeat));
+    for (VerifiedCopy* copy : copies) XLA_DEV_RETURN_IF_ERROR(copy->Prepare());
     return Figures{rates.back(), rates[0], rates[1], NumaNodeOf(upload_->host_side())};
   }
 
   absl::StatusOr<Figures> RunBurnIn(StreamExecutor& executor, Nanos until, Heartbeat heartbeat) {
     if (!burn_in_) {
-      ASSIGN_OR_RETURN(burn_in_, BurnIn::Create(executor));
+      XLA_DEV_ASSIGN_OR_RETURN(burn_in_, BurnIn::Create(executor));
     }
     const Nanos start = RunningTime();
-    ASSIGN_OR_RETURN(const double rate, burn_in_->RunUntil(until, heartbeat));
+    XLA_DEV_ASSIGN_OR_RETURN(const double rate, burn_in_->RunUntil(until, heartbeat));
     return Figures{.value = rate, .elapsed = RunningTime() - start};
   }
 

@@ -138,7 +138,7 @@ absl::Status RunChecks(const CheckOptions& options, CheckReport& report) {
                       options.limits.everywhere.waived.contains(result.name);
     all_results = StartResults(options, *inventory);
     ProbeRunner runner(options, all_results, report);
-    RETURN_IF_ERROR(runner.Run());
+    XLA_DEV_RETURN_IF_ERROR(runner.Run());
     report.context.complete = StopSignal() == 0;
     JudgeAll(options, runner, installed, all_results, report);
     if (options.has_limits) report.checks.push_back(JudgeLimits(options.limits, all_results));

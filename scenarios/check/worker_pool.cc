@@ -39,7 +39,7 @@ std::map<int, absl::StatusOr<Reply>> WorkerPool::Ask(const std::vector<int>& dev
 
 absl::StatusOr<Reply> WorkerPool::AskAbout(Request request) {
   request.timeout = timeout_;
-  ASSIGN_OR_RETURN(WorkerProcess* const worker, WorkerFor(kNoDevice));
+  XLA_DEV_ASSIGN_OR_RETURN(WorkerProcess* const worker, WorkerFor(kNoDevice));
   absl::StatusOr<Reply> reply = worker->Ask<Reply>(request, timeout_);
   if (!reply.ok()) workers_.erase(kNoDevice);
   return reply;
@@ -53,7 +53,7 @@ absl::Status WorkerPool::Dismiss(int device) {
 absl::StatusOr<WorkerProcess*> WorkerPool::WorkerFor(int device) {
   std::unique_ptr<WorkerProcess>& worker = workers_[device];
   if (!worker) {
-    ASSIGN_OR_RETURN(worker, WorkerProcess::Start(kService, platform_));
+    XLA_DEV_ASSIGN_OR_RETURN(worker, WorkerProcess::Start(kService, platform_));
   }
   return worker.get();
 }

@@ -37,7 +37,7 @@ class Runner {
 
   // A crash goes to those of `names` that cause one alone, or to all if none does.
   absl::StatusOr<Samples> Measure(Names names, const TimingOptions& timing) {
-    ASSIGN_OR_RETURN(BenchmarkProgram::Measurement result, program_.Measure(names, timing));
+    XLA_DEV_ASSIGN_OR_RETURN(BenchmarkProgram::Measurement result, program_.Measure(names, timing));
     last_wall_ = result.wall;
     if (!result.misfit.empty() && side_.machines.empty())
       return InvalidArgument("{}: {}", flag_, result.misfit);
@@ -48,7 +48,7 @@ class Runner {
     Samples samples;
     Nanos wall = 0;
     for (size_t i = 0; names.size() > 1 && i < names.size(); ++i) {
-      ASSIGN_OR_RETURN(Samples alone, Measure(names.subspan(i, 1), timing));
+      XLA_DEV_ASSIGN_OR_RETURN(Samples alone, Measure(names.subspan(i, 1), timing));
       std::ranges::move(alone, std::back_inserter(samples));
       wall += last_wall_;
     }
@@ -92,18 +92,18 @@ class Gate {
         candidate_("--new", std::move(candidate), samples.candidate) {}
 
   absl::Status Run() {
-    RETURN_IF_ERROR(CheckNames());
-    RETURN_IF_ERROR(Calibrate());
+    XLA_DEV_RETURN_IF_ERROR(CheckNames());
+    XLA_DEV_RETURN_IF_ERROR(Calibrate());
     if (open_.empty()) return absl::OkStatus();
-    RETURN_IF_ERROR(ChooseProcesses());
+    XLA_DEV_RETURN_IF_ERROR(ChooseProcesses());
     const auto gated = static_cast<double>(open_.size());
     for (size_t pairs = 1; pairs <= kCheckpoints.back() && !open_.empty(); ++pairs) {
       const size_t rounds_left = kUsualMostPairs + 1 - std::min(pairs, kUsualMostPairs);
       const double left = static_cast<double>(open_.size() * rounds_left) / kUsualMostPairs;
       observer_.progress(1 - left / gated,
                          fmt::format("pair {}, {} undecided", pairs, open_.size()));
-      RETURN_IF_ERROR(RunRound());
-      if (std::ranges::count(kCheckpoints, pairs) > 0) RETURN_IF_ERROR(DropDecided());
+      XLA_DEV_RETURN_IF_ERROR(RunRound());
+      if (std::ranges::count(kCheckpoints, pairs) > 0) XLA_DEV_RETURN_IF_ERROR(DropDecided());
     }
     return absl::OkStatus();
   }
@@ -128,11 +128,11 @@ class Gate {
   absl::Status Calibrate() {
     StoredRuns base{.source = samples_.base.source};
     StoredRuns candidate{.source = samples_.candidate.source};
-    ASSIGN_OR_RETURN(base.runs.emplace_back().samples, RunEverything(base_, {}));
-    ASSIGN_OR_RETURN(candidate.runs.emplace_back().samples,
-                     RunEverything(candidate_, base.runs.back().samples));
+    XLA_DEV_ASSIGN_OR_RETURN(base.runs.emplace_back().samples, RunEverything(base_, {}));
+    XLA_DEV_ASSIGN_OR_RETURN(candidate.runs.emplace_back().samples,
+                             RunEverything(candidate_, base.runs.back().samples));
     samples_.benchmarks = Collate(std::move(base), std::move(candidate)).benchmarks;
-    RETURN_IF_ERROR(Judge(samples_, policy_).status());
+    XLA_DEV_RETURN_IF_ERROR(Judge(samples_, policy_).status());
 
     const bool counts = base_.program().takes_counts() && candidate_.program().takes_counts();
     for (size_t i = 0; i < samples_.benchmarks.size(); ++i) {
@@ -157,7 +157,7 @@ class Gate {
       const size_t count = std::min(BenchmarkProgram::MostThatFit(rest),
                                     options_.per_process > 0 ? options_.per_process : rest.size());
       observer_.progress(0, "calibrating " + rest.front());
-      ASSIGN_OR_RETURN(Samples samples, runner.Measure(rest.first(count), options_.timing));
+      XLA_DEV_ASSIGN_OR_RETURN(Samples samples, runner.Measure(rest.first(count), options_.timing));
       calibration_ = {calibration_.wall + runner.last_wall(), calibration_.processes + 1,
                       calibration_.benchmarks + static_cast<double>(samples.size())};
       std::ranges::move(samples, std::back_inserter(all));
@@ -167,7 +167,8 @@ class Gate {
     for (const auto& sample : all) reported.insert(sample.first.name);
     std::erase_if(names, [&](const std::string& name) { return reported.contains(name); });
     for (const auto& sample : expected) std::erase(names, sample.first.name);
-    ASSIGN_OR_RETURN(const std::vector<std::string> lost, runner.program().BenchmarksAmong(names));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<std::string> lost,
+                             runner.program().BenchmarksAmong(names));
     if (!lost.empty()) {
       return InvalidArgument(
           "{}: the benchmark {} ran and left no result. A program that calls "
@@ -189,7 +190,7 @@ class Gate {
     const double wall = static_cast<double>(calibration_.wall) / calibration_.processes;
     double start_up = 0;
     if (each > 1) {
-      RETURN_IF_ERROR(
+      XLA_DEV_RETURN_IF_ERROR(
           base_.Measure({&samples_.benchmarks[open_.front()].id.name, 1}, options_.timing)
               .status());
       const auto alone = static_cast<double>(base_.last_wall());
@@ -222,7 +223,7 @@ class Gate {
       std::vector<size_t> served;
       for (const std::string& name : batch)
         std::ranges::copy(benchmarks[name], std::back_inserter(served));
-      RETURN_IF_ERROR(RunPair(batch, served));
+      XLA_DEV_RETURN_IF_ERROR(RunPair(batch, served));
       rest = rest.subspan(batch.size());
     }
     std::erase_if(open_, [&](size_t i) { return !CanGoOn(samples_.benchmarks[i]); });
@@ -243,10 +244,10 @@ class Gate {
     ShareWork(work);
 
     const bool candidate_first = random_() % 2 == 1;
-    ASSIGN_OR_RETURN(const Samples first,
-                     (candidate_first ? candidate_ : base_).Measure(names, timing));
-    ASSIGN_OR_RETURN(const Samples second,
-                     (candidate_first ? base_ : candidate_).Measure(names, timing));
+    XLA_DEV_ASSIGN_OR_RETURN(const Samples first,
+                             (candidate_first ? candidate_ : base_).Measure(names, timing));
+    XLA_DEV_ASSIGN_OR_RETURN(const Samples second,
+                             (candidate_first ? base_ : candidate_).Measure(names, timing));
     for (const size_t i : served) {
       BenchmarkSamples& benchmark = samples_.benchmarks[i];
       benchmark.base.push_back(SampleOf(benchmark.id, candidate_first ? second : first));
@@ -263,7 +264,7 @@ class Gate {
 
   // The same judge gives the final verdict, so the two cannot disagree.
   absl::Status DropDecided() {
-    ASSIGN_OR_RETURN(const Judgement judgement, Judge(samples_, policy_));
+    XLA_DEV_ASSIGN_OR_RETURN(const Judgement judgement, Judge(samples_, policy_));
     for (const BenchmarkVerdict& one : judgement.verdicts) {
       if (!one.wants_more_pairs) std::erase(open_, one.benchmark);
     }
@@ -291,12 +292,12 @@ class Gate {
 
 absl::Status Gather(const GateOptions& options, const Policy& policy, const GateObserver& observer,
                     GateSamples& samples) {
-  ASSIGN_OR_RETURN(const Launcher launcher, Launcher::Create(options.budget));
+  XLA_DEV_ASSIGN_OR_RETURN(const Launcher launcher, Launcher::Create(options.budget));
   observer.progress(0, "listing the benchmarks");
   auto base = BenchmarkProgram::Open(options.base, launcher, options.timing.timeout);
-  RETURN_IF_ERROR(Annotate(base.status(), "--base"));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(base.status(), "--base"));
   auto candidate = BenchmarkProgram::Open(options.candidate, launcher, options.timing.timeout);
-  RETURN_IF_ERROR(Annotate(candidate.status(), "--new"));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(candidate.status(), "--new"));
   return Gate(options, policy, observer, samples, *std::move(base), *std::move(candidate)).Run();
 }
 

@@ -27,18 +27,18 @@ class ModuleOnDevice {
         on_stage_(on_stage) {}
 
   absl::StatusOr<DeviceRun> Run(std::vector<Literal> inputs) {
-    ASSIGN_OR_RETURN(const auto context, device_.GetDeviceContext());
+    XLA_DEV_ASSIGN_OR_RETURN(const auto context, device_.GetDeviceContext());
     on_stage_(DeviceRun::Stage::kUploading);
     OpValues uploaded;
     for (const Literal& input : std::exchange(inputs, {})) {
-      ASSIGN_OR_RETURN(const Tensor on_host, Tensor::FromLiteral(input));
-      ASSIGN_OR_RETURN(uploaded.emplace_back(), context->ToDevice(on_host));
+      XLA_DEV_ASSIGN_OR_RETURN(const Tensor on_host, Tensor::FromLiteral(input));
+      XLA_DEV_ASSIGN_OR_RETURN(uploaded.emplace_back(), context->ToDevice(on_host));
     }
     DeviceRun run;
-    ASSIGN_OR_RETURN(const OpValues outputs, Launch(uploaded, run.how));
+    XLA_DEV_ASSIGN_OR_RETURN(const OpValues outputs, Launch(uploaded, run.how));
     on_stage_(DeviceRun::Stage::kDownloading);
     for (const OpValue& output : outputs) {
-      ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(std::get<Tensor>(output)));
+      XLA_DEV_ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(std::get<Tensor>(output)));
       run.outputs.push_back(*on_host.AsLiteral(on_host.shape()));
     }
     return run;
@@ -48,18 +48,18 @@ class ModuleOnDevice {
   absl::StatusOr<OpValues> Launch(const OpValues& inputs, std::string& how) {
     on_stage_(DeviceRun::Stage::kCompiling);
     Nanos start = RunningTime();
-    ASSIGN_OR_RETURN(const CompileOp::Result result, compile_.Compute(device_, inputs));
+    XLA_DEV_ASSIGN_OR_RETURN(const CompileOp::Result result, compile_.Compute(device_, inputs));
     const std::string compile_time = Since(std::exchange(start, RunningTime()));
 
     if (!result.compiled) {
       on_stage_(DeviceRun::Stage::kEvaluating);
-      ASSIGN_OR_RETURN(OpValues outputs, RunUncompiled(device_, function_, {}, inputs));
+      XLA_DEV_ASSIGN_OR_RETURN(OpValues outputs, RunUncompiled(device_, function_, {}, inputs));
       how = fmt::format("evaluated on the CPU, because {}.", Message(compile_.gave_up_because()));
       return outputs;
     }
     on_stage_(DeviceRun::Stage::kRunning);
-    ASSIGN_OR_RETURN(OpValues outputs, RunOp(cache_).Compute(device_, inputs, result.key));
-    RETURN_IF_ERROR(device_.Sync());
+    XLA_DEV_ASSIGN_OR_RETURN(OpValues outputs, RunOp(cache_).Compute(device_, inputs, result.key));
+    XLA_DEV_RETURN_IF_ERROR(device_.Sync());
     how = fmt::format("compiled for {} in {}; this first run took {}.", device_.name(),
                       compile_time, Since(start));
     return outputs;
@@ -78,19 +78,19 @@ absl::StatusOr<DeviceRun> DeviceRun::Perform(Backend& backend,
                                              const std::shared_ptr<const HloModule>& module,
                                              std::vector<Literal> inputs, const Options& options,
                                              DeviceRun::StageObserver on_stage) {
-  ASSIGN_OR_RETURN(const auto device,
-                   XlaDevice::Create(backend, {.stream_mode = StreamMode::kMulti}));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto device,
+                           XlaDevice::Create(backend, {.stream_mode = StreamMode::kMulti}));
   ModuleOnDevice on_device(backend, *device, Function::FromModule(module), options.must_compile,
                            on_stage);
   if (!options.traces) return on_device.Run(std::move(inputs));
 
-  ASSIGN_OR_RETURN(DeviceRun run, on_device.Run(inputs));
-  ASSIGN_OR_RETURN(StreamExecutor* const executor,
-                   backend.stream_executor(backend.default_ordinal()));
-  ASSIGN_OR_RETURN(const auto tracer, Tracer::Create(*executor, kMostTracedSpans));
+  XLA_DEV_ASSIGN_OR_RETURN(DeviceRun run, on_device.Run(inputs));
+  XLA_DEV_ASSIGN_OR_RETURN(StreamExecutor* const executor,
+                           backend.stream_executor(backend.default_ordinal()));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto tracer, Tracer::Create(*executor, kMostTracedSpans));
   tracer->Resume();
-  RETURN_IF_ERROR(on_device.Run(std::move(inputs)).status());
-  ASSIGN_OR_RETURN(run.timeline, tracer->Finish());
+  XLA_DEV_RETURN_IF_ERROR(on_device.Run(std::move(inputs)).status());
+  XLA_DEV_ASSIGN_OR_RETURN(run.timeline, tracer->Finish());
   run.timeline.name = module->name;
   return run;
 }

@@ -1,9 +1,9 @@
 #include "scenarios/run/run_files.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <filesystem>
+
+#include <re2/re2.h>
 
 #include "system/output_file.h"
 #include "xla_dev/base/files.h"
@@ -20,8 +20,8 @@ namespace {
 absl::StatusOr<Literal> ConvertFloats(const Literal& array, PrimitiveType to) {
   const Shape& shape = array.shape();
   const PrimitiveType from = shape.element_type();
-  ASSIGN_OR_RETURN(Literal converted,
-                   Literal::Create(*Shape::Array(to, shape.dimensions(), shape.layout())));
+  XLA_DEV_ASSIGN_OR_RETURN(Literal converted,
+                           Literal::Create(*Shape::Array(to, shape.dimensions(), shape.layout())));
   for (int64_t i = 0; i < shape.element_count(); ++i) {
     const double value = ToDouble(from, LoadElement(array.bytes().data(), ByteWidth(from), i));
     StoreElement(converted.bytes().data(), ByteWidth(to), i, FromDouble(to, value));
@@ -35,9 +35,9 @@ absl::StatusOr<Literal> ReadInput(const std::string& path, size_t number, const 
   if (std::error_code error; !std::filesystem::is_regular_file(path, error)) {
     limit = std::min(limit, 8 * parameter.element_count() + 64 * kMiB);
   }
-  ASSIGN_OR_RETURN(const std::string file, ReadFile(path, limit));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string file, ReadFile(path, limit));
   absl::StatusOr<Literal> array = ParseNpy(file);
-  RETURN_IF_ERROR(Annotate(array.status(), Quote(path)));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(array.status(), Quote(path)));
   const Shape& shape = array->shape();
   if (shape.IsCompatibleWith(parameter)) return array;
   if (shape.dimensions() == parameter.dimensions() && shape.element_type() == PrimitiveType::kF32 &&
@@ -61,7 +61,7 @@ absl::StatusOr<std::vector<Literal>> ReadInputs(const HloModule& module,
   }
   std::vector<Literal> inputs;
   for (size_t i = 0; i < paths.size(); ++i) {
-    ASSIGN_OR_RETURN(Literal input, ReadInput(paths[i], i, parameters[i]));
+    XLA_DEV_ASSIGN_OR_RETURN(Literal input, ReadInput(paths[i], i, parameters[i]));
     inputs.push_back(std::move(input));
   }
   return inputs;
@@ -93,9 +93,9 @@ absl::StatusOr<std::vector<std::string>> PrepareOutputs(const std::string& folde
 
 absl::Status WriteOutput(const std::string& path, const Literal& array) {
   const bool widens = array.shape().element_type() == PrimitiveType::kBF16;
-  ASSIGN_OR_RETURN(const Literal written,
-                   widens ? ConvertFloats(array, PrimitiveType::kF32) : array);
-  ASSIGN_OR_RETURN(const std::string file, SerializeNpy(written));
+  XLA_DEV_ASSIGN_OR_RETURN(const Literal written,
+                           widens ? ConvertFloats(array, PrimitiveType::kF32) : array);
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string file, SerializeNpy(written));
   return ReplaceFile(path, file);
 }
 

@@ -34,7 +34,7 @@ void AddLibraries(StreamExecutor& executor, const DeviceRequest& request,
 absl::StatusOr<DeviceList> ListDevices(Platform& platform, const DeviceRequest& request) {
   if (platform.device_count() == 0) return NotFound("{} has no visible device", platform.name());
   std::vector<int> ordinals = request.ordinals;
-  for (const int ordinal : ordinals) RETURN_IF_ERROR(CheckOrdinal(platform, ordinal));
+  for (const int ordinal : ordinals) XLA_DEV_RETURN_IF_ERROR(CheckOrdinal(platform, ordinal));
   const bool first_will_do = ordinals.empty() && !request.all_devices;
   if (ordinals.empty()) {
     ordinals.resize(platform.device_count());
@@ -63,12 +63,13 @@ absl::Status ServeDevices(Worker& worker) {
 }
 
 absl::StatusOr<DeviceList> RequestDevices(const DeviceRequest& request) {
-  ASSIGN_OR_RETURN(const auto worker, WorkerProcess::Start(kDevicesService, request.platform));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto worker,
+                           WorkerProcess::Start(kDevicesService, request.platform));
   absl::StatusOr<DeviceList> found = worker->Ask<DeviceList>(request, request.timeout);
   if (absl::IsDeadlineExceeded(found.status()))
     return Annotate(found.status(), "opening the device");
-  RETURN_IF_ERROR(found.status());
-  RETURN_IF_ERROR(worker->Finish());
+  XLA_DEV_RETURN_IF_ERROR(found.status());
+  XLA_DEV_RETURN_IF_ERROR(worker->Finish());
   return found;
 }
 

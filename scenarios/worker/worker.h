@@ -21,10 +21,10 @@ class Worker {
   template <typename Request, typename Answer>
   absl::Status Serve(const Answer& answer) {
     while (const std::optional<std::string> line = Receive()) {
-      ASSIGN_OR_RETURN(const Request request, Decode<Request>(*line));
+      XLA_DEV_ASSIGN_OR_RETURN(const Request request, Decode<Request>(*line));
       const auto reply = answer(request);
       if (!reply.ok()) Fail(reply.status());
-      RETURN_IF_ERROR(Send(*reply));
+      XLA_DEV_RETURN_IF_ERROR(Send(*reply));
     }
     return absl::OkStatus();
   }

@@ -17,10 +17,10 @@ WorkerProcess::WorkerProcess(Channel channel, Watchdog watchdog,
 
 absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::string& service,
                                                                     const std::string& platform) {
-  ASSIGN_OR_RETURN(auto ends, Channel::CreatePair());
-  ASSIGN_OR_RETURN(Watchdog watchdog, Watchdog::Create());
+  XLA_DEV_ASSIGN_OR_RETURN(auto ends, Channel::CreatePair());
+  XLA_DEV_ASSIGN_OR_RETURN(Watchdog watchdog, Watchdog::Create());
   // By this name, a rebuild during the run cannot put another program in the worker's place.
-  ASSIGN_OR_RETURN(
+  XLA_DEV_ASSIGN_OR_RETURN(
       std::unique_ptr<Subprocess> process,
       Subprocess::Start("/proc/self/exe", {"xla-dev", kWorkerCommand, service, platform},
                         {ends.second.fd(), watchdog.fd()}));
@@ -46,7 +46,7 @@ void WorkerProcess::SendLine(const std::string& line, Nanos timeout) {
 absl::StatusOr<std::optional<std::string>> WorkerProcess::PollLine() {
   if (std::optional<std::string> line = channel_.TryReceive()) {
     if (!line->starts_with(WorkerFailure::kMark)) return line;
-    ASSIGN_OR_RETURN(const WorkerFailure failure, Decode<WorkerFailure>(line->substr(1)));
+    XLA_DEV_ASSIGN_OR_RETURN(const WorkerFailure failure, Decode<WorkerFailure>(line->substr(1)));
     return WithCause({failure.code, failure.message}, failure.cause);
   }
   if (channel_.closed()) {
@@ -59,7 +59,7 @@ absl::StatusOr<std::optional<std::string>> WorkerProcess::PollLine() {
 
 absl::StatusOr<std::string> WorkerProcess::AwaitLine() {
   while (StopSignal() == 0) {
-    ASSIGN_OR_RETURN(std::optional<std::string> line, PollLine());
+    XLA_DEV_ASSIGN_OR_RETURN(std::optional<std::string> line, PollLine());
     if (line) return *std::move(line);
     WorkerProcess* const self = this;
     AwaitAny({&self, 1});

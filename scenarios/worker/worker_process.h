@@ -35,7 +35,7 @@ class WorkerProcess {
   // which the worker is of no more use.
   template <typename Reply>
   absl::StatusOr<std::optional<Reply>> Poll() {
-    ASSIGN_OR_RETURN(const std::optional<std::string> line, PollLine());
+    XLA_DEV_ASSIGN_OR_RETURN(const std::optional<std::string> line, PollLine());
     if (!line) return std::nullopt;
     return Decode<Reply>(*line);
   }
@@ -44,7 +44,7 @@ class WorkerProcess {
   template <typename Reply, typename Request>
   absl::StatusOr<Reply> Ask(const Request& request, Nanos timeout) {
     Send(request, timeout);
-    ASSIGN_OR_RETURN(const std::string line, AwaitLine());
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string line, AwaitLine());
     return Decode<Reply>(line);
   }
 

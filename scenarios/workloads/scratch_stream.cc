@@ -6,9 +6,9 @@
 namespace xla_dev {
 
 absl::StatusOr<std::unique_ptr<ScratchStream>> ScratchStream::Create(StreamExecutor& executor) {
-  ASSIGN_OR_RETURN(Stream::Ptr stream, executor.CreateStream());
+  XLA_DEV_ASSIGN_OR_RETURN(Stream::Ptr stream, executor.CreateStream());
   std::unique_ptr<ScratchStream> scratch(new ScratchStream(std::move(stream)));
-  ASSIGN_OR_RETURN(scratch->mismatch_, scratch->Allocate(sizeof(PatternMismatch)));
+  XLA_DEV_ASSIGN_OR_RETURN(scratch->mismatch_, scratch->Allocate(sizeof(PatternMismatch)));
   return scratch;
 }
 
@@ -18,24 +18,25 @@ ScratchStream::~ScratchStream() {
 }
 
 absl::StatusOr<DeviceMemory> ScratchStream::Allocate(size_t size) {
-  ASSIGN_OR_RETURN(const DeviceMemory region, executor_.Allocate(size));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory region, executor_.Allocate(size));
   return regions_.emplace_back(region);
 }
 
 absl::StatusOr<Bytes> ScratchStream::AllocatePinned(size_t size) {
-  ASSIGN_OR_RETURN(HostBuffer buffer, executor_.AllocatePinned(size));
+  XLA_DEV_ASSIGN_OR_RETURN(HostBuffer buffer, executor_.AllocatePinned(size));
   return pinned_.emplace_back(std::move(buffer)).bytes();
 }
 
 absl::Status ScratchStream::Upload(ConstBytes source, DeviceMemory target) {
-  RETURN_IF_ERROR(stream_->CopyToDevice(source, target));
+  XLA_DEV_RETURN_IF_ERROR(stream_->CopyToDevice(source, target));
   return stream_->BlockHostUntilDone();
 }
 
 absl::Status ScratchStream::ExpectPattern(DeviceMemory region, const Pattern& pattern,
                                           bool inverted) {
-  RETURN_IF_ERROR(LaunchCheckPattern(*stream_, region, pattern, inverted, mismatch_));
-  ASSIGN_OR_RETURN(const std::vector<PatternMismatch> answer, Download<PatternMismatch>(mismatch_));
+  XLA_DEV_RETURN_IF_ERROR(LaunchCheckPattern(*stream_, region, pattern, inverted, mismatch_));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<PatternMismatch> answer,
+                           Download<PatternMismatch>(mismatch_));
   const PatternMismatch& mismatch = answer.front();
   if (mismatch.blocks == 0) return absl::OkStatus();
 

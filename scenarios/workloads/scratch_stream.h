@@ -34,8 +34,8 @@ class ScratchStream {
   template <typename T>
   absl::StatusOr<std::vector<T>> Download(DeviceMemory source) {
     std::vector<T> values(source.size / sizeof(T));
-    RETURN_IF_ERROR(stream_->CopyToHost(source, std::as_writable_bytes(std::span(values))));
-    RETURN_IF_ERROR(stream_->BlockHostUntilDone());
+    XLA_DEV_RETURN_IF_ERROR(stream_->CopyToHost(source, std::as_writable_bytes(std::span(values))));
+    XLA_DEV_RETURN_IF_ERROR(stream_->BlockHostUntilDone());
     return values;
   }
 

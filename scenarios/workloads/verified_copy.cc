@@ -8,19 +8,20 @@ absl::StatusOr<std::unique_ptr<VerifiedCopy>> VerifiedCopy::Create(StreamExecuto
                                                                    Route route, int64_t bytes,
                                                                    StreamExecutor* peer) {
   std::unique_ptr<VerifiedCopy> copy(new VerifiedCopy(route, bytes));
-  ASSIGN_OR_RETURN(copy->scratch_, ScratchStream::Create(executor));
+  XLA_DEV_ASSIGN_OR_RETURN(copy->scratch_, ScratchStream::Create(executor));
   if (route == Route::kToPeer) {
-    ASSIGN_OR_RETURN(copy->peer_scratch_, ScratchStream::Create(*peer));
+    XLA_DEV_ASSIGN_OR_RETURN(copy->peer_scratch_, ScratchStream::Create(*peer));
   }
   if (route == Route::kUpload || route == Route::kDownload) {
-    ASSIGN_OR_RETURN(copy->host_, copy->scratch_->AllocatePinned(bytes));
+    XLA_DEV_ASSIGN_OR_RETURN(copy->host_, copy->scratch_->AllocatePinned(bytes));
   }
   if (route != Route::kUpload) {
-    ASSIGN_OR_RETURN(copy->source_, copy->scratch_->Allocate(bytes));
+    XLA_DEV_ASSIGN_OR_RETURN(copy->source_, copy->scratch_->Allocate(bytes));
   }
   if (route != Route::kDownload) {
-    ASSIGN_OR_RETURN(copy->target_,
-                     (copy->peer_scratch_ ? copy->peer_scratch_ : copy->scratch_)->Allocate(bytes));
+    XLA_DEV_ASSIGN_OR_RETURN(
+        copy->target_,
+        (copy->peer_scratch_ ? copy->peer_scratch_ : copy->scratch_)->Allocate(bytes));
   }
   return copy;
 }
@@ -31,7 +32,7 @@ absl::Status VerifiedCopy::Prepare() {
     pattern_.Fill(host_);
     return absl::OkStatus();
   }
-  RETURN_IF_ERROR(LaunchWritePattern(stream(), source_, pattern_));
+  XLA_DEV_RETURN_IF_ERROR(LaunchWritePattern(stream(), source_, pattern_));
   return stream().BlockHostUntilDone();
 }
 
@@ -43,7 +44,7 @@ absl::Status VerifiedCopy::Enqueue() {
 }
 
 absl::Status VerifiedCopy::Verify() {
-  RETURN_IF_ERROR(stream().BlockHostUntilDone());
+  XLA_DEV_RETURN_IF_ERROR(stream().BlockHostUntilDone());
   absl::Status status =
       route_ == Route::kDownload
           ? pattern_.Verify(host_)
@@ -54,7 +55,7 @@ absl::Status VerifiedCopy::Verify() {
     if (absl::IsDataLoss(source))
       return WithCause(Annotate(source, "the data was wrong before it was copied"),
                        Cause::kDeviceMemory);
-    RETURN_IF_ERROR(source);
+    XLA_DEV_RETURN_IF_ERROR(source);
   }
   if (route_ == Route::kOnDevice) status = WithCause(status, Cause::kDeviceMemory);
   constexpr auto kNames =
@@ -66,18 +67,19 @@ absl::Status VerifiedCopy::Verify() {
 absl::StatusOr<std::vector<Nanos>> TimeCopies(std::span<VerifiedCopy* const> copies,
                                               int64_t count) {
   Stream& first = copies.front()->stream();
-  for (VerifiedCopy* copy : copies.subspan(1)) RETURN_IF_ERROR(first.WaitFor(copy->stream()));
+  for (VerifiedCopy* copy : copies.subspan(1))
+    XLA_DEV_RETURN_IF_ERROR(first.WaitFor(copy->stream()));
   const Event start = first.RecordEvent(Timing::kOn);
-  for (VerifiedCopy* copy : copies) RETURN_IF_ERROR(copy->stream().WaitFor(start));
+  for (VerifiedCopy* copy : copies) XLA_DEV_RETURN_IF_ERROR(copy->stream().WaitFor(start));
   for (int64_t i = 0; i < count; ++i) {
-    for (VerifiedCopy* copy : copies) RETURN_IF_ERROR(copy->Enqueue());
+    for (VerifiedCopy* copy : copies) XLA_DEV_RETURN_IF_ERROR(copy->Enqueue());
   }
   std::vector<Event> ends;
   for (VerifiedCopy* copy : copies) ends.push_back(copy->stream().RecordEvent(Timing::kOn));
   std::vector<Nanos> times;
   for (const Event& end : ends) {
-    RETURN_IF_ERROR(end.Await());
-    ASSIGN_OR_RETURN(times.emplace_back(), end.ElapsedSince(start));
+    XLA_DEV_RETURN_IF_ERROR(end.Await());
+    XLA_DEV_ASSIGN_OR_RETURN(times.emplace_back(), end.ElapsedSince(start));
   }
   return times;
 }

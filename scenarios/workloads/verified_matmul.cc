@@ -32,20 +32,21 @@ std::vector<uint64_t> TimesVector(const std::vector<float>& matrix,
 absl::StatusOr<std::unique_ptr<VerifiedMatmul>> VerifiedMatmul::Create(StreamExecutor& executor,
                                                                        size_t side) {
   std::unique_ptr<VerifiedMatmul> matmul(new VerifiedMatmul(side));
-  ASSIGN_OR_RETURN(matmul->scratch_, ScratchStream::Create(executor));
+  XLA_DEV_ASSIGN_OR_RETURN(matmul->scratch_, ScratchStream::Create(executor));
   ScratchStream& scratch = *matmul->scratch_;
   const size_t bytes = side * side * sizeof(float);
   std::array<std::vector<float>, 2> factors;
   for (size_t i = 0; i < factors.size(); ++i) {
     factors[i] = SmallWholeNumbers(side * side);
-    ASSIGN_OR_RETURN(matmul->factors_[i], scratch.Allocate(bytes));
-    RETURN_IF_ERROR(scratch.Upload(std::as_bytes(std::span(factors[i])), matmul->factors_[i]));
+    XLA_DEV_ASSIGN_OR_RETURN(matmul->factors_[i], scratch.Allocate(bytes));
+    XLA_DEV_RETURN_IF_ERROR(
+        scratch.Upload(std::as_bytes(std::span(factors[i])), matmul->factors_[i]));
   }
-  ASSIGN_OR_RETURN(matmul->product_, scratch.Allocate(bytes));
-  ASSIGN_OR_RETURN(matmul->checksums_,
-                   scratch.Allocate(kMostQueued * kChecksumWords * sizeof(uint32_t)));
+  XLA_DEV_ASSIGN_OR_RETURN(matmul->product_, scratch.Allocate(bytes));
+  XLA_DEV_ASSIGN_OR_RETURN(matmul->checksums_,
+                           scratch.Allocate(kMostQueued * kChecksumWords * sizeof(uint32_t)));
   for (size_t i = 0; i < factors.size(); ++i)
-    RETURN_IF_ERROR(matmul->Prove(i, factors[i], factors[1 - i]));
+    XLA_DEV_RETURN_IF_ERROR(matmul->Prove(i, factors[i], factors[1 - i]));
   return matmul;
 }
 
@@ -57,8 +58,8 @@ absl::Status VerifiedMatmul::EnqueueProduct(size_t which) {
 // Freivalds' test: c x equals a (b x) for a random x only if c is a b.
 absl::Status VerifiedMatmul::Prove(size_t which, const std::vector<float>& left,
                                    const std::vector<float>& right) {
-  RETURN_IF_ERROR(EnqueueProduct(which));
-  ASSIGN_OR_RETURN(const std::vector<float> product, scratch_->Download<float>(product_));
+  XLA_DEV_RETURN_IF_ERROR(EnqueueProduct(which));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<float> product, scratch_->Download<float>(product_));
   std::vector<uint64_t> random(side_);
   std::ranges::generate(random, FreshSeed);
   const auto is_whole = [](float value) {
@@ -80,8 +81,8 @@ absl::Status VerifiedMatmul::Enqueue(int products) {
   start_ = stream.RecordEvent(Timing::kOn);
   queued_ = std::min(products, kMostQueued);
   for (size_t i = 0; i < queued_; ++i) {
-    RETURN_IF_ERROR(EnqueueProduct((verified_ + i) % 2));
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(EnqueueProduct((verified_ + i) % 2));
+    XLA_DEV_RETURN_IF_ERROR(
         LaunchMix(stream, product_, checksums_.Slice(i * kChecksumBytes, kChecksumBytes), 0));
   }
   end_ = stream.RecordEvent(Timing::kOn);
@@ -89,7 +90,8 @@ absl::Status VerifiedMatmul::Enqueue(int products) {
 }
 
 absl::StatusOr<Nanos> VerifiedMatmul::Verify() {
-  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch_->Download<uint32_t>(checksums_));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<uint32_t> found,
+                           scratch_->Download<uint32_t>(checksums_));
   for (size_t i = 0; i < queued_; ++i, ++verified_) {
     if (std::ranges::equal(std::span(found).subspan(i * kChecksumWords, kChecksumWords),
                            expected_[verified_ % 2]))

@@ -24,14 +24,14 @@ struct Pass {
 
 absl::Status TakeOneTurnEach(const Plan& plan, Platform& platform) {
   for (const Group& group : plan.groups) {
-    ASSIGN_OR_RETURN(const auto backend,
-                     Backend::Create(platform, {.allowed_devices = std::set{0}}));
+    XLA_DEV_ASSIGN_OR_RETURN(const auto backend,
+                             Backend::Create(platform, {.allowed_devices = std::set{0}}));
     GroupContext context(*backend, nullptr, group.module != nullptr ? group.module->text : "");
     for (const Case& one : group.cases) {
-      ASSIGN_OR_RETURN(const auto workload, plan.scenario->set_up(context, one.params));
+      XLA_DEV_ASSIGN_OR_RETURN(const auto workload, plan.scenario->set_up(context, one.params));
       Turn turn(
           {.seed = 1, .count = workload->traits().fewest_operations, .opens_repetition = true});
-      RETURN_IF_ERROR(workload->TakeTurn(turn));
+      XLA_DEV_RETURN_IF_ERROR(workload->TakeTurn(turn));
     }
   }
   return absl::OkStatus();

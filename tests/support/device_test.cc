@@ -115,7 +115,7 @@ Tensor XlaDeviceTest::DeviceTensor(XlaDevice& device, int64_t words) {
 }
 
 absl::Status XlaDeviceTest::Upload(XlaDevice& device, const Tensor& source, const Tensor& target) {
-  ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
   const StatusFuture done;
   context->CopyCPUTensorToDevice(source, target, done.Callback());
   return done.Await();
@@ -128,12 +128,12 @@ Tensor XlaDeviceTest::Upload(XlaDevice& device, const Words& words) {
 }
 
 absl::StatusOr<Words> XlaDeviceTest::Download(XlaDevice& device, const Tensor& source) {
-  ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
-  ASSIGN_OR_RETURN(const Tensor target,
-                   Tensor::OnHost(PrimitiveType::kU32, source.shape().dimensions()));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(const Tensor target,
+                           Tensor::OnHost(PrimitiveType::kU32, source.shape().dimensions()));
   const StatusFuture done;
   context->CopyDeviceTensorToCPU(source, target, done.Callback());
-  RETURN_IF_ERROR(done.Await());
+  XLA_DEV_RETURN_IF_ERROR(done.Await());
   const auto words = target.data<uint32_t>();
   return Words(words.begin(), words.end());
 }

@@ -113,17 +113,19 @@ testing::AssertionResult AreClose(const Literals& expected,
 absl::StatusOr<Literals> RunCompiled(XlaDevice& device,
                                      const std::shared_ptr<const HloModule>& module,
                                      const Literals& arguments) {
-  ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
   OpValues inputs;
   for (const Literal& argument : arguments) {
-    ASSIGN_OR_RETURN(inputs.emplace_back(), context->ToDevice(Must(Tensor::FromLiteral(argument))));
+    XLA_DEV_ASSIGN_OR_RETURN(inputs.emplace_back(),
+                             context->ToDevice(Must(Tensor::FromLiteral(argument))));
   }
   CompilationCache cache(context->shared().backend);
-  ASSIGN_OR_RETURN(const OpValues outputs,
-                   LocalLaunch(cache, Function::FromModule(module)).Compute(device, inputs));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const OpValues outputs,
+      LocalLaunch(cache, Function::FromModule(module)).Compute(device, inputs));
   Literals results;
   for (const OpValue& output : outputs) {
-    ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(std::get<Tensor>(output)));
+    XLA_DEV_ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(std::get<Tensor>(output)));
     results.push_back(Must(on_host.AsLiteral(on_host.shape())));
   }
   return results;

@@ -12,20 +12,20 @@
 #define XLA_DEV_CONCAT(a, b) XLA_DEV_PASTE(a, b)
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and declarations.
-#define XLA_DEV_RETURN_IF_ERROR(status, expression)                      \
+#define XLA_DEV_RETURN_VIA(status, expression)                           \
   do {                                                                   \
     if (absl::Status status = (expression); !status.ok()) return status; \
   } while (false)
-#define XLA_DEV_ASSIGN_OR_RETURN(result, target, expression) \
-  auto result = (expression);                                \
-  if (!result.ok()) return std::move(result).status();       \
+#define XLA_DEV_ASSIGN_VIA(result, target, expression) \
+  auto result = (expression);                          \
+  if (!result.ok()) return std::move(result).status(); \
   target = *std::move(result)
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define RETURN_IF_ERROR(expression) \
-  XLA_DEV_RETURN_IF_ERROR(XLA_DEV_CONCAT(status_, __COUNTER__), expression)
-#define ASSIGN_OR_RETURN(target, expression) \
-  XLA_DEV_ASSIGN_OR_RETURN(XLA_DEV_CONCAT(status_or_, __COUNTER__), target, expression)
+#define XLA_DEV_RETURN_IF_ERROR(expression) \
+  XLA_DEV_RETURN_VIA(XLA_DEV_CONCAT(status_, __COUNTER__), expression)
+#define XLA_DEV_ASSIGN_OR_RETURN(target, expression) \
+  XLA_DEV_ASSIGN_VIA(XLA_DEV_CONCAT(status_or_, __COUNTER__), target, expression)
 
 namespace xla_dev {
 

@@ -84,8 +84,9 @@ std::string FormatScaled(double value, std::initializer_list<Unit> units) {
 }  // namespace
 
 absl::StatusOr<int64_t> ParseBytes(std::string_view text) {
-  ASSIGN_OR_RETURN(const Quantity size,
-                   ParseQuantity(text, kByteUnits, "a size, such as 4096, 4k, 64MiB or 1.5GB"));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const Quantity size,
+      ParseQuantity(text, kByteUnits, "a size, such as 4096, 4k, 64MiB or 1.5GB"));
   if (size.unit.scale == 1 && size.value != std::floor(size.value)) {
     return InvalidArgument("{} is not a whole number of bytes", Quote(text));
   }
@@ -93,13 +94,14 @@ absl::StatusOr<int64_t> ParseBytes(std::string_view text) {
 }
 
 absl::StatusOr<Nanos> ParseDuration(std::string_view text, BareNumber bare) {
-  ASSIGN_OR_RETURN(const double nanos, ParseNanos(text, bare));
+  XLA_DEV_ASSIGN_OR_RETURN(const double nanos, ParseNanos(text, bare));
   return std::llround(nanos);
 }
 
 absl::StatusOr<double> ParseNanos(std::string_view text, BareNumber bare) {
-  ASSIGN_OR_RETURN(const Quantity time,
-                   ParseQuantity(text, kTimeUnits, "a time, such as 50us, 200ms, 1.5s or 2m"));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const Quantity time,
+      ParseQuantity(text, kTimeUnits, "a time, such as 50us, 200ms, 1.5s or 2m"));
   if (time.unit.name.empty() && time.value != 0 && bare == BareNumber::kRefused) {
     return InvalidArgument("{} needs a unit: ns, us, ms or s", Quote(text));
   }
@@ -108,7 +110,7 @@ absl::StatusOr<double> ParseNanos(std::string_view text, BareNumber bare) {
 
 absl::StatusOr<int64_t> ParseCount(std::string_view text) {
   static constexpr auto kNone = std::to_array<Unit>({{"", 1}});
-  ASSIGN_OR_RETURN(const Quantity count, ParseQuantity(text, kNone, "a whole number"));
+  XLA_DEV_ASSIGN_OR_RETURN(const Quantity count, ParseQuantity(text, kNone, "a whole number"));
   if (count.value != std::floor(count.value)) {
     return InvalidArgument("{} is not a whole number", Quote(text));
   }
@@ -117,14 +119,15 @@ absl::StatusOr<int64_t> ParseCount(std::string_view text) {
 
 absl::StatusOr<double> ParseFactor(std::string_view text) {
   static constexpr auto kTimes = std::to_array<Unit>({{"", 1}, {"x", 1}});
-  ASSIGN_OR_RETURN(const Quantity factor,
-                   ParseQuantity(text, kTimes, "a factor, such as 0.25 or 4"));
+  XLA_DEV_ASSIGN_OR_RETURN(const Quantity factor,
+                           ParseQuantity(text, kTimes, "a factor, such as 0.25 or 4"));
   return factor.value;
 }
 
 absl::StatusOr<double> ParsePercent(std::string_view text) {
   static constexpr auto kPercent = std::to_array<Unit>({{"%", 1}});
-  ASSIGN_OR_RETURN(const Quantity share, ParseQuantity(text, kPercent, "a percentage, such as 5%"));
+  XLA_DEV_ASSIGN_OR_RETURN(const Quantity share,
+                           ParseQuantity(text, kPercent, "a percentage, such as 5%"));
   return share.value / 100;
 }
 
@@ -143,29 +146,32 @@ absl::StatusOr<double> ParseByteRate(std::string_view text) {
     return InvalidArgument("{} could mean bits; write bytes with a capital B, as in 20 GB/s",
                            Quote(text));
   }
-  ASSIGN_OR_RETURN(const Quantity rate, ParseQuantity(text, kRates, "a rate, such as 20 GB/s"));
+  XLA_DEV_ASSIGN_OR_RETURN(const Quantity rate,
+                           ParseQuantity(text, kRates, "a rate, such as 20 GB/s"));
   return rate.value;
 }
 
 absl::StatusOr<double> ParseItemRate(std::string_view text) {
   static constexpr auto kRates =
       std::to_array<Unit>({{"/s", 1}, {"k/s", 1e3}, {"m/s", 1e6}, {"g/s", 1e9}});
-  ASSIGN_OR_RETURN(const Quantity rate, ParseQuantity(text, kRates, "a rate, such as 5 M/s"));
+  XLA_DEV_ASSIGN_OR_RETURN(const Quantity rate,
+                           ParseQuantity(text, kRates, "a rate, such as 5 M/s"));
   return rate.value;
 }
 
 absl::StatusOr<double> ParseFlopRate(std::string_view text) {
   static constexpr auto kRates =
       std::to_array<Unit>({{"mflop/s", 1e6}, {"gflop/s", 1e9}, {"tflop/s", 1e12}});
-  ASSIGN_OR_RETURN(const Quantity rate, ParseQuantity(text, kRates, "a rate, such as 30 TFLOP/s"));
+  XLA_DEV_ASSIGN_OR_RETURN(const Quantity rate,
+                           ParseQuantity(text, kRates, "a rate, such as 30 TFLOP/s"));
   return rate.value;
 }
 
 absl::StatusOr<double> ParseAmount(std::string_view text, std::string_view unit) {
   const std::string lower = Lowercase(unit);
   const Unit only{lower, 1};
-  ASSIGN_OR_RETURN(const Quantity amount,
-                   ParseQuantity(text, {&only, 1}, fmt::format("a number of {}", unit)));
+  XLA_DEV_ASSIGN_OR_RETURN(const Quantity amount,
+                           ParseQuantity(text, {&only, 1}, fmt::format("a number of {}", unit)));
   return amount.value;
 }
 

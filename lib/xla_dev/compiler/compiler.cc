@@ -60,14 +60,14 @@ absl::StatusOr<compiler::Schedule> MakeSchedule(const HloModule& module,
                                                 const CompileOptions& options) {
   const std::vector<Shape> parameters = module.ParameterArrays();
   const std::vector<Shape> results = module.ResultArrays();
-  RETURN_IF_ERROR(CheckConstants(options.constants, parameters));
-  RETURN_IF_ERROR(CheckStored(options.stored_parameters, parameters));
-  RETURN_IF_ERROR(CheckStored(options.stored_results, results));
-  RETURN_IF_ERROR(compiler::CheckCompilable(module));
+  XLA_DEV_RETURN_IF_ERROR(CheckConstants(options.constants, parameters));
+  XLA_DEV_RETURN_IF_ERROR(CheckStored(options.stored_parameters, parameters));
+  XLA_DEV_RETURN_IF_ERROR(CheckStored(options.stored_results, results));
+  XLA_DEV_RETURN_IF_ERROR(compiler::CheckCompilable(module));
 
-  ASSIGN_OR_RETURN(const compiler::Graph graph, compiler::Lower(module, options));
+  XLA_DEV_ASSIGN_OR_RETURN(const compiler::Graph graph, compiler::Lower(module, options));
   compiler::Schedule schedule = EmitSteps(graph, Fuse(graph));
-  RETURN_IF_ERROR(PlanScratch(schedule));
+  XLA_DEV_RETURN_IF_ERROR(PlanScratch(schedule));
   GrantAliases(schedule, FittingAliases(options, parameters, results));
   AssignLanes(schedule);
   return schedule;

@@ -35,7 +35,8 @@ class Lowering {
       for (const HloInstruction* operand : instruction.operands) {
         operands.push_back(values[operand->position]);
       }
-      ASSIGN_OR_RETURN(values[instruction.position], Lower(instruction, operands, arguments));
+      XLA_DEV_ASSIGN_OR_RETURN(values[instruction.position],
+                               Lower(instruction, operands, arguments));
     }
     return values[computation.root->position];
   }
@@ -192,7 +193,7 @@ class Lowering {
     const auto middle = operands.begin() + std::ssize(operands) / 2;
     const Views totals =
         LowerReduce(graph_, {operands.begin(), middle}, {middle, operands.end()}, axes, {combine});
-    RETURN_IF_ERROR(status);
+    XLA_DEV_RETURN_IF_ERROR(status);
     return Value::Of(reduce.shape, totals);
   }
 
@@ -202,7 +203,7 @@ class Lowering {
     for (const Views* side : {&earlier, &later}) {
       for (const View& view : *side) arguments.push_back({view});
     }
-    ASSIGN_OR_RETURN(const Value result, Call(reducer, arguments));
+    XLA_DEV_ASSIGN_OR_RETURN(const Value result, Call(reducer, arguments));
     Views combined;
     result.AppendTo(combined);
     for (View& view : combined) {
@@ -239,7 +240,7 @@ absl::StatusOr<Graph> Lower(const HloModule& module, const CompileOptions& optio
   for (const HloInstruction* parameter : module.entry->parameters) {
     arguments.push_back(Value::Unflatten(parameter->shape, next));
   }
-  ASSIGN_OR_RETURN(const Value root, Lowering(graph).Call(*module.entry, arguments));
+  XLA_DEV_ASSIGN_OR_RETURN(const Value root, Lowering(graph).Call(*module.entry, arguments));
 
   arrays.clear();
   root.AppendTo(arrays);

@@ -22,7 +22,7 @@ absl::Status CheckCount(std::string_view what, size_t count, size_t wanted) {
 }
 
 absl::Status CheckWindow(const Dimensions& window, const Shape& operand) {
-  RETURN_IF_ERROR(CheckCount("the slice's sizes", window.size(), operand.rank()));
+  XLA_DEV_RETURN_IF_ERROR(CheckCount("the slice's sizes", window.size(), operand.rank()));
   for (size_t axis = 0; axis < window.size(); ++axis) {
     if (window[axis] >= 0 && window[axis] <= operand.dimensions()[axis]) continue;
     return InvalidArgument("a slice of {} does not fit {}", Braced(window), Brief(operand));
@@ -38,8 +38,8 @@ ShapeOr InferElementwise(const HloInstruction& instruction) {
   for (size_t i = 0; i < instruction.operands.size(); ++i) {
     const bool chooses = opcode == kSelect && i == 0;
     const bool scalar = (chooses || opcode == kClamp) && instruction.operand_shape(i).rank() == 0;
-    RETURN_IF_ERROR(CheckOperand(instruction, i, chooses ? PrimitiveType::kPred : type,
-                                 scalar ? Dimensions() : model.dimensions()));
+    XLA_DEV_RETURN_IF_ERROR(CheckOperand(instruction, i, chooses ? PrimitiveType::kPred : type,
+                                         scalar ? Dimensions() : model.dimensions()));
   }
   const bool tests = opcode == kCompare || opcode == kIsFinite;
   return Shape::Array(tests                ? PrimitiveType::kPred
@@ -66,22 +66,22 @@ ShapeOr InferBroadcast(const HloInstruction& broadcast) {
   const Dimensions& axes = broadcast.attributes().dimensions;
   const Dimensions& sizes = broadcast.shape.dimensions();
   const PrimitiveType type = broadcast.operand_shape(0).element_type();
-  RETURN_IF_ERROR(CheckAxes("dimensions", axes, sizes.size()));
-  RETURN_IF_ERROR(CheckOperand(broadcast, 0, type, Pick(sizes, axes)));
+  XLA_DEV_RETURN_IF_ERROR(CheckAxes("dimensions", axes, sizes.size()));
+  XLA_DEV_RETURN_IF_ERROR(CheckOperand(broadcast, 0, type, Pick(sizes, axes)));
   return Shape::Array(type, sizes);
 }
 
 ShapeOr InferConcatenate(const HloInstruction& concatenate) {
   const Shape& first = concatenate.operand_shape(0);
   const Dimensions& axes = concatenate.attributes().dimensions;
-  RETURN_IF_ERROR(CheckCount("dimensions", axes.size(), 1));
-  RETURN_IF_ERROR(CheckAxes("dimensions", axes, first.rank()));
+  XLA_DEV_RETURN_IF_ERROR(CheckCount("dimensions", axes.size(), 1));
+  XLA_DEV_RETURN_IF_ERROR(CheckAxes("dimensions", axes, first.rank()));
   Dimensions sizes = first.dimensions();
   int64_t total = 0;
   for (size_t i = 0; i < concatenate.operands.size(); ++i) {
     const Shape& part = concatenate.operand_shape(i);
     if (part.rank() == first.rank()) sizes[axes[0]] = part.dimensions()[axes[0]];
-    RETURN_IF_ERROR(CheckOperand(concatenate, i, first.element_type(), sizes));
+    XLA_DEV_RETURN_IF_ERROR(CheckOperand(concatenate, i, first.element_type(), sizes));
     total += sizes[axes[0]];
     if (total > kLargestArray) return InvalidArgument("its result is too large");
   }
@@ -90,7 +90,7 @@ ShapeOr InferConcatenate(const HloInstruction& concatenate) {
 }
 
 ShapeOr InferSlice(const Shape& operand, const std::vector<SliceRange>& ranges) {
-  RETURN_IF_ERROR(CheckCount("slice", ranges.size(), operand.rank()));
+  XLA_DEV_RETURN_IF_ERROR(CheckCount("slice", ranges.size(), operand.rank()));
   Dimensions sizes;
   for (const auto& [start, limit, stride] : ranges) {
     if (start < 0 || limit < start || limit > operand.dimensions()[sizes.size()] || stride < 1) {
@@ -103,7 +103,7 @@ ShapeOr InferSlice(const Shape& operand, const std::vector<SliceRange>& ranges) 
 }
 
 ShapeOr InferPadded(const Shape& operand, const std::vector<Padding>& padding) {
-  RETURN_IF_ERROR(CheckCount("padding", padding.size(), operand.rank()));
+  XLA_DEV_RETURN_IF_ERROR(CheckCount("padding", padding.size(), operand.rank()));
   Dimensions sizes;
   for (const auto& [low, high, interior] : padding) {
     const int64_t size = operand.dimensions()[sizes.size()];
@@ -122,9 +122,12 @@ ShapeOr InferDot(const HloInstruction& dot) {
   const Dimensions& rhs = dot.operand_shape(1).dimensions();
   const Dimensions lhs_paired = Concat(axes.lhs_batch, axes.lhs_contracting);
   const Dimensions rhs_paired = Concat(axes.rhs_batch, axes.rhs_contracting);
-  RETURN_IF_ERROR(CheckAxes("the left batch and contracting dimensions", lhs_paired, lhs.size()));
-  RETURN_IF_ERROR(CheckAxes("the right batch and contracting dimensions", rhs_paired, rhs.size()));
-  RETURN_IF_ERROR(CheckCount("rhs_batch_dims", axes.rhs_batch.size(), axes.lhs_batch.size()));
+  XLA_DEV_RETURN_IF_ERROR(
+      CheckAxes("the left batch and contracting dimensions", lhs_paired, lhs.size()));
+  XLA_DEV_RETURN_IF_ERROR(
+      CheckAxes("the right batch and contracting dimensions", rhs_paired, rhs.size()));
+  XLA_DEV_RETURN_IF_ERROR(
+      CheckCount("rhs_batch_dims", axes.rhs_batch.size(), axes.lhs_batch.size()));
   if (Pick(lhs, lhs_paired) != Pick(rhs, rhs_paired)) {
     return InvalidArgument("the batch and contracting sizes of {} are {}, but those of {} are {}",
                            Brief(dot.operand_shape(0)), Braced(Pick(lhs, lhs_paired)),
@@ -160,20 +163,21 @@ ShapeOr InferGather(const HloInstruction& gather) {
   const GatherDimensions& axes = gather.attributes().gather;
   const Dimensions& window = gather.attributes().slice_sizes;
   if (!IsInteger(indices.element_type())) return InvalidArgument("its indices must be integers");
-  RETURN_IF_ERROR(CheckWindow(window, operand));
+  XLA_DEV_RETURN_IF_ERROR(CheckWindow(window, operand));
 
   // Without an axis of their own, the index vectors have one entry.
   Dimensions index_sizes = indices.dimensions();
   if (axes.index_vector == std::ssize(index_sizes)) index_sizes.push_back(1);
   const Dimensions dropped = Concat(axes.collapsed, axes.operand_batching);
-  RETURN_IF_ERROR(CheckAxes("index_vector_dim and start_indices_batching_dims",
-                            Concat({axes.index_vector}, axes.indices_batching),
-                            index_sizes.size()));
-  RETURN_IF_ERROR(CheckAxes("start_index_map and operand_batching_dims",
-                            Concat(axes.start_index_map, axes.operand_batching), operand.rank()));
-  RETURN_IF_ERROR(
+  XLA_DEV_RETURN_IF_ERROR(CheckAxes("index_vector_dim and start_indices_batching_dims",
+                                    Concat({axes.index_vector}, axes.indices_batching),
+                                    index_sizes.size()));
+  XLA_DEV_RETURN_IF_ERROR(CheckAxes("start_index_map and operand_batching_dims",
+                                    Concat(axes.start_index_map, axes.operand_batching),
+                                    operand.rank()));
+  XLA_DEV_RETURN_IF_ERROR(
       CheckAxes("collapsed_slice_dims and operand_batching_dims", dropped, operand.rank()));
-  RETURN_IF_ERROR(
+  XLA_DEV_RETURN_IF_ERROR(
       CheckCount("start_index_map", axes.start_index_map.size(), index_sizes[axes.index_vector]));
   if (Pick(operand.dimensions(), axes.operand_batching) !=
       Pick(index_sizes, axes.indices_batching)) {
@@ -185,8 +189,8 @@ ShapeOr InferGather(const HloInstruction& gather) {
 
   const Dimensions kept = Pick(window, OtherAxes(operand.rank(), dropped));
   Dimensions sizes = Pick(index_sizes, OtherAxes(index_sizes.size(), {axes.index_vector}));
-  RETURN_IF_ERROR(CheckCount("offset_dims", axes.offset.size(), kept.size()));
-  RETURN_IF_ERROR(CheckAxes("offset_dims", axes.offset, sizes.size() + kept.size()));
+  XLA_DEV_RETURN_IF_ERROR(CheckCount("offset_dims", axes.offset.size(), kept.size()));
+  XLA_DEV_RETURN_IF_ERROR(CheckAxes("offset_dims", axes.offset, sizes.size() + kept.size()));
   if (!std::ranges::is_sorted(axes.offset)) return InvalidArgument("offset_dims must ascend");
   for (size_t i = 0; i < kept.size(); ++i) sizes.insert(sizes.begin() + axes.offset[i], kept[i]);
   return Shape::Array(operand.element_type(), sizes);
@@ -214,19 +218,19 @@ ShapeOr InferFromOperands(const HloInstruction& instruction) {
     case kDot:
       return InferDot(instruction);
     case kDynamicSlice:
-      RETURN_IF_ERROR(CheckStarts(instruction, 1));
-      RETURN_IF_ERROR(CheckWindow(attributes.slice_sizes, first));
+      XLA_DEV_RETURN_IF_ERROR(CheckStarts(instruction, 1));
+      XLA_DEV_RETURN_IF_ERROR(CheckWindow(attributes.slice_sizes, first));
       return Shape::Array(type, attributes.slice_sizes);
     case kDynamicUpdateSlice:
-      RETURN_IF_ERROR(CheckStarts(instruction, 2));
-      RETURN_IF_ERROR(CheckWindow(instruction.operand_shape(1).dimensions(), first));
-      RETURN_IF_ERROR(
+      XLA_DEV_RETURN_IF_ERROR(CheckStarts(instruction, 2));
+      XLA_DEV_RETURN_IF_ERROR(CheckWindow(instruction.operand_shape(1).dimensions(), first));
+      XLA_DEV_RETURN_IF_ERROR(
           CheckOperand(instruction, 1, type, instruction.operand_shape(1).dimensions()));
       return first;
     case kGather:
       return InferGather(instruction);
     case kPad:
-      RETURN_IF_ERROR(CheckOperand(instruction, 1, type, {}));
+      XLA_DEV_RETURN_IF_ERROR(CheckOperand(instruction, 1, type, {}));
       return InferPadded(first, attributes.padding);
     case kReshape:
       if (first.element_count() == written.element_count()) {
@@ -235,13 +239,13 @@ ShapeOr InferFromOperands(const HloInstruction& instruction) {
       return InvalidArgument("{} has {} elements, but {} has {}", Brief(first),
                              first.element_count(), Brief(written), written.element_count());
     case kReverse:
-      RETURN_IF_ERROR(CheckAxes("dimensions", attributes.dimensions, first.rank()));
+      XLA_DEV_RETURN_IF_ERROR(CheckAxes("dimensions", attributes.dimensions, first.rank()));
       return first;
     case kSlice:
       return InferSlice(first, attributes.slice);
     case kTranspose:
-      RETURN_IF_ERROR(CheckCount("dimensions", attributes.dimensions.size(), first.rank()));
-      RETURN_IF_ERROR(CheckAxes("dimensions", attributes.dimensions, first.rank()));
+      XLA_DEV_RETURN_IF_ERROR(CheckCount("dimensions", attributes.dimensions.size(), first.rank()));
+      XLA_DEV_RETURN_IF_ERROR(CheckAxes("dimensions", attributes.dimensions, first.rank()));
       return Shape::Array(type, Pick(first.dimensions(), attributes.dimensions));
     default:
       return InferElementwise(instruction);
@@ -253,7 +257,7 @@ ShapeOr InferFromOperands(const HloInstruction& instruction) {
 ShapeOr InferArrayShape(const HloInstruction& instruction) {
   if (instruction.shape.is_tuple()) return InvalidArgument("its result cannot be a tuple");
   if (instruction.opcode == kIota) {
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         CheckAxes("iota_dimension", {instruction.attributes().number}, instruction.shape.rank()));
     return instruction.shape;
   }
@@ -265,8 +269,8 @@ ShapeOr InferArrayShape(const HloInstruction& instruction) {
 }
 
 absl::StatusOr<Dimensions> CountWindows(const Shape& operand, const HloAttributes& attributes) {
-  RETURN_IF_ERROR(CheckCount("window", attributes.window.size(), operand.rank()));
-  ASSIGN_OR_RETURN(const Shape padded, InferPadded(operand, attributes.padding));
+  XLA_DEV_RETURN_IF_ERROR(CheckCount("window", attributes.window.size(), operand.rank()));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape padded, InferPadded(operand, attributes.padding));
   Dimensions counts;
   double elements = 8;  // Of the widest type.
   for (const auto& [size, stride, dilation] : attributes.window) {

@@ -91,13 +91,13 @@ class ValueReader {
       : scanner_(scanner), computations_(computations), attributes_(attributes) {}
 
   absl::Status operator()(int64_t* number) {
-    ASSIGN_OR_RETURN(*number, scanner_.Integer());
+    XLA_DEV_ASSIGN_OR_RETURN(*number, scanner_.Integer());
     return absl::OkStatus();
   }
 
   absl::Status operator()(Dimensions* list) {
     const size_t start = scanner_.offset();
-    ASSIGN_OR_RETURN(*list, scanner_.IntegerList());
+    XLA_DEV_ASSIGN_OR_RETURN(*list, scanner_.IntegerList());
     if (list->size() <= kHighestRank) return absl::OkStatus();
     return scanner_.ErrorAt(start, fmt::format("the limit is {} dimensions", kHighestRank));
   }
@@ -125,14 +125,14 @@ class ValueReader {
 
   // "{[0:4], [1:9:2]}".
   absl::Status operator()(std::vector<SliceRange>* ranges) {
-    RETURN_IF_ERROR(scanner_.Expect("{"));
+    XLA_DEV_RETURN_IF_ERROR(scanner_.Expect("{"));
     return scanner_.List("}", [&] {
       SliceRange& range = ranges->emplace_back();
-      RETURN_IF_ERROR(scanner_.Expect("["));
-      RETURN_IF_ERROR((*this)(&range.start));
-      RETURN_IF_ERROR(scanner_.Expect(":"));
-      RETURN_IF_ERROR((*this)(&range.limit));
-      if (scanner_.Accept(":")) RETURN_IF_ERROR((*this)(&range.stride));
+      XLA_DEV_RETURN_IF_ERROR(scanner_.Expect("["));
+      XLA_DEV_RETURN_IF_ERROR((*this)(&range.start));
+      XLA_DEV_RETURN_IF_ERROR(scanner_.Expect(":"));
+      XLA_DEV_RETURN_IF_ERROR((*this)(&range.limit));
+      if (scanner_.Accept(":")) XLA_DEV_RETURN_IF_ERROR((*this)(&range.stride));
       return scanner_.Expect("]");
     });
   }
@@ -141,35 +141,35 @@ class ValueReader {
   absl::Status operator()(std::vector<Padding>* paddings) {
     do {
       Padding& padding = paddings->emplace_back();
-      RETURN_IF_ERROR((*this)(&padding.low));
-      RETURN_IF_ERROR(scanner_.Expect("_"));
-      RETURN_IF_ERROR((*this)(&padding.high));
-      if (Continues("_")) RETURN_IF_ERROR((*this)(&padding.interior));
+      XLA_DEV_RETURN_IF_ERROR((*this)(&padding.low));
+      XLA_DEV_RETURN_IF_ERROR(scanner_.Expect("_"));
+      XLA_DEV_RETURN_IF_ERROR((*this)(&padding.high));
+      if (Continues("_")) XLA_DEV_RETURN_IF_ERROR((*this)(&padding.interior));
     } while (Continues("x"));
     return absl::OkStatus();
   }
 
   // "{size=2x3 stride=2x1 pad=0_0x1_1}".
   absl::Status operator()(Window /*window*/) {
-    RETURN_IF_ERROR(scanner_.Expect("{"));
+    XLA_DEV_RETURN_IF_ERROR(scanner_.Expect("{"));
     std::vector<WindowAxis>& window = attributes_.window;
     std::vector<Padding>& padding = attributes_.padding;
     const auto per_axis = [&](auto& axes, auto field, int64_t less = 0) {
       for (size_t axis = 0; axis == 0 || Continues("x"); ++axis) {
         axes.resize(std::max(axes.size(), axis + 1));
-        RETURN_IF_ERROR((*this)(&(axes[axis].*field)));
+        XLA_DEV_RETURN_IF_ERROR((*this)(&(axes[axis].*field)));
         axes[axis].*field = std::max(axes[axis].*field, -less) - less;
       }
       return absl::OkStatus();
     };
     while (!scanner_.Accept("}")) {
-      RETURN_IF_ERROR(scanner_.Accept("size=")         ? per_axis(window, &WindowAxis::size)
-                      : scanner_.Accept("stride=")     ? per_axis(window, &WindowAxis::stride)
-                      : scanner_.Accept("rhs_dilate=") ? per_axis(window, &WindowAxis::dilation)
-                      : scanner_.Accept("lhs_dilate=") ? per_axis(padding, &Padding::interior, 1)
-                      : scanner_.Accept("pad=")
-                          ? (*this)(&padding)
-                          : scanner_.Unexpected("size, stride, pad or a dilation"));
+      XLA_DEV_RETURN_IF_ERROR(
+          scanner_.Accept("size=")         ? per_axis(window, &WindowAxis::size)
+          : scanner_.Accept("stride=")     ? per_axis(window, &WindowAxis::stride)
+          : scanner_.Accept("rhs_dilate=") ? per_axis(window, &WindowAxis::dilation)
+          : scanner_.Accept("lhs_dilate=") ? per_axis(padding, &Padding::interior, 1)
+          : scanner_.Accept("pad=")        ? (*this)(&padding)
+                                    : scanner_.Unexpected("size, stride, pad or a dilation"));
     }
     if (padding.empty()) padding.resize(window.size());
     return absl::OkStatus();
@@ -177,7 +177,8 @@ class ValueReader {
 
   absl::Status operator()(Callee callee) {
     const size_t start = scanner_.offset();
-    ASSIGN_OR_RETURN(const std::string_view name, scanner_.ExpectWord("a computation's name"));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string_view name,
+                             scanner_.ExpectWord("a computation's name"));
     const auto found = computations_.find(name);
     if (found == computations_.end()) {
       return scanner_.ErrorAt(start, fmt::format("no computation above is named {}", Quote(name)));
@@ -188,7 +189,7 @@ class ValueReader {
   }
 
   absl::Status operator()(Branches /*branches*/) {
-    RETURN_IF_ERROR(scanner_.Expect("{"));
+    XLA_DEV_RETURN_IF_ERROR(scanner_.Expect("{"));
     return scanner_.List("}", [&] { return (*this)(Callee{attributes_.called.size()}); });
   }
 
@@ -203,8 +204,8 @@ class ValueReader {
 };
 
 absl::StatusOr<std::string_view> ParseName(Scanner& scanner) {
-  ASSIGN_OR_RETURN(const std::string_view name, scanner.ExpectWord("an attribute"));
-  RETURN_IF_ERROR(scanner.Expect("="));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string_view name, scanner.ExpectWord("an attribute"));
+  XLA_DEV_RETURN_IF_ERROR(scanner.Expect("="));
   return name;
 }
 
@@ -216,16 +217,17 @@ absl::StatusOr<bool> ParseAttributes(Scanner& scanner, HloOpcode opcode, size_t 
   std::vector<Field> fields = FieldsOf(opcode, attributes);
   while (scanner.Accept(",")) {
     const size_t start = scanner.offset();
-    ASSIGN_OR_RETURN(const std::string_view name, ParseName(scanner));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string_view name, ParseName(scanner));
     const auto field = std::ranges::find(fields, name, &Field::name);
     if (field == fields.end()) {
-      RETURN_IF_ERROR(scanner.SkipValue());
+      XLA_DEV_RETURN_IF_ERROR(scanner.SkipValue());
       continue;
     }
     if (std::exchange(field->seen, true)) {
       return scanner.ErrorAt(start, fmt::format("{} is given twice", name));
     }
-    RETURN_IF_ERROR(std::visit(ValueReader(scanner, computations, attributes), field->target));
+    XLA_DEV_RETURN_IF_ERROR(
+        std::visit(ValueReader(scanner, computations, attributes), field->target));
   }
   for (const Field& field : fields) {
     if (field.seen || !field.required) continue;
@@ -237,8 +239,8 @@ absl::StatusOr<bool> ParseAttributes(Scanner& scanner, HloOpcode opcode, size_t 
 
 absl::Status SkipAttributes(Scanner& scanner) {
   while (scanner.Accept(",")) {
-    RETURN_IF_ERROR(ParseName(scanner).status());
-    RETURN_IF_ERROR(scanner.SkipValue());
+    XLA_DEV_RETURN_IF_ERROR(ParseName(scanner).status());
+    XLA_DEV_RETURN_IF_ERROR(scanner.SkipValue());
   }
   return absl::OkStatus();
 }

@@ -27,7 +27,7 @@ std::vector<Deviation> FindDeviations(std::span<const Literal> expected,
 absl::StatusOr<Literal> Disturb(const Literal& array, std::mt19937_64& random) {
   const PrimitiveType type = array.shape().element_type();
   if (!IsFloat(type)) return array;
-  ASSIGN_OR_RETURN(Literal disturbed, Literal::Create(array.shape()));
+  XLA_DEV_ASSIGN_OR_RETURN(Literal disturbed, Literal::Create(array.shape()));
   for (int64_t i = 0; i < array.shape().element_count(); ++i) {
     Bits bits = LoadElement(array.bytes().data(), ByteWidth(type), i);
     if (std::isnormal(ToDouble(type, bits))) {
@@ -42,7 +42,8 @@ absl::StatusOr<Literal> Disturb(const Literal& array, std::mt19937_64& random) {
 
 absl::Status CheckResults(const HloModule& module, std::span<const Literal> arguments,
                           std::span<const Literal> results, const EvaluatorLimits& limits) {
-  ASSIGN_OR_RETURN(const std::vector<Literal> expected, Evaluate(module, arguments, limits));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> expected,
+                           Evaluate(module, arguments, limits));
   std::vector<Deviation> unexplained = FindDeviations(expected, results);
   const auto first_left = [&] {
     return std::ranges::find_if(unexplained, [](const Deviation& one) { return one.count > 0; });
@@ -54,10 +55,10 @@ absl::Status CheckResults(const HloModule& module, std::span<const Literal> argu
   for (int trial = 0; trial < kMostTrials && first_left() != unexplained.end(); ++trial) {
     std::vector<Literal> disturbed;
     for (const Literal& argument : arguments) {
-      ASSIGN_OR_RETURN(Literal one, Disturb(argument, random));
+      XLA_DEV_ASSIGN_OR_RETURN(Literal one, Disturb(argument, random));
       disturbed.push_back(std::move(one));
     }
-    ASSIGN_OR_RETURN(const std::vector<Literal> moved, Evaluate(module, disturbed, limits));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> moved, Evaluate(module, disturbed, limits));
     const std::vector<Deviation> by_rounding = FindDeviations(expected, moved);
     for (size_t i = 0; i < unexplained.size(); ++i) {
       // How far an index moves says nothing.

@@ -43,7 +43,7 @@ absl::Status Multiply(const DotDimensions& axes, ArrayRef lhs, ArrayRef rhs, Arr
 
   std::vector<Number> sums(columns);
   for (int64_t row = 0; row < result.count() / columns; ++row) {
-    RETURN_IF_ERROR(may_go_on());
+    XLA_DEV_RETURN_IF_ERROR(may_go_on());
     std::ranges::fill(sums, 0);
     for (int64_t k = 0; k < depth; ++k) {
       const Number factor = a[row * depth + k];

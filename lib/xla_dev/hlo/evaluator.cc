@@ -62,22 +62,22 @@ class Evaluator {
                                            std::span<const Literal> literals) {
     Value::Arrays arrays;
     for (const Literal& literal : literals) {
-      ASSIGN_OR_RETURN(arrays.emplace_back(), InRowMajor(literal));
+      XLA_DEV_ASSIGN_OR_RETURN(arrays.emplace_back(), InRowMajor(literal));
     }
     Values arguments;
     auto next = arrays.cbegin();
     for (const HloInstruction* parameter : module.entry->parameters) {
       arguments.push_back(Value::Unflatten(parameter->shape, next));
     }
-    ASSIGN_OR_RETURN(const Value root, Call(*module.entry, arguments));
+    XLA_DEV_ASSIGN_OR_RETURN(const Value root, Call(*module.entry, arguments));
 
     arrays.clear();
     root.AppendTo(arrays);
     std::vector<Literal> results;
     for (const Shape& shape : module.ResultArrays()) {
-      RETURN_IF_ERROR(CheckRoom(static_cast<int64_t>(shape.byte_size())));
+      XLA_DEV_RETURN_IF_ERROR(CheckRoom(static_cast<int64_t>(shape.byte_size())));
       used_ += static_cast<int64_t>(shape.byte_size());
-      ASSIGN_OR_RETURN(Literal result, Literal::Create(shape));
+      XLA_DEV_ASSIGN_OR_RETURN(Literal result, Literal::Create(shape));
       std::copy_n(arrays[results.size()].get(), shape.byte_size(), result.bytes().data());
       arrays[results.size()] = {};
       results.push_back(std::move(result));
@@ -89,14 +89,14 @@ class Evaluator {
   absl::StatusOr<Data> InRowMajor(const Literal& array) {
     const Shape row_major = array.shape().Leaves().front();
     if (SameElementOrder(array.shape(), row_major)) return Borrow(array.bytes().data());
-    ASSIGN_OR_RETURN(Data data, Allocate(row_major.byte_size()));
+    XLA_DEV_ASSIGN_OR_RETURN(Data data, Allocate(row_major.byte_size()));
     RelayoutArray(array.shape(), array.bytes(), row_major, {data.get(), row_major.byte_size()});
     return data;
   }
 
   absl::StatusOr<Value> Call(const HloComputation& computation, Values arguments) {
     const Order& order = orders_.try_emplace(&computation, computation).first->second;
-    RETURN_IF_ERROR(CheckTime());
+    XLA_DEV_RETURN_IF_ERROR(CheckTime());
     Values values(computation.instructions.size());
     Values operands;
     for (const HloInstruction* instruction : order.instructions) {
@@ -109,7 +109,7 @@ class Evaluator {
       if (instruction->opcode == kParameter) {
         values[instruction->position] = std::move(arguments[instruction->attributes().number]);
       } else {
-        ASSIGN_OR_RETURN(values[instruction->position], Execute(*instruction, operands));
+        XLA_DEV_ASSIGN_OR_RETURN(values[instruction->position], Execute(*instruction, operands));
       }
     }
     return values[computation.root->position];
@@ -143,11 +143,11 @@ class Evaluator {
         // A loop that updates one row a step would otherwise copy all the rows each time.
         const bool in_place =
             instruction.opcode == kDynamicUpdateSlice && operands[0].array.use_count() == 1;
-        ASSIGN_OR_RETURN(result.array,
-                         in_place ? operands[0].array : Allocate(instruction.shape.byte_size()));
+        XLA_DEV_ASSIGN_OR_RETURN(
+            result.array, in_place ? operands[0].array : Allocate(instruction.shape.byte_size()));
         if (instruction.shape.element_count() == 0) return result;
-        RETURN_IF_ERROR(Fill(instruction, AsArrays(instruction, operands),
-                             {&instruction.shape, result.array.get()}));
+        XLA_DEV_RETURN_IF_ERROR(Fill(instruction, AsArrays(instruction, operands),
+                                     {&instruction.shape, result.array.get()}));
         return result;
       }
     }
@@ -164,7 +164,7 @@ class Evaluator {
   absl::Status Fill(const HloInstruction& instruction, const std::vector<ArrayRef>& operands,
                     ArrayRef result) {
     if (instruction.opcode == kDot) {
-      RETURN_IF_ERROR(CheckRoom(DotScratchBytes(operands[0], operands[1])));
+      XLA_DEV_RETURN_IF_ERROR(CheckRoom(DotScratchBytes(operands[0], operands[1])));
       return EvaluateDot(instruction.attributes().dot, operands[0], operands[1], result,
                          [&] { return CheckTime(); });
     }
@@ -209,9 +209,9 @@ class Evaluator {
 
   absl::StatusOr<Value> While(const HloInstruction& loop, Values& state) {
     while (true) {
-      ASSIGN_OR_RETURN(const Value goes_on, Call(loop.called(0), state));
+      XLA_DEV_ASSIGN_OR_RETURN(const Value goes_on, Call(loop.called(0), state));
       if (*goes_on.array == std::byte{0}) return state[0];
-      ASSIGN_OR_RETURN(Value next, Call(loop.called(1), std::exchange(state, {})));
+      XLA_DEV_ASSIGN_OR_RETURN(Value next, Call(loop.called(1), std::exchange(state, {})));
       state.push_back(std::move(next));
     }
   }
@@ -230,7 +230,7 @@ class Evaluator {
     for (size_t i = 0; i < count; ++i) {
       auto& [shape, data] = padded[i];
       shape = *Shape::Array(arrays[i].type(), sizes);
-      ASSIGN_OR_RETURN(data, Allocate(shape.byte_size()));
+      XLA_DEV_ASSIGN_OR_RETURN(data, Allocate(shape.byte_size()));
       EvaluatePad(reduce.attributes().padding, arrays[i], arrays[count + i], {&shape, data.get()});
       arrays[i] = {&shape, data.get()};
     }
@@ -243,28 +243,28 @@ class Evaluator {
     Value::Arrays arrays;
     std::vector<ArrayRef> results;
     for (const Shape& shape : shapes) {
-      ASSIGN_OR_RETURN(arrays.emplace_back(), Allocate(shape.byte_size()));
+      XLA_DEV_ASSIGN_OR_RETURN(arrays.emplace_back(), Allocate(shape.byte_size()));
       results.push_back({&shape, arrays.back().get()});
     }
     const auto call = [&](std::span<Bits> scalars) -> absl::Status {
       std::vector<Bits> before(scalars.begin(), scalars.end());  // A total may be a parameter.
       Values arguments;
       for (Bits& scalar : before) arguments.push_back({Borrow(&scalar)});
-      ASSIGN_OR_RETURN(const Value combined, Call(reduce.called(), arguments));
+      XLA_DEV_ASSIGN_OR_RETURN(const Value combined, Call(reduce.called(), arguments));
       for (size_t i = 0; i < shapes.size(); ++i) {
         const Value& total = combined.elements ? (*combined.elements)[i] : combined;
         scalars[i] = LoadElement(total.array.get(), ByteWidth(shapes[i].element_type()), 0);
       }
       return absl::OkStatus();
     };
-    RETURN_IF_ERROR(EvaluateReduce(windows, reduce.called(), operands, results, call,
-                                   [&] { return CheckTime(); }));
+    XLA_DEV_RETURN_IF_ERROR(EvaluateReduce(windows, reduce.called(), operands, results, call,
+                                           [&] { return CheckTime(); }));
     return Value::Of(reduce.shape, arrays);
   }
 
   absl::StatusOr<Data> Allocate(size_t size) {
     const auto bytes = static_cast<int64_t>(size);
-    RETURN_IF_ERROR(CheckRoom(bytes));
+    XLA_DEV_RETURN_IF_ERROR(CheckRoom(bytes));
     auto* const data = new (std::nothrow) std::byte[size];
     if (data == nullptr) {
       return ResourceExhausted("cannot allocate {} to evaluate", FormatBytes(bytes));
@@ -303,7 +303,7 @@ absl::StatusOr<std::vector<Literal>> Evaluate(const HloModule& module,
                                               const EvaluatorLimits& limits) {
   std::vector<Shape> shapes;
   for (const Literal& argument : arguments) shapes.push_back(argument.shape());
-  RETURN_IF_ERROR(CheckArguments(module, shapes));
+  XLA_DEV_RETURN_IF_ERROR(CheckArguments(module, shapes));
   return hlo::Evaluator(limits).Run(module, arguments);
 }
 

@@ -30,7 +30,7 @@ class Parser {
     const absl::Status status = ParseModule();
     // What is unsupported may have a syntax of its own, so it explains any error after it.
     if (!unknown_opcodes_.empty() || !unknown_types_.empty()) return ListUnsupported();
-    RETURN_IF_ERROR(status);
+    XLA_DEV_RETURN_IF_ERROR(status);
     return std::move(module_);
   }
 
@@ -44,12 +44,12 @@ class Parser {
 
   absl::Status ParseModule() {
     if (scanner_.AcceptWord("HloModule")) {
-      ASSIGN_OR_RETURN(module_->name, scanner_.ExpectWord("the module's name"));
-      RETURN_IF_ERROR(SkipAttributes(scanner_));
+      XLA_DEV_ASSIGN_OR_RETURN(module_->name, scanner_.ExpectWord("the module's name"));
+      XLA_DEV_RETURN_IF_ERROR(SkipAttributes(scanner_));
     }
     do {
-      RETURN_IF_ERROR(SkipSourceTables());
-      RETURN_IF_ERROR(ParseComputation());
+      XLA_DEV_RETURN_IF_ERROR(SkipSourceTables());
+      XLA_DEV_RETURN_IF_ERROR(ParseComputation());
     } while (!scanner_.AtEnd());
     if (module_->entry == nullptr) module_->entry = &module_->computations.back();
     if (module_->name.empty()) module_->name = module_->entry->name;
@@ -77,8 +77,8 @@ class Parser {
     for (const char* table : {"FileNames", "FunctionNames", "FileLocations", "StackFrames"}) {
       if (!scanner_.AcceptWord(table)) continue;
       while (absl::ascii_isdigit(scanner_.Peek())) {
-        RETURN_IF_ERROR(scanner_.Integer().status());
-        RETURN_IF_ERROR(scanner_.SkipValue());
+        XLA_DEV_RETURN_IF_ERROR(scanner_.Integer().status());
+        XLA_DEV_RETURN_IF_ERROR(scanner_.SkipValue());
       }
     }
     return absl::OkStatus();
@@ -91,21 +91,21 @@ class Parser {
     if (scanner_.AcceptWord("HloModule")) {
       return scanner_.ErrorAt(start, "a second module; a file holds only one");
     }
-    ASSIGN_OR_RETURN(const std::string_view name, scanner_.ExpectWord("a computation"));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string_view name, scanner_.ExpectWord("a computation"));
     if (scanner_.Peek() == '(') {  // A signature, which only repeats the instructions' shapes.
-      RETURN_IF_ERROR(scanner_.SkipGroup());
-      RETURN_IF_ERROR(scanner_.Expect("->"));
-      RETURN_IF_ERROR(NextShape().status());
+      XLA_DEV_RETURN_IF_ERROR(scanner_.SkipGroup());
+      XLA_DEV_RETURN_IF_ERROR(scanner_.Expect("->"));
+      XLA_DEV_RETURN_IF_ERROR(NextShape().status());
     }
-    RETURN_IF_ERROR(scanner_.Expect("{"));
+    XLA_DEV_RETURN_IF_ERROR(scanner_.Expect("{"));
 
     Scope scope{module_->computations.emplace_back()};
     HloComputation& computation = scope.computation;
     computation.name = name;
     do {
-      RETURN_IF_ERROR(ParseInstruction(scope));
+      XLA_DEV_RETURN_IF_ERROR(ParseInstruction(scope));
     } while (!scanner_.Accept("}"));
-    RETURN_IF_ERROR(SkipAttributes(scanner_));
+    XLA_DEV_RETURN_IF_ERROR(SkipAttributes(scanner_));
 
     if (computation.root == nullptr) computation.root = &computation.instructions.back();
     for (const auto& [number, parameter] : scope.parameters) {
@@ -134,12 +134,12 @@ class Parser {
       if (computation.root != nullptr) return scanner_.ErrorAt(start, "a second ROOT");
       computation.root = &instruction;
     }
-    ASSIGN_OR_RETURN(const std::string_view name, scanner_.ExpectWord("an instruction"));
-    RETURN_IF_ERROR(scanner_.Expect("="));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string_view name, scanner_.ExpectWord("an instruction"));
+    XLA_DEV_RETURN_IF_ERROR(scanner_.Expect("="));
     const size_t shape_start = scanner_.offset();
-    ASSIGN_OR_RETURN(instruction.shape, NextShape());
+    XLA_DEV_ASSIGN_OR_RETURN(instruction.shape, NextShape());
     scope.shape_texts.push_back(scanner_.Since(shape_start));
-    RETURN_IF_ERROR(ParseOperation(scope, instruction));
+    XLA_DEV_RETURN_IF_ERROR(ParseOperation(scope, instruction));
     return scope.by_name.emplace(name, &instruction).second ? absl::OkStatus()
                                                             : Repeated(start, name);
   }
@@ -147,20 +147,20 @@ class Parser {
   // From the opcode onwards.
   absl::Status ParseOperation(Scope& scope, HloInstruction& instruction) {
     const size_t start = scanner_.offset();
-    ASSIGN_OR_RETURN(const std::string_view name, scanner_.ExpectWord("an opcode"));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string_view name, scanner_.ExpectWord("an opcode"));
     if (scanner_.Peek() != '(') return scanner_.Unexpected("'('");
     const std::optional<HloOpcode> opcode = OpcodeNamed(name);
     if (!opcode) unknown_opcodes_.emplace(name, start);
     if (!unknown_opcodes_.empty() || !unknown_types_.empty()) {
-      RETURN_IF_ERROR(scanner_.SkipGroup());
+      XLA_DEV_RETURN_IF_ERROR(scanner_.SkipGroup());
       return SkipAttributes(scanner_);
     }
 
     instruction.opcode = *opcode;
     HloAttributes attributes;
-    RETURN_IF_ERROR(ParseOperands(scope, instruction, attributes));
-    ASSIGN_OR_RETURN(const bool has_more,
-                     ParseAttributes(scanner_, *opcode, start, computations_, attributes));
+    XLA_DEV_RETURN_IF_ERROR(ParseOperands(scope, instruction, attributes));
+    XLA_DEV_ASSIGN_OR_RETURN(const bool has_more,
+                             ParseAttributes(scanner_, *opcode, start, computations_, attributes));
     if (has_more || instruction.operands.empty()) {
       instruction.own_attributes = std::make_unique<HloAttributes>(std::move(attributes));
     }
@@ -185,18 +185,18 @@ class Parser {
   }
 
   absl::Status ParseOperands(Scope& scope, HloInstruction& instruction, HloAttributes& attributes) {
-    RETURN_IF_ERROR(scanner_.Expect("("));
+    XLA_DEV_RETURN_IF_ERROR(scanner_.Expect("("));
     const size_t start = scanner_.offset();
     if (instruction.opcode == HloOpcode::kConstant) {
-      ASSIGN_OR_RETURN(attributes.constant, ParseConstant(scanner_, instruction.shape));
+      XLA_DEV_ASSIGN_OR_RETURN(attributes.constant, ParseConstant(scanner_, instruction.shape));
     } else if (instruction.opcode == HloOpcode::kParameter) {
-      ASSIGN_OR_RETURN(attributes.number, scanner_.Integer());
+      XLA_DEV_ASSIGN_OR_RETURN(attributes.number, scanner_.Integer());
       if (!scope.parameters.emplace(attributes.number, &instruction).second) {
         return scanner_.ErrorAt(start, fmt::format("a second parameter {}", attributes.number));
       }
     } else {
       return scanner_.List(")", [&]() -> absl::Status {
-        ASSIGN_OR_RETURN(instruction.operands.emplace_back(), ParseOperand(scope));
+        XLA_DEV_ASSIGN_OR_RETURN(instruction.operands.emplace_back(), ParseOperand(scope));
         return absl::OkStatus();
       });
     }
@@ -210,10 +210,10 @@ class Parser {
     scanner_.Rewind(start);
     std::optional<Shape> shape;
     if (has_shape) {
-      ASSIGN_OR_RETURN(shape, NextShape());
+      XLA_DEV_ASSIGN_OR_RETURN(shape, NextShape());
     }
     const size_t at = scanner_.offset();
-    ASSIGN_OR_RETURN(const std::string_view name, scanner_.ExpectWord("an operand"));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string_view name, scanner_.ExpectWord("an operand"));
     const auto found = scope.by_name.find(name);
     if (found == scope.by_name.end()) {
       return scanner_.ErrorAt(at, fmt::format("no instruction above is named {}", Quote(name)));
@@ -227,9 +227,10 @@ class Parser {
 
   absl::StatusOr<Shape> NextShape() {
     const size_t start = scanner_.offset();
-    ASSIGN_OR_RETURN(Shape shape, ParseShape(scanner_, [&](std::string_view what, size_t at) {
-                       unknown_types_.emplace(what, at);
-                     }));
+    XLA_DEV_ASSIGN_OR_RETURN(Shape shape,
+                             ParseShape(scanner_, [&](std::string_view what, size_t at) {
+                               unknown_types_.emplace(what, at);
+                             }));
     if (shape.is_array()) return shape;
     // Copies of one tuple compare equal at once, however large it is and however often it is
     // passed.
@@ -273,7 +274,7 @@ class Parser {
 absl::StatusOr<std::shared_ptr<const HloModule>> ParseHlo(std::string_view text,
                                                           std::string_view file_name) {
   const absl::StatusOr<std::optional<std::string>> graph = hlo::FindTorchXlaGraph(text);
-  RETURN_IF_ERROR(Annotate(graph.status(), Printable(file_name)));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(graph.status(), Printable(file_name)));
   auto module = hlo::Parser(*graph ? **graph : text, file_name).Parse();
   if (module.ok()) return module;
   if (const std::optional<std::string> other = hlo::DescribeOtherFormat(text)) {
@@ -283,7 +284,7 @@ absl::StatusOr<std::shared_ptr<const HloModule>> ParseHlo(std::string_view text,
 }
 
 absl::StatusOr<std::string> ReadHloFile(const std::string& path) {
-  ASSIGN_OR_RETURN(std::string bytes, ReadFile(path, hlo::kLargestFile));
+  XLA_DEV_ASSIGN_OR_RETURN(std::string bytes, ReadFile(path, hlo::kLargestFile));
   return DecodeText(std::move(bytes));
 }
 

@@ -83,16 +83,16 @@ absl::StatusOr<int64_t> Scanner::Integer() {
 absl::Status Scanner::List(std::string_view close, absl::FunctionRef<absl::Status()> item) {
   if (Accept(close)) return absl::OkStatus();
   do {
-    RETURN_IF_ERROR(item());
+    XLA_DEV_RETURN_IF_ERROR(item());
   } while (Accept(","));
   return Accept(close) ? absl::OkStatus() : Unexpected("',' or " + Quote(close));
 }
 
 absl::StatusOr<Dimensions> Scanner::IntegerList() {
-  RETURN_IF_ERROR(Expect("{"));
+  XLA_DEV_RETURN_IF_ERROR(Expect("{"));
   Dimensions list;
-  RETURN_IF_ERROR(List("}", [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(list.emplace_back(), Integer());
+  XLA_DEV_RETURN_IF_ERROR(List("}", [&]() -> absl::Status {
+    XLA_DEV_ASSIGN_OR_RETURN(list.emplace_back(), Integer());
     return absl::OkStatus();
   }));
   return list;
@@ -118,7 +118,7 @@ absl::Status Scanner::SkipGroup() {
       return ErrorAt(start, "this bracket is never closed");
     }
     if (c == '"') {
-      RETURN_IF_ERROR(SkipString());
+      XLA_DEV_RETURN_IF_ERROR(SkipString());
       continue;
     }
     depth += Opens(c) ? 1 : Closes(c) ? -1 : 0;
@@ -133,9 +133,9 @@ absl::Status Scanner::SkipValue() {
     const size_t here = at_;
     if (offset() > here && !Opens(Peek())) break;  // Only a bracket goes on after a space.
     if (Opens(text_[at_])) {
-      RETURN_IF_ERROR(SkipGroup());
+      XLA_DEV_RETURN_IF_ERROR(SkipGroup());
     } else if (text_[at_] == '"') {
-      RETURN_IF_ERROR(SkipString());
+      XLA_DEV_RETURN_IF_ERROR(SkipString());
     } else if (text_.substr(at_).starts_with("/*")) {
       return ErrorAt(at_, "this comment never ends");
     } else {

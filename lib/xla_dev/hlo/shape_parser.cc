@@ -24,15 +24,15 @@ bool IsOtherXlaType(std::string_view name) {
 
 absl::StatusOr<Layout> ParseLayout(Scanner& scanner) {
   const size_t start = scanner.offset();
-  RETURN_IF_ERROR(scanner.Expect("{"));
+  XLA_DEV_RETURN_IF_ERROR(scanner.Expect("{"));
   Dimensions order;
   while (absl::ascii_isdigit(scanner.Peek())) {
-    ASSIGN_OR_RETURN(order.emplace_back(), scanner.Integer());
+    XLA_DEV_ASSIGN_OR_RETURN(order.emplace_back(), scanner.Integer());
     if (order.size() > kHighestRank || !scanner.Accept(",")) break;
   }
   if (scanner.Peek() != ':' && scanner.Peek() != '}') return scanner.Unexpected("a layout");
   scanner.Rewind(start);
-  RETURN_IF_ERROR(scanner.SkipGroup());
+  XLA_DEV_RETURN_IF_ERROR(scanner.SkipGroup());
   absl::StatusOr<Layout> layout = Layout::Create(std::move(order));
   if (!layout.ok()) return scanner.ErrorAt(start, Message(layout.status()));
   return layout;
@@ -48,15 +48,15 @@ absl::StatusOr<Shape> ParseArrayShape(Scanner& scanner, OnUnsupported on_unsuppo
   }
   if (!type) on_unsupported(name, start);
 
-  RETURN_IF_ERROR(scanner.Expect("["));
+  XLA_DEV_RETURN_IF_ERROR(scanner.Expect("["));
   Dimensions dimensions;
-  RETURN_IF_ERROR(scanner.List("]", [&]() -> absl::Status {
+  XLA_DEV_RETURN_IF_ERROR(scanner.List("]", [&]() -> absl::Status {
     if (dimensions.size() == kHighestRank) {
       return scanner.ErrorAt(start, fmt::format("the limit is {} dimensions", kHighestRank));
     }
     const bool unbounded = scanner.Accept("?");
     if (unbounded || scanner.Accept("<=")) on_unsupported("arrays of dynamic size", start);
-    ASSIGN_OR_RETURN(dimensions.emplace_back(), unbounded ? 1 : scanner.Integer());
+    XLA_DEV_ASSIGN_OR_RETURN(dimensions.emplace_back(), unbounded ? 1 : scanner.Integer());
     return absl::OkStatus();
   }));
   Layout layout = Layout::RowMajor(dimensions.size());
@@ -66,7 +66,7 @@ absl::StatusOr<Shape> ParseArrayShape(Scanner& scanner, OnUnsupported on_unsuppo
   const bool spaced = !touches && scanner.Accept("{") && absl::ascii_isdigit(scanner.Peek());
   scanner.Rewind(after);
   if (touches || spaced) {
-    ASSIGN_OR_RETURN(layout, ParseLayout(scanner));
+    XLA_DEV_ASSIGN_OR_RETURN(layout, ParseLayout(scanner));
   }
 
   absl::StatusOr<Shape> shape = Shape::Array(type.value_or(PrimitiveType::kU8), dimensions, layout);
@@ -86,8 +86,9 @@ absl::StatusOr<Shape> ParseNested(Scanner& scanner, OnUnsupported on_unsupported
     return scanner.ErrorAt(start, fmt::format("the limit is {} nested tuples", kDeepestTuple));
   }
   std::vector<Shape> elements;
-  RETURN_IF_ERROR(scanner.List(")", [&]() -> absl::Status {
-    ASSIGN_OR_RETURN(elements.emplace_back(), ParseNested(scanner, on_unsupported, depth + 1));
+  XLA_DEV_RETURN_IF_ERROR(scanner.List(")", [&]() -> absl::Status {
+    XLA_DEV_ASSIGN_OR_RETURN(elements.emplace_back(),
+                             ParseNested(scanner, on_unsupported, depth + 1));
     return absl::OkStatus();
   }));
   return Shape::Tuple(std::move(elements));
@@ -122,7 +123,7 @@ class ArrayReader {
   absl::Status Read(size_t axis) {
     if (axis == shape_.rank()) return ReadOne();
     const size_t start = scanner_.offset();
-    RETURN_IF_ERROR(scanner_.Expect("{"));
+    XLA_DEV_RETURN_IF_ERROR(scanner_.Expect("{"));
     const int64_t size = shape_.dimensions()[axis];
     const auto wrong_count = [&](const std::string& found) {
       return scanner_.ErrorAt(
@@ -130,7 +131,7 @@ class ArrayReader {
                              shape_.ToStringWithoutLayout(), size, found));
     };
     int64_t count = 0;
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         scanner_.List("}", [&] { return ++count > size ? wrong_count("more") : Read(axis + 1); }));
     // An empty array may be written {} whatever its dimensions.
     const bool empty = count == 0 && shape_.element_count() == 0;
@@ -147,7 +148,8 @@ class ArrayReader {
       scanner_.Rewind(start);
       return scanner_.Unexpected(fmt::format("a value of type {}", TypeName(type)));
     }
-    if (word.ends_with("nan") && scanner_.Touches('(')) RETURN_IF_ERROR(scanner_.SkipGroup());
+    if (word.ends_with("nan") && scanner_.Touches('('))
+      XLA_DEV_RETURN_IF_ERROR(scanner_.SkipGroup());
     StoreElement(bytes_.data(), ByteWidth(type), next_++, *bits);
     return absl::OkStatus();
   }
@@ -167,11 +169,11 @@ Shape RowMajor(const Shape& shape) {
 
 absl::Status ReadNode(Scanner& scanner, const Shape& shape, const Literal& literal, size_t node) {
   if (shape.is_array()) return ArrayReader(scanner, shape, literal.bytes(node)).Read(0);
-  RETURN_IF_ERROR(scanner.Expect("("));
+  XLA_DEV_RETURN_IF_ERROR(scanner.Expect("("));
   ++node;
   for (const Shape& element : shape.elements()) {
-    if (&element != shape.elements().data()) RETURN_IF_ERROR(scanner.Expect(","));
-    RETURN_IF_ERROR(ReadNode(scanner, element, literal, node));
+    if (&element != shape.elements().data()) XLA_DEV_RETURN_IF_ERROR(scanner.Expect(","));
+    XLA_DEV_RETURN_IF_ERROR(ReadNode(scanner, element, literal, node));
     node += element.node_count();
   }
   return scanner.Expect(")");
@@ -201,8 +203,8 @@ absl::StatusOr<Literal> ParseConstant(Scanner& scanner, const Shape& shape) {
     return scanner.ErrorAt(
         start, "the text is too short for a constant of " + Quote(shape.ToStringWithoutLayout()));
   }
-  ASSIGN_OR_RETURN(Literal literal, Literal::Create(RowMajor(shape)));
-  RETURN_IF_ERROR(ReadNode(scanner, shape, literal, 0));
+  XLA_DEV_ASSIGN_OR_RETURN(Literal literal, Literal::Create(RowMajor(shape)));
+  XLA_DEV_RETURN_IF_ERROR(ReadNode(scanner, shape, literal, 0));
   return literal;
 }
 

@@ -34,7 +34,7 @@ absl::StatusOr<Shape> Apply(const HloComputation& callee, std::span<const Shape>
 
 absl::Status CheckReturns(const HloComputation& callee, std::span<const Shape> arguments,
                           const Shape& wanted) {
-  ASSIGN_OR_RETURN(const Shape result, Apply(callee, arguments));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape result, Apply(callee, arguments));
   if (result.IsCompatibleWith(wanted)) return absl::OkStatus();
   return InvalidArgument("'{}' must return {}, not {}", callee.name, Brief(wanted), Brief(result));
 }
@@ -52,23 +52,24 @@ absl::StatusOr<Shape> InferReduce(const HloInstruction& reduce) {
   }
   const Dimensions& sizes = reduce.operand_shape(0).dimensions();
   const Dimensions& axes = reduce.attributes().dimensions;
-  RETURN_IF_ERROR(CheckAxes("dimensions", axes, sizes.size()));
+  XLA_DEV_RETURN_IF_ERROR(CheckAxes("dimensions", axes, sizes.size()));
   Dimensions result_sizes = Pick(sizes, OtherAxes(sizes.size(), axes));
   if (reduce.opcode == kReduceWindow) {
-    ASSIGN_OR_RETURN(result_sizes, CountWindows(reduce.operand_shape(0), reduce.attributes()));
+    XLA_DEV_ASSIGN_OR_RETURN(result_sizes,
+                             CountWindows(reduce.operand_shape(0), reduce.attributes()));
   }
   std::vector<Shape> scalars;
   std::vector<Shape> results;
   for (size_t i = 0; i < count; ++i) {
     const PrimitiveType type = reduce.operand_shape(i).element_type();
-    RETURN_IF_ERROR(CheckOperand(reduce, i, type, sizes));
-    RETURN_IF_ERROR(CheckOperand(reduce, count + i, type, {}));
+    XLA_DEV_RETURN_IF_ERROR(CheckOperand(reduce, i, type, sizes));
+    XLA_DEV_RETURN_IF_ERROR(CheckOperand(reduce, count + i, type, {}));
     scalars.push_back(Scalar(type));
     results.push_back(*Shape::Array(type, result_sizes));
   }
   std::vector<Shape> pairs = scalars;
   pairs.insert(pairs.end(), scalars.begin(), scalars.end());
-  RETURN_IF_ERROR(CheckReturns(reduce.called(), pairs, OneOrTuple(std::move(scalars))));
+  XLA_DEV_RETURN_IF_ERROR(CheckReturns(reduce.called(), pairs, OneOrTuple(std::move(scalars))));
   return OneOrTuple(std::move(results));
 }
 
@@ -80,10 +81,10 @@ absl::StatusOr<Shape> InferConditional(const HloInstruction& conditional) {
   }
   const bool by_pred =
       branches.size() == 2 && conditional.operand_shape(0).element_type() == PrimitiveType::kPred;
-  RETURN_IF_ERROR(
+  XLA_DEV_RETURN_IF_ERROR(
       CheckOperand(conditional, 0, by_pred ? PrimitiveType::kPred : PrimitiveType::kS32, {}));
   for (size_t i = 0; i < branches.size(); ++i) {
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         CheckReturns(*branches[i], {&conditional.operand_shape(i + 1), 1}, conditional.shape));
   }
   return conditional.shape;
@@ -91,8 +92,8 @@ absl::StatusOr<Shape> InferConditional(const HloInstruction& conditional) {
 
 absl::StatusOr<Shape> InferWhile(const HloInstruction& loop) {
   const Shape& state = loop.operand_shape(0);
-  RETURN_IF_ERROR(CheckReturns(loop.called(0), {&state, 1}, Scalar(PrimitiveType::kPred)));
-  RETURN_IF_ERROR(CheckReturns(loop.called(1), {&state, 1}, state));
+  XLA_DEV_RETURN_IF_ERROR(CheckReturns(loop.called(0), {&state, 1}, Scalar(PrimitiveType::kPred)));
+  XLA_DEV_RETURN_IF_ERROR(CheckReturns(loop.called(1), {&state, 1}, state));
   return state;
 }
 
@@ -134,7 +135,7 @@ absl::Status Verify(const HloInstruction& instruction) {
     return InvalidArgument("it takes {} operand{}, not {}", count, count == 1 ? "" : "s",
                            instruction.operands.size());
   }
-  ASSIGN_OR_RETURN(const Shape inferred, Infer(instruction));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape inferred, Infer(instruction));
   if (inferred.IsCompatibleWith(instruction.shape)) return absl::OkStatus();
   return InvalidArgument("its operands give {}, but its shape is written as {}", Brief(inferred),
                          Brief(instruction.shape));

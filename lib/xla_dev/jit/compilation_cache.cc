@@ -70,7 +70,8 @@ Outcome CompilationCache::Compile(const std::shared_ptr<Registered>& function,
   if (&context.shared().backend != &backend_) {
     return InvalidArgument("the device is of another backend than the cache");
   }
-  ASSIGN_OR_RETURN(Compiler* const compiler, backend_.compiler(context.shared().metadata.ordinal));
+  XLA_DEV_ASSIGN_OR_RETURN(Compiler* const compiler,
+                           backend_.compiler(context.shared().metadata.ordinal));
   Signature key(context, arguments);
   key.Append(reinterpret_cast<uintptr_t>(function.get()));
   key.Append(compiler->version());

@@ -28,7 +28,7 @@ absl::StatusOr<std::shared_ptr<const CompiledFunction>> CompiledFunction::Compil
     const DeviceContext& context, const Function& function, std::span<const Argument> arguments) {
   auto compiled = std::make_shared<CompiledFunction>();
   FunctionBody& body = compiled->body_;
-  ASSIGN_OR_RETURN(body, function.Instantiate(arguments));
+  XLA_DEV_ASSIGN_OR_RETURN(body, function.Instantiate(arguments));
   const std::shared_ptr<const HloModule> module = std::move(body.module);
   const std::vector<Shape>& results = compiled->results_ = module->ResultArrays();
 
@@ -40,14 +40,14 @@ absl::StatusOr<std::shared_ptr<const CompiledFunction>> CompiledFunction::Compil
     if (const Shape* const stored = argument.stored_shape()) {
       options.stored_parameters.emplace(parameter, *stored);
     } else if (argument.value && !argument.value->empty()) {
-      ASSIGN_OR_RETURN(Literal literal, argument.value->AsLiteral(argument.value->shape()));
+      XLA_DEV_ASSIGN_OR_RETURN(Literal literal, argument.value->AsLiteral(argument.value->shape()));
       options.constants.emplace(parameter, std::move(literal));
     }
     parameter += argument.value ? 1 : 0;
   }
   for (size_t i = 0; i < results.size(); ++i) {
     if (results[i].element_count() == 0) continue;
-    ASSIGN_OR_RETURN(options.stored_results[i], context.DeviceShape(results[i]));
+    XLA_DEV_ASSIGN_OR_RETURN(options.stored_results[i], context.DeviceShape(results[i]));
   }
   for (size_t i = 0; i < body.updates.size(); ++i) {
     const size_t result = results.size() - body.updates.size() + i;
@@ -59,8 +59,9 @@ absl::StatusOr<std::shared_ptr<const CompiledFunction>> CompiledFunction::Compil
   }
 
   const DeviceContext::Shared& shared = context.shared();
-  ASSIGN_OR_RETURN(compiled->executable_,
-                   Executable::Compile(shared.backend, shared.metadata.ordinal, *module, options));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      compiled->executable_,
+      Executable::Compile(shared.backend, shared.metadata.ordinal, *module, options));
   compiled->may_overwrite_.resize(results.size());
   for (const Alias alias : compiled->executable_->aliases()) {
     compiled->may_overwrite_[alias.result] = true;
@@ -87,7 +88,7 @@ absl::StatusOr<OpValues> CompiledFunction::Launch(const DeviceContext& context,
   for (const Argument& argument : arguments) {
     if (!argument.value) continue;
     if (argument.kind != Argument::Kind::kConstant) {
-      RETURN_IF_ERROR(context.BeginRead(*argument.value, stream));
+      XLA_DEV_RETURN_IF_ERROR(context.BeginRead(*argument.value, stream));
     }
     inputs.push_back(RegionOf(*argument.value));
   }
@@ -96,10 +97,10 @@ absl::StatusOr<OpValues> CompiledFunction::Launch(const DeviceContext& context,
   for (const Shape& shape : results_) {
     std::optional<Tensor> result = TakeForOverwriting(results.size(), arguments);
     if (!result) {
-      ASSIGN_OR_RETURN(result, Tensor::OnDevice(shape.element_type(), shape.dimensions(),
-                                                context.shared().allocator));
+      XLA_DEV_ASSIGN_OR_RETURN(result, Tensor::OnDevice(shape.element_type(), shape.dimensions(),
+                                                        context.shared().allocator));
     }
-    RETURN_IF_ERROR(context.BeginWrite(*result, stream));
+    XLA_DEV_RETURN_IF_ERROR(context.BeginWrite(*result, stream));
     outputs.push_back(RegionOf(*result));
     results.push_back(*std::move(result));
   }
@@ -114,7 +115,7 @@ absl::StatusOr<OpValues> CompiledFunction::Launch(const DeviceContext& context,
     RecordUse(result, done);
     result.xla_tensor()->Define(status, done);
   }
-  RETURN_IF_ERROR(status);
+  XLA_DEV_RETURN_IF_ERROR(status);
   return body_.Deliver(arguments, results);
 }
 

@@ -54,22 +54,22 @@ void DeviceContext::CopyDeviceTensorToDevice(const Tensor& source, const Tensor&
 
 absl::StatusOr<Tensor> DeviceContext::ToDevice(const Tensor& on_host) const {
   const Shape& shape = on_host.shape();
-  ASSIGN_OR_RETURN(Tensor target,
-                   Tensor::OnDevice(shape.element_type(), shape.dimensions(), shared_->allocator));
-  RETURN_IF_ERROR(CopyAndWait(&DeviceContext::Upload, on_host, target));
+  XLA_DEV_ASSIGN_OR_RETURN(Tensor target, Tensor::OnDevice(shape.element_type(), shape.dimensions(),
+                                                           shared_->allocator));
+  XLA_DEV_RETURN_IF_ERROR(CopyAndWait(&DeviceContext::Upload, on_host, target));
   return target;
 }
 
 absl::StatusOr<Tensor> DeviceContext::ToHost(const Tensor& on_device) const {
   const Shape& shape = on_device.shape();
-  ASSIGN_OR_RETURN(Tensor target, Tensor::OnHost(shape.element_type(), shape.dimensions()));
-  RETURN_IF_ERROR(CopyAndWait(&DeviceContext::Download, on_device, target));
+  XLA_DEV_ASSIGN_OR_RETURN(Tensor target, Tensor::OnHost(shape.element_type(), shape.dimensions()));
+  XLA_DEV_RETURN_IF_ERROR(CopyAndWait(&DeviceContext::Download, on_device, target));
   return target;
 }
 
 absl::Status DeviceContext::CopyAndWait(CopyMethod copy, const Tensor& source,
                                         const Tensor& target) const {
-  RETURN_IF_ERROR(CheckMayBlock());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayBlock());
   const StatusFuture copied;
   Copy(copy, source, target, copied.Callback());
   return copied.Await();
@@ -92,7 +92,7 @@ absl::Status DeviceContext::CheckCopy(CopyMethod copy, const Tensor& source,
                                 : copy == &DeviceContext::Download ? &target
                                                                    : nullptr;
   for (const Tensor* tensor : {&source, &target}) {
-    if (tensor != on_host) RETURN_IF_ERROR(CheckOnThisDevice(*tensor));
+    if (tensor != on_host) XLA_DEV_RETURN_IF_ERROR(CheckOnThisDevice(*tensor));
   }
   if (on_host != nullptr && on_host->on_device()) {
     return InvalidArgument("a device tensor was given in place of a host tensor");
@@ -107,17 +107,17 @@ absl::Status DeviceContext::CheckCopy(CopyMethod copy, const Tensor& source,
 
 absl::Status DeviceContext::Upload(const Tensor& source, const Tensor& target,
                                    DoneCallback& done) const {
-  RETURN_IF_ERROR(BeginWrite(target, *upload_));
-  ASSIGN_OR_RETURN(const Literal literal, HostView(source, target));
+  XLA_DEV_RETURN_IF_ERROR(BeginWrite(target, *upload_));
+  XLA_DEV_ASSIGN_OR_RETURN(const Literal literal, HostView(source, target));
   if (!shared_->metadata.transfer_as_literal) {
     absl::Status status = upload_->CopyToDevice(literal.bytes(), target.shaped_buffer()->root());
     status.Update(upload_->BlockHostUntilDone());
     if (status.ok()) target.xla_tensor()->ResetDefinitionEvent(Event());
     return status;
   }
-  ASSIGN_OR_RETURN(PendingTransfer transfer,
-                   shared_->backend.transfer_manager().TransferLiteralToDeviceAsync(
-                       *upload_, literal, *target.shaped_buffer()));
+  XLA_DEV_ASSIGN_OR_RETURN(PendingTransfer transfer,
+                           shared_->backend.transfer_manager().TransferLiteralToDeviceAsync(
+                               *upload_, literal, *target.shaped_buffer()));
   target.xla_tensor()->ResetDefinitionEvent(transfer.copied());
   std::move(transfer).Then(Holding(target, done));
   return absl::OkStatus();
@@ -128,33 +128,33 @@ absl::Status DeviceContext::Download(const Tensor& source, const Tensor& target,
   // On a shared stream, a download whose producer is slow would hold up those behind it.
   StreamPool::Lease lease;
   if (shared_->metadata.stream_mode == StreamMode::kMulti) {
-    ASSIGN_OR_RETURN(lease, shared_->download_borrower(shared_->metadata.ordinal));
+    XLA_DEV_ASSIGN_OR_RETURN(lease, shared_->download_borrower(shared_->metadata.ordinal));
   }
   Stream& stream = lease.get() != nullptr ? *lease : *compute_;
-  RETURN_IF_ERROR(BeginRead(source, stream));
-  ASSIGN_OR_RETURN(const Literal literal, HostView(target, source));
+  XLA_DEV_RETURN_IF_ERROR(BeginRead(source, stream));
+  XLA_DEV_ASSIGN_OR_RETURN(const Literal literal, HostView(target, source));
   if (!shared_->metadata.transfer_as_literal) {
     absl::Status status = stream.CopyToHost(source.shaped_buffer()->root(), literal.bytes());
     status.Update(stream.BlockHostUntilDone());
     return status;
   }
-  ASSIGN_OR_RETURN(PendingTransfer transfer,
-                   shared_->backend.transfer_manager().TransferLiteralFromDeviceAsync(
-                       stream, *source.shaped_buffer(), literal));
+  XLA_DEV_ASSIGN_OR_RETURN(PendingTransfer transfer,
+                           shared_->backend.transfer_manager().TransferLiteralFromDeviceAsync(
+                               stream, *source.shaped_buffer(), literal));
   std::move(transfer).Then(Holding(std::pair(source, std::move(lease)), done));
   return absl::OkStatus();
 }
 
 absl::Status DeviceContext::CopyOnDevice(const Tensor& source, const Tensor& target,
                                          DoneCallback& done) const {
-  RETURN_IF_ERROR(BeginRead(source, *compute_));
-  RETURN_IF_ERROR(BeginWrite(target, *compute_));
+  XLA_DEV_RETURN_IF_ERROR(BeginRead(source, *compute_));
+  XLA_DEV_RETURN_IF_ERROR(BeginWrite(target, *compute_));
   if (source.shaped_buffer()->device_shape() != target.shaped_buffer()->device_shape()) {
     return InvalidArgument("cannot copy a tensor stored as {} to one stored as {}",
                            source.shaped_buffer()->device_shape().ToString(),
                            target.shaped_buffer()->device_shape().ToString());
   }
-  RETURN_IF_ERROR(
+  XLA_DEV_RETURN_IF_ERROR(
       compute_->CopyOnDevice(source.shaped_buffer()->root(), target.shaped_buffer()->root()));
   const Event copied = compute_->RecordEvent();
   source.shaped_buffer()->RecordUse(copied);
@@ -165,20 +165,20 @@ absl::Status DeviceContext::CopyOnDevice(const Tensor& source, const Tensor& tar
 }
 
 absl::Status DeviceContext::BeginRead(const Tensor& tensor, Stream& stream) const {
-  RETURN_IF_ERROR(CheckOnThisDevice(tensor));
+  XLA_DEV_RETURN_IF_ERROR(CheckOnThisDevice(tensor));
   if (tensor.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(tensor.xla_tensor()->WaitForDefinitionEventOnStream(stream));
+  XLA_DEV_RETURN_IF_ERROR(tensor.xla_tensor()->WaitForDefinitionEventOnStream(stream));
   return DeviceMemoryFromTensor(tensor).status();
 }
 
 absl::Status DeviceContext::BeginWrite(const Tensor& tensor, Stream& stream) const {
-  RETURN_IF_ERROR(CheckOnThisDevice(tensor));
+  XLA_DEV_RETURN_IF_ERROR(CheckOnThisDevice(tensor));
   if (tensor.empty()) return absl::OkStatus();
   if (tensor.shaped_buffer() != nullptr) {
     return tensor.shaped_buffer()->WaitForLastUses(stream);
   }
   // No other stream is using memory that is allocated for this one.
-  ASSIGN_OR_RETURN(const Shape stored, StoredShape(tensor.shape()));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape stored, StoredShape(tensor.shape()));
   return tensor.xla_tensor()->AllocateShapedBuffer(shared_->backend.transfer_manager(), stored,
                                                    &stream);
 }
@@ -192,12 +192,12 @@ absl::Status DeviceContext::CheckOnThisDevice(const Tensor& tensor) const {
 }
 
 absl::StatusOr<Shape> DeviceContext::DeviceShape(const Shape& logical) const {
-  ASSIGN_OR_RETURN(const Shape stored, StoredShape(logical));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape stored, StoredShape(logical));
   return shared_->backend.transfer_manager().HostShapeToDeviceShape(stored);
 }
 
 absl::StatusOr<Shape> DeviceContext::StoredShape(const Shape& logical) const {
-  ASSIGN_OR_RETURN(Shape stored, shared_->metadata.shape_representation_fn(logical));
+  XLA_DEV_ASSIGN_OR_RETURN(Shape stored, shared_->metadata.shape_representation_fn(logical));
   if (stored.element_count() != logical.element_count() ||
       stored.element_type() != logical.element_type()) {
     return Internal("the shape representation function turned {} into {}, which has other elements",
@@ -209,7 +209,8 @@ absl::StatusOr<Shape> DeviceContext::StoredShape(const Shape& logical) const {
 absl::StatusOr<Literal> DeviceContext::HostView(const Tensor& on_host,
                                                 const Tensor& on_device) const {
   const Shape& stored = on_device.shaped_buffer()->device_shape();
-  ASSIGN_OR_RETURN(const Shape view, Shape::Array(stored.element_type(), stored.dimensions()));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape view,
+                           Shape::Array(stored.element_type(), stored.dimensions()));
   if (!shared_->metadata.transfer_as_literal && !SameElementOrder(view, stored)) {
     return FailedPrecondition("a raw copy cannot turn {} into {}; set transfer_as_literal",
                               on_host.shape().ToString(), stored.ToString());

@@ -58,7 +58,7 @@ OpValues FunctionBody::Deliver(std::span<const Argument> arguments,
 
 absl::StatusOr<Function> Function::FromHlo(std::string text, std::vector<size_t> updates,
                                            std::string_view file_name) {
-  ASSIGN_OR_RETURN(std::shared_ptr<const HloModule> module, ParseHlo(text, file_name));
+  XLA_DEV_ASSIGN_OR_RETURN(std::shared_ptr<const HloModule> module, ParseHlo(text, file_name));
   Function function = FromModule(std::move(module), std::move(updates));
   function.source = std::move(text);
   return function;
@@ -75,7 +75,7 @@ Function Function::FromModule(std::shared_ptr<const HloModule> module,
 }
 
 absl::StatusOr<FunctionBody> Function::Instantiate(std::span<const Argument> arguments) const {
-  ASSIGN_OR_RETURN(FunctionBody body, build(arguments));
+  XLA_DEV_ASSIGN_OR_RETURN(FunctionBody body, build(arguments));
   if (!body.module) return Internal("{} has no module", name);
   std::vector<Shape> shapes;
   for (const Argument& argument : arguments) {
@@ -86,7 +86,7 @@ absl::StatusOr<FunctionBody> Function::Instantiate(std::span<const Argument> arg
                ? status
                : Annotate(status, "an uninitialised variable is no argument");
   }
-  RETURN_IF_ERROR(Annotate(CheckOutputs(body, arguments), name));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(CheckOutputs(body, arguments), name));
   return body;
 }
 

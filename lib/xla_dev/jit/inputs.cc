@@ -30,7 +30,7 @@ absl::Status CheckPlace(const DeviceContext& context, const Argument& argument) 
     return tensor.on_device() && !tensor.empty() ? InvalidArgument("a constant must be on the host")
                                                  : absl::OkStatus();
   }
-  RETURN_IF_ERROR(context.CheckOnThisDevice(tensor));
+  XLA_DEV_RETURN_IF_ERROR(context.CheckOnThisDevice(tensor));
   if (tensor.empty() || argument.stored_shape() != nullptr) return absl::OkStatus();
   return context.BeginRead(tensor, context.compute_stream());  // Which says why it has no value.
 }
@@ -54,8 +54,8 @@ absl::StatusOr<BoundInputs> BoundInputs::Bind(const DeviceContext& context, cons
   BoundInputs bound;
   std::vector<Argument>& arguments = bound.arguments;
   arguments.resize(inputs.size());
-  RETURN_IF_ERROR(AssignRole(roles.constants, Kind::kConstant, arguments));
-  RETURN_IF_ERROR(AssignRole(roles.resources, Kind::kResource, arguments));
+  XLA_DEV_RETURN_IF_ERROR(AssignRole(roles.constants, Kind::kConstant, arguments));
+  XLA_DEV_RETURN_IF_ERROR(AssignRole(roles.resources, Kind::kResource, arguments));
 
   VariableLocks::Variables variables;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -75,7 +75,7 @@ absl::StatusOr<BoundInputs> BoundInputs::Bind(const DeviceContext& context, cons
     }
   }
   if (!variables.empty()) {
-    ASSIGN_OR_RETURN(bound.locks, VariableLocks::Acquire(std::move(variables)));
+    XLA_DEV_ASSIGN_OR_RETURN(bound.locks, VariableLocks::Acquire(std::move(variables)));
   }
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].variable) arguments[i].value = VariableLocks::ValueOf(*arguments[i].variable);

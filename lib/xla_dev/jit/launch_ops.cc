@@ -40,10 +40,10 @@ CompileOp::CompileOp(CompilationCache& cache, Function function, InputRoles role
 
 absl::StatusOr<CompileOp::Result> CompileOp::Compute(Device& device,
                                                      std::span<const OpValue> inputs) {
-  ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
-  ASSIGN_OR_RETURN(BoundInputs bound, BoundInputs::Bind(*context, roles_, inputs));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(BoundInputs bound, BoundInputs::Bind(*context, roles_, inputs));
   bound.locks = {};  // The snapshots are all that is needed of the variables.
-  ASSIGN_OR_RETURN(auto compiled, Compile(*context, bound.arguments));
+  XLA_DEV_ASSIGN_OR_RETURN(auto compiled, Compile(*context, bound.arguments));
   if (!compiled) return Result();
 
   std::string signature(Signature(*context, bound.arguments, Signature::kWithoutValues).bytes());
@@ -66,10 +66,10 @@ absl::StatusOr<std::shared_ptr<const CompiledFunction>> CompileOp::Compile(
 
 absl::StatusOr<OpValues> RunOp::Compute(Device& device, std::span<const OpValue> inputs,
                                         ClosureKey key) const {
-  ASSIGN_OR_RETURN(Closure closure, cache_.closures().Take(key));
-  ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
-  ASSIGN_OR_RETURN(const OpValues all, WithConstants(closure, inputs));
-  ASSIGN_OR_RETURN(BoundInputs bound, BoundInputs::Bind(*context, closure.roles, all));
+  XLA_DEV_ASSIGN_OR_RETURN(Closure closure, cache_.closures().Take(key));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(const OpValues all, WithConstants(closure, inputs));
+  XLA_DEV_ASSIGN_OR_RETURN(BoundInputs bound, BoundInputs::Bind(*context, closure.roles, all));
   for (const size_t position : closure.roles.resources) {
     if (bound.arguments[position].variable != closure.arguments[position].variable) {
       return InvalidArgument("input {} is not the variable that the compile op was given",
@@ -86,9 +86,9 @@ absl::StatusOr<OpValues> RunOp::Compute(Device& device, std::span<const OpValue>
 }
 
 absl::StatusOr<OpValues> LocalLaunch::Compute(Device& device, std::span<const OpValue> inputs) {
-  ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
-  ASSIGN_OR_RETURN(BoundInputs bound, BoundInputs::Bind(*context, compile_.roles_, inputs));
-  ASSIGN_OR_RETURN(const auto compiled, compile_.Compile(*context, bound.arguments));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(BoundInputs bound, BoundInputs::Bind(*context, compile_.roles_, inputs));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto compiled, compile_.Compile(*context, bound.arguments));
   return compiled->Launch(*context, bound.arguments);
 }
 

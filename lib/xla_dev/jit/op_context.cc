@@ -18,9 +18,10 @@ DeviceMemory OpContext::output(size_t index) const {
 }
 
 absl::Status OpContext::Begin() const {
-  for (const Tensor& input : tensors_.inputs) RETURN_IF_ERROR(context_->BeginRead(input, stream()));
+  for (const Tensor& input : tensors_.inputs)
+    XLA_DEV_RETURN_IF_ERROR(context_->BeginRead(input, stream()));
   for (const Tensor& output : tensors_.outputs) {
-    RETURN_IF_ERROR(context_->BeginWrite(output, stream()));
+    XLA_DEV_RETURN_IF_ERROR(context_->BeginWrite(output, stream()));
   }
   return absl::OkStatus();
 }

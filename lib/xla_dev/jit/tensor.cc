@@ -18,14 +18,14 @@ bool StartsAtOddAddress(ConstBytes bytes) {
 Tensor::Tensor() : shape_(*Shape::Array(PrimitiveType::kF32, {0})) {}
 
 absl::StatusOr<Tensor> Tensor::OnHost(PrimitiveType type, Dimensions dimensions) {
-  ASSIGN_OR_RETURN(const Shape shape, Shape::Array(type, dimensions));
-  ASSIGN_OR_RETURN(HostBuffer storage, HostBuffer::Allocate(shape.byte_size()));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape shape, Shape::Array(type, dimensions));
+  XLA_DEV_ASSIGN_OR_RETURN(HostBuffer storage, HostBuffer::Allocate(shape.byte_size()));
   return OnHost(type, std::move(dimensions), std::move(storage));
 }
 
 absl::StatusOr<Tensor> Tensor::OnHost(PrimitiveType type, Dimensions dimensions,
                                       HostBuffer storage) {
-  ASSIGN_OR_RETURN(Shape shape, Shape::Array(type, std::move(dimensions)));
+  XLA_DEV_ASSIGN_OR_RETURN(Shape shape, Shape::Array(type, std::move(dimensions)));
   if (storage.bytes().size() != shape.byte_size()) {
     return InvalidArgument("{} takes {} bytes, not {}", shape.ToString(), shape.byte_size(),
                            storage.bytes().size());
@@ -44,14 +44,14 @@ absl::StatusOr<Tensor> Tensor::FromLiteral(const Literal& literal) {
   if (shape.is_tuple()) {
     return InvalidArgument("a tensor cannot hold the tuple {}", shape.ToString());
   }
-  ASSIGN_OR_RETURN(Tensor tensor, OnHost(shape.element_type(), shape.dimensions()));
+  XLA_DEV_ASSIGN_OR_RETURN(Tensor tensor, OnHost(shape.element_type(), shape.dimensions()));
   RelayoutArray(shape, literal.bytes(), tensor.shape(), tensor.bytes());
   return tensor;
 }
 
 absl::StatusOr<Tensor> Tensor::OnDevice(PrimitiveType type, Dimensions dimensions,
                                         CachingAllocator& allocator) {
-  ASSIGN_OR_RETURN(Shape shape, Shape::Array(type, std::move(dimensions)));
+  XLA_DEV_ASSIGN_OR_RETURN(Shape shape, Shape::Array(type, std::move(dimensions)));
   Tensor tensor(std::move(shape));
   tensor.on_device_ = true;
   if (!tensor.empty()) tensor.xla_tensor_ = std::make_shared<XlaTensor>(allocator);
@@ -73,12 +73,12 @@ absl::StatusOr<Tensor> Tensor::Slice(int64_t begin, int64_t end) const {
   const Bytes rows = bytes_.subspan(begin * row, (end - begin) * row);
   dimensions[0] = end - begin;
   if (StartsAtOddAddress(rows)) {
-    ASSIGN_OR_RETURN(Tensor copy, OnHost(shape_.element_type(), dimensions));
+    XLA_DEV_ASSIGN_OR_RETURN(Tensor copy, OnHost(shape_.element_type(), dimensions));
     std::ranges::copy(rows, copy.bytes().begin());
     return copy;
   }
   Tensor slice = *this;
-  ASSIGN_OR_RETURN(slice.shape_, Shape::Array(shape_.element_type(), dimensions));
+  XLA_DEV_ASSIGN_OR_RETURN(slice.shape_, Shape::Array(shape_.element_type(), dimensions));
   slice.bytes_ = rows;
   return slice;
 }

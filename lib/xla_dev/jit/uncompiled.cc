@@ -7,26 +7,27 @@ namespace xla_dev {
 absl::StatusOr<OpValues> RunUncompiled(Device& device, const Function& function,
                                        const InputRoles& roles, std::span<const OpValue> inputs,
                                        const EvaluatorLimits& limits) {
-  ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
-  ASSIGN_OR_RETURN(const BoundInputs bound, BoundInputs::Bind(*context, roles, inputs));
-  ASSIGN_OR_RETURN(const FunctionBody body, function.Instantiate(bound.arguments));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(const BoundInputs bound, BoundInputs::Bind(*context, roles, inputs));
+  XLA_DEV_ASSIGN_OR_RETURN(const FunctionBody body, function.Instantiate(bound.arguments));
 
   std::vector<Literal> arguments;
   for (const Argument& argument : bound.arguments) {
     if (!argument.value) continue;
-    ASSIGN_OR_RETURN(const Tensor on_host, argument.value->on_device()
-                                               ? context->ToHost(*argument.value)
-                                               : *argument.value);
-    ASSIGN_OR_RETURN(Literal literal, on_host.AsLiteral(on_host.shape()));
+    XLA_DEV_ASSIGN_OR_RETURN(const Tensor on_host, argument.value->on_device()
+                                                       ? context->ToHost(*argument.value)
+                                                       : *argument.value);
+    XLA_DEV_ASSIGN_OR_RETURN(Literal literal, on_host.AsLiteral(on_host.shape()));
     arguments.push_back(std::move(literal));
   }
-  ASSIGN_OR_RETURN(const std::vector<Literal> literals, Evaluate(*body.module, arguments, limits));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> literals,
+                           Evaluate(*body.module, arguments, limits));
   arguments.clear();
 
   std::vector<Tensor> results;
   for (const Literal& literal : literals) {
-    ASSIGN_OR_RETURN(const Tensor on_host, Tensor::FromLiteral(literal));
-    ASSIGN_OR_RETURN(results.emplace_back(), context->ToDevice(on_host));
+    XLA_DEV_ASSIGN_OR_RETURN(const Tensor on_host, Tensor::FromLiteral(literal));
+    XLA_DEV_ASSIGN_OR_RETURN(results.emplace_back(), context->ToDevice(on_host));
   }
   return body.Deliver(bound.arguments, results);
 }

@@ -21,7 +21,7 @@ absl::StatusOr<Shape> DefaultPaddedShape(const Tensor& tensor) {
 absl::StatusOr<std::shared_ptr<Stream>> KeepOrCreate(std::shared_ptr<Stream> stream,
                                                      StreamExecutor& executor) {
   if (stream && stream->ok()) return stream;
-  ASSIGN_OR_RETURN(Stream::Ptr created, executor.CreateStream());
+  XLA_DEV_ASSIGN_OR_RETURN(Stream::Ptr created, executor.CreateStream());
   // Retired, so that whoever happens to drop a context last does not wait for its streams.
   return std::shared_ptr<Stream>(created.release(),
                                  [](Stream* last) { Stream::Retire(Stream::Ptr(last)); });
@@ -58,7 +58,7 @@ XlaDevice::~XlaDevice() { Sync().IgnoreError(); }
 
 absl::StatusOr<std::unique_ptr<XlaDevice>> XlaDevice::Create(Backend& backend, Options options) {
   const int ordinal = options.ordinal.value_or(backend.default_ordinal());
-  ASSIGN_OR_RETURN(CachingAllocator* const allocator, backend.allocator(ordinal));
+  XLA_DEV_ASSIGN_OR_RETURN(CachingAllocator* const allocator, backend.allocator(ordinal));
   static std::atomic<uint64_t> last_representation = 0;
   const uint64_t representation = options.shape_representation_fn ? ++last_representation : 0;
   if (!options.shape_representation_fn) {
@@ -101,37 +101,39 @@ absl::StatusOr<Tensor> XlaDevice::AllocateTensor(PrimitiveType type, Dimensions 
     return Tensor::OnDevice(type, std::move(dimensions), allocator());
   }
   if (placement == Placement::kHost) return Tensor::OnHost(type, std::move(dimensions));
-  ASSIGN_OR_RETURN(const Shape shape, Shape::Array(type, dimensions));
-  ASSIGN_OR_RETURN(HostBuffer pinned, allocator().executor().AllocatePinned(shape.byte_size()));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape shape, Shape::Array(type, dimensions));
+  XLA_DEV_ASSIGN_OR_RETURN(HostBuffer pinned,
+                           allocator().executor().AllocatePinned(shape.byte_size()));
   return Tensor::OnHost(type, std::move(dimensions), std::move(pinned));
 }
 
 absl::StatusOr<Tensor> XlaDevice::MakeTensorFromProto(std::string_view npy, Placement placement) {
-  ASSIGN_OR_RETURN(const Literal literal, ParseNpy(npy));
-  ASSIGN_OR_RETURN(Tensor parsed, Tensor::FromLiteral(literal));
+  XLA_DEV_ASSIGN_OR_RETURN(const Literal literal, ParseNpy(npy));
+  XLA_DEV_ASSIGN_OR_RETURN(Tensor parsed, Tensor::FromLiteral(literal));
   if (placement == Placement::kHost) return parsed;
   if (placement == Placement::kDevice) {
-    ASSIGN_OR_RETURN(const auto context, GetDeviceContext());
+    XLA_DEV_ASSIGN_OR_RETURN(const auto context, GetDeviceContext());
     return context->ToDevice(parsed);
   }
-  ASSIGN_OR_RETURN(Tensor pinned, AllocateTensor(literal.shape().element_type(),
-                                                 literal.shape().dimensions(), placement));
+  XLA_DEV_ASSIGN_OR_RETURN(Tensor pinned, AllocateTensor(literal.shape().element_type(),
+                                                         literal.shape().dimensions(), placement));
   std::ranges::copy(parsed.bytes(), pinned.bytes().begin());
   return pinned;
 }
 
 absl::StatusOr<std::shared_ptr<const DeviceContext>> XlaDevice::GetDeviceContext() {
   StreamExecutor& executor = allocator().executor();
-  RETURN_IF_ERROR(executor.status());
+  XLA_DEV_RETURN_IF_ERROR(executor.status());
   const MutexLock lock(mutex_);
   if (context_ && context_->compute_->ok() && context_->upload_->ok()) return context_;
 
   const std::shared_ptr<Stream> old_compute = context_ ? context_->compute_ : nullptr;
   const std::shared_ptr<Stream> old_upload = context_ ? context_->upload_ : nullptr;
-  ASSIGN_OR_RETURN(const std::shared_ptr<Stream> compute, KeepOrCreate(old_compute, executor));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::shared_ptr<Stream> compute,
+                           KeepOrCreate(old_compute, executor));
   std::shared_ptr<Stream> upload = compute;
   if (metadata().stream_mode == StreamMode::kMulti) {
-    ASSIGN_OR_RETURN(upload, KeepOrCreate(old_upload, executor));
+    XLA_DEV_ASSIGN_OR_RETURN(upload, KeepOrCreate(old_upload, executor));
   }
   // Sync still owes the work and the error of a stream that has been replaced.
   for (const std::shared_ptr<Stream>& old : {old_compute, old_upload}) {
@@ -163,7 +165,7 @@ absl::StatusOr<OpContext> XlaDevice::MakeOpContext(OpTensors tensors) {
 
 absl::Status XlaDevice::Compute(OpTensors tensors,
                                 absl::FunctionRef<absl::Status(OpContext&)> kernel) {
-  ASSIGN_OR_RETURN(OpContext op, MakeOpContext(std::move(tensors)));
+  XLA_DEV_ASSIGN_OR_RETURN(OpContext op, MakeOpContext(std::move(tensors)));
   return op.End(kernel(op));
 }
 
@@ -178,7 +180,7 @@ void XlaDevice::ComputeAsync(OpTensors tensors,
 }
 
 absl::Status XlaDevice::Sync() {
-  RETURN_IF_ERROR(CheckMayBlock());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayBlock());
   const std::shared_ptr<const DeviceContext> context = default_context();
   if (!context) return absl::OkStatus();
   absl::Status status;

@@ -11,8 +11,8 @@ absl::Status XlaTensor::AllocateShapedBuffer(const TransferManager& transfers, c
                                              const Stream* stream) {
   if (shaped_buffer() != nullptr) return absl::OkStatus();
   // Outside the lock: an allocation may wait for completions, which may use this tensor.
-  ASSIGN_OR_RETURN(ScopedShapedBuffer buffer,
-                   transfers.AllocateScopedShapedBuffer(shape, allocator_, stream));
+  XLA_DEV_ASSIGN_OR_RETURN(ScopedShapedBuffer buffer,
+                           transfers.AllocateScopedShapedBuffer(shape, allocator_, stream));
   const MutexLock lock(mutex_);
   if (!buffer_) published_.store(&buffer_.emplace(std::move(buffer)), std::memory_order_release);
   return absl::OkStatus();
@@ -20,11 +20,11 @@ absl::Status XlaTensor::AllocateShapedBuffer(const TransferManager& transfers, c
 
 absl::Status XlaTensor::WaitForDefinitionEventOnStream(Stream& stream) {
   const MutexLock lock(mutex_);
-  RETURN_IF_ERROR(definition_error_);
+  XLA_DEV_RETURN_IF_ERROR(definition_error_);
   if (!definition_event_.recorded() || std::ranges::count(ordered_streams_, stream.id()) > 0) {
     return absl::OkStatus();
   }
-  RETURN_IF_ERROR(stream.WaitFor(definition_event_));
+  XLA_DEV_RETURN_IF_ERROR(stream.WaitFor(definition_event_));
   ordered_streams_.push_back(stream.id());
   return absl::OkStatus();
 }

@@ -50,7 +50,7 @@ PlatformOr Open(const Entry& entry, const std::string& context) {
 }  // namespace
 
 absl::StatusOr<std::string> CanonicalPlatformName(std::string_view name) {
-  ASSIGN_OR_RETURN(const Entry* entry, Find(name));
+  XLA_DEV_ASSIGN_OR_RETURN(const Entry* entry, Find(name));
   return std::string(entry->name);
 }
 
@@ -63,7 +63,7 @@ Advice ExplainUnusablePlatform(std::string_view name) {
 
 PlatformOr OpenPlatform(std::string_view name) {
   if (!name.empty()) {
-    ASSIGN_OR_RETURN(const Entry* entry, Find(name));
+    XLA_DEV_ASSIGN_OR_RETURN(const Entry* entry, Find(name));
     return Open(*entry, fmt::format("{} cannot be used", entry->name));
   }
   for (const Entry& entry : kPlatforms) {

@@ -24,13 +24,13 @@ Backend::Backend(Platform& platform, const BackendOptions& options)
 absl::StatusOr<std::unique_ptr<Backend>> Backend::Create(Platform& platform,
                                                          const BackendOptions& options) {
   std::unique_ptr<Backend> backend(new Backend(platform, options));
-  RETURN_IF_ERROR(backend->OpenDevices(options));
+  XLA_DEV_RETURN_IF_ERROR(backend->OpenDevices(options));
   if (backend->replica_count_ < 1 || backend->replica_count_ > std::ssize(backend->devices_)) {
     return InvalidArgument("the replica count is {}, but must be from 1 to {}",
                            backend->replica_count_, backend->devices_.size());
   }
-  RETURN_IF_ERROR(backend->StartThreadPools(options));
-  RETURN_IF_ERROR(backend->devices_.begin()->second->pool.Prime(kPrimedStreams));
+  XLA_DEV_RETURN_IF_ERROR(backend->StartThreadPools(options));
+  XLA_DEV_RETURN_IF_ERROR(backend->devices_.begin()->second->pool.Prime(kPrimedStreams));
   return backend;
 }
 
@@ -45,7 +45,7 @@ Backend::~Backend() {
 absl::Status Backend::OpenDevices(const BackendOptions& options) {
   if (platform_.device_count() == 0) return NotFound("{} has no visible device", platform_.name());
   for (const int ordinal : options.allowed_devices.value_or(std::set<int>())) {
-    RETURN_IF_ERROR(CheckOrdinal(platform_, ordinal));
+    XLA_DEV_RETURN_IF_ERROR(CheckOrdinal(platform_, ordinal));
   }
   std::vector<std::string> causes;
   for (int ordinal = 0; ordinal < platform_.device_count(); ++ordinal) {
@@ -83,7 +83,7 @@ absl::StatusOr<Backend::Device*> Backend::Find(int ordinal) const {
   if (const auto found = devices_.find(ordinal); found != devices_.end()) {
     return found->second.get();
   }
-  RETURN_IF_ERROR(CheckOrdinal(platform_, ordinal));
+  XLA_DEV_RETURN_IF_ERROR(CheckOrdinal(platform_, ordinal));
   return InvalidArgument("device {}:{} is not supported: {}", platform_.name(), ordinal,
                          Message(unusable_.at(ordinal)));
 }
@@ -96,22 +96,22 @@ std::vector<int> Backend::ordinals() const {
 }
 
 absl::StatusOr<StreamExecutor*> Backend::stream_executor(int ordinal) const {
-  ASSIGN_OR_RETURN(const Device* device, Find(ordinal));
+  XLA_DEV_ASSIGN_OR_RETURN(const Device* device, Find(ordinal));
   return &device->allocator.executor();
 }
 
 absl::StatusOr<CachingAllocator*> Backend::allocator(int ordinal) const {
-  ASSIGN_OR_RETURN(Device* const device, Find(ordinal));
+  XLA_DEV_ASSIGN_OR_RETURN(Device* const device, Find(ordinal));
   return &device->allocator;
 }
 
 absl::StatusOr<StreamPool::Lease> Backend::BorrowStream(int ordinal) const {
-  ASSIGN_OR_RETURN(Device* const device, Find(ordinal));
+  XLA_DEV_ASSIGN_OR_RETURN(Device* const device, Find(ordinal));
   return device->pool.Borrow();
 }
 
 absl::StatusOr<Compiler*> Backend::compiler(int ordinal) const {
-  ASSIGN_OR_RETURN(const Device* device, Find(ordinal));
+  XLA_DEV_ASSIGN_OR_RETURN(const Device* device, Find(ordinal));
   if (device->compiles == nullptr) return Unimplemented("{} has no compiler", platform_.name());
   return &device->compiles->compiler();
 }
@@ -121,7 +121,7 @@ StreamBorrower Backend::stream_borrower() const {
 }
 
 absl::StatusOr<std::vector<int>> Backend::Replicas(int ordinal) const {
-  RETURN_IF_ERROR(Find(ordinal).status());
+  XLA_DEV_RETURN_IF_ERROR(Find(ordinal).status());
   std::vector<int> replicas = ordinals();
   std::erase_if(replicas, [&](int other) { return other < ordinal; });
   if (std::ssize(replicas) < replica_count_) {
@@ -133,8 +133,8 @@ absl::StatusOr<std::vector<int>> Backend::Replicas(int ordinal) const {
 }
 
 absl::StatusOr<bool> Backend::DevicesEquivalent(int a, int b) const {
-  ASSIGN_OR_RETURN(const StreamExecutor* first, stream_executor(a));
-  ASSIGN_OR_RETURN(const StreamExecutor* second, stream_executor(b));
+  XLA_DEV_ASSIGN_OR_RETURN(const StreamExecutor* first, stream_executor(a));
+  XLA_DEV_ASSIGN_OR_RETURN(const StreamExecutor* second, stream_executor(b));
   const DeviceDescription& x = first->description();
   const DeviceDescription& y = second->description();
   return x.name == y.name && x.compute_capability == y.compute_capability &&

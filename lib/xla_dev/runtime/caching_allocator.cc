@@ -63,7 +63,7 @@ absl::StatusOr<DeviceMemory> CachingAllocator::Allocate(size_t size, const Strea
     ReleaseCache();
     address = TakeFromDriver(block_size);
   }
-  RETURN_IF_ERROR(address.status());
+  XLA_DEV_RETURN_IF_ERROR(address.status());
   return DeviceMemory{*address, size};
 }
 

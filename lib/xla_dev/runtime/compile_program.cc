@@ -30,13 +30,15 @@ class CompiledModule {
     const MutexLock lock(mutex_);
     std::unique_ptr<Executable>& executable = executables_[ordinal];
     if (!executable) {
-      ASSIGN_OR_RETURN(executable, Executable::Compile(backend_, ordinal, *module_, options_));
+      XLA_DEV_ASSIGN_OR_RETURN(executable,
+                               Executable::Compile(backend_, ordinal, *module_, options_));
     }
     return executable.get();
   }
 
   absl::Status Enqueue(const Execution& execution) {
-    ASSIGN_OR_RETURN(const Executable* executable, For(execution.stream().executor().ordinal()));
+    XLA_DEV_ASSIGN_OR_RETURN(const Executable* executable,
+                             For(execution.stream().executor().ordinal()));
     std::vector<DeviceMemory> arguments;
     std::vector<DeviceMemory> results;
     for (size_t i = 0; i < module_->entry->parameters.size(); ++i) {
@@ -71,7 +73,7 @@ absl::StatusOr<Program> CompileProgram(Backend& backend, int ordinal,
 
   const auto compiled =
       std::make_shared<CompiledModule>(backend, std::move(module), std::move(options));
-  RETURN_IF_ERROR(compiled->For(ordinal).status());
+  XLA_DEV_RETURN_IF_ERROR(compiled->For(ordinal).status());
   program.enqueue = [compiled](const Execution& execution) { return compiled->Enqueue(execution); };
   return program;
 }

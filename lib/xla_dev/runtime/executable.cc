@@ -27,20 +27,20 @@ struct Executable::Regions {
 absl::StatusOr<std::unique_ptr<Executable>> Executable::Compile(Backend& backend, int ordinal,
                                                                 const HloModule& module,
                                                                 const CompileOptions& options) {
-  RETURN_IF_ERROR(CheckMayBlock());
-  ASSIGN_OR_RETURN(CachingAllocator* const allocator, backend.allocator(ordinal));
-  ASSIGN_OR_RETURN(Compiler* const compiler, backend.compiler(ordinal));
-  ASSIGN_OR_RETURN(compiler::Schedule schedule, MakeSchedule(module, options));
+  XLA_DEV_RETURN_IF_ERROR(CheckMayBlock());
+  XLA_DEV_ASSIGN_OR_RETURN(CachingAllocator* const allocator, backend.allocator(ordinal));
+  XLA_DEV_ASSIGN_OR_RETURN(Compiler* const compiler, backend.compiler(ordinal));
+  XLA_DEV_ASSIGN_OR_RETURN(compiler::Schedule schedule, MakeSchedule(module, options));
   backend.deferred_releases().ReleaseFinished();
 
   auto loaded = std::make_shared<Loaded>(*allocator);
-  ASSIGN_OR_RETURN(loaded->code, compiler->Load(schedule));
+  XLA_DEV_ASSIGN_OR_RETURN(loaded->code, compiler->Load(schedule));
   if (const std::vector<std::byte> constants = std::move(schedule.constants); !constants.empty()) {
-    ASSIGN_OR_RETURN(loaded->constants, allocator->Allocate(constants.size()));
+    XLA_DEV_ASSIGN_OR_RETURN(loaded->constants, allocator->Allocate(constants.size()));
     // Not from the pool, where a stream may still hold an earlier borrower's work.
-    ASSIGN_OR_RETURN(const Stream::Ptr stream, allocator->executor().CreateStream());
-    RETURN_IF_ERROR(stream->CopyToDevice(constants, loaded->constants));
-    RETURN_IF_ERROR(stream->BlockHostUntilDone());
+    XLA_DEV_ASSIGN_OR_RETURN(const Stream::Ptr stream, allocator->executor().CreateStream());
+    XLA_DEV_RETURN_IF_ERROR(stream->CopyToDevice(constants, loaded->constants));
+    XLA_DEV_RETURN_IF_ERROR(stream->BlockHostUntilDone());
   }
   for (compiler::Step& step : schedule.steps) step.work = {};  // The code has all that it needs.
   return std::unique_ptr<Executable>(
@@ -97,7 +97,7 @@ absl::Status Executable::LaunchStep(size_t number, Stream& stream, const Regions
 
 absl::Status Executable::LaunchInOrder(const Regions& regions, const RunOptions& options) const {
   for (size_t step = 0; step < schedule_.steps.size(); ++step) {
-    RETURN_IF_ERROR(LaunchStep(step, *options.stream, regions, options));
+    XLA_DEV_RETURN_IF_ERROR(LaunchStep(step, *options.stream, regions, options));
   }
   return absl::OkStatus();
 }
@@ -107,16 +107,16 @@ absl::Status Executable::LaunchOnLanes(const Regions& regions, const RunOptions&
   absl::Status status = [&]() -> absl::Status {
     std::vector<Stream*> lanes = {options.stream};
     while (lanes.size() < schedule_.lanes) {
-      ASSIGN_OR_RETURN(lanes.emplace_back(), side_streams.Borrow());
+      XLA_DEV_ASSIGN_OR_RETURN(lanes.emplace_back(), side_streams.Borrow());
     }
     std::map<size_t, Event> finished;
     for (size_t number = 0; number < schedule_.steps.size(); ++number) {
       const compiler::Step& step = schedule_.steps[number];
       Stream& stream = *lanes[step.lane];
       for (const size_t earlier : step.waits_for) {
-        RETURN_IF_ERROR(stream.WaitFor(finished[earlier]));
+        XLA_DEV_RETURN_IF_ERROR(stream.WaitFor(finished[earlier]));
       }
-      RETURN_IF_ERROR(LaunchStep(number, stream, regions, options));
+      XLA_DEV_RETURN_IF_ERROR(LaunchStep(number, stream, regions, options));
       if (step.is_awaited) finished[number] = stream.RecordEvent();
     }
     return absl::OkStatus();

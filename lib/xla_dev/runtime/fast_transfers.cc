@@ -26,9 +26,9 @@ absl::StatusOr<std::unique_ptr<FastTransfers>> FastTransfers::Create(StreamExecu
   if (threads < 1 || threads > kMostThreads)
     return InvalidArgument("{} threads is not from 1 to {}", threads, kMostThreads);
   std::unique_ptr<FastTransfers> fast(new FastTransfers(executor, threads));
-  ASSIGN_OR_RETURN(fast->ring_, executor.AllocatePinned(2 * kChunk * threads));
-  ASSIGN_OR_RETURN(fast->parcel_, executor.AllocatePinned(kChunk));
-  ASSIGN_OR_RETURN(fast->parcel_on_device_, executor.Allocate(kChunk));
+  XLA_DEV_ASSIGN_OR_RETURN(fast->ring_, executor.AllocatePinned(2 * kChunk * threads));
+  XLA_DEV_ASSIGN_OR_RETURN(fast->parcel_, executor.AllocatePinned(kChunk));
+  XLA_DEV_ASSIGN_OR_RETURN(fast->parcel_on_device_, executor.Allocate(kChunk));
   return fast;
 }
 
@@ -46,14 +46,15 @@ absl::Status FastTransfers::TransferLiteralFromDevice(Stream& stream, const Shap
 
 absl::Status FastTransfers::Transfer(Stream& stream, Direction direction, const Literal& literal,
                                      const ShapedBuffer& buffer) {
-  RETURN_IF_ERROR(CheckMayBlock());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayBlock());
   if (&stream.executor() != &executor_ || buffer.ordinal() != executor_.ordinal()) {
     return InvalidArgument("the stream and the buffer must be of device {}", executor_.ordinal());
   }
-  ASSIGN_OR_RETURN(const StagedTransfer staged, StagedTransfer::Stage(direction, literal, buffer));
+  XLA_DEV_ASSIGN_OR_RETURN(const StagedTransfer staged,
+                           StagedTransfer::Stage(direction, literal, buffer));
   const MutexLock lock(mutex_);
   // Earlier work may still be writing or reading the literal, which the shortcuts touch at once.
-  RETURN_IF_ERROR(stream.BlockHostUntilDone());
+  XLA_DEV_RETURN_IF_ERROR(stream.BlockHostUntilDone());
   absl::Status status = Move(stream, direction, staged.copies());
   status.Update(stream.BlockHostUntilDone());  // Even after a refusal, for the copies before it.
   if (status.ok()) staged.Finish();
@@ -70,14 +71,14 @@ absl::Status FastTransfers::Move(Stream& stream, Direction direction,
   for (const Copy& copy : copies) {
     if (gathers && is_small(copy)) {
       if (RoomInParcel(copy) > room) {
-        RETURN_IF_ERROR(MoveGathered(stream, direction, std::exchange(parcel, {})));
+        XLA_DEV_RETURN_IF_ERROR(MoveGathered(stream, direction, std::exchange(parcel, {})));
         room = kChunk;
       }
       room -= RoomInParcel(parcel.emplace_back(copy));
     } else if (copy.host.size() >= 2 * kChunk) {
-      RETURN_IF_ERROR(MoveThroughRing(stream, direction, copy));
+      XLA_DEV_RETURN_IF_ERROR(MoveThroughRing(stream, direction, copy));
     } else {
-      RETURN_IF_ERROR(StagedTransfer::EnqueueCopy(stream, direction, copy));
+      XLA_DEV_RETURN_IF_ERROR(StagedTransfer::EnqueueCopy(stream, direction, copy));
     }
   }
   return parcel.empty() ? absl::OkStatus() : MoveGathered(stream, direction, parcel);
@@ -95,11 +96,13 @@ absl::Status FastTransfers::MoveGathered(Stream& stream, Direction direction,
     if (up) std::ranges::copy(copies[i].host, &parcel_.bytes()[end]);
   }
   const Bytes data = parcel_.bytes().subspan(table.size(), end - table.size());
-  RETURN_IF_ERROR(stream.CopyToDevice(up ? parcel_.bytes().first(end) : table, parcel_on_device_));
-  RETURN_IF_ERROR(LaunchCopySpans(stream, parcel_on_device_.Slice(0, table.size())));
+  XLA_DEV_RETURN_IF_ERROR(
+      stream.CopyToDevice(up ? parcel_.bytes().first(end) : table, parcel_on_device_));
+  XLA_DEV_RETURN_IF_ERROR(LaunchCopySpans(stream, parcel_on_device_.Slice(0, table.size())));
   if (!up)
-    RETURN_IF_ERROR(stream.CopyToHost(parcel_on_device_.Slice(table.size(), data.size()), data));
-  RETURN_IF_ERROR(stream.BlockHostUntilDone());
+    XLA_DEV_RETURN_IF_ERROR(
+        stream.CopyToHost(parcel_on_device_.Slice(table.size(), data.size()), data));
+  XLA_DEV_RETURN_IF_ERROR(stream.BlockHostUntilDone());
   for (size_t i = 0, at = 0; !up && i < copies.size(); at += copies[i++].host.size()) {
     std::ranges::copy(data.subspan(at, copies[i].host.size()), copies[i].host.begin());
   }
@@ -127,7 +130,7 @@ absl::Status FastTransfers::MoveShare(Stream& stream, Direction direction, const
     Event moved;
   };
   const auto finish = [&](Slot& slot) {
-    RETURN_IF_ERROR(slot.moved.Await());
+    XLA_DEV_RETURN_IF_ERROR(slot.moved.Await());
     if (direction == Direction::kToHost) std::ranges::copy(slot.pinned, slot.pageable.begin());
     return absl::OkStatus();
   };
@@ -135,15 +138,15 @@ absl::Status FastTransfers::MoveShare(Stream& stream, Direction direction, const
   for (size_t at = thread * kChunk, turn = 0; at < copy.host.size();
        at += threads_ * kChunk, turn ^= 1) {
     Slot& slot = slots[turn];
-    RETURN_IF_ERROR(finish(slot));
+    XLA_DEV_RETURN_IF_ERROR(finish(slot));
     slot.pageable = copy.host.subspan(at, std::min(kChunk, copy.host.size() - at));
     slot.pinned = ring_.bytes().subspan((2 * thread + turn) * kChunk, slot.pageable.size());
     if (direction == Direction::kToDevice) std::ranges::copy(slot.pageable, slot.pinned.begin());
-    RETURN_IF_ERROR(StagedTransfer::EnqueueCopy(stream, direction,
-                                                {slot.pinned, copy.device.Slice(at, kChunk)}));
+    XLA_DEV_RETURN_IF_ERROR(StagedTransfer::EnqueueCopy(
+        stream, direction, {slot.pinned, copy.device.Slice(at, kChunk)}));
     slot.moved = stream.RecordEvent();
   }
-  for (Slot& slot : slots) RETURN_IF_ERROR(finish(slot));
+  for (Slot& slot : slots) XLA_DEV_RETURN_IF_ERROR(finish(slot));
   return absl::OkStatus();
 }
 

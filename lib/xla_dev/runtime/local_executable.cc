@@ -19,25 +19,26 @@ LocalExecutable::LocalExecutable(Backend& backend, int target_ordinal, Program p
 
 absl::StatusOr<ScopedShapedBuffer> LocalExecutable::Run(Arguments arguments,
                                                         const RunOptions& options) const {
-  RETURN_IF_ERROR(CheckMayBlock());
-  ASSIGN_OR_RETURN(Pending pending, RunAsync(arguments, options));
-  RETURN_IF_ERROR(pending.done.Await());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayBlock());
+  XLA_DEV_ASSIGN_OR_RETURN(Pending pending, RunAsync(arguments, options));
+  XLA_DEV_RETURN_IF_ERROR(pending.done.Await());
   return std::move(pending.result);
 }
 
 absl::StatusOr<LocalExecutable::Pending> LocalExecutable::RunAsync(
     Arguments arguments, const RunOptions& options) const {
-  ASSIGN_OR_RETURN(const int ordinal, ChooseDevice(options));
-  RETURN_IF_ERROR(CheckArguments(arguments, options.allocator->executor()));
+  XLA_DEV_ASSIGN_OR_RETURN(const int ordinal, ChooseDevice(options));
+  XLA_DEV_RETURN_IF_ERROR(CheckArguments(arguments, options.allocator->executor()));
   StreamPool::Lease lease;
   if (options.stream == nullptr) {
-    ASSIGN_OR_RETURN(lease, backend_.BorrowStream(ordinal));
+    XLA_DEV_ASSIGN_OR_RETURN(lease, backend_.BorrowStream(ordinal));
   }
   Stream& stream = options.stream != nullptr ? *options.stream : *lease;
 
   const TransferManager& transfers = backend_.transfer_manager();
-  ASSIGN_OR_RETURN(ScopedShapedBuffer result, transfers.AllocateScopedShapedBuffer(
-                                                  program_.result, *options.allocator, &stream));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      ScopedShapedBuffer result,
+      transfers.AllocateScopedShapedBuffer(program_.result, *options.allocator, &stream));
   Execution execution(options, stream, arguments, result);
   absl::Status status = transfers.WriteTupleIndexTablesAsync(stream, result);
   if (status.ok()) status = program_.enqueue(execution);
@@ -47,7 +48,7 @@ absl::StatusOr<LocalExecutable::Pending> LocalExecutable::RunAsync(
   Event done = stream.RecordEvent();
   result.RecordUse(done);
   for (const ScopedShapedBuffer* argument : arguments) argument->RecordUse(done);
-  RETURN_IF_ERROR(status);
+  XLA_DEV_RETURN_IF_ERROR(status);
   return Pending{std::move(result), std::move(done)};
 }
 
@@ -64,12 +65,13 @@ absl::StatusOr<int> LocalExecutable::ChooseDevice(const RunOptions& options) con
     }
     ordinal = stream->executor().ordinal();
   }
-  ASSIGN_OR_RETURN(const StreamExecutor* executor, backend_.stream_executor(ordinal));
+  XLA_DEV_ASSIGN_OR_RETURN(const StreamExecutor* executor, backend_.stream_executor(ordinal));
   if (options.allocator == nullptr) return InvalidArgument("the run options give no allocator");
   if (&options.allocator->executor() != executor) {
     return InvalidArgument("the allocator belongs to another platform or device");
   }
-  ASSIGN_OR_RETURN(const bool equivalent, backend_.DevicesEquivalent(ordinal, target_ordinal_));
+  XLA_DEV_ASSIGN_OR_RETURN(const bool equivalent,
+                           backend_.DevicesEquivalent(ordinal, target_ordinal_));
   if (!equivalent) {
     return InvalidArgument("the program was built for device {}, and device {} is of another kind",
                            target_ordinal_, ordinal);

@@ -16,7 +16,7 @@ ShapedBuffer::ShapedBuffer(Shape host_shape, Shape device_shape, int ordinal)
       regions_(device_shape_.node_count()) {}
 
 absl::StatusOr<DeviceMemory> ShapedBuffer::region(const ShapeIndex& index) const {
-  ASSIGN_OR_RETURN(const Shape::Node node, device_shape_.Find(index));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape::Node node, device_shape_.Find(index));
   return regions_[node.number];
 }
 
@@ -54,7 +54,8 @@ void ScopedShapedBuffer::RecordUse(const Event& event) const {
 
 absl::Status ScopedShapedBuffer::WaitForLastUses(Stream& stream) const {
   for (const DeviceMemory region : regions()) {
-    for (const Event& use : allocator_->LastUses(region)) RETURN_IF_ERROR(stream.OrderAfter(use));
+    for (const Event& use : allocator_->LastUses(region))
+      XLA_DEV_RETURN_IF_ERROR(stream.OrderAfter(use));
   }
   return absl::OkStatus();
 }
@@ -66,8 +67,8 @@ ShapedBuffer ScopedShapedBuffer::release() {
 }
 
 absl::StatusOr<ScopedShapedBuffer> ScopedShapedBuffer::TakeSubTree(const ShapeIndex& index) {
-  ASSIGN_OR_RETURN(const Shape::Node on_host, host_shape().Find(index));
-  ASSIGN_OR_RETURN(const Shape::Node on_device, device_shape().Find(index));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape::Node on_host, host_shape().Find(index));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape::Node on_device, device_shape().Find(index));
   ShapedBuffer taken(*on_host.shape, *on_device.shape, ordinal());
   std::ranges::copy(regions().subspan(on_device.number, taken.regions().size()),
                     taken.regions().begin());

@@ -5,8 +5,9 @@
 namespace xla_dev {
 
 absl::StatusOr<Stream*> SideStreams::Borrow() {
-  ASSIGN_OR_RETURN(StreamPool::Lease lease, options_.BorrowStream(main_.executor().ordinal()));
-  RETURN_IF_ERROR(lease->WaitFor(main_));
+  XLA_DEV_ASSIGN_OR_RETURN(StreamPool::Lease lease,
+                           options_.BorrowStream(main_.executor().ordinal()));
+  XLA_DEV_RETURN_IF_ERROR(lease->WaitFor(main_));
   return borrowed_.emplace_back(std::move(lease)).get();
 }
 

@@ -30,7 +30,7 @@ absl::StatusOr<StagedTransfer> StagedTransfer::Stage(Direction direction, const 
   if (direction == Direction::kToDevice) transfer.AddTables(buffer);
   for (size_t i = 0; i < on_device.size(); ++i) {
     if (on_device[i]->byte_size() == 0) continue;
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         transfer.AddArray(*on_host[i], literal.bytes(i), *on_device[i], buffer.regions()[i]));
   }
   return transfer;
@@ -72,7 +72,7 @@ absl::Status StagedTransfer::AddArray(const Shape& host_shape, Bytes host,
     conversions_.push_back({device_shape, {memory, device.size}, host_shape, host});
     return absl::OkStatus();
   }
-  ASSIGN_OR_RETURN(HostBuffer storage, HostBuffer::Allocate(host.size()));
+  XLA_DEV_ASSIGN_OR_RETURN(HostBuffer storage, HostBuffer::Allocate(host.size()));
   const Bytes converted = storage.bytes();
   copies_.push_back({converted, device});
   conversions_.push_back({device_shape, converted, host_shape, host, std::move(storage)});
@@ -95,9 +95,9 @@ absl::Status StagedTransfer::EnqueueCopy(Stream& stream, Direction direction, co
 }
 
 absl::Status StagedTransfer::Enqueue(Stream& stream) const {
-  for (const Copy& copy : copies_) RETURN_IF_ERROR(EnqueueCopy(stream, direction_, copy));
+  for (const Copy& copy : copies_) XLA_DEV_RETURN_IF_ERROR(EnqueueCopy(stream, direction_, copy));
   if (converter_ == Converter::kCaller || conversions_.empty()) return absl::OkStatus();
-  RETURN_IF_ERROR(stream.status());
+  XLA_DEV_RETURN_IF_ERROR(stream.status());
   // By a span, which stays where it is when this object is moved.
   return stream.Callback(
       [direction = direction_, conversions = std::span(conversions_)](const absl::Status& status) {

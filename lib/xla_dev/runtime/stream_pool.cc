@@ -101,7 +101,7 @@ StreamPool::StreamPool(StreamExecutor& executor)
 StreamPool::~StreamPool() { shelf_->Close(); }
 
 absl::StatusOr<StreamPool::Lease> StreamPool::Borrow() {
-  RETURN_IF_ERROR(executor_.status());
+  XLA_DEV_RETURN_IF_ERROR(executor_.status());
   while (Entry* const idle = shelf_->Take()) {
     if (idle->stream->ok()) return Lease(idle);
     Shelf::Discard(idle);
@@ -115,7 +115,7 @@ absl::StatusOr<StreamPool::Lease> StreamPool::Borrow() {
 absl::Status StreamPool::Prime(int count) {
   std::vector<Lease> leases(count);
   for (Lease& lease : leases) {
-    ASSIGN_OR_RETURN(lease, Borrow());
+    XLA_DEV_ASSIGN_OR_RETURN(lease, Borrow());
   }
   return absl::OkStatus();
 }

@@ -26,7 +26,7 @@ class StageClock {
 
 absl::StatusOr<StagedTransfer> Stage(const Stream& stream, Direction direction,
                                      const Literal& literal, const ShapedBuffer& buffer) {
-  RETURN_IF_ERROR(CheckMayUseDevice());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayUseDevice());
   if (buffer.ordinal() != stream.executor().ordinal()) {
     return InvalidArgument("the buffer is on device {}, but the stream is on device {}",
                            buffer.ordinal(), stream.executor().ordinal());
@@ -38,17 +38,18 @@ absl::StatusOr<StagedTransfer> Stage(const Stream& stream, Direction direction,
 
 absl::Status TransferAndWait(Stream& stream, Direction direction, const Literal& literal,
                              const ShapedBuffer& buffer, TransferStages* stages) {
-  RETURN_IF_ERROR(CheckMayBlock());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayBlock());
   StageClock clock(stages);
   {
-    ASSIGN_OR_RETURN(const StagedTransfer transfer, Stage(stream, direction, literal, buffer));
+    XLA_DEV_ASSIGN_OR_RETURN(const StagedTransfer transfer,
+                             Stage(stream, direction, literal, buffer));
     clock.Charge(&TransferStages::staging);
     absl::Status status = transfer.Enqueue(stream);
     clock.Charge(&TransferStages::enqueue);
     // Even after a refusal: the copies before it are still using the memory.
     status.Update(stream.BlockHostUntilDone());
     clock.Charge(&TransferStages::wait);
-    RETURN_IF_ERROR(status);
+    XLA_DEV_RETURN_IF_ERROR(status);
     transfer.Finish();
   }
   clock.Charge(&TransferStages::staging);
@@ -86,7 +87,8 @@ absl::StatusOr<ScopedShapedBuffer> TransferManager::AllocateScopedShapedBuffer(
       allocator);
   const auto nodes = buffer.device_shape().Nodes();
   for (size_t i = 0; i < nodes.size(); ++i) {
-    ASSIGN_OR_RETURN(buffer.regions()[i], allocator.Allocate(DeviceByteSize(*nodes[i]), stream));
+    XLA_DEV_ASSIGN_OR_RETURN(buffer.regions()[i],
+                             allocator.Allocate(DeviceByteSize(*nodes[i]), stream));
   }
   return buffer;
 }
@@ -105,20 +107,22 @@ absl::Status TransferManager::TransferLiteralFromDevice(Stream& stream, const Sh
 
 absl::StatusOr<Literal> TransferManager::TransferLiteralFromDevice(
     Stream& stream, const ShapedBuffer& source) const {
-  ASSIGN_OR_RETURN(Literal literal, Literal::Create(source.host_shape()));
-  RETURN_IF_ERROR(TransferLiteralFromDevice(stream, source, literal));
+  XLA_DEV_ASSIGN_OR_RETURN(Literal literal, Literal::Create(source.host_shape()));
+  XLA_DEV_RETURN_IF_ERROR(TransferLiteralFromDevice(stream, source, literal));
   return literal;
 }
 
 absl::StatusOr<PendingTransfer> TransferManager::TransferLiteralToDeviceAsync(
     Stream& stream, const Literal& source, const ScopedShapedBuffer& target) const {
-  ASSIGN_OR_RETURN(StagedTransfer staged, Stage(stream, Direction::kToDevice, source, target));
+  XLA_DEV_ASSIGN_OR_RETURN(StagedTransfer staged,
+                           Stage(stream, Direction::kToDevice, source, target));
   return PendingTransfer(stream, {std::move(staged), source}, target);
 }
 
 absl::StatusOr<PendingTransfer> TransferManager::TransferLiteralFromDeviceAsync(
     Stream& stream, const ScopedShapedBuffer& source, const Literal& target) const {
-  ASSIGN_OR_RETURN(StagedTransfer staged, Stage(stream, Direction::kToHost, target, source));
+  XLA_DEV_ASSIGN_OR_RETURN(StagedTransfer staged,
+                           Stage(stream, Direction::kToHost, target, source));
   return PendingTransfer(stream, {std::move(staged), target}, source);
 }
 

@@ -12,7 +12,7 @@ absl::StatusOr<Literal> Literal::Create(const Shape& shape) {
   auto buffers = std::make_shared<std::vector<HostBuffer>>();
   Literal literal(shape, buffers);
   for (const Shape* node : shape.Nodes()) {
-    ASSIGN_OR_RETURN(buffers->emplace_back(), HostBuffer::Allocate(node->byte_size()));
+    XLA_DEV_ASSIGN_OR_RETURN(buffers->emplace_back(), HostBuffer::Allocate(node->byte_size()));
     literal.nodes_.push_back(buffers->back().bytes());
     std::ranges::fill(literal.nodes_.back(), std::byte{0});
   }
@@ -40,7 +40,7 @@ absl::StatusOr<Literal> Literal::Borrow(const Shape& shape, std::span<const Byte
 }
 
 absl::StatusOr<Literal> Literal::Element(const ShapeIndex& index) const {
-  ASSIGN_OR_RETURN(const Shape::Node node, shape_.Find(index));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape::Node node, shape_.Find(index));
   Literal element(*node.shape, owner_);
   const auto* const first = nodes_.begin() + node.number;
   element.nodes_.assign(first, first + node.shape->node_count());
@@ -51,7 +51,7 @@ absl::StatusOr<Literal> Literal::Relayout(const Shape& shape) const {
   if (!shape_.IsCompatibleWith(shape)) {
     return InvalidArgument("cannot lay {} out as {}", shape_.ToString(), shape.ToString());
   }
-  ASSIGN_OR_RETURN(Literal result, Create(shape));
+  XLA_DEV_ASSIGN_OR_RETURN(Literal result, Create(shape));
   const auto from = shape_.Nodes();
   const auto to = shape.Nodes();
   for (size_t i = 0; i < from.size(); ++i) {

@@ -112,20 +112,20 @@ absl::StatusOr<Layout> ParseOrder(std::string_view value, size_t rank) {
 }
 
 absl::StatusOr<Literal> Parse(std::string_view file) {
-  ASSIGN_OR_RETURN(const Sections sections, SplitSections(file));
-  ASSIGN_OR_RETURN(const std::string_view descr, ValueOf(sections.header, "descr"));
-  ASSIGN_OR_RETURN(const std::string_view sizes, ValueOf(sections.header, "shape"));
-  ASSIGN_OR_RETURN(const std::string_view order, ValueOf(sections.header, "fortran_order"));
-  ASSIGN_OR_RETURN(const Element element, ParseElement(descr));
-  ASSIGN_OR_RETURN(const Dimensions dimensions, ParseDimensions(sizes));
-  ASSIGN_OR_RETURN(const Layout layout, ParseOrder(order, dimensions.size()));
-  ASSIGN_OR_RETURN(const Shape shape, Shape::Array(element.type, dimensions, layout));
+  XLA_DEV_ASSIGN_OR_RETURN(const Sections sections, SplitSections(file));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string_view descr, ValueOf(sections.header, "descr"));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string_view sizes, ValueOf(sections.header, "shape"));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string_view order, ValueOf(sections.header, "fortran_order"));
+  XLA_DEV_ASSIGN_OR_RETURN(const Element element, ParseElement(descr));
+  XLA_DEV_ASSIGN_OR_RETURN(const Dimensions dimensions, ParseDimensions(sizes));
+  XLA_DEV_ASSIGN_OR_RETURN(const Layout layout, ParseOrder(order, dimensions.size()));
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape shape, Shape::Array(element.type, dimensions, layout));
   if (sections.data.size() != shape.byte_size()) {
     return InvalidArgument("{} takes {} bytes, but {} follow the header", shape.ToString(),
                            shape.byte_size(), sections.data.size());
   }
 
-  ASSIGN_OR_RETURN(Literal literal, Literal::Create(shape));
+  XLA_DEV_ASSIGN_OR_RETURN(Literal literal, Literal::Create(shape));
   const Bytes bytes = literal.bytes();
   std::ranges::copy(std::as_bytes(std::span(sections.data)), bytes.begin());
   if (element.big_endian) {

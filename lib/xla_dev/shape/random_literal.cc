@@ -20,7 +20,7 @@ double StandardNormal(uint64_t random) {
 }  // namespace
 
 absl::StatusOr<Literal> RandomLiteral(const Shape& shape, uint64_t seed) {
-  ASSIGN_OR_RETURN(Literal literal, Literal::Create(shape));
+  XLA_DEV_ASSIGN_OR_RETURN(Literal literal, Literal::Create(shape));
   std::mt19937_64 random(seed);
   const auto nodes = shape.Nodes();
   for (size_t node = 0; node < nodes.size(); ++node) {

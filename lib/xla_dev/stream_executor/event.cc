@@ -13,7 +13,7 @@ absl::Status Event::Outcome(const absl::Status& device_status) const {
 
 std::optional<absl::Status> Event::Poll() const {
   if (!recorded()) return absl::OkStatus();
-  RETURN_IF_ERROR(CheckMayUseDevice());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayUseDevice());
   const std::optional<absl::Status> device_status = marker_ ? marker_->Poll() : absl::OkStatus();
   if (!device_status) return std::nullopt;
   return Outcome(*device_status);
@@ -21,7 +21,7 @@ std::optional<absl::Status> Event::Poll() const {
 
 absl::Status Event::Await() const {
   if (!recorded()) return absl::OkStatus();
-  RETURN_IF_ERROR(CheckMayBlock());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayBlock());
   return Outcome(marker_ ? marker_->Await() : absl::OkStatus());
 }
 
@@ -34,7 +34,7 @@ absl::StatusOr<Nanos> Event::ElapsedSince(const Event& start) const {
     if (event->timing_ == Timing::kOff) return InvalidArgument("the event was not timed");
     const std::optional<absl::Status> status = event->Poll();
     if (!status) return FailedPrecondition("the event is not complete");
-    RETURN_IF_ERROR(*status);
+    XLA_DEV_RETURN_IF_ERROR(*status);
   }
   if (start.executor_ != executor_) return InvalidArgument("the events are of different devices");
   return marker_->ElapsedSince(*start.marker_);

@@ -14,7 +14,7 @@ constexpr size_t kBlock = sizeof(uint64_t);
 
 absl::Status Launch(Stream& stream, FixedKernel which, LaunchDimensions dimensions,
                     std::initializer_list<uint64_t> arguments) {
-  ASSIGN_OR_RETURN(const Kernel* kernel, stream.executor().GetKernel(which));
+  XLA_DEV_ASSIGN_OR_RETURN(const Kernel* kernel, stream.executor().GetKernel(which));
   return stream.Launch(*kernel, dimensions, arguments);
 }
 
@@ -51,22 +51,22 @@ Steps::Steps(uint64_t count) {
 }
 
 absl::Status LaunchFill(Stream& stream, DeviceMemory target, uint32_t value) {
-  RETURN_IF_ERROR(CheckWords(target));
+  XLA_DEV_RETURN_IF_ERROR(CheckWords(target));
   const size_t words = target.size / kWord;
   return Launch(stream, FixedKernel::kFill, Cover(stream, words), {target.address, words, value});
 }
 
 absl::Status LaunchStep(Stream& stream, DeviceMemory target) {
-  RETURN_IF_ERROR(CheckWords(target));
+  XLA_DEV_RETURN_IF_ERROR(CheckWords(target));
   return Launch(stream, FixedKernel::kStep, {}, {target.address, kMultiplier, kIncrement});
 }
 
 absl::Status LaunchMix(Stream& stream, DeviceMemory input, DeviceMemory output,
                        uint64_t multiply_adds) {
-  RETURN_IF_ERROR(CheckWords(input));
-  RETURN_IF_ERROR(CheckWords(output));
+  XLA_DEV_RETURN_IF_ERROR(CheckWords(input));
+  XLA_DEV_RETURN_IF_ERROR(CheckWords(output));
   // Where several items share an output word, the kernel adds to it.
-  if (output.size < input.size) RETURN_IF_ERROR(LaunchFill(stream, output, 0));
+  if (output.size < input.size) XLA_DEV_RETURN_IF_ERROR(LaunchFill(stream, output, 0));
   // The constants travel as arguments, so that no compiler can merge steps.
   return Launch(stream, FixedKernel::kMix, Cover(stream, std::max(input.size, output.size) / kWord),
                 {input.address, input.size / kWord, output.address, output.size / kWord,
@@ -93,7 +93,7 @@ void MixReference::Compute(std::span<const uint32_t> input, std::span<uint32_t> 
 
 absl::Status LaunchWritePattern(Stream& stream, DeviceMemory target, const Pattern& pattern,
                                 bool inverted) {
-  RETURN_IF_ERROR(CheckWords(target, kBlock));
+  XLA_DEV_RETURN_IF_ERROR(CheckWords(target, kBlock));
   const size_t blocks = target.size / kBlock;
   return Launch(stream, FixedKernel::kWritePattern, Cover(stream, blocks),
                 {target.address, blocks, pattern.start(), inverted ? UINT64_MAX : 0});
@@ -101,11 +101,11 @@ absl::Status LaunchWritePattern(Stream& stream, DeviceMemory target, const Patte
 
 absl::Status LaunchCheckPattern(Stream& stream, DeviceMemory source, const Pattern& pattern,
                                 bool inverted, DeviceMemory mismatch) {
-  RETURN_IF_ERROR(CheckWords(source, kBlock));
-  RETURN_IF_ERROR(CheckWords(mismatch, kBlock));
+  XLA_DEV_RETURN_IF_ERROR(CheckWords(source, kBlock));
+  XLA_DEV_RETURN_IF_ERROR(CheckWords(mismatch, kBlock));
   if (mismatch.size != sizeof(PatternMismatch))
     return InvalidArgument("a mismatch takes {} bytes", sizeof(PatternMismatch));
-  RETURN_IF_ERROR(LaunchFill(stream, mismatch, 0));
+  XLA_DEV_RETURN_IF_ERROR(LaunchFill(stream, mismatch, 0));
   const size_t blocks = source.size / kBlock;
   return Launch(
       stream, FixedKernel::kCheckPattern, Cover(stream, blocks),
@@ -116,7 +116,7 @@ absl::Status LaunchMatrixProduct(Stream& stream, DeviceMemory a, DeviceMemory b,
                                  size_t n) {
   constexpr size_t kSide = 8;
   for (const DeviceMemory matrix : {a, b, c}) {
-    RETURN_IF_ERROR(CheckWords(matrix));
+    XLA_DEV_RETURN_IF_ERROR(CheckWords(matrix));
     if (n == 0 || n % kSide != 0 || matrix.size / kWord / n < n) {
       return InvalidArgument(
           "{} bytes cannot be a matrix of side {}, which must be a multiple of {}", matrix.size, n,
@@ -128,7 +128,7 @@ absl::Status LaunchMatrixProduct(Stream& stream, DeviceMemory a, DeviceMemory b,
 }
 
 absl::Status LaunchCopySpans(Stream& stream, DeviceMemory table) {
-  RETURN_IF_ERROR(CheckWords(table, kBlock));
+  XLA_DEV_RETURN_IF_ERROR(CheckWords(table, kBlock));
   constexpr size_t kThreadsEach = 256;
   const size_t spans = table.size / sizeof(DeviceSpan);
   return Launch(stream, FixedKernel::kCopySpans, Cover(stream, spans * kThreadsEach),

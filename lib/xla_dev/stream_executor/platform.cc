@@ -19,18 +19,18 @@ Platform::~Platform() {
 }
 
 absl::StatusOr<StreamExecutor*> Platform::ExecutorForDevice(int ordinal) {
-  RETURN_IF_ERROR(CheckOrdinal(*this, ordinal));
+  XLA_DEV_RETURN_IF_ERROR(CheckOrdinal(*this, ordinal));
   Slot& slot = slots_[ordinal];
   const MutexLock lock(slot.mutex);
   if (!slot.executor) {
-    RETURN_IF_ERROR(CheckMayBlock());
-    ASSIGN_OR_RETURN(slot.executor, OpenDevice(ordinal));
+    XLA_DEV_RETURN_IF_ERROR(CheckMayBlock());
+    XLA_DEV_ASSIGN_OR_RETURN(slot.executor, OpenDevice(ordinal));
   }
   return slot.executor.get();
 }
 
 absl::StatusOr<DeviceDescription> Platform::Identify(int ordinal) {
-  ASSIGN_OR_RETURN(const StreamExecutor* const executor, ExecutorForDevice(ordinal));
+  XLA_DEV_ASSIGN_OR_RETURN(const StreamExecutor* const executor, ExecutorForDevice(ordinal));
   return executor->description();
 }
 

@@ -62,7 +62,7 @@ void Stream::Retire(Ptr stream) {
 
 template <typename Operation>
 absl::Status Stream::Enqueue(const Operation& operation) {
-  RETURN_IF_ERROR(CheckMayUseDevice());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayUseDevice());
   if (!ok()) return status();
   absl::Status result = operation();
   health_->Fail(result);
@@ -82,7 +82,7 @@ absl::Status Stream::Trace(const TraceLabel& label, absl::FunctionRef<absl::Stat
   const std::shared_ptr<TraceLog> log = executor_.trace_log();
   if (!log || !log->Admit()) return operation();
   const auto begin = DoMark(Timing::kOn);
-  RETURN_IF_ERROR(operation());
+  XLA_DEV_RETURN_IF_ERROR(operation());
   const auto end = DoMark(Timing::kOn);
   if (begin.ok() && end.ok()) log->AddOperation(id_, label, *begin, *end);
   return absl::OkStatus();
@@ -99,7 +99,7 @@ absl::Status Stream::DoEnqueueNative(absl::FunctionRef<absl::Status(void*)> /*en
 
 absl::Status Stream::CopyToDevice(ConstBytes source, DeviceMemory target) {
   return Enqueue([&] {
-    RETURN_IF_ERROR(CheckFits(source.size(), target));
+    XLA_DEV_RETURN_IF_ERROR(CheckFits(source.size(), target));
     if (source.empty()) return absl::OkStatus();
     return Traced({"upload", source.size()},
                   [&] { return DoCopyToDevice(source, target.address); });
@@ -108,7 +108,7 @@ absl::Status Stream::CopyToDevice(ConstBytes source, DeviceMemory target) {
 
 absl::Status Stream::CopyToHost(DeviceMemory source, Bytes target) {
   return Enqueue([&] {
-    RETURN_IF_ERROR(CheckFits(target.size(), source));
+    XLA_DEV_RETURN_IF_ERROR(CheckFits(target.size(), source));
     if (target.empty()) return absl::OkStatus();
     return Traced({"download", target.size()},
                   [&] { return DoCopyToHost(source.address, target); });
@@ -117,8 +117,8 @@ absl::Status Stream::CopyToHost(DeviceMemory source, Bytes target) {
 
 absl::Status Stream::CopyOnDevice(DeviceMemory source, DeviceMemory target) {
   return Enqueue([&] {
-    RETURN_IF_ERROR(CheckFits(source.size, source));
-    RETURN_IF_ERROR(CheckFits(source.size, target));
+    XLA_DEV_RETURN_IF_ERROR(CheckFits(source.size, source));
+    XLA_DEV_RETURN_IF_ERROR(CheckFits(source.size, target));
     if (source.size == 0 || source.address == target.address) return absl::OkStatus();
     if (source.address < target.address + source.size &&
         target.address < source.address + source.size) {
@@ -133,8 +133,8 @@ absl::Status Stream::CopyToPeer(DeviceMemory source, StreamExecutor& peer, Devic
     if (&peer == &executor_ || &peer.platform() != &executor_.platform()) {
       return InvalidArgument("a peer must be another device of the same platform");
     }
-    RETURN_IF_ERROR(CheckFits(source.size, source));
-    RETURN_IF_ERROR(CheckFits(source.size, target));
+    XLA_DEV_RETURN_IF_ERROR(CheckFits(source.size, source));
+    XLA_DEV_RETURN_IF_ERROR(CheckFits(source.size, target));
     if (source.size == 0) return absl::OkStatus();
     return Traced({"peer copy", source.size},
                   [&] { return DoCopyToPeer(source, peer, target.address); });
@@ -202,7 +202,7 @@ absl::Status Stream::OrderAfter(const Event& event) {
 }
 
 absl::Status Stream::WaitFor(const Event& event) {
-  RETURN_IF_ERROR(OrderAfter(event));
+  XLA_DEV_RETURN_IF_ERROR(OrderAfter(event));
   if (!event.recorded() || event.health_ == health_) return absl::OkStatus();
   if (event.health_->IsSettled(event.place_)) {
     return Enqueue([&] { return event.health_->StatusAt(event.place_); });
@@ -216,7 +216,7 @@ absl::Status Stream::WaitFor(const Event& event) {
 absl::Status Stream::WaitFor(Stream& other) { return WaitFor(other.RecordEvent()); }
 
 absl::Status Stream::Callback(HostCallback callback) {
-  RETURN_IF_ERROR(CheckMayUseDevice());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayUseDevice());
   const Handover handover(*this);
   DoneCallback guarded = [health = health_, place = health_->BeginCallback(),
                           run = std::move(callback)](const absl::Status& device_status) mutable {
@@ -249,7 +249,7 @@ void Stream::OnCompletion(DoneCallback done) {
 }
 
 absl::Status Stream::BlockHostUntilDone() {
-  RETURN_IF_ERROR(CheckMayBlock());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayBlock());
   const uint64_t callbacks = health_->End().callbacks;
   if (const absl::Status device_status = DoSynchronize(); !device_status.ok()) {
     health_->Fail(device_status);

@@ -11,15 +11,15 @@ StreamExecutor::StreamExecutor(Platform& platform, DeviceDescription description
     : platform_(platform), description_(std::move(description)) {}
 
 absl::StatusOr<Stream::Ptr> StreamExecutor::CreateStream() {
-  RETURN_IF_ERROR(CheckMayUseDevice());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayUseDevice());
   return DoCreateStream();
 }
 
 absl::StatusOr<DeviceMemory> StreamExecutor::Allocate(size_t size) {
-  RETURN_IF_ERROR(CheckMayUseDevice());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayUseDevice());
   if (size == 0) return DeviceMemory();
   RunPostponedReleases();
-  ASSIGN_OR_RETURN(const uint64_t address, DoAllocate(size));
+  XLA_DEV_ASSIGN_OR_RETURN(const uint64_t address, DoAllocate(size));
   ++device_allocations_;
   return DeviceMemory{address, size};
 }
@@ -33,10 +33,10 @@ void StreamExecutor::Deallocate(DeviceMemory memory) {
 }
 
 absl::StatusOr<HostBuffer> StreamExecutor::AllocatePinned(size_t size) {
-  RETURN_IF_ERROR(CheckMayUseDevice());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayUseDevice());
   if (size == 0) return HostBuffer();
   RunPostponedReleases();
-  ASSIGN_OR_RETURN(void* const address, DoAllocatePinned(size));
+  XLA_DEV_ASSIGN_OR_RETURN(void* const address, DoAllocatePinned(size));
   ++pinned_allocations_;
   return HostBuffer({static_cast<std::byte*>(address), size}, [this](std::byte* data) {
     ReleaseWhenAllowed([this, data] {
@@ -47,14 +47,14 @@ absl::StatusOr<HostBuffer> StreamExecutor::AllocatePinned(size_t size) {
 }
 
 absl::Status StreamExecutor::AwaitCompletions() {
-  RETURN_IF_ERROR(CheckMayBlock());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayBlock());
   completions_.Flush();
   RunPostponedReleases();
   return absl::OkStatus();
 }
 
 absl::Status StreamExecutor::Quiesce() {
-  RETURN_IF_ERROR(CheckMayBlock());
+  XLA_DEV_RETURN_IF_ERROR(CheckMayBlock());
   completions_.Quiesce();
   RunPostponedReleases();
   return absl::OkStatus();

@@ -57,9 +57,9 @@ absl::StatusOr<Timeline> TraceLog::Resolve(const Marker& origin) {
   }
   Nanos first = INT64_MAX;
   for (Entry& entry : entries) {
-    RETURN_IF_ERROR(entry.end->Await());
-    ASSIGN_OR_RETURN(entry.span.start, entry.begin->ElapsedSince(origin));
-    ASSIGN_OR_RETURN(entry.span.end, entry.end->ElapsedSince(origin));
+    XLA_DEV_RETURN_IF_ERROR(entry.end->Await());
+    XLA_DEV_ASSIGN_OR_RETURN(entry.span.start, entry.begin->ElapsedSince(origin));
+    XLA_DEV_ASSIGN_OR_RETURN(entry.span.end, entry.end->ElapsedSince(origin));
     first = std::min(first, entry.span.start);
     timeline.spans.push_back(std::move(entry.span));
   }

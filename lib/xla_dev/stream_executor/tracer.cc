@@ -5,9 +5,9 @@
 namespace xla_dev {
 
 absl::StatusOr<std::unique_ptr<Tracer>> Tracer::Create(StreamExecutor& executor, size_t limit) {
-  ASSIGN_OR_RETURN(const Stream::Ptr stream, executor.CreateStream());
+  XLA_DEV_ASSIGN_OR_RETURN(const Stream::Ptr stream, executor.CreateStream());
   const Event origin = stream->RecordEvent(Timing::kOn);
-  RETURN_IF_ERROR(origin.Await());
+  XLA_DEV_RETURN_IF_ERROR(origin.Await());
   return std::unique_ptr<Tracer>(new Tracer(executor, limit, origin.marker_));
 }
 

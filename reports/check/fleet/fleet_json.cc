@@ -39,7 +39,7 @@ absl::StatusOr<FleetFinding> FindingFrom(FleetFinding::Kind kind, const Json& js
                     json.value("pci_address", "")};
   }
   if (kind != FleetFinding::Kind::kOutlier) return finding;
-  RETURN_IF_ERROR(KnownCheckKind(finding.name).status());
+  XLA_DEV_RETURN_IF_ERROR(KnownCheckKind(finding.name).status());
   finding.value = json.at("value");
   finding.median = json.at("fleet_median");
   finding.group = json.at("group");
@@ -65,7 +65,7 @@ Json GroupJson(const GroupFigures& group) {
 absl::StatusOr<GroupFigures> GroupFrom(const Json& json) {
   GroupFigures group{json.at("name"), json.at("link"), json.at("devices")};
   for (const Json& figure : ListOf(json.at("figures"))) {
-    ASSIGN_OR_RETURN(const CheckKind* const kind, KnownCheckKind(figure.at("name")));
+    XLA_DEV_ASSIGN_OR_RETURN(const CheckKind* const kind, KnownCheckKind(figure.at("name")));
     group.spreads.push_back({.kind = kind,
                              .cards = figure.at("devices"),
                              .median = figure.at("median"),
@@ -113,12 +113,12 @@ absl::StatusOr<FleetReport> FleetReportFrom(const Json& json) {
                      .bad_hosts = json.at("bad_hosts"),
                      .warnings = json.at("warnings")};
   for (const Json& group : ListOf(json.at("groups"))) {
-    ASSIGN_OR_RETURN(report.groups.emplace_back(), GroupFrom(group));
+    XLA_DEV_ASSIGN_OR_RETURN(report.groups.emplace_back(), GroupFrom(group));
   }
   for (const auto& [kind, list] : kFindingLists) {
     if (kind == FleetFinding::Kind::kUnsettled && !json.contains(list)) continue;
     for (const Json& finding : ListOf(json.at(list))) {
-      ASSIGN_OR_RETURN(report.findings.emplace_back(), FindingFrom(kind, finding));
+      XLA_DEV_ASSIGN_OR_RETURN(report.findings.emplace_back(), FindingFrom(kind, finding));
     }
   }
   for (const Json& host : ListOf(json.at("missing"))) {
@@ -127,7 +127,7 @@ absl::StatusOr<FleetReport> FleetReportFrom(const Json& json) {
   for (const Json& one : ListOf(json.at("unreadable"))) {
     report.unreadable.push_back({one.at("path"), one.at("cause")});
   }
-  RETURN_IF_ERROR(CheckStoredVerdict(json, report.verdict()));
+  XLA_DEV_RETURN_IF_ERROR(CheckStoredVerdict(json, report.verdict()));
   return report;
 }
 

@@ -1,11 +1,10 @@
 #include "reports/check/fleet/host_list.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <re2/re2.h>
 
 #include "system/text_file.h"
 #include "xla_dev/base/status.h"
@@ -41,9 +40,10 @@ absl::Status ExpandRanges(const std::string& word, std::vector<std::string>& hos
       return InvalidArgument("{} is not a range, such as 01-16", Quote(range));
     }
     for (uint64_t number = first; number <= last; ++number) {
-      RETURN_IF_ERROR(ExpandRanges(fmt::format("{}{:0{}}{}", word.substr(0, open), number,
-                                               Trim(ends.front()).size(), word.substr(close + 1)),
-                                   hosts));
+      XLA_DEV_RETURN_IF_ERROR(
+          ExpandRanges(fmt::format("{}{:0{}}{}", word.substr(0, open), number,
+                                   Trim(ends.front()).size(), word.substr(close + 1)),
+                       hosts));
     }
   }
   return absl::OkStatus();
@@ -127,7 +127,7 @@ class HostListParser {
             "begin the file with a heading such as \"host,rack\"",
             Quote(name));
       }
-      RETURN_IF_ERROR(ExpandRanges(name, hosts));
+      XLA_DEV_RETURN_IF_ERROR(ExpandRanges(name, hosts));
     }
     return absl::OkStatus();
   }
@@ -152,8 +152,9 @@ absl::StatusOr<std::vector<std::string>> ParseHostList(std::string_view text) {
   for (size_t i = 0; i < lines.size(); ++i) {
     absl::StatusOr<std::vector<std::string>> words = WordsOf(lines[i]);
     if (words.ok() && words->empty()) continue;
-    RETURN_IF_ERROR(Annotate(words.ok() ? parser.AddLine(*std::move(words)) : words.status(),
-                             fmt::format("line {}", i + 1)));
+    XLA_DEV_RETURN_IF_ERROR(
+        Annotate(words.ok() ? parser.AddLine(*std::move(words)) : words.status(),
+                 fmt::format("line {}", i + 1)));
   }
   if (parser.hosts.empty()) return InvalidArgument("it names no host");
   return std::move(parser.hosts);

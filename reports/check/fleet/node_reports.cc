@@ -109,12 +109,12 @@ void ReadThoroughness(const ReportVisitor& visitor, NodeReport& report) {
 
 // NotFound for a report of another kind.
 absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
-  RETURN_IF_ERROR(found.status);
+  XLA_DEV_RETURN_IF_ERROR(found.status);
   if (found.kind.empty()) return NotFound("it is not a report of xla-dev");
   if (found.kind != "check")
     return NotFound("it is a report of {}, not of check", Quote(found.kind));
   CheckVisitor visitor(found.text, found.origin);
-  RETURN_IF_ERROR(visitor.Visit());
+  XLA_DEV_RETURN_IF_ERROR(visitor.Visit());
   const auto ours = [&](const std::string& path) { return visitor.Context("/xla_dev/" + path); };
   const auto number = [&](const std::string& path) { return ToNumber(ours(path)); };
   const auto whole = [&](const std::string& path) {
@@ -167,8 +167,9 @@ Parsed ReadLog(const InputFile& input, size_t threads) {
 absl::StatusOr<std::vector<InputFile>> FindLogs(const std::vector<std::string>& paths,
                                                 const std::vector<std::string>& own_files) {
   constexpr size_t kMostFiles = 200'000;
-  ASSIGN_OR_RETURN(std::vector<InputFile> files,
-                   ListInputs(paths, {".json", ".jsonl", ".log", ".out", ".txt"}, kMostFiles));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      std::vector<InputFile> files,
+      ListInputs(paths, {".json", ".jsonl", ".log", ".out", ".txt"}, kMostFiles));
   for (InputFile& file : files) {
     for (const std::string& own : own_files) {
       std::error_code ignored;
@@ -183,7 +184,7 @@ absl::StatusOr<std::vector<InputFile>> FindLogs(const std::vector<std::string>& 
 
 absl::StatusOr<NodeReports> ReadNodeReports(const std::vector<std::string>& paths,
                                             const std::vector<std::string>& own_files) {
-  ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindLogs(paths, own_files));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<InputFile> files, FindLogs(paths, own_files));
   const size_t threads = ReadingThreads();
   std::vector<Parsed> parsed(files.size());
   ForEachInParallel(files.size(), threads, [&](size_t i) {

@@ -1,9 +1,9 @@
 #include "reports/importers/google_benchmark/csv_run.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <cmath>
+
+#include <re2/re2.h>
 
 #include "reports/importers/google_benchmark/merge_rows.h"
 #include "reports/input/csv_cells.h"
@@ -30,17 +30,17 @@ class CsvRunParser {
 
   absl::StatusOr<StoredRun> Parse() {
     // A number is read by the habits of the whole file, so the rows are gone through twice.
-    RETURN_IF_ERROR(ForEachRow([&](const CsvRecord& record) {
+    XLA_DEV_RETURN_IF_ERROR(ForEachRow([&](const CsvRecord& record) {
       for (size_t i = 0; i < std::min(record.cells.size(), columns_.size()); ++i) {
         if (!IsTextColumn(columns_[i])) numbers_.LearnFrom(record.cells[i]);
       }
       return absl::OkStatus();
     }));
     std::deque<RawRow> rows;
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         ForEachRow([&](const CsvRecord& record) { return Read(record, rows.emplace_back()); }));
     StoredRun run;
-    ASSIGN_OR_RETURN(run.samples, MergeRows(std::move(rows)));
+    XLA_DEV_ASSIGN_OR_RETURN(run.samples, MergeRows(std::move(rows)));
     return run;
   }
 
@@ -48,7 +48,7 @@ class CsvRunParser {
   absl::Status ForEachRow(absl::FunctionRef<absl::Status(const CsvRecord&)> take) {
     CsvReader reader(text_, header_, separator_);
     CsvRecord record;
-    RETURN_IF_ERROR(reader.Next(record));
+    XLA_DEV_RETURN_IF_ERROR(reader.Next(record));
     columns_ = record.cells;
     for (std::string& column : columns_) {
       const std::string lower = Lowercase(column);
@@ -57,7 +57,7 @@ class CsvRunParser {
         column = lower;
     }
     while (!reader.done()) {
-      RETURN_IF_ERROR(reader.Next(record));
+      XLA_DEV_RETURN_IF_ERROR(reader.Next(record));
       if (!IsRow(record)) continue;
       if (const absl::Status status = take(record); !status.ok()) {
         return Annotate(status, DescribePosition(text_, record.start));
@@ -86,7 +86,7 @@ class CsvRunParser {
       if (cells[i].empty()) continue;
       if (i >= columns_.size())
         return InvalidArgument("this row has more cells than there are columns");
-      RETURN_IF_ERROR(Annotate(ReadCell(columns_[i], cells[i], row), columns_[i]));
+      XLA_DEV_RETURN_IF_ERROR(Annotate(ReadCell(columns_[i], cells[i], row), columns_[i]));
     }
     // The word for true is the spreadsheet's own, so a message without a time is enough.
     const bool timed = row.sample.Find("real_time") != nullptr;
@@ -131,7 +131,7 @@ class CsvRunParser {
 
 absl::StatusOr<StoredRun> ParseCsvRun(std::string_view text) {
   const size_t header = FindCsvHeader(text).value_or(0);
-  ASSIGN_OR_RETURN(StoredRun run, CsvRunParser(text, header).Parse());
+  XLA_DEV_ASSIGN_OR_RETURN(StoredRun run, CsvRunParser(text, header).Parse());
   // The library prints the date on a line of its own, before the columns.
   static const RE2 date_line(R"((?m)^"?(\d[\d/.-]{6,8}\d[T ]\d\d:\d\d[\d:.+Z-]*))");
   RE2::PartialMatch(std::string(text.substr(0, header)), date_line, &run.date);

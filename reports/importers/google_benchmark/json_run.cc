@@ -87,14 +87,14 @@ Machine MachineOf(const ReportVisitor& report) {
 
 absl::StatusOr<StoredRun> ReadRows(std::string_view text, TextPosition origin) {
   RunVisitor visitor(text, origin);
-  RETURN_IF_ERROR(visitor.Visit());
+  XLA_DEV_RETURN_IF_ERROR(visitor.Visit());
   if (visitor.Context("/xla_dev/complete") == "false") {
     return InvalidArgument("it is incomplete, because its run was interrupted; measure again");
   }
   StoredRun run{.machine = MachineOf(visitor),
                 .date = visitor.Context("/date"),
                 .host = visitor.Context("/host_name")};
-  ASSIGN_OR_RETURN(run.samples, MergeRows(std::move(visitor.rows)));
+  XLA_DEV_ASSIGN_OR_RETURN(run.samples, MergeRows(std::move(visitor.rows)));
   return run;
 }
 

@@ -180,7 +180,7 @@ absl::StatusOr<std::vector<std::pair<BenchmarkId, Sample>>> MergeRows(std::deque
   MarkAggregates(rows);
   std::vector<std::pair<BenchmarkId, Sample>> samples;
   for (RowGroup& group : GroupRows(rows)) {
-    ASSIGN_OR_RETURN(Sample sample, Merge(group));
+    XLA_DEV_ASSIGN_OR_RETURN(Sample sample, Merge(group));
     samples.emplace_back(std::move(group.id), std::move(sample));
   }
   return samples;

@@ -23,9 +23,9 @@ absl::StatusOr<double> ParseNumber(Quantity quantity, std::string_view text) {
     return InvalidArgument("in {}, the small b could mean bits; write B for bytes, as in 64MiB",
                            Quote(text));
   if (quantity == Quantity::kFactor) return ParseFactor(text);
-  ASSIGN_OR_RETURN(const int64_t whole, quantity == Quantity::kBytes  ? ParseBytes(text)
-                                        : quantity == Quantity::kTime ? ParseDuration(text)
-                                                                      : ParseCount(text));
+  XLA_DEV_ASSIGN_OR_RETURN(const int64_t whole, quantity == Quantity::kBytes  ? ParseBytes(text)
+                                                : quantity == Quantity::kTime ? ParseDuration(text)
+                                                                              : ParseCount(text));
   return static_cast<double>(whole);
 }
 
@@ -38,7 +38,7 @@ absl::StatusOr<Param> Axis::Parse(std::string_view text) const {
     if (std::ranges::count(words, word) > 0) return Word(name, std::move(word));
     return InvalidArgument("{}", DescribeUnknown("value", text, words));
   }
-  ASSIGN_OR_RETURN(const double number, ParseNumber(quantity, text));
+  XLA_DEV_ASSIGN_OR_RETURN(const double number, ParseNumber(quantity, text));
   const auto shown = [&](double value) { return Number(name, quantity, value).Display(); };
   if (number < min) return InvalidArgument("{} is below the least, {}", Quote(text), shown(min));
   if (number > max) return InvalidArgument("{} is above the limit, {}", Quote(text), shown(max));

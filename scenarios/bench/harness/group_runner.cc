@@ -48,8 +48,8 @@ absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params
   states_.resize(cases.size());
   Reply reply;
   for (size_t i = 0; i < cases.size(); ++i) {
-    RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
-      ASSIGN_OR_RETURN(state.workload, scenario.set_up(group_, cases[i]));
+    XLA_DEV_RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
+      XLA_DEV_ASSIGN_OR_RETURN(state.workload, scenario.set_up(group_, cases[i]));
       state.traits = reply.traits.emplace_back(state.workload->traits());
       fewest_rounds_ = std::max(fewest_rounds_,
                                 DivideRoundingUp(state.traits.fewest_turns, timing_.repetitions));
@@ -57,9 +57,9 @@ absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params
     }));
   }
   for (int repetition = 0; repetition < timing_.repetitions; ++repetition) {
-    ASSIGN_OR_RETURN(reply.repetitions, RunRepetition());
+    XLA_DEV_ASSIGN_OR_RETURN(reply.repetitions, RunRepetition());
     if (monitor.ok()) NoteClocks(**monitor, reply.repetitions);
-    RETURN_IF_ERROR(send_repetition(reply));
+    XLA_DEV_RETURN_IF_ERROR(send_repetition(reply));
   }
   return absl::OkStatus();
 }
@@ -69,12 +69,12 @@ absl::StatusOr<std::vector<Timeline>> GroupRunner::Trace() {
   constexpr size_t kMostSpans = 512;
   std::vector<Timeline> timelines(states_.size());
   for (size_t i = 0; i < states_.size(); ++i) {
-    RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
-      ASSIGN_OR_RETURN(const auto tracer, Tracer::Create(group_.executor(), kMostSpans));
+    XLA_DEV_RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
+      XLA_DEV_ASSIGN_OR_RETURN(const auto tracer, Tracer::Create(group_.executor(), kMostSpans));
       const int64_t count = std::max(kOperations, state.traits.fewest_operations);
       Turn turn({.seed = random_(), .count = count, .tracer = tracer.get()});
-      RETURN_IF_ERROR(state.workload->TakeTurn(turn));
-      ASSIGN_OR_RETURN(timelines[i], tracer->Finish());
+      XLA_DEV_RETURN_IF_ERROR(state.workload->TakeTurn(turn));
+      XLA_DEV_ASSIGN_OR_RETURN(timelines[i], tracer->Finish());
       return absl::OkStatus();
     }));
   }
@@ -86,7 +86,7 @@ absl::Status GroupRunner::RunWithinTimeout(size_t index,
   CaseState& state = states_[index];
   const Nanos start = RunningTime();
   watchdog_.Arm(index, timing_.timeout - state.used);
-  RETURN_IF_ERROR(step(state));
+  XLA_DEV_RETURN_IF_ERROR(step(state));
   state.used += RunningTime() - start;
   if (state.used > timing_.timeout) return TimedOut(timing_.timeout);
   watchdog_.Arm(index, timing_.timeout);
@@ -96,7 +96,7 @@ absl::Status GroupRunner::RunWithinTimeout(size_t index,
 absl::StatusOr<Turn> GroupRunner::TakeTurn(CaseState& state, int64_t count, bool opens_repetition) {
   const Nanos stopped = StoppedTime();
   Turn turn({random_(), count, state.batch, opens_repetition});
-  RETURN_IF_ERROR(state.workload->TakeTurn(turn));
+  XLA_DEV_RETURN_IF_ERROR(state.workload->TakeTurn(turn));
   // A turn during which the process was suspended has measured the pause.
   if (StoppedTime() != stopped) return TakeTurn(state, count, opens_repetition);
   if (turn.operations() == 0) return Internal("the case measured nothing");
@@ -114,7 +114,7 @@ absl::StatusOr<Turn> GroupRunner::TakeTurn(CaseState& state, int64_t count, bool
 absl::Status GroupRunner::WarmUp(CaseState& state) {
   state.count = state.traits.fewest_operations;
   for (int turns = 1;; ++turns) {
-    ASSIGN_OR_RETURN(const Turn turn, TakeTurn(state, state.count, false));
+    XLA_DEV_ASSIGN_OR_RETURN(const Turn turn, TakeTurn(state, state.count, false));
     const double lap = std::max(turn.TypicalLap(), 0.1);
     state.batch = static_cast<int64_t>(
         std::bit_ceil(static_cast<uint64_t>(std::ceil(kClockReadingsPerLap * clock_cost_ / lap))));
@@ -140,9 +140,9 @@ absl::StatusOr<std::vector<Repetition>> GroupRunner::RunRepetition() {
   for (int64_t round = 0; round < rounds || wants_more(); ++round) {
     std::ranges::shuffle(order, random_);
     for (const size_t i : order) {
-      RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
+      XLA_DEV_RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
         const int64_t count = fixed ? (timing_.iterations + round) / rounds : state.count;
-        ASSIGN_OR_RETURN(const Turn turn, TakeTurn(state, count, round == 0));
+        XLA_DEV_ASSIGN_OR_RETURN(const Turn turn, TakeTurn(state, count, round == 0));
         turn.AddTo(repetitions[i]);
         walls[i] += turn.wall();
         return absl::OkStatus();

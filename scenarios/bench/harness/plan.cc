@@ -81,7 +81,7 @@ absl::Status ApplySet(const Catalog& catalog, std::string_view set, std::vector<
     if (axis == nullptr) continue;
     known = true;
     for (const std::string& value : values) {
-      ASSIGN_OR_RETURN(const Param param, axis->Parse(value));
+      XLA_DEV_ASSIGN_OR_RETURN(const Param param, axis->Parse(value));
       one.choices.Add(param);
     }
   }
@@ -89,9 +89,9 @@ absl::Status ApplySet(const Catalog& catalog, std::string_view set, std::vector<
 }
 
 absl::StatusOr<std::vector<Chosen>> Choose(const Catalog& catalog, const Selection& selection) {
-  ASSIGN_OR_RETURN(std::vector<Chosen> chosen, ChooseScenarios(catalog, selection));
+  XLA_DEV_ASSIGN_OR_RETURN(std::vector<Chosen> chosen, ChooseScenarios(catalog, selection));
   for (const std::string& set : selection.sets) {
-    RETURN_IF_ERROR(Annotate(ApplySet(catalog, set, chosen), "--set " + Quote(set)));
+    XLA_DEV_RETURN_IF_ERROR(Annotate(ApplySet(catalog, set, chosen), "--set " + Quote(set)));
   }
   return chosen;
 }
@@ -134,11 +134,11 @@ class Planner {
     Plan plan{.scenario = chosen.scenario, .device = device, .concludes = only_.empty()};
     std::vector<int> peers = peers_;
     std::erase(peers, device.ordinal);
-    ASSIGN_OR_RETURN(
+    XLA_DEV_ASSIGN_OR_RETURN(
         std::vector<Group> groups,
         chosen.scenario->plan({chosen.choices, device, cores_, quick_, modules_, named_, peers}));
     for (Group& group : groups) {
-      RETURN_IF_ERROR(SelectCases(group, plan));
+      XLA_DEV_RETURN_IF_ERROR(SelectCases(group, plan));
       if (!group.cases.empty()) plan.groups.push_back(std::move(group));
     }
     return plan;
@@ -209,27 +209,27 @@ absl::Status CheckSomethingRuns(const std::vector<Stage>& stages, const Selectio
 }  // namespace
 
 absl::Status CheckSelection(const Catalog& catalog, const Selection& selection) {
-  RETURN_IF_ERROR(Choose(catalog, selection).status());
+  XLA_DEV_RETURN_IF_ERROR(Choose(catalog, selection).status());
   return Filter::Compile(selection.filter).status();
 }
 
 absl::StatusOr<std::vector<Stage>> MakeStages(const Catalog& catalog, const Selection& selection,
                                               const std::vector<DeviceDescription>& devices,
                                               const HostResources& host) {
-  ASSIGN_OR_RETURN(const std::vector<Chosen> chosen, Choose(catalog, selection));
-  ASSIGN_OR_RETURN(Filter filter, Filter::Compile(selection.filter));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Chosen> chosen, Choose(catalog, selection));
+  XLA_DEV_ASSIGN_OR_RETURN(Filter filter, Filter::Compile(selection.filter));
   Planner planner(selection, std::move(filter), host, devices);
 
   std::vector<Stage> stages(selection.concurrent ? chosen.size() : 0);
   for (const DeviceDescription& device : devices) {
     for (size_t i = 0; i < chosen.size(); ++i) {
-      ASSIGN_OR_RETURN(Plan plan, planner.Make(chosen[i], device));
+      XLA_DEV_ASSIGN_OR_RETURN(Plan plan, planner.Make(chosen[i], device));
       if (plan.groups.empty() && plan.skipped.empty()) continue;
       (selection.concurrent ? stages[i] : stages.emplace_back()).push_back(std::move(plan));
     }
   }
   std::erase_if(stages, std::mem_fn(&Stage::empty));
-  RETURN_IF_ERROR(CheckSomethingRuns(stages, selection, planner.example_name()));
+  XLA_DEV_RETURN_IF_ERROR(CheckSomethingRuns(stages, selection, planner.example_name()));
   return stages;
 }
 

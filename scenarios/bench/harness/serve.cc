@@ -8,15 +8,15 @@ namespace {
 absl::StatusOr<HelperValues> RunHelper(const Platform& platform, Request request,
                                        const std::string& role) {
   request.helper_role = role;
-  ASSIGN_OR_RETURN(const auto helper, WorkerProcess::Start(kService, platform.name()));
-  ASSIGN_OR_RETURN(Reply reply, helper->Ask<Reply>(request, request.timing.timeout));
-  RETURN_IF_ERROR(helper->Finish());
+  XLA_DEV_ASSIGN_OR_RETURN(const auto helper, WorkerProcess::Start(kService, platform.name()));
+  XLA_DEV_ASSIGN_OR_RETURN(Reply reply, helper->Ask<Reply>(request, request.timing.timeout));
+  XLA_DEV_RETURN_IF_ERROR(helper->Finish());
   return std::move(reply.helper_values);
 }
 
 absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Request& request) {
   // Each group has a backend of its own, so none inherits another's caches.
-  ASSIGN_OR_RETURN(
+  XLA_DEV_ASSIGN_OR_RETURN(
       const std::unique_ptr<Backend> backend,
       Backend::Create(worker.platform(), {.allowed_devices = std::set{request.ordinal}}));
   GroupContext group(
@@ -24,7 +24,7 @@ absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Req
       [&](const std::string& role) { return RunHelper(worker.platform(), request, role); },
       request.hlo);
   if (!request.helper_role.empty()) {
-    ASSIGN_OR_RETURN(HelperValues values, scenario.helper(group, request.helper_role));
+    XLA_DEV_ASSIGN_OR_RETURN(HelperValues values, scenario.helper(group, request.helper_role));
     return Reply{.helper_values = std::move(values)};
   }
 

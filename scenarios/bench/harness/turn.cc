@@ -20,7 +20,7 @@ absl::Status Turn::Measure(absl::FunctionRef<absl::StatusOr<Span>(std::vector<do
   };
   const Nanos cpu_before = ProcessCpuTime();
   const Nanos start = Now();
-  ASSIGN_OR_RETURN(const Span span, run(laps_));
+  XLA_DEV_ASSIGN_OR_RETURN(const Span span, run(laps_));
   const Nanos wall = std::max<Nanos>(Now() - start, 1);
   const Nanos cpu = ProcessCpuTime() - cpu_before;
   if (span.elapsed <= 0) return Internal("the clock did not advance during the measurement");

@@ -22,7 +22,7 @@ absl::Status TimeLaps(int64_t count, int64_t batch, std::vector<double>& laps,
   Nanos start = Now();
   for (int64_t left = count; left > 0; left -= batch) {
     const int64_t size = std::min(batch, left);
-    for (int64_t i = 0; i < size; ++i) RETURN_IF_ERROR(operation());
+    for (int64_t i = 0; i < size; ++i) XLA_DEV_RETURN_IF_ERROR(operation());
     const Nanos end = Now();
     laps.push_back(static_cast<double>(end - start) / static_cast<double>(size));
     start = end;
@@ -64,13 +64,13 @@ class Turn {
     // be blamed for.
     constexpr int64_t kShortFrom = 8;
     if (count() >= kShortFrom) {
-      RETURN_IF_ERROR(operation());
-      RETURN_IF_ERROR(finish());
+      XLA_DEV_RETURN_IF_ERROR(operation());
+      XLA_DEV_RETURN_IF_ERROR(finish());
     }
     return Measure([&](std::vector<double>& laps) -> absl::StatusOr<Span> {
       const Nanos start = Now();
-      RETURN_IF_ERROR(TimeLaps(count(), batch(), laps, operation));
-      RETURN_IF_ERROR(finish());
+      XLA_DEV_RETURN_IF_ERROR(TimeLaps(count(), batch(), laps, operation));
+      XLA_DEV_RETURN_IF_ERROR(finish());
       return Span{Now() - start, count()};
     });
   }

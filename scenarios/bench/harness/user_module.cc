@@ -53,11 +53,11 @@ absl::StatusOr<std::vector<Spec>> ParseSpecs(std::span<const std::string> texts)
 }
 
 absl::StatusOr<UserModule> Load(const Spec& spec) {
-  ASSIGN_OR_RETURN(std::string text, ReadHloFile(spec.path));
+  XLA_DEV_ASSIGN_OR_RETURN(std::string text, ReadHloFile(spec.path));
   const auto module = ParseHlo(text, spec.path);
-  RETURN_IF_ERROR(ExplainUncompiled(module.status()));
+  XLA_DEV_RETURN_IF_ERROR(ExplainUncompiled(module.status()));
   const absl::StatusOr<compiler::Schedule> schedule = MakeSchedule(**module);
-  RETURN_IF_ERROR(Annotate(ExplainUncompiled(schedule.status()), Printable(spec.path)));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(ExplainUncompiled(schedule.status()), Printable(spec.path)));
   const std::vector<Shape> parameters = (*module)->ParameterArrays();
   return UserModule{.label = spec.label,
                     .text = std::move(text),
@@ -78,10 +78,10 @@ absl::StatusOr<UserModule> Load(const Spec& spec) {
 }  // namespace
 
 absl::StatusOr<std::vector<UserModule>> LoadUserModules(std::span<const std::string> specs) {
-  ASSIGN_OR_RETURN(const std::vector<Spec> parsed, ParseSpecs(specs));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Spec> parsed, ParseSpecs(specs));
   std::vector<UserModule> modules;
   for (const Spec& spec : parsed) {
-    ASSIGN_OR_RETURN(modules.emplace_back(), Load(spec));
+    XLA_DEV_ASSIGN_OR_RETURN(modules.emplace_back(), Load(spec));
     if (modules.back().steps == 0) {
       return InvalidArgument("{} has no result to compute", Quote(spec.path));
     }

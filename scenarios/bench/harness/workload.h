@@ -61,7 +61,7 @@ class GroupContext {
   absl::StatusOr<T*> Shared(const Args&... args) {
     std::shared_ptr<void>& shared = shared_[typeid(T)];
     if (!shared) {
-      ASSIGN_OR_RETURN(shared, T::Create(*this, args...));
+      XLA_DEV_ASSIGN_OR_RETURN(shared, T::Create(*this, args...));
     }
     return static_cast<T*>(shared.get());
   }

@@ -39,19 +39,19 @@ int64_t FailedChunks(const Pipeline& pipeline) {
 
 absl::StatusOr<std::unique_ptr<FaultFixture>> FaultFixture::Create(GroupContext& group) {
   std::unique_ptr<FaultFixture> fixture(new FaultFixture(group));
-  ASSIGN_OR_RETURN(
+  XLA_DEV_ASSIGN_OR_RETURN(
       fixture->device_,
       XlaDevice::Create(group.backend(), {.stream_mode = StreamMode::kMulti,
                                           .download_borrower = [self = fixture.get()](int) {
                                             return self->Borrow();
                                           }}));
-  ASSIGN_OR_RETURN(fixture->slots_, AllocateSlots(*fixture->device_, kUpload, kDownload));
+  XLA_DEV_ASSIGN_OR_RETURN(fixture->slots_, AllocateSlots(*fixture->device_, kUpload, kDownload));
   return fixture;
 }
 
 absl::StatusOr<StreamPool::Lease> FaultFixture::Borrow() {
   const bool known_to_have_failed = detected_ != 0;
-  ASSIGN_OR_RETURN(StreamPool::Lease lease, group_.BorrowStream());
+  XLA_DEV_ASSIGN_OR_RETURN(StreamPool::Lease lease, group_.BorrowStream());
   victim_lent_again_ |= known_to_have_failed && lease->id() == victim_;
   if (on_next_loan_) std::exchange(on_next_loan_, nullptr)(*lease);
   return lease;
@@ -100,15 +100,15 @@ absl::Status FaultFixture::SubmitFaulty(Pipeline& pipeline, MixStep& step, const
       if (!outcome.ok()) NoteError(outcome);
     });
   };
-  RETURN_IF_ERROR(pipeline.Submit());
+  XLA_DEV_RETURN_IF_ERROR(pipeline.Submit());
   return status;
 }
 
 absl::StatusOr<int64_t> FaultFixture::SubmitUntilRecovered(Pipeline& pipeline) {
   constexpr int64_t kPatience = 10'000;
   for (int64_t next = pipeline.retired(); next < kPatience; ++next) {
-    while (pipeline.retired() <= next) RETURN_IF_ERROR(pipeline.Submit());
-    RETURN_IF_ERROR(Annotate(unprovoked_.status(), "an error came before the fault"));
+    while (pipeline.retired() <= next) XLA_DEV_RETURN_IF_ERROR(pipeline.Submit());
+    XLA_DEV_RETURN_IF_ERROR(Annotate(unprovoked_.status(), "an error came before the fault"));
     const Pipeline::Chunk& chunk = pipeline.chunk(next);
     const Nanos detected = detected_;
     if (detected != 0 && chunk.submitted >= detected && chunk.status.ok()) return next;
@@ -120,24 +120,25 @@ absl::StatusOr<int64_t> FaultFixture::SubmitUntilRecovered(Pipeline& pipeline) {
 absl::StatusOr<Episode> FaultFixture::Run(const Fault& fault, Turn& turn, const Pattern& pattern) {
   victim_ = 0;
   faulted_ = detected_ = 0;
-  ASSIGN_OR_RETURN(const auto resources_before, CountResources());
+  XLA_DEV_ASSIGN_OR_RETURN(const auto resources_before, CountResources());
 
   MixStep step(slots_, kMultiplyAdds, pattern);
   Pipeline pipeline(*device_, step, std::bind_front(&FaultFixture::NoteError, this));
   int64_t recovered = 0;
-  RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
-    RETURN_IF_ERROR(pipeline.Submit(kFaultyChunk));
-    RETURN_IF_ERROR(SubmitFaulty(pipeline, step, fault));
-    ASSIGN_OR_RETURN(recovered, SubmitUntilRecovered(pipeline));
-    RETURN_IF_ERROR(pipeline.Submit(recovered + kPhase - pipeline.submitted()));
-    pipeline.Drain();
-    const Nanos outage = pipeline.chunk(recovered).finished - faulted_;
+  XLA_DEV_RETURN_IF_ERROR(
+      turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
+        XLA_DEV_RETURN_IF_ERROR(pipeline.Submit(kFaultyChunk));
+        XLA_DEV_RETURN_IF_ERROR(SubmitFaulty(pipeline, step, fault));
+        XLA_DEV_ASSIGN_OR_RETURN(recovered, SubmitUntilRecovered(pipeline));
+        XLA_DEV_RETURN_IF_ERROR(pipeline.Submit(recovered + kPhase - pipeline.submitted()));
+        pipeline.Drain();
+        const Nanos outage = pipeline.chunk(recovered).finished - faulted_;
 
-    laps.push_back(static_cast<double>(outage));
-    return Turn::Span{outage, 1};
-  }));
-  RETURN_IF_ERROR(Audit(pipeline, fault, kFaultyChunk, recovered));
-  ASSIGN_OR_RETURN(const auto resources_after, CountResources());
+        laps.push_back(static_cast<double>(outage));
+        return Turn::Span{outage, 1};
+      }));
+  XLA_DEV_RETURN_IF_ERROR(Audit(pipeline, fault, kFaultyChunk, recovered));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto resources_after, CountResources());
   if (resources_after != resources_before) {
     return Internal("the fault leaked: streams went from {} to {}, and buffers from {} to {}",
                     resources_before.first.streams, resources_after.first.streams,
@@ -154,11 +155,11 @@ absl::Status FaultFixture::Audit(const Pipeline& pipeline, const Fault& fault, i
                                  int64_t recovered) {
   device_->Sync()
       .IgnoreError();  // This reports the fault. After it, nothing may be left to report.
-  RETURN_IF_ERROR(Annotate(device_->Sync(), "the device is not healthy after recovering"));
-  RETURN_IF_ERROR(pipeline.Verify());
+  XLA_DEV_RETURN_IF_ERROR(Annotate(device_->Sync(), "the device is not healthy after recovering"));
+  XLA_DEV_RETURN_IF_ERROR(pipeline.Verify());
   for (int64_t i = 0; i < pipeline.submitted(); ++i) {
     if (fault.stream != "none" && i >= faulty && i < recovered) continue;
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         Annotate(pipeline.chunk(i).status, "a chunk failed that the fault did not touch"));
   }
   const bool hits_a_chunk = fault.stream != "none" && fault.stream != "pool";
@@ -178,21 +179,21 @@ absl::StatusOr<std::pair<ResourceCounts, int64_t>> FaultFixture::CountResources(
     // The pool shrinks by each failed stream. Filled up again, it must hold just what it held.
     std::vector<StreamPool::Lease> leases(Backend::kPrimedStreams);
     for (StreamPool::Lease& lease : leases) {
-      ASSIGN_OR_RETURN(lease, Borrow());
+      XLA_DEV_ASSIGN_OR_RETURN(lease, Borrow());
     }
   }
   if (victim_lent_again_) return Internal("the failed stream was handed out again");
-  RETURN_IF_ERROR(group_.executor().Quiesce());
+  XLA_DEV_RETURN_IF_ERROR(group_.executor().Quiesce());
   return std::pair(group_.executor().live_resources(), group_.allocator().stats().live_blocks);
 }
 
 absl::StatusOr<Episode> FaultFixture::RunUnharmed() {
   MixStep step(slots_, kMultiplyAdds, Pattern(Now()));
   Pipeline pipeline(*device_, step);
-  RETURN_IF_ERROR(pipeline.Submit(2 * kPhase));  // The first phase warms up.
+  XLA_DEV_RETURN_IF_ERROR(pipeline.Submit(2 * kPhase));  // The first phase warms up.
   pipeline.Drain();
-  RETURN_IF_ERROR(pipeline.FirstFailure());
-  RETURN_IF_ERROR(pipeline.Verify());
+  XLA_DEV_RETURN_IF_ERROR(pipeline.FirstFailure());
+  XLA_DEV_RETURN_IF_ERROR(pipeline.Verify());
   const double throughput = Throughput(pipeline, kPhase);
   return Episode{.recovered = pipeline.chunk(0).finished,
                  .bytes_per_second_before = throughput,
@@ -200,19 +201,19 @@ absl::StatusOr<Episode> FaultFixture::RunUnharmed() {
 }
 
 absl::StatusOr<Episode> FaultFixture::KillDevice() {
-  ASSIGN_OR_RETURN(Episode episode, RunUnharmed());
+  XLA_DEV_ASSIGN_OR_RETURN(Episode episode, RunUnharmed());
   MixStep step(slots_, kMultiplyAdds, Pattern(Now()));
   Pipeline pipeline(*device_, step, std::bind_front(&FaultFixture::NoteError, this));
-  RETURN_IF_ERROR(pipeline.Submit(kChunksInFlight));
+  XLA_DEV_RETURN_IF_ERROR(pipeline.Submit(kChunksInFlight));
   absl::Status launched;
   step.before_kernel = [&](Stream& stream) {
     faulted_ = episode.faulted = Now();
     launched = LaunchTrap(stream);
   };
-  RETURN_IF_ERROR(pipeline.Submit());
+  XLA_DEV_RETURN_IF_ERROR(pipeline.Submit());
   pipeline.Drain();
-  RETURN_IF_ERROR(launched);
-  RETURN_IF_ERROR(pipeline.Verify());
+  XLA_DEV_RETURN_IF_ERROR(launched);
+  XLA_DEV_RETURN_IF_ERROR(pipeline.Verify());
   if (pipeline.chunk(kChunksInFlight).status.ok()) {
     return Internal("the chunk behind the fault reported success");
   }

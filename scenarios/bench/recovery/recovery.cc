@@ -27,7 +27,8 @@ class StreamFaults final : public Workload {
 
   absl::Status TakeTurn(Turn& turn) override {
     for (int64_t i = 0; i < turn.count(); ++i) {
-      ASSIGN_OR_RETURN(const Episode episode, fixture_.Run(fault_, turn, Pattern(turn.seed() + i)));
+      XLA_DEV_ASSIGN_OR_RETURN(const Episode episode,
+                               fixture_.Run(fault_, turn, Pattern(turn.seed() + i)));
       NoteEpisode(episode, fault_.stream != "none", turn);
     }
     return absl::OkStatus();
@@ -45,14 +46,16 @@ class Restarts final : public Workload {
 
   absl::Status TakeTurn(Turn& turn) override {
     for (int64_t i = 0; i < turn.count(); ++i) {
-      RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
-        ASSIGN_OR_RETURN(HelperValues victim, group_.RunHelper("victim"));
-        ASSIGN_OR_RETURN(HelperValues successor, group_.RunHelper("successor"));
-        for (const char* note : {kDetect, kBefore, kFailedChunks}) turn.Note(note, victim[note]);
-        turn.Note(kAfter, successor[kAfter]);
-        laps.push_back(successor["recovered"] - victim["faulted"]);
-        return Turn::Span{static_cast<Nanos>(laps.back()), 1};
-      }));
+      XLA_DEV_RETURN_IF_ERROR(
+          turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
+            XLA_DEV_ASSIGN_OR_RETURN(HelperValues victim, group_.RunHelper("victim"));
+            XLA_DEV_ASSIGN_OR_RETURN(HelperValues successor, group_.RunHelper("successor"));
+            for (const char* note : {kDetect, kBefore, kFailedChunks})
+              turn.Note(note, victim[note]);
+            turn.Note(kAfter, successor[kAfter]);
+            laps.push_back(successor["recovered"] - victim["faulted"]);
+            return Turn::Span{static_cast<Nanos>(laps.back()), 1};
+          }));
     }
     return absl::OkStatus();
   }
@@ -62,9 +65,9 @@ class Restarts final : public Workload {
 };
 
 absl::StatusOr<HelperValues> Helper(GroupContext& group, const std::string& role) {
-  ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared<FaultFixture>());
-  ASSIGN_OR_RETURN(const Episode episode,
-                   role == "victim" ? fixture->KillDevice() : fixture->RunUnharmed());
+  XLA_DEV_ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared<FaultFixture>());
+  XLA_DEV_ASSIGN_OR_RETURN(const Episode episode,
+                           role == "victim" ? fixture->KillDevice() : fixture->RunUnharmed());
   return HelperValues{{"faulted", static_cast<double>(episode.faulted)},
                       {"recovered", static_cast<double>(episode.recovered)},
                       {kDetect, static_cast<double>(episode.detected - episode.faulted)},
@@ -96,7 +99,7 @@ absl::StatusOr<std::vector<Group>> PlanRecovery(const PlanRequest& request) {
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpRecovery(GroupContext& group, const Params& params) {
   if (params.word("fault") == "sticky") return std::make_unique<Restarts>(group);
-  ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared<FaultFixture>());
+  XLA_DEV_ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared<FaultFixture>());
   return std::make_unique<StreamFaults>(
       *fixture, Fault{std::string(params.word("fault")), params.word("via") == "launch"});
 }

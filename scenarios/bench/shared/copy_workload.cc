@@ -16,18 +16,18 @@ class CopyWorkload final : public Workload {
   }
 
   absl::Status TakeTurn(Turn& turn) override {
-    for (const auto& copy : copies_) RETURN_IF_ERROR(copy->Prepare());
-    RETURN_IF_ERROR(turn.MeasureEach([&] {
-      for (const auto& copy : copies_) RETURN_IF_ERROR(copy->Enqueue());
-      for (const auto& copy : copies_) RETURN_IF_ERROR(copy->stream().BlockHostUntilDone());
+    for (const auto& copy : copies_) XLA_DEV_RETURN_IF_ERROR(copy->Prepare());
+    XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach([&] {
+      for (const auto& copy : copies_) XLA_DEV_RETURN_IF_ERROR(copy->Enqueue());
+      for (const auto& copy : copies_) XLA_DEV_RETURN_IF_ERROR(copy->stream().BlockHostUntilDone());
       return absl::OkStatus();
     }));
-    for (const auto& copy : copies_) RETURN_IF_ERROR(copy->Verify());
+    for (const auto& copy : copies_) XLA_DEV_RETURN_IF_ERROR(copy->Verify());
     if (!turn.opens_repetition()) return absl::OkStatus();
 
     std::vector<VerifiedCopy*> copies;
     for (const auto& copy : copies_) copies.push_back(copy.get());
-    ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(copies, 1));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(copies, 1));
     turn.Note("event_ns", static_cast<double>(std::ranges::max(times)));
     return absl::OkStatus();
   }
@@ -44,8 +44,8 @@ absl::StatusOr<std::unique_ptr<Workload>> MakeCopyWorkload(
     StreamExecutor* peer, Params derived) {
   VerifiedCopies copies;
   for (const VerifiedCopy::Route route : routes) {
-    ASSIGN_OR_RETURN(copies.emplace_back(),
-                     VerifiedCopy::Create(group.executor(), route, bytes, peer));
+    XLA_DEV_ASSIGN_OR_RETURN(copies.emplace_back(),
+                             VerifiedCopy::Create(group.executor(), route, bytes, peer));
   }
   return std::make_unique<CopyWorkload>(std::move(copies), std::move(derived));
 }

@@ -22,18 +22,19 @@ absl::Status CompareWords(int64_t chunk, size_t first, std::span<const uint32_t>
 }  // namespace
 
 absl::StatusOr<Slots> AllocateSlots(XlaDevice& device, int64_t upload, int64_t download) {
-  ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
   const auto allocate = [&](int64_t bytes, Tensor& on_host, Tensor& on_device) {
     constexpr PrimitiveType kType = PrimitiveType::kU32;
-    ASSIGN_OR_RETURN(on_host, device.AllocateTensor(kType, {bytes / 4}, Placement::kPinnedHost));
+    XLA_DEV_ASSIGN_OR_RETURN(on_host,
+                             device.AllocateTensor(kType, {bytes / 4}, Placement::kPinnedHost));
     std::ranges::fill(on_host.bytes(), std::byte{0});
-    ASSIGN_OR_RETURN(on_device, device.AllocateTensor(kType, {bytes / 4}));
+    XLA_DEV_ASSIGN_OR_RETURN(on_device, device.AllocateTensor(kType, {bytes / 4}));
     return context->BeginWrite(on_device, context->compute_stream());
   };
   Slots slots;
   for (Slot& slot : slots) {
-    RETURN_IF_ERROR(allocate(upload, slot.host_input, slot.device_input));
-    RETURN_IF_ERROR(allocate(download, slot.host_output, slot.device_output));
+    XLA_DEV_RETURN_IF_ERROR(allocate(upload, slot.host_input, slot.device_input));
+    XLA_DEV_RETURN_IF_ERROR(allocate(download, slot.host_output, slot.device_output));
   }
   return slots;
 }
@@ -80,7 +81,7 @@ void MixStep::KeepSample(int64_t chunk) {
 absl::Status MixStep::Verify(const Pipeline& pipeline) const {
   std::vector<uint32_t> expected(output_words_);
   for (int64_t slot = 0; slot < std::min<int64_t>(kChunksInFlight, pipeline.submitted()); ++slot) {
-    RETURN_IF_ERROR(VerifySlot(pipeline, slot, expected));
+    XLA_DEV_RETURN_IF_ERROR(VerifySlot(pipeline, slot, expected));
   }
   return absl::OkStatus();
 }
@@ -91,7 +92,8 @@ absl::Status MixStep::VerifySlot(const Pipeline& pipeline, int64_t slot,
   const int64_t last = slot + (pipeline.submitted() - 1 - slot) / kChunksInFlight * kChunksInFlight;
   reference.Compute(slots_[slot].host_input.data<uint32_t>(), expected);
   if (pipeline.chunk(last).status.ok()) {
-    RETURN_IF_ERROR(CompareWords(last, 0, expected, slots_[slot].host_output.data<uint32_t>()));
+    XLA_DEV_RETURN_IF_ERROR(
+        CompareWords(last, 0, expected, slots_[slot].host_output.data<uint32_t>()));
   }
 
   // An earlier chunk differs from the last only in the items that read its stamp.
@@ -104,7 +106,7 @@ absl::Status MixStep::VerifySlot(const Pipeline& pipeline, int64_t slot,
       window[item % output_words_ - window_begin_] +=
           reference.Item(item, Stamp(earlier)) - reference.Item(item, Stamp(last));
     }
-    RETURN_IF_ERROR(CompareWords(earlier, window_begin_, window, samples_[earlier]));
+    XLA_DEV_RETURN_IF_ERROR(CompareWords(earlier, window_begin_, window, samples_[earlier]));
   }
   return absl::OkStatus();
 }

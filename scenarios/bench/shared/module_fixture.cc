@@ -25,13 +25,13 @@ std::vector<Literal> AsLiterals(const Tensors& tensors) {
 absl::StatusOr<std::unique_ptr<ModuleFixture>> ModuleFixture::Create(GroupContext& group,
                                                                      XlaDevice* device,
                                                                      size_t resident) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<const HloModule> module, ParseHlo(group.hlo()));
-  ASSIGN_OR_RETURN(const compiler::Schedule schedule, MakeSchedule(*module));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::shared_ptr<const HloModule> module, ParseHlo(group.hlo()));
+  XLA_DEV_ASSIGN_OR_RETURN(const compiler::Schedule schedule, MakeSchedule(*module));
   std::unique_ptr<ModuleFixture> fixture(
       new ModuleFixture(group.backend(), Function::FromModule(module)));
   fixture->work_ = CountWork(schedule);
   for (size_t set = 0; set < kSets; ++set) {
-    RETURN_IF_ERROR(ExplainUncompiled(fixture->MakeSet(*device, *module, set, resident)));
+    XLA_DEV_RETURN_IF_ERROR(ExplainUncompiled(fixture->MakeSet(*device, *module, set, resident)));
   }
   // The evaluator holds every intermediate array in full, where compiled code may hold none.
   const int64_t in_and_out =
@@ -42,7 +42,7 @@ absl::StatusOr<std::unique_ptr<ModuleFixture>> ModuleFixture::Create(GroupContex
   const absl::Status checked = CheckResults(*module, AsLiterals(fixture->inputs_[0]),
                                             AsLiterals(fixture->outputs_[0]), {.memory = room});
   fixture->was_evaluated_ = !absl::IsResourceExhausted(checked);
-  if (fixture->was_evaluated_) RETURN_IF_ERROR(checked);
+  if (fixture->was_evaluated_) XLA_DEV_RETURN_IF_ERROR(checked);
   return fixture;
 }
 
@@ -54,17 +54,19 @@ absl::Status ModuleFixture::MakeSet(XlaDevice& device, const HloModule& module, 
   }
   const std::vector<Shape> parameters = module.ParameterArrays();
   for (const Shape& shape : std::span(parameters).subspan(inputs.size())) {
-    ASSIGN_OR_RETURN(const Literal random, RandomLiteral(shape, kSets * inputs.size() + set));
-    ASSIGN_OR_RETURN(
+    XLA_DEV_ASSIGN_OR_RETURN(const Literal random,
+                             RandomLiteral(shape, kSets * inputs.size() + set));
+    XLA_DEV_ASSIGN_OR_RETURN(
         inputs.emplace_back(),
         device.AllocateTensor(shape.element_type(), shape.dimensions(), Placement::kPinnedHost));
     std::ranges::copy(random.bytes(), inputs.back().bytes().begin());
   }
-  ASSIGN_OR_RETURN(const OpValues uploaded, Upload(device, set));
-  ASSIGN_OR_RETURN(const OpValues outputs, launch_.Compute(device, uploaded));
-  ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(const OpValues uploaded, Upload(device, set));
+  XLA_DEV_ASSIGN_OR_RETURN(const OpValues outputs, launch_.Compute(device, uploaded));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
   for (const OpValue& output : outputs) {
-    ASSIGN_OR_RETURN(outputs_[set].emplace_back(), context->ToHost(std::get<Tensor>(output)));
+    XLA_DEV_ASSIGN_OR_RETURN(outputs_[set].emplace_back(),
+                             context->ToHost(std::get<Tensor>(output)));
   }
   return absl::OkStatus();
 }
@@ -95,20 +97,20 @@ double ModuleFixture::ShareNotFinite() const {
 }
 
 absl::StatusOr<OpValues> ModuleFixture::Upload(XlaDevice& device, size_t set) const {
-  ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
   OpValues uploaded;
   for (const Tensor& input : inputs_[set]) {
-    ASSIGN_OR_RETURN(uploaded.emplace_back(), context->ToDevice(input));
+    XLA_DEV_ASSIGN_OR_RETURN(uploaded.emplace_back(), context->ToDevice(input));
   }
   return uploaded;
 }
 
 absl::Status ModuleFixture::VerifyOnDevice(XlaDevice& device, size_t set,
                                            const OpValues& outputs) const {
-  ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device.GetDeviceContext());
   for (size_t i = 0; i < outputs.size(); ++i) {
-    ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(std::get<Tensor>(outputs[i])));
-    RETURN_IF_ERROR(Verify(set, i, on_host.bytes()));
+    XLA_DEV_ASSIGN_OR_RETURN(const Tensor on_host, context->ToHost(std::get<Tensor>(outputs[i])));
+    XLA_DEV_RETURN_IF_ERROR(Verify(set, i, on_host.bytes()));
   }
   return absl::OkStatus();
 }

@@ -7,14 +7,14 @@
 namespace xla_dev::bench {
 
 absl::Status Pipeline::Submit(int64_t count) {
-  for (int64_t i = 0; i < count; ++i) RETURN_IF_ERROR(SubmitOne());
+  for (int64_t i = 0; i < count; ++i) XLA_DEV_RETURN_IF_ERROR(SubmitOne());
   return absl::OkStatus();
 }
 
 absl::Status Pipeline::SubmitOne() {
   if (submitted() - retired_ == kChunksInFlight) Retire();
   const Nanos start = Now();
-  ASSIGN_OR_RETURN(const auto context, device_.GetDeviceContext());
+  XLA_DEV_ASSIGN_OR_RETURN(const auto context, device_.GetDeviceContext());
   const int64_t chunk = submitted();
   Record& record = records_.emplace_back(Record{{start, start}, copies_.size()});
   const auto new_copy = [this] { return NewCopy(); };
@@ -63,7 +63,7 @@ void Pipeline::Drain() {
 }
 
 absl::Status Pipeline::FirstFailure() const {
-  for (const Record& record : records_) RETURN_IF_ERROR(record.chunk.status);
+  for (const Record& record : records_) XLA_DEV_RETURN_IF_ERROR(record.chunk.status);
   return absl::OkStatus();
 }
 

@@ -13,11 +13,11 @@ StepCounters::StepCounters(StreamPool::Lease stream, ScopedShapedBuffer words, i
       on_host_(count * kStride / sizeof(uint32_t)) {}
 
 absl::StatusOr<std::unique_ptr<StepCounters>> StepCounters::Create(GroupContext& group, int count) {
-  ASSIGN_OR_RETURN(const Shape shape, Shape::Array(PrimitiveType::kU8, {count, kStride}));
-  ASSIGN_OR_RETURN(
+  XLA_DEV_ASSIGN_OR_RETURN(const Shape shape, Shape::Array(PrimitiveType::kU8, {count, kStride}));
+  XLA_DEV_ASSIGN_OR_RETURN(
       ScopedShapedBuffer words,
       group.backend().transfer_manager().AllocateScopedShapedBuffer(shape, group.allocator()));
-  ASSIGN_OR_RETURN(StreamPool::Lease stream, group.BorrowStream());
+  XLA_DEV_ASSIGN_OR_RETURN(StreamPool::Lease stream, group.BorrowStream());
   return std::unique_ptr<StepCounters>(
       new StepCounters(std::move(stream), std::move(words), count));
 }
@@ -28,7 +28,7 @@ absl::Status StepCounters::Reset(const Pattern& pattern) {
   for (size_t i = 0; i < tallies_.size(); ++i) {
     tallies_[i] = {.start = on_host_[i * kStride / sizeof(uint32_t)]};
   }
-  RETURN_IF_ERROR(stream_->CopyToDevice(bytes, words_.root()));
+  XLA_DEV_RETURN_IF_ERROR(stream_->CopyToDevice(bytes, words_.root()));
   return stream_->BlockHostUntilDone();
 }
 
@@ -38,8 +38,9 @@ absl::Status StepCounters::Advance(Stream& stream, int counter) {
 }
 
 absl::Status StepCounters::Verify() {
-  RETURN_IF_ERROR(stream_->CopyToHost(words_.root(), std::as_writable_bytes(std::span(on_host_))));
-  RETURN_IF_ERROR(stream_->BlockHostUntilDone());
+  XLA_DEV_RETURN_IF_ERROR(
+      stream_->CopyToHost(words_.root(), std::as_writable_bytes(std::span(on_host_))));
+  XLA_DEV_RETURN_IF_ERROR(stream_->BlockHostUntilDone());
   for (size_t i = 0; i < tallies_.size(); ++i) {
     const uint32_t expected = Steps(tallies_[i].steps)(tallies_[i].start);
     const uint32_t found = on_host_[i * kStride / sizeof(uint32_t)];

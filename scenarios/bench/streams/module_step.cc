@@ -11,13 +11,13 @@ absl::StatusOr<std::unique_ptr<ModuleSlots>> ModuleSlots::Create(GroupContext& /
   auto made = std::make_unique<ModuleSlots>(ModuleSlots{*fixture, resident});
   for (int64_t chunk = 0; chunk < kChunksInFlight; ++chunk) {
     Slot& slot = made->slots[chunk];
-    ASSIGN_OR_RETURN(slot.device_inputs, fixture->Upload(*device, set(chunk + 1)));
+    XLA_DEV_ASSIGN_OR_RETURN(slot.device_inputs, fixture->Upload(*device, set(chunk + 1)));
     if (chunk > 0) {
       std::copy_n(made->slots[0].device_inputs.begin(), resident, slot.device_inputs.begin());
     }
     for (const Tensor& output : fixture->outputs(0)) {
       const Shape& shape = output.shape();
-      ASSIGN_OR_RETURN(
+      XLA_DEV_ASSIGN_OR_RETURN(
           slot.host_outputs.emplace_back(),
           device->AllocateTensor(shape.element_type(), shape.dimensions(), Placement::kPinnedHost));
     }
@@ -36,7 +36,7 @@ void ModuleStep::Upload(const DeviceContext& context, int64_t chunk, NewCopy new
 
 absl::Status ModuleStep::Compute(XlaDevice& device, int64_t chunk) {
   const OpValues& inputs = slots_.slot(first_ + chunk).device_inputs;
-  ASSIGN_OR_RETURN(outputs_, slots_.fixture.launch().Compute(device, inputs));
+  XLA_DEV_ASSIGN_OR_RETURN(outputs_, slots_.fixture.launch().Compute(device, inputs));
   return absl::OkStatus();
 }
 
@@ -64,7 +64,7 @@ absl::Status ModuleStep::Verify(const Pipeline& pipeline) const {
     for (size_t output = 0; output < outputs.size(); ++output) {
       const ConstBytes kept =
           is_last_of_slot ? ConstBytes(outputs[output].bytes()) : samples_[i][output];
-      RETURN_IF_ERROR(slots_.fixture.Verify(ModuleSlots::set(first_ + i), output, kept));
+      XLA_DEV_RETURN_IF_ERROR(slots_.fixture.Verify(ModuleSlots::set(first_ + i), output, kept));
     }
   }
   return absl::OkStatus();

@@ -38,23 +38,23 @@ class ModuleStreams final : public Workload {
  private:
   // Does a stage of the last chunks over again, which leaves every slot as it was.
   absl::StatusOr<double> TimeAlone(PipelineStage stage, int64_t chunks) {
-    ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
+    XLA_DEV_ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
     Stream& stream = context->compute_stream();
     // After a refusal, the work before it is still using the slots.
     const absl::Cleanup drain = [&] { stream.BlockHostUntilDone().IgnoreError(); };
     std::array<OpValues, kChunksInFlight> outputs;
     const auto enqueue = [&](PipelineStage which, int64_t count) {
       for (int64_t i = 0; i < count; ++i) {
-        RETURN_IF_ERROR(Enqueue(which, stream, slots_.next_chunk - 1 - i % kChunksInFlight,
-                                outputs[i % kChunksInFlight]));
+        XLA_DEV_RETURN_IF_ERROR(Enqueue(which, stream, slots_.next_chunk - 1 - i % kChunksInFlight,
+                                        outputs[i % kChunksInFlight]));
       }
       return stream.BlockHostUntilDone();
     };
     // That wakes the stream, and gives the downloads something to fetch.
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         enqueue(PipelineStage::kCompute, stage == PipelineStage::kDownload ? kChunksInFlight : 1));
     const Nanos start = Now();
-    RETURN_IF_ERROR(enqueue(stage, chunks));
+    XLA_DEV_RETURN_IF_ERROR(enqueue(stage, chunks));
     return static_cast<double>(Now() - start) / static_cast<double>(chunks);
   }
 
@@ -66,14 +66,17 @@ class ModuleStreams final : public Workload {
     if (stage == PipelineStage::kUpload) {
       const Tensors& inputs = slots_.fixture.inputs(ModuleSlots::set(chunk));
       for (size_t i = slots_.resident; i < inputs.size(); ++i) {
-        RETURN_IF_ERROR(stream.CopyToDevice(inputs[i].bytes(), memory(slot.device_inputs[i])));
+        XLA_DEV_RETURN_IF_ERROR(
+            stream.CopyToDevice(inputs[i].bytes(), memory(slot.device_inputs[i])));
       }
     } else if (stage == PipelineStage::kCompute) {
       outputs.clear();
-      ASSIGN_OR_RETURN(outputs, slots_.fixture.launch().Compute(*device_, slot.device_inputs));
+      XLA_DEV_ASSIGN_OR_RETURN(outputs,
+                               slots_.fixture.launch().Compute(*device_, slot.device_inputs));
     } else {
       for (size_t i = 0; i < outputs.size(); ++i) {
-        RETURN_IF_ERROR(stream.CopyToHost(memory(outputs[i]), slot.host_outputs[i].bytes()));
+        XLA_DEV_RETURN_IF_ERROR(
+            stream.CopyToHost(memory(outputs[i]), slot.host_outputs[i].bytes()));
       }
     }
     return absl::OkStatus();
@@ -112,10 +115,10 @@ absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request) {
 absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(GroupContext& group, const Params& params,
                                                       std::unique_ptr<XlaDevice> device) {
   const auto resident = static_cast<size_t>(params.integer("resident"));
-  ASSIGN_OR_RETURN(ModuleFixture* const fixture,
-                   group.Shared<ModuleFixture>(device.get(), resident));
-  ASSIGN_OR_RETURN(ModuleSlots* const slots,
-                   group.Shared<ModuleSlots>(device.get(), fixture, resident));
+  XLA_DEV_ASSIGN_OR_RETURN(ModuleFixture* const fixture,
+                           group.Shared<ModuleFixture>(device.get(), resident));
+  XLA_DEV_ASSIGN_OR_RETURN(ModuleSlots* const slots,
+                           group.Shared<ModuleSlots>(device.get(), fixture, resident));
   return std::make_unique<ModuleStreams>(std::move(device), *slots);
 }
 

@@ -12,8 +12,8 @@ namespace xla_dev::bench {
 
 absl::Status StageTimer::Enqueue(PipelineStage stage, const Slot& slot,
                                  uint64_t multiply_adds) const {
-  ASSIGN_OR_RETURN(const DeviceMemory input, DeviceMemoryFromTensor(slot.device_input));
-  ASSIGN_OR_RETURN(const DeviceMemory output, DeviceMemoryFromTensor(slot.device_output));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory input, DeviceMemoryFromTensor(slot.device_input));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory output, DeviceMemoryFromTensor(slot.device_output));
   if (stage == PipelineStage::kUpload) return stream_.CopyToDevice(slot.host_input.bytes(), input);
   if (stage == PipelineStage::kDownload) {
     return stream_.CopyToHost(output, slot.host_output.bytes());
@@ -24,28 +24,29 @@ absl::Status StageTimer::Enqueue(PipelineStage stage, const Slot& slot,
 absl::StatusOr<double> StageTimer::Time(PipelineStage stage, int64_t chunks,
                                         uint64_t multiply_adds) const {
   // One launch first, so that the clock starts on a stream that is awake.
-  ASSIGN_OR_RETURN(const DeviceMemory word, DeviceMemoryFromTensor(slots_[0].device_output));
-  RETURN_IF_ERROR(LaunchStep(stream_, word));
-  RETURN_IF_ERROR(stream_.BlockHostUntilDone());
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory word,
+                           DeviceMemoryFromTensor(slots_[0].device_output));
+  XLA_DEV_RETURN_IF_ERROR(LaunchStep(stream_, word));
+  XLA_DEV_RETURN_IF_ERROR(stream_.BlockHostUntilDone());
 
   const Nanos start = Now();
   absl::Status status;
   for (int64_t i = 0; i < chunks && status.ok(); ++i)
     status = Enqueue(stage, slots_[i % kChunksInFlight], multiply_adds);
   status.Update(stream_.BlockHostUntilDone());  // Even after a refusal, for the work before it.
-  RETURN_IF_ERROR(status);
+  XLA_DEV_RETURN_IF_ERROR(status);
   return static_cast<double>(Now() - start) / static_cast<double>(chunks);
 }
 
 absl::StatusOr<double> StageTimer::Typical(PipelineStage stage, uint64_t multiply_adds) const {
-  ASSIGN_OR_RETURN(const double first, Time(stage, 1, multiply_adds));
+  XLA_DEV_ASSIGN_OR_RETURN(const double first, Time(stage, 1, multiply_adds));
   if (first > 100 * kMillisecond) return first;
   // Through all the slots, as a pipeline goes: one alone might fit a cache.
   const auto chunks =
       static_cast<int64_t>(std::clamp<double>(kMillisecond / first, kChunksInFlight, 1000));
   std::vector<double> times(3);
   for (double& time : times) {
-    ASSIGN_OR_RETURN(time, Time(stage, chunks, multiply_adds));
+    XLA_DEV_ASSIGN_OR_RETURN(time, Time(stage, chunks, multiply_adds));
   }
   return Median(times);
 }
@@ -55,7 +56,7 @@ absl::StatusOr<uint64_t> StageTimer::Calibrate(double target) const {
     double work;
     double time;
   };
-  ASSIGN_OR_RETURN(const double floor, Typical(PipelineStage::kCompute));
+  XLA_DEV_ASSIGN_OR_RETURN(const double floor, Typical(PipelineStage::kCompute));
   if (floor >= target) return 0;
 
   // Time is not proportional to work, since memory traffic hides the first of it. So the answer is
@@ -67,7 +68,8 @@ absl::StatusOr<uint64_t> StageTimer::Calibrate(double target) const {
   constexpr double kMostGrowth = 8;
   constexpr double kMostWork = 0x1p53;
   for (int refinements = 0; refinements < 4 && work < kMostWork; refinements += above ? 1 : 0) {
-    ASSIGN_OR_RETURN(const double time, Typical(PipelineStage::kCompute, std::llround(work)));
+    XLA_DEV_ASSIGN_OR_RETURN(const double time,
+                             Typical(PipelineStage::kCompute, std::llround(work)));
     if (std::abs(time / target - 1) < 0.02) break;
     if (time < target) {
       below = {work, time};

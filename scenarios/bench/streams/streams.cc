@@ -17,28 +17,30 @@ struct CalibratedStep {
                                                                 const Params& params,
                                                                 XlaDevice* device) {
     auto step = std::make_unique<CalibratedStep>();
-    ASSIGN_OR_RETURN(step->slots,
-                     AllocateSlots(*device, params.integer("upload"), params.integer("download")));
-    ASSIGN_OR_RETURN(step->bare_stream, group.BorrowStream());
+    XLA_DEV_ASSIGN_OR_RETURN(
+        step->slots, AllocateSlots(*device, params.integer("upload"), params.integer("download")));
+    XLA_DEV_ASSIGN_OR_RETURN(step->bare_stream, group.BorrowStream());
     const StageTimer timer = step->timer();
     for (const PipelineStage stage : {PipelineStage::kUpload, PipelineStage::kCompute}) {
-      RETURN_IF_ERROR(timer.Time(stage, kChunksInFlight, 0).status());  // Touches the memory.
+      XLA_DEV_RETURN_IF_ERROR(
+          timer.Time(stage, kChunksInFlight, 0).status());  // Touches the memory.
     }
     if (params.Find("multiply_adds") != nullptr) {
       step->multiply_adds = params.integer("multiply_adds");
-      ASSIGN_OR_RETURN(step->compute, timer.Typical(PipelineStage::kCompute, step->multiply_adds));
+      XLA_DEV_ASSIGN_OR_RETURN(step->compute,
+                               timer.Typical(PipelineStage::kCompute, step->multiply_adds));
       return step;
     }
     step->compute = static_cast<double>(params.integer("compute"));
     if (const Param* const ratio = params.Find("compute_ratio")) {
-      ASSIGN_OR_RETURN(const double upload, timer.Typical(PipelineStage::kUpload));
+      XLA_DEV_ASSIGN_OR_RETURN(const double upload, timer.Typical(PipelineStage::kUpload));
       step->compute = ratio->number * upload;
     }
     if (const std::optional<int64_t> shared = FindSharedWork(params.Name("streams"))) {
       step->multiply_adds = *shared;
       return step;
     }
-    ASSIGN_OR_RETURN(step->multiply_adds, timer.Calibrate(step->compute));
+    XLA_DEV_ASSIGN_OR_RETURN(step->multiply_adds, timer.Calibrate(step->compute));
     return step;
   }
 
@@ -111,7 +113,7 @@ std::vector<std::pair<double, double>> PlanSizes(const PlanRequest& request) {
 absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
   if (!request.modules.empty()) return streams::PlanModuleCases(request);
   if (request.choices.IsSet("resident")) return InvalidArgument("the axis resident needs --hlo");
-  ASSIGN_OR_RETURN(const auto amounts, PlanAmounts(request));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto amounts, PlanAmounts(request));
   std::vector<Group> groups;
   for (const Param& amount : amounts) {
     for (const auto& [upload, download] : PlanSizes(request)) {
@@ -137,11 +139,12 @@ absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(GroupContext& group, const Params& params) {
   const StreamMode mode = params.word("mode") == "multi" ? StreamMode::kMulti : StreamMode::kSingle;
-  ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
-                   XlaDevice::Create(group.backend(), {.stream_mode = mode}));
+  XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
+                           XlaDevice::Create(group.backend(), {.stream_mode = mode}));
   if (params.Find("module") != nullptr)
     return streams::SetUpModule(group, params, std::move(device));
-  ASSIGN_OR_RETURN(const CalibratedStep* step, group.Shared<CalibratedStep>(params, device.get()));
+  XLA_DEV_ASSIGN_OR_RETURN(const CalibratedStep* step,
+                           group.Shared<CalibratedStep>(params, device.get()));
   return std::make_unique<Streams>(std::move(device), *step);
 }
 

@@ -17,11 +17,12 @@ struct Buffers {
                                                          bool pinned) {
     constexpr size_t kPiece = 4 * kMiB;
     auto buffers = std::make_unique<Buffers>();
-    ASSIGN_OR_RETURN(buffers->host,
-                     pinned ? group.executor().AllocatePinned(bytes) : HostBuffer::Allocate(bytes));
-    ASSIGN_OR_RETURN(buffers->piece, group.executor().AllocatePinned(std::min(bytes, kPiece)));
-    ASSIGN_OR_RETURN(buffers->raw, group.executor().CreateRawCopier());
-    ASSIGN_OR_RETURN(buffers->stream, group.BorrowStream());
+    XLA_DEV_ASSIGN_OR_RETURN(buffers->host, pinned ? group.executor().AllocatePinned(bytes)
+                                                   : HostBuffer::Allocate(bytes));
+    XLA_DEV_ASSIGN_OR_RETURN(buffers->piece,
+                             group.executor().AllocatePinned(std::min(bytes, kPiece)));
+    XLA_DEV_ASSIGN_OR_RETURN(buffers->raw, group.executor().CreateRawCopier());
+    XLA_DEV_ASSIGN_OR_RETURN(buffers->stream, group.BorrowStream());
     return buffers;
   }
 
@@ -36,10 +37,10 @@ absl::StatusOr<Literal> ViewAsShape(std::string_view name, Bytes host) {
   const int64_t bytes = std::ssize(host);
   if (name != "tuple") {
     const int64_t rows = name == "transposed" ? MatrixRows(bytes) : 0;
-    ASSIGN_OR_RETURN(const Shape shape,
-                     rows > 0 ? Shape::Array(PrimitiveType::kF32, {rows, bytes / 4 / rows},
-                                             Layout::ColumnMajor(2))
-                              : Shape::Array(PrimitiveType::kU8, {bytes}));
+    XLA_DEV_ASSIGN_OR_RETURN(const Shape shape,
+                             rows > 0 ? Shape::Array(PrimitiveType::kF32, {rows, bytes / 4 / rows},
+                                                     Layout::ColumnMajor(2))
+                                      : Shape::Array(PrimitiveType::kU8, {bytes}));
     return Literal::Borrow(shape, {&host, 1});
   }
   constexpr int64_t kLeaves = kTupleFanOut * kTupleFanOut;
@@ -50,7 +51,7 @@ absl::StatusOr<Literal> ViewAsShape(std::string_view name, Bytes host) {
     const int64_t begin = bytes * leaf / kLeaves;
     const int64_t size = bytes * (leaf + 1) / kLeaves - begin;
     arrays.push_back(host.subspan(begin, size));
-    ASSIGN_OR_RETURN(inner.emplace_back(), Shape::Array(PrimitiveType::kU8, {size}));
+    XLA_DEV_ASSIGN_OR_RETURN(inner.emplace_back(), Shape::Array(PrimitiveType::kU8, {size}));
     if (std::ssize(inner) == kTupleFanOut) outer.push_back(Shape::Tuple(std::exchange(inner, {})));
   }
   return Literal::Borrow(Shape::Tuple(outer), arrays);
@@ -92,17 +93,17 @@ class Transfer final : public Workload {
   absl::Status TakeTurn(Turn& turn) override {
     const Pattern pattern = turn.pattern();
     if (path_ == "raw" && stream().executor().description().runs_on_host) {
-      RETURN_IF_ERROR(TakeTheStreamsCore());
+      XLA_DEV_RETURN_IF_ERROR(TakeTheStreamsCore());
     }
-    RETURN_IF_ERROR(Allocate());
+    XLA_DEV_RETURN_IF_ERROR(Allocate());
     if (uploads_) {
       pattern.Fill(host());
     } else {
-      RETURN_IF_ERROR(FillDevice(pattern));
+      XLA_DEV_RETURN_IF_ERROR(FillDevice(pattern));
     }
-    RETURN_IF_ERROR(Measure(turn));
-    RETURN_IF_ERROR(uploads_ ? VerifyDevice(pattern) : Verify(pattern, host(), 0));
-    if (turn.opens_repetition()) RETURN_IF_ERROR(Profile(turn));
+    XLA_DEV_RETURN_IF_ERROR(Measure(turn));
+    XLA_DEV_RETURN_IF_ERROR(uploads_ ? VerifyDevice(pattern) : Verify(pattern, host(), 0));
+    if (turn.opens_repetition()) XLA_DEV_RETURN_IF_ERROR(Profile(turn));
     buffer_.reset();
     return absl::OkStatus();
   }
@@ -113,7 +114,8 @@ class Transfer final : public Workload {
 
   absl::Status Allocate() {
     buffer_.reset();
-    ASSIGN_OR_RETURN(buffer_, transfers_.AllocateScopedShapedBuffer(device_shape_, allocator_));
+    XLA_DEV_ASSIGN_OR_RETURN(buffer_,
+                             transfers_.AllocateScopedShapedBuffer(device_shape_, allocator_));
     return absl::OkStatus();
   }
 
@@ -122,11 +124,11 @@ class Transfer final : public Workload {
   // both.
   absl::Status TakeTheStreamsCore() {
     int core = 0;
-    RETURN_IF_ERROR(stream().Callback([&](const absl::Status& status) {
+    XLA_DEV_RETURN_IF_ERROR(stream().Callback([&](const absl::Status& status) {
       core = sched_getcpu();
       return status;
     }));
-    RETURN_IF_ERROR(stream().BlockHostUntilDone());
+    XLA_DEV_RETURN_IF_ERROR(stream().BlockHostUntilDone());
     const ScopedAffinity move_there({core});
     return absl::OkStatus();
   }
@@ -151,12 +153,12 @@ class Transfer final : public Workload {
     }
     if (path_ == "memcpy") {
       return turn.MeasureEach([&] {
-        RETURN_IF_ERROR(EnqueueCopy());
+        XLA_DEV_RETURN_IF_ERROR(EnqueueCopy());
         return stream().BlockHostUntilDone();
       });
     }
     return turn.MeasureEach([&] {
-      if (uploads_) RETURN_IF_ERROR(Allocate());
+      if (uploads_) XLA_DEV_RETURN_IF_ERROR(Allocate());
       return MoveLiteral(nullptr);
     });
   }
@@ -165,18 +167,18 @@ class Transfer final : public Workload {
   absl::Status Profile(Turn& turn) {
     constexpr int64_t kMostOperations = 15;
     for (int64_t i = 0; i < std::min(turn.count(), kMostOperations); ++i) {
-      if (path_ == "memcpy") RETURN_IF_ERROR(NoteEventTime(turn));
-      if (path_ == "literal") RETURN_IF_ERROR(NoteStages(turn));
+      if (path_ == "memcpy") XLA_DEV_RETURN_IF_ERROR(NoteEventTime(turn));
+      if (path_ == "literal") XLA_DEV_RETURN_IF_ERROR(NoteStages(turn));
     }
     return absl::OkStatus();
   }
 
   absl::Status NoteEventTime(Turn& turn) {
     const Event start = stream().RecordEvent(Timing::kOn);
-    RETURN_IF_ERROR(EnqueueCopy());
+    XLA_DEV_RETURN_IF_ERROR(EnqueueCopy());
     const Event end = stream().RecordEvent(Timing::kOn);
-    RETURN_IF_ERROR(end.Await());
-    ASSIGN_OR_RETURN(const Nanos elapsed, end.ElapsedSince(start));
+    XLA_DEV_RETURN_IF_ERROR(end.Await());
+    XLA_DEV_ASSIGN_OR_RETURN(const Nanos elapsed, end.ElapsedSince(start));
     turn.Note("event_ns", static_cast<double>(elapsed));
     return absl::OkStatus();
   }
@@ -184,11 +186,11 @@ class Transfer final : public Workload {
   absl::Status NoteStages(Turn& turn) {
     if (uploads_) {
       const Nanos start = Now();
-      RETURN_IF_ERROR(Allocate());
+      XLA_DEV_RETURN_IF_ERROR(Allocate());
       turn.Note("stage_allocate_ns", static_cast<double>(Now() - start));
     }
     TransferStages stages;
-    RETURN_IF_ERROR(MoveLiteral(&stages));
+    XLA_DEV_RETURN_IF_ERROR(MoveLiteral(&stages));
     turn.Note("stage_staging_ns", static_cast<double>(stages.staging));
     turn.Note("stage_enqueue_ns", static_cast<double>(stages.enqueue));
     turn.Note("stage_wait_ns", static_cast<double>(stages.wait));
@@ -203,7 +205,7 @@ class Transfer final : public Workload {
     for (size_t node = 0; node < nodes.size(); ++node) {
       for (size_t at = 0; at < nodes[node]->byte_size(); at += piece.size()) {
         const DeviceMemory part = buffer_->regions()[node].Slice(at, piece.size());
-        RETURN_IF_ERROR(visit(part, piece.first(part.size), offset));
+        XLA_DEV_RETURN_IF_ERROR(visit(part, piece.first(part.size), offset));
         offset += part.size;
       }
     }
@@ -219,7 +221,7 @@ class Transfer final : public Workload {
 
   absl::Status VerifyDevice(const Pattern& pattern) {
     return ForEachPiece([&](DeviceMemory device, Bytes piece, size_t offset) {
-      RETURN_IF_ERROR(buffers_.raw->ToHost(device, piece));
+      XLA_DEV_RETURN_IF_ERROR(buffers_.raw->ToHost(device, piece));
       return Verify(pattern, piece, offset);
     });
   }
@@ -255,14 +257,15 @@ int64_t MatrixRows(int64_t bytes) {
 }
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUp(GroupContext& group, const Params& params) {
-  ASSIGN_OR_RETURN(
+  XLA_DEV_ASSIGN_OR_RETURN(
       Buffers* const buffers,
       group.Shared<Buffers>(params.integer("bytes"), params.word("memory") == "pinned"));
-  ASSIGN_OR_RETURN(Literal literal, ViewAsShape(params.word("shape"), buffers->host.bytes()));
+  XLA_DEV_ASSIGN_OR_RETURN(Literal literal,
+                           ViewAsShape(params.word("shape"), buffers->host.bytes()));
   Shape device_shape = literal.shape();
   if (device_shape.is_array()) {
-    ASSIGN_OR_RETURN(device_shape,
-                     Shape::Array(device_shape.element_type(), device_shape.dimensions()));
+    XLA_DEV_ASSIGN_OR_RETURN(device_shape,
+                             Shape::Array(device_shape.element_type(), device_shape.dimensions()));
   }
   return std::make_unique<Transfer>(group, params, *buffers, std::move(literal),
                                     std::move(device_shape));

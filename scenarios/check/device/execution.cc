@@ -13,11 +13,11 @@ constexpr size_t kWordBytes = sizeof(uint32_t);
 
 absl::Status ExpectOneStep(Stream& stream, ScratchStream& scratch) {
   const auto start = static_cast<uint32_t>(FreshSeed());
-  ASSIGN_OR_RETURN(const DeviceMemory word, scratch.Allocate(kWordBytes));
-  RETURN_IF_ERROR(LaunchFill(stream, word, start));
-  RETURN_IF_ERROR(LaunchStep(stream, word));
-  RETURN_IF_ERROR(stream.BlockHostUntilDone());
-  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch.Download<uint32_t>(word));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory word, scratch.Allocate(kWordBytes));
+  XLA_DEV_RETURN_IF_ERROR(LaunchFill(stream, word, start));
+  XLA_DEV_RETURN_IF_ERROR(LaunchStep(stream, word));
+  XLA_DEV_RETURN_IF_ERROR(stream.BlockHostUntilDone());
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch.Download<uint32_t>(word));
   if (found[0] == Steps(1)(start)) return absl::OkStatus();
   return DataLoss("the smallest kernel gave {:#010x}, not {:#010x}", found[0], Steps(1)(start));
 }
@@ -25,7 +25,8 @@ absl::Status ExpectOneStep(Stream& stream, ScratchStream& scratch) {
 }  // namespace
 
 absl::Status ProbeLaunch(StreamExecutor& executor) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(executor));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch,
+                           ScratchStream::Create(executor));
   return ExpectOneStep(scratch->stream(), *scratch);
 }
 
@@ -33,31 +34,34 @@ absl::Status ProbeLaunch(StreamExecutor& executor) {
 absl::Status ProbeOrdering(StreamExecutor& executor) {
   constexpr size_t kRounds = 64;
   constexpr uint64_t kSlowWork = 1 << 18;
-  ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(executor));
-  ASSIGN_OR_RETURN(const DeviceMemory word, scratch->Allocate(kWordBytes));
-  ASSIGN_OR_RETURN(const DeviceMemory ballast, scratch->Allocate(128 * kWordBytes));
-  ASSIGN_OR_RETURN(const DeviceMemory trail, scratch->Allocate(kRounds * kWordBytes));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch,
+                           ScratchStream::Create(executor));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory word, scratch->Allocate(kWordBytes));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory ballast, scratch->Allocate(128 * kWordBytes));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory trail, scratch->Allocate(kRounds * kWordBytes));
   size_t called_in_order = 0;
-  ASSIGN_OR_RETURN(const Stream::Ptr consumer, executor.CreateStream());
+  XLA_DEV_ASSIGN_OR_RETURN(const Stream::Ptr consumer, executor.CreateStream());
   Stream& producer = scratch->stream();
   const auto start = static_cast<uint32_t>(FreshSeed());
   for (uint32_t round = 0; round < kRounds; ++round) {
-    RETURN_IF_ERROR(LaunchMix(producer, ballast.Slice(0, ballast.size / 2),
-                              ballast.Slice(ballast.size / 2, ballast.size), kSlowWork));
-    RETURN_IF_ERROR(LaunchFill(producer, word, start + round));
-    RETURN_IF_ERROR(consumer->WaitFor(producer));
-    RETURN_IF_ERROR(LaunchStep(*consumer, word));
-    RETURN_IF_ERROR(consumer->CopyOnDevice(word, trail.Slice(round * kWordBytes, kWordBytes)));
-    RETURN_IF_ERROR(producer.WaitFor(*consumer));
+    XLA_DEV_RETURN_IF_ERROR(LaunchMix(producer, ballast.Slice(0, ballast.size / 2),
+                                      ballast.Slice(ballast.size / 2, ballast.size), kSlowWork));
+    XLA_DEV_RETURN_IF_ERROR(LaunchFill(producer, word, start + round));
+    XLA_DEV_RETURN_IF_ERROR(consumer->WaitFor(producer));
+    XLA_DEV_RETURN_IF_ERROR(LaunchStep(*consumer, word));
+    XLA_DEV_RETURN_IF_ERROR(
+        consumer->CopyOnDevice(word, trail.Slice(round * kWordBytes, kWordBytes)));
+    XLA_DEV_RETURN_IF_ERROR(producer.WaitFor(*consumer));
   }
   for (size_t round = 0; round < kRounds; ++round) {
-    RETURN_IF_ERROR(consumer->Callback([&called_in_order, round](const absl::Status& status) {
-      called_in_order += called_in_order == round ? 1 : 0;
-      return status;
-    }));
+    XLA_DEV_RETURN_IF_ERROR(
+        consumer->Callback([&called_in_order, round](const absl::Status& status) {
+          called_in_order += called_in_order == round ? 1 : 0;
+          return status;
+        }));
   }
-  RETURN_IF_ERROR(consumer->BlockHostUntilDone());
-  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch->Download<uint32_t>(trail));
+  XLA_DEV_RETURN_IF_ERROR(consumer->BlockHostUntilDone());
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch->Download<uint32_t>(trail));
   for (uint32_t round = 0; round < kRounds; ++round) {
     if (found[round] != Steps(1)(start + round))
       return DataLoss("a stream did not wait for an event, in round {} of {}", round + 1, kRounds);
@@ -71,15 +75,16 @@ absl::Status ProbeArithmetic(StreamExecutor& executor) {
   constexpr size_t kSmall = 1024;
   constexpr size_t kLarge = size_t{1} << 20;
   constexpr uint64_t kMultiplyAdds = 16 * kLarge;
-  ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(executor));
-  ASSIGN_OR_RETURN(const DeviceMemory small, scratch->Allocate(kSmall * kWordBytes));
-  ASSIGN_OR_RETURN(const DeviceMemory large, scratch->Allocate(kLarge * kWordBytes));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch,
+                           ScratchStream::Create(executor));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory small, scratch->Allocate(kSmall * kWordBytes));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory large, scratch->Allocate(kLarge * kWordBytes));
   std::vector<uint32_t> words(kSmall);
   Pattern(FreshSeed()).Fill(std::as_writable_bytes(std::span(words)));
-  RETURN_IF_ERROR(scratch->Upload(std::as_bytes(std::span(words)), small));
-  RETURN_IF_ERROR(LaunchMix(scratch->stream(), small, large, kMultiplyAdds));
-  RETURN_IF_ERROR(LaunchMix(scratch->stream(), large, small, 0));
-  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch->Download<uint32_t>(small));
+  XLA_DEV_RETURN_IF_ERROR(scratch->Upload(std::as_bytes(std::span(words)), small));
+  XLA_DEV_RETURN_IF_ERROR(LaunchMix(scratch->stream(), small, large, kMultiplyAdds));
+  XLA_DEV_RETURN_IF_ERROR(LaunchMix(scratch->stream(), large, small, 0));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch->Download<uint32_t>(small));
 
   std::vector<uint32_t> results(kLarge);
   MixReference(kSmall, kLarge, kMultiplyAdds).Compute(words, results);
@@ -96,47 +101,49 @@ absl::Status ProbeCopies(StreamExecutor& executor) {
   using enum VerifiedCopy::Route;
   for (const VerifiedCopy::Route route : {kUpload, kDownload, kOnDevice}) {
     for (const int64_t bytes : {VerifiedCopy::kGrain, 64 * kKiB + VerifiedCopy::kGrain, 8 * kMiB}) {
-      ASSIGN_OR_RETURN(const std::unique_ptr<VerifiedCopy> copy,
-                       VerifiedCopy::Create(executor, route, bytes));
-      RETURN_IF_ERROR(copy->Prepare());
-      RETURN_IF_ERROR(copy->Enqueue());
-      RETURN_IF_ERROR(copy->Verify());
+      XLA_DEV_ASSIGN_OR_RETURN(const std::unique_ptr<VerifiedCopy> copy,
+                               VerifiedCopy::Create(executor, route, bytes));
+      XLA_DEV_RETURN_IF_ERROR(copy->Prepare());
+      XLA_DEV_RETURN_IF_ERROR(copy->Enqueue());
+      XLA_DEV_RETURN_IF_ERROR(copy->Verify());
     }
   }
   return absl::OkStatus();
 }
 
 absl::Status ProbeRecovery(StreamExecutor& executor) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> bystander, ScratchStream::Create(executor));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> bystander,
+                           ScratchStream::Create(executor));
   StreamPool pool(executor);
   {
-    ASSIGN_OR_RETURN(const StreamPool::Lease victim, pool.Borrow());
+    XLA_DEV_ASSIGN_OR_RETURN(const StreamPool::Lease victim, pool.Borrow());
     LaunchOversized(*victim).IgnoreError();
     if (victim->BlockHostUntilDone().ok())
       return DataLoss("a launch that is too large was not refused");
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         Annotate(ExpectOneStep(bystander->stream(), *bystander), "beside the failed stream"));
   }
-  ASSIGN_OR_RETURN(const StreamPool::Lease next, pool.Borrow());
+  XLA_DEV_ASSIGN_OR_RETURN(const StreamPool::Lease next, pool.Borrow());
   return Annotate(ExpectOneStep(*next, *bystander), "after the failed stream");
 }
 
 absl::StatusOr<double> ProbeLaunchLatency(StreamExecutor& executor) {
   constexpr int kLaunches = 500;
-  ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch, ScratchStream::Create(executor));
-  ASSIGN_OR_RETURN(const DeviceMemory word, scratch->Allocate(sizeof(uint32_t)));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch,
+                           ScratchStream::Create(executor));
+  XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory word, scratch->Allocate(sizeof(uint32_t)));
   Stream& stream = scratch->stream();
-  RETURN_IF_ERROR(LaunchFill(stream, word, 1));
+  XLA_DEV_RETURN_IF_ERROR(LaunchFill(stream, word, 1));
   std::vector<double> times(21);
   for (double& time : times) {
     const Event start = stream.RecordEvent(Timing::kOn);
-    for (int i = 0; i < kLaunches; ++i) RETURN_IF_ERROR(LaunchStep(stream, word));
+    for (int i = 0; i < kLaunches; ++i) XLA_DEV_RETURN_IF_ERROR(LaunchStep(stream, word));
     const Event end = stream.RecordEvent(Timing::kOn);
-    RETURN_IF_ERROR(end.Await());
-    ASSIGN_OR_RETURN(const Nanos elapsed, end.ElapsedSince(start));
+    XLA_DEV_RETURN_IF_ERROR(end.Await());
+    XLA_DEV_ASSIGN_OR_RETURN(const Nanos elapsed, end.ElapsedSince(start));
     time = static_cast<double>(elapsed) / kLaunches;
   }
-  ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch->Download<uint32_t>(word));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch->Download<uint32_t>(word));
   if (found[0] != Steps(times.size() * kLaunches)(1))
     return DataLoss("not every one of {} kernels ran once", times.size() * kLaunches);
   return Median(times);

@@ -15,7 +15,7 @@ absl::StatusOr<std::vector<std::unique_ptr<ScratchStream>>> StreamsForMemory(
   std::vector<std::unique_ptr<ScratchStream>> streams(
       device.runs_on_host ? std::min(device.multiprocessors, kMostThreads) : 1);
   for (std::unique_ptr<ScratchStream>& scratch : streams) {
-    ASSIGN_OR_RETURN(scratch, ScratchStream::Create(executor));
+    XLA_DEV_ASSIGN_OR_RETURN(scratch, ScratchStream::Create(executor));
   }
   return streams;
 }
@@ -29,7 +29,7 @@ constexpr double kMemoryShare = 0.6;
 // the wrong place shows. The second pass turns every bit over.
 absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share,
                                           Heartbeat heartbeat) {
-  ASSIGN_OR_RETURN(const auto streams, StreamsForMemory(executor));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto streams, StreamsForMemory(executor));
   const auto wanted =
       static_cast<int64_t>(share * static_cast<double>(executor.description().free_memory)) / kMiB *
       kMiB;
@@ -40,7 +40,7 @@ absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share
     const absl::StatusOr<DeviceMemory> region =
         streams[regions.size() % streams.size()]->Allocate(std::min(piece, wanted - tested));
     if (absl::IsResourceExhausted(region.status())) break;
-    RETURN_IF_ERROR(region.status());
+    XLA_DEV_RETURN_IF_ERROR(region.status());
     tested += static_cast<int64_t>(regions.emplace_back(*region).size);
     heartbeat();
   }
@@ -49,16 +49,16 @@ absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share
   const auto write_all = [&](bool inverted) {
     for (size_t i = 0; i < regions.size(); ++i) {
       Stream& stream = streams[i % streams.size()]->stream();
-      RETURN_IF_ERROR(stream.BlockHostUntilDone());
-      RETURN_IF_ERROR(LaunchWritePattern(stream, regions[i], Pattern(seed + i), inverted));
+      XLA_DEV_RETURN_IF_ERROR(stream.BlockHostUntilDone());
+      XLA_DEV_RETURN_IF_ERROR(LaunchWritePattern(stream, regions[i], Pattern(seed + i), inverted));
       heartbeat();
     }
     return absl::OkStatus();
   };
   for (const bool inverted : {false, true}) {
-    RETURN_IF_ERROR(write_all(inverted));
+    XLA_DEV_RETURN_IF_ERROR(write_all(inverted));
     for (size_t i = 0; i < regions.size(); ++i) {
-      RETURN_IF_ERROR(
+      XLA_DEV_RETURN_IF_ERROR(
           streams[i % streams.size()]->ExpectPattern(regions[i], Pattern(seed + i), inverted));
       heartbeat();
     }

@@ -121,10 +121,10 @@ absl::StatusOr<std::vector<double>> ProbeBandwidth(const std::vector<VerifiedCop
   constexpr int64_t kCopies = 4;
   constexpr size_t kFewestSamples = 7;
   // These also wake a link that had slowed down while idle.
-  RETURN_IF_ERROR(TimeCopies(copies, kCopies).status());
+  XLA_DEV_RETURN_IF_ERROR(TimeCopies(copies, kCopies).status());
   std::vector<std::vector<double>> rates(copies.size() + 1);
   while (rates[0].size() < kFewestSamples || RunningTime() < until) {
-    ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(copies, kCopies));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(copies, kCopies));
     if (std::ranges::min(times) <= 0)
       return Internal("the device's clock did not advance during a copy");
     double all = 0;
@@ -136,7 +136,7 @@ absl::StatusOr<std::vector<double>> ProbeBandwidth(const std::vector<VerifiedCop
     rates.back().push_back(all / static_cast<double>(std::ranges::max(times)));
     heartbeat();
   }
-  for (VerifiedCopy* copy : copies) RETURN_IF_ERROR(copy->Verify());
+  for (VerifiedCopy* copy : copies) XLA_DEV_RETURN_IF_ERROR(copy->Verify());
   std::vector<double> medians;
   std::ranges::transform(rates, std::back_inserter(medians), Median);
   return medians;

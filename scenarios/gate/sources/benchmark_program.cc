@@ -64,20 +64,20 @@ std::vector<std::string> ListedNames(const std::string& listing) {
 absl::StatusOr<BenchmarkProgram> BenchmarkProgram::Open(const std::string& command,
                                                         const Launcher& launcher, Nanos timeout) {
   BenchmarkProgram program(launcher, timeout);
-  ASSIGN_OR_RETURN(program.words_, SplitWords(command));
-  ASSIGN_OR_RETURN(program.executable_, FindExecutable(program.words_.front()));
+  XLA_DEV_ASSIGN_OR_RETURN(program.words_, SplitWords(command));
+  XLA_DEV_ASSIGN_OR_RETURN(program.executable_, FindExecutable(program.words_.front()));
 
   Launcher::Ended ended;
   for (const Dialect dialect :
        {Dialect{true, true}, {false, true}, {true, false}, {false, false}}) {
     program.dialect_ = dialect;
-    ASSIGN_OR_RETURN(ended, program.RunListing(std::nullopt));
+    XLA_DEV_ASSIGN_OR_RETURN(ended, program.RunListing(std::nullopt));
     // Other flags would not have helped with these.
     if (absl::IsDeadlineExceeded(ended.status) || ended.process.signal != 0) break;
     if (!Understood(ended)) continue;
     program.names_ = ListedNames(ended.out);
     if (program.names_.empty()) break;
-    RETURN_IF_ERROR(program.SeparateNamesFromChatter());
+    XLA_DEV_RETURN_IF_ERROR(program.SeparateNamesFromChatter());
     return program;
   }
   if (!ended.status.ok()) return Aborted("asked for its benchmarks, {}", ended.Describe());
@@ -96,14 +96,14 @@ absl::StatusOr<Launcher::Ended> BenchmarkProgram::RunListing(
 }
 
 absl::Status BenchmarkProgram::SeparateNamesFromChatter() {
-  ASSIGN_OR_RETURN(const Launcher::Ended no_names, RunListing(kNoName));
+  XLA_DEV_ASSIGN_OR_RETURN(const Launcher::Ended no_names, RunListing(kNoName));
   chatter_ = ListedNames(no_names.out);
   // Words that a program prints with no newline run into the name that follows them.
   constexpr size_t kMostLines = 4;
   size_t tried = 0;
   for (std::string& line : std::span(names_).first(std::min(chatter_.size(), names_.size()))) {
     if (std::ranges::count(chatter_, line) > 0 || ++tried > kMostLines) continue;
-    ASSIGN_OR_RETURN(
+    XLA_DEV_ASSIGN_OR_RETURN(
         const Measurement probe,
         MeasureMatching(FilterForEndsOf(line), {.min_time = kMillisecond, .timeout = timeout_}));
     std::string longest;
@@ -123,7 +123,7 @@ absl::StatusOr<std::vector<std::string>> BenchmarkProgram::BenchmarksAmong(
                 [&](const std::string& line) { return std::ranges::count(chatter_, line) > 0; });
   if (lines.empty()) return lines;
   lines.resize(MostThatFit(lines));
-  ASSIGN_OR_RETURN(const Launcher::Ended ended, RunListing(FilterFor(lines)));
+  XLA_DEV_ASSIGN_OR_RETURN(const Launcher::Ended ended, RunListing(FilterFor(lines)));
   const std::vector<std::string> listed = ListedNames(ended.out);
   std::erase_if(lines,
                 [&](const std::string& line) { return std::ranges::count(listed, line) == 0; });
@@ -156,7 +156,8 @@ absl::StatusOr<BenchmarkProgram::Measurement> BenchmarkProgram::MeasureMatching(
     const std::string& filter, const TimingOptions& timing) const {
   std::vector<std::string> words = WordsFor(timing);
   words.push_back("--benchmark_filter=" + filter);
-  ASSIGN_OR_RETURN(const Launcher::Ended ended, launcher_->Run(executable_, words, timing.timeout));
+  XLA_DEV_ASSIGN_OR_RETURN(const Launcher::Ended ended,
+                           launcher_->Run(executable_, words, timing.timeout));
   Measurement measurement{.timed_out = absl::IsDeadlineExceeded(ended.status), .wall = ended.wall};
   const std::string report = dialect_.writes_file ? ended.file.value_or("") : ended.out;
   absl::StatusOr<StoredRun> run = ParseRun(report);

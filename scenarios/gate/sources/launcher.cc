@@ -75,7 +75,7 @@ std::string Launcher::Ended::Describe() const {
 }
 
 absl::StatusOr<Launcher> Launcher::Create(Nanos budget) {
-  ASSIGN_OR_RETURN(std::unique_ptr<TemporaryFolder> folder, TemporaryFolder::Create());
+  XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<TemporaryFolder> folder, TemporaryFolder::Create());
   return Launcher(std::move(folder),
                   budget > 0 ? RunningTime() + budget : std::numeric_limits<Nanos>::max());
 }
@@ -96,11 +96,11 @@ absl::StatusOr<Launcher::Ended> Launcher::RunOnce(const std::string& executable,
                                                   const std::vector<std::string>& words,
                                                   Nanos timeout) const {
   unlink(file_path().c_str());
-  ASSIGN_OR_RETURN(BoundedPipe out, BoundedPipe::Create(32 * kMiB));
-  ASSIGN_OR_RETURN(BoundedPipe errors, BoundedPipe::Create(kMiB));
+  XLA_DEV_ASSIGN_OR_RETURN(BoundedPipe out, BoundedPipe::Create(32 * kMiB));
+  XLA_DEV_ASSIGN_OR_RETURN(BoundedPipe errors, BoundedPipe::Create(kMiB));
 
   const Nanos start = RunningTime();
-  ASSIGN_OR_RETURN(
+  XLA_DEV_ASSIGN_OR_RETURN(
       std::unique_ptr<Subprocess> process,
       Subprocess::StartCaptured(executable, words, {out.write_end(), errors.write_end()}));
   std::optional<ProcessEnding> exited;

@@ -21,8 +21,9 @@ ENTRY main {
 })";
 
 absl::StatusOr<std::shared_ptr<Variable>> ZeroVariable(XlaDevice& device) {
-  ASSIGN_OR_RETURN(Tensor zeros, device.AllocateTensor(PrimitiveType::kU32, {kVariableWords}));
-  RETURN_IF_ERROR(device.Compute(
+  XLA_DEV_ASSIGN_OR_RETURN(Tensor zeros,
+                           device.AllocateTensor(PrimitiveType::kU32, {kVariableWords}));
+  XLA_DEV_RETURN_IF_ERROR(device.Compute(
       {{}, {zeros}}, [](OpContext& op) { return LaunchFill(op.stream(), op.output(0), 0); }));
   return std::make_shared<Variable>(std::move(zeros));
 }
@@ -38,11 +39,11 @@ class StressRun {
         add_(cache_, std::move(add), InputRoles::Ordered(0, 1, 1)) {}
 
   absl::StatusOr<StressTally> Run() {
-    RETURN_IF_ERROR(TryCompiling());
+    XLA_DEV_RETURN_IF_ERROR(TryCompiling());
     const Nanos start = RunningTime();
     for (uint64_t round = 0;; ++round) {
       Fail(RunRound(round));
-      RETURN_IF_ERROR(failure_.status());
+      XLA_DEV_RETURN_IF_ERROR(failure_.status());
       const bool done = (options_.duration > 0 && RunningTime() - start >= options_.duration) ||
                         (options_.operations > 0 && tally_.operations >= options_.operations);
       // Not before a round without faults, which alone shows that errors do not linger.
@@ -57,9 +58,9 @@ class StressRun {
   }
 
   absl::Status TryCompiling() {
-    ASSIGN_OR_RETURN(const auto device, XlaDevice::Create(backend_, {}));
-    ASSIGN_OR_RETURN(const auto addend, ZeroVariable(*device));
-    ASSIGN_OR_RETURN(const auto variable, ZeroVariable(*device));
+    XLA_DEV_ASSIGN_OR_RETURN(const auto device, XlaDevice::Create(backend_, {}));
+    XLA_DEV_ASSIGN_OR_RETURN(const auto addend, ZeroVariable(*device));
+    XLA_DEV_ASSIGN_OR_RETURN(const auto variable, ZeroVariable(*device));
     const OpValues inputs = {*addend->Read(), variable};
     absl::Status status = add_.Compute(*device, inputs).status();
     if (absl::IsUnimplemented(status))
@@ -76,8 +77,8 @@ class StressRun {
     const absl::Status ran = RunOnNewDevice(round, inject_faults, trackers);
 
     CachingAllocator& allocator = **backend_.allocator(options_.ordinal);
-    RETURN_IF_ERROR(allocator.executor().Quiesce());
-    RETURN_IF_ERROR(ran);
+    XLA_DEV_RETURN_IF_ERROR(allocator.executor().Quiesce());
+    XLA_DEV_RETURN_IF_ERROR(ran);
     backend_.deferred_releases().ReleaseFinished();
     for (const CompletionTracker& tracker : trackers) tracker.AddTo(tally_);
     if (round == 0) held_by_code_ = allocator.stats().live_blocks;
@@ -94,11 +95,11 @@ class StressRun {
 
   absl::Status RunOnNewDevice(uint64_t round, bool inject_faults,
                               std::deque<CompletionTracker>& trackers) {
-    ASSIGN_OR_RETURN(
+    XLA_DEV_ASSIGN_OR_RETURN(
         const auto device,
         XlaDevice::Create(
             backend_, {.stream_mode = round % 4 == 3 ? StreamMode::kSingle : StreamMode::kMulti}));
-    ASSIGN_OR_RETURN(const auto variable, ZeroVariable(*device));
+    XLA_DEV_ASSIGN_OR_RETURN(const auto variable, ZeroVariable(*device));
     const RoundState state{backend_, *device, inject_faults,
                            tally_.without_variables.empty() ? &add_ : nullptr, variable};
     std::deque<StressThread> stress_threads;
@@ -120,7 +121,7 @@ class StressRun {
       tally_.fingerprint = tally_.fingerprint * 31 + thread.fingerprint();
       for (size_t i = 0; i < sum.size(); ++i) sum[i] += thread.added()[i];
     }
-    ASSIGN_OR_RETURN(const Tensor value, variable->Read());
+    XLA_DEV_ASSIGN_OR_RETURN(const Tensor value, variable->Read());
     stress_threads.front().Download(value, std::make_shared<Words>(sum),
                                     "the variable that all threads update");
     trackers.front().AwaitAll();
@@ -140,10 +141,10 @@ class StressRun {
 }  // namespace
 
 absl::StatusOr<StressTally> RunStress(Platform& platform, const StressOptions& options) {
-  ASSIGN_OR_RETURN(const auto backend,
-                   Backend::Create(platform, {.allowed_devices = std::set{options.ordinal},
-                                              .memory_limit = kMemoryLimit}));
-  ASSIGN_OR_RETURN(Function add, Function::FromHlo(kAddToVariable, /*updates=*/{1}));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto backend,
+                           Backend::Create(platform, {.allowed_devices = std::set{options.ordinal},
+                                                      .memory_limit = kMemoryLimit}));
+  XLA_DEV_ASSIGN_OR_RETURN(Function add, Function::FromHlo(kAddToVariable, /*updates=*/{1}));
   return StressRun(*backend, options, std::move(add)).Run();
 }
 

@@ -18,7 +18,8 @@ class LocalExecutableTest : public DeviceTest {
   LocalExecutable Stepper() {
     return Build([this](Execution& run) {
       ran_on_.push_back(&run.stream());
-      RETURN_IF_ERROR(run.stream().CopyOnDevice(run.argument(0).root(), run.result().root()));
+      XLA_DEV_RETURN_IF_ERROR(
+          run.stream().CopyOnDevice(run.argument(0).root(), run.result().root()));
       return LaunchStep(run.stream(), run.result().root());
     });
   }
@@ -132,11 +133,11 @@ TEST_F(LocalExecutableTest, RunAsyncOnlyEnqueuesAndProtectsItsArguments) {
 
 TEST_F(LocalExecutableTest, BorrowedStreamsStartAfterTheMainOneAndRejoinIt) {
   const LocalExecutable forked = Build([](Execution& run) {
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         LaunchMix(run.stream(), run.argument(0).root(), run.result().root(), 1'000'000));
-    RETURN_IF_ERROR(LaunchFill(run.stream(), run.result().root(), 5));
-    ASSIGN_OR_RETURN(Stream* const side, run.BorrowStream());
-    for (int i = 0; i < 1000; ++i) RETURN_IF_ERROR(LaunchStep(*side, run.result().root()));
+    XLA_DEV_RETURN_IF_ERROR(LaunchFill(run.stream(), run.result().root(), 5));
+    XLA_DEV_ASSIGN_OR_RETURN(Stream* const side, run.BorrowStream());
+    for (int i = 0; i < 1000; ++i) XLA_DEV_RETURN_IF_ERROR(LaunchStep(*side, run.result().root()));
     return absl::OkStatus();
   });
   RunOptions options{.allocator = &allocator()};
@@ -147,7 +148,7 @@ TEST_F(LocalExecutableTest, BorrowedStreamsStartAfterTheMainOneAndRejoinIt) {
 
 TEST_F(LocalExecutableTest, AFailureOnABorrowedStreamFailsTheRun) {
   const LocalExecutable failing = Build([](Execution& run) {
-    ASSIGN_OR_RETURN(Stream* const side, run.BorrowStream());
+    XLA_DEV_ASSIGN_OR_RETURN(Stream* const side, run.BorrowStream());
     return side->Callback([](const absl::Status&) { return DataLoss("aside"); });
   });
   EXPECT_ERROR(Run(failing, Argument(shape_),

@@ -7,9 +7,9 @@ namespace xla_dev::cuda {
 
 absl::StatusOr<std::unique_ptr<Context>> Context::Retain(const Driver& driver, int ordinal) {
   CUdevice device = 0;
-  RETURN_IF_ERROR(ToStatus(driver.cuDeviceGet(&device, ordinal), "cuDeviceGet"));
+  XLA_DEV_RETURN_IF_ERROR(ToStatus(driver.cuDeviceGet(&device, ordinal), "cuDeviceGet"));
   CUcontext context = nullptr;
-  RETURN_IF_ERROR(
+  XLA_DEV_RETURN_IF_ERROR(
       ToStatus(driver.cuDevicePrimaryCtxRetain(&context, device), "cuDevicePrimaryCtxRetain"));
   return std::unique_ptr<Context>(new Context(driver, device, context));
 }

@@ -54,7 +54,7 @@ absl::StatusOr<std::unique_ptr<Cublas>> Cublas::Load(Context& context, int capab
   cublas->set_stream_ = XLA_DEV_FIND(*library, cublasSetStream_v2);
   cublas->gemm_ = library->Find<Gemm>("cublasGemmStridedBatchedEx");
   if (!create || !cublas->destroy_ || !cublas->set_stream_ || !cublas->gemm_) return nullptr;
-  RETURN_IF_ERROR(context.Check(context.Bind(), "cuCtxSetCurrent"));
+  XLA_DEV_RETURN_IF_ERROR(context.Check(context.Bind(), "cuCtxSetCurrent"));
   cublasHandle_t handle = nullptr;
   const cublasStatus_t result = create(&handle);
   // A passing shortage must not make every later product slow.

@@ -45,14 +45,14 @@ class CudaCode final : public DeviceCode {
 
   absl::Status CompileKernels(const Nvrtc& nvrtc) {
     numbers_.clear();
-    ASSIGN_OR_RETURN(const std::string image,
-                     nvrtc.Compile(WriteProgram(std::exchange(definitions_, {}))));
-    RETURN_IF_ERROR(CUDA_CALL(context_, cuModuleLoadData, &module_, image.c_str()));
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string image,
+                             nvrtc.Compile(WriteProgram(std::exchange(definitions_, {}))));
+    XLA_DEV_RETURN_IF_ERROR(CUDA_CALL(context_, cuModuleLoadData, &module_, image.c_str()));
     for (Step& step : steps_) {
       auto* const call = std::get_if<KernelCall>(&step);
       if (call == nullptr) continue;
       CUfunction function = nullptr;
-      RETURN_IF_ERROR(
+      XLA_DEV_RETURN_IF_ERROR(
           CUDA_CALL(context_, cuModuleGetFunction, &function, module_, call->kernel.name.c_str()));
       call->kernel.handle = function;
     }
@@ -102,22 +102,22 @@ absl::StatusOr<std::unique_ptr<DeviceCode>> CudaCompiler::Load(const compiler::S
   auto code = std::make_unique<CudaCode>(executor_, context_);
   for (const compiler::Step& step : schedule.steps) {
     const auto* const matmul = std::get_if<compiler::MatMul>(&step.work);
-    ASSIGN_OR_RETURN(Cublas* const cublas, matmul != nullptr ? GetCublas() : nullptr);
+    XLA_DEV_ASSIGN_OR_RETURN(Cublas* const cublas, matmul != nullptr ? GetCublas() : nullptr);
     if (cublas != nullptr && cublas->Takes(*matmul)) {
       code->AddLibraryCall(*cublas, *matmul);
     } else {
-      RETURN_IF_ERROR(code->AddKernel(step));
+      XLA_DEV_RETURN_IF_ERROR(code->AddKernel(step));
     }
   }
   if (code->has_kernels()) {
-    RETURN_IF_ERROR(GetNvrtc().status());
-    RETURN_IF_ERROR(code->CompileKernels(*GetNvrtc()));
+    XLA_DEV_RETURN_IF_ERROR(GetNvrtc().status());
+    XLA_DEV_RETURN_IF_ERROR(code->CompileKernels(*GetNvrtc()));
   }
   return code;
 }
 
 absl::StatusOr<std::string> CudaCompiler::ProductLibrary() {
-  ASSIGN_OR_RETURN(const Cublas* const cublas, GetCublas());
+  XLA_DEV_ASSIGN_OR_RETURN(const Cublas* const cublas, GetCublas());
   if (cublas == nullptr) return Unimplemented("cuBLAS is missing, or does not start");
   return cublas->version();
 }
@@ -131,7 +131,7 @@ const absl::StatusOr<Nvrtc>& CudaCompiler::GetNvrtc() {
 absl::StatusOr<Cublas*> CudaCompiler::GetCublas() {
   const MutexLock lock(mutex_);
   if (!cublas_) {
-    ASSIGN_OR_RETURN(cublas_, Cublas::Load(context_, capability_));
+    XLA_DEV_ASSIGN_OR_RETURN(cublas_, Cublas::Load(context_, capability_));
   }
   return cublas_->get();
 }

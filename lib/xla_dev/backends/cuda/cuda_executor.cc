@@ -37,7 +37,7 @@ class DriverCopier final : public RawCopier {
   absl::Status RecordNewEvent() override {
     const Driver& driver = context_.driver();
     CUevent event = nullptr;
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         context_.Check(driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "cuEventCreate"));
     const CUresult recorded = driver.cuEventRecord(event, stream_);
     driver.cuEventDestroy(event);
@@ -81,14 +81,14 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler, public Has
 
   // Loading may wait for all work on the device, so it is done before there is any.
   absl::Status LoadKernels() {
-    RETURN_IF_ERROR(CUDA_CALL(*context_, cuModuleLoadData, &module_, KernelImage()));
-    RETURN_IF_ERROR(LoadKernel(FixedKernel::kFill, "Fill", 3));
-    RETURN_IF_ERROR(LoadKernel(FixedKernel::kStep, "Step", 3));
-    RETURN_IF_ERROR(LoadKernel(FixedKernel::kMix, "Mix", 7));
-    RETURN_IF_ERROR(LoadKernel(FixedKernel::kWritePattern, "WritePattern", 4));
-    RETURN_IF_ERROR(LoadKernel(FixedKernel::kCheckPattern, "CheckPattern", 5));
-    RETURN_IF_ERROR(LoadKernel(FixedKernel::kMatrixProduct, "MatrixProduct", 4));
-    RETURN_IF_ERROR(LoadKernel(FixedKernel::kCopySpans, "CopySpans", 2));
+    XLA_DEV_RETURN_IF_ERROR(CUDA_CALL(*context_, cuModuleLoadData, &module_, KernelImage()));
+    XLA_DEV_RETURN_IF_ERROR(LoadKernel(FixedKernel::kFill, "Fill", 3));
+    XLA_DEV_RETURN_IF_ERROR(LoadKernel(FixedKernel::kStep, "Step", 3));
+    XLA_DEV_RETURN_IF_ERROR(LoadKernel(FixedKernel::kMix, "Mix", 7));
+    XLA_DEV_RETURN_IF_ERROR(LoadKernel(FixedKernel::kWritePattern, "WritePattern", 4));
+    XLA_DEV_RETURN_IF_ERROR(LoadKernel(FixedKernel::kCheckPattern, "CheckPattern", 5));
+    XLA_DEV_RETURN_IF_ERROR(LoadKernel(FixedKernel::kMatrixProduct, "MatrixProduct", 4));
+    XLA_DEV_RETURN_IF_ERROR(LoadKernel(FixedKernel::kCopySpans, "CopySpans", 2));
     return LoadKernel(FixedKernel::kTrap, "Trap", 0);
   }
 
@@ -104,7 +104,7 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler, public Has
 
   absl::StatusOr<std::unique_ptr<RawCopier>> CreateRawCopier() override {
     CUstream stream = nullptr;
-    RETURN_IF_ERROR(CUDA_CALL(*context_, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+    XLA_DEV_RETURN_IF_ERROR(CUDA_CALL(*context_, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
     return std::make_unique<DriverCopier>(
         *context_, stream, static_cast<CUfunction>(kernels_.at(FixedKernel::kStep).handle));
   }
@@ -113,26 +113,26 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler, public Has
     if (&peer.platform() != &platform()) return InvalidArgument("the peer is of another platform");
     const Context& other = dynamic_cast<HasContext&>(peer).context();
     int possible = 0;
-    RETURN_IF_ERROR(
+    XLA_DEV_RETURN_IF_ERROR(
         CUDA_CALL(*context_, cuDeviceCanAccessPeer, &possible, context_->device(), other.device()));
     if (possible == 0) return false;
     const CUresult result = context_->driver().cuCtxEnablePeerAccess(other.handle(), 0);
     if (result == CUDA_ERROR_TOO_MANY_PEERS) return false;
     if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
-      RETURN_IF_ERROR(context_->Check(result, "cuCtxEnablePeerAccess"));
+      XLA_DEV_RETURN_IF_ERROR(context_->Check(result, "cuCtxEnablePeerAccess"));
     return true;
   }
 
  private:
   absl::Status LoadKernel(FixedKernel kernel, const char* name, size_t parameters) {
     CUfunction function = nullptr;
-    RETURN_IF_ERROR(CUDA_CALL(*context_, cuModuleGetFunction, &function, module_, name));
+    XLA_DEV_RETURN_IF_ERROR(CUDA_CALL(*context_, cuModuleGetFunction, &function, module_, name));
     kernels_[kernel] = {name, parameters, this, function};
     return absl::OkStatus();
   }
 
   absl::StatusOr<Stream::Ptr> DoCreateStream() override {
-    RETURN_IF_ERROR(status());
+    XLA_DEV_RETURN_IF_ERROR(status());
     return CreateCudaStream(*this, *context_, events_);
   }
 
@@ -175,11 +175,11 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler, public Has
 absl::StatusOr<std::unique_ptr<StreamExecutor>> CreateCudaExecutor(Platform& platform,
                                                                    const Driver& driver,
                                                                    int ordinal) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Context> context, Context::Retain(driver, ordinal));
-  ASSIGN_OR_RETURN(DeviceDescription description, Describe(*context, ordinal));
+  XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<Context> context, Context::Retain(driver, ordinal));
+  XLA_DEV_ASSIGN_OR_RETURN(DeviceDescription description, Describe(*context, ordinal));
   auto executor =
       std::make_unique<CudaExecutor>(platform, std::move(description), std::move(context));
-  RETURN_IF_ERROR(executor->LoadKernels());
+  XLA_DEV_RETURN_IF_ERROR(executor->LoadKernels());
   return executor;
 }
 

@@ -20,7 +20,7 @@ class CudaPlatform final : public Platform {
   }
 
   absl::StatusOr<std::unique_ptr<HealthMonitor>> OpenMonitor(int ordinal) override {
-    ASSIGN_OR_RETURN(const DeviceDescription device, Identify(ordinal));
+    XLA_DEV_ASSIGN_OR_RETURN(const DeviceDescription device, Identify(ordinal));
     return cuda::OpenNvmlMonitor(device.pci_address);
   }
 
@@ -39,9 +39,9 @@ class CudaPlatform final : public Platform {
 bool HasCudaBackEnd() { return true; }
 
 absl::StatusOr<std::unique_ptr<Platform>> CreateCudaPlatform() {
-  ASSIGN_OR_RETURN(const cuda::Driver driver, cuda::Driver::Load());
+  XLA_DEV_ASSIGN_OR_RETURN(const cuda::Driver driver, cuda::Driver::Load());
   int count = 0;
-  RETURN_IF_ERROR(cuda::ToStatus(driver.cuDeviceGetCount(&count), "cuDeviceGetCount"));
+  XLA_DEV_RETURN_IF_ERROR(cuda::ToStatus(driver.cuDeviceGetCount(&count), "cuDeviceGetCount"));
   return std::make_unique<CudaPlatform>(driver, count);
 }
 

@@ -56,7 +56,7 @@ class CudaStream final : public Stream {
   }
 
   absl::Status DoEnqueueNative(absl::FunctionRef<absl::Status(void*)> enqueue) override {
-    RETURN_IF_ERROR(context_.Check(context_.Bind(), "cuCtxSetCurrent"));
+    XLA_DEV_RETURN_IF_ERROR(context_.Check(context_.Bind(), "cuCtxSetCurrent"));
     return enqueue(stream_);
   }
 
@@ -101,7 +101,7 @@ class CudaStream final : public Stream {
 absl::StatusOr<Stream::Ptr> CreateCudaStream(StreamExecutor& executor, Context& context,
                                              EventPool& events) {
   CUstream stream = nullptr;
-  RETURN_IF_ERROR(CUDA_CALL(context, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+  XLA_DEV_RETURN_IF_ERROR(CUDA_CALL(context, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
   return Stream::Ptr(new CudaStream(executor, context, events, stream));
 }
 

@@ -81,17 +81,17 @@ absl::StatusOr<DeviceDescription> IdentifyDevice(const Driver& driver, int ordin
   DeviceDescription description{.ordinal = ordinal,
                                 .driver = "CUDA " + FormatVersion(driver.version)};
   CUdevice device = 0;
-  RETURN_IF_ERROR(ToStatus(driver.cuDeviceGet(&device, ordinal), "cuDeviceGet"));
+  XLA_DEV_RETURN_IF_ERROR(ToStatus(driver.cuDeviceGet(&device, ordinal), "cuDeviceGet"));
   std::array<char, 256> text{};
   constexpr int kLength = text.size() - 1;
-  RETURN_IF_ERROR(
+  XLA_DEV_RETURN_IF_ERROR(
       ToStatus(driver.cuDeviceGetName(text.data(), kLength, device), "cuDeviceGetName"));
   description.name = text.data();
-  RETURN_IF_ERROR(
+  XLA_DEV_RETURN_IF_ERROR(
       ToStatus(driver.cuDeviceGetPCIBusId(text.data(), kLength, device), "cuDeviceGetPCIBusId"));
   description.pci_address = Lowercase(text.data());
   CUuuid uuid{};
-  RETURN_IF_ERROR(ToStatus(driver.cuDeviceGetUuid_v2(&uuid, device), "cuDeviceGetUuid"));
+  XLA_DEV_RETURN_IF_ERROR(ToStatus(driver.cuDeviceGetUuid_v2(&uuid, device), "cuDeviceGetUuid"));
   description.uuid = FormatUuid(uuid);
   if (!absl::SimpleAtoi(ReadPciFile(description, "numa_node"), &description.numa_node))
     description.numa_node = -1;
@@ -99,8 +99,9 @@ absl::StatusOr<DeviceDescription> IdentifyDevice(const Driver& driver, int ordin
 }
 
 absl::StatusOr<DeviceDescription> Describe(Context& context, int ordinal) {
-  ASSIGN_OR_RETURN(DeviceDescription description, IdentifyDevice(context.driver(), ordinal));
-  RETURN_IF_ERROR(AddCapabilities(context, description));
+  XLA_DEV_ASSIGN_OR_RETURN(DeviceDescription description,
+                           IdentifyDevice(context.driver(), ordinal));
+  XLA_DEV_RETURN_IF_ERROR(AddCapabilities(context, description));
   AddNvmlFacts(description);
   description.pins_near_device = ScopedAffinity(CpusNear(description)).applied();
   description.shared_through_mps = UsesMps(context);

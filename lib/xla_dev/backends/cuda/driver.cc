@@ -24,22 +24,23 @@ absl::StatusOr<Driver> Driver::Load() {
     return Unavailable("{}; install the NVIDIA driver, or start the container with GPU access",
                        Message(library.status()));
   }
-  RETURN_IF_ERROR(library.status());
+  XLA_DEV_RETURN_IF_ERROR(library.status());
 
   Driver driver;
   // Initialised first: why that fails says more than a symbol that is missing.
-  RETURN_IF_ERROR(Resolve(*library, "cuInit", driver.cuInit));
-  RETURN_IF_ERROR(ToStatus(driver.cuInit(0), "cuInit"));
+  XLA_DEV_RETURN_IF_ERROR(Resolve(*library, "cuInit", driver.cuInit));
+  XLA_DEV_RETURN_IF_ERROR(ToStatus(driver.cuInit(0), "cuInit"));
 
   absl::Status status;
 #define XLA_DEV_RESOLVE(name) status.Update(Resolve(*library, XLA_DEV_STRING(name), driver.name));
   XLA_DEV_CUDA_FUNCTIONS(XLA_DEV_RESOLVE)
 #undef XLA_DEV_RESOLVE
-  RETURN_IF_ERROR(status);
+  XLA_DEV_RETURN_IF_ERROR(status);
   if (!Resolve(*library, "cuEventElapsedTime_v2", driver.event_elapsed_time).ok()) {
-    RETURN_IF_ERROR(Resolve(*library, "cuEventElapsedTime", driver.event_elapsed_time));
+    XLA_DEV_RETURN_IF_ERROR(Resolve(*library, "cuEventElapsedTime", driver.event_elapsed_time));
   }
-  RETURN_IF_ERROR(ToStatus(driver.cuDriverGetVersion(&driver.version), "cuDriverGetVersion"));
+  XLA_DEV_RETURN_IF_ERROR(
+      ToStatus(driver.cuDriverGetVersion(&driver.version), "cuDriverGetVersion"));
   return driver;
 }
 

@@ -30,8 +30,8 @@ class EventPool::PooledMarker final : public Marker {
   absl::StatusOr<Nanos> ElapsedSince(const Marker& start) const override {
     Context& context = pool_.context_;
     float milliseconds = 0;
-    RETURN_IF_ERROR(context.Call("cuEventElapsedTime", context.driver().event_elapsed_time,
-                                 &milliseconds, EventOf(start), event_));
+    XLA_DEV_RETURN_IF_ERROR(context.Call("cuEventElapsedTime", context.driver().event_elapsed_time,
+                                         &milliseconds, EventOf(start), event_));
     return std::llround(static_cast<double>(milliseconds) * kMillisecond);
   }
 
@@ -48,9 +48,9 @@ EventPool::~EventPool() {
 }
 
 absl::StatusOr<std::shared_ptr<const Marker>> EventPool::Record(CUstream stream, Timing timing) {
-  ASSIGN_OR_RETURN(CUevent event, Take(timing));
+  XLA_DEV_ASSIGN_OR_RETURN(CUevent event, Take(timing));
   auto marker = std::make_shared<PooledMarker>(*this, event, timing);
-  RETURN_IF_ERROR(CUDA_CALL(context_, cuEventRecord, event, stream));
+  XLA_DEV_RETURN_IF_ERROR(CUDA_CALL(context_, cuEventRecord, event, stream));
   return marker;
 }
 
@@ -69,8 +69,9 @@ absl::StatusOr<CUevent> EventPool::Take(Timing timing) {
       return event;
     }
   }
-  RETURN_IF_ERROR(CUDA_CALL(context_, cuEventCreate, &event,
-                            timing == Timing::kOn ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING));
+  XLA_DEV_RETURN_IF_ERROR(
+      CUDA_CALL(context_, cuEventCreate, &event,
+                timing == Timing::kOn ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING));
   return event;
 }
 

@@ -8,7 +8,7 @@ absl::StatusOr<std::unique_ptr<Nvml>> Nvml::Open() {
   const absl::StatusOr<SharedLibrary> library = SharedLibrary::Open("libnvidia-ml.so.1");
   if (!library.ok()) return Unavailable("{}", Message(library.status()));
   std::unique_ptr<Nvml> nvml(new Nvml(*library));
-  RETURN_IF_ERROR(nvml->Call(NVML(nvmlInit_v2)));
+  XLA_DEV_RETURN_IF_ERROR(nvml->Call(NVML(nvmlInit_v2)));
   nvml->initialised_ = true;
   return nvml;
 }

@@ -122,7 +122,7 @@ class NvmlMonitor final : public HealthMonitor {
   }
   template <typename Function, typename... Args>
   absl::StatusOr<double> Number(Function query, Args... args) const {
-    ASSIGN_OR_RETURN(const auto answer, nvml_->Get(query, device_, args...));
+    XLA_DEV_ASSIGN_OR_RETURN(const auto answer, nvml_->Get(query, device_, args...));
     return static_cast<double>(answer);
   }
 
@@ -136,7 +136,7 @@ class NvmlMonitor final : public HealthMonitor {
   }
 
   absl::StatusOr<double> Watts(NvmlFunction<nvmlReturn_t(nvmlDevice_t, unsigned*)> query) const {
-    ASSIGN_OR_RETURN(const double milliwatts, Number(query));
+    XLA_DEV_ASSIGN_OR_RETURN(const double milliwatts, Number(query));
     return milliwatts / 1000;
   }
 
@@ -151,7 +151,7 @@ class NvmlMonitor final : public HealthMonitor {
     auto answer = nvml_->Get(NVML(nvmlDeviceGetCurrentClocksEventReasons), device_);
     if (absl::IsUnavailable(answer.status()))
       answer = nvml_->Get(NVML(nvmlDeviceGetCurrentClocksThrottleReasons), device_);
-    RETURN_IF_ERROR(answer.status());
+    XLA_DEV_RETURN_IF_ERROR(answer.status());
     const auto as = [&](uint64_t bits, int reason) { return (*answer & bits) != 0 ? reason : 0; };
     return as(nvmlClocksEventReasonSwPowerCap, kPowerCap) |
            as(nvmlClocksEventReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown,
@@ -161,11 +161,11 @@ class NvmlMonitor final : public HealthMonitor {
   }
 
   absl::StatusOr<double> NextXid() const {
-    RETURN_IF_ERROR(listening_);
+    XLA_DEV_RETURN_IF_ERROR(listening_);
     nvmlEventData_t event{};
     const absl::Status status = nvml_->Call(NVML(nvmlEventSetWait_v2), events_, &event, 0U);
     if (absl::IsDeadlineExceeded(status)) return 0;
-    RETURN_IF_ERROR(status);
+    XLA_DEV_RETURN_IF_ERROR(status);
     return static_cast<double>(event.eventData);
   }
 
@@ -173,7 +173,8 @@ class NvmlMonitor final : public HealthMonitor {
   absl::StatusOr<double> Mode(
       NvmlFunction<nvmlReturn_t(nvmlDevice_t, State*, State*)> query) const {
     State now{};
-    RETURN_IF_ERROR(nvml_->Get(query, device_, &now).status());  // That is the mode after a reboot.
+    XLA_DEV_RETURN_IF_ERROR(
+        nvml_->Get(query, device_, &now).status());  // That is the mode after a reboot.
     return static_cast<double>(now);
   }
 
@@ -185,8 +186,8 @@ class NvmlMonitor final : public HealthMonitor {
 
   absl::StatusOr<double> Remapping(size_t which) const {
     std::array<unsigned, 4> answers{};
-    RETURN_IF_ERROR(nvml_->Call(NVML(nvmlDeviceGetRemappedRows), device_, &answers[0], &answers[1],
-                                &answers[2], &answers[3]));
+    XLA_DEV_RETURN_IF_ERROR(nvml_->Call(NVML(nvmlDeviceGetRemappedRows), device_, &answers[0],
+                                        &answers[1], &answers[2], &answers[3]));
     return answers[which];
   }
 
@@ -194,11 +195,12 @@ class NvmlMonitor final : public HealthMonitor {
     unsigned long long address =
         0;  // This query wants somewhere to write, even with no room there.
     const auto query = NVML(nvmlDeviceGetRetiredPages);
-    ASSIGN_OR_RETURN(
+    XLA_DEV_ASSIGN_OR_RETURN(
         const double worn,
         Length(query, &address, NVML_PAGE_RETIREMENT_CAUSE_MULTIPLE_SINGLE_BIT_ECC_ERRORS));
-    ASSIGN_OR_RETURN(const double broken,
-                     Length(query, &address, NVML_PAGE_RETIREMENT_CAUSE_DOUBLE_BIT_ECC_ERROR));
+    XLA_DEV_ASSIGN_OR_RETURN(
+        const double broken,
+        Length(query, &address, NVML_PAGE_RETIREMENT_CAUSE_DOUBLE_BIT_ECC_ERROR));
     return worn + broken;
   }
 
@@ -228,7 +230,7 @@ class NvmlMonitor final : public HealthMonitor {
   }
 
   absl::StatusOr<double> CountLinks(bool only_up) const {
-    ASSIGN_OR_RETURN(const std::vector<Link> links, Links());
+    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Link> links, Links());
     return static_cast<double>(only_up ? std::ranges::count(links, true, &Link::up)
                                        : std::ssize(links));
   }
@@ -247,11 +249,11 @@ class NvmlMonitor final : public HealthMonitor {
   }
 
   absl::StatusOr<double> SumOverLinks(const LinkCounter& counter) const {
-    ASSIGN_OR_RETURN(const std::vector<Link> links, Links());
+    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Link> links, Links());
     if (std::ranges::none_of(links, &Link::up)) return NotFound("no NVLink is up");
     double sum = 0;
     for (const Link& link : links) {
-      ASSIGN_OR_RETURN(const double errors, link.up ? LinkErrors(link.number, counter) : 0);
+      XLA_DEV_ASSIGN_OR_RETURN(const double errors, link.up ? LinkErrors(link.number, counter) : 0);
       sum += errors;
     }
     return sum;
@@ -287,7 +289,7 @@ absl::StatusOr<std::unique_ptr<HealthMonitor>> OpenNvmlMonitor(const std::string
   absl::StatusOr<std::unique_ptr<Nvml>> nvml = Nvml::Open();
   // That would be the installation's fault, and says nothing of this device.
   if (!nvml.ok()) return Unavailable("{}", Message(nvml.status()));
-  ASSIGN_OR_RETURN(nvmlDevice_t device, (*nvml)->Find(pci_address));
+  XLA_DEV_ASSIGN_OR_RETURN(nvmlDevice_t device, (*nvml)->Find(pci_address));
   return std::make_unique<NvmlMonitor>(*std::move(nvml), device);
 }
 
