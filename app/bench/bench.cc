@@ -6,7 +6,6 @@
 #include "app/cli/flag_values.h"
 #include "app/commands.h"
 #include "scenarios/bench/catalog.h"
-#include "scenarios/bench/suites.h"
 #include "scenarios/worker/device_list.h"
 #include "xla_dev/base/text.h"
 

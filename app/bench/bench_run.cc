@@ -5,8 +5,8 @@
 #include "app/cli/console.h"
 #include "app/cli/publish.h"
 #include "reports/formats/chrome_trace.h"
+#include "scenarios/bench/harness/case_result.h"
 #include "scenarios/bench/harness/supervisor.h"
-#include "scenarios/bench/harness/warnings.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/environment.h"
 #include "system/running_clock.h"
@@ -71,7 +71,7 @@ class Benchmark {
   }
 
  private:
-  // A reader that has gone away is no reason to lose the report.
+  // A closed standard output must not stop the report from being written.
   void Show(const std::string& plain, const std::string& coloured = "") {
     tables_ += plain;
     if (outputs_.takes_standard_output()) return;

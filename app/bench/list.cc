@@ -2,7 +2,7 @@
 #include "app/commands.h"
 #include "reports/formats/text.h"
 #include "scenarios/bench/catalog.h"
-#include "scenarios/bench/harness/catalog_json.h"
+#include "scenarios/bench/harness/scenario.h"
 
 namespace xla_dev::bench {
 namespace {

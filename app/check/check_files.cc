@@ -63,7 +63,7 @@ absl::StatusOr<CheckFiles> CheckFiles::Choose(const std::vector<std::string>& pa
                                       {"%h", host},
                                       {"%r", std::to_string(rank.number)},
                                       {"%t", TimeStamp(context.date)}});
-    // A launch leaves no moment at which to make the folder on every node.
+    // Create the folder here: under mpirun or srun, the user cannot create it on each node first.
     if (std::error_code ignored; of_node || has("%t"))
       std::filesystem::create_directories(path.parent_path(), ignored);
     if ((of_node || has("%t")) && path.extension() == ".json") files.of_node.push_back(path);

@@ -8,7 +8,7 @@
 
 namespace xla_dev {
 
-using Arguments = std::vector<std::string>;  // They begin with the program's name.
+using Arguments = std::vector<std::string>;  // The first is the program's name.
 
 struct Flag {
   // A bool takes no value, and a vector may be given more than once.

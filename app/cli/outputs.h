@@ -73,7 +73,7 @@ class Outputs {
   struct Written {
     std::string summary;  // "Wrote a.json\n", or empty.
     bool ok = true;
-    bool holds_figures = false;  // A file was written that is no mere trace.
+    bool holds_figures = false;  // Some file other than a trace was written.
   };
   using Renderer = absl::FunctionRef<std::string(const Output&)>;
 

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "app/cli/console.h"
-#include "reports/formats/markdown.h"
 #include "reports/formats/text.h"
 #include "system/output_file.h"
 #include "xla_dev/base/status.h"
@@ -57,8 +56,7 @@ std::string JoinTexts(std::span<const AnyReport> reports) {
   return Join(parts, "\n");
 }
 
-// A run is named for the .prom file that its command wrote, so a stored report gives the same
-// again.
+// The `run` label is the name of the .prom file in the report's command, so `report` keeps it.
 std::string RunName(const AnyReport& report, std::string path) {
   for (const std::string& word : report.context().command) {
     if (word.ends_with(".prom"))
@@ -95,7 +93,7 @@ int ExitCodeOf(Verdict verdict, bool written) {
 bool Publish(const AnyReport& report, const Outputs& outputs,
              absl::FunctionRef<std::string(Format)> render_own) {
   const std::span reports(&report, 1);
-  // A reader that has gone away is no reason to lose the report, or to change the verdict.
+  // A closed standard output must not lose the report, or change the verdict.
   if (!outputs.takes_standard_output()) Print(JoinTexts(reports)).IgnoreError();
   if (const char* const path = std::getenv("GITHUB_STEP_SUMMARY"); path != nullptr && *path != 0) {
     const absl::Status status = AppendToFile(path, "\n" + RenderMarkdown(DocumentsOf(reports)));

@@ -1,8 +1,8 @@
 #include "app/cli/console.h"
 #include "app/cli/device_options.h"
 #include "app/commands.h"
-#include "reports/formats/devices_json.h"
 #include "reports/formats/text.h"
+#include "reports/model/context.h"
 #include "scenarios/worker/device_list.h"
 #include "xla_dev/base/text.h"
 

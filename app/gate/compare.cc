@@ -19,7 +19,7 @@ constexpr const char* kCompareExamples = R"(Examples:
       Gives a gate's verdict again, from the samples in its report.)";
 
 struct CompareFlags {
-  std::string base;  // Alone, it is a report that has both sides.
+  std::string base;  // Without `candidate`, a report that has both sides.
   std::optional<std::string> candidate;
   JudgingOptions judging;
 };

@@ -26,7 +26,7 @@ absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
                                                 std::vector<std::string> inputs) {
   Outputs outputs(kind);
   XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(options.outs));
-  // A gate's samples cannot be had again.
+  // A gate's samples exist nowhere else, so they are always saved.
   if (kind == "gate") outputs.DefaultToFile();
   if (options.policy) inputs.push_back(*options.policy);
   XLA_DEV_RETURN_IF_ERROR(outputs.Check(inputs));

@@ -95,7 +95,7 @@ class StressWatch {
     again_ = fmt::format("xla-dev stress --platform {} --device {} --threads {} --seed {}",
                          found->platform, options_.ordinal, options_.threads, options_.seed);
     opened_ = true;
-    // First, in case the process does not live to say it.
+    // The seed is printed first, in case the process crashes.
     Print(fmt::format("{}\nSeed {}, {}.\n", DeviceHeadline(found->platform, found->devices.front()),
                       options_.seed, FormatCount(options_.threads, "thread")))
         .IgnoreError();

@@ -41,4 +41,9 @@ absl::StatusOr<std::string> FindExecutable(const std::string& name) {
                    : "");
 }
 
+std::string QuoteForShell(const std::string& word) {
+  g_autofree char* const quoted = g_shell_quote(word.c_str());
+  return quoted;
+}
+
 }  // namespace xla_dev

@@ -15,4 +15,7 @@ absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view command);
 // The file that a shell would run for `name`.
 absl::StatusOr<std::string> FindExecutable(const std::string& name);
 
+// One word for a shell, whatever `word` holds.
+std::string QuoteForShell(const std::string& word);
+
 }  // namespace xla_dev

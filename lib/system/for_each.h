@@ -11,7 +11,7 @@
 
 namespace xla_dev {
 
-// As many as pay for reading files.
+// More than eight threads read files no faster.
 inline size_t ReadingThreads() { return std::min(ReadHostResources().cores(), 8); }
 
 // Calls `work` with each number below `count`, on this thread and on others that end with the call.

@@ -1,5 +1,3 @@
-#include "system/orphans.h"
-
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +11,7 @@
 #include <absl/strings/numbers.h>
 
 #include "system/running_clock.h"
+#include "system/subprocess.h"
 #include "xla_dev/base/files.h"
 
 namespace xla_dev {

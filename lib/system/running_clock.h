@@ -6,10 +6,10 @@
 // hang. The first call starts a thread that notices such gaps.
 namespace xla_dev {
 
-// Of all its threads.
+// The CPU time of all this process's threads.
 Nanos ProcessCpuTime();
 
-// In all, since the first call. It errs upwards, by a fifth of a second for each stop at most.
+// The time spent stopped since the first call, overstated by at most 0.2 s for each stop.
 Nanos StoppedTime();
 
 // A clock for time limits. Unlike Now(), it means nothing to another process.

@@ -44,7 +44,7 @@ void SuspendWithGroups(int number) {
   errno = saved_errno;
 }
 
-// The choice of nohup, or of another launcher, stands.
+// A signal that nohup or another launcher ignores stays ignored.
 void HandleUnlessIgnored(int number, void (*handler)(int)) {
   if (std::signal(number, handler) == SIG_IGN) std::signal(number, SIG_IGN);
 }
@@ -58,7 +58,7 @@ void CatchStopSignals() {
   HandleUnlessIgnored(SIGTSTP, SuspendWithGroups);
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  std::signal(SIGCHLD, SIG_DFL);  // Ignored, it would hide how a worker ended.
+  std::signal(SIGCHLD, SIG_DFL);  // If ignored, children's exit statuses would be lost.
 }
 
 void ReleaseStopSignals() {

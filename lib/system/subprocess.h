@@ -66,4 +66,18 @@ class Subprocess {
   std::optional<ProcessEnding> ending_;
 };
 
+// Finds what a child left running, even in a session of its own: the kernel hands such processes
+// to this one.
+class Orphans {
+ public:
+  // Spares the children that exist now: after a shell's `exec`, they are the shell's.
+  Orphans();
+
+  // Ends every other child, so call it while no Subprocess runs.
+  void KillAll() const;
+
+ private:
+  std::vector<pid_t> spared_;
+};
+
 }  // namespace xla_dev

@@ -1,7 +1,6 @@
 #include <set>
 
 #include <absl/strings/str_replace.h>
-#include <fmt/format.h>
 
 #include "reports/bench/report.h"
 #include "reports/importers/run.h"

@@ -21,14 +21,14 @@ struct CheckKind {
   Scope scope;
   Quantity quantity = Quantity::kNone;
   Bound bound = Bound::kNone;
-  // How much worse than its like a device has to be to stand out; 0 if that is not asked.
+  // How much worse than similar devices an outlier must be; 0 if outliers are not looked for.
   double least_gap = 0;
 };
 
 // In the order that they are shown.
 std::span<const CheckKind> CheckKinds();
 
-// Whether it takes two devices in one process.
+// Whether the check needs two devices in one process.
 bool NeedsOtherDevices(std::string_view name);
 
 // Null for a name that this release does not know.

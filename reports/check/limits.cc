@@ -17,7 +17,7 @@
 namespace xla_dev::check {
 namespace {
 
-// A slip of the unit gives a limit that lets everything pass.
+// A wrong unit could give a limit that every device meets.
 absl::Status CheckPlausible(const CheckKind& kind, double value) {
   const bool is_floor = kind.bound == CheckKind::Bound::kFloor;
   const bool plausible = kind.quantity == Quantity::kByteRate ? value >= 1e8 && value <= 1e14

@@ -1,12 +1,11 @@
 #include "reports/formats/json.h"
 
-#include <algorithm>
 #include <cmath>
 #include <future>
 #include <set>
 
-#include "reports/formats/devices_json.h"
 #include "reports/input/json_visitor.h"
+#include "reports/model/context.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev {

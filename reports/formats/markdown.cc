@@ -1,10 +1,9 @@
-#include "reports/formats/markdown.h"
-
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
+#include "reports/formats/text.h"
 #include "reports/model/document.h"
 #include "system/text_file.h"
 #include "xla_dev/base/text.h"

@@ -7,8 +7,9 @@
 
 #include "reports/model/document.h"
 
-// Text laid out for a terminal.
 namespace xla_dev {
+
+// Text laid out for a terminal.
 
 // Indented by two. The first `left_columns` are aligned left and the rest right. The first row is
 // the header, and a column with nothing under its header is left out.
@@ -24,5 +25,8 @@ std::string Styled(const std::string& text, TextStyle style, bool colour);
 std::string Wrap(std::string_view lead, std::string_view text);
 
 std::string RenderText(const Document& document, bool colour);
+
+// GitHub's and GitLab's dialect. It is cut to fit a comment, and what did not pass comes first.
+std::string RenderMarkdown(std::vector<Document> documents);
 
 }  // namespace xla_dev

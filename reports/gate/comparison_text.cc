@@ -26,7 +26,7 @@ std::string Tally(const Judgement& judgement) {
   return parts.empty() ? "No benchmarks." : Join(parts, ", ") + ".";
 }
 
-// Of the worst suspect, unless something has failed outright.
+// What would settle the worst suspect, unless something has failed outright.
 std::string DescribeSuspects(const ComparisonReport& report) {
   const std::vector<BenchmarkVerdict>& all = report.judgement.verdicts;
   if (all.empty() || !all.front().suspect) return "";

@@ -6,15 +6,14 @@
 #include <span>
 #include <vector>
 
-#include "reports/gate/hidden_cost.h"
-
 namespace xla_dev::gate {
 namespace {
 
 using enum BenchmarkVerdict::Result;
 
 constexpr double kFalseAlarmRisk = 0.01;  // For all benchmarks together.
-constexpr double kFalsePassRisk = 0.05;   // For each that is worse by just its threshold.
+constexpr double kFalsePassRisk =
+    0.05;  // For each benchmark that is worse by exactly its threshold.
 
 void Test(const Shift& alarm, const Shift& clear, BenchmarkVerdict& verdict) {
   SetRatio(alarm, clear, verdict);
@@ -91,7 +90,8 @@ void DecideByOneRun(bool threshold_is_explicit, BenchmarkVerdict& verdict) {
   const double log =
       verdict.metric.LogCost(*verdict.candidate) - verdict.metric.LogCost(*verdict.base);
   verdict.ratio = std::exp(log);
-  constexpr double kRounding = 1e-12;  // 110 is not past 10% more than 100.
+  constexpr double kRounding =
+      1e-12;  // Allows for rounding, so exactly +10% passes a 10% threshold.
   const double tolerated = verdict.Tolerated() + kRounding;
   verdict.SetResult(std::abs(log) < kRounding ? kPass
                     : !threshold_is_explicit  ? kUnconfirmed

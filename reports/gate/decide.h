@@ -1,9 +1,8 @@
 #pragma once
 
-// The statistical rules for a benchmark that both sides measured, from its own samples.
-
 #include <array>
 #include <cstddef>
+#include <span>
 
 #include "reports/gate/benchmark_verdict.h"
 #include "reports/gate/costs.h"
@@ -11,13 +10,15 @@
 
 namespace xla_dev::gate {
 
+// The statistical rules for a benchmark that both sides measured, from its own samples.
+
 // The numbers of pairs at which a benchmark is tested.
 inline constexpr std::array<size_t, 5> kCheckpoints = {20, 40, 80, 160, 320};
 // The later checkpoints are only for a cost that the medians hide.
 inline constexpr size_t kMedianCheckpoints = 3;
 inline constexpr size_t kUsualMostPairs = kCheckpoints[kMedianCheckpoints - 1];
 
-// A process in ten that is slow would be absent from 20 pairs one time in eight.
+// With 20 pairs, a cost that hits one process in ten would be missed one time in eight.
 inline constexpr size_t kPairsToPass = kCheckpoints[1];
 
 // The risk of a false alarm that each rule beside the main test takes, for all benchmarks together.
@@ -35,7 +36,24 @@ void DecideByPairs(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& 
 void DecideByRuns(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict);
 void DecideByOneRun(bool threshold_is_explicit, BenchmarkVerdict& verdict);
 
-// `alarm` has the bounds for a regression, and `clear` those for a pass.
+// `alarm` is the interval that tests for a regression; `clear` tests for a pass.
 void SetRatio(const Shift& alarm, const Shift& clear, BenchmarkVerdict& verdict);
+
+// Costs that a median hides: one that is periodic, a stall, or a process in ten that is slow. Each
+// function revises a verdict that the medians gave.
+
+// Looks from `first_checkpoint` pairs on.
+void FindHiddenCostInPairs(const BenchmarkCosts& costs, size_t first_checkpoint, size_t gated,
+                           BenchmarkVerdict& verdict);
+
+// For stored runs, with a verdict for each benchmark. The others show how often BASE is slow by
+// chance.
+void FindHiddenCostInRuns(std::span<const BenchmarkCosts> benchmarks, size_t gated,
+                          std::span<BenchmarkVerdict> verdicts);
+
+// A few stored runs say little of a benchmark's scatter, so the other benchmarks are asked. What is
+// unsettled may become regressed or suspect. There is a verdict for each benchmark.
+void WeighAgainstOthers(std::span<const BenchmarkCosts> benchmarks, size_t gated,
+                        std::span<BenchmarkVerdict> verdicts);
 
 }  // namespace xla_dev::gate

@@ -1,21 +1,18 @@
-#include "reports/gate/few_runs.h"
-
 #include <algorithm>
 #include <cmath>
 #include <optional>
 #include <vector>
 
 #include "reports/gate/decide.h"
-#include "reports/stats/pooled_variance.h"
 #include "reports/stats/shift.h"
 #include "reports/stats/statistics.h"
 
 namespace xla_dev::gate {
 namespace {
 
-// Fewer benchmarks than this tell nothing of each other.
+// Scatter is estimated across benchmarks only if there are this many.
 constexpr size_t kFewestToPool = 8;
-// Until they do, identical code is taken to differ by 5% between two processes.
+// With fewer, identical code is taken to differ by 5% between two processes.
 constexpr Variance kUsualScatter{.value = 0.05 * 0.05, .freedom = 8};
 
 // By the lower quartile of the gaps between values, as Rousseeuw and Croux's Qn. It holds while
@@ -72,7 +69,7 @@ class Pool {
     critical_ = CriticalT(scatter_.freedom, risk_);
   }
 
-  // A change that all benchmarks share may be the luck of a whole run, so it is not counted.
+  // A change that all benchmarks share may be noise of the whole run, so it is not counted.
   bool Confirms(const BenchmarkCosts& costs, double change, BenchmarkVerdict& verdict) const {
     if (!prior_ || costs.fewest_runs() < 2) return false;
     const Variance variance = Combine(*prior_, VarianceOfRuns(costs));

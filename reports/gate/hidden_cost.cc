@@ -1,5 +1,3 @@
-#include "reports/gate/hidden_cost.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -57,7 +55,7 @@ class PairedMeans {
                         std::log(verdict.ratio.value_or(1)));
   }
 
-  // One slow pair may be the machine's doing.
+  // One slow pair may be caused by the machine.
   PairedMeans WithoutWorstPair() const {
     PairedMeans rest = *this;
     const auto worst = std::ranges::max_element(beyond_) - beyond_.begin();
@@ -128,7 +126,7 @@ void FindHiddenCostInPairs(const BenchmarkCosts& costs, size_t first_checkpoint,
     if (checkpoint > pairs) break;
     const PairedMeans means(costs, checkpoint, verdict);
     if (means.Confirms(risk)) return SetRegressed(means.costs(), verdict);
-    // In few pairs, a single slow one may be the first sign of a habit.
+    // Among few pairs, a single slow one may be a recurring cost.
     const bool doubt = means.LeavesDoubt() &&
                        (checkpoint < kUsualMostPairs || means.WithoutWorstPair().LeavesDoubt());
     if (checkpoint >= first_checkpoint && !doubt) return;
@@ -172,7 +170,7 @@ void FindHiddenCostInRuns(std::span<const BenchmarkCosts> benchmarks, size_t gat
     }
     const double rate =
         std::max(base_events / base_runs, events[i].base / static_cast<double>(costs.base.size()));
-    // One event is a hiccup, unless the runs are too few to tell and it costs a great deal.
+    // One slow event is noise, unless the runs are too few to tell and it is very large.
     const double fewest =
         costs.candidate.size() <= 3 && excess > verdict.Tolerated() + kPlainExcess ? 1 : 2;
     if (events[i].candidate >= fewest &&

@@ -4,8 +4,6 @@
 #include <optional>
 
 #include "reports/gate/decide.h"
-#include "reports/gate/few_runs.h"
-#include "reports/gate/hidden_cost.h"
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -70,7 +68,7 @@ const Sample* FirstMeasured(const BenchmarkSamples& benchmark) {
   return nullptr;
 }
 
-// It goes by the first samples, so that a later failure does not move the others' bar.
+// Counted from the first samples, so that a later failure does not change the others' risk.
 bool IsGated(const BenchmarkSamples& benchmark) {
   return !benchmark.base.empty() && benchmark.base[0].measured() && !benchmark.candidate.empty() &&
          benchmark.candidate[0].measured();
@@ -102,7 +100,7 @@ bool SettleGap(const SideValues& base, const SideValues& candidate, const Terms&
                  (base.worst == Sample::State::kCrashed ? "; " + base.Describe("BASE") : "") +
                  allowed);
     } else {
-      // Not this change's doing, but not a pass for a benchmark that ought to work.
+      // The change did not cause this failure, but a failing benchmark cannot pass.
       const bool broken = candidate.failed() && !terms.may_be_missing;
       Settle(verdict, gap, broken ? Verdict::kInconclusive : Verdict::kPass,
              candidate.Describe("NEW") + " (not measured in BASE either)");
@@ -177,7 +175,7 @@ absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmar
       .metric = example != nullptr ? terms.metric.SettledBy(*example) : terms.metric,
       .threshold = terms.threshold.value_or(kDefaultThreshold)};
   if (benchmark.base.empty() && benchmark.candidate.empty())
-    return verdict;  // Its turn never came.
+    return verdict;  // The gate ended before it ran.
   SideValues base(benchmark.base, verdict.metric);
   SideValues candidate(benchmark.candidate, verdict.metric);
   if (base.lacks_figure && candidate.lacks_figure) {
@@ -231,7 +229,7 @@ void AddProblems(const GateSamples& samples, Judgement& judgement) {
   };
   if (std::ranges::any_of(all, before_first_checkpoint) || (samples.out_of_budget && all.empty())) {
     judgement.problems.push_back(
-        fmt::format("The budget ended before the first look, at {} pairs. Raise --budget, or gate "
+        fmt::format("The budget ended before {} pairs had run. Raise --budget, or gate "
                     "fewer benchmarks with --filter.",
                     kCheckpoints.front()));
     return;

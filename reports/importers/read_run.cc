@@ -2,8 +2,7 @@
 
 #include <map>
 
-#include "reports/importers/google_benchmark/csv_run.h"
-#include "reports/importers/google_benchmark/json_run.h"
+#include "reports/importers/google_benchmark/readers.h"
 #include "reports/input/report_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

@@ -55,4 +55,8 @@ struct RunContext {
   bool complete = false;
 };
 
+// For `xla-dev devices --json`.
+std::string RenderDevicesJson(const std::string& platform, const std::vector<Facts>& devices,
+                              const std::vector<Facts>& unusable);
+
 }  // namespace xla_dev

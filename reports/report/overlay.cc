@@ -1,11 +1,10 @@
-#include "reports/report/overlay.h"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include <fmt/format.h>
 
+#include "reports/report/page.h"
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/text.h"
 

@@ -4,11 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "reports/formats/html/document_html.h"
-#include "reports/formats/html/draw.h"
-#include "reports/formats/html/markup.h"
+#include "reports/formats/html/html.h"
 #include "reports/formats/html/page_style.h"
-#include "reports/report/overlay.h"
+#include "system/command_line.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev {
@@ -68,7 +66,7 @@ std::string CommandText(std::vector<std::string> words) {
   for (std::string& word : words) {
     if (!word.empty() && word.find_first_of(" \t\"'\\$`|&;<>()[]{}*?!#~") == std::string::npos)
       continue;
-    word = "'" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
+    word = QuoteForShell(word);
   }
   return Join(words, " ");
 }

@@ -1,11 +1,10 @@
-#include "reports/stats/pooled_variance.h"
-
 #include <algorithm>
 #include <boost/math/special_functions/digamma.hpp>
 #include <boost/math/special_functions/trigamma.hpp>
 #include <cmath>
 #include <vector>
 
+#include "reports/stats/shift.h"
 #include "reports/stats/statistics.h"
 
 namespace xla_dev {

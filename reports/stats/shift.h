@@ -3,8 +3,9 @@
 #include <span>
 #include <vector>
 
-// How far one set of values lies from another, with confidence bounds.
 namespace xla_dev {
+
+// How far one set of values lies from another, with confidence bounds.
 
 // The truth is below `low`, and likewise above `high`, with probability `alpha` at most. A bound
 // that the values are too few to give is infinite.
@@ -27,5 +28,18 @@ double CriticalT(double freedom, double alpha);
 
 // The chance of `count` events or more, one at least, where `expected` come on average.
 double PoissonTail(double expected, double count);
+
+// An estimate, and its degrees of freedom.
+struct Variance {
+  double value;
+  double freedom;
+};
+
+// Weighs each by its degrees of freedom.
+Variance Combine(const Variance& one, const Variance& other);
+
+// What many estimates, each from a few values, say of any one of them: Smyth's empirical Bayes
+// prior (2004). The more the true variances differ, the fewer degrees of freedom it has.
+Variance FitPrior(std::span<const Variance> estimates);
 
 }  // namespace xla_dev

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <string>
+
+#include <absl/status/status.h>
+
+#include "scenarios/bench/harness/plan.h"
 #include "scenarios/bench/harness/scenario.h"
 
 namespace xla_dev::bench {
@@ -18,5 +23,8 @@ Scenario DuplexScenario();
 Scenario PeerScenario();
 Scenario ShortcutsScenario();
 Scenario HloScenario();
+
+// Narrows `selection` to a named set of cases.
+absl::Status ApplySuite(const std::string& name, Selection& selection);
 
 }  // namespace xla_dev::bench

@@ -35,8 +35,7 @@ class ModuleRuns final : public Workload {
       XLA_DEV_ASSIGN_OR_RETURN(outputs, fixture_.launch().Compute(*device_, inputs_[set]));
       return context->compute_stream().BlockHostUntilDone();
     };
-    XLA_DEV_RETURN_IF_ERROR(
-        run());  // However long one takes: steady means that the one before was the same.
+    XLA_DEV_RETURN_IF_ERROR(run());  // Untimed, so that each timed run follows one like it.
     XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach(run));
     turn.Note(kFlopsNote, 1e9 * fixture_.work().flops / turn.OperationTime());
     return fixture_.VerifyOnDevice(*device_, set, outputs);

@@ -63,7 +63,7 @@ class Loans final : public Workload {
       Borrower& borrower = borrowers[thread];
       borrower.count = (turn.count() + thread) / std::ssize(borrowers);
       borrower.laps.reserve(borrower.count / turn.batch() + 1);
-      // Nobody sleeps at the start, or the first to wake would have the pool to itself.
+      // The threads spin at the start, or the first to wake would have the pool to itself.
       for (++ready; ready < borrowers.size();) std::this_thread::yield();
       borrower.start = Now();
       borrower.status = TimeLaps(borrower.count, turn.batch(), borrower.laps, [&] {

@@ -22,7 +22,8 @@ class NodeLock {
   void Hold(bool exclusive, const std::function<void()>& work) const;
 
   std::vector<UniqueFd> devices_;
-  UniqueFd queue_;  // Whoever waits to be alone holds this, so that the others cannot starve it.
+  UniqueFd
+      queue_;  // Held while waiting for the exclusive lock, so that shared users cannot starve it.
   UniqueFd node_;
 };
 

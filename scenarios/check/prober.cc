@@ -11,7 +11,7 @@ Reply Inventory(Platform& platform) {
   Reply reply{.found = {.platform = platform.name(), .visible = platform.device_count()},
               .installation = platform.DescribeInstallation()};
   for (int ordinal = 0; ordinal < platform.device_count(); ++ordinal) {
-    // One that will not say who it is will not open either, which is where it fails.
+    // A device that cannot be identified will not open either, and is reported then.
     reply.found.devices.push_back(platform.Identify(ordinal).value_or(
         DeviceDescription{.ordinal = ordinal, .name = "unknown", .driver = "unknown"}));
   }

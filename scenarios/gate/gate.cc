@@ -35,7 +35,7 @@ class Runner {
   const BenchmarkProgram& program() const { return program_; }
   Nanos last_wall() const { return last_wall_; }
 
-  // A crash goes to those of `names` that cause one alone, or to all if none does.
+  // After a crash, reruns each of `names` alone and blames those that crash again, or else all.
   absl::StatusOr<Samples> Measure(Names names, const TimingOptions& timing) {
     XLA_DEV_ASSIGN_OR_RETURN(BenchmarkProgram::Measurement result, program_.Measure(names, timing));
     last_wall_ = result.wall;
@@ -232,7 +232,7 @@ class Gate {
 
   absl::Status RunPair(Names names, const std::vector<size_t>& served) {
     TimingOptions timing = options_.timing;
-    // One count goes for all that a process runs, namesakes included.
+    // A process uses one iteration count for all its benchmarks, even those that share a name.
     const bool alone =
         per_process_ == 1 && std::ranges::count(samples_.benchmarks, BenchmarkId{names[0], 2},
                                                 &BenchmarkSamples::id) == 0;

@@ -101,7 +101,7 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenOneDevice(Platform& platform,
   for (int ordinal = 0; ordinal < platform.device_count(); ++ordinal) {
     if (platform.ExecutorForDevice(ordinal).ok()) return OpenOneDevice(platform, {ordinal});
   }
-  return Backend::Create(platform);  // Which says why none is.
+  return Backend::Create(platform);  // Its error says why no device is usable.
 }
 
 }  // namespace xla_dev::run

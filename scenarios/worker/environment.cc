@@ -6,7 +6,6 @@
 #include <absl/time/clock.h>
 #include <absl/time/time.h>
 #include <benchmark/benchmark.h>
-#include <fmt/format.h>
 
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/clock.h"

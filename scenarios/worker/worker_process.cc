@@ -19,7 +19,7 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::s
                                                                     const std::string& platform) {
   XLA_DEV_ASSIGN_OR_RETURN(auto ends, Channel::CreatePair());
   XLA_DEV_ASSIGN_OR_RETURN(Watchdog watchdog, Watchdog::Create());
-  // By this name, a rebuild during the run cannot put another program in the worker's place.
+  // /proc/self/exe stays the same program even if it is rebuilt during the run.
   XLA_DEV_ASSIGN_OR_RETURN(
       std::unique_ptr<Subprocess> process,
       Subprocess::Start("/proc/self/exe", {"xla-dev", kWorkerCommand, service, platform},

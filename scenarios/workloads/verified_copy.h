@@ -37,7 +37,7 @@ class VerifiedCopy {
   const int64_t bytes_;
   Pattern pattern_{0};
   std::unique_ptr<ScratchStream> peer_scratch_;
-  std::unique_ptr<ScratchStream> scratch_;  // Goes first, since its stream writes to the peer.
+  std::unique_ptr<ScratchStream> scratch_;  // Destroyed first, since its stream writes to the peer.
   Bytes host_;
   DeviceMemory source_;
   DeviceMemory target_;

@@ -14,7 +14,7 @@ std::vector<float> SmallWholeNumbers(size_t count) {
   return values;
 }
 
-// Modulo 2^64.
+// The arithmetic is modulo 2^64.
 std::vector<uint64_t> TimesVector(const std::vector<float>& matrix,
                                   const std::vector<uint64_t>& vector) {
   std::vector<uint64_t> result(vector.size());

@@ -1,6 +1,5 @@
 
 #include "scenarios/bench/harness/case_result.h"
-#include "scenarios/bench/harness/warnings.h"
 #include "tests/support/status_checks.h"
 
 namespace xla_dev::bench {

@@ -132,7 +132,7 @@ def test_a_hang_is_ended_and_leaves_no_process(tool):
 def test_a_budget_that_ends_before_the_first_look_never_passes(tool, budget):
     words = sides(tool, {"a": 100}, {"a": 100}, {"start_up": 0.05})
     run = tool.run(f"gate --budget {budget} --out g.json --out g.xml", *words, status=2)
-    assert "before the first look" in flat(run.stdout)
+    assert "before 20 pairs had run" in flat(run.stdout)
     assert 'errors="1"' in (tool.folder / "g.xml").read_text()
     assert compare(tool, "g.json", status=2)["verdict"] == "fail"
 

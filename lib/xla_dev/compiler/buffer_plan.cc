@@ -1,11 +1,10 @@
-#include "xla_dev/compiler/buffer_plan.h"
-
 #include <algorithm>
 #include <map>
 
 #include <absl/container/flat_hash_map.h>
 
 #include "xla_dev/base/status.h"
+#include "xla_dev/compiler/emit_steps.h"
 
 namespace xla_dev::compiler {
 namespace {

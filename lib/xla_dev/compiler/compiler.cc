@@ -3,11 +3,8 @@
 #include <set>
 
 #include "xla_dev/base/status.h"
-#include "xla_dev/compiler/buffer_plan.h"
 #include "xla_dev/compiler/emit_steps.h"
-#include "xla_dev/compiler/lanes.h"
 #include "xla_dev/compiler/lower.h"
-#include "xla_dev/compiler/support.h"
 
 namespace xla_dev {
 namespace {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "xla_dev/compiler/buffer_plan.h"
-
 namespace xla_dev::compiler {
 namespace {
 

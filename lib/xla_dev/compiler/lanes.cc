@@ -1,8 +1,8 @@
-#include "xla_dev/compiler/lanes.h"
-
 #include <algorithm>
 #include <array>
 #include <map>
+
+#include "xla_dev/compiler/emit_steps.h"
 
 namespace xla_dev::compiler {
 namespace {

@@ -1,9 +1,6 @@
 #include "xla_dev/compiler/lower.h"
 
 #include "xla_dev/base/status.h"
-#include "xla_dev/compiler/lower_dot.h"
-#include "xla_dev/compiler/lower_elementwise.h"
-#include "xla_dev/compiler/lower_reduce.h"
 #include "xla_dev/hlo/pad_window.h"
 #include "xla_dev/hlo/value_tree.h"
 

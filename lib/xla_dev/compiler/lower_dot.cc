@@ -1,7 +1,4 @@
-#include "xla_dev/compiler/lower_dot.h"
-
-#include "xla_dev/compiler/lower_elementwise.h"
-#include "xla_dev/compiler/lower_reduce.h"
+#include "xla_dev/compiler/lower.h"
 
 namespace xla_dev::compiler {
 namespace {

@@ -1,7 +1,7 @@
-#include "xla_dev/compiler/lower_elementwise.h"
-
 #include <cstdlib>
 #include <utility>
+
+#include "xla_dev/compiler/lower.h"
 
 namespace xla_dev::compiler {
 namespace {

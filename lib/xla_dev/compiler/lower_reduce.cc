@@ -1,6 +1,6 @@
-#include "xla_dev/compiler/lower_reduce.h"
-
 #include <algorithm>
+
+#include "xla_dev/compiler/lower.h"
 
 namespace xla_dev::compiler {
 namespace {

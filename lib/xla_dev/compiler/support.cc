@@ -1,5 +1,3 @@
-#include "xla_dev/compiler/support.h"
-
 #include <algorithm>
 #include <set>
 #include <string>
@@ -8,6 +6,7 @@
 #include <absl/strings/str_join.h>
 
 #include "xla_dev/base/status.h"
+#include "xla_dev/compiler/lower.h"
 
 namespace xla_dev::compiler {
 namespace {

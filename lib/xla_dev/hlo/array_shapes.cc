@@ -1,11 +1,10 @@
-#include "xla_dev/hlo/array_shapes.h"
-
 #include <algorithm>
 
 #include <absl/strings/str_join.h>
 
 #include "xla_dev/base/status.h"
 #include "xla_dev/hlo/limits.h"
+#include "xla_dev/hlo/verifier.h"
 #include "xla_dev/shape/affine.h"
 
 namespace xla_dev::hlo {

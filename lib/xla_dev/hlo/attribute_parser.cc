@@ -1,5 +1,3 @@
-#include "xla_dev/hlo/attribute_parser.h"
-
 #include <algorithm>
 #include <array>
 #include <variant>
@@ -8,6 +6,7 @@
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/hlo/limits.h"
+#include "xla_dev/hlo/parser_parts.h"
 
 namespace xla_dev::hlo {
 namespace {

@@ -1,7 +1,6 @@
 #include "xla_dev/hlo/check_results.h"
 
 #include <algorithm>
-#include <cmath>
 #include <random>
 
 #include "xla_dev/base/status.h"

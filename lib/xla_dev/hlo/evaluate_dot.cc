@@ -1,11 +1,9 @@
-#include "xla_dev/hlo/evaluate_dot.h"
-
 #include <algorithm>
 #include <type_traits>
 #include <vector>
 
 #include "xla_dev/base/status.h"
-#include "xla_dev/hlo/evaluate_element.h"
+#include "xla_dev/hlo/evaluate_ops.h"
 
 namespace xla_dev::hlo {
 namespace {

@@ -1,7 +1,7 @@
-#include "xla_dev/hlo/evaluate_element.h"
-
 #include <algorithm>
 #include <cmath>
+
+#include "xla_dev/hlo/evaluate_ops.h"
 
 namespace xla_dev::hlo {
 namespace {

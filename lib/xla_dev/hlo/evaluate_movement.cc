@@ -1,8 +1,7 @@
-#include "xla_dev/hlo/evaluate_movement.h"
-
 #include <algorithm>
 #include <vector>
 
+#include "xla_dev/hlo/evaluate_ops.h"
 #include "xla_dev/hlo/pad_window.h"
 
 namespace xla_dev::hlo {

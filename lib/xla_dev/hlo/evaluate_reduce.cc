@@ -1,8 +1,6 @@
-#include "xla_dev/hlo/evaluate_reduce.h"
-
 #include <vector>
 
-#include "xla_dev/hlo/evaluate_element.h"
+#include "xla_dev/hlo/evaluate_ops.h"
 
 namespace xla_dev::hlo {
 namespace {

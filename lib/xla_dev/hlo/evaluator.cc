@@ -7,10 +7,7 @@
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/units.h"
-#include "xla_dev/hlo/evaluate_dot.h"
-#include "xla_dev/hlo/evaluate_element.h"
-#include "xla_dev/hlo/evaluate_movement.h"
-#include "xla_dev/hlo/evaluate_reduce.h"
+#include "xla_dev/hlo/evaluate_ops.h"
 #include "xla_dev/hlo/value_tree.h"
 #include "xla_dev/shape/relayout.h"
 

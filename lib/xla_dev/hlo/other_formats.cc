@@ -1,11 +1,10 @@
-#include "xla_dev/hlo/other_formats.h"
-
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include "xla_dev/base/status.h"
+#include "xla_dev/hlo/parser_parts.h"
 #include "xla_dev/hlo/scanner.h"
 
 namespace xla_dev::hlo {

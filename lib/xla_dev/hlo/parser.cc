@@ -8,11 +8,8 @@
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
-#include "xla_dev/hlo/attribute_parser.h"
 #include "xla_dev/hlo/limits.h"
-#include "xla_dev/hlo/other_formats.h"
-#include "xla_dev/hlo/shape_parser.h"
-#include "xla_dev/hlo/tiles.h"
+#include "xla_dev/hlo/parser_parts.h"
 #include "xla_dev/hlo/verifier.h"
 
 namespace xla_dev {

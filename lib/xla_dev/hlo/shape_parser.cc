@@ -1,5 +1,3 @@
-#include "xla_dev/hlo/shape_parser.h"
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -10,6 +8,7 @@
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/hlo/limits.h"
+#include "xla_dev/hlo/parser_parts.h"
 #include "xla_dev/shape/element.h"
 
 namespace xla_dev::hlo {

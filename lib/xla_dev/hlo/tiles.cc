@@ -1,13 +1,10 @@
-#include "xla_dev/hlo/tiles.h"
-
 #include <algorithm>
-#include <cstdlib>
 #include <string>
-#include <vector>
 
 #include <absl/strings/numbers.h>
 
 #include "xla_dev/base/text.h"
+#include "xla_dev/hlo/verifier.h"
 
 namespace xla_dev::hlo {
 namespace {

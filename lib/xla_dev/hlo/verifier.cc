@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "xla_dev/base/status.h"
-#include "xla_dev/hlo/array_shapes.h"
 #include "xla_dev/shape/affine.h"
 
 namespace xla_dev::hlo {

@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kClockSkew = int64_t{5} * 60;
 constexpr int64_t kQuickestCardSwap = int64_t{15} * 60;
 
-// A figure stands until it is measured again, and as widely.
+// A figure is replaced only by a later measurement that covers as much.
 bool KeepsFigure(const Standing& old, const Standing& next) {
   if (std::isnan(old.check->value) || next.check->unsettled) return false;
   if (next.check->status == CheckStatus::kSkip && std::isnan(next.check->value)) return true;
@@ -23,7 +23,7 @@ void AddResult(const Standing& result, bool may_clear, Record& record) {
   const StoredCheck& check = *result.check;
   std::erase_if(record.faults, [&](const Standing& fault) {
     if (fault.check->name != check.name || !may_clear) return false;
-    // The same fault again takes the place of the older one, if it is as hard to clear.
+    // A repeated fault replaces the older one if it needs at least as strong a retest.
     const bool repeats = check.fails && check.status >= fault.check->status &&
                          std::isnan(check.limit) == std::isnan(fault.check->limit);
     return repeats ? Covers(*result.report, *fault.report) : Clears(result, fault);

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "reports/check/fleet/fleet_hosts.h"
+#include "reports/check/fleet/fleet_report.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 

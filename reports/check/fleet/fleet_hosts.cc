@@ -1,9 +1,8 @@
-#include "reports/check/fleet/fleet_hosts.h"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
+#include "reports/check/fleet/fleet_report.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::check {
@@ -28,7 +27,7 @@ class HostJudge {
     AddFaults(node_, nullptr, *node_.newest);
     for (const FleetCard* card : cards_) AddFaults(*card, card, *card->report);
     AddVanished();
-    // A device that failed skips the rest, which is no news.
+    // The checks that a failed device skipped are not findings of their own.
     if (report_.findings.size() == findings_before) {
       AddUnknown();
       AddUnchecked();
@@ -64,7 +63,8 @@ class HostJudge {
   }
 
   void AddVanished() {
-    if (node_.newest->cards.empty()) return;  // Finding no device has failed already.
+    if (node_.newest->cards.empty())
+      return;  // A host with no device has already failed device_count.
     for (const std::string& key : node_.vanished) {
       const auto card = fleet_.cards.find(key);
       Add(Kind::kFailedCheck, "present",

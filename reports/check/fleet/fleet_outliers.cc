@@ -12,7 +12,7 @@
 namespace xla_dev::check {
 namespace {
 
-// So far out that it stands out even among a few.
+// A gap this large is an outlier even in a small group.
 constexpr double kPlainDeviations = 6;
 constexpr double kPlainGap = 0.25;
 
@@ -144,7 +144,7 @@ std::vector<Outlier> FindOutliers(const std::vector<HardwareGroup>& groups) {
   for (size_t i = 0; i < groups.size(); ++i) {
     for (const Spread& spread : spreads[i]) {
       const CheckKind& kind = *spread.kind;
-      // A host's cards share its luck, so it is the hosts that count.
+      // The cards of one host vary together, so the sample size is the number of hosts.
       const double freedom = std::max(kEfficiency * static_cast<double>(spread.hosts), 1.0);
       const double significant = CriticalT(freedom, kFalseAlarmRisk / figures) * spread.deviation;
       const double plain = std::max(kPlainDeviations * spread.deviation, PlainLogGap(kind));

@@ -53,7 +53,7 @@ std::vector<Outlier> FindOutliers(const std::vector<HardwareGroup>& groups);
 std::vector<Limits::Section> DeriveLimits(const std::vector<HardwareGroup>& groups,
                                           const std::set<std::string>& bad_hosts);
 
-// Whether what `count` of `total` hosts have is an accident and not a second design.
+// Whether `count` of `total` hosts are too few to be a deliberate second configuration.
 bool IsRare(size_t count, size_t total);
 
 }  // namespace xla_dev::check

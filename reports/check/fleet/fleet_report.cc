@@ -4,10 +4,8 @@
 
 #include <absl/strings/ascii.h>
 
-#include "reports/check/fleet/fleet_hosts.h"
 #include "reports/check/fleet/host_list.h"
 #include "xla_dev/base/text.h"
-#include "xla_dev/base/units.h"
 
 namespace xla_dev::check {
 namespace {

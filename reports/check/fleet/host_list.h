@@ -8,7 +8,7 @@
 
 namespace xla_dev::check {
 
-// Names apart by white space or commas, with Slurm's ranges such as "gpu[01-04,9]". Comments,
+// Names separated by white space or commas, with Slurm's ranges such as "gpu[01-04,9]". Comments,
 // counts and settings such as "slots=8" are passed over, and "NodeName=" is read. Of a table with a
 // heading, the first column counts. A word that could be a host or a further column is refused.
 absl::StatusOr<std::vector<std::string>> ParseHostList(std::string_view text);

@@ -87,7 +87,7 @@ std::optional<std::string> FlagValue(const ReportVisitor& report, const std::str
   return value;
 }
 
-// How hard the report looked, which decides whose faults it can clear.
+// Reads how thorough the check was, which decides the earlier faults that it can clear.
 void ReadThoroughness(const ReportVisitor& visitor, NodeReport& report) {
   const auto setting = [&](const std::string& name) {
     return ToNumber(visitor.Context("/xla_dev/settings/" + name));

@@ -16,7 +16,7 @@ struct Standing {
 
 bool SameLaunch(const NodeReport& a, const NodeReport& b);
 
-// Whether `retest` tried as hard as `earlier`, on the same devices.
+// Whether `retest` was at least as thorough as `earlier`, on the same devices.
 bool Covers(const NodeReport& retest, const NodeReport& earlier);
 
 // Both are of one check, on one card or node.

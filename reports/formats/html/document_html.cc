@@ -1,11 +1,9 @@
-#include "reports/formats/html/document_html.h"
-
 #include <algorithm>
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
-#include "reports/formats/html/markup.h"
+#include "reports/formats/html/html.h"
 
 namespace xla_dev {
 namespace {

@@ -1,11 +1,9 @@
-#include "reports/formats/html/draw.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 
-#include "reports/formats/html/markup.h"
+#include "reports/formats/html/html.h"
 #include "reports/formats/html/scale.h"
 
 namespace xla_dev {

@@ -1,11 +1,10 @@
-#include "reports/importers/google_benchmark/csv_run.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include <re2/re2.h>
 
 #include "reports/importers/google_benchmark/merge_rows.h"
+#include "reports/importers/google_benchmark/readers.h"
 #include "reports/input/csv_cells.h"
 #include "reports/input/find_reports.h"
 #include "system/text_file.h"
@@ -29,7 +28,7 @@ class CsvRunParser {
         numbers_(separator_) {}
 
   absl::StatusOr<StoredRun> Parse() {
-    // A number is read by the habits of the whole file, so the rows are gone through twice.
+    // The decimal mark is inferred from the whole file, so the rows are read twice.
     XLA_DEV_RETURN_IF_ERROR(ForEachRow([&](const CsvRecord& record) {
       for (size_t i = 0; i < std::min(record.cells.size(), columns_.size()); ++i) {
         if (!IsTextColumn(columns_[i])) numbers_.LearnFrom(record.cells[i]);
@@ -88,7 +87,7 @@ class CsvRunParser {
         return InvalidArgument("this row has more cells than there are columns");
       XLA_DEV_RETURN_IF_ERROR(Annotate(ReadCell(columns_[i], cells[i], row), columns_[i]));
     }
-    // The word for true is the spreadsheet's own, so a message without a time is enough.
+    // Spreadsheets translate "true", so a message without a time marks an error too.
     const bool timed = row.sample.Find("real_time") != nullptr;
     if (!timed && !row.sample.message.empty() && row.sample.measured()) {
       row.sample.state = Sample::State::kFailed;

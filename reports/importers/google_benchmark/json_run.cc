@@ -1,10 +1,8 @@
-#include "reports/importers/google_benchmark/json_run.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "reports/importers/google_benchmark/merge_rows.h"
-#include "reports/importers/google_benchmark/repair_json.h"
+#include "reports/importers/google_benchmark/readers.h"
 #include "reports/input/report_visitor.h"
 #include "xla_dev/base/text.h"
 

@@ -1,13 +1,11 @@
-#include "reports/importers/google_benchmark/repair_json.h"
-
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <vector>
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
+#include <re2/re2.h>
 
+#include "reports/importers/google_benchmark/readers.h"
 #include "reports/input/csv_cells.h"
 #include "xla_dev/base/text.h"
 

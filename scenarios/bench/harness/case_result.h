@@ -10,6 +10,7 @@
 #include "reports/stats/histogram.h"
 #include "reports/stats/statistics.h"
 #include "scenarios/bench/harness/params.h"
+#include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/timeline.h"
 
 namespace xla_dev::bench {
@@ -63,5 +64,11 @@ struct CaseResult {
   // One operation's time: the median of the repetitions.
   double Time() const;
 };
+
+// What may spoil measurements that have yet to be taken.
+std::vector<std::string> EnvironmentWarnings(const RunContext& context, const HostResources& host);
+
+// What is doubtful about the measurements that were taken.
+std::vector<std::string> ResultWarnings(const std::vector<CaseResult>& cases);
 
 }  // namespace xla_dev::bench

@@ -11,7 +11,7 @@
 namespace xla_dev::bench {
 namespace {
 
-// Short enough for drift to hit neighbouring turns alike, and long enough to drown their edges.
+// A turn is short so that drift hits neighbours alike, and long against its start-up cost.
 constexpr Nanos kLongestTurn = 5 * kMillisecond;
 constexpr Nanos kShortestTurn = 100 * kMicrosecond;
 // Bounds the memory that a turn's laps take.
@@ -39,7 +39,7 @@ GroupRunner::GroupRunner(GroupContext& group, const TimingOptions& timing, Watch
       watchdog_(watchdog),
 
       turn_time_(std::clamp(timing.min_time / 4, kShortestTurn, kLongestTurn)),
-      // Not fixed, or memory that an earlier run left behind would hold the right pattern.
+      // The seed varies, or memory that an earlier run left behind would hold the right pattern.
       random_(Now()) {}
 
 absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params>& cases,

@@ -1,7 +1,6 @@
 #include "scenarios/bench/harness/plan.h"
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 #include <utility>
 

@@ -65,4 +65,7 @@ struct Scenario {
 
 using Catalog = std::vector<Scenario>;
 
+// For `xla-dev list --json`.
+std::string RenderCatalogJson(const Catalog& catalog);
+
 }  // namespace xla_dev::bench

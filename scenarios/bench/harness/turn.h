@@ -60,8 +60,7 @@ class Turn {
   // Times count() calls of `operation`, and then `finish`, which waits for what they left queued.
   template <typename Operation, typename Finish = absl::Status (*)()>
   absl::Status MeasureEach(const Operation& operation, const Finish& finish = &absl::OkStatus) {
-    // Preparing the data let threads fall asleep and caches go cold, which a short operation would
-    // be blamed for.
+    // A warm-up: preparing the data let threads sleep and caches go cold.
     constexpr int64_t kShortFrom = 8;
     if (count() >= kShortFrom) {
       XLA_DEV_RETURN_IF_ERROR(operation());

@@ -1,10 +1,9 @@
-#include "scenarios/bench/harness/warnings.h"
-
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <thread>
 
+#include <re2/re2.h>
+
+#include "scenarios/bench/harness/case_result.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/units.h"
 #include "xla_dev/stream_executor/health_monitor.h"

@@ -59,7 +59,7 @@ absl::StatusOr<StreamPool::Lease> FaultFixture::Borrow() {
 
 void FaultFixture::Inject(Stream& stream, bool by_launch) {
   victim_ = stream.id();
-  // Neither outcome is looked at: the error has to arrive the way that any would.
+  // The statuses are ignored: the error must arrive through the runtime's ordinary path.
   if (by_launch) {
     faulted_ = Now();
     LaunchOversized(stream).IgnoreError();

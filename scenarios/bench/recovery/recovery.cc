@@ -120,12 +120,12 @@ Finding Summarise(const Measured& faults) {
   std::string text =
       fault == "sticky"
           ? fmt::format(
-                "A dead context is noticed in {}, and a new process gives a verified result {} "
+                "A dead context is detected after {}, and a new process gives a verified result {} "
                 "after the fault.",
                 detect, outage)
           : fmt::format(
-                "A failed {} stream{} is noticed in {} and gives way to a verified result in {}.",
-                fault, faults.size() > 1 ? ", the slowest to mend," : "", detect, outage);
+                "{} failure is detected after {}, and a correct result arrives after {}.",
+                "The " + fault + (faults.size() > 1 ? " stream recovers slowest. Its" : " stream's"), detect, outage);
   const std::optional<Ratio> ratio = PairedRatio(after, before);
   if (ratio) {
     text += fmt::format(" Over {} faults, throughput afterwards is {} of what it was.",

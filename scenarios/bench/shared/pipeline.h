@@ -3,7 +3,6 @@
 #include <atomic>
 #include <deque>
 #include <functional>
-#include <vector>
 
 #include <absl/functional/function_ref.h>
 

@@ -27,7 +27,7 @@ void JudgeSiblings(std::vector<DeviceResults>& all_results) {
     const auto is_sibling = [&](const DeviceResults& other) {
       const std::optional<PcieLink> ours = IntendedLink(results);
       const std::optional<PcieLink> theirs = IntendedLink(other);
-      // A slot that is narrow makes no excuse, unless the limits say that it is meant to be.
+      // A narrow slot does not lower the expected rate, unless the limits give that width.
       const bool by_design =
           ours && theirs && ours->Name() != theirs->Name() &&
           (results.limits.Find("link_width") || results.limits.Find("link_generation"));

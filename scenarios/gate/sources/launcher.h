@@ -7,7 +7,6 @@
 
 #include <absl/status/statusor.h>
 
-#include "system/orphans.h"
 #include "system/output_file.h"
 #include "system/subprocess.h"
 #include "xla_dev/base/clock.h"

@@ -22,7 +22,7 @@ class CompletionTracker {
  public:
   static constexpr int kMostOutstanding = 16;
 
-  // A round that is not `inject_faults` has no faults, and so no excuse for an error.
+  // Without `inject_faults`, any error fails the run.
   CompletionTracker(bool inject_faults, std::function<void(const absl::Status&)> fail)
       : inject_faults_(inject_faults), fail_(std::move(fail)) {}
 

@@ -1,6 +1,6 @@
 #include "xla_dev/backends/cuda/context.h"
 
-#include "xla_dev/backends/cuda/errors.h"
+#include "xla_dev/backends/cuda/driver.h"
 #include "xla_dev/base/status.h"
 
 namespace xla_dev::cuda {

@@ -5,10 +5,9 @@
 
 #include "xla_dev/backends/cuda/context.h"
 #include "xla_dev/backends/cuda/cuda_compiler.h"
-#include "xla_dev/backends/cuda/cuda_stream.h"
 #include "xla_dev/backends/cuda/describe.h"
 #include "xla_dev/backends/cuda/event_pool.h"
-#include "xla_dev/backends/cuda/kernel_image.h"
+#include "xla_dev/backends/cuda/kernel_source.h"
 #include "xla_dev/base/affinity.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/stream_executor/fixed_kernels.h"

@@ -2,9 +2,13 @@
 
 #include <memory>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
+#include "xla_dev/backends/cuda/context.h"
 #include "xla_dev/backends/cuda/driver.h"
+#include "xla_dev/backends/cuda/event_pool.h"
+#include "xla_dev/stream_executor/stream.h"
 #include "xla_dev/stream_executor/stream_executor.h"
 
 namespace xla_dev::cuda {
@@ -12,5 +16,8 @@ namespace xla_dev::cuda {
 absl::StatusOr<std::unique_ptr<StreamExecutor>> CreateCudaExecutor(Platform& platform,
                                                                    const Driver& driver,
                                                                    int ordinal);
+
+absl::StatusOr<Stream::Ptr> CreateCudaStream(StreamExecutor& executor, Context& context,
+                                             EventPool& events);
 
 }  // namespace xla_dev::cuda

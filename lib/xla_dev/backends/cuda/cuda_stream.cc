@@ -1,7 +1,6 @@
-#include "xla_dev/backends/cuda/cuda_stream.h"
-
 #include <absl/container/inlined_vector.h>
 
+#include "xla_dev/backends/cuda/cuda_executor.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/stream_executor/stream_executor.h"
 

@@ -9,7 +9,7 @@
 
 #include "xla_dev/backends/cuda/cublas.h"
 #include "xla_dev/backends/cuda/cuda_platform.h"
-#include "xla_dev/backends/cuda/errors.h"
+#include "xla_dev/backends/cuda/driver.h"
 #include "xla_dev/backends/cuda/nvml.h"
 #include "xla_dev/base/affinity.h"
 #include "xla_dev/base/files.h"

@@ -1,6 +1,5 @@
 #include "xla_dev/backends/cuda/driver.h"
 
-#include "xla_dev/backends/cuda/errors.h"
 #include "xla_dev/backends/cuda/shared_library.h"
 #include "xla_dev/base/status.h"
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string_view>
+
+#include <absl/status/status.h>
 #include <absl/status/statusor.h>
 #include <cuda.h>
 
@@ -60,5 +63,11 @@ struct Driver {
 
   int version = 0;  // 13000 is CUDA 13.0.
 };
+
+// Names the call, the error and, where known, its remedy.
+absl::Status ToStatus(CUresult result, std::string_view call);
+
+// Whether the error repeats on all further work, until the process ends.
+bool IsSticky(CUresult result);
 
 }  // namespace xla_dev::cuda

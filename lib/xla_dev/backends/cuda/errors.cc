@@ -1,8 +1,7 @@
-#include "xla_dev/backends/cuda/errors.h"
-
 #include <algorithm>
 #include <array>
 
+#include "xla_dev/backends/cuda/driver.h"
 #include "xla_dev/base/status.h"
 
 namespace xla_dev::cuda {

@@ -1,4 +1,4 @@
-#include "xla_dev/backends/cuda/kernel_image.h"
+#include "xla_dev/backends/cuda/kernel_source.h"
 
 // clang-format off
 asm(".pushsection .rodata\n"

@@ -6,7 +6,6 @@
 
 #include <fmt/format.h>
 
-#include "xla_dev/backends/cuda/kernel_image.h"
 #include "xla_dev/base/arithmetic.h"
 #include "xla_dev/base/text.h"
 

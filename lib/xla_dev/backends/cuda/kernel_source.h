@@ -6,8 +6,9 @@
 
 #include "xla_dev/compiler/schedule.h"
 
-// CUDA C++ for a schedule's steps. It is made of fixed words and numbers alone.
 namespace xla_dev::cuda {
+
+// CUDA C++ for a schedule's steps. It is made of fixed words and numbers alone.
 
 inline constexpr uint32_t kThreadsPerBlock = 256;
 
@@ -22,5 +23,11 @@ std::string KernelName(size_t number);
 
 // A whole program, with a kernel of that name for each definition.
 std::string WriteProgram(std::span<const std::string> definitions);
+
+// kernels.cu as a fat binary, for cuModuleLoadData.
+const void* KernelImage();
+
+// The source that generated kernels follow.
+const char* GeneratedPrelude();
 
 }  // namespace xla_dev::cuda

@@ -4,9 +4,9 @@
 
 #include <hwy/targets.h>
 
-#include "xla_dev/backends/host/host_kernels.h"
+#include "xla_dev/backends/host/host_executor.h"
 #include "xla_dev/backends/host/matmul.h"
-#include "xla_dev/backends/host/tile_interpreter.h"
+#include "xla_dev/backends/host/tile_program.h"
 
 namespace xla_dev::host {
 namespace {

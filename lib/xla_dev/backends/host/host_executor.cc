@@ -5,8 +5,6 @@
 #include <cstring>
 
 #include "xla_dev/backends/host/host_compiler.h"
-#include "xla_dev/backends/host/host_kernels.h"
-#include "xla_dev/backends/host/host_stream.h"
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/status.h"
 

@@ -1,9 +1,8 @@
-#include "xla_dev/backends/host/host_kernels.h"
-
 #include <algorithm>
 #include <array>
 #include <span>
 
+#include "xla_dev/backends/host/host_executor.h"
 #include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace xla_dev {

@@ -1,5 +1,3 @@
-#include "xla_dev/backends/host/host_stream.h"
-
 #include <pthread.h>
 
 #include <cstring>
@@ -9,7 +7,7 @@
 
 #include <absl/container/inlined_vector.h>
 
-#include "xla_dev/backends/host/host_kernels.h"
+#include "xla_dev/backends/host/host_executor.h"
 #include "xla_dev/backends/host/progress.h"
 #include "xla_dev/backends/host/work_queue.h"
 #include "xla_dev/base/status.h"

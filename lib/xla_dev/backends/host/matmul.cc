@@ -9,9 +9,9 @@
 #include <array>
 #include <vector>
 
-#include "xla_dev/backends/host/host_kernels.h"
+#include "xla_dev/backends/host/host_executor.h"
 #include "xla_dev/backends/host/parallel_for.h"
-#include "xla_dev/backends/host/tile_moves.h"
+#include "xla_dev/backends/host/tile_functions.h"
 #include "xla_dev/base/arithmetic.h"
 #include "xla_dev/shape/float16.h"
 

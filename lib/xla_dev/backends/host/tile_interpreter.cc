@@ -1,13 +1,12 @@
-#include "xla_dev/backends/host/tile_interpreter.h"
-
 #include <algorithm>
 #include <array>
 #include <vector>
 
-#include "xla_dev/backends/host/host_kernels.h"
+#include "xla_dev/backends/host/host_executor.h"
 #include "xla_dev/backends/host/parallel_for.h"
 #include "xla_dev/backends/host/progress.h"
-#include "xla_dev/backends/host/tile_moves.h"
+#include "xla_dev/backends/host/tile_functions.h"
+#include "xla_dev/backends/host/tile_program.h"
 #include "xla_dev/base/arithmetic.h"
 #include "xla_dev/base/streaming_copy.h"
 

@@ -1,7 +1,7 @@
 // Highway compiles this file once for each instruction set. The loops are plain C++.
-#include "xla_dev/backends/host/tile_moves.h"
-
 #include <cstring>
+
+#include "xla_dev/backends/host/tile_functions.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "xla_dev/backends/host/tile_moves.cc"

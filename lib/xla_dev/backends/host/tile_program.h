@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "xla_dev/backends/host/tile_functions.h"
+#include "xla_dev/base/thread_pool.h"
 #include "xla_dev/compiler/schedule.h"
 
 namespace xla_dev::host {
@@ -50,5 +51,8 @@ struct TileProgram {
 };
 
 TileProgram MakeTileProgram(const compiler::Loop& loop);
+
+// `buffers` has the addresses of the step's.
+void RunTiles(const TileProgram& program, const uint64_t* buffers, ThreadPool* pool);
 
 }  // namespace xla_dev::host

@@ -2,8 +2,8 @@
 
 #include <array>
 #include <string>
-#include <string_view>
 
+#include "reports/model/chart.h"
 #include "reports/model/document.h"
 #include "system/text_file.h"
 #include "xla_dev/base/text.h"
@@ -24,5 +24,20 @@ inline std::string LeftOutHtml(size_t count) {
 
 // "A" for the first of overlaid reports.
 inline std::string ReportLetter(int report) { return {static_cast<char>('A' + report - 1)}; }
+
+// A <figure> of HTML and SVG, without a script. Places are percentages, so it takes any width while
+// its text keeps its size.
+std::string DrawChart(const Chart& chart);
+
+// A document in two parts, with room for pictures between them.
+struct DocumentHtml {
+  std::string findings;
+  std::string details;
+};
+
+DocumentHtml RenderHtml(const Document& document);
+
+// "PASS" and so on, in colour. Empty without a verdict.
+std::string BadgeHtml(const Document& document);
 
 }  // namespace xla_dev
