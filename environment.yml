@@ -9,6 +9,7 @@ dependencies:
   - ccache
   - cmake >=3.22
   - ninja
+  - pip
   - pkg-config
 
   - benchmark
@@ -32,7 +33,6 @@ dependencies:
   - numpy
   - openmpi
   - pandas
-  - patchelf
   - procps-ng
   - pytest
   - python >=3.11

@@ -1,8 +1,8 @@
-# Runs while installing. Copies the shared libraries that `program` needs, with their licences.
+# Runs while installing. Copies the shared libraries that `programs` need, with their licences.
 
 # The C library stays the target's own. So does a distribution's C++ library, but conda's is newer
 # than any target's.
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${program} RESOLVED_DEPENDENCIES_VAR libraries
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR libraries
      PRE_EXCLUDE_REGEXES "^(ld-linux.*|libc|libm|libdl|librt|libpthread)\\.so"
      POST_EXCLUDE_REGEXES "^(/usr)?/lib.*/(libstdc\\+\\+|libgcc_s)\\.so"
      DIRECTORIES ${environment}/lib CONFLICTING_DEPENDENCIES_PREFIX conflicts)
@@ -14,15 +14,17 @@ endforeach()
 file(INSTALL ${libraries} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib/xla-dev FOLLOW_SYMLINK_CHAIN)
 
 # Leaves out the folders of the machine that built it.
-set(installed $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/${bin}/xla-dev)
-if(EXISTS ${installed})
-  file(RPATH_SET FILE ${installed} NEW_RPATH "$ORIGIN/../lib/xla-dev")
-endif()
+foreach(program IN LISTS programs)
+  cmake_path(GET program FILENAME name)
+  set(installed $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/${bin}/${name})
+  if(EXISTS ${installed})
+    file(RPATH_SET FILE ${installed} NEW_RPATH "$ORIGIN/../lib/xla-dev")
+  endif()
+endforeach()
 
-set(licences ${CMAKE_INSTALL_PREFIX}/${manual}/licenses)
 if(environment)
-  foreach(package benchmark cli11 eigen fmt libabseil libboost-headers libgcc libglib libhwy
-                  libiconv libre2-11 libstdcxx libzlib nlohmann_json pcre2)
+  foreach(package benchmark cli11 eigen fmt gtest libabseil libboost-headers libgcc libglib libhwy
+                  libiconv libnuma libre2-11 libstdcxx libzlib nlohmann_json pcre2)
     file(GLOB records ${environment}/conda-meta/${package}-[0-9]*.json)
     foreach(record IN LISTS records)
       file(READ ${record} json)
@@ -38,7 +40,8 @@ if(environment)
   endforeach()
 else()
   foreach(package libabsl-dev libbenchmark-dev libboost-dev libcli11-dev libeigen3-dev libfmt-dev
-                  libglib2.0-dev libhwy-dev libpcre2-8-0 libre2-dev nlohmann-json3-dev zlib1g-dev)
+                  libglib2.0-dev libgtest-dev libhwy-dev libnuma-dev libpcre2-8-0 libre2-dev
+                  nlohmann-json3-dev zlib1g-dev)
     file(INSTALL /usr/share/doc/${package}/copyright DESTINATION ${licences}/${package} OPTIONAL)
   endforeach()
 endif()

@@ -1,4 +1,32 @@
+# One folder on every system, so that the tool finds its libraries wherever it is moved.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Libraries")
+include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
+
+# The library: find_package(XlaDev) gives XlaDev::runtime.
+install(TARGETS xla_dev_runtime EXPORT XlaDev INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+set(installed_headers "")
+set(pending xla_dev/xla_dev.h)
+while(pending)  # The public headers, and all that they include.
+  list(POP_FRONT pending header)
+  if(NOT header IN_LIST installed_headers)
+    list(APPEND installed_headers ${header})
+    cmake_path(GET header PARENT_PATH folder)
+    install(FILES lib/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/${folder})
+    file(STRINGS lib/${header} included REGEX "^#include \"")
+    list(TRANSFORM included REPLACE ".*\"(.*)\".*" "\\1")
+    list(APPEND pending ${included})
+  endif()
+endwhile()
+set(package_files ${CMAKE_INSTALL_LIBDIR}/cmake/XlaDev)
+install(EXPORT XlaDev NAMESPACE XlaDev:: FILE XlaDevTargets.cmake DESTINATION ${package_files})
+write_basic_package_version_file(XlaDevConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/XlaDevConfig.cmake ${PROJECT_BINARY_DIR}/XlaDevConfigVersion.cmake
+        DESTINATION ${package_files})
+
+if(NOT XLA_DEV_TOOL)
+  return()
+endif()
 
 # The tool.
 install(TARGETS xla-dev)
@@ -17,34 +45,33 @@ install(FILES LICENSE RENAME copyright DESTINATION ${manual})
 install(DIRECTORY deploy docs examples DESTINATION ${manual})
 install(FILES reports/report.schema.json DESTINATION ${manual}/reports)
 
-# The library: find_package(XlaDev) gives XlaDev::runtime.
-set(layers base shape stream_executor hlo compiler runtime jit platforms)
-foreach(layer IN LISTS layers)
-  install(DIRECTORY lib/xla_dev/${layer} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/xla_dev
-          FILES_MATCHING PATTERN "*.h")
-endforeach()
-list(APPEND layers host cuda)
-list(TRANSFORM layers PREPEND xla_dev_)
-set_target_properties(xla_dev_platforms PROPERTIES EXPORT_NAME runtime)
-install(TARGETS ${layers} EXPORT XlaDev ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/xla-dev
-        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-set(package_files ${CMAKE_INSTALL_LIBDIR}/cmake/XlaDev)
-install(EXPORT XlaDev NAMESPACE XlaDev:: FILE XlaDevTargets.cmake DESTINATION ${package_files})
-write_basic_package_version_file(XlaDevConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/XlaDevConfig.cmake ${PROJECT_BINARY_DIR}/XlaDevConfigVersion.cmake
-        DESTINATION ${package_files})
-
 if(EXISTS ${absl_DIR}/../../../conda-meta)
   file(REAL_PATH ${absl_DIR}/../../.. conda_environment)
 endif()
 
-# What the tool loads, for a machine that lacks it. Only the tarball has this component.
-install(CODE "set(program \"$<TARGET_FILE:xla-dev>\")
-              set(bin \"${CMAKE_INSTALL_BINDIR}\")
-              set(manual \"${manual}\")
-              set(environment \"${conda_environment}\")
-              include(\"${PROJECT_SOURCE_DIR}/cmake/CopyLibraries.cmake\")"
-        COMPONENT libraries EXCLUDE_FROM_ALL)
+# install_libraries(<component> <folder for licences> <program>...)
+# Installs what the programs load, for a machine that lacks it.
+function(install_libraries component licences)
+  list(TRANSFORM ARGN REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE programs)
+  install(CODE "set(programs \"${programs}\")
+                set(bin \"${CMAKE_INSTALL_BINDIR}\")
+                set(licences \"\${CMAKE_INSTALL_PREFIX}/${licences}\")
+                set(environment \"${conda_environment}\")
+                include(\"${PROJECT_SOURCE_DIR}/cmake/CopyLibraries.cmake\")"
+          COMPONENT ${component} EXCLUDE_FROM_ALL)
+endfunction()
+
+install_libraries(libraries ${manual}/licenses xla-dev)  # Only the tarball has this component.
+
+if(XLA_DEV_TESTS)  # For scripts/bundle.
+  set(bundled COMPONENT bundle EXCLUDE_FROM_ALL)
+  install(TARGETS xla-dev xla-dev-conformance RUNTIME ${bundled})
+  install(PROGRAMS scripts/validate-gpu scripts/peer_copies.py scripts/peer_jax.py
+          DESTINATION scripts ${bundled})
+  install(DIRECTORY tests/data DESTINATION . ${bundled})
+  install(FILES LICENSE RENAME xla-dev DESTINATION licenses ${bundled})
+  install_libraries(bundle licenses xla-dev xla-dev-conformance)
+endif()
 
 set(CPACK_GENERATOR TGZ)
 if(EXISTS /etc/debian_version AND NOT conda_environment)

@@ -1,27 +1,26 @@
-xla_dev_layer(reports
-  SOURCES formats/chrome_trace.cc formats/csv.cc formats/html/document_html.cc formats/html/draw.cc
-          formats/html/scale.cc formats/json.cc formats/junit.cc formats/markdown.cc
-          formats/prometheus.cc formats/text.cc importers/google_benchmark/csv_run.cc
-          importers/google_benchmark/json_run.cc importers/google_benchmark/merge_rows.cc
-          importers/google_benchmark/repair_json.cc importers/read_run.cc importers/run.cc
-          input/csv_cells.cc input/find_reports.cc input/json_visitor.cc input/list_inputs.cc
-          input/report_file.cc input/report_visitor.cc input/untag_log.cc model/context.cc
-          model/document.cc model/quantity.cc stats/histogram.cc stats/pooled_variance.cc
-          stats/shift.cc stats/statistics.cc
-  PUBLIC xla_dev_system absl::btree absl::time nlohmann_json::nlohmann_json)
+# What reads and judges large inputs.
+xla_dev_unit(readers -O2
+  SOURCES check/fleet/fleet.cc check/fleet/node_reports.cc check/fleet/retest.cc
+          gate/benchmark_verdict.cc gate/costs.cc gate/decide.cc gate/few_runs.cc
+          gate/hidden_cost.cc gate/judge.cc gate/metric.cc gate/samples.cc
+          importers/google_benchmark/csv_run.cc importers/google_benchmark/json_run.cc
+          importers/google_benchmark/merge_rows.cc importers/google_benchmark/repair_json.cc
+          importers/read_run.cc importers/run.cc input/csv_cells.cc input/find_reports.cc
+          input/json_visitor.cc input/list_inputs.cc input/report_file.cc input/report_visitor.cc
+          input/untag_log.cc model/context.cc model/document.cc model/quantity.cc stats/histogram.cc
+          stats/pooled_variance.cc stats/shift.cc stats/statistics.cc
+  LINK PkgConfig::re2 absl::btree absl::time nlohmann_json::nlohmann_json)
+target_include_directories(xla_dev_readers SYSTEM PRIVATE ${XLA_DEV_BOOST_HEADERS})
 
-target_include_directories(xla_dev_reports SYSTEM PRIVATE ${XLA_DEV_BOOST_HEADERS})
-
-xla_dev_layer(product_reports
+xla_dev_unit(reports -Og
   SOURCES any_report.cc bench/charts.cc bench/report.cc bench/report_json.cc bench/tables.cc
           bench/views.cc check/check_json.cc check/check_kind.cc check/check_report.cc
-          check/check_text.cc check/check_views.cc check/fleet/fleet.cc check/fleet/fleet_hosts.cc
-          check/fleet/fleet_json.cc check/fleet/fleet_outliers.cc check/fleet/fleet_report.cc
-          check/fleet/fleet_text.cc check/fleet/fleet_views.cc check/fleet/host_list.cc
-          check/fleet/node_reports.cc check/fleet/retest.cc check/limits.cc check/prometheus.cc
-          gate/benchmark_verdict.cc gate/comparison_json.cc gate/comparison_text.cc
-          gate/comparison_views.cc gate/costs.cc gate/decide.cc gate/few_runs.cc gate/hidden_cost.cc
-          gate/judge.cc gate/metric.cc gate/policy.cc gate/samples.cc report/overlay.cc
-          report/page.cc report/read_reports.cc
-  PUBLIC xla_dev_reports)
-
+          check/check_text.cc check/check_views.cc check/fleet/fleet_differences.cc
+          check/fleet/fleet_hosts.cc check/fleet/fleet_json.cc check/fleet/fleet_outliers.cc
+          check/fleet/fleet_report.cc check/fleet/fleet_text.cc check/fleet/fleet_views.cc
+          check/fleet/host_list.cc check/limits.cc check/prometheus.cc formats/chrome_trace.cc
+          formats/csv.cc formats/html/document_html.cc formats/html/draw.cc formats/html/scale.cc
+          formats/json.cc formats/junit.cc formats/markdown.cc formats/prometheus.cc formats/text.cc
+          gate/comparison_json.cc gate/comparison_text.cc gate/comparison_views.cc gate/policy.cc
+          input/settings_file.cc report/overlay.cc report/page.cc report/read_reports.cc
+  LINK PkgConfig::re2 absl::btree absl::time nlohmann_json::nlohmann_json)

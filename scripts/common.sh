@@ -4,14 +4,14 @@
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 
 build_packages=(
-  ccache cmake g++ ninja-build pkgconf
+  ccache cmake g++ ninja-build pkgconf python3-pip
   libabsl-dev libbenchmark-dev libboost-dev libcli11-dev libeigen3-dev libfmt-dev libglib2.0-dev
   libhwy-dev libnuma-dev libre2-dev nlohmann-json3-dev zlib1g-dev
 )
 # shellcheck disable=SC2034  # Used by the scripts that source this.
 test_packages=(
   dpkg-dev file libbenchmark-tools libgmock-dev libgtest-dev librapidcheck-dev man-db
-  openmpi-bin patchelf procps zsh
+  openmpi-bin procps zsh
   python3-jsonschema python3-numpy python3-pandas python3-pytest python3-scipy
 )
 
@@ -20,6 +20,14 @@ say() { echo "xla-dev: $*" >&2; }
 die() {
   say "$@"
   exit 2
+}
+
+# timed NAME COMMAND...: runs the command, and says how long it took.
+timed() {
+  local name=$1 start=$SECONDS
+  shift
+  "$@"
+  say "time of $name: $((SECONDS - start)) s"
 }
 
 # Whether apt is there, may be used, and is what supplies the compiler. sudo may ask at a terminal.

@@ -27,18 +27,27 @@ function(add_check name label)
                        ENVIRONMENT "RC_PARAMS=seed=20260101;${ARG_ENVIRONMENT}")
 endfunction()
 
-test_program(xla-dev-unit runtime/unit backend evaluator hlo_parser host_stream instruction_sets npy pattern
-  ../../report/read_run schedule shape ../../cli/system units)
-target_link_libraries(xla-dev-unit PRIVATE hwy::hwy xla_dev_scenarios)
+test_program(xla-dev-unit runtime/unit backend evaluator hlo_parser host_stream instruction_sets npy
+  pattern schedule shape system units)
+target_link_libraries(xla-dev-unit PRIVATE hwy::hwy)
 
-test_program(xla-dev-conformance runtime/conformance allocator backend callback compilation_cache compiler
-  device_context event fast_transfers kernel launch_ops local_executable shaped_buffer stream
+test_program(xla-dev-conformance runtime/conformance allocator backend callback compilation_cache
+  compiler device_context event fast_transfers kernel launch_ops local_executable shaped_buffer stream
   stream_pool stress tensor tracer transfer_manager xla_device)
-target_link_libraries(xla-dev-conformance PRIVATE xla_dev_scenarios)
-test_program(xla-dev-measure bench environment findings group_runner pipeline ../report/shift ../report/statistics)
-target_link_libraries(xla-dev-measure PRIVATE xla_dev_scenarios)
+target_link_libraries(xla-dev-conformance PRIVATE xla_dev_stress xla_dev_system ${CMAKE_DL_LIBS})
+xla_dev_carries_libraries(xla-dev-conformance)
 add_custom_target(runtime-tests DEPENDS xla-dev-unit xla-dev-conformance)
 
+test_program(xla-dev-readers report damage read_run shift statistics system)
+target_link_libraries(xla-dev-readers PRIVATE xla_dev_readers xla_dev_reports xla_dev_system)
+
+add_custom_target(runtime-and-reader-tests DEPENDS xla-dev-readers)
+add_dependencies(runtime-and-reader-tests runtime-tests)
+
+test_program(xla-dev-measure bench environment findings group_runner pipeline)
+target_link_libraries(xla-dev-measure PRIVATE xla_dev_tool)
+
+add_check(readers readers COMMAND xla-dev-readers)
 add_check(unit runtime COMMAND xla-dev-unit)
 add_check(conformance-host runtime COMMAND xla-dev-conformance ENVIRONMENT XLA_DEV_TEST_PLATFORM=host)
 add_check(measure tool COMMAND xla-dev-measure ENVIRONMENT XLA_DEV_TEST_PLATFORM=host)
@@ -67,7 +76,7 @@ if(XLA_DEV_HAS_CUDA)
   set(fake_driver LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/fake_cuda:$ENV{LD_LIBRARY_PATH})
   string(REGEX REPLACE ":$" "" fake_driver "${fake_driver}")
   test_program(xla-dev-cuda-faults runtime/cuda call_count fake_driver faults)
-  target_include_directories(xla-dev-cuda-faults SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(xla-dev-cuda-faults PRIVATE xla_dev_nvidia_headers)
   add_dependencies(runtime-tests xla-dev-cuda-faults fake_libraries)
   add_check(conformance-fake-cuda runtime COMMAND xla-dev-conformance
             ENVIRONMENT XLA_DEV_TEST_PLATFORM=cuda FAKE_CUDA=devices=2 ${fake_driver})
@@ -77,7 +86,7 @@ if(XLA_DEV_HAS_CUDA)
   add_training_check(cuda ${fake_driver})
   add_check(cuda-faults runtime COMMAND xla-dev-cuda-faults ENVIRONMENT ${fake_driver})
   test_program(xla-dev-failing-calls bench failing_calls)
-  target_link_libraries(xla-dev-failing-calls PRIVATE xla_dev_scenarios)
+  target_link_libraries(xla-dev-failing-calls PRIVATE xla_dev_tool)
   add_check(failing-calls tool COMMAND xla-dev-failing-calls ENVIRONMENT ${fake_driver})
 endif()
 

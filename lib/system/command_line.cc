@@ -26,7 +26,7 @@ absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view command) {
 }
 
 absl::StatusOr<std::string> FindExecutable(const std::string& name) {
-  g_autofree char* const found = g_find_program_in_path(name.c_str());
+  g_autofree char* found = g_find_program_in_path(name.c_str());
   if (found != nullptr) return found;
 
   std::error_code ignored;
@@ -42,7 +42,7 @@ absl::StatusOr<std::string> FindExecutable(const std::string& name) {
 }
 
 std::string QuoteForShell(const std::string& word) {
-  g_autofree char* const quoted = g_shell_quote(word.c_str());
+  g_autofree char* quoted = g_shell_quote(word.c_str());
   return quoted;
 }
 

@@ -80,7 +80,7 @@ absl::StatusOr<std::string> ReadStart(const std::string& path, size_t count) {
 
 std::string RepairUtf8(std::string text) {
   if (g_utf8_validate(text.data(), std::ssize(text), nullptr) != 0) return text;
-  g_autofree char* const repaired = g_utf8_make_valid(text.data(), std::ssize(text));
+  g_autofree char* repaired = g_utf8_make_valid(text.data(), std::ssize(text));
   return repaired;
 }
 
@@ -88,7 +88,7 @@ std::string EscapeMarkup(std::string_view text) {
   // XML has no way at all to write control characters, U+FFFE or U+FFFF.
   const std::string allowed =
       absl::StrReplaceAll(RepairUtf8(Printable(text)), {{"\uFFFE", "?"}, {"\uFFFF", "?"}});
-  g_autofree char* const escaped = g_markup_escape_text(allowed.data(), std::ssize(allowed));
+  g_autofree char* escaped = g_markup_escape_text(allowed.data(), std::ssize(allowed));
   return escaped;
 }
 

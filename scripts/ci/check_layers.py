@@ -7,14 +7,11 @@ from pathlib import Path
 
 # Each layer, and those it may include, along with whatever they may.
 ARROWS = {
-    "app": ["scenarios", "platforms", "gate", "stress"],
-    "stress": ["jit", "system"],
-    "gate": ["measure"],
-    "scenarios": ["measure", "jit"],
-    "platforms": ["jit", "backends/host", "backends/cuda"],
-    "measure": ["runtime", "reports"],
+    "app": ["scenarios"],
+    "scenarios": ["reports", "platforms"],
     "reports": ["system"],
     "system": ["base"],
+    "platforms": ["jit", "backends/host", "backends/cuda"],
     "jit": ["runtime"],
     "runtime": ["compiler"],
     "backends/host": ["compiler"],
@@ -28,11 +25,17 @@ ARROWS = {
 
 # Headers that only certain layers may name, whatever the arrows reach.
 CONFINED = {
-    "backends/": ["platforms", "backends/host", "backends/cuda"],
+    "xla_dev/backends/": ["platforms", "backends/host", "backends/cuda"],
     "cuda.h": ["backends/cuda"],
     "CLI/": ["app"],
     "hwy/": ["backends/host"],
 }
+
+
+PRODUCTS = ("bench", "gate", "check", "run")
+
+# Outside the products' folders, only these may include them.
+SEE_ALL_PRODUCTS = ("app/main.cc", "reports/any_report.")
 
 
 def reach(layer: str) -> set[str]:
@@ -40,11 +43,19 @@ def reach(layer: str) -> set[str]:
 
 
 def layer_of(path: str) -> str | None:
+    path = path.removeprefix("lib/").removeprefix("xla_dev/")
+    if path == "xla_dev.h":
+        return "platforms"
     return next((layer for layer in ARROWS if path.startswith(layer + "/")), None)
 
 
+def product_of(path: str) -> str | None:
+    folder = path.split("/")[1:2]
+    return folder[0] if folder and folder[0] in PRODUCTS else None
+
+
 def faults_in(name: str, text: str) -> list[str]:
-    layer = layer_of(name.removeprefix("lib/"))
+    layer = layer_of(name)
     if layer is None:
         return [f"{name} is in no layer"]
     faults = []
@@ -52,7 +63,9 @@ def faults_in(name: str, text: str) -> list[str]:
         target = layer_of(header)
         off_the_arrows = (quote == '"' or target is not None) and target not in reach(layer)
         confined = any(header.startswith(h) and layer not in to for h, to in CONFINED.items())
-        if off_the_arrows or confined or ".." in header:
+        foreign = product_of(header) not in (None, product_of(name))
+        crosses = foreign and not name.startswith(SEE_ALL_PRODUCTS)
+        if off_the_arrows or confined or crosses or ".." in header:
             faults.append(f"{name}: {layer} may not include {header}")
     return faults
 

@@ -45,7 +45,7 @@ def test_the_traced_turn_is_no_part_of_the_samples(tool):
     assert {row["iterations"] for row in repetitions(report)} == {5000}
     slices, _ = read_trace(tool.folder / "t.json")
     (track,) = slices["dispatch/kind:round_trip"].values()
-    assert 1 <= len(track) <= 6  # A turn is shorter on a busy machine.
+    assert len(track) == 6
 
 
 def test_every_scenario_can_be_traced_within_the_bound(tool, fake):

@@ -31,12 +31,14 @@ def processes_in(folder):
 
 def kill(parent):
     def act(process, folder):
-        while process.poll() is None and len(processes_in(folder)) < 2:
+        # Again and again: a worker may have finished its work when the signal reaches it.
+        while process.poll() is None:
+            pids = processes_in(folder)
+            for pid in pids if len(pids) > 1 else []:
+                if (pid == process.pid) == parent:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(pid, signal.SIGKILL)
             time.sleep(0.005)
-        for pid in processes_in(folder):
-            if (pid == process.pid) == parent:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
 
     return act
 
@@ -77,6 +79,8 @@ def test_abuse(tool, command, abuse):
         time.sleep(0.02)
     assert not processes_in(tool.folder)
     assert status >= 0 or abuse == "kill the parent"
+    if abuse == "kill the worker":
+        assert status in (1, 2, 4)
     if abuse == "fill the disk":
         assert status != 0 and report.read_text() == EARLIER
     if abuse in ("close the pipe", "one core") or status == 0 or report.read_text() != EARLIER:

@@ -4,7 +4,6 @@ import os
 import pty
 import resource
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -117,15 +116,3 @@ def test_a_terminal_gets_colour_and_a_progress_bar_unless_it_declines(tool, no_c
         not no_color,
         not no_color,
     )
-
-
-def test_the_layer_check_catches_an_include_against_the_arrows(tmp_path):
-    (tmp_path / "lib/base").mkdir(parents=True)
-    (tmp_path / "lib/base/a.cc").write_text(
-        '#include "base/a.h"\n#include "jit/tensor.h"\n#include <cuda.h>\n'
-    )
-    result = subprocess.run(
-        [sys.executable, ROOT / "scripts/ci/check_layers.py", tmp_path], capture_output=True, text=True
-    )
-    assert result.returncode == 1
-    assert "2 faults" in result.stdout

@@ -3,9 +3,7 @@ function(fake_library target name version)
   add_library(${target} SHARED ${ARGN} settings.cc)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
                         UNITY_BUILD OFF)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/lib)
-  target_include_directories(${target} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  target_link_libraries(${target} PRIVATE Threads::Threads)
+  target_link_libraries(${target} PRIVATE Threads::Threads xla_dev_nvidia_headers)
   # Each library binds to its own copy of what they share.
   target_link_options(${target} PRIVATE -Wl,-Bsymbolic)
 endfunction()

@@ -55,8 +55,12 @@ std::string ForTheCpu(std::string_view source) {
          "  count = sizeof all / sizeof all[0];\n  return all;\n}\n";
 }
 
-// Beside this library, or where that cannot be written, among the temporary files.
+// In the folder of FAKE_CUDA_KERNELS or beside this library, or else among the temporary files.
 fs::path CacheFolder() {
+  if (const char* const shared = std::getenv("FAKE_CUDA_KERNELS")) {
+    fs::create_directories(shared);
+    return shared;
+  }
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(CacheFolder), &self);
   fs::path home = fs::absolute(self.dli_fname).parent_path();

@@ -1,8 +1,11 @@
 """Google Benchmark's files, as people have them."""
 
+import csv
 import gzip
 import json
 import re
+import statistics
+from collections import defaultdict
 
 import pytest
 from comparing import by_name, compare, row, save, verdicts
@@ -11,6 +14,7 @@ from stored import stored
 
 OWN = ROOT / "tests/data/gbench"
 WILD = ROOT.parent / "shared/gbench-files"
+AGGREGATE = "_(mean|median|stddev|cv|BigO|RMS)$"
 
 CSV = """\
 Run on (4 X 76.8 MHz CPU s)
@@ -51,6 +55,20 @@ def times(tool, content):
     return by_name(against_itself(tool, path), "new")
 
 
+def median_nanoseconds(path):
+    text = path.read_text()
+    if path.suffix == ".csv":
+        rows = csv.DictReader(text[text.index("name,") :].splitlines())
+    else:
+        rows = json.loads(text)["benchmarks"]
+    found = defaultdict(list)
+    for one in rows:
+        if not one.get("error_occurred") and not re.search(AGGREGATE, one["name"]):
+            scale = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}[one["time_unit"]]
+            found[one["name"]].append(float(one["real_time"]) * scale)
+    return {name: statistics.median(times) for name, times in found.items()}
+
+
 @pytest.mark.parametrize(
     "name, count",
     [
@@ -69,9 +87,12 @@ def times(tool, content):
 def test_reads_files_from_the_wild(tool, name, count):
     if not WILD.exists():
         pytest.skip(f"other people's files are not in {WILD}")
-    found = list(verdicts(against_itself(tool, WILD / name)).values())
+    report = against_itself(tool, WILD / name)
+    found = list(verdicts(report).values())
     assert len(found) == count
     assert found.count("pass") == count - (2 if "errors" in name else 0)
+    read = {name: time for name, time in by_name(report, "new").items() if time is not None}
+    assert read == pytest.approx(median_nanoseconds(WILD / name))
 
 
 def test_reads_what_version_1_7_writes(tool):

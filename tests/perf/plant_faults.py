@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 MUTANTS = {
     "No wait for a definition event": (
         "lib/xla_dev/jit/xla_tensor.cc",
-        {"RETURN_IF_ERROR(stream.WaitFor(definition_event_));": ""},
+        {"XLA_DEV_RETURN_IF_ERROR(stream.WaitFor(definition_event_));": ""},
     ),
     "A failed stream returns to the pool": (
         "lib/xla_dev/runtime/stream_pool.cc",

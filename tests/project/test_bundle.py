@@ -15,15 +15,24 @@ def bundle(tmp_path_factory):
 
 
 def validate(bundle, logs, settings):
+    """Hides this machine's GPU tools and frameworks, which cannot run on the fake driver."""
+    hidden = logs / "hidden"
+    hidden.mkdir()
+    for name in ("torch", "cupy", "jax"):
+        (hidden / f"{name}.py").write_text("raise ImportError")
+    (hidden / "compute-sanitizer").write_text("#!/bin/sh\nexit 77\n")
+    (hidden / "compute-sanitizer").chmod(0o755)
+    environment = fake_environment(settings)
+    environment |= {"PYTHONPATH": str(hidden), "PATH": f"{hidden}:{environment['PATH']}"}
     command = [bundle / "scripts/validate-gpu", "--quick", logs]
-    return subprocess.run(command, env=fake_environment(settings), capture_output=True, text=True)
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
 def test_a_moved_bundle_uses_its_own_libraries(bundle):
     for line in subprocess.check_output(["ldd", bundle / "bin/xla-dev"], text=True).splitlines():
         if any(name in line for name in ("absl", "fmt", "benchmark")):
             assert str(bundle) in line
-    assert sum(path.stat().st_size for path in bundle.rglob("*")) < 30e6
+    assert sum(path.stat().st_size for path in bundle.rglob("*") if not path.is_symlink()) < 30e6
 
 
 def test_a_folder_that_is_not_a_bundle_is_left_alone(tmp_path):
@@ -34,8 +43,6 @@ def test_a_folder_that_is_not_a_bundle_is_left_alone(tmp_path):
 
 def test_validation_passes_on_the_fake_driver_and_says_that_it_is_one(bundle, tmp_path):
     result = validate(bundle, tmp_path, "")
-    if "compute-sanitizer  FAIL" in result.stdout or "peers              FAIL" in result.stdout:
-        pytest.skip("this machine's GPU tools cannot run on the fake driver")
     assert result.returncode == 0, result.stdout
     assert "PASSED on the fake driver" in result.stdout
     assert parse_report((tmp_path / "bench.json").read_text())["findings"]

@@ -84,6 +84,7 @@ def lay_out(folder):
     for name in ("before.json", "before/1.json", "nightly/1.json"):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(stored("bench"), folder / name)
+    (folder / "FILES").touch()
     (folder / "hosts.txt").write_text("gpu[05-07]\n")
 
 

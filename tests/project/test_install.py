@@ -1,10 +1,11 @@
 import re
 import shutil
 import subprocess
+import sys
 import tarfile
 
 import pytest
-from conftest import BRIEF, BUILD, ROOT
+from conftest import BRIEF, BUILD, FAKE_CUDA, ROOT, parse_report
 
 CACHE = (BUILD / "CMakeCache.txt").read_text()
 COMPILER = re.search("^CMAKE_CXX_COMPILER:.*?=(.*)", CACHE, re.MULTILINE)[1]
@@ -45,28 +46,79 @@ def package(kind, folder):
 
 def test_the_installed_tool_runs_and_knows_nothing_of_the_source(prefix, tmp_path):
     works(prefix / "bin/xla-dev", tmp_path)
-    # A newer Abseil keeps the name of the C++ file that made a status. It is never opened.
-    source = re.escape(bytes(ROOT)) + rb"/(?!build|[\w/]+\.(cc|h)\x00)"
     for path in [prefix / "bin/xla-dev", *prefix.glob("lib/cmake/XlaDev/*")]:
-        assert not re.search(source, path.read_bytes()), path
+        assert not re.search(re.escape(bytes(ROOT)) + rb"/(?!build)", path.read_bytes()), path
 
 
-def test_a_program_builds_against_the_installed_library(prefix, tmp_path):
-    examples = prefix / "share/doc/xla-dev/examples"
+OWN_PROJECT = {
+    "CMakeLists.txt": """
+        cmake_minimum_required(VERSION 3.22)
+        project(Own CXX)
+        add_subdirectory(examples)
+        find_package(XlaDev REQUIRED)
+        add_library(extension SHARED extension.cc)
+        target_include_directories(extension PRIVATE .)
+        target_link_libraries(extension PRIVATE XlaDev::runtime)
+        target_link_options(extension PRIVATE LINKER:--no-undefined)
+        """,
+    "base/status.h": "#define RETURN_IF_ERROR(code) if (code != 0) return -code",
+    "extension.cc": """
+        #include "base/status.h"
+        #include "xla_dev/xla_dev.h"
+        extern "C" int CountDevices(int code) {
+          RETURN_IF_ERROR(code);
+          return xla_dev::OpenPlatform("host").value()->device_count();
+        }
+        """,
+}
+
+
+@pytest.fixture(scope="module")
+def project(prefix, tmp_path_factory):
+    """A user's project, with the installed examples. Two are those of 0.1, upgraded as told."""
+    folder = tmp_path_factory.mktemp("project")
+    shutil.copytree(prefix / "share/doc/xla-dev/examples", folder / "examples")
+    for old in (ROOT / "tests/data/programs-0.1").iterdir():
+        shutil.copy(old, folder / "examples" / old.stem)
+    upgrade = re.search("```sh\n(sed -i .*) FILES\n```", (ROOT / "CHANGELOG.md").read_text())[1]
+    run("bash", "-c", f"{upgrade} examples/*.cc", cwd=folder)
+    for name, text in OWN_PROJECT.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text + "\n")
     options = [f"-DCMAKE_PREFIX_PATH={prefix};{PACKAGES}", f"-DCMAKE_CXX_COMPILER={COMPILER}"]
-    run("cmake", "-S", examples, "-B", tmp_path, "-G", "Ninja", *options)
-    run("cmake", "--build", tmp_path, "--target", "round_trip")
-    assert run(tmp_path / "round_trip", "host").stdout == "host:0: 7 7 2 3\n"
+    run("cmake", "-S", folder, "-B", folder / "build", "-G", "Ninja", *options)
+    run("cmake", "--build", folder / "build", "--parallel", "2")
+    return folder / "build"
 
 
-def test_the_public_headers_are_installed_with_all_that_they_include(prefix, tmp_path):
+def test_programs_of_0_1_work_after_the_changelogs_command(project):
+    assert run(project / "examples/round_trip", "host").stdout == "host:0: 7 7 2 3\n"
+    assert "y = 2.00a -3.00b" in run(project / "examples/training_step", "host").stdout
+
+
+def test_the_library_fits_a_shared_library_with_its_own_status_header_and_macro(project):
+    call = "import ctypes, sys; f = ctypes.CDLL(sys.argv[1]).CountDevices; print(f(0), f(7))"
+    assert run(sys.executable, "-c", call, project / "libextension.so").stdout == "1 -7\n"
+
+
+def test_the_gate_judges_a_program_with_a_kernel_of_its_own(project, tool):
+    program = f"'{project}/examples/own_kernel' host"
+    line = "gate --repetitions 1 --min-time 1ms --threshold 900% --out -"
+    report = parse_report(tool.run(line, "--base", program, "--new", program).stdout)
+    (row,) = report["comparisons"]
+    assert (row["name"], row["verdict"]) == ("square/1048576/real_time", "pass")
+    if (FAKE_CUDA / "libcuda.so.1").exists():
+        assert b"LaunchSquare" in (project / "examples/own_kernel").read_bytes()
+
+
+def test_the_documented_headers_are_the_public_ones_and_no_back_ends_is_installed(prefix):
     table = (ROOT / "docs/runtime.md").read_text().partition("## Public headers")[2]
     rows = re.findall(r"^\| `(\w+/)` \| (.*) \|$", table.partition("\n## ")[0], re.MULTILINE)
-    headers = [folder + name for folder, names in rows for name in re.findall("`(.*?)`", names)]
-    assert len(headers) > 20
-    (tmp_path / "all.cc").write_text("".join(f'#include "{name}"\n' for name in headers))
-    includes = [f"-I{prefix}/include/xla-dev", f"-I{PACKAGES}/include"]
-    run(COMPILER, "-std=c++20", "-fsyntax-only", *includes, tmp_path / "all.cc")
+    headers = {folder + name for folder, names in rows for name in re.findall("`(.*?)`", names)}
+    public = re.findall('"xla_dev/(.*)"', (prefix / "include/xla_dev/xla_dev.h").read_text())
+    assert len(headers) == 41 and headers == set(public)
+    assert [path.name for path in (prefix / "include").iterdir()] == ["xla_dev"]
+    assert not (prefix / "include/xla_dev/backends").exists()
 
 
 def test_the_tarball_carries_its_libraries_wherever_it_goes(tmp_path):

@@ -1,14 +1,12 @@
 #include "reports/importers/read_run.h"
 
-#include <cstdlib>
 #include <random>
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "reports/gate/comparison_report.h"
-#include "system/command_line.h"
-#include "system/text_file.h"
+#include "tests/report/damage.h"
 #include "tests/support/status_checks.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/units.h"
@@ -16,7 +14,7 @@
 namespace xla_dev {
 namespace {
 
-using testing::ElementsAre;
+using namespace gate;
 
 constexpr const char* kCsv = R"(Run on (4 X 76.8 MHz CPU s)
 name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,label,error_occurred,error_message,"hits"
@@ -37,49 +35,9 @@ std::vector<std::string> Originals() {
   return texts;
 }
 
-void Damage(std::string& text, std::mt19937_64& random) {
-  const std::vector<std::string> splinters = {"\"",
-                                              "{",
-                                              "}",
-                                              "[",
-                                              "]",
-                                              ",",
-                                              ";",
-                                              ":",
-                                              "\n",
-                                              "\\",
-                                              "\xff",
-                                              "-nan",
-                                              "1e999",
-                                              "0",
-                                              "null",
-                                              "true",
-                                              "_mean",
-                                              "\"benchmarks\":",
-                                              "\"context\":{",
-                                              "\"skipped\":[[1]],",
-                                              "\"real_time\":",
-                                              "\\ud800"};
-  const size_t at = random() % (text.size() + 1);
-  switch (random() % 4) {
-    case 0:
-      text.insert(at, splinters[random() % splinters.size()]);
-      break;
-    case 1:
-      text.erase(at, random() % 40);
-      break;
-    case 2:
-      text.replace(at, 1, splinters[random() % splinters.size()]);
-      break;
-    default:
-      text.insert(random() % (text.size() + 1), text.substr(at, random() % 400));
-  }
-}
-
 // Whatever is read must also be judged and written, and the same on both sides is no regression.
 TEST(ReadRunTest, SurvivesDamage) {
-  const char* const asked = std::getenv("XLA_DEV_TEST_DAMAGE");
-  const int64_t trials = asked != nullptr ? std::strtol(asked, nullptr, 10) : 3000;
+  const int64_t trials = DamageTrials(3000);
   const std::vector<std::string> originals = Originals();
   const Policy policy = Policy::Create({.threshold = "5%"}).value();
   std::mt19937_64 random(1);
@@ -109,18 +67,6 @@ TEST(ReadRunTest, RefusesJsonThatIsCutAnywhere) {
     EXPECT_THAT(Message(ParseRun(whole.substr(0, size)).status()),
                 testing::ContainsRegex("^line [0-9]+, column [0-9]+: .*cut short"));
   }
-}
-
-TEST(SplitWordsTest, QuotesAsAShellDoesAndExpandsNothing) {
-  EXPECT_THAT(SplitWords(R"( a  'b c'd "e \" \d" f\ g '' $HOME *;| )").value(),
-              ElementsAre("a", "b cd", R"(e " \d)", "f g", "", "$HOME", "*;|"));
-  EXPECT_THAT(SplitWords("a \\\n b").value(), ElementsAre("a", "b"));
-  EXPECT_FALSE(SplitWords("a 'b").ok());
-  EXPECT_FALSE(SplitWords(" ").ok());
-}
-
-TEST(RepairUtf8Test, ReplacesOnlyStrayBytes) {
-  EXPECT_EQ(RepairUtf8("caf\xe9 é 😀"), "caf\uFFFD é 😀");
 }
 
 }  // namespace

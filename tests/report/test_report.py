@@ -253,3 +253,11 @@ def test_a_damaged_report_is_refused_or_drawn_and_never_crashes(tool, kind):
         assert process.returncode == 0 or (process.returncode == 2 and "a.json" in error), error
         if process.returncode == 0:
             assert not re.search(r'="-?(nan|inf)', text(tool, "r.html"))
+
+
+def test_report_prints_the_tables_that_bench_printed(tool):
+    printed = tool.run(f"bench recovery dispatch streams --quick {BRIEF} --out run.json").stdout
+    again = tool.run("report run.json").stdout.splitlines()
+    rows = [line for line in printed.splitlines() if re.match(r"  \w.*\S {2,}\S", line)]
+    assert len(rows) > 10 and any("B/s" in row and "h2d" in row for row in rows)
+    assert [row for row in rows if row not in again] == []

@@ -45,13 +45,39 @@ def test_the_corpus_gives_xlas_results(tool, fake, case):
             np.testing.assert_array_equal(have, want)
 
 
-def test_other_peoples_modules_run(tool):
-    paths = sorted((ROOT.parent / "shared/hlo/public").glob("*.hlo"))
-    if not paths:
+def attention(q, k, v):
+    weights = np.exp(q @ k.swapaxes(2, 3) / 8)
+    return [weights / weights.sum(3, keepdims=True) @ v]
+
+
+# Each module's inputs, what NumPy makes of them, and the tolerance.
+PUBLIC = {
+    "fn_hlo": (["f4", (2, 2), (2, 2)], lambda a, b: [a @ b / 2], 1e-5),
+    "gpu_hlo": (["f4", (5000, 6000)], lambda p: [np.sqrt(p), p.T.reshape(300, 20, 5000)], 1e-6),
+    "large_constant": (
+        ["i4", (12,)],
+        lambda p: [p * np.arange(12) + [10, 6, 3, 2, 5, 3, 7, 4, 2, 3, 1, 0]],
+        0,
+    ),
+    "mha_block_1x12x128x64_bf16": (["f4", *[(1, 12, 128, 64)] * 3], attention, 0.05),
+    "single_device": (["f4", (2, 2)], lambda a: [a + a], 0),
+    "while_with_known_trip_count": (["i4"], lambda: [7], 0),
+}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_other_peoples_modules_give_numpys_results(tool, name):
+    path = ROOT.parent / f"shared/hlo/public/{name}.hlo"
+    if not path.exists():
         pytest.skip("the public modules are not beside this checkout")
-    for path in paths:
-        tool.run("run --output-dir", path.stem, path)
-    assert np.load(tool.folder / "while_with_known_trip_count/out0.npy") == 7
+    (kind, *shapes), reference, tolerance = PUBLIC[name]
+    random = np.random.default_rng(1)
+    given = [(2 * random.random(shape, "f4")).astype(kind) for shape in shapes]
+    for i, array in enumerate(given):
+        np.save(tool.folder / f"in{i}.npy", array)
+    tool.run("run", path, *(f"--input=in{i}.npy" for i in range(len(given))))
+    for i, want in enumerate(reference(*given)):
+        assert np.allclose(np.load(tool.folder / f"out{i}.npy"), want, rtol=tolerance, atol=0)
 
 
 def test_random_inputs_follow_the_seed(tool):

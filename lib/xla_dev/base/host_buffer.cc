@@ -10,11 +10,13 @@
 namespace xla_dev {
 
 void* AllocatePageable(size_t size) {
-  constexpr size_t kCacheLine = 64;
+  constexpr size_t kLineAlignment = 64;
   constexpr size_t kPage = 4 * kKiB;
   constexpr size_t kHugePage = 2 * kMiB;
   // A copy's speed depends on where its ends lie within a page, so that is not left to chance.
-  const size_t alignment = size >= 2 * kHugePage ? kHugePage : size >= kPage ? kPage : kCacheLine;
+  const size_t alignment = size >= 2 * kHugePage ? kHugePage
+                           : size >= kPage       ? kPage
+                                                 : kLineAlignment;
   void* address = nullptr;
   if (posix_memalign(&address, alignment, size) != 0) return nullptr;
   // NumPy asks for huge pages from the same size, so this is what users' arrays live in.

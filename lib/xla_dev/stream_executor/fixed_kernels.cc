@@ -10,7 +10,7 @@ namespace xla_dev {
 namespace {
 
 constexpr size_t kWord = sizeof(uint32_t);
-constexpr size_t kBlock = sizeof(uint64_t);
+constexpr size_t kReferenceBlock = sizeof(uint64_t);
 
 absl::Status Launch(Stream& stream, FixedKernel which, LaunchDimensions dimensions,
                     std::initializer_list<uint64_t> arguments) {
@@ -93,20 +93,20 @@ void MixReference::Compute(std::span<const uint32_t> input, std::span<uint32_t> 
 
 absl::Status LaunchWritePattern(Stream& stream, DeviceMemory target, const Pattern& pattern,
                                 bool inverted) {
-  XLA_DEV_RETURN_IF_ERROR(CheckWords(target, kBlock));
-  const size_t blocks = target.size / kBlock;
+  XLA_DEV_RETURN_IF_ERROR(CheckWords(target, kReferenceBlock));
+  const size_t blocks = target.size / kReferenceBlock;
   return Launch(stream, FixedKernel::kWritePattern, Cover(stream, blocks),
                 {target.address, blocks, pattern.start(), inverted ? UINT64_MAX : 0});
 }
 
 absl::Status LaunchCheckPattern(Stream& stream, DeviceMemory source, const Pattern& pattern,
                                 bool inverted, DeviceMemory mismatch) {
-  XLA_DEV_RETURN_IF_ERROR(CheckWords(source, kBlock));
-  XLA_DEV_RETURN_IF_ERROR(CheckWords(mismatch, kBlock));
+  XLA_DEV_RETURN_IF_ERROR(CheckWords(source, kReferenceBlock));
+  XLA_DEV_RETURN_IF_ERROR(CheckWords(mismatch, kReferenceBlock));
   if (mismatch.size != sizeof(PatternMismatch))
     return InvalidArgument("a mismatch takes {} bytes", sizeof(PatternMismatch));
   XLA_DEV_RETURN_IF_ERROR(LaunchFill(stream, mismatch, 0));
-  const size_t blocks = source.size / kBlock;
+  const size_t blocks = source.size / kReferenceBlock;
   return Launch(
       stream, FixedKernel::kCheckPattern, Cover(stream, blocks),
       {source.address, blocks, pattern.start(), inverted ? UINT64_MAX : 0, mismatch.address});
@@ -128,7 +128,7 @@ absl::Status LaunchMatrixProduct(Stream& stream, DeviceMemory a, DeviceMemory b,
 }
 
 absl::Status LaunchCopySpans(Stream& stream, DeviceMemory table) {
-  XLA_DEV_RETURN_IF_ERROR(CheckWords(table, kBlock));
+  XLA_DEV_RETURN_IF_ERROR(CheckWords(table, kReferenceBlock));
   constexpr size_t kThreadsEach = 256;
   const size_t spans = table.size / sizeof(DeviceSpan);
   return Launch(stream, FixedKernel::kCopySpans, Cover(stream, spans * kThreadsEach),

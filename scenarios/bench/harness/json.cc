@@ -1,7 +1,8 @@
-#include "scenarios/bench/harness/protocol.h"
-#include "scenarios/worker/messages_json.h"
 #include "reports/formats/json.h"
+
+#include "scenarios/bench/harness/protocol.h"
 #include "scenarios/bench/harness/scenario.h"
+#include "scenarios/worker/messages_json.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::bench {
@@ -30,3 +31,6 @@ std::string RenderCatalogJson(const Catalog& catalog) {
 }
 
 }  // namespace xla_dev::bench
+
+XLA_DEV_MESSAGE(xla_dev::bench::Request);
+XLA_DEV_MESSAGE(xla_dev::bench::Reply);

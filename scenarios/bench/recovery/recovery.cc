@@ -123,9 +123,10 @@ Finding Summarise(const Measured& faults) {
                 "A dead context is detected after {}, and a new process gives a verified result {} "
                 "after the fault.",
                 detect, outage)
-          : fmt::format(
-                "{} failure is detected after {}, and a correct result arrives after {}.",
-                "The " + fault + (faults.size() > 1 ? " stream recovers slowest. Its" : " stream's"), detect, outage);
+          : fmt::format("{} failure is detected after {}, and a correct result arrives after {}.",
+                        "The " + std::string(fault) +
+                            (faults.size() > 1 ? " stream recovers slowest. Its" : " stream's"),
+                        detect, outage);
   const std::optional<Ratio> ratio = PairedRatio(after, before);
   if (ratio) {
     text += fmt::format(" Over {} faults, throughput afterwards is {} of what it was.",

@@ -1,4 +1,4 @@
-#include "xla_dev/backends/cuda/kernel_source.h"
+// What kernel_source.h declares. It stands apart, because ccache does not follow .incbin.
 
 // clang-format off
 asm(".pushsection .rodata\n"

@@ -1,9 +1,7 @@
-#include "system/output_file.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_checks.h"
 #include "xla_dev/backends/cuda/cuda_platform.h"
 #include "xla_dev/base/affinity.h"
-#include "xla_dev/base/files.h"
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/units.h"
 
@@ -11,27 +9,6 @@ namespace xla_dev {
 namespace {
 
 using testing::ElementsAre;
-
-TEST(FilesTest, ReplacingFollowsLinksAndLeavesNothingBehind) {
-  const ScratchFolder folder;
-  folder.Write("real", "old");
-  std::filesystem::create_symlink("real", folder.path("link"));
-  ASSERT_OK(CheckWritable(folder.path("link")));
-  ASSERT_OK(CheckWritable(folder.path("new")));
-  EXPECT_EQ(ReadSystemFile(folder.path("real")), "old");
-  ASSERT_OK(ReplaceFile(folder.path("link"), "new"));
-  EXPECT_EQ(ReadSystemFile(folder.path("real")), "new");
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 2);
-}
-
-TEST(FilesTest, NamesWhyAPathCannotBeWritten) {
-  const ScratchFolder folder;
-  folder.Write("file", "");
-  EXPECT_ERROR(CheckWritable(folder.path("missing/a")), kInvalidArgument, "No such file");
-  EXPECT_ERROR(CheckWritable(folder.path()), kInvalidArgument, "Is a directory");
-  EXPECT_ERROR(CheckWritable(folder.path("file/a")), kInvalidArgument, "Not a directory");
-  EXPECT_ERROR(ReplaceFile("/dev/full", "x"), kInvalidArgument, "No space");
-}
 
 TEST(HostResourcesTest, TheTightestLimitOfAVersion2HierarchyBinds) {
   const ScratchFolder root;

@@ -1,0 +1,35 @@
+# Most of a file's compile time goes to the same few headers, so files are compiled together, in a
+# few large units. Those of one unit must not reuse each other's private names in one namespace.
+# The debug preset compiles them one by one.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)  # Not in the cache, where it would reach a project that includes this one.
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+# A project that includes this one may have no build type.
+set(optimised $<OR:$<CONFIG:Release>,$<CONFIG:>>)
+
+# xla_dev_unit(<name> <level> SOURCES ... [LINK ...])
+# Makes the object library xla_dev_<name>. A release build optimises it at <level>, such as -O2:
+# optimising code that is never timed would double the build's time.
+function(xla_dev_unit name level)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINK" ${ARGN})
+  add_library(xla_dev_${name} OBJECT ${ARG_SOURCES})
+  target_link_libraries(xla_dev_${name} PRIVATE ${public_libraries} ${ARG_LINK})
+  target_compile_options(xla_dev_${name} PRIVATE
+    $<${optimised}:${level}> $<$<BOOL:${XLA_DEV_WERROR}>:-Werror>)
+endfunction()
+
+# xla_dev_objects(<variable> <unit>...)
+function(xla_dev_objects variable)
+  list(TRANSFORM ARGN REPLACE ".+" "$<TARGET_OBJECTS:xla_dev_\\0>" OUTPUT_VARIABLE objects)
+  set(${variable} ${objects} PARENT_SCOPE)
+endfunction()
+
+# Once installed, the program looks for its libraries in lib/xla-dev. RPATH, unlike RUNPATH, also
+# serves the libraries that those need.
+function(xla_dev_carries_libraries program)
+  set_target_properties(${program} PROPERTIES
+    INSTALL_RPATH "$ORIGIN/../lib/xla-dev" INSTALL_RPATH_USE_LINK_PATH ON)
+  target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
+endfunction()

@@ -1,0 +1,101 @@
+#include "tests/report/damage.h"
+
+#include "reports/check/fleet/host_list.h"
+#include "reports/check/limits.h"
+#include "reports/formats/text.h"
+#include "reports/report/page.h"
+#include "reports/report/read_reports.h"
+#include "tests/support/scratch_folder.h"
+#include "tests/support/status_checks.h"
+#include "xla_dev/base/files.h"
+#include "xla_dev/base/units.h"
+
+namespace xla_dev {
+namespace {
+
+std::string Stored(const char* kind) {
+  return ReadFile(fmt::format("{}/reports/{}-format-1.json", XLA_DEV_TEST_DATA, kind), kMiB)
+      .value();
+}
+
+// `read` is given the path of a damaged copy. It must accept the original, and some of the copies.
+void TryDamaged(const std::string& original, int64_t usual_trials,
+                absl::FunctionRef<absl::Status(const std::string&)> read) {
+  const ScratchFolder folder;
+  folder.Write("in.json", original);
+  ASSERT_OK(read(folder.path("in.json")));
+  std::mt19937_64 random(1);
+  const int64_t trials = DamageTrials(usual_trials);
+  int64_t accepted = 0;
+  for (int64_t trial = 0; trial < trials; ++trial) {
+    std::string text = original;
+    Damage(text, random);
+    folder.Write("in.json", text);
+    const absl::Status status = read(folder.path("in.json"));
+    ASSERT_TRUE(status.ok() || absl::IsInvalidArgument(status)) << status << "\n" << text;
+    accepted += status.ok() ? 1 : 0;
+  }
+  EXPECT_GT(accepted, 0);
+  EXPECT_LT(accepted, trials);
+}
+
+TEST(DamageTest, AReportOfAnyKindIsRefusedOrDrawn) {
+  for (const char* kind : {"bench", "check", "compare", "fleet", "gate"}) {
+    SCOPED_TRACE(kind);
+    TryDamaged(Stored(kind), 25, [](const std::string& path) -> absl::Status {
+      XLA_DEV_ASSIGN_OR_RETURN(const StoredReports stored, ReadReports({path}, false));
+      EXPECT_THAT(RenderPage(stored.reports, Together::kOverlaid), testing::HasSubstr("</html>"));
+      EXPECT_NE(RenderCsv(stored.reports[0].sheet()), "");
+      return absl::OkStatus();
+    });
+  }
+}
+
+TEST(DamageTest, AFleetWhoseLogIsUnreadableInPartNeverPasses) {
+  const std::string log = "srun: starting\n" + Stored("check") + "done\n" + Stored("check");
+  TryDamaged(log, 100, [](const std::string& path) -> absl::Status {
+    XLA_DEV_ASSIGN_OR_RETURN(check::NodeReports read, check::ReadNodeReports({path}, {}));
+    const check::Fleet fleet = check::MergeReports(read.reports, int64_t{1} << 32);
+    const check::FleetReport report = check::JudgeFleet(read, fleet, {}, 3600 * kSecond);
+    EXPECT_NE(RenderText(MakeDocument(report), false), "");
+    if (read.unreadable.empty()) return absl::OkStatus();
+    EXPECT_EQ(report.verdict(), Verdict::kFail);
+    return InvalidArgument("unreadable");
+  });
+}
+
+TEST(DamageTest, AHostListIsRefusedOrGivesNames) {
+  const std::string list =
+      "# rack 1\ngpu[01-04,9].example slots=8\nNodeName=a[1-2]b[3-4] CPUs=4\nc:8\n";
+  TryDamaged(list, 500, [](const std::string& path) -> absl::Status {
+    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<std::string> hosts, check::ReadHostList(path));
+    EXPECT_THAT(hosts, testing::Each(testing::Ne("")));
+    return absl::OkStatus();
+  });
+}
+
+TEST(DamageTest, LimitsAreRefusedOrFinite) {
+  const std::string limits = R"({"upload_bandwidth": "24 GB/s", "waive": ["numa"],  // A comment.
+      "devices": [{"pci_address": "0000:c1:00.0", "link_width": "x8", "temperature": "80 C"}]})";
+  TryDamaged(limits, 500, [](const std::string& path) -> absl::Status {
+    XLA_DEV_ASSIGN_OR_RETURN(const check::Limits read, check::ReadLimits(path));
+    const check::DeviceLimits card = read.For({{"pci_address", "0000:c1:00.0"}});
+    for (const auto& [name, value] : card.values) EXPECT_TRUE(std::isfinite(value)) << name;
+    return absl::OkStatus();
+  });
+}
+
+TEST(DamageTest, APolicyIsRefusedOrCanBeApplied) {
+  const std::string policy = R"({"threshold": "5%", "allow_missing": ["^old"],  // A comment.
+      "rules": [{"match": "^a[0-9]+", "metric": "throughput", "floor": "20 GB/s"}]})";
+  TryDamaged(policy, 500, [](const std::string& path) -> absl::Status {
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string file, gate::ReadPolicyFile(path));
+    const gate::Terms terms = Must(gate::Policy::Create({.file = file})).TermsFor({"a1"});
+    EXPECT_GT(terms.threshold.value_or(1), 0);
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace
+
+}  // namespace xla_dev
