@@ -10,7 +10,6 @@
 #include "scenarios/worker/worker.h"
 #include "scenarios/worker/worker_process.h"
 #include "system/stop_signal.h"
-#include "system/uncaught.h"
 #include "xla_dev/base/host_resources.h"
 
 namespace xla_dev {

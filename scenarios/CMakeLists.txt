@@ -24,8 +24,8 @@ xla_dev_unit(scenarios -Og
           check/prober.cc check/probes.cc check/protocol.cc check/ranks.cc check/run_checks.cc
           check/worker_pool.cc gate/gate.cc gate/sources/benchmark_program.cc
           gate/sources/launcher.cc run/device_run.cc run/run_files.cc worker/device_list.cc
-          worker/environment.cc worker/messages.cc worker/shared_work.cc worker/watchdog.cc
-          worker/worker.cc worker/worker_process.cc
+          worker/environment.cc worker/messages.cc worker/watchdog.cc worker/worker.cc
+          worker/worker_process.cc
   LINK PkgConfig::numa PkgConfig::re2 benchmark::benchmark nlohmann_json::nlohmann_json)
 target_compile_definitions(xla_dev_scenarios PRIVATE
   XLA_DEV_VERSION="${PROJECT_VERSION}" XLA_DEV_BUILD_TYPE="$<CONFIG>")

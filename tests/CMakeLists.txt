@@ -101,6 +101,7 @@ foreach(file IN LISTS cli_tests)
   add_check(${name} tool COMMAND ${XLA_DEV_PYTHON} -m pytest -q -rs -p no:cacheprovider ${file}
             ENVIRONMENT XLA_DEV_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
 endforeach()
-# The first reconfigures the build folder. The others gate real programs, or race a deadline.
-set_tests_properties(cli-bundle cli-docs cli-gate cli-pauses cli-processes
-                     PROPERTIES RUN_SERIAL ON)
+# These gate real programs, or race a deadline.
+set_tests_properties(cli-pauses cli-processes cli-timed_gate PROPERTIES RUN_SERIAL ON)
+# The longest start first.
+set_tests_properties(cli-check cli-docs cli-gate cli-scenarios PROPERTIES COST 500)

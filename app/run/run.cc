@@ -9,7 +9,6 @@
 #include "reports/formats/chrome_trace.h"
 #include "reports/formats/text.h"
 #include "scenarios/run/device_run.h"
-#include "scenarios/run/run_files.h"
 #include "system/output_file.h"
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/status.h"

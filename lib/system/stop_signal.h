@@ -2,6 +2,9 @@
 
 #include <sys/types.h>
 
+#include <functional>
+#include <string>
+
 namespace xla_dev {
 
 // From now on SIGINT, SIGTERM, SIGHUP and the schedulers' warnings (SIGUSR1, SIGUSR2 and SIGXCPU)
@@ -17,5 +20,9 @@ int StopSignal();
 // Ctrl-Z reaches only the terminal's process group. It is passed on to the groups added here.
 void AddGroupToSuspend(pid_t group);
 void RemoveGroupToSuspend(pid_t group);
+
+// The standard library throws when it runs out of memory or threads, in whichever thread. `report`
+// is told the cause, and must end the process.
+void OnUncaughtException(std::function<void(const std::string& cause)> report);
 
 }  // namespace xla_dev

@@ -1,11 +1,11 @@
-#include "system/uncaught.h"
-
 #include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <new>
 #include <system_error>
 #include <utility>
+
+#include "system/stop_signal.h"
 
 namespace xla_dev {
 namespace {

@@ -10,6 +10,9 @@ xla_dev_unit(vectorised -O3
 set_target_properties(xla_dev_vectorised PROPERTIES UNITY_BUILD OFF)
 target_compile_definitions(xla_dev_vectorised PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+if(XLA_DEV_SANITIZE STREQUAL thread)  # All share their work among threads in the same way.
+  target_compile_definitions(xla_dev_vectorised PRIVATE HWY_COMPILE_ONLY_STATIC)
+endif()
 # None of these changes a value. Tiles are bytes that one loop writes and the next reads as it likes.
 target_compile_options(xla_dev_vectorised PRIVATE
   -fopenmp-simd -fno-math-errno -fno-trapping-math -fno-strict-aliasing)

@@ -66,7 +66,9 @@ void AddFigureCells(const TableLayout& layout, const Entry& entry, TableRow& cel
   cells.push_back(noise > 0 ? FormatPercent(noise) + (noise > kNoisy ? " !" : "  ") : "");
 }
 
-Document::Grid MakeTable(const TableLayout& layout, const std::vector<const Entry*>& entries) {
+Document::Grid MakeTable(TableLayout layout, const std::vector<const Entry*>& entries) {
+  std::erase_if(layout.params,
+                [&](const auto& name) { return !layout.param_quantities.contains(name); });
   TableRow header = layout.params.empty() ? TableRow{"case"} : layout.params;
   Document::Grid table{.left_columns = header.size(), .caption = layout.caption};
   header.insert(header.end(),

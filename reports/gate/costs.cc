@@ -1,8 +1,7 @@
-#include "reports/gate/costs.h"
-
 #include <algorithm>
 #include <cmath>
 
+#include "reports/gate/decide.h"
 #include "reports/stats/statistics.h"
 
 namespace xla_dev::gate {

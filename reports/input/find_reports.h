@@ -10,8 +10,9 @@
 
 #include "system/text_file.h"
 
-// Finding reports among whatever else a program printed.
 namespace xla_dev {
+
+// Finding reports among whatever else a program printed.
 
 struct FoundReport {
   enum class Syntax : uint8_t { kJson, kCsv };
@@ -34,5 +35,15 @@ std::vector<FoundReport> FindJsonReports(std::string_view text, TextPosition ori
 // Where the line of Google Benchmark's column names begins.
 std::optional<size_t> FindCsvHeader(std::string_view text);
 inline constexpr const char* kCsvSeparators = ",;\t|";
+
+// Logs in which a launcher or a container runtime has marked each line.
+
+// Whether a log's tag stands inside `report`.
+bool HasLogTags(std::string_view report);
+
+// What the programs wrote, one program after another, with lines that the log cut joined again.
+// Knows the JSON lines of Docker and of log collectors, containerd's files, time stamps, and the
+// tags of srun, mpirun, torchrun, pdsh, kubectl, Docker Compose and syslog.
+std::string UntagLog(std::string_view log);
 
 }  // namespace xla_dev

@@ -4,8 +4,8 @@
 #include <array>
 #include <filesystem>
 
+#include "reports/input/find_reports.h"
 #include "reports/input/json_visitor.h"
-#include "reports/input/untag_log.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 

@@ -1,13 +1,11 @@
-#include "reports/input/untag_log.h"
-
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <re2/re2.h>
 
 #include "reports/formats/json.h"
+#include "reports/input/find_reports.h"
 
 namespace xla_dev {
 namespace {

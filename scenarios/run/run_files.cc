@@ -1,10 +1,9 @@
-#include "scenarios/run/run_files.h"
-
 #include <algorithm>
 #include <filesystem>
 
 #include <re2/re2.h>
 
+#include "scenarios/run/device_run.h"
 #include "system/output_file.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/host_resources.h"

@@ -1,16 +1,21 @@
 #include "scenarios/worker/environment.h"
 
 #include <cmath>
+#include <cstdlib>
 #include <filesystem>
 
 #include <absl/time/clock.h>
 #include <absl/time/time.h>
 #include <benchmark/benchmark.h>
+#include <fmt/format.h>
 
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/clock.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
+
 namespace {
 
 #if defined(NDEBUG) && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) && \
@@ -63,6 +68,33 @@ double ClockCost() {
     cost = static_cast<double>(end - start) / kReadings;
   }
   return Median(costs);
+}
+
+namespace {
+
+// A line for each case: "name=amount".
+constexpr const char* kWorkVariable = "XLA_DEV_WORK";
+
+}  // namespace
+
+void ShareWork(const std::map<std::string, int64_t>& amounts) {
+  std::string text;
+  for (const auto& [name, amount] : amounts) text += fmt::format("{}={}\n", name, amount);
+  if (text.empty()) {
+    unsetenv(kWorkVariable);
+  } else {
+    setenv(kWorkVariable, text.c_str(), /*overwrite=*/1);
+  }
+}
+
+std::optional<int64_t> FindSharedWork(const std::string& case_name) {
+  const char* const text = std::getenv(kWorkVariable);
+  for (const std::string& line : Split(text != nullptr ? text : "", '\n')) {
+    if (!line.starts_with(case_name + "=") && !line.starts_with(case_name + "/device:")) continue;
+    if (const auto amount = ParseCount(line.substr(line.rfind('=') + 1)); amount.ok())
+      return *amount;
+  }
+  return std::nullopt;
 }
 
 }  // namespace xla_dev

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "scenarios/worker/worker_process.h"
-#include "system/uncaught.h"
+#include "system/stop_signal.h"
 #include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {

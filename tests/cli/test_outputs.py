@@ -4,6 +4,7 @@ import os
 import pty
 import resource
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest

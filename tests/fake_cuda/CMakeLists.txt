@@ -1,8 +1,10 @@
 # The unchanged product finds these through LD_LIBRARY_PATH. See docs/testing.md.
+add_library(fake_settings OBJECT settings.cc)
+set_target_properties(fake_settings PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
 function(fake_library target name version)
-  add_library(${target} SHARED ${ARGN} settings.cc)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
-                        UNITY_BUILD OFF)
+  add_library(${target} SHARED ${ARGN} $<TARGET_OBJECTS:fake_settings>)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version})
   target_link_libraries(${target} PRIVATE Threads::Threads xla_dev_nvidia_headers)
   # Each library binds to its own copy of what they share.
   target_link_options(${target} PRIVATE -Wl,-Bsymbolic)
@@ -12,6 +14,7 @@ fake_library(fake_cuda cuda 1
   api_device.cc api_kernel.cc api_memory.cc api_stream.cc driver.cc engine.cc fixed_kernels.cc
   generated_kernels.cc memory.cc)
 target_link_libraries(fake_cuda PRIVATE ${CMAKE_DL_LIBS})
+set_source_files_properties(fixed_kernels.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # Its macros.
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set_source_files_properties(generated_kernels.cc PROPERTIES
   OBJECT_DEPENDS "${here}/cpu_kernel.h;${here}/cpu_shim.h"

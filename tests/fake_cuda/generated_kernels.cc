@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/fake_cuda/cache_folder.h"
 #include "tests/fake_cuda/images.h"
 #include "tests/fake_cuda/settings.h"
 
@@ -53,22 +54,6 @@ std::string ForTheCpu(std::string_view source) {
          table +
          "};\n"
          "  count = sizeof all / sizeof all[0];\n  return all;\n}\n";
-}
-
-// In the folder of FAKE_CUDA_KERNELS or beside this library, or else among the temporary files.
-fs::path CacheFolder() {
-  if (const char* const shared = std::getenv("FAKE_CUDA_KERNELS")) {
-    fs::create_directories(shared);
-    return shared;
-  }
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(CacheFolder), &self);
-  fs::path home = fs::absolute(self.dli_fname).parent_path();
-  fs::path folder = access(home.c_str(), W_OK) == 0
-                        ? home / "kernels"
-                        : fs::temp_directory_path() / ("fake-cuda-" + std::to_string(getuid()));
-  fs::create_directories(folder);
-  return folder;
 }
 
 void Build(const std::string& program, const fs::path& library) {

@@ -11,6 +11,7 @@
 
 #include <nvrtc.h>
 
+#include "tests/fake_cuda/cache_folder.h"
 #include "tests/fake_cuda/images.h"
 #include "tests/fake_cuda/settings.h"
 
@@ -87,7 +88,14 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* const* options) {
-  const nvrtcResult result = REAL(nvrtcCompileProgram)(program->real, count, options);
+  // The real compiler is slow, so a file remembers what it has accepted.
+  std::string request = FAKE_CUDA_REAL_NVRTC + program->source;
+  for (const char* option : std::span(options, count)) request += option;
+  const auto accepted = CacheFolder() / (std::to_string(std::hash<std::string>()(request)) + ".ok");
+  const nvrtcResult result = std::filesystem::exists(accepted)
+                                 ? NVRTC_SUCCESS
+                                 : REAL(nvrtcCompileProgram)(program->real, count, options);
+  if (result == NVRTC_SUCCESS) std::ofstream(accepted).close();
   for (const std::string_view option : std::span(options, count)) {
     if (result == NVRTC_SUCCESS && option.starts_with("--gpu-architecture=")) {
       program->architecture = option.substr(option.find('=') + 1);

@@ -18,8 +18,9 @@ def validate(bundle, logs, settings):
     """Hides this machine's GPU tools and frameworks, which cannot run on the fake driver."""
     hidden = logs / "hidden"
     hidden.mkdir()
-    for name in ("torch", "cupy", "jax"):
-        (hidden / f"{name}.py").write_text("raise ImportError")
+    (hidden / "sitecustomize.py").write_text(
+        "import sys; sys.modules.update(torch=None, cupy=None, jax=None)"
+    )
     (hidden / "compute-sanitizer").write_text("#!/bin/sh\nexit 77\n")
     (hidden / "compute-sanitizer").chmod(0o755)
     environment = fake_environment(settings)

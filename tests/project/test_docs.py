@@ -13,7 +13,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob
 
 # Stand-ins, each for what a test cannot have or wait for. They are scripts of the shell.
 STAND_INS = {
-    # Shortens the runs, and gives check a machine of eight GPUs.
+    # Shortens the runs, and gives check three GPUs, or the eight that it expects.
     "xla-dev": """
         case " $* " in
           *" --benchmark_"*) ;;
@@ -22,13 +22,14 @@ STAND_INS = {
           *" --level 3 "*) set -- "$@" --duration 1s --memory-share 5% ;;
           *" --level 2 "*) set -- "$@" --memory-share 5% ;;
         esac
-        [ "$1" != check ] || export LD_LIBRARY_PATH="$FAKE" FAKE_CUDA="devices=8,node=${NODE:-1}"
+        case " $* " in *" --expect-devices 8 "*) n=8 ;; *) n=3 ;; esac
+        [ "$1" != check ] || export LD_LIBRARY_PATH="$FAKE" FAKE_CUDA="devices=$n,node=${NODE:-1}"
         exec "$REAL" "$@"
         """,
-    # Launchers run the command for three nodes, without their own options.
+    # Launchers run the command for two nodes, without their own options.
     "srun": """
         while [ "$1" != xla-dev ]; do shift; done
-        for n in 5 6 7; do
+        for n in 6 7; do
           NODE=$n SLURM_PROCID=$((n - 1)) SLURM_STEP_ID=0 \\
             "$@" --node-name gpu0$n || exit
         done
@@ -85,7 +86,7 @@ def lay_out(folder):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(stored("bench"), folder / name)
     (folder / "FILES").touch()
-    (folder / "hosts.txt").write_text("gpu[05-07]\n")
+    (folder / "hosts.txt").write_text("gpu[06-07]\n")
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if commands_in(p)], ids=lambda page: page.name)

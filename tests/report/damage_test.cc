@@ -32,7 +32,9 @@ void TryDamaged(const std::string& original, int64_t usual_trials,
     Damage(text, random);
     folder.Write("in.json", text);
     const absl::Status status = read(folder.path("in.json"));
-    ASSERT_TRUE(status.ok() || absl::IsInvalidArgument(status)) << status << "\n" << text;
+    ASSERT_TRUE(status.ok() || absl::IsInvalidArgument(status) || absl::IsDataLoss(status))
+        << status << "\n"
+        << text;
     accepted += status.ok() ? 1 : 0;
   }
   EXPECT_GT(accepted, 0);

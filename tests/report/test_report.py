@@ -1,6 +1,7 @@
 import copy
 import csv
 import gzip
+import html
 import io
 import json
 import os
@@ -41,7 +42,7 @@ def test_every_stored_report_opens_whole_and_in_every_format(tool, path):
     ]
     assert names and all(name in text(tool, "r.csv") for name in names)
     for finding in report.get("findings", []):
-        assert finding["text"] in text(tool, "r.html")
+        assert finding["text"] in html.unescape(text(tool, "r.html"))
     assert report.get("verdict", "measured").upper() in tool.run("report", path).stdout.upper()
 
 

@@ -33,3 +33,7 @@ def verdicts(report):
 def flat(text):
     """Undoes the wrapping of lines."""
     return " ".join(text.split())
+
+
+def gate(tool, *words, **options):
+    return parse_report(tool.run("gate --out -", *words, **options).stdout)

@@ -60,4 +60,7 @@ std::string FormatCount(size_t count, std::string_view noun);
 // Exact and in ASCII, for names: "12ms", "1500us".
 std::string SpellDuration(Nanos nanos);
 
+// For `a` that is not negative.
+constexpr int64_t DivideRoundingUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
 }  // namespace xla_dev

@@ -9,8 +9,9 @@
 #include "xla_dev/compiler/scalar_op.h"
 #include "xla_dev/shape/affine.h"
 
-// What a back end is given to turn into code. It holds numbers alone: no text of the module.
 namespace xla_dev::compiler {
+
+// What a back end is given to turn into code. It holds numbers alone: no text of the module.
 
 struct Buffer {
   enum class Kind : uint8_t { kParameter, kResult, kConstant, kScratch };
@@ -89,5 +90,16 @@ struct Schedule {
   size_t lanes = 1;
   std::vector<Alias> aliases;  // Those that were granted.
 };
+
+// What one run does, after dead and repeated work has been removed.
+struct Work {
+  // The parts of the parameters that are read, and the results, each byte counted once.
+  int64_t bytes = 0;
+  // Two for each multiply-add of a matrix product, and one for each other operation on floats,
+  // exp and tanh included. Moving, comparing and converting count nothing.
+  double flops = 0;
+};
+
+Work CountWork(const Schedule& schedule);
 
 }  // namespace xla_dev::compiler

@@ -1,9 +1,9 @@
-#include "xla_dev/compiler/work.h"
-
 #include <algorithm>
 #include <map>
 
 #include <absl/container/flat_hash_set.h>
+
+#include "xla_dev/compiler/schedule.h"
 
 namespace xla_dev::compiler {
 namespace {

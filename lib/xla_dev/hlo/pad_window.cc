@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "xla_dev/base/arithmetic.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::hlo {
 

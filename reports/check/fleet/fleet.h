@@ -1,7 +1,5 @@
 #pragma once
 
-// What a fleet's reports say of each card and node today.
-
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -13,9 +11,29 @@
 #include <absl/container/btree_map.h>
 
 #include "reports/check/fleet/node_reports.h"
-#include "reports/check/fleet/retest.h"
 
 namespace xla_dev::check {
+
+// Only a retest that could have found a fault again clears it.
+
+// A check's result, in the report that has it.
+struct Standing {
+  const StoredCheck* check;
+  const NodeReport* report;
+};
+
+bool SameLaunch(const NodeReport& a, const NodeReport& b);
+
+// Whether `retest` was at least as thorough as `earlier`, on the same devices.
+bool Covers(const NodeReport& retest, const NodeReport& earlier);
+
+// Both are of one check, on one card or node.
+bool Clears(const Standing& retest, const Standing& fault);
+
+// The retest that would clear it, with its flags.
+std::string DescribeRetest(const Standing& fault);
+
+// What a fleet's reports say of each card and node today.
 
 // What is known of one card, or of a node apart from its cards.
 struct Record {

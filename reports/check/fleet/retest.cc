@@ -1,10 +1,9 @@
-#include "reports/check/fleet/retest.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 
+#include "reports/check/fleet/fleet.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::check {

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include "reports/formats/html/html.h"
-#include "reports/formats/html/scale.h"
 
 namespace xla_dev {
 namespace {

@@ -1,8 +1,7 @@
-#include "reports/formats/html/scale.h"
-
 #include <algorithm>
 #include <cmath>
 
+#include "reports/formats/html/html.h"
 
 namespace xla_dev {
 namespace {

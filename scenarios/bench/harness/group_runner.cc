@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "xla_dev/base/arithmetic.h"
 #include "xla_dev/base/status.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::bench {
 namespace {

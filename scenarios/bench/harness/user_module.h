@@ -7,7 +7,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "xla_dev/compiler/work.h"
+#include "xla_dev/compiler/schedule.h"
 
 namespace xla_dev::bench {
 

@@ -157,7 +157,9 @@ TEST(HloParserTest, RefusesWhatIsPastItsLimits) {
         "c{0} {{ x = f32[] parameter(0)  y = f32[] call(x), to_apply=c{1}  z = f32[] call(y), "
         "to_apply=c{1} }}\n",
         i, i - 1);
-    if (i == 60) EXPECT_ERROR(ParseHlo(calls), kInvalidArgument, "with its calls written out");
+    if (i == 60) {
+      EXPECT_ERROR(ParseHlo(calls), kInvalidArgument, "with its calls written out");
+    }
     if (i != 21) continue;
     const auto doubling = MustParse(calls);
     EXPECT_ERROR(MakeSchedule(*doubling), kUnimplemented, "1000000 instructions");

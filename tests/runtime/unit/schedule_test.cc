@@ -1,6 +1,7 @@
+#include "xla_dev/compiler/schedule.h"
+
 #include "tests/support/modules.h"
 #include "xla_dev/compiler/compiler.h"
-#include "xla_dev/compiler/work.h"
 #include "xla_dev/hlo/parser.h"
 
 namespace xla_dev {

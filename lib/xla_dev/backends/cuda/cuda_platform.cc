@@ -3,7 +3,6 @@
 #include "xla_dev/backends/cuda/cuda_executor.h"
 #include "xla_dev/backends/cuda/describe.h"
 #include "xla_dev/backends/cuda/driver.h"
-#include "xla_dev/backends/cuda/nvml_monitor.h"
 #include "xla_dev/base/status.h"
 
 namespace xla_dev {

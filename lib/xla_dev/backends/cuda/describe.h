@@ -1,10 +1,13 @@
 #pragma once
 
+#include <memory>
+#include <string>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
 #include "xla_dev/backends/cuda/context.h"
+#include "xla_dev/stream_executor/health_monitor.h"
 #include "xla_dev/stream_executor/platform.h"
 
 namespace xla_dev::cuda {
@@ -18,5 +21,7 @@ absl::StatusOr<DeviceDescription> Describe(Context& context, int ordinal);
 
 // The CPUs on the device's NUMA node. Empty if the system does not say.
 std::vector<int> CpusNear(const DeviceDescription& description);
+
+absl::StatusOr<std::unique_ptr<HealthMonitor>> OpenNvmlMonitor(const std::string& pci_address);
 
 }  // namespace xla_dev::cuda

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "xla_dev/base/arithmetic.h"
 #include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::cuda {
 namespace {

@@ -1,8 +1,7 @@
-#include "xla_dev/backends/cuda/nvml_monitor.h"
-
 #include <algorithm>
 #include <vector>
 
+#include "xla_dev/backends/cuda/describe.h"
 #include "xla_dev/backends/cuda/nvml.h"
 #include "xla_dev/base/status.h"
 

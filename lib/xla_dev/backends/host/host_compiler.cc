@@ -5,7 +5,7 @@
 #include <hwy/targets.h>
 
 #include "xla_dev/backends/host/host_executor.h"
-#include "xla_dev/backends/host/matmul.h"
+#include "xla_dev/backends/host/tile_functions.h"
 #include "xla_dev/backends/host/tile_program.h"
 
 namespace xla_dev::host {

@@ -3,8 +3,6 @@
 // A task computes one block of the result. It copies a block of the right operand into panels that
 // stay in the second-level cache, and passes a few rows of the left one over them at a time.
 // Strides and half floats only concern those copies.
-#include "xla_dev/backends/host/matmul.h"
-
 #include <algorithm>
 #include <array>
 #include <vector>
@@ -12,7 +10,7 @@
 #include "xla_dev/backends/host/host_executor.h"
 #include "xla_dev/backends/host/parallel_for.h"
 #include "xla_dev/backends/host/tile_functions.h"
-#include "xla_dev/base/arithmetic.h"
+#include "xla_dev/base/units.h"
 #include "xla_dev/shape/float16.h"
 
 #undef HWY_TARGET_INCLUDE

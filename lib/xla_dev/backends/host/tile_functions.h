@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "xla_dev/base/thread_pool.h"
 #include "xla_dev/compiler/scalar_op.h"
+#include "xla_dev/compiler/schedule.h"
 
 namespace xla_dev::host {
 
@@ -34,5 +36,8 @@ struct Extent {
 
 // Copies elements of `width` bytes. A stride of 0 in `from` repeats them.
 void MoveTile(Patch from, Patch to, Extent extent, int width);
+
+// `buffers` has the addresses of the step's.
+void RunMatMul(const compiler::MatMul& matmul, const uint64_t* buffers, ThreadPool* pool);
 
 }  // namespace xla_dev::host

@@ -7,8 +7,8 @@
 #include "xla_dev/backends/host/progress.h"
 #include "xla_dev/backends/host/tile_functions.h"
 #include "xla_dev/backends/host/tile_program.h"
-#include "xla_dev/base/arithmetic.h"
 #include "xla_dev/base/streaming_copy.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::host {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "xla_dev/backends/host/progress.h"
-#include "xla_dev/base/arithmetic.h"
 #include "xla_dev/base/streaming_copy.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::host {
 namespace {
