@@ -1,10 +1,12 @@
+#include <memory>
+
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
+
 #include "app/cli/command.h"
+#include "app/cli/console.h"
 #include "scenarios/worker/environment.h"
 #include "xla_dev/base/text.h"
-#include <memory>
-#include "app/cli/console.h"
 
 namespace xla_dev {
 

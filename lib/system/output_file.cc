@@ -59,6 +59,7 @@ absl::Status WriteThroughTemporary(const fs::path& path, std::string_view conten
   g_autoptr(GError) error = nullptr;
   const auto flags =
       GFileSetContentsFlags(G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE);
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given.
   if (!g_file_set_contents_full(path.c_str(), contents.data(), std::ssize(contents), flags,
                                 replaces ? static_cast<int>(old.st_mode & 0777) : 0666, &error)) {
     return InvalidArgument("{}",

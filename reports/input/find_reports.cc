@@ -1,12 +1,11 @@
 #include "reports/input/find_reports.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <charconv>
 #include <deque>
 
 #include <absl/strings/ascii.h>
+#include <re2/re2.h>
 
 #include "reports/input/csv_cells.h"
 #include "reports/model/context.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-
 namespace xla_dev {
 
 const char* NameOf(Verdict verdict) {

@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-
 // Being one of several processes that mpirun or srun has started.
 namespace xla_dev::check {
 

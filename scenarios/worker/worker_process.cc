@@ -73,7 +73,7 @@ absl::Status WorkerProcess::Finish(Nanos limit) {
     if (StopSignal() != 0) return absl::OkStatus();
     const std::optional<ProcessEnding> ending = process_->Wait(50 * kMillisecond);
     if (!ending) continue;
-    const absl::Status status = ending->ToStatus();
+    absl::Status status = ending->ToStatus();
     if (status.ok()) return status;
     return Aborted("the worker process {} while releasing the device", Message(status));
   }

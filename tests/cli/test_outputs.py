@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import BRIEF, ROOT, parse_report, repetitions
+from conftest import BRIEF, parse_report, repetitions
 
 COMPARE = Path("/usr/share/benchmark/compare.py")
 

@@ -1,4 +1,6 @@
 # The unchanged product finds these through LD_LIBRARY_PATH. See docs/testing.md.
+configure_file(.clang-tidy .clang-tidy COPYONLY)  # clang-tidy looks for it beside a unit.
+
 add_library(fake_settings OBJECT settings.cc)
 set_target_properties(fake_settings PROPERTIES POSITION_INDEPENDENT_CODE ON)
 

@@ -9,7 +9,6 @@
 
 #include "tests/fake_cuda/settings.h"
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): nvml.h has its own style.
 using namespace fake_cuda;
 
 struct nvmlEventSet_st {  // NOLINT(readability-identifier-naming)
@@ -269,5 +268,3 @@ nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* event,
   *event = {.eventType = nvmlEventTypeXidCriticalError, .eventData = 79};
   return NVML_SUCCESS;
 }
-
-// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,6 +1,5 @@
 #include "xla_dev/jit/launch_ops.h"
 
-
 #include "xla_dev/base/status.h"
 #include "xla_dev/jit/signature.h"
 
