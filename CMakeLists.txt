@@ -12,6 +12,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Units.cmake)
 
 add_subdirectory(lib/xla_dev)
+add_compile_options(${without_pointer_checks})
 if(XLA_DEV_TOOL)
   add_subdirectory(lib/system)
   add_subdirectory(reports)

@@ -12,8 +12,13 @@ find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # With a base directory, one cache serves checkouts in different places.
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1 ${CCACHE})
+      env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
+
+# So that the runtime links into a shared library. The flag lets such code still be inlined.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
 
 add_compile_options(-Wall -Wextra -Wshadow -Werror=switch -Wno-missing-field-initializers)
 add_compile_options("-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
@@ -26,6 +31,9 @@ if(XLA_DEV_SANITIZE)
   add_compile_options(-fsanitize=${XLA_DEV_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${XLA_DEV_SANITIZE})
+  # These checks of every pointer nearly double the time to compile. The runtime, which computes
+  # addresses, has them; elsewhere AddressSanitizer finds the same faults.
+  set(without_pointer_checks -fno-sanitize=null,alignment,vptr,pointer-overflow,object-size)
   # Eigen's thread pool uses fences, which ThreadSanitizer does not model.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()

@@ -9,6 +9,24 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 # A project that includes this one may have no build type.
 set(optimised $<OR:$<CONFIG:Release>,$<CONFIG:>>)
 
+# What every unit includes is parsed once. Only GCC shares that between levels of optimisation.
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  file(CONFIGURE OUTPUT precompiled.cc CONTENT "")
+  add_library(xla_dev_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cc)
+  target_link_libraries(xla_dev_precompiled PRIVATE ${public_libraries})
+  target_compile_options(xla_dev_precompiled PRIVATE $<${optimised}:-O2>)
+  target_precompile_headers(xla_dev_precompiled PRIVATE <algorithm> <cmath> <deque> <filesystem>
+    <future> <map> <random> <set> <span> <thread> <variant> <absl/container/flat_hash_map.h>
+    <absl/container/flat_hash_set.h> <absl/functional/any_invocable.h> <absl/status/statusor.h>
+    <absl/strings/str_join.h> <absl/strings/str_replace.h> <fmt/format.h>)
+endif()
+
+function(xla_dev_use_precompiled target)
+  if(TARGET xla_dev_precompiled)
+    target_precompile_headers(${target} REUSE_FROM xla_dev_precompiled)
+  endif()
+endfunction()
+
 # xla_dev_unit(<name> <level> SOURCES ... [LINK ...])
 # Makes the object library xla_dev_<name>. A release build optimises it at <level>, such as -O2:
 # optimising code that is never timed would double the build's time.
@@ -18,6 +36,7 @@ function(xla_dev_unit name level)
   target_link_libraries(xla_dev_${name} PRIVATE ${public_libraries} ${ARG_LINK})
   target_compile_options(xla_dev_${name} PRIVATE
     $<${optimised}:${level}> $<$<BOOL:${XLA_DEV_WERROR}>:-Werror>)
+  xla_dev_use_precompiled(xla_dev_${name})
 endfunction()
 
 # xla_dev_objects(<variable> <unit>...)

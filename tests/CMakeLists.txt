@@ -4,9 +4,17 @@ endif()
 
 add_subdirectory(perf)
 
+# Optimising tests would take longer than running them.
+function(compile_quickly target)
+  target_compile_options(${target} PRIVATE $<${optimised}:-Og>)
+  # The precompiled header needs -fPIC, where CMake would give a program -fPIE.
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF COMPILE_FLAGS -fPIC)
+  xla_dev_use_precompiled(${target})
+endfunction()
+
 add_library(xla_dev_test_support STATIC
   support/device_test.cc support/modules.cc support/random_program.cc)
-target_compile_options(xla_dev_test_support PRIVATE -O0)
+compile_quickly(xla_dev_test_support)
 target_compile_definitions(xla_dev_test_support PUBLIC XLA_DEV_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_link_libraries(xla_dev_test_support PUBLIC XlaDev::runtime GTest::gmock GTest::gtest_main rapidcheck)
 
@@ -15,8 +23,7 @@ function(test_program name folder)
   list(TRANSFORM ARGN REPLACE ".+" "${folder}/\\0_test.cc" OUTPUT_VARIABLE sources)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE xla_dev_test_support)
-  # Optimising tests would take longer than running them.
-  target_compile_options(${name} PRIVATE -O0)
+  compile_quickly(${name})
 endfunction()
 
 # add_check(<name> <label> COMMAND ... [ENVIRONMENT ...])
@@ -50,6 +57,7 @@ target_link_libraries(xla-dev-measure PRIVATE xla_dev_tool)
 add_check(readers readers COMMAND xla-dev-readers)
 add_check(unit runtime COMMAND xla-dev-unit)
 add_check(conformance-host runtime COMMAND xla-dev-conformance ENVIRONMENT XLA_DEV_TEST_PLATFORM=host)
+set_tests_properties(conformance-host PROPERTIES COST 100)
 add_check(measure tool COMMAND xla-dev-measure ENVIRONMENT XLA_DEV_TEST_PLATFORM=host)
 
 # A Google Benchmark program for the gate to judge.
@@ -60,11 +68,13 @@ target_link_libraries(quirky PRIVATE benchmark::benchmark)
 
 add_executable(round_trip ../examples/round_trip.cc)
 target_link_libraries(round_trip PRIVATE XlaDev::runtime)
+compile_quickly(round_trip)
 add_check(example tool COMMAND round_trip host)
 set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "^host:0: 7 7 2 3\n$")
 
 add_executable(training_step ../examples/training_step.cc)
 target_link_libraries(training_step PRIVATE XlaDev::runtime)
+compile_quickly(training_step)
 function(add_training_check platform)
   add_check(training-${platform} tool COMMAND training_step ${platform} ENVIRONMENT ${ARGN})
   set_tests_properties(training-${platform} PROPERTIES PASS_REGULAR_EXPRESSION

@@ -1,13 +1,11 @@
 # The runtime, which is installed as the one library XlaDev::runtime.
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-add_compile_options(-fno-semantic-interposition)  # Or position-independent code is not inlined.
 
 xla_dev_unit(vectorised -O3
   SOURCES backends/host/matmul.cc backends/host/tile_functions.cc backends/host/tile_moves.cc
           backends/host/tile_transcendentals.cc
   LINK hwy::hwy)
 # Highway compiles each of these files once for each instruction set: AVX-512, AVX2 and the baseline.
-set_target_properties(xla_dev_vectorised PROPERTIES UNITY_BUILD OFF)
+set_target_properties(xla_dev_vectorised PROPERTIES UNITY_BUILD OFF DISABLE_PRECOMPILE_HEADERS ON)
 target_compile_definitions(xla_dev_vectorised PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
 if(XLA_DEV_SANITIZE STREQUAL thread)  # All share their work among threads in the same way.
@@ -65,7 +63,7 @@ if(XLA_DEV_HAS_CUDA)
     COMMENT "Compiling the CUDA kernels")
   set(embedded shape/float16.h compiler/scalar_math.h backends/cuda/generated_prelude.cuh)
   list(TRANSFORM embedded PREPEND ${here}/)
-  set_source_files_properties(backends/cuda/kernel_image.cc PROPERTIES
+  set_source_files_properties(backends/cuda/kernel_image.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
     OBJECT_DEPENDS "${image};${embedded}"
     COMPILE_DEFINITIONS "XLA_DEV_KERNEL_IMAGE=\"${image}\";XLA_DEV_LIB=\"${here}\"")
   xla_dev_unit(cuda -O2

@@ -6,6 +6,8 @@ import functools
 import hashlib
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -39,6 +41,7 @@ def built_units(build: Path) -> list[Unit]:
         Unit(source, build, entry["command"], inputs[source])
         for entry in json.loads((build / "compile_commands.json").read_text())
         if (source := Path(entry["file"]).resolve()) in inputs
+        and "xla_dev_precompiled.dir" not in entry["command"].rpartition(" -o ")[2]
     ]
 
 
@@ -50,7 +53,8 @@ def digest(path: Path) -> str:
 def key_of(unit: Unit, version: str) -> str:
     """The same in any checkout with the same contents."""
     configs = [c for folder in unit.source.parents if (c := folder / ".clang-tidy").exists()]
-    command = unit.command.replace(str(ROOT), "").replace(" -Werror", "")
+    command = unit.command.replace(str(unit.build), "").replace(str(ROOT), "")
+    command = command.replace(" -Werror ", " ")
     # A unity file only lists its parts, by paths that differ between checkouts.
     inputs = [path for path in unit.inputs if unit.build not in path.parents]
     parts = [version, command, *sorted({digest(path) for path in configs + inputs})]
@@ -62,7 +66,9 @@ def passes(unit: Unit, stamp: Path) -> bool:
     # GCC reports deprecations too, and not those inside its own std::stable_sort.
     warnings = ["no-unknown-warning-option", "no-deprecated-declarations", "thread-safety"]
     extra = [f"--extra-arg=-W{warning}" for warning in warnings]
-    command = [TIDY, "--quiet", "-p", str(unit.build), *extra, str(unit.source)]
+    # Nor can it read GCC's precompiled header.
+    flags = re.sub(r"-include \S+cmake_pch.hxx| -o \S+ -c .*", "", unit.command)
+    command = [TIDY, "--quiet", *extra, str(unit.source), "--", *shlex.split(flags)[1:]]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -74,23 +80,20 @@ def passes(unit: Unit, stamp: Path) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("builds", type=Path, nargs="+", help="the first that has a file checks it")
+    parser.add_argument("builds", type=Path, nargs="+", help="a unit that they share is checked once")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
 
-    units: dict[Path, Unit] = {}
-    for build in options.builds:
-        for unit in built_units(build.resolve()):
-            units.setdefault(unit.source, unit)
+    units = [unit for build in options.builds for unit in built_units(build.resolve())]
     if not units:
         sys.exit("nothing has been built, so there is nothing to check")
 
     version = output_of(TIDY, "--version").splitlines()[0]
-    stamps = [(unit, options.cache / key_of(unit, version)) for unit in units.values()]
-    stale = [(unit, stamp) for unit, stamp in stamps if not stamp.exists()]
+    stamps = {options.cache / key_of(unit, version): unit for unit in units}
+    stale = [(unit, stamp) for stamp, unit in stamps.items() if not stamp.exists()]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failed = list(pool.map(lambda job: passes(*job), stale)).count(False)
-    print(f"clang-tidy: {len(units)} files, {len(stale)} checked anew, {failed} with findings")
+    print(f"clang-tidy: {len(stamps)} units, {len(stale)} checked anew, {failed} with findings")
     return 1 if failed else 0
 
 

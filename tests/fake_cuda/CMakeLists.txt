@@ -2,7 +2,6 @@
 configure_file(.clang-tidy .clang-tidy COPYONLY)  # clang-tidy looks for it beside a unit.
 
 add_library(fake_settings OBJECT settings.cc)
-set_target_properties(fake_settings PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 function(fake_library target name version)
   add_library(${target} SHARED ${ARGN} $<TARGET_OBJECTS:fake_settings>)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "xla_dev/backends/host/host_platform.h"
 #include "xla_dev/platforms/platforms.h"
@@ -43,7 +44,9 @@ Literal PatternLiteral(const Shape& shape, uint64_t seed) {
 bool SameBytes(const Literal& a, const Literal& b) {
   if (a.shape() != b.shape()) return false;
   for (size_t node = 0; node < a.shape().node_count(); ++node) {
-    if (!std::ranges::equal(a.bytes(node), b.bytes(node))) return false;
+    const size_t size = a.bytes(node).size();
+    if (size > 0 && std::memcmp(a.bytes(node).data(), b.bytes(node).data(), size) != 0)
+      return false;
   }
   return true;
 }
