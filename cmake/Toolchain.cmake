@@ -24,7 +24,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Werror=switch -Wno-missing-field-ini
 add_compile_options("-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
 include_directories(${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR})
 # GCC reports these falsely inside the standard library's and Abseil's containers.
-add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-restrict;-Wno-maybe-uninitialized>")
 
 if(XLA_DEV_SANITIZE)
   set(CMAKE_CXX_FLAGS_DEBUG "-Og -g1")

@@ -11,6 +11,8 @@ set(optimised $<OR:$<CONFIG:Release>,$<CONFIG:>>)
 
 # What every unit includes is parsed once. Only GCC shares that between levels of optimisation.
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-pthread)  # Some libraries add it, and all units must agree.
+  add_compile_options(--param=ggc-min-expand=400)  # A tenth more memory, for a tenth less time.
   file(CONFIGURE OUTPUT precompiled.cc CONTENT "")
   add_library(xla_dev_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cc)
   target_link_libraries(xla_dev_precompiled PRIVATE ${public_libraries})

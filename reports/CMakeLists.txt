@@ -1,5 +1,5 @@
 # What reads and judges large inputs.
-xla_dev_unit(readers -O2
+xla_dev_unit(readers -O1
   SOURCES check/fleet/fleet.cc check/fleet/node_reports.cc check/fleet/retest.cc
           gate/benchmark_verdict.cc gate/costs.cc gate/decide.cc gate/few_runs.cc
           gate/hidden_cost.cc gate/judge.cc gate/metric.cc gate/samples.cc

@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "scenarios/worker/messages.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 

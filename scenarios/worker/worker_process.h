@@ -6,6 +6,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "scenarios/worker/messages.h"
 #include "scenarios/worker/watchdog.h"
 #include "system/channel.h"
 #include "system/subprocess.h"
