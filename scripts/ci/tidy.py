@@ -80,7 +80,9 @@ def passes(unit: Unit, stamp: Path) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, required=True)
-    parser.add_argument("builds", type=Path, nargs="+", help="a unit that they share is checked once")
+    parser.add_argument(
+        "builds", type=Path, nargs="+", help="a unit that they share is checked once"
+    )
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
 
