@@ -66,8 +66,8 @@ def passes(unit: Unit, stamp: Path) -> bool:
     # GCC reports deprecations too, and not those inside its own std::stable_sort.
     warnings = ["no-unknown-warning-option", "no-deprecated-declarations", "thread-safety"]
     extra = [f"--extra-arg=-W{warning}" for warning in warnings]
-    # Nor can it read GCC's precompiled header.
-    flags = re.sub(r"-include \S+cmake_pch.hxx| -o \S+ -c .*", "", unit.command)
+    # Clang takes neither GCC's precompiled header nor its tuning parameters.
+    flags = re.sub(r"-include \S+cmake_pch.hxx|--param=\S+| -o \S+ -c .*", "", unit.command)
     command = [TIDY, "--quiet", *extra, str(unit.source), "--", *shlex.split(flags)[1:]]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
