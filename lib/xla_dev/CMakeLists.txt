@@ -40,6 +40,8 @@ xla_dev_unit(core -O3
           stream_executor/platform.cc stream_executor/stream.cc stream_executor/stream_executor.cc
           stream_executor/thread_role.cc stream_executor/trace_log.cc stream_executor/tracer.cc
   LINK Eigen3::Eigen Iconv::Iconv hwy::hwy)
+# A function with a `target` attribute would get the precompiled header's -O2, and stay scalar.
+set_target_properties(xla_dev_core PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
 xla_dev_unit(hlo -O1
   SOURCES compiler/buffer_plan.cc compiler/compiler.cc compiler/emit_steps.cc compiler/fusion.cc
