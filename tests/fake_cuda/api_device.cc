@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <fstream>
 
 #include "tests/fake_cuda/driver.h"
 
@@ -32,6 +33,8 @@ std::optional<int> Attribute(CUdevice_attribute attribute, bool mps) {
       return kMaxThreadsPerBlock;
     case CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT:
       return 1;
+    case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
+      return kCacheBytes;
     case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:
       return kMemoryKilohertz;
     case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH:
@@ -53,6 +56,8 @@ CUresult cuInit(unsigned flags) {
   if (driver.settings.devices == 0) return CUDA_ERROR_NO_DEVICE;
   if (!driver.engine) {
     driver.initialised_in = getpid();
+    if (driver.settings.Has("log_processes", 0))
+      std::ofstream("processes.log", std::ios::app) << getpid() << "\n";
     driver.engine.emplace(driver.mutex, driver.settings.devices);
     for (int device = 0; device < driver.settings.devices; ++device) {
       driver.contexts.push_back({device});

@@ -138,6 +138,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
       fault = CUDA_ERROR_ILLEGAL_ADDRESS;
       continue;
     }
+    call.Touch(arguments[i], place.allocation->size());
     arguments[i] = reinterpret_cast<uint64_t>(place.data);
     launch.nanoseconds += static_cast<double>(place.allocation->size()) / kMemoryBytesPerNanosecond;
     launch.uses.push_back(place.allocation);
@@ -154,7 +155,13 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     std::vector<uint64_t> table;
     if (std::strcmp(kernel.name, "CopySpans") == 0 && !TranslateSpans(passed, table))
       return CUDA_ERROR_ILLEGAL_ADDRESS;
-    const CpuKernel::Outcome outcome = kernel.run(grid_x, block_x, passed.data());
+    // Threads that stride through a large array one after another miss the cache at every step.
+    // Smaller arrays test that striding.
+    constexpr uint64_t kMostStridedBlocks = 1 << 19;
+    const bool alone =
+        std::strstr(kernel.name, "Pattern") != nullptr && passed[1] > kMostStridedBlocks;
+    const CpuKernel::Outcome outcome =
+        kernel.run(alone ? 1 : grid_x, alone ? 1 : block_x, passed.data());
     if (miscalculates) SpoilLargeOutputs(touched, before);
     if (outcome == CpuKernel::Outcome::kDiverged) {
       Breach("some threads of a block missed a barrier");

@@ -15,6 +15,9 @@ Place OnDevice(const Call& call, CUdeviceptr address, size_t size) {
   return place;
 }
 
+constexpr double kPageablePenalty = 2;
+constexpr double kCacheGain = 4;
+
 double LinkTime(const Call& call, size_t size) {
   return static_cast<double>(size) / kLinkBytesPerNanosecond * (call.Has("slow_link") ? 4 : 1);
 }
@@ -25,7 +28,7 @@ CUresult EnqueueHostCopy(Call& call, CUstream stream, const void* host, size_t s
   Place pinned = call->pinned_memory.Find(reinterpret_cast<uint64_t>(host), size);
   const bool waits = !pinned.allocation && call->pageable_copies++ % 2 == 0;
   copy.uses.push_back(std::move(pinned.allocation));
-  copy.nanoseconds = LinkTime(call, size);
+  copy.nanoseconds = LinkTime(call, size) * (copy.uses.back() ? 1 : kPageablePenalty);
   call.Enqueue(stream, std::move(copy));
   return waits ? call.Await(stream->end()) : CUDA_SUCCESS;
 }
@@ -116,10 +119,13 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr target, CUdeviceptr source, size_t size, 
   if (!call) return call.refusal();
   const Place to = OnDevice(call, target, size);
   const Place from = OnDevice(call, source, size);
-  call.Enqueue(stream, {.work = Copy(to.data, from.data, size),
-                        .uses = {to.allocation, from.allocation},
-                        .nanoseconds = 2 * static_cast<double>(size) / kMemoryBytesPerNanosecond *
-                                       (call.Has("slow_memory") ? 2 : 1)});
+  const bool cached = call.Touch(source, size);
+  call.Touch(target, size);
+  call.Enqueue(stream,
+               {.work = Copy(to.data, from.data, size),
+                .uses = {to.allocation, from.allocation},
+                .nanoseconds = 2 * static_cast<double>(size) / kMemoryBytesPerNanosecond /
+                               (cached ? kCacheGain : 1) * (call.Has("slow_memory") ? 2 : 1)});
   return CUDA_SUCCESS;
 }
 
@@ -135,7 +141,8 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr target, CUcontext target_context, CUdevic
   }
   const bool flips = call->settings.Has("bad_peer", source_context->device) ||
                      call->settings.Has("bad_peer", target_context->device);
-  const bool direct = source_context->peers.contains(target_context->device);
+  const bool direct = source_context->peers.contains(target_context->device) &&
+                      target_context->peers.contains(source_context->device);
   call.Enqueue(stream, {.work = Copy(to.data, from.data, size, flips),
                         .uses = {to.allocation, from.allocation},
                         .nanoseconds = direct ? static_cast<double>(size) / kPeerBytesPerNanosecond

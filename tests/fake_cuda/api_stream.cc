@@ -1,5 +1,6 @@
 // Streams and events.
 
+#include <algorithm>
 #include <cmath>
 
 #include "tests/fake_cuda/driver.h"
@@ -15,6 +16,10 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
   auto created =
       std::make_unique<CUstream_st>(CUstream_st{&call.context(), std::make_shared<Queue>()});
   created->queue->device = call.context().device;
+  std::vector<WorkQueue>& queues = call.context().work_queues;
+  queues.resize(call->settings.work_queues);
+  created->work_queue = &*std::ranges::min_element(queues, {}, &WorkQueue::streams);
+  if (created->work_queue->streams++ == 0) created->work_queue->last = {};
   call.context().handles += 1;
   *stream = created.get();
   call->streams[*stream] = std::move(created);
@@ -25,6 +30,7 @@ CUresult cuStreamDestroy(CUstream stream) {
   const Call call(Call::kContext);
   if (!call) return call.refusal();
   call.OwnStream(stream).context->handles -= 1;
+  stream->work_queue->streams -= 1;
   call->streams.erase(stream);  // Its work goes on.
   return call.sticky_error();
 }
@@ -45,7 +51,7 @@ CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* d
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   const Call call(Call::kHealthyContext);
-  if (call) call.Enqueue(stream, {.wait = call->Find(event).point, .waited_until = event->stamp});
+  if (call) call.Enqueue(stream, {.wait = call->Find(event).point});
   return call.refusal();
 }
 
@@ -72,8 +78,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   const Call call(Call::kHealthyContext);
   if (!call) return call.refusal();
   if (call->Find(event).context != call.OwnStream(stream).context) return CUDA_ERROR_INVALID_HANDLE;
-  event->stamp = std::make_shared<double>();
-  call.Enqueue(stream, {.stamp = event->stamp});
+  call.Enqueue(stream, {});
   event->point = stream->end();
   return CUDA_SUCCESS;
 }
@@ -94,11 +99,12 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   const Call call(Call::kContext);
   if (!call) return call.refusal();
   for (CUevent event : {start, end}) {
-    if (!call->Find(event).timed || !event->stamp) return CUDA_ERROR_INVALID_HANDLE;
+    if (!call->Find(event).timed || !event->point.queue) return CUDA_ERROR_INVALID_HANDLE;
   }
   if (!start->point.reached() || !end->point.reached()) return CUDA_ERROR_NOT_READY;
   constexpr double kTick = 500;
-  const double ticks = std::floor(*end->stamp / kTick) - std::floor(*start->stamp / kTick);
+  const double ticks =
+      std::floor(end->point.clock / kTick) - std::floor(start->point.clock / kTick);
   *milliseconds = static_cast<float>(ticks * kTick / 1e6);
   return CUDA_SUCCESS;
 }

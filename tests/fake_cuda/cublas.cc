@@ -1,6 +1,8 @@
 // The one product that xla-dev asks of cuBLAS, as work on a stream of the fake driver.
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
 
 #include <cublas_v2.h>
@@ -26,7 +28,12 @@ struct Matrices {
   double Get(int64_t batch, int64_t row, int64_t column) const {
     const int64_t at = Position(batch, row, column);
     if (type == CUDA_R_64F) return reinterpret_cast<const double*>(place.data)[at];
-    if (type == CUDA_R_32F) return reinterpret_cast<const float*>(place.data)[at];
+    if (type == CUDA_R_32F) {
+      const uint32_t bits = reinterpret_cast<const uint32_t*>(place.data)[at];
+      const auto exact = std::bit_cast<float>(bits);
+      return tf32 && std::isfinite(exact) ? std::bit_cast<float>((bits + 0x1000) & ~0x1fffU)
+                                          : exact;
+    }
     const uint16_t bits = reinterpret_cast<const uint16_t*>(place.data)[at];
     return type == CUDA_R_16F ? xla_dev::F16ToFloat(bits) : xla_dev::Bf16ToFloat(bits);
   }
@@ -45,6 +52,7 @@ struct Matrices {
   bool transposed;
   int64_t lead;
   int64_t batch_stride;
+  bool tf32 = false;
   Place place;
 };
 
@@ -112,7 +120,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(
   if (handle->context != &call.context()) Breach("a cuBLAS handle was used in another context");
   const bool doubles =
       compute_type == CUBLAS_COMPUTE_64F && a_type == CUDA_R_64F && c_type == CUDA_R_64F;
-  const bool floats = compute_type == CUBLAS_COMPUTE_32F && c_type == CUDA_R_32F &&
+  const bool tf32 = compute_type == CUBLAS_COMPUTE_32F_FAST_TF32 && a_type == CUDA_R_32F;
+  const bool floats = (compute_type == CUBLAS_COMPUTE_32F || tf32) && c_type == CUDA_R_32F &&
                       (a_type == CUDA_R_32F || a_type == CUDA_R_16F || a_type == CUDA_R_16BF);
   if (a_type != b_type || !(doubles || floats) || algorithm != CUBLAS_GEMM_DEFAULT) {
     return CUBLAS_STATUS_NOT_SUPPORTED;
@@ -121,8 +130,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(
     Breach("only products with alpha 1 and beta 0 are faked");
   }
 
-  Matrices a{a_type, a_op == CUBLAS_OP_T, a_lead, a_batch};
-  Matrices b{b_type, b_op == CUBLAS_OP_T, b_lead, b_batch};
+  Matrices a{a_type, a_op == CUBLAS_OP_T, a_lead, a_batch, tf32};
+  Matrices b{b_type, b_op == CUBLAS_OP_T, b_lead, b_batch, tf32};
   Matrices c{c_type, false, c_lead, c_batch};
   if (std::min({m, n, k, batches}) < 1 || !a.Locate(call, a_data, batches, m, k) ||
       !b.Locate(call, b_data, batches, k, n) || !c.Locate(call, c_data, batches, m, n)) {

@@ -4,6 +4,21 @@
 
 namespace fake_cuda {
 
+namespace {
+
+// Whether it is behind a callback, or waits for a queue that is.
+bool IsGated(const Queue& queue) {
+  std::shared_ptr<Queue> held;
+  const Queue* next = &queue;
+  for (int depth = 0; next != nullptr && depth < 4;
+       ++depth, next = (held = next->awaited.lock()).get()) {
+    if (next->finished < next->callbacks_until) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
 thread_local CUcontext Call::current_ = nullptr;
 
 Driver& Driver::Get() {
@@ -56,7 +71,26 @@ CUstream_st& Call::OwnStream(CUstream stream) const {
 }
 
 void Call::Enqueue(CUstream stream, Operation operation) const {
-  driver_.engine->Enqueue(OwnStream(stream).queue, std::move(operation));
+  const CUstream_st& own = OwnStream(stream);
+  // The device sits idle while the host enqueues, unless it is waiting for the host anyway.
+  constexpr double kSlowCall = 20'000;
+  if (Has("slow_host") && operation.work && !IsGated(*own.queue))
+    operation.nanoseconds += kSlowCall;
+  Point& last = own.work_queue->last;
+  if (last.queue && last.queue != own.queue) driver_.engine->Enqueue(own.queue, {.wait = last});
+  driver_.engine->Enqueue(own.queue, std::move(operation));
+  last = own.end();
+}
+
+bool Call::Touch(uint64_t address, size_t size) const {
+  auto& cached = current_->cached;
+  const bool held = std::erase(cached, std::pair(address, size)) > 0;
+  cached.emplace_back(address, size);
+  size_t total = 0;
+  for (const auto& entry : cached) total += std::max<size_t>(entry.second, 4096);
+  for (; total > kCacheBytes; cached.pop_front())
+    total -= std::max<size_t>(cached.front().second, 4096);
+  return held;
 }
 
 CUresult Call::Await(const Point& point) {

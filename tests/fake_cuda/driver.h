@@ -12,6 +12,16 @@
 #include "tests/fake_cuda/memory.h"
 #include "tests/fake_cuda/settings.h"
 
+namespace fake_cuda {
+
+// Streams that share one run their work in the order that it was enqueued.
+struct WorkQueue {
+  int streams = 0;
+  Point last;  // Its latest operation.
+};
+
+}  // namespace fake_cuda
+
 // The objects behind the driver's handles.
 struct CUctx_st {
   int device = 0;
@@ -20,25 +30,28 @@ struct CUctx_st {
   bool has_hung = false;
   std::set<int> peers;  // Those it has been given access to.
   int products = 0;
+  std::vector<fake_cuda::WorkQueue> work_queues;
+  std::deque<std::pair<uint64_t, size_t>> cached;  // In L2, oldest first: addresses and sizes.
 };
 
 struct CUstream_st {
   CUcontext context;
   std::shared_ptr<fake_cuda::Queue> queue;
+  fake_cuda::WorkQueue* work_queue = nullptr;
 
-  fake_cuda::Point end() const { return {queue, queue->enqueued}; }
+  fake_cuda::Point end() const { return {queue, queue->enqueued, queue->clock}; }
 };
 
 struct CUevent_st {
   CUcontext context;
   bool timed;
   fake_cuda::Point point;
-  std::shared_ptr<double> stamp;
 };
 
 namespace fake_cuda {
 
 inline constexpr size_t kDeviceMemory = size_t{256} << 20;
+inline constexpr size_t kCacheBytes = size_t{1} << 20;
 inline constexpr int kMaxThreadsPerBlock = 1024;
 inline constexpr size_t kLargeCopy = size_t{1} << 20;
 inline constexpr double kPeerBytesPerNanosecond = 100;
@@ -94,6 +107,9 @@ class Call {
 
   void Enqueue(CUstream stream, Operation operation) const;
   CUresult Await(const Point& point);
+
+  // Whether L2 held that memory. It does afterwards, if that fits.
+  bool Touch(uint64_t address, size_t size) const;
 
   static void SetCurrent(CUcontext context) { current_ = context; }
 

@@ -30,6 +30,9 @@ void Engine::Enqueue(const std::shared_ptr<Queue>& queue, Operation operation) {
   if (queue->operations.empty()) busy_.push_back(queue);
   // Otherwise the engine has a timer running already.
   if (queue->demanded == queue->enqueued) work_wanted_.notify_one();
+  queue->clock = std::max(queue->clock, operation.wait.clock) + operation.nanoseconds;
+  if (operation.wait.queue) queue->awaited = operation.wait.queue;
+  if (operation.callback) queue->callbacks_until = queue->enqueued + 1;
   queue->operations.push_back(std::move(operation));
   queue->enqueued += 1;
   last_enqueue_ = std::chrono::steady_clock::now();
@@ -124,9 +127,7 @@ void Engine::Retire(Queue& queue) {
   for (const auto& allocation : operation.uses) {
     if (allocation) allocation->Settle();
   }
-  if (operation.waited_until) queue.clock = std::max(queue.clock, *operation.waited_until);
-  queue.clock += operation.nanoseconds;
-  if (operation.stamp) *operation.stamp = queue.clock;
+
   queue.operations.pop_front();
   queue.finished += 1;
   queue.running = false;

@@ -21,6 +21,7 @@ struct Queue;
 struct Point {
   std::shared_ptr<Queue> queue;
   uint64_t count = 0;
+  double clock = 0;  // The virtual clock after them.
 
   bool reached() const;
 };
@@ -30,9 +31,8 @@ struct Operation {
   std::function<void(CUresult)> callback;
   std::vector<std::shared_ptr<Allocation>> uses;
   Point wait;
-  std::shared_ptr<const double> waited_until;  // The clock at that point.
-  std::shared_ptr<double> stamp;               // Gets the queue's clock.
-  double nanoseconds = 0;                      // On the virtual clock.
+
+  double nanoseconds = 0;  // On the virtual clock.
   bool hangs = false;
 };
 
@@ -44,7 +44,9 @@ struct Queue {
   uint64_t finished = 0;
   uint64_t demanded = 0;
   bool running = false;
-  double clock = 0;
+  double clock = 0;              // After all that has been enqueued.
+  std::weak_ptr<Queue> awaited;  // By its latest wait.
+  uint64_t callbacks_until = 0;  // The count of operations up to its latest callback.
 };
 
 // Runs queued work as late as a driver may: only what someone is waiting or asking for, until a

@@ -1,5 +1,7 @@
 #include "tests/fake_cuda/memory.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -18,6 +20,10 @@ Allocation::Allocation(size_t size, int device)
             kGuard),
       size_(size),
       device_(device) {
+  // Without huge pages, the tests would spend much of their time on page faults.
+  constexpr size_t kPage = 4096;
+  const size_t lead = -reinterpret_cast<uintptr_t>(data_) % kPage;
+  if (size >= 1024 * kPage) madvise(data_ + lead, (size - lead) / kPage * kPage, MADV_HUGEPAGE);
   std::memset(data_ - kGuard, kPoison, size + 2 * kGuard);
 }
 

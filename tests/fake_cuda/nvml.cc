@@ -1,5 +1,8 @@
 // The fake libnvidia-ml.so.1. Like a recent GPU, its devices remap rows and retire no pages.
 
+#include <sched.h>
+
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
@@ -91,6 +94,17 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* address, Device* devic
 
 nvmlReturn_t nvmlDeviceGetSerial(Device device, char* text, unsigned length) {
   std::snprintf(text, length, "FAKE%04d", SlotOf(device));
+  return Refusal(device);
+}
+
+nvmlReturn_t nvmlDeviceGetCpuAffinity(Device device, unsigned words, unsigned long* cpus) {
+  if (!Has("one_near_cpu", device)) return NVML_ERROR_NOT_SUPPORTED;
+  unsigned first = 0;
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  while (!CPU_ISSET(first, &allowed)) ++first;
+  std::fill_n(cpus, words, 0);
+  cpus[first / 64] = 1UL << first % 64;
   return Refusal(device);
 }
 

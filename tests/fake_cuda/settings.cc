@@ -36,12 +36,14 @@ void Breach(const std::string& what) {
 
 Settings Settings::FromEnvironment() {
   const std::set<std::string> known = {
-      "bitflip",     "hang",     "sticky",        "slow_link",     "unusable",      "mps",
-      "no_cublas",   "no_nvrtc", "old_nvrtc",     "keep_source",   "bad_cell",      "wrong_math",
-      "narrow_link", "ecc",      "row_remap",     "throttle",      "xid",           "nvlink",
-      "replays",     "bad_peer", "no_peer",       "slow_memory",   "fading",        "old_slot",
-      "lost",        "busy",     "fabric",        "retired_pages", "nvlink_errors", "geforce",
-      "mig",         "unseen",   "ecc_unreadable"};
+      "bitflip",      "hang",        "sticky",         "slow_link",     "unusable",
+      "mps",          "no_cublas",   "no_nvrtc",       "old_nvrtc",     "keep_source",
+      "bad_cell",     "wrong_math",  "narrow_link",    "ecc",           "row_remap",
+      "throttle",     "xid",         "nvlink",         "replays",       "bad_peer",
+      "no_peer",      "slow_memory", "fading",         "old_slot",      "lost",
+      "busy",         "fabric",      "retired_pages",  "nvlink_errors", "geforce",
+      "mig",          "unseen",      "ecc_unreadable", "slow_host",     "one_near_cpu",
+      "log_processes"};
   const char* const variable = std::getenv("FAKE_CUDA");
   std::istringstream list(variable != nullptr ? variable : "");
   Settings settings;
@@ -66,6 +68,8 @@ Settings Settings::FromEnvironment() {
       Breach("FAKE_CUDA: unknown setting '" + item + "'");
     }
   }
+  if (const char* const queues = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS"))
+    settings.work_queues = Number(queues);
   settings.slots = VisibleSlots(settings.installed);
   std::erase_if(settings.slots, [&](int slot) { return settings.HasInSlot("unseen", slot); });
   settings.devices = static_cast<int>(settings.slots.size());

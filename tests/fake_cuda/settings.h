@@ -24,6 +24,7 @@ struct Settings {
   int devices = 0;  // Those that are visible.
   std::vector<int> slots;
   int node = 0;
+  int work_queues = 8;
   int init_result = 0;
   int failing_call = 0;  // Counted from 1.
   bool nvml_unsupported = false;

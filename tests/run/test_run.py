@@ -29,7 +29,8 @@ def save(tool, text):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_corpus_gives_xlas_results(tool, fake, case):
+def test_the_corpus_gives_xlas_results(tool, fake, case, monkeypatch):
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")  # The stored results are of XLA on a CPU.
     compiles = not case.startswith("t3_") and case != "opt_scan"
     line = "run --output-dir new/folder" + (" --must-compile" if compiles else "")
     out = tool.run(line, module(case), *inputs(case), fake=fake).stdout

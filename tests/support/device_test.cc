@@ -52,6 +52,8 @@ bool SameBytes(const Literal& a, const Literal& b) {
 }
 
 void DeviceTest::SetUp() {
+  // Results are held to the precision of their types. test_gpu_timing.py covers TF32.
+  setenv("NVIDIA_TF32_OVERRIDE", "0", /*overwrite=*/1);
   const char* const name = std::getenv("XLA_DEV_TEST_PLATFORM");
   absl::StatusOr<std::unique_ptr<Platform>> opened = OpenPlatform(name != nullptr ? name : "");
   ASSERT_OK(opened);

@@ -1,13 +1,14 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
-#include <optional>
 #include <utility>
 
 #include <absl/functional/any_invocable.h>
 #include <absl/status/status.h>
 
 #include "xla_dev/base/mutex.h"
+#include "xla_dev/base/spinner.h"
 
 namespace xla_dev {
 
@@ -20,28 +21,36 @@ class StatusFuture {
   // The callback may outlive the future.
   DoneCallback Callback() const {
     return [state = state_](absl::Status status) {
-      const MutexLock lock(state->mutex);
+      if (state->told.exchange(true)) return;
       state->status = std::move(status);
+      // Both this pair and the one in Await are sequentially consistent, so one sees the other.
+      state->ready = true;
+      if (!state->has_sleeper) return;
+      const MutexLock lock(state->mutex);
       state->arrived.notify_all();
     };
   }
 
-  bool ready() const {
-    const MutexLock lock(state_->mutex);
-    return state_->status.has_value();
-  }
+  bool ready() const { return state_->ready; }
 
   absl::Status Await() const {
-    MutexLock lock(state_->mutex);
-    while (!state_->status) lock.Wait(state_->arrived);
-    return *state_->status;
+    thread_local Spinner spinner;
+    if (!spinner.SpinUntil([&] { return ready(); })) {
+      MutexLock lock(state_->mutex);
+      state_->has_sleeper = true;
+      while (!ready()) lock.Wait(state_->arrived);
+    }
+    return state_->status;
   }
 
  private:
   struct State {
+    std::atomic<bool> told = false;
+    std::atomic<bool> ready = false;
+    std::atomic<bool> has_sleeper = false;
+    absl::Status status;  // Is final once `ready` is set.
     Mutex mutex;
     std::condition_variable arrived;
-    std::optional<absl::Status> status ABSL_GUARDED_BY(mutex);
   };
   std::shared_ptr<State> state_ = std::make_shared<State>();
 };

@@ -41,6 +41,8 @@ class Compiler {
   // The library that multiplies matrices, if the back end has one. Unimplemented if it is missing,
   // and a far slower kernel stands in.
   virtual absl::StatusOr<std::string> ProductLibrary() { return ""; }
+  // Whether any of the schedule's products would be rounded to TF32 here.
+  virtual absl::StatusOr<bool> UsesTf32(const compiler::Schedule& /*schedule*/) { return false; }
   // Unimplemented if a library that it needs is missing.
   virtual absl::StatusOr<std::unique_ptr<DeviceCode>> Load(const compiler::Schedule& schedule) = 0;
 };

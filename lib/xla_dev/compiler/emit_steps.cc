@@ -119,7 +119,8 @@ class StepEmitter {
             .k = dot.operands[0].sizes[2],
             .lhs = access(dot.operands[0]),
             .rhs = access(dot.operands[1]),
-            .result = WrittenBuffer(id)};
+            .result = WrittenBuffer(id),
+            .allows_tf32 = dot.allows_tf32};
   }
 
   Loop EmitLoop() {

@@ -105,11 +105,13 @@ View Graph::ReduceRow(ScalarOp op, const View& operand) {
   return {id, sizes, Projection(sizes, axes)};
 }
 
-View Graph::Dot(const View& lhs, const View& rhs, PrimitiveType operand_type, PrimitiveType type) {
+View Graph::Dot(const View& lhs, const View& rhs, PrimitiveType operand_type, PrimitiveType type,
+                bool allows_tf32) {
   return WholeOf({.kind = Kind::kDot,
                   .type = type,
                   .sizes = {lhs.sizes[0], lhs.sizes[1], rhs.sizes[2]},
                   .number = static_cast<uint64_t>(operand_type),
+                  .allows_tf32 = allows_tf32,
                   .operands = {Stored(lhs), Stored(rhs)}});
 }
 

@@ -32,6 +32,7 @@ struct Node {
   Dimensions sizes;
   ScalarOp op = ScalarOp::kBitCast;
   uint64_t number = 0;
+  bool allows_tf32 = false;
   std::vector<View> operands;
   std::vector<Affine> placements;
 
@@ -42,7 +43,7 @@ struct Node {
   template <typename Hasher>
   friend Hasher AbslHashValue(Hasher hasher, const Node& node) {
     return Hasher::combine(std::move(hasher), node.kind, node.type, node.sizes, node.op,
-                           node.number, node.operands, node.placements);
+                           node.number, node.allows_tf32, node.operands, node.placements);
   }
 };
 
@@ -68,7 +69,8 @@ class Graph {
   // Scalar operands are broadcast to the others' sizes.
   View Compute(ScalarOp op, PrimitiveType type, std::vector<View> operands);
   View ReduceRow(ScalarOp op, const View& operand);
-  View Dot(const View& lhs, const View& rhs, PrimitiveType operand_type, PrimitiveType type);
+  View Dot(const View& lhs, const View& rhs, PrimitiveType operand_type, PrimitiveType type,
+           bool allows_tf32);
   View Assemble(const Dimensions& sizes, const std::vector<View>& parts,
                 const std::vector<Affine>& placements);
   View Reshape(const View& view, const Dimensions& sizes);

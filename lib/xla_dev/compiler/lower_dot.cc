@@ -56,7 +56,9 @@ View LowerDot(Graph& graph, const HloInstruction& dot, const View& lhs, const Vi
   const PrimitiveType factors = stays_half ? lhs_type : sum;
   a = Convert(graph, a, lhs_type, factors);
   b = Convert(graph, b, rhs_type, factors);
-  const View product = is_matmul ? graph.Dot(a, Transpose(b, {0, 2, 1}), factors, sum)
+  const bool allows_tf32 = lhs_type == PrimitiveType::kF32 && rhs_type == lhs_type &&
+                           sum == lhs_type && !dot.attributes().full_precision;
+  const View product = is_matmul ? graph.Dot(a, Transpose(b, {0, 2, 1}), factors, sum, allows_tf32)
                                  : SumOfProducts(graph, a, b, sum);
   return Convert(graph, graph.Reshape(product, dot.shape.dimensions()), sum, result);
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -70,7 +71,8 @@ struct MatMul {
   PrimitiveType result_type;   // f32 or f64.
   int64_t batch, m, n, k;
   Access lhs, rhs;
-  size_t result;  // Among the step's buffers.
+  size_t result;             // Among the step's buffers.
+  bool allows_tf32 = false;  // Its operands of f32 may be rounded to 11 bits, as XLA does on a GPU.
 };
 
 struct Step {
@@ -82,6 +84,9 @@ struct Step {
   std::vector<size_t> waits_for;
   bool is_awaited = false;
 };
+
+// For a trace: "dot 64×128×10", or "multiply, add, tanh 64×10".
+std::string NameOf(const Step& step);
 
 struct Schedule {
   std::vector<Step> steps;

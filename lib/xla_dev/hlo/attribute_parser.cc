@@ -18,8 +18,11 @@ struct Callee {
 struct Branches {};
 struct ComparisonType {};
 struct Window {};
+struct Precision {};
+struct Algorithm {};
 using Target = std::variant<int64_t*, Dimensions*, Comparison*, std::vector<SliceRange>*,
-                            std::vector<Padding>*, Callee, Branches, ComparisonType, Window>;
+                            std::vector<Padding>*, Callee, Branches, ComparisonType, Window,
+                            Precision, Algorithm>;
 
 struct Field {
   std::string_view name;
@@ -52,7 +55,9 @@ std::vector<Field> FieldsOf(HloOpcode opcode, HloAttributes& a) {
       return {{"lhs_batch_dims", &a.dot.lhs_batch, kOptional},
               {"lhs_contracting_dims", &a.dot.lhs_contracting, kOptional},
               {"rhs_batch_dims", &a.dot.rhs_batch, kOptional},
-              {"rhs_contracting_dims", &a.dot.rhs_contracting, kOptional}};
+              {"rhs_contracting_dims", &a.dot.rhs_contracting, kOptional},
+              {"operand_precision", Precision{}, kOptional},
+              {"algorithm", Algorithm{}, kOptional}};
     case kDynamicSlice:
       return {{"dynamic_slice_sizes", &a.slice_sizes}};
     case kFusion:
@@ -120,6 +125,23 @@ class ValueReader {
       if (scanner_.AcceptWord(plain)) return absl::OkStatus();
     }
     return scanner_.Unexpected("FLOAT, TOTALORDER, SIGNED or UNSIGNED");
+  }
+
+  // "{highest,default}". The higher of the two counts.
+  absl::Status operator()(Precision /*precision*/) {
+    XLA_DEV_RETURN_IF_ERROR(scanner_.Expect("{"));
+    return scanner_.List("}", [&] {
+      XLA_DEV_ASSIGN_OR_RETURN(const std::string_view word, scanner_.ExpectWord("a precision"));
+      attributes_.full_precision |= Lowercase(word) == "highest";
+      return absl::OkStatus();
+    });
+  }
+
+  // Algorithms that the back ends lack run in f32, which is no less precise than any of them.
+  absl::Status operator()(Algorithm /*algorithm*/) {
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string_view word, scanner_.ExpectWord("an algorithm"));
+    attributes_.full_precision |= word != "unset" && word != "dot_tf32_tf32_f32";
+    return absl::OkStatus();
   }
 
   // "{[0:4], [1:9:2]}".

@@ -6,6 +6,7 @@
 
 #include "xla_dev/hlo/evaluator.h"
 #include "xla_dev/hlo/module.h"
+#include "xla_dev/shape/closeness.h"
 
 namespace xla_dev {
 
@@ -17,6 +18,7 @@ namespace xla_dev {
 // evaluator runs again on arguments whose last bits are changed, and the results may differ as much
 // and in as many elements as that makes its own differ, four times over.
 absl::Status CheckResults(const HloModule& module, std::span<const Literal> arguments,
-                          std::span<const Literal> results, const EvaluatorLimits& limits = {});
+                          std::span<const Literal> results, const EvaluatorLimits& limits = {},
+                          Products products = Products::kExact);
 
 }  // namespace xla_dev

@@ -56,6 +56,7 @@ struct HloAttributes {
   std::vector<Padding> padding;
   std::vector<WindowAxis> window;  // With as many entries in `padding`.
   DotDimensions dot;
+  bool full_precision = false;  // A dot asks for more than TF32 gives.
   GatherDimensions gather;
   // A loop's condition and body, the branches of a conditional (true before false), or the one that
   // is applied.
@@ -92,11 +93,19 @@ struct HloComputation {
   std::vector<size_t> LastUses() const;
 };
 
+// A parameter that the caller gives up, as a training step does its weights. Numbers are positions
+// in ParameterArrays and ResultArrays.
+struct Donation {
+  size_t parameter = 0;
+  std::optional<size_t> result;  // That takes its place, if the module says which.
+};
+
 // A program whose shapes have been verified.
 struct HloModule {
   std::string name;
   std::deque<HloComputation> computations;  // Each after those that it calls.
   const HloComputation* entry = nullptr;
+  std::vector<Donation> donations;
 
   // To whoever runs it, a module is a function from arrays to arrays: tuples are flattened, and
   // every array is row-major.

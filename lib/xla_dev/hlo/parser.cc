@@ -40,9 +40,10 @@ class Parser {
   };
 
   absl::Status ParseModule() {
+    std::vector<DonationText> donations;
     if (scanner_.AcceptWord("HloModule")) {
       XLA_DEV_ASSIGN_OR_RETURN(module_->name, scanner_.ExpectWord("the module's name"));
-      XLA_DEV_RETURN_IF_ERROR(SkipAttributes(scanner_));
+      XLA_DEV_ASSIGN_OR_RETURN(donations, ParseModuleAttributes(scanner_));
     }
     do {
       XLA_DEV_RETURN_IF_ERROR(SkipSourceTables());
@@ -50,6 +51,7 @@ class Parser {
     } while (!scanner_.AtEnd());
     if (module_->entry == nullptr) module_->entry = &module_->computations.back();
     if (module_->name.empty()) module_->name = module_->entry->name;
+    module_->donations = ResolveDonations(donations, *module_->entry);
     return CheckExpandedSize();
   }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -35,6 +36,19 @@ absl::StatusOr<bool> ParseAttributes(Scanner& scanner, HloOpcode opcode, size_t 
 
 // Keeps none.
 absl::Status SkipAttributes(Scanner& scanner);
+
+// What a module's first line says of a donated parameter, before any shape is known.
+struct DonationText {
+  Dimensions parameter;  // Its number, and then the index within it.
+  std::optional<Dimensions> result;
+};
+
+// Reads the attributes after a module's name, and keeps only these.
+absl::StatusOr<std::vector<DonationText>> ParseModuleAttributes(Scanner& scanner);
+
+// Leaves out those that name no array, as in a module that was edited by hand.
+std::vector<Donation> ResolveDonations(std::span<const DonationText> texts,
+                                       const HloComputation& entry);
 
 // If `contents` are something that people mistake for HLO text: what they are, and how to get it.
 std::optional<std::string> DescribeOtherFormat(std::string_view contents);

@@ -1,6 +1,5 @@
 #include "xla_dev/jit/device_context.h"
 
-#include <optional>
 #include <utility>
 
 #include "xla_dev/base/status.h"
@@ -8,19 +7,6 @@
 #include "xla_dev/stream_executor/thread_role.h"
 
 namespace xla_dev {
-namespace {
-
-// Takes `done`, and keeps `held` until just before calling it: by then the caller owns it alone.
-template <typename Held>
-DoneCallback Holding(Held held, DoneCallback& done) {
-  return [kept = std::optional(std::move(held)),
-          tell = std::exchange(done, nullptr)](absl::Status status) mutable {
-    kept.reset();
-    tell(std::move(status));
-  };
-}
-
-}  // namespace
 
 std::shared_ptr<const DeviceContext> DeviceContext::ForStream(
     Backend& backend, CachingAllocator& allocator, const std::shared_ptr<Stream>& stream) {
@@ -78,12 +64,13 @@ absl::Status DeviceContext::CopyAndWait(CopyMethod copy, const Tensor& source,
 void DeviceContext::Copy(CopyMethod copy, const Tensor& source, const Tensor& target,
                          DoneCallback done) const {
   absl::Status status = CheckCopy(copy, source, target);
-  if (status.ok() && !source.empty()) {
-    done = shared_->pending->Track(std::move(done));
-    status = (this->*copy)(source, target, done);
-    if (!status.ok() && target.on_device()) target.xla_tensor()->MarkUndefined(status);
-  }
-  if (done) done(std::move(status));
+  if (!status.ok() || source.empty()) return done(std::move(status));
+  Pending pending = shared_->pending->Add(std::move(done));
+  pending->source = source.storage();
+  pending->target = target.storage();
+  status = (this->*copy)(source, target, pending);
+  if (!status.ok() && target.on_device()) target.xla_tensor()->MarkUndefined(status);
+  if (pending) PendingWork::CallbackOf(std::move(pending))(std::move(status));
 }
 
 absl::Status DeviceContext::CheckCopy(CopyMethod copy, const Tensor& source,
@@ -106,47 +93,62 @@ absl::Status DeviceContext::CheckCopy(CopyMethod copy, const Tensor& source,
 }
 
 absl::Status DeviceContext::Upload(const Tensor& source, const Tensor& target,
-                                   DoneCallback& done) const {
+                                   Pending& pending) const {
   XLA_DEV_RETURN_IF_ERROR(BeginWrite(target, *upload_));
-  XLA_DEV_ASSIGN_OR_RETURN(const Literal literal, HostView(source, target));
-  if (!shared_->metadata.transfer_as_literal) {
-    absl::Status status = upload_->CopyToDevice(literal.bytes(), target.shaped_buffer()->root());
-    status.Update(upload_->BlockHostUntilDone());
-    if (status.ok()) target.xla_tensor()->ResetDefinitionEvent(Event());
-    return status;
-  }
-  XLA_DEV_ASSIGN_OR_RETURN(PendingTransfer transfer,
-                           shared_->backend.transfer_manager().TransferLiteralToDeviceAsync(
-                               *upload_, literal, *target.shaped_buffer()));
-  target.xla_tensor()->ResetDefinitionEvent(transfer.copied());
-  std::move(transfer).Then(Holding(target, done));
-  return absl::OkStatus();
+  return Transfer(Direction::kToDevice, *upload_, source, target, pending);
 }
 
 absl::Status DeviceContext::Download(const Tensor& source, const Tensor& target,
-                                     DoneCallback& done) const {
-  // On a shared stream, a download whose producer is slow would hold up those behind it.
-  StreamPool::Lease lease;
-  if (shared_->metadata.stream_mode == StreamMode::kMulti) {
-    XLA_DEV_ASSIGN_OR_RETURN(lease, shared_->download_borrower(shared_->metadata.ordinal));
+                                     Pending& pending) const {
+  Stream* stream = compute_.get();
+  if (shared_->downloads) {
+    XLA_DEV_ASSIGN_OR_RETURN(DownloadStreams::Loan loan,
+                             shared_->downloads->Borrow(source.xla_tensor()->definition_event()));
+    stream = loan->get();
+    pending->stream = std::move(loan);
   }
-  Stream& stream = lease.get() != nullptr ? *lease : *compute_;
-  XLA_DEV_RETURN_IF_ERROR(BeginRead(source, stream));
-  XLA_DEV_ASSIGN_OR_RETURN(const Literal literal, HostView(target, source));
+  XLA_DEV_RETURN_IF_ERROR(BeginRead(source, *stream));
+  return Transfer(Direction::kToHost, *stream, target, source, pending);
+}
+
+absl::Status DeviceContext::Transfer(Direction direction, Stream& stream, const Tensor& on_host,
+                                     const Tensor& on_device, Pending& pending) const {
+  const bool uploads = direction == Direction::kToDevice;
+  const ScopedShapedBuffer& buffer = *on_device.shaped_buffer();
+  const auto define = [&](const Event& event) {
+    if (uploads) on_device.xla_tensor()->ResetDefinitionEvent(event);
+  };
+  const auto copy_as_it_is = [&] {
+    return StagedTransfer::EnqueueCopy(stream, direction, {on_host.bytes(), buffer.root()});
+  };
   if (!shared_->metadata.transfer_as_literal) {
-    absl::Status status = stream.CopyToHost(source.shaped_buffer()->root(), literal.bytes());
+    XLA_DEV_RETURN_IF_ERROR(HostView(on_host, on_device).status());
+    absl::Status status = copy_as_it_is();
     status.Update(stream.BlockHostUntilDone());
+    if (status.ok()) define(Event());
     return status;
   }
+  if (buffer.device_shape() == on_host.shape()) {
+    copy_as_it_is().IgnoreError();  // A refusal fails the stream, and so the event.
+    const Event copied = stream.RecordEvent();
+    buffer.RecordUse(copied);
+    define(copied);
+    stream.OnCompletion(PendingWork::CallbackOf(std::move(pending)));
+    return absl::OkStatus();
+  }
+  XLA_DEV_ASSIGN_OR_RETURN(const Literal literal, HostView(on_host, on_device));
+  const TransferManager& transfers = shared_->backend.transfer_manager();
   XLA_DEV_ASSIGN_OR_RETURN(PendingTransfer transfer,
-                           shared_->backend.transfer_manager().TransferLiteralFromDeviceAsync(
-                               stream, *source.shaped_buffer(), literal));
-  std::move(transfer).Then(Holding(std::pair(source, std::move(lease)), done));
+                           uploads
+                               ? transfers.TransferLiteralToDeviceAsync(stream, literal, buffer)
+                               : transfers.TransferLiteralFromDeviceAsync(stream, buffer, literal));
+  define(transfer.copied());
+  std::move(transfer).Then(PendingWork::CallbackOf(std::move(pending)));
   return absl::OkStatus();
 }
 
 absl::Status DeviceContext::CopyOnDevice(const Tensor& source, const Tensor& target,
-                                         DoneCallback& done) const {
+                                         Pending& pending) const {
   XLA_DEV_RETURN_IF_ERROR(BeginRead(source, *compute_));
   XLA_DEV_RETURN_IF_ERROR(BeginWrite(target, *compute_));
   if (source.shaped_buffer()->device_shape() != target.shaped_buffer()->device_shape()) {
@@ -160,7 +162,7 @@ absl::Status DeviceContext::CopyOnDevice(const Tensor& source, const Tensor& tar
   source.shaped_buffer()->RecordUse(copied);
   target.shaped_buffer()->RecordUse(copied);
   target.xla_tensor()->ResetDefinitionEvent(copied);
-  compute_->OnCompletion(Holding(std::pair(source, target), done));
+  compute_->OnCompletion(PendingWork::CallbackOf(std::move(pending)));
   return absl::OkStatus();
 }
 

@@ -6,6 +6,7 @@
 
 #include "xla_dev/base/status_future.h"
 #include "xla_dev/jit/device_metadata.h"
+#include "xla_dev/jit/download_streams.h"
 #include "xla_dev/jit/pending_work.h"
 #include "xla_dev/jit/tensor.h"
 #include "xla_dev/runtime/backend.h"
@@ -21,7 +22,7 @@ class DeviceContext {
     DeviceMetadata metadata;
     Backend& backend;
     CachingAllocator& allocator;
-    StreamBorrower download_borrower;
+    std::shared_ptr<DownloadStreams> downloads;  // Null with a single stream.
     std::shared_ptr<PendingWork> pending = std::make_shared<PendingWork>();
     // Equal for devices that store tensors alike: 0 for the default way.
     uint64_t representation = 0;
@@ -40,8 +41,8 @@ class DeviceContext {
   Stream& compute_stream() const { return *compute_; }
   Stream& upload_stream() const { return *upload_; }
 
-  // Each copy calls `done` exactly once, when the data has arrived or the copy has failed: on the
-  // completion thread, or before it returns. Until then it keeps its host tensor alive, and the
+  // Each copy calls `done` exactly once, when the data has arrived or the copy has failed: as a
+  // completion, or before it returns. Until then it keeps its host tensor alive, and the
   // caller must leave that alone. Work on the device tensor may be enqueued at once.
   void CopyCPUTensorToDevice(const Tensor& source, const Tensor& target, DoneCallback done) const;
   void CopyDeviceTensorToCPU(const Tensor& source, const Tensor& target, DoneCallback done) const;
@@ -66,8 +67,8 @@ class DeviceContext {
 
  private:
   friend class XlaDevice;
-  using CopyMethod = absl::Status (DeviceContext::*)(const Tensor&, const Tensor&,
-                                                     DoneCallback&) const;
+  using Pending = std::shared_ptr<PendingWork::Item>;
+  using CopyMethod = absl::Status (DeviceContext::*)(const Tensor&, const Tensor&, Pending&) const;
 
   absl::Status CheckCopy(CopyMethod copy, const Tensor& source, const Tensor& target) const;
   absl::StatusOr<Shape> StoredShape(const Shape& logical) const;
@@ -75,12 +76,16 @@ class DeviceContext {
   // The host tensor in the stored shape's dimensions.
   absl::StatusOr<Literal> HostView(const Tensor& on_host, const Tensor& on_device) const;
 
-  // A copy that was enqueued takes `done` with it. One that was refused, or that has finished
-  // already, leaves `done` to be called with the status that it returns.
-  absl::Status Upload(const Tensor& source, const Tensor& target, DoneCallback& done) const;
-  absl::Status Download(const Tensor& source, const Tensor& target, DoneCallback& done) const;
-  absl::Status CopyOnDevice(const Tensor& source, const Tensor& target, DoneCallback& done) const;
+  // A copy that was enqueued takes `pending` with it. One that was refused, or that has finished
+  // already, leaves it to be finished with the status that it returns.
+  absl::Status Upload(const Tensor& source, const Tensor& target, Pending& pending) const;
+  absl::Status Download(const Tensor& source, const Tensor& target, Pending& pending) const;
+  absl::Status CopyOnDevice(const Tensor& source, const Tensor& target, Pending& pending) const;
   void Copy(CopyMethod copy, const Tensor& source, const Tensor& target, DoneCallback done) const;
+
+  // Enqueues a copy between the host and the device, in either direction.
+  absl::Status Transfer(Direction direction, Stream& stream, const Tensor& on_host,
+                        const Tensor& on_device, Pending& pending) const;
 
   absl::Status CopyAndWait(CopyMethod copy, const Tensor& source, const Tensor& target) const;
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cstdint>
+#include <atomic>
 #include <memory>
-#include <set>
+#include <vector>
 
 #include <absl/status/status.h>
 
@@ -13,19 +13,34 @@ namespace xla_dev {
 
 // What XlaDevice::Sync waits for besides the device's present streams: copies, which may run on
 // borrowed streams, and streams that have been replaced. Thread-safe.
-class PendingWork : public std::enable_shared_from_this<PendingWork> {
+//
+// Finishing takes no lock and frees no memory. Otherwise the thread that completes copies would
+// contend with the one that enqueues them, inside malloc above all.
+class PendingWork {
  public:
-  // The work counts as pending until the returned callback has passed its status on to `done`.
-  DoneCallback Track(DoneCallback done);
+  struct Item {
+    DoneCallback done;
+    // These live until just before `done` is called: by then the caller owns its tensors alone.
+    std::shared_ptr<const void> source;
+    std::shared_ptr<const void> target;
+    std::shared_ptr<const void> stream;
+    absl::Status status;
+    std::atomic<int> finished = 0;
+  };
 
-  // Waits for the work tracked before this call. Returns the first failure since the last call.
+  // The work is pending until the callback of its item has been called.
+  std::shared_ptr<Item> Add(DoneCallback done);
+  static DoneCallback CallbackOf(std::shared_ptr<Item> item);
+
+  // Waits for the work added before this call. Returns the first failure since the last call.
   absl::Status Await();
 
  private:
+  void DropFinished() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
   Mutex mutex_;
-  std::condition_variable finished_;
-  uint64_t next_ticket_ ABSL_GUARDED_BY(mutex_) = 0;
-  std::set<uint64_t> tickets_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::shared_ptr<Item>> items_ ABSL_GUARDED_BY(mutex_);
+  size_t drop_at_ ABSL_GUARDED_BY(mutex_) = 0;
   absl::Status unreported_ ABSL_GUARDED_BY(mutex_);
 };
 

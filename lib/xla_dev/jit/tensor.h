@@ -62,7 +62,13 @@ class Tensor {
   bool RefCountIsOne() const;
 
  private:
+  friend class DeviceContext;
   explicit Tensor(Shape shape) : shape_(std::move(shape)) {}
+
+  std::shared_ptr<const void> storage() const {
+    if (on_device_) return xla_tensor_;
+    return host_storage_;
+  }
 
   Shape shape_;
   bool on_device_ = false;

@@ -67,6 +67,10 @@ absl::StatusOr<std::unique_ptr<XlaDevice>> XlaDevice::Create(Backend& backend, O
   if (!options.padded_shape_fn) options.padded_shape_fn = DefaultPaddedShape;
   if (!options.download_borrower) options.download_borrower = backend.stream_borrower();
 
+  std::shared_ptr<DownloadStreams> downloads;
+  if (options.stream_mode == StreamMode::kMulti) {
+    downloads = std::make_shared<DownloadStreams>(std::move(options.download_borrower), ordinal);
+  }
   DeviceMetadata metadata{
       .ordinal = ordinal,
       .platform = &backend.platform(),
@@ -81,7 +85,7 @@ absl::StatusOr<std::unique_ptr<XlaDevice>> XlaDevice::Create(Backend& backend, O
       DeviceContext::Shared{.metadata = std::move(metadata),
                             .backend = backend,
                             .allocator = *allocator,
-                            .download_borrower = std::move(options.download_borrower),
+                            .downloads = std::move(downloads),
                             .representation = representation})));
 }
 
@@ -139,7 +143,7 @@ absl::StatusOr<std::shared_ptr<const DeviceContext>> XlaDevice::GetDeviceContext
   for (const std::shared_ptr<Stream>& old : {old_compute, old_upload}) {
     if (!old || old == compute || old == upload) continue;
     if (std::ranges::count(reported_, old->id()) > 0) continue;
-    old->OnCompletion(shared_->pending->Track([](const absl::Status&) {}));
+    old->OnCompletion(PendingWork::CallbackOf(shared_->pending->Add([](const absl::Status&) {})));
   }
   context_ = std::make_shared<DeviceContext>(shared_, compute, upload);
   return context_;

@@ -70,13 +70,20 @@ absl::Status Backend::StartThreadPools(const BackendOptions& options) {
   const int intra_op = OrDefault(options.intra_op_threads, device.multiprocessors);
   if (inter_op < 1 || intra_op < 1) return InvalidArgument("a thread pool needs a thread at least");
   if (!device.runs_on_host) return absl::OkStatus();
+  inter_op_threads_ = inter_op;
   try {
-    inter_op_pool_ = std::make_unique<ThreadPool>(inter_op);
     intra_op_pool_ = std::make_unique<ThreadPool>(intra_op);
   } catch (const std::system_error& error) {
     return ResourceExhausted("cannot start a thread pool: {}", error.what());
   }
   return absl::OkStatus();
+}
+
+ThreadPool* Backend::inter_op_thread_pool() const {
+  if (inter_op_threads_ == 0) return nullptr;
+  std::call_once(inter_op_started_,
+                 [&] { inter_op_pool_ = std::make_unique<ThreadPool>(inter_op_threads_); });
+  return inter_op_pool_.get();
 }
 
 absl::StatusOr<Backend::Device*> Backend::Find(int ordinal) const {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <vector>
@@ -73,8 +74,9 @@ class Backend {
   // Whether a program built for one device runs as well on the other.
   absl::StatusOr<bool> DevicesEquivalent(int a, int b) const;
 
-  // Null unless the devices are the host's own cores.
-  ThreadPool* inter_op_thread_pool() const { return inter_op_pool_.get(); }
+  // Null unless the devices are the host's own cores. The first is started when it is asked for,
+  // and throws std::system_error if it cannot be.
+  ThreadPool* inter_op_thread_pool() const;
   ThreadPool* intra_op_thread_pool() const { return intra_op_pool_.get(); }
 
  private:
@@ -101,7 +103,9 @@ class Backend {
   std::map<int, std::unique_ptr<Device>> devices_;
   std::map<int, absl::Status> unusable_;
   DeferredReleases deferred_releases_;  // Holds memory of the allocators.
-  std::unique_ptr<ThreadPool> inter_op_pool_;
+  int inter_op_threads_ = 0;
+  mutable std::once_flag inter_op_started_;
+  mutable std::unique_ptr<ThreadPool> inter_op_pool_;
 };
 
 }  // namespace xla_dev

@@ -51,11 +51,12 @@ absl::Status FastTransfers::Transfer(Stream& stream, Direction direction, const 
     return InvalidArgument("the stream and the buffer must be of device {}", executor_.ordinal());
   }
   XLA_DEV_ASSIGN_OR_RETURN(const StagedTransfer staged,
-                           StagedTransfer::Stage(direction, literal, buffer));
+                           StagedTransfer::Stage(direction, literal, buffer, executor_));
   const MutexLock lock(mutex_);
   // Earlier work may still be writing or reading the literal, which the shortcuts touch at once.
   XLA_DEV_RETURN_IF_ERROR(stream.BlockHostUntilDone());
   absl::Status status = Move(stream, direction, staged.copies());
+  if (status.ok()) status = staged.EnqueueConversions(stream);
   status.Update(stream.BlockHostUntilDone());  // Even after a refusal, for the copies before it.
   if (status.ok()) staged.Finish();
   return status;

@@ -11,7 +11,7 @@ size_t DeviceByteSize(const Shape& shape) {
 
 absl::StatusOr<StagedTransfer> StagedTransfer::Stage(Direction direction, const Literal& literal,
                                                      const ShapedBuffer& buffer,
-                                                     Converter converter) {
+                                                     StreamExecutor& executor) {
   for (const Shape* expected : {&buffer.host_shape(), &buffer.device_shape()}) {
     if (literal.shape().IsCompatibleWith(*expected)) continue;
     return InvalidArgument("a literal of shape {} does not fit a buffer of shape {}",
@@ -26,8 +26,8 @@ absl::StatusOr<StagedTransfer> StagedTransfer::Stage(Direction direction, const 
                            on_device[i]->ToString(), DeviceByteSize(*on_device[i]), region.size);
   }
 
-  StagedTransfer transfer(direction, converter);
-  if (direction == Direction::kToDevice) transfer.AddTables(buffer);
+  StagedTransfer transfer(direction, executor);
+  if (direction == Direction::kToDevice) XLA_DEV_RETURN_IF_ERROR(transfer.AddTables(buffer));
   for (size_t i = 0; i < on_device.size(); ++i) {
     if (on_device[i]->byte_size() == 0) continue;
     XLA_DEV_RETURN_IF_ERROR(
@@ -36,27 +36,30 @@ absl::StatusOr<StagedTransfer> StagedTransfer::Stage(Direction direction, const 
   return transfer;
 }
 
-StagedTransfer StagedTransfer::StageTables(const ShapedBuffer& buffer) {
-  StagedTransfer transfer(Direction::kToDevice, Converter::kCaller);
-  transfer.AddTables(buffer);
+absl::StatusOr<StagedTransfer> StagedTransfer::StageTables(const ShapedBuffer& buffer,
+                                                           StreamExecutor& executor) {
+  StagedTransfer transfer(Direction::kToDevice, executor);
+  XLA_DEV_RETURN_IF_ERROR(transfer.AddTables(buffer));
   return transfer;
 }
 
-void StagedTransfer::AddTables(const ShapedBuffer& buffer) {
-  if (buffer.device_shape().is_array()) return;
+absl::Status StagedTransfer::AddTables(const ShapedBuffer& buffer) {
+  if (buffer.device_shape().is_array()) return absl::OkStatus();
   const auto nodes = buffer.device_shape().Nodes();
-  tables_.reserve(nodes.size());  // Every node but the root is in one table, so this never moves.
+  // Every node but the root is in one table.
+  XLA_DEV_ASSIGN_OR_RETURN(tables_, executor_->staging().Borrow(nodes.size() * sizeof(uint64_t)));
+  std::span<uint64_t> unused = ViewAs<uint64_t>(tables_.bytes());
   for (size_t i = 0; i < nodes.size(); ++i) {
     const std::span<const Shape> elements = nodes[i]->elements();
     if (elements.empty()) continue;
-    size_t child = i + 1;
-    for (const Shape& element : elements) {
-      tables_.push_back(buffer.regions()[child].address);
-      child += element.node_count();
+    for (size_t element = 0, child = i + 1; element < elements.size(); ++element) {
+      unused[element] = buffer.regions()[child].address;
+      child += elements[element].node_count();
     }
-    copies_.push_back(
-        {std::as_writable_bytes(std::span(tables_).last(elements.size())), buffer.regions()[i]});
+    copies_.push_back({std::as_writable_bytes(unused.first(elements.size())), buffer.regions()[i]});
+    unused = unused.subspan(elements.size());
   }
+  return absl::OkStatus();
 }
 
 absl::Status StagedTransfer::AddArray(const Shape& host_shape, Bytes host,
@@ -65,14 +68,14 @@ absl::Status StagedTransfer::AddArray(const Shape& host_shape, Bytes host,
     copies_.push_back({host, device});
     return absl::OkStatus();
   }
-  if (converter_ == Converter::kStream) {
+  if (stream_converts()) {
     if (device.is_null()) return InvalidArgument("an array has no memory on the device");
     auto* const memory =
         reinterpret_cast<std::byte*>(device.address);  // NOLINT(performance-no-int-to-ptr)
     conversions_.push_back({device_shape, {memory, device.size}, host_shape, host});
     return absl::OkStatus();
   }
-  XLA_DEV_ASSIGN_OR_RETURN(HostBuffer storage, HostBuffer::Allocate(host.size()));
+  XLA_DEV_ASSIGN_OR_RETURN(HostBuffer storage, executor_->staging().Borrow(host.size()));
   const Bytes converted = storage.bytes();
   copies_.push_back({converted, device});
   conversions_.push_back({device_shape, converted, host_shape, host, std::move(storage)});
@@ -96,7 +99,11 @@ absl::Status StagedTransfer::EnqueueCopy(Stream& stream, Direction direction, co
 
 absl::Status StagedTransfer::Enqueue(Stream& stream) const {
   for (const Copy& copy : copies_) XLA_DEV_RETURN_IF_ERROR(EnqueueCopy(stream, direction_, copy));
-  if (converter_ == Converter::kCaller || conversions_.empty()) return absl::OkStatus();
+  return EnqueueConversions(stream);
+}
+
+absl::Status StagedTransfer::EnqueueConversions(Stream& stream) const {
+  if (!stream_converts() || conversions_.empty()) return absl::OkStatus();
   XLA_DEV_RETURN_IF_ERROR(stream.status());
   // By a span, which stays where it is when this object is moved.
   return stream.Callback(
@@ -109,7 +116,7 @@ absl::Status StagedTransfer::Enqueue(Stream& stream) const {
 }
 
 void StagedTransfer::Finish() const {
-  if (direction_ == Direction::kToDevice || converter_ == Converter::kStream) return;
+  if (direction_ == Direction::kToDevice || stream_converts()) return;
   for (const Conversion& conversion : conversions_) Convert(direction_, conversion);
 }
 

@@ -8,7 +8,7 @@
 
 #include "xla_dev/runtime/shaped_buffer.h"
 #include "xla_dev/shape/literal.h"
-#include "xla_dev/stream_executor/stream.h"
+#include "xla_dev/stream_executor/stream_executor.h"
 
 namespace xla_dev {
 
@@ -23,16 +23,14 @@ class StagedTransfer {
     DeviceMemory device;
   };
 
-  // Where device memory is the host's own, a stream can convert an array as it copies it.
-  enum class Converter : uint8_t { kCaller, kStream };
-
-  // Checks that the literal fits the buffer, and for an upload does the caller's conversions.
+  // Checks that the literal fits the buffer. Where device memory is the host's own, the stream
+  // converts an array as it copies it. Otherwise this converts an upload's, into pinned memory.
   static absl::StatusOr<StagedTransfer> Stage(Direction direction, const Literal& literal,
-                                              const ShapedBuffer& buffer,
-                                              Converter converter = Converter::kCaller);
+                                              const ShapedBuffer& buffer, StreamExecutor& executor);
 
   // Only the tuple tables of a buffer whose arrays a program writes.
-  static StagedTransfer StageTables(const ShapedBuffer& buffer);
+  static absl::StatusOr<StagedTransfer> StageTables(const ShapedBuffer& buffer,
+                                                    StreamExecutor& executor);
 
   absl::Status Enqueue(Stream& stream) const;
 
@@ -41,6 +39,7 @@ class StagedTransfer {
 
   // For whoever would rather make the copies another way.
   std::span<const Copy> copies() const { return copies_; }
+  absl::Status EnqueueConversions(Stream& stream) const;
   static absl::Status EnqueueCopy(Stream& stream, Direction direction, const Copy& copy);
 
  private:
@@ -52,19 +51,21 @@ class StagedTransfer {
     HostBuffer storage;  // Of `device_order`, unless that is the device's memory.
   };
 
-  StagedTransfer(Direction direction, Converter converter)
-      : direction_(direction), converter_(converter) {}
+  StagedTransfer(Direction direction, StreamExecutor& executor)
+      : direction_(direction), executor_(&executor) {}
+
+  bool stream_converts() const { return executor_->description().runs_on_host; }
 
   static void Convert(Direction direction, const Conversion& conversion);
 
-  void AddTables(const ShapedBuffer& buffer);
+  absl::Status AddTables(const ShapedBuffer& buffer);
   absl::Status AddArray(const Shape& host_shape, Bytes host, const Shape& device_shape,
                         DeviceMemory device);
 
   Direction direction_;
-  Converter converter_;
+  StreamExecutor* executor_;
   absl::InlinedVector<Copy, 1> copies_;
-  std::vector<uint64_t> tables_;
+  HostBuffer tables_;
   std::vector<Conversion> conversions_;
 };
 

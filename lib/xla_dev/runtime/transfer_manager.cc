@@ -31,9 +31,7 @@ absl::StatusOr<StagedTransfer> Stage(const Stream& stream, Direction direction,
     return InvalidArgument("the buffer is on device {}, but the stream is on device {}",
                            buffer.ordinal(), stream.executor().ordinal());
   }
-  using enum StagedTransfer::Converter;
-  return StagedTransfer::Stage(direction, literal, buffer,
-                               stream.executor().description().runs_on_host ? kStream : kCaller);
+  return StagedTransfer::Stage(direction, literal, buffer, stream.executor());
 }
 
 absl::Status TransferAndWait(Stream& stream, Direction direction, const Literal& literal,
@@ -129,7 +127,8 @@ absl::StatusOr<PendingTransfer> TransferManager::TransferLiteralFromDeviceAsync(
 absl::Status TransferManager::WriteTupleIndexTablesAsync(Stream& stream,
                                                          const ScopedShapedBuffer& buffer) const {
   if (buffer.device_shape().is_array()) return absl::OkStatus();
-  StagedTransfer tables = StagedTransfer::StageTables(buffer);
+  XLA_DEV_ASSIGN_OR_RETURN(StagedTransfer tables,
+                           StagedTransfer::StageTables(buffer, stream.executor()));
   absl::Status enqueued = tables.Enqueue(stream);
   buffer.RecordUse(stream.RecordEvent());
   stream.OnCompletion([held = std::move(tables)](const absl::Status&) {});

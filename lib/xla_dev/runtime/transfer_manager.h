@@ -30,7 +30,7 @@ class PendingTransfer {
   // Follows the copies, and carries their error.
   const Event& copied() const { return copied_; }
 
-  // Has the completion thread call `done` once the data has arrived, or the transfer has failed
+  // Calls `done`, as a completion, once the data has arrived, or the transfer has failed
   // and nothing is touching the literal any more.
   void Then(DoneCallback done) &&;
 

@@ -28,7 +28,10 @@ double SmallestNormal(PrimitiveType type) {
 
 }  // namespace
 
-double Tolerance(PrimitiveType type) {
+double Tolerance(PrimitiveType type, Products products) {
+  if (products == Products::kTf32 && (type == PrimitiveType::kF32 || type == PrimitiveType::kF64)) {
+    return Tolerance(PrimitiveType::kF16);
+  }
   switch (type) {
     case PrimitiveType::kF64:
       return 1e-13;

@@ -15,8 +15,11 @@ struct Deviation {
   std::string first;  // "element 7 is 0.5, not 0.25".
 };
 
-// The relative error that rounding in another order explains.
-double Tolerance(PrimitiveType type);
+// How the matrix products of f32 were rounded.
+enum class Products : uint8_t { kExact, kTf32 };
+
+// The relative error that rounding in another order explains. TF32 has the precision of f16.
+double Tolerance(PrimitiveType type, Products products = Products::kExact);
 
 // Integers and infinities must be equal, and NaN must meet NaN. Other floats may differ by
 // `tolerance` times the sum of the expected magnitude and the root mean square of `expected`.

@@ -39,6 +39,17 @@ void Prefetch(const std::byte* from, int64_t size) {
   for (int64_t i = 0; i < size; i += 64) __builtin_prefetch(from + i, /*rw=*/0, /*locality=*/2);
 }
 
+// For a length that it knows to be short, GCC makes memcpy a `rep movs`, which is slow to start.
+void CopyShortLine(std::byte* to, const void* from, int64_t size) {
+  constexpr int64_t kStep = 64;
+  const auto* const source = static_cast<const std::byte*>(from);
+  if (size % kStep != 0) return void(std::memmove(to, from, size));
+  for (int64_t i = 0; i < size; i += kStep) {
+    std::memcpy(to + i, source + i, kStep);
+    asm("" ::: "memory");  // Or it would make the loop one again.
+  }
+}
+
 // Fills tile[r][w] from 4 lines of 4 elements, in registers.
 template <typename Tile>
 void TransposeFours(const std::byte* from, int64_t stride, Tile& tile, int64_t r, int64_t w) {
@@ -67,7 +78,8 @@ void Transpose(const std::byte* from, std::byte* to, Axis read, Axis write) {
   constexpr int64_t kRows = 64;
   constexpr int64_t kColumns = 256 / kWidth;
   const bool streams = static_cast<size_t>(read.size * write.size * kWidth) >= kStreamingBytes;
-  alignas(64) std::array<std::array<Element, kColumns>, kRows> tile;
+  // With a line to spare in each row, a column of the tile is spread over the cache's sets.
+  alignas(64) std::array<std::array<Element, kColumns + 64 / kWidth>, kRows> tile;
   for (int64_t w0 = 0; w0 < write.size; w0 += kColumns) {
     const int64_t columns = std::min(kColumns, write.size - w0);
     for (int64_t r0 = 0; r0 < read.size; r0 += kRows) {
@@ -89,8 +101,12 @@ void Transpose(const std::byte* from, std::byte* to, Axis read, Axis write) {
       }
       for (int64_t r = 0; r < rows; ++r) {
         std::byte* const line = to + (r0 + r) * read.to_stride + w0 * kWidth;
-        streams ? StreamingCopy(line, tile[r].data(), columns * kWidth)
-                : void(std::memcpy(line, tile[r].data(), columns * kWidth));
+        if (streams) {
+          StreamingCopy(line, tile[r].data(), columns * kWidth);
+        } else {
+          if (r < next_rows) Prefetch(line + kRows * read.to_stride, columns * kWidth);
+          CopyShortLine(line, tile[r].data(), columns * kWidth);
+        }
       }
     }
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace xla_dev {
 
@@ -23,6 +24,9 @@ struct DeviceDescription {
   int max_threads_per_block = 0;
   int copy_engines = 0;
   int work_queues = 0;  // More streams than this share queues and may wait for each other.
+  // The settings of the environment that keep streams from overlapping, as "NAME=value".
+  std::string overlap_limits;
+  int64_t cache_bytes = 0;  // Of a GPU's L2.
   int64_t total_memory = 0;
   int64_t free_memory = 0;  // When the device was opened.
 
@@ -30,6 +34,7 @@ struct DeviceDescription {
   bool runs_on_host = false;
   // Pinned memory comes from the NUMA node that the device is attached to.
   bool pins_near_device = false;
+  std::vector<int> near_cpus;  // Those of that node that this process may use.
   // Why the trap kernel is refused here; empty if it may run.
   std::string trap_refusal;
   // Bytes a second that the memory bus can carry, reads and writes together.

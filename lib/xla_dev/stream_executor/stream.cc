@@ -52,8 +52,8 @@ void Stream::Deleter::operator()(Stream* stream) const {
 
 void Stream::Retire(Ptr stream) {
   if (!stream) return;
-  // Starts from the completion thread, because a callback may not enqueue.
-  CompletionThread& completions = stream->executor_.completions();
+  // Starts as a completion, because a callback may not enqueue.
+  CompletionQueue& completions = stream->executor_.completions();
   completions.Post([retired = stream.release(), hold = completions.Hold()]() mutable {
     retired->OnCompletion(
         [retired, held = std::move(hold)](const absl::Status&) { retired->Destroy(); });
@@ -88,8 +88,9 @@ absl::Status Stream::Trace(const TraceLabel& label, absl::FunctionRef<absl::Stat
   return absl::OkStatus();
 }
 
-absl::Status Stream::EnqueueNative(absl::FunctionRef<absl::Status(void*)> enqueue) {
-  const TraceLabel label{.kind = "kernel", .kernel = "library call"};
+absl::Status Stream::EnqueueNative(absl::FunctionRef<absl::Status(void*)> enqueue,
+                                   std::string_view name) {
+  const TraceLabel label{.kind = "kernel", .kernel = name};
   return Enqueue([&] { return Traced(label, [&] { return DoEnqueueNative(enqueue); }); });
 }
 
@@ -239,13 +240,7 @@ void Stream::OnCompletion(DoneCallback done) {
     return;
   }
   const Handover handover(*this);
-  DoOnCompletion([health = health_, place = health_->End(),
-                  tell = std::move(done)](const absl::Status& device_status) mutable {
-    absl::Status status = health->StatusAt(place);
-    status.Update(device_status);
-    health->Fail(device_status);
-    tell(std::move(status));
-  });
+  DoOnCompletion(health_->End(), std::move(done));
 }
 
 absl::Status Stream::BlockHostUntilDone() {

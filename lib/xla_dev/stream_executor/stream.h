@@ -62,8 +62,9 @@ class Stream {
 
   // For a kernel or a library of your own. Calls `enqueue` now with the native handle, with the
   // device's context current, and under the rules of any operation: an error fails the stream.
-  // `enqueue` must not wait for the device. Unimplemented on host.
-  absl::Status EnqueueNative(absl::FunctionRef<absl::Status(void* handle)> enqueue);
+  // `enqueue` must not wait for the device. Unimplemented on host. A trace shows `name`.
+  absl::Status EnqueueNative(absl::FunctionRef<absl::Status(void* handle)> enqueue,
+                             std::string_view name = "library call");
 
   // Captures the work enqueued so far. On a failed stream the event carries the error.
   Event RecordEvent(Timing timing = Timing::kOff);
@@ -81,8 +82,9 @@ class Stream {
   // after which it never runs, is of a call from another callback.
   absl::Status Callback(HostCallback callback);
 
-  // Calls `done` on the executor's completion thread, exactly once, when earlier work has finished.
-  // Later work does not wait for it. It may enqueue work, but not wait for any.
+  // Calls `done` on a thread of the runtime, exactly once, when earlier work has finished. A
+  // device's completions run one at a time, and later work does not wait for them. They may enqueue
+  // work, but not wait for any.
   void OnCompletion(DoneCallback done);
 
   // Returns the stream's status once earlier work has finished and its callbacks are destroyed.
@@ -92,6 +94,8 @@ class Stream {
  protected:
   explicit Stream(StreamExecutor& executor);
   virtual ~Stream();  // The stream has drained by then.
+
+  const std::shared_ptr<StreamHealth>& health() const { return health_; }
 
   // Arguments are checked, and copies are not empty.
   virtual absl::Status DoCopyToDevice(ConstBytes source, uint64_t target) = 0;
@@ -103,8 +107,9 @@ class Stream {
   virtual absl::Status DoWait(const std::shared_ptr<const Marker>& marker) = 0;
   // Calls `callback` exactly once, with the device's status, whatever goes wrong.
   virtual void DoCallback(DoneCallback callback) = 0;
-  // Has the completion thread call `done`, exactly once, with the device's status.
-  virtual void DoOnCompletion(DoneCallback done) = 0;
+  // Has the completion queue call `done`, exactly once, with the status at `place` in `health()`,
+  // or else the device's.
+  virtual void DoOnCompletion(StreamHealth::Place place, DoneCallback done) = 0;
   virtual absl::Status DoSynchronize() = 0;
   virtual absl::Status DoCopyToPeer(DeviceMemory source, StreamExecutor& peer, uint64_t target);
   virtual absl::Status DoEnqueueNative(absl::FunctionRef<absl::Status(void*)> enqueue);

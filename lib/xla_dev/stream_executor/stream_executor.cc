@@ -2,13 +2,17 @@
 
 #include <utility>
 
+#include "xla_dev/base/host_resources.h"
+#include "xla_dev/base/spinner.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/stream_executor/thread_role.h"
 
 namespace xla_dev {
 
 StreamExecutor::StreamExecutor(Platform& platform, DeviceDescription description)
-    : platform_(platform), description_(std::move(description)) {}
+    : platform_(platform), description_(std::move(description)) {
+  Spinner::NoteCores(ReadHostResources().cores());
+}
 
 absl::StatusOr<Stream::Ptr> StreamExecutor::CreateStream() {
   XLA_DEV_RETURN_IF_ERROR(CheckMayUseDevice());
@@ -56,6 +60,7 @@ absl::Status StreamExecutor::AwaitCompletions() {
 absl::Status StreamExecutor::Quiesce() {
   XLA_DEV_RETURN_IF_ERROR(CheckMayBlock());
   completions_.Quiesce();
+  staging_.Clear();
   RunPostponedReleases();
   return absl::OkStatus();
 }

@@ -8,9 +8,10 @@
 
 #include "xla_dev/base/host_buffer.h"
 #include "xla_dev/base/mutex.h"
-#include "xla_dev/stream_executor/completion_thread.h"
+#include "xla_dev/stream_executor/completion_queue.h"
 #include "xla_dev/stream_executor/device_description.h"
 #include "xla_dev/stream_executor/raw_copier.h"
+#include "xla_dev/stream_executor/staging_cache.h"
 #include "xla_dev/stream_executor/stream.h"
 
 namespace xla_dev {
@@ -60,13 +61,14 @@ class StreamExecutor {
   // Waits for the completions and releases of work that has finished.
   absl::Status AwaitCompletions();
 
-  // Also waits for pending completions and for retired streams.
+  // Also waits for pending completions and for retired streams, and frees kept staging memory.
   absl::Status Quiesce();
 
   ResourceCounts live_resources() const;
 
-  // For streams.
-  CompletionThread& completions() { return completions_; }
+  // For streams and transfers.
+  CompletionQueue& completions() { return completions_; }
+  StagingCache& staging() { return staging_; }
 
  protected:
   StreamExecutor(Platform& platform, DeviceDescription description);
@@ -100,7 +102,8 @@ class StreamExecutor {
   Mutex mutex_;
   std::shared_ptr<TraceLog> trace_log_ ABSL_GUARDED_BY(mutex_);
   std::vector<Release> postponed_ ABSL_GUARDED_BY(mutex_);
-  CompletionThread completions_;
+  StagingCache staging_{*this};
+  CompletionQueue completions_;
 };
 
 }  // namespace xla_dev

@@ -15,7 +15,8 @@ namespace xla_dev {
 //
 // A rejected operation fails at once. A callback fails later, when more work may be queued behind
 // it. So a place in the stream is what had failed by then, plus the number of callbacks before it.
-class StreamHealth {
+// It has its own cache line, apart from the count of its owners, which every event changes.
+class alignas(64) StreamHealth {
  public:
   struct Place {
     bool failed = false;

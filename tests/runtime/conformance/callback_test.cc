@@ -91,7 +91,7 @@ TEST_F(CallbackTest, ACompletionMayOwnItsStream) {
   }
 }
 
-TEST_F(CallbackTest, ACompletionRunsOnItsOwnThreadAndMayEnqueueButNotWait) {
+TEST_F(CallbackTest, ACompletionRunsOnAnotherThreadAndMayEnqueueButNotWait) {
   const DeviceMemory word = DeviceWords({1});
   Stream& stream = NewStream();
   std::thread::id callback_thread;
@@ -100,15 +100,13 @@ TEST_F(CallbackTest, ACompletionRunsOnItsOwnThreadAndMayEnqueueButNotWait) {
     return status;
   }));
   const StatusFuture second;
+  const std::thread::id caller = std::this_thread::get_id();
   stream.OnCompletion([&](const absl::Status&) {
     EXPECT_ERROR(stream.BlockHostUntilDone(), kFailedPrecondition);
     EXPECT_ERROR(stream.RecordEvent().Await(), kFailedPrecondition);
     EXPECT_OK(LaunchFill(stream, word, 2));
-    stream.OnCompletion([&, thread = std::this_thread::get_id(),
-                         tell = second.Callback()](absl::Status status) mutable {
-      EXPECT_EQ(thread, std::this_thread::get_id());
-      tell(std::move(status));
-    });
+    EXPECT_NE(caller, std::this_thread::get_id());
+    stream.OnCompletion(second.Callback());
   });
   ASSERT_OK(second.Await());
   EXPECT_NE(callback_thread, std::this_thread::get_id());
@@ -140,6 +138,30 @@ TEST_F(CallbackTest, AStalledStreamDelaysNoOtherStreamsCompletions) {
   EXPECT_FALSE(late.ready());
   gate.Open();
   EXPECT_OK(late.Await());
+}
+
+TEST_F(CallbackTest, CompletionsOfOneDeviceRunOneAtATime) {
+  const DeviceMemory memory = DeviceWords(Words(1 << 18));
+  std::atomic<int> running = 0;
+  int finished = 0;
+  std::vector<Stream*> streams(4);
+  for (Stream*& stream : streams) stream = &NewStream();
+  for (size_t i = 0; i < 100; ++i) {
+    constexpr size_t kPart = 1 << 17;
+    const size_t own = i % streams.size();
+    ASSERT_OK(streams[own]->CopyOnDevice(memory.Slice(2 * own * kPart, kPart),
+                                         memory.Slice((2 * own + 1) * kPart, kPart)));
+    streams[own]->OnCompletion([&](const absl::Status&) {
+      EXPECT_EQ(++running, 1);
+      std::this_thread::yield();
+      finished += 1;
+      --running;
+    });
+  }
+  ASSERT_OK(executor().Quiesce());
+  for (Stream* stream : streams) ASSERT_OK(stream->BlockHostUntilDone());
+  ASSERT_OK(executor().AwaitCompletions());
+  EXPECT_EQ(finished, 100);
 }
 
 TEST_F(CallbackTest, CompletionsOfOneStreamKeepTheirOrder) {

@@ -45,7 +45,8 @@ class MixedPlatform final : public Platform {
     opened_.push_back(ordinal);
     const char kind = kinds_[ordinal];
     if (kind == 'x') return Unavailable("it fell off the bus");
-    if (kind == 'h') return CreateHostExecutor(*this, ordinal, std::nullopt);
+    if (kind == 'h')
+      return CreateHostExecutor(*this, ordinal, std::nullopt, std::make_shared<host::Scheduler>(1));
     return std::make_unique<PaperExecutor>(
         *this, DeviceDescription{.ordinal = ordinal,
                                  .name = kind == 'n' ? "other" : "paper",

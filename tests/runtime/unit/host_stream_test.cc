@@ -1,6 +1,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <thread>
 
 #include "tests/support/device_test.h"
@@ -29,18 +30,55 @@ bool FallsAsleep(pid_t thread) {
   return false;
 }
 
-TEST(HostStreamTest, EachHasAThreadThatSleepsWhenIdleAndWakesForWork) {
+int64_t Threads() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
+TEST(HostStreamTest, AWorkerSleepsWhenIdleAndWakesForWork) {
+  const auto platform = CreateHostPlatform();
+  const Stream::Ptr stream = Must(Must(platform->ExecutorForDevice(0))->CreateStream());
+  for (int i = 0; i < 20; ++i) {
+    const pid_t thread = ThreadOf(*stream);
+    EXPECT_NE(thread, syscall(SYS_gettid));
+    ASSERT_TRUE(FallsAsleep(thread));
+  }
+}
+
+TEST(HostStreamTest, HundredsOfBusyStreamsShareAFewThreads) {
   const auto platform = CreateHostPlatform();
   StreamExecutor& executor = *Must(platform->ExecutorForDevice(0));
-  const Stream::Ptr first = Must(executor.CreateStream());
-  const Stream::Ptr second = Must(executor.CreateStream());
-  const pid_t thread = ThreadOf(*first);
-  EXPECT_NE(thread, syscall(SYS_gettid));
-  EXPECT_NE(thread, ThreadOf(*second));
-  for (int i = 0; i < 20; ++i) {
-    ASSERT_TRUE(FallsAsleep(thread));
-    EXPECT_EQ(ThreadOf(*first), thread);
+  constexpr size_t kPart = 256 << 10;
+  std::vector<Stream::Ptr> streams(300);
+  const DeviceMemory memory = Must(executor.Allocate(kPart * (streams.size() + 1)));
+  const int64_t before = Threads();
+  for (size_t i = 0; i < streams.size(); ++i) {
+    streams[i] = Must(executor.CreateStream());
+    ASSERT_OK(
+        streams[i]->CopyOnDevice(memory.Slice(0, kPart), memory.Slice((i + 1) * kPart, kPart)));
   }
+  for (const Stream::Ptr& stream : streams) ASSERT_OK(stream->BlockHostUntilDone());
+  EXPECT_LE(Threads() - before, executor.description().multiprocessors);
+  executor.Deallocate(memory);
+}
+
+TEST(HostStreamTest, CallbacksAndCompletionsThatBlockStarveNoOtherStream) {
+  const auto platform = CreateHostPlatform();
+  StreamExecutor& executor = *Must(platform->ExecutorForDevice(0));
+  std::vector<Stream::Ptr> streams(4 * executor.description().multiprocessors + 2);
+  for (Stream::Ptr& stream : streams) stream = Must(executor.CreateStream());
+  const StatusFuture release;
+  streams[0]->OnCompletion([release](const absl::Status&) { release.Await().IgnoreError(); });
+  // Each callback waits for the next, so all must be running at once.
+  std::vector<StatusFuture> done(streams.size());
+  for (size_t i = 0; i < streams.size(); ++i) {
+    ASSERT_OK(streams[i]->Callback([&done, i](const absl::Status& status) {
+      if (i + 1 < done.size()) done[i + 1].Await().IgnoreError();
+      done[i].Callback()(status);
+      return status;
+    }));
+  }
+  for (const Stream::Ptr& stream : streams) EXPECT_OK(stream->BlockHostUntilDone());
+  release.Callback()(absl::OkStatus());
 }
 
 TEST(HostStreamTest, AStalledStreamTakesAnyAmountOfWork) {

@@ -1,6 +1,7 @@
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_checks.h"
 #include "xla_dev/backends/cuda/cuda_platform.h"
+#include "xla_dev/backends/cuda/shared_library.h"
 #include "xla_dev/base/affinity.h"
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/units.h"
@@ -9,6 +10,16 @@ namespace xla_dev {
 namespace {
 
 using testing::ElementsAre;
+
+TEST(SharedLibraryTest, AToolkitsLibraryIsFoundWherePipPutsIt) {
+  const ScratchFolder environment;
+  const std::string folder = "lib/python3.12/site-packages/nvidia/cu13/lib/";
+  environment.Write(folder + "libmade_up.so.13", "not a library");
+  EXPECT_ERROR(cuda::SharedLibrary::OpenFromToolkit("libmade_up.so", 13'000), kNotFound);
+  setenv("VIRTUAL_ENV", environment.path().c_str(), /*overwrite=*/1);
+  EXPECT_ERROR(cuda::SharedLibrary::OpenFromToolkit("libmade_up.so", 13'000), kUnavailable, folder);
+  unsetenv("VIRTUAL_ENV");
+}
 
 TEST(HostResourcesTest, TheTightestLimitOfAVersion2HierarchyBinds) {
   const ScratchFolder root;

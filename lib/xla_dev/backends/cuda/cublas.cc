@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <optional>
 
 #include "xla_dev/backends/cuda/shared_library.h"
@@ -90,6 +91,13 @@ bool Cublas::Takes(const compiler::MatMul& matmul) const {
          Describe(matmul.lhs, matmul.m, matmul.k) && Describe(matmul.rhs, matmul.k, matmul.n);
 }
 
+bool Cublas::UsesTf32(const compiler::MatMul& matmul) const {
+  constexpr int kFirstWithTf32 = 80;
+  static const char* const setting = std::getenv("NVIDIA_TF32_OVERRIDE");  // cuBLAS obeys it too.
+  return matmul.allows_tf32 && capability_ >= kFirstWithTf32 &&
+         (setting == nullptr || std::string_view(setting) != "0");
+}
+
 absl::Status Cublas::Multiply(const compiler::MatMul& matmul, KernelArguments buffers,
                               CUstream stream) {
   const auto address = [&](const compiler::Access& access) {
@@ -114,7 +122,9 @@ absl::Status Cublas::Multiply(const compiler::MatMul& matmul, KernelArguments bu
               matmul.rhs.positions.strides[0], address(matmul.lhs), type, lhs.lead,
               matmul.lhs.positions.strides[0], &zero, std::bit_cast<void*>(buffers[matmul.result]),
               DataType(matmul.result_type), n, matmul.m * matmul.n, static_cast<int>(matmul.batch),
-              matmul.result_type == PrimitiveType::kF64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
+              matmul.result_type == PrimitiveType::kF64 ? CUBLAS_COMPUTE_64F
+              : UsesTf32(matmul)                        ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                        : CUBLAS_COMPUTE_32F,
               CUBLAS_GEMM_DEFAULT);
   }
   if (result == CUBLAS_STATUS_SUCCESS) return absl::OkStatus();

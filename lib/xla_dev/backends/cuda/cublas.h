@@ -13,7 +13,7 @@
 
 namespace xla_dev::cuda {
 
-// Matrix products by cuBLAS, on one device. f32 is multiplied as f32, never as TF32. Thread-safe.
+// Matrix products by cuBLAS, on one device.  Thread-safe.
 class Cublas {
  public:
   // Null where cuBLAS is missing or does not start. `capability` is 90 for 9.0.
@@ -29,6 +29,7 @@ class Cublas {
   // "cuBLAS 13.0".
   const std::string& version() const { return version_; }
   bool Takes(const compiler::MatMul& matmul) const;
+  bool UsesTf32(const compiler::MatMul& matmul) const;
   // For Stream::EnqueueNative, which makes the context current.
   absl::Status Multiply(const compiler::MatMul& matmul, KernelArguments buffers, CUstream stream);
 

@@ -26,8 +26,8 @@ class CudaCode final : public DeviceCode {
     if (module_ != nullptr) CUDA_CALL(context_, cuModuleUnload, module_).IgnoreError();
   }
 
-  void AddLibraryCall(Cublas& cublas, const compiler::MatMul& matmul) {
-    steps_.emplace_back(LibraryCall{cublas, matmul});
+  void AddLibraryCall(Cublas& cublas, const compiler::Step& step) {
+    steps_.emplace_back(LibraryCall{cublas, std::get<compiler::MatMul>(step.work), NameOf(step)});
   }
 
   absl::Status AddKernel(const compiler::Step& step) {
@@ -36,8 +36,9 @@ class CudaCode final : public DeviceCode {
     // The layers of a model give the same kernels over and over.
     const auto [number, is_new] = numbers_.try_emplace(source.definition, definitions_.size());
     if (is_new) definitions_.push_back(std::move(source.definition));
-    steps_.emplace_back(KernelCall{{KernelName(number->second), step.buffers.size(), &executor_},
-                                   {static_cast<uint32_t>(source.blocks), kThreadsPerBlock}});
+    steps_.emplace_back(KernelCall{{NameOf(step), step.buffers.size(), &executor_},
+                                   {static_cast<uint32_t>(source.blocks), kThreadsPerBlock},
+                                   number->second});
     return absl::OkStatus();
   }
 
@@ -52,8 +53,8 @@ class CudaCode final : public DeviceCode {
       auto* const call = std::get_if<KernelCall>(&step);
       if (call == nullptr) continue;
       CUfunction function = nullptr;
-      XLA_DEV_RETURN_IF_ERROR(
-          CUDA_CALL(context_, cuModuleGetFunction, &function, module_, call->kernel.name.c_str()));
+      XLA_DEV_RETURN_IF_ERROR(CUDA_CALL(context_, cuModuleGetFunction, &function, module_,
+                                        KernelName(call->definition).c_str()));
       call->kernel.handle = function;
     }
     return absl::OkStatus();
@@ -65,19 +66,23 @@ class CudaCode final : public DeviceCode {
       return stream.Launch(call->kernel, call->dimensions, buffers);
     }
     const auto& call = std::get<LibraryCall>(steps_[step]);
-    return stream.EnqueueNative([&](void* handle) {
-      return call.cublas.Multiply(call.matmul, buffers, static_cast<CUstream>(handle));
-    });
+    return stream.EnqueueNative(
+        [&](void* handle) {
+          return call.cublas.Multiply(call.matmul, buffers, static_cast<CUstream>(handle));
+        },
+        call.name);
   }
 
  private:
   struct KernelCall {
     Kernel kernel;
     LaunchDimensions dimensions;
+    size_t definition;
   };
   struct LibraryCall {
     Cublas& cublas;
     compiler::MatMul matmul;
+    std::string name;
   };
   using Step = std::variant<KernelCall, LibraryCall>;
 
@@ -104,7 +109,7 @@ absl::StatusOr<std::unique_ptr<DeviceCode>> CudaCompiler::Load(const compiler::S
     const auto* const matmul = std::get_if<compiler::MatMul>(&step.work);
     XLA_DEV_ASSIGN_OR_RETURN(Cublas* const cublas, matmul != nullptr ? GetCublas() : nullptr);
     if (cublas != nullptr && cublas->Takes(*matmul)) {
-      code->AddLibraryCall(*cublas, *matmul);
+      code->AddLibraryCall(*cublas, step);
     } else {
       XLA_DEV_RETURN_IF_ERROR(code->AddKernel(step));
     }
@@ -120,6 +125,16 @@ absl::StatusOr<std::string> CudaCompiler::ProductLibrary() {
   XLA_DEV_ASSIGN_OR_RETURN(const Cublas* const cublas, GetCublas());
   if (cublas == nullptr) return Unimplemented("cuBLAS is missing, or does not start");
   return cublas->version();
+}
+
+absl::StatusOr<bool> CudaCompiler::UsesTf32(const compiler::Schedule& schedule) {
+  for (const compiler::Step& step : schedule.steps) {
+    const auto* const matmul = std::get_if<compiler::MatMul>(&step.work);
+    if (matmul == nullptr) continue;
+    XLA_DEV_ASSIGN_OR_RETURN(const Cublas* const cublas, GetCublas());
+    if (cublas != nullptr && cublas->Takes(*matmul) && cublas->UsesTf32(*matmul)) return true;
+  }
+  return false;
 }
 
 const absl::StatusOr<Nvrtc>& CudaCompiler::GetNvrtc() {

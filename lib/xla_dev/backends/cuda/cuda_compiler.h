@@ -19,6 +19,7 @@ class CudaCompiler final : public Compiler {
   std::string_view version() override;
   absl::Status CheckUsable() override { return GetNvrtc().status(); }
   absl::StatusOr<std::string> ProductLibrary() override;
+  absl::StatusOr<bool> UsesTf32(const compiler::Schedule& schedule) override;
   absl::StatusOr<std::unique_ptr<DeviceCode>> Load(const compiler::Schedule& schedule) override;
 
  private:

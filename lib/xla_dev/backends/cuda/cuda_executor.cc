@@ -65,14 +65,25 @@ class DriverCopier final : public RawCopier {
   CUfunction step_;
 };
 
+absl::StatusOr<bool> EnableAccess(Context& from, const Context& to) {
+  int possible = 0;
+  XLA_DEV_RETURN_IF_ERROR(
+      CUDA_CALL(from, cuDeviceCanAccessPeer, &possible, from.device(), to.device()));
+  if (possible == 0) return false;
+  const CUresult result = from.driver().cuCtxEnablePeerAccess(to.handle(), 0);
+  if (result == CUDA_ERROR_TOO_MANY_PEERS) return false;
+  if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
+    XLA_DEV_RETURN_IF_ERROR(from.Check(result, "cuCtxEnablePeerAccess"));
+  return true;
+}
+
 class CudaExecutor final : public StreamExecutor, public HasCompiler, public HasContext {
  public:
   CudaExecutor(Platform& platform, DeviceDescription description, std::unique_ptr<Context> context)
       : StreamExecutor(platform, std::move(description)),
         context_(std::move(context)),
         events_(*context_),
-        compiler_(*this, *context_),
-        near_cpus_(CpusNear(this->description())) {}
+        compiler_(*this, *context_) {}
 
   ~CudaExecutor() override {
     if (module_ != nullptr) CUDA_CALL(*context_, cuModuleUnload, module_).IgnoreError();
@@ -110,16 +121,10 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler, public Has
 
   absl::StatusOr<bool> EnablePeerAccess(StreamExecutor& peer) override {
     if (&peer.platform() != &platform()) return InvalidArgument("the peer is of another platform");
-    const Context& other = dynamic_cast<HasContext&>(peer).context();
-    int possible = 0;
-    XLA_DEV_RETURN_IF_ERROR(
-        CUDA_CALL(*context_, cuDeviceCanAccessPeer, &possible, context_->device(), other.device()));
-    if (possible == 0) return false;
-    const CUresult result = context_->driver().cuCtxEnablePeerAccess(other.handle(), 0);
-    if (result == CUDA_ERROR_TOO_MANY_PEERS) return false;
-    if (result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
-      XLA_DEV_RETURN_IF_ERROR(context_->Check(result, "cuCtxEnablePeerAccess"));
-    return true;
+    Context& other = dynamic_cast<HasContext&>(peer).context();
+    // Both ways, since the driver may have either device's engine make the copy.
+    XLA_DEV_ASSIGN_OR_RETURN(const bool there, EnableAccess(*context_, other));
+    return there ? EnableAccess(other, *context_) : false;
   }
 
  private:
@@ -149,7 +154,7 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler, public Has
   absl::StatusOr<void*> DoAllocatePinned(size_t size) override {
     // Pages come from the NUMA node of the thread that pins them. Moving the thread needs no
     // privilege, whereas containers often forbid setting a memory policy.
-    const ScopedAffinity near_device(near_cpus_);
+    const ScopedAffinity near_device(description().near_cpus);
     void* address = nullptr;
     const absl::Status result =
         CUDA_CALL(*context_, cuMemHostAlloc, &address, size, unsigned{CU_MEMHOSTALLOC_PORTABLE});
@@ -164,7 +169,7 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler, public Has
   const std::unique_ptr<Context> context_;
   EventPool events_;
   CudaCompiler compiler_;
-  const std::vector<int> near_cpus_;
+
   CUmodule module_ = nullptr;
   std::map<FixedKernel, Kernel> kernels_;
 };

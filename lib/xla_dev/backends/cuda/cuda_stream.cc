@@ -77,9 +77,16 @@ class CudaStream final : public Stream {
     std::unique_ptr<PendingCallback>(pending)->callback(status);
   }
 
-  void DoOnCompletion(DoneCallback done) override {
+  void DoOnCompletion(StreamHealth::Place place, DoneCallback user_done) override {
+    DoneCallback done = [own = health(), place,
+                         tell = std::move(user_done)](const absl::Status& device_status) mutable {
+      absl::Status status = own->StatusAt(place);
+      status.Update(device_status);
+      own->Fail(device_status);
+      tell(std::move(status));
+    };
     // Polled, because a driver callback would stop the stream until it had returned.
-    CompletionThread& completions = executor().completions();
+    CompletionQueue& completions = executor().completions();
     auto marker = DoMark(Timing::kOff);
     if (marker.ok()) return completions.PostWhenFinished(id(), *std::move(marker), std::move(done));
     DoSynchronize().IgnoreError();

@@ -1,5 +1,6 @@
 #include "xla_dev/backends/cuda/describe.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -33,11 +34,25 @@ std::string ReadPciFile(const DeviceDescription& description, const char* name) 
   return ReadSystemFile(fmt::format("/sys/bus/pci/devices/{}/{}", description.pci_address, name));
 }
 
-int WorkQueues() {
-  constexpr int kDefault = 8;
-  const char* const setting = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS");
-  int queues = 0;
-  return setting != nullptr && absl::SimpleAtoi(setting, &queues) ? queues : kDefault;
+constexpr const char* kQueuesVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
+constexpr int kDefaultQueues = 8;
+
+int Setting(const char* variable, int by_default) {
+  const char* const text = std::getenv(variable);
+  int value = 0;
+  return text != nullptr && absl::SimpleAtoi(text, &value) ? value : by_default;
+}
+
+std::string OverlapLimits() {
+  std::vector<std::string> limits;
+  if (const int blocking = Setting("CUDA_LAUNCH_BLOCKING", 0); blocking != 0) {
+    limits.push_back(fmt::format("CUDA_LAUNCH_BLOCKING={}", blocking));
+  }
+  for (const char* variable : {kQueuesVariable, "CUDA_DEVICE_MAX_COPY_CONNECTIONS"}) {
+    const int queues = Setting(variable, kDefaultQueues);
+    if (queues < kDefaultQueues) limits.push_back(fmt::format("{}={}", variable, queues));
+  }
+  return Join(limits, " and ");
 }
 
 absl::Status AddCapabilities(Context& context, DeviceDescription& description) {
@@ -53,7 +68,9 @@ absl::Status AddCapabilities(Context& context, DeviceDescription& description) {
   description.multiprocessors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   description.max_threads_per_block = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   description.copy_engines = attribute(CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT);
-  description.work_queues = WorkQueues();
+  description.work_queues = Setting(kQueuesVariable, kDefaultQueues);
+  description.overlap_limits = OverlapLimits();
+  description.cache_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
   // Data moves on both edges of the clock, which is in kHz.
   description.peak_memory_bandwidth = int64_t{2000} *
                                       attribute(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
@@ -102,8 +119,13 @@ absl::StatusOr<DeviceDescription> Describe(Context& context, int ordinal) {
   XLA_DEV_ASSIGN_OR_RETURN(DeviceDescription description,
                            IdentifyDevice(context.driver(), ordinal));
   XLA_DEV_RETURN_IF_ERROR(AddCapabilities(context, description));
+  description.near_cpus =
+      ParseCpuList(description.numa_node < 0 ? "" : ReadPciFile(description, "local_cpulist"));
   AddNvmlFacts(description);
-  description.pins_near_device = ScopedAffinity(CpusNear(description)).applied();
+  const std::vector<int> allowed = AllowedCpus();
+  std::erase_if(description.near_cpus,
+                [&](int cpu) { return !std::ranges::binary_search(allowed, cpu); });
+  description.pins_near_device = !description.near_cpus.empty();
   description.shared_through_mps = UsesMps(context);
   if (description.shared_through_mps) {
     description.trap_refusal = "the GPU is shared through MPS, where a fault hurts other clients";
@@ -137,11 +159,6 @@ Installation DescribeDriver(const Driver& driver) {
   }
   std::erase_if(installation.versions, [](const auto& version) { return version.second.empty(); });
   return installation;
-}
-
-std::vector<int> CpusNear(const DeviceDescription& description) {
-  if (description.numa_node < 0) return {};
-  return ParseCpuList(ReadPciFile(description, "local_cpulist"));
 }
 
 }  // namespace xla_dev::cuda

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include <absl/status/statusor.h>
 
@@ -18,9 +17,6 @@ absl::StatusOr<DeviceDescription> IdentifyDevice(const Driver& driver, int ordin
 Installation DescribeDriver(const Driver& driver);
 
 absl::StatusOr<DeviceDescription> Describe(Context& context, int ordinal);
-
-// The CPUs on the device's NUMA node. Empty if the system does not say.
-std::vector<int> CpusNear(const DeviceDescription& description);
 
 absl::StatusOr<std::unique_ptr<HealthMonitor>> OpenNvmlMonitor(const std::string& pci_address);
 

@@ -1,5 +1,7 @@
 #include "xla_dev/backends/cuda/nvml.h"
 
+#include <array>
+
 #include "xla_dev/base/status.h"
 
 namespace xla_dev::cuda {
@@ -59,6 +61,14 @@ void AddNvmlFacts(DeviceDescription& description) {
   if (!device.ok()) return;
   description.serial = nvml.Text(NVML(nvmlDeviceGetSerial), *device);
   description.vbios = nvml.Text(NVML(nvmlDeviceGetVbiosVersion), *device);
+  // Virtual machines often hide the NUMA node from /sys, and still tell the driver.
+  std::array<unsigned long, 128> near{};
+  if (description.near_cpus.empty() &&
+      nvml.Call(NVML(nvmlDeviceGetCpuAffinity), *device, unsigned{near.size()}, near.data()).ok()) {
+    for (int cpu = 0; cpu < 64 * std::ssize(near); ++cpu) {
+      if ((near[cpu / 64] >> cpu % 64 & 1) != 0) description.near_cpus.push_back(cpu);
+    }
+  }
   const auto generation = nvml.Get(NVML(nvmlDeviceGetMaxPcieLinkGeneration), *device);
   const auto width = nvml.Get(NVML(nvmlDeviceGetMaxPcieLinkWidth), *device);
   if (generation.ok() && width.ok())

@@ -72,7 +72,7 @@ class Nvml {
 };
 
 // Adds what only NVML knows of the device at `description.pci_address`: the driver's release, the
-// serial number, the VBIOS and the link. Any may be missing.
+// serial number, the VBIOS, the link and the CPUs near it. Any may be missing.
 void AddNvmlFacts(DeviceDescription& description);
 
 }  // namespace xla_dev::cuda

@@ -2,9 +2,36 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+#include <filesystem>
+#include <vector>
+
 #include "xla_dev/base/status.h"
 
 namespace xla_dev::cuda {
+namespace {
+
+// The library path; where pip puts NVIDIA's libraries in the active Python environment, as it does
+// for JAX; and the toolkit's usual place.
+std::vector<std::string> ToolkitFolders() {
+  namespace fs = std::filesystem;
+  std::vector<std::string> folders = {""};
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    const char* const prefix = std::getenv(variable);
+    if (prefix == nullptr || *prefix == '\0') continue;
+    std::error_code error;
+    for (const auto& python : fs::directory_iterator(fs::path(prefix) / "lib", error)) {
+      for (const auto& package :
+           fs::directory_iterator(python.path() / "site-packages/nvidia", error)) {
+        folders.push_back(package.path() / "lib/");
+      }
+    }
+  }
+  folders.emplace_back("/usr/local/cuda/lib64/");
+  return folders;
+}
+
+}  // namespace
 
 absl::StatusOr<SharedLibrary> SharedLibrary::Open(const char* name) {
   if (void* const handle = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return SharedLibrary(handle);
@@ -19,7 +46,7 @@ absl::StatusOr<SharedLibrary> SharedLibrary::Open(const char* name) {
 absl::StatusOr<SharedLibrary> SharedLibrary::OpenFromToolkit(const char* stem, int driver_version) {
   constexpr int kOldest = 12;
   const int newest = driver_version / 1000;
-  for (const char* folder : {"", "/usr/local/cuda/lib64/"}) {
+  for (const std::string& folder : ToolkitFolders()) {
     for (int major = newest; major >= kOldest; --major) {
       absl::StatusOr<SharedLibrary> library =
           Open(fmt::format("{}{}.{}", folder, stem, major).c_str());

@@ -29,7 +29,7 @@ class HostCode final : public DeviceCode {
     for (const compiler::Step& step : schedule.steps) {
       const auto* const loop = std::get_if<compiler::Loop>(&step.work);
       steps_.push_back(
-          {{"step", 2 + step.buffers.size(), &executor, reinterpret_cast<void*>(RunStep)},
+          {{NameOf(step), 2 + step.buffers.size(), &executor, reinterpret_cast<void*>(RunStep)},
            loop != nullptr ? Program(MakeTileProgram(*loop))
                            : std::get<compiler::MatMul>(step.work)});
     }

@@ -25,8 +25,14 @@ class Memcpy final : public RawCopier {
 
 class HostExecutor final : public StreamExecutor, public HasCompiler {
  public:
-  HostExecutor(Platform& platform, DeviceDescription description)
-      : StreamExecutor(platform, std::move(description)), kernels_(LoadHostKernels(*this)) {}
+  HostExecutor(Platform& platform, DeviceDescription description,
+               std::shared_ptr<host::Scheduler> scheduler)
+      : StreamExecutor(platform, std::move(description)),
+        scheduler_(std::move(scheduler)),
+        kernels_(LoadHostKernels(*this)) {}
+
+  // Streams that were retired still need the scheduler.
+  ~HostExecutor() override { completions().Quiesce(); }
 
   absl::StatusOr<const Kernel*> GetKernel(FixedKernel kernel) override {
     const auto found = kernels_.find(kernel);
@@ -44,7 +50,7 @@ class HostExecutor final : public StreamExecutor, public HasCompiler {
 
  private:
   absl::StatusOr<Stream::Ptr> DoCreateStream() override {
-    return CreateHostStream(*this, /*may_spin=*/description().multiprocessors > 1);
+    return CreateHostStream(*this, *scheduler_);
   }
 
   absl::StatusOr<uint64_t> DoAllocate(size_t size) override {
@@ -76,6 +82,7 @@ class HostExecutor final : public StreamExecutor, public HasCompiler {
 
   void DoDeallocatePinned(void* address) override { FreePageable(address); }
 
+  const std::shared_ptr<host::Scheduler> scheduler_;
   const std::map<FixedKernel, Kernel> kernels_;
   const std::unique_ptr<Compiler> compiler_ = host::CreateHostCompiler(*this);
   Mutex mutex_;
@@ -91,7 +98,8 @@ std::string OperatingSystem() {
 }  // namespace
 
 std::unique_ptr<StreamExecutor> CreateHostExecutor(Platform& platform, int ordinal,
-                                                   std::optional<int64_t> memory) {
+                                                   std::optional<int64_t> memory,
+                                                   std::shared_ptr<host::Scheduler> scheduler) {
   const HostResources host = ReadHostResources();
   DeviceDescription description{
       .ordinal = ordinal,
@@ -104,7 +112,7 @@ std::unique_ptr<StreamExecutor> CreateHostExecutor(Platform& platform, int ordin
       .runs_on_host = true,
       .trap_refusal = "the host has no device context that a fault could kill",
   };
-  return std::make_unique<HostExecutor>(platform, std::move(description));
+  return std::make_unique<HostExecutor>(platform, std::move(description), std::move(scheduler));
 }
 
 }  // namespace xla_dev

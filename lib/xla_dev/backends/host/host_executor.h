@@ -7,6 +7,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "xla_dev/backends/host/scheduler.h"
 #include "xla_dev/stream_executor/kernel.h"
 #include "xla_dev/stream_executor/stream.h"
 #include "xla_dev/stream_executor/stream_executor.h"
@@ -15,10 +16,10 @@ namespace xla_dev {
 
 // The host as a device. It hands out `memory` bytes at most: by default, what is available.
 std::unique_ptr<StreamExecutor> CreateHostExecutor(Platform& platform, int ordinal,
-                                                   std::optional<int64_t> memory);
+                                                   std::optional<int64_t> memory,
+                                                   std::shared_ptr<host::Scheduler> scheduler);
 
-// A stream that is a thread. `may_spin` is false where there is only one core to run on.
-absl::StatusOr<Stream::Ptr> CreateHostStream(StreamExecutor& executor, bool may_spin);
+Stream::Ptr CreateHostStream(StreamExecutor& executor, host::Scheduler& scheduler);
 
 // What Kernel::handle points to on host.
 using HostKernel = void (*)(const uint64_t* arguments);

@@ -1,6 +1,10 @@
 #include "xla_dev/backends/host/host_platform.h"
 
+#include <system_error>
+
 #include "xla_dev/backends/host/host_executor.h"
+#include "xla_dev/base/host_resources.h"
+#include "xla_dev/base/status.h"
 
 namespace xla_dev {
 namespace {
@@ -12,10 +16,16 @@ class HostPlatform final : public Platform {
 
  private:
   absl::StatusOr<std::unique_ptr<StreamExecutor>> OpenDevice(int ordinal) override {
-    return CreateHostExecutor(*this, ordinal, device_memory_);
+    try {
+      if (!scheduler_) scheduler_ = std::make_shared<host::Scheduler>(ReadHostResources().cores());
+      return CreateHostExecutor(*this, ordinal, device_memory_, scheduler_);
+    } catch (const std::system_error& error) {
+      return ResourceExhausted("cannot start a thread: {}", error.what());
+    }
   }
 
   const std::optional<int64_t> device_memory_;
+  std::shared_ptr<host::Scheduler> scheduler_;  // The devices share the cores.
 };
 
 }  // namespace

@@ -37,9 +37,12 @@ void ParallelFor(ThreadPool* pool, int64_t count, absl::FunctionRef<void(int64_t
     return;
   }
   const auto job = std::make_shared<Job>(count, task);
-  for (int64_t i = 1; i < threads; ++i) pool->Schedule([job] { job->Work(); });
+  const auto helpers = static_cast<int>(threads - 1);
+  Spinner::CountBusyCores(helpers);
+  for (int i = 0; i < helpers; ++i) pool->Schedule([job] { job->Work(); });
   job->Work();
-  Spinner spinner(/*enabled=*/true);
+  Spinner::CountBusyCores(-helpers);
+  Spinner spinner;
   job->finished.Await(1, spinner);
 }
 

@@ -8,17 +8,15 @@
 #include <utility>
 
 #include "xla_dev/backends/host/progress.h"
-#include "xla_dev/backends/host/spinner.h"
-#include "xla_dev/base/mutex.h"
 
 namespace xla_dev {
 
-// An unbounded queue from any number of threads to one. Items lie in linked blocks of slots. A
-// producer claims a slot with one compare-and-swap, and takes a lock only to wake the consumer.
+// An unbounded queue from any number of threads to one at a time. Items lie in linked blocks of
+// slots, and a producer claims a slot with one compare-and-swap.
 template <typename Item>
 class WorkQueue {
  public:
-  explicit WorkQueue(bool may_spin) : spinner_(may_spin) {}
+  WorkQueue() = default;
   WorkQueue(const WorkQueue&) = delete;
   WorkQueue& operator=(const WorkQueue&) = delete;
 
@@ -35,17 +33,17 @@ class WorkQueue {
   void Push(Value&& value) {
     Slot& slot = ClaimSlot();
     slot.item.emplace(std::forward<Value>(value));
-    // Both this pair and the one in AwaitItem are sequentially consistent, so one sees the other.
     slot.full.store(true);
-    if (asleep_.load()) Wake();
   }
 
-  // Waits for the next item, passes it to `use` and destroys it. For the one consumer.
-  template <typename Use>
-  void Consume(const Use& use) {
+  // Null if the queue is empty. Both this and Push are sequentially consistent.
+  Item* Front() {
     Slot& slot = head_block_->slots[head_];
-    AwaitItem(slot);
-    use(*slot.item);
+    return slot.full.load() ? &*slot.item : nullptr;
+  }
+
+  void Pop() {
+    Slot& slot = head_block_->slots[head_];
     slot.item.reset();
     slot.full.store(false, std::memory_order_relaxed);
     if (++head_ < kSlots) return;
@@ -56,7 +54,7 @@ class WorkQueue {
  private:
   static constexpr size_t kSlots = 64;
   static constexpr int kMostSpares = 32;
-  static constexpr uint64_t kBurst = 16;
+
   // The tail counts claims in twos. It is odd while the next block is being linked.
   static constexpr uint64_t kClaim = 2;
   static constexpr uint64_t kLinking = 1;
@@ -119,38 +117,14 @@ class WorkQueue {
     }
   }
 
-  void AwaitItem(const Slot& slot) {
-    const auto filled = [&] { return slot.full.load(std::memory_order_acquire); };
-    if (filled()) return void(++taken_without_waiting_);
-    // At a busy producer's heels, each look takes away the line that it is about to write.
-    if (std::exchange(taken_without_waiting_, 0) >= kBurst) spinner_.Linger(2 * kMicrosecond);
-    if (spinner_.SpinUntil(filled)) return;
-    MutexLock lock(mutex_);
-    for (asleep_.store(true); !slot.full.load(); asleep_.store(true)) lock.Wait(filled_);
-    asleep_.store(false);
-  }
-
-  void Wake() {
-    {
-      const MutexLock lock(mutex_);
-      asleep_.store(false);  // Spares the pushes that follow the same trouble.
-    }
-    filled_.notify_one();
-  }
-
   alignas(kCacheLine) Block* head_block_ = new Block;
   size_t head_ = 0;
-  uint64_t taken_without_waiting_ = 0;
-  Spinner spinner_;
 
   alignas(kCacheLine) std::atomic<uint64_t> tail_ = 0;
   std::atomic<Block*> tail_block_ = head_block_;
 
-  alignas(kCacheLine) std::atomic<bool> asleep_ = false;
-  std::atomic<Block*> spare_ = nullptr;  // The top of a stack.
+  alignas(kCacheLine) std::atomic<Block*> spare_ = nullptr;  // The top of a stack.
   std::atomic<int> spares_ = 0;
-  Mutex mutex_;
-  std::condition_variable filled_;
 };
 
 }  // namespace xla_dev
