@@ -13,7 +13,7 @@ xla_dev_unit(readers -O1
 target_include_directories(xla_dev_readers SYSTEM PRIVATE ${XLA_DEV_BOOST_HEADERS})
 
 xla_dev_unit(reports -Og
-  SOURCES any_report.cc bench/charts.cc bench/report.cc bench/report_json.cc bench/tables.cc
+  SOURCES any_report.cc bench/charts.cc bench/report.cc bench/report_json.cc bench/tables.cc bench/text.cc
           bench/views.cc check/check_json.cc check/check_kind.cc check/check_report.cc
           check/check_text.cc check/check_views.cc check/fleet/fleet_differences.cc
           check/fleet/fleet_hosts.cc check/fleet/fleet_json.cc check/fleet/fleet_outliers.cc

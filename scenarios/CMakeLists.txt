@@ -1,32 +1,38 @@
 # What runs while a clock does.
 xla_dev_unit(timed -O2
-  SOURCES bench/dispatch.cc bench/duplex.cc bench/harness/group_runner.cc bench/harness/params.cc
+  SOURCES bench/compute.cc bench/harness/cache_sweeper.cc
+          bench/dispatch.cc bench/duplex.cc bench/harness/group_runner.cc bench/harness/params.cc
           bench/harness/serve.cc bench/harness/turn.cc bench/hlo.cc bench/launch.cc bench/memory.cc
           bench/peer.cc bench/pool.cc bench/recovery/fault_fixture.cc bench/recovery/recovery.cc
           bench/shared/copy_workload.cc bench/shared/mix_step.cc bench/shared/module_fixture.cc
           bench/shared/pipeline.cc bench/shared/step_counters.cc bench/shortcuts.cc
           bench/streams/measure_turn.cc bench/streams/module_step.cc bench/streams/module_streams.cc
           bench/streams/stage_timer.cc bench/streams/streams.cc bench/transfer/workload.cc
-          workloads/scratch_stream.cc workloads/verified_copy.cc workloads/verified_matmul.cc)
+          workloads/scratch_stream.cc workloads/stream_gate.cc
+          workloads/verified_copy.cc workloads/verified_matmul.cc)
 
 xla_dev_unit(stress -O1
   SOURCES run/stress/completion_tracker.cc run/stress/stress.cc run/stress/stress_thread.cc)
 
 xla_dev_unit(scenarios -Og
-  SOURCES bench/catalog.cc bench/harness/axis.cc bench/harness/case_result.cc bench/harness/json.cc
-          bench/harness/plan.cc bench/harness/supervisor.cc bench/harness/user_module.cc
+  SOURCES bench/catalog.cc bench/harness/axis.cc bench/harness/case_result.cc
+          bench/harness/group_sampler.cc bench/harness/plan.cc
+          bench/harness/supervisor.cc bench/harness/user_module.cc
           bench/harness/warnings.cc bench/shared/queries.cc bench/streams/findings.cc
+          bench/streams/resident_state.cc
           bench/transfer/findings.cc bench/transfer/transfer.cc check/device/burn_in.cc
           check/device/execution.cc check/device/health.cc check/device/health_watch.cc
           check/device/memory.cc check/device/memory_errors.cc check/device/numa.cc
           check/device/nvlink.cc check/device/pcie.cc check/device/peers.cc check/device_results.cc
           check/judge_limits.cc check/judge_node.cc check/node_lock.cc check/probe_runner.cc
-          check/prober.cc check/probes.cc check/protocol.cc check/ranks.cc check/run_checks.cc
+          check/prober.cc check/probes.cc  check/ranks.cc check/run_checks.cc
           check/worker_pool.cc gate/gate.cc gate/sources/benchmark_program.cc
           gate/sources/launcher.cc run/device_run.cc run/run_files.cc worker/device_list.cc
-          worker/environment.cc worker/messages.cc worker/watchdog.cc worker/worker.cc
-          worker/worker_process.cc
-  LINK PkgConfig::numa PkgConfig::re2 benchmark::benchmark nlohmann_json::nlohmann_json)
+          worker/environment.cc  worker/watchdog.cc worker/worker.cc
+          worker/worker_process.cc workloads/input_files.cc
+  LINK PkgConfig::numa PkgConfig::re2 benchmark::benchmark)
+# The JSON library is slow to compile, so the messages to workers share that cost with the reports.
+target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/protocol.cc worker/messages.cc)
 target_compile_definitions(xla_dev_scenarios PRIVATE
   XLA_DEV_VERSION="${PROJECT_VERSION}" XLA_DEV_BUILD_TYPE="$<CONFIG>")
 

@@ -7,6 +7,7 @@
 #include "app/commands.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/worker/device_list.h"
+#include "scenarios/worker/environment.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::bench {
@@ -14,7 +15,7 @@ namespace {
 
 constexpr const char* kBenchExamples = R"(Examples:
   xla-dev bench
-      Runs every scenario on the default device.
+      Answers every question for the default device, on one screen.
   xla-dev bench streams --set upload=48MiB --set compute=12ms --set download=4k
       Tells whether several streams pay for a step like yours.
   xla-dev bench --hlo model.hlo
@@ -33,7 +34,9 @@ struct BenchFlags {
   TimingFlags timing;
   std::optional<std::string> suite;
   std::vector<std::string> hlo;
+  std::vector<std::string> inputs;
   bool list = false;
+  bool verbose = false;
   std::optional<std::string> trace;
 
   std::vector<std::string> outs;
@@ -46,12 +49,23 @@ struct BenchFlags {
 };
 
 absl::StatusOr<TimingOptions> ParseTiming(const BenchFlags& flags) {
-  TimingOptions timing = flags.selection.quick ? TimingOptions{3, 10 * kMillisecond}
-                                               : TimingOptions{6, 16 * kMillisecond};
+  TimingOptions timing{.min_time = (flags.selection.quick ? 4 : 10) * kMillisecond};
   XLA_DEV_RETURN_IF_ERROR(ApplyTimingFlags(flags.timing, timing));
   XLA_DEV_ASSIGN_OR_RETURN(timing.timeout, ParseTimeout(flags.device));
   timing.traces = flags.trace.has_value();
   return timing;
+}
+
+// Each repetition has a process of its own, so those of `timing` become the sampling's.
+Sampling ChooseSampling(const BenchFlags& flags, TimingOptions& timing) {
+  if (RunsUnderGate()) return {};
+  if (flags.suite == "gate" && !flags.timing.repetitions) {
+    timing.repetitions = 6;  // Its runs are compared by the dozen, each as one sample.
+    return {};
+  }
+  const int repetitions = std::exchange(timing.repetitions, 1);
+  if (flags.timing.repetitions) return {repetitions, repetitions, repetitions};
+  return flags.selection.quick ? Sampling{3, 4, 12, 8 * kSecond} : Sampling{4, 6, 24, 52 * kSecond};
 }
 
 absl::StatusOr<Format> ParseFormat(const std::string& name) {
@@ -71,7 +85,7 @@ absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags) {
   if (flags.benchmark_out) outputs.Add(*flags.benchmark_out, filed);
   outputs.DefaultToFile();
   if (flags.trace) outputs.Add(*flags.trace, Format::kTrace);
-  std::vector<std::string> modules;
+  std::vector<std::string> modules = flags.inputs;
   for (const std::string& spec : flags.hlo)
     modules.insert(modules.end(), {spec, spec.substr(spec.find('=') + 1)});
   if (!flags.list) XLA_DEV_RETURN_IF_ERROR(outputs.Check(modules));
@@ -95,12 +109,12 @@ absl::StatusOr<DeviceList> FindDevices(const DeviceRequest& request,
 int RunBench(const BenchFlags& flags) {
   const Catalog catalog = BenchCatalog();
   Selection selection = flags.selection;
-  absl::StatusOr<std::vector<UserModule>> modules = LoadUserModules(flags.hlo);
+  absl::StatusOr<std::vector<UserModule>> modules = LoadUserModules(flags.hlo, flags.inputs);
   if (!modules.ok()) return ComplainOfModule(modules.status());
   selection.modules = *std::move(modules);
   const absl::Status suite = flags.suite ? ApplySuite(*flags.suite, selection) : absl::OkStatus();
 
-  const absl::StatusOr<TimingOptions> timing = ParseTiming(flags);
+  absl::StatusOr<TimingOptions> timing = ParseTiming(flags);
   absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
   const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(flags);
   for (const absl::Status& status : {suite, CheckSelection(catalog, selection), timing.status(),
@@ -122,7 +136,10 @@ int RunBench(const BenchFlags& flags) {
   if (!stages.ok()) return Complain(stages.status(), kExitUsage);
   if (flags.list) return PrintResult(Join(CaseNames(*stages), "\n") + "\n");
 
-  return BenchRun{flags.command_line, selection, *timing, *outputs, *found, host, *stages, warnings}
+  const Sampling sampling = ChooseSampling(flags, *timing);
+  const bool prints_tables = flags.verbose || !selection.scenarios.empty();
+  return BenchRun{flags.command_line, selection, *timing, sampling, prints_tables,
+                  *outputs,           *found,    host,    *stages,  warnings}
       .Perform();
 }
 
@@ -146,19 +163,26 @@ Command BenchCommand(const Arguments& arguments) {
            .help = "The scenarios to run (default: all, or with --hlo those that use it)",
            .choices = ScenarioNames()},
           {"--quick", "", &flags->selection.quick, "Measure fewer sizes, for less time"},
-          {"--suite", "gate", &flags->suite, "Run a few short, steady cases, for xla-dev gate"},
+          {"--verbose", "", &flags->verbose,
+           "Print every finding and table, as naming a scenario does"},
+          {"--suite", "gate|driver", &flags->suite,
+           "Run fixed cases: a few short ones for xla-dev gate, or more for comparing drivers and "
+           "machines"},
           {"--set", "AXIS=V1,V2", &flags->selection.sets, "Choose an axis's values; may repeat"},
           {"--hlo", "[LABEL=]FILE", &flags->hlo,
            "A module for the scenarios hlo and streams; may repeat"},
+          {"--input", "FILE", &flags->inputs,
+           "A .npy file for each of the module's inputs, in order (default: random)"},
           {"--filter,--benchmark_filter", "REGEX", &flags->selection.filter,
            "Run only the cases whose names match; a leading - excludes them"},
           {"--list,--benchmark_list_tests", "", &flags->list,
            "Print the cases' names and measure nothing"},
           {"--repetitions,--benchmark_repetitions", "N", &flags->timing.repetitions,
-           "Repeat each case N times (default: 6, or 3 with --quick)"},
+           "Measure each case in N processes (default: up to 24, until it is sure; 12 with "
+           "--quick)"},
           {"--min-time,--benchmark_min_time", "TIME", &flags->timing.min_time,
            "Measure each repetition for this long, or for a count of operations such as 100x "
-           "(default: 16ms, or 10ms with --quick)"},
+           "(default: 10ms, or 4ms with --quick)"},
           {"--timeout", "TIME", &flags->device.timeout,
            "Fail a case that takes longer than this (default: a minute more than it should need)"},
           PlatformFlag(flags->device),

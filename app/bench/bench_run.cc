@@ -20,12 +20,17 @@ namespace {
 class Benchmark {
  public:
   explicit Benchmark(const BenchRun& run)
-      : timing_(run.timing), outputs_(run.outputs), found_(run.found) {
+      : timing_(run.timing),
+        sampling_(run.sampling),
+        prints_tables_(run.prints_tables),
+        outputs_(run.outputs),
+        found_(run.found) {
     RunContext& context = report_.context;
     context = DescribeEnvironment(run.host);
     context.command = run.command_line;
     context.platform = found_.platform;
-    context.settings = {{"repetitions", int64_t{timing_.repetitions}},
+    context.settings = {{"repetitions", int64_t{timing_.repetitions} * sampling_.fewest},
+                        {"most_repetitions", int64_t{timing_.repetitions} * sampling_.most},
                         {timing_.iterations > 0 ? "iterations" : "min_time_ns",
                          std::max(timing_.iterations, timing_.min_time)},
                         {"quick", run.selection.quick},
@@ -35,6 +40,8 @@ class Benchmark {
       Show(DeviceHeadline(found_.platform, device) + "\n");
       if (std::string sharing = DescribeSharing(device); !sharing.empty())
         AddWarnings({std::move(sharing)});
+      if (!device.overlap_limits.empty())
+        AddWarnings({fmt::format("With {}, streams may not overlap.", device.overlap_limits)});
     }
     AddWarnings(EnvironmentWarnings(context, run.host));
     AddWarnings(run.warnings);
@@ -47,16 +54,17 @@ class Benchmark {
 
   int Run(const std::vector<Stage>& stages) {
     const Nanos start = RunningTime();
-    ProgressBar bar(static_cast<double>(CaseNames(stages).size()));
-    Supervisor supervisor(found_.platform, timing_,
+    ProgressBar bar(1);
+    Supervisor supervisor(found_.platform, timing_, sampling_,
                           [&](double done, const std::string& name) { bar.Show(done, name); });
-    for (const Stage& stage : stages) {
-      if (StopSignal() != 0) break;
-      const std::vector<Outcome> outcomes = supervisor.Run(stage);
-      bar.Clear();
-      for (size_t i = 0; i < stage.size(); ++i) Add(stage[i], outcomes[i]);
+    const std::vector<Outcome> outcomes = supervisor.Run(stages);
+    bar.Clear();
+    if (!prints_tables_) Show("\n");
+    for (const Outcome& outcome : outcomes) Add(outcome);
+    for (size_t i = 0; i < found_.devices.size(); ++i) {
+      AddConditions(found_.devices[i], cases_, report_.context.devices[i]);
     }
-    const std::vector<std::string> troubles = supervisor.Finish();
+    const std::vector<std::string>& troubles = supervisor.troubles();
     const int signal = StopSignal();
     report_.context.complete = signal == 0;
     Show("\n");
@@ -78,12 +86,14 @@ class Benchmark {
     Print(coloured.empty() ? plain : coloured).IgnoreError();
   }
 
-  void Add(const Plan& plan, const Outcome& outcome) {
+  void Add(const Outcome& outcome) {
+    const Plan& plan = *outcome.plan;
     if (outcome.cases.empty() && plan.skipped.empty()) return;
     const Scenario& scenario = *plan.scenario;
     Report section{
         .context = report_.context, .skipped = plan.skipped, .findings = outcome.findings};
     TableLayout& table = report_.tables.try_emplace(scenario.name, scenario.table).first->second;
+    table.question = scenario.question;
     for (const CaseResult& one : outcome.cases) {
       section.entries.push_back(one.ToEntry());
       for (const Param& param : one.params.list)
@@ -91,8 +101,9 @@ class Benchmark {
     }
     section.tables = report_.tables;
     const std::string title = scenario.name + OnDevice(report_, plan.device.ordinal);
-    Show(RenderSection(title, scenario.question, section, /*colour=*/false),
-         RenderSection(title, scenario.question, section, OutputHasColour()));
+    const auto render = prints_tables_ ? RenderSection : RenderAnswers;
+    Show(render(title, scenario.question, section, /*colour=*/false),
+         render(title, scenario.question, section, OutputHasColour()));
 
     for (const CaseResult& one : outcome.cases) {
       if (one.error && outputs_.takes_standard_output()) {
@@ -136,8 +147,10 @@ class Benchmark {
 
       return IsView(format) ? Render({{AnyReport{report_}}}, output) : RenderJson(report_);
     });
-    std::string summary = fmt::format("{} in {}. Ranges are 95% intervals.\n", RenderTally(report_),
-                                      FormatDuration(static_cast<double>(elapsed)));
+    std::string summary =
+        fmt::format("{} in {}. Ranges are 95% intervals.{}\n", RenderTally(report_),
+                    FormatDuration(static_cast<double>(elapsed)),
+                    prints_tables_ ? "" : " --verbose has the tables.");
     summary += written.summary;
     if (outputs_.takes_standard_output()) PrintError(summary);
     Show(summary);
@@ -145,6 +158,8 @@ class Benchmark {
   }
 
   const TimingOptions& timing_;
+  const Sampling sampling_;
+  const bool prints_tables_;
   const Outputs& outputs_;
   const DeviceList& found_;
   std::vector<CaseResult> cases_;

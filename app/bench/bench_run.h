@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/outputs.h"
-#include "scenarios/bench/harness/plan.h"
+#include "scenarios/bench/harness/supervisor.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/timing_options.h"
 
@@ -15,6 +15,8 @@ struct BenchRun {
   const Arguments& command_line;
   const Selection& selection;
   const TimingOptions& timing;
+  Sampling sampling;
+  bool prints_tables;
   const Outputs& outputs;
   const DeviceList& found;
   const HostResources& host;

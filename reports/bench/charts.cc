@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "reports/bench/report.h"
+#include "reports/formats/chrome_trace.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
@@ -32,9 +33,13 @@ std::vector<std::string> OtherAxes(const Entry& entry,
   return parts;
 }
 
+std::string Topic(const Report& report, const Entry& entry) {
+  return entry.scenario + OnDevice(report, entry.device);
+}
+
 void AddBandwidth(const Report& report, const Entry& entry, std::vector<Chart>& charts) {
   const std::optional<double> bytes = FactNumber(entry.params, "bytes");
-  const std::optional<double> rate = entry.Typical("bytes_per_second");
+  const std::optional<double> rate = entry.Rate("bytes_per_second");
   if (!bytes || !rate) return;
   const std::string direction = FactText(entry.params, "direction");
   std::vector<std::string> title = {entry.scenario,
@@ -47,13 +52,14 @@ void AddBandwidth(const Report& report, const Entry& entry, std::vector<Chart>& 
   std::erase(line, "shape:array");
   const Plot axes{{"size", Quantity::kBytes, Spacing::kLogarithmic},
                   {"bandwidth", Quantity::kByteRate}};
-  PictureIn<Plot>(charts, {"Bandwidth against size",
-                           Join(title, ", ") + OnDevice(report, entry.device), "", axes})
+  PictureIn<Plot>(charts,
+                  {"Bandwidth against size", Join(title, ", ") + OnDevice(report, entry.device), "",
+                   axes, Topic(report, entry)})
       .LineNamed(Join(line, " "))
       .points.push_back({*bytes, *rate});
 }
 
-void AddLatency(const Entry& entry, std::vector<Chart>& charts) {
+void AddLatency(const Report& report, const Entry& entry, std::vector<Chart>& charts) {
   const auto [median, p90, p99, most] =
       std::array{entry.Summary("p50_ns"), entry.Summary("p90_ns"), entry.Summary("p99_ns"),
                  entry.Summary("max_ns")};
@@ -77,7 +83,8 @@ void AddLatency(const Entry& entry, std::vector<Chart>& charts) {
                     {"Latency distributions", "Latency in " + entry.scenario,
                      "The dot and the figure are the median, the bar is p10 to p90, the tick "
                      "is p99, and the line reaches the extremes.",
-                     Strips{{"time of one operation", Quantity::kTime, Spacing::kLogarithmic}}})
+                     Strips{{"time of one operation", Quantity::kTime, Spacing::kLogarithmic}},
+                     Topic(report, entry)})
       .rows.push_back(std::move(row));
 }
 
@@ -105,7 +112,8 @@ void AddSpeedUp(const Report& report, const Entry& entry, std::vector<Chart>& ch
                   {"throughput over one stream's", Quantity::kFactor, Spacing::kFromZero, 1}};
   PictureIn<Plot>(
       charts, {"Streams", "Speed-up of several streams" + OnDevice(report, entry.device),
-               "Above the line at 1×, several streams pay. The whiskers are 95% intervals.", axes})
+               "Above the line at 1×, several streams pay. The whiskers are 95% intervals.", axes,
+               Topic(report, entry)})
       .LineNamed(
           Join(OtherAxes(entry, {"mode", "upload", follows ? "download" : "", "device"}), " "))
       .points.push_back({*upload, *ratio, entry.Summary("low"), entry.Summary("high")});
@@ -118,19 +126,20 @@ void AddTimeline(const Report& report, const Timeline& timeline, std::vector<Cha
       charts, {"Streams", "Timeline: " + Join(OtherAxes(*entry, {"mode"}), " / "),
                "The first chunks of a turn in each mode, traced apart from the measurement. Where "
                "the bars of multi overlap, its streams worked at the same time.",
-               Strips{{"time", Quantity::kTime}}});
+               Strips{{"time", Quantity::kTime}}, Topic(report, *entry)});
+  const std::map<int, std::string> names = NameStreams(timeline);
   std::map<int, Strips::Row> rows;
   for (const Timeline::Span& span : timeline.spans) {
     const auto [start, end] = std::pair<double, double>(span.start, span.end);
     Strips::Row& row = rows[span.stream];
-    row.name = fmt::format("{}, stream {}", FactText(entry->params, "mode"), span.stream);
+    row.name = FactText(entry->params, "mode") + ", " + names.at(span.stream);
     row.marks.push_back({MarkShape::kBar, start, end,
                          fmt::format("{}: {}", span.kind, FormatDuration(end - start)), span.kind});
   }
   for (auto& row : rows) strips.rows.push_back(std::move(row.second));
 }
 
-void AddRecovery(const Entry& entry, std::vector<Chart>& charts) {
+void AddRecovery(const Report& report, const Entry& entry, std::vector<Chart>& charts) {
   const std::optional<double> outage = entry.Summary("p50_ns");
   if (entry.scenario != "recovery" || !outage) return;
   const double noticed = entry.Typical("detect_ns").value_or(0);
@@ -148,7 +157,7 @@ void AddRecovery(const Entry& entry, std::vector<Chart>& charts) {
       charts,
       {"Recovery", restarts ? "After a dead context" : "After a failed stream",
        restarts ? "Medians." : "Medians. Without a fault, it is one chunk's ordinary latency.",
-       Strips{{"time since the fault", Quantity::kTime}}})
+       Strips{{"time since the fault", Quantity::kTime}}, Topic(report, entry)})
       .rows.push_back(std::move(row));
 }
 
@@ -156,12 +165,19 @@ void AddRecovery(const Entry& entry, std::vector<Chart>& charts) {
 
 std::vector<Chart> MakeCharts(const Report& report) {
   std::vector<Chart> charts;
-  for (const auto& entry : report.entries) AddBandwidth(report, entry, charts);
-  for (const auto& entry : report.entries) AddLatency(entry, charts);
-  for (const auto& entry : report.entries) AddRepetitions(entry, charts);
   for (const auto& entry : report.entries) AddSpeedUp(report, entry, charts);
   for (const Timeline& timeline : report.timelines) AddTimeline(report, timeline, charts);
-  for (const auto& entry : report.entries) AddRecovery(entry, charts);
+  for (const auto& entry : report.entries) AddRecovery(report, entry, charts);
+  for (const auto& entry : report.entries) AddBandwidth(report, entry, charts);
+  for (const auto& entry : report.entries) AddLatency(report, entry, charts);
+  for (const auto& entry : report.entries) AddRepetitions(entry, charts);
+  // Against a single size, a plot says no more than its table.
+  std::erase_if(charts, [](const Chart& chart) {
+    const auto* const plot = std::get_if<Plot>(&chart.picture);
+    return plot != nullptr && std::ranges::all_of(plot->lines, [](const Plot::Line& line) {
+             return line.points.size() < 2;
+           });
+  });
   return charts;
 }
 

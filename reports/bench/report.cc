@@ -18,6 +18,12 @@ std::optional<double> Entry::Typical(const std::string& figure) const {
   return Median(values);
 }
 
+std::optional<double> Entry::Rate(const std::string& figure) const {
+  const std::optional<double> time = Summary("time_ns");
+  if (!time || rows.empty() || !rows[0].figures.contains(figure)) return Typical(figure);
+  return rows[0].figures.at(figure) * rows[0].figures.at("real_time") / *time;
+}
+
 std::string Entry::ShortName() const {
   if (scenario.empty() || !name.starts_with(scenario + "/")) return name;
   std::vector<std::string> parts = Split(name.substr(scenario.size() + 1), '/');

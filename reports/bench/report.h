@@ -15,7 +15,8 @@
 
 namespace xla_dev::bench {
 
-inline constexpr double kNoisy = 0.05;
+// The half-width, as a share, past which an interval is too wide to act on.
+inline constexpr double kWideInterval = 0.2;
 inline constexpr int64_t kFewestSamplesForP99 = 100;
 
 // A row as Google Benchmark has them: one repetition, or an aggregate of the repetitions.
@@ -34,6 +35,8 @@ struct Row {
 struct Entry {
   // The median of the repetitions.
   std::optional<double> Typical(const std::string& figure) const;
+  // A throughput, as the estimate of its time gives it.
+  std::optional<double> Rate(const std::string& figure) const;
   std::optional<double> Summary(std::string_view key) const { return FactNumber(summary, key); }
   // Its name without the scenario's, and with sizes as people read them.
   std::string ShortName() const;
@@ -52,6 +55,8 @@ struct Finding {
   std::string text;
   std::optional<Ratio> ratio;
   Facts values;
+  bool is_answer = false;  // To the scenario's question, so even the short output has it.
+  std::string advice;      // What to do about an answer.
   std::string scenario;
   int device = 0;
 };
@@ -61,7 +66,7 @@ struct Skipped {
   std::string reason;
 };
 
-// The columns of a scenario's table, besides the latencies and the noise that every table has.
+// The columns of a scenario's table, besides the time and the latencies that every table has.
 struct TableLayout {
   struct Column {
     std::string header;
@@ -75,6 +80,7 @@ struct TableLayout {
   std::string speed_header;  // For the ratio to the baseline; empty leaves it out.
   bool speed_as_share = false;
   std::string caption;
+  std::string question;
   std::map<std::string, Quantity> param_quantities;  // Filled in from the cases.
 };
 
@@ -101,10 +107,16 @@ std::string RenderJson(const Report& report);
 Report ReportFrom(const Json& json);
 Report ReportFrom(const StoredRun& run);
 
+// One for each scenario on each device.
+std::vector<Document::Grid> MakeTables(const Report& report);
+
 // What `bench` prints of one scenario: the findings, the table, the notes, failures and skips.
 std::string RenderSection(const std::string& title, const std::string& question,
                           const Report& section, bool colour);
-// "3 measured (1 noisy), 0 skipped, 0 failed", after "Interrupted: " if the run was.
+// The short form: only the answers, what to do about them, the failures and why cases were skipped.
+std::string RenderAnswers(const std::string& title, const std::string& question,
+                          const Report& section, bool colour);
+// "3 measured, 0 skipped, 0 failed", after "Interrupted: " if the run was.
 std::string RenderTally(const Report& report);
 
 Document MakeDocument(const Report& report);

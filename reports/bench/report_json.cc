@@ -61,6 +61,7 @@ Json FindingJson(const Finding& finding) {
                  {"pairs", ratio->pairs}});
   }
   json["values"] = ToJson(finding.values);
+  if (finding.is_answer) json.update({{"answer", true}, {"advice", finding.advice}});
   return json;
 }
 
@@ -70,7 +71,8 @@ Json TableJson(const TableLayout& table) {
                {"shows_throughput", table.shows_throughput},
                {"speed_header", table.speed_header},
                {"speed_as_share", table.speed_as_share},
-               {"caption", table.caption}};
+               {"caption", table.caption},
+               {"question", table.question}};
   for (const std::string& name : table.params) {
     if (!table.param_quantities.contains(name)) continue;
     json["params"].push_back(
@@ -91,7 +93,8 @@ TableLayout TableFrom(const Json& json) {
   TableLayout table{.shows_throughput = json.at("shows_throughput"),
                     .speed_header = json.at("speed_header"),
                     .speed_as_share = json.at("speed_as_share"),
-                    .caption = json.at("caption")};
+                    .caption = json.at("caption"),
+                    .question = json.value("question", "")};
   for (const Json& param : ListOf(json.at("params"))) {
     table.param_quantities[table.params.emplace_back(param.at("name"))] = quantity(param);
   }
@@ -157,8 +160,12 @@ Report ReportFrom(const Json& json) {
   Report report{.context = ContextFrom(json.at("context")), .warnings = json.at("warnings")};
   for (const char* list : {"findings", "notes"}) {
     for (const Json& one : ListOf(json.at(list))) {
-      Finding& finding = report.findings.emplace_back(Finding{
-          .text = one.at("text"), .scenario = one.at("scenario"), .device = one.at("device")});
+      Finding& finding =
+          report.findings.emplace_back(Finding{.text = one.at("text"),
+                                               .is_answer = one.value("answer", false),
+                                               .advice = one.value("advice", ""),
+                                               .scenario = one.at("scenario"),
+                                               .device = one.at("device")});
       if (one.contains("ratio"))
         finding.ratio = Ratio{one["ratio"], one.value("low", 0.0), one.value("high", 0.0)};
     }

@@ -1,13 +1,10 @@
 #include <algorithm>
 
 #include "reports/bench/report.h"
-#include "reports/formats/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::bench {
 namespace {
-
-bool IsOurs(const Report& report) { return !report.context.version.empty(); }
 
 // Empty for a value that set-up found out, which is not in the case's name.
 std::string ParamCell(const TableLayout& layout, const Entry& entry, const std::string& name) {
@@ -46,9 +43,15 @@ void AddFigureCells(const TableLayout& layout, const Entry& entry, TableRow& cel
   // Only `bench` times single operations. Other programs give the mean time alone.
   const std::optional<double> median = entry.Summary("p50_ns");
   const bool has_p99 = !median || entry.Summary("samples") >= kFewestSamplesForP99;
-  const std::optional<double> bytes = entry.Typical("bytes_per_second");
+  const std::optional<double> time = entry.Summary("time_ns");
+  const std::optional<double> bytes = entry.Rate("bytes_per_second");
   const std::string throughput =
-      bytes ? FormatByteRate(*bytes) : Cell(kItemRate, entry.Typical("items_per_second"));
+      bytes ? FormatByteRate(*bytes) : Cell(kItemRate, entry.Rate("items_per_second"));
+  std::string margin;
+  if (const auto low = entry.Summary("time_low_ns"), high = entry.Summary("time_high_ns");
+      time && low && high) {
+    margin = FormatPercent(HalfWidth({*time, *low, *high}));
+  }
   std::string speed;
   if (const auto ratio = entry.Summary("ratio"); ratio && !layout.speed_header.empty()) {
     speed = (layout.speed_as_share ? FormatShare : FormatTimes)(
@@ -56,14 +59,15 @@ void AddFigureCells(const TableLayout& layout, const Entry& entry, TableRow& cel
   }
   cells.insert(
       cells.end(),
-      {median ? "" : Cell(kTime, entry.Typical("real_time")), Cell(kTime, median),
+      {Cell(kTime, time || median ? time : entry.Typical("real_time")), margin, Cell(kTime, median),
        Cell(kTime, entry.Summary("p90_ns")), has_p99 ? Cell(kTime, entry.Summary("p99_ns")) : "–",
        Cell(kTime, entry.Summary("max_ns")), layout.shows_throughput ? throughput : "", speed});
   for (const TableLayout::Column& column : layout.figures) {
     cells.push_back(Cell(column.quantity, entry.Typical(column.figure)));
   }
-  const double noise = entry.Summary("noise").value_or(0);
-  cells.push_back(noise > 0 ? FormatPercent(noise) + (noise > kNoisy ? " !" : "  ") : "");
+  // Reports without an interval of the time show the spread of the turns instead.
+  const double noise = margin.empty() ? entry.Summary("noise").value_or(0) : 0;
+  cells.push_back(noise > 0 ? FormatPercent(noise) : "");
 }
 
 Document::Grid MakeTable(TableLayout layout, const std::vector<const Entry*>& entries) {
@@ -72,9 +76,9 @@ Document::Grid MakeTable(TableLayout layout, const std::vector<const Entry*>& en
   TableRow header = layout.params.empty() ? TableRow{"case"} : layout.params;
   Document::Grid table{.left_columns = header.size(), .caption = layout.caption};
   header.insert(header.end(),
-                {"time", "p50", "p90", "p99", "max", "throughput", layout.speed_header});
+                {"time", "±", "p50", "p90", "p99", "max", "throughput", layout.speed_header});
   for (const TableLayout::Column& column : layout.figures) header.push_back(column.header);
-  header.emplace_back("noise  ");
+  header.emplace_back("noise");
   table.rows = {header};
 
   const Entry* above = nullptr;
@@ -82,14 +86,15 @@ Document::Grid MakeTable(TableLayout layout, const std::vector<const Entry*>& en
     TableRow& cells =
         table.rows.emplace_back(NameCells(layout, *entry, std::exchange(above, entry)));
     if (!entry->error) AddFigureCells(layout, *entry, cells);
-    if (entry->error && !entry->scenario.empty()) cells.emplace_back();  // Under p50, not time.
+
     if (entry->error) cells.emplace_back("FAILED");
     cells.resize(header.size());
   }
   return table;
 }
 
-// One for each scenario on each device.
+}  // namespace
+
 std::vector<Document::Grid> MakeTables(const Report& report) {
   std::map<std::pair<std::string, int>, size_t> places;
   std::vector<std::vector<const Entry*>> groups;
@@ -108,65 +113,6 @@ std::vector<Document::Grid> MakeTables(const Report& report) {
                          : "Figures of " + scenario + OnDevice(report, group[0]->device);
   }
   return tables;
-}
-
-}  // namespace
-
-std::string RenderSection(const std::string& title, const std::string& question,
-                          const Report& section, bool colour) {
-  std::string text = fmt::format("\n{}  {}\n", Styled(title, TextStyle::kBold, colour), question);
-  std::string notes;
-  for (const Finding& one : section.findings) (one.ratio ? text : notes) += Wrap("  • ", one.text);
-  for (const Entry& one : section.entries) {
-    if (!one.error) continue;
-    notes += Styled(Wrap("  FAILED ", one.name + ": " + *one.error), TextStyle::kRed, colour);
-  }
-  for (const Skipped& one : section.skipped)
-    notes += Wrap("  skipped ", one.name + ": " + one.reason);
-
-  for (const Document::Grid& table : MakeTables(section)) {
-    text += "\n" + RenderTable(table.rows, table.left_columns);
-    if (!table.caption.empty()) text += Wrap("  ", table.caption);
-  }
-  return notes.empty() ? text : text + "\n" + notes;
-}
-
-std::string RenderTally(const Report& report) {
-  const auto failed =
-      std::ranges::count_if(report.entries, [](const Entry& one) { return one.error.has_value(); });
-  const auto noisy = std::ranges::count_if(
-      report.entries, [](const Entry& one) { return one.Summary("noise") > kNoisy; });
-  return fmt::format(
-      "{}{} measured{}, {} skipped, {} failed",
-      report.context.complete ? "" : "Interrupted: ", std::ssize(report.entries) - failed,
-      IsOurs(report) ? fmt::format(" ({} noisy)", noisy) : "", report.skipped.size(), failed);
-}
-
-Document MakeDocument(const Report& report) {
-  Document::List failed{"Failed"};
-  Document::List findings{"Findings"};
-  Document::List skipped{"Skipped"};
-  Document::List notes{"Notes"};
-  for (const Entry& one : report.entries) {
-    if (one.error) failed.items.push_back({one.name, {*one.error}});
-  }
-  for (const Finding& one : report.findings) {
-    (one.ratio ? findings : notes)
-        .items.push_back({one.scenario + OnDevice(report, one.device), {one.text}});
-  }
-  for (const Skipped& one : report.skipped) skipped.items.push_back({one.name, {one.reason}});
-
-  Document document{
-      .title = IsOurs(report) ? "xla-dev bench" : "Benchmarks",
-      .verdict = report.verdict(),
-      .headline = RenderTally(report) + (IsOurs(report) ? ". Ranges are 95% intervals." : ".")};
-  document.Add(std::move(failed));
-  document.Add(std::move(findings));
-  document.AddList("Warnings", report.warnings);
-  document.Add(std::move(skipped));
-  std::ranges::move(MakeTables(report), std::back_inserter(document.blocks));
-  document.Add(std::move(notes));
-  return document;
 }
 
 }  // namespace xla_dev::bench

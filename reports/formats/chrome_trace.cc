@@ -4,6 +4,7 @@
 #include <map>
 
 #include "reports/formats/json.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {
@@ -32,12 +33,12 @@ class TraceWriter {
     Write("M", "process_name", 0, {{"args", {{"name", timeline.name + note}}}});
     Write("M", "process_sort_index", 0, {{"args", {{"sort_index", process_}}}});
     const std::vector<Timeline::Span> spans = Disjoint(timeline.spans);
+    const std::map<int, std::string> names = NameStreams(timeline);
     int streams = 0;
     for (const Timeline::Span& span : spans) {
       if (span.stream > streams) {
         streams = span.stream;
-        Write("M", "thread_name", streams,
-              {{"args", {{"name", fmt::format("stream {}", streams)}}}});
+        Write("M", "thread_name", streams, {{"args", {{"name", names.at(streams)}}}});
       }
       Json slice = {{"cat", span.kind},
                     {"ts", Microseconds(span.start)},
@@ -76,6 +77,22 @@ class TraceWriter {
 };
 
 }  // namespace
+
+std::map<int, std::string> NameStreams(const Timeline& timeline) {
+  std::map<int, std::vector<std::string>> roles;
+  for (const Timeline::Span& span : timeline.spans) {
+    std::vector<std::string>& own = roles[span.stream];
+    const std::string role = span.kind == "kernel" ? "compute" : span.kind;
+    if (std::ranges::count(own, role) == 0) own.push_back(role);
+  }
+  std::map<int, std::string> names;
+  std::map<std::string, int> uses;
+  for (const auto& [stream, own] : roles) {
+    const std::string name = Join(own, ", ");
+    names[stream] = ++uses[name] == 1 ? name : fmt::format("{} {}", name, uses[name]);
+  }
+  return names;
+}
 
 std::string RenderChromeTrace(std::span<const Timeline> timelines) {
   TraceWriter writer;

@@ -37,8 +37,8 @@ double BenchmarkVerdict::Notable() const {
 }
 
 const char* NameOf(BenchmarkVerdict::Result result) {
-  constexpr auto kNames = std::to_array(
-      {"failed", "missing", "regressed", "inconclusive", "unconfirmed", "new", "pass", "improved"});
+  constexpr auto kNames = std::to_array({"failed", "missing", "regressed", "inconclusive",
+                                         "unconfirmed", "new", "inapplicable", "pass", "improved"});
   return kNames.at(static_cast<size_t>(result));
 }
 

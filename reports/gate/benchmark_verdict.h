@@ -21,6 +21,7 @@ struct BenchmarkVerdict {
     kInconclusive,
     kUnconfirmed,
     kNew,
+    kInapplicable,
     kPass,
     kImproved
   };

@@ -150,6 +150,9 @@ Document MakeDocument(const ComparisonReport& report) {
       .verdict = judgement.verdict,
       .headline = Tally(judgement) + DescribeThrottling(report.samples) + DescribeSuspects(report)};
   for (const std::string& problem : judgement.problems) document.headline += " " + problem;
+  // A figure that has moved is best read with its likely cause in mind.
+  const std::vector<std::string> differences = DescribeDifferences(report.samples);
+  document.AddList("What differs", differences);
   if (!judgement.verdicts.empty()) document.blocks.emplace_back(ComparisonGrid(report));
 
   Document::List details{"Details"};
@@ -158,7 +161,9 @@ Document MakeDocument(const ComparisonReport& report) {
     details.items.push_back({report.LabelOf(one), {one.message}});
   }
   document.Add(std::move(details));
-  document.AddList("Warnings", judgement.warnings);
+  std::vector<std::string> warnings = judgement.warnings;
+  for (const std::string& difference : differences) std::erase(warnings, difference);
+  document.AddList("Warnings", warnings);
   for (std::string& text : ClosingRemarks(report))
     document.blocks.emplace_back(Document::Paragraph{std::move(text)});
   return document;

@@ -283,6 +283,11 @@ absl::StatusOr<Judgement> Judge(const GateSamples& samples, const Policy& policy
     XLA_DEV_ASSIGN_OR_RETURN(BenchmarkVerdict verdict,
                              JudgeBenchmark(benchmark, policy.TermsFor(benchmark.id),
                                             samples.paired, gated, costs.emplace_back()));
+    if (verdict.result == Result::kMissing && benchmark.candidate.empty() &&
+        FollowsBasesCores(samples, benchmark.id.name)) {
+      Settle(verdict, Result::kInapplicable, Verdict::kPass,
+             "its number of threads follows BASE's number of cores");
+    }
     verdict.benchmark = judgement.verdicts.size();
     judgement.verdicts.push_back(std::move(verdict));
     if (benchmark.id.occurrence == 2) {

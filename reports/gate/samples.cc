@@ -125,6 +125,27 @@ std::string PlatformOf(const GateSamples& samples) {
   return Join(ValuesOf(samples.candidate, kPlatformFact), ",");
 }
 
+bool FollowsBasesCores(const GateSamples& samples, const std::string& name) {
+  constexpr std::string_view kMark = "/threads:";
+  const size_t at = name.rfind(kMark);
+  if (at == std::string::npos) return false;
+  const double threads = ToNumber(Split(name.substr(at + kMark.size()), '/').front());
+  // `bench pool` tries 2 threads anywhere, goes to twice the cores, and on a GPU counts those near
+  // it.
+  const bool ours = name.starts_with("pool/");
+  const auto calls_for_it = [&](const Side& side) {
+    for (const char* fact : {kCoresFact, kNearCpusFact}) {
+      for (const std::string& cores : ValuesOf(side, fact)) {
+        if (ours && threads == 2 * ToNumber(cores)) return true;
+        if (threads == ToNumber(cores) && (!ours || threads > 2)) return true;
+      }
+    }
+    return false;
+  };
+  return threads > 1 && !ValuesOf(samples.candidate, kCoresFact).empty() &&
+         calls_for_it(samples.base) && !calls_for_it(samples.candidate);
+}
+
 std::vector<std::string> DescribeDifferences(const GateSamples& samples) {
   std::set<std::string> facts;
   std::vector<std::string> sentences;

@@ -49,6 +49,9 @@ absl::Status CheckComparable(const GateSamples& samples);
 // Empty for programs other than xla-dev.
 std::string PlatformOf(const GateSamples& samples);
 
+// Whether BASE has the benchmark only because of its number of cores, which NEW does not have.
+bool FollowsBasesCores(const GateSamples& samples, const std::string& name);
+
 // A sentence for each way in which the machines or the builds differ.
 std::vector<std::string> DescribeDifferences(const GateSamples& samples);
 

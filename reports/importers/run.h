@@ -61,6 +61,7 @@ using Machine = std::map<std::string, std::string>;
 inline constexpr const char* kPlatformFact = "platform";
 inline constexpr const char* kConcurrencyFact = "use of the devices";
 inline constexpr const char* kCoresFact = "number of CPUs";
+inline constexpr const char* kNearCpusFact = "number of CPUs near the device";
 inline constexpr const char* kCachesFact = "CPU cache sizes";
 inline constexpr const char* kClockFact = "CPU clock in MHz";
 

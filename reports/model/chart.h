@@ -74,6 +74,7 @@ struct Chart {
   std::string title;  // Charts of different reports are overlaid by this.
   std::string caption;
   std::variant<Plot, Strips> picture;
+  std::string topic;
 };
 
 inline Plot::Line& Plot::LineNamed(const std::string& name) {

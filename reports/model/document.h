@@ -45,6 +45,7 @@ struct Document {
     };
     std::string title;
     std::vector<Item> items;
+    std::string topic;  // A page puts the first chart of this topic beside it.
   };
   using Block = std::variant<Paragraph, Grid, List>;
 

@@ -89,8 +89,9 @@ std::string OriginHtml(const AnyReport& report) {
 }
 
 std::string OneReportHtml(const AnyReport& report) {
-  const DocumentHtml document = RenderHtml(report.document());
-  return OriginHtml(report) + document.findings + ChartsHtml(report.charts()) + document.details;
+  std::vector<Chart> charts = report.charts();
+  const DocumentHtml document = RenderHtml(report.document(), charts);
+  return OriginHtml(report) + document.findings + ChartsHtml(charts) + document.details;
 }
 
 std::string OverlayHtml(const Reports& reports) {
@@ -98,7 +99,8 @@ std::string OverlayHtml(const Reports& reports) {
   std::string details;
   for (size_t i = 0; i < reports.size(); ++i) {
     const std::string letter = ReportLetter(static_cast<int>(i) + 1);
-    const DocumentHtml document = RenderHtml(reports[i]->document());
+    std::vector<Chart> none;  // They are overlaid below.
+    const DocumentHtml document = RenderHtml(reports[i]->document(), none);
     findings += fmt::format("<section><h2>Report {}</h2>{}{}</section>\n", letter,
                             OriginHtml(*reports[i]), document.findings);
     if (document.details.empty()) continue;

@@ -11,21 +11,13 @@
 #include "xla_dev/base/units.h"
 
 namespace xla_dev {
+
 namespace {
 
-constexpr size_t kMostDifferences = 256;
-
-// The estimate takes quadratic time, so long series are first cut into runs of neighbours.
-std::vector<double> Shorten(const std::vector<double>& values) {
-  if (values.size() <= kMostDifferences) return values;
-  std::vector<double> medians(kMostDifferences);
-  const auto start = [&](size_t run) {
-    return values.begin() + static_cast<ptrdiff_t>(run * values.size() / kMostDifferences);
-  };
-  for (size_t run = 0; run < medians.size(); ++run) {
-    medians[run] = Median({start(run), start(run + 1)});
-  }
-  return medians;
+std::vector<double> Logarithms(std::span<const double> values) {
+  std::vector<double> logs(values.size());
+  std::ranges::transform(values, logs.begin(), [](double value) { return std::log(value); });
+  return logs;
 }
 
 }  // namespace
@@ -56,19 +48,32 @@ double RelativeSpread(const std::vector<double>& values) {
   return median == 0 ? 0 : RobustDeviation(values) / median;
 }
 
+double GeometricMean(std::span<const double> values) {
+  if (values.empty() || !(std::ranges::min(values) > 0)) return 0;
+  return std::exp(Mean(Logarithms(values)));
+}
+
+std::optional<Ratio> EstimateMean(std::span<const double> values) {
+  const double mean = GeometricMean(values);
+  if (mean == 0 || values.size() < 2) return std::nullopt;
+  const auto count = static_cast<double>(values.size());
+  const double student =
+      CriticalT(count - 1, 0.025) * StandardDeviation(Logarithms(values)) / std::sqrt(count);
+  // The processes of one run share its minute, so they scatter less than runs do. Measured by
+  // tests/perf/measure_intervals.py.
+  constexpr double kWidening = 1.25;
+  constexpr double kDrift = 0.02;
+  const double factor = std::exp(std::hypot(kWidening * student, kDrift));
+  return Ratio{mean, mean / factor, mean * factor, std::ssize(values)};
+}
+
 std::optional<Ratio> PairedRatio(std::span<const double> numerators,
                                  std::span<const double> denominators) {
-  std::vector<double> logs;
-  for (size_t i = 0; i < std::min(numerators.size(), denominators.size()); ++i) {
-    if (numerators[i] > 0 && denominators[i] > 0) {
-      logs.push_back(std::log(numerators[i] / denominators[i]));
-    }
+  std::vector<double> ratios(std::min(numerators.size(), denominators.size()));
+  for (size_t i = 0; i < ratios.size(); ++i) {
+    ratios[i] = denominators[i] > 0 ? numerators[i] / denominators[i] : 0;
   }
-  const int64_t pairs = std::ssize(logs);
-  if (pairs < kFewestPairs) return std::nullopt;
-
-  const Shift shift = PairedShift(Shorten(logs), 0.025);
-  return Ratio{std::exp(shift.estimate), std::exp(shift.low), std::exp(shift.high), pairs};
+  return EstimateMean(ratios);
 }
 
 std::string FormatTimes(const Ratio& ratio) {

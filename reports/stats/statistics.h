@@ -20,9 +20,6 @@ double RobustDeviation(std::vector<double> values);
 // That, as a share of the median.
 double RelativeSpread(const std::vector<double>& values);
 
-// The fewest pairs from which a 95% interval can be had without assuming a distribution.
-inline constexpr int kFewestPairs = 6;
-
 struct Ratio {
   double estimate;
   double low;
@@ -30,11 +27,22 @@ struct Ratio {
   int64_t pairs;
 };
 
-// How many times larger `numerators` are than the `denominators` measured beside them: the
-// Hodges-Lehmann estimate of the log ratios, with its 95% signed-rank interval. Pairs with a value
-// that is not positive are left out. Nothing if fewer than kFewestPairs remain.
+// 0 unless there are values, and all are positive.
+double GeometricMean(std::span<const double> values);
+
+// The same, with a 95% interval: Student's on the logarithms, widened for the drift between runs.
+// Nothing from fewer than two values.
+std::optional<Ratio> EstimateMean(std::span<const double> values);
+
+// How many times larger `numerators` are than the `denominators` measured beside them. The estimate
+// is exactly the quotient of their geometric means.
 std::optional<Ratio> PairedRatio(std::span<const double> numerators,
                                  std::span<const double> denominators);
+
+// As a share of the estimate.
+inline double HalfWidth(const Ratio& ratio) {
+  return (ratio.high - ratio.low) / 2 / ratio.estimate;
+}
 
 inline Ratio Inverse(const Ratio& ratio) {
   return {1 / ratio.estimate, 1 / ratio.high, 1 / ratio.low, ratio.pairs};

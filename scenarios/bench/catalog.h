@@ -19,6 +19,7 @@ Scenario TransferScenario();
 Scenario DispatchScenario();
 Scenario LaunchScenario();
 Scenario MemoryScenario();
+Scenario ComputeScenario();
 Scenario DuplexScenario();
 Scenario PeerScenario();
 Scenario ShortcutsScenario();

@@ -81,11 +81,17 @@ std::vector<Finding> ConcludeDispatch(const Measured& cases, const DeviceDescrip
   const Measured enqueue = Compared(Where(cases, {{"kind", "enqueue"}}));
   if (enqueue.empty()) return {NothingCompared("the kinds round_trip and enqueue")};
   const CaseResult& queued = *enqueue.front();
-  return {{fmt::format("A kernel that is waited for takes {}, {} as long as one queued behind "
-                       "others ({}).",
-                       FormatDuration(BaselineOf(cases, queued).Time()), FormatTimes(*queued.speed),
-                       FormatDuration(queued.Time())),
-           queued.speed}};
+  const CaseResult& round_trip = BaselineOf(cases, queued);
+  std::vector<Finding> findings = {AsAnswer(
+      Contrast("A kernel that is waited for", round_trip, "one queued behind others", queued),
+      IsClearlyAbove(*queued.speed)
+          ? "Do not wait inside a loop: enqueue many steps, and wait once."
+          : "Waiting after each step costs little here.")};
+  for (const CaseResult* event : Compared(Where(cases, {{"kind", "event"}}))) {
+    findings.push_back(
+        Contrast("Handing over to a second stream", *event, "a round trip", round_trip));
+  }
+  return findings;
 }
 
 }  // namespace

@@ -8,8 +8,8 @@ namespace {
 
 absl::StatusOr<std::vector<Group>> PlanDuplex(const PlanRequest& request) {
   std::vector<Group> groups;
-  for (const Param& size :
-       request.choices.Numbers("bytes", {request.quick ? 4.0 * kMiB : 32.0 * kMiB})) {
+  for (const Param& size : request.choices.Numbers(
+           "bytes", {PastTheCache(request.device, request.quick ? 4 * kMiB : 32 * kMiB)})) {
     Group& group = groups.emplace_back(PlanCopyGroup(request, size.integer(), 4));
     group.host_bytes = group.device_bytes;
     for (const Param& flow : request.choices.Words("flow", {"up", "down", "both"})) {
@@ -30,10 +30,13 @@ std::vector<Finding> ConcludeDuplex(const Measured& cases, const DeviceDescripti
   const Measured both = SortedBy(Compared(Where(cases, {{"flow", "both"}})), "bytes");
   if (both.empty()) return {NothingCompared("the flows up and both")};
   const CaseResult& largest = *both.back();
-  return {{fmt::format("At {}, both directions together move {}, which is {} an upload alone.",
-                       FormatBytes(largest.params.integer("bytes")),
-                       FormatByteRate(BytesPerSecond(largest)), FormatTimes(*largest.speed)),
-           largest.speed}};
+  const Ratio& gain = *largest.speed;
+  const std::string text = fmt::format(
+      "At {}, both directions together move {}{} {} an upload alone.",
+      FormatBytes(largest.params.integer("bytes")), FormatByteRate(BytesPerSecond(largest)),
+      IsClear(gain) ? ", which is" : ": no clear difference, at", FormatTimes(gain));
+  return {AsAnswer({text, gain}, IsClearlyAbove(gain) ? "Give uploads and downloads a stream each."
+                                                      : "One stream will do for both.")};
 }
 
 }  // namespace
@@ -45,8 +48,9 @@ Scenario DuplexScenario() {
       .axes = {{.name = "flow",
                 .help = "an upload, a download, or one of each at once",
                 .words = {"up", "down", "both"}},
-               CopyBytesAxis()},
-      .table = {.params = {"bytes", "flow"}, .speed_header = "throughput against up"},
+               CopyBytesAxis(),
+               CachesAxis()},
+      .table = {.params = {"caches", "bytes", "flow"}, .speed_header = "throughput against up"},
       .plan = PlanDuplex,
       .set_up = SetUpDuplex,
       .conclude = ConcludeDuplex,

@@ -1,6 +1,8 @@
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/shared/module_fixture.h"
+#include "scenarios/workloads/stream_gate.h"
 #include "xla_dev/base/units.h"
+#include "xla_dev/hlo/parser.h"
 
 namespace xla_dev::bench {
 namespace {
@@ -9,6 +11,7 @@ constexpr const char* kCompileNote = "compile_ns";
 constexpr const char* kFirstRunNote = "first_run_ns";
 constexpr const char* kFlopsNote = "flops_per_second";
 
+constexpr const char* kDeviceNote = "event_ns";
 constexpr const char* kNotFinite = "share_not_finite";
 
 class ModuleRuns final : public Workload {
@@ -22,7 +25,7 @@ class ModuleRuns final : public Workload {
             .fewest_operations = 2,
             .derived = {{Number("flops", Quantity::kCount, fixture_.work().flops),
                          Number(kNotFinite, Quantity::kFactor, fixture_.ShareNotFinite()),
-                         fixture_.checked_against()}}};
+                         fixture_.checked_against(), fixture_.products()}}};
   }
 
   absl::Status TakeTurn(Turn& turn) override {
@@ -30,14 +33,24 @@ class ModuleRuns final : public Workload {
     const size_t set = NextSet();
     XLA_DEV_ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
     OpValues outputs;
-    const auto run = [&] {
+    const auto launch = [&] {
       outputs.clear();
       XLA_DEV_ASSIGN_OR_RETURN(outputs, fixture_.launch().Compute(*device_, inputs_[set]));
+      return absl::OkStatus();
+    };
+    const auto run = [&] {
+      XLA_DEV_RETURN_IF_ERROR(launch());
       return context->compute_stream().BlockHostUntilDone();
     };
     XLA_DEV_RETURN_IF_ERROR(run());  // Untimed, so that each timed run follows one like it.
     XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach(run));
     turn.Note(kFlopsNote, 1e9 * fixture_.work().flops / turn.OperationTime());
+    if (turn.opens_repetition()) {
+      XLA_DEV_RETURN_IF_ERROR(turn.Sweep());
+      XLA_DEV_ASSIGN_OR_RETURN(const std::optional<Nanos> time,
+                               TimeOnDevice(context->compute_stream(), /*gated=*/true, launch));
+      if (time) turn.Note(kDeviceNote, static_cast<double>(*time));
+    }
     return fixture_.VerifyOnDevice(*device_, set, outputs);
   }
 
@@ -52,7 +65,7 @@ class ModuleRuns final : public Workload {
     CompilationCache cache(group_.backend());
 
     const Nanos start = Now();
-    XLA_DEV_ASSIGN_OR_RETURN(Function function, Function::FromHlo(group_.hlo()));
+    XLA_DEV_ASSIGN_OR_RETURN(Function function, Function::FromHlo(group_.module().text));
     CompileOp compile(cache, std::move(function), {}, /*must_compile=*/true);
     XLA_DEV_ASSIGN_OR_RETURN(const CompileOp::Result compiled,
                              compile.Compute(*device_, inputs_[set]));
@@ -84,8 +97,9 @@ absl::StatusOr<std::vector<Group>> PlanHlo(const PlanRequest& request) {
 absl::StatusOr<std::unique_ptr<Workload>> SetUpHlo(GroupContext& group, const Params& /*params*/) {
   XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
                            XlaDevice::Create(group.backend(), {.stream_mode = StreamMode::kMulti}));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto module, ParseHlo(group.module().text));
   XLA_DEV_ASSIGN_OR_RETURN(ModuleFixture* const fixture,
-                           group.Shared<ModuleFixture>(device.get(), size_t{0}));
+                           group.Shared<ModuleFixture>(device.get(), module, std::vector<bool>()));
   std::array<OpValues, ModuleFixture::kSets> inputs;
   for (size_t set = 0; set < inputs.size(); ++set) {
     XLA_DEV_ASSIGN_OR_RETURN(inputs[set], fixture->Upload(*device, set));
@@ -97,27 +111,33 @@ std::vector<Finding> ConcludeHlo(const Measured& cases, const DeviceDescription&
   std::vector<Finding> findings;
   for (const CaseResult* result : cases) {
     const std::string module(result->params.word("module"));
-    const std::vector<double> compiles = result->Notes(kCompileNote);
-    std::vector<double> runs;
-    for (const Repetition& repetition : result->repetitions) {
-      runs.push_back(repetition.real_ns / static_cast<double>(repetition.iterations));
-    }
-    const std::optional<Ratio> ratio = PairedRatio(compiles, runs);
+    const std::vector<double> compiles = result->NoteByRepetition(kCompileNote);
+    const std::optional<Ratio> time =
+        result->independent ? EstimateMean(result->Times()) : std::nullopt;
     const std::string text = fmt::format(
-        "{} runs in {}{}. Compiling it takes {}{}.", module, FormatDuration(result->Time()),
-        result->params.word(ModuleFixture::kCheckedAgainst) == "evaluator"
-            ? ", and its results agree with the evaluator's"
-            : ". It is too large for the evaluator, so its results were checked only against its "
-              "first run",
+        "{} runs in {}{}{}, and compiles in {}. {}.", module, FormatDuration(result->Time()),
+        time ? fmt::format(" ({} to {})", FormatDuration(time->low), FormatDuration(time->high))
+             : "",
+        result->params.word("f32_products") == "tf32" ? " with TF32 products" : "",
         FormatDuration(Median(compiles)),
-        ratio ? fmt::format(", {} as long as a run", FormatTimes(*ratio)) : "");
-    findings.push_back({text, ratio, {{"module", module}}});
+        result->params.word(ModuleFixture::kCheckedAgainst) == "evaluator"
+            ? "Its results agree with the evaluator's"
+            : "It is too large for the evaluator, so its results were checked only against its "
+              "first run");
+    findings.push_back({text,
+                        time ? PairedRatio(compiles, result->Times()) : std::nullopt,
+                        {{"module", module}},
+                        /*is_answer=*/true,
+                        result == cases.back()
+                            ? "To try a change, give xla-dev gate both modules under one label."
+                            : ""});
     if (const double share = result->params.Find(kNotFinite)->number; share > 0) {
       findings.push_back(
-          {fmt::format("On random inputs, {} of {}'s outputs are infinite or NaN. Those check "
-                       "little, and real data "
-                       "may run at another speed.",
-                       FormatPercent(share), module)});
+          {.text = fmt::format("On these inputs, {} of {}'s outputs are infinite or NaN. Those "
+                               "check little, and other data may run at another speed.",
+                               FormatPercent(share), module),
+           .is_answer = true,
+           .advice = "Give real inputs with --input."});
     }
   }
   return findings;
@@ -129,9 +149,10 @@ Scenario HloScenario() {
   return {
       .name = "hlo",
       .question = "How long does your module take to compile and to run?",
-      .axes = {ModuleAxis()},
-      .table = {.params = {"module"},
-                .figures = {{"arithmetic", kFlopsNote, Quantity::kFlopRate},
+      .axes = {ModuleAxis(), CachesAxis()},
+      .table = {.params = {"caches", "module"},
+                .figures = {{"on the device", kDeviceNote, Quantity::kTime},
+                            {"arithmetic", kFlopsNote, Quantity::kFlopRate},
                             {"compile", kCompileNote, Quantity::kTime},
                             {"first run", kFirstRunNote, Quantity::kTime}},
                 .caption = "A run is a launch and the wait for it, with the inputs on the device. "

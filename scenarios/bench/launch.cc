@@ -222,12 +222,18 @@ std::string Difference(const Params& params) {
 std::vector<Finding> ConcludeLaunch(const Measured& cases, const DeviceDescription& /*device*/) {
   std::vector<Finding> findings;
   for (const CaseResult* result : Compared(cases)) {
-    const Ratio slower = Inverse(*result->speed);
-    findings.push_back(
-        {fmt::format("A launch {} takes {}, {} as long as a plain one ({}).",
-                     Difference(result->params), FormatDuration(result->Time()),
-                     FormatTimes(slower), FormatDuration(BaselineOf(cases, *result).Time())),
-         slower});
+    Finding finding = Contrast("A launch " + Difference(result->params), *result, "a plain one",
+                               BaselineOf(cases, *result));
+    if (result->params.word("cache") == "miss" &&
+        std::ranges::none_of(findings, &Finding::is_answer)) {
+      findings.insert(findings.begin(),
+                      AsAnswer(finding, IsClearlyAbove(*finding.ratio)
+                                            ? "Pad inputs to a few shapes, and keep values that "
+                                              "change out of static arguments."
+                                            : "Compiling so small a function costs little here."));
+    } else {
+      findings.push_back(std::move(finding));
+    }
   }
   if (findings.empty()) findings.push_back(NothingCompared("a plain launch and another kind"));
   return findings;

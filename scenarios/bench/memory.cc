@@ -50,17 +50,18 @@ class Allocate final : public Workload {
 
 absl::StatusOr<std::vector<Group>> PlanMemory(const PlanRequest& request) {
   // Past the caches, where the device has the room.
-  const auto large = static_cast<double>(
+  const int64_t large =
       request.device.runs_on_host
           ? 128 * kMiB
           : std::clamp<int64_t>(std::bit_floor<uint64_t>(request.device.total_memory / 8), kMiB,
-                                kGiB));
+                                kGiB);
   std::vector<Group> groups;
   for (const Param& operation : request.choices.Words("operation", {"copy", "allocate"})) {
     const bool copies = operation.word == "copy";
-    const std::vector<double> sizes = request.quick ? std::vector<double>{4 * kMiB}
-                                      : copies      ? std::vector{large}
-                                                    : std::vector<double>{4 * kKiB, 64 * kMiB};
+    const std::vector<double> sizes =
+        copies ? std::vector{PastTheCache(request.device, request.quick ? 4 * kMiB : large)}
+        : request.quick ? std::vector<double>{4 * kMiB}
+                        : std::vector<double>{4 * kKiB, 64 * kMiB};
     for (const Param& size : request.choices.Numbers("bytes", sizes)) {
       Group& group = groups.emplace_back(PlanCopyGroup(request, size.integer(), 2));
       if (copies) group.cases.push_back(PlanCopyCase({{operation, size}}));
@@ -89,23 +90,29 @@ std::vector<Finding> ConcludeMemory(const Measured& cases, const DeviceDescripti
       !copies.empty()) {
     const double rate = BytesPerSecond(*copies.back());
     const auto peak = static_cast<double>(device.peak_memory_bandwidth);
+    const int64_t bytes = copies.back()->params.integer("bytes");
+    const bool from_memory = bytes >= 4 * device.cache_bytes;
     findings.push_back(
         {.text = fmt::format(
-             "A copy of {} on the device moves {}{}.",
-             FormatBytes(copies.back()->params.integer("bytes")), FormatByteRate(rate),
-             peak > 0 ? fmt::format(
-                            ". It reads and writes each byte, so that is {} of the memory's peak",
-                            FormatPercent(2 * rate / peak))
-                      : ""),
-         .values = {{"bytes_per_second", rate}}});
+             "A copy of {} on the device moves {}{}.", FormatBytes(bytes), FormatByteRate(rate),
+             !from_memory ? ". That size may stay in the cache"
+             : peak > 0   ? fmt::format(": with reads and writes, {} of the memory's peak",
+                                        FormatPercent(2 * rate / peak))
+                          : ""),
+         .values = {{"bytes_per_second", rate}},
+         .is_answer = true});
   }
-  for (const CaseResult* cached : Compared(Where(cases, {{"allocator", "cached"}}))) {
-    findings.push_back({fmt::format("Taking and freeing {} costs {} from the cache, which is {} "
-                                    "as fast as without it ({}).",
-                                    FormatBytes(cached->params.integer("bytes")),
-                                    FormatDuration(cached->Time()), FormatTimes(*cached->speed),
-                                    FormatDuration(BaselineOf(cases, *cached).Time())),
-                        cached->speed});
+  const Measured compared = Compared(Where(cases, {{"allocator", "cached"}}));
+  for (const CaseResult* cached : compared) {
+    Finding finding =
+        Contrast(fmt::format("Allocating {} anew", FormatBytes(cached->params.integer("bytes"))),
+                 BaselineOf(cases, *cached), "from the cache", *cached);
+    if (cached == compared.back()) {
+      finding = AsAnswer(finding, IsClearlyAbove(*cached->speed)
+                                      ? "Keep your framework's caching allocator on."
+                                      : "The allocator's cache saves little here.");
+    }
+    findings.push_back(std::move(finding));
   }
   if (findings.empty()) findings.push_back(NothingCompared("the allocators raw and cached"));
   return findings;
@@ -123,8 +130,10 @@ Scenario MemoryScenario() {
                {.name = "allocator",
                 .help = "the runtime's, or the driver's",
                 .words = {"cached", "raw"}},
-               CopyBytesAxis()},
-      .table = {.params = {"operation", "bytes", "allocator"}, .speed_header = "rate against raw"},
+               CopyBytesAxis(),
+               CachesAxis()},
+      .table = {.params = {"caches", "operation", "bytes", "allocator"},
+                .speed_header = "rate against raw"},
       .plan = PlanMemory,
       .set_up = SetUpMemory,
       .conclude = ConcludeMemory,

@@ -14,8 +14,8 @@ absl::StatusOr<std::vector<Group>> PlanPeer(const PlanRequest& request) {
   std::vector<Group> groups;
   for (const Param& to : request.choices.Numbers("to", peers)) {
     if (to.integer() == request.device.ordinal) continue;
-    for (const Param& size :
-         request.choices.Numbers("bytes", {request.quick ? 4.0 * kMiB : 64.0 * kMiB})) {
+    for (const Param& size : request.choices.Numbers(
+             "bytes", {PastTheCache(request.device, request.quick ? 4 * kMiB : 64 * kMiB)})) {
       groups.emplace_back(PlanCopyGroup(request, size.integer(), 1))
           .cases.push_back(PlanCopyCase({{to, size}}));
     }
@@ -44,7 +44,8 @@ std::vector<Finding> ConcludePeer(const Measured& cases, const DeviceDescription
                                  ? "directly"
                                  : "through the host, since the two have no peer access"),
          .values = {{"to", copy->params.integer("to")},
-                    {"bytes_per_second", BytesPerSecond(*copy)}}});
+                    {"bytes_per_second", BytesPerSecond(*copy)}},
+         .is_answer = true});
   }
   return findings;
 }

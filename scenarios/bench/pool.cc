@@ -107,8 +107,15 @@ class Loans final : public Workload {
 
 absl::StatusOr<std::vector<Group>> PlanPool(const PlanRequest& request) {
   const double cores = request.cores;
-  const std::vector<double> thread_counts =
+  std::vector<double> thread_counts =
       request.quick ? std::vector{1.0, 2 * cores} : std::vector{1.0, 2.0, cores, 2 * cores};
+  if (const DeviceDescription& device = request.device; !device.runs_on_host) {
+    // A wait for a GPU spins, so more threads than cores would measure the scheduler.
+    const double near = device.near_cpus.empty()
+                            ? cores
+                            : std::min(cores, static_cast<double>(device.near_cpus.size()));
+    thread_counts = {1, std::min(2.0, near), near};
+  }
   std::vector<Group> groups;
   for (const Param& work : request.choices.Words("work", {"none", "small"})) {
     for (const Param& threads : request.choices.Numbers("threads", thread_counts)) {
@@ -128,28 +135,25 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpPool(GroupContext& group, const P
   return std::make_unique<Loans>(group, params, *counters);
 }
 
-std::string Threads(const CaseResult& result) {
-  const int64_t threads = result.params.integer("threads");
-  return fmt::format("{} thread{}", threads, threads == 1 ? "" : "s");
-}
-
 std::vector<Finding> ConcludePool(const Measured& cases, const DeviceDescription& /*device*/) {
   std::vector<Finding> findings;
   for (const Measured& series : GroupedBy(SortedBy(Compared(cases), "threads"), {"work"})) {
-    const CaseResult& fewest = *series.front();
-    const CaseResult& most = *series.back();
-    std::string text = fmt::format(
-        "{} is {} as fast as creating one on {} ({} against {})",
-        fewest.params.word("work") == "none" ? "Borrowing a stream"
-                                             : "With a kernel on each loan, borrowing a stream",
-        FormatTimes(*fewest.speed), Threads(fewest), FormatDuration(fewest.Time()),
-        FormatDuration(BaselineOf(cases, fewest).Time()));
-    if (&most != &fewest) {
-      text += fmt::format(", and {} on {}", FormatTimes(*most.speed), Threads(most));
+    for (const CaseResult* pooled : series) {
+      if (pooled != series.front() && pooled != series.back()) continue;
+      const int64_t threads = pooled->params.integer("threads");
+      const std::string subject = fmt::format(
+          "{} a stream{}",
+          pooled->params.word("work") == "none" ? "Creating" : "With a kernel on each, creating",
+          threads == 1 ? "" : fmt::format(" on {} threads", threads));
+      findings.push_back(Contrast(subject, BaselineOf(cases, *pooled), "borrowing one", *pooled));
     }
-    findings.push_back({text + ".", fewest.speed});
   }
   if (findings.empty()) return {NothingCompared("both pooled and fresh streams")};
+  findings[0] =
+      AsAnswer(findings[0],
+               IsClearlyAbove(*findings[0].ratio)
+                   ? "Keep your streams or borrow them; do not create one for each piece of work."
+                   : "Creating streams as you need them will do.");
   return findings;
 }
 

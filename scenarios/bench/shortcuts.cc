@@ -188,8 +188,9 @@ std::vector<Finding> ConcludeShortcuts(const Measured& cases, const DeviceDescri
   for (const Technique& technique : kTechniques) {
     for (const CaseResult* fast : Compared(Where(cases, {{"technique", technique.name}}))) {
       findings.push_back(
-          {fmt::format("{} is {} as fast as {}{}.", technique.claim, FormatTimes(*fast->speed),
-                       technique.against,
+          {fmt::format("{}{} {} as fast as {}{}.", technique.claim,
+                       IsClear(*fast->speed) ? " is" : " makes no clear difference: it is",
+                       FormatTimes(*fast->speed), technique.against,
                        device.runs_on_host
                            ? ""
                            : fmt::format("; the aim is {}×", FormatNumber(technique.target))),
@@ -198,6 +199,9 @@ std::vector<Finding> ConcludeShortcuts(const Measured& cases, const DeviceDescri
     }
   }
   if (findings.empty()) findings.push_back(NothingCompared("the variants plain and fast"));
+  if (findings[0].ratio)
+    findings[0] = AsAnswer(findings[0],
+                           "In your own program, FastTransfers takes the shortcuts for transfers.");
   return findings;
 }
 

@@ -297,6 +297,7 @@ absl::Status Gather(const GateOptions& options, const Policy& policy, const Gate
   XLA_DEV_RETURN_IF_ERROR(Annotate(base.status(), "--base"));
   auto candidate = BenchmarkProgram::Open(options.candidate, launcher, options.timing.timeout);
   XLA_DEV_RETURN_IF_ERROR(Annotate(candidate.status(), "--new"));
+  AnnounceGate();
   return Gate(options, policy, observer, samples, *std::move(base), *std::move(candidate)).Run();
 }
 

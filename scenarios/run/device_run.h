@@ -7,6 +7,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "scenarios/workloads/input_files.h"
 #include "xla_dev/base/timeline.h"
 #include "xla_dev/hlo/module.h"
 #include "xla_dev/runtime/backend.h"
@@ -39,16 +40,11 @@ struct DeviceRun {
 absl::StatusOr<std::unique_ptr<Backend>> OpenOneDevice(Platform& platform,
                                                        const std::vector<int>& named);
 
-// The .npy files of `xla-dev run`. NumPy has no bf16, so f32 stands for it in both directions.
-
-// One file for each of the module's parameter arrays.
-absl::StatusOr<std::vector<Literal>> ReadInputs(const HloModule& module,
-                                                std::span<const std::string> paths);
-
 // Makes the folder, and gives the paths of out0.npy and so on. Refuses a folder in which an earlier
 // run's further outputs would be taken for this one's.
 absl::StatusOr<std::vector<std::string>> PrepareOutputs(const std::string& folder, size_t count);
 
+// NumPy has no bf16, so that is written as f32.
 absl::Status WriteOutput(const std::string& path, const Literal& array);
 
 }  // namespace xla_dev::run

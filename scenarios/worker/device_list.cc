@@ -92,6 +92,8 @@ Facts DeviceFacts(const DeviceDescription& device) {
   add_number("multiprocessors", device.multiprocessors);
   add_number("copy_engines", device.copy_engines);
   add_number("work_queues", device.work_queues);
+  add_number("cache_bytes", device.cache_bytes);
+  add_number("near_cpus", std::ssize(device.near_cpus));
   add_number("total_memory", device.total_memory);
   add_number("free_memory", device.free_memory);
   add_text("compiler", device.compiler);

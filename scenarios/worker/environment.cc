@@ -70,12 +70,24 @@ double ClockCost() {
   return Median(costs);
 }
 
+int64_t HostCacheBytes() {
+  int64_t largest = 8 * kMiB;  // Some virtual machines tell of none.
+  for (const auto& cache : benchmark::CPUInfo::Get().caches)
+    largest = std::max<int64_t>(largest, cache.size);
+  return largest;
+}
+
 namespace {
 
+constexpr const char* kGateVariable = "XLA_DEV_GATE";
 // A line for each case: "name=amount".
 constexpr const char* kWorkVariable = "XLA_DEV_WORK";
 
 }  // namespace
+
+void AnnounceGate() { setenv(kGateVariable, "1", /*overwrite=*/1); }
+
+bool RunsUnderGate() { return std::getenv(kGateVariable) != nullptr; }
 
 void ShareWork(const std::map<std::string, int64_t>& amounts) {
   std::string text;

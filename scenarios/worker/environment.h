@@ -18,6 +18,13 @@ RunContext DescribeEnvironment(const HostResources& host);
 // What reading the clock costs.
 double ClockCost();
 
+// The largest of the CPU's caches.
+int64_t HostCacheBytes();
+
+// `gate` makes each process a sample itself, so a `bench` that it starts needs only one worker.
+void AnnounceGate();
+bool RunsUnderGate();
+
 // A case that calibrates its own work would do less of it on a slower build, and take as long. So
 // `gate` tells both sides how much BASE chose, through the environment.
 

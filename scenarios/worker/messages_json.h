@@ -22,9 +22,10 @@ namespace xla_dev {
 
 XLA_DEV_FIELDS(DeviceDescription, ordinal, name, driver, uuid, pci_address, serial, vbios,
                numa_node, link, compute_capability, multiprocessors, max_threads_per_block,
-               copy_engines, work_queues, total_memory, free_memory, runs_on_host, pins_near_device,
-               trap_refusal, peak_memory_bandwidth, shared_through_mps, other_processes, compiler,
-               compiler_refusal, product_library, product_refusal)
+               copy_engines, work_queues, overlap_limits, cache_bytes, near_cpus, total_memory,
+               free_memory, runs_on_host, pins_near_device, trap_refusal, peak_memory_bandwidth,
+               shared_through_mps, other_processes, compiler, compiler_refusal, product_library,
+               product_refusal)
 XLA_DEV_FIELDS(UnusableDevice, ordinal, cause)
 XLA_DEV_FIELDS(DeviceList, platform, devices, unusable, visible)
 XLA_DEV_FIELDS(Installation, versions, devices, fault)

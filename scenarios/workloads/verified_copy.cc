@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "scenarios/workloads/stream_gate.h"
+
 namespace xla_dev {
 
 absl::StatusOr<std::unique_ptr<VerifiedCopy>> VerifiedCopy::Create(StreamExecutor& executor,
@@ -69,6 +71,8 @@ absl::StatusOr<std::vector<Nanos>> TimeCopies(std::span<VerifiedCopy* const> cop
   Stream& first = copies.front()->stream();
   for (VerifiedCopy* copy : copies.subspan(1))
     XLA_DEV_RETURN_IF_ERROR(first.WaitFor(copy->stream()));
+  StreamGate gate;
+  XLA_DEV_RETURN_IF_ERROR(gate.Close(first));
   const Event start = first.RecordEvent(Timing::kOn);
   for (VerifiedCopy* copy : copies) XLA_DEV_RETURN_IF_ERROR(copy->stream().WaitFor(start));
   for (int64_t i = 0; i < count; ++i) {
@@ -76,6 +80,7 @@ absl::StatusOr<std::vector<Nanos>> TimeCopies(std::span<VerifiedCopy* const> cop
   }
   std::vector<Event> ends;
   for (VerifiedCopy* copy : copies) ends.push_back(copy->stream().RecordEvent(Timing::kOn));
+  gate.Open();
   std::vector<Nanos> times;
   for (const Event& end : ends) {
     XLA_DEV_RETURN_IF_ERROR(end.Await());

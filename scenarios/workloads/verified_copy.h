@@ -45,8 +45,8 @@ class VerifiedCopy {
 
 using VerifiedCopies = std::vector<std::unique_ptr<VerifiedCopy>>;
 
-// Has each copy, all of one device, make `count` copies from a common start. Gives the time that
-// each took by the device's clock.
+// Has each copy, all of one device, make `count` copies from a common start, behind a gate. Gives
+// the time that each took by the device's clock.
 absl::StatusOr<std::vector<Nanos>> TimeCopies(std::span<VerifiedCopy* const> copies, int64_t count);
 
 }  // namespace xla_dev

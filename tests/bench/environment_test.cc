@@ -23,11 +23,11 @@ TEST(EnvironmentTest, EachThreatToTheFiguresGetsAWarning) {
               ElementsAre(HasSubstr("quota of 1.5 cores")));
 }
 
-TEST(EnvironmentTest, NoiseIsWarnedOfAndOneOutlierIsNot) {
-  const CaseResult steady{.repetitions = {{.turn_ns = {100, 101, 99, 100, 900}}}};
-  const CaseResult noisy{.repetitions = {{.turn_ns = {100, 120, 80, 110, 90}}}};
-  EXPECT_THAT(ResultWarnings({steady}), ElementsAre());
-  EXPECT_THAT(ResultWarnings({steady, noisy}), ElementsAre(HasSubstr("in 1 of 2 cases")));
+TEST(EnvironmentTest, ARunIsWarnedOfIfMostOfItsIntervalsAreWide) {
+  const CaseResult sure{.speed = Ratio{1, 0.9, 1.1, 6}};
+  const CaseResult unsure{.speed = Ratio{1, 0.7, 1.4, 6}};
+  EXPECT_THAT(ResultWarnings({sure, unsure}), ElementsAre());
+  EXPECT_THAT(ResultWarnings({sure, unsure, unsure}), ElementsAre(HasSubstr("wider than ±20%")));
 }
 
 }  // namespace

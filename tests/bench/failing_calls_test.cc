@@ -26,7 +26,8 @@ absl::Status TakeOneTurnEach(const Plan& plan, Platform& platform) {
   for (const Group& group : plan.groups) {
     XLA_DEV_ASSIGN_OR_RETURN(const auto backend,
                              Backend::Create(platform, {.allowed_devices = std::set{0}}));
-    GroupContext context(*backend, nullptr, group.module != nullptr ? group.module->text : "");
+    GroupContext context(*backend, nullptr,
+                         group.module != nullptr ? group.module->source : ModuleSource());
     for (const Case& one : group.cases) {
       XLA_DEV_ASSIGN_OR_RETURN(const auto workload, plan.scenario->set_up(context, one.params));
       Turn turn(
@@ -107,7 +108,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Pass{"transfer", {"bytes=4k", "shape=array,transposed"}}, Pass{"dispatch"},
                     Pass{"launch", {"variables=1"}}, Pass{"memory", {"bytes=4k"}},
                     Pass{"duplex", {"bytes=4k"}}, Pass{"peer", {"bytes=4k"}},
-                    Pass{"shortcuts", {"variant=fast"}}, Pass{"hlo"}),
+                    Pass{"shortcuts", {"variant=fast"}}, Pass{"compute", {"side=64"}}, Pass{"hlo"}),
     [](const testing::TestParamInfo<Pass>& pass) { return pass.param.scenario; });
 
 }  // namespace

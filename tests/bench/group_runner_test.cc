@@ -76,12 +76,12 @@ TEST_F(GroupRunnerTest, CasesWarmUpAndThenTakeTurnsInChangingOrderWithFreshSeeds
   EXPECT_EQ(log_.seeds.size(), log_.turns.size());
 }
 
-TEST_F(GroupRunnerTest, AFixedCountIsExactAndStillGivesEnoughPairs) {
+TEST_F(GroupRunnerTest, AFixedCountIsExact) {
   ASSERT_OK(Run("ab", {.repetitions = 1, .iterations = 20, .timeout = 600 * kSecond}));
   const Repetition& second = replies_.at(0).repetitions.at(1);
   EXPECT_EQ(second.iterations, 20);
   EXPECT_EQ(second.real_ns, 40'000);
-  EXPECT_THAT(second.turn_ns, testing::AllOf(testing::SizeIs(kFewestPairs), testing::Each(2000)));
+  EXPECT_THAT(second.turn_ns, testing::ElementsAre(2000));
 }
 
 TEST_F(GroupRunnerTest, AnErrorBelongsToItsCase) {

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from conftest import errors, parse_report, repetitions
 
-# dispatch is printed when it is done, and each of pool's groups then takes seconds.
 LONG_RUN = "bench dispatch pool --set kind=round_trip --repetitions 20 --min-time 30ms --out r.json"
 
 
@@ -32,24 +31,25 @@ def is_gone(pid):
         return True
 
 
-def worker_after_dispatch(process):
-    while not (line := process.stdout.readline()).startswith("dispatch"):
-        assert line
-    (worker,) = wait_for(lambda: children(process.pid))
+def second_worker(process):
+    """By then, every case has one repetition."""
+    process.stdout.readline()
+    first = wait_for(lambda: children(process.pid))
+    (worker,) = wait_for(lambda: set(children(process.pid)) - set(first))
     return worker
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stop_signal_writes_what_was_measured(tool, fake, number):
     with tool.start(LONG_RUN, fake=fake, start_new_session=True) as process:
-        worker = worker_after_dispatch(process)
+        worker = second_worker(process)
         os.killpg(process.pid, number)  # As a terminal or a CI runner does.
         assert "Interrupted" in process.stdout.read()
         assert process.wait() == 128 + number
     assert is_gone(worker)
     report = parse_report((tool.folder / "r.json").read_text())
     assert not report["context"]["xla_dev"]["complete"]
-    assert len(repetitions(report, kind="round_trip")) == 20
+    assert 1 <= len(repetitions(report, kind="round_trip")) < 20
     assert not errors(report)
 
 
@@ -58,7 +58,7 @@ def test_a_stop_signal_writes_what_was_measured(tool, fake, number):
 )
 def test_a_worker_that_dies_or_stops_costs_one_case(tool, number, message):
     with tool.start(f"{LONG_RUN} --set threads=1 --timeout 4s") as process:
-        worker = worker_after_dispatch(process)
+        worker = second_worker(process)
         os.kill(worker, number)
         assert "FAILED" in process.stdout.read()
         assert process.wait() == 1
@@ -66,7 +66,7 @@ def test_a_worker_that_dies_or_stops_costs_one_case(tool, number, message):
     report = parse_report((tool.folder / "r.json").read_text())
     (error,) = errors(report).values()
     assert message in error
-    assert sum(row["verified"] for row in repetitions(report, threads=1)) == 3 * 20
+    assert sum(row["verified"] for row in repetitions(report)) == 4 * 20
 
 
 def test_workers_and_their_helpers_die_with_the_parent(tool):

@@ -11,7 +11,9 @@ def values(rows, axis):
 
 
 def test_a_quick_run_answers_every_question_and_writes_a_verified_report(tool, fake):
-    out = tool.run("bench --quick", fake=fake).stdout
+    result = tool.run("bench --quick", fake=fake)
+    out = result.stdout
+    assert len((out + result.stderr).splitlines()) <= 45
     (path,) = tool.folder.iterdir()
     assert re.fullmatch(r"xla-dev-bench-\d{8}T\d{6}Z\.json", path.name)
     assert path.name in out
@@ -58,6 +60,7 @@ def test_a_kernel_time_that_cannot_be_met_is_said(tool):
     report = tool.report("streams --set upload=1MiB --set compute=1ns")
     assert values(repetitions(report), "multiply_adds") == {0}
     assert any("missed the 1.00 ns asked for" in note["text"] for note in report["notes"])
+    assert "kernel of 1.00 ns" not in report["findings"][0]["text"]
 
 
 def test_every_stream_recovers_from_either_kind_of_fault(tool, fake):
@@ -108,18 +111,7 @@ def test_a_literals_time_is_split_by_stage_and_fitted(tool):
             row[f"stage_{stage}_ns"] > 0 for stage in ("allocate", "staging", "enqueue", "wait")
         )
     fits = [note["values"] for note in report["notes"] if "latency_ns" in note["values"]]
-    assert {fit["path"] for fit in fits} == {"raw", "memcpy", "literal"}
-
-
-def test_a_ratio_is_that_of_its_rows(tool):
-    report = tool.report("dispatch --repetitions 6 --min-time 50x")
-    times = {
-        kind: [r["real_time"] for r in repetitions(report, kind=kind)]
-        for kind in ("round_trip", "enqueue")
-    }
-    ratios = [slow / fast for slow, fast in zip(times["round_trip"], times["enqueue"])]
-    (finding,) = report["findings"]
-    assert (finding["low"], finding["high"]) == pytest.approx((min(ratios), max(ratios)))
+    assert all(fit["worst_miss"] <= 0.25 for fit in fits)
 
 
 def test_half_a_comparison_gives_rows_and_no_finding(tool):

@@ -1,8 +1,10 @@
 #include "tests/perf/ratio.h"
 
+#include <cmath>
 #include <cstdlib>
 #include <random>
 
+#include "reports/stats/shift.h"
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/status.h"
 
@@ -20,7 +22,11 @@ void PrintRatio(const std::string& name, double target, const Timer& ours, const
     their_times.push_back(baseline());
     if (!we_start) our_times.push_back(ours());
   }
-  const Ratio ratio = PairedRatio(their_times, our_times).value();
+  // By ranks, since a pair is short enough for one interruption to spoil it.
+  std::vector<double> logs(kPairs);
+  for (int i = 0; i < kPairs; ++i) logs[i] = std::log(their_times[i] / our_times[i]);
+  const Shift shift = PairedShift(logs, 0.025);
+  const Ratio ratio{std::exp(shift.estimate), std::exp(shift.low), std::exp(shift.high)};
   fmt::print(
       R"({{"name": "{}", "target": {}, "ratio": {}, "low": {}, "high": {}, "ours_ns": {}, "baseline_ns": {}}})"
       "\n",

@@ -66,12 +66,12 @@ class LockedQueue {
   std::jthread worker_{[this] { Work(); }};
 };
 
-// A stream and its baseline, whose threads both run on `cpus`.
+// A stream and its baseline, whose thread runs on `cpus`. The stream's worker runs where it is put.
 struct StreamPair {
   StreamPair(StreamExecutor& device, const std::vector<int>& cpus)
       : executor(device), word(device.Allocate(4096).value()) {
-    const ScopedAffinity inherited(cpus);
     stream = device.CreateStream().value();
+    const ScopedAffinity inherited(cpus);
     queue = std::make_unique<LockedQueue>();
   }
   ~StreamPair() { executor.Deallocate(word); }

@@ -12,38 +12,29 @@
 namespace xla_dev {
 namespace {
 
-Ratio RatioOfLogs(std::vector<double> logs) {
-  for (double& value : logs) value = std::exp(value);
-  return PairedRatio(logs, std::vector(logs.size(), 1.0)).value();
-}
-
-TEST(PairedRatioTest, MatchesTheSignedRankTable) {
-  // For ten values the table's critical sum is 8, so the interval runs from the 9th smallest Walsh
-  // average to the 9th largest. For powers of two those are easy to list.
-  const Ratio ratio = RatioOfLogs({.001, .002, .004, .008, .016, .032, .064, .128, .256, .512});
-  EXPECT_NEAR(std::log(ratio.low), (.004 + .008) / 2, 1e-12);
-  EXPECT_NEAR(std::log(ratio.high), (.512 + .002) / 2, 1e-12);
-  EXPECT_NEAR(std::log(ratio.estimate), .064, 1e-12);
-  EXPECT_EQ(ratio.pairs, 10);
-}
-
-TEST(PairedRatioTest, SixPairsSpanTheirRangeAndFiveGiveNothing) {
-  const std::vector<double> ones(6, 1);
-  const std::vector<double> values = {1, 2, 3, 4, 5, 6};
-  EXPECT_DOUBLE_EQ(PairedRatio(values, ones).value().low, 1);
-  EXPECT_DOUBLE_EQ(PairedRatio(values, ones).value().high, 6);
-  EXPECT_FALSE(PairedRatio(std::span(values).first(5), ones));
-  EXPECT_FALSE(PairedRatio(std::vector<double>{0, 2, 3, 4, 5, 6}, ones));
+TEST(PairedRatioTest, IsTheQuotientOfGeometricMeansWithAWidenedInterval) {
+  // The logarithms of the ratios are 0, 1 and 2 times log 2, and t is 4.3027 at two degrees.
+  const std::vector<double> slow = {3, 10, 28};
+  const std::vector<double> fast = {3, 5, 7};
+  const Ratio ratio = PairedRatio(slow, fast).value();
+  EXPECT_DOUBLE_EQ(ratio.estimate, 2);
+  EXPECT_DOUBLE_EQ(ratio.estimate, GeometricMean(slow) / GeometricMean(fast));
+  EXPECT_NEAR(std::log(ratio.high / 2),
+              std::hypot(1.25 * 4.3027 * std::log(2) / std::sqrt(3), 0.02), 1e-4);
+  EXPECT_DOUBLE_EQ(ratio.low * ratio.high, 4);
+  EXPECT_EQ(ratio.pairs, 3);
+  EXPECT_FALSE(PairedRatio(std::span(slow).first(1), fast));
+  EXPECT_FALSE(PairedRatio(std::vector<double>{0, 2, 3}, fast));
 }
 
 TEST(PairedRatioTest, CoversTheTruthNineteenTimesInTwentyDespiteDriftAndOutliers) {
   std::mt19937 random(1);
   std::cauchy_distribution<double> noise(0, 0.02);
   const auto jitter = [&] { return std::exp(std::clamp(noise(random), -3.0, 3.0)); };
-  for (const auto& [pairs, trials] :
-       {std::pair(12, 2000), std::pair(40, 1000), std::pair(600, 60)}) {
+  for (const int pairs : {4, 6, 24}) {
+    constexpr int kTrials = 2000;
     int covered = 0;
-    for (int trial = 0; trial < trials; ++trial) {
+    for (int trial = 0; trial < kTrials; ++trial) {
       std::vector<double> slow;
       std::vector<double> fast;
       for (int drift = 1; drift <= pairs; ++drift) {
@@ -53,7 +44,7 @@ TEST(PairedRatioTest, CoversTheTruthNineteenTimesInTwentyDespiteDriftAndOutliers
       const Ratio ratio = PairedRatio(slow, fast).value();
       covered += ratio.low <= 1.5 && 1.5 <= ratio.high ? 1 : 0;
     }
-    EXPECT_NEAR(1.0 * covered / trials, 0.955, 3 * std::sqrt(0.05 * 0.95 / trials)) << pairs;
+    EXPECT_GE(covered, 0.95 * kTrials) << pairs;
   }
 }
 

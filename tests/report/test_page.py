@@ -64,9 +64,9 @@ def test_every_page_fits_and_reads(tool, width, dark):
         assert page["labels"] and not unitless, name
     sections = [s for s in pages["bench"]["sections"] if s not in ("Warnings", "Skipped", "Notes")]
     assert sections == [
-        "Findings", "Bandwidth against size", "Latency distributions", "Streams", "Recovery"
+        "Findings", "Streams", "Recovery", "Bandwidth against size", "Latency distributions"
     ]  # fmt: skip
-    assert "multi, stream 3" in pages["fresh"]["text"]
+    assert "multi, download" in pages["fresh"]["text"]
     assert load("fleet")["outliers"][0]["host"] in pages["fleet"]["text"]
 
 

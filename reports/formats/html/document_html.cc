@@ -65,7 +65,7 @@ std::string BadgeHtml(const Document& document) {
                      absl::AsciiStrToUpper(NameOf(*document.verdict)));
 }
 
-DocumentHtml RenderHtml(const Document& document) {
+DocumentHtml RenderHtml(const Document& document, std::vector<Chart>& charts) {
   DocumentHtml html{fmt::format("<p class=\"headline\">{}{}</p>\n", BadgeHtml(document),
                                 EscapeMarkup(document.headline))};
   // The pictures come before the first table that is not one itself.
@@ -73,6 +73,14 @@ DocumentHtml RenderHtml(const Document& document) {
   for (const Document::Block& block : document.blocks) {
     const auto* const grid = std::get_if<Document::Grid>(&block);
     if (grid != nullptr && grid->shading.empty()) part = &html.details;
+    if (const auto* const list = std::get_if<Document::List>(&block);
+        list != nullptr && !list->topic.empty()) {
+      const auto chart = std::ranges::find(charts, list->topic, &Chart::topic);
+      *part += fmt::format("<section class=\"answer\">{}<div>{}</div></section>\n",
+                           BlockHtml(*list), chart == charts.end() ? "" : DrawChart(*chart));
+      if (chart != charts.end()) charts.erase(chart);
+      continue;
+    }
     *part += std::visit([](const auto& one) { return BlockHtml(one); }, block);
   }
   return html;

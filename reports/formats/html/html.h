@@ -36,7 +36,8 @@ struct DocumentHtml {
   std::string details;
 };
 
-DocumentHtml RenderHtml(const Document& document);
+// Takes from `charts` those that it draws beside a list.
+DocumentHtml RenderHtml(const Document& document, std::vector<Chart>& charts);
 
 // "PASS" and so on, in colour. Empty without a verdict.
 std::string BadgeHtml(const Document& document);

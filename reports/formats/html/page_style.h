@@ -31,7 +31,9 @@ h3 { font-size: 15px; margin: 0 0 6px; }
 summary { cursor: pointer; } body > details, details.table { margin: 12px 0; }
 .columns, .charts { display: grid; gap: 8px 32px;
   grid-template-columns: repeat(auto-fill, minmax(min(100%, 420px), 1fr)); }
-.columns > * { min-width: 0; }
+.columns > *, .answer > * { min-width: 0; }
+.answer { display: grid; gap: 0 32px; } .answer h2 { grid-column: 1 / -1; }
+@media (min-width: 900px) { body > .answer { grid-template-columns: 2fr 3fr; } }
 
 .scroll { overflow-x: auto; margin: 16px 0; }
 table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; }

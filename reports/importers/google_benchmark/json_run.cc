@@ -63,14 +63,26 @@ class RunVisitor final : public ReportVisitor {
 Machine MachineOf(const ReportVisitor& report) {
   const bool ours = !report.Context("/xla_dev/format").empty();
   const std::string concurrent = report.Context("/xla_dev/settings/concurrent");
+  const auto of_devices = [&](const char* key) {
+    return Join(report.EachInContext("/xla_dev/devices", key), ", ");
+  };
   Machine machine = {
       {kConcurrencyFact, concurrent.empty()     ? ""
                          : concurrent == "true" ? "all at once"
                                                 : "in turn"},
       {kPlatformFact, report.Context("/xla_dev/platform")},
-      {"device", Join(report.EachInContext("/xla_dev/devices", "name"), ", ")},
-      {"link", Join(report.EachInContext("/xla_dev/devices", "link"), ", ")},
-      {"driver", Join(report.EachInContext("/xla_dev/devices", "driver"), ", ")},
+      {"device", of_devices("name")},
+      {"link", of_devices("link")},
+      {"link under load", of_devices("link_under_load")},
+      {"driver", of_devices("driver")},
+      {"VBIOS", of_devices("vbios")},
+      {"compiler", of_devices("compiler")},
+      {"library for matrix products", of_devices("product_library")},
+      {"throttling", of_devices("throttling")},
+      {"sharing of the GPU", of_devices("sharing")},
+      {"limits on overlap", of_devices("overlap_limits")},
+      {"number of work queues", of_devices("work_queues")},
+      {kNearCpusFact, report.Context("/xla_dev/devices/0/near_cpus")},
       {"CPU", report.Context("/xla_dev/host/cpu")},
       {kCoresFact, report.Context(ours ? "/xla_dev/host/cores" : "/num_cpus")},
       {kClockFact, ours ? "" : report.Context("/mhz_per_cpu")},

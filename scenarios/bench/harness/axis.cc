@@ -50,19 +50,10 @@ absl::StatusOr<Param> Axis::Parse(std::string_view text) const {
   return param;
 }
 
-std::string Axis::DescribeValues() const {
-  switch (quantity) {
-    case Quantity::kNone:
-      return words.empty() ? "from --hlo" : Join(words, ", ");
-    case Quantity::kBytes:
-      return "SIZE";
-    case Quantity::kTime:
-      return "TIME";
-    case Quantity::kFactor:
-      return "FACTOR";
-    default:
-      return "N";
-  }
+Axis CachesAxis() {
+  return {.name = "caches",
+          .help = "whether the caches are emptied before each operation",
+          .words = {"warm", "cold"}};
 }
 
 Axis ModuleAxis() { return {.name = "module", .help = "the label of a module of yours"}; }
@@ -84,7 +75,7 @@ std::vector<Param> Choices::Words(const std::string& axis,
 std::vector<Param> Choices::Numbers(const std::string& axis,
                                     const std::vector<double>& defaults) const {
   if (IsSet(axis)) return values_.at(axis);
-  const Quantity quantity = std::ranges::find(axes_, axis, &Axis::name)->quantity;
+  const Quantity quantity = std::ranges::find(*axes_, axis, &Axis::name)->quantity;
   std::vector<Param> params;
   for (const double number : defaults) {
     const Param param = Number(axis, quantity, number);

@@ -9,6 +9,7 @@
 #include <absl/status/statusor.h>
 
 #include "scenarios/bench/harness/params.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev::bench {
 
@@ -25,16 +26,32 @@ struct Axis {
   absl::StatusOr<Param> Parse(std::string_view text) const;
 
   // "h2d, d2h" or "SIZE".
-  std::string DescribeValues() const;
+  std::string DescribeValues() const {
+    switch (quantity) {
+      case Quantity::kNone:
+        return words.empty() ? "from --hlo" : Join(words, ", ");
+      case Quantity::kBytes:
+        return "SIZE";
+      case Quantity::kTime:
+        return "TIME";
+      case Quantity::kFactor:
+        return "FACTOR";
+      default:
+        return "N";
+    }
+  }
 };
 
 // Its values are the labels of the user's modules, so it has no words of its own.
 Axis ModuleAxis();
 
+// The planner adds the cold cases of any scenario that has it.
+Axis CachesAxis();
+
 // The values that the user has set for the axes of one scenario.
 class Choices {
  public:
-  explicit Choices(const std::vector<Axis>& axes) : axes_(axes) {}
+  explicit Choices(const std::vector<Axis>& axes) : axes_(&axes) {}
 
   // Repeated values count once.
   void Add(const Param& value);
@@ -46,7 +63,7 @@ class Choices {
   std::vector<Param> Numbers(const std::string& axis, const std::vector<double>& defaults) const;
 
  private:
-  const std::vector<Axis>& axes_;
+  const std::vector<Axis>* axes_;
   std::map<std::string, std::vector<Param>> values_;
 };
 

@@ -100,13 +100,26 @@ std::vector<double> CaseResult::Notes(const std::string& note) const {
   return all;
 }
 
-double CaseResult::Time() const {
+std::vector<double> CaseResult::Times() const {
   std::vector<double> times;
   times.reserve(repetitions.size());
   for (const Repetition& repetition : repetitions) {
     times.push_back(repetition.real_ns / static_cast<double>(repetition.iterations));
   }
-  return Median(times);
+  return times;
+}
+
+std::vector<double> CaseResult::NoteByRepetition(const std::string& note) const {
+  std::vector<double> medians;
+  for (const Repetition& repetition : repetitions) {
+    if (repetition.notes.contains(note)) medians.push_back(Median(repetition.notes.at(note)));
+  }
+  return medians;
+}
+
+std::optional<double> CaseResult::Uncertainty() const {
+  const std::optional<Ratio> interval = speed ? speed : EstimateMean(Times());
+  return interval && independent ? std::optional(HalfWidth(*interval)) : std::nullopt;
 }
 
 Entry CaseResult::ToEntry() const {
@@ -120,7 +133,12 @@ Entry CaseResult::ToEntry() const {
                    {"p90_ns", all.Percentile(90)},
                    {"p99_ns", all.Percentile(99)},
                    {"max_ns", all.max},
-                   {"noise", Noise()}};
+                   {"noise", RelativeSpread(TurnTimes())},
+                   {"time_ns", Time()}};
+  if (const std::optional<Ratio> time = EstimateMean(Times()); time && independent) {
+    entry.summary.insert(entry.summary.end(),
+                         {{"time_low_ns", time->low}, {"time_high_ns", time->high}});
+  }
   if (speed) {
     entry.summary.insert(entry.summary.end(), {{"baseline", baseline},
                                                {"ratio", speed->estimate},

@@ -12,25 +12,26 @@
 #include "scenarios/bench/harness/params.h"
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/timeline.h"
+#include "xla_dev/stream_executor/device_description.h"
 
 namespace xla_dev::bench {
 
 // Noted for every repetition on a device that has such sensors.
 inline constexpr const char* kCoreClockNote = "sm_clock_mhz";
+inline constexpr const char* kLinkGenerationNote = "link_generation";
+inline constexpr const char* kLinkWidthNote = "link_width";
 
 // Measurements by name. A name ends in its unit, such as "detect_ns".
 using Series = std::map<std::string, std::vector<double>>;
 
-// Several turns of one case, all verified.
+// Several turns of one case in one process, all verified.
 struct Repetition {
   int64_t iterations = 0;
   double real_ns = 0;  // Of all the iterations together.
   double cpu_ns = 0;
   int64_t batch = 1;  // How many operations each latency is the mean of.
   Histogram latencies;
-  // One operation's time in each turn. The same index in another case of the group is the turn
-  // that ran beside it.
-  std::vector<double> turn_ns;
+  std::vector<double> turn_ns;  // One operation's time in each turn.
   Series notes;
 };
 
@@ -43,7 +44,10 @@ struct CaseResult {
 
   // A failed case has an error and no repetitions.
   std::optional<std::string> error;
+  // The same index in another case of the group ran beside it.
   std::vector<Repetition> repetitions;
+  // Only repetitions of different processes give an interval.
+  bool independent = true;
 
   // Its throughput over that of the case named `baseline`, which it took turns with.
   std::string baseline;
@@ -59,14 +63,24 @@ struct CaseResult {
   Histogram Latencies() const;
   std::vector<double> TurnTimes() const;
   std::vector<double> Notes(const std::string& note) const;
-  double Noise() const { return RelativeSpread(TurnTimes()); }
 
-  // One operation's time: the median of the repetitions.
-  double Time() const;
+  // One operation's time in each repetition, and their geometric mean.
+  std::vector<double> Times() const;
+  double Time() const { return GeometricMean(Times()); }
+  // The median of a note in each repetition, and the median of those, as the table has it.
+  std::vector<double> NoteByRepetition(const std::string& note) const;
+  double TypicalNote(const std::string& note) const { return Median(NoteByRepetition(note)); }
+
+  // Half the width of its ratio's interval, or of its time's if it has no baseline.
+  std::optional<double> Uncertainty() const;
 };
 
 // What may spoil measurements that have yet to be taken.
 std::vector<std::string> EnvironmentWarnings(const RunContext& context, const HostResources& host);
+
+// Adds what the measurements have shown of the conditions on a GPU.
+void AddConditions(const DeviceDescription& device, const std::vector<CaseResult>& cases,
+                   Facts& facts);
 
 // What is doubtful about the measurements that were taken.
 std::vector<std::string> ResultWarnings(const std::vector<CaseResult>& cases);

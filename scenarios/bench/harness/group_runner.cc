@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "scenarios/bench/harness/cache_sweeper.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/units.h"
 
@@ -23,7 +24,9 @@ constexpr double kClockReadingsPerLap = 20;
 void NoteClocks(HealthMonitor& monitor, std::vector<Repetition>& repetitions) {
   for (const auto& [name, gauge] : {std::pair{kCoreClockNote, Gauge::kCoreMegahertz},
                                     {"memory_clock_mhz", Gauge::kMemoryMegahertz},
-                                    {kThrottleNote, Gauge::kThrottleReasons}}) {
+                                    {kThrottleNote, Gauge::kThrottleReasons},
+                                    {kLinkGenerationNote, Gauge::kLinkGeneration},
+                                    {kLinkWidthNote, Gauge::kLinkWidth}}) {
     const absl::StatusOr<double> value = monitor.Read(gauge);
     for (Repetition& repetition : repetitions) {
       if (value.ok()) repetition.notes[name] = {*value};
@@ -37,7 +40,6 @@ GroupRunner::GroupRunner(GroupContext& group, const TimingOptions& timing, Watch
     : group_(group),
       timing_(timing),
       watchdog_(watchdog),
-
       turn_time_(std::clamp(timing.min_time / 4, kShortestTurn, kLongestTurn)),
       // The seed varies, or memory that an earlier run left behind would hold the right pattern.
       random_(Now()) {}
@@ -51,11 +53,15 @@ absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params
     XLA_DEV_RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
       XLA_DEV_ASSIGN_OR_RETURN(state.workload, scenario.set_up(group_, cases[i]));
       state.traits = reply.traits.emplace_back(state.workload->traits());
-      fewest_rounds_ = std::max(fewest_rounds_,
-                                DivideRoundingUp(state.traits.fewest_turns, timing_.repetitions));
+      fewest_rounds_ = std::max(fewest_rounds_, state.traits.fewest_turns);
+      if (cases[i].Find(kCachesAxis) != nullptr) {
+        XLA_DEV_ASSIGN_OR_RETURN(CacheSweeper* const sweeper, group_.Shared<CacheSweeper>());
+        state.sweep = [sweeper] { return sweeper->Sweep(); };
+      }
       return WarmUp(state);
     }));
   }
+  reply.memo = group_.memo();
   for (int repetition = 0; repetition < timing_.repetitions; ++repetition) {
     XLA_DEV_ASSIGN_OR_RETURN(reply.repetitions, RunRepetition());
     if (monitor.ok()) NoteClocks(**monitor, reply.repetitions);
@@ -95,7 +101,7 @@ absl::Status GroupRunner::RunWithinTimeout(size_t index,
 
 absl::StatusOr<Turn> GroupRunner::TakeTurn(CaseState& state, int64_t count, bool opens_repetition) {
   const Nanos stopped = StoppedTime();
-  Turn turn({random_(), count, state.batch, opens_repetition});
+  Turn turn({random_(), count, state.batch, opens_repetition, state.sweep});
   XLA_DEV_RETURN_IF_ERROR(state.workload->TakeTurn(turn));
   // A turn during which the process was suspended has measured the pause.
   if (StoppedTime() != stopped) return TakeTurn(state, count, opens_repetition);

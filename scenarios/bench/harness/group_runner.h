@@ -31,6 +31,7 @@ class GroupRunner {
   struct CaseState {
     std::unique_ptr<Workload> workload;
     Workload::Traits traits;
+    std::function<absl::Status()> sweep;
     int64_t count = 1;
     int64_t batch = 1;
     Nanos used = 0;  // Of its timeout.

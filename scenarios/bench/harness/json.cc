@@ -11,8 +11,9 @@ XLA_DEV_FIELDS(Param, name, quantity, word, number)
 XLA_DEV_FIELDS(Params, list)
 XLA_DEV_FIELDS(Repetition, iterations, real_ns, cpu_ns, batch, latencies, turn_ns, notes)
 XLA_DEV_FIELDS(Workload::Traits, bytes_per_operation, fewest_operations, fewest_turns, derived)
-XLA_DEV_FIELDS(Request, ordinal, scenario, cases, hlo, timing, helper_role)
-XLA_DEV_FIELDS(Reply, repetitions, traits, timelines, helper_values)
+XLA_DEV_FIELDS(ModuleSource, text, input_files)
+XLA_DEV_FIELDS(Request, ordinal, scenario, cases, module, memo, cpus, timing, helper_role)
+XLA_DEV_FIELDS(Reply, repetitions, traits, memo, timelines, helper_values)
 
 std::string RenderCatalogJson(const Catalog& catalog) {
   Json scenarios = Json::array();

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "scenarios/bench/harness/cache_sweeper.h"
 #include "system/filter.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -25,7 +26,8 @@ absl::StatusOr<std::vector<Chosen>> ChooseScenarios(const Catalog& catalog,
   std::vector<std::string> defaults;
   for (const Scenario& scenario : catalog) {
     names.push_back(scenario.name);
-    if (scenario.modules != (has_modules ? kIgnored : kNeeded)) defaults.push_back(scenario.name);
+    if (!scenario.only_when_named && scenario.modules != (has_modules ? kIgnored : kNeeded))
+      defaults.push_back(scenario.name);
   }
   std::vector<Chosen> chosen;
   for (const std::string& name : selection.scenarios.empty() ? defaults : selection.scenarios) {
@@ -92,6 +94,14 @@ absl::StatusOr<std::vector<Chosen>> Choose(const Catalog& catalog, const Selecti
   for (const std::string& set : selection.sets) {
     XLA_DEV_RETURN_IF_ERROR(Annotate(ApplySet(catalog, set, chosen), "--set " + Quote(set)));
   }
+  for (Chosen& one : chosen) {
+    for (const auto& [scenario, set] : selection.scenario_sets) {
+      if (scenario != one.scenario->name) continue;
+      std::vector<Chosen> alone = {one};
+      XLA_DEV_RETURN_IF_ERROR(ApplySet(catalog, set, alone));
+      one = alone.front();
+    }
+  }
   return chosen;
 }
 
@@ -108,6 +118,23 @@ std::string WhyNoRoom(const Group& group, const DeviceDescription& device, int64
                        FormatBytes(usable(host_memory)));
   }
   return "";
+}
+
+// Each group as it is, with cold caches, or both.
+std::vector<Group> WithCaches(const std::vector<Group>& groups, const Choices& choices,
+                              const DeviceDescription& device) {
+  if (!choices.IsSet(kCachesAxis)) return groups;
+  std::vector<Group> all;
+  for (const Param& caches : choices.Words(kCachesAxis, {})) {
+    for (const Group& planned : groups) {
+      Group& group = all.emplace_back(planned);
+      if (caches.word == "warm") continue;
+      group.host_bytes += CacheSweeper::HostBytes();
+      group.device_bytes += CacheSweeper::DeviceBytes(device);
+      for (Case& one : group.cases) one.params.list.push_back(caches);
+    }
+  }
+  return all;
 }
 
 class Planner {
@@ -134,9 +161,9 @@ class Planner {
     std::vector<int> peers = peers_;
     std::erase(peers, device.ordinal);
     XLA_DEV_ASSIGN_OR_RETURN(
-        std::vector<Group> groups,
+        const std::vector<Group> groups,
         chosen.scenario->plan({chosen.choices, device, cores_, quick_, modules_, named_, peers}));
-    for (Group& group : groups) {
+    for (Group& group : WithCaches(groups, chosen.choices, device)) {
       XLA_DEV_RETURN_IF_ERROR(SelectCases(group, plan));
       if (!group.cases.empty()) plan.groups.push_back(std::move(group));
     }
@@ -152,7 +179,10 @@ class Planner {
     const std::string no_room = WhyNoRoom(group, plan.device, host_memory_);
     for (Case& one : std::exchange(group.cases, {})) {
       one.name = one.params.Name(plan.scenario->name);
-      if (!only_.empty() && std::ranges::count(only_, one.name) == 0) continue;
+      const auto names_it = [&](const std::string& kept) {
+        return (one.name + "/").starts_with(kept + "/");
+      };
+      if (!only_.empty() && std::ranges::none_of(only_, names_it)) continue;
       if (names_devices_) one.name += fmt::format("/device:{}", plan.device.ordinal);
       if (example_name_.empty()) example_name_ = one.name;
       if (!filter_.Keeps(one.name)) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,9 +19,11 @@ struct Selection {
   bool quick = false;
   bool concurrent = false;
   std::vector<UserModule> modules;  // Plans point to them.
-  std::vector<std::string> only;    // If any: the names of the cases to keep, without a device.
-  int visible_devices =
-      0;  // A scenario that is named may use them all as peers of a single device.
+  // A suite's: the cases to keep, by their names up to any slash, and its own `sets` by scenario.
+  std::vector<std::string> only;
+  std::multimap<std::string, std::string> scenario_sets;
+  // A scenario that is named may use them all as peers of a single device.
+  int visible_devices = 0;
 };
 
 // One scenario on one device.

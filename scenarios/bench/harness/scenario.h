@@ -28,7 +28,7 @@ struct Group {
   int64_t host_bytes = 0;
   bool user_chose_size = false;  // Then not fitting is an error, and otherwise a skip.
   Nanos long_turn = 0;  // If a turn is known to take long, so the time limit allows for it.
-  const UserModule* module = nullptr;  // What GroupContext::hlo gives.
+  const UserModule* module = nullptr;  // What GroupContext::module gives.
   bool shows_timeline = false;         // It is traced in every run, and the report keeps that.
 };
 
@@ -61,6 +61,7 @@ struct Scenario {
   // What it does with the modules that the user brings.
   enum class Modules : uint8_t { kIgnored, kUsed, kNeeded };
   Modules modules = Modules::kIgnored;
+  bool only_when_named = false;
 };
 
 using Catalog = std::vector<Scenario>;

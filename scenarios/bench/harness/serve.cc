@@ -1,6 +1,7 @@
 #include "scenarios/bench/harness/group_runner.h"
 #include "scenarios/bench/harness/protocol.h"
 #include "scenarios/worker/worker_process.h"
+#include "xla_dev/base/affinity.h"
 
 namespace xla_dev::bench {
 namespace {
@@ -15,6 +16,8 @@ absl::StatusOr<HelperValues> RunHelper(const Platform& platform, Request request
 }
 
 absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Request& request) {
+  // Before the device is opened, so that the runtime's threads and all pages lie near it too.
+  const ScopedAffinity near_device(request.cpus);
   // Each group has a backend of its own, so none inherits another's caches.
   XLA_DEV_ASSIGN_OR_RETURN(
       const std::unique_ptr<Backend> backend,
@@ -22,7 +25,7 @@ absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Req
   GroupContext group(
       *backend,
       [&](const std::string& role) { return RunHelper(worker.platform(), request, role); },
-      request.hlo);
+      request.module, request.memo);
   if (!request.helper_role.empty()) {
     XLA_DEV_ASSIGN_OR_RETURN(HelperValues values, scenario.helper(group, request.helper_role));
     return Reply{.helper_values = std::move(values)};

@@ -2,50 +2,64 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "scenarios/bench/harness/plan.h"
-#include "scenarios/worker/timing_options.h"
-#include "scenarios/worker/worker_process.h"
+#include "scenarios/bench/harness/group_sampler.h"
 
 namespace xla_dev::bench {
 
+// In how many processes each group is measured.
+struct Sampling {
+  int fewest = 1;
+  int usual = 1;  // With fewer, an interval may be narrow by chance.
+  int most = 1;
+  Nanos budget = 0;  // Of the whole run. Past it, no group gets more than the fewest.
+};
+
 // What came of one plan.
 struct Outcome {
+  const Plan* plan;
   std::vector<CaseResult> cases;
   std::vector<Finding> findings;
 };
 
-// Has workers measure plans. A case that fails, crashes or hangs becomes an error, and the rest of
-// its group starts again in a new worker.
+// Has workers measure plans, in passes. Each pass has new workers, since processes differ more than
+// the moments of one. After the first few, it leaves out the groups whose intervals are narrow.
 class Supervisor {
  public:
-  // Told how many cases are done, with fractions, and the name of one that is running.
-  using Observer = std::function<void(double cases_done, const std::string& running)>;
+  // Told what share of the run is done, and the name of a case that is running.
+  using Observer = std::function<void(double share_done, const std::string& running)>;
 
-  // A timeout of 0 in `timing` gives each case a minute more than it should need.
-  Supervisor(std::string platform, const TimingOptions& timing, Observer observer);
+  // `timing` is of one process.
+  Supervisor(std::string platform, const TimingOptions& timing, const Sampling& sampling,
+             Observer observer);
 
   // One outcome for each plan. After a stop signal, they hold what had been measured.
-  std::vector<Outcome> Run(const Stage& stage);
+  std::vector<Outcome> Run(const std::vector<Stage>& stages);
 
-  // Ends the workers. Returns what went wrong on any worker's way out.
-  std::vector<std::string> Finish();
+  // What went wrong on any worker's way out.
+  const std::vector<std::string>& troubles() const { return troubles_; }
 
  private:
-  class GroupRun;
+  // The same group on each device of a stage. They run together, so that the devices do the same
+  // thing at the same time.
+  struct Batch {
+    std::vector<GroupSampler> samplers;
+    Nanos cost = 0;  // Of its latest sample.
+  };
 
-  void RunTogether(std::vector<GroupRun>& runs);
-  void FinishWorker(int ordinal);
+  std::vector<Batch> MakeBatches(const std::vector<Stage>& stages);
+  bool WantsMore(const Batch& batch, int pass, Nanos elapsed) const;
+  void Sample(Batch& batch, double share_done);
+  // With a batch, only the workers that it does not need.
+  void FinishWorkers(const Batch* except_for = nullptr);
 
   const std::string platform_;
   const TimingOptions timing_;
+  const Sampling sampling_;
   const Observer observer_;
-  double cases_done_ = 0;
-  std::map<int, std::unique_ptr<WorkerProcess>> workers_;  // By device.
-  std::map<int, int> hangs_;                               // Likewise.
+  std::map<int, DeviceWorker> workers_;  // By device.
   std::vector<std::string> troubles_;
 };
 

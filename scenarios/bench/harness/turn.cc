@@ -32,11 +32,31 @@ absl::Status Turn::Measure(absl::FunctionRef<absl::StatusOr<Span>(std::vector<do
   return absl::OkStatus();
 }
 
+absl::Status Turn::MeasureQueued(int64_t depth, absl::FunctionRef<absl::Status()> enqueue,
+                                 absl::FunctionRef<absl::Status()> wait) {
+  if (request_.sweep) depth = 1;
+  return Measure([&](std::vector<double>& laps) -> absl::StatusOr<Span> {
+    Span span{0, count()};
+    for (int64_t left = count(); left > 0; left -= depth) {
+      const int64_t size = std::min(depth, left);
+      XLA_DEV_RETURN_IF_ERROR(Sweep());
+      const Nanos start = Now();
+      for (int64_t i = 0; i < size; ++i) XLA_DEV_RETURN_IF_ERROR(enqueue());
+      XLA_DEV_RETURN_IF_ERROR(wait());
+      const Nanos elapsed = Now() - start;
+      span.elapsed += elapsed;
+      laps.push_back(static_cast<double>(elapsed) / static_cast<double>(size));
+    }
+    batch_ = depth;
+    return span;
+  });
+}
+
 void Turn::AddTo(Repetition& repetition) const {
   repetition.iterations += operations_;
   repetition.real_ns += static_cast<double>(elapsed_);
   repetition.cpu_ns += cpu_;
-  repetition.batch = request_.batch;
+  repetition.batch = batch_;
   repetition.turn_ns.push_back(OperationTime());
   for (const double lap : laps_) repetition.latencies.Add(lap);
   for (const auto& [name, values] : notes_) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,8 @@ class Turn {
     int64_t count = 1;
     int64_t batch = 1;  // Operations to a lap, where one is too short for the clock.
     bool opens_repetition = false;
+    // For cold caches: runs before each operation, outside its time.
+    std::function<absl::Status()> sweep;
     Tracer* tracer = nullptr;  // Is on while the turn is measured.
   };
 
@@ -60,6 +63,7 @@ class Turn {
   // Times count() calls of `operation`, and then `finish`, which waits for what they left queued.
   template <typename Operation, typename Finish = absl::Status (*)()>
   absl::Status MeasureEach(const Operation& operation, const Finish& finish = &absl::OkStatus) {
+    if (request_.sweep) return MeasureQueued(1, operation, finish);
     // A warm-up: preparing the data let threads sleep and caches go cold.
     constexpr int64_t kShortFrom = 8;
     if (count() >= kShortFrom) {
@@ -73,6 +77,13 @@ class Turn {
       return Span{Now() - start, count()};
     });
   }
+
+  // Times count() calls of `enqueue`, with a `wait` after each `depth` of them.
+  absl::Status MeasureQueued(int64_t depth, absl::FunctionRef<absl::Status()> enqueue,
+                             absl::FunctionRef<absl::Status()> wait);
+
+  // Empties the caches, if the case is of cold ones. The functions above do so themselves.
+  absl::Status Sweep() const { return request_.sweep ? request_.sweep() : absl::OkStatus(); }
 
   // For operations that overlap. `run` appends their latencies to the laps, and returns the span
   // that counts. Several calls add up.
@@ -94,6 +105,7 @@ class Turn {
 
  private:
   const Request request_;
+  int64_t batch_ = request_.batch;
   int64_t operations_ = 0;
   Nanos elapsed_ = 0;
   Nanos wall_ = 0;  // All the time spent in Measure.

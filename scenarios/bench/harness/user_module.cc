@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "scenarios/workloads/input_files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/compiler/compiler.h"
@@ -52,15 +53,22 @@ absl::StatusOr<std::vector<Spec>> ParseSpecs(std::span<const std::string> texts)
   return specs;
 }
 
-absl::StatusOr<UserModule> Load(const Spec& spec) {
+absl::StatusOr<UserModule> Load(const Spec& spec, std::span<const std::string> input_files) {
   XLA_DEV_ASSIGN_OR_RETURN(std::string text, ReadHloFile(spec.path));
   const auto module = ParseHlo(text, spec.path);
   XLA_DEV_RETURN_IF_ERROR(ExplainUncompiled(module.status()));
   const absl::StatusOr<compiler::Schedule> schedule = MakeSchedule(**module);
   XLA_DEV_RETURN_IF_ERROR(Annotate(ExplainUncompiled(schedule.status()), Printable(spec.path)));
+  for (const std::string& path : input_files) {
+    std::error_code error;
+    if (!fs::exists(path, error) || fs::is_regular_file(path, error)) continue;
+    return InvalidArgument("--input {} is not a plain file, and each worker has to read it",
+                           Quote(path));
+  }
+  if (!input_files.empty()) XLA_DEV_RETURN_IF_ERROR(ReadInputs(**module, input_files).status());
   const std::vector<Shape> parameters = (*module)->ParameterArrays();
   return UserModule{.label = spec.label,
-                    .text = std::move(text),
+                    .source = {std::move(text), {input_files.begin(), input_files.end()}},
                     .work = CountWork(*schedule),
                     .steps = schedule->steps.size(),
                     .multiplies_matrices = std::ranges::any_of(
@@ -68,6 +76,7 @@ absl::StatusOr<UserModule> Load(const Spec& spec) {
                         [](const compiler::Step& step) {
                           return std::holds_alternative<compiler::MatMul>(step.work);
                         }),
+                    .donates = !(*module)->donations.empty(),
                     .parameters = parameters.size(),
                     .parameter_bytes = TotalBytes(parameters),
                     .result_bytes = TotalBytes((*module)->ResultArrays()),
@@ -77,11 +86,13 @@ absl::StatusOr<UserModule> Load(const Spec& spec) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<UserModule>> LoadUserModules(std::span<const std::string> specs) {
+absl::StatusOr<std::vector<UserModule>> LoadUserModules(std::span<const std::string> specs,
+                                                        std::span<const std::string> input_files) {
+  if (specs.empty() && !input_files.empty()) return InvalidArgument("--input needs --hlo");
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Spec> parsed, ParseSpecs(specs));
   std::vector<UserModule> modules;
   for (const Spec& spec : parsed) {
-    XLA_DEV_ASSIGN_OR_RETURN(modules.emplace_back(), Load(spec));
+    XLA_DEV_ASSIGN_OR_RETURN(modules.emplace_back(), Load(spec, input_files));
     if (modules.back().steps == 0) {
       return InvalidArgument("{} has no result to compute", Quote(spec.path));
     }

@@ -24,8 +24,9 @@ double OtherRunningThreads() {
 }
 
 std::vector<std::string> ClockWarnings(const std::vector<CaseResult>& cases) {
-  std::map<int, std::pair<int, size_t>>
-      throttled;  // By device: the reasons, and in how many cases.
+  constexpr double kClockDrift = 0.05;
+  // By device: the reasons, and in how many cases.
+  std::map<int, std::pair<int, size_t>> throttled;
   size_t unsteady = 0;
   for (const CaseResult& one : cases) {
     int reasons = 0;
@@ -34,7 +35,7 @@ std::vector<std::string> ClockWarnings(const std::vector<CaseResult>& cases) {
       throttled[one.device] = {throttled[one.device].first | reasons,
                                throttled[one.device].second + 1};
     const std::vector<double> clocks = one.Notes(kCoreClockNote);
-    if (!clocks.empty() && std::ranges::min(clocks) < (1 - kNoisy) * std::ranges::max(clocks))
+    if (!clocks.empty() && std::ranges::min(clocks) < (1 - kClockDrift) * std::ranges::max(clocks))
       ++unsteady;
   }
   std::vector<std::string> warnings;
@@ -47,7 +48,7 @@ std::vector<std::string> ClockWarnings(const std::vector<CaseResult>& cases) {
   if (unsteady > 0) {
     warnings.push_back(
         fmt::format("The device's clock changed by over {:g}% during {}; see {} in the report.",
-                    100 * kNoisy, FormatCount(unsteady, "case"), kCoreClockNote));
+                    100 * kClockDrift, FormatCount(unsteady, "case"), kCoreClockNote));
   }
   return warnings;
 }
@@ -81,15 +82,41 @@ std::vector<std::string> EnvironmentWarnings(const RunContext& context, const Ho
 }
 
 std::vector<std::string> ResultWarnings(const std::vector<CaseResult>& cases) {
-  const auto noisy =
-      std::ranges::count_if(cases, [](const CaseResult& one) { return one.Noise() > kNoisy; });
+  const auto unsure = std::ranges::count_if(
+      cases, [](const CaseResult& one) { return one.Uncertainty() > kWideInterval; });
   std::vector<std::string> warnings = ClockWarnings(cases);
-  if (noisy == 0) return warnings;
-  warnings.push_back(fmt::format(
-      "Noise exceeds {:g}% in {} of {} cases, marked ! in the tables. Stop other work; more "
-      "--repetitions narrow the intervals.",
-      100 * kNoisy, noisy, cases.size()));
+  if (2 * unsure > std::ssize(cases)) {
+    warnings.push_back(fmt::format(
+        "Most intervals are wider than ±{:g}%. Stop other work, or raise --repetitions.",
+        100 * kWideInterval));
+  }
   return warnings;
+}
+
+void AddConditions(const DeviceDescription& device, const std::vector<CaseResult>& cases,
+                   Facts& facts) {
+  if (device.runs_on_host) return;
+  facts.emplace_back("overlap_limits",
+                     device.overlap_limits.empty() ? "none" : device.overlap_limits);
+  facts.emplace_back("sharing", device.shared_through_mps    ? "through MPS"
+                                : device.other_processes > 0 ? "with other processes"
+                                                             : "none");
+  std::optional<int> reasons;
+  double generation = 0;
+  double width = 0;
+  for (const CaseResult& one : cases) {
+    if (one.device != device.ordinal) continue;
+    for (const double note : one.Notes(kThrottleNote))
+      reasons = reasons.value_or(0) | static_cast<int>(note);
+    // An idle link slows down, so the best reading is the one under load.
+    if (one.bytes_per_operation == 0) continue;
+    generation = std::max(generation, one.TypicalNote(kLinkGenerationNote));
+    width = std::max(width, one.TypicalNote(kLinkWidthNote));
+  }
+  if (reasons)
+    facts.emplace_back("throttling", *reasons == 0 ? "none" : DescribeThrottling(*reasons));
+  if (width > 0)
+    facts.emplace_back("link_under_load", fmt::format("PCIe Gen{:.0f} x{:.0f}", generation, width));
 }
 
 }  // namespace xla_dev::bench

@@ -9,6 +9,7 @@
 
 #include "scenarios/bench/harness/params.h"
 #include "scenarios/bench/harness/turn.h"
+#include "scenarios/bench/harness/user_module.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/runtime/backend.h"
 
@@ -18,10 +19,10 @@ namespace xla_dev::bench {
 class Workload {
  public:
   struct Traits {
-    int64_t bytes_per_operation = 0;      // 0 where throughput counts operations.
-    int64_t fewest_operations = 1;        // In a turn, unless the user has fixed the count.
-    int64_t fewest_turns = kFewestPairs;  // In all repetitions together.
-    Params derived;                       // What set-up found out, for the row's `params`.
+    int64_t bytes_per_operation = 0;  // 0 where throughput counts operations.
+    int64_t fewest_operations = 1;    // In a turn, unless the user has fixed the count.
+    int64_t fewest_turns = 1;         // In a repetition.
+    Params derived;                   // What set-up found out, for the row's `params`.
   };
 
   virtual ~Workload() = default;
@@ -33,17 +34,21 @@ class Workload {
 
 using HelperValues = std::map<std::string, double>;
 
+// What a group's first process tells the later ones, so that they do the same work.
+using Memo = std::map<std::string, int64_t>;
+
 // What the cases of one group are set up on.
 class GroupContext {
  public:
   using HelperRunner = std::function<absl::StatusOr<HelperValues>(const std::string& role)>;
 
   // `backend` has one device.
-  GroupContext(Backend& backend, HelperRunner run_helper, std::string hlo = "")
+  GroupContext(Backend& backend, HelperRunner run_helper, ModuleSource module = {}, Memo memo = {})
       : backend_(backend),
         allocator_(**backend.allocator(backend.default_ordinal())),
         run_helper_(std::move(run_helper)),
-        hlo_(std::move(hlo)) {}
+        module_(std::move(module)),
+        memo_(std::move(memo)) {}
 
   Backend& backend() const { return backend_; }
   CachingAllocator& allocator() const { return allocator_; }
@@ -52,8 +57,8 @@ class GroupContext {
     return backend_.BorrowStream(backend_.default_ordinal());
   }
 
-  // The text of the group's module.
-  const std::string& hlo() const { return hlo_; }
+  const ModuleSource& module() const { return module_; }
+  Memo& memo() { return memo_; }
 
   // The group's one T, made by `T::Create(group, args...)` for whichever case asks first. Variants
   // that share their buffers cannot differ by where those happen to lie.
@@ -75,7 +80,8 @@ class GroupContext {
   Backend& backend_;
   CachingAllocator& allocator_;
   HelperRunner run_helper_;
-  std::string hlo_;
+  ModuleSource module_;
+  Memo memo_;
   std::map<std::type_index, std::shared_ptr<void>> shared_;
 };
 

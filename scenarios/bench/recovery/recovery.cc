@@ -106,33 +106,31 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpRecovery(GroupContext& group, con
 
 // `faults` are all of streams, or all of the device.
 Finding Summarise(const Measured& faults) {
-  const auto typical = [](const CaseResult* one) { return one->Latencies().Percentile(50); };
-  const CaseResult* const slowest = std::ranges::max(faults, {}, typical);
-  std::vector<double> before;
-  std::vector<double> after;
-  for (const CaseResult* one : faults) {
-    std::ranges::copy(one->Notes(kBefore), std::back_inserter(before));
-    std::ranges::copy(one->Notes(kAfter), std::back_inserter(after));
-  }
+  const CaseResult* const slowest = std::ranges::max(faults, {}, &CaseResult::Time);
   const std::string_view fault = slowest->params.word("fault");
-  const std::string detect = FormatDuration(Median(slowest->Notes(kDetect)));
-  const std::string outage = FormatDuration(typical(slowest));
+  const bool sticky = fault == "sticky";
+  const std::string detect = FormatDuration(slowest->TypicalNote(kDetect));
+  const std::string outage = FormatDuration(slowest->Time());
   std::string text =
-      fault == "sticky"
+      sticky
           ? fmt::format(
-                "A dead context is detected after {}, and a new process gives a verified result {} "
-                "after the fault.",
+                "A dead context is seen after {}, and a new process gives a right result after {}.",
                 detect, outage)
-          : fmt::format("{} failure is detected after {}, and a correct result arrives after {}.",
-                        "The " + std::string(fault) +
-                            (faults.size() > 1 ? " stream recovers slowest. Its" : " stream's"),
-                        detect, outage);
-  const std::optional<Ratio> ratio = PairedRatio(after, before);
+          : fmt::format(
+                "{} failed {} stream is seen after {}, and a right result follows after {}.",
+                faults.size() > 1 ? "At worst, a" : "A", fault, detect, outage);
+  const std::optional<Ratio> ratio =
+      slowest->independent
+          ? PairedRatio(slowest->NoteByRepetition(kAfter), slowest->NoteByRepetition(kBefore))
+          : std::nullopt;
   if (ratio) {
-    text += fmt::format(" Over {} faults, throughput afterwards is {} of what it was.",
-                        ratio->pairs, FormatShare(*ratio));
+    text += fmt::format(" Throughput then {} {} of what it was.",
+                        IsClear(*ratio) ? "is" : "shows no clear difference:", FormatShare(*ratio));
   }
-  return {text, ratio};
+  return AsAnswer(
+      {text, ratio},
+      sticky ? "Plan checkpoints around that time, and your framework's own start."
+             : "Replace the stream and submit again; only a dead context needs a new process.");
 }
 
 std::vector<Finding> ConcludeRecovery(const Measured& cases, const DeviceDescription& /*device*/) {

@@ -1,6 +1,7 @@
 #include "scenarios/bench/shared/copy_workload.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace xla_dev::bench {
 namespace {
@@ -17,16 +18,29 @@ class CopyWorkload final : public Workload {
 
   absl::Status TakeTurn(Turn& turn) override {
     for (const auto& copy : copies_) XLA_DEV_RETURN_IF_ERROR(copy->Prepare());
-    XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach([&] {
-      for (const auto& copy : copies_) XLA_DEV_RETURN_IF_ERROR(copy->Enqueue());
-      for (const auto& copy : copies_) XLA_DEV_RETURN_IF_ERROR(copy->stream().BlockHostUntilDone());
-      return absl::OkStatus();
-    }));
+    // A GPU's launch and wait take as long as a copy of megabytes, so several copies share them.
+    constexpr int64_t kQueued = 16;
+    const bool on_host = copies_.front()->stream().executor().description().runs_on_host;
+    XLA_DEV_RETURN_IF_ERROR(turn.MeasureQueued(
+        on_host ? 1 : kQueued,
+        [&] {
+          for (const auto& copy : copies_) XLA_DEV_RETURN_IF_ERROR(copy->Enqueue());
+          return absl::OkStatus();
+        },
+        [&] {
+          for (const auto& copy : copies_)
+            XLA_DEV_RETURN_IF_ERROR(copy->stream().BlockHostUntilDone());
+          return absl::OkStatus();
+        }));
     for (const auto& copy : copies_) XLA_DEV_RETURN_IF_ERROR(copy->Verify());
     if (!turn.opens_repetition()) return absl::OkStatus();
 
     std::vector<VerifiedCopy*> copies;
     for (const auto& copy : copies_) copies.push_back(copy.get());
+    XLA_DEV_RETURN_IF_ERROR(
+        copies.front()->Enqueue());  // Verifying has left other data in the caches.
+    XLA_DEV_RETURN_IF_ERROR(copies.front()->stream().BlockHostUntilDone());
+    XLA_DEV_RETURN_IF_ERROR(turn.Sweep());
     XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(copies, 1));
     turn.Note("event_ns", static_cast<double>(std::ranges::max(times)));
     return absl::OkStatus();
@@ -62,6 +76,11 @@ Group PlanCopyGroup(const PlanRequest& request, int64_t bytes, int64_t buffers) 
   // Unless it is named, the size may have been meant for another scenario.
   return {.device_bytes = buffers * bytes,
           .user_chose_size = request.named && request.choices.IsSet("bytes")};
+}
+
+double PastTheCache(const DeviceDescription& device, int64_t bytes) {
+  return static_cast<double>(
+      std::max<uint64_t>(bytes, std::bit_ceil<uint64_t>(4 * device.cache_bytes)));
 }
 
 Axis CopyBytesAxis() {

@@ -20,6 +20,9 @@ Case PlanCopyCase(Params params);
 // An empty group that needs `buffers` of that size on the device.
 Group PlanCopyGroup(const PlanRequest& request, int64_t bytes, int64_t buffers);
 
+// `bytes`, or more if a GPU's L2 could hold a good part of that many.
+double PastTheCache(const DeviceDescription& device, int64_t bytes);
+
 Axis CopyBytesAxis();
 
 // By the host's clock.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <vector>
 
 #include "scenarios/bench/shared/pipeline.h"
 #include "xla_dev/base/pattern.h"
@@ -14,13 +14,14 @@ struct Slot {
   Tensor device_output;
   Tensor host_output;
 };
-using Slots = std::array<Slot, kChunksInFlight>;
+using Slots = std::vector<Slot>;
 
 // With their device memory allocated. Both sizes are whole 32-bit words.
-absl::StatusOr<Slots> AllocateSlots(XlaDevice& device, int64_t upload, int64_t download);
+absl::StatusOr<Slots> AllocateSlots(XlaDevice& device, int64_t upload, int64_t download,
+                                    int64_t in_flight = kChunksInFlight);
 
-// A step with the Mix kernel, for one Pipeline. The sample of a chunk is up to 4 KiB around a word
-// that differs from chunk to chunk.
+// A step with the Mix kernel, for one Pipeline. The sample of a chunk is an output of up to 4 KiB,
+// or else 256 bytes around a word that differs from chunk to chunk.
 class MixStep final : public Pipeline::Step {
  public:
   // Each is called once, with the stream of its stage, just before the next chunk's work goes on
@@ -31,6 +32,8 @@ class MixStep final : public Pipeline::Step {
   // Writes the inputs.
   MixStep(const Slots& slots, uint64_t multiply_adds, const Pattern& pattern);
 
+  int64_t in_flight() const override { return std::ssize(slots_); }
+
  private:
   void Upload(const DeviceContext& context, int64_t chunk, NewCopy new_copy) override;
   absl::Status Compute(XlaDevice& device, int64_t chunk) override;
@@ -40,10 +43,8 @@ class MixStep final : public Pipeline::Step {
 
   absl::Status VerifySlot(const Pipeline& pipeline, int64_t slot,
                           std::span<uint32_t> expected) const;
-  const Slot& SlotOf(int64_t chunk) const { return slots_[chunk % kChunksInFlight]; }
-  uint32_t Stamp(int64_t chunk) const {
-    return pattern_.Word(kChunksInFlight * input_words_ + chunk);
-  }
+  const Slot& SlotOf(int64_t chunk) const { return slots_[chunk % in_flight()]; }
+  uint32_t Stamp(int64_t chunk) const { return pattern_.Word(in_flight() * input_words_ + chunk); }
 
   const Slots& slots_;
   const uint64_t multiply_adds_;
@@ -52,7 +53,7 @@ class MixStep final : public Pipeline::Step {
   const size_t output_words_;
   const size_t window_size_;
   const size_t window_begin_;
-  std::deque<std::vector<uint32_t>> samples_;
+  std::vector<uint32_t> samples_;
 };
 
 }  // namespace xla_dev::bench

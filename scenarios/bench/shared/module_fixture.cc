@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "scenarios/workloads/input_files.h"
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/units.h"
 #include "xla_dev/hlo/check_results.h"
-#include "xla_dev/hlo/parser.h"
 #include "xla_dev/shape/closeness.h"
 #include "xla_dev/shape/element.h"
 #include "xla_dev/shape/random_literal.h"
@@ -20,46 +20,86 @@ std::vector<Literal> AsLiterals(const Tensors& tensors) {
   return literals;
 }
 
+// The second set moves the user's rows on by one: the same values, but other results.
+absl::StatusOr<Literal> InputOfSet(const Literal& given, const Shape& shape, size_t set) {
+  XLA_DEV_ASSIGN_OR_RETURN(Literal input, given.Relayout(shape));
+  if (set == 0 || shape.rank() == 0 || shape.element_count() == 0) return input;
+  std::ranges::rotate(input.bytes(),
+                      input.bytes().begin() + std::ssize(input.bytes()) / shape.dimensions()[0]);
+  return input;
+}
+
+// The same in every process, which absl::Hash is not.
+int64_t Fingerprint(const Tensors& tensors) {
+  size_t hash = 0;
+  for (const Tensor& tensor : tensors) {
+    const std::span<const char> text = ViewAs<const char>(tensor.bytes());
+    hash = 31 * hash + std::hash<std::string_view>()({text.data(), text.size()});
+  }
+  return static_cast<int64_t>(hash);
+}
+
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ModuleFixture>> ModuleFixture::Create(GroupContext& group,
-                                                                     XlaDevice* device,
-                                                                     size_t resident) {
-  XLA_DEV_ASSIGN_OR_RETURN(const std::shared_ptr<const HloModule> module, ParseHlo(group.hlo()));
+absl::StatusOr<std::unique_ptr<ModuleFixture>> ModuleFixture::Create(
+    GroupContext& group, XlaDevice* device, std::shared_ptr<const HloModule> module,
+    const std::vector<bool>& shared) {
   XLA_DEV_ASSIGN_OR_RETURN(const compiler::Schedule schedule, MakeSchedule(*module));
   std::unique_ptr<ModuleFixture> fixture(
       new ModuleFixture(group.backend(), Function::FromModule(module)));
   fixture->work_ = CountWork(schedule);
-  for (size_t set = 0; set < kSets; ++set) {
-    XLA_DEV_RETURN_IF_ERROR(ExplainUncompiled(fixture->MakeSet(*device, *module, set, resident)));
+  XLA_DEV_ASSIGN_OR_RETURN(Compiler* const compiler,
+                           group.backend().compiler(group.executor().ordinal()));
+  XLA_DEV_ASSIGN_OR_RETURN(const bool tf32, compiler->UsesTf32(schedule));
+  if (tf32) fixture->products_ = Products::kTf32;
+  std::vector<Literal> given;
+  if (const std::vector<std::string>& files = group.module().input_files; !files.empty()) {
+    XLA_DEV_ASSIGN_OR_RETURN(given, ReadInputs(*module, files));
   }
-  // The evaluator holds every intermediate array in full, where compiled code may hold none.
-  const int64_t in_and_out =
-      TotalBytes(module->ParameterArrays()) + TotalBytes(module->ResultArrays());
-  const int64_t room =
-      std::min(kGiB + 8 * (in_and_out + static_cast<int64_t>(schedule.scratch_bytes)),
-               ReadHostResources().available_memory);
-  const absl::Status checked = CheckResults(*module, AsLiterals(fixture->inputs_[0]),
-                                            AsLiterals(fixture->outputs_[0]), {.memory = room});
-  fixture->was_evaluated_ = !absl::IsResourceExhausted(checked);
-  if (fixture->was_evaluated_) XLA_DEV_RETURN_IF_ERROR(checked);
+  for (size_t set = 0; set < kSets; ++set) {
+    XLA_DEV_RETURN_IF_ERROR(
+        ExplainUncompiled(fixture->MakeSet(*device, *module, set, given, shared)));
+  }
+  XLA_DEV_RETURN_IF_ERROR(fixture->Check(*module, schedule.scratch_bytes, group.memo()));
   return fixture;
 }
 
-absl::Status ModuleFixture::MakeSet(XlaDevice& device, const HloModule& module, size_t set,
-                                    size_t resident) {
-  Tensors& inputs = inputs_[set];
-  if (set > 0) {
-    inputs.assign(inputs_[0].begin(), inputs_[0].begin() + static_cast<ptrdiff_t>(resident));
+// The evaluator is slow, so outputs that an earlier process has checked, bit for bit, stand.
+absl::Status ModuleFixture::Check(const HloModule& module, size_t scratch_bytes, Memo& memo) {
+  const int64_t fingerprint = Fingerprint(outputs_[0]);
+  if (!memo.contains("outputs") || memo["outputs"] != fingerprint) {
+    // The evaluator holds every intermediate array in full, where compiled code may hold none.
+    const int64_t in_and_out =
+        TotalBytes(module.ParameterArrays()) + TotalBytes(module.ResultArrays());
+    const int64_t room = std::min(kGiB + 8 * (in_and_out + static_cast<int64_t>(scratch_bytes)),
+                                  ReadHostResources().available_memory);
+    const absl::Status checked = CheckResults(module, AsLiterals(inputs_[0]),
+                                              AsLiterals(outputs_[0]), {.memory = room}, products_);
+    if (!absl::IsResourceExhausted(checked)) XLA_DEV_RETURN_IF_ERROR(checked);
+    memo["outputs"] = fingerprint;
+    if (!checked.ok()) memo["unevaluated"] = 1;
   }
-  const std::vector<Shape> parameters = module.ParameterArrays();
-  for (const Shape& shape : std::span(parameters).subspan(inputs.size())) {
-    XLA_DEV_ASSIGN_OR_RETURN(const Literal random,
-                             RandomLiteral(shape, kSets * inputs.size() + set));
+  was_evaluated_ = !memo.contains("unevaluated");
+  return absl::OkStatus();
+}
+
+absl::Status ModuleFixture::MakeSet(XlaDevice& device, const HloModule& module, size_t set,
+                                    std::span<const Literal> given,
+                                    const std::vector<bool>& shared) {
+  Tensors& inputs = inputs_[set];
+  for (const Shape& shape : module.ParameterArrays()) {
+    const size_t i = inputs.size();
+    if (set > 0 && i < shared.size() && shared[i]) {
+      inputs.push_back(inputs_[0][i]);
+      continue;
+    }
+    XLA_DEV_ASSIGN_OR_RETURN(const Literal values, given.empty()
+                                                       ? RandomLiteral(shape, kSets * i + set)
+                                                       : InputOfSet(given[i], shape, set));
     XLA_DEV_ASSIGN_OR_RETURN(
         inputs.emplace_back(),
         device.AllocateTensor(shape.element_type(), shape.dimensions(), Placement::kPinnedHost));
-    std::ranges::copy(random.bytes(), inputs.back().bytes().begin());
+    std::ranges::copy(values.bytes(), inputs.back().bytes().begin());
   }
   XLA_DEV_ASSIGN_OR_RETURN(const OpValues uploaded, Upload(device, set));
   XLA_DEV_ASSIGN_OR_RETURN(const OpValues outputs, launch_.Compute(device, uploaded));
@@ -120,7 +160,7 @@ absl::Status ModuleFixture::Verify(size_t set, size_t output, ConstBytes tail) c
   const PrimitiveType type = expected.shape().element_type();
   // Not bit for bit: cuBLAS does not promise that across streams.
   const Deviation deviation =
-      FindDeviation(type, expected.bytes().last(tail.size()), tail, Tolerance(type));
+      FindDeviation(type, expected.bytes().last(tail.size()), tail, Tolerance(type, products_));
   if (deviation.count == 0) return absl::OkStatus();
   return DataLoss("result {} differs from an earlier run's: in its last {} bytes, {}", output,
                   tail.size(), deviation.first);

@@ -7,21 +7,23 @@
 #include "scenarios/bench/harness/scenario.h"
 #include "xla_dev/jit/launch_ops.h"
 #include "xla_dev/jit/xla_device.h"
+#include "xla_dev/shape/closeness.h"
 
 namespace xla_dev::bench {
 
 using Tensors = std::vector<Tensor>;
 
-// The user's module, compiled, with two sets of random inputs and the outputs that each must give.
+// The user's module, compiled, with two sets of inputs and the outputs that each must give.
 // Runs take the sets in turn, so that what an earlier one left behind is wrong.
 class ModuleFixture {
  public:
   static constexpr size_t kSets = 2;
 
   // Checks the first set's outputs against the evaluator, if that has the memory. The sets share
-  // their first `resident` inputs.
-  static absl::StatusOr<std::unique_ptr<ModuleFixture>> Create(GroupContext& group,
-                                                               XlaDevice* device, size_t resident);
+  // the inputs that are marked in `shared`.
+  static absl::StatusOr<std::unique_ptr<ModuleFixture>> Create(
+      GroupContext& group, XlaDevice* device, std::shared_ptr<const HloModule> module,
+      const std::vector<bool>& shared);
 
   // What a group with such a fixture needs, when `copies` of the inputs and outputs are on the
   // device.
@@ -34,6 +36,10 @@ class ModuleFixture {
   static constexpr const char* kCheckedAgainst = "checked_against";
   Param checked_against() const {
     return Word(kCheckedAgainst, was_evaluated_ ? "evaluator" : "first run");
+  }
+  // How products of f32 were rounded.
+  Param products() const {
+    return Word("f32_products", products_ == Products::kTf32 ? "tf32" : "f32");
   }
   // On the host; the inputs are pinned.
   const Tensors& inputs(size_t set) const { return inputs_[set]; }
@@ -53,11 +59,14 @@ class ModuleFixture {
   ModuleFixture(Backend& backend, Function function)
       : cache_(backend), launch_(cache_, std::move(function)) {}
 
-  absl::Status MakeSet(XlaDevice& device, const HloModule& module, size_t set, size_t resident);
+  absl::Status MakeSet(XlaDevice& device, const HloModule& module, size_t set,
+                       std::span<const Literal> given, const std::vector<bool>& shared);
+  absl::Status Check(const HloModule& module, size_t scratch_bytes, Memo& memo);
 
   CompilationCache cache_;
   LocalLaunch launch_;
   compiler::Work work_;
+  Products products_ = Products::kExact;
   bool was_evaluated_ = false;
   std::array<Tensors, kSets> inputs_;
   std::array<Tensors, kSets> outputs_;

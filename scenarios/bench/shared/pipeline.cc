@@ -12,8 +12,10 @@ absl::Status Pipeline::Submit(int64_t count) {
 }
 
 absl::Status Pipeline::SubmitOne() {
-  if (submitted() - retired_ == kChunksInFlight) Retire();
+  if (submitted() - retired_ == step_.in_flight()) Retire();
   const Nanos start = Now();
+  // A loader keeps its core busy, which a sleep would not.
+  while (loader_time_ > 0 && Now() - start < loader_time_) continue;
   XLA_DEV_ASSIGN_OR_RETURN(const auto context, device_.GetDeviceContext());
   const int64_t chunk = submitted();
   Record& record = records_.emplace_back(Record{{start, start}, copies_.size()});
@@ -30,11 +32,12 @@ absl::Status Pipeline::SubmitOne() {
 
 DoneCallback Pipeline::NewCopy() {
   Copy& copy = copies_.emplace_back();
-  return [this, &copy, tell = copy.done.Callback()](absl::Status status) mutable {
+  // Small enough to need no allocation, which another thread would have to free.
+  return [this, &copy](absl::Status status) {
     if (!status.ok() && on_error_) on_error_(status);
     copy.finished = Now();
     copy.completions += 1;
-    tell(std::move(status));
+    std::exchange(copy.tell, [](const absl::Status&) {})(std::move(status));
   };
 }
 
@@ -79,7 +82,7 @@ Nanos Pipeline::TimeBetweenEnds(int64_t first, int64_t count) const {
   // Downloads on different streams may overtake each other, so an end is that of all before it.
   const auto end_of = [&](int64_t last) {
     Nanos end = 0;
-    for (int64_t i = std::max<int64_t>(0, last - kChunksInFlight + 1); i <= last; ++i) {
+    for (int64_t i = std::max<int64_t>(0, last - step_.in_flight() + 1); i <= last; ++i) {
       end = std::max(end, chunk(i).finished);
     }
     return end;

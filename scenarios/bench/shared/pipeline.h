@@ -10,7 +10,7 @@
 
 namespace xla_dev::bench {
 
-inline constexpr int kChunksInFlight = 3;
+inline constexpr int kChunksInFlight = 3;  // By default.
 
 // One run of chunks through an XlaDevice: each is uploaded, goes through a kernel and is
 // downloaded, while its neighbours are at other stages.
@@ -22,7 +22,7 @@ class Pipeline {
     absl::Status status;
   };
 
-  // What a chunk does. Chunks count from 0, and one that is kChunksInFlight later reuses the
+  // What a chunk does. Chunks count from 0, and one that is `in_flight` later reuses the
   // memory.
   class Step {
    public:
@@ -30,6 +30,7 @@ class Pipeline {
     using NewCopy = absl::FunctionRef<DoneCallback()>;
 
     virtual ~Step() = default;
+    virtual int64_t in_flight() const = 0;
     virtual void Upload(const DeviceContext& context, int64_t chunk, NewCopy new_copy) = 0;
     virtual absl::Status Compute(XlaDevice& device, int64_t chunk) = 0;
     virtual void Download(const DeviceContext& context, int64_t chunk, NewCopy new_copy) = 0;
@@ -44,6 +45,9 @@ class Pipeline {
            std::function<void(const absl::Status&)> on_error = nullptr)
       : device_(device), step_(step), on_error_(std::move(on_error)) {}
   ~Pipeline() { Drain(); }
+
+  // Has each chunk begin with so much work on the submitting thread, as a data loader's is.
+  void SetLoaderTime(Nanos time) { loader_time_ = time; }
 
   // Enqueues chunks, each once there is room for it. A chunk's failure is in its status; an error
   // here means that the device is lost.
@@ -65,6 +69,7 @@ class Pipeline {
  private:
   struct Copy {
     StatusFuture done;
+    DoneCallback tell = done.Callback();
     Nanos finished = 0;
     std::atomic<int> completions = 0;
   };
@@ -86,6 +91,7 @@ class Pipeline {
   std::deque<Record> records_;
   std::deque<Copy> copies_;
   int64_t retired_ = 0;
+  Nanos loader_time_ = 0;
 };
 
 }  // namespace xla_dev::bench

@@ -26,6 +26,25 @@ std::vector<Measured> GroupedBy(const Measured& cases, const std::vector<std::st
 // The case that `result` was compared with.
 const CaseResult& BaselineOf(const Measured& cases, const CaseResult& result);
 
+// A difference counts when its whole interval is beyond this factor.
+inline constexpr double kWorthwhile = 1.02;
+
+inline bool IsClearlyAbove(const Ratio& ratio, double level = 1) {
+  return ratio.low > level * kWorthwhile;
+}
+inline bool IsClearlyBelow(const Ratio& ratio, double level = 1) {
+  return ratio.high < level / kWorthwhile;
+}
+inline bool IsClear(const Ratio& ratio) { return IsClearlyAbove(ratio) || IsClearlyBelow(ratio); }
+
+// "A takes 6 µs, 2× (1.8–2.2) as long as B (3 µs)", or that there is no clear difference. Both need
+// two repetitions.
+Finding Contrast(std::string_view subject, const CaseResult& result, std::string_view other,
+                 const CaseResult& other_result);
+
+// Makes it the scenario's answer.
+Finding AsAnswer(Finding finding, std::string advice);
+
 // What to say when a comparison's other side is missing.
 Finding NothingCompared(std::string_view needs);
 

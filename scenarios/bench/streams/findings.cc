@@ -3,16 +3,14 @@
 
 #include "scenarios/bench/shared/queries.h"
 #include "scenarios/bench/streams/streams.h"
+#include "scenarios/worker/device_list.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::bench::streams {
 namespace {
 
-// A gain counts when its whole interval is above this.
-constexpr double kWorthwhile = 1.02;
-
-bool Pays(const CaseResult* multi) { return multi->speed->low > kWorthwhile; }
+bool Pays(const CaseResult* multi) { return IsClearlyAbove(*multi->speed); }
 
 bool DoesNotPay(const CaseResult* multi) { return multi->speed->high <= kWorthwhile; }
 
@@ -25,27 +23,50 @@ const CaseResult* PaysFrom(const Measured& series) {
 
 std::string Size(const CaseResult& result) { return FormatBytes(result.params.integer("upload")); }
 
-double StageTime(const CaseResult& result, const char* note) { return Median(result.Notes(note)); }
+double KernelRatio(const CaseResult& result) {
+  return result.TypicalNote(kComputeNote) / result.TypicalNote(kUploadNote);
+}
 
-// "With a kernel of 4× the upload's time".
-std::string Setting(const Measured& series, bool names_download) {
-  const Params& params = series.front()->params;
+// The emptiest kernel can take longer than a short upload, and then the case is of other work.
+bool MissesItsRatio(const CaseResult* result) {
+  constexpr double kTolerated = 2;
+  const Param* const asked = result->params.Find("compute_ratio");
+  return asked != nullptr && result->params.integer("multiply_adds") == 0 &&
+         KernelRatio(*result) > kTolerated * asked->number;
+}
+
+// "With a kernel of 4.1× the upload's time", by what ran and not by what was asked.
+std::string Setting(const CaseResult& result, bool names_download) {
+  const Params& params = result.params;
+  std::vector<std::string> parts;
   if (const Param* const module = params.Find("module")) {
-    const int64_t resident = params.integer("resident");
-    return fmt::format(
-        "With {} as the kernel{}", module->word,
-        resident == 0 ? "" : fmt::format(" and {} of its inputs resident", resident));
+    parts.push_back(module->word + " as the kernel");
+    if (const int64_t resident = params.integer("resident_inputs"); resident > 0) {
+      parts.push_back(fmt::format("{} of its inputs resident", resident));
+    }
+  } else {
+    parts.push_back("a kernel of " +
+                    (params.Find("compute_ratio") != nullptr
+                         ? FormatNumber(KernelRatio(result)) + "× the upload's time"
+                         : FormatDuration(result.TypicalNote(kComputeNote))));
+    if (names_download) parts.push_back("a download of " + FormatBytes(params.integer("download")));
   }
-  std::string kernel = params.FindNamed("compute") != nullptr ? params.Find("compute")->Display()
-                       : params.Find("compute_ratio") != nullptr
-                           ? params.Find("compute_ratio")->Display() + " the upload's time"
-                           : fmt::format("{} multiply-adds", params.integer("multiply_adds"));
-  if (names_download) kernel += " and a download of " + FormatBytes(params.integer("download"));
-  return "With a kernel of " + kernel;
+  if (const Param* const loader = params.Find("loader"))
+    parts.push_back("a loader of " + loader->Display());
+  if (const Param* const chunks = params.Find("in_flight"))
+    parts.push_back(chunks->Display() + " in flight");
+  return "With " + Join(parts, " and ");
+}
+
+// What may have kept the streams from overlapping, if anything.
+std::string Hindrance(const DeviceDescription& device) {
+  if (!device.overlap_limits.empty()) return " under " + device.overlap_limits;
+  return DescribeSharing(device).empty() ? "" : " on this shared GPU";
 }
 
 // `series` are multi-stream cases by ascending size, and `best` is the one to quote.
-std::string Verdict(const Measured& series, const CaseResult& best) {
+std::string Verdict(const Measured& series, const CaseResult& best,
+                    const DeviceDescription& device) {
   if (const CaseResult* const from = PaysFrom(series)) {
     if (series.size() == 1) return "several streams pay:";
     std::vector<std::string> unclear;
@@ -60,9 +81,22 @@ std::string Verdict(const Measured& series, const CaseResult& best) {
     return fmt::format("several streams pay at some sizes, but not at {}:",
                        Size(**std::find_if(series.rbegin(), series.rend(), DoesNotPay)));
   }
-  return fmt::format("several streams {} on this machine:{}",
-                     std::ranges::all_of(series, DoesNotPay) ? "do not pay" : "show no clear gain",
-                     series.size() > 1 ? " at best" : "");
+  return fmt::format(
+      "several streams {}{}:{}",
+      std::ranges::all_of(series, DoesNotPay) ? "do not pay" : "make no clear difference",
+      Hindrance(device), series.size() > 1 ? " at best" : "");
+}
+
+std::string Advice(const Measured& series, const CaseResult& best,
+                   const DeviceDescription& device) {
+  if (Pays(&best)) return "At such sizes, upload the next batch before you wait for this one.";
+  if (!device.overlap_limits.empty())
+    return "That setting keeps streams from overlapping. Unset it, and measure again.";
+  if (!Hindrance(device).empty()) return "Measure again with the GPU to yourself.";
+  if (ChunksInFlight(best.params) == 1) return "Nothing can overlap with one chunk in flight.";
+  return std::ranges::all_of(series, DoesNotPay)
+             ? "One stream will do. Shorten the slowest stage, or make the chunks larger."
+             : "Keep one stream, unless a quieter machine or more --repetitions show a gain.";
 }
 
 Facts::value_type KernelFact(const Params& params) {
@@ -70,54 +104,69 @@ Facts::value_type KernelFact(const Params& params) {
   return {"multiply_adds", params.integer("multiply_adds")};
 }
 
-Finding Compare(const Measured& series, bool names_download) {
+Finding Compare(const Measured& series, bool names_download, const DeviceDescription& device) {
   const CaseResult& best = **std::ranges::max_element(
       series, {}, [](const CaseResult* multi) { return multi->speed->low; });
-  std::string text =
-      fmt::format("{}, {} {} the throughput of one stream at {}", Setting(series, names_download),
-                  Verdict(series, best), FormatTimes(*best.speed), Size(best));
+  const double ideal = best.TypicalNote(kIdealNote);
   Facts values = {{"upload", best.params.integer("upload")},
                   {"download", best.params.integer("download")},
                   KernelFact(best.params),
-                  {"pays", Pays(&best)}};
+                  {"pays", Pays(&best)},
+                  {kIdealNote, ideal}};
   if (const CaseResult* const from = PaysFrom(series)) {
     values.emplace_back("pays_from", from->params.integer("upload"));
   }
-
-  const std::vector<double> shares = best.Notes(kIdealNote);
-  if (const std::optional<Ratio> ideal = PairedRatio(shares, std::vector(shares.size(), 1.0))) {
-    text += fmt::format(", which is {} of the ideal set by the slowest stage", FormatShare(*ideal));
-    values.emplace_back(kIdealNote, ideal->estimate);
-  }
-  return {text + ".", best.speed, values};
+  return AsAnswer({fmt::format("{}, {} {} the throughput of one at {}, which is {} of the ideal.",
+                               Setting(best, names_download), Verdict(series, best, device),
+                               FormatTimes(*best.speed), Size(best), FormatPercent(ideal)),
+                   best.speed, values},
+                  Advice(series, best, device));
 }
 
 // For a step that the user described: what was really run, and how to run it again.
 Finding DescribeStep(const CaseResult& result) {
-  const double kernel = StageTime(result, kComputeNote);
-  const auto target = static_cast<double>(result.params.integer("compute"));
-  const int64_t multiply_adds = result.params.integer("multiply_adds");
-  if (const Param* const module = result.params.Find("module")) {
-    const double upload = StageTime(result, kUploadNote);
-    const double download = StageTime(result, kDownloadNote);
-    return {fmt::format(
-        "Alone, the upload of {} takes {}, {} takes {} and the download of {} takes {}. Perfect "
-        "overlap would be {}× as fast as their sum.",
-        Size(result), FormatDuration(upload), module->word, FormatDuration(kernel),
-        FormatBytes(result.params.integer("download")), FormatDuration(download),
-        FormatNumber((upload + kernel + download) / std::max({upload, kernel, download})))};
+  const Params& params = result.params;
+  const double upload = result.TypicalNote(kUploadNote);
+  const double kernel = result.TypicalNote(kComputeNote);
+  const double download = result.TypicalNote(kDownloadNote);
+  if (const Param* const module = params.Find("module")) {
+    const int64_t inputs = params.integer("resident_inputs");
+    return {.text = fmt::format(
+                "Alone, the upload of {} takes {}, {} takes {} and the download of {} takes {}.{}",
+                Size(result), FormatDuration(upload), module->word, FormatDuration(kernel),
+                FormatBytes(params.integer("download")), FormatDuration(download),
+                inputs == 0
+                    ? ""
+                    : fmt::format(" {} and {} stay on the device.", FormatCount(inputs, "input"),
+                                  FormatCount(params.integer("resident_outputs"), "output"))),
+            .is_answer = true};
   }
+  const auto target = static_cast<double>(params.integer("compute"));
+  const int64_t multiply_adds = params.integer("multiply_adds");
   std::string text = fmt::format(
       "Alone, the upload of {} takes {}, the kernel {} and the download {}. To repeat this "
       "arithmetic, use --set multiply_adds={} in place of compute or compute_ratio.",
-      Size(result), FormatDuration(StageTime(result, kUploadNote)), FormatDuration(kernel),
-      FormatDuration(StageTime(result, kDownloadNote)), multiply_adds);
-  if (result.params.FindNamed("compute") != nullptr && std::abs(kernel - target) > 0.2 * target) {
+      Size(result), FormatDuration(upload), FormatDuration(kernel), FormatDuration(download),
+      multiply_adds);
+  if (params.FindNamed("compute") != nullptr && std::abs(kernel - target) > 0.2 * target) {
     text +=
         fmt::format(" The kernel missed the {} asked for{}.", FormatDuration(target),
                     multiply_adds == 0 ? ": just reading and writing the data takes longer" : "");
   }
   return {text};
+}
+
+// Takes the sizes that missed their ratio out of `series`, unless all did, and says so.
+std::optional<Finding> LeaveOutMisses(Measured& series) {
+  std::vector<std::string> sizes;
+  for (const CaseResult* one : series) {
+    if (MissesItsRatio(one)) sizes.push_back(Size(*one));
+  }
+  if (sizes.empty() || sizes.size() == series.size()) return std::nullopt;
+  std::erase_if(series, MissesItsRatio);
+  return Finding{fmt::format(
+      "At {}, no kernel is as short as {} the upload's time. The finding leaves that out.",
+      Join(sizes, ", "), series.front()->params.Find("compute_ratio")->Display())};
 }
 
 }  // namespace
@@ -127,19 +176,32 @@ std::vector<Finding> Conclude(const Measured& cases, const DeviceDescription& de
   const bool names_download = std::ranges::any_of(cases, [](const CaseResult* one) {
     return one->params.integer("download") != one->params.integer("upload");
   });
-  std::vector<std::string> setting = {"module", "resident", "compute", "compute_ratio",
-                                      "multiply_adds"};
+  std::vector<std::string> setting = {"module",    "resident", "donated",       "loader",
+                                      "in_flight", "compute",  "compute_ratio", "multiply_adds"};
   if (names_download) setting.emplace_back("download");
 
   std::vector<Finding> findings;
-  for (const Measured& series : GroupedBy(multi, setting)) {
-    findings.push_back(Compare(series, names_download));
+  std::vector<Finding> notes;
+  const bool has_even_kernel = std::ranges::any_of(multi, [](const CaseResult* one) {
+    const Param* const ratio = one->params.Find("compute_ratio");
+    return ratio != nullptr && ratio->number == 1;
+  });
+  for (Measured& series : GroupedBy(multi, setting)) {
+    if (std::optional<Finding> note = LeaveOutMisses(series)) notes.push_back(*std::move(note));
+    findings.push_back(Compare(series, names_download, device));
+    // Of the default kernels, the one that is as long as the upload gives the answer.
+    const Param* const ratio = series.front()->params.Find("compute_ratio");
+    if (ratio != nullptr && (ratio->number == 0.25 || ratio->number == 4) && has_even_kernel) {
+      findings.back().is_answer = false;
+      findings.back().advice.clear();
+    }
   }
   if (findings.empty()) findings.push_back(NothingCompared("both modes"));
+  std::ranges::move(notes, std::back_inserter(findings));
 
   if (cases.front()->params.Find("compute_ratio") == nullptr) {
-    for (const Measured& step : GroupedBy(
-             cases, {"module", "resident", "upload", "download", "compute", "multiply_adds"})) {
+    for (const Measured& step : GroupedBy(cases, {"module", "resident", "donated", "upload",
+                                                  "download", "compute", "multiply_adds"})) {
       findings.push_back(DescribeStep(*step.back()));
     }
   }

@@ -3,40 +3,38 @@
 
 namespace xla_dev::bench::streams {
 
-Workload::Traits PipelineTraits(int64_t bytes_per_chunk, Params derived) {
+Workload::Traits PipelineTraits(int64_t bytes_per_chunk, int64_t in_flight, Params derived) {
   return {.bytes_per_operation = bytes_per_chunk,
-          .fewest_operations = int64_t{2} * kChunksInFlight,
-          // With 6 pairs, the interval would be as wide as one disturbed turn makes it.
-          .fewest_turns = 12,
+          .fewest_operations = 2 * in_flight,
+          .fewest_turns = 2,
           .derived = std::move(derived)};
 }
 
 absl::Status MeasureTurn(
-    Turn& turn, XlaDevice& device, Pipeline::Step& step,
+    Turn& turn, XlaDevice& device, Pipeline::Step& step, Nanos loader_time,
     absl::FunctionRef<absl::StatusOr<double>(PipelineStage, int64_t)> time_alone) {
   // With chunks in flight before and after, the time to fill and to empty is left out.
-  constexpr int64_t kLeadIn = kChunksInFlight;
-  constexpr int64_t kLeadOut = kChunksInFlight - 1;
+  const int64_t in_flight = step.in_flight();
   const int64_t count = turn.count();
   Pipeline pipeline(device, step);
-  XLA_DEV_RETURN_IF_ERROR(
-      turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
-        XLA_DEV_RETURN_IF_ERROR(pipeline.Submit(kLeadIn + count + kLeadOut));
-        pipeline.Drain();
-        XLA_DEV_RETURN_IF_ERROR(pipeline.FirstFailure());
-        for (int64_t i = kLeadIn; i < kLeadIn + count; ++i) {
-          laps.push_back(
-              static_cast<double>(pipeline.chunk(i).finished - pipeline.chunk(i).submitted));
-        }
-        // A count too small to be sure of holding any chunk's end is widened to the lead-out.
-        const int64_t spanned = std::max<int64_t>(count, kChunksInFlight);
-        return Turn::Span{pipeline.TimeBetweenEnds(kLeadIn - 1, spanned) * count / spanned, count};
-      }));
+  pipeline.SetLoaderTime(loader_time);
+  XLA_DEV_RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps)
+                                           -> absl::StatusOr<Turn::Span> {
+    XLA_DEV_RETURN_IF_ERROR(pipeline.Submit(in_flight + count + in_flight - 1));
+    pipeline.Drain();
+    XLA_DEV_RETURN_IF_ERROR(pipeline.FirstFailure());
+    for (int64_t i = in_flight; i < in_flight + count; ++i) {
+      laps.push_back(static_cast<double>(pipeline.chunk(i).finished - pipeline.chunk(i).submitted));
+    }
+    // A count too small to be sure of holding any chunk's end is widened to the lead-out.
+    const int64_t spanned = std::max<int64_t>(count, in_flight);
+    return Turn::Span{pipeline.TimeBetweenEnds(in_flight - 1, spanned) * count / spanned, count};
+  }));
   XLA_DEV_RETURN_IF_ERROR(device.Sync());
   XLA_DEV_RETURN_IF_ERROR(pipeline.Verify());
 
-  const int64_t chunks = std::max<int64_t>(turn.count() / 2, kChunksInFlight);
-  double slowest = 0;
+  const int64_t chunks = std::max<int64_t>(turn.count() / 2, in_flight);
+  auto slowest = static_cast<double>(loader_time);
   for (const auto& [stage, note] : {std::pair(PipelineStage::kUpload, kUploadNote),
                                     std::pair(PipelineStage::kCompute, kComputeNote),
                                     std::pair(PipelineStage::kDownload, kDownloadNote)}) {

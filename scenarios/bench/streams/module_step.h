@@ -4,6 +4,7 @@
 
 #include "scenarios/bench/shared/module_fixture.h"
 #include "scenarios/bench/shared/pipeline.h"
+#include "scenarios/bench/streams/resident_state.h"
 
 namespace xla_dev::bench {
 
@@ -11,30 +12,35 @@ namespace xla_dev::bench {
 struct ModuleSlots {
   struct Slot {
     OpValues device_inputs;  // The resident ones are the same in every slot.
-    Tensors host_outputs;    // Pinned.
+    Tensors host_outputs;    // Pinned, one for each of `downloaded`.
   };
 
   static absl::StatusOr<std::unique_ptr<ModuleSlots>> Create(GroupContext& group, XlaDevice* device,
-                                                             ModuleFixture* fixture,
-                                                             size_t resident);
+                                                             const Params& params);
 
   // `chunk` counts from the first that these slots ever had.
-  const Slot& slot(int64_t chunk) const { return slots[chunk % kChunksInFlight]; }
-  // There is an odd number of slots, so each has the two sets in turn.
-  static size_t set(int64_t chunk) { return chunk % ModuleFixture::kSets; }
+  const Slot& slot(int64_t chunk) const { return slots[chunk % slots.size()]; }
+  // Each slot has the two sets in turn, so that what it had before is wrong.
+  size_t set(int64_t chunk) const {
+    return (chunk / slots.size() + chunk % slots.size()) % ModuleFixture::kSets;
+  }
 
-  ModuleFixture& fixture;
-  size_t resident;
-  std::array<Slot, kChunksInFlight> slots;
+  std::unique_ptr<ModuleFixture> fixture;
+  // The numbers of the inputs and outputs that move. The others stay on the device.
+  std::vector<size_t> uploaded;
+  std::vector<size_t> downloaded;
+  std::vector<Slot> slots;
   int64_t next_chunk = 0;
 };
 
-// A step with the user's module, for one Pipeline: a chunk uploads the inputs that are not
-// resident, launches, and downloads every output. The sample of a chunk is the last 4 KiB of each
-// output.
+// A step with the user's module, for one Pipeline. The sample of a chunk is the last 4 KiB of each
+// output that is downloaded. The others are checked for the last chunk.
 class ModuleStep final : public Pipeline::Step {
  public:
-  explicit ModuleStep(ModuleSlots& slots) : slots_(slots), first_(slots.next_chunk) {}
+  ModuleStep(ModuleSlots& slots, XlaDevice& device)
+      : slots_(slots), device_(device), first_(slots.next_chunk) {}
+
+  int64_t in_flight() const override { return std::ssize(slots_.slots); }
 
  private:
   void Upload(const DeviceContext& context, int64_t chunk, NewCopy new_copy) override;
@@ -44,8 +50,9 @@ class ModuleStep final : public Pipeline::Step {
   absl::Status Verify(const Pipeline& pipeline) const override;
 
   ModuleSlots& slots_;
+  XlaDevice& device_;
   const int64_t first_;
-  OpValues outputs_;  // From Compute until Download.
+  OpValues outputs_;  // Of the latest chunk.
   std::deque<std::vector<std::vector<std::byte>>> samples_;
 };
 

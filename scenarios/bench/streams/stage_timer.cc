@@ -4,11 +4,22 @@
 #include <cmath>
 #include <optional>
 
-#include "reports/stats/statistics.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace xla_dev::bench {
+
+absl::StatusOr<Nanos> TimeOnStream(Stream& stream, absl::FunctionRef<absl::Status()> enqueue) {
+  // A wait for the host back end falls asleep, and one for a GPU does not.
+  const bool by_events = stream.executor().description().runs_on_host;
+  const Event first = by_events ? stream.RecordEvent(Timing::kOn) : Event();
+  const Nanos start = Now();
+  absl::Status status = enqueue();
+  const Event last = by_events ? stream.RecordEvent(Timing::kOn) : Event();
+  status.Update(stream.BlockHostUntilDone());  // Even after a refusal, for the work before it.
+  XLA_DEV_RETURN_IF_ERROR(status);
+  return by_events ? last.ElapsedSince(first) : Now() - start;
+}
 
 absl::Status StageTimer::Enqueue(PipelineStage stage, const Slot& slot,
                                  uint64_t multiply_adds) const {
@@ -29,26 +40,28 @@ absl::StatusOr<double> StageTimer::Time(PipelineStage stage, int64_t chunks,
   XLA_DEV_RETURN_IF_ERROR(LaunchStep(stream_, word));
   XLA_DEV_RETURN_IF_ERROR(stream_.BlockHostUntilDone());
 
-  const Nanos start = Now();
-  absl::Status status;
-  for (int64_t i = 0; i < chunks && status.ok(); ++i)
-    status = Enqueue(stage, slots_[i % kChunksInFlight], multiply_adds);
-  status.Update(stream_.BlockHostUntilDone());  // Even after a refusal, for the work before it.
-  XLA_DEV_RETURN_IF_ERROR(status);
-  return static_cast<double>(Now() - start) / static_cast<double>(chunks);
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const Nanos time, TimeOnStream(stream_, [&] {
+        for (int64_t i = 0; i < chunks; ++i) {
+          XLA_DEV_RETURN_IF_ERROR(Enqueue(stage, slots_[i % slots_.size()], multiply_adds));
+        }
+        return absl::OkStatus();
+      }));
+  return static_cast<double>(time) / static_cast<double>(chunks);
 }
 
 absl::StatusOr<double> StageTimer::Typical(PipelineStage stage, uint64_t multiply_adds) const {
   XLA_DEV_ASSIGN_OR_RETURN(const double first, Time(stage, 1, multiply_adds));
   if (first > 100 * kMillisecond) return first;
   // Through all the slots, as a pipeline goes: one alone might fit a cache.
-  const auto chunks =
-      static_cast<int64_t>(std::clamp<double>(kMillisecond / first, kChunksInFlight, 1000));
-  std::vector<double> times(3);
+  const auto chunks = static_cast<int64_t>(
+      std::clamp<double>(kMillisecond / first, static_cast<double>(slots_.size()), 1000));
+  std::vector<double> times(5);
   for (double& time : times) {
     XLA_DEV_ASSIGN_OR_RETURN(time, Time(stage, chunks, multiply_adds));
   }
-  return Median(times);
+  std::ranges::sort(times);
+  return times[1];
 }
 
 absl::StatusOr<uint64_t> StageTimer::Calibrate(double target) const {

@@ -8,6 +8,10 @@ namespace xla_dev::bench {
 
 enum class PipelineStage : uint8_t { kUpload, kCompute, kDownload };
 
+// The time until what `enqueue` puts on the stream has finished, without the host's waking up where
+// that can be left out.
+absl::StatusOr<Nanos> TimeOnStream(Stream& stream, absl::FunctionRef<absl::Status()> enqueue);
+
 // Times a pipeline's stages, each alone on a bare stream. No pipeline may be using the slots.
 class StageTimer {
  public:
@@ -16,7 +20,7 @@ class StageTimer {
   // The time per chunk of `chunks` back to back.
   absl::StatusOr<double> Time(PipelineStage stage, int64_t chunks, uint64_t multiply_adds) const;
 
-  // A steadier figure: the median of a few runs of at least a millisecond.
+  // A steadier figure: the second shortest of a few runs of at least a millisecond.
   absl::StatusOr<double> Typical(PipelineStage stage, uint64_t multiply_adds = 0) const;
 
   // The arithmetic that makes the kernel take `target` nanoseconds. 0 if reading the input and

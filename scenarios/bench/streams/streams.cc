@@ -18,63 +18,74 @@ struct CalibratedStep {
                                                                 XlaDevice* device) {
     auto step = std::make_unique<CalibratedStep>();
     XLA_DEV_ASSIGN_OR_RETURN(
-        step->slots, AllocateSlots(*device, params.integer("upload"), params.integer("download")));
+        step->slots, AllocateSlots(*device, params.integer("upload"), params.integer("download"),
+                                   streams::ChunksInFlight(params)));
     XLA_DEV_ASSIGN_OR_RETURN(step->bare_stream, group.BorrowStream());
     const StageTimer timer = step->timer();
     for (const PipelineStage stage : {PipelineStage::kUpload, PipelineStage::kCompute}) {
-      XLA_DEV_RETURN_IF_ERROR(
-          timer.Time(stage, kChunksInFlight, 0).status());  // Touches the memory.
+      // Touches the memory.
+      XLA_DEV_RETURN_IF_ERROR(timer.Time(stage, std::ssize(step->slots), 0).status());
     }
-    if (params.Find("multiply_adds") != nullptr) {
-      step->multiply_adds = params.integer("multiply_adds");
-      XLA_DEV_ASSIGN_OR_RETURN(step->compute,
-                               timer.Typical(PipelineStage::kCompute, step->multiply_adds));
-      return step;
+    // Every process must do the work that the first one chose.
+    Memo& memo = group.memo();
+    if (memo.empty()) {
+      XLA_DEV_ASSIGN_OR_RETURN(memo, Calibrate(timer, params));
     }
-    step->compute = static_cast<double>(params.integer("compute"));
-    if (const Param* const ratio = params.Find("compute_ratio")) {
-      XLA_DEV_ASSIGN_OR_RETURN(const double upload, timer.Typical(PipelineStage::kUpload));
-      step->compute = ratio->number * upload;
-    }
-    if (const std::optional<int64_t> shared = FindSharedWork(params.Name("streams"))) {
-      step->multiply_adds = *shared;
-      return step;
-    }
-    XLA_DEV_ASSIGN_OR_RETURN(step->multiply_adds, timer.Calibrate(step->compute));
+    step->compute = memo.at("compute");
+    step->multiply_adds = memo.at("multiply_adds");
     return step;
+  }
+
+  static absl::StatusOr<Memo> Calibrate(const StageTimer& timer, const Params& params) {
+    auto compute = static_cast<double>(params.integer("compute"));
+    std::optional<int64_t> work = FindSharedWork(params.Name("streams"));
+    if (params.Find("multiply_adds") != nullptr) {
+      work = params.integer("multiply_adds");
+      XLA_DEV_ASSIGN_OR_RETURN(compute, timer.Typical(PipelineStage::kCompute, *work));
+    } else if (const Param* const ratio = params.Find("compute_ratio")) {
+      XLA_DEV_ASSIGN_OR_RETURN(const double upload, timer.Typical(PipelineStage::kUpload));
+      compute = ratio->number * upload;
+    }
+    if (!work) {
+      XLA_DEV_ASSIGN_OR_RETURN(work, timer.Calibrate(compute));
+    }
+    return Memo{{"compute", std::llround(compute)}, {"multiply_adds", *work}};
   }
 
   StageTimer timer() const { return {*bare_stream, slots}; }
 
   Slots slots;
   StreamPool::Lease bare_stream;
-  double compute = 0;
+  Nanos compute = 0;
   uint64_t multiply_adds = 0;
 };
 
 class Streams final : public Workload {
  public:
-  Streams(std::unique_ptr<XlaDevice> device, const CalibratedStep& step)
-      : device_(std::move(device)), step_(step) {}
+  Streams(std::unique_ptr<XlaDevice> device, const CalibratedStep& step, Nanos loader_time)
+      : device_(std::move(device)), step_(step), loader_time_(loader_time) {}
 
   Traits traits() const override {
     const Slot& slot = step_.slots[0];
     return streams::PipelineTraits(
         std::ssize(slot.host_input.bytes()) + std::ssize(slot.host_output.bytes()),
-        {{Number("compute", Quantity::kTime, std::round(step_.compute)),
+        std::ssize(step_.slots),
+        {{Number("compute", Quantity::kTime, static_cast<double>(step_.compute)),
           Number("multiply_adds", Quantity::kCount, static_cast<double>(step_.multiply_adds))}});
   }
 
   absl::Status TakeTurn(Turn& turn) override {
     MixStep step(step_.slots, step_.multiply_adds, turn.pattern());
-    return streams::MeasureTurn(turn, *device_, step, [this](PipelineStage stage, int64_t chunks) {
-      return step_.timer().Time(stage, chunks, step_.multiply_adds);
-    });
+    return streams::MeasureTurn(turn, *device_, step, loader_time_,
+                                [this](PipelineStage stage, int64_t chunks) {
+                                  return step_.timer().Time(stage, chunks, step_.multiply_adds);
+                                });
   }
 
  private:
   const std::unique_ptr<XlaDevice> device_;
   const CalibratedStep& step_;
+  const Nanos loader_time_;
 };
 
 // How much the user has said to compute, or else the default ratios.
@@ -110,18 +121,19 @@ std::vector<std::pair<double, double>> PlanSizes(const PlanRequest& request) {
   return sizes;
 }
 
-absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
-  if (!request.modules.empty()) return streams::PlanModuleCases(request);
-  if (request.choices.IsSet("resident")) return InvalidArgument("the axis resident needs --hlo");
+absl::StatusOr<std::vector<Group>> PlanMixCases(const PlanRequest& request, int64_t in_flight) {
+  for (const char* axis : {"resident", "donated"}) {
+    if (request.choices.IsSet(axis)) return InvalidArgument("the axis {} needs --hlo", axis);
+  }
   XLA_DEV_ASSIGN_OR_RETURN(const auto amounts, PlanAmounts(request));
   std::vector<Group> groups;
   for (const Param& amount : amounts) {
     for (const auto& [upload, download] : PlanSizes(request)) {
-      const auto in_flight = static_cast<int64_t>(kChunksInFlight * (upload + download));
+      const int64_t bytes = in_flight * static_cast<int64_t>(upload + download);
       constexpr int64_t kKernelsPerTurn = 16;
       Group group{
-          .device_bytes = in_flight,
-          .host_bytes = in_flight + static_cast<int64_t>(download),
+          .device_bytes = bytes,
+          .host_bytes = bytes + static_cast<int64_t>(download),
           .user_chose_size = request.choices.IsSet("upload") || request.choices.IsSet("download"),
           .long_turn = kKernelsPerTurn * Params{{amount}}.integer("compute")};
       for (const Param& mode : request.choices.Words("mode", {"single", "multi"})) {
@@ -137,6 +149,28 @@ absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
   return groups;
 }
 
+absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
+  const Choices& choices = request.choices;
+  const auto plan = request.modules.empty() ? PlanMixCases : streams::PlanModuleCases;
+  std::vector<Group> all;
+  for (const Param& loader : choices.Numbers("loader", {0})) {
+    for (const Param& in_flight : choices.Numbers("in_flight", {kChunksInFlight})) {
+      XLA_DEV_ASSIGN_OR_RETURN(std::vector<Group> groups, plan(request, in_flight.integer()));
+      for (Group& group : groups) {
+        group.long_turn = (group.long_turn / kChunksInFlight + 4 * loader.integer()) *
+                          std::max<int64_t>(in_flight.integer(), kChunksInFlight);
+        for (Case& one : group.cases) {
+          for (const Param& param : {loader, in_flight}) {
+            if (choices.IsSet(param.name)) one.params.list.push_back(param);
+          }
+        }
+        all.push_back(std::move(group));
+      }
+    }
+  }
+  return all;
+}
+
 absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(GroupContext& group, const Params& params) {
   const StreamMode mode = params.word("mode") == "multi" ? StreamMode::kMulti : StreamMode::kSingle;
   XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
@@ -145,7 +179,7 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(GroupContext& group, cons
     return streams::SetUpModule(group, params, std::move(device));
   XLA_DEV_ASSIGN_OR_RETURN(const CalibratedStep* step,
                            group.Shared<CalibratedStep>(params, device.get()));
-  return std::make_unique<Streams>(std::move(device), *step);
+  return std::make_unique<Streams>(std::move(device), *step, streams::LoaderTime(params));
 }
 
 }  // namespace
@@ -177,16 +211,29 @@ Scenario StreamsScenario() {
                ModuleAxis(),
                {.name = "resident",
                 .help = "how many of the module's first inputs stay on the device, as weights do",
-                .quantity = Quantity::kCount}},
-      .table = {.params = {"module", "resident", "compute_ratio", "compute", "multiply_adds",
-                           "upload", "download", "mode"},
+                .quantity = Quantity::kCount},
+               {.name = "donated",
+                .help = "whether the state that the module donates stays on the device",
+                .words = {"stay", "move"}},
+               {.name = "loader",
+                .help = "how long the host works on each chunk before its upload",
+                .quantity = Quantity::kTime,
+                .max = 60.0 * kSecond},
+               {.name = "in_flight",
+                .help = "how many chunks may be on their way at once; by default 3",
+                .quantity = Quantity::kCount,
+                .min = 1,
+                .max = 64}},
+      .table = {.params = {"loader", "in_flight", "module", "resident", "donated", "compute_ratio",
+                           "compute", "multiply_adds", "upload", "download", "mode"},
                 .figures = {{"upload", streams::kUploadNote, Quantity::kTime},
                             {"kernel", streams::kComputeNote, Quantity::kTime},
+                            {"download", streams::kDownloadNote, Quantity::kTime},
                             {"of ideal", streams::kIdealNote, Quantity::kShare}},
                 .speed_header = "against single",
                 .caption =
-                    "Latency is one chunk's, with three in flight. The upload's and the kernel's "
-                    "times are of each alone, and the slowest stage alone sets the ideal."},
+                    "The time is from one chunk to the next, and the latencies are one chunk's. "
+                    "Each stage's time is of it alone, and the slowest sets the ideal."},
       .plan = PlanStreams,
       .set_up = SetUpStreams,
       .conclude = streams::Conclude,

@@ -17,15 +17,21 @@ inline constexpr const char* kDownloadNote = "download_ns";
 // The slowest of them over the turn's time per chunk.
 inline constexpr const char* kIdealNote = "share_of_ideal";
 
-Workload::Traits PipelineTraits(int64_t bytes_per_chunk, Params derived);
+// A case has these parameters only where they were set.
+inline int64_t ChunksInFlight(const Params& params) {
+  return params.Find("in_flight") != nullptr ? params.integer("in_flight") : kChunksInFlight;
+}
+inline Nanos LoaderTime(const Params& params) { return params.integer("loader"); }
+
+Workload::Traits PipelineTraits(int64_t bytes_per_chunk, int64_t in_flight, Params derived);
 
 // Times a pipeline of `step` and verifies it. Then it notes each stage's time, for which
 // `time_alone` gives the time per chunk of so many, back to back.
 absl::Status MeasureTurn(
-    Turn& turn, XlaDevice& device, Pipeline::Step& step,
+    Turn& turn, XlaDevice& device, Pipeline::Step& step, Nanos loader_time,
     absl::FunctionRef<absl::StatusOr<double>(PipelineStage, int64_t chunks)> time_alone);
 
-absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request);
+absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request, int64_t in_flight);
 absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(GroupContext& group, const Params& params,
                                                       std::unique_ptr<XlaDevice> device);
 

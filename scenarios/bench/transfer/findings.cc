@@ -1,4 +1,4 @@
-#include <cmath>
+#include <algorithm>
 
 #include "scenarios/bench/shared/queries.h"
 #include "scenarios/bench/transfer/transfer.h"
@@ -30,20 +30,55 @@ Finding FindingAbout(std::string text, const CaseResult& result) {
   return {std::move(text), result.speed, std::move(values)};
 }
 
+// "reaches 60% (55–65%) of a raw copy".
+std::string AgainstRaw(const CaseResult& result) {
+  return IsClear(*result.speed)
+             ? fmt::format("reaches {} of a raw copy's rate", FormatShare(*result.speed))
+             : fmt::format("shows no clear difference from a raw copy: {}",
+                           FormatShare(*result.speed));
+}
+
 // `series` is one path's arrays, by ascending size.
 Finding CompareArrays(const Measured& cases, const Measured& series,
                       const DeviceDescription& device) {
   const CaseResult& smallest = *series.front();
   const CaseResult& largest = *series.back();
-  std::string text =
-      fmt::format("A {} {} reaches {} of a raw copy at {}", largest.params.word("path"),
-                  Kind(largest, device), FormatShare(*largest.speed), Size(largest));
+  std::string text = fmt::format("A {} {} of {} {}.", largest.params.word("path"),
+                                 Kind(largest, device), Size(largest), AgainstRaw(largest));
   if (&smallest != &largest) {
-    const double extra = smallest.Time() - BaselineOf(cases, smallest).Time();
-    text += fmt::format(", and takes {} {} at {}", FormatDuration(std::abs(extra)),
-                        extra < 0 ? "less" : "more", Size(smallest));
+    text += fmt::format(" At {} it takes {}, against {}.", Size(smallest),
+                        FormatDuration(smallest.Time()),
+                        FormatDuration(BaselineOf(cases, smallest).Time()));
   }
-  return FindingAbout(text + ".", largest);
+  return FindingAbout(text, largest);
+}
+
+// By the raw uploads of the largest size.
+std::optional<Finding> ComparePinning(const Measured& by_size) {
+  const Measured raw = Where(by_size, {{"path", "raw"}, {"direction", "h2d"}});
+  const Measured pinned = Where(raw, {{"memory", "pinned"}});
+  const Measured pageable = Where(raw, {{"memory", "pageable"}});
+  if (Compared(by_size).empty() || pinned.empty() || pageable.empty() ||
+      Size(*pinned.back()) != Size(*pageable.back()))
+    return std::nullopt;
+  const CaseResult& slow = *pageable.back();
+  const CaseResult& fast = *pinned.back();
+  if (std::min(slow.repetitions.size(), fast.repetitions.size()) < 2) return std::nullopt;
+  return Contrast("A pageable upload of " + Size(slow), slow, "a pinned one", fast);
+}
+
+std::string Advice(const std::vector<Finding>& shapes, const std::optional<Finding>& pinning) {
+  constexpr double kCostly = 0.8;
+  std::vector<std::string> steps;
+  if (pinning && IsClearlyAbove(*pinning->ratio)) steps.emplace_back("pin the host's memory");
+  for (const Finding& finding : shapes) {
+    const std::string shape = FactText(finding.values, "shape");
+    if (shape == "array" || !finding.ratio || !IsClearlyBelow(*finding.ratio, kCostly)) continue;
+    steps.emplace_back(shape == "tuple" ? "pack small arrays into one"
+                                        : "keep the device's layout");
+  }
+  return "Make few, large transfers" + std::string(steps.empty() ? "" : "; ") + Join(steps, "; ") +
+         ".";
 }
 
 Finding CompareShape(const CaseResult& result, const DeviceDescription& device) {
@@ -51,8 +86,8 @@ Finding CompareShape(const CaseResult& result, const DeviceDescription& device) 
       result.params.word("shape") == "tuple"
           ? fmt::format("As a tuple of {} arrays", kTupleFanOut * kTupleFanOut)
           : "With a transposed layout";
-  return FindingAbout(fmt::format("{}, the {} of {} reaches {} of a raw copy.", shape,
-                                  Kind(result, device), Size(result), FormatShare(*result.speed)),
+  return FindingAbout(fmt::format("{}, the {} of {} {}.", shape, Kind(result, device), Size(result),
+                                  AgainstRaw(result)),
                       result);
 }
 
@@ -74,7 +109,9 @@ std::optional<Finding> Fit(const Measured& series, const DeviceDescription& devi
     nanos.push_back(one->Time());
   }
   const std::optional<TransferFit> fit = FitTransfer(bytes, nanos);
-  if (!fit) return std::nullopt;
+  // Caches speed up the middle sizes, and then no line describes them all.
+  constexpr double kLargestMiss = 0.25;
+  if (!fit || fit->worst_miss > kLargestMiss) return std::nullopt;
   Facts values = Identify(*series.front());
   values.insert(values.end(), {{"latency_ns", fit->latency_ns},
                                {"bytes_per_second", fit->bytes_per_second},
@@ -103,7 +140,13 @@ std::vector<Finding> Conclude(const Measured& cases, const DeviceDescription& de
     if (shaped.front()->params.word("shape") == "array") continue;
     findings.push_back(CompareShape(*GroupedBy(shaped, kind).front().back(), device));
   }
-  if (findings.empty()) findings.push_back(NothingCompared("the raw path and another"));
+  const std::optional<Finding> pinning = ComparePinning(by_size);
+  if (findings.empty()) {
+    findings.push_back(NothingCompared("the raw path and another"));
+  } else {
+    findings[0] = AsAnswer(findings[0], Advice(findings, pinning));
+  }
+  if (pinning) findings.push_back(*pinning);
 
   for (const Measured& shaped : GroupedBy(literals, {"shape"})) {
     const Measured series = GroupedBy(shaped, kind).front();

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "scenarios/bench/transfer/transfer.h"
+#include "scenarios/workloads/stream_gate.h"
 #include "xla_dev/base/affinity.h"
 #include "xla_dev/base/units.h"
 
@@ -85,6 +86,7 @@ class Transfer final : public Workload {
         buffers_(buffers),
         path_(params.word("path")),
         uploads_(params.word("direction") == "h2d"),
+        pinned_(params.word("memory") == "pinned"),
         literal_(std::move(literal)),
         device_shape_(std::move(device_shape)) {}
 
@@ -174,12 +176,13 @@ class Transfer final : public Workload {
   }
 
   absl::Status NoteEventTime(Turn& turn) {
-    const Event start = stream().RecordEvent(Timing::kOn);
-    XLA_DEV_RETURN_IF_ERROR(EnqueueCopy());
-    const Event end = stream().RecordEvent(Timing::kOn);
-    XLA_DEV_RETURN_IF_ERROR(end.Await());
-    XLA_DEV_ASSIGN_OR_RETURN(const Nanos elapsed, end.ElapsedSince(start));
-    turn.Note("event_ns", static_cast<double>(elapsed));
+    // A driver may have a pageable copy wait for its stream, and so for the gate.
+    const bool may_gate = pinned_ || stream().executor().description().runs_on_host;
+
+    XLA_DEV_RETURN_IF_ERROR(turn.Sweep());
+    XLA_DEV_ASSIGN_OR_RETURN(const std::optional<Nanos> time,
+                             TimeOnDevice(stream(), may_gate, [&] { return EnqueueCopy(); }));
+    if (time) turn.Note("event_ns", static_cast<double>(*time));
     return absl::OkStatus();
   }
 
@@ -189,6 +192,7 @@ class Transfer final : public Workload {
       XLA_DEV_RETURN_IF_ERROR(Allocate());
       turn.Note("stage_allocate_ns", static_cast<double>(Now() - start));
     }
+    XLA_DEV_RETURN_IF_ERROR(turn.Sweep());
     TransferStages stages;
     XLA_DEV_RETURN_IF_ERROR(MoveLiteral(&stages));
     turn.Note("stage_staging_ns", static_cast<double>(stages.staging));
@@ -240,6 +244,7 @@ class Transfer final : public Workload {
   Buffers& buffers_;
   const std::string path_;
   const bool uploads_;
+  const bool pinned_;
   const Literal literal_;
   const Shape device_shape_;
   std::optional<ScopedShapedBuffer> buffer_;  // Held for one turn.

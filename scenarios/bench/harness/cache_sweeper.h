@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "scenarios/bench/harness/workload.h"
+#include "scenarios/workloads/scratch_stream.h"
+
+namespace xla_dev::bench {
+
+// The parameter of a case that begins each operation with cold caches. Others have none.
+inline constexpr const char* kCachesAxis = "caches";
+
+// Empties the caches of the host and of the device, by writing twice as much as each holds.
+class CacheSweeper {
+ public:
+  static absl::StatusOr<std::unique_ptr<CacheSweeper>> Create(GroupContext& group);
+
+  static int64_t HostBytes();
+  static int64_t DeviceBytes(const DeviceDescription& device);
+
+  absl::Status Sweep();
+
+ private:
+  HostBuffer host_;
+  std::unique_ptr<ScratchStream> scratch_;
+  DeviceMemory device_;
+};
+
+}  // namespace xla_dev::bench

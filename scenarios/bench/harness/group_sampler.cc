@@ -1,0 +1,169 @@
+#include "scenarios/bench/harness/group_sampler.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "system/stop_signal.h"
+#include "xla_dev/base/status.h"
+
+namespace xla_dev::bench {
+namespace {
+
+Nanos DefaultTimeout(const TimingOptions& timing, const Group& group) {
+  constexpr double kAllowance = 60e9;
+  // Preparing and verifying can take many times as long as the measured operations, and a slow case
+  // runs as many rounds as the quickest of its group needs.
+  constexpr double kOverhead = 20;
+  constexpr double kGuessPerOperation = 1e6;
+  constexpr int kSpareTurns = 24;
+  const double turn = static_cast<double>(group.long_turn) +
+                      static_cast<double>(group.device_bytes + group.host_bytes);  // At 1 GB/s.
+  const double repetition =
+      kOverhead * static_cast<double>(timing.min_time) +
+      static_cast<double>(timing.iterations) * std::max(turn, kGuessPerOperation);
+  const double total =
+      kAllowance + timing.repetitions * repetition + turn * (timing.repetitions + kSpareTurns);
+  return static_cast<Nanos>(std::min(total, 1e17));
+}
+
+}  // namespace
+
+GroupSampler::GroupSampler(const Plan& plan, const Group& group, const TimingOptions& timing,
+                           DeviceWorker& worker)
+    : plan_(plan),
+      group_(group),
+      worker_(worker),
+      request_{.ordinal = plan.device.ordinal,
+               .scenario = plan.scenario->name,
+               .module = group.module != nullptr ? group.module->source : ModuleSource(),
+               .cpus = plan.device.near_cpus,
+               .timing = timing} {
+  request_.timing.traces |= group.shows_timeline;
+  if (timing.timeout == 0) request_.timing.timeout = DefaultTimeout(timing, group);
+  for (const Case& one : group.cases) {
+    alive_.push_back(results_.size());
+    results_.push_back({.name = one.name,
+                        .scenario = plan.scenario->name,
+                        .device = plan.device.ordinal,
+                        .params = one.params,
+                        .independent = timing.repetitions == 1,
+                        .shows_timeline = group.shows_timeline});
+  }
+}
+
+double GroupSampler::Uncertainty() const {
+  const bool compares =
+      std::ranges::any_of(results_, [](const CaseResult& one) { return one.speed.has_value(); });
+  double widest = 0;
+  for (const size_t i : alive_) {
+    if (compares && !results_[i].speed) continue;
+    widest = std::max(widest, results_[i].Uncertainty().value_or(1));
+  }
+  return widest;
+}
+
+void GroupSampler::Begin() {
+  // Each hang costs a whole timeout.
+  constexpr int kMostHangs = 3;
+  while (!alive_.empty() && worker_.hangs >= kMostHangs)
+    FailCase(0, Aborted("not run, because {} cases had timed out on this device", kMostHangs));
+  while (!alive_.empty() && !worker_.process) {
+    auto started = WorkerProcess::Start(kService, worker_.platform);
+    if (started.ok()) {
+      worker_.process = *std::move(started);
+    } else {
+      FailCase(0, started.status());
+    }
+  }
+  request_.cases.clear();
+  for (const size_t i : alive_) {
+    results_[i].repetitions.resize(repetitions_before_);  // Every repetition needs its partners.
+    request_.cases.push_back(group_.cases[i].params);
+  }
+  waiting_ = !alive_.empty();
+  if (waiting_) worker_.process->Send(request_, request_.timing.timeout);
+}
+
+WorkerProcess* GroupSampler::Advance() {
+  while (waiting_) {
+    absl::StatusOr<std::optional<Reply>> polled = worker_.process->Poll<Reply>();
+    if (!polled.ok()) {
+      // A stop signal sent to every process ends the worker too, through no fault of the case.
+      if (StopSignal() != 0) return nullptr;
+      FailCase(std::min(worker_.process->active_case(), alive_.size() - 1), polled.status());
+      Begin();
+      continue;
+    }
+    std::optional<Reply>& reply = *polled;
+    if (!reply) return worker_.process.get();
+    if (!reply->repetitions.empty()) {
+      Record(*reply);
+      continue;
+    }
+    KeepTimelines(reply->timelines);
+    request_.timing.traces = false;
+    repetitions_before_ += request_.timing.repetitions;
+    waiting_ = false;
+    CompareWithBaseline();
+  }
+  return nullptr;
+}
+
+std::vector<CaseResult> GroupSampler::TakeResults() {
+  CompareWithBaseline();
+  std::erase_if(results_,
+                [](const CaseResult& one) { return !one.error && one.repetitions.empty(); });
+  return std::move(results_);
+}
+
+void GroupSampler::FailCase(size_t position, const absl::Status& error) {
+  CaseResult& result = results_[alive_[position]];
+  result.error = Message(error);
+  if (absl::IsDeadlineExceeded(error)) ++worker_.hangs;
+  result.repetitions.clear();
+  alive_.erase(alive_.begin() + static_cast<ptrdiff_t>(position));
+  worker_.process.reset();
+}
+
+void GroupSampler::Record(Reply& reply) {
+  request_.memo = std::move(reply.memo);
+  for (size_t position = 0; position < alive_.size(); ++position) {
+    CaseResult& result = results_[alive_[position]];
+    const Workload::Traits& traits = reply.traits.at(position);
+    result.bytes_per_operation = traits.bytes_per_operation;
+    result.params = group_.cases[alive_[position]].params;
+    for (const Param& param : traits.derived.list) {
+      if (result.params.Find(param.name) != nullptr) continue;
+      result.params.list.emplace_back(param).derived = true;
+    }
+    result.repetitions.push_back(std::move(reply.repetitions.at(position)));
+  }
+}
+
+void GroupSampler::KeepTimelines(std::vector<Timeline>& timelines) {
+  for (size_t position = 0; position < timelines.size(); ++position) {
+    CaseResult& result = results_[alive_.at(position)];
+    result.timeline = std::move(timelines[position]);
+    result.timeline.name = result.name;
+  }
+}
+
+void GroupSampler::CompareWithBaseline() {
+  const auto planned = std::ranges::find_if(group_.cases, &Case::is_baseline);
+  if (planned == group_.cases.end()) return;
+  const CaseResult& baseline = results_[planned - group_.cases.begin()];
+  for (CaseResult& result : results_) {
+    if (&result == &baseline || !result.independent) continue;
+    result.baseline = baseline.name;
+    // The ratio is of throughputs, and one operation may move more than the other.
+    std::vector<double> times = result.Times();
+    if (result.bytes_per_operation > 0 && baseline.bytes_per_operation > 0) {
+      const double scale = static_cast<double>(baseline.bytes_per_operation) /
+                           static_cast<double>(result.bytes_per_operation);
+      for (double& time : times) time *= scale;
+    }
+    result.speed = PairedRatio(baseline.Times(), times);
+  }
+}
+
+}  // namespace xla_dev::bench

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "scenarios/bench/harness/plan.h"
+#include "scenarios/bench/harness/protocol.h"
+#include "scenarios/worker/worker_process.h"
+
+namespace xla_dev::bench {
+
+// A device's present worker, if it has one.
+struct DeviceWorker {
+  std::string platform;
+  std::unique_ptr<WorkerProcess> process;
+  int hangs = 0;
+};
+
+// Gathers one group's repetitions, from one worker after another. A case that fails, crashes or
+// hangs becomes an error, and the rest of the group starts again in a new worker.
+class GroupSampler {
+ public:
+  // A timeout of 0 in `timing` gives each case a minute more than it should need.
+  GroupSampler(const Plan& plan, const Group& group, const TimingOptions& timing,
+               DeviceWorker& worker);
+
+  const Plan& plan() const { return plan_; }
+  const std::string& running_name() const { return results_[alive_.front()].name; }
+  // The widest of its cases'. 0 if none is left.
+  double Uncertainty() const;
+
+  // Asks the device's worker for one more sample.
+  void Begin();
+  // Takes in the replies that have arrived, and gives the worker if it still owes one.
+  WorkerProcess* Advance();
+
+  // The cases that have a result.
+  std::vector<CaseResult> TakeResults();
+
+ private:
+  void FailCase(size_t position, const absl::Status& error);
+  void Record(Reply& reply);
+  void KeepTimelines(std::vector<Timeline>& timelines);
+  void CompareWithBaseline();
+
+  const Plan& plan_;
+  const Group& group_;
+  DeviceWorker& worker_;
+  Request request_;
+  std::vector<CaseResult> results_;
+  std::vector<size_t> alive_;      // Indices into the group, in the worker's order.
+  size_t repetitions_before_ = 0;  // Of the samples that are whole.
+  bool waiting_ = false;
+};
+
+}  // namespace xla_dev::bench
