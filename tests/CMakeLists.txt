@@ -66,6 +66,10 @@ target_link_libraries(planted PRIVATE benchmark::benchmark Threads::Threads)
 add_executable(quirky gate/programs/quirky.cc)
 target_link_libraries(quirky PRIVATE benchmark::benchmark)
 
+add_executable(scripted gate/programs/scripted.cc)  # The gate's tests start it thousands of times.
+target_link_libraries(scripted PRIVATE nlohmann_json::nlohmann_json)
+target_compile_options(scripted PRIVATE -O0)
+
 add_executable(round_trip ../examples/round_trip.cc)
 target_link_libraries(round_trip PRIVATE XlaDev::runtime)
 compile_quickly(round_trip)

@@ -5,21 +5,20 @@ import pty
 import shlex
 import signal
 import subprocess
-import sys
 import time
 
 import pytest
 from comparing import by_name, compare, flat, gate, verdicts
-from conftest import BUILD, ROOT, parse_report
+from conftest import BUILD, parse_report
 from scipy import stats
 
-SCRIPTED = ROOT / "tests/gate/programs/scripted.py"
+SCRIPTED = BUILD / "tests/scripted"
 
 
 def scripted(tool, side, times, **habits):
     path = tool.folder / f"{side}.json"
     path.write_text(json.dumps({"times": times, **habits}))
-    return shlex.join([sys.executable, "-SE", str(SCRIPTED), str(path)])
+    return shlex.join([str(SCRIPTED), str(path)])
 
 
 def sides(tool, base, new, both=None, **new_habits):
@@ -164,7 +163,7 @@ def test_no_shell_reads_the_commands(tool):
     words[3] += " ; touch made $(touch made) 'two words'"
     gate(tool, *words, status=1)
     assert not (tool.folder / "made").exists()
-    assert '"$(touch", "made)", "two words"' in (tool.folder / "new.json.log").read_text()
+    assert '"$(touch","made)","two words"' in (tool.folder / "new.json.log").read_text()
 
 
 @pytest.mark.parametrize(
