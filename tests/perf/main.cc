@@ -49,7 +49,7 @@ int main(int argc, char** argv) {
       {"two_copies", MeasureTwoCopies},
       {"small_transfer", [](Backend& backend) { fmt::print("{}\n", SmallTransferTime(backend)); }}};
   if (argc != 2 || !parts.contains(argv[1]))
-    Require(InvalidArgument("run scripts/speed_targets.py"));
+    Require(InvalidArgument("run tests/perf/speed_targets.py"));
   const auto platform = OpenPlatform("host").value();
   parts.at(argv[1])(*Backend::Create(*platform).value());
 }

@@ -65,7 +65,7 @@ class Turn {
   absl::Status MeasureEach(const Operation& operation, const Finish& finish = &absl::OkStatus) {
     if (request_.sweep) return MeasureQueued(1, operation, finish);
     // A warm-up: preparing the data let threads sleep and caches go cold.
-    constexpr int64_t kShortFrom = 8;
+    constexpr int64_t kShortFrom = 3;
     if (count() >= kShortFrom) {
       XLA_DEV_RETURN_IF_ERROR(operation());
       XLA_DEV_RETURN_IF_ERROR(finish());
