@@ -58,16 +58,16 @@ template <typename T>
 inline T Negate(T a) {
   return -Wrapping(a);
 }
-// -0 is less than 0.
+// -0 is less than 0. A sum of two zeros has the greater one's sign, and compilers vectorise it.
 template <typename T>
 inline T Maximum(T a, T b) {
-  if constexpr (kIsFloat<T>) b = a == b && copysign(T{1}, a) > 0 ? a : b;
-  return IsNan(a) ? a : a > b ? a : b;
+  const T greater = IsNan(a) ? a : a > b ? a : b;
+  return kIsFloat<T> && a == b && a == 0 ? Add(a, b) : greater;
 }
 template <typename T>
 inline T Minimum(T a, T b) {
-  if constexpr (kIsFloat<T>) b = a == b && copysign(T{1}, a) < 0 ? a : b;
-  return IsNan(a) ? a : a < b ? a : b;
+  const T less = IsNan(a) ? a : a < b ? a : b;
+  return kIsFloat<T> && a == b && a == 0 ? Negate(Add(Negate(a), Negate(b))) : less;
 }
 template <typename T>
 inline T Sign(T a) {
