@@ -39,8 +39,19 @@ def streams() -> Iterator[Row]:
     yield from rows_of("taskset", "-c", str(min(os.sched_getaffinity(0))), RATIOS, "streams")
 
 
-def transfers() -> Iterator[Row]:
+def pool() -> Iterator[Row]:
+    yield from rows_of(RATIOS, "pool")
+    crowd = 2 * len(os.sched_getaffinity(0))
+    axes = f"--set threads=1,{crowd} --set work=small --set acquire=pooled"
+    times: dict[int, list[float]] = {1: [], crowd: []}
+    for row in bench(f"pool {axes} --repetitions 21")["benchmarks"]:
+        if row["run_type"] == "iteration":
+            times[row["params"]["threads"]].append(row["real_time"])
+    shares = [alone / among for alone, among in zip(times[1], times[crowd])]
+    yield median_of_21("Round trips of two threads a core, against one thread", 0.1, shares)
 
+
+def transfers() -> Iterator[Row]:
     report = bench(
         "transfer --set bytes=64MiB --set path=raw,literal --repetitions 30 --min-time 20ms"
     )
@@ -135,7 +146,7 @@ def pipeline() -> Iterator[Row]:
 
 PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "streams": streams,
-    "pool": lambda: rows_of(RATIOS, "pool"),
+    "pool": pool,
     "allocator": lambda: rows_of(RATIOS, "allocator"),
     "transfers": transfers,
     "pipeline": pipeline,

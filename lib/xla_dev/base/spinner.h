@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <thread>
 
 #include "xla_dev/base/clock.h"
@@ -72,9 +73,19 @@ class Spinner {
     return when_crowded_ == WhenCrowded::kYield ? Cores() > 1 : HasSpareCore();
   }
 
+  // Counts a thread that waits, for as long as it spins.
+  struct Waiter {
+    Waiter();
+    ~Waiter();
+    // Whether the waiters have lately been enough to keep a worker from its core.
+    static bool AreTooMany(Nanos now);
+  };
+
   template <typename Predicate>
   bool Spin(const Predicate& ready) const {
     constexpr int kLooksPerClockReading = 32;
+    const bool is_worker = when_crowded_ == WhenCrowded::kYield;
+    std::optional<Waiter> waiter;
     for (Nanos deadline = 0;;) {
       const bool crowded = !HasSpareCore();
       for (int i = 0; i < (crowded ? 1 : kLooksPerClockReading); ++i) {
@@ -82,9 +93,11 @@ class Spinner {
         Pause();
       }
       const Nanos now = Now();
-      if (deadline == 0)
-        deadline = now + (when_crowded_ == WhenCrowded::kYield ? kWorkersSpin : kWaitersSpin);
-      if (now >= deadline || !MaySpin()) return false;
+      if (deadline == 0) {
+        deadline = now + (is_worker ? kWorkersSpin : kWaitersSpin);
+        if (!is_worker) waiter.emplace();
+      }
+      if (now >= deadline || !MaySpin() || (waiter && Waiter::AreTooMany(now))) return false;
       if (crowded) std::this_thread::yield();
       if (crowded && Now() >= deadline) return false;
     }
