@@ -20,6 +20,18 @@ std::vector<double> Logarithms(std::span<const double> values) {
   return logs;
 }
 
+// The geometric mean, whose error is taken to be `error_share` of the values' deviation.
+// tests/perf/measure_intervals.py shows how often the intervals hold.
+std::optional<Ratio> WithInterval(std::span<const double> values, double error_share) {
+  const double mean = GeometricMean(values);
+  if (mean == 0 || values.size() < 2) return std::nullopt;
+  const double student = CriticalT(static_cast<double>(values.size() - 1), 0.025) * error_share *
+                         StandardDeviation(Logarithms(values));
+  constexpr double kDrift = 0.02;
+  const double factor = std::exp(std::hypot(student, kDrift));
+  return Ratio{mean, mean / factor, mean * factor, std::ssize(values)};
+}
+
 }  // namespace
 
 double Mean(std::span<const double> values) {
@@ -54,18 +66,12 @@ double GeometricMean(std::span<const double> values) {
 }
 
 std::optional<Ratio> EstimateMean(std::span<const double> values) {
-  const double mean = GeometricMean(values);
-  if (mean == 0 || values.size() < 2) return std::nullopt;
-  const auto count = static_cast<double>(values.size());
-  const double student =
-      CriticalT(count - 1, 0.025) * StandardDeviation(Logarithms(values)) / std::sqrt(count);
-  // The processes of one run share its minute, so they scatter less than runs do. Measured by
-  // tests/perf/measure_intervals.py.
+  // The processes of one run share its minute, so they scatter less than runs do.
   constexpr double kWidening = 1.25;
-  constexpr double kDrift = 0.02;
-  const double factor = std::exp(std::hypot(kWidening * student, kDrift));
-  return Ratio{mean, mean / factor, mean * factor, std::ssize(values)};
+  return WithInterval(values, kWidening / std::sqrt(values.size()));
 }
+
+std::optional<Ratio> EstimateTime(std::span<const double> times) { return WithInterval(times, 1); }
 
 std::optional<Ratio> PairedRatio(std::span<const double> numerators,
                                  std::span<const double> denominators) {

@@ -30,9 +30,13 @@ struct Ratio {
 // 0 unless there are values, and all are positive.
 double GeometricMean(std::span<const double> values);
 
-// The same, with a 95% interval: Student's on the logarithms, widened for the drift between runs.
-// Nothing from fewer than two values.
+// The same, with a 95% interval for comparisons within one run: Student's on the logarithms, a
+// little widened. Nothing from fewer than two values.
 std::optional<Ratio> EstimateMean(std::span<const double> values);
+
+// The same for a time that is quoted by itself. A machine's speed drifts between runs about as much
+// as between the processes of one, and more processes do not average that out.
+std::optional<Ratio> EstimateTime(std::span<const double> times);
 
 // How many times larger `numerators` are than the `denominators` measured beside them. The estimate
 // is exactly the quotient of their geometric means.

@@ -10,7 +10,7 @@ using testing::HasSubstr;
 // The first sentence for made-up speed-ups, each within `margin`, at 1 MiB, 2 MiB and so on. The
 // kernels of the first `missed` are too long.
 std::string StreamsVerdict(const std::vector<double>& gains, double margin = 0.05,
-                           size_t missed = 0) {
+                           size_t missed = 0, double share_of_ideal = 0.8) {
   std::vector<CaseResult> results;
   for (const double gain : gains) {
     const auto size = static_cast<double>((results.size() + 1) * kMiB);
@@ -20,7 +20,7 @@ std::string StreamsVerdict(const std::vector<double>& gains, double margin = 0.0
     results.push_back(
         {.name = params.Name("streams"),
          .params = params,
-         .repetitions = {{.notes = {{"share_of_ideal", {0.8}},
+         .repetitions = {{.notes = {{"share_of_ideal", {share_of_ideal}},
                                     {"upload_ns", {100}},
                                     {"compute_ns", {results.size() < missed ? 400.0 : 110.0}}}}},
          .speed = Ratio{gain, gain - margin, gain + margin, 6}});
@@ -37,6 +37,11 @@ TEST(StreamsFindingsTest, NamesTheSizeFromWhichTheyPay) {
   EXPECT_THAT(StreamsVerdict({1.5, 1.5}), HasSubstr("from 1 MiB, the smallest size tried"));
   EXPECT_THAT(StreamsVerdict({0.5, 1.5, 1.04}), HasSubstr("from 2 MiB (unclear at 3 MiB)"));
   EXPECT_THAT(StreamsVerdict({1.5, 0.9}), HasSubstr("at some sizes, but not at 2 MiB"));
+}
+
+TEST(StreamsFindingsTest, QuotesNoShareAboveTheIdeal) {
+  EXPECT_THAT(StreamsVerdict({1.9}, 0.05, 0, 1.05),
+              HasSubstr("which is no slower than its slowest stage."));
 }
 
 TEST(StreamsFindingsTest, SaysSoWhenTheyDoNotPayOrItCannotTell) {

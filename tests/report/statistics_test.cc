@@ -48,6 +48,24 @@ TEST(PairedRatioTest, CoversTheTruthNineteenTimesInTwentyDespiteDriftAndOutliers
   }
 }
 
+TEST(EstimateTimeTest, CoversTheTruthWhenAllOfARunDriftsTogether) {
+  std::mt19937 random(1);
+  std::lognormal_distribution<double> scatter(0, 0.1);
+  for (const int processes : {4, 24}) {
+    constexpr int kTrials = 2000;
+    int covered = 0;
+    for (int trial = 0; trial < kTrials; ++trial) {
+      const double drift = scatter(random);
+      std::vector<double> times(processes);
+      for (double& time : times) time = 100 * drift * scatter(random);
+      const Ratio time = EstimateTime(times).value();
+      covered += time.low <= 100 && 100 <= time.high ? 1 : 0;
+    }
+    EXPECT_GE(covered, 0.92 * kTrials) << processes;
+  }
+  EXPECT_NEAR(HalfWidth(EstimateTime(std::vector<double>{5, 5, 5}).value()), 0.02, 1e-4);
+}
+
 TEST(StatisticsTest, SummariesMatchByHand) {
   const std::vector<double> values = {9, 10, 11, 10, 1000};
   EXPECT_DOUBLE_EQ(Mean(values), 208);

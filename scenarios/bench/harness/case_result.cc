@@ -135,7 +135,7 @@ Entry CaseResult::ToEntry() const {
                    {"max_ns", all.max},
                    {"noise", RelativeSpread(TurnTimes())},
                    {"time_ns", Time()}};
-  if (const std::optional<Ratio> time = EstimateMean(Times()); time && independent) {
+  if (const std::optional<Ratio> time = EstimateTime(Times()); time && independent) {
     entry.summary.insert(entry.summary.end(),
                          {{"time_low_ns", time->low}, {"time_high_ns", time->high}});
   }

@@ -116,9 +116,12 @@ Finding Compare(const Measured& series, bool names_download, const DeviceDescrip
   if (const CaseResult* const from = PaysFrom(series)) {
     values.emplace_back("pays_from", from->params.integer("upload"));
   }
-  return AsAnswer({fmt::format("{}, {} {} the throughput of one at {}, which is {} of the ideal.",
+  // Stages that find each other's data in a cache can be faster than each is alone.
+  const std::string share =
+      ideal < 1 ? FormatPercent(ideal) + " of the ideal" : "no slower than its slowest stage";
+  return AsAnswer({fmt::format("{}, {} {} the throughput of one at {}, which is {}.",
                                Setting(best, names_download), Verdict(series, best, device),
-                               FormatTimes(*best.speed), Size(best), FormatPercent(ideal)),
+                               FormatTimes(*best.speed), Size(best), share),
                    best.speed, values},
                   Advice(series, best, device));
 }
