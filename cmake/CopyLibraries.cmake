@@ -1,5 +1,9 @@
 # Runs while installing. Copies the shared libraries that `programs` need, with their licences.
 
+if(POLICY CMP0207)  # Paths are normalised before they are matched.
+  cmake_policy(SET CMP0207 NEW)
+endif()
+
 # The C library stays the target's own. So does a distribution's C++ library, but conda's is newer
 # than any target's.
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR libraries
@@ -23,16 +27,19 @@ foreach(program IN LISTS programs)
 endforeach()
 
 if(environment)
+  set(folder_of_libgcc gcc-libs)  # These two keep their licences in the environment.
+  set(folder_of_libstdcxx libstdc++)
   foreach(package benchmark cli11 eigen fmt gtest libabseil libboost-headers libgcc libglib libhwy
                   libiconv libnuma libre2-11 libstdcxx libzlib nlohmann_json pcre2)
     file(GLOB records ${environment}/conda-meta/${package}-[0-9]*.json)
+    set(kept ${environment}/share/licenses/${folder_of_${package}})
     foreach(record IN LISTS records)
       file(READ ${record} json)
       string(JSON unpacked ERROR_VARIABLE unknown GET "${json}" extracted_package_dir)
       if(EXISTS ${unpacked}/info/licenses)
         file(INSTALL ${unpacked}/info/licenses/ DESTINATION ${licences}/${package})
-      elseif(EXISTS ${environment}/share/licenses/${package})
-        file(INSTALL ${environment}/share/licenses/${package} DESTINATION ${licences})
+      elseif(DEFINED folder_of_${package} AND EXISTS ${kept})
+        file(INSTALL ${kept}/ DESTINATION ${licences}/${package})
       else()
         message(WARNING "The licence of ${package} was not found; add it before passing this on.")
       endif()

@@ -12,6 +12,13 @@ set(optimised $<OR:$<CONFIG:Release>,$<CONFIG:>>)
 # What every unit includes is parsed once. Only GCC shares that between levels of optimisation.
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-pthread)  # Some libraries add it, and all units must agree.
+  # Later GCCs turn these on from -O2, and refuse the header in a unit that has them otherwise.
+  include(CheckCXXCompilerFlag)
+  set(as_at_O2 -munroll-only-small-loops -mvzeroupper)
+  check_cxx_compiler_flag("${as_at_O2}" XLA_DEV_HAS_O2_TUNING)
+  if(XLA_DEV_HAS_O2_TUNING)
+    add_compile_options(${as_at_O2})
+  endif()
   add_compile_options(--param=ggc-min-expand=400)  # A tenth more memory, for a tenth less time.
   file(CONFIGURE OUTPUT precompiled.cc CONTENT "")
   add_library(xla_dev_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cc)

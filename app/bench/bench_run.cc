@@ -144,8 +144,8 @@ class Benchmark {
       const Format format = output.format;
       if (format == Format::kConsole) return tables_;
       if (format == Format::kTrace) return RenderTrace();
-
-      return IsView(format) ? Render({{AnyReport{report_}}}, output) : RenderJson(report_);
+      if (!IsView(format)) return RenderJson(report_);
+      return Render({{AnyReport{report_}}}, output);
     });
     std::string summary =
         fmt::format("{} in {}. Ranges are 95% intervals.{}\n", RenderTally(report_),

@@ -138,6 +138,8 @@ std::optional<size_t> FindPieceOfReport(std::string_view text) {
 
 absl::Status CheckFormat(int64_t format) {
   if (format == kReportFormat) return absl::OkStatus();
+  if (format < 1)
+    return InvalidArgument("the report is damaged: its format is not a number from 1");
   return InvalidArgument(
       "it has report format {}, and this xla-dev reads format {}; use a later one", format,
       kReportFormat);

@@ -197,6 +197,7 @@ def test_a_report_saved_by_powershell_among_other_text_reads_the_same(tool, kind
         ("cut.json", "line "),
         ("nan.json", "it is not JSON"),
         ("later.json", "use a later one"),
+        ("quoted.json", "its format is not a number"),
         ("edited.json", "its verdict is 'pass', but its entries give 'fail'"),
         ("twice.json", "a second report begins"),
         ("gate.json gate.json --out r.prom", "hold one report"),
@@ -221,6 +222,7 @@ def test_what_cannot_be_done_is_named_and_nothing_is_written(tool, line, message
         write(tool.folder / f"{name}.json", report)
     (tool.folder / "cut.json").write_text(gate[: len(gate) // 2])
     (tool.folder / "nan.json").write_text(re.sub(r'(?<="num_cpus": )\d+', "NaN", gate))
+    (tool.folder / "quoted.json").write_text(re.sub(r'(?<="format": )1', '"1"', gate))
     (tool.folder / "twice.json").write_text(gate + gate)
     (tool.folder / "empty").mkdir()
     for number in range(1001 if line == "many" else 0):

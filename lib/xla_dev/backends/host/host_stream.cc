@@ -53,7 +53,8 @@ class HostStream final : public Stream {
 
   absl::Status DoWait(const std::shared_ptr<const Marker>& marker) override {
     const auto& own = static_cast<const HostMarker&>(*marker);
-    return own.Poll() ? absl::OkStatus() : Push(WaitTask{&own.finished->tasks, own.target, marker});
+    if (own.finished->tasks.Reached(own.target)) return absl::OkStatus();
+    return Push(WaitTask{&own.finished->tasks, own.target, marker});
   }
 
   void DoCallback(DoneCallback callback) override {
