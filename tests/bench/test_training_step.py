@@ -62,7 +62,8 @@ def test_hundreds_of_outputs_share_a_few_streams(tool, fake):
     )
     events = json.loads((tool.folder / "t.json").read_text())["traceEvents"]
     tracks = {e["tid"] for e in events if e.get("cat") == "download"}
-    assert not errors(report) and 1 <= len(tracks) <= 3
+    # One for each of three chunks, and one that a finished chunk has not yet given back.
+    assert not errors(report) and 1 <= len(tracks) <= 4
 
 
 def test_tracks_are_named_for_their_role_and_slices_for_their_operation(tool, fake):
