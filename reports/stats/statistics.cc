@@ -20,15 +20,16 @@ std::vector<double> Logarithms(std::span<const double> values) {
   return logs;
 }
 
-// The geometric mean, whose error is taken to be `error_share` of the values' deviation.
-// tests/perf/measure_intervals.py shows how often the intervals hold.
-std::optional<Ratio> WithInterval(std::span<const double> values, double error_share) {
+// The geometric mean, whose error is taken to be `error_share` of the values' deviation, and a
+// `drift` that one run cannot see. tests/perf/measure_intervals.py shows how often the intervals
+// hold.
+std::optional<Ratio> WithInterval(std::span<const double> values, double error_share,
+                                  double drift) {
   const double mean = GeometricMean(values);
   if (mean == 0 || values.size() < 2) return std::nullopt;
   const double student = CriticalT(static_cast<double>(values.size() - 1), 0.025) * error_share *
                          StandardDeviation(Logarithms(values));
-  constexpr double kDrift = 0.02;
-  const double factor = std::exp(std::hypot(student, kDrift));
+  const double factor = std::exp(std::hypot(student, drift));
   return Ratio{mean, mean / factor, mean * factor, std::ssize(values)};
 }
 
@@ -68,10 +69,12 @@ double GeometricMean(std::span<const double> values) {
 std::optional<Ratio> EstimateMean(std::span<const double> values) {
   // The processes of one run share its minute, so they scatter less than runs do.
   constexpr double kWidening = 1.25;
-  return WithInterval(values, kWidening / std::sqrt(values.size()));
+  return WithInterval(values, kWidening / std::sqrt(values.size()), /*drift=*/0.02);
 }
 
-std::optional<Ratio> EstimateTime(std::span<const double> times) { return WithInterval(times, 1); }
+std::optional<Ratio> EstimateTime(std::span<const double> times) {
+  return WithInterval(times, /*error_share=*/1, /*drift=*/0.05);
+}
 
 std::optional<Ratio> PairedRatio(std::span<const double> numerators,
                                  std::span<const double> denominators) {

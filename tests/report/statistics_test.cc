@@ -63,7 +63,7 @@ TEST(EstimateTimeTest, CoversTheTruthWhenAllOfARunDriftsTogether) {
     }
     EXPECT_GE(covered, 0.92 * kTrials) << processes;
   }
-  EXPECT_NEAR(HalfWidth(EstimateTime(std::vector<double>{5, 5, 5}).value()), 0.02, 1e-4);
+  EXPECT_NEAR(HalfWidth(EstimateTime(std::vector<double>{5, 5, 5}).value()), 0.05, 1e-4);
 }
 
 TEST(StatisticsTest, SummariesMatchByHand) {
