@@ -75,15 +75,6 @@ def test_under_a_gate_one_process_gives_rows_and_claims_no_interval(tool):
     assert not any({"low", "time_low_ns"} & one.keys() for one in report["summaries"])
 
 
-def test_by_default_a_group_is_measured_until_it_is_sure(tool):
-    report = parse_report(tool.run("bench dispatch --min-time 1ms --out -").stdout)
-    ratios = [one for one in report["summaries"] if "ratio" in one]
-    (processes,) = {one["pairs"] for one in ratios}
-    widest = max((one["high"] - one["low"]) / 2 / one["ratio"] for one in ratios)
-    assert 6 <= processes <= 24
-    assert processes == 24 or widest <= 0.05
-
-
 def test_the_page_has_the_first_four_answers_each_beside_its_chart(tool):
     tool.run(f"bench {BRIEF} --quick --out r.json --out r.html")
     tool.run("report r.json --out again.html")

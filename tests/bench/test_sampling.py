@@ -1,0 +1,12 @@
+"""How long bench goes on. It runs alone: other tests would make a group too costly to repeat."""
+
+from conftest import parse_report
+
+
+def test_by_default_a_group_is_measured_until_it_is_sure(tool):
+    report = parse_report(tool.run("bench dispatch --min-time 1ms --out -").stdout)
+    ratios = [one for one in report["summaries"] if "ratio" in one]
+    (processes,) = {one["pairs"] for one in ratios}
+    widest = max((one["high"] - one["low"]) / 2 / one["ratio"] for one in ratios)
+    assert 6 <= processes <= 24
+    assert processes == 24 or widest <= 0.05
