@@ -112,8 +112,7 @@ std::vector<Finding> ConcludeHlo(const Measured& cases, const DeviceDescription&
   for (const CaseResult* result : cases) {
     const std::string module(result->params.word("module"));
     const std::vector<double> compiles = result->NoteByRepetition(kCompileNote);
-    const std::optional<Ratio> time =
-        result->independent ? EstimateTime(result->Times()) : std::nullopt;
+    const std::optional<Ratio> time = result->TimeInterval();
     const std::string text = fmt::format(
         "{} runs in {}{}{}, and compiles in {}. {}.", module, FormatDuration(result->Time()),
         time ? fmt::format(" ({} to {})", FormatDuration(time->low), FormatDuration(time->high))

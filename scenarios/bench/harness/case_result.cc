@@ -122,6 +122,10 @@ std::optional<double> CaseResult::Uncertainty() const {
   return interval && independent ? std::optional(HalfWidth(*interval)) : std::nullopt;
 }
 
+std::optional<Ratio> CaseResult::TimeInterval() const {
+  return independent ? EstimateTime(Times()) : std::nullopt;
+}
+
 Entry CaseResult::ToEntry() const {
   Entry entry{name, scenario, device, params.ToFacts(), error, RowsOf(*this)};
   if (error) return entry;
@@ -135,7 +139,7 @@ Entry CaseResult::ToEntry() const {
                    {"max_ns", all.max},
                    {"noise", RelativeSpread(TurnTimes())},
                    {"time_ns", Time()}};
-  if (const std::optional<Ratio> time = EstimateTime(Times()); time && independent) {
+  if (const std::optional<Ratio> time = TimeInterval()) {
     entry.summary.insert(entry.summary.end(),
                          {{"time_low_ns", time->low}, {"time_high_ns", time->high}});
   }

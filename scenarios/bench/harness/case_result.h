@@ -73,6 +73,9 @@ struct CaseResult {
 
   // Half the width of its ratio's interval, or of its time's if it has no baseline.
   std::optional<double> Uncertainty() const;
+
+  // Time() with its interval. Nothing unless the repetitions are several, and independent.
+  std::optional<Ratio> TimeInterval() const;
 };
 
 // What may spoil measurements that have yet to be taken.

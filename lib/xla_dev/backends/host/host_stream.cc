@@ -53,7 +53,7 @@ class HostStream final : public Stream {
 
   absl::Status DoWait(const std::shared_ptr<const Marker>& marker) override {
     const auto& own = static_cast<const HostMarker&>(*marker);
-    if (own.finished->tasks.Reached(own.target)) return absl::OkStatus();
+    if (own.Reached()) return absl::OkStatus();
     return Push(WaitTask{&own.finished->tasks, own.target, marker});
   }
 

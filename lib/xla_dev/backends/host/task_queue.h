@@ -22,8 +22,10 @@ struct Finished {
 
 // An untimed marker is only a count of tasks, so recording one enqueues nothing.
 struct HostMarker final : Marker {
+  bool Reached() const { return finished->tasks.Reached(target); }
+
   std::optional<absl::Status> Poll() const override {
-    if (!finished->tasks.Reached(target)) return std::nullopt;
+    if (!Reached()) return std::nullopt;
     return absl::OkStatus();
   }
   absl::Status Await() const override {
