@@ -15,12 +15,14 @@ dependencies:
   - benchmark
   - cli11
   - eigen
+  - flatbuffers
   - fmt
   - glib
   - libabseil
   - libboost-headers
   - libhwy
   - libnuma
+  - libprotobuf
   - nlohmann_json
   - re2
   - zlib

@@ -6,7 +6,10 @@
 #include "app/commands.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/harness/protocol.h"
+#include "scenarios/check/plugin/plugin_probes.h"
 #include "scenarios/check/probes.h"
+#include "scenarios/plugin/survey.h"
+#include "scenarios/run/plugin_run.h"
 #include "scenarios/worker/worker.h"
 #include "scenarios/worker/worker_process.h"
 #include "system/stop_signal.h"
@@ -19,7 +22,7 @@ constexpr const char* kFooter = R"(Examples:
   xla-dev bench --quick     measure this machine in a few seconds
   xla-dev list              show the scenarios and their axes
   xla-dev bench --help      show how to measure a step of your own
-  xla-dev run model.hlo     run a module that JAX or XLA dumped
+  xla-dev run step.mlir     run a program that JAX saved, under real XLA
   xla-dev report --help     show how to draw a report
   xla-dev gate --help       show how to catch a regression in CI
   xla-dev check --level 2   find out whether this machine's GPUs are sound
@@ -36,6 +39,9 @@ int Main(const std::vector<std::string>& arguments) {
         {kDevicesService, ServeDevices},
         {bench::kService,
          [](Worker& worker) { return bench::Serve(worker, bench::BenchCatalog()); }},
+        {plugin::kSurveyService, plugin::ServeSurveys},
+        {run::kService, run::Serve},
+        {check::kPluginService, check::ServePluginProbes},
         {check::kService, check::Serve}};
     if (const auto service = services.find(arguments[2]); service != services.end()) {
       const absl::Status status = Worker::Run(service->second, arguments[3]);

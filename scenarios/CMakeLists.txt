@@ -2,7 +2,9 @@
 xla_dev_unit(timed -O2
   SOURCES bench/compute.cc bench/harness/cache_sweeper.cc
           bench/dispatch.cc bench/duplex.cc bench/harness/group_runner.cc bench/harness/params.cc
-          bench/harness/serve.cc bench/harness/turn.cc bench/hlo.cc bench/launch.cc bench/memory.cc
+          bench/harness/serve.cc bench/harness/turn.cc bench/plugin/dispatch.cc bench/plugin/program_runs.cc
+          bench/plugin/recovery.cc bench/plugin/step_pipeline.cc bench/plugin/transfers.cc
+          bench/hlo.cc bench/launch.cc bench/memory.cc
           bench/peer.cc bench/pool.cc bench/recovery/fault_fixture.cc bench/recovery/recovery.cc
           bench/shared/copy_workload.cc bench/shared/mix_step.cc bench/shared/module_fixture.cc
           bench/shared/pipeline.cc bench/shared/step_counters.cc bench/shortcuts.cc
@@ -16,7 +18,10 @@ xla_dev_unit(stress -O1
 
 xla_dev_unit(scenarios -Og
   SOURCES bench/catalog.cc bench/harness/axis.cc bench/harness/case_result.cc
-          bench/harness/group_sampler.cc bench/harness/plan.cc
+          bench/harness/group_context.cc bench/harness/group_sampler.cc bench/harness/plan.cc
+          bench/harness/plugin_context.cc bench/harness/user_program.cc
+          bench/plugin/checked_program.cc bench/plugin/program_findings.cc bench/plugin/streams.cc
+          bench/plugin/transfer.cc bench/shared/module_findings.cc
           bench/harness/supervisor.cc bench/harness/user_module.cc
           bench/harness/warnings.cc bench/shared/queries.cc bench/streams/findings.cc
           bench/streams/resident_state.cc
@@ -29,15 +34,20 @@ xla_dev_unit(scenarios -Og
           check/worker_pool.cc gate/gate.cc gate/sources/benchmark_program.cc
           gate/sources/launcher.cc run/device_run.cc run/run_files.cc worker/device_list.cc
           worker/environment.cc  worker/watchdog.cc worker/worker.cc
-          worker/worker_process.cc workloads/input_files.cc
-  LINK PkgConfig::numa PkgConfig::re2 benchmark::benchmark)
+          worker/worker_process.cc workloads/array_files.cc
+          check/plugin/check_plugin.cc check/plugin/known_answers.cc check/plugin/plugin_probes.cc
+          plugin/array_files.cc plugin/choose_compiler.cc plugin/explain.cc plugin/loaded_program.cc
+          plugin/planted_fault.cc plugin/program_file.cc plugin/python.cc plugin/serve_surveys.cc
+          plugin/small_programs.cc plugin/survey.cc run/plugin_run.cc
+  LINK PkgConfig::glib-2.0 PkgConfig::numa PkgConfig::re2 PkgConfig::zlib benchmark::benchmark)
 # The JSON library is slow to compile, so the messages to workers share that cost with the reports.
-target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/protocol.cc worker/messages.cc)
+target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/protocol.cc
+  plugin/find_plugin.cc plugin/messages.cc run/messages.cc worker/messages.cc)
 target_compile_definitions(xla_dev_scenarios PRIVATE
   XLA_DEV_VERSION="${PROJECT_VERSION}" XLA_DEV_BUILD_TYPE="$<CONFIG>")
 
 # All of the tool but its commands, for the tests too.
-xla_dev_objects(objects timed readers system stress reports scenarios)
+xla_dev_objects(objects timed readers system stress pjrt reports scenarios formats)
 add_library(xla_dev_tool STATIC ${objects})
-target_link_libraries(xla_dev_tool PUBLIC XlaDev::runtime PkgConfig::glib-2.0 PkgConfig::numa
+target_link_libraries(xla_dev_tool PUBLIC XlaDev::runtime xla_dev_protos PkgConfig::glib-2.0 PkgConfig::numa
   PkgConfig::re2 PkgConfig::zlib absl::btree absl::time benchmark::benchmark)

@@ -4,9 +4,9 @@
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 
 build_packages=(
-  ccache cmake g++ ninja-build pkgconf python3-pip
-  libabsl-dev libbenchmark-dev libboost-dev libcli11-dev libeigen3-dev libfmt-dev libglib2.0-dev
-  libhwy-dev libnuma-dev libre2-dev nlohmann-json3-dev zlib1g-dev
+  ccache cmake g++ ninja-build pkgconf protobuf-compiler python3-pip
+  libabsl-dev libbenchmark-dev libboost-dev libcli11-dev libeigen3-dev libflatbuffers-dev libfmt-dev
+  libglib2.0-dev libhwy-dev libnuma-dev libprotobuf-dev libre2-dev nlohmann-json3-dev zlib1g-dev
 )
 # shellcheck disable=SC2034  # Used by the scripts that source this.
 test_packages=(

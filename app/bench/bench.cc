@@ -1,11 +1,13 @@
 #include <algorithm>
 
 #include "app/bench/bench_run.h"
+#include "app/bench/prepare.h"
 #include "app/cli/console.h"
 #include "app/cli/device_options.h"
 #include "app/cli/flag_values.h"
 #include "app/commands.h"
 #include "scenarios/bench/catalog.h"
+#include "scenarios/plugin/choose_compiler.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/environment.h"
 #include "xla_dev/base/text.h"
@@ -18,8 +20,12 @@ constexpr const char* kBenchExamples = R"(Examples:
       Answers every question for the default device, on one screen.
   xla-dev bench streams --set upload=48MiB --set compute=12ms --set download=4k
       Tells whether several streams pay for a step like yours.
-  xla-dev bench --hlo model.hlo
-      Times your module, and tells whether several streams pay for it.
+  xla-dev bench --program step.mlir
+      Times your program under XLA, and tells whether steps in flight pay for it.
+  xla-dev bench --program step.mlir --set xla_cpu_enable_fast_math=true,false
+      Tells which setting of XLA's flags is fastest.
+  xla-dev bench --plugin cpu
+      Measures transfers, steps and faults on XLA's runtime, beside xla-dev's own.
   xla-dev bench transfer --set bytes=1MiB,64MiB --filter h2d --out transfer.json
       Measures uploads of two sizes.
   xla-dev bench --quick --platform host --out -
@@ -33,6 +39,7 @@ struct BenchFlags {
   DeviceOptions device;
   TimingFlags timing;
   std::optional<std::string> suite;
+  std::vector<std::string> programs;
   std::vector<std::string> hlo;
   std::vector<std::string> inputs;
   bool list = false;
@@ -76,7 +83,7 @@ absl::StatusOr<Format> ParseFormat(const std::string& name) {
   return InvalidArgument("{}", DescribeUnknown("format", name, known));
 }
 
-absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags) {
+absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags, const LabelledFiles& given) {
   Outputs outputs("bench");
   XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
   XLA_DEV_ASSIGN_OR_RETURN(const Format printed, ParseFormat(flags.format));
@@ -85,49 +92,74 @@ absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags) {
   if (flags.benchmark_out) outputs.Add(*flags.benchmark_out, filed);
   outputs.DefaultToFile();
   if (flags.trace) outputs.Add(*flags.trace, Format::kTrace);
-  std::vector<std::string> modules = flags.inputs;
-  for (const std::string& spec : flags.hlo)
-    modules.insert(modules.end(), {spec, spec.substr(spec.find('=') + 1)});
-  if (!flags.list) XLA_DEV_RETURN_IF_ERROR(outputs.Check(modules));
+  std::vector<std::string> read;
+  for (const plugin::ProgramFile& file : given.files) std::ranges::copy(file.Paths(), std::back_inserter(read));
+  if (!flags.list) XLA_DEV_RETURN_IF_ERROR(outputs.Check(read));
   return outputs;
 }
 
-// A device that was asked for has to work. One that the default passed over gets a warning.
-absl::StatusOr<DeviceList> FindDevices(const DeviceRequest& request,
-                                       std::vector<std::string>& warnings) {
-  XLA_DEV_ASSIGN_OR_RETURN(DeviceList found, RequestDevices(request));
-  const bool asked_for = request.all_devices || !request.ordinals.empty();
-  for (const UnusableDevice& device : found.unusable) {
-    const std::string text =
-        fmt::format("{}:{} cannot be used: {}", found.platform, device.ordinal, device.cause);
-    if (asked_for || found.devices.empty()) return Unavailable("{}", text);
-    warnings.push_back(text);
+// Gives the user's files to real XLA or to the runtime's own compiler. The result is the plug-in,
+// if the run needs one.
+absl::StatusOr<std::optional<pjrt::Plugin>> LoadPrograms(const BenchFlags& flags,
+                                                         const std::string& platform,
+                                                         const LabelledFiles& given,
+                                                         Selection& selection,
+                                                         std::vector<std::string>& warnings) {
+  const bool needs_xla = !given.files.empty() && (!flags.programs.empty() || selection.SetsFlags());
+  XLA_DEV_ASSIGN_OR_RETURN(plugin::CompilerChoice choice,
+                           ChooseCompiler({flags.device.plugin, platform, needs_xla}, given.files));
+  for (size_t i = 0; i < given.files.size(); ++i) {
+    if (!given.files[i].choice.empty()) warnings.push_back(given.files[i].choice);
+    if (choice.plugin) {
+      selection.programs.push_back({given.labels[i], std::move(choice.sources[i])});
+    } else {
+      XLA_DEV_ASSIGN_OR_RETURN(selection.modules.emplace_back(),
+                               LoadUserModule(given.labels[i], given.files[i]));
+    }
   }
-  return found;
+  if (!choice.why_not_xla.empty()) {
+    warnings.push_back(fmt::format("The compiler is xla-dev's own, whose speed can be far from XLA's: {}.",
+                                   choice.why_not_xla));
+  }
+  selection.names_plugin = flags.device.plugin.has_value();
+  if (selection.SetsFlags() && selection.scenarios.empty()) selection.scenarios = {"hlo"};
+  return choice.plugin;
 }
 
 int RunBench(const BenchFlags& flags) {
   const Catalog catalog = BenchCatalog();
   Selection selection = flags.selection;
-  absl::StatusOr<std::vector<UserModule>> modules = LoadUserModules(flags.hlo, flags.inputs);
-  if (!modules.ok()) return ComplainOfModule(modules.status());
-  selection.modules = *std::move(modules);
+  std::vector<std::string> warnings;
+  absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
+  if (!request.ok()) return Complain(request.status(), kExitUsage);
+  std::vector<std::string> specs = flags.programs;
+  specs.insert(specs.end(), flags.hlo.begin(), flags.hlo.end());
+  const absl::StatusOr<LabelledFiles> given = OpenUserFiles(specs, flags.inputs);
+  if (!given.ok()) return ComplainOfModule(given.status());
+  const auto plugin = LoadPrograms(flags, request->platform, *given, selection, warnings);
+  if (absl::IsNotFound(plugin.status())) return ComplainOfPlugin(plugin.status());
+  if (!plugin.ok()) return ComplainOfModule(plugin.status());
   const absl::Status suite = flags.suite ? ApplySuite(*flags.suite, selection) : absl::OkStatus();
 
   absl::StatusOr<TimingOptions> timing = ParseTiming(flags);
-  absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
-  const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(flags);
-  for (const absl::Status& status : {suite, CheckSelection(catalog, selection), timing.status(),
-                                     request.status(), outputs.status()}) {
+  const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(flags, *given);
+  for (const absl::Status& status :
+       {suite, CheckSelection(catalog, selection), timing.status(), outputs.status()}) {
     if (!status.ok()) return Complain(status, kExitUsage);
   }
 
   request->compiles = !selection.modules.empty() || selection.scenarios.empty() ||
                       std::ranges::count(selection.scenarios, "launch") > 0;
   request->multiplies = std::ranges::any_of(selection.modules, &UserModule::multiplies_matrices);
-  std::vector<std::string> warnings;
-  const absl::StatusOr<DeviceList> found = FindDevices(*request, warnings);
-  if (!found.ok()) return ComplainOfDevices(found.status(), flags.device);
+  // The gate starts many runs, and judges only their times.
+  const bool measures_peaks = !flags.list && !RunsUnderGate();
+  const absl::StatusOr<DeviceList> found =
+      *plugin ? SurveyPlugin(**plugin, *request, {timing->timeout, measures_peaks}, selection)
+              : FindDevices(*request, warnings);
+  if (!found.ok())
+    return *plugin ? ComplainOfPlugin(found.status()) : ComplainOfDevices(found.status(), flags.device);
+  if (*plugin && flags.trace && !selection.plugin->description.has_profiler)
+    warnings.emplace_back("The plug-in has no profiler, so the trace cannot name its operations.");
 
   selection.visible_devices = found->visible;
   const HostResources host = ReadHostResources();
@@ -145,7 +177,9 @@ int RunBench(const BenchFlags& flags) {
 
 std::vector<std::string> ScenarioNames() {
   std::vector<std::string> names;
-  for (const Scenario& scenario : BenchCatalog()) names.push_back(scenario.name);
+  for (const Scenario& scenario : BenchCatalog()) {
+ if (!scenario.on_plugin()) names.push_back(scenario.name);
+}
   return names;
 }
 
@@ -160,7 +194,7 @@ Command BenchCommand(const Arguments& arguments) {
           {.names = "scenario",
            .value = "NAME",
            .target = &flags->selection.scenarios,
-           .help = "The scenarios to run (default: all, or with --hlo those that use it)",
+           .help = "The scenarios to run (default: all, or with a program those that use it)",
            .choices = ScenarioNames()},
           {"--quick", "", &flags->selection.quick, "Measure fewer sizes, for less time"},
           {"--verbose", "", &flags->verbose,
@@ -168,11 +202,13 @@ Command BenchCommand(const Arguments& arguments) {
           {"--suite", "gate|driver", &flags->suite,
            "Run fixed cases: a few short ones for xla-dev gate, or more for comparing drivers and "
            "machines"},
-          {"--set", "AXIS=V1,V2", &flags->selection.sets, "Choose an axis's values; may repeat"},
+          {"--set", "AXIS=V1,V2", &flags->selection.sets, "Choose the values of an axis, or of one of XLA's flags; may repeat"},
+          {"--program", "[LABEL=]FILE|FOLDER", &flags->programs,
+           "A program for real XLA, for the scenarios hlo and streams: StableHLO, a jax.export file, HLO or a dump; may repeat"},
           {"--hlo", "[LABEL=]FILE", &flags->hlo,
-           "A module for the scenarios hlo and streams; may repeat"},
+           "The same, but xla-dev's own compiler times HLO text under --platform, or where XLA cannot"},
           {"--input", "FILE", &flags->inputs,
-           "A .npy file for each of the module's inputs, in order (default: random)"},
+           "A .npy file for each of the program's inputs, in order (default: random)"},
           {"--filter,--benchmark_filter", "REGEX", &flags->selection.filter,
            "Run only the cases whose names match; a leading - excludes them"},
           {"--list,--benchmark_list_tests", "", &flags->list,
@@ -186,6 +222,7 @@ Command BenchCommand(const Arguments& arguments) {
           {"--timeout", "TIME", &flags->device.timeout,
            "Fail a case that takes longer than this (default: a minute more than it should need)"},
           PlatformFlag(flags->device),
+          PluginFlag(flags->device, "Measure this PJRT plug-in (default: for a program, the one for the device)"),
           DevicesFlag(flags->device, "the first usable one"),
           {"--concurrent", "", &flags->selection.concurrent,
            "Measure several devices together, not in turn"},

@@ -43,6 +43,10 @@ class Benchmark {
       if (!device.overlap_limits.empty())
         AddWarnings({fmt::format("With {}, streams may not overlap.", device.overlap_limits)});
     }
+    if (const std::optional<plugin::PluginSurvey>& plugin = run.selection.plugin) {
+      std::ranges::copy(plugin->ToFacts(), std::back_inserter(context.settings));
+      Show(plugin->Headline() + "\n");
+    }
     AddWarnings(EnvironmentWarnings(context, run.host));
     AddWarnings(run.warnings);
   }
@@ -92,15 +96,17 @@ class Benchmark {
     const Scenario& scenario = *plan.scenario;
     Report section{
         .context = report_.context, .skipped = plan.skipped, .findings = outcome.findings};
-    TableLayout& table = report_.tables.try_emplace(scenario.name, scenario.table).first->second;
+    TableLayout& table = report_.tables.try_emplace(scenario.Topic(), scenario.table).first->second;
     table.question = scenario.question;
     for (const CaseResult& one : outcome.cases) {
       section.entries.push_back(one.ToEntry());
-      for (const Param& param : one.params.list)
-        table.param_quantities[param.name] = param.quantity;
+      for (const Param& param : one.params.list) {
+        const bool is_new = table.param_quantities.insert_or_assign(param.name, param.quantity).second;
+        if (is_new && IsXlaFlag(param.name)) table.params.push_back(param.name);
+      }
     }
     section.tables = report_.tables;
-    const std::string title = scenario.name + OnDevice(report_, plan.device.ordinal);
+    const std::string title = scenario.Topic() + OnDevice(report_, plan.device.ordinal);
     const auto render = prints_tables_ ? RenderSection : RenderAnswers;
     Show(render(title, scenario.question, section, /*colour=*/false),
          render(title, scenario.question, section, OutputHasColour()));

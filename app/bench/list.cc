@@ -12,7 +12,7 @@ int List(bool json) {
   if (json) return PrintResult(RenderCatalogJson(catalog));
   std::string text;
   for (const Scenario& scenario : catalog) {
-    text += fmt::format("{}  {}\n", scenario.name, scenario.question);
+    text += fmt::format("{}  {}\n", scenario.Topic(), scenario.question);
     for (const Axis& axis : scenario.axes) {
       text += Wrap(fmt::format("  {:<15}", axis.name),
                    fmt::format("{}: {}", axis.DescribeValues(), axis.help));

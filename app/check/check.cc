@@ -8,7 +8,9 @@
 #include "app/cli/flag_values.h"
 #include "app/cli/publish.h"
 #include "app/commands.h"
+#include "scenarios/check/plugin/check_plugin.h"
 #include "scenarios/check/run_checks.h"
+#include "scenarios/plugin/find_plugin.h"
 #include "scenarios/worker/environment.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
@@ -24,6 +26,8 @@ constexpr const char* kCheckExamples = R"(Examples:
       Looks at every GPU for a few seconds.
   xla-dev check --level 3 --strict --expect-devices 8
       Accepts a new machine, or says which card to send back.
+  xla-dev check --plugin ./my_plugin.so
+      Tells whether a PJRT plug-in keeps the C API's contract, and computes rightly.
   mpirun --map-by ppr:1:node --bind-to none xla-dev check --level 2 --out 'reports/%h-%r-%t.json'
       Writes a report for each node, for xla-dev fleet.
 
@@ -51,6 +55,10 @@ absl::StatusOr<CheckOptions> ParseCheckOptions(const CheckFlags& flags) {
   options.explain_unusable_platform = [platform = options.platform] {
     return ExplainUnusablePlatform(platform);
   };
+  if (flags.device.plugin && (flags.level.value_or("1") != "1" || flags.duration || flags.memory_share))
+    return InvalidArgument("--plugin tests software, and goes with neither --level, --duration nor --memory-share");
+  if (flags.device.plugin && devices.ordinals.size() > 1)
+    return InvalidArgument("with --plugin, --device takes one number or the word all");
   int64_t level = flags.duration ? 3 : 1;
   XLA_DEV_RETURN_IF_ERROR(ParseCountFlag("--level", flags.level, 3, level));
   if (flags.duration && level != 3)
@@ -102,9 +110,16 @@ absl::StatusOr<int> Check(const CheckFlags& flags) {
                            CheckFiles::Choose(flags.outs, report.context, options.rank));
   XLA_DEV_RETURN_IF_ERROR(files.outputs.Check({flags.limits.value_or("")}));
 
+  std::optional<pjrt::Plugin> plugin;
+  if (flags.device.plugin) {
+    const absl::StatusOr<pjrt::Plugin> found = plugin::FindPlugin(flags.device.plugin, "");
+    if (!found.ok()) return ComplainOfPlugin(found.status());
+    plugin = *found;
+  }
+
   ProgressBar bar(1);
   options.progress = [&](double share, const std::string& activity) { bar.Show(share, activity); };
-  const absl::Status status = RunChecks(options, report);
+  const absl::Status status = plugin ? CheckPlugin(*plugin, options, report) : RunChecks(options, report);
   bar.Clear();
   XLA_DEV_RETURN_IF_ERROR(status);
   report.finished =
@@ -152,6 +167,7 @@ Command CheckCommand(const Arguments& arguments) {
            "Fail a device that makes no progress for this long (default: 1m)"},
           {"--platform", "host|cuda", &flags->device.platform,
            "What to check (default: cuda, and then finding no GPU is a failure)"},
+          PluginFlag(flags->device, "Check this PJRT plug-in against the C API and known answers, and not the hardware"),
           DevicesFlag(flags->device, "all"),
           OutFlag(flags->outs, std::string(". %h is the node's name, %r the rank and %t the time") +
                                    kTimeStampedByDefault),

@@ -23,6 +23,8 @@ absl::StatusOr<DeviceRequest> ParseDeviceOptions(const DeviceOptions& options) {
   DeviceRequest request;
   XLA_DEV_ASSIGN_OR_RETURN(const Nanos timeout, ParseTimeout(options));
   request.timeout = timeout == 0 ? 120 * kSecond : timeout;
+  if (options.platform && options.plugin)
+    return InvalidArgument("give --platform for xla-dev's own runtime or --plugin, and not both");
   if (options.platform) {
     XLA_DEV_ASSIGN_OR_RETURN(request.platform, CanonicalPlatformName(*options.platform));
   }
@@ -51,9 +53,18 @@ int ComplainOfDevices(const absl::Status& error, const DeviceOptions& options) {
       kExitUnusableDevice);
 }
 
+int ComplainOfPlugin(const absl::Status& error) {
+  if (StopSignal() != 0) return Complain("interrupted", kExitSignalBase + StopSignal());
+  return absl::IsInvalidArgument(error) ? ComplainOfModule(error) : Complain(error, kExitUnusableDevice);
+}
+
 Flag PlatformFlag(DeviceOptions& options) {
   return {"--platform", "host|cuda", &options.platform,
           "Where to run (default: cuda if there is an NVIDIA GPU or driver, otherwise host)"};
+}
+
+Flag PluginFlag(DeviceOptions& options, const std::string& help) {
+  return {"--plugin", "cpu|cuda|NAME|PATH", &options.plugin, help};
 }
 
 Flag DevicesFlag(DeviceOptions& options, const std::string& by_default) {

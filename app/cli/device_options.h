@@ -15,6 +15,7 @@ struct DeviceOptions {
   std::optional<std::string> platform;
   std::optional<std::string> devices;
   std::optional<std::string> timeout;
+  std::optional<std::string> plugin;
 };
 
 // 0 if there is none.
@@ -25,7 +26,12 @@ absl::StatusOr<DeviceRequest> ParseDeviceOptions(const DeviceOptions& options);
 // Reports why no device could be opened, and returns the exit code.
 int ComplainOfDevices(const absl::Status& error, const DeviceOptions& options);
 
+// The same for a plug-in. A file that is none is bad input, and one that is missing or broken is not.
+int ComplainOfPlugin(const absl::Status& error);
+
 Flag PlatformFlag(DeviceOptions& options);
+// `help` says what it is for.
+Flag PluginFlag(DeviceOptions& options, const std::string& help);
 Flag DevicesFlag(DeviceOptions& options, const std::string& by_default);
 Flag OneDeviceFlag(DeviceOptions& options);
 

@@ -51,7 +51,7 @@ xla_dev_unit(hlo -O1
           compiler/lower_elementwise.cc compiler/lower_reduce.cc compiler/scalar_op.cc
           compiler/step_name.cc compiler/support.cc
           compiler/view.cc compiler/work.cc hlo/array_shapes.cc
-          hlo/attribute_parser.cc hlo/check_results.cc hlo/donations.cc
+          hlo/attribute_parser.cc hlo/check_results.cc shape/agreement.cc hlo/donations.cc
           hlo/evaluate_dot.cc hlo/evaluate_element.cc
           hlo/evaluate_movement.cc hlo/evaluate_reduce.cc hlo/evaluator.cc hlo/module.cc
           hlo/opcode.cc hlo/other_formats.cc hlo/pad_window.cc hlo/parser.cc hlo/scanner.cc

@@ -34,7 +34,7 @@ std::vector<std::string> OtherAxes(const Entry& entry,
 }
 
 std::string Topic(const Report& report, const Entry& entry) {
-  return entry.scenario + OnDevice(report, entry.device);
+  return entry.Topic() + OnDevice(report, entry.device);
 }
 
 void AddBandwidth(const Report& report, const Entry& entry, std::vector<Chart>& charts) {
@@ -42,14 +42,14 @@ void AddBandwidth(const Report& report, const Entry& entry, std::vector<Chart>& 
   const std::optional<double> rate = entry.Rate("bytes_per_second");
   if (!bytes || !rate) return;
   const std::string direction = FactText(entry.params, "direction");
-  std::vector<std::string> title = {entry.scenario,
+  std::vector<std::string> title = {entry.Topic(),
                                     direction == "h2d"   ? "upload"
                                     : direction == "d2h" ? "download"
                                                          : direction,
                                     FactText(entry.params, "memory")};
   std::erase(title, "");
-  std::vector<std::string> line = OtherAxes(entry, {"bytes", "direction", "memory", "device"});
-  std::erase(line, "shape:array");
+  std::vector<std::string> line = OtherAxes(entry, {"bytes", "direction", "memory", "device", kRuntimeParam});
+  for (const char* usual : {"shape:array", "alignment:64", "order:rows", "arrays:1"}) std::erase(line, usual);
   const Plot axes{{"size", Quantity::kBytes, Spacing::kLogarithmic},
                   {"bandwidth", Quantity::kByteRate}};
   PictureIn<Plot>(charts,
@@ -80,7 +80,7 @@ void AddLatency(const Report& report, const Entry& entry, std::vector<Chart>& ch
     row.marks.push_back({MarkShape::kTick, *p99, 0, hint("p99", *p99)});
   }
   PictureIn<Strips>(charts,
-                    {"Latency distributions", "Latency in " + entry.scenario,
+                    {"Latency distributions", "Latency in " + entry.Topic(),
                      "The dot and the figure are the median, the bar is p10 to p90, the tick "
                      "is p99, and the line reaches the extremes.",
                      Strips{{"time of one operation", Quantity::kTime, Spacing::kLogarithmic}},
@@ -106,7 +106,7 @@ void AddRepetitions(const Entry& entry, std::vector<Chart>& charts) {
 void AddSpeedUp(const Report& report, const Entry& entry, std::vector<Chart>& charts) {
   const std::optional<double> ratio = entry.Summary("ratio");
   const std::optional<double> upload = FactNumber(entry.params, "upload");
-  if (entry.scenario != "streams" || !ratio || !upload) return;
+  if (entry.Topic() != "streams" || !ratio || !upload) return;
   const bool follows = FactNumber(entry.params, "download") == upload;
   const Plot axes{{"upload of one chunk", Quantity::kBytes, Spacing::kLogarithmic},
                   {"throughput over one stream's", Quantity::kFactor, Spacing::kFromZero, 1}};
@@ -141,7 +141,7 @@ void AddTimeline(const Report& report, const Timeline& timeline, std::vector<Cha
 
 void AddRecovery(const Report& report, const Entry& entry, std::vector<Chart>& charts) {
   const std::optional<double> outage = entry.Summary("p50_ns");
-  if (entry.scenario != "recovery" || !outage) return;
+  if (entry.Topic() != "recovery" || !outage) return;
   const double noticed = entry.Typical("detect_ns").value_or(0);
   Strips::Row row{entry.ShortName(), FormatDuration(*outage)};
   if (noticed > 0) {

@@ -19,6 +19,21 @@ namespace xla_dev::bench {
 inline constexpr double kWideInterval = 0.2;
 inline constexpr int64_t kFewestSamplesForP99 = 100;
 
+// The parameter that marks a case on a PJRT plug-in, and its value.
+inline constexpr const char* kRuntimeParam = "runtime";
+inline constexpr const char* kPluginRuntime = "pjrt";
+
+// The parameter that says what a program's results were compared with. These two of its values are
+// the same compiler's results, so they show no more than that a result repeats.
+inline constexpr const char* kCheckedAgainstParam = "checked_against";
+inline constexpr const char* kFirstRun = "first run";
+inline constexpr const char* kDefaultFlags = "default flags";
+
+// A scenario has a table and a question for the runtime, and others for a plug-in.
+inline std::string TopicOf(const std::string& scenario, bool on_plugin) {
+  return on_plugin ? scenario + " on the plug-in" : scenario;
+}
+
 // A row as Google Benchmark has them: one repetition, or an aggregate of the repetitions.
 struct Row {
   std::string name;
@@ -40,6 +55,8 @@ struct Entry {
   std::optional<double> Summary(std::string_view key) const { return FactNumber(summary, key); }
   // Its name without the scenario's, and with sizes as people read them.
   std::string ShortName() const;
+  bool on_plugin() const { return FactText(params, kRuntimeParam) == kPluginRuntime; }
+  std::string Topic() const { return TopicOf(scenario, on_plugin()); }
 
   std::string name;
   std::string scenario;
@@ -59,6 +76,9 @@ struct Finding {
   std::string advice;      // What to do about an answer.
   std::string scenario;
   int device = 0;
+  bool on_plugin = false;
+
+  std::string Topic() const { return TopicOf(scenario, on_plugin); }
 };
 
 struct Skipped {
@@ -95,7 +115,7 @@ struct Report {
   std::vector<Finding> findings;
   std::vector<std::string> warnings;
   std::vector<Timeline> timelines;
-  std::map<std::string, TableLayout> tables;  // By scenario. One without gets a general table.
+  std::map<std::string, TableLayout> tables;  // By topic. One without gets a general table.
 };
 
 // " on cuda:1", or nothing if the run had one device.

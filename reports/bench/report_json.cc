@@ -36,7 +36,8 @@ Json RowJson(const Entry& entry, size_t family, const Row& row) {
   json["scenario"] = entry.scenario;
   json["device"] = entry.device;
   json["clock"] = "host";
-  json["verified"] = !entry.error;
+  const std::string reference = FactText(entry.params, kCheckedAgainstParam);
+  json["verified"] = !entry.error && reference != kFirstRun && reference != kDefaultFlags;
   json["params"] = ToJson(entry.params);
   return json;
 }
@@ -60,6 +61,7 @@ Json FindingJson(const Finding& finding) {
                  {"high", ratio->high},
                  {"pairs", ratio->pairs}});
   }
+  if (finding.on_plugin) json[kRuntimeParam] = kPluginRuntime;
   json["values"] = ToJson(finding.values);
   if (finding.is_answer) json.update({{"answer", true}, {"advice", finding.advice}});
   return json;
@@ -165,7 +167,7 @@ Report ReportFrom(const Json& json) {
                                                .is_answer = one.value("answer", false),
                                                .advice = one.value("advice", ""),
                                                .scenario = one.at("scenario"),
-                                               .device = one.at("device")});
+                                               .device = one.at("device"), .on_plugin = one.contains(kRuntimeParam)});
       if (one.contains("ratio"))
         finding.ratio = Ratio{one["ratio"], one.value("low", 0.0), one.value("high", 0.0)};
     }

@@ -99,12 +99,12 @@ std::vector<Document::Grid> MakeTables(const Report& report) {
   std::map<std::pair<std::string, int>, size_t> places;
   std::vector<std::vector<const Entry*>> groups;
   for (const Entry& entry : report.entries) {
-    const auto [place, is_new] = places.try_emplace({entry.scenario, entry.device}, groups.size());
+    const auto [place, is_new] = places.try_emplace({entry.Topic(), entry.device}, groups.size());
     (is_new ? groups.emplace_back() : groups[place->second]).push_back(&entry);
   }
   std::vector<Document::Grid> tables;
   for (const std::vector<const Entry*>& group : groups) {
-    const std::string& scenario = group[0]->scenario;
+    const std::string scenario = group[0]->Topic();
     const TableLayout layout = report.tables.contains(scenario)
                                    ? report.tables.at(scenario)
                                    : TableLayout{.speed_header = "speed against baseline"};

@@ -33,9 +33,9 @@ std::vector<Document::List> MakeAnswers(const Report& report) {
   std::vector<Document::List> lists;
   for (const Finding& one : report.findings) {
     if (!one.is_answer) continue;
-    const std::string topic = one.scenario + OnDevice(report, one.device);
+    const std::string topic = one.Topic() + OnDevice(report, one.device);
     if (lists.empty() || lists.back().topic != topic) {
-      const auto table = report.tables.find(one.scenario);
+      const auto table = report.tables.find(one.Topic());
       lists.push_back(
           {.title = table == report.tables.end() ? topic : topic + ": " + table->second.question,
            .topic = topic});
@@ -99,7 +99,7 @@ Document MakeDocument(const Report& report) {
   for (const Finding& one : report.findings) {
     if (one.is_answer) continue;
     (one.ratio ? findings : notes)
-        .items.push_back({one.scenario + OnDevice(report, one.device), {one.text}});
+        .items.push_back({one.Topic() + OnDevice(report, one.device), {one.text}});
   }
   for (const Skipped& one : report.skipped) skipped.items.push_back({one.name, {one.reason}});
 

@@ -56,6 +56,21 @@ std::span<const CheckKind> CheckKinds() {
       {"temperature", 3, kGpu, kCelsius, kCeiling},
       {"power", 3, kGpu, kWatts, kCeiling},
       {"clock", 3, kGpu, kMegahertz, kFloor},
+
+      {"plugin_open", 1, kPlugin},
+      {"plugin_version", 1, kPlugin},
+      {"plugin_attributes", 1, kPlugin},
+      {"plugin_devices", 1, kPlugin},
+      {"plugin_buffers", 1, kPlugin},
+      {"plugin_refusals", 1, kPlugin},
+      {"plugin_uploads", 1, kPlugin},
+      {"plugin_compiling", 1, kPlugin},
+      {"plugin_types", 1, kPlugin},
+      {"plugin_layouts", 1, kPlugin},
+      {"plugin_donation", 1, kPlugin},
+      {"plugin_errors", 1, kPlugin},
+      {"plugin_all_reduce", 1, kPlugin},
+      {"plugin_release", 1, kPlugin},
   });
   return kKinds;
 }

@@ -12,7 +12,7 @@
 namespace xla_dev::check {
 
 struct CheckKind {
-  enum class Scope : uint8_t { kNode, kDevice, kGpu };
+  enum class Scope : uint8_t { kNode, kDevice, kGpu, kPlugin };
   // What its expected value is. One with a bound can be set in a limits file.
   enum class Bound : uint8_t { kNone, kFloor, kCeiling };
 

@@ -19,7 +19,8 @@ Verdict CheckReport::verdict() const {
 }
 
 std::string CheckReport::Subject(const CheckResult& result) const {
-  return result.device ? fmt::format("{}:{}", context.platform, *result.device) : "node";
+  if (result.device) return fmt::format("{}:{}", context.platform, *result.device);
+  return of_plugin() ? "plug-in" : "node";
 }
 
 const CheckedDevice* CheckReport::DeviceOf(const CheckResult& result) const {

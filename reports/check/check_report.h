@@ -81,7 +81,10 @@ struct BurnInPoint {
 struct CheckReport {
   Verdict verdict() const;
 
-  // "cuda:2", or "node".
+  // Then it is of software, and says nothing of the machine's health.
+  bool of_plugin() const { return !FactText(context.settings, "plugin_path").empty(); }
+
+  // "cuda:2", "node" or "plug-in".
   std::string Subject(const CheckResult& result) const;
 
   // Null for a check of the whole node.

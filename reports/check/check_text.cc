@@ -148,11 +148,11 @@ std::string CheckHeadline(const CheckReport& report) {
   std::array<size_t, 4> counts{};
   for (const CheckResult& check : report.checks) {
     if (check.Fails(report.strict))
-      AddOnce(culprits, check.device ? report.Subject(check) : "the node");
+      AddOnce(culprits, (check.device ? "" : "the ") + report.Subject(check));
     counts.at(static_cast<size_t>(check.status)) += check.applies ? 1 : 0;
   }
-  return fmt::format("Level {}{} on {}, {}: {}{}{} passed, {} failed, {} warned, {} skipped.",
-                     report.level, report.strict ? ", strict," : "", report.context.host_name,
+  return fmt::format("{}{} on {}, {}: {}{}{} passed, {} failed, {} warned, {} skipped.",
+                     report.of_plugin() ? "A plug-in" : fmt::format("Level {}", report.level), report.strict ? ", strict," : "", report.context.host_name,
                      FormatCount(report.devices.size(), "device"),
                      report.context.complete ? "" : "interrupted. ",
                      culprits.empty() ? DescribeUnsettled(report)
@@ -174,8 +174,8 @@ Document MakeDocument(const CheckReport& report) {
     if (!check.device && check.status == CheckStatus::kPass) node.push_back(check.message);
   }
   for (const CheckedDevice& device : report.devices) node.push_back(device.headline);
-  document.AddList("Node", node);
-  if (!report.devices.empty()) document.blocks.emplace_back(CheckGrid(report));
+  document.AddList(report.of_plugin() ? "Passed" : "Node", node);
+  if (!report.devices.empty() && !report.of_plugin()) document.blocks.emplace_back(CheckGrid(report));
   if (!report.peers.empty()) document.blocks.emplace_back(PeerGrid(report));
   if (std::ranges::any_of(report.checks,
                           [](const CheckResult& one) { return !one.applies && one.value; })) {

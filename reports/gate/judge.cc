@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "reports/gate/decide.h"
 #include "reports/stats/statistics.h"
@@ -138,6 +139,18 @@ bool WorkDiffers(const BenchmarkSamples& benchmark) {
   return false;
 }
 
+bool CompilersDiffer(const BenchmarkSamples& benchmark) {
+  std::set<double> compilers;
+  for (const std::vector<Sample>* side : {&benchmark.base, &benchmark.candidate}) {
+    for (const Sample& sample : *side) {
+      const Figure* const figure = sample.Find(kCompilerFigure);
+      if (!sample.measured()) continue;
+      compilers.insert(figure == nullptr || figure->repetitions.empty() ? -1 : figure->repetitions.front());
+    }
+  }
+  return compilers.size() > 1;
+}
+
 void ApplyLimits(const BenchmarkSamples& benchmark, const Terms& terms, BenchmarkVerdict& verdict) {
   for (const Limit& limit : terms.limits) {
     const SideValues reading(benchmark.candidate, limit.metric);
@@ -194,7 +207,10 @@ absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmar
   if (!candidate.values.empty()) verdict.candidate = Median(candidate.values);
 
   const bool both_measured = !SettleGap(base, candidate, terms, paired, verdict);
-  if (both_measured && verdict.metric.figure != kWorkFigure && WorkDiffers(benchmark)) {
+  if (both_measured && CompilersDiffer(benchmark)) {
+    verdict.Suspect(
+        "the runs had different compilers; measure both with one --plugin, or both with --platform");
+  } else if (both_measured && verdict.metric.figure != kWorkFigure && WorkDiffers(benchmark)) {
     verdict.Suspect(
         "the runs did different work, since each calibrates its own kernel; fix the work with "
         "--set multiply_adds=N, or leave the case out with --filter");

@@ -24,6 +24,10 @@ struct Figure {
 // How much work a case of `bench streams` chose for itself, so that its kernel takes a given time.
 inline constexpr std::string_view kWorkFigure = "multiply_adds";
 
+// The checksum of the plug-in that ran a case of `bench`. It is a figure so that a CSV has it too.
+// The cases of xla-dev's own runtime and compiler have none.
+inline constexpr const char* kCompilerFigure = "compiler_id";
+
 // One benchmark in one process.
 struct Sample {
   // A crash is the process's: it ended badly or not at all, or left no readable report.

@@ -1,4 +1,5 @@
 #include "scenarios/bench/catalog.h"
+#include "scenarios/bench/shared/module_findings.h"
 #include "scenarios/bench/shared/module_fixture.h"
 #include "scenarios/workloads/stream_gate.h"
 #include "xla_dev/base/units.h"
@@ -7,12 +8,7 @@
 namespace xla_dev::bench {
 namespace {
 
-constexpr const char* kCompileNote = "compile_ns";
-constexpr const char* kFirstRunNote = "first_run_ns";
-constexpr const char* kFlopsNote = "flops_per_second";
-
 constexpr const char* kDeviceNote = "event_ns";
-constexpr const char* kNotFinite = "share_not_finite";
 
 class ModuleRuns final : public Workload {
  public:
@@ -24,7 +20,7 @@ class ModuleRuns final : public Workload {
     return {.bytes_per_operation = fixture_.work().bytes,
             .fewest_operations = 2,
             .derived = {{Number("flops", Quantity::kCount, fixture_.work().flops),
-                         Number(kNotFinite, Quantity::kFactor, fixture_.ShareNotFinite()),
+                         Number(kNotFiniteParam, Quantity::kFactor, fixture_.ShareNotFinite()),
                          fixture_.checked_against(), fixture_.products()}}};
   }
 
@@ -110,34 +106,10 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpHlo(GroupContext& group, const Pa
 std::vector<Finding> ConcludeHlo(const Measured& cases, const DeviceDescription& /*device*/) {
   std::vector<Finding> findings;
   for (const CaseResult* result : cases) {
-    const std::string module(result->params.word("module"));
-    const std::vector<double> compiles = result->NoteByRepetition(kCompileNote);
-    const std::optional<Ratio> time = result->TimeInterval();
-    const std::string text = fmt::format(
-        "{} runs in {}{}{}, and compiles in {}. {}.", module, FormatDuration(result->Time()),
-        time ? fmt::format(" ({} to {})", FormatDuration(time->low), FormatDuration(time->high))
-             : "",
-        result->params.word("f32_products") == "tf32" ? " with TF32 products" : "",
-        FormatDuration(Median(compiles)),
-        result->params.word(ModuleFixture::kCheckedAgainst) == "evaluator"
-            ? "Its results agree with the evaluator's"
-            : "It is too large for the evaluator, so its results were checked only against its "
-              "first run");
-    findings.push_back({text,
-                        time ? PairedRatio(compiles, result->Times()) : std::nullopt,
-                        {{"module", module}},
-                        /*is_answer=*/true,
-                        result == cases.back()
-                            ? "To try a change, give xla-dev gate both modules under one label."
-                            : ""});
-    if (const double share = result->params.Find(kNotFinite)->number; share > 0) {
-      findings.push_back(
-          {.text = fmt::format("On these inputs, {} of {}'s outputs are infinite or NaN. Those "
-                               "check little, and other data may run at another speed.",
-                               FormatPercent(share), module),
-           .is_answer = true,
-           .advice = "Give real inputs with --input."});
-    }
+    findings.push_back(DescribeModuleRun(*result, ""));
+    if (result == cases.back())
+      findings.back().advice = "For the time under XLA, give the program to --program.";
+    if (const std::optional<Finding> warning = WarnIfNotFinite(*result)) findings.push_back(*warning);
   }
   return findings;
 }

@@ -7,7 +7,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "scenarios/workloads/input_files.h"
+#include "scenarios/workloads/array_files.h"
 #include "xla_dev/base/timeline.h"
 #include "xla_dev/hlo/module.h"
 #include "xla_dev/runtime/backend.h"
@@ -44,7 +44,7 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenOneDevice(Platform& platform,
 // run's further outputs would be taken for this one's.
 absl::StatusOr<std::vector<std::string>> PrepareOutputs(const std::string& folder, size_t count);
 
-// NumPy has no bf16, so that is written as f32.
-absl::Status WriteOutput(const std::string& path, const Literal& array);
+// Its first few elements.
+std::string Preview(const Literal& array);
 
 }  // namespace xla_dev::run

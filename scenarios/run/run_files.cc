@@ -3,10 +3,9 @@
 #include <re2/re2.h>
 
 #include "scenarios/run/device_run.h"
-#include "system/output_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
-#include "xla_dev/shape/npy.h"
+#include "xla_dev/shape/element.h"
 
 namespace xla_dev::run {
 
@@ -34,12 +33,15 @@ absl::StatusOr<std::vector<std::string>> PrepareOutputs(const std::string& folde
   return paths;
 }
 
-absl::Status WriteOutput(const std::string& path, const Literal& array) {
-  const bool widens = array.shape().element_type() == PrimitiveType::kBF16;
-  XLA_DEV_ASSIGN_OR_RETURN(const Literal written,
-                           widens ? ConvertFloats(array, PrimitiveType::kF32) : array);
-  XLA_DEV_ASSIGN_OR_RETURN(const std::string file, SerializeNpy(written));
-  return ReplaceFile(path, file);
+std::string Preview(const Literal& array) {
+  constexpr int64_t kShown = 4;
+  const PrimitiveType type = array.shape().element_type();
+  std::vector<std::string> parts;
+  for (int64_t i = 0; i < std::min(array.shape().element_count(), kShown); ++i) {
+    parts.push_back(FormatElement(type, LoadElement(array.bytes().data(), ByteWidth(type), i)));
+  }
+  if (array.shape().element_count() > kShown) parts.emplace_back("...");
+  return Join(parts, ", ");
 }
 
 }  // namespace xla_dev::run

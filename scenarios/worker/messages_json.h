@@ -9,6 +9,26 @@
 #include "scenarios/worker/timing_options.h"
 #include "xla_dev/base/timeline.h"
 
+template <>
+struct nlohmann::adl_serializer<xla_dev::pjrt::Value> {
+  static void to_json(xla_dev::Json& json, const xla_dev::pjrt::Value& value) {
+    std::visit([&](const auto& held) { json = held; }, value);
+  }
+  static void from_json(const xla_dev::Json& json, xla_dev::pjrt::Value& value) {
+    if (json.is_boolean()) {
+      value = json.get<bool>();
+    } else if (json.is_number_integer()) {
+      value = json.get<int64_t>();
+    } else if (json.is_number()) {
+      value = json.get<float>();
+    } else if (json.is_array()) {
+      value = json.get<std::vector<int64_t>>();
+    } else {
+      value = json.get<std::string>();
+    }
+  }
+};
+
 namespace xla_dev {
 
 // As NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE, which before version 3.12 cannot serve ordered JSON.
@@ -33,6 +53,13 @@ XLA_DEV_FIELDS(TimingOptions, repetitions, min_time, iterations, timeout, traces
 XLA_DEV_FIELDS(Histogram, buckets, count, min, max)
 XLA_DEV_FIELDS(Timeline::Span, stream, kind, kernel, bytes, start, end, awaited)
 XLA_DEV_FIELDS(Timeline, spans, dropped)
+
+namespace pjrt {
+XLA_DEV_FIELDS(Plugin, name, path, options)
+XLA_DEV_FIELDS(ClientOptions, plugin, first_device, devices)
+XLA_DEV_FIELDS(PluginDescription, platform, platform_version, api_version, stablehlo_version,
+               has_profiler, devices)
+}  // namespace pjrt
 
 template <typename Message>
 std::string Encode(const Message& message) {

@@ -1,19 +1,36 @@
 #include "scenarios/worker/worker.h"
 
+#include <malloc.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
 #include "scenarios/worker/worker_process.h"
 #include "system/stop_signal.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 #include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {
+namespace {
+
+void PrepareForPlugin() {
+  // XLA logs freely. The parent keeps the log, for the line that says why a worker died.
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(Subprocess::kFirstPassedFd + 2, stream);
+  // glibc raises these limits to here as a process frees large blocks, as one that runs JAX soon
+  // does. Until then, whether a result costs fresh pages at each step is a matter of chance.
+  mallopt(M_MMAP_THRESHOLD, 32 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, 64 * kMiB);
+}
+
+}  // namespace
 
 absl::Status Worker::Run(Service service, std::string platform_name) {
   prctl(PR_SET_NAME, "xla-dev-worker");
   absl::StatusOr<Watchdog> watchdog = Watchdog::Attach(UniqueFd(Subprocess::kFirstPassedFd + 1));
   if (!watchdog.ok()) return InvalidArgument("{} is for xla-dev's own use", kWorkerCommand);
+  if (platform_name == kOnPlugin) PrepareForPlugin();
   Worker worker(std::move(platform_name), *std::move(watchdog));
   OnUncaughtException(
       [&](const std::string& cause) { worker.Fail(ResourceExhausted("{}", cause)); });
@@ -22,12 +39,22 @@ absl::Status Worker::Run(Service service, std::string platform_name) {
 
 std::optional<std::string> Worker::Receive() {
   std::optional<std::string> line = channel_.Receive();
-  if (line && !platform_) {
+  if (line && !platform_ && platform_name_ != kOnPlugin) {
     absl::StatusOr<std::unique_ptr<Platform>> platform = OpenPlatform(platform_name_);
     if (!platform.ok()) Fail(platform.status());
     platform_ = *std::move(platform);
   }
   return line;
+}
+
+absl::StatusOr<pjrt::Client*> Worker::OpenClient(const pjrt::ClientOptions& options) {
+  if (client_ && options == client_options_) return client_.get();
+  client_.reset();
+  absl::StatusOr<std::unique_ptr<pjrt::Client>> opened = pjrt::Client::Open(options);
+  XLA_DEV_RETURN_IF_ERROR(Annotate(opened.status(), "the plug-in " + Printable(options.plugin.path)));
+  client_ = *std::move(opened);
+  client_options_ = options;
+  return client_.get();
 }
 
 void Worker::Fail(const absl::Status& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "pjrt/client.h"
 #include "scenarios/worker/messages.h"
 #include "scenarios/worker/watchdog.h"
 #include "system/channel.h"
@@ -7,6 +8,9 @@
 #include "xla_dev/stream_executor/platform.h"
 
 namespace xla_dev {
+
+// Stands for the platform of a worker that uses a plug-in, and none of the runtime's platforms.
+inline constexpr const char* kOnPlugin = "plugin";
 
 // The inside of a process that WorkerProcess started.
 class Worker {
@@ -38,6 +42,8 @@ class Worker {
 
   // From the first request on.
   Platform& platform() const { return *platform_; }
+  // For a worker kOnPlugin. Other options end the client that it had before.
+  absl::StatusOr<pjrt::Client*> OpenClient(const pjrt::ClientOptions& options);
   Watchdog& watchdog() { return watchdog_; }
 
  private:
@@ -49,6 +55,8 @@ class Worker {
   Channel channel_{UniqueFd(Subprocess::kFirstPassedFd)};
   Watchdog watchdog_;
   std::unique_ptr<Platform> platform_;
+  pjrt::ClientOptions client_options_;
+  std::unique_ptr<pjrt::Client> client_;
 };
 
 }  // namespace xla_dev

@@ -5,26 +5,48 @@
 #include <utility>
 #include <vector>
 
+#include <re2/re2.h>
+
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
+namespace {
 
-WorkerProcess::WorkerProcess(Channel channel, Watchdog watchdog,
+// XLA's fatal line, which a stack trace follows, or else the last line that is not chatter.
+std::string LastWords(const MemoryFile& log) {
+  constexpr size_t kMostLetters = 400;
+  std::string words;
+  for (const std::string& line : Split(log.ReadEnd(64 * kKiB), '\n')) {
+    std::string fatal;
+    if (RE2::PartialMatch(line, R"((?:^F\d{4} |: F ).*?\] (.*))", &fatal))
+      return ": " + Printable(fatal.substr(0, kMostLetters));
+    if (!RE2::PartialMatch(line, R"(^\s*$|^[IW]\d{4} |: [IW] |^WARNING: All log)"))
+      words = ": " + Printable(line.substr(0, kMostLetters));
+  }
+  return words;
+}
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(Channel channel, Watchdog watchdog, MemoryFile log,
                              std::unique_ptr<Subprocess> process)
-    : channel_(std::move(channel)), watchdog_(std::move(watchdog)), process_(std::move(process)) {}
+    : channel_(std::move(channel)), watchdog_(std::move(watchdog)), log_(std::move(log)), process_(std::move(process)) {}
 
 absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::string& service,
                                                                     const std::string& platform) {
   XLA_DEV_ASSIGN_OR_RETURN(auto ends, Channel::CreatePair());
   XLA_DEV_ASSIGN_OR_RETURN(Watchdog watchdog, Watchdog::Create());
+  XLA_DEV_ASSIGN_OR_RETURN(MemoryFile log, MemoryFile::Create());
   // /proc/self/exe stays the same program even if it is rebuilt during the run.
   XLA_DEV_ASSIGN_OR_RETURN(
       std::unique_ptr<Subprocess> process,
       Subprocess::Start("/proc/self/exe", {"xla-dev", kWorkerCommand, service, platform},
-                        {ends.second.fd(), watchdog.fd()}));
+                        {ends.second.fd(), watchdog.fd(), log.fd()}));
   return std::unique_ptr<WorkerProcess>(
-      new WorkerProcess(std::move(ends.first), std::move(watchdog), std::move(process)));
+      new WorkerProcess(std::move(ends.first), std::move(watchdog), std::move(log), std::move(process)));
 }
 
 void WorkerProcess::AwaitAny(std::span<WorkerProcess* const> workers) {
@@ -50,7 +72,8 @@ absl::StatusOr<std::optional<std::string>> WorkerProcess::PollLine() {
   }
   if (channel_.closed()) {
     const absl::Status ending = process_->Wait(5 * kSecond).value_or(ProcessEnding()).ToStatus();
-    return Aborted("the worker process {}", ending.ok() ? "stopped answering" : Message(ending));
+    return Aborted("the worker process {}{}", ending.ok() ? "stopped answering" : Message(ending),
+                   LastWords(log_));
   }
   if (watchdog_.Expired()) return TimedOut(timeout_);
   return std::nullopt;

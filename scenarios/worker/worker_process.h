@@ -9,6 +9,7 @@
 #include "scenarios/worker/messages.h"
 #include "scenarios/worker/watchdog.h"
 #include "system/channel.h"
+#include "system/memory_file.h"
 #include "system/subprocess.h"
 
 namespace xla_dev {
@@ -56,7 +57,7 @@ class WorkerProcess {
   absl::Status Finish(Nanos limit = 30 * kSecond);
 
  private:
-  WorkerProcess(Channel channel, Watchdog watchdog, std::unique_ptr<Subprocess> process);
+  WorkerProcess(Channel channel, Watchdog watchdog, MemoryFile log, std::unique_ptr<Subprocess> process);
 
   void SendLine(const std::string& line, Nanos timeout);
   absl::StatusOr<std::optional<std::string>> PollLine();
@@ -64,6 +65,7 @@ class WorkerProcess {
 
   Channel channel_;
   Watchdog watchdog_;
+  MemoryFile log_;  // What a plug-in prints.
   Nanos timeout_ = 0;
   bool asked_before_ = false;
   std::unique_ptr<Subprocess> process_;

@@ -8,8 +8,9 @@ from pathlib import Path
 # Each layer, and those it may include, along with whatever they may.
 ARROWS = {
     "app": ["scenarios"],
-    "scenarios": ["reports", "platforms"],
+    "scenarios": ["reports", "platforms", "pjrt"],
     "reports": ["system"],
+    "pjrt": ["shape", "stream_executor"],
     "system": ["base"],
     "platforms": ["jit", "backends/host", "backends/cuda"],
     "jit": ["runtime"],
@@ -27,6 +28,8 @@ ARROWS = {
 CONFINED = {
     "xla_dev/backends/": ["platforms", "backends/host", "backends/cuda"],
     "cuda.h": ["backends/cuda"],
+    "pjrt_c_api.h": ["pjrt"],
+    "xla.pb.h": ["pjrt"],
     "CLI/": ["app"],
     "hwy/": ["backends/host"],
 }

@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TIDY = "clang-tidy-19"
+GENERATED = r"xla_dev_(precompiled|protos)\.dir"
 
 
 @dataclass
@@ -41,7 +42,7 @@ def built_units(build: Path) -> list[Unit]:
         Unit(source, build, entry["command"], inputs[source])
         for entry in json.loads((build / "compile_commands.json").read_text())
         if (source := Path(entry["file"]).resolve()) in inputs
-        and "xla_dev_precompiled.dir" not in entry["command"].rpartition(" -o ")[2]
+        and not re.search(GENERATED, entry["command"].rpartition(" -o ")[2])
     ]
 
 

@@ -10,13 +10,8 @@
 
 namespace xla_dev {
 
-// DataLoss, naming an element, unless `results` are what the evaluator gives for `arguments`. All
-// arrays are row-major.
-//
-// A float may be off by its type's Tolerance, of its own size plus that of its array. Some
-// programs blow rounding up beyond that, with an argmax or a steep softmax. So past it, the
-// evaluator runs again on arguments whose last bits are changed, and the results may differ as much
-// and in as many elements as that makes its own differ, four times over.
+// DataLoss, naming an element, unless `results` are what the evaluator gives for `arguments`, as
+// CheckWithinRounding judges that. All arrays are row-major.
 absl::Status CheckResults(const HloModule& module, std::span<const Literal> arguments,
                           std::span<const Literal> results, const EvaluatorLimits& limits = {},
                           Products products = Products::kExact);

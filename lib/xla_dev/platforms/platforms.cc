@@ -1,5 +1,6 @@
 #include "xla_dev/platforms/platforms.h"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <vector>
@@ -55,6 +56,11 @@ absl::StatusOr<std::string> CanonicalPlatformName(std::string_view name) {
 }
 
 std::string AcceleratorPlatformName() { return std::string(kPlatforms.front().name); }
+
+std::string DefaultPlatformName() {
+  const auto is_there = [](const Entry& entry) { return entry.find().has_value(); };
+  return std::string(std::ranges::find_if(kPlatforms, is_there)->name);
+}
 
 Advice ExplainUnusablePlatform(std::string_view name) {
   const absl::StatusOr<const Entry*> entry = Find(name);

@@ -17,6 +17,9 @@ absl::StatusOr<std::string> CanonicalPlatformName(std::string_view name);
 // The platform of the machine's GPUs, whether or not it has any.
 std::string AcceleratorPlatformName();
 
+// What OpenPlatform would open for an empty name. Starts no driver.
+std::string DefaultPlatformName();
+
 // The likely reason that OpenPlatform has failed. Starts no driver.
 Advice ExplainUnusablePlatform(std::string_view name);
 

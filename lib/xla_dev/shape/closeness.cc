@@ -29,6 +29,10 @@ double SmallestNormal(PrimitiveType type) {
 }  // namespace
 
 double Tolerance(PrimitiveType type, Products products) {
+  // A few of bf16's roundings: XLA skips some of them, and which ones differs between its builds.
+  if (products == Products::kBf16 && IsFloat(type)) return 2 * Tolerance(PrimitiveType::kBF16);
+  // One bit of Adam's 1 - 0.999^t, for example, is already 6e-5 of it.
+  if (products == Products::kRewritten && !IsHalfFloat(type)) return 10 * Tolerance(type);
   if (products == Products::kTf32 && (type == PrimitiveType::kF32 || type == PrimitiveType::kF64)) {
     return Tolerance(PrimitiveType::kF16);
   }
@@ -71,6 +75,28 @@ Deviation FindDeviation(PrimitiveType type, ConstBytes expected, ConstBytes actu
     deviation.worst = std::max(deviation.worst, difference);
   }
   return deviation;
+}
+
+int64_t Fingerprint(std::span<const Literal> arrays) {
+  size_t hash = 0;
+  for (const Literal& array : arrays) {
+    const std::span<const char> text = array.data<const char>();
+    hash = 31 * hash + std::hash<std::string_view>()({text.data(), text.size()});
+  }
+  return static_cast<int64_t>(hash);
+}
+
+double ShareNotFinite(std::span<const Literal> arrays) {
+  double all = 0;
+  double not_finite = 0;
+  for (const Literal& array : arrays) {
+    const PrimitiveType type = array.shape().element_type();
+    for (int64_t i = 0; i < array.shape().element_count(); ++i, ++all) {
+      const double value = ToDouble(type, LoadElement(array.bytes().data(), ByteWidth(type), i));
+      if (!std::isfinite(value)) ++not_finite;
+    }
+  }
+  return all == 0 ? 0 : not_finite / all;
 }
 
 }  // namespace xla_dev

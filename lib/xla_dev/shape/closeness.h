@@ -4,7 +4,7 @@
 #include <string>
 
 #include "xla_dev/base/host_buffer.h"
-#include "xla_dev/shape/primitive_type.h"
+#include "xla_dev/shape/literal.h"
 
 namespace xla_dev {
 
@@ -15,8 +15,13 @@ struct Deviation {
   std::string first;  // "element 7 is 0.5, not 0.25".
 };
 
-// How the matrix products of f32 were rounded.
-enum class Products : uint8_t { kExact, kTf32 };
+// How the matrix products of f32, or other values on the way to a result, were rounded.
+enum class Products : uint8_t {
+  kExact,
+  kRewritten,  // In full precision, but by a compiler that rewrites formulas, as XLA does.
+  kTf32,
+  kBf16
+};
 
 // The relative error that rounding in another order explains. TF32 has the precision of f16.
 double Tolerance(PrimitiveType type, Products products = Products::kExact);
@@ -25,5 +30,11 @@ double Tolerance(PrimitiveType type, Products products = Products::kExact);
 // `tolerance` times the sum of the expected magnitude and the root mean square of `expected`.
 Deviation FindDeviation(PrimitiveType type, ConstBytes expected, ConstBytes actual,
                         double tolerance);
+
+// Of their bytes. It is the same in every process, which absl::Hash is not.
+int64_t Fingerprint(std::span<const Literal> arrays);
+
+// Of all their elements.
+double ShareNotFinite(std::span<const Literal> arrays);
 
 }  // namespace xla_dev

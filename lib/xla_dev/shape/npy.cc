@@ -19,20 +19,17 @@ constexpr size_t kLongestHeader = 65535;
 constexpr size_t kMostDimensions = 64;  // NumPy's own limit.
 
 using enum PrimitiveType;
+struct NpyCode {
+  std::string_view text;
+  PrimitiveType type;
+  NpyElement element = NpyElement::kPlain;
+};
 // NumPy has no bf16. It saves that of ml_dtypes, which JAX uses, as two bytes of no type.
-constexpr auto kCodes = std::to_array<std::pair<std::string_view, PrimitiveType>>({{"b1", kPred},
-                                                                                   {"i1", kS8},
-                                                                                   {"i2", kS16},
-                                                                                   {"i4", kS32},
-                                                                                   {"i8", kS64},
-                                                                                   {"u1", kU8},
-                                                                                   {"u2", kU16},
-                                                                                   {"u4", kU32},
-                                                                                   {"u8", kU64},
-                                                                                   {"f2", kF16},
-                                                                                   {"V2", kBF16},
-                                                                                   {"f4", kF32},
-                                                                                   {"f8", kF64}});
+constexpr auto kCodes = std::to_array<NpyCode>({
+    {"b1", kPred}, {"i1", kS8}, {"i2", kS16}, {"i4", kS32}, {"i8", kS64}, {"u1", kU8}, {"u2", kU16},
+    {"u4", kU32}, {"u8", kU64}, {"f2", kF16}, {"V2", kBF16}, {"f4", kF32}, {"f8", kF64},
+    {"c8", kF32, NpyElement::kComplex}, {"c16", kF64, NpyElement::kComplex},
+    {"V1", kU8, NpyElement::kOpaqueByte}, {"f1", kU8, NpyElement::kOpaqueByte}});
 
 struct Sections {
   std::string_view header;
@@ -70,17 +67,19 @@ absl::StatusOr<std::string_view> ValueOf(std::string_view header, std::string_vi
 
 struct Element {
   PrimitiveType type;
+  NpyElement kind;
   bool big_endian;
 };
 
-absl::StatusOr<Element> ParseElement(std::string_view value) {
+absl::StatusOr<Element> ParseElement(std::string_view value, bool only_plain) {
   if (!value.starts_with('\'') && !value.starts_with('"')) {
     return InvalidArgument("its elements are records, not numbers");
   }
   const std::string_view descr = value.substr(1, value.find(value[0], 1) - 1);
   const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-  for (const auto& [known, type] : kCodes) {
-    if (code == known) return Element{type, descr.starts_with('>')};
+  for (const NpyCode& known : kCodes) {
+    if (code == known.text && (!only_plain || known.element == NpyElement::kPlain))
+      return Element{known.type, known.element, descr.starts_with('>')};
   }
   return InvalidArgument("element type {} is not supported", Quote(descr));
 }
@@ -111,14 +110,20 @@ absl::StatusOr<Layout> ParseOrder(std::string_view value, size_t rank) {
   return InvalidArgument("its fortran_order is neither True nor False");
 }
 
-absl::StatusOr<Literal> Parse(std::string_view file) {
+absl::StatusOr<NpyArray> ReadNpy(std::string_view file, bool only_plain) {
   XLA_DEV_ASSIGN_OR_RETURN(const Sections sections, SplitSections(file));
   XLA_DEV_ASSIGN_OR_RETURN(const std::string_view descr, ValueOf(sections.header, "descr"));
   XLA_DEV_ASSIGN_OR_RETURN(const std::string_view sizes, ValueOf(sections.header, "shape"));
   XLA_DEV_ASSIGN_OR_RETURN(const std::string_view order, ValueOf(sections.header, "fortran_order"));
-  XLA_DEV_ASSIGN_OR_RETURN(const Element element, ParseElement(descr));
-  XLA_DEV_ASSIGN_OR_RETURN(const Dimensions dimensions, ParseDimensions(sizes));
-  XLA_DEV_ASSIGN_OR_RETURN(const Layout layout, ParseOrder(order, dimensions.size()));
+  XLA_DEV_ASSIGN_OR_RETURN(const Element element, ParseElement(descr, only_plain));
+  XLA_DEV_ASSIGN_OR_RETURN(Dimensions dimensions, ParseDimensions(sizes));
+  XLA_DEV_ASSIGN_OR_RETURN(Layout layout, ParseOrder(order, dimensions.size()));
+  if (element.kind == NpyElement::kComplex) {
+    Dimensions minor_to_major = layout.minor_to_major();
+    minor_to_major.insert(minor_to_major.begin(), std::ssize(dimensions));
+    layout = *Layout::Create(minor_to_major);
+    dimensions.push_back(2);
+  }
   XLA_DEV_ASSIGN_OR_RETURN(const Shape shape, Shape::Array(element.type, dimensions, layout));
   if (sections.data.size() != shape.byte_size()) {
     return InvalidArgument("{} takes {} bytes, but {} follow the header", shape.ToString(),
@@ -138,17 +143,24 @@ absl::StatusOr<Literal> Parse(std::string_view file) {
     // NumPy takes any byte but zero for true.
     for (std::byte& byte : bytes) byte = std::min(byte, std::byte{1});
   }
-  return literal;
+  return NpyArray{literal, element.kind};
 }
 
-std::string Header(const Shape& array) {
-  const std::string_view code = std::ranges::find(kCodes, array.element_type(), [](auto entry) {
-                                  return entry.second;
-                                })->first;
-  const std::string sizes =
-      absl::StrJoin(array.dimensions(), ", ") + (array.rank() == 1 ? "," : "");
+absl::StatusOr<NpyArray> Parse(std::string_view file, bool only_plain) {
+  absl::StatusOr<NpyArray> array = ReadNpy(file, only_plain);
+  XLA_DEV_RETURN_IF_ERROR(Annotate(array.status(), "cannot read the .npy data"));
+  return array;
+}
+
+std::string Header(const Shape& array, NpyElement element) {
+  const std::string_view code = std::ranges::find_if(kCodes, [&](const NpyCode& known) {
+                                  return known.type == array.element_type() && known.element == element;
+                                })->text;
+  Dimensions dimensions = array.dimensions();
+  if (element == NpyElement::kComplex) dimensions.pop_back();
+  const std::string sizes = absl::StrJoin(dimensions, ", ") + (dimensions.size() == 1 ? "," : "");
   std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
-                                   code[1] == '1' ? '|' : '<', code, sizes);
+                                   code.ends_with('1') ? '|' : '<', code, sizes);
   constexpr size_t kAlignment = 64;
   const size_t unpadded = kMagic.size() + 4 + header.size() + 1;
   header.append((kAlignment - unpadded % kAlignment) % kAlignment, ' ').push_back('\n');
@@ -159,23 +171,28 @@ std::string Header(const Shape& array) {
 
 }  // namespace
 
-absl::StatusOr<std::string> SerializeNpy(const Literal& array) {
-  const Shape& shape = array.shape();
+absl::StatusOr<std::string> SerializeNpy(const Literal& array) { return SerializeAnyNpy({array}); }
+
+absl::StatusOr<std::string> SerializeAnyNpy(const NpyArray& array) {
+  const Shape& shape = array.values.shape();
   if (shape.is_tuple() || shape.rank() > kMostDimensions) {
     return InvalidArgument("a .npy file cannot hold {}", shape.ToString());
   }
-  std::string file = Header(shape);
+  std::string file = Header(shape, array.element);
   const size_t header = file.size();
   file.resize(header + shape.byte_size());
-  RelayoutArray(shape, array.bytes(), shape.Leaves().front(),
+  RelayoutArray(shape, array.values.bytes(), shape.Leaves().front(),
                 std::as_writable_bytes(std::span(file).subspan(header)));
   return file;
 }
 
 absl::StatusOr<Literal> ParseNpy(std::string_view file) {
-  absl::StatusOr<Literal> literal = Parse(file);
-  if (!literal.ok()) return Annotate(literal.status(), "cannot read the .npy data");
-  return literal;
+  XLA_DEV_ASSIGN_OR_RETURN(const NpyArray array, Parse(file, /*only_plain=*/true));
+  return array.values;
+}
+
+absl::StatusOr<NpyArray> ParseAnyNpy(std::string_view file) {
+  return Parse(file, /*only_plain=*/false);
 }
 
 }  // namespace xla_dev

@@ -17,4 +17,19 @@ absl::StatusOr<Literal> ParseNpy(std::string_view file);
 // The file that NumPy would write: version 1, little-endian, in C order.
 absl::StatusOr<std::string> SerializeNpy(const Literal& array);
 
+// NumPy's elements that no literal has, and how one holds them.
+enum class NpyElement : uint8_t {
+  kPlain,
+  kComplex,     // Floats, with a last dimension of 2.
+  kOpaqueByte,  // u8. This is how ml_dtypes saves a type of 8 bits or fewer.
+};
+struct NpyArray {
+  Literal values;
+  NpyElement element = NpyElement::kPlain;
+};
+
+// As the functions above, for those elements too.
+absl::StatusOr<NpyArray> ParseAnyNpy(std::string_view file);
+absl::StatusOr<std::string> SerializeAnyNpy(const NpyArray& array);
+
 }  // namespace xla_dev

@@ -116,6 +116,8 @@ absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
   CheckVisitor visitor(found.text, found.origin);
   XLA_DEV_RETURN_IF_ERROR(visitor.Visit());
   const auto ours = [&](const std::string& path) { return visitor.Context("/xla_dev/" + path); };
+  if (!ours("settings/plugin_path").empty())
+    return NotFound("it is a check of a plug-in, not of a machine");
   const auto number = [&](const std::string& path) { return ToNumber(ours(path)); };
   const auto whole = [&](const std::string& path) {
     return static_cast<int>(std::clamp(number(path), 0.0, 1e6));

@@ -77,6 +77,8 @@ Machine MachineOf(const ReportVisitor& report) {
       {"driver", of_devices("driver")},
       {"VBIOS", of_devices("vbios")},
       {"compiler", of_devices("compiler")},
+      {"plug-in", report.Context("/xla_dev/settings/plugin")},
+      {"XLA_FLAGS", report.Context("/xla_dev/settings/xla_flags")},
       {"library for matrix products", of_devices("product_library")},
       {"throttling", of_devices("throttling")},
       {"sharing of the GPU", of_devices("sharing")},

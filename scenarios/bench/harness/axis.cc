@@ -32,8 +32,9 @@ absl::StatusOr<double> ParseNumber(Quantity quantity, std::string_view text) {
 }  // namespace
 
 absl::StatusOr<Param> Axis::Parse(std::string_view text) const {
+  if (IsXlaFlag(name)) return Word(name, Printable(Trim(text)));
   if (quantity == Quantity::kNone) {
-    if (words.empty()) return InvalidArgument("its values come from --hlo [LABEL=]FILE");
+    if (words.empty()) return InvalidArgument("its values come from --program [LABEL=]FILE");
     std::string word = Lowercase(Trim(text));
     if (std::ranges::count(words, word) > 0) return Word(name, std::move(word));
     return InvalidArgument("{}", DescribeUnknown("value", text, words));
@@ -57,6 +58,41 @@ Axis CachesAxis() {
 }
 
 Axis ModuleAxis() { return {.name = "module", .help = "the label of a module of yours"}; }
+
+Axis FlagAxis() {
+  return {.name = "xla_...", .help = "any of XLA's flags, such as xla_cpu_enable_fast_math=true,false"};
+}
+
+Axis ArraysAxis() {
+  return {.name = "arrays",
+          .help = "how many separate arrays there are",
+          .quantity = Quantity::kCount,
+          .min = 1,
+          .max = 4096};
+}
+
+std::map<std::string, std::string> FlagsAmong(const Params& params) {
+  std::map<std::string, std::string> flags;
+  for (const Param& param : params.list) {
+    if (IsXlaFlag(param.name)) flags[param.name] = param.word;
+  }
+  return flags;
+}
+
+absl::StatusOr<std::vector<Params>> Choices::FlagSettings() const {
+  constexpr size_t kMostSettings = 64;
+  std::vector<Params> settings(1);
+  for (const auto& [axis, values] : values_) {
+    if (!IsXlaFlag(axis)) continue;
+    if (settings.size() * values.size() > kMostSettings)
+      return InvalidArgument("the flags have more than {} combinations, which is the limit", kMostSettings);
+    for (const Params& setting : std::exchange(settings, {})) {
+      for (const Param& value : values) settings.emplace_back(setting).list.push_back(value);
+    }
+  }
+  if (settings.front().list.empty()) settings.clear();
+  return settings;
+}
 
 void Choices::Add(const Param& value) {
   std::vector<Param>& values = values_[value.name];

@@ -13,6 +13,9 @@
 
 namespace xla_dev::bench {
 
+inline bool IsXlaFlag(std::string_view name) { return name.starts_with("xla_"); }
+std::map<std::string, std::string> FlagsAmong(const Params& params);
+
 // Something that a scenario varies, and that `--set` can choose.
 struct Axis {
   std::string name;
@@ -29,7 +32,7 @@ struct Axis {
   std::string DescribeValues() const {
     switch (quantity) {
       case Quantity::kNone:
-        return words.empty() ? "from --hlo" : Join(words, ", ");
+        return IsXlaFlag(name) ? "VALUE" : words.empty() ? "from --program" : Join(words, ", ");
       case Quantity::kBytes:
         return "SIZE";
       case Quantity::kTime:
@@ -44,6 +47,11 @@ struct Axis {
 
 // Its values are the labels of the user's modules, so it has no words of its own.
 Axis ModuleAxis();
+
+// Stands for each of XLA's flags.
+Axis FlagAxis();
+
+Axis ArraysAxis();
 
 // The planner adds the cold cases of any scenario that has it.
 Axis CachesAxis();
@@ -61,6 +69,8 @@ class Choices {
   // What the user has set, or else the defaults.
   std::vector<Param> Words(const std::string& axis, const std::vector<std::string>& defaults) const;
   std::vector<Param> Numbers(const std::string& axis, const std::vector<double>& defaults) const;
+  // Each combination of the values of XLA's flags. None if no flag is set.
+  absl::StatusOr<std::vector<Params>> FlagSettings() const;
 
  private:
   const std::vector<Axis>* axes_;

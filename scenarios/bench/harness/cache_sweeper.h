@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "scenarios/bench/harness/workload.h"
+#include "scenarios/bench/harness/group_context.h"
 #include "scenarios/workloads/scratch_stream.h"
 
 namespace xla_dev::bench {

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "scenarios/bench/harness/cache_sweeper.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/units.h"
 
@@ -20,23 +19,9 @@ constexpr int64_t kMostPerTurn = int64_t{1} << 21;
 // So the clock adds 5% to a lap at most.
 constexpr double kClockReadingsPerLap = 20;
 
-// Read as a repetition ends, while the device is still warm, so that it costs no measured time.
-void NoteClocks(HealthMonitor& monitor, std::vector<Repetition>& repetitions) {
-  for (const auto& [name, gauge] : {std::pair{kCoreClockNote, Gauge::kCoreMegahertz},
-                                    {"memory_clock_mhz", Gauge::kMemoryMegahertz},
-                                    {kThrottleNote, Gauge::kThrottleReasons},
-                                    {kLinkGenerationNote, Gauge::kLinkGeneration},
-                                    {kLinkWidthNote, Gauge::kLinkWidth}}) {
-    const absl::StatusOr<double> value = monitor.Read(gauge);
-    for (Repetition& repetition : repetitions) {
-      if (value.ok()) repetition.notes[name] = {*value};
-    }
-  }
-}
-
 }  // namespace
 
-GroupRunner::GroupRunner(GroupContext& group, const TimingOptions& timing, Watchdog& watchdog)
+GroupRunner::GroupRunner(Testbed& group, const TimingOptions& timing, Watchdog& watchdog)
     : group_(group),
       timing_(timing),
       watchdog_(watchdog),
@@ -46,25 +31,21 @@ GroupRunner::GroupRunner(GroupContext& group, const TimingOptions& timing, Watch
 
 absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params>& cases,
                               absl::FunctionRef<absl::Status(const Reply&)> send_repetition) {
-  const auto monitor = group_.backend().platform().OpenMonitor(group_.executor().ordinal());
   states_.resize(cases.size());
   Reply reply;
   for (size_t i = 0; i < cases.size(); ++i) {
     XLA_DEV_RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
-      XLA_DEV_ASSIGN_OR_RETURN(state.workload, scenario.set_up(group_, cases[i]));
+      XLA_DEV_ASSIGN_OR_RETURN(state.workload, group_.SetUp(scenario, cases[i]));
       state.traits = reply.traits.emplace_back(state.workload->traits());
       fewest_rounds_ = std::max(fewest_rounds_, state.traits.fewest_turns);
-      if (cases[i].Find(kCachesAxis) != nullptr) {
-        XLA_DEV_ASSIGN_OR_RETURN(CacheSweeper* const sweeper, group_.Shared<CacheSweeper>());
-        state.sweep = [sweeper] { return sweeper->Sweep(); };
-      }
+      XLA_DEV_ASSIGN_OR_RETURN(state.sweep, group_.SweeperFor(cases[i]));
       return WarmUp(state);
     }));
   }
   reply.memo = group_.memo();
   for (int repetition = 0; repetition < timing_.repetitions; ++repetition) {
     XLA_DEV_ASSIGN_OR_RETURN(reply.repetitions, RunRepetition());
-    if (monitor.ok()) NoteClocks(**monitor, reply.repetitions);
+    group_.NoteConditions(reply.repetitions);
     XLA_DEV_RETURN_IF_ERROR(send_repetition(reply));
   }
   return absl::OkStatus();
@@ -72,15 +53,14 @@ absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params
 
 absl::StatusOr<std::vector<Timeline>> GroupRunner::Trace() {
   constexpr int64_t kOperations = 6;
-  constexpr size_t kMostSpans = 512;
   std::vector<Timeline> timelines(states_.size());
   for (size_t i = 0; i < states_.size(); ++i) {
     XLA_DEV_RETURN_IF_ERROR(RunWithinTimeout(i, [&](CaseState& state) {
-      XLA_DEV_ASSIGN_OR_RETURN(const auto tracer, Tracer::Create(group_.executor(), kMostSpans));
       const int64_t count = std::max(kOperations, state.traits.fewest_operations);
-      Turn turn({.seed = random_(), .count = count, .tracer = tracer.get()});
-      XLA_DEV_RETURN_IF_ERROR(state.workload->TakeTurn(turn));
-      XLA_DEV_ASSIGN_OR_RETURN(timelines[i], tracer->Finish());
+      XLA_DEV_ASSIGN_OR_RETURN(timelines[i], group_.Trace([&](const Turn::Observer& observer) {
+        Turn turn({.seed = random_(), .count = count, .observer = observer});
+        return state.workload->TakeTurn(turn);
+      }));
       return absl::OkStatus();
     }));
   }

@@ -18,7 +18,7 @@ namespace xla_dev::bench {
 // in an order drawn anew for every round.
 class GroupRunner {
  public:
-  GroupRunner(GroupContext& group, const TimingOptions& timing, Watchdog& watchdog);
+  GroupRunner(Testbed& group, const TimingOptions& timing, Watchdog& watchdog);
 
   // Stops at the first error. The watchdog then names the case that it belongs to.
   absl::Status Run(const Scenario& scenario, const std::vector<Params>& cases,
@@ -31,7 +31,7 @@ class GroupRunner {
   struct CaseState {
     std::unique_ptr<Workload> workload;
     Workload::Traits traits;
-    std::function<absl::Status()> sweep;
+    Turn::Sweeper sweep;
     int64_t count = 1;
     int64_t batch = 1;
     Nanos used = 0;  // Of its timeout.
@@ -43,7 +43,7 @@ class GroupRunner {
   absl::Status WarmUp(CaseState& state);
   absl::StatusOr<std::vector<Repetition>> RunRepetition();
 
-  GroupContext& group_;
+  Testbed& group_;
   const TimingOptions timing_;
   Watchdog& watchdog_;
   int64_t fewest_rounds_ = 1;  // Of a repetition.

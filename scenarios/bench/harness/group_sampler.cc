@@ -36,19 +36,36 @@ GroupSampler::GroupSampler(const Plan& plan, const Group& group, const TimingOpt
       request_{.ordinal = plan.device.ordinal,
                .scenario = plan.scenario->name,
                .module = group.module != nullptr ? group.module->source : ModuleSource(),
+               .memo = group.memo,
                .cpus = plan.device.near_cpus,
                .timing = timing} {
   request_.timing.traces |= group.shows_timeline;
   if (timing.timeout == 0) request_.timing.timeout = DefaultTimeout(timing, group);
+  if (plan.plugin != nullptr) request_.client = {plan.plugin->plugin, plan.device.ordinal};
+  for (const UserProgram* program : group.programs) {
+    request_.programs.try_emplace(program->label, program->source);
+    request_.client.devices = std::max(request_.client.devices, program->source.program.devices());
+  }
   for (const Case& one : group.cases) {
-    alive_.push_back(results_.size());
+    if (one.failure.empty()) alive_.push_back(results_.size());
     results_.push_back({.name = one.name,
                         .scenario = plan.scenario->name,
                         .device = plan.device.ordinal,
-                        .params = one.params,
+                        .params = ParamsOf(one),
+                        .error = one.failure.empty() ? std::nullopt : std::optional(one.failure),
                         .independent = timing.repetitions == 1,
                         .shows_timeline = group.shows_timeline});
   }
+}
+
+Params GroupSampler::ParamsOf(const Case& one) const {
+  Params params = one.params;
+  const auto add = [&](const Param& param) {
+    if (params.Find(param.name) == nullptr) params.list.emplace_back(param).derived = true;
+  };
+  add(Word("compiler", plan_.plugin != nullptr ? plan_.plugin->CompilerName() : "xla-dev"));
+  if (plan_.plugin != nullptr) add(Word(kRuntimeParam, kPluginRuntime));
+  return params;
 }
 
 double GroupSampler::Uncertainty() const {
@@ -131,12 +148,14 @@ void GroupSampler::Record(Reply& reply) {
     CaseResult& result = results_[alive_[position]];
     const Workload::Traits& traits = reply.traits.at(position);
     result.bytes_per_operation = traits.bytes_per_operation;
-    result.params = group_.cases[alive_[position]].params;
+    result.params = ParamsOf(group_.cases[alive_[position]]);
     for (const Param& param : traits.derived.list) {
       if (result.params.Find(param.name) != nullptr) continue;
       result.params.list.emplace_back(param).derived = true;
     }
     result.repetitions.push_back(std::move(reply.repetitions.at(position)));
+    if (plan_.plugin != nullptr)
+      result.repetitions.back().notes[kCompilerFigure] = {static_cast<double>(plan_.plugin->checksum)};
   }
 }
 

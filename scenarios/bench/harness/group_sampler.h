@@ -26,6 +26,7 @@ class GroupSampler {
                DeviceWorker& worker);
 
   const Plan& plan() const { return plan_; }
+  const DeviceWorker& worker() const { return worker_; }
   const std::string& running_name() const { return results_[alive_.front()].name; }
   // The widest of its cases'. 0 if none is left.
   double Uncertainty() const;
@@ -39,6 +40,8 @@ class GroupSampler {
   std::vector<CaseResult> TakeResults();
 
  private:
+  // With its compiler.
+  Params ParamsOf(const Case& one) const;
   void FailCase(size_t position, const absl::Status& error);
   void Record(Reply& reply);
   void KeepTimelines(std::vector<Timeline>& timelines);

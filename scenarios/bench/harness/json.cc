@@ -2,7 +2,7 @@
 
 #include "scenarios/bench/harness/protocol.h"
 #include "scenarios/bench/harness/scenario.h"
-#include "scenarios/worker/messages_json.h"
+#include "scenarios/plugin/messages_json.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::bench {
@@ -12,11 +12,12 @@ XLA_DEV_FIELDS(Params, list)
 XLA_DEV_FIELDS(Repetition, iterations, real_ns, cpu_ns, batch, latencies, turn_ns, notes)
 XLA_DEV_FIELDS(Workload::Traits, bytes_per_operation, fewest_operations, fewest_turns, derived)
 XLA_DEV_FIELDS(ModuleSource, text, input_files)
-XLA_DEV_FIELDS(Request, ordinal, scenario, cases, module, memo, cpus, timing, helper_role)
+XLA_DEV_FIELDS(Request, ordinal, scenario, cases, module, memo, cpus, timing, helper_role, client, programs)
 XLA_DEV_FIELDS(Reply, repetitions, traits, memo, timelines, helper_values)
 
 std::string RenderCatalogJson(const Catalog& catalog) {
   Json scenarios = Json::array();
+  Json on_plugin = Json::array();
   for (const Scenario& scenario : catalog) {
     Json axes = Json::array();
     for (const Axis& axis : scenario.axes) {
@@ -26,9 +27,9 @@ std::string RenderCatalogJson(const Catalog& catalog) {
                       {"type", chosen ? "choice" : Lowercase(axis.DescribeValues())}});
       if (chosen) axes.back()["values"] = axis.words;
     }
-    scenarios.push_back({{"name", scenario.name}, {"question", scenario.question}, {"axes", axes}});
+    (scenario.on_plugin() ? on_plugin : scenarios).push_back({{"name", scenario.name}, {"question", scenario.question}, {"axes", axes}});
   }
-  return DumpJson({{"scenarios", scenarios}});
+  return DumpJson({{"scenarios", scenarios}, {"plugin_scenarios", on_plugin}});
 }
 
 }  // namespace xla_dev::bench

@@ -24,6 +24,15 @@ struct Selection {
   std::multimap<std::string, std::string> scenario_sets;
   // A scenario that is named may use them all as peers of a single device.
   int visible_devices = 0;
+
+  // For the scenarios on a plug-in. Plans point to these too.
+  bool names_plugin = false;  // Otherwise it is there only for the programs.
+  bool has_own_devices = true;
+  std::vector<UserProgram> programs;
+  std::optional<plugin::PluginSurvey> plugin;
+  plugin::Peaks peaks;
+
+  bool SetsFlags() const;
 };
 
 // One scenario on one device.
@@ -33,6 +42,7 @@ struct Plan {
   std::vector<Group> groups;
   std::vector<Skipped> skipped;
   bool concludes = true;  // A suite's few cases are not there to answer the question.
+  const plugin::PluginSurvey* plugin = nullptr;  // If the scenario runs on one.
 };
 
 // Plans that run at the same time, each on its own device.

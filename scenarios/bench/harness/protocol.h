@@ -2,6 +2,7 @@
 
 // What `bench` and its workers say to each other.
 
+#include "scenarios/bench/harness/plugin_context.h"
 #include "scenarios/bench/harness/scenario.h"
 #include "scenarios/worker/timing_options.h"
 #include "scenarios/worker/worker.h"
@@ -20,6 +21,8 @@ struct Request {
   std::vector<int> cpus;  // The worker stays on these, if there are any.
   TimingOptions timing;
   std::string helper_role;  // Empty for a group.
+  pjrt::ClientOptions client;  // Its plug-in has no path if the cases are the runtime's.
+  ProgramsByLabel programs;
 };
 
 // A group is answered by a reply for each repetition, and then by one without any.

@@ -9,15 +9,19 @@
 
 #include "scenarios/bench/harness/axis.h"
 #include "scenarios/bench/harness/user_module.h"
-#include "scenarios/bench/harness/workload.h"
+#include "scenarios/bench/harness/user_program.h"
+#include "scenarios/bench/harness/group_context.h"
 #include "xla_dev/stream_executor/device_description.h"
 
 namespace xla_dev::bench {
+
+class PluginContext;
 
 struct Case {
   Params params;
   bool is_baseline = false;  // The others of its group are compared with it.
   std::string skip_reason;   // Why it cannot run here; empty if it can.
+  std::string failure;       // Set if it is known to fail.
   std::string name;          // Given by the planner.
 };
 
@@ -30,6 +34,8 @@ struct Group {
   Nanos long_turn = 0;  // If a turn is known to take long, so the time limit allows for it.
   const UserModule* module = nullptr;  // What GroupContext::module gives.
   bool shows_timeline = false;         // It is traced in every run, and the report keeps that.
+  std::vector<const UserProgram*> programs;  // What PluginContext::ProgramOf gives.
+  Memo memo;                                 // What its first process starts with.
 };
 
 struct PlanRequest {
@@ -40,20 +46,28 @@ struct PlanRequest {
   std::span<const UserModule> modules;
   bool named = false;      // The user asked for this scenario by name.
   std::vector<int> peers;  // The other devices that it may use.
+  std::span<const UserProgram> programs;
+  plugin::Peaks peaks;
 };
 
 // The cases of one scenario on one device that were measured and did not fail, in planned order.
 using Measured = std::vector<const CaseResult*>;
 
-// One question, and how to answer it. Only `set_up` and `helper` run where there is a device.
+// One question, and how to answer it. Only setting up and `helper` run where there is a device.
 struct Scenario {
+  bool on_plugin() const { return set_up_on_plugin != nullptr; }
+  // "transfer", or "transfer on the plug-in".
+  std::string Topic() const { return TopicOf(name, on_plugin()); }
+
   std::string name;
   std::string question;
   std::vector<Axis> axes;
   TableLayout table;
 
   absl::StatusOr<std::vector<Group>> (*plan)(const PlanRequest&);
-  absl::StatusOr<std::unique_ptr<Workload>> (*set_up)(GroupContext&, const Params&);
+  // It has one of these two.
+  absl::StatusOr<std::unique_ptr<Workload>> (*set_up)(GroupContext&, const Params&) = nullptr;
+  absl::StatusOr<std::unique_ptr<Workload>> (*set_up_on_plugin)(PluginContext&, const Params&) = nullptr;
   std::vector<Finding> (*conclude)(const Measured&, const DeviceDescription&);
   // What GroupContext::RunHelper runs.
   absl::StatusOr<HelperValues> (*helper)(GroupContext&, const std::string& role) = nullptr;
@@ -64,6 +78,7 @@ struct Scenario {
   bool only_when_named = false;
 };
 
+// A name may be there twice: for the runtime, and for a plug-in.
 using Catalog = std::vector<Scenario>;
 
 // For `xla-dev list --json`.

@@ -15,22 +15,8 @@ absl::StatusOr<HelperValues> RunHelper(const Platform& platform, Request request
   return std::move(reply.helper_values);
 }
 
-absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Request& request) {
-  // Before the device is opened, so that the runtime's threads and all pages lie near it too.
-  const ScopedAffinity near_device(request.cpus);
-  // Each group has a backend of its own, so none inherits another's caches.
-  XLA_DEV_ASSIGN_OR_RETURN(
-      const std::unique_ptr<Backend> backend,
-      Backend::Create(worker.platform(), {.allowed_devices = std::set{request.ordinal}}));
-  GroupContext group(
-      *backend,
-      [&](const std::string& role) { return RunHelper(worker.platform(), request, role); },
-      request.module, request.memo);
-  if (!request.helper_role.empty()) {
-    XLA_DEV_ASSIGN_OR_RETURN(HelperValues values, scenario.helper(group, request.helper_role));
-    return Reply{.helper_values = std::move(values)};
-  }
-
+absl::StatusOr<Reply> RunGroup(Worker& worker, Testbed& group, const Scenario& scenario,
+                               const Request& request) {
   // A failure ends the process here, before the cases' destructors can hang on a broken device.
   GroupRunner runner(group, request.timing, worker.watchdog());
   const absl::Status status =
@@ -42,11 +28,33 @@ absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Req
   return Reply{.timelines = *std::move(timelines)};
 }
 
+absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Request& request) {
+  // Before the device is opened, so that the runtime's threads and all pages lie near it too.
+  const ScopedAffinity near_device(request.cpus);
+  if (scenario.on_plugin()) {
+    XLA_DEV_ASSIGN_OR_RETURN(pjrt::Client* const client, worker.OpenClient(request.client));
+    PluginContext group(*client, request.programs, request.memo);
+    return RunGroup(worker, group, scenario, request);
+  }
+  // Each group has a backend of its own, so none inherits another's caches.
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const std::unique_ptr<Backend> backend,
+      Backend::Create(worker.platform(), {.allowed_devices = std::set{request.ordinal}}));
+  GroupContext group(
+      *backend,
+      [&](const std::string& role) { return RunHelper(worker.platform(), request, role); },
+      request.module, request.memo);
+  if (request.helper_role.empty()) return RunGroup(worker, group, scenario, request);
+  XLA_DEV_ASSIGN_OR_RETURN(HelperValues values, scenario.helper(group, request.helper_role));
+  return Reply{.helper_values = std::move(values)};
+}
+
 }  // namespace
 
 absl::Status Serve(Worker& worker, const Catalog& catalog) {
   return worker.Serve<Request>([&](const Request& request) {
-    return Answer(worker, *std::ranges::find(catalog, request.scenario, &Scenario::name), request);
+    const std::string topic = TopicOf(request.scenario, !request.client.plugin.path.empty());
+    return Answer(worker, *std::ranges::find(catalog, topic, &Scenario::Topic), request);
   });
 }
 

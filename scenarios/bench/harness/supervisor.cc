@@ -36,11 +36,16 @@ void Conclude(Outcome& outcome) {
   for (const bool cold : {false, true}) {
     std::ranges::move(ConcludeFrom(outcome, cold), std::back_inserter(findings));
   }
+  // Its speed can be far from XLA's, and a finding may be read alone.
+  if (std::ranges::any_of(plan.groups, &Group::module)) {
+    for (Finding& finding : findings) finding.text += " The compiler was xla-dev's own, not XLA.";
+  }
   if (std::string sharing = DescribeSharing(plan.device); !sharing.empty() && !findings.empty())
     findings.insert(findings.begin(), {std::move(sharing)});
   for (Finding& finding : findings) {
     finding.scenario = plan.scenario->name;
     finding.device = plan.device.ordinal;
+    finding.on_plugin = plan.plugin != nullptr;
   }
 }
 
@@ -90,8 +95,9 @@ std::vector<Supervisor::Batch> Supervisor::MakeBatches(const std::vector<Stage>&
   for (const Stage& stage : stages) {
     const size_t first = batches.size();
     for (const Plan& plan : stage) {
+      const std::string platform = plan.plugin != nullptr ? kOnPlugin : platform_;
       DeviceWorker& worker =
-          workers_.try_emplace(plan.device.ordinal, DeviceWorker{platform_}).first->second;
+          workers_.try_emplace({platform, plan.device.ordinal}, DeviceWorker{platform}).first->second;
       batches.resize(std::max(batches.size(), first + plan.groups.size()));
       for (size_t i = 0; i < plan.groups.size(); ++i) {
         batches[first + i].samplers.emplace_back(plan, plan.groups[i], timing_, worker);
@@ -134,15 +140,13 @@ void Supervisor::Sample(Batch& batch, double share_done) {
 }
 
 void Supervisor::FinishWorkers(const Batch* except_for) {
-  for (auto& [ordinal, worker] : workers_) {
-    const auto uses_it = [device = ordinal](const GroupSampler& one) {
-      return one.plan().device.ordinal == device;
-    };
+  for (auto& [device, worker] : workers_) {
+    const auto uses_it = [it = &worker](const GroupSampler& one) { return &one.worker() == it; };
     if (!worker.process ||
         (except_for != nullptr && std::ranges::any_of(except_for->samplers, uses_it)))
       continue;
     const absl::Status status = std::exchange(worker.process, nullptr)->Finish();
-    const std::string trouble = fmt::format("On {}:{}, {}.", platform_, ordinal, Message(status));
+    const std::string trouble = fmt::format("On {}:{}, {}.", device.first, device.second, Message(status));
     if (!status.ok() && std::ranges::count(troubles_, trouble) == 0) troubles_.push_back(trouble);
   }
 }

@@ -59,7 +59,7 @@ class Supervisor {
   const TimingOptions timing_;
   const Sampling sampling_;
   const Observer observer_;
-  std::map<int, DeviceWorker> workers_;  // By device.
+  std::map<std::pair<std::string, int>, DeviceWorker> workers_;  // By platform and device.
   std::vector<std::string> troubles_;
 };
 

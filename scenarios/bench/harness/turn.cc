@@ -1,8 +1,5 @@
 #include "scenarios/bench/harness/turn.h"
 
-#include <absl/cleanup/cleanup.h>
-
-#include "scenarios/bench/harness/protocol.h"
 #include "system/running_clock.h"
 
 namespace xla_dev::bench {
@@ -13,11 +10,11 @@ Turn::Turn(const Request& request) : request_(request) {
   laps_.clear();
 }
 
-absl::Status Turn::Measure(absl::FunctionRef<absl::StatusOr<Span>(std::vector<double>&)> run) {
-  if (request_.tracer != nullptr) request_.tracer->Resume();
-  const absl::Cleanup pause = [&] {
-    if (request_.tracer != nullptr) request_.tracer->Pause();
-  };
+absl::Status Turn::Measure(Run run) {
+  return request_.observer ? request_.observer([&] { return Time(run); }) : Time(run);
+}
+
+absl::Status Turn::Time(Run run) {
   const Nanos cpu_before = ProcessCpuTime();
   const Nanos start = Now();
   XLA_DEV_ASSIGN_OR_RETURN(const Span span, run(laps_));

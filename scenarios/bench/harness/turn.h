@@ -12,7 +12,6 @@
 #include "xla_dev/base/clock.h"
 #include "xla_dev/base/pattern.h"
 #include "xla_dev/base/status.h"
-#include "xla_dev/stream_executor/tracer.h"
 
 namespace xla_dev::bench {
 
@@ -35,14 +34,18 @@ absl::Status TimeLaps(int64_t count, int64_t batch, std::vector<double>& laps,
 // measured, and verifies the outcome. Only what it passes to a Measure function is timed.
 class Turn {
  public:
+  using Sweeper = std::function<absl::Status()>;
+  // Runs what is measured, and watches it.
+  using Observer = std::function<absl::Status(absl::FunctionRef<absl::Status()> measured)>;
+
   struct Request {
     uint64_t seed = 0;  // Different in every turn of every case.
     int64_t count = 1;
     int64_t batch = 1;  // Operations to a lap, where one is too short for the clock.
     bool opens_repetition = false;
     // For cold caches: runs before each operation, outside its time.
-    std::function<absl::Status()> sweep;
-    Tracer* tracer = nullptr;  // Is on while the turn is measured.
+    Sweeper sweep;
+    Observer observer;  // For a trace.
   };
 
   struct Span {
@@ -87,7 +90,8 @@ class Turn {
 
   // For operations that overlap. `run` appends their latencies to the laps, and returns the span
   // that counts. Several calls add up.
-  absl::Status Measure(absl::FunctionRef<absl::StatusOr<Span>(std::vector<double>& laps)> run);
+  using Run = absl::FunctionRef<absl::StatusOr<Span>(std::vector<double>& laps)>;
+  absl::Status Measure(Run run);
 
   // A further figure for the row, which shows the median of those noted under one name.
   void Note(const std::string& name, double value) { notes_[name].push_back(value); }
@@ -104,6 +108,8 @@ class Turn {
   void AddTo(Repetition& repetition) const;
 
  private:
+  absl::Status Time(Run run);
+
   const Request request_;
   int64_t batch_ = request_.batch;
   int64_t operations_ = 0;

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "scenarios/workloads/input_files.h"
+#include "scenarios/workloads/array_files.h"
+#include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/compiler/compiler.h"
@@ -16,49 +17,15 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kMostBytes = int64_t{1} << 56;
 
-struct Spec {
-  std::string label;
-  std::string path;
-  bool labelled = false;
-};
+}  // namespace
 
-Spec ParseSpec(const std::string& spec) {
-  const size_t equals = spec.find('=');
-  std::error_code error;
-  if (equals < spec.find('/') && !fs::exists(spec, error)) {
-    return {spec.substr(0, equals), spec.substr(equals + 1), true};
-  }
-  return {fs::path(spec).stem(), spec};
-}
-
-absl::StatusOr<std::vector<Spec>> ParseSpecs(std::span<const std::string> texts) {
-  std::vector<Spec> typed;
-  std::ranges::transform(texts, std::back_inserter(typed), ParseSpec);
-  std::vector<Spec> specs = typed;
-  for (Spec& spec : specs) {
-    if (!spec.labelled && std::ranges::count(typed, spec.label, &Spec::label) > 1) {
-      std::error_code error;
-      spec.label = fs::absolute(spec.path, error).lexically_normal().parent_path().filename();
-    }
-    spec.label = Printable(spec.label);
-  }
-  for (const Spec& spec : specs) {
-    if (spec.labelled && spec.label.empty()) {
-      return InvalidArgument("--hlo takes FILE or LABEL=FILE");
-    }
-    if (std::ranges::count(specs, spec.label, &Spec::label) == 1) continue;
-    return InvalidArgument("two modules have the label {}; give each its own with --hlo LABEL=FILE",
-                           Quote(spec.label));
-  }
-  return specs;
-}
-
-absl::StatusOr<UserModule> Load(const Spec& spec, std::span<const std::string> input_files) {
-  XLA_DEV_ASSIGN_OR_RETURN(std::string text, ReadHloFile(spec.path));
-  const auto module = ParseHlo(text, spec.path);
+absl::StatusOr<UserModule> LoadUserModule(const std::string& label, const plugin::ProgramFile& file) {
+  const std::vector<std::string>& input_files = file.input_files;
+  std::string text = DecodeText(file.bytes);
+  const auto module = ParseHlo(text, file.path);
   XLA_DEV_RETURN_IF_ERROR(ExplainUncompiled(module.status()));
   const absl::StatusOr<compiler::Schedule> schedule = MakeSchedule(**module);
-  XLA_DEV_RETURN_IF_ERROR(Annotate(ExplainUncompiled(schedule.status()), Printable(spec.path)));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(ExplainUncompiled(schedule.status()), Printable(file.path)));
   for (const std::string& path : input_files) {
     std::error_code error;
     if (!fs::exists(path, error) || fs::is_regular_file(path, error)) continue;
@@ -66,9 +33,10 @@ absl::StatusOr<UserModule> Load(const Spec& spec, std::span<const std::string> i
                            Quote(path));
   }
   if (!input_files.empty()) XLA_DEV_RETURN_IF_ERROR(ReadInputs(**module, input_files).status());
+  if (schedule->steps.empty()) return InvalidArgument("{} has no result to compute", Quote(file.path));
   const std::vector<Shape> parameters = (*module)->ParameterArrays();
-  return UserModule{.label = spec.label,
-                    .source = {std::move(text), {input_files.begin(), input_files.end()}},
+  return UserModule{.label = label,
+                    .source = {std::move(text), input_files},
                     .work = CountWork(*schedule),
                     .steps = schedule->steps.size(),
                     .multiplies_matrices = std::ranges::any_of(
@@ -84,30 +52,12 @@ absl::StatusOr<UserModule> Load(const Spec& spec, std::span<const std::string> i
                         static_cast<int64_t>(schedule->scratch_bytes), kMostBytes)};
 }
 
-}  // namespace
-
-absl::StatusOr<std::vector<UserModule>> LoadUserModules(std::span<const std::string> specs,
-                                                        std::span<const std::string> input_files) {
-  if (specs.empty() && !input_files.empty()) return InvalidArgument("--input needs --hlo");
-  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Spec> parsed, ParseSpecs(specs));
-  std::vector<UserModule> modules;
-  for (const Spec& spec : parsed) {
-    XLA_DEV_ASSIGN_OR_RETURN(modules.emplace_back(), Load(spec, input_files));
-    if (modules.back().steps == 0) {
-      return InvalidArgument("{} has no result to compute", Quote(spec.path));
-    }
-  }
-  return modules;
-}
-
 absl::Status ExplainUncompiled(const absl::Status& error) {
   if (!absl::IsUnimplemented(error)) return error;
   return Unimplemented(
-      "{}\nOnly compiled code is timed. To learn whether several streams pay for this program, "
-      "describe its "
-      "step with the axes upload, compute and download:\n"
-      "  xla-dev bench streams --set upload=SIZE --set compute=TIME --set download=SIZE",
-      Message(error));
+      "{}\nxla-dev's own compiler cannot time this module. For real XLA, give it to --program, or save "
+      "StableHLO for that:\n{}",
+      Message(error), plugin::kSaveStableHlo);
 }
 
 }  // namespace xla_dev::bench

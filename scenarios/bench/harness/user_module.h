@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
+#include "scenarios/plugin/program_file.h"
 #include "xla_dev/compiler/schedule.h"
 
 namespace xla_dev::bench {
@@ -17,7 +17,7 @@ struct ModuleSource {
   std::vector<std::string> input_files;  // If none, the inputs are random.
 };
 
-// A module that the user brought, with what planning needs to know of it.
+// A module of the user's for the runtime's own compiler, with what planning needs to know of it.
 struct UserModule {
   std::string label;
   ModuleSource source;
@@ -31,11 +31,8 @@ struct UserModule {
   int64_t scratch_bytes = 0;
 };
 
-// Each is "[LABEL=]FILE". The label is by default the file's stem or, where stems clash, the name
-// of its folder. A module that the compilers cannot take is an error. Every module must take the
-// `input_files`, if there are any.
-absl::StatusOr<std::vector<UserModule>> LoadUserModules(
-    std::span<const std::string> specs, std::span<const std::string> input_files = {});
+// A module that the runtime's compilers cannot take is an error.
+absl::StatusOr<UserModule> LoadUserModule(const std::string& label, const plugin::ProgramFile& file);
 
 // Adds what to do instead, if the error is that a module does not compile.
 absl::Status ExplainUncompiled(const absl::Status& error);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "scenarios/bench/harness/workload.h"
+#include "scenarios/bench/harness/group_context.h"
 #include "scenarios/bench/shared/mix_step.h"
 #include "xla_dev/base/first_error.h"
 

@@ -1,14 +1,12 @@
 #include "scenarios/bench/shared/module_fixture.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "scenarios/workloads/input_files.h"
+#include "scenarios/workloads/array_files.h"
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/units.h"
 #include "xla_dev/hlo/check_results.h"
 #include "xla_dev/shape/closeness.h"
-#include "xla_dev/shape/element.h"
 #include "xla_dev/shape/random_literal.h"
 
 namespace xla_dev::bench {
@@ -27,16 +25,6 @@ absl::StatusOr<Literal> InputOfSet(const Literal& given, const Shape& shape, siz
   std::ranges::rotate(input.bytes(),
                       input.bytes().begin() + std::ssize(input.bytes()) / shape.dimensions()[0]);
   return input;
-}
-
-// The same in every process, which absl::Hash is not.
-int64_t Fingerprint(const Tensors& tensors) {
-  size_t hash = 0;
-  for (const Tensor& tensor : tensors) {
-    const std::span<const char> text = ViewAs<const char>(tensor.bytes());
-    hash = 31 * hash + std::hash<std::string_view>()({text.data(), text.size()});
-  }
-  return static_cast<int64_t>(hash);
 }
 
 }  // namespace
@@ -66,7 +54,7 @@ absl::StatusOr<std::unique_ptr<ModuleFixture>> ModuleFixture::Create(
 
 // The evaluator is slow, so outputs that an earlier process has checked, bit for bit, stand.
 absl::Status ModuleFixture::Check(const HloModule& module, size_t scratch_bytes, Memo& memo) {
-  const int64_t fingerprint = Fingerprint(outputs_[0]);
+  const int64_t fingerprint = Fingerprint(AsLiterals(outputs_[0]));
   if (!memo.contains("outputs") || memo["outputs"] != fingerprint) {
     // The evaluator holds every intermediate array in full, where compiled code may hold none.
     const int64_t in_and_out =
@@ -123,17 +111,7 @@ Group ModuleFixture::PlanGroup(const UserModule& module, int64_t copies) {
 }
 
 double ModuleFixture::ShareNotFinite() const {
-  int64_t all = 0;
-  int64_t not_finite = 0;
-  for (const Tensor& output : outputs_[0]) {
-    const PrimitiveType type = output.shape().element_type();
-    for (int64_t i = 0; i < output.shape().element_count(); ++i, ++all) {
-      not_finite +=
-          std::isfinite(ToDouble(type, LoadElement(output.bytes().data(), ByteWidth(type), i))) ? 0
-                                                                                                : 1;
-    }
-  }
-  return static_cast<double>(not_finite) / static_cast<double>(all);
+  return xla_dev::ShareNotFinite(AsLiterals(outputs_[0]));
 }
 
 absl::StatusOr<OpValues> ModuleFixture::Upload(XlaDevice& device, size_t set) const {

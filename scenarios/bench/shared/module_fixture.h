@@ -33,9 +33,8 @@ class ModuleFixture {
   const compiler::Work& work() const { return work_; }
 
   // For the rows of the report.
-  static constexpr const char* kCheckedAgainst = "checked_against";
   Param checked_against() const {
-    return Word(kCheckedAgainst, was_evaluated_ ? "evaluator" : "first run");
+    return Word(kCheckedAgainstParam, was_evaluated_ ? "evaluator" : kFirstRun);
   }
   // How products of f32 were rounded.
   Param products() const {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "scenarios/bench/harness/workload.h"
+#include "scenarios/bench/harness/group_context.h"
 
 namespace xla_dev::bench {
 

@@ -123,7 +123,7 @@ std::vector<std::pair<double, double>> PlanSizes(const PlanRequest& request) {
 
 absl::StatusOr<std::vector<Group>> PlanMixCases(const PlanRequest& request, int64_t in_flight) {
   for (const char* axis : {"resident", "donated"}) {
-    if (request.choices.IsSet(axis)) return InvalidArgument("the axis {} needs --hlo", axis);
+    if (request.choices.IsSet(axis)) return InvalidArgument("the axis {} needs --program or --hlo", axis);
   }
   XLA_DEV_ASSIGN_OR_RETURN(const auto amounts, PlanAmounts(request));
   std::vector<Group> groups;
@@ -184,15 +184,12 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(GroupContext& group, cons
 
 }  // namespace
 
-Scenario StreamsScenario() {
+std::vector<Axis> streams::Axes() {
   const auto size = [](const char* name, const char* help) {
     return Axis{
         .name = name, .help = help, .quantity = Quantity::kBytes, .min = 4, .multiple_of = 4};
   };
-  return {
-      .name = "streams",
-      .question = "Do several streams pay in an upload → kernel → download pipeline?",
-      .axes = {{.name = "mode",
+  return {{.name = "mode",
                 .help = "one stream for everything, or one for each stage",
                 .words = {"single", "multi"}},
                size("upload", "what one step uploads"),
@@ -223,7 +220,14 @@ Scenario StreamsScenario() {
                 .help = "how many chunks may be on their way at once; by default 3",
                 .quantity = Quantity::kCount,
                 .min = 1,
-                .max = 64}},
+                .max = 64}};
+}
+
+Scenario StreamsScenario() {
+  return {
+      .name = "streams",
+      .question = "Do several streams pay in an upload → kernel → download pipeline?",
+      .axes = streams::Axes(),
       .table = {.params = {"loader", "in_flight", "module", "resident", "donated", "compute_ratio",
                            "compute", "multiply_adds", "upload", "download", "mode"},
                 .figures = {{"upload", streams::kUploadNote, Quantity::kTime},

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "scenarios/bench/harness/scenario.h"
-#include "scenarios/bench/harness/workload.h"
+#include "scenarios/bench/harness/group_context.h"
 #include "scenarios/bench/streams/stage_timer.h"
 #include "xla_dev/jit/xla_device.h"
 
@@ -22,6 +22,8 @@ inline int64_t ChunksInFlight(const Params& params) {
   return params.Find("in_flight") != nullptr ? params.integer("in_flight") : kChunksInFlight;
 }
 inline Nanos LoaderTime(const Params& params) { return params.integer("loader"); }
+
+std::vector<Axis> Axes();
 
 Workload::Traits PipelineTraits(int64_t bytes_per_chunk, int64_t in_flight, Params derived);
 

@@ -1,0 +1,201 @@
+#include "pjrt/api/api_client.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include <absl/cleanup/cleanup.h>
+
+#include "pjrt/formats/formats.h"
+#include "xla_dev/base/units.h"
+
+namespace xla_dev::pjrt {
+namespace {
+
+bool IsXlaGpu(const Plugin& plugin) { return plugin.name == "cuda" || plugin.name == "rocm"; }
+
+// Other plug-ins get only what the user wrote, since they may refuse a name that they do not know.
+Values CreateOptions(const ClientOptions& options) {
+  Values values = options.plugin.options;
+  if (options.plugin.name == "cpu" && options.devices > 0)
+    values.emplace("cpu_device_count", int64_t{options.first_device + options.devices});
+  if (!IsXlaGpu(options.plugin)) return values;
+  values.emplace("preallocate", false);  // Or it takes three quarters of a GPU that may be shared.
+  if (options.devices > 0) {
+    std::vector<int64_t> visible(options.devices);
+    std::iota(visible.begin(), visible.end(), options.first_device);
+    values.emplace("visible_devices", visible);
+  }
+  return values;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Client>> Client::Open(const ClientOptions& options) {
+  XLA_DEV_ASSIGN_OR_RETURN(const Api api, Api::Load(options.plugin.path));
+  const Values values = CreateOptions(options);
+  const std::vector<PJRT_NamedValue> named = WriteValues(values);
+  const auto created =
+      XLA_DEV_PJRT(api, Client_Create, .create_options = named.data(), .num_options = named.size());
+  if (!created.ok()) return Unavailable("it did not start: {}", Message(created.status()));
+  auto client = std::make_unique<ApiClient>(api, created->client);
+  XLA_DEV_RETURN_IF_ERROR(client->ChooseDevices(
+      options, IsXlaGpu(options.plugin) && !options.plugin.options.contains("visible_devices")));
+  return client;
+}
+
+ApiClient::~ApiClient() { XLA_DEV_PJRT(api_, Client_Destroy, .client = client_).IgnoreError(); }
+
+absl::Status ApiClient::ChooseDevices(const ClientOptions& options, bool sees_only_those) {
+  XLA_DEV_ASSIGN_OR_RETURN(description_, DescribePlugin(api_, client_));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto found,
+                           XLA_DEV_PJRT(api_, Client_AddressableDevices, .client = client_));
+  const int available = static_cast<int>(found.num_addressable_devices);
+  const int first = sees_only_those ? 0 : options.first_device;
+  const int count = options.devices == 0 ? available : options.devices;
+  if (count == 0 || first + count > available) {
+    return Unavailable("it has {}, and this needs {}", FormatCount(available, "device"),
+                       std::max(first + count, 1));
+  }
+  devices_.assign(found.addressable_devices + first, found.addressable_devices + first + count);
+  for (PJRT_Device* const device : devices_) {
+    XLA_DEV_ASSIGN_OR_RETURN(device_ids_.emplace_back(), IdOf(api_, device));
+    XLA_DEV_ASSIGN_OR_RETURN(DeviceDescription described,
+                             DescribeDevice(api_, device, description_));
+    described.ordinal = options.first_device + static_cast<int>(description_.devices.size());
+    description_.devices.push_back(std::move(described));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Executable> ApiClient::Compile(const Program& program, const Flags& flags,
+                                              int first_device) {
+  if (first_device + program.devices() > std::ssize(devices_))
+    return Internal("the client has too few devices for the program");
+  const std::string options =
+      WriteCompileOptions(program, flags, std::span(device_ids_).subspan(first_device));
+  const std::string_view format = program.format == Program::Format::kMlir ? "mlir" : "hlo";
+  const PJRT_Program code{.struct_size = PJRT_Program_STRUCT_SIZE,
+                          .code = const_cast<char*>(program.code.data()),
+                          .code_size = program.code.size(),
+                          .format = format.data(),
+                          .format_size = format.size()};
+  const Nanos start = Now();
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto compiled,
+      XLA_DEV_PJRT(api_, Client_Compile, .client = client_, .program = &code,
+                   .compile_options = options.data(), .compile_options_size = options.size()));
+  Executable executable{.handle = {compiled.executable, {this}},
+                        .devices = program.devices(),
+                        .compile_time = Now() - start};
+  XLA_DEV_RETURN_IF_ERROR(DescribeExecutable(api_, program, executable));
+  return executable;
+}
+
+absl::Status ApiClient::Execute(const Executable& executable, const Launch& launch) {
+  PJRT_ExecuteOptions options{.struct_size = PJRT_ExecuteOptions_STRUCT_SIZE,
+                              .non_donatable_input_indices = launch.kept_parameters.data(),
+                              .num_non_donatable_input_indices = launch.kept_parameters.size()};
+  return XLA_DEV_PJRT(api_, LoadedExecutable_Execute, .executable = executable.handle.get(),
+                      .options = &options, .argument_lists = launch.arguments.data(),
+                      .num_devices = launch.arguments.size(),
+                      .num_args = executable.signature.parameters.size(),
+                      .output_lists = launch.results.data(),
+                      .device_complete_events = launch.done.data())
+      .status();
+}
+
+absl::StatusOr<Buffer> ApiClient::StartUpload(const Upload& upload) {
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto made,
+      XLA_DEV_PJRT(api_, Client_BufferFromHostBuffer, .client = client_, .data = upload.data,
+                   .type = PJRT_Buffer_Type(upload.type.element->api_number),
+                   .dims = upload.type.dimensions.data(), .num_dims = upload.type.dimensions.size(),
+                   .byte_strides = upload.byte_strides.data(),
+                   .num_byte_strides = upload.byte_strides.size(),
+                   .host_buffer_semantics = PJRT_HostBufferSemantics(upload.semantics),
+                   .device = devices_[upload.device]));
+  // Never awaited: without a copy it fires only when the buffer is freed.
+  Destroy(made.done_with_host_buffer);
+  return Buffer(made.buffer, {this});
+}
+
+absl::StatusOr<Event> ApiClient::StartDownload(PJRT_Buffer* buffer, Bytes to) {
+  static std::byte nowhere;  // A null address would only ask for the size.
+  XLA_DEV_ASSIGN_OR_RETURN(const auto started,
+                           XLA_DEV_PJRT(api_, Buffer_ToHostBuffer, .src = buffer,
+                                        .dst = to.empty() ? &nowhere : to.data(),
+                                        .dst_size = to.size()));
+  return Event(started.event, {this});
+}
+
+absl::Status ApiClient::Await(PJRT_Event* event) {
+  return XLA_DEV_PJRT(api_, Event_Await, .event = event).status();
+}
+
+absl::Status ApiClient::AwaitReady(PJRT_Buffer* buffer) {
+  XLA_DEV_ASSIGN_OR_RETURN(const auto ready, XLA_DEV_PJRT(api_, Buffer_ReadyEvent, .buffer = buffer));
+  return Await(Event(ready.event, {this}).get());
+}
+
+absl::StatusOr<Layout> ApiClient::OrderOf(PJRT_Buffer* buffer) {
+  XLA_DEV_ASSIGN_OR_RETURN(const auto found,
+                           XLA_DEV_PJRT(api_, Buffer_GetMemoryLayout, .buffer = buffer));
+  if (found.layout.type != PJRT_Buffer_MemoryLayout_Type_Tiled)
+    return Unimplemented("the plug-in gives a layout as strides");
+  const PJRT_Buffer_MemoryLayout_Tiled& tiled = found.layout.tiled;
+  return Layout::Create({tiled.minor_to_major, tiled.minor_to_major + tiled.minor_to_major_size});
+}
+
+absl::StatusOr<uintptr_t> ApiClient::AddressOf(PJRT_Buffer* buffer) {
+  XLA_DEV_ASSIGN_OR_RETURN(const auto found,
+                           XLA_DEV_PJRT(api_, Buffer_UnsafePointer, .buffer = buffer));
+  return found.buffer_pointer;
+}
+
+absl::StatusOr<bool> ApiClient::IsDeleted(PJRT_Buffer* buffer) {
+  XLA_DEV_ASSIGN_OR_RETURN(const auto found, XLA_DEV_PJRT(api_, Buffer_IsDeleted, .buffer = buffer));
+  return found.is_deleted;
+}
+
+absl::Status ApiClient::FailUpload(const ArrayType& type, std::string_view message,
+                                   absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) {
+  XLA_DEV_ASSIGN_OR_RETURN(const auto memory,
+                           XLA_DEV_PJRT(api_, Device_DefaultMemory, .device = devices_.front()));
+  PJRT_ShapeSpec shape{.struct_size = PJRT_ShapeSpec_STRUCT_SIZE,
+                       .dims = type.dimensions.data(),
+                       .num_dims = type.dimensions.size(),
+                       .element_type = PJRT_Buffer_Type(type.element->api_number)};
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto created,
+      XLA_DEV_PJRT(api_, Client_CreateBuffersForAsyncHostToDevice, .client = client_,
+                   .shape_specs = &shape, .num_shape_specs = 1, .memory = memory.memory));
+  PJRT_AsyncHostToDeviceTransferManager* const manager = created.transfer_manager;
+  const absl::Cleanup destroy = [&] {
+    XLA_DEV_PJRT(api_, AsyncHostToDeviceTransferManager_Destroy, .transfer_manager = manager)
+        .IgnoreError();
+  };
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto pending, XLA_DEV_PJRT(api_, AsyncHostToDeviceTransferManager_RetrieveBuffer,
+                                       .transfer_manager = manager));
+  const Buffer buffer(pending.buffer_out, {this});
+  absl::Status status = use(buffer.get());
+  status.Update(XLA_DEV_PJRT(api_, AsyncHostToDeviceTransferManager_SetBufferError,
+                             .transfer_manager = manager, .error_code = PJRT_Error_Code_ABORTED,
+                             .error_message = message.data(), .error_message_size = message.size())
+                    .status());
+  return status;
+}
+
+void ApiClient::Destroy(PJRT_Buffer* buffer) {
+  XLA_DEV_PJRT(api_, Buffer_Destroy, .buffer = buffer).IgnoreError();
+}
+
+void ApiClient::Destroy(PJRT_Event* event) {
+  XLA_DEV_PJRT(api_, Event_Destroy, .event = event).IgnoreError();
+}
+
+void ApiClient::Destroy(PJRT_LoadedExecutable* executable) {
+  XLA_DEV_PJRT(api_, LoadedExecutable_Destroy, .executable = executable).IgnoreError();
+}
+
+}  // namespace xla_dev::pjrt

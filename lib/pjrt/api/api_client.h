@@ -1,0 +1,55 @@
+#pragma once
+
+#include "pjrt/api/api.h"
+#include "pjrt/client.h"
+
+namespace xla_dev::pjrt {
+
+class ApiClient final : public Client {
+ public:
+  ApiClient(const Api& api, PJRT_Client* client) : api_(api), client_(client) {}
+  ~ApiClient() override;
+
+  absl::Status ChooseDevices(const ClientOptions& options, bool sees_only_those);
+
+  const PluginDescription& description() const override { return description_; }
+  absl::StatusOr<Executable> Compile(const Program& program, const Flags& flags,
+                                     int first_device) override;
+  absl::Status Execute(const Executable& executable, const Launch& launch) override;
+  absl::StatusOr<Buffer> StartUpload(const Upload& upload) override;
+  absl::StatusOr<Event> StartDownload(PJRT_Buffer* buffer, Bytes to) override;
+  absl::Status Await(PJRT_Event* event) override;
+  absl::Status AwaitReady(PJRT_Buffer* buffer) override;
+  absl::StatusOr<Layout> OrderOf(PJRT_Buffer* buffer) override;
+  absl::StatusOr<uintptr_t> AddressOf(PJRT_Buffer* buffer) override;
+  absl::StatusOr<bool> IsDeleted(PJRT_Buffer* buffer) override;
+  absl::Status FailUpload(const ArrayType& type, std::string_view message,
+                          absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) override;
+  absl::StatusOr<Timeline> Profile(absl::FunctionRef<absl::Status()> work,
+                                   size_t most_spans) override;
+  absl::Status Check(Contract contract) override;
+
+  const Api& api() const { return api_; }
+  PJRT_Client* handle() const { return client_; }
+
+ private:
+  void Destroy(PJRT_Buffer* buffer) override;
+  void Destroy(PJRT_Event* event) override;
+  void Destroy(PJRT_LoadedExecutable* executable) override;
+
+  const Api api_;
+  PJRT_Client* const client_;
+  std::vector<PJRT_Device*> devices_;
+  std::vector<int> device_ids_;
+  PluginDescription description_;
+};
+
+// All but the devices.
+absl::StatusOr<PluginDescription> DescribePlugin(const Api& api, PJRT_Client* client);
+absl::StatusOr<int> IdOf(const Api& api, PJRT_Device* device);
+absl::StatusOr<DeviceDescription> DescribeDevice(const Api& api, PJRT_Device* device,
+                                                 const PluginDescription& plugin);
+// Fills in its signature and its costs.
+absl::Status DescribeExecutable(const Api& api, const Program& program, Executable& executable);
+
+}  // namespace xla_dev::pjrt

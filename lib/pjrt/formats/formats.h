@@ -1,0 +1,52 @@
+#pragma once
+
+// XLA's and JAX's files and messages. Nothing here loads a plug-in.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <absl/status/statusor.h>
+
+#include "pjrt/program.h"
+#include "xla_dev/base/timeline.h"
+
+namespace xla_dev::pjrt {
+
+// Whether a file can only be HLO text, which no plug-in reads.
+bool IsHloText(const std::string& file);
+
+// StableHLO text or bytecode, a jax.export file, or an HLO proto.
+absl::StatusOr<Program> ReadProgram(const std::string& file);
+
+inline constexpr std::string_view kAlreadyOptimised =
+    "it is already optimised, and XLA compiles only a module from before optimisation";
+
+// Refuses HLO text that would abort a plug-in, or compute something else than it says.
+absl::Status CheckHloText(std::string_view text);
+// `proto` is what XLA's parser made of `text`.
+absl::StatusOr<Program> ReadConvertedHlo(std::string_view text, const std::string& proto);
+
+// Each gives nothing if the file is not of its kind, or is too damaged to tell.
+std::optional<absl::StatusOr<Program>> ReadJaxExport(std::string_view file);
+std::optional<absl::StatusOr<Program>> ReadHloProto(const std::string& file);
+
+inline constexpr std::string_view kBytecodeMagic = "ML\xefR";
+absl::StatusOr<Program> ReadMlirBytecode(std::string_view code);
+
+// `module` is a plug-in's answer to Executable_OptimizedProgram.
+absl::StatusOr<Signature> ReadSignature(const std::string& module, const Program& program);
+
+// An HLO proto that negates an f32[4].
+Program NegationInHlo();
+
+// `device_ids` has one for each of the program's devices.
+std::string WriteCompileOptions(const Program& program, const Flags& flags,
+                                std::span<const int> device_ids);
+
+std::string WriteProfileOptions();
+// The operations in what a plug-in's profiler collected.
+absl::StatusOr<Timeline> ReadProfile(std::string_view profile, size_t most_spans);
+
+}  // namespace xla_dev::pjrt

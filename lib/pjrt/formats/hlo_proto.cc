@@ -1,0 +1,244 @@
+#include <xla.pb.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "pjrt/formats/formats.h"
+#include "xla_dev/base/status.h"
+
+namespace xla_dev::pjrt {
+namespace {
+
+constexpr int kTupleType = 13;
+constexpr int kTokenType = 17;
+constexpr int kTupleSharding = 2;
+constexpr int kTiledSharding = 3;
+
+template <typename Numbers>
+int64_t CappedProduct(const Numbers& numbers) {
+  double product = 1;
+  for (const int64_t number : numbers) product *= static_cast<double>(number);
+  return static_cast<int64_t>(std::clamp<double>(product, 0, INT32_MAX));
+}
+
+int64_t DevicesOf(const wire::Sharding& sharding) {
+  int64_t most = CappedProduct(sharding.tile_dimensions());
+  for (const wire::Sharding& part : sharding.tuple_shardings())
+    most = std::max(most, DevicesOf(part));
+  return most;
+}
+
+std::vector<const wire::Shape*> Flattened(const wire::Shape& shape) {
+  if (shape.element_type() != kTupleType) return {&shape};
+  std::vector<const wire::Shape*> parts;
+  for (const wire::Shape& part : shape.tuple_shapes()) parts.push_back(&part);
+  return parts;
+}
+
+bool HasTupledParameters(const wire::ProgramShape& shape) {
+  return shape.parameters_size() == 1 && shape.parameters(0).element_type() == kTupleType;
+}
+
+std::vector<const wire::Shape*> ParameterShapes(const wire::ProgramShape& shape) {
+  if (HasTupledParameters(shape)) return Flattened(shape.parameters(0));
+  std::vector<const wire::Shape*> parameters;
+  for (const wire::Shape& parameter : shape.parameters()) parameters.push_back(&parameter);
+  return parameters;
+}
+
+absl::StatusOr<ArrayType> ReadArrayType(const wire::Shape& shape) {
+  if (shape.element_type() == kTupleType)
+    return InvalidArgument("it takes or gives nested tuples, which no plug-in can pass");
+  if (shape.element_type() == kTokenType)
+    return InvalidArgument("it has ordered effects, such as callbacks, which need Python");
+  if (std::ranges::count(shape.is_dynamic_dimension(), true) > 0)
+    return InvalidArgument("it takes or gives an array whose size is not fixed");
+  const auto element =
+      std::ranges::find(ElementTypes(), shape.element_type(), &ElementType::xla_number);
+  if (element == ElementTypes().end())
+    return InvalidArgument("it has an array of the unknown type {}", shape.element_type());
+  ArrayType type{&*element, {shape.dimensions().begin(), shape.dimensions().end()}};
+  XLA_DEV_RETURN_IF_ERROR(type.Stored().status());
+  return type;
+}
+
+// The partition that holds each tile, in row-major order of the tiles.
+std::vector<int64_t> TileOwners(const wire::Sharding& sharding) {
+  if (sharding.iota_dimensions().empty())
+    return {sharding.tile_devices().begin(), sharding.tile_devices().end()};
+  // A short form: the numbers from 0, given these dimensions and then transposed.
+  const auto& sizes = sharding.iota_dimensions();
+  std::vector<int64_t> owners = {0};
+  for (const int d : sharding.iota_permutation()) {
+    const int64_t stride = CappedProduct(std::span(sizes.data(), sizes.size()).subspan(d + 1));
+    std::vector<int64_t> longer;
+    for (const int64_t first : owners) {
+      for (int64_t i = 0; i < sizes[d]; ++i) longer.push_back(first + i * stride);
+    }
+    owners = std::move(longer);
+  }
+  return owners;
+}
+
+// Tile dimensions past the array's own count copies of the same part.
+absl::Status Tile(const wire::Sharding& sharding, Placement& placement) {
+  const std::vector<int64_t> owners = TileOwners(sharding);
+  std::vector<int64_t> partitions(placement.origins.size());
+  std::iota(partitions.begin(), partitions.end(), 0);
+  const int rank = static_cast<int>(placement.shard.dimensions.size());
+  if (!std::ranges::is_permutation(owners, partitions) || sharding.tile_dimensions_size() < rank)
+    return InvalidArgument("an array is sharded over only some of the program's devices");
+  for (int d = 0; d < rank; ++d) placement.whole.dimensions[d] *= sharding.tile_dimensions(d);
+  for (int64_t tile = 0; tile < std::ssize(owners); ++tile) {
+    int64_t rest = tile;
+    for (int d = sharding.tile_dimensions_size(); d-- > 0; rest /= sharding.tile_dimensions(d)) {
+      if (d >= rank) continue;
+      placement.origins[owners[tile]][d] =
+          rest % sharding.tile_dimensions(d) * placement.shard.dimensions[d];
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Replicate(int replicas, Placement& placement) {
+  placement.whole.dimensions.insert(placement.whole.dimensions.begin(), replicas);
+  const std::vector<Dimensions> of_one = std::exchange(placement.origins, {});
+  for (int replica = 0; replica < replicas; ++replica) {
+    for (Dimensions origin : of_one) {
+      origin.insert(origin.begin(), replica);
+      placement.origins.push_back(origin);
+    }
+  }
+}
+
+absl::StatusOr<std::vector<Placement>> Place(const std::vector<const wire::Shape*>& shapes,
+                                             std::vector<wire::Sharding> shardings,
+                                             const Program& program) {
+  if (shardings.size() == 1 && shardings[0].type() == kTupleSharding) {
+    const wire::Sharding tuple = shardings[0];
+    shardings.assign(tuple.tuple_shardings().begin(), tuple.tuple_shardings().end());
+  }
+  if (program.partitions > 1 && shardings.size() < shapes.size())
+    return Unimplemented("the plug-in does not say how it has sharded the program's arrays");
+  std::vector<Placement> placements;
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    XLA_DEV_ASSIGN_OR_RETURN(const ArrayType type, ReadArrayType(*shapes[i]));
+    const size_t rank = type.dimensions.size();
+    const auto& order = shapes[i]->layout().minor_to_major();
+    XLA_DEV_ASSIGN_OR_RETURN(const Layout layout, order.empty()
+                                                      ? Layout::RowMajor(rank)
+                                                      : Layout::Create({order.begin(), order.end()}));
+    Placement& placement = placements.emplace_back(
+        Placement{type, type, layout, std::vector(program.partitions, Dimensions(rank))});
+    if (program.partitions > 1 && shardings[i].type() == kTiledSharding)
+      XLA_DEV_RETURN_IF_ERROR(Tile(shardings[i], placement));
+    if (program.replicas > 1) Replicate(program.replicas, placement);
+  }
+  return placements;
+}
+
+void NoteInstruction(const wire::Instruction& instruction, Signature& signature) {
+  signature.has_control_flow |=
+      instruction.opcode() == "while" || instruction.opcode() == "conditional";
+  const auto element = std::ranges::find(ElementTypes(), instruction.shape().element_type(),
+                                         &ElementType::xla_number);
+  if (element == ElementTypes().end()) return;
+  signature.uses_f16 |= element->name == "f16";
+  signature.uses_bf16 |=
+      element->name == "bf16" || (element->is_narrow() && element->name.starts_with('f'));
+}
+
+bool ParseModule(const std::string& bytes, wire::Module& module) {
+  return module.ParseFromString(bytes) && module.computations_size() > 0 &&
+         module.has_program_shape();
+}
+
+// The module's own bytes, whether or not the file wraps them.
+std::optional<std::string> FindModule(const std::string& file, wire::Module& module) {
+  if (ParseModule(file, module)) return file;
+  wire::WrappedModule wrapped;
+  if (wrapped.ParseFromString(file) && ParseModule(wrapped.module(), module))
+    return wrapped.module();
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<absl::StatusOr<Program>> ReadHloProto(const std::string& file) {
+  wire::Module module;
+  std::optional<std::string> code = FindModule(file, module);
+  if (!code) return std::nullopt;
+  if (module.has_schedule()) return InvalidArgument(kAlreadyOptimised);
+  // A plug-in aborts on some of these, and says nothing useful of the others.
+  for (const auto& shapes :
+       {ParameterShapes(module.program_shape()), Flattened(module.program_shape().result())}) {
+    for (const wire::Shape* shape : shapes) XLA_DEV_RETURN_IF_ERROR(ReadArrayType(*shape).status());
+  }
+  int64_t partitions = 1;
+  for (const wire::Computation& computation : module.computations()) {
+    for (const wire::Instruction& instruction : computation.instructions())
+      partitions = std::max(partitions, DevicesOf(instruction.sharding()));
+  }
+  return Program{.code = *std::move(code),
+                 .format = Program::Format::kHloProto,
+                 .partitions = static_cast<int>(partitions),
+                 .tupled_parameters = HasTupledParameters(module.program_shape())};
+}
+
+absl::StatusOr<Signature> ReadSignature(const std::string& module, const Program& program) {
+  wire::Module compiled;
+  if (!FindModule(module, compiled))
+    return Unimplemented("the plug-in does not describe a compiled program in HLO");
+  Signature signature{.name = compiled.name()};
+  const auto& shardings = compiled.parameter_shardings();
+  XLA_DEV_ASSIGN_OR_RETURN(signature.parameters,
+                           Place(ParameterShapes(compiled.program_shape()),
+                                 {shardings.begin(), shardings.end()}, program));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      signature.results,
+      Place(Flattened(compiled.program_shape().result()),
+            std::vector(compiled.has_result_sharding() ? 1 : 0, compiled.result_sharding()),
+            program));
+  signature.overwritten_by.resize(signature.parameters.size());
+  for (const wire::Aliases::Entry& alias : compiled.aliases().entries()) {
+    const size_t parameter =
+        alias.parameter_index().empty() ? alias.parameter() : alias.parameter_index(0);
+    signature.overwritten_by.at(parameter) =
+        alias.result_index().empty() ? 0 : alias.result_index(0);
+  }
+  for (const wire::Computation& computation : compiled.computations()) {
+    for (const wire::Instruction& instruction : computation.instructions())
+      NoteInstruction(instruction, signature);
+  }
+  return signature;
+}
+
+Program NegationInHlo() {
+  wire::Shape shape;
+  shape.set_element_type(ElementNamed("f32").xla_number);
+  shape.add_dimensions(4);
+  shape.add_is_dynamic_dimension(false);
+  shape.mutable_layout()->add_minor_to_major(0);
+
+  wire::Module module;
+  module.set_name("negation");
+  module.set_entry_name("main");
+  *module.mutable_program_shape()->add_parameters() = shape;
+  module.mutable_program_shape()->add_parameter_names("x");
+  *module.mutable_program_shape()->mutable_result() = shape;
+  wire::Computation& main = *module.add_computations();
+  main.set_name("main");
+  *main.mutable_program_shape() = module.program_shape();
+  for (const char* opcode : {"parameter", "negate"}) {
+    wire::Instruction& instruction = *main.add_instructions();
+    instruction.set_name(opcode);
+    instruction.set_opcode(opcode);
+    *instruction.mutable_shape() = shape;
+    if (main.has_root_id()) instruction.add_operand_ids(main.root_id());
+    instruction.set_id(main.instructions_size());
+    main.set_root_id(instruction.id());
+  }
+  return {.code = module.SerializeAsString(), .format = Program::Format::kHloProto};
+}
+
+}  // namespace xla_dev::pjrt

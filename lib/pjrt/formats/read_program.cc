@@ -1,0 +1,108 @@
+#include <algorithm>
+
+#include <re2/re2.h>
+
+#include "pjrt/formats/formats.h"
+#include "xla_dev/base/files.h"
+#include "xla_dev/base/status.h"
+
+namespace xla_dev::pjrt {
+namespace {
+
+constexpr int64_t kMostDevices = 4096;
+
+bool IsText(std::string_view text) {
+  // Not the whole of it: a damaged byte further on is for the parser to point out.
+  return std::ranges::none_of(text.substr(0, 256), [](unsigned char letter) {
+    return letter < ' ' && (letter < '\t' || letter > '\r');
+  });
+}
+
+bool IsMlirText(const std::string& text) {
+  static const RE2 kFirstWords(R"(\A(?:\s|(?://|#).*\n)*"?(?:module\s+[@{a]|builtin\.|func\.))",
+                               RE2::Latin1);
+  return RE2::PartialMatch(text, kFirstWords);
+}
+
+int64_t CountIn(std::string_view text, const char* pattern) {
+  int64_t count = 1;
+  RE2::PartialMatch({text.data(), text.size()}, RE2(pattern, RE2::Latin1), &count);
+  return count;
+}
+
+// By its largest mesh or sharding. Binary forms keep these as text too.
+int64_t DevicesNamedIn(const std::string& code) {
+  static const RE2 kSizes(R"((?:mesh(?: @\S+ = )?<|devices=)\[([^\]]*)\])", RE2::Latin1);
+  static const RE2 kSize(R"((?:^|[=,])(\d+))", RE2::Latin1);
+  int64_t most = 1;
+  re2::StringPiece rest(code);
+  for (re2::StringPiece sizes; RE2::FindAndConsume(&rest, kSizes, &sizes);) {
+    int64_t product = 1;
+    for (int size = 0; product <= kMostDevices && RE2::FindAndConsume(&sizes, kSize, &size);)
+      product *= size;
+    most = std::max(most, product);
+  }
+  return most;
+}
+
+// Compiled for too few devices, a sharded program would run unsharded without a word.
+absl::StatusOr<Program> WithDevices(Program program, int64_t replicas, int64_t partitions) {
+  replicas = std::max<int64_t>(replicas, program.replicas);
+  partitions = std::max({partitions, int64_t{program.partitions}, DevicesNamedIn(program.code)});
+  if (replicas > kMostDevices / partitions)
+    return InvalidArgument("it is for more than {} devices, which is the limit", kMostDevices);
+  program.replicas = static_cast<int>(replicas);
+  program.partitions = static_cast<int>(partitions);
+  return program;
+}
+
+absl::Status LeavesOutConstants() {
+  return InvalidArgument("it leaves out the values of large constants");
+}
+
+absl::StatusOr<Program> ReadMlirText(const std::string& text) {
+  if (text.find("dense_resource<__elided__>") != std::string::npos) return LeavesOutConstants();
+  return WithDevices({.code = text}, CountIn(text, R"(mhlo\.num_replicas\s*=\s*(\d+))"),
+                     CountIn(text, R"(mhlo\.num_partitions\s*=\s*(\d+))"));
+}
+
+absl::StatusOr<Program> ReadBinaryProgram(const std::string& file) {
+  if (file.starts_with(kBytecodeMagic)) return ReadMlirBytecode(file);
+  if (auto program = ReadJaxExport(file)) return *std::move(program);
+  if (auto program = ReadHloProto(file)) return *std::move(program);
+  if (file.find(kBytecodeMagic) != std::string::npos)
+    return InvalidArgument("it looks like a jax.export file that is damaged or cut short");
+  if (file.starts_with('\n'))
+    return InvalidArgument("it looks like an HLO proto that is damaged or cut short");
+  return InvalidArgument(
+      "it is not StableHLO, HLO or a jax.export file, or else it is damaged or cut short");
+}
+
+}  // namespace
+
+bool IsHloText(const std::string& file) {
+  const std::string text = DecodeText(file);
+  return IsText(text) && !IsMlirText(text) && !file.starts_with(kBytecodeMagic);
+}
+
+absl::StatusOr<Program> ReadProgram(const std::string& file) {
+  if (const std::string text = DecodeText(file); IsText(text) && IsMlirText(text))
+    return ReadMlirText(text);
+  XLA_DEV_ASSIGN_OR_RETURN(Program program, ReadBinaryProgram(file));
+  return WithDevices(std::move(program), 1, 1);
+}
+
+absl::Status CheckHloText(std::string_view text) {
+  if (text.find("constant({...})") != std::string_view::npos) return LeavesOutConstants();
+  if (text.find("is_scheduled=true") == std::string_view::npos) return absl::OkStatus();
+  return InvalidArgument(kAlreadyOptimised);
+}
+
+absl::StatusOr<Program> ReadConvertedHlo(std::string_view text, const std::string& proto) {
+  XLA_DEV_ASSIGN_OR_RETURN(Program program, ReadBinaryProgram(proto));
+  // These counts are part of the text's header, and no part of a proto.
+  return WithDevices(std::move(program), CountIn(text, R"(HloModule .*\breplica_count=(\d+))"),
+                     CountIn(text, R"(HloModule .*\bnum_partitions=(\d+))"));
+}
+
+}  // namespace xla_dev::pjrt

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <typeindex>
+#include <vector>
+
+#include "scenarios/bench/harness/workload.h"
+
+namespace xla_dev::bench {
+
+struct Scenario;
+
+// What a group's first process tells the later ones, so that they do the same work.
+using Memo = std::map<std::string, int64_t>;
+
+// What the cases of one group are set up on: a device of the runtime, or a plug-in's client.
+class Testbed {
+ public:
+  using TracedTurn = absl::FunctionRef<absl::Status(const Turn::Observer&)>;
+
+  explicit Testbed(Memo memo) : memo_(std::move(memo)) {}
+  virtual ~Testbed() = default;
+
+  virtual absl::StatusOr<std::unique_ptr<Workload>> SetUp(const Scenario& scenario,
+                                                          const Params& params) = 0;
+  // What empties the caches, if the case is of cold ones.
+  virtual absl::StatusOr<Turn::Sweeper> SweeperFor(const Params& /*params*/) { return nullptr; }
+  // The device's clocks and so on, if it has such sensors.
+  virtual void NoteConditions(std::vector<Repetition>& /*repetitions*/) {}
+  virtual absl::StatusOr<Timeline> Trace(TracedTurn take_turn) = 0;
+
+  Memo& memo() { return memo_; }
+
+ private:
+  Memo memo_;
+};
+
+// At most one object of each type. Variants that share their buffers cannot differ by where those
+// happen to lie.
+class SharedObjects {
+ public:
+  // Made by `T::Create(args...)` for whichever case asks first.
+  template <typename T, typename... Args>
+  absl::StatusOr<T*> Get(Args&... args) {
+    std::shared_ptr<void>& shared = objects_[typeid(T)];
+    if (!shared) {
+      XLA_DEV_ASSIGN_OR_RETURN(shared, T::Create(args...));
+    }
+    return static_cast<T*>(shared.get());
+  }
+
+ private:
+  std::map<std::type_index, std::shared_ptr<void>> objects_;
+};
+
+}  // namespace xla_dev::bench

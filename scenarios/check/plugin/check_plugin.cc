@@ -1,0 +1,79 @@
+#include "scenarios/check/plugin/check_plugin.h"
+
+#include "scenarios/check/judges.h"
+#include "scenarios/check/plugin/plugin_probes.h"
+#include "scenarios/plugin/survey.h"
+#include "system/stop_signal.h"
+
+namespace xla_dev::check {
+namespace {
+
+constexpr const char* kTellTheMakers = "send this report to the plug-in's makers, or try another release";
+
+CheckResult JudgeProbe(const char* name, const absl::StatusOr<PluginReply>& reply) {
+  using enum CheckStatus;
+  if (absl::IsUnimplemented(reply.status()))
+    return {.name = name, .status = kSkip, .message = Message(reply.status()), .unsettled = true};
+  if (!reply.ok()) return {name, kFail, Message(reply.status()), {.next_step = kTellTheMakers}};
+  if (!reply->applies) return {.name = name, .status = kSkip, .message = reply->message, .applies = false};
+  if (reply->warning.empty()) return {name, kPass, reply->message};
+  return {name, kWarn, reply->warning, {.next_step = "keep them out of your programs"}};
+}
+
+// A probe that fails ends its worker, and the next one gets another.
+void RunProbes(const pjrt::ClientOptions& client, const CheckOptions& options, CheckReport& report) {
+  const std::span<const PluginProbe> probes = PluginProbes();
+  std::unique_ptr<WorkerProcess> worker;
+  const auto ask = [&](size_t probe) -> absl::StatusOr<PluginReply> {
+    if (!worker) {
+      XLA_DEV_ASSIGN_OR_RETURN(worker, WorkerProcess::Start(kPluginService, kOnPlugin));
+    }
+    return worker->Ask<PluginReply>(PluginRequest{client, probe}, options.timeout);
+  };
+  for (size_t i = 0; i < probes.size(); ++i) {
+    options.progress(static_cast<double>(i) / static_cast<double>(probes.size()), probes[i].name);
+    const absl::StatusOr<PluginReply> reply = ask(i);
+    if (StopSignal() != 0) return;
+    if (!reply.ok()) worker.reset();
+    report.checks.push_back(JudgeProbe(probes[i].name, reply));
+  }
+  if (!worker) return;
+  absl::StatusOr<PluginReply> ended = PluginReply{"its client ends cleanly"};
+  if (const absl::Status status = worker->Finish(options.timeout); !status.ok()) ended = status;
+  report.checks.push_back(JudgeProbe("plugin_release", ended));
+}
+
+}  // namespace
+
+absl::Status CheckPlugin(const pjrt::Plugin& plugin, const CheckOptions& options, CheckReport& report) {
+  const bool all = options.ordinals.empty();
+  const absl::StatusOr<plugin::PluginSurvey> survey =
+      plugin::Surveyor(plugin, {.ordinals = options.ordinals, .all_devices = all, .timeout = options.timeout})
+          .DescribePlugin();
+  if (absl::IsInvalidArgument(survey.status())) return survey.status();
+  RunContext& context = report.context;
+  if (survey.ok()) {
+    context.platform = survey->description.platform;
+    std::ranges::copy(survey->ToFacts(), std::back_inserter(context.settings));
+    for (const DeviceDescription& device : survey->ToDeviceList().devices) report.AddDevice(DeviceFacts(device));
+    report.checks.push_back({"plugin_open", CheckStatus::kPass, survey->Headline()});
+    const int devices = static_cast<int>(report.devices.size());
+    if (options.expected_devices) report.checks.push_back(JudgeDeviceCount(devices, devices, options));
+    RunProbes({plugin, all ? 0 : options.ordinals.front(), all ? 0 : 1}, options, report);
+  } else if (StopSignal() == 0) {
+    context.platform = plugin.name;
+    context.settings.emplace_back("plugin_path", plugin.path);
+    report.checks.push_back({"plugin_open", CheckStatus::kFail, Message(survey.status()),
+                             {.next_step = "see that its driver and its libraries are installed"}});
+  }
+  for (CheckResult& result : report.checks) {
+    result.waived = options.limits.everywhere.waived.contains(result.name) &&
+                    (result.status == CheckStatus::kWarn || result.status == CheckStatus::kSkip);
+  }
+  context.complete = StopSignal() == 0;
+  report.not_tested = {"the hardware's health, which check tests without --plugin", "speed",
+                       "several processes"};
+  return absl::OkStatus();
+}
+
+}  // namespace xla_dev::check

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "scenarios/worker/worker.h"
+
+// What a worker tries on a plug-in for `check --plugin`.
+namespace xla_dev::check {
+
+struct PluginReply {
+  std::string message;  // What held.
+  std::string warning;  // What the plug-in may lack, and does.
+  bool applies = true;
+};
+
+struct PluginProbe {
+  const char* name;  // Of its check.
+  absl::StatusOr<PluginReply> (*run)(pjrt::Client&);
+};
+std::span<const PluginProbe> PluginProbes();
+
+struct PluginRequest {
+  pjrt::ClientOptions client;
+  size_t probe = 0;
+};
+
+inline constexpr const char* kPluginService = "check-plugin";
+absl::Status ServePluginProbes(Worker& worker);
+
+// On each device. Only a wrong answer, or the lack of a type that all programs need, is an error.
+absl::StatusOr<PluginReply> ProbeTypes(pjrt::Client& client);
+
+// Compiles a program, and runs it once from `first_device` on.
+absl::StatusOr<std::vector<Literal>> RunOnce(pjrt::Client& client, const pjrt::Program& program,
+                                             std::span<const Literal> inputs, int first_device = 0);
+
+}  // namespace xla_dev::check
