@@ -66,7 +66,7 @@ install_libraries(libraries ${manual}/licenses xla-dev)  # Only the tarball has 
 if(XLA_DEV_TESTS)  # For scripts/bundle.
   set(bundled COMPONENT bundle EXCLUDE_FROM_ALL)
   install(TARGETS xla-dev xla-dev-conformance RUNTIME ${bundled})
-  install(PROGRAMS scripts/validate-gpu scripts/peer_copies.py scripts/peer_jax.py
+  install(PROGRAMS scripts/validate-gpu scripts/peer_copies.py
           DESTINATION scripts ${bundled})
   install(DIRECTORY tests/data DESTINATION . ${bundled})
   install(FILES LICENSE RENAME xla-dev DESTINATION licenses ${bundled})

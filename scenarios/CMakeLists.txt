@@ -36,13 +36,13 @@ xla_dev_unit(scenarios -Og
           worker/environment.cc  worker/watchdog.cc worker/worker.cc
           worker/worker_process.cc workloads/array_files.cc
           check/plugin/check_plugin.cc check/plugin/known_answers.cc check/plugin/plugin_probes.cc
-          plugin/array_files.cc plugin/choose_compiler.cc plugin/explain.cc plugin/loaded_program.cc
-          plugin/planted_fault.cc plugin/program_file.cc plugin/python.cc plugin/serve_surveys.cc
+          plugin/array_files.cc plugin/choose_compiler.cc plugin/explain.cc plugin/find_plugin.cc
+          plugin/loaded_program.cc          plugin/planted_fault.cc plugin/program_file.cc plugin/python.cc plugin/serve_surveys.cc
           plugin/small_programs.cc plugin/survey.cc run/plugin_run.cc
   LINK PkgConfig::glib-2.0 PkgConfig::numa PkgConfig::re2 PkgConfig::zlib benchmark::benchmark)
 # The JSON library is slow to compile, so the messages to workers share that cost with the reports.
 target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/protocol.cc
-  plugin/find_plugin.cc plugin/messages.cc run/messages.cc worker/messages.cc)
+  plugin/messages.cc plugin/plugin_config.cc run/messages.cc worker/messages.cc)
 target_compile_definitions(xla_dev_scenarios PRIVATE
   XLA_DEV_VERSION="${PROJECT_VERSION}" XLA_DEV_BUILD_TYPE="$<CONFIG>")
 

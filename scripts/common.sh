@@ -56,6 +56,24 @@ install_packages() {
     die "could not install them. As root, run: apt-get install ${missing[*]}"
 }
 
+# install_python FILE: makes a Python environment with these requirements, once, and prints its folder.
+install_python() {
+  local home
+  home=${XDG_CACHE_HOME:-$HOME/.cache}/xla-dev/python-$(sha256sum <"$1" | cut -c1-12)
+  if [[ ! -f $home/ready ]]; then
+    install_packages python3-venv
+    "$(PATH=${CONDA_PREFIX:-/usr}/bin:$PATH command -v python3)" -m venv --clear "$home" >&2 &&
+      "$home/bin/pip" install --quiet --no-compile -r "$1" >&2 && touch "$home/ready" || return
+  fi
+  echo "$home"
+}
+
+# Links build/jax to an environment with JAX, which saves the tests' programs.
+install_jax() {
+  local home
+  home=$(install_python "$root/tests/plugin/requirements.txt") && ln -sfn "$home" "$root/build/jax"
+}
+
 # configure PRESET [CMAKE_OPTION...]: prints only what is missing or wrong, and notices.
 configure() {
   local preset=$1 absent=

@@ -2,6 +2,13 @@ if(XLA_DEV_HAS_CUDA)
   add_subdirectory(fake_cuda)
 endif()
 
+if(XLA_DEV_HAS_PJRT)
+  add_library(fake_plugin MODULE fake_pjrt/fake_plugin.cc)
+  target_link_libraries(fake_plugin PRIVATE xla_dev_pjrt_header xla_dev_protos ${CMAKE_DL_LIBS})
+  target_compile_definitions(fake_plugin PRIVATE XLA_DEV_CPU_PLUGIN="${XLA_DEV_CPU_PLUGIN}")
+  target_compile_options(fake_plugin PRIVATE -O0)
+endif()
+
 add_subdirectory(perf)
 
 # Optimising tests would take longer than running them.
@@ -118,4 +125,4 @@ endforeach()
 # These gate real programs, or race a deadline.
 set_tests_properties(cli-pauses cli-processes cli-sampling cli-timed_gate PROPERTIES RUN_SERIAL ON)
 # The longest start first.
-set_tests_properties(cli-check cli-docs cli-gate cli-scenarios PROPERTIES COST 500)
+set_tests_properties(cli-check cli-docs cli-gate cli-plugins cli-programs cli-scenarios PROPERTIES COST 500)

@@ -23,7 +23,9 @@ def module(case):
 
 def parse_report(text):
     report = json.loads(text, parse_constant=lambda name: pytest.fail(f"{name} is not JSON"))
-    SCHEMA.validate(report)
+    if error := jsonschema.exceptions.best_match(SCHEMA.iter_errors(report)):
+        causes = {f"{list(one.absolute_path)}: {one.message[-200:]}" for one in error.context}
+        pytest.fail(f"{list(error.absolute_path)}: {error.message[-200:]}\n{sorted(causes)}")
     return report
 
 

@@ -35,6 +35,13 @@ absl::StatusOr<Shards> Distribute(const Client& client, const Placement& placeme
   return shards;
 }
 
+absl::Status AwaitAll(Client& client, std::vector<Event>& events) {
+  absl::Status status;
+  for (const Event& event : events) status.Update(client.Await(event.get()));
+  events.clear();
+  return status;
+}
+
 Stepper::Stepper(Client& client, const Executable& executable, const Options& options)
     : client_(client),
       executable_(executable),
@@ -135,18 +142,31 @@ std::vector<Event> Stepper::TakeEvents() {
 absl::StatusOr<std::vector<Literal>> Stepper::Download() {
   std::vector<Literal> arrays;
   for (size_t i = 0; i < signature().results.size(); ++i) {
-    Shards shards;
-    for (const Lane& lane : lanes_) {
-      XLA_DEV_ASSIGN_OR_RETURN(const Literal shard, CreateArray(signature().results[i].shard));
-      XLA_DEV_ASSIGN_OR_RETURN(const Event done,
-                               client_.StartDownload(lane.results[i], shard.bytes()));
-      XLA_DEV_RETURN_IF_ERROR(client_.Await(done.get()));
-      shards.push_back(shard);
-    }
+    XLA_DEV_ASSIGN_OR_RETURN(const Shards shards, AllocateShards(i));
+    std::vector<Event> pending;
+    XLA_DEV_RETURN_IF_ERROR(StartDownload(i, shards, pending));
+    XLA_DEV_RETURN_IF_ERROR(AwaitAll(client_, pending));
     XLA_DEV_ASSIGN_OR_RETURN(Literal array, Assemble(i, shards));
     arrays.push_back(std::move(array));
   }
   return arrays;
+}
+
+absl::StatusOr<Shards> Stepper::AllocateShards(size_t result) const {
+  Shards shards;
+  while (shards.size() < lanes_.size()) {
+    XLA_DEV_ASSIGN_OR_RETURN(const Literal shard, CreateArray(signature().results[result].shard));
+    shards.push_back(shard);
+  }
+  return shards;
+}
+
+absl::Status Stepper::StartDownload(size_t result, const Shards& to, std::vector<Event>& pending) {
+  for (size_t device = 0; device < lanes_.size(); ++device) {
+    XLA_DEV_ASSIGN_OR_RETURN(Event done, client_.StartDownload(lanes_[device].results[result], to[device].bytes()));
+    pending.push_back(std::move(done));
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Literal> Stepper::Assemble(size_t result, const Shards& downloaded) const {

@@ -11,6 +11,9 @@ namespace xla_dev::pjrt {
 using Shards = std::vector<Literal>;
 absl::StatusOr<Shards> Distribute(const Client& client, const Placement& placement, const Literal& array);
 
+// Waits for all of `events`, and lets go of them.
+absl::Status AwaitAll(Client& client, std::vector<Event>& events);
+
 // Runs an executable again and again, on arguments that stay on its devices. What the program
 // donates is state: each step's result takes its place for the next.
 class Stepper {
@@ -47,10 +50,11 @@ class Stepper {
 
   // These are of the latest step. The events, one for each device, can be taken in place of Await.
   std::vector<Event> TakeEvents();
-  PJRT_Buffer* result(size_t device, size_t number) const { return lanes_[device].results[number]; }
   // Whole, and row-major.
   absl::StatusOr<std::vector<Literal>> Download();
-  // The same from shards that hold their buffers' elements as they came.
+  // The same in steps, for memory that is used again.
+  absl::StatusOr<Shards> AllocateShards(size_t result) const;
+  absl::Status StartDownload(size_t result, const Shards& to, std::vector<Event>& pending);
   absl::StatusOr<Literal> Assemble(size_t result, const Shards& downloaded) const;
 
  private:

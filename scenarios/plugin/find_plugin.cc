@@ -6,10 +6,9 @@
 
 #include <re2/re2.h>
 
-#include "reports/formats/json.h"
 #include "scenarios/plugin/python.h"
-#include "scenarios/worker/messages_json.h"
-#include "xla_dev/base/units.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 #include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev::plugin {
@@ -26,18 +25,11 @@ std::string NameOfLibrary(const fs::path& path) {
   return name == "gpu" ? "cuda" : name;
 }
 
-// `path` is the library, or a JSON file with its path and its options, as JAX takes them.
+// `path` is the library, or a JSON file about it.
 absl::StatusOr<pjrt::Plugin> PluginAt(const std::string& path, const std::string& name = "") {
   pjrt::Plugin plugin{.path = path};
   if (path.ends_with(".json")) {
-    XLA_DEV_ASSIGN_OR_RETURN(const std::string text, ReadText(path, kMiB));
-    XLA_DEV_ASSIGN_OR_RETURN(const Json json, ParseJson(text));
-    try {
-      plugin.path = json.at("library_path");
-      plugin.options = json.value("create_options", Json::object()).get<pjrt::Values>();
-    } catch (const Json::exception& error) {
-      return InvalidArgument("{}", DescribeJsonError(error));
-    }
+    XLA_DEV_ASSIGN_OR_RETURN(plugin, ReadPluginConfig(path));
   }
   std::error_code error;
   if (!fs::is_regular_file(plugin.path, error))

@@ -14,6 +14,9 @@ namespace xla_dev::plugin {
 absl::StatusOr<pjrt::Plugin> FindPlugin(const std::optional<std::string>& named,
                                         const std::string& platform);
 
+// A JSON file with `library_path` and `create_options`, as JAX takes one.
+absl::StatusOr<pjrt::Plugin> ReadPluginConfig(const std::string& path);
+
 // The runtime's platform for the same hardware as a plug-in's, if it has one.
 std::optional<std::string> OwnPlatformFor(const std::string& plugin_platform);
 

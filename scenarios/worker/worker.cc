@@ -18,10 +18,12 @@ namespace {
 void PrepareForPlugin() {
   // XLA logs freely. The parent keeps the log, for the line that says why a worker died.
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(Subprocess::kFirstPassedFd + 2, stream);
-  // glibc raises these limits to here as a process frees large blocks, as one that runs JAX soon
-  // does. Until then, whether a result costs fresh pages at each step is a matter of chance.
+  // The CPU plug-in takes each result from malloc, and whether that costs fresh pages at each step
+  // is otherwise a matter of chance. The first limit is glibc's greatest, which a process with JAX
+  // soon reaches by itself. The others keep freed memory.
   mallopt(M_MMAP_THRESHOLD, 32 * kMiB);
-  mallopt(M_TRIM_THRESHOLD, 64 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, INT32_MAX);
+  mallopt(M_TOP_PAD, 64 * kMiB);
 }
 
 }  // namespace

@@ -46,8 +46,7 @@ int main(int argc, char** argv) {
       {"allocator", MeasureAllocator},
       {"transposing", MeasureTransposing},
       {"scaling", MeasureScaling},
-      {"two_copies", MeasureTwoCopies},
-      {"small_transfer", [](Backend& backend) { fmt::print("{}\n", SmallTransferTime(backend)); }}};
+      {"two_copies", MeasureTwoCopies}};
   if (argc != 2 || !parts.contains(argv[1]))
     Require(InvalidArgument("run tests/perf/speed_targets.py"));
   const auto platform = OpenPlatform("host").value();

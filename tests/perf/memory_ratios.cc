@@ -78,21 +78,4 @@ void MeasureTwoCopies(Backend& /*backend*/) {
       [&] { return MeanTime(1, [&] { copy(0), copy(1); }); });
 }
 
-// As device_put does, it allocates the buffer too.
-double SmallTransferTime(Backend& backend) {
-  const TransferManager& transfers = backend.transfer_manager();
-  const Literal literal = Literal::Create(Shape::Array(PrimitiveType::kF32, {1}).value()).value();
-  CachingAllocator& allocator = *backend.allocator(0).value();
-  const StreamPool::Lease stream = backend.BorrowStream(0).value();
-  std::vector<double> times(100'000);
-  for (double& time : times) {
-    time = MeanTime(1, [&] {
-      Require(transfers.TransferLiteralToDevice(
-          *stream, literal,
-          transfers.AllocateScopedShapedBuffer(literal.shape(), allocator).value()));
-    });
-  }
-  return Median(times);
-}
-
 }  // namespace xla_dev

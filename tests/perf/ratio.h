@@ -38,7 +38,4 @@ void MeasureTransposing(Backend& backend);
 void MeasureTwoCopies(Backend& backend);
 void MeasureScaling(Backend& backend);
 
-// For a baseline in another process.
-double SmallTransferTime(Backend& backend);
-
 }  // namespace xla_dev

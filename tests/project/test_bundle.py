@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 from conftest import BUILD, ROOT, fake_environment, parse_report
+from plugins import FAKE_PLUGIN
 
 
 @pytest.fixture(scope="module")
@@ -14,7 +15,7 @@ def bundle(tmp_path_factory):
     return shutil.move(folder / "made", folder / "moved elsewhere")
 
 
-def validate(bundle, logs, settings):
+def validate(bundle, logs, settings, plugin=None):
     """Hides this machine's GPU tools and frameworks, which cannot run on the fake driver."""
     hidden = logs / "hidden"
     hidden.mkdir()
@@ -25,6 +26,8 @@ def validate(bundle, logs, settings):
     (hidden / "compute-sanitizer").chmod(0o755)
     environment = fake_environment(settings)
     environment |= {"PYTHONPATH": str(hidden), "PATH": f"{hidden}:{environment['PATH']}"}
+    if plugin:
+        environment["PJRT_NAMES_AND_LIBRARY_PATHS"] = f"cuda:{plugin}"
     command = [bundle / "scripts/validate-gpu", "--quick", logs]
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
@@ -43,12 +46,16 @@ def test_a_folder_that_is_not_a_bundle_is_left_alone(tmp_path):
 
 
 def test_validation_passes_on_the_fake_driver_and_says_that_it_is_one(bundle, tmp_path):
-    result = validate(bundle, tmp_path, "")
+    plugin = FAKE_PLUGIN if FAKE_PLUGIN.exists() else None
+    result = validate(bundle, tmp_path, "", plugin)
     assert result.returncode == 0, result.stdout
     assert "PASSED on the fake driver" in result.stdout
     assert parse_report((tmp_path / "bench.json").read_text())["findings"]
     for level in (1, 2, 3):
         assert parse_report((tmp_path / f"check-{level}.json").read_text())["level"] == level
+    if plugin:
+        rows = parse_report((tmp_path / "bench-program.json").read_text())["benchmarks"]
+        assert {row["params"]["checked_against"] for row in rows} == {"files"}
 
 
 def test_validation_fails_without_a_working_gpu(bundle, tmp_path):

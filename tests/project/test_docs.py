@@ -78,6 +78,9 @@ def lay_out(folder):
         (folder / name).symlink_to(ROOT / name)
     for name in ("step.hlo", "changed.hlo"):
         shutil.copy(module("t1_add"), folder / name)
+    for name in ("step.mlir", "changed.mlir"):
+        shutil.copy(ROOT / "tests/data/programs/train/module.mlir", folder / name)
+    shutil.copytree(ROOT / "tests/data/programs/train", folder / "step")
     for name, source in (("x", "arg0"), ("w", "arg1")):
         shutil.copy(module("t1_add").with_name(f"{source}.npy"), folder / f"{name}.npy")
     for name in ("after.json", "after/1.json"):
@@ -94,6 +97,8 @@ def test_the_commands_of_a_page_work_in_turn(page, tmp_path):
     commands = commands_in(page)
     if re.search("xla-dev check|FAKE_CUDA", commands) and not (FAKE_CUDA / "libcuda.so.1").exists():
         pytest.skip("this build has no CUDA back end")
+    if re.search("--plugin|--program|\\.mlir", commands) and not (BUILD / "plugins").exists():
+        pytest.skip("this build has no plug-in")
     lay_out(tmp_path)
     environment = {
         **os.environ,

@@ -71,8 +71,11 @@ absl::StatusOr<Executable> ApiClient::Compile(const Program& program, const Flag
                                               int first_device) {
   if (first_device + program.devices() > std::ssize(devices_))
     return Internal("the client has too few devices for the program");
+  // As in JAX. Otherwise a maximum may drop a NaN.
+  Flags all_flags = flags;
+  if (description_.platform == "cpu") all_flags.emplace("xla_cpu_enable_fast_min_max", "false");
   const std::string options =
-      WriteCompileOptions(program, flags, std::span(device_ids_).subspan(first_device));
+      WriteCompileOptions(program, all_flags, std::span(device_ids_).subspan(first_device));
   const std::string_view format = program.format == Program::Format::kMlir ? "mlir" : "hlo";
   const PJRT_Program code{.struct_size = PJRT_Program_STRUCT_SIZE,
                           .code = const_cast<char*>(program.code.data()),

@@ -24,7 +24,7 @@ Row RepetitionRow(const CaseResult& result, size_t index) {
                       {"max_ns", repetition.latencies.max}}};
   if (result.bytes_per_operation > 0) {
     row.figures["bytes_per_second"] = per_second * static_cast<double>(result.bytes_per_operation);
-  } else {
+  } else if (!repetition.notes.contains("bytes_per_second")) {
     row.figures["items_per_second"] = per_second;
   }
   for (const auto& [name, values] : repetition.notes) row.figures[name] = Median(values);

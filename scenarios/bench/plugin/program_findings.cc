@@ -62,7 +62,7 @@ Finding NameFastestSetting(Measured settings) {
   finding.text += best.params.word(kCheckedAgainstParam) == kDefaultFlags
                       ? " Its results agree with the default's."
                       : " Its results pass the same check.";
-  return AsAnswer(finding, fmt::format("Set XLA_FLAGS='{}'.", DescribeSetting(best)));
+  return AsAnswer(finding, "Give it to jax.jit in compiler_options, or put it in XLA_FLAGS.");
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "scenarios/bench/plugin/program_runs.h"
 
+#include <sys/resource.h>
+
 #include <deque>
 
 #include "scenarios/bench/plugin/checked_program.h"
@@ -18,6 +20,15 @@ struct StartedCompiler {
   }
 };
 
+// Checking and the other cases empty the caches, and one run does not fill a large one again.
+constexpr int64_t kRunsToFillCaches = 8;
+
+int64_t PageFaults() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_minflt;
+}
+
 class ProgramRuns final : public Workload {
  public:
   ProgramRuns(PluginContext& group, std::unique_ptr<CheckedProgram> checked)
@@ -28,7 +39,12 @@ class ProgramRuns final : public Workload {
         peak_flops_(static_cast<double>(group.memo()[kPeakFlops])),
         peak_bytes_(static_cast<double>(group.memo()[kPeakBytes])) {}
 
-  absl::Status UploadInputs() { return program_.UploadInputs(stepper_); }
+  absl::Status Prepare() {
+    for (size_t i = 0; i < program_.results().size(); ++i) {
+      XLA_DEV_ASSIGN_OR_RETURN(downloads_.emplace_back(), stepper_.AllocateShards(i));
+    }
+    return program_.UploadInputs(stepper_);
+  }
 
   Traits traits() const override {
     Params derived{{checked_->checked_against,
@@ -40,17 +56,20 @@ class ProgramRuns final : public Workload {
       derived.list.push_back(Number(kPeakFlops, Quantity::kCount, peak_flops_));
       derived.list.push_back(Number(kPeakBytes, Quantity::kCount, peak_bytes_));
     }
-    return {.fewest_operations = 2, .derived = derived};
+    const int64_t runs = 100 * kMillisecond / std::max<Nanos>(program_.first_run_time(), 1);
+    return {.fewest_operations = std::clamp<int64_t>(runs, 2, kRunsToFillCaches), .derived = derived};
   }
 
   // State starts afresh in every turn, where its first step is one whose results are known.
   absl::Status TakeTurn(Turn& turn) override {
+    if (turn.opens_repetition()) XLA_DEV_RETURN_IF_ERROR(StepUntilMemorySettles());
     if (CountState() > 0) {
       XLA_DEV_RETURN_IF_ERROR(program_.UploadInputs(stepper_, /*only_state=*/true));
       XLA_DEV_RETURN_IF_ERROR(stepper_.Step());
       XLA_DEV_RETURN_IF_ERROR(Verify());
     }
-    XLA_DEV_RETURN_IF_ERROR(stepper_.Step());  // Untimed, so that each timed run follows one like it.
+    for (int64_t i = 0; i <= std::min(turn.count(), kRunsToFillCaches) / 3; ++i)
+      XLA_DEV_RETURN_IF_ERROR(stepper_.Step());
     XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach([&] { return stepper_.Step(); }));
     NoteRates(turn);
     if (turn.opens_repetition()) XLA_DEV_RETURN_IF_ERROR(NoteQueued(turn));
@@ -72,8 +91,29 @@ class ProgramRuns final : public Workload {
   }
 
   absl::Status Verify() {
-    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> results, stepper_.Download());
-    return program_.CheckRepeated(results);
+    std::vector<pjrt::Event> pending;
+    for (size_t i = 0; i < downloads_.size(); ++i) {
+      for (const Literal& shard : downloads_[i]) std::ranges::fill(shard.bytes(), std::byte{0x5a});
+      XLA_DEV_RETURN_IF_ERROR(stepper_.StartDownload(i, downloads_[i], pending));
+      XLA_DEV_RETURN_IF_ERROR(AwaitAll(client_, pending));
+      XLA_DEV_ASSIGN_OR_RETURN(const Literal result, stepper_.Assemble(i, downloads_[i]));
+      XLA_DEV_RETURN_IF_ERROR(program_.CheckRepeated(i, result));
+    }
+    return absl::OkStatus();
+  }
+
+  // For its first dozen steps or so, a program on the CPU makes the heap grow, and pays for each new
+  // page. One whose arrays are too large for the heap always does, and that is its steady time.
+  absl::Status StepUntilMemorySettles() {
+    constexpr int kCalmSteps = 8;
+    constexpr int64_t kFewFaults = 16;
+    const Nanos deadline = Now() + 250 * kMillisecond;
+    for (int calm = 0; calm < kCalmSteps && Now() < deadline;) {
+      const int64_t before = PageFaults();
+      XLA_DEV_RETURN_IF_ERROR(stepper_.Step());
+      calm = PageFaults() - before > kFewFaults ? 0 : calm + 1;
+    }
+    return absl::OkStatus();
   }
 
   void NoteRates(Turn& turn) const {
@@ -105,7 +145,7 @@ class ProgramRuns final : public Workload {
         queue.push_back(stepper_.TakeEvents());
         if (queue.size() <= kAhead) continue;
       }
-      for (const pjrt::Event& done : queue.front()) XLA_DEV_RETURN_IF_ERROR(client_.Await(done.get()));
+      XLA_DEV_RETURN_IF_ERROR(AwaitAll(client_, queue.front()));
       queue.pop_front();
     }
     turn.Note(kQueuedNote, static_cast<double>(Now() - start) / static_cast<double>(steps));
@@ -116,6 +156,7 @@ class ProgramRuns final : public Workload {
   const std::unique_ptr<CheckedProgram> checked_;
   const plugin::LoadedProgram& program_;
   pjrt::Stepper stepper_;
+  std::vector<pjrt::Shards> downloads_;  // Kept, so that checking does not disturb the heap.
   const double peak_flops_;
   const double peak_bytes_;
 };
@@ -163,7 +204,7 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpProgram(PluginContext& group, con
   XLA_DEV_RETURN_IF_ERROR(group.Shared<StartedCompiler>().status());
   XLA_DEV_ASSIGN_OR_RETURN(auto checked, CheckedProgram::Create(group, params));
   auto runs = std::make_unique<ProgramRuns>(group, std::move(checked));
-  XLA_DEV_RETURN_IF_ERROR(runs->UploadInputs());
+  XLA_DEV_RETURN_IF_ERROR(runs->Prepare());
   return runs;
 }
 

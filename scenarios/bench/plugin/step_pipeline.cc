@@ -45,11 +45,7 @@ absl::StatusOr<std::unique_ptr<Workload>> StepPipeline::Create(pjrt::Client& cli
   std::unique_ptr<StepPipeline> pipeline(new StepPipeline(client, program, options));
   for (Slot& slot : pipeline->slots_) {
     for (const size_t i : pipeline->downloaded_) {
-      pjrt::Shards& shards = slot.results.emplace_back();
-      while (std::ssize(shards) < program.executable().devices) {
-        XLA_DEV_ASSIGN_OR_RETURN(const Literal shard, CreateArray(program.signature().results[i].shard));
-        shards.push_back(shard);
-      }
+      XLA_DEV_ASSIGN_OR_RETURN(slot.results.emplace_back(), pipeline->stepper_.AllocateShards(i));
     }
   }
   XLA_DEV_RETURN_IF_ERROR(program.UploadInputs(pipeline->stepper_));
@@ -80,20 +76,8 @@ absl::Status StepPipeline::Submit(Slot& slot) {
 }
 
 absl::Status StepPipeline::StartDownloads(Slot& slot) {
-  for (size_t i = 0; i < downloaded_.size(); ++i) {
-    for (size_t device = 0; device < slot.results[i].size(); ++device) {
-      XLA_DEV_ASSIGN_OR_RETURN(pjrt::Event done,
-                               client_.StartDownload(stepper_.result(device, downloaded_[i]),
-                                                     slot.results[i][device].bytes()));
-      slot.pending.push_back(std::move(done));
-    }
-  }
-  return absl::OkStatus();
-}
-
-absl::Status StepPipeline::Await(Slot& slot) {
-  for (const pjrt::Event& done : std::exchange(slot.pending, {}))
-    XLA_DEV_RETURN_IF_ERROR(client_.Await(done.get()));
+  for (size_t i = 0; i < downloaded_.size(); ++i)
+    XLA_DEV_RETURN_IF_ERROR(stepper_.StartDownload(downloaded_[i], slot.results[i], slot.pending));
   return absl::OkStatus();
 }
 

@@ -41,7 +41,7 @@ class StepPipeline final : public Workload {
   Slot& SlotOf(int64_t step) { return slots_[step == 0 ? 0 : 1 + (step - 1) % options_.in_flight]; }
   absl::Status Submit(Slot& slot);
   absl::Status StartDownloads(Slot& slot);
-  absl::Status Await(Slot& slot);
+  absl::Status Await(Slot& slot) { return AwaitAll(client_, slot.pending); }
   absl::Status Verify(const Slot& slot);
   absl::Status NoteStagesAlone(Turn& turn);
 

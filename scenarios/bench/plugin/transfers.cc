@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "pjrt/stepper.h"
 #include "scenarios/bench/transfer/transfer.h"
 
 namespace xla_dev::bench::on_plugin {
@@ -104,14 +105,12 @@ class Transfers final : public Workload {
   }
 
   absl::Status Download() {
-    events_.clear();
     for (size_t i = 0; i < buffers_.size(); ++i) {
       XLA_DEV_ASSIGN_OR_RETURN(pjrt::Event done,
                                client_.StartDownload(buffers_[i].get(), other_.subspan(i * piece_, piece_)));
       events_.push_back(std::move(done));
     }
-    for (const pjrt::Event& done : events_) XLA_DEV_RETURN_IF_ERROR(client_.Await(done.get()));
-    return absl::OkStatus();
+    return AwaitAll(client_, events_);
   }
 
   absl::Status VerifyMatrix() const {

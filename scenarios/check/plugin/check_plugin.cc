@@ -14,10 +14,10 @@ CheckResult JudgeProbe(const char* name, const absl::StatusOr<PluginReply>& repl
   using enum CheckStatus;
   if (absl::IsUnimplemented(reply.status()))
     return {.name = name, .status = kSkip, .message = Message(reply.status()), .unsettled = true};
-  if (!reply.ok()) return {name, kFail, Message(reply.status()), {.next_step = kTellTheMakers}};
+  if (!reply.ok()) return {name, kFail, Message(reply.status()), {"a defect of the plug-in, or of its device", kTellTheMakers}};
   if (!reply->applies) return {.name = name, .status = kSkip, .message = reply->message, .applies = false};
   if (reply->warning.empty()) return {name, kPass, reply->message};
-  return {name, kWarn, reply->warning, {.next_step = "keep them out of your programs"}};
+  return {name, kWarn, reply->warning, {"the device has no arithmetic for them", "keep them out of your programs"}};
 }
 
 // A probe that fails ends its worker, and the next one gets another.
@@ -64,7 +64,7 @@ absl::Status CheckPlugin(const pjrt::Plugin& plugin, const CheckOptions& options
     context.platform = plugin.name;
     context.settings.emplace_back("plugin_path", plugin.path);
     report.checks.push_back({"plugin_open", CheckStatus::kFail, Message(survey.status()),
-                             {.next_step = "see that its driver and its libraries are installed"}});
+                             {"it lacks its device, its driver or a library, or has the wrong version", "mend what the message names"}});
   }
   for (CheckResult& result : report.checks) {
     result.waived = options.limits.everywhere.waived.contains(result.name) &&
