@@ -42,7 +42,6 @@ bool Has(const std::string& fault) {
 }
 
 PJRT_Error* CreateClient(PJRT_Client_Create_Args* args) {
-  if (Has("hang_on_open")) Hang();
   if (const char* const log = std::getenv("FAKE_PJRT_OPTIONS")) {
     std::FILE* const file = std::fopen(log, "a");
     for (const PJRT_NamedValue& option : std::span(args->create_options, args->num_options)) {

@@ -80,6 +80,13 @@ def test_a_result_that_differs_from_the_folder_fails_however_small_it_is(tool, s
     assert np.load(tool.folder / "case/out0.npy")[3, 1] == weights[3, 1]
 
 
+def test_a_flag_that_changes_the_results_is_a_failure_and_not_the_fastest(tool, saved):
+    line = "--set xla_cpu_enable_fast_min_max=true,false --program"
+    report = tool.report(line, saved / "nan.mlir", status=1)
+    assert list(errors(report)) == ["hlo/module:nan.mlir/xla_cpu_enable_fast_min_max:true"]
+    assert all("=true" not in finding["text"] for finding in report["findings"])
+
+
 def test_a_dump_gives_its_largest_program(tool, saved):
     assert "jit_train: compiled" in tool.run("run", saved / "proto_dump").stdout
     for name, jax in (("proto_dump", False), ("text_dump", True)):

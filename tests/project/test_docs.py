@@ -80,7 +80,6 @@ def lay_out(folder):
         shutil.copy(module("t1_add"), folder / name)
     for name in ("step.mlir", "changed.mlir"):
         shutil.copy(ROOT / "tests/data/programs/train/module.mlir", folder / name)
-    shutil.copytree(ROOT / "tests/data/programs/train", folder / "step")
     for name, source in (("x", "arg0"), ("w", "arg1")):
         shutil.copy(module("t1_add").with_name(f"{source}.npy"), folder / f"{name}.npy")
     for name in ("after.json", "after/1.json"):
