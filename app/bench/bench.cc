@@ -93,7 +93,8 @@ absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags, const Labell
   outputs.DefaultToFile();
   if (flags.trace) outputs.Add(*flags.trace, Format::kTrace);
   std::vector<std::string> read;
-  for (const plugin::ProgramFile& file : given.files) std::ranges::copy(file.Paths(), std::back_inserter(read));
+  for (const plugin::ProgramFile& file : given.files)
+    std::ranges::copy(file.Paths(), std::back_inserter(read));
   if (!flags.list) XLA_DEV_RETURN_IF_ERROR(outputs.Check(read));
   return outputs;
 }
@@ -118,8 +119,9 @@ absl::StatusOr<std::optional<pjrt::Plugin>> LoadPrograms(const BenchFlags& flags
     }
   }
   if (!choice.why_not_xla.empty()) {
-    warnings.push_back(fmt::format("The compiler is xla-dev's own, whose speed can be far from XLA's: {}.",
-                                   choice.why_not_xla));
+    warnings.push_back(
+        fmt::format("The compiler is xla-dev's own, whose speed can be far from XLA's: {}.",
+                    choice.why_not_xla));
   }
   selection.names_plugin = flags.device.plugin.has_value();
   if (selection.SetsFlags() && selection.scenarios.empty()) selection.scenarios = {"hlo"};
@@ -157,7 +159,8 @@ int RunBench(const BenchFlags& flags) {
       *plugin ? SurveyPlugin(**plugin, *request, {timing->timeout, measures_peaks}, selection)
               : FindDevices(*request, warnings);
   if (!found.ok())
-    return *plugin ? ComplainOfPlugin(found.status()) : ComplainOfDevices(found.status(), flags.device);
+    return *plugin ? ComplainOfPlugin(found.status())
+                   : ComplainOfDevices(found.status(), flags.device);
   if (*plugin && flags.trace && !selection.plugin->description.has_profiler)
     warnings.emplace_back("The plug-in has no profiler, so the trace cannot name its operations.");
 
@@ -178,8 +181,8 @@ int RunBench(const BenchFlags& flags) {
 std::vector<std::string> ScenarioNames() {
   std::vector<std::string> names;
   for (const Scenario& scenario : BenchCatalog()) {
- if (!scenario.on_plugin()) names.push_back(scenario.name);
-}
+    if (!scenario.on_plugin()) names.push_back(scenario.name);
+  }
   return names;
 }
 
@@ -202,11 +205,14 @@ Command BenchCommand(const Arguments& arguments) {
           {"--suite", "gate|driver", &flags->suite,
            "Run fixed cases: a few short ones for xla-dev gate, or more for comparing drivers and "
            "machines"},
-          {"--set", "AXIS=V1,V2", &flags->selection.sets, "Choose the values of an axis, or of one of XLA's flags; may repeat"},
+          {"--set", "AXIS=V1,V2", &flags->selection.sets,
+           "Choose the values of an axis, or of one of XLA's flags; may repeat"},
           {"--program", "[LABEL=]FILE|FOLDER", &flags->programs,
-           "A program for real XLA, for the scenarios hlo and streams: StableHLO, a jax.export file, HLO or a dump; may repeat"},
+           "A program for real XLA, for the scenarios hlo and streams: StableHLO, a jax.export "
+           "file, HLO or a dump; may repeat"},
           {"--hlo", "[LABEL=]FILE", &flags->hlo,
-           "The same, but xla-dev's own compiler times HLO text under --platform, or where XLA cannot"},
+           "The same, but xla-dev's own compiler times HLO text under --platform, or where XLA "
+           "cannot"},
           {"--input", "FILE", &flags->inputs,
            "A .npy file for each of the program's inputs, in order (default: random)"},
           {"--filter,--benchmark_filter", "REGEX", &flags->selection.filter,
@@ -222,7 +228,8 @@ Command BenchCommand(const Arguments& arguments) {
           {"--timeout", "TIME", &flags->device.timeout,
            "Fail a case that takes longer than this (default: a minute more than it should need)"},
           PlatformFlag(flags->device),
-          PluginFlag(flags->device, "Measure this PJRT plug-in (default: for a program, the one for the device)"),
+          PluginFlag(flags->device,
+                     "Measure this PJRT plug-in (default: for a program, the one for the device)"),
           DevicesFlag(flags->device, "the first usable one"),
           {"--concurrent", "", &flags->selection.concurrent,
            "Measure several devices together, not in turn"},

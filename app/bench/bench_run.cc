@@ -101,7 +101,8 @@ class Benchmark {
     for (const CaseResult& one : outcome.cases) {
       section.entries.push_back(one.ToEntry());
       for (const Param& param : one.params.list) {
-        const bool is_new = table.param_quantities.insert_or_assign(param.name, param.quantity).second;
+        const bool is_new =
+            table.param_quantities.insert_or_assign(param.name, param.quantity).second;
         if (is_new && IsXlaFlag(param.name)) table.params.push_back(param.name);
       }
     }

@@ -27,11 +27,13 @@ absl::Status CheckFlags(plugin::Surveyor& surveyor, const Selection& selection) 
   return absl::OkStatus();
 }
 
-absl::Status TryPrograms(plugin::Surveyor& surveyor, const SurveyOptions& options, Selection& selection) {
+absl::Status TryPrograms(plugin::Surveyor& surveyor, const SurveyOptions& options,
+                         Selection& selection) {
   std::vector<UserProgram>& programs = selection.programs;
   constexpr Nanos kLongCompile = 600 * kSecond;
   for (UserProgram& program : programs) {
-    program.survey = surveyor.TryProgram(program.source, options.timeout == 0 ? kLongCompile : options.timeout);
+    program.survey =
+        surveyor.TryProgram(program.source, options.timeout == 0 ? kLongCompile : options.timeout);
     if (StopSignal() != 0) return Aborted("interrupted");
   }
   const auto is_refused = [](const UserProgram& program) {
@@ -80,7 +82,8 @@ absl::StatusOr<DeviceList> SurveyPlugin(const pjrt::Plugin& plugin, const Device
     XLA_DEV_RETURN_IF_ERROR(CheckFlags(surveyor, selection));
     XLA_DEV_RETURN_IF_ERROR(TryPrograms(surveyor, options, selection));
   }  // Its worker must be gone, or it would count as another process on the GPU.
-  const std::optional<DeviceList> own = FindOwnDevices(selection.plugin->description, request.timeout);
+  const std::optional<DeviceList> own =
+      FindOwnDevices(selection.plugin->description, request.timeout);
   selection.has_own_devices = own.has_value();
   return own.value_or(selection.plugin->ToDeviceList());
 }

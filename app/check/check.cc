@@ -55,8 +55,10 @@ absl::StatusOr<CheckOptions> ParseCheckOptions(const CheckFlags& flags) {
   options.explain_unusable_platform = [platform = options.platform] {
     return ExplainUnusablePlatform(platform);
   };
-  if (flags.device.plugin && (flags.level.value_or("1") != "1" || flags.duration || flags.memory_share))
-    return InvalidArgument("--plugin tests software, and goes with neither --level, --duration nor --memory-share");
+  if (flags.device.plugin &&
+      (flags.level.value_or("1") != "1" || flags.duration || flags.memory_share))
+    return InvalidArgument(
+        "--plugin tests software, and goes with neither --level, --duration nor --memory-share");
   if (flags.device.plugin && devices.ordinals.size() > 1)
     return InvalidArgument("with --plugin, --device takes one number or the word all");
   int64_t level = flags.duration ? 3 : 1;
@@ -119,7 +121,8 @@ absl::StatusOr<int> Check(const CheckFlags& flags) {
 
   ProgressBar bar(1);
   options.progress = [&](double share, const std::string& activity) { bar.Show(share, activity); };
-  const absl::Status status = plugin ? CheckPlugin(*plugin, options, report) : RunChecks(options, report);
+  const absl::Status status =
+      plugin ? CheckPlugin(*plugin, options, report) : RunChecks(options, report);
   bar.Clear();
   XLA_DEV_RETURN_IF_ERROR(status);
   report.finished =
@@ -167,7 +170,9 @@ Command CheckCommand(const Arguments& arguments) {
            "Fail a device that makes no progress for this long (default: 1m)"},
           {"--platform", "host|cuda", &flags->device.platform,
            "What to check (default: cuda, and then finding no GPU is a failure)"},
-          PluginFlag(flags->device, "Check this PJRT plug-in against the C API and known answers, and not the hardware"),
+          PluginFlag(
+              flags->device,
+              "Check this PJRT plug-in against the C API and known answers, and not the hardware"),
           DevicesFlag(flags->device, "all"),
           OutFlag(flags->outs, std::string(". %h is the node's name, %r the rank and %t the time") +
                                    kTimeStampedByDefault),

@@ -55,7 +55,8 @@ int ComplainOfDevices(const absl::Status& error, const DeviceOptions& options) {
 
 int ComplainOfPlugin(const absl::Status& error) {
   if (StopSignal() != 0) return Complain("interrupted", kExitSignalBase + StopSignal());
-  return absl::IsInvalidArgument(error) ? ComplainOfModule(error) : Complain(error, kExitUnusableDevice);
+  return absl::IsInvalidArgument(error) ? ComplainOfModule(error)
+                                        : Complain(error, kExitUnusableDevice);
 }
 
 Flag PlatformFlag(DeviceOptions& options) {

@@ -26,7 +26,8 @@ absl::StatusOr<DeviceRequest> ParseDeviceOptions(const DeviceOptions& options);
 // Reports why no device could be opened, and returns the exit code.
 int ComplainOfDevices(const absl::Status& error, const DeviceOptions& options);
 
-// The same for a plug-in. A file that is none is bad input, and one that is missing or broken is not.
+// The same for a plug-in. A file that is none is bad input, and one that is missing or broken is
+// not.
 int ComplainOfPlugin(const absl::Status& error);
 
 Flag PlatformFlag(DeviceOptions& options);

@@ -58,7 +58,8 @@ std::string RenderAsJson(const DeviceList& found, const Facts& plugin = {}) {
 int ShowPlugin(const DevicesFlags& flags, const DeviceRequest& request) {
   const absl::StatusOr<pjrt::Plugin> found = plugin::FindPlugin(flags.device.plugin, "");
   if (!found.ok()) return ComplainOfPlugin(found.status());
-  const absl::StatusOr<plugin::PluginSurvey> survey = plugin::Surveyor(*found, request).DescribePlugin();
+  const absl::StatusOr<plugin::PluginSurvey> survey =
+      plugin::Surveyor(*found, request).DescribePlugin();
   if (!survey.ok()) return ComplainOfPlugin(survey.status());
   const DeviceList devices = survey->ToDeviceList();
   return PrintResult(flags.json ? RenderAsJson(devices, survey->ToFacts())

@@ -35,7 +35,8 @@ void EnterStage(DeviceRun::Stage stage, TimeLimit& limit) {
 
 class ModuleRun {
  public:
-  ModuleRun(const RunOptions& options, const std::string& why_not_xla) : options_(options), why_not_xla_(why_not_xla) {}
+  ModuleRun(const RunOptions& options, const std::string& why_not_xla)
+      : options_(options), why_not_xla_(why_not_xla) {}
 
   // Everything but writing the outputs, which a time limit should not cut short.
   int Compute(Nanos timeout) {
@@ -78,26 +79,29 @@ class ModuleRun {
       summary.previews.push_back(Preview(output));
     }
     if (!why_not_xla_.empty())
-      summary.remarks = Wrap("", fmt::format("That was xla-dev's own compiler, not XLA: {}.", why_not_xla_));
+      summary.remarks =
+          Wrap("", fmt::format("That was xla-dev's own compiler, not XLA: {}.", why_not_xla_));
     return Conclude(options_, summary);
   }
 
  private:
   absl::Status Prepare() {
-    const absl::StatusOr<std::shared_ptr<const HloModule>> parsed = ParseHlo(DecodeText(options_.file.bytes), options_.file.path);
+    const absl::StatusOr<std::shared_ptr<const HloModule>> parsed =
+        ParseHlo(DecodeText(options_.file.bytes), options_.file.path);
     if (absl::IsUnimplemented(parsed.status())) {
-      return Unimplemented("{}\nReal XLA can run it. Pass --plugin where python3 has jaxlib, or save StableHLO:\n{}",
-                           Message(parsed.status()), plugin::kSaveStableHlo);
+      return Unimplemented(
+          "{}\nReal XLA can run it. Pass --plugin where python3 has jaxlib, or save StableHLO:\n{}",
+          Message(parsed.status()), plugin::kSaveStableHlo);
     }
     XLA_DEV_ASSIGN_OR_RETURN(module_, parsed);
     const absl::StatusOr<compiler::Schedule> schedule = MakeSchedule(*module_);
-    if (options_.must_compile) XLA_DEV_RETURN_IF_ERROR(Annotate(schedule.status(), "--must-compile"));
+    if (options_.must_compile)
+      XLA_DEV_RETURN_IF_ERROR(Annotate(schedule.status(), "--must-compile"));
     if (!options_.file.input_files.empty()) {
       XLA_DEV_ASSIGN_OR_RETURN(inputs_, ReadInputs(*module_, options_.file.input_files));
     }
     XLA_DEV_RETURN_IF_ERROR(CheckMemory(schedule.ok()));
-    XLA_DEV_ASSIGN_OR_RETURN(paths_,
-                             ChooseOutputPaths(options_, module_->ResultArrays().size()));
+    XLA_DEV_ASSIGN_OR_RETURN(paths_, ChooseOutputPaths(options_, module_->ResultArrays().size()));
     if (!options_.file.input_files.empty()) return absl::OkStatus();
     for (const Shape& shape : module_->ParameterArrays()) {
       XLA_DEV_ASSIGN_OR_RETURN(Literal input,

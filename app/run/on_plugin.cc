@@ -18,7 +18,8 @@ int ComplainOfStage(const RunOptions& options, const char* stage, const absl::St
   return Complain(fmt::format("{}: while {}: {}", path, stage, Message(error)), kExitFinding);
 }
 
-RunSummary Summarise(const RunOptions& options, const PluginRequest& request, const PluginReply& reply) {
+RunSummary Summarise(const RunOptions& options, const PluginRequest& request,
+                     const PluginReply& reply) {
   const int devices = request.client.devices;
   RunSummary summary{
       .headline = fmt::format("{}: compiled by the {} plug-in{} in {}; this first run took {}.",
@@ -32,7 +33,8 @@ RunSummary Summarise(const RunOptions& options, const PluginRequest& request, co
       .previews = reply.previews,
       .timeline = reply.timeline};
   summary.timeline.name = reply.name;
-  if (!reply.checked_against.empty()) summary.remarks = "The results agree with those in its folder.\n";
+  if (!reply.checked_against.empty())
+    summary.remarks = "The results agree with those in its folder.\n";
   if (options.trace && !reply.has_profiler)
     summary.remarks += "The plug-in has no profiler, so the trace cannot name its operations.\n";
   return summary;
@@ -40,17 +42,20 @@ RunSummary Summarise(const RunOptions& options, const PluginRequest& request, co
 
 }  // namespace
 
-int RunOnPlugin(const RunOptions& options, const pjrt::Plugin& plugin, plugin::ProgramSource source) {
+int RunOnPlugin(const RunOptions& options, const pjrt::Plugin& plugin,
+                plugin::ProgramSource source) {
   using enum PluginRequest::Stage;
   const auto worker = WorkerProcess::Start(kService, kOnPlugin);
   if (!worker.ok()) return ComplainOfPlugin(worker.status());
   const std::vector<int>& ordinals = options.device.ordinals;
-  PluginRequest request{.client = {plugin, ordinals.empty() ? 0 : ordinals.front(), source.program.devices()},
-                        .traces = options.trace.has_value()};
+  PluginRequest request{
+      .client = {plugin, ordinals.empty() ? 0 : ordinals.front(), source.program.devices()},
+      .traces = options.trace.has_value()};
   const auto ask = [&](PluginRequest::Stage stage) {
     constexpr Nanos kTimeToWrite = 3600 * kSecond;  // A time limit should not cut that short.
     request.stage = stage;
-    return (*worker)->Ask<PluginReply>(request, stage == kWrite ? kTimeToWrite : options.device.timeout);
+    return (*worker)->Ask<PluginReply>(request,
+                                       stage == kWrite ? kTimeToWrite : options.device.timeout);
   };
   if (const auto opened = ask(kOpen); !opened.ok()) return ComplainOfPlugin(opened.status());
 
@@ -65,7 +70,8 @@ int RunOnPlugin(const RunOptions& options, const pjrt::Plugin& plugin, plugin::P
   const absl::StatusOr<PluginReply> ran = ask(kRun);
   if (!ran.ok()) return ComplainOfStage(options, "running", ran.status());
   request.paths = *paths;
-  if (const auto written = ask(kWrite); !written.ok()) return Complain(written.status(), kExitUsage);
+  if (const auto written = ask(kWrite); !written.ok())
+    return Complain(written.status(), kExitUsage);
   const int printed = Conclude(options, Summarise(options, request, *ran));
   return ran->mismatch.empty() ? printed : Complain(ran->mismatch, kExitFinding);
 }

@@ -47,8 +47,13 @@ int RunModule(const RunFlags& flags) {
   absl::StatusOr<plugin::ProgramFile> file = OpenInTime(flags, request->timeout);
   if (!file.ok()) return ComplainOfModule(file.status());
   if (!file->choice.empty()) Warn(file->choice);
-  const RunOptions options{*std::move(file), flags.output_folder, static_cast<uint64_t>(*seed),
-                           flags.must_compile, flags.trace, flags.device, *request};
+  const RunOptions options{*std::move(file),
+                           flags.output_folder,
+                           static_cast<uint64_t>(*seed),
+                           flags.must_compile,
+                           flags.trace,
+                           flags.device,
+                           *request};
   absl::StatusOr<plugin::CompilerChoice> choice =
       plugin::ChooseCompiler({flags.device.plugin, request->platform}, {&options.file, 1});
   if (!choice.ok()) return ComplainOfPlugin(choice.status());
@@ -64,7 +69,8 @@ Command RunCommand() {
       "run",
       "Run a program and save its outputs",
       {
-          {"module", "FILE|FOLDER", &flags->module, "StableHLO, a jax.export file, HLO, or a folder with one",
+          {"module", "FILE|FOLDER", &flags->module,
+           "StableHLO, a jax.export file, HLO, or a folder with one",
            /*required=*/true},
           {"--input", "FILE.npy", &flags->inputs,
            "The next parameter's value (default: a folder's argN.npy, or else all are random)"},
@@ -77,7 +83,8 @@ Command RunCommand() {
           {"--trace", "FILE", &flags->trace,
            "Run the module once more, and save a Perfetto trace of that"},
           PlatformFlag(flags->device),
-          PluginFlag(flags->device, "The PJRT plug-in to run it on (default: the one for the device)"),
+          PluginFlag(flags->device,
+                     "The PJRT plug-in to run it on (default: the one for the device)"),
           OneDeviceFlag(flags->device),
       },
       kRunExamples,

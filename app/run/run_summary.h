@@ -39,7 +39,8 @@ struct RunSummary {
 int Conclude(const RunOptions& options, const RunSummary& summary);
 
 // Each gives the exit code.
-int RunOnPlugin(const RunOptions& options, const pjrt::Plugin& plugin, plugin::ProgramSource source);
+int RunOnPlugin(const RunOptions& options, const pjrt::Plugin& plugin,
+                plugin::ProgramSource source);
 int RunOnOwnRuntime(const RunOptions& options, const std::string& why_not_xla);
 
 }  // namespace xla_dev::run

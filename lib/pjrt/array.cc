@@ -13,20 +13,16 @@ namespace xla_dev::pjrt {
 std::span<const ElementType> ElementTypes() {
   using enum PrimitiveType;
   static constexpr auto kTypes = std::to_array<ElementType>({
-      {"pred", 1, 1, kPred},       {"s8", 2, 2, kS8},
-      {"s16", 3, 3, kS16},         {"s32", 4, 4, kS32},
-      {"s64", 5, 5, kS64},         {"u8", 6, 6, kU8},
-      {"u16", 7, 7, kU16},         {"u32", 8, 8, kU32},
-      {"u64", 9, 9, kU64},         {"f16", 10, 10, kF16},
-      {"f32", 11, 11, kF32},       {"f64", 12, 12, kF64},
-      {"bf16", 16, 13, kBF16},     {"c64", 15, 14, kF32},
-      {"c128", 18, 15, kF64},      {"f8e5m2", 19, 16, kU8},
-      {"f8e4m3fn", 20, 17, kU8},   {"f8e4m3b11fnuz", 23, 18, kU8},
-      {"f8e5m2fnuz", 24, 19, kU8}, {"f8e4m3fnuz", 25, 20, kU8},
-      {"s4", 21, 21, kU8},         {"u4", 22, 22, kU8},
-      {"s2", 26, 24, kU8},         {"u2", 27, 25, kU8},
-      {"f8e4m3", 28, 26, kU8},     {"f8e3m4", 29, 27, kU8},
-      {"f8e8m0fnu", 33, 28, kU8},  {"f4e2m1fn", 32, 29, kU8},
+      {"pred", 1, 1, kPred},       {"s8", 2, 2, kS8},           {"s16", 3, 3, kS16},
+      {"s32", 4, 4, kS32},         {"s64", 5, 5, kS64},         {"u8", 6, 6, kU8},
+      {"u16", 7, 7, kU16},         {"u32", 8, 8, kU32},         {"u64", 9, 9, kU64},
+      {"f16", 10, 10, kF16},       {"f32", 11, 11, kF32},       {"f64", 12, 12, kF64},
+      {"bf16", 16, 13, kBF16},     {"c64", 15, 14, kF32},       {"c128", 18, 15, kF64},
+      {"f8e5m2", 19, 16, kU8},     {"f8e4m3fn", 20, 17, kU8},   {"f8e4m3b11fnuz", 23, 18, kU8},
+      {"f8e5m2fnuz", 24, 19, kU8}, {"f8e4m3fnuz", 25, 20, kU8}, {"s4", 21, 21, kU8},
+      {"u4", 22, 22, kU8},         {"s2", 26, 24, kU8},         {"u2", 27, 25, kU8},
+      {"f8e4m3", 28, 26, kU8},     {"f8e3m4", 29, 27, kU8},     {"f8e8m0fnu", 33, 28, kU8},
+      {"f4e2m1fn", 32, 29, kU8},
   });
   return kTypes;
 }

@@ -50,7 +50,8 @@ Stepper::Stepper(Client& client, const Executable& executable, const Options& op
       lanes_(executable.devices),
       events_(executable.devices) {
   for (size_t i = 0; i < state_from_.size(); ++i) {
-    // XLA may reuse a parameter's memory for a result of another shape, which is no new value of it.
+    // XLA may reuse a parameter's memory for a result of another shape, which is no new value of
+    // it.
     const Placement& parameter = signature().parameters[i];
     const Placement* const result = IsState(i) ? &signature().results.at(*state_from_[i]) : nullptr;
     if (options.carries_state && result != nullptr && result->shard == parameter.shard &&
@@ -70,7 +71,9 @@ Stepper::Stepper(Client& client, const Executable& executable, const Options& op
   }
 }
 
-bool Stepper::IsNewState(size_t result) const { return std::ranges::count(state_from_, result) > 0; }
+bool Stepper::IsNewState(size_t result) const {
+  return std::ranges::count(state_from_, result) > 0;
+}
 
 absl::Status Stepper::StartUpload(size_t parameter, const Shards& shards) {
   for (size_t device = 0; device < lanes_.size(); ++device) {
@@ -102,7 +105,8 @@ absl::Status Stepper::Upload(size_t parameter, const Shards& shards) {
 
 absl::Status Stepper::UploadAll(std::span<const Literal> arrays) {
   for (size_t i = 0; i < arrays.size(); ++i) {
-    XLA_DEV_ASSIGN_OR_RETURN(const Shards shards, Distribute(client_, signature().parameters.at(i), arrays[i]));
+    XLA_DEV_ASSIGN_OR_RETURN(const Shards shards,
+                             Distribute(client_, signature().parameters.at(i), arrays[i]));
     XLA_DEV_RETURN_IF_ERROR(Upload(i, shards));
   }
   return absl::OkStatus();
@@ -163,7 +167,8 @@ absl::StatusOr<Shards> Stepper::AllocateShards(size_t result) const {
 
 absl::Status Stepper::StartDownload(size_t result, const Shards& to, std::vector<Event>& pending) {
   for (size_t device = 0; device < lanes_.size(); ++device) {
-    XLA_DEV_ASSIGN_OR_RETURN(Event done, client_.StartDownload(lanes_[device].results[result], to[device].bytes()));
+    XLA_DEV_ASSIGN_OR_RETURN(
+        Event done, client_.StartDownload(lanes_[device].results[result], to[device].bytes()));
     pending.push_back(std::move(done));
   }
   return absl::OkStatus();

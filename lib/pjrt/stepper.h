@@ -9,7 +9,8 @@ namespace xla_dev::pjrt {
 
 // One array as each device takes it.
 using Shards = std::vector<Literal>;
-absl::StatusOr<Shards> Distribute(const Client& client, const Placement& placement, const Literal& array);
+absl::StatusOr<Shards> Distribute(const Client& client, const Placement& placement,
+                                  const Literal& array);
 
 // Waits for all of `events`, and lets go of them.
 absl::Status AwaitAll(Client& client, std::vector<Event>& events);
@@ -19,7 +20,7 @@ absl::Status AwaitAll(Client& client, std::vector<Event>& events);
 class Stepper {
  public:
   struct Options {
-    int first_device = 0;  // As it was compiled.
+    int first_device = 0;       // As it was compiled.
     bool carries_state = true;  // Otherwise nothing is donated.
   };
 
@@ -37,7 +38,9 @@ class Stepper {
   // The same for whole arrays, one for each parameter.
   absl::Status UploadAll(std::span<const Literal> arrays);
   // For a program of one device. `buffer` stays the caller's.
-  void LendArgument(size_t parameter, PJRT_Buffer* buffer) { lanes_.front().arguments[parameter] = buffer; }
+  void LendArgument(size_t parameter, PJRT_Buffer* buffer) {
+    lanes_.front().arguments[parameter] = buffer;
+  }
 
   // Launches a step, and lets go of the results of the one before.
   absl::Status Enqueue();

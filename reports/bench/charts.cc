@@ -48,8 +48,10 @@ void AddBandwidth(const Report& report, const Entry& entry, std::vector<Chart>& 
                                                          : direction,
                                     FactText(entry.params, "memory")};
   std::erase(title, "");
-  std::vector<std::string> line = OtherAxes(entry, {"bytes", "direction", "memory", "device", kRuntimeParam});
-  for (const char* usual : {"shape:array", "alignment:64", "order:rows", "arrays:1"}) std::erase(line, usual);
+  std::vector<std::string> line =
+      OtherAxes(entry, {"bytes", "direction", "memory", "device", kRuntimeParam});
+  for (const char* usual : {"shape:array", "alignment:64", "order:rows", "arrays:1"})
+    std::erase(line, usual);
   const Plot axes{{"size", Quantity::kBytes, Spacing::kLogarithmic},
                   {"bandwidth", Quantity::kByteRate}};
   PictureIn<Plot>(charts,

@@ -167,7 +167,8 @@ Report ReportFrom(const Json& json) {
                                                .is_answer = one.value("answer", false),
                                                .advice = one.value("advice", ""),
                                                .scenario = one.at("scenario"),
-                                               .device = one.at("device"), .on_plugin = one.contains(kRuntimeParam)});
+                                               .device = one.at("device"),
+                                               .on_plugin = one.contains(kRuntimeParam)});
       if (one.contains("ratio"))
         finding.ratio = Ratio{one["ratio"], one.value("low", 0.0), one.value("high", 0.0)};
     }

@@ -152,7 +152,8 @@ std::string CheckHeadline(const CheckReport& report) {
     counts.at(static_cast<size_t>(check.status)) += check.applies ? 1 : 0;
   }
   return fmt::format("{}{} on {}, {}: {}{}{} passed, {} failed, {} warned, {} skipped.",
-                     report.of_plugin() ? "A plug-in" : fmt::format("Level {}", report.level), report.strict ? ", strict," : "", report.context.host_name,
+                     report.of_plugin() ? "A plug-in" : fmt::format("Level {}", report.level),
+                     report.strict ? ", strict," : "", report.context.host_name,
                      FormatCount(report.devices.size(), "device"),
                      report.context.complete ? "" : "interrupted. ",
                      culprits.empty() ? DescribeUnsettled(report)
@@ -175,7 +176,8 @@ Document MakeDocument(const CheckReport& report) {
   }
   for (const CheckedDevice& device : report.devices) node.push_back(device.headline);
   document.AddList(report.of_plugin() ? "Passed" : "Node", node);
-  if (!report.devices.empty() && !report.of_plugin()) document.blocks.emplace_back(CheckGrid(report));
+  if (!report.devices.empty() && !report.of_plugin())
+    document.blocks.emplace_back(CheckGrid(report));
   if (!report.peers.empty()) document.blocks.emplace_back(PeerGrid(report));
   if (std::ranges::any_of(report.checks,
                           [](const CheckResult& one) { return !one.applies && one.value; })) {

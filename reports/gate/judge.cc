@@ -145,7 +145,8 @@ bool CompilersDiffer(const BenchmarkSamples& benchmark) {
     for (const Sample& sample : *side) {
       const Figure* const figure = sample.Find(kCompilerFigure);
       if (!sample.measured()) continue;
-      compilers.insert(figure == nullptr || figure->repetitions.empty() ? -1 : figure->repetitions.front());
+      compilers.insert(
+          figure == nullptr || figure->repetitions.empty() ? -1 : figure->repetitions.front());
     }
   }
   return compilers.size() > 1;
@@ -209,7 +210,8 @@ absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmar
   const bool both_measured = !SettleGap(base, candidate, terms, paired, verdict);
   if (both_measured && CompilersDiffer(benchmark)) {
     verdict.Suspect(
-        "the runs had different compilers; measure both with one --plugin, or both with --platform");
+        "the runs had different compilers; measure both with one --plugin, or both with "
+        "--platform");
   } else if (both_measured && verdict.metric.figure != kWorkFigure && WorkDiffers(benchmark)) {
     verdict.Suspect(
         "the runs did different work, since each calibrates its own kernel; fix the work with "

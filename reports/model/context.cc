@@ -29,10 +29,11 @@ std::string DescribeDevice(const std::string& platform, const Facts& device) {
     return static_cast<int64_t>(std::clamp(FactNumber(device, name).value_or(0), 0.0, 1e18));
   };
   const bool is_cpu = FactText(device, "pins_near_device").empty();
-  std::vector<std::string> parts = {FactText(device, "name"),
-                                    is_cpu && whole("multiprocessors") > 0 ? FormatCount(whole("multiprocessors"), "core") : "",
-                                    whole("total_memory") > 0 ? FormatBytes(whole("total_memory")) : "", FactText(device, "link"),
-                                    (is_cpu ? "" : "driver ") + FactText(device, "driver")};
+  std::vector<std::string> parts = {
+      FactText(device, "name"),
+      is_cpu && whole("multiprocessors") > 0 ? FormatCount(whole("multiprocessors"), "core") : "",
+      whole("total_memory") > 0 ? FormatBytes(whole("total_memory")) : "", FactText(device, "link"),
+      (is_cpu ? "" : "driver ") + FactText(device, "driver")};
   std::erase(parts, "");
   return Printable(fmt::format("{}:{}  {}", platform, whole("ordinal"), Join(parts, " · ")));
 }

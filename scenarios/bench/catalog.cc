@@ -9,19 +9,34 @@
 namespace xla_dev::bench {
 
 Catalog BenchCatalog() {
-  return {StreamsScenario(), on_plugin::StreamsScenario(), RecoveryScenario(), on_plugin::RecoveryScenario(),
-          PoolScenario(), TransferScenario(), on_plugin::TransferScenario(), DispatchScenario(),
-          on_plugin::DispatchScenario(), LaunchScenario(), MemoryScenario(), ComputeScenario(), DuplexScenario(),
-          PeerScenario(), ShortcutsScenario(), HloScenario(), on_plugin::HloScenario()};
+  return {StreamsScenario(),
+          on_plugin::StreamsScenario(),
+          RecoveryScenario(),
+          on_plugin::RecoveryScenario(),
+          PoolScenario(),
+          TransferScenario(),
+          on_plugin::TransferScenario(),
+          DispatchScenario(),
+          on_plugin::DispatchScenario(),
+          LaunchScenario(),
+          MemoryScenario(),
+          ComputeScenario(),
+          DuplexScenario(),
+          PeerScenario(),
+          ShortcutsScenario(),
+          HloScenario(),
+          on_plugin::HloScenario()};
 }
 
 absl::Status ApplySuite(const std::string& name, Selection& selection) {
   const std::vector<std::string> known = {"gate", "driver"};
   if (std::ranges::count(known, name) == 0)
     return InvalidArgument("{}", DescribeUnknown("suite", name, known));
-  if (!selection.sets.empty() || !selection.modules.empty() || !selection.programs.empty() || selection.names_plugin) {
+  if (!selection.sets.empty() || !selection.modules.empty() || !selection.programs.empty() ||
+      selection.names_plugin) {
     return InvalidArgument(
-        "a suite's cases are fixed, so --suite goes with neither --set nor --hlo, --program or --plugin");
+        "a suite's cases are fixed, so --suite goes with neither --set nor --hlo, --program or "
+        "--plugin");
   }
   // None of the gate's sizes its work by the machine's speed, and none is a bare hand-off between
   // threads, whose time depends on where the scheduler puts them. Stored baselines rely on these

@@ -109,7 +109,8 @@ std::vector<Finding> ConcludeHlo(const Measured& cases, const DeviceDescription&
     findings.push_back(DescribeModuleRun(*result, ""));
     if (result == cases.back())
       findings.back().advice = "For the time under XLA, give the program to --program.";
-    if (const std::optional<Finding> warning = WarnIfNotFinite(*result)) findings.push_back(*warning);
+    if (const std::optional<Finding> warning = WarnIfNotFinite(*result))
+      findings.push_back(*warning);
   }
   return findings;
 }

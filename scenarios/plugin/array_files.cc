@@ -25,7 +25,8 @@ absl::StatusOr<Literal> ReadArray(const std::string& path, const pjrt::ArrayType
   return array.shape() == stored ? array : array.Relayout(stored);
 }
 
-absl::Status WriteArray(const std::string& path, const pjrt::ArrayType& type, const Literal& array) {
+absl::Status WriteArray(const std::string& path, const pjrt::ArrayType& type,
+                        const Literal& array) {
   return WriteArrayFile(path, {array, NpyElementOf(*type.element)});
 }
 

@@ -4,7 +4,8 @@
 
 #include "pjrt/array.h"
 
-// .npy files of XLA's types. NumPy has no bf16, so f32 stands for it, and a narrower type is one byte.
+// .npy files of XLA's types. NumPy has no bf16, so f32 stands for it, and a narrower type is one
+// byte.
 namespace xla_dev::plugin {
 
 // Row-major. `role` is for an error: "input 2".

@@ -22,7 +22,8 @@ struct CompilerChoice {
   std::string why_not_xla;             // Empty if the user chose against it.
 };
 
-// Real XLA, unless the files are all HLO text and either a platform is named or XLA cannot have them.
+// Real XLA, unless the files are all HLO text and either a platform is named or XLA cannot have
+// them.
 absl::StatusOr<CompilerChoice> ChooseCompiler(const CompilerWishes& wishes,
                                               std::span<const ProgramFile> files);
 

@@ -23,7 +23,8 @@ std::string Shortened(const absl::Status& error) {
 
 std::optional<absl::Status> MissingHandler(const absl::Status& error) {
   std::string target;
-  if (!RE2::PartialMatch(Message(error), R"((?:handler registered|No registered impl.* call) (?:for|to) (\w+))",
+  if (!RE2::PartialMatch(Message(error),
+                         R"((?:handler registered|No registered impl.* call) (?:for|to) (\w+))",
                          &target)) {
     return std::nullopt;
   }
@@ -48,7 +49,8 @@ absl::Status ExplainRefusal(const absl::Status& error, const pjrt::PluginDescrip
     advice = fmt::format(
         ". The file is damaged, or newer than the plug-in{}. If it is newer, save it in another "
         "form, such as text or an HLO proto, or use a later plug-in",
-        plugin.stablehlo_version.empty() ? "" : ", which has StableHLO " + plugin.stablehlo_version);
+        plugin.stablehlo_version.empty() ? ""
+                                         : ", which has StableHLO " + plugin.stablehlo_version);
   }
   return InvalidArgument("the plug-in does not compile it: {}{}", Shortened(error), advice);
 }

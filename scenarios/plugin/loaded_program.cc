@@ -27,13 +27,15 @@ Products RoundingOf(const pjrt::Client& client, const ProgramSource& source,
            RE2::PartialMatch(source.program.code, pattern);
   };
   const bool is_gpu = platform == "cuda" || platform == "rocm" || platform == "gpu";
-  if (signature.uses_bf16 || names("bf16") || (platform != "cpu" && !is_gpu)) return Products::kBf16;
+  if (signature.uses_bf16 || names("bf16") || (platform != "cpu" && !is_gpu))
+    return Products::kBf16;
   return signature.uses_f16 || names("f16") || is_gpu ? Products::kTf32 : Products::kRewritten;
 }
 
 int64_t StoredBytes(std::span<const pjrt::Placement> arrays) {
   std::vector<Shape> shapes;
-  for (const pjrt::Placement& array : arrays) shapes.push_back(array.whole.Stored().value_or(Shape()));
+  for (const pjrt::Placement& array : arrays)
+    shapes.push_back(array.whole.Stored().value_or(Shape()));
   return TotalBytes(shapes);
 }
 
@@ -120,7 +122,8 @@ absl::Status LoadedProgram::LoadInputs() {
 
 absl::Status LoadedProgram::ReplaceInput(size_t parameter, const Literal& array) {
   inputs_[parameter] = array;
-  XLA_DEV_ASSIGN_OR_RETURN(shards_[parameter], Distribute(client_, signature().parameters[parameter], array));
+  XLA_DEV_ASSIGN_OR_RETURN(shards_[parameter],
+                           Distribute(client_, signature().parameters[parameter], array));
   return absl::OkStatus();
 }
 

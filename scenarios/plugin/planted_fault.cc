@@ -30,13 +30,13 @@ absl::StatusOr<std::unique_ptr<PlantedFault>> PlantedFault::Create(pjrt::Client&
 
 absl::StatusOr<Nanos> PlantedFault::Plant() {
   Nanos failed_at = 0;
-  XLA_DEV_RETURN_IF_ERROR(client_.FailUpload(
-      executable_.signature.parameters[0].shard, kPlantedMessage, [&](PJRT_Buffer* pending) {
-        stepper_.LendArgument(0, pending);
-        absl::Status launched = stepper_.Enqueue();
-        failed_at = Now();
-        return launched;
-      }));
+  XLA_DEV_RETURN_IF_ERROR(client_.FailUpload(executable_.signature.parameters[0].shard,
+                                             kPlantedMessage, [&](PJRT_Buffer* pending) {
+                                               stepper_.LendArgument(0, pending);
+                                               absl::Status launched = stepper_.Enqueue();
+                                               failed_at = Now();
+                                               return launched;
+                                             }));
   return failed_at;
 }
 
@@ -47,7 +47,8 @@ absl::Status PlantedFault::CheckDownloadFails() {
 }
 
 absl::Status PlantedFault::RunSoundStep(uint64_t seed) {
-  XLA_DEV_ASSIGN_OR_RETURN(const Literal words, CreateArray(executable_.signature.parameters[0].shard));
+  XLA_DEV_ASSIGN_OR_RETURN(const Literal words,
+                           CreateArray(executable_.signature.parameters[0].shard));
   Pattern(seed).Fill(words.bytes());
   XLA_DEV_RETURN_IF_ERROR(stepper_.Upload(0, {words}));
   XLA_DEV_RETURN_IF_ERROR(stepper_.Step());

@@ -27,7 +27,8 @@ absl::StatusOr<std::vector<std::string>> ListFolder(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     const std::string name = entry.path().filename();
     std::error_code absent;
-    const bool dumped = name.starts_with("module_") && fs::exists(entry / fs::path("module.mlir"), absent);
+    const bool dumped =
+        name.starts_with("module_") && fs::exists(entry / fs::path("module.mlir"), absent);
     if (!name.starts_with('.')) names.push_back(dumped ? name + "/module.mlir" : name);
   }
   if (error) return InvalidArgument("it cannot be read: {}", error.message());
@@ -36,7 +37,8 @@ absl::StatusOr<std::vector<std::string>> ListFolder(const fs::path& folder) {
 }
 
 // A dump also has each small program that ran on the way to the one that matters.
-void ChooseLargest(const fs::path& folder, const std::vector<std::string>& names, ProgramFile& file) {
+void ChooseLargest(const fs::path& folder, const std::vector<std::string>& names,
+                   ProgramFile& file) {
   const std::string& largest = *std::ranges::max_element(names, {}, [&](const std::string& name) {
     std::error_code error;
     const uintmax_t size = fs::file_size(folder / name, error);
@@ -65,7 +67,8 @@ absl::Status ChooseProgram(const fs::path& folder, const std::vector<std::string
                           {R"(.*\.hlo)"}}) {
     const RE2 pattern(kind.pattern, RE2::Latin1);
     std::vector<std::string> matching = names;
-    std::erase_if(matching, [&](const std::string& name) { return !RE2::FullMatch(name, pattern); });
+    std::erase_if(matching,
+                  [&](const std::string& name) { return !RE2::FullMatch(name, pattern); });
     if (matching.empty()) continue;
     if (matching.size() > 1 && !kind.dumped) {
       return InvalidArgument("it has several programs, such as {} and {}; name one",
@@ -129,7 +132,8 @@ absl::StatusOr<ProgramFile> ProgramFile::Open(const std::string& path,
   ProgramFile file{.path = path,
                    .from_folder = fs::is_directory(path, error),
                    .input_files = {input_files.begin(), input_files.end()}};
-  if (file.from_folder) XLA_DEV_RETURN_IF_ERROR(Annotate(SearchFolder(path, file), Printable(path)));
+  if (file.from_folder)
+    XLA_DEV_RETURN_IF_ERROR(Annotate(SearchFolder(path, file), Printable(path)));
   XLA_DEV_ASSIGN_OR_RETURN(file.bytes, ReadFile(file.path, kLargestProgram));
   return file;
 }

@@ -25,8 +25,9 @@ pjrt::Program AddOne(int64_t words, int64_t arrays, bool donates) {
   std::vector<std::string> results;
   std::string sums;
   for (int64_t i = 0; i < arrays; ++i) {
-    parameters.push_back(fmt::format("%x{}: {}{}", i, Words(words),
-                                     donates ? fmt::format(" {{tf.aliasing_output = {} : i32}}", i) : ""));
+    parameters.push_back(
+        fmt::format("%x{}: {}{}", i, Words(words),
+                    donates ? fmt::format(" {{tf.aliasing_output = {} : i32}}", i) : ""));
     results.push_back(fmt::format("%y{}", i));
     sums += fmt::format("%y{0} = stablehlo.add %x{0}, %one : {1}\n", i, Words(words));
   }

@@ -53,8 +53,8 @@ absl::StatusOr<SurveyReply> Surveyor::Ask(const SurveyRequest& request, Nanos ti
 absl::StatusOr<PluginSurvey> Surveyor::DescribePlugin() {
   const std::vector<int>& wanted = devices_.ordinals;
   const bool several = devices_.all_devices || wanted.size() > 1;
-  absl::StatusOr<SurveyReply> reply =
-      Ask({.client = several ? pjrt::ClientOptions{plugin_, 0, 0} : ClientFor(1)}, devices_.timeout);
+  absl::StatusOr<SurveyReply> reply = Ask(
+      {.client = several ? pjrt::ClientOptions{plugin_, 0, 0} : ClientFor(1)}, devices_.timeout);
   if (absl::IsAborted(reply.status()) || absl::IsDeadlineExceeded(reply.status()))
     return Annotate(reply.status(), "opening the plug-in " + Printable(plugin_.path));
   XLA_DEV_RETURN_IF_ERROR(reply.status());

@@ -19,8 +19,8 @@ class PluginRun {
     if (request.stage == kRun) XLA_DEV_RETURN_IF_ERROR(Run());
     if (request.stage == kRun && request.traces) XLA_DEV_RETURN_IF_ERROR(Trace());
     for (size_t i = 0; request.stage == kWrite && i < request.paths.size(); ++i) {
-      XLA_DEV_RETURN_IF_ERROR(plugin::WriteArray(request.paths[i], program_->signature().results[i].whole,
-                                                 program_->results()[i]));
+      XLA_DEV_RETURN_IF_ERROR(plugin::WriteArray(
+          request.paths[i], program_->signature().results[i].whole, program_->results()[i]));
     }
     return reply_;
   }
@@ -35,7 +35,8 @@ class PluginRun {
               .platform = client_->description().platform,
               .has_profiler = client_->description().has_profiler,
               .compile_time = program_->executable().compile_time};
-    for (const pjrt::Placement& input : std::span(signature.parameters).subspan(program_->hidden_parameters()))
+    for (const pjrt::Placement& input :
+         std::span(signature.parameters).subspan(program_->hidden_parameters()))
       reply_.input_types.push_back(input.whole.ToString());
     for (const pjrt::Placement& result : signature.results)
       reply_.result_types.push_back(result.whole.ToString());
@@ -51,7 +52,9 @@ class PluginRun {
     reply_.mismatch = Message(reference.status());
     for (size_t i = 0; i < program_->results().size(); ++i) {
       const pjrt::ElementType& element = *program_->signature().results[i].whole.element;
-      const char* const form = element.is_complex() ? "parts: " : element.is_narrow() ? "bytes: " : "";
+      const char* const form = element.is_complex()  ? "parts: "
+                               : element.is_narrow() ? "bytes: "
+                                                     : "";
       reply_.previews.push_back(form + Preview(program_->results()[i]));
     }
     return absl::OkStatus();
@@ -76,7 +79,8 @@ class PluginRun {
 
 absl::Status Serve(Worker& worker) {
   PluginRun run(worker);
-  return worker.Serve<PluginRequest>([&](const PluginRequest& request) { return run.Answer(request); });
+  return worker.Serve<PluginRequest>(
+      [&](const PluginRequest& request) { return run.Answer(request); });
 }
 
 }  // namespace xla_dev::run

@@ -17,8 +17,8 @@ struct PluginRequest {
 
   Stage stage = Stage::kOpen;
   pjrt::ClientOptions client;
-  plugin::ProgramSource source;    // To compile.
-  bool traces = false;             // Runs it a second time, so that the first one's time is its own.
+  plugin::ProgramSource source;  // To compile.
+  bool traces = false;           // Runs it a second time, so that the first one's time is its own.
   std::vector<std::string> paths;  // To write.
 };
 

@@ -17,7 +17,8 @@ namespace {
 
 void PrepareForPlugin() {
   // XLA logs freely. The parent keeps the log, for the line that says why a worker died.
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(Subprocess::kFirstPassedFd + 2, stream);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+    dup2(Subprocess::kFirstPassedFd + 2, stream);
   // The CPU plug-in takes each result from malloc, and whether that costs fresh pages at each step
   // is otherwise a matter of chance. The first limit is glibc's greatest, which a process with JAX
   // soon reaches by itself. The others keep freed memory.
@@ -53,7 +54,8 @@ absl::StatusOr<pjrt::Client*> Worker::OpenClient(const pjrt::ClientOptions& opti
   if (client_ && options == client_options_) return client_.get();
   client_.reset();
   absl::StatusOr<std::unique_ptr<pjrt::Client>> opened = pjrt::Client::Open(options);
-  XLA_DEV_RETURN_IF_ERROR(Annotate(opened.status(), "the plug-in " + Printable(options.plugin.path)));
+  XLA_DEV_RETURN_IF_ERROR(
+      Annotate(opened.status(), "the plug-in " + Printable(options.plugin.path)));
   client_ = *std::move(opened);
   client_options_ = options;
   return client_.get();

@@ -33,7 +33,10 @@ std::string LastWords(const MemoryFile& log) {
 
 WorkerProcess::WorkerProcess(Channel channel, Watchdog watchdog, MemoryFile log,
                              std::unique_ptr<Subprocess> process)
-    : channel_(std::move(channel)), watchdog_(std::move(watchdog)), log_(std::move(log)), process_(std::move(process)) {}
+    : channel_(std::move(channel)),
+      watchdog_(std::move(watchdog)),
+      log_(std::move(log)),
+      process_(std::move(process)) {}
 
 absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::string& service,
                                                                     const std::string& platform) {
@@ -45,8 +48,8 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::s
       std::unique_ptr<Subprocess> process,
       Subprocess::Start("/proc/self/exe", {"xla-dev", kWorkerCommand, service, platform},
                         {ends.second.fd(), watchdog.fd(), log.fd()}));
-  return std::unique_ptr<WorkerProcess>(
-      new WorkerProcess(std::move(ends.first), std::move(watchdog), std::move(log), std::move(process)));
+  return std::unique_ptr<WorkerProcess>(new WorkerProcess(
+      std::move(ends.first), std::move(watchdog), std::move(log), std::move(process)));
 }
 
 void WorkerProcess::AwaitAny(std::span<WorkerProcess* const> workers) {

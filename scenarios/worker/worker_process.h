@@ -57,7 +57,8 @@ class WorkerProcess {
   absl::Status Finish(Nanos limit = 30 * kSecond);
 
  private:
-  WorkerProcess(Channel channel, Watchdog watchdog, MemoryFile log, std::unique_ptr<Subprocess> process);
+  WorkerProcess(Channel channel, Watchdog watchdog, MemoryFile log,
+                std::unique_ptr<Subprocess> process);
 
   void SendLine(const std::string& line, Nanos timeout);
   absl::StatusOr<std::optional<std::string>> PollLine();

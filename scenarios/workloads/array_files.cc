@@ -68,8 +68,10 @@ absl::StatusOr<std::vector<Literal>> ReadInputs(const HloModule& module,
   }
   std::vector<Literal> inputs;
   for (size_t i = 0; i < paths.size(); ++i) {
-    XLA_DEV_ASSIGN_OR_RETURN(Literal input, ReadArrayFile(paths[i], {parameters[i], NpyElement::kPlain,
-        parameters[i].ToStringWithoutLayout(), fmt::format("input {}", i)}));
+    XLA_DEV_ASSIGN_OR_RETURN(Literal input,
+                             ReadArrayFile(paths[i], {parameters[i], NpyElement::kPlain,
+                                                      parameters[i].ToStringWithoutLayout(),
+                                                      fmt::format("input {}", i)}));
     inputs.push_back(std::move(input));
   }
   return inputs;

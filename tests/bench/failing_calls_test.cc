@@ -73,7 +73,10 @@ TEST_P(FailingCallsTest, GiveAClearErrorAndLeakNothing) {
                       .visible_devices = 2};
   if (GetParam().scenario == "hlo")
     selection.modules = {
-        LoadUserModule("mlp", plugin::ProgramFile::Open(XLA_DEV_TEST_DATA "/hlo/cases/t2_mlp/module.hlo", {}).value()).value()};
+        LoadUserModule(
+            "mlp",
+            plugin::ProgramFile::Open(XLA_DEV_TEST_DATA "/hlo/cases/t2_mlp/module.hlo", {}).value())
+            .value()};
   const DeviceDescription device{.total_memory = 1 << 28, .free_memory = 1 << 28};
   const Plan plan =
       MakeStages(catalog, selection, {device}, {.available_memory = 1 << 30}).value().at(0).at(0);

@@ -1,5 +1,5 @@
-// XLA's CPU plug-in with the faults that FAKE_PJRT names, separated by commas. docs/testing.md lists
-// them. Those of a program strike only one whose module is called `victim`.
+// XLA's CPU plug-in with the faults that FAKE_PJRT names, separated by commas. docs/testing.md
+// lists them. Those of a program strike only one whose module is called `victim`.
 
 #include <dlfcn.h>
 #include <pjrt_c_api.h>
@@ -29,7 +29,8 @@ bool victim_ran_last = false;
 
 bool Has(const std::string& fault) {
   const char* const faults = std::getenv("FAKE_PJRT");
-  return faults != nullptr && ("," + std::string(faults) + ",").find("," + fault + ",") != std::string::npos;
+  return faults != nullptr &&
+         ("," + std::string(faults) + ",").find("," + fault + ",") != std::string::npos;
 }
 
 [[noreturn]] void Hang() {
@@ -37,7 +38,8 @@ bool Has(const std::string& fault) {
 }
 
 [[noreturn]] void Abort() {
-  std::fputs("F0101 00:00:00.000000       1 fake.cc:1] Check failed: planted\n    @ 0x1 frame\n", stderr);
+  std::fputs("F0101 00:00:00.000000       1 fake.cc:1] Check failed: planted\n    @ 0x1 frame\n",
+             stderr);
   std::abort();
 }
 
@@ -45,9 +47,10 @@ PJRT_Error* CreateClient(PJRT_Client_Create_Args* args) {
   if (const char* const log = std::getenv("FAKE_PJRT_OPTIONS")) {
     std::FILE* const file = std::fopen(log, "a");
     for (const PJRT_NamedValue& option : std::span(args->create_options, args->num_options)) {
-      const int64_t value = option.type == PJRT_NamedValue_kBool        ? int64_t{option.bool_value}
-                            : option.type == PJRT_NamedValue_kInt64List ? option.int64_array_value[0]
-                                                                        : option.int64_value;
+      const int64_t value = option.type == PJRT_NamedValue_kBool ? int64_t{option.bool_value}
+                            : option.type == PJRT_NamedValue_kInt64List
+                                ? option.int64_array_value[0]
+                                : option.int64_value;
       std::fprintf(file, "%.*s=%ld\n", static_cast<int>(option.name_size), option.name, value);
     }
     std::fclose(file);
@@ -81,7 +84,9 @@ PJRT_Error* Execute(PJRT_LoadedExecutable_Execute_Args* args) {
 PJRT_Error* Download(PJRT_Buffer_ToHostBuffer_Args* args) {
   PJRT_Error* const error = real.PJRT_Buffer_ToHostBuffer(args);
   const bool spoils = Has("wrong") || Has("erratic") || (Has("wrong_later") && victim_runs > 3);
-  if (error != nullptr || !(victim_ran_last || Has("all_downloads")) || !spoils || args->dst_size < 4) return error;
+  if (error != nullptr || !(victim_ran_last || Has("all_downloads")) || !spoils ||
+      args->dst_size < 4)
+    return error;
   PJRT_Event_Await_Args await{PJRT_Event_Await_Args_STRUCT_SIZE, nullptr, args->event};
   real.PJRT_Event_Await(&await);
   // The top byte of a 32-bit number.
@@ -94,14 +99,16 @@ PJRT_Error* Await(PJRT_Event_Await_Args* args) {
   return Has("swallows_errors") ? nullptr : error;
 }
 
-// As a GPU's: a loop with a fusion inside it, a copy, and an event of the host that is no operation.
+// As a GPU's: a loop with a fusion inside it, a copy, and an event of the host that is no
+// operation.
 std::string MakeProfile() {
   xla_dev::wire::Profile profile;
   const auto add_name = [](xla_dev::wire::Profile::Name* entry, int id, const char* name) {
     entry->set_id(id);
     entry->mutable_value()->set_name(name);
   };
-  const auto add_event = [](xla_dev::wire::Profile::Line& line, int64_t start_us, int64_t length_us) {
+  const auto add_event = [](xla_dev::wire::Profile::Line& line, int64_t start_us,
+                            int64_t length_us) {
     xla_dev::wire::Profile::Event* const event = line.add_events();
     event->set_name_id(1);
     event->set_offset_ps(start_us * 1'000'000);
@@ -168,7 +175,8 @@ extern "C" const PJRT_Api* GetPjrtApi() {
     fake.pjrt_api_version.minor_version = 40;
     fake.struct_size = offsetof(PJRT_Api, PJRT_Executable_GetCompiledMemoryStats);
     // Past its end lies whatever the linker put there.
-    std::memset(&fake.PJRT_Executable_GetCompiledMemoryStats, 0x77, sizeof(fake) - fake.struct_size);
+    std::memset(&fake.PJRT_Executable_GetCompiledMemoryStats, 0x77,
+                sizeof(fake) - fake.struct_size);
   }
   return &fake;
 }

@@ -41,12 +41,9 @@ int64_t xla_dev::HeapAllocations() { return heap_allocations; }
 int main(int argc, char** argv) {
   using namespace xla_dev;
   const std::map<std::string, void (*)(Backend&)> parts = {
-      {"streams", MeasureStreams},
-      {"pool", MeasurePool},
-      {"allocator", MeasureAllocator},
-      {"transposing", MeasureTransposing},
-      {"scaling", MeasureScaling},
-      {"two_copies", MeasureTwoCopies}};
+      {"streams", MeasureStreams},     {"pool", MeasurePool},
+      {"allocator", MeasureAllocator}, {"transposing", MeasureTransposing},
+      {"scaling", MeasureScaling},     {"two_copies", MeasureTwoCopies}};
   if (argc != 2 || !parts.contains(argv[1]))
     Require(InvalidArgument("run tests/perf/speed_targets.py"));
   const auto platform = OpenPlatform("host").value();

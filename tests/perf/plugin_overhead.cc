@@ -26,8 +26,14 @@ class BareStep {
     PJRT_Event* done = nullptr;
     PJRT_ExecuteOptions options{PJRT_ExecuteOptions_STRUCT_SIZE};
     PJRT_LoadedExecutable_Execute_Args execute{PJRT_LoadedExecutable_Execute_Args_STRUCT_SIZE,
-                                               nullptr, executable_, &options, &arguments, 1,
-                                               arguments_.size(), &results, &done};
+                                               nullptr,
+                                               executable_,
+                                               &options,
+                                               &arguments,
+                                               1,
+                                               arguments_.size(),
+                                               &results,
+                                               &done};
     api_.PJRT_LoadedExecutable_Execute(&execute);
     PJRT_Event_Await_Args await{PJRT_Event_Await_Args_STRUCT_SIZE, nullptr, done};
     api_.PJRT_Event_Await(&await);
@@ -49,13 +55,17 @@ class BareStep {
 
 void MeasurePluginOverhead() {
   const auto client = pjrt::Client::Open({{"cpu", XLA_DEV_CPU_PLUGIN}}).value();
-  for (const auto& [words, arrays, steps] : {std::tuple{4, 1, 2000}, {4, 16, 500}, {1 << 20, 1, 20}}) {
-    const pjrt::Executable executable = client->Compile(plugin::AddOne(words, arrays, false)).value();
+  for (const auto& [words, arrays, steps] :
+       {std::tuple{4, 1, 2000}, {4, 16, 500}, {1 << 20, 1, 20}}) {
+    const pjrt::Executable executable =
+        client->Compile(plugin::AddOne(words, arrays, false)).value();
     const Literal input = CreateArray(executable.signature.parameters[0].shard).value();
     pjrt::Stepper stepper(*client, executable);
     Require(stepper.UploadAll(std::vector(arrays, input)));
     BareStep bare(static_cast<pjrt::ApiClient&>(*client), executable, input);
-    const Timer ours = [&, count = steps] { return MeanTime(count, [&] { Require(stepper.Step()); }); };
+    const Timer ours = [&, count = steps] {
+      return MeanTime(count, [&] { Require(stepper.Step()); });
+    };
     const Timer theirs = [&, count = steps] { return MeanTime(count, [&] { bare(); }); };
     theirs();
     // At most 1 µs or 2% more, whichever is larger.

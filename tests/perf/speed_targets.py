@@ -180,7 +180,8 @@ def main() -> int:
         sys.exit(f"{__doc__}The parts are {', '.join(PARTS)}.")
     common = shlex.quote(str(ROOT / "scripts/common.sh"))
     subprocess.run(
-        ["bash", "-c", f"source {common}; build_for_tests xla-dev runtime-ratios plugin-ratios"], check=True
+        ["bash", "-c", f"source {common}; build_for_tests xla-dev runtime-ratios plugin-ratios"],
+        check=True,
     )
     results = [show(row) for part in sys.argv[1:] or PARTS for row in PARTS[part]()]
     return 0 if all(results) else 1

@@ -49,7 +49,12 @@ def test_the_folder_that_it_runs_in_cannot_plant_a_module_or_a_plugin(tool):
 
 def test_an_installed_tool_without_a_plugin_says_how_to_get_one(tool):
     moved = shutil.copy(BUILD / "xla-dev", tool.folder)
-    for line in ("devices --plugin cpu", "check --plugin cpu", "run step.mlir", "bench --program step.mlir"):
+    for line in (
+        "devices --plugin cpu",
+        "check --plugin cpu",
+        "run step.mlir",
+        "bench --program step.mlir",
+    ):
         tool.save("step")
         assert "pip install xla-cpu-pjrt" in tool.run(line, program=moved, status=4).stderr
     assert "jax[cuda13]" in tool.run("run step.mlir --platform cuda", status=4).stderr
@@ -59,7 +64,11 @@ def test_an_installed_tool_without_a_plugin_says_how_to_get_one(tool):
 def test_a_file_that_is_no_plugin_is_refused(tool, command):
     tool.save("step")
     library = next(line.split()[-1] for line in open("/proc/self/maps") if "/libm.so" in line)  # noqa: PTH123, SIM115
-    for path, cause in ((library, "no GetPjrtApi"), ("./step.mlir", "cannot be loaded"), ("./absent.so", "no file")):
+    for path, cause in (
+        (library, "no GetPjrtApi"),
+        ("./step.mlir", "cannot be loaded"),
+        ("./absent.so", "no file"),
+    ):
         assert cause in tool.run(f"{command} --plugin", path, status=2).stderr
     assert not list(tool.folder.glob("*.json"))
 
@@ -74,7 +83,9 @@ def test_versions_that_are_too_old_or_too_new_are_named_and_an_old_one_works(too
 
 
 def test_a_program_that_is_newer_than_the_plugin_says_so(tool):
-    error = tool.run("run", tool.save("new", doubling().replace(".add", ".novelty")), status=2).stderr
+    error = tool.run(
+        "run", tool.save("new", doubling().replace(".add", ".novelty")), status=2
+    ).stderr
     assert "novelty" in error and "StableHLO 1.13.3" in error
 
 
@@ -89,20 +100,34 @@ def test_the_four_scenarios_run_beside_the_runtimes_and_the_others_are_skipped(t
     skipped = {one["name"]: one["reason"] for one in report["skipped"]}
     assert "without --plugin" in skipped["pool"]
 
-    for semantics, alignment, copied in (("zero_copy", 64, "no"), ("zero_copy", 16, "yes"), ("until_done", 64, "yes")):
+    for semantics, alignment, copied in (
+        ("zero_copy", 64, "no"),
+        ("zero_copy", 16, "yes"),
+        ("until_done", 64, "yes"),
+    ):
         assert repetitions(report, semantics=semantics, alignment=alignment, copied=copied)
-    assert repetitions(report, arrays=64, direction="d2h") and repetitions(report, order="reordered")
+    assert repetitions(report, arrays=64, direction="d2h") and repetitions(
+        report, order="reordered"
+    )
     # The loader's time is a floor that no overlap can beat.
-    assert all(row["real_time"] >= 100e3 for row in repetitions(report, runtime="pjrt", loader=100e3))
+    assert all(
+        row["real_time"] >= 100e3 for row in repetitions(report, runtime="pjrt", loader=100e3)
+    )
 
     (tool.folder / "r.json").write_text(json.dumps(report))
-    assert "transfer on the plug-in: How should" in tool.run("report r.json --out r.md --out r.html").stdout + (tool.folder / "r.md").read_text()
+    assert (
+        "transfer on the plug-in: How should"
+        in tool.run("report r.json --out r.md --out r.html").stdout
+        + (tool.folder / "r.md").read_text()
+    )
 
 
 def test_an_axis_chooses_the_form_that_has_it(tool):
     names = tool.run("bench transfer --plugin cpu --list --set alignment=16,64").stdout.split()
     assert names and all("runtime:pjrt" in name for name in names)
-    assert "runtime:pjrt" not in tool.run("bench transfer --plugin cpu --list --set path=raw").stdout
+    assert (
+        "runtime:pjrt" not in tool.run("bench transfer --plugin cpu --list --set path=raw").stdout
+    )
     for line, cause in (
         ("transfer --set semantics=zero_copy", "needs --plugin"),
         ("transfer --plugin cpu --set alignment=24", "power of two"),
@@ -120,7 +145,10 @@ def test_an_axis_chooses_the_form_that_has_it(tool):
 def test_a_sweep_of_flags_checks_each_setting_and_names_the_fastest(tool):
     sweep = f"--program {tool.save('victim')} --set xla_cpu_enable_fast_math=true,false"
     report = tool.report(sweep)
-    checks = {row["name"]: (row["params"]["checked_against"], row["verified"]) for row in repetitions(report)}
+    checks = {
+        row["name"]: (row["params"]["checked_against"], row["verified"])
+        for row in repetitions(report)
+    }
     assert checks == {
         "hlo/module:victim": ("first run", False),
         "hlo/module:victim/xla_cpu_enable_fast_math:true": ("default flags", False),
@@ -151,7 +179,9 @@ def test_a_flag_reaches_the_compiler(tool):
 )
 def test_a_fault_costs_only_its_own_cases(tool, fault, cause):
     line = f"--set in_flight=1 --timeout {'3s' if fault == 'hang' else '2m'} --program"
-    report = tool.once(line, tool.save("victim"), "--program", tool.save("sound"), faults=fault, status=1)
+    report = tool.once(
+        line, tool.save("victim"), "--program", tool.save("sound"), faults=fault, status=1
+    )
     for row in report["benchmarks"]:
         assert (cause in row.get("error_message", "")) == (row["params"]["module"] == "victim")
     assert len(report["benchmarks"]) == 4
@@ -159,7 +189,10 @@ def test_a_fault_costs_only_its_own_cases(tool, fault, cause):
 
 def test_run_survives_a_plugin_that_aborts_hangs_or_errs(tool):
     victim = tool.save("victim")
-    assert "Check failed: planted" in tool.run("run", victim, faults="abort_on_compile", status=1).stderr
+    assert (
+        "Check failed: planted"
+        in tool.run("run", victim, faults="abort_on_compile", status=1).stderr
+    )
     assert "while running" in tool.run("run --timeout 3s", victim, faults="hang", status=1).stderr
     assert not list(tool.folder.glob("*.npy"))
 
@@ -169,7 +202,9 @@ def test_run_survives_a_plugin_that_aborts_hangs_or_errs(tool):
     np.save(tool.folder / "out0", 2 * values)
     tool.run("run . --output-dir new", faults="")
     for fault in ("wrong", "erratic"):
-        assert "result 0 differs" in tool.run("run . --output-dir new", faults=fault, status=1).stderr
+        assert (
+            "result 0 differs" in tool.run("run . --output-dir new", faults=fault, status=1).stderr
+        )
 
 
 def test_no_scenario_passes_wrong_data(tool):
@@ -177,9 +212,20 @@ def test_no_scenario_passes_wrong_data(tool):
     report = tool.once(line, faults="wrong,all_programs", status=1)
     unfailed = {row["scenario"] for row in report["benchmarks"] if not row.get("error_occurred")}
     assert unfailed == {"transfer"}  # It runs no program.
-    assert len(errors(tool.once("transfer --set bytes=4k --filter pjrt", faults="wrong,all_downloads", status=1))) == 10
+    assert (
+        len(
+            errors(
+                tool.once(
+                    "transfer --set bytes=4k --filter pjrt", faults="wrong,all_downloads", status=1
+                )
+            )
+        )
+        == 10
+    )
     report = tool.once("recovery --filter pjrt", faults="swallows_errors", status=1)
-    assert "although an input had failed" in errors(report)["recovery/runtime:pjrt/upload_fails:yes"]
+    assert (
+        "although an input had failed" in errors(report)["recovery/runtime:pjrt/upload_fails:yes"]
+    )
 
 
 def slices(path):
@@ -194,7 +240,10 @@ def test_a_trace_names_each_operation_where_the_plugin_has_a_profiler(tool):
         assert slices(trace) == {"MemcpyH2D": (0, 10), "while.3": (20, 100), "fusion.7": (30, 40)}
         result = tool.run(line, step, "--trace", trace)
         assert "no profiler" in result.stdout + result.stderr and len(slices(trace)) == 1
-    assert "cannot be read" in tool.run("run --trace t.json", step, faults="profiler,garbled_profile", status=1).stderr
+    assert (
+        "cannot be read"
+        in tool.run("run --trace t.json", step, faults="profiler,garbled_profile", status=1).stderr
+    )
 
 
 def check(tool, line="", **options):
@@ -215,15 +264,23 @@ def test_the_real_plugin_passes_its_check_which_says_nothing_of_a_machine(tool):
         ("swallows_errors", {"errors"}),
         ("donates_what_is_kept", {"donation"}),
         ("ancient", {"open"}),
-        ("wrong,all_programs", {"compiling", "types", "layouts", "donation", "errors", "all_reduce"}),
+        (
+            "wrong,all_programs",
+            {"compiling", "types", "layouts", "donation", "errors", "all_reduce"},
+        ),
     ],
 )
 def test_each_fault_of_a_plugin_fails_its_own_checks(tool, faults, failed):
     found = check(tool, faults=faults, status=1)
-    assert {name: one["status"] for name, one in found.items()} == {f"plugin_{name}": "fail" for name in failed}
+    assert {name: one["status"] for name, one in found.items()} == {
+        f"plugin_{name}": "fail" for name in failed
+    }
 
 
 def test_a_check_that_a_plugin_is_too_old_for_is_no_pass(tool):
-    assert list(check(tool, "--device 0", faults="old", status=3)) == ["plugin_errors", "plugin_all_reduce"]
+    assert list(check(tool, "--device 0", faults="old", status=3)) == [
+        "plugin_errors",
+        "plugin_all_reduce",
+    ]
     (tool.folder / "limits.json").write_text('{"waive": ["plugin_errors"]}')
     check(tool, "--device 0 --limits limits.json", faults="old")

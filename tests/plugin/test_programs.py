@@ -121,7 +121,11 @@ def test_a_file_that_is_cut_short_is_refused_by_name(tool, saved, form):
 
 def test_inputs_must_fit_in_number_type_and_shape(tool, saved):
     program = saved / "nan.mlir/module.mlir"
-    for name, array in (("f", np.ones(4, "f4")), ("i", np.ones(4, "i4")), ("m", np.ones((2, 2), "f4"))):
+    for name, array in (
+        ("f", np.ones(4, "f4")),
+        ("i", np.ones(4, "i4")),
+        ("m", np.ones((2, 2), "f4")),
+    ):
         np.save(tool.folder / name, array)
     for inputs, cause in (
         ("f.npy", "takes 2 inputs, not 1: f32[4], f32[4]"),
@@ -163,7 +167,9 @@ def test_hlo_text_goes_to_xla_where_it_can_and_compare_keeps_compilers_apart(too
 
 
 def test_state_stays_on_the_device_in_a_pipeline(tool, saved):
-    report = tool.report("streams --set donated=stay,move --set in_flight=3", *programs(saved, ["train.mlir"]))
+    report = tool.report(
+        "streams --set donated=stay,move --set in_flight=3", *programs(saved, ["train.mlir"])
+    )
     assert not errors(report)
     for donated, up, down in (("stay", 512, 4), ("move", 640, 132)):
         rows = repetitions(report, donated=donated, upload=up, download=down)

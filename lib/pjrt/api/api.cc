@@ -69,9 +69,10 @@ absl::StatusOr<Api> Api::Load(const std::string& path) {
   std::memcpy(&api.table, table, std::min(table->struct_size, sizeof(PJRT_Api)));
   const PJRT_Api_Version& version = api.table.pjrt_api_version;
   if (version.major_version != PJRT_API_MAJOR || version.minor_version < kOldestMinorVersion) {
-    return Unavailable("it has version {}.{} of the PJRT C API, and xla-dev needs {}.{} or a later {}.x",
-                       version.major_version, version.minor_version, PJRT_API_MAJOR,
-                       kOldestMinorVersion, PJRT_API_MAJOR);
+    return Unavailable(
+        "it has version {}.{} of the PJRT C API, and xla-dev needs {}.{} or a later {}.x",
+        version.major_version, version.minor_version, PJRT_API_MAJOR, kOldestMinorVersion,
+        PJRT_API_MAJOR);
   }
   if (api.table.PJRT_Error_Destroy == nullptr || api.table.PJRT_Error_Message == nullptr ||
       api.table.PJRT_Error_GetCode == nullptr) {

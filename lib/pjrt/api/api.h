@@ -7,7 +7,7 @@
 
 // Calls PJRT_<name> with these fields of its arguments set, and gives the arguments back, since the
 // results are among them.
-#define XLA_DEV_PJRT(api, name, ...)                \
+#define XLA_DEV_PJRT(api, name, ...)                 \
   (api).Call("PJRT_" #name, (api).table.PJRT_##name, \
              PJRT_##name##_Args{.struct_size = PJRT_##name##_Args_STRUCT_SIZE, __VA_ARGS__})
 

@@ -124,10 +124,10 @@ absl::StatusOr<Buffer> ApiClient::StartUpload(const Upload& upload) {
 
 absl::StatusOr<Event> ApiClient::StartDownload(PJRT_Buffer* buffer, Bytes to) {
   static std::byte nowhere;  // A null address would only ask for the size.
-  XLA_DEV_ASSIGN_OR_RETURN(const auto started,
-                           XLA_DEV_PJRT(api_, Buffer_ToHostBuffer, .src = buffer,
-                                        .dst = to.empty() ? &nowhere : to.data(),
-                                        .dst_size = to.size()));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto started,
+      XLA_DEV_PJRT(api_, Buffer_ToHostBuffer, .src = buffer,
+                   .dst = to.empty() ? &nowhere : to.data(), .dst_size = to.size()));
   return Event(started.event, {this});
 }
 
@@ -136,7 +136,8 @@ absl::Status ApiClient::Await(PJRT_Event* event) {
 }
 
 absl::Status ApiClient::AwaitReady(PJRT_Buffer* buffer) {
-  XLA_DEV_ASSIGN_OR_RETURN(const auto ready, XLA_DEV_PJRT(api_, Buffer_ReadyEvent, .buffer = buffer));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto ready,
+                           XLA_DEV_PJRT(api_, Buffer_ReadyEvent, .buffer = buffer));
   return Await(Event(ready.event, {this}).get());
 }
 
@@ -156,7 +157,8 @@ absl::StatusOr<uintptr_t> ApiClient::AddressOf(PJRT_Buffer* buffer) {
 }
 
 absl::StatusOr<bool> ApiClient::IsDeleted(PJRT_Buffer* buffer) {
-  XLA_DEV_ASSIGN_OR_RETURN(const auto found, XLA_DEV_PJRT(api_, Buffer_IsDeleted, .buffer = buffer));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto found,
+                           XLA_DEV_PJRT(api_, Buffer_IsDeleted, .buffer = buffer));
   return found.is_deleted;
 }
 
@@ -177,9 +179,9 @@ absl::Status ApiClient::FailUpload(const ArrayType& type, std::string_view messa
     XLA_DEV_PJRT(api_, AsyncHostToDeviceTransferManager_Destroy, .transfer_manager = manager)
         .IgnoreError();
   };
-  XLA_DEV_ASSIGN_OR_RETURN(
-      const auto pending, XLA_DEV_PJRT(api_, AsyncHostToDeviceTransferManager_RetrieveBuffer,
-                                       .transfer_manager = manager));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto pending,
+                           XLA_DEV_PJRT(api_, AsyncHostToDeviceTransferManager_RetrieveBuffer,
+                                        .transfer_manager = manager));
   const Buffer buffer(pending.buffer_out, {this});
   absl::Status status = use(buffer.get());
   status.Update(XLA_DEV_PJRT(api_, AsyncHostToDeviceTransferManager_SetBufferError,

@@ -15,7 +15,8 @@ absl::Status Holds(bool condition, std::string_view otherwise) {
 
 absl::Status Refuses(std::string_view what, absl::StatusCode code, const absl::Status& answer) {
   if (answer.code() == code) return absl::OkStatus();
-  return FailedPrecondition("{} gives {}, and not {}", what, absl::StatusCodeToString(answer.code()),
+  return FailedPrecondition("{} gives {}, and not {}", what,
+                            absl::StatusCodeToString(answer.code()),
                             absl::StatusCodeToString(code));
 }
 
@@ -66,7 +67,8 @@ absl::Status CheckDevice(const Api& api, PJRT_Client* client, PJRT_Device* devic
   XLA_DEV_RETURN_IF_ERROR(Holds(by_hardware.addressable_device == device,
                                 "a device's hardware id finds another device"));
 
-  XLA_DEV_ASSIGN_OR_RETURN(const auto usual, XLA_DEV_PJRT(api, Device_DefaultMemory, .device = device));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto usual,
+                           XLA_DEV_PJRT(api, Device_DefaultMemory, .device = device));
   XLA_DEV_ASSIGN_OR_RETURN(const auto listed,
                            XLA_DEV_PJRT(api, Device_AddressableMemories, .device = device));
   const std::span memories(listed.memories, listed.num_memories);
@@ -80,7 +82,8 @@ absl::Status CheckDevice(const Api& api, PJRT_Client* client, PJRT_Device* devic
 
 absl::Status CheckDevices(const ApiClient& client) {
   const Api& api = client.api();
-  XLA_DEV_RETURN_IF_ERROR(Holds(!client.description().platform.empty(), "its platform has no name"));
+  XLA_DEV_RETURN_IF_ERROR(
+      Holds(!client.description().platform.empty(), "its platform has no name"));
   XLA_DEV_ASSIGN_OR_RETURN(const auto process,
                            XLA_DEV_PJRT(api, Client_ProcessIndex, .client = client.handle()));
   XLA_DEV_RETURN_IF_ERROR(Holds(process.process_index == 0, "its only process is not number 0"));
@@ -136,10 +139,11 @@ absl::Status CheckBuffers(ApiClient& client) {
   return Holds(!early && deleted, "a buffer is wrong about whether it has been deleted");
 }
 
-absl::Status CompileRaw(const ApiClient& client, std::string_view format, std::string_view options) {
+absl::Status CompileRaw(const ApiClient& client, std::string_view format,
+                        std::string_view options) {
   std::string code = NegationInHlo().code;
-  const PJRT_Program program{PJRT_Program_STRUCT_SIZE, nullptr, code.data(), code.size(),
-                             format.data(), format.size()};
+  const PJRT_Program program{
+      PJRT_Program_STRUCT_SIZE, nullptr, code.data(), code.size(), format.data(), format.size()};
   return XLA_DEV_PJRT(client.api(), Client_Compile, .client = client.handle(), .program = &program,
                       .compile_options = options.data(), .compile_options_size = options.size())
       .status();

@@ -40,7 +40,8 @@ Costs ReadCosts(const Api& api, PJRT_Executable* executable, int devices) {
     costs.flops = devices * double{std::max(ValueOrEmpty<float>(values, "flops"), 0.0F)};
     costs.bytes = devices * double{std::max(ValueOrEmpty<float>(values, "bytes accessed"), 0.0F)};
   }
-  if (const auto sizes = XLA_DEV_PJRT(api, Executable_GetCompiledMemoryStats, .executable = executable);
+  if (const auto sizes =
+          XLA_DEV_PJRT(api, Executable_GetCompiledMemoryStats, .executable = executable);
       sizes.ok()) {
     costs.memory = sizes->argument_size_in_bytes + sizes->output_size_in_bytes -
                    sizes->alias_size_in_bytes + sizes->temp_size_in_bytes;
@@ -51,7 +52,8 @@ Costs ReadCosts(const Api& api, PJRT_Executable* executable, int devices) {
 }  // namespace
 
 absl::StatusOr<PluginDescription> DescribePlugin(const Api& api, PJRT_Client* client) {
-  XLA_DEV_ASSIGN_OR_RETURN(const auto name, XLA_DEV_PJRT(api, Client_PlatformName, .client = client));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto name,
+                           XLA_DEV_PJRT(api, Client_PlatformName, .client = client));
   XLA_DEV_ASSIGN_OR_RETURN(const auto version,
                            XLA_DEV_PJRT(api, Client_PlatformVersion, .client = client));
   const auto listed = XLA_DEV_PJRT(api, Plugin_Attributes);
@@ -68,17 +70,21 @@ absl::StatusOr<PluginDescription> DescribePlugin(const Api& api, PJRT_Client* cl
 }
 
 absl::StatusOr<int> IdOf(const Api& api, PJRT_Device* device) {
-  XLA_DEV_ASSIGN_OR_RETURN(const auto found, XLA_DEV_PJRT(api, Device_GetDescription, .device = device));
-  XLA_DEV_ASSIGN_OR_RETURN(const auto id, XLA_DEV_PJRT(api, DeviceDescription_Id,
-                                                       .device_description = found.device_description));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto found,
+                           XLA_DEV_PJRT(api, Device_GetDescription, .device = device));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto id,
+      XLA_DEV_PJRT(api, DeviceDescription_Id, .device_description = found.device_description));
   return id.id;
 }
 
 absl::StatusOr<DeviceDescription> DescribeDevice(const Api& api, PJRT_Device* device,
                                                  const PluginDescription& plugin) {
-  XLA_DEV_ASSIGN_OR_RETURN(const auto found, XLA_DEV_PJRT(api, Device_GetDescription, .device = device));
-  XLA_DEV_ASSIGN_OR_RETURN(const auto kind, XLA_DEV_PJRT(api, DeviceDescription_Kind,
-                                                         .device_description = found.device_description));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto found,
+                           XLA_DEV_PJRT(api, Device_GetDescription, .device = device));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto kind,
+      XLA_DEV_PJRT(api, DeviceDescription_Kind, .device_description = found.device_description));
   DeviceDescription described{.name = Printable({kind.device_kind, kind.device_kind_size}),
                               .driver = "PJRT " + plugin.api_version,
                               .runs_on_host = plugin.platform == "cpu"};
@@ -107,10 +113,11 @@ absl::Status DescribeExecutable(const Api& api, const Program& program, Executab
   executable.costs = ReadCosts(api, found.executable, executable.devices);
 
   // A launch writes as many results and events as the plug-in believes in.
-  XLA_DEV_ASSIGN_OR_RETURN(const auto results,
-                           XLA_DEV_PJRT(api, Executable_NumOutputs, .executable = found.executable));
-  XLA_DEV_ASSIGN_OR_RETURN(const auto devices, XLA_DEV_PJRT(api, LoadedExecutable_AddressableDevices,
-                                                            .executable = executable.handle.get()));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto results, XLA_DEV_PJRT(api, Executable_NumOutputs, .executable = found.executable));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto devices,
+                           XLA_DEV_PJRT(api, LoadedExecutable_AddressableDevices,
+                                        .executable = executable.handle.get()));
   if (results.num_outputs == executable.signature.results.size() &&
       std::cmp_equal(devices.num_addressable_devices, executable.devices)) {
     return absl::OkStatus();

@@ -125,9 +125,9 @@ absl::StatusOr<std::vector<Placement>> Place(const std::vector<const wire::Shape
     XLA_DEV_ASSIGN_OR_RETURN(const ArrayType type, ReadArrayType(*shapes[i]));
     const size_t rank = type.dimensions.size();
     const auto& order = shapes[i]->layout().minor_to_major();
-    XLA_DEV_ASSIGN_OR_RETURN(const Layout layout, order.empty()
-                                                      ? Layout::RowMajor(rank)
-                                                      : Layout::Create({order.begin(), order.end()}));
+    XLA_DEV_ASSIGN_OR_RETURN(
+        const Layout layout,
+        order.empty() ? Layout::RowMajor(rank) : Layout::Create({order.begin(), order.end()}));
     Placement& placement = placements.emplace_back(
         Placement{type, type, layout, std::vector(program.partitions, Dimensions(rank))});
     if (program.partitions > 1 && shardings[i].type() == kTiledSharding)

@@ -1,6 +1,6 @@
-#include <algorithm>
-
 #include <flatbuffers/flatbuffers.h>
+
+#include <algorithm>
 
 #include "pjrt/formats/formats.h"
 #include "xla_dev/base/status.h"
@@ -76,8 +76,8 @@ std::optional<absl::StatusOr<Program>> ReadJaxExport(std::string_view file) {
   const size_t arguments =
       std::max(flatbuffers::VectorLength(table.List<uint32_t>(kArguments)),
                flatbuffers::VectorLength(table.List<uint32_t>(kArgumentIndices)));
-  const int devices = std::max<int>(table.Number<int32_t>(kDeviceCount),
-                                    table.Number<int16_t>(kOldDeviceCount));
+  const int devices =
+      std::max<int>(table.Number<int32_t>(kDeviceCount), table.Number<int16_t>(kOldDeviceCount));
   std::vector<std::string> platforms = table.Strings(kPlatforms);
   if (!table.sound() || module == nullptr) return std::nullopt;
   const std::string_view code(module->data(), module->size());

@@ -41,7 +41,8 @@ absl::StatusOr<Literal> Disturb(const Literal& array, Products products, std::mt
 
 bool Deviates(const Deviation& deviation) { return deviation.count > 0; }
 
-absl::Status DescribeFirst(const ResultsToCheck& results, const std::vector<Deviation>& deviations) {
+absl::Status DescribeFirst(const ResultsToCheck& results,
+                           const std::vector<Deviation>& deviations) {
   const auto wrong = std::ranges::find_if(deviations, Deviates);
   if (wrong == deviations.end()) return absl::OkStatus();
   const size_t number = wrong - deviations.begin();

@@ -25,11 +25,23 @@ struct NpyCode {
   NpyElement element = NpyElement::kPlain;
 };
 // NumPy has no bf16. It saves that of ml_dtypes, which JAX uses, as two bytes of no type.
-constexpr auto kCodes = std::to_array<NpyCode>({
-    {"b1", kPred}, {"i1", kS8}, {"i2", kS16}, {"i4", kS32}, {"i8", kS64}, {"u1", kU8}, {"u2", kU16},
-    {"u4", kU32}, {"u8", kU64}, {"f2", kF16}, {"V2", kBF16}, {"f4", kF32}, {"f8", kF64},
-    {"c8", kF32, NpyElement::kComplex}, {"c16", kF64, NpyElement::kComplex},
-    {"V1", kU8, NpyElement::kOpaqueByte}, {"f1", kU8, NpyElement::kOpaqueByte}});
+constexpr auto kCodes = std::to_array<NpyCode>({{"b1", kPred},
+                                                {"i1", kS8},
+                                                {"i2", kS16},
+                                                {"i4", kS32},
+                                                {"i8", kS64},
+                                                {"u1", kU8},
+                                                {"u2", kU16},
+                                                {"u4", kU32},
+                                                {"u8", kU64},
+                                                {"f2", kF16},
+                                                {"V2", kBF16},
+                                                {"f4", kF32},
+                                                {"f8", kF64},
+                                                {"c8", kF32, NpyElement::kComplex},
+                                                {"c16", kF64, NpyElement::kComplex},
+                                                {"V1", kU8, NpyElement::kOpaqueByte},
+                                                {"f1", kU8, NpyElement::kOpaqueByte}});
 
 struct Sections {
   std::string_view header;
@@ -153,9 +165,10 @@ absl::StatusOr<NpyArray> Parse(std::string_view file, bool only_plain) {
 }
 
 std::string Header(const Shape& array, NpyElement element) {
-  const std::string_view code = std::ranges::find_if(kCodes, [&](const NpyCode& known) {
-                                  return known.type == array.element_type() && known.element == element;
-                                })->text;
+  const std::string_view code =
+      std::ranges::find_if(kCodes, [&](const NpyCode& known) {
+        return known.type == array.element_type() && known.element == element;
+      })->text;
   Dimensions dimensions = array.dimensions();
   if (element == NpyElement::kComplex) dimensions.pop_back();
   const std::string sizes = absl::StrJoin(dimensions, ", ") + (dimensions.size() == 1 ? "," : "");

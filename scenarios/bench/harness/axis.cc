@@ -60,7 +60,8 @@ Axis CachesAxis() {
 Axis ModuleAxis() { return {.name = "module", .help = "the label of a module of yours"}; }
 
 Axis FlagAxis() {
-  return {.name = "xla_...", .help = "any of XLA's flags, such as xla_cpu_enable_fast_math=true,false"};
+  return {.name = "xla_...",
+          .help = "any of XLA's flags, such as xla_cpu_enable_fast_math=true,false"};
 }
 
 Axis ArraysAxis() {
@@ -85,7 +86,8 @@ absl::StatusOr<std::vector<Params>> Choices::FlagSettings() const {
   for (const auto& [axis, values] : values_) {
     if (!IsXlaFlag(axis)) continue;
     if (settings.size() * values.size() > kMostSettings)
-      return InvalidArgument("the flags have more than {} combinations, which is the limit", kMostSettings);
+      return InvalidArgument("the flags have more than {} combinations, which is the limit",
+                             kMostSettings);
     for (const Params& setting : std::exchange(settings, {})) {
       for (const Param& value : values) settings.emplace_back(setting).list.push_back(value);
     }

@@ -8,7 +8,8 @@
 
 namespace xla_dev::bench {
 
-GroupContext::GroupContext(Backend& backend, HelperRunner run_helper, ModuleSource module, Memo memo)
+GroupContext::GroupContext(Backend& backend, HelperRunner run_helper, ModuleSource module,
+                           Memo memo)
     : Testbed(std::move(memo)),
       backend_(backend),
       allocator_(**backend.allocator(backend.default_ordinal())),

@@ -155,7 +155,8 @@ void GroupSampler::Record(Reply& reply) {
     }
     result.repetitions.push_back(std::move(reply.repetitions.at(position)));
     if (plan_.plugin != nullptr)
-      result.repetitions.back().notes[kCompilerFigure] = {static_cast<double>(plan_.plugin->checksum)};
+      result.repetitions.back().notes[kCompilerFigure] = {
+          static_cast<double>(plan_.plugin->checksum)};
   }
 }
 

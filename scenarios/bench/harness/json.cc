@@ -12,7 +12,8 @@ XLA_DEV_FIELDS(Params, list)
 XLA_DEV_FIELDS(Repetition, iterations, real_ns, cpu_ns, batch, latencies, turn_ns, notes)
 XLA_DEV_FIELDS(Workload::Traits, bytes_per_operation, fewest_operations, fewest_turns, derived)
 XLA_DEV_FIELDS(ModuleSource, text, input_files)
-XLA_DEV_FIELDS(Request, ordinal, scenario, cases, module, memo, cpus, timing, helper_role, client, programs)
+XLA_DEV_FIELDS(Request, ordinal, scenario, cases, module, memo, cpus, timing, helper_role, client,
+               programs)
 XLA_DEV_FIELDS(Reply, repetitions, traits, memo, timelines, helper_values)
 
 std::string RenderCatalogJson(const Catalog& catalog) {
@@ -27,7 +28,8 @@ std::string RenderCatalogJson(const Catalog& catalog) {
                       {"type", chosen ? "choice" : Lowercase(axis.DescribeValues())}});
       if (chosen) axes.back()["values"] = axis.words;
     }
-    (scenario.on_plugin() ? on_plugin : scenarios).push_back({{"name", scenario.name}, {"question", scenario.question}, {"axes", axes}});
+    (scenario.on_plugin() ? on_plugin : scenarios)
+        .push_back({{"name", scenario.name}, {"question", scenario.question}, {"axes", axes}});
   }
   return DumpJson({{"scenarios", scenarios}, {"plugin_scenarios", on_plugin}});
 }

@@ -48,7 +48,8 @@ absl::StatusOr<std::vector<Chosen>> ChooseScenarios(const Catalog& catalog,
       return InvalidArgument("{}", DescribeUnknown("scenario", name, names));
     for (const Scenario& scenario : catalog) {
       if (scenario.name != name || !IsInUse(catalog, scenario, selection) ||
-          std::ranges::count(chosen, &scenario, &Chosen::scenario) > 0) continue;
+          std::ranges::count(chosen, &scenario, &Chosen::scenario) > 0)
+        continue;
       if (scenario.modules == kNeeded && !has_modules)
         return InvalidArgument("the scenario {} needs a program: add --program FILE", name);
       chosen.push_back({&scenario, Choices(scenario.axes)});
@@ -70,7 +71,8 @@ std::optional<Axis> FindAxis(const Scenario& scenario, std::string_view name) {
   return axis;
 }
 
-absl::Status UnknownAxis(const Catalog& catalog, const std::vector<Chosen>& chosen, std::string_view name) {
+absl::Status UnknownAxis(const Catalog& catalog, const std::vector<Chosen>& chosen,
+                         std::string_view name) {
   const Scenario* elsewhere = nullptr;
   for (const Scenario& scenario : catalog) {
     if (!FindAxis(scenario, name)) continue;
@@ -78,15 +80,16 @@ absl::Status UnknownAxis(const Catalog& catalog, const std::vector<Chosen>& chos
     if (std::ranges::count(chosen, scenario.name, name_of) > 0) {
       if (scenario.on_plugin()) return InvalidArgument("axis {} needs --plugin", Quote(name));
       return InvalidArgument(
-          "axis {} is for xla-dev's own runtime, and this run is on a plug-in. To time HLO text with "
+          "axis {} is for xla-dev's own runtime, and this run is on a plug-in. To time HLO text "
+          "with "
           "xla-dev's own compiler, give --hlo with --platform",
           Quote(name));
     }
     if (elsewhere == nullptr) elsewhere = &scenario;
   }
   if (elsewhere != nullptr) {
-    return InvalidArgument("axis {} belongs to the scenario {}, which is not being run", Quote(name),
-                           elsewhere->name);
+    return InvalidArgument("axis {} belongs to the scenario {}, which is not being run",
+                           Quote(name), elsewhere->name);
   }
   std::vector<std::string> known;
   for (const Chosen& one : chosen) {
@@ -142,7 +145,8 @@ std::string WhyNoRoom(const Group& group, const DeviceDescription& device, int64
   const auto usable = [](int64_t free) { return free - free / 16; };
   const int64_t on_host = group.host_bytes + (device.runs_on_host ? group.device_bytes : 0);
   // A plug-in need not say how much it has.
-  if (!device.runs_on_host && device.total_memory > 0 && group.device_bytes > usable(device.free_memory)) {
+  if (!device.runs_on_host && device.total_memory > 0 &&
+      group.device_bytes > usable(device.free_memory)) {
     return fmt::format("it needs {} of device memory, and {} can be used",
                        FormatBytes(group.device_bytes), FormatBytes(usable(device.free_memory)));
   }
@@ -175,7 +179,7 @@ class Planner {
   Planner(const Selection& selection, Filter filter, const HostResources& host,
           const std::vector<DeviceDescription>& devices)
       : selection_(selection),
- filter_(std::move(filter)),
+        filter_(std::move(filter)),
         cores_(host.cores()),
         host_memory_(host.available_memory /
                      static_cast<int64_t>(selection.concurrent ? devices.size() : 1)),
@@ -187,19 +191,22 @@ class Planner {
     std::iota(peers_.begin(), peers_.end(), 0);
   }
 
-  absl::StatusOr<Plan> Make(const Chosen& chosen, const DeviceDescription& device, const Catalog& catalog) {
+  absl::StatusOr<Plan> Make(const Chosen& chosen, const DeviceDescription& device,
+                            const Catalog& catalog) {
     Plan plan{.scenario = chosen.scenario, .device = device, .concludes = selection_.only.empty()};
     if (chosen.scenario->on_plugin()) plan.plugin = &*selection_.plugin;
     if (const std::string reason = WhyNotRun(catalog, *chosen.scenario); !reason.empty()) {
       // Its form for the plug-in answers the question.
-      if (!HasPluginForm(catalog, *chosen.scenario)) plan.skipped = {{chosen.scenario->name, reason}};
+      if (!HasPluginForm(catalog, *chosen.scenario))
+        plan.skipped = {{chosen.scenario->name, reason}};
       return plan;
     }
     std::vector<int> peers = peers_;
     std::erase(peers, device.ordinal);
     XLA_DEV_ASSIGN_OR_RETURN(
         const std::vector<Group> groups,
-        chosen.scenario->plan({chosen.choices, device, cores_, selection_.quick, selection_.modules, named_, peers, selection_.programs, selection_.peaks}));
+        chosen.scenario->plan({chosen.choices, device, cores_, selection_.quick, selection_.modules,
+                               named_, peers, selection_.programs, selection_.peaks}));
     for (Group& group : WithCaches(groups, chosen.choices, device)) {
       XLA_DEV_RETURN_IF_ERROR(SelectCases(group, plan));
       if (!group.cases.empty()) plan.groups.push_back(std::move(group));
@@ -273,7 +280,8 @@ absl::Status CheckSomethingRuns(const std::vector<Stage>& stages, const Selectio
     return InvalidArgument("nothing can run here. {}: {}", skipped->name, skipped->reason);
   }
   if (example_name.empty() && selection.only.empty())
-    return InvalidArgument("xla-dev's own runtime cannot use this device, and the axes are its own");
+    return InvalidArgument(
+        "xla-dev's own runtime cannot use this device, and the axes are its own");
   if (example_name.empty()) return InvalidArgument("the suite has no case of these scenarios");
   return InvalidArgument("the filter {} matches no case. Names look like {}; --list shows them all",
                          Quote(selection.filter), example_name);

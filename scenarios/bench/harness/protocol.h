@@ -20,7 +20,7 @@ struct Request {
   Memo memo;
   std::vector<int> cpus;  // The worker stays on these, if there are any.
   TimingOptions timing;
-  std::string helper_role;  // Empty for a group.
+  std::string helper_role;     // Empty for a group.
   pjrt::ClientOptions client;  // Its plug-in has no path if the cases are the runtime's.
   ProgramsByLabel programs;
 };

@@ -8,9 +8,9 @@
 #include <absl/status/statusor.h>
 
 #include "scenarios/bench/harness/axis.h"
+#include "scenarios/bench/harness/group_context.h"
 #include "scenarios/bench/harness/user_module.h"
 #include "scenarios/bench/harness/user_program.h"
-#include "scenarios/bench/harness/group_context.h"
 #include "xla_dev/stream_executor/device_description.h"
 
 namespace xla_dev::bench {
@@ -67,7 +67,8 @@ struct Scenario {
   absl::StatusOr<std::vector<Group>> (*plan)(const PlanRequest&);
   // It has one of these two.
   absl::StatusOr<std::unique_ptr<Workload>> (*set_up)(GroupContext&, const Params&) = nullptr;
-  absl::StatusOr<std::unique_ptr<Workload>> (*set_up_on_plugin)(PluginContext&, const Params&) = nullptr;
+  absl::StatusOr<std::unique_ptr<Workload>> (*set_up_on_plugin)(PluginContext&,
+                                                                const Params&) = nullptr;
   std::vector<Finding> (*conclude)(const Measured&, const DeviceDescription&);
   // What GroupContext::RunHelper runs.
   absl::StatusOr<HelperValues> (*helper)(GroupContext&, const std::string& role) = nullptr;

@@ -97,7 +97,8 @@ std::vector<Supervisor::Batch> Supervisor::MakeBatches(const std::vector<Stage>&
     for (const Plan& plan : stage) {
       const std::string platform = plan.plugin != nullptr ? kOnPlugin : platform_;
       DeviceWorker& worker =
-          workers_.try_emplace({platform, plan.device.ordinal}, DeviceWorker{platform}).first->second;
+          workers_.try_emplace({platform, plan.device.ordinal}, DeviceWorker{platform})
+              .first->second;
       batches.resize(std::max(batches.size(), first + plan.groups.size()));
       for (size_t i = 0; i < plan.groups.size(); ++i) {
         batches[first + i].samplers.emplace_back(plan, plan.groups[i], timing_, worker);
@@ -146,7 +147,8 @@ void Supervisor::FinishWorkers(const Batch* except_for) {
         (except_for != nullptr && std::ranges::any_of(except_for->samplers, uses_it)))
       continue;
     const absl::Status status = std::exchange(worker.process, nullptr)->Finish();
-    const std::string trouble = fmt::format("On {}:{}, {}.", device.first, device.second, Message(status));
+    const std::string trouble =
+        fmt::format("On {}:{}, {}.", device.first, device.second, Message(status));
     if (!status.ok() && std::ranges::count(troubles_, trouble) == 0) troubles_.push_back(trouble);
   }
 }

@@ -19,7 +19,8 @@ constexpr int64_t kMostBytes = int64_t{1} << 56;
 
 }  // namespace
 
-absl::StatusOr<UserModule> LoadUserModule(const std::string& label, const plugin::ProgramFile& file) {
+absl::StatusOr<UserModule> LoadUserModule(const std::string& label,
+                                          const plugin::ProgramFile& file) {
   const std::vector<std::string>& input_files = file.input_files;
   std::string text = DecodeText(file.bytes);
   const auto module = ParseHlo(text, file.path);
@@ -33,7 +34,8 @@ absl::StatusOr<UserModule> LoadUserModule(const std::string& label, const plugin
                            Quote(path));
   }
   if (!input_files.empty()) XLA_DEV_RETURN_IF_ERROR(ReadInputs(**module, input_files).status());
-  if (schedule->steps.empty()) return InvalidArgument("{} has no result to compute", Quote(file.path));
+  if (schedule->steps.empty())
+    return InvalidArgument("{} has no result to compute", Quote(file.path));
   const std::vector<Shape> parameters = (*module)->ParameterArrays();
   return UserModule{.label = label,
                     .source = {std::move(text), input_files},
@@ -55,7 +57,8 @@ absl::StatusOr<UserModule> LoadUserModule(const std::string& label, const plugin
 absl::Status ExplainUncompiled(const absl::Status& error) {
   if (!absl::IsUnimplemented(error)) return error;
   return Unimplemented(
-      "{}\nxla-dev's own compiler cannot time this module. For real XLA, give it to --program, or save "
+      "{}\nxla-dev's own compiler cannot time this module. For real XLA, give it to --program, or "
+      "save "
       "StableHLO for that:\n{}",
       Message(error), plugin::kSaveStableHlo);
 }

@@ -32,7 +32,8 @@ struct UserModule {
 };
 
 // A module that the runtime's compilers cannot take is an error.
-absl::StatusOr<UserModule> LoadUserModule(const std::string& label, const plugin::ProgramFile& file);
+absl::StatusOr<UserModule> LoadUserModule(const std::string& label,
+                                          const plugin::ProgramFile& file);
 
 // Adds what to do instead, if the error is that a module does not compile.
 absl::Status ExplainUncompiled(const absl::Status& error);

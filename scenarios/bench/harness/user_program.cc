@@ -34,7 +34,8 @@ absl::StatusOr<std::vector<Spec>> ParseSpecs(std::span<const std::string> texts)
   for (Spec& spec : specs) {
     if (!spec.labelled && std::ranges::count(typed, spec.label, &Spec::label) > 1) {
       std::error_code error;
-      spec.label = (fs::absolute(spec.path, error) / "..").lexically_normal().parent_path().filename();
+      spec.label =
+          (fs::absolute(spec.path, error) / "..").lexically_normal().parent_path().filename();
     }
     spec.label = Printable(spec.label);
   }
@@ -53,12 +54,14 @@ absl::StatusOr<std::vector<Spec>> ParseSpecs(std::span<const std::string> texts)
 
 absl::StatusOr<LabelledFiles> OpenUserFiles(std::span<const std::string> specs,
                                             std::span<const std::string> input_files) {
-  if (specs.empty() && !input_files.empty()) return InvalidArgument("--input needs --program or --hlo");
+  if (specs.empty() && !input_files.empty())
+    return InvalidArgument("--input needs --program or --hlo");
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Spec> parsed, ParseSpecs(specs));
   LabelledFiles opened;
   for (const Spec& spec : parsed) {
     opened.labels.push_back(spec.label);
-    XLA_DEV_ASSIGN_OR_RETURN(opened.files.emplace_back(), plugin::ProgramFile::Open(spec.path, input_files));
+    XLA_DEV_ASSIGN_OR_RETURN(opened.files.emplace_back(),
+                             plugin::ProgramFile::Open(spec.path, input_files));
   }
   return opened;
 }

@@ -9,8 +9,8 @@ namespace {
 struct DefaultResults {
   static absl::StatusOr<std::unique_ptr<DefaultResults>> Create(PluginContext& group,
                                                                 const Params& params) {
-    XLA_DEV_ASSIGN_OR_RETURN(const auto program,
-                             plugin::LoadedProgram::Compile(group.client(), group.ProgramOf(params)));
+    XLA_DEV_ASSIGN_OR_RETURN(const auto program, plugin::LoadedProgram::Compile(
+                                                     group.client(), group.ProgramOf(params)));
     XLA_DEV_RETURN_IF_ERROR(program->RunFirst());
     return std::make_unique<DefaultResults>(DefaultResults{program->results()});
   }

@@ -21,7 +21,8 @@ class CountedSteps final : public Workload {
     const std::vector<pjrt::Placement>& counters = executable_.signature.parameters;
     XLA_DEV_ASSIGN_OR_RETURN(const Literal start, CreateArray(counters.front().shard));
     turn.pattern().Fill(start.bytes());
-    for (size_t i = 0; i < counters.size(); ++i) XLA_DEV_RETURN_IF_ERROR(stepper_.Upload(i, {start}));
+    for (size_t i = 0; i < counters.size(); ++i)
+      XLA_DEV_RETURN_IF_ERROR(stepper_.Upload(i, {start}));
     uint32_t steps = 0;
     XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach(
         [&] {
@@ -53,8 +54,8 @@ absl::StatusOr<std::vector<Group>> PlanSteps(const PlanRequest& request) {
     const std::vector<double> sizes = {4, arrays.number == 1 ? 4096.0 : 4};
     for (const Param& elements : choices.Numbers("elements", sizes)) {
       for (const Param& wait : choices.Words("wait", {"each", "once"})) {
-        group.cases.push_back({.params = {{Runtime(), arrays, elements, wait}},
-                               .is_baseline = group.cases.empty()});
+        group.cases.push_back(
+            {.params = {{Runtime(), arrays, elements, wait}}, .is_baseline = group.cases.empty()});
         group.device_bytes += 8 * arrays.integer() * elements.integer();
       }
     }
@@ -63,9 +64,10 @@ absl::StatusOr<std::vector<Group>> PlanSteps(const PlanRequest& request) {
 }
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpSteps(PluginContext& group, const Params& params) {
-  XLA_DEV_ASSIGN_OR_RETURN(pjrt::Executable executable,
-                           group.client().Compile(plugin::AddOne(
-                               params.integer("elements"), params.integer("arrays"), /*donates=*/true)));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      pjrt::Executable executable,
+      group.client().Compile(
+          plugin::AddOne(params.integer("elements"), params.integer("arrays"), /*donates=*/true)));
   return std::make_unique<CountedSteps>(group.client(), std::move(executable),
                                         params.word("wait") == "each");
 }
@@ -81,18 +83,20 @@ std::vector<Finding> ConcludeSteps(const Measured& cases, const DeviceDescriptio
     const Finding finding = Contrast(
         fmt::format("A step on {} numbers that is waited for", pair[0]->params.integer("elements")),
         *each[0], "one queued behind others", *once[0]);
-    findings.push_back(AsAnswer(
-        finding, IsClearlyAbove(*finding.ratio, 1.25) ? "Launch many such steps, and wait once." : ""));
+    findings.push_back(AsAnswer(finding, IsClearlyAbove(*finding.ratio, 1.25)
+                                             ? "Launch many such steps, and wait once."
+                                             : ""));
   }
   for (const Measured& same : GroupedBy(Where(cases, {{"wait", "each"}}), {"elements"})) {
     const Measured sorted = SortedBy(same, "arrays");
     if (sorted.size() < 2) continue;
-    const Finding finding =
-        Contrast(fmt::format("A step with {} arrays", sorted.back()->params.integer("arrays")),
-                 *sorted.back(), fmt::format("one with {}", sorted.front()->params.integer("arrays")),
-                 *sorted.front());
-    findings.push_back(AsAnswer(
-        finding, IsClearlyAbove(*finding.ratio, 2) ? "Stack the small arrays of a short step." : ""));
+    const Finding finding = Contrast(
+        fmt::format("A step with {} arrays", sorted.back()->params.integer("arrays")),
+        *sorted.back(), fmt::format("one with {}", sorted.front()->params.integer("arrays")),
+        *sorted.front());
+    findings.push_back(AsAnswer(finding, IsClearlyAbove(*finding.ratio, 2)
+                                             ? "Stack the small arrays of a short step."
+                                             : ""));
   }
   if (findings.empty()) return {NothingCompared("both ways to wait, or two counts of arrays")};
   return findings;
@@ -104,7 +108,9 @@ Scenario DispatchScenario() {
   return {
       .name = "dispatch",
       .question = "What does the smallest step cost?",
-      .axes = {{.name = "wait", .help = "for each step, or once for many", .words = {"each", "once"}},
+      .axes = {{.name = "wait",
+                .help = "for each step, or once for many",
+                .words = {"each", "once"}},
                {.name = "elements",
                 .help = "how many numbers each array has",
                 .quantity = Quantity::kCount,

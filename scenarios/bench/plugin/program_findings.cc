@@ -19,10 +19,9 @@ std::string DescribeCosts(const CaseResult& result) {
   };
   add(kFlopsNote, kFlopsShareNote, FormatFlopRate);
   add(kTrafficNote, kTrafficShareNote, FormatByteRate);
-  std::string text =
-      fmt::format("The first run takes {}, and a queued one {}. ",
-                  FormatDuration(result.TypicalNote(kFirstRunNote)),
-                  FormatDuration(result.TypicalNote(kQueuedNote)));
+  std::string text = fmt::format("The first run takes {}, and a queued one {}. ",
+                                 FormatDuration(result.TypicalNote(kFirstRunNote)),
+                                 FormatDuration(result.TypicalNote(kQueuedNote)));
   std::vector<std::string> clauses;
   if (!rates.empty()) clauses.push_back("reaches " + Join(rates, " and "));
   if (const double memory = result.TypicalNote(kMemoryNote); memory > 0)
@@ -45,7 +44,8 @@ Finding NameFastestSetting(Measured settings) {
                   .values = {{"module", module}, {"flags", DescribeSetting(best)}}};
   // The best of many is likelier to be ahead by chance, so its lead has to be the clearer.
   const double caution = std::sqrt(1 + std::log(static_cast<double>(settings.size())) / 2);
-  const double least = best.speed->estimate * std::pow(best.speed->low / best.speed->estimate, caution);
+  const double least =
+      best.speed->estimate * std::pow(best.speed->low / best.speed->estimate, caution);
   if (least <= kWorthwhile) {
     finding.text = fmt::format(
         "For {}, no setting is clearly faster than the default. The fastest, {}, has {} its speed.",
@@ -86,7 +86,8 @@ std::vector<Finding> ConcludePrograms(const Measured& cases, const DeviceDescrip
     of_one.erase(of_one.begin());
     if (of_one.empty()) continue;
     const Measured settings = Compared(of_one);
-    rankings.push_back(settings.empty() ? NothingCompared("a setting") : NameFastestSetting(settings));
+    rankings.push_back(settings.empty() ? NothingCompared("a setting")
+                                        : NameFastestSetting(settings));
   }
   findings.insert(findings.end(), rankings.begin(), rankings.end());
   const Params& any = cases.front()->params;

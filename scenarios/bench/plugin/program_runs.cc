@@ -47,17 +47,19 @@ class ProgramRuns final : public Workload {
   }
 
   Traits traits() const override {
-    Params derived{{checked_->checked_against,
-                    Number("devices", Quantity::kCount, program_.executable().devices),
-                    Number("state_arrays", Quantity::kCount, CountState()),
-                    Number(kNotFiniteParam, Quantity::kFactor, ShareNotFinite(program_.results()))}};
+    Params derived{
+        {checked_->checked_against,
+         Number("devices", Quantity::kCount, program_.executable().devices),
+         Number("state_arrays", Quantity::kCount, CountState()),
+         Number(kNotFiniteParam, Quantity::kFactor, ShareNotFinite(program_.results()))}};
     if (costs().flops > 0) derived.list.push_back(Number("flops", Quantity::kCount, costs().flops));
     if (peak_flops_ > 0) {
       derived.list.push_back(Number(kPeakFlops, Quantity::kCount, peak_flops_));
       derived.list.push_back(Number(kPeakBytes, Quantity::kCount, peak_bytes_));
     }
     const int64_t runs = 100 * kMillisecond / std::max<Nanos>(program_.first_run_time(), 1);
-    return {.fewest_operations = std::clamp<int64_t>(runs, 2, kRunsToFillCaches), .derived = derived};
+    return {.fewest_operations = std::clamp<int64_t>(runs, 2, kRunsToFillCaches),
+            .derived = derived};
   }
 
   // State starts afresh in every turn, where its first step is one whose results are known.
@@ -102,8 +104,8 @@ class ProgramRuns final : public Workload {
     return absl::OkStatus();
   }
 
-  // For its first dozen steps or so, a program on the CPU makes the heap grow, and pays for each new
-  // page. One whose arrays are too large for the heap always does, and that is its steady time.
+  // For its first dozen steps or so, a program on the CPU makes the heap grow, and pays for each
+  // new page. One whose arrays are too large for the heap always does, and that is its steady time.
   absl::Status StepUntilMemorySettles() {
     constexpr int kCalmSteps = 8;
     constexpr int64_t kFewFaults = 16;

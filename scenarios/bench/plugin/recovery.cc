@@ -56,7 +56,8 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpFault(PluginContext& group, const
 std::vector<Finding> ConcludeFaults(const Measured& cases, const DeviceDescription& /*device*/) {
   const Measured faults = Compared(cases);
   if (faults.empty()) return {NothingCompared("a step with a fault and one without")};
-  Finding finding = Contrast("A right result", *faults[0], "without a fault", BaselineOf(cases, *faults[0]));
+  Finding finding =
+      Contrast("A right result", *faults[0], "without a fault", BaselineOf(cases, *faults[0]));
   finding.text = fmt::format("A failed upload shows in the step that needs it after {}. {}",
                              FormatDuration(faults[0]->TypicalNote(kSeenNote)), finding.text);
   return {AsAnswer(finding, "Upload again, and go on with the same client.")};

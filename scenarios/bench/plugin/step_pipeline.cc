@@ -29,9 +29,9 @@ StepPipeline::StepPipeline(pjrt::Client& client, const plugin::LoadedProgram& pr
   // Without donation, a run of results with just the shapes of the resident inputs is their new
   // value. A lone result is more likely not.
   const auto weights = std::span(signature.parameters).subspan(first, options.resident);
-  const auto new_weights =
-      std::ranges::search(signature.results, has_state_ || signature.results.size() == 1 ? weights.first(0) : weights,
-                          {}, &pjrt::Placement::whole, &pjrt::Placement::whole);
+  const auto new_weights = std::ranges::search(
+      signature.results, has_state_ || signature.results.size() == 1 ? weights.first(0) : weights,
+      {}, &pjrt::Placement::whole, &pjrt::Placement::whole);
   for (size_t i = 0; i < signature.results.size(); ++i) {
     const auto result = signature.results.begin() + static_cast<ptrdiff_t>(i);
     const bool is_weight = result >= new_weights.begin() && result < new_weights.end();
@@ -69,7 +69,8 @@ absl::Status StepPipeline::Submit(Slot& slot) {
   slot.began = Now();
   // A loader keeps its core busy, which a sleep would not.
   while (options_.loader_time > 0 && Now() - slot.began < options_.loader_time) continue;
-  for (const size_t i : uploaded_) XLA_DEV_RETURN_IF_ERROR(stepper_.StartUpload(i, program_.input(i)));
+  for (const size_t i : uploaded_)
+    XLA_DEV_RETURN_IF_ERROR(stepper_.StartUpload(i, program_.input(i)));
   XLA_DEV_RETURN_IF_ERROR(stepper_.Enqueue());
   slot.pending = stepper_.TakeEvents();
   return StartDownloads(slot);
@@ -83,7 +84,8 @@ absl::Status StepPipeline::StartDownloads(Slot& slot) {
 
 absl::Status StepPipeline::Verify(const Slot& slot) {
   for (size_t i = 0; i < downloaded_.size(); ++i) {
-    XLA_DEV_ASSIGN_OR_RETURN(const Literal result, stepper_.Assemble(downloaded_[i], slot.results[i]));
+    XLA_DEV_ASSIGN_OR_RETURN(const Literal result,
+                             stepper_.Assemble(downloaded_[i], slot.results[i]));
     XLA_DEV_RETURN_IF_ERROR(program_.CheckRepeated(downloaded_[i], result));
   }
   return absl::OkStatus();
@@ -98,20 +100,21 @@ absl::Status StepPipeline::TakeTurn(Turn& turn) {
   }
   // The clock runs while the pipeline is full: from when the first step is done.
   const auto ahead = static_cast<int64_t>(options_.in_flight);
-  XLA_DEV_RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
-    Nanos start = 0;
-    Nanos end = 0;
-    for (int64_t step = 0; step < ahead; ++step) XLA_DEV_RETURN_IF_ERROR(Submit(SlotOf(step)));
-    for (int64_t step = 0; step <= turn.count(); ++step) {
-      XLA_DEV_RETURN_IF_ERROR(Await(SlotOf(step)));
-      end = Now();
-      if (step == 0) start = end;
-      if (step > 0) laps.push_back(static_cast<double>(end - SlotOf(step).began));
-      if (step < turn.count()) XLA_DEV_RETURN_IF_ERROR(Submit(SlotOf(step + ahead)));
-    }
-    for (Slot& slot : slots_) XLA_DEV_RETURN_IF_ERROR(Await(slot));
-    return Turn::Span{end - start, turn.count()};
-  }));
+  XLA_DEV_RETURN_IF_ERROR(
+      turn.Measure([&](std::vector<double>& laps) -> absl::StatusOr<Turn::Span> {
+        Nanos start = 0;
+        Nanos end = 0;
+        for (int64_t step = 0; step < ahead; ++step) XLA_DEV_RETURN_IF_ERROR(Submit(SlotOf(step)));
+        for (int64_t step = 0; step <= turn.count(); ++step) {
+          XLA_DEV_RETURN_IF_ERROR(Await(SlotOf(step)));
+          end = Now();
+          if (step == 0) start = end;
+          if (step > 0) laps.push_back(static_cast<double>(end - SlotOf(step).began));
+          if (step < turn.count()) XLA_DEV_RETURN_IF_ERROR(Submit(SlotOf(step + ahead)));
+        }
+        for (Slot& slot : slots_) XLA_DEV_RETURN_IF_ERROR(Await(slot));
+        return Turn::Span{end - start, turn.count()};
+      }));
   for (const Slot& slot : std::span(slots_).first(has_state_ ? 1 : slots_.size()))
     XLA_DEV_RETURN_IF_ERROR(Verify(slot));
   return turn.opens_repetition() ? NoteStagesAlone(turn) : absl::OkStatus();

@@ -15,11 +15,13 @@ namespace {
 
 // Stands for the user's step, where there is no program.
 struct MadeUpStep {
-  static absl::StatusOr<std::unique_ptr<MadeUpStep>> Create(PluginContext& group, const Params& params) {
+  static absl::StatusOr<std::unique_ptr<MadeUpStep>> Create(PluginContext& group,
+                                                            const Params& params) {
     auto step = std::make_unique<MadeUpStep>();
     step->words = params.integer("upload") / 4;
     step->source.program = plugin::MultiplyAdd(step->words, params.integer("download") / 4);
-    XLA_DEV_ASSIGN_OR_RETURN(step->program, plugin::LoadedProgram::Compile(group.client(), step->source));
+    XLA_DEV_ASSIGN_OR_RETURN(step->program,
+                             plugin::LoadedProgram::Compile(group.client(), step->source));
     // Every process must do the work that the first one chose.
     int64_t& passes = group.memo()["passes"];
     if (passes == 0) {
@@ -31,12 +33,14 @@ struct MadeUpStep {
     std::vector<uint32_t> expected(input.begin(), input.end());
     plugin::MultiplyAddOnHost(passes, expected);
     expected.resize(params.integer("download") / 4);
-    if (std::ranges::equal(expected, step->program->results().front().data<uint32_t>())) return step;
+    if (std::ranges::equal(expected, step->program->results().front().data<uint32_t>()))
+      return step;
     return DataLoss("the step's result is wrong");
   }
 
   absl::StatusOr<Nanos> Run(int64_t passes) const {
-    XLA_DEV_ASSIGN_OR_RETURN(const Literal count, CreateArray(program->signature().parameters[0].whole));
+    XLA_DEV_ASSIGN_OR_RETURN(const Literal count,
+                             CreateArray(program->signature().parameters[0].whole));
     count.data<uint32_t>()[0] = passes;
     XLA_DEV_RETURN_IF_ERROR(program->ReplaceInput(0, count));
     XLA_DEV_RETURN_IF_ERROR(program->RunFirst());
@@ -64,13 +68,15 @@ struct MadeUpStep {
   std::unique_ptr<plugin::LoadedProgram> program;
 };
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpPipeline(PluginContext& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpPipeline(PluginContext& group,
+                                                        const Params& params) {
   StepPipeline::Options options{.in_flight = static_cast<size_t>(params.integer("in_flight")),
                                 .loader_time = params.integer("loader"),
                                 .resident = static_cast<size_t>(params.integer("resident")),
                                 .carries_state = params.word("donated") != "move"};
   if (params.Find("module") != nullptr) {
-    XLA_DEV_ASSIGN_OR_RETURN(const CheckedProgram* const checked, group.Shared<CheckedProgram>(params));
+    XLA_DEV_ASSIGN_OR_RETURN(const CheckedProgram* const checked,
+                             group.Shared<CheckedProgram>(params));
     options.derived = {{checked->checked_against}};
     return StepPipeline::Create(group.client(), *checked->loaded, options);
   }
@@ -172,14 +178,17 @@ absl::StatusOr<std::vector<Group>> PlanPipelines(const PlanRequest& request) {
 
 std::string DescribeStep(const CaseResult& result) {
   const Params& params = result.params;
-  std::string text = params.Find("module") != nullptr ? std::string(params.word("module")) : "a step";
-  if (params.integer("resident") > 0) text += fmt::format(" with {} resident", params.integer("resident"));
+  std::string text =
+      params.Find("module") != nullptr ? std::string(params.word("module")) : "a step";
+  if (params.integer("resident") > 0)
+    text += fmt::format(" with {} resident", params.integer("resident"));
   if (params.word("donated") == "move") text += ", with its state moved";
-  text += fmt::format(" (up {} in {}, runs {}, down {} in {})", FormatBytes(params.integer("upload")),
-                      FormatDuration(result.TypicalNote(streams::kUploadNote)),
-                      FormatDuration(result.TypicalNote(streams::kComputeNote)),
-                      FormatBytes(params.integer("download")),
-                      FormatDuration(result.TypicalNote(streams::kDownloadNote)));
+  text +=
+      fmt::format(" (up {} in {}, runs {}, down {} in {})", FormatBytes(params.integer("upload")),
+                  FormatDuration(result.TypicalNote(streams::kUploadNote)),
+                  FormatDuration(result.TypicalNote(streams::kComputeNote)),
+                  FormatBytes(params.integer("download")),
+                  FormatDuration(result.TypicalNote(streams::kDownloadNote)));
   const Param* const loader = params.Find("loader");
   return loader == nullptr ? text : fmt::format("{} after a loader of {}", text, loader->Display());
 }
@@ -199,10 +208,13 @@ std::vector<Finding> ConcludePipelines(const Measured& cases, const DeviceDescri
     findings.push_back(AsAnswer(
         {fmt::format("For {}, {} steps in flight {}: {} the throughput of one.",
                      DescribeStep(BaselineOf(cases, *best)), depth,
-                     pays ? "pay" : IsClearlyBelow(*best->speed) ? "cost" : "make no clear difference",
+                     pays                           ? "pay"
+                     : IsClearlyBelow(*best->speed) ? "cost"
+                                                    : "make no clear difference",
                      FormatTimes(*best->speed)),
          best->speed, best->params.ToFacts()},
-        pays ? fmt::format("Keep {} steps launched, and read each result that much later.", depth) : ""));
+        pays ? fmt::format("Keep {} steps launched, and read each result that much later.", depth)
+             : ""));
   }
   if (findings.empty()) return {NothingCompared("more than one step in flight")};
   return findings;
@@ -212,8 +224,10 @@ std::vector<Finding> ConcludePipelines(const Measured& cases, const DeviceDescri
 
 Scenario StreamsScenario() {
   std::vector<Axis> axes = streams::Axes();
-  std::erase_if(axes, [](const Axis& axis) { return axis.name == "mode" || axis.name == "compute_ratio"; });
-  std::ranges::find(axes, "in_flight", &Axis::name)->help = "how many steps may be on their way at once";
+  std::erase_if(
+      axes, [](const Axis& axis) { return axis.name == "mode" || axis.name == "compute_ratio"; });
+  std::ranges::find(axes, "in_flight", &Axis::name)->help =
+      "how many steps may be on their way at once";
   return {
       .name = "streams",
       .question = "Does it pay to keep several steps in flight?",

@@ -1,9 +1,10 @@
+#include "scenarios/bench/transfer/transfer.h"
+
 #include <algorithm>
 
 #include "scenarios/bench/plugin/plugin_scenarios.h"
 #include "scenarios/bench/plugin/transfers.h"
 #include "scenarios/bench/shared/queries.h"
-#include "scenarios/bench/transfer/transfer.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::bench::on_plugin {
@@ -26,8 +27,14 @@ std::vector<TransferKind> PlanKinds(const Choices& choices, bool uploads) {
   const auto is_set = [&](const char* axis) { return choices.IsSet(axis); };
   if (std::ranges::none_of(std::array{"semantics", "alignment", "arrays", "order"}, is_set)) {
     if (!uploads) return {{}, {.arrays = 64}};
-    return {{}, {"during_call"}, {"zero_copy"}, {"zero_copy", kAsMalloc}, {"mutable_zero_copy"},
-            {.arrays = 64}, {.order = "columns"}, {.order = "reordered"}};
+    return {{},
+            {"during_call"},
+            {"zero_copy"},
+            {"zero_copy", kAsMalloc},
+            {"mutable_zero_copy"},
+            {.arrays = 64},
+            {.order = "columns"},
+            {.order = "reordered"}};
   }
   std::vector<TransferKind> kinds = {{}};
   // Alignment matters to an upload that may do without a copy.
@@ -59,7 +66,8 @@ absl::StatusOr<std::vector<Group>> PlanTransfers(const PlanRequest& request) {
   const Choices& choices = request.choices;
   for (const Param& alignment : choices.Numbers("alignment", {})) {
     if (!std::has_single_bit(static_cast<uint64_t>(alignment.integer())))
-      return InvalidArgument("an alignment is a power of two, which {} is not", alignment.integer());
+      return InvalidArgument("an alignment is a power of two, which {} is not",
+                             alignment.integer());
   }
   std::vector<double> sizes = {4 * kKiB, 1 * kMiB, 16 * kMiB};
   if (request.quick) sizes = {1 * kMiB};
@@ -73,13 +81,14 @@ absl::StatusOr<std::vector<Group>> PlanTransfers(const PlanRequest& request) {
       for (const TransferKind& kind : PlanKinds(choices, uploads)) {
         Params params{{Runtime(), direction}};
         if (uploads) {
-          params.list.insert(params.list.end(),
-                             {Word("semantics", kind.semantics),
-                              Number("alignment", Quantity::kCount, static_cast<double>(kind.alignment)),
-                              Word("order", kind.order)});
+          params.list.insert(params.list.end(), {Word("semantics", kind.semantics),
+                                                 Number("alignment", Quantity::kCount,
+                                                        static_cast<double>(kind.alignment)),
+                                                 Word("order", kind.order)});
         }
-        params.list.insert(params.list.end(),
-                           {Number("arrays", Quantity::kCount, static_cast<double>(kind.arrays)), size});
+        params.list.insert(
+            params.list.end(),
+            {Number("arrays", Quantity::kCount, static_cast<double>(kind.arrays)), size});
         group.cases.push_back({params, group.cases.empty(), WhyNotPossible(kind, size.integer())});
       }
     }
@@ -122,7 +131,8 @@ class UploadFindings {
   }
 
   const CaseResult* Find(const TransferKind& kind) const {
-    const auto found = std::ranges::find(uploads_, kind, [](const CaseResult* one) { return KindOf(*one); });
+    const auto found =
+        std::ranges::find(uploads_, kind, [](const CaseResult* one) { return KindOf(*one); });
     return found == uploads_.end() ? nullptr : *found;
   }
 
@@ -144,7 +154,8 @@ class UploadFindings {
 
 std::vector<Finding> ConcludeTransfers(const Measured& cases, const DeviceDescription& /*device*/) {
   std::vector<Finding> findings;
-  const std::vector<Measured> sizes = GroupedBy(SortedBy(Where(cases, {{"direction", "h2d"}}), "bytes"), {"bytes"});
+  const std::vector<Measured> sizes =
+      GroupedBy(SortedBy(Where(cases, {{"direction", "h2d"}}), "bytes"), {"bytes"});
   // The size in the middle answers for all: the table has the others.
   if (!sizes.empty() && !Compared(sizes[sizes.size() / 2]).empty())
     findings = UploadFindings(sizes[sizes.size() / 2]).Conclude();
@@ -154,7 +165,8 @@ std::vector<Finding> ConcludeTransfers(const Measured& cases, const DeviceDescri
                     many->params.integer("arrays")),
         *many, "one array", BaselineOf(cases, *many)));
   }
-  if (findings.empty()) return {NothingCompared("two transfers of one size that differ in one way")};
+  if (findings.empty())
+    return {NothingCompared("two transfers of one size that differ in one way")};
   return findings;
 }
 
@@ -165,7 +177,10 @@ Scenario TransferScenario() {
       .name = "transfer",
       .question = "How should arrays be handed over?",
       .axes = {{.name = "direction", .help = "to the device or from it", .words = {"h2d", "d2h"}},
-               {.name = "bytes", .help = "the size of one transfer", .quantity = Quantity::kBytes, .min = 1},
+               {.name = "bytes",
+                .help = "the size of one transfer",
+                .quantity = Quantity::kBytes,
+                .min = 1},
                {.name = "semantics",
                 .help = "for how long the plug-in may use the host's memory",
                 .words = SemanticsWords()},

@@ -39,7 +39,8 @@ class Transfers final : public Workload {
         type_{&pjrt::ElementNamed("u8"), {static_cast<int64_t>(piece_)}} {
     const std::vector<std::string> words = SemanticsWords();
     if (uploads_)
-      semantics_ = pjrt::Semantics(std::ranges::find(words, params.word("semantics")) - words.begin());
+      semantics_ =
+          pjrt::Semantics(std::ranges::find(words, params.word("semantics")) - words.begin());
     if (!is_matrix()) return;
     const int64_t rows = transfer::MatrixRows(std::ssize(source_));
     type_ = {&pjrt::ElementNamed("u32"), {rows, std::ssize(source_) / 4 / rows}};
@@ -98,16 +99,19 @@ class Transfers final : public Workload {
     if (reorders) ForEachElement([](uint32_t from, uint32_t& to) { to = from; });
     for (size_t i = 0; i < buffers_.size(); ++i) {
       const std::byte* const data = &(reorders ? other_ : source_)[i * piece_];
-      XLA_DEV_ASSIGN_OR_RETURN(buffers_[i], client_.StartUpload({type_, data, 0, semantics_, strides_}));
+      XLA_DEV_ASSIGN_OR_RETURN(buffers_[i],
+                               client_.StartUpload({type_, data, 0, semantics_, strides_}));
     }
-    for (const pjrt::Buffer& buffer : buffers_) XLA_DEV_RETURN_IF_ERROR(client_.AwaitReady(buffer.get()));
+    for (const pjrt::Buffer& buffer : buffers_)
+      XLA_DEV_RETURN_IF_ERROR(client_.AwaitReady(buffer.get()));
     return absl::OkStatus();
   }
 
   absl::Status Download() {
     for (size_t i = 0; i < buffers_.size(); ++i) {
-      XLA_DEV_ASSIGN_OR_RETURN(pjrt::Event done,
-                               client_.StartDownload(buffers_[i].get(), other_.subspan(i * piece_, piece_)));
+      XLA_DEV_ASSIGN_OR_RETURN(
+          pjrt::Event done,
+          client_.StartDownload(buffers_[i].get(), other_.subspan(i * piece_, piece_)));
       events_.push_back(std::move(done));
     }
     return AwaitAll(client_, events_);
@@ -135,7 +139,8 @@ class Transfers final : public Workload {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpTransfer(PluginContext& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpTransfer(PluginContext& group,
+                                                        const Params& params) {
   XLA_DEV_ASSIGN_OR_RETURN(const HostAreas* const areas,
                            group.Shared<HostAreas>(static_cast<size_t>(params.integer("bytes"))));
   auto transfers = std::make_unique<Transfers>(group.client(), *areas, params);

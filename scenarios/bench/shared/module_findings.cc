@@ -28,11 +28,12 @@ Finding DescribeModuleRun(const CaseResult& result, std::string_view more) {
 std::optional<Finding> WarnIfNotFinite(const CaseResult& result) {
   const double share = result.params.Find(kNotFiniteParam)->number;
   if (share == 0) return std::nullopt;
-  return Finding{.text = fmt::format("On these inputs, {} of {}'s outputs are infinite or NaN. Those "
-                                     "check little, and other data may run at another speed.",
-                                     FormatPercent(share), result.params.word("module")),
-                 .is_answer = true,
-                 .advice = "Give real inputs with --input."};
+  return Finding{
+      .text = fmt::format("On these inputs, {} of {}'s outputs are infinite or NaN. Those "
+                          "check little, and other data may run at another speed.",
+                          FormatPercent(share), result.params.word("module")),
+      .is_answer = true,
+      .advice = "Give real inputs with --input."};
 }
 
 }  // namespace xla_dev::bench

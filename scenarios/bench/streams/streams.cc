@@ -123,7 +123,8 @@ std::vector<std::pair<double, double>> PlanSizes(const PlanRequest& request) {
 
 absl::StatusOr<std::vector<Group>> PlanMixCases(const PlanRequest& request, int64_t in_flight) {
   for (const char* axis : {"resident", "donated"}) {
-    if (request.choices.IsSet(axis)) return InvalidArgument("the axis {} needs --program or --hlo", axis);
+    if (request.choices.IsSet(axis))
+      return InvalidArgument("the axis {} needs --program or --hlo", axis);
   }
   XLA_DEV_ASSIGN_OR_RETURN(const auto amounts, PlanAmounts(request));
   std::vector<Group> groups;
@@ -190,37 +191,37 @@ std::vector<Axis> streams::Axes() {
         .name = name, .help = help, .quantity = Quantity::kBytes, .min = 4, .multiple_of = 4};
   };
   return {{.name = "mode",
-                .help = "one stream for everything, or one for each stage",
-                .words = {"single", "multi"}},
-               size("upload", "what one step uploads"),
-               size("download", "what one step downloads; by default as much as it uploads"),
-               {.name = "compute",
-                .help = "how long one step's kernel is calibrated to take",
-                .quantity = Quantity::kTime,
-                .max = 60.0 * kSecond},
-               {.name = "compute_ratio",
-                .help = "the same, as a multiple of the upload's time",
-                .quantity = Quantity::kFactor,
-                .max = 1000},
-               {.name = "multiply_adds",
-                .help = "fixes the kernel's arithmetic, in place of calibrating it",
-                .quantity = Quantity::kCount},
-               ModuleAxis(),
-               {.name = "resident",
-                .help = "how many of the module's first inputs stay on the device, as weights do",
-                .quantity = Quantity::kCount},
-               {.name = "donated",
-                .help = "whether the state that the module donates stays on the device",
-                .words = {"stay", "move"}},
-               {.name = "loader",
-                .help = "how long the host works on each chunk before its upload",
-                .quantity = Quantity::kTime,
-                .max = 60.0 * kSecond},
-               {.name = "in_flight",
-                .help = "how many chunks may be on their way at once; by default 3",
-                .quantity = Quantity::kCount,
-                .min = 1,
-                .max = 64}};
+           .help = "one stream for everything, or one for each stage",
+           .words = {"single", "multi"}},
+          size("upload", "what one step uploads"),
+          size("download", "what one step downloads; by default as much as it uploads"),
+          {.name = "compute",
+           .help = "how long one step's kernel is calibrated to take",
+           .quantity = Quantity::kTime,
+           .max = 60.0 * kSecond},
+          {.name = "compute_ratio",
+           .help = "the same, as a multiple of the upload's time",
+           .quantity = Quantity::kFactor,
+           .max = 1000},
+          {.name = "multiply_adds",
+           .help = "fixes the kernel's arithmetic, in place of calibrating it",
+           .quantity = Quantity::kCount},
+          ModuleAxis(),
+          {.name = "resident",
+           .help = "how many of the module's first inputs stay on the device, as weights do",
+           .quantity = Quantity::kCount},
+          {.name = "donated",
+           .help = "whether the state that the module donates stays on the device",
+           .words = {"stay", "move"}},
+          {.name = "loader",
+           .help = "how long the host works on each chunk before its upload",
+           .quantity = Quantity::kTime,
+           .max = 60.0 * kSecond},
+          {.name = "in_flight",
+           .help = "how many chunks may be on their way at once; by default 3",
+           .quantity = Quantity::kCount,
+           .min = 1,
+           .max = 64}};
 }
 
 Scenario StreamsScenario() {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "scenarios/bench/harness/scenario.h"
 #include "scenarios/bench/harness/group_context.h"
+#include "scenarios/bench/harness/scenario.h"
 #include "scenarios/bench/streams/stage_timer.h"
 #include "xla_dev/jit/xla_device.h"
 

@@ -8,20 +8,30 @@
 namespace xla_dev::check {
 namespace {
 
-constexpr const char* kTellTheMakers = "send this report to the plug-in's makers, or try another release";
+constexpr const char* kTellTheMakers =
+    "send this report to the plug-in's makers, or try another release";
 
 CheckResult JudgeProbe(const char* name, const absl::StatusOr<PluginReply>& reply) {
   using enum CheckStatus;
   if (absl::IsUnimplemented(reply.status()))
     return {.name = name, .status = kSkip, .message = Message(reply.status()), .unsettled = true};
-  if (!reply.ok()) return {name, kFail, Message(reply.status()), {"a defect of the plug-in, or of its device", kTellTheMakers}};
-  if (!reply->applies) return {.name = name, .status = kSkip, .message = reply->message, .applies = false};
+  if (!reply.ok())
+    return {name,
+            kFail,
+            Message(reply.status()),
+            {"a defect of the plug-in, or of its device", kTellTheMakers}};
+  if (!reply->applies)
+    return {.name = name, .status = kSkip, .message = reply->message, .applies = false};
   if (reply->warning.empty()) return {name, kPass, reply->message};
-  return {name, kWarn, reply->warning, {"the device has no arithmetic for them", "keep them out of your programs"}};
+  return {name,
+          kWarn,
+          reply->warning,
+          {"the device has no arithmetic for them", "keep them out of your programs"}};
 }
 
 // A probe that fails ends its worker, and the next one gets another.
-void RunProbes(const pjrt::ClientOptions& client, const CheckOptions& options, CheckReport& report) {
+void RunProbes(const pjrt::ClientOptions& client, const CheckOptions& options,
+               CheckReport& report) {
   const std::span<const PluginProbe> probes = PluginProbes();
   std::unique_ptr<WorkerProcess> worker;
   const auto ask = [&](size_t probe) -> absl::StatusOr<PluginReply> {
@@ -45,26 +55,34 @@ void RunProbes(const pjrt::ClientOptions& client, const CheckOptions& options, C
 
 }  // namespace
 
-absl::Status CheckPlugin(const pjrt::Plugin& plugin, const CheckOptions& options, CheckReport& report) {
+absl::Status CheckPlugin(const pjrt::Plugin& plugin, const CheckOptions& options,
+                         CheckReport& report) {
   const bool all = options.ordinals.empty();
   const absl::StatusOr<plugin::PluginSurvey> survey =
-      plugin::Surveyor(plugin, {.ordinals = options.ordinals, .all_devices = all, .timeout = options.timeout})
+      plugin::Surveyor(
+          plugin, {.ordinals = options.ordinals, .all_devices = all, .timeout = options.timeout})
           .DescribePlugin();
   if (absl::IsInvalidArgument(survey.status())) return survey.status();
   RunContext& context = report.context;
   if (survey.ok()) {
     context.platform = survey->description.platform;
     std::ranges::copy(survey->ToFacts(), std::back_inserter(context.settings));
-    for (const DeviceDescription& device : survey->ToDeviceList().devices) report.AddDevice(DeviceFacts(device));
+    for (const DeviceDescription& device : survey->ToDeviceList().devices)
+      report.AddDevice(DeviceFacts(device));
     report.checks.push_back({"plugin_open", CheckStatus::kPass, survey->Headline()});
     const int devices = static_cast<int>(report.devices.size());
-    if (options.expected_devices) report.checks.push_back(JudgeDeviceCount(devices, devices, options));
+    if (options.expected_devices)
+      report.checks.push_back(JudgeDeviceCount(devices, devices, options));
     RunProbes({plugin, all ? 0 : options.ordinals.front(), all ? 0 : 1}, options, report);
   } else if (StopSignal() == 0) {
     context.platform = plugin.name;
     context.settings.emplace_back("plugin_path", plugin.path);
-    report.checks.push_back({"plugin_open", CheckStatus::kFail, Message(survey.status()),
-                             {"it lacks its device, its driver or a library, or has the wrong version", "mend what the message names"}});
+    report.checks.push_back(
+        {"plugin_open",
+         CheckStatus::kFail,
+         Message(survey.status()),
+         {"it lacks its device, its driver or a library, or has the wrong version",
+          "mend what the message names"}});
   }
   for (CheckResult& result : report.checks) {
     result.waived = options.limits.everywhere.waived.contains(result.name) &&

@@ -22,11 +22,25 @@ struct TriedType {
 };
 
 constexpr auto kTriedTypes = std::to_array<TriedType>({
-    {"pred", "i1", true}, {"s8", "i8"}, {"s16", "i16"}, {"s32", "i32", true}, {"s64", "i64"},
-    {"u8", "ui8"}, {"u16", "ui16"}, {"u32", "ui32", true}, {"u64", "ui64"}, {"f16", "f16"},
-    {"bf16", "bf16"}, {"f32", "f32", true}, {"f64", "f64"}, {"c64", "complex<f32>"},
-    {"c128", "complex<f64>"}, {"f8e5m2", "f8E5M2", false, 0x3c, 4},
-    {"f8e4m3fn", "f8E4M3FN", false, 0x38, 8}, {"s4", "i4", false, 1, 1}, {"u4", "ui4", false, 1, 1},
+    {"pred", "i1", true},
+    {"s8", "i8"},
+    {"s16", "i16"},
+    {"s32", "i32", true},
+    {"s64", "i64"},
+    {"u8", "ui8"},
+    {"u16", "ui16"},
+    {"u32", "ui32", true},
+    {"u64", "ui64"},
+    {"f16", "f16"},
+    {"bf16", "bf16"},
+    {"f32", "f32", true},
+    {"f64", "f64"},
+    {"c64", "complex<f32>"},
+    {"c128", "complex<f64>"},
+    {"f8e5m2", "f8E5M2", false, 0x3c, 4},
+    {"f8e4m3fn", "f8E4M3FN", false, 0x38, 8},
+    {"s4", "i4", false, 1, 1},
+    {"u4", "ui4", false, 1, 1},
 });
 
 constexpr int64_t kTriedElements = 1000;
@@ -63,7 +77,8 @@ absl::Status TryDoubling(pjrt::Client& client, int device, const TriedType& trie
       return %sum : $array
     })",
       {{"$array", fmt::format("tensor<{}x{}>", kTriedElements, tried.in_stablehlo)}});
-  XLA_DEV_ASSIGN_OR_RETURN(const auto sums, RunOnce(client, program, std::array{values, values}, device));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto sums,
+                           RunOnce(client, program, std::array{values, values}, device));
   return ExpectEqual(doubles, sums[0]);
 }
 
@@ -97,15 +112,17 @@ absl::StatusOr<PluginReply> ProbeTypes(pjrt::Client& client) {
       const absl::Status status = TryDoubling(client, device, tried);
       if (status.ok()) continue;
       const bool refused = absl::IsUnimplemented(status) || absl::IsInvalidArgument(status);
-      if (tried.needed || !refused) return on_device(fmt::format("a sum of {}", tried.name), status);
+      if (tried.needed || !refused)
+        return on_device(fmt::format("a sum of {}", tried.name), status);
       if (std::ranges::count(lacking, tried.name) == 0) lacking.emplace_back(tried.name);
     }
     if (const absl::Status status = TryProduct(client, device); !status.ok())
       return on_device("a matrix product", status);
   }
-  return PluginReply{fmt::format("sums of {} types and a matrix product are right on {}",
-                                 kTriedTypes.size() - lacking.size(), FormatCount(devices.size(), "device")),
-                     lacking.empty() ? "" : "it refuses the types " + Join(lacking, ", ")};
+  return PluginReply{
+      fmt::format("sums of {} types and a matrix product are right on {}",
+                  kTriedTypes.size() - lacking.size(), FormatCount(devices.size(), "device")),
+      lacking.empty() ? "" : "it refuses the types " + Join(lacking, ", ")};
 }
 
 }  // namespace xla_dev::check

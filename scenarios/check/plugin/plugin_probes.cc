@@ -41,7 +41,8 @@ absl::Status ExpectElements(std::string_view what, const Literal& array,
 absl::StatusOr<PluginReply> ProbeCompiling(pjrt::Client& client) {
   XLA_DEV_ASSIGN_OR_RETURN(const auto sums, RunOnce(client, plugin::AddOne(4, 1, false),
                                                     std::array{Counting<uint32_t>("u32", {4})}));
-  XLA_DEV_RETURN_IF_ERROR(ExpectElements<uint32_t>("StableHLO", sums[0], [](size_t i) { return i + 2; }));
+  XLA_DEV_RETURN_IF_ERROR(
+      ExpectElements<uint32_t>("StableHLO", sums[0], [](size_t i) { return i + 2; }));
   XLA_DEV_ASSIGN_OR_RETURN(const auto negated, RunOnce(client, pjrt::NegationInHlo(),
                                                        std::array{Counting<float>("f32", {4})}));
   return Held(ExpectElements<float>("an HLO proto", negated[0],
@@ -56,10 +57,12 @@ absl::Status TryUpload(pjrt::Client& client, pjrt::Semantics semantics, Bytes ho
   const pjrt::ArrayType type{&pjrt::ElementNamed("u8"), {std::ssize(host)}};
   XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Buffer buffer,
                            client.StartUpload({type, host.data(), 0, semantics}));
-  if (semantics != pjrt::Semantics::kDuringCall) XLA_DEV_RETURN_IF_ERROR(client.AwaitReady(buffer.get()));
+  if (semantics != pjrt::Semantics::kDuringCall)
+    XLA_DEV_RETURN_IF_ERROR(client.AwaitReady(buffer.get()));
   if (semantics < pjrt::Semantics::kZeroCopy) std::ranges::fill(host, std::byte{0});
   XLA_DEV_ASSIGN_OR_RETURN(const Literal back, CreateArray(type));
-  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Event done, client.StartDownload(buffer.get(), back.bytes()));
+  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Event done,
+                           client.StartDownload(buffer.get(), back.bytes()));
   XLA_DEV_RETURN_IF_ERROR(client.Await(done.get()));
   return pattern.Verify(back.bytes());
 }
@@ -73,8 +76,9 @@ absl::StatusOr<PluginReply> ProbeUploads(pjrt::Client& client) {
                                         {kMutableZeroCopy, "mutable_zero_copy"}}) {
     for (const int64_t bytes : {int64_t{4}, 4 * kMiB}) {
       for (const int offset : {0, 4}) {
-        XLA_DEV_RETURN_IF_ERROR(Annotate(TryUpload(client, semantics, host.bytes().subspan(offset, bytes)),
-                                         fmt::format("{} as {}", FormatBytes(bytes), name)));
+        XLA_DEV_RETURN_IF_ERROR(
+            Annotate(TryUpload(client, semantics, host.bytes().subspan(offset, bytes)),
+                     fmt::format("{} as {}", FormatBytes(bytes), name)));
       }
     }
   }
@@ -90,18 +94,21 @@ absl::StatusOr<PluginReply> ProbeLayouts(pjrt::Client& client) {
                                                      {{"$matrix", "tensor<2x3xui32>"}});
   XLA_DEV_ASSIGN_OR_RETURN(const auto doubled,
                            RunOnce(client, program, std::array{Counting<uint32_t>("u32", {2, 3})}));
-  XLA_DEV_RETURN_IF_ERROR(
-      ExpectElements<uint32_t>("a column-major result", doubled[0], [](size_t i) { return 2 * i + 2; }));
+  XLA_DEV_RETURN_IF_ERROR(ExpectElements<uint32_t>("a column-major result", doubled[0],
+                                                   [](size_t i) { return 2 * i + 2; }));
 
-  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Executable wide, client.Compile(plugin::AddOne(8, 1, false)));
+  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Executable wide,
+                           client.Compile(plugin::AddOne(8, 1, false)));
   const Literal narrow = Counting<uint32_t>("u32", {4});
-  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Buffer buffer,
-                           client.StartUpload({{&pjrt::ElementNamed("u32"), {4}}, narrow.bytes().data()}));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const pjrt::Buffer buffer,
+      client.StartUpload({{&pjrt::ElementNamed("u32"), {4}}, narrow.bytes().data()}));
   XLA_DEV_RETURN_IF_ERROR(client.AwaitReady(buffer.get()));
   pjrt::Stepper stepper(client, wide);
   stepper.LendArgument(0, buffer.get());
   if (stepper.Step().ok()) return DataLoss("a program ran on an argument of half its size");
-  return PluginReply{"a column-major result lies as its layout says, and too small an argument is refused"};
+  return PluginReply{
+      "a column-major result lies as its layout says, and too small an argument is refused"};
 }
 
 absl::StatusOr<PluginReply> ProbeDonation(pjrt::Client& client) {
@@ -116,13 +123,14 @@ absl::StatusOr<PluginReply> ProbeDonation(pjrt::Client& client) {
     XLA_DEV_RETURN_IF_ERROR(stepper.Upload(0, {start}));
     for (int step = 0; step < kSteps; ++step) XLA_DEV_RETURN_IF_ERROR(stepper.Step());
     XLA_DEV_ASSIGN_OR_RETURN(const auto end, stepper.Download());
-    XLA_DEV_RETURN_IF_ERROR(
-        ExpectElements<uint32_t>(donates ? "donated state" : "an argument that was kept from donation", end[0],
-                                 [&](size_t i) { return i + 1 + (donates ? kSteps : 1); }));
+    XLA_DEV_RETURN_IF_ERROR(ExpectElements<uint32_t>(
+        donates ? "donated state" : "an argument that was kept from donation", end[0],
+        [&](size_t i) { return i + 1 + (donates ? kSteps : 1); }));
   }
 
-  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Buffer donated,
-                           client.StartUpload({executable.signature.parameters[0].shard, start.bytes().data()}));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const pjrt::Buffer donated,
+      client.StartUpload({executable.signature.parameters[0].shard, start.bytes().data()}));
   pjrt::Stepper stepper(client, executable);
   stepper.LendArgument(0, donated.get());
   XLA_DEV_RETURN_IF_ERROR(stepper.Step());
@@ -143,7 +151,8 @@ absl::StatusOr<PluginReply> ProbeAllReduce(pjrt::Client& client) {
   constexpr int64_t kWords = 4096;
   const int64_t devices = std::ssize(client.description().devices);
   if (devices == 1) return PluginReply{.message = "there is one device", .applies = false};
-  pjrt::Program program = plugin::FromTemplate(R"(
+  pjrt::Program program =
+      plugin::FromTemplate(R"(
     func.func @main(%x: $words) -> $words {
       %sum = "stablehlo.all_reduce"(%x) ({
       ^bb0(%a: tensor<ui32>, %b: tensor<ui32>):
@@ -152,11 +161,14 @@ absl::StatusOr<PluginReply> ProbeAllReduce(pjrt::Client& client) {
       }) {replica_groups = dense<> : tensor<0x0xi64>} : ($words) -> $words
       return %sum : $words
     })",
-                                               {{"$words", fmt::format("tensor<{}xui32>", kWords)}});
+                           {{"$words", fmt::format("tensor<{}xui32>", kWords)}});
   program.replicas = static_cast<int>(devices);
-  XLA_DEV_ASSIGN_OR_RETURN(const auto sums,
-                           RunOnce(client, program, std::array{Counting<uint32_t>("u32", {devices, kWords})}));
-  const auto sum = [&](size_t i) { return devices * (i % kWords + 1) + kWords * devices * (devices - 1) / 2; };
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto sums,
+      RunOnce(client, program, std::array{Counting<uint32_t>("u32", {devices, kWords})}));
+  const auto sum = [&](size_t i) {
+    return devices * (i % kWords + 1) + kWords * devices * (devices - 1) / 2;
+  };
   return Held(ExpectElements<uint32_t>("an all-reduce", sums[0], sum),
               fmt::format("an all-reduce gives each of {} devices the right sums", devices));
 }
@@ -165,7 +177,8 @@ absl::StatusOr<PluginReply> ProbeAllReduce(pjrt::Client& client) {
 
 absl::StatusOr<std::vector<Literal>> RunOnce(pjrt::Client& client, const pjrt::Program& program,
                                              std::span<const Literal> inputs, int first_device) {
-  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Executable executable, client.Compile(program, {}, first_device));
+  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Executable executable,
+                           client.Compile(program, {}, first_device));
   pjrt::Stepper stepper(client, executable, {.first_device = first_device});
   XLA_DEV_RETURN_IF_ERROR(stepper.UploadAll(inputs));
   XLA_DEV_RETURN_IF_ERROR(stepper.Step());
@@ -177,15 +190,25 @@ std::span<const PluginProbe> PluginProbes() {
   using pjrt::Client;
   static constexpr auto kProbes = std::to_array<PluginProbe>({
       {"plugin_version",
-       [](Client& client) { return Held(client.Check(kVersion), "its table of functions fits its version"); }},
+       [](Client& client) {
+         return Held(client.Check(kVersion), "its table of functions fits its version");
+       }},
       {"plugin_attributes",
-       [](Client& client) { return Held(client.Check(kAttributes), "it gives its versions of XLA and StableHLO"); }},
+       [](Client& client) {
+         return Held(client.Check(kAttributes), "it gives its versions of XLA and StableHLO");
+       }},
       {"plugin_devices",
-       [](Client& client) { return Held(client.Check(kDevices), "its devices and memories can be looked up"); }},
+       [](Client& client) {
+         return Held(client.Check(kDevices), "its devices and memories can be looked up");
+       }},
       {"plugin_buffers",
-       [](Client& client) { return Held(client.Check(kBuffers), "a buffer keeps its data until it is deleted"); }},
+       [](Client& client) {
+         return Held(client.Check(kBuffers), "a buffer keeps its data until it is deleted");
+       }},
       {"plugin_refusals",
-       [](Client& client) { return Held(client.Check(kRefusals), "it refuses bad arguments with the right codes"); }},
+       [](Client& client) {
+         return Held(client.Check(kRefusals), "it refuses bad arguments with the right codes");
+       }},
       {"plugin_uploads", ProbeUploads},
       {"plugin_compiling", ProbeCompiling},
       {"plugin_types", ProbeTypes},
@@ -198,10 +221,11 @@ std::span<const PluginProbe> PluginProbes() {
 }
 
 absl::Status ServePluginProbes(Worker& worker) {
-  return worker.Serve<PluginRequest>([&](const PluginRequest& request) -> absl::StatusOr<PluginReply> {
-    XLA_DEV_ASSIGN_OR_RETURN(pjrt::Client* const client, worker.OpenClient(request.client));
-    return PluginProbes()[request.probe].run(*client);
-  });
+  return worker.Serve<PluginRequest>(
+      [&](const PluginRequest& request) -> absl::StatusOr<PluginReply> {
+        XLA_DEV_ASSIGN_OR_RETURN(pjrt::Client* const client, worker.OpenClient(request.client));
+        return PluginProbes()[request.probe].run(*client);
+      });
 }
 
 }  // namespace xla_dev::check
