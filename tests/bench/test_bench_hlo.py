@@ -51,7 +51,7 @@ def test_a_module_that_does_not_compile_is_never_timed(tool, scenario):
     ):
         error = tool.run(f"bench {scenario} --hlo", path, status=2).stderr
         assert opcode in error
-        assert "--set upload=SIZE --set compute=TIME --set download=SIZE" in error
+        assert "For real XLA, give it to --program" in error
     assert not list(tool.folder.iterdir())
 
     report = tool.report(f"{scenario} --hlo", module("t1_add"), fake="no_nvrtc", status=1)
@@ -68,14 +68,14 @@ def test_wrong_results_fail_the_case(tool):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("hlo", "needs a module: add --hlo"),
-        ("pool --hlo m.hlo", "--hlo is for the scenarios streams and hlo"),
+        ("hlo", "needs a program: add --program"),
+        ("pool --hlo m.hlo", "a program is for the scenarios streams and hlo"),
         ("--hlo m.hlo --hlo m.hlo", "two modules have the label"),
         ("--hlo =m.hlo", "FILE or LABEL=FILE"),
         ("--hlo m.hlo --set upload=4k", "decides upload"),
-        ("--hlo m.hlo --set module=m", "come from --hlo"),
+        ("--hlo m.hlo --set module=m", "come from --program"),
         ("--hlo m.hlo --set resident=4", "only 3 inputs"),
-        ("streams --set resident=1", "needs --hlo"),
+        ("streams --set resident=1", "needs --program or --hlo"),
         ("--hlo huge.hlo", "does not fit"),
     ],
 )
@@ -119,4 +119,4 @@ def test_a_row_says_what_its_results_were_checked_against(tool):
         "first run",
         "evaluator",
     ]
-    assert "too large for the evaluator" in report["notes"][0]["text"]
+    assert "checked only against its first run" in report["notes"][0]["text"]

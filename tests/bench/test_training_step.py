@@ -98,6 +98,6 @@ def test_given_inputs_are_used_checked_and_kept(tool, fake):
         ("--hlo m.hlo --input x.npy --input x.npy", "takes 1 input"),
         ("--hlo m.hlo --input /dev/null", "not a plain file"),
         ("--hlo m.hlo --input x.npy --trace x.npy", "destroy an input"),
-        ("dispatch --input x.npy", "needs --hlo"),
+        ("dispatch --input x.npy", "needs --program or --hlo"),
     ]:
         assert cause in tool.run(f"bench {line}", status=2).stderr

@@ -3,7 +3,8 @@ import os
 import subprocess
 
 import pytest
-from conftest import BUILD, module
+from conftest import BUILD
+from plugins import PluginTool, needs_plugin
 
 
 @pytest.mark.parametrize(
@@ -61,14 +62,18 @@ def test_a_device_that_is_not_there_is_named(tool):
     assert "the valid range is 0 to 0" in tool.run("bench --device 3", status=4).stderr
 
 
-def test_the_examples_in_the_help_are_accepted(tool):
+@pytest.mark.parametrize("on_plugin", [False, pytest.param(True, marks=needs_plugin)])
+def test_the_examples_in_the_help_are_accepted(tool, on_plugin):
     examples = [
         line.split(maxsplit=1)[1]
         for line in tool.run("bench --help").stdout.splitlines()
         if line.startswith("  xla-dev bench")
+        and on_plugin == ("--plugin" in line or "--program" in line)
     ]
     assert len(examples) >= 3
-    (tool.folder / "model.hlo").write_text(module("t1_add").read_text())
+    if on_plugin:
+        tool = PluginTool(tool.folder)
+        tool.save("step")
     for example in examples:
         assert "/" in tool.run(f"{example} --list").stdout
 

@@ -144,7 +144,7 @@ def test_a_hundred_thousand_instructions_run(tool):
         ([module("t2_gelu"), "--input", module("t1_add")], "does not begin with"),
         ([inputs("t1_add")[1]], "a NumPy array"),
         (["missing.hlo"], "cannot read 'missing.hlo': No such file"),
-        (["."], "Is a directory"),
+        (["."], "it has no program"),
         ([module("t2_gelu"), "--input", "/dev/zero"], "larger than the limit"),
         ([module("t1_add"), "--seed", "-1"], "--seed"),
         ([module("t1_add"), "--device", "all"], "one --device"),

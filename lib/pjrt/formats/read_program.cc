@@ -14,7 +14,7 @@ constexpr int64_t kMostDevices = 4096;
 bool IsText(std::string_view text) {
   // Not the whole of it: a damaged byte further on is for the parser to point out.
   return std::ranges::none_of(text.substr(0, 256), [](unsigned char letter) {
-    return letter < ' ' && (letter < '\t' || letter > '\r');
+    return letter < ' ' && (letter < '\t' || letter > '\r') && letter != '\033';
   });
 }
 
@@ -68,6 +68,9 @@ absl::StatusOr<Program> ReadMlirText(const std::string& text) {
 
 absl::StatusOr<Program> ReadBinaryProgram(const std::string& file) {
   if (file.starts_with(kBytecodeMagic)) return ReadMlirBytecode(file);
+  if (file.starts_with("\x93NUMPY")) return InvalidArgument("it is a NumPy array, not a program");
+  if (file.starts_with("\x1f\x8b") || file.starts_with("PK\x03\x04"))
+    return InvalidArgument("it is compressed; unpack it first");
   if (auto program = ReadJaxExport(file)) return *std::move(program);
   if (auto program = ReadHloProto(file)) return *std::move(program);
   if (file.find(kBytecodeMagic) != std::string::npos)

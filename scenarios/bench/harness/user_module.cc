@@ -58,8 +58,7 @@ absl::Status ExplainUncompiled(const absl::Status& error) {
   if (!absl::IsUnimplemented(error)) return error;
   return Unimplemented(
       "{}\nxla-dev's own compiler cannot time this module. For real XLA, give it to --program, or "
-      "save "
-      "StableHLO for that:\n{}",
+      "save StableHLO for that:\n{}",
       Message(error), plugin::kSaveStableHlo);
 }
 
