@@ -30,7 +30,9 @@ def restart_with_jax() -> None:
     script = f"source {common}; build release xla-dev; install_jax"
     subprocess.run(["bash", "-ec", script], check=True)
     python = ROOT / "build/jax/bin/python"
-    os.execve(python, [str(python), *sys.argv], {**os.environ, "JAX_PLATFORMS": "cpu", "HAS_JAX": "1"})
+    os.execve(
+        python, [str(python), *sys.argv], {**os.environ, "JAX_PLATFORMS": "cpu", "HAS_JAX": "1"}
+    )
 
 
 if "HAS_JAX" not in os.environ:
