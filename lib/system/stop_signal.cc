@@ -1,5 +1,7 @@
 #include "system/stop_signal.h"
 
+#include <sys/time.h>
+
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -67,6 +69,14 @@ void ReleaseStopSignals() {
 }
 
 int StopSignal() { return received; }
+
+void SetDeadline(Nanos time) {
+  std::signal(SIGALRM, Remember);
+  const itimerval timer{.it_value = {time / kSecond, time % kSecond / kMicrosecond}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+bool DeadlineHasCome() { return received == SIGALRM; }
 
 void AddGroupToSuspend(pid_t group) { ReplaceGroup(0, group); }
 void RemoveGroupToSuspend(pid_t group) { ReplaceGroup(group, 0); }

@@ -5,6 +5,8 @@
 #include <functional>
 #include <string>
 
+#include "xla_dev/base/clock.h"
+
 namespace xla_dev {
 
 // From now on SIGINT, SIGTERM, SIGHUP and the schedulers' warnings (SIGUSR1, SIGUSR2 and SIGXCPU)
@@ -16,6 +18,11 @@ void ReleaseStopSignals();
 
 // The first such signal received, or 0.
 int StopSignal();
+
+// Asks the process to stop after `time`, as those signals do.
+void SetDeadline(Nanos time);
+// Whether that is why it is stopping.
+bool DeadlineHasCome();
 
 // Ctrl-Z reaches only the terminal's process group. It is passed on to the groups added here.
 void AddGroupToSuspend(pid_t group);

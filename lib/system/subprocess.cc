@@ -86,7 +86,9 @@ Subprocess::~Subprocess() {
   if (ending_) return;
   kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
-  Wait(5 * kSecond);  // Bounded, because a process stuck inside a driver cannot be killed.
+  // Bounded, because a process stuck inside a driver cannot be killed.
+  const Nanos limit = RunningTime() + 5 * kSecond;
+  while (!ending_ && RunningTime() < limit && !DeadlineHasCome()) Wait(10 * kMillisecond);
 }
 
 std::optional<ProcessEnding> Subprocess::Wait(Nanos limit) {

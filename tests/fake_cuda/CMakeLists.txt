@@ -1,12 +1,14 @@
 # The unchanged product finds these through LD_LIBRARY_PATH. See docs/testing.md.
 configure_file(.clang-tidy .clang-tidy COPYONLY)  # clang-tidy looks for it beside a unit.
 
-add_library(fake_settings OBJECT settings.cc)
+add_library(fake_settings OBJECT capture.cc capture_file.cc card.cc settings.cc)
+target_link_libraries(fake_settings PRIVATE PkgConfig::glib-2.0 xla_dev_nvidia_headers)
+target_compile_options(fake_settings PRIVATE -O0)
 
 function(fake_library target name version)
   add_library(${target} SHARED ${ARGN} $<TARGET_OBJECTS:fake_settings>)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version})
-  target_link_libraries(${target} PRIVATE Threads::Threads xla_dev_nvidia_headers)
+  target_link_libraries(${target} PRIVATE PkgConfig::glib-2.0 Threads::Threads xla_dev_nvidia_headers)
   # Each library binds to its own copy of what they share.
   target_link_options(${target} PRIVATE -Wl,-Bsymbolic)
 endfunction()

@@ -85,25 +85,25 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 }
 
 CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
-  return AboutDevice(device, [&](const Call&) {
-    std::snprintf(name, length, "Fake GPU");
+  return AboutDevice(device, [&](const Call& call) {
+    std::snprintf(name, length, "%s", call->settings.CardOf(device).name.c_str());
     return CUDA_SUCCESS;
   });
 }
 
 CUresult cuDeviceGetPCIBusId(char* address, int length, CUdevice device) {
   return AboutDevice(device, [&](const Call& call) {
-    std::snprintf(address, length, "%04X:%02X:00.0", kPciDomain,
-                  PciBus(call->settings.slots[device]));
+    std::snprintf(address, length, "%s", PciAddressOf(call->settings.CardOf(device)).c_str());
     return CUDA_SUCCESS;
   });
 }
 
 CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   return AboutDevice(device, [&](const Call& call) {
-    for (int i = 0; i < 15; ++i)
-      uuid->bytes[i] = static_cast<char>(0xf0 + i + (i < 4 ? call->settings.node >> 8 * i : 0));
-    uuid->bytes[15] = static_cast<char>(call->settings.slots[device]);
+    std::string digits = call->settings.CardOf(device).uuid.substr(sizeof "GPU");
+    std::erase(digits, '-');
+    for (size_t i = 0; i < sizeof uuid->bytes; ++i)
+      uuid->bytes[i] = static_cast<char>(std::strtol(digits.substr(2 * i, 2).c_str(), nullptr, 16));
     return CUDA_SUCCESS;
   });
 }

@@ -83,6 +83,7 @@ CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   const Call call(Call::kHealthyContext);
   if (!call) return call.refusal();
   if (found != CUDA_SUCCESS) return found;
+  if (call.Has("old_driver")) return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
   call.context().handles += 1;
   *module = new CUmod_st{&call.context()};
   for (const CpuKernel& kernel : kernels) (*module)->functions[kernel.name] = {kernel, *module};

@@ -1,5 +1,6 @@
 // Allocations and copies.
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -19,7 +20,18 @@ constexpr double kPageablePenalty = 2;
 constexpr double kCacheGain = 4;
 
 double LinkTime(const Call& call, size_t size) {
-  return static_cast<double>(size) / kLinkBytesPerNanosecond * (call.Has("slow_link") ? 4 : 1);
+  return static_cast<double>(size) / call->settings.CardOf(call.context().device).HostRate() *
+         (call.Has("slow_link") ? 4 : 1);
+}
+
+double PeerTime(const Settings& settings, int from, int to, size_t size) {
+  const Card& one = settings.CardOf(from);
+  const Card& other = settings.CardOf(to);
+  const bool linked = one.nvlinks_reach_switch || (settings.slots[from] ^ 1) == settings.slots[to];
+  const double nvlink = linked ? std::min(one.PeerRate(), other.PeerRate()) : 0;
+  return static_cast<double>(size) /
+         (nvlink > 0 ? nvlink : std::min(one.HostRate(), other.HostRate())) *
+         (settings.Has("slow_peer", from) || settings.Has("slow_peer", to) ? 2 : 1);
 }
 
 // A copy with pageable memory may or may not wait for its stream, so every second one does.
@@ -88,9 +100,12 @@ CUresult cuMemHostAlloc(void** address, size_t size, unsigned flags) {
 }
 
 CUresult cuMemFreeHost(void* address) {
-  const Call call(Call::kHealthyContext);
-  if (call) call->pinned_memory.Free(reinterpret_cast<uint64_t>(address));
-  return call.refusal();
+  Call call(Call::kHealthyContext);
+  if (!call) return call.refusal();
+  call->pinned_memory.Free(reinterpret_cast<uint64_t>(address));
+  // A real driver may wait for the whole device here, and would never return.
+  if (!call.CallbacksFinish()) Breach("pinned memory was freed while a callback holds up a stream");
+  return CUDA_SUCCESS;
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void* source, size_t size, CUstream stream) {
@@ -145,7 +160,8 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr target, CUcontext target_context, CUdevic
                       target_context->peers.contains(source_context->device);
   call.Enqueue(stream, {.work = Copy(to.data, from.data, size, flips),
                         .uses = {to.allocation, from.allocation},
-                        .nanoseconds = direct ? static_cast<double>(size) / kPeerBytesPerNanosecond
+                        .nanoseconds = direct ? PeerTime(call->settings, source_context->device,
+                                                         target_context->device, size)
                                               : 2 * LinkTime(call, size)});
   return CUDA_SUCCESS;
 }

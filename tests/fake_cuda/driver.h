@@ -50,11 +50,9 @@ struct CUevent_st {
 
 namespace fake_cuda {
 
-inline constexpr size_t kDeviceMemory = size_t{256} << 20;
 inline constexpr size_t kCacheBytes = size_t{1} << 20;
 inline constexpr int kMaxThreadsPerBlock = 1024;
 inline constexpr size_t kLargeCopy = size_t{1} << 20;
-inline constexpr double kPeerBytesPerNanosecond = 100;
 inline constexpr double kMemoryBytesPerNanosecond = 500;
 
 // All that the fake driver knows, under one mutex.
@@ -107,6 +105,7 @@ class Call {
 
   void Enqueue(CUstream stream, Operation operation) const;
   CUresult Await(const Point& point);
+  bool CallbacksFinish() { return driver_.engine->CallbacksFinish(lock_, current_->device); }
 
   // Whether L2 held that memory. It does afterwards, if that fits.
   bool Touch(uint64_t address, size_t size) const;

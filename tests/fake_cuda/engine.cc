@@ -47,6 +47,17 @@ void Engine::Await(Lock& lock, const Point& point) {
   while (!Query(point) && error(point.queue->device) == CUDA_SUCCESS) progressed_.wait(lock);
 }
 
+bool Engine::CallbacksFinish(Lock& lock, int device) {
+  std::vector<Point> points;
+  for (const auto& queue : busy_) {
+    if (queue->device == device) points.push_back({queue, queue->callbacks_until});
+  }
+  return progressed_.wait_for(lock, std::chrono::seconds(20), [&] {
+    return error(device) != CUDA_SUCCESS ||
+           std::ranges::all_of(points, [&](const Point& point) { return Query(point); });
+  });
+}
+
 void Engine::Kill(Lock& lock, int device) {
   progressed_.wait(lock, [&] { return !working_; });
   errors_[device] = CUDA_ERROR_UNKNOWN;

@@ -65,6 +65,9 @@ class Engine {
   // Returns early if the device dies, as a driver may.
   void Await(Lock& lock, const Point& point);
 
+  // Whether the callbacks that the device has now return within some seconds.
+  bool CallbacksFinish(Lock& lock, int device);
+
   // Gives the device a sticky error, once the work that is running has stopped.
   void Kill(Lock& lock, int device);
 

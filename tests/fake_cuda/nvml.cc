@@ -1,13 +1,16 @@
-// The fake libnvidia-ml.so.1. Like a recent GPU, its devices remap rows and retire no pages.
+// The fake libnvidia-ml.so.1. It answers from each slot's Card.
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
+#include <cuda.h>
 #include <nvml.h>
 
 #include "tests/fake_cuda/settings.h"
@@ -21,8 +24,6 @@ struct nvmlEventSet_st {  // NOLINT(readability-identifier-naming)
 
 namespace {
 
-constexpr unsigned kNvLinks = 4;
-
 std::atomic<int> references = 0;
 
 const Settings& Setup() {
@@ -30,13 +31,15 @@ const Settings& Setup() {
   return settings;
 }
 
-// A handle is the device's PCI bus.
+// A handle is the address of the device's card.
 using Device = nvmlDevice_t;
 
-int SlotOf(Device device) {
-  return static_cast<int>(reinterpret_cast<intptr_t>(device)) - PciBus(0);
-}
+const Card& CardOf(Device device) { return *reinterpret_cast<const Card*>(device); }
+Device HandleOf(const Card& card) { return reinterpret_cast<Device>(const_cast<Card*>(&card)); }
+int SlotOf(Device device) { return static_cast<int>(&CardOf(device) - Setup().cards.data()); }
 bool Has(const char* fault, Device device) { return Setup().HasInSlot(fault, SlotOf(device)); }
+
+nvmlReturn_t Initialised() { return references > 0 ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED; }
 
 nvmlReturn_t Refusal(Device device) {
   if (references == 0) return NVML_ERROR_UNINITIALIZED;
@@ -44,16 +47,64 @@ nvmlReturn_t Refusal(Device device) {
   return Setup().nvml_unsupported ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
 }
 
-template <typename T, typename Value>
-nvmlReturn_t Answer(Device device, T* answer, Value value) {
-  if (Refusal(device) == NVML_SUCCESS) *answer = static_cast<T>(value);
-  return Refusal(device);
+template <typename T>
+nvmlReturn_t Answer(Device device, T* answer, Card::Reading value) {
+  while (Has("nvml_hang", device)) pause();
+  if (Refusal(device) != NVML_SUCCESS) return Refusal(device);
+  if (!value) return NVML_ERROR_NOT_SUPPORTED;
+  *answer = static_cast<T>(static_cast<int64_t>(*value));
+  return NVML_SUCCESS;
 }
 
-// A counter that an earlier user left above 0, and that with `fault` goes up at every reading.
-unsigned Count(const char* fault, Device device) {
+nvmlReturn_t AnswerText(nvmlReturn_t refusal, char* text, unsigned length,
+                        const std::string& value) {
+  std::snprintf(text, length, "%s", value.c_str());
+  return refusal == NVML_SUCCESS && value.empty() ? NVML_ERROR_NOT_SUPPORTED : refusal;
+}
+
+// NVML gives a list's length where it has no room for the entries.
+nvmlReturn_t AnswerLength(Device device, unsigned* count, Card::Reading length) {
+  if (const nvmlReturn_t result = Answer(device, count, length)) return result;
+  return *count > 0 ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS;
+}
+
+// A counter that with `fault` goes up at every reading.
+Card::Reading Count(Card::Reading start, const char* fault, Device device) {
   static std::atomic<unsigned> readings = 0;
-  return 7 + (Has(fault, device) ? 5000 * ++readings : 0);
+  return start && Has(fault, device) ? *start + 5000 * ++readings : start;
+}
+
+void WritePci(const Card& card, nvmlPciInfo_t* pci) {
+  *pci = {};
+  pci->domain = card.pci_domain;
+  pci->bus = card.pci_bus;
+  pci->device = card.pci_device;
+}
+
+Card::Reading FieldOf(Device device, unsigned field, unsigned link) {
+  const Card& card = CardOf(device);
+  const auto if_there = [](bool there, double value) { return there ? value : Card::Reading(); };
+  switch (field) {
+    case NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY:
+    case NVML_FI_DEV_NVLINK_ERROR_DL_CRC:
+      return Count(7, "nvlink_errors", device);
+    case NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON:
+      return if_there(card.nvlinks > 0, card.nvlink_megabytes);
+    case NVML_FI_DEV_C2C_LINK_COUNT:
+      return if_there(card.c2c_links > 0, card.c2c_links);
+    case NVML_FI_DEV_C2C_LINK_GET_STATUS:
+      return if_there(card.c2c_links > 0, static_cast<int>(link) < card.c2c_links_up);
+    case NVML_FI_DEV_C2C_LINK_GET_MAX_BW:
+      return if_there(card.c2c_links > 0, kC2cMegabytes);
+    case NVML_FI_DEV_GET_GPU_RECOVERY_ACTION:
+      return card.recovery_action;
+    case NVML_FI_DEV_RESET_STATUS:
+      return card.reset_required;
+    case NVML_FI_DEV_DRAIN_AND_RESET_STATUS:
+      return card.drain_recommended;
+    default:
+      return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -70,30 +121,61 @@ nvmlReturn_t nvmlShutdown() {
 }
 
 nvmlReturn_t nvmlSystemGetDriverVersion(char* text, unsigned length) {
-  std::snprintf(text, length, "580.0.fake");
-  return references > 0 ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
+  return AnswerText(Initialised(), text, length, Setup().driver);
 }
 
 nvmlReturn_t nvmlSystemGetNVMLVersion(char* text, unsigned length) {
-  std::snprintf(text, length, "13.580.0.fake");
+  return AnswerText(NVML_SUCCESS, text, length, "13." + Setup().driver);
+}
+
+nvmlReturn_t nvmlSystemGetCudaDriverVersion(int* version) {
+  *version = CUDA_VERSION;
   return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
-  *count = Setup().installed;
-  return references > 0 ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
+  *count = Setup().cards.size();
+  return Initialised();
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* device) {
+  if (index >= Setup().cards.size()) return NVML_ERROR_INVALID_ARGUMENT;
+  *device = HandleOf(Setup().cards[index]);
+  return Has("lost", *device) ? NVML_ERROR_UNKNOWN : Initialised();
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* address, Device* device) {
-  char* rest = nullptr;
-  if (std::strtol(address, &rest, 16) != kPciDomain) return NVML_ERROR_NOT_FOUND;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  *device = reinterpret_cast<Device>(std::strtol(rest + 1, nullptr, 16));
-  return references > 0 ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
+  for (const Card& card : Setup().cards) {
+    if (strcasecmp(address, PciAddressOf(card).c_str()) != 0) continue;
+    *device = HandleOf(card);
+    return Initialised();
+  }
+  return NVML_ERROR_NOT_FOUND;
+}
+
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(Device device, nvmlPciInfo_t* pci) {
+  WritePci(CardOf(device), pci);
+  return Initialised();
+}
+
+nvmlReturn_t nvmlDeviceGetName(Device device, char* text, unsigned length) {
+  return AnswerText(Initialised(), text, length, CardOf(device).name);
+}
+
+nvmlReturn_t nvmlDeviceGetUUID(Device device, char* text, unsigned length) {
+  return AnswerText(Initialised(), text, length, CardOf(device).uuid);
 }
 
 nvmlReturn_t nvmlDeviceGetSerial(Device device, char* text, unsigned length) {
-  std::snprintf(text, length, "FAKE%04d", SlotOf(device));
+  return AnswerText(Refusal(device), text, length, CardOf(device).serial);
+}
+
+nvmlReturn_t nvmlDeviceGetVbiosVersion(Device device, char* text, unsigned length) {
+  return AnswerText(Refusal(device), text, length, CardOf(device).vbios);
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo(Device device, nvmlMemory_t* memory) {
+  memory->total = kDeviceMemory;
   return Refusal(device);
 }
 
@@ -108,140 +190,181 @@ nvmlReturn_t nvmlDeviceGetCpuAffinity(Device device, unsigned words, unsigned lo
   return Refusal(device);
 }
 
-nvmlReturn_t nvmlDeviceGetVbiosVersion(Device device, char* text, unsigned length) {
-  std::snprintf(text, length, "00.00.FA.4E");
-  return Refusal(device);
-}
-
+// These two name the card, and so answer even for one that hangs.
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned* generation) {
-  return Answer(device, generation, kLinkGeneration);
-}
-
-nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(Device device, unsigned* generation) {
-  return Answer(device, generation, kLinkGeneration + (Has("old_slot", device) ? 1 : 0));
-}
-
-nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned* generation) {
-  return Answer(device, generation, kLinkGeneration);
+  *generation = static_cast<unsigned>(CardOf(device).link_generation.value_or(0));
+  return Refusal(device) == NVML_SUCCESS && *generation == 0 ? NVML_ERROR_NOT_SUPPORTED
+                                                             : Refusal(device);
 }
 
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned* width) {
-  return Answer(device, width, kLinkWidth);
+  *width = static_cast<unsigned>(CardOf(device).best_link_width.value_or(0));
+  return Refusal(device) == NVML_SUCCESS && *width == 0 ? NVML_ERROR_NOT_SUPPORTED
+                                                        : Refusal(device);
+}
+
+nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(Device device, unsigned* generation) {
+  return Answer(device, generation, CardOf(device).own_link_generation);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned* generation) {
+  return Answer(device, generation, CardOf(device).link_generation);
 }
 
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned* width) {
-  return Answer(device, width, Has("narrow_link", device) ? 4 : kLinkWidth);
+  return Answer(device, width, CardOf(device).link_width);
 }
 
 nvmlReturn_t nvmlDeviceGetPcieReplayCounter(Device device, unsigned* count) {
-  return Answer(device, count, Count("replays", device));
+  return Answer(device, count, Count(CardOf(device).replays, "replays", device));
 }
 
 nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(Device device, unsigned long long* reasons) {
-  return Answer(device, reasons,
-                Has("throttle", device) ? nvmlClocksEventReasonSwThermalSlowdown |
-                                              nvmlClocksThrottleReasonHwThermalSlowdown
-                                        : nvmlClocksEventReasonGpuIdle);
+  return Answer(device, reasons, CardOf(device).throttle_reasons);
 }
 
 nvmlReturn_t nvmlDeviceGetTemperatureV(Device device, nvmlTemperature_t* temperature) {
   if (temperature->version != nvmlTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
-  return Answer(device, &temperature->temperature, Has("throttle", device) ? 91 : 55);
+  return Answer(device, &temperature->temperature, CardOf(device).celsius);
 }
 
 nvmlReturn_t nvmlDeviceGetTemperature(Device device, nvmlTemperatureSensors_t /*sensor*/,
                                       unsigned* celsius) {
-  return Answer(device, celsius, 55);
+  return Answer(device, celsius, CardOf(device).celsius);
 }
 
 nvmlReturn_t nvmlDeviceGetTemperatureThreshold(Device device, nvmlTemperatureThresholds_t /*which*/,
                                                unsigned* celsius) {
-  return Answer(device, celsius, 89);
+  return Answer(device, celsius, CardOf(device).slowdown_celsius);
+}
+
+nvmlReturn_t nvmlDeviceGetMarginTemperature(Device device, nvmlMarginTemperature_t* margin) {
+  if (margin->version != nvmlMarginTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  return Answer(device, &margin->marginTemperature, CardOf(device).celsius_margin);
 }
 
 nvmlReturn_t nvmlDeviceGetPowerUsage(Device device, unsigned* milliwatts) {
-  return Answer(device, milliwatts, 240'000);
+  return Answer(device, milliwatts, CardOf(device).milliwatts);
 }
 
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(Device device, unsigned* milliwatts) {
-  return Answer(device, milliwatts, 300'000);
+  return Answer(device, milliwatts, CardOf(device).limit_milliwatts);
 }
 
 nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(Device device, unsigned* milliwatts) {
-  return Answer(device, milliwatts, 300'000);
+  return Answer(device, milliwatts, CardOf(device).default_limit_milliwatts);
 }
 
 nvmlReturn_t nvmlDeviceGetClockInfo(Device device, nvmlClockType_t clock, unsigned* megahertz) {
-  const int core = Has("throttle", device) ? 600 : 1500;
-  return Answer(device, megahertz, clock == NVML_CLOCK_MEM ? kMemoryKilohertz / 1000 : core);
+  const Card& card = CardOf(device);
+  return Answer(device, megahertz,
+                clock == NVML_CLOCK_MEM ? card.memory_megahertz : card.core_megahertz);
 }
 
 nvmlReturn_t nvmlDeviceGetMaxClockInfo(Device device, nvmlClockType_t /*clock*/,
                                        unsigned* megahertz) {
-  return Answer(device, megahertz, 1600);
+  return Answer(device, megahertz, CardOf(device).top_core_megahertz);
 }
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count,
                                                      nvmlProcessInfo_t* /*entries*/) {
-  if (Has("mig", device)) return NVML_ERROR_NO_PERMISSION;
-  if (const nvmlReturn_t result = Answer(device, count, Has("busy", device) ? 1 : 0)) return result;
-  return *count > 0 ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS;
+  if (CardOf(device).mig > 0) return NVML_ERROR_NO_PERMISSION;
+  return AnswerLength(device, count, CardOf(device).processes);
 }
 
 nvmlReturn_t nvmlDeviceGetEccMode(Device device, nvmlEnableState_t* now,
                                   nvmlEnableState_t* after_reboot) {
   *after_reboot = NVML_FEATURE_ENABLED;
-  return Has("geforce", device) ? NVML_ERROR_NOT_SUPPORTED : Answer(device, now, 1);
+  return Answer(device, now, CardOf(device).ecc);
 }
+
 nvmlReturn_t nvmlDeviceGetMigMode(Device device, unsigned* now, unsigned* after_reset) {
   *after_reset = 0;
-  return Has("geforce", device) ? NVML_ERROR_NOT_SUPPORTED
-                                : Answer(device, now, Has("mig", device));
+  return Answer(device, now, CardOf(device).mig);
 }
 
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(Device device, nvmlMemoryErrorType_t kind,
                                          nvmlEccCounterType_t /*counter*/,
                                          unsigned long long* count) {
-  if (Has("geforce", device) || Has("ecc_unreadable", device)) return NVML_ERROR_NOT_SUPPORTED;
-  return Answer(device, count,
-                kind == NVML_MEMORY_ERROR_TYPE_CORRECTED ? 3
-                : Has("ecc", device)                     ? 1
-                                                         : 0);
+  const Card& card = CardOf(device);
+  return Answer(
+      device, count,
+      kind == NVML_MEMORY_ERROR_TYPE_CORRECTED ? card.corrected_errors : card.uncorrected_errors);
 }
 
 nvmlReturn_t nvmlDeviceGetRemappedRows(Device device, unsigned* corrected, unsigned* uncorrected,
                                        unsigned* pending, unsigned* failed) {
-  if (Has("geforce", device) || Has("mig", device)) return NVML_ERROR_NOT_SUPPORTED;
-  *corrected = *uncorrected = *pending = 0;
-  return Answer(device, failed, Has("row_remap", device));
+  const Card& card = CardOf(device);
+  *corrected = 0;
+  *pending = card.remap_pending > 0;
+  *failed = card.remap_failed > 0;
+  return Answer(device, uncorrected, card.remapped_rows);
 }
 
-nvmlReturn_t nvmlDeviceGetRetiredPages(Device device, nvmlPageRetirementCause_t /*cause*/,
+nvmlReturn_t nvmlDeviceGetRetiredPages(Device device, nvmlPageRetirementCause_t cause,
                                        unsigned* count, unsigned long long* /*addresses*/) {
-  if (const nvmlReturn_t result = Answer(device, count, 40)) return result;
-  return Has("retired_pages", device) ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_ERROR_NOT_SUPPORTED;
+  const bool for_errors = cause == NVML_PAGE_RETIREMENT_CAUSE_DOUBLE_BIT_ECC_ERROR;
+  return AnswerLength(
+      device, count,
+      for_errors ? CardOf(device).retired_for_errors : CardOf(device).retired_for_wear);
 }
 
 nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(Device device, nvmlEnableState_t* pending) {
-  if (const nvmlReturn_t result = Answer(device, pending, 0)) return result;
-  return Has("retired_pages", device) ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+  return Answer(device, pending, CardOf(device).retirement_pending);
+}
+
+// Headers before CUDA 13.1 lack this query. Its structure is the flag alone.
+extern "C" nvmlReturn_t FakeUnrepairableMemory(Device device, unsigned* flag) asm(
+    "nvmlDeviceGetUnrepairableMemoryFlag_v1");
+nvmlReturn_t FakeUnrepairableMemory(Device device, unsigned* flag) {
+  return Answer(device, flag, CardOf(device).unrepairable_memory);
+}
+
+nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(Device device, nvmlEccSramErrorStatus_t* status) {
+  if (status->version != nvmlEccSramErrorStatus_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  if (Has("not_root", device)) return NVML_ERROR_NO_PERMISSION;
+  return Answer(device, &status->bThresholdExceeded, CardOf(device).sram_threshold_exceeded);
+}
+
+nvmlReturn_t nvmlDeviceGetRepairStatus(Device device, nvmlRepairStatus_t* status) {
+  if (status->version != nvmlRepairStatus_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  if (Has("flags_unreadable", device)) return NVML_ERROR_UNKNOWN;
+  status->bTpcRepairPending = CardOf(device).tpc_repair_pending > 0;
+  return Answer(device, &status->bChannelRepairPending, CardOf(device).channel_repair_pending);
 }
 
 nvmlReturn_t nvmlDeviceGetNvLinkState(Device device, unsigned link, nvmlEnableState_t* up) {
-  if (Has("geforce", device) || Has("mig", device)) return NVML_ERROR_NOT_SUPPORTED;
-  if (const nvmlReturn_t result = Answer(device, up, link != 2 || !Has("nvlink", device)))
+  const Card& card = CardOf(device);
+  const bool answers = card.nvlinks > 0 && card.mig != 1;
+  if (const nvmlReturn_t result =
+          Answer(device, up, answers ? card.nvlinks_up >> link & 1 : Card::Reading()))
     return result;
-  return Has("no_peer", device) ? NVML_ERROR_NOT_SUPPORTED
-         : link < kNvLinks      ? NVML_SUCCESS
-                                : NVML_ERROR_INVALID_ARGUMENT;
+  return static_cast<int>(link) < card.nvlinks ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(Device device, unsigned /*link*/,
+                                                 nvmlIntNvLinkDeviceType_t* type) {
+  return Answer(device, type,
+                CardOf(device).nvlinks_reach_switch ? NVML_NVLINK_DEVICE_TYPE_SWITCH
+                                                    : NVML_NVLINK_DEVICE_TYPE_GPU);
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(Device device, unsigned /*link*/,
+                                                 nvmlPciInfo_t* pci) {
+  const size_t partner = SlotOf(device) ^ 1;
+  if (CardOf(device).nvlinks_reach_switch || partner >= Setup().cards.size())
+    return NVML_ERROR_NOT_SUPPORTED;
+  WritePci(Setup().cards[partner], pci);
+  return Refusal(device);
 }
 
 nvmlReturn_t nvmlDeviceGetFieldValues(Device device, int count, nvmlFieldValue_t* fields) {
   for (nvmlFieldValue_t* field = fields; field < fields + count; ++field) {
     field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
-    field->nvmlReturn = Answer(device, &field->value.ullVal, Count("nvlink_errors", device));
+    field->nvmlReturn =
+        Answer(device, &field->value.ullVal, FieldOf(device, field->fieldId, field->scopeId));
   }
-  return references > 0 ? NVML_SUCCESS : NVML_ERROR_UNINITIALIZED;
+  return Initialised();
 }
 
 nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(Device /*device*/, unsigned /*link*/,
@@ -252,12 +375,13 @@ nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(Device /*device*/, unsigned /*link*
 
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(Device device, nvmlGpuFabricInfoV_t* info) {
   if (info->version != nvmlGpuFabricInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
-  if (Has("geforce", device)) return NVML_ERROR_NOT_SUPPORTED;
+  info->status = static_cast<nvmlReturn_t>(CardOf(device).fabric_status);
+  info->healthMask = CardOf(device).fabric_health;
+  return Answer(device, &info->state, CardOf(device).fabric_state);
+}
 
-  return Answer(device, &info->state,
-                Has("fabric", device)    ? NVML_GPU_FABRIC_STATE_IN_PROGRESS
-                : Has("no_peer", device) ? NVML_GPU_FABRIC_STATE_NOT_SUPPORTED
-                                         : NVML_GPU_FABRIC_STATE_COMPLETED);
+nvmlReturn_t nvmlDeviceGetC2cModeInfoV(Device device, nvmlC2cModeInfo_v1_t* mode) {
+  return Answer(device, &mode->isC2cEnabled, CardOf(device).c2c_links > 0);
 }
 
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t* set) {
@@ -272,13 +396,15 @@ nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set) {
 
 nvmlReturn_t nvmlDeviceRegisterEvents(Device device, unsigned long long types, nvmlEventSet_t set) {
   if (types != nvmlEventTypeXidCriticalError) Breach("only Xid events are faked");
-  return Answer(device, &set->device, device);
+  set->device = device;
+  return Refusal(device);
 }
 
 // The error comes once, after the run has begun.
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* event,
                                  unsigned /*milliseconds*/) {
   if (++set->waits != 2 || !Has("xid", set->device)) return NVML_ERROR_TIMEOUT;
-  *event = {.eventType = nvmlEventTypeXidCriticalError, .eventData = 79};
+  *event = {.eventType = nvmlEventTypeXidCriticalError,
+            .eventData = static_cast<unsigned>(Setup().xid)};
   return NVML_SUCCESS;
 }

@@ -1,5 +1,7 @@
 #include "tests/fake_cuda/settings.h"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
@@ -27,6 +29,28 @@ std::vector<int> VisibleSlots(int installed) {
   return slots;
 }
 
+// The capture's cards, repeated where more are asked for. Without one, the invented card.
+std::vector<Card> MakeCards(const std::vector<Card>& captured, int count, int node) {
+  std::vector<Card> cards;
+  for (int slot = 0; slot < count; ++slot) {
+    Card card = captured.empty() ? Card() : captured[slot % captured.size()];
+    const bool is_new = slot >= std::ssize(captured);
+    if (is_new) card.pci_domain = Card().pci_domain;
+    if (is_new) card.pci_bus = Card().pci_bus + slot;
+    if (is_new || node != 0 || std::ranges::count(cards, card.uuid, &Card::uuid) > 0 ||
+        card.uuid.size() != 40) {
+      std::array<char, 64> text{};
+      std::snprintf(text.data(), text.size(), "GPU-%08x-f4f5-f6f7-f8f9-fafbfcfdfe%02x",
+                    0xf0f1f2f3 + node, slot);
+      card.uuid = text.data();
+      std::snprintf(text.data(), text.size(), "FAKE%04d", 100 * node + slot);
+      card.serial = text.data();
+    }
+    cards.push_back(card);
+  }
+  return cards;
+}
+
 }  // namespace
 
 void Breach(const std::string& what) {
@@ -35,22 +59,62 @@ void Breach(const std::string& what) {
 }
 
 Settings Settings::FromEnvironment() {
-  const std::set<std::string> known = {
-      "bitflip",      "hang",        "sticky",         "slow_link",     "unusable",
-      "mps",          "no_cublas",   "no_nvrtc",       "old_nvrtc",     "keep_source",
-      "bad_cell",     "wrong_math",  "narrow_link",    "ecc",           "row_remap",
-      "throttle",     "xid",         "nvlink",         "replays",       "bad_peer",
-      "no_peer",      "slow_memory", "fading",         "old_slot",      "lost",
-      "busy",         "fabric",      "retired_pages",  "nvlink_errors", "geforce",
-      "mig",          "unseen",      "ecc_unreadable", "slow_host",     "one_near_cpu",
-      "log_processes"};
+  const std::set<std::string> known = {"bitflip",
+                                       "hang",
+                                       "sticky",
+                                       "slow_link",
+                                       "unusable",
+                                       "mps",
+                                       "no_cublas",
+                                       "no_nvrtc",
+                                       "old_nvrtc",
+                                       "keep_source",
+                                       "bad_cell",
+                                       "wrong_math",
+                                       "narrow_link",
+                                       "ecc",
+                                       "row_remap",
+                                       "throttle",
+                                       "xid",
+                                       "nvlink",
+                                       "replays",
+                                       "bad_peer",
+                                       "no_peer",
+                                       "slow_memory",
+                                       "fading",
+                                       "old_slot",
+                                       "lost",
+                                       "busy",
+                                       "fabric",
+                                       "retired_pages",
+                                       "nvlink_errors",
+                                       "geforce",
+                                       "mig",
+                                       "unseen",
+                                       "ecc_unreadable",
+                                       "slow_host",
+                                       "one_near_cpu",
+                                       "log_processes",
+                                       "needs_reset",
+                                       "c2c",
+                                       "nvml_hang",
+                                       "not_root",
+                                       "flags_unreadable",
+                                       "slow_peer",
+                                       "old_driver"};
   const char* const variable = std::getenv("FAKE_CUDA");
   std::istringstream list(variable != nullptr ? variable : "");
   Settings settings;
+  std::optional<int> installed;
+  Capture capture{settings.driver};
   for (std::string item; std::getline(list, item, ',');) {
     const size_t at = item.find('@');
     if (item.starts_with("devices=")) {
-      settings.installed = Number(item.substr(item.find('=') + 1));
+      installed = Number(item.substr(item.find('=') + 1));
+    } else if (item.starts_with("capture=")) {
+      capture = Capture::Read(item.substr(item.find('=') + 1));
+    } else if (item.starts_with("xid=")) {
+      settings.xid = Number(item.substr(item.find('=') + 1));
     } else if (item.starts_with("init=")) {
       settings.init_result = Number(item.substr(item.find('=') + 1));
     } else if (item.starts_with("fail=")) {
@@ -70,7 +134,13 @@ Settings Settings::FromEnvironment() {
   }
   if (const char* const queues = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS"))
     settings.work_queues = Number(queues);
-  settings.slots = VisibleSlots(settings.installed);
+  const int count = installed.value_or(std::max<int>(capture.cards.size(), 1));
+  settings.driver = capture.driver;
+  settings.cards = MakeCards(capture.cards, count, settings.node);
+  for (const auto& [fault, slot] : settings.faults) {
+    if (slot >= 0 && slot < count) AddFault(fault, settings.cards[slot]);
+  }
+  settings.slots = VisibleSlots(count);
   std::erase_if(settings.slots, [&](int slot) { return settings.HasInSlot("unseen", slot); });
   settings.devices = static_cast<int>(settings.slots.size());
   return settings;

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "tests/fake_cuda/card.h"
+
 namespace fake_cuda {
 
 // Reports a breach of the driver's contract, or a misuse of the fake, and aborts.
@@ -20,10 +22,14 @@ struct Settings {
     return device < devices && HasInSlot(fault, slots[device]);
   }
 
-  int installed = 1;
+  const Card& CardOf(int device) const { return cards[slots[device]]; }
+
+  std::vector<Card> cards;  // By slot.
+  std::string driver = "580.0.fake";
   int devices = 0;  // Those that are visible.
   std::vector<int> slots;
   int node = 0;
+  int xid = 79;
   int work_queues = 8;
   int init_result = 0;
   int failing_call = 0;  // Counted from 1.
@@ -34,11 +40,7 @@ struct Settings {
 
 // What the fake libraries must agree on.
 inline constexpr int kCapability = 90;
-inline constexpr int kLinkGeneration = 4;
-inline constexpr int kLinkWidth = 16;
-inline constexpr double kLinkBytesPerNanosecond = 25;
+inline constexpr size_t kDeviceMemory = size_t{256} << 20;
 inline constexpr int kMemoryKilohertz = 1'200'000;
-inline constexpr int kPciDomain = 0xfa4e;  // No real machine has it, so /sys knows nothing of it.
-constexpr int PciBus(int slot) { return 0x1a + slot; }
 
 }  // namespace fake_cuda

@@ -47,6 +47,7 @@ inline constexpr ErrorMaker FailedPrecondition{absl::StatusCode::kFailedPrecondi
 inline constexpr ErrorMaker Internal{absl::StatusCode::kInternal};
 inline constexpr ErrorMaker InvalidArgument{absl::StatusCode::kInvalidArgument};
 inline constexpr ErrorMaker NotFound{absl::StatusCode::kNotFound};
+inline constexpr ErrorMaker PermissionDenied{absl::StatusCode::kPermissionDenied};
 inline constexpr ErrorMaker ResourceExhausted{absl::StatusCode::kResourceExhausted};
 inline constexpr ErrorMaker Unavailable{absl::StatusCode::kUnavailable};
 inline constexpr ErrorMaker Unimplemented{absl::StatusCode::kUnimplemented};
@@ -56,7 +57,7 @@ inline constexpr ErrorMaker Unimplemented{absl::StatusCode::kUnimplemented};
 std::string Message(const absl::Status& status);
 
 // What went wrong, where a caller must know more than an error's code says.
-enum class Cause : uint8_t { kUnknown, kDeviceInUse, kDeadContext, kDeviceMemory };
+enum class Cause : uint8_t { kUnknown, kDeviceInUse, kDeadContext, kDeviceMemory, kInstallation };
 absl::Status WithCause(absl::Status error, Cause cause);
 Cause CauseOf(const absl::Status& status);
 

@@ -150,6 +150,17 @@ absl::StatusOr<double> ParseByteRate(std::string_view text) {
   return rate.value;
 }
 
+absl::StatusOr<double> ParseBitRate(std::string_view text) {
+  static constexpr auto kRates = std::to_array<Unit>(
+      {{"gb/s", 1e9}, {"gb/sec", 1e9}, {"gbit/s", 1e9}, {"gbps", 1e9}, {"tb/s", 1e12}});
+  if (text.find('B') != std::string_view::npos)
+    return InvalidArgument("{} could mean bytes; write bits with a small b, as in 400 Gb/s",
+                           Quote(text));
+  XLA_DEV_ASSIGN_OR_RETURN(const Quantity rate,
+                           ParseQuantity(text, kRates, "a rate in bits, such as 400 Gb/s"));
+  return rate.value;
+}
+
 absl::StatusOr<double> ParseItemRate(std::string_view text) {
   static constexpr auto kRates =
       std::to_array<Unit>({{"/s", 1}, {"k/s", 1e3}, {"m/s", 1e6}, {"g/s", 1e9}});

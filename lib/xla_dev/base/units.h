@@ -39,6 +39,9 @@ absl::StatusOr<double> ParsePercent(std::string_view text);
 absl::StatusOr<double> ParseByteRate(std::string_view text);
 absl::StatusOr<double> ParseItemRate(std::string_view text);
 
+// "400 Gb/s", in bits.
+absl::StatusOr<double> ParseBitRate(std::string_view text);
+
 // "30 TFLOP/s".
 absl::StatusOr<double> ParseFlopRate(std::string_view text);
 

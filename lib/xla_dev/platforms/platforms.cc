@@ -67,6 +67,12 @@ Advice ExplainUnusablePlatform(std::string_view name) {
   return entry.ok() ? (*entry)->explain() : Advice();
 }
 
+PlatformOr OpenAcceleratorSensors() { return CreateNvmlPlatform(); }
+
+int CountAcceleratorsOnBus(const std::string& root) {
+  return static_cast<int>(NvidiaGpusOnBus(root).size());
+}
+
 PlatformOr OpenPlatform(std::string_view name) {
   if (!name.empty()) {
     XLA_DEV_ASSIGN_OR_RETURN(const Entry* entry, Find(name));

@@ -27,4 +27,11 @@ Advice ExplainUnusablePlatform(std::string_view name);
 // otherwise host. A platform that cannot start is an error, never a reason to use another.
 absl::StatusOr<std::unique_ptr<Platform>> OpenPlatform(std::string_view name = "");
 
+// The accelerators' platform, with nothing working but its descriptions and monitors. It is safe
+// beside other people's work.
+absl::StatusOr<std::unique_ptr<Platform>> OpenAcceleratorSensors();
+
+// With `root` before /sys.
+int CountAcceleratorsOnBus(const std::string& root);
+
 }  // namespace xla_dev

@@ -36,16 +36,26 @@ enum class Gauge : uint8_t {
   kRemapFailed,
   kRetiredPages,
   kRetirementPending,
+  kUnrepairableMemory,
+  kSramThresholdExceeded,
+  kRepairPending,   // Of a memory channel or a group of cores.
+  kRecoveryAction,  // What the driver asks for: a RecoveryAction, or a newer one.
+  kPartitioned,     // Into MIG instances, which hides some of the others.
+
+  // These are of the links other than PCIe.
   kNvLinks,
   kNvLinksUp,
   kNvLinkErrors,
   kNvLinkRecoveries,
-  kPartitioned,  // Into MIG instances, which hides some of the others.
   kFabricReady,
+  kFabricFaults,  // FabricFault bits.
+  kC2cLinks,      // To the CPU, in place of PCIe.
+  kC2cLinksUp,
+  kC2cBytesPerSecond,
 };
 
 inline constexpr int kQuickGauges = static_cast<int>(Gauge::kLinkWidth) + 1;
-inline constexpr int kGauges = static_cast<int>(Gauge::kFabricReady) + 1;
+inline constexpr int kGauges = static_cast<int>(Gauge::kC2cBytesPerSecond) + 1;
 
 // Why the clocks are held down. Idling and settings that the owner chose are not among them.
 enum ThrottleReason : uint8_t {
@@ -54,6 +64,16 @@ enum ThrottleReason : uint8_t {
   kPowerBrake = 4,
   kHardwareSlowdown = 8,
 };
+
+enum FabricFault : uint8_t {
+  kDegradedBandwidth = 1,
+  kRouteRecovery = 2,
+  kUnhealthyRoute = 4,
+  kTimeoutRecovery = 8,
+  kWrongConfiguration = 16,
+};
+
+enum class RecoveryAction : uint8_t { kNone, kReset, kReboot, kDrainPeers, kDrainAndReset };
 
 // "thermal slowdown and the power cap".
 std::string DescribeThrottling(int reasons);
@@ -67,6 +87,9 @@ class HealthMonitor {
   // NotFound: the device has no such part. DataLoss: the device is lost, which is a finding. Any
   // other error leaves the reading unknown.
   virtual absl::StatusOr<double> Read(Gauge gauge) = 0;
+
+  // In bytes a second one way, over the NVLinks that lead to that device or to a switch.
+  virtual absl::StatusOr<double> NvLinkRateTo(const std::string& /*pci_address*/) { return 0; }
 };
 
 }  // namespace xla_dev

@@ -133,11 +133,14 @@ TEST_F(CompilationCacheTest, AQueuedRunKeepsItsCodeAndConstantsWhenItsCacheIsGon
   auto launch = std::make_unique<LocalLaunch>(*brief, Add(), InputRoles{.constants = {0}});
   ASSERT_OK(launch->Compute(device(), inputs));
 
+  // Freeing pinned memory may wait for the whole device, so this outlives the gate.
+  const Tensor zeros = HostTensor(device(), {0, 0});
   Gate gate(compute_stream());
   const OpValues outputs = Must(launch->Compute(device(), inputs));
   launch.reset();
   brief.reset();
-  const Tensor in_freed_memory = OnDevice({0, 0});
+  const Tensor in_freed_memory = DeviceTensor(device(), 2);
+  ASSERT_OK(Upload(device(), zeros, in_freed_memory));
   gate.Open();
   EXPECT_EQ(WordsOf(outputs[0]), (Words{11, 22}));
 }

@@ -64,10 +64,13 @@ TEST_F(LaunchTest, OnlyEnqueuesAndItsOutputsShareOneEvent) {
   OpValues inputs = {OnDevice({1, 2})};
   ASSERT_OK(launch.Compute(device(), inputs));
 
+  // Freeing pinned memory may wait for the whole device, so this outlives the gate.
+  const Tensor zeros = HostTensor(device(), {0, 0});
   Gate gate(compute_stream());
   const OpValues outputs = Must(launch.Compute(device(), inputs));
   inputs.clear();
-  const Tensor in_freed_memory = OnDevice({0, 0});
+  const Tensor in_freed_memory = DeviceTensor(device(), 2);
+  ASSERT_OK(Upload(device(), zeros, in_freed_memory));
   const Event first = std::get<Tensor>(outputs[0]).xla_tensor()->definition_event();
   const Event last = std::get<Tensor>(outputs[2]).xla_tensor()->definition_event();
   EXPECT_TRUE(first.Covers(last) && last.Covers(first));

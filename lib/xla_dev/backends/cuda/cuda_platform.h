@@ -15,6 +15,9 @@ namespace xla_dev {
 // Loads and initialises the NVIDIA driver. An error names the cause and what to do about it.
 absl::StatusOr<std::unique_ptr<Platform>> CreateCudaPlatform();
 
+// Only its descriptions and monitors work. It makes no context, and does not even load CUDA.
+absl::StatusOr<std::unique_ptr<Platform>> CreateNvmlPlatform();
+
 // False in a build without the toolkit.
 bool HasCudaBackEnd();
 

@@ -26,10 +26,6 @@ std::string FormatUuid(const CUuuid& uuid) {
                      hex.substr(16, 4), hex.substr(20));
 }
 
-std::string FormatVersion(int version) {
-  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
-}
-
 std::string ReadPciFile(const DeviceDescription& description, const char* name) {
   return ReadSystemFile(fmt::format("/sys/bus/pci/devices/{}/{}", description.pci_address, name));
 }
@@ -133,9 +129,12 @@ absl::StatusOr<DeviceDescription> Describe(Context& context, int ordinal) {
   return description;
 }
 
-Installation DescribeDriver(const Driver& driver) {
-  Installation installation{.versions = {{"CUDA", FormatVersion(driver.version)}},
-                            .devices = static_cast<int>(NvidiaGpusOnBus().size())};
+std::string FormatVersion(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+Installation DescribeNvml() {
+  Installation installation{.devices = static_cast<int>(NvidiaGpusOnBus().size())};
   if (const absl::StatusOr<std::unique_ptr<Nvml>> nvml = Nvml::Open(); nvml.ok()) {
     installation.versions["driver"] = (*nvml)->Text(NVML(nvmlSystemGetDriverVersion));
     installation.versions["NVML"] = (*nvml)->Text(NVML(nvmlSystemGetNVMLVersion));
@@ -144,7 +143,12 @@ Installation DescribeDriver(const Driver& driver) {
   } else if (absl::IsDataLoss(nvml.status())) {
     installation.fault = Message(nvml.status());
   }
+  return installation;
+}
 
+Installation DescribeDriver(const Driver& driver) {
+  Installation installation = DescribeNvml();
+  installation.versions["CUDA"] = FormatVersion(driver.version);
   int major = 0;
   int minor = 0;
   if (const auto nvrtc = SharedLibrary::OpenFromToolkit("libnvrtc.so", driver.version);

@@ -14,6 +14,10 @@ namespace xla_dev::cuda {
 // What needs neither a context nor NVML.
 absl::StatusOr<DeviceDescription> IdentifyDevice(const Driver& driver, int ordinal);
 
+// "13.0" for 13000.
+std::string FormatVersion(int version);
+
+Installation DescribeNvml();
 Installation DescribeDriver(const Driver& driver);
 
 absl::StatusOr<DeviceDescription> Describe(Context& context, int ordinal);

@@ -18,7 +18,7 @@ absl::Status Resolve(const SharedLibrary& library, const char* symbol, Function*
 }  // namespace
 
 absl::StatusOr<Driver> Driver::Load() {
-  const absl::StatusOr<SharedLibrary> library = SharedLibrary::Open("libcuda.so.1");
+  const absl::StatusOr<SharedLibrary> library = SharedLibrary::OpenFromDriver("libcuda.so.1");
   if (absl::IsNotFound(library.status())) {
     return Unavailable("{}; install the NVIDIA driver, or start the container with GPU access",
                        Message(library.status()));

@@ -88,6 +88,14 @@ const KnownError* Find(CUresult result) {
   return found == kErrors.end() ? nullptr : found;
 }
 
+Cause CauseOfError(const KnownError& error) {
+  if (error.advice == kDead) return Cause::kDeadContext;
+  if (error.number == CUDA_ERROR_DEVICE_UNAVAILABLE) return Cause::kDeviceInUse;
+  // The driver, its settings or a service that it needs, and not the card.
+  return error.make.code == Unavailable.code && !error.advice.empty() ? Cause::kInstallation
+                                                                      : Cause::kUnknown;
+}
+
 }  // namespace
 
 absl::Status ToStatus(CUresult result, std::string_view call) {
@@ -96,12 +104,9 @@ absl::Status ToStatus(CUresult result, std::string_view call) {
   if (error == nullptr) {
     return Internal("{} failed with CUDA error {}", call, static_cast<int>(result));
   }
-  const Cause cause = error->advice == kDead                    ? Cause::kDeadContext
-                      : result == CUDA_ERROR_DEVICE_UNAVAILABLE ? Cause::kDeviceInUse
-                                                                : Cause::kUnknown;
   return WithCause(error->make("{} failed with CUDA_ERROR_{} ({}){}{}", call, error->name,
                                error->number, error->advice.empty() ? "" : ": ", error->advice),
-                   cause);
+                   CauseOfError(*error));
 }
 
 bool IsSticky(CUresult result) {

@@ -11,4 +11,6 @@ absl::StatusOr<std::unique_ptr<Platform>> CreateCudaPlatform() {
       "folder and build again");
 }
 
+absl::StatusOr<std::unique_ptr<Platform>> CreateNvmlPlatform() { return CreateCudaPlatform(); }
+
 }  // namespace xla_dev

@@ -7,7 +7,7 @@
 namespace xla_dev::cuda {
 
 absl::StatusOr<std::unique_ptr<Nvml>> Nvml::Open() {
-  const absl::StatusOr<SharedLibrary> library = SharedLibrary::Open("libnvidia-ml.so.1");
+  const absl::StatusOr<SharedLibrary> library = SharedLibrary::OpenFromDriver("libnvidia-ml.so.1");
   if (!library.ok()) return Unavailable("{}", Message(library.status()));
   std::unique_ptr<Nvml> nvml(new Nvml(*library));
   XLA_DEV_RETURN_IF_ERROR(nvml->Call(NVML(nvmlInit_v2)));
@@ -28,13 +28,16 @@ absl::Status Nvml::StatusOf(nvmlReturn_t result, const char* call) {
     case NVML_ERROR_NOT_SUPPORTED:
       return Unimplemented("NVML does not support this query here");
     case NVML_ERROR_NO_PERMISSION:
-      return Unavailable("NVML gives this user no permission for it");
+      return PermissionDenied("NVML gives this user no permission for it");
     case NVML_ERROR_INSUFFICIENT_SIZE:
       return ResourceExhausted("{} has more to give", call);
     case NVML_ERROR_INSUFFICIENT_POWER:
       return DataLoss("NVML reports that the GPU's power cables are not properly attached");
     case NVML_ERROR_TIMEOUT:
       return DeadlineExceeded("{} timed out", call);
+    case NVML_ERROR_DRIVER_NOT_LOADED:
+      return Unavailable("the NVIDIA kernel driver is not loaded");
+    case NVML_ERROR_ARGUMENT_VERSION_MISMATCH:
     case NVML_ERROR_FUNCTION_NOT_FOUND:
       return Unavailable("this driver's NVML lacks {}", call);
     case NVML_ERROR_CORRUPTED_INFOROM:
@@ -46,7 +49,7 @@ absl::Status Nvml::StatusOf(nvmlReturn_t result, const char* call) {
     case NVML_ERROR_LIB_RM_VERSION_MISMATCH:
       return DataLoss("NVML and the kernel driver differ in version");
     default:
-      return Unavailable("{} failed with NVML error {}", call, static_cast<int>(result));
+      return Internal("{} failed with NVML error {}", call, static_cast<int>(result));
   }
 }
 

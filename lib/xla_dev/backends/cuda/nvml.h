@@ -17,13 +17,13 @@ namespace xla_dev::cuda {
 
 template <typename Function>
 struct NvmlFunction {
-  explicit NvmlFunction(const char* symbol) : name(symbol) {}
+  constexpr explicit NvmlFunction(const char* symbol) : name(symbol) {}
   const char* name;
 };
 
 // A reference to the initialised management library. NVML is optional, and each query can fail
-// alone: with Unimplemented if it is not supported, and with DataLoss if the GPU or the driver is
-// broken.
+// alone: with Unimplemented if it is not supported, with Unavailable if the driver is too old, and
+// with DataLoss if the GPU or the driver is broken.
 class Nvml {
  public:
   static absl::StatusOr<std::unique_ptr<Nvml>> Open();

@@ -1,37 +1,26 @@
-#include <algorithm>
-#include <vector>
+#include <array>
 
 #include "xla_dev/backends/cuda/describe.h"
-#include "xla_dev/backends/cuda/nvml.h"
+#include "xla_dev/backends/cuda/nvml_device.h"
 #include "xla_dev/base/status.h"
 
 namespace xla_dev::cuda {
 namespace {
 
-// One kind of NVLink error, as successive generations count it.
-struct LinkCounter {
-  unsigned field;
-  unsigned newest_field;
-  nvmlNvLinkErrorCounter_t oldest_counter;
-};
-constexpr LinkCounter kLinkRecoveries = {NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY,
-                                         NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS,
-                                         NVML_NVLINK_ERROR_DL_RECOVERY};
-constexpr LinkCounter kLinkChecksumErrors = {NVML_FI_DEV_NVLINK_ERROR_DL_CRC,
-                                             NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS,
-                                             NVML_NVLINK_ERROR_DL_CRC_FLIT};
+// Only the headers of CUDA 13.1 and later declare this query. Its structure is the flag alone.
+constexpr NvmlFunction<nvmlReturn_t(nvmlDevice_t, unsigned*)> kUnrepairableMemoryFlag(
+    "nvmlDeviceGetUnrepairableMemoryFlag_v1");
 
 class NvmlMonitor final : public HealthMonitor {
  public:
-  NvmlMonitor(std::unique_ptr<Nvml> nvml, nvmlDevice_t device)
-      : nvml_(std::move(nvml)), device_(device) {
-    listening_ = nvml_->Call(NVML(nvmlEventSetCreate), &events_);
+  explicit NvmlMonitor(NvmlDevice device) : device_(std::move(device)) {
+    listening_ = device_.nvml->Call(NVML(nvmlEventSetCreate), &events_);
     if (listening_.ok())
-      listening_ = nvml_->Call(NVML(nvmlDeviceRegisterEvents), device_,
-                               nvmlEventTypeXidCriticalError, events_);
+      listening_ =
+          device_.Call(NVML(nvmlDeviceRegisterEvents), nvmlEventTypeXidCriticalError, events_);
   }
   ~NvmlMonitor() override {
-    if (events_ != nullptr) nvml_->Call(NVML(nvmlEventSetFree), events_).IgnoreError();
+    if (events_ != nullptr) device_.nvml->Call(NVML(nvmlEventSetFree), events_).IgnoreError();
   }
 
   absl::StatusOr<double> Read(Gauge gauge) override {
@@ -48,6 +37,10 @@ class NvmlMonitor final : public HealthMonitor {
     return answer;
   }
 
+  absl::StatusOr<double> NvLinkRateTo(const std::string& pci_address) override {
+    return cuda::NvLinkRateTo(device_, pci_address);
+  }
+
  private:
   absl::StatusOr<double> Query(Gauge gauge) {
     using enum Gauge;
@@ -57,7 +50,7 @@ class NvmlMonitor final : public HealthMonitor {
       case kXid:
         return NextXid();
       case kCelsius:
-        return Celsius();
+        return device_.Celsius();
       case kWatts:
         return Watts(NVML(nvmlDeviceGetPowerUsage));
       case kCoreMegahertz:
@@ -77,7 +70,7 @@ class NvmlMonitor final : public HealthMonitor {
       case kLinkReplays:
         return Number(NVML(nvmlDeviceGetPcieReplayCounter));
       case kSlowdownCelsius:
-        return Number(NVML(nvmlDeviceGetTemperatureThreshold), NVML_TEMPERATURE_THRESHOLD_SLOWDOWN);
+        return SlowdownCelsius();
       case kLimitWatts:
         return Watts(NVML(nvmlDeviceGetEnforcedPowerLimit));
       case kDefaultLimitWatts:
@@ -106,30 +99,29 @@ class NvmlMonitor final : public HealthMonitor {
         return RetiredPages();
       case kRetirementPending:
         return Number(NVML(nvmlDeviceGetRetiredPagesPendingStatus));
-      case kNvLinks:
-        return CountLinks(/*only_up=*/false);
-      case kNvLinksUp:
-        return CountLinks(/*only_up=*/true);
-      case kNvLinkErrors:
-        return SumOverLinks(kLinkChecksumErrors);
-      case kNvLinkRecoveries:
-        return SumOverLinks(kLinkRecoveries);
-      case kFabricReady:
-        return FabricReady();
+      case kUnrepairableMemory:
+        return Number(kUnrepairableMemoryFlag);
+      case kSramThresholdExceeded:
+        return SramThresholdExceeded();
+      case kRepairPending:
+        return RepairPending();
+      case kRecoveryAction:
+        return RecoveryActionWanted();
+      default:
+        return ReadLinkGauge(device_, gauge);
     }
-    return Unimplemented("there is no such gauge");
   }
+
   template <typename Function, typename... Args>
   absl::StatusOr<double> Number(Function query, Args... args) const {
-    XLA_DEV_ASSIGN_OR_RETURN(const auto answer, nvml_->Get(query, device_, args...));
-    return static_cast<double>(answer);
+    return device_.Number(query, args...);
   }
 
   // NVML gives a list's length when it is offered no room for the entries.
   template <typename Function, typename Entry, typename... Args>
   absl::StatusOr<double> Length(Function query, Entry entries, Args... args) const {
     unsigned length = 0;
-    absl::Status status = nvml_->Call(query, device_, args..., &length, entries);
+    absl::Status status = device_.Call(query, args..., &length, entries);
     if (!status.ok() && !absl::IsResourceExhausted(status)) return status;
     return length;
   }
@@ -139,17 +131,21 @@ class NvmlMonitor final : public HealthMonitor {
     return milliwatts / 1000;
   }
 
-  absl::StatusOr<double> Celsius() const {
-    nvmlTemperature_t answer{.version = nvmlTemperature_v1, .sensorType = NVML_TEMPERATURE_GPU};
-    if (nvml_->Call(NVML(nvmlDeviceGetTemperatureV), device_, &answer).ok())
-      return answer.temperature;
-    return Number(NVML(nvmlDeviceGetTemperature), NVML_TEMPERATURE_GPU);
+  absl::StatusOr<double> SlowdownCelsius() const {
+    absl::StatusOr<double> limit =
+        Number(NVML(nvmlDeviceGetTemperatureThreshold), NVML_TEMPERATURE_THRESHOLD_SLOWDOWN);
+    if (limit.ok()) return limit;
+    // From Ada on, a device may say only how far it is from that.
+    nvmlMarginTemperature_t margin{.version = nvmlMarginTemperature_v1};
+    XLA_DEV_RETURN_IF_ERROR(device_.Call(NVML(nvmlDeviceGetMarginTemperature), &margin));
+    XLA_DEV_ASSIGN_OR_RETURN(const double celsius, device_.Celsius());
+    return celsius + margin.marginTemperature;
   }
 
   absl::StatusOr<double> ThrottleReasons() const {
-    auto answer = nvml_->Get(NVML(nvmlDeviceGetCurrentClocksEventReasons), device_);
+    auto answer = device_.nvml->Get(NVML(nvmlDeviceGetCurrentClocksEventReasons), device_.handle);
     if (absl::IsUnavailable(answer.status()))
-      answer = nvml_->Get(NVML(nvmlDeviceGetCurrentClocksThrottleReasons), device_);
+      answer = device_.nvml->Get(NVML(nvmlDeviceGetCurrentClocksThrottleReasons), device_.handle);
     XLA_DEV_RETURN_IF_ERROR(answer.status());
     const auto as = [&](uint64_t bits, int reason) { return (*answer & bits) != 0 ? reason : 0; };
     return as(nvmlClocksEventReasonSwPowerCap, kPowerCap) |
@@ -162,7 +158,7 @@ class NvmlMonitor final : public HealthMonitor {
   absl::StatusOr<double> NextXid() const {
     XLA_DEV_RETURN_IF_ERROR(listening_);
     nvmlEventData_t event{};
-    const absl::Status status = nvml_->Call(NVML(nvmlEventSetWait_v2), events_, &event, 0U);
+    const absl::Status status = device_.nvml->Call(NVML(nvmlEventSetWait_v2), events_, &event, 0U);
     if (absl::IsDeadlineExceeded(status)) return 0;
     XLA_DEV_RETURN_IF_ERROR(status);
     return static_cast<double>(event.eventData);
@@ -172,21 +168,21 @@ class NvmlMonitor final : public HealthMonitor {
   absl::StatusOr<double> Mode(
       NvmlFunction<nvmlReturn_t(nvmlDevice_t, State*, State*)> query) const {
     State now{};
-    XLA_DEV_RETURN_IF_ERROR(
-        nvml_->Get(query, device_, &now).status());  // That is the mode after a reboot.
+    XLA_DEV_RETURN_IF_ERROR(device_.nvml->Get(query, device_.handle, &now)
+                                .status());  // That is the mode after a reboot.
     return static_cast<double>(now);
   }
 
   // As on GeForce cards.
   bool LacksEcc() const {
     const absl::StatusOr<double> mode = Mode(NVML(nvmlDeviceGetEccMode));
-    return mode.ok() ? *mode == 0 : absl::IsUnimplemented(mode.status()) && Celsius().ok();
+    return mode.ok() ? *mode == 0 : absl::IsUnimplemented(mode.status()) && device_.Celsius().ok();
   }
 
   absl::StatusOr<double> Remapping(size_t which) const {
     std::array<unsigned, 4> answers{};
-    XLA_DEV_RETURN_IF_ERROR(nvml_->Call(NVML(nvmlDeviceGetRemappedRows), device_, &answers[0],
-                                        &answers[1], &answers[2], &answers[3]));
+    XLA_DEV_RETURN_IF_ERROR(device_.Call(NVML(nvmlDeviceGetRemappedRows), &answers[0], &answers[1],
+                                         &answers[2], &answers[3]));
     return answers[which];
   }
 
@@ -203,81 +199,29 @@ class NvmlMonitor final : public HealthMonitor {
     return worn + broken;
   }
 
-  // "Not supported" means that there is no such part only from an NVML that answers other queries.
-  absl::Status AbsentOrUnknown(const absl::Status& error, const char* part) const {
-    const bool refused = absl::IsUnimplemented(error) || absl::IsInvalidArgument(error);
-    return refused && Celsius().ok() ? NotFound("the device has no {}", part) : error;
+  absl::StatusOr<double> SramThresholdExceeded() const {
+    nvmlEccSramErrorStatus_t errors{.version = nvmlEccSramErrorStatus_v1};
+    XLA_DEV_RETURN_IF_ERROR(device_.Call(NVML(nvmlDeviceGetSramEccErrorStatus), &errors));
+    return errors.bThresholdExceeded;
   }
 
-  struct Link {
-    unsigned number;
-    bool up;
-  };
-
-  absl::StatusOr<std::vector<Link>> Links() const {
-    std::vector<Link> links;
-    absl::Status refusal;
-    for (unsigned link = 0; link < NVML_NVLINK_MAX_LINKS; ++link) {
-      const auto up = nvml_->Get(NVML(nvmlDeviceGetNvLinkState), device_, link);
-      if (up.ok()) links.push_back({link, *up != 0});
-      if (!up.ok() && !absl::IsUnimplemented(up.status()) && !absl::IsInvalidArgument(up.status()))
-        return up.status();
-      refusal.Update(up.status());
-    }
-    if (links.empty()) return AbsentOrUnknown(refusal, "NVLink");
-    return links;
+  absl::StatusOr<double> RepairPending() const {
+    nvmlRepairStatus_t repairs{.version = nvmlRepairStatus_v1};
+    XLA_DEV_RETURN_IF_ERROR(device_.Call(NVML(nvmlDeviceGetRepairStatus), &repairs));
+    return repairs.bChannelRepairPending | repairs.bTpcRepairPending;
   }
 
-  absl::StatusOr<double> CountLinks(bool only_up) const {
-    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Link> links, Links());
-    return static_cast<double>(only_up ? std::ranges::count(links, true, &Link::up)
-                                       : std::ssize(links));
+  absl::StatusOr<double> RecoveryActionWanted() const {
+    absl::StatusOr<double> action = device_.Field(NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
+    if (!absl::IsUnimplemented(action.status()) && !absl::IsInvalidArgument(action.status()))
+      return action;
+    // Drivers before 570 have two flags in its place.
+    if (device_.Field(NVML_FI_DEV_DRAIN_AND_RESET_STATUS).value_or(0) != 0)
+      return static_cast<double>(RecoveryAction::kDrainAndReset);
+    return device_.Field(NVML_FI_DEV_RESET_STATUS);
   }
 
-  absl::StatusOr<double> LinkErrors(unsigned link, const LinkCounter& counter) const {
-    for (const unsigned field : {counter.field, counter.newest_field}) {
-      nvmlFieldValue_t answer{.fieldId = field, .scopeId = link};
-      if (!nvml_->Call(NVML(nvmlDeviceGetFieldValues), device_, 1, &answer).ok() ||
-          answer.nvmlReturn != NVML_SUCCESS)
-        continue;
-      return static_cast<double>(answer.valueType == NVML_VALUE_TYPE_UNSIGNED_INT
-                                     ? answer.value.uiVal
-                                     : answer.value.ullVal);
-    }
-    return Number(NVML(nvmlDeviceGetNvLinkErrorCounter), link, counter.oldest_counter);
-  }
-
-  absl::StatusOr<double> SumOverLinks(const LinkCounter& counter) const {
-    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Link> links, Links());
-    if (std::ranges::none_of(links, &Link::up)) return NotFound("no NVLink is up");
-    double sum = 0;
-    for (const Link& link : links) {
-      XLA_DEV_ASSIGN_OR_RETURN(const double errors, link.up ? LinkErrors(link.number, counter) : 0);
-      sum += errors;
-    }
-    return sum;
-  }
-
-  template <typename Info>
-  absl::StatusOr<double> FabricReadyBy(NvmlFunction<nvmlReturn_t(nvmlDevice_t, Info*)> query,
-                                       Info info) const {
-    const absl::Status status = nvml_->Call(query, device_, &info);
-    if (!status.ok()) return AbsentOrUnknown(status, "fabric to join");
-    if (info.state == NVML_GPU_FABRIC_STATE_NOT_SUPPORTED)
-      return NotFound("the device has no fabric to join");
-    return info.state == NVML_GPU_FABRIC_STATE_COMPLETED && info.status == NVML_SUCCESS ? 1 : 0;
-  }
-
-  absl::StatusOr<double> FabricReady() const {
-    // Version 2, which more drivers know, is the beginning of the later ones.
-    const absl::StatusOr<double> ready =
-        FabricReadyBy(NVML(nvmlDeviceGetGpuFabricInfoV), {.version = nvmlGpuFabricInfo_v2});
-    return absl::IsUnavailable(ready.status()) ? FabricReadyBy(NVML(nvmlDeviceGetGpuFabricInfo), {})
-                                               : ready;
-  }
-
-  const std::unique_ptr<Nvml> nvml_;
-  nvmlDevice_t device_;
+  const NvmlDevice device_;
   nvmlEventSet_t events_ = nullptr;
   absl::Status listening_;
 };
@@ -289,7 +233,7 @@ absl::StatusOr<std::unique_ptr<HealthMonitor>> OpenNvmlMonitor(const std::string
   // That would be the installation's fault, and says nothing of this device.
   if (!nvml.ok()) return Unavailable("{}", Message(nvml.status()));
   XLA_DEV_ASSIGN_OR_RETURN(nvmlDevice_t device, (*nvml)->Find(pci_address));
-  return std::make_unique<NvmlMonitor>(*std::move(nvml), device);
+  return std::make_unique<NvmlMonitor>(NvmlDevice{*std::move(nvml), device});
 }
 
 }  // namespace xla_dev::cuda

@@ -37,6 +37,8 @@ absl::StatusOr<Nvrtc> Nvrtc::Load(int driver_version, int capability) {
   if (!usable || list_architectures(known.data()) != NVRTC_SUCCESS) {
     return Unimplemented("compiling for CUDA needs NVRTC, and the one installed does not work");
   }
+  // NVRTC itself looks for this one on the library path alone.
+  library->OpenSibling(fmt::format("libnvrtc-builtins.so.{}.{}", major, minor)).IgnoreError();
   std::erase_if(known, [&](int architecture) { return architecture > capability; });
   if (known.empty()) {
     return Unimplemented("NVRTC {}.{} cannot compile for sm_{}; install an older one", major, minor,

@@ -16,7 +16,7 @@ bool Exists(const std::string& path) {
 }
 
 bool HasDriverLibrary() {
-  return !absl::IsNotFound(cuda::SharedLibrary::Open("libcuda.so.1").status());
+  return !absl::IsNotFound(cuda::SharedLibrary::OpenFromDriver("libcuda.so.1").status());
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "xla_dev/backends/cuda/shared_library.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -41,6 +42,20 @@ absl::StatusOr<SharedLibrary> SharedLibrary::Open(const char* name) {
     return NotFound("{} is not on the library path", name);
   }
   return Unavailable("{} cannot be loaded: {}", name, cause);
+}
+
+absl::StatusOr<SharedLibrary> SharedLibrary::OpenFromDriver(const char* name) {
+  absl::StatusOr<SharedLibrary> library = Open(name);
+  if (!absl::IsNotFound(library.status())) return library;
+  absl::StatusOr<SharedLibrary> mounted =
+      Open(fmt::format("/usr/local/nvidia/lib64/{}", name).c_str());
+  return absl::IsNotFound(mounted.status()) ? library : mounted;
+}
+
+absl::StatusOr<SharedLibrary> SharedLibrary::OpenSibling(const std::string& name) const {
+  const link_map* loaded = nullptr;
+  if (dlinfo(handle_, RTLD_DI_LINKMAP, &loaded) != 0) return Unavailable("{}", dlerror());
+  return Open(std::filesystem::path(loaded->l_name).replace_filename(name).c_str());
 }
 
 absl::StatusOr<SharedLibrary> SharedLibrary::OpenFromToolkit(const char* stem, int driver_version) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include <absl/status/statusor.h>
 
 // A function of a loaded library, with the type that NVIDIA's header gives it, or null.
@@ -13,9 +15,15 @@ class SharedLibrary {
   // NotFound if there is no such library; Unavailable if it is there and cannot be loaded.
   static absl::StatusOr<SharedLibrary> Open(const char* name);
 
+  // From the library path, or else from where Google Kubernetes Engine mounts the driver.
+  static absl::StatusOr<SharedLibrary> OpenFromDriver(const char* name);
+
   // `stem`.N, for the newest N that the driver supports, from the library path or else the
   // toolkit's usual folder.
   static absl::StatusOr<SharedLibrary> OpenFromToolkit(const char* stem, int driver_version);
+
+  // A library in the same folder. Once it is open, others find it by its name alone.
+  absl::StatusOr<SharedLibrary> OpenSibling(const std::string& name) const;
 
   // Null if the library lacks it.
   template <typename Function>
