@@ -42,7 +42,7 @@ endforeach()
 set(manual ${CMAKE_INSTALL_DATADIR}/doc/xla-dev)
 install(FILES README.md CHANGELOG.md DESTINATION ${manual})
 install(FILES LICENSE RENAME copyright DESTINATION ${manual})
-install(DIRECTORY deploy docs examples DESTINATION ${manual})
+install(DIRECTORY deploy docs examples DESTINATION ${manual} USE_SOURCE_PERMISSIONS)
 install(FILES reports/report.schema.json DESTINATION ${manual}/reports)
 
 if(EXISTS ${absl_DIR}/../../../conda-meta)

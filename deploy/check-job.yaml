@@ -1,15 +1,12 @@
-# Checks each GPU node once. Set the image, the number of nodes (twice) and the GPUs a node (twice).
+# Checks the node that is put in place of NODE_TO_CHECK; docs/fleet.md has the loop over all nodes.
+# Set the image, and the GPUs a node (twice).
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: xla-dev-check
+  generateName: xla-dev-check-
 spec:
-  completions: 4
-  parallelism: 4
-  # A node that fails is neither tried again nor a reason to stop the others. Needs Kubernetes 1.29.
-  completionMode: Indexed
-  backoffLimitPerIndex: 0
-  # A node that has lost a GPU never takes its pod. `fleet --hosts` then names it as missing.
+  backoffLimit: 0
+  # A node that has lost a GPU never takes its pod. Its Job then fails, and `fleet --hosts` names it.
   activeDeadlineSeconds: 1800
   template:
     metadata:
@@ -18,13 +15,15 @@ spec:
     spec:
       restartPolicy: Never
       automountServiceAccountToken: false
+      # Otherwise that pod would check a sound node a second time.
       affinity:
-        podAntiAffinity:
+        nodeAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
-            - topologyKey: kubernetes.io/hostname
-              labelSelector:
-                matchLabels:
-                  app: xla-dev-check
+            nodeSelectorTerms:
+              - matchFields:
+                  - key: metadata.name
+                    operator: In
+                    values: ["NODE_TO_CHECK"]
       tolerations:
         - key: nvidia.com/gpu
           operator: Exists

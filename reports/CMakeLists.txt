@@ -16,11 +16,13 @@ xla_dev_unit(reports -Og
   SOURCES any_report.cc bench/charts.cc bench/report.cc bench/report_json.cc bench/tables.cc bench/text.cc
           bench/views.cc check/check_json.cc check/check_kind.cc check/check_report.cc
           check/check_text.cc check/check_views.cc check/fleet/fleet_differences.cc
-          check/fleet/fleet_hosts.cc check/fleet/fleet_json.cc check/fleet/fleet_outliers.cc
+          check/fleet/fleet_hosts.cc check/fleet/fleet_json.cc check/fleet/fleet_map.cc
+          check/fleet/fleet_outliers.cc
           check/fleet/fleet_report.cc check/fleet/fleet_text.cc check/fleet/fleet_views.cc
-          check/fleet/host_list.cc check/limits.cc check/prometheus.cc formats/chrome_trace.cc
+          check/fleet/host_list.cc check/limits.cc check/one_line.cc
+          check/prometheus.cc formats/chrome_trace.cc
           formats/csv.cc formats/html/document_html.cc formats/html/draw.cc formats/html/scale.cc
           formats/json.cc formats/junit.cc formats/markdown.cc formats/prometheus.cc formats/text.cc
           gate/comparison_json.cc gate/comparison_text.cc gate/comparison_views.cc gate/policy.cc
           input/settings_file.cc report/overlay.cc report/page.cc report/read_reports.cc
-  LINK PkgConfig::re2 absl::btree absl::time nlohmann_json::nlohmann_json)
+  LINK PkgConfig::glib-2.0 PkgConfig::re2 absl::btree absl::time nlohmann_json::nlohmann_json)

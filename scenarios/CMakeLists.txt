@@ -28,6 +28,10 @@ xla_dev_unit(scenarios -Og
           bench/transfer/findings.cc bench/transfer/transfer.cc check/device/burn_in.cc
           check/device/execution.cc check/device/health.cc check/device/health_watch.cc
           check/device/memory.cc check/device/memory_errors.cc check/device/numa.cc
+          check/device/card_models.cc check/device/pcie_link.cc check/device/sensor_survey.cc
+          check/device/xid_classes.cc check/findings.cc check/node/counter_history.cc
+          check/node/infiniband.cc check/node/kernel_log.cc check/node/node_files.cc
+          check/node/node_judge.cc check/node/node_watch.cc check/node/xids.cc
           check/device/nvlink.cc check/device/pcie.cc check/device/peers.cc check/device_results.cc
           check/judge_limits.cc check/judge_node.cc check/node_lock.cc check/probe_runner.cc
           check/prober.cc check/probes.cc  check/ranks.cc check/run_checks.cc

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <filesystem>
 
 #include "app/check/check_files.h"
 #include "app/cli/console.h"
@@ -26,6 +27,8 @@ constexpr const char* kCheckExamples = R"(Examples:
       Looks at every GPU for a few seconds.
   xla-dev check --level 3 --strict --expect-devices 8
       Accepts a new machine, or says which card to send back.
+  xla-dev check --passive --oneline --deadline 10s
+      For a scheduler: safe beside a job, with a reason to drain the node by.
   xla-dev check --plugin ./my_plugin.so
       Tells whether a PJRT plug-in keeps the C API's contract, and computes rightly.
   mpirun --map-by ppr:1:node --bind-to none xla-dev check --level 2 --out 'reports/%h-%r-%t.json'
@@ -41,10 +44,60 @@ struct CheckFlags {
   std::optional<std::string> limits;
   std::optional<std::string> memory_share;
   std::optional<std::string> node_name;
+  std::optional<std::string> sysroot;
+  std::optional<std::string> state;
+  std::optional<std::string> since;
+  std::optional<std::string> deadline;
+  bool passive = false;
+  bool one_line = false;
   bool strict = false;
   std::vector<std::string> outs;
   std::vector<std::string> command_line;
 };
+
+absl::Status ParseNodeFlags(const CheckFlags& flags, CheckOptions& options) {
+  if (flags.device.plugin && (flags.passive || flags.sysroot || flags.state || flags.since))
+    return InvalidArgument(
+        "--plugin tests software, and goes with neither --passive, --sysroot, --state nor --since");
+  if (flags.passive && (flags.level || flags.duration || flags.memory_share))
+    return InvalidArgument(
+        "--passive puts no work on a device, and goes with neither --level, --duration nor "
+        "--memory-share");
+  if (flags.passive) options.level = kPassiveLevel;
+  if (flags.sysroot) {
+    std::error_code error;
+    const std::filesystem::path root = std::filesystem::canonical(*flags.sysroot, error);
+    if (error) return InvalidArgument("--sysroot {}: {}", Quote(*flags.sysroot), error.message());
+    // A wrong folder would read as a machine with nothing to find.
+    if (!std::filesystem::is_directory(root, error) ||
+        (!std::filesystem::is_empty(root, error) && !std::filesystem::exists(root / "sys", error) &&
+         !std::filesystem::exists(root / "dev", error)))
+      return InvalidArgument("--sysroot {} is not a folder with sys or dev in it",
+                             Quote(*flags.sysroot));
+    options.sysroot = root == "/" ? "" : root;
+  }
+  options.state = flags.state;
+  return ParseTimeFlag("--since", flags.since, options.log_age);
+}
+
+// A hung device has to be given up in time to say so.
+absl::Status ParseTimeLimits(const CheckFlags& flags, CheckOptions& options) {
+  if (flags.passive) options.timeout = 10 * kSecond;
+  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.device.timeout, options.timeout));
+  options.quick_timeout = options.timeout;
+  if (!flags.deadline) return absl::OkStatus();
+  Nanos deadline = 0;
+  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--deadline", flags.deadline, deadline));
+  if (deadline < kSecond) return InvalidArgument("--deadline must be at least 1s");
+  if (options.level == 3 && deadline <= options.duration)
+    return InvalidArgument("--deadline must be longer than the burn-in, which --duration sets");
+  options.quick_timeout =
+      std::min(options.timeout, std::max(deadline / 2, flags.passive ? 0 : kSecond));
+  options.timeout = std::min(options.timeout, std::max(deadline / 2, 5 * kSecond));
+  // The rest is for ending the workers and writing the verdict.
+  SetDeadline(deadline - std::min(deadline / 5, kSecond));
+  return absl::OkStatus();
+}
 
 absl::StatusOr<CheckOptions> ParseCheckOptions(const CheckFlags& flags) {
   XLA_DEV_ASSIGN_OR_RETURN(const DeviceRequest devices, ParseDeviceOptions(flags.device));
@@ -69,7 +122,8 @@ absl::StatusOr<CheckOptions> ParseCheckOptions(const CheckFlags& flags) {
   XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--duration", flags.duration, options.duration));
   if (options.duration < kSecond)
     return InvalidArgument("--duration must be at least 1s, or no slowdown could show");
-  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.device.timeout, options.timeout));
+  XLA_DEV_RETURN_IF_ERROR(ParseNodeFlags(flags, options));
+  XLA_DEV_RETURN_IF_ERROR(ParseTimeLimits(flags, options));
   int64_t expected = 0;
   XLA_DEV_RETURN_IF_ERROR(
       ParseCountFlag("--expect-devices", flags.expected_devices, 1024, expected));
@@ -108,9 +162,14 @@ absl::StatusOr<CheckReport> BeginReport(const CheckFlags& flags, const CheckOpti
 absl::StatusOr<int> Check(const CheckFlags& flags) {
   XLA_DEV_ASSIGN_OR_RETURN(CheckOptions options, ParseCheckOptions(flags));
   XLA_DEV_ASSIGN_OR_RETURN(CheckReport report, BeginReport(flags, options));
-  XLA_DEV_ASSIGN_OR_RETURN(const CheckFiles files,
+  XLA_DEV_ASSIGN_OR_RETURN(CheckFiles files,
                            CheckFiles::Choose(flags.outs, report.context, options.rank));
-  XLA_DEV_RETURN_IF_ERROR(files.outputs.Check({flags.limits.value_or("")}));
+  if (!flags.one_line) files.outputs.DefaultToFile();
+  if (flags.one_line && files.outputs.takes_standard_output())
+    return InvalidArgument("--oneline and --out - both need the standard output");
+  XLA_DEV_RETURN_IF_ERROR(
+      files.outputs.Check({flags.limits.value_or(""), flags.state.value_or("")}));
+  if (flags.one_line) files.outputs.Add("-", Format::kOneLine);
 
   std::optional<pjrt::Plugin> plugin;
   if (flags.device.plugin) {
@@ -120,11 +179,17 @@ absl::StatusOr<int> Check(const CheckFlags& flags) {
   }
 
   ProgressBar bar(1);
-  options.progress = [&](double share, const std::string& activity) { bar.Show(share, activity); };
+  std::string last_activity;
+  options.progress = [&](double share, const std::string& activity) {
+    last_activity = activity;
+    if (!flags.one_line) bar.Show(share, activity);
+  };
   const absl::Status status =
       plugin ? CheckPlugin(*plugin, options, report) : RunChecks(options, report);
   bar.Clear();
   XLA_DEV_RETURN_IF_ERROR(status);
+  if (DeadlineHasCome() && !report.context.complete)
+    report.context.settings.emplace_back("deadline_came_during", last_activity);
   report.finished =
       std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 
@@ -136,10 +201,11 @@ absl::StatusOr<int> Check(const CheckFlags& flags) {
   const bool written =
       Publish({report}, is_empty ? files.outputs.WithoutExistingFiles() : files.outputs,
               [&](Format format) {
+                if (format == Format::kOneLine) return RenderOneLine(report);
                 return RenderJson(report, format == Format::kJsonLine ? JsonLayout::kOneLine
                                                                       : JsonLayout::kIndented);
               });
-  if (StopSignal() != 0) return kExitSignalBase + StopSignal();
+  if (StopSignal() != 0 && !DeadlineHasCome()) return kExitSignalBase + StopSignal();
   return ExitCodeOf(report.verdict(), written);
 }
 
@@ -154,6 +220,9 @@ Command CheckCommand(const Arguments& arguments) {
           {"--level", "1|2|3", &flags->level,
            "1 (the default) checks health and correctness, in seconds. 2 adds memory, links and "
            "speeds, in about a minute. 3 adds a burn-in"},
+          {"--passive", "", &flags->passive,
+           "Only read sensors, counters and the kernel's log. Puts no work on a device, so it is "
+           "safe beside a job"},
           {"--duration", "TIME", &flags->duration,
            "Run the burn-in for this long, at least 1s; implies level 3 (default: 10m)"},
           {"--expect-devices", "N", &flags->expected_devices,
@@ -167,7 +236,17 @@ Command CheckCommand(const Arguments& arguments) {
           {"--node-name", "NAME", &flags->node_name,
            "The node's name in the report (default: the host's name)"},
           {"--timeout", "TIME", &flags->device.timeout,
-           "Fail a device that makes no progress for this long (default: 1m)"},
+           "Fail a device that makes no progress for this long (default: 1m, or 10s with "
+           "--passive)"},
+          {"--deadline", "TIME", &flags->deadline,
+           "Give a verdict within this time, even if a device hangs"},
+          {"--oneline", "", &flags->one_line,
+           "Print one line with the cause first, and write no report unless --out asks"},
+          {"--since", "TIME", &flags->since,
+           "Count only this much of the kernel's log, as after a reset (default: since boot)"},
+          {"--sysroot", "FOLDER", &flags->sysroot, "Read sys/ and dev/kmsg from this folder"},
+          {"--state", "FILE", &flags->state,
+           "Where error counters are kept between checks (default: in /tmp/xla-dev-UID)"},
           {"--platform", "host|cuda", &flags->device.platform,
            "What to check (default: cuda, and then finding no GPU is a failure)"},
           PluginFlag(

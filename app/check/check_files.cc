@@ -69,7 +69,6 @@ absl::StatusOr<CheckFiles> CheckFiles::Choose(const std::vector<std::string>& pa
     if ((of_node || has("%t")) && path.extension() == ".json") files.of_node.push_back(path);
     XLA_DEV_RETURN_IF_ERROR(files.outputs.AddByExtension({path}));
   }
-  files.outputs.DefaultToFile();
   return files;
 }
 

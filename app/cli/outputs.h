@@ -23,6 +23,7 @@ enum class Format : uint8_t {
   kJsonLine,
   kConsole,
   kTrace,
+  kOneLine,
   kHostList,
   kLimits,
   kArray

@@ -37,6 +37,8 @@ Json PeerJson(const PeerCopy& copy) {
   if (copy.error.empty())
     json.update(
         {{"path", copy.direct ? "direct" : "host"}, {"bytes_per_second", copy.bytes_per_second}});
+  if (copy.nvlink_bytes_per_second > 0)
+    json["nvlink_bytes_per_second"] = copy.nvlink_bytes_per_second;
   AddIfKnown(json, "error", copy.error);
   return json;
 }
@@ -86,7 +88,8 @@ absl::StatusOr<CheckReport> CheckReportFrom(const Json& json) {
   if (report.checks.empty()) return InvalidArgument("the report is damaged: it has no checks");
   for (const Json& copy : ListOf(json.at("peers"))) {
     report.peers.push_back({copy.at("from"), copy.at("to"), copy.value("path", "") == "direct",
-                            copy.value("bytes_per_second", 0.0), copy.value("error", "")});
+                            copy.value("bytes_per_second", 0.0),
+                            copy.value("nvlink_bytes_per_second", 0.0), copy.value("error", "")});
   }
   for (const Json& point : ListOf(json.at("burn_in"))) {
     report.burn_in.push_back({point.at("device"), point.at("seconds"), point.at("flops_per_second"),

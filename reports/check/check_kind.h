@@ -11,6 +11,9 @@
 
 namespace xla_dev::check {
 
+// The level of `check --passive`, whose checks every other level makes too.
+inline constexpr int kPassiveLevel = 0;
+
 struct CheckKind {
   enum class Scope : uint8_t { kNode, kDevice, kGpu, kPlugin };
   // What its expected value is. One with a bound can be set in a limits file.

@@ -18,6 +18,11 @@ Verdict CheckReport::verdict() const {
   return fails ? Verdict::kFail : settled ? Verdict::kPass : Verdict::kInconclusive;
 }
 
+std::string CheckReport::DescribeInterruption() const {
+  const std::string activity = FactText(context.settings, "deadline_came_during");
+  return activity.empty() ? "interrupted" : fmt::format("the deadline came first ({})", activity);
+}
+
 std::string CheckReport::Subject(const CheckResult& result) const {
   if (result.device) return fmt::format("{}:{}", context.platform, *result.device);
   return of_plugin() ? "plug-in" : "node";

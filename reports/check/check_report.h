@@ -29,7 +29,14 @@ inline constexpr double kSharedMemoryShare = 0.25;
 inline constexpr const char* kLimitsSource = "--limits";
 inline constexpr const char* kDeviceCountSource = "--expect-devices";
 
+// Begins the message of each check that needed it.
+inline constexpr const char* kUnreadableLog = "cannot read /dev/kmsg: ";
+
 struct CheckResult {
+  static CheckResult NotApplicable(std::string check, std::string reason) {
+    return {.name = std::move(check), .message = std::move(reason), .applies = false};
+  }
+
   const CheckKind& kind() const { return *FindCheckKind(name); }
 
   // Whether it keeps the machine from passing.
@@ -65,7 +72,8 @@ struct PeerCopy {
   int to = 0;
   bool direct = false;
   double bytes_per_second = 0;
-  std::string error;  // Empty if the data arrived whole.
+  double nvlink_bytes_per_second = 0;  // What the NVLinks between the two can carry.
+  std::string error;                   // Empty if the data arrived whole.
 };
 
 // One stretch of a burn-in.
@@ -83,6 +91,9 @@ struct CheckReport {
 
   // Then it is of software, and says nothing of the machine's health.
   bool of_plugin() const { return !FactText(context.settings, "plugin_path").empty(); }
+
+  // Why it is not complete.
+  std::string DescribeInterruption() const;
 
   // "cuda:2", "node" or "plug-in".
   std::string Subject(const CheckResult& result) const;
@@ -116,6 +127,13 @@ std::vector<Chart> MakeCharts(const CheckReport& report);
 std::vector<Reading> MakeReadings(const CheckReport& report);
 Sheet MakeSheet(const CheckReport& report);
 std::vector<JunitCase> MakeJunitCases(const CheckReport& report);
+
+// One line of ASCII for a scheduler, with the gravest finding first: "xid79 cuda:1 ...".
+std::string RenderOneLine(const CheckReport& report);
+
+// The start of such a line. `device` is empty for the node.
+std::string DrainReason(const std::string& check, std::optional<double> value,
+                        const std::string& device, const std::string& message);
 
 // For the textfile collector of Prometheus's node_exporter.
 std::string RenderPrometheus(const CheckReport& report);

@@ -152,10 +152,12 @@ std::string CheckHeadline(const CheckReport& report) {
     counts.at(static_cast<size_t>(check.status)) += check.applies ? 1 : 0;
   }
   return fmt::format("{}{} on {}, {}: {}{}{} passed, {} failed, {} warned, {} skipped.",
-                     report.of_plugin() ? "A plug-in" : fmt::format("Level {}", report.level),
+                     report.of_plugin()              ? "A plug-in"
+                     : report.level == kPassiveLevel ? "A passive check"
+                                                     : fmt::format("Level {}", report.level),
                      report.strict ? ", strict," : "", report.context.host_name,
                      FormatCount(report.devices.size(), "device"),
-                     report.context.complete ? "" : "interrupted. ",
+                     report.context.complete ? "" : report.DescribeInterruption() + ". ",
                      culprits.empty() ? DescribeUnsettled(report)
                                       : Join(culprits, ", ") + " did not pass. Checks: ",
                      counts[0], counts[3], counts[2], counts[1]);
@@ -179,8 +181,9 @@ Document MakeDocument(const CheckReport& report) {
   if (!report.devices.empty() && !report.of_plugin())
     document.blocks.emplace_back(CheckGrid(report));
   if (!report.peers.empty()) document.blocks.emplace_back(PeerGrid(report));
-  if (std::ranges::any_of(report.checks,
-                          [](const CheckResult& one) { return !one.applies && one.value; })) {
+  if (std::ranges::any_of(report.checks, [](const CheckResult& one) {
+        return !one.applies && one.value && one.device;
+      })) {
     document.blocks.emplace_back(
         Document::Paragraph{"A figure in brackets has no expected value here. xla-dev fleet "
                             "compares it, and --limits can bound it."});

@@ -21,9 +21,10 @@ namespace {
 // A wrong unit could give a limit that every device meets.
 absl::Status CheckPlausible(const CheckKind& kind, double value) {
   const bool is_floor = kind.bound == CheckKind::Bound::kFloor;
-  const bool plausible = kind.quantity == Quantity::kByteRate ? value >= 1e8 && value <= 1e14
-                         : kind.quantity == Quantity::kTime   ? value > 0 && value <= 1e7
-                         : kind.quantity == Quantity::kShare  ? value > 0 && value < 1
+  const bool plausible = kind.quantity == Quantity::kByteRate || kind.quantity == Quantity::kBitRate
+                             ? value >= 1e8 && value <= 1e14
+                         : kind.quantity == Quantity::kTime  ? value > 0 && value <= 1e7
+                         : kind.quantity == Quantity::kShare ? value > 0 && value < 1
                          : kind.name == "link_generation"
                              ? value >= 1 && value <= 7
                              : !is_floor || value > 0 || kind.name == "nvlink";
@@ -115,6 +116,15 @@ bool SameAddress(const std::string& wanted, const std::string& found) {
 std::optional<double> DeviceLimits::Find(const std::string& check) const {
   const auto found = values.find(check);
   return found == values.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool DeviceLimits::Waives(const CheckResult& result) const {
+  if (result.status != CheckStatus::kWarn && result.status != CheckStatus::kSkip) return false;
+  // Three checks depend on the kernel's log, and one waiver covers not being able to read it.
+  const bool needs_log =
+      result.status == CheckStatus::kSkip && result.message.starts_with(kUnreadableLog);
+  return waived.contains(result.name) ||
+         (needs_log && (waived.contains("kernel_log") || waived.contains("xid")));
 }
 
 DeviceLimits Limits::For(const std::map<std::string, std::string>& facts) const {

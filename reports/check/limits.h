@@ -8,11 +8,15 @@
 
 #include <absl/status/statusor.h>
 
+#include "reports/check/check_report.h"
+
 namespace xla_dev::check {
 
 // What an operator expects of a device, in place of what it would be judged by. By check.
 struct DeviceLimits {
   std::optional<double> Find(const std::string& check) const;
+  // Never true of a failure.
+  bool Waives(const CheckResult& result) const;
 
   std::map<std::string, double> values;
   std::set<std::string> waived;

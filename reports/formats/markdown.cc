@@ -103,6 +103,7 @@ std::string HeadMarkdown(const Document& document) {
 std::string BodyMarkdown(const Document& document, size_t room) {
   std::string text;
   for (const Document::Block& block : document.blocks) {
+    if (IsOnlyOnPages(block)) continue;
     const size_t share = std::min(kBlockBytes, (room - text.size()) / 2);
     const std::string more =
         "\n" + std::visit([&](const auto& one) { return BlockMarkdown(one, share); }, block);

@@ -92,6 +92,7 @@ std::string RenderText(const Document& document, bool colour) {
                                   : Wrap(word + "  ", document.headline)
                                         .replace(0, word.size(), Styled(word, style, colour));
   for (const Document::Block& block : document.blocks) {
+    if (IsOnlyOnPages(block)) continue;
     text.append("\n").append(std::visit([](const auto& one) { return BlockText(one); }, block));
   }
   return text;

@@ -18,6 +18,11 @@ void Document::Add(List list) {
   if (!list.items.empty()) blocks.emplace_back(std::move(list));
 }
 
+bool IsOnlyOnPages(const Document::Block& block) {
+  const auto* const grid = std::get_if<Document::Grid>(&block);
+  return grid != nullptr && grid->only_on_pages;
+}
+
 std::vector<size_t> FilledColumns(const Document::Grid& grid) {
   std::vector<size_t> columns;
   for (size_t column = 0; column < grid.rows.front().size(); ++column) {

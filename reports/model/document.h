@@ -37,6 +37,7 @@ struct Document {
     std::string title;
     std::map<std::pair<size_t, size_t>, Shading> shading;  // By row and column.
     std::string caption;
+    bool only_on_pages = false;  // It is a picture, and too large as text.
   };
   struct List {
     struct Item {
@@ -58,6 +59,8 @@ struct Document {
   std::string headline;
   std::vector<Block> blocks;
 };
+
+bool IsOnlyOnPages(const Document::Block& block);
 
 // The columns that have something under their header.
 std::vector<size_t> FilledColumns(const Document::Grid& grid);

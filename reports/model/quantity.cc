@@ -12,14 +12,14 @@ namespace xla_dev {
 
 const char* NameOf(Quantity quantity) {
   return std::to_array({"none", "count", "bytes", "byte_rate", "flop_rate", "time", "share",
-                        "celsius", "watts", "megahertz", "item_rate", "factor", "date"})
+                        "celsius", "watts", "megahertz", "item_rate", "factor", "bit_rate", "date"})
       .at(static_cast<size_t>(quantity));
 }
 
 std::string_view UnitName(Quantity quantity) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"", "count", "bytes", "bytes_per_second", "flops_per_second", "ns", "ratio", "celsius",
-       "watts", "MHz", "items_per_second", "ratio", "seconds"});
+       "watts", "MHz", "items_per_second", "ratio", "bits_per_second", "seconds"});
   return kNames.at(static_cast<size_t>(quantity));
 }
 
@@ -45,6 +45,8 @@ std::string FormatQuantity(Quantity quantity, double value) {
       return FormatItemRate(value);
     case Quantity::kFactor:
       return FormatNumber(value) + "×";
+    case Quantity::kBitRate:
+      return fmt::format("{:g} Gb/s", value / 1e9);
     case Quantity::kDate:
       return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::UnixEpoch() + absl::Seconds(value),
                               absl::UTCTimeZone());
@@ -59,6 +61,8 @@ absl::StatusOr<double> ParseQuantity(Quantity quantity, std::string_view text) {
   switch (quantity) {
     case Quantity::kByteRate:
       return ParseByteRate(text);
+    case Quantity::kBitRate:
+      return ParseBitRate(text);
     case Quantity::kFlopRate:
       return ParseFlopRate(text);
     case Quantity::kTime:

@@ -22,6 +22,7 @@ enum class Quantity : uint8_t {
   kMegahertz,
   kItemRate,
   kFactor,
+  kBitRate,
   kDate
 };
 

@@ -19,7 +19,7 @@ CheckResult& DeviceResults::Skip(const std::string& name, std::string reason) {
 }
 
 CheckResult& DeviceResults::NotApplicable(const std::string& name, std::string reason) {
-  return Add({.name = name, .message = std::move(reason), .applies = false});
+  return Add(CheckResult::NotApplicable(name, std::move(reason)));
 }
 
 CheckResult& DeviceResults::Judge(const std::string& name, double value, std::string message,
@@ -57,6 +57,22 @@ bool DeviceResults::Require(const std::string& name, std::initializer_list<Gauge
     return false;
   }
   return true;
+}
+
+int DeviceResults::BitsSeen(Gauge gauge) const {
+  int bits = 0;
+  for (const double seen : log(gauge).seen) bits |= static_cast<int>(seen);
+  return bits;
+}
+
+bool DeviceResults::Lacks(Gauge gauge, const std::string& what) {
+  using enum absl::StatusCode;
+  const absl::StatusCode code = log(gauge).code;
+  if (Knows(gauge) || !Knows(Gauge::kCelsius)) return false;
+  if (code == kUnavailable) not_tested.insert(what + ", which this driver is too old to give");
+  if (code == kPermissionDenied) not_tested.insert(what + ", which needs root");
+  return code == kUnavailable || code == kPermissionDenied || code == kUnimplemented ||
+         code == kInvalidArgument;
 }
 
 std::map<std::string, std::string> DeviceResults::FactsForLimits() const {

@@ -36,8 +36,14 @@ struct DeviceResults {
 
   // How far a counter rose during the check. It counts from when the driver was loaded.
   double Growth(Gauge gauge) const { return log(gauge).most - log(gauge).first; }
+  // For a gauge of bits: all that were ever set.
+  int BitsSeen(Gauge gauge) const;
   // If one of the gauges was never read, adds the result that says why, and gives false.
   bool Require(const std::string& name, std::initializer_list<Gauge> needed);
+
+  // Whether a device that answers other queries has no such gauge, or keeps it from this driver or
+  // user. In the latter cases, `what` is noted as not tested.
+  bool Lacks(Gauge gauge, const std::string& what);
 
   std::map<std::string, std::string> FactsForLimits() const;
 
@@ -50,6 +56,7 @@ struct DeviceResults {
   std::vector<GaugeLog> gauges = std::vector<GaugeLog>(kGauges);
   std::string stopped_by;  // The check after which the device was left alone.
   std::map<std::string, CheckResult> checks;
+  std::set<std::string> not_tested;
 };
 
 inline constexpr const char* kReturnIt =

@@ -44,6 +44,7 @@ std::vector<std::string> UnusedLimits(const Limits& limits,
   for (const DeviceResults& results : all_results) {
     for (const auto& [name, value] : results.limits.values) {
       const auto result = results.checks.find(name);
+      if (FindCheckKind(name)->scope == CheckKind::Scope::kNode) continue;
       if (result == results.checks.end() || result->second.source != kLimitsSource)
         idle.insert(name);
     }

@@ -7,11 +7,11 @@
 namespace xla_dev::check {
 namespace {
 
-// Whether a variable lists the devices to show, and all of those are seen.
-bool VariablesExplain(int visible) {
-  for (const char* name : {"CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"}) {
-    const char* const value = std::getenv(name);
-    if (value == nullptr) continue;
+// Whether a variable lists the devices to show, and all of those are seen. NVML ignores CUDA's.
+bool VariablesExplain(int visible, bool is_passive) {
+  for (const std::string name : {"CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"}) {
+    const char* const value = std::getenv(name.c_str());
+    if (value == nullptr || (is_passive && name.starts_with("CUDA"))) continue;
     std::vector<std::string> listed = Split(value, ',');
     std::erase_if(listed, [](const std::string& entry) {
       return entry.find_first_of("0123456789") == std::string::npos;
@@ -38,7 +38,8 @@ CheckResult JudgeDriver(const Installation& installation, const std::string& sys
 
 CheckResult JudgeDeviceCount(int visible, int installed, const CheckOptions& options) {
   const std::optional<int> expected = options.expected_devices;
-  const bool unexplained = !expected && options.ordinals.empty() && !VariablesExplain(visible);
+  const bool unexplained = !expected && options.ordinals.empty() &&
+                           !VariablesExplain(visible, options.level == kPassiveLevel);
   CheckResult result{.name = "device_count",
                      .status = CheckStatus::kPass,
                      .message = FormatCount(visible, "device") + " visible",

@@ -22,9 +22,9 @@ std::optional<CheckResult> JudgeProbe(Probe probe, const absl::Status& status);
 
 void JudgeHealth(DeviceResults& results);
 void JudgeMemoryErrors(DeviceResults& results);
-void JudgeNvLinks(DeviceResults& results);
+void JudgeNvLinks(DeviceResults& results, const std::vector<DeviceResults>& all_results);
 void JudgeLink(DeviceResults& results, Nanos watched);
-void JudgeLinkRates(DeviceResults& results);
+void JudgeLinkRates(std::vector<DeviceResults>& all_results, const NodeFiles& files);
 void JudgeMemoryPattern(DeviceResults& results, double share, bool share_was_chosen);
 void JudgeMemoryBandwidth(DeviceResults& results);
 void JudgeLaunchLatency(DeviceResults& results);

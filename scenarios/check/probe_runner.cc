@@ -34,7 +34,7 @@ absl::Status ProbeRunner::Run() {
   lock.Shared([&] {
     ReadGauges(kGauges);  // Before the workers count as processes on the devices.
     for (const Probe probe : {kOpen, kLaunch, kOrdering, kArithmetic, kCopies, kRecovery})
-      Ask(Sound(), {probe});
+      Ask(Sound(), {.probe = probe, .timeout = options_.quick_timeout});
   });
   if (options_.level >= 2) RunLevel2(lock);
   if (options_.level >= 3) RunBurnIn(lock);
@@ -119,7 +119,8 @@ void ProbeRunner::CopyBetweenPeers() {
           pool.AskAbout({.probe = kPeer, .ordinal = from, .peer = to});
       if (StopSignal() != 0) return;
       if (reply.ok()) {
-        report_.peers.push_back({from, to, reply->figures.direct, reply->figures.value});
+        report_.peers.push_back(
+            {from, to, reply->figures.direct, reply->figures.value, reply->figures.nvlink_rate});
         continue;
       }
       report_.peers.push_back({.from = from, .to = to, .error = Message(reply.status())});
@@ -175,6 +176,7 @@ DeviceResults& ProbeRunner::ResultsOf(int device) {
 void ProbeRunner::Show(const std::string& activity) const {
   const Nanos usual =
       (options_.level == 1 ? 5 : 60) * kSecond + (options_.level == 3 ? options_.duration : 0);
+  if (StopSignal() != 0) return;
   options_.progress(std::min(0.99, static_cast<double>(elapsed()) / static_cast<double>(usual)),
                     activity);
 }

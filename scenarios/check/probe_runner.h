@@ -45,7 +45,7 @@ class ProbeRunner {
   CheckReport& report_;
   const Nanos start_ = RunningTime();
   WorkerPool workers_{options_.platform, options_.timeout};
-  WorkerPool monitors_{options_.platform, options_.timeout};
+  WorkerPool monitors_{options_.platform, options_.quick_timeout};
   std::vector<int> watched_;
 };
 

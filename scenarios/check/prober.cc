@@ -1,6 +1,6 @@
-
 #include "scenarios/check/device/burn_in.h"
 #include "scenarios/check/device/health_watch.h"
+#include "scenarios/check/device/sensor_survey.h"
 #include "scenarios/check/probes.h"
 #include "system/running_clock.h"
 
@@ -34,8 +34,19 @@ class Prober {
   explicit Prober(Worker& worker) : worker_(worker) {}
 
   absl::StatusOr<Reply> Answer(const Request& request) {
+    // The watchdog allows a first request extra time for the driver to start, which these do not
+    // need.
+    if (request.probe == Probe::kNodeFiles || request.probe == Probe::kHealth)
+      worker_.watchdog().Arm(0, request.timeout);
+    if (request.probe == Probe::kNodeFiles)
+      return Reply{
+          .files = ReadNodeFiles(request.root, static_cast<double>(request.duration) / kSecond)};
     Platform& platform = worker_.platform();
     if (request.probe == Probe::kInventory) return Inventory(platform);
+    if (request.probe == Probe::kSensors) {
+      worker_.watchdog().Arm(0, request.timeout + kSecond);
+      return SurveySensors(platform, request.timeout);
+    }
     if (request.probe == Probe::kHealth) {
       if (!watch_) watch_.emplace(platform.OpenMonitor(request.ordinal));
       return Reply{.gauges = watch_->Read(request.gauges)};
@@ -84,17 +95,28 @@ class Prober {
       case kPeer: {
         XLA_DEV_ASSIGN_OR_RETURN(StreamExecutor* const peer,
                                  worker_.platform().ExecutorForDevice(request.peer));
-        return CopyOnce(executor, peer, heartbeat);
+        XLA_DEV_ASSIGN_OR_RETURN(Figures figures, CopyOnce(executor, peer, heartbeat));
+        figures.nvlink_rate = std::min(NvLinkRate(executor, *peer), NvLinkRate(*peer, executor));
+        return figures;
       }
       case kBurnIn:
         return RunBurnIn(executor, until, heartbeat);
       case kInventory:
       case kHealth:
+      case kSensors:
+      case kNodeFiles:
       case kOpen:
       case kRelease:
         break;  // These put no work on the device.
     }
     return Figures();
+  }
+
+  double NvLinkRate(const StreamExecutor& from, const StreamExecutor& to) {
+    const auto [monitor, is_new] = monitors_.try_emplace(from.description().ordinal);
+    if (is_new) monitor->second = worker_.platform().OpenMonitor(monitor->first);
+    if (!monitor->second.ok()) return 0;
+    return (*monitor->second)->NvLinkRateTo(to.description().pci_address).value_or(0);
   }
 
   static absl::StatusOr<std::unique_ptr<VerifiedCopy>> LargeCopy(StreamExecutor& executor,
@@ -147,6 +169,7 @@ class Prober {
 
   Worker& worker_;
   std::optional<HealthWatch> watch_;
+  std::map<int, absl::StatusOr<std::unique_ptr<HealthMonitor>>> monitors_;
   std::unique_ptr<VerifiedCopy> upload_;
   std::unique_ptr<VerifiedCopy> download_;
   std::unique_ptr<BurnIn> burn_in_;

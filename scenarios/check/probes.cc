@@ -24,7 +24,10 @@ ProbeWords WordsFor(Probe probe) {
     case kInventory:
       return {"device_count"};
     case kHealth:
+    case kSensors:
       return {"management"};
+    case kNodeFiles:
+      return {"node_files"};
     case kOpen:
       return {"open", "opening it", "", "the device opens"};
     case kRelease:
@@ -93,6 +96,9 @@ std::optional<CheckResult> JudgeProbe(Probe probe, const absl::Status& status) {
     result.message = fmt::format("the device hung during {}: {}", words.doing, result.message);
     result.advice = {"the device or its driver has stopped responding",
                      std::string("look for an Xid in dmesg, then ") + kReturnIt};
+  } else if (cause == Cause::kInstallation) {
+    result.advice = {"a fault of the driver's installation, and not of the card",
+                     "do what the message says, and check again"};
   } else if (absl::IsResourceExhausted(status) || cause == Cause::kDeviceInUse) {
     result.advice = {"another process or a limit holds the device or the memory",
                      "stop other work, and check again"};

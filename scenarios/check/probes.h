@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "scenarios/check/node/node_files.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/worker.h"
 #include "scenarios/workloads/verified_copy.h"
@@ -13,6 +14,8 @@ namespace xla_dev::check {
 enum class Probe : uint8_t {
   kInventory,
   kHealth,
+  kSensors,
+  kNodeFiles,
   kOpen,
   kLaunch,
   kOrdering,
@@ -55,8 +58,10 @@ struct Request {
   int peer = 0;
   int gauges = 0;  // How many to read now, in the order of Gauge.
   double memory_share = 0;
-  Nanos duration = 0;  // The least time for which it keeps the device busy.
-  Nanos timeout = 0;
+  Nanos duration =
+      0;  // The least time for which it keeps the device busy, or how far back the log counts.
+  Nanos timeout = 0;  // By default the pool's.
+  std::string root;   // Of the node's files.
 };
 
 // What a probe measured.
@@ -64,8 +69,9 @@ struct Figures {
   double value = 0;
   double up = 0;  // The two rates that make up a duplex copy's `value`.
   double down = 0;
-  int numa_node = -1;   // Of the pinned memory, if known.
-  bool direct = false;  // Whether a copy to a peer avoids the host.
+  int numa_node = -1;      // Of the pinned memory, if known.
+  bool direct = false;     // Whether a copy to a peer avoids the host.
+  double nvlink_rate = 0;  // What the NVLinks towards that peer can carry.
   Nanos elapsed = 0;
 };
 
@@ -74,6 +80,8 @@ struct Reply {
   DeviceList found;
   Installation installation;
   std::vector<GaugeLog> gauges;
+  std::vector<std::vector<GaugeLog>> gauges_by_device;
+  NodeFiles files;
 };
 
 inline constexpr const char* kService = "check";

@@ -5,9 +5,14 @@
 namespace xla_dev::check {
 
 XLA_DEV_FIELDS(GaugeLog, readings, first, last, most, sum, seen, code, error)
-XLA_DEV_FIELDS(Request, probe, ordinal, peer, gauges, memory_share, duration, timeout)
-XLA_DEV_FIELDS(Figures, value, up, down, numa_node, direct, elapsed)
-XLA_DEV_FIELDS(Reply, figures, found, installation, gauges)
+XLA_DEV_FIELDS(Request, probe, ordinal, peer, gauges, memory_share, duration, timeout, root)
+XLA_DEV_FIELDS(Figures, value, up, down, numa_node, direct, nvlink_rate, elapsed)
+XLA_DEV_FIELDS(LoggedXid, of_switch, address, number, non_fatal, count)
+XLA_DEV_FIELDS(KernelLog, error, damage, begins, xids)
+XLA_DEV_FIELDS(SystemFolder, name, path, texts, errors, bridges)
+XLA_DEV_FIELDS(NodeFiles, boot_id, time, accelerators_on_bus, ports, pci_devices,
+               memory_controllers, log)
+XLA_DEV_FIELDS(Reply, figures, found, installation, gauges, gauges_by_device, files)
 XLA_DEV_FIELDS(PluginRequest, client, probe)
 XLA_DEV_FIELDS(PluginReply, message, warning, applies)
 

@@ -21,6 +21,10 @@ struct CheckOptions {
   int level = 1;
   Nanos duration = 600 * kSecond;
   Nanos timeout = 60 * kSecond;
+  Nanos quick_timeout = timeout;  // For reading health, and for the probes of level 1.
+  std::string sysroot;            // Put before /sys, /proc and /dev/kmsg.
+  std::optional<std::string> state;
+  Nanos log_age = 0;  // How far back the kernel's log counts; 0 is since boot.
   std::optional<int> expected_devices;
   std::optional<double> memory_share;
   bool has_limits = false;

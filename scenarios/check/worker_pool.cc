@@ -7,13 +7,13 @@ namespace xla_dev::check {
 
 std::map<int, absl::StatusOr<Reply>> WorkerPool::Ask(const std::vector<int>& devices,
                                                      Request request) {
-  request.timeout = timeout_;
+  if (request.timeout == 0) request.timeout = timeout_;
   std::map<int, absl::StatusOr<Reply>> answers;
   for (const int device : devices) {
     if (StopSignal() != 0) return {};
     const absl::StatusOr<WorkerProcess*> worker = WorkerFor(device);
     request.ordinal = device;
-    if (worker.ok()) (*worker)->Send(request, timeout_);
+    if (worker.ok()) (*worker)->Send(request, request.timeout);
     if (!worker.ok()) answers.emplace(device, worker.status());
   }
   while (answers.size() < devices.size()) {
@@ -38,9 +38,9 @@ std::map<int, absl::StatusOr<Reply>> WorkerPool::Ask(const std::vector<int>& dev
 }
 
 absl::StatusOr<Reply> WorkerPool::AskAbout(Request request) {
-  request.timeout = timeout_;
+  if (request.timeout == 0) request.timeout = timeout_;
   XLA_DEV_ASSIGN_OR_RETURN(WorkerProcess* const worker, WorkerFor(kNoDevice));
-  absl::StatusOr<Reply> reply = worker->Ask<Reply>(request, timeout_);
+  absl::StatusOr<Reply> reply = worker->Ask<Reply>(request, request.timeout);
   if (!reply.ok()) workers_.erase(kNoDevice);
   return reply;
 }

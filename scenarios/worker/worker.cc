@@ -42,8 +42,9 @@ absl::Status Worker::Run(Service service, std::string platform_name) {
 
 std::optional<std::string> Worker::Receive() {
   std::optional<std::string> line = channel_.Receive();
-  if (line && !platform_ && platform_name_ != kOnPlugin) {
-    absl::StatusOr<std::unique_ptr<Platform>> platform = OpenPlatform(platform_name_);
+  if (line && !platform_ && platform_name_ != kOnPlugin && platform_name_ != kNoPlatform) {
+    absl::StatusOr<std::unique_ptr<Platform>> platform =
+        platform_name_ == kOnSensors ? OpenAcceleratorSensors() : OpenPlatform(platform_name_);
     if (!platform.ok()) Fail(platform.status());
     platform_ = *std::move(platform);
   }

@@ -12,6 +12,10 @@ namespace xla_dev {
 // Stands for the platform of a worker that uses a plug-in, and none of the runtime's platforms.
 inline constexpr const char* kOnPlugin = "plugin";
 
+// The same for a worker that only reads files, and for one that only reads sensors.
+inline constexpr const char* kNoPlatform = "none";
+inline constexpr const char* kOnSensors = "sensors";
+
 // The inside of a process that WorkerProcess started.
 class Worker {
  public:

@@ -35,6 +35,9 @@ LINK_RATES = {"upload_bandwidth", "download_bandwidth", "duplex_bandwidth"}
         ("nvlink", {"nvlink"}, "3 of 4 NVLinks are up"),
         ("replays", {"link_replays"}, "replays .* poor signal"),
         ("bad_peer", {"peer"}, "to a peer corrupted the data"),
+        ("slow_peer", {"peer"}, "50.0 GB/s .* slow NVLink"),
+        ("no_peer", {"nvlink"}, "no NVLink .* faulty NVLink"),
+        ("needs_reset", {"recovery_action"}, "asks for a reset"),
         ("slow_memory", {"memory_bandwidth", "siblings"}, "slow memory"),
     ],
 )
@@ -74,7 +77,9 @@ def test_twenty_healthy_runs_pass_even_when_strict(tool, fake):
 
 
 def test_level_2_judges_by_the_devices_own_link_and_memory(tool):
-    report = check(tool, "--level 2 --strict --expect-devices 3", fake="devices=3,no_peer@2")
+    unlinked = limits(tool, {"devices": [{"pci_address": "1c:00.0", "nvlink": 0}]})
+    line = "--level 2 --strict --expect-devices 3"
+    report = check(tool, line, *unlinked, fake="devices=3,no_peer@2")
     upload = result(report, "upload_bandwidth")
     assert (
         upload["value"] == pytest.approx(25e9, rel=0.01)

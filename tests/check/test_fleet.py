@@ -4,7 +4,7 @@ import xml.etree.ElementTree as ET
 
 import pytest
 from checking import check, fleet, named, result, with_status
-from conftest import BRIEF
+from conftest import BRIEF, parse_report
 from fleets import devices, failing, found, healthy, log, node_report, save
 
 
@@ -210,3 +210,33 @@ def test_one_report_counts_for_one_listed_host(tool):
     (tool.folder / "hosts").write_text("n0.east\nn0.west\nn1.east\n")
     report = fleet(tool, log(tool, *healthy(2)), "--hosts=hosts", status=1)
     assert report["missing"] == ["n0.east", "n0.west"]
+
+
+def test_one_cause_on_many_hosts_is_said_once_with_all_that_it_takes_to_act(tool):
+    reports = [node_report(f"gpu{i:02}", 8) for i in range(1, 65)]
+    for report in reports[16:26]:
+        for device in devices(report):
+            device["serial"] = f"S-{report['context']['host_name']}-{device['ordinal']}"
+            failing(report, "throttle", device["ordinal"], cause="heat", next_step="clean the fans")
+    failing(reports[8], "xid", value=79, cause="it fell")
+    line = f"fleet {log(tool, *reports)} --out f.json --out f.html --out f.csv"
+    text = tool.run(line, status=1).stdout
+    assert text.count("•") == 2 and text.count("clean the fans") == 1
+    assert "gpu[17-26] throttle" in text and "S-gpu26-7" in text and "gpu[09,17-26]" in text
+    reasons = parse_report((tool.folder / "f.json").read_text())["drain_reasons"]
+    assert len(reasons) == 11
+    assert reasons[0] == {"host": "gpu09", "reason": "xid79 cuda:1 it is broken"}
+    assert '"S-gpu17-0","clean the fans","throttle cuda:0' in (tool.folder / "f.csv").read_text()
+    page = (tool.folder / "f.html").read_text()
+    assert page.count('title="it is broken') == 81 and "device 7" in page and "gpu64" in page
+    assert text.startswith(tool.run("report f.json").stdout)
+
+
+def test_folded_names_unfold_to_the_same_hosts(tool):
+    names = ["a", "a1", "a2", "a02", "a03", "a9", "a10", "a011", "r1n7.x", "r1n8.x", "r2n7.x"]
+    reports = log(tool, *(failing(node_report(name)) for name in names))
+    folded = tool.run("fleet", reports, status=1).stdout.split("Bad hosts:")[1].strip()
+    assert "a[1-2,9,02-03,10,011]" in folded and "r1n[7-8].x" in folded
+    (tool.folder / "hosts").write_text(folded)
+    report = fleet(tool, reports, "--hosts", "hosts", status=1)
+    assert not report["missing"] and not report["warnings"]

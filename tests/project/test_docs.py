@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from conftest import BUILD, FAKE_CUDA, ROOT, module
 from stored import rerun, stored
+from sysroots import Sysroot
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -23,6 +24,7 @@ STAND_INS = {
           *" --level 2 "*) set -- "$@" --memory-share 5% ;;
         esac
         case " $* " in *" --expect-devices 8 "*) n=8 ;; *) n=3 ;; esac
+        case " $* " in *" --passive "*) set -- "$@" --sysroot root ;; esac
         [ "$1" != check ] || export LD_LIBRARY_PATH="$FAKE" FAKE_CUDA="devices=$n,node=${NODE:-1}"
         exec "$REAL" "$@"
         """,
@@ -36,7 +38,7 @@ STAND_INS = {
         """,
     "mpirun": 'exec srun "$@"',
     "kubectl": """
-        [ "$1" = apply ] && exec test -f "$3"
+        [ "$1" = create ] && exec grep -q 'values: ."gpu0'
         srun xla-dev check --out -
         """,
     "scontrol": "exit 1",  # No node is bad.
@@ -87,6 +89,7 @@ def lay_out(folder):
     for name in ("before.json", "before/1.json", "nightly/1.json"):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(stored("bench"), folder / name)
+    Sysroot(folder / "root")
     (folder / "FILES").touch()
     (folder / "hosts.txt").write_text("gpu[06-07]\n")
 

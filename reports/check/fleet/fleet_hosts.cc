@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -53,12 +54,20 @@ class HostJudge {
     for (const Standing& fault : record.faults) {
       if (!named.insert(fault.check->name).second) continue;
       const bool retested = fault.report != &newest && !SameLaunch(*fault.report, newest);
+      const auto& [message, advice] = *fault.check->explanation;
       Add(Kind::kFailedCheck, fault.check->name,
-          fault.check->message + (retested ? ". The retest did not run this check as thoroughly, "
-                                             "or did not pass it. It takes " +
-                                                 DescribeRetest(fault)
-                                           : ""),
+          message + (advice.cause.empty() ? "" : ". Probable cause: " + advice.cause) +
+              (retested ? ". The retest did not run this check as thoroughly, or did not pass it. "
+                          "It takes " +
+                              DescribeRetest(fault)
+                        : ""),
           card);
+      FleetFinding& finding = report_.findings.back();
+      finding.advice = advice;
+      const double value = fault.check->value;
+      finding.drain_reason =
+          DrainReason(finding.name, std::isnan(value) ? std::nullopt : std::optional(value),
+                      finding.Device(), message);
     }
   }
 
@@ -83,7 +92,7 @@ class HostJudge {
       for (const auto& [name, standing] : record->standings) {
         if (!standing.check->unsettled) continue;
         names.emplace(name);
-        if (cause.empty()) cause = standing.check->message;
+        if (cause.empty()) cause = standing.check->explanation->message;
       }
     }
     if (names.empty()) return;

@@ -23,6 +23,12 @@ Json FindingJson(const FleetFinding& finding) {
   if (card && !card->uuid.empty()) {
     json.update({{"uuid", card->uuid}, {"pci_address", card->pci_address}});
   }
+  for (const auto& [key, text] : {std::pair{"serial", card ? card->serial : ""},
+                                  {"cause", finding.advice.cause},
+                                  {"next_step", finding.advice.next_step},
+                                  {"drain_reason", finding.drain_reason}}) {
+    if (!text.empty()) json[key] = text;
+  }
   if (finding.kind == FleetFinding::Kind::kOutlier) {
     json.update({{"value", finding.value},
                  {"fleet_median", finding.median},
@@ -36,8 +42,10 @@ absl::StatusOr<FleetFinding> FindingFrom(FleetFinding::Kind kind, const Json& js
   FleetFinding finding{kind, json.at("host"), std::nullopt, json.at("name"), json.at("message")};
   if (!json.at("device").is_null()) {
     finding.card = {json.at("platform"), json["device"], json.value("uuid", ""),
-                    json.value("pci_address", "")};
+                    json.value("pci_address", ""), json.value("serial", "")};
   }
+  finding.advice = {json.value("cause", ""), json.value("next_step", "")};
+  finding.drain_reason = json.value("drain_reason", "");
   if (kind != FleetFinding::Kind::kOutlier) return finding;
   XLA_DEV_RETURN_IF_ERROR(KnownCheckKind(finding.name).status());
   finding.value = json.at("value");
@@ -102,6 +110,12 @@ std::string RenderJson(const FleetReport& report) {
   for (const GroupFigures& group : report.groups) json["groups"].push_back(GroupJson(group));
   json["warnings"] = report.warnings;
   json["host_names"] = report.hosts;
+  // Lists, because an ordered object takes quadratic time to fill.
+  for (const char* list : {"drain_reasons", "host_devices"}) json[list] = Json::array();
+  for (const auto& [host, reason] : report.DrainReasons())
+    json["drain_reasons"].push_back({{"host", host}, {"reason", reason}});
+  for (const auto& [host, devices] : report.devices_by_host)
+    json["host_devices"].push_back({{"host", host}, {"devices", devices}});
   return DumpJson(json);
 }
 
@@ -121,6 +135,10 @@ absl::StatusOr<FleetReport> FleetReportFrom(const Json& json) {
       XLA_DEV_ASSIGN_OR_RETURN(report.findings.emplace_back(), FindingFrom(kind, finding));
     }
   }
+  for (const std::string& host : report.hosts) report.devices_by_host[host];
+  const Json host_devices = json.value("host_devices", Json::array());
+  for (const Json& one : ListOf(host_devices))
+    report.devices_by_host[one.at("host")] = one.at("devices").get<std::set<int>>();
   for (const Json& host : ListOf(json.at("missing"))) {
     report.findings.push_back(FleetFinding::Missing(host));
   }

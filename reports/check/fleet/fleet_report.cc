@@ -63,11 +63,14 @@ FleetFinding FleetFinding::Missing(const std::string& host) {
 
 std::optional<FleetFinding::Card> FleetFinding::Identify(const FleetCard* card) {
   if (card == nullptr) return std::nullopt;
-  return {{card->report->platform, card->card->ordinal, card->card->uuid, card->card->pci_address}};
+  return {{card->report->platform, card->card->ordinal, card->card->uuid, card->card->pci_address,
+           card->card->serial}};
 }
 
-std::string FleetFinding::Subject() const {
-  return card ? fmt::format("{} {}:{}", host, card->platform, card->ordinal) : host;
+std::string FleetFinding::Subject() const { return card ? host + " " + Device() : host; }
+
+std::string FleetFinding::Device() const {
+  return card ? fmt::format("{}:{}", card->platform, card->ordinal) : "";
 }
 
 Verdict FleetReport::verdict() const {
@@ -82,6 +85,19 @@ std::set<std::string> FleetReport::Unhealthy() const {
   return unhealthy;
 }
 
+std::map<std::string, std::string> FleetReport::DrainReasons() const {
+  std::map<std::string, std::string> reasons;
+  for (const FleetFinding& one : findings) {
+    std::string& reason = reasons[one.host];
+    // An Xid says what happened, and the other checks show its effects.
+    if (!reason.empty() && (reason.starts_with("xid") || one.name != "xid")) continue;
+    reason = one.drain_reason.empty()
+                 ? DrainReason(one.name, std::nullopt, one.Device(), one.message)
+                 : one.drain_reason;
+  }
+  return reasons;
+}
+
 FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
                        const std::vector<std::string>& expected, Nanos max_age) {
   FleetReport report{.reports = read.reports.size(),
@@ -90,7 +106,12 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
                      .unreadable = read.unreadable,
                      .warnings = read.warnings};
 
-  for (const auto& entry : fleet.nodes) report.hosts.insert(entry.first);
+  for (const auto& entry : fleet.nodes) {
+    report.hosts.insert(entry.first);
+    report.devices_by_host[entry.first];
+  }
+  for (const auto& [key, card] : fleet.cards)
+    report.devices_by_host[card.host()].insert(card.card->ordinal);
   const std::vector<HardwareGroup> groups = GroupHardware(fleet);
   for (const HardwareGroup& group : groups) {
     report.groups.push_back({group.name, group.link, group.cards.size(), SpreadsOf(group)});
@@ -100,11 +121,16 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
   for (const Outlier& one : FindOutliers(groups)) {
     const Quantity quantity = one.kind->quantity;
     report.findings.push_back(
-        {FindingKind::kOutlier, one.card->host(), FleetFinding::Identify(one.card),
+        {FindingKind::kOutlier,
+         one.card->host(),
+         FleetFinding::Identify(one.card),
          std::string(one.kind->name),
          fmt::format("{}, where the median is {}", FormatQuantity(quantity, one.value),
                      FormatQuantity(quantity, one.median)),
-         one.value, one.median, one.group->Label()});
+         one.value,
+         one.median,
+         one.group->Label(),
+         {"", "reseat the card or swap it with a sibling, and check again"}});
   }
   AddOddNodes(fleet, report);
   AddUnevenness(fleet, report);

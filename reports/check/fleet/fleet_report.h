@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -26,6 +27,7 @@ struct FleetFinding {
     int ordinal = 0;
     std::string uuid;
     std::string pci_address;
+    std::string serial;
   };
 
   static FleetFinding Missing(const std::string& host);
@@ -33,6 +35,8 @@ struct FleetFinding {
 
   // "gpu17 cuda:3", or the host alone.
   std::string Subject() const;
+  // "cuda:3", or empty.
+  std::string Device() const;
 
   Kind kind = Kind::kFailedCheck;
   std::string host;
@@ -42,6 +46,8 @@ struct FleetFinding {
   double value = 0;  // These three are an outlier's.
   double median = 0;
   std::string group;
+  Advice advice;
+  std::string drain_reason;  // If empty, its name and message serve.
 };
 
 struct GroupFigures {
@@ -59,10 +65,14 @@ struct FleetReport {
   // The hosts that have a finding.
   std::set<std::string> Unhealthy() const;
 
+  // One line for each of them, by its first finding.
+  std::map<std::string, std::string> DrainReasons() const;
+
   RunContext context;
   size_t reports = 0;
   size_t cards = 0;
   std::set<std::string> hosts;  // Those that reported.
+  std::map<std::string, std::set<int>> devices_by_host;
   std::vector<GroupFigures> groups;
   std::vector<FleetFinding> findings;
   std::vector<Unreadable> unreadable;
@@ -82,6 +92,7 @@ std::string RenderJson(const FleetReport& report);
 absl::StatusOr<FleetReport> FleetReportFrom(const Json& json);
 
 Document MakeDocument(const FleetReport& report);
+Document::Grid MapHostsByDevices(const FleetReport& report);
 std::vector<Chart> MakeCharts(const FleetReport& report);
 std::vector<Reading> MakeReadings(const FleetReport& report);
 Sheet MakeSheet(const FleetReport& report);

@@ -1,9 +1,13 @@
+#include <algorithm>
+#include <array>
 #include <map>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "reports/check/fleet/fleet_report.h"
+#include "reports/check/fleet/host_list.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
@@ -17,8 +21,89 @@ std::string NameFinding(const FleetFinding& finding) {
 // An ordinal may be a rank's own, so the address and the UUID are what finds the card.
 std::string ExplainFinding(const FleetFinding& finding) {
   if (!finding.card || finding.card->uuid.empty()) return finding.message + ".";
-  return fmt::format("{}. The card is {} at {}.", finding.message, finding.card->uuid,
-                     finding.card->pci_address);
+  const FleetFinding::Card& card = *finding.card;
+  return fmt::format("{}. The card is {} at {}{}.", finding.message, card.uuid, card.pci_address,
+                     card.serial.empty() ? "" : ", with the serial number " + card.serial);
+}
+
+using SameCause = std::vector<const FleetFinding*>;
+
+// In the order of their first findings.
+std::vector<SameCause> GroupByCause(const FleetReport& report, FleetFinding::Kind kind) {
+  std::vector<SameCause> groups;
+  std::map<std::array<std::string, 3>, size_t> places;
+  for (const FleetFinding& one : report.findings) {
+    if (one.kind != kind) continue;
+    const std::string& cause = kind == FleetFinding::Kind::kOutlier ? one.group
+                               : one.advice.cause.empty()           ? one.message
+                                                                    : one.advice.cause;
+    const auto [place, is_new] =
+        places.try_emplace({one.name, cause, one.advice.next_step}, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[place->second].push_back(&one);
+  }
+  return groups;
+}
+
+// A card without a serial number is named by its UUID.
+std::string ListSerials(const SameCause& group) {
+  constexpr size_t kMostListed = 128;
+  std::map<std::string, std::vector<std::string>> by_host;
+  for (const FleetFinding* one : std::span(group).first(std::min(group.size(), kMostListed))) {
+    if (one->card && !one->card->uuid.empty())
+      by_host[one->host].push_back(one->card->serial.empty() ? one->card->uuid : one->card->serial);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [host, serials] : by_host) parts.push_back(host + ": " + Join(serials, ", "));
+  if (parts.empty()) return "";
+  return fmt::format(
+      "Serial numbers, by host. {}{}.", Join(parts, "; "),
+      group.size() > kMostListed ? "; and more, which the CSV and JSON reports have" : "");
+}
+
+Document::List::Item DescribeGroup(const SameCause& group) {
+  const FleetFinding& first = *group.front();
+  std::set<std::string> hosts;
+  std::set<std::string> devices;
+  for (const FleetFinding* one : group) {
+    hosts.insert(one->host);
+    if (one->card) devices.insert(one->Device());
+  }
+  if (first.kind == FleetFinding::Kind::kMissing)
+    return {FoldHostNames(hosts),
+            {hosts.size() > 1 ? "they sent no readable report." : ExplainFinding(first)}};
+
+  Document::List::Item item{NameFinding(first), {ExplainFinding(first)}};
+  if (group.size() > 1) {
+    const bool all_alike =
+        std::ranges::count(group, first.message, &FleetFinding::message) == std::ssize(group);
+    item = {FoldHostNames(hosts) + " " + first.name,
+            {all_alike ? first.message + "."
+                       : fmt::format("as on {}: {}.", first.Subject(), first.message)}};
+    if (!devices.empty()) {
+      item.lines.push_back(fmt::format("On {} of {}: {}.", FormatCount(group.size(), "device"),
+                                       FormatCount(hosts.size(), "host"),
+                                       Join(std::vector(devices.begin(), devices.end()), ", ")));
+    }
+  }
+  if (!first.advice.next_step.empty())
+    item.lines.push_back("Next step: " + first.advice.next_step + ".");
+  if (const std::string serials = ListSerials(group); group.size() > 1 && !serials.empty())
+    item.lines.push_back(serials);
+  return item;
+}
+
+Document::Grid DrainGrid(const FleetReport& report) {
+  constexpr size_t kLongestReason = 80;
+  std::map<std::string, std::set<std::string>> hosts_by_reason;
+  for (const auto& [host, reason] : report.DrainReasons())
+    hosts_by_reason[reason.size() > kLongestReason ? reason.substr(0, kLongestReason - 3) + "..."
+                                                   : reason]
+        .insert(host);
+  Document::Grid grid{.rows = {{"hosts", "drain reason"}}, .left_columns = 2};
+  for (const auto& [reason, hosts] : hosts_by_reason)
+    grid.rows.push_back({FoldHostNames(hosts), reason});
+  return grid;
 }
 
 Document::Grid SpreadGrid(const FleetReport& report) {
@@ -63,11 +148,8 @@ Document MakeDocument(const FleetReport& report) {
                                     {kMissing, "Missing"},
                                     {kUnsettled, "Unsettled"}}) {
     Document::List list{title};
-    for (const FleetFinding& finding : report.findings) {
-      if (finding.kind == kind)
-        list.items.push_back(
-            {kind == kMissing ? finding.host : NameFinding(finding), {ExplainFinding(finding)}});
-    }
+    for (const SameCause& group : GroupByCause(report, kind))
+      list.items.push_back(DescribeGroup(group));
     document.Add(std::move(list));
   }
   Document::List unreadable{"Unreadable"};
@@ -75,10 +157,13 @@ Document MakeDocument(const FleetReport& report) {
     unreadable.items.push_back({one.path, {one.cause + "."}});
   document.Add(std::move(unreadable));
   document.AddList("Warnings", report.warnings);
+  document.blocks.emplace_back(MapHostsByDevices(report));
+  if (!report.findings.empty()) document.blocks.emplace_back(DrainGrid(report));
   if (Document::Grid grid = SpreadGrid(report); grid.rows.size() > 1)
     document.blocks.emplace_back(std::move(grid));
   if (!report.bad_hosts.empty())
-    document.blocks.emplace_back(Document::Paragraph{"Bad hosts: " + Join(report.bad_hosts, ",")});
+    document.blocks.emplace_back(Document::Paragraph{
+        "Bad hosts: " + FoldHostNames({report.bad_hosts.begin(), report.bad_hosts.end()})});
   return document;
 }
 

@@ -68,16 +68,21 @@ Sheet MakeSheet(const FleetReport& report) {
   using Cell = Sheet::Cell;
   constexpr auto kKinds = std::to_array({"failure", "outlier", "oddity", "missing", "unsettled"});
   Sheet sheet{{"host", "finding", "message", "device", "uuid", "pci_address", "name", "value",
-               "fleet_median", "unit"}};
+               "fleet_median", "unit", "serial", "next_step", "drain_reason"}};
+  const std::map<std::string, std::string> reasons = report.DrainReasons();
   for (const FleetFinding& one : report.findings) {
     const FleetFinding::Card card = one.card.value_or(FleetFinding::Card());
     std::vector<Cell>& row = sheet.rows.emplace_back(
         std::vector{Cell::Text(one.host), Cell::Text(kKinds.at(static_cast<size_t>(one.kind))),
                     Cell::Text(one.message), one.card ? Cell::Number(card.ordinal) : Cell(),
                     Cell::Text(card.uuid), Cell::Text(card.pci_address), Cell::Text(one.name)});
-    if (one.kind != FleetFinding::Kind::kOutlier) continue;
-    row.insert(row.end(), {Cell::Number(one.value), Cell::Number(one.median),
-                           Cell::Text(std::string(UnitName(FindCheckKind(one.name)->quantity)))});
+    if (one.kind == FleetFinding::Kind::kOutlier) {
+      row.insert(row.end(), {Cell::Number(one.value), Cell::Number(one.median),
+                             Cell::Text(std::string(UnitName(FindCheckKind(one.name)->quantity)))});
+    }
+    row.resize(sheet.columns.size() - 3);
+    row.insert(row.end(), {Cell::Text(card.serial), Cell::Text(one.advice.next_step),
+                           Cell::Text(reasons.at(one.host))});
   }
   for (const Unreadable& one : report.unreadable) {
     sheet.rows.push_back({{}, Cell::Text("unreadable"), Cell::Text(one.path + ": " + one.cause)});

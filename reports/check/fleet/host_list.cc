@@ -1,6 +1,7 @@
 #include "reports/check/fleet/host_list.h"
 
 #include <algorithm>
+#include <map>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
@@ -166,6 +167,37 @@ absl::StatusOr<std::vector<std::string>> ReadHostList(const std::string& path) {
   absl::StatusOr<std::vector<std::string>> hosts = ParseHostList(*text);
   if (!hosts.ok()) return Annotate(hosts.status(), Quote(path));
   return hosts;
+}
+
+std::string FoldHostNames(const std::set<std::string>& hosts) {
+  static const RE2 kNumbered(R"((.*?)(\d{1,9})(\D*))");
+  // By what stands before and after a name's last number.
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> numbers;
+  for (const std::string& host : hosts) {
+    std::string before = host;
+    std::string number;
+    std::string after;
+    if (IsPlainHostName(host)) RE2::FullMatch(host, kNumbered, &before, &number, &after);
+    numbers[{before, number.empty() ? "" : "]" + after}].push_back(number);
+  }
+  std::vector<std::string> names;
+  for (auto& [around, all] : numbers) {
+    if (all.size() == 1) {
+      names.push_back(around.first + all[0] + around.second.substr(all[0].empty() ? 0 : 1));
+      continue;
+    }
+    std::ranges::sort(all, {}, [](const std::string& one) { return std::pair(one.size(), one); });
+    std::vector<std::string> ranges;
+    for (size_t first = 0, last = 0; first < all.size(); first = ++last) {
+      // A range keeps the width of its first number, so that gpu09 and gpu9 stay apart.
+      while (last + 1 < all.size() &&
+             all[last + 1] == fmt::format("{:0{}}", std::stol(all[last]) + 1, all[first].size()))
+        ++last;
+      ranges.push_back(first == last ? all[first] : all[first] + "-" + all[last]);
+    }
+    names.push_back(around.first + "[" + Join(ranges, ",") + around.second);
+  }
+  return Join(names, ",");
 }
 
 bool IsPlainHostName(std::string_view name) {

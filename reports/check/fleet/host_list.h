@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,9 @@ namespace xla_dev::check {
 // heading, the first column counts. A word that could be a host or a further column is refused.
 absl::StatusOr<std::vector<std::string>> ParseHostList(std::string_view text);
 absl::StatusOr<std::vector<std::string>> ReadHostList(const std::string& path);
+
+// The reverse: "gpu[17-26,30],login".
+std::string FoldHostNames(const std::set<std::string>& hosts);
 
 // Whether a shell and scontrol would both take it as one name and nothing more.
 bool IsPlainHostName(std::string_view name);

@@ -27,7 +27,7 @@ class CheckVisitor final : public ReportVisitor {
   void BeginEntry(std::string_view /*list*/) override {
     checks.emplace_back();
     status_.clear();
-    cause_.clear();
+    explanation_ = {};
     from_operator_ = false;
   }
 
@@ -36,8 +36,9 @@ class CheckVisitor final : public ReportVisitor {
     if (const auto* text = std::get_if<std::string_view>(&value)) {
       if (name == "name") check.name = *text;
       if (name == "status") status_ = *text;
-      if (name == "message") message_ = *text;
-      if (name == "cause") cause_ = *text;
+      if (name == "message") explanation_.message = *text;
+      if (name == "cause") explanation_.advice.cause = *text;
+      if (name == "next_step") explanation_.advice.next_step = *text;
       if (name == "source") from_operator_ = *text == kLimitsSource || *text == kDeviceCountSource;
     } else if (const auto* number = std::get_if<double>(&value)) {
       if (name == "value") check.value = *number;
@@ -63,7 +64,7 @@ class CheckVisitor final : public ReportVisitor {
       if (status == kSkip && check.applies && !check.waived && !NeedsOtherDevices(check.name))
         check.unsettled = true;
       if (check.fails || check.unsettled)
-        check.message = message_ + (cause_.empty() ? "" : ". Probable cause: " + cause_);
+        check.explanation = std::make_shared<Explanation>(explanation_);
       return absl::OkStatus();
     }
     return InvalidArgument("the check {} has the unknown status {}", Quote(check.name),
@@ -71,8 +72,7 @@ class CheckVisitor final : public ReportVisitor {
   }
 
   std::string status_;
-  std::string message_;
-  std::string cause_;
+  Explanation explanation_;
   bool from_operator_ = false;
 };
 
@@ -101,6 +101,8 @@ void ReadThoroughness(const ReportVisitor& visitor, NodeReport& report) {
         ParsePercent(FlagValue(visitor, "--memory-share").value_or(""))
             .value_or(report.platform == "host" ? kSharedMemoryShare : kUsualMemoryShare);
   }
+  const auto log = std::ranges::find(report.checks, "kernel_log", &StoredCheck::name);
+  report.read_kernel_log = log != report.checks.end() && log->status != CheckStatus::kSkip;
   double devices = setting("node_devices");
   const auto count = std::ranges::find(report.checks, "device_count", &StoredCheck::name);
   if (count != report.checks.end() && devices == 0) devices = std::fmax(count->value, count->limit);
@@ -140,12 +142,14 @@ absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
     const std::string card = fmt::format("devices/{}/", i);
     report.cards.push_back({whole(card + "ordinal"), ours(card + "uuid"),
                             ours(card + "pci_address"), ours(card + "name"), ours(card + "link"),
-                            ours(card + "driver")});
+                            ours(card + "driver"), ours(card + "serial")});
   }
   ReadThoroughness(visitor, report);
   const bool complete = report.complete;
   report.checks.push_back({.name = "complete",
-                           .message = complete ? "" : "the check was interrupted",
+                           .explanation = complete ? nullptr
+                                                   : std::make_shared<Explanation>(
+                                                         Explanation{"the check was interrupted"}),
                            .status = complete ? CheckStatus::kPass : CheckStatus::kFail,
                            .fails = !complete});
   if (visitor.verdict() == "fail" && std::ranges::none_of(report.checks, &StoredCheck::fails)) {

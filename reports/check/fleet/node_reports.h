@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,9 +12,14 @@
 // Reading many reports of `check`, and keeping only what a fleet is judged by.
 namespace xla_dev::check {
 
+struct Explanation {
+  std::string message;
+  Advice advice;
+};
+
 struct StoredCheck {
   std::string name;
-  std::string message;  // Only if it fails or is unsettled.
+  std::shared_ptr<const Explanation> explanation;  // Only if it fails or is unsettled.
   double value = NAN;
   double limit = NAN;  // The expected value, if the operator gave it or it counts the devices.
   int device = -1;     // For the whole node.
@@ -31,6 +37,7 @@ struct StoredCard {
   std::string name;
   std::string link;
   std::string driver;
+  std::string serial;
 };
 
 struct NodeReport {
@@ -42,6 +49,7 @@ struct NodeReport {
   double burn_in_ns = 0;
   double memory_share = 0;  // 0 at level 1.
   bool complete = true;
+  bool read_kernel_log = false;
   bool has_limits = false;
   bool expects_devices = false;
   size_t node_devices = 0;  // How many the node ought to have.

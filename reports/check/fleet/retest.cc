@@ -47,6 +47,8 @@ bool Clears(const Standing& retest, const Standing& fault) {
   if (now.fails || now.unsettled || SameLaunch(*retest.report, *fault.report) ||
       !Covers(*retest.report, *fault.report))
     return false;
+  if (then.name == "xid" && fault.report->read_kernel_log && !retest.report->read_kernel_log)
+    return false;
   if (!std::isnan(then.limit)) {
     const bool has_newer_limit = then.name == "device_count"
                                      ? retest.report->expects_devices
@@ -62,13 +64,17 @@ bool Clears(const Standing& retest, const Standing& fault) {
 
 std::string DescribeRetest(const Standing& fault) {
   const NodeReport& report = *fault.report;
-  std::string flags = fmt::format("--platform {} --level {}", report.platform, report.level);
+  std::string flags =
+      "--platform " + report.platform +
+      (report.level == kPassiveLevel ? " --passive" : fmt::format(" --level {}", report.level));
   if (report.burn_in_ns > 0)
     flags += " --duration " + SpellDuration(std::llround(std::min(report.burn_in_ns, 1e18)));
   if (report.memory_share > 0)
     flags += fmt::format(" --memory-share {:g}%", 100 * report.memory_share);
   if (!std::isnan(fault.check->limit))
     flags += fault.check->name == "device_count" ? " and --expect-devices" : " and --limits";
+  if (fault.check->name == "xid" && report.read_kernel_log)
+    flags += ", and the right to read the kernel's log";
   return fmt::format("a retest of the same devices that passes this check, with {}", flags);
 }
 

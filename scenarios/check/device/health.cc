@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "scenarios/check/judges.h"
 #include "xla_dev/base/text.h"
@@ -10,8 +11,7 @@ using enum Gauge;
 
 void JudgeThrottling(DeviceResults& results) {
   if (!results.Require("throttle", {kThrottleReasons})) return;
-  int reasons = 0;
-  for (const double seen : results.log(kThrottleReasons).seen) reasons |= static_cast<int>(seen);
+  const int reasons = results.BitsSeen(kThrottleReasons);
   if ((reasons & ~kPowerCap) == 0) {
     results.Pass("throttle",
                  reasons == 0 ? "no throttling"
@@ -21,51 +21,35 @@ void JudgeThrottling(DeviceResults& results) {
   const Advice advice =
       (reasons & kThermalSlowdown) != 0
           ? Advice{"it overheats", "check the airflow, the fans and the heat sink"}
-          : Advice{"its power supply sags", "check the power cables and supplies"};
+          : Advice{"the node's power supply sags or has lost a unit",
+                   "check the node's power supplies, feeds and cables, and not the card"};
   results.Add({"throttle", CheckStatus::kFail,
                "the clocks were throttled by " + DescribeThrottling(reasons), advice});
 }
 
-const char* ExplainXid(int xid) {
-  switch (xid) {
-    case 48:
-    case 94:
-    case 95:
-      return "an uncorrectable memory error";
-    case 63:
-    case 64:
-      return "a memory row or page that had to be mended";
-    case 74:
-      return "an NVLink error";
-    case 79:
-      return "the GPU fell off the bus";
-    case 119:
-    case 120:
-      return "a fault of the GPU's system processor";
-    default:
-      return "a fault that NVIDIA's catalogue of Xid errors describes";
+void JudgeRecoveryAction(DeviceResults& results) {
+  const std::string name = "recovery_action";
+  if (results.Lacks(kRecoveryAction, "the recovery action that the driver asks for")) {
+    results.NotApplicable(name, "the driver names no recovery action for this device");
+    return;
   }
-}
-
-void JudgeXids(DeviceResults& results) {
-  if (!results.Require("xid", {kXid})) return;
-  CheckResult& result = results.Pass("xid", "no Xid error during the check");
-  std::vector<std::string> numbers;
-  for (const double seen : results.log(kXid).seen) {
-    const auto xid = static_cast<int>(seen);
-    if (xid == 0) continue;
-    numbers.push_back(std::to_string(xid));
-    result.message =
-        fmt::format("the driver reported Xid {} during the check", Join(numbers, ", "));
-    // A program's own bug raises these, and another program is using the device.
-    const bool may_be_theirs =
-        results.log(kProcesses).first > 0 && std::set{13, 31, 43, 45}.contains(xid);
-    if (may_be_theirs && result.status == CheckStatus::kFail) continue;
-    result.status = may_be_theirs ? CheckStatus::kWarn : CheckStatus::kFail;
-    result.advice = may_be_theirs
-                        ? Advice{"another process faulted", "check again on an idle device"}
-                        : Advice{ExplainXid(xid), kReturnIt};
-  }
+  if (!results.Require(name, {kRecoveryAction})) return;
+  constexpr auto kActions = std::to_array<std::pair<const char*, const char*>>({
+      {"no recovery action", ""},
+      {"a reset of the GPU", "reset the GPU with nvidia-smi -r, or reboot"},
+      {"a reboot", "reboot the node"},
+      {"a drain of peer traffic", "drain the jobs that use peer (P2P) traffic, and check again"},
+      {"a drain and a reset of the GPU",
+       "drain the node, and then reset the GPU with nvidia-smi -r"},
+      {"a recovery action", "do what nvidia-smi -q shows as its GPU Recovery Action"},
+  });
+  const auto action =
+      std::min(static_cast<size_t>(results.log(kRecoveryAction).most), kActions.size() - 1);
+  CheckResult& result =
+      results.Pass(name, fmt::format("the driver asks for {}", kActions.at(action).first));
+  if (action == 0) return;
+  result.status = CheckStatus::kFail;
+  result.advice = {"an earlier error left the device unfit for work", kActions.at(action).second};
 }
 
 }  // namespace
@@ -95,7 +79,7 @@ void JudgeHealth(DeviceResults& results) {
   }
 
   JudgeThrottling(results);
-  JudgeXids(results);
+  JudgeRecoveryAction(results);
 }
 
 }  // namespace xla_dev::check

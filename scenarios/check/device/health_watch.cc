@@ -28,8 +28,9 @@ HealthWatch::HealthWatch(absl::StatusOr<std::unique_ptr<HealthMonitor>> monitor)
     : monitor_(std::move(monitor)), logs_(kGauges) {
   Read(kGauges);
   sampler_ = std::jthread([this](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
+    while (true) {
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      if (stop.stop_requested()) return;
       Read(kQuickGauges);
     }
   });

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "scenarios/check/device/card_models.h"
 #include "scenarios/check/judges.h"
 #include "scenarios/check/probes.h"
 #include "xla_dev/base/units.h"
@@ -19,9 +20,6 @@ absl::StatusOr<std::vector<std::unique_ptr<ScratchStream>>> StreamsForMemory(
   }
   return streams;
 }
-
-// Sound devices copy at 75% of their memory's peak, or better.
-constexpr double kMemoryShare = 0.6;
 
 }  // namespace
 
@@ -98,9 +96,10 @@ void JudgeMemoryBandwidth(DeviceResults& results) {
                           .advice = {"slow memory: a low clock, throttling, or a failing channel",
                                      "see throttle, then " + std::string(kReturnIt)}};
   if (const auto peak = static_cast<double>(results.device.peak_memory_bandwidth); peak > 0) {
-    expectation.value = kMemoryShare * peak / 2;
+    const double share = ModelOf(results.device.name).memory_share;
+    expectation.value = share * peak / 2;
     expectation.source = fmt::format("{} of a peak of {}, halved as a copy reads and writes",
-                                     FormatPercent(kMemoryShare), FormatByteRate(peak));
+                                     FormatPercent(share), FormatByteRate(peak));
   }
   results.Judge(NameOf(Probe::kMemoryBandwidth), *rate,
                 "a copy on the device moves " + FormatByteRate(*rate), expectation);

@@ -1,3 +1,5 @@
+#include "scenarios/check/device/card_models.h"
+#include "scenarios/check/findings.h"
 #include "scenarios/check/judges.h"
 
 namespace xla_dev::check {
@@ -14,6 +16,10 @@ void Escalate(CheckResult& result, CheckStatus status, const std::string& why, A
 
 void JudgeEcc(DeviceResults& results) {
   if (results.Knows(kEccEnabled) && results.log(kEccEnabled).last == 0) {
+    if (ModelOf(results.device.name).ships_without_ecc) {
+      results.NotApplicable("ecc", "ECC is off, as this model is shipped");
+      return;
+    }
     results.Add({"ecc",
                  CheckStatus::kWarn,
                  "ECC is off, so memory errors go unseen",
@@ -62,11 +68,50 @@ void JudgeRepairs(DeviceResults& results) {
   }
 }
 
+void JudgeMemoryFlags(DeviceResults& results) {
+  struct Flag {
+    Gauge gauge;
+    const char* subject;
+    const char* if_set;
+    Advice advice;
+  };
+  const std::string name = "memory_flags";
+  if (!results.Knows(kUnrepairableMemory) && !results.Require(name, {kCelsius})) return;
+  Findings findings(name);
+  bool has_any = false;
+  for (const Flag& flag :
+       {Flag{kUnrepairableMemory,
+             "the flag of unrepairable memory",
+             "the device has unrepairable memory",
+             {"the memory has more faults than it can mend", "send the card back"}},
+        Flag{kSramThresholdExceeded,
+             "the SRAM error threshold",
+             "the SRAM error threshold is exceeded",
+             {"too many uncorrectable errors in the memory on the chip", "send the card back"}},
+        Flag{kRepairPending,
+             "pending repairs",
+             "the repair of a memory channel or a TPC is pending",
+             {"a faulty part has not been replaced by its spare yet",
+              "reset the GPU or reboot, and check again"}}}) {
+    if (results.Lacks(flag.gauge, flag.subject)) continue;
+    has_any = true;
+    const GaugeLog& log = results.log(flag.gauge);
+    if (log.most > 0) findings.Add(CheckStatus::kFail, flag.if_set, flag.advice);
+    if (log.readings == 0)
+      findings.AddUnreadable(flag.subject,
+                             log.error.empty() ? "its health was never read" : log.error);
+  }
+  results.Add(has_any
+                  ? findings.Result("no flag of faulty memory is set")
+                  : CheckResult::NotApplicable(name, "the device has no flags of faulty memory"));
+}
+
 }  // namespace
 
 void JudgeMemoryErrors(DeviceResults& results) {
   JudgeEcc(results);
   JudgeRepairs(results);
+  JudgeMemoryFlags(results);
 }
 
 }  // namespace xla_dev::check

@@ -1,37 +1,29 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <optional>
 #include <string>
 
-#include <fmt/format.h>
-
 #include "scenarios/check/device_results.h"
+#include "scenarios/check/node/node_files.h"
 
 namespace xla_dev::check {
 
 struct PcieLink {
   // One way, after encoding.
-  double BytesPerSecond() const {
-    constexpr auto kPerLane =
-        std::to_array({0.25e9, 0.5e9, 0.985e9, 1.969e9, 3.938e9, 7.563e9, 15.125e9});
-    return kPerLane.at(std::clamp<size_t>(generation, 1, kPerLane.size()) - 1) * width;
-  }
-  std::string Name() const { return fmt::format("PCIe Gen{} x{}", generation, width); }
+  double BytesPerSecond() const;
+  std::string Name() const;
 
   int generation;
   int width;
 };
 
-// The link that the device is meant to have.
-inline std::optional<PcieLink> IntendedLink(const DeviceResults& results) {
-  const PcieLink link{
-      static_cast<int>(results.limits.Find("link_generation")
-                           .value_or(results.log(Gauge::kBestLinkGeneration).most)),
-      static_cast<int>(
-          results.limits.Find("link_width").value_or(results.log(Gauge::kBestLinkWidth).most))};
-  return link.generation > 0 && link.width > 0 ? std::optional(link) : std::nullopt;
-}
+// By what the card reports and what is known of its model.
+int IntendedWidth(const DeviceResults& results);
+
+// The link that the device is meant to have. The limits come first.
+std::optional<PcieLink> IntendedLink(const DeviceResults& results);
+
+// Of the links between a card's own and the CPU, where /sys shows them.
+std::optional<PcieLink> NarrowestLinkAbove(const std::string& address, const NodeFiles& files);
 
 }  // namespace xla_dev::check

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 
 #include "reports/stats/statistics.h"
 #include "scenarios/check/device/pcie_link.h"
@@ -18,6 +19,48 @@ std::optional<int> CommonCulprit(const std::vector<PeerCopy>& failed) {
                                 [&](const PeerCopy& copy) { return Involves(copy, device); });
   });
   return common.size() == 1 ? std::optional(common[0]) : std::nullopt;
+}
+
+// Sound boards carry about 80% of their links' rate.
+constexpr double kNvLinkShare = 0.65;
+
+bool IsSlowForNvLink(const PeerCopy& copy) {
+  return copy.error.empty() && copy.bytes_per_second < kNvLinkShare * copy.nvlink_bytes_per_second;
+}
+
+// The copy that a device is judged by: a slow one over NVLink, or else its slowest.
+const PeerCopy* WeakestCopy(const std::vector<PeerCopy>& copies, int self) {
+  std::vector<PeerCopy> slow = copies;
+  std::erase_if(slow, std::not_fn(IsSlowForNvLink));
+  const int culprit = slow.empty() ? self : CommonCulprit(slow).value_or(self);
+  const auto rank = [](const PeerCopy& copy) {
+    return std::pair(!IsSlowForNvLink(copy), copy.bytes_per_second);
+  };
+  const PeerCopy* weakest = nullptr;
+  for (const PeerCopy& copy : copies) {
+    const bool counts =
+        IsSlowForNvLink(copy) ? Involves(copy, self) && culprit == self : copy.from == self;
+    if (counts && copy.error.empty() && (weakest == nullptr || rank(copy) < rank(*weakest)))
+      weakest = &copy;
+  }
+  return weakest;
+}
+
+Expectation ExpectedPeerRate(const DeviceResults& results, const PeerCopy& copy) {
+  if (copy.nvlink_bytes_per_second > 0) {
+    return {kNvLinkShare * copy.nvlink_bytes_per_second,
+            fmt::format("{} of the {} of NVLink between the two", FormatPercent(kNvLinkShare),
+                        FormatByteRate(copy.nvlink_bytes_per_second)),
+            CheckStatus::kFail,
+            {"a slow NVLink or switch, or copies that do not use them",
+             "see nvlink, nvidia-smi topo -p2p n and the fabric manager's log"}};
+  }
+  // Copies across sockets or through the host are slow by design, so little can be asked.
+  const std::optional<PcieLink> link = IntendedLink(results);
+  return {link ? std::optional(0.1 * link->BytesPerSecond()) : std::nullopt,
+          link ? "10% of " + link->Name() : "the link is unknown",
+          CheckStatus::kWarn,
+          {"the path between the two is slow", "see nvidia-smi topo -m"}};
 }
 
 }  // namespace
@@ -68,12 +111,7 @@ void JudgePeers(std::vector<DeviceResults>& all_results, const std::vector<PeerC
     const int self = results.device.ordinal;
     const auto fault =
         std::ranges::find_if(failed, [&](const PeerCopy& copy) { return Involves(copy, self); });
-    const PeerCopy* slowest = nullptr;
-    for (const PeerCopy& copy : copies) {
-      if (copy.from == self && copy.error.empty() &&
-          (slowest == nullptr || copy.bytes_per_second < slowest->bytes_per_second))
-        slowest = &copy;
-    }
+    const PeerCopy* const slowest = WeakestCopy(copies, self);
     if (fault != failed.end() && culprit.value_or(self) == self) {
       results.Add({"peer",
                    CheckStatus::kFail,
@@ -81,21 +119,13 @@ void JudgePeers(std::vector<DeviceResults>& all_results, const std::vector<PeerC
                    {"a faulty NVLink or switch, or the IOMMU or ACS in the way of peer copies",
                     "see nvlink, and try with ACS off and the IOMMU in pass-through"}});
     } else if (slowest != nullptr) {
-      // Copies across sockets or through the host are slow by design, so little can be asked.
-      Expectation expectation{
-          .source = "the link is unknown",
-          .otherwise = CheckStatus::kWarn,
-          .advice = {"the path between the two is slow", "see nvidia-smi topo -m"}};
-      if (const std::optional<PcieLink> link = IntendedLink(results)) {
-        expectation.value = 0.1 * link->BytesPerSecond();
-        expectation.source = "10% of " + link->Name();
-      }
       results.Judge(
           "peer", slowest->bytes_per_second,
-          fmt::format("its copies to peers arrive whole, the slowest at {} to device {}{}",
-                      FormatByteRate(slowest->bytes_per_second), slowest->to,
-                      slowest->direct ? "" : " through the host"),
-          expectation);
+          fmt::format(
+              "its copies with peers arrive whole, the weakest at {} from device {} to {}{}",
+              FormatByteRate(slowest->bytes_per_second), slowest->from, slowest->to,
+              slowest->direct ? "" : " through the host"),
+          ExpectedPeerRate(results, *slowest));
     } else if (installed <= 1) {
       results.NotApplicable("peer", "it is the only device");
     } else if (results.stopped_by.empty()) {
