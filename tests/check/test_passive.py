@@ -40,7 +40,7 @@ def test_it_never_starts_cuda_and_an_ordinary_machine_passes(tool, passive):
         f"4,9,9,-;{xid(79)}",
         f"4,9,9,-,caller=T1;NVRM: Xid ({address(1)[:-2].upper()}): 79, text",
         f"4,9,9,-;NVRM: GPU {address(1)}: GPU has fallen off the bus.",
-        f"4,9,9,-;NVRM: The NVIDIA GPU {address(1)}\\x0aNVRM: in this system has\\x0aNVRM: fallen off the bus",
+        f"4,9,9,-;NVRM: The NVIDIA GPU {address(1)}\\x0aNVRM: has\\x0aNVRM: fallen off the bus",
         f"[ 9.5] NVRM: The NVIDIA GPU {address(1)}\n  NVRM: has\n  NVRM: fallen off the bus and",
         f"[  12.5] {xid(79)}\r",
         f"[Fri Aug 30 11:43:09 2024] {xid(79)}",
