@@ -184,7 +184,7 @@ absl::StatusOr<bool> LoadedProgram::CheckWithEvaluator() {
   }
   const auto module = ParseHlo(source_.hlo_text);
   if (!module.ok()) return false;
-  const absl::Status checked =
+  absl::Status checked =
       xla_dev::CheckResults(**module, inputs_, results_, {.memory = 2 * kGiB}, rounding_);
   if (absl::IsDataLoss(checked)) return checked;
   return checked.ok();

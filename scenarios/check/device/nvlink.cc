@@ -40,9 +40,9 @@ std::optional<Expectation> ExpectedLinks(const DeviceResults& results,
   const CardModel& model = ModelOf(results.device.name);
   const bool is_wired = model.is_on_board || siblings.has_fabric;
   const double listed = results.log(kNvLinks).most;
-  const Expectation own{model.nvlinks > 0 ? model.nvlinks : listed,
-                        model.nvlinks > 0 ? "what this model has" : "the device's own count",
-                        CheckStatus::kFail, FaultyLink()};
+  Expectation own{model.nvlinks > 0 ? model.nvlinks : listed,
+                  model.nvlinks > 0 ? "what this model has" : "the device's own count",
+                  CheckStatus::kFail, FaultyLink()};
   const Advice unlinked = {"no bridge is fitted, or NVLink is off",
                            "if that is by design, set nvlink to 0 in --limits"};
   const double up = results.log(kNvLinksUp).most;

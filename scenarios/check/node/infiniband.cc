@@ -146,7 +146,7 @@ CheckResult JudgePortErrors(const std::vector<SystemFolder>& ports, CounterHisto
         fmt::format("{} of {}, which may be too full to rise (perfquery -R resets it)", name,
                     Join(where, ", ")));
   }
-  const CheckResult result = findings.Result("no error counter of a port has risen too far");
+  CheckResult result = findings.Result("no error counter of a port has risen too far");
   if (is_counted || result.status != CheckStatus::kPass) return result;
   return CheckResult::NotApplicable("ib_errors", "no port counts its errors");
 }
