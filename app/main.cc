@@ -5,6 +5,7 @@
 #include "app/cli/console.h"
 #include "app/commands.h"
 #include "scenarios/bench/catalog.h"
+#include "scenarios/bench/collectives/session.h"
 #include "scenarios/bench/harness/protocol.h"
 #include "scenarios/check/plugin/plugin_probes.h"
 #include "scenarios/check/probes.h"
@@ -39,6 +40,7 @@ int Main(const std::vector<std::string>& arguments) {
         {kDevicesService, ServeDevices},
         {bench::kService,
          [](Worker& worker) { return bench::Serve(worker, bench::BenchCatalog()); }},
+        {bench::kFollowService, bench::ServeFollower},
         {plugin::kSurveyService, plugin::ServeSurveys},
         {run::kService, run::Serve},
         {check::kPluginService, check::ServePluginProbes},

@@ -64,6 +64,19 @@ endif()
 
 if(XLA_DEV_TOOL)
   include(${CMAKE_CURRENT_LIST_DIR}/CpuPlugin.cmake)
+
+  # Optional, because conda-forge has no Gloo.
+  add_library(xla_dev_gloo INTERFACE)
+  find_path(XLA_DEV_GLOO_HEADERS gloo/allreduce.h)
+  find_library(XLA_DEV_GLOO_LIBRARY gloo)
+  set(XLA_DEV_HAS_GLOO OFF)
+  if(XLA_DEV_GLOO AND XLA_DEV_GLOO_HEADERS AND XLA_DEV_GLOO_LIBRARY AND NOT CMAKE_CXX_COMPILER MATCHES -conda-)
+    set(XLA_DEV_HAS_GLOO ON)
+    target_include_directories(xla_dev_gloo SYSTEM INTERFACE ${XLA_DEV_GLOO_HEADERS})
+    target_link_libraries(xla_dev_gloo INTERFACE ${XLA_DEV_GLOO_LIBRARY})
+  else()
+    message(NOTICE "xla-dev: no Gloo (libgloo-dev), so no collectives on the host")
+  endif()
 endif()
 
 # Only nvcc and headers are used, and only while building: the libraries are loaded at run time.

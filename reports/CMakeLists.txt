@@ -16,7 +16,7 @@ xla_dev_unit(reports -Og
   SOURCES any_report.cc bench/charts.cc bench/report.cc bench/report_json.cc bench/tables.cc bench/text.cc
           bench/views.cc check/check_json.cc check/check_kind.cc check/check_report.cc
           check/check_text.cc check/check_views.cc check/fleet/fleet_differences.cc
-          check/fleet/fleet_hosts.cc check/fleet/fleet_json.cc check/fleet/fleet_map.cc
+          check/fleet/fleet_hosts.cc check/fleet/fleet_json.cc check/fleet/fleet_map.cc check/fleet/fleet_network.cc
           check/fleet/fleet_outliers.cc
           check/fleet/fleet_report.cc check/fleet/fleet_text.cc check/fleet/fleet_views.cc
           check/fleet/host_list.cc check/limits.cc check/one_line.cc

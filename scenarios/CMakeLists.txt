@@ -11,6 +11,7 @@ xla_dev_unit(timed -O2
           bench/streams/measure_turn.cc bench/streams/module_step.cc bench/streams/module_streams.cc
           bench/streams/stage_timer.cc bench/streams/streams.cc bench/transfer/workload.cc
           workloads/scratch_stream.cc workloads/stream_gate.cc
+          bench/collectives/collective_runner.cc workloads/verified_collective.cc
           workloads/verified_copy.cc workloads/verified_matmul.cc)
 
 xla_dev_unit(stress -O1
@@ -34,7 +35,11 @@ xla_dev_unit(scenarios -Og
           check/node/node_judge.cc check/node/node_watch.cc check/node/xids.cc
           check/device/nvlink.cc check/device/pcie.cc check/device/peers.cc check/device_results.cc
           check/judge_limits.cc check/judge_node.cc check/node_lock.cc check/probe_runner.cc
-          check/prober.cc check/probes.cc  check/ranks.cc check/run_checks.cc
+          check/prober.cc check/probes.cc  check/run_checks.cc
+          bench/collectives/collectives.cc bench/collectives/findings.cc bench/collectives/session.cc
+          check/device/tensor_cores.cc check/network/all_reduce.cc check/network/check_network.cc
+          check/network/judge_network.cc check/network/pairing.cc check/network/team_rounds.cc
+          cluster/interfaces.cc cluster/meeting.cc cluster/ranks.cc
           check/worker_pool.cc gate/gate.cc gate/sources/benchmark_program.cc
           gate/sources/launcher.cc run/device_run.cc run/run_files.cc worker/device_list.cc
           worker/environment.cc  worker/watchdog.cc worker/worker.cc
@@ -45,13 +50,13 @@ xla_dev_unit(scenarios -Og
           plugin/small_programs.cc plugin/survey.cc run/plugin_run.cc
   LINK PkgConfig::glib-2.0 PkgConfig::numa PkgConfig::re2 PkgConfig::zlib benchmark::benchmark)
 # The JSON library is slow to compile, so the messages to workers share that cost with the reports.
-target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/protocol.cc
+target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/protocol.cc cluster/messages.cc
   plugin/messages.cc plugin/plugin_config.cc run/messages.cc worker/messages.cc)
 target_compile_definitions(xla_dev_scenarios PRIVATE
   XLA_DEV_VERSION="${PROJECT_VERSION}" XLA_DEV_BUILD_TYPE="$<CONFIG>")
 
 # All of the tool but its commands, for the tests too.
-xla_dev_objects(objects timed readers system stress pjrt reports scenarios formats)
+xla_dev_objects(objects timed collectives readers system stress pjrt reports scenarios formats)
 add_library(xla_dev_tool STATIC ${objects})
-target_link_libraries(xla_dev_tool PUBLIC XlaDev::runtime xla_dev_protos PkgConfig::glib-2.0 PkgConfig::numa
+target_link_libraries(xla_dev_tool PUBLIC XlaDev::runtime xla_dev_gloo xla_dev_protos PkgConfig::glib-2.0 PkgConfig::numa
   PkgConfig::re2 PkgConfig::zlib absl::btree absl::time benchmark::benchmark)

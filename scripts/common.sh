@@ -6,11 +6,11 @@ root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 build_packages=(
   ccache cmake g++ ninja-build pkgconf protobuf-compiler python3-pip
   libabsl-dev libbenchmark-dev libboost-dev libcli11-dev libeigen3-dev libflatbuffers-dev libfmt-dev
-  libglib2.0-dev libhwy-dev libnuma-dev libprotobuf-dev libre2-dev nlohmann-json3-dev zlib1g-dev
+  libglib2.0-dev libgloo-dev libhwy-dev libnuma-dev libprotobuf-dev libre2-dev nlohmann-json3-dev zlib1g-dev
 )
 # shellcheck disable=SC2034  # Used by the scripts that source this.
 test_packages=(
-  dpkg-dev file libbenchmark-tools libgmock-dev libgtest-dev librapidcheck-dev man-db
+  dpkg-dev file iproute2 libbenchmark-tools libgmock-dev libgtest-dev librapidcheck-dev man-db
   openmpi-bin procps zsh
   python3-jsonschema python3-numpy python3-pandas python3-pytest python3-scipy
 )
@@ -92,7 +92,8 @@ configure() {
 # Uses what is there, wherever it came from, and installs only if that is not enough.
 configure_or_install() {
   local said
-  if ! said=$(configure "$@"); then
+  # Gloo is optional, so configuring succeeds without it.
+  if ! said=$(configure "$@") || { [[ $said == *"no Gloo"* ]] && can_install; }; then
     install_packages "${build_packages[@]}"
     if ! said=$(configure "$@"); then
       echo "$said" >&2

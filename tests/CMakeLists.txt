@@ -61,6 +61,10 @@ add_dependencies(runtime-and-reader-tests runtime-tests)
 test_program(xla-dev-measure bench environment findings group_runner pipeline)
 target_link_libraries(xla-dev-measure PRIVATE xla_dev_tool)
 
+test_program(xla-dev-checks check pairing tensor_rates)
+target_link_libraries(xla-dev-checks PRIVATE xla_dev_tool)
+add_check(checks tool COMMAND xla-dev-checks)
+
 add_check(readers readers COMMAND xla-dev-readers)
 add_check(unit runtime COMMAND xla-dev-unit)
 add_check(conformance-host runtime COMMAND xla-dev-conformance ENVIRONMENT XLA_DEV_TEST_PLATFORM=host)
@@ -123,6 +127,6 @@ foreach(file IN LISTS cli_tests)
             ENVIRONMENT XLA_DEV_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
 endforeach()
 # These gate real programs, or race a deadline.
-set_tests_properties(cli-pauses cli-processes cli-sampling cli-timed_gate PROPERTIES RUN_SERIAL ON)
+set_tests_properties(cli-pauses cli-processes cli-rack cli-sampling cli-timed_gate PROPERTIES RUN_SERIAL ON)
 # The longest start first.
 set_tests_properties(cli-check cli-docs cli-gate cli-plugins cli-programs cli-scenarios PROPERTIES COST 500)

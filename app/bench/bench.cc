@@ -2,6 +2,7 @@
 
 #include "app/bench/bench_run.h"
 #include "app/bench/prepare.h"
+#include "app/bench/ranks.h"
 #include "app/cli/console.h"
 #include "app/cli/device_options.h"
 #include "app/cli/flag_values.h"
@@ -28,6 +29,8 @@ constexpr const char* kBenchExamples = R"(Examples:
       Measures transfers, steps and faults on XLA's runtime, beside xla-dev's own.
   xla-dev bench transfer --set bytes=1MiB,64MiB --filter h2d --out transfer.json
       Measures uploads of two sizes.
+  srun --nodes 4 xla-dev bench collectives --rendezvous /shared/meet
+      Measures all-reduce and the other collectives over all devices of four nodes.
   xla-dev bench --quick --platform host --out -
       Prints a report as JSON, and nothing else.
 
@@ -38,6 +41,7 @@ struct BenchFlags {
   Selection selection;
   DeviceOptions device;
   TimingFlags timing;
+  ClusterFlags cluster;
   std::optional<std::string> suite;
   std::vector<std::string> programs;
   std::vector<std::string> hlo;
@@ -146,7 +150,8 @@ int RunBench(const BenchFlags& flags) {
   absl::StatusOr<TimingOptions> timing = ParseTiming(flags);
   const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(flags, *given);
   for (const absl::Status& status :
-       {suite, CheckSelection(catalog, selection), timing.status(), outputs.status()}) {
+       {suite, CheckSelection(catalog, selection), CheckClusterFlags(flags.cluster, selection),
+        timing.status(), outputs.status()}) {
     if (!status.ok()) return Complain(status, kExitUsage);
   }
 
@@ -165,17 +170,23 @@ int RunBench(const BenchFlags& flags) {
     warnings.emplace_back("The plug-in has no profiler, so the trace cannot name its operations.");
 
   selection.visible_devices = found->visible;
+  const absl::StatusOr<ClusterSetup> cluster = ChooseCluster(flags.cluster, *request, *found);
+  if (!cluster.ok()) return Complain(cluster.status(), kExitUsage);
+  selection.cluster = *cluster;
+  // The other ranks plan too, so that they refuse the same mistakes as rank 0.
+  if (cluster->process > 0) selection.cluster.devices.front() = found->devices.front().ordinal;
   const HostResources host = ReadHostResources();
-  const absl::StatusOr<std::vector<Stage>> stages =
-      MakeStages(catalog, selection, found->devices, host);
+  absl::StatusOr<std::vector<Stage>> stages = MakeStages(catalog, selection, found->devices, host);
   if (!stages.ok()) return Complain(stages.status(), kExitUsage);
   if (flags.list) return PrintResult(Join(CaseNames(*stages), "\n") + "\n");
 
   const Sampling sampling = ChooseSampling(flags, *timing);
   const bool prints_tables = flags.verbose || !selection.scenarios.empty();
-  return BenchRun{flags.command_line, selection, *timing, sampling, prints_tables,
-                  *outputs,           *found,    host,    *stages,  warnings}
-      .Perform();
+  return RunOnRanks(flags.cluster, found->platform, *cluster, *stages, [&] {
+    return BenchRun{flags.command_line, selection, *timing, sampling, prints_tables,
+                    *outputs,           *found,    host,    *stages,  warnings}
+        .Perform();
+  });
 }
 
 std::vector<std::string> ScenarioNames() {
@@ -233,6 +244,8 @@ Command BenchCommand(const Arguments& arguments) {
           DevicesFlag(flags->device, "the first usable one"),
           {"--concurrent", "", &flags->selection.concurrent,
            "Measure several devices together, not in turn"},
+          flags->cluster.RendezvousFlag(),
+          flags->cluster.InterfaceFlag(),
           OutFlag(flags->outs, kTimeStampedByDefault),
           {"--trace", "FILE", &flags->trace,
            "Run each case once more, and save a Perfetto trace of that"},

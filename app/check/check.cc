@@ -4,11 +4,13 @@
 #include <filesystem>
 
 #include "app/check/check_files.h"
+#include "app/cli/cluster_flags.h"
 #include "app/cli/console.h"
 #include "app/cli/device_options.h"
 #include "app/cli/flag_values.h"
 #include "app/cli/publish.h"
 #include "app/commands.h"
+#include "collectives/clique.h"
 #include "scenarios/check/plugin/check_plugin.h"
 #include "scenarios/check/run_checks.h"
 #include "scenarios/plugin/find_plugin.h"
@@ -33,6 +35,8 @@ constexpr const char* kCheckExamples = R"(Examples:
       Tells whether a PJRT plug-in keeps the C API's contract, and computes rightly.
   mpirun --map-by ppr:1:node --bind-to none xla-dev check --level 2 --out 'reports/%h-%r-%t.json'
       Writes a report for each node, for xla-dev fleet.
+  srun --ntasks-per-node 1 xla-dev check --network --rendezvous /shared/meet --out 'reports/%h-%t.json'
+      The same, with each node's share of a test of the network.
 
 A limits file is JSON: {"link_width": 8, "upload_bandwidth": "10 GB/s", "waive": ["numa"]})";
 
@@ -48,6 +52,8 @@ struct CheckFlags {
   std::optional<std::string> state;
   std::optional<std::string> since;
   std::optional<std::string> deadline;
+  ClusterFlags cluster;
+  bool network = false;
   bool passive = false;
   bool one_line = false;
   bool strict = false;
@@ -78,6 +84,19 @@ absl::Status ParseNodeFlags(const CheckFlags& flags, CheckOptions& options) {
   }
   options.state = flags.state;
   return ParseTimeFlag("--since", flags.since, options.log_age);
+}
+
+absl::Status ParseNetworkFlags(const CheckFlags& flags, CheckOptions& options) {
+  if (flags.network != flags.cluster.rendezvous.has_value())
+    return InvalidArgument("--network and --rendezvous FOLDER go together");
+  if (flags.network && (flags.passive || flags.device.plugin))
+    return InvalidArgument("--network goes with neither --passive nor --plugin");
+  if (flags.network && options.platform != AcceleratorPlatformName() &&
+      !collectives::WhyNoLibrary(true).empty())
+    return InvalidArgument("--network: {}", collectives::WhyNoLibrary(true));
+  options.rendezvous = flags.cluster.rendezvous;
+  options.interface = flags.cluster.interface;
+  return flags.cluster.Check(options.rank);
 }
 
 // A hung device has to be given up in time to say so.
@@ -123,6 +142,7 @@ absl::StatusOr<CheckOptions> ParseCheckOptions(const CheckFlags& flags) {
   if (options.duration < kSecond)
     return InvalidArgument("--duration must be at least 1s, or no slowdown could show");
   XLA_DEV_RETURN_IF_ERROR(ParseNodeFlags(flags, options));
+  XLA_DEV_RETURN_IF_ERROR(ParseNetworkFlags(flags, options));
   XLA_DEV_RETURN_IF_ERROR(ParseTimeLimits(flags, options));
   int64_t expected = 0;
   XLA_DEV_RETURN_IF_ERROR(
@@ -225,6 +245,10 @@ Command CheckCommand(const Arguments& arguments) {
            "safe beside a job"},
           {"--duration", "TIME", &flags->duration,
            "Run the burn-in for this long, at least 1s; implies level 3 (default: 10m)"},
+          {"--network", "", &flags->network,
+           "Also run all-reduces between the launcher's nodes, to find a bad node or path"},
+          flags->cluster.RendezvousFlag(),
+          flags->cluster.InterfaceFlag(),
           {"--expect-devices", "N", &flags->expected_devices,
            "Fail unless exactly N devices are visible"},
           {"--limits", "FILE", &flags->limits, "Your own expected values, and checks to waive"},

@@ -9,7 +9,7 @@
 
 #include "app/cli/outputs.h"
 #include "reports/check/check_report.h"
-#include "scenarios/check/ranks.h"
+#include "scenarios/cluster/ranks.h"
 
 namespace xla_dev::check {
 

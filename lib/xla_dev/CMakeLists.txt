@@ -75,6 +75,7 @@ if(XLA_DEV_HAS_CUDA)
   xla_dev_unit(cuda -O2
     SOURCES backends/cuda/context.cc backends/cuda/cublas.cc backends/cuda/cuda_compiler.cc
             backends/cuda/cuda_executor.cc backends/cuda/cuda_platform.cc backends/cuda/cuda_stream.cc
+            backends/cuda/cuda_tensor_cores.cc
             backends/cuda/describe.cc backends/cuda/driver.cc backends/cuda/errors.cc
             backends/cuda/event_pool.cc backends/cuda/kernel_image.cc backends/cuda/kernel_source.cc
             backends/cuda/nvml.cc backends/cuda/nvml_device.cc backends/cuda/nvml_links.cc

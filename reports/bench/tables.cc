@@ -63,7 +63,9 @@ void AddFigureCells(const TableLayout& layout, const Entry& entry, TableRow& cel
        Cell(kTime, entry.Summary("p90_ns")), has_p99 ? Cell(kTime, entry.Summary("p99_ns")) : "–",
        Cell(kTime, entry.Summary("max_ns")), layout.shows_throughput ? throughput : "", speed});
   for (const TableLayout::Column& column : layout.figures) {
-    cells.push_back(Cell(column.quantity, entry.Typical(column.figure)));
+    cells.push_back(Cell(column.quantity, column.figure == "bus_bytes_per_second"
+                                              ? entry.Rate(column.figure)
+                                              : entry.Typical(column.figure)));
   }
   // Reports without an interval of the time show the spread of the turns instead.
   const double noise = margin.empty() ? entry.Summary("noise").value_or(0) : 0;

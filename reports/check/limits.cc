@@ -22,7 +22,7 @@ namespace {
 absl::Status CheckPlausible(const CheckKind& kind, double value) {
   const bool is_floor = kind.bound == CheckKind::Bound::kFloor;
   const bool plausible = kind.quantity == Quantity::kByteRate || kind.quantity == Quantity::kBitRate
-                             ? value >= 1e8 && value <= 1e14
+                             ? value >= (kind.name == "network" ? 1e5 : 1e8) && value <= 1e14
                          : kind.quantity == Quantity::kTime  ? value > 0 && value <= 1e7
                          : kind.quantity == Quantity::kShare ? value > 0 && value < 1
                          : kind.name == "link_generation"

@@ -23,6 +23,7 @@ Catalog BenchCatalog() {
           ComputeScenario(),
           DuplexScenario(),
           PeerScenario(),
+          CollectivesScenario(),
           ShortcutsScenario(),
           HloScenario(),
           on_plugin::HloScenario()};

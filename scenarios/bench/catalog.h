@@ -9,6 +9,8 @@
 
 namespace xla_dev::bench {
 
+inline constexpr const char* kCollectivesScenario = "collectives";
+
 // In the order they run.
 Catalog BenchCatalog();
 
@@ -22,6 +24,7 @@ Scenario MemoryScenario();
 Scenario ComputeScenario();
 Scenario DuplexScenario();
 Scenario PeerScenario();
+Scenario CollectivesScenario();
 Scenario ShortcutsScenario();
 Scenario HloScenario();
 

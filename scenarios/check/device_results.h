@@ -53,6 +53,8 @@ struct DeviceResults {
   DeviceDescription device;
   DeviceLimits limits;
   std::map<Probe, Figures> figures;
+  std::map<std::string, std::vector<double>>
+      tensor_rates;  // By type, for each stretch of the burn-in.
   std::vector<GaugeLog> gauges = std::vector<GaugeLog>(kGauges);
   std::string stopped_by;  // The check after which the device was left alone.
   std::map<std::string, CheckResult> checks;

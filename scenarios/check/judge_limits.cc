@@ -39,12 +39,14 @@ CheckResult JudgeLimits(const Limits& limits, const std::vector<DeviceResults>& 
 }
 
 std::vector<std::string> UnusedLimits(const Limits& limits,
-                                      const std::vector<DeviceResults>& all_results) {
+                                      const std::vector<DeviceResults>& all_results,
+                                      const std::vector<CheckResult>& node_checks) {
   std::set<std::string> idle;
   for (const DeviceResults& results : all_results) {
     for (const auto& [name, value] : results.limits.values) {
       const auto result = results.checks.find(name);
-      if (FindCheckKind(name)->scope == CheckKind::Scope::kNode) continue;
+      const auto of_node = std::ranges::find(node_checks, name, &CheckResult::name);
+      if (of_node != node_checks.end() && of_node->source == kLimitsSource) continue;
       if (result == results.checks.end() || result->second.source != kLimitsSource)
         idle.insert(name);
     }

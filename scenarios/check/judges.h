@@ -15,7 +15,8 @@ CheckResult JudgeDeviceCount(int visible, int installed, const CheckOptions& opt
 CheckResult JudgeLimits(const Limits& limits, const std::vector<DeviceResults>& all_results);
 // For the list of what was not tested. The devices must have been judged.
 std::vector<std::string> UnusedLimits(const Limits& limits,
-                                      const std::vector<DeviceResults>& all_results);
+                                      const std::vector<DeviceResults>& all_results,
+                                      const std::vector<CheckResult>& node_checks);
 
 // Nothing for a probe that ended well and is judged by its figure.
 std::optional<CheckResult> JudgeProbe(Probe probe, const absl::Status& status);
@@ -28,6 +29,7 @@ void JudgeLinkRates(std::vector<DeviceResults>& all_results, const NodeFiles& fi
 void JudgeMemoryPattern(DeviceResults& results, double share, bool share_was_chosen);
 void JudgeMemoryBandwidth(DeviceResults& results);
 void JudgeLaunchLatency(DeviceResults& results);
+void JudgeTensorCores(DeviceResults& results);
 void JudgeNuma(DeviceResults& results);
 void JudgeSiblings(std::vector<DeviceResults>& all_results);
 void JudgePeers(std::vector<DeviceResults>& all_results, const std::vector<PeerCopy>& copies,

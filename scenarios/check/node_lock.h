@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "scenarios/check/ranks.h"
+#include "scenarios/cluster/ranks.h"
 #include "xla_dev/base/files.h"
 
 namespace xla_dev::check {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scenarios/check/judges.h"
+#include "scenarios/check/network/all_reduce.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 
@@ -43,7 +44,11 @@ absl::Status ProbeRunner::Run() {
     if (StopSignal() == 0) ResultsOf(device).Add(*JudgeProbe(kRelease, status));
   }
   // Last, because a device in exclusive mode takes one process at a time.
-  if (options_.level >= 2) lock.Exclusive([&] { CopyBetweenPeers(); });
+  if (options_.level >= 2)
+    lock.Exclusive([&] {
+      CopyBetweenPeers();
+      ReduceOverAll();
+    });
   ReadGauges(kGauges);
   return absl::OkStatus();
 }
@@ -76,8 +81,10 @@ void ProbeRunner::RunLevel2(const NodeLock& lock) {
 
 void ProbeRunner::RunBurnIn(const NodeLock& lock) {
   const Nanos stretch = std::clamp(options_.duration / 40, 50 * kMillisecond, 10 * kSecond);
-  lock.Shared([&] { Ask(Sound(), {kBurnIn}); });  // Sets it up.
-  constexpr int kFewestStretches = 4;             // To tell a slowdown by.
+  // The first request sets it up. In exclusive mode a device must be open for its own worker first.
+  const std::vector<int> ring = Sound();
+  lock.Shared([&] { Ask(ring, {.probe = kBurnIn, .devices = ring}); });
+  constexpr int kFewestStretches = 4;  // To tell a slowdown by.
   Nanos burnt = 0;
   for (int done = 0; burnt < options_.duration || done < kFewestStretches; ++done) {
     if (Sound().empty() || StopSignal() != 0) return;
@@ -99,6 +106,16 @@ void ProbeRunner::RunBurnIn(const NodeLock& lock) {
         return MeanSince(before[i].log(gauge), now.log(gauge));
       };
       if (!now.stopped_by.empty()) continue;
+      const Figures& figures = now.figures.at(kBurnIn);
+      for (const auto& [type, rate] : figures.tensor_rates)
+        results_[i].tensor_rates[type].push_back(rate);
+      if (const int self = now.device.ordinal;
+          !figures.peer_error.empty() &&
+          std::ranges::count(report_.peers, self, &PeerCopy::from) == 0) {
+        const int next = ring[(std::ranges::find(ring, self) - ring.begin() + 1) % ring.size()];
+        report_.peers.push_back(
+            {.from = self, .to = next, .error = "during the burn-in, " + figures.peer_error});
+      }
       report_.burn_in.push_back({now.device.ordinal, static_cast<double>(burnt) / kSecond,
                                  *now.Figure(kBurnIn), mean(Gauge::kCelsius), mean(Gauge::kWatts),
                                  mean(Gauge::kCoreMegahertz)});
@@ -132,13 +149,43 @@ void ProbeRunner::CopyBetweenPeers() {
   pool.Dismiss(WorkerPool::kNoDevice).IgnoreError();
 }
 
+void ProbeRunner::ReduceOverAll() {
+  const std::vector<int> devices = Sound();
+  std::vector<const DeviceResults*> sound;
+  double share = 1;
+  for (const int device : devices) {
+    sound.push_back(&ResultsOf(device));
+    share = std::min(share, MemoryShare(ResultsOf(device)));
+  }
+  const bool copies_work =
+      std::ranges::all_of(report_.peers, [](const PeerCopy& copy) { return copy.error.empty(); });
+  CheckResult result = CheckResult::NotApplicable(
+      NameOf(kAllReduce), copies_work ? "it needs two sound devices" : "a peer copy failed");
+  if (devices.size() > 1 && copies_work) {
+    Show(result.name);
+    WorkerPool pool(options_.platform, options_.timeout);
+    const absl::StatusOr<Reply> reply = pool.AskAbout({.probe = kAllReduce,
+                                                       .memory_share = share,
+                                                       .devices = devices,
+                                                       .clique = {.timeout = options_.timeout}});
+    if (StopSignal() != 0) return;
+    pool.Dismiss(WorkerPool::kNoDevice).IgnoreError();
+    result = JudgeAllReduce(reply.ok() ? absl::StatusOr<Figures>(reply->figures) : reply.status(),
+                            sound);
+    result.waived = sound.front()->limits.Waives(result);
+  }
+  if (!result.applies && results_.size() > 1)
+    report_.not_tested.push_back("an all-reduce over the node's devices, as " + result.message);
+  report_.checks.push_back(result);
+}
+
 void ProbeRunner::Ask(std::vector<int> devices, const Request& request) {
   std::erase_if(devices, [&](int device) { return !ResultsOf(device).stopped_by.empty(); });
   Show(NameOf(request.probe));
   for (const auto& [device, reply] : workers_.Ask(devices, request)) {
     DeviceResults& results = ResultsOf(device);
     if (const auto result = JudgeProbe(request.probe, reply.status())) results.Add(*result);
-    if (!reply.ok()) results.stopped_by = NameOf(request.probe);
+    if (!reply.ok()) results.stopped_by = JudgeProbe(request.probe, reply.status())->name;
     if (reply.ok()) results.figures[request.probe] = reply->figures;
     if (reply.ok() && request.probe == kOpen) results.device = reply->found.devices.at(0);
   }

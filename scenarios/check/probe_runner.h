@@ -32,6 +32,7 @@ class ProbeRunner {
   void RunLevel2(const NodeLock& lock);
   void RunBurnIn(const NodeLock& lock);
   void CopyBetweenPeers();
+  void ReduceOverAll();
 
   // Asks those of `devices` that are still sound.
   void Ask(std::vector<int> devices, const Request& request);

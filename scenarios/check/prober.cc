@@ -1,6 +1,7 @@
 #include "scenarios/check/device/burn_in.h"
 #include "scenarios/check/device/health_watch.h"
 #include "scenarios/check/device/sensor_survey.h"
+#include "scenarios/check/network/all_reduce.h"
 #include "scenarios/check/probes.h"
 #include "system/running_clock.h"
 
@@ -46,6 +47,12 @@ class Prober {
     if (request.probe == Probe::kSensors) {
       worker_.watchdog().Arm(0, request.timeout + kSecond);
       return SurveySensors(platform, request.timeout);
+    }
+    if (request.probe == Probe::kAllReduce || request.probe == Probe::kNetwork) {
+      // The library's own limit comes first, and says more.
+      worker_.watchdog().Arm(0, request.timeout + 2 * kSecond);
+      XLA_DEV_ASSIGN_OR_RETURN(const Figures figures, all_reduce_.Run(platform, request));
+      return Reply{figures};
     }
     if (request.probe == Probe::kHealth) {
       if (!watch_) watch_.emplace(platform.OpenMonitor(request.ordinal));
@@ -100,10 +107,12 @@ class Prober {
         return figures;
       }
       case kBurnIn:
-        return RunBurnIn(executor, until, heartbeat);
+        return RunBurnIn(executor, request.devices, until, heartbeat);
       case kInventory:
       case kHealth:
       case kSensors:
+      case kAllReduce:
+      case kNetwork:
       case kNodeFiles:
       case kOpen:
       case kRelease:
@@ -158,13 +167,18 @@ class Prober {
     return Figures{rates.back(), rates[0], rates[1], NumaNodeOf(upload_->host_side())};
   }
 
-  absl::StatusOr<Figures> RunBurnIn(StreamExecutor& executor, Nanos until, Heartbeat heartbeat) {
+  // Its copies go to the device that follows it in `ring`.
+  absl::StatusOr<Figures> RunBurnIn(StreamExecutor& executor, const std::vector<int>& ring,
+                                    Nanos until, Heartbeat heartbeat) {
     if (!burn_in_) {
-      XLA_DEV_ASSIGN_OR_RETURN(burn_in_, BurnIn::Create(executor));
+      const auto place = std::ranges::find(ring, executor.ordinal()) - ring.begin();
+      const int next = ring.size() > 1 ? ring[(place + 1) % ring.size()] : -1;
+      // A device in exclusive mode does not open for a second process.
+      StreamExecutor* const peer =
+          next < 0 ? nullptr : worker_.platform().ExecutorForDevice(next).value_or(nullptr);
+      XLA_DEV_ASSIGN_OR_RETURN(burn_in_, BurnIn::Create(executor, peer, heartbeat));
     }
-    const Nanos start = RunningTime();
-    XLA_DEV_ASSIGN_OR_RETURN(const double rate, burn_in_->RunUntil(until, heartbeat));
-    return Figures{.value = rate, .elapsed = RunningTime() - start};
+    return burn_in_->RunUntil(until, heartbeat);
   }
 
   Worker& worker_;
@@ -173,6 +187,7 @@ class Prober {
   std::unique_ptr<VerifiedCopy> upload_;
   std::unique_ptr<VerifiedCopy> download_;
   std::unique_ptr<BurnIn> burn_in_;
+  AllReduceProbe all_reduce_;
 };
 
 }  // namespace

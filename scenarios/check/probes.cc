@@ -68,6 +68,10 @@ ProbeWords WordsFor(Probe probe) {
       return {"duplex_together"};
     case kPeer:
       return {"peer"};
+    case kAllReduce:
+      return {"all_reduce"};
+    case kNetwork:
+      return {"network"};
     case kBurnIn:
       return {"burn_in", "the burn-in", "the device miscalculates or corrupts data under load"};
   }
@@ -85,7 +89,10 @@ std::optional<CheckResult> JudgeProbe(Probe probe, const absl::Status& status) {
 
   const Cause cause = CauseOf(status);
   CheckResult result{words.name, CheckStatus::kFail, Message(status), {"", kReturnIt}};
-  if (absl::IsDataLoss(status)) {
+  if (cause == Cause::kTensorCores) {
+    result.name = "tensor_cores";
+    result.advice.cause = "a faulty tensor core, which corrupts results silently";
+  } else if (absl::IsDataLoss(status)) {
     result.advice.cause =
         cause == Cause::kDeviceMemory ? "faulty device memory" : words.wrong_data_cause;
     if (cause != Cause::kDeviceMemory && words.wrong_data_cause == kLinkCorrupts) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "collectives/clique.h"
 #include "scenarios/check/node/node_files.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/worker.h"
@@ -33,6 +34,8 @@ enum class Probe : uint8_t {
   kDownloadTogether,
   kDuplexTogether,
   kPeer,
+  kAllReduce,
+  kNetwork,
   kBurnIn
 };
 
@@ -60,8 +63,10 @@ struct Request {
   double memory_share = 0;
   Nanos duration =
       0;  // The least time for which it keeps the device busy, or how far back the log counts.
-  Nanos timeout = 0;  // By default the pool's.
-  std::string root;   // Of the node's files.
+  Nanos timeout = 0;         // By default the pool's.
+  std::string root;          // Of the node's files, or the folder where ranks meet.
+  std::vector<int> devices;  // Of a collective, or the ring of a burn-in's copies.
+  collectives::CliqueOptions clique;
 };
 
 // What a probe measured.
@@ -73,6 +78,11 @@ struct Figures {
   bool direct = false;     // Whether a copy to a peer avoids the host.
   double nvlink_rate = 0;  // What the NVLinks towards that peer can carry.
   Nanos elapsed = 0;
+  int64_t bytes = 0;  // Of a collective's array.
+  // A burn-in's rate for each type that ran on tensor cores, such as "bf16".
+  std::map<std::string, double> tensor_rates;
+  bool uses_cublas = false;
+  std::string peer_error;  // Of a copy beside the burn-in, which may be the peer's fault.
 };
 
 struct Reply {

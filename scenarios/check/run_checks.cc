@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "scenarios/check/judges.h"
+#include "scenarios/check/network/check_network.h"
 #include "scenarios/check/node/node_watch.h"
 #include "scenarios/check/probe_runner.h"
 #include "scenarios/worker/device_list.h"
@@ -55,6 +56,7 @@ void JudgeProbes(const CheckOptions& options, const ProbeRunner& runner, int ins
     JudgeLaunchLatency(results);
     if (report.context.complete) JudgeBurnIn(results, report.burn_in);
     if (results.device.runs_on_host) continue;
+    if (report.context.complete) JudgeTensorCores(results);
     JudgeLink(results, runner.elapsed());
     if (results.Figure(Probe::kUpload)) JudgeNuma(results);
     for (const Probe probe :
@@ -93,8 +95,9 @@ void Collect(DeviceResults& results, bool has_peers, CheckReport& report) {
   }
 }
 
-std::vector<std::string> NotTested(int level, const std::vector<DeviceResults>& all_results,
-                                   int installed) {
+std::vector<std::string> NotTested(const CheckOptions& options,
+                                   const std::vector<DeviceResults>& all_results, int installed) {
+  const int level = options.level;
   const bool on_host = !all_results.empty() && all_results.front().device.runs_on_host;
   std::vector<std::string> gaps;
   if (all_results.empty()) gaps.emplace_back("any device");
@@ -115,9 +118,9 @@ std::vector<std::string> NotTested(int level, const std::vector<DeviceResults>& 
     gaps.emplace_back(on_host ? "memory cells and speeds (level 2)"
                               : "memory cells, links, speeds and peers (level 2)");
   if (level < 3) gaps.emplace_back("behaviour under lasting load (level 3)");
-  if (!on_host) gaps.emplace_back("tensor cores");
-  gaps.emplace_back("traffic over InfiniBand and other networks");
-  gaps.emplace_back("collectives such as NCCL's");
+  if (level < 3 && !on_host) gaps.emplace_back("tensor cores (level 3)");
+  if (!options.rendezvous)
+    gaps.emplace_back("traffic over InfiniBand and other networks (--network)");
   return gaps;
 }
 
@@ -128,6 +131,24 @@ void Thin(std::vector<BurnInPoint>& points, size_t devices) {
   std::map<int, size_t> seen;
   std::erase_if(points,
                 [&](const BurnInPoint& point) { return seen[point.device]++ % stride != 0; });
+}
+
+void FindLimits(const CheckOptions& options, std::vector<DeviceResults>& all_results) {
+  for (DeviceResults& results : all_results)
+    results.limits = options.limits.For(results.FactsForLimits());
+}
+
+absl::Status CheckNetworkIfAsked(const CheckOptions& options,
+                                 const std::vector<DeviceResults>& all_results, int visible,
+                                 const NodeFiles& files, CheckReport& report) {
+  if (!options.rendezvous) return absl::OkStatus();
+  std::vector<int> devices;
+  for (const DeviceResults& results : all_results) {
+    if (results.device.ordinal < visible) devices.push_back(results.device.ordinal);
+  }
+  return CheckNetwork(options, devices,
+                      all_results.empty() ? options.limits.everywhere : all_results.front().limits,
+                      files, report);
 }
 
 absl::StatusOr<Reply> FindDevices(const CheckOptions& options) {
@@ -186,22 +207,27 @@ absl::Status RunChecks(const CheckOptions& options, CheckReport& report) {
     for (CheckResult& result : report.checks)
       result.waived = options.limits.everywhere.Waives(result);
 
+    FindLimits(options, all_results);
+    // The network comes first, while all ranks are still in step.
+    XLA_DEV_RETURN_IF_ERROR(
+        CheckNetworkIfAsked(options, all_results, visible, node.files(), report));
     ProbeRunner runner(options, all_results, report);
     if (options.level != kPassiveLevel) {
       XLA_DEV_RETURN_IF_ERROR(runner.Run());
       node.Read();
       report.context.complete = StopSignal() == 0;
     }
-    for (DeviceResults& results : all_results)
-      results.limits = options.limits.For(results.FactsForLimits());
+    FindLimits(options, all_results);  // Opening a device has told its link.
     JudgeGauges(all_results);
     JudgeLinkRates(all_results, node.files());
     JudgeProbes(options, runner, installed, all_results, report);
     if (options.has_limits) report.checks.push_back(JudgeLimits(options.limits, all_results));
   } else if (report.context.complete) {
     report.checks = JudgeNoDevice(options, inventory.status());
+    XLA_DEV_RETURN_IF_ERROR(CheckNetworkIfAsked(options, {}, 0, node.files(), report));
   }
-  report.not_tested = NotTested(options.level, all_results, installed);
+  const std::vector<std::string> gaps = NotTested(options, all_results, installed);
+  report.not_tested.insert(report.not_tested.begin(), gaps.begin(), gaps.end());
   node.Judge(has_every_gpu, all_results, report);
   for (DeviceResults& results : all_results) Collect(results, all_results.size() > 1, report);
   Thin(report.burn_in, all_results.size());
@@ -214,7 +240,7 @@ absl::Status RunChecks(const CheckOptions& options, CheckReport& report) {
   const int node_devices =
       options.rank.count_on_node > 1 ? installed : options.expected_devices.value_or(installed);
   report.context.settings.emplace_back("node_devices", int64_t{node_devices});
-  std::ranges::copy(UnusedLimits(options.limits, all_results),
+  std::ranges::copy(UnusedLimits(options.limits, all_results, report.checks),
                     std::back_inserter(report.not_tested));
   return absl::OkStatus();
 }

@@ -9,7 +9,7 @@
 
 #include "reports/check/check_report.h"
 #include "reports/check/limits.h"
-#include "scenarios/check/ranks.h"
+#include "scenarios/cluster/ranks.h"
 #include "xla_dev/base/clock.h"
 
 namespace xla_dev::check {
@@ -30,6 +30,8 @@ struct CheckOptions {
   bool has_limits = false;
   Limits limits;
   Rank rank;
+  std::optional<std::string> rendezvous;  // If the network is to be checked.
+  std::optional<std::string> interface;
   std::function<void(double share_done, const std::string& activity)> progress;
 };
 

@@ -66,7 +66,11 @@ void Worker::Fail(const absl::Status& error) {
   // To the parent, DeadlineExceeded means a worker that hung, and this one has answered.
   const absl::StatusCode code =
       absl::IsDeadlineExceeded(error) ? absl::StatusCode::kAborted : error.code();
-  channel_.Send(WorkerFailure::kMark + Encode(WorkerFailure{code, CauseOf(error), Message(error)}))
+  channel_
+      .Send(WorkerFailure::kMark +
+            Encode(WorkerFailure{code,
+                                 absl::IsDeadlineExceeded(error) ? Cause::kTimeout : CauseOf(error),
+                                 Message(error)}))
       .IgnoreError();
   std::_Exit(EXIT_FAILURE);
 }

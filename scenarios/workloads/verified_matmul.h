@@ -6,8 +6,12 @@
 #include <vector>
 
 #include "scenarios/workloads/scratch_stream.h"
+#include "xla_dev/stream_executor/tensor_cores.h"
 
 namespace xla_dev {
+
+// "bf16" and so on.
+const char* NameOf(TensorType type);
 
 // Matrix products on a stream of their own, each verified in every element.
 //
@@ -20,7 +24,12 @@ class VerifiedMatmul {
   static absl::StatusOr<std::unique_ptr<VerifiedMatmul>> Create(StreamExecutor& executor,
                                                                 size_t side);
 
-  double flops_per_product() const { return 2.0 * static_cast<double>(side_ * side_ * side_); }
+  // The same on tensor cores, which must outlive it. `depth` is at most 16,384.
+  static absl::StatusOr<std::unique_ptr<VerifiedMatmul>> Create(StreamExecutor& executor,
+                                                                TensorCores& cores, TensorType type,
+                                                                size_t side, size_t depth);
+
+  double flops_per_product() const { return 2.0 * static_cast<double>(side_ * side_ * depth_); }
 
   absl::Status Enqueue(int products);
   // Waits for those products, and gives their time by the device's clock.
@@ -29,13 +38,22 @@ class VerifiedMatmul {
  private:
   static constexpr size_t kChecksumWords = 256;
 
-  explicit VerifiedMatmul(size_t side) : side_(side) {}
+  using Factor = std::vector<int8_t>;
+
+  VerifiedMatmul(size_t side, size_t depth, TensorCores* cores, TensorType type)
+      : side_(side), depth_(depth), cores_(cores), type_(type) {}
+
+  absl::Status SetUp(StreamExecutor& executor);
+  absl::Status WrongProduct(const std::string& when) const;
 
   // a b and b a take turns, so that what an earlier one left is wrong.
   absl::Status EnqueueProduct(size_t which);
-  absl::Status Prove(size_t which, const std::vector<float>& left, const std::vector<float>& right);
+  absl::Status Prove(size_t which, const Factor& left, const Factor& right);
 
   const size_t side_;
+  const size_t depth_;
+  TensorCores* const cores_;  // Null for the plain f32 kernel, whose operands are as TF32's.
+  const TensorType type_;
   std::unique_ptr<ScratchStream> scratch_;
   std::array<DeviceMemory, 2> factors_;
   DeviceMemory product_;
@@ -43,8 +61,7 @@ class VerifiedMatmul {
   std::array<std::vector<uint32_t>, 2> expected_;
   size_t verified_ = 0;
   size_t queued_ = 0;
-  Event start_;
-  Event end_;
+  std::vector<std::pair<Event, Event>> timed_;
 };
 
 }  // namespace xla_dev

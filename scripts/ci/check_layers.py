@@ -8,7 +8,8 @@ from pathlib import Path
 # Each layer, and those it may include, along with whatever they may.
 ARROWS = {
     "app": ["scenarios"],
-    "scenarios": ["reports", "platforms", "pjrt"],
+    "scenarios": ["reports", "platforms", "pjrt", "collectives"],
+    "collectives": ["system", "backends/cuda"],
     "reports": ["system"],
     "pjrt": ["shape", "stream_executor"],
     "system": ["base"],
@@ -26,7 +27,8 @@ ARROWS = {
 
 # Headers that only certain layers may name, whatever the arrows reach.
 CONFINED = {
-    "xla_dev/backends/": ["platforms", "backends/host", "backends/cuda"],
+    "xla_dev/backends/": ["platforms", "backends/host", "backends/cuda", "collectives"],
+    "gloo/": ["collectives"],
     "cuda.h": ["backends/cuda"],
     "pjrt_c_api.h": ["pjrt"],
     "xla.pb.h": ["pjrt"],

@@ -33,4 +33,15 @@ target_link_libraries(fake_nvrtc PRIVATE ${CMAKE_DL_LIBS})
 fake_library(fake_cublas cublas ${CUDAToolkit_VERSION_MAJOR} cublas.cc)
 target_link_libraries(fake_cublas PRIVATE fake_cuda)
 
-add_custom_target(fake_libraries DEPENDS fake_cublas fake_cuda fake_nvml fake_nvrtc)
+fake_library(fake_cublas_lt cublasLt ${CUDAToolkit_VERSION_MAJOR} cublas_lt.cc)
+target_link_libraries(fake_cublas_lt PRIVATE fake_cuda)
+
+add_custom_target(fake_libraries DEPENDS fake_cublas fake_cublas_lt fake_cuda fake_nvml fake_nvrtc)
+
+find_path(XLA_DEV_NCCL_HEADERS nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(XLA_DEV_NCCL_HEADERS)
+  fake_library(fake_nccl nccl 2 nccl.cc)
+  target_include_directories(fake_nccl SYSTEM PRIVATE ${XLA_DEV_NCCL_HEADERS})
+  target_link_libraries(fake_nccl PRIVATE fake_cuda)
+  add_dependencies(fake_libraries fake_nccl)
+endif()

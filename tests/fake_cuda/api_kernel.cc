@@ -148,6 +148,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   if (call.Has("fading") && std::strcmp(kernel.name, "MatrixProduct") == 0)
     launch.nanoseconds *= ++call.context().products;
   const bool miscalculates = call.Has("wrong_math");
+  const float tensor_error =
+      std::strcmp(kernel.name, "TensorProduct") == 0 ? call.TensorError() : 0;
   launch.work = [=, in_use = function->module->in_use] {
     if (fault != CUDA_SUCCESS) return fault;
     const std::vector<uint32_t> before =
@@ -163,6 +165,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
         std::strstr(kernel.name, "Pattern") != nullptr && passed[1] > kMostStridedBlocks;
     const CpuKernel::Outcome outcome =
         kernel.run(alone ? 1 : grid_x, alone ? 1 : block_x, passed.data());
+    if (tensor_error != 0) *std::bit_cast<float*>(passed[2]) += tensor_error;
     if (miscalculates) SpoilLargeOutputs(touched, before);
     if (outcome == CpuKernel::Outcome::kDiverged) {
       Breach("some threads of a block missed a barrier");

@@ -105,6 +105,8 @@ void ReadSensors(const Gpu& gpu, Card& card) {
   const bool idles =
       (static_cast<int>(card.throttle_reasons.value_or(0)) & ~nvmlClocksEventReasonGpuIdle) == 0;
   card.core_megahertz = idles ? card.top_core_megahertz : gpu.Number({"clocks/sm*"});
+  if (idles && card.milliwatts && card.limit_milliwatts)
+    card.milliwatts = 0.9 * *card.limit_milliwatts;  // As under load.
   card.memory_megahertz = gpu.Number({"max_clocks/mem*"});
   card.processes =
       std::ranges::count_if(gpu.All({"processes/*/type", "processes/type"}),

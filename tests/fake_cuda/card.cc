@@ -30,6 +30,7 @@ std::string PciAddressOf(const Card& card) {
 void AddFault(const std::string& fault, Card& card) {
   const bool is_geforce = fault == "geforce";
   if (fault == "busy") card.processes = 1;
+  if (fault == "low_power") card.milliwatts = 80'000;
   if (fault == "ecc") card.uncorrected_errors = 1;
   if (fault == "row_remap") card.remap_failed = 1;
   if (fault == "needs_reset") card.recovery_action = 1;

@@ -139,9 +139,11 @@ cublasStatus_t cublasGemmStridedBatchedEx(
   }
   Operation product{.uses = {std::move(a.place.allocation), std::move(b.place.allocation),
                              std::move(c.place.allocation)},
-                    .nanoseconds = 2000};
+                    .nanoseconds = call.Has("slow_tensor") ? 4000.0 : 2000};
+  const float error = tf32 || a_type == CUDA_R_16BF ? call.TensorError() : 0;
   product.work = [=] {
     (doubles ? Multiply<double> : Multiply<float>)(a, b, c, batches, m, n, k);
+    if (error != 0) *reinterpret_cast<float*>(c.place.data) += error;
     return CUDA_SUCCESS;
   };
   call.Enqueue(handle->stream, std::move(product));

@@ -30,6 +30,8 @@ struct CUctx_st {
   bool has_hung = false;
   std::set<int> peers;  // Those it has been given access to.
   int products = 0;
+  int tensor_products = 0;
+  int collectives = 0;
   std::vector<fake_cuda::WorkQueue> work_queues;
   std::deque<std::pair<uint64_t, size_t>> cached;  // In L2, oldest first: addresses and sizes.
 };
@@ -99,6 +101,12 @@ class Call {
   CUctx_st& context() const { return *current_; }
   bool Has(const char* fault) const { return driver_.settings.Has(fault, current_->device); }
   CUresult sticky_error() const { return driver_.engine->error(current_->device); }
+
+  // What the next product on the tensor cores has added to one element.
+  float TensorError() const {
+    const bool is_due = ++current_->tensor_products == 20;
+    return Has("bad_tensor") || (is_due && Has("tensor_glitch")) ? 1 : 0;
+  }
 
   // Aborts unless the stream belongs to the current context.
   CUstream_st& OwnStream(CUstream stream) const;

@@ -101,7 +101,17 @@ Settings Settings::FromEnvironment() {
                                        "not_root",
                                        "flags_unreadable",
                                        "slow_peer",
-                                       "old_driver"};
+                                       "old_driver",
+                                       "no_nccl",
+                                       "nccl_corrupt",
+                                       "nccl_glitch",
+                                       "nccl_hang",
+                                       "slow_nccl",
+                                       "bad_tensor",
+                                       "tensor_glitch",
+                                       "slow_tensor",
+                                       "no_fp8",
+                                       "low_power"};
   const char* const variable = std::getenv("FAKE_CUDA");
   std::istringstream list(variable != nullptr ? variable : "");
   Settings settings;

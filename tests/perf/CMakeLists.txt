@@ -7,3 +7,8 @@ if(XLA_DEV_HAS_PJRT)
   target_link_libraries(plugin-ratios PRIVATE xla_dev_tool xla_dev_pjrt_header)
   target_compile_definitions(plugin-ratios PRIVATE XLA_DEV_CPU_PLUGIN="${XLA_DEV_CPU_PLUGIN}")
 endif()
+
+if(XLA_DEV_HAS_GLOO)  # For measure_collectives.py.
+  add_executable(bare-gloo bare_gloo.cc)
+  target_link_libraries(bare-gloo PRIVATE xla_dev_gloo Threads::Threads)
+endif()

@@ -5,7 +5,7 @@ import tarfile
 import pytest
 from captures import as_xml, card
 from checking import check
-from conftest import BUILD, ROOT, fake_environment, parse_report
+from conftest import BUILD, FAKE_CUDA, ROOT, fake_environment, parse_report
 from plugins import FAKE_PLUGIN
 
 
@@ -67,6 +67,9 @@ def test_validation_passes_on_the_fake_driver_and_says_that_it_is_one(bundle, tm
     assert parse_report(packed(archive, "bench.json"))["findings"]
     for level in (1, 2, 3):
         assert parse_report(packed(archive, f"check-level-{level}.json"))["level"] == level
+    assert "bf16_rate" in result.stdout
+    if (FAKE_CUDA / "libnccl.so.2").exists():
+        assert parse_report(packed(archive, "bench-collectives.json"))["benchmarks"]
     if plugin:
         rows = parse_report(packed(archive, "bench-program.json"))["benchmarks"]
         assert {row["params"]["checked_against"] for row in rows} == {"files"}

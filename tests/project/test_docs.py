@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+from clusters import has_gloo
 from conftest import BUILD, FAKE_CUDA, ROOT, module
 from stored import rerun, stored
 from sysroots import Sysroot
@@ -31,6 +32,13 @@ STAND_INS = {
     # Launchers run the command for two nodes, without their own options.
     "srun": """
         while [ "$1" != xla-dev ]; do shift; done
+        case " $* " in *" --rendezvous "*)  # These two have to run at the same time.
+          export WORLD_SIZE=2
+          if [ "$2" = check ]; then first="--node-name gpu06" second="--node-name gpu07"; fi
+          NODE=7 RANK=1 "$@" --interface lo $second &
+          NODE=6 RANK=0 "$@" --interface lo $first && wait $!
+          exit
+        esac
         for n in 6 7; do
           NODE=$n SLURM_PROCID=$((n - 1)) SLURM_STEP_ID=0 \\
             "$@" --node-name gpu0$n || exit
@@ -101,6 +109,8 @@ def test_the_commands_of_a_page_work_in_turn(page, tmp_path):
         pytest.skip("this build has no CUDA back end")
     if re.search("--plugin|--program|\\.mlir", commands) and not (BUILD / "plugins").exists():
         pytest.skip("this build has no plug-in")
+    if "--rendezvous" in commands and not (has_gloo and (FAKE_CUDA / "libnccl.so.2").exists()):
+        pytest.skip("this build has no Gloo, or no fake NCCL")
     lay_out(tmp_path)
     environment = {
         **os.environ,

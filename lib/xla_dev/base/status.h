@@ -57,7 +57,15 @@ inline constexpr ErrorMaker Unimplemented{absl::StatusCode::kUnimplemented};
 std::string Message(const absl::Status& status);
 
 // What went wrong, where a caller must know more than an error's code says.
-enum class Cause : uint8_t { kUnknown, kDeviceInUse, kDeadContext, kDeviceMemory, kInstallation };
+enum class Cause : uint8_t {
+  kUnknown,
+  kDeviceInUse,
+  kDeadContext,
+  kDeviceMemory,
+  kInstallation,
+  kTensorCores,
+  kTimeout
+};
 absl::Status WithCause(absl::Status error, Cause cause);
 Cause CauseOf(const absl::Status& status);
 

@@ -104,7 +104,8 @@ void AddUnevenness(const Fleet& fleet, FleetReport& report) {
     report.warnings.push_back(
         fmt::format("Not checked at level {}, as others were: {}.", highest, NameSome(lower)));
   if (highest < 2)
-    report.warnings.emplace_back("Level 1 measures no speeds, so no host can stand out as slow.");
+    report.warnings.emplace_back(
+        "Level 1 measures no speeds of devices, so none can stand out as slow.");
   for (const auto& [platform, hosts] : platforms) {
     if (platforms.size() > 1)
       report.warnings.push_back(

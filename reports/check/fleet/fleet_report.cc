@@ -117,6 +117,7 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
     report.groups.push_back({group.name, group.link, group.cards.size(), SpreadsOf(group)});
   }
   JudgeHosts(fleet, max_age, report);
+  AddNetworkFindings(read, fleet, report);
   AddRemarks(fleet, report);
   for (const Outlier& one : FindOutliers(groups)) {
     const Quantity quantity = one.kind->quantity;

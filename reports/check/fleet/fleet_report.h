@@ -101,6 +101,9 @@ std::vector<JunitCase> MakeJunitCases(const FleetReport& report);
 // Adds what each host's own reports show: its faults, and what they leave unsettled.
 void JudgeHosts(const Fleet& fleet, Nanos max_age, FleetReport& report);
 
+// Adds the ranks that were lost from a check of the network, and teams that are slow as a whole.
+void AddNetworkFindings(const NodeReports& read, const Fleet& fleet, FleetReport& report);
+
 // Warns of checks that warned or were not asked for, where they neither fail nor unsettle a host.
 void AddRemarks(const Fleet& fleet, FleetReport& report);
 // Finds hosts whose driver or number of devices is unlike the others'.

@@ -129,6 +129,9 @@ absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
                     .platform = ours("platform"),
                     .job = ours("settings/job"),
                     .level = whole("settings/level"),
+                    .rank = whole("settings/rank"),
+                    .network_ranks = whole("settings/network_ranks"),
+                    .lost_ranks = ours("settings/lost_ranks"),
                     .whole_node = ours("settings/whole_node") != "false",
                     .checks = std::move(visitor.checks)};
   if (report.host.empty() || report.checks.empty() ||

@@ -46,6 +46,9 @@ struct NodeReport {
   std::string job;                  // The ranks of one launch share it.
   std::pair<int64_t, double> time;  // Its date, and what tells reports of one second apart.
   int level = 1;
+  int rank = 0;
+  int network_ranks = 0;   // 0 without --network.
+  std::string lost_ranks;  // A line for each: its number, a space and its host if known.
   double burn_in_ns = 0;
   double memory_share = 0;  // 0 at level 1.
   bool complete = true;

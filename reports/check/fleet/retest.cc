@@ -67,6 +67,7 @@ std::string DescribeRetest(const Standing& fault) {
   std::string flags =
       "--platform " + report.platform +
       (report.level == kPassiveLevel ? " --passive" : fmt::format(" --level {}", report.level));
+  if (fault.check->name.starts_with("network")) flags += " --network";
   if (report.burn_in_ns > 0)
     flags += " --duration " + SpellDuration(std::llround(std::min(report.burn_in_ns, 1e18)));
   if (report.memory_share > 0)

@@ -28,6 +28,8 @@ Row RepetitionRow(const CaseResult& result, size_t index) {
     row.figures["items_per_second"] = per_second;
   }
   for (const auto& [name, values] : repetition.notes) row.figures[name] = Median(values);
+  if (const auto factor = row.figures.extract(kBusFactorNote))
+    row.figures["bus_bytes_per_second"] = factor.mapped() * row.figures["bytes_per_second"];
   return row;
 }
 

@@ -21,6 +21,9 @@ inline constexpr const char* kCoreClockNote = "sm_clock_mhz";
 inline constexpr const char* kLinkGenerationNote = "link_generation";
 inline constexpr const char* kLinkWidthNote = "link_width";
 
+// A collective notes this, and its rows then have a bus bandwidth.
+inline constexpr const char* kBusFactorNote = "bus_factor";
+
 // Measurements by name. A name ends in its unit, such as "detect_ns".
 using Series = std::map<std::string, std::vector<double>>;
 

@@ -9,12 +9,13 @@
 namespace xla_dev::bench {
 
 GroupContext::GroupContext(Backend& backend, HelperRunner run_helper, ModuleSource module,
-                           Memo memo)
+                           Memo memo, ClusterSetup cluster)
     : Testbed(std::move(memo)),
       backend_(backend),
       allocator_(**backend.allocator(backend.default_ordinal())),
       run_helper_(std::move(run_helper)),
       module_(std::move(module)),
+      cluster_(std::move(cluster)),
       monitor_(backend.platform().OpenMonitor(backend.default_ordinal()).value_or(nullptr)) {}
 
 absl::StatusOr<std::unique_ptr<Workload>> GroupContext::SetUp(const Scenario& scenario,

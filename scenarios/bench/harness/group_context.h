@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "scenarios/bench/harness/cluster_setup.h"
 #include "scenarios/bench/harness/testbed.h"
 #include "scenarios/bench/harness/user_module.h"
 #include "xla_dev/runtime/backend.h"
@@ -19,7 +20,8 @@ class GroupContext final : public Testbed {
   using HelperRunner = std::function<absl::StatusOr<HelperValues>(const std::string& role)>;
 
   // `backend` has one device.
-  GroupContext(Backend& backend, HelperRunner run_helper, ModuleSource module = {}, Memo memo = {});
+  GroupContext(Backend& backend, HelperRunner run_helper, ModuleSource module = {}, Memo memo = {},
+               ClusterSetup cluster = {});
 
   Backend& backend() const { return backend_; }
   CachingAllocator& allocator() const { return allocator_; }
@@ -29,6 +31,7 @@ class GroupContext final : public Testbed {
   }
 
   const ModuleSource& module() const { return module_; }
+  const ClusterSetup& cluster() const { return cluster_; }
 
   // The group's one T, made by `T::Create(group, args...)`.
   template <typename T, typename... Args>
@@ -52,6 +55,7 @@ class GroupContext final : public Testbed {
   CachingAllocator& allocator_;
   HelperRunner run_helper_;
   ModuleSource module_;
+  ClusterSetup cluster_;
   std::unique_ptr<HealthMonitor> monitor_;  // Null if the device has none.
   SharedObjects shared_;
 };

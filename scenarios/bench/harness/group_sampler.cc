@@ -38,7 +38,8 @@ GroupSampler::GroupSampler(const Plan& plan, const Group& group, const TimingOpt
                .module = group.module != nullptr ? group.module->source : ModuleSource(),
                .memo = group.memo,
                .cpus = plan.device.near_cpus,
-               .timing = timing} {
+               .timing = timing,
+               .cluster = group.cluster} {
   request_.timing.traces |= group.shows_timeline;
   if (timing.timeout == 0) request_.timing.timeout = DefaultTimeout(timing, group);
   if (plan.plugin != nullptr) request_.client = {plan.plugin->plugin, plan.device.ordinal};

@@ -1,5 +1,6 @@
 #include "reports/formats/json.h"
 
+#include "scenarios/bench/collectives/session.h"
 #include "scenarios/bench/harness/protocol.h"
 #include "scenarios/bench/harness/scenario.h"
 #include "scenarios/plugin/messages_json.h"
@@ -12,8 +13,11 @@ XLA_DEV_FIELDS(Params, list)
 XLA_DEV_FIELDS(Repetition, iterations, real_ns, cpu_ns, batch, latencies, turn_ns, notes)
 XLA_DEV_FIELDS(Workload::Traits, bytes_per_operation, fewest_operations, fewest_turns, derived)
 XLA_DEV_FIELDS(ModuleSource, text, input_files)
+XLA_DEV_FIELDS(ClusterSetup, process, processes, devices, folder, interface, timeout)
+XLA_DEV_FIELDS(CliqueShape, most_bytes, local_ranks)
+XLA_DEV_FIELDS(FollowRequest, setup, shape, number)
 XLA_DEV_FIELDS(Request, ordinal, scenario, cases, module, memo, cpus, timing, helper_role, client,
-               programs)
+               programs, cluster)
 XLA_DEV_FIELDS(Reply, repetitions, traits, memo, timelines, helper_values)
 
 std::string RenderCatalogJson(const Catalog& catalog) {
@@ -36,5 +40,7 @@ std::string RenderCatalogJson(const Catalog& catalog) {
 
 }  // namespace xla_dev::bench
 
+XLA_DEV_MESSAGE(xla_dev::bench::CliqueShape);
+XLA_DEV_MESSAGE(xla_dev::bench::FollowRequest);
 XLA_DEV_MESSAGE(xla_dev::bench::Request);
 XLA_DEV_MESSAGE(xla_dev::bench::Reply);

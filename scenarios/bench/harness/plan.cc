@@ -206,7 +206,8 @@ class Planner {
     XLA_DEV_ASSIGN_OR_RETURN(
         const std::vector<Group> groups,
         chosen.scenario->plan({chosen.choices, device, cores_, selection_.quick, selection_.modules,
-                               named_, peers, selection_.programs, selection_.peaks}));
+                               named_, peers, selection_.programs, selection_.peaks,
+                               selection_.cluster}));
     for (Group& group : WithCaches(groups, chosen.choices, device)) {
       XLA_DEV_RETURN_IF_ERROR(SelectCases(group, plan));
       if (!group.cases.empty()) plan.groups.push_back(std::move(group));

@@ -24,6 +24,7 @@ struct Selection {
   std::multimap<std::string, std::string> scenario_sets;
   // A scenario that is named may use them all as peers of a single device.
   int visible_devices = 0;
+  ClusterSetup cluster;
 
   // For the scenarios on a plug-in. Plans point to these too.
   bool names_plugin = false;  // Otherwise it is there only for the programs.

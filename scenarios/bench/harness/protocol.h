@@ -23,6 +23,7 @@ struct Request {
   std::string helper_role;     // Empty for a group.
   pjrt::ClientOptions client;  // Its plug-in has no path if the cases are the runtime's.
   ProgramsByLabel programs;
+  ClusterSetup cluster;
 };
 
 // A group is answered by a reply for each repetition, and then by one without any.

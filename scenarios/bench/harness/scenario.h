@@ -36,6 +36,7 @@ struct Group {
   bool shows_timeline = false;         // It is traced in every run, and the report keeps that.
   std::vector<const UserProgram*> programs;  // What PluginContext::ProgramOf gives.
   Memo memo;                                 // What its first process starts with.
+  ClusterSetup cluster;                      // What GroupContext::cluster gives.
 };
 
 struct PlanRequest {
@@ -48,6 +49,7 @@ struct PlanRequest {
   std::vector<int> peers;  // The other devices that it may use.
   std::span<const UserProgram> programs;
   plugin::Peaks peaks;
+  ClusterSetup cluster;
 };
 
 // The cases of one scenario on one device that were measured and did not fail, in planned order.

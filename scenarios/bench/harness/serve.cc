@@ -43,7 +43,7 @@ absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Req
   GroupContext group(
       *backend,
       [&](const std::string& role) { return RunHelper(worker.platform(), request, role); },
-      request.module, request.memo);
+      request.module, request.memo, request.cluster);
   if (request.helper_role.empty()) return RunGroup(worker, group, scenario, request);
   XLA_DEV_ASSIGN_OR_RETURN(HelperValues values, scenario.helper(group, request.helper_role));
   return Reply{.helper_values = std::move(values)};

@@ -96,6 +96,9 @@ class Turn {
   // A further figure for the row, which shows the median of those noted under one name.
   void Note(const std::string& name, double value) { notes_[name].push_back(value); }
 
+  // For Measure: how many operations each lap is the mean of.
+  void NoteBatch(int64_t operations) { batch_ = operations; }
+
   // Of what has been measured so far.
   double OperationTime() const {
     return static_cast<double>(elapsed_) / static_cast<double>(operations_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reports/stats/statistics.h"
+#include "scenarios/check/device/card_models.h"
 #include "scenarios/check/judges.h"
 #include "system/running_clock.h"
 #include "xla_dev/base/units.h"
@@ -81,49 +82,95 @@ void JudgeSensors(DeviceResults& results, const std::vector<BurnInPoint>& points
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<BurnIn>> BurnIn::Create(StreamExecutor& executor) {
-  // By the kind of device and not by its speed, so that like devices do the same work.
+absl::StatusOr<std::unique_ptr<BurnIn>> BurnIn::Create(StreamExecutor& executor,
+                                                       StreamExecutor* peer, Heartbeat heartbeat) {
   const DeviceDescription& device = executor.description();
-  const bool is_large = !device.runs_on_host && device.multiprocessors >= 16;
+  const bool is_large = IsLargeGpu(device);
   auto burn_in = std::make_unique<BurnIn>();
-  burn_in->batch_ = is_large ? 32 : 2;
-  burn_in->products_.resize(device.runs_on_host ? device.multiprocessors : 1);
-  for (std::unique_ptr<VerifiedMatmul>& copy : burn_in->products_) {
-    XLA_DEV_ASSIGN_OR_RETURN(copy, VerifiedMatmul::Create(executor, is_large ? 4096 : 512));
+  Phase& plain = burn_in->phases_.emplace_back(Phase{.batch = is_large ? 16 : 2});
+  plain.products.resize(device.runs_on_host ? device.multiprocessors : 1);
+  for (std::unique_ptr<VerifiedMatmul>& product : plain.products) {
+    XLA_DEV_ASSIGN_OR_RETURN(product, VerifiedMatmul::Create(executor, is_large ? 4096 : 512));
   }
+  XLA_DEV_RETURN_IF_ERROR(burn_in->AddTensorPhases(executor, is_large, heartbeat));
   using enum VerifiedCopy::Route;
+  const int64_t bytes = is_large ? 32 * kMiB : kMiB;
   for (const VerifiedCopy::Route route : {kUpload, kDownload, kOnDevice}) {
     XLA_DEV_ASSIGN_OR_RETURN(burn_in->copies_.emplace_back(),
-                             VerifiedCopy::Create(executor, route, is_large ? 32 * kMiB : kMiB));
+                             VerifiedCopy::Create(executor, route, bytes));
   }
+  if (peer != nullptr && executor.EnablePeerAccess(*peer).value_or(false))
+    burn_in->peer_copy_ =
+        VerifiedCopy::Create(executor, kToPeer, is_large ? 256 * kMiB : bytes, peer)
+            .value_or(nullptr);
   return burn_in;
 }
 
-absl::StatusOr<double> BurnIn::RunUntil(Nanos until, Heartbeat heartbeat) {
-  std::vector<double> rates;
-  while (rates.empty() || RunningTime() < until) {
-    const Nanos stopped = StoppedTime();
-    XLA_DEV_ASSIGN_OR_RETURN(const double rate, RunBatch());
-    if (StoppedTime() == stopped) rates.push_back(rate);
+absl::Status BurnIn::AddTensorPhases(StreamExecutor& executor, bool is_large, Heartbeat heartbeat) {
+  auto* const owner = dynamic_cast<HasTensorCores*>(&executor);
+  if (owner == nullptr) return absl::OkStatus();
+  XLA_DEV_ASSIGN_OR_RETURN(cores_, owner->OpenTensorCores());
+  const bool is_deep = is_large && cores_->is_fast();
+  for (const TensorType type : cores_->types()) {
     heartbeat();
+    auto product = VerifiedMatmul::Create(executor, *cores_, type, is_large ? 4096 : 32,
+                                          is_deep    ? 16'384
+                                          : is_large ? 4096
+                                                     : 64);
+    if (absl::IsUnimplemented(product.status())) continue;  // This cuBLAS has no such product.
+    XLA_DEV_RETURN_IF_ERROR(product.status());
+    phases_.push_back({NameOf(type),
+                       {},
+                       is_deep    ? VerifiedMatmul::kMostQueued
+                       : is_large ? 16
+                                  : 2});
+    phases_.back().products.push_back(*std::move(product));
   }
-  return Median(rates);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Figures> BurnIn::RunUntil(Nanos until, Heartbeat heartbeat) {
+  const Nanos start = RunningTime();
+  std::vector<std::vector<double>> rates(phases_.size());
+  while (std::ranges::any_of(rates, &std::vector<double>::empty) || RunningTime() < until) {
+    for (size_t i = 0; i < phases_.size(); ++i) {
+      const Nanos stopped = StoppedTime();
+      XLA_DEV_ASSIGN_OR_RETURN(const double rate, RunBatch(phases_[i]));
+      if (StoppedTime() == stopped) rates[i].push_back(rate);
+      heartbeat();
+    }
+  }
+  Figures figures{.value = Median(rates.front()),
+                  .direct = peer_copy_ != nullptr,
+                  .elapsed = RunningTime() - start,
+                  .uses_cublas = cores_ && cores_->is_fast(),
+                  .peer_error = Message(peer_status_)};
+  for (size_t i = 1; i < phases_.size(); ++i)
+    figures.tensor_rates[phases_[i].tensor_type] = Median(rates[i]);
+  return figures;
 }
 
 // The host lays down and checks the copies' data while the products run.
-absl::StatusOr<double> BurnIn::RunBatch() {
-  for (const auto& copy : products_) XLA_DEV_RETURN_IF_ERROR(copy->Enqueue(batch_));
-  for (const auto& copy : copies_) {
-    XLA_DEV_RETURN_IF_ERROR(copy->Prepare());
-    for (int i = 0; i < batch_; ++i) XLA_DEV_RETURN_IF_ERROR(copy->Enqueue());
-  }
+absl::StatusOr<double> BurnIn::RunBatch(const Phase& phase) {
+  const auto start = [&](VerifiedCopy& copy) {
+    absl::Status status = copy.Prepare();
+    for (int i = 0; i < std::min(phase.batch, 16) && status.ok(); ++i) status = copy.Enqueue();
+    return status;
+  };
+  const bool copies_to_peer = peer_copy_ && peer_status_.ok();
+  for (const auto& product : phase.products) XLA_DEV_RETURN_IF_ERROR(product->Enqueue(phase.batch));
+  if (copies_to_peer) peer_status_ = start(*peer_copy_);
+  for (const auto& copy : copies_) XLA_DEV_RETURN_IF_ERROR(start(*copy));
   for (const auto& copy : copies_) XLA_DEV_RETURN_IF_ERROR(copy->Verify());
   double rate = 0;
-  for (const auto& copy : products_) {
-    XLA_DEV_ASSIGN_OR_RETURN(const Nanos time, copy->Verify());
+  for (const auto& product : phase.products) {
+    XLA_DEV_ASSIGN_OR_RETURN(const Nanos time, product->Verify());
     if (time <= 0) return Internal("the device's clock did not advance during a product");
-    rate += 1e9 * copy->flops_per_product() * batch_ / static_cast<double>(time);
+    rate += 1e9 * product->flops_per_product() * phase.batch / static_cast<double>(time);
   }
+  // Last, because checking it runs a kernel on the peer, which takes turns with the peer's
+  // products.
+  if (copies_to_peer && peer_status_.ok()) peer_status_ = peer_copy_->Verify();
   return rate;
 }
 

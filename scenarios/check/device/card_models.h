@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "xla_dev/stream_executor/device_description.h"
+
 namespace xla_dev::check {
 
 // What is known of a model beyond what its cards report. The defaults fit any other.
@@ -15,8 +17,17 @@ struct CardModel {
   double host_floor = 0;      // Bytes a second, on an x16 link of the next field's generation.
   int host_floor_generation = 0;
   bool ships_without_ecc = false;
+  double all_reduce_floor = 0;  // Bus bandwidth over eight cards.
+  // Rated dense bf16 operations a second. TF32 has half of that, and fp8 twice.
+  double bf16_rate = 0;
+  int multiprocessors = 0;  // That share that rate.
 };
 
 const CardModel& ModelOf(const std::string& name);
+
+// Sizes of work go by this and not by speed, so that like devices do the same work.
+inline bool IsLargeGpu(const DeviceDescription& device) {
+  return !device.runs_on_host && device.multiprocessors >= 16;
+}
 
 }  // namespace xla_dev::check

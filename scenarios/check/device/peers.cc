@@ -77,15 +77,18 @@ void JudgeSiblings(std::vector<DeviceResults>& all_results) {
       return &other != &results && other.device.name == results.device.name && !by_design;
     };
     std::optional<std::pair<double, std::string>> worst;
-    for (const Probe figure :
-         {Probe::kMemoryBandwidth, Probe::kUpload, Probe::kDownload, Probe::kBurnIn}) {
+    for (const char* figure : {"memory_bandwidth", "upload_bandwidth", "download_bandwidth",
+                               "burn_in", "bf16_rate", "tf32_rate", "fp8_rate"}) {
+      const auto value = [&](const DeviceResults& of) {
+        return of.checks.contains(figure) ? of.checks.at(figure).value : std::nullopt;
+      };
       std::vector<double> others;
       for (const DeviceResults& other : all_results) {
-        if (is_sibling(other) && other.Figure(figure)) others.push_back(*other.Figure(figure));
+        if (is_sibling(other) && value(other)) others.push_back(*value(other));
       }
-      if (others.empty() || !results.Figure(figure)) continue;
-      const double share = *results.Figure(figure) / Median(others);
-      if (!worst || share < worst->first) worst = {share, NameOf(figure)};
+      if (others.empty() || !value(results)) continue;
+      const double share = *value(results) / Median(others);
+      if (!worst || share < worst->first) worst = {share, figure};
     }
     if (worst) {
       results.Judge("siblings", worst->first,

@@ -153,6 +153,14 @@ CheckResult JudgePortErrors(const std::vector<SystemFolder>& ports, CounterHisto
 
 }  // namespace
 
+std::vector<double> FabricRates(const NodeFiles& files) {
+  Findings ignored("ib_ports");
+  std::vector<double> rates;
+  for (const Port& port : FabricPorts(ParsePorts(files.ports, ignored)))
+    rates.push_back(port.bits_per_second);
+  return rates;
+}
+
 void NodeJudge::JudgeInfiniBand() {
   const std::optional<double> wanted = limits.Find("ib_ports");
   const std::optional<double> rate = limits.Find("ib_rate");

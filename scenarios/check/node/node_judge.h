@@ -29,6 +29,9 @@ struct NodeJudge {
   std::vector<std::string> not_tested;
 };
 
+// In bits a second, of the active ports that ib_ports counts. The fastest comes first.
+std::vector<double> FabricRates(const NodeFiles& files);
+
 // The number that `pattern` finds in a file. Adds to `findings` if the file is there and gives
 // none.
 std::optional<double> NumberInFile(const SystemFolder& folder, const std::string& file,

@@ -1,6 +1,7 @@
 #include "xla_dev/backends/cuda/cublas.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdlib>
 #include <optional>
@@ -130,6 +131,25 @@ absl::Status Cublas::Multiply(const compiler::MatMul& matmul, KernelArguments bu
   if (result == CUBLAS_STATUS_SUCCESS) return absl::OkStatus();
   return (result == CUBLAS_STATUS_ALLOC_FAILED ? ResourceExhausted : Internal)(
       "a matrix product in cuBLAS failed with {}", StatusName(result));
+}
+
+absl::Status Cublas::Multiply(const TensorCores::Product& product, CUstream stream) {
+  const auto side = static_cast<int64_t>(product.side);
+  const auto depth = static_cast<int64_t>(product.depth);
+  compiler::MatMul matmul;
+  matmul.batch = 1;
+  matmul.m = matmul.n = side;
+  matmul.k = depth;
+  matmul.allows_tf32 = product.type == TensorType::kTf32;
+  matmul.operand_type = matmul.allows_tf32 ? PrimitiveType::kF32 : PrimitiveType::kBF16;
+  matmul.result_type = PrimitiveType::kF32;
+  matmul.lhs.buffer = 0;
+  matmul.lhs.positions.strides = {0, depth, 1};
+  matmul.rhs.buffer = 1;
+  matmul.rhs.positions.strides = {0, 1, depth};
+  matmul.result = 2;
+  return Multiply(matmul, std::array{product.a.address, product.b.address, product.c.address},
+                  stream);
 }
 
 }  // namespace xla_dev::cuda

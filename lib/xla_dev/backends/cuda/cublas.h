@@ -10,6 +10,7 @@
 #include "xla_dev/base/mutex.h"
 #include "xla_dev/compiler/schedule.h"
 #include "xla_dev/stream_executor/kernel.h"
+#include "xla_dev/stream_executor/tensor_cores.h"
 
 namespace xla_dev::cuda {
 
@@ -32,6 +33,8 @@ class Cublas {
   bool UsesTf32(const compiler::MatMul& matmul) const;
   // For Stream::EnqueueNative, which makes the context current.
   absl::Status Multiply(const compiler::MatMul& matmul, KernelArguments buffers, CUstream stream);
+  // The same, for bf16 or TF32.
+  absl::Status Multiply(const TensorCores::Product& product, CUstream stream);
 
  private:
   Cublas(Context& context, int capability) : context_(context), capability_(capability) {}

@@ -77,7 +77,10 @@ absl::StatusOr<bool> EnableAccess(Context& from, const Context& to) {
   return true;
 }
 
-class CudaExecutor final : public StreamExecutor, public HasCompiler, public HasContext {
+class CudaExecutor final : public StreamExecutor,
+                           public HasCompiler,
+                           public HasContext,
+                           public HasTensorCores {
  public:
   CudaExecutor(Platform& platform, DeviceDescription description, std::unique_ptr<Context> context)
       : StreamExecutor(platform, std::move(description)),
@@ -103,6 +106,14 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler, public Has
   }
 
   Compiler& compiler() override { return compiler_; }
+
+  absl::StatusOr<std::unique_ptr<TensorCores>> OpenTensorCores() override {
+    CUfunction function = nullptr;
+    XLA_DEV_RETURN_IF_ERROR(
+        CUDA_CALL(*context_, cuModuleGetFunction, &function, module_, "TensorProduct"));
+    tensor_product_ = {"TensorProduct", 5, this, function};
+    return CreateCudaTensorCores(*this, *context_, tensor_product_);
+  }
 
   Context& context() const override { return *context_; }
 
@@ -172,6 +183,7 @@ class CudaExecutor final : public StreamExecutor, public HasCompiler, public Has
 
   CUmodule module_ = nullptr;
   std::map<FixedKernel, Kernel> kernels_;
+  Kernel tensor_product_;
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "xla_dev/backends/cuda/event_pool.h"
 #include "xla_dev/stream_executor/stream.h"
 #include "xla_dev/stream_executor/stream_executor.h"
+#include "xla_dev/stream_executor/tensor_cores.h"
 
 namespace xla_dev::cuda {
 
@@ -19,5 +20,10 @@ absl::StatusOr<std::unique_ptr<StreamExecutor>> CreateCudaExecutor(Platform& pla
 
 absl::StatusOr<Stream::Ptr> CreateCudaStream(StreamExecutor& executor, Context& context,
                                              EventPool& events);
+
+// `kernel` stands in where cuBLAS is missing.
+absl::StatusOr<std::unique_ptr<TensorCores>> CreateCudaTensorCores(StreamExecutor& executor,
+                                                                   Context& context,
+                                                                   const Kernel& kernel);
 
 }  // namespace xla_dev::cuda

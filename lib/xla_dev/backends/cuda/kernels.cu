@@ -2,6 +2,10 @@
 
 #include <cstdint>
 
+#ifdef __CUDACC__
+#include <mma.h>
+#endif
+
 namespace {
 
 __device__ uint64_t ThreadNumber() { return uint64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
@@ -95,6 +99,32 @@ extern "C" __global__ void MatrixProduct(const float* a, const float* b, float* 
       for (int j = 0; j < kSide; ++j) c[(row + i) * n + column + j * tiles] = sums[i][j];
     }
   }
+}
+
+// As in stream_executor/tensor_cores.h, for f16. Each warp takes tiles of 16 by 16.
+extern "C" __global__ void TensorProduct(const half* a, const half* b, float* c, uint64_t side,
+                                         uint64_t depth) {
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
+  namespace wmma = nvcuda::wmma;
+  constexpr int kTile = 16;
+  constexpr int kWarp = 32;
+  const uint64_t tiles = side / kTile;
+  for (uint64_t tile = ThreadNumber() / kWarp; tile < tiles * tiles;
+       tile += ThreadCount() / kWarp) {
+    const uint64_t row = tile / tiles * kTile;
+    const uint64_t column = tile % tiles * kTile;
+    wmma::fragment<wmma::matrix_a, kTile, kTile, kTile, half, wmma::row_major> left;
+    wmma::fragment<wmma::matrix_b, kTile, kTile, kTile, half, wmma::col_major> right;
+    wmma::fragment<wmma::accumulator, kTile, kTile, kTile, float> sums;
+    wmma::fill_fragment(sums, 0.0F);
+    for (uint64_t k = 0; k < depth; k += kTile) {
+      wmma::load_matrix_sync(left, a + row * depth + k, depth);
+      wmma::load_matrix_sync(right, b + column * depth + k, depth);
+      wmma::mma_sync(sums, left, right, sums);
+    }
+    wmma::store_matrix_sync(c + row * side + column, sums, side, wmma::mem_row_major);
+  }
+#endif
 }
 
 // A span is three words: from, to and size. Each block takes whole spans.

@@ -71,6 +71,14 @@ absl::StatusOr<SharedLibrary> SharedLibrary::OpenFromToolkit(const char* stem, i
   return NotFound("{}.{} is not on the library path", stem, newest);
 }
 
+absl::StatusOr<SharedLibrary> SharedLibrary::OpenFromToolkit(const char* name) {
+  for (const std::string& folder : ToolkitFolders()) {
+    absl::StatusOr<SharedLibrary> library = Open((folder + name).c_str());
+    if (!absl::IsNotFound(library.status())) return library;
+  }
+  return NotFound("{} is not on the library path", name);
+}
+
 void* SharedLibrary::Address(const char* symbol) const { return dlsym(handle_, symbol); }
 
 }  // namespace xla_dev::cuda

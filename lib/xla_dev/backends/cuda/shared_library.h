@@ -22,6 +22,9 @@ class SharedLibrary {
   // toolkit's usual folder.
   static absl::StatusOr<SharedLibrary> OpenFromToolkit(const char* stem, int driver_version);
 
+  // The same for one exact name.
+  static absl::StatusOr<SharedLibrary> OpenFromToolkit(const char* name);
+
   // A library in the same folder. Once it is open, others find it by its name alone.
   absl::StatusOr<SharedLibrary> OpenSibling(const std::string& name) const;
 

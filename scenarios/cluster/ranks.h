@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-// Being one of several processes that mpirun or srun has started.
-namespace xla_dev::check {
+// Being one of several processes that a launcher has started.
+namespace xla_dev {
 
 struct Rank {
-  // From the launcher's variables: Open MPI's, MPICH's or Slurm's.
+  // From the launcher's variables: Open MPI's, MPICH's, torchrun's, Slurm's or an Indexed Job's.
   static Rank FromEnvironment();
 
   // The ranks of a node share its devices out, if each sees all of them. One that sees fewer may
@@ -23,4 +23,4 @@ struct Rank {
   bool by_srun = false;
 };
 
-}  // namespace xla_dev::check
+}  // namespace xla_dev

@@ -1,4 +1,4 @@
-#include "scenarios/check/ranks.h"
+#include "scenarios/cluster/ranks.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -9,10 +9,10 @@
 
 #include "xla_dev/base/text.h"
 
-namespace xla_dev::check {
+namespace xla_dev {
 namespace {
 
-std::string Variable(const char* name) {
+std::string LauncherVariable(const char* name) {
   const char* const value = std::getenv(name);
   return value != nullptr ? value : "";
 }
@@ -39,8 +39,9 @@ int TasksOnNode(const std::string& counts, int node) {
 
 Rank Rank::FromEnvironment() {
   const auto number = [](const char* name, int otherwise) {
-    return Leading(Variable(name), otherwise);
+    return Leading(LauncherVariable(name), otherwise);
   };
+  const bool by_srun = !LauncherVariable("SLURM_STEP_TASKS_PER_NODE").empty();
   Rank rank;
   // mpirun comes first: inside an allocation, Slurm's variables are those of its daemons.
   if (number("OMPI_COMM_WORLD_RANK", -1) >= 0) {
@@ -49,17 +50,28 @@ Rank Rank::FromEnvironment() {
             number("OMPI_COMM_WORLD_SIZE", 1),
             number("OMPI_COMM_WORLD_LOCAL_RANK", 0),
             number("OMPI_COMM_WORLD_LOCAL_SIZE", 1),
-            Variable("PMIX_NAMESPACE")};
+            LauncherVariable("PMIX_NAMESPACE")};
   } else if (number("MPI_LOCALRANKID", -1) >= 0) {
     rank = {true, number("PMI_RANK", 0), number("PMI_SIZE", 1), number("MPI_LOCALRANKID", 0),
             number("MPI_LOCALNRANKS", 1)};
-  } else if (!Variable("SLURM_STEP_TASKS_PER_NODE").empty()) {
+  } else if (const int plain = number("RANK", number("JOB_COMPLETION_INDEX", -1));
+             plain >= 0 && number("WORLD_SIZE", 0) > 0 &&
+             (!by_srun || number("LOCAL_WORLD_SIZE", 0) > 0)) {
+    // torchrun may itself run under srun. Its default id is "none".
+    const std::string job = LauncherVariable("TORCHELASTIC_RUN_ID");
+    rank = {true,
+            plain,
+            number("WORLD_SIZE", 1),
+            number("LOCAL_RANK", 0),
+            number("LOCAL_WORLD_SIZE", 1),
+            job == "none" ? "" : job};
+  } else if (by_srun) {
     rank = {true,
             number("SLURM_PROCID", 0),
             number("SLURM_STEP_NUM_TASKS", 1),
             number("SLURM_LOCALID", 0),
-            TasksOnNode(Variable("SLURM_STEP_TASKS_PER_NODE"), number("SLURM_NODEID", 0)),
-            Variable("SLURM_JOB_ID") + "." + Variable("SLURM_STEP_ID"),
+            TasksOnNode(LauncherVariable("SLURM_STEP_TASKS_PER_NODE"), number("SLURM_NODEID", 0)),
+            LauncherVariable("SLURM_JOB_ID") + "." + LauncherVariable("SLURM_STEP_ID"),
             true};
   } else if (number("SLURM_PROCID", -1) >= 0) {
     rank = {.launched = true,
@@ -78,4 +90,4 @@ std::vector<int> Rank::ChooseDevices(int visible, int installed) const {
   return devices;
 }
 
-}  // namespace xla_dev::check
+}  // namespace xla_dev

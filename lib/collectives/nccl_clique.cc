@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <thread>
+
+#include "collectives/clique.h"
+#include "collectives/nccl.h"
+#include "system/running_clock.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/units.h"
+
+namespace xla_dev::collectives {
+namespace {
+
+// The communicators do not block, so that a dead peer costs the timeout and no more.
+class NcclClique final : public Clique {
+ public:
+  NcclClique(Nccl nccl, std::vector<Stream*> streams, const CliqueOptions& options)
+      : nccl_(std::move(nccl)),
+        streams_(std::move(streams)),
+        options_(options),
+        communicators_(streams_.size()) {}
+
+  // Aborting also ends an operation that waits for a dead peer, and waits for no other rank.
+  ~NcclClique() override {
+    for (Nccl::Communicator communicator : communicators_) {
+      if (communicator != nullptr) nccl_.abort(communicator);
+    }
+  }
+
+  absl::Status Connect(KeyValueStore& store) {
+    const Nanos deadline = RunningTime() + options_.timeout;
+    XLA_DEV_ASSIGN_OR_RETURN(const Nccl::UniqueId id, ShareId(store, deadline));
+    Nccl::Config config;
+    const int first = options_.process * static_cast<int>(streams_.size());
+    return InOneGroup("ncclCommInitRankConfig", deadline, [&](size_t i, void* /*stream*/) {
+      return nccl_.init_rank(&communicators_[i], ranks(), id, first + static_cast<int>(i), &config);
+    });
+  }
+
+  std::string library() const override { return nccl_.version; }
+
+  absl::StatusOr<Nanos> Run(Collective collective,
+                            std::span<const std::vector<Operands>> operations) override {
+    const Nanos deadline = RunningTime() + options_.timeout;
+    const std::vector<Event> starts = RecordEvents();
+    for (const std::vector<Operands>& operands : operations) {
+      XLA_DEV_RETURN_IF_ERROR(InOneGroup(NameOf(collective), deadline, [&](size_t i, void* stream) {
+        return Enqueue(collective, operands[i], communicators_[i], stream);
+      }));
+    }
+    // An operation that has failed may never end, so this asks NCCL as well as the streams.
+    const std::vector<Event> ends = RecordEvents();
+    XLA_DEV_RETURN_IF_ERROR(Await(NameOf(collective), deadline, ends));
+    Nanos slowest = 0;
+    for (size_t i = 0; i < ends.size(); ++i) {
+      XLA_DEV_ASSIGN_OR_RETURN(const Nanos time, ends[i].ElapsedSince(starts[i]));
+      slowest = std::max(slowest, time);
+    }
+    return slowest;
+  }
+
+ private:
+  int ranks() const { return options_.processes * static_cast<int>(streams_.size()); }
+
+  absl::StatusOr<Nccl::UniqueId> ShareId(KeyValueStore& store, Nanos deadline) const {
+    const std::string key = options_.key + "/nccl-id";
+    Nccl::UniqueId id{};
+    if (options_.process == 0) {
+      XLA_DEV_RETURN_IF_ERROR(nccl_.ToStatus(nccl_.get_unique_id(&id), "ncclGetUniqueId"));
+      XLA_DEV_RETURN_IF_ERROR(store.Set(key, {id.bytes.data(), id.bytes.size()}));
+      return id;
+    }
+    const std::string bytes = store.Get(key, deadline).value_or("");
+    if (bytes.size() != id.bytes.size())
+      return DeadlineExceeded("the first rank gave no id of NCCL in time");
+    std::ranges::copy(bytes, id.bytes.begin());
+    return id;
+  }
+
+  Nccl::Result Enqueue(Collective collective, const Operands& operands,
+                       Nccl::Communicator communicator, void* stream) const {
+    const auto* const from = std::bit_cast<const float*>(operands.source.address);
+    auto* const to = std::bit_cast<float*>(operands.target.address);
+    const size_t count = std::min(operands.source.size, operands.target.size) / sizeof(float);
+    switch (collective) {
+      case Collective::kAllReduce:
+        return nccl_.all_reduce(from, to, count, Nccl::kFloat, Nccl::kSum, communicator, stream);
+      case Collective::kAllGather:
+        return nccl_.all_gather(from, to, count, Nccl::kFloat, communicator, stream);
+      case Collective::kReduceScatter:
+        return nccl_.reduce_scatter(from, to, count, Nccl::kFloat, Nccl::kSum, communicator,
+                                    stream);
+      case Collective::kBroadcast:
+        return nccl_.broadcast(from, to, count, Nccl::kFloat, 0, communicator, stream);
+      case Collective::kAllToAll:
+        break;
+    }
+    const size_t share = count / ranks();
+    for (int peer = 0; peer < ranks(); ++peer) {
+      for (const Nccl::Result result :
+           {nccl_.send(from + peer * share, share, Nccl::kFloat, peer, communicator, stream),
+            nccl_.receive(to + peer * share, share, Nccl::kFloat, peer, communicator, stream)}) {
+        if (result != Nccl::kSuccess && result != Nccl::kInProgress) return result;
+      }
+    }
+    return Nccl::kSuccess;
+  }
+
+  // One thread drives several devices, so their calls form a group. Nothing else may touch the
+  // streams until NCCL has finished enqueueing it.
+  absl::Status InOneGroup(const char* name, Nanos deadline,
+                          absl::FunctionRef<Nccl::Result(size_t rank, void* stream)> call) {
+    XLA_DEV_RETURN_IF_ERROR(nccl_.ToStatus(nccl_.group_start(), name));
+    absl::Status status;
+    for (size_t i = 0; i < streams_.size() && status.ok(); ++i)
+      status = streams_[i]->EnqueueNative(
+          [&](void* stream) { return nccl_.ToStatus(call(i, stream), name); }, name);
+    status.Update(nccl_.ToStatus(nccl_.group_end(), name));
+    return status.ok() ? Await(name, deadline, {}) : status;
+  }
+
+  absl::Status Await(const char* name, Nanos deadline, const std::vector<Event>& events) const {
+    for (const Nanos start = Now();; std::this_thread::yield()) {
+      bool is_done = std::ranges::all_of(events, &Event::IsFinished);
+      for (Nccl::Communicator communicator : communicators_) {
+        Nccl::Result state = Nccl::kSuccess;
+        XLA_DEV_RETURN_IF_ERROR(nccl_.ToStatus(nccl_.get_async_error(communicator, &state), name));
+        XLA_DEV_RETURN_IF_ERROR(nccl_.ToStatus(state, name));
+        is_done = is_done && state == Nccl::kSuccess;
+      }
+      if (is_done) return absl::OkStatus();
+      if (RunningTime() >= deadline)
+        return DeadlineExceeded("NCCL did not finish {} in {}", name,
+                                FormatDuration(static_cast<double>(options_.timeout)));
+      // A pause adds at most a thousandth to what has been waited already.
+      if (Now() - start > 100 * kMillisecond)
+        std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+  }
+
+  std::vector<Event> RecordEvents() const {
+    std::vector<Event> events;
+    for (Stream* stream : streams_) events.push_back(stream->RecordEvent(Timing::kOn));
+    return events;
+  }
+
+  const Nccl nccl_;
+  const std::vector<Stream*> streams_;
+  const CliqueOptions options_;
+  std::vector<Nccl::Communicator> communicators_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Clique>> CreateNcclClique(std::vector<Stream*> streams,
+                                                         KeyValueStore& store,
+                                                         const CliqueOptions& options) {
+  if (!options.interface.empty())
+    setenv("NCCL_SOCKET_IFNAME", ("=" + options.interface).c_str(), /*replace=*/1);
+  XLA_DEV_ASSIGN_OR_RETURN(Nccl nccl, Nccl::Load());
+  auto clique = std::make_unique<NcclClique>(std::move(nccl), std::move(streams), options);
+  XLA_DEV_RETURN_IF_ERROR(clique->Connect(store));
+  return clique;
+}
+
+}  // namespace xla_dev::collectives

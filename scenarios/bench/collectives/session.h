@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "collectives/key_value_store.h"
+#include "scenarios/bench/collectives/collective_runner.h"
+#include "scenarios/cluster/ranks.h"
+#include "scenarios/worker/worker.h"
+
+// One run of `bench collectives` over several processes. Rank 0 measures and reports as it would
+// alone, and the others follow it.
+namespace xla_dev::bench {
+
+// Waits for all ranks, and gives `setup` with its session's folder. An error names who is missing.
+absl::StatusOr<ClusterSetup> JoinSession(const std::string& folder, const Rank& rank,
+                                         const std::string& host, const std::string& platform,
+                                         ClusterSetup setup);
+
+// For a worker of rank 0: calls the others to a new clique, and joins it.
+absl::StatusOr<std::unique_ptr<CollectiveRunner>> BeginClique(Platform& platform,
+                                                              const ClusterSetup& setup,
+                                                              const CliqueShape& shape);
+
+// After a rank is lost, the remaining cases fail at once, and not after a timeout each.
+absl::Status NoteIfRankIsLost(const ClusterSetup& setup, absl::Status status);
+
+// For the other ranks: joins each clique until rank 0 has ended, and gives its exit status.
+absl::StatusOr<int> FollowSession(const std::string& platform, const ClusterSetup& setup);
+void EndSession(const ClusterSetup& setup, int exit_status);
+
+struct FollowRequest {
+  ClusterSetup setup;
+  CliqueShape shape;
+  int number = 0;
+};
+inline constexpr const char* kFollowService = "follow";
+absl::Status ServeFollower(Worker& worker);
+
+}  // namespace xla_dev::bench

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <absl/functional/function_ref.h>
+
+#include "scenarios/check/network/pairing.h"
+#include "scenarios/cluster/meeting.h"
+
+namespace xla_dev::check {
+
+struct TeamOptions {
+  Rank rank;
+  Greeting own;
+  Nanos timeout = 0;      // For the others to come.
+  Nanos round_limit = 0;  // For a member's result, after which it counts as silent.
+};
+
+// Runs this rank's side of `pair`, on so many of its devices. The two meet under `key`.
+using RunTrial = absl::FunctionRef<Trial(Trial pair, const std::string& key, int devices)>;
+
+// Meets the team, and goes through its rounds. An error is one of usage.
+absl::StatusOr<TeamRecord> RunTeamRounds(collectives::KeyValueStore& store,
+                                         const TeamOptions& options, RunTrial run_trial);
+
+}  // namespace xla_dev::check

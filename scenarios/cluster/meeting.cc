@@ -1,0 +1,97 @@
+#include "scenarios/cluster/meeting.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+
+#include <re2/re2.h>
+
+#include "scenarios/worker/messages.h"
+#include "system/running_clock.h"
+#include "system/stop_signal.h"
+#include "xla_dev/base/text.h"
+
+namespace xla_dev {
+
+std::string JobFolder(const std::string& folder, const Rank& rank) {
+  std::string job = rank.job.substr(0, 100);
+  RE2::GlobalReplace(&job, RE2(R"([^\w.-])", RE2::Latin1), "_");
+  return fmt::format("{}/xla-dev-{}{}", folder, geteuid(), job.empty() ? "" : "-" + job);
+}
+
+Meeting::Meeting(collectives::KeyValueStore& store, const Rank& rank, Greeting own)
+    : store_(store), number_(rank.number), own_(std::move(own)) {
+  std::random_device random;
+  own_.nonce = fmt::format("{:08x}{:08x}", random(), random());
+  own_.ranks = rank.count;
+}
+
+absl::StatusOr<std::map<int, Greeting>> Meeting::Greet(const std::vector<int>& peers, Nanos timeout,
+                                                       bool follows_others) {
+  const Nanos deadline = RunningTime() + timeout;
+  XLA_DEV_RETURN_IF_ERROR(Publish());
+  std::map<int, Greeting> met;
+  for (bool is_last = false; !is_last;) {
+    is_last = RunningTime() >= deadline || StopSignal() != 0;
+    XLA_DEV_RETURN_IF_ERROR(CheckNumberIsOurs());
+    bool has_news = false;
+    for (const int peer : peers) {
+      const std::optional<Greeting> other = peer == number_ ? std::nullopt : Read(peer);
+      if (!other) continue;
+      has_news = own_.seen.insert(other->nonce).second || has_news;
+      if (!other->seen.contains(own_.nonce)) continue;
+      if (const absl::Status status = Disagreement(peer, *other); !status.ok())
+        return GiveUp(status);
+      met[peer] = *other;
+      if (follows_others && !other->session.empty()) own_.session = other->session;
+    }
+    met[number_] = own_;  // With a session only if it is another's.
+    const bool has_all = std::ranges::all_of(peers, [&](int peer) { return met.contains(peer); });
+    is_last = is_last || has_all || !own_.session.empty();
+    if (is_last && own_.session.empty()) own_.session = "session-" + met.begin()->second.nonce;
+    if (has_news || is_last) XLA_DEV_RETURN_IF_ERROR(Publish());
+    if (!is_last) store_.Pause();
+  }
+  return met;
+}
+
+absl::Status Meeting::CheckNumberIsOurs() {
+  const std::optional<Greeting> found = Read(number_);
+  if (!found || found->nonce == own_.nonce) return absl::OkStatus();
+  own_.seen.insert(found->seen.begin(), found->seen.end());
+  return GiveUp(
+      InvalidArgument("two ranks have the number {}, on {} and on {}. Give each its own RANK, and "
+                      "each job its own rendezvous folder",
+                      number_, Printable(own_.host), Printable(found->host)));
+}
+
+std::optional<Greeting> Meeting::Read(int rank) {
+  const absl::StatusOr<Greeting> greeting =
+      Decode<Greeting>(store_.TryGet(fmt::format("rank-{}", rank)).value_or("null"));
+  return greeting.ok() ? std::optional(*greeting) : std::nullopt;
+}
+
+absl::Status Meeting::Publish() {
+  return store_.Set(fmt::format("rank-{}", number_), Encode(own_));
+}
+
+absl::Status Meeting::Disagreement(int rank, const Greeting& other) const {
+  if (!other.error.empty()) return InvalidArgument("{}", other.error);
+  if (other.ranks != own_.ranks) {
+    return InvalidArgument(
+        "the ranks disagree on the world size: rank {} on {} has {}, and rank {} on {} has {}",
+        rank, Printable(other.host), other.ranks, number_, Printable(own_.host), own_.ranks);
+  }
+  if (other.purpose == own_.purpose) return absl::OkStatus();
+  return InvalidArgument("rank {} runs {}, and rank {} runs {}", rank, Printable(other.purpose),
+                         number_, own_.purpose);
+}
+
+absl::Status Meeting::GiveUp(const absl::Status& error) {
+  own_.error = Message(error);
+  Publish().IgnoreError();
+  return error;
+}
+
+}  // namespace xla_dev
