@@ -1,7 +1,8 @@
 // Simulated clusters: each rank is a thread that goes through the real rounds, on made-up links.
 
-#include <future>
+#include <mutex>
 #include <random>
+#include <thread>
 
 #include <gtest/gtest.h>
 

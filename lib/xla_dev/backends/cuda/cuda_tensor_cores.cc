@@ -13,12 +13,15 @@ namespace xla_dev::cuda {
 namespace {
 
 // The functions of cuBLASLt, which alone multiplies fp8.
-#define XLA_DEV_LT_FUNCTIONS(EACH)                                                    \
-  EACH(cublasLtCreate)                                                                \
-  EACH(cublasLtDestroy)                                                               \
-  EACH(cublasLtMatmul) EACH(cublasLtMatmulDescCreate) EACH(cublasLtMatmulDescDestroy) \
-      EACH(cublasLtMatmulDescSetAttribute) EACH(cublasLtMatrixLayoutCreate)           \
-          EACH(cublasLtMatrixLayoutDestroy)
+#define XLA_DEV_LT_FUNCTIONS(EACH)      \
+  EACH(cublasLtCreate);                 \
+  EACH(cublasLtDestroy);                \
+  EACH(cublasLtMatmul);                 \
+  EACH(cublasLtMatmulDescCreate);       \
+  EACH(cublasLtMatmulDescDestroy);      \
+  EACH(cublasLtMatmulDescSetAttribute); \
+  EACH(cublasLtMatrixLayoutCreate);     \
+  EACH(cublasLtMatrixLayoutDestroy)
 
 class Fp8Library {
  public:
@@ -29,8 +32,8 @@ class Fp8Library {
     auto loaded = std::make_unique<Fp8Library>(executor);
 #define XLA_DEV_LT_FIND(name)                     \
   loaded->name##_ = XLA_DEV_FIND(*library, name); \
-  if (loaded->name##_ == nullptr) return nullptr;
-    XLA_DEV_LT_FUNCTIONS(XLA_DEV_LT_FIND)
+  if (loaded->name##_ == nullptr) return nullptr
+    XLA_DEV_LT_FUNCTIONS(XLA_DEV_LT_FIND);
 #undef XLA_DEV_LT_FIND
     loaded->workspace_ =
         executor.Allocate(32 * kMiB).value_or(DeviceMemory());  // As NVIDIA advises for Hopper.
@@ -80,8 +83,8 @@ class Fp8Library {
   }
 
  private:
-#define XLA_DEV_LT_MEMBER(name) decltype(&(name)) name##_ = nullptr;
-  XLA_DEV_LT_FUNCTIONS(XLA_DEV_LT_MEMBER)
+#define XLA_DEV_LT_MEMBER(name) decltype(&(name)) name##_ = nullptr
+  XLA_DEV_LT_FUNCTIONS(XLA_DEV_LT_MEMBER);
 #undef XLA_DEV_LT_MEMBER
   StreamExecutor& executor_;
   cublasLtHandle_t handle_ = nullptr;
