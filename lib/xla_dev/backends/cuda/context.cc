@@ -16,9 +16,9 @@ absl::StatusOr<std::unique_ptr<Context>> Context::Retain(const Driver& driver, i
 
 Context::~Context() { driver_.cuDevicePrimaryCtxRelease(device_); }
 
-absl::Status Context::Failure(CUresult result, std::string_view call) {
+absl::Status NoteResult(CUresult result, std::string_view call, FirstError& sticky) {
   absl::Status error = ToStatus(result, call);
-  if (IsSticky(result)) sticky_.Update(error);
+  if (IsSticky(result)) sticky.Update(error);
   return error;
 }
 

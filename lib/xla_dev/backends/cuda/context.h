@@ -14,6 +14,9 @@
 
 namespace xla_dev::cuda {
 
+// The status of `result`, which is also kept in `sticky` if it kills a context.
+absl::Status NoteResult(CUresult result, std::string_view call, FirstError& sticky);
+
 // A reference to a device's primary context, which other libraries in the process may share.
 // Thread-safe.
 class Context {
@@ -30,13 +33,15 @@ class Context {
   CUcontext handle() const { return context_; }
 
   // The sticky error that killed the context, once a call has met it.
-  absl::Status status() const { return sticky_.status(); }
+  absl::Status status() const { return sticky_->status(); }
+  // For a driver callback, which may come after a dead context has been destroyed.
+  const std::shared_ptr<FirstError>& sticky_error() const { return sticky_; }
 
   // The current context belongs to the thread, and anyone may have changed it.
   CUresult Bind() const { return driver_.cuCtxSetCurrent(context_); }
 
   absl::Status Check(CUresult result, std::string_view call) {
-    return result == CUDA_SUCCESS ? absl::OkStatus() : Failure(result, call);
+    return result == CUDA_SUCCESS ? absl::OkStatus() : NoteResult(result, call, *sticky_);
   }
 
   template <typename Function, typename... Args>
@@ -49,12 +54,10 @@ class Context {
   Context(const Driver& driver, CUdevice device, CUcontext context)
       : driver_(driver), device_(device), context_(context) {}
 
-  absl::Status Failure(CUresult result, std::string_view call);
-
   const Driver driver_;
   const CUdevice device_;
   CUcontext context_;
-  FirstError sticky_;
+  const std::shared_ptr<FirstError> sticky_ = std::make_shared<FirstError>();
 };
 
 // What every CUDA executor is, beside a StreamExecutor.

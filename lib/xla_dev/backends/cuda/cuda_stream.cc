@@ -8,13 +8,13 @@ namespace xla_dev::cuda {
 namespace {
 
 struct PendingCallback {
-  Context& context;
+  std::shared_ptr<FirstError> sticky_error;
   DoneCallback callback;
 };
 
 void CUDA_CB Deliver(CUstream /*stream*/, CUresult result, void* data) {
   const std::unique_ptr<PendingCallback> pending(static_cast<PendingCallback*>(data));
-  pending->callback(pending->context.Check(result, "earlier work on the stream"));
+  pending->callback(NoteResult(result, "earlier work on the stream", *pending->sticky_error));
 }
 
 class CudaStream final : public Stream {
@@ -69,7 +69,7 @@ class CudaStream final : public Stream {
 
   void DoCallback(DoneCallback callback) override {
     // Not cuLaunchHostFunc, whose functions never run once the context has died.
-    auto* const pending = new PendingCallback{context_, std::move(callback)};
+    auto* const pending = new PendingCallback{context_.sticky_error(), std::move(callback)};
     const absl::Status status =
         CUDA_CALL(context_, cuStreamAddCallback, stream_, Deliver, pending, 0U);
     if (status.ok()) return;
