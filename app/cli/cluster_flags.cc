@@ -18,8 +18,7 @@ absl::Status ClusterFlags::Check(const Rank& rank) const {
   if (rank.count < 2) {
     return InvalidArgument(
         "--rendezvous needs a world size of 2 or more. Start the ranks with srun, mpirun or "
-        "torchrun, or set WORLD_SIZE, and RANK or "
-        "JOB_COMPLETION_INDEX");
+        "torchrun, or set WORLD_SIZE, and RANK or JOB_COMPLETION_INDEX");
   }
   return ChooseInterface(interface).status();
 }

@@ -112,9 +112,9 @@ void ProbeRunner::RunBurnIn(const NodeLock& lock) {
       if (const int self = now.device.ordinal;
           !figures.peer_error.empty() &&
           std::ranges::count(report_.peers, self, &PeerCopy::from) == 0) {
-        const int next = ring[(std::ranges::find(ring, self) - ring.begin() + 1) % ring.size()];
-        report_.peers.push_back(
-            {.from = self, .to = next, .error = "during the burn-in, " + figures.peer_error});
+        report_.peers.push_back({.from = self,
+                                 .to = NextInRing(ring, self),
+                                 .error = "during the burn-in, " + figures.peer_error});
       }
       report_.burn_in.push_back({now.device.ordinal, static_cast<double>(burnt) / kSecond,
                                  *now.Figure(kBurnIn), mean(Gauge::kCelsius), mean(Gauge::kWatts),
@@ -184,8 +184,9 @@ void ProbeRunner::Ask(std::vector<int> devices, const Request& request) {
   Show(NameOf(request.probe));
   for (const auto& [device, reply] : workers_.Ask(devices, request)) {
     DeviceResults& results = ResultsOf(device);
-    if (const auto result = JudgeProbe(request.probe, reply.status())) results.Add(*result);
-    if (!reply.ok()) results.stopped_by = JudgeProbe(request.probe, reply.status())->name;
+    const std::optional<CheckResult> result = JudgeProbe(request.probe, reply.status());
+    if (result) results.Add(*result);
+    if (!reply.ok()) results.stopped_by = result->name;
     if (reply.ok()) results.figures[request.probe] = reply->figures;
     if (reply.ok() && request.probe == kOpen) results.device = reply->found.devices.at(0);
   }

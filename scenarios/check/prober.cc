@@ -40,8 +40,8 @@ class Prober {
     if (request.probe == Probe::kNodeFiles || request.probe == Probe::kHealth)
       worker_.watchdog().Arm(0, request.timeout);
     if (request.probe == Probe::kNodeFiles)
-      return Reply{
-          .files = ReadNodeFiles(request.root, static_cast<double>(request.duration) / kSecond)};
+      return Reply{.files =
+                       ReadNodeFiles(request.root, static_cast<double>(request.log_age) / kSecond)};
     Platform& platform = worker_.platform();
     if (request.probe == Probe::kInventory) return Inventory(platform);
     if (request.probe == Probe::kSensors) {
@@ -171,8 +171,7 @@ class Prober {
   absl::StatusOr<Figures> RunBurnIn(StreamExecutor& executor, const std::vector<int>& ring,
                                     Nanos until, Heartbeat heartbeat) {
     if (!burn_in_) {
-      const auto place = std::ranges::find(ring, executor.ordinal()) - ring.begin();
-      const int next = ring.size() > 1 ? ring[(place + 1) % ring.size()] : -1;
+      const int next = ring.size() > 1 ? NextInRing(ring, executor.ordinal()) : -1;
       // A device in exclusive mode does not open for a second process.
       StreamExecutor* const peer =
           next < 0 ? nullptr : worker_.platform().ExecutorForDevice(next).value_or(nullptr);

@@ -1,5 +1,6 @@
 #include "scenarios/check/probes.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "scenarios/check/judges.h"
@@ -79,6 +80,10 @@ ProbeWords WordsFor(Probe probe) {
 }
 
 }  // namespace
+
+int NextInRing(const std::vector<int>& ring, int device) {
+  return ring[(std::ranges::find(ring, device) - ring.begin() + 1) % ring.size()];
+}
 
 std::string NameOf(Probe probe) { return WordsFor(probe).name; }
 

@@ -61,13 +61,16 @@ struct Request {
   int peer = 0;
   int gauges = 0;  // How many to read now, in the order of Gauge.
   double memory_share = 0;
-  Nanos duration =
-      0;  // The least time for which it keeps the device busy, or how far back the log counts.
+  Nanos duration = 0;        // The least time for which it keeps the device busy.
   Nanos timeout = 0;         // By default the pool's.
+  Nanos log_age = 0;         // How far back the kernel's log counts.
   std::string root;          // Of the node's files, or the folder where ranks meet.
   std::vector<int> devices;  // Of a collective, or the ring of a burn-in's copies.
   collectives::CliqueOptions clique;
 };
+
+// Where the copies beside the burn-in of `device` go.
+int NextInRing(const std::vector<int>& ring, int device);
 
 // What a probe measured.
 struct Figures {

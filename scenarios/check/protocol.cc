@@ -10,8 +10,8 @@ XLA_DEV_FIELDS(CliqueOptions, process, processes, key, interface, timeout)
 namespace xla_dev::check {
 
 XLA_DEV_FIELDS(GaugeLog, readings, first, last, most, sum, seen, code, error)
-XLA_DEV_FIELDS(Request, probe, ordinal, peer, gauges, memory_share, duration, timeout, root,
-               devices, clique)
+XLA_DEV_FIELDS(Request, probe, ordinal, peer, gauges, memory_share, duration, timeout, log_age,
+               root, devices, clique)
 XLA_DEV_FIELDS(Figures, value, up, down, numa_node, direct, nvlink_rate, elapsed, bytes,
                tensor_rates, uses_cublas, peer_error)
 XLA_DEV_FIELDS(LoggedXid, of_switch, address, number, non_fatal, count)

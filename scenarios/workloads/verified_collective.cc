@@ -24,7 +24,7 @@ int MarkOf(int rank) { return 1 + rank % 509; }
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<VerifiedCollective>> VerifiedCollective::Create(
-    const std::vector<StreamExecutor*>& executors, collectives::KeyValueStore& store,
+    const std::vector<StreamExecutor*>& executors, const std::string& folder,
     const collectives::CliqueOptions& options, int64_t most_bytes) {
   constexpr int kMostRanks = 20'000;
   auto made = std::make_unique<VerifiedCollective>();
@@ -52,7 +52,13 @@ absl::StatusOr<std::unique_ptr<VerifiedCollective>> VerifiedCollective::Create(
         local.values, local.scratch->Allocate((ranks + 1) * kMostValues * kDigits * kFloatBytes));
     streams.push_back(&local.scratch->stream());
   }
-  XLA_DEV_ASSIGN_OR_RETURN(made->clique_, collectives::Clique::Create(streams, store, options));
+  if (options.processes == 1) {
+    made->store_ = std::make_unique<collectives::MemoryStore>();
+  } else {
+    made->store_ = std::make_unique<collectives::FolderStore>(folder);
+  }
+  XLA_DEV_ASSIGN_OR_RETURN(made->clique_,
+                           collectives::Clique::Create(streams, *made->store_, options));
   return made;
 }
 

@@ -22,9 +22,10 @@ class VerifiedCollective {
     int64_t count = 1;  // At most MostInBatch.
   };
 
-  // A rank on each of `executors`, with room for arrays of `most_bytes`.
+  // A rank on each of `executors`, with room for arrays of `most_bytes`. Several processes meet in
+  // `folder`.
   static absl::StatusOr<std::unique_ptr<VerifiedCollective>> Create(
-      const std::vector<StreamExecutor*>& executors, collectives::KeyValueStore& store,
+      const std::vector<StreamExecutor*>& executors, const std::string& folder,
       const collectives::CliqueOptions& options, int64_t most_bytes);
 
   // The nearest size that every rank has an equal share of.
@@ -62,6 +63,7 @@ class VerifiedCollective {
   int ranks_ = 0;
   int first_rank_ = 0;
   int64_t rank_marks_ = 0;  // The sum of what each rank adds to its numbers.
+  std::unique_ptr<collectives::KeyValueStore> store_;
   std::vector<LocalRank> locals_;
   std::unique_ptr<collectives::Clique> clique_;  // Destroyed before the streams.
   Batch batch_;

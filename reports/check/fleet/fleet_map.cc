@@ -25,18 +25,18 @@ std::vector<MapRow> MapRows(const FleetReport& report) {
     if (finding.card) row.devices.insert(finding.card->ordinal);
   }
   std::vector<MapRow> sound;
-  std::map<std::set<int>, std::set<std::string>> alike;
+  std::map<std::set<int>, int> alike;
   for (const auto& [host, devices] : report.devices_by_host) {
     if (bad.contains(host)) {
       bad[host].devices.insert(devices.begin(), devices.end());
     } else if (report.hosts.size() > kMostSoundRows) {
-      alike[devices].insert(host);
+      ++alike[devices];
     } else {
       sound.push_back({host, devices});
     }
   }
-  for (const auto& [devices, hosts] : alike)
-    sound.push_back({fmt::format("{} other hosts", hosts.size()), devices});
+  for (const auto& [devices, count] : alike)
+    sound.push_back({fmt::format("{} other hosts", count), devices});
   std::vector<MapRow> rows;
   for (const auto& entry : bad) rows.push_back(entry.second);
   rows.insert(rows.end(), sound.begin(), sound.end());

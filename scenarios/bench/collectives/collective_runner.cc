@@ -34,13 +34,10 @@ absl::StatusOr<std::unique_ptr<CollectiveRunner>> CollectiveRunner::Create(
     XLA_DEV_ASSIGN_OR_RETURN(kernel.output, kernel.scratch->Allocate(bytes));
     XLA_DEV_RETURN_IF_ERROR(LaunchFill(kernel.scratch->stream(), kernel.input, kSideKernelInput));
   }
-  if (setup.processes == 1) runner->store_ = std::make_unique<collectives::MemoryStore>();
-  if (setup.processes > 1)
-    runner->store_ = std::make_unique<collectives::FolderStore>(setup.folder);
   XLA_DEV_ASSIGN_OR_RETURN(
       runner->collective_,
       VerifiedCollective::Create(
-          executors, *runner->store_,
+          executors, setup.folder,
           {setup.process, setup.processes, KeyOfClique(number), setup.interface, setup.timeout},
           shape.most_bytes));
   return runner;

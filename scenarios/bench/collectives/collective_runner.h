@@ -51,7 +51,6 @@ class CollectiveRunner {
   absl::StatusOr<Nanos> TimeBatch(int64_t bytes, Compute compute, Nanos& kernel_time);
   absl::Status VerifyKernels(int64_t bytes);
 
-  std::unique_ptr<collectives::KeyValueStore> store_;
   std::vector<SideKernel> kernels_;
   std::unique_ptr<VerifiedCollective> collective_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scenarios/bench/shared/copy_workload.h"
 #include "scenarios/bench/shared/queries.h"
 #include "xla_dev/base/units.h"
 
@@ -9,8 +10,7 @@ namespace xla_dev::bench {
 namespace {
 
 double BusRate(const CaseResult& result) {
-  return result.TypicalNote(kBusFactorNote) * 1e9 *
-         static_cast<double>(result.bytes_per_operation) / result.Time();
+  return result.TypicalNote(kBusFactorNote) * BytesPerSecond(result);
 }
 
 // `sizes` are of one collective and one number of ranks, the smallest first.

@@ -33,10 +33,8 @@ absl::StatusOr<Figures> AllReduceProbe::Run(Platform& platform, const Request& r
         {most, device.runs_on_host ? 32 * kMiB : device.total_memory / (within_node ? 10 : 32),
          within_node ? allowed / 2 : device.free_memory / 4});
   }
-  if (within_node) store_ = std::make_unique<collectives::MemoryStore>();
-  if (!within_node) store_ = std::make_unique<collectives::FolderStore>(request.root);
-  XLA_DEV_ASSIGN_OR_RETURN(collective_,
-                           VerifiedCollective::Create(executors, *store_, request.clique, most));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      collective_, VerifiedCollective::Create(executors, request.root, request.clique, most));
   // The partner may have less room.
   constexpr int64_t kTop = int64_t{1} << 40;
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<int64_t> shortfall,

@@ -18,7 +18,6 @@ class AllReduceProbe {
   // The slowest rank's.
   absl::StatusOr<Nanos> Time(int64_t bytes);
 
-  std::unique_ptr<collectives::KeyValueStore> store_;
   std::unique_ptr<VerifiedCollective> collective_;
 };
 

@@ -10,12 +10,11 @@ namespace xla_dev::check {
 namespace {
 
 // Ranks may see different things when their time is up, so the first to write decides for all.
-template <typename Value>
-absl::StatusOr<Value> Agree(collectives::KeyValueStore& store, const std::string& key,
-                            const Value& own) {
+absl::StatusOr<TeamRecord> Agree(collectives::KeyValueStore& store, const std::string& key,
+                                 const TeamRecord& own) {
   XLA_DEV_ASSIGN_OR_RETURN(const bool is_first, store.SetIfAbsent(key, Encode(own)));
   if (is_first) return own;
-  return Decode<Value>(store.Get(key, RunningTime() + 10 * kSecond).value_or(""));
+  return Decode<TeamRecord>(store.Get(key, RunningTime() + 10 * kSecond).value_or(""));
 }
 
 // Of the two sides' views. Wrong data on one side ends the other with a lesser error.

@@ -28,12 +28,12 @@ absl::StatusOr<std::string> CounterHistory::DefaultPath(const std::string& root)
   if (!S_ISDIR(about.st_mode) || about.st_uid != geteuid() ||
       (about.st_mode & (S_IWGRP | S_IWOTH)) != 0)
     return PermissionDenied("{} is not this user's own folder", folder);
+  if (root.empty()) return folder + "/counters";
   // A tree that was made afresh in the same place is another machine's.
   struct statx tree{};
   statx(AT_FDCWD, root.c_str(), 0, STATX_BTIME | STATX_INO, &tree);
   const std::string key =
       fmt::format("{} {} {}.{}", root, tree.stx_ino, tree.stx_btime.tv_sec, tree.stx_btime.tv_nsec);
-  if (root.empty()) return folder + "/counters";
   return fmt::format("{}/counters-{:08x}", folder,
                      crc32(0, reinterpret_cast<const Bytef*>(key.data()), key.size()));
 }

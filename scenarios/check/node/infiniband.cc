@@ -33,19 +33,16 @@ struct Port {
 
 // The fastest first. A port that cannot be read is left out.
 std::vector<Port> ParsePorts(const std::vector<SystemFolder>& folders, Findings& findings) {
+  static const RE2 kState(R"(^([0-5]): \w+$)", RE2::Latin1);
+  static const RE2 kRate(R"(^(\d+(?:\.\d+)?) Gb/sec\b)", RE2::Latin1);
   std::vector<Port> ports;
   for (const SystemFolder& folder : folders) {
     if (IsUnlisted(folder, findings)) continue;
-    const auto required = [&](const char* file, const char* pattern) {
-      if (!folder.texts.contains(file) && !folder.errors.contains(file))
-        findings.AddUnreadable(folder.path + "/" + file, "it is missing");
-      return NumberInFile(folder, file, findings, pattern);
-    };
-    const std::optional<double> state = required("state", R"(^([0-5]): \w+$)");
+    const std::optional<double> state = NumberInRequiredFile(folder, "state", findings, kState);
     if (!state) continue;
     Port port{&folder, *state};
     const std::optional<double> gigabits =
-        port.is_active() ? required("rate", R"(^(\d+(?:\.\d+)?) Gb/sec\b)") : 0;
+        port.is_active() ? NumberInRequiredFile(folder, "rate", findings, kRate) : 0;
     port.bits_per_second = 1e9 * gigabits.value_or(0);
     if (gigabits) ports.push_back(port);
   }

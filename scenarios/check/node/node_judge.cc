@@ -12,12 +12,12 @@ namespace {
 
 void AddPcieErrors(const SystemFolder& device, const std::string& subject, CounterHistory& history,
                    Findings& findings) {
+  static const RE2 kTotal(R"((?m)^TOTAL_ERR_\w+ (\d+)\s*$)", RE2::Latin1);
   const Advice advice = {"a poor signal or a faulty part on that PCIe link",
                          "reseat the card and its riser; if it recurs, change them"};
   for (const char* kind : {"fatal", "nonfatal", "correctable"}) {
     const std::string file = std::string("aer_dev_") + kind;
-    const std::optional<double> count =
-        NumberInFile(device, file, findings, R"((?m)^TOTAL_ERR_\w+ (\d+)\s*$)");
+    const std::optional<double> count = NumberInFile(device, file, findings, kTotal);
     if (!count) continue;
     if (file == "aer_dev_fatal") {
       if (*count > 0)
@@ -38,16 +38,28 @@ bool CountsPcieErrors(const SystemFolder& device) {
 
 }  // namespace
 
+const RE2& WholeNumber() {
+  static const RE2 kPattern(R"(^(\d+)$)", RE2::Latin1);
+  return kPattern;
+}
+
 std::optional<double> NumberInFile(const SystemFolder& folder, const std::string& file,
-                                   Findings& findings, const char* pattern) {
+                                   Findings& findings, const RE2& pattern) {
   const std::string path = folder.path + "/" + file;
   if (folder.errors.contains(file)) findings.AddUnreadable(path, folder.errors.at(file));
   // A virtual function's counters read "N/A (no PMA)".
   if (!folder.texts.contains(file) || folder.Text(file).starts_with("N/A")) return std::nullopt;
   double number = 0;
-  if (RE2::PartialMatch(folder.Text(file), RE2(pattern, RE2::Latin1), &number)) return number;
+  if (RE2::PartialMatch(folder.Text(file), pattern, &number)) return number;
   findings.AddUnreadable(path, "it is damaged, and holds " + Quote(folder.Text(file)));
   return std::nullopt;
+}
+
+std::optional<double> NumberInRequiredFile(const SystemFolder& folder, const std::string& file,
+                                           Findings& findings, const RE2& pattern) {
+  if (!folder.texts.contains(file) && !folder.errors.contains(file))
+    findings.AddUnreadable(folder.path + "/" + file, "it is missing");
+  return NumberInFile(folder, file, findings, pattern);
 }
 
 bool IsUnlisted(const SystemFolder& folder, Findings& findings) {
@@ -103,9 +115,7 @@ void NodeJudge::JudgeHostMemory() {
   Findings findings(name);
   for (const SystemFolder& controller : files.memory_controllers) {
     if (IsUnlisted(controller, findings)) continue;
-    if (!controller.texts.contains("ue_count") && !controller.errors.contains("ue_count"))
-      findings.AddUnreadable(controller.path + "/ue_count", "it is missing");
-    if (const auto count = NumberInFile(controller, "ue_count", findings); count > 0) {
+    if (const auto count = NumberInRequiredFile(controller, "ue_count", findings); count > 0) {
       findings.Add(
           CheckStatus::kFail,
           fmt::format("{} has had uncorrectable memory errors: {}", controller.name, *count),

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <re2/re2.h>
+
 #include "scenarios/check/device_results.h"
 #include "scenarios/check/findings.h"
 #include "scenarios/check/node/counter_history.h"
@@ -32,10 +34,15 @@ struct NodeJudge {
 // In bits a second, of the active ports that ib_ports counts. The fastest comes first.
 std::vector<double> FabricRates(const NodeFiles& files);
 
+const RE2& WholeNumber();
+
 // The number that `pattern` finds in a file. Adds to `findings` if the file is there and gives
 // none.
 std::optional<double> NumberInFile(const SystemFolder& folder, const std::string& file,
-                                   Findings& findings, const char* pattern = R"(^(\d+)$)");
+                                   Findings& findings, const RE2& pattern = WholeNumber());
+// The same, where a file that is not there is a finding too.
+std::optional<double> NumberInRequiredFile(const SystemFolder& folder, const std::string& file,
+                                           Findings& findings, const RE2& pattern = WholeNumber());
 
 // Says so in `findings` if it stands for a folder that could not be listed.
 bool IsUnlisted(const SystemFolder& folder, Findings& findings);

@@ -26,8 +26,8 @@ void NodeWatch::Read() {
   if (!failure_.ok()) return;
   absl::StatusOr<Reply> reply = WorkerPool(kNoPlatform, options_.timeout)
                                     .AskAbout({.probe = Probe::kNodeFiles,
-                                               .duration = options_.log_age,
                                                .timeout = options_.quick_timeout,
+                                               .log_age = options_.log_age,
                                                .root = options_.sysroot});
   if (reply.ok()) readings_.push_back(std::move(reply->files));
   if (StopSignal() == 0) failure_ = reply.status();
