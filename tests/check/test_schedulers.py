@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from conftest import BUILD, ROOT, fake_environment
-from sysroots import Sysroot, xid
+from sysroots import Sysroot, address, xid
 
 DEPLOY = ROOT / "deploy"
 PATH = os.environ["PATH"] + ":/usr/sbin"
@@ -41,6 +41,21 @@ def test_node_problem_detector_gets_its_three_answers(tmp_path):
     assert answer(XLA_DEV="absent") == answer(XLA_DEV_FLAGS="--typo") == (2, "not")
     root.log(xid(79))
     assert answer() == (1, "xid79")
+
+
+def test_a_gpu_that_the_driver_does_not_see_is_a_fault_unless_it_is_by_design(tmp_path):
+    root = Sysroot(tmp_path)
+    for device in range(3):
+        root.pci(address(device), **{"vendor": "0x10de", "class": "0x030200"})
+    command = DEPLOY / "passive-check", "30s"
+    assert run(*command, "--expect-devices", "2", env=settings(root)).returncode == 0
+    done = run(*command, env=settings(root))
+    assert done.returncode == 1 and "2 devices visible, of 3" in done.stdout
+
+    # Something else that is unsettled must not hide it.
+    (tmp_path / "dev/kmsg").unlink()
+    assert run(*command, "--expect-devices", "2", env=settings(root)).returncode == 3
+    assert run(*command, env=settings(root)).returncode == 1
 
 
 def test_nhc_is_told_the_reason(tmp_path):
