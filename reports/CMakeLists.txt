@@ -5,7 +5,8 @@ xla_dev_unit(readers -O1
           gate/hidden_cost.cc gate/judge.cc gate/metric.cc gate/samples.cc
           importers/google_benchmark/csv_run.cc importers/google_benchmark/json_run.cc
           importers/google_benchmark/merge_rows.cc importers/google_benchmark/repair_json.cc
-          importers/read_run.cc importers/run.cc input/csv_cells.cc input/find_reports.cc
+          importers/hyperfine.cc importers/importer.cc importers/nvbench.cc
+          importers/pytest_benchmark.cc input/path_visitor.cc importers/read_run.cc importers/run.cc input/csv_cells.cc input/find_reports.cc
           input/json_visitor.cc input/list_inputs.cc input/report_file.cc input/report_visitor.cc
           input/untag_log.cc model/context.cc model/document.cc model/quantity.cc stats/histogram.cc
           stats/pooled_variance.cc stats/shift.cc stats/statistics.cc

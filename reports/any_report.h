@@ -31,7 +31,7 @@ struct AnyReport {
   std::string json;
 };
 
-// A report of xla-dev, or what a Google Benchmark program wrote.
+// A report of xla-dev, or of another tool that ParseRun knows.
 absl::StatusOr<AnyReport> ParseReport(const FoundReport& found);
 
 }  // namespace xla_dev

@@ -49,6 +49,7 @@ struct BenchFlags {
   bool list = false;
   bool verbose = false;
   std::optional<std::string> trace;
+  std::string commit;
 
   std::vector<std::string> outs;
   // Google Benchmark's way to name the outputs.
@@ -183,7 +184,7 @@ int RunBench(const BenchFlags& flags) {
   const Sampling sampling = ChooseSampling(flags, *timing);
   const bool prints_tables = flags.verbose || !selection.scenarios.empty();
   return RunOnRanks(flags.cluster, found->platform, *cluster, *stages, [&] {
-    return BenchRun{flags.command_line, selection, *timing, sampling, prints_tables,
+    return BenchRun{flags.command_line, flags.commit, selection, *timing, sampling, prints_tables,
                     *outputs,           *found,    host,    *stages,  warnings}
         .Perform();
   });
@@ -247,6 +248,8 @@ Command BenchCommand(const Arguments& arguments) {
           flags->cluster.RendezvousFlag(),
           flags->cluster.InterfaceFlag(),
           OutFlag(flags->outs, kTimeStampedByDefault),
+          {"--commit", "HASH", &flags->commit,
+ "Record the commit that is measured, for xla-dev history"},
           {"--trace", "FILE", &flags->trace,
            "Run each case once more, and save a Perfetto trace of that"},
           {"--benchmark_format", "console|json|csv", &flags->format,

@@ -28,6 +28,7 @@ class Benchmark {
     RunContext& context = report_.context;
     context = DescribeEnvironment(run.host);
     context.command = run.command_line;
+    context.commit = run.commit;
     context.platform = found_.platform;
     context.settings = {{"repetitions", int64_t{timing_.repetitions} * sampling_.fewest},
                         {"most_repetitions", int64_t{timing_.repetitions} * sampling_.most},

@@ -13,6 +13,7 @@ struct BenchRun {
   int Perform() const;
 
   const Arguments& command_line;
+  const std::string& commit;
   const Selection& selection;
   const TimingOptions& timing;
   Sampling sampling;

@@ -45,18 +45,18 @@ std::optional<Verdict> Report::verdict() const {
 }
 
 Report ReportFrom(const StoredRun& run) {
-  Report report{.context = {.date = run.date, .host_name = run.host, .complete = true}};
-  // The library does not name the CPU, but its caches tell one model from another.
-  if (run.machine.contains(kCachesFact))
-    report.context.host.emplace_back("cpu", "caches of " + run.machine.at(kCachesFact) + " B");
-  if (run.machine.contains(kCoresFact))
-    report.context.host.emplace_back("cores", run.machine.at(kCoresFact));
+  Report report{.context = {.date = run.date,
+                            .host_name = run.host,
+                            .commit = run.commit,
+                            .host = {{"cpu", DescribeHardware(run.machine)}},
+                            .complete = true}};
+  if (run.machine.contains(kClockFact)) report.context.mhz_per_cpu = ToNumber(run.machine.at(kClockFact));
   for (const auto& [id, sample] : run.samples) {
     if (sample.state == Sample::State::kSkipped) {
       report.skipped.push_back({id.Label(), sample.message});
       continue;
     }
-    Entry& entry = report.entries.emplace_back(Entry{id.Label()});
+    Entry& entry = report.entries.emplace_back(Entry{.name = id.Label(), .label = sample.label});
     if (!sample.measured()) entry.error = sample.message;
     for (const Figure& figure : sample.figures) {
       entry.rows.resize(std::max(entry.rows.size(), figure.repetitions.size()),

@@ -46,7 +46,7 @@ struct Row {
   std::map<std::string, double> figures;
 };
 
-// One case, or one benchmark of a Google Benchmark program.
+// One case, or one benchmark of another program.
 struct Entry {
   // The median of the repetitions.
   std::optional<double> Typical(const std::string& figure) const;
@@ -64,6 +64,7 @@ struct Entry {
   Facts params;
   std::optional<std::string> error;
   std::vector<Row> rows;
+  std::string label;
   Facts summary;  // Latencies, noise and the ratio to the baseline, over all repetitions.
 };
 
@@ -104,7 +105,7 @@ struct TableLayout {
   std::map<std::string, Quantity> param_quantities;  // Filled in from the cases.
 };
 
-// A run of `bench`, or of a Google Benchmark program.
+// A run of `bench`, or of another benchmark program.
 struct Report {
   // Nothing unless something went wrong: measuring is no test that could be passed.
   std::optional<Verdict> verdict() const;

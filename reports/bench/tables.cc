@@ -20,7 +20,7 @@ std::string ParamCell(const TableLayout& layout, const Entry& entry, const std::
 
 // A value is left out while it and all before it repeat the row above.
 TableRow NameCells(const TableLayout& layout, const Entry& entry, const Entry* above) {
-  if (layout.params.empty()) return {entry.ShortName()};
+  if (layout.params.empty()) return {entry.ShortName(), entry.label};
   TableRow cells;
   bool repeats = above != nullptr;
   for (const std::string& name : layout.params) {
@@ -75,7 +75,7 @@ void AddFigureCells(const TableLayout& layout, const Entry& entry, TableRow& cel
 Document::Grid MakeTable(TableLayout layout, const std::vector<const Entry*>& entries) {
   std::erase_if(layout.params,
                 [&](const auto& name) { return !layout.param_quantities.contains(name); });
-  TableRow header = layout.params.empty() ? TableRow{"case"} : layout.params;
+  TableRow header = layout.params.empty() ? TableRow{"case", "label"} : layout.params;
   Document::Grid table{.left_columns = header.size(), .caption = layout.caption};
   header.insert(header.end(),
                 {"time", "±", "p50", "p90", "p99", "max", "throughput", layout.speed_header});

@@ -79,7 +79,7 @@ Sheet MakeSheet(const Report& report) {
                                                     {"ns"},
                                                     figure("bytes_per_second"),
                                                     figure("items_per_second"),
-                                                    {},
+entry.label.empty() ? Cell() : Cell::Text(entry.label),
                                                     {},
                                                     {}});
       for (const std::string& name : further) cells.push_back(figure(name));

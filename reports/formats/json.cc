@@ -81,7 +81,7 @@ Json ToJson(const RunContext& context, std::string_view kind) {
                       {"size", cache.size},
                       {"num_sharing", cache.num_sharing}});
   }
-  return {{"date", context.date},
+  Json json = {{"date", context.date},
           {"host_name", context.host_name},
           {"executable", context.executable},
           {"num_cpus", context.num_cpus},
@@ -101,6 +101,8 @@ Json ToJson(const RunContext& context, std::string_view kind) {
             {"host", ToJson(context.host)},
             {"settings", ToJson(context.settings)},
             {"complete", context.complete}}}};
+  if (!context.commit.empty()) json["commit"] = context.commit;
+  return json;
 }
 
 const Json::array_t& ListOf(const Json& json) { return json.get_ref<const Json::array_t&>(); }
@@ -120,6 +122,7 @@ RunContext ContextFrom(const Json& context) {
   const Json& ours = context.at("xla_dev");
   RunContext read{.date = context.at("date"),
                   .host_name = context.at("host_name"),
+                  .commit = context.value("commit", ""),
                   .version = ours.at("version"),
                   .build_type = ours.at("build_type"),
                   .command = ours.at("command"),

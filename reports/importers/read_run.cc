@@ -3,15 +3,17 @@
 #include <map>
 
 #include "reports/importers/google_benchmark/readers.h"
+#include "reports/importers/importer.h"
 #include "reports/input/report_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev {
-namespace {
 
 absl::StatusOr<StoredRun> ReadRun(const InputFile& input) {
   XLA_DEV_ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
+  if (!input.named && file.first().kind == "history")
+    return NotFound("it is a report of history");
   XLA_DEV_ASSIGN_OR_RETURN(StoredRun run, ParseRun(file.first()));
   if (run.samples.empty())
     return InvalidArgument("it has no benchmarks, so there is nothing to compare");
@@ -19,8 +21,6 @@ absl::StatusOr<StoredRun> ReadRun(const InputFile& input) {
   run.text_hash = std::hash<std::string_view>()(file.first().text);
   return run;
 }
-
-}  // namespace
 
 absl::StatusOr<StoredRun> ParseRun(const FoundReport& report) {
   if (report.kind == "gate" || report.kind == "compare") {
@@ -30,8 +30,19 @@ absl::StatusOr<StoredRun> ParseRun(const FoundReport& report) {
   if (!report.kind.empty() && report.kind != "bench") {
     return InvalidArgument("it is a report of {}, and has no benchmarks", Quote(report.kind));
   }
-  return report.syntax == FoundReport::Syntax::kCsv ? ParseCsvRun(report.text)
-                                                    : ParseJsonRun(report);
+  switch (report.syntax) {
+    case FoundReport::Syntax::kCsv:
+      return ParseCsvRun(report.text);
+    case FoundReport::Syntax::kHyperfine:
+      return ImportHyperfine(report);
+    case FoundReport::Syntax::kPytestBenchmark:
+      return ImportPytestBenchmark(report);
+    case FoundReport::Syntax::kNvbench:
+      return ImportNvbench(report);
+    case FoundReport::Syntax::kJson:
+      break;
+  }
+  return ParseJsonRun(report);
 }
 
 absl::StatusOr<StoredRun> ParseRun(std::string text) {

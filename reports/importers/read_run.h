@@ -7,13 +7,17 @@
 
 #include "reports/importers/run.h"
 #include "reports/input/find_reports.h"
+#include "reports/input/list_inputs.h"
 
 namespace xla_dev {
 
-// A report of xla-dev's `bench` or of any Google Benchmark program, as JSON or CSV. An error gives
-// the position, where there is one.
+// A report of xla-dev's `bench` or of any Google Benchmark program, as JSON or CSV, or the JSON of
+// hyperfine, pytest-benchmark or NVBench. An error gives the position, where there is one.
 absl::StatusOr<StoredRun> ParseRun(const FoundReport& report);
 absl::StatusOr<StoredRun> ParseRun(std::string text);
+
+// The one run of a file, which has benchmarks. NotFound if the file may be left out.
+absl::StatusOr<StoredRun> ReadRun(const InputFile& input);
 
 struct StoredRuns {
   std::string source;

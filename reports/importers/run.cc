@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "xla_dev/base/text.h"
+
 namespace xla_dev {
 
 const Figure* Sample::Find(std::string_view name) const {
@@ -13,6 +15,21 @@ const Figure* Sample::Find(std::string_view name) const {
 
 std::string BenchmarkId::Label() const {
   return occurrence == 1 ? name : fmt::format("{} #{}", name, occurrence);
+}
+
+std::string DescribeHardware(const Machine& machine) {
+  std::vector<std::string> parts;
+  const auto add = [&](const char* fact, std::string_view before, std::string_view after) {
+    if (const auto found = machine.find(fact); found != machine.end())
+      parts.push_back(fmt::format("{}{}{}", before, found->second, after));
+  };
+  if (!machine.contains(kPlatformFact) || machine.at(kPlatformFact) != "host")
+    add(kDeviceFact, "", "");
+  add(kCpuFact, "", "");
+  // Google Benchmark does not name the CPU, but its caches tell one model from another.
+  add(kCachesFact, "caches of ", " B");
+  add(kCoresFact, "", " cores");
+  return Join(parts, ", ");
 }
 
 }  // namespace xla_dev

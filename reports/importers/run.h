@@ -21,6 +21,9 @@ struct Figure {
   std::optional<double> mean;
 };
 
+// The most bytes that a process had resident.
+inline constexpr const char* kMemoryFigure = "peak_memory";
+
 // How much work a case of `bench streams` chose for itself, so that its kernel takes a given time.
 inline constexpr std::string_view kWorkFigure = "multiply_adds";
 
@@ -42,6 +45,7 @@ struct Sample {
   std::string message;  // Why it was not measured.
   int64_t iterations = 0;
   std::vector<Figure> figures;
+  std::string label;  // What the program says of it, such as the name of its input.
 };
 
 // Programs may give two benchmarks one name. They are told apart by their order.
@@ -64,16 +68,23 @@ using Machine = std::map<std::string, std::string>;
 
 inline constexpr const char* kPlatformFact = "platform";
 inline constexpr const char* kConcurrencyFact = "use of the devices";
+inline constexpr const char* kDeviceFact = "device";
+inline constexpr const char* kCpuFact = "CPU";
 inline constexpr const char* kCoresFact = "number of CPUs";
 inline constexpr const char* kNearCpusFact = "number of CPUs near the device";
 inline constexpr const char* kCachesFact = "CPU cache sizes";
 inline constexpr const char* kClockFact = "CPU clock in MHz";
 
+// "NVIDIA H100, AMD EPYC, 16 cores". It is the same for all machines of one kind, and has no clock,
+// since that is often a reading of the moment.
+std::string DescribeHardware(const Machine& machine);
+
 struct StoredRun {
   Machine machine;
   std::vector<std::pair<BenchmarkId, Sample>> samples;
-  std::string date;  // Both are empty where the file does not say.
+  std::string date;  // These three are empty where the file does not say.
   std::string host;
+  std::string commit;
   std::string file;
   size_t text_hash = 0;  // Tells a copy, in whatever file, from another run.
 };

@@ -28,6 +28,7 @@ struct JsonObject {
   bool has_benchmarks = false;
   std::string_view kind;
   int64_t format = 0;
+  FoundReport::Syntax syntax = FoundReport::Syntax::kJson;
 };
 
 // Follows braces and strings only, so that it also gets through text that is not JSON.
@@ -104,6 +105,13 @@ class ObjectScanner {
       const std::string_view first = From(inside);
       object.has_benchmarks = first.starts_with('{') || first.starts_with(']') ||
                               (object.has_context && !first.starts_with('"'));
+    } else if (key == "results" && value.starts_with('[') && BeginsWithCommand(From(inside))) {
+      object.has_benchmarks = true;
+      object.syntax = FoundReport::Syntax::kHyperfine;
+    } else if (key == "machine_info" && value.starts_with('{')) {
+      object.syntax = FoundReport::Syntax::kPytestBenchmark;
+    } else if (key == "states" && value.starts_with('[') && open_.size() >= 2) {
+      open_[open_.size() - 2].syntax = FoundReport::Syntax::kNvbench;
     } else if (object.role == kXlaDev && open_.size() >= 3) {
       JsonObject& report = open_[open_.size() - 3];
       constexpr size_t kLongestKind = 64;
@@ -112,6 +120,11 @@ class ObjectScanner {
       if (key == "format")
         std::from_chars(value.data(), value.data() + value.size(), report.format);
     }
+  }
+
+  bool BeginsWithCommand(std::string_view entry) const {
+    return entry.starts_with('{') &&
+           From(text_.size() - entry.size() + 1).starts_with("\"command\"");
   }
 
   // Without white space before it.
@@ -170,7 +183,8 @@ std::vector<FoundReport> FindJsonReports(std::string_view text, TextPosition ori
 
     done = object.end != 0 ? object.end : objects[i + 1].start;
     FoundReport& report =
-        reports.emplace_back(FoundReport{.text = text.substr(object.start, done - object.start),
+        reports.emplace_back(FoundReport{.syntax = object.syntax,
+.text = text.substr(object.start, done - object.start),
                                          .origin = origin.After(between),
                                          .kind = std::string(object.kind)});
     origin = report.origin.After(report.text);

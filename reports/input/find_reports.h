@@ -15,7 +15,8 @@ namespace xla_dev {
 // Finding reports among whatever else a program printed.
 
 struct FoundReport {
-  enum class Syntax : uint8_t { kJson, kCsv };
+  // The first two are Google Benchmark's, which xla-dev's own reports follow.
+  enum class Syntax : uint8_t { kJson, kCsv, kHyperfine, kPytestBenchmark, kNvbench };
 
   // Puts the position where it begins before `cause`.
   absl::Status Error(std::string_view cause) const;
@@ -28,8 +29,8 @@ struct FoundReport {
   absl::Status status;
 };
 
-// Each JSON object that has a "benchmarks" list or names its kind in "context"."xla_dev", whatever
-// the order of its keys, and each piece of one. The time taken is linear.
+// Each JSON object that has a "benchmarks" list or hyperfine's "results", or names its kind in
+// "context"."xla_dev", whatever the order of its keys, and each piece of one. The time taken is linear.
 std::vector<FoundReport> FindJsonReports(std::string_view text, TextPosition origin = {});
 
 // Where the line of Google Benchmark's column names begins.

@@ -43,7 +43,7 @@ absl::Status WhyNoReport(std::string_view text) {
     const absl::Status syntax = SyntaxChecker(text).Visit();
     if (!syntax.ok()) return NotFound("{}", Message(syntax));
     return NotFound(
-        "line 1, column 1: this JSON has no \"benchmarks\" list, and is not a report of xla-dev");
+        "line 1, column 1: this JSON has no \"benchmarks\" list, and is not a report of xla-dev or hyperfine");
   }
   return NotFound(
       "line 1, column 1: {}",
@@ -109,8 +109,8 @@ absl::StatusOr<ReportFile> ReportFile::Read(const InputFile& file, int64_t limit
     const absl::Status trace = NotFound("it is a trace, which Perfetto opens");
     return file.named ? AsInvalid(trace) : trace;
   }
-  if (!file.named && text.starts_with("report,date,"))
-    return NotFound("it is a table that xla-dev report made of several reports");
+  if (!file.named && (text.starts_with("report,date,") || text.starts_with("name,status,commit,")))
+    return NotFound("it is a table that xla-dev made of several reports");
   absl::StatusOr<ReportFile> parsed = Parse(std::move(text));
   if (!parsed.ok()) return no_report(parsed.status());
   return parsed;

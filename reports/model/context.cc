@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
 #include <absl/time/time.h>
 #include <fmt/format.h>
 
@@ -38,16 +39,22 @@ std::string DescribeDevice(const std::string& platform, const Facts& device) {
   return Printable(fmt::format("{}:{}  {}", platform, whole("ordinal"), Join(parts, " · ")));
 }
 
-std::optional<double> RunContext::Seconds() const {
-  // All but the first are of older versions of Google Benchmark.
+std::optional<double> ParseDate(const std::string& date) {
+  // Those without a zone are of older versions of other tools, and are taken as UTC.
   for (const char* format :
-       {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d %H:%M:%S", "%Y/%m/%d-%H:%M:%S"}) {
+       {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d %H:%M:%S", "%Y/%m/%d-%H:%M:%S", "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d"}) {
     absl::Time time;
     if (!absl::ParseTime(format, date, &time, nullptr)) continue;
     if (time == absl::InfiniteFuture() || time == absl::InfinitePast()) break;
     return static_cast<double>(absl::ToUnixSeconds(time));
   }
   return std::nullopt;
+}
+
+std::string ShortCommit(const std::string& commit) {
+  constexpr size_t kWholeHash = 40;
+  const bool is_hash = commit.size() >= kWholeHash && std::ranges::all_of(commit, absl::ascii_isxdigit);
+  return is_hash ? commit.substr(0, 7) : commit;
 }
 
 }  // namespace xla_dev

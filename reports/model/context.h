@@ -23,6 +23,12 @@ std::optional<double> FactNumber(const Facts& facts, std::string_view name);
 // "cuda:0  NVIDIA H100 · 79.6 GiB · PCIe Gen5 x16 · driver 580.65".
 std::string DescribeDevice(const std::string& platform, const Facts& device);
 
+// Seconds since 1970. Nothing if it cannot be read.
+std::optional<double> ParseDate(const std::string& date);
+
+// "9dafd68" for a whole hash. Any other name of a commit stays as it is.
+std::string ShortCommit(const std::string& commit);
+
 struct CpuCache {
   std::string type;
   int level = 0;
@@ -32,11 +38,11 @@ struct CpuCache {
 
 // What a reader needs in order to trust the numbers.
 struct RunContext {
-  // Its date, since 1970. Nothing if that cannot be read.
-  std::optional<double> Seconds() const;
+  std::optional<double> Seconds() const { return ParseDate(date); }
 
   std::string date;
   std::string host_name;
+  std::string commit;  // Of the code that was measured, if the user has said.
   std::string executable;
   int num_cpus = 0;
   double mhz_per_cpu = 0;

@@ -103,6 +103,7 @@ class CsvRunParser {
 
   absl::Status ReadCell(const std::string& column, const std::string& cell, RawRow& row) const {
     if (column == "name") row.name = WithoutFormulaGuard(cell);
+    if (column == "label") row.sample.label = WithoutFormulaGuard(cell);
     if (column == "time_unit") row.time_unit = cell;
     if (column == "error_message") row.sample.message = cell;
     if (column == "error_occurred") {

@@ -37,7 +37,7 @@ class RunVisitor final : public ReportVisitor {
     } else if (std::string* const field = TextField(name, row)) {
       if (text != nullptr) *field = *text;
     } else if (text == nullptr || text->empty()) {
-      if (name != "label") row.SetNumber(name, NAN);
+      row.SetNumber(name, NAN);
     } else if (name == "real_time" || name == "cpu_time") {
       return InvalidArgument("{} is the text {}, not a number", name, Quote(*text));
     }
@@ -52,6 +52,7 @@ class RunVisitor final : public ReportVisitor {
   static std::string* TextField(std::string_view name, RawRow& row) {
     if (name == "name") return &row.name;
     if (name == "run_name") return &row.run_name;
+    if (name == "label") return &row.sample.label;
     if (name == "run_type") return &row.run_type;
     if (name == "time_unit") return &row.time_unit;
     if (name == "aggregate_name") return &row.aggregate;
@@ -71,7 +72,7 @@ Machine MachineOf(const ReportVisitor& report) {
                          : concurrent == "true" ? "all at once"
                                                 : "in turn"},
       {kPlatformFact, report.Context("/xla_dev/platform")},
-      {"device", of_devices("name")},
+      {kDeviceFact, of_devices("name")},
       {"link", of_devices("link")},
       {"link under load", of_devices("link_under_load")},
       {"driver", of_devices("driver")},
@@ -85,7 +86,7 @@ Machine MachineOf(const ReportVisitor& report) {
       {"limits on overlap", of_devices("overlap_limits")},
       {"number of work queues", of_devices("work_queues")},
       {kNearCpusFact, report.Context("/xla_dev/devices/0/near_cpus")},
-      {"CPU", report.Context("/xla_dev/host/cpu")},
+      {kCpuFact, report.Context("/xla_dev/host/cpu")},
       {kCoresFact, report.Context(ours ? "/xla_dev/host/cores" : "/num_cpus")},
       {kClockFact, ours ? "" : report.Context("/mhz_per_cpu")},
       {kCachesFact, ours ? "" : Join(report.EachInContext("/caches", "size"), ", ")},
@@ -105,7 +106,8 @@ absl::StatusOr<StoredRun> ReadRows(std::string_view text, TextPosition origin) {
   }
   StoredRun run{.machine = MachineOf(visitor),
                 .date = visitor.Context("/date"),
-                .host = visitor.Context("/host_name")};
+                .host = visitor.Context("/host_name"),
+                .commit = visitor.Context("/commit")};
   XLA_DEV_ASSIGN_OR_RETURN(run.samples, MergeRows(std::move(visitor.rows)));
   return run;
 }
