@@ -31,11 +31,15 @@ dependencies:
   - gmock
   - gtest
   - rapidcheck
+  - git
+  - hyperfine
   - jsonschema
   - numpy
   - openmpi
   - pandas
   - procps-ng
   - pytest
+  - pytest-benchmark
+  - pyyaml
   - python >=3.11
   - scipy

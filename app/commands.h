@@ -19,6 +19,7 @@ Command FleetCommand(const Arguments& arguments);
 namespace gate {
 Command GateCommand(const Arguments& arguments);
 Command CompareCommand(const Arguments& arguments);
+Command HistoryCommand(const Arguments& arguments);
 }  // namespace gate
 
 namespace run {

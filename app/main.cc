@@ -26,6 +26,7 @@ constexpr const char* kFooter = R"(Examples:
   xla-dev run step.mlir     run a program that JAX saved, under real XLA
   xla-dev report --help     show how to draw a report
   xla-dev gate --help       show how to catch a regression in CI
+  xla-dev history nightly/  name the commits that made benchmarks slower
   xla-dev check --level 2   find out whether this machine's GPUs are sound
   xla-dev stress            try the runtime and the driver with random work and faults
 
@@ -56,11 +57,17 @@ int Main(const std::vector<std::string>& arguments) {
   Command tool{.name = "xla-dev",
                .summary = "Benchmarks an accelerator through an XLA-style device runtime.",
                .footer = kFooter};
-  tool.commands = {bench::BenchCommand(arguments), run::RunCommand(),
-                   gate::GateCommand(arguments),   gate::CompareCommand(arguments),
-                   check::CheckCommand(arguments), check::FleetCommand(arguments),
-                   run::StressCommand(),           ReportCommand(),
-                   bench::ListCommand(),           DevicesCommand(),
+  tool.commands = {bench::BenchCommand(arguments),
+                   run::RunCommand(),
+                   gate::GateCommand(arguments),
+                   gate::CompareCommand(arguments),
+                   gate::HistoryCommand(arguments),
+                   check::CheckCommand(arguments),
+                   check::FleetCommand(arguments),
+                   run::StressCommand(),
+                   ReportCommand(),
+                   bench::ListCommand(),
+                   DevicesCommand(),
                    GenerateCommand(tool)};
   return RunCommandLine(tool, arguments);
 }

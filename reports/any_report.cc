@@ -17,6 +17,7 @@ absl::StatusOr<AnyReport> ReportOfKind(const Json& json, const std::string& kind
   try {
     if (kind == "bench") return AnyReport{bench::ReportFrom(json)};
     if (kind == "gate" || kind == "compare") return AsAny(gate::ComparisonReportFrom(json));
+    if (kind == "history") return AsAny(gate::HistoryReportFrom(json));
     if (kind == "check") return AsAny(check::CheckReportFrom(json));
     if (kind == "fleet") return AsAny(check::FleetReportFrom(json));
     return InvalidArgument("this xla-dev does not know reports of {}; use a later one",
@@ -36,6 +37,7 @@ std::string AnyReport::kind() const {
   if (const auto* const comparison = std::get_if<gate::ComparisonReport>(&body))
     return comparison->kind;
   if (std::holds_alternative<bench::Report>(body)) return "bench";
+  if (std::holds_alternative<gate::HistoryReport>(body)) return "history";
   return std::holds_alternative<check::CheckReport>(body) ? "check" : "fleet";
 }
 
@@ -64,7 +66,9 @@ std::string AnyReport::Prometheus(const std::string& run) const {
     return RenderPrometheus(*check);
   const std::optional<Verdict> verdict =
       std::visit([](const auto& one) -> std::optional<Verdict> { return one.verdict(); }, body);
-  return RenderGauges(kind(), run, context(), !verdict || verdict == Verdict::kPass, readings());
+  const auto* const comparison = std::get_if<gate::ComparisonReport>(&body);
+  return RenderGauges(kind(), run, context(), !verdict || verdict == Verdict::kPass, readings()) +
+         (comparison != nullptr ? RenderInfoGauges(*comparison, run) : "");
 }
 
 absl::StatusOr<AnyReport> ParseReport(const FoundReport& found) {

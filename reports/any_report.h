@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "reports/check/check_report.h"
 #include "reports/check/fleet/fleet_report.h"
 #include "reports/gate/comparison_report.h"
+#include "reports/gate/history/history_report.h"
 
 namespace xla_dev {
 
@@ -18,6 +20,8 @@ struct AnyReport {
   const RunContext& context() const;
   std::string kind() const;  // The command.
 
+  bool IsInTrend() const { return commit_rank || context().Seconds(); }
+
   Document document() const;
   std::vector<Chart> charts() const;
   std::vector<Reading> readings() const;
@@ -25,8 +29,12 @@ struct AnyReport {
   std::vector<JunitCase> junit_cases() const;
   std::string Prometheus(const std::string& run) const;
 
-  std::variant<bench::Report, gate::ComparisonReport, check::CheckReport, check::FleetReport> body;
+  std::variant<bench::Report, gate::ComparisonReport, check::CheckReport, check::FleetReport,
+               gate::HistoryReport>
+      body;
   std::string source;  // Its file, if it was stored.
+  std::optional<size_t>
+      commit_rank;  // In git's order, if git knows the commits of all the reports.
   // The whole of a report that was read from JSON, with the fields of later releases.
   std::string json;
 };

@@ -40,7 +40,9 @@ xla_dev_unit(scenarios -Og
           check/device/tensor_cores.cc check/network/all_reduce.cc check/network/check_network.cc
           check/network/judge_network.cc check/network/pairing.cc check/network/team_rounds.cc
           cluster/interfaces.cc cluster/meeting.cc cluster/ranks.cc
-          check/worker_pool.cc gate/gate.cc gate/sources/benchmark_program.cc
+          check/worker_pool.cc gate/gate.cc gate/checkouts.cc gate/program_pair.cc gate/runner.cc
+          gate/sources/google_benchmark.cc gate/sources/harness.cc gate/sources/pytest_suite.cc
+          gate/sources/timed_command.cc
           gate/sources/launcher.cc run/device_run.cc run/run_files.cc worker/device_list.cc
           worker/environment.cc  worker/watchdog.cc worker/worker.cc
           worker/worker_process.cc workloads/array_files.cc
@@ -49,6 +51,12 @@ xla_dev_unit(scenarios -Og
           plugin/loaded_program.cc          plugin/planted_fault.cc plugin/program_file.cc plugin/python.cc plugin/serve_surveys.cc
           plugin/small_programs.cc plugin/survey.cc run/plugin_run.cc
   LINK PkgConfig::glib-2.0 PkgConfig::numa PkgConfig::re2 PkgConfig::zlib benchmark::benchmark)
+# The gate's plug-in for pytest, as a string literal.
+set(plugin gate/sources/pytest_plugin.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${plugin})
+file(READ ${plugin} plugin_text)
+file(CONFIGURE OUTPUT generated/pytest_plugin.inc CONTENT "R\"python(@plugin_text@)python\"\n" @ONLY)
+target_include_directories(xla_dev_scenarios PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # The JSON library is slow to compile, so the messages to workers share that cost with the reports.
 target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/protocol.cc cluster/messages.cc
   plugin/messages.cc plugin/plugin_config.cc run/messages.cc worker/messages.cc)

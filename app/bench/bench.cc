@@ -185,7 +185,7 @@ int RunBench(const BenchFlags& flags) {
   const bool prints_tables = flags.verbose || !selection.scenarios.empty();
   return RunOnRanks(flags.cluster, found->platform, *cluster, *stages, [&] {
     return BenchRun{flags.command_line, flags.commit, selection, *timing, sampling, prints_tables,
-                    *outputs,           *found,    host,    *stages,  warnings}
+                    *outputs,           *found,       host,      *stages, warnings}
         .Perform();
   });
 }
@@ -249,7 +249,7 @@ Command BenchCommand(const Arguments& arguments) {
           flags->cluster.InterfaceFlag(),
           OutFlag(flags->outs, kTimeStampedByDefault),
           {"--commit", "HASH", &flags->commit,
- "Record the commit that is measured, for xla-dev history"},
+           "Record the commit that is measured, for xla-dev history"},
           {"--trace", "FILE", &flags->trace,
            "Run each case once more, and save a Perfetto trace of that"},
           {"--benchmark_format", "console|json|csv", &flags->format,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <CLI/CLI.hpp>
+#include <fmt/format.h>
 
 #include "app/cli/console.h"
 #include "scenarios/worker/environment.h"
@@ -17,6 +18,10 @@ void AddFlag(CLI::App& app, const Flag& flag) {
     return;
   }
   const auto store = [&flag](const CLI::results_t& values) {
+    if (values.size() > 1 && !flag.only_once.empty()) {
+      throw CLI::ValidationError(
+          fmt::format("{} is given {} times; {}", flag.names, values.size(), flag.only_once));
+    }
     std::visit(
         [&]<typename Value>(Value* target) {
           if constexpr (std::is_same_v<Value, std::vector<std::string>>)
@@ -29,6 +34,7 @@ void AddFlag(CLI::App& app, const Flag& flag) {
   };
   CLI::Option* const option = app.add_option(flag.names, store, flag.help);
   option->type_name(flag.value)->required(flag.required);
+  if (!flag.only_once.empty()) option->take_all();
   if (flag.repeats()) option->expected(1, -1)->allow_extra_args(flag.is_positional())->take_all();
 }
 

@@ -24,6 +24,8 @@ struct Flag {
   std::string help;
   bool required = false;
   std::vector<std::string> choices;  // For completion, where `value` does not list them.
+  // If not empty, a second value is an error that ends with these words. Otherwise the last wins.
+  std::string only_once;
 };
 
 // The parser, the man page and the completions are all made from this, so they cannot disagree.

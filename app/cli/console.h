@@ -39,6 +39,8 @@ class ProgressBar {
   void Show(double done, const std::string& label);
   void Clear();
 
+  bool enabled() const { return enabled_; }
+
  private:
   const double total_;
   const bool enabled_;

@@ -40,8 +40,15 @@ std::string JoinJunit(std::span<const AnyReport> reports) {
   return RenderJunit("xla-dev report", cases);
 }
 
-std::vector<Document> DocumentsOf(std::span<const AnyReport> reports) {
+std::vector<Document> DocumentsOf(std::span<const AnyReport> reports,
+                                  Together together = Together::kOverlaid) {
   std::vector<Document> documents;
+  std::vector<const AnyReport*> runs;
+  for (const AnyReport& report : reports) {
+    if (together == Together::kAsTrend && report.kind() == "bench") runs.push_back(&report);
+  }
+  if (std::optional<Document> trend = DescribeTrend(Trend(runs)))
+    documents.push_back(*std::move(trend));
   for (const AnyReport& report : reports) {
     Document& document = documents.emplace_back(report.document());
     if (reports.size() > 1) document.headline = report.source + ": " + document.headline;
@@ -49,9 +56,9 @@ std::vector<Document> DocumentsOf(std::span<const AnyReport> reports) {
   return documents;
 }
 
-std::string JoinTexts(std::span<const AnyReport> reports) {
+std::string JoinTexts(std::span<const AnyReport> reports, Together together = Together::kOverlaid) {
   std::vector<std::string> parts;
-  for (const Document& document : DocumentsOf(reports))
+  for (const Document& document : DocumentsOf(reports, together))
     parts.push_back(RenderText(document, OutputHasColour()));
   return Join(parts, "\n");
 }
@@ -78,9 +85,9 @@ std::string Render(std::span<const AnyReport> reports, const Output& output, Tog
     case Format::kPrometheus:
       return reports[0].Prometheus(RunName(reports[0], output.path));
     case Format::kMarkdown:
-      return RenderMarkdown(DocumentsOf(reports));
+      return RenderMarkdown(DocumentsOf(reports, together));
     default:
-      return JoinTexts(reports);
+      return JoinTexts(reports, together);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "app/commands.h"
 #include "app/gate/judging.h"
 #include "reports/gate/comparison_report.h"
+#include "reports/gate/shards.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -16,23 +17,35 @@ constexpr const char* kCompareExamples = R"(Examples:
   xla-dev compare old.json new.json --threshold 25%
       One process a side proves little, so it exits with 1 only past a threshold that you give.
   xla-dev compare gate.json
-      Gives a gate's verdict again, from the samples in its report.)";
+      Gives a gate's verdict again, from the samples in its report.
+  xla-dev compare shard-*.json --out gate.json
+      Merges the reports of gate --shard, and fails if one is absent.)";
 
 struct CompareFlags {
-  std::string base;  // Without `candidate`, a report that has both sides.
-  std::optional<std::string> candidate;
+  std::vector<std::string> paths;
   JudgingOptions judging;
 };
 
-absl::StatusOr<StoredComparison> ReadSides(const CompareFlags& flags, const Outputs& outputs) {
-  if (!flags.candidate) return ReadComparison(flags.base);
-  auto reading = std::async(ReadRuns, *flags.candidate);
-  XLA_DEV_ASSIGN_OR_RETURN(StoredRuns base, ReadRuns(flags.base));
-  XLA_DEV_ASSIGN_OR_RETURN(StoredRuns candidate, reading.get());
-  XLA_DEV_RETURN_IF_ERROR(outputs.Check(base.files));
-  XLA_DEV_RETURN_IF_ERROR(outputs.Check(candidate.files));
+absl::StatusOr<StoredComparison> ReadGateReports(const CompareFlags& flags,
+                                                 const Outputs& outputs) {
+  XLA_DEV_ASSIGN_OR_RETURN(std::vector<StoredComparison> shards, ReadComparisons(flags.paths));
+  for (const StoredComparison& shard : shards) XLA_DEV_RETURN_IF_ERROR(outputs.Check({shard.file}));
+  return MergeShards(std::move(shards));
+}
 
-  return StoredComparison{Collate(std::move(base), std::move(candidate))};
+// Two paths are BASE and NEW, unless they are the two shards of a gate.
+absl::StatusOr<StoredComparison> ReadSides(const CompareFlags& flags, const Outputs& outputs) {
+  if (flags.paths.size() != 2) return ReadGateReports(flags, outputs);
+  auto reading = std::async(ReadRuns, flags.paths[1]);
+  absl::StatusOr<StoredRuns> base = ReadRuns(flags.paths[0]);
+  absl::StatusOr<StoredRuns> candidate = reading.get();
+  if (absl::IsFailedPrecondition(base.status()) && absl::IsFailedPrecondition(candidate.status()))
+    return ReadGateReports(flags, outputs);
+  for (const absl::StatusOr<StoredRuns>* side : {&base, &candidate}) {
+    XLA_DEV_RETURN_IF_ERROR(side->status());
+    XLA_DEV_RETURN_IF_ERROR(outputs.Check((*side)->files));
+  }
+  return StoredComparison{Collate(*std::move(base), *std::move(candidate))};
 }
 
 absl::StatusOr<int> Compare(const CompareFlags& flags) {
@@ -40,15 +53,14 @@ absl::StatusOr<int> Compare(const CompareFlags& flags) {
   const JudgingOptions& options = flags.judging;
   XLA_DEV_ASSIGN_OR_RETURN(const Filter filter, Filter::Compile(options.filter));
   XLA_DEV_RETURN_IF_ERROR(MakePolicy(options).status());
-  XLA_DEV_ASSIGN_OR_RETURN(
-      const Outputs outputs,
-      ChooseComparisonOutputs("compare", options, {flags.base, flags.candidate.value_or("")}));
+  XLA_DEV_ASSIGN_OR_RETURN(const Outputs outputs,
+                           ChooseComparisonOutputs("compare", options, flags.paths));
 
   XLA_DEV_ASSIGN_OR_RETURN(StoredComparison stored, ReadSides(flags, outputs));
   XLA_DEV_ASSIGN_OR_RETURN(const Policy policy, MakePolicy(options, stored.policy));
   GateSamples& samples = stored.samples;
   // A stored policy was checked against names that a filter may have dropped since.
-  if (flags.candidate || options.policy) {
+  if (stored.file.empty() || options.policy) {
     std::vector<BenchmarkId> ids;
     for (const BenchmarkSamples& benchmark : samples.benchmarks) ids.push_back(benchmark.id);
     XLA_DEV_RETURN_IF_ERROR(policy.CheckPatterns(ids, samples.warnings));
@@ -66,19 +78,16 @@ absl::StatusOr<int> Compare(const CompareFlags& flags) {
 Command CompareCommand(const Arguments& arguments) {
   const auto flags =
       std::make_shared<CompareFlags>(CompareFlags{.judging = {.command_line = arguments}});
-  return {
-      "compare", "Tell from stored reports whether benchmarks became slower",
-      WithJudgingFlags(
-          flags->judging,
-          {
-              {"base", "BASE", &flags->base,
-               "A report or a folder of runs from before the change; or, alone, a report of gate",
-               /*required=*/true},
-              {"new", "NEW", &flags->candidate,
-               "A report or a folder of runs from after the change"},
-              OutFlag(flags->judging.outs),
-          }),
-      kCompareExamples, [flags] { return Compare(*flags); }};
+  return {"compare", "Tell from stored reports whether benchmarks became slower",
+          WithJudgingFlags(flags->judging,
+                           {
+                               {"reports", "PATH", &flags->paths,
+                                "BASE and NEW, each a report or a folder of runs; or a report of "
+                                "gate, or those of all its shards",
+                                /*required=*/true},
+                               OutFlag(flags->judging.outs),
+                           }),
+          kCompareExamples, [flags] { return Compare(*flags); }};
 }
 
 }  // namespace xla_dev::gate

@@ -1,45 +1,87 @@
 #include "scenarios/gate/gate.h"
 
 #include <random>
+#include <set>
 
 #include "app/cli/console.h"
 #include "app/cli/flag_values.h"
 #include "app/commands.h"
+#include "app/gate/gate_log.h"
 #include "app/gate/judging.h"
-#include "reports/formats/text.h"
-#include "reports/gate/decide.h"
+#include "reports/gate/shards.h"
+#include "scenarios/gate/checkouts.h"
 #include "system/command_line.h"
+#include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::gate {
 namespace {
 
 constexpr const char* kGateExamples = R"(Examples:
-  xla-dev gate --base old/my_benchmarks --new build/my_benchmarks --out gate.json --out gate.xml
-      Gates any Google Benchmark program.
+  xla-dev gate --base-ref main --build 'cmake -B build && cmake --build build' --run build/benchmarks
+      Builds this branch and its merge base, apart from your tree, and gates their Google Benchmark program.
+  xla-dev gate --base-ref main --harness pytest --run 'python3 -m pytest benchmarks'
+      The same for tests that use pytest-benchmark.
+  xla-dev gate --harness command --base 'old/convert big.png' --new 'build/convert big.png'
+      Times two whole processes that are already built.
   xla-dev gate --base 'xla-dev bench hlo --platform host --hlo model=old.hlo' \
                --new 'xla-dev bench hlo --platform host --hlo model=new.hlo'
       Tells whether a changed module is slower.
 
-Commands are split into words, with quotes as in a shell, but no shell runs them.
+A shell runs --build. The other commands are split into words, with quotes as in a shell, but no shell runs them.
 A policy file is JSON: {"rules": [{"match": "^BM_copy", "metric": "throughput", "floor": "5 GB/s"}]})";
 
 struct GateFlags {
-  std::string base;
-  std::string candidate;
+  std::optional<std::string> base;
+  std::optional<std::string> candidate;
+  std::optional<std::string> base_ref;
+  std::optional<std::string> build;
+  std::vector<std::string> runs;
+  std::string harness = "benchmark";
   JudgingOptions judging;
   TimingFlags timing;
   std::optional<std::string> budget;
   std::optional<std::string> timeout;
   std::optional<std::string> per_process;
   std::optional<std::string> seed;
+  std::optional<std::string> shard;
+  bool fails_fast = false;
 };
 
+absl::Status CheckCommandFlags(const GateFlags& flags, Harness harness) {
+  const bool by_commits = flags.base_ref || flags.build || !flags.runs.empty();
+  if (by_commits ? flags.base || flags.candidate || !flags.base_ref || flags.runs.empty()
+                 : !flags.base || !flags.candidate) {
+    return InvalidArgument(
+        "give either --base and --new, or --base-ref and --run, with --build if there is one");
+  }
+  if (!by_commits) {
+    XLA_DEV_RETURN_IF_ERROR(Annotate(CheckCommand(harness, *flags.base), "--base"));
+    return Annotate(CheckCommand(harness, *flags.candidate), "--new");
+  }
+  std::set<std::string_view> seen;
+  for (const std::string& run : flags.runs) {
+    XLA_DEV_RETURN_IF_ERROR(Annotate(CheckCommand(harness, run), "--run"));
+    if (!seen.insert(Trim(run)).second)
+      return InvalidArgument("--run {} is given twice", Quote(run));
+  }
+  // It is most likely a variable that was not set.
+  if (flags.base_ref->empty()) return InvalidArgument("--base-ref is empty");
+  return absl::OkStatus();
+}
+
+// All but the programs.
 absl::StatusOr<GateOptions> ParseGateOptions(const GateFlags& flags) {
-  GateOptions options{
-      .base = flags.base, .candidate = flags.candidate, .seed = std::random_device()()};
+  GateOptions options{.fails_fast = flags.fails_fast, .seed = std::random_device()()};
+  XLA_DEV_ASSIGN_OR_RETURN(options.harness, ParseHarness(flags.harness));
+  XLA_DEV_RETURN_IF_ERROR(CheckCommandFlags(flags, options.harness));
   XLA_DEV_ASSIGN_OR_RETURN(options.filter, Filter::Compile(flags.judging.filter));
+  const absl::StatusOr<Shard> shard = ParseShard(flags.shard.value_or("1/1"));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(shard.status(), "--shard"));
+  options.shard = *shard;
+  options.timing = DefaultTiming(options.harness);
   XLA_DEV_RETURN_IF_ERROR(ApplyTimingFlags(flags.timing, options.timing));
   if (options.timing.min_time == 0)
     return InvalidArgument("--min-time must be a time longer than 0");
@@ -53,86 +95,143 @@ absl::StatusOr<GateOptions> ParseGateOptions(const GateFlags& flags) {
   return options;
 }
 
-std::string FormatWait(Nanos time) {
-  const auto nanos = static_cast<double>(time);
-  return time < 120 * kSecond ? FormatDuration(nanos) : fmt::format("{:.0f} min", nanos / 60e9);
-}
-
-void PrintForecast(const GateForecast& forecast, Nanos budget) {
-  const Nanos least = forecast.round * static_cast<Nanos>(kPairsToPass);
-  const Nanos most = forecast.round * static_cast<Nanos>(kUsualMostPairs);
-  std::string text = fmt::format("Expected duration: {} to {}, for {} to {} pairs of {}.",
-                                 FormatWait(least), FormatWait(most), kPairsToPass, kUsualMostPairs,
-                                 FormatCount(forecast.benchmarks, "benchmark"));
-  if (forecast.per_process > 1)
-    text += fmt::format(" Each process runs up to {} of them.", forecast.per_process);
-  if (budget > 0 && budget < most)
-    text += fmt::format(" The budget ends it after {}.", FormatWait(budget));
-  PrintError(Wrap("", text));
-  if (budget > 0 && budget < forecast.round * static_cast<Nanos>(kCheckpoints.front()))
-    Warn(
-        fmt::format("The budget will probably end before {} pairs have run, and the gate cannot "
-                    "pass with fewer. Raise --budget.",
-                    kCheckpoints.front()));
-}
-
 // Any word of a command, or the value of any flag, may name a file that it reads.
 std::vector<std::string> PossibleInputs(const GateFlags& flags) {
+  std::vector<std::string> lines = flags.runs;
+  lines.insert(lines.end(), {flags.base.value_or(""), flags.candidate.value_or("")});
   std::vector<std::string> paths;
-  for (const std::string& line : {flags.base, flags.candidate}) {
+  for (const std::string& line : lines) {
     for (const std::string& word : SplitWords(line).value_or(std::vector<std::string>()))
       paths.insert(paths.end(), {word, word.substr(word.rfind('=') + 1)});
   }
   return paths;
 }
 
+// Builds both sides, and points `options` at their programs.
+absl::Status PrepareCommits(const GateFlags& flags, const Checkouts& checkouts,
+                            GateOptions& options) {
+  options.sides = checkouts.sides();
+  options.sides.base.source = options.sides.candidate.source = Join(flags.runs, "; ");
+  for (const std::string& run : flags.runs) options.programs.push_back(checkouts.CommandsFor(run));
+  if (!flags.build) return absl::OkStatus();
+  // NEW is the likelier to fail, so it goes first.
+  const auto [base, candidate] = checkouts.CommandsFor(*flags.build);
+  for (const auto& [name, command, side] : {std::tuple{"NEW", &candidate, &options.sides.candidate},
+                                            {"BASE", &base, &options.sides.base}}) {
+    PrintError(fmt::format("Building {}: {}\n", name, Printable(side->DescribeCommit())));
+    const absl::Status status = Build(*command);
+    if (absl::IsAborted(status))
+      return Aborted("{}{}", Message(status), checkouts.DescribeWhatIsLeftOut());
+    XLA_DEV_RETURN_IF_ERROR(status);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Policy> WithoutEarlierAcceptances(const Policy& policy,
+                                                 const std::string& base_path) {
+  PolicySource source = policy.source();
+  const size_t dropped =
+      DropEarlierAcceptances(source.file, ReadPolicyFile(base_path).value_or("{}"));
+  if (dropped > 0) {
+    Warn(fmt::format(
+        "BASE's policy already has {} with \"accept\", so that regression is behind it, and no "
+        "other is accepted. Remove such a rule, or give it its \"commit\" for xla-dev history.",
+        FormatCount(dropped, "rule")));
+  }
+  return Policy::Create(std::move(source));
+}
+
 absl::StatusOr<int> RunGate(const GateFlags& flags) {
-  XLA_DEV_ASSIGN_OR_RETURN(const GateOptions options, ParseGateOptions(flags));
-  XLA_DEV_ASSIGN_OR_RETURN(const Policy policy, MakePolicy(flags.judging));
+  XLA_DEV_ASSIGN_OR_RETURN(GateOptions options, ParseGateOptions(flags));
+  XLA_DEV_ASSIGN_OR_RETURN(Policy policy, MakePolicy(flags.judging));
   XLA_DEV_ASSIGN_OR_RETURN(const Outputs outputs,
                            ChooseComparisonOutputs("gate", flags.judging, PossibleInputs(flags)));
-
-  ProgressBar bar(1);
-  const GateObserver observer{
-      .forecast =
-          [&](const GateForecast& forecast) {
-            bar.Clear();
-            PrintForecast(forecast, options.budget);
-          },
-      .progress = [&](double share, const std::string& activity) { bar.Show(share, activity); }};
-  absl::StatusOr<GateSamples> samples = GatherPairs(options, policy, observer);
-  bar.Clear();
-  XLA_DEV_RETURN_IF_ERROR(samples.status());
-  return Conclude("gate", *std::move(samples), policy, flags.judging, outputs);
+  std::unique_ptr<Checkouts> checkouts;
+  if (flags.base_ref) {
+    auto made = Checkouts::Create(*flags.base_ref);
+    absl::Status status = Annotate(made.status(), "--base-ref");
+    if (status.ok()) status = PrepareCommits(flags, **made, options);
+    if (StopSignal() != 0)
+      return Complain("interrupted before anything was measured", kExitSignalBase + StopSignal());
+    XLA_DEV_RETURN_IF_ERROR(status);
+    checkouts = *std::move(made);
+    if (flags.judging.policy) {
+      XLA_DEV_ASSIGN_OR_RETURN(
+          policy, WithoutEarlierAcceptances(policy, checkouts->PathInBase(*flags.judging.policy)));
+    }
+  } else {
+    options.programs = {
+        {{"--base", flags.base.value_or("")}, {"--new", flags.candidate.value_or("")}}};
+    options.sides = {{options.programs[0].base.text}, {options.programs[0].candidate.text}};
+  }
+  XLA_DEV_ASSIGN_OR_RETURN(GateSamples samples,
+                           GatherPairs(options, policy, GateLog(options.budget).observer()));
+  return Conclude("gate", std::move(samples), policy, flags.judging, outputs);
 }
 
 }  // namespace
 
 Command GateCommand(const Arguments& arguments) {
   const auto flags = std::make_shared<GateFlags>(GateFlags{.judging = {.command_line = arguments}});
-  return {"gate", "Tell whether a change made benchmarks slower",
-          WithJudgingFlags(
-              flags->judging,
-              {
-                  {"--base", "'COMMAND'", &flags->base, "The benchmark program before the change",
-                   /*required=*/true},
-                  {"--new", "'COMMAND'", &flags->candidate,
-                   "The benchmark program after the change", /*required=*/true},
-                  {"--budget", "TIME", &flags->budget, "Stop the whole gate after this long"},
-                  {"--timeout", "TIME", &flags->timeout,
-                   "Fail a benchmark that takes longer than this in one process (default: 2m)"},
-                  {"--repetitions", "N", &flags->timing.repetitions,
-                   "Repeat each benchmark N times in each process (default: 5)"},
-                  {"--min-time", "TIME", &flags->timing.min_time,
-                   "Measure each repetition for this long (default: 4ms)"},
-                  {"--per-process", "N", &flags->per_process,
-                   "Run N benchmarks in each process (default: 1, or more if the program is slow "
-                   "to start)"},
-                  {"--seed", "N", &flags->seed,
-                   "The seed that orders the two sides of each pair (default: random)"},
-                  OutFlag(flags->judging.outs, kTimeStampedByDefault),
-              }),
-          kGateExamples, [flags] { return RunGate(*flags); }};
+  const std::string use_run = "for several programs, use --base-ref and repeat --run";
+  const std::string use_one = "a gate has one";
+  return {
+      "gate", "Tell whether a change made benchmarks slower",
+      WithJudgingFlags(
+          flags->judging,
+          {
+              {.names = "--base-ref",
+               .value = "REF",
+               .target = &flags->base_ref,
+               .help =
+                   "Compare this tree with its merge base with REF, each in a worktree of its own",
+               .only_once = use_one},
+              {.names = "--build",
+               .value = "'COMMAND'",
+               .target = &flags->build,
+               .help = "With --base-ref, a shell command that builds each side",
+               .only_once = "join the commands with &&"},
+              {"--run", "'COMMAND'", &flags->runs,
+               "With --base-ref, a benchmark program in each side's folder; may repeat"},
+              {.names = "--base",
+               .value = "'COMMAND'",
+               .target = &flags->base,
+               .help = "Without --base-ref, the benchmark program before the change",
+               .only_once = use_run},
+              {.names = "--new",
+               .value = "'COMMAND'",
+               .target = &flags->candidate,
+               .help = "Without --base-ref, the benchmark program after the change",
+               .only_once = use_run},
+              {.names = "--harness",
+               .value = "benchmark|command|pytest",
+               .target = &flags->harness,
+               .help = "What the programs are: Google Benchmark (the default), any command to time "
+                       "as a whole, or pytest with pytest-benchmark",
+               .only_once = use_one},
+              {"--fail-fast", "", &flags->fails_fast, "Stop at the first regression or failure"},
+              {.names = "--shard",
+               .value = "I/N",
+               .target = &flags->shard,
+               .help = "Gate the Ith of N parts of the benchmarks; compare merges their reports",
+               .only_once = use_one},
+              {"--budget", "TIME", &flags->budget, "Stop measuring after this long"},
+              {"--timeout", "TIME", &flags->timeout,
+               "Fail a benchmark that takes longer than this in one process (default: 2m)"},
+              {"--repetitions", "N", &flags->timing.repetitions,
+               "Repeat each benchmark N times for each half of a pair (default: 5, or 1 for a "
+               "command)"},
+              {"--min-time", "TIME", &flags->timing.min_time,
+               "Measure each repetition for this long (default: 4ms), or repeat a command "
+               "for this long (default: 20ms)"},
+              {"--per-process", "N", &flags->per_process,
+               "Run N benchmarks in each process (default: 1, or more if the program is slow "
+               "to start)"},
+              {"--seed", "N", &flags->seed,
+               "The seed that orders the two sides of each pair (default: random)"},
+              OutFlag(flags->judging.outs, kTimeStampedByDefault),
+          }),
+      kGateExamples, [flags] { return RunGate(*flags); }};
 }
 
 }  // namespace xla_dev::gate

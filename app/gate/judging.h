@@ -10,7 +10,7 @@
 #include "reports/gate/policy.h"
 #include "reports/gate/samples.h"
 
-// What `gate` and `compare` share.
+// What `gate`, `compare` and `history` share.
 namespace xla_dev::gate {
 
 // As typed.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "app/cli/commit_order.h"
 #include "app/cli/console.h"
 #include "app/cli/publish.h"
 #include "app/commands.h"
@@ -13,11 +14,11 @@ namespace {
 
 constexpr const char* kReportExamples = R"(Examples:
   xla-dev report run.json --out page.html
-      Draws any report, or one of a Google Benchmark program, as one file that works offline.
+      Draws any report, or a run of another benchmark tool, as one file that works offline.
   xla-dev report before.json after.json --out page.html
       Overlays up to six reports.
   xla-dev report nightly/ --out trend.html --out trend.csv
-      Shows each figure against the date, and puts all rows into one table.
+      Shows each figure over time, worst step first, and puts all rows into one table.
 
 The exit status says whether the files were written, whatever the reports' verdicts are.)";
 
@@ -48,16 +49,25 @@ absl::StatusOr<int> Convert(const ReportFlags& flags) {
   Outputs outputs("report");
   XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
   XLA_DEV_RETURN_IF_ERROR(outputs.Check(flags.reports));
+  const auto rank_commits = [&](const std::vector<std::string>& commits) {
+    const absl::StatusOr<CommitOrder> order =
+        commits.size() < 2 ? CommitOrder() : AskGitForOrder(commits, {".", flags.reports.front()});
+    if (!order.ok())
+      Warn(fmt::format("The trend is by date, because {}.", Message(order.status())));
+    if (order.ok() && !order->warning.empty()) Warn(order->warning);
+    return order.value_or(CommitOrder()).ranks;
+  };
   XLA_DEV_ASSIGN_OR_RETURN(const StoredReports stored,
-                           ReadReports(flags.reports, outputs.Has(Format::kJson)));
+                           ReadReports(flags.reports, outputs.Has(Format::kJson), rank_commits));
+  const Together together = stored.from_folder ? Together::kAsTrend : Together::kOverlaid;
   std::ranges::for_each(stored.warnings, Warn);
-  if (flags.outs.empty()) return PrintResult(Render(stored.reports, {"-", Format::kConsole}));
+  if (flags.outs.empty())
+    return PrintResult(Render(stored.reports, {"-", Format::kConsole}, together));
 
   std::vector<std::string> files;
   for (const AnyReport& report : stored.reports) files.push_back(report.source);
   XLA_DEV_RETURN_IF_ERROR(outputs.Check(files));
   XLA_DEV_RETURN_IF_ERROR(CheckFormatsFit(outputs, stored.reports));
-  const Together together = stored.from_folder ? Together::kAsTrend : Together::kOverlaid;
   const Outputs::Written written = outputs.WriteOnly([&](const Output& output) {
     return IsView(output.format) ? Render(stored.reports, output, together)
                                  : stored.reports[0].json;

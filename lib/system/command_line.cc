@@ -25,16 +25,34 @@ absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view command) {
   return words;
 }
 
-absl::StatusOr<std::string> FindExecutable(const std::string& name) {
-  g_autofree char* found = g_find_program_in_path(name.c_str());
+size_t FindShellOperator(std::string_view command) {
+  char quote = 0;
+  for (size_t at = 0; at < command.size(); ++at) {
+    const char letter = command[at];
+    if (letter == '\\' && quote != '\'') {
+      ++at;
+    } else if (quote != 0) {
+      if (letter == quote) quote = 0;
+    } else if (letter == '\'' || letter == '"') {
+      quote = letter;
+    } else if (std::string_view("|&;<>").find(letter) != std::string_view::npos) {
+      return at;
+    }
+  }
+  return std::string_view::npos;
+}
+
+absl::StatusOr<std::string> FindExecutable(const std::string& name, const std::string& folder) {
+  const bool is_path = name.find('/') != std::string::npos;
+  const std::string in_folder = std::filesystem::path(folder) / name;
+  g_autofree char* found = g_find_program_in_path((is_path ? in_folder : name).c_str());
   if (found != nullptr) return found;
 
   std::error_code ignored;
-  int error = access(name.c_str(), X_OK) == 0 ? 0 : errno;
-  if (std::filesystem::is_directory(name, ignored)) error = EISDIR;
-  const bool is_path = name.find('/') != std::string::npos;
+  int error = access(in_folder.c_str(), X_OK) == 0 ? 0 : errno;
+  if (std::filesystem::is_directory(in_folder, ignored)) error = EISDIR;
   const bool wants_shell = name.starts_with('~') || name.find_first_of("=$") != std::string::npos;
-  return InvalidArgument(
+  return (is_path && error == ENOENT ? NotFound : InvalidArgument)(
       "cannot run {}: {}{}", Quote(name), is_path ? ErrnoText(error) : "it is not on the PATH",
       wants_shell  ? ". No shell reads the command; to set a variable, begin with `env`"
       : error == 0 ? ". For the file in this folder, begin with ./"

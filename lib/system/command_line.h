@@ -12,8 +12,12 @@ namespace xla_dev {
 // Splits at white space. Quotes and backslashes work as in a shell, and nothing else does.
 absl::StatusOr<std::vector<std::string>> SplitWords(std::string_view command);
 
-// The file that a shell would run for `name`.
-absl::StatusOr<std::string> FindExecutable(const std::string& name);
+// Where the first of | & ; < > stands outside quotes, or npos.
+size_t FindShellOperator(std::string_view command);
+
+// The whole path of the file that a shell in `folder` would run for `name`. NotFound if `name` is a
+// path to nothing.
+absl::StatusOr<std::string> FindExecutable(const std::string& name, const std::string& folder = "");
 
 // One word for a shell, whatever `word` holds.
 std::string QuoteForShell(const std::string& word);

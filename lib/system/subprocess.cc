@@ -33,6 +33,12 @@ void SetUpChild(void* data) {
   if (!set_up.captured) dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
+// make and others trust PWD.
+char** EnvironmentIn(const std::string& folder) {
+  return folder.empty() ? g_get_environ()
+                        : g_environ_setenv(g_get_environ(), "PWD", folder.c_str(), TRUE);
+}
+
 // Leaves the child unreaped, so that no other process can take its group's number.
 ProcessEnding AwaitEnd(pid_t pid) {
   siginfo_t child{};
@@ -44,15 +50,19 @@ ProcessEnding AwaitEnd(pid_t pid) {
 
 }  // namespace
 
+ProcessEnding ProcessEnding::FromWaitStatus(int status) {
+  if (WIFSIGNALED(status)) return {.signal = WTERMSIG(status)};
+  return {.exit_code = WEXITSTATUS(status)};
+}
+
 absl::Status ProcessEnding::ToStatus() const {
   if (signal != 0) return Aborted("was ended by signal {} ({})", signal, strsignal(signal));
   return exit_code == 0 ? absl::OkStatus() : Aborted("exited with status {}", exit_code);
 }
 
-absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Spawn(const std::string& executable,
-                                                              std::vector<std::string> arguments,
-                                                              const std::vector<int>& fds,
-                                                              std::optional<Capture> capture) {
+absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Spawn(
+    const std::string& executable, std::vector<std::string> arguments, const std::vector<int>& fds,
+    const std::optional<Capture>& capture) {
   std::vector<const char*> argv = {executable.c_str()};
   for (const std::string& argument : arguments) argv.push_back(argument.c_str());
   argv.push_back(nullptr);
@@ -62,14 +72,38 @@ absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Spawn(const std::string&
   ChildSetUp set_up{getpid(), capture.has_value()};
   const auto flags = GSpawnFlags(G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO |
                                  G_SPAWN_LEAVE_DESCRIPTORS_OPEN);
-  const auto [out, errors] = capture.value_or(Capture{-1, -1});
+  const auto [out, errors, in, folder] = capture.value_or(Capture{-1, -1});
+  g_auto(GStrv) environment = EnvironmentIn(folder);
   pid_t pid = 0;
   g_autoptr(GError) error = nullptr;
-  if (!g_spawn_async_with_pipes_and_fds(nullptr, argv.data(), nullptr, flags, SetUpChild, &set_up,
-                                        -1, out, errors, fds.data(), targets.data(), fds.size(),
-                                        &pid, nullptr, nullptr, nullptr, &error)) {
+  if (!g_spawn_async_with_pipes_and_fds(folder.empty() ? nullptr : folder.c_str(), argv.data(),
+                                        environment, flags, SetUpChild, &set_up, in, out, errors,
+                                        fds.data(), targets.data(), fds.size(), &pid, nullptr,
+                                        nullptr, nullptr, &error)) {
     return ResourceExhausted("cannot start a process: {}", error->message);
   }
+  return std::unique_ptr<Subprocess>(new Subprocess(pid));
+}
+
+absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::StartTimed(
+    const std::string& executable, std::vector<std::string> arguments, const Capture& capture,
+    const Stopwatch& stopwatch) {
+  std::vector<char*> argv;
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  argv.push_back(nullptr);
+  g_auto(GStrv) environment = EnvironmentIn(capture.folder);
+  ChildSetUp set_up{getpid(), /*captured=*/true};
+  const pid_t pid = fork();
+  if (pid < 0) return ResourceExhausted("cannot start a process: {}", ErrnoText(errno));
+  if (pid == 0) {
+    SetUpChild(&set_up);
+    dup2(capture.in, STDIN_FILENO);
+    dup2(capture.out, STDOUT_FILENO);
+    dup2(capture.errors, STDERR_FILENO);
+    if (!capture.folder.empty() && chdir(capture.folder.c_str()) != 0) _exit(EXIT_FAILURE);
+    stopwatch.RunAndExit(executable.c_str(), argv.data(), environment);
+  }
+  setpgid(pid, pid);  // The group must exist before anybody signals it.
   return std::unique_ptr<Subprocess>(new Subprocess(pid));
 }
 

@@ -10,11 +10,14 @@
 
 #include <absl/status/statusor.h>
 
+#include "system/stopwatch.h"
 #include "xla_dev/base/clock.h"
 
 namespace xla_dev {
 
 struct ProcessEnding {
+  static ProcessEnding FromWaitStatus(int status);
+
   // OK for exit status 0. Otherwise its message goes on from "the process".
   absl::Status ToStatus() const;
 
@@ -36,16 +39,24 @@ class Subprocess {
     return Spawn(executable, std::move(arguments), fds, std::nullopt);
   }
 
-  // For other people's programs: the child reads nothing, writes to `out` and `errors`, and has the
+  // For other people's programs: the child writes to `out` and `errors`, and has the
   // usual response to every signal.
   struct Capture {
     int out;
     int errors;
+    int in = -1;         // By default it reads nothing.
+    std::string folder;  // By default the current one.
   };
   static absl::StatusOr<std::unique_ptr<Subprocess>> StartCaptured(
-      const std::string& executable, std::vector<std::string> arguments, Capture capture) {
+      const std::string& executable, std::vector<std::string> arguments, const Capture& capture) {
     return Spawn(executable, std::move(arguments), {}, capture);
   }
+  // The same, with `stopwatch` between this process and the program. How the program ended is for
+  // the stopwatch to say. All three of the capture's files must be given.
+  static absl::StatusOr<std::unique_ptr<Subprocess>> StartTimed(const std::string& executable,
+                                                                std::vector<std::string> arguments,
+                                                                const Capture& capture,
+                                                                const Stopwatch& stopwatch);
 
   Subprocess(const Subprocess&) = delete;
   Subprocess& operator=(const Subprocess&) = delete;
@@ -59,7 +70,7 @@ class Subprocess {
   static absl::StatusOr<std::unique_ptr<Subprocess>> Spawn(const std::string& executable,
                                                            std::vector<std::string> arguments,
                                                            const std::vector<int>& fds,
-                                                           std::optional<Capture> capture);
+                                                           const std::optional<Capture>& capture);
 
   const pid_t pid_;
   std::future<ProcessEnding> ended_;

@@ -50,7 +50,8 @@ Report ReportFrom(const StoredRun& run) {
                             .commit = run.commit,
                             .host = {{"cpu", DescribeHardware(run.machine)}},
                             .complete = true}};
-  if (run.machine.contains(kClockFact)) report.context.mhz_per_cpu = ToNumber(run.machine.at(kClockFact));
+  if (run.machine.contains(kClockFact))
+    report.context.mhz_per_cpu = ToNumber(run.machine.at(kClockFact));
   for (const auto& [id, sample] : run.samples) {
     if (sample.state == Sample::State::kSkipped) {
       report.skipped.push_back({id.Label(), sample.message});

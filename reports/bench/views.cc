@@ -29,7 +29,7 @@ std::vector<Reading> MakeReadings(const Report& report) {
   std::vector<Reading> readings;
   for (const Entry& entry : report.entries) {
     if (const auto time = entry.Typical("real_time")) {
-      readings.push_back({entry.name, Quantity::kTime, *time});
+      readings.push_back({entry.name, Quantity::kTime, *time, entry.label});
     }
   }
   return readings;
@@ -71,17 +71,17 @@ Sheet MakeSheet(const Report& report) {
         if (found != row.figures.end()) return Cell::Number(found->second);
         return name == kWorkFigure ? Cell::Number(FactNumber(entry.params, name)) : Cell();
       };
-      std::vector<Cell>& cells =
-          sheet.rows.emplace_back(std::vector<Cell>{Cell::Text(row.name),
-                                                    {std::to_string(row.iterations)},
-                                                    figure("real_time"),
-                                                    figure("cpu_time"),
-                                                    {"ns"},
-                                                    figure("bytes_per_second"),
-                                                    figure("items_per_second"),
-entry.label.empty() ? Cell() : Cell::Text(entry.label),
-                                                    {},
-                                                    {}});
+      std::vector<Cell>& cells = sheet.rows.emplace_back(
+          std::vector<Cell>{Cell::Text(row.name),
+                            {std::to_string(row.iterations)},
+                            figure("real_time"),
+                            figure("cpu_time"),
+                            {"ns"},
+                            figure("bytes_per_second"),
+                            figure("items_per_second"),
+                            entry.label.empty() ? Cell() : Cell::Text(entry.label),
+                            {},
+                            {}});
       for (const std::string& name : further) cells.push_back(figure(name));
     }
   }

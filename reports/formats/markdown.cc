@@ -66,7 +66,10 @@ std::string BlockMarkdown(const Document::Grid& grid, size_t room) {
   const std::vector<size_t> columns = FilledColumns(grid);
   std::string rule = "|";
   for (const size_t column : columns) rule += column < grid.left_columns ? "---|" : "--:|";
-  std::string text = grid.title.empty() ? "" : fmt::format("**{}**\n\n", Prose(grid.title));
+  std::string text = grid.folded
+                         ? fmt::format("<details><summary>{}</summary>\n\n", Prose(grid.title))
+                     : grid.title.empty() ? ""
+                                          : fmt::format("**{}**\n\n", Prose(grid.title));
   size_t row = 0;
   for (; row < grid.rows.size() && (row < 2 || text.size() < room); ++row) {
     for (const size_t column : columns) {
@@ -76,7 +79,8 @@ std::string BlockMarkdown(const Document::Grid& grid, size_t room) {
     text += row == 0 ? "|\n" + rule + "\n" : "|\n";
   }
   return text + LeftOut(grid.rows.size() - row) +
-         (grid.caption.empty() ? "" : "\n" + Prose(grid.caption) + "\n");
+         (grid.caption.empty() ? "" : "\n" + Prose(grid.caption) + "\n") +
+         (grid.folded ? "\n</details>\n" : "");
 }
 
 std::string BlockMarkdown(const Document::List& list, size_t room) {

@@ -18,6 +18,7 @@ size_t Width(std::string_view text) {
 std::string BlockText(const Document::Paragraph& paragraph) { return Wrap("", paragraph.text); }
 
 std::string BlockText(const Document::Grid& grid) {
+  if (grid.folded) return Wrap("", grid.title + ". The page, the CSV and the JSON list them.");
   return (grid.title.empty() ? "" : Printable(grid.title) + "\n") +
          RenderTable(grid.rows, grid.left_columns) +
          (grid.caption.empty() ? "" : Wrap("  ", grid.caption));

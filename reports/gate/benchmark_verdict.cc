@@ -1,18 +1,10 @@
 #include "reports/gate/benchmark_verdict.h"
 
-#include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 namespace xla_dev::gate {
-namespace {
-
-// Of a metric that has got worse by `share` of itself.
-double LogCostOfChange(double share, const Metric& metric) {
-  return metric.LogCost(metric.higher_is_better ? 1 - share : 1 + share);
-}
-
-}  // namespace
 
 void BenchmarkVerdict::SetResult(Result new_result) {
   using enum Result;
@@ -30,15 +22,24 @@ void BenchmarkVerdict::Suspect(std::string why) {
   message = std::move(why);
 }
 
-double BenchmarkVerdict::Tolerated() const { return LogCostOfChange(threshold, metric); }
+void BenchmarkVerdict::FitNewToRatio() {
+  // A counter may be 0, of which there is no multiple.
+  if (!ratio || !(base > 0) || !(candidate > 0)) return;
+  const double fitted = metric.higher_is_better ? *base / *ratio : *base * *ratio;
+  constexpr double kRounding = 1e-9;
+  if (std::abs(fitted / *candidate - 1) > kRounding) candidate = fitted;
+}
+
+double BenchmarkVerdict::Tolerated() const { return metric.LogCostOfChange(threshold); }
 
 double BenchmarkVerdict::Notable() const {
-  return LogCostOfChange(std::max(0.6 * threshold, threshold - 0.02), metric);
+  return metric.LogCostOfChange(LeastRegression(threshold));
 }
 
 const char* NameOf(BenchmarkVerdict::Result result) {
-  constexpr auto kNames = std::to_array({"failed", "missing", "regressed", "inconclusive",
-                                         "unconfirmed", "new", "inapplicable", "pass", "improved"});
+  constexpr auto kNames =
+      std::to_array({"failed", "missing", "regressed", "inconclusive", "unconfirmed", "accepted",
+                     "new", "inapplicable", "pass", "improved"});
   return kNames.at(static_cast<size_t>(result));
 }
 

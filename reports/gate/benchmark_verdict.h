@@ -20,6 +20,7 @@ struct BenchmarkVerdict {
     kRegressed,
     kInconclusive,
     kUnconfirmed,
+    kAccepted,  // A regression that the policy allows.
     kNew,
     kInapplicable,
     kPass,
@@ -32,10 +33,14 @@ struct BenchmarkVerdict {
   void Suspect(std::string why);
   bool unsettled() const { return effect == Verdict::kInconclusive; }
 
+  // The ratio is estimated from pairs or trimmed means, and on a machine that drifts the two
+  // medians can even point the other way. This makes `candidate` the product of `base` and the
+  // change.
+  void FitNewToRatio();
+
   // The threshold as a difference of log costs.
   double Tolerated() const;
-  // The least such difference that can be a regression. It lies below the threshold, or a change of
-  // just that size would be missed half of the time.
+  // The same for LeastRegression.
   double Notable() const;
 
   size_t benchmark = 0;  // Its index in GateSamples::benchmarks.
@@ -48,10 +53,11 @@ struct BenchmarkVerdict {
 
   Metric metric;
   double threshold = kDefaultThreshold;
-  // The medians of the processes that gave a value, and how many those were. For a cost that
-  // medians hide, they are means.
+  // The medians of the processes that gave a value, until FitNewToRatio, and how many those were.
+  // For a cost that medians hide, they are means.
   std::optional<double> base;
   std::optional<double> candidate;
+  std::optional<double> candidate_median;
   size_t base_runs = 0;
   size_t candidate_runs = 0;
   // The cost of NEW over that of BASE, so above 1 is worse whichever way the metric runs.

@@ -4,6 +4,7 @@
 
 #include "reports/formats/json.h"
 #include "reports/gate/comparison_report.h"
+#include "reports/gate/shards.h"
 #include "reports/input/report_file.h"
 #include "xla_dev/base/text.h"
 
@@ -41,7 +42,7 @@ Json SamplesJson(const std::vector<Sample>& samples) {
 }
 
 Json VerdictJson(const BenchmarkVerdict& verdict, const BenchmarkSamples& benchmark, bool paired) {
-  Json json = ObjectWithRoom(20);
+  Json json = ObjectWithRoom(22);
   const auto add = [&](const char* key, const std::optional<double>& value) {
     if (value) json[key] = *value;
   };
@@ -50,6 +51,7 @@ Json VerdictJson(const BenchmarkVerdict& verdict, const BenchmarkSamples& benchm
     json["run_name"] = benchmark.id.name;
     json["occurrence"] = benchmark.id.occurrence;
   }
+  if (const std::string label = benchmark.label(); !label.empty()) json["label"] = label;
   json["verdict"] = NameOf(verdict.result);
   json["effect"] = NameOf(verdict.effect);
   if (verdict.suspect) json["suspect"] = true;
@@ -62,6 +64,7 @@ Json VerdictJson(const BenchmarkVerdict& verdict, const BenchmarkSamples& benchm
   json["threshold"] = verdict.threshold;
   add("base", verdict.base);
   add("new", verdict.candidate);
+  add("new_median", verdict.candidate_median);
   json["base_runs"] = verdict.base_runs;
   json["new_runs"] = verdict.candidate_runs;
   if (!verdict.message.empty()) json["message"] = verdict.message;
@@ -74,10 +77,16 @@ Json VerdictJson(const BenchmarkVerdict& verdict, const BenchmarkSamples& benchm
   return json;
 }
 
-Json SideJson(const Side& side) { return {{"source", side.source}, {"machines", side.machines}}; }
+Json SideJson(const Side& side) {
+  Json json = {{"source", side.source}, {"machines", side.machines}};
+  if (!side.commit.empty()) json["commit"] = side.commit;
+  if (!side.commit_note.empty()) json["commit_note"] = side.commit_note;
+  return json;
+}
 
 Side SideFrom(const Json& json) {
-  return {json.at("source"), json.at("machines").get<std::vector<Machine>>()};
+  return {json.at("source"), json.at("machines").get<std::vector<Machine>>(),
+          json.value("commit", ""), json.value("commit_note", "")};
 }
 
 absl::StatusOr<std::vector<Sample>> SamplesFrom(const Json& list) {
@@ -109,6 +118,7 @@ absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
                   .seed = method.value("seed", uint64_t{0}),
                   .interrupted = !ours.at("complete").get<bool>(),
                   .out_of_budget = method.value("out_of_budget", false),
+                  .stopped_at_failure = method.value("stopped_at_failure", false),
                   .shared_run = method.value("shared_run", std::vector<std::string>()),
                   .base = SideFrom(json.at("base")),
                   .candidate = SideFrom(json.at("new")),
@@ -116,6 +126,10 @@ absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
       .policy = {.file = DumpJson(method.at("policy")),
                  .allow_missing = method.at("allow_missing"),
                  .strict = method.at("strict")}};
+  if (method.contains("shard")) {
+    XLA_DEV_ASSIGN_OR_RETURN(stored.samples.shard, ParseShard(method["shard"]));
+    stored.samples.shard.suite_size = method.at("suite_size");
+  }
   if (method.contains("threshold")) stored.policy.threshold = method["threshold"];
   for (const Json& entry : json.at("comparisons")) {
     BenchmarkSamples& benchmark = stored.samples.benchmarks.emplace_back();
@@ -124,6 +138,9 @@ absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
     XLA_DEV_ASSIGN_OR_RETURN(benchmark.base, SamplesFrom(entry.at("base_samples")));
     XLA_DEV_ASSIGN_OR_RETURN(benchmark.candidate, SamplesFrom(entry.at("new_samples")));
     benchmark.candidate_first = entry.value("new_first", std::vector<bool>());
+    for (std::vector<Sample>* side : {&benchmark.base, &benchmark.candidate}) {
+      if (!side->empty()) side->front().label = entry.value("label", "");
+    }
   }
   return stored;
 }
@@ -135,6 +152,7 @@ absl::StatusOr<BenchmarkVerdict> VerdictFrom(const Json& json, size_t benchmark)
                            .threshold = json.at("threshold"),
                            .base = NumberIn(json, "base"),
                            .candidate = NumberIn(json, "new"),
+                           .candidate_median = NumberIn(json, "new_median"),
                            .base_runs = json.at("base_runs"),
                            .candidate_runs = json.at("new_runs"),
                            .ratio = NumberIn(json, "ratio"),
@@ -149,16 +167,19 @@ absl::StatusOr<BenchmarkVerdict> VerdictFrom(const Json& json, size_t benchmark)
   if (verdict.ratio && !(verdict.base && verdict.candidate)) {
     return InvalidArgument("the report is damaged: a ratio lacks its base or its new value");
   }
+  verdict.FitNewToRatio();
   return verdict;
 }
 
-absl::StatusOr<StoredComparison> ReadComparisonFile(const std::string& path) {
-  XLA_DEV_ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne({path}));
+// NotFound if the file may be left out.
+absl::StatusOr<StoredComparison> ReadComparison(const InputFile& input) {
+  XLA_DEV_ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
   const FoundReport& found = file.first();
-  if (found.kind != "gate" && found.kind != "compare") {
+  if (found.kind != "gate" && found.kind != "compare")
     return InvalidArgument(
-        "it is not a report of gate or compare, so it needs another to be compared with");
-  }
+        "it is not a report of gate or compare. To compare runs, give two: BASE and NEW");
+  // The merged report of an earlier call may lie beside the shards.
+  if (!input.named && found.kind == "compare") return NotFound("it is no shard");
   XLA_DEV_ASSIGN_OR_RETURN(const Json json, ParseJson(found.text, found.origin));
   try {
     return ComparisonFrom(json);
@@ -178,6 +199,11 @@ std::string RenderJson(const ComparisonReport& report) {
                  {"strict", report.policy.strict},
                  {"warnings", samples.warnings}};
   if (!samples.shared_run.empty()) method["shared_run"] = samples.shared_run;
+  if (samples.stopped_at_failure) method["stopped_at_failure"] = true;
+  if (const Shard& shard = samples.shard; shard.count > 1 || shard.suite_size > 0) {
+    method.update({{"shard", fmt::format("{}/{}", shard.number, shard.count)},
+                   {"suite_size", shard.suite_size}});
+  }
   if (report.policy.threshold) method["threshold"] = *report.policy.threshold;
   if (samples.paired)
     method.update({{"seed", samples.seed}, {"out_of_budget", samples.out_of_budget}});
@@ -212,10 +238,21 @@ absl::StatusOr<ComparisonReport> ComparisonReportFrom(const Json& json) {
   return report;
 }
 
-absl::StatusOr<StoredComparison> ReadComparison(const std::string& path) {
-  absl::StatusOr<StoredComparison> stored = ReadComparisonFile(path);
-  if (!stored.ok()) return Annotate(stored.status(), Quote(path));
-  return stored;
+absl::StatusOr<std::vector<StoredComparison>> ReadComparisons(
+    const std::vector<std::string>& paths) {
+  constexpr size_t kMostFiles = 100'000;
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<InputFile> inputs,
+                           ListInputs(paths, {".json"}, kMostFiles));
+  std::vector<StoredComparison> comparisons;
+  for (const InputFile& input : inputs) {
+    absl::StatusOr<StoredComparison> stored = ReadComparison(input);
+    if (absl::IsNotFound(stored.status())) continue;
+    XLA_DEV_RETURN_IF_ERROR(Annotate(stored.status(), Quote(input.path)));
+    comparisons.emplace_back(*std::move(stored)).file = input.path;
+  }
+  if (comparisons.empty())
+    return InvalidArgument("{} holds no report of gate", Quote(Join(paths, ", ")));
+  return comparisons;
 }
 
 }  // namespace xla_dev::gate

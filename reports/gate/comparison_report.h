@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,11 @@ namespace xla_dev::gate {
 // What `gate` and `compare` write.
 struct ComparisonReport {
   Verdict verdict() const { return judgement.verdict; }
-  std::string LabelOf(const BenchmarkVerdict& verdict) const {
+  std::string NameOf(const BenchmarkVerdict& verdict) const {
     return samples.benchmarks[verdict.benchmark].id.Label();
+  }
+  std::string LabelOf(const BenchmarkVerdict& verdict) const {
+    return samples.benchmarks[verdict.benchmark].label();
   }
 
   std::string kind;  // "gate" or "compare".
@@ -35,22 +39,34 @@ std::string RenderJson(const ComparisonReport& report);
 // With the verdicts that it was written with. Throws Json::exception if a part is missing.
 absl::StatusOr<ComparisonReport> ComparisonReportFrom(const Json& json);
 
-// In the metric's own direction: throughput that gets worse falls.
-std::string FormatChange(double ratio, const Metric& metric);
+// In the metric's own direction: throughput that gets worse falls. A change and its interval are
+// all percentages, or all factors. Both are empty without a ratio.
+std::string FormatChange(const BenchmarkVerdict& verdict);
 std::string FormatInterval(const BenchmarkVerdict& verdict);
 Tone ToneOf(const BenchmarkVerdict& verdict);
 
+// "regressed: time went from 17.1 µs to 18.8 µs, +9.9% (+8.9% to +10.4%)", and its message.
+std::string DescribeVerdict(const BenchmarkVerdict& verdict);
+// "1 regressed, 130 passed".
+std::string Tally(std::span<const BenchmarkVerdict* const> verdicts);
+
+std::vector<Document::Grid> MakeTables(const ComparisonReport& report);
 Document MakeDocument(const ComparisonReport& report);
 std::vector<Chart> MakeCharts(const ComparisonReport& report);
 std::vector<Reading> MakeReadings(const ComparisonReport& report);
 Sheet MakeSheet(const ComparisonReport& report);
 std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report);
+// For Prometheus, gauges of 1 whose labels are the commits and the benchmarks' labels.
+std::string RenderInfoGauges(const ComparisonReport& report, const std::string& run);
 
 // What a report's verdict was drawn from. The verdict itself is not read.
 struct StoredComparison {
   GateSamples samples;
   PolicySource policy;
+  std::string file;
 };
-absl::StatusOr<StoredComparison> ReadComparison(const std::string& path);
+// The reports of gate or compare that `paths` name, and those of shards in the folders among them.
+absl::StatusOr<std::vector<StoredComparison>> ReadComparisons(
+    const std::vector<std::string>& paths);
 
 }  // namespace xla_dev::gate

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
 #include <utility>
 
 #include "reports/gate/comparison_report.h"
@@ -15,27 +14,15 @@ bool IsFromOneRun(const BenchmarkVerdict& one, const GateSamples& samples) {
   return !samples.paired && one.ratio && std::min(one.base_runs, one.candidate_runs) == 1;
 }
 
-std::string Tally(const Judgement& judgement) {
-  std::map<BenchmarkVerdict::Result, size_t> counts;
-  for (const BenchmarkVerdict& one : judgement.verdicts) ++counts[one.result];
-  std::vector<std::string> parts;
-  for (const auto& [result, count] : counts) {
-    parts.push_back(fmt::format(
-        "{} {}", count, result == BenchmarkVerdict::Result::kPass ? "passed" : NameOf(result)));
-  }
-  return parts.empty() ? "No benchmarks." : Join(parts, ", ") + ".";
-}
-
 // What would settle the worst suspect, unless something has failed outright.
 std::string DescribeSuspects(const ComparisonReport& report) {
   const std::vector<BenchmarkVerdict>& all = report.judgement.verdicts;
   if (all.empty() || !all.front().suspect) return "";
   const BenchmarkVerdict& worst = all.front();
   const auto others = std::ranges::count_if(all, &BenchmarkVerdict::suspect) - 1;
-  return fmt::format(
-      " {}{}{}: {}.", Quote(report.LabelOf(worst)),
-      worst.ratio ? fmt::format(" ({})", FormatChange(*worst.ratio, worst.metric)) : "",
-      others > 0 ? fmt::format(", with {} more", others) : "", worst.message);
+  return fmt::format(" {}{}{}: {}.", Quote(report.NameOf(worst)),
+                     worst.ratio ? fmt::format(" ({})", FormatChange(worst)) : "",
+                     others > 0 ? fmt::format(", with {} more", others) : "", worst.message);
 }
 
 std::string DescribeThrottling(const GateSamples& samples) {
@@ -56,28 +43,43 @@ std::string DescribeThrottling(const GateSamples& samples) {
   return text;
 }
 
-Document::Grid ComparisonGrid(const ComparisonReport& report) {
-  const std::vector<BenchmarkVerdict>& all = report.judgement.verdicts;
-  const bool paired = report.samples.paired;
-  const bool only_times = std::ranges::all_of(
-      all, [](const BenchmarkVerdict& one) { return one.metric.name == "time"; });
-  const bool one_threshold = std::ranges::all_of(
-      all, [&](const BenchmarkVerdict& one) { return one.threshold == all[0].threshold; });
-  Document::Grid grid{.rows = {{"verdict", "benchmark", "metric", "base", "new", "change",
-                                "interval", "threshold", paired ? "pairs" : "runs"}},
-                      .left_columns = 3,
-                      .name_column = 1};
-  for (const BenchmarkVerdict& one : all) {
-    grid.rows.push_back({NameOf(one.result), report.LabelOf(one), only_times ? "" : one.metric.name,
-                         one.base ? one.metric.Format(*one.base) : "",
-                         one.candidate ? one.metric.Format(*one.candidate) : "",
-                         one.ratio ? FormatChange(*one.ratio, one.metric) : "", FormatInterval(one),
-                         one_threshold ? "" : fmt::format("{:g}%", 100 * one.threshold),
-                         !one.ratio ? ""
-                         : paired   ? std::to_string(one.base_runs)
-                                    : fmt::format("{}+{}", one.base_runs, one.candidate_runs)});
+// Which commits and which part of the suite the report is about.
+std::string DescribeScope(const GateSamples& samples) {
+  std::vector<std::string> sentences;
+  for (const auto& [name, side] : {std::pair{"BASE", &samples.base}, {"NEW", &samples.candidate}}) {
+    if (!side->commit.empty())
+      sentences.push_back(fmt::format("{} is {}.", name, side->DescribeCommit()));
   }
-  return grid;
+  if (const Shard& shard = samples.shard; shard.count > 1) {
+    sentences.push_back(
+        fmt::format("This is shard {} of {}; xla-dev compare gives the verdict of them all.",
+                    shard.number, shard.count));
+  }
+  return Join(sentences, " ");
+}
+
+// In the metric's own direction.
+double FactorOf(double ratio, const Metric& metric) {
+  return metric.higher_is_better ? 1 / ratio : ratio;
+}
+
+// `ratio` is the verdict's own, or one of its bounds.
+std::string FormatRatio(std::optional<double> ratio, const BenchmarkVerdict& verdict) {
+  if (!ratio) return "?";
+  const double factor = FactorOf(*ratio, verdict.metric);
+  if (factor > 1e50) return "from 0";
+  const bool is_large = std::ranges::any_of(
+      std::array{verdict.ratio, verdict.low, verdict.high}, [&](std::optional<double> one) {
+        const double other = FactorOf(one.value_or(1), verdict.metric);
+        return other >= 3 || other < 0.01;
+      });
+  if (is_large) return factor < 0.01 ? fmt::format("{:.2g}×", factor) : FormatNumber(factor) + "×";
+  const double percent = std::round(1000 * (factor - 1)) / 10;
+  return percent == 0 ? "0.0%" : fmt::format("{:+.1f}%", percent);
+}
+
+bool LeavesRoomForRegression(const BenchmarkVerdict& one) {
+  return one.ratio && (!one.high || std::log(*one.high) > one.Tolerated());
 }
 
 std::vector<std::string> ClosingRemarks(const ComparisonReport& report) {
@@ -101,13 +103,20 @@ std::vector<std::string> ClosingRemarks(const ComparisonReport& report) {
         "sets looks like a change; xla-dev gate rules that out.");
   }
   if (any([](const BenchmarkVerdict& one) {
-        return one.result == kInconclusive && !one.suspect;
+        return one.result == kInconclusive && one.message.empty() && LeavesRoomForRegression(one);
       })) {
     advice.push_back(
-        fmt::format("Inconclusive does not mean unchanged: the interval leaves room for a "
-                    "regression. {} would settle it.",
+        fmt::format("Inconclusive does not mean unchanged: an interval that reaches past the "
+                    "threshold leaves room for a regression. {} would settle it.",
                     samples.paired ? "A quieter machine, a longer --min-time or a higher threshold"
                                    : "More runs a side, or a higher threshold,"));
+  }
+  if (any([](const BenchmarkVerdict& one) {
+        return one.result == kInconclusive && one.message.empty() && !LeavesRoomForRegression(one);
+      })) {
+    advice.emplace_back(
+        "Where a benchmark is inconclusive with no interval, or one within the threshold, the gate "
+        "ended before it had the pairs to test it.");
   }
   if (any([](const BenchmarkVerdict& one) {
         return one.result == kMissing && one.effect == Verdict::kFail;
@@ -119,22 +128,25 @@ std::vector<std::string> ClosingRemarks(const ComparisonReport& report) {
 
 }  // namespace
 
-std::string FormatChange(double ratio, const Metric& metric) {
-  const double factor = metric.higher_is_better ? 1 / ratio : ratio;
-  if (factor > 1e50) return "from 0";
-  if (factor >= 3) return FormatNumber(factor) + "×";
-  if (factor < 0.01) return fmt::format("{:.2g}×", factor);
-  const double percent = std::round(1000 * (factor - 1)) / 10;
-  return percent == 0 ? "0.0%" : fmt::format("{:+.1f}%", percent);
+std::string FormatChange(const BenchmarkVerdict& verdict) {
+  return verdict.ratio ? FormatRatio(verdict.ratio, verdict) : "";
 }
 
 std::string FormatInterval(const BenchmarkVerdict& verdict) {
   if (!verdict.low && !verdict.high) return "";
-  std::array<std::string, 2> ends = {
-      verdict.low ? FormatChange(*verdict.low, verdict.metric) : "?",
-      verdict.high ? FormatChange(*verdict.high, verdict.metric) : "?"};
+  std::array ends = {FormatRatio(verdict.low, verdict), FormatRatio(verdict.high, verdict)};
   if (verdict.metric.higher_is_better) std::swap(ends[0], ends[1]);
   return ends[0] + " to " + ends[1];
+}
+
+std::string DescribeVerdict(const BenchmarkVerdict& verdict) {
+  std::string text = NameOf(verdict.result);
+  if (const Metric& metric = verdict.metric; verdict.ratio) {
+    text += fmt::format(": {} went from {} to {}, {}", metric.name, metric.Format(*verdict.base),
+                        metric.Format(*verdict.candidate), FormatChange(verdict));
+  }
+  if (verdict.low || verdict.high) text += " (" + FormatInterval(verdict) + ")";
+  return text + (verdict.message.empty() ? "" : "; " + verdict.message);
 }
 
 Tone ToneOf(const BenchmarkVerdict& verdict) {
@@ -145,22 +157,23 @@ Tone ToneOf(const BenchmarkVerdict& verdict) {
 
 Document MakeDocument(const ComparisonReport& report) {
   const Judgement& judgement = report.judgement;
+  std::vector<const BenchmarkVerdict*> all;
+  for (const BenchmarkVerdict& one : judgement.verdicts) all.push_back(&one);
   Document document{
       .title = "xla-dev " + report.kind,
       .verdict = judgement.verdict,
-      .headline = Tally(judgement) + DescribeThrottling(report.samples) + DescribeSuspects(report)};
+      .headline = Tally(all) + "." + DescribeThrottling(report.samples) + DescribeSuspects(report)};
   for (const std::string& problem : judgement.problems) document.headline += " " + problem;
+  if (std::string scope = DescribeScope(report.samples); !scope.empty())
+    document.blocks.emplace_back(Document::Paragraph{std::move(scope)});
   // A figure that has moved is best read with its likely cause in mind.
   const std::vector<std::string> differences = DescribeDifferences(report.samples);
   document.AddList("What differs", differences);
-  if (!judgement.verdicts.empty()) document.blocks.emplace_back(ComparisonGrid(report));
-
-  Document::List details{"Details"};
-  for (const BenchmarkVerdict& one : judgement.verdicts) {
-    if (one.message.empty()) continue;
-    details.items.push_back({report.LabelOf(one), {one.message}});
-  }
-  document.Add(std::move(details));
+  std::ranges::move(MakeTables(report), std::back_inserter(document.blocks));
+  Causes causes;
+  for (const BenchmarkVerdict& one : judgement.verdicts)
+    causes.Add(report.NameOf(one), one.message);
+  document.Add(causes.AsList("Details"));
   std::vector<std::string> warnings = judgement.warnings;
   for (const std::string& difference : differences) std::erase(warnings, difference);
   document.AddList("Warnings", warnings);
@@ -172,24 +185,21 @@ Document MakeDocument(const ComparisonReport& report) {
 std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report) {
   using enum JunitCase::Result;
   const std::string group = "xla-dev." + report.kind;
+  const std::string scope = DescribeScope(report.samples);
   std::vector<JunitCase> cases;
   if (!report.judgement.problems.empty()) {
     cases.push_back(
         {group, "the comparison as a whole", kError, Join(report.judgement.problems, " ")});
   }
   for (const BenchmarkVerdict& one : report.judgement.verdicts) {
-    std::string message = NameOf(one.result);
-    if (one.ratio) {
-      message +=
-          fmt::format(": {} went from {} to {}, {}", one.metric.name, one.metric.Format(*one.base),
-                      one.metric.Format(*one.candidate), FormatChange(*one.ratio, one.metric));
-    }
-    if (one.low || one.high) message += " (" + FormatInterval(one) + ")";
-    if (!one.message.empty()) message += "; " + one.message;
+    const std::string label = report.LabelOf(one);
+    const std::string message = DescribeVerdict(one) +
+                                (label.empty() ? "" : "; its label is " + label) +
+                                (scope.empty() ? "" : ". " + scope);
     const bool open = one.effect == Verdict::kInconclusive;
     const bool fails =
         one.effect == Verdict::kFail || one.suspect || (open && report.policy.strict);
-    cases.push_back({group, report.LabelOf(one),
+    cases.push_back({group, report.NameOf(one),
                      fails                ? kFailure
                      : open || !one.ratio ? kSkipped
                                           : kPassed,

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "reports/formats/prometheus.h"
 #include "reports/gate/comparison_report.h"
 
 namespace xla_dev::gate {
@@ -14,8 +15,8 @@ std::vector<Chart> MakeCharts(const ComparisonReport& report) {
       {"cost of NEW over that of BASE", Quantity::kFactor, ChartAxis::Spacing::kLogarithmic, 1}};
   for (const BenchmarkVerdict& one : report.judgement.verdicts) {
     if (!one.ratio) continue;
-    const std::string change = FormatChange(*one.ratio, one.metric);
-    Strips::Row row{.name = report.LabelOf(one),
+    const std::string change = FormatChange(one);
+    Strips::Row row{.name = report.samples.benchmarks[one.benchmark].NameAndLabel(),
                     .value = fmt::format("{} {}", NameOf(one.result), change),
                     .tone = ToneOf(one)};
     row.marks.push_back({kTick, on_the_axis(1 + one.threshold), 0,
@@ -37,7 +38,7 @@ std::vector<Chart> MakeCharts(const ComparisonReport& report) {
 std::vector<Reading> MakeReadings(const ComparisonReport& report) {
   std::vector<Reading> readings;
   for (const BenchmarkVerdict& one : report.judgement.verdicts) {
-    if (one.ratio) readings.push_back({report.LabelOf(one), Quantity::kFactor, *one.ratio});
+    if (one.ratio) readings.push_back({report.NameOf(one), Quantity::kFactor, *one.ratio});
   }
   return readings;
 }
@@ -45,21 +46,43 @@ std::vector<Reading> MakeReadings(const ComparisonReport& report) {
 Sheet MakeSheet(const ComparisonReport& report) {
   using Cell = Sheet::Cell;
   Sheet sheet{{"name", "verdict", "effect", "message", "metric", "unit", "base", "new", "ratio",
-               "low", "high", "threshold", "base_runs", "new_runs"}};
+               "low", "high", "threshold", "base_runs", "new_runs", "label", "base_commit",
+               "new_commit"}};
   for (const std::string& problem : report.judgement.problems) {
     sheet.rows.push_back({Cell::Text("the comparison as a whole"), Cell::Text("failed"),
                           Cell::Text("fail"), Cell::Text(problem)});
   }
   for (const BenchmarkVerdict& one : report.judgement.verdicts) {
     sheet.rows.push_back(
-        {Cell::Text(report.LabelOf(one)), Cell::Text(NameOf(one.result)),
+        {Cell::Text(report.NameOf(one)), Cell::Text(NameOf(one.result)),
          Cell::Text(NameOf(one.effect)), Cell::Text(one.message), Cell::Text(one.metric.name),
          Cell::Text(std::string(UnitName(one.metric.quantity()))), Cell::Number(one.base),
          Cell::Number(one.candidate), Cell::Number(one.ratio), Cell::Number(one.low),
          Cell::Number(one.high), Cell::Number(one.threshold), Cell::Number(one.base_runs),
-         Cell::Number(one.candidate_runs)});
+         Cell::Number(one.candidate_runs), Cell::Text(report.LabelOf(one)),
+         Cell::Text(report.samples.base.commit), Cell::Text(report.samples.candidate.commit)});
   }
   return sheet;
+}
+
+std::string RenderInfoGauges(const ComparisonReport& report, const std::string& run) {
+  const GateSamples& samples = report.samples;
+  std::string text;
+  const auto add = [&](const std::string& labels) {
+    text +=
+        fmt::format("xla_dev_{}_info{{run=\"{}\",{}}} 1\n", report.kind, LabelValue(run), labels);
+  };
+  if (!samples.base.commit.empty() || !samples.candidate.commit.empty()) {
+    add(fmt::format(R"(base_commit="{}",new_commit="{}")", LabelValue(samples.base.commit),
+                    LabelValue(samples.candidate.commit)));
+  }
+  for (const BenchmarkSamples& benchmark : samples.benchmarks) {
+    if (benchmark.label().empty()) continue;
+    add(fmt::format(R"(name="{}",label="{}")", LabelValue(benchmark.id.Label()),
+                    LabelValue(benchmark.label())));
+  }
+  if (text.empty()) return "";
+  return GaugeHeader(report.kind + "_info", "The commits, and the benchmarks' labels.") + text;
 }
 
 }  // namespace xla_dev::gate

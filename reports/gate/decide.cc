@@ -29,21 +29,25 @@ bool LooksSlower(const Shift& alarm, const Shift& clear, const BenchmarkVerdict&
 }
 
 // Returns the number of pairs at which the medians were decided, or else all that they may have.
-size_t DecideMedians(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict) {
+size_t DecideMedians(const BenchmarkCosts& costs, size_t gated, bool out_of_budget,
+                     BenchmarkVerdict& verdict) {
   std::vector<double> logs(std::min(costs.fewest_runs(), kUsualMostPairs));
   for (size_t i = 0; i < logs.size(); ++i)
     logs[i] = costs.candidate[i].median - costs.base[i].median;
   const double alarm_risk = kFalseAlarmRisk / static_cast<double>(kMedianCheckpoints * gated);
   const double clear_risk = kFalsePassRisk / kMedianCheckpoints;
+  size_t passed = 0;
   for (const size_t checkpoint : kCheckpoints) {
     if (checkpoint > logs.size()) break;
+    passed = checkpoint;
     const std::span<const double> seen = std::span(logs).first(checkpoint);
     Test(PairedShift(seen, alarm_risk), PairedShift(seen, clear_risk), verdict);
     if (!verdict.unsettled()) return checkpoint;
   }
   const Shift alarm = PairedShift(logs, alarm_risk);
   const Shift clear = PairedShift(logs, clear_risk);
-  SetRatio(alarm, clear, verdict);
+  Test(alarm, clear, verdict);
+  if (out_of_budget && passed > 0 && !verdict.unsettled()) return passed;
   verdict.SetResult(kInconclusive);
   verdict.wants_more_pairs = logs.size() < kUsualMostPairs;
   if (LooksSlower(alarm, clear, verdict)) {
@@ -67,8 +71,9 @@ void SetRatio(const Shift& alarm, const Shift& clear, BenchmarkVerdict& verdict)
   verdict.high = ratio(clear.high);
 }
 
-void DecideByPairs(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict) {
-  const size_t decided_at = DecideMedians(costs, gated, verdict);
+void DecideByPairs(const BenchmarkCosts& costs, size_t gated, bool out_of_budget,
+                   BenchmarkVerdict& verdict) {
+  const size_t decided_at = DecideMedians(costs, gated, out_of_budget, verdict);
   if (verdict.result == kRegressed) return;
   const bool has_enough = costs.fewest_runs() >= kPairsToPass;
   FindHiddenCostInPairs(costs, has_enough ? std::max(decided_at, kPairsToPass) : decided_at, gated,

@@ -60,7 +60,9 @@ inline constexpr const char* kMoreRunsWouldSettle =
 
 // Each fills in the result, the effect and the ratio of a verdict that has its metric and
 // threshold. `gated` benchmarks share the risk of a false alarm.
-void DecideByPairs(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict);
+// Where the budget has ended, the last pair takes the place of the next checkpoint.
+void DecideByPairs(const BenchmarkCosts& costs, size_t gated, bool out_of_budget,
+                   BenchmarkVerdict& verdict);
 void DecideByRuns(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict);
 void DecideByOneRun(bool threshold_is_explicit, BenchmarkVerdict& verdict);
 

@@ -1,6 +1,7 @@
 #include "reports/gate/judge.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <set>
 
@@ -169,10 +170,10 @@ void ApplyLimits(const BenchmarkSamples& benchmark, const Terms& terms, Benchmar
   }
 }
 
-void Decide(const BenchmarkCosts& costs, const Terms& terms, bool paired, size_t gated,
-            BenchmarkVerdict& verdict) {
-  if (paired) {
-    DecideByPairs(costs, gated, verdict);
+void Decide(const BenchmarkCosts& costs, const Terms& terms, const GateSamples& samples,
+            size_t gated, BenchmarkVerdict& verdict) {
+  if (samples.paired) {
+    DecideByPairs(costs, gated, samples.out_of_budget, verdict);
   } else if (costs.fewest_runs() > 1) {
     DecideByRuns(costs, gated, verdict);
   } else {
@@ -182,8 +183,8 @@ void Decide(const BenchmarkCosts& costs, const Terms& terms, bool paired, size_t
 
 // Fills in `costs` if the two sides can be compared.
 absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmark,
-                                                const Terms& terms, bool paired, size_t gated,
-                                                BenchmarkCosts& costs) {
+                                                const Terms& terms, const GateSamples& samples,
+                                                size_t gated, BenchmarkCosts& costs) {
   const Sample* const example = FirstMeasured(benchmark);
   BenchmarkVerdict verdict{
       .metric = example != nullptr ? terms.metric.SettledBy(*example) : terms.metric,
@@ -196,18 +197,14 @@ absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmar
     return InvalidArgument("the policy gates {} on {}, which it does not report",
                            Quote(benchmark.id.name), terms.metric.name);
   }
-  if (verdict.metric.higher_is_better && verdict.threshold >= 1) {
-    return InvalidArgument(
-        "{} could never fail, since its {} cannot fall by more than 100%; give it a lower "
-        "threshold",
-        Quote(benchmark.id.name), terms.metric.name);
-  }
+  XLA_DEV_RETURN_IF_ERROR(terms.CheckCanFail(benchmark.id.name));
   verdict.base_runs = base.values.size();
   verdict.candidate_runs = candidate.values.size();
   if (!base.values.empty()) verdict.base = Median(base.values);
-  if (!candidate.values.empty()) verdict.candidate = Median(candidate.values);
+  if (!candidate.values.empty())
+    verdict.candidate = verdict.candidate_median = Median(candidate.values);
 
-  const bool both_measured = !SettleGap(base, candidate, terms, paired, verdict);
+  const bool both_measured = !SettleGap(base, candidate, terms, samples.paired, verdict);
   if (both_measured && CompilersDiffer(benchmark)) {
     verdict.Suspect(
         "the runs had different compilers; measure both with one --plugin, or both with "
@@ -218,11 +215,23 @@ absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmar
         "--set multiply_adds=N, or leave the case out with --filter");
   } else if (both_measured) {
     costs = {std::move(base.costs), std::move(candidate.costs)};
-    Decide(costs, terms, paired, gated, verdict);
+    Decide(costs, terms, samples, gated, verdict);
   }
   if (candidate.worst <= Sample::State::kAbsent && !candidate.values.empty())
     ApplyLimits(benchmark, terms, verdict);
   return verdict;
+}
+
+// What is unsettled is accepted only if all of its interval is.
+void AcceptIfIntended(const Terms& terms, const std::string& commit, BenchmarkVerdict& verdict) {
+  if (!verdict.ratio || std::log(*verdict.ratio) <= verdict.Notable()) return;
+  const bool is_regression = verdict.result == Result::kRegressed;
+  if (!is_regression && (!verdict.unsettled() || verdict.wants_more_pairs)) return;
+  const double cost = is_regression ? *verdict.ratio : verdict.high.value_or(*verdict.ratio);
+  for (const Acceptance& acceptance : terms.acceptances) {
+    if (!acceptance.Covers(commit, std::log(cost), verdict.metric)) continue;
+    return Settle(verdict, Result::kAccepted, Verdict::kPass, acceptance.Describe());
+  }
 }
 
 void SortWorstFirst(std::vector<BenchmarkVerdict>& verdicts) {
@@ -241,6 +250,11 @@ void AddProblems(const GateSamples& samples, Judgement& judgement) {
     judgement.problems.emplace_back("The run was interrupted, so the report is incomplete.");
     return;
   }
+  if (samples.stopped_at_failure) {
+    if (std::ranges::count(all, Verdict::kFail, &BenchmarkVerdict::effect) == 0)
+      judgement.problems.emplace_back("--fail-fast stopped the gate, so the report is incomplete.");
+    return;
+  }
   const auto before_first_checkpoint = [&](const BenchmarkVerdict& one) {
     return samples.paired && one.result == Result::kInconclusive &&
            one.base_runs < kCheckpoints.front() && (one.wants_more_pairs || !one.suspect);
@@ -254,6 +268,8 @@ void AddProblems(const GateSamples& samples, Judgement& judgement) {
   }
   if (samples.out_of_budget)
     judgement.warnings.emplace_back("The budget ended before every benchmark was decided.");
+  // All of a shard's benchmarks may be new. The shards together must have something to compare.
+  if (samples.shard.count > 1 && !all.empty()) return;
   const bool shares_a_name =
       std::ranges::any_of(samples.benchmarks, [](const BenchmarkSamples& benchmark) {
         return !benchmark.base.empty() && !benchmark.candidate.empty();
@@ -292,15 +308,17 @@ bool Judgement::HasSuspect() const {
 
 absl::StatusOr<Judgement> Judge(const GateSamples& samples, const Policy& policy) {
   XLA_DEV_RETURN_IF_ERROR(CheckComparable(samples));
-  const size_t gated = std::max<size_t>(std::ranges::count_if(samples.benchmarks, IsGated), 1);
+  const size_t gated =
+      std::max({static_cast<size_t>(std::ranges::count_if(samples.benchmarks, IsGated)),
+                samples.shard.suite_size, size_t{1}});
   Judgement judgement{.warnings = DescribeDifferences(samples)};
   std::ranges::copy(samples.warnings, std::back_inserter(judgement.warnings));
   judgement.verdicts.reserve(samples.benchmarks.size());
   std::vector<BenchmarkCosts> costs;
   for (const BenchmarkSamples& benchmark : samples.benchmarks) {
     XLA_DEV_ASSIGN_OR_RETURN(BenchmarkVerdict verdict,
-                             JudgeBenchmark(benchmark, policy.TermsFor(benchmark.id),
-                                            samples.paired, gated, costs.emplace_back()));
+                             JudgeBenchmark(benchmark, policy.TermsFor(benchmark.id), samples,
+                                            gated, costs.emplace_back()));
     if (verdict.result == Result::kMissing && benchmark.candidate.empty() &&
         FollowsBasesCores(samples, benchmark.id.name)) {
       Settle(verdict, Result::kInapplicable, Verdict::kPass,
@@ -318,6 +336,17 @@ absl::StatusOr<Judgement> Judge(const GateSamples& samples, const Policy& policy
   if (!samples.paired) {
     WeighAgainstOthers(costs, gated, judgement.verdicts);
     FindHiddenCostInRuns(costs, gated, judgement.verdicts);
+  }
+  for (BenchmarkVerdict& verdict : judgement.verdicts) {
+    const BenchmarkSamples& benchmark = samples.benchmarks[verdict.benchmark];
+    if (verdict.effect != Verdict::kPass)
+      AcceptIfIntended(policy.TermsFor(benchmark.id), samples.candidate.commit, verdict);
+    const bool never_ran = benchmark.base.empty() && benchmark.candidate.empty();
+    if (samples.stopped_at_failure && (verdict.wants_more_pairs || never_ran)) {
+      Settle(verdict, Result::kInconclusive, Verdict::kInconclusive,
+             "--fail-fast stopped the gate before it was decided");
+    }
+    verdict.FitNewToRatio();
   }
   SortWorstFirst(judgement.verdicts);
   AddProblems(samples, judgement);

@@ -19,6 +19,7 @@ absl::StatusOr<Metric> Metric::Parse(const std::string& name) {
       {"p50", "p50_ns"},
       {"p90", "p90_ns"},
       {"p99", "p99_ns"},
+      {kMemoryFigure, kMemoryFigure, Kind::kBytes},
       {"throughput", "", Kind::kThroughput, true},
       {"bytes_per_second", "bytes_per_second", Kind::kByteRate, true},
       {"items_per_second", "items_per_second", Kind::kItemRate, true},
@@ -64,9 +65,14 @@ double Metric::ValueOf(double log_cost) const {
   return std::exp(higher_is_better ? -log_cost : log_cost);
 }
 
+double Metric::LogCostOfChange(double share) const {
+  return LogCost(higher_is_better ? 1 - share : 1 + share);
+}
+
 Quantity Metric::quantity() const {
   return kind == Kind::kTime       ? Quantity::kTime
          : kind == Kind::kByteRate ? Quantity::kByteRate
+         : kind == Kind::kBytes    ? Quantity::kBytes
          : kind == Kind::kCounter  ? Quantity::kNone
                                    : Quantity::kItemRate;
 }

@@ -12,7 +12,7 @@ namespace xla_dev::gate {
 
 // What is gated of a benchmark.
 struct Metric {
-  enum class Kind : uint8_t { kTime, kThroughput, kByteRate, kItemRate, kCounter };
+  enum class Kind : uint8_t { kTime, kThroughput, kByteRate, kItemRate, kBytes, kCounter };
 
   // "time", "p99", "throughput", "counter:misses" and so on.
   static absl::StatusOr<Metric> Parse(const std::string& name);
@@ -27,6 +27,9 @@ struct Metric {
   // Grows as the metric gets worse.
   double LogCost(double value) const;
   double ValueOf(double log_cost) const;
+
+  // The difference of log costs at which it has got worse by `share` of itself.
+  double LogCostOfChange(double share) const;
 
   Quantity quantity() const;
   std::string Format(double value) const;

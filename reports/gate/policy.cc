@@ -1,6 +1,7 @@
 #include "reports/gate/policy.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "reports/formats/json.h"
 #include "reports/input/settings_file.h"
@@ -40,6 +41,10 @@ absl::StatusOr<Limit> ParseLimit(const std::string& text, Metric metric, bool is
     const bool of_bytes = Lowercase(text).find("b/") != std::string::npos;
     metric = *Metric::Parse(of_bytes ? "bytes_per_second" : "items_per_second");
   }
+  if (metric.kind == kBytes) {
+    XLA_DEV_ASSIGN_OR_RETURN(const int64_t bytes, ParseBytes(text));
+    return Limit{metric, static_cast<double>(bytes), is_floor};
+  }
   XLA_DEV_ASSIGN_OR_RETURN(const double value, metric.kind == kTime       ? ParseNanos(text)
                                                : metric.kind == kByteRate ? ParseByteRate(text)
                                                : metric.kind == kItemRate ? ParseItemRate(text)
@@ -61,7 +66,75 @@ absl::StatusOr<std::vector<Limit>> LimitsIn(const Json& rule, const Metric& metr
   return limits;
 }
 
+absl::StatusOr<std::optional<Acceptance>> AcceptanceIn(const Json& rule) {
+  const auto text_of = [&](const char* key) { return rule.contains(key) ? TextOf(rule[key]) : ""; };
+  if (!rule.contains("accept")) {
+    if (!rule.contains("commit") && !rule.contains("reason")) return std::nullopt;
+    return InvalidArgument(R"("commit" and "reason" are only for a rule with "accept")");
+  }
+  Acceptance acceptance{.commit = text_of("commit"), .reason = text_of("reason")};
+  if (rule.contains("commit") && acceptance.commit.empty())
+    return InvalidArgument("the commit is empty");
+  const std::string size = text_of("accept");
+  if (size == "true" && !acceptance.commit.empty()) return acceptance;
+  if (const absl::StatusOr<double> share = ParsePercent(size); share.ok()) {
+    acceptance.share = *share;
+  } else if (size.ends_with('x') && ParseFactor(size).value_or(0) > 1) {
+    acceptance.factor = *ParseFactor(size);
+  } else {
+    return InvalidArgument(
+        R"("accept" is the largest regression that is intended, such as "30%" or "2x", or true )"
+        R"(beside a "commit"; it is not {})",
+        Quote(size));
+  }
+  return acceptance;
+}
+
+// Either may be cut short, as git allows.
+bool IsSameCommit(const std::string& one, const std::string& other) {
+  constexpr size_t kShortestHash = 7;
+  const size_t length = std::max(kShortestHash, std::min(one.size(), other.size()));
+  return Lowercase(one.substr(0, length)) == Lowercase(other.substr(0, length));
+}
+
 }  // namespace
+
+bool Acceptance::Covers(const std::string& found_in_commit, double log_cost,
+                        const Metric& metric) const {
+  if (!commit.empty() && !IsSameCommit(commit, found_in_commit)) return false;
+  constexpr double kRounding = 1e-12;
+  if (share) return log_cost <= metric.LogCostOfChange(*share) + kRounding;
+  return !factor || log_cost <= std::log(*factor) + kRounding;
+}
+
+absl::Status Terms::CheckCanFail(const std::string& name) const {
+  if (!metric.higher_is_better || threshold.value_or(0) < 1) return absl::OkStatus();
+  return InvalidArgument(
+      "{} could never fail, since its {} cannot fall by more than 100%; give it a lower threshold",
+      Quote(name), metric.name);
+}
+
+size_t DropEarlierAcceptances(std::string& file, const std::string& base_file) {
+  Json policy = ParseJson(file).value_or(Json::object());
+  const Json earlier = ParseJson(base_file).value_or(Json::object()).value("rules", Json::array());
+  if (!policy.contains("rules")) return 0;
+  size_t dropped = 0;
+  for (Json& rule : policy["rules"]) {
+    const auto is_the_same = [&](const Json& other) {
+      return std::ranges::all_of(std::array{"match", "accept", "commit", "reason"}, [&](auto key) {
+        return rule.value(key, Json()) == other.value(key, Json());
+      });
+    };
+    if (!rule.contains("accept") || rule.contains("commit") ||
+        std::ranges::none_of(earlier, is_the_same))
+      continue;
+    rule.erase("accept");
+    rule.erase("reason");
+    ++dropped;
+  }
+  file = DumpJson(policy);
+  return dropped;
+}
 
 class PolicyParser {
  public:
@@ -101,14 +174,15 @@ class PolicyParser {
 
  private:
   absl::Status ParseRule(const Json& json) {
-    XLA_DEV_RETURN_IF_ERROR(
-        CheckKeys(json, {"match", "threshold", "metric", "better", "floor", "ceiling"}));
+    XLA_DEV_RETURN_IF_ERROR(CheckKeys(json, {"match", "threshold", "metric", "better", "floor",
+                                             "ceiling", "accept", "commit", "reason"}));
     if (!json.contains("match")) return InvalidArgument(R"(it needs a pattern in "match")");
     Policy::Rule rule{.pattern = TextOf(json["match"])};
     XLA_DEV_ASSIGN_OR_RETURN(rule.metric, MetricIn(json));
     XLA_DEV_ASSIGN_OR_RETURN(rule.threshold, ThresholdIn(json));
     XLA_DEV_ASSIGN_OR_RETURN(rule.limits,
                              LimitsIn(json, rule.metric.value_or(policy_.defaults_.metric)));
+    XLA_DEV_ASSIGN_OR_RETURN(rule.acceptance, AcceptanceIn(json));
     return Add(std::move(rule));
   }
 
@@ -156,6 +230,7 @@ Terms Policy::TermsFor(const BenchmarkId& id) const {
     if (rule.metric) terms.metric = *rule.metric;
     if (rule.threshold) terms.threshold = rule.threshold;
     terms.limits.insert(terms.limits.end(), rule.limits.begin(), rule.limits.end());
+    if (rule.acceptance) terms.acceptances.push_back(*rule.acceptance);
     terms.may_be_missing = terms.may_be_missing || rule.allows_missing;
   }
   return terms;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,8 +15,15 @@ namespace xla_dev::gate {
 
 inline constexpr double kDefaultThreshold = 0.05;
 
+// It lies below the threshold, or a change of just that size would be missed half of the time.
+inline double LeastRegression(double threshold) {
+  return std::max(0.6 * threshold, threshold - 0.02);
+}
+
 // How to judge, as the user put it. A report keeps this, so that it can be judged again.
 struct PolicySource {
+  bool operator==(const PolicySource&) const = default;
+
   std::string file = "{}";  // A policy file's JSON.
   std::optional<std::string> threshold;
   std::vector<std::string> allow_missing;
@@ -24,6 +32,24 @@ struct PolicySource {
 
 // For PolicySource::file. Every mistake that shows without benchmarks is found here.
 absl::StatusOr<std::string> ReadPolicyFile(const std::string& path);
+
+// Takes from `file` each "accept" without a commit that `base_file` has too. That regression is
+// part of BASE, and the rule would only hide the next one. Returns how many there were.
+size_t DropEarlierAcceptances(std::string& file, const std::string& base_file);
+
+// A regression that is intended.
+struct Acceptance {
+  bool Covers(const std::string& found_in_commit, double log_cost, const Metric& metric) const;
+  std::string Describe() const {
+    return "the policy accepts it" + (reason.empty() ? "" : ": " + reason);
+  }
+
+  // At most one is set. With neither, any size is accepted.
+  std::optional<double> share;
+  std::optional<double> factor;
+  std::string commit;  // Empty for any.
+  std::string reason;
+};
 
 // An absolute bound on NEW.
 struct Limit {
@@ -34,9 +60,13 @@ struct Limit {
 
 // How one benchmark is judged.
 struct Terms {
+  // Refuses a threshold that no result could exceed.
+  absl::Status CheckCanFail(const std::string& name) const;
+
   Metric metric;
   std::optional<double> threshold;  // If the user gave one.
   std::vector<Limit> limits;
+  std::vector<Acceptance> acceptances;
   bool may_be_missing = false;
 };
 
@@ -61,6 +91,7 @@ class Policy {
     std::optional<Metric> metric;
     std::optional<double> threshold;
     std::vector<Limit> limits;
+    std::optional<Acceptance> acceptance;
     bool allows_missing = false;
     bool must_match = true;
   };

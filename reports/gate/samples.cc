@@ -5,6 +5,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "reports/model/context.h"
+#include "reports/model/document.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
@@ -59,6 +61,7 @@ class Collator {
     std::map<size_t, size_t> runs_of_program;
     for (StoredRun& run : stored.runs) {
       side.AddMachine(run.machine);
+      side.AddCommit(run.commit);
       const size_t program = ProgramOf(run);
       ++runs_of_program[program];
       for (auto& [id, sample] : run.samples) {
@@ -95,6 +98,25 @@ class Collator {
 
 void Side::AddMachine(const Machine& machine) {
   if (std::ranges::count(machines, machine) == 0) machines.push_back(machine);
+}
+
+void Side::AddCommit(const std::string& one) {
+  if (commit.find(one) == std::string::npos) commit += (commit.empty() ? "" : " ") + one;
+}
+
+std::string Side::DescribeCommit() const {
+  std::vector<std::string> commits = Split(commit, ' ');
+  for (std::string& one : commits) one = ShortCommit(one);
+  return NameFirstFew(commits) + (commit_note.empty() ? "" : ", " + commit_note);
+}
+
+std::string BenchmarkSamples::label() const {
+  for (const std::vector<Sample>* side : {&candidate, &base}) {
+    for (const Sample& sample : *side) {
+      if (!sample.label.empty()) return sample.label;
+    }
+  }
+  return "";
 }
 
 GateSamples Collate(StoredRuns base, StoredRuns candidate) {
@@ -164,7 +186,9 @@ std::vector<std::string> DescribeDifferences(const GateSamples& samples) {
   for (const std::string& fact : facts) {
     const std::vector<std::string> base = ValuesOf(samples.base, fact);
     const std::vector<std::string> candidate = ValuesOf(samples.candidate, fact);
-    if (!Differ(fact, base, candidate)) continue;
+    // Shards may run on different machines, but each pair runs on one.
+    if (!Differ(fact, base, candidate) || (samples.shard.suite_size > 0 && base == candidate))
+      continue;
     sentences.push_back(fmt::format("Different {}: {} in BASE, {} in NEW.", fact,
                                     base.empty() ? "unknown" : Join(base, " and "),
                                     candidate.empty() ? "unknown" : Join(candidate, " and ")));

@@ -14,6 +14,13 @@ namespace xla_dev::gate {
 // One benchmark, with a sample for each process that should have run it. In paired samples, the
 // same index on both sides is a pair.
 struct BenchmarkSamples {
+  // The first that NEW gave, or else BASE.
+  std::string label() const;
+  // "BM_zip/0 (html)".
+  std::string NameAndLabel() const {
+    return id.Label() + (label().empty() ? "" : " (" + label() + ")");
+  }
+
   BenchmarkId id;
   std::vector<Sample> base;
   std::vector<Sample> candidate;
@@ -22,9 +29,21 @@ struct BenchmarkSamples {
 
 struct Side {
   void AddMachine(const Machine& machine);
+  void AddCommit(const std::string& one);
+  // "9dafd68, the merge base with main". Empty if the commit is not known.
+  std::string DescribeCommit() const;
 
   std::string source;             // A path or a command.
   std::vector<Machine> machines;  // Each different one.
+  std::string commit;             // If its runs are of several, they are separated by spaces.
+  std::string commit_note;        // "with uncommitted changes".
+};
+
+// The part of a suite that one job gates.
+struct Shard {
+  size_t number = 1;
+  size_t count = 1;
+  size_t suite_size = 0;  // The benchmarks of all shards, which share the risk of a false alarm.
 };
 
 // All that a verdict rests on, apart from the policy.
@@ -33,6 +52,8 @@ struct GateSamples {
   uint64_t seed = 0;  // Of the pairs' orders.
   bool interrupted = false;
   bool out_of_budget = false;
+  bool stopped_at_failure = false;
+  Shard shard;
   std::vector<std::string> shared_run;  // The two files of a run that is on both sides, if one is.
   Side base;
   Side candidate;

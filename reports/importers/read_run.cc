@@ -12,8 +12,7 @@ namespace xla_dev {
 
 absl::StatusOr<StoredRun> ReadRun(const InputFile& input) {
   XLA_DEV_ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
-  if (!input.named && file.first().kind == "history")
-    return NotFound("it is a report of history");
+  if (!input.named && file.first().kind == "history") return NotFound("it is a report of history");
   XLA_DEV_ASSIGN_OR_RETURN(StoredRun run, ParseRun(file.first()));
   if (run.samples.empty())
     return InvalidArgument("it has no benchmarks, so there is nothing to compare");
@@ -24,8 +23,8 @@ absl::StatusOr<StoredRun> ReadRun(const InputFile& input) {
 
 absl::StatusOr<StoredRun> ParseRun(const FoundReport& report) {
   if (report.kind == "gate" || report.kind == "compare") {
-    return InvalidArgument("it is a {} report, which has both sides: give it to compare alone",
-                           report.kind);
+    return FailedPrecondition("it is a {} report, which has both sides: give it to compare alone",
+                              report.kind);
   }
   if (!report.kind.empty() && report.kind != "bench") {
     return InvalidArgument("it is a report of {}, and has no benchmarks", Quote(report.kind));

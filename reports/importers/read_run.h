@@ -12,7 +12,8 @@
 namespace xla_dev {
 
 // A report of xla-dev's `bench` or of any Google Benchmark program, as JSON or CSV, or the JSON of
-// hyperfine, pytest-benchmark or NVBench. An error gives the position, where there is one.
+// hyperfine, pytest-benchmark or NVBench. An error gives the position, where there is one. It is
+// FailedPrecondition for a report of gate or compare.
 absl::StatusOr<StoredRun> ParseRun(const FoundReport& report);
 absl::StatusOr<StoredRun> ParseRun(std::string text);
 

@@ -184,7 +184,7 @@ std::vector<FoundReport> FindJsonReports(std::string_view text, TextPosition ori
     done = object.end != 0 ? object.end : objects[i + 1].start;
     FoundReport& report =
         reports.emplace_back(FoundReport{.syntax = object.syntax,
-.text = text.substr(object.start, done - object.start),
+                                         .text = text.substr(object.start, done - object.start),
                                          .origin = origin.After(between),
                                          .kind = std::string(object.kind)});
     origin = report.origin.After(report.text);

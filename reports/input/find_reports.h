@@ -30,7 +30,8 @@ struct FoundReport {
 };
 
 // Each JSON object that has a "benchmarks" list or hyperfine's "results", or names its kind in
-// "context"."xla_dev", whatever the order of its keys, and each piece of one. The time taken is linear.
+// "context"."xla_dev", whatever the order of its keys, and each piece of one. The time taken is
+// linear.
 std::vector<FoundReport> FindJsonReports(std::string_view text, TextPosition origin = {});
 
 // Where the line of Google Benchmark's column names begins.

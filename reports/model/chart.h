@@ -38,12 +38,20 @@ struct Plot {
     int report = 0;  // From 1, where several are overlaid.
   };
 
+  // A line across the plot, where something happened.
+  struct Mark {
+    double x = 0;
+    Tone tone = Tone::kPlain;
+    std::string hint;
+  };
+
   // The line of that name, which is added if there is none.
   Line& LineNamed(const std::string& name);
 
   ChartAxis x;
   ChartAxis y;
   std::vector<Line> lines;
+  std::vector<Mark> marks;
 };
 
 // Named rows along one axis.

@@ -41,8 +41,8 @@ std::string DescribeDevice(const std::string& platform, const Facts& device) {
 
 std::optional<double> ParseDate(const std::string& date) {
   // Those without a zone are of older versions of other tools, and are taken as UTC.
-  for (const char* format :
-       {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d %H:%M:%S", "%Y/%m/%d-%H:%M:%S", "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d"}) {
+  for (const char* format : {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d %H:%M:%S", "%Y/%m/%d-%H:%M:%S",
+                             "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d"}) {
     absl::Time time;
     if (!absl::ParseTime(format, date, &time, nullptr)) continue;
     if (time == absl::InfiniteFuture() || time == absl::InfinitePast()) break;
@@ -53,7 +53,8 @@ std::optional<double> ParseDate(const std::string& date) {
 
 std::string ShortCommit(const std::string& commit) {
   constexpr size_t kWholeHash = 40;
-  const bool is_hash = commit.size() >= kWholeHash && std::ranges::all_of(commit, absl::ascii_isxdigit);
+  const bool is_hash =
+      commit.size() >= kWholeHash && std::ranges::all_of(commit, absl::ascii_isxdigit);
   return is_hash ? commit.substr(0, 7) : commit;
 }
 

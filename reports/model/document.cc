@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "xla_dev/base/text.h"
+
 namespace xla_dev {
 
 const char* NameOf(Verdict verdict) {
@@ -16,6 +18,26 @@ void Document::AddList(std::string list_title, const std::vector<std::string>& i
 
 void Document::Add(List list) {
   if (!list.items.empty()) blocks.emplace_back(std::move(list));
+}
+
+void Causes::Add(const std::string& name, const std::string& cause) {
+  if (cause.empty()) return;
+  if (!names_.contains(cause)) order_.push_back(cause);
+  names_[cause].push_back(name);
+}
+
+Document::List Causes::AsList(std::string title) const {
+  Document::List list{std::move(title)};
+  for (const std::string& cause : order_)
+    list.items.push_back({NameFirstFew(names_.at(cause)), {cause}});
+  return list;
+}
+
+std::string NameFirstFew(const std::vector<std::string>& names) {
+  constexpr size_t kMostNamed = 3;
+  if (names.size() <= kMostNamed) return Join(names, ", ");
+  return Join(std::span(names).first(kMostNamed), ", ") + " and " +
+         std::to_string(names.size() - kMostNamed) + " more";
 }
 
 bool IsOnlyOnPages(const Document::Block& block) {

@@ -38,6 +38,7 @@ struct Document {
     std::map<std::pair<size_t, size_t>, Shading> shading;  // By row and column.
     std::string caption;
     bool only_on_pages = false;  // It is a picture, and too large as text.
+    bool folded = false;         // Its title sums it up, so a terminal shows no more than that.
   };
   struct List {
     struct Item {
@@ -59,6 +60,21 @@ struct Document {
   std::string headline;
   std::vector<Block> blocks;
 };
+
+// States each cause once, with the names that have it, in the order of their coming.
+class Causes {
+ public:
+  // An empty cause is passed over.
+  void Add(const std::string& name, const std::string& cause);
+  Document::List AsList(std::string title) const;
+
+ private:
+  std::vector<std::string> order_;
+  std::map<std::string, std::vector<std::string>> names_;
+};
+
+// "a, b, c and 128 more".
+std::string NameFirstFew(const std::vector<std::string>& names);
 
 bool IsOnlyOnPages(const Document::Block& block);
 

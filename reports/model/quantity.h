@@ -40,6 +40,7 @@ struct Reading {
   std::string name;
   Quantity quantity = Quantity::kNone;
   double value = 0;
+  std::string label;
 };
 
 }  // namespace xla_dev

@@ -1,12 +1,7 @@
 #include <algorithm>
-#include <cmath>
 #include <map>
 
-#include <fmt/format.h>
-
 #include "reports/report/page.h"
-#include "reports/stats/statistics.h"
-#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {
@@ -22,37 +17,6 @@ void AddPicture(Strips& strips, Strips more, int report) {
   for (const Strips::Row& row : strips.rows) places.emplace(row.name, places.size());
   std::ranges::stable_sort(strips.rows, {},
                            [&](const Strips::Row& row) { return places[row.name]; });
-}
-
-// A line is one kind of hardware, since CI runners change their names. Only `check` is about the
-// one machine.
-std::string MachineName(const AnyReport& report) {
-  const RunContext& context = report.context();
-  std::vector<std::string> parts = {report.kind() == "check" ? context.host_name : ""};
-  if (context.platform != "host" && !context.devices.empty())
-    parts.push_back(FactText(context.devices[0], "name"));
-  parts.push_back(FactText(context.host, "cpu"));
-  if (const std::string cores = FactText(context.host, "cores"); !cores.empty())
-    parts.push_back(cores + " cores");
-  std::erase(parts, "");
-  return Join(parts, ", ");
-}
-
-// The newest value over the median of those before it, on the line where that is furthest from 1.
-std::optional<double> LatestChange(const Plot& plot) {
-  std::optional<double> furthest;
-  for (const Plot::Line& line : plot.lines) {
-    if (line.points.size() < 2) continue;
-    std::vector<double> earlier;
-    for (const Plot::Point& point : line.points) earlier.push_back(point.y);
-    earlier.pop_back();
-    const double before = Median(earlier);
-    const double change = line.points.back().y == before ? 1 : line.points.back().y / before;
-    if (change >= 0 && (!furthest || std::abs(std::log(change)) > std::abs(std::log(*furthest)))) {
-      furthest = change;
-    }
-  }
-  return furthest;
 }
 
 }  // namespace
@@ -79,38 +43,6 @@ std::vector<Chart> Overlay(std::span<const AnyReport* const> reports) {
           shared->picture);
     }
   }
-  return charts;
-}
-
-std::vector<Chart> Trend(std::span<const AnyReport* const> reports) {
-  std::map<std::string, Plot> plots;
-  for (const AnyReport* report : reports) {
-    const std::string machine = MachineName(*report);
-    const double date = report->context().Seconds().value_or(0);
-    for (const Reading& reading : report->readings()) {
-      const char* const title = reading.quantity == Quantity::kTime ? "time"
-                                : reading.quantity == Quantity::kFactor
-                                    ? "cost of NEW over that of BASE"
-                                    : "value";
-      const Plot axes{{"date (UTC)", Quantity::kDate, ChartAxis::Spacing::kLinear},
-                      {title, reading.quantity}};
-      plots.try_emplace(reading.name, axes)
-          .first->second.LineNamed(machine)
-          .points.push_back({date, reading.value});
-    }
-  }
-  std::multimap<double, Chart, std::greater<>> by_movement;
-  for (auto& [name, plot] : plots) {
-    const std::optional<double> change = LatestChange(plot);
-    const std::string caption = !change || !std::isfinite(*change)
-                                    ? ""
-                                    : fmt::format("The latest is {} the median of those before it.",
-                                                  FormatQuantity(Quantity::kFactor, *change));
-    by_movement.emplace(std::abs(std::log(change.value_or(1))),
-                        Chart{"Trend, largest movement first", name, caption, std::move(plot)});
-  }
-  std::vector<Chart> charts;
-  for (auto& entry : by_movement) charts.push_back(std::move(entry.second));
   return charts;
 }
 

@@ -91,6 +91,9 @@ std::string OriginHtml(const AnyReport& report) {
 std::string OneReportHtml(const AnyReport& report) {
   std::vector<Chart> charts = report.charts();
   const DocumentHtml document = RenderHtml(report.document(), charts);
+  // The table of steps is the answer, and its charts are many.
+  if (report.kind() == "history")
+    return OriginHtml(report) + document.findings + document.details + ChartsHtml(charts);
   return OriginHtml(report) + document.findings + ChartsHtml(charts) + document.details;
 }
 
@@ -118,11 +121,13 @@ std::string HistoryHtml(const Reports& reports) {
     const Document document = (*report)->document();
     const RunContext& context = (*report)->context();
     troubled += document.verdict.value_or(Verdict::kPass) == Verdict::kPass ? 0 : 1;
-    rows +=
-        fmt::format("<tr><td>{}<td>{}<td>{}<td>{}{}\n",
-                    context.Seconds() ? EscapeMarkup(context.date) : "no date, so not in the trend",
-                    EscapeMarkup(context.host_name), EscapeMarkup((*report)->source),
-                    BadgeHtml(document), EscapeMarkup(document.headline));
+    rows += fmt::format(
+        "<tr><td>{}<td>{}<td>{}<td>{}{}\n",
+        (*report)->IsInTrend()
+            ? EscapeMarkup(std::string(Trim(context.date + " " + ShortCommit(context.commit))))
+            : "no date, so not in the trend",
+        EscapeMarkup(context.host_name), EscapeMarkup((*report)->source), BadgeHtml(document),
+        EscapeMarkup(document.headline));
   }
   return fmt::format(
       R"(<details{}><summary>{}, of which {} failed or were inconclusive</summary><div class="scroll"><table>{}</table></div></details>)",
@@ -130,15 +135,21 @@ std::string HistoryHtml(const Reports& reports) {
 }
 
 std::string TrendHtml(Reports reports) {
-  std::ranges::stable_sort(reports, {},
-                           [](const AnyReport* one) { return one->context().Seconds(); });
-  Reports dated = reports;
-  std::erase_if(dated, [](const AnyReport* one) { return !one->context().Seconds(); });
-  const char* const title = dated.size() == reports.size() ? "The newest report"
-                            : dated.empty()                ? "The last report by name"
-                                                           : "The newest report that has a date";
-  return HistoryHtml(reports) + ChartsHtml(Trend(dated)) + fmt::format("<h1>{}</h1>\n", title) +
-         OneReportHtml(*reports.back());
+  std::ranges::stable_sort(reports, {}, [](const AnyReport* one) {
+    return std::pair(one->commit_rank, one->context().Seconds());
+  });
+  const history::History trend = Trend(reports);
+  std::string steps;
+  if (const std::optional<Document> document = DescribeTrend(trend)) {
+    std::vector<Chart> none;
+    const DocumentHtml html = RenderHtml(*document, none);
+    steps = html.findings + html.details;
+  }
+  const char* const title = reports.front()->IsInTrend()  ? "The newest report"
+                            : reports.back()->IsInTrend() ? "The newest report that has a date"
+                                                          : "The last report by name";
+  return HistoryHtml(reports) + steps + ChartsHtml(MakeCharts(trend)) +
+         fmt::format("<h1>{}</h1>\n", title) + OneReportHtml(*reports.back());
 }
 
 }  // namespace

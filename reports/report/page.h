@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "reports/any_report.h"
+#include "reports/history/history.h"
 
 namespace xla_dev {
 
@@ -22,8 +24,10 @@ inline constexpr size_t kMostOverlaid = 6;
 // Their own charts, with those of one title drawn together.
 std::vector<Chart> Overlay(std::span<const AnyReport* const> reports);
 
-// Each reading against the date, with a line for each machine. Those that moved most come first.
-// The reports have dates, and the oldest is first.
-std::vector<Chart> Trend(std::span<const AnyReport* const> reports);
+// Each reading from report to report, with its steps, as `history` finds and ranks them.
+history::History Trend(std::span<const AnyReport* const> reports);
+
+// The ranked steps. Nothing if there is no step and no change of hardware.
+std::optional<Document> DescribeTrend(const history::History& trend);
 
 }  // namespace xla_dev

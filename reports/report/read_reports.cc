@@ -40,7 +40,7 @@ absl::Status CheckLimits(const std::vector<InputFile>& files) {
 void ReadLocalDates(StoredReports& stored) {
   std::vector<RunContext*> undated;
   for (AnyReport& report : stored.reports) {
-    if (!report.context().Seconds())
+    if (!report.IsInTrend())
       std::visit([&](auto& body) { undated.push_back(&body.context); }, report.body);
   }
   const size_t without_any =
@@ -70,18 +70,38 @@ void ReadLocalDates(StoredReports& stored) {
         fmt::format("The trend leaves out {} with no date.", FormatCount(without_any, "report")));
 }
 
+void RankRuns(StoredReports& stored, const CommitRanker& rank_commits) {
+  std::vector<std::string> commits;
+  for (const AnyReport& report : stored.reports) {
+    if (report.kind() == "bench") commits.push_back(report.context().commit);
+  }
+  const std::map<std::string, size_t> ranks = rank_commits(commits);
+  for (AnyReport& report : stored.reports) {
+    if (report.kind() == "bench" && !ranks.empty())
+      report.commit_rank = ranks.at(report.context().commit);
+  }
+}
+
 // NotFound if the file may be left out.
 absl::StatusOr<AnyReport> ReadReport(const InputFile& input, bool keeps_json) {
   XLA_DEV_ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
   XLA_DEV_ASSIGN_OR_RETURN(AnyReport report, ParseReport(file.first()));
   report.source = input.path;
+  if (auto* const run = std::get_if<bench::Report>(&report.body)) {
+    history::Run named{
+        .file = input.path, .commit = run->context.commit, .date = run->context.date};
+    if (!input.named) named.CompleteFromFileName();
+    run->context.commit = named.commit;
+    run->context.date = named.date;
+  }
   if (keeps_json && !file.first().kind.empty()) report.json = std::string(file.first().text) + "\n";
   return report;
 }
 
 }  // namespace
 
-absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths, bool keeps_json) {
+absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths, bool keeps_json,
+                                          const CommitRanker& rank_commits) {
   XLA_DEV_ASSIGN_OR_RETURN(std::vector<InputFile> files,
                            ListInputs(paths, {".json"}, 20 * kMostReports));
   DropCsvTwins(files);
@@ -106,6 +126,7 @@ absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths,
                            left_out.empty() ? "" : ". " + left_out.front());
   }
   if (!left_out.empty()) stored.warnings.push_back(DescribeLeftOut(left_out));
+  if (rank_commits) RankRuns(stored, rank_commits);
   ReadLocalDates(stored);
   return stored;
 }

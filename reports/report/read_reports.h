@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <map>
+
 #include "reports/any_report.h"
 
 namespace xla_dev {
@@ -10,8 +13,13 @@ struct StoredReports {
   std::vector<std::string> warnings;
 };
 
+// Gives each commit its place in git's order, or none at all.
+using CommitRanker =
+    std::function<std::map<std::string, size_t>(const std::vector<std::string>& commits)>;
+
 // Each path is a report, or a folder with reports in and below it. One that cannot be read is an
 // error. `keeps_json` fills in AnyReport::json.
-absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths, bool keeps_json);
+absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths, bool keeps_json,
+                                          const CommitRanker& rank_commits = nullptr);
 
 }  // namespace xla_dev

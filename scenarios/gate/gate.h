@@ -2,12 +2,16 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
+#include "reports/gate/benchmark_verdict.h"
 #include "reports/gate/policy.h"
 #include "reports/gate/samples.h"
+#include "scenarios/gate/sources/harness.h"
 #include "scenarios/worker/timing_options.h"
 #include "system/filter.h"
 #include "xla_dev/base/clock.h"
@@ -15,28 +19,33 @@
 namespace xla_dev::gate {
 
 struct GateOptions {
-  std::string base;  // Commands, as typed.
-  std::string candidate;
+  Harness harness = Harness::kBenchmark;
+  std::vector<BothSides<SideCommand>> programs;
+  BothSides<Side> sides;  // What is known of them beforehand.
   Filter filter;
-  TimingOptions timing = {.repetitions = 5, .min_time = 4 * kMillisecond, .timeout = 120 * kSecond};
+  Shard shard;
+  TimingOptions timing;
   Nanos budget = 0;        // 0 is none.
   size_t per_process = 0;  // How many benchmarks one process runs; 0 goes by its start-up.
+  bool fails_fast = false;
   uint64_t seed = 0;
 };
 
 struct GateForecast {
-  size_t benchmarks;
-  size_t per_process;
-  Nanos start_up;  // Of one process.
-  Nanos round;     // One pair for each benchmark.
+  size_t benchmarks = 0;
+  size_t per_process = 1;
+  Nanos round = 0;  // One pair for each benchmark.
 };
 
 struct GateObserver {
   std::function<void(const GateForecast&)> forecast;
-  std::function<void(double share_done, const std::string& activity)> progress;
+  // A milestone is a round after which benchmarks were decided.
+  std::function<void(double share_done, const std::string& activity, bool is_milestone)> progress;
+  // Is told of each benchmark that fails the gate, as soon as that is certain.
+  std::function<void(const GateSamples&, std::span<const BenchmarkVerdict>)> failures;
 };
 
-// Runs the two programs in randomised pairs of fresh processes, until `policy` has decided every
+// Runs the two sides in randomised pairs of fresh processes, until `policy` has decided every
 // benchmark. The end of the budget or a stop signal leaves the samples short, and is no error.
 absl::StatusOr<GateSamples> GatherPairs(const GateOptions& options, const Policy& policy,
                                         const GateObserver& observer);

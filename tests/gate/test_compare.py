@@ -6,19 +6,9 @@ import shutil
 import xml.etree.ElementTree as ET
 
 import pytest
-from comparing import by_name, compare, flat, row, save, verdicts
+from comparing import by_name, compare, flat, pair, policy, row, save, verdicts
 from conftest import BRIEF, ROOT
 from scipy import stats
-
-
-def pair(tool, base, new):
-    return save(tool.folder / "a.json", base), save(tool.folder / "b.json", new, date="later")
-
-
-def policy(tool, settings):
-    text = settings if isinstance(settings, str) else json.dumps(settings)
-    (tool.folder / "policy.json").write_text(text)
-    return "--policy", "policy.json"
 
 
 def folder(tool, name, runs, scatter=0.005, **times):

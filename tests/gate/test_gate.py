@@ -8,31 +8,9 @@ import subprocess
 import time
 
 import pytest
-from comparing import by_name, compare, flat, gate, verdicts
+from comparing import by_name, calls, compare, flat, gate, scripted, sides, verdicts
 from conftest import BUILD, parse_report
 from scipy import stats
-
-SCRIPTED = BUILD / "tests/scripted"
-
-
-def scripted(tool, side, times, **habits):
-    path = tool.folder / f"{side}.json"
-    path.write_text(json.dumps({"times": times, **habits}))
-    return shlex.join([str(SCRIPTED), str(path)])
-
-
-def sides(tool, base, new, both=None, **new_habits):
-    both = both or {}
-    commands = (
-        scripted(tool, "base", base, **both),
-        scripted(tool, "new", new, **both, **new_habits),
-    )
-    return ["--base", commands[0], "--new", commands[1]]
-
-
-def calls(tool, side):
-    lines = (tool.folder / f"{side}.json.log").read_text().splitlines()
-    return [" ".join(json.loads(line)) for line in lines if "list_tests" not in line]
 
 
 def test_decides_each_benchmark_and_compare_decides_the_same_again(tool):

@@ -25,6 +25,11 @@ COPY = "std::memcpy(copy.target, copy.source, copy.size);"
 SLOWER_COPY = COPY + ' asm volatile("" ::: "memory"); ' + COPY.replace("size", "size / 3")
 
 
+def build(targets: str) -> None:
+    script = f"source {shlex.quote(str(ROOT))}/scripts/common.sh; build_for_tests {targets}"
+    subprocess.run(["bash", "-c", script], check=True)
+
+
 def gate(base: list[str], new: list[str]) -> tuple[list[dict[str, Any]], float]:
     """Returns the comparisons, and the seconds that the whole command took."""
     command = [str(TOOL), "gate", "--base", shlex.join(base), "--new", shlex.join(new), "--out=-"]
@@ -125,8 +130,7 @@ def main() -> int:
     parser.add_argument("--only", choices=["rates", "self", "reading"])
     parser.add_argument("--rounds", type=int, default=20, help="of four gates each; by default 20")
     options = parser.parse_args()
-    build = f"source {shlex.quote(str(ROOT))}/scripts/common.sh; build_for_tests xla-dev planted"
-    subprocess.run(["bash", "-c", build], check=True)
+    build("xla-dev planted")
     results = []
     with tempfile.TemporaryDirectory() as scratch:
         if options.only in (None, "reading"):

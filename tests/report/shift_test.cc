@@ -45,7 +45,7 @@ double RateOf(BenchmarkVerdict::Result result, double slowdown) {
     for (ProcessCost& cost : costs.candidate)
       cost.mean = cost.median = std::log(slowdown) + 0.06 * scatter(random);
     BenchmarkVerdict verdict{.base = 1, .candidate = slowdown};
-    DecideByPairs(costs, 4, verdict);
+    DecideByPairs(costs, 4, /*out_of_budget=*/false, verdict);
     count += verdict.result == result ? 1 : 0;
   }
   return static_cast<double>(count) / kTrials;

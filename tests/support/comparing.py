@@ -1,8 +1,11 @@
-"""What the tests of gate and compare share."""
+"""What the tests of gate, compare and history share."""
 
 import json
+import shlex
 
-from conftest import parse_report
+from conftest import BUILD, parse_report
+
+SCRIPTED = BUILD / "tests/scripted"
 
 
 def row(name, time, **more):
@@ -37,3 +40,33 @@ def flat(text):
 
 def gate(tool, *words, **options):
     return parse_report(tool.run("gate --out -", *words, **options).stdout)
+
+
+def scripted(tool, side, times, **habits):
+    path = tool.folder / f"{side}.json"
+    path.write_text(json.dumps({"times": times, **habits}))
+    return shlex.join([str(SCRIPTED), str(path)])
+
+
+def sides(tool, base, new, both=None, **new_habits):
+    both = both or {}
+    commands = (
+        scripted(tool, "base", base, **both),
+        scripted(tool, "new", new, **both, **new_habits),
+    )
+    return ["--base", commands[0], "--new", commands[1]]
+
+
+def calls(tool, side):
+    lines = (tool.folder / f"{side}.json.log").read_text().splitlines()
+    return [" ".join(json.loads(line)) for line in lines if "list_tests" not in line]
+
+
+def pair(tool, base, new):
+    return save(tool.folder / "a.json", base), save(tool.folder / "b.json", new, date="later")
+
+
+def policy(tool, settings):
+    text = settings if isinstance(settings, str) else json.dumps(settings)
+    (tool.folder / "policy.json").write_text(text)
+    return "--policy", "policy.json"

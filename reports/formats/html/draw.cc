@@ -68,6 +68,10 @@ class PlotDrawing {
                          Y(tick.value), tick.label);
     }
     if (plot_.y.reference) svg += Level("reference", Y(*plot_.y.reference));
+    for (const Plot::Mark& mark : plot_.marks) {
+      svg += fmt::format(R"(<g class="{}"><title>{}</title>{}</g>)", ClassOf(mark.tone),
+                         EscapeMarkup(mark.hint), Upright("step", X(mark.x)));
+    }
     for (const Plot::Line& line : plot_.lines) svg += DrawLine(line);
     return fmt::format(
         R"(<div class="axis">{}</div><svg class="plot">{}</svg><div class="axis x">{}</div>)"

@@ -50,6 +50,7 @@ svg text { font-size: 12px; fill: var(--faint); }
 .below { text-anchor: middle; } .beside { text-anchor: end; }
 .rule { stroke: var(--rule); } .reference { stroke: var(--faint); stroke-width: 1.5; }
 .path { stroke: var(--hue); stroke-width: 2; } .whisker { stroke: var(--hue); stroke-width: 1.5; }
+.step { stroke: var(--hue); stroke-width: 2; stroke-dasharray: 4 3; }
 .tick { stroke: var(--ink); stroke-width: 2; }
 circle { fill: var(--hue); } .point circle { stroke: transparent; stroke-width: 10; }
 rect { fill: var(--hue); opacity: .4; } .solid rect { opacity: 1; stroke: var(--paper); stroke-width: .5; }

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "reports/input/report_file.h"
+#include "system/command_line.h"
 #include "system/output_file.h"
 #include "system/running_clock.h"
 #include "system/stop_signal.h"
@@ -68,6 +69,20 @@ class BoundedPipe {
 
 }  // namespace
 
+absl::StatusOr<Invocation> Invocation::Parse(const std::string& command,
+                                             const std::string& folder) {
+  Invocation program{.folder = folder};
+  XLA_DEV_ASSIGN_OR_RETURN(program.words, SplitWords(command));
+  XLA_DEV_ASSIGN_OR_RETURN(program.executable, FindExecutable(program.words.front(), folder));
+  return program;
+}
+
+Invocation Invocation::With(const std::vector<std::string>& more_words) const {
+  Invocation longer = *this;
+  longer.words.insert(longer.words.end(), more_words.begin(), more_words.end());
+  return longer;
+}
+
 std::string Launcher::Ended::Describe() const {
   const std::string_view said = Trim(errors);
   const std::string_view last = said.substr(said.rfind('\n') + 1);
@@ -80,29 +95,43 @@ absl::StatusOr<Launcher> Launcher::Create(Nanos budget) {
                   budget > 0 ? RunningTime() + budget : std::numeric_limits<Nanos>::max());
 }
 
-absl::StatusOr<Launcher::Ended> Launcher::Run(const std::string& executable,
-                                              const std::vector<std::string>& words,
-                                              Nanos timeout) const {
+absl::StatusOr<Launcher::Ended> Launcher::RunWithoutPause(const Invocation& program, Nanos timeout,
+                                                          bool timed) const {
   while (true) {
+    XLA_DEV_ASSIGN_OR_RETURN(const Stopwatch stopwatch, Stopwatch::Create());
     const Nanos stopped = StoppedTime();
-    absl::StatusOr<Ended> ended = RunOnce(executable, words, timeout);
+    absl::StatusOr<Ended> ended = RunOnce(program, timeout, timed ? &stopwatch : nullptr);
     orphans_.KillAll();
+    if (!ended.ok()) return ended;
     // A process that was suspended has measured the pause.
-    if (!ended.ok() || StoppedTime() == stopped) return ended;
+    if (StoppedTime() != stopped) continue;
+    if (!timed || !ended->status.ok()) return ended;
+    if (stopwatch.exec_error() != 0) {
+      return InvalidArgument("cannot run {}: {}", Quote(program.words.front()),
+                             ErrnoText(stopwatch.exec_error()));
+    }
+    ended->process = ProcessEnding::FromWaitStatus(stopwatch.wait_status());
+    ended->status = ended->process.ToStatus();
+    ended->usage = stopwatch.usage();
+    return ended;
   }
 }
 
-absl::StatusOr<Launcher::Ended> Launcher::RunOnce(const std::string& executable,
-                                                  const std::vector<std::string>& words,
-                                                  Nanos timeout) const {
+absl::StatusOr<Launcher::Ended> Launcher::RunOnce(const Invocation& program, Nanos timeout,
+                                                  const Stopwatch* stopwatch) const {
   unlink(file_path().c_str());
   XLA_DEV_ASSIGN_OR_RETURN(BoundedPipe out, BoundedPipe::Create(32 * kMiB));
   XLA_DEV_ASSIGN_OR_RETURN(BoundedPipe errors, BoundedPipe::Create(kMiB));
+  const UniqueFd nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  const Subprocess::Capture capture{stopwatch != nullptr ? nothing.get() : out.write_end(),
+                                    errors.write_end(), nothing.get(), program.folder};
 
   const Nanos start = RunningTime();
   XLA_DEV_ASSIGN_OR_RETURN(
       std::unique_ptr<Subprocess> process,
-      Subprocess::StartCaptured(executable, words, {out.write_end(), errors.write_end()}));
+      stopwatch != nullptr
+          ? Subprocess::StartTimed(program.executable, program.words, capture, *stopwatch)
+          : Subprocess::StartCaptured(program.executable, program.words, capture));
   std::optional<ProcessEnding> exited;
   std::optional<absl::Status> ending;
   std::error_code no_file;

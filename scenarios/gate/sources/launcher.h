@@ -13,6 +13,18 @@
 
 namespace xla_dev::gate {
 
+// A command that is ready to run.
+struct Invocation {
+  // `folder` is where it runs, and empty for the current one.
+  static absl::StatusOr<Invocation> Parse(const std::string& command, const std::string& folder);
+
+  Invocation With(const std::vector<std::string>& more_words) const;
+
+  std::string executable;
+  std::vector<std::string> words;
+  std::string folder;
+};
+
 // Runs other people's programs, one at a time and within a budget. Nothing that one starts outlives
 // it.
 class Launcher {
@@ -23,7 +35,8 @@ class Launcher {
     std::string out;        // Of a flood, only the beginning and the end are kept.
     std::string errors;
     std::optional<std::string> file;  // What it wrote to file_path().
-    Nanos wall = 0;
+    Nanos wall = 0;                   // With the cost of starting it and of noticing its end.
+    ProcessUsage usage;               // Only from Time.
 
     // The status, and the last thing that it said.
     std::string Describe() const;
@@ -33,17 +46,25 @@ class Launcher {
   static absl::StatusOr<Launcher> Create(Nanos budget);
 
   // Cancelled once the budget has ended or a stop signal has come.
-  absl::StatusOr<Ended> Run(const std::string& executable, const std::vector<std::string>& words,
-                            Nanos timeout) const;
+  absl::StatusOr<Ended> Run(const Invocation& program, Nanos timeout) const {
+    return RunWithoutPause(program, timeout, /*timed=*/false);
+  }
+  // The same under a stopwatch. Standard output is thrown away, since reading it would take time.
+  absl::StatusOr<Ended> Time(const Invocation& program, Nanos timeout) const {
+    return RunWithoutPause(program, timeout, /*timed=*/true);
+  }
 
-  std::string file_path() const { return folder_->PathOf("report.json"); }
+  // In a temporary folder.
+  std::string PathOf(std::string_view name) const { return folder_->PathOf(name); }
+  std::string file_path() const { return PathOf("report.json"); }
 
  private:
   Launcher(std::unique_ptr<TemporaryFolder> folder, Nanos deadline)
       : folder_(std::move(folder)), deadline_(deadline) {}
 
-  absl::StatusOr<Ended> RunOnce(const std::string& executable,
-                                const std::vector<std::string>& words, Nanos timeout) const;
+  absl::StatusOr<Ended> RunWithoutPause(const Invocation& program, Nanos timeout, bool timed) const;
+  absl::StatusOr<Ended> RunOnce(const Invocation& program, Nanos timeout,
+                                const Stopwatch* stopwatch) const;
 
   Orphans orphans_;
   std::unique_ptr<TemporaryFolder> folder_;

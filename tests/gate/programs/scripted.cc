@@ -71,6 +71,7 @@ void AddRows(const Json& script, const std::string& name, Json outcome, int runs
     const bool is_slow = (slow[0] == "process" ? runs : runs * count + i) % nth == 9 % nth &&
                          runs > script.value("slow_after", 0);
     rows.push_back({{"name", name},
+                    {"label", script.value("label", "")},
                     {"iterations", static_cast<int>(4e6 / nanos)},
                     {"real_time", nanos * scatter * (is_slow ? slow[2].get<double>() : 1)}});
   }
@@ -95,8 +96,13 @@ int Run(const std::string& path, const std::vector<std::string>& words) {
   if (script.value("in_container", false) && flags.contains("out")) Quit("invalid file name");
   if (flags.contains("list_tests")) {
     const bool as_json = flags["format"] == "json" && !script.contains("version");
-    for (const auto& entry : script["times"].items())
+    bool matched = false;
+    for (const auto& entry : script["times"].items()) {
+      if (!Matches(flags["filter"], entry.key())) continue;
+      matched = true;
       std::cout << (as_json ? "" : entry.key() + "\n");
+    }
+    if (!matched) std::cerr << "Failed to match any benchmarks against regex\n";
     std::cout << (as_json ? "{\n}\n" : "");
     return 0;
   }

@@ -1,12 +1,10 @@
-#include "scenarios/gate/sources/benchmark_program.h"
-
 #include <algorithm>
 
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 
 #include "reports/importers/read_run.h"
-#include "system/command_line.h"
+#include "scenarios/gate/sources/source.h"
 #include "system/text_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -23,7 +21,7 @@ std::string Escaped(std::string_view name) {
   return pattern;
 }
 
-std::string FilterFor(std::span<const std::string> names) {
+std::string FilterFor(Names names) {
   std::vector<std::string> patterns;
   for (const std::string& name : names) patterns.push_back(Escaped(name));
   return "^(" + Join(patterns, "|") + ")$";
@@ -43,6 +41,11 @@ std::string FilterForEndsOf(std::string_view line) {
 
 constexpr const char* kNoName = "^xla-dev asks for no benchmark$";
 
+constexpr const char* kIgnoresFlags =
+    "it ignores Google Benchmark's flags: it ran, and did not write the file of --benchmark_out. "
+    "Its "
+    "main must pass all arguments to benchmark::Initialize";
+
 // Old versions complain of a flag, or print their usage, and may still exit with 0.
 bool Understood(const Launcher::Ended& ended) {
   return ended.status.ok() && ended.errors.find("expected to be a double") == std::string::npos &&
@@ -59,45 +62,100 @@ std::vector<std::string> ListedNames(const std::string& listing) {
   return names;
 }
 
-}  // namespace
+bool MatchedNothing(const Launcher::Ended& ended) {
+  return ended.errors.find("Failed to match any benchmarks") != std::string::npos;
+}
 
-absl::StatusOr<BenchmarkProgram> BenchmarkProgram::Open(const std::string& command,
-                                                        const Launcher& launcher, Nanos timeout) {
-  BenchmarkProgram program(launcher, timeout);
-  XLA_DEV_ASSIGN_OR_RETURN(program.words_, SplitWords(command));
-  XLA_DEV_ASSIGN_OR_RETURN(program.executable_, FindExecutable(program.words_.front()));
+absl::Status NotGoogleBenchmark(std::string_view how_it_shows) {
+  return InvalidArgument(
+      "{}. If it is no Google Benchmark program, give --harness command or --harness pytest",
+      how_it_shows);
+}
 
+// A command that takes Google Benchmark's flags, of whichever version.
+class BenchmarkProgram final : public Source {
+ public:
+  BenchmarkProgram(Invocation program, const Launcher& launcher, Nanos timeout)
+      : program_(std::move(program)), launcher_(launcher), timeout_(timeout) {}
+
+  absl::Status List();
+
+  std::vector<std::string> names() const override { return names_; }
+  bool takes_counts() const override { return dialect_.counts; }
+  size_t MostThatFit(Names names) const override;
+  absl::StatusOr<std::vector<std::string>> BenchmarksAmong(
+      std::vector<std::string> lines) const override;
+  absl::StatusOr<Measurement> Measure(Names names, const TimingOptions& timing) const override;
+
+ private:
+  struct Dialect {
+    bool counts;       // From 1.8, a minimum time has a unit, or is a count such as "100x".
+    bool writes_file;  // Not before 1.1, nor from a container or another host.
+  };
+
+  absl::StatusOr<Launcher::Ended> RunListing(const std::optional<std::string>& filter) const;
+  absl::Status CheckFollowsFlags(const Launcher::Ended& no_names) const;
+  absl::Status SeparateNamesFromChatter();
+  absl::StatusOr<Measurement> MeasureMatching(const std::string& filter,
+                                              const TimingOptions& timing) const;
+  std::vector<std::string> FlagsFor(const TimingOptions& timing) const;
+
+  const Invocation program_;
+  const Launcher& launcher_;
+  const Nanos timeout_;  // Of a listing.
+  Dialect dialect_{};
+  std::vector<std::string> names_;
+  std::vector<std::string> chatter_;  // What it prints even when it lists no benchmark.
+};
+
+absl::Status BenchmarkProgram::List() {
   Launcher::Ended ended;
   for (const Dialect dialect :
        {Dialect{true, true}, {false, true}, {true, false}, {false, false}}) {
-    program.dialect_ = dialect;
-    XLA_DEV_ASSIGN_OR_RETURN(ended, program.RunListing(std::nullopt));
+    dialect_ = dialect;
+    XLA_DEV_ASSIGN_OR_RETURN(ended, RunListing(std::nullopt));
     // Other flags would not have helped with these.
     if (absl::IsDeadlineExceeded(ended.status) || ended.process.signal != 0) break;
     if (!Understood(ended)) continue;
-    program.names_ = ListedNames(ended.out);
-    if (program.names_.empty()) break;
-    XLA_DEV_RETURN_IF_ERROR(program.SeparateNamesFromChatter());
-    return program;
+    names_ = ListedNames(ended.out);
+    if (names_.empty()) break;
+    XLA_DEV_ASSIGN_OR_RETURN(const Launcher::Ended no_names, RunListing(kNoName));
+    chatter_ = ListedNames(no_names.out);
+    XLA_DEV_RETURN_IF_ERROR(CheckFollowsFlags(no_names));
+    return SeparateNamesFromChatter();
   }
-  if (!ended.status.ok()) return Aborted("asked for its benchmarks, {}", ended.Describe());
-  return InvalidArgument("it lists no benchmarks when given --benchmark_list_tests=true");
+  return NotGoogleBenchmark(ended.status.ok()
+                                ? "it lists no benchmarks when given --benchmark_list_tests=true"
+                                : "asked for its benchmarks, " + ended.Describe());
+}
+
+// Any program may print lines, and they must not be taken for names.
+absl::Status BenchmarkProgram::CheckFollowsFlags(const Launcher::Ended& no_names) const {
+  if (MatchedNothing(no_names) || chatter_.empty()) return absl::OkStatus();
+  std::vector<std::string> flags = FlagsFor({.min_time = kMillisecond});
+  flags.push_back(std::string("--benchmark_filter=") + kNoName);
+  XLA_DEV_ASSIGN_OR_RETURN(const Launcher::Ended ended,
+                           launcher_.Run(program_.With(flags), timeout_));
+  // xla-dev refuses such a filter, and writes nothing.
+  const bool refused = !no_names.status.ok() && chatter_.size() < names_.size();
+  if (ended.file || refused || MatchedNothing(ended) ||
+      ended.out.find("\"benchmarks\"") != std::string::npos)
+    return absl::OkStatus();
+  return NotGoogleBenchmark(kIgnoresFlags);
 }
 
 absl::StatusOr<Launcher::Ended> BenchmarkProgram::RunListing(
     const std::optional<std::string>& filter) const {
   std::vector<std::string> words =
-      WordsFor({.min_time = kMillisecond, .iterations = dialect_.counts ? 1 : 0});
+      FlagsFor({.min_time = kMillisecond, .iterations = dialect_.counts ? 1 : 0});
   // The list of a recent library follows this flag. The oldest ones do not know "console".
   if (dialect_.counts || dialect_.writes_file) words.emplace_back("--benchmark_format=console");
   if (filter) words.push_back("--benchmark_filter=" + *filter);
   words.emplace_back("--benchmark_list_tests=true");
-  return launcher_->Run(executable_, words, timeout_);
+  return launcher_.Run(program_.With(words), timeout_);
 }
 
 absl::Status BenchmarkProgram::SeparateNamesFromChatter() {
-  XLA_DEV_ASSIGN_OR_RETURN(const Launcher::Ended no_names, RunListing(kNoName));
-  chatter_ = ListedNames(no_names.out);
   // Words that a program prints with no newline run into the name that follows them.
   constexpr size_t kMostLines = 4;
   size_t tried = 0;
@@ -130,8 +188,8 @@ absl::StatusOr<std::vector<std::string>> BenchmarkProgram::BenchmarksAmong(
   return lines;
 }
 
-std::vector<std::string> BenchmarkProgram::WordsFor(const TimingOptions& timing) const {
-  std::vector<std::string> words = words_;
+std::vector<std::string> BenchmarkProgram::FlagsFor(const TimingOptions& timing) const {
+  std::vector<std::string> words;
   words.push_back(fmt::format("--benchmark_repetitions={}", timing.repetitions));
   words.push_back(timing.iterations > 0
                       ? fmt::format("--benchmark_min_time={}x", timing.iterations)
@@ -140,24 +198,24 @@ std::vector<std::string> BenchmarkProgram::WordsFor(const TimingOptions& timing)
                                     dialect_.counts ? "s" : ""));
   if (dialect_.writes_file) {
     words.insert(words.end(),
-                 {"--benchmark_out=" + launcher_->file_path(), "--benchmark_out_format=json"});
+                 {"--benchmark_out=" + launcher_.file_path(), "--benchmark_out_format=json"});
   } else {
     words.emplace_back("--benchmark_format=json");
   }
   return words;
 }
 
-absl::StatusOr<BenchmarkProgram::Measurement> BenchmarkProgram::Measure(
-    std::span<const std::string> names, const TimingOptions& timing) const {
+absl::StatusOr<Source::Measurement> BenchmarkProgram::Measure(Names names,
+                                                              const TimingOptions& timing) const {
   return MeasureMatching(FilterFor(names), timing);
 }
 
-absl::StatusOr<BenchmarkProgram::Measurement> BenchmarkProgram::MeasureMatching(
+absl::StatusOr<Source::Measurement> BenchmarkProgram::MeasureMatching(
     const std::string& filter, const TimingOptions& timing) const {
-  std::vector<std::string> words = WordsFor(timing);
+  std::vector<std::string> words = FlagsFor(timing);
   words.push_back("--benchmark_filter=" + filter);
   XLA_DEV_ASSIGN_OR_RETURN(const Launcher::Ended ended,
-                           launcher_->Run(executable_, words, timing.timeout));
+                           launcher_.Run(program_.With(words), timing.timeout));
   Measurement measurement{.timed_out = absl::IsDeadlineExceeded(ended.status), .wall = ended.wall};
   const std::string report = dialect_.writes_file ? ended.file.value_or("") : ended.out;
   absl::StatusOr<StoredRun> run = ParseRun(report);
@@ -169,17 +227,13 @@ absl::StatusOr<BenchmarkProgram::Measurement> BenchmarkProgram::MeasureMatching(
                          std::ranges::any_of(measurement.run.samples, [](const auto& one) {
                            return one.second.state == Sample::State::kFailed;
                          });
-  const bool matched_nothing =
-      ended.errors.find("Failed to match any benchmarks") != std::string::npos;
-  if (matched_nothing) return measurement;
+  if (MatchedNothing(ended)) return measurement;
   if (!ended.status.ok() && !explained) {
     measurement.crash = ended.Describe();
   } else if (!read.ok()) {
     measurement.crash = "its report cannot be read: " + Message(read);
     if (dialect_.writes_file && !ended.file) {
-      measurement.misfit =
-          "it ignores Google Benchmark's flags: it ran, and did not write the file of "
-          "--benchmark_out. Pass all of its arguments to benchmark::Initialize";
+      measurement.misfit = Message(NotGoogleBenchmark(kIgnoresFlags));
     } else if (!Trim(report).empty() && report.find("\"context\"") == std::string::npos &&
                !Trim(report).starts_with('{')) {
       measurement.misfit =
@@ -190,7 +244,7 @@ absl::StatusOr<BenchmarkProgram::Measurement> BenchmarkProgram::MeasureMatching(
   return measurement;
 }
 
-size_t BenchmarkProgram::MostThatFit(std::span<const std::string> names) {
+size_t BenchmarkProgram::MostThatFit(Names names) const {
   // Within xla-dev's own limit on a filter, with every character escaped.
   constexpr size_t kLongest = 4000;
   size_t count = 1;
@@ -199,6 +253,16 @@ size_t BenchmarkProgram::MostThatFit(std::span<const std::string> names) {
     if (length > kLongest) break;
   }
   return count;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Source>> OpenGoogleBenchmark(Invocation program,
+                                                            const Launcher& launcher,
+                                                            Nanos timeout) {
+  auto source = std::make_unique<BenchmarkProgram>(std::move(program), launcher, timeout);
+  XLA_DEV_RETURN_IF_ERROR(source->List());
+  return source;
 }
 
 }  // namespace xla_dev::gate

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+// The statistics of a history: from noisy series with stray values to their levels.
+namespace xla_dev::history {
+
+// One benchmark on one kind of hardware.
+struct LevelSeries {
+  struct Level {
+    size_t start;
+    double cost;
+    bool is_gradual = false;  // A slope explains the way to it at least as well as a step.
+  };
+  // A rise with too few commits on one side to be told from stray values.
+  struct OpenRise {
+    size_t start;
+    double before;
+    double after;
+    bool has_precedent;  // Some benchmark of the history has strayed as far, and for as long.
+  };
+
+  // A log cost for each commit, and how many runs it is the median of.
+  std::vector<double> costs;
+  std::vector<size_t> runs;
+
+  std::vector<Level> levels;
+  std::vector<OpenRise> open_rises;
+  double noise = 0;  // The standard deviation of the costs.
+};
+
+// Fills in the levels. The series share the risk of a false step, and what they show of the noise.
+void FindLevels(std::vector<LevelSeries>& all);
+
+}  // namespace xla_dev::history

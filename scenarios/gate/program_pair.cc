@@ -1,0 +1,166 @@
+#include "scenarios/gate/program_pair.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "scenarios/worker/environment.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
+
+namespace xla_dev::gate {
+namespace {
+
+Sample SampleOf(const BenchmarkId& id, const Samples& samples) {
+  for (const auto& [other, sample] : samples) {
+    if (other == id || (other.name == id.name && sample.state == Sample::State::kCrashed))
+      return sample;
+  }
+  return {Sample::State::kAbsent};
+}
+
+}  // namespace
+
+bool CanGoOn(const BenchmarkSamples& benchmark) {
+  return !benchmark.base.empty() && benchmark.base.back().measured() &&
+         !benchmark.candidate.empty() && benchmark.candidate.back().measured();
+}
+
+absl::StatusOr<std::vector<BenchmarkSamples>> ProgramPair::Calibrate(
+    const absl::flat_hash_set<std::string>& chosen, Activity activity,
+    std::vector<std::string>& warnings) {
+  const auto run = [&](Runner& runner, const Samples& expected) {
+    std::vector<std::string> names = runner.names();
+    std::erase_if(names, [&](const std::string& name) { return !chosen.contains(name); });
+    return RunEverything(runner, std::move(names), expected, activity, warnings);
+  };
+  BothSides<StoredRuns> stored;
+  XLA_DEV_ASSIGN_OR_RETURN(stored.base.runs.emplace_back().samples, run(runners_.base, {}));
+  XLA_DEV_ASSIGN_OR_RETURN(stored.candidate.runs.emplace_back().samples,
+                           run(runners_.candidate, stored.base.runs.back().samples));
+  std::vector<BenchmarkSamples> benchmarks =
+      Collate(std::move(stored.base), std::move(stored.candidate)).benchmarks;
+
+  const bool counts = runners_.base.takes_counts() && runners_.candidate.takes_counts();
+  for (const BenchmarkSamples& benchmark : benchmarks) {
+    const std::string& name = benchmark.id.name;
+    // A process uses one iteration count for all its benchmarks, so those that share a name get
+    // none.
+    if (benchmark.id.occurrence > 1) iterations_[name] = 0;
+    if (!CanGoOn(benchmark)) continue;
+    if (counts) {
+      iterations_.try_emplace(
+          name, std::min(benchmark.base[0].iterations, benchmark.candidate[0].iterations));
+    }
+    if (const Figure* const work = benchmark.base[0].Find(kWorkFigure))
+      work_[name] = std::llround(work->repetitions.front());
+  }
+  return benchmarks;
+}
+
+// One of `expected` that gives no result is left for the judge, as missing.
+absl::StatusOr<Samples> ProgramPair::RunEverything(Runner& runner, std::vector<std::string> names,
+                                                   const Samples& expected, Activity activity,
+                                                   std::vector<std::string>& warnings) {
+  Samples all;
+  for (Names rest = names; !rest.empty();) {
+    const size_t count = std::min(runner.MostThatFit(rest),
+                                  options_->per_process > 0 ? options_->per_process : rest.size());
+    activity(rest.front());
+    XLA_DEV_ASSIGN_OR_RETURN(Samples samples, runner.Measure(rest.first(count), options_->timing));
+    calibration_ = {calibration_.wall + runner.last_wall(), calibration_.processes + 1,
+                    calibration_.benchmarks + static_cast<double>(samples.size())};
+    std::ranges::move(samples, std::back_inserter(all));
+    rest = rest.subspan(count);
+  }
+  absl::flat_hash_set<std::string> known;
+  for (const Samples* samples : {&std::as_const(all), &expected}) {
+    for (const auto& sample : *samples) known.insert(sample.first.name);
+  }
+  std::erase_if(names, [&](const std::string& name) { return known.contains(name); });
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<std::string> lost, runner.BenchmarksAmong(names));
+  if (!lost.empty()) {
+    return InvalidArgument(
+        "{}: the benchmark {} ran and left no result. A program that calls "
+        "RunSpecifiedBenchmarks twice writes over its first report; register all benchmarks and "
+        "call it once",
+        runner.role(), Quote(lost.front()));
+  }
+  if (!names.empty()) {
+    warnings.push_back(fmt::format("{} gave no result for {} of its list, such as {}.",
+                                   &runner == &runners_.base ? "BASE" : "NEW",
+                                   FormatCount(names.size(), "line"), Quote(names.front())));
+  }
+  return all;
+}
+
+// A process of one benchmark and those of many give a process's start-up and a benchmark's cost.
+absl::StatusOr<GateForecast> ProgramPair::ChooseProcesses(std::span<BenchmarkSamples* const> open) {
+  const double each = calibration_.benchmarks / calibration_.processes;
+  const double wall = static_cast<double>(calibration_.wall) / calibration_.processes;
+  double start_up = 0;
+  if (each > 1) {
+    XLA_DEV_RETURN_IF_ERROR(
+        runners_.base.Measure({&open.front()->id.name, 1}, options_->timing).status());
+    const auto alone = static_cast<double>(runners_.base.last_wall());
+    start_up = std::clamp(alone - (wall - alone) / (each - 1), 0.0, std::min(alone, 0.99 * wall));
+  }
+  const double cost = (wall - start_up) / each;
+  // A process to itself keeps a pair close in time and lets its count be fixed, which is worth a
+  // short start-up. A longer one is kept to a tenth of the time.
+  const bool starts_slowly = start_up > std::max(cost, 20.0 * kMillisecond);
+  per_process_ = starts_slowly ? static_cast<size_t>(std::ceil(9 * start_up / cost)) : 1;
+  if (options_->per_process > 0) per_process_ = options_->per_process;
+  per_process_ = std::min(per_process_, open.size());
+  const double round =
+      2 * (cost * static_cast<double>(open.size()) +
+           start_up * static_cast<double>(DivideRoundingUp(std::ssize(open), per_process_)));
+  return GateForecast{open.size(), per_process_, std::llround(round)};
+}
+
+absl::Status ProgramPair::RunRound(std::span<BenchmarkSamples* const> open, std::mt19937_64& random,
+                                   Activity activity) {
+  std::vector<std::string> names;
+  absl::flat_hash_map<std::string, std::vector<BenchmarkSamples*>> by_name;
+  for (BenchmarkSamples* benchmark : open) {
+    const std::string& name = benchmark->id.name;
+    if (by_name[name].empty()) names.push_back(name);
+    by_name[name].push_back(benchmark);
+  }
+  for (Names rest = names; !rest.empty();) {
+    const Names batch = rest.first(std::min(per_process_, runners_.base.MostThatFit(rest)));
+    std::vector<BenchmarkSamples*> served;
+    for (const std::string& name : batch)
+      std::ranges::copy(by_name[name], std::back_inserter(served));
+    activity(batch.front());
+    XLA_DEV_RETURN_IF_ERROR(RunPair(batch, served, /*candidate_first=*/random() % 2 == 1));
+    rest = rest.subspan(batch.size());
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ProgramPair::RunPair(Names names, std::span<BenchmarkSamples* const> served,
+                                  bool candidate_first) {
+  TimingOptions timing = options_->timing;
+  if (per_process_ == 1) timing.iterations = iterations_[names.front()];
+  std::map<std::string, int64_t> work;
+  for (const std::string& name : names) {
+    if (work_.contains(name)) work[runners_.base.OwnName(name)] = work_[name];
+  }
+  ShareWork(work);
+
+  auto& [base, candidate] = runners_;
+  XLA_DEV_ASSIGN_OR_RETURN(const Samples first,
+                           (candidate_first ? candidate : base).Measure(names, timing));
+  XLA_DEV_ASSIGN_OR_RETURN(const Samples second,
+                           (candidate_first ? base : candidate).Measure(names, timing));
+  for (BenchmarkSamples* benchmark : served) {
+    benchmark->base.push_back(SampleOf(benchmark->id, candidate_first ? second : first));
+    benchmark->candidate.push_back(SampleOf(benchmark->id, candidate_first ? first : second));
+    benchmark->candidate_first.push_back(candidate_first);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace xla_dev::gate

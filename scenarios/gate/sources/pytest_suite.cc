@@ -1,0 +1,190 @@
+#include "scenarios/gate/sources/pytest_suite.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "reports/importers/read_run.h"
+#include "reports/input/report_file.h"
+#include "xla_dev/base/files.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
+
+namespace xla_dev::gate {
+namespace {
+
+constexpr const char* kPluginModule = "xla_dev_gate";
+constexpr const char* kPluginSource =
+#include "pytest_plugin.inc"
+    ;
+
+// Writes the plug-in, and puts it on every PYTHONPATH, also one that the command sets with `env`.
+absl::Status InstallPlugin(const Launcher& launcher, Invocation& program) {
+  const std::string file = launcher.PathOf(std::string(kPluginModule) + ".py");
+  const std::string folder = std::filesystem::path(file).parent_path();
+  for (std::string& word : program.words) {
+    if (word.starts_with("PYTHONPATH=")) word += ":" + folder;
+  }
+  const char* const inherited = std::getenv("PYTHONPATH");
+  const std::string path = inherited != nullptr ? inherited : "";
+  if (!path.ends_with(folder))
+    setenv("PYTHONPATH", (path.empty() ? folder : path + ":" + folder).c_str(), /*overwrite=*/1);
+  return ReplaceFile(file, kPluginSource);
+}
+
+absl::Status WhyNotLoaded(const Launcher::Ended& ended) {
+  if (ended.errors.find(fmt::format("No module named '{}'", kPluginModule)) != std::string::npos) {
+    return InvalidArgument(
+        "--harness pytest gives pytest a plug-in through PYTHONPATH, and the command lost that "
+        "variable; add to it, and do not replace it");
+  }
+  return InvalidArgument("--harness pytest needs a command that runs pytest, and this did not{}",
+                         ended.status.ok() ? "" : ": " + ended.Describe());
+}
+
+std::string InSeconds(Nanos time) {
+  return fmt::format("{:.9f}", static_cast<double>(time) / kSecond);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Source>> PytestSuite::Open(Invocation program,
+                                                          const SideCommand& command,
+                                                          const Launcher& launcher, Nanos timeout) {
+  XLA_DEV_RETURN_IF_ERROR(InstallPlugin(launcher, program));
+  // A project's own options must not turn the benchmarks off, end the run at a failure, or leave
+  // files in its tree.
+  program.words.insert(
+      program.words.end(),
+      {"-p", kPluginModule, "--benchmark-only", "--benchmark-enable", "--maxfail=0",
+       "--override-ini=cache_dir=" + launcher.PathOf("cache"),
+       "--benchmark-storage=file://" + launcher.PathOf("storage"), "--xla-dev-tree=" + command.tree,
+       "--xla-dev-users-tree=" + command.users_tree});
+  std::unique_ptr<PytestSuite> suite(new PytestSuite(std::move(program), launcher));
+  XLA_DEV_RETURN_IF_ERROR(suite->List(timeout));
+  return suite;
+}
+
+absl::StatusOr<PytestSuite::Outcome> PytestSuite::RunPytest(const std::vector<std::string>& flags,
+                                                            Nanos timeout) const {
+  const std::string answer_file = launcher_.PathOf("answer");
+  unlink(answer_file.c_str());
+  Outcome outcome;
+  XLA_DEV_ASSIGN_OR_RETURN(outcome.ended, launcher_.Run(program_.With(flags), timeout));
+  for (const std::string& line : Split(ReadFile(answer_file, kLargestReport).value_or(""), '\n')) {
+    const std::vector<std::string> fields = Split(line, '\t');
+    if (fields.size() != 3) continue;
+    const Answer& answer = outcome.answers.emplace_back(Answer{fields[0], fields[1], fields[2]});
+    if (answer.kind != "shared") continue;
+    return InvalidArgument(
+        "pytest imports {} from {}, so both sides would measure the same code. Begin the command "
+        "with env PYTHONPATH=src or the like, or let --build make an environment in each side's "
+        "folder",
+        Quote(answer.name), Printable(answer.message));
+  }
+  return outcome;
+}
+
+absl::Status PytestSuite::List(Nanos timeout) {
+  XLA_DEV_ASSIGN_OR_RETURN(const Outcome outcome, RunPytest({"--collect-only"}, timeout));
+  const Launcher::Ended& ended = outcome.ended;
+  if (outcome.answers.empty()) return WhyNotLoaded(ended);
+  if (ended.errors.find("unrecognized arguments: --benchmark-only") != std::string::npos)
+    return InvalidArgument("--harness pytest needs pytest-benchmark, which this pytest lacks");
+  for (const Answer& answer : outcome.answers) {
+    if (answer.kind == "name") node_ids_.push_back(answer.name);
+    if (answer.kind == "uncollected")
+      return InvalidArgument("pytest cannot collect {}: {}", Quote(answer.name), answer.message);
+  }
+  constexpr int kNoTests = 5;
+  if (!ended.status.ok() && ended.process.exit_code != kNoTests)
+    return Aborted("asked for its tests, {}", ended.Describe());
+  if (node_ids_.empty())
+    return InvalidArgument("--harness pytest found no test with the fixture `benchmark`");
+  std::ranges::sort(node_ids_);
+  node_ids_.erase(std::ranges::unique(node_ids_).begin(), node_ids_.end());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Source::Measurement> PytestSuite::Measure(Names names,
+                                                         const TimingOptions& timing) const {
+  XLA_DEV_RETURN_IF_ERROR(
+      ReplaceFile(launcher_.PathOf("request"), prefix_ + Join(names, "\n" + prefix_)));
+  // Without a warm-up, a first call that compiles would be taken for the time of every call.
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const Outcome outcome,
+      RunPytest({"--benchmark-json=" + launcher_.file_path(), "--benchmark-warmup=on",
+                 "--benchmark-warmup-iterations=1", "--tb=short",
+                 fmt::format("--benchmark-min-rounds={}", timing.repetitions),
+                 "--benchmark-min-time=" + InSeconds(timing.min_time),
+                 "--benchmark-max-time=" + InSeconds(timing.min_time)},
+                timing.timeout));
+  const Launcher::Ended& ended = outcome.ended;
+  Measurement measurement{.timed_out = absl::IsDeadlineExceeded(ended.status), .wall = ended.wall};
+  const bool explained = ended.process.exit_code == 1 &&
+                         std::ranges::count(outcome.answers, "failed", &Answer::kind) > 0;
+  // The file is empty if no test got as far as being measured.
+  absl::StatusOr<StoredRun> run =
+      ended.file.value_or("").empty() ? StoredRun() : ParseRun(*ended.file);
+  if (!ended.status.ok() && !explained) {
+    measurement.crash = ended.Describe();
+  } else if (std::ranges::count(outcome.answers, "finished", &Answer::kind) == 0) {
+    measurement.crash = "the process ended before pytest had finished";
+  } else if (!run.ok()) {
+    measurement.crash = "its report cannot be read: " + Message(run.status());
+  }
+  if (!measurement.crash.empty()) return measurement;
+
+  absl::flat_hash_map<std::string, Sample> by_node;
+  for (auto& [id, sample] : run->samples) by_node[id.name] = std::move(sample);
+  for (const Answer& answer : outcome.answers) {
+    // A test may fail after it was measured, and then its time is that of a wrong result.
+    if (answer.kind == "failed") by_node[answer.name] = {Sample::State::kFailed, answer.message};
+    if (answer.kind == "skipped") by_node[answer.name] = {Sample::State::kSkipped, answer.message};
+  }
+  measurement.run.machine = run->machine;
+  for (const std::string& name : names) {
+    const auto [entry, unmeasured] = by_node.try_emplace(prefix_ + name);
+    if (unmeasured) entry->second = {Sample::State::kSkipped, "it did not call `benchmark`"};
+    measurement.run.samples.emplace_back(BenchmarkId{name}, std::move(entry->second));
+  }
+  return measurement;
+}
+
+std::vector<std::string> PytestSuite::NamesWithout(const std::string& prefix) const {
+  std::vector<std::string> names;
+  for (const std::string& id : node_ids_) names.push_back(id.substr(prefix.size()));
+  return names;
+}
+
+std::vector<std::string> PytestSuite::CommonPrefixes() const {
+  const std::string& first = node_ids_.front();
+  std::vector<std::string> prefixes = {""};
+  for (size_t length = 1; length < first.size() && !prefixes.back().ends_with("::"); ++length) {
+    std::string prefix = first.substr(0, length);
+    if (!node_ids_.back().starts_with(prefix)) break;  // They are sorted.
+    if (prefix.ends_with('/') || prefix.ends_with("::")) prefixes.push_back(std::move(prefix));
+  }
+  return prefixes;
+}
+
+void PytestSuite::MatchNames(PytestSuite& base, PytestSuite& candidate) {
+  for (const std::string& of_base : base.CommonPrefixes()) {
+    const std::vector<std::string> known = base.NamesWithout(of_base);
+    for (const std::string& of_candidate : candidate.CommonPrefixes()) {
+      if (std::ranges::none_of(candidate.NamesWithout(of_candidate), [&](const std::string& name) {
+            return std::ranges::binary_search(known, name);
+          }))
+        continue;
+      base.prefix_ = of_base;
+      candidate.prefix_ = of_candidate;
+      return;
+    }
+  }
+}
+
+}  // namespace xla_dev::gate

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+
+#include "reports/importers/run.h"
+#include "scenarios/gate/sources/launcher.h"
+#include "scenarios/worker/timing_options.h"
+
+namespace xla_dev::gate {
+
+using Names = std::span<const std::string>;
+
+// A program whose benchmarks the gate can run by name.
+class Source {
+ public:
+  struct Measurement {
+    StoredRun run;
+    std::string crash;   // Empty if it ended well.
+    std::string misfit;  // Why no process of this program can be gated, if this one shows that.
+    bool timed_out = false;
+    Nanos wall = 0;
+  };
+
+  virtual ~Source() = default;
+
+  // May include lines that the program printed for other reasons.
+  virtual std::vector<std::string> names() const = 0;
+  // Some of these lines of names() that are benchmarks, if any is.
+  virtual absl::StatusOr<std::vector<std::string>> BenchmarksAmong(
+      std::vector<std::string> lines) const {
+    return lines;
+  }
+
+  // How many of the first of `names` one process can be given. At least one.
+  virtual size_t MostThatFit(Names names) const { return names.size(); }
+  // Whether it follows TimingOptions::iterations.
+  virtual bool takes_counts() const { return false; }
+
+  // In a fresh process.
+  virtual absl::StatusOr<Measurement> Measure(Names names, const TimingOptions& timing) const = 0;
+};
+
+// One side's command, and where it runs.
+struct SideCommand {
+  std::string role;  // Begins its errors: "--base".
+  std::string text;  // As typed.
+
+  // These are empty unless the side has a checkout of its own.
+  std::string folder;
+  std::string tree;        // The top of that checkout.
+  std::string users_tree;  // Code from there would be the same on both sides.
+};
+
+template <typename T>
+struct BothSides {
+  T base;
+  T candidate;
+};
+
+using Sources = BothSides<std::unique_ptr<Source>>;
+
+// Each makes sure that the program is of its kind, and lists its benchmarks. `launcher` must
+// outlive the source.
+absl::StatusOr<std::unique_ptr<Source>> OpenGoogleBenchmark(Invocation program,
+                                                            const Launcher& launcher,
+                                                            Nanos timeout);
+// The whole process is one benchmark, called `name`.
+std::unique_ptr<Source> OpenTimedCommand(Invocation program, std::string name,
+                                         const Launcher& launcher);
+
+}  // namespace xla_dev::gate

@@ -1,0 +1,222 @@
+"""gate --base-ref."""
+
+import csv
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from comparing import SCRIPTED, by_name, flat, gate, verdicts
+from conftest import Tool, parse_report
+from repositories import ENVIRONMENT, Repository
+
+BUILD_IT = "mkdir build && cp times.json build/built.json"
+PROGRAM = f"{SCRIPTED} build/built.json"
+ON_MAIN = ["--base-ref=main", "--build", BUILD_IT, "--run", PROGRAM]
+
+
+def times(name="times.json", **nanos):
+    return {name: json.dumps({"times": nanos, "label": "an input"})}
+
+
+class Project(Tool):
+    """Runs xla-dev in a repository, with a temporary folder that must stay empty."""
+
+    def __init__(self, root):
+        super().__init__(root / "the project")
+        self.repository = Repository.create(self.folder)
+        self.temporary = root / "temporary"
+        self.temporary.mkdir()
+        self.first = self.repository.commit(times(a=100, b=100))
+        self.repository.git("switch", "--create", "change")
+
+    def start(self, line, *more, env=None, **options):
+        environment = {**ENVIRONMENT, "TMPDIR": str(self.temporary), **(env or {})}
+        return super().start(line, *more, env=environment, **options)
+
+    def error(self, *words):
+        return flat(self.run("gate --out -", *words, status=2).stderr)
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path)
+    yield project
+    assert not list(project.temporary.iterdir())
+    assert len(project.repository.git("worktree", "list").splitlines()) == 1
+
+
+def test_gates_the_branch_against_its_merge_base_and_every_output_names_both(project, tmp_path):
+    repository = project.repository
+    head = repository.commit(times(a=100, b=130))
+    repository.git("switch", "main")
+    repository.commit(times(a=50, b=500))
+    repository.git("switch", "change")
+    repository.write({".git/hooks/post-checkout": f"#!/bin/sh\ntouch '{project.folder}/hooked'"})
+    before = repository.snapshot()
+
+    outs = [tmp_path / f"gate.{kind}" for kind in ("json", "md", "html", "xml", "csv", "prom")]
+    in_a_hook = {"GIT_INDEX_FILE": str(project.folder / ".git/index")}
+    run = project.run("gate", *ON_MAIN, *(f"--out={o}" for o in outs), status=1, env=in_a_hook)
+    assert repository.snapshot() == before
+
+    report = parse_report(outs[0].read_text())
+    assert verdicts(report) == {"a": "pass", "b": "regressed"}
+    assert (report["base"]["commit"], report["new"]["commit"]) == (project.first, head)
+    again = [
+        project.run(verb, outs[0], status=s).stdout for verb, s in [("compare", 1), ("report", 0)]
+    ]
+    for text in [run.stdout, *again, *(path.read_text() for path in outs)]:
+        assert project.first[:7] in text and head[:7] in text and "an input" in text
+    assert next(csv.DictReader(outs[4].open()))["new_commit"] == head
+
+
+def test_uncommitted_changes_are_part_of_new(project):
+    repository = project.repository
+    repository.commit({"gone": ""})
+    (project.folder / "gone").unlink()
+    repository.write({**times(a=100, b=130), "added/file": "", "build/stale": ""})
+    repository.git("add", "added")
+    build = (
+        f"test ! -e gone && {{ test -e added/file || test $(git rev-parse @) = {project.first}; }}"
+    )
+    words = ["--base-ref=main", "--build", f"{build} && {BUILD_IT}", "--run", PROGRAM]
+    report = gate(project, *words, status=1)
+    assert verdicts(report)["b"] == "regressed"
+    assert report["new"]["commit_note"] == "with uncommitted changes"
+
+
+def test_each_side_runs_in_its_twin_of_the_current_folder(project):
+    project.repository.git("switch", "main")
+    project.repository.commit({"sub/run": '#!/bin/sh\ntest "$(basename "$PWD")" = sub'})
+    project.repository.commit({"sub/run": "#!/bin/sh\nexit 7"})
+    project.folder /= "sub"
+    report = gate(project, "--base-ref=HEAD~", "--harness=command", "--run=./run", status=1)
+    assert by_name(report, "message") == {
+        "./run": "crashed in NEW: the process exited with status 7"
+    }
+
+
+def test_several_programs_share_one_policy_and_may_share_names(project):
+    repository = project.repository
+    repository.git("switch", "main")
+    repository.commit(times("other.json", b=100, c=100))
+    added = {"added": f'#!/bin/sh\nexec {SCRIPTED} added.json "$@"', **times("added.json", d=1)}
+    rules = {"policy.json": json.dumps({"rules": [{"match": "^c", "threshold": "50%"}]})}
+    repository.commit({**times("other.json", b=130, c=130), **added, **rules})
+    first, second = f"{SCRIPTED} times.json", f"{SCRIPTED} other.json"
+    runs = ["--run", first, "--run", second, "--run", "./added"]
+    assert verdicts(gate(project, "--base-ref=@~", "--policy=policy.json", *runs, status=1)) == {
+        "a": "pass", f"b [{first}]": "pass", f"b [{second}]": "regressed", "c": "pass", "d": "new"
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize("has_the_old_commit", [True, False])
+def test_each_side_gets_its_own_version_of_a_submodule(project, tmp_path, has_the_old_commit):
+    library = Repository.create(tmp_path / "library")
+    library.commit(times(a=100))
+    repository = project.repository
+    repository.git("submodule", "add", library.folder, "library")
+    repository.commit()
+    repository.git("rm", "library")
+    library.commit(times(a=130))
+    repository.git(
+        "submodule", "add", "--force", library.folder, "library" if has_the_old_commit else "moved"
+    )
+    if has_the_old_commit:
+        repository.git("-C", "library", "pull", "origin", "main")
+        library.folder.rename(tmp_path / "out of reach")
+    repository.commit()
+    before = repository.snapshot()
+    words = ["--base-ref=@~", "--build=mkdir build; cp [lm]*/times.json build/built.json"]
+    assert verdicts(gate(project, *words, "--run", PROGRAM, status=1)) == {"a": "regressed"}
+    assert repository.snapshot() == before
+
+
+def test_an_accepted_regression_passes_only_the_change_that_brings_the_rule(project):
+    rule = {"match": "^b$", "accept": "40%", "reason": "it checks its input"}
+    project.repository.commit({**times(a=100, b=130), "p.json": json.dumps({"rules": [rule]})})
+    report = gate(project, *ON_MAIN, "--policy=p.json")
+    assert verdicts(report) == {"a": "pass", "b": "accepted"}
+    assert "it checks its input" in by_name(report, "message")["b"]
+    project.repository.commit(times(a=100, b=169))
+    report = gate(project, *ON_MAIN[1:], "--base-ref=@~", "--policy=p.json", status=1)
+    assert verdicts(report)["b"] == "regressed"
+
+
+@pytest.mark.parametrize("side, test", [("NEW", "test ! -e new"), ("BASE", "test -e new")])
+def test_a_failed_build_is_an_error(project, side, test):
+    project.repository.commit({"new": ""})
+    project.repository.write({"forgotten.cc": ""})
+    error = project.error(
+        "--base-ref=main", f"--build=echo Why\n{test}\n{BUILD_IT}", "--run", PROGRAM
+    )
+    assert "Why xla-dev: the build failed" in error and f"in {side} (" in error
+    assert "no untracked files, such as forgotten.cc" in error
+
+
+def test_commits_that_cannot_be_compared_are_an_error(project, tmp_path):
+    assert "nothing to compare" in project.error(*ON_MAIN)
+    project.repository.commit()
+    for ref in ["mian", "--help", "main..change"]:
+        assert f"no branch, tag or commit '{ref}'" in project.error(
+            *ON_MAIN[1:], f"--base-ref={ref}"
+        )
+    assert "either --base and --new" in project.error(*ON_MAIN, "--base=true")
+    assert "either --base and --new" in project.error("--base-ref=main")
+    assert "--build is given 2 times" in project.error(*ON_MAIN, "--build=true")
+    assert "cannot run './absent'" in project.error("--base-ref=main", "--run=./absent")
+
+    for name, flags in [("shallow", ["--depth=1", "--no-single-branch"]), ("whole", [])]:
+        project.repository.git("clone", *flags, f"file://{project.folder}", tmp_path / name)
+    project.repository.git("switch", "--orphan", "unrelated")
+    project.repository.commit()
+    assert "no commit in common" in project.error(*ON_MAIN)
+    project.folder = tmp_path / "shallow"
+    assert "shallow clone" in project.error(*ON_MAIN)
+    project.folder = tmp_path / "whole"  # It has only origin/main.
+    assert gate(project, *ON_MAIN)["base"]["commit"] == project.first
+    project.folder = tmp_path
+    assert "not a git repository" in project.error(*ON_MAIN)
+
+
+def test_a_program_in_the_users_tree_would_be_on_both_sides_and_is_refused(project):
+    project.repository.commit(times(a=100, b=130))
+    error = project.error("--base-ref=main", "--run", f"{SCRIPTED} '{project.folder}/times.json'")
+    assert "both sides would use the same file" in error
+
+
+@pytest.mark.parametrize("place", ["the project/src", "site-packages"])
+def test_pytest_must_import_each_sides_own_code(project, tmp_path, place):
+    test = "import work\ndef test_it(benchmark): assert benchmark(work.do)"
+    project.repository.commit({"src/work.py": "do = lambda: 1", "test_it.py": test})
+    project.repository.commit({"src/work.py": "do = lambda: 0"})
+    (tmp_path / "site-packages").mkdir()
+    (tmp_path / "site-packages/work.py").write_text("do = lambda: 1")
+    words = ["gate --out - --base-ref=@~ --harness=pytest --run"]
+    installed = {"PYTHONPATH": str(tmp_path / place), "PYTHONDONTWRITEBYTECODE": "1"}
+    run = project.run(*words, f"{sys.executable} -m pytest", env=installed, status=2)
+    assert "imports 'work' from" in run.stderr and "same code" in run.stderr
+    run = project.run(
+        *words, f"env PYTHONPATH=src {sys.executable} -m pytest", env=installed, status=1
+    )
+    assert verdicts(parse_report(run.stdout)) == {"test_it.py::test_it": "failed"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("step", ["--build", "--run"])
+def test_a_signal_leaves_no_worktree_and_no_process(project, tmp_path, number, step):
+    project.repository.commit()
+    before = project.repository.snapshot()
+    wait = f"sh -c 'touch {tmp_path}/started; setsid sleep 601 & sleep 601'"
+    words = ["--base-ref=main --harness=command --run=true --out=-", step, wait]
+    with project.start(f"gate {words[0]}", *words[1:]) as process:
+        while not (tmp_path / "started").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(number)
+        assert process.wait(60) == 128 + number
+    assert project.repository.snapshot() == before
+    assert subprocess.run(["pgrep", "-fx", "sleep 601"]).returncode == 1

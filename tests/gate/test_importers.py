@@ -1,0 +1,144 @@
+"""Files that the real hyperfine and pytest-benchmark write, and files in NVBench's format."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from comparing import by_name, compare, flat, policy, verdicts
+from conftest import parse_report
+from repositories import Repository
+
+needs_hyperfine = pytest.mark.skipif(not shutil.which("hyperfine"), reason="no hyperfine")
+
+
+def hyperfine(path, *words):
+    path.parent.mkdir(exist_ok=True)
+    command = ["hyperfine", "-N", "--runs=3", "--style=none", "--export-json", path, *words]
+    subprocess.run(command, check=True, capture_output=True)
+    return json.loads(path.read_text())["results"]
+
+
+@needs_hyperfine
+def test_hyperfine(tool):
+    (base,) = hyperfine(tool.folder / "a.json", "-n", "nap", "sleep 0.005")
+    (new,) = hyperfine(tool.folder / "b.json", "-n", "nap", "sleep 0.1")
+    (entry,) = compare(tool, "a.json", "b.json", "--threshold=50%", status=1)["comparisons"]
+    assert (entry["name"], entry["verdict"]) == ("nap", "regressed")
+    assert [entry["base"], entry["new"]] == pytest.approx([1e9 * r["median"] for r in (base, new)])
+    cpu = entry["new_samples"][0]["figures"]["cpu_time"]
+    assert cpu == pytest.approx([1e9 * (new["user"] + new["system"])])
+    assert "nap" in tool.run("report a.json").stdout
+
+    hyperfine(tool.folder / "b.json", "--ignore-failure", "-n", "nap", "false")
+    assert verdicts(compare(tool, "a.json", "b.json", status=1)) == {"nap": "failed"}
+
+
+@needs_hyperfine
+@pytest.mark.parametrize("named_by", ["parameter", "file"])
+def test_a_history_of_hyperfine_which_records_no_date(tool, named_by):
+    repository = Repository.create(tool.folder)
+    commits = [repository.commit() for _ in range(8)]
+    for night, commit in enumerate(commits):
+        words = ["-L", "commit", commit] if named_by == "parameter" else []
+        path = tool.folder / "runs" / f"{9 - night if words else commit[:9]}.json"
+        hyperfine(path, *words, "-n", "nap", f"sleep {0.1 if night > 3 else 0.005}")
+    report = parse_report(tool.run("history runs --threshold=200% --out -", status=1).stdout)
+    assert commits[4].startswith(report["steps"][0]["commit"])
+    assert "cannot be put in order" in tool.run("history runs --by-date", status=2).stderr
+
+
+TESTS = """
+import pytest
+
+@pytest.mark.benchmark(group="sums", min_rounds=7, max_time=1e-6)
+def test_short(benchmark):
+    benchmark.extra_info["items"] = 3
+    benchmark(sum, range(99))
+
+@pytest.mark.benchmark(min_rounds=500, max_time=1e-6)
+def test_long(benchmark):
+    benchmark(sum, range(99))
+"""
+
+
+def test_pytest_benchmark(tool):
+    repository = Repository.create(tool.folder)
+    commits, files = [], []
+    for name, flag in [("a.json", "--benchmark-json=a.json"), (None, "--benchmark-save=b")]:
+        commits.append(repository.commit({"test_it.py": TESTS}))
+        subprocess.run([sys.executable, "-m", "pytest", flag], cwd=tool.folder, check=True)
+        files.append(tool.folder / name if name else next(tool.folder.glob(".benchmarks/*/*.json")))
+    report = compare(tool, *files, "--threshold=10000%")
+    assert [report["base"]["commit"], report["new"]["commit"]] == commits
+    assert "CPU" in report["base"]["machines"][0]
+    for side, file in zip(("base", "new"), files):
+        tests = json.loads(file.read_text())["benchmarks"]
+        medians = {test["fullname"]: 1e9 * test["stats"]["median"] for test in tests}
+        assert by_name(report, side) == pytest.approx(medians)
+    (sample,) = by_name(report, "base_samples")["test_it.py::test_short"]
+    assert len(sample["figures"]["real_time"]) == 7 and sample["figures"]["items"] == [3]
+    assert "test_it.py::test_short sums" in flat(tool.run("report a.json").stdout)
+    history = parse_report(tool.run("history --out -", *files, status=3).stdout)
+    assert [one["commit"] for one in history["commits"]] == commits
+
+
+def nvbench(path, seconds, device="NVIDIA H100", **second_state):
+    def summary(tag, value):
+        return {"tag": tag, "data": [{"name": "value", "type": "float64", "value": repr(value)}]}
+
+    summaries = [
+        summary("nv/cold/time/cpu/mean", 1.0),
+        summary("nv/cold/time/gpu/mean", seconds),
+        summary("nv/cold/bw/global/bytes_per_second", 1e3 / seconds),
+        summary("nv/batch/time/gpu/mean", seconds / 2),
+    ]
+    states = [
+        {"name": f"Device=0 T={kind}", "summaries": summaries, "is_skipped": False, **more}
+        for kind, more in [("I8", {}), ("F32", second_state)]
+    ]
+    report = {
+        "meta": {"version": {"nvbench": {"git_sha": "1" * 40}}},
+        "devices": [{"id": 0, "name": device}],
+        "benchmarks": [{"name": "copy", "states": states}],
+    }
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(report, sort_keys=path.name == "b.json"))
+    return path
+
+
+def test_nvbench(tool):
+    error = {"summaries": None, "is_skipped": True, "skip_reason": "Unexpected error: no memory"}
+    files = nvbench(tool.folder / "a.json", 2e-6), nvbench(tool.folder / "b.json", 3e-6, **error)
+    report = compare(tool, *files, "--threshold=5%", status=1)
+    assert verdicts(report) == {"copy/Device=0 T=I8": "regressed", "copy/Device=0 T=F32": "failed"}
+    assert by_name(report, "new")["copy/Device=0 T=I8"] == pytest.approx(3000)
+    assert "commit" not in report["new"]
+    report = compare(tool, *files, *policy(tool, {"metric": "throughput"}), status=1)
+    assert by_name(report, "base")["copy/Device=0 T=I8"] == pytest.approx(5e8)
+
+    for day in range(1, 13):
+        seconds = (1 + day / 1e4) * (2 if day > 4 else 1) * (5 if day > 8 else 1)
+        path = tool.folder / f"runs/2026-03-{day:02}-c0ffee{day:02}.json"
+        nvbench(path, seconds, "NVIDIA T4" if day > 8 else "NVIDIA H100")
+    report = parse_report(tool.run("history runs --out -", status=1).stdout)
+    assert {step["commit"] for step in report["steps"]} == {"c0ffee05"}
+    assert [change["to"] for change in report["hardware_changes"]] == ["NVIDIA T4"]
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ('{"results": [{"command": "a", "mean": 1', "cut short"),
+        ('{"results": [{"command": "a", "median": "fast"}]}', "'a' has no time"),
+        ('{"results": []}', "not a report"),
+        ('{"machine_info": {}, "benchmarks": [{"stats": {"median": 1}}]}', "has no name"),
+        ('{"machine_info": {}, "benchmarks": []}', "has no benchmarks"),
+        ('{"benchmarks": [{"name": "a", "states": [{"summaries": {}}]}]}', "'a' has no time"),
+    ],
+)
+def test_a_damaged_file_is_an_error(tool, text, cause):
+    (tool.folder / "a.json").write_text(text)
+    for line in ("compare a.json a.json", "report a.json", "history ."):
+        assert cause in tool.run(line, status=2).stderr
