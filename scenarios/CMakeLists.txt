@@ -55,7 +55,8 @@ xla_dev_unit(scenarios -Og
 set(plugin gate/sources/pytest_plugin.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${plugin})
 file(READ ${plugin} plugin_text)
-file(CONFIGURE OUTPUT generated/pytest_plugin.inc CONTENT "R\"python(@plugin_text@)python\"\n" @ONLY)
+file(CONFIGURE OUTPUT generated/scenarios/gate/sources/pytest_plugin.inc
+     CONTENT "R\"python(@plugin_text@)python\"\n" @ONLY)
 target_include_directories(xla_dev_scenarios PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # The JSON library is slow to compile, so the messages to workers share that cost with the reports.
 target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/protocol.cc cluster/messages.cc

@@ -35,7 +35,7 @@ absl::StatusOr<CommitOrder> RankCommits(const Git& git, const std::vector<std::s
 absl::StatusOr<CommitOrder> AskGitForOrder(const std::vector<std::string>& commits,
                                            const std::vector<std::string>& folders) {
   if (std::ranges::all_of(commits, &std::string::empty)) return CommitOrder();
-  const absl::Status shallow = InvalidArgument(
+  absl::Status shallow = InvalidArgument(
       "the repository is a shallow clone, which cannot tell the order of the commits. {}",
       kHowToDeepen);
   for (const std::string& folder : folders) {

@@ -91,7 +91,7 @@ absl::Status Outputs::Check(const std::vector<std::string>& inputs) const {
     }
   }
   if (!time_stamped_) return absl::OkStatus();
-  return Annotate(CheckWritable(TimeStampedPath("", "")),
+  return Annotate(CheckWritable(TimeStampedPath(default_folder_, "")),
                   "this folder cannot take the report, so choose a place with --out");
 }
 
@@ -134,7 +134,7 @@ Outputs::Written Outputs::WriteEach(const std::vector<Output>& outputs, Renderer
 
 Outputs::Written Outputs::Write(const std::string& date, Renderer render) const {
   std::vector<Output> outputs = outputs_;
-  if (time_stamped_) outputs.push_back({TimeStampedPath("", date), Format::kJson});
+  if (time_stamped_) outputs.push_back({TimeStampedPath(default_folder_, date), Format::kJson});
   Written written = WriteEach(outputs, render);
   if (written.ok || written.holds_figures) return written;
   std::error_code ignored;

@@ -56,8 +56,11 @@ class Outputs {
   }
   absl::Status AddByExtension(const std::vector<std::string>& paths);
 
-  // Without any other output, a time-stamped JSON file goes to the current folder.
-  void DefaultToFile() { time_stamped_ = outputs_.empty(); }
+  // Without any other output, a time-stamped JSON file goes to `folder`, or to the current one.
+  void DefaultToFile(std::string folder = "") {
+    time_stamped_ = outputs_.empty();
+    default_folder_ = std::move(folder);
+  }
 
   // Finds out now, before any work, whether each file can be written and is neither one of `inputs`
   // nor another output.
@@ -93,6 +96,7 @@ class Outputs {
 
   std::vector<Output> outputs_;
   bool time_stamped_ = false;
+  std::string default_folder_;
 };
 
 // `more` ends its help.

@@ -1,5 +1,6 @@
 #include "scenarios/gate/gate.h"
 
+#include <filesystem>
 #include <random>
 #include <set>
 
@@ -144,8 +145,11 @@ absl::StatusOr<Policy> WithoutEarlierAcceptances(const Policy& policy,
 absl::StatusOr<int> RunGate(const GateFlags& flags) {
   XLA_DEV_ASSIGN_OR_RETURN(GateOptions options, ParseGateOptions(flags));
   XLA_DEV_ASSIGN_OR_RETURN(Policy policy, MakePolicy(flags.judging));
+  JudgingOptions judging = flags.judging;
+  std::error_code ignored;
+  if (flags.base_ref) judging.default_folder = std::filesystem::temp_directory_path(ignored);
   XLA_DEV_ASSIGN_OR_RETURN(const Outputs outputs,
-                           ChooseComparisonOutputs("gate", flags.judging, PossibleInputs(flags)));
+                           ChooseComparisonOutputs("gate", judging, PossibleInputs(flags)));
   std::unique_ptr<Checkouts> checkouts;
   if (flags.base_ref) {
     auto made = Checkouts::Create(*flags.base_ref);
@@ -229,7 +233,9 @@ Command GateCommand(const Arguments& arguments) {
                "to start)"},
               {"--seed", "N", &flags->seed,
                "The seed that orders the two sides of each pair (default: random)"},
-              OutFlag(flags->judging.outs, kTimeStampedByDefault),
+              OutFlag(flags->judging.outs,
+                      " (default: a time-stamped file in this folder, or with --base-ref in the "
+                      "temporary one)"),
           }),
       kGateExamples, [flags] { return RunGate(*flags); }};
 }

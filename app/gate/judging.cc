@@ -27,7 +27,7 @@ absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
   Outputs outputs(kind);
   XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(options.outs));
   // A gate's samples exist nowhere else, so they are always saved.
-  if (kind == "gate") outputs.DefaultToFile();
+  if (kind == "gate") outputs.DefaultToFile(options.default_folder);
   if (options.policy) inputs.push_back(*options.policy);
   XLA_DEV_RETURN_IF_ERROR(outputs.Check(inputs));
   return outputs;

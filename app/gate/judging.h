@@ -21,6 +21,7 @@ struct JudgingOptions {
   std::vector<std::string> allow_missing;
   bool strict = false;
   std::vector<std::string> outs;
+  std::string default_folder;  // Of a gate's report. Empty for the current one.
   std::vector<std::string> command_line;
 };
 

@@ -26,6 +26,8 @@ std::string GitsComplaint(const std::string& errors) {
 Git::Git(std::string folder) : folder_(std::move(folder)) {
   // Inside a hook these name the user's tree, and would send every child's git there.
   for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}) unsetenv(name);
+  // A child is in the background, where a question would stop it for ever.
+  setenv("GIT_TERMINAL_PROMPT", "0", /*overwrite=*/1);
 }
 
 absl::StatusOr<std::string> Git::Run(const std::vector<std::string>& arguments,

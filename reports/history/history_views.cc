@@ -113,14 +113,16 @@ std::vector<Chart> MakeCharts(const History& history) {
     for (size_t i = 0; i < line.values.size(); ++i)
       drawn.points.push_back({places[line.revisions[i]], line.values[i]});
   }
+  std::vector<std::optional<double>> changes = LatestChanges(history);
   for (const Step& step : history.steps) {
+    // The median of a series with a step says nothing.
+    if (step.is_confirmed()) changes[step.subject].reset();
     Chart& chart = by_subject[step.subject];
     const std::string text = fmt::format("{} ({})", history.Describe(step), NameOf(step.status));
     std::get<Plot>(chart.picture)
         .marks.push_back({places[step.revision], ToneOf(step.status), text});
     chart.caption += text + ". ";
   }
-  const std::vector<std::optional<double>> changes = LatestChanges(history);
   std::vector<Chart> charts;
   for (const size_t subject : history.RankSubjects()) {
     Chart& chart = by_subject[subject];

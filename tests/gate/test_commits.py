@@ -188,6 +188,21 @@ def test_a_program_in_the_users_tree_would_be_on_both_sides_and_is_refused(proje
     assert "both sides would use the same file" in error
 
 
+def test_a_program_that_the_builds_install_in_one_place_is_refused(project, tmp_path):
+    project.repository.commit()
+    words = ["--base-ref=main", f"--build=sleep 0.1; install /bin/true {tmp_path}/installed"]
+    error = project.error(*words, "--harness=command", f"--run=env A=1 {tmp_path}/installed")
+    assert "both sides would run the same file" in error
+
+
+def test_the_report_stays_out_of_the_tree_by_default(project):
+    project.repository.commit()
+    text = project.run("gate", *ON_MAIN).stdout
+    (report,) = project.temporary.iterdir()
+    assert str(report) in text and not project.repository.git("status", "--porcelain")
+    report.unlink()
+
+
 @pytest.mark.parametrize("place", ["the project/src", "site-packages"])
 def test_pytest_must_import_each_sides_own_code(project, tmp_path, place):
     test = "import work\ndef test_it(benchmark): assert benchmark(work.do)"

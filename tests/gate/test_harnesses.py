@@ -1,4 +1,4 @@
-"""gate --harness. Processes are timed for real, so the changes are large and the thresholds wide."""
+"""gate --harness. Processes are timed for real, so the changes are large."""
 
 import json
 import shlex

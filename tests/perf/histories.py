@@ -49,7 +49,7 @@ def write_night(folder: Path, night: int, times: dict[str, float], **context: An
 def write_noisy_history(
     folder: Path, seed: int, benchmarks: int, nights: int, size: float, strays: float = 0.02
 ) -> dict[str, int]:
-    """With 3% noise. One benchmark in four gets a step of `size`; returns their first slow nights."""
+    """With 3% noise. Every fourth benchmark gets a step of `size`. Returns their nights."""
     draw = random.Random(seed)
     names = [f"BM_case/{i}" for i in range(benchmarks)]
     planted = {name: draw.randrange(5, nights - 4) for name in names[::4] if size > 1}

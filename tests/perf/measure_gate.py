@@ -30,11 +30,11 @@ def build(targets: str) -> None:
     subprocess.run(["bash", "-c", script], check=True)
 
 
-def gate(base: list[str], new: list[str]) -> tuple[list[dict[str, Any]], float]:
+def gate(base: list[str], new: list[str], *flags: str) -> tuple[list[dict[str, Any]], float]:
     """Returns the comparisons, and the seconds that the whole command took."""
     command = [str(TOOL), "gate", "--base", shlex.join(base), "--new", shlex.join(new), "--out=-"]
     start = time.monotonic()
-    run = subprocess.run(command, capture_output=True, text=True, check=False)
+    run = subprocess.run([*command, *flags], capture_output=True, text=True, check=False)
     if run.returncode not in (0, 1, 3):
         sys.exit(run.stderr)
     return json.loads(run.stdout)["comparisons"], time.monotonic() - start

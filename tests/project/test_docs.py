@@ -8,6 +8,8 @@ import subprocess
 import pytest
 from clusters import has_gloo
 from conftest import BUILD, FAKE_CUDA, ROOT, module
+from histories import write_night
+from repositories import Repository
 from stored import rerun, stored
 from sysroots import Sysroot
 
@@ -49,6 +51,7 @@ STAND_INS = {
         [ "$1" = create ] && exec grep -q 'values: ."gpu0'
         srun xla-dev check --out -
         """,
+    "make": "test -x build/my_benchmarks",
     "scontrol": "exit 1",  # No node is bad.
     "conda": '[ "$1" = activate ] || test -f "$4"',
     "cmake": 'exec "$REAL_CMAKE" --install "$REAL_BUILD" "$3" "$4"',
@@ -94,9 +97,16 @@ def lay_out(folder):
         shutil.copy(module("t1_add").with_name(f"{source}.npy"), folder / f"{name}.npy")
     for name in ("after.json", "after/1.json"):
         rerun(folder / name)
-    for name in ("before.json", "before/1.json", "nightly/1.json"):
+    for name in ("before.json", "before/1.json"):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(stored("bench"), folder / name)
+    for night in range(5):
+        write_night(folder / "nightly", night, {"BM_zip": 100})
+    repository = Repository.create(folder)
+    repository.git("add", "build/my_benchmarks")
+    repository.git("commit", "--message=The benchmarks")
+    repository.git("switch", "--create", "change")
+    repository.git("commit", "--allow-empty", "--message=A change")
     Sysroot(folder / "root")
     (folder / "FILES").touch()
     (folder / "hosts.txt").write_text("gpu[06-07]\n")

@@ -42,12 +42,31 @@ void TryDamaged(const std::string& original, int64_t usual_trials,
 }
 
 TEST(DamageTest, AReportOfAnyKindIsRefusedOrDrawn) {
-  for (const char* kind : {"bench", "check", "compare", "fleet", "gate"}) {
+  for (const char* kind : {"bench", "check", "compare", "fleet", "gate", "history"}) {
     SCOPED_TRACE(kind);
     TryDamaged(Stored(kind), 25, [](const std::string& path) -> absl::Status {
       XLA_DEV_ASSIGN_OR_RETURN(const StoredReports stored, ReadReports({path}, false));
       EXPECT_THAT(RenderPage(stored.reports, Together::kOverlaid), testing::HasSubstr("</html>"));
       EXPECT_NE(RenderCsv(stored.reports[0].sheet()), "");
+      return absl::OkStatus();
+    });
+  }
+}
+
+TEST(DamageTest, AnotherToolsRunIsRefusedOrGivesAHistory) {
+  const gate::Policy policy = Must(gate::Policy::Create({}));
+  for (const std::string body :
+       {R"("results": [{"command": "a", "median": 0.5, "times": [0.5, 1], "exit_codes": [0, 0]}])",
+        R"("machine_info": {"cpu": {"count": 2}}, "benchmarks": [{"fullname": "a", "group": "b",
+              "extra_info": {"c": 1}, "stats": {"median": 0.5, "iterations": 3, "data": [0.5]}}])",
+        R"("devices": [{"name": "T4"}], "benchmarks": [{"name": "a", "states": [{"name": "b",
+              "summaries": [{"tag": "nv/cold/time/gpu/mean",
+                             "data": [{"name": "value", "value": "0.5"}]}]}]}])"}) {
+    const std::string run = R"({"context": {"date": "2026-12-25"}, )" + body + "}";
+    TryDamaged(run, 300, [&](const std::string& path) -> absl::Status {
+      XLA_DEV_ASSIGN_OR_RETURN(gate::NightlyRuns runs, gate::ReadNightlyRuns({path}, policy, {}));
+      XLA_DEV_ASSIGN_OR_RETURN(const gate::HistoryReport report, gate::JudgeHistory(runs));
+      EXPECT_THAT(RenderText(MakeDocument(report), false), testing::StartsWith("INCONCLUSIVE"));
       return absl::OkStatus();
     });
   }
@@ -89,7 +108,8 @@ TEST(DamageTest, LimitsAreRefusedOrFinite) {
 
 TEST(DamageTest, APolicyIsRefusedOrCanBeApplied) {
   const std::string policy = R"({"threshold": "5%", "allow_missing": ["^old"],  // A comment.
-      "rules": [{"match": "^a[0-9]+", "metric": "throughput", "floor": "20 GB/s"}]})";
+      "rules": [{"match": "^a[0-9]+", "metric": "throughput", "floor": "20 GB/s",
+                 "accept": "2x", "commit": "9dafd68"}]})";
   TryDamaged(policy, 500, [](const std::string& path) -> absl::Status {
     XLA_DEV_ASSIGN_OR_RETURN(const std::string file, gate::ReadPolicyFile(path));
     const gate::Terms terms = Must(gate::Policy::Create({.file = file})).TermsFor({"a1"});

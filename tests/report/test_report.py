@@ -74,7 +74,7 @@ def test_a_csv_has_numbers_for_pandas_and_no_formula(tool, kind):
     assert any(cell.startswith("'" + AWKWARD) for row in rows for cell in row)
     assert not [c for row in rows for c in row if re.match(r"\s*([=+@]|-\D)", c)]
     frame = pd.read_csv(tool.folder / "r.csv")
-    column = {"bench": "real_time", "gate": "ratio", "compare": "ratio"}.get(kind, "value")
+    column = {"bench": "real_time", "check": "value", "fleet": "value"}.get(kind, "ratio")
     assert list(frame.columns) == rows[0]
     assert frame[column].dtype == float and frame[column].max() > 0
 

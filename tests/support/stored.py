@@ -5,7 +5,7 @@ import json
 from conftest import ROOT
 
 STORED = ROOT / "tests/data/reports"
-KINDS = ["bench", "gate", "compare", "check", "fleet"]
+KINDS = ["bench", "gate", "compare", "history", "check", "fleet"]
 # Markup, a formula and an end of each context that a name may be put in.
 AWKWARD = "=1+1,\"'></svg></style><script>document.title='run'</script><img src=x>&amp;"
 

@@ -1,5 +1,7 @@
 #include "scenarios/gate/sources/harness.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -31,9 +33,32 @@ absl::Status CheckUsesItsOwnTree(const Invocation& program, const SideCommand& c
   return absl::OkStatus();
 }
 
+// A build that installs its program outside its folder replaces that of the other side.
+absl::Status CheckNotInstalledByBuild(const Invocation& program, const SideCommand& command) {
+  struct stat checkout{};
+  if (command.tree.empty() || stat((command.tree + "/.git").c_str(), &checkout) != 0)
+    return absl::OkStatus();
+  const auto changed = [](const struct stat& file) {
+    return std::pair(file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
+  };
+  for (const std::string& word : program.words) {
+    const std::string path = FindExecutable(word, command.folder).value_or("");
+    struct stat file{};
+    if (path.starts_with(command.tree) || stat(path.c_str(), &file) != 0 ||
+        changed(file) <= changed(checkout))
+      continue;
+    return InvalidArgument(
+        "the build wrote {}, so both sides would run the same file; build it inside the current "
+        "folder",
+        Quote(path));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Invocation> Locate(const SideCommand& command) {
   XLA_DEV_ASSIGN_OR_RETURN(Invocation program, Invocation::Parse(command.text, command.folder));
   XLA_DEV_RETURN_IF_ERROR(CheckUsesItsOwnTree(program, command));
+  XLA_DEV_RETURN_IF_ERROR(CheckNotInstalledByBuild(program, command));
   return program;
 }
 

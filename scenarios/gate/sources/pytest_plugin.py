@@ -79,7 +79,8 @@ def is_shared_code(name: str, file: Path, tree: Path, users_tree: Path) -> bool:
     if not {"site-packages", "dist-packages"} & set(file.parts):
         return users_tree in file.parents and Path(sysconfig.get_path("stdlib")) not in file.parents
     return "." not in name and any(
-        (tree / folder / source).exists()
+        (top / folder / source).exists()
+        for top in (tree, Path.cwd())
         for folder in (".", "src", "python", "lib")
         for source in (f"{name}.py", f"{name}/__init__.py")
     )

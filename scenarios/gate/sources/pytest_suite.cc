@@ -19,7 +19,7 @@ namespace {
 
 constexpr const char* kPluginModule = "xla_dev_gate";
 constexpr const char* kPluginSource =
-#include "pytest_plugin.inc"
+#include "scenarios/gate/sources/pytest_plugin.inc"
     ;
 
 // Writes the plug-in, and puts it on every PYTHONPATH, also one that the command sets with `env`.

@@ -122,9 +122,10 @@ int Run(const std::string& path, const std::vector<std::string>& words) {
     AddRows(script, entry.key(), entry.value(), runs, std::stoi(flags["repetitions"]),
             std::exp(script.value("scatter", 0.005) * normal(random)), rows);
   }
-  const std::string report = Json{
-      {"context", script.value("context", Json{{"num_cpus", 2}})},
-      {"benchmarks", rows}}.dump();
+  Json context = script.value("context", Json{{"num_cpus", 2}});
+  if (const std::string& added = flags["context"]; !added.empty())
+    context[added.substr(0, added.find('='))] = added.substr(added.find('=') + 1);
+  const std::string report = Json{{"context", context}, {"benchmarks", rows}}.dump();
   if (flags.contains("out")) {
     const int cut = script.value("cut", static_cast<int>(report.size()));
     std::ofstream(flags["out"]) << report.substr(0, cut < 0 ? report.size() + cut : cut);
