@@ -1,6 +1,7 @@
 #include <cmath>
 #include <utility>
 
+#include "reports/importers/google_benchmark/readers.h"
 #include "reports/importers/importer.h"
 
 namespace xla_dev {
@@ -63,7 +64,10 @@ class PytestImporter final : public Importer {
 }  // namespace
 
 absl::StatusOr<StoredRun> ImportPytestBenchmark(const FoundReport& report) {
-  return PytestImporter(report).Import();
+  // Python writes a parameter that is not finite as a bare word.
+  std::string text(report.text);
+  RepairJsonWords(text);
+  return PytestImporter({.text = text, .origin = report.origin}).Import();
 }
 
 }  // namespace xla_dev

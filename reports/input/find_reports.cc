@@ -26,6 +26,7 @@ struct JsonObject {
   Role role = Role::kOther;
   bool has_context = false;
   bool has_benchmarks = false;
+  bool has_results = false;
   std::string_view kind;
   int64_t format = 0;
   FoundReport::Syntax syntax = FoundReport::Syntax::kJson;
@@ -105,9 +106,11 @@ class ObjectScanner {
       const std::string_view first = From(inside);
       object.has_benchmarks = first.starts_with('{') || first.starts_with(']') ||
                               (object.has_context && !first.starts_with('"'));
-    } else if (key == "results" && value.starts_with('[') && BeginsWithCommand(From(inside))) {
-      object.has_benchmarks = true;
-      object.syntax = FoundReport::Syntax::kHyperfine;
+    } else if (key == "results" && value.starts_with('[')) {
+      object.has_results = true;
+    } else if (key == "command" && open_.size() >= 2 && open_[open_.size() - 2].has_results) {
+      open_[open_.size() - 2].has_benchmarks = true;
+      open_[open_.size() - 2].syntax = FoundReport::Syntax::kHyperfine;
     } else if (key == "machine_info" && value.starts_with('{')) {
       object.syntax = FoundReport::Syntax::kPytestBenchmark;
     } else if (key == "states" && value.starts_with('[') && open_.size() >= 2) {
@@ -120,11 +123,6 @@ class ObjectScanner {
       if (key == "format")
         std::from_chars(value.data(), value.data() + value.size(), report.format);
     }
-  }
-
-  bool BeginsWithCommand(std::string_view entry) const {
-    return entry.starts_with('{') &&
-           From(text_.size() - entry.size() + 1).starts_with("\"command\"");
   }
 
   // Without white space before it.

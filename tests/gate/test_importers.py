@@ -29,7 +29,8 @@ def test_hyperfine(tool):
     assert [entry["base"], entry["new"]] == pytest.approx([1e9 * r["median"] for r in (base, new)])
     cpu = entry["new_samples"][0]["figures"]["cpu_time"]
     assert cpu == pytest.approx([1e9 * (new["user"] + new["system"])])
-    assert "nap" in tool.run("report a.json").stdout
+    (tool.folder / "c.json").write_text(json.dumps({"results": [dict(reversed(base.items()))]}))
+    assert tool.run("report c.json").stdout == tool.run("report a.json").stdout
 
     hyperfine(tool.folder / "b.json", "--ignore-failure", "-n", "nap", "false")
     assert verdicts(compare(tool, "a.json", "b.json", status=1)) == {"nap": "failed"}
@@ -58,7 +59,8 @@ def test_short(benchmark):
     benchmark(sum, range(99))
 
 @pytest.mark.benchmark(min_rounds=500, max_time=1e-6)
-def test_long(benchmark):
+@pytest.mark.parametrize("limit", [float("-inf"), float("nan"), 'a", \\ inf'])
+def test_long(benchmark, limit):
     benchmark(sum, range(99))
 """
 
