@@ -37,7 +37,7 @@ def test_every_stored_report_opens_whole_and_in_every_format(tool, path):
     assert re.search(r"_passed\{.*\} (\d)", text(tool, "r.prom"))[1] == str(int(passed))
     names = [
         entry.get("host", entry.get("name"))
-        for key in ("summaries", "comparisons", "checks", "outliers")
+        for key in ("summaries", "comparisons", "steps", "checks", "outliers")
         for entry in report.get(key, [])
     ]
     assert names and all(name in text(tool, "r.csv") for name in names)

@@ -27,13 +27,14 @@ def write(path, report):
 def with_awkward_text(value, key=""):
     """Puts AWKWARD before every text that comes from a user or a machine."""
     if isinstance(value, dict):
-        is_check = {"status", "fleet_median", "median"} & value.keys()
+        is_check = {"status", "fleet_median", "median"} & value.keys() and "ratio" not in value
         return {
             k: v if is_check and k == "name" else with_awkward_text(v, k) for k, v in value.items()
         }
     if isinstance(value, list):
         return [with_awkward_text(item, key) for item in value]
     free = "name run_name host_name host host_names message text command uuid warnings group"
+    free += " label commit hardware from to"
     return AWKWARD + value if isinstance(value, str) and key in free.split() else value
 
 
