@@ -145,11 +145,12 @@ absl::StatusOr<Policy> WithoutEarlierAcceptances(const Policy& policy,
 absl::StatusOr<int> RunGate(const GateFlags& flags) {
   XLA_DEV_ASSIGN_OR_RETURN(GateOptions options, ParseGateOptions(flags));
   XLA_DEV_ASSIGN_OR_RETURN(Policy policy, MakePolicy(flags.judging));
-  JudgingOptions judging = flags.judging;
   std::error_code ignored;
-  if (flags.base_ref) judging.default_folder = std::filesystem::temp_directory_path(ignored);
-  XLA_DEV_ASSIGN_OR_RETURN(const Outputs outputs,
-                           ChooseComparisonOutputs("gate", judging, PossibleInputs(flags)));
+  const std::string report_folder =
+      flags.base_ref ? std::filesystem::temp_directory_path(ignored) : "";
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const Outputs outputs,
+      ChooseComparisonOutputs("gate", flags.judging, PossibleInputs(flags), report_folder));
   std::unique_ptr<Checkouts> checkouts;
   if (flags.base_ref) {
     auto made = Checkouts::Create(*flags.base_ref);

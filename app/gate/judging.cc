@@ -23,11 +23,12 @@ absl::StatusOr<Policy> MakePolicy(const JudgingOptions& options, PolicySource ea
 
 absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
                                                 const JudgingOptions& options,
-                                                std::vector<std::string> inputs) {
+                                                std::vector<std::string> inputs,
+                                                const std::string& default_folder) {
   Outputs outputs(kind);
   XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(options.outs));
   // A gate's samples exist nowhere else, so they are always saved.
-  if (kind == "gate") outputs.DefaultToFile(options.default_folder);
+  if (kind == "gate") outputs.DefaultToFile(default_folder);
   if (options.policy) inputs.push_back(*options.policy);
   XLA_DEV_RETURN_IF_ERROR(outputs.Check(inputs));
   return outputs;

@@ -21,16 +21,17 @@ struct JudgingOptions {
   std::vector<std::string> allow_missing;
   bool strict = false;
   std::vector<std::string> outs;
-  std::string default_folder;  // Of a gate's report. Empty for the current one.
   std::vector<std::string> command_line;
 };
 
 // What the options give replaces what `earlier` has.
 absl::StatusOr<Policy> MakePolicy(const JudgingOptions& options, PolicySource earlier = {});
 
+// Without --out, a gate's report goes to `default_folder`, or to the current one.
 absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
                                                 const JudgingOptions& options,
-                                                std::vector<std::string> inputs);
+                                                std::vector<std::string> inputs,
+                                                const std::string& default_folder = "");
 
 // Judges, reports, and returns the exit code.
 int Conclude(const std::string& kind, GateSamples samples, const Policy& policy,

@@ -40,7 +40,7 @@ Document::Grid ComparisonGrid(const ComparisonReport& report, const Verdicts& sh
 bool NeedsNoAttention(const BenchmarkVerdict& one) {
   using enum BenchmarkVerdict::Result;
   if (one.result == kUnconfirmed)
-    return !one.suspect && std::abs(std::log(*one.ratio)) <= one.Tolerated();
+    return !one.suspect && std::abs(std::log(one.ratio.value_or(1))) <= one.Tolerated();
   return one.effect == Verdict::kPass && one.result != kImproved && one.result != kAccepted;
 }
 

@@ -223,13 +223,14 @@ absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmar
 }
 
 // What is unsettled is accepted only if all of its interval is.
-void AcceptIfIntended(const Terms& terms, const std::string& commit, BenchmarkVerdict& verdict) {
+void AcceptIfIntended(const Policy& policy, const GateSamples& samples, BenchmarkVerdict& verdict) {
   if (!verdict.ratio || std::log(*verdict.ratio) <= verdict.Notable()) return;
   const bool is_regression = verdict.result == Result::kRegressed;
   if (!is_regression && (!verdict.unsettled() || verdict.wants_more_pairs)) return;
   const double cost = is_regression ? *verdict.ratio : verdict.high.value_or(*verdict.ratio);
+  const Terms terms = policy.TermsFor(samples.benchmarks[verdict.benchmark].id);
   for (const Acceptance& acceptance : terms.acceptances) {
-    if (!acceptance.Covers(commit, std::log(cost), verdict.metric)) continue;
+    if (!acceptance.Covers(samples.candidate.commit, std::log(cost), verdict.metric)) continue;
     return Settle(verdict, Result::kAccepted, Verdict::kPass, acceptance.Describe());
   }
 }
@@ -339,8 +340,7 @@ absl::StatusOr<Judgement> Judge(const GateSamples& samples, const Policy& policy
   }
   for (BenchmarkVerdict& verdict : judgement.verdicts) {
     const BenchmarkSamples& benchmark = samples.benchmarks[verdict.benchmark];
-    if (verdict.effect != Verdict::kPass)
-      AcceptIfIntended(policy.TermsFor(benchmark.id), samples.candidate.commit, verdict);
+    AcceptIfIntended(policy, samples, verdict);
     const bool never_ran = benchmark.base.empty() && benchmark.candidate.empty();
     if (samples.stopped_at_failure && (verdict.wants_more_pairs || never_ran)) {
       Settle(verdict, Result::kInconclusive, Verdict::kInconclusive,

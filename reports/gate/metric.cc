@@ -54,16 +54,9 @@ absl::StatusOr<double> Metric::Of(const Sample& sample) const {
   return InvalidArgument("its {} is {:g}, which cannot be compared", name, value);
 }
 
-double Metric::LogCost(double value) const {
-  // A counter may be 0, which is as far from 1 as anything gets.
-  constexpr double kLeast = 1e-100;
-  const double log = std::log(std::clamp(value, kLeast, 1 / kLeast));
-  return higher_is_better ? -log : log;
-}
+double Metric::LogCost(double value) const { return LogCostOf(value, higher_is_better); }
 
-double Metric::ValueOf(double log_cost) const {
-  return std::exp(higher_is_better ? -log_cost : log_cost);
-}
+double Metric::ValueOf(double log_cost) const { return ValueOfLogCost(log_cost, higher_is_better); }
 
 double Metric::LogCostOfChange(double share) const {
   return LogCost(higher_is_better ? 1 - share : 1 + share);

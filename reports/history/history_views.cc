@@ -57,10 +57,8 @@ std::pair<ChartAxis, std::vector<double>> PlaceRevisions(const std::vector<Revis
 }  // namespace
 
 std::string DescribeRatio(double ratio, Quantity quantity, bool higher_is_better) {
-  using enum Quantity;
   const bool is_worse = ratio >= 1;
-  const bool is_speed = quantity == kTime || quantity == kByteRate || quantity == kItemRate ||
-                        quantity == kFlopRate || quantity == kBitRate;
+  const bool is_speed = quantity == Quantity::kTime || IsRate(quantity);
   const char* const word = is_speed                       ? (is_worse ? "slower" : "faster")
                            : is_worse == higher_is_better ? "lower"
                                                           : "higher";

@@ -54,9 +54,9 @@ class Fit {
   Fit(LevelSeries& series, double penalty) : series_(&series), penalty_(penalty) {}
 
   void Segment(const Variance& noise) {
-    series_->noise = std::max(std::sqrt(noise.value), kLeastNoise);
+    noise_ = std::max(std::sqrt(noise.value), kLeastNoise);
     // Widened as Student's t is, since the noise is only estimated.
-    scale_ = series_->noise * std::sqrt(1 + penalty_ / (2 * std::max(noise.freedom, 2.0)));
+    scale_ = noise_ * std::sqrt(1 + penalty_ / (2 * std::max(noise.freedom, 2.0)));
     std::vector<Observation> observations;
     for (size_t i = 0; i < size(); ++i) {
       const bool is_confirmed = series_->runs[i] >= kRunsThatConfirm;
@@ -71,8 +71,7 @@ class Fit {
     std::vector<double> sizes;
     for (const double residual : residuals_) sizes.push_back(std::abs(residual));
     constexpr double kDeviationsPerMedianSize = 1.4826;
-    const double far =
-        3.5 * std::max(series_->noise, kDeviationsPerMedianSize * LowerMedian(sizes));
+    const double far = 3.5 * std::max(noise_, kDeviationsPerMedianSize * LowerMedian(sizes));
     double squares = 0;
     double freedom = -static_cast<double>(series_->levels.size());
     for (const double residual : residuals_) {
@@ -180,6 +179,7 @@ class Fit {
 
   LevelSeries* series_;
   double penalty_;
+  double noise_ = 0;  // The standard deviation of the costs.
   double scale_ = 1;
   std::vector<double> residuals_;
 };

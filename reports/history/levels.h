@@ -27,7 +27,6 @@ struct LevelSeries {
 
   std::vector<Level> levels;
   std::vector<OpenRise> open_rises;
-  double noise = 0;  // The standard deviation of the costs.
 };
 
 // Fills in the levels. The series share the risk of a false step, and what they show of the noise.

@@ -9,6 +9,7 @@
 #include <re2/re2.h>
 
 #include "reports/model/context.h"
+#include "reports/stats/statistics.h"
 
 namespace xla_dev::history {
 namespace {
@@ -28,18 +29,14 @@ bool HasSteadyClock(const std::vector<Run*>& runs) {
 
 }  // namespace
 
-double Subject::LogCost(double value) const {
-  constexpr double kLeast = 1e-100;  // A count may be 0.
-  const double log = std::log(std::clamp(value, kLeast, 1 / kLeast));
-  return higher_is_better ? -log : log;
-}
+double Subject::LogCost(double value) const { return LogCostOf(value, higher_is_better); }
 
 double Subject::ValueOf(double log_cost) const {
-  const double value = std::exp(higher_is_better ? -log_cost : log_cost);
+  const double value = ValueOfLogCost(log_cost, higher_is_better);
   return value < 1e-99 ? 0 : value;
 }
 
-void Run::CompleteFromFileName() {
+void CompleteFromFileName(const std::string& file, std::string& commit, std::string& date) {
   static const RE2 day(
       R"((?:^|[^[:alnum:]])(20\d\d)-?(\d\d)-?(\d\d)(?:[T_-](\d\d)[:-]?(\d\d)[:-]?(\d\d)Z?)?(?:[^[:alnum:]]|$))");
   static const RE2 hash("(?:^|[^[:alnum:]])([0-9a-f]{7,64})(?:[^[:alnum:]]|$)");

@@ -30,10 +30,6 @@ struct Run {
     double value;
   };
 
-  // Not every tool records a commit or a date. Takes what is lacking from the name of the file or
-  // of its folder.
-  void CompleteFromFileName();
-
   std::string file;
   std::string commit;
   std::string date;
@@ -45,6 +41,10 @@ struct Run {
 
   size_t revision = 0;  // Set by PutInOrder.
 };
+
+// Not every tool records a commit or a date. Takes what is lacking from the name of the file or of
+// its folder.
+void CompleteFromFileName(const std::string& file, std::string& commit, std::string& date);
 
 // A commit, or a run that names none.
 struct Revision {

@@ -20,7 +20,6 @@ absl::Status Importer::Add(const std::string& name, Sample sample) {
   const Figure* const time = sample.Find("real_time");
   if (sample.measured() && (time == nullptr || std::isnan(time->repetitions.front())))
     return InvalidArgument("{} has no time", Quote(name));
-  if (!sample.measured()) sample.figures.clear();
   run_.samples.emplace_back(BenchmarkId{name, ++occurrences_[name]}, std::move(sample));
   return absl::OkStatus();
 }

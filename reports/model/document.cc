@@ -33,11 +33,10 @@ Document::List Causes::AsList(std::string title) const {
   return list;
 }
 
-std::string NameFirstFew(const std::vector<std::string>& names) {
-  constexpr size_t kMostNamed = 3;
-  if (names.size() <= kMostNamed) return Join(names, ", ");
-  return Join(std::span(names).first(kMostNamed), ", ") + " and " +
-         std::to_string(names.size() - kMostNamed) + " more";
+std::string NameFirstFew(const std::vector<std::string>& names, size_t most) {
+  if (names.size() <= most) return Join(names, ", ");
+  return Join(std::span(names).first(most), ", ") + " and " + std::to_string(names.size() - most) +
+         " more";
 }
 
 bool IsOnlyOnPages(const Document::Block& block) {

@@ -74,7 +74,7 @@ class Causes {
 };
 
 // "a, b, c and 128 more".
-std::string NameFirstFew(const std::vector<std::string>& names);
+std::string NameFirstFew(const std::vector<std::string>& names, size_t most = 3);
 
 bool IsOnlyOnPages(const Document::Block& block);
 

@@ -26,6 +26,12 @@ enum class Quantity : uint8_t {
   kDate
 };
 
+inline bool IsRate(Quantity quantity) {
+  using enum Quantity;
+  return quantity == kByteRate || quantity == kFlopRate || quantity == kItemRate ||
+         quantity == kBitRate;
+}
+
 // "byte_rate" and so on.
 const char* NameOf(Quantity quantity);
 // "bytes_per_second" and so on.

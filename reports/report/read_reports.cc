@@ -87,13 +87,8 @@ absl::StatusOr<AnyReport> ReadReport(const InputFile& input, bool keeps_json) {
   XLA_DEV_ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
   XLA_DEV_ASSIGN_OR_RETURN(AnyReport report, ParseReport(file.first()));
   report.source = input.path;
-  if (auto* const run = std::get_if<bench::Report>(&report.body)) {
-    history::Run named{
-        .file = input.path, .commit = run->context.commit, .date = run->context.date};
-    if (!input.named) named.CompleteFromFileName();
-    run->context.commit = named.commit;
-    run->context.date = named.date;
-  }
+  if (auto* const run = std::get_if<bench::Report>(&report.body); run != nullptr && !input.named)
+    history::CompleteFromFileName(input.path, run->context.commit, run->context.date);
   if (keeps_json && !file.first().kind.empty()) report.json = std::string(file.first().text) + "\n";
   return report;
 }

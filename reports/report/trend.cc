@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 
@@ -29,7 +28,6 @@ std::string MachineName(const AnyReport& report) {
 }  // namespace
 
 history::History Trend(std::span<const AnyReport* const> reports) {
-  using enum Quantity;
   std::vector<history::Subject> subjects;
   std::map<std::string, size_t> by_name;
   std::vector<history::Run> runs;
@@ -45,10 +43,8 @@ history::History Trend(std::span<const AnyReport* const> reports) {
       const auto [entry, unseen] = by_name.try_emplace(reading.name, subjects.size());
       run.values.push_back({entry->second, reading.value});
       if (!unseen) continue;
-      const bool is_rate = std::ranges::count(std::array{kByteRate, kFlopRate, kItemRate, kBitRate},
-                                              reading.quantity) > 0;
-      subjects.push_back(
-          {reading.name, reading.label, reading.quantity, is_rate, std::log1p(kLeastTrendStep)});
+      subjects.push_back({reading.name, reading.label, reading.quantity, IsRate(reading.quantity),
+                          std::log1p(kLeastTrendStep)});
     }
   }
   return history::FindSteps(std::move(subjects), runs);

@@ -61,6 +61,17 @@ double RelativeSpread(const std::vector<double>& values) {
   return median == 0 ? 0 : RobustDeviation(values) / median;
 }
 
+double LogCostOf(double value, bool higher_is_better) {
+  // A counter may be 0, which is as far from 1 as anything gets.
+  constexpr double kLeast = 1e-100;
+  const double log = std::log(std::clamp(value, kLeast, 1 / kLeast));
+  return higher_is_better ? -log : log;
+}
+
+double ValueOfLogCost(double log_cost, bool higher_is_better) {
+  return std::exp(higher_is_better ? -log_cost : log_cost);
+}
+
 double GeometricMean(std::span<const double> values) {
   if (values.empty() || !(std::ranges::min(values) > 0)) return 0;
   return std::exp(Mean(Logarithms(values)));

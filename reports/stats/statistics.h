@@ -20,6 +20,10 @@ double RobustDeviation(std::vector<double> values);
 // That, as a share of the median.
 double RelativeSpread(const std::vector<double>& values);
 
+// The logarithm of a value, with the sign that makes it grow as the value gets worse.
+double LogCostOf(double value, bool higher_is_better);
+double ValueOfLogCost(double log_cost, bool higher_is_better);
+
 struct Ratio {
   double estimate;
   double low;

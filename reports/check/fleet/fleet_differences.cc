@@ -35,11 +35,7 @@ void AddOddities(const HostsBy& hosts_by_value, const std::string& model, const 
 
 std::string NameSome(const std::set<std::string>& hosts) {
   constexpr size_t kShown = 5;
-  const std::vector<std::string> some(
-      hosts.begin(),
-      std::next(hosts.begin(), static_cast<ptrdiff_t>(std::min(kShown, hosts.size()))));
-  return Join(some, ", ") +
-         (hosts.size() > kShown ? fmt::format(" and {} more", hosts.size() - kShown) : "");
+  return NameFirstFew({hosts.begin(), hosts.end()}, kShown);
 }
 
 void AddRemarks(const Fleet& fleet, FleetReport& report) {

@@ -57,9 +57,8 @@ std::vector<std::string> HistoryAdvice(const HistoryReport& report) {
       step != history.steps.end()) {
     advice.push_back(fmt::format(
         "The commits between {1} and {0} were not measured, so the step of {2} may be one of "
-        "theirs. To "
-        "find it, begin with git bisect start {0} {1}, and let git bisect run call xla-dev gate "
-        "--base-ref {1}.",
+        "theirs. To find it, begin with git bisect start {0} {1}, and let git bisect run call "
+        "xla-dev gate --base-ref {1}.",
         history.revisions[step->revision].Name(), history.revisions[step->previous].Name(),
         Quote(history.subjects[step->subject].name)));
   }

@@ -56,36 +56,38 @@ void AcceptIntendedSteps(history::History& history, const std::vector<Terms>& te
 // A benchmark whose last run failed, or that the newest commit lost, has not been tested.
 void FindGaps(const NightlyRuns& nightly, HistoryReport& report) {
   const history::History& history = report.history;
-  // For each benchmark, the last run that measured it, and the last that has it without a value.
+  // For each benchmark, the last run that measured it, and its failure if it has not run since.
   std::vector<const history::Run*> measured(history.subjects.size());
-  std::map<size_t, std::pair<const history::Run*, const NightlyRuns::Gap*>> gaps;
+  std::vector<std::string> failures(history.subjects.size());
   for (const history::Run& run : nightly.runs) {
     for (const history::Run::Value& value : run.values) {
       measured[value.subject] = &run;
-      gaps.erase(value.subject);
+      failures[value.subject].clear();
     }
     if (!nightly.gaps.contains(run.file)) continue;
-    for (const NightlyRuns::Gap& gap : nightly.gaps.at(run.file)) gaps[gap.subject] = {&run, &gap};
+    for (const NightlyRuns::Gap& gap : nightly.gaps.at(run.file)) {
+      failures[gap.subject] = gap.failed
+                                  ? fmt::format("its last run, of {}, failed: {}",
+                                                history.revisions[run.revision].Name(), gap.message)
+                                  : "";
+    }
   }
   // A folder may hold several programs, so a benchmark is lost only if its own program went on.
-  std::map<const history::Run*, std::set<size_t>> later_revisions;
+  std::map<const history::Run*, size_t> program_ends;  // The newest revision of a run's benchmarks.
   std::vector<std::string> retired;
   for (size_t subject = 0; subject < measured.size(); ++subject) {
     const std::string& name = history.subjects[subject].name;
     if (nightly.terms[subject].may_be_missing) continue;
-    if (const auto gap = gaps.find(subject); gap != gaps.end() && gap->second.second->failed) {
-      report.problems.push_back(
-          {name, fmt::format("its last run, of {}, failed: {}",
-                             history.revisions[gap->second.first->revision].Name(),
-                             gap->second.second->message)});
+    if (!failures[subject].empty()) {
+      report.problems.push_back({name, failures[subject]});
       continue;
     }
     const history::Run* const last = measured[subject];
     if (last == nullptr) continue;
-    const auto [later, unseen] = later_revisions.try_emplace(last);
+    const auto [end, unseen] = program_ends.try_emplace(last, last->revision);
     for (size_t i = 0; unseen && i < last->values.size(); ++i)
-      later->second.insert(measured[last->values[i].subject]->revision);
-    if (*later->second.rbegin() == last->revision) continue;
+      end->second = std::max(end->second, measured[last->values[i].subject]->revision);
+    if (end->second == last->revision) continue;
     if (last->revision + 2 == history.revisions.size()) {
       report.problems.push_back({name, fmt::format("{} measured it, and {} did not",
                                                    history.revisions[last->revision].Name(),

@@ -27,7 +27,7 @@ class RunReducer {
         .hardware = DescribeHardware(stored.machine),
         .mhz = stored.machine.contains(kClockFact) ? ToNumber(stored.machine.at(kClockFact)) : 0,
         .machine = stored.machine};
-    run.CompleteFromFileName();
+    history::CompleteFromFileName(run.file, run.commit, run.date);
     const std::scoped_lock lock(mutex_);
     for (const auto& [id, sample] : stored.samples) {
       const std::optional<size_t> subject = SubjectOf(id);

@@ -43,8 +43,7 @@ constexpr const char* kNoName = "^xla-dev asks for no benchmark$";
 
 constexpr const char* kIgnoresFlags =
     "it ignores Google Benchmark's flags: it ran, and did not write the file of --benchmark_out. "
-    "Its "
-    "main must pass all arguments to benchmark::Initialize";
+    "Its main must pass all arguments to benchmark::Initialize";
 
 // Old versions complain of a flag, or print their usage, and may still exit with 0.
 bool Understood(const Launcher::Ended& ended) {

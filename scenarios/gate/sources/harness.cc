@@ -55,17 +55,17 @@ absl::Status CheckNotInstalledByBuild(const Invocation& program, const SideComma
   return absl::OkStatus();
 }
 
-absl::StatusOr<Invocation> Locate(const SideCommand& command) {
-  XLA_DEV_ASSIGN_OR_RETURN(Invocation program, Invocation::Parse(command.text, command.folder));
-  XLA_DEV_RETURN_IF_ERROR(CheckUsesItsOwnTree(program, command));
-  XLA_DEV_RETURN_IF_ERROR(CheckNotInstalledByBuild(program, command));
-  return program;
+bool LacksTheProgram(const SideCommand& command) {
+  return !command.tree.empty() &&
+         absl::IsNotFound(Invocation::Parse(command.text, command.folder).status());
 }
 
 absl::StatusOr<std::unique_ptr<Source>> OpenSource(Harness harness, const SideCommand& command,
                                                    const std::string& name,
                                                    const Launcher& launcher, Nanos timeout) {
-  XLA_DEV_ASSIGN_OR_RETURN(Invocation program, Locate(command));
+  XLA_DEV_ASSIGN_OR_RETURN(Invocation program, Invocation::Parse(command.text, command.folder));
+  XLA_DEV_RETURN_IF_ERROR(CheckUsesItsOwnTree(program, command));
+  XLA_DEV_RETURN_IF_ERROR(CheckNotInstalledByBuild(program, command));
   switch (harness) {
     case Harness::kCommand:
       return OpenTimedCommand(std::move(program), name, launcher);
@@ -106,7 +106,7 @@ absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand
                                     const Launcher& launcher, Nanos timeout) {
   const std::string name(Trim(commands.candidate.text));
   Sources sources;
-  if (commands.base.tree.empty() || !absl::IsNotFound(Locate(commands.base).status())) {
+  if (!LacksTheProgram(commands.base)) {
     auto base = OpenSource(harness, commands.base, name, launcher, timeout);
     XLA_DEV_RETURN_IF_ERROR(Annotate(base.status(), commands.base.role));
     sources.base = *std::move(base);

@@ -95,25 +95,28 @@ absl::StatusOr<Launcher> Launcher::Create(Nanos budget) {
                   budget > 0 ? RunningTime() + budget : std::numeric_limits<Nanos>::max());
 }
 
+absl::StatusOr<Launcher::Ended> Launcher::Time(const Invocation& program, Nanos timeout) const {
+  XLA_DEV_ASSIGN_OR_RETURN(const Stopwatch stopwatch, Stopwatch::Create());
+  XLA_DEV_ASSIGN_OR_RETURN(Ended ended, RunWithoutPause(program, timeout, &stopwatch));
+  if (!ended.status.ok()) return ended;
+  if (stopwatch.exec_error() != 0) {
+    return InvalidArgument("cannot run {}: {}", Quote(program.words.front()),
+                           ErrnoText(stopwatch.exec_error()));
+  }
+  ended.process = ProcessEnding::FromWaitStatus(stopwatch.wait_status());
+  ended.status = ended.process.ToStatus();
+  ended.usage = stopwatch.usage();
+  return ended;
+}
+
 absl::StatusOr<Launcher::Ended> Launcher::RunWithoutPause(const Invocation& program, Nanos timeout,
-                                                          bool timed) const {
+                                                          const Stopwatch* stopwatch) const {
   while (true) {
-    XLA_DEV_ASSIGN_OR_RETURN(const Stopwatch stopwatch, Stopwatch::Create());
     const Nanos stopped = StoppedTime();
-    absl::StatusOr<Ended> ended = RunOnce(program, timeout, timed ? &stopwatch : nullptr);
+    absl::StatusOr<Ended> ended = RunOnce(program, timeout, stopwatch);
     orphans_.KillAll();
-    if (!ended.ok()) return ended;
     // A process that was suspended has measured the pause.
-    if (StoppedTime() != stopped) continue;
-    if (!timed || !ended->status.ok()) return ended;
-    if (stopwatch.exec_error() != 0) {
-      return InvalidArgument("cannot run {}: {}", Quote(program.words.front()),
-                             ErrnoText(stopwatch.exec_error()));
-    }
-    ended->process = ProcessEnding::FromWaitStatus(stopwatch.wait_status());
-    ended->status = ended->process.ToStatus();
-    ended->usage = stopwatch.usage();
-    return ended;
+    if (!ended.ok() || StoppedTime() == stopped) return ended;
   }
 }
 

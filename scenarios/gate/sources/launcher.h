@@ -47,12 +47,10 @@ class Launcher {
 
   // Cancelled once the budget has ended or a stop signal has come.
   absl::StatusOr<Ended> Run(const Invocation& program, Nanos timeout) const {
-    return RunWithoutPause(program, timeout, /*timed=*/false);
+    return RunWithoutPause(program, timeout, /*stopwatch=*/nullptr);
   }
   // The same under a stopwatch. Standard output is thrown away, since reading it would take time.
-  absl::StatusOr<Ended> Time(const Invocation& program, Nanos timeout) const {
-    return RunWithoutPause(program, timeout, /*timed=*/true);
-  }
+  absl::StatusOr<Ended> Time(const Invocation& program, Nanos timeout) const;
 
   // In a temporary folder.
   std::string PathOf(std::string_view name) const { return folder_->PathOf(name); }
@@ -62,7 +60,8 @@ class Launcher {
   Launcher(std::unique_ptr<TemporaryFolder> folder, Nanos deadline)
       : folder_(std::move(folder)), deadline_(deadline) {}
 
-  absl::StatusOr<Ended> RunWithoutPause(const Invocation& program, Nanos timeout, bool timed) const;
+  absl::StatusOr<Ended> RunWithoutPause(const Invocation& program, Nanos timeout,
+                                        const Stopwatch* stopwatch) const;
   absl::StatusOr<Ended> RunOnce(const Invocation& program, Nanos timeout,
                                 const Stopwatch* stopwatch) const;
 
