@@ -1,7 +1,5 @@
 #include "reports/importers/read_run.h"
 
-#include <map>
-
 #include "reports/importers/google_benchmark/readers.h"
 #include "reports/importers/importer.h"
 #include "reports/input/report_file.h"
@@ -49,35 +47,48 @@ absl::StatusOr<StoredRun> ParseRun(std::string text) {
   return ParseRun(file.first());
 }
 
+absl::StatusOr<bool> RunFiles::Add(const std::string& path, const absl::Status& read,
+                                   size_t text_hash) {
+  const absl::Status status = Annotate(read, Quote(path));
+  if (absl::IsNotFound(status)) {
+    left_out_.push_back(Message(status));
+    return false;
+  }
+  XLA_DEV_RETURN_IF_ERROR(status);
+  paths_.push_back(path);
+  const auto [first, fresh] = path_by_hash_.emplace(text_hash, path);
+  if (!fresh) {
+    left_out_.push_back(fmt::format("{}: it is a copy of {}, which counts once", Quote(path),
+                                    Quote(first->second)));
+  }
+  return fresh;
+}
+
+absl::Status RunFiles::Finish(const std::string& source, std::vector<std::string>& warnings) const {
+  if (paths_.empty()) {
+    return InvalidArgument("{} holds no report of a run{}", Quote(source),
+                           left_out_.empty() ? "" : ". " + left_out_.front());
+  }
+  if (!left_out_.empty()) warnings.push_back(DescribeLeftOut(left_out_));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<StoredRuns> ReadRuns(const std::string& path) {
   constexpr size_t kMostFiles = 10'000;
   XLA_DEV_ASSIGN_OR_RETURN(std::vector<InputFile> inputs,
                            ListInputs({path}, {".json", ".csv"}, kMostFiles));
   DropCsvTwins(inputs);
   StoredRuns stored{.source = path};
-  std::map<size_t, std::string> file_by_hash;
-  std::vector<std::string> left_out;
+  RunFiles files;
   for (const InputFile& input : inputs) {
     absl::StatusOr<StoredRun> run = ReadRun(input);
-    const absl::Status status = Annotate(run.status(), Quote(input.path));
-    if (absl::IsNotFound(status)) {
-      left_out.push_back(Message(status));
-      continue;
-    }
-    XLA_DEV_RETURN_IF_ERROR(status);
-    stored.files.push_back(input.path);
-    // Copies would look like runs that agree perfectly.
-    if (const auto [first, fresh] = file_by_hash.emplace(run->text_hash, input.path); fresh) {
-      stored.runs.push_back(*std::move(run));
-    } else {
-      stored.warnings.push_back(fmt::format("{} is a copy of {}, and counts once.",
-                                            Quote(input.path), Quote(first->second)));
-    }
+    XLA_DEV_ASSIGN_OR_RETURN(const bool counts,
+                             files.Add(input.path, run.status(), run.ok() ? run->text_hash : 0));
+    if (counts) stored.runs.push_back(*std::move(run));
   }
-  if (!left_out.empty()) stored.warnings.push_back(DescribeLeftOut(left_out));
-  if (!stored.runs.empty()) return stored;
-  return InvalidArgument("{} holds no report{}", Quote(path),
-                         left_out.empty() ? "" : ". " + left_out.front());
+  XLA_DEV_RETURN_IF_ERROR(files.Finish(path, stored.warnings));
+  stored.files = files.paths();
+  return stored;
 }
 
 }  // namespace xla_dev

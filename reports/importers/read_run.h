@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,24 @@ absl::StatusOr<StoredRun> ParseRun(std::string text);
 
 // The one run of a file, which has benchmarks. NotFound if the file may be left out.
 absl::StatusOr<StoredRun> ReadRun(const InputFile& input);
+
+// Decides which files of a set of runs count. A copy does not, since copies would look like runs
+// that agree perfectly.
+class RunFiles {
+ public:
+  // `read` is ReadRun's status. False if the file is left out.
+  absl::StatusOr<bool> Add(const std::string& path, const absl::Status& read, size_t text_hash);
+  // Fails if no file of `source` counts. Otherwise adds a warning for those left out.
+  absl::Status Finish(const std::string& source, std::vector<std::string>& warnings) const;
+
+  // All that hold a run, with copies.
+  const std::vector<std::string>& paths() const { return paths_; }
+
+ private:
+  std::vector<std::string> paths_;
+  std::map<size_t, std::string> path_by_hash_;
+  std::vector<std::string> left_out_;
+};
 
 struct StoredRuns {
   std::string source;

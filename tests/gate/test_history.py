@@ -225,7 +225,7 @@ def test_copies_count_once_and_no_output_replaces_a_run(tool):
     assert history(tool, status=3)["runs"] == 20
     assert "destroy an input" in tool.run("history runs --out", paths[0], status=2).stderr
     (tool.folder / "empty").mkdir()
-    assert "holds no run" in tool.run("history empty", status=2).stderr
+    assert "holds no report of a run" in tool.run("history empty", status=2).stderr
 
 
 def test_bench_records_the_commit(tool, fake):

@@ -91,34 +91,21 @@ absl::StatusOr<NightlyRuns> ReadNightlyRuns(const std::vector<std::string>& path
   ForEachInParallel(inputs.size(), ReadingThreads(), [&](size_t i) {
     const absl::StatusOr<StoredRun> stored = ReadRun(inputs[i]);
     if (!stored.ok()) {
-      read[i] = Annotate(stored.status(), Quote(inputs[i].path));
+      read[i] = stored.status();
       return;
     }
     hashes[i] = stored->text_hash;
     read[i] = reducer.Reduce(*stored);
   });
 
-  std::vector<std::string> left_out;
-  std::map<size_t, std::string> file_by_hash;
+  RunFiles files;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (absl::IsNotFound(read[i].status())) {
-      left_out.push_back(Message(read[i].status()));
-      continue;
-    }
-    XLA_DEV_RETURN_IF_ERROR(read[i].status());
-    all.files.push_back(inputs[i].path);
-    if (const auto [first, fresh] = file_by_hash.emplace(hashes[i], inputs[i].path); fresh) {
-      all.runs.push_back(*std::move(read[i]));
-    } else {
-      left_out.push_back(
-          fmt::format("{}: it is a copy of {}", Quote(inputs[i].path), Quote(first->second)));
-    }
+    XLA_DEV_ASSIGN_OR_RETURN(const bool counts,
+                             files.Add(inputs[i].path, read[i].status(), hashes[i]));
+    if (counts) all.runs.push_back(*std::move(read[i]));
   }
-  if (all.runs.empty()) {
-    return InvalidArgument("{} holds no run{}", Quote(Join(paths, ", ")),
-                           left_out.empty() ? "" : ". " + left_out.front());
-  }
-  if (!left_out.empty()) all.warnings.push_back(DescribeLeftOut(left_out));
+  XLA_DEV_RETURN_IF_ERROR(files.Finish(Join(paths, ", "), all.warnings));
+  all.files = files.paths();
   if (all.subjects.empty()) {
     return InvalidArgument("--filter matches no benchmark. Names look like {}",
                            Quote(reducer.ids().front().name));
