@@ -64,7 +64,9 @@ std::string DescribeRatio(double ratio, Quantity quantity, bool higher_is_better
                                                           : "higher";
   const double factor = is_worse ? ratio : 1 / ratio;
   if (factor > 1e50) return word;  // From 0, or to it.
-  return fmt::format("{:.{}f}× {}", factor, factor < 2 ? 2 : factor < 100 ? 1 : 0, word);
+  // The digits follow the rounded factor, so that no table has "2.00×" beside "2.0×".
+  const int decimals = factor < 1.995 ? 2 : factor < 99.95 ? 1 : 0;
+  return fmt::format("{:.{}f}× {}", factor, decimals, word);
 }
 
 std::string History::Describe(const Step& step) const {

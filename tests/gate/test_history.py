@@ -218,6 +218,15 @@ def test_a_damaged_night_is_an_error_that_names_its_file(tool, kept):
     assert path.name in tool.run("history runs", status=2).stderr
 
 
+def test_factors_that_round_alike_are_written_alike(tool):
+    factors = {"a": 1.99, "b": 1.998, "c": 2.002, "d": 99.97, "e": 100.2}
+    for night in range(16):
+        times = {name: 100 * (factor if night >= 8 else 1) for name, factor in factors.items()}
+        write_night(tool.folder / "runs", night, times)
+    rows = re.findall(r"holds +\w +(\S+)×", tool.run("history runs", status=1).stdout)
+    assert rows == ["100", "100", "2.0", "2.0", "1.99"]
+
+
 def test_copies_count_once_and_no_output_replaces_a_run(tool):
     paths = nights(tool, a=[1] * 19 + [7])
     for name in "ab":
