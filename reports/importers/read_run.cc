@@ -2,7 +2,6 @@
 
 #include "reports/importers/google_benchmark/readers.h"
 #include "reports/importers/importer.h"
-#include "reports/input/report_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
@@ -49,27 +48,18 @@ absl::StatusOr<StoredRun> ParseRun(std::string text) {
 
 absl::StatusOr<bool> RunFiles::Add(const std::string& path, const absl::Status& read,
                                    size_t text_hash) {
-  const absl::Status status = Annotate(read, Quote(path));
-  if (absl::IsNotFound(status)) {
-    left_out_.push_back(Message(status));
-    return false;
-  }
-  XLA_DEV_RETURN_IF_ERROR(status);
+  XLA_DEV_ASSIGN_OR_RETURN(const bool was_read, left_out_.WasRead(path, read));
+  if (!was_read) return false;
   paths_.push_back(path);
   const auto [first, fresh] = path_by_hash_.emplace(text_hash, path);
-  if (!fresh) {
-    left_out_.push_back(fmt::format("{}: it is a copy of {}, which counts once", Quote(path),
-                                    Quote(first->second)));
-  }
+  if (!fresh)
+    left_out_.Add(path, fmt::format("it is a copy of {}, which counts once", Quote(first->second)));
   return fresh;
 }
 
 absl::Status RunFiles::Finish(const std::string& source, std::vector<std::string>& warnings) const {
-  if (paths_.empty()) {
-    return InvalidArgument("{} holds no report of a run{}", Quote(source),
-                           left_out_.empty() ? "" : ". " + left_out_.front());
-  }
-  if (!left_out_.empty()) warnings.push_back(DescribeLeftOut(left_out_));
+  if (paths_.empty()) return left_out_.NothingRemains(Quote(source) + " holds no report of a run");
+  left_out_.AddWarning(warnings);
   return absl::OkStatus();
 }
 

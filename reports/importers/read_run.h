@@ -9,6 +9,7 @@
 #include "reports/importers/run.h"
 #include "reports/input/find_reports.h"
 #include "reports/input/list_inputs.h"
+#include "reports/input/report_file.h"
 
 namespace xla_dev {
 
@@ -36,7 +37,7 @@ class RunFiles {
  private:
   std::vector<std::string> paths_;
   std::map<size_t, std::string> path_by_hash_;
-  std::vector<std::string> left_out_;
+  LeftOutFiles left_out_;
 };
 
 struct StoredRuns {

@@ -140,12 +140,28 @@ absl::StatusOr<ReportFile> ReportFile::ParseOne(std::string text) {
   return parsed;
 }
 
-std::string DescribeLeftOut(const std::vector<std::string>& causes) {
+void LeftOutFiles::Add(const std::string& path, const std::string& cause) {
+  causes_.push_back(fmt::format("{}: {}", Quote(path), cause));
+}
+
+absl::StatusOr<bool> LeftOutFiles::WasRead(const std::string& path, const absl::Status& read) {
+  if (read.ok()) return true;
+  if (!absl::IsNotFound(read)) return Annotate(read, Quote(path));
+  Add(path, Message(read));
+  return false;
+}
+
+absl::Status LeftOutFiles::NothingRemains(const std::string& message) const {
+  return InvalidArgument("{}{}", message, causes_.empty() ? "" : ". " + causes_.front());
+}
+
+void LeftOutFiles::AddWarning(std::vector<std::string>& warnings) const {
+  if (causes_.empty()) return;
   constexpr size_t kMostNamed = 5;
-  const size_t named = std::min(causes.size(), kMostNamed);
-  return fmt::format(
-      "Left out {}{}.", Join(std::span(causes).first(named), "; "),
-      named < causes.size() ? fmt::format("; and {} more", causes.size() - named) : "");
+  const size_t named = std::min(causes_.size(), kMostNamed);
+  warnings.push_back(fmt::format(
+      "Left out {}{}.", Join(std::span(causes_).first(named), "; "),
+      named < causes_.size() ? fmt::format("; and {} more", causes_.size() - named) : ""));
 }
 
 }  // namespace xla_dev

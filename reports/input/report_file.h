@@ -41,7 +41,19 @@ class ReportFile {
   std::vector<FoundReport> reports_;
 };
 
-// A warning of the files that were left out. Each of `causes` begins with a file's name.
-std::string DescribeLeftOut(const std::vector<std::string>& causes);
+// The files that a reader passed over, each with its cause.
+class LeftOutFiles {
+ public:
+  void Add(const std::string& path, const std::string& cause);
+  // Whether the file was read. NotFound leaves it out, and any other error gets the file's name.
+  absl::StatusOr<bool> WasRead(const std::string& path, const absl::Status& read);
+
+  // The error for when no file remains: `message`, and why the first was left out.
+  absl::Status NothingRemains(const std::string& message) const;
+  void AddWarning(std::vector<std::string>& warnings) const;
+
+ private:
+  std::vector<std::string> causes_;
+};
 
 }  // namespace xla_dev

@@ -106,21 +106,15 @@ absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths,
                     [&](size_t i) { read[i] = ReadReport(files[i], keeps_json); });
 
   StoredReports stored{.from_folder = !std::ranges::all_of(files, &InputFile::named)};
-  std::vector<std::string> left_out;
+  LeftOutFiles left_out;
   for (size_t i = 0; i < files.size(); ++i) {
-    const absl::Status status = Annotate(read[i].status(), Quote(files[i].path));
-    if (absl::IsNotFound(status)) {
-      left_out.push_back(Message(status));
-      continue;
-    }
-    XLA_DEV_RETURN_IF_ERROR(status);
-    stored.reports.push_back(*std::move(read[i]));
+    XLA_DEV_ASSIGN_OR_RETURN(const bool was_read,
+                             left_out.WasRead(files[i].path, read[i].status()));
+    if (was_read) stored.reports.push_back(*std::move(read[i]));
   }
-  if (stored.reports.empty()) {
-    return InvalidArgument("{} holds no report{}", Quote(Join(paths, ", ")),
-                           left_out.empty() ? "" : ". " + left_out.front());
-  }
-  if (!left_out.empty()) stored.warnings.push_back(DescribeLeftOut(left_out));
+  if (stored.reports.empty())
+    return left_out.NothingRemains(Quote(Join(paths, ", ")) + " holds no report");
+  left_out.AddWarning(stored.warnings);
   if (rank_commits) RankRuns(stored, rank_commits);
   ReadLocalDates(stored);
   return stored;

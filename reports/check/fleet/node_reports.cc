@@ -201,12 +201,12 @@ absl::StatusOr<NodeReports> ReadNodeReports(const std::vector<std::string>& path
   });
 
   NodeReports read;
-  std::vector<std::string> left_out;
+  LeftOutFiles left_out;
   for (size_t i = 0; i < files.size(); ++i) {
     const std::string& path = files[i].path;
     const auto is_other = [](const auto& report) { return absl::IsNotFound(report.status()); };
     if (std::ranges::all_of(parsed[i], is_other)) {
-      left_out.push_back(fmt::format("{}: {}", Quote(path), Message(parsed[i].front().status())));
+      left_out.Add(path, Message(parsed[i].front().status()));
       continue;
     }
     read.files.push_back(path);
@@ -218,13 +218,13 @@ absl::StatusOr<NodeReports> ReadNodeReports(const std::vector<std::string>& path
       }
     }
   }
-  if (!left_out.empty()) read.warnings.push_back(DescribeLeftOut(left_out));
+  left_out.AddWarning(read.warnings);
   if (!read.reports.empty()) return read;
   if (!read.unreadable.empty())
     return InvalidArgument("no report can be read. {}: {}", Quote(read.unreadable[0].path),
                            read.unreadable[0].cause);
-  return InvalidArgument("there is no report of xla-dev check in {}{}", Quote(Join(paths, ", ")),
-                         left_out.empty() ? "" : ". " + left_out.front());
+  return left_out.NothingRemains("there is no report of xla-dev check in " +
+                                 Quote(Join(paths, ", ")));
 }
 
 }  // namespace xla_dev::check
