@@ -55,9 +55,10 @@ function(xla_dev_objects variable)
 endfunction()
 
 # Once installed, the program looks for its libraries in lib/xla-dev. RPATH, unlike RUNPATH, also
-# serves the libraries that those need.
+# serves the libraries that those need. The built program has the same path: otherwise CMake pads
+# its RPATH with empty entries, and the loader takes each for the current folder.
 function(xla_dev_carries_libraries program)
   set_target_properties(${program} PROPERTIES
-    INSTALL_RPATH "$ORIGIN/../lib/xla-dev" INSTALL_RPATH_USE_LINK_PATH ON)
+    INSTALL_RPATH "$ORIGIN/../lib/xla-dev" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
   target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
 endfunction()

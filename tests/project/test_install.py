@@ -25,7 +25,15 @@ def needs(program):
 
 
 def works(program, folder):
+    """Also shows that the program loads no library from the folder that it runs in."""
+    folder = folder / "with libraries"
+    folder.mkdir()
+    for library in ("libz.so.1", "libstdc++.so.6", "libcuda.so.1", "libnvidia-ml.so.1"):
+        (folder / library).write_text("This is no library.")
     options = {"cwd": folder, "env": BARE}
+    search = run(program, "devices", cwd=folder, env={**BARE, "LD_DEBUG": "libs"}).stderr
+    tried = re.findall("trying file=(.*)", search)
+    assert tried and all(path.startswith("/") for path in tried)
     line = f"bench dispatch {BRIEF} --platform host --out page.html"
     assert "4 measured" in run(program, *line.split(), **options).stdout
     assert "PASS" in run(program, "check", "--platform", "host", **options).stdout
@@ -42,6 +50,10 @@ def package(kind, folder):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-G", kind, "-B", folder)
     (made,) = (path for path in folder.iterdir() if path.is_file())
     return made
+
+
+def test_the_built_tool_runs(tmp_path):
+    works(BUILD / "xla-dev", tmp_path)
 
 
 def test_the_installed_tool_runs_and_knows_nothing_of_the_source(prefix, tmp_path):
