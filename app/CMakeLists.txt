@@ -1,21 +1,34 @@
 xla_dev_unit(app -Og
-  SOURCES bench/bench.cc bench/bench_run.cc bench/list.cc bench/prepare.cc bench/ranks.cc
+  SOURCES bench/bench.cc bench/bench_run.cc bench/list.cc bench/ranks.cc
           check/check.cc check/check_files.cc
           check/fleet.cc cli/cluster_flags.cc cli/command.cc cli/commit_order.cc cli/completion.cc cli/console.cc cli/device_options.cc
           cli/flag_values.cc cli/generate.cc cli/outputs.cc cli/publish.cc devices/devices.cc
           gate/compare.cc gate/gate.cc gate/gate_log.cc gate/history.cc
-          gate/judging.cc main.cc report/report.cc run/on_own_runtime.cc
-          run/on_plugin.cc run/run.cc run/run_summary.cc
-          run/stress.cc run/time_limit.cc
-  LINK CLI11::CLI11 PkgConfig::glib-2.0)
+          gate/judging.cc main.cc report/report.cc run/run.cc run/run_summary.cc
+          run/stress.cc
+  LINK CLI11::CLI11 PkgConfig::glib-2.0 PkgConfig::re2)
 
 # The linker keeps the first copy of each inline function, so the most optimised units come first.
-xla_dev_objects(objects core vectorised cuda timed collectives readers hlo system stress pjrt reports scenarios
-                formats app)
-add_executable(xla-dev ${objects})
+xla_dev_objects(objects core vectorised cuda timed collectives readers hlo system stress pjrt jax reports
+                scenarios formats)
+
+# The workers once more, as a library that the user's Python loads. It exports one function, so that
+# none of its names can meet jaxlib's.
+xla_dev_unit(python_worker -Og SOURCES python_worker.cc)
+add_library(xla-dev-python-worker MODULE ${objects} $<TARGET_OBJECTS:xla_dev_python_worker>)
+file(CONFIGURE OUTPUT exports.map CONTENT "{ global: XlaDevServe; local: *; };")
+target_link_libraries(xla-dev-python-worker PRIVATE xla_dev_tool)
+target_link_options(xla-dev-python-worker PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+set_target_properties(xla-dev-python-worker PROPERTIES
+  PREFIX "" SUFFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+xla_dev_carries_libraries(xla-dev-python-worker "$ORIGIN")
+
+add_executable(xla-dev ${objects} $<TARGET_OBJECTS:xla_dev_app>)
+add_dependencies(xla-dev xla-dev-python-worker)
 target_link_libraries(xla-dev PRIVATE xla_dev_tool CLI11::CLI11)
 set_target_properties(xla-dev PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-xla_dev_carries_libraries(xla-dev)
+xla_dev_carries_libraries(xla-dev "$ORIGIN/../lib/xla-dev")
 foreach(kind man bash zsh)
   add_custom_command(TARGET xla-dev POST_BUILD COMMAND xla-dev generate ${kind} > xla-dev.${kind})
 endforeach()

@@ -4,14 +4,7 @@
 
 #include "app/cli/console.h"
 #include "app/commands.h"
-#include "scenarios/bench/catalog.h"
-#include "scenarios/bench/collectives/session.h"
-#include "scenarios/bench/harness/protocol.h"
-#include "scenarios/check/plugin/plugin_probes.h"
-#include "scenarios/check/probes.h"
-#include "scenarios/plugin/survey.h"
-#include "scenarios/run/plugin_run.h"
-#include "scenarios/worker/worker.h"
+#include "app/services.h"
 #include "scenarios/worker/worker_process.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/host_resources.h"
@@ -21,9 +14,11 @@ namespace {
 
 constexpr const char* kFooter = R"(Examples:
   xla-dev bench --quick     measure this machine in a few seconds
+  xla-dev bench --python python3
+                            ask the same of your JAX
   xla-dev list              show the scenarios and their axes
   xla-dev bench --help      show how to measure a step of your own
-  xla-dev run step.mlir     run a program that JAX saved, under real XLA
+  xla-dev run step.mlir     run a program that JAX saved, with your JAX
   xla-dev report --help     show how to draw a report
   xla-dev gate --help       show how to catch a regression in CI
   xla-dev history nightly/  name the commits that made benchmarks slower
@@ -37,15 +32,7 @@ Exit status: 0 all is well, 1 a finding such as a failed case or a regression,
 int Main(const std::vector<std::string>& arguments) {
   SaveAddressSpaceIfShort();
   if (arguments.size() == 4 && arguments[1] == kWorkerCommand) {
-    const std::map<std::string, Worker::Service> services = {
-        {kDevicesService, ServeDevices},
-        {bench::kService,
-         [](Worker& worker) { return bench::Serve(worker, bench::BenchCatalog()); }},
-        {bench::kFollowService, bench::ServeFollower},
-        {plugin::kSurveyService, plugin::ServeSurveys},
-        {run::kService, run::Serve},
-        {check::kPluginService, check::ServePluginProbes},
-        {check::kService, check::Serve}};
+    const std::map<std::string, Worker::Service> services = WorkerServices();
     if (const auto service = services.find(arguments[2]); service != services.end()) {
       const absl::Status status = Worker::Run(service->second, arguments[3]);
       return status.ok() ? kExitOk : Complain(status, kExitUsage);

@@ -25,6 +25,10 @@ foreach(program IN LISTS programs)
     file(RPATH_SET FILE ${installed} NEW_RPATH "$ORIGIN/../lib/xla-dev")
   endif()
 endforeach()
+set(worker $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/xla-dev/xla-dev-python-worker)
+if(EXISTS ${worker})
+  file(RPATH_SET FILE ${worker} NEW_RPATH "$ORIGIN")
+endif()
 
 if(environment)
   set(folder_of_libgcc gcc-libs)  # These two keep their licences in the environment.

@@ -30,6 +30,7 @@ endif()
 
 # The tool.
 install(TARGETS xla-dev)
+install(TARGETS xla-dev-python-worker DESTINATION lib/xla-dev)
 set(generated ${PROJECT_BINARY_DIR}/app)
 install(FILES ${generated}/xla-dev.man RENAME xla-dev.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${generated}/xla-dev.bash RENAME xla-dev
@@ -66,6 +67,7 @@ install_libraries(libraries ${manual}/licenses xla-dev)  # Only the tarball has 
 if(XLA_DEV_TESTS)  # For scripts/bundle.
   set(bundled COMPONENT bundle EXCLUDE_FROM_ALL)
   install(TARGETS xla-dev xla-dev-conformance RUNTIME ${bundled})
+  install(TARGETS xla-dev-python-worker DESTINATION lib/xla-dev ${bundled})
   install(PROGRAMS scripts/validate-gpu scripts/peer_copies.py
           DESTINATION scripts ${bundled})
   install(DIRECTORY tests/data DESTINATION . ${bundled})

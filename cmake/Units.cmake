@@ -48,17 +48,28 @@ function(xla_dev_unit name level)
   xla_dev_use_precompiled(xla_dev_${name})
 endfunction()
 
+# xla_dev_embed_python(<target> <script>)
+# Lets the target include the script as a string literal, under its path with .inc for .py.
+function(xla_dev_embed_python target script)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+  file(READ ${script} text)
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  string(REGEX REPLACE "^(lib/)?(.*)\\.py$" "\\2.inc" path ${path})
+  file(CONFIGURE OUTPUT generated/${path} CONTENT "R\"python(@text@)python\"\n" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()
+
 # xla_dev_objects(<variable> <unit>...)
 function(xla_dev_objects variable)
   list(TRANSFORM ARGN REPLACE ".+" "$<TARGET_OBJECTS:xla_dev_\\0>" OUTPUT_VARIABLE objects)
   set(${variable} ${objects} PARENT_SCOPE)
 endfunction()
 
-# Once installed, the program looks for its libraries in lib/xla-dev. RPATH, unlike RUNPATH, also
+# Once installed, the program looks for its libraries in `folder`. RPATH, unlike RUNPATH, also
 # serves the libraries that those need. The built program has the same path: otherwise CMake pads
 # its RPATH with empty entries, and the loader takes each for the current folder.
-function(xla_dev_carries_libraries program)
+function(xla_dev_carries_libraries program folder)
   set_target_properties(${program} PROPERTIES
-    INSTALL_RPATH "$ORIGIN/../lib/xla-dev" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+    INSTALL_RPATH "${folder}" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
   target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
 endfunction()

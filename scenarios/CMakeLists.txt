@@ -1,9 +1,9 @@
 # What runs while a clock does.
 xla_dev_unit(timed -O2
   SOURCES bench/compute.cc bench/harness/cache_sweeper.cc
-          bench/dispatch.cc bench/duplex.cc bench/harness/group_runner.cc bench/harness/params.cc
-          bench/harness/serve.cc bench/harness/turn.cc bench/plugin/dispatch.cc bench/plugin/program_runs.cc
-          bench/plugin/recovery.cc bench/plugin/step_pipeline.cc bench/plugin/transfers.cc
+          bench/dispatch.cc bench/duplex.cc bench/harness/group_runner.cc bench/harness/hand_off.cc bench/harness/params.cc
+          bench/harness/serve.cc bench/harness/turn.cc bench/xla/dispatch.cc bench/xla/launch.cc bench/xla/program_runs.cc
+          bench/xla/recovery.cc bench/xla/step_pipeline.cc bench/xla/transfers.cc
           bench/hlo.cc bench/launch.cc bench/memory.cc
           bench/peer.cc bench/pool.cc bench/recovery/fault_fixture.cc bench/recovery/recovery.cc
           bench/shared/copy_workload.cc bench/shared/mix_step.cc bench/shared/module_fixture.cc
@@ -19,13 +19,13 @@ xla_dev_unit(stress -O1
 
 xla_dev_unit(scenarios -Og
   SOURCES bench/catalog.cc bench/harness/axis.cc bench/harness/case_result.cc
-          bench/harness/group_context.cc bench/harness/group_sampler.cc bench/harness/plan.cc
-          bench/harness/plugin_context.cc bench/harness/user_program.cc
-          bench/plugin/checked_program.cc bench/plugin/program_findings.cc bench/plugin/streams.cc
-          bench/plugin/transfer.cc bench/shared/module_findings.cc
-          bench/harness/supervisor.cc bench/harness/user_module.cc
+          bench/harness/runtime_testbed.cc bench/harness/group_sampler.cc bench/harness/plan.cc
+          bench/harness/xla_testbed.cc bench/harness/user_program.cc
+          bench/xla/donation.cc bench/xla/hlo.cc bench/xla/program_findings.cc bench/xla/streams.cc
+          bench/xla/transfer.cc bench/shared/module_findings.cc
+          bench/harness/supervisor.cc bench/harness/sampling.cc bench/harness/selection.cc bench/harness/survey.cc
           bench/harness/warnings.cc bench/shared/queries.cc bench/streams/findings.cc
-          bench/streams/resident_state.cc
+          bench/shared/resident_state.cc
           bench/transfer/findings.cc bench/transfer/transfer.cc check/device/burn_in.cc
           check/device/execution.cc check/device/health.cc check/device/health_watch.cc
           check/device/memory.cc check/device/memory_errors.cc check/device/numa.cc
@@ -43,29 +43,24 @@ xla_dev_unit(scenarios -Og
           check/worker_pool.cc gate/gate.cc gate/checkouts.cc gate/program_pair.cc gate/runner.cc
           gate/sources/google_benchmark.cc gate/sources/harness.cc gate/sources/pytest_suite.cc
           gate/sources/timed_command.cc
-          gate/sources/launcher.cc run/device_run.cc run/run_files.cc worker/device_list.cc
+          gate/sources/launcher.cc run/own_run.cc run/run_files.cc worker/device_list.cc
           worker/environment.cc  worker/watchdog.cc worker/worker.cc
           worker/worker_process.cc workloads/array_files.cc
           check/plugin/check_plugin.cc check/plugin/known_answers.cc check/plugin/plugin_probes.cc
-          plugin/array_files.cc plugin/choose_compiler.cc plugin/explain.cc plugin/find_plugin.cc
-          plugin/loaded_program.cc          plugin/planted_fault.cc plugin/program_file.cc plugin/python.cc plugin/serve_surveys.cc
-          plugin/small_programs.cc plugin/survey.cc run/plugin_run.cc
+          engine/program_inputs.cc engine/choose_engine.cc engine/explain.cc engine/find_plugin.cc
+          engine/loaded_program.cc
+          engine/planted_fault.cc engine/program_file.cc engine/python.cc engine/serve_surveys.cc
+          engine/small_programs.cc engine/survey.cc run/program_run.cc run/xla_run.cc
   LINK PkgConfig::glib-2.0 PkgConfig::numa PkgConfig::re2 PkgConfig::zlib benchmark::benchmark)
-# The gate's plug-in for pytest, as a string literal.
-set(plugin gate/sources/pytest_plugin.py)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${plugin})
-file(READ ${plugin} plugin_text)
-file(CONFIGURE OUTPUT generated/scenarios/gate/sources/pytest_plugin.inc
-     CONTENT "R\"python(@plugin_text@)python\"\n" @ONLY)
-target_include_directories(xla_dev_scenarios PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+xla_dev_embed_python(xla_dev_scenarios gate/sources/pytest_plugin.py)
 # The JSON library is slow to compile, so the messages to workers share that cost with the reports.
 target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/protocol.cc cluster/messages.cc
-  plugin/messages.cc plugin/plugin_config.cc run/messages.cc worker/messages.cc)
+  engine/messages.cc engine/plugin_config.cc run/messages.cc worker/messages.cc)
 target_compile_definitions(xla_dev_scenarios PRIVATE
   XLA_DEV_VERSION="${PROJECT_VERSION}" XLA_DEV_BUILD_TYPE="$<CONFIG>")
 
 # All of the tool but its commands, for the tests too.
-xla_dev_objects(objects timed collectives readers system stress pjrt reports scenarios formats)
+xla_dev_objects(objects timed collectives readers system stress pjrt jax reports scenarios formats)
 add_library(xla_dev_tool STATIC ${objects})
 target_link_libraries(xla_dev_tool PUBLIC XlaDev::runtime xla_dev_gloo xla_dev_protos PkgConfig::glib-2.0 PkgConfig::numa
   PkgConfig::re2 PkgConfig::zlib absl::btree absl::time benchmark::benchmark)

@@ -49,7 +49,7 @@ test_program(xla-dev-conformance runtime/conformance allocator backend callback 
   compiler device_context event fast_transfers kernel launch_ops local_executable shaped_buffer stream
   stream_pool stress tensor tracer transfer_manager xla_device)
 target_link_libraries(xla-dev-conformance PRIVATE xla_dev_stress xla_dev_system ${CMAKE_DL_LIBS})
-xla_dev_carries_libraries(xla-dev-conformance)
+xla_dev_carries_libraries(xla-dev-conformance "$ORIGIN/../lib/xla-dev")
 add_custom_target(runtime-tests DEPENDS xla-dev-unit xla-dev-conformance)
 
 test_program(xla-dev-readers report damage read_run shift statistics system)

@@ -1,16 +1,17 @@
 #include <algorithm>
 
 #include "app/bench/bench_run.h"
-#include "app/bench/prepare.h"
 #include "app/bench/ranks.h"
 #include "app/cli/console.h"
 #include "app/cli/device_options.h"
 #include "app/cli/flag_values.h"
 #include "app/commands.h"
 #include "scenarios/bench/catalog.h"
-#include "scenarios/plugin/choose_compiler.h"
+#include "scenarios/bench/collectives/session.h"
+#include "scenarios/engine/choose_engine.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/environment.h"
+#include "system/running_clock.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::bench {
@@ -18,11 +19,13 @@ namespace {
 
 constexpr const char* kBenchExamples = R"(Examples:
   xla-dev bench
-      Answers every question for the default device, on one screen.
+      Answers every question of xla-dev's own runtime, on one screen.
+  xla-dev bench --python python3
+      Asks your JAX what transfers, steps in flight, small steps and compiling cost.
   xla-dev bench streams --set upload=48MiB --set compute=12ms --set download=4k
       Tells whether several streams pay for a step like yours.
   xla-dev bench --program step.mlir
-      Times your program under XLA, and tells whether steps in flight pay for it.
+      Times your program with your JAX, and tells whether donation and steps in flight pay.
   xla-dev bench --program step.mlir --set xla_cpu_enable_fast_math=true,false
       Tells which setting of XLA's flags is fastest.
   xla-dev bench --plugin cpu
@@ -69,15 +72,15 @@ absl::StatusOr<TimingOptions> ParseTiming(const BenchFlags& flags) {
 }
 
 // Each repetition has a process of its own, so those of `timing` become the sampling's.
-Sampling ChooseSampling(const BenchFlags& flags, TimingOptions& timing) {
+Sampling ChooseSampling(const BenchFlags& flags, const std::vector<Stage>& stages, Nanos spent, TimingOptions& timing) {
   if (RunsUnderGate()) return {};
   if (flags.suite == "gate" && !flags.timing.repetitions) {
-    timing.repetitions = 6;  // Its runs are compared by the dozen, each as one sample.
+    timing.repetitions = 6;  // Each run of this suite is one sample, so one process is enough.
     return {};
   }
   const int repetitions = std::exchange(timing.repetitions, 1);
   if (flags.timing.repetitions) return {repetitions, repetitions, repetitions};
-  return flags.selection.quick ? Sampling{3, 4, 12, 8 * kSecond} : Sampling{4, 6, 24, 52 * kSecond};
+  return Sampling::For(stages, flags.selection.quick, spent);
 }
 
 absl::StatusOr<Format> ParseFormat(const std::string& name) {
@@ -88,7 +91,7 @@ absl::StatusOr<Format> ParseFormat(const std::string& name) {
   return InvalidArgument("{}", DescribeUnknown("format", name, known));
 }
 
-absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags, const LabelledFiles& given) {
+absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags, const LabelledFiles& given, std::vector<std::string> read) {
   Outputs outputs("bench");
   XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
   XLA_DEV_ASSIGN_OR_RETURN(const Format printed, ParseFormat(flags.format));
@@ -97,95 +100,95 @@ absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags, const Labell
   if (flags.benchmark_out) outputs.Add(*flags.benchmark_out, filed);
   outputs.DefaultToFile();
   if (flags.trace) outputs.Add(*flags.trace, Format::kTrace);
-  std::vector<std::string> read;
-  for (const plugin::ProgramFile& file : given.files)
+  for (const engine::ProgramFile& file : given.files)
     std::ranges::copy(file.Paths(), std::back_inserter(read));
   if (!flags.list) XLA_DEV_RETURN_IF_ERROR(outputs.Check(read));
   return outputs;
 }
 
-// Gives the user's files to real XLA or to the runtime's own compiler. The result is the plug-in,
-// if the run needs one.
-absl::StatusOr<std::optional<pjrt::Plugin>> LoadPrograms(const BenchFlags& flags,
-                                                         const std::string& platform,
-                                                         const LabelledFiles& given,
-                                                         Selection& selection,
-                                                         std::vector<std::string>& warnings) {
-  const bool needs_xla = !given.files.empty() && (!flags.programs.empty() || selection.SetsFlags());
-  XLA_DEV_ASSIGN_OR_RETURN(plugin::CompilerChoice choice,
-                           ChooseCompiler({flags.device.plugin, platform, needs_xla}, given.files));
+absl::StatusOr<std::vector<UserProgram>> MakePrograms(const LabelledFiles& given, engine::EngineChoice& choice) {
+  std::vector<UserProgram> programs;
   for (size_t i = 0; i < given.files.size(); ++i) {
-    if (!given.files[i].choice.empty()) warnings.push_back(given.files[i].choice);
-    if (choice.plugin) {
-      selection.programs.push_back({given.labels[i], std::move(choice.sources[i])});
-    } else {
-      XLA_DEV_ASSIGN_OR_RETURN(selection.modules.emplace_back(),
-                               LoadUserModule(given.labels[i], given.files[i]));
-    }
+    UserProgram& program = programs.emplace_back(UserProgram{given.labels[i], std::move(choice.sources[i])});
+    program.source.fits_random_inputs = true;
+    if (choice.engine.kind != EngineKind::kRuntime) continue;
+    XLA_DEV_ASSIGN_OR_RETURN(program.survey, SurveyOnRuntime(program.source));
   }
-  if (!choice.why_not_xla.empty()) {
-    warnings.push_back(
-        fmt::format("The compiler is xla-dev's own, whose speed can be far from XLA's: {}.",
-                    choice.why_not_xla));
-  }
-  selection.names_plugin = flags.device.plugin.has_value();
+  return programs;
+}
+
+absl::StatusOr<Selection> MakeSelection(const BenchFlags& flags, EngineKind engine, bool has_programs) {
+  Selection selection = flags.selection;
+  if (flags.device.plugin || flags.device.python) selection.named_engine = engine;
+  if (has_programs) selection.program_engine = engine;
   if (selection.SetsFlags() && selection.scenarios.empty()) selection.scenarios = {"hlo"};
-  return choice.plugin;
+  if (flags.suite) XLA_DEV_RETURN_IF_ERROR(ApplySuite(*flags.suite, selection));
+  XLA_DEV_RETURN_IF_ERROR(Choose(BenchCatalog(), selection).status());
+  XLA_DEV_RETURN_IF_ERROR(CheckClusterFlags(flags.cluster, selection));
+  return selection;
+}
+
+absl::StatusOr<Survey> TakeSurvey(const BenchFlags& flags, Survey::Request request, const Selection& selection,
+                                  const LabelledFiles& given, std::vector<UserProgram> programs) {
+  Progress progress;
+  request.observer = [&](const std::string& activity) { progress.Show(activity); };
+  // The gate starts many runs, and judges only their times.
+  request.measures_peaks = !flags.list && !RunsUnderGate();
+  XLA_DEV_ASSIGN_OR_RETURN(Survey survey, Survey::Take(request, selection, std::move(programs)));
+  for (const engine::ProgramFile& file : given.files) {
+    if (!file.choice.empty()) survey.warnings.push_back(file.choice);
+  }
+  if (survey.xla && flags.trace && !survey.xla->description.has_profiler)
+    survey.warnings.emplace_back("The plug-in has no profiler, so the trace cannot name its operations.");
+  return survey;
 }
 
 int RunBench(const BenchFlags& flags) {
-  const Catalog catalog = BenchCatalog();
-  Selection selection = flags.selection;
-  std::vector<std::string> warnings;
-  absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
+  const Nanos start = RunningTime();
+  const absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
   if (!request.ok()) return Complain(request.status(), kExitUsage);
   std::vector<std::string> specs = flags.programs;
   specs.insert(specs.end(), flags.hlo.begin(), flags.hlo.end());
   const absl::StatusOr<LabelledFiles> given = OpenUserFiles(specs, flags.inputs);
   if (!given.ok()) return ComplainOfModule(given.status());
-  const auto plugin = LoadPrograms(flags, request->platform, *given, selection, warnings);
-  if (absl::IsNotFound(plugin.status())) return ComplainOfPlugin(plugin.status());
-  if (!plugin.ok()) return ComplainOfModule(plugin.status());
-  const absl::Status suite = flags.suite ? ApplySuite(*flags.suite, selection) : absl::OkStatus();
+  const bool needs_xla = !flags.programs.empty() || flags.selection.SetsFlags();
+  absl::StatusOr<engine::EngineChoice> choice = engine::ChooseEngine(
+      {flags.device.plugin, flags.device.python, request->platform, needs_xla}, given->files);
+  if (!choice.ok()) return ComplainOfEngine(choice.status());
+  absl::StatusOr<std::vector<UserProgram>> programs = MakePrograms(*given, *choice);
+  if (!programs.ok()) return ComplainOfModule(programs.status());
 
+  const EngineKind engine = choice->engine.kind;
+  const absl::StatusOr<Selection> selection = MakeSelection(flags, engine, !specs.empty());
   absl::StatusOr<TimingOptions> timing = ParseTiming(flags);
-  const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(flags, *given);
-  for (const absl::Status& status :
-       {suite, CheckSelection(catalog, selection), CheckClusterFlags(flags.cluster, selection),
-        timing.status(), outputs.status()}) {
+  const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(flags, *given, choice->Paths());
+  for (const absl::Status& status : {selection.status(), timing.status(), outputs.status()}) {
     if (!status.ok()) return Complain(status, kExitUsage);
   }
 
-  request->compiles = !selection.modules.empty() || selection.scenarios.empty() ||
-                      std::ranges::count(selection.scenarios, "launch") > 0;
-  request->multiplies = std::ranges::any_of(selection.modules, &UserModule::multiplies_matrices);
-  // The gate starts many runs, and judges only their times.
-  const bool measures_peaks = !flags.list && !RunsUnderGate();
-  const absl::StatusOr<DeviceList> found =
-      *plugin ? SurveyPlugin(**plugin, *request, {timing->timeout, measures_peaks}, selection)
-              : FindDevices(*request, warnings);
-  if (!found.ok())
-    return *plugin ? ComplainOfPlugin(found.status())
-                   : ComplainOfDevices(found.status(), flags.device);
-  if (*plugin && flags.trace && !selection.plugin->description.has_profiler)
-    warnings.emplace_back("The plug-in has no profiler, so the trace cannot name its operations.");
-
-  selection.visible_devices = found->visible;
-  const absl::StatusOr<ClusterSetup> cluster = ChooseCluster(flags.cluster, *request, *found);
+  absl::StatusOr<Survey> survey = TakeSurvey(flags, {choice->engine, *request, timing->timeout}, *selection,
+                                             *given, *std::move(programs));
+  if (!survey.ok()) {
+    return engine == EngineKind::kRuntime ? ComplainOfDevices(survey.status(), flags.device)
+                                          : ComplainOfEngine(survey.status());
+  }
+  const absl::StatusOr<ClusterSetup> cluster =
+      ChooseCluster(flags.cluster.rendezvous.has_value(), flags.cluster.interface, *request, survey->found);
   if (!cluster.ok()) return Complain(cluster.status(), kExitUsage);
-  selection.cluster = *cluster;
+  survey->cluster = *cluster;
   // The other ranks plan too, so that they refuse the same mistakes as rank 0.
-  if (cluster->process > 0) selection.cluster.devices.front() = found->devices.front().ordinal;
+  if (cluster->process > 0) survey->cluster.devices.front() = survey->found.devices.front().ordinal;
+  const Catalog catalog = BenchCatalog();
   const HostResources host = ReadHostResources();
-  absl::StatusOr<std::vector<Stage>> stages = MakeStages(catalog, selection, found->devices, host);
+  absl::StatusOr<std::vector<Stage>> stages = MakeStages(catalog, *selection, *survey, host);
   if (!stages.ok()) return Complain(stages.status(), kExitUsage);
   if (flags.list) return PrintResult(Join(CaseNames(*stages), "\n") + "\n");
 
-  const Sampling sampling = ChooseSampling(flags, *timing);
-  const bool prints_tables = flags.verbose || !selection.scenarios.empty();
-  return RunOnRanks(flags.cluster, found->platform, *cluster, *stages, [&] {
-    return BenchRun{flags.command_line, flags.commit, selection, *timing, sampling, prints_tables,
-                    *outputs,           *found,       host,      *stages, warnings}
+  const Sampling sampling = ChooseSampling(flags, *stages, RunningTime() - start, *timing);
+  const bool prints_tables = flags.verbose || !selection->scenarios.empty();
+  return RunOnRanks(flags.cluster, survey->found.platform, *cluster, *stages, [&] {
+    return BenchRun{flags.command_line, flags.commit, *selection, *timing, sampling, prints_tables,
+                    *outputs, *survey, host, *stages, start}
         .Perform();
   });
 }
@@ -193,7 +196,7 @@ int RunBench(const BenchFlags& flags) {
 std::vector<std::string> ScenarioNames() {
   std::vector<std::string> names;
   for (const Scenario& scenario : BenchCatalog()) {
-    if (!scenario.on_plugin()) names.push_back(scenario.name);
+    if (std::ranges::count(names, scenario.name) == 0) names.push_back(scenario.name);
   }
   return names;
 }
@@ -220,11 +223,10 @@ Command BenchCommand(const Arguments& arguments) {
           {"--set", "AXIS=V1,V2", &flags->selection.sets,
            "Choose the values of an axis, or of one of XLA's flags; may repeat"},
           {"--program", "[LABEL=]FILE|FOLDER", &flags->programs,
-           "A program for real XLA, for the scenarios hlo and streams: StableHLO, a jax.export "
+           "A program for real XLA, for the scenarios hlo, donation and streams: StableHLO, a jax.export "
            "file, HLO or a dump; may repeat"},
           {"--hlo", "[LABEL=]FILE", &flags->hlo,
-           "The same, but xla-dev's own compiler times HLO text under --platform, or where XLA "
-           "cannot"},
+           "The same, but xla-dev's own compiler times HLO text under --platform"},
           {"--input", "FILE", &flags->inputs,
            "A .npy file for each of the program's inputs, in order (default: random)"},
           {"--filter,--benchmark_filter", "REGEX", &flags->selection.filter,
@@ -238,10 +240,11 @@ Command BenchCommand(const Arguments& arguments) {
            "Measure each repetition for this long, or for a count of operations such as 100x "
            "(default: 10ms, or 4ms with --quick)"},
           {"--timeout", "TIME", &flags->device.timeout,
-           "Fail a case that takes longer than this (default: a minute more than it should need)"},
+           "Fail a case that takes longer than this (default: a minute more than it should need. A program gets 10m to compile, and 1m for its first run)"},
           PlatformFlag(flags->device),
+          PythonFlag(flags->device, "Measure this Python's JAX (default: for a program, python3 if it has JAX)"),
           PluginFlag(flags->device,
-                     "Measure this PJRT plug-in (default: for a program, the one for the device)"),
+                     "Measure this PJRT plug-in (default: for a program without JAX, the one for the device)"),
           DevicesFlag(flags->device, "the first usable one"),
           {"--concurrent", "", &flags->selection.concurrent,
            "Measure several devices together, not in turn"},

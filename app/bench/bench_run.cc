@@ -5,6 +5,7 @@
 #include "app/cli/console.h"
 #include "app/cli/publish.h"
 #include "reports/formats/chrome_trace.h"
+#include "reports/formats/text.h"
 #include "scenarios/bench/harness/case_result.h"
 #include "scenarios/bench/harness/supervisor.h"
 #include "scenarios/worker/device_list.h"
@@ -24,7 +25,8 @@ class Benchmark {
         sampling_(run.sampling),
         prints_tables_(run.prints_tables),
         outputs_(run.outputs),
-        found_(run.found) {
+        found_(run.survey.found),
+ start_(run.start) {
     RunContext& context = report_.context;
     context = DescribeEnvironment(run.host);
     context.command = run.command_line;
@@ -44,12 +46,17 @@ class Benchmark {
       if (!device.overlap_limits.empty())
         AddWarnings({fmt::format("With {}, streams may not overlap.", device.overlap_limits)});
     }
-    if (const std::optional<plugin::PluginSurvey>& plugin = run.selection.plugin) {
-      std::ranges::copy(plugin->ToFacts(), std::back_inserter(context.settings));
-      Show(plugin->Headline() + "\n");
+    if (const std::optional<engine::XlaSurvey>& xla = run.survey.xla) {
+      std::ranges::copy(xla->ToFacts(), std::back_inserter(context.settings));
+      Show(xla->Headline() + "\n");
     }
+    const bool has_runtime = std::ranges::any_of(run.stages, [](const Stage& stage) {
+      return stage.front().xla == nullptr && !stage.front().groups.empty();
+    });
+    if (has_runtime || !run.survey.xla || run.survey.xla->engine.kind != EngineKind::kJax)
+      Show(Wrap("", DescribeEngines(context, has_runtime || !run.survey.xla)));
     AddWarnings(EnvironmentWarnings(context, run.host));
-    AddWarnings(run.warnings);
+    AddWarnings(run.survey.warnings);
   }
 
   void AddWarnings(const std::vector<std::string>& warnings) {
@@ -58,12 +65,11 @@ class Benchmark {
   }
 
   int Run(const std::vector<Stage>& stages) {
-    const Nanos start = RunningTime();
-    ProgressBar bar(1);
+    Progress progress;
     Supervisor supervisor(found_.platform, timing_, sampling_,
-                          [&](double done, const std::string& name) { bar.Show(done, name); });
+                          [&](double done, const std::string& name) { progress.Show(name, done); });
     const std::vector<Outcome> outcomes = supervisor.Run(stages);
-    bar.Clear();
+    progress.Clear();
     if (!prints_tables_) Show("\n");
     for (const Outcome& outcome : outcomes) Add(outcome);
     for (size_t i = 0; i < found_.devices.size(); ++i) {
@@ -76,11 +82,11 @@ class Benchmark {
     AddWarnings(troubles);
     AddWarnings(ResultWarnings(cases_));
 
-    const bool written = WriteReport(RunningTime() - start);
+    const bool written = WriteReport(RunningTime() - start_);
     if (signal != 0) return kExitSignalBase + signal;
     if (!written) return kExitUsage;
-    const bool failed = report_.verdict() == Verdict::kFail;
-    return failed || !troubles.empty() ? kExitFinding : kExitOk;
+    if (report_.verdict() == Verdict::kFail || !troubles.empty()) return kExitFinding;
+    return report_.verdict() == Verdict::kInconclusive ? kExitInconclusive : kExitOk;
   }
 
  private:
@@ -113,6 +119,10 @@ class Benchmark {
     Show(render(title, scenario.question, section, /*colour=*/false),
          render(title, scenario.question, section, OutputHasColour()));
 
+    for (const Finding& one : outcome.findings) {
+      if (one.unsettled && outputs_.takes_standard_output())
+        Complain(one.text + " " + one.advice, kExitInconclusive);
+    }
     for (const CaseResult& one : outcome.cases) {
       if (one.error && outputs_.takes_standard_output()) {
         Complain(one.name + ": " + *one.error, kExitFinding);
@@ -146,14 +156,16 @@ class Benchmark {
     return RenderChromeTrace(timelines);
   }
 
+  std::string RenderAs(const Output& output) const {
+    if (output.format == Format::kConsole) return tables_;
+    if (output.format == Format::kTrace) return RenderTrace();
+    return IsView(output.format) ? Render({{AnyReport{report_}}}, output) : RenderJson(report_);
+  }
+
   bool WriteReport(Nanos elapsed) {
     const Outputs outputs = cases_.empty() ? outputs_.WithoutExistingFiles() : outputs_;
     const Outputs::Written written = outputs.Write(report_.context.date, [&](const Output& output) {
-      const Format format = output.format;
-      if (format == Format::kConsole) return tables_;
-      if (format == Format::kTrace) return RenderTrace();
-      if (!IsView(format)) return RenderJson(report_);
-      return Render({{AnyReport{report_}}}, output);
+      return WithoutHome(RenderAs(output));
     });
     std::string summary =
         fmt::format("{} in {}. Ranges are 95% intervals.{}\n", RenderTally(report_),
@@ -170,6 +182,7 @@ class Benchmark {
   const bool prints_tables_;
   const Outputs& outputs_;
   const DeviceList& found_;
+  const Nanos start_;
   std::vector<CaseResult> cases_;
   Report report_;
   std::string tables_;

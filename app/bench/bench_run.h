@@ -19,10 +19,10 @@ struct BenchRun {
   Sampling sampling;
   bool prints_tables;
   const Outputs& outputs;
-  const DeviceList& found;
+  const Survey& survey;
   const HostResources& host;
   const std::vector<Stage>& stages;
-  std::vector<std::string> warnings;
+  Nanos start;  // Of the command, by RunningTime.
 };
 
 }  // namespace xla_dev::bench

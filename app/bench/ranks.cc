@@ -5,7 +5,6 @@
 #include "app/cli/console.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/collectives/session.h"
-#include "scenarios/cluster/interfaces.h"
 #include "system/stop_signal.h"
 
 namespace xla_dev::bench {
@@ -21,26 +20,6 @@ absl::Status CheckClusterFlags(const ClusterFlags& flags, const Selection& selec
     return InvalidArgument("this is one of {} ranks, so collectives needs --rendezvous FOLDER",
                            rank.count);
   return flags.Check(rank);
-}
-
-absl::StatusOr<ClusterSetup> ChooseCluster(const ClusterFlags& flags, const DeviceRequest& request,
-                                           const DeviceList& found) {
-  const Rank rank = flags.rendezvous ? Rank::FromEnvironment() : Rank();
-  const bool on_host = found.devices.front().runs_on_host;
-  ClusterSetup setup{.process = rank.number,
-                     .processes = rank.count,
-                     .devices = request.ordinals,
-                     .interface = on_host ? "lo" : "",
-                     .timeout = request.timeout > 0 ? request.timeout : 60 * kSecond};
-  if (setup.devices.empty()) setup.devices = rank.ChooseDevices(found.visible, found.visible);
-  for (const UnusableDevice& device : found.unusable) std::erase(setup.devices, device.ordinal);
-  if (setup.devices.empty()) setup.devices = {found.devices.front().ordinal};
-  if (flags.interface || (flags.rendezvous && on_host)) {
-    XLA_DEV_ASSIGN_OR_RETURN(setup.interface, ChooseInterface(flags.interface));
-  }
-  // Alone, the parent's limit on a case ends a hang, and counts it so that few cases wait as long.
-  if (!flags.rendezvous) setup.timeout = 86'400 * kSecond;
-  return setup;
 }
 
 int RunOnRanks(const ClusterFlags& flags, const std::string& platform, const ClusterSetup& setup,

@@ -10,10 +10,6 @@ namespace xla_dev::bench {
 
 absl::Status CheckClusterFlags(const ClusterFlags& flags, const Selection& selection);
 
-// Who takes part in this run's collectives, apart from the session in which they meet.
-absl::StatusOr<ClusterSetup> ChooseCluster(const ClusterFlags& flags, const DeviceRequest& request,
-                                           const DeviceList& found);
-
 // Meets the other ranks, if there are any. Rank 0 then gives the session to every group of
 // `stages`, and runs `measure`. All ranks give its exit status.
 int RunOnRanks(const ClusterFlags& flags, const std::string& platform, const ClusterSetup& setup,

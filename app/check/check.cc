@@ -13,7 +13,7 @@
 #include "collectives/clique.h"
 #include "scenarios/check/plugin/check_plugin.h"
 #include "scenarios/check/run_checks.h"
-#include "scenarios/plugin/find_plugin.h"
+#include "scenarios/engine/find_plugin.h"
 #include "scenarios/worker/environment.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
@@ -193,9 +193,10 @@ absl::StatusOr<int> Check(const CheckFlags& flags) {
 
   std::optional<pjrt::Plugin> plugin;
   if (flags.device.plugin) {
-    const absl::StatusOr<pjrt::Plugin> found = plugin::FindPlugin(flags.device.plugin, "");
-    if (!found.ok()) return ComplainOfPlugin(found.status());
+    const absl::StatusOr<pjrt::Plugin> found = engine::FindPlugin(flags.device.plugin, "");
+    if (!found.ok()) return ComplainOfEngine(found.status());
     plugin = *found;
+    XLA_DEV_RETURN_IF_ERROR(files.outputs.Check({plugin->path, plugin->file}));
   }
 
   ProgressBar bar(1);

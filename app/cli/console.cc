@@ -9,6 +9,7 @@
 
 #include "reports/formats/text.h"
 #include "system/output_file.h"
+#include "xla_dev/base/clock.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
@@ -89,6 +90,45 @@ void ProgressBar::Show(double done, const std::string& label) {
 void ProgressBar::Clear() {
   if (visible_) PrintError("\r\033[K");
   visible_ = false;
+}
+
+Progress::Progress() {
+  if (!bar_.enabled()) logger_ = std::thread([this] { LogNowAndThen(); });
+}
+
+Progress::~Progress() {
+  bar_.Clear();
+  {
+    const MutexLock lock(mutex_);
+    has_ended_ = true;
+  }
+  ended_.notify_one();
+  if (logger_.joinable()) logger_.join();
+}
+
+void Progress::Show(const std::string& activity, std::optional<double> share_done) {
+  bar_.Show(share_done.value_or(0), activity);
+  const MutexLock lock(mutex_);
+  line_ = Printable(activity);
+  if (share_done) line_ += fmt::format(", {:.0f}% done", 100 * std::min(*share_done, 1.0));
+}
+
+void Progress::Clear() {
+  bar_.Clear();
+  const MutexLock lock(mutex_);
+  line_.clear();
+}
+
+void Progress::LogNowAndThen() {
+  const Nanos start = Now();
+  MutexLock lock(mutex_);
+  for (Nanos next = 10 * kSecond; !has_ended_;) {
+    lock.WaitFor(ended_, std::chrono::nanoseconds(start + next - Now()));
+    const Nanos elapsed = Now() - start;
+    if (has_ended_ || elapsed < next) continue;
+    if (!line_.empty()) PrintError(fmt::format("[{} s] {}\n", elapsed / kSecond, line_));
+    next = elapsed + std::clamp(elapsed / 2, 10 * kSecond, 60 * kSecond);
+  }
 }
 
 }  // namespace xla_dev

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <condition_variable>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <thread>
 
 #include <absl/status/statusor.h>
+
+#include "xla_dev/base/mutex.h"
 
 // Results go to standard output, and everything else to standard error.
 namespace xla_dev {
@@ -45,6 +50,26 @@ class ProgressBar {
   const double total_;
   const bool enabled_;
   bool visible_ = false;
+};
+
+// Shows what a command is waiting for: on a terminal as a bar, and in a log as a line now and then.
+class Progress {
+ public:
+  Progress();
+  ~Progress();
+
+  void Show(const std::string& activity, std::optional<double> share_done = std::nullopt);
+  void Clear();
+
+ private:
+  void LogNowAndThen();
+
+  ProgressBar bar_{1};
+  Mutex mutex_;
+  std::condition_variable ended_;
+  bool has_ended_ ABSL_GUARDED_BY(mutex_) = false;
+  std::string line_ ABSL_GUARDED_BY(mutex_);
+  std::thread logger_;
 };
 
 inline constexpr int kExitOk = 0;

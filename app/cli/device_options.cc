@@ -25,6 +25,8 @@ absl::StatusOr<DeviceRequest> ParseDeviceOptions(const DeviceOptions& options) {
   request.timeout = timeout == 0 ? 120 * kSecond : timeout;
   if (options.platform && options.plugin)
     return InvalidArgument("give --platform for xla-dev's own runtime or --plugin, and not both");
+  if (options.python && options.plugin)
+    return InvalidArgument("give --python for JAX or --plugin, and not both");
   if (options.platform) {
     XLA_DEV_ASSIGN_OR_RETURN(request.platform, CanonicalPlatformName(*options.platform));
   }
@@ -53,7 +55,7 @@ int ComplainOfDevices(const absl::Status& error, const DeviceOptions& options) {
       kExitUnusableDevice);
 }
 
-int ComplainOfPlugin(const absl::Status& error) {
+int ComplainOfEngine(const absl::Status& error) {
   if (StopSignal() != 0) return Complain("interrupted", kExitSignalBase + StopSignal());
   return absl::IsInvalidArgument(error) ? ComplainOfModule(error)
                                         : Complain(error, kExitUnusableDevice);
@@ -66,6 +68,10 @@ Flag PlatformFlag(DeviceOptions& options) {
 
 Flag PluginFlag(DeviceOptions& options, const std::string& help) {
   return {"--plugin", "cpu|cuda|NAME|PATH", &options.plugin, help};
+}
+
+Flag PythonFlag(DeviceOptions& options, const std::string& help) {
+  return {"--python", "FILE", &options.python, help};
 }
 
 Flag DevicesFlag(DeviceOptions& options, const std::string& by_default) {

@@ -16,6 +16,7 @@ struct DeviceOptions {
   std::optional<std::string> devices;
   std::optional<std::string> timeout;
   std::optional<std::string> plugin;
+  std::optional<std::string> python;
 };
 
 // 0 if there is none.
@@ -26,13 +27,14 @@ absl::StatusOr<DeviceRequest> ParseDeviceOptions(const DeviceOptions& options);
 // Reports why no device could be opened, and returns the exit code.
 int ComplainOfDevices(const absl::Status& error, const DeviceOptions& options);
 
-// The same for a plug-in. A file that is none is bad input, and one that is missing or broken is
-// not.
-int ComplainOfPlugin(const absl::Status& error);
+// The same for an engine. A file that is no plug-in or no Python is bad input. An engine that is
+// missing or broken is not.
+int ComplainOfEngine(const absl::Status& error);
 
 Flag PlatformFlag(DeviceOptions& options);
 // `help` says what it is for.
 Flag PluginFlag(DeviceOptions& options, const std::string& help);
+Flag PythonFlag(DeviceOptions& options, const std::string& help);
 Flag DevicesFlag(DeviceOptions& options, const std::string& by_default);
 Flag OneDeviceFlag(DeviceOptions& options);
 

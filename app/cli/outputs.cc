@@ -7,6 +7,8 @@
 #include <filesystem>
 #include <map>
 
+#include <re2/re2.h>
+
 #include "app/cli/console.h"
 #include "system/output_file.h"
 #include "xla_dev/base/status.h"
@@ -44,6 +46,16 @@ std::string UnusedPath(const std::string& stem) {
   for (int number = 2; fs::exists(fs::symlink_status(path, ignored)); ++number)
     path = fmt::format("{}-{}.json", stem, number);
   return path;
+}
+
+std::string WithoutHome(std::string text) {
+  const char* const variable = std::getenv("HOME");
+  std::string home = variable == nullptr ? "" : variable;
+  while (home.ends_with('/')) home.pop_back();
+  if (!home.starts_with('/')) return text;
+  // Neither /mnt/home/ann nor /home/anna is in /home/ann.
+  RE2::GlobalReplace(&text, RE2(R"((^|[^\w./~-]))" + RE2::QuoteMeta(home) + R"(($|[^\w.-]))", RE2::Latin1), R"(\1~\2)");
+  return text;
 }
 
 absl::Status Outputs::AddByExtension(const std::vector<std::string>& paths) {

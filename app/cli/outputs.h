@@ -40,6 +40,9 @@ std::string TimeStamp(const std::string& date);
 // "`stem`.json", numbered if that is taken.
 std::string UnusedPath(const std::string& stem);
 
+// Writes the user's home folder as ~ in each path of `text`. Reports are passed on to other people.
+std::string WithoutHome(std::string text);
+
 struct Output {
   std::string path;
   Format format;

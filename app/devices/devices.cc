@@ -3,8 +3,8 @@
 #include "app/commands.h"
 #include "reports/formats/text.h"
 #include "reports/model/context.h"
-#include "scenarios/plugin/find_plugin.h"
-#include "scenarios/plugin/survey.h"
+#include "scenarios/engine/choose_engine.h"
+#include "scenarios/engine/survey.h"
 #include "scenarios/worker/device_list.h"
 #include "xla_dev/base/text.h"
 
@@ -42,12 +42,12 @@ std::string RenderText(const DeviceList& found) {
   return text;
 }
 
-std::string RenderAsJson(const DeviceList& found, const Facts& plugin = {}) {
+std::string RenderAsJson(const DeviceList& found, const Facts& xla = {}) {
   std::vector<Facts> devices;
   std::vector<Facts> unusable;
   for (const DeviceDescription& device : found.devices) {
     Facts& facts = devices.emplace_back(DeviceFacts(device));
-    facts.insert(facts.end(), plugin.begin(), plugin.end());
+    facts.insert(facts.end(), xla.begin(), xla.end());
   }
   for (const UnusableDevice& device : found.unusable) {
     unusable.push_back({{"ordinal", int64_t{device.ordinal}}, {"cause", device.cause}});
@@ -55,12 +55,12 @@ std::string RenderAsJson(const DeviceList& found, const Facts& plugin = {}) {
   return RenderDevicesJson(found.platform, devices, unusable);
 }
 
-int ShowPlugin(const DevicesFlags& flags, const DeviceRequest& request) {
-  const absl::StatusOr<pjrt::Plugin> found = plugin::FindPlugin(flags.device.plugin, "");
-  if (!found.ok()) return ComplainOfPlugin(found.status());
-  const absl::StatusOr<plugin::PluginSurvey> survey =
-      plugin::Surveyor(*found, request).DescribePlugin();
-  if (!survey.ok()) return ComplainOfPlugin(survey.status());
+int ShowXla(const DevicesFlags& flags, const DeviceRequest& request) {
+  const auto choice =
+      engine::ChooseEngine({flags.device.plugin, flags.device.python, request.platform}, {});
+  if (!choice.ok()) return ComplainOfEngine(choice.status());
+  const auto survey = engine::Surveyor(choice->engine, request).Describe();
+  if (!survey.ok()) return ComplainOfEngine(survey.status());
   const DeviceList devices = survey->ToDeviceList();
   return PrintResult(flags.json ? RenderAsJson(devices, survey->ToFacts())
                                 : survey->Headline() + "\n" + RenderText(devices));
@@ -70,7 +70,7 @@ int RunDevices(const DevicesFlags& flags) {
   absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
   if (!request.ok()) return Complain(request.status(), kExitUsage);
   request->all_devices = request->ordinals.empty();
-  if (flags.device.plugin) return ShowPlugin(flags, *request);
+  if (flags.device.plugin || flags.device.python) return ShowXla(flags, *request);
   const absl::StatusOr<DeviceList> found = RequestDevices(*request);
   if (!found.ok()) return ComplainOfDevices(found.status(), flags.device);
   const int printed = PrintResult(flags.json ? RenderAsJson(*found) : RenderText(*found));
@@ -86,6 +86,7 @@ Command DevicesCommand() {
           {
               {"--json", "", &flags->json, "Print JSON"},
               PlatformFlag(flags->device),
+              PythonFlag(flags->device, "Show the devices of this Python's JAX"),
               PluginFlag(flags->device, "Show the devices of this PJRT plug-in"),
               DevicesFlag(flags->device, "all"),
               {"--timeout", "TIME", &flags->device.timeout,

@@ -1,8 +1,18 @@
+#include <unistd.h>
+
+#include <absl/strings/str_replace.h>
+
 #include "app/cli/console.h"
+#include "app/cli/device_options.h"
+#include "app/cli/outputs.h"
 #include "app/commands.h"
 #include "app/run/run_summary.h"
-#include "app/run/time_limit.h"
-#include "scenarios/plugin/choose_compiler.h"
+#include "reports/formats/chrome_trace.h"
+#include "scenarios/engine/choose_engine.h"
+#include "scenarios/worker/worker_process.h"
+#include "system/output_file.h"
+#include "system/stop_signal.h"
+#include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::run {
@@ -28,12 +38,119 @@ struct RunFlags {
   std::optional<std::string> trace;
 };
 
-// A pipe may never end.
-absl::StatusOr<plugin::ProgramFile> OpenInTime(const RunFlags& flags, Nanos timeout) {
-  TimeLimit limit(timeout);
-  limit.Enter("reading the module and its inputs", kExitUsage);
-  return plugin::ProgramFile::Open(flags.module, flags.inputs);
+// The worker has neither this process's standard input nor its other open files by their numbers.
+std::string PathForWorker(const std::string& path) {
+  const std::string own = fmt::format("/proc/{}/fd/", getpid());
+  if (path == "/dev/stdin") return own + "0";
+  return path.starts_with("/dev/fd/") ? absl::StrReplaceAll(path, {{"/dev/fd/", own}}) : path;
 }
+
+// Takes one worker through the stages of a run.
+class StagedRun {
+ public:
+  StagedRun(const RunFlags& flags, RunRequest request, std::vector<std::string> read_files)
+      : flags_(flags),
+        path_(Printable(request.source.path)),
+        input_files_(request.source.input_files),
+        request_(std::move(request)),
+        read_files_(std::move(read_files)) {}
+
+  int Perform() {
+    engine::ProgramSource source = std::exchange(request_.source, {});
+    const RunSummary::Inputs inputs{source.has_random_inputs(), source.seed};
+    if (const absl::Status opened = Open(); !opened.ok()) return ComplainOfEngine(opened);
+
+    request_.source = std::move(source);
+    const absl::StatusOr<RunReply> loaded = Ask(Stage::kLoading, "compiling " + path_);
+    request_.source = {};
+    if (!loaded.ok()) return ComplainOfStage(loaded.status());
+    const auto paths = ChooseOutputPaths(loaded->result_types.size());
+    if (!paths.ok()) return Complain(paths.status(), kExitUsage);
+
+    absl::StatusOr<RunReply> ran = Ask(Stage::kRunning, "running " + path_);
+    if (!ran.ok()) return ComplainOfStage(ran.status());
+    ran->timeline.name = ran->name;
+    if (const absl::Status written = Write(*paths, ran->timeline); !written.ok())
+      return Complain(written, StopSignal() != 0 ? kExitSignalBase + StopSignal() : kExitUsage);
+    return RunSummary{*ran, inputs, *paths, flags_.trace}.Conclude();
+  }
+
+ private:
+  absl::Status Open() {
+    XLA_DEV_ASSIGN_OR_RETURN(worker_, WorkerProcess::Start(kService, request_.engine));
+    const absl::Status status = Ask(Stage::kOpening, "opening the device").status();
+    return absl::IsDeadlineExceeded(status) ? Annotate(status, "opening the device") : status;
+  }
+
+  absl::StatusOr<RunReply> Ask(Stage stage, const std::string& activity) {
+    request_.stage = stage;
+    progress_.Show(activity);
+    absl::StatusOr<RunReply> reply = worker_->Ask<RunReply>(request_, request_.timeout);
+    progress_.Clear();
+    return reply;
+  }
+
+  // What the engine refuses is bad input, and so is a module that keeps the runtime's own compiler
+  // or evaluator busy for too long. Any other failure, crash or hang is a finding.
+  int ComplainOfStage(const absl::Status& error) const {
+    if (StopSignal() != 0) return ComplainOfEngine(error);
+    const bool on_xla = request_.engine.kind != EngineKind::kRuntime;
+    if (absl::IsInvalidArgument(error))
+      return ComplainOfModule(on_xla ? Annotate(error, path_) : error);
+    const std::array activities = {"opening the device",
+                                   on_xla ? "compiling" : "reading the module and its inputs",
+                                   "uploading the inputs",
+                                   "compiling",
+                                   "evaluating; a while loop may never end",
+                                   "running",
+                                   "downloading the outputs"};
+    const auto stage = static_cast<Stage>(worker_->active_case());
+    const bool is_on_host =
+        !on_xla && (stage == Stage::kLoading || stage == Stage::kCompiling || stage == Stage::kEvaluating);
+    const bool timed_out = absl::IsDeadlineExceeded(error);
+    return Complain(
+        fmt::format("{}: while {}: {}{}", path_, activities.at(worker_->active_case()), Message(error),
+                    timed_out && stage == Stage::kRunning && input_files_.empty()
+                        ? ". Its inputs were random, and on those a loop may never end"
+                        : ""),
+        is_on_host && timed_out ? kExitUsage : kExitFinding);
+  }
+
+  // The paths for this many outputs, once it is sure that writing them and the trace loses nothing.
+  absl::StatusOr<std::vector<std::string>> ChooseOutputPaths(size_t count) const {
+    XLA_DEV_ASSIGN_OR_RETURN(std::vector<std::string> paths,
+                             PrepareOutputs(flags_.output_folder, count, input_files_));
+    if (flags_.trace == "-") return InvalidArgument("--trace needs a file");
+    if (flags_.trace.value_or("").ends_with(".npy")) {
+      return InvalidArgument("a trace is JSON, and {} could be one of the outputs",
+                             Quote(*flags_.trace));
+    }
+    Outputs outputs("run");
+    for (const std::string& path : paths) outputs.Add(path, Format::kArray);
+    if (flags_.trace) outputs.Add(*flags_.trace, Format::kTrace);
+    XLA_DEV_RETURN_IF_ERROR(outputs.Check(read_files_));
+    return paths;
+  }
+
+  absl::Status Write(const std::vector<std::string>& paths, const Timeline& timeline) {
+    StagedFiles files;
+    for (const std::string& path : paths) request_.paths.push_back(files.Stage(path));
+    request_.timeout = 3600 * kSecond;  // The user's limit is not for the disk.
+    absl::Status status = Ask(Stage::kWriting, "writing the outputs").status();
+    if (status.ok() && flags_.trace)
+      status = ReplaceFile(files.Stage(*flags_.trace), RenderChromeTrace({&timeline, 1}));
+    worker_.reset();  // It must not go on writing once the files are cleared away.
+    return status.ok() ? files.Commit() : Annotate(status, "no output was replaced");
+  }
+
+  const RunFlags& flags_;
+  const std::string path_;
+  const std::vector<std::string> input_files_;
+  RunRequest request_;
+  const std::vector<std::string> read_files_;
+  Progress progress_;
+  std::unique_ptr<WorkerProcess> worker_;
+};
 
 int RunModule(const RunFlags& flags) {
   const absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
@@ -44,21 +161,28 @@ int RunModule(const RunFlags& flags) {
     return Complain("run takes one --device", kExitUsage);
   }
 
-  absl::StatusOr<plugin::ProgramFile> file = OpenInTime(flags, request->timeout);
+  // A pipe may never end, and so far there is nothing to clear away.
+  ReleaseStopSignals();
+  const auto file = engine::ProgramFile::Open(flags.module, flags.inputs);
+  CatchStopSignals();
   if (!file.ok()) return ComplainOfModule(file.status());
   if (!file->choice.empty()) Warn(file->choice);
-  const RunOptions options{*std::move(file),
-                           flags.output_folder,
-                           static_cast<uint64_t>(*seed),
-                           flags.must_compile,
-                           flags.trace,
-                           flags.device,
-                           *request};
-  absl::StatusOr<plugin::CompilerChoice> choice =
-      plugin::ChooseCompiler({flags.device.plugin, request->platform}, {&options.file, 1});
-  if (!choice.ok()) return ComplainOfPlugin(choice.status());
-  if (!choice->plugin) return RunOnOwnRuntime(options, choice->why_not_xla);
-  return RunOnPlugin(options, *choice->plugin, std::move(choice->sources.front()));
+  absl::StatusOr<engine::EngineChoice> choice = engine::ChooseEngine(
+      {flags.device.plugin, flags.device.python, request->platform}, {&*file, 1});
+  if (!choice.ok()) return ComplainOfEngine(choice.status());
+
+  RunRequest run{.engine = choice->engine,
+                 .ordinals = request->ordinals,
+                 .source = std::move(choice->sources.front()),
+                 .must_compile = flags.must_compile,
+                 .traces = flags.trace.has_value(),
+                 .timeout = request->timeout};
+  run.devices = run.source.program.devices();
+  run.source.seed = static_cast<uint64_t>(*seed);
+  for (std::string& input : run.source.input_files) input = PathForWorker(input);
+  std::vector<std::string> read_files = file->Paths();
+  std::ranges::copy(choice->Paths(), std::back_inserter(read_files));
+  return StagedRun(flags, std::move(run), std::move(read_files)).Perform();
 }
 
 }  // namespace
@@ -79,12 +203,13 @@ Command RunCommand() {
            "Where to write out0.npy and so on (default: this folder)"},
           {"--must-compile", "", &flags->must_compile,
            "Refuse HLO text that xla-dev's own compiler would only evaluate"},
-          {"--timeout", "TIME", &flags->device.timeout, "Give up after this long (default: 2m)"},
+          {"--timeout", "TIME", &flags->device.timeout, "Give up if compiling or running takes longer than this (default: 2m)"},
           {"--trace", "FILE", &flags->trace,
            "Run the module once more, and save a Perfetto trace of that"},
           PlatformFlag(flags->device),
+          PythonFlag(flags->device, "The Python whose JAX runs it (default: python3, if it has JAX)"),
           PluginFlag(flags->device,
-                     "The PJRT plug-in to run it on (default: the one for the device)"),
+                     "The PJRT plug-in to run it on (default: without JAX, the one for the device)"),
           OneDeviceFlag(flags->device),
       },
       kRunExamples,

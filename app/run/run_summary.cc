@@ -1,56 +1,56 @@
 #include "app/run/run_summary.h"
 
 #include "app/cli/console.h"
-#include "app/cli/outputs.h"
-#include "reports/formats/chrome_trace.h"
 #include "reports/formats/text.h"
-#include "scenarios/run/device_run.h"
-#include "system/output_file.h"
+#include "scenarios/workloads/array_files.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::run {
+namespace {
 
-absl::StatusOr<std::vector<std::string>> ChooseOutputPaths(const RunOptions& options,
-                                                           size_t count) {
-  XLA_DEV_ASSIGN_OR_RETURN(std::vector<std::string> paths,
-                           PrepareOutputs(options.output_folder, count));
-  if (options.trace == "-") return InvalidArgument("--trace needs a file");
-  if (options.trace.value_or("").ends_with(".npy")) {
-    return InvalidArgument("a trace is JSON, and {} could be one of the outputs",
-                           Quote(*options.trace));
-  }
-  Outputs outputs("run");
-  for (const std::string& path : paths) outputs.Add(path, Format::kArray);
-  if (options.trace) outputs.Add(*options.trace, Format::kTrace);
-  XLA_DEV_RETURN_IF_ERROR(outputs.Check(options.file.Paths()));
-  return paths;
-}
-
-int Conclude(const RunOptions& options, const RunSummary& summary) {
+std::string RenderOutputs(const RunSummary& summary) {
+  const RunReply& reply = summary.reply;
   std::vector<TableRow> rows = {{"wrote", "shape", "values"}};
   for (size_t i = 0; i < summary.paths.size(); ++i) {
-    const std::string& type = summary.output_types[i];
+    const std::string& type = reply.result_types[i];
     rows.push_back({Printable(summary.paths[i]), type + (type.starts_with("bf16") ? " as f32" : ""),
-                    summary.previews[i]});
+                    reply.previews[i]});
   }
-  if (options.trace) {
-    const absl::Status status =
-        ReplaceFile(*options.trace, RenderChromeTrace({&summary.timeline, 1}));
-    if (!status.ok()) return Complain(status, kExitUsage);
-    rows.push_back({Printable(*options.trace), "trace",
-                    FormatCount(summary.timeline.spans.size(), "operation")});
+  if (summary.trace) {
+    rows.push_back(
+        {Printable(*summary.trace), "trace", FormatCount(reply.timeline.spans.size(), "operation")});
   }
-  std::string text = summary.headline + "\n";
+  return rows.size() == 1 ? "" : RenderTable(rows, rows[0].size());
+}
+
+}  // namespace
+
+int RunSummary::Conclude() const {
+  std::string text = fmt::format("{}: {}\n", Printable(reply.name), reply.how);
   // JAX flattens a tree of weights into many, and `bench --set resident` needs their count.
-  if (const std::vector<std::string>& inputs = summary.input_types; !inputs.empty()) {
-    text += Wrap("", fmt::format("It takes {}: {}.", FormatCount(inputs.size(), "input"),
-                                 ListBriefly(inputs)));
-    if (options.file.input_files.empty())
-      text += fmt::format("The inputs were random, from seed {}.\n", options.seed);
+  if (const std::vector<std::string>& types = reply.input_types; !types.empty()) {
+    text += Wrap("", fmt::format("It takes {}: {}.", FormatCount(types.size(), "input"),
+                                 ListBriefly(types)));
+    if (inputs.are_random) text += fmt::format("The inputs were random, from seed {}.\n", inputs.seed);
   }
-  return PrintResult(fmt::format("{}{}\n{}", text, summary.remarks,
-                                 rows.size() == 1 ? "" : RenderTable(rows, rows[0].size())));
+  if (reply.share_not_finite > 0)
+    text += fmt::format("{} of the outputs are infinite or NaN.\n", FormatPercent(reply.share_not_finite));
+  const bool was_checked = !reply.check.reference.empty();
+  if (was_checked && !reply.check.doubts.any()) text += "The results agree with those in its folder.\n";
+  if (!reply.names_operations)
+    text += "The plug-in has no profiler, so the trace cannot name its operations.\n";
+
+  const int printed = PrintResult(text + "\n" + RenderOutputs(*this));
+  if (!reply.mismatch.empty()) return Complain(reply.mismatch, kExitFinding);
+  if (printed != kExitOk) return printed;
+  if (was_checked && reply.check.doubts.any())
+    return Complain("against the results in its folder, " + reply.check.doubts.reason, kExitInconclusive);
+  if (reply.missing_constants.empty()) return kExitOk;
+  return Complain(fmt::format("the file lacks the constants that the function closed over, so {} got "
+                              "random values, and these are not that function's results. {}",
+                              reply.missing_constants, engine::kHowToSaveInputs),
+                  kExitInconclusive);
 }
 
 }  // namespace xla_dev::run

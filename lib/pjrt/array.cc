@@ -1,11 +1,17 @@
 #include "pjrt/array.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <random>
 
 #include <absl/strings/str_join.h>
 
 #include "xla_dev/base/status.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/shape/element.h"
 #include "xla_dev/shape/random_literal.h"
 
 namespace xla_dev::pjrt {
@@ -45,20 +51,65 @@ std::string ArrayType::ToString() const {
   return fmt::format("{}[{}]", element->name, absl::StrJoin(dimensions, ","));
 }
 
-absl::StatusOr<Literal> CreateArray(const ArrayType& type) {
-  XLA_DEV_ASSIGN_OR_RETURN(const Shape shape, type.Stored());
-  return Literal::Create(shape);
+absl::StatusOr<Literal> CreateArray(const Shape& shape) {
+  constexpr size_t kLarge = 64 * kKiB;
+  constexpr size_t kOffset = 16;
+  constexpr size_t kLine = 64;
+  const size_t size = shape.byte_size() + kLine + kOffset;
+  std::shared_ptr<void> memory;
+  if (size < kLarge) {
+    memory.reset(std::calloc(size, 1), std::free);
+  } else if (void* const pages =
+                 mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+             pages != MAP_FAILED) {
+    madvise(pages, size, MADV_HUGEPAGE);
+    memory.reset(pages, [size](void* mapped) { munmap(mapped, size); });
+  }
+  if (!memory) return ResourceExhausted("cannot allocate {} bytes of host memory", size);
+  const size_t skipped = kLine - reinterpret_cast<uintptr_t>(memory.get()) % kLine + kOffset;
+  const Bytes bytes(static_cast<std::byte*>(memory.get()) + skipped, shape.byte_size());
+  return Literal::Borrow(shape, {&bytes, 1}, memory);
 }
 
-absl::StatusOr<Literal> RandomArray(const ArrayType& type, uint64_t seed) {
+absl::StatusOr<Literal> CreateArray(const ArrayType& type) {
   XLA_DEV_ASSIGN_OR_RETURN(const Shape shape, type.Stored());
-  XLA_DEV_ASSIGN_OR_RETURN(Literal array, RandomLiteral(shape, seed));
+  return CreateArray(shape);
+}
+
+absl::StatusOr<Literal> CopyArray(const Literal& array) {
+  XLA_DEV_ASSIGN_OR_RETURN(Literal copy, CreateArray(array.shape()));
+  std::ranges::copy(array.bytes(), copy.bytes().begin());
+  return copy;
+}
+
+absl::StatusOr<Literal> RandomArray(const ArrayType& type, uint64_t seed, const Domain& domain) {
+  XLA_DEV_ASSIGN_OR_RETURN(Literal array, CreateArray(type));
+  const PrimitiveType stored = type.element->stored_as;
+  const int width = ByteWidth(stored);
+  const int64_t count = array.shape().element_count();
+  const Bytes bytes = array.bytes();
+  if (domain.table_rows > 0 && IsInteger(stored) && !type.element->is_narrow()) {
+    const Bits largest = std::min<Bits>(domain.table_rows - 1, HighestValue(stored));
+    std::mt19937_64 random(seed);
+    for (int64_t i = 0; i < count; ++i) StoreElement(bytes.data(), width, i, random() % (largest + 1));
+    return array;
+  }
+
+  // Drawing takes seconds for each gigabyte, so a longer array repeats. The period is a prime.
+  constexpr int64_t kPeriod = 8'999'993;
+  XLA_DEV_ASSIGN_OR_RETURN(const Literal drawn,
+                           RandomLiteral(*Shape::Array(stored, {std::min(count, kPeriod)}), seed));
+  const Bytes values = drawn.bytes();
+  if (domain.is_positive && IsFloat(stored)) {
+    for (size_t top = width - 1; top < values.size(); top += width) values[top] &= std::byte{0x7f};
+  }
   const std::string_view name = type.element->name;
-  if (!type.element->is_narrow()) return array;
-  for (std::byte& byte : array.bytes()) {
+  for (std::byte& byte : type.element->is_narrow() ? values : Bytes()) {
     if (name.starts_with("f8")) byte |= std::byte{0x30};  // Normal in every format of 8 bits.
     if (name == "s2" || name == "u2") byte &= std::byte{1};
   }
+  for (size_t at = 0; at < bytes.size(); at += values.size())
+    std::ranges::copy(values.first(std::min(values.size(), bytes.size() - at)), &bytes[at]);
   return array;
 }
 

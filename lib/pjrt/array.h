@@ -39,10 +39,19 @@ struct ArrayType {
   Dimensions dimensions;
 };
 
-// Zeros.
+// Zeros, aligned to only 16 bytes as NumPy's arrays are, so that an upload copies them as it does a
+// script's. A large array is not on the heap, whose state decides much of a step's time on a CPU.
+absl::StatusOr<Literal> CreateArray(const Shape& shape);
 absl::StatusOr<Literal> CreateArray(const ArrayType& type);
+absl::StatusOr<Literal> CopyArray(const Literal& array);
 
-// As RandomLiteral. Narrow types get small finite values.
-absl::StatusOr<Literal> RandomArray(const ArrayType& type, uint64_t seed);
+// What a program needs of an input that is made up for it.
+struct Domain {
+  int64_t table_rows = 0;  // If not 0, its integers index a table of so many rows.
+  bool is_positive = false;
+};
+
+// As RandomLiteral, but within `domain`. Narrow types get small finite values.
+absl::StatusOr<Literal> RandomArray(const ArrayType& type, uint64_t seed, const Domain& domain = {});
 
 }  // namespace xla_dev::pjrt

@@ -11,18 +11,14 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include "pjrt/program.h"
-#include "xla_dev/base/timeline.h"
-#include "xla_dev/stream_executor/device_description.h"
+#include "pjrt/xla.h"
 
 // NOLINTBEGIN(readability-identifier-naming): these are the C API's.
 struct PJRT_Buffer;
 struct PJRT_Event;
-struct PJRT_LoadedExecutable;
 // NOLINTEND(readability-identifier-naming)
 
-// Real XLA, or any other runtime that has the PJRT C API. A plug-in may abort or hang, so only a
-// worker process opens a client.
+// A client of a PJRT plug-in: real XLA, or any other runtime that has the PJRT C API.
 namespace xla_dev::pjrt {
 
 using Value = std::variant<bool, int64_t, float, std::string, std::vector<int64_t>>;
@@ -33,7 +29,8 @@ struct Plugin {
 
   std::string name;  // "cpu", "cuda", "tpu".
   std::string path;
-  Values options;  // For creating a client.
+  Values options;    // For creating a client.
+  std::string file;  // The JSON file that gave the path and the options, if one did.
 };
 
 struct ClientOptions {
@@ -42,15 +39,6 @@ struct ClientOptions {
   Plugin plugin;
   int first_device = 0;
   int devices = 1;  // 0 for all that there are.
-};
-
-struct PluginDescription {
-  std::string platform;
-  std::string platform_version;
-  std::string api_version;
-  std::string stablehlo_version;  // Empty if the plug-in does not say.
-  bool has_profiler = false;
-  std::vector<DeviceDescription> devices;  // The client's. Calls name them by their index here.
 };
 
 class Client;
@@ -63,21 +51,6 @@ struct Release {
 };
 using Buffer = std::unique_ptr<PJRT_Buffer, Release>;
 using Event = std::unique_ptr<PJRT_Event, Release>;
-
-// Of one run on all the devices, by XLA's own analysis. Each is 0 where the plug-in does not say.
-struct Costs {
-  double flops = 0;
-  double bytes = 0;
-  int64_t memory = 0;  // On one device: arguments, results and temporary arrays.
-};
-
-struct Executable {
-  std::unique_ptr<PJRT_LoadedExecutable, Release> handle;
-  int devices = 1;
-  Signature signature;
-  Costs costs;
-  Nanos compile_time = 0;
-};
 
 // For how long an upload may read the host's memory. In the C API's order.
 enum class Semantics : uint8_t { kDuringCall, kUntilDone, kZeroCopy, kMutableZeroCopy };
@@ -102,16 +75,20 @@ struct Launch {
 enum class Contract : uint8_t { kVersion, kAttributes, kDevices, kBuffers, kRefusals };
 
 // A function that the plug-in lacks gives Unimplemented.
-class Client {
+class Client : public Xla {
  public:
   static absl::StatusOr<std::unique_ptr<Client>> Open(const ClientOptions& options);
-  virtual ~Client() = default;
 
-  virtual const PluginDescription& description() const = 0;
+  absl::StatusOr<Executable> Compile(const Program& program, const Flags& flags) final {
+    return CompileFor(program, flags, /*first_device=*/0);
+  }
+  absl::StatusOr<Program> AsText(const Program& program) final;
+  absl::StatusOr<Shards> Distribute(const Placement& placement, const Literal& array) const final;
+  absl::StatusOr<std::unique_ptr<Stepper>> NewStepper(const Executable& executable,
+                                                      bool carries_state) final;
 
-  // For as many devices as the program needs, from `first_device` on.
-  virtual absl::StatusOr<Executable> Compile(const Program& program, const Flags& flags = {},
-                                             int first_device = 0) = 0;
+  virtual absl::StatusOr<Executable> CompileFor(const Program& program, const Flags& flags,
+                                                int first_device) = 0;
   // The plug-in checks neither the arguments' types nor their dimensions.
   virtual absl::Status Execute(const Executable& executable, const Launch& launch) = 0;
 
@@ -127,13 +104,10 @@ class Client {
   virtual absl::StatusOr<uintptr_t> AddressOf(PJRT_Buffer* buffer) = 0;
   virtual absl::StatusOr<bool> IsDeleted(PJRT_Buffer* buffer) = 0;
 
-  // Hands `use` the buffer of an upload that is under way, and then fails that upload.
-  virtual absl::Status FailUpload(const ArrayType& type, std::string_view message,
-                                  absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) = 0;
-
-  // The operations that ran during `work`. Without a profiler, one span stands for them all.
-  virtual absl::StatusOr<Timeline> Profile(absl::FunctionRef<absl::Status()> work,
-                                           size_t most_spans) = 0;
+  // Hands `use` the buffer of an upload that is under way. Another thread fails that upload, since
+  // a GPU's plug-in does not return from a launch until its inputs are there. Gives the time of that.
+  virtual absl::StatusOr<Nanos> FailUpload(const ArrayType& type, std::string_view message,
+                                           absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) = 0;
 
   // An error says what the plug-in did that it must not.
   virtual absl::Status Check(Contract contract) = 0;
@@ -142,7 +116,6 @@ class Client {
   friend Release;
   virtual void Destroy(PJRT_Buffer* buffer) = 0;
   virtual void Destroy(PJRT_Event* event) = 0;
-  virtual void Destroy(PJRT_LoadedExecutable* executable) = 0;
 };
 
 template <typename T>

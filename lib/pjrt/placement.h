@@ -13,6 +13,8 @@ struct Placement {
   // Where devices hold the same part, the first one's counts.
   absl::StatusOr<Literal> Join(std::span<const Literal> shards) const;
 
+  bool operator==(const Placement&) const = default;
+
   ArrayType whole;  // With several replicas, its first dimension counts them.
   ArrayType shard;
   Layout layout;                    // Of a shard on its device.

@@ -10,7 +10,7 @@
 
 namespace xla_dev::pjrt {
 
-// A program in a form that a plug-in compiles.
+// A program in a form that XLA compiles.
 struct Program {
   enum class Format : uint8_t { kMlir, kHloProto };
 
@@ -21,6 +21,7 @@ struct Program {
   int replicas = 1;
   int partitions = 1;
   bool tupled_parameters = false;
+  std::vector<size_t> donors;  // Of an HLO proto: parameters that are donated to no result by name.
 
   // Of a jax.export file. With several platforms, the first parameter says which one runs it. The
   // others are those of the function's `arguments` that it uses.
@@ -32,18 +33,44 @@ struct Program {
 // XLA's flags by name, such as xla_cpu_enable_fast_math.
 using Flags = std::map<std::string, std::string>;
 
+// JAX takes these two among the flags, but to XLA they are options of the build.
+inline constexpr std::string_view kOptimizationLevel = "optimization_level";
+inline constexpr std::string_view kMemoryFittingLevel = "memory_fitting_level";
+inline bool IsEffortOption(std::string_view name) {
+  return name == kOptimizationLevel || name == kMemoryFittingLevel;
+}
+
+// How a compiled program uses one of its parameters.
+struct ParameterUse {
+  // The result that is written over it, if the program donates it to one.
+  std::optional<size_t> overwritten_by;
+  bool is_donated = false;  // Its buffer is gone after a step.
+  // If it is not donated, a result that is its new value, as updated weights are.
+  std::optional<size_t> updated_as;
+
+  bool decides_control = false;  // How often a loop runs, or which branch is taken.
+  bool decides_work = false;     // That, or how long a sort or a library's call takes.
+  Domain domain;
+};
+
+// What goes into one of a compiled program's results.
+struct ResultOrigin {
+  bool from_f16 = false;
+  bool from_bf16 = false;  // Or from a float that is narrower still.
+  bool is_random = false;  // XLA's own generator gives it other values in each run.
+};
+
 // What a compiled program takes and gives.
 struct Signature {
   std::string name;
   std::vector<Placement> parameters;
   std::vector<Placement> results;
-  // The result that is written over each parameter, if the program donates it.
-  std::vector<std::optional<size_t>> overwritten_by;
+  std::vector<ParameterUse> uses;     // For each parameter.
+  std::vector<ResultOrigin> origins;  // For each result.
 
-  // XLA's cost analysis takes the body of a loop once, and the dearest branch of a conditional.
-  bool has_control_flow = false;
-  bool uses_f16 = false;
-  bool uses_bf16 = false;  // Or a float that is narrower still.
+  // XLA's cost analysis takes the body of a loop once, only the dearest branch of a conditional,
+  // and nothing of a call to a library such as cuBLAS.
+  bool has_uncounted_work = false;
 };
 
 }  // namespace xla_dev::pjrt

@@ -1,84 +1,80 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
-#include "pjrt/client.h"
+#include "pjrt/xla.h"
 #include "xla_dev/base/status.h"
 
 namespace xla_dev::pjrt {
 
-// One array as each device takes it.
-using Shards = std::vector<Literal>;
-absl::StatusOr<Shards> Distribute(const Client& client, const Placement& placement,
-                                  const Literal& array);
-
-// Waits for all of `events`, and lets go of them.
-absl::Status AwaitAll(Client& client, std::vector<Event>& events);
-
 // Runs an executable again and again, on arguments that stay on its devices. What the program
-// donates is state: each step's result takes its place for the next.
+// donates to a result of the same shape is state: each step's result takes its place for the next.
 class Stepper {
  public:
-  struct Options {
-    int first_device = 0;       // As it was compiled.
-    bool carries_state = true;  // Otherwise nothing is donated.
+  // Waits for one step, and reads some of its results. It can serve one step after another.
+  class Reader {
+   public:
+    virtual ~Reader() = default;
+
+    // Begins to read the latest step, and returns at once.
+    virtual absl::Status Start() = 0;
+    virtual absl::Status Await() = 0;
+    // The `i`th of the results that it reads, whole and row-major. The array may be the device's own
+    // memory, so it is good only until the next Start or Reset.
+    virtual absl::StatusOr<Literal> Get(size_t i) = 0;
+    // Forgets what it has read, so that a later read that never happens shows.
+    virtual absl::Status Reset() = 0;
   };
 
-  Stepper(Client& client, const Executable& executable, const Options& options);
-  Stepper(Client& client, const Executable& executable) : Stepper(client, executable, {}) {}
+  virtual ~Stepper() = default;
 
   const Signature& signature() const { return executable_.signature; }
   bool IsState(size_t parameter) const { return state_from_[parameter].has_value(); }
-  bool IsNewState(size_t result) const;
+  bool IsNewState(size_t result) const { return is_new_state_[result]; }
 
   // `shards` must stay as they are until a step that uses them is done.
-  absl::Status StartUpload(size_t parameter, const Shards& shards);
+  virtual absl::Status StartUpload(size_t parameter, const Shards& shards) = 0;
   // The same, and waits.
-  absl::Status Upload(size_t parameter, const Shards& shards);
-  // The same for whole arrays, one for each parameter.
-  absl::Status UploadAll(std::span<const Literal> arrays);
-  // For a program of one device. `buffer` stays the caller's.
-  void LendArgument(size_t parameter, PJRT_Buffer* buffer) {
-    lanes_.front().arguments[parameter] = buffer;
-  }
+  virtual absl::Status Upload(size_t parameter, const Shards& shards) = 0;
+  // Uses the argument that `owner`, a stepper of the same Xla, has. The program must not donate it.
+  virtual absl::Status Share(size_t parameter, const Stepper& owner) = 0;
 
-  // Launches a step, and lets go of the results of the one before.
-  absl::Status Enqueue();
-  // Waits for the latest step.
-  absl::Status Await();
-  absl::Status Step() {
+  virtual absl::Status Enqueue() = 0;
+  // Waits for the latest step, unless a Reader has been started on it.
+  virtual absl::Status Await() = 0;
+  virtual absl::Status Step() {
     XLA_DEV_RETURN_IF_ERROR(Enqueue());
     return Await();
   }
+  // Frees the latest step's results and the state.
+  virtual absl::Status Release() = 0;
 
-  // These are of the latest step. The events, one for each device, can be taken in place of Await.
-  std::vector<Event> TakeEvents();
-  // Whole, and row-major.
+  virtual absl::StatusOr<std::unique_ptr<Reader>> NewReader(std::vector<size_t> results) = 0;
+
+  // Uploads whole arrays, one for each parameter.
+  absl::Status UploadAll(std::span<const Literal> arrays);
+  // Shows the latest step's results to `visit`, one at a time, so that only one needs memory.
+  absl::Status ForEachResult(absl::FunctionRef<absl::Status(size_t, const Literal&)> visit);
+  // Copies of all of them.
   absl::StatusOr<std::vector<Literal>> Download();
-  // The same in steps, for memory that is used again.
-  absl::StatusOr<Shards> AllocateShards(size_t result) const;
-  absl::Status StartDownload(size_t result, const Shards& to, std::vector<Event>& pending);
-  absl::StatusOr<Literal> Assemble(size_t result, const Shards& downloaded) const;
+
+ protected:
+  Stepper(const Xla& xla, const Executable& executable, bool carries_state);
+
+  const Executable& executable() const { return executable_; }
+  // The result that takes the place of each parameter that is state.
+  const std::vector<std::optional<size_t>>& state_from() const { return state_from_; }
 
  private:
-  // One device's buffers, as the C API wants them, and their owners.
-  struct Lane {
-    std::vector<PJRT_Buffer*> arguments;
-    std::vector<PJRT_Buffer*> results;
-    std::vector<Buffer> owned_arguments;
-    std::vector<Buffer> owned_results;
-    Event done;
-  };
-
-  Client& client_;
+  const Xla& xla_;
   const Executable& executable_;
-  const int first_device_;
-  std::vector<std::optional<size_t>> state_from_;  // The result, for each parameter.
-  std::vector<int64_t> kept_parameters_;
-  std::vector<Lane> lanes_;
-  std::vector<PJRT_Buffer* const*> argument_lists_;
-  std::vector<PJRT_Buffer**> result_lists_;
-  std::vector<PJRT_Event*> events_;
+  std::vector<std::optional<size_t>> state_from_;
+  std::vector<bool> is_new_state_;
 };
+
+// Whether a parameter is state. XLA may also reuse a donated parameter's memory for a result of
+// another shape, which is no new value of it.
+bool IsCarried(const Signature& signature, size_t parameter);
 
 }  // namespace xla_dev::pjrt

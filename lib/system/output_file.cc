@@ -123,6 +123,29 @@ absl::Status ReplaceFile(const std::string& path, std::string_view contents) {
   return Annotate(Write(path, contents, Mode::kWrite), "cannot write " + Quote(path));
 }
 
+StagedFiles::~StagedFiles() {
+  std::error_code ignored;
+  for (const auto& [staged, target] : moves_) fs::remove(staged, ignored);
+}
+
+std::string StagedFiles::Stage(const std::string& path) {
+  std::error_code ignored;
+  if (IsOpenStream(path) || fs::is_other(path, ignored)) return path;
+  const fs::path target = FollowLinks(path);
+  const std::string name = fmt::format(".{}.{}", target.filename().string(), getpid());
+  return moves_.emplace_back(target.parent_path() / name, target).first;
+}
+
+absl::Status StagedFiles::Commit() {
+  for (const auto& [staged, target] : moves_) {
+    if (struct stat old{}; stat(target.c_str(), &old) == 0) chmod(staged.c_str(), old.st_mode);
+    if (rename(staged.c_str(), target.c_str()) != 0)
+      return Annotate(FromErrno(), "cannot write " + Quote(target.string()));
+  }
+  moves_.clear();
+  return absl::OkStatus();
+}
+
 absl::Status AppendToFile(const std::string& path, std::string_view contents) {
   const UniqueFd file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
   return Annotate(file.valid() ? WriteAll(file.get(), contents) : FromErrno(),

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
@@ -26,6 +27,23 @@ absl::Status CheckWritable(const std::string& path);
 // Readers see the old contents or the new, never a part. Follows symbolic links, and writes
 // straight into a device, a pipe or an open stream, which may be somebody's log.
 absl::Status ReplaceFile(const std::string& path, std::string_view contents);
+
+// Replaces several files together, or none of them.
+class StagedFiles {
+ public:
+  StagedFiles() = default;
+  StagedFiles(const StagedFiles&) = delete;
+  StagedFiles& operator=(const StagedFiles&) = delete;
+  // Removes what was written and not committed.
+  ~StagedFiles();
+
+  // Where to write what is meant for `path`. A device or a stream is written straight into.
+  std::string Stage(const std::string& path);
+  absl::Status Commit();
+
+ private:
+  std::vector<std::pair<std::filesystem::path, std::filesystem::path>> moves_;
+};
 
 absl::Status AppendToFile(const std::string& path, std::string_view contents);
 

@@ -61,30 +61,51 @@ void AddBandwidth(const Report& report, const Entry& entry, std::vector<Chart>& 
       .points.push_back({*bytes, *rate});
 }
 
+// Its sentence is of throughput, which rises with the steps in flight just as their latency does.
+bool IsStepPipeline(const Entry& entry) {
+  return entry.scenario == "streams" && entry.engine() != EngineKind::kRuntime;
+}
+
+void AddStepsInFlight(const Report& report, const Entry& entry, std::vector<Chart>& charts) {
+  const std::optional<double> ratio = entry.Summary("ratio");
+  if (!IsStepPipeline(entry) || !ratio) return;
+  const Ratio gain{*ratio, entry.Summary("low").value_or(*ratio), entry.Summary("high").value_or(*ratio)};
+  PictureIn<Strips>(
+      charts, {"Streams", "Gain of steps in flight in " + Topic(report, entry),
+               "Past the line at 1×, steps in flight pay. The whiskers are 95% intervals.",
+               Strips{{"throughput over that of one step at a time", Quantity::kFactor, Spacing::kFromZero, 1}},
+               Topic(report, entry)})
+      .rows.push_back({Join(OtherAxes(entry, {kRuntimeParam}), " / "),
+                       FormatNumber(*ratio) + "×",
+                       {{MarkShape::kWhisker, gain.low, gain.high, FormatTimes(gain)},
+                        {MarkShape::kDot, *ratio, 0, FormatTimes(gain)}}});
+}
+
 void AddLatency(const Report& report, const Entry& entry, std::vector<Chart>& charts) {
   const auto [median, p90, p99, most] =
       std::array{entry.Summary("p50_ns"), entry.Summary("p90_ns"), entry.Summary("p99_ns"),
                  entry.Summary("max_ns")};
-  if (!median || !p90 || !p99 || !most) return;
+  if (!median || !p90 || !p99 || !most || IsStepPipeline(entry)) return;
   const auto hint = [](const char* name, double time) {
     return fmt::format("{} {}", name, FormatDuration(time));
   };
   const std::optional<double> least = entry.Summary("min_ns");
   const std::optional<double> p10 = entry.Summary("p10_ns");
+  const double time = entry.Summary("time_ns").value_or(*median);
   Strips::Row row{entry.ShortName(),
-                  FormatDuration(*median),
+                  FormatDuration(time),
                   {{MarkShape::kWhisker, least.value_or(*median), *most,
                     (least ? hint("min", *least) + ", " : "") + hint("max", *most)},
                    {MarkShape::kBar, p10.value_or(*median), *p90,
                     (p10 ? hint("p10", *p10) + ", " : "") + hint("p90", *p90)},
-                   {MarkShape::kDot, *median, 0, hint("p50", *median)}}};
+                   {MarkShape::kDot, time, 0, hint("time", time) + ", " + hint("p50", *median)}}};
   if (entry.Summary("samples") >= kFewestSamplesForP99) {
     row.marks.push_back({MarkShape::kTick, *p99, 0, hint("p99", *p99)});
   }
   PictureIn<Strips>(charts,
                     {"Latency distributions", "Latency in " + entry.Topic(),
-                     "The dot and the figure are the median, the bar is p10 to p90, the tick "
-                     "is p99, and the line reaches the extremes.",
+                     "The dot and the figure are the time for each operation, as the findings give it. Of single "
+                     "latencies, the bar is p10 to p90, the tick is p99, and the line reaches the extremes.",
                      Strips{{"time of one operation", Quantity::kTime, Spacing::kLogarithmic}},
                      Topic(report, entry)})
       .rows.push_back(std::move(row));
@@ -142,7 +163,8 @@ void AddTimeline(const Report& report, const Timeline& timeline, std::vector<Cha
 }
 
 void AddRecovery(const Report& report, const Entry& entry, std::vector<Chart>& charts) {
-  const std::optional<double> outage = entry.Summary("p50_ns");
+  std::optional<double> outage = entry.Summary("time_ns");
+  if (!outage) outage = entry.Summary("p50_ns");
   if (entry.Topic() != "recovery" || !outage) return;
   const double noticed = entry.Typical("detect_ns").value_or(0);
   Strips::Row row{entry.ShortName(), FormatDuration(*outage)};
@@ -158,7 +180,7 @@ void AddRecovery(const Report& report, const Entry& entry, std::vector<Chart>& c
   PictureIn<Strips>(
       charts,
       {"Recovery", restarts ? "After a dead context" : "After a failed stream",
-       restarts ? "Medians." : "Medians. Without a fault, it is one chunk's ordinary latency.",
+       restarts ? "" : "Without a fault, it is one chunk's ordinary latency.",
        Strips{{"time since the fault", Quantity::kTime}}, Topic(report, entry)})
       .rows.push_back(std::move(row));
 }
@@ -168,6 +190,7 @@ void AddRecovery(const Report& report, const Entry& entry, std::vector<Chart>& c
 std::vector<Chart> MakeCharts(const Report& report) {
   std::vector<Chart> charts;
   for (const auto& entry : report.entries) AddSpeedUp(report, entry, charts);
+  for (const auto& entry : report.entries) AddStepsInFlight(report, entry, charts);
   for (const Timeline& timeline : report.timelines) AddTimeline(report, timeline, charts);
   for (const auto& entry : report.entries) AddRecovery(report, entry, charts);
   for (const auto& entry : report.entries) AddBandwidth(report, entry, charts);

@@ -24,6 +24,12 @@ std::optional<double> Entry::Rate(const std::string& figure) const {
   return rows[0].figures.at(figure) * rows[0].figures.at("real_time") / *time;
 }
 
+bool Entry::IsVerified() const {
+  const std::string reference = FactText(params, kCheckedAgainstParam);
+  return !error && reference != kFirstRun && reference != kDefaultFlags &&
+         FactText(params, kUnjudgedParam).empty();
+}
+
 std::string Entry::ShortName() const {
   if (scenario.empty() || !name.starts_with(scenario + "/")) return name;
   std::vector<std::string> parts = Split(name.substr(scenario.size() + 1), '/');
@@ -41,7 +47,8 @@ std::optional<Verdict> Report::verdict() const {
   const bool failed =
       std::ranges::any_of(entries, [](const Entry& one) { return one.error.has_value(); });
   if (failed) return Verdict::kFail;
-  return context.complete ? std::nullopt : std::optional(Verdict::kInconclusive);
+  const bool settled = context.complete && std::ranges::none_of(findings, &Finding::unsettled);
+  return settled ? std::nullopt : std::optional(Verdict::kInconclusive);
 }
 
 Report ReportFrom(const StoredRun& run) {
@@ -69,6 +76,21 @@ Report ReportFrom(const StoredRun& run) {
     }
   }
   return report;
+}
+
+std::string DescribeEngines(const RunContext& context, bool has_runtime) {
+  const std::string jaxlib = FactText(context.settings, "jaxlib");
+  const std::string plugin = FactText(context.settings, "plugin");
+  const std::string xla = !jaxlib.empty()   ? "JAX, with " + jaxlib
+                          : !plugin.empty() ? "the " + plugin
+                                            : "";
+  if (!has_runtime && !jaxlib.empty()) return fmt::format("This measures {}.", xla);
+  const std::string subject =
+      !has_runtime  ? xla
+      : xla.empty() ? "xla-dev's own runtime"
+                    : fmt::format("xla-dev's own runtime and, where a heading says so, {}", xla);
+  return fmt::format("This measures {}{}", subject,
+                     jaxlib.empty() ? ", not JAX. For JAX, add --python python3." : ".");
 }
 
 std::string OnDevice(const Report& report, int device) {

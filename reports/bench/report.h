@@ -10,6 +10,7 @@
 #include "reports/model/chart.h"
 #include "reports/model/context.h"
 #include "reports/model/document.h"
+#include "reports/model/engine_kind.h"
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/timeline.h"
 
@@ -19,9 +20,8 @@ namespace xla_dev::bench {
 inline constexpr double kWideInterval = 0.2;
 inline constexpr int64_t kFewestSamplesForP99 = 100;
 
-// The parameter that marks a case on a PJRT plug-in, and its value.
+// The parameter that names a case's engine, unless that is the runtime.
 inline constexpr const char* kRuntimeParam = "runtime";
-inline constexpr const char* kPluginRuntime = "pjrt";
 
 // The parameter that says what a program's results were compared with. These two of its values are
 // the same compiler's results, so they show no more than that a result repeats.
@@ -29,9 +29,14 @@ inline constexpr const char* kCheckedAgainstParam = "checked_against";
 inline constexpr const char* kFirstRun = "first run";
 inline constexpr const char* kDefaultFlags = "default flags";
 
-// A scenario has a table and a question for the runtime, and others for a plug-in.
-inline std::string TopicOf(const std::string& scenario, bool on_plugin) {
-  return on_plugin ? scenario + " on the plug-in" : scenario;
+// Present if the comparison could not judge some results: "few" or "many".
+inline constexpr const char* kUnjudgedParam = "unjudged";
+// Where a program's inputs came from: "files" or "random".
+inline constexpr const char* kInputsParam = "inputs";
+
+// A scenario has a table and a question for each engine: "transfer", or "transfer on JAX".
+inline std::string TopicOf(const std::string& scenario, EngineKind engine) {
+  return scenario + NamesOf(engine).suffix;
 }
 
 // A row as Google Benchmark has them: one repetition, or an aggregate of the repetitions.
@@ -55,8 +60,10 @@ struct Entry {
   std::optional<double> Summary(std::string_view key) const { return FactNumber(summary, key); }
   // Its name without the scenario's, and with sizes as people read them.
   std::string ShortName() const;
-  bool on_plugin() const { return FactText(params, kRuntimeParam) == kPluginRuntime; }
-  std::string Topic() const { return TopicOf(scenario, on_plugin()); }
+  EngineKind engine() const { return EngineOfWord(FactText(params, kRuntimeParam)); }
+  std::string Topic() const { return TopicOf(scenario, engine()); }
+  // Whether its data was checked against something other than its own compiler's results.
+  bool IsVerified() const;
 
   std::string name;
   std::string scenario;
@@ -77,9 +84,10 @@ struct Finding {
   std::string advice;      // What to do about an answer.
   std::string scenario;
   int device = 0;
-  bool on_plugin = false;
+  EngineKind engine = EngineKind::kRuntime;
+  bool unsettled = false;  // It says why the figures do not answer the question.
 
-  std::string Topic() const { return TopicOf(scenario, on_plugin); }
+  std::string Topic() const { return TopicOf(scenario, engine); }
 };
 
 struct Skipped {
@@ -118,6 +126,9 @@ struct Report {
   std::vector<Timeline> timelines;
   std::map<std::string, TableLayout> tables;  // By topic. One without gets a general table.
 };
+
+// A sentence on whose runtime the run measured.
+std::string DescribeEngines(const RunContext& context, bool has_runtime);
 
 // " on cuda:1", or nothing if the run had one device.
 std::string OnDevice(const Report& report, int device);

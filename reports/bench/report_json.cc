@@ -36,8 +36,7 @@ Json RowJson(const Entry& entry, size_t family, const Row& row) {
   json["scenario"] = entry.scenario;
   json["device"] = entry.device;
   json["clock"] = "host";
-  const std::string reference = FactText(entry.params, kCheckedAgainstParam);
-  json["verified"] = !entry.error && reference != kFirstRun && reference != kDefaultFlags;
+  json["verified"] = entry.IsVerified();
   json["params"] = ToJson(entry.params);
   return json;
 }
@@ -61,7 +60,8 @@ Json FindingJson(const Finding& finding) {
                  {"high", ratio->high},
                  {"pairs", ratio->pairs}});
   }
-  if (finding.on_plugin) json[kRuntimeParam] = kPluginRuntime;
+  if (finding.engine != EngineKind::kRuntime) json[kRuntimeParam] = NamesOf(finding.engine).word;
+  if (finding.unsettled) json["unsettled"] = true;
   json["values"] = ToJson(finding.values);
   if (finding.is_answer) json.update({{"answer", true}, {"advice", finding.advice}});
   return json;
@@ -168,7 +168,8 @@ Report ReportFrom(const Json& json) {
                                                .advice = one.value("advice", ""),
                                                .scenario = one.at("scenario"),
                                                .device = one.at("device"),
-                                               .on_plugin = one.contains(kRuntimeParam)});
+                                               .engine = EngineOfWord(one.value(kRuntimeParam, "")),
+ .unsettled = one.value("unsettled", false)});
       if (one.contains("ratio"))
         finding.ratio = Ratio{one["ratio"], one.value("low", 0.0), one.value("high", 0.0)};
     }

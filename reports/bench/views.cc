@@ -20,6 +20,9 @@ std::vector<JunitCase> MakeJunitCases(const Report& report) {
     cases.push_back({group, entry.name, entry.error ? kFailure : kPassed,
                      entry.error.value_or(time ? FormatDuration(*time) : "")});
   }
+  for (const Finding& one : report.findings) {
+    if (one.unsettled) cases.push_back({group, one.Topic(), kError, one.text});
+  }
   for (const Skipped& one : report.skipped)
     cases.push_back({group, one.name, kSkipped, one.reason});
   return cases;

@@ -140,17 +140,18 @@ bool WorkDiffers(const BenchmarkSamples& benchmark) {
   return false;
 }
 
-bool CompilersDiffer(const BenchmarkSamples& benchmark) {
-  std::set<double> compilers;
+// A sample without that checksum counts as having `absent`, or else does not count.
+bool ChecksumsDiffer(const BenchmarkSamples& benchmark, const char* name, std::optional<double> absent) {
+  std::set<double> checksums;
   for (const std::vector<Sample>* side : {&benchmark.base, &benchmark.candidate}) {
     for (const Sample& sample : *side) {
-      const Figure* const figure = sample.Find(kCompilerFigure);
-      if (!sample.measured()) continue;
-      compilers.insert(
-          figure == nullptr || figure->repetitions.empty() ? -1 : figure->repetitions.front());
+      const Figure* const figure = sample.Find(name);
+      const std::optional<double> checksum =
+          figure == nullptr || figure->repetitions.empty() ? absent : figure->repetitions.front();
+      if (sample.measured() && checksum) checksums.insert(*checksum);
     }
   }
-  return compilers.size() > 1;
+  return checksums.size() > 1;
 }
 
 void ApplyLimits(const BenchmarkSamples& benchmark, const Terms& terms, BenchmarkVerdict& verdict) {
@@ -205,10 +206,12 @@ absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmar
     verdict.candidate = verdict.candidate_median = Median(candidate.values);
 
   const bool both_measured = !SettleGap(base, candidate, terms, samples.paired, verdict);
-  if (both_measured && CompilersDiffer(benchmark)) {
+  if (both_measured && ChecksumsDiffer(benchmark, kCompilerFigure, -1)) {
     verdict.Suspect(
-        "the runs had different compilers; measure both with one --plugin, or both with "
+        "the runs had different compilers; measure both with one --python, one --plugin, or "
         "--platform");
+  } else if (both_measured && ChecksumsDiffer(benchmark, kInputsFigure, std::nullopt)) {
+    verdict.Suspect("the runs had different inputs; measure both with the same --input");
   } else if (both_measured && verdict.metric.figure != kWorkFigure && WorkDiffers(benchmark)) {
     verdict.Suspect(
         "the runs did different work, since each calibrates its own kernel; fix the work with "

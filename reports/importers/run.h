@@ -27,9 +27,11 @@ inline constexpr const char* kMemoryFigure = "peak_memory";
 // How much work a case of `bench streams` chose for itself, so that its kernel takes a given time.
 inline constexpr std::string_view kWorkFigure = "multiply_adds";
 
-// The checksum of the plug-in that ran a case of `bench`. It is a figure so that a CSV has it too.
-// The cases of xla-dev's own runtime and compiler have none.
+// Checksums of a case of `bench`, which are figures so that a CSV has them too. The first is of the
+// plug-in or the jaxlib that ran it; the cases of xla-dev's own runtime have none. The second is of
+// a program's inputs, and 0 if those were random.
 inline constexpr const char* kCompilerFigure = "compiler_id";
+inline constexpr const char* kInputsFigure = "inputs_id";
 
 // One benchmark in one process.
 struct Sample {

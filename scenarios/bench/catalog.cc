@@ -2,42 +2,38 @@
 
 #include <algorithm>
 
-#include "scenarios/bench/plugin/plugin_scenarios.h"
+#include "scenarios/bench/xla/xla_scenarios.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::bench {
 
 Catalog BenchCatalog() {
-  return {StreamsScenario(),
-          on_plugin::StreamsScenario(),
-          RecoveryScenario(),
-          on_plugin::RecoveryScenario(),
-          PoolScenario(),
-          TransferScenario(),
-          on_plugin::TransferScenario(),
-          DispatchScenario(),
-          on_plugin::DispatchScenario(),
-          LaunchScenario(),
-          MemoryScenario(),
-          ComputeScenario(),
-          DuplexScenario(),
-          PeerScenario(),
-          CollectivesScenario(),
-          ShortcutsScenario(),
-          HloScenario(),
-          on_plugin::HloScenario()};
+  using enum EngineKind;
+  Catalog catalog;
+  const auto add = [&](EngineKind engine, const Catalog& scenarios) {
+    for (const Scenario& scenario : scenarios) catalog.emplace_back(scenario).engine = engine;
+  };
+  add(kRuntime, {StreamsScenario(), RecoveryScenario(), PoolScenario(), TransferScenario(),
+                 DispatchScenario(), LaunchScenario(), MemoryScenario(), ComputeScenario(),
+                 DuplexScenario(), PeerScenario(), CollectivesScenario(), ShortcutsScenario(),
+                 HloScenario()});
+  add(kPlugin, {on_xla::HloScenario(), on_xla::DonationScenario(), on_xla::StreamsScenario(),
+                on_xla::RecoveryScenario(), on_xla::TransferScenario(kPlugin),
+                on_xla::DispatchScenario()});
+  add(kJax, {on_xla::HloScenario(), on_xla::DonationScenario(), on_xla::StreamsScenario(),
+             on_xla::TransferScenario(kJax), on_xla::DispatchScenario(), on_xla::LaunchScenario()});
+  return catalog;
 }
 
 absl::Status ApplySuite(const std::string& name, Selection& selection) {
   const std::vector<std::string> known = {"gate", "driver"};
   if (std::ranges::count(known, name) == 0)
     return InvalidArgument("{}", DescribeUnknown("suite", name, known));
-  if (!selection.sets.empty() || !selection.modules.empty() || !selection.programs.empty() ||
-      selection.names_plugin) {
+  if (!selection.sets.empty() || selection.program_engine || selection.named_engine != EngineKind::kRuntime) {
     return InvalidArgument(
-        "a suite's cases are fixed, so --suite goes with neither --set nor --hlo, --program or "
-        "--plugin");
+        "a suite's cases are fixed, so --suite goes with neither --set nor --hlo, --program, "
+        "--plugin or --python");
   }
   // None of the gate's sizes its work by the machine's speed, and none is a bare hand-off between
   // threads, whose time depends on where the scheduler puts them. Stored baselines rely on these

@@ -11,7 +11,7 @@ namespace xla_dev::bench {
 
 inline constexpr const char* kCollectivesScenario = "collectives";
 
-// In the order they run.
+// Each engine's, in the order they run.
 Catalog BenchCatalog();
 
 Scenario StreamsScenario();

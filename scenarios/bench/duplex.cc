@@ -19,7 +19,7 @@ absl::StatusOr<std::vector<Group>> PlanDuplex(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpDuplex(GroupContext& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpDuplex(RuntimeTestbed& group, const Params& params) {
   std::vector<VerifiedCopy::Route> routes;
   if (params.word("flow") != "down") routes.push_back(VerifiedCopy::Route::kUpload);
   if (params.word("flow") != "up") routes.push_back(VerifiedCopy::Route::kDownload);

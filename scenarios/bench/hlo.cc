@@ -12,16 +12,15 @@ constexpr const char* kDeviceNote = "event_ns";
 
 class ModuleRuns final : public Workload {
  public:
-  ModuleRuns(GroupContext& group, std::unique_ptr<XlaDevice> device, ModuleFixture& fixture,
+  ModuleRuns(RuntimeTestbed& group, std::unique_ptr<XlaDevice> device, ModuleFixture& fixture,
              std::array<OpValues, ModuleFixture::kSets> inputs)
       : group_(group), device_(std::move(device)), fixture_(fixture), inputs_(std::move(inputs)) {}
 
   Traits traits() const override {
     return {.bytes_per_operation = fixture_.work().bytes,
             .fewest_operations = 2,
-            .derived = {{Number("flops", Quantity::kCount, fixture_.work().flops),
-                         Number(kNotFiniteParam, Quantity::kFactor, fixture_.ShareNotFinite()),
-                         fixture_.checked_against(), fixture_.products()}}};
+            .derived = fixture_.derived().With({Number("flops", Quantity::kCount, fixture_.work().flops),
+                         Number(kNotFiniteParam, Quantity::kFactor, fixture_.ShareNotFinite())})};
   }
 
   absl::Status TakeTurn(Turn& turn) override {
@@ -61,7 +60,7 @@ class ModuleRuns final : public Workload {
     CompilationCache cache(group_.backend());
 
     const Nanos start = Now();
-    XLA_DEV_ASSIGN_OR_RETURN(Function function, Function::FromHlo(group_.module().text));
+    XLA_DEV_ASSIGN_OR_RETURN(Function function, Function::FromHlo(group_.module().hlo_text));
     CompileOp compile(cache, std::move(function), {}, /*must_compile=*/true);
     XLA_DEV_ASSIGN_OR_RETURN(const CompileOp::Result compiled,
                              compile.Compute(*device_, inputs_[set]));
@@ -74,7 +73,7 @@ class ModuleRuns final : public Workload {
     return fixture_.VerifyOnDevice(*device_, set, outputs);
   }
 
-  GroupContext& group_;
+  RuntimeTestbed& group_;
   const std::unique_ptr<XlaDevice> device_;
   ModuleFixture& fixture_;
   const std::array<OpValues, ModuleFixture::kSets> inputs_;
@@ -83,17 +82,17 @@ class ModuleRuns final : public Workload {
 
 absl::StatusOr<std::vector<Group>> PlanHlo(const PlanRequest& request) {
   std::vector<Group> groups;
-  for (const UserModule& module : request.modules) {
+  for (const UserProgram& module : request.programs) {
     groups.push_back(ModuleFixture::PlanGroup(module, ModuleFixture::kSets));
     groups.back().cases = {{.params = {{Word("module", module.label)}}}};
   }
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpHlo(GroupContext& group, const Params& /*params*/) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpHlo(RuntimeTestbed& group, const Params& /*params*/) {
   XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
                            XlaDevice::Create(group.backend(), {.stream_mode = StreamMode::kMulti}));
-  XLA_DEV_ASSIGN_OR_RETURN(const auto module, ParseHlo(group.module().text));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto module, ParseHlo(group.module().hlo_text));
   XLA_DEV_ASSIGN_OR_RETURN(ModuleFixture* const fixture,
                            group.Shared<ModuleFixture>(device.get(), module, std::vector<bool>()));
   std::array<OpValues, ModuleFixture::kSets> inputs;

@@ -33,7 +33,7 @@ absl::StatusOr<FunctionBody> BuildAdd(std::span<const Argument> arguments) {
 
 class Launches final : public Workload {
  public:
-  Launches(GroupContext& group, XlaDevice& device, const Params& params)
+  Launches(RuntimeTestbed& group, XlaDevice& device, const Params& params)
       : device_(device),
         misses_(params.word("cache") == "miss"),
         in_one_op_(params.word("op") == "launch"),
@@ -142,7 +142,7 @@ class Launches final : public Workload {
 
 // The cases share one stream, so that none differs by where its thread happens to run.
 struct SharedDevice {
-  static absl::StatusOr<std::unique_ptr<SharedDevice>> Create(GroupContext& group) {
+  static absl::StatusOr<std::unique_ptr<SharedDevice>> Create(RuntimeTestbed& group) {
     XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
                              XlaDevice::Create(group.backend(), {}));
     return std::make_unique<SharedDevice>(SharedDevice{std::move(device)});
@@ -150,7 +150,7 @@ struct SharedDevice {
   std::unique_ptr<XlaDevice> device;
 };
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpLaunch(GroupContext& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpLaunch(RuntimeTestbed& group, const Params& params) {
   XLA_DEV_ASSIGN_OR_RETURN(const SharedDevice* shared, group.Shared<SharedDevice>());
   return std::make_unique<Launches>(group, *shared->device, params);
 }
@@ -228,8 +228,7 @@ std::vector<Finding> ConcludeLaunch(const Measured& cases, const DeviceDescripti
         std::ranges::none_of(findings, &Finding::is_answer)) {
       findings.insert(findings.begin(),
                       AsAnswer(finding, IsClearlyAbove(*finding.ratio)
-                                            ? "Pad inputs to a few shapes, and keep values that "
-                                              "change out of static arguments."
+                                            ? "Give a Function few shapes: each new one compiles."
                                             : "Compiling so small a function costs little here."));
     } else {
       findings.push_back(std::move(finding));

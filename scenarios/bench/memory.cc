@@ -12,7 +12,7 @@ namespace {
 // One operation takes a block and gives it back.
 class Allocate final : public Workload {
  public:
-  Allocate(GroupContext& group, bool cached, size_t bytes, std::unique_ptr<ScratchStream> scratch)
+  Allocate(RuntimeTestbed& group, bool cached, size_t bytes, std::unique_ptr<ScratchStream> scratch)
       : group_(group), cached_(cached), bytes_(bytes), scratch_(std::move(scratch)) {}
 
   absl::Status TakeTurn(Turn& turn) override {
@@ -42,7 +42,7 @@ class Allocate final : public Workload {
     return absl::OkStatus();
   }
 
-  GroupContext& group_;
+  RuntimeTestbed& group_;
   const bool cached_;
   const size_t bytes_;
   const std::unique_ptr<ScratchStream> scratch_;
@@ -75,7 +75,7 @@ absl::StatusOr<std::vector<Group>> PlanMemory(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpMemory(GroupContext& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpMemory(RuntimeTestbed& group, const Params& params) {
   if (params.word("operation") == "copy")
     return MakeCopyWorkload(group, {VerifiedCopy::Route::kOnDevice}, params.integer("bytes"));
   XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<ScratchStream> scratch,
@@ -109,7 +109,7 @@ std::vector<Finding> ConcludeMemory(const Measured& cases, const DeviceDescripti
                  BaselineOf(cases, *cached), "from the cache", *cached);
     if (cached == compared.back()) {
       finding = AsAnswer(finding, IsClearlyAbove(*cached->speed)
-                                      ? "Keep your framework's caching allocator on."
+                                      ? "Take device memory from the runtime's allocator."
                                       : "The allocator's cache saves little here.");
     }
     findings.push_back(std::move(finding));

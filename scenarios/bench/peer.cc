@@ -25,7 +25,7 @@ absl::StatusOr<std::vector<Group>> PlanPeer(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpPeer(GroupContext& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpPeer(RuntimeTestbed& group, const Params& params) {
   XLA_DEV_ASSIGN_OR_RETURN(StreamExecutor* const peer, group.backend().platform().ExecutorForDevice(
                                                            static_cast<int>(params.integer("to"))));
   XLA_DEV_ASSIGN_OR_RETURN(const bool direct, group.executor().EnablePeerAccess(*peer));

@@ -14,7 +14,7 @@ namespace {
 // Every thread gets a stream, perhaps uses it, and lets it go, again and again.
 class Loans final : public Workload {
  public:
-  Loans(GroupContext& group, const Params& params, StepCounters& counters)
+  Loans(RuntimeTestbed& group, const Params& params, StepCounters& counters)
       : group_(group),
         counters_(counters),
         pooled_(params.word("acquire") == "pooled"),
@@ -98,7 +98,7 @@ class Loans final : public Workload {
     });
   }
 
-  GroupContext& group_;
+  RuntimeTestbed& group_;
   StepCounters& counters_;
   const bool pooled_;
   const bool works_;
@@ -129,7 +129,7 @@ absl::StatusOr<std::vector<Group>> PlanPool(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpPool(GroupContext& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpPool(RuntimeTestbed& group, const Params& params) {
   XLA_DEV_ASSIGN_OR_RETURN(StepCounters* const counters,
                            group.Shared<StepCounters>(static_cast<int>(params.integer("threads"))));
   return std::make_unique<Loans>(group, params, *counters);

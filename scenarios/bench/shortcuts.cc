@@ -38,7 +38,7 @@ bool MovesData(std::string_view technique) {
 
 // Both variants move the same literal to and from the same buffer.
 struct ShortcutFixture {
-  static absl::StatusOr<std::unique_ptr<ShortcutFixture>> Create(GroupContext& group,
+  static absl::StatusOr<std::unique_ptr<ShortcutFixture>> Create(RuntimeTestbed& group,
                                                                  const Params& params) {
     const bool gathers = params.word("technique").starts_with("gather");
     constexpr int64_t kLeaves = 64;
@@ -170,7 +170,7 @@ absl::StatusOr<std::vector<Group>> PlanShortcuts(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpShortcuts(GroupContext& group,
+absl::StatusOr<std::unique_ptr<Workload>> SetUpShortcuts(RuntimeTestbed& group,
                                                          const Params& params) {
   if (MovesData(params.word("technique"))) {
     XLA_DEV_ASSIGN_OR_RETURN(ShortcutFixture* const fixture, group.Shared<ShortcutFixture>(params));

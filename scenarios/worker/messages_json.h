@@ -55,11 +55,12 @@ XLA_DEV_FIELDS(Timeline::Span, stream, kind, kernel, bytes, start, end, awaited)
 XLA_DEV_FIELDS(Timeline, spans, dropped)
 
 namespace pjrt {
-XLA_DEV_FIELDS(Plugin, name, path, options)
-XLA_DEV_FIELDS(ClientOptions, plugin, first_device, devices)
-XLA_DEV_FIELDS(PluginDescription, platform, platform_version, api_version, stablehlo_version,
+XLA_DEV_FIELDS(Plugin, name, path, options, file)
+XLA_DEV_FIELDS(XlaDescription, platform, platform_version, jaxlib_version, api_version, stablehlo_version,
                has_profiler, devices)
 }  // namespace pjrt
+XLA_DEV_FIELDS(Engine, kind, platform, plugin, python)
+XLA_DEV_FIELDS(XlaOptions, engine, first_device, devices)
 
 template <typename Message>
 std::string Encode(const Message& message) {

@@ -6,6 +6,7 @@
 
 #include <cstdlib>
 
+#include "jax/jax.h"
 #include "scenarios/worker/worker_process.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/text.h"
@@ -15,16 +16,35 @@
 namespace xla_dev {
 namespace {
 
-void PrepareForPlugin() {
-  // XLA logs freely. The parent keeps the log, for the line that says why a worker died.
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-    dup2(Subprocess::kFirstPassedFd + 2, stream);
+absl::StatusOr<std::unique_ptr<pjrt::Xla>> OpenPlugin(const XlaOptions& options) {
   // The CPU plug-in takes each result from malloc, and whether that costs fresh pages at each step
   // is otherwise a matter of chance. The first limit is glibc's greatest, which a process with JAX
   // soon reaches by itself. The others keep freed memory.
   mallopt(M_MMAP_THRESHOLD, 32 * kMiB);
   mallopt(M_TRIM_THRESHOLD, INT32_MAX);
   mallopt(M_TOP_PAD, 64 * kMiB);
+  const pjrt::Plugin& plugin = options.engine.plugin;
+  auto opened = pjrt::Client::Open({plugin, options.first_device, options.devices});
+  const std::string with_options =
+      plugin.options.empty() ? "" : ", with the create_options of " + Printable(plugin.file);
+  XLA_DEV_RETURN_IF_ERROR(
+      Annotate(opened.status(), "the plug-in " + Printable(plugin.path) + with_options));
+  return *std::move(opened);
+}
+
+// The allocator stays as the user has set it, since it can decide much of a step's time in JAX.
+absl::StatusOr<std::unique_ptr<pjrt::Xla>> OpenJax(const XlaOptions& options) {
+  const Engine& engine = options.engine;
+  const std::string whose = "the JAX of " + Printable(engine.python);
+  auto opened =
+      jax::Jax::Open(engine.platform == "host" ? "cpu" : "", options.first_device, options.devices);
+  XLA_DEV_RETURN_IF_ERROR(Annotate(opened.status(), whose));
+  const std::string& platform = (*opened)->description().platform;
+  if (engine.platform != "cuda" || platform == "cuda") return *std::move(opened);
+  return Unavailable(
+      "{} does not see the GPU, and would run on the {}. Install 'jax[cuda13]' there and leave "
+      "JAX_PLATFORMS unset, or pass --platform host to use the CPU",
+      whose, platform);
 }
 
 }  // namespace
@@ -33,7 +53,6 @@ absl::Status Worker::Run(Service service, std::string platform_name) {
   prctl(PR_SET_NAME, "xla-dev-worker");
   absl::StatusOr<Watchdog> watchdog = Watchdog::Attach(UniqueFd(Subprocess::kFirstPassedFd + 1));
   if (!watchdog.ok()) return InvalidArgument("{} is for xla-dev's own use", kWorkerCommand);
-  if (platform_name == kOnPlugin) PrepareForPlugin();
   Worker worker(std::move(platform_name), *std::move(watchdog));
   OnUncaughtException(
       [&](const std::string& cause) { worker.Fail(ResourceExhausted("{}", cause)); });
@@ -42,7 +61,7 @@ absl::Status Worker::Run(Service service, std::string platform_name) {
 
 std::optional<std::string> Worker::Receive() {
   std::optional<std::string> line = channel_.Receive();
-  if (line && !platform_ && platform_name_ != kOnPlugin && platform_name_ != kNoPlatform) {
+  if (line && !platform_ && platform_name_ != kNoPlatform) {
     absl::StatusOr<std::unique_ptr<Platform>> platform =
         platform_name_ == kOnSensors ? OpenAcceleratorSensors() : OpenPlatform(platform_name_);
     if (!platform.ok()) Fail(platform.status());
@@ -51,15 +70,16 @@ std::optional<std::string> Worker::Receive() {
   return line;
 }
 
-absl::StatusOr<pjrt::Client*> Worker::OpenClient(const pjrt::ClientOptions& options) {
-  if (client_ && options == client_options_) return client_.get();
-  client_.reset();
-  absl::StatusOr<std::unique_ptr<pjrt::Client>> opened = pjrt::Client::Open(options);
-  XLA_DEV_RETURN_IF_ERROR(
-      Annotate(opened.status(), "the plug-in " + Printable(options.plugin.path)));
-  client_ = *std::move(opened);
-  client_options_ = options;
-  return client_.get();
+absl::StatusOr<pjrt::Xla*> Worker::OpenXla(const XlaOptions& options) {
+  if (xla_ && options == xla_options_) return xla_.get();
+  xla_.reset();
+  // XLA logs freely. The parent keeps the log, for the line that says why a worker died.
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+    dup2(Subprocess::kFirstPassedFd + 2, stream);
+  XLA_DEV_ASSIGN_OR_RETURN(
+      xla_, options.engine.kind == EngineKind::kJax ? OpenJax(options) : OpenPlugin(options));
+  xla_options_ = options;
+  return xla_.get();
 }
 
 void Worker::Fail(const absl::Status& error) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pjrt/client.h"
+#include "scenarios/worker/engine.h"
 #include "scenarios/worker/messages.h"
 #include "scenarios/worker/watchdog.h"
 #include "system/channel.h"
@@ -9,10 +9,8 @@
 
 namespace xla_dev {
 
-// Stands for the platform of a worker that uses a plug-in, and none of the runtime's platforms.
-inline constexpr const char* kOnPlugin = "plugin";
-
-// The same for a worker that only reads files, and for one that only reads sensors.
+// These stand for the platform of a worker that opens none at first, and of one that only reads
+// sensors.
 inline constexpr const char* kNoPlatform = "none";
 inline constexpr const char* kOnSensors = "sensors";
 
@@ -46,8 +44,8 @@ class Worker {
 
   // From the first request on.
   Platform& platform() const { return *platform_; }
-  // For a worker kOnPlugin. Other options end the client that it had before.
-  absl::StatusOr<pjrt::Client*> OpenClient(const pjrt::ClientOptions& options);
+  // Other options end what it had open before. JAX takes only the first that it is given.
+  absl::StatusOr<pjrt::Xla*> OpenXla(const XlaOptions& options);
   Watchdog& watchdog() { return watchdog_; }
 
  private:
@@ -59,8 +57,8 @@ class Worker {
   Channel channel_{UniqueFd(Subprocess::kFirstPassedFd)};
   Watchdog watchdog_;
   std::unique_ptr<Platform> platform_;
-  pjrt::ClientOptions client_options_;
-  std::unique_ptr<pjrt::Client> client_;
+  XlaOptions xla_options_;
+  std::unique_ptr<pjrt::Xla> xla_;
 };
 
 }  // namespace xla_dev

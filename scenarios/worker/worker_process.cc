@@ -2,11 +2,14 @@
 
 #include <poll.h>
 
+#include <filesystem>
 #include <utility>
 #include <vector>
 
 #include <re2/re2.h>
 
+#include "jax/jax.h"
+#include "scenarios/worker/worker.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -29,6 +32,20 @@ std::string LastWords(const MemoryFile& log) {
   return words;
 }
 
+// It lies beside the program in a build folder, and among its libraries once installed.
+absl::StatusOr<std::string> FindPythonWorker() {
+  constexpr const char* kName = "xla-dev-python-worker";
+  std::error_code error;
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
+  for (const auto& path : {folder / kName, folder.parent_path() / "lib/xla-dev" / kName}) {
+    if (std::filesystem::exists(path, error)) return path.string();
+  }
+  return NotFound(
+      "to use JAX, xla-dev needs the file {}, in {} or in ../lib/xla-dev from there. Copy it along "
+      "with the program, or install xla-dev",
+      kName, Printable(folder.string()));
+}
+
 }  // namespace
 
 WorkerProcess::WorkerProcess(Channel channel, Watchdog watchdog, MemoryFile log,
@@ -40,13 +57,26 @@ WorkerProcess::WorkerProcess(Channel channel, Watchdog watchdog, MemoryFile log,
 
 absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::string& service,
                                                                     const std::string& platform) {
+  // /proc/self/exe stays the same program even if it is rebuilt during the run.
+  return Spawn("/proc/self/exe", {"xla-dev", kWorkerCommand, service, platform});
+}
+
+absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Start(const std::string& service,
+                                                                    const Engine& engine) {
+  if (engine.kind == EngineKind::kRuntime) return Start(service, engine.platform);
+  if (engine.kind == EngineKind::kPlugin) return Start(service, kNoPlatform);
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string library, FindPythonWorker());
+  return Spawn(engine.python, {engine.python, "-c", jax::BindingScript(), library, service});
+}
+
+absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Spawn(
+    const std::string& executable, std::vector<std::string> arguments) {
   XLA_DEV_ASSIGN_OR_RETURN(auto ends, Channel::CreatePair());
   XLA_DEV_ASSIGN_OR_RETURN(Watchdog watchdog, Watchdog::Create());
   XLA_DEV_ASSIGN_OR_RETURN(MemoryFile log, MemoryFile::Create());
-  // /proc/self/exe stays the same program even if it is rebuilt during the run.
   XLA_DEV_ASSIGN_OR_RETURN(
       std::unique_ptr<Subprocess> process,
-      Subprocess::Start("/proc/self/exe", {"xla-dev", kWorkerCommand, service, platform},
+      Subprocess::Start(executable, std::move(arguments),
                         {ends.second.fd(), watchdog.fd(), log.fd()}));
   return std::unique_ptr<WorkerProcess>(new WorkerProcess(
       std::move(ends.first), std::move(watchdog), std::move(log), std::move(process)));

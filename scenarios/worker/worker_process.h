@@ -6,6 +6,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "scenarios/worker/engine.h"
 #include "scenarios/worker/messages.h"
 #include "scenarios/worker/watchdog.h"
 #include "system/channel.h"
@@ -21,9 +22,12 @@ inline constexpr const char* kWorkerCommand = "internal-worker";
 // whatever happens to one, the parent lives to report it.
 class WorkerProcess {
  public:
-  // `service` names what the worker answers; app/main.cc has the list.
+  // `service` names what the worker answers; app/services.h has the list.
   static absl::StatusOr<std::unique_ptr<WorkerProcess>> Start(const std::string& service,
                                                               const std::string& platform);
+  // A worker for JAX is the user's Python, which loads xla-dev's code as a library.
+  static absl::StatusOr<std::unique_ptr<WorkerProcess>> Start(const std::string& service,
+                                                              const Engine& engine);
 
   // Returns when one of them may have replied, a signal has come, or a tenth of a second is over.
   static void AwaitAny(std::span<WorkerProcess* const> workers);
@@ -53,6 +57,9 @@ class WorkerProcess {
   // The case that the last error belongs to.
   size_t active_case() const { return watchdog_.active_case(); }
 
+  // What XLA has printed so far.
+  std::string ReadLog() const { return log_.ReadEnd(); }
+
   // Lets the worker release its device and exit.
   absl::Status Finish(Nanos limit = 30 * kSecond);
 
@@ -60,13 +67,15 @@ class WorkerProcess {
   WorkerProcess(Channel channel, Watchdog watchdog, MemoryFile log,
                 std::unique_ptr<Subprocess> process);
 
+  static absl::StatusOr<std::unique_ptr<WorkerProcess>> Spawn(const std::string& executable,
+                                                              std::vector<std::string> arguments);
   void SendLine(const std::string& line, Nanos timeout);
   absl::StatusOr<std::optional<std::string>> PollLine();
   absl::StatusOr<std::string> AwaitLine();
 
   Channel channel_;
   Watchdog watchdog_;
-  MemoryFile log_;  // What a plug-in prints.
+  MemoryFile log_;  // What XLA prints.
   Nanos timeout_ = 0;
   bool asked_before_ = false;
   std::unique_ptr<Subprocess> process_;

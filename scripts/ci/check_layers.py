@@ -8,7 +8,8 @@ from pathlib import Path
 # Each layer, and those it may include, along with whatever they may.
 ARROWS = {
     "app": ["scenarios"],
-    "scenarios": ["reports", "platforms", "pjrt", "collectives"],
+    "scenarios": ["reports", "platforms", "jax", "collectives"],
+    "jax": ["pjrt"],
     "collectives": ["system", "backends/cuda"],
     "reports": ["system"],
     "pjrt": ["shape", "stream_executor"],
@@ -40,7 +41,7 @@ CONFINED = {
 PRODUCTS = ("bench", "gate", "check", "run")
 
 # Outside the products' folders, only these may include them.
-SEE_ALL_PRODUCTS = ("app/main.cc", "reports/any_report.")
+SEE_ALL_PRODUCTS = ("app/main.cc", "app/services.h", "reports/any_report.")
 
 
 def reach(layer: str) -> set[str]:

@@ -26,7 +26,7 @@ absl::Status TakeOneTurnEach(const Plan& plan, Platform& platform) {
   for (const Group& group : plan.groups) {
     XLA_DEV_ASSIGN_OR_RETURN(const auto backend,
                              Backend::Create(platform, {.allowed_devices = std::set{0}}));
-    GroupContext context(*backend, nullptr,
+    RuntimeTestbed context(*backend, nullptr,
                          group.module != nullptr ? group.module->source : ModuleSource());
     for (const Case& one : group.cases) {
       XLA_DEV_ASSIGN_OR_RETURN(const auto workload, plan.scenario->set_up(context, one.params));
@@ -75,7 +75,7 @@ TEST_P(FailingCallsTest, GiveAClearErrorAndLeakNothing) {
     selection.modules = {
         LoadUserModule(
             "mlp",
-            plugin::ProgramFile::Open(XLA_DEV_TEST_DATA "/hlo/cases/t2_mlp/module.hlo", {}).value())
+            engine::ProgramFile::Open(XLA_DEV_TEST_DATA "/hlo/cases/t2_mlp/module.hlo", {}).value())
             .value()};
   const DeviceDescription device{.total_memory = 1 << 28, .free_memory = 1 << 28};
   const Plan plan =

@@ -6,7 +6,7 @@ namespace xla_dev::bench {
 namespace {
 
 struct Log {
-  static absl::StatusOr<std::unique_ptr<Log>> Create(GroupContext& /*group*/) {
+  static absl::StatusOr<std::unique_ptr<Log>> Create(RuntimeTestbed& /*group*/) {
     return std::make_unique<Log>();
   }
 
@@ -41,13 +41,13 @@ class GroupRunnerTest : public DeviceTest {
  protected:
   absl::Status Run(const std::string& letters, const TimingOptions& timing) {
     const Scenario scenario{
-        .set_up = [](GroupContext& group,
+        .set_up = [](RuntimeTestbed& group,
                      const Params& params) -> absl::StatusOr<std::unique_ptr<Workload>> {
           return std::make_unique<Scripted>(*Must(group.Shared<Log>()), params.word("letter")[0]);
         }};
     std::vector<Params> cases;
     for (const char letter : letters) cases.push_back({{Word("letter", {letter})}});
-    GroupContext group(backend(), nullptr);
+    RuntimeTestbed group(backend(), nullptr);
     absl::Status status =
         GroupRunner(group, timing, watchdog_).Run(scenario, cases, [&](const Reply& reply) {
           replies_.push_back(reply);

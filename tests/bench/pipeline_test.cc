@@ -42,7 +42,7 @@ TEST_F(PipelineTest, WrongInputToAnyOneChunkIsCaught) {
 }
 
 TEST_F(PipelineTest, AKernelThatNeverRanIsCaught) {
-  GroupContext group(backend(), nullptr);
+  RuntimeTestbed group(backend(), nullptr);
   const auto counters = Must(StepCounters::Create(group, 2));
   ASSERT_OK(counters->Reset(Pattern(1)));
   Stream& stream = NewStream();

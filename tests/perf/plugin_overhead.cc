@@ -2,7 +2,7 @@
 
 #include "pjrt/api/api_client.h"
 #include "pjrt/stepper.h"
-#include "scenarios/plugin/small_programs.h"
+#include "scenarios/engine/small_programs.h"
 #include "tests/perf/ratio.h"
 
 namespace xla_dev {
@@ -58,7 +58,7 @@ void MeasurePluginOverhead() {
   for (const auto& [words, arrays, steps] :
        {std::tuple{4, 1, 2000}, {4, 16, 500}, {1 << 20, 1, 20}}) {
     const pjrt::Executable executable =
-        client->Compile(plugin::AddOne(words, arrays, false)).value();
+        client->Compile(engine::AddOne(words, arrays, false)).value();
     const Literal input = CreateArray(executable.signature.parameters[0].shard).value();
     pjrt::Stepper stepper(*client, executable);
     Require(stepper.UploadAll(std::vector(arrays, input)));

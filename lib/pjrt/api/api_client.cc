@@ -1,42 +1,25 @@
 #include "pjrt/api/api_client.h"
 
 #include <algorithm>
-#include <numeric>
+#include <future>
 
 #include <absl/cleanup/cleanup.h>
 
+#include "pjrt/api/jax_settings.h"
 #include "pjrt/formats/formats.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::pjrt {
-namespace {
-
-bool IsXlaGpu(const Plugin& plugin) { return plugin.name == "cuda" || plugin.name == "rocm"; }
-
-// Other plug-ins get only what the user wrote, since they may refuse a name that they do not know.
-Values CreateOptions(const ClientOptions& options) {
-  Values values = options.plugin.options;
-  if (options.plugin.name == "cpu" && options.devices > 0)
-    values.emplace("cpu_device_count", int64_t{options.first_device + options.devices});
-  if (!IsXlaGpu(options.plugin)) return values;
-  values.emplace("preallocate", false);  // Or it takes three quarters of a GPU that may be shared.
-  if (options.devices > 0) {
-    std::vector<int64_t> visible(options.devices);
-    std::iota(visible.begin(), visible.end(), options.first_device);
-    values.emplace("visible_devices", visible);
-  }
-  return values;
-}
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Client>> Client::Open(const ClientOptions& options) {
+  AnnounceKernelLibraries(options.plugin);
   XLA_DEV_ASSIGN_OR_RETURN(const Api api, Api::Load(options.plugin.path));
-  const Values values = CreateOptions(options);
+  XLA_DEV_ASSIGN_OR_RETURN(const Values values, CreateOptions(options));
   const std::vector<PJRT_NamedValue> named = WriteValues(values);
   const auto created =
       XLA_DEV_PJRT(api, Client_Create, .create_options = named.data(), .num_options = named.size());
-  if (!created.ok()) return Unavailable("it did not start: {}", Message(created.status()));
+  if (!created.ok())
+    return Unavailable("it did not start: {}", Message(created.status()));
   auto client = std::make_unique<ApiClient>(api, created->client);
   XLA_DEV_RETURN_IF_ERROR(client->ChooseDevices(
       options, IsXlaGpu(options.plugin) && !options.plugin.options.contains("visible_devices")));
@@ -67,15 +50,16 @@ absl::Status ApiClient::ChooseDevices(const ClientOptions& options, bool sees_on
   return absl::OkStatus();
 }
 
-absl::StatusOr<Executable> ApiClient::Compile(const Program& program, const Flags& flags,
+absl::StatusOr<Executable> ApiClient::CompileFor(const Program& program, const Flags& flags,
                                               int first_device) {
   if (first_device + program.devices() > std::ssize(devices_))
     return Internal("the client has too few devices for the program");
   // As in JAX. Otherwise a maximum may drop a NaN.
   Flags all_flags = flags;
   if (description_.platform == "cpu") all_flags.emplace("xla_cpu_enable_fast_min_max", "false");
-  const std::string options =
-      WriteCompileOptions(program, all_flags, std::span(device_ids_).subspan(first_device));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const std::string options,
+      WriteCompileOptions(program, all_flags, std::span(device_ids_).subspan(first_device)));
   const std::string_view format = program.format == Program::Format::kMlir ? "mlir" : "hlo";
   const PJRT_Program code{.struct_size = PJRT_Program_STRUCT_SIZE,
                           .code = const_cast<char*>(program.code.data()),
@@ -87,7 +71,10 @@ absl::StatusOr<Executable> ApiClient::Compile(const Program& program, const Flag
       const auto compiled,
       XLA_DEV_PJRT(api_, Client_Compile, .client = client_, .program = &code,
                    .compile_options = options.data(), .compile_options_size = options.size()));
-  Executable executable{.handle = {compiled.executable, {this}},
+  const auto destroy = [this](PJRT_LoadedExecutable* loaded) {
+    XLA_DEV_PJRT(api_, LoadedExecutable_Destroy, .executable = loaded).IgnoreError();
+  };
+  Executable executable{.handle = {compiled.executable, destroy},
                         .devices = program.devices(),
                         .compile_time = Now() - start};
   XLA_DEV_RETURN_IF_ERROR(DescribeExecutable(api_, program, executable));
@@ -98,7 +85,7 @@ absl::Status ApiClient::Execute(const Executable& executable, const Launch& laun
   PJRT_ExecuteOptions options{.struct_size = PJRT_ExecuteOptions_STRUCT_SIZE,
                               .non_donatable_input_indices = launch.kept_parameters.data(),
                               .num_non_donatable_input_indices = launch.kept_parameters.size()};
-  return XLA_DEV_PJRT(api_, LoadedExecutable_Execute, .executable = executable.handle.get(),
+  return XLA_DEV_PJRT(api_, LoadedExecutable_Execute, .executable = HandleOf(executable),
                       .options = &options, .argument_lists = launch.arguments.data(),
                       .num_devices = launch.arguments.size(),
                       .num_args = executable.signature.parameters.size(),
@@ -162,7 +149,7 @@ absl::StatusOr<bool> ApiClient::IsDeleted(PJRT_Buffer* buffer) {
   return found.is_deleted;
 }
 
-absl::Status ApiClient::FailUpload(const ArrayType& type, std::string_view message,
+absl::StatusOr<Nanos> ApiClient::FailUpload(const ArrayType& type, std::string_view message,
                                    absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) {
   XLA_DEV_ASSIGN_OR_RETURN(const auto memory,
                            XLA_DEV_PJRT(api_, Device_DefaultMemory, .device = devices_.front()));
@@ -183,12 +170,24 @@ absl::Status ApiClient::FailUpload(const ArrayType& type, std::string_view messa
                            XLA_DEV_PJRT(api_, AsyncHostToDeviceTransferManager_RetrieveBuffer,
                                         .transfer_manager = manager));
   const Buffer buffer(pending.buffer_out, {this});
-  absl::Status status = use(buffer.get());
-  status.Update(XLA_DEV_PJRT(api_, AsyncHostToDeviceTransferManager_SetBufferError,
-                             .transfer_manager = manager, .error_code = PJRT_Error_Code_ABORTED,
-                             .error_message = message.data(), .error_message_size = message.size())
-                    .status());
-  return status;
+  std::promise<void> used;
+  const std::future<void> was_used = used.get_future();
+  auto failed = std::async(std::launch::async, [&]() -> absl::StatusOr<Nanos> {
+    // Long enough for a launch to have returned, or else to be waiting for this buffer.
+    was_used.wait_for(std::chrono::milliseconds(2));
+    const Nanos now = Now();
+    XLA_DEV_RETURN_IF_ERROR(
+        XLA_DEV_PJRT(api_, AsyncHostToDeviceTransferManager_SetBufferError,
+                     .transfer_manager = manager, .error_code = PJRT_Error_Code_ABORTED,
+                     .error_message = message.data(), .error_message_size = message.size())
+            .status());
+    return now;
+  });
+  const absl::Status status = use(buffer.get());
+  used.set_value();
+  XLA_DEV_ASSIGN_OR_RETURN(const Nanos failed_at, failed.get());
+  XLA_DEV_RETURN_IF_ERROR(status);
+  return failed_at;
 }
 
 void ApiClient::Destroy(PJRT_Buffer* buffer) {
@@ -197,10 +196,6 @@ void ApiClient::Destroy(PJRT_Buffer* buffer) {
 
 void ApiClient::Destroy(PJRT_Event* event) {
   XLA_DEV_PJRT(api_, Event_Destroy, .event = event).IgnoreError();
-}
-
-void ApiClient::Destroy(PJRT_LoadedExecutable* executable) {
-  XLA_DEV_PJRT(api_, LoadedExecutable_Destroy, .executable = executable).IgnoreError();
 }
 
 }  // namespace xla_dev::pjrt

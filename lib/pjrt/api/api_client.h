@@ -12,8 +12,8 @@ class ApiClient final : public Client {
 
   absl::Status ChooseDevices(const ClientOptions& options, bool sees_only_those);
 
-  const PluginDescription& description() const override { return description_; }
-  absl::StatusOr<Executable> Compile(const Program& program, const Flags& flags,
+  const XlaDescription& description() const override { return description_; }
+  absl::StatusOr<Executable> CompileFor(const Program& program, const Flags& flags,
                                      int first_device) override;
   absl::Status Execute(const Executable& executable, const Launch& launch) override;
   absl::StatusOr<Buffer> StartUpload(const Upload& upload) override;
@@ -23,7 +23,7 @@ class ApiClient final : public Client {
   absl::StatusOr<Layout> OrderOf(PJRT_Buffer* buffer) override;
   absl::StatusOr<uintptr_t> AddressOf(PJRT_Buffer* buffer) override;
   absl::StatusOr<bool> IsDeleted(PJRT_Buffer* buffer) override;
-  absl::Status FailUpload(const ArrayType& type, std::string_view message,
+  absl::StatusOr<Nanos> FailUpload(const ArrayType& type, std::string_view message,
                           absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) override;
   absl::StatusOr<Timeline> Profile(absl::FunctionRef<absl::Status()> work,
                                    size_t most_spans) override;
@@ -35,20 +35,23 @@ class ApiClient final : public Client {
  private:
   void Destroy(PJRT_Buffer* buffer) override;
   void Destroy(PJRT_Event* event) override;
-  void Destroy(PJRT_LoadedExecutable* executable) override;
 
   const Api api_;
   PJRT_Client* const client_;
   std::vector<PJRT_Device*> devices_;
   std::vector<int> device_ids_;
-  PluginDescription description_;
+  XlaDescription description_;
 };
 
+inline PJRT_LoadedExecutable* HandleOf(const Executable& executable) {
+  return static_cast<PJRT_LoadedExecutable*>(executable.handle.get());
+}
+
 // All but the devices.
-absl::StatusOr<PluginDescription> DescribePlugin(const Api& api, PJRT_Client* client);
+absl::StatusOr<XlaDescription> DescribePlugin(const Api& api, PJRT_Client* client);
 absl::StatusOr<int> IdOf(const Api& api, PJRT_Device* device);
 absl::StatusOr<DeviceDescription> DescribeDevice(const Api& api, PJRT_Device* device,
-                                                 const PluginDescription& plugin);
+                                                 const XlaDescription& plugin);
 // Fills in its signature and its costs.
 absl::Status DescribeExecutable(const Api& api, const Program& program, Executable& executable);
 

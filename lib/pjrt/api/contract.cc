@@ -159,7 +159,7 @@ absl::Status CheckRefusals(ApiClient& client, int device_id) {
                                   CompileRaw(client, "hlo", "not a proto")));
   XLA_DEV_RETURN_IF_ERROR(
       Refuses("compiling an unknown format", kInvalidArgument,
-              CompileRaw(client, "unknown", WriteCompileOptions({}, {}, {&device_id, 1}))));
+              CompileRaw(client, "unknown", *WriteCompileOptions({}, {}, {&device_id, 1}))));
   XLA_DEV_ASSIGN_OR_RETURN(const Buffer buffer, UploadFourFloats(client));
   XLA_DEV_RETURN_IF_ERROR(Refuses(
       "releasing an external reference that was never taken", kInvalidArgument,

@@ -3,7 +3,6 @@
 
 #include "pjrt/api/api_client.h"
 #include "pjrt/formats/formats.h"
-#include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::pjrt {
@@ -51,7 +50,7 @@ Costs ReadCosts(const Api& api, PJRT_Executable* executable, int devices) {
 
 }  // namespace
 
-absl::StatusOr<PluginDescription> DescribePlugin(const Api& api, PJRT_Client* client) {
+absl::StatusOr<XlaDescription> DescribePlugin(const Api& api, PJRT_Client* client) {
   XLA_DEV_ASSIGN_OR_RETURN(const auto name,
                            XLA_DEV_PJRT(api, Client_PlatformName, .client = client));
   XLA_DEV_ASSIGN_OR_RETURN(const auto version,
@@ -59,7 +58,7 @@ absl::StatusOr<PluginDescription> DescribePlugin(const Api& api, PJRT_Client* cl
   const auto listed = XLA_DEV_PJRT(api, Plugin_Attributes);
   const Values attributes =
       listed.ok() ? ReadValues(listed->attributes, listed->num_attributes) : Values();
-  return PluginDescription{
+  return XlaDescription{
       .platform = Printable({name.platform_name, name.platform_name_size}),
       .platform_version = Printable({version.platform_version, version.platform_version_size}),
       .api_version = fmt::format("{}.{}", api.table.pjrt_api_version.major_version,
@@ -79,7 +78,7 @@ absl::StatusOr<int> IdOf(const Api& api, PJRT_Device* device) {
 }
 
 absl::StatusOr<DeviceDescription> DescribeDevice(const Api& api, PJRT_Device* device,
-                                                 const PluginDescription& plugin) {
+                                                 const XlaDescription& plugin) {
   XLA_DEV_ASSIGN_OR_RETURN(const auto found,
                            XLA_DEV_PJRT(api, Device_GetDescription, .device = device));
   XLA_DEV_ASSIGN_OR_RETURN(
@@ -89,10 +88,7 @@ absl::StatusOr<DeviceDescription> DescribeDevice(const Api& api, PJRT_Device* de
                               .driver = "PJRT " + plugin.api_version,
                               .runs_on_host = plugin.platform == "cpu"};
   if (described.runs_on_host) {
-    const HostResources host = ReadHostResources();
-    described.multiprocessors = host.cores();
-    described.total_memory = host.total_memory;
-    described.free_memory = host.available_memory;
+    DescribeHostDevice(described);
   } else if (const auto memory = XLA_DEV_PJRT(api, Device_MemoryStats, .device = device);
              memory.ok() && memory->bytes_limit_is_set) {
     described.total_memory = memory->bytes_limit;
@@ -104,7 +100,7 @@ absl::StatusOr<DeviceDescription> DescribeDevice(const Api& api, PJRT_Device* de
 absl::Status DescribeExecutable(const Api& api, const Program& program, Executable& executable) {
   XLA_DEV_ASSIGN_OR_RETURN(const auto found,
                            XLA_DEV_PJRT(api, LoadedExecutable_GetExecutable,
-                                        .loaded_executable = executable.handle.get()));
+                                        .loaded_executable = HandleOf(executable)));
   const absl::Cleanup destroy = [&] {
     XLA_DEV_PJRT(api, Executable_Destroy, .executable = found.executable).IgnoreError();
   };
@@ -117,7 +113,7 @@ absl::Status DescribeExecutable(const Api& api, const Program& program, Executab
       const auto results, XLA_DEV_PJRT(api, Executable_NumOutputs, .executable = found.executable));
   XLA_DEV_ASSIGN_OR_RETURN(const auto devices,
                            XLA_DEV_PJRT(api, LoadedExecutable_AddressableDevices,
-                                        .executable = executable.handle.get()));
+                                        .executable = HandleOf(executable)));
   if (results.num_outputs == executable.signature.results.size() &&
       std::cmp_equal(devices.num_addressable_devices, executable.devices)) {
     return absl::OkStatus();

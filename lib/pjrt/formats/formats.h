@@ -35,18 +35,42 @@ std::optional<absl::StatusOr<Program>> ReadHloProto(const std::string& file);
 inline constexpr std::string_view kBytecodeMagic = "ML\xefR";
 absl::StatusOr<Program> ReadMlirBytecode(std::string_view code);
 
-// `module` is a plug-in's answer to Executable_OptimizedProgram.
+// Whether it is StableHLO text.
+inline bool IsText(const Program& program) {
+  return program.format == Program::Format::kMlir && !program.code.starts_with(kBytecodeMagic);
+}
+
+// About how many operations the file of a dump has, in text or as an HLO proto.
+size_t CountOperations(const std::string& file);
+size_t CountInstructions(const std::string& hlo_proto);
+
+// One parameter of the function `main` in StableHLO text.
+struct MainParameter {
+  std::string name;          // The user's, such as "state['w']". Empty without source lines.
+  bool is_constant = false;  // An array that the function closed over, whose values are not saved.
+};
+// Empty if the text has no such function in the form that JAX prints.
+std::vector<MainParameter> ReadMainParameters(std::string_view text);
+
+// StableHLO text in which these parameters are donated: each to its result, or else to any.
+absl::StatusOr<std::string> WithDonations(std::string_view text,
+                                          const std::map<size_t, std::optional<size_t>>& donations);
+
+// `module` is the optimised HLO proto of `program`.
 absl::StatusOr<Signature> ReadSignature(const std::string& module, const Program& program);
 
 // An HLO proto that negates an f32[4].
 Program NegationInHlo();
 
+// XLA reads a flag's value of any type from text, but a boolean only as Python spells it.
+std::string SpellFlagValue(const std::string& value);
+
 // `device_ids` has one for each of the program's devices.
-std::string WriteCompileOptions(const Program& program, const Flags& flags,
+absl::StatusOr<std::string> WriteCompileOptions(const Program& program, const Flags& flags,
                                 std::span<const int> device_ids);
 
 std::string WriteProfileOptions();
-// The operations in what a plug-in's profiler collected.
+// The operations in what XLA's profiler collected.
 absl::StatusOr<Timeline> ReadProfile(std::string_view profile, size_t most_spans);
 
 }  // namespace xla_dev::pjrt

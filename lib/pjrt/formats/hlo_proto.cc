@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "pjrt/formats/dataflow.h"
 #include "pjrt/formats/formats.h"
 #include "xla_dev/base/status.h"
 
 namespace xla_dev::pjrt {
 namespace {
 
-constexpr int kTupleType = 13;
 constexpr int kTokenType = 17;
 constexpr int kTupleSharding = 2;
 constexpr int kTiledSharding = 3;
@@ -48,7 +48,7 @@ std::vector<const wire::Shape*> ParameterShapes(const wire::ProgramShape& shape)
 
 absl::StatusOr<ArrayType> ReadArrayType(const wire::Shape& shape) {
   if (shape.element_type() == kTupleType)
-    return InvalidArgument("it takes or gives nested tuples, which no plug-in can pass");
+    return InvalidArgument("it takes or gives nested tuples, which XLA cannot pass");
   if (shape.element_type() == kTokenType)
     return InvalidArgument("it has ordered effects, such as callbacks, which need Python");
   if (std::ranges::count(shape.is_dynamic_dimension(), true) > 0)
@@ -137,15 +137,24 @@ absl::StatusOr<std::vector<Placement>> Place(const std::vector<const wire::Shape
   return placements;
 }
 
-void NoteInstruction(const wire::Instruction& instruction, Signature& signature) {
-  signature.has_control_flow |=
-      instruction.opcode() == "while" || instruction.opcode() == "conditional";
-  const auto element = std::ranges::find(ElementTypes(), instruction.shape().element_type(),
-                                         &ElementType::xla_number);
-  if (element == ElementTypes().end()) return;
-  signature.uses_f16 |= element->name == "f16";
-  signature.uses_bf16 |=
-      element->name == "bf16" || (element->is_narrow() && element->name.starts_with('f'));
+bool HasUncountedWork(const wire::Computation& computation) {
+  return std::ranges::any_of(computation.instructions(), [](const wire::Instruction& one) {
+    return one.opcode() == "while" || one.opcode() == "conditional" ||
+           one.opcode() == "custom-call";
+  });
+}
+
+// An entry names a parameter, or a part of the one tuple that holds them all.
+template <typename Entry>
+size_t ParameterOf(const Entry& entry) {
+  return entry.parameter_index().empty() ? entry.parameter() : entry.parameter_index(0);
+}
+
+std::vector<size_t> DonorsOf(const wire::Module& module) {
+  std::vector<size_t> donors;
+  for (const wire::Donors::Entry& entry : module.donors().entries())
+    donors.push_back(ParameterOf(entry));
+  return donors;
 }
 
 bool ParseModule(const std::string& bytes, wire::Module& module) {
@@ -167,7 +176,15 @@ std::optional<std::string> FindModule(const std::string& file, wire::Module& mod
 std::optional<absl::StatusOr<Program>> ReadHloProto(const std::string& file) {
   wire::Module module;
   std::optional<std::string> code = FindModule(file, module);
-  if (!code) return std::nullopt;
+  if (!code) {
+    // A snapshot wraps its module once more than a dump does.
+    wire::WrappedModule snapshot;
+    if (!snapshot.ParseFromString(file) || !FindModule(snapshot.module(), module))
+      return std::nullopt;
+    return InvalidArgument(
+        "it is a snapshot of a run, whose module is already optimised. Give the dump's folder, "
+        "which has the module from before optimisation");
+  }
   if (module.has_schedule()) return InvalidArgument(kAlreadyOptimised);
   // A plug-in aborts on some of these, and says nothing useful of the others.
   for (const auto& shapes :
@@ -182,7 +199,8 @@ std::optional<absl::StatusOr<Program>> ReadHloProto(const std::string& file) {
   return Program{.code = *std::move(code),
                  .format = Program::Format::kHloProto,
                  .partitions = static_cast<int>(partitions),
-                 .tupled_parameters = HasTupledParameters(module.program_shape())};
+                 .tupled_parameters = HasTupledParameters(module.program_shape()),
+                 .donors = DonorsOf(module)};
 }
 
 absl::StatusOr<Signature> ReadSignature(const std::string& module, const Program& program) {
@@ -199,18 +217,28 @@ absl::StatusOr<Signature> ReadSignature(const std::string& module, const Program
       Place(Flattened(compiled.program_shape().result()),
             std::vector(compiled.has_result_sharding() ? 1 : 0, compiled.result_sharding()),
             program));
-  signature.overwritten_by.resize(signature.parameters.size());
+  signature.uses.resize(signature.parameters.size());
   for (const wire::Aliases::Entry& alias : compiled.aliases().entries()) {
-    const size_t parameter =
-        alias.parameter_index().empty() ? alias.parameter() : alias.parameter_index(0);
-    signature.overwritten_by.at(parameter) =
-        alias.result_index().empty() ? 0 : alias.result_index(0);
+    signature.uses.at(ParameterOf(alias)) = {
+        .overwritten_by = alias.result_index().empty() ? 0 : alias.result_index(0),
+        .is_donated = true};
   }
-  for (const wire::Computation& computation : compiled.computations()) {
-    for (const wire::Instruction& instruction : computation.instructions())
-      NoteInstruction(instruction, signature);
-  }
+  for (const size_t donor : DonorsOf(compiled)) signature.uses.at(donor).is_donated = true;
+  signature.has_uncounted_work = std::ranges::any_of(compiled.computations(), HasUncountedWork);
+  TraceDataflow(compiled, signature);
   return signature;
+}
+
+size_t CountInstructions(const std::string& hlo_proto) {
+  wire::Module module;
+  if (!FindModule(hlo_proto, module)) return 0;
+  size_t count = 0;
+  for (const wire::Computation& computation : module.computations()) {
+    count += std::ranges::count_if(computation.instructions(), [](const wire::Instruction& one) {
+      return one.opcode() != "parameter";
+    });
+  }
+  return count;
 }
 
 Program NegationInHlo() {

@@ -68,7 +68,7 @@ std::string WriteProfileOptions() {
 absl::StatusOr<Timeline> ReadProfile(std::string_view profile, size_t most_spans) {
   wire::Profile parsed;
   if (!parsed.ParseFromArray(profile.data(), static_cast<int>(profile.size())))
-    return DataLoss("what the plug-in's profiler collected cannot be read");
+    return DataLoss("what XLA's profiler collected cannot be read");
   Timeline timeline{.spans = ReadOperations(parsed)};
   std::vector<Timeline::Span>& spans = timeline.spans;
   std::ranges::sort(spans, {}, [](const auto& span) { return std::pair(span.start, -span.end); });

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kMostDevices = 4096;
 
-bool IsText(std::string_view text) {
+bool LooksLikeText(std::string_view text) {
   // Not the whole of it: a damaged byte further on is for the parser to point out.
   return std::ranges::none_of(text.substr(0, 256), [](unsigned char letter) {
     return letter < ' ' && (letter < '\t' || letter > '\r') && letter != '\033';
@@ -19,7 +19,7 @@ bool IsText(std::string_view text) {
 }
 
 bool IsMlirText(const std::string& text) {
-  static const RE2 kFirstWords(R"(\A(?:\s|(?://|#).*\n)*"?(?:module\s+[@{a]|builtin\.|func\.))",
+  static const RE2 kFirstWords(R"(\A(?:\s|(?://|#|!).*\n)*"?(?:module\s+[@{a]|builtin\.|func\.))",
                                RE2::Latin1);
   return RE2::PartialMatch(text, kFirstWords);
 }
@@ -85,14 +85,25 @@ absl::StatusOr<Program> ReadBinaryProgram(const std::string& file) {
 
 bool IsHloText(const std::string& file) {
   const std::string text = DecodeText(file);
-  return IsText(text) && !IsMlirText(text) && !file.starts_with(kBytecodeMagic);
+  return LooksLikeText(text) && !IsMlirText(text) && !file.starts_with(kBytecodeMagic);
 }
 
 absl::StatusOr<Program> ReadProgram(const std::string& file) {
-  if (const std::string text = DecodeText(file); IsText(text) && IsMlirText(text))
+  if (const std::string text = DecodeText(file); LooksLikeText(text) && IsMlirText(text))
     return ReadMlirText(text);
   XLA_DEV_ASSIGN_OR_RETURN(Program program, ReadBinaryProgram(file));
   return WithDevices(std::move(program), 1, 1);
+}
+
+size_t CountOperations(const std::string& file) {
+  if (file.starts_with(kBytecodeMagic)) return SIZE_MAX;
+  if (!LooksLikeText(file)) return CountInstructions(file);
+  static const RE2 kDefinition(R"((?m)^\s+(?:ROOT )?%?[\w.:-]+ = (.*))", RE2::Latin1);
+  size_t count = 0;
+  re2::StringPiece rest(file);
+  for (re2::StringPiece operation; RE2::FindAndConsume(&rest, kDefinition, &operation);)
+    count += operation.find(" parameter(") == re2::StringPiece::npos ? 1 : 0;
+  return count;
 }
 
 absl::Status CheckHloText(std::string_view text) {

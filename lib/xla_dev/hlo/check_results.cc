@@ -5,15 +5,16 @@
 
 namespace xla_dev {
 
-absl::Status CheckResults(const HloModule& module, std::span<const Literal> arguments,
+absl::StatusOr<Doubts> CheckResults(const HloModule& module, std::span<const Literal> arguments,
                           std::span<const Literal> results, const EvaluatorLimits& limits,
-                          Products products) {
+                          std::vector<Products> products) {
+  products.resize(results.size(), Products::kExact);
   const auto evaluate = [&](std::span<const Literal> given) {
     return Evaluate(module, given, limits);
   };
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> expected, evaluate(arguments));
-  return CheckWithinRounding({"the evaluator's", expected, results, products}, arguments, expected,
-                             evaluate);
+  return CompareResults({"the evaluator's", expected, results, products},
+                        {arguments, expected, evaluate});
 }
 
 }  // namespace xla_dev

@@ -1,6 +1,9 @@
 #include "xla_dev/shape/agreement.h"
 
 #include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
 #include <random>
 
 #include "xla_dev/base/status.h"
@@ -9,15 +12,36 @@
 namespace xla_dev {
 namespace {
 
-std::vector<Deviation> FindDeviations(std::span<const Literal> expected,
-                                      std::span<const Literal> actual, Products products) {
-  std::vector<Deviation> deviations;
-  for (size_t i = 0; i < expected.size(); ++i) {
-    const PrimitiveType type = expected[i].shape().element_type();
-    deviations.push_back(
-        FindDeviation(type, expected[i].bytes(), actual[i].bytes(), Tolerance(type, products)));
+constexpr double kMargin = 4;
+
+bool IsRandom(const ResultsToCheck& results, size_t i) {
+  return i < results.is_random.size() && results.is_random[i];
+}
+
+Deviation DeviationOf(const Literal& expected, const Literal& actual, Products products) {
+  const PrimitiveType type = expected.shape().element_type();
+  return FindDeviation(type, expected.bytes(), actual.bytes(), Tolerance(type, products));
+}
+
+double ValueAt(const Literal& array, int64_t i) {
+  const PrimitiveType type = array.shape().element_type();
+  return ToDouble(type, LoadElement(array.bytes().data(), ByteWidth(type), i));
+}
+
+double LargestMagnitude(const Literal& array) {
+  double largest = 0;
+  for (int64_t i = 0; i < array.shape().element_count(); ++i) {
+    const double value = ValueAt(array, i);
+    largest = std::isnan(value) ? HUGE_VAL : std::max(largest, std::abs(value));
   }
-  return deviations;
+  return largest;
+}
+
+bool IsOnlyNan(const Literal& array) {
+  const int64_t count = array.shape().element_count();
+  int64_t i = 0;
+  while (i < count && std::isnan(ValueAt(array, i))) ++i;
+  return count > 0 && i == count;
 }
 
 // Changes the last five bits of each float, and of half floats the last bit of one in eight. With
@@ -39,48 +63,169 @@ absl::StatusOr<Literal> Disturb(const Literal& array, Products products, std::mt
   return disturbed;
 }
 
-bool Deviates(const Deviation& deviation) { return deviation.count > 0; }
+// A result that is past its tolerance, and how far the trials have moved it.
+class Suspect {
+ public:
+  Suspect(const ResultsToCheck& results, size_t number, Deviation deviation)
+      : number_(number),
+        expected_(results.expected[number]),
+        actual_(results.actual[number]),
+        type_(expected_.shape().element_type()),
+        products_(results.products[number]),
+        deviation_(std::move(deviation)) {
+    const Closeness closeness(type_, expected_.bytes(), Tolerance(type_, products_));
+    scale_ = closeness.scale();
+    for (int64_t i = 0; i < size(); ++i) {
+      if (!closeness.IsClose(i, actual_.bytes())) unexplained_.push_back(i);
+    }
+  }
 
-absl::Status DescribeFirst(const ResultsToCheck& results,
-                           const std::vector<Deviation>& deviations) {
-  const auto wrong = std::ranges::find_if(deviations, Deviates);
-  if (wrong == deviations.end()) return absl::OkStatus();
-  const size_t number = wrong - deviations.begin();
-  return DataLoss("result {} differs from {} in {} of {} elements: {}", number, results.reference,
-                  wrong->count, results.expected[number].shape().element_count(), wrong->first);
+  size_t number() const { return number_; }
+  int64_t size() const { return expected_.shape().element_count(); }
+  int64_t sensitive_elements() const { return std::max(deviation_.count, moved_.count); }
+
+  void NoteTrial(const Literal& before, const Literal& after) {
+    const Deviation moved = DeviationOf(before, after, products_);
+    moved_.count = std::max(moved_.count, moved.count);
+    moved_.worst = std::max(moved_.worst, moved.worst);
+    was_moved_ |= !std::ranges::equal(before.bytes(), after.bytes());
+    std::erase_if(unexplained_, [&](int64_t i) {
+      const double by_rounding = Distance(before, after, i);
+      // How far an index moves says nothing.
+      return IsFloat(type_) ? Distance(expected_, actual_, i) <= kMargin * by_rounding
+                            : by_rounding > 0;
+    });
+  }
+
+  // Whether rounding moves the result about as far, and in about as many elements.
+  bool CouldBeRounding() const {
+    return (!IsFloat(type_) || deviation_.worst <= kMargin * moved_.worst) &&
+           static_cast<double>(deviation_.count) <= kMargin * static_cast<double>(moved_.count);
+  }
+
+  // Whether a wrong value would have shown all the same: the allowance is small, or it is only for
+  // a few elements, each of which rounding was seen to move that far.
+  bool Agrees() const {
+    if (!CouldBeRounding()) return false;
+    if (IsFloat(type_) && kMargin * moved_.worst <= scale_ / 10) return true;
+    return unexplained_.empty() && sensitive_elements() <= size() / 100;
+  }
+
+  // Integers have no last bits to change. A float that comes from them alone, and is zero to within
+  // their rounding, may be what is left when large terms cancel.
+  bool CouldBeCancellation(std::span<const Literal> arguments) const {
+    if (was_moved_ || !IsFloat(type_)) return false;
+    double largest_term = 0;
+    for (const Literal& argument : arguments) {
+      if (IsInteger(argument.shape().element_type()))
+        largest_term = std::max(largest_term, LargestMagnitude(argument));
+    }
+    return std::max(LargestMagnitude(expected_), LargestMagnitude(actual_)) <=
+           Tolerance(type_) / 100 * largest_term;
+  }
+
+  absl::Status ToError(std::string_view reference) const {
+    return DataLoss("result {} differs from {} in {} of {} elements: {}", number_, reference,
+                    deviation_.count, size(), deviation_.first);
+  }
+
+ private:
+  static double Distance(const Literal& a, const Literal& b, int64_t i) {
+    const double x = ValueAt(a, i);
+    const double y = ValueAt(b, i);
+    if (x == y || (std::isnan(x) && std::isnan(y))) return 0;
+    return std::isfinite(x) && std::isfinite(y) ? std::abs(x - y) : HUGE_VAL;
+  }
+
+  size_t number_;
+  Literal expected_;
+  Literal actual_;
+  PrimitiveType type_;
+  Products products_;
+  Deviation deviation_;
+  double scale_ = 0;
+  Deviation moved_;
+  bool was_moved_ = false;
+  std::vector<int64_t> unexplained_;  // Elements that no trial has moved as far as they are off.
+};
+
+// Leaves the suspects that do not agree.
+absl::Status TryRounding(const RoundingTrial& trial, Products products,
+                         std::vector<Suspect>& suspects) {
+  constexpr int kMostTrials = 3;
+  std::mt19937_64 random;
+  for (int i = 0; i < kMostTrials && !suspects.empty(); ++i) {
+    std::vector<Literal> disturbed;
+    for (const Literal& argument : trial.arguments) {
+      XLA_DEV_ASSIGN_OR_RETURN(Literal one, Disturb(argument, products, random));
+      disturbed.push_back(std::move(one));
+    }
+    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> moved, trial.run(disturbed));
+    for (Suspect& one : suspects) one.NoteTrial(trial.undisturbed[one.number()], moved[one.number()]);
+    std::erase_if(suspects, std::mem_fn(&Suspect::Agrees));
+  }
+  return absl::OkStatus();
+}
+
+struct Unjudged {
+  size_t result;
+  int64_t elements;
+  const char* cause;
+};
+
+Doubts Summarise(const std::vector<Unjudged>& unjudged, std::span<const Literal> all) {
+  if (unjudged.empty()) return {};
+  int64_t elements = 0;
+  for (const Literal& array : all) elements += array.shape().element_count();
+  int64_t lost_elements = 0;
+  size_t lost_results = 0;
+  for (const Unjudged& one : unjudged) {
+    lost_elements += one.elements;
+    if (one.elements > all[one.result].shape().element_count() / 10) ++lost_results;
+  }
+  const Unjudged& first = unjudged.front();
+  std::string reason = fmt::format("result {} cannot be judged, since {}", first.result, first.cause);
+  if (unjudged.size() > 1)
+    reason += fmt::format(", and neither can {} more of the {}", unjudged.size() - 1, all.size());
+  return {reason, lost_results > all.size() / 10 || lost_elements > elements / 10};
 }
 
 }  // namespace
 
-absl::Status CheckWithinTolerance(const ResultsToCheck& results) {
-  return DescribeFirst(results, FindDeviations(results.expected, results.actual, results.products));
+bool IsWithinTolerance(const ResultsToCheck& results) {
+  for (size_t i = 0; i < results.expected.size(); ++i) {
+    if (!IsRandom(results, i) &&
+        DeviationOf(results.expected[i], results.actual[i], results.products[i]).count > 0)
+      return false;
+  }
+  return true;
 }
 
-absl::Status CheckWithinRounding(
-    const ResultsToCheck& results, std::span<const Literal> arguments,
-    std::span<const Literal> undisturbed,
-    absl::FunctionRef<absl::StatusOr<std::vector<Literal>>(std::span<const Literal>)> run) {
-  const Products products = results.products;
-  std::vector<Deviation> unexplained = FindDeviations(results.expected, results.actual, products);
-  constexpr int kMostTrials = 3;
-  constexpr int kMargin = 4;
-  std::mt19937_64 random;
-  for (int trial = 0; trial < kMostTrials && std::ranges::any_of(unexplained, Deviates); ++trial) {
-    std::vector<Literal> disturbed;
-    for (const Literal& argument : arguments) {
-      XLA_DEV_ASSIGN_OR_RETURN(Literal one, Disturb(argument, products, random));
-      disturbed.push_back(std::move(one));
-    }
-    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> moved, run(disturbed));
-    const std::vector<Deviation> by_rounding = FindDeviations(undisturbed, moved, products);
-    for (size_t i = 0; i < unexplained.size(); ++i) {
-      // How far an index moves says nothing.
-      const bool as_far = !IsFloat(moved[i].shape().element_type()) ||
-                          unexplained[i].worst <= kMargin * by_rounding[i].worst;
-      if (as_far && unexplained[i].count <= kMargin * by_rounding[i].count) unexplained[i] = {};
+absl::StatusOr<Doubts> CompareResults(const ResultsToCheck& results, const RoundingTrial& trial) {
+  std::vector<Unjudged> unjudged;
+  std::map<Products, std::vector<Suspect>> suspects;  // Each precision has trials of its own.
+  for (size_t i = 0; i < results.expected.size(); ++i) {
+    const Literal& expected = results.expected[i];
+    const int64_t size = expected.shape().element_count();
+    Deviation deviation = DeviationOf(expected, results.actual[i], results.products[i]);
+    if (IsRandom(results, i)) {
+      unjudged.push_back({i, size, "it is drawn at random"});
+    } else if (deviation.count > 0) {
+      suspects[results.products[i]].emplace_back(results, i, std::move(deviation));
+    } else if (IsOnlyNan(expected)) {
+      unjudged.push_back({i, size, "it is all NaN"});
     }
   }
-  return DescribeFirst(results, unexplained);
+  for (auto& [products, some] : suspects) {
+    XLA_DEV_RETURN_IF_ERROR(TryRounding(trial, products, some));
+    for (const Suspect& one : some) {
+      if (!one.CouldBeRounding() && !one.CouldBeCancellation(trial.arguments))
+        return one.ToError(results.reference);
+      unjudged.push_back({one.number(), one.sensitive_elements(),
+                          "it differs, and rounding alone can move it as far"});
+    }
+  }
+  return Summarise(unjudged, results.expected);
 }
 
 }  // namespace xla_dev

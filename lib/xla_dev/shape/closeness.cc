@@ -11,14 +11,27 @@ namespace xla_dev {
 
 namespace {
 
-double RootMeanSquare(PrimitiveType type, ConstBytes array) {
+// Three times the lower quartile of the magnitudes, which for normal data is about their root mean
+// square. A magnitude's copies count little, so that a mask cannot outvote the data.
+double OrdinaryMagnitude(PrimitiveType type, ConstBytes array) {
+  constexpr int64_t kMostLooks = 1 << 16;
   const int64_t count = std::ssize(array) / ByteWidth(type);
-  long double sum = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const long double value = ToDouble(type, LoadElement(array.data(), ByteWidth(type), i));
-    if (std::isfinite(value)) sum += value * value;
+  const int64_t stride = (count / kMostLooks) | 1;  // Odd, so that it meets every column.
+  std::vector<double> magnitudes;
+  for (int64_t i = 0; i < count; i += stride) {
+    const double value = ToDouble(type, LoadElement(array.data(), ByteWidth(type), i));
+    if (std::isfinite(value) && value != 0) magnitudes.push_back(std::abs(value));
   }
-  return static_cast<double>(std::sqrt(sum / count));
+  if (magnitudes.empty()) return 0;
+  std::ranges::sort(magnitudes);
+  // Some copies count, since floats of 16 bits have so few values that ordinary data repeats them.
+  const size_t most_copies = 1 + magnitudes.size() / 100;
+  std::vector<double> votes;
+  for (const double magnitude : magnitudes) {
+    if (votes.size() < most_copies || votes[votes.size() - most_copies] != magnitude)
+      votes.push_back(magnitude);
+  }
+  return std::min(3 * votes[(votes.size() - 1) / 4], votes[(votes.size() - 1) * 2 / 3]);
 }
 
 // Below it, floats are evenly spaced, so rounding is no longer relative.
@@ -50,29 +63,40 @@ double Tolerance(PrimitiveType type, Products products) {
   }
 }
 
+Closeness::Closeness(PrimitiveType type, ConstBytes expected, double tolerance)
+    : type_(type),
+      expected_(expected),
+      tolerance_(tolerance),
+      scale_(OrdinaryMagnitude(type, expected) + SmallestNormal(type)) {}
+
+bool Closeness::IsClose(int64_t element, ConstBytes actual) const {
+  const Bits want_bits = LoadElement(expected_.data(), ByteWidth(type_), element);
+  const Bits got_bits = LoadElement(actual.data(), ByteWidth(type_), element);
+  if (want_bits == got_bits || !IsFloat(type_)) return want_bits == got_bits;
+  const double want = ToDouble(type_, want_bits);
+  const double got = ToDouble(type_, got_bits);
+  if (!std::isfinite(want) || !std::isfinite(got)) return std::isnan(want) && std::isnan(got);
+  return std::abs(got - want) <= tolerance_ * (scale_ + std::abs(want));
+}
+
 Deviation FindDeviation(PrimitiveType type, ConstBytes expected, ConstBytes actual,
                         double tolerance) {
   Deviation deviation;
   if (expected.empty() || std::memcmp(expected.data(), actual.data(), expected.size()) == 0) {
     return deviation;
   }
-  const double scale = RootMeanSquare(type, expected) + SmallestNormal(type);
+  const Closeness closeness(type, expected, tolerance);
   const int width = ByteWidth(type);
   for (int64_t i = 0; i < std::ssize(expected) / width; ++i) {
-    const Bits want_bits = LoadElement(expected.data(), width, i);
-    const Bits got_bits = LoadElement(actual.data(), width, i);
-    if (want_bits == got_bits) continue;
-    const double want = ToDouble(type, want_bits);
-    const double got = ToDouble(type, got_bits);
-    const bool finite = std::isfinite(want) && std::isfinite(got);
-    const double difference = finite ? std::abs(got - want) : HUGE_VAL;
-    if (std::isnan(want) && std::isnan(got)) continue;
-    if (IsFloat(type) && finite && difference <= tolerance * (scale + std::abs(want))) continue;
+    if (closeness.IsClose(i, actual)) continue;
+    const Bits want = LoadElement(expected.data(), width, i);
+    const Bits got = LoadElement(actual.data(), width, i);
     if (deviation.count++ == 0) {
-      deviation.first = fmt::format("element {} is {}, not {}", i, FormatElement(type, got_bits),
-                                    FormatElement(type, want_bits));
+      deviation.first = fmt::format("element {} is {}, not {}", i, FormatElement(type, got),
+                                    FormatElement(type, want));
     }
-    deviation.worst = std::max(deviation.worst, difference);
+    const double difference = std::abs(ToDouble(type, got) - ToDouble(type, want));
+    deviation.worst = std::isnan(difference) ? HUGE_VAL : std::max(deviation.worst, difference);
   }
   return deviation;
 }

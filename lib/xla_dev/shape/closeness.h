@@ -27,7 +27,22 @@ enum class Products : uint8_t {
 double Tolerance(PrimitiveType type, Products products = Products::kExact);
 
 // Integers and infinities must be equal, and NaN must meet NaN. Other floats may differ by
-// `tolerance` times the sum of the expected magnitude and the root mean square of `expected`.
+// `tolerance` times the sum of the expected magnitude and the array's scale.
+class Closeness {
+ public:
+  Closeness(PrimitiveType type, ConstBytes expected, double tolerance);
+
+  // The size of an ordinary element. Large ones, such as a mask of -1e9, do not raise it.
+  double scale() const { return scale_; }
+  bool IsClose(int64_t element, ConstBytes actual) const;
+
+ private:
+  const PrimitiveType type_;
+  const ConstBytes expected_;
+  const double tolerance_;
+  const double scale_;
+};
+
 Deviation FindDeviation(PrimitiveType type, ConstBytes expected, ConstBytes actual,
                         double tolerance);
 

@@ -122,7 +122,13 @@ absl::StatusOr<Layout> ParseOrder(std::string_view value, size_t rank) {
   return InvalidArgument("its fortran_order is neither True nor False");
 }
 
-absl::StatusOr<NpyArray> ReadNpy(std::string_view file, bool only_plain) {
+struct Contents {
+  Shape shape;
+  Element element;
+  std::string_view data;
+};
+
+absl::StatusOr<Contents> ReadHeader(std::string_view file, bool only_plain) {
   XLA_DEV_ASSIGN_OR_RETURN(const Sections sections, SplitSections(file));
   XLA_DEV_ASSIGN_OR_RETURN(const std::string_view descr, ValueOf(sections.header, "descr"));
   XLA_DEV_ASSIGN_OR_RETURN(const std::string_view sizes, ValueOf(sections.header, "shape"));
@@ -141,10 +147,16 @@ absl::StatusOr<NpyArray> ReadNpy(std::string_view file, bool only_plain) {
     return InvalidArgument("{} takes {} bytes, but {} follow the header", shape.ToString(),
                            shape.byte_size(), sections.data.size());
   }
+  return Contents{shape, element, sections.data};
+}
 
-  XLA_DEV_ASSIGN_OR_RETURN(Literal literal, Literal::Create(shape));
+absl::StatusOr<NpyArray> ReadNpy(std::string_view file, bool only_plain, NpyAllocator allocate) {
+  const absl::StatusOr<Contents> contents = ReadHeader(file, only_plain);
+  XLA_DEV_RETURN_IF_ERROR(Annotate(contents.status(), "cannot read the .npy data"));
+  const Element& element = contents->element;
+  XLA_DEV_ASSIGN_OR_RETURN(Literal literal, allocate(contents->shape, element.kind));
   const Bytes bytes = literal.bytes();
-  std::ranges::copy(std::as_bytes(std::span(sections.data)), bytes.begin());
+  std::ranges::copy(std::as_bytes(std::span(contents->data)), bytes.begin());
   if (element.big_endian) {
     const size_t width = ByteWidth(element.type);
     for (size_t at = 0; at < bytes.size(); at += width) {
@@ -156,12 +168,6 @@ absl::StatusOr<NpyArray> ReadNpy(std::string_view file, bool only_plain) {
     for (std::byte& byte : bytes) byte = std::min(byte, std::byte{1});
   }
   return NpyArray{literal, element.kind};
-}
-
-absl::StatusOr<NpyArray> Parse(std::string_view file, bool only_plain) {
-  absl::StatusOr<NpyArray> array = ReadNpy(file, only_plain);
-  XLA_DEV_RETURN_IF_ERROR(Annotate(array.status(), "cannot read the .npy data"));
-  return array;
 }
 
 std::string Header(const Shape& array, NpyElement element) {
@@ -200,12 +206,13 @@ absl::StatusOr<std::string> SerializeAnyNpy(const NpyArray& array) {
 }
 
 absl::StatusOr<Literal> ParseNpy(std::string_view file) {
-  XLA_DEV_ASSIGN_OR_RETURN(const NpyArray array, Parse(file, /*only_plain=*/true));
+  const auto allocate = [](const Shape& shape, NpyElement) { return Literal::Create(shape); };
+  XLA_DEV_ASSIGN_OR_RETURN(const NpyArray array, ReadNpy(file, /*only_plain=*/true, allocate));
   return array.values;
 }
 
-absl::StatusOr<NpyArray> ParseAnyNpy(std::string_view file) {
-  return Parse(file, /*only_plain=*/false);
+absl::StatusOr<NpyArray> ParseAnyNpy(std::string_view file, NpyAllocator allocate) {
+  return ReadNpy(file, /*only_plain=*/false, allocate);
 }
 
 }  // namespace xla_dev

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "xla_dev/shape/literal.h"
@@ -28,8 +29,11 @@ struct NpyArray {
   NpyElement element = NpyElement::kPlain;
 };
 
+// Gives the memory for an array that a header announces, or refuses it before its data is touched.
+using NpyAllocator = absl::FunctionRef<absl::StatusOr<Literal>(const Shape&, NpyElement)>;
+
 // As the functions above, for those elements too.
-absl::StatusOr<NpyArray> ParseAnyNpy(std::string_view file);
+absl::StatusOr<NpyArray> ParseAnyNpy(std::string_view file, NpyAllocator allocate);
 absl::StatusOr<std::string> SerializeAnyNpy(const NpyArray& array);
 
 }  // namespace xla_dev

@@ -67,6 +67,13 @@ Machine MachineOf(const ReportVisitor& report) {
   const auto of_devices = [&](const char* key) {
     return Join(report.EachInContext("/xla_dev/devices", key), ", ");
   };
+  // A setting that one side leaves empty differs from one that the other side has.
+  const auto of_xla = [&](const std::string& key) {
+    const std::string value = report.Context("/xla_dev/settings/" + key);
+    const bool on_xla = !report.Context("/xla_dev/settings/plugin").empty() ||
+                        !report.Context("/xla_dev/settings/jaxlib").empty();
+    return value.empty() && on_xla ? "none" : value;
+  };
   Machine machine = {
       {kConcurrencyFact, concurrent.empty()     ? ""
                          : concurrent == "true" ? "all at once"
@@ -79,7 +86,9 @@ Machine MachineOf(const ReportVisitor& report) {
       {"VBIOS", of_devices("vbios")},
       {"compiler", of_devices("compiler")},
       {"plug-in", report.Context("/xla_dev/settings/plugin")},
-      {"XLA_FLAGS", report.Context("/xla_dev/settings/xla_flags")},
+      {"jaxlib", report.Context("/xla_dev/settings/jaxlib")},
+      {"XLA_FLAGS", of_xla("xla_flags")},
+      {"memory settings", of_xla("memory_settings")},
       {"library for matrix products", of_devices("product_library")},
       {"throttling", of_devices("throttling")},
       {"sharing of the GPU", of_devices("sharing")},

@@ -27,6 +27,16 @@ std::vector<double> DefaultCollectiveSizes(const PlanRequest& request) {
   return sizes;
 }
 
+// Each rank takes an equal part of an array, and a row gives the size that really moves.
+std::vector<Param> SizesThatMove(const std::vector<Param>& asked, int64_t ranks) {
+  std::vector<Param> sizes;
+  for (Param size : asked) {
+    size.number = static_cast<double>(VerifiedCollective::WholeBytes(size.integer(), static_cast<int>(ranks)));
+    if (std::ranges::count(sizes, size) == 0) sizes.push_back(size);
+  }
+  return sizes;
+}
+
 // Empty if so many ranks can run here.
 std::string WhyNoCollectives(const PlanRequest& request, int64_t ranks) {
   const ClusterSetup& cluster = request.cluster;
@@ -49,14 +59,15 @@ absl::StatusOr<std::vector<Group>> PlanCollectives(const PlanRequest& request) {
   // One device leads, and the plans of the others are empty.
   if (request.device.ordinal != cluster.devices.front()) return std::vector<Group>();
   const int devices = cluster.processes * static_cast<int>(cluster.devices.size());
-  const std::vector<Param> sizes =
+  const std::vector<Param> asked =
       request.choices.Numbers("bytes", DefaultCollectiveSizes(request));
   const std::vector<Param> names = request.choices.Words("op", CollectiveNames());
-  const Param largest = std::ranges::max(sizes, {}, &Param::number);
 
   std::vector<Group> groups;
   for (const Param& ranks : request.choices.Numbers(
            "ranks", {1.0 * (request.device.runs_on_host ? std::max(devices, 2) : devices)})) {
+    const std::vector<Param> sizes = SizesThatMove(asked, ranks.integer());
+    const Param largest = std::ranges::max(sizes, {}, &Param::number);
     const int64_t local = std::max<int64_t>(ranks.integer() / cluster.processes, 1);
     const Group empty{.device_bytes = (3 * largest.integer() + 80 * kMiB) *
                                       (request.device.runs_on_host ? local : 1),
@@ -88,7 +99,7 @@ absl::StatusOr<std::vector<Group>> PlanCollectives(const PlanRequest& request) {
 
 // The clique that a group's cases share.
 struct SharedClique {
-  static absl::StatusOr<std::unique_ptr<SharedClique>> Create(GroupContext& group, int ranks) {
+  static absl::StatusOr<std::unique_ptr<SharedClique>> Create(RuntimeTestbed& group, int ranks) {
     const CliqueShape shape{group.memo().at("most_bytes"), ranks / group.cluster().processes};
     XLA_DEV_ASSIGN_OR_RETURN(auto runner,
                              BeginClique(group.backend().platform(), group.cluster(), shape));
@@ -134,7 +145,7 @@ class CollectiveWorkload final : public Workload {
   Compute compute_ = Compute::kNone;
 };
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpCollective(GroupContext& group,
+absl::StatusOr<std::unique_ptr<Workload>> SetUpCollective(RuntimeTestbed& group,
                                                           const Params& params) {
   XLA_DEV_ASSIGN_OR_RETURN(SharedClique* const clique,
                            group.Shared<SharedClique>(static_cast<int>(params.integer("ranks"))));

@@ -1,3 +1,4 @@
+#include "scenarios/cluster/interfaces.h"
 #include "scenarios/bench/collectives/session.h"
 
 #include <numeric>
@@ -130,6 +131,25 @@ absl::Status ServeFollower(Worker& worker) {
                                                           request.shape, request.number));
         worker.Fail(runner->Follow());
       });
+}
+
+absl::StatusOr<ClusterSetup> ChooseCluster(bool meets_others, const std::optional<std::string>& interface, const DeviceRequest& request, const DeviceList& found) {
+  const Rank rank = meets_others ? Rank::FromEnvironment() : Rank();
+  const bool on_host = found.devices.front().runs_on_host;
+  ClusterSetup setup{.process = rank.number,
+                     .processes = rank.count,
+                     .devices = request.ordinals,
+                     .interface = on_host ? "lo" : "",
+                     .timeout = request.timeout > 0 ? request.timeout : 60 * kSecond};
+  if (setup.devices.empty()) setup.devices = rank.ChooseDevices(found.visible, found.visible);
+  for (const UnusableDevice& device : found.unusable) std::erase(setup.devices, device.ordinal);
+  if (setup.devices.empty()) setup.devices = {found.devices.front().ordinal};
+  if (interface || (meets_others && on_host)) {
+    XLA_DEV_ASSIGN_OR_RETURN(setup.interface, ChooseInterface(interface));
+  }
+  // On one node, the case's timeout catches hangs, so the library's is off.
+  if (!meets_others) setup.timeout = 86'400 * kSecond;
+  return setup;
 }
 
 }  // namespace xla_dev::bench

@@ -51,6 +51,26 @@ absl::StatusOr<Param> Axis::Parse(std::string_view text) const {
   return param;
 }
 
+std::vector<std::string> SplitValues(std::string_view text) {
+  std::vector<std::string> values;
+  bool in_list = false;
+  for (const std::string& part : Split(text, ',')) {
+    if (in_list) values.back() += ",";
+    std::string_view word = Trim(part);
+    if (!in_list) values.emplace_back();
+    if (!in_list && word.starts_with('[') && text.find(']') != std::string_view::npos) {
+      in_list = true;
+      word.remove_prefix(1);
+    }
+    if (in_list && word.ends_with(']')) {
+      in_list = false;
+      word.remove_suffix(1);
+    }
+    values.back() += word;
+  }
+  return values;
+}
+
 Axis CachesAxis() {
   return {.name = "caches",
           .help = "whether the caches are emptied before each operation",
@@ -61,7 +81,7 @@ Axis ModuleAxis() { return {.name = "module", .help = "the label of a module of 
 
 Axis FlagAxis() {
   return {.name = "xla_...",
-          .help = "any of XLA's flags, such as xla_cpu_enable_fast_math=true,false"};
+          .help = "any of XLA's flags, such as xla_cpu_enable_fast_math=true,false. A value that is a list goes in square brackets"};
 }
 
 Axis ArraysAxis() {

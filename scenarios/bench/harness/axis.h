@@ -8,12 +8,17 @@
 
 #include <absl/status/statusor.h>
 
+#include "pjrt/program.h"
 #include "scenarios/bench/harness/params.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::bench {
 
-inline bool IsXlaFlag(std::string_view name) { return name.starts_with("xla_"); }
+inline bool IsXlaFlag(std::string_view name) {
+  return name.starts_with("xla_") || pjrt::IsEffortOption(name);
+}
+// The values of a `--set`. Commas part them, except inside square brackets, which are dropped.
+std::vector<std::string> SplitValues(std::string_view text);
 std::map<std::string, std::string> FlagsAmong(const Params& params);
 
 // Something that a scenario varies, and that `--set` can choose.

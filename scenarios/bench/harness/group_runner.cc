@@ -99,6 +99,7 @@ absl::StatusOr<Turn> GroupRunner::TakeTurn(CaseState& state, int64_t count, bool
 
 absl::Status GroupRunner::WarmUp(CaseState& state) {
   state.count = state.traits.fewest_operations;
+  if (!state.traits.needs_warm_up) return absl::OkStatus();
   for (int turns = 1;; ++turns) {
     XLA_DEV_ASSIGN_OR_RETURN(const Turn turn, TakeTurn(state, state.count, false));
     const double lap = std::max(turn.TypicalLap(), 0.1);

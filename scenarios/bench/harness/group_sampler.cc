@@ -35,18 +35,14 @@ GroupSampler::GroupSampler(const Plan& plan, const Group& group, const TimingOpt
       worker_(worker),
       request_{.ordinal = plan.device.ordinal,
                .scenario = plan.scenario->name,
-               .module = group.module != nullptr ? group.module->source : ModuleSource(),
                .memo = group.memo,
                .cpus = plan.device.near_cpus,
                .timing = timing,
+               .xla = {worker.engine, plan.device.ordinal, plan.xla_devices},
                .cluster = group.cluster} {
   request_.timing.traces |= group.shows_timeline;
   if (timing.timeout == 0) request_.timing.timeout = DefaultTimeout(timing, group);
-  if (plan.plugin != nullptr) request_.client = {plan.plugin->plugin, plan.device.ordinal};
-  for (const UserProgram* program : group.programs) {
-    request_.programs.try_emplace(program->label, program->source);
-    request_.client.devices = std::max(request_.client.devices, program->source.program.devices());
-  }
+  for (const UserProgram* program : group.programs) request_.programs.push_back(*program);
   for (const Case& one : group.cases) {
     if (one.failure.empty()) alive_.push_back(results_.size());
     results_.push_back({.name = one.name,
@@ -59,13 +55,20 @@ GroupSampler::GroupSampler(const Plan& plan, const Group& group, const TimingOpt
   }
 }
 
+const UserProgram* GroupSampler::ProgramOf(const Params& params) const {
+  const auto found = std::ranges::find(group_.programs, params.word("module"), &UserProgram::label);
+  return found == group_.programs.end() ? nullptr : *found;
+}
+
 Params GroupSampler::ParamsOf(const Case& one) const {
   Params params = one.params;
   const auto add = [&](const Param& param) {
     if (params.Find(param.name) == nullptr) params.list.emplace_back(param).derived = true;
   };
-  add(Word("compiler", plan_.plugin != nullptr ? plan_.plugin->CompilerName() : "xla-dev"));
-  if (plan_.plugin != nullptr) add(Word(kRuntimeParam, kPluginRuntime));
+  add(Word("compiler", plan_.xla != nullptr ? plan_.xla->CompilerName() : "xla-dev"));
+  if (plan_.xla != nullptr) add(Word(kRuntimeParam, NamesOf(plan_.scenario->engine).word));
+  if (const UserProgram* const program = ProgramOf(params))
+    add(Word(kInputsParam, program->source.has_random_inputs() ? "random" : "files"));
   return params;
 }
 
@@ -83,10 +86,14 @@ double GroupSampler::Uncertainty() const {
 void GroupSampler::Begin() {
   // Each hang costs a whole timeout.
   constexpr int kMostHangs = 3;
+  if (worker_.hangs >= kMostHangs && repetitions_before_ > 0) {
+    waiting_ = false;  // What was measured before the device was given up stands.
+    return;
+  }
   while (!alive_.empty() && worker_.hangs >= kMostHangs)
     FailCase(0, Aborted("not run, because {} cases had timed out on this device", kMostHangs));
   while (!alive_.empty() && !worker_.process) {
-    auto started = WorkerProcess::Start(kService, worker_.platform);
+    auto started = WorkerProcess::Start(kService, worker_.engine);
     if (started.ok()) {
       worker_.process = *std::move(started);
     } else {
@@ -155,9 +162,10 @@ void GroupSampler::Record(Reply& reply) {
       result.params.list.emplace_back(param).derived = true;
     }
     result.repetitions.push_back(std::move(reply.repetitions.at(position)));
-    if (plan_.plugin != nullptr)
-      result.repetitions.back().notes[kCompilerFigure] = {
-          static_cast<double>(plan_.plugin->checksum)};
+    Series& notes = result.repetitions.back().notes;
+    if (plan_.xla != nullptr) notes[kCompilerFigure] = {static_cast<double>(plan_.xla->checksum)};
+    if (const UserProgram* const program = ProgramOf(result.params))
+      notes[kInputsFigure] = {static_cast<double>(program->survey.inputs_id)};
   }
 }
 

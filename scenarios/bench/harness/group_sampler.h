@@ -12,7 +12,7 @@ namespace xla_dev::bench {
 
 // A device's present worker, if it has one.
 struct DeviceWorker {
-  std::string platform;
+  Engine engine;
   std::unique_ptr<WorkerProcess> process;
   int hangs = 0;
 };
@@ -40,7 +40,9 @@ class GroupSampler {
   std::vector<CaseResult> TakeResults();
 
  private:
-  // With its compiler.
+  // The program that a case runs, if any.
+  const UserProgram* ProgramOf(const Params& params) const;
+  // With its engine, and the source of its inputs.
   Params ParamsOf(const Case& one) const;
   void FailCase(size_t position, const absl::Status& error);
   void Record(Reply& reply);

@@ -63,6 +63,12 @@ int64_t Params::integer(std::string_view name) const {
   return param != nullptr ? param->integer() : 0;
 }
 
+Params Params::With(const std::vector<Param>& more) const {
+  Params all = *this;
+  all.list.insert(all.list.end(), more.begin(), more.end());
+  return all;
+}
+
 std::string Params::Name(std::string_view scenario) const {
   std::string name(scenario);
   for (const Param& param : list) name += fmt::format("/{}:{}", param.name, param.Spelling());

@@ -45,6 +45,9 @@ struct Params {
   std::string_view word(std::string_view name) const;
   int64_t integer(std::string_view name) const;
 
+  // These, and then `more`.
+  Params With(const std::vector<Param>& more) const;
+
   Facts ToFacts() const;
   // "transfer/path:raw/bytes:4096".
   std::string Name(std::string_view scenario) const;

@@ -13,133 +13,6 @@
 namespace xla_dev::bench {
 namespace {
 
-struct Chosen {
-  const Scenario* scenario;
-  Choices choices;
-};
-
-bool HasPluginForm(const Catalog& catalog, const Scenario& scenario) {
-  return std::ranges::count(catalog, TopicOf(scenario.name, true), &Scenario::Topic) > 0;
-}
-
-// Of a scenario's two forms, either or both may run. A program has one compiler.
-bool IsInUse(const Catalog& catalog, const Scenario& scenario, const Selection& selection) {
-  if (!HasPluginForm(catalog, scenario)) return true;
-  if (scenario.modules != Scenario::Modules::kIgnored && !selection.programs.empty())
-    return scenario.on_plugin();
-  return !scenario.on_plugin() || selection.names_plugin;
-}
-
-absl::StatusOr<std::vector<Chosen>> ChooseScenarios(const Catalog& catalog,
-                                                    const Selection& selection) {
-  using enum Scenario::Modules;
-  const bool has_modules = !selection.modules.empty() || !selection.programs.empty();
-  std::vector<std::string> names;
-  std::vector<std::string> defaults;
-  for (const Scenario& scenario : catalog) {
-    if (std::ranges::count(names, scenario.name) > 0) continue;
-    names.push_back(scenario.name);
-    if (!scenario.only_when_named && scenario.modules != (has_modules ? kIgnored : kNeeded))
-      defaults.push_back(scenario.name);
-  }
-  std::vector<Chosen> chosen;
-  for (const std::string& name : selection.scenarios.empty() ? defaults : selection.scenarios) {
-    if (std::ranges::count(names, name) == 0)
-      return InvalidArgument("{}", DescribeUnknown("scenario", name, names));
-    for (const Scenario& scenario : catalog) {
-      if (scenario.name != name || !IsInUse(catalog, scenario, selection) ||
-          std::ranges::count(chosen, &scenario, &Chosen::scenario) > 0)
-        continue;
-      if (scenario.modules == kNeeded && !has_modules)
-        return InvalidArgument("the scenario {} needs a program: add --program FILE", name);
-      chosen.push_back({&scenario, Choices(scenario.axes)});
-    }
-  }
-  const auto ignores = [](const Chosen& one) { return one.scenario->modules == kIgnored; };
-  if (has_modules && std::ranges::all_of(chosen, ignores)) {
-    return InvalidArgument("a program is for the scenarios {}", Join(defaults, " and "));
-  }
-  return chosen;
-}
-
-std::optional<Axis> FindAxis(const Scenario& scenario, std::string_view name) {
-  const auto found =
-      std::ranges::find(scenario.axes, IsXlaFlag(name) ? FlagAxis().name : name, &Axis::name);
-  if (found == scenario.axes.end()) return std::nullopt;
-  Axis axis = *found;
-  axis.name = name;
-  return axis;
-}
-
-absl::Status UnknownAxis(const Catalog& catalog, const std::vector<Chosen>& chosen,
-                         std::string_view name) {
-  const Scenario* elsewhere = nullptr;
-  for (const Scenario& scenario : catalog) {
-    if (!FindAxis(scenario, name)) continue;
-    const auto name_of = [](const Chosen& one) { return one.scenario->name; };
-    if (std::ranges::count(chosen, scenario.name, name_of) > 0) {
-      if (scenario.on_plugin()) return InvalidArgument("axis {} needs --plugin", Quote(name));
-      return InvalidArgument(
-          "axis {} is for xla-dev's own runtime, and this run is on a plug-in. To time HLO text "
-          "with "
-          "xla-dev's own compiler, give --hlo with --platform",
-          Quote(name));
-    }
-    if (elsewhere == nullptr) elsewhere = &scenario;
-  }
-  if (elsewhere != nullptr) {
-    return InvalidArgument("axis {} belongs to the scenario {}, which is not being run",
-                           Quote(name), elsewhere->name);
-  }
-  std::vector<std::string> known;
-  for (const Chosen& one : chosen) {
-    for (const Axis& axis : one.scenario->axes) known.push_back(axis.name);
-  }
-  return InvalidArgument("{}", DescribeUnknown("axis", name, known));
-}
-
-absl::Status ApplySet(const Catalog& catalog, std::string_view set, std::vector<Chosen>& chosen) {
-  constexpr size_t kMostValues = 64;
-  const size_t equals = set.find('=');
-  if (equals == std::string_view::npos) return InvalidArgument("write it as AXIS=VALUE[,VALUE...]");
-  const std::string_view name = Trim(set.substr(0, equals));
-  const std::vector<std::string> values = Split(set.substr(equals + 1), ',');
-  if (values.size() > kMostValues) return InvalidArgument("the limit is {} values", kMostValues);
-  if (Trim(set.substr(equals + 1)).empty()) return InvalidArgument("it has no value");
-
-  std::vector<std::string> takers;
-  for (Chosen& one : chosen) {
-    const std::optional<Axis> axis = FindAxis(*one.scenario, name);
-    if (!axis) continue;
-    takers.push_back(one.scenario->name);
-    for (const std::string& value : values) {
-      XLA_DEV_ASSIGN_OR_RETURN(const Param param, axis->Parse(value));
-      one.choices.Add(param);
-    }
-  }
-  // An axis that only one form of a scenario has chooses that form.
-  std::erase_if(chosen, [&](const Chosen& one) {
-    return std::ranges::count(takers, one.scenario->name) > 0 && !FindAxis(*one.scenario, name);
-  });
-  return takers.empty() ? UnknownAxis(catalog, chosen, name) : absl::OkStatus();
-}
-
-absl::StatusOr<std::vector<Chosen>> Choose(const Catalog& catalog, const Selection& selection) {
-  XLA_DEV_ASSIGN_OR_RETURN(std::vector<Chosen> chosen, ChooseScenarios(catalog, selection));
-  for (const std::string& set : selection.sets) {
-    XLA_DEV_RETURN_IF_ERROR(Annotate(ApplySet(catalog, set, chosen), "--set " + Quote(set)));
-  }
-  for (Chosen& one : chosen) {
-    for (const auto& [scenario, set] : selection.scenario_sets) {
-      if (scenario != one.scenario->name) continue;
-      std::vector<Chosen> alone = {one};
-      XLA_DEV_RETURN_IF_ERROR(ApplySet(catalog, set, alone));
-      one = alone.front();
-    }
-  }
-  return chosen;
-}
-
 // Empty if the group fits.
 std::string WhyNoRoom(const Group& group, const DeviceDescription& device, int64_t host_memory) {
   const auto usable = [](int64_t free) { return free - free / 16; };
@@ -176,28 +49,30 @@ std::vector<Group> WithCaches(const std::vector<Group>& groups, const Choices& c
 
 class Planner {
  public:
-  Planner(const Selection& selection, Filter filter, const HostResources& host,
-          const std::vector<DeviceDescription>& devices)
+  Planner(const Selection& selection, const Survey& survey, Filter filter, const HostResources& host)
       : selection_(selection),
+        survey_(survey),
         filter_(std::move(filter)),
         cores_(host.cores()),
         host_memory_(host.available_memory /
-                     static_cast<int64_t>(selection.concurrent ? devices.size() : 1)),
-        names_devices_(devices.size() > 1),
+                     static_cast<int64_t>(selection.concurrent ? survey.found.devices.size() : 1)),
+        names_devices_(survey.found.devices.size() > 1),
         named_(!selection.scenarios.empty()) {
-    for (const DeviceDescription& device : devices) peers_.push_back(device.ordinal);
+    for (const DeviceDescription& device : survey.found.devices) peers_.push_back(device.ordinal);
     if (!named_ || names_devices_) return;
-    peers_.resize(selection.visible_devices);
+    peers_.resize(survey.found.visible);
     std::iota(peers_.begin(), peers_.end(), 0);
   }
 
   absl::StatusOr<Plan> Make(const Chosen& chosen, const DeviceDescription& device,
                             const Catalog& catalog) {
     Plan plan{.scenario = chosen.scenario, .device = device, .concludes = selection_.only.empty()};
-    if (chosen.scenario->on_plugin()) plan.plugin = &*selection_.plugin;
+    const EngineKind engine = chosen.scenario->engine;
+    if (engine != EngineKind::kRuntime) plan.xla = &*survey_.xla;
+    plan.xla_devices = survey_.MostDevicesOfPrograms();
     if (const std::string reason = WhyNotRun(catalog, *chosen.scenario); !reason.empty()) {
       // Its form for the plug-in answers the question.
-      if (!HasPluginForm(catalog, *chosen.scenario))
+      if (!HasForm(catalog, chosen.scenario->name, selection_.named_engine) || selection_.named_engine == EngineKind::kRuntime)
         plan.skipped = {{chosen.scenario->name, reason}};
       return plan;
     }
@@ -205,9 +80,9 @@ class Planner {
     std::erase(peers, device.ordinal);
     XLA_DEV_ASSIGN_OR_RETURN(
         const std::vector<Group> groups,
-        chosen.scenario->plan({chosen.choices, device, cores_, selection_.quick, selection_.modules,
-                               named_, peers, selection_.programs, selection_.peaks,
-                               selection_.cluster}));
+        chosen.scenario->plan({chosen.choices, device, cores_, selection_.quick, engine, named_, peers,
+                               std::span(survey_.programs).first(engine == selection_.program_engine ? survey_.programs.size() : 0),
+                               survey_.peaks, survey_.cluster}));
     for (Group& group : WithCaches(groups, chosen.choices, device)) {
       XLA_DEV_RETURN_IF_ERROR(SelectCases(group, plan));
       if (!group.cases.empty()) plan.groups.push_back(std::move(group));
@@ -220,10 +95,10 @@ class Planner {
 
  private:
   std::string WhyNotRun(const Catalog& catalog, const Scenario& scenario) const {
-    if (scenario.on_plugin()) return "";
-    if (selection_.names_plugin && !HasPluginForm(catalog, scenario))
+    if (scenario.engine != EngineKind::kRuntime) return "";
+    if (selection_.named_engine == EngineKind::kPlugin && !HasForm(catalog, scenario.name, EngineKind::kPlugin))
       return "it measures xla-dev's own runtime; run it without --plugin";
-    return selection_.has_own_devices ? "" : "xla-dev's own runtime cannot use this device";
+    return survey_.has_own_devices ? "" : "xla-dev's own runtime cannot use this device";
   }
 
   // Names the group's cases, and keeps those that are wanted and can run.
@@ -241,7 +116,7 @@ class Planner {
       if (!no_room.empty() && group.user_chose_size) {
         return InvalidArgument("{} does not fit: {}", one.name, no_room);
       }
-      if (group.module != nullptr && group.module->multiplies_matrices &&
+      if (std::ranges::any_of(group.programs, [](const UserProgram* program) { return program->survey.multiplies_matrices; }) &&
           !plan.device.product_refusal.empty()) {
         return InvalidArgument(
             "{} multiplies matrices, and {}. The kernel that would stand in is far slower, so its "
@@ -259,6 +134,7 @@ class Planner {
   }
 
   const Selection& selection_;
+  const Survey& survey_;
   const Filter filter_;
   const int cores_;
   const int64_t host_memory_;
@@ -290,24 +166,14 @@ absl::Status CheckSomethingRuns(const std::vector<Stage>& stages, const Selectio
 
 }  // namespace
 
-bool Selection::SetsFlags() const {
-  return std::ranges::any_of(sets, [](const std::string& set) { return IsXlaFlag(Trim(set)); });
-}
-
-absl::Status CheckSelection(const Catalog& catalog, const Selection& selection) {
-  XLA_DEV_RETURN_IF_ERROR(Choose(catalog, selection).status());
-  return Filter::Compile(selection.filter).status();
-}
-
 absl::StatusOr<std::vector<Stage>> MakeStages(const Catalog& catalog, const Selection& selection,
-                                              const std::vector<DeviceDescription>& devices,
-                                              const HostResources& host) {
+const Survey& survey, const HostResources& host) {
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Chosen> chosen, Choose(catalog, selection));
   XLA_DEV_ASSIGN_OR_RETURN(Filter filter, Filter::Compile(selection.filter));
-  Planner planner(selection, std::move(filter), host, devices);
+  Planner planner(selection, survey, std::move(filter), host);
 
   std::vector<Stage> stages(selection.concurrent ? chosen.size() : 0);
-  for (const DeviceDescription& device : devices) {
+  for (const DeviceDescription& device : survey.found.devices) {
     for (size_t i = 0; i < chosen.size(); ++i) {
       XLA_DEV_ASSIGN_OR_RETURN(Plan plan, planner.Make(chosen[i], device, catalog));
       if (plan.groups.empty() && plan.skipped.empty()) continue;

@@ -2,7 +2,7 @@
 
 // What `bench` and its workers say to each other.
 
-#include "scenarios/bench/harness/plugin_context.h"
+#include "scenarios/bench/harness/xla_testbed.h"
 #include "scenarios/bench/harness/scenario.h"
 #include "scenarios/worker/timing_options.h"
 #include "scenarios/worker/worker.h"
@@ -16,13 +16,12 @@ struct Request {
   int ordinal = 0;
   std::string scenario;
   std::vector<Params> cases;
-  ModuleSource module;
   Memo memo;
   std::vector<int> cpus;  // The worker stays on these, if there are any.
   TimingOptions timing;
   std::string helper_role;     // Empty for a group.
-  pjrt::ClientOptions client;  // Its plug-in has no path if the cases are the runtime's.
-  ProgramsByLabel programs;
+  XlaOptions xla;              // Of the runtime, only its engine counts.
+  std::vector<UserProgram> programs;
   ClusterSetup cluster;
 };
 

@@ -3,19 +3,19 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
 #include "scenarios/bench/harness/axis.h"
-#include "scenarios/bench/harness/group_context.h"
-#include "scenarios/bench/harness/user_module.h"
+#include "scenarios/bench/harness/runtime_testbed.h"
 #include "scenarios/bench/harness/user_program.h"
 #include "xla_dev/stream_executor/device_description.h"
 
 namespace xla_dev::bench {
 
-class PluginContext;
+class XlaTestbed;
 
 struct Case {
   Params params;
@@ -32,11 +32,10 @@ struct Group {
   int64_t host_bytes = 0;
   bool user_chose_size = false;  // Then not fitting is an error, and otherwise a skip.
   Nanos long_turn = 0;  // If a turn is known to take long, so the time limit allows for it.
-  const UserModule* module = nullptr;  // What GroupContext::module gives.
   bool shows_timeline = false;         // It is traced in every run, and the report keeps that.
-  std::vector<const UserProgram*> programs;  // What PluginContext::ProgramOf gives.
+  std::vector<const UserProgram*> programs;  // Those that its cases run.
   Memo memo;                                 // What its first process starts with.
-  ClusterSetup cluster;                      // What GroupContext::cluster gives.
+  ClusterSetup cluster;                      // What RuntimeTestbed::cluster gives.
 };
 
 struct PlanRequest {
@@ -44,11 +43,11 @@ struct PlanRequest {
   const DeviceDescription& device;
   int cores;
   bool quick;
-  std::span<const UserModule> modules;
+  EngineKind engine;
   bool named = false;      // The user asked for this scenario by name.
   std::vector<int> peers;  // The other devices that it may use.
-  std::span<const UserProgram> programs;
-  plugin::Peaks peaks;
+  std::span<const UserProgram> programs;  // None unless they are for this engine.
+  engine::Peaks peaks;
   ClusterSetup cluster;
 };
 
@@ -57,9 +56,10 @@ using Measured = std::vector<const CaseResult*>;
 
 // One question, and how to answer it. Only setting up and `helper` run where there is a device.
 struct Scenario {
-  bool on_plugin() const { return set_up_on_plugin != nullptr; }
-  // "transfer", or "transfer on the plug-in".
-  std::string Topic() const { return TopicOf(name, on_plugin()); }
+  using SetUpOnRuntime = absl::StatusOr<std::unique_ptr<Workload>> (*)(RuntimeTestbed&, const Params&);
+  using SetUpOnXla = absl::StatusOr<std::unique_ptr<Workload>> (*)(XlaTestbed&, const Params&);
+
+  std::string Topic() const { return TopicOf(name, engine); }
 
   std::string name;
   std::string question;
@@ -67,21 +67,19 @@ struct Scenario {
   TableLayout table;
 
   absl::StatusOr<std::vector<Group>> (*plan)(const PlanRequest&);
-  // It has one of these two.
-  absl::StatusOr<std::unique_ptr<Workload>> (*set_up)(GroupContext&, const Params&) = nullptr;
-  absl::StatusOr<std::unique_ptr<Workload>> (*set_up_on_plugin)(PluginContext&,
-                                                                const Params&) = nullptr;
+  std::variant<SetUpOnRuntime, SetUpOnXla> set_up;
   std::vector<Finding> (*conclude)(const Measured&, const DeviceDescription&);
-  // What GroupContext::RunHelper runs.
-  absl::StatusOr<HelperValues> (*helper)(GroupContext&, const std::string& role) = nullptr;
+  // What RuntimeTestbed::RunHelper runs.
+  absl::StatusOr<HelperValues> (*helper)(RuntimeTestbed&, const std::string& role) = nullptr;
 
   // What it does with the modules that the user brings.
   enum class Modules : uint8_t { kIgnored, kUsed, kNeeded };
   Modules modules = Modules::kIgnored;
   bool only_when_named = false;
+  EngineKind engine = EngineKind::kRuntime;  // Set by its catalog.
 };
 
-// A name may be there twice: for the runtime, and for a plug-in.
+// The scenarios of all engines. A name may be there once for each.
 using Catalog = std::vector<Scenario>;
 
 // For `xla-dev list --json`.

@@ -28,22 +28,22 @@ absl::StatusOr<Reply> RunGroup(Worker& worker, Testbed& group, const Scenario& s
   return Reply{.timelines = *std::move(timelines)};
 }
 
-absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Request& request) {
+absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Request& request, CheckedPrograms& kept) {
   // Before the device is opened, so that the runtime's threads and all pages lie near it too.
   const ScopedAffinity near_device(request.cpus);
-  if (scenario.on_plugin()) {
-    XLA_DEV_ASSIGN_OR_RETURN(pjrt::Client* const client, worker.OpenClient(request.client));
-    PluginContext group(*client, request.programs, request.memo);
+  if (scenario.engine != EngineKind::kRuntime) {
+    XLA_DEV_ASSIGN_OR_RETURN(pjrt::Xla* const xla, worker.OpenXla(request.xla));
+    XlaTestbed group(*xla, request.programs, kept, request.memo);
     return RunGroup(worker, group, scenario, request);
   }
   // Each group has a backend of its own, so none inherits another's caches.
   XLA_DEV_ASSIGN_OR_RETURN(
       const std::unique_ptr<Backend> backend,
       Backend::Create(worker.platform(), {.allowed_devices = std::set{request.ordinal}}));
-  GroupContext group(
+  RuntimeTestbed group(
       *backend,
       [&](const std::string& role) { return RunHelper(worker.platform(), request, role); },
-      request.module, request.memo, request.cluster);
+      request.programs.empty() ? engine::ProgramSource() : request.programs.front().source, request.memo, request.cluster);
   if (request.helper_role.empty()) return RunGroup(worker, group, scenario, request);
   XLA_DEV_ASSIGN_OR_RETURN(HelperValues values, scenario.helper(group, request.helper_role));
   return Reply{.helper_values = std::move(values)};
@@ -52,9 +52,10 @@ absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Req
 }  // namespace
 
 absl::Status Serve(Worker& worker, const Catalog& catalog) {
+  CheckedPrograms kept;
   return worker.Serve<Request>([&](const Request& request) {
-    const std::string topic = TopicOf(request.scenario, !request.client.plugin.path.empty());
-    return Answer(worker, *std::ranges::find(catalog, topic, &Scenario::Topic), request);
+    const std::string topic = TopicOf(request.scenario, request.xla.engine.kind);
+    return Answer(worker, *std::ranges::find(catalog, topic, &Scenario::Topic), request, kept);
   });
 }
 

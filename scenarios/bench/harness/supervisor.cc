@@ -1,6 +1,7 @@
 #include "scenarios/bench/harness/supervisor.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "scenarios/bench/harness/cache_sweeper.h"
@@ -29,15 +30,30 @@ std::vector<Finding> ConcludeFrom(const Outcome& outcome, bool cold) {
   return findings;
 }
 
-void Conclude(Outcome& outcome) {
+// What is said of a program's inputs and results goes with the first scenario that measured it.
+void AddRemarks(Outcome& outcome, std::set<const UserProgram*>& remarked_on) {
+  for (const Group& group : outcome.plan->groups) {
+    for (const UserProgram* program : group.programs) {
+      const auto measured_it = [&](const CaseResult& one) {
+        return !one.error && one.params.word("module") == program->label;
+      };
+      if (std::ranges::any_of(outcome.cases, measured_it) && remarked_on.insert(program).second)
+        std::ranges::move(RemarksOn(*program), std::back_inserter(outcome.findings));
+    }
+  }
+}
+
+void Conclude(Outcome& outcome, std::set<const UserProgram*>& remarked_on) {
   const Plan& plan = *outcome.plan;
   if (!plan.concludes) return;
   std::vector<Finding>& findings = outcome.findings;
   for (const bool cold : {false, true}) {
     std::ranges::move(ConcludeFrom(outcome, cold), std::back_inserter(findings));
   }
+  AddRemarks(outcome, remarked_on);
   // Its speed can be far from XLA's, and a finding may be read alone.
-  if (std::ranges::any_of(plan.groups, &Group::module)) {
+  const auto has_programs = [](const Group& group) { return !group.programs.empty(); };
+  if (plan.xla == nullptr && std::ranges::any_of(plan.groups, has_programs)) {
     for (Finding& finding : findings) finding.text += " The compiler was xla-dev's own, not XLA.";
   }
   if (std::string sharing = DescribeSharing(plan.device); !sharing.empty() && !findings.empty())
@@ -45,7 +61,7 @@ void Conclude(Outcome& outcome) {
   for (Finding& finding : findings) {
     finding.scenario = plan.scenario->name;
     finding.device = plan.device.ordinal;
-    finding.on_plugin = plan.plugin != nullptr;
+    finding.engine = plan.scenario->engine;
   }
 }
 
@@ -64,10 +80,15 @@ std::vector<Outcome> Supervisor::Run(const std::vector<Stage>& stages) {
   const double needed = static_cast<double>(batches.size()) * sampling_.usual;
   double done = 0;
   for (int pass = 0; pass < sampling_.most && StopSignal() == 0; ++pass) {
+    Nanos unpaid_start = 0;  // If the batch that starts a worker is left out, the next one pays.
     for (Batch& batch : batches) {
       const Nanos elapsed = RunningTime() - start;
-      if (StopSignal() != 0 || (pass >= sampling_.fewest && !WantsMore(batch, pass, elapsed)))
+      if (StopSignal() != 0) break;
+      if (pass >= sampling_.fewest && !WantsMore(batch, pass, sampling_.budget - elapsed - unpaid_start)) {
+        if (batch.started_worker) unpaid_start = batch.cost;
         continue;
+      }
+      unpaid_start = 0;
       const double by_time = sampling_.budget == 0 ? 1
                                                    : static_cast<double>(elapsed) /
                                                          static_cast<double>(sampling_.budget);
@@ -86,7 +107,8 @@ std::vector<Outcome> Supervisor::Run(const std::vector<Stage>& stages) {
       std::ranges::move(sampler.TakeResults(), std::back_inserter(outcome.cases));
     }
   }
-  std::ranges::for_each(outcomes, Conclude);
+  std::set<const UserProgram*> remarked_on;
+  for (Outcome& outcome : outcomes) Conclude(outcome, remarked_on);
   return outcomes;
 }
 
@@ -95,10 +117,9 @@ std::vector<Supervisor::Batch> Supervisor::MakeBatches(const std::vector<Stage>&
   for (const Stage& stage : stages) {
     const size_t first = batches.size();
     for (const Plan& plan : stage) {
-      const std::string platform = plan.plugin != nullptr ? kOnPlugin : platform_;
+      const Engine engine = plan.xla != nullptr ? plan.xla->engine : Engine{.platform = platform_};
       DeviceWorker& worker =
-          workers_.try_emplace({platform, plan.device.ordinal}, DeviceWorker{platform})
-              .first->second;
+          workers_.try_emplace({engine.kind, plan.device.ordinal}, DeviceWorker{engine}).first->second;
       batches.resize(std::max(batches.size(), first + plan.groups.size()));
       for (size_t i = 0; i < plan.groups.size(); ++i) {
         batches[first + i].samplers.emplace_back(plan, plan.groups[i], timing_, worker);
@@ -108,8 +129,8 @@ std::vector<Supervisor::Batch> Supervisor::MakeBatches(const std::vector<Stage>&
   return batches;
 }
 
-bool Supervisor::WantsMore(const Batch& batch, int pass, Nanos elapsed) const {
-  if (elapsed + batch.cost > sampling_.budget) return false;
+bool Supervisor::WantsMore(const Batch& batch, int pass, Nanos time_left) const {
+  if (batch.cost > time_left) return false;
   if (pass < sampling_.usual) return true;
   // A costly group takes time from the others only if it is very unsure, and only now and then.
   constexpr double kNarrow = 0.05;
@@ -123,6 +144,7 @@ bool Supervisor::WantsMore(const Batch& batch, int pass, Nanos elapsed) const {
 void Supervisor::Sample(Batch& batch, double share_done) {
   FinishWorkers(&batch);
   const Nanos start = RunningTime();
+  batch.started_worker = batch.samplers.front().worker().process == nullptr;
   for (GroupSampler& sampler : batch.samplers) sampler.Begin();
   while (true) {
     std::vector<WorkerProcess*> busy;
@@ -148,7 +170,7 @@ void Supervisor::FinishWorkers(const Batch* except_for) {
       continue;
     const absl::Status status = std::exchange(worker.process, nullptr)->Finish();
     const std::string trouble =
-        fmt::format("On {}:{}, {}.", device.first, device.second, Message(status));
+        fmt::format("On {}:{}{}, {}.", platform_, device.second, NamesOf(device.first).suffix, Message(status));
     if (!status.ok() && std::ranges::count(troubles_, trouble) == 0) troubles_.push_back(trouble);
   }
 }

@@ -6,16 +6,9 @@
 #include <vector>
 
 #include "scenarios/bench/harness/group_sampler.h"
+#include "scenarios/bench/harness/sampling.h"
 
 namespace xla_dev::bench {
-
-// In how many processes each group is measured.
-struct Sampling {
-  int fewest = 1;
-  int usual = 1;  // With fewer, an interval may be narrow by chance.
-  int most = 1;
-  Nanos budget = 0;  // Of the whole run. Past it, no group gets more than the fewest.
-};
 
 // What came of one plan.
 struct Outcome {
@@ -47,10 +40,11 @@ class Supervisor {
   struct Batch {
     std::vector<GroupSampler> samplers;
     Nanos cost = 0;  // Of its latest sample.
+    bool started_worker = false;  // Then that cost has a process's start, and any compiling.
   };
 
   std::vector<Batch> MakeBatches(const std::vector<Stage>& stages);
-  bool WantsMore(const Batch& batch, int pass, Nanos elapsed) const;
+  bool WantsMore(const Batch& batch, int pass, Nanos time_left) const;
   void Sample(Batch& batch, double share_done);
   // With a batch, only the workers that it does not need.
   void FinishWorkers(const Batch* except_for = nullptr);
@@ -59,7 +53,7 @@ class Supervisor {
   const TimingOptions timing_;
   const Sampling sampling_;
   const Observer observer_;
-  std::map<std::pair<std::string, int>, DeviceWorker> workers_;  // By platform and device.
+  std::map<std::pair<EngineKind, int>, DeviceWorker> workers_;  // By engine and device.
   std::vector<std::string> troubles_;
 };
 

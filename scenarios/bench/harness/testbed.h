@@ -16,7 +16,7 @@ struct Scenario;
 // What a group's first process tells the later ones, so that they do the same work.
 using Memo = std::map<std::string, int64_t>;
 
-// What the cases of one group are set up on: a device of the runtime, or a plug-in's client.
+// What the cases of one group are set up on: a device of the runtime, or real XLA.
 class Testbed {
  public:
   using TracedTurn = absl::FunctionRef<absl::Status(const Turn::Observer&)>;

@@ -49,6 +49,23 @@ absl::Status Turn::MeasureQueued(int64_t depth, absl::FunctionRef<absl::Status()
   });
 }
 
+absl::Status Turn::MeasurePrepared(absl::FunctionRef<absl::Status()> prepare,
+                                   absl::FunctionRef<absl::Status()> operation) {
+  batch_ = 1;
+  return Measure([&](std::vector<double>& laps) -> absl::StatusOr<Span> {
+    Span span{0, count()};
+    for (int64_t i = 0; i < count(); ++i) {
+      XLA_DEV_RETURN_IF_ERROR(prepare());
+      const Nanos start = Now();
+      XLA_DEV_RETURN_IF_ERROR(operation());
+      const Nanos elapsed = Now() - start;
+      span.elapsed += elapsed;
+      laps.push_back(static_cast<double>(elapsed));
+    }
+    return span;
+  });
+}
+
 void Turn::AddTo(Repetition& repetition) const {
   repetition.iterations += operations_;
   repetition.real_ns += static_cast<double>(elapsed_);

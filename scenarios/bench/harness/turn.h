@@ -85,6 +85,10 @@ class Turn {
   absl::Status MeasureQueued(int64_t depth, absl::FunctionRef<absl::Status()> enqueue,
                              absl::FunctionRef<absl::Status()> wait);
 
+  // Times count() calls of `operation`, each after a call of `prepare` that is not timed.
+  absl::Status MeasurePrepared(absl::FunctionRef<absl::Status()> prepare,
+                               absl::FunctionRef<absl::Status()> operation);
+
   // Empties the caches, if the case is of cold ones. The functions above do so themselves.
   absl::Status Sweep() const { return request_.sweep ? request_.sweep() : absl::OkStatus(); }
 

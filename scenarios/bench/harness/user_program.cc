@@ -59,11 +59,65 @@ absl::StatusOr<LabelledFiles> OpenUserFiles(std::span<const std::string> specs,
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Spec> parsed, ParseSpecs(specs));
   LabelledFiles opened;
   for (const Spec& spec : parsed) {
-    opened.labels.push_back(spec.label);
     XLA_DEV_ASSIGN_OR_RETURN(opened.files.emplace_back(),
-                             plugin::ProgramFile::Open(spec.path, input_files));
+                             engine::ProgramFile::Open(spec.path, input_files));
+    XLA_DEV_RETURN_IF_ERROR(opened.files.back().CheckInputsAreFiles());
+    opened.labels.push_back(spec.label);
+  }
+  for (size_t i = 0; i < parsed.size(); ++i) {
+    const std::string& name = opened.files[i].dumped_name;
+    if (!parsed[i].labelled && !name.empty() &&
+        std::ranges::count(opened.files, name, &engine::ProgramFile::dumped_name) == 1 &&
+        std::ranges::count(opened.labels, name) == 0)
+      opened.labels[i] = Printable(name);
   }
   return opened;
+}
+
+std::vector<Finding> RemarksOn(const UserProgram& program) {
+  const engine::ProgramSurvey& survey = program.survey;
+  std::vector<Finding> findings;
+  const auto add = [&](const char* cause, bool unsettled, std::string text, std::string advice) {
+    findings.push_back({.text = std::move(text),
+                        .values = {{"module", program.label}, {"cause", std::string(cause)}},
+                        .is_answer = true,
+                        .advice = std::move(advice),
+                        .unsettled = unsettled});
+  };
+  const std::string give_inputs = fmt::format("Give real inputs with --input. {}.", engine::kHowToSaveInputs);
+  if (!survey.remarks.deciding.empty()) {
+    add("random_control", true,
+        fmt::format("The time of {} may be far from its real one: random values of {} decide how often "
+                    "a loop runs, or which branch is taken.",
+                    program.label, survey.remarks.deciding),
+        give_inputs);
+  }
+  if (!survey.remarks.constants.empty()) {
+    add("missing_constants", true,
+        fmt::format("The file of {} lacks the constants that the function closed over, so {} got random "
+                    "values.",
+                    program.label, survey.remarks.constants),
+        give_inputs);
+  }
+  if (!survey.remarks.indices.empty()) {
+    add("random_indices", false,
+        fmt::format("The indices of {} were drawn evenly from the smallest table that each is used on: "
+                    "{}. Real ones that repeat or are sorted can be faster.",
+                    program.label, survey.remarks.indices),
+        "");
+  }
+  if (!survey.check.reference.empty() && survey.check.doubts.any()) {
+    add("unjudged_results", survey.check.reference == "files",
+        fmt::format("{} is not verified: {}.", program.label, survey.check.doubts.reason), "");
+  }
+  return findings;
+}
+
+Params CheckParams(const engine::ResultCheck& check, const char* otherwise) {
+  Params params{{Word(kCheckedAgainstParam, check.reference.empty() ? otherwise : check.reference)}};
+  if (check.doubts.any())
+    params.list.push_back(Word(kUnjudgedParam, check.doubts.substantial ? "many" : "few"));
+  return params;
 }
 
 }  // namespace xla_dev::bench

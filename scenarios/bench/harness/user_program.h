@@ -1,30 +1,39 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "scenarios/plugin/program_file.h"
-#include "scenarios/plugin/survey.h"
+#include "reports/bench/report.h"
+#include "scenarios/bench/harness/params.h"
+#include "scenarios/engine/program_file.h"
+#include "scenarios/engine/survey.h"
 
 namespace xla_dev::bench {
 
 struct LabelledFiles {
   std::vector<std::string> labels;
-  std::vector<plugin::ProgramFile> files;
+  std::vector<engine::ProgramFile> files;
 };
 
 // Each is "[LABEL=]PATH". The label is by default the file's stem or, where stems clash, the name
-// of its folder.
+// of its folder. That of a dump is its program's name.
 absl::StatusOr<LabelledFiles> OpenUserFiles(std::span<const std::string> specs,
                                             std::span<const std::string> input_files);
 
-// A program of the user's for a plug-in, with what planning needs to know of it.
+// A program of the user's, on any engine.
 struct UserProgram {
   std::string label;
-  plugin::ProgramSource source;
-  absl::StatusOr<plugin::ProgramSurvey> survey = plugin::ProgramSurvey();
+  engine::ProgramSource source;
+  engine::ProgramSurvey survey;
+  std::string failure;  // Why its survey failed, if it did.
 };
+
+// What the user has to know of its inputs, and of the check of its results.
+std::vector<Finding> RemarksOn(const UserProgram& program);
+
+// The parameters of a row that say what a program's results were checked against. `otherwise`
+// stands where the check had no reference.
+Params CheckParams(const engine::ResultCheck& check, const char* otherwise = kFirstRun);
 
 }  // namespace xla_dev::bench

@@ -15,6 +15,7 @@ class Workload {
     int64_t fewest_operations = 1;    // In a turn, unless the user has fixed the count.
     int64_t fewest_turns = 1;         // In a repetition.
     Params derived;                   // What set-up found out, for the row's `params`.
+    bool needs_warm_up = true;  // Not if set-up has done that, and one operation fills a turn.
   };
 
   virtual ~Workload() = default;

@@ -37,7 +37,7 @@ int64_t FailedChunks(const Pipeline& pipeline) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<FaultFixture>> FaultFixture::Create(GroupContext& group) {
+absl::StatusOr<std::unique_ptr<FaultFixture>> FaultFixture::Create(RuntimeTestbed& group) {
   std::unique_ptr<FaultFixture> fixture(new FaultFixture(group));
   XLA_DEV_ASSIGN_OR_RETURN(
       fixture->device_,

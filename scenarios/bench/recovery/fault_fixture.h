@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "scenarios/bench/harness/group_context.h"
+#include "scenarios/bench/harness/runtime_testbed.h"
 #include "scenarios/bench/shared/mix_step.h"
 #include "xla_dev/base/first_error.h"
 
@@ -28,7 +28,7 @@ struct Episode {
 // A three-stream pipeline under load, in which streams are made to fail.
 class FaultFixture {
  public:
-  static absl::StatusOr<std::unique_ptr<FaultFixture>> Create(GroupContext& group);
+  static absl::StatusOr<std::unique_ptr<FaultFixture>> Create(RuntimeTestbed& group);
 
   // Has `turn` measure the time from the fault to recovery. Fails if the runtime breaks a promise:
   // a lost or doubled completion, wrong data, a failed stream lent again, or a leak.
@@ -40,7 +40,7 @@ class FaultFixture {
   absl::StatusOr<Episode> RunUnharmed();
 
  private:
-  explicit FaultFixture(GroupContext& group) : group_(group) {}
+  explicit FaultFixture(RuntimeTestbed& group) : group_(group) {}
 
   absl::StatusOr<StreamPool::Lease> Borrow();
   void Inject(Stream& stream, bool by_launch);
@@ -51,7 +51,7 @@ class FaultFixture {
                      int64_t recovered);
   absl::StatusOr<std::pair<ResourceCounts, int64_t>> CountResources();
 
-  GroupContext& group_;
+  RuntimeTestbed& group_;
   Slots slots_;
   FirstError unprovoked_;
   // Of the episode in progress.

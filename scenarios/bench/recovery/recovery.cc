@@ -42,7 +42,7 @@ class StreamFaults final : public Workload {
 // One process loses its device, and when it has gone, another starts.
 class Restarts final : public Workload {
  public:
-  explicit Restarts(GroupContext& group) : group_(group) {}
+  explicit Restarts(RuntimeTestbed& group) : group_(group) {}
 
   absl::Status TakeTurn(Turn& turn) override {
     for (int64_t i = 0; i < turn.count(); ++i) {
@@ -61,10 +61,10 @@ class Restarts final : public Workload {
   }
 
  private:
-  GroupContext& group_;
+  RuntimeTestbed& group_;
 };
 
-absl::StatusOr<HelperValues> Helper(GroupContext& group, const std::string& role) {
+absl::StatusOr<HelperValues> Helper(RuntimeTestbed& group, const std::string& role) {
   XLA_DEV_ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared<FaultFixture>());
   XLA_DEV_ASSIGN_OR_RETURN(const Episode episode,
                            role == "victim" ? fixture->KillDevice() : fixture->RunUnharmed());
@@ -97,7 +97,7 @@ absl::StatusOr<std::vector<Group>> PlanRecovery(const PlanRequest& request) {
   return std::vector{streams, sticky};
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpRecovery(GroupContext& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpRecovery(RuntimeTestbed& group, const Params& params) {
   if (params.word("fault") == "sticky") return std::make_unique<Restarts>(group);
   XLA_DEV_ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared<FaultFixture>());
   return std::make_unique<StreamFaults>(
@@ -129,7 +129,7 @@ Finding Summarise(const Measured& faults) {
   }
   return AsAnswer(
       {text, ratio},
-      sticky ? "Plan checkpoints around that time, and your framework's own start."
+      sticky ? "Plan checkpoints around that time, and your program's own start."
              : "Replace the stream and submit again; only a dead context needs a new process.");
 }
 

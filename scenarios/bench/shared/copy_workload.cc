@@ -54,7 +54,7 @@ class CopyWorkload final : public Workload {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Workload>> MakeCopyWorkload(
-    GroupContext& group, const std::vector<VerifiedCopy::Route>& routes, int64_t bytes,
+    RuntimeTestbed& group, const std::vector<VerifiedCopy::Route>& routes, int64_t bytes,
     StreamExecutor* peer, Params derived) {
   VerifiedCopies copies;
   for (const VerifiedCopy::Route route : routes) {

@@ -11,7 +11,7 @@ namespace xla_dev::bench {
 
 // One operation is a copy on each of the routes, all at once.
 absl::StatusOr<std::unique_ptr<Workload>> MakeCopyWorkload(
-    GroupContext& group, const std::vector<VerifiedCopy::Route>& routes, int64_t bytes,
+    RuntimeTestbed& group, const std::vector<VerifiedCopy::Route>& routes, int64_t bytes,
     StreamExecutor* peer = nullptr, Params derived = {});
 
 // `params` include "bytes".

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "scenarios/bench/harness/survey.h"
+#include "scenarios/bench/shared/module_findings.h"
 #include "scenarios/workloads/array_files.h"
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/units.h"
@@ -30,7 +32,7 @@ absl::StatusOr<Literal> InputOfSet(const Literal& given, const Shape& shape, siz
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ModuleFixture>> ModuleFixture::Create(
-    GroupContext& group, XlaDevice* device, std::shared_ptr<const HloModule> module,
+    RuntimeTestbed& group, XlaDevice* device, std::shared_ptr<const HloModule> module,
     const std::vector<bool>& shared) {
   XLA_DEV_ASSIGN_OR_RETURN(const compiler::Schedule schedule, MakeSchedule(*module));
   std::unique_ptr<ModuleFixture> fixture(
@@ -61,14 +63,21 @@ absl::Status ModuleFixture::Check(const HloModule& module, size_t scratch_bytes,
         TotalBytes(module.ParameterArrays()) + TotalBytes(module.ResultArrays());
     const int64_t room = std::min(kGiB + 8 * (in_and_out + static_cast<int64_t>(scratch_bytes)),
                                   ReadHostResources().available_memory);
-    const absl::Status checked = CheckResults(module, AsLiterals(inputs_[0]),
-                                              AsLiterals(outputs_[0]), {.memory = room}, products_);
-    if (!absl::IsResourceExhausted(checked)) XLA_DEV_RETURN_IF_ERROR(checked);
+    const absl::StatusOr<Doubts> doubts =
+        CheckResults(module, AsLiterals(inputs_[0]), AsLiterals(outputs_[0]), {.memory = room},
+                     std::vector(outputs_[0].size(), products_));
+    if (!absl::IsResourceExhausted(doubts.status())) XLA_DEV_RETURN_IF_ERROR(doubts.status());
     memo["outputs"] = fingerprint;
-    if (!checked.ok()) memo["unevaluated"] = 1;
+    Remember({doubts.ok() ? "evaluator" : "", doubts.value_or(Doubts())}, "check", memo);
   }
-  was_evaluated_ = !memo.contains("unevaluated");
+  check_ = *Recall("check", memo);
   return absl::OkStatus();
+}
+
+Params ModuleFixture::derived() const {
+  Params params = CheckParams(check_);
+  params.list.push_back(Word("f32_products", products_ == Products::kTf32 ? "tf32" : "f32"));
+  return params;
 }
 
 absl::Status ModuleFixture::MakeSet(XlaDevice& device, const HloModule& module, size_t set,
@@ -99,15 +108,14 @@ absl::Status ModuleFixture::MakeSet(XlaDevice& device, const HloModule& module, 
   return absl::OkStatus();
 }
 
-Group ModuleFixture::PlanGroup(const UserModule& module, int64_t copies) {
-  const int64_t in_and_out = module.parameter_bytes + module.result_bytes;
-  // Generous, for the evaluator and for a compiler that takes its time over each kernel.
-  const double turn = 2 * module.work.flops + static_cast<double>(module.steps) * 20 * kMillisecond;
-  return {.device_bytes = copies * in_and_out + module.scratch_bytes,
+Group ModuleFixture::PlanGroup(const UserProgram& module, int64_t copies) {
+  const engine::ProgramSurvey& survey = module.survey;
+  const int64_t in_and_out = survey.input_bytes + survey.result_bytes;
+  return {.device_bytes = (copies - 1) * in_and_out + survey.device_bytes,
           .host_bytes = (copies + int64_t{kSets}) * in_and_out,
           .user_chose_size = true,
-          .long_turn = static_cast<Nanos>(std::min(turn, 1e15)),
-          .module = &module};
+          .long_turn = survey.compile_time + survey.step_time,
+          .programs = {&module}};
 }
 
 double ModuleFixture::ShareNotFinite() const {

@@ -22,24 +22,18 @@ class ModuleFixture {
   // Checks the first set's outputs against the evaluator, if that has the memory. The sets share
   // the inputs that are marked in `shared`.
   static absl::StatusOr<std::unique_ptr<ModuleFixture>> Create(
-      GroupContext& group, XlaDevice* device, std::shared_ptr<const HloModule> module,
+      RuntimeTestbed& group, XlaDevice* device, std::shared_ptr<const HloModule> module,
       const std::vector<bool>& shared);
 
   // What a group with such a fixture needs, when `copies` of the inputs and outputs are on the
   // device.
-  static Group PlanGroup(const UserModule& module, int64_t copies);
+  static Group PlanGroup(const UserProgram& module, int64_t copies);
 
   LocalLaunch& launch() { return launch_; }
   const compiler::Work& work() const { return work_; }
 
-  // For the rows of the report.
-  Param checked_against() const {
-    return Word(kCheckedAgainstParam, was_evaluated_ ? "evaluator" : kFirstRun);
-  }
-  // How products of f32 were rounded.
-  Param products() const {
-    return Word("f32_products", products_ == Products::kTf32 ? "tf32" : "f32");
-  }
+  // For the rows of the report: what was checked, and how products of f32 were rounded.
+  Params derived() const;
   // On the host; the inputs are pinned.
   const Tensors& inputs(size_t set) const { return inputs_[set]; }
   const Tensors& outputs(size_t set) const { return outputs_[set]; }
@@ -66,7 +60,7 @@ class ModuleFixture {
   LocalLaunch launch_;
   compiler::Work work_;
   Products products_ = Products::kExact;
-  bool was_evaluated_ = false;
+  engine::ResultCheck check_;
   std::array<Tensors, kSets> inputs_;
   std::array<Tensors, kSets> outputs_;
 };

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "scenarios/bench/harness/group_context.h"
+#include "scenarios/bench/harness/runtime_testbed.h"
 
 namespace xla_dev::bench {
 
@@ -12,7 +12,7 @@ namespace xla_dev::bench {
 // can show that each of them ran, once. Threads may advance different counters at the same time.
 class StepCounters {
  public:
-  static absl::StatusOr<std::unique_ptr<StepCounters>> Create(GroupContext& group, int count);
+  static absl::StatusOr<std::unique_ptr<StepCounters>> Create(RuntimeTestbed& group, int count);
 
   absl::Status Reset(const Pattern& pattern);
   absl::Status Advance(Stream& stream, int counter);

@@ -17,14 +17,20 @@ std::vector<size_t> Unmarked(const std::vector<bool>& marks) {
   return numbers;
 }
 
+std::vector<std::string> TypesOf(const std::vector<Shape>& arrays) {
+  std::vector<std::string> types;
+  for (const Shape& array : arrays) types.push_back(array.ToString());
+  return types;
+}
+
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ModuleSlots>> ModuleSlots::Create(GroupContext& group,
+absl::StatusOr<std::unique_ptr<ModuleSlots>> ModuleSlots::Create(RuntimeTestbed& group,
                                                                  XlaDevice* device,
                                                                  const Params& params) {
-  XLA_DEV_ASSIGN_OR_RETURN(const auto module, ParseHlo(group.module().text));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto module, ParseHlo(group.module().hlo_text));
   const ResidentState state =
-      FindResidentState(*module, params.integer("resident"), params.word("donated") == "stay");
+      FindResidentState({TypesOf(module->ParameterArrays()), TypesOf(module->ResultArrays()), module->donations}, params.integer("resident"), params.word("donated") == "stay");
   auto made = std::make_unique<ModuleSlots>(
       ModuleSlots{nullptr, Unmarked(state.inputs), Unmarked(state.outputs),
                   std::vector<Slot>(streams::ChunksInFlight(params))});

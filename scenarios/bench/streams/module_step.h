@@ -4,7 +4,7 @@
 
 #include "scenarios/bench/shared/module_fixture.h"
 #include "scenarios/bench/shared/pipeline.h"
-#include "scenarios/bench/streams/resident_state.h"
+#include "scenarios/bench/shared/resident_state.h"
 
 namespace xla_dev::bench {
 
@@ -15,7 +15,7 @@ struct ModuleSlots {
     Tensors host_outputs;    // Pinned, one for each of `downloaded`.
   };
 
-  static absl::StatusOr<std::unique_ptr<ModuleSlots>> Create(GroupContext& group, XlaDevice* device,
+  static absl::StatusOr<std::unique_ptr<ModuleSlots>> Create(RuntimeTestbed& group, XlaDevice* device,
                                                              const Params& params);
 
   // `chunk` counts from the first that these slots ever had.

@@ -30,11 +30,10 @@ class ModuleStreams final : public Workload {
       return Number(name, Quantity::kCount, static_cast<double>(all.size() - moved.size()));
     };
     return PipelineTraits(upload + download, std::ssize(slots_.slots),
-                          {{Number("upload", Quantity::kBytes, static_cast<double>(upload)),
+                          fixture_.derived().With({Number("upload", Quantity::kBytes, static_cast<double>(upload)),
                             Number("download", Quantity::kBytes, static_cast<double>(download)),
                             staying("resident_inputs", fixture_.inputs(0), slots_.uploaded),
-                            staying("resident_outputs", fixture_.outputs(0), slots_.downloaded),
-                            fixture_.checked_against(), fixture_.products()}});
+                            staying("resident_outputs", fixture_.outputs(0), slots_.downloaded)}));
   }
 
   absl::Status TakeTurn(Turn& turn) override {
@@ -107,28 +106,28 @@ absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request, i
     }
   }
   std::vector<Group> groups;
-  for (const UserModule& module : request.modules) {
+  for (const UserProgram& module : request.programs) {
     for (const Param& resident : request.choices.Numbers("resident", {0})) {
-      if (std::cmp_greater(resident.integer(), module.parameters)) {
+      if (std::cmp_greater(resident.integer(), module.survey.inputs)) {
         return InvalidArgument("{} has only {} inputs that could be resident", module.label,
-                               module.parameters);
+                               module.survey.inputs);
       }
       for (const Param& donated : request.choices.Words("donated", {"stay"})) {
         Group& group = groups.emplace_back(ModuleFixture::PlanGroup(module, in_flight + 2));
         group.shows_timeline = true;
         for (const Param& mode : request.choices.Words("mode", {"single", "multi"})) {
           Params params{{mode, Word("module", module.label), resident}};
-          if (module.donates && donated.word == "stay") params.list.push_back(donated);
+          if (module.survey.donates && donated.word == "stay") params.list.push_back(donated);
           group.cases.push_back({.params = params, .is_baseline = mode.word == "single"});
         }
-        if (!module.donates) break;
+        if (!module.survey.donates) break;
       }
     }
   }
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(GroupContext& group, const Params& params,
+absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(RuntimeTestbed& group, const Params& params,
                                                       std::unique_ptr<XlaDevice> device) {
   XLA_DEV_ASSIGN_OR_RETURN(ModuleSlots* const slots,
                            group.Shared<ModuleSlots>(device.get(), params));

@@ -13,7 +13,7 @@ namespace {
 
 // What both modes use: the same memory and the same arithmetic.
 struct CalibratedStep {
-  static absl::StatusOr<std::unique_ptr<CalibratedStep>> Create(GroupContext& group,
+  static absl::StatusOr<std::unique_ptr<CalibratedStep>> Create(RuntimeTestbed& group,
                                                                 const Params& params,
                                                                 XlaDevice* device) {
     auto step = std::make_unique<CalibratedStep>();
@@ -152,7 +152,7 @@ absl::StatusOr<std::vector<Group>> PlanMixCases(const PlanRequest& request, int6
 
 absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
   const Choices& choices = request.choices;
-  const auto plan = request.modules.empty() ? PlanMixCases : streams::PlanModuleCases;
+  const auto plan = request.programs.empty() ? PlanMixCases : streams::PlanModuleCases;
   std::vector<Group> all;
   for (const Param& loader : choices.Numbers("loader", {0})) {
     for (const Param& in_flight : choices.Numbers("in_flight", {kChunksInFlight})) {
@@ -172,7 +172,7 @@ absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
   return all;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(GroupContext& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(RuntimeTestbed& group, const Params& params) {
   const StreamMode mode = params.word("mode") == "multi" ? StreamMode::kMulti : StreamMode::kSingle;
   XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
                            XlaDevice::Create(group.backend(), {.stream_mode = mode}));

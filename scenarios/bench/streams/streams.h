@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "scenarios/bench/harness/group_context.h"
+#include "scenarios/bench/harness/runtime_testbed.h"
 #include "scenarios/bench/harness/scenario.h"
 #include "scenarios/bench/streams/stage_timer.h"
 #include "xla_dev/jit/xla_device.h"
@@ -34,7 +34,7 @@ absl::Status MeasureTurn(
     absl::FunctionRef<absl::StatusOr<double>(PipelineStage, int64_t chunks)> time_alone);
 
 absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request, int64_t in_flight);
-absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(GroupContext& group, const Params& params,
+absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(RuntimeTestbed& group, const Params& params,
                                                       std::unique_ptr<XlaDevice> device);
 
 std::vector<Finding> Conclude(const Measured& cases, const DeviceDescription& device);

@@ -16,7 +16,7 @@ inline constexpr int64_t kTupleFanOut = 8;
 // single row does, which has nothing to transpose.
 int64_t MatrixRows(int64_t bytes);
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUp(GroupContext& group, const Params& params);
+absl::StatusOr<std::unique_ptr<Workload>> SetUp(RuntimeTestbed& group, const Params& params);
 
 std::vector<Finding> Conclude(const Measured& cases, const DeviceDescription& device);
 

@@ -14,7 +14,7 @@ namespace {
 
 // What all paths of one size use. Their device memory is shared too, through the allocator's cache.
 struct Buffers {
-  static absl::StatusOr<std::unique_ptr<Buffers>> Create(GroupContext& group, size_t bytes,
+  static absl::StatusOr<std::unique_ptr<Buffers>> Create(RuntimeTestbed& group, size_t bytes,
                                                          bool pinned) {
     constexpr size_t kPiece = 4 * kMiB;
     auto buffers = std::make_unique<Buffers>();
@@ -79,7 +79,7 @@ absl::Status VerifyTransposed(const Pattern& pattern, std::span<const uint32_t> 
 
 class Transfer final : public Workload {
  public:
-  Transfer(GroupContext& group, const Params& params, Buffers& buffers, Literal literal,
+  Transfer(RuntimeTestbed& group, const Params& params, Buffers& buffers, Literal literal,
            Shape device_shape)
       : transfers_(group.backend().transfer_manager()),
         allocator_(group.allocator()),
@@ -261,7 +261,7 @@ int64_t MatrixRows(int64_t bytes) {
   return 0;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUp(GroupContext& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUp(RuntimeTestbed& group, const Params& params) {
   XLA_DEV_ASSIGN_OR_RETURN(
       Buffers* const buffers,
       group.Shared<Buffers>(params.integer("bytes"), params.word("memory") == "pinned"));

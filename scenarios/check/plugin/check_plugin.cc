@@ -2,7 +2,7 @@
 
 #include "scenarios/check/judges.h"
 #include "scenarios/check/plugin/plugin_probes.h"
-#include "scenarios/plugin/survey.h"
+#include "scenarios/engine/survey.h"
 #include "system/stop_signal.h"
 
 namespace xla_dev::check {
@@ -30,13 +30,13 @@ CheckResult JudgeProbe(const char* name, const absl::StatusOr<PluginReply>& repl
 }
 
 // A probe that fails ends its worker, and the next one gets another.
-void RunProbes(const pjrt::ClientOptions& client, const CheckOptions& options,
+void RunProbes(const XlaOptions& client, const CheckOptions& options,
                CheckReport& report) {
   const std::span<const PluginProbe> probes = PluginProbes();
   std::unique_ptr<WorkerProcess> worker;
   const auto ask = [&](size_t probe) -> absl::StatusOr<PluginReply> {
     if (!worker) {
-      XLA_DEV_ASSIGN_OR_RETURN(worker, WorkerProcess::Start(kPluginService, kOnPlugin));
+      XLA_DEV_ASSIGN_OR_RETURN(worker, WorkerProcess::Start(kPluginService, client.engine));
     }
     return worker->Ask<PluginReply>(PluginRequest{client, probe}, options.timeout);
   };
@@ -58,10 +58,11 @@ void RunProbes(const pjrt::ClientOptions& client, const CheckOptions& options,
 absl::Status CheckPlugin(const pjrt::Plugin& plugin, const CheckOptions& options,
                          CheckReport& report) {
   const bool all = options.ordinals.empty();
-  const absl::StatusOr<plugin::PluginSurvey> survey =
-      plugin::Surveyor(
-          plugin, {.ordinals = options.ordinals, .all_devices = all, .timeout = options.timeout})
-          .DescribePlugin();
+  const Engine engine{.kind = EngineKind::kPlugin, .plugin = plugin};
+  const absl::StatusOr<engine::XlaSurvey> survey =
+      engine::Surveyor(
+          engine, {.ordinals = options.ordinals, .all_devices = all, .timeout = options.timeout})
+          .Describe();
   if (absl::IsInvalidArgument(survey.status())) return survey.status();
   RunContext& context = report.context;
   if (survey.ok()) {
@@ -73,7 +74,7 @@ absl::Status CheckPlugin(const pjrt::Plugin& plugin, const CheckOptions& options
     const int devices = static_cast<int>(report.devices.size());
     if (options.expected_devices)
       report.checks.push_back(JudgeDeviceCount(devices, devices, options));
-    RunProbes({plugin, all ? 0 : options.ordinals.front(), all ? 0 : 1}, options, report);
+    RunProbes({engine, all ? 0 : options.ordinals.front(), all ? 0 : 1}, options, report);
   } else if (StopSignal() == 0) {
     context.platform = plugin.name;
     context.settings.emplace_back("plugin_path", plugin.path);

@@ -2,7 +2,7 @@
 #include <array>
 
 #include "scenarios/check/plugin/plugin_probes.h"
-#include "scenarios/plugin/small_programs.h"
+#include "scenarios/engine/small_programs.h"
 #include "xla_dev/base/pattern.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
@@ -54,13 +54,14 @@ std::pair<Bits, Bits> ValueAndDouble(const TriedType& tried, PrimitiveType type,
   return {value, FromDouble(type, 2 * ToDouble(type, value))};
 }
 
-absl::Status ExpectEqual(const Literal& expected, const Literal& actual) {
+absl::Status ExpectEqual(const Literal& expected, const Literal& actual, double tolerance = 0) {
   const Deviation deviation =
-      FindDeviation(expected.shape().element_type(), expected.bytes(), actual.bytes(), 0);
+      FindDeviation(expected.shape().element_type(), expected.bytes(), actual.bytes(), tolerance);
   return deviation.count == 0 ? absl::OkStatus() : DataLoss("{}", deviation.first);
 }
 
-absl::Status TryDoubling(pjrt::Client& client, int device, const TriedType& tried) {
+// Gives whether the sums are exact. A TPU makes f64 of two f32, which hold a few bits fewer.
+absl::StatusOr<bool> TryDoubling(pjrt::Client& client, int device, const TriedType& tried) {
   const pjrt::ArrayType type{&pjrt::ElementNamed(tried.name), {kTriedElements}};
   const PrimitiveType stored = type.element->stored_as;
   XLA_DEV_ASSIGN_OR_RETURN(const Literal values, CreateArray(type));
@@ -70,7 +71,7 @@ absl::Status TryDoubling(pjrt::Client& client, int device, const TriedType& trie
     StoreElement(values.bytes().data(), ByteWidth(stored), i, value);
     StoreElement(doubles.bytes().data(), ByteWidth(stored), i, twice);
   }
-  const pjrt::Program program = plugin::FromTemplate(
+  const pjrt::Program program = engine::FromTemplate(
       R"(
     func.func @main(%a: $array, %b: $array) -> $array {
       %sum = stablehlo.add %a, %b : $array
@@ -79,7 +80,9 @@ absl::Status TryDoubling(pjrt::Client& client, int device, const TriedType& trie
       {{"$array", fmt::format("tensor<{}x{}>", kTriedElements, tried.in_stablehlo)}});
   XLA_DEV_ASSIGN_OR_RETURN(const auto sums,
                            RunOnce(client, program, std::array{values, values}, device));
-  return ExpectEqual(doubles, sums[0]);
+  XLA_DEV_RETURN_IF_ERROR(
+      ExpectEqual(doubles, sums[0], stored == PrimitiveType::kF64 ? 0x1p-40 : 0));
+  return ExpectEqual(doubles, sums[0]).ok();
 }
 
 // Of small whole numbers, so it is exact however few bits the device multiplies in.
@@ -94,7 +97,7 @@ absl::Status TryProduct(pjrt::Client& client, int device) {
     for (size_t k = 0; k < kSize; ++k)
       square.data<float>()[i] += a[i / kSize * kSize + k] * a[k * kSize + i % kSize];
   }
-  XLA_DEV_ASSIGN_OR_RETURN(const auto products, RunOnce(client, plugin::MatrixProduct(kSize, "f32"),
+  XLA_DEV_ASSIGN_OR_RETURN(const auto products, RunOnce(client, engine::MatrixProduct(kSize, "f32"),
                                                         std::array{matrix, matrix}, device));
   return ExpectEqual(square, products[0]);
 }
@@ -104,12 +107,16 @@ absl::Status TryProduct(pjrt::Client& client, int device) {
 absl::StatusOr<PluginReply> ProbeTypes(pjrt::Client& client) {
   const std::vector<DeviceDescription>& devices = client.description().devices;
   std::vector<std::string> lacking;
+  std::vector<std::string> inexact;
   for (int device = 0; device < std::ssize(devices); ++device) {
     const auto on_device = [&](std::string_view what, const absl::Status& status) {
       return DataLoss("{} on device {}: {}", what, devices[device].ordinal, Message(status));
     };
     for (const TriedType& tried : kTriedTypes) {
-      const absl::Status status = TryDoubling(client, device, tried);
+      const absl::StatusOr<bool> exact = TryDoubling(client, device, tried);
+      const absl::Status& status = exact.status();
+      if (!exact.value_or(true) && std::ranges::count(inexact, tried.name) == 0)
+        inexact.emplace_back(tried.name);
       if (status.ok()) continue;
       const bool refused = absl::IsUnimplemented(status) || absl::IsInvalidArgument(status);
       if (tried.needed || !refused)
@@ -119,10 +126,13 @@ absl::StatusOr<PluginReply> ProbeTypes(pjrt::Client& client) {
     if (const absl::Status status = TryProduct(client, device); !status.ok())
       return on_device("a matrix product", status);
   }
+  std::vector<std::string> warnings;
+  if (!lacking.empty()) warnings.push_back("it refuses the types " + Join(lacking, ", "));
+  if (!inexact.empty()) warnings.push_back("it drops the last bits of " + Join(inexact, ", "));
   return PluginReply{
       fmt::format("sums of {} types and a matrix product are right on {}",
-                  kTriedTypes.size() - lacking.size(), FormatCount(devices.size(), "device")),
-      lacking.empty() ? "" : "it refuses the types " + Join(lacking, ", ")};
+                  kTriedTypes.size() - lacking.size() - inexact.size(), FormatCount(devices.size(), "device")),
+      Join(warnings, ", and ")};
 }
 
 }  // namespace xla_dev::check

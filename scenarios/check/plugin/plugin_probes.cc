@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "pjrt/formats/formats.h"
-#include "pjrt/stepper.h"
-#include "scenarios/plugin/planted_fault.h"
-#include "scenarios/plugin/small_programs.h"
+#include "pjrt/plugin_stepper.h"
+#include "scenarios/engine/planted_fault.h"
+#include "scenarios/engine/small_programs.h"
 #include "xla_dev/base/pattern.h"
 #include "xla_dev/base/units.h"
 
@@ -39,7 +39,7 @@ absl::Status ExpectElements(std::string_view what, const Literal& array,
 }
 
 absl::StatusOr<PluginReply> ProbeCompiling(pjrt::Client& client) {
-  XLA_DEV_ASSIGN_OR_RETURN(const auto sums, RunOnce(client, plugin::AddOne(4, 1, false),
+  XLA_DEV_ASSIGN_OR_RETURN(const auto sums, RunOnce(client, engine::AddOne(4, 1, false),
                                                     std::array{Counting<uint32_t>("u32", {4})}));
   XLA_DEV_RETURN_IF_ERROR(
       ExpectElements<uint32_t>("StableHLO", sums[0], [](size_t i) { return i + 2; }));
@@ -86,7 +86,7 @@ absl::StatusOr<PluginReply> ProbeUploads(pjrt::Client& client) {
 }
 
 absl::StatusOr<PluginReply> ProbeLayouts(pjrt::Client& client) {
-  const pjrt::Program program = plugin::FromTemplate(R"(
+  const pjrt::Program program = engine::FromTemplate(R"(
     func.func @main(%x: $matrix) -> ($matrix {mhlo.layout_mode = "{0,1}"}) {
       %y = stablehlo.add %x, %x : $matrix
       return %y : $matrix
@@ -98,13 +98,13 @@ absl::StatusOr<PluginReply> ProbeLayouts(pjrt::Client& client) {
                                                    [](size_t i) { return 2 * i + 2; }));
 
   XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Executable wide,
-                           client.Compile(plugin::AddOne(8, 1, false)));
+                           client.Compile(engine::AddOne(8, 1, false), {}));
   const Literal narrow = Counting<uint32_t>("u32", {4});
   XLA_DEV_ASSIGN_OR_RETURN(
       const pjrt::Buffer buffer,
       client.StartUpload({{&pjrt::ElementNamed("u32"), {4}}, narrow.bytes().data()}));
   XLA_DEV_RETURN_IF_ERROR(client.AwaitReady(buffer.get()));
-  pjrt::Stepper stepper(client, wide);
+  pjrt::PluginStepper stepper(client, wide);
   stepper.LendArgument(0, buffer.get());
   if (stepper.Step().ok()) return DataLoss("a program ran on an argument of half its size");
   return PluginReply{
@@ -115,10 +115,10 @@ absl::StatusOr<PluginReply> ProbeDonation(pjrt::Client& client) {
   constexpr int64_t kWords = 4096;
   constexpr int kSteps = 3;
   XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Executable executable,
-                           client.Compile(plugin::AddOne(kWords, 1, /*donates=*/true)));
+                           client.Compile(engine::AddOne(kWords, 1, /*donates=*/true), {}));
   const Literal start = Counting<uint32_t>("u32", {kWords});
   for (const bool donates : {true, false}) {
-    pjrt::Stepper stepper(client, executable, {.carries_state = donates});
+    pjrt::PluginStepper stepper(client, executable, /*carries_state=*/donates);
     if (donates && !stepper.IsState(0)) return Unimplemented("the plug-in ignores donation");
     XLA_DEV_RETURN_IF_ERROR(stepper.Upload(0, {start}));
     for (int step = 0; step < kSteps; ++step) XLA_DEV_RETURN_IF_ERROR(stepper.Step());
@@ -131,7 +131,7 @@ absl::StatusOr<PluginReply> ProbeDonation(pjrt::Client& client) {
   XLA_DEV_ASSIGN_OR_RETURN(
       const pjrt::Buffer donated,
       client.StartUpload({executable.signature.parameters[0].shard, start.bytes().data()}));
-  pjrt::Stepper stepper(client, executable);
+  pjrt::PluginStepper stepper(client, executable);
   stepper.LendArgument(0, donated.get());
   XLA_DEV_RETURN_IF_ERROR(stepper.Step());
   XLA_DEV_ASSIGN_OR_RETURN(const bool deleted, client.IsDeleted(donated.get()));
@@ -140,7 +140,7 @@ absl::StatusOr<PluginReply> ProbeDonation(pjrt::Client& client) {
 }
 
 absl::StatusOr<PluginReply> ProbeErrors(pjrt::Client& client) {
-  XLA_DEV_ASSIGN_OR_RETURN(const auto fault, plugin::PlantedFault::Create(client));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto fault, engine::PlantedFault::Create(client));
   XLA_DEV_RETURN_IF_ERROR(fault->Plant().status());
   XLA_DEV_RETURN_IF_ERROR(fault->AwaitError());
   XLA_DEV_RETURN_IF_ERROR(fault->CheckDownloadFails());
@@ -152,7 +152,7 @@ absl::StatusOr<PluginReply> ProbeAllReduce(pjrt::Client& client) {
   const int64_t devices = std::ssize(client.description().devices);
   if (devices == 1) return PluginReply{.message = "there is one device", .applies = false};
   pjrt::Program program =
-      plugin::FromTemplate(R"(
+      engine::FromTemplate(R"(
     func.func @main(%x: $words) -> $words {
       %sum = "stablehlo.all_reduce"(%x) ({
       ^bb0(%a: tensor<ui32>, %b: tensor<ui32>):
@@ -178,8 +178,8 @@ absl::StatusOr<PluginReply> ProbeAllReduce(pjrt::Client& client) {
 absl::StatusOr<std::vector<Literal>> RunOnce(pjrt::Client& client, const pjrt::Program& program,
                                              std::span<const Literal> inputs, int first_device) {
   XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Executable executable,
-                           client.Compile(program, {}, first_device));
-  pjrt::Stepper stepper(client, executable, {.first_device = first_device});
+                           client.CompileFor(program, {}, first_device));
+  pjrt::PluginStepper stepper(client, executable, /*carries_state=*/true, first_device);
   XLA_DEV_RETURN_IF_ERROR(stepper.UploadAll(inputs));
   XLA_DEV_RETURN_IF_ERROR(stepper.Step());
   return stepper.Download();
@@ -223,8 +223,8 @@ std::span<const PluginProbe> PluginProbes() {
 absl::Status ServePluginProbes(Worker& worker) {
   return worker.Serve<PluginRequest>(
       [&](const PluginRequest& request) -> absl::StatusOr<PluginReply> {
-        XLA_DEV_ASSIGN_OR_RETURN(pjrt::Client* const client, worker.OpenClient(request.client));
-        return PluginProbes()[request.probe].run(*client);
+        XLA_DEV_ASSIGN_OR_RETURN(pjrt::Xla* const xla, worker.OpenXla(request.client));
+        return PluginProbes()[request.probe].run(dynamic_cast<pjrt::Client&>(*xla));
       });
 }
 

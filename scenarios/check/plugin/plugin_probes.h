@@ -21,7 +21,7 @@ struct PluginProbe {
 std::span<const PluginProbe> PluginProbes();
 
 struct PluginRequest {
-  pjrt::ClientOptions client;
+  XlaOptions client;
   size_t probe = 0;
 };
 

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "scenarios/bench/harness/scenario.h"
+#include "scenarios/bench/harness/xla_testbed.h"
+
+// The scenarios as they run on real XLA, through a plug-in or through JAX.
+namespace xla_dev::bench::on_xla {
+
+Scenario HloScenario();
+Scenario DonationScenario();
+Scenario StreamsScenario();
+Scenario TransferScenario(EngineKind engine);
+Scenario DispatchScenario();
+Scenario RecoveryScenario();  // Only a plug-in can be made to fail an upload.
+Scenario LaunchScenario();    // Only JAX has a cache of compiled functions.
+
+// The first parameter of a case, which keeps its name apart from other engines'.
+inline Param Runtime(const PlanRequest& request) {
+  return Word(kRuntimeParam, NamesOf(request.engine).word);
+}
+
+}  // namespace xla_dev::bench::on_xla

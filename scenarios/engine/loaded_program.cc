@@ -1,0 +1,247 @@
+#include "scenarios/engine/loaded_program.h"
+
+#include <malloc.h>
+
+#include <algorithm>
+
+#include "scenarios/engine/explain.h"
+#include "scenarios/workloads/array_files.h"
+#include "xla_dev/base/host_resources.h"
+#include "xla_dev/base/units.h"
+#include "xla_dev/hlo/check_results.h"
+#include "xla_dev/hlo/parser.h"
+
+namespace xla_dev::engine {
+namespace {
+
+// Accelerators multiply f32 matrices in fewer bits: GPUs in TF32, and others mostly in bf16.
+Products RoundingOn(const std::string& platform) {
+  if (platform == "cpu") return Products::kRewritten;
+  const bool is_gpu = platform == "cuda" || platform == "rocm" || platform == "gpu";
+  return is_gpu ? Products::kTf32 : Products::kBf16;
+}
+
+// Linux would promise the memory, and then kill the process that uses it.
+absl::Status CheckRoom(const pjrt::Xla& xla, const pjrt::Executable& executable) {
+  const pjrt::Signature& signature = executable.signature;
+  int64_t needed = StoredBytes(signature.parameters) + 2 * StoredBytes(signature.results);
+  if (xla.description().devices.front().runs_on_host)
+    needed += executable.devices * std::min(executable.costs.memory, int64_t{1} << 48);
+  const int64_t available = ReadHostResources().available_memory;
+  if (needed <= available) return absl::OkStatus();
+  return InvalidArgument("it needs {} of the host's memory, and the limit is the {} available",
+                         FormatBytes(needed), FormatBytes(available));
+}
+
+absl::StatusOr<pjrt::Executable> CompileOrExplain(pjrt::Xla& xla, const pjrt::Program& program,
+                                                  const pjrt::Flags& flags) {
+  absl::StatusOr<pjrt::Executable> executable = xla.Compile(program, flags);
+  if (!executable.ok()) return ExplainRefusal(executable.status(), xla.description());
+  return executable;
+}
+
+}  // namespace
+
+int64_t StoredBytes(std::span<const pjrt::Placement> arrays) {
+  std::vector<Shape> shapes;
+  for (const pjrt::Placement& array : arrays)
+    shapes.push_back(array.whole.Stored().value_or(Shape()));
+  return TotalBytes(shapes);
+}
+
+LoadedProgram::LoadedProgram(pjrt::Xla& xla, ProgramSource source, pjrt::Executable executable)
+    : xla_(xla),
+      source_(std::move(source)),
+      executable_(std::move(executable)),
+      rounding_(signature().results.size(), RoundingOn(xla.description().platform)) {
+  NoteOrigins(signature());
+  for (const pjrt::ResultOrigin& origin : signature().origins) is_random_.push_back(origin.is_random);
+}
+
+absl::StatusOr<std::unique_ptr<LoadedProgram>> LoadedProgram::Load(pjrt::Xla& xla,
+                                                                   ProgramSource source) {
+  XLA_DEV_RETURN_IF_ERROR(CheckNoCallbacks(source.program));
+  XLA_DEV_ASSIGN_OR_RETURN(pjrt::Executable executable, CompileOrExplain(xla, source.program, {}));
+  XLA_DEV_RETURN_IF_ERROR(CheckRoom(xla, executable));
+  const size_t results = executable.signature.results.size();
+  if (const size_t files = source.expected_files.size(); files > 0 && files != results) {
+    return InvalidArgument("the program gives {}, and its folder has {}",
+                           FormatCount(results, "result"), files);
+  }
+  std::unique_ptr<LoadedProgram> program(
+      new LoadedProgram(xla, std::move(source), std::move(executable)));
+  XLA_DEV_RETURN_IF_ERROR(program->UploadInputs());
+  return program;
+}
+
+absl::Status LoadedProgram::UploadInputs() {
+  XLA_DEV_ASSIGN_OR_RETURN(inputs_, ProgramInputs::Load(xla_, source_, signature()));
+  XLA_DEV_ASSIGN_OR_RETURN(resident_, xla_.NewStepper(executable_, /*carries_state=*/true));
+  for (size_t i = 0; i < inputs_.arrays().size(); ++i) {
+    XLA_DEV_ASSIGN_OR_RETURN(shards_.emplace_back(),
+                             xla_.Distribute(signature().parameters[i], inputs_.arrays()[i]));
+    if (!signature().uses[i].is_donated) XLA_DEV_RETURN_IF_ERROR(Upload(*resident_, i));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status LoadedProgram::Upload(pjrt::Stepper& stepper, size_t parameter) const {
+  const pjrt::Placement& placement = stepper.signature().parameters[parameter];
+  if (placement == signature().parameters[parameter])
+    return stepper.Upload(parameter, shards_[parameter]);
+  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Shards shards,
+                           xla_.Distribute(placement, inputs_.arrays()[parameter]));
+  return stepper.Upload(parameter, shards);
+}
+
+absl::StatusOr<pjrt::Executable> LoadedProgram::CompileWith(const pjrt::Flags& flags) const {
+  return CompileOrExplain(xla_, source_.program, flags);
+}
+
+absl::StatusOr<pjrt::Executable> LoadedProgram::CompileDonating() const {
+  std::map<size_t, std::optional<size_t>> donations;
+  for (size_t i = 0; i < signature().uses.size(); ++i) {
+    // As in JAX, XLA pairs the arrays of a sharded program, since it may shard them anew.
+    if (const std::optional<size_t> result = signature().uses[i].updated_as)
+      donations[i] = executable_.devices == 1 ? result : std::nullopt;
+  }
+  XLA_DEV_ASSIGN_OR_RETURN(pjrt::Program program, xla_.AsText(source_.program));
+  XLA_DEV_ASSIGN_OR_RETURN(program.code, pjrt::WithDonations(program.code, donations));
+  return CompileOrExplain(xla_, program, {});
+}
+
+absl::StatusOr<std::unique_ptr<pjrt::Stepper>> LoadedProgram::NewStepper(
+    const pjrt::Executable& executable, bool carries_state) const {
+  XLA_DEV_ASSIGN_OR_RETURN(auto stepper, xla_.NewStepper(executable, carries_state));
+  for (size_t i = 0; i < shards_.size(); ++i) {
+    if (executable.signature.uses[i].is_donated) continue;
+    const bool can_share = !signature().uses[i].is_donated &&
+                           executable.signature.parameters[i] == signature().parameters[i];
+    XLA_DEV_RETURN_IF_ERROR(can_share ? stepper->Share(i, *resident_) : Upload(*stepper, i));
+  }
+  return stepper;
+}
+
+absl::Status LoadedProgram::Restart(pjrt::Stepper& stepper) const {
+  XLA_DEV_RETURN_IF_ERROR(stepper.Release());
+  for (size_t i = 0; i < shards_.size(); ++i) {
+    if (stepper.signature().uses[i].is_donated) XLA_DEV_RETURN_IF_ERROR(Upload(stepper, i));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<LoadedProgram::FirstStep> LoadedProgram::TakeFirstStep(
+    const pjrt::Executable& executable) const {
+  XLA_DEV_ASSIGN_OR_RETURN(auto stepper, NewStepper(executable));
+  XLA_DEV_RETURN_IF_ERROR(Restart(*stepper));
+  // Each first run pays for its own pages, whatever an earlier one has left on the heap.
+  malloc_trim(0);
+  const Nanos start = Now();
+  const absl::Status ran = stepper->Step();
+  const Nanos time = Now() - start;
+  if (!ran.ok()) return ExplainFailedRun(ran, xla_.description());
+  return FirstStep{std::move(stepper), time};
+}
+
+absl::Status LoadedProgram::RunFirst() {
+  XLA_DEV_ASSIGN_OR_RETURN(const FirstStep first, TakeFirstStep(executable_));
+  first_run_time_ = first.time;
+  XLA_DEV_ASSIGN_OR_RETURN(results_, first.stepper->Download());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Literal>> LoadedProgram::RunOn(std::span<const Literal> inputs) const {
+  XLA_DEV_ASSIGN_OR_RETURN(const auto stepper, xla_.NewStepper(executable_, /*carries_state=*/true));
+  XLA_DEV_RETURN_IF_ERROR(stepper->UploadAll(inputs));
+  XLA_DEV_RETURN_IF_ERROR(stepper->Step());
+  return stepper->Download();
+}
+
+absl::StatusOr<std::vector<Literal>> LoadedProgram::ReadExpected() const {
+  std::vector<Literal> expected;
+  for (size_t i = 0; i < source_.expected_files.size(); ++i) {
+    XLA_DEV_ASSIGN_OR_RETURN(const Literal array,
+                             ReadArrayFile(source_.expected_files[i], signature().results[i].whole,
+                                           fmt::format("result {}", i)));
+    expected.push_back(array);
+  }
+  return expected;
+}
+
+absl::StatusOr<ResultCheck> LoadedProgram::Check(std::span<const Literal> results) {
+  ResultCheck check;
+  if (!source_.expected_files.empty()) {
+    check.reference = "files";
+    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> expected, ReadExpected());
+    XLA_DEV_ASSIGN_OR_RETURN(check.doubts, CheckAgainst("the expected one", expected, results));
+  } else if (const auto evaluated = CheckWithEvaluator(results)) {
+    check.reference = "evaluator";
+    XLA_DEV_ASSIGN_OR_RETURN(check.doubts, *evaluated);
+  } else {
+    XLA_DEV_ASSIGN_OR_RETURN(check.doubts,
+                             CheckAgainst("that of the default flags", results_, results));
+  }
+  return check;
+}
+
+// The evaluator takes one element at a time, so it gets only what is sure to end in seconds.
+std::optional<absl::StatusOr<Doubts>> LoadedProgram::CheckWithEvaluator(
+    std::span<const Literal> results) {
+  constexpr double kMostWork = 1e9;
+  const pjrt::Costs& costs = executable_.costs;
+  if (source_.hlo_text.empty() || executable_.devices > 1 || signature().has_uncounted_work ||
+      costs.bytes == 0 || costs.flops + costs.bytes > kMostWork) {
+    return std::nullopt;
+  }
+  const auto module = ParseHlo(source_.hlo_text);
+  if (!module.ok()) return std::nullopt;
+  FindSkippedRoundings();
+  absl::StatusOr<Doubts> checked =
+      CheckResults(**module, inputs_.arrays(), results, {.memory = 2 * kGiB}, rounding_);
+  if (!checked.ok() && !absl::IsDataLoss(checked.status())) return std::nullopt;
+  return checked;
+}
+
+absl::StatusOr<Doubts> LoadedProgram::CheckAgainst(std::string_view reference,
+                                                   std::span<const Literal> expected,
+                                                   std::span<const Literal> results) {
+  if (!IsWithinTolerance({reference, expected, results, rounding_, is_random_}))
+    FindSkippedRoundings();
+  std::optional<bool> repeats;
+  const auto run = [&](std::span<const Literal> inputs) -> absl::StatusOr<std::vector<Literal>> {
+    if (!repeats) {
+      XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> again, RunOn(inputs_.arrays()));
+      repeats = IsWithinTolerance({reference, results_, again, rounding_, is_random_});
+    }
+    // A device that gives something else each time would seem to explain any difference.
+    return *repeats ? RunOn(inputs) : results_;
+  };
+  return CompareResults({reference, expected, results, rounding_, is_random_},
+                        {inputs_.arrays(), results_, run});
+}
+
+void LoadedProgram::NoteOrigins(const pjrt::Signature& signature) {
+  for (size_t i = 0; i < rounding_.size(); ++i) {
+    if (signature.origins[i].from_f16) rounding_[i] = std::max(rounding_[i], Products::kTf32);
+    if (signature.origins[i].from_bf16) rounding_[i] = Products::kBf16;
+  }
+}
+
+// XLA may skip a rounding to a narrow type, which leaves no trace in the optimised module. Another
+// build need not skip it, so a compilation that keeps them all shows which results they reach.
+void LoadedProgram::FindSkippedRoundings() {
+  if (std::exchange(knows_skipped_roundings_, true)) return;
+  if (const auto exact = CompileWith({{"xla_allow_excess_precision", "false"}}); exact.ok())
+    NoteOrigins(exact->signature);
+}
+
+absl::Status LoadedProgram::CheckRepeated(size_t result, const Literal& again) const {
+  if (is_random_[result]) return absl::OkStatus();
+  const PrimitiveType type = again.shape().element_type();
+  const Deviation deviation = FindDeviation(type, results_[result].bytes(), again.bytes(),
+                                            Tolerance(type, rounding_[result]));
+  if (deviation.count == 0) return absl::OkStatus();
+  return DataLoss("result {} differs from the first run's: {}", result, deviation.first);
+}
+
+}  // namespace xla_dev::engine

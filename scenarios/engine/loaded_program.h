@@ -1,0 +1,90 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pjrt/stepper.h"
+#include "scenarios/engine/program_inputs.h"
+#include "xla_dev/shape/agreement.h"
+
+namespace xla_dev::engine {
+
+int64_t StoredBytes(std::span<const pjrt::Placement> arrays);
+
+// What a program's results were compared with, and found not to contradict.
+struct ResultCheck {
+  std::string reference;  // "files" or "evaluator". Empty if there was neither.
+  Doubts doubts;
+};
+
+// The user's program in a worker: compiled without flags, with its inputs, and with what it first
+// gave. Other compilations of it share those, so a sweep needs no more memory than one setting.
+class LoadedProgram {
+ public:
+  // A step that has been taken on the program's inputs. The stepper has its results.
+  struct FirstStep {
+    std::unique_ptr<pjrt::Stepper> stepper;
+    Nanos time = 0;
+  };
+
+  // Whatever XLA refuses, and files that do not fit the program, are InvalidArgument.
+  static absl::StatusOr<std::unique_ptr<LoadedProgram>> Load(pjrt::Xla& xla, ProgramSource source);
+
+  pjrt::Xla& xla() const { return xla_; }
+  const ProgramSource& source() const { return source_; }
+  const pjrt::Executable& executable() const { return executable_; }
+  const pjrt::Signature& signature() const { return executable_.signature; }
+  const ProgramInputs& inputs() const { return inputs_; }
+  const pjrt::Shards& shards(size_t parameter) const { return shards_[parameter]; }
+
+  absl::StatusOr<pjrt::Executable> CompileWith(const pjrt::Flags& flags) const;
+  // With each input that a result updates donated to that result.
+  absl::StatusOr<pjrt::Executable> CompileDonating() const;
+
+  // A stepper for any compilation of the program. It has all inputs but those that are donated.
+  absl::StatusOr<std::unique_ptr<pjrt::Stepper>> NewStepper(const pjrt::Executable& executable,
+                                                            bool carries_state = true) const;
+  // Frees the stepper's results, and gives it the inputs that are donated.
+  absl::Status Restart(pjrt::Stepper& stepper) const;
+  absl::StatusOr<FirstStep> TakeFirstStep(const pjrt::Executable& executable) const;
+
+  absl::Status RunFirst();
+  // These are of that run.
+  Nanos first_run_time() const { return first_run_time_; }
+  const std::vector<Literal>& results() const { return results_; }
+
+  // Checks the results of any compilation against the expected files, or else the evaluator, or
+  // else the first run's. DataLoss if one is wrong.
+  absl::StatusOr<ResultCheck> Check(std::span<const Literal> results);
+  // DataLoss unless a later run gave the first one's result again.
+  absl::Status CheckRepeated(size_t result, const Literal& again) const;
+
+ private:
+  LoadedProgram(pjrt::Xla& xla, ProgramSource source, pjrt::Executable executable);
+
+  absl::Status UploadInputs();
+  absl::Status Upload(pjrt::Stepper& stepper, size_t parameter) const;
+  absl::StatusOr<std::vector<Literal>> ReadExpected() const;
+  absl::StatusOr<std::vector<Literal>> RunOn(std::span<const Literal> inputs) const;
+  std::optional<absl::StatusOr<Doubts>> CheckWithEvaluator(std::span<const Literal> results);
+  absl::StatusOr<Doubts> CheckAgainst(std::string_view reference, std::span<const Literal> expected,
+                                      std::span<const Literal> results);
+  void NoteOrigins(const pjrt::Signature& signature);
+  void FindSkippedRoundings();
+
+  pjrt::Xla& xla_;
+  const ProgramSource source_;
+  const pjrt::Executable executable_;
+  std::vector<Products> rounding_;  // For each result.
+  std::vector<bool> is_random_;
+  bool knows_skipped_roundings_ = false;
+  ProgramInputs inputs_;
+  std::vector<pjrt::Shards> shards_;
+  std::unique_ptr<pjrt::Stepper> resident_;  // Takes no step, and owns the shared inputs.
+  std::vector<Literal> results_;
+  Nanos first_run_time_ = 0;
+};
+
+}  // namespace xla_dev::engine

@@ -1,0 +1,162 @@
+#include <glib.h>
+#include <zlib.h>
+
+#include <algorithm>
+
+#include "scenarios/engine/loaded_program.h"
+#include "scenarios/engine/small_programs.h"
+#include "scenarios/engine/survey.h"
+#include "xla_dev/base/units.h"
+
+namespace xla_dev::engine {
+namespace {
+
+absl::StatusOr<uint32_t> ChecksumOf(const Engine& engine, const pjrt::XlaDescription& xla) {
+  if (const std::string& version = xla.jaxlib_version; !version.empty())
+    return crc32_z(0, reinterpret_cast<const Bytef*>(version.data()), version.size());
+  g_autoptr(GError) error = nullptr;
+  g_autoptr(GMappedFile) file = g_mapped_file_new(engine.plugin.path.c_str(), /*writable=*/FALSE, &error);
+  if (file == nullptr) return InvalidArgument("{}", error->message);
+  return crc32_z(0, reinterpret_cast<const Bytef*>(g_mapped_file_get_contents(file)),
+                 g_mapped_file_get_length(file));
+}
+
+// A script keeps its weights on the device, and uploads a batch. Only in a step that carries state
+// can the two be told apart: the batch comes after the state, and its arrays share a first dimension.
+size_t CountResident(const pjrt::Signature& signature) {
+  size_t after_state = 0;
+  size_t updated = 0;
+  for (size_t i = 0; i < signature.uses.size(); ++i) {
+    if (signature.uses[i].updated_as) ++updated;
+    if (signature.uses[i].updated_as || IsCarried(signature, i)) after_state = i + 1;
+  }
+  size_t resident = signature.parameters.size();
+  // A function such as x + f(x, w) updates its batch, and gives nothing else.
+  if (after_state == 0 || updated == signature.results.size()) return resident;
+  for (std::optional<int64_t> batch; resident > after_state; --resident) {
+    const auto input = std::span(signature.parameters).subspan(resident - 1, 1);
+    const Dimensions& dimensions = input.front().whole.dimensions;
+    constexpr int64_t kKeyOrScalar = 16;
+    if (StoredBytes(input) <= kKeyOrScalar) continue;
+    if (batch.value_or(dimensions.front()) != dimensions.front()) break;
+    batch = dimensions.front();
+  }
+  return resident;
+}
+
+ProgramSurvey DescribeProgram(const LoadedProgram& program) {
+  const pjrt::Signature& signature = program.signature();
+  const ProgramInputs& inputs = program.inputs();
+  ProgramSurvey survey{
+      .inputs = signature.parameters.size() - inputs.hidden(),
+      .input_bytes = StoredBytes(signature.parameters),
+      .result_bytes = StoredBytes(signature.results),
+      .device_bytes = program.executable().costs.memory,
+      .compile_time = program.executable().compile_time,
+      .step_time = program.first_run_time(),
+      .inputs_id = program.source().has_random_inputs() ? 0 : ChecksumOfInputs(inputs.arrays()),
+      .has_counted_work = !signature.has_uncounted_work,
+      .resident = CountResident(signature) - inputs.hidden(),
+      .remarks = inputs.remarks(),
+      .results_id = Fingerprint(program.results()),
+      .share_not_finite = ShareNotFinite(program.results())};
+  std::vector<size_t> updated;
+  for (size_t i = 0; i < signature.uses.size(); ++i) {
+    const pjrt::ParameterUse& use = signature.uses[i];
+    survey.donates |= use.is_donated;
+    survey.state_decides_work |= use.decides_work && IsCarried(signature, i);
+    if (!use.updated_as) continue;
+    updated.push_back(i);
+    survey.updated_bytes += StoredBytes({&signature.parameters[i], 1});
+  }
+  if (IsText(program.source().program) || !program.xla().description().jaxlib_version.empty())
+    survey.updated_inputs = inputs.Name(updated);
+  return survey;
+}
+
+absl::StatusOr<ProgramSurvey> SurveyProgram(pjrt::Xla& xla, const SurveyRequest& request,
+                                            Watchdog& watchdog) {
+  XLA_DEV_ASSIGN_OR_RETURN(const auto program, LoadedProgram::Load(xla, request.source));
+  watchdog.Arm(SurveyRequest::kFirstRun, request.run_limit);
+  XLA_DEV_RETURN_IF_ERROR(program->RunFirst());
+  // Checking may compile once more, and take several steps.
+  watchdog.Arm(0, request.run_limit +
+                      16 * (program->first_run_time() + program->executable().compile_time));
+  ProgramSurvey survey = DescribeProgram(*program);
+  XLA_DEV_ASSIGN_OR_RETURN(survey.check, program->Check(program->results()));
+  // A first run can be mostly the loading of libraries, above all on a GPU.
+  if (survey.step_time < kSecond || !xla.description().devices.front().runs_on_host) {
+    XLA_DEV_ASSIGN_OR_RETURN(const auto second, program->TakeFirstStep(program->executable()));
+    survey.step_time = std::min(survey.step_time, second.time);
+  }
+  return survey;
+}
+
+// In seconds, on zeros.
+absl::StatusOr<double> ShortestRun(pjrt::Xla& xla, const pjrt::Program& program) {
+  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Executable executable, xla.Compile(program, {}));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto stepper, xla.NewStepper(executable, /*carries_state=*/true));
+  for (size_t i = 0; i < executable.signature.parameters.size(); ++i) {
+    XLA_DEV_ASSIGN_OR_RETURN(const Literal zeros,
+                             CreateArray(executable.signature.parameters[i].shard));
+    XLA_DEV_RETURN_IF_ERROR(stepper->Upload(i, {zeros}));
+  }
+  constexpr int kRuns = 6;
+  Nanos shortest = INT64_MAX;
+  for (int run = 0; run < kRuns; ++run) {
+    const Nanos start = Now();
+    XLA_DEV_RETURN_IF_ERROR(stepper->Step());
+    shortest = std::min(shortest, Now() - start);
+  }
+  return static_cast<double>(shortest) / kSecond;
+}
+
+// No vendor's rating is known for every device, and none for a CPU.
+absl::StatusOr<Peaks> FindPeaks(pjrt::Xla& xla) {
+  const bool on_host = xla.description().devices.front().runs_on_host;
+  const int64_t size = on_host ? 1024 : 8192;
+  const int64_t bytes = on_host ? 256 * kMiB : kGiB;
+  if (xla.description().devices.front().free_memory < 4 * bytes) return Peaks();
+  XLA_DEV_ASSIGN_OR_RETURN(const double product,
+                           ShortestRun(xla, MatrixProduct(size, on_host ? "f32" : "bf16")));
+  XLA_DEV_ASSIGN_OR_RETURN(const double pass,
+                           ShortestRun(xla, AddOne(bytes / 4, 1, /*donates=*/true)));
+  return Peaks{static_cast<double>(2 * size * size * size) / product,
+               static_cast<double>(2 * bytes) / pass};
+}
+
+absl::StatusOr<SurveyReply> AnswerSurvey(Worker& worker, const SurveyRequest& request) {
+  using enum SurveyRequest::Subject;
+  XLA_DEV_ASSIGN_OR_RETURN(pjrt::Xla* const xla, worker.OpenXla(request.xla));
+  SurveyReply reply;
+  if (request.subject == kXla) {
+    reply.xla.description = xla->description();
+    XLA_DEV_ASSIGN_OR_RETURN(reply.xla.checksum, ChecksumOf(request.xla.engine, xla->description()));
+  } else if (request.subject == kFlags) {
+    const absl::Status status = xla->Compile(AddOne(1, 1, false), request.flags).status();
+    if (!status.ok()) return InvalidArgument("{}", Message(status));
+  } else if (request.subject == kProgram) {
+    XLA_DEV_ASSIGN_OR_RETURN(reply.program, SurveyProgram(*xla, request, worker.watchdog()));
+  } else {
+    XLA_DEV_ASSIGN_OR_RETURN(reply.peaks, FindPeaks(*xla));
+  }
+  return reply;
+}
+
+}  // namespace
+
+uint32_t ChecksumOfInputs(std::span<const Literal> arrays) {
+  uLong checksum = 0;
+  for (const Literal& array : arrays) {
+    if (!array.bytes().empty())
+      checksum = crc32_z(checksum, array.data<const Bytef>().data(), array.bytes().size());
+  }
+  return checksum;
+}
+
+absl::Status ServeSurveys(Worker& worker) {
+  return worker.Serve<SurveyRequest>(
+      [&](const SurveyRequest& request) { return AnswerSurvey(worker, request); });
+}
+
+}  // namespace xla_dev::engine

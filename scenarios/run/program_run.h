@@ -1,0 +1,80 @@
+#pragma once
+
+// What `run` and its worker say to each other, and what the worker does on each engine.
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "scenarios/engine/loaded_program.h"
+#include "scenarios/worker/worker.h"
+#include "xla_dev/base/timeline.h"
+
+namespace xla_dev::run {
+
+// In this order. Each has a time limit of its own. The worker tells its watchdog which one it is in.
+enum class Stage : uint8_t {
+  kOpening,
+  kLoading,  // XLA compiles here. The runtime only parses.
+  kUploading,
+  kCompiling,
+  kEvaluating,
+  kRunning,
+  kDownloading,
+  kWriting
+};
+
+struct RunRequest {
+  Stage stage = Stage::kOpening;  // kOpening, kLoading, kRunning or kWriting.
+  Engine engine;
+  std::vector<int> ordinals;  // One, or none for the first that is usable.
+  engine::ProgramSource source;
+  int devices = 1;
+  bool must_compile = false;
+  bool traces = false;  // Runs it a second time, so that the first one's time is its own.
+  Nanos timeout = 0;
+  std::vector<std::string> paths;  // To write.
+};
+
+struct RunReply {
+  // Once loaded.
+  std::string name;
+  std::vector<std::string> input_types;
+  std::vector<std::string> result_types;
+  std::string missing_constants;  // Names the inputs that are such, if they were made up.
+
+  // Once run.
+  std::string how;  // "compiled by jaxlib 0.12.2 in…"
+  engine::ResultCheck check;
+  std::string mismatch;  // With the expected results.
+  double share_not_finite = 0;
+  std::vector<std::string> previews;
+  bool names_operations = true;
+  Timeline timeline;
+};
+
+// One program on one engine. A program that the engine cannot take is InvalidArgument.
+class ProgramRun {
+ public:
+  struct Result {
+    pjrt::ArrayType type;
+    Literal array;
+  };
+
+  virtual ~ProgramRun() = default;
+  virtual absl::Status Load(const RunRequest& request, RunReply& reply) = 0;
+  virtual absl::StatusOr<std::vector<Result>> Run(const RunRequest& request, RunReply& reply) = 0;
+};
+
+absl::StatusOr<std::unique_ptr<ProgramRun>> OpenOnRuntime(Worker& worker, const RunRequest& request);
+absl::StatusOr<std::unique_ptr<ProgramRun>> OpenOnXla(Worker& worker, const RunRequest& request);
+
+inline constexpr const char* kService = "run";
+absl::Status Serve(Worker& worker);
+
+// Makes the folder, and gives the paths of out0.npy and so on. Refuses a folder in which an earlier
+// run's further outputs would be taken for this one's, or these for a program's expected results.
+absl::StatusOr<std::vector<std::string>> PrepareOutputs(const std::string& folder, size_t count,
+                                                        std::span<const std::string> input_files);
+
+}  // namespace xla_dev::run
