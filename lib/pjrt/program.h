@@ -71,6 +71,8 @@ struct Signature {
   // XLA's cost analysis takes the body of a loop once, only the dearest branch of a conditional,
   // and nothing of a call to a library such as cuBLAS.
   bool has_uncounted_work = false;
+  // It may also count all of a table as read, of which the program looks up a few rows.
+  int64_t table_bytes = 0;
 };
 
 }  // namespace xla_dev::pjrt

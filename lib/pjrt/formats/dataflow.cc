@@ -83,6 +83,7 @@ class FlowGraph {
   Leaves searched;    // What a sort or a library works on, in a time that depends on the values.
   Leaves radicands;   // What a root or a logarithm is taken of.
   Leaves random;
+  Leaves tables;  // What is gathered from or scattered into.
   std::vector<std::pair<int64_t, size_t>> indices;  // Each after the rows of its table.
 
  private:
@@ -217,6 +218,7 @@ class FlowGraph {
     if (IsOneOf(opcode, {"while", "conditional"})) note(conditions, from);
     if (IsOneOf(opcode, {"sort", "custom-call"})) note(searched, from);
     if (IsOneOf(opcode, {"sqrt", "rsqrt", "log"})) note(radicands, from);
+    if (IsOneOf(opcode, {"gather", "scatter"})) note(tables, operands[0]->leaves);
     if (IsOneOf(opcode, {"rng", "rng-get-and-update-state"})) note(random, to);
 
     // A window of `size` rows can start at only so many of the table's.
@@ -311,6 +313,10 @@ void TraceDataflow(const wire::Module& module, Signature& signature) {
   FindUses(graph, signature.uses);
   FindUpdates(graph, signature);
   FindOrigins(graph, signature);
+  for (const size_t table : graph.tables) {
+    const FlowGraph::Node& node = graph.nodes[table];
+    if (node.element != nullptr) signature.table_bytes += node.size * ByteWidth(node.element->stored_as);
+  }
 }
 
 }  // namespace xla_dev::pjrt

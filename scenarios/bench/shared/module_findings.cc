@@ -14,8 +14,10 @@ constexpr std::array<std::string_view, 3> kReferences = {"", "files", "evaluator
 std::string DescribeCheck(const Params& params) {
   const std::string_view reference = params.word(kCheckedAgainstParam);
   const char* const whose = reference == "files" ? "those in its folder" : "the evaluator's";
-  if (reference == kFirstRun) return "were checked only against its first run";
-  return params.Find(kUnjudgedParam) == nullptr
+  const bool is_judged = params.Find(kUnjudgedParam) == nullptr;
+  if (reference == kFirstRun)
+    return is_judged ? "were checked only against its first run" : "could not all be checked, since some are random or not finite";
+  return is_judged
              ? fmt::format("agree with {}", whose)
              : fmt::format("could not all be judged against {}", whose);
 }

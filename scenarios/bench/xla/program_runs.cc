@@ -106,10 +106,12 @@ class ProgramRuns final : public Workload {
   // Its first run is all the warming up that it gets.
   bool is_long() const { return survey_.step_time > 500 * kMillisecond; }
 
-  // Where XLA counts only a part of the work, the rates would be far too low.
+  // Only the counts that XLA gets right, since the others would give rates that are far off.
   pjrt::Costs costs() const {
-    const pjrt::Costs& all = executable().costs;
-    return executable().signature.has_uncounted_work ? pjrt::Costs{.memory = all.memory} : all;
+    pjrt::Costs costs = executable().costs;
+    if (executable().signature.has_uncounted_work) return {.memory = costs.memory};
+    if (static_cast<double>(executable().signature.table_bytes) > costs.bytes / 10) costs.bytes = 0;
+    return costs;
   }
 
   // As a script's loop runs, with each step's state passed on to the next. The state starts afresh
