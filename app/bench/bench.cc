@@ -80,6 +80,8 @@ Sampling ChooseSampling(const BenchFlags& flags, const std::vector<Stage>& stage
   }
   const int repetitions = std::exchange(timing.repetitions, 1);
   if (flags.timing.repetitions) return {repetitions, repetitions, repetitions};
+  // Workers that run at once would take each other's cores to time it.
+  timing.times_hand_off = std::ranges::all_of(stages, [](const Stage& one) { return one.size() == 1; });
   return Sampling::For(stages, flags.selection.quick, spent);
 }
 

@@ -80,6 +80,7 @@ class Benchmark {
     report_.context.complete = signal == 0;
     Show("\n");
     AddWarnings(troubles);
+    AddWarnings(supervisor.warnings());
     AddWarnings(ResultWarnings(cases_));
 
     const bool written = WriteReport(RunningTime() - start_);

@@ -20,16 +20,29 @@ std::vector<double> Logarithms(std::span<const double> values) {
   return logs;
 }
 
-// The geometric mean, whose error is taken to be `error_share` of the values' deviation, and a
-// `drift` that one run cannot see. tests/perf/measure_intervals.py shows how often the intervals
-// hold.
-std::optional<Ratio> WithInterval(std::span<const double> values, double error_share,
-                                  double drift) {
+// How many independent values a series is worth, if each resembles the one before it. So few values
+// tell their correlation poorly, so its bias and one standard error are added to it.
+double IndependentValues(std::span<const double> series) {
+  const auto count = static_cast<double>(series.size());
+  const double mean = Mean(series);
+  double squares = 0;
+  double products = 0;
+  for (size_t i = 0; i < series.size(); ++i) {
+    squares += (series[i] - mean) * (series[i] - mean);
+    if (i > 0) products += (series[i] - mean) * (series[i - 1] - mean);
+  }
+  if (squares == 0) return count;
+  const double correlation = std::clamp(products / squares + 1 / count + 1 / std::sqrt(count), 0.0, 1.0);
+  return std::max(count * (1 - correlation) / (1 + correlation), 1.0);
+}
+
+// The geometric mean, with Student's interval. tests/perf/measure_intervals.py shows how often the
+// intervals hold.
+std::optional<Ratio> WithInterval(std::span<const double> values, double independent_values) {
   const double mean = GeometricMean(values);
   if (mean == 0 || values.size() < 2) return std::nullopt;
-  const double student = CriticalT(static_cast<double>(values.size() - 1), 0.025) * error_share *
-                         StandardDeviation(Logarithms(values));
-  const double factor = std::exp(std::hypot(student, drift));
+  const double error = StandardDeviation(Logarithms(values)) / std::sqrt(independent_values);
+  const double factor = std::exp(CriticalT(static_cast<double>(values.size() - 1), 0.025) * error);
   return Ratio{mean, mean / factor, mean * factor, std::ssize(values)};
 }
 
@@ -78,14 +91,10 @@ double GeometricMean(std::span<const double> values) {
 }
 
 std::optional<Ratio> EstimateMean(std::span<const double> values) {
-  // The processes of one run share its minute, so they scatter less than runs do.
-  constexpr double kWidening = 1.25;
-  return WithInterval(values, kWidening / std::sqrt(values.size()), /*drift=*/0.02);
+  return WithInterval(values, IndependentValues(Logarithms(values)));
 }
 
-std::optional<Ratio> EstimateTime(std::span<const double> times) {
-  return WithInterval(times, /*error_share=*/1, /*drift=*/0.05);
-}
+std::optional<Ratio> EstimateTime(std::span<const double> times) { return WithInterval(times, 1); }
 
 std::optional<Ratio> PairedRatio(std::span<const double> numerators,
                                  std::span<const double> denominators) {

@@ -34,8 +34,8 @@ struct Ratio {
 // 0 unless there are values, and all are positive.
 double GeometricMean(std::span<const double> values);
 
-// The same, with a 95% interval for comparisons within one run: Student's on the logarithms, a
-// little widened. Nothing from fewer than two values.
+// The same, with a 95% interval for comparisons within one run: Student's on the logarithms,
+// widened as far as each value resembles the one before it. Nothing from fewer than two values.
 std::optional<Ratio> EstimateMean(std::span<const double> values);
 
 // The same for a time that is quoted by itself. A machine's speed drifts between runs about as much

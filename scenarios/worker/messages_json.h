@@ -49,7 +49,7 @@ XLA_DEV_FIELDS(DeviceDescription, ordinal, name, driver, uuid, pci_address, seri
 XLA_DEV_FIELDS(UnusableDevice, ordinal, cause)
 XLA_DEV_FIELDS(DeviceList, platform, devices, unusable, visible)
 XLA_DEV_FIELDS(Installation, versions, devices, fault)
-XLA_DEV_FIELDS(TimingOptions, repetitions, min_time, iterations, timeout, traces)
+XLA_DEV_FIELDS(TimingOptions, repetitions, min_time, iterations, timeout, traces, times_hand_off)
 XLA_DEV_FIELDS(Histogram, buckets, count, min, max)
 XLA_DEV_FIELDS(Timeline::Span, stream, kind, kernel, bytes, start, end, awaited)
 XLA_DEV_FIELDS(Timeline, spans, dropped)

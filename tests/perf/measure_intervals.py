@@ -2,7 +2,7 @@
 """Measures how often an interval of `xla-dev bench` holds the median of 13 other runs.
 
 Arguments go to `bench`. Exits with 1 if under 90% of the ratios' or of the times' do, or if their
-median half-width is over 20%.
+median half-width is over 10%.
 """
 
 import json
@@ -47,7 +47,7 @@ def main() -> int:
         widths = [(high - low) / 2 / mid for one in cases.values() for mid, low, high in one]
         share, width = statistics.mean(held), statistics.median(widths)
         print(f"{share:.1%} of {len(held)} {kind} held, with a median half-width of {width:.1%}")
-        met &= share >= 0.9 and width <= 0.2
+        met &= share >= 0.9 and width <= 0.1
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     print(f"The longest run took {longest:.1f} s, and the largest process {peak:.0f} MiB")
     return 0 if met else 1

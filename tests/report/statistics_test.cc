@@ -19,8 +19,8 @@ TEST(PairedRatioTest, IsTheQuotientOfGeometricMeansWithAWidenedInterval) {
   const Ratio ratio = PairedRatio(slow, fast).value();
   EXPECT_DOUBLE_EQ(ratio.estimate, 2);
   EXPECT_DOUBLE_EQ(ratio.estimate, GeometricMean(slow) / GeometricMean(fast));
-  EXPECT_NEAR(std::log(ratio.high / 2),
-              std::hypot(1.25 * 4.3027 * std::log(2) / std::sqrt(3), 0.02), 1e-4);
+  // Ratios that only ever rise are worth no more than one.
+  EXPECT_NEAR(std::log(ratio.high / 2), 4.3027 * std::log(2), 1e-4);
   EXPECT_DOUBLE_EQ(ratio.low * ratio.high, 4);
   EXPECT_EQ(ratio.pairs, 3);
   EXPECT_FALSE(PairedRatio(std::span(slow).first(1), fast));
@@ -48,6 +48,23 @@ TEST(PairedRatioTest, CoversTheTruthNineteenTimesInTwentyDespiteDriftAndOutliers
   }
 }
 
+TEST(EstimateMeanTest, CoversTheTruthWhenEachValueResemblesTheOneBefore) {
+  std::mt19937 random(1);
+  std::normal_distribution<double> step(0, 0.05);
+  for (const double correlation : {0.0, 0.4, 0.7}) {
+    constexpr int kTrials = 2000;
+    int covered = 0;
+    for (int trial = 0; trial < kTrials; ++trial) {
+      std::vector<double> values(16);
+      double log = step(random) / std::sqrt(1 - correlation * correlation);
+      for (double& value : values) value = std::exp(log = correlation * log + step(random));
+      const Ratio mean = EstimateMean(values).value();
+      covered += mean.low <= 1 && 1 <= mean.high ? 1 : 0;
+    }
+    EXPECT_GE(covered, 0.9 * kTrials) << correlation;
+  }
+}
+
 TEST(EstimateTimeTest, CoversTheTruthWhenAllOfARunDriftsTogether) {
   std::mt19937 random(1);
   std::lognormal_distribution<double> scatter(0, 0.1);
@@ -63,7 +80,6 @@ TEST(EstimateTimeTest, CoversTheTruthWhenAllOfARunDriftsTogether) {
     }
     EXPECT_GE(covered, 0.92 * kTrials) << processes;
   }
-  EXPECT_NEAR(HalfWidth(EstimateTime(std::vector<double>{5, 5, 5}).value()), 0.05, 1e-4);
 }
 
 TEST(StatisticsTest, SummariesMatchByHand) {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "scenarios/bench/harness/hand_off.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/units.h"
 
@@ -44,7 +45,12 @@ absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params
   }
   reply.memo = group_.memo();
   for (int repetition = 0; repetition < timing_.repetitions; ++repetition) {
+    const std::optional<double> before = timing_.times_hand_off ? TimeHandOff() : std::nullopt;
     XLA_DEV_ASSIGN_OR_RETURN(reply.repetitions, RunRepetition());
+    if (before) {
+      const double hand_off = std::max(*before, TimeHandOff().value_or(0));
+      for (Repetition& one : reply.repetitions) one.notes[kHandOffNote] = {hand_off};
+    }
     group_.NoteConditions(reply.repetitions);
     XLA_DEV_RETURN_IF_ERROR(send_repetition(reply));
   }

@@ -134,7 +134,12 @@ WorkerProcess* GroupSampler::Advance() {
   return nullptr;
 }
 
-std::vector<CaseResult> GroupSampler::TakeResults() {
+std::vector<double> GroupSampler::HandOffs() const {
+  return alive_.empty() ? std::vector<double>() : results_[alive_.front()].Notes(kHandOffNote);
+}
+
+std::vector<CaseResult> GroupSampler::TakeResults(CoreDistance& distance) {
+  distance.KeepTo(results_);
   CompareWithBaseline();
   std::erase_if(results_,
                 [](const CaseResult& one) { return !one.error && one.repetitions.empty(); });

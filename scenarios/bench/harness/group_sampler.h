@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "scenarios/bench/harness/hand_off.h"
 #include "scenarios/bench/harness/plan.h"
 #include "scenarios/bench/harness/protocol.h"
 #include "scenarios/worker/worker_process.h"
@@ -36,8 +37,11 @@ class GroupSampler {
   // Takes in the replies that have arrived, and gives the worker if it still owes one.
   WorkerProcess* Advance();
 
+  // One for each repetition that timed it.
+  std::vector<double> HandOffs() const;
+
   // The cases that have a result.
-  std::vector<CaseResult> TakeResults();
+  std::vector<CaseResult> TakeResults(CoreDistance& distance);
 
  private:
   // The program that a case runs, if any.

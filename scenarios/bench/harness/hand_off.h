@@ -1,6 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
+
+#include "scenarios/bench/harness/case_result.h"
 
 namespace xla_dev::bench {
 
@@ -8,5 +12,30 @@ namespace xla_dev::bench {
 // the host moves the cores, so this changes from minute to minute, and the time of all work that
 // passes between threads changes with it. Nothing if the process has one core, or no second is free.
 std::optional<double> TimeHandOff();
+
+// The longer of those before and after a repetition.
+inline constexpr const char* kHandOffNote = "hand_off_ns";
+
+// The distance at which a run gives its figures: the nearest that the cores kept for a quarter of
+// it. The share of each distance differs from run to run, and so would figures that mixed them.
+class CoreDistance {
+ public:
+  explicit CoreDistance(std::vector<double> hand_offs);
+
+  // Takes out the repetitions of a group that ran at another distance, if three or more are left.
+  void KeepTo(std::vector<CaseResult>& group);
+
+  // What was taken out, and how it differed. Nothing if it changed no time by much.
+  std::optional<std::string> Warning() const;
+
+ private:
+  bool Holds(const Repetition& repetition) const;
+
+  double hand_off_ns_ = 0;
+  size_t repetitions_ = 0;
+  std::vector<double> other_hand_offs_;
+  // The case that was slowed the most, and by what factor.
+  std::pair<double, std::string> worst_;
+};
 
 }  // namespace xla_dev::bench
