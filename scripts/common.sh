@@ -2,6 +2,7 @@
 # What the other scripts share. Everything here prints to standard error.
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/xla-dev
 
 build_packages=(
   ccache cmake g++ ninja-build pkgconf protobuf-compiler python3-pip
@@ -57,22 +58,36 @@ install_packages() {
     die "could not install them. As root, run: apt-get install ${missing[*]}"
 }
 
-# install_python FILE: makes a Python environment with these requirements, once, and prints its folder.
+# install_python FILE [PYTHON]: makes an environment with these requirements, once, and prints its folder.
 install_python() {
-  local home
-  home=${XDG_CACHE_HOME:-$HOME/.cache}/xla-dev/python-$(sha256sum <"$1" | cut -c1-12)
+  local home python=${2:-$(PATH=${CONDA_PREFIX:-/usr}/bin:$PATH command -v python3)}
+  home=$cache/python-$(sha256sum <"$1" | cut -c1-12)
   if [[ ! -f $home/ready ]]; then
     install_packages python3-venv
-    "$(PATH=${CONDA_PREFIX:-/usr}/bin:$PATH command -v python3)" -m venv --clear "$home" >&2 &&
-      "$home/bin/pip" install --quiet --no-compile -r "$1" >&2 && touch "$home/ready" || return
+    "$python" -m venv --clear "$home" >&2 &&
+      "$home/bin/pip" install --quiet -r "$1" >&2 && touch "$home/ready" || return
   fi
   echo "$home"
 }
 
-# Links build/jax to an environment with JAX, which saves the tests' programs.
+# Prints a Python that both the oldest and the newest JAX run on. Debian 12's is too old.
+python_for_jax() {
+  local python
+  for python in python3.12 python3.13 "$cache/python3.12/bin/python"; do
+    "$python" -c 'import ensurepip' 2>/dev/null && command -v "$python" && return
+  done
+  micromamba create --yes --quiet --prefix "$cache/python3.12" --channel conda-forge python=3.12 >&2 &&
+    echo "$python"
+}
+
+# Links build/jax-oldest and build/jax-newest to environments with those releases.
 install_jax() {
-  local home
-  home=$(install_python "$root/tests/plugin/requirements.txt") && ln -sfn "$home" "$root/build/jax"
+  local release home python
+  python=$(python_for_jax) || return
+  for release in oldest newest; do
+    home=$(install_python "$root/tests/plugin/jax-$release.txt" "$python") || return
+    ln -sfn "$home" "$root/build/jax-$release"
+  done
 }
 
 # configure PRESET [CMAKE_OPTION...]: prints only what is missing or wrong, and notices.

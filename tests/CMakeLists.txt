@@ -3,7 +3,7 @@ if(XLA_DEV_HAS_CUDA)
 endif()
 
 if(XLA_DEV_HAS_PJRT)
-  add_library(fake_plugin MODULE fake_pjrt/fake_plugin.cc)
+  add_library(fake_plugin MODULE fake_pjrt/fake_plugin.cc fake_pjrt/real_compiler.cc)
   target_link_libraries(fake_plugin PRIVATE xla_dev_pjrt_header xla_dev_protos ${CMAKE_DL_LIBS})
   target_compile_definitions(fake_plugin PRIVATE XLA_DEV_CPU_PLUGIN="${XLA_DEV_CPU_PLUGIN}")
   target_compile_options(fake_plugin PRIVATE -O0)
@@ -41,7 +41,7 @@ function(add_check name label)
                        ENVIRONMENT "RC_PARAMS=seed=20260101;${ARG_ENVIRONMENT}")
 endfunction()
 
-test_program(xla-dev-unit runtime/unit backend evaluator hlo_parser host_stream instruction_sets npy
+test_program(xla-dev-unit runtime/unit agreement backend evaluator hlo_parser host_stream instruction_sets npy
   pattern schedule shape system units)
 target_link_libraries(xla-dev-unit PRIVATE hwy::hwy)
 
@@ -129,4 +129,4 @@ endforeach()
 # These gate real programs, or race a deadline.
 set_tests_properties(cli-pauses cli-processes cli-rack cli-sampling cli-timed_gate PROPERTIES RUN_SERIAL ON)
 # The longest start first.
-set_tests_properties(cli-check cli-docs cli-gate cli-plugins cli-programs cli-scenarios PROPERTIES COST 500)
+set_tests_properties(cli-check cli-docs cli-gate cli-jax cli-plugins cli-programs cli-scenarios PROPERTIES COST 500)

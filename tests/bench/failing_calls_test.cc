@@ -27,9 +27,9 @@ absl::Status TakeOneTurnEach(const Plan& plan, Platform& platform) {
     XLA_DEV_ASSIGN_OR_RETURN(const auto backend,
                              Backend::Create(platform, {.allowed_devices = std::set{0}}));
     RuntimeTestbed context(*backend, nullptr,
-                         group.module != nullptr ? group.module->source : ModuleSource());
+                         group.programs.empty() ? engine::ProgramSource() : group.programs.front()->source);
     for (const Case& one : group.cases) {
-      XLA_DEV_ASSIGN_OR_RETURN(const auto workload, plan.scenario->set_up(context, one.params));
+      XLA_DEV_ASSIGN_OR_RETURN(const auto workload, context.SetUp(*plan.scenario, one.params));
       Turn turn(
           {.seed = 1, .count = workload->traits().fewest_operations, .opens_repetition = true});
       XLA_DEV_RETURN_IF_ERROR(workload->TakeTurn(turn));
@@ -69,17 +69,18 @@ TEST_P(FailingCallsTest, GiveAClearErrorAndLeakNothing) {
   Selection selection{.scenarios = {GetParam().scenario},
                       .sets = GetParam().sets,
                       .filter = GetParam().filter,
-                      .quick = true,
-                      .visible_devices = 2};
-  if (GetParam().scenario == "hlo")
-    selection.modules = {
-        LoadUserModule(
-            "mlp",
-            engine::ProgramFile::Open(XLA_DEV_TEST_DATA "/hlo/cases/t2_mlp/module.hlo", {}).value())
-            .value()};
-  const DeviceDescription device{.total_memory = 1 << 28, .free_memory = 1 << 28};
+                      .quick = true};
+  Survey survey;
+  survey.found.devices = {{.total_memory = 1 << 28, .free_memory = 1 << 28}};
+  survey.found.visible = 2;
+  if (GetParam().scenario == "hlo") {
+    const engine::ProgramSource source =
+        engine::ProgramFile::Open(XLA_DEV_TEST_DATA "/hlo/cases/t2_mlp/module.hlo", {}).value().ToRuntimeSource();
+    survey.programs = {{"mlp", source, SurveyOnRuntime(source).value()}};
+    selection.program_engine = EngineKind::kRuntime;
+  }
   const Plan plan =
-      MakeStages(catalog, selection, {device}, {.available_memory = 1 << 30}).value().at(0).at(0);
+      MakeStages(catalog, selection, survey, {.available_memory = 1 << 30}).value().at(0).at(0);
 
   // A stride of 1 tries every call. The default keeps the test short, and grows as a pass
   // goes on, since by then it repeats itself.

@@ -1,5 +1,6 @@
 // XLA's CPU plug-in with the faults that FAKE_PJRT names, separated by commas. docs/testing.md
 // lists them. Those of a program strike only one whose module is called `victim`.
+// With `gpu_ways` it also blocks where XLA's GPU client does, and counts work as that does.
 
 #include <dlfcn.h>
 #include <pjrt_c_api.h>
@@ -10,12 +11,14 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <set>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "pjrt/api/profiler_api.h"
+#include "tests/fake_pjrt/real_compiler.h"
 
 namespace {
 
@@ -24,6 +27,8 @@ using xla_dev::pjrt::ProfilerApi;
 PJRT_Api real;
 PJRT_Api fake;
 std::set<PJRT_LoadedExecutable*> victims;
+std::set<PJRT_LoadedExecutable*> with_open_loops;
+PJRT_Buffer* pending = nullptr;  // The latest buffer whose upload was yet to come.
 int victim_runs = 0;
 bool victim_ran_last = false;
 
@@ -43,19 +48,50 @@ bool Has(const std::string& fault) {
   std::abort();
 }
 
-PJRT_Error* CreateClient(PJRT_Client_Create_Args* args) {
-  if (const char* const log = std::getenv("FAKE_PJRT_OPTIONS")) {
-    std::FILE* const file = std::fopen(log, "a");
-    for (const PJRT_NamedValue& option : std::span(args->create_options, args->num_options)) {
-      const int64_t value = option.type == PJRT_NamedValue_kBool ? int64_t{option.bool_value}
-                            : option.type == PJRT_NamedValue_kInt64List
-                                ? option.int64_array_value[0]
-                                : option.int64_value;
-      std::fprintf(file, "%.*s=%ld\n", static_cast<int>(option.name_size), option.name, value);
-    }
-    std::fclose(file);
+void Log(std::string_view name, const std::string& value) {
+  if (const char* const log = std::getenv("FAKE_PJRT_OPTIONS"))
+    std::ofstream(log, std::ios::app) << name << '=' << value << '\n';
+}
+
+std::string Spell(const PJRT_NamedValue& option) {
+  switch (option.type) {
+    case PJRT_NamedValue_kBool: return option.bool_value ? "1" : "0";
+    case PJRT_NamedValue_kInt64List: return std::to_string(option.int64_array_value[0]);
+    case PJRT_NamedValue_kFloat: return std::to_string(option.float_value);
+    case PJRT_NamedValue_kString: return {option.string_value, option.value_size};
+    default: return std::to_string(option.int64_value);
   }
+}
+
+PJRT_Error* CreateClient(PJRT_Client_Create_Args* args) {
+  for (const PJRT_NamedValue& option : std::span(args->create_options, args->num_options))
+    Log({option.name, option.name_size}, Spell(option));
+  if (const char* const library = std::getenv("MOSAIC_GPU_RUNTIME_LIB_PATH")) Log("mosaic", library);
   return real.PJRT_Client_Create(args);
+}
+
+// The real plug-in's optimised module, as a dump's HloProto wraps it.
+std::string OptimisedModule(PJRT_LoadedExecutable* loaded) {
+  PJRT_LoadedExecutable_GetExecutable_Args get{PJRT_LoadedExecutable_GetExecutable_Args_STRUCT_SIZE, nullptr, loaded};
+  real.PJRT_LoadedExecutable_GetExecutable(&get);
+  return xla_dev::OptimisedModule(real, get.executable);
+}
+
+bool HasLoopOfUnknownLength(const std::string& wrapped_module) {
+  xla_dev::wire::WrappedModule wrapped;
+  xla_dev::wire::Module module;
+  if (!wrapped.ParseFromString(wrapped_module) || !module.ParseFromString(wrapped.module())) Abort();
+  const bool knows_a_length = wrapped_module.find("known_trip_count") != std::string::npos;
+  return !knows_a_length && std::ranges::any_of(module.computations(), [](const auto& computation) {
+    return std::ranges::any_of(computation.instructions(), [](const auto& one) { return one.opcode() == "while"; });
+  });
+}
+
+void LogEffort(std::string_view serialised) {
+  xla_dev::wire::CompileOptions options;
+  if (!options.ParseFromString(std::string(serialised))) Abort();
+  Log("effort", std::to_string(options.build().optimization_level()) + "/" +
+                    std::to_string(options.build().memory_fitting_level()));
 }
 
 PJRT_Error* Compile(PJRT_Client_Compile_Args* args) {
@@ -65,11 +101,32 @@ PJRT_Error* Compile(PJRT_Client_Compile_Args* args) {
                          (code.find("@victim") != code.npos &&
                           (!Has("only_fast_math") || options.find("fast_math") != options.npos));
   if (is_victim && Has("abort_on_compile")) Abort();
+  if (Has("logs_effort")) LogEffort(options);
+  if (Has("h100")) Log("h100_loops", HasLoopOfUnknownLength(xla_dev::CompileForH100(*args)) ? "open" : "counted");
   PJRT_Error* const error = real.PJRT_Client_Compile(args);
   if (error != nullptr) return error;
-  victims.erase(args->executable);  // The address may have been another's.
+  // The address may have been another's.
+  victims.erase(args->executable);
+  with_open_loops.erase(args->executable);
   if (is_victim) victims.insert(args->executable);
+  if (Has("gpu_ways") && HasLoopOfUnknownLength(OptimisedModule(args->executable)))
+    with_open_loops.insert(args->executable);
   return nullptr;
+}
+
+void WaitFor(PJRT_Buffer* buffer) {
+  PJRT_Buffer_ReadyEvent_Args ready{PJRT_Buffer_ReadyEvent_Args_STRUCT_SIZE, nullptr, buffer};
+  real.PJRT_Buffer_ReadyEvent(&ready);
+  PJRT_Event_Await_Args await{PJRT_Event_Await_Args_STRUCT_SIZE, nullptr, ready.event};
+  real.PJRT_Event_Await(&await);
+  PJRT_Event_Destroy_Args destroy{PJRT_Event_Destroy_Args_STRUCT_SIZE, nullptr, ready.event};
+  real.PJRT_Event_Destroy(&destroy);
+}
+
+PJRT_Error* RetrievePending(PJRT_AsyncHostToDeviceTransferManager_RetrieveBuffer_Args* args) {
+  PJRT_Error* const error = real.PJRT_AsyncHostToDeviceTransferManager_RetrieveBuffer(args);
+  pending = args->buffer_out;
+  return error;
 }
 
 PJRT_Error* Execute(PJRT_LoadedExecutable_Execute_Args* args) {
@@ -78,11 +135,41 @@ PJRT_Error* Execute(PJRT_LoadedExecutable_Execute_Args* args) {
   if (victim_ran_last && Has("hang")) Hang();
   if (victim_ran_last && victim_runs > 3 && Has("abort_later")) Abort();
   if (Has("donates_what_is_kept")) args->options->num_non_donatable_input_indices = 0;
-  return real.PJRT_LoadedExecutable_Execute(args);
+  if (Has("gpu_ways") && args->num_args > 0 && args->argument_lists[0][0] == pending) WaitFor(pending);
+  PJRT_Error* const error = real.PJRT_LoadedExecutable_Execute(args);
+  if (error == nullptr && with_open_loops.contains(args->executable)) WaitFor(args->output_lists[0][0]);
+  return error;
+}
+
+// A GPU's products become calls to cuBLAS. Its cost analysis then leaves them out.
+PJRT_Error* DescribeAsGpu(PJRT_Executable_OptimizedProgram_Args* args) {
+  xla_dev::wire::WrappedModule wrapped;
+  xla_dev::wire::Module module;
+  if (!wrapped.ParseFromString(xla_dev::OptimisedModule(real, args->executable)) || !module.ParseFromString(wrapped.module())) Abort();
+  for (auto& computation : *module.mutable_computations()) {
+    for (auto& instruction : *computation.mutable_instructions()) {
+      if (instruction.opcode() == "dot") instruction.set_opcode("custom-call");
+    }
+  }
+  wrapped.set_module(module.SerializeAsString());
+  const std::string bytes = wrapped.SerializeAsString();
+  PJRT_Program& program = *args->program;
+  if (program.code != nullptr) std::ranges::copy(bytes, program.code);
+  program.code_size = bytes.size();
+  program.format = "hlo_with_config";
+  program.format_size = std::strlen(program.format);
+  return nullptr;
 }
 
 PJRT_Error* Download(PJRT_Buffer_ToHostBuffer_Args* args) {
   PJRT_Error* const error = real.PJRT_Buffer_ToHostBuffer(args);
+  PJRT_Buffer_ElementType_Args type{PJRT_Buffer_ElementType_Args_STRUCT_SIZE, nullptr, args->src};
+  real.PJRT_Buffer_ElementType(&type);
+  if (error == nullptr && Has("short_f64") && type.type == PJRT_Buffer_Type_F64) {
+    PJRT_Event_Await_Args await{PJRT_Event_Await_Args_STRUCT_SIZE, nullptr, args->event};
+    real.PJRT_Event_Await(&await);
+    for (uint64_t& bits : std::span(static_cast<uint64_t*>(args->dst), args->dst_size / 8)) bits &= ~uint64_t{31};
+  }
   const bool spoils = Has("wrong") || Has("erratic") || (Has("wrong_later") && victim_runs > 3);
   if (error != nullptr || !(victim_ran_last || Has("all_downloads")) || !spoils ||
       args->dst_size < 4)
@@ -167,6 +254,8 @@ extern "C" const PJRT_Api* GetPjrtApi() {
   fake.PJRT_LoadedExecutable_Execute = Execute;
   fake.PJRT_Buffer_ToHostBuffer = Download;
   fake.PJRT_Event_Await = Await;
+  fake.PJRT_AsyncHostToDeviceTransferManager_RetrieveBuffer = RetrievePending;
+  if (Has("gpu_ways")) fake.PJRT_Executable_OptimizedProgram = DescribeAsGpu;
   if (Has("profiler")) AddProfiler();
   if (Has("null_function")) fake.PJRT_Client_DmaMap = nullptr;
   if (Has("next_major")) fake.pjrt_api_version.major_version = 1;

@@ -1,7 +1,7 @@
 // What the loop that times a program adds to the plug-in's own calls.
 
 #include "pjrt/api/api_client.h"
-#include "pjrt/stepper.h"
+#include "pjrt/plugin_stepper.h"
 #include "scenarios/engine/small_programs.h"
 #include "tests/perf/ratio.h"
 
@@ -12,7 +12,7 @@ namespace {
 class BareStep {
  public:
   BareStep(pjrt::ApiClient& client, const pjrt::Executable& executable, const Literal& input)
-      : api_(client.api().table), executable_(executable.handle.get()) {
+      : api_(client.api().table), executable_(static_cast<PJRT_LoadedExecutable*>(executable.handle.get())) {
     for (const pjrt::Placement& parameter : executable.signature.parameters) {
       owned_.push_back(client.StartUpload({parameter.shard, input.bytes().data()}).value());
       arguments_.push_back(owned_.back().get());
@@ -58,9 +58,9 @@ void MeasurePluginOverhead() {
   for (const auto& [words, arrays, steps] :
        {std::tuple{4, 1, 2000}, {4, 16, 500}, {1 << 20, 1, 20}}) {
     const pjrt::Executable executable =
-        client->Compile(engine::AddOne(words, arrays, false)).value();
+        client->Compile(engine::AddOne(words, arrays, false), {}).value();
     const Literal input = CreateArray(executable.signature.parameters[0].shard).value();
-    pjrt::Stepper stepper(*client, executable);
+    pjrt::PluginStepper stepper(*client, executable);
     Require(stepper.UploadAll(std::vector(arrays, input)));
     BareStep bare(static_cast<pjrt::ApiClient&>(*client), executable, input);
     const Timer ours = [&, count = steps] {

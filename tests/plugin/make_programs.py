@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
-from jax.experimental.layout import Format, Layout
+from jax.experimental import layout
 from jax.sharding import Mesh, NamedSharding, PartitionSpec, SingleDeviceSharding
 
 jax.config.update("jax_platforms", "cpu")
@@ -58,7 +58,8 @@ def over(*axes):
     return NamedSharding(mesh, PartitionSpec(*axes))
 
 
-columns = Format(Layout((1, 0)), SingleDeviceSharding(jax.devices()[0]))
+Layout = getattr(layout, "DeviceLocalLayout", layout.Layout)
+columns = layout.Format(Layout((1, 0)), SingleDeviceSharding(jax.devices()[0]))
 complex_matrix = np.asfortranarray((normal(3, 8) + 1j * normal(3, 8)).astype("c8"))
 
 save("train", train, normal(8, 4), normal(16, 8), donate_argnums=0)

@@ -1,6 +1,7 @@
 """Finding plug-ins, the scenarios on one, and what a faulty one does to each command."""
 
 import json
+import os
 import shutil
 
 import numpy as np
@@ -37,6 +38,42 @@ def test_plugins_are_found_as_jax_finds_them(tool):
     variables = {"PJRT_NAMES_AND_LIBRARY_PATHS": "other:/nowhere,mine:mine.json"}
     assert len(devices(tool, "mine", variables=variables)) == 3
     assert "mine" in tool.run("devices --plugin mien", variables=variables, status=4).stderr
+
+
+def test_a_gpus_plugin_gets_the_settings_that_jax_would_give_it(tool):
+    for name in ("jax_plugins/xla_cuda13/xla_cuda_plugin.so", "jax_cuda13_plugin/libmosaic_gpu_runtime.so"):
+        library = tool.folder / "site" / name
+        library.parent.mkdir(parents=True)
+        library.symlink_to(FAKE_PLUGIN)
+    variables = {
+        "PYTHONPATH": "site",
+        "FAKE_PJRT": "logs_effort",
+        "FAKE_PJRT_OPTIONS": "options",
+        "XLA_PYTHON_CLIENT_MEM_FRACTION": ".9",
+        "XLA_PYTHON_CLIENT_ALLOCATOR": "cuda_async",
+    }
+    tool.once("hlo --plugin cuda --set optimization_level=O3 --program", tool.save("step"), variables=variables)
+    assert set((tool.folder / "options").read_text().split()) >= {
+        "memory_fraction=0.900000",
+        "allocator=cuda_async",
+        f"mosaic={library}",
+        "effort=0/29",
+        "effort=39/29",
+    }
+
+
+def test_a_plugins_file_is_read_from_its_own_folder_and_never_replaced(tool):
+    (tool.folder / "vendor").mkdir()
+    (tool.folder / "vendor/pjrt_vendor.so").symlink_to(CPU_PLUGIN)
+    (tool.folder / "pjrt_vendor.so").write_text("not this one")
+    config = tool.folder / "vendor/P.JSON"
+    config.write_text('{"library_path": "pjrt_vendor.so"}')
+    assert devices(tool, config)
+    for line in ("bench hlo --out vendor/P.JSON --program", "run --trace vendor/P.JSON"):
+        tool.run(line, tool.save("step"), "--plugin", config, status=2)
+    assert "library_path" in config.read_text()
+    config.write_text('{"library_path": "pjrt_vendor.so", "create_options": {"cpu_device_count": "2"}}')
+    assert "cpu_device_count" in tool.run("devices --plugin", config, status=4).stderr
 
 
 def test_the_folder_that_it_runs_in_cannot_plant_a_module_or_a_plugin(tool):
@@ -228,6 +265,32 @@ def test_no_scenario_passes_wrong_data(tool):
     )
 
 
+def test_nothing_waits_or_miscounts_where_a_gpu_would(tool):
+    assert not check(tool, faults="gpu_ways")
+    line = "recovery streams --filter pjrt --set upload=1MiB --set multiply_adds=100000000 --set in_flight=2"
+    report = tool.report(line, faults="gpu_ways")
+    assert not errors(report) and repetitions(report, upload_fails="yes")
+    assert not any("keeps the host" in one["text"] for one in report["findings"])
+
+    product = doubling().replace("1000x", "64x64x").replace(
+        "add %x, %x : tensor<64x64xf32>",
+        "dot %x, %x : (tensor<64x64xf32>, tensor<64x64xf32>) -> tensor<64x64xf32>",
+    )
+    for faults, is_counted in (("", True), ("gpu_ways", False)):
+        (row,) = tool.once("hlo --program", tool.save("product", product), faults=faults)["benchmarks"]
+        assert ("share_of_peak_flops" in row) == is_counted
+
+
+@pytest.mark.skipif("FAKE_PJRT_CUDA" not in os.environ, reason="NVIDIA's plug-in is not named")
+def test_nvidias_plugin_compiles_our_programs_and_none_has_an_open_loop(tool):
+    variables = {"FAKE_PJRT_OPTIONS": "options"}
+    line = "--filter pjrt --set upload=4k --set multiply_adds=1000000 --set bytes=4k"
+    assert not errors(tool.once(line, faults="h100", variables=variables))
+    line = "hlo --set optimization_level=O1 --set memory_fitting_level=O3 --program"
+    assert not errors(tool.once(line, tool.save("step"), faults="h100", variables=variables))
+    assert set((tool.folder / "options").read_text().split()) & {"h100_loops=open", "h100_loops=counted"} == {"h100_loops=counted"}
+
+
 def slices(path):
     events = json.loads(path.read_text())["traceEvents"]
     return {one["name"]: (one["ts"], one["dur"]) for one in events if one["ph"] == "X"}
@@ -275,6 +338,10 @@ def test_each_fault_of_a_plugin_fails_its_own_checks(tool, faults, failed):
     assert {name: one["status"] for name, one in found.items()} == {
         f"plugin_{name}": "fail" for name in failed
     }
+
+
+def test_a_plugin_with_a_shorter_f64_gets_a_warning(tool):
+    assert "last bits of f64" in check(tool, faults="short_f64")["plugin_types"]["message"]
 
 
 def test_a_check_that_a_plugin_is_too_old_for_is_no_pass(tool):

@@ -1,5 +1,6 @@
 """Programs that real JAX saved, under real XLA."""
 
+import functools
 import json
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 from conftest import ROOT, errors, module, repetitions
-from plugins import JAX_BIN, PluginTool, needs_jax, needs_plugin, squeezed
+from plugins import JAX_BIN, PluginTool, jax_version, needs_jax, needs_plugin, squeezed
 
 pytestmark = [needs_plugin, needs_jax]
 FORMS = ["mlir", "mlirbc", "hlo", "pb", "jaxexport"]
@@ -20,10 +21,21 @@ def tool(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def saved(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("saved")
-    subprocess.run([JAX_BIN / "python", ROOT / "tests/plugin/make_programs.py", folder], check=True)
-    return folder
+def saved_by(tmp_path_factory):
+    @functools.cache
+    def save(release):
+        folder = tmp_path_factory.mktemp(release)
+        script = ROOT / "tests/plugin/make_programs.py"
+        subprocess.run([JAX_BIN[release] / "python", script, folder], check=True)
+        return folder
+
+    return save
+
+
+@pytest.fixture
+def saved(saved_by):
+    """By the release whose programs the plug-in can read."""
+    return saved_by("oldest")
 
 
 def programs(folder, names):
@@ -34,17 +46,23 @@ def by_module(report):
     return {row["params"]["module"]: row for row in report["benchmarks"]}
 
 
-def test_every_form_gives_the_results_of_jax_on_its_number_of_devices(tool, saved):
+@pytest.mark.parametrize("engine", ["plug-in", *JAX_BIN])
+def test_every_form_gives_the_results_of_jax_on_its_number_of_devices(tool, saved_by, engine):
+    release = "oldest" if engine == "plug-in" else engine
+    saved = saved_by(release)
     names = [f"{name}.{form}" for name in ("train", "sharded", "hinted") for form in FORMS]
     names += [f"{name}.mlir" for name in ("types", "column_input", "column_result", "empty", "nan")]
-    report = tool.once("hlo", *programs(saved, [*names, "unused.jaxexport", "loop.pb"]), jax=True)
+    if engine != "plug-in":
+        names += [f"lapack.{form}" for form in FORMS]
+    line = "hlo --plugin cpu" if engine == "plug-in" else "hlo"
+    report = tool.once(line, *programs(saved, [*names, "unused.jaxexport", "loop.pb"]), jax=release)
     rows = by_module(report)
     assert not errors(report) and len(rows) == len(names) + 2
     for name, row in rows.items():
         assert (row["verified"], row["params"]["checked_against"]) == (True, "files")
         assert row["params"]["devices"] == (8 if name.startswith(("sharded", "hinted")) else 1)
         assert row["params"]["state_arrays"] == name.startswith("train")
-        assert row["params"]["compiler"] == report["context"]["xla_dev"]["settings"]["plugin"]
+        assert ("plug-in" if engine == "plug-in" else jax_version(engine)) in row["params"]["compiler"]
 
     row = rows["train.mlir"]
     for figure in ("compile_ns", "first_run_ns", "queued_ns", "peak_memory_bytes"):
@@ -55,9 +73,10 @@ def test_every_form_gives_the_results_of_jax_on_its_number_of_devices(tool, save
     assert "flops_per_second" not in rows["loop.pb"]
 
 
-def test_run_writes_whole_arrays_of_every_type(tool, saved):
+@pytest.mark.parametrize("jax", ["", "newest"])
+def test_run_writes_whole_arrays_of_every_type(tool, saved, jax):
     for name in ("sharded.mlirbc", "types.mlir"):
-        result = tool.run(f"run --output-dir {name}", saved / name)
+        result = tool.run(f"run --output-dir {name}", saved / name, jax=jax)
         assert "agree with those in its folder" in result.stdout
         for expected in sorted((saved / name).glob("out*.npy"))[:3]:
             want, got = np.load(expected), np.load(tool.folder / name / expected.name)
@@ -87,17 +106,23 @@ def test_a_flag_that_changes_the_results_is_a_failure_and_not_the_fastest(tool, 
     assert all("=true" not in finding["text"] for finding in report["findings"])
 
 
-def test_a_dump_gives_its_largest_program(tool, saved):
+def test_a_dump_gives_its_one_substantial_program_or_lists_them(tool, saved):
     assert "jit_train: compiled" in tool.run("run", saved / "proto_dump").stdout
-    for name, jax in (("proto_dump", False), ("text_dump", True)):
+    for name, jax in (("proto_dump", ""), ("text_dump", "oldest")):
         shutil.copytree(saved / name, tool.folder / name, ignore=lambda *_: ["module.mlir"])
         result = tool.run(f"run {name}", jax=jax)
         assert "jit_train: compiled" in result.stdout
         assert "has 2 programs" in result.stderr
     assert ".as_text())" in tool.run("run text_dump", status=2).stderr
     for optimised in (saved / "proto_dump").glob("*train.cpu_after_optimizations.*[bt]"):
-        error = tool.run("run --plugin cpu", optimised, jax=True, status=2).stderr
+        error = tool.run("run --plugin cpu", optimised, jax="oldest", status=2).stderr
         assert "already optimised" in error
+
+    assert list(by_module(tool.once("hlo --program proto_dump"))) == ["jit_train"]
+    (program,) = (tool.folder / "proto_dump").glob("*train.before_optimizations.hlo.pb")
+    shutil.copy(program, program.with_name("module_0099.jit_init.before_optimizations.hlo.pb"))
+    error = tool.run("bench --program proto_dump", status=2).stderr
+    assert program.name in error and "jit_init" in error
 
 
 def test_what_a_plugin_cannot_run_gets_its_cause(tool, saved):
@@ -114,7 +139,7 @@ def test_a_file_that_is_cut_short_is_refused_by_name(tool, saved, form):
     whole = (saved / f"train.{form}/module.{form}").read_bytes()
     for length in (0, 7, len(whole) // 2, len(whole) * 3 // 4):
         (tool.folder / "cut").write_bytes(whole[:length])
-        error = tool.run("run cut --plugin cpu", jax=form == "hlo", status=2).stderr
+        error = tool.run("run cut --plugin cpu", jax="oldest" if form == "hlo" else "", status=2).stderr
         assert error.startswith("xla-dev: cut: ")
     assert not list(tool.folder.glob("*.npy"))
 
@@ -142,19 +167,17 @@ def test_inputs_must_fit_in_number_type_and_shape(tool, saved):
     assert "takes 2 inputs, not 0" in tool.run("run case", status=2).stderr
 
 
-def test_hlo_text_goes_to_xla_where_it_can_and_compare_keeps_compilers_apart(tool):
+def test_hlo_text_goes_to_jax_and_compare_keeps_compilers_apart(tool):
     line = f"hlo --hlo a={module('t2_mlp')} --hlo b={module('t1_add')}"
-    on_xla, own = tool.report(line, jax=True), tool.report(line)
+    on_xla, own = tool.report(line, jax="newest"), tool.report(f"{line} --platform host", jax="newest")
     row = repetitions(on_xla)[0]
-    assert "plug-in" in row["params"]["compiler"]
+    assert "jaxlib" in row["params"]["compiler"]
     assert (row["verified"], row["params"]["checked_against"]) == (True, "evaluator")
     assert "ratio" in on_xla["summaries"][1]
 
-    assert any("no jaxlib" in warning for warning in own["warnings"])
-    for report in (own, tool.report(f"{line} --platform host", jax=True)):
-        assert {row["params"]["compiler"] for row in report["benchmarks"]} == {"xla-dev"}
-        assert all("ratio" not in summary for summary in report["summaries"])
-        assert all("xla-dev's own" in one["text"] for one in report["findings"] + report["notes"])
+    assert {row["params"]["compiler"] for row in own["benchmarks"]} == {"xla-dev"}
+    assert all("ratio" not in summary for summary in own["summaries"])
+    assert all("xla-dev's own" in one["text"] for one in own["findings"] + own["notes"])
 
     for name, report in (("xla", on_xla), ("own", own)):
         (tool.folder / f"{name}.json").write_text(json.dumps(report))
@@ -166,7 +189,9 @@ def test_hlo_text_goes_to_xla_where_it_can_and_compare_keeps_compilers_apart(too
     assert "no jaxlib" in error and ".as_text())" in error
 
 
-def test_state_stays_on_the_device_in_a_pipeline(tool, saved):
+@pytest.mark.parametrize("jax", ["", *JAX_BIN])
+def test_state_stays_on_the_device_in_a_pipeline(tool, saved, jax):
+    tool.jax = jax
     report = tool.report(
         "streams --set donated=stay,move --set in_flight=3", *programs(saved, ["train.mlir"])
     )

@@ -1,4 +1,4 @@
-"""Runs xla-dev on the real CPU plug-in, and on the fake one that wraps it."""
+"""Runs xla-dev on JAX, on the real CPU plug-in, and on the fake one that wraps it."""
 
 import os
 import subprocess
@@ -10,10 +10,14 @@ from conftest import BRIEF, BUILD, ROOT, Tool, parse_report
 
 CPU_PLUGIN = BUILD / "plugins/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"
 FAKE_PLUGIN = BUILD / "tests/libfake_plugin.so"
-JAX_BIN = ROOT / "build/jax/bin"
+JAX_BIN = {release: ROOT / f"build/jax-{release}/bin" for release in ("oldest", "newest")}
 
 needs_plugin = pytest.mark.skipif(not FAKE_PLUGIN.exists(), reason="this build has no plug-in")
-needs_jax = pytest.mark.skipif(not JAX_BIN.exists(), reason="scripts/test could not install JAX")
+needs_jax = pytest.mark.skipif(not JAX_BIN["newest"].exists(), reason="scripts/test could not install JAX")
+
+
+def jax_version(release):
+    return (ROOT / f"tests/plugin/jax-{release}.txt").read_text().split()[0].removeprefix("jax==")
 
 
 def doubling(name="double", size=1000):
@@ -28,9 +32,11 @@ def doubling(name="double", size=1000):
 
 @dataclass
 class PluginTool(Tool):
-    """Gives no --platform. Its python3 has no packages, unless `jax` asks for the one with JAX."""
+    """Gives no --platform. Its python3 has no packages, unless `jax` names a release."""
 
-    def start(self, line, *more, faults=None, jax=False, variables=None, program=None):
+    jax: str = ""
+
+    def start(self, line, *more, faults=None, jax=None, variables=None, program=None):
         bare = self.folder / ".bin/python3"
         if not bare.exists():
             bare.parent.mkdir()
@@ -39,7 +45,7 @@ class PluginTool(Tool):
         words = [*line.split(), *map(str, more)]
         if faults is not None:
             words += ["--plugin", str(FAKE_PLUGIN)]
-        path = f"{JAX_BIN if jax else bare.parent}:{os.environ['PATH']}"
+        path = f"{JAX_BIN.get(self.jax if jax is None else jax, bare.parent)}:{os.environ['PATH']}"
         environment = {**os.environ, "PATH": path, "FAKE_PJRT": faults or "", **(variables or {})}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [program or BUILD / "xla-dev", *words]
