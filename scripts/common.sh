@@ -2,7 +2,7 @@
 # What the other scripts share. Everything here prints to standard error.
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/xla-dev
+cache=${XDG_CACHE_HOME:-${HOME:-}/.cache}/xla-dev
 
 build_packages=(
   ccache cmake g++ ninja-build pkgconf protobuf-compiler python3-pip

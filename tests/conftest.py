@@ -57,6 +57,8 @@ class Tool:
         words = [*line.split(), *map(str, more)]
         if fake is None and words[:1] in (["bench"], ["devices"], ["run"]):
             words[1:1] = ["--platform", "host"]
+        elif words[:1] == ["run"] or any(word.startswith("--hlo") for word in words):
+            words[1:1] = ["--platform", "cuda"]  # For the runtime's own compiler.
         environment = os.environ if fake is None else fake_environment(fake)
         options = {
             "stdout": subprocess.PIPE,

@@ -66,6 +66,13 @@ def prepare_libraries(code: bytes) -> None:
         importlib.import_module("jax.experimental.mosaic.gpu")
 
 
+def flag_value(name: str, text: str) -> Any:
+    """Older releases want a number for a level of effort, and newer ones convert it."""
+    levels = getattr(private("config"), "EffortLevel", None)
+    is_level = name in ("optimization_level", "memory_fitting_level")
+    return levels(text).value if is_level and levels else text
+
+
 class Session:
     """JAX's back end, and those of its devices that the worker uses."""
 
@@ -112,7 +119,7 @@ class Session:
             replicas,
             partitions,
             np.array([device.id for device in devices]).reshape(replicas, partitions),
-            env_options_overrides={name: value for name, value in flags},
+            env_options_overrides={name: flag_value(name, value) for name, value in flags},
             backend=self.backend,
         )
         build = options.executable_build_options
@@ -129,8 +136,10 @@ def as_text(code: memoryview, is_proto: bool) -> str:
     converters = private("lib")._jax.mlir
     module = converters.hlo_to_stablehlo(bytes(code)) if is_proto else bytes(code)
     with private("interpreters.mlir").make_ir_context():
-        # Older releases give text here, and newer ones a module.
-        read = converters.deserialize_portable_artifact(module)
+        portable = b"vhlo" in module
+        parse = private("lib.mlir").ir.Module.parse
+        read = converters.deserialize_portable_artifact(module) if portable else parse(module)
+        # Older releases give text for the first, and newer ones a module.
         return read if isinstance(read, str) else read.operation.get_asm(enable_debug_info=True)
 
 

@@ -24,7 +24,12 @@ absl::StatusOr<std::unique_ptr<pjrt::Xla>> OpenPlugin(const XlaOptions& options)
   mallopt(M_TRIM_THRESHOLD, INT32_MAX);
   mallopt(M_TOP_PAD, 64 * kMiB);
   const pjrt::Plugin& plugin = options.engine.plugin;
-  auto opened = pjrt::Client::Open({plugin, options.first_device, options.devices});
+  absl::StatusOr<std::unique_ptr<pjrt::Client>> opened;
+  try {
+    opened = pjrt::Client::Open({plugin, options.first_device, options.devices});
+  } catch (const std::bad_variant_access&) {
+    opened = Unavailable("an option has the wrong type, such as a number in quotes");
+  }
   const std::string with_options =
       plugin.options.empty() ? "" : ", with the create_options of " + Printable(plugin.file);
   XLA_DEV_RETURN_IF_ERROR(

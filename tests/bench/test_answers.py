@@ -48,7 +48,10 @@ def test_an_interval_is_that_of_the_rows(tool):
     report = tool.report("dispatch --repetitions 6 --min-time 50x")
     slow, fast = (repetitions(report, kind=kind) for kind in ("round_trip", "enqueue"))
     logs = [math.log(a["real_time"] / b["real_time"]) for a, b in zip(slow, fast, strict=True)]
-    margin = math.hypot(1.25 * 2.5706 * statistics.stdev(logs) / math.sqrt(6), 0.02)
+    off = [log - statistics.mean(logs) for log in logs]
+    serial = sum(a * b for a, b in zip(off, off[1:], strict=False)) / sum(a * a for a in off)
+    serial = min(max(serial + 1 / 6 + 1 / math.sqrt(6), 0), 1)
+    margin = 2.5706 * statistics.stdev(logs) / math.sqrt(max(6 * (1 - serial) / (1 + serial), 1))
     expected = [math.exp(statistics.mean(logs) + side * margin) for side in (-1, 0, 1)]
     finding = report["findings"][0]
     assert [finding[key] for key in ("low", "ratio", "high")] == pytest.approx(expected, rel=1e-3)

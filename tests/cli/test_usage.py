@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from conftest import BUILD
-from plugins import PluginTool, needs_plugin
+from plugins import PluginTool, needs_jax, needs_plugin
 
 
 @pytest.mark.parametrize(
@@ -62,17 +62,17 @@ def test_a_device_that_is_not_there_is_named(tool):
     assert "the valid range is 0 to 0" in tool.run("bench --device 3", status=4).stderr
 
 
-@pytest.mark.parametrize("on_plugin", [False, pytest.param(True, marks=needs_plugin)])
-def test_the_examples_in_the_help_are_accepted(tool, on_plugin):
+@pytest.mark.parametrize("on_xla", [False, pytest.param(True, marks=[needs_plugin, needs_jax])])
+def test_the_examples_in_the_help_are_accepted(tool, on_xla):
     examples = [
         line.split(maxsplit=1)[1]
         for line in tool.run("bench --help").stdout.splitlines()
         if line.startswith("  xla-dev bench")
-        and on_plugin == ("--plugin" in line or "--program" in line)
+        and on_xla == any(flag in line for flag in ("--plugin", "--program", "--python"))
     ]
     assert len(examples) >= 3
-    if on_plugin:
-        tool = PluginTool(tool.folder)
+    if on_xla:
+        tool = PluginTool(tool.folder, "newest")
         tool.save("step")
     for example in examples:
         assert "/" in tool.run(f"{example} --list").stdout

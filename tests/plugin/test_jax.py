@@ -42,7 +42,7 @@ def test_jax_is_the_default_and_every_output_names_it(tool):
     assert f"compiled by jaxlib {jax_version('oldest')}" in oldest
     assert "plug-in" in tool.run("run --plugin cpu", step).stdout
     assert "plug-in" in tool.run("run", step, jax="").stdout
-    assert "xla-dev's own" in tool.run("run --platform host", module("t1_add")).stdout
+    assert "compiled for host:0" in tool.run("run --platform host", module("t1_add")).stdout
     assert "--platform" in tool.run("run", module("t1_add"), jax="", status=2).stderr
 
 

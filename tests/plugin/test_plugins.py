@@ -73,7 +73,7 @@ def test_a_plugins_file_is_read_from_its_own_folder_and_never_replaced(tool):
         tool.run(line, tool.save("step"), "--plugin", config, status=2)
     assert "library_path" in config.read_text()
     config.write_text('{"library_path": "pjrt_vendor.so", "create_options": {"cpu_device_count": "2"}}')
-    assert "cpu_device_count" in tool.run("devices --plugin", config, status=4).stderr
+    assert "create_options of" in tool.run("devices --plugin", config, status=4).stderr
 
 
 def test_the_folder_that_it_runs_in_cannot_plant_a_module_or_a_plugin(tool):

@@ -51,16 +51,17 @@ def test_every_form_gives_the_results_of_jax_on_its_number_of_devices(tool, save
     release = "oldest" if engine == "plug-in" else engine
     saved = saved_by(release)
     names = [f"{name}.{form}" for name in ("train", "sharded", "hinted") for form in FORMS]
-    names += [f"{name}.mlir" for name in ("types", "column_input", "column_result", "empty", "nan")]
+    names += [f"{name}.mlir" for name in ("reshaped", "types", "column_input", "column_result", "empty", "nan")]
     if engine != "plug-in":
-        names += [f"lapack.{form}" for form in FORMS]
+        # The oldest release's HLO text leaves out the attributes of a call to LAPACK.
+        names += [f"lapack.{form}" for form in FORMS if (form, engine) != ("hlo", "oldest")]
     line = "hlo --plugin cpu" if engine == "plug-in" else "hlo"
     report = tool.once(line, *programs(saved, [*names, "unused.jaxexport", "loop.pb"]), jax=release)
     rows = by_module(report)
     assert not errors(report) and len(rows) == len(names) + 2
     for name, row in rows.items():
         assert (row["verified"], row["params"]["checked_against"]) == (True, "files")
-        assert row["params"]["devices"] == (8 if name.startswith(("sharded", "hinted")) else 1)
+        assert row["params"]["devices"] == (8 if name.startswith(("sharded", "hinted", "reshaped")) else 1)
         assert row["params"]["state_arrays"] == name.startswith("train")
         assert ("plug-in" if engine == "plug-in" else jax_version(engine)) in row["params"]["compiler"]
 
@@ -73,7 +74,7 @@ def test_every_form_gives_the_results_of_jax_on_its_number_of_devices(tool, save
     assert "flops_per_second" not in rows["loop.pb"]
 
 
-@pytest.mark.parametrize("jax", ["", "newest"])
+@pytest.mark.parametrize("jax", ["", "oldest"])
 def test_run_writes_whole_arrays_of_every_type(tool, saved, jax):
     for name in ("sharded.mlirbc", "types.mlir"):
         result = tool.run(f"run --output-dir {name}", saved / name, jax=jax)

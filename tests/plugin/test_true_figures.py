@@ -44,9 +44,17 @@ def causes(report):
 
 
 def test_neither_a_mask_nor_another_results_type_hides_a_wrong_result(tool, traps):
-    report = tool.once("hlo", *with_inputs(traps, "masked", "mixed", "cancels"), status=1)
+    report = tool.once("hlo", *with_inputs(traps, "masked", "mixed"), status=1)
     assert list(errors(report)) == ["hlo/module:masked", "hlo/module:mixed"]
     assert "result 0 differs" in tool.run("run", traps / "masked", status=1).stderr
+
+
+def test_a_flag_that_changes_results_beside_a_mask_is_never_recommended(tool, traps):
+    line = "bench hlo --repetitions 2 --min-time 1ms --set xla_cpu_enable_fast_math=true"
+    with tool.start(line, *with_inputs(traps, "cancels")) as process:
+        said = squeezed(process.communicate()[0])
+    assert process.returncode in (1, 3) and "is fastest" not in said
+    assert "result 0 differs" in said or "cannot be recommended" in said
 
 
 def test_a_result_that_rounding_decides_is_neither_right_nor_wrong(tool, traps):

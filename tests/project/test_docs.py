@@ -9,6 +9,7 @@ import pytest
 from clusters import has_gloo
 from conftest import BUILD, FAKE_CUDA, ROOT, module
 from histories import write_night
+from plugins import JAX_BIN
 from repositories import Repository
 from stored import rerun, stored
 from sysroots import Sysroot
@@ -119,12 +120,14 @@ def test_the_commands_of_a_page_work_in_turn(page, tmp_path):
         pytest.skip("this build has no CUDA back end")
     if re.search("--plugin|--program|\\.mlir", commands) and not (BUILD / "plugins").exists():
         pytest.skip("this build has no plug-in")
+    if "--python" in commands and not JAX_BIN["newest"].exists():
+        pytest.skip("scripts/test could not install JAX")
     if "--rendezvous" in commands and not (has_gloo and (FAKE_CUDA / "libnccl.so.2").exists()):
         pytest.skip("this build has no Gloo, or no fake NCCL")
     lay_out(tmp_path)
     environment = {
         **os.environ,
-        "PATH": f"{tmp_path}/bin:{os.environ['PATH']}",
+        "PATH": f"{tmp_path}/bin:{JAX_BIN['newest']}:{os.environ['PATH']}",
         "HOME": str(tmp_path),
         "FAKE": str(FAKE_CUDA),
         "REAL": str(BUILD / "xla-dev"),

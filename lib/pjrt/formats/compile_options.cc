@@ -32,7 +32,8 @@ absl::StatusOr<std::string> WriteCompileOptions(const Program& program, const Fl
   build.set_replicas(program.replicas);
   build.set_partitions(program.partitions);
   build.set_spmd(true);
-  build.set_shardy(true);
+  // In StableHLO, XLA notices by itself if the shardings are those of the older partitioner.
+  build.set_shardy(program.format == Program::Format::kMlir || program.code.find("sdy") != std::string::npos);
   build.set_memory_fitting_level(*EffortNamed("O2"));
   build.add_may_shard_parameters(true);
   build.add_may_shard_results(true);

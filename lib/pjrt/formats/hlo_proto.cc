@@ -1,32 +1,16 @@
 #include <xla.pb.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "pjrt/formats/dataflow.h"
 #include "pjrt/formats/formats.h"
+#include "pjrt/formats/sharding.h"
 #include "xla_dev/base/status.h"
 
 namespace xla_dev::pjrt {
 namespace {
 
 constexpr int kTokenType = 17;
-constexpr int kTupleSharding = 2;
-constexpr int kTiledSharding = 3;
-
-template <typename Numbers>
-int64_t CappedProduct(const Numbers& numbers) {
-  double product = 1;
-  for (const int64_t number : numbers) product *= static_cast<double>(number);
-  return static_cast<int64_t>(std::clamp<double>(product, 0, INT32_MAX));
-}
-
-int64_t DevicesOf(const wire::Sharding& sharding) {
-  int64_t most = CappedProduct(sharding.tile_dimensions());
-  for (const wire::Sharding& part : sharding.tuple_shardings())
-    most = std::max(most, DevicesOf(part));
-  return most;
-}
 
 std::vector<const wire::Shape*> Flattened(const wire::Shape& shape) {
   if (shape.element_type() != kTupleType) return {&shape};
@@ -62,44 +46,6 @@ absl::StatusOr<ArrayType> ReadArrayType(const wire::Shape& shape) {
   return type;
 }
 
-// The partition that holds each tile, in row-major order of the tiles.
-std::vector<int64_t> TileOwners(const wire::Sharding& sharding) {
-  if (sharding.iota_dimensions().empty())
-    return {sharding.tile_devices().begin(), sharding.tile_devices().end()};
-  // A short form: the numbers from 0, given these dimensions and then transposed.
-  const auto& sizes = sharding.iota_dimensions();
-  std::vector<int64_t> owners = {0};
-  for (const int d : sharding.iota_permutation()) {
-    const int64_t stride = CappedProduct(std::span(sizes.data(), sizes.size()).subspan(d + 1));
-    std::vector<int64_t> longer;
-    for (const int64_t first : owners) {
-      for (int64_t i = 0; i < sizes[d]; ++i) longer.push_back(first + i * stride);
-    }
-    owners = std::move(longer);
-  }
-  return owners;
-}
-
-// Tile dimensions past the array's own count copies of the same part.
-absl::Status Tile(const wire::Sharding& sharding, Placement& placement) {
-  const std::vector<int64_t> owners = TileOwners(sharding);
-  std::vector<int64_t> partitions(placement.origins.size());
-  std::iota(partitions.begin(), partitions.end(), 0);
-  const int rank = static_cast<int>(placement.shard.dimensions.size());
-  if (!std::ranges::is_permutation(owners, partitions) || sharding.tile_dimensions_size() < rank)
-    return InvalidArgument("an array is sharded over only some of the program's devices");
-  for (int d = 0; d < rank; ++d) placement.whole.dimensions[d] *= sharding.tile_dimensions(d);
-  for (int64_t tile = 0; tile < std::ssize(owners); ++tile) {
-    int64_t rest = tile;
-    for (int d = sharding.tile_dimensions_size(); d-- > 0; rest /= sharding.tile_dimensions(d)) {
-      if (d >= rank) continue;
-      placement.origins[owners[tile]][d] =
-          rest % sharding.tile_dimensions(d) * placement.shard.dimensions[d];
-    }
-  }
-  return absl::OkStatus();
-}
-
 void Replicate(int replicas, Placement& placement) {
   placement.whole.dimensions.insert(placement.whole.dimensions.begin(), replicas);
   const std::vector<Dimensions> of_one = std::exchange(placement.origins, {});
@@ -119,7 +65,7 @@ absl::StatusOr<std::vector<Placement>> Place(const std::vector<const wire::Shape
     shardings.assign(tuple.tuple_shardings().begin(), tuple.tuple_shardings().end());
   }
   if (program.partitions > 1 && shardings.size() < shapes.size())
-    return Unimplemented("the plug-in does not say how it has sharded the program's arrays");
+    return Unimplemented("XLA does not say how it has sharded the program's arrays");
   std::vector<Placement> placements;
   for (size_t i = 0; i < shapes.size(); ++i) {
     XLA_DEV_ASSIGN_OR_RETURN(const ArrayType type, ReadArrayType(*shapes[i]));
@@ -130,8 +76,7 @@ absl::StatusOr<std::vector<Placement>> Place(const std::vector<const wire::Shape
         order.empty() ? Layout::RowMajor(rank) : Layout::Create({order.begin(), order.end()}));
     Placement& placement = placements.emplace_back(
         Placement{type, type, layout, std::vector(program.partitions, Dimensions(rank))});
-    if (program.partitions > 1 && shardings[i].type() == kTiledSharding)
-      XLA_DEV_RETURN_IF_ERROR(Tile(shardings[i], placement));
+    if (program.partitions > 1) XLA_DEV_RETURN_IF_ERROR(ApplySharding(shardings[i], placement));
     if (program.replicas > 1) Replicate(program.replicas, placement);
   }
   return placements;

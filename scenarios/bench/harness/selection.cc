@@ -57,7 +57,7 @@ absl::StatusOr<std::vector<Chosen>> ChooseScenarios(const Catalog& catalog,
   }
   const auto ignores = [](const Chosen& one) { return one.scenario->modules == kIgnored; };
   if (has_programs && std::ranges::all_of(chosen, ignores))
-    return InvalidArgument("a program is for the scenarios {}", Join(defaults, ", "));
+    return InvalidArgument("a program is for the scenarios {}", Join(defaults, " and "));
   return chosen;
 }
 
