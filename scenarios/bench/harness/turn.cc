@@ -66,6 +66,12 @@ absl::Status Turn::MeasurePrepared(absl::FunctionRef<absl::Status()> prepare,
   });
 }
 
+void Turn::Forget() {
+  operations_ = elapsed_ = wall_ = 0;
+  cpu_ = 0;
+  laps_.clear();
+}
+
 void Turn::AddTo(Repetition& repetition) const {
   repetition.iterations += operations_;
   repetition.real_ns += static_cast<double>(elapsed_);

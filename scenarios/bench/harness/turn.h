@@ -97,6 +97,9 @@ class Turn {
   using Run = absl::FunctionRef<absl::StatusOr<Span>(std::vector<double>& laps)>;
   absl::Status Measure(Run run);
 
+  // Drops all that has been measured, so that it can be measured again.
+  void Forget();
+
   // A further figure for the row, which shows the median of those noted under one name.
   void Note(const std::string& name, double value) { notes_[name].push_back(value); }
 

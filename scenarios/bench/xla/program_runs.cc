@@ -1,22 +1,15 @@
 #include "scenarios/bench/xla/program_runs.h"
 
-#include <sys/resource.h>
-
 #include <absl/strings/str_join.h>
 
 #include "scenarios/bench/shared/module_findings.h"
+#include "scenarios/bench/xla/steady_heap.h"
 
 namespace xla_dev::bench::on_xla {
 namespace {
 
 // Checking and the other cases empty the caches, and one run does not fill a large one again.
 constexpr int64_t kRunsToFillCaches = 8;
-
-int64_t PageFaults() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_minflt;
-}
 
 // One compilation of the user's program, after its first run.
 struct Compilation {
@@ -122,8 +115,12 @@ class ProgramRuns final : public Workload {
       XLA_DEV_RETURN_IF_ERROR(stepper_->Step());
       XLA_DEV_RETURN_IF_ERROR(Verify());
     }
-    if (!is_long()) XLA_DEV_RETURN_IF_ERROR(StepUntilSteady(turn));
-    XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach([&] { return stepper_->Step(); }));
+    const auto step = [&] { return stepper_->Step(); };
+    const auto measure = [&] { return turn.MeasureEach(step); };
+    const int64_t calm = turn.opens_repetition() ? kRunsToFillCaches : std::min(turn.count(), kRunsToFillCaches) / 3 + 1;
+    const int64_t most = turn.opens_repetition() ? std::clamp<int64_t>(spare_steps_, 1, 32) : calm;
+    if (!is_long()) XLA_DEV_RETURN_IF_ERROR(SteadyHeap::Settle(step, calm, most));
+    XLA_DEV_RETURN_IF_ERROR(spare_steps_ > kRunsToFillCaches ? heap_.Measure(turn, measure) : measure());
     return state_arrays_ > 0 ? absl::OkStatus() : Verify();
   }
 
@@ -145,20 +142,6 @@ class ProgramRuns final : public Workload {
           !compilation_.results.empty() && compilation_.results[i] == Fingerprint({&result, 1});
       return is_as_before ? absl::OkStatus() : program_.CheckRepeated(i, result);
     });
-  }
-
-  // For its first dozen steps or so, a program on the CPU makes the heap grow, and pays for each
-  // new page. One whose memory the allocator gives back always does, and that is its steady time.
-  absl::Status StepUntilSteady(const Turn& turn) {
-    constexpr int64_t kFewFaults = 16;
-    const int64_t wanted = turn.opens_repetition() ? kRunsToFillCaches : std::min(turn.count(), kRunsToFillCaches) / 3 + 1;
-    const int64_t most = turn.opens_repetition() ? std::clamp<int64_t>(spare_steps_, 1, 32) : wanted;
-    for (int64_t steps = 0, calm = 0; calm < wanted && steps < most; ++steps) {
-      const int64_t before = PageFaults();
-      XLA_DEV_RETURN_IF_ERROR(stepper_->Step());
-      calm = PageFaults() - before > kFewFaults ? 0 : calm + 1;
-    }
-    return absl::OkStatus();
   }
 
   void NoteRates(Turn& turn) const {
@@ -205,6 +188,7 @@ class ProgramRuns final : public Workload {
   const double peak_flops_;
   const double peak_bytes_;
   std::unique_ptr<pjrt::Stepper> stepper_;
+  SteadyHeap heap_;
   int state_arrays_ = 0;
   bool restarts_each_step_ = false;
 };

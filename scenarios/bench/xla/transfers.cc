@@ -1,5 +1,7 @@
 #include "scenarios/bench/xla/transfers.h"
 
+#include "scenarios/bench/xla/steady_heap.h"
+
 #include <algorithm>
 #include <cstring>
 
@@ -178,7 +180,7 @@ class Transfers final : public Workload {
     const auto download = [&] { return carrier_->Download(); };
     turn.pattern().Fill(cargo_.source);
     XLA_DEV_RETURN_IF_ERROR(upload());
-    if (uploads_) XLA_DEV_RETURN_IF_ERROR(turn.MeasureEach(upload));
+    if (uploads_) XLA_DEV_RETURN_IF_ERROR(heap_.Measure(turn, [&] { return turn.MeasureEach(upload); }));
     std::ranges::fill(cargo_.other, std::byte{0});
     XLA_DEV_RETURN_IF_ERROR(uploads_                       ? download()
                             : carrier_->caches_downloads() ? turn.MeasurePrepared(upload, download)
@@ -198,6 +200,7 @@ class Transfers final : public Workload {
   const std::unique_ptr<Carrier> carrier_;
   const Cargo cargo_;
   const bool uploads_;
+  SteadyHeap heap_;
   Params derived_;
 };
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "scenarios/bench/harness/turn.h"
+
+namespace xla_dev::bench::on_xla {
+
+// On the CPU, XLA takes each array from malloc. For a dozen steps or so after anything else has used
+// the heap, that grows it, and each new page costs time that a script's long loop hardly pays. A
+// step whose memory the allocator always gives back pays at every step, and that is its steady time.
+class SteadyHeap {
+ public:
+  using Work = absl::FunctionRef<absl::Status()>;
+
+  // Runs `step` until `calm` steps in a row have touched no new pages, or `most` times.
+  static absl::Status Settle(Work step, int64_t calm, int64_t most);
+
+  // Calls `measure`, and again in place of a try that touched new pages. The last try stands.
+  absl::Status Measure(Turn& turn, Work measure);
+
+ private:
+  bool never_settled_ = false;  // In the turn before.
+};
+
+}  // namespace xla_dev::bench::on_xla
