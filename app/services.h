@@ -16,13 +16,14 @@ namespace xla_dev {
 
 // What a worker can be started for, by name.
 inline std::map<std::string, Worker::Service> WorkerServices() {
-  return {{kDevicesService, ServeDevices},
-          {bench::kService, [](Worker& worker) { return bench::Serve(worker, bench::BenchCatalog()); }},
-          {bench::kFollowService, bench::ServeFollower},
-          {engine::kSurveyService, engine::ServeSurveys},
-          {run::kService, run::Serve},
-          {check::kPluginService, check::ServePluginProbes},
-          {check::kService, check::Serve}};
+  return {
+      {kDevicesService, ServeDevices},
+      {bench::kService, [](Worker& worker) { return bench::Serve(worker, bench::BenchCatalog()); }},
+      {bench::kFollowService, bench::ServeFollower},
+      {engine::kSurveyService, engine::ServeSurveys},
+      {run::kService, run::Serve},
+      {check::kPluginService, check::ServePluginProbes},
+      {check::kService, check::Serve}};
 }
 
 }  // namespace xla_dev

@@ -72,7 +72,8 @@ absl::StatusOr<TimingOptions> ParseTiming(const BenchFlags& flags) {
 }
 
 // Each repetition has a process of its own, so those of `timing` become the sampling's.
-Sampling ChooseSampling(const BenchFlags& flags, const std::vector<Stage>& stages, Nanos spent, TimingOptions& timing) {
+Sampling ChooseSampling(const BenchFlags& flags, const std::vector<Stage>& stages, Nanos spent,
+                        TimingOptions& timing) {
   if (RunsUnderGate()) return {};
   if (flags.suite == "gate" && !flags.timing.repetitions) {
     timing.repetitions = 6;  // Each run of this suite is one sample, so one process is enough.
@@ -81,7 +82,8 @@ Sampling ChooseSampling(const BenchFlags& flags, const std::vector<Stage>& stage
   const int repetitions = std::exchange(timing.repetitions, 1);
   if (flags.timing.repetitions) return {repetitions, repetitions, repetitions};
   // Workers that run at once would take each other's cores to time it.
-  timing.times_hand_off = std::ranges::all_of(stages, [](const Stage& one) { return one.size() == 1; });
+  timing.times_hand_off =
+      std::ranges::all_of(stages, [](const Stage& one) { return one.size() == 1; });
   return Sampling::For(stages, flags.selection.quick, spent);
 }
 
@@ -93,7 +95,8 @@ absl::StatusOr<Format> ParseFormat(const std::string& name) {
   return InvalidArgument("{}", DescribeUnknown("format", name, known));
 }
 
-absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags, const LabelledFiles& given, std::vector<std::string> read) {
+absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags, const LabelledFiles& given,
+                                           std::vector<std::string> read) {
   Outputs outputs("bench");
   XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
   XLA_DEV_ASSIGN_OR_RETURN(const Format printed, ParseFormat(flags.format));
@@ -108,10 +111,12 @@ absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags, const Labell
   return outputs;
 }
 
-absl::StatusOr<std::vector<UserProgram>> MakePrograms(const LabelledFiles& given, engine::EngineChoice& choice) {
+absl::StatusOr<std::vector<UserProgram>> MakePrograms(const LabelledFiles& given,
+                                                      engine::EngineChoice& choice) {
   std::vector<UserProgram> programs;
   for (size_t i = 0; i < given.files.size(); ++i) {
-    UserProgram& program = programs.emplace_back(UserProgram{given.labels[i], std::move(choice.sources[i])});
+    UserProgram& program =
+        programs.emplace_back(UserProgram{given.labels[i], std::move(choice.sources[i])});
     program.source.fits_random_inputs = true;
     if (choice.engine.kind != EngineKind::kRuntime) continue;
     XLA_DEV_ASSIGN_OR_RETURN(program.survey, SurveyOnRuntime(program.source));
@@ -119,7 +124,8 @@ absl::StatusOr<std::vector<UserProgram>> MakePrograms(const LabelledFiles& given
   return programs;
 }
 
-absl::StatusOr<Selection> MakeSelection(const BenchFlags& flags, EngineKind engine, bool has_programs) {
+absl::StatusOr<Selection> MakeSelection(const BenchFlags& flags, EngineKind engine,
+                                        bool has_programs) {
   Selection selection = flags.selection;
   if (flags.device.plugin || flags.device.python) selection.named_engine = engine;
   if (has_programs) selection.program_engine = engine;
@@ -130,8 +136,9 @@ absl::StatusOr<Selection> MakeSelection(const BenchFlags& flags, EngineKind engi
   return selection;
 }
 
-absl::StatusOr<Survey> TakeSurvey(const BenchFlags& flags, Survey::Request request, const Selection& selection,
-                                  const LabelledFiles& given, std::vector<UserProgram> programs) {
+absl::StatusOr<Survey> TakeSurvey(const BenchFlags& flags, Survey::Request request,
+                                  const Selection& selection, const LabelledFiles& given,
+                                  std::vector<UserProgram> programs) {
   Progress progress;
   request.observer = [&](const std::string& activity) { progress.Show(activity); };
   // The gate starts many runs, and judges only their times.
@@ -141,7 +148,8 @@ absl::StatusOr<Survey> TakeSurvey(const BenchFlags& flags, Survey::Request reque
     if (!file.choice.empty()) survey.warnings.push_back(file.choice);
   }
   if (survey.xla && flags.trace && !survey.xla->description.has_profiler)
-    survey.warnings.emplace_back("The plug-in has no profiler, so the trace cannot name its operations.");
+    survey.warnings.emplace_back(
+        "The plug-in has no profiler, so the trace cannot name its operations.");
   return survey;
 }
 
@@ -168,14 +176,14 @@ int RunBench(const BenchFlags& flags) {
     if (!status.ok()) return Complain(status, kExitUsage);
   }
 
-  absl::StatusOr<Survey> survey = TakeSurvey(flags, {choice->engine, *request, timing->timeout}, *selection,
-                                             *given, *std::move(programs));
+  absl::StatusOr<Survey> survey = TakeSurvey(flags, {choice->engine, *request, timing->timeout},
+                                             *selection, *given, *std::move(programs));
   if (!survey.ok()) {
     return engine == EngineKind::kRuntime ? ComplainOfDevices(survey.status(), flags.device)
                                           : ComplainOfEngine(survey.status());
   }
-  const absl::StatusOr<ClusterSetup> cluster =
-      ChooseCluster(flags.cluster.rendezvous.has_value(), flags.cluster.interface, *request, survey->found);
+  const absl::StatusOr<ClusterSetup> cluster = ChooseCluster(
+      flags.cluster.rendezvous.has_value(), flags.cluster.interface, *request, survey->found);
   if (!cluster.ok()) return Complain(cluster.status(), kExitUsage);
   survey->cluster = *cluster;
   // The other ranks plan too, so that they refuse the same mistakes as rank 0.
@@ -190,7 +198,7 @@ int RunBench(const BenchFlags& flags) {
   const bool prints_tables = flags.verbose || !selection->scenarios.empty();
   return RunOnRanks(flags.cluster, survey->found.platform, *cluster, *stages, [&] {
     return BenchRun{flags.command_line, flags.commit, *selection, *timing, sampling, prints_tables,
-                    *outputs, *survey, host, *stages, start}
+                    *outputs,           *survey,      host,       *stages, start}
         .Perform();
   });
 }
@@ -225,7 +233,8 @@ Command BenchCommand(const Arguments& arguments) {
           {"--set", "AXIS=V1,V2", &flags->selection.sets,
            "Choose the values of an axis, or of one of XLA's flags; may repeat"},
           {"--program", "[LABEL=]FILE|FOLDER", &flags->programs,
-           "A program for real XLA, for the scenarios hlo, donation and streams: StableHLO, a jax.export "
+           "A program for real XLA, for the scenarios hlo, donation and streams: StableHLO, a "
+           "jax.export "
            "file, HLO or a dump; may repeat"},
           {"--hlo", "[LABEL=]FILE", &flags->hlo,
            "The same, but xla-dev's own compiler times HLO text under --platform"},
@@ -242,11 +251,14 @@ Command BenchCommand(const Arguments& arguments) {
            "Measure each repetition for this long, or for a count of operations such as 100x "
            "(default: 10ms, or 4ms with --quick)"},
           {"--timeout", "TIME", &flags->device.timeout,
-           "Fail a case that takes longer than this (default: a minute more than it should need. A program gets 10m to compile, and 1m for its first run)"},
+           "Fail a case that takes longer than this (default: a minute more than it should need. A "
+           "program gets 10m to compile, and 1m for its first run)"},
           PlatformFlag(flags->device),
-          PythonFlag(flags->device, "Measure this Python's JAX (default: for a program, python3 if it has JAX)"),
+          PythonFlag(flags->device,
+                     "Measure this Python's JAX (default: for a program, python3 if it has JAX)"),
           PluginFlag(flags->device,
-                     "Measure this PJRT plug-in (default: for a program without JAX, the one for the device)"),
+                     "Measure this PJRT plug-in (default: for a program without JAX, the one for "
+                     "the device)"),
           DevicesFlag(flags->device, "the first usable one"),
           {"--concurrent", "", &flags->selection.concurrent,
            "Measure several devices together, not in turn"},

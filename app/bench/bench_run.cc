@@ -26,7 +26,7 @@ class Benchmark {
         prints_tables_(run.prints_tables),
         outputs_(run.outputs),
         found_(run.survey.found),
- start_(run.start) {
+        start_(run.start) {
     RunContext& context = report_.context;
     context = DescribeEnvironment(run.host);
     context.command = run.command_line;
@@ -165,9 +165,8 @@ class Benchmark {
 
   bool WriteReport(Nanos elapsed) {
     const Outputs outputs = cases_.empty() ? outputs_.WithoutExistingFiles() : outputs_;
-    const Outputs::Written written = outputs.Write(report_.context.date, [&](const Output& output) {
-      return WithoutHome(RenderAs(output));
-    });
+    const Outputs::Written written = outputs.Write(
+        report_.context.date, [&](const Output& output) { return WithoutHome(RenderAs(output)); });
     std::string summary =
         fmt::format("{} in {}. Ranges are 95% intervals.{}\n", RenderTally(report_),
                     FormatDuration(static_cast<double>(elapsed)),

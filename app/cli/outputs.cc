@@ -54,7 +54,9 @@ std::string WithoutHome(std::string text) {
   while (home.ends_with('/')) home.pop_back();
   if (!home.starts_with('/')) return text;
   // Neither /mnt/home/ann nor /home/anna is in /home/ann.
-  RE2::GlobalReplace(&text, RE2(R"((^|[^\w./~-]))" + RE2::QuoteMeta(home) + R"(($|[^\w.-]))", RE2::Latin1), R"(\1~\2)");
+  RE2::GlobalReplace(&text,
+                     RE2(R"((^|[^\w./~-]))" + RE2::QuoteMeta(home) + R"(($|[^\w.-]))", RE2::Latin1),
+                     R"(\1~\2)");
   return text;
 }
 

@@ -105,15 +105,15 @@ class StagedRun {
                                    "running",
                                    "downloading the outputs"};
     const auto stage = static_cast<Stage>(worker_->active_case());
-    const bool is_on_host =
-        !on_xla && (stage == Stage::kLoading || stage == Stage::kCompiling || stage == Stage::kEvaluating);
+    const bool is_on_host = !on_xla && (stage == Stage::kLoading || stage == Stage::kCompiling ||
+                                        stage == Stage::kEvaluating);
     const bool timed_out = absl::IsDeadlineExceeded(error);
-    return Complain(
-        fmt::format("{}: while {}: {}{}", path_, activities.at(worker_->active_case()), Message(error),
-                    timed_out && stage == Stage::kRunning && input_files_.empty()
-                        ? ". Its inputs were random, and on those a loop may never end"
-                        : ""),
-        is_on_host && timed_out ? kExitUsage : kExitFinding);
+    return Complain(fmt::format("{}: while {}: {}{}", path_, activities.at(worker_->active_case()),
+                                Message(error),
+                                timed_out && stage == Stage::kRunning && input_files_.empty()
+                                    ? ". Its inputs were random, and on those a loop may never end"
+                                    : ""),
+                    is_on_host && timed_out ? kExitUsage : kExitFinding);
   }
 
   // The paths for this many outputs, once it is sure that writing them and the trace loses nothing.
@@ -189,31 +189,33 @@ int RunModule(const RunFlags& flags) {
 
 Command RunCommand() {
   const auto flags = std::make_shared<RunFlags>();
-  return {
-      "run",
-      "Run a program and save its outputs",
-      {
-          {"module", "FILE|FOLDER", &flags->module,
-           "StableHLO, a jax.export file, HLO, or a folder with one",
-           /*required=*/true},
-          {"--input", "FILE.npy", &flags->inputs,
-           "The next parameter's value (default: a folder's argN.npy, or else all are random)"},
-          {"--seed", "N", &flags->seed, "The seed of the random inputs (default: 0)"},
-          {"--output-dir", "DIR", &flags->output_folder,
-           "Where to write out0.npy and so on (default: this folder)"},
-          {"--must-compile", "", &flags->must_compile,
-           "Refuse HLO text that xla-dev's own compiler would only evaluate"},
-          {"--timeout", "TIME", &flags->device.timeout, "Give up if compiling or running takes longer than this (default: 2m)"},
-          {"--trace", "FILE", &flags->trace,
-           "Run the module once more, and save a Perfetto trace of that"},
-          PlatformFlag(flags->device),
-          PythonFlag(flags->device, "The Python whose JAX runs it (default: python3, if it has JAX)"),
-          PluginFlag(flags->device,
-                     "The PJRT plug-in to run it on (default: without JAX, the one for the device)"),
-          OneDeviceFlag(flags->device),
-      },
-      kRunExamples,
-      [flags] { return RunModule(*flags); }};
+  return {"run",
+          "Run a program and save its outputs",
+          {
+              {"module", "FILE|FOLDER", &flags->module,
+               "StableHLO, a jax.export file, HLO, or a folder with one",
+               /*required=*/true},
+              {"--input", "FILE.npy", &flags->inputs,
+               "The next parameter's value (default: a folder's argN.npy, or else all are random)"},
+              {"--seed", "N", &flags->seed, "The seed of the random inputs (default: 0)"},
+              {"--output-dir", "DIR", &flags->output_folder,
+               "Where to write out0.npy and so on (default: this folder)"},
+              {"--must-compile", "", &flags->must_compile,
+               "Refuse HLO text that xla-dev's own compiler would only evaluate"},
+              {"--timeout", "TIME", &flags->device.timeout,
+               "Give up if compiling or running takes longer than this (default: 2m)"},
+              {"--trace", "FILE", &flags->trace,
+               "Run the module once more, and save a Perfetto trace of that"},
+              PlatformFlag(flags->device),
+              PythonFlag(flags->device,
+                         "The Python whose JAX runs it (default: python3, if it has JAX)"),
+              PluginFlag(
+                  flags->device,
+                  "The PJRT plug-in to run it on (default: without JAX, the one for the device)"),
+              OneDeviceFlag(flags->device),
+          },
+          kRunExamples,
+          [flags] { return RunModule(*flags); }};
 }
 
 }  // namespace xla_dev::run

@@ -18,8 +18,8 @@ std::string RenderOutputs(const RunSummary& summary) {
                     reply.previews[i]});
   }
   if (summary.trace) {
-    rows.push_back(
-        {Printable(*summary.trace), "trace", FormatCount(reply.timeline.spans.size(), "operation")});
+    rows.push_back({Printable(*summary.trace), "trace",
+                    FormatCount(reply.timeline.spans.size(), "operation")});
   }
   return rows.size() == 1 ? "" : RenderTable(rows, rows[0].size());
 }
@@ -32,12 +32,15 @@ int RunSummary::Conclude() const {
   if (const std::vector<std::string>& types = reply.input_types; !types.empty()) {
     text += Wrap("", fmt::format("It takes {}: {}.", FormatCount(types.size(), "input"),
                                  ListBriefly(types)));
-    if (inputs.are_random) text += fmt::format("The inputs were random, from seed {}.\n", inputs.seed);
+    if (inputs.are_random)
+      text += fmt::format("The inputs were random, from seed {}.\n", inputs.seed);
   }
   if (reply.share_not_finite > 0)
-    text += fmt::format("{} of the outputs are infinite or NaN.\n", FormatPercent(reply.share_not_finite));
+    text += fmt::format("{} of the outputs are infinite or NaN.\n",
+                        FormatPercent(reply.share_not_finite));
   const bool was_checked = !reply.check.reference.empty();
-  if (was_checked && !reply.check.doubts.any()) text += "The results agree with those in its folder.\n";
+  if (was_checked && !reply.check.doubts.any())
+    text += "The results agree with those in its folder.\n";
   if (!reply.names_operations)
     text += "The plug-in has no profiler, so the trace cannot name its operations.\n";
 
@@ -45,12 +48,14 @@ int RunSummary::Conclude() const {
   if (!reply.mismatch.empty()) return Complain(reply.mismatch, kExitFinding);
   if (printed != kExitOk) return printed;
   if (was_checked && reply.check.doubts.any())
-    return Complain("against the results in its folder, " + reply.check.doubts.reason, kExitInconclusive);
+    return Complain("against the results in its folder, " + reply.check.doubts.reason,
+                    kExitInconclusive);
   if (reply.missing_constants.empty()) return kExitOk;
-  return Complain(fmt::format("the file lacks the constants that the function closed over, so {} got "
-                              "random values, and these are not that function's results. {}",
-                              reply.missing_constants, engine::kHowToSaveInputs),
-                  kExitInconclusive);
+  return Complain(
+      fmt::format("the file lacks the constants that the function closed over, so {} got "
+                  "random values, and these are not that function's results. {}",
+                  reply.missing_constants, engine::kHowToSaveInputs),
+      kExitInconclusive);
 }
 
 }  // namespace xla_dev::run

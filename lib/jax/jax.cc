@@ -39,12 +39,13 @@ absl::Status Jax::Describe(int first_device) {
                   .has_profiler = true};
   for (const Object& one : parts[3].Items()) {
     const std::vector<Object> facts = one.Items();
-    DeviceDescription device{.ordinal = first_device + static_cast<int>(description_.devices.size()),
-                             .name = Printable(facts[0].Text()),
-                             .driver = "jaxlib " + description_.jaxlib_version,
-                             .total_memory = facts[1].Integer(),
-                             .free_memory = facts[2].Integer(),
-                             .runs_on_host = description_.platform == "cpu"};
+    DeviceDescription device{
+        .ordinal = first_device + static_cast<int>(description_.devices.size()),
+        .name = Printable(facts[0].Text()),
+        .driver = "jaxlib " + description_.jaxlib_version,
+        .total_memory = facts[1].Integer(),
+        .free_memory = facts[2].Integer(),
+        .runs_on_host = description_.platform == "cpu"};
     if (device.runs_on_host) pjrt::DescribeHostDevice(device);
     description_.devices.push_back(std::move(device));
   }

@@ -42,7 +42,8 @@ class Jax final : public pjrt::Xla {
   const Object& binding() const { return binding_; }
 
  private:
-  Jax(Object binding, Object session) : binding_(std::move(binding)), session_(std::move(session)) {}
+  Jax(Object binding, Object session)
+      : binding_(std::move(binding)), session_(std::move(session)) {}
 
   absl::Status Describe(int first_device);
 

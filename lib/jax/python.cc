@@ -99,8 +99,8 @@ Object Object::From(ConstBytes bytes) {
   // Writable, as a script's NumPy arrays are.
   constexpr int kWritable = 0x200;
   static constexpr std::byte kNowhere{};
-  return Object(
-      PyMemoryView_FromMemory(bytes.empty() ? &kNowhere : bytes.data(), std::ssize(bytes), kWritable));
+  return Object(PyMemoryView_FromMemory(bytes.empty() ? &kNowhere : bytes.data(), std::ssize(bytes),
+                                        kWritable));
 }
 
 Object Object::FromItems(std::span<const Object> items) {

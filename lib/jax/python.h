@@ -60,7 +60,9 @@ class Object {
   static absl::StatusOr<Object> OrException(void* owned);
 
   static Object From(const Object& object) { return object; }
-  static Object From(std::integral auto number) { return FromInteger(static_cast<int64_t>(number)); }
+  static Object From(std::integral auto number) {
+    return FromInteger(static_cast<int64_t>(number));
+  }
   static Object From(std::string_view text);
   static Object From(ConstBytes bytes);
   template <typename T>

@@ -91,7 +91,8 @@ absl::StatusOr<Literal> RandomArray(const ArrayType& type, uint64_t seed, const 
   if (domain.table_rows > 0 && IsInteger(stored) && !type.element->is_narrow()) {
     const Bits largest = std::min<Bits>(domain.table_rows - 1, HighestValue(stored));
     std::mt19937_64 random(seed);
-    for (int64_t i = 0; i < count; ++i) StoreElement(bytes.data(), width, i, random() % (largest + 1));
+    for (int64_t i = 0; i < count; ++i)
+      StoreElement(bytes.data(), width, i, random() % (largest + 1));
     return array;
   }
 

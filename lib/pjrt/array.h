@@ -52,6 +52,7 @@ struct Domain {
 };
 
 // As RandomLiteral, but within `domain`. Narrow types get small finite values.
-absl::StatusOr<Literal> RandomArray(const ArrayType& type, uint64_t seed, const Domain& domain = {});
+absl::StatusOr<Literal> RandomArray(const ArrayType& type, uint64_t seed,
+                                    const Domain& domain = {});
 
 }  // namespace xla_dev::pjrt

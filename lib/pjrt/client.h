@@ -105,7 +105,8 @@ class Client : public Xla {
   virtual absl::StatusOr<bool> IsDeleted(PJRT_Buffer* buffer) = 0;
 
   // Hands `use` the buffer of an upload that is under way. Another thread fails that upload, since
-  // a GPU's plug-in does not return from a launch until its inputs are there. Gives the time of that.
+  // a GPU's plug-in does not return from a launch until its inputs are there. Gives the time of
+  // that.
   virtual absl::StatusOr<Nanos> FailUpload(const ArrayType& type, std::string_view message,
                                            absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) = 0;
 

@@ -20,8 +20,8 @@ class Stepper {
     // Begins to read the latest step, and returns at once.
     virtual absl::Status Start() = 0;
     virtual absl::Status Await() = 0;
-    // The `i`th of the results that it reads, whole and row-major. The array may be the device's own
-    // memory, so it is good only until the next Start or Reset.
+    // The `i`th of the results that it reads, whole and row-major. The array may be the device's
+    // own memory, so it is good only until the next Start or Reset.
     virtual absl::StatusOr<Literal> Get(size_t i) = 0;
     // Forgets what it has read, so that a later read that never happens shows.
     virtual absl::Status Reset() = 0;

@@ -43,8 +43,8 @@ using Shards = std::vector<Literal>;
 
 class Stepper;
 
-// Real XLA, reached through a PJRT plug-in or through jaxlib. It may abort or hang, so only a worker
-// process opens it. What it makes must not outlive it.
+// Real XLA, reached through a PJRT plug-in or through jaxlib. It may abort or hang, so only a
+// worker process opens it. What it makes must not outlive it.
 class Xla {
  public:
   virtual ~Xla() = default;

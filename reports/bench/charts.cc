@@ -69,12 +69,14 @@ bool IsStepPipeline(const Entry& entry) {
 void AddStepsInFlight(const Report& report, const Entry& entry, std::vector<Chart>& charts) {
   const std::optional<double> ratio = entry.Summary("ratio");
   if (!IsStepPipeline(entry) || !ratio) return;
-  const Ratio gain{*ratio, entry.Summary("low").value_or(*ratio), entry.Summary("high").value_or(*ratio)};
-  PictureIn<Strips>(
-      charts, {"Streams", "Gain of steps in flight in " + Topic(report, entry),
-               "Past the line at 1×, steps in flight pay. The whiskers are 95% intervals.",
-               Strips{{"throughput over that of one step at a time", Quantity::kFactor, Spacing::kFromZero, 1}},
-               Topic(report, entry)})
+  const Ratio gain{*ratio, entry.Summary("low").value_or(*ratio),
+                   entry.Summary("high").value_or(*ratio)};
+  PictureIn<Strips>(charts,
+                    {"Streams", "Gain of steps in flight in " + Topic(report, entry),
+                     "Past the line at 1×, steps in flight pay. The whiskers are 95% intervals.",
+                     Strips{{"throughput over that of one step at a time", Quantity::kFactor,
+                             Spacing::kFromZero, 1}},
+                     Topic(report, entry)})
       .rows.push_back({Join(OtherAxes(entry, {kRuntimeParam}), " / "),
                        FormatNumber(*ratio) + "×",
                        {{MarkShape::kWhisker, gain.low, gain.high, FormatTimes(gain)},
@@ -102,12 +104,13 @@ void AddLatency(const Report& report, const Entry& entry, std::vector<Chart>& ch
   if (entry.Summary("samples") >= kFewestSamplesForP99) {
     row.marks.push_back({MarkShape::kTick, *p99, 0, hint("p99", *p99)});
   }
-  PictureIn<Strips>(charts,
-                    {"Latency distributions", "Latency in " + entry.Topic(),
-                     "The dot and the figure are the time for each operation, as the findings give it. Of single "
-                     "latencies, the bar is p10 to p90, the tick is p99, and the line reaches the extremes.",
-                     Strips{{"time of one operation", Quantity::kTime, Spacing::kLogarithmic}},
-                     Topic(report, entry)})
+  PictureIn<Strips>(
+      charts,
+      {"Latency distributions", "Latency in " + entry.Topic(),
+       "The dot and the figure are the time for each operation, as the findings give it. Of single "
+       "latencies, the bar is p10 to p90, the tick is p99, and the line reaches the extremes.",
+       Strips{{"time of one operation", Quantity::kTime, Spacing::kLogarithmic}},
+       Topic(report, entry)})
       .rows.push_back(std::move(row));
 }
 
@@ -177,11 +180,10 @@ void AddRecovery(const Report& report, const Entry& entry, std::vector<Chart>& c
                        "until a verified result"});
   // A new process takes a thousand times as long as a new stream.
   const bool restarts = FactText(entry.params, "fault") == "sticky";
-  PictureIn<Strips>(
-      charts,
-      {"Recovery", restarts ? "After a dead context" : "After a failed stream",
-       restarts ? "" : "Without a fault, it is one chunk's ordinary latency.",
-       Strips{{"time since the fault", Quantity::kTime}}, Topic(report, entry)})
+  PictureIn<Strips>(charts,
+                    {"Recovery", restarts ? "After a dead context" : "After a failed stream",
+                     restarts ? "" : "Without a fault, it is one chunk's ordinary latency.",
+                     Strips{{"time since the fault", Quantity::kTime}}, Topic(report, entry)})
       .rows.push_back(std::move(row));
 }
 

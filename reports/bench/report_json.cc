@@ -169,7 +169,7 @@ Report ReportFrom(const Json& json) {
                                                .scenario = one.at("scenario"),
                                                .device = one.at("device"),
                                                .engine = EngineOfWord(one.value(kRuntimeParam, "")),
- .unsettled = one.value("unsettled", false)});
+                                               .unsettled = one.value("unsettled", false)});
       if (one.contains("ratio"))
         finding.ratio = Ratio{one["ratio"], one.value("low", 0.0), one.value("high", 0.0)};
     }

@@ -84,10 +84,10 @@ std::string RenderTally(const Report& report) {
   const auto failed =
       std::ranges::count_if(report.entries, [](const Entry& one) { return one.error.has_value(); });
   const auto unsettled = std::ranges::count_if(report.findings, &Finding::unsettled);
-  return fmt::format("{}{} measured, {} skipped, {} failed{}",
-                     report.context.complete ? "" : "Interrupted: ",
-                     std::ssize(report.entries) - failed, report.skipped.size(), failed,
- unsettled > 0 ? fmt::format(", {} unsettled", unsettled) : "");
+  return fmt::format(
+      "{}{} measured, {} skipped, {} failed{}",
+      report.context.complete ? "" : "Interrupted: ", std::ssize(report.entries) - failed,
+      report.skipped.size(), failed, unsettled > 0 ? fmt::format(", {} unsettled", unsettled) : "");
 }
 
 Document MakeDocument(const Report& report) {
@@ -105,11 +105,16 @@ Document MakeDocument(const Report& report) {
   }
   for (const Skipped& one : report.skipped) skipped.items.push_back({one.name, {one.reason}});
 
-  const bool has_runtime = std::ranges::count(report.entries, EngineKind::kRuntime, &Entry::engine) > 0;
+  const bool has_runtime =
+      std::ranges::count(report.entries, EngineKind::kRuntime, &Entry::engine) > 0;
   Document document{
       .title = IsOurs(report) ? "xla-dev bench" : "Benchmarks",
       .verdict = report.verdict(),
-      .headline = RenderTally(report) + (IsOurs(report) ? ". Ranges are 95% intervals. " + DescribeEngines(report.context, has_runtime || report.entries.empty()) : ".")};
+      .headline = RenderTally(report) +
+                  (IsOurs(report)
+                       ? ". Ranges are 95% intervals. " +
+                             DescribeEngines(report.context, has_runtime || report.entries.empty())
+                       : ".")};
   document.Add(std::move(failed));
   document.AddList("Warnings", report.warnings);
   for (Document::List& answers : MakeAnswers(report)) document.Add(std::move(answers));

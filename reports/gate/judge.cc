@@ -141,7 +141,8 @@ bool WorkDiffers(const BenchmarkSamples& benchmark) {
 }
 
 // A sample without that checksum counts as having `absent`, or else does not count.
-bool ChecksumsDiffer(const BenchmarkSamples& benchmark, const char* name, std::optional<double> absent) {
+bool ChecksumsDiffer(const BenchmarkSamples& benchmark, const char* name,
+                     std::optional<double> absent) {
   std::set<double> checksums;
   for (const std::vector<Sample>* side : {&benchmark.base, &benchmark.candidate}) {
     for (const Sample& sample : *side) {

@@ -32,7 +32,8 @@ double IndependentValues(std::span<const double> series) {
     if (i > 0) products += (series[i] - mean) * (series[i - 1] - mean);
   }
   if (squares == 0) return count;
-  const double correlation = std::clamp(products / squares + 1 / count + 1 / std::sqrt(count), 0.0, 1.0);
+  const double correlation =
+      std::clamp(products / squares + 1 / count + 1 / std::sqrt(count), 0.0, 1.0);
   return std::max(count * (1 - correlation) / (1 + correlation), 1.0);
 }
 

@@ -14,13 +14,13 @@ Catalog BenchCatalog() {
   const auto add = [&](EngineKind engine, const Catalog& scenarios) {
     for (const Scenario& scenario : scenarios) catalog.emplace_back(scenario).engine = engine;
   };
-  add(kRuntime, {StreamsScenario(), RecoveryScenario(), PoolScenario(), TransferScenario(),
-                 DispatchScenario(), LaunchScenario(), MemoryScenario(), ComputeScenario(),
-                 DuplexScenario(), PeerScenario(), CollectivesScenario(), ShortcutsScenario(),
-                 HloScenario()});
-  add(kPlugin, {on_xla::HloScenario(), on_xla::DonationScenario(), on_xla::StreamsScenario(),
-                on_xla::RecoveryScenario(), on_xla::TransferScenario(kPlugin),
-                on_xla::DispatchScenario()});
+  add(kRuntime,
+      {StreamsScenario(), RecoveryScenario(), PoolScenario(), TransferScenario(),
+       DispatchScenario(), LaunchScenario(), MemoryScenario(), ComputeScenario(), DuplexScenario(),
+       PeerScenario(), CollectivesScenario(), ShortcutsScenario(), HloScenario()});
+  add(kPlugin,
+      {on_xla::HloScenario(), on_xla::DonationScenario(), on_xla::StreamsScenario(),
+       on_xla::RecoveryScenario(), on_xla::TransferScenario(kPlugin), on_xla::DispatchScenario()});
   add(kJax, {on_xla::HloScenario(), on_xla::DonationScenario(), on_xla::StreamsScenario(),
              on_xla::TransferScenario(kJax), on_xla::DispatchScenario(), on_xla::LaunchScenario()});
   return catalog;
@@ -30,7 +30,8 @@ absl::Status ApplySuite(const std::string& name, Selection& selection) {
   const std::vector<std::string> known = {"gate", "driver"};
   if (std::ranges::count(known, name) == 0)
     return InvalidArgument("{}", DescribeUnknown("suite", name, known));
-  if (!selection.sets.empty() || selection.program_engine || selection.named_engine != EngineKind::kRuntime) {
+  if (!selection.sets.empty() || selection.program_engine ||
+      selection.named_engine != EngineKind::kRuntime) {
     return InvalidArgument(
         "a suite's cases are fixed, so --suite goes with neither --set nor --hlo, --program, "
         "--plugin or --python");

@@ -39,7 +39,8 @@ absl::StatusOr<std::vector<Group>> PlanCompute(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpCompute(RuntimeTestbed& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpCompute(RuntimeTestbed& group,
+                                                       const Params& params) {
   XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<VerifiedMatmul> matmul,
                            VerifiedMatmul::Create(group.executor(), params.integer("side")));
   return std::make_unique<MatrixProducts>(std::move(matmul));

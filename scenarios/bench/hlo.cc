@@ -19,8 +19,9 @@ class ModuleRuns final : public Workload {
   Traits traits() const override {
     return {.bytes_per_operation = fixture_.work().bytes,
             .fewest_operations = 2,
-            .derived = fixture_.derived().With({Number("flops", Quantity::kCount, fixture_.work().flops),
-                         Number(kNotFiniteParam, Quantity::kFactor, fixture_.ShareNotFinite())})};
+            .derived = fixture_.derived().With(
+                {Number("flops", Quantity::kCount, fixture_.work().flops),
+                 Number(kNotFiniteParam, Quantity::kFactor, fixture_.ShareNotFinite())})};
   }
 
   absl::Status TakeTurn(Turn& turn) override {
@@ -89,7 +90,8 @@ absl::StatusOr<std::vector<Group>> PlanHlo(const PlanRequest& request) {
   return groups;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpHlo(RuntimeTestbed& group, const Params& /*params*/) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpHlo(RuntimeTestbed& group,
+                                                   const Params& /*params*/) {
   XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
                            XlaDevice::Create(group.backend(), {.stream_mode = StreamMode::kMulti}));
   XLA_DEV_ASSIGN_OR_RETURN(const auto module, ParseHlo(group.module().hlo_text));

@@ -43,8 +43,9 @@ std::vector<std::string> EngineChoice::Paths() const {
 absl::StatusOr<EngineChoice> ChooseEngine(const EngineWishes& wishes,
                                           std::span<const ProgramFile> files) {
   EngineChoice choice{.engine = {.platform = wishes.platform}};
-  const bool suits_runtime = files.empty() || (!wishes.platform.empty() && !wishes.needs_xla &&
-                                               std::ranges::all_of(files, &ProgramFile::IsLoneHloText));
+  const bool suits_runtime =
+      files.empty() || (!wishes.platform.empty() && !wishes.needs_xla &&
+                        std::ranges::all_of(files, &ProgramFile::IsLoneHloText));
   if (!wishes.plugin && !wishes.python && suits_runtime) {
     for (const ProgramFile& file : files) choice.sources.push_back(file.ToRuntimeSource());
     return choice;

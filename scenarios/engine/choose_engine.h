@@ -27,8 +27,8 @@ struct EngineChoice {
 };
 
 // The engine that is named. Otherwise the runtime, if there are no files, or if they are all HLO
-// text and a platform is named. Otherwise the JAX of `python3`, or without that the device's plug-in.
-// NotFound says what to install. Nothing is loaded.
+// text and a platform is named. Otherwise the JAX of `python3`, or without that the device's
+// plug-in. NotFound says what to install. Nothing is loaded.
 absl::StatusOr<EngineChoice> ChooseEngine(const EngineWishes& wishes,
                                           std::span<const ProgramFile> files);
 

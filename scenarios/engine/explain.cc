@@ -21,7 +21,8 @@ std::string Shortened(const absl::Status& error) {
   return Printable(text.size() > kMostLetters ? text.substr(0, kMostLetters) + "..." : text);
 }
 
-std::optional<absl::Status> MissingHandler(const absl::Status& error, const pjrt::XlaDescription& xla) {
+std::optional<absl::Status> MissingHandler(const absl::Status& error,
+                                           const pjrt::XlaDescription& xla) {
   std::string target;
   if (!RE2::PartialMatch(Message(error),
                          R"((?:handler registered|No registered impl.* call) (?:for|to) (\w+))",
@@ -43,8 +44,8 @@ std::optional<absl::Status> MissingHandler(const absl::Status& error, const pjrt
 }  // namespace
 
 absl::Status CheckNoCallbacks(const pjrt::Program& program) {
-  static const RE2 kCallback(R"((xla_\w*python_\wpu_callback|CustomSPMDPartitioning|InspectSharding))",
-                             RE2::Latin1);
+  static const RE2 kCallback(
+      R"((xla_\w*python_\wpu_callback|CustomSPMDPartitioning|InspectSharding))", RE2::Latin1);
   std::string target;
   if (!RE2::PartialMatch(program.code, kCallback, &target)) return absl::OkStatus();
   return InvalidArgument(
@@ -65,14 +66,15 @@ absl::Status ExplainRefusal(const absl::Status& error, const pjrt::XlaDescriptio
   if (says(R"(tensor<[\dx]*\?|[Uu]nbounded dynami|dynamic shape|shape_assertion)")) {
     advice = ". Its shapes seem to be symbolic: save it for fixed ones";
   } else if (says("(?i)pars(e|ing)|deserializ|bytecode|vhlo|unregistered|error: ")) {
-    advice = is_jax ? ". The file is damaged, or from another release of JAX. Name the Python that "
-                      "saved it with --python. Text from an older release is read most widely"
-                    : fmt::format(
-                          ". The file is damaged, or newer than the plug-in{}. If it is newer, name "
-                          "the Python that saved it with --python, or save it with jax.export",
-                          xla.stablehlo_version.empty()
-                              ? ""
-                              : ", which has StableHLO " + xla.stablehlo_version);
+    advice =
+        is_jax
+            ? ". The file is damaged, or from another release of JAX. Name the Python that "
+              "saved it with --python. Text from an older release is read most widely"
+            : fmt::format(
+                  ". The file is damaged, or newer than the plug-in{}. If it is newer, name "
+                  "the Python that saved it with --python, or save it with jax.export",
+                  xla.stablehlo_version.empty() ? ""
+                                                : ", which has StableHLO " + xla.stablehlo_version);
   }
   return InvalidArgument("{} does not compile it: {}{}",
                          is_jax ? "jaxlib " + xla.jaxlib_version : "the plug-in", Shortened(error),

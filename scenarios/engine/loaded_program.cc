@@ -55,7 +55,8 @@ LoadedProgram::LoadedProgram(pjrt::Xla& xla, ProgramSource source, pjrt::Executa
       executable_(std::move(executable)),
       rounding_(signature().results.size(), RoundingOn(xla.description().platform)) {
   NoteOrigins(signature());
-  for (const pjrt::ResultOrigin& origin : signature().origins) is_random_.push_back(origin.is_random);
+  for (const pjrt::ResultOrigin& origin : signature().origins)
+    is_random_.push_back(origin.is_random);
 }
 
 absl::StatusOr<std::unique_ptr<LoadedProgram>> LoadedProgram::Load(pjrt::Xla& xla,
@@ -151,7 +152,8 @@ absl::Status LoadedProgram::RunFirst() {
 }
 
 absl::StatusOr<std::vector<Literal>> LoadedProgram::RunOn(std::span<const Literal> inputs) const {
-  XLA_DEV_ASSIGN_OR_RETURN(const auto stepper, xla_.NewStepper(executable_, /*carries_state=*/true));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto stepper,
+                           xla_.NewStepper(executable_, /*carries_state=*/true));
   XLA_DEV_RETURN_IF_ERROR(stepper->UploadAll(inputs));
   XLA_DEV_RETURN_IF_ERROR(stepper->Step());
   return stepper->Download();

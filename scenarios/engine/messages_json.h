@@ -8,8 +8,8 @@
 namespace xla_dev::pjrt {
 
 struct ProgramFields : Program {};
-XLA_DEV_FIELDS(ProgramFields, code, format, replicas, partitions, tupled_parameters, donors, platforms,
-               arguments, used_arguments)
+XLA_DEV_FIELDS(ProgramFields, code, format, replicas, partitions, tupled_parameters, donors,
+               platforms, arguments, used_arguments)
 
 // JSON has only text, and the code may be binary.
 inline void to_json(Json& json, const Program& program) {  // NOLINT(*-naming)

@@ -57,7 +57,8 @@ absl::Status ChooseDumped(const fs::path& folder, const std::vector<std::string>
   if (candidates.size() > 1) {
     constexpr size_t kMostListed = 24;
     std::string list;
-    for (const std::string& name : std::span(candidates).last(std::min(candidates.size(), kMostListed)))
+    for (const std::string& name :
+         std::span(candidates).last(std::min(candidates.size(), kMostListed)))
       list += "\n  " + Printable((folder / name).string());
     return InvalidArgument("it has {} programs. Name the one that you mean{}:{}", candidates.size(),
                            candidates.size() > kMostListed ? "; the last ones are" : "", list);
@@ -144,7 +145,8 @@ absl::StatusOr<pjrt::Program> ReadHloText(const std::string& python, const std::
   if (!absl::IsNotFound(proto.status()))
     return Annotate(proto.status(), "it is not StableHLO, and jaxlib cannot read it as HLO");
   return InvalidArgument(
-      "XLA needs jaxlib to read HLO text, and {}. Name a Python that has JAX with --python, or pass "
+      "XLA needs jaxlib to read HLO text, and {}. Name a Python that has JAX with --python, or "
+      "pass "
       "--platform for xla-dev's own compiler. A plug-in reads StableHLO, which JAX saves so:\n{}",
       Message(proto.status()), kSaveStableHlo);
 }
@@ -167,8 +169,9 @@ absl::StatusOr<ProgramFile> ProgramFile::Open(const std::string& path,
     XLA_DEV_RETURN_IF_ERROR(Annotate(SearchFolder(path, file), Printable(path)));
   XLA_DEV_ASSIGN_OR_RETURN(file.bytes, ReadFile(file.path, kLargestProgram));
   if (IsPythonScript(file)) {
-    return InvalidArgument("{} is a Python script, and not a program that JAX saved. Save one so:\n{}",
-                           Quote(path), kSaveStableHlo);
+    return InvalidArgument(
+        "{} is a Python script, and not a program that JAX saved. Save one so:\n{}", Quote(path),
+        kSaveStableHlo);
   }
   return file;
 }

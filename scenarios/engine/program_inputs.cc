@@ -74,8 +74,8 @@ absl::Status ProgramInputs::Read(const ProgramSource& source, const pjrt::Signat
                                         constants, kHowToSaveInputs));
   }
   for (size_t i = 0; i < parameters.size(); ++i) {
-    XLA_DEV_ASSIGN_OR_RETURN(
-        const Literal input, ReadArrayFile(files[i], parameters[i].whole, fmt::format("input {}", i)));
+    XLA_DEV_ASSIGN_OR_RETURN(const Literal input, ReadArrayFile(files[i], parameters[i].whole,
+                                                                fmt::format("input {}", i)));
     arrays_.push_back(input);
   }
   return absl::OkStatus();

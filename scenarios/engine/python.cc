@@ -96,7 +96,8 @@ absl::StatusOr<std::string> FindPythonWithJax(const std::string& python) {
 }
 
 std::vector<std::string> FindInstalledPlugins() {
-  std::vector<std::string> paths = Split(RunPython(kDefaultPython, kListPlugins).value_or(""), '\n');
+  std::vector<std::string> paths =
+      Split(RunPython(kDefaultPython, kListPlugins).value_or(""), '\n');
   std::erase(paths, "");
   return paths;
 }

@@ -15,14 +15,16 @@ absl::StatusOr<uint32_t> ChecksumOf(const Engine& engine, const pjrt::XlaDescrip
   if (const std::string& version = xla.jaxlib_version; !version.empty())
     return crc32_z(0, reinterpret_cast<const Bytef*>(version.data()), version.size());
   g_autoptr(GError) error = nullptr;
-  g_autoptr(GMappedFile) file = g_mapped_file_new(engine.plugin.path.c_str(), /*writable=*/FALSE, &error);
+  g_autoptr(GMappedFile) file =
+      g_mapped_file_new(engine.plugin.path.c_str(), /*writable=*/FALSE, &error);
   if (file == nullptr) return InvalidArgument("{}", error->message);
   return crc32_z(0, reinterpret_cast<const Bytef*>(g_mapped_file_get_contents(file)),
                  g_mapped_file_get_length(file));
 }
 
 // A script keeps its weights on the device, and uploads a batch. Only in a step that carries state
-// can the two be told apart: the batch comes after the state, and its arrays share a first dimension.
+// can the two be told apart: the batch comes after the state, and its arrays share a first
+// dimension.
 size_t CountResident(const pjrt::Signature& signature) {
   size_t after_state = 0;
   size_t updated = 0;
@@ -80,8 +82,8 @@ absl::StatusOr<ProgramSurvey> SurveyProgram(pjrt::Xla& xla, const SurveyRequest&
   watchdog.Arm(SurveyRequest::kFirstRun, request.run_limit);
   XLA_DEV_RETURN_IF_ERROR(program->RunFirst());
   // Checking may compile once more, and take several steps.
-  watchdog.Arm(0, request.run_limit +
-                      16 * (program->first_run_time() + program->executable().compile_time));
+  watchdog.Arm(
+      0, request.run_limit + 16 * (program->first_run_time() + program->executable().compile_time));
   ProgramSurvey survey = DescribeProgram(*program);
   XLA_DEV_ASSIGN_OR_RETURN(survey.check, program->Check(program->results()));
   // A first run can be mostly the loading of libraries, above all on a GPU.
@@ -131,7 +133,8 @@ absl::StatusOr<SurveyReply> AnswerSurvey(Worker& worker, const SurveyRequest& re
   SurveyReply reply;
   if (request.subject == kXla) {
     reply.xla.description = xla->description();
-    XLA_DEV_ASSIGN_OR_RETURN(reply.xla.checksum, ChecksumOf(request.xla.engine, xla->description()));
+    XLA_DEV_ASSIGN_OR_RETURN(reply.xla.checksum,
+                             ChecksumOf(request.xla.engine, xla->description()));
   } else if (request.subject == kFlags) {
     const absl::Status status = xla->Compile(AddOne(1, 1, false), request.flags).status();
     if (!status.ok()) return InvalidArgument("{}", Message(status));

@@ -16,7 +16,8 @@ namespace {
 // These can change a step's time severalfold.
 std::string MemorySettings() {
   static const RE2 kSetting(
-      "(MALLOC_\\w+|GLIBC_TUNABLES|LD_PRELOAD|XLA_(PYTHON_)?CLIENT_(ALLOCATOR|MEM_FRACTION|PREALLOCATE))=.*",
+      "(MALLOC_\\w+|GLIBC_TUNABLES|LD_PRELOAD|XLA_(PYTHON_)?CLIENT_(ALLOCATOR|MEM_FRACTION|"
+      "PREALLOCATE))=.*",
       RE2::Latin1);
   std::vector<std::string> settings;
   for (char** variable = environ; *variable != nullptr; ++variable) {
@@ -127,10 +128,12 @@ absl::Status Surveyor::CheckFlag(const std::string& name, const std::string& val
 
 absl::StatusOr<ProgramSurvey> Surveyor::TryProgram(const ProgramSource& source, Nanos timeout) {
   const Nanos run_limit = timeout == 0 ? 60 * kSecond : timeout;
-  const absl::StatusOr<SurveyReply> reply =
-      Ask({SurveyRequest::Subject::kProgram, OptionsFor(source.program.devices()), {}, source,
-           run_limit},
-          timeout == 0 ? 600 * kSecond : timeout);
+  const absl::StatusOr<SurveyReply> reply = Ask({SurveyRequest::Subject::kProgram,
+                                                 OptionsFor(source.program.devices()),
+                                                 {},
+                                                 source,
+                                                 run_limit},
+                                                timeout == 0 ? 600 * kSecond : timeout);
   if (reply.ok()) return reply->program;
   if (!absl::IsDeadlineExceeded(reply.status()) || failed_case_ != SurveyRequest::kFirstRun)
     return reply.status();

@@ -28,7 +28,8 @@ struct XlaSurvey {
 // "jaxlib 0.12.2", or "the cpu plug-in".
 std::string NameInSentence(const pjrt::XlaDescription& xla);
 
-// What planning needs to know of a program. The runtime's own compiler fills in the first part only.
+// What planning needs to know of a program. The runtime's own compiler fills in the first part
+// only.
 struct ProgramSurvey {
   size_t inputs = 0;
   bool donates = false;

@@ -54,21 +54,24 @@ class RuntimeRun final : public ProgramRun {
     const engine::ProgramSource& source = request.source;
     const auto parsed = ParseHlo(source.hlo_text, source.path);
     if (absl::IsUnimplemented(parsed.status()))
-      return InvalidArgument("{}\nReal XLA can run it: leave out --platform", Message(parsed.status()));
+      return InvalidArgument("{}\nReal XLA can run it: leave out --platform",
+                             Message(parsed.status()));
     if (!parsed.ok()) return InvalidArgument("{}", Message(parsed.status()));
     const HloModule& module = **parsed;
     const absl::Status compiles = MakeSchedule(module).status();
     if (request.must_compile && !compiles.ok())
       return InvalidArgument("--must-compile: {}", Message(compiles));
-    XLA_DEV_RETURN_IF_ERROR(CheckMemory(module, (compiles.ok() ? 2 : 3) + (request.traces ? 1 : 0)));
+    XLA_DEV_RETURN_IF_ERROR(
+        CheckMemory(module, (compiles.ok() ? 2 : 3) + (request.traces ? 1 : 0)));
     if (!source.has_random_inputs()) {
       XLA_DEV_ASSIGN_OR_RETURN(inputs_, ReadInputs(module, source.input_files));
     }
     for (const Shape& shape : module.ParameterArrays()) {
       reply.input_types.push_back(shape.ToStringWithoutLayout());
       if (!source.has_random_inputs()) continue;
-      XLA_DEV_ASSIGN_OR_RETURN(Literal input, pjrt::RandomArray(ArrayTypeOf(shape),
-                                                                source.seed * 1'000'003 + inputs_.size()));
+      XLA_DEV_ASSIGN_OR_RETURN(
+          Literal input,
+          pjrt::RandomArray(ArrayTypeOf(shape), source.seed * 1'000'003 + inputs_.size()));
       inputs_.push_back(std::move(input));
     }
     for (const Shape& shape : module.ResultArrays())
@@ -81,7 +84,8 @@ class RuntimeRun final : public ProgramRun {
 
   absl::StatusOr<std::vector<Result>> Run(const RunRequest& request, RunReply& reply) override {
     timeout_ = request.timeout;
-    XLA_DEV_ASSIGN_OR_RETURN(device_, XlaDevice::Create(*backend_, {.stream_mode = StreamMode::kMulti}));
+    XLA_DEV_ASSIGN_OR_RETURN(device_,
+                             XlaDevice::Create(*backend_, {.stream_mode = StreamMode::kMulti}));
     absl::StatusOr<std::vector<Result>> results =
         RunOnce(request.traces ? inputs_ : std::move(inputs_), reply.how);
     XLA_DEV_RETURN_IF_ERROR(BlameModule(results.status()));
@@ -153,7 +157,8 @@ class RuntimeRun final : public ProgramRun {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ProgramRun>> OpenOnRuntime(Worker& worker, const RunRequest& request) {
+absl::StatusOr<std::unique_ptr<ProgramRun>> OpenOnRuntime(Worker& worker,
+                                                          const RunRequest& request) {
   XLA_DEV_ASSIGN_OR_RETURN(auto backend, OpenOneDevice(worker.platform(), request.ordinals));
   return std::make_unique<RuntimeRun>(worker.watchdog(), std::move(backend));
 }

@@ -18,7 +18,9 @@ std::string Preview(const ProgramRun::Result& result) {
   }
   if (array.shape().element_count() > kShown) parts.emplace_back("...");
   const pjrt::ElementType& element = *result.type.element;
-  return (element.is_complex() ? "parts: " : element.is_narrow() ? "bytes: " : "") +
+  return (element.is_complex()  ? "parts: "
+          : element.is_narrow() ? "bytes: "
+                                : "") +
          Join(parts, ", ");
 }
 
@@ -35,7 +37,8 @@ class RunService {
     if (request.stage == Stage::kLoading) XLA_DEV_RETURN_IF_ERROR(run_->Load(request, reply_));
     if (request.stage == Stage::kRunning) XLA_DEV_RETURN_IF_ERROR(Run(request));
     for (size_t i = 0; i < request.paths.size(); ++i)
-      XLA_DEV_RETURN_IF_ERROR(WriteArrayFile(request.paths[i], results_[i].type, results_[i].array));
+      XLA_DEV_RETURN_IF_ERROR(
+          WriteArrayFile(request.paths[i], results_[i].type, results_[i].array));
     return reply_;
   }
 
@@ -61,7 +64,8 @@ class RunService {
 
 absl::Status Serve(Worker& worker) {
   RunService service(worker);
-  return worker.Serve<RunRequest>([&](const RunRequest& request) { return service.Answer(request); });
+  return worker.Serve<RunRequest>(
+      [&](const RunRequest& request) { return service.Answer(request); });
 }
 
 }  // namespace xla_dev::run

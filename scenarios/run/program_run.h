@@ -12,7 +12,8 @@
 
 namespace xla_dev::run {
 
-// In this order. Each has a time limit of its own. The worker tells its watchdog which one it is in.
+// In this order. Each has a time limit of its own. The worker tells its watchdog which one it is
+// in.
 enum class Stage : uint8_t {
   kOpening,
   kLoading,  // XLA compiles here. The runtime only parses.
@@ -66,7 +67,8 @@ class ProgramRun {
   virtual absl::StatusOr<std::vector<Result>> Run(const RunRequest& request, RunReply& reply) = 0;
 };
 
-absl::StatusOr<std::unique_ptr<ProgramRun>> OpenOnRuntime(Worker& worker, const RunRequest& request);
+absl::StatusOr<std::unique_ptr<ProgramRun>> OpenOnRuntime(Worker& worker,
+                                                          const RunRequest& request);
 absl::StatusOr<std::unique_ptr<ProgramRun>> OpenOnXla(Worker& worker, const RunRequest& request);
 
 inline constexpr const char* kService = "run";

@@ -10,8 +10,8 @@
 namespace xla_dev::run {
 namespace {
 
-// Beside arg0.npy, out0.npy is what a program must give for those inputs. So it may be written once,
-// from those very inputs, and never replaced.
+// Beside arg0.npy, out0.npy is what a program must give for those inputs. So it may be written
+// once, from those very inputs, and never replaced.
 absl::Status CheckNoSavedCase(const std::filesystem::path& folder,
                               std::span<const std::string> input_files) {
   std::error_code error;

@@ -29,7 +29,8 @@ class XlaRun final : public ProgramRun {
     XLA_DEV_RETURN_IF_ERROR(program_->RunFirst());
     const pjrt::Executable& executable = program_->executable();
     reply.how = fmt::format(
-        "compiled by {}{} in {}; this first run took {}.", engine::NameInSentence(xla_.description()),
+        "compiled by {}{} in {}; this first run took {}.",
+        engine::NameInSentence(xla_.description()),
         executable.devices > 1 ? fmt::format(" for {} devices", executable.devices) : "",
         FormatDuration(static_cast<double>(executable.compile_time)),
         FormatDuration(static_cast<double>(program_->first_run_time())));

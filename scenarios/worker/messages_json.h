@@ -56,8 +56,8 @@ XLA_DEV_FIELDS(Timeline, spans, dropped)
 
 namespace pjrt {
 XLA_DEV_FIELDS(Plugin, name, path, options, file)
-XLA_DEV_FIELDS(XlaDescription, platform, platform_version, jaxlib_version, api_version, stablehlo_version,
-               has_profiler, devices)
+XLA_DEV_FIELDS(XlaDescription, platform, platform_version, jaxlib_version, api_version,
+               stablehlo_version, has_profiler, devices)
 }  // namespace pjrt
 XLA_DEV_FIELDS(Engine, kind, platform, plugin, python)
 XLA_DEV_FIELDS(XlaOptions, engine, first_device, devices)

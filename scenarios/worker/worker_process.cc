@@ -74,10 +74,9 @@ absl::StatusOr<std::unique_ptr<WorkerProcess>> WorkerProcess::Spawn(
   XLA_DEV_ASSIGN_OR_RETURN(auto ends, Channel::CreatePair());
   XLA_DEV_ASSIGN_OR_RETURN(Watchdog watchdog, Watchdog::Create());
   XLA_DEV_ASSIGN_OR_RETURN(MemoryFile log, MemoryFile::Create());
-  XLA_DEV_ASSIGN_OR_RETURN(
-      std::unique_ptr<Subprocess> process,
-      Subprocess::Start(executable, std::move(arguments),
-                        {ends.second.fd(), watchdog.fd(), log.fd()}));
+  XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<Subprocess> process,
+                           Subprocess::Start(executable, std::move(arguments),
+                                             {ends.second.fd(), watchdog.fd(), log.fd()}));
   return std::unique_ptr<WorkerProcess>(new WorkerProcess(
       std::move(ends.first), std::move(watchdog), std::move(log), std::move(process)));
 }

@@ -22,8 +22,8 @@ namespace {
 absl::StatusOr<Literal> ConvertFloats(const Literal& array, PrimitiveType to) {
   const Shape& shape = array.shape();
   const PrimitiveType from = shape.element_type();
-  XLA_DEV_ASSIGN_OR_RETURN(Literal converted,
-                           pjrt::CreateArray(*Shape::Array(to, shape.dimensions(), shape.layout())));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      Literal converted, pjrt::CreateArray(*Shape::Array(to, shape.dimensions(), shape.layout())));
   for (int64_t i = 0; i < shape.element_count(); ++i) {
     const double value = ToDouble(from, LoadElement(array.bytes().data(), ByteWidth(from), i));
     StoreElement(converted.bytes().data(), ByteWidth(to), i, FromDouble(to, value));
@@ -106,8 +106,8 @@ absl::StatusOr<std::vector<Literal>> ReadInputs(const HloModule& module,
   }
   std::vector<Literal> inputs;
   for (size_t i = 0; i < paths.size(); ++i) {
-    XLA_DEV_ASSIGN_OR_RETURN(Literal input,
-                             ReadArrayFile(paths[i], ArrayTypeOf(parameters[i]), fmt::format("input {}", i)));
+    XLA_DEV_ASSIGN_OR_RETURN(Literal input, ReadArrayFile(paths[i], ArrayTypeOf(parameters[i]),
+                                                          fmt::format("input {}", i)));
     inputs.push_back(std::move(input));
   }
   return inputs;

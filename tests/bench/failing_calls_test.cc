@@ -26,8 +26,9 @@ absl::Status TakeOneTurnEach(const Plan& plan, Platform& platform) {
   for (const Group& group : plan.groups) {
     XLA_DEV_ASSIGN_OR_RETURN(const auto backend,
                              Backend::Create(platform, {.allowed_devices = std::set{0}}));
-    RuntimeTestbed context(*backend, nullptr,
-                         group.programs.empty() ? engine::ProgramSource() : group.programs.front()->source);
+    RuntimeTestbed context(
+        *backend, nullptr,
+        group.programs.empty() ? engine::ProgramSource() : group.programs.front()->source);
     for (const Case& one : group.cases) {
       XLA_DEV_ASSIGN_OR_RETURN(const auto workload, context.SetUp(*plan.scenario, one.params));
       Turn turn(
@@ -75,7 +76,9 @@ TEST_P(FailingCallsTest, GiveAClearErrorAndLeakNothing) {
   survey.found.visible = 2;
   if (GetParam().scenario == "hlo") {
     const engine::ProgramSource source =
-        engine::ProgramFile::Open(XLA_DEV_TEST_DATA "/hlo/cases/t2_mlp/module.hlo", {}).value().ToRuntimeSource();
+        engine::ProgramFile::Open(XLA_DEV_TEST_DATA "/hlo/cases/t2_mlp/module.hlo", {})
+            .value()
+            .ToRuntimeSource();
     survey.programs = {{"mlp", source, SurveyOnRuntime(source).value()}};
     selection.program_engine = EngineKind::kRuntime;
   }

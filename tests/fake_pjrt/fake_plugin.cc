@@ -55,24 +55,31 @@ void Log(std::string_view name, const std::string& value) {
 
 std::string Spell(const PJRT_NamedValue& option) {
   switch (option.type) {
-    case PJRT_NamedValue_kBool: return option.bool_value ? "1" : "0";
-    case PJRT_NamedValue_kInt64List: return std::to_string(option.int64_array_value[0]);
-    case PJRT_NamedValue_kFloat: return std::to_string(option.float_value);
-    case PJRT_NamedValue_kString: return {option.string_value, option.value_size};
-    default: return std::to_string(option.int64_value);
+    case PJRT_NamedValue_kBool:
+      return option.bool_value ? "1" : "0";
+    case PJRT_NamedValue_kInt64List:
+      return std::to_string(option.int64_array_value[0]);
+    case PJRT_NamedValue_kFloat:
+      return std::to_string(option.float_value);
+    case PJRT_NamedValue_kString:
+      return {option.string_value, option.value_size};
+    default:
+      return std::to_string(option.int64_value);
   }
 }
 
 PJRT_Error* CreateClient(PJRT_Client_Create_Args* args) {
   for (const PJRT_NamedValue& option : std::span(args->create_options, args->num_options))
     Log({option.name, option.name_size}, Spell(option));
-  if (const char* const library = std::getenv("MOSAIC_GPU_RUNTIME_LIB_PATH")) Log("mosaic", library);
+  if (const char* const library = std::getenv("MOSAIC_GPU_RUNTIME_LIB_PATH"))
+    Log("mosaic", library);
   return real.PJRT_Client_Create(args);
 }
 
 // The real plug-in's optimised module, as a dump's HloProto wraps it.
 std::string OptimisedModule(PJRT_LoadedExecutable* loaded) {
-  PJRT_LoadedExecutable_GetExecutable_Args get{PJRT_LoadedExecutable_GetExecutable_Args_STRUCT_SIZE, nullptr, loaded};
+  PJRT_LoadedExecutable_GetExecutable_Args get{PJRT_LoadedExecutable_GetExecutable_Args_STRUCT_SIZE,
+                                               nullptr, loaded};
   real.PJRT_LoadedExecutable_GetExecutable(&get);
   return xla_dev::OptimisedModule(real, get.executable);
 }
@@ -80,10 +87,12 @@ std::string OptimisedModule(PJRT_LoadedExecutable* loaded) {
 bool HasLoopOfUnknownLength(const std::string& wrapped_module) {
   xla_dev::wire::WrappedModule wrapped;
   xla_dev::wire::Module module;
-  if (!wrapped.ParseFromString(wrapped_module) || !module.ParseFromString(wrapped.module())) Abort();
+  if (!wrapped.ParseFromString(wrapped_module) || !module.ParseFromString(wrapped.module()))
+    Abort();
   const bool knows_a_length = wrapped_module.find("known_trip_count") != std::string::npos;
   return !knows_a_length && std::ranges::any_of(module.computations(), [](const auto& computation) {
-    return std::ranges::any_of(computation.instructions(), [](const auto& one) { return one.opcode() == "while"; });
+    return std::ranges::any_of(computation.instructions(),
+                               [](const auto& one) { return one.opcode() == "while"; });
   });
 }
 
@@ -102,7 +111,8 @@ PJRT_Error* Compile(PJRT_Client_Compile_Args* args) {
                           (!Has("only_fast_math") || options.find("fast_math") != options.npos));
   if (is_victim && Has("abort_on_compile")) Abort();
   if (Has("logs_effort")) LogEffort(options);
-  if (Has("h100")) Log("h100_loops", HasLoopOfUnknownLength(xla_dev::CompileForH100(*args)) ? "open" : "counted");
+  if (Has("h100"))
+    Log("h100_loops", HasLoopOfUnknownLength(xla_dev::CompileForH100(*args)) ? "open" : "counted");
   PJRT_Error* const error = real.PJRT_Client_Compile(args);
   if (error != nullptr) return error;
   // The address may have been another's.
@@ -135,9 +145,11 @@ PJRT_Error* Execute(PJRT_LoadedExecutable_Execute_Args* args) {
   if (victim_ran_last && Has("hang")) Hang();
   if (victim_ran_last && victim_runs > 3 && Has("abort_later")) Abort();
   if (Has("donates_what_is_kept")) args->options->num_non_donatable_input_indices = 0;
-  if (Has("gpu_ways") && args->num_args > 0 && args->argument_lists[0][0] == pending) WaitFor(pending);
+  if (Has("gpu_ways") && args->num_args > 0 && args->argument_lists[0][0] == pending)
+    WaitFor(pending);
   PJRT_Error* const error = real.PJRT_LoadedExecutable_Execute(args);
-  if (error == nullptr && with_open_loops.contains(args->executable)) WaitFor(args->output_lists[0][0]);
+  if (error == nullptr && with_open_loops.contains(args->executable))
+    WaitFor(args->output_lists[0][0]);
   return error;
 }
 
@@ -145,7 +157,9 @@ PJRT_Error* Execute(PJRT_LoadedExecutable_Execute_Args* args) {
 PJRT_Error* DescribeAsGpu(PJRT_Executable_OptimizedProgram_Args* args) {
   xla_dev::wire::WrappedModule wrapped;
   xla_dev::wire::Module module;
-  if (!wrapped.ParseFromString(xla_dev::OptimisedModule(real, args->executable)) || !module.ParseFromString(wrapped.module())) Abort();
+  if (!wrapped.ParseFromString(xla_dev::OptimisedModule(real, args->executable)) ||
+      !module.ParseFromString(wrapped.module()))
+    Abort();
   for (auto& computation : *module.mutable_computations()) {
     for (auto& instruction : *computation.mutable_instructions()) {
       if (instruction.opcode() == "dot") instruction.set_opcode("custom-call");
@@ -168,7 +182,8 @@ PJRT_Error* Download(PJRT_Buffer_ToHostBuffer_Args* args) {
   if (error == nullptr && Has("short_f64") && type.type == PJRT_Buffer_Type_F64) {
     PJRT_Event_Await_Args await{PJRT_Event_Await_Args_STRUCT_SIZE, nullptr, args->event};
     real.PJRT_Event_Await(&await);
-    for (uint64_t& bits : std::span(static_cast<uint64_t*>(args->dst), args->dst_size / 8)) bits &= ~uint64_t{31};
+    for (uint64_t& bits : std::span(static_cast<uint64_t*>(args->dst), args->dst_size / 8))
+      bits &= ~uint64_t{31};
   }
   const bool spoils = Has("wrong") || Has("erratic") || (Has("wrong_later") && victim_runs > 3);
   if (error != nullptr || !(victim_ran_last || Has("all_downloads")) || !spoils ||

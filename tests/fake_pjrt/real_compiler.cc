@@ -32,13 +32,19 @@ PJRT_TopologyDescription* DescribeH100(const PJRT_Api& api) {
   std::ifstream file(std::getenv("FAKE_PJRT_H100"));
   const std::string card(std::istreambuf_iterator<char>(file), {});
   const auto option = [](std::string_view name, std::string_view text) {
-    PJRT_NamedValue value{PJRT_NamedValue_STRUCT_SIZE, nullptr, name.data(), name.size(), PJRT_NamedValue_kString};
+    PJRT_NamedValue value{PJRT_NamedValue_STRUCT_SIZE, nullptr, name.data(), name.size(),
+                          PJRT_NamedValue_kString};
     value.string_value = text.data();
     value.value_size = text.size();
     return value;
   };
   const PJRT_NamedValue options[] = {option("target_config", card), option("topology", "1x1x1")};
-  PJRT_TopologyDescription_Create_Args create{PJRT_TopologyDescription_Create_Args_STRUCT_SIZE, nullptr, "h100", 4, options, std::size(options)};
+  PJRT_TopologyDescription_Create_Args create{PJRT_TopologyDescription_Create_Args_STRUCT_SIZE,
+                                              nullptr,
+                                              "h100",
+                                              4,
+                                              options,
+                                              std::size(options)};
   Require(api, api.PJRT_TopologyDescription_Create(&create));
   return create.topology;
 }
@@ -47,7 +53,8 @@ PJRT_TopologyDescription* DescribeH100(const PJRT_Api& api) {
 
 std::string OptimisedModule(const PJRT_Api& api, PJRT_Executable* executable) {
   PJRT_Program program{PJRT_Program_STRUCT_SIZE};
-  PJRT_Executable_OptimizedProgram_Args args{PJRT_Executable_OptimizedProgram_Args_STRUCT_SIZE, nullptr, executable, &program};
+  PJRT_Executable_OptimizedProgram_Args args{PJRT_Executable_OptimizedProgram_Args_STRUCT_SIZE,
+                                             nullptr, executable, &program};
   Require(api, api.PJRT_Executable_OptimizedProgram(&args));
   std::string bytes(program.code_size, '\0');
   program.code = bytes.data();
@@ -58,7 +65,9 @@ std::string OptimisedModule(const PJRT_Api& api, PJRT_Executable* executable) {
 std::string CompileForH100(const PJRT_Client_Compile_Args& request) {
   static const PJRT_Api& api = OpenCudaPlugin();
   static PJRT_TopologyDescription* const kH100 = DescribeH100(api);
-  PJRT_Compile_Args compile{PJRT_Compile_Args_STRUCT_SIZE, nullptr, kH100, request.program, request.compile_options, request.compile_options_size};
+  PJRT_Compile_Args compile{
+      PJRT_Compile_Args_STRUCT_SIZE, nullptr, kH100, request.program, request.compile_options,
+      request.compile_options_size};
   Require(api, api.PJRT_Compile(&compile));
   return OptimisedModule(api, compile.executable);
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Sets xla-dev beside scripts in the newest JAX, in one run, and exits with 1 if it misses a target.
+"""Sets xla-dev beside scripts in the newest JAX, in one run. A missed target exits with 1.
 
 `times` sets the time that `bench` gives for a program over that of a plain loop.
 `advice` sets each ratio that `bench --python` states over the same in a script.
@@ -56,7 +56,7 @@ def in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def bench(*arguments: Any) -> Any:
-    command = [ROOT / "build/xla-dev", "bench", "--python", sys.executable, "--out=-", *arguments]
+    command = [f"{ROOT}/build/xla-dev", "bench", "--python", sys.executable, "--out=-", *arguments]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
@@ -111,7 +111,10 @@ def loop(name: str, path: Path) -> tuple[float, float, float]:
 
 def judge(name: str, ours: float, theirs: float, lowest: float, highest: float) -> bool:
     met = lowest <= ours / theirs <= highest
-    print(f"{name:48}{ours:10.4g} {theirs:10.4g} {ours / theirs:6.2f} {'' if met else 'MISSED'}", flush=True)
+    print(
+        f"{name:48}{ours:10.4g} {theirs:10.4g} {ours / theirs:6.2f} {'' if met else 'MISSED'}",
+        flush=True,
+    )
     return met
 
 
@@ -130,7 +133,9 @@ def times(path: Path) -> list[bool]:
 def cost_of(*arguments: Any) -> tuple[float, float]:
     start = time.perf_counter()
     bench(*arguments)
-    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    return time.perf_counter() - start, resource.getrusage(
+        resource.RUSAGE_CHILDREN
+    ).ru_maxrss / 1024
 
 
 def costs(path: Path) -> list[bool]:
@@ -205,7 +210,10 @@ def ratios_in_a_script() -> dict[str, float]:
     trials: dict[str, tuple[Work, Work]] = {
         "aligned to only 16": (lambda: put(unaligned), lambda: put(aligned)),
         "1 MiB as 64 arrays": (lambda: put(leaves), lambda: put(unaligned)),
-        "first made contiguous": (lambda: put(np.ascontiguousarray(unaligned.T)), lambda: put(unaligned.T)),
+        "first made contiguous": (
+            lambda: put(np.ascontiguousarray(unaligned.T)),
+            lambda: put(unaligned.T),
+        ),
         "on 4 numbers that is waited": (counting(1, waits=True), counting(1, waits=False)),
         "A step with 64 arrays": (counting(64, waits=True), counting(1, waits=True)),
         "outside jit": (lambda: four + four, lambda: add(four, four)),
@@ -217,11 +225,15 @@ def ratios_in_a_script() -> dict[str, float]:
 
 def advice(path: Path) -> list[bool]:
     print(f"{'Ratios':48}   xla-dev   a script")
-    path.write_text(jax.jit(train, donate_argnums=0).lower(normal(4, 256, 256), normal(256, 256)).as_text())
+    path.write_text(
+        jax.jit(train, donate_argnums=0).lower(normal(4, 256, 256), normal(256, 256)).as_text()
+    )
     findings, scripts = [], []
     for _ in range(ROUNDS):
         scripts.append(in_new_process(ratios_in_a_script))
-        findings += bench("transfer", "dispatch", "launch", "--quick", "--set=direction=h2d")["findings"]
+        findings += bench("transfer", "dispatch", "launch", "--quick", "--set=direction=h2d")[
+            "findings"
+        ]
         findings += bench("streams", "--quick", "--program", path, "--set=loader=4ms")["findings"]
     met = []
     for name in scripts[0]:

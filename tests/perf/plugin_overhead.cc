@@ -12,7 +12,8 @@ namespace {
 class BareStep {
  public:
   BareStep(pjrt::ApiClient& client, const pjrt::Executable& executable, const Literal& input)
-      : api_(client.api().table), executable_(static_cast<PJRT_LoadedExecutable*>(executable.handle.get())) {
+      : api_(client.api().table),
+        executable_(static_cast<PJRT_LoadedExecutable*>(executable.handle.get())) {
     for (const pjrt::Placement& parameter : executable.signature.parameters) {
       owned_.push_back(client.StartUpload({parameter.shard, input.bytes().data()}).value());
       arguments_.push_back(owned_.back().get());

@@ -72,7 +72,12 @@ save(
     out_shardings=(over("b", "a"), over(), over("a")),
 )
 shuffled = Mesh(np.array(jax.devices()).reshape(2, 4).T, ("a", "b"))
-save("reshaped", lambda x: x.reshape(2, 8, 4) + 1, normal(16, 4), in_shardings=NamedSharding(shuffled, PartitionSpec("a", "b")))
+save(
+    "reshaped",
+    lambda x: x.reshape(2, 8, 4) + 1,
+    normal(16, 4),
+    in_shardings=NamedSharding(shuffled, PartitionSpec("a", "b")),
+)
 save("hinted", lambda x: jax.lax.with_sharding_constraint(x * 2, over("b")).sum(1), normal(8, 4))
 save(
     "types",

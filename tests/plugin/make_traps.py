@@ -30,7 +30,10 @@ def save(name, function, *args, spoil=lambda results: results, **options):
 
 
 def scaled(factor):
-    return lambda results: [np.where(results[0] > -1e8, factor * results[0], results[0]), *results[1:]]
+    return lambda results: [
+        np.where(results[0] > -1e8, factor * results[0], results[0]),
+        *results[1:],
+    ]
 
 
 def masked(x):
@@ -47,14 +50,49 @@ def train(weights, x):
 
 
 save("masked", masked, normal(16, 4), spoil=scaled(np.float32(1.01)))
-save("mixed", lambda a, b: (a * 3, b + 1), normal(8), normal(2).astype(jnp.bfloat16), spoil=scaled(np.float32(1.01)))
-save("chaos", lambda x: jax.lax.fori_loop(0, 99, lambda _, y: 4 * y * (1 - y), x), abs(normal(64)) / 9, spoil=scaled(np.float32(0.5)))
-save("centred", lambda x: (x - x.mean(0)).mean(0), random.integers(0, 255, (4096, 3), "u1"), spoil=lambda results: [results[0] + np.float32(1e-7)])
-save("cancels", lambda x, big: jnp.where(x < 0, (x + big) - big, -1e9), normal(4096) * 4, np.float32(1e7))
+save(
+    "mixed",
+    lambda a, b: (a * 3, b + 1),
+    normal(8),
+    normal(2).astype(jnp.bfloat16),
+    spoil=scaled(np.float32(1.01)),
+)
+save(
+    "chaos",
+    lambda x: jax.lax.fori_loop(0, 99, lambda _, y: 4 * y * (1 - y), x),
+    abs(normal(64)) / 9,
+    spoil=scaled(np.float32(0.5)),
+)
+save(
+    "centred",
+    lambda x: (x - x.mean(0)).mean(0),
+    random.integers(0, 255, (4096, 3), "u1"),
+    spoil=lambda results: [results[0] + np.float32(1e-7)],
+)
+save(
+    "cancels",
+    lambda x, big: jnp.where(x < 0, (x + big) - big, -1e9),
+    normal(4096) * 4,
+    np.float32(1e7),
+)
 save("converges", converge, normal(256))
 save("converges_in_place", converge, normal(256), donate_argnums=0)
-save("trips", lambda x, n: jax.lax.fori_loop(0, n, lambda _, y: jnp.sin(y), x), normal(8), np.int32(500))
-save("branch", lambda go, x: jax.lax.cond(go, lambda: jnp.tanh(x @ x), lambda: x), np.True_, normal(8, 8))
-save("counted", lambda x: jax.lax.scan(lambda y, row: (jnp.sin(y + row), ()), x[0], x)[0], normal(50, 8))
+save(
+    "trips",
+    lambda x, n: jax.lax.fori_loop(0, n, lambda _, y: jnp.sin(y), x),
+    normal(8),
+    np.int32(500),
+)
+save(
+    "branch",
+    lambda go, x: jax.lax.cond(go, lambda: jnp.tanh(x @ x), lambda: x),
+    np.True_,
+    normal(8, 8),
+)
+save(
+    "counted",
+    lambda x: jax.lax.scan(lambda y, row: (jnp.sin(y + row), ()), x[0], x)[0],
+    normal(50, 8),
+)
 save("lookup", lambda table, rows: table[rows], normal(5000, 4), np.arange(64, dtype="i4"))
 save("train", train, normal(256, 256), normal(8, 256))

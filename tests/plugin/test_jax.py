@@ -69,7 +69,9 @@ def test_a_jax_that_does_not_see_the_gpu_runs_on_the_cpu_only_if_told_to(tool):
     tool.run("run --platform host", step, variables=variables)
 
 
-@pytest.mark.parametrize(("fault", "cause"), [("os.abort()", "signal 6"), ("signal.pause()", "timed out")])
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("os.abort()", "signal 6"), ("signal.pause()", "timed out")]
+)
 def test_a_crash_or_a_hang_in_jax_costs_one_case(tool, fault, cause):
     variables = at_start_up(
         tool,

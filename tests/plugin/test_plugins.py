@@ -41,7 +41,10 @@ def test_plugins_are_found_as_jax_finds_them(tool):
 
 
 def test_a_gpus_plugin_gets_the_settings_that_jax_would_give_it(tool):
-    for name in ("jax_plugins/xla_cuda13/xla_cuda_plugin.so", "jax_cuda13_plugin/libmosaic_gpu_runtime.so"):
+    for name in (
+        "jax_plugins/xla_cuda13/xla_cuda_plugin.so",
+        "jax_cuda13_plugin/libmosaic_gpu_runtime.so",
+    ):
         library = tool.folder / "site" / name
         library.parent.mkdir(parents=True)
         library.symlink_to(FAKE_PLUGIN)
@@ -52,7 +55,11 @@ def test_a_gpus_plugin_gets_the_settings_that_jax_would_give_it(tool):
         "XLA_PYTHON_CLIENT_MEM_FRACTION": ".9",
         "XLA_PYTHON_CLIENT_ALLOCATOR": "cuda_async",
     }
-    tool.once("hlo --plugin cuda --set optimization_level=O3 --program", tool.save("step"), variables=variables)
+    tool.once(
+        "hlo --plugin cuda --set optimization_level=O3 --program",
+        tool.save("step"),
+        variables=variables,
+    )
     assert set((tool.folder / "options").read_text().split()) >= {
         "memory_fraction=0.900000",
         "allocator=cuda_async",
@@ -72,7 +79,9 @@ def test_a_plugins_file_is_read_from_its_own_folder_and_never_replaced(tool):
     for line in ("bench hlo --out vendor/P.JSON --program", "run --trace vendor/P.JSON"):
         tool.run(line, tool.save("step"), "--plugin", config, status=2)
     assert "library_path" in config.read_text()
-    config.write_text('{"library_path": "pjrt_vendor.so", "create_options": {"cpu_device_count": "2"}}')
+    config.write_text(
+        '{"library_path": "pjrt_vendor.so", "create_options": {"cpu_device_count": "2"}}'
+    )
     assert "create_options of" in tool.run("devices --plugin", config, status=4).stderr
 
 
@@ -267,17 +276,23 @@ def test_no_scenario_passes_wrong_data(tool):
 
 def test_nothing_waits_or_miscounts_where_a_gpu_would(tool):
     assert not check(tool, faults="gpu_ways")
-    line = "recovery streams --filter pjrt --set upload=1MiB --set multiply_adds=100000000 --set in_flight=2"
-    report = tool.report(line, faults="gpu_ways")
+    step = "--set upload=1MiB --set multiply_adds=100000000 --set in_flight=2"
+    report = tool.report(f"recovery streams --filter pjrt {step}", faults="gpu_ways")
     assert not errors(report) and repetitions(report, upload_fails="yes")
     assert not any("keeps the host" in one["text"] for one in report["findings"])
 
-    product = doubling().replace("1000x", "64x64x").replace(
-        "add %x, %x : tensor<64x64xf32>",
-        "dot %x, %x : (tensor<64x64xf32>, tensor<64x64xf32>) -> tensor<64x64xf32>",
+    product = (
+        doubling()
+        .replace("1000x", "64x64x")
+        .replace(
+            "add %x, %x : tensor<64x64xf32>",
+            "dot %x, %x : (tensor<64x64xf32>, tensor<64x64xf32>) -> tensor<64x64xf32>",
+        )
     )
     for faults, is_counted in (("", True), ("gpu_ways", False)):
-        (row,) = tool.once("hlo --program", tool.save("product", product), faults=faults)["benchmarks"]
+        (row,) = tool.once("hlo --program", tool.save("product", product), faults=faults)[
+            "benchmarks"
+        ]
         assert ("share_of_peak_flops" in row) == is_counted
 
 
@@ -288,7 +303,10 @@ def test_nvidias_plugin_compiles_our_programs_and_none_has_an_open_loop(tool):
     assert not errors(tool.once(line, faults="h100", variables=variables))
     line = "hlo --set optimization_level=O1 --set memory_fitting_level=O3 --program"
     assert not errors(tool.once(line, tool.save("step"), faults="h100", variables=variables))
-    assert set((tool.folder / "options").read_text().split()) & {"h100_loops=open", "h100_loops=counted"} == {"h100_loops=counted"}
+    assert set((tool.folder / "options").read_text().split()) & {
+        "h100_loops=open",
+        "h100_loops=counted",
+    } == {"h100_loops=counted"}
 
 
 def slices(path):

@@ -51,7 +51,10 @@ def test_every_form_gives_the_results_of_jax_on_its_number_of_devices(tool, save
     release = "oldest" if engine == "plug-in" else engine
     saved = saved_by(release)
     names = [f"{name}.{form}" for name in ("train", "sharded", "hinted") for form in FORMS]
-    names += [f"{name}.mlir" for name in ("reshaped", "types", "column_input", "column_result", "empty", "nan")]
+    names += [
+        f"{name}.mlir"
+        for name in ("reshaped", "types", "column_input", "column_result", "empty", "nan")
+    ]
     if engine != "plug-in":
         # The oldest release's HLO text leaves out the attributes of a call to LAPACK.
         names += [f"lapack.{form}" for form in FORMS if (form, engine) != ("hlo", "oldest")]
@@ -61,9 +64,13 @@ def test_every_form_gives_the_results_of_jax_on_its_number_of_devices(tool, save
     assert not errors(report) and len(rows) == len(names) + 2
     for name, row in rows.items():
         assert (row["verified"], row["params"]["checked_against"]) == (True, "files")
-        assert row["params"]["devices"] == (8 if name.startswith(("sharded", "hinted", "reshaped")) else 1)
+        assert row["params"]["devices"] == (
+            8 if name.startswith(("sharded", "hinted", "reshaped")) else 1
+        )
         assert row["params"]["state_arrays"] == name.startswith("train")
-        assert ("plug-in" if engine == "plug-in" else jax_version(engine)) in row["params"]["compiler"]
+        assert ("plug-in" if engine == "plug-in" else jax_version(engine)) in row["params"][
+            "compiler"
+        ]
 
     row = rows["train.mlir"]
     for figure in ("compile_ns", "first_run_ns", "queued_ns", "peak_memory_bytes"):
@@ -140,7 +147,9 @@ def test_a_file_that_is_cut_short_is_refused_by_name(tool, saved, form):
     whole = (saved / f"train.{form}/module.{form}").read_bytes()
     for length in (0, 7, len(whole) // 2, len(whole) * 3 // 4):
         (tool.folder / "cut").write_bytes(whole[:length])
-        error = tool.run("run cut --plugin cpu", jax="oldest" if form == "hlo" else "", status=2).stderr
+        error = tool.run(
+            "run cut --plugin cpu", jax="oldest" if form == "hlo" else "", status=2
+        ).stderr
         assert error.startswith("xla-dev: cut: ")
     assert not list(tool.folder.glob("*.npy"))
 
@@ -170,7 +179,10 @@ def test_inputs_must_fit_in_number_type_and_shape(tool, saved):
 
 def test_hlo_text_goes_to_jax_and_compare_keeps_compilers_apart(tool):
     line = f"hlo --hlo a={module('t2_mlp')} --hlo b={module('t1_add')}"
-    on_xla, own = tool.report(line, jax="newest"), tool.report(f"{line} --platform host", jax="newest")
+    on_xla, own = (
+        tool.report(line, jax="newest"),
+        tool.report(f"{line} --platform host", jax="newest"),
+    )
     row = repetitions(on_xla)[0]
     assert "jaxlib" in row["params"]["compiler"]
     assert (row["verified"], row["params"]["checked_against"]) == (True, "evaluator")

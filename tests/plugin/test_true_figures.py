@@ -120,7 +120,10 @@ def test_donation_is_tried_and_only_the_batch_moves(tool, traps):
     plain, donating = (repetitions(report, donate=word)[0] for word in ("no", "yes"))
     assert donating["verified"] and donating["params"]["state_arrays"] == 1
     assert plain["params"]["state_arrays"] == 0
-    moved = {(row["params"]["upload"], row["params"]["download"]) for row in repetitions(report, in_flight=2)}
+    moved = {
+        (row["params"]["upload"], row["params"]["download"])
+        for row in repetitions(report, in_flight=2)
+    }
     assert moved == {(8 * 256 * 4, 4)}
 
 

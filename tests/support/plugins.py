@@ -13,7 +13,9 @@ FAKE_PLUGIN = BUILD / "tests/libfake_plugin.so"
 JAX_BIN = {release: ROOT / f"build/jax-{release}/bin" for release in ("oldest", "newest")}
 
 needs_plugin = pytest.mark.skipif(not FAKE_PLUGIN.exists(), reason="this build has no plug-in")
-needs_jax = pytest.mark.skipif(not JAX_BIN["newest"].exists(), reason="scripts/test could not install JAX")
+needs_jax = pytest.mark.skipif(
+    not JAX_BIN["newest"].exists(), reason="scripts/test could not install JAX"
+)
 
 
 def jax_version(release):

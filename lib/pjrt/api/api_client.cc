@@ -18,8 +18,7 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Open(const ClientOptions& option
   const std::vector<PJRT_NamedValue> named = WriteValues(values);
   const auto created =
       XLA_DEV_PJRT(api, Client_Create, .create_options = named.data(), .num_options = named.size());
-  if (!created.ok())
-    return Unavailable("it did not start: {}", Message(created.status()));
+  if (!created.ok()) return Unavailable("it did not start: {}", Message(created.status()));
   auto client = std::make_unique<ApiClient>(api, created->client);
   XLA_DEV_RETURN_IF_ERROR(client->ChooseDevices(
       options, IsXlaGpu(options.plugin) && !options.plugin.options.contains("visible_devices")));
@@ -51,7 +50,7 @@ absl::Status ApiClient::ChooseDevices(const ClientOptions& options, bool sees_on
 }
 
 absl::StatusOr<Executable> ApiClient::CompileFor(const Program& program, const Flags& flags,
-                                              int first_device) {
+                                                 int first_device) {
   if (first_device + program.devices() > std::ssize(devices_))
     return Internal("the client has too few devices for the program");
   // As in JAX. Otherwise a maximum may drop a NaN.
@@ -150,7 +149,7 @@ absl::StatusOr<bool> ApiClient::IsDeleted(PJRT_Buffer* buffer) {
 }
 
 absl::StatusOr<Nanos> ApiClient::FailUpload(const ArrayType& type, std::string_view message,
-                                   absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) {
+                                            absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) {
   XLA_DEV_ASSIGN_OR_RETURN(const auto memory,
                            XLA_DEV_PJRT(api_, Device_DefaultMemory, .device = devices_.front()));
   PJRT_ShapeSpec shape{.struct_size = PJRT_ShapeSpec_STRUCT_SIZE,

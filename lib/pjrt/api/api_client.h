@@ -14,7 +14,7 @@ class ApiClient final : public Client {
 
   const XlaDescription& description() const override { return description_; }
   absl::StatusOr<Executable> CompileFor(const Program& program, const Flags& flags,
-                                     int first_device) override;
+                                        int first_device) override;
   absl::Status Execute(const Executable& executable, const Launch& launch) override;
   absl::StatusOr<Buffer> StartUpload(const Upload& upload) override;
   absl::StatusOr<Event> StartDownload(PJRT_Buffer* buffer, Bytes to) override;
@@ -24,7 +24,7 @@ class ApiClient final : public Client {
   absl::StatusOr<uintptr_t> AddressOf(PJRT_Buffer* buffer) override;
   absl::StatusOr<bool> IsDeleted(PJRT_Buffer* buffer) override;
   absl::StatusOr<Nanos> FailUpload(const ArrayType& type, std::string_view message,
-                          absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) override;
+                                   absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) override;
   absl::StatusOr<Timeline> Profile(absl::FunctionRef<absl::Status()> work,
                                    size_t most_spans) override;
   absl::Status Check(Contract contract) override;

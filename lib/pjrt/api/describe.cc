@@ -98,9 +98,9 @@ absl::StatusOr<DeviceDescription> DescribeDevice(const Api& api, PJRT_Device* de
 }
 
 absl::Status DescribeExecutable(const Api& api, const Program& program, Executable& executable) {
-  XLA_DEV_ASSIGN_OR_RETURN(const auto found,
-                           XLA_DEV_PJRT(api, LoadedExecutable_GetExecutable,
-                                        .loaded_executable = HandleOf(executable)));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto found,
+      XLA_DEV_PJRT(api, LoadedExecutable_GetExecutable, .loaded_executable = HandleOf(executable)));
   const absl::Cleanup destroy = [&] {
     XLA_DEV_PJRT(api, Executable_Destroy, .executable = found.executable).IgnoreError();
   };
@@ -111,9 +111,9 @@ absl::Status DescribeExecutable(const Api& api, const Program& program, Executab
   // A launch writes as many results and events as the plug-in believes in.
   XLA_DEV_ASSIGN_OR_RETURN(
       const auto results, XLA_DEV_PJRT(api, Executable_NumOutputs, .executable = found.executable));
-  XLA_DEV_ASSIGN_OR_RETURN(const auto devices,
-                           XLA_DEV_PJRT(api, LoadedExecutable_AddressableDevices,
-                                        .executable = HandleOf(executable)));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto devices,
+      XLA_DEV_PJRT(api, LoadedExecutable_AddressableDevices, .executable = HandleOf(executable)));
   if (results.num_outputs == executable.signature.results.size() &&
       std::cmp_equal(devices.num_addressable_devices, executable.devices)) {
     return absl::OkStatus();

@@ -27,7 +27,8 @@ absl::Status AddMemorySettings(Values& values) {
     values.emplace("allocator", Lowercase(allocator));
   // Unless asked, it must not take three quarters of a GPU that may be shared.
   const std::string preallocate = Lowercase(Setting("XLA_PYTHON_CLIENT_PREALLOCATE"));
-  values.emplace("preallocate", !preallocate.empty() && preallocate != "false" && preallocate != "0");
+  values.emplace("preallocate",
+                 !preallocate.empty() && preallocate != "false" && preallocate != "0");
   return absl::OkStatus();
 }
 

@@ -24,7 +24,7 @@ std::string SpellFlagValue(const std::string& value) {
 // As JAX sets them. A missing count would abort the plug-in, and debug options, even empty ones,
 // would take the place of XLA's defaults.
 absl::StatusOr<std::string> WriteCompileOptions(const Program& program, const Flags& flags,
-                                std::span<const int> device_ids) {
+                                                std::span<const int> device_ids) {
   wire::CompileOptions options;
   options.set_tupled_parameters(program.tupled_parameters);
   wire::CompileOptions::Build& build = *options.mutable_build();
@@ -33,7 +33,8 @@ absl::StatusOr<std::string> WriteCompileOptions(const Program& program, const Fl
   build.set_partitions(program.partitions);
   build.set_spmd(true);
   // In StableHLO, XLA notices by itself if the shardings are those of the older partitioner.
-  build.set_shardy(program.format == Program::Format::kMlir || program.code.find("sdy") != std::string::npos);
+  build.set_shardy(program.format == Program::Format::kMlir ||
+                   program.code.find("sdy") != std::string::npos);
   build.set_memory_fitting_level(*EffortNamed("O2"));
   build.add_may_shard_parameters(true);
   build.add_may_shard_results(true);

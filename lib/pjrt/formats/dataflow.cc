@@ -54,7 +54,8 @@ class FlowGraph {
     results = Call(module.entry_id(), arguments, /*depth=*/0);
   }
 
-  // Marks what `open` reaches by edges of this `flow`, and gives the nodes that were not yet marked.
+  // Marks what `open` reaches by edges of this `flow`, and gives the nodes that were not yet
+  // marked.
   Leaves Spread(Leaves open, Direction direction, Flow flow, std::vector<bool>& marked) const {
     marked.resize(nodes.size());
     Leaves reached;
@@ -83,7 +84,7 @@ class FlowGraph {
   Leaves searched;    // What a sort or a library works on, in a time that depends on the values.
   Leaves radicands;   // What a root or a logarithm is taken of.
   Leaves random;
-  Leaves tables;  // What is gathered from or scattered into.
+  Leaves tables;                                    // What is gathered from or scattered into.
   std::vector<std::pair<int64_t, size_t>> indices;  // Each after the rows of its table.
 
  private:
@@ -96,7 +97,8 @@ class FlowGraph {
     if (shape.element_type() != kTupleType) {
       const auto element =
           std::ranges::find(ElementTypes(), shape.element_type(), &ElementType::xla_number);
-      Node& node = nodes.emplace_back(Node{element == ElementTypes().end() ? nullptr : &*element, 1});
+      Node& node =
+          nodes.emplace_back(Node{element == ElementTypes().end() ? nullptr : &*element, 1});
       for (const int64_t dimension : shape.dimensions()) node.size *= dimension;
       return {nodes.size() - 1};
     }
@@ -133,7 +135,8 @@ class FlowGraph {
     const wire::Computation& computation = *computations_.at(id);
     for (const wire::Instruction& instruction : computation.instructions()) {
       std::vector<const Operand*> operands;
-      for (const int64_t operand : instruction.operand_ids()) operands.push_back(&values.at(operand));
+      for (const int64_t operand : instruction.operand_ids())
+        operands.push_back(&values.at(operand));
       Leaves leaves = instruction.opcode() == "parameter"
                           ? arguments.at(instruction.parameter_number())
                           : Add(instruction, operands, depth);
@@ -182,7 +185,8 @@ class FlowGraph {
     std::vector<size_t>& starts = known->second;
     for (int i = 0; is_new && i < tuple.shape->tuple_shapes_size(); ++i)
       starts.push_back(starts.back() + CountLeaves(tuple.shape->tuple_shapes(i)));
-    const auto part = std::span(tuple.leaves).subspan(starts.at(index), starts.at(index + 1) - starts[index]);
+    const auto part =
+        std::span(tuple.leaves).subspan(starts.at(index), starts.at(index + 1) - starts[index]);
     return {part.begin(), part.end()};
   }
 
@@ -244,7 +248,8 @@ class FlowGraph {
 constexpr FlowGraph::Direction kBackwards = &FlowGraph::Node::sources;
 constexpr FlowGraph::Direction kForwards = &FlowGraph::Node::users;
 
-// The parameters are the graph's first nodes, so a node's number below their count is a parameter's.
+// The parameters are the graph's first nodes, so a node's number below their count is a
+// parameter's.
 void FindUses(FlowGraph& graph, std::vector<ParameterUse>& uses) {
   const std::vector<bool> controls = graph.Reach(graph.conditions, kBackwards, kValue);
   const std::vector<bool> searched = graph.Reach(graph.searched, kBackwards, kInPlace);
@@ -315,7 +320,8 @@ void TraceDataflow(const wire::Module& module, Signature& signature) {
   FindOrigins(graph, signature);
   for (const size_t table : graph.tables) {
     const FlowGraph::Node& node = graph.nodes[table];
-    if (node.element != nullptr) signature.table_bytes += node.size * ByteWidth(node.element->stored_as);
+    if (node.element != nullptr)
+      signature.table_bytes += node.size * ByteWidth(node.element->stored_as);
   }
 }
 

@@ -67,7 +67,7 @@ std::string SpellFlagValue(const std::string& value);
 
 // `device_ids` has one for each of the program's devices.
 absl::StatusOr<std::string> WriteCompileOptions(const Program& program, const Flags& flags,
-                                std::span<const int> device_ids);
+                                                std::span<const int> device_ids);
 
 std::string WriteProfileOptions();
 // The operations in what XLA's profiler collected.

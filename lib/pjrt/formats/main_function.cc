@@ -66,8 +66,8 @@ std::vector<MainParameter> ReadMainParameters(std::string_view text) {
   return parameters;
 }
 
-absl::StatusOr<std::string> WithDonations(std::string_view text,
-                                          const std::map<size_t, std::optional<size_t>>& donations) {
+absl::StatusOr<std::string> WithDonations(
+    std::string_view text, const std::map<size_t, std::optional<size_t>>& donations) {
   const std::vector<ParameterText> parameters = SplitParameters(text);
   std::string changed;
   size_t copied = 0;

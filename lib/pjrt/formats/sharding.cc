@@ -53,7 +53,8 @@ Grid GridOfTiles(const wire::Sharding& sharding, int rank) {
   const Numbers sizes = ToNumbers(sharding.tile_dimensions());
   Grid grid{sharding.iota_dimensions().empty()
                 ? ToNumbers(sharding.tile_devices())
-                : SpellOutIota(ToNumbers(sharding.iota_dimensions()), ToNumbers(sharding.iota_permutation()))};
+                : SpellOutIota(ToNumbers(sharding.iota_dimensions()),
+                               ToNumbers(sharding.iota_permutation()))};
   for (int d = 0; d < rank; ++d)
     grid.divisions.push_back({d, sizes.at(d), CappedProduct(std::span(sizes).subspan(d + 1))});
   return grid;
@@ -70,14 +71,16 @@ Grid GridOfMesh(const wire::NamedSharding& sharding) {
   const Numbers sizes = AxisSizes(mesh);
   Grid grid{ToNumbers(mesh.devices())};
   if (mesh.has_iota()) {
-    grid.devices = SpellOutIota(ToNumbers(mesh.iota().dimensions()), ToNumbers(mesh.iota().permutation()));
+    grid.devices =
+        SpellOutIota(ToNumbers(mesh.iota().dimensions()), ToNumbers(mesh.iota().permutation()));
   }
   if (grid.devices.empty()) grid.devices = SpellOutIota({CappedProduct(sizes)}, {0});
   for (int d = 0; d < sharding.dimensions_size(); ++d) {
     for (const wire::NamedSharding::Axis& axis : sharding.dimensions(d).axes()) {
       const int64_t parts = axis.has_part() ? axis.part().size() : sizes.at(axis.index());
       const int64_t before = axis.has_part() ? axis.part().size_before() : 1;
-      grid.divisions.push_back({d, parts, CappedProduct(std::span(sizes).subspan(axis.index())) / before / parts});
+      grid.divisions.push_back(
+          {d, parts, CappedProduct(std::span(sizes).subspan(axis.index())) / before / parts});
     }
   }
   return grid;
@@ -88,7 +91,8 @@ Grid GridOfMesh(const wire::NamedSharding& sharding) {
 int64_t DevicesOf(const wire::Sharding& sharding) {
   int64_t most = std::max(CappedProduct(ToNumbers(sharding.tile_dimensions())),
                           CappedProduct(AxisSizes(sharding.named().mesh())));
-  for (const wire::Sharding& part : sharding.tuple_shardings()) most = std::max(most, DevicesOf(part));
+  for (const wire::Sharding& part : sharding.tuple_shardings())
+    most = std::max(most, DevicesOf(part));
   return most;
 }
 
@@ -99,9 +103,11 @@ absl::Status ApplySharding(const wire::Sharding& sharding, Placement& placement)
   if (!sharding.named().unreduced_axes().empty())
     return InvalidArgument("it takes or gives an array whose shards are yet to be summed");
   const int rank = static_cast<int>(placement.shard.dimensions.size());
-  const Grid grid = sharding.type() == kTiledSharding ? GridOfTiles(sharding, rank) : GridOfMesh(sharding.named());
+  const Grid grid = sharding.type() == kTiledSharding ? GridOfTiles(sharding, rank)
+                                                      : GridOfMesh(sharding.named());
   if (grid.divisions.empty()) return absl::OkStatus();
-  if (!std::ranges::is_permutation(grid.devices, SpellOutIota({std::ssize(placement.origins)}, {0})))
+  if (!std::ranges::is_permutation(grid.devices,
+                                   SpellOutIota({std::ssize(placement.origins)}, {0})))
     return InvalidArgument("an array is sharded over only some of the program's devices");
   for (const auto& [dimension, parts, stride] : grid.divisions) {
     placement.whole.dimensions.at(dimension) *= parts;

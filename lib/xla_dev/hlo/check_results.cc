@@ -6,8 +6,8 @@
 namespace xla_dev {
 
 absl::StatusOr<Doubts> CheckResults(const HloModule& module, std::span<const Literal> arguments,
-                          std::span<const Literal> results, const EvaluatorLimits& limits,
-                          std::vector<Products> products) {
+                                    std::span<const Literal> results, const EvaluatorLimits& limits,
+                                    std::vector<Products> products) {
   products.resize(results.size(), Products::kExact);
   const auto evaluate = [&](std::span<const Literal> given) {
     return Evaluate(module, given, limits);

@@ -161,7 +161,8 @@ absl::Status TryRounding(const RoundingTrial& trial, Products products,
       disturbed.push_back(std::move(one));
     }
     XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> moved, trial.run(disturbed));
-    for (Suspect& one : suspects) one.NoteTrial(trial.undisturbed[one.number()], moved[one.number()]);
+    for (Suspect& one : suspects)
+      one.NoteTrial(trial.undisturbed[one.number()], moved[one.number()]);
     std::erase_if(suspects, std::mem_fn(&Suspect::Agrees));
   }
   return absl::OkStatus();
@@ -184,7 +185,8 @@ Doubts Summarise(const std::vector<Unjudged>& unjudged, std::span<const Literal>
     if (one.elements > all[one.result].shape().element_count() / 10) ++lost_results;
   }
   const Unjudged& first = unjudged.front();
-  std::string reason = fmt::format("result {} cannot be judged, since {}", first.result, first.cause);
+  std::string reason =
+      fmt::format("result {} cannot be judged, since {}", first.result, first.cause);
   if (unjudged.size() > 1)
     reason += fmt::format(", and neither can {} more of the {}", unjudged.size() - 1, all.size());
   return {reason, lost_results > all.size() / 10 || lost_elements > elements / 10};

@@ -45,7 +45,8 @@ bool IsWithinTolerance(const ResultsToCheck& results);
 // DataLoss, naming an element, if a result is wrong. Some programs blow rounding up beyond the
 // Tolerance, with an argmax or a steep softmax, so past it a result may differ four times as much,
 // and in four times as many elements, as `trial` moves it. Where that allowance is about as large
-// as the result, or the result is random or only NaN, nothing has been checked, and that is a doubt.
+// as the result, or the result is random or only NaN, nothing has been checked, and that is a
+// doubt.
 absl::StatusOr<Doubts> CompareResults(const ResultsToCheck& results, const RoundingTrial& trial);
 
 }  // namespace xla_dev

@@ -31,7 +31,8 @@ std::vector<double> DefaultCollectiveSizes(const PlanRequest& request) {
 std::vector<Param> SizesThatMove(const std::vector<Param>& asked, int64_t ranks) {
   std::vector<Param> sizes;
   for (Param size : asked) {
-    size.number = static_cast<double>(VerifiedCollective::WholeBytes(size.integer(), static_cast<int>(ranks)));
+    size.number = static_cast<double>(
+        VerifiedCollective::WholeBytes(size.integer(), static_cast<int>(ranks)));
     if (std::ranges::count(sizes, size) == 0) sizes.push_back(size);
   }
   return sizes;

@@ -1,8 +1,8 @@
-#include "scenarios/cluster/interfaces.h"
 #include "scenarios/bench/collectives/session.h"
 
 #include <numeric>
 
+#include "scenarios/cluster/interfaces.h"
 #include "scenarios/cluster/meeting.h"
 #include "scenarios/worker/worker_process.h"
 #include "system/running_clock.h"
@@ -133,7 +133,9 @@ absl::Status ServeFollower(Worker& worker) {
       });
 }
 
-absl::StatusOr<ClusterSetup> ChooseCluster(bool meets_others, const std::optional<std::string>& interface, const DeviceRequest& request, const DeviceList& found) {
+absl::StatusOr<ClusterSetup> ChooseCluster(bool meets_others,
+                                           const std::optional<std::string>& interface,
+                                           const DeviceRequest& request, const DeviceList& found) {
   const Rank rank = meets_others ? Rank::FromEnvironment() : Rank();
   const bool on_host = found.devices.front().runs_on_host;
   ClusterSetup setup{.process = rank.number,

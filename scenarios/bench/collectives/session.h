@@ -4,9 +4,9 @@
 #include <string>
 
 #include "collectives/key_value_store.h"
-#include "scenarios/worker/device_list.h"
 #include "scenarios/bench/collectives/collective_runner.h"
 #include "scenarios/cluster/ranks.h"
+#include "scenarios/worker/device_list.h"
 #include "scenarios/worker/worker.h"
 
 // One run of `bench collectives` over several processes. Rank 0 measures and reports as it would
@@ -39,6 +39,8 @@ inline constexpr const char* kFollowService = "follow";
 absl::Status ServeFollower(Worker& worker);
 
 // Who takes part in this run's collectives, apart from the session in which they meet.
-absl::StatusOr<ClusterSetup> ChooseCluster(bool meets_others, const std::optional<std::string>& interface, const DeviceRequest& request, const DeviceList& found);
+absl::StatusOr<ClusterSetup> ChooseCluster(bool meets_others,
+                                           const std::optional<std::string>& interface,
+                                           const DeviceRequest& request, const DeviceList& found);
 
 }  // namespace xla_dev::bench

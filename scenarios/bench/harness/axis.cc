@@ -81,7 +81,9 @@ Axis ModuleAxis() { return {.name = "module", .help = "the label of a module of 
 
 Axis FlagAxis() {
   return {.name = "xla_...",
-          .help = "any of XLA's flags, such as xla_cpu_enable_fast_math=true,false. A value that is a list goes in square brackets"};
+          .help =
+              "any of XLA's flags, such as xla_cpu_enable_fast_math=true,false. A value that is a "
+              "list goes in square brackets"};
 }
 
 Axis ArraysAxis() {

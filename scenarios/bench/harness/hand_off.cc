@@ -62,7 +62,8 @@ void CoreDistance::KeepTo(std::vector<CaseResult>& group) {
     // A group's cases share each hand-off, so the repetitions that are left still pair up.
     CaseResult others;
     std::vector<Repetition> all = std::exchange(result.repetitions, {});
-    for (Repetition& one : all) (Holds(one) ? result : others).repetitions.push_back(std::move(one));
+    for (Repetition& one : all)
+      (Holds(one) ? result : others).repetitions.push_back(std::move(one));
     std::ranges::copy(others.Notes(kHandOffNote), std::back_inserter(other_hand_offs_));
     worst_ = std::max(worst_, {others.Time() / result.Time(), result.name});
   }
@@ -71,8 +72,10 @@ void CoreDistance::KeepTo(std::vector<CaseResult>& group) {
 std::optional<std::string> CoreDistance::Warning() const {
   if (worst_.first < 1 + kWideInterval) return std::nullopt;
   return fmt::format(
-      "The machine moved its cores during {} of the repetitions, which are left out: passing data between two took {}, not {}. {} was then {}× as slow.",
-      FormatPercent(static_cast<double>(other_hand_offs_.size()) / static_cast<double>(repetitions_)),
+      "The machine moved its cores during {} of the repetitions, which are left out: passing data "
+      "between two took {}, not {}. {} was then {}× as slow.",
+      FormatPercent(static_cast<double>(other_hand_offs_.size()) /
+                    static_cast<double>(repetitions_)),
       FormatDuration(Median(other_hand_offs_)), FormatDuration(hand_off_ns_), worst_.second,
       FormatNumber(worst_.first));
 }

@@ -16,12 +16,13 @@ XLA_DEV_FIELDS(UserProgram, label, source, survey)
 XLA_DEV_FIELDS(ClusterSetup, process, processes, devices, folder, interface, timeout)
 XLA_DEV_FIELDS(CliqueShape, most_bytes, local_ranks)
 XLA_DEV_FIELDS(FollowRequest, setup, shape, number)
-XLA_DEV_FIELDS(Request, ordinal, scenario, cases, memo, cpus, timing, helper_role, xla,
-               programs, cluster)
+XLA_DEV_FIELDS(Request, ordinal, scenario, cases, memo, cpus, timing, helper_role, xla, programs,
+               cluster)
 XLA_DEV_FIELDS(Reply, repetitions, traits, memo, timelines, helper_values)
 
 std::string RenderCatalogJson(const Catalog& catalog) {
-  const std::array<const char*, kEngineNames.size()> keys = {"scenarios", "plugin_scenarios", "jax_scenarios"};
+  const std::array<const char*, kEngineNames.size()> keys = {"scenarios", "plugin_scenarios",
+                                                             "jax_scenarios"};
   Json lists;
   for (const Scenario& scenario : catalog) {
     Json axes = Json::array();
@@ -32,8 +33,8 @@ std::string RenderCatalogJson(const Catalog& catalog) {
                       {"type", chosen ? "choice" : Lowercase(axis.DescribeValues())}});
       if (chosen) axes.back()["values"] = axis.words;
     }
-    lists[keys.at(static_cast<size_t>(scenario.engine))]
-        .push_back({{"name", scenario.name}, {"question", scenario.question}, {"axes", axes}});
+    lists[keys.at(static_cast<size_t>(scenario.engine))].push_back(
+        {{"name", scenario.name}, {"question", scenario.question}, {"axes", axes}});
   }
   return DumpJson(lists);
 }

@@ -49,7 +49,8 @@ std::vector<Group> WithCaches(const std::vector<Group>& groups, const Choices& c
 
 class Planner {
  public:
-  Planner(const Selection& selection, const Survey& survey, Filter filter, const HostResources& host)
+  Planner(const Selection& selection, const Survey& survey, Filter filter,
+          const HostResources& host)
       : selection_(selection),
         survey_(survey),
         filter_(std::move(filter)),
@@ -72,7 +73,8 @@ class Planner {
     plan.xla_devices = survey_.MostDevicesOfPrograms();
     if (const std::string reason = WhyNotRun(catalog, *chosen.scenario); !reason.empty()) {
       // Its form for the plug-in answers the question.
-      if (!HasForm(catalog, chosen.scenario->name, selection_.named_engine) || selection_.named_engine == EngineKind::kRuntime)
+      if (!HasForm(catalog, chosen.scenario->name, selection_.named_engine) ||
+          selection_.named_engine == EngineKind::kRuntime)
         plan.skipped = {{chosen.scenario->name, reason}};
       return plan;
     }
@@ -80,9 +82,11 @@ class Planner {
     std::erase(peers, device.ordinal);
     XLA_DEV_ASSIGN_OR_RETURN(
         const std::vector<Group> groups,
-        chosen.scenario->plan({chosen.choices, device, cores_, selection_.quick, engine, named_, peers,
-                               std::span(survey_.programs).first(engine == selection_.program_engine ? survey_.programs.size() : 0),
-                               survey_.peaks, survey_.cluster}));
+        chosen.scenario->plan(
+            {chosen.choices, device, cores_, selection_.quick, engine, named_, peers,
+             std::span(survey_.programs)
+                 .first(engine == selection_.program_engine ? survey_.programs.size() : 0),
+             survey_.peaks, survey_.cluster}));
     for (Group& group : WithCaches(groups, chosen.choices, device)) {
       XLA_DEV_RETURN_IF_ERROR(SelectCases(group, plan));
       if (!group.cases.empty()) plan.groups.push_back(std::move(group));
@@ -96,7 +100,8 @@ class Planner {
  private:
   std::string WhyNotRun(const Catalog& catalog, const Scenario& scenario) const {
     if (scenario.engine != EngineKind::kRuntime) return "";
-    if (selection_.named_engine == EngineKind::kPlugin && !HasForm(catalog, scenario.name, EngineKind::kPlugin))
+    if (selection_.named_engine == EngineKind::kPlugin &&
+        !HasForm(catalog, scenario.name, EngineKind::kPlugin))
       return "it measures xla-dev's own runtime; run it without --plugin";
     return survey_.has_own_devices ? "" : "xla-dev's own runtime cannot use this device";
   }
@@ -116,7 +121,9 @@ class Planner {
       if (!no_room.empty() && group.user_chose_size) {
         return InvalidArgument("{} does not fit: {}", one.name, no_room);
       }
-      if (std::ranges::any_of(group.programs, [](const UserProgram* program) { return program->survey.multiplies_matrices; }) &&
+      if (std::ranges::any_of(
+              group.programs,
+              [](const UserProgram* program) { return program->survey.multiplies_matrices; }) &&
           !plan.device.product_refusal.empty()) {
         return InvalidArgument(
             "{} multiplies matrices, and {}. The kernel that would stand in is far slower, so its "
@@ -167,7 +174,7 @@ absl::Status CheckSomethingRuns(const std::vector<Stage>& stages, const Selectio
 }  // namespace
 
 absl::StatusOr<std::vector<Stage>> MakeStages(const Catalog& catalog, const Selection& selection,
-const Survey& survey, const HostResources& host) {
+                                              const Survey& survey, const HostResources& host) {
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Chosen> chosen, Choose(catalog, selection));
   XLA_DEV_ASSIGN_OR_RETURN(Filter filter, Filter::Compile(selection.filter));
   Planner planner(selection, survey, std::move(filter), host);

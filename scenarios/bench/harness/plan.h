@@ -19,7 +19,7 @@ struct Plan {
   std::vector<Skipped> skipped;
   bool concludes = true;  // A suite's few cases are not there to answer the question.
   const engine::XlaSurvey* xla = nullptr;  // If the scenario runs on real XLA.
-  int xla_devices = 1;  // How many a worker opens, from `device` on.
+  int xla_devices = 1;                     // How many a worker opens, from `device` on.
 };
 
 // Plans that run at the same time, each on its own device.
@@ -28,8 +28,7 @@ using Stage = std::vector<Plan>;
 // InvalidArgument if there is nothing to run, or if a size that the user chose does not fit. The
 // plans point into `catalog` and `survey`.
 absl::StatusOr<std::vector<Stage>> MakeStages(const Catalog& catalog, const Selection& selection,
-                                              const Survey& survey,
-                                              const HostResources& host);
+                                              const Survey& survey, const HostResources& host);
 
 std::vector<std::string> CaseNames(const std::vector<Stage>& stages);
 

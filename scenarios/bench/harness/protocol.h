@@ -2,8 +2,8 @@
 
 // What `bench` and its workers say to each other.
 
-#include "scenarios/bench/harness/xla_testbed.h"
 #include "scenarios/bench/harness/scenario.h"
+#include "scenarios/bench/harness/xla_testbed.h"
 #include "scenarios/worker/timing_options.h"
 #include "scenarios/worker/worker.h"
 
@@ -19,8 +19,8 @@ struct Request {
   Memo memo;
   std::vector<int> cpus;  // The worker stays on these, if there are any.
   TimingOptions timing;
-  std::string helper_role;     // Empty for a group.
-  XlaOptions xla;              // Of the runtime, only its engine counts.
+  std::string helper_role;  // Empty for a group.
+  XlaOptions xla;           // Of the runtime, only its engine counts.
   std::vector<UserProgram> programs;
   ClusterSetup cluster;
 };

@@ -8,8 +8,8 @@
 
 namespace xla_dev::bench {
 
-RuntimeTestbed::RuntimeTestbed(Backend& backend, HelperRunner run_helper, engine::ProgramSource module,
-                           Memo memo, ClusterSetup cluster)
+RuntimeTestbed::RuntimeTestbed(Backend& backend, HelperRunner run_helper,
+                               engine::ProgramSource module, Memo memo, ClusterSetup cluster)
     : Testbed(std::move(memo)),
       backend_(backend),
       allocator_(**backend.allocator(backend.default_ordinal())),
@@ -19,7 +19,7 @@ RuntimeTestbed::RuntimeTestbed(Backend& backend, HelperRunner run_helper, engine
       monitor_(backend.platform().OpenMonitor(backend.default_ordinal()).value_or(nullptr)) {}
 
 absl::StatusOr<std::unique_ptr<Workload>> RuntimeTestbed::SetUp(const Scenario& scenario,
-                                                              const Params& params) {
+                                                                const Params& params) {
   return std::get<Scenario::SetUpOnRuntime>(scenario.set_up)(*this, params);
 }
 

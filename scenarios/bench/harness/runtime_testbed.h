@@ -20,8 +20,8 @@ class RuntimeTestbed final : public Testbed {
   using HelperRunner = std::function<absl::StatusOr<HelperValues>(const std::string& role)>;
 
   // `backend` has one device.
-  RuntimeTestbed(Backend& backend, HelperRunner run_helper, engine::ProgramSource module = {}, Memo memo = {},
-               ClusterSetup cluster = {});
+  RuntimeTestbed(Backend& backend, HelperRunner run_helper, engine::ProgramSource module = {},
+                 Memo memo = {}, ClusterSetup cluster = {});
 
   Backend& backend() const { return backend_; }
   CachingAllocator& allocator() const { return allocator_; }

@@ -31,8 +31,8 @@ struct Group {
   int64_t device_bytes = 0;  // The memory that it needs.
   int64_t host_bytes = 0;
   bool user_chose_size = false;  // Then not fitting is an error, and otherwise a skip.
-  Nanos long_turn = 0;  // If a turn is known to take long, so the time limit allows for it.
-  bool shows_timeline = false;         // It is traced in every run, and the report keeps that.
+  Nanos long_turn = 0;          // If a turn is known to take long, so the time limit allows for it.
+  bool shows_timeline = false;  // It is traced in every run, and the report keeps that.
   std::vector<const UserProgram*> programs;  // Those that its cases run.
   Memo memo;                                 // What its first process starts with.
   ClusterSetup cluster;                      // What RuntimeTestbed::cluster gives.
@@ -44,8 +44,8 @@ struct PlanRequest {
   int cores;
   bool quick;
   EngineKind engine;
-  bool named = false;      // The user asked for this scenario by name.
-  std::vector<int> peers;  // The other devices that it may use.
+  bool named = false;                     // The user asked for this scenario by name.
+  std::vector<int> peers;                 // The other devices that it may use.
   std::span<const UserProgram> programs;  // None unless they are for this engine.
   engine::Peaks peaks;
   ClusterSetup cluster;
@@ -56,7 +56,8 @@ using Measured = std::vector<const CaseResult*>;
 
 // One question, and how to answer it. Only setting up and `helper` run where there is a device.
 struct Scenario {
-  using SetUpOnRuntime = absl::StatusOr<std::unique_ptr<Workload>> (*)(RuntimeTestbed&, const Params&);
+  using SetUpOnRuntime = absl::StatusOr<std::unique_ptr<Workload>> (*)(RuntimeTestbed&,
+                                                                       const Params&);
   using SetUpOnXla = absl::StatusOr<std::unique_ptr<Workload>> (*)(XlaTestbed&, const Params&);
 
   std::string Topic() const { return TopicOf(name, engine); }

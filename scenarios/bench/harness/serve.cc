@@ -28,7 +28,8 @@ absl::StatusOr<Reply> RunGroup(Worker& worker, Testbed& group, const Scenario& s
   return Reply{.timelines = *std::move(timelines)};
 }
 
-absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Request& request, CheckedPrograms& kept) {
+absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Request& request,
+                             CheckedPrograms& kept) {
   // Before the device is opened, so that the runtime's threads and all pages lie near it too.
   const ScopedAffinity near_device(request.cpus);
   if (scenario.engine != EngineKind::kRuntime) {
@@ -43,7 +44,8 @@ absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Req
   RuntimeTestbed group(
       *backend,
       [&](const std::string& role) { return RunHelper(worker.platform(), request, role); },
-      request.programs.empty() ? engine::ProgramSource() : request.programs.front().source, request.memo, request.cluster);
+      request.programs.empty() ? engine::ProgramSource() : request.programs.front().source,
+      request.memo, request.cluster);
   if (request.helper_role.empty()) return RunGroup(worker, group, scenario, request);
   XLA_DEV_ASSIGN_OR_RETURN(HelperValues values, scenario.helper(group, request.helper_role));
   return Reply{.helper_values = std::move(values)};

@@ -84,7 +84,8 @@ std::vector<Outcome> Supervisor::Run(const std::vector<Stage>& stages) {
     for (Batch& batch : batches) {
       const Nanos elapsed = RunningTime() - start;
       if (StopSignal() != 0) break;
-      if (pass >= sampling_.fewest && !WantsMore(batch, pass, sampling_.budget - elapsed - unpaid_start)) {
+      if (pass >= sampling_.fewest &&
+          !WantsMore(batch, pass, sampling_.budget - elapsed - unpaid_start)) {
         if (batch.started_worker) unpaid_start = batch.cost;
         continue;
       }
@@ -111,7 +112,8 @@ std::vector<Outcome> Supervisor::Run(const std::vector<Stage>& stages) {
       std::ranges::move(sampler.TakeResults(distance), std::back_inserter(outcome.cases));
     }
   }
-  if (std::optional<std::string> warning = distance.Warning()) warnings_.push_back(*std::move(warning));
+  if (std::optional<std::string> warning = distance.Warning())
+    warnings_.push_back(*std::move(warning));
   std::set<const UserProgram*> remarked_on;
   for (Outcome& outcome : outcomes) Conclude(outcome, remarked_on);
   return outcomes;
@@ -124,7 +126,8 @@ std::vector<Supervisor::Batch> Supervisor::MakeBatches(const std::vector<Stage>&
     for (const Plan& plan : stage) {
       const Engine engine = plan.xla != nullptr ? plan.xla->engine : Engine{.platform = platform_};
       DeviceWorker& worker =
-          workers_.try_emplace({engine.kind, plan.device.ordinal}, DeviceWorker{engine}).first->second;
+          workers_.try_emplace({engine.kind, plan.device.ordinal}, DeviceWorker{engine})
+              .first->second;
       batches.resize(std::max(batches.size(), first + plan.groups.size()));
       for (size_t i = 0; i < plan.groups.size(); ++i) {
         batches[first + i].samplers.emplace_back(plan, plan.groups[i], timing_, worker);
@@ -174,8 +177,8 @@ void Supervisor::FinishWorkers(const Batch* except_for) {
         (except_for != nullptr && std::ranges::any_of(except_for->samplers, uses_it)))
       continue;
     const absl::Status status = std::exchange(worker.process, nullptr)->Finish();
-    const std::string trouble =
-        fmt::format("On {}:{}{}, {}.", platform_, device.second, NamesOf(device.first).suffix, Message(status));
+    const std::string trouble = fmt::format("On {}:{}{}, {}.", platform_, device.second,
+                                            NamesOf(device.first).suffix, Message(status));
     if (!status.ok() && std::ranges::count(troubles_, trouble) == 0) troubles_.push_back(trouble);
   }
 }

@@ -40,7 +40,7 @@ class Supervisor {
   // thing at the same time.
   struct Batch {
     std::vector<GroupSampler> samplers;
-    Nanos cost = 0;  // Of its latest sample.
+    Nanos cost = 0;               // Of its latest sample.
     bool started_worker = false;  // Then that cost has a process's start, and any compiling.
   };
 

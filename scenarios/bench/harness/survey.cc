@@ -30,7 +30,8 @@ absl::Status CheckFlags(engine::Surveyor& surveyor, const std::string& platform,
   return absl::OkStatus();
 }
 
-absl::Status TryPrograms(engine::Surveyor& surveyor, const Survey::Request& request, Survey& survey) {
+absl::Status TryPrograms(engine::Surveyor& surveyor, const Survey::Request& request,
+                         Survey& survey) {
   std::vector<absl::Status> refusals;
   for (UserProgram& program : survey.programs) {
     request.observer(fmt::format("compiling {}, and running it once", program.label));
@@ -38,7 +39,8 @@ absl::Status TryPrograms(engine::Surveyor& surveyor, const Survey::Request& requ
     if (StopSignal() != 0) return Aborted("interrupted");
     program.survey = tried.value_or(engine::ProgramSurvey());
     program.failure = Message(tried.status());
-    if (absl::IsInvalidArgument(tried.status())) refusals.push_back(Annotate(tried.status(), program.label));
+    if (absl::IsInvalidArgument(tried.status()))
+      refusals.push_back(Annotate(tried.status(), program.label));
   }
   if (!refusals.empty() && refusals.size() == survey.programs.size()) return refusals.front();
   const auto has_rates = [](const UserProgram& program) { return program.survey.has_counted_work; };
@@ -67,8 +69,8 @@ absl::Status SurveyRuntime(DeviceRequest request, const Selection& selection, Su
   XLA_DEV_ASSIGN_OR_RETURN(survey.found, RequestDevices(request));
   const bool asked_for = request.all_devices || !request.ordinals.empty();
   for (const UnusableDevice& device : survey.found.unusable) {
-    const std::string text =
-        fmt::format("{}:{} cannot be used: {}", survey.found.platform, device.ordinal, device.cause);
+    const std::string text = fmt::format("{}:{} cannot be used: {}", survey.found.platform,
+                                         device.ordinal, device.cause);
     if (asked_for || survey.found.devices.empty()) return Unavailable("{}", text);
     survey.warnings.push_back(text);
   }
@@ -82,7 +84,8 @@ absl::Status SurveyXla(const Survey::Request& request, const Selection& selectio
     XLA_DEV_RETURN_IF_ERROR(CheckFlags(surveyor, survey.xla->description.platform, selection));
     XLA_DEV_RETURN_IF_ERROR(TryPrograms(surveyor, request, survey));
   }  // Its worker must be gone, or it would count as another process on the GPU.
-  const std::optional<DeviceList> own = FindOwnDevices(survey.xla->description, request.devices.timeout);
+  const std::optional<DeviceList> own =
+      FindOwnDevices(survey.xla->description, request.devices.timeout);
   survey.has_own_devices = own.has_value();
   survey.found = own.value_or(survey.xla->ToDeviceList());
   return absl::OkStatus();
@@ -132,7 +135,8 @@ absl::StatusOr<engine::ProgramSurvey> SurveyOnRuntime(const engine::ProgramSourc
   survey.device_bytes = survey.input_bytes + survey.result_bytes +
                         static_cast<int64_t>(std::min(schedule->scratch_bytes, kMostBytes));
   if (source.has_random_inputs()) return survey;
-  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> inputs, ReadInputs(module, source.input_files));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> inputs,
+                           ReadInputs(module, source.input_files));
   survey.inputs_id = engine::ChecksumOfInputs(inputs);
   return survey;
 }

@@ -19,9 +19,10 @@ struct Survey {
     std::function<void(const std::string& activity)> observer;
   };
 
-  // A device that was asked for has to work. One that the default passed over gets a warning. On XLA
-  // it tries the programs: InvalidArgument is for a flag that XLA refuses or ignores, or if it refuses
-  // every program. A program that fails beside others, or crashes or hangs, costs only its own cases.
+  // A device that was asked for has to work. One that the default passed over gets a warning. On
+  // XLA it tries the programs: InvalidArgument is for a flag that XLA refuses or ignores, or if it
+  // refuses every program. A program that fails beside others, or crashes or hangs, costs only its
+  // own cases.
   static absl::StatusOr<Survey> Take(const Request& request, const Selection& selection,
                                      std::vector<UserProgram> programs);
 

@@ -84,26 +84,30 @@ std::vector<Finding> RemarksOn(const UserProgram& program) {
                         .advice = std::move(advice),
                         .unsettled = unsettled});
   };
-  const std::string give_inputs = fmt::format("Give real inputs with --input. {}.", engine::kHowToSaveInputs);
+  const std::string give_inputs =
+      fmt::format("Give real inputs with --input. {}.", engine::kHowToSaveInputs);
   if (!survey.remarks.deciding.empty()) {
     add("random_control", true,
-        fmt::format("The time of {} may be far from its real one: random values of {} decide how often "
-                    "a loop runs, or which branch is taken.",
-                    program.label, survey.remarks.deciding),
+        fmt::format(
+            "The time of {} may be far from its real one: random values of {} decide how often "
+            "a loop runs, or which branch is taken.",
+            program.label, survey.remarks.deciding),
         give_inputs);
   }
   if (!survey.remarks.constants.empty()) {
     add("missing_constants", true,
-        fmt::format("The file of {} lacks the constants that the function closed over, so {} got random "
-                    "values.",
-                    program.label, survey.remarks.constants),
+        fmt::format(
+            "The file of {} lacks the constants that the function closed over, so {} got random "
+            "values.",
+            program.label, survey.remarks.constants),
         give_inputs);
   }
   if (!survey.remarks.indices.empty()) {
     add("random_indices", false,
-        fmt::format("The indices of {} were drawn evenly from the smallest table that each is used on: "
-                    "{}. Real ones that repeat or are sorted can be faster.",
-                    program.label, survey.remarks.indices),
+        fmt::format(
+            "The indices of {} were drawn evenly from the smallest table that each is used on: "
+            "{}. Real ones that repeat or are sorted can be faster.",
+            program.label, survey.remarks.indices),
         "");
   }
   if (!survey.check.reference.empty() && survey.check.doubts.any()) {
@@ -114,7 +118,8 @@ std::vector<Finding> RemarksOn(const UserProgram& program) {
 }
 
 Params CheckParams(const engine::ResultCheck& check, const char* otherwise) {
-  Params params{{Word(kCheckedAgainstParam, check.reference.empty() ? otherwise : check.reference)}};
+  Params params{
+      {Word(kCheckedAgainstParam, check.reference.empty() ? otherwise : check.reference)}};
   if (check.doubts.any())
     params.list.push_back(Word(kUnjudgedParam, check.doubts.substantial ? "many" : "few"));
   return params;

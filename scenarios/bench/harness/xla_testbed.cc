@@ -10,8 +10,9 @@ namespace {
 // The start of the compiler and of the device's threads would otherwise count against whichever
 // program came first.
 absl::Status WarmUpXla(pjrt::Xla& xla) {
-  XLA_DEV_ASSIGN_OR_RETURN(const auto program,
-                           engine::LoadedProgram::Load(xla, {.program = engine::MatrixProduct(128, "f32")}));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto program,
+      engine::LoadedProgram::Load(xla, {.program = engine::MatrixProduct(128, "f32")}));
   return program->RunFirst();
 }
 
@@ -29,7 +30,8 @@ XlaTestbed::XlaTestbed(pjrt::Xla& xla, std::span<const UserProgram> programs, Ch
 }
 
 absl::StatusOr<CheckedProgram*> XlaTestbed::ProgramOf(const Params& params) {
-  const UserProgram& program = *std::ranges::find(programs_, params.word("module"), &UserProgram::label);
+  const UserProgram& program =
+      *std::ranges::find(programs_, params.word("module"), &UserProgram::label);
   if (const auto found = kept_.find(program.label); found != kept_.end()) return &found->second;
   if (kept_.empty()) XLA_DEV_RETURN_IF_ERROR(WarmUpXla(xla_));
   CheckedProgram checked{.survey = program.survey};
@@ -37,13 +39,14 @@ absl::StatusOr<CheckedProgram*> XlaTestbed::ProgramOf(const Params& params) {
   XLA_DEV_RETURN_IF_ERROR(checked.loaded->RunFirst());
   // Checking can be slow, so results that the survey has checked, bit for bit, stand.
   if (Fingerprint(checked.loaded->results()) != program.survey.results_id) {
-    XLA_DEV_ASSIGN_OR_RETURN(checked.survey.check, checked.loaded->Check(checked.loaded->results()));
+    XLA_DEV_ASSIGN_OR_RETURN(checked.survey.check,
+                             checked.loaded->Check(checked.loaded->results()));
   }
   return &(kept_[program.label] = std::move(checked));
 }
 
 absl::StatusOr<std::unique_ptr<Workload>> XlaTestbed::SetUp(const Scenario& scenario,
-                                                               const Params& params) {
+                                                            const Params& params) {
   return std::get<Scenario::SetUpOnXla>(scenario.set_up)(*this, params);
 }
 

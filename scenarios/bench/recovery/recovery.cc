@@ -97,7 +97,8 @@ absl::StatusOr<std::vector<Group>> PlanRecovery(const PlanRequest& request) {
   return std::vector{streams, sticky};
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpRecovery(RuntimeTestbed& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpRecovery(RuntimeTestbed& group,
+                                                        const Params& params) {
   if (params.word("fault") == "sticky") return std::make_unique<Restarts>(group);
   XLA_DEV_ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared<FaultFixture>());
   return std::make_unique<StreamFaults>(

@@ -16,10 +16,10 @@ std::string DescribeCheck(const Params& params) {
   const char* const whose = reference == "files" ? "those in its folder" : "the evaluator's";
   const bool is_judged = params.Find(kUnjudgedParam) == nullptr;
   if (reference == kFirstRun)
-    return is_judged ? "were checked only against its first run" : "could not all be checked, since some are random or not finite";
-  return is_judged
-             ? fmt::format("agree with {}", whose)
-             : fmt::format("could not all be judged against {}", whose);
+    return is_judged ? "were checked only against its first run"
+                     : "could not all be checked, since some are random or not finite";
+  return is_judged ? fmt::format("agree with {}", whose)
+                   : fmt::format("could not all be judged against {}", whose);
 }
 
 }  // namespace
@@ -43,12 +43,15 @@ Finding DescribeModuleRun(const CaseResult& result, std::string_view more) {
   const std::string_view compiler = result.params.word("compiler");
   const int64_t devices = result.params.integer("devices");
   const std::string text = fmt::format(
-      "{} runs in {}{}{}{}, and compiles in {}{}. {}Its inputs were {}, and its results {}.", module, FormatDuration(result.Time()),
+      "{} runs in {}{}{}{}, and compiles in {}{}. {}Its inputs were {}, and its results {}.",
+      module, FormatDuration(result.Time()),
       time ? fmt::format(" ({} to {})", FormatDuration(time->low), FormatDuration(time->high)) : "",
       devices > 1 ? fmt::format(" on {} devices", devices) : "",
       result.params.word("f32_products") == "tf32" ? " with TF32 products" : "",
       FormatDuration(Median(compiles)),
-      compiler == "xla-dev" ? "" : fmt::format(" with {}{}", compiler.starts_with("jaxlib") ? "" : "the ", compiler),
+      compiler == "xla-dev"
+          ? ""
+          : fmt::format(" with {}{}", compiler.starts_with("jaxlib") ? "" : "the ", compiler),
       more, result.params.word(kInputsParam) == "random" ? "random" : "your files",
       DescribeCheck(result.params));
   return {text,
@@ -60,12 +63,12 @@ Finding DescribeModuleRun(const CaseResult& result, std::string_view more) {
 std::optional<Finding> WarnIfNotFinite(const CaseResult& result) {
   const double share = result.params.Find(kNotFiniteParam)->number;
   if (share == 0) return std::nullopt;
-  return Finding{
-      .text = fmt::format("On these inputs, {} of {}'s outputs are infinite or NaN. A wrong result may "
-                          "not show in those, and other data may run at another speed.",
-                          FormatPercent(share), result.params.word("module")),
-      .is_answer = true,
-      .advice = "Give real inputs with --input."};
+  return Finding{.text = fmt::format(
+                     "On these inputs, {} of {}'s outputs are infinite or NaN. A wrong result may "
+                     "not show in those, and other data may run at another speed.",
+                     FormatPercent(share), result.params.word("module")),
+                 .is_answer = true,
+                 .advice = "Give real inputs with --input."};
 }
 
 }  // namespace xla_dev::bench

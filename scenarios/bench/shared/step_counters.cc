@@ -12,7 +12,8 @@ StepCounters::StepCounters(StreamPool::Lease stream, ScopedShapedBuffer words, i
       tallies_(count),
       on_host_(count * kStride / sizeof(uint32_t)) {}
 
-absl::StatusOr<std::unique_ptr<StepCounters>> StepCounters::Create(RuntimeTestbed& group, int count) {
+absl::StatusOr<std::unique_ptr<StepCounters>> StepCounters::Create(RuntimeTestbed& group,
+                                                                   int count) {
   XLA_DEV_ASSIGN_OR_RETURN(const Shape shape, Shape::Array(PrimitiveType::kU8, {count, kStride}));
   XLA_DEV_ASSIGN_OR_RETURN(
       ScopedShapedBuffer words,

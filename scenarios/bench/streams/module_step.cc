@@ -29,8 +29,9 @@ absl::StatusOr<std::unique_ptr<ModuleSlots>> ModuleSlots::Create(RuntimeTestbed&
                                                                  XlaDevice* device,
                                                                  const Params& params) {
   XLA_DEV_ASSIGN_OR_RETURN(const auto module, ParseHlo(group.module().hlo_text));
-  const ResidentState state =
-      FindResidentState({TypesOf(module->ParameterArrays()), TypesOf(module->ResultArrays()), module->donations}, params.integer("resident"), params.word("donated") == "stay");
+  const ResidentState state = FindResidentState(
+      {TypesOf(module->ParameterArrays()), TypesOf(module->ResultArrays()), module->donations},
+      params.integer("resident"), params.word("donated") == "stay");
   auto made = std::make_unique<ModuleSlots>(
       ModuleSlots{nullptr, Unmarked(state.inputs), Unmarked(state.outputs),
                   std::vector<Slot>(streams::ChunksInFlight(params))});

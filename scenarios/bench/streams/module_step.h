@@ -15,7 +15,8 @@ struct ModuleSlots {
     Tensors host_outputs;    // Pinned, one for each of `downloaded`.
   };
 
-  static absl::StatusOr<std::unique_ptr<ModuleSlots>> Create(RuntimeTestbed& group, XlaDevice* device,
+  static absl::StatusOr<std::unique_ptr<ModuleSlots>> Create(RuntimeTestbed& group,
+                                                             XlaDevice* device,
                                                              const Params& params);
 
   // `chunk` counts from the first that these slots ever had.

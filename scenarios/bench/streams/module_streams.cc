@@ -29,11 +29,13 @@ class ModuleStreams final : public Workload {
                             const std::vector<size_t>& moved) {
       return Number(name, Quantity::kCount, static_cast<double>(all.size() - moved.size()));
     };
-    return PipelineTraits(upload + download, std::ssize(slots_.slots),
-                          fixture_.derived().With({Number("upload", Quantity::kBytes, static_cast<double>(upload)),
-                            Number("download", Quantity::kBytes, static_cast<double>(download)),
-                            staying("resident_inputs", fixture_.inputs(0), slots_.uploaded),
-                            staying("resident_outputs", fixture_.outputs(0), slots_.downloaded)}));
+    return PipelineTraits(
+        upload + download, std::ssize(slots_.slots),
+        fixture_.derived().With(
+            {Number("upload", Quantity::kBytes, static_cast<double>(upload)),
+             Number("download", Quantity::kBytes, static_cast<double>(download)),
+             staying("resident_inputs", fixture_.inputs(0), slots_.uploaded),
+             staying("resident_outputs", fixture_.outputs(0), slots_.downloaded)}));
   }
 
   absl::Status TakeTurn(Turn& turn) override {

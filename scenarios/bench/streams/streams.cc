@@ -172,7 +172,8 @@ absl::StatusOr<std::vector<Group>> PlanStreams(const PlanRequest& request) {
   return all;
 }
 
-absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(RuntimeTestbed& group, const Params& params) {
+absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(RuntimeTestbed& group,
+                                                       const Params& params) {
   const StreamMode mode = params.word("mode") == "multi" ? StreamMode::kMulti : StreamMode::kSingle;
   XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
                            XlaDevice::Create(group.backend(), {.stream_mode = mode}));

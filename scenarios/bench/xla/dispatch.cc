@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "jax/jax.h"
-#include "scenarios/bench/xla/xla_scenarios.h"
 #include "scenarios/bench/shared/queries.h"
+#include "scenarios/bench/xla/xla_scenarios.h"
 #include "scenarios/engine/small_programs.h"
 #include "xla_dev/base/units.h"
 
@@ -17,8 +17,9 @@ class CountedSteps final : public Workload {
 
   absl::Status Prepare(pjrt::Xla& xla) {
     auto* const jax = dynamic_cast<jax::Jax*>(&xla);
-    XLA_DEV_ASSIGN_OR_RETURN(stepper_, jax != nullptr ? jax->NewJittedCounter(executable_)
-                                                      : xla.NewStepper(executable_, /*carries_state=*/true));
+    XLA_DEV_ASSIGN_OR_RETURN(stepper_, jax != nullptr
+                                           ? jax->NewJittedCounter(executable_)
+                                           : xla.NewStepper(executable_, /*carries_state=*/true));
     return absl::OkStatus();
   }
 
@@ -59,8 +60,8 @@ absl::StatusOr<std::vector<Group>> PlanSteps(const PlanRequest& request) {
     const std::vector<double> sizes = {4, arrays.number == 1 ? 4096.0 : 4};
     for (const Param& elements : choices.Numbers("elements", sizes)) {
       for (const Param& wait : choices.Words("wait", {"each", "once"})) {
-        group.cases.push_back(
-            {.params = {{Runtime(request), arrays, elements, wait}}, .is_baseline = group.cases.empty()});
+        group.cases.push_back({.params = {{Runtime(request), arrays, elements, wait}},
+                               .is_baseline = group.cases.empty()});
         group.device_bytes += 8 * arrays.integer() * elements.integer();
       }
     }
@@ -72,7 +73,8 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpSteps(XlaTestbed& group, const Pa
   XLA_DEV_ASSIGN_OR_RETURN(
       pjrt::Executable executable,
       group.xla().Compile(
-          engine::AddOne(params.integer("elements"), params.integer("arrays"), /*donates=*/true), {}));
+          engine::AddOne(params.integer("elements"), params.integer("arrays"), /*donates=*/true),
+          {}));
   auto steps = std::make_unique<CountedSteps>(std::move(executable), params.word("wait") == "each");
   XLA_DEV_RETURN_IF_ERROR(steps->Prepare(group.xla()));
   return steps;
@@ -89,9 +91,10 @@ std::vector<Finding> ConcludeSteps(const Measured& cases, const DeviceDescriptio
     const Finding finding = Contrast(
         fmt::format("A step on {} numbers that is waited for", pair[0]->params.integer("elements")),
         *each[0], "one queued behind others", *once[0]);
-    findings.push_back(AsAnswer(finding, IsClearlyAbove(*finding.ratio, 1.25)
-                                             ? "Launch many such steps, and wait or read a result only after the last."
-                                             : ""));
+    findings.push_back(AsAnswer(
+        finding, IsClearlyAbove(*finding.ratio, 1.25)
+                     ? "Launch many such steps, and wait or read a result only after the last."
+                     : ""));
   }
   for (const Measured& same : GroupedBy(Where(cases, {{"wait", "each"}}), {"elements"})) {
     const Measured sorted = SortedBy(same, "arrays");

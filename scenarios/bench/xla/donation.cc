@@ -8,7 +8,8 @@ namespace {
 
 // Empty if donating is worth trying.
 std::string WhyNoDonation(const PlanRequest& request, const engine::ProgramSurvey& survey) {
-  if (survey.updated_bytes == 0) return "no result updates an input that it does not donate already";
+  if (survey.updated_bytes == 0)
+    return "no result updates an input that it does not donate already";
   if (survey.updated_inputs.empty()) return "a plug-in can try donation only in StableHLO text";
   const bool is_slow = survey.compile_time + 4 * survey.step_time > 500 * kMillisecond;
   if (!request.quick || request.named || RunsUnderGate() || !is_slow) return "";
@@ -24,7 +25,8 @@ absl::StatusOr<std::vector<Group>> PlanDonations(const PlanRequest& request) {
     Group& group = groups.emplace_back(PlanProgramGroup({&program}, 1));
     group.user_chose_size = request.named;
     const Params params{{Runtime(request), Word("module", program.label)}};
-    const std::string reason = program.failure.empty() ? WhyNoDonation(request, program.survey) : "";
+    const std::string reason =
+        program.failure.empty() ? WhyNoDonation(request, program.survey) : "";
     if (!reason.empty() || !program.failure.empty()) {
       group.cases = {{.params = params, .skip_reason = reason, .failure = program.failure}};
       continue;
@@ -43,13 +45,17 @@ std::vector<Finding> ConcludeDonations(const Measured& cases, const DeviceDescri
     const std::string inputs(donating->params.word(kDonatedParam));
     Finding finding = Contrast(module, plain, "with " + inputs + " donated", *donating);
     const double saved = plain.TypicalNote(kMemoryNote) - donating->TypicalNote(kMemoryNote);
-    if (saved > 0) finding.text += fmt::format(" Donating saves {} of memory.", FormatBytes(std::llround(saved)));
+    if (saved > 0)
+      finding.text +=
+          fmt::format(" Donating saves {} of memory.", FormatBytes(std::llround(saved)));
     finding.values = {{"module", module}, {"inputs", inputs}};
     findings.push_back(AsAnswer(
-        finding, IsClearlyAbove(*donating->speed)
-                     ? fmt::format("If the script needs only the new values, donate {}: see jax.jit's "
-                                   "donate_argnums.", inputs)
-                     : ""));
+        finding,
+        IsClearlyAbove(*donating->speed)
+            ? fmt::format("If the script needs only the new values, donate {}: see jax.jit's "
+                          "donate_argnums.",
+                          inputs)
+            : ""));
   }
   if (findings.empty()) return {NothingCompared("a step with donation and one without")};
   return findings;
@@ -62,7 +68,9 @@ Scenario DonationScenario() {
       .name = "donation",
       .question = "Does it pay to donate the inputs that your program updates?",
       .axes = {ModuleAxis(),
-               {.name = "donate", .help = "whether those inputs are donated", .words = {"no", "yes"}}},
+               {.name = "donate",
+                .help = "whether those inputs are donated",
+                .words = {"no", "yes"}}},
       .table = {.params = {"module", "donate"},
                 .figures = {{"memory", kMemoryNote, Quantity::kBytes}},
                 .shows_throughput = false,

@@ -35,8 +35,8 @@ class Additions final : public Workload {
             ? turn.MeasureEach(add)
             : turn.MeasurePrepared([&] { return Upload(++lengths_->latest, turn.seed()); }, add));
     XLA_DEV_ASSIGN_OR_RETURN(const jax::Object result, additions_.Call("result"));
-    XLA_DEV_ASSIGN_OR_RETURN(const Literal sums,
-                             jax::ViewOf(result, {&pjrt::ElementNamed("f32"), {std::ssize(sums_)}}));
+    XLA_DEV_ASSIGN_OR_RETURN(
+        const Literal sums, jax::ViewOf(result, {&pjrt::ElementNamed("f32"), {std::ssize(sums_)}}));
     return std::ranges::equal(sums.data<const float>(), sums_) ? absl::OkStatus()
                                                                : DataLoss("a sum is wrong");
   }
@@ -62,7 +62,8 @@ absl::StatusOr<std::vector<Group>> PlanAdditions(const PlanRequest& request) {
   const bool by_default = !choices.IsSet("cache") && !choices.IsSet("op");
   Group group;
   for (const Param& cache : choices.Words("cache", {"hit", "miss"})) {
-    for (const Param& op : choices.Words("op", {"jit", by_default && cache.word == "hit" ? "eager" : "jit"})) {
+    for (const Param& op :
+         choices.Words("op", {"jit", by_default && cache.word == "hit" ? "eager" : "jit"})) {
       const Params params{{Runtime(request), cache, op}};
       if (group.cases.empty() || group.cases.back().params.list != params.list)
         group.cases.push_back({.params = params, .is_baseline = group.cases.empty()});
@@ -77,7 +78,8 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpAdditions(XlaTestbed& group, cons
                            binding.Call("Additions", params.word("op") == "jit"));
   XLA_DEV_ASSIGN_OR_RETURN(const jax::Object step, additions.Get("step"));
   XLA_DEV_ASSIGN_OR_RETURN(NewLengths* const lengths, group.Shared<NewLengths>());
-  return std::make_unique<Additions>(additions, step, params.word("cache") == "miss" ? lengths : nullptr);
+  return std::make_unique<Additions>(additions, step,
+                                     params.word("cache") == "miss" ? lengths : nullptr);
 }
 
 std::vector<Finding> ConcludeAdditions(const Measured& cases, const DeviceDescription& /*device*/) {
@@ -86,13 +88,15 @@ std::vector<Finding> ConcludeAdditions(const Measured& cases, const DeviceDescri
   for (const CaseResult* one : plain.empty() ? Measured() : Compared(cases)) {
     if (one->params.word("cache") == "miss") {
       findings.push_back(AsAnswer(
-          Contrast(one->params.word("op") == "jit" ? "A jitted a + b on a new shape, which compiles,"
-                                                   : "An a + b outside jit on a new shape",
+          Contrast(one->params.word("op") == "jit"
+                       ? "A jitted a + b on a new shape, which compiles,"
+                       : "An a + b outside jit on a new shape",
                    *one, "a jitted one on a known shape", *plain.front()),
           "Pad inputs to a few shapes, and keep values that change out of static_argnums."));
     } else if (one != plain.front()) {
-      findings.push_back(AsAnswer(Contrast("An a + b outside jit", *one, "a jitted one", *plain.front()),
-                                 "Each operation outside jit pays that, so put the whole step under one."));
+      findings.push_back(
+          AsAnswer(Contrast("An a + b outside jit", *one, "a jitted one", *plain.front()),
+                   "Each operation outside jit pays that, so put the whole step under one."));
     }
   }
   if (findings.empty()) return {NothingCompared("a jitted call on a known shape, and another")};
@@ -111,8 +115,9 @@ Scenario LaunchScenario() {
                {.name = "op", .help = "under jax.jit, or outside it", .words = {"jit", "eager"}}},
       .table = {.params = {"cache", "op"},
                 .speed_header = "rate against the first",
-                .caption = "One operation adds two short vectors, and waits. A larger function takes "
-                           "longer to compile."},
+                .caption =
+                    "One operation adds two short vectors, and waits. A larger function takes "
+                    "longer to compile."},
       .plan = PlanAdditions,
       .set_up = SetUpAdditions,
       .conclude = ConcludeAdditions,

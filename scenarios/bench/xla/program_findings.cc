@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "scenarios/bench/xla/program_runs.h"
 #include "scenarios/bench/shared/module_findings.h"
 #include "scenarios/bench/shared/queries.h"
+#include "scenarios/bench/xla/program_runs.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::bench::on_xla {
@@ -19,9 +19,11 @@ std::string DescribeCosts(const CaseResult& result) {
   };
   add(kFlopsNote, kFlopsShareNote, FormatFlopRate);
   add(kTrafficNote, kTrafficShareNote, FormatByteRate);
-  std::string text = fmt::format(
-      "The first run takes {}{}. ", FormatDuration(result.TypicalNote(kFirstRunNote)),
-      result.Notes(kQueuedNote).empty() ? "" : ", and a queued one " + FormatDuration(result.TypicalNote(kQueuedNote)));
+  std::string text =
+      fmt::format("The first run takes {}{}. ", FormatDuration(result.TypicalNote(kFirstRunNote)),
+                  result.Notes(kQueuedNote).empty()
+                      ? ""
+                      : ", and a queued one " + FormatDuration(result.TypicalNote(kQueuedNote)));
   if (result.params.word(kStateParam) == "restarted")
     text += "Each step started from the same state, which decides its work. ";
   std::vector<std::string> clauses;
@@ -50,7 +52,8 @@ Finding NameFastestSetting(Measured settings) {
       best.speed->estimate * std::pow(best.speed->low / best.speed->estimate, caution);
   if (least <= kWorthwhile && IsClearlyAbove(*best.speed)) {
     finding.text = fmt::format(
-        "For {}, {} may be faster than the default, at {} its speed. As the best of {} settings, it "
+        "For {}, {} may be faster than the default, at {} its speed. As the best of {} settings, "
+        "it "
         "could be that far ahead by chance.",
         module, DescribeSetting(best), FormatTimes(*best.speed), settings.size());
     return AsAnswer(finding, "Measure that setting alone.");
@@ -71,23 +74,28 @@ Finding NameFastestSetting(Measured settings) {
   finding.text += best.params.word(kCheckedAgainstParam) == kDefaultFlags
                       ? " Its results agree with the default's"
                       : " Its results pass the same check";
-  finding.text += best.params.Find(kUnjudgedParam) == nullptr ? "." : ", apart from a few that cannot be judged.";
+  finding.text += best.params.Find(kUnjudgedParam) == nullptr
+                      ? "."
+                      : ", apart from a few that cannot be judged.";
   return AsAnswer(finding, "Give it to jax.jit in compiler_options.");
 }
 
 // A setting whose results could not be judged may be fast only because it is wrong.
 std::vector<Finding> RankSettings(Measured settings) {
   const std::string module(settings.front()->params.word("module"));
-  const auto is_unjudged = [](const CaseResult* one) { return one->params.word(kUnjudgedParam) == "many"; };
+  const auto is_unjudged = [](const CaseResult* one) {
+    return one->params.word(kUnjudgedParam) == "many";
+  };
   const size_t unjudged = std::erase_if(settings, is_unjudged);
   std::vector<Finding> findings;
   if (!Compared(settings).empty()) findings.push_back(NameFastestSetting(Compared(settings)));
   if (findings.empty() && unjudged == 0) findings.push_back(NothingCompared("a setting"));
   if (unjudged == 0) return findings;
   findings.push_back(
-      {.text = fmt::format("For {}, {} cannot be recommended: the results are NaN or random, or rounding "
-                           "alone moves them as far as a wrong one would be off. The table has the times.",
-                           module, FormatCount(unjudged, "setting")),
+      {.text = fmt::format(
+           "For {}, {} cannot be recommended: the results are NaN or random, or rounding "
+           "alone moves them as far as a wrong one would be off. The table has the times.",
+           module, FormatCount(unjudged, "setting")),
        .values = {{"module", module}, {"cause", std::string("unjudged_settings")}},
        .is_answer = true,
        .advice = "Give real inputs with --input, or check such a setting in your own program.",
@@ -112,7 +120,8 @@ std::vector<Finding> ConcludePrograms(const Measured& cases, const DeviceDescrip
       const CaseResult& first = BaselineOf(cases, usual);
       rankings.push_back(AsAnswer(
           Contrast(usual.params.word("module"), usual, first.params.word("module"), first), ""));
-      rankings.back().text += " Both had one compiler, so this does not compare the releases of JAX that saved them.";
+      rankings.back().text +=
+          " Both had one compiler, so this does not compare the releases of JAX that saved them.";
     }
     of_one.erase(of_one.begin());
     if (!of_one.empty()) std::ranges::move(RankSettings(of_one), std::back_inserter(rankings));
@@ -121,9 +130,11 @@ std::vector<Finding> ConcludePrograms(const Measured& cases, const DeviceDescrip
   const Params& any = cases.front()->params;
   if (any.Find(kPeakFlops) != nullptr) {
     findings.push_back({fmt::format(
-        "The peaks were measured under the same XLA: {} in a large matrix product, and {} in a pass "
+        "The peaks were measured under the same XLA: {} in a large matrix product, and {} in a "
+        "pass "
         "over memory. Data that stays in a cache can beat the second. XLA does not count the work "
-        "of a loop or of a library's call, so a program with one has no rates. Nor does it know how much of a large table is looked up.",
+        "of a loop or of a library's call, so a program with one has no rates. Nor does it know "
+        "how much of a large table is looked up.",
         FormatFlopRate(any.Find(kPeakFlops)->number),
         FormatByteRate(any.Find(kPeakBytes)->number))});
   }

@@ -21,13 +21,13 @@ struct Compilation {
   std::vector<int64_t> results;
 };
 
-absl::StatusOr<Compilation> CompileVariant(CheckedProgram& program, const Params& params, Memo& memo) {
+absl::StatusOr<Compilation> CompileVariant(CheckedProgram& program, const Params& params,
+                                           Memo& memo) {
   engine::LoadedProgram& loaded = *program.loaded;
   const bool donates = params.word("donate") == "yes";
   Compilation made;
-  XLA_DEV_ASSIGN_OR_RETURN(made.executable, donates
-                                                ? loaded.CompileDonating()
-                                                : loaded.CompileWith(FlagsAmong(params)));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      made.executable, donates ? loaded.CompileDonating() : loaded.CompileWith(FlagsAmong(params)));
   XLA_DEV_ASSIGN_OR_RETURN(const auto first, loaded.TakeFirstStep(made.executable));
   made.first_run_time = first.time;
   bool is_same = true;
@@ -37,7 +37,8 @@ absl::StatusOr<Compilation> CompileVariant(CheckedProgram& program, const Params
     return absl::OkStatus();
   }));
 
-  const std::string key = fmt::format("{:x}", std::hash<std::string>()(absl::StrJoin(made.results, " ")));
+  const std::string key =
+      fmt::format("{:x}", std::hash<std::string>()(absl::StrJoin(made.results, " ")));
   std::optional<engine::ResultCheck> check = is_same ? program.survey.check : Recall(key, memo);
   if (!check) {
     XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> results, first.stepper->Download());
@@ -75,19 +76,23 @@ class ProgramRuns final : public Workload {
         {Number("devices", Quantity::kCount, executable().devices),
          Number("state_arrays", Quantity::kCount, state_arrays_),
          Number(kNotFiniteParam, Quantity::kFactor, survey_.share_not_finite)});
-    if (state_arrays_ > 0) derived.list.push_back(Word(kStateParam, restarts_each_step_ ? "restarted" : "carried"));
+    if (state_arrays_ > 0)
+      derived.list.push_back(Word(kStateParam, restarts_each_step_ ? "restarted" : "carried"));
     if (costs().flops > 0) derived.list.push_back(Number("flops", Quantity::kCount, costs().flops));
     if (peak_flops_ > 0) {
       derived.list.push_back(Number(kPeakFlops, Quantity::kCount, peak_flops_));
       derived.list.push_back(Number(kPeakBytes, Quantity::kCount, peak_bytes_));
     }
-    return {.fewest_operations = std::clamp<int64_t>(spare_steps_, is_long() ? 1 : 2, kRunsToFillCaches),
+    return {.fewest_operations =
+                std::clamp<int64_t>(spare_steps_, is_long() ? 1 : 2, kRunsToFillCaches),
             .derived = derived,
             .needs_warm_up = spare_steps_ > kRunsToFillCaches};
   }
 
   absl::Status TakeTurn(Turn& turn) override {
-    XLA_DEV_RETURN_IF_ERROR(restarts_each_step_ || (is_long() && state_arrays_ > 0) ? TimeFirstSteps(turn) : TimeLoop(turn));
+    XLA_DEV_RETURN_IF_ERROR(restarts_each_step_ || (is_long() && state_arrays_ > 0)
+                                ? TimeFirstSteps(turn)
+                                : TimeLoop(turn));
     NoteRates(turn);
     if (turn.opens_repetition() && !restarts_each_step_ && !is_long())
       XLA_DEV_RETURN_IF_ERROR(NoteQueued(turn));
@@ -117,10 +122,13 @@ class ProgramRuns final : public Workload {
     }
     const auto step = [&] { return stepper_->Step(); };
     const auto measure = [&] { return turn.MeasureEach(step); };
-    const int64_t calm = turn.opens_repetition() ? kRunsToFillCaches : std::min(turn.count(), kRunsToFillCaches) / 3 + 1;
+    const int64_t calm = turn.opens_repetition()
+                             ? kRunsToFillCaches
+                             : std::min(turn.count(), kRunsToFillCaches) / 3 + 1;
     const int64_t most = turn.opens_repetition() ? std::clamp<int64_t>(spare_steps_, 1, 32) : calm;
     if (!is_long()) XLA_DEV_RETURN_IF_ERROR(SteadyHeap::Settle(step, calm, most));
-    XLA_DEV_RETURN_IF_ERROR(spare_steps_ > kRunsToFillCaches ? heap_.Measure(turn, measure) : measure());
+    XLA_DEV_RETURN_IF_ERROR(spare_steps_ > kRunsToFillCaches ? heap_.Measure(turn, measure)
+                                                             : measure());
     return state_arrays_ > 0 ? absl::OkStatus() : Verify();
   }
 
@@ -206,7 +214,8 @@ Group PlanProgramGroup(std::vector<const UserProgram*> programs, int64_t results
     most_in_turn = std::max(most_in_turn, survey.device_bytes - survey.input_bytes +
                                               (survey.donates ? 0 : results * survey.result_bytes));
     constexpr int64_t kRunsInATurn = 16;
-    group.long_turn = std::max(group.long_turn, survey.compile_time + kRunsInATurn * survey.step_time);
+    group.long_turn =
+        std::max(group.long_turn, survey.compile_time + kRunsInATurn * survey.step_time);
   }
   group.device_bytes += most_in_turn;
   return group;

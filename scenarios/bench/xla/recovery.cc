@@ -1,5 +1,5 @@
-#include "scenarios/bench/xla/xla_scenarios.h"
 #include "scenarios/bench/shared/queries.h"
+#include "scenarios/bench/xla/xla_scenarios.h"
 #include "scenarios/engine/planted_fault.h"
 #include "xla_dev/base/units.h"
 
@@ -44,12 +44,14 @@ class FailedUploads final : public Workload {
 absl::StatusOr<std::vector<Group>> PlanFaults(const PlanRequest& request) {
   Group group;
   for (const Param& fails : request.choices.Words("upload_fails", {"no", "yes"}))
-    group.cases.push_back({.params = {{Runtime(request), fails}}, .is_baseline = fails.word == "no"});
+    group.cases.push_back(
+        {.params = {{Runtime(request), fails}}, .is_baseline = fails.word == "no"});
   return std::vector{group};
 }
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpFault(XlaTestbed& group, const Params& params) {
-  XLA_DEV_ASSIGN_OR_RETURN(auto fault, engine::PlantedFault::Create(dynamic_cast<pjrt::Client&>(group.xla())));
+  XLA_DEV_ASSIGN_OR_RETURN(auto fault,
+                           engine::PlantedFault::Create(dynamic_cast<pjrt::Client&>(group.xla())));
   return std::make_unique<FailedUploads>(std::move(fault), params.word("upload_fails") == "yes");
 }
 

@@ -4,9 +4,10 @@
 
 namespace xla_dev::bench::on_xla {
 
-// On the CPU, XLA takes each array from malloc. For a dozen steps or so after anything else has used
-// the heap, that grows it, and each new page costs time that a script's long loop hardly pays. A
-// step whose memory the allocator always gives back pays at every step, and that is its steady time.
+// On the CPU, XLA takes each array from malloc. For a dozen steps or so after anything else has
+// used the heap, that grows it, and each new page costs time that a script's long loop hardly pays.
+// A step whose memory the allocator always gives back pays at every step, and that is its steady
+// time.
 class SteadyHeap {
  public:
   using Work = absl::FunctionRef<absl::Status()>;

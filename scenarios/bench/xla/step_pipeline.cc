@@ -11,8 +11,10 @@ namespace {
 StepArrays ArraysOf(const pjrt::Stepper& stepper) {
   const pjrt::Signature& signature = stepper.signature();
   StepArrays arrays;
-  for (const pjrt::Placement& input : signature.parameters) arrays.inputs.push_back(input.whole.ToString());
-  for (const pjrt::Placement& result : signature.results) arrays.outputs.push_back(result.whole.ToString());
+  for (const pjrt::Placement& input : signature.parameters)
+    arrays.inputs.push_back(input.whole.ToString());
+  for (const pjrt::Placement& result : signature.results)
+    arrays.outputs.push_back(result.whole.ToString());
   for (size_t i = 0; i < signature.uses.size(); ++i) {
     if (stepper.IsState(i)) arrays.donations.push_back({i, signature.uses[i].overwritten_by});
   }
@@ -28,12 +30,12 @@ double BytesOnDevices(std::span<const pjrt::Placement> arrays, const std::vector
 
 }  // namespace
 
-StepPipeline::StepPipeline(const engine::LoadedProgram& program, std::unique_ptr<pjrt::Stepper> stepper,
-                           const Options& options)
+StepPipeline::StepPipeline(const engine::LoadedProgram& program,
+                           std::unique_ptr<pjrt::Stepper> stepper, const Options& options)
     : program_(program), options_(options), stepper_(std::move(stepper)) {
   const std::vector<pjrt::ParameterUse>& uses = program.signature().uses;
-  ResidentState resident =
-      FindResidentState(ArraysOf(*stepper_), program.inputs().hidden() + options.resident, /*donated=*/true);
+  ResidentState resident = FindResidentState(
+      ArraysOf(*stepper_), program.inputs().hidden() + options.resident, /*donated=*/true);
   for (size_t i = 0; i < uses.size(); ++i) {
     has_state_ |= stepper_->IsState(i);
     // A step uses up what it donates, so that has to come anew unless it is state.
@@ -50,7 +52,8 @@ StepPipeline::StepPipeline(const engine::LoadedProgram& program, std::unique_ptr
 
 absl::StatusOr<std::unique_ptr<Workload>> StepPipeline::Create(const engine::LoadedProgram& program,
                                                                const Options& options) {
-  XLA_DEV_ASSIGN_OR_RETURN(auto stepper, program.NewStepper(program.executable(), options.carries_state));
+  XLA_DEV_ASSIGN_OR_RETURN(auto stepper,
+                           program.NewStepper(program.executable(), options.carries_state));
   return std::unique_ptr<Workload>(new StepPipeline(program, std::move(stepper), options));
 }
 
@@ -69,7 +72,8 @@ absl::Status StepPipeline::Submit(Slot& slot) {
   slot.began = Now();
   // A loader keeps its core busy, which a sleep would not.
   while (options_.loader_time > 0 && Now() - slot.began < options_.loader_time) continue;
-  for (const size_t i : uploaded_) XLA_DEV_RETURN_IF_ERROR(stepper_->StartUpload(i, program_.shards(i)));
+  for (const size_t i : uploaded_)
+    XLA_DEV_RETURN_IF_ERROR(stepper_->StartUpload(i, program_.shards(i)));
   XLA_DEV_RETURN_IF_ERROR(stepper_->Enqueue());
   return slot.reader->Start();
 }
@@ -116,7 +120,8 @@ absl::Status StepPipeline::TakeTurn(Turn& turn) {
     XLA_DEV_RETURN_IF_ERROR(stepper_->ForEachResult(
         [&](size_t i, const Literal& result) { return program_.CheckRepeated(i, result); }));
   }
-  if (turn.opens_repetition() && options_.in_flight == 1) XLA_DEV_RETURN_IF_ERROR(NoteStagesAlone(turn));
+  if (turn.opens_repetition() && options_.in_flight == 1)
+    XLA_DEV_RETURN_IF_ERROR(NoteStagesAlone(turn));
   slots_.clear();
   return stepper_->Release();
 }
@@ -128,7 +133,8 @@ absl::Status StepPipeline::NoteStagesAlone(Turn& turn) {
     turn.Note(stage, static_cast<double>(end - std::exchange(start, end)));
   };
   for (int64_t time = 0; time < std::clamp<int64_t>(options_.spare_steps, 1, 3); ++time) {
-    for (const size_t i : uploaded_) XLA_DEV_RETURN_IF_ERROR(stepper_->Upload(i, program_.shards(i)));
+    for (const size_t i : uploaded_)
+      XLA_DEV_RETURN_IF_ERROR(stepper_->Upload(i, program_.shards(i)));
     note(streams::kUploadNote);
     XLA_DEV_RETURN_IF_ERROR(stepper_->Enqueue());
     turn.Note(kLaunchNote, static_cast<double>(Now() - start));

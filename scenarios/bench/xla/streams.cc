@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "scenarios/bench/xla/program_runs.h"
-#include "scenarios/bench/xla/xla_scenarios.h"
-#include "scenarios/bench/xla/step_pipeline.h"
 #include "scenarios/bench/shared/queries.h"
+#include "scenarios/bench/xla/program_runs.h"
+#include "scenarios/bench/xla/step_pipeline.h"
+#include "scenarios/bench/xla/xla_scenarios.h"
 #include "scenarios/engine/small_programs.h"
 #include "scenarios/worker/environment.h"
 #include "xla_dev/base/units.h"
@@ -15,7 +15,8 @@ namespace {
 
 // Stands for the user's step, where there is no program.
 struct MadeUpStep {
-  static absl::StatusOr<std::unique_ptr<MadeUpStep>> Create(XlaTestbed& group, const Params& params) {
+  static absl::StatusOr<std::unique_ptr<MadeUpStep>> Create(XlaTestbed& group,
+                                                            const Params& params) {
     // Every process must do the work that the first one chose.
     int64_t& passes = group.memo()["passes"];
     if (passes == 0) {
@@ -23,7 +24,8 @@ struct MadeUpStep {
     }
     XLA_DEV_ASSIGN_OR_RETURN(auto program, Run(group.xla(), params, passes));
     const std::vector<Literal>& inputs = program->inputs().arrays();
-    std::vector<uint32_t> expected(inputs[1].data<uint32_t>().begin(), inputs[1].data<uint32_t>().end());
+    std::vector<uint32_t> expected(inputs[1].data<uint32_t>().begin(),
+                                   inputs[1].data<uint32_t>().end());
     engine::MultiplyAddOnHost(passes, inputs[0].data<uint32_t>().front(), expected);
     expected.resize(params.integer("download") / 4);
     if (!std::ranges::equal(expected, program->results().front().data<uint32_t>()))
@@ -31,12 +33,13 @@ struct MadeUpStep {
     return std::make_unique<MadeUpStep>(MadeUpStep{std::move(program)});
   }
 
-  static absl::StatusOr<std::unique_ptr<engine::LoadedProgram>> Run(pjrt::Xla& xla, const Params& params,
+  static absl::StatusOr<std::unique_ptr<engine::LoadedProgram>> Run(pjrt::Xla& xla,
+                                                                    const Params& params,
                                                                     int64_t passes) {
     XLA_DEV_ASSIGN_OR_RETURN(
-        auto program,
-        engine::LoadedProgram::Load(xla, {.program = engine::MultiplyAdd(passes, params.integer("upload") / 4,
-                                                                         params.integer("download") / 4)}));
+        auto program, engine::LoadedProgram::Load(
+                          xla, {.program = engine::MultiplyAdd(passes, params.integer("upload") / 4,
+                                                               params.integer("download") / 4)}));
     XLA_DEV_RETURN_IF_ERROR(program->RunFirst());
     return program;
   }
@@ -79,8 +82,9 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpPipeline(XlaTestbed& group, const
   }
   XLA_DEV_ASSIGN_OR_RETURN(const MadeUpStep* const step, group.Shared<MadeUpStep>(params));
   options.resident = 1;
-  options.derived = {{Number("multiply_adds", Quantity::kCount,
-                             static_cast<double>(group.memo()["passes"]) * params.Find("upload")->number / 4)}};
+  options.derived = {
+      {Number("multiply_adds", Quantity::kCount,
+              static_cast<double>(group.memo()["passes"]) * params.Find("upload")->number / 4)}};
   return StepPipeline::Create(*step->program, options);
 }
 
@@ -95,8 +99,8 @@ absl::StatusOr<std::vector<Group>> PlanUsersSteps(const PlanRequest& request, in
     const engine::ProgramSurvey& survey = program.survey;
     for (const Param& donated : request.choices.Words("donated", {"stay"})) {
       const bool stays = donated.word == "stay" || !survey.donates;
-      for (const Param& resident :
-           request.choices.Numbers("resident", {stays ? static_cast<double>(survey.resident) : 0})) {
+      for (const Param& resident : request.choices.Numbers(
+               "resident", {stays ? static_cast<double>(survey.resident) : 0})) {
         if (program.failure.empty() && std::cmp_greater(resident.integer(), survey.inputs)) {
           return InvalidArgument("{} has only {} inputs that could be resident", program.label,
                                  survey.inputs);
@@ -189,7 +193,8 @@ std::string DescribeStep(const CaseResult& result) {
   std::string text =
       params.Find("module") != nullptr ? std::string(params.word("module")) : "a step";
   if (params.integer("resident") > 0)
-    text += fmt::format(" with its first {} kept on the device", FormatCount(params.integer("resident"), "input"));
+    text += fmt::format(" with its first {} kept on the device",
+                        FormatCount(params.integer("resident"), "input"));
   if (params.word("donated") == "move") text += ", with its state moved";
   text +=
       fmt::format(" (up {} in {}, runs {}, down {} in {})", FormatBytes(params.integer("upload")),
@@ -204,9 +209,11 @@ std::string DescribeStep(const CaseResult& result) {
 // On a GPU, a loop of unknown length keeps the launch from returning.
 std::string DescribeBlocking(const CaseResult& result) {
   const double launch = result.TypicalNote(kLaunchNote);
-  if (launch < 200 * kMicrosecond || launch < 0.8 * result.TypicalNote(streams::kComputeNote)) return "";
-  return fmt::format(" Launching the step keeps the host for {} of its run, so little can overlap it.",
-                     FormatDuration(launch));
+  if (launch < 200 * kMicrosecond || launch < 0.8 * result.TypicalNote(streams::kComputeNote))
+    return "";
+  return fmt::format(
+      " Launching the step keeps the host for {} of its run, so little can overlap it.",
+      FormatDuration(launch));
 }
 
 std::vector<Finding> ConcludePipelines(const Measured& cases, const DeviceDescription& /*device*/) {
@@ -222,16 +229,17 @@ std::vector<Finding> ConcludePipelines(const Measured& cases, const DeviceDescri
     const int64_t depth = best->params.integer("in_flight");
     const bool pays = IsClearlyAbove(*best->speed);
     const CaseResult& alone = BaselineOf(cases, *best);
-    findings.push_back(AsAnswer(
-        {fmt::format("For {}, {} steps in flight {}: {} the throughput of one.{}",
-                     DescribeStep(alone), depth,
-                     pays                           ? "pay"
-                     : IsClearlyBelow(*best->speed) ? "cost"
-                                                    : "make no clear difference",
-                     FormatTimes(*best->speed), pays ? "" : DescribeBlocking(alone)),
-         best->speed, best->params.ToFacts()},
-        pays ? fmt::format("Launch the next {} before you read this one's results.", depth == 2 ? "step" : FormatCount(depth - 1, "step"))
-             : ""));
+    findings.push_back(
+        AsAnswer({fmt::format("For {}, {} steps in flight {}: {} the throughput of one.{}",
+                              DescribeStep(alone), depth,
+                              pays                           ? "pay"
+                              : IsClearlyBelow(*best->speed) ? "cost"
+                                                             : "make no clear difference",
+                              FormatTimes(*best->speed), pays ? "" : DescribeBlocking(alone)),
+                  best->speed, best->params.ToFacts()},
+                 pays ? fmt::format("Launch the next {} before you read this one's results.",
+                                    depth == 2 ? "step" : FormatCount(depth - 1, "step"))
+                      : ""));
   }
   if (findings.empty()) return {NothingCompared("more than one step in flight")};
   return findings;

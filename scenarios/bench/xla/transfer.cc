@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "scenarios/bench/xla/xla_scenarios.h"
-#include "scenarios/bench/xla/transfers.h"
 #include "scenarios/bench/shared/queries.h"
+#include "scenarios/bench/xla/transfers.h"
+#include "scenarios/bench/xla/xla_scenarios.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::bench::on_xla {
@@ -36,16 +36,20 @@ std::vector<TransferKind> PlanKinds(const PlanRequest& request, bool uploads) {
   if (std::ranges::none_of(std::array{"semantics", "alignment", "arrays", "order"}, is_set)) {
     if (uploads && plain.semantics.empty()) kinds.push_back({"", kAligned});
     if (uploads && !plain.semantics.empty())
-      kinds.insert(kinds.end(), {{"during_call"}, {"zero_copy"}, {"zero_copy", kAsMalloc}, {"mutable_zero_copy"}});
+      kinds.insert(
+          kinds.end(),
+          {{"during_call"}, {"zero_copy"}, {"zero_copy", kAsMalloc}, {"mutable_zero_copy"}});
     kinds.emplace_back(plain).arrays = 64;
     if (!uploads) return kinds;
     for (const char* order : {"columns", "reordered"}) kinds.emplace_back(plain).order = order;
     return kinds;
   }
   // Alignment matters to an upload that may do without a copy.
-  const std::string usual = is_set("alignment") && !plain.semantics.empty() ? "zero_copy" : plain.semantics;
+  const std::string usual =
+      is_set("alignment") && !plain.semantics.empty() ? "zero_copy" : plain.semantics;
   for (const Param& semantics : choices.Words("semantics", {usual})) {
-    for (const Param& alignment : choices.Numbers("alignment", {static_cast<double>(plain.alignment)})) {
+    for (const Param& alignment :
+         choices.Numbers("alignment", {static_cast<double>(plain.alignment)})) {
       for (const Param& arrays : choices.Numbers("arrays", {1})) {
         for (const Param& order : choices.Words("order", {"rows"})) {
           TransferKind kind{semantics.word, alignment.integer(), arrays.integer(), order.word};
@@ -85,7 +89,8 @@ absl::StatusOr<std::vector<Group>> PlanTransfers(const PlanRequest& request) {
                                                .user_chose_size = choices.IsSet("bytes")});
       for (const TransferKind& kind : PlanKinds(request, uploads)) {
         Params params{{Runtime(request), direction}};
-        if (uploads && !kind.semantics.empty()) params.list.push_back(Word("semantics", kind.semantics));
+        if (uploads && !kind.semantics.empty())
+          params.list.push_back(Word("semantics", kind.semantics));
         if (uploads) {
           params.list.insert(params.list.end(), {Number("alignment", Quantity::kCount,
                                                         static_cast<double>(kind.alignment)),
@@ -120,7 +125,8 @@ class UploadFindings {
       } else if (order == "columns") {
         Add("a column-major matrix", kind, "a row-major one", {semantics, alignment}, "");
       } else if (alignment != kAligned) {
-        Add(fmt::format("{} aligned to only {} bytes", semantics.empty() ? "an array" : semantics, alignment),
+        Add(fmt::format("{} aligned to only {} bytes", semantics.empty() ? "an array" : semantics,
+                        alignment),
             kind, "one aligned to 64", {semantics},
             "NumPy aligns to 16. Align host arrays to 64 bytes, so that XLA need not copy them.");
       } else if (!semantics.empty() && kind != TransferKind()) {
@@ -209,7 +215,8 @@ Scenario TransferScenario(EngineKind engine) {
   if (engine == EngineKind::kPlugin) return scenario;
   std::erase_if(scenario.axes, [](const Axis& axis) { return axis.name == "semantics"; });
   scenario.table.caption =
-      "An upload is jax.device_put and the wait for it. A download is jax.device_get of a new array.";
+      "An upload is jax.device_put and the wait for it. A download is jax.device_get of a new "
+      "array.";
   return scenario;
 }
 

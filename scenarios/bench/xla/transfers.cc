@@ -1,13 +1,12 @@
 #include "scenarios/bench/xla/transfers.h"
 
-#include "scenarios/bench/xla/steady_heap.h"
-
 #include <algorithm>
 #include <cstring>
 
 #include "jax/jax.h"
 #include "pjrt/plugin_stepper.h"
 #include "scenarios/bench/transfer/transfer.h"
+#include "scenarios/bench/xla/steady_heap.h"
 
 namespace xla_dev::bench::on_xla {
 namespace {
@@ -36,7 +35,9 @@ struct Cargo {
         other(areas.other.bytes().first(source.size())),
         arrays(params.integer("arrays")),
         reorders(params.word("order") == "reordered"),
-        rows(reorders || params.word("order") == "columns" ? transfer::MatrixRows(std::ssize(source)) : 0) {}
+        rows(reorders || params.word("order") == "columns"
+                 ? transfer::MatrixRows(std::ssize(source))
+                 : 0) {}
 
   size_t piece() const { return source.size() / arrays; }
   pjrt::ArrayType type() const {
@@ -44,8 +45,8 @@ struct Cargo {
     return {&pjrt::ElementNamed("u32"), {rows, std::ssize(source) / 4 / rows}};
   }
 
-  // Calls `visit` with each element of a matrix in the source and its place in row order. The loop is
-  // the plain one with which NumPy makes an array contiguous.
+  // Calls `visit` with each element of a matrix in the source and its place in row order. The loop
+  // is the plain one with which NumPy makes an array contiguous.
   template <typename Visit>
   void ForEachElement(const Visit& visit) const {
     const int64_t columns = type().dimensions[1];
@@ -85,7 +86,8 @@ class PluginCarrier final : public Carrier {
   PluginCarrier(pjrt::Client& client, const Cargo& cargo, std::string_view semantics)
       : client_(client), cargo_(cargo), type_(cargo.type()), buffers_(cargo.arrays) {
     const std::vector<std::string> words = SemanticsWords();
-    if (!semantics.empty()) semantics_ = pjrt::Semantics(std::ranges::find(words, semantics) - words.begin());
+    if (!semantics.empty())
+      semantics_ = pjrt::Semantics(std::ranges::find(words, semantics) - words.begin());
     if (cargo.rows > 0 && !cargo.reorders) strides_ = {4, 4 * cargo.rows};
   }
 
@@ -93,10 +95,13 @@ class PluginCarrier final : public Carrier {
     XLA_DEV_RETURN_IF_ERROR(Free());
     if (cargo_.reorders) cargo_.ForEachElement([](uint32_t from, uint32_t& to) { to = from; });
     for (size_t i = 0; i < buffers_.size(); ++i) {
-      const std::byte* const data = &(cargo_.reorders ? cargo_.other : cargo_.source)[i * cargo_.piece()];
-      XLA_DEV_ASSIGN_OR_RETURN(buffers_[i], client_.StartUpload({type_, data, 0, semantics_, strides_}));
+      const std::byte* const data =
+          &(cargo_.reorders ? cargo_.other : cargo_.source)[i * cargo_.piece()];
+      XLA_DEV_ASSIGN_OR_RETURN(buffers_[i],
+                               client_.StartUpload({type_, data, 0, semantics_, strides_}));
     }
-    for (const pjrt::Buffer& buffer : buffers_) XLA_DEV_RETURN_IF_ERROR(client_.AwaitReady(buffer.get()));
+    for (const pjrt::Buffer& buffer : buffers_)
+      XLA_DEV_RETURN_IF_ERROR(client_.AwaitReady(buffer.get()));
     return absl::OkStatus();
   }
 
@@ -104,13 +109,16 @@ class PluginCarrier final : public Carrier {
     for (size_t i = 0; i < buffers_.size(); ++i) {
       XLA_DEV_ASSIGN_OR_RETURN(
           pjrt::Event done,
-          client_.StartDownload(buffers_[i].get(), cargo_.other.subspan(i * cargo_.piece(), cargo_.piece())));
+          client_.StartDownload(buffers_[i].get(),
+                                cargo_.other.subspan(i * cargo_.piece(), cargo_.piece())));
       events_.push_back(std::move(done));
     }
     return AwaitAll(client_, events_);
   }
 
-  absl::StatusOr<uintptr_t> AddressOnDevice() override { return client_.AddressOf(buffers_.front().get()); }
+  absl::StatusOr<uintptr_t> AddressOnDevice() override {
+    return client_.AddressOf(buffers_.front().get());
+  }
 
   absl::Status Free() override {
     for (pjrt::Buffer& buffer : buffers_) buffer.reset();
@@ -129,7 +137,8 @@ class PluginCarrier final : public Carrier {
 
 class JaxCarrier final : public Carrier {
  public:
-  JaxCarrier(jax::Object transfers, const Cargo& cargo) : transfers_(std::move(transfers)), cargo_(cargo) {}
+  JaxCarrier(jax::Object transfers, const Cargo& cargo)
+      : transfers_(std::move(transfers)), cargo_(cargo) {}
 
   absl::Status Upload() override { return transfers_.Do("upload"); }
   absl::Status Download() override { return transfers_.Do("download"); }
@@ -180,7 +189,8 @@ class Transfers final : public Workload {
     const auto download = [&] { return carrier_->Download(); };
     turn.pattern().Fill(cargo_.source);
     XLA_DEV_RETURN_IF_ERROR(upload());
-    if (uploads_) XLA_DEV_RETURN_IF_ERROR(heap_.Measure(turn, [&] { return turn.MeasureEach(upload); }));
+    if (uploads_)
+      XLA_DEV_RETURN_IF_ERROR(heap_.Measure(turn, [&] { return turn.MeasureEach(upload); }));
     std::ranges::fill(cargo_.other, std::byte{0});
     XLA_DEV_RETURN_IF_ERROR(uploads_                       ? download()
                             : carrier_->caches_downloads() ? turn.MeasurePrepared(upload, download)
@@ -204,12 +214,13 @@ class Transfers final : public Workload {
   Params derived_;
 };
 
-absl::StatusOr<std::unique_ptr<Carrier>> NewCarrier(pjrt::Xla& xla, const Cargo& cargo, const Params& params) {
+absl::StatusOr<std::unique_ptr<Carrier>> NewCarrier(pjrt::Xla& xla, const Cargo& cargo,
+                                                    const Params& params) {
   if (auto* const client = dynamic_cast<pjrt::Client*>(&xla))
     return std::make_unique<PluginCarrier>(*client, cargo, params.word("semantics"));
-  XLA_DEV_ASSIGN_OR_RETURN(jax::Object transfers,
-                           dynamic_cast<jax::Jax&>(xla).binding().Call(
-                               "Transfers", ConstBytes(cargo.source), cargo.arrays, cargo.rows, cargo.reorders));
+  XLA_DEV_ASSIGN_OR_RETURN(jax::Object transfers, dynamic_cast<jax::Jax&>(xla).binding().Call(
+                                                      "Transfers", ConstBytes(cargo.source),
+                                                      cargo.arrays, cargo.rows, cargo.reorders));
   return std::make_unique<JaxCarrier>(std::move(transfers), cargo);
 }
 

@@ -30,8 +30,7 @@ CheckResult JudgeProbe(const char* name, const absl::StatusOr<PluginReply>& repl
 }
 
 // A probe that fails ends its worker, and the next one gets another.
-void RunProbes(const XlaOptions& client, const CheckOptions& options,
-               CheckReport& report) {
+void RunProbes(const XlaOptions& client, const CheckOptions& options, CheckReport& report) {
   const std::span<const PluginProbe> probes = PluginProbes();
   std::unique_ptr<WorkerProcess> worker;
   const auto ask = [&](size_t probe) -> absl::StatusOr<PluginReply> {

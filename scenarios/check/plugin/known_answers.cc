@@ -129,10 +129,10 @@ absl::StatusOr<PluginReply> ProbeTypes(pjrt::Client& client) {
   std::vector<std::string> warnings;
   if (!lacking.empty()) warnings.push_back("it refuses the types " + Join(lacking, ", "));
   if (!inexact.empty()) warnings.push_back("it drops the last bits of " + Join(inexact, ", "));
-  return PluginReply{
-      fmt::format("sums of {} types and a matrix product are right on {}",
-                  kTriedTypes.size() - lacking.size() - inexact.size(), FormatCount(devices.size(), "device")),
-      Join(warnings, ", and ")};
+  return PluginReply{fmt::format("sums of {} types and a matrix product are right on {}",
+                                 kTriedTypes.size() - lacking.size() - inexact.size(),
+                                 FormatCount(devices.size(), "device")),
+                     Join(warnings, ", and ")};
 }
 
 }  // namespace xla_dev::check

@@ -13,7 +13,8 @@ namespace {
 using Floats = std::vector<float>;
 
 Literal ArrayOf(const Floats& values) {
-  const Literal array = Must(Literal::Create(Must(Shape::Array(PrimitiveType::kF32, {std::ssize(values)}))));
+  const Literal array =
+      Must(Literal::Create(Must(Shape::Array(PrimitiveType::kF32, {std::ssize(values)}))));
   std::ranges::copy(values, array.data<float>().begin());
   return array;
 }
@@ -28,7 +29,8 @@ absl::StatusOr<Doubts> Check(const Floats& inputs, float (*function)(float), con
   const std::vector<Literal> arguments = {ArrayOf(inputs)};
   const std::vector<Literal> expected = *run(arguments);
   const std::vector<Literal> results = {ArrayOf(actual)};
-  return CompareResults({"the right one", expected, results, {Products::kRewritten}}, {arguments, expected, run});
+  return CompareResults({"the right one", expected, results, {Products::kRewritten}},
+                        {arguments, expected, run});
 }
 
 // Ordinary values of one size, among which any share up to nine tenths is a mask.
@@ -63,7 +65,8 @@ TEST(CompareResultsTest, DoesNotCallItAgreementWhereRoundingCouldGiveAnything) {
   std::mt19937 random(1);
   Floats inputs(500);
   for (float& input : inputs) input = std::uniform_real_distribution<float>(1, 2)(random);
-  EXPECT_TRUE(Must(Check(inputs, [](float x) { return std::sin(1e7F * x); }, Floats(500))).substantial);
+  EXPECT_TRUE(
+      Must(Check(inputs, [](float x) { return std::sin(1e7F * x); }, Floats(500))).substantial);
   EXPECT_TRUE(Must(Check(inputs, [](float) { return NAN; }, Floats(500, NAN))).substantial);
 }
 
