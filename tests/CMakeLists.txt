@@ -58,7 +58,7 @@ target_link_libraries(xla-dev-readers PRIVATE xla_dev_readers xla_dev_reports xl
 add_custom_target(runtime-and-reader-tests DEPENDS xla-dev-readers)
 add_dependencies(runtime-and-reader-tests runtime-tests)
 
-test_program(xla-dev-measure bench environment findings group_runner pipeline)
+test_program(xla-dev-measure bench environment findings group_runner hand_off pipeline)
 target_link_libraries(xla-dev-measure PRIVATE xla_dev_tool)
 
 test_program(xla-dev-checks check pairing tensor_rates)

@@ -80,7 +80,10 @@ class Benchmark {
     report_.context.complete = signal == 0;
     Show("\n");
     AddWarnings(troubles);
-    AddWarnings(supervisor.warnings());
+    const CoreDistance& distance = supervisor.distance();
+    report_.context.settings.emplace_back("repetitions_left_out",
+                                          static_cast<int64_t>(distance.left_out()));
+    if (const std::optional<std::string> warning = distance.Warning()) AddWarnings({*warning});
     AddWarnings(ResultWarnings(cases_));
 
     const bool written = WriteReport(RunningTime() - start_);

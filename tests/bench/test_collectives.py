@@ -18,7 +18,8 @@ def test_every_collective_is_verified_with_the_bandwidths_of_nccl_tests(tool, fa
     rows = [row for row in repetitions(report) if "kernel" not in row["params"]]
     assert len(rows) == 5 * 3 * 2 and all(row["verified"] for row in repetitions(report))
     for row in rows:
-        whole = max(row["params"]["bytes"] // 12, 1) * 12
+        whole = row["params"]["bytes"]
+        assert whole in (12, 99996, 1048572)
         assert row["bytes_per_second"] == pytest.approx(1e9 * whole / row["real_time"])
         factor = bus_factor(row["params"]["op"], 3)
         assert row["bus_bytes_per_second"] == pytest.approx(factor * row["bytes_per_second"])

@@ -149,6 +149,12 @@ def test_a_device_is_given_up_after_three_hangs(tool):
     assert sum(text.startswith("timed out") for text in messages) == 3 < len(messages)
 
 
+def test_what_was_measured_before_a_device_was_given_up_stays(tool):
+    report = tool.report("dispatch transfer --quick --timeout 1s", fake="hang", status=1)
+    rows = [row for row in report["benchmarks"] if row["scenario"] == "dispatch"]
+    assert rows and all(row["verified"] for row in rows)
+
+
 @pytest.mark.parametrize("number", [36, 102, 218, 805, 806, 807, 808, 809])
 def test_an_error_of_the_driver_is_named(tool, number):
     assert "CUDA_ERROR_" in tool.run("devices", fake=f"init={number}", status=4).stderr

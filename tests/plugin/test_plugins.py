@@ -166,6 +166,8 @@ def test_the_four_scenarios_run_beside_the_runtimes_and_the_others_are_skipped(t
         in tool.run("report r.json --out r.md --out r.html").stdout
         + (tool.folder / "r.md").read_text()
     )
+    page = (tool.folder / "r.html").read_text()
+    assert "Gain of steps in flight" in page and "Latency in streams on the plug-in" not in page
 
 
 def test_an_axis_chooses_the_form_that_has_it(tool):
@@ -231,6 +233,12 @@ def test_a_fault_costs_only_its_own_cases(tool, fault, cause):
     for row in report["benchmarks"]:
         assert (cause in row.get("error_message", "")) == (row["params"]["module"] == "victim")
     assert len(report["benchmarks"]) == 4
+
+
+def test_a_long_wait_shows_progress_in_a_log(tool):
+    line = "bench hlo --timeout 11s --out - --program"
+    said = tool.run(line, tool.save("victim"), faults="hang", status=1).stderr
+    assert "[10 s]" in said and "victim" in said.partition("[10 s]")[2].splitlines()[0]
 
 
 def test_run_survives_a_plugin_that_aborts_hangs_or_errs(tool):

@@ -21,11 +21,12 @@ inline constexpr const char* kHandOffNote = "hand_off_ns";
 // it. The share of each distance differs from run to run, and so would figures that mixed them.
 class CoreDistance {
  public:
-  explicit CoreDistance(std::vector<double> hand_offs);
+  explicit CoreDistance(std::vector<double> hand_offs = {});
 
   // Takes out the repetitions of a group that ran at another distance, if three or more are left.
   void KeepTo(std::vector<CaseResult>& group);
 
+  size_t left_out() const { return other_hand_offs_.size(); }
   // What was taken out, and how it differed. Nothing if it changed no time by much.
   std::optional<std::string> Warning() const;
 

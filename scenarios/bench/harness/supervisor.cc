@@ -101,7 +101,7 @@ std::vector<Outcome> Supervisor::Run(const std::vector<Stage>& stages) {
   std::vector<double> hand_offs;
   for (const Batch& batch : batches)
     std::ranges::copy(batch.samplers.front().HandOffs(), std::back_inserter(hand_offs));
-  CoreDistance distance(std::move(hand_offs));
+  distance_ = CoreDistance(std::move(hand_offs));
   std::vector<Outcome> outcomes;
   for (const Stage& stage : stages) {
     for (const Plan& plan : stage) outcomes.push_back({&plan});
@@ -109,11 +109,9 @@ std::vector<Outcome> Supervisor::Run(const std::vector<Stage>& stages) {
   for (Batch& batch : batches) {
     for (GroupSampler& sampler : batch.samplers) {
       Outcome& outcome = *std::ranges::find(outcomes, &sampler.plan(), &Outcome::plan);
-      std::ranges::move(sampler.TakeResults(distance), std::back_inserter(outcome.cases));
+      std::ranges::move(sampler.TakeResults(distance_), std::back_inserter(outcome.cases));
     }
   }
-  if (std::optional<std::string> warning = distance.Warning())
-    warnings_.push_back(*std::move(warning));
   std::set<const UserProgram*> remarked_on;
   for (Outcome& outcome : outcomes) Conclude(outcome, remarked_on);
   return outcomes;

@@ -33,7 +33,7 @@ class Supervisor {
 
   // What went wrong on any worker's way out.
   const std::vector<std::string>& troubles() const { return troubles_; }
-  const std::vector<std::string>& warnings() const { return warnings_; }
+  const CoreDistance& distance() const { return distance_; }
 
  private:
   // The same group on each device of a stage. They run together, so that the devices do the same
@@ -56,7 +56,7 @@ class Supervisor {
   const Observer observer_;
   std::map<std::pair<EngineKind, int>, DeviceWorker> workers_;  // By engine and device.
   std::vector<std::string> troubles_;
-  std::vector<std::string> warnings_;
+  CoreDistance distance_;
 };
 
 }  // namespace xla_dev::bench

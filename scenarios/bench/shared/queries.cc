@@ -81,7 +81,10 @@ Finding Contrast(std::string_view subject, const CaseResult& result, std::string
 
 Finding AsAnswer(Finding finding, std::string advice) {
   finding.is_answer = true;
-  finding.advice = std::move(advice);
+  const bool could_be_large =
+      finding.ratio && !IsClear(*finding.ratio) && finding.ratio->high > 4 * finding.ratio->low;
+  finding.advice =
+      could_be_large ? "That range is too wide to act on. Raise --repetitions." : std::move(advice);
   return finding;
 }
 
