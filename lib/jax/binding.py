@@ -78,6 +78,7 @@ class Session:
 
     def __init__(self, platform: str, first: int, count: int) -> None:
         import_jax()
+        jax.config.update("jax_disable_jit", False)  # What is called jitted has to be.
         if platform:
             jax.config.update("jax_platforms", platform)
         if count and first + count > max(jax.config.jax_num_cpu_devices, 1):
@@ -87,7 +88,12 @@ class Session:
             for setting in ("jax_cuda_visible_devices", "jax_rocm_visible_devices"):
                 jax.config.update(setting, wanted)
 
-        found = jax.local_devices()
+        try:
+            found = jax.local_devices()
+        except AssertionError:
+            raise RuntimeError(
+                f"it has none of the JAX_PLATFORMS {jax.config.jax_platforms}"
+            ) from None
         self.backend = found[0].client
         skipped = 0 if self.backend.platform == "gpu" else first
         self.devices = found[skipped : skipped + count] if count else found
@@ -169,19 +175,27 @@ def memory_of(array: Any) -> tuple[int, int]:
 class Shard:
     """One device's part of a parameter or a result."""
 
-    def __init__(self, element: str, shape: list[int], major_to_minor: list[int]) -> None:
+    def __init__(
+        self, element: str, shape: list[int], major_to_minor: list[int], offloaded: bool
+    ) -> None:
         kind, bits, form = re.findall(r"([a-z]+)(\d*)(.*)", element)[0]
         kinds = {"pred": "bool", "s": "int", "u": "uint", "f": "float", "bf": "bfloat"}
         name = {**kinds, "c": "complex"}[kind] + bits + (form and f"_{form}")
         self.dtype = np.dtype(name)
         self.shape = tuple(shape)
         self.order = tuple(major_to_minor)
+        self.offloaded = offloaded
         # A script has to ask for these too, or JAX narrows them as it uploads.
         if name in ("float64", "int64", "uint64", "complex128"):
             jax.config.update("jax_enable_x64", True)
 
+    def placed(self, sharding: Any) -> Any:
+        return sharding.with_memory_kind("pinned_host") if self.offloaded else sharding
+
     def put(self, memory: memoryview, device: Any) -> Any:
         array = np.frombuffer(memory, self.dtype).reshape(self.shape)
+        if self.offloaded:
+            device = self.placed(jax.device_put(0, device).sharding)
         # A TPU has orders of its own, which are its default for uploads too.
         if self.order == tuple(sorted(self.order)) or jax.default_backend() == "tpu":
             return jax.device_put(array, device)
@@ -213,7 +227,7 @@ class Stepper:
             self.sharding = jax.device_put(0).sharding
         handler = private("interpreters.pxla").global_aval_to_result_handler
         self.handlers = [
-            handler(jax.core.ShapedArray(one.shape, one.dtype), self.sharding, True)
+            handler(jax.core.ShapedArray(one.shape, one.dtype), one.placed(self.sharding), True)
             for one in results
         ]
         # The next step deletes the state, so a step that gives nothing else is awaited by a token.
@@ -230,7 +244,9 @@ class Stepper:
             self.arguments[parameter] = shard.put(shards[0], None)
             return
         parts = [shard.put(memory, device) for memory, device in zip(shards, self.devices)]
-        whole = jax.make_array_from_single_device_arrays(shard.shape, self.sharding, parts)
+        whole = jax.make_array_from_single_device_arrays(
+            shard.shape, shard.placed(self.sharding), parts
+        )
         self.arguments[parameter] = whole
 
     def wait_for_argument(self, parameter: int) -> None:

@@ -84,7 +84,7 @@ class JaxStepper final : public pjrt::Stepper {
       XLA_DEV_ASSIGN_OR_RETURN(
           described.emplace_back(),
           binding.Call("Shard", array.shard.element->name, std::vector(sizes.begin(), sizes.end()),
-                       std::vector(order.rbegin(), order.rend())));
+                       std::vector(order.rbegin(), order.rend()), array.is_offloaded));
     }
     return described;
   }

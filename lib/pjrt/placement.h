@@ -19,6 +19,7 @@ struct Placement {
   ArrayType shard;
   Layout layout;                    // Of a shard on its device.
   std::vector<Dimensions> origins;  // Where in `whole` each device's shard begins.
+  bool is_offloaded = false;        // It is kept in the host's pinned memory.
 };
 
 }  // namespace xla_dev::pjrt

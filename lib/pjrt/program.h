@@ -44,7 +44,8 @@ inline bool IsEffortOption(std::string_view name) {
 struct ParameterUse {
   // The result that is written over it, if the program donates it to one.
   std::optional<size_t> overwritten_by;
-  bool is_donated = false;  // Its buffer is gone after a step.
+  bool is_donated = false;   // Its buffer is gone after a step.
+  bool is_constant = false;  // The function closed over it, so a script cannot donate it.
   // If it is not donated, a result that is its new value, as updated weights are.
   std::optional<size_t> updated_as;
 

@@ -63,7 +63,8 @@ absl::Status ExplainRefusal(const absl::Status& error, const pjrt::XlaDescriptio
     return RE2::PartialMatch(message, RE2(pattern, RE2::Latin1));
   };
   std::string advice;
-  if (says(R"(tensor<[\dx]*\?|[Uu]nbounded dynami|dynamic shape|shape_assertion)")) {
+  if (says(
+          R"(tensor<[\dx]*\?|[Uu]nbounded dynami|dynamic shape|shape_assertion|dynamic_(broadcast|reshape|iota))")) {
     advice = ". Its shapes seem to be symbolic: save it for fixed ones";
   } else if (says("(?i)pars(e|ing)|deserializ|bytecode|vhlo|unregistered|error: ")) {
     advice =

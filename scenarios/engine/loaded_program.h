@@ -70,7 +70,7 @@ class LoadedProgram {
   absl::StatusOr<std::vector<Literal>> RunOn(std::span<const Literal> inputs) const;
   std::optional<absl::StatusOr<Doubts>> CheckWithEvaluator(std::span<const Literal> results);
   absl::StatusOr<Doubts> CheckAgainst(std::string_view reference, std::span<const Literal> expected,
-                                      std::span<const Literal> results);
+                                      std::span<const Literal> given);
   void NoteOrigins(const pjrt::Signature& signature);
   void FindSkippedRoundings();
 

@@ -63,6 +63,9 @@ absl::StatusOr<ProgramInputs> ProgramInputs::Load(pjrt::Xla& xla, const ProgramS
 absl::Status ProgramInputs::Read(const ProgramSource& source, const pjrt::Signature& signature) {
   const auto parameters = std::span(signature.parameters).subspan(hidden_);
   const std::vector<std::string> files = FilesOfParameters(source);
+  if (files.empty() && !parameters.empty())
+    return InvalidArgument("the folder has expected results, but no arg0.npy: the program takes {}",
+                           FormatCount(parameters.size(), "input"));
   if (files.size() != parameters.size()) {
     const std::string constants = NameConstants();
     return InvalidArgument(

@@ -96,3 +96,18 @@ save(
 )
 save("lookup", lambda table, rows: table[rows], normal(5000, 4), np.arange(64, dtype="i4"))
 save("train", train, normal(256, 256), normal(8, 256))
+save("follows", lambda target, w: w - 0.1 * (w - target), normal(8), normal(8))
+weights = normal(64, 64)
+save(
+    "frozen",
+    lambda w, x: w - 1e-3 * (x.astype(jnp.bfloat16) @ x.T.astype(jnp.bfloat16)),
+    weights,
+    normal(64, 2),
+    spoil=lambda _: [weights],
+)
+save(
+    "fp8",
+    lambda x: (x * 3).astype(jnp.float8_e4m3fn),
+    normal(100),
+    spoil=lambda results: [(results[0].view("u1") + (np.arange(100) == 7)).view(results[0].dtype)],
+)

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 from conftest import ROOT, errors, fake_environment, module, repetitions
-from plugins import JAX_BIN, PluginTool, jax_version, needs_jax, needs_plugin, squeezed
+from plugins import JAX_BIN, PluginTool, doubling, jax_version, needs_jax, needs_plugin, squeezed
 
 pytestmark = needs_jax
 
@@ -148,3 +148,12 @@ def test_the_manual_saves_a_step_with_its_inputs_and_source_lines(each):
     assert (row["verified"], row["params"]["inputs"]) == (True, "files")
     assert "calls back into Python" in each.run("run logs.mlir", status=2).stderr
     assert "Python script" in each.run("run train.py", status=2).stderr
+
+
+def test_state_may_live_in_the_hosts_memory(tool):
+    pinned = '{mhlo.memory_kind = "pinned_host"'
+    text = doubling().replace(
+        ">) -> tensor<1000xf32>", f"> {pinned}}}) -> (tensor<1000xf32> {pinned}}})"
+    )
+    report = tool.once("donation --program", tool.save("offloaded", text))
+    assert not errors(report) and repetitions(report, state="carried")

@@ -174,7 +174,7 @@ def test_inputs_must_fit_in_number_type_and_shape(tool, saved):
     (tool.folder / "case/arg0.npy").unlink()
     assert "has arg1.npy, but no arg0.npy" in tool.run("run case", status=2).stderr
     (tool.folder / "case/arg1.npy").unlink()
-    assert "takes 2 inputs, not 0" in tool.run("run case", status=2).stderr
+    assert "no arg0.npy: the program takes 2" in tool.run("run case", status=2).stderr
 
 
 def test_hlo_text_goes_to_jax_and_compare_keeps_compilers_apart(tool):

@@ -63,6 +63,19 @@ def test_a_result_that_rounding_decides_is_neither_right_nor_wrong(tool, traps):
     assert "cannot be judged" in tool.run("run", traps / "chaos", status=3).stderr
 
 
+def test_an_update_is_checked_though_it_is_smaller_than_the_tolerance(tool, traps):
+    assert "changes its input in another way" in tool.run("run", traps / "frozen", status=3).stderr
+
+
+def test_a_narrow_float_may_round_to_its_neighbour(tool, traps):
+    assert "agree" in tool.run("run", traps / "fp8").stdout
+
+
+def test_the_input_to_donate_is_the_one_that_is_updated(tool, traps):
+    report = tool.once("donation", *with_inputs(traps, "follows"))
+    assert repetitions(report, donated_inputs="input 1 (w)")
+
+
 def test_a_program_with_xlas_own_generator_is_timed_but_not_verified(tool):
     draw = """%zero = stablehlo.constant dense<0.0> : tensor<f32>
         %one = stablehlo.constant dense<1.0> : tensor<f32>

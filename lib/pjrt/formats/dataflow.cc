@@ -55,13 +55,12 @@ class FlowGraph {
   }
 
   // Marks what `open` reaches by edges of this `flow`, and gives the nodes that were not yet
-  // marked.
+  // marked, the nearest first.
   Leaves Spread(Leaves open, Direction direction, Flow flow, std::vector<bool>& marked) const {
     marked.resize(nodes.size());
     Leaves reached;
-    while (!open.empty()) {
-      const size_t node = open.back();
-      open.pop_back();
+    for (size_t next = 0; next < open.size(); ++next) {
+      const size_t node = open[next];
       if (marked[node]) continue;
       marked[node] = true;
       reached.push_back(node);
@@ -269,7 +268,8 @@ void FindUses(FlowGraph& graph, std::vector<ParameterUse>& uses) {
   }
 }
 
-// A result is the new value of the first free parameter of its shape that goes into it in place.
+// A result is the new value of the nearest free parameter of its shape that goes into it in place:
+// in w - rate * (w - target), that is w.
 void FindUpdates(const FlowGraph& graph, Signature& signature) {
   std::vector<ParameterUse>& uses = signature.uses;
   absl::flat_hash_set<size_t> overwriting;
@@ -279,14 +279,13 @@ void FindUpdates(const FlowGraph& graph, Signature& signature) {
   std::vector<bool> marked;
   for (size_t result = 0; result < signature.results.size(); ++result) {
     if (overwriting.contains(result)) continue;
-    size_t first = uses.size();
-    for (const size_t node : graph.Spread({graph.results[result]}, kBackwards, kInPlace, marked)) {
-      marked[node] = false;
-      if (node < first && !uses[node].is_donated && !uses[node].updated_as &&
-          signature.parameters[node] == signature.results[result])
-        first = node;
-    }
-    if (first < uses.size()) uses[first].updated_as = result;
+    const Leaves reached = graph.Spread({graph.results[result]}, kBackwards, kInPlace, marked);
+    for (const size_t node : reached) marked[node] = false;
+    const auto nearest = std::ranges::find_if(reached, [&](size_t node) {
+      return node < uses.size() && !uses[node].is_donated && !uses[node].is_constant &&
+             !uses[node].updated_as && signature.parameters[node] == signature.results[result];
+    });
+    if (nearest != reached.end()) uses[*nearest].updated_as = result;
   }
 }
 

@@ -11,6 +11,7 @@ namespace xla_dev::pjrt {
 namespace {
 
 constexpr int kTokenType = 17;
+constexpr int kHostMemorySpace = 5;
 
 std::vector<const wire::Shape*> Flattened(const wire::Shape& shape) {
   if (shape.element_type() != kTupleType) return {&shape};
@@ -76,6 +77,7 @@ absl::StatusOr<std::vector<Placement>> Place(const std::vector<const wire::Shape
         order.empty() ? Layout::RowMajor(rank) : Layout::Create({order.begin(), order.end()}));
     Placement& placement = placements.emplace_back(
         Placement{type, type, layout, std::vector(program.partitions, Dimensions(rank))});
+    placement.is_offloaded = shapes[i]->layout().memory_space() == kHostMemorySpace;
     if (program.partitions > 1) XLA_DEV_RETURN_IF_ERROR(ApplySharding(shardings[i], placement));
     if (program.replicas > 1) Replicate(program.replicas, placement);
   }
@@ -170,6 +172,10 @@ absl::StatusOr<Signature> ReadSignature(const std::string& module, const Program
   }
   for (const size_t donor : DonorsOf(compiled)) signature.uses.at(donor).is_donated = true;
   signature.has_uncounted_work = std::ranges::any_of(compiled.computations(), HasUncountedWork);
+  const auto declared =
+      IsText(program) ? ReadMainParameters(program.code) : std::vector<MainParameter>();
+  for (size_t i = 0; i < std::min(declared.size(), signature.uses.size()); ++i)
+    signature.uses[i].is_constant = declared[i].is_constant;
   TraceDataflow(compiled, signature);
   return signature;
 }

@@ -168,6 +168,37 @@ absl::Status TryRounding(const RoundingTrial& trial, Products products,
   return absl::OkStatus();
 }
 
+// The root of the sum of squared differences, over every `stride`th element that is finite in both.
+double Apart(const Literal& a, const Literal* b, int64_t stride = 1) {
+  double squares = 0;
+  for (int64_t i = 0; i < a.shape().element_count(); i += stride) {
+    const double difference = ValueAt(a, i) - (b != nullptr ? ValueAt(*b, i) : 0);
+    if (std::isfinite(difference)) squares += difference * difference;
+  }
+  return std::sqrt(squares);
+}
+
+// A training step changes its weights by less than their tolerance, so that alone would pass a step
+// that changed nothing. This holds a result to its change from the argument that is nearest to it.
+bool MakesAnotherUpdate(const Literal& expected, const Literal& actual,
+                        std::span<const Literal> arguments) {
+  const PrimitiveType type = expected.shape().element_type();
+  if (!IsFloat(type) || std::ranges::equal(expected.bytes(), actual.bytes())) return false;
+  const int64_t stride = expected.shape().element_count() / 64 + 1;
+  const Literal* before = nullptr;
+  for (const Literal& argument : arguments) {
+    if (argument.shape() == expected.shape() &&
+        Apart(expected, &argument, stride) < Apart(expected, before, stride))
+      before = &argument;
+  }
+  const double error = Apart(expected, &actual);
+  const double last_bit = std::ldexp(1, type == PrimitiveType::kF64   ? -52
+                                        : type == PrimitiveType::kF32 ? -23
+                                                                      : -10);
+  return before != nullptr && error > last_bit * Apart(expected, nullptr) &&
+         error > 0.4 * std::max(Apart(expected, before), Apart(actual, before));
+}
+
 struct Unjudged {
   size_t result;
   int64_t elements;
@@ -216,6 +247,9 @@ absl::StatusOr<Doubts> CompareResults(const ResultsToCheck& results, const Round
       suspects[results.products[i]].emplace_back(results, i, std::move(deviation));
     } else if (IsOnlyNan(expected)) {
       unjudged.push_back({i, size, "it is all NaN"});
+    } else if (MakesAnotherUpdate(expected, results.actual[i], trial.arguments)) {
+      unjudged.push_back(
+          {i, size, "it changes its input in another way, by less than the tolerance"});
     }
   }
   for (auto& [products, some] : suspects) {

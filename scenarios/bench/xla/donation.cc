@@ -49,13 +49,12 @@ std::vector<Finding> ConcludeDonations(const Measured& cases, const DeviceDescri
       finding.text +=
           fmt::format(" Donating saves {} of memory.", FormatBytes(std::llround(saved)));
     finding.values = {{"module", module}, {"inputs", inputs}};
-    findings.push_back(AsAnswer(
-        finding,
-        IsClearlyAbove(*donating->speed)
-            ? fmt::format("If the script needs only the new values, donate {}: see jax.jit's "
-                          "donate_argnums.",
-                          inputs)
-            : ""));
+    findings.push_back(
+        AsAnswer(finding, IsClearlyAbove(*donating->speed)
+                              ? fmt::format("If the script replaces {} with the results, name the "
+                                            "arguments that hold them in jax.jit's donate_argnums.",
+                                            inputs)
+                              : ""));
   }
   if (findings.empty()) return {NothingCompared("a step with donation and one without")};
   return findings;

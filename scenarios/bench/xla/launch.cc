@@ -94,9 +94,12 @@ std::vector<Finding> ConcludeAdditions(const Measured& cases, const DeviceDescri
                    *one, "a jitted one on a known shape", *plain.front()),
           "Pad inputs to a few shapes, and keep values that change out of static_argnums."));
     } else if (one != plain.front()) {
-      findings.push_back(
-          AsAnswer(Contrast("An a + b outside jit", *one, "a jitted one", *plain.front()),
-                   "Each operation outside jit pays that, so put the whole step under one."));
+      const Finding finding =
+          Contrast("An a + b outside jit", *one, "a jitted one", *plain.front());
+      findings.push_back(AsAnswer(
+          finding, IsClearlyAbove(*finding.ratio)
+                       ? "Each operation outside jit pays that, so put the whole step under one."
+                       : ""));
     }
   }
   if (findings.empty()) return {NothingCompared("a jitted call on a known shape, and another")};

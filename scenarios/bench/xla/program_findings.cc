@@ -98,7 +98,8 @@ std::vector<Finding> RankSettings(Measured settings) {
            module, FormatCount(unjudged, "setting")),
        .values = {{"module", module}, {"cause", std::string("unjudged_settings")}},
        .is_answer = true,
-       .advice = "Give real inputs with --input, or check such a setting in your own program.",
+       .advice = "Check such a setting in your own program. Inputs that are real, and not random, "
+                 "may settle it.",
        .unsettled = true});
   return findings;
 }
@@ -121,7 +122,8 @@ std::vector<Finding> ConcludePrograms(const Measured& cases, const DeviceDescrip
       rankings.push_back(AsAnswer(
           Contrast(usual.params.word("module"), usual, first.params.word("module"), first), ""));
       rankings.back().text +=
-          " Both had one compiler, so this does not compare the releases of JAX that saved them.";
+          " Both had one compiler, whichever JAX saved them, and their results were not compared "
+          "with each other.";
     }
     of_one.erase(of_one.begin());
     if (!of_one.empty()) std::ranges::move(RankSettings(of_one), std::back_inserter(rankings));
