@@ -192,10 +192,9 @@ bool MakesAnotherUpdate(const Literal& expected, const Literal& actual,
       before = &argument;
   }
   const double error = Apart(expected, &actual);
-  const double last_bit = std::ldexp(1, type == PrimitiveType::kF64   ? -52
-                                        : type == PrimitiveType::kF32 ? -23
-                                                                      : -10);
-  return before != nullptr && error > last_bit * Apart(expected, nullptr) &&
+  // A round trip, such as a transform and its inverse, changes its input by rounding alone.
+  const double rounding = IsHalfFloat(type) ? 0x1p-10 : Tolerance(type, Products::kRewritten) / 25;
+  return before != nullptr && error > rounding * Apart(expected, nullptr) &&
          error > 0.4 * std::max(Apart(expected, before), Apart(actual, before));
 }
 
