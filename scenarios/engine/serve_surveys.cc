@@ -86,8 +86,8 @@ absl::StatusOr<ProgramSurvey> SurveyProgram(pjrt::Xla& xla, const SurveyRequest&
       0, request.run_limit + 16 * (program->first_run_time() + program->executable().compile_time));
   ProgramSurvey survey = DescribeProgram(*program);
   XLA_DEV_ASSIGN_OR_RETURN(survey.check, program->Check(program->results()));
-  // A first run can be mostly the loading of libraries, above all on a GPU.
-  if (survey.step_time < kSecond || !xla.description().devices.front().runs_on_host) {
+  // A first run can be mostly new memory, or the loading of libraries, above all on a GPU.
+  if (survey.step_time < 10 * kSecond || !xla.description().devices.front().runs_on_host) {
     XLA_DEV_ASSIGN_OR_RETURN(const auto second, program->TakeFirstStep(program->executable()));
     survey.step_time = std::min(survey.step_time, second.time);
   }

@@ -5,7 +5,8 @@
 namespace xla_dev::bench {
 
 Sampling Sampling::For(const std::vector<Stage>& stages, bool quick, Nanos spent) {
-  Sampling sampling = quick ? Sampling{3, 4, 12, 8 * kSecond} : Sampling{4, 6, 24, 52 * kSecond};
+  Sampling sampling =
+      quick ? Sampling{3, 4, 12, 0, 8 * kSecond} : Sampling{4, 6, 24, 0, 52 * kSecond};
   // A program on XLA gets a time that grows with what it takes to compile and to run. A sweep gets
   // that for each setting.
   const int64_t compilations = quick ? 3 : 6;
@@ -29,6 +30,8 @@ Sampling Sampling::For(const std::vector<Stage>& stages, bool quick, Nanos spent
     allowed += count * (compilations * survey.compile_time + steps * survey.step_time);
   }
   sampling.fewest = 2;
+  // A program's time is quoted by itself, and a run that stops early sees too little of its drift.
+  if (!quick) sampling.shortest = 15 * kSecond - spent;
   // A little is kept back for a pass that takes longer than the one before, and for the report.
   sampling.budget = std::max<Nanos>(allowed - allowed / 16 - spent, 1);
   return sampling;

@@ -12,7 +12,8 @@ struct Sampling {
   int fewest = 1;
   int usual = 1;  // With fewer, an interval may be narrow by chance.
   int most = 1;
-  Nanos budget = 0;  // Of the whole run. Past it, no group gets more than the fewest.
+  Nanos shortest = 0;  // Until then, groups that are sure get more too.
+  Nanos budget = 0;    // Of the whole run. Past it, no group gets more than the fewest.
 };
 
 }  // namespace xla_dev::bench

@@ -137,7 +137,7 @@ std::vector<Supervisor::Batch> Supervisor::MakeBatches(const std::vector<Stage>&
 
 bool Supervisor::WantsMore(const Batch& batch, int pass, Nanos time_left) const {
   if (batch.cost > time_left) return false;
-  if (pass < sampling_.usual) return true;
+  if (pass < sampling_.usual || sampling_.budget - time_left < sampling_.shortest) return true;
   // A costly group takes time from the others only if it is very unsure, and only now and then.
   constexpr double kNarrow = 0.05;
   const bool costly = batch.cost > sampling_.budget / 200;

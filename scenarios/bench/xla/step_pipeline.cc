@@ -60,9 +60,11 @@ absl::StatusOr<std::unique_ptr<Workload>> StepPipeline::Create(const engine::Loa
 Workload::Traits StepPipeline::traits() const {
   const double upload = BytesOnDevices(program_.signature().parameters, uploaded_);
   const double download = BytesOnDevices(program_.signature().results, downloaded_);
-  const int64_t to_fill = std::max<int64_t>(4, static_cast<int64_t>(options_.in_flight) + 1);
+  // Steps in flight may end together, so fewer than that many would time only the gap between two.
+  const auto in_flight = static_cast<int64_t>(options_.in_flight);
+  const int64_t to_fill = std::max<int64_t>(4, in_flight + 1);
   return {.bytes_per_operation = std::llround(upload + download),
-          .fewest_operations = std::clamp<int64_t>(options_.spare_steps / 2, 1, to_fill),
+          .fewest_operations = std::clamp<int64_t>(options_.spare_steps / 2, in_flight, to_fill),
           .derived = options_.derived.With({Number("upload", Quantity::kBytes, upload),
                                             Number("download", Quantity::kBytes, download)}),
           .needs_warm_up = options_.spare_steps > 4 * to_fill};
