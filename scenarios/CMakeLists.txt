@@ -40,7 +40,7 @@ xla_dev_unit(scenarios -Og
           check/device/tensor_cores.cc check/network/all_reduce.cc check/network/check_network.cc
           check/network/judge_network.cc check/network/pairing.cc check/network/team_rounds.cc
           cluster/interfaces.cc cluster/meeting.cc cluster/ranks.cc
-          check/worker_pool.cc gate/gate.cc gate/checkouts.cc gate/program_pair.cc gate/runner.cc
+          check/worker_pool.cc gate/gate.cc gate/checkouts.cc gate/installs.cc gate/own_code.cc gate/program_pair.cc gate/runner.cc
           gate/sources/google_benchmark.cc gate/sources/harness.cc gate/sources/pytest_suite.cc
           gate/sources/timed_command.cc
           gate/sources/launcher.cc run/own_run.cc run/run_files.cc worker/device_list.cc
@@ -53,6 +53,7 @@ xla_dev_unit(scenarios -Og
           engine/small_programs.cc engine/survey.cc run/program_run.cc run/xla_run.cc
   LINK PkgConfig::glib-2.0 PkgConfig::numa PkgConfig::re2 PkgConfig::zlib benchmark::benchmark)
 xla_dev_embed_python(xla_dev_scenarios gate/sources/pytest_plugin.py)
+xla_dev_embed_python(xla_dev_scenarios gate/sources/xla_dev_waiting.py)
 # The JSON library is slow to compile, so the messages to workers share that cost with the reports.
 target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/protocol.cc cluster/messages.cc
   engine/messages.cc engine/plugin_config.cc run/messages.cc worker/messages.cc)

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "app/cli/redact.h"
 #include "reports/formats/text.h"
 #include "system/output_file.h"
 #include "xla_dev/base/clock.h"
@@ -40,10 +41,10 @@ void ReserveStandardStreams() {
 }
 
 absl::Status Print(std::string_view text) {
-  return Annotate(WriteAll(STDOUT_FILENO, text), "cannot write to standard output");
+  return Annotate(WriteAll(STDOUT_FILENO, Redact(std::string(text))), "cannot write to standard output");
 }
 
-void PrintError(std::string_view text) { WriteAll(STDERR_FILENO, text).IgnoreError(); }
+void PrintError(std::string_view text) { WriteAll(STDERR_FILENO, Redact(std::string(text))).IgnoreError(); }
 
 void Warn(std::string_view text) { PrintError(Wrap("warning: ", text)); }
 

@@ -10,7 +10,7 @@
 
 #include "xla_dev/base/mutex.h"
 
-// Results go to standard output, and everything else to standard error.
+// Results go to standard output, and everything else to standard error. Both are redacted.
 namespace xla_dev {
 
 // Where a standard stream is closed, keeps a later file from taking its number.

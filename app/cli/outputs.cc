@@ -7,9 +7,8 @@
 #include <filesystem>
 #include <map>
 
-#include <re2/re2.h>
-
 #include "app/cli/console.h"
+#include "app/cli/redact.h"
 #include "system/output_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -46,18 +45,6 @@ std::string UnusedPath(const std::string& stem) {
   for (int number = 2; fs::exists(fs::symlink_status(path, ignored)); ++number)
     path = fmt::format("{}-{}.json", stem, number);
   return path;
-}
-
-std::string WithoutHome(std::string text) {
-  const char* const variable = std::getenv("HOME");
-  std::string home = variable == nullptr ? "" : variable;
-  while (home.ends_with('/')) home.pop_back();
-  if (!home.starts_with('/')) return text;
-  // Neither /mnt/home/ann nor /home/anna is in /home/ann.
-  RE2::GlobalReplace(&text,
-                     RE2(R"((^|[^\w./~-]))" + RE2::QuoteMeta(home) + R"(($|[^\w.-]))", RE2::Latin1),
-                     R"(\1~\2)");
-  return text;
 }
 
 absl::Status Outputs::AddByExtension(const std::vector<std::string>& paths) {
@@ -132,7 +119,7 @@ Outputs::Written Outputs::WriteEach(const std::vector<Output>& outputs, Renderer
   Written written;
   std::vector<std::string> paths;
   for (const Output& output : outputs) {
-    const std::string text = render(output);
+    const std::string text = Redact(render(output));
     const absl::Status status = output.path == "-" ? Print(text) : ReplaceFile(output.path, text);
     if (!status.ok()) {
       Complain(status, kExitUsage);

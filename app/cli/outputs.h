@@ -40,9 +40,6 @@ std::string TimeStamp(const std::string& date);
 // "`stem`.json", numbered if that is taken.
 std::string UnusedPath(const std::string& stem);
 
-// Writes the user's home folder as ~ in each path of `text`. Reports are passed on to other people.
-std::string WithoutHome(std::string text);
-
 struct Output {
   std::string path;
   Format format;
@@ -59,9 +56,12 @@ class Outputs {
   }
   absl::Status AddByExtension(const std::vector<std::string>& paths);
 
-  // Without any other output, a time-stamped JSON file goes to `folder`, or to the current one.
-  void DefaultToFile(std::string folder = "") {
-    time_stamped_ = outputs_.empty();
+  // Without any other output, a time-stamped JSON file goes to the current folder.
+  void DefaultToFile() { time_stamped_ = outputs_.empty(); }
+
+  // Unless an output is JSON, which alone holds every sample, a time-stamped file goes to `folder`.
+  void AlwaysKeepJson(std::string folder) {
+    time_stamped_ = !Has(Format::kJson);
     default_folder_ = std::move(folder);
   }
 

@@ -9,8 +9,8 @@
 #include "app/commands.h"
 #include "app/gate/gate_log.h"
 #include "app/gate/judging.h"
+#include "app/gate/two_commits.h"
 #include "reports/gate/shards.h"
-#include "scenarios/gate/checkouts.h"
 #include "system/command_line.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
@@ -40,6 +40,7 @@ struct GateFlags {
   std::optional<std::string> base_ref;
   std::optional<std::string> build;
   std::vector<std::string> runs;
+  std::vector<std::string> allow_shared;
   std::string harness = "benchmark";
   JudgingOptions judging;
   TimingFlags timing;
@@ -52,7 +53,7 @@ struct GateFlags {
 };
 
 absl::Status CheckCommandFlags(const GateFlags& flags, Harness harness) {
-  const bool by_commits = flags.base_ref || flags.build || !flags.runs.empty();
+  const bool by_commits = flags.base_ref || flags.build || !flags.runs.empty() || !flags.allow_shared.empty();
   if (by_commits ? flags.base || flags.candidate || !flags.base_ref || flags.runs.empty()
                  : !flags.base || !flags.candidate) {
     return InvalidArgument(
@@ -92,6 +93,10 @@ absl::StatusOr<GateOptions> ParseGateOptions(const GateFlags& flags) {
   XLA_DEV_RETURN_IF_ERROR(
       ParseCountFlag("--per-process", flags.per_process, 1'000'000, per_process));
   options.per_process = per_process;
+  for (const std::string& pattern : flags.allow_shared) {
+    if (pattern.empty()) return InvalidArgument("--allow-shared is empty");
+    XLA_DEV_ASSIGN_OR_RETURN(options.may_share.emplace_back(), Filter::Compile(pattern, "pattern"));
+  }
   XLA_DEV_RETURN_IF_ERROR(ParseSeedFlag(flags.seed, options.seed));
   return options;
 }
@@ -108,62 +113,23 @@ std::vector<std::string> PossibleInputs(const GateFlags& flags) {
   return paths;
 }
 
-// Builds both sides, and points `options` at their programs.
-absl::Status PrepareCommits(const GateFlags& flags, const Checkouts& checkouts,
-                            GateOptions& options) {
-  options.sides = checkouts.sides();
-  options.sides.base.source = options.sides.candidate.source = Join(flags.runs, "; ");
-  for (const std::string& run : flags.runs) options.programs.push_back(checkouts.CommandsFor(run));
-  if (!flags.build) return absl::OkStatus();
-  // NEW is the likelier to fail, so it goes first.
-  const auto [base, candidate] = checkouts.CommandsFor(*flags.build);
-  for (const auto& [name, command, side] : {std::tuple{"NEW", &candidate, &options.sides.candidate},
-                                            {"BASE", &base, &options.sides.base}}) {
-    PrintError(fmt::format("Building {}: {}\n", name, Printable(side->DescribeCommit())));
-    const absl::Status status = Build(*command);
-    if (absl::IsAborted(status))
-      return Aborted("{}{}", Message(status), checkouts.DescribeWhatIsLeftOut());
-    XLA_DEV_RETURN_IF_ERROR(status);
-  }
-  return absl::OkStatus();
-}
-
-absl::StatusOr<Policy> WithoutEarlierAcceptances(const Policy& policy,
-                                                 const std::string& base_path) {
-  PolicySource source = policy.source();
-  const size_t dropped =
-      DropEarlierAcceptances(source.file, ReadPolicyFile(base_path).value_or("{}"));
-  if (dropped > 0) {
-    Warn(fmt::format(
-        "BASE's policy already has {} with \"accept\", so that regression is behind it, and no "
-        "other is accepted. Remove such a rule, or give it its \"commit\" for xla-dev history.",
-        FormatCount(dropped, "rule")));
-  }
-  return Policy::Create(std::move(source));
-}
-
 absl::StatusOr<int> RunGate(const GateFlags& flags) {
   XLA_DEV_ASSIGN_OR_RETURN(GateOptions options, ParseGateOptions(flags));
   XLA_DEV_ASSIGN_OR_RETURN(Policy policy, MakePolicy(flags.judging));
+  options.written_policy = policy;
   std::error_code ignored;
   const std::string report_folder =
       flags.base_ref ? std::filesystem::temp_directory_path(ignored) : "";
   XLA_DEV_ASSIGN_OR_RETURN(
       const Outputs outputs,
       ChooseComparisonOutputs("gate", flags.judging, PossibleInputs(flags), report_folder));
-  std::unique_ptr<Checkouts> checkouts;
+  TwoCommits commits;
   if (flags.base_ref) {
-    auto made = Checkouts::Create(*flags.base_ref);
-    absl::Status status = Annotate(made.status(), "--base-ref");
-    if (status.ok()) status = PrepareCommits(flags, **made, options);
+    const absl::Status status = commits.Prepare(
+        {*flags.base_ref, flags.build, flags.runs, flags.judging.policy, flags.judging.outs}, options, policy);
     if (StopSignal() != 0)
       return Complain("interrupted before anything was measured", kExitSignalBase + StopSignal());
     XLA_DEV_RETURN_IF_ERROR(status);
-    checkouts = *std::move(made);
-    if (flags.judging.policy) {
-      XLA_DEV_ASSIGN_OR_RETURN(
-          policy, WithoutEarlierAcceptances(policy, checkouts->PathInBase(*flags.judging.policy)));
-    }
   } else {
     options.programs = {
         {{"--base", flags.base.value_or("")}, {"--new", flags.candidate.value_or("")}}};
@@ -198,6 +164,9 @@ Command GateCommand(const Arguments& arguments) {
                .only_once = "join the commands with &&"},
               {"--run", "'COMMAND'", &flags->runs,
                "With --base-ref, a benchmark program in each side's folder; may repeat"},
+              {"--allow-shared", "REGEX", &flags->allow_shared,
+               "With --base-ref, files that both sides may use although they look like the code "
+               "under test; may repeat"},
               {.names = "--base",
                .value = "'COMMAND'",
                .target = &flags->base,
@@ -235,8 +204,8 @@ Command GateCommand(const Arguments& arguments) {
               {"--seed", "N", &flags->seed,
                "The seed that orders the two sides of each pair (default: random)"},
               OutFlag(flags->judging.outs,
-                      " (default: a time-stamped file in this folder, or with --base-ref in the "
-                      "temporary one)"),
+                      " (unless one is JSON, a time-stamped one goes to this folder, or with "
+                      "--base-ref to the temporary one)"),
           }),
       kGateExamples, [flags] { return RunGate(*flags); }};
 }

@@ -28,7 +28,7 @@ absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
   Outputs outputs(kind);
   XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(options.outs));
   // A gate's samples exist nowhere else, so they are always saved.
-  if (kind == "gate") outputs.DefaultToFile(default_folder);
+  if (kind == "gate") outputs.AlwaysKeepJson(default_folder);
   if (options.policy) inputs.push_back(*options.policy);
   XLA_DEV_RETURN_IF_ERROR(outputs.Check(inputs));
   return outputs;

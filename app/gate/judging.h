@@ -27,7 +27,7 @@ struct JudgingOptions {
 // What the options give replaces what `earlier` has.
 absl::StatusOr<Policy> MakePolicy(const JudgingOptions& options, PolicySource earlier = {});
 
-// Without --out, a gate's report goes to `default_folder`, or to the current one.
+// Unless --out names a JSON file, a gate's goes to `default_folder`, or to the current one.
 absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
                                                 const JudgingOptions& options,
                                                 std::vector<std::string> inputs,

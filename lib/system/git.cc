@@ -36,11 +36,13 @@ absl::StatusOr<std::string> Git::Run(const std::vector<std::string>& arguments,
   XLA_DEV_ASSIGN_OR_RETURN(const MemoryFile in, MemoryFile::Create(input));
   XLA_DEV_ASSIGN_OR_RETURN(const MemoryFile out, MemoryFile::Create());
   XLA_DEV_ASSIGN_OR_RETURN(const MemoryFile errors, MemoryFile::Create());
-  std::vector<std::string> words = {"git", "--no-optional-locks",     "-C", folder_,
-                                    "-c",  "core.hooksPath=/dev/null"};
+  std::vector<std::string> words = {git,  "--no-optional-locks",     "-C", folder_,
+                                    "-c", "core.hooksPath=/dev/null"};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  XLA_DEV_ASSIGN_OR_RETURN(const auto process,
-                           Subprocess::StartCaptured(git, words, {out.fd(), errors.fd(), in.fd()}));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const auto process,
+      Subprocess::StartCaptured(
+          git, words, {.out = out.fd(), .errors = errors.fd(), .in = in.fd(), .variables = variables_}));
   std::optional<ProcessEnding> ending;
   for (bool last_chance = false; !ending && !last_chance;) {
     last_chance = StopSignal() != 0;
@@ -53,9 +55,26 @@ absl::StatusOr<std::string> Git::Run(const std::vector<std::string>& arguments,
   return text;
 }
 
-absl::StatusOr<std::vector<std::string>> Git::Resolve(const std::vector<std::string>& names) const {
+absl::StatusOr<std::vector<std::string>> Git::List(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin() + 1, "-z");
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string out, Run(arguments));
+  std::vector<std::string> entries = Split(out, '\0');
+  std::erase(entries, "");
+  return entries;
+}
+
+absl::StatusOr<Git> Git::WithFilesOf(const std::string& worktree) const {
+  Git other(worktree);
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string own, Run({"rev-parse", "--absolute-git-dir"}));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string its, other.Run({"rev-parse", "--absolute-git-dir"}));
+  other.variables_ = {{"GIT_DIR", own}, {"GIT_WORK_TREE", worktree}, {"GIT_INDEX_FILE", its + "/index"}};
+  return other;
+}
+
+absl::StatusOr<std::vector<std::string>> Git::Resolve(const std::vector<std::string>& names,
+                                                      std::string_view type) const {
   std::string input;
-  for (const std::string& name : names) input += Printable(name) + "^{commit}\n";
+  for (const std::string& name : names) input += fmt::format("{}^{{{}}}\n", Printable(name), type);
   XLA_DEV_ASSIGN_OR_RETURN(const std::string out,
                            Run({"cat-file", "--batch-check=%(objectname)"}, input));
   std::vector<std::string> hashes = Split(out, '\n');

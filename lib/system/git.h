@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,8 +19,16 @@ class Git {
   absl::StatusOr<std::string> Run(const std::vector<std::string>& arguments,
                                   std::string_view input = "") const;
 
-  // The whole hash of each name's commit, or "" where there is none.
-  absl::StatusOr<std::vector<std::string>> Resolve(const std::vector<std::string>& names) const;
+  // The entries that a command lists with -z.
+  absl::StatusOr<std::vector<std::string>> List(std::vector<std::string> arguments) const;
+
+  // The same repository, with the files and the index of one of its worktrees. Unlike git in that
+  // worktree, it lets a filter such as git-crypt's find its key in the repository's own folder.
+  absl::StatusOr<Git> WithFilesOf(const std::string& worktree) const;
+
+  // The whole hash of each name's "commit", "tree" or "blob", or "" where there is none.
+  absl::StatusOr<std::vector<std::string>> Resolve(const std::vector<std::string>& names,
+                                                   std::string_view type = "commit") const;
 
   bool IsShallow() const;
 
@@ -27,6 +36,7 @@ class Git {
 
  private:
   std::string folder_;
+  std::map<std::string, std::string> variables_;
 };
 
 inline constexpr const char* kHowToDeepen =

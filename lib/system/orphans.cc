@@ -38,16 +38,24 @@ std::vector<pid_t> ChildProcesses() {
 
 Orphans::Orphans() : spared_(ChildProcesses()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
-void Orphans::KillAll() const {
+std::set<std::string> Orphans::KillAll() const {
+  std::set<std::string> killed;
   // Bounded, because a process stuck inside a driver cannot be killed.
   for (const Nanos deadline = RunningTime() + 5 * kSecond; RunningTime() < deadline;) {
     std::vector<pid_t> orphans = ChildProcesses();
     std::erase_if(orphans, [&](pid_t pid) { return std::ranges::count(spared_, pid) > 0; });
-    if (orphans.empty()) return;
+    if (orphans.empty()) break;
     for (const pid_t pid : orphans) kill(pid, SIGKILL);
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    for (const pid_t pid : orphans) waitpid(pid, nullptr, WNOHANG);
+    for (const pid_t pid : orphans) {
+      std::string name = ReadSystemFile("/proc/" + std::to_string(pid) + "/comm");
+      int status = 0;
+      if (waitpid(pid, &status, WNOHANG) == pid &&
+          ProcessEnding::FromWaitStatus(status).signal == SIGKILL)
+        killed.insert(std::move(name));
+    }
   }
+  return killed;
 }
 
 }  // namespace xla_dev

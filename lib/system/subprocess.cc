@@ -33,10 +33,14 @@ void SetUpChild(void* data) {
   if (!set_up.captured) dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
-// make and others trust PWD.
-char** EnvironmentIn(const std::string& folder) {
-  return folder.empty() ? g_get_environ()
-                        : g_environ_setenv(g_get_environ(), "PWD", folder.c_str(), TRUE);
+char** EnvironmentFor(const Subprocess::Capture& capture) {
+  char** environment = g_get_environ();
+  // make and others trust PWD.
+  if (!capture.folder.empty())
+    environment = g_environ_setenv(environment, "PWD", capture.folder.c_str(), TRUE);
+  for (const auto& [name, value] : capture.variables)
+    environment = g_environ_setenv(environment, name.c_str(), value.c_str(), TRUE);
+  return environment;
 }
 
 // Leaves the child unreaped, so that no other process can take its group's number.
@@ -72,12 +76,12 @@ absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Spawn(
   ChildSetUp set_up{getpid(), capture.has_value()};
   const auto flags = GSpawnFlags(G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO |
                                  G_SPAWN_LEAVE_DESCRIPTORS_OPEN);
-  const auto [out, errors, in, folder] = capture.value_or(Capture{-1, -1});
-  g_auto(GStrv) environment = EnvironmentIn(folder);
+  const Capture files = capture.value_or(Capture{-1, -1});
+  g_auto(GStrv) environment = EnvironmentFor(files);
   pid_t pid = 0;
   g_autoptr(GError) error = nullptr;
-  if (!g_spawn_async_with_pipes_and_fds(folder.empty() ? nullptr : folder.c_str(), argv.data(),
-                                        environment, flags, SetUpChild, &set_up, in, out, errors,
+  if (!g_spawn_async_with_pipes_and_fds(files.folder.empty() ? nullptr : files.folder.c_str(), argv.data(),
+                                        environment, flags, SetUpChild, &set_up, files.in, files.out, files.errors,
                                         fds.data(), targets.data(), fds.size(), &pid, nullptr,
                                         nullptr, nullptr, &error)) {
     return ResourceExhausted("cannot start a process: {}", error->message);
@@ -85,13 +89,13 @@ absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Spawn(
   return std::unique_ptr<Subprocess>(new Subprocess(pid));
 }
 
-absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::StartTimed(
+absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::StartSupervised(
     const std::string& executable, std::vector<std::string> arguments, const Capture& capture,
-    const Stopwatch& stopwatch) {
+    Supervisor supervisor) {
   std::vector<char*> argv;
   for (std::string& argument : arguments) argv.push_back(argument.data());
   argv.push_back(nullptr);
-  g_auto(GStrv) environment = EnvironmentIn(capture.folder);
+  g_auto(GStrv) environment = EnvironmentFor(capture);
   ChildSetUp set_up{getpid(), /*captured=*/true};
   const pid_t pid = fork();
   if (pid < 0) return ResourceExhausted("cannot start a process: {}", ErrnoText(errno));
@@ -101,7 +105,8 @@ absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::StartTimed(
     dup2(capture.out, STDOUT_FILENO);
     dup2(capture.errors, STDERR_FILENO);
     if (!capture.folder.empty() && chdir(capture.folder.c_str()) != 0) _exit(EXIT_FAILURE);
-    stopwatch.RunAndExit(executable.c_str(), argv.data(), environment);
+    supervisor(executable.c_str(), argv.data(), environment);
+    _exit(EXIT_FAILURE);
   }
   setpgid(pid, pid);  // The group must exist before anybody signals it.
   return std::unique_ptr<Subprocess>(new Subprocess(pid));

@@ -3,14 +3,16 @@
 #include <sys/types.h>
 
 #include <future>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include "system/stopwatch.h"
 #include "xla_dev/base/clock.h"
 
 namespace xla_dev {
@@ -46,17 +48,19 @@ class Subprocess {
     int errors;
     int in = -1;         // By default it reads nothing.
     std::string folder;  // By default the current one.
+    std::map<std::string, std::string> variables;  // Beside those of this process.
   };
   static absl::StatusOr<std::unique_ptr<Subprocess>> StartCaptured(
       const std::string& executable, std::vector<std::string> arguments, const Capture& capture) {
     return Spawn(executable, std::move(arguments), {}, capture);
   }
-  // The same, with `stopwatch` between this process and the program. How the program ended is for
-  // the stopwatch to say. All three of the capture's files must be given.
-  static absl::StatusOr<std::unique_ptr<Subprocess>> StartTimed(const std::string& executable,
-                                                                std::vector<std::string> arguments,
-                                                                const Capture& capture,
-                                                                const Stopwatch& stopwatch);
+  // The same, with `supervisor` between this process and the program. It is called just after fork,
+  // and must start the program and exit. All three of the capture's files must be given.
+  using Supervisor = absl::FunctionRef<void(const char* executable, char* const* arguments,
+                                            char* const* environment)>;
+  static absl::StatusOr<std::unique_ptr<Subprocess>> StartSupervised(
+      const std::string& executable, std::vector<std::string> arguments, const Capture& capture,
+      Supervisor supervisor);
 
   Subprocess(const Subprocess&) = delete;
   Subprocess& operator=(const Subprocess&) = delete;
@@ -84,8 +88,9 @@ class Orphans {
   // Spares the children that exist now: after a shell's `exec`, they are the shell's.
   Orphans();
 
-  // Ends every other child, so call it while no Subprocess runs.
-  void KillAll() const;
+  // Ends every other child, so call it while no Subprocess runs. Returns the names of those
+  // that had not ended by themselves.
+  std::set<std::string> KillAll() const;
 
  private:
   std::vector<pid_t> spared_;

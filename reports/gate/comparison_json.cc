@@ -115,6 +115,7 @@ absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
   const Json& method = json.at("method");
   StoredComparison stored{
       .samples = {.paired = method.at("paired"),
+.of_checkouts = method.value("of_checkouts", false),
                   .seed = method.value("seed", uint64_t{0}),
                   .interrupted = !ours.at("complete").get<bool>(),
                   .out_of_budget = method.value("out_of_budget", false),
@@ -199,6 +200,7 @@ std::string RenderJson(const ComparisonReport& report) {
                  {"strict", report.policy.strict},
                  {"warnings", samples.warnings}};
   if (!samples.shared_run.empty()) method["shared_run"] = samples.shared_run;
+  if (samples.of_checkouts) method["of_checkouts"] = true;
   if (samples.stopped_at_failure) method["stopped_at_failure"] = true;
   if (const Shard& shard = samples.shard; shard.count > 1 || shard.suite_size > 0) {
     method.update({{"shard", fmt::format("{}/{}", shard.number, shard.count)},

@@ -28,38 +28,53 @@ bool LooksSlower(const Shift& alarm, const Shift& clear, const BenchmarkVerdict&
          (clear.estimate > verdict.Tolerated() + kPlainExcess && clear.low > 0);
 }
 
-// Returns the number of pairs at which the medians were decided, or else all that they may have.
+bool MayBeFarSlower(const Shift& clear, const BenchmarkVerdict& verdict) {
+  constexpr double kThresholdsOfDoubt = 3;
+  const double share = kThresholdsOfDoubt * verdict.threshold;
+  return !(verdict.metric.higher_is_better && share >= 1) &&
+         clear.high > verdict.metric.LogCostOfChange(share);
+}
+
+// Returns the number of pairs at which the medians were decided, or else the most that are usual.
 size_t DecideMedians(const BenchmarkCosts& costs, size_t gated, bool out_of_budget,
                      BenchmarkVerdict& verdict) {
-  std::vector<double> logs(std::min(costs.fewest_runs(), kUsualMostPairs));
+  std::vector<double> logs(std::min(costs.fewest_runs(), kCheckpoints.back()));
   for (size_t i = 0; i < logs.size(); ++i)
     logs[i] = costs.candidate[i].median - costs.base[i].median;
-  const double alarm_risk = kFalseAlarmRisk / static_cast<double>(kMedianCheckpoints * gated);
-  const double clear_risk = kFalsePassRisk / kMedianCheckpoints;
+  Shift alarm{};
+  Shift clear{};
+  const auto test = [&](size_t pairs) {
+    // Few benchmarks reach the later checkpoints, so those get a small share of the risk.
+    const double share = (pairs > kUsualMostPairs ? 0.25 : 1.0) / kMedianCheckpoints;
+    alarm = PairedShift(std::span(logs).first(pairs), share * kFalseAlarmRisk / static_cast<double>(gated));
+    clear = PairedShift(std::span(logs).first(pairs), share * kFalsePassRisk);
+    Test(alarm, clear, verdict);
+    return !verdict.unsettled();
+  };
   size_t passed = 0;
   for (const size_t checkpoint : kCheckpoints) {
     if (checkpoint > logs.size()) break;
     passed = checkpoint;
-    const std::span<const double> seen = std::span(logs).first(checkpoint);
-    Test(PairedShift(seen, alarm_risk), PairedShift(seen, clear_risk), verdict);
-    if (!verdict.unsettled()) return checkpoint;
+    if (test(checkpoint)) return checkpoint;
   }
-  const Shift alarm = PairedShift(logs, alarm_risk);
-  const Shift clear = PairedShift(logs, clear_risk);
-  Test(alarm, clear, verdict);
-  if (out_of_budget && passed > 0 && !verdict.unsettled()) return passed;
+  if (logs.size() != passed && test(logs.size()) && out_of_budget && passed > 0) return passed;
   verdict.SetResult(kInconclusive);
-  verdict.wants_more_pairs = logs.size() < kUsualMostPairs;
   if (LooksSlower(alarm, clear, verdict)) {
-    verdict.Suspect(
-        verdict.wants_more_pairs
-            ? "it looks slower; a larger --budget would settle it"
-            : "it looks slower; a quieter machine or a longer --min-time would settle it");
+    verdict.Suspect("it looks slower; " + WhatWouldSettlePairs(out_of_budget));
+  } else if (passed > 0 && MayBeFarSlower(clear, verdict)) {
+    verdict.Suspect("it is too noisy to rule out a slowdown of three times the threshold; " +
+                    WhatWouldSettlePairs(out_of_budget));
   }
+  verdict.wants_more_pairs = logs.size() < (verdict.suspect ? kCheckpoints.back() : kUsualMostPairs);
   return kUsualMostPairs;
 }
 
 }  // namespace
+
+std::string WhatWouldSettlePairs(bool out_of_budget) {
+  return out_of_budget ? "a larger --budget would settle it"
+                       : "a quieter machine or a longer --min-time would settle it";
+}
 
 void SetRatio(const Shift& alarm, const Shift& clear, BenchmarkVerdict& verdict) {
   const auto ratio = [](double log) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "reports/gate/benchmark_verdict.h"
@@ -42,7 +43,7 @@ double SlowMargin(double deviation);
 
 // The numbers of pairs at which a benchmark is tested.
 inline constexpr std::array<size_t, 5> kCheckpoints = {20, 40, 80, 160, 320};
-// The later checkpoints are only for a cost that the medians hide.
+// The later checkpoints are for what would otherwise keep the exit status from being 0.
 inline constexpr size_t kMedianCheckpoints = 3;
 inline constexpr size_t kUsualMostPairs = kCheckpoints[kMedianCheckpoints - 1];
 
@@ -57,6 +58,8 @@ inline constexpr double kPlainExcess = 0.336;
 
 inline constexpr const char* kMoreRunsWouldSettle =
     "it looks slower than the scatter explains; ten runs a side, or xla-dev gate, would settle it";
+
+std::string WhatWouldSettlePairs(bool out_of_budget);
 
 // Each fills in the result, the effect and the ratio of a verdict that has its metric and
 // threshold. `gated` benchmarks share the risk of a false alarm.

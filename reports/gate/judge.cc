@@ -84,19 +84,21 @@ void Settle(BenchmarkVerdict& verdict, Result result, Verdict effect, std::strin
 }
 
 // Settles a benchmark that one side did not measure in full. False if both did.
-bool SettleGap(const SideValues& base, const SideValues& candidate, const Terms& terms, bool paired,
+bool SettleGap(const SideValues& base, const SideValues& candidate, const Terms& terms, const GateSamples& samples,
                BenchmarkVerdict& verdict) {
   const Verdict fails = terms.may_be_missing ? Verdict::kPass : Verdict::kFail;
   const std::string allowed = terms.may_be_missing ? " (allowed)" : "";
   const Result gap = candidate.failed() ? Result::kFailed : Result::kMissing;
   const bool was_measured = !base.values.empty();
+  // A commit from before the change is not the change's fault, but a given command is the user's.
+  const bool excuses_crashes = samples.of_checkouts && !was_measured && base.failed();
   // Runs of BASE that lack it too are of a program that does not always run it.
   const bool sometimes_run = candidate.worst == Sample::State::kAbsent &&
                              base.worst == Sample::State::kAbsent && !candidate.values.empty();
 
   if (!candidate.whole() && !sometimes_run) {
     const bool crashed = std::max(base.worst, candidate.worst) == Sample::State::kCrashed;
-    if (was_measured || crashed || (candidate.failed() && !base.failed())) {
+    if (was_measured || (crashed && !excuses_crashes) || (candidate.failed() && !base.failed())) {
       Settle(verdict, crashed ? Result::kFailed : gap, fails,
              candidate.Describe("NEW") +
                  (base.worst == Sample::State::kCrashed ? "; " + base.Describe("BASE") : "") +
@@ -108,7 +110,7 @@ bool SettleGap(const SideValues& base, const SideValues& candidate, const Terms&
              candidate.Describe("NEW") + " (not measured in BASE either)");
       if (broken) verdict.Suspect(verdict.message + "; mend it, or name it with --allow-missing");
     }
-  } else if (base.worst == Sample::State::kCrashed || (paired && was_measured && !base.whole())) {
+  } else if ((base.worst == Sample::State::kCrashed && !excuses_crashes) || (samples.paired && was_measured && !base.whole())) {
     Settle(verdict, Result::kFailed, fails, base.Describe("BASE") + allowed);
   } else if (!was_measured) {
     Settle(
@@ -206,7 +208,7 @@ absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmar
   if (!candidate.values.empty())
     verdict.candidate = verdict.candidate_median = Median(candidate.values);
 
-  const bool both_measured = !SettleGap(base, candidate, terms, samples.paired, verdict);
+  const bool both_measured = !SettleGap(base, candidate, terms, samples, verdict);
   if (both_measured && ChecksumsDiffer(benchmark, kCompilerFigure, -1)) {
     verdict.Suspect(
         "the runs had different compilers; measure both with one --python, one --plugin, or "
@@ -236,6 +238,24 @@ void AcceptIfIntended(const Policy& policy, const GateSamples& samples, Benchmar
   for (const Acceptance& acceptance : terms.acceptances) {
     if (!acceptance.Covers(samples.candidate.commit, std::log(cost), verdict.metric)) continue;
     return Settle(verdict, Result::kAccepted, Verdict::kPass, acceptance.Describe());
+  }
+}
+
+// A gate that has compared nothing to the end has tested nothing.
+void RequireSomethingSettled(const GateSamples& samples, std::vector<BenchmarkVerdict>& verdicts) {
+  const auto is_settled = [](const BenchmarkVerdict& one) {
+    return one.effect == Verdict::kFail || (one.effect == Verdict::kPass && one.ratio);
+  };
+  if (std::ranges::any_of(verdicts, is_settled)) return;
+  for (BenchmarkVerdict& verdict : verdicts) {
+    if (verdict.result == Result::kInconclusive && verdict.ratio)
+      verdict.wants_more_pairs = verdict.base_runs < kCheckpoints.back();
+    if (verdict.suspect || samples.shard.count > 1) continue;
+    const std::string why =
+        verdict.result == Result::kInconclusive ? "the gate settled nothing; " + WhatWouldSettlePairs(samples.out_of_budget)
+        : "no benchmark ran on both sides, so the gate compared nothing";
+    verdict.effect = Verdict::kInconclusive;
+    verdict.Suspect(verdict.message.empty() ? why : verdict.message + "; " + why);
   }
 }
 
@@ -275,6 +295,7 @@ void AddProblems(const GateSamples& samples, Judgement& judgement) {
     judgement.warnings.emplace_back("The budget ended before every benchmark was decided.");
   // All of a shard's benchmarks may be new. The shards together must have something to compare.
   if (samples.shard.count > 1 && !all.empty()) return;
+  if (samples.of_checkouts && !all.empty()) return;  // Then it is left unsettled.
   const bool shares_a_name =
       std::ranges::any_of(samples.benchmarks, [](const BenchmarkSamples& benchmark) {
         return !benchmark.base.empty() && !benchmark.candidate.empty();
@@ -352,8 +373,9 @@ absl::StatusOr<Judgement> Judge(const GateSamples& samples, const Policy& policy
     }
     verdict.FitNewToRatio();
   }
-  SortWorstFirst(judgement.verdicts);
   AddProblems(samples, judgement);
+  if (samples.paired && judgement.problems.empty()) RequireSomethingSettled(samples, judgement.verdicts);
+  SortWorstFirst(judgement.verdicts);
   judgement.Conclude();
   return judgement;
 }

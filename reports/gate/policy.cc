@@ -97,6 +97,29 @@ bool IsSameCommit(const std::string& one, const std::string& other) {
   return Lowercase(one.substr(0, length)) == Lowercase(other.substr(0, length));
 }
 
+// A policy file that is known to be sound, with what it excuses apart from how it judges.
+struct SplitPolicy {
+  explicit SplitPolicy(const std::string& file) : terms(ParseJson(file).value_or(Json::object())) {
+    allow_missing = terms.value("allow_missing", Json::array());
+    terms.erase("allow_missing");
+    Json rules = Json::array();
+    for (Json rule : terms.value("rules", Json::array())) {
+      Json acceptance = {{"match", rule["match"]}};
+      for (const char* key : {"accept", "commit", "near", "reason"}) {
+        if (rule.contains(key)) acceptance[key] = rule[key];
+        rule.erase(key);
+      }
+      if (acceptance.size() > 1) acceptances.push_back(std::move(acceptance));
+      if (rule.size() > 1) rules.push_back(std::move(rule));
+    }
+    terms["rules"] = std::move(rules);
+  }
+
+  Json terms;
+  Json allow_missing;
+  std::vector<Json> acceptances;
+};
+
 }  // namespace
 
 bool Acceptance::Covers(const std::string& found_in_commit, double log_cost,
@@ -114,26 +137,34 @@ absl::Status Terms::CheckCanFail(const std::string& name) const {
       Quote(name), metric.name);
 }
 
-size_t DropEarlierAcceptances(std::string& file, const std::string& base_file) {
-  Json policy = ParseJson(file).value_or(Json::object());
-  const Json earlier = ParseJson(base_file).value_or(Json::object()).value("rules", Json::array());
-  if (!policy.contains("rules")) return 0;
-  size_t dropped = 0;
-  for (Json& rule : policy["rules"]) {
-    const auto is_the_same = [&](const Json& other) {
-      return std::ranges::all_of(std::array{"match", "accept", "commit", "reason"}, [&](auto key) {
-        return rule.value(key, Json()) == other.value(key, Json());
-      });
-    };
-    if (!rule.contains("accept") || rule.contains("commit") ||
-        std::ranges::none_of(earlier, is_the_same))
-      continue;
-    rule.erase("accept");
-    rule.erase("reason");
-    ++dropped;
+std::string PolicyForChange(const std::string& base_file, const std::string& new_file,
+                            std::vector<std::string>& warnings) {
+  SplitPolicy base(base_file);
+  const SplitPolicy changed(new_file);
+  // The order of keys means nothing.
+  if (nlohmann::json(base.terms) != nlohmann::json(changed.terms)) {
+    warnings.emplace_back(
+        "The change edits the policy. BASE's thresholds, metrics and limits judge it, and the new "
+        "ones hold once it is merged. For an intended regression, add a rule with \"accept\".");
   }
-  file = DumpJson(policy);
-  return dropped;
+  Json policy = std::move(base.terms);
+  policy["allow_missing"] = base.allow_missing;
+  for (const Json& pattern : changed.allow_missing) policy["allow_missing"].push_back(pattern);
+  size_t spent = 0;
+  for (const Json& rule : changed.acceptances) {
+    if (rule.contains("commit") || rule.contains("near") || std::ranges::count(base.acceptances, rule) == 0) {
+      policy["rules"].push_back(rule);
+    } else {
+      ++spent;
+    }
+  }
+  if (spent > 0) {
+    warnings.push_back(fmt::format(
+        "BASE's policy already has {} with \"accept\", so that regression is behind it, and no "
+        "other is accepted. Remove such a rule, or give it its \"commit\" for xla-dev history.",
+        FormatCount(spent, "rule")));
+  }
+  return DumpJson(policy);
 }
 
 class PolicyParser {

@@ -33,9 +33,11 @@ struct PolicySource {
 // For PolicySource::file. Every mistake that shows without benchmarks is found here.
 absl::StatusOr<std::string> ReadPolicyFile(const std::string& path);
 
-// Takes from `file` each "accept" without a commit that `base_file` has too. That regression is
-// part of BASE, and the rule would only hide the next one. Returns how many there were.
-size_t DropEarlierAcceptances(std::string& file, const std::string& base_file);
+// The policy that judges a change, which must not be able to loosen it in silence. It is BASE's, with
+// the "allow_missing" and the "accept" that the change adds. An "accept" that BASE has for no
+// particular commit is dropped, since that regression is part of BASE.
+std::string PolicyForChange(const std::string& base_file, const std::string& new_file,
+                            std::vector<std::string>& warnings);
 
 // A regression that is intended.
 struct Acceptance {

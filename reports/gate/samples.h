@@ -49,6 +49,8 @@ struct Shard {
 // All that a verdict rests on, apart from the policy.
 struct GateSamples {
   bool paired = false;
+  // The sides are two commits under one command, so what only NEW can run is new.
+  bool of_checkouts = false;
   uint64_t seed = 0;  // Of the pairs' orders.
   bool interrupted = false;
   bool out_of_budget = false;

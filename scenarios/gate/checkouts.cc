@@ -1,14 +1,21 @@
 #include "scenarios/gate/checkouts.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
+#include <fstream>
+#include <limits>
 #include <ranges>
+#include <thread>
 
 #include "reports/model/context.h"
 #include "reports/model/document.h"
 #include "system/stop_signal.h"
 #include "system/subprocess.h"
+#include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
@@ -17,19 +24,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
-absl::StatusOr<std::vector<std::string>> ListFromGit(const Git& git,
-                                                     std::vector<std::string> arguments) {
-  arguments.emplace_back("-z");
-  XLA_DEV_ASSIGN_OR_RETURN(const std::string out, git.Run(arguments));
-  std::vector<std::string> entries = Split(out, '\0');
-  std::erase(entries, "");
-  return entries;
+Nanos ToNanos(const timespec& date) { return date.tv_sec * kSecond + date.tv_nsec; }
+
+Nanos ReadClock(clockid_t clock) {
+  timespec date{};
+  clock_gettime(clock, &date);
+  return ToNanos(date);
+}
+
+// Files are dated by a clock that lags by up to a tick. This returns a date that is later than that
+// of any file so far, and no later than that of any file to come.
+Nanos DateBetweenFiles() {
+  const Nanos now = ReadClock(CLOCK_REALTIME);
+  while (ReadClock(CLOCK_REALTIME_COARSE) <= now)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  return now + 1;
 }
 
 // Tracked files that differ from HEAD, and submodules that have such files or another commit.
 absl::StatusOr<std::vector<std::string>> ChangedPaths(const Git& git) {
   XLA_DEV_ASSIGN_OR_RETURN(std::vector<std::string> paths,
-                           ListFromGit(git, {"status", "--porcelain", "--untracked-files=no",
+                           git.List({"status", "--porcelain", "--untracked-files=no",
                                              "--no-renames", "--ignore-submodules=untracked"}));
   for (std::string& path : paths) path.erase(0, std::string_view("XY ").size());
   return paths;
@@ -53,6 +68,10 @@ absl::Status CopyChanges(const Git& source, const fs::path& tree) {
 
 }  // namespace
 
+bool Period::Contains(const timespec& date) const {
+  return start <= ToNanos(date) && ToNanos(date) < end;
+}
+
 absl::StatusOr<std::unique_ptr<Checkouts>> Checkouts::Create(const std::string& base_ref) {
   const Git here(".");
   XLA_DEV_ASSIGN_OR_RETURN(std::string top, here.Run({"rev-parse", "--show-toplevel"}));
@@ -60,13 +79,25 @@ absl::StatusOr<std::unique_ptr<Checkouts>> Checkouts::Create(const std::string& 
   std::unique_ptr<Checkouts> made(new Checkouts(std::move(top), std::move(folder)));
   XLA_DEV_ASSIGN_OR_RETURN(made->subfolder_, here.Run({"rev-parse", "--show-prefix"}));
   XLA_DEV_RETURN_IF_ERROR(made->ChooseCommits(base_ref));
-  XLA_DEV_RETURN_IF_ERROR(made->CheckOut(made->users_, made->sides_.base.commit, made->base_tree(),
+  made->lifetime_ = {DateBetweenFiles(), std::numeric_limits<Nanos>::max()};
+  auto& [base, candidate] = made->trees_;
+  std::error_code ignored;
+  // Paths of one length, since a program's layout in memory can follow that.
+  base.root = fs::weakly_canonical(made->folder_->PathOf("old"), ignored);
+  candidate.root = fs::weakly_canonical(made->folder_->PathOf("new"), ignored);
+  XLA_DEV_RETURN_IF_ERROR(made->CheckOut(made->users_, made->sides_.base.commit, base.root,
                                          /*with_changes=*/false));
   XLA_DEV_RETURN_IF_ERROR(made->CheckOut(made->users_, made->sides_.candidate.commit,
-                                         made->candidate_tree(), /*with_changes=*/true));
-  for (const std::string& tree : {made->base_tree(), made->candidate_tree()}) {
-    std::error_code ignored;  // The current folder may be one that git does not track.
-    fs::create_directories(fs::path(tree) / made->subfolder_, ignored);
+                                         candidate.root, /*with_changes=*/true));
+  for (Checkout* tree : {&base, &candidate}) {
+    tree->sources = FilesBelow(tree->root);
+    // The current folder may be one that git does not track.
+    fs::create_directories(fs::path(tree->root) / made->subfolder_, ignored);
+  }
+  for (const std::string& path : candidate.sources) {
+    if (base.sources.contains(path) &&
+        !HaveSameContents(fs::path(base.root) / path, fs::path(candidate.root) / path))
+      made->edited_.insert(path);
   }
   return made;
 }
@@ -80,21 +111,32 @@ Checkouts::~Checkouts() {
   }
 }
 
+// The commit of the ref, and for a branch those of its remote twins, since either may be behind.
+absl::StatusOr<std::vector<std::string>> Checkouts::FindTargets(const std::string& base_ref) const {
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<std::string> local,
+                           users_.Resolve({base_ref, "refs/heads/" + base_ref}));
+  const bool is_branch = !local[1].empty() && base_ref.find_first_of("~^@") == std::string::npos;
+  if (!local[0].empty() && !is_branch) return std::vector{local[0]};
+  // A CI job's clone has no branches of its own.
+  std::vector<std::string> names = {base_ref, "origin/" + base_ref, "upstream/" + base_ref};
+  if (is_branch)
+    names.push_back(users_.Run({"rev-parse", base_ref + "@{upstream}"}).value_or(base_ref));
+  XLA_DEV_ASSIGN_OR_RETURN(std::vector<std::string> targets, users_.Resolve(names));
+  std::erase(targets, "");
+  if (!targets.empty()) return targets;
+  return InvalidArgument("this repository has no branch, tag or commit {}; fetch it first",
+                         Quote(base_ref));
+}
+
 absl::Status Checkouts::ChooseCommits(const std::string& base_ref) {
   if (users_.IsShallow()) {
     return InvalidArgument("this is a shallow clone, which may lack the merge base. {}",
                            kHowToDeepen);
   }
-  // A CI job's clone has no branches of its own.
-  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<std::string> hashes,
-                           users_.Resolve({"HEAD", base_ref, "origin/" + base_ref}));
-  const std::string& head = hashes[0];
-  const std::string& target = hashes[1].empty() ? hashes[2] : hashes[1];
-  if (target.empty()) {
-    return InvalidArgument("this repository has no branch, tag or commit {}; fetch it first",
-                           Quote(base_ref));
-  }
-  const absl::StatusOr<std::string> base = users_.Run({"merge-base", target, head});
+  XLA_DEV_ASSIGN_OR_RETURN(std::vector<std::string> words, FindTargets(base_ref));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string head, users_.Run({"rev-parse", "--verify", "HEAD"}));
+  words.insert(words.begin(), {"merge-base", head});  // Of several targets, it gives the latest.
+  const absl::StatusOr<std::string> base = users_.Run(words);
   if (!base.ok()) return InvalidArgument("HEAD and {} have no commit in common", Quote(base_ref));
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<std::string> changes, ChangedPaths(users_));
   if (*base == head && changes.empty()) {
@@ -113,7 +155,11 @@ absl::Status Checkouts::CheckOut(const Git& source, const std::string& commit,
                                  const std::string& tree, bool with_changes) {
   if (StopSignal() != 0) return absl::CancelledError();
   worktrees_.emplace_back(source, tree);
-  XLA_DEV_RETURN_IF_ERROR(source.Run({"worktree", "add", "--detach", tree, commit}).status());
+  XLA_DEV_RETURN_IF_ERROR(
+      source.Run({"worktree", "add", "--detach", "--no-checkout", tree, commit}).status());
+  XLA_DEV_ASSIGN_OR_RETURN(const Git files, source.WithFilesOf(tree));
+  XLA_DEV_RETURN_IF_ERROR(files.Run({"-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "read-tree",
+      "-u", "--reset", "--no-recurse-submodules", commit}).status());
   if (with_changes) XLA_DEV_RETURN_IF_ERROR(CopyChanges(source, tree));
   return CheckOutSubmodules(source, tree, with_changes);
 }
@@ -122,7 +168,7 @@ absl::Status Checkouts::CheckOut(const Git& source, const std::string& commit,
 absl::Status Checkouts::CheckOutSubmodules(const Git& source, const std::string& tree,
                                            bool with_changes) {
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<std::string> entries,
-                           ListFromGit(with_changes ? source : Git(tree), {"ls-files", "--stage"}));
+                           (with_changes ? source : Git(tree)).List({"ls-files", "--stage"}));
   for (const std::string& entry : entries) {  // "MODE HASH STAGE\tPATH".
     if (!entry.starts_with("160000 ")) continue;
     const std::string path = entry.substr(entry.find('\t') + 1);
@@ -149,21 +195,47 @@ absl::Status Checkouts::CheckOutSubmodules(const Git& source, const std::string&
 BothSides<SideCommand> Checkouts::CommandsFor(const std::string& text) const {
   const auto in = [&](const char* name, const Side& side, const std::string& tree) {
     return SideCommand{fmt::format("{} in {} ({})", Quote(text), name, ShortCommit(side.commit)),
-                       text, fs::path(tree) / subfolder_, tree, users_.folder()};
+                       text, fs::path(tree) / subfolder_};
   };
-  return {in("BASE", sides_.base, base_tree()), in("NEW", sides_.candidate, candidate_tree())};
+  return {in("BASE", sides_.base, trees_.base.root), in("NEW", sides_.candidate, trees_.candidate.root)};
+}
+
+absl::StatusOr<Period> Checkouts::AfterBase(absl::FunctionRef<absl::Status()> work) {
+  const Nanos start = DateBetweenFiles();
+  if (!std::exchange(has_redated_, true)) {
+    const Checkout& tree = trees_.candidate;
+    const fs::file_time_type now = fs::file_time_type::clock::now();
+    std::error_code ignored;
+    for (const std::string& path : tree.sources)
+      fs::last_write_time(fs::path(tree.root) / path, now, ignored);
+    // Or a build that asks git would find every file changed.
+    XLA_DEV_ASSIGN_OR_RETURN(const Git files, users_.WithFilesOf(tree.root));
+    files.Run({"-c", "core.splitIndex=false", "update-index", "-q", "--refresh"}).IgnoreError();
+  }
+  XLA_DEV_RETURN_IF_ERROR(work());
+  return Period{start, DateBetweenFiles()};
 }
 
 std::string Checkouts::PathInBase(const std::string& path) const {
   std::error_code ignored;
   const fs::path inside = fs::relative(path, users_.folder(), ignored);
-  return inside.empty() || *inside.begin() == ".." ? "" : base_tree() / inside;
+  return inside.empty() || *inside.begin() == ".." ? "" : trees_.base.root / inside;
+}
+
+std::string Checkouts::FromCurrentFolder(const std::string& path) const {
+  return fs::path("/" + path).lexically_relative("/" + subfolder_);
+}
+
+std::vector<std::string> Checkouts::UntrackedFiles() const {
+  std::vector<std::string> paths =
+      users_.List({"ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory"})
+          .value_or(std::vector<std::string>());
+  for (std::string& path : paths) path = FromCurrentFolder(path);
+  return paths;
 }
 
 std::string Checkouts::DescribeWhatIsLeftOut() const {
-  const std::vector<std::string> untracked =
-      ListFromGit(users_, {"ls-files", "--others", "--exclude-standard", "--directory"})
-          .value_or(std::vector<std::string>());
+  const std::vector<std::string> untracked = UntrackedFiles();
   std::string text;
   if (!untracked.empty())
     text += fmt::format(". The sides have no untracked files, such as {}", NameFirstFew(untracked));
@@ -174,13 +246,35 @@ std::string Checkouts::DescribeWhatIsLeftOut() const {
   return text;
 }
 
+std::set<std::string> FilesBelow(const std::string& folder) {
+  std::set<std::string> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator
+           entry(folder, fs::directory_options::skip_permission_denied, error), end;
+       !error && entry != end; entry.increment(error)) {
+    std::error_code ignored;
+    if (fs::is_regular_file(entry->symlink_status(ignored)) && entry->path().filename() != ".git")
+      files.insert(entry->path().lexically_relative(folder));
+  }
+  return files;
+}
+
+bool HaveSameContents(const std::string& one, const std::string& other) {
+  std::error_code ignored;
+  if (fs::file_size(one, ignored) != fs::file_size(other, ignored)) return false;
+  std::array files = {std::ifstream(one, std::ios::binary), std::ifstream(other, std::ios::binary)};
+  return files[0] && files[1] &&
+         std::equal(std::istreambuf_iterator(files[0]), {}, std::istreambuf_iterator(files[1]));
+}
+
 absl::Status Build(const SideCommand& command) {
   const Orphans orphans;
+  // GLib closes a descriptor once it has moved it, so it must not be given standard error itself.
+  const UniqueFd log(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0));
   XLA_DEV_ASSIGN_OR_RETURN(
       std::unique_ptr<Subprocess> shell,
-      Subprocess::StartCaptured(
-          "/bin/sh", {"sh", "-ec", command.text},
-          {.out = STDERR_FILENO, .errors = STDERR_FILENO, .folder = command.folder}));
+      Subprocess::StartCaptured("/bin/sh", {"sh", "-ec", command.text},
+                                {.out = log.get(), .errors = -1, .folder = command.folder}));
   std::optional<ProcessEnding> ending;
   while (!ending && StopSignal() == 0) ending = shell->Wait(50 * kMillisecond);
   shell.reset();

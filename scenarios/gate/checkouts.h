@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "reports/gate/samples.h"
@@ -12,6 +14,19 @@
 #include "system/output_file.h"
 
 namespace xla_dev::gate {
+
+struct Checkout {
+  std::string root;               // With links resolved.
+  std::set<std::string> sources;  // The files that were checked out, from the root.
+};
+
+// A stretch of time, as the dates of files count it.
+struct Period {
+  bool Contains(const timespec& date) const;
+
+  Nanos start = 0;
+  Nanos end = 0;
+};
 
 // Two temporary worktrees of the repository that the current folder is in. BASE is the merge base
 // of HEAD and a ref. NEW is HEAD with the changes to tracked files, so that no build has to touch
@@ -24,14 +39,29 @@ class Checkouts {
   Checkouts& operator=(const Checkouts&) = delete;
   ~Checkouts();
 
+  const Git& users_tree() const { return users_; }
+  const Period& lifetime() const { return lifetime_; }
+  const BothSides<Checkout>& trees() const { return trees_; }
+
   // With their commits.
   const BothSides<Side>& sides() const { return sides_; }
 
   // Each side runs `text` in its own twin of the current folder.
   BothSides<SideCommand> CommandsFor(const std::string& text) const;
 
+  // Calls `work`, which builds or runs NEW after BASE has had its turn. The first call gives NEW's
+  // sources a new date, so that a build tool whose output both sides share has to write it again.
+  absl::StatusOr<Period> AfterBase(absl::FunctionRef<absl::Status()> work);
+
   // BASE's version of a file in the user's tree. Empty for a file elsewhere.
   std::string PathInBase(const std::string& path) const;
+
+  // The sources that both sides have and that differ, from the root.
+  const std::set<std::string>& edited() const { return edited_; }
+  // `path` is from the root.
+  std::string FromCurrentFolder(const std::string& path) const;
+  // What git neither tracks nor ignores in the user's tree, from the current folder.
+  std::vector<std::string> UntrackedFiles() const;
 
   // What the user's tree has and the checkouts lack, which may be why a build fails.
   std::string DescribeWhatIsLeftOut() const;
@@ -40,10 +70,7 @@ class Checkouts {
   Checkouts(std::string users_tree, std::unique_ptr<TemporaryFolder> folder)
       : users_(std::move(users_tree)), folder_(std::move(folder)) {}
 
-  // Paths of one length, since a program's layout in memory can follow that.
-  std::string base_tree() const { return folder_->PathOf("old"); }
-  std::string candidate_tree() const { return folder_->PathOf("new"); }
-
+  absl::StatusOr<std::vector<std::string>> FindTargets(const std::string& base_ref) const;
   absl::Status ChooseCommits(const std::string& base_ref);
   absl::Status CheckOut(const Git& source, const std::string& commit, const std::string& tree,
                         bool with_changes);
@@ -53,9 +80,18 @@ class Checkouts {
   const std::unique_ptr<TemporaryFolder> folder_;
   std::string subfolder_;  // The current folder, from the top of the tree.
   BothSides<Side> sides_;
+  BothSides<Checkout> trees_;
+  std::set<std::string> edited_;
+  Period lifetime_;
+  bool has_redated_ = false;
   std::vector<std::pair<Git, std::string>> worktrees_;  // Each with the repository that knows it.
   std::vector<std::string> empty_submodules_;
 };
+
+// The regular files in and below a folder, as paths from it. Links are not followed.
+std::set<std::string> FilesBelow(const std::string& folder);
+
+bool HaveSameContents(const std::string& one, const std::string& other);
 
 // Runs `command.text` in a shell, with its output on standard error. Cancelled by a stop signal.
 absl::Status Build(const SideCommand& command);

@@ -8,8 +8,10 @@
 
 #include "reports/gate/decide.h"
 #include "reports/gate/judge.h"
+#include "scenarios/gate/own_code.h"
 #include "scenarios/gate/program_pair.h"
 #include "scenarios/worker/environment.h"
+#include "system/command_line.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -31,11 +33,12 @@ class Gate {
        GateSamples& samples)
       : options_(options), policy_(policy), observer_(observer), samples_(samples) {}
 
-  absl::Status Run(const Launcher& launcher) {
+  absl::Status Run(Launcher& launcher) {
     XLA_DEV_RETURN_IF_ERROR(OpenPrograms(launcher));
     AnnounceGate();
     XLA_DEV_ASSIGN_OR_RETURN(const absl::flat_hash_set<std::string> chosen, ChooseNames());
     XLA_DEV_RETURN_IF_ERROR(Calibrate(chosen));
+    if (options_.checkouts != nullptr) XLA_DEV_RETURN_IF_ERROR(ProveOwnCode(launcher));
     if (undecided() == 0) return absl::OkStatus();
     XLA_DEV_RETURN_IF_ERROR(Forecast());
     XLA_DEV_RETURN_IF_ERROR(Review());
@@ -55,18 +58,13 @@ class Gate {
     std::vector<BenchmarkSamples*> open;  // Its benchmarks that are not yet decided.
   };
 
-  absl::Status OpenPrograms(const Launcher& launcher) {
+  absl::Status OpenPrograms(Launcher& launcher) {
     absl::flat_hash_set<std::string> seen;
     absl::flat_hash_set<std::string> shared;
     for (const BothSides<SideCommand>& commands : options_.programs) {
       observer_.progress(0, "listing the benchmarks", false);
       XLA_DEV_ASSIGN_OR_RETURN(Sources sources, OpenSources(options_.harness, commands, launcher,
-                                                            options_.timing.timeout));
-      if (!sources.base) {
-        samples_.warnings.push_back(
-            fmt::format("BASE does not have the program of {}, so its benchmarks are new.",
-                        Quote(commands.base.text)));
-      }
+                                                            options_.timing.timeout, samples_.warnings));
       programs_.push_back({ProgramPair(
           {Runner(commands.base.role, std::move(sources.base), samples_.base),
            Runner(commands.candidate.role, std::move(sources.candidate), samples_.candidate)},
@@ -105,7 +103,7 @@ class Gate {
                              FormatCount(kept, "benchmark"));
     }
     if (shard.count > 1) shard.suite_size = kept;
-    XLA_DEV_RETURN_IF_ERROR(policy_.CheckPatterns(all, samples_.warnings));
+    XLA_DEV_RETURN_IF_ERROR(options_.written_policy.CheckPatterns(all, samples_.warnings));
     return chosen;
   }
 
@@ -131,6 +129,36 @@ class Gate {
       owners[i]->open.push_back(&benchmark);
     }
     gated_ = undecided();
+    return absl::OkStatus();
+  }
+
+  // Runs each program once more on each side, under a tracer. No sample comes from those runs.
+  absl::Status ProveOwnCode(Launcher& launcher) {
+    observer_.progress(0, "watching which files each side reads", false);
+    for (size_t i = 0; i < programs_.size(); ++i) {
+      CodeEvidence evidence{.is_compared = !programs_[i].open.empty(),
+                            .new_build = options_.new_build};
+      const auto trace = [&](Runner& runner, const SideCommand& command, TracedRun& run) {
+        run = {command.role, SplitWords(command.text)->front()};
+        XLA_DEV_ASSIGN_OR_RETURN(run.files, launcher.Trace([&] {
+          XLA_DEV_ASSIGN_OR_RETURN(run.is_whole, programs_[i].pair.Rehearse(runner));
+          return absl::OkStatus();
+        }));
+        return absl::OkStatus();
+      };
+      BothSides<Runner>& runners = programs_[i].pair.runners();
+      const BothSides<SideCommand>& commands = options_.programs[i];
+      XLA_DEV_RETURN_IF_ERROR(trace(runners.base, commands.base, evidence.runs.base));
+      XLA_DEV_ASSIGN_OR_RETURN(evidence.new_run, options_.checkouts->AfterBase([&] {
+        return trace(runners.candidate, commands.candidate, evidence.runs.candidate);
+      }));
+      XLA_DEV_RETURN_IF_ERROR(CheckOwnCode(*options_.checkouts, evidence, options_.may_share));
+      if (evidence.is_compared && ReadTheSameFiles(*options_.checkouts, evidence.runs)) {
+        samples_.warnings.push_back(
+            fmt::format("The change does not reach {}, which reads the same files on both sides.",
+                        Quote(commands.candidate.text)));
+      }
+    }
     return absl::OkStatus();
   }
 
@@ -211,13 +239,20 @@ class Gate {
 absl::StatusOr<GateSamples> GatherPairs(const GateOptions& options, const Policy& policy,
                                         const GateObserver& observer) {
   GateSamples samples{.paired = true,
+                      .of_checkouts = options.checkouts != nullptr,
                       .seed = options.seed,
                       .shard = options.shard,
                       .base = options.sides.base,
-                      .candidate = options.sides.candidate};
-  XLA_DEV_ASSIGN_OR_RETURN(const Launcher launcher, Launcher::Create(options.budget));
+                      .candidate = options.sides.candidate, .warnings = options.warnings};
+  XLA_DEV_ASSIGN_OR_RETURN(Launcher launcher, Launcher::Create(options.budget));
   absl::Status status = Gate(options, policy, observer, samples).Run(launcher);
   if (!status.ok() && !absl::IsCancelled(status)) return status;
+  if (!launcher.killed().empty()) {
+    samples.warnings.push_back(fmt::format(
+        "A run left {} running, and the gate killed that each time. If it is a server, every run "
+        "pays for its start, which hides changes in the rest; let the program start it outside the timing.",
+        NameFirstFew({launcher.killed().begin(), launcher.killed().end()})));
+  }
   samples.interrupted = StopSignal() != 0;
   samples.out_of_budget = !status.ok() && !samples.interrupted;
   return samples;

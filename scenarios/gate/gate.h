@@ -11,6 +11,7 @@
 #include "reports/gate/benchmark_verdict.h"
 #include "reports/gate/policy.h"
 #include "reports/gate/samples.h"
+#include "scenarios/gate/checkouts.h"
 #include "scenarios/gate/sources/harness.h"
 #include "scenarios/worker/timing_options.h"
 #include "system/filter.h"
@@ -22,6 +23,13 @@ struct GateOptions {
   Harness harness = Harness::kBenchmark;
   std::vector<BothSides<SideCommand>> programs;
   BothSides<Side> sides;  // What is known of them beforehand.
+  // For a gate of two commits. Null for one of two commands.
+  Checkouts* checkouts = nullptr;
+  Period new_build;
+  std::vector<Filter> may_share;  // Files that are known to hold none of the code under test.
+  std::vector<std::string> warnings;
+  // Its patterns must each match a benchmark. Unlike the policy that judges, it is the one in NEW.
+  Policy written_policy;
   Filter filter;
   Shard shard;
   TimingOptions timing;

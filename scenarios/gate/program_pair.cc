@@ -41,10 +41,13 @@ absl::StatusOr<std::vector<BenchmarkSamples>> ProgramPair::Calibrate(
                            run(runners_.candidate, stored.base.runs.back().samples));
   std::vector<BenchmarkSamples> benchmarks =
       Collate(std::move(stored.base), std::move(stored.candidate)).benchmarks;
+  if (options_->checkouts != nullptr) XLA_DEV_RETURN_IF_ERROR(RetryBasesCrashes(benchmarks));
 
   const bool counts = runners_.base.takes_counts() && runners_.candidate.takes_counts();
   for (const BenchmarkSamples& benchmark : benchmarks) {
     const std::string& name = benchmark.id.name;
+    if (!benchmark.base.empty()) calibrated_.base[name] = benchmark.base[0].state;
+    if (!benchmark.candidate.empty()) calibrated_.candidate[name] = benchmark.candidate[0].state;
     // A process uses one iteration count for all its benchmarks, so those that share a name get
     // none.
     if (benchmark.id.occurrence > 1) iterations_[name] = 0;
@@ -59,14 +62,52 @@ absl::StatusOr<std::vector<BenchmarkSamples>> ProgramPair::Calibrate(
   return benchmarks;
 }
 
+size_t ProgramPair::MostInOneProcess(const Runner& runner, Names names) const {
+  return std::min(runner.MostThatFit(names),
+                  options_->per_process > 0 ? options_->per_process : names.size());
+}
+
+// What only NEW can run is new, and is not compared. A crash by chance must not have that effect.
+absl::Status ProgramPair::RetryBasesCrashes(std::vector<BenchmarkSamples>& benchmarks) {
+  for (BenchmarkSamples& benchmark : benchmarks) {
+    if (benchmark.base.empty() || benchmark.base[0].state < Sample::State::kFailed ||
+        benchmark.candidate.empty() || !benchmark.candidate[0].measured())
+      continue;
+    XLA_DEV_ASSIGN_OR_RETURN(const Samples again,
+                             runners_.base.Measure({&benchmark.id.name, 1}, options_->timing));
+    benchmark.base.insert(benchmark.base.begin(), SampleOf(benchmark.id, again));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> ProgramPair::Rehearse(Runner& runner) const {
+  const auto& states = &runner == &runners_.base ? calibrated_.base : calibrated_.candidate;
+  std::vector<std::string> names;
+  absl::flat_hash_set<std::string> awaited;
+  for (const auto& [name, state] : states) {
+    if (state != Sample::State::kCrashed) names.push_back(name);
+    if (state == Sample::State::kMeasured) awaited.insert(name);
+  }
+  // A tracer slows a program that opens many files.
+  const TimingOptions brief{.repetitions = 1, .min_time = kMicrosecond, .timeout = 4 * options_->timing.timeout};
+  for (Names rest = names; !rest.empty();) {
+    const Names batch = rest.first(MostInOneProcess(runner, rest));
+    XLA_DEV_ASSIGN_OR_RETURN(const Samples samples, runner.Measure(batch, brief));
+    for (const auto& [id, sample] : samples) {
+      if (sample.state != Sample::State::kCrashed) awaited.erase(id.name);
+    }
+    rest = rest.subspan(batch.size());
+  }
+  return awaited.empty();
+}
+
 // One of `expected` that gives no result is left for the judge, as missing.
 absl::StatusOr<Samples> ProgramPair::RunEverything(Runner& runner, std::vector<std::string> names,
                                                    const Samples& expected, Activity activity,
                                                    std::vector<std::string>& warnings) {
   Samples all;
   for (Names rest = names; !rest.empty();) {
-    const size_t count = std::min(runner.MostThatFit(rest),
-                                  options_->per_process > 0 ? options_->per_process : rest.size());
+    const size_t count = MostInOneProcess(runner, rest);
     activity(rest.front());
     XLA_DEV_ASSIGN_OR_RETURN(Samples samples, runner.Measure(rest.first(count), options_->timing));
     calibration_ = {calibration_.wall + runner.last_wall(), calibration_.processes + 1,

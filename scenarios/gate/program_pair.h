@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <random>
 #include <span>
 #include <string>
@@ -35,6 +36,10 @@ class ProgramPair {
       const absl::flat_hash_set<std::string>& chosen, Activity activity,
       std::vector<std::string>& warnings);
 
+  // Runs briefly what Calibrate ran without a crash on that side. Returns whether all that was
+  // measured then is measured again.
+  absl::StatusOr<bool> Rehearse(Runner& runner) const;
+
   // Decides how many benchmarks share a process. `open` are those of Calibrate that can go on.
   absl::StatusOr<GateForecast> ChooseProcesses(std::span<BenchmarkSamples* const> open);
 
@@ -46,6 +51,8 @@ class ProgramPair {
   absl::StatusOr<Samples> RunEverything(Runner& runner, std::vector<std::string> names,
                                         const Samples& expected, Activity activity,
                                         std::vector<std::string>& warnings);
+  size_t MostInOneProcess(const Runner& runner, Names names) const;
+  absl::Status RetryBasesCrashes(std::vector<BenchmarkSamples>& benchmarks);
   absl::Status RunPair(Names names, std::span<BenchmarkSamples* const> served,
                        bool candidate_first);
 
@@ -57,6 +64,7 @@ class ProgramPair {
     double processes = 0;
     double benchmarks = 0;
   } calibration_;
+  BothSides<std::map<std::string, Sample::State>> calibrated_;  // By name.
   size_t per_process_ = 1;
   absl::flat_hash_map<std::string, int64_t> iterations_;
   absl::flat_hash_map<std::string, int64_t> work_;  // What BASE chose, of the cases that calibrate.

@@ -74,7 +74,7 @@ absl::Status NotGoogleBenchmark(std::string_view how_it_shows) {
 // A command that takes Google Benchmark's flags, of whichever version.
 class BenchmarkProgram final : public Source {
  public:
-  BenchmarkProgram(Invocation program, const Launcher& launcher, Nanos timeout)
+  BenchmarkProgram(Invocation program, Launcher& launcher, Nanos timeout)
       : program_(std::move(program)), launcher_(launcher), timeout_(timeout) {}
 
   absl::Status List();
@@ -100,7 +100,7 @@ class BenchmarkProgram final : public Source {
   std::vector<std::string> FlagsFor(const TimingOptions& timing) const;
 
   const Invocation program_;
-  const Launcher& launcher_;
+  Launcher& launcher_;
   const Nanos timeout_;  // Of a listing.
   Dialect dialect_{};
   std::vector<std::string> names_;
@@ -257,7 +257,7 @@ size_t BenchmarkProgram::MostThatFit(Names names) const {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Source>> OpenGoogleBenchmark(Invocation program,
-                                                            const Launcher& launcher,
+                                                            Launcher& launcher,
                                                             Nanos timeout) {
   auto source = std::make_unique<BenchmarkProgram>(std::move(program), launcher, timeout);
   XLA_DEV_RETURN_IF_ERROR(source->List());

@@ -1,9 +1,8 @@
 #include "scenarios/gate/sources/harness.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <filesystem>
+
+#include <re2/re2.h>
 
 #include "scenarios/gate/sources/pytest_suite.h"
 #include "system/command_line.h"
@@ -13,64 +12,15 @@
 namespace xla_dev::gate {
 namespace {
 
-// A whole path into the user's tree leads both sides to the same file.
-absl::Status CheckUsesItsOwnTree(const Invocation& program, const SideCommand& command) {
-  namespace fs = std::filesystem;
-  if (command.tree.empty()) return absl::OkStatus();
-  for (const std::string& word : program.words) {
-    for (const std::string& path : Split(word.substr(word.find('=') + 1), ':')) {
-      std::error_code ignored;
-      if (!path.starts_with('/')) continue;
-      const fs::path inside =
-          fs::weakly_canonical(path, ignored).lexically_relative(command.users_tree);
-      if (inside.empty() || *inside.begin() == ".." || !fs::exists(command.tree / inside, ignored))
-        continue;
-      return InvalidArgument(
-          "{} is in your own tree, so both sides would use the same file; give a relative path",
-          Quote(path));
-    }
-  }
-  return absl::OkStatus();
-}
-
-// A build that installs its program outside its folder replaces that of the other side.
-absl::Status CheckNotInstalledByBuild(const Invocation& program, const SideCommand& command) {
-  struct stat checkout{};
-  if (command.tree.empty() || stat((command.tree + "/.git").c_str(), &checkout) != 0)
-    return absl::OkStatus();
-  const auto changed = [](const struct stat& file) {
-    return std::pair(file.st_ctim.tv_sec, file.st_ctim.tv_nsec);
-  };
-  for (const std::string& word : program.words) {
-    const std::string path = FindExecutable(word, command.folder).value_or("");
-    struct stat file{};
-    if (path.starts_with(command.tree) || stat(path.c_str(), &file) != 0 ||
-        changed(file) <= changed(checkout))
-      continue;
-    return InvalidArgument(
-        "the build wrote {}, so both sides would run the same file; build it inside the current "
-        "folder",
-        Quote(path));
-  }
-  return absl::OkStatus();
-}
-
-bool LacksTheProgram(const SideCommand& command) {
-  return !command.tree.empty() &&
-         absl::IsNotFound(Invocation::Parse(command.text, command.folder).status());
-}
-
 absl::StatusOr<std::unique_ptr<Source>> OpenSource(Harness harness, const SideCommand& command,
                                                    const std::string& name,
-                                                   const Launcher& launcher, Nanos timeout) {
+                                                   Launcher& launcher, Nanos timeout) {
   XLA_DEV_ASSIGN_OR_RETURN(Invocation program, Invocation::Parse(command.text, command.folder));
-  XLA_DEV_RETURN_IF_ERROR(CheckUsesItsOwnTree(program, command));
-  XLA_DEV_RETURN_IF_ERROR(CheckNotInstalledByBuild(program, command));
   switch (harness) {
     case Harness::kCommand:
       return OpenTimedCommand(std::move(program), name, launcher);
     case Harness::kPytest:
-      return PytestSuite::Open(std::move(program), command, launcher, timeout);
+      return PytestSuite::Open(std::move(program), launcher, timeout);
     case Harness::kBenchmark:
       break;
   }
@@ -102,18 +52,30 @@ absl::Status CheckCommand(Harness harness, const std::string& command) {
                          Quote(command.substr(found, 1)));
 }
 
+bool DefinesBenchmarks(Harness harness, const std::string& source) {
+  static const RE2 of_library(R"(benchmark::State|\bBENCHMARK\w*\(|google_benchmark)", RE2::Latin1);
+  static const RE2 of_pytest(R"(\bdef \w+\([^)]*\bbenchmark\b)", RE2::Latin1);
+  return harness != Harness::kCommand &&
+         RE2::PartialMatch(source, harness == Harness::kPytest ? of_pytest : of_library);
+}
+
 absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand>& commands,
-                                    const Launcher& launcher, Nanos timeout) {
+                                    Launcher& launcher, Nanos timeout, std::vector<std::string>& warnings) {
   const std::string name(Trim(commands.candidate.text));
   Sources sources;
-  if (!LacksTheProgram(commands.base)) {
-    auto base = OpenSource(harness, commands.base, name, launcher, timeout);
+  auto base = OpenSource(harness, commands.base, name, launcher, timeout);
+  // A checkout from before the change may lack the program, or what it needs in order to start.
+  if (commands.base.folder.empty() || absl::IsCancelled(base.status()))
     XLA_DEV_RETURN_IF_ERROR(Annotate(base.status(), commands.base.role));
-    sources.base = *std::move(base);
-  }
   auto candidate = OpenSource(harness, commands.candidate, name, launcher, timeout);
   XLA_DEV_RETURN_IF_ERROR(Annotate(candidate.status(), commands.candidate.role));
   sources.candidate = *std::move(candidate);
+  if (base.ok()) {
+    sources.base = *std::move(base);
+  } else {
+    warnings.push_back(fmt::format("The benchmarks of {} are new, since BASE cannot run it: {}.",
+                                   Quote(name), Message(base.status())));
+  }
   if (harness == Harness::kPytest && sources.base) {
     PytestSuite::MatchNames(dynamic_cast<PytestSuite&>(*sources.base),
                             dynamic_cast<PytestSuite&>(*sources.candidate));

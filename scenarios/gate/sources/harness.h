@@ -19,8 +19,11 @@ TimingOptions DefaultTiming(Harness harness);
 // Finds the mistakes that show before anything is built.
 absl::Status CheckCommand(Harness harness, const std::string& command);
 
-// BASE is null if it has a checkout, and the program is not in it: the change adds that program.
+// Whether the text of a source file looks as if it had benchmarks for this harness.
+bool DefinesBenchmarks(Harness harness, const std::string& source);
+
+// BASE is null, with a warning, if it is a checkout that cannot list the benchmarks that NEW can.
 absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand>& commands,
-                                    const Launcher& launcher, Nanos timeout);
+                                    Launcher& launcher, Nanos timeout, std::vector<std::string>& warnings);
 
 }  // namespace xla_dev::gate

@@ -95,7 +95,12 @@ absl::StatusOr<Launcher> Launcher::Create(Nanos budget) {
                   budget > 0 ? RunningTime() + budget : std::numeric_limits<Nanos>::max());
 }
 
-absl::StatusOr<Launcher::Ended> Launcher::Time(const Invocation& program, Nanos timeout) const {
+absl::StatusOr<Launcher::Ended> Launcher::Time(const Invocation& program, Nanos timeout) {
+  if (tracer_) {
+    XLA_DEV_ASSIGN_OR_RETURN(Ended ended, Run(program, timeout));
+    ended.usage.wall = ended.wall;
+    return ended;
+  }
   XLA_DEV_ASSIGN_OR_RETURN(const Stopwatch stopwatch, Stopwatch::Create());
   XLA_DEV_ASSIGN_OR_RETURN(Ended ended, RunWithoutPause(program, timeout, &stopwatch));
   if (!ended.status.ok()) return ended;
@@ -109,15 +114,36 @@ absl::StatusOr<Launcher::Ended> Launcher::Time(const Invocation& program, Nanos 
   return ended;
 }
 
+absl::StatusOr<std::set<std::string>> Launcher::Trace(absl::FunctionRef<absl::Status()> work) {
+  XLA_DEV_ASSIGN_OR_RETURN(tracer_, FileTracer::Create());
+  const absl::Status status = work();
+  std::set<std::string> files = tracer_->Files();
+  tracer_.reset();
+  XLA_DEV_RETURN_IF_ERROR(status);
+  return files;
+}
+
 absl::StatusOr<Launcher::Ended> Launcher::RunWithoutPause(const Invocation& program, Nanos timeout,
-                                                          const Stopwatch* stopwatch) const {
+                                                          const Stopwatch* stopwatch) {
   while (true) {
     const Nanos stopped = StoppedTime();
     absl::StatusOr<Ended> ended = RunOnce(program, timeout, stopwatch);
-    orphans_.KillAll();
+    std::set<std::string> killed = orphans_.KillAll();
+    if (ended.ok() && ended->status.ok() && !tracer_) killed_.merge(killed);
     // A process that was suspended has measured the pause.
     if (!ended.ok() || StoppedTime() == stopped) return ended;
   }
+}
+
+absl::StatusOr<std::unique_ptr<Subprocess>> Launcher::Start(const Invocation& program,
+    const Subprocess::Capture& capture, const Stopwatch* stopwatch) const {
+  const auto under = [&](const auto& supervisor) {
+    return Subprocess::StartSupervised(program.executable, program.words, capture,
+        [&](auto... what_to_run) { supervisor.RunAndExit(what_to_run...); });
+  };
+  if (tracer_) return under(*tracer_);
+  if (stopwatch != nullptr) return under(*stopwatch);
+  return Subprocess::StartCaptured(program.executable, program.words, capture);
 }
 
 absl::StatusOr<Launcher::Ended> Launcher::RunOnce(const Invocation& program, Nanos timeout,
@@ -130,11 +156,7 @@ absl::StatusOr<Launcher::Ended> Launcher::RunOnce(const Invocation& program, Nan
                                     errors.write_end(), nothing.get(), program.folder};
 
   const Nanos start = RunningTime();
-  XLA_DEV_ASSIGN_OR_RETURN(
-      std::unique_ptr<Subprocess> process,
-      stopwatch != nullptr
-          ? Subprocess::StartTimed(program.executable, program.words, capture, *stopwatch)
-          : Subprocess::StartCaptured(program.executable, program.words, capture));
+  XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<Subprocess> process, Start(program, capture, stopwatch));
   std::optional<ProcessEnding> exited;
   std::optional<absl::Status> ending;
   std::error_code no_file;

@@ -2,12 +2,16 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
+#include "system/file_tracer.h"
 #include "system/output_file.h"
+#include "system/stopwatch.h"
 #include "system/subprocess.h"
 #include "xla_dev/base/clock.h"
 
@@ -46,11 +50,17 @@ class Launcher {
   static absl::StatusOr<Launcher> Create(Nanos budget);
 
   // Cancelled once the budget has ended or a stop signal has come.
-  absl::StatusOr<Ended> Run(const Invocation& program, Nanos timeout) const {
+  absl::StatusOr<Ended> Run(const Invocation& program, Nanos timeout) {
     return RunWithoutPause(program, timeout, /*stopwatch=*/nullptr);
   }
   // The same under a stopwatch. Standard output is thrown away, since reading it would take time.
-  absl::StatusOr<Ended> Time(const Invocation& program, Nanos timeout) const;
+  absl::StatusOr<Ended> Time(const Invocation& program, Nanos timeout);
+
+  // The files that were read by the programs that `work` runs. Their times mean nothing.
+  absl::StatusOr<std::set<std::string>> Trace(absl::FunctionRef<absl::Status()> work);
+
+  // The names of the processes that programs left running when they ended.
+  const std::set<std::string>& killed() const { return killed_; }
 
   // In a temporary folder.
   std::string PathOf(std::string_view name) const { return folder_->PathOf(name); }
@@ -61,13 +71,16 @@ class Launcher {
       : folder_(std::move(folder)), deadline_(deadline) {}
 
   absl::StatusOr<Ended> RunWithoutPause(const Invocation& program, Nanos timeout,
-                                        const Stopwatch* stopwatch) const;
+                                        const Stopwatch* stopwatch);
+  absl::StatusOr<std::unique_ptr<Subprocess>> Start(const Invocation& program, const Subprocess::Capture& capture, const Stopwatch* stopwatch) const;
   absl::StatusOr<Ended> RunOnce(const Invocation& program, Nanos timeout,
                                 const Stopwatch* stopwatch) const;
 
   Orphans orphans_;
   std::unique_ptr<TemporaryFolder> folder_;
   Nanos deadline_;
+  std::optional<FileTracer> tracer_;  // During Trace.
+  std::set<std::string> killed_;
 };
 
 }  // namespace xla_dev::gate

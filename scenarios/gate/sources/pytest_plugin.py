@@ -7,15 +7,13 @@ file `answer` there is a kind, a name and a message, separated by tabs.
 
 from __future__ import annotations
 
-import inspect
 import platform
-import sys
-import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
+import xla_dev_waiting
 
 HERE = Path(__file__).parent
 
@@ -28,14 +26,26 @@ def answer(kind: str, name: str = "", message: str = "") -> None:
 answer("loaded")
 
 
-def pytest_addoption(parser: Any) -> None:
-    parser.addoption("--xla-dev-tree", default="")
-    parser.addoption("--xla-dev-users-tree", default="")
-
-
-def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> None:
-    if early_config.pluginmanager.hasplugin("xdist"):
+# As a wrapper it comes before pytest-cov's hook, which starts to measure coverage.
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Iterator[None]:
+    options = early_config.known_args_namespace
+    if hasattr(options, "numprocesses"):
         args.append("-n0")  # pytest-benchmark measures nothing in xdist's workers.
+    if hasattr(options, "no_cov"):
+        options.no_cov = True
+        args.append("--no-cov")
+    yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: Any) -> None:
+    if not hasattr(config.option, "benchmark_compare"):
+        return
+    # The gate does the comparing, and wants no files or profiles.
+    for name in ("compare", "compare_fail", "save", "autosave", "histogram", "cprofile"):
+        setattr(config.option, f"benchmark_{name}", None)
+    xla_dev_waiting.install()
 
 
 def is_benchmark(item: Any) -> bool:
@@ -72,36 +82,8 @@ def pytest_runtest_logreport(report: Any) -> None:
         answer("failed" if report.failed else "skipped", report.nodeid, cause_of(report))
 
 
-def is_shared_code(name: str, file: Path, tree: Path, users_tree: Path) -> bool:
-    """Whether a module of the project comes from somewhere other than this side's checkout."""
-    if tree in file.parents:
-        return False
-    if not {"site-packages", "dist-packages"} & set(file.parts):
-        return users_tree in file.parents and Path(sysconfig.get_path("stdlib")) not in file.parents
-    return "." not in name and any(
-        (top / folder / source).exists()
-        for top in (tree, Path.cwd())
-        for folder in (".", "src", "python", "lib")
-        for source in (f"{name}.py", f"{name}/__init__.py")
-    )
-
-
-def files_of_modules() -> Iterator[tuple[str, Path]]:
-    for name, module in sorted(sys.modules.copy().items()):
-        # getattr would make a lazy module load itself.
-        file = inspect.getattr_static(module, "__file__", None)
-        if isinstance(file, str) and not name.startswith("__") and name != __name__:
-            yield name, Path(file).resolve()
-
-
-def pytest_sessionfinish(session: Any) -> None:
+def pytest_sessionfinish() -> None:
     answer("finished")
-    options = session.config.option
-    if options.xla_dev_tree:
-        trees = Path(options.xla_dev_tree).resolve(), Path(options.xla_dev_users_tree).resolve()
-        for name, file in files_of_modules():
-            if is_shared_code(name, file, *trees):
-                answer("shared", name, str(file))
 
 
 # Naming the CPU takes pytest-benchmark up to a second in each process, and both sides have one CPU.

@@ -21,6 +21,9 @@ constexpr const char* kPluginModule = "xla_dev_gate";
 constexpr const char* kPluginSource =
 #include "scenarios/gate/sources/pytest_plugin.inc"
     ;
+constexpr const char* kWaitingSource =
+#include "scenarios/gate/sources/xla_dev_waiting.inc"
+    ;
 
 // Writes the plug-in, and puts it on every PYTHONPATH, also one that the command sets with `env`.
 absl::Status InstallPlugin(const Launcher& launcher, Invocation& program) {
@@ -33,6 +36,7 @@ absl::Status InstallPlugin(const Launcher& launcher, Invocation& program) {
   const std::string path = inherited != nullptr ? inherited : "";
   if (!path.ends_with(folder))
     setenv("PYTHONPATH", (path.empty() ? folder : path + ":" + folder).c_str(), /*overwrite=*/1);
+  XLA_DEV_RETURN_IF_ERROR(ReplaceFile(launcher.PathOf("xla_dev_waiting.py"), kWaitingSource));
   return ReplaceFile(file, kPluginSource);
 }
 
@@ -53,8 +57,7 @@ std::string InSeconds(Nanos time) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Source>> PytestSuite::Open(Invocation program,
-                                                          const SideCommand& command,
-                                                          const Launcher& launcher, Nanos timeout) {
+                                                          Launcher& launcher, Nanos timeout) {
   XLA_DEV_RETURN_IF_ERROR(InstallPlugin(launcher, program));
   // A project's own options must not turn the benchmarks off, end the run at a failure, or leave
   // files in its tree.
@@ -62,8 +65,7 @@ absl::StatusOr<std::unique_ptr<Source>> PytestSuite::Open(Invocation program,
       program.words.end(),
       {"-p", kPluginModule, "--benchmark-only", "--benchmark-enable", "--maxfail=0",
        "--override-ini=cache_dir=" + launcher.PathOf("cache"),
-       "--benchmark-storage=file://" + launcher.PathOf("storage"), "--xla-dev-tree=" + command.tree,
-       "--xla-dev-users-tree=" + command.users_tree});
+       "--benchmark-storage=file://" + launcher.PathOf("storage")});
   std::unique_ptr<PytestSuite> suite(new PytestSuite(std::move(program), launcher));
   XLA_DEV_RETURN_IF_ERROR(suite->List(timeout));
   return suite;
@@ -77,14 +79,7 @@ absl::StatusOr<PytestSuite::Outcome> PytestSuite::RunPytest(const std::vector<st
   XLA_DEV_ASSIGN_OR_RETURN(outcome.ended, launcher_.Run(program_.With(flags), timeout));
   for (const std::string& line : Split(ReadFile(answer_file, kLargestReport).value_or(""), '\n')) {
     const std::vector<std::string> fields = Split(line, '\t');
-    if (fields.size() != 3) continue;
-    const Answer& answer = outcome.answers.emplace_back(Answer{fields[0], fields[1], fields[2]});
-    if (answer.kind != "shared") continue;
-    return InvalidArgument(
-        "pytest imports {} from {}, so both sides would measure the same code. Begin the command "
-        "with env PYTHONPATH=src or the like, or let --build make an environment in each side's "
-        "folder",
-        Quote(answer.name), Printable(answer.message));
+    if (fields.size() == 3) outcome.answers.push_back({fields[0], fields[1], fields[2]});
   }
   return outcome;
 }

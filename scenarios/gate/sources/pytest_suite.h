@@ -15,8 +15,7 @@ namespace xla_dev::gate {
 class PytestSuite final : public Source {
  public:
   static absl::StatusOr<std::unique_ptr<Source>> Open(Invocation program,
-                                                      const SideCommand& command,
-                                                      const Launcher& launcher, Nanos timeout);
+                                                      Launcher& launcher, Nanos timeout);
 
   // Where the two have no name in common, as "old/test_a.py::t" and "new/test_a.py::t", takes off
   // the folders or files in which they differ.
@@ -37,7 +36,7 @@ class PytestSuite final : public Source {
     std::vector<Answer> answers;
   };
 
-  PytestSuite(Invocation program, const Launcher& launcher)
+  PytestSuite(Invocation program, Launcher& launcher)
       : program_(std::move(program)), launcher_(launcher) {}
 
   absl::StatusOr<Outcome> RunPytest(const std::vector<std::string>& flags, Nanos timeout) const;
@@ -47,7 +46,7 @@ class PytestSuite final : public Source {
   std::vector<std::string> CommonPrefixes() const;
 
   const Invocation program_;
-  const Launcher& launcher_;
+  Launcher& launcher_;
   std::vector<std::string> node_ids_;
   std::string prefix_;  // Of every node ID, and not of the names.
 };

@@ -50,11 +50,7 @@ class Source {
 struct SideCommand {
   std::string role;  // Begins its errors: "--base".
   std::string text;  // As typed.
-
-  // These are empty unless the side has a checkout of its own.
-  std::string folder;
-  std::string tree;        // The top of that checkout.
-  std::string users_tree;  // Code from there would be the same on both sides.
+  std::string folder;  // Empty unless the side has a checkout of its own.
 };
 
 template <typename T>
@@ -68,10 +64,10 @@ using Sources = BothSides<std::unique_ptr<Source>>;
 // Each makes sure that the program is of its kind, and lists its benchmarks. `launcher` must
 // outlive the source.
 absl::StatusOr<std::unique_ptr<Source>> OpenGoogleBenchmark(Invocation program,
-                                                            const Launcher& launcher,
+                                                            Launcher& launcher,
                                                             Nanos timeout);
 // The whole process is one benchmark, called `name`.
 std::unique_ptr<Source> OpenTimedCommand(Invocation program, std::string name,
-                                         const Launcher& launcher);
+                                         Launcher& launcher);
 
 }  // namespace xla_dev::gate

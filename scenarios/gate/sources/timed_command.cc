@@ -6,7 +6,7 @@ namespace {
 
 class TimedCommand final : public Source {
  public:
-  TimedCommand(Invocation program, std::string name, const Launcher& launcher)
+  TimedCommand(Invocation program, std::string name, Launcher& launcher)
       : program_(std::move(program)), name_(std::move(name)), launcher_(launcher) {}
 
   std::vector<std::string> names() const override { return {name_}; }
@@ -36,13 +36,13 @@ class TimedCommand final : public Source {
  private:
   const Invocation program_;
   const std::string name_;
-  const Launcher& launcher_;
+  Launcher& launcher_;
 };
 
 }  // namespace
 
 std::unique_ptr<Source> OpenTimedCommand(Invocation program, std::string name,
-                                         const Launcher& launcher) {
+                                         Launcher& launcher) {
   return std::make_unique<TimedCommand>(std::move(program), std::move(name), launcher);
 }
 

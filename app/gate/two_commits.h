@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+
+#include "scenarios/gate/gate.h"
+
+namespace xla_dev::gate {
+
+// The two sides of `gate --base-ref`, from their checkout to the cleaning up after them.
+class TwoCommits {
+ public:
+  struct Request {
+    std::string base_ref;
+    std::optional<std::string> build;
+    std::vector<std::string> runs;
+    std::optional<std::string> policy_file;
+    std::vector<std::string> outs;
+  };
+
+  TwoCommits() = default;
+  TwoCommits(const TwoCommits&) = delete;
+  TwoCommits& operator=(const TwoCommits&) = delete;
+  ~TwoCommits();
+
+  // Checks out and builds both sides, points `options` at them, and replaces `policy` with BASE's.
+  absl::Status Prepare(Request request, GateOptions& options, Policy& policy);
+
+ private:
+  absl::Status BuildSides(const std::string& build, GateOptions& options);
+  absl::Status TakeBasesPolicy(const std::string& file, Policy& policy,
+                               std::vector<std::string>& warnings) const;
+  void NameUntrackedFiles(std::vector<std::string>& warnings) const;
+  void NameEditedBenchmarks(Harness harness, std::vector<std::string>& warnings) const;
+
+  Request request_;
+  std::unique_ptr<Checkouts> checkouts_;
+};
+
+}  // namespace xla_dev::gate

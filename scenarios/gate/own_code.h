@@ -1,0 +1,38 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include <absl/status/status.h>
+
+#include "scenarios/gate/checkouts.h"
+#include "system/filter.h"
+
+// Whether each side of a gate runs its own code, by the files that its program was seen to read.
+namespace xla_dev::gate {
+
+struct TracedRun {
+  std::string role;     // Begins an error.
+  std::string program;  // The command's first word.
+  std::set<std::string> files;
+  bool is_whole = true;  // Every benchmark that runs without a tracer ran with one.
+};
+
+struct CodeEvidence {
+  BothSides<TracedRun> runs;
+  bool is_compared = false;  // Some benchmark of the program runs on both sides.
+  Period new_build;          // Both came after BASE had had its turn.
+  Period new_run;
+};
+
+// An error names a file that both sides would use, and the cure. The user has vouched for the files
+// that one of `may_share` keeps.
+absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& evidence,
+                          const std::vector<Filter>& may_share);
+
+// Whether the two sides read files of the same names and contents from their checkouts, so that the
+// change cannot have reached the program.
+bool ReadTheSameFiles(const Checkouts& checkouts, const BothSides<TracedRun>& runs);
+
+}  // namespace xla_dev::gate
