@@ -17,7 +17,7 @@ absl::StatusOr<AnyReport> ReportOfKind(const Json& json, const std::string& kind
   try {
     if (kind == "bench") return AnyReport{bench::ReportFrom(json)};
     if (kind == "gate" || kind == "compare") return AsAny(gate::ComparisonReportFrom(json));
-    if (kind == "history") return AsAny(gate::HistoryReportFrom(json));
+    if (kind == "history") return AsAny(history::HistoryReportFrom(json));
     if (kind == "check") return AsAny(check::CheckReportFrom(json));
     if (kind == "fleet") return AsAny(check::FleetReportFrom(json));
     return InvalidArgument("this xla-dev does not know reports of {}; use a later one",
@@ -37,7 +37,7 @@ std::string AnyReport::kind() const {
   if (const auto* const comparison = std::get_if<gate::ComparisonReport>(&body))
     return comparison->kind;
   if (std::holds_alternative<bench::Report>(body)) return "bench";
-  if (std::holds_alternative<gate::HistoryReport>(body)) return "history";
+  if (std::holds_alternative<history::HistoryReport>(body)) return "history";
   return std::holds_alternative<check::CheckReport>(body) ? "check" : "fleet";
 }
 
@@ -71,14 +71,22 @@ std::string AnyReport::Prometheus(const std::string& run) const {
          (comparison != nullptr ? RenderInfoGauges(*comparison, run) : "");
 }
 
-absl::StatusOr<AnyReport> ParseReport(const FoundReport& found) {
+absl::StatusOr<std::vector<AnyReport>> ParseReports(const FoundReport& found) {
+  absl::StatusOr<std::vector<StoredRun>> runs = ParseRuns(found);
+  std::vector<AnyReport> reports;
   if (found.kind.empty()) {
-    XLA_DEV_ASSIGN_OR_RETURN(const StoredRun run, ParseRun(found));
-    if (run.samples.empty()) return InvalidArgument("it has no benchmarks");
-    return AnyReport{bench::ReportFrom(run)};
+    XLA_DEV_RETURN_IF_ERROR(runs.status());
+    for (StoredRun& run : *runs) {
+      if (!run.samples.empty()) reports.push_back({.body = bench::ReportFrom(run), .stored_run = std::move(run)});
+    }
+    if (reports.empty()) return InvalidArgument("it has no benchmarks");
+    return reports;
   }
   XLA_DEV_RETURN_IF_ERROR(SyntaxChecker(found.text, found.origin).Visit());
-  return ReportOfKind(Json::parse(found.text, nullptr, /*allow_exceptions=*/false), found.kind);
+  XLA_DEV_ASSIGN_OR_RETURN(reports.emplace_back(),
+      ReportOfKind(Json::parse(found.text, nullptr, /*allow_exceptions=*/false), found.kind));
+  if (runs.ok()) reports.back().stored_run = std::move(runs->front());
+  return reports;
 }
 
 }  // namespace xla_dev

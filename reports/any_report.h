@@ -11,7 +11,7 @@
 #include "reports/check/check_report.h"
 #include "reports/check/fleet/fleet_report.h"
 #include "reports/gate/comparison_report.h"
-#include "reports/gate/history/history_report.h"
+#include "reports/history/history_report.h"
 
 namespace xla_dev {
 
@@ -20,7 +20,7 @@ struct AnyReport {
   const RunContext& context() const;
   std::string kind() const;  // The command.
 
-  bool IsInTrend() const { return commit_rank || context().Seconds(); }
+  bool IsInTrend() const { return commit || context().Seconds(); }
 
   Document document() const;
   std::vector<Chart> charts() const;
@@ -30,16 +30,16 @@ struct AnyReport {
   std::string Prometheus(const std::string& run) const;
 
   std::variant<bench::Report, gate::ComparisonReport, check::CheckReport, check::FleetReport,
-               gate::HistoryReport>
+               history::HistoryReport>
       body;
   std::string source;  // Its file, if it was stored.
-  std::optional<size_t>
-      commit_rank;  // In git's order, if git knows the commits of all the reports.
+  std::optional<history::CommitFacts> commit;  // If git knows the commits of all the reports.
+  std::optional<StoredRun> stored_run;  // A stored run of benchmarks, as `history` reads it.
   // The whole of a report that was read from JSON, with the fields of later releases.
   std::string json;
 };
 
-// A report of xla-dev, or of another tool that ParseRun knows.
-absl::StatusOr<AnyReport> ParseReport(const FoundReport& found);
+// A report of xla-dev, or one for each run of another tool that ParseRuns knows.
+absl::StatusOr<std::vector<AnyReport>> ParseReports(const FoundReport& found);
 
 }  // namespace xla_dev

@@ -1,16 +1,17 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include <absl/status/statusor.h>
 
+#include "reports/history/run_set.h"
+
 namespace xla_dev {
 
 struct CommitOrder {
-  std::map<std::string, size_t> ranks;  // Oldest first. Empty unless git knows every commit.
-  std::string warning;                  // Why not, if it knows some.
+  history::KnownCommits commits;
+  std::string warning;  // Why there are none, if git knows some.
 };
 
 // Asks the first of `folders` that is in a repository with any of `commits`. An empty commit is one

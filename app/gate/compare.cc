@@ -43,7 +43,7 @@ absl::StatusOr<StoredComparison> ReadSides(const CompareFlags& flags, const Outp
     return ReadGateReports(flags, outputs);
   for (const absl::StatusOr<StoredRuns>* side : {&base, &candidate}) {
     XLA_DEV_RETURN_IF_ERROR(side->status());
-    XLA_DEV_RETURN_IF_ERROR(outputs.Check((*side)->files));
+    XLA_DEV_RETURN_IF_ERROR(outputs.Check((*side)->files.paths));
   }
   return StoredComparison{Collate(*std::move(base), *std::move(candidate))};
 }

@@ -7,7 +7,7 @@
 #include <absl/status/statusor.h>
 
 #include "app/cli/outputs.h"
-#include "reports/gate/policy.h"
+#include "reports/policy/policy.h"
 #include "reports/gate/samples.h"
 
 // What `gate`, `compare` and `history` share.

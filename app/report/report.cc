@@ -18,7 +18,7 @@ constexpr const char* kReportExamples = R"(Examples:
   xla-dev report before.json after.json --out page.html
       Overlays up to six reports.
   xla-dev report nightly/ --out trend.html --out trend.csv
-      Shows each figure over time, worst step first, and puts all rows into one table.
+      Shows each figure over time, newest step first, and puts all rows into one table.
 
 The exit status says whether the files were written, whatever the reports' verdicts are.)";
 
@@ -55,7 +55,7 @@ absl::StatusOr<int> Convert(const ReportFlags& flags) {
     if (!order.ok())
       Warn(fmt::format("The trend is by date, because {}.", Message(order.status())));
     if (order.ok() && !order->warning.empty()) Warn(order->warning);
-    return order.value_or(CommitOrder()).ranks;
+    return order.value_or(CommitOrder()).commits;
   };
   XLA_DEV_ASSIGN_OR_RETURN(const StoredReports stored,
                            ReadReports(flags.reports, outputs.Has(Format::kJson), rank_commits));

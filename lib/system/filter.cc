@@ -77,4 +77,13 @@ std::vector<int> FilterSet::Keeping(const std::string& name) const {
   return keeping;
 }
 
+std::string EscapePattern(std::string_view name) {
+  std::string pattern;
+  for (const char letter : name) {
+    if (std::string_view(".[\\()*+?{|^$").find(letter) != std::string_view::npos) pattern += '\\';
+    pattern += letter;
+  }
+  return pattern;
+}
+
 }  // namespace xla_dev

@@ -29,6 +29,9 @@ class Filter {
   bool excludes_ = false;
 };
 
+// A POSIX extended expression that matches the text of `name`.
+std::string EscapePattern(std::string_view name);
+
 // Many filters, tried on a name in one pass.
 class FilterSet {
  public:

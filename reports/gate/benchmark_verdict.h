@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "reports/gate/metric.h"
-#include "reports/gate/policy.h"
+#include "reports/policy/metric.h"
+#include "reports/policy/policy.h"
 #include "reports/model/document.h"
 
 namespace xla_dev::gate {

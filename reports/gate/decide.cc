@@ -31,8 +31,8 @@ bool LooksSlower(const Shift& alarm, const Shift& clear, const BenchmarkVerdict&
 bool MayBeFarSlower(const Shift& clear, const BenchmarkVerdict& verdict) {
   constexpr double kThresholdsOfDoubt = 3;
   const double share = kThresholdsOfDoubt * verdict.threshold;
-  return !(verdict.metric.higher_is_better && share >= 1) &&
-         clear.high > verdict.metric.LogCostOfChange(share);
+  const bool is_possible = !verdict.metric.higher_is_better || share < 1;
+  return is_possible && clear.high > verdict.metric.LogCostOfChange(share);
 }
 
 // Returns the number of pairs at which the medians were decided, or else the most that are usual.
@@ -65,11 +65,21 @@ size_t DecideMedians(const BenchmarkCosts& costs, size_t gated, bool out_of_budg
     verdict.Suspect("it is too noisy to rule out a slowdown of three times the threshold; " +
                     WhatWouldSettlePairs(out_of_budget));
   }
-  verdict.wants_more_pairs = logs.size() < (verdict.suspect ? kCheckpoints.back() : kUsualMostPairs);
+  verdict.wants_more_pairs = logs.size() < kUsualMostPairs || (verdict.suspect && MorePairsMaySettle(verdict));
   return kUsualMostPairs;
 }
 
 }  // namespace
+
+bool MorePairsMaySettle(const BenchmarkVerdict& verdict) {
+  const size_t pairs = std::min(verdict.base_runs, verdict.candidate_runs);
+  if (pairs >= kCheckpoints.back() || !verdict.ratio || !verdict.low || !verdict.high) return false;
+  const double estimate = std::log(*verdict.ratio);
+  const double shrink = std::sqrt(static_cast<double>(pairs) / static_cast<double>(kCheckpoints.back()));
+  const double low = std::lerp(estimate, std::log(*verdict.low), shrink);
+  const double half_width = shrink * (std::log(*verdict.high) - estimate);
+  return (estimate > verdict.Notable() && low > 0) || half_width <= verdict.Tolerated();
+}
 
 std::string WhatWouldSettlePairs(bool out_of_budget) {
   return out_of_budget ? "a larger --budget would settle it"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "reports/gate/benchmark_verdict.h"
-#include "reports/gate/metric.h"
+#include "reports/policy/metric.h"
 #include "reports/importers/run.h"
 #include "reports/stats/shift.h"
 
@@ -59,6 +59,8 @@ inline constexpr double kPlainExcess = 0.336;
 inline constexpr const char* kMoreRunsWouldSettle =
     "it looks slower than the scatter explains; ten runs a side, or xla-dev gate, would settle it";
 
+// Whether the interval is likely to be narrow enough by the last checkpoint.
+bool MorePairsMaySettle(const BenchmarkVerdict& verdict);
 std::string WhatWouldSettlePairs(bool out_of_budget);
 
 // Each fills in the result, the effect and the ratio of a verdict that has its metric and

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
-#include <set>
 
 #include "reports/gate/decide.h"
+#include "reports/importers/work.h"
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -122,39 +122,19 @@ bool SettleGap(const SideValues& base, const SideValues& candidate, const Terms&
   return true;
 }
 
-// Whether the samples may have done different amounts of work, so that their times say nothing.
-bool WorkDiffers(const BenchmarkSamples& benchmark) {
-  const std::string& name = benchmark.id.name;
-  const bool calibrates =
-      name.starts_with("streams/mode:") && name.find("/compute") != std::string::npos;
-  std::optional<double> work;
+std::optional<std::string> WhyWorkDiffers(const BenchmarkSamples& benchmark, const Metric& metric) {
+  std::vector<Work> seen;
   for (const std::vector<Sample>* side : {&benchmark.base, &benchmark.candidate}) {
     for (const Sample& sample : *side) {
-      const Figure* const figure = sample.Find(kWorkFigure);
-      if (figure == nullptr || figure->repetitions.empty()) {
-        if (calibrates && sample.measured()) return true;
-        continue;
+      if (!sample.measured()) continue;
+      const Work work = Work::Of(benchmark.id, sample, metric.figure);
+      for (const Work& earlier : seen) {
+        if (std::optional<std::string> why = work.WhyDifferent(earlier)) return why;
       }
-      if (work && *work != figure->repetitions.front()) return true;
-      work = figure->repetitions.front();
+      if (std::ranges::count(seen, work) == 0) seen.push_back(work);
     }
   }
-  return false;
-}
-
-// A sample without that checksum counts as having `absent`, or else does not count.
-bool ChecksumsDiffer(const BenchmarkSamples& benchmark, const char* name,
-                     std::optional<double> absent) {
-  std::set<double> checksums;
-  for (const std::vector<Sample>* side : {&benchmark.base, &benchmark.candidate}) {
-    for (const Sample& sample : *side) {
-      const Figure* const figure = sample.Find(name);
-      const std::optional<double> checksum =
-          figure == nullptr || figure->repetitions.empty() ? absent : figure->repetitions.front();
-      if (sample.measured() && checksum) checksums.insert(*checksum);
-    }
-  }
-  return checksums.size() > 1;
+  return std::nullopt;
 }
 
 void ApplyLimits(const BenchmarkSamples& benchmark, const Terms& terms, BenchmarkVerdict& verdict) {
@@ -209,16 +189,8 @@ absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmar
     verdict.candidate = verdict.candidate_median = Median(candidate.values);
 
   const bool both_measured = !SettleGap(base, candidate, terms, samples, verdict);
-  if (both_measured && ChecksumsDiffer(benchmark, kCompilerFigure, -1)) {
-    verdict.Suspect(
-        "the runs had different compilers; measure both with one --python, one --plugin, or "
-        "--platform");
-  } else if (both_measured && ChecksumsDiffer(benchmark, kInputsFigure, std::nullopt)) {
-    verdict.Suspect("the runs had different inputs; measure both with the same --input");
-  } else if (both_measured && verdict.metric.figure != kWorkFigure && WorkDiffers(benchmark)) {
-    verdict.Suspect(
-        "the runs did different work, since each calibrates its own kernel; fix the work with "
-        "--set multiply_adds=N, or leave the case out with --filter");
+  if (const auto why = WhyWorkDiffers(benchmark, verdict.metric); why && both_measured) {
+    verdict.Suspect(*why);
   } else if (both_measured) {
     costs = {std::move(base.costs), std::move(candidate.costs)};
     Decide(costs, terms, samples, gated, verdict);
@@ -236,7 +208,7 @@ void AcceptIfIntended(const Policy& policy, const GateSamples& samples, Benchmar
   const double cost = is_regression ? *verdict.ratio : verdict.high.value_or(*verdict.ratio);
   const Terms terms = policy.TermsFor(samples.benchmarks[verdict.benchmark].id);
   for (const Acceptance& acceptance : terms.acceptances) {
-    if (!acceptance.Covers(samples.candidate.commit, std::log(cost), verdict.metric)) continue;
+    if (!acceptance.until.empty() || !acceptance.Covers(samples.candidate.commit, std::log(cost), verdict.metric)) continue;
     return Settle(verdict, Result::kAccepted, Verdict::kPass, acceptance.Describe());
   }
 }
@@ -248,8 +220,8 @@ void RequireSomethingSettled(const GateSamples& samples, std::vector<BenchmarkVe
   };
   if (std::ranges::any_of(verdicts, is_settled)) return;
   for (BenchmarkVerdict& verdict : verdicts) {
-    if (verdict.result == Result::kInconclusive && verdict.ratio)
-      verdict.wants_more_pairs = verdict.base_runs < kCheckpoints.back();
+    if (verdict.result == Result::kInconclusive && MorePairsMaySettle(verdict))
+      verdict.wants_more_pairs = true;
     if (verdict.suspect || samples.shard.count > 1) continue;
     const std::string why =
         verdict.result == Result::kInconclusive ? "the gate settled nothing; " + WhatWouldSettlePairs(samples.out_of_budget)

@@ -6,7 +6,7 @@
 #include <absl/status/statusor.h>
 
 #include "reports/gate/benchmark_verdict.h"
-#include "reports/gate/policy.h"
+#include "reports/policy/policy.h"
 #include "reports/gate/samples.h"
 
 // From samples and a policy to a verdict. docs/gate.md gives the rules and the reasons.

@@ -57,7 +57,7 @@ class Collator {
 
   void Add(StoredRuns stored, Side& side, std::vector<Sample> BenchmarkSamples::* samples) {
     side.source = stored.source;
-    std::ranges::copy(stored.warnings, std::back_inserter(samples_.warnings));
+    std::ranges::copy(stored.files.warnings, std::back_inserter(samples_.warnings));
     std::map<size_t, size_t> runs_of_program;
     for (StoredRun& run : stored.runs) {
       side.AddMachine(run.machine);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/history/runs.h"
+#include "reports/history/run_set.h"
 #include "reports/model/chart.h"
 #include "reports/model/document.h"
 
@@ -16,48 +16,59 @@ struct Step {
   // From worst to best.
   enum class Status : uint8_t {
     kHolds,
-    kSuspect,      // Seen on too few commits, and larger than any stray value.
+    kSuspect,      // Seen on too few commits, or not known to come from the code.
     kUnconfirmed,  // Seen on too few commits, and no larger than stray values have been.
     kAccepted,
+    kMachine,  // An earlier commit has become as slow.
     kRecovered,
     kImproved
   };
 
   bool is_confirmed() const { return status != Status::kSuspect && status != Status::kUnconfirmed; }
+  // Whether it keeps the exit status from being 0.
+  bool is_open() const { return status <= Status::kSuspect; }
 
   Status status = Status::kHolds;
   size_t subject = 0;
-  std::string hardware;
+  std::string environment;
   size_t revision = 0;  // The first at the new level.
   size_t previous = 0;  // The last at the old one.
-  double ratio = 1;     // Of the costs, so above 1 is worse whichever way the value runs.
+  // Of the costs, so above 1 is worse whichever way the value runs. It leaves out what the whole
+  // suite did at the same time.
+  double ratio = 1;
   double before = 0;
   double after = 0;
-  double now = 0;  // The latest level on this hardware.
+  double now = 0;               // The latest level in this environment.
+  std::optional<double> total;  // The cost of that level over the cost of the first.
   bool is_gradual = false;
+  bool has_same_code = false;  // As the revision before it, so no commit is to blame.
   std::string note;
+
+  // These are not stored. A rule accepts the step if it covers the first, as a log cost.
+  double extent = 0;
+  double noise = 0;
 };
 
 const char* NameOf(Step::Status status);
 
-// The first run on a kind of hardware, against the kind before it.
-struct HardwareChange {
+// The first run in an environment, against the environment before it.
+struct EnvironmentChange {
   size_t revision = 0;
   std::string from;
   std::string to;
-  std::string effect;  // A sentence. Empty if they share no benchmark.
+  std::string effect;  // A sentence.
 };
 
-// A subject's values on one kind of hardware. Each is the median of a revision's runs.
+// A subject's values in one environment. Each is the median of a revision's runs.
 struct Line {
   size_t subject = 0;
-  std::string hardware;
+  std::string environment;
   std::vector<size_t> revisions;
   std::vector<double> values;
 };
 
 struct History {
-  // Worst first: by status, and then by size.
+  // The open steps come first, and then the others by status. Within each, those of the newest commit lead.
   void RankSteps();
   // Those with steps, in the steps' order, and then the others by how far their last value moved.
   std::vector<size_t> RankSubjects() const;
@@ -65,17 +76,20 @@ struct History {
   // "7.1× slower since 9dafd68".
   std::string Describe(const Step& step) const;
 
+  // The steps up, in their ranking, with those of one commit together. Each is an index.
+  std::vector<std::vector<size_t>> GroupFindings() const;
+
   std::vector<Revision> revisions;
-  std::vector<Subject> subjects;
+  std::vector<Subject> subjects;  // Those of the runs, and then their suites.
   std::vector<Line> lines;
   std::vector<Step> steps;
-  std::vector<HardwareChange> hardware_changes;
+  std::vector<EnvironmentChange> environment_changes;
 };
 
-// Leaves `runs` in order, as PutInOrder does.
-History FindSteps(std::vector<Subject> subjects, std::vector<Run>& runs);
+// Arranges `runs` first.
+History FindSteps(RunSet& runs, const KnownCommits& commits);
 
-// The ranked table of steps, their notes, and the changes of hardware.
+// The ranked tables of steps, their notes, and the changes of environment.
 std::vector<Document::Block> MakeBlocks(const History& history);
 
 // One for each subject that has a line, in their ranking, with its steps marked.
@@ -85,6 +99,6 @@ std::vector<Chart> MakeCharts(const History& history);
 std::vector<std::optional<double>> LatestChanges(const History& history);
 
 // "7.1× slower", for a ratio of costs.
-std::string DescribeRatio(double ratio, Quantity quantity, bool higher_is_better);
+std::string DescribeRatio(double ratio, const Subject& subject);
 
 }  // namespace xla_dev::history

@@ -5,27 +5,39 @@
 
 #include "reports/history/history.h"
 #include "reports/model/context.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::history {
 namespace {
+
+std::string DayOf(const std::string& date) { return date.substr(0, std::string_view("2026-12-25").size()); }
 
 std::string FormatLevel(const Subject& subject, double value) {
   return subject.quantity == Quantity::kNone ? fmt::format("{:.3g}", value)
                                              : FormatQuantity(subject.quantity, value);
 }
 
-Document::Grid StepGrid(const History& history) {
-  const bool one_hardware = history.hardware_changes.empty();
-  Document::Grid grid{.rows = {{"status", "benchmark", "label", "step", "last before it",
-                                "hardware", "before", "after", "now"}},
-                      .left_columns = 6,
-                      .name_column = 1};
-  for (const Step& step : history.steps) {
+// The date and the commit before stand only in the first row of each commit.
+Document::Grid StepGrid(const History& history, std::span<const Step> steps) {
+  const bool is_uniform = std::ranges::all_of(history.lines, [&](const Line& line) {
+    return line.environment == history.lines.front().environment;
+  });
+  Document::Grid grid{.rows = {{"date", "last before it", "status", "benchmark", "label", "step",
+                                "environment", "before", "after", "now", "in all"}},
+                      .left_columns = 7,
+                      .name_column = 3};
+  const Step* above = nullptr;
+  for (const Step& step : steps) {
     const Subject& subject = history.subjects[step.subject];
-    grid.rows.push_back({NameOf(step.status), subject.name, subject.label, history.Describe(step),
-                         step.is_gradual ? "" : history.revisions[step.previous].Name(),
-                         one_hardware ? "" : step.hardware, FormatLevel(subject, step.before),
-                         FormatLevel(subject, step.after), FormatLevel(subject, step.now)});
+    const bool continues = above != nullptr && above->revision == step.revision && above->previous == step.previous;
+    const std::string& date = history.revisions[step.revision].date;
+    grid.rows.push_back({continues ? "" : DayOf(date),
+                         continues || step.has_same_code ? "" : history.revisions[step.previous].Name(),
+                         NameOf(step.status), subject.name, subject.label, history.Describe(step),
+                         is_uniform && history.environment_changes.empty() ? "" : step.environment, FormatLevel(subject, step.before),
+                         FormatLevel(subject, step.after), FormatLevel(subject, step.now),
+                         step.total ? DescribeRatio(*step.total, subject) : ""});
+    above = &step;
   }
   return grid;
 }
@@ -56,11 +68,11 @@ std::pair<ChartAxis, std::vector<double>> PlaceRevisions(const std::vector<Revis
 
 }  // namespace
 
-std::string DescribeRatio(double ratio, Quantity quantity, bool higher_is_better) {
+std::string DescribeRatio(double ratio, const Subject& subject) {
   const bool is_worse = ratio >= 1;
-  const bool is_speed = quantity == Quantity::kTime || IsRate(quantity);
+  const bool is_speed = subject.quantity == Quantity::kTime || IsRate(subject.quantity) || subject.is_suite;
   const char* const word = is_speed                       ? (is_worse ? "slower" : "faster")
-                           : is_worse == higher_is_better ? "lower"
+                           : is_worse == subject.higher_is_better ? "lower"
                                                           : "higher";
   const double factor = is_worse ? ratio : 1 / ratio;
   if (factor > 1e50) return word;  // From 0, or to it.
@@ -71,23 +83,35 @@ std::string DescribeRatio(double ratio, Quantity quantity, bool higher_is_better
 
 std::string History::Describe(const Step& step) const {
   const Subject& subject = subjects[step.subject];
-  return fmt::format(
-      "{}{} {}", DescribeRatio(step.ratio, subject.quantity, subject.higher_is_better),
-      step.is_gradual ? ", gradually, around" : " since", revisions[step.revision].Name());
+  constexpr double kRounding = 0.02;
+  const double common = subject.LogCost(step.after) - subject.LogCost(step.before) - std::log(step.ratio);
+  const std::string how = DescribeRatio(step.ratio, subject) + (std::abs(common) > kRounding ? " against the suite" : "");
+  const Revision& first = revisions[step.revision];
+  if (step.has_same_code)
+    return how + (first.date.empty() ? "" : " since " + DayOf(first.date)) + ", with the same code";
+  return how + (step.is_gradual ? ", gradually, around " : " since ") + first.Name();
 }
 
 std::vector<Document::Block> MakeBlocks(const History& history) {
   Document document;
-  if (!history.steps.empty()) document.blocks.emplace_back(StepGrid(history));
+  const auto past = std::ranges::find_if_not(history.steps, &Step::is_open);
+  if (past != history.steps.begin()) document.blocks.emplace_back(StepGrid(history, {history.steps.begin(), past}));
+  if (past != history.steps.end()) {
+    constexpr ptrdiff_t kMostUnfolded = 10;
+    Document::Grid grid = StepGrid(history, {past, history.steps.end()});
+    grid.title = FormatCount(history.steps.end() - past, "step") + " to take no action on";
+    grid.folded = history.steps.end() - past > kMostUnfolded;
+    document.blocks.emplace_back(std::move(grid));
+  }
   Causes notes;
   for (const Step& step : history.steps) notes.Add(history.subjects[step.subject].name, step.note);
   document.Add(notes.AsList("Details"));
 
-  Document::List changes{"Changes of hardware, which are not steps"};
+  Document::List changes{"Changes of hardware or environment"};
   const auto name = [](const std::string& hardware) {
     return hardware.empty() ? "a machine that is not described" : hardware;
   };
-  for (const HardwareChange& change : history.hardware_changes) {
+  for (const EnvironmentChange& change : history.environment_changes) {
     changes.items.push_back(
         {history.revisions[change.revision].Name(),
          {fmt::format("from {} to {}. {}", name(change.from), name(change.to), change.effect)}});
@@ -101,15 +125,16 @@ std::vector<Chart> MakeCharts(const History& history) {
   std::vector<Chart> by_subject;
   for (const Subject& subject : history.subjects) {
     const char* const title = subject.quantity == Quantity::kTime ? "time"
+ : subject.is_suite ? "cost over that of the first run"
                               : subject.quantity == Quantity::kFactor
                                   ? "cost of NEW over that of BASE"
                                   : "value";
-    by_subject.push_back({"Trend, worst step first",
+    by_subject.push_back({"Trend, newest step first",
                           subject.name + (subject.label.empty() ? "" : " (" + subject.label + ")"),
                           "", Plot{x_axis, {title, subject.quantity}}});
   }
   for (const Line& line : history.lines) {
-    Plot::Line& drawn = std::get<Plot>(by_subject[line.subject].picture).LineNamed(line.hardware);
+    Plot::Line& drawn = std::get<Plot>(by_subject[line.subject].picture).LineNamed(line.environment);
     for (size_t i = 0; i < line.values.size(); ++i)
       drawn.points.push_back({places[line.revisions[i]], line.values[i]});
   }

@@ -23,6 +23,11 @@ constexpr size_t kRunsThatConfirm = 3;
 // and six in the middle.
 constexpr double kStraysPerChange = 2.5;
 
+// Machines change, so the newest values are held against the noise and the strays of so many.
+constexpr size_t kRecentPoints = 60;
+
+constexpr double kLargeRise = 0.4;  // A log cost: half as much again.
+
 using Costs = std::span<const double>;
 
 // Unlike the usual median, it is one of the values, even where they fall into two equal groups.
@@ -49,32 +54,40 @@ Variance RoughNoise(Costs costs) {
   return {std::pow(kDeviationsPerMedianGap * Median(gaps), 2), static_cast<double>(gaps.size())};
 }
 
+// Whether stray values as large as a given one have come and gone.
+enum class Precedent : uint8_t { kNone, kRare, kCommonplace };
+
 class Fit {
  public:
   Fit(LevelSeries& series, double penalty) : series_(&series), penalty_(penalty) {}
 
   void Segment(const Variance& noise) {
     noise_ = std::max(std::sqrt(noise.value), kLeastNoise);
-    // Widened as Student's t is, since the noise is only estimated.
-    scale_ = noise_ * std::sqrt(1 + penalty_ / (2 * std::max(noise.freedom, 2.0)));
+    scale_ = ScaleOf(noise);
     std::vector<Observation> observations;
     for (size_t i = 0; i < size(); ++i) {
       const bool is_confirmed = series_->runs[i] >= kRunsThatConfirm;
       observations.push_back({costs()[i] / scale_, is_confirmed ? 1.5 * penalty_ : stray_cost()});
     }
     SetLevels(FindChangePoints(observations, penalty_));
+    constexpr size_t kPointsForNoise = kRecentPoints / 2;
+    constexpr double kWeightOfThePast = 4;
+    const Variance lately = size() > kPointsForNoise ? Combine({noise.value, kWeightOfThePast}, NoiseFrom(size() - kPointsForNoise)) : noise;
+    series_->noise = std::max(std::sqrt(lately.value), kLeastNoise);
+    latest_scale_ = std::min(scale_, ScaleOf(lately));
   }
 
   // From the residuals, which also hold the slow wandering that neighbours share.
-  Variance Noise() const {
+  Variance NoiseFrom(size_t start) const {
     if (size() < kFewestToShowNoise) return {0, 0};
     std::vector<double> sizes;
-    for (const double residual : residuals_) sizes.push_back(std::abs(residual));
+    const Costs residuals = Costs(residuals_).subspan(start);
+    for (const double residual : residuals) sizes.push_back(std::abs(residual));
     constexpr double kDeviationsPerMedianSize = 1.4826;
     const double far = 3.5 * std::max(noise_, kDeviationsPerMedianSize * LowerMedian(sizes));
     double squares = 0;
-    double freedom = -static_cast<double>(series_->levels.size());
-    for (const double residual : residuals_) {
+    auto freedom = static_cast<double>(&series_->LevelAt(start) - &series_->levels.back() - 1);
+    for (const double residual : residuals) {
       if (std::abs(residual) > far) continue;
       squares += residual * residual;
       freedom += 1;
@@ -93,7 +106,7 @@ class Fit {
     std::vector<Excursion> all;
     for (size_t i = 0; i < size(); ++i) {
       const double residual = residuals_[i];
-      if (std::abs(residual) <= reach()) continue;
+      if (std::abs(residual) <= ScaleAt(i) * std::sqrt(stray_cost())) continue;
       if (all.empty() || all.back().end < i || all.back().nearest * residual < 0)
         all.push_back({i, i, residual, residual});
       Excursion& last = all.back();
@@ -103,14 +116,19 @@ class Fit {
     }
     return all;
   }
+  bool IsRecent(size_t point) const { return point + kRecentPoints >= size(); }
   bool IsAtAnEnd(const Excursion& one) const { return (one.start == 0) != (one.end == size()); }
 
   // An excursion at an end may be a level of which little has been seen.
-  void SettleEnd(const Excursion& one, bool has_precedent) {
+  void SettleEnd(const Excursion& one, Precedent precedent) {
+    const bool has_precedent = precedent != Precedent::kNone;
     const size_t length = one.end - one.start;
-    if (static_cast<double>(length) * std::pow(one.nearest / scale_, 2) < penalty_) return;
+    const bool is_significant =
+        static_cast<double>(length) * std::pow(one.nearest / (one.start == 0 ? scale_ : latest_scale_), 2) >= penalty_;
+    // In a noisy series even a large rise may prove nothing, but it must not pass in silence.
+    if (!is_significant && (one.start == 0 || one.nearest < kLargeRise)) return;
     const size_t change = one.start == 0 ? one.end : one.start;
-    if (length > 1 && !has_precedent && std::abs(one.furthest - one.nearest) < reach()) {
+    if (is_significant && length > 1 && !has_precedent && std::abs(one.furthest - one.nearest) < reach()) {
       std::vector<size_t> starts = {change};
       for (const LevelSeries::Level& level : series_->levels) {
         if (level.start != change) starts.push_back(level.start);
@@ -120,10 +138,10 @@ class Fit {
     }
     const double level = (one.start == 0 ? series_->levels.front() : series_->levels.back()).cost;
     if (one.start > 0 && one.nearest > 0)
-      series_->open_rises.push_back({change, level, level + one.nearest, has_precedent});
+      series_->open_rises.push_back({change, level, level + one.nearest, precedent == Precedent::kCommonplace});
     // The first commit is of interest only where no stray value has been as fast.
     if (one.start == 0 && one.nearest < 0 && !has_precedent)
-      series_->open_rises.push_back({change, level + one.nearest, level, has_precedent});
+      series_->open_rises.push_back({change, level + one.nearest, level, /*is_commonplace=*/false});
   }
 
   void MarkGradualChanges() {
@@ -133,6 +151,11 @@ class Fit {
   }
 
  private:
+  // Widened as Student's t is, since the noise is only estimated.
+  double ScaleOf(const Variance& noise) const {
+    return std::max(std::sqrt(noise.value), kLeastNoise) * std::sqrt(1 + penalty_ / (2 * std::max(noise.freedom, 2.0)));
+  }
+  double ScaleAt(size_t point) const { return IsRecent(point) ? latest_scale_ : scale_; }
   Costs costs() const { return series_->costs; }
   size_t size() const { return costs().size(); }
   double stray_cost() const { return penalty_ / kStraysPerChange; }
@@ -181,29 +204,39 @@ class Fit {
   double penalty_;
   double noise_ = 0;  // The standard deviation of the costs.
   double scale_ = 1;
+  double latest_scale_ = 1;
   std::vector<double> residuals_;
 };
 
-// The largest excursions that came and went, anywhere in the history.
-class Precedents {
+// The largest excursions of one series that came and went.
+class Strays {
  public:
   void Add(const Fit::Excursion& one) {
     for (size_t length = 1; length <= std::min(one.end - one.start, kLongest); ++length) {
       double& largest = largest_[one.nearest > 0 ? 1 : 0][length];
-      largest = std::max(largest, std::abs(one.nearest));
+      largest = std::max(largest, std::abs(length == 1 ? one.furthest : one.nearest));
     }
   }
 
-  bool Has(const Fit::Excursion& one) const {
+  bool HasOneLike(const Fit::Excursion& one) const {
     const size_t length = one.end - one.start;
     return length <= kLongest &&
-           largest_[one.nearest > 0 ? 1 : 0][length] >= 0.75 * std::abs(one.nearest);
+           largest_[one.nearest > 0 ? 1 : 0][length] >= (length == 1 ? 0.9 : 0.75) * std::abs(one.nearest);
   }
 
  private:
   static constexpr size_t kLongest = 3;
   std::array<std::array<double, kLongest + 1>, 2> largest_{};  // By direction and length.
 };
+
+// A few restless benchmarks must not excuse a quiet one, but strays that hit many may hit any.
+Precedent PrecedentOf(const Fit::Excursion& one, const Strays& own, std::span<const Strays> all) {
+  if (own.HasOneLike(one)) return Precedent::kCommonplace;
+  const auto others = static_cast<size_t>(
+      std::ranges::count_if(all, [&](const Strays& strays) { return strays.HasOneLike(one); }));
+  const size_t many = one.end - one.start == 1 ? std::max<size_t>(5, all.size() / 20) : 2;
+  return others >= many ? Precedent::kCommonplace : others > 0 ? Precedent::kRare : Precedent::kNone;
+}
 
 Variance PriorOf(std::vector<Variance> noises) {
   std::erase_if(noises, [](const Variance& one) { return one.freedom == 0; });
@@ -225,22 +258,32 @@ void FindLevels(std::vector<LevelSeries>& all) {
   for (LevelSeries& series : all) {
     Fit& fit = fits.emplace_back(series, penalty);
     fit.Segment(Combine(kUsualNoise, RoughNoise(series.costs)));
-    noises.push_back(fit.Noise());
+    noises.push_back(fit.NoiseFrom(0));
   }
   const Variance prior = PriorOf(noises);
-  Precedents precedents;
+  std::vector<Strays> strays(fits.size());
+  std::vector<Strays> recent_strays(fits.size());
   for (size_t i = 0; i < fits.size(); ++i) {
     fits[i].Segment(Combine(prior, noises[i]));
     for (const Fit::Excursion& one : fits[i].Excursions()) {
-      if (!fits[i].IsAtAnEnd(one)) precedents.Add(one);
+      if (fits[i].IsAtAnEnd(one)) continue;
+      strays[i].Add(one);
+      if (fits[i].IsRecent(one.start)) recent_strays[i].Add(one);
     }
   }
-  for (Fit& fit : fits) {
-    for (const Fit::Excursion& one : fit.Excursions()) {
-      if (fit.IsAtAnEnd(one)) fit.SettleEnd(one, precedents.Has(one));
+  for (size_t i = 0; i < fits.size(); ++i) {
+    for (const Fit::Excursion& one : fits[i].Excursions()) {
+      const std::vector<Strays>& like = one.start == 0 ? strays : recent_strays;
+      if (fits[i].IsAtAnEnd(one)) fits[i].SettleEnd(one, PrecedentOf(one, like[i], like));
     }
-    fit.MarkGradualChanges();
+    fits[i].MarkGradualChanges();
   }
 }
+
+const LevelSeries::Level& LevelSeries::LevelAt(size_t point) const {
+  return *std::prev(std::ranges::upper_bound(levels, point, {}, &Level::start));
+}
+
+double NoiseOf(const std::vector<double>& costs) { return std::sqrt(RoughNoise(costs).value); }
 
 }  // namespace xla_dev::history

@@ -6,7 +6,7 @@
 // The statistics of a history: from noisy series with stray values to their levels.
 namespace xla_dev::history {
 
-// One benchmark on one kind of hardware.
+// One benchmark in one environment.
 struct LevelSeries {
   struct Level {
     size_t start;
@@ -18,18 +18,24 @@ struct LevelSeries {
     size_t start;
     double before;
     double after;
-    bool has_precedent;  // Some benchmark of the history has strayed as far, and for as long.
+    bool is_commonplace;  // Of late this series, or many others, have strayed as far and as long.
   };
+
+  const Level& LevelAt(size_t point) const;
 
   // A log cost for each commit, and how many runs it is the median of.
   std::vector<double> costs;
   std::vector<size_t> runs;
 
+  double noise = 0;  // The standard deviation of the latest costs around their levels.
   std::vector<Level> levels;
   std::vector<OpenRise> open_rises;
 };
 
 // Fills in the levels. The series share the risk of a false step, and what they show of the noise.
 void FindLevels(std::vector<LevelSeries>& all);
+
+// The standard deviation of costs, by the differences between neighbours, which a step hardly moves.
+double NoiseOf(const std::vector<double>& costs);
 
 }  // namespace xla_dev::history

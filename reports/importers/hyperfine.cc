@@ -1,63 +1,72 @@
 #include <cmath>
 #include <set>
-#include <utility>
 
+#include "reports/formats/json.h"
 #include "reports/importers/importer.h"
 #include "xla_dev/base/clock.h"
 
 namespace xla_dev {
 namespace {
 
+// Nothing is measured by a run that fails. Its code is null if a signal ended it.
+Sample UnlessARunFailed(const std::vector<double>& exit_codes, Sample sample) {
+  const auto failures = std::ssize(exit_codes) - std::ranges::count(exit_codes, 0);
+  if (failures == 0) return sample;
+  return {Sample::State::kFailed,
+          fmt::format("{} of its {} runs did not exit with 0", failures, exit_codes.size())};
+}
+
+std::vector<double> EachNumberAt(const Json& list, std::string_view path) {
+  std::vector<double> numbers;
+  for (const Json& entry : list) numbers.push_back(NumberAt(entry, path));
+  return numbers;
+}
+
 // Its memory_usage_byte is not read: that is the peak of all the commands so far, not of one.
-class HyperfineImporter final : public Importer {
- public:
-  using Importer::Importer;
+Sample SampleOfVersion1(const Json& result) {
+  Sample sample{.iterations = 1,
+                .figures = {TimeFigure(EachNumberAt(ListAt(result, "times"), ""),
+                                       NumberAt(result, "median"), NumberAt(result, "mean"))}};
+  if (const double cpu = NumberAt(result, "user") + NumberAt(result, "system"); !std::isnan(cpu))
+    sample.figures.push_back({"cpu_time", {cpu * kSecond}});
+  return UnlessARunFailed(EachNumberAt(ListAt(result, "exit_codes"), ""), std::move(sample));
+}
 
- private:
-  struct Result {
-    std::string command;
-    std::vector<double> times;
-    double median = NAN;
-    double mean = NAN;
-    double cpu = 0;
-    int failures = 0;
-  };
-
-  void Read(std::string_view path, const Scalar& value) override {
-    if (!path.starts_with("/results/*/")) return;
-    const std::string_view key = path.substr(std::string_view("/results/*/").size());
-    if (key == "command") result_.command = TextIn(value);
-    if (key == "times/*") result_.times.push_back(NumberIn(value));
-    if (key == "median") result_.median = NumberIn(value);
-    if (key == "mean") result_.mean = NumberIn(value);
-    if (key == "user" || key == "system") result_.cpu += NumberIn(value);
-    // The code is null for a run that a signal ended.
-    if (key == "exit_codes/*" && NumberIn(value) != 0) ++result_.failures;
-    if (key == "parameters/commit") commits_.insert(TextIn(value));
+absl::StatusOr<Sample> SampleOfVersion2(const Json& result) {
+  const Json& runs = ListAt(result, "measurements");
+  const Json& summary = ValueAt(result, "summary/time_wall_clock");
+  std::set<std::string> units = {TextAt(summary, "unit")};
+  for (const Json& run : runs) units.insert(TextAt(run, "time_wall_clock/unit"));
+  for (const std::string& unit : units) {
+    if (unit.empty() || unit == "second") continue;
+    return InvalidArgument("its times are in {}, where hyperfine writes seconds", Quote(unit));
   }
-
-  absl::Status End(std::string_view path) override {
-    if (path.empty() && commits_.size() == 1) run().commit = *commits_.begin();
-    if (path != "/results/*") return absl::OkStatus();
-    const Result result = std::exchange(result_, {});
-    if (result.failures > 0) {
-      return Add(result.command,
-                 {Sample::State::kFailed, fmt::format("{} of its {} runs did not exit with 0",
-                                                      result.failures, result.times.size())});
-    }
-    return Add(result.command, {.iterations = 1,
-                                .figures = {TimeFigure(result.times, result.median, result.mean),
-                                            {"cpu_time", {result.cpu * kSecond}}}});
-  }
-
-  Result result_;
-  std::set<std::string> commits_;
-};
+  Sample sample{.iterations = 1,
+                .figures = {TimeFigure(EachNumberAt(runs, "time_wall_clock/value"),
+                                       NumberAt(summary, "median"), NumberAt(summary, "mean"))}};
+  const double cpu = NumberAt(result, "summary/time_user/mean") + NumberAt(result, "summary/time_system/mean");
+  if (!std::isnan(cpu)) sample.figures.push_back({"cpu_time", {cpu * kSecond}});
+  return UnlessARunFailed(EachNumberAt(runs, "exit_code"), std::move(sample));
+}
 
 }  // namespace
 
-absl::StatusOr<StoredRun> ImportHyperfine(const FoundReport& report) {
-  return HyperfineImporter(report).Import();
+absl::StatusOr<StoredRun> ImportHyperfine(const Json& file) {
+  const double version = NumberAt(file, "schema_version");
+  if (version > 2)
+    return InvalidArgument("it has hyperfine's schema {}, and this xla-dev reads up to 2", version);
+  StoredRun run;
+  std::set<std::string> commits;
+  for (const Json& result : ListAt(file, "results")) {
+    XLA_DEV_ASSIGN_OR_RETURN(Sample sample,
+                             version == 2 ? SampleOfVersion2(result) : SampleOfVersion1(result));
+    const std::string name = TextAt(result, "name");
+    run.samples.emplace_back(BenchmarkId{name.empty() ? TextAt(result, "command") : name}, std::move(sample));
+    commits.insert(TextAt(result, "parameters/commit") + TextAt(result, "parameters/commit/value"));
+  }
+  commits.erase("");
+  if (commits.size() == 1) run.commit = *commits.begin();
+  return run;
 }
 
 }  // namespace xla_dev

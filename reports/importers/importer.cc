@@ -2,29 +2,85 @@
 
 #include <cmath>
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/time/time.h>
+
+#include "reports/formats/json.h"
+#include "reports/importers/google_benchmark/readers.h"
+#include "reports/input/json_visitor.h"
 #include "xla_dev/base/clock.h"
-#include "xla_dev/base/text.h"
 
 namespace xla_dev {
+namespace {
 
-absl::StatusOr<StoredRun> Importer::Import() {
-  XLA_DEV_RETURN_IF_ERROR(Visit());
-  if (!added_commit_.empty()) run_.commit = added_commit_;
-  if (!added_date_.empty()) run_.date = added_date_;
-  std::erase_if(run_.machine, [](const auto& fact) { return fact.second.empty(); });
-  return std::move(run_);
+absl::StatusOr<StoredRun> ImportOneRun(FoundReport::Syntax syntax, const Json& file) {
+  using enum FoundReport::Syntax;
+  if (syntax == kAsv) return ImportAsv(file);
+  if (syntax == kHyperfine) return ImportHyperfine(file);
+  return syntax == kNvbench ? ImportNvbench(file) : ImportPytestBenchmark(file);
 }
 
-absl::Status Importer::Add(const std::string& name, Sample sample) {
-  if (name.empty()) return InvalidArgument("a benchmark has no name");
-  const Figure* const time = sample.Find("real_time");
-  if (sample.measured() && (time == nullptr || std::isnan(time->repetitions.front())))
-    return InvalidArgument("{} has no time", Quote(name));
-  run_.samples.emplace_back(BenchmarkId{name, ++occurrences_[name]}, std::move(sample));
+absl::Status FinishRun(StoredRun& run) {
+  std::erase_if(run.machine, [](const auto& fact) { return fact.second.empty(); });
+  absl::flat_hash_map<std::string, int> occurrences;
+  for (auto& [id, sample] : run.samples) {
+    if (id.name.empty()) return InvalidArgument("a benchmark has no name");
+    id.occurrence = ++occurrences[id.name];
+    const bool has_result = std::ranges::any_of(std::array{"real_time", kCostFigure, kScoreFigure}, [&, &one = sample](const char* name) {
+      const Figure* const figure = one.Find(name);
+      return figure != nullptr && !std::isnan(figure->repetitions.front());
+    });
+    if (sample.measured() && !has_result) return InvalidArgument("{} has no time", Quote(id.name));
+  }
   return absl::OkStatus();
 }
 
-Figure Importer::TimeFigure(const std::vector<double>& seconds, double median, double mean) {
+}  // namespace
+
+absl::StatusOr<std::vector<StoredRun>> ImportRuns(const FoundReport& report) {
+  // Python writes a number that is not finite as a bare word.
+  std::string text(report.text);
+  RepairJsonWords(text);
+  XLA_DEV_RETURN_IF_ERROR(SyntaxChecker(text, report.origin).Visit());
+  const Json file = Json::parse(text, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
+  std::vector<StoredRun> runs;
+  if (report.syntax == FoundReport::Syntax::kBenchmarkAction) {
+    runs = ImportBenchmarkAction(file);
+  } else {
+    XLA_DEV_ASSIGN_OR_RETURN(StoredRun run, ImportOneRun(report.syntax, file));
+    if (std::string commit = TextAt(file, "context/commit"); !commit.empty()) run.commit = commit;
+    if (std::string date = TextAt(file, "context/date"); !date.empty()) run.date = date;
+    runs.push_back(std::move(run));
+  }
+  for (StoredRun& run : runs) XLA_DEV_RETURN_IF_ERROR(FinishRun(run));
+  return runs;
+}
+
+const Json& ValueAt(const Json& json, std::string_view path) {
+  static const Json null;
+  if (path.empty()) return json;
+  const size_t end = std::min(path.find('/'), path.size());
+  const auto found = json.find(path.substr(0, end));
+  return found == json.end() ? null : ValueAt(*found, path.substr(std::min(end + 1, path.size())));
+}
+
+const Json& ListAt(const Json& json, std::string_view path) {
+  static const Json empty = Json::array();
+  const Json& value = ValueAt(json, path);
+  return value.is_array() ? value : empty;
+}
+
+std::string TextAt(const Json& json, std::string_view path) {
+  const Json& value = ValueAt(json, path);
+  return value.is_string() ? value.get<std::string>() : "";
+}
+
+double NumberAt(const Json& json, std::string_view path) {
+  const Json& value = ValueAt(json, path);
+  return value.is_number() ? value.get<double>() : NAN;
+}
+
+Figure TimeFigure(const std::vector<double>& seconds, double median, double mean) {
   constexpr size_t kMostKept = 100;
   if (seconds.empty() || seconds.size() > kMostKept)
     return {"real_time", {median * kSecond}, mean * kSecond};
@@ -33,10 +89,11 @@ Figure Importer::TimeFigure(const std::vector<double>& seconds, double median, d
   return figure;
 }
 
-void Importer::Value(std::string_view path, const Scalar& value) {
-  if (path == "/context/commit") added_commit_ = TextIn(value);
-  if (path == "/context/date") added_date_ = TextIn(value);
-  Read(path, value);
+std::string DateFromMillis(double millis) {
+  constexpr double kYear9999 = 2.5e14;
+  if (!(millis > 0 && millis < kYear9999)) return "";
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%S%Ez", absl::FromUnixMillis(std::llround(millis)),
+                          absl::UTCTimeZone());
 }
 
 }  // namespace xla_dev

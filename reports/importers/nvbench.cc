@@ -1,8 +1,7 @@
 #include <array>
-#include <cmath>
 #include <map>
-#include <utility>
 
+#include "reports/formats/json.h"
 #include "reports/importers/importer.h"
 #include "xla_dev/base/clock.h"
 #include "xla_dev/base/text.h"
@@ -30,73 +29,44 @@ constexpr auto kNvbenchFigures = std::to_array<NvbenchFigure>({
     {"nv/cpu_only/bw/item_rate", "items_per_second", 1},
 });
 
-// Its git_sha is not read: that is the commit of NVBench, not of the benchmarks.
-class NvbenchImporter final : public Importer {
- public:
-  using Importer::Importer;
+// Of a benchmark at one value of each axis, on one device.
+Sample SampleOfState(const Json& state) {
+  // NVBench stores an error as a skip.
+  const std::string skip_reason = TextAt(state, "skip_reason");
+  if (skip_reason.starts_with("Unexpected error")) return {Sample::State::kFailed, skip_reason};
+  if (!skip_reason.empty()) return {Sample::State::kSkipped, skip_reason};
 
- private:
-  // A benchmark at one value of each axis, on one device.
-  struct State {
-    std::string name;
-    std::string skip_reason;
-    std::map<std::string, double> values;  // By tag.
-  };
-
-  void Read(std::string_view path, const Scalar& value) override {
-    constexpr std::string_view kStates = "/benchmarks/*/states/*/";
-    if (path == "/devices/*/name") {
-      std::string& devices = run().machine[kDeviceFact];
-      devices += (devices.empty() ? "" : ", ") + TextIn(value);
+  std::map<std::string, double> by_tag;
+  for (const Json& summary : ListAt(state, "summaries")) {
+    for (const Json& datum : ListAt(summary, "data")) {
+      if (TextAt(datum, "name") == "value")
+        by_tag[TextAt(summary, "tag")] = ToNumber(TextAt(datum, "value"));
     }
-    if (path == "/benchmarks/*/name") benchmark_ = TextIn(value);
-    if (!path.starts_with(kStates)) return;
-    const std::string_view key = path.substr(kStates.size());
-    if (key == "name") state_.name = TextIn(value);
-    if (key == "skip_reason") state_.skip_reason = TextIn(value);
-    if (key == "summaries/*/tag") tag_ = TextIn(value);
-    if (key == "summaries/*/data/*/name") datum_.first = TextIn(value);
-    if (key == "summaries/*/data/*/value") datum_.second = ToNumber(TextIn(value));
   }
-
-  absl::Status End(std::string_view path) override {
-    if (path.ends_with("/summaries/*/data/*") && datum_.first == "value") value_ = datum_.second;
-    if (path.ends_with("/summaries/*")) state_.values[tag_] = std::exchange(value_, NAN);
-    if (path == "/benchmarks/*/states/*") states_.push_back(std::exchange(state_, {}));
-    if (path != "/benchmarks/*") return absl::OkStatus();
-    for (const State& state : std::exchange(states_, {})) {
-      XLA_DEV_RETURN_IF_ERROR(
-          Add(state.name.empty() ? benchmark_ : benchmark_ + "/" + state.name, SampleOf(state)));
-    }
-    return absl::OkStatus();
+  Sample sample;
+  for (const NvbenchFigure& figure : kNvbenchFigures) {
+    const auto found = by_tag.find(figure.tag);
+    if (found != by_tag.end() && sample.Find(figure.name) == nullptr)
+      sample.figures.push_back({figure.name, {found->second * figure.scale}});
   }
-
-  static Sample SampleOf(const State& state) {
-    // NVBench stores an error as a skip.
-    if (state.skip_reason.starts_with("Unexpected error"))
-      return {Sample::State::kFailed, state.skip_reason};
-    if (!state.skip_reason.empty()) return {Sample::State::kSkipped, state.skip_reason};
-    Sample sample;
-    for (const NvbenchFigure& figure : kNvbenchFigures) {
-      const auto found = state.values.find(figure.tag);
-      if (found != state.values.end() && sample.Find(figure.name) == nullptr)
-        sample.figures.push_back({figure.name, {found->second * figure.scale}});
-    }
-    return sample;
-  }
-
-  std::string benchmark_;
-  std::vector<State> states_;
-  State state_;
-  std::string tag_;
-  double value_ = NAN;
-  std::pair<std::string, double> datum_;
-};
+  return sample;
+}
 
 }  // namespace
 
-absl::StatusOr<StoredRun> ImportNvbench(const FoundReport& report) {
-  return NvbenchImporter(report).Import();
+// Its git_sha is not read: that is the commit of NVBench, not of the benchmarks.
+StoredRun ImportNvbench(const Json& file) {
+  std::vector<std::string> devices;
+  for (const Json& device : ListAt(file, "devices")) devices.push_back(TextAt(device, "name"));
+  StoredRun run{.machine = {{kDeviceFact, Join(devices, ", ")}}};
+  for (const Json& benchmark : ListAt(file, "benchmarks")) {
+    for (const Json& state : ListAt(benchmark, "states")) {
+      const std::string axes = TextAt(state, "name");
+      run.samples.emplace_back(BenchmarkId{TextAt(benchmark, "name") + (axes.empty() ? "" : "/" + axes)},
+                               SampleOfState(state));
+    }
+  }
+  return run;
 }
 
 }  // namespace xla_dev

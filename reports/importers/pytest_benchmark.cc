@@ -1,73 +1,44 @@
 #include <cmath>
-#include <utility>
 
-#include "reports/importers/google_benchmark/readers.h"
+#include "reports/formats/json.h"
 #include "reports/importers/importer.h"
 
 namespace xla_dev {
 namespace {
 
-class PytestImporter final : public Importer {
- public:
-  using Importer::Importer;
-
- private:
-  struct Test {
-    std::string name;
-    Sample sample;
-    std::vector<double> rounds;
-    double median = NAN;
-    double mean = NAN;
-  };
-
-  void Read(std::string_view path, const Scalar& value) override {
-    constexpr std::string_view kTests = "/benchmarks/*/";
-    if (path.starts_with(kTests)) return ReadTest(path.substr(kTests.size()), value);
-    Machine& machine = run().machine;
-    if (path == "/datetime") run().date = TextIn(value);
-    if (path == "/machine_info/node") run().host = TextIn(value);
-    if (path == "/machine_info/python_version") machine["Python version"] = TextIn(value);
-    if (path == "/machine_info/cpu/count") machine[kCoresFact] = fmt::to_string(NumberIn(value));
-    if (path == "/machine_info/cpu/brand_raw" || path == "/machine_info/cpu/brand")
-      machine[kCpuFact] = TextIn(value);
-    if (path == "/commit_info/id" && TextIn(value) != "unversioned" && TextIn(value) != "unknown")
-      run().commit = TextIn(value);
+Sample SampleOfTest(const Json& test) {
+  std::vector<double> rounds;
+  for (const Json& round : ListAt(test, "stats/data")) rounds.push_back(NumberAt(round, ""));
+  const double iterations = NumberAt(test, "stats/iterations");
+  Sample sample{
+      .iterations = iterations >= 0 && iterations < 1e18 ? std::llround(iterations) : 0,
+      .figures = {TimeFigure(rounds, NumberAt(test, "stats/median"), NumberAt(test, "stats/mean"))},
+      .label = TextAt(test, "group")};
+  for (const auto& counter : ValueAt(test, "extra_info").items()) {
+    if (counter.value().is_number() && counter.key() != "real_time")
+      sample.figures.push_back({counter.key(), {counter.value().get<double>()}});
   }
-
-  void ReadTest(std::string_view key, const Scalar& value) {
-    constexpr std::string_view kCounters = "extra_info/";
-    const double number = NumberIn(value);
-    if (key == "stats/data/*") return test_.rounds.push_back(number);
-    if (key == "fullname") test_.name = TextIn(value);
-    if (key == "group") test_.sample.label = TextIn(value);
-    if (key == "stats/median") test_.median = number;
-    if (key == "stats/mean") test_.mean = number;
-    if (key == "stats/iterations" && number >= 0 && number < 1e18)
-      test_.sample.iterations = std::llround(number);
-    if (key.starts_with(kCounters) && !std::isnan(number) &&
-        key.find('/', kCounters.size()) == std::string_view::npos)
-      test_.sample.figures.push_back({std::string(key.substr(kCounters.size())), {number}});
-  }
-
-  absl::Status End(std::string_view path) override {
-    if (path != "/benchmarks/*") return absl::OkStatus();
-    Test test = std::exchange(test_, {});
-    std::vector<Figure>& figures = test.sample.figures;
-    std::erase_if(figures, [](const Figure& counter) { return counter.name == "real_time"; });
-    figures.insert(figures.begin(), TimeFigure(test.rounds, test.median, test.mean));
-    return Add(test.name, std::move(test.sample));
-  }
-
-  Test test_;
-};
+  return sample;
+}
 
 }  // namespace
 
-absl::StatusOr<StoredRun> ImportPytestBenchmark(const FoundReport& report) {
-  // Python writes a parameter that is not finite as a bare word.
-  std::string text(report.text);
-  RepairJsonWords(text);
-  return PytestImporter({.text = text, .origin = report.origin}).Import();
+StoredRun ImportPytestBenchmark(const Json& file) {
+  const Json& machine = ValueAt(file, "machine_info");
+  const double cores = NumberAt(machine, "cpu/count");
+  const std::string cpu = TextAt(machine, "cpu/brand_raw");
+  const std::string commit = TextAt(file, "commit_info/id");
+  StoredRun run{.machine = {{kPythonFact, TextAt(machine, "python_version")},
+                            {"Python implementation", TextAt(machine, "python_implementation")},
+                            {"operating system", TextAt(machine, "system")},
+                            {kCoresFact, std::isnan(cores) ? "" : fmt::to_string(cores)},
+                            {kCpuFact, cpu.empty() ? TextAt(machine, "cpu/brand") : cpu}},
+                .date = TextAt(file, "datetime"),
+                .host = TextAt(machine, "node"),
+                .commit = commit == "unversioned" || commit == "unknown" ? "" : commit};
+  for (const Json& test : ListAt(file, "benchmarks"))
+    run.samples.emplace_back(BenchmarkId{TextAt(test, "fullname")}, SampleOfTest(test));
+  return run;
 }
 
 }  // namespace xla_dev

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "reports/importers/run.h"
@@ -11,43 +11,38 @@
 #include "reports/input/list_inputs.h"
 #include "reports/input/report_file.h"
 
+// The one way from files to runs, for `compare`, `history` and `report`.
 namespace xla_dev {
 
-// A report of xla-dev's `bench` or of any Google Benchmark program, as JSON or CSV, or the JSON of
-// hyperfine, pytest-benchmark or NVBench. An error gives the position, where there is one. It is
-// FailedPrecondition for a report of gate or compare.
-absl::StatusOr<StoredRun> ParseRun(const FoundReport& report);
+// A report of xla-dev's `bench`, or of another tool that docs/files.md lists. Only
+// github-action-benchmark's holds more than one run. An error gives the position, where there is
+// one. It is FailedPrecondition for a report of gate or compare.
+absl::StatusOr<std::vector<StoredRun>> ParseRuns(const FoundReport& report);
 absl::StatusOr<StoredRun> ParseRun(std::string text);
 
-// The one run of a file, which has benchmarks. NotFound if the file may be left out.
-absl::StatusOr<StoredRun> ReadRun(const InputFile& input);
+struct RunFiles {
+  struct Damaged {
+    std::string path;
+    absl::Status error;  // It names the file.
+  };
 
-// Decides which files of a set of runs count. A copy does not, since copies would look like runs
-// that agree perfectly.
-class RunFiles {
- public:
-  // `read` is ReadRun's status. False if the file is left out.
-  absl::StatusOr<bool> Add(const std::string& path, const absl::Status& read, size_t text_hash);
-  // Fails if no file of `source` counts. Otherwise adds a warning for those left out.
-  absl::Status Finish(const std::string& source, std::vector<std::string>& warnings) const;
-
-  // All that hold a run, with copies.
-  const std::vector<std::string>& paths() const { return paths_; }
-
- private:
-  std::vector<std::string> paths_;
-  std::map<size_t, std::string> path_by_hash_;
-  LeftOutFiles left_out_;
+  std::vector<std::string> paths;  // All that hold a run, with copies.
+  std::vector<Damaged> damaged;    // Whether these are an error is for the caller to say.
+  std::vector<std::string> warnings;
 };
+
+// Reads on several threads, and hands each run to `take` on this one, in the order of the files. A
+// copy is left out, since copies would look like runs that agree perfectly. Fails if there is no run.
+absl::StatusOr<RunFiles> ForEachRun(const std::vector<std::string>& paths, size_t most_files,
+                                    absl::FunctionRef<void(StoredRun)> take);
 
 struct StoredRuns {
   std::string source;
   std::vector<StoredRun> runs;
-  std::vector<std::string> files;  // All that hold a report, with copies.
-  std::vector<std::string> warnings;
+  RunFiles files;
 };
 
-// A file, or every report in and below a folder. One that cannot be read or is empty is an error.
+// One side of a comparison: a file, or a folder of them. One that is damaged is an error.
 absl::StatusOr<StoredRuns> ReadRuns(const std::string& path);
 
 }  // namespace xla_dev

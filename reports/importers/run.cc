@@ -17,6 +17,13 @@ std::string BenchmarkId::Label() const {
   return occurrence == 1 ? name : fmt::format("{} #{}", name, occurrence);
 }
 
+Machine SoftwareOf(Machine machine) {
+  for (const char* fact : {kDeviceFact, kCpuFact, kCachesFact, kCoresFact, kNearCpusFact, kClockFact,
+                           kThrottlingFact, kSharingFact, kLoadedLinkFact})
+    machine.erase(fact);
+  return machine;
+}
+
 std::string DescribeHardware(const Machine& machine) {
   std::vector<std::string> parts;
   const auto add = [&](const char* fact, std::string_view before, std::string_view after) {

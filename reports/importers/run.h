@@ -33,6 +33,14 @@ inline constexpr std::string_view kWorkFigure = "multiply_adds";
 inline constexpr const char* kCompilerFigure = "compiler_id";
 inline constexpr const char* kInputsFigure = "inputs_id";
 
+// A checksum of the benchmark's own code, which asv records.
+inline constexpr const char* kVersionFigure = "version_id";
+
+// The result of a benchmark that is no time, such as a size. The first is better when it is lower,
+// and the second when it is higher.
+inline constexpr const char* kCostFigure = "cost";
+inline constexpr const char* kScoreFigure = "score";
+
 // One benchmark in one process.
 struct Sample {
   // A crash is the process's: it ended badly or not at all, or left no readable report.
@@ -76,6 +84,13 @@ inline constexpr const char* kCoresFact = "number of CPUs";
 inline constexpr const char* kNearCpusFact = "number of CPUs near the device";
 inline constexpr const char* kCachesFact = "CPU cache sizes";
 inline constexpr const char* kClockFact = "CPU clock in MHz";
+inline constexpr const char* kPythonFact = "Python version";
+inline constexpr const char* kThrottlingFact = "throttling";
+inline constexpr const char* kSharingFact = "sharing of the GPU";
+inline constexpr const char* kLoadedLinkFact = "link under load";
+
+// The facts that are neither of the hardware nor readings of the moment.
+Machine SoftwareOf(Machine machine);
 
 // "NVIDIA H100, AMD EPYC, 16 cores". It is the same for all machines of one kind, and has no clock,
 // since that is often a reading of the moment.
@@ -84,9 +99,10 @@ std::string DescribeHardware(const Machine& machine);
 struct StoredRun {
   Machine machine;
   std::vector<std::pair<BenchmarkId, Sample>> samples;
-  std::string date;  // These three are empty where the file does not say.
+  std::string date;  // These four are empty where the file does not say.
   std::string host;
   std::string commit;
+  std::string tree;  // The hash of the commit's files.
   std::string file;
   size_t text_hash = 0;  // Tells a copy, in whatever file, from another run.
 };

@@ -27,6 +27,8 @@ struct JsonObject {
   bool has_context = false;
   bool has_benchmarks = false;
   bool has_results = false;
+  bool has_entries = false;
+  int keys_of_asv = 0;
   std::string_view kind;
   int64_t format = 0;
   FoundReport::Syntax syntax = FoundReport::Syntax::kJson;
@@ -111,6 +113,15 @@ class ObjectScanner {
     } else if (key == "command" && open_.size() >= 2 && open_[open_.size() - 2].has_results) {
       open_[open_.size() - 2].has_benchmarks = true;
       open_[open_.size() - 2].syntax = FoundReport::Syntax::kHyperfine;
+    } else if (key == "commit_hash" || key == "env_name" || (key == "results" && value.starts_with('{'))) {
+      if (++object.keys_of_asv < 3) return;
+      object.has_benchmarks = true;
+      object.syntax = FoundReport::Syntax::kAsv;
+    } else if (key == "entries" && value.starts_with('{')) {
+      object.has_entries = true;
+    } else if (key == "benches" && open_.size() >= 3 && open_[open_.size() - 3].has_entries) {
+      open_[open_.size() - 3].has_benchmarks = true;
+      open_[open_.size() - 3].syntax = FoundReport::Syntax::kBenchmarkAction;
     } else if (key == "machine_info" && value.starts_with('{')) {
       object.syntax = FoundReport::Syntax::kPytestBenchmark;
     } else if (key == "states" && value.starts_with('[') && open_.size() >= 2) {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "system/text_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
@@ -81,16 +82,23 @@ absl::StatusOr<std::vector<InputFile>> ListInputs(const std::vector<std::string>
   return std::move(lister.files);
 }
 
-void DropCsvTwins(std::vector<InputFile>& files) {
+void DropCompanions(std::vector<InputFile>& files) {
   const auto stem = [](const InputFile& file) {
     return WithoutGzip(file.path).replace_extension();
   };
   std::set<fs::path> json_stems;
+  std::set<fs::path> of_asv;
   for (const InputFile& file : files) {
-    if (ExtensionOf(file.path) == ".json") json_stems.insert(stem(file));
+    const fs::path path = file.path;
+    if (ExtensionOf(path) == ".json") json_stems.insert(stem(file));
+    constexpr int64_t kLargestDescription = 4096;
+    if (path.filename() == "machine.json" &&
+        ReadText(path, kLargestDescription).value_or("").find("\"machine\"") != std::string::npos)
+      of_asv.insert({path, path.parent_path().parent_path() / "benchmarks.json"});
   }
   std::erase_if(files, [&](const InputFile& file) {
-    return !file.named && ExtensionOf(file.path) == ".csv" && json_stems.contains(stem(file));
+    const bool is_twin = ExtensionOf(file.path) == ".csv" && json_stems.contains(stem(file));
+    return !file.named && (is_twin || of_asv.contains(file.path));
   });
 }
 

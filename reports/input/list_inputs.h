@@ -21,7 +21,8 @@ absl::StatusOr<std::vector<InputFile>> ListInputs(const std::vector<std::string>
                                                   const std::vector<std::string>& extensions,
                                                   size_t limit);
 
-// `bench --out a.json --out a.csv` writes one run twice. This drops the CSV.
-void DropCsvTwins(std::vector<InputFile>& files);
+// Drops what stands beside runs and is none: the CSV of `bench --out a.json --out a.csv`, which is
+// one run twice, and the files in which asv describes its machines and its benchmarks.
+void DropCompanions(std::vector<InputFile>& files);
 
 }  // namespace xla_dev

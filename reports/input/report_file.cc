@@ -43,8 +43,8 @@ absl::Status WhyNoReport(std::string_view text) {
     const absl::Status syntax = SyntaxChecker(text).Visit();
     if (!syntax.ok()) return NotFound("{}", Message(syntax));
     return NotFound(
-        "line 1, column 1: this JSON has no \"benchmarks\" list, and is not a report of xla-dev or "
-        "hyperfine");
+        "line 1, column 1: this JSON has no \"benchmarks\" list, and is not a report of xla-dev, "
+        "hyperfine, asv or github-action-benchmark");
   }
   return NotFound(
       "line 1, column 1: {}",

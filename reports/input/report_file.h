@@ -15,6 +15,7 @@
 namespace xla_dev {
 
 inline constexpr int64_t kLargestReport = 256 * kMiB;
+inline constexpr int64_t kLargestSettingsFile = kMiB;
 
 // Errors do not name the file.
 class ReportFile {

@@ -1,10 +1,11 @@
 #include "reports/input/settings_file.h"
 
+#include "reports/input/report_file.h"
+
 namespace xla_dev {
 
 absl::StatusOr<Json> ReadSettingsFile(const std::string& path) {
-  constexpr int64_t kLargest = 1 << 20;
-  const absl::StatusOr<std::string> text = ReadText(path, kLargest);
+  const absl::StatusOr<std::string> text = ReadText(path, kLargestSettingsFile);
   if (!text.ok()) return Annotate(text.status(), "cannot read " + Quote(path));
   absl::StatusOr<Json> json = ParseJson(*text);
   if (!json.ok()) return Annotate(json.status(), Quote(path));

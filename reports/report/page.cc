@@ -136,7 +136,7 @@ std::string HistoryHtml(const Reports& reports) {
 
 std::string TrendHtml(Reports reports) {
   std::ranges::stable_sort(reports, {}, [](const AnyReport* one) {
-    return std::pair(one->commit_rank, one->context().Seconds());
+    return std::pair(one->commit.value_or(history::CommitFacts()).rank, one->context().Seconds());
   });
   const history::History trend = Trend(reports);
   std::string steps;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 
 #include "reports/any_report.h"
 
@@ -9,13 +8,13 @@ namespace xla_dev {
 
 struct StoredReports {
   std::vector<AnyReport> reports;
-  bool from_folder = false;
+  bool from_folder = false;  // Or from one file of many runs.
   std::vector<std::string> warnings;
 };
 
 // Gives each commit its place in git's order, or none at all.
 using CommitRanker =
-    std::function<std::map<std::string, size_t>(const std::vector<std::string>& commits)>;
+    std::function<history::KnownCommits(const std::vector<std::string>& commits)>;
 
 // Each path is a report, or a folder with reports in and below it. One that cannot be read is an
 // error. `keeps_json` fills in AnyReport::json.

@@ -1,15 +1,11 @@
 #include <algorithm>
-#include <cmath>
-#include <map>
+#include <set>
 
 #include "reports/report/page.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {
-
-// As `history` has it under the default threshold.
-constexpr double kLeastTrendStep = 0.03;
 
 // A line is one kind of hardware, since CI runners change their names. Only `check` is about the
 // one machine.
@@ -28,33 +24,31 @@ std::string MachineName(const AnyReport& report) {
 }  // namespace
 
 history::History Trend(std::span<const AnyReport* const> reports) {
-  std::vector<history::Subject> subjects;
-  std::map<std::string, size_t> by_name;
-  std::vector<history::Run> runs;
+  const Policy policy = *Policy::Create({});
+  const Filter everything;
+  history::RunSet runs(policy, everything);
+  history::KnownCommits commits;
+  std::set<size_t> seen;
   for (const AnyReport* report : reports) {
     const RunContext& context = report->context();
     if (!report->IsInTrend()) continue;
-    history::Run& run = runs.emplace_back(history::Run{.commit = context.commit,
-                                                       .date = context.date,
-                                                       .rank = report->commit_rank,
-                                                       .hardware = MachineName(*report),
-                                                       .mhz = context.mhz_per_cpu});
-    for (const Reading& reading : report->readings()) {
-      const auto [entry, unseen] = by_name.try_emplace(reading.name, subjects.size());
-      run.values.push_back({entry->second, reading.value});
-      if (!unseen) continue;
-      subjects.push_back({reading.name, reading.label, reading.quantity, IsRate(reading.quantity),
-                          std::log1p(kLeastTrendStep)});
+    if (report->commit) commits[context.commit] = *report->commit;
+    if (!std::holds_alternative<bench::Report>(report->body)) {
+      runs.Add({.date = context.date, .machine = {{kCpuFact, MachineName(*report)}}}, report->readings());
+    } else if (report->stored_run && seen.insert(report->stored_run->text_hash).second) {
+      runs.Add(*report->stored_run);
+      history::Run& run = runs.runs.back();
+      std::tie(run.file, run.commit, run.date) = std::tie(report->source, context.commit, context.date);
     }
   }
-  return history::FindSteps(std::move(subjects), runs);
+  return history::FindSteps(runs, commits);
 }
 
 std::optional<Document> DescribeTrend(const history::History& trend) {
   std::vector<Document::Block> blocks = MakeBlocks(trend);
   if (blocks.empty()) return std::nullopt;
   return Document{.title = "Trend",
-                  .headline = "Steps, worst first. xla-dev history judges them by a policy.",
+                  .headline = "Steps, newest first. xla-dev history judges them by a policy.",
                   .blocks = std::move(blocks)};
 }
 

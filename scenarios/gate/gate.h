@@ -9,7 +9,7 @@
 #include <absl/status/statusor.h>
 
 #include "reports/gate/benchmark_verdict.h"
-#include "reports/gate/policy.h"
+#include "reports/policy/policy.h"
 #include "reports/gate/samples.h"
 #include "scenarios/gate/checkouts.h"
 #include "scenarios/gate/sources/harness.h"

@@ -51,7 +51,7 @@ def scale() -> list[bool]:
     placed, false = score(report["steps"], planted)
     print(f"1,000 benchmarks over 1,000 commits: {placed} of {len(planted)} placed, {false} false")
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-    return [check("  Time", seconds, most=30, unit=" s"), check("  Memory", peak, 0, 1024, " MiB")]
+    return [check("  Time", seconds, most=7.4, unit=" s"), check("  Memory", peak, 0, 144, " MiB")]
 
 
 def main() -> int:

@@ -13,7 +13,7 @@ from conftest import ROOT
         ("lib/xla_dev/base/a.cc", "<cuda.h>", False),
         ("lib/xla_dev/jit/a.cc", '"system/filter.h"', False),
         ("reports/gate/a.cc", '"scenarios/gate/gate.h"', False),
-        ("scenarios/gate/a.cc", '"reports/gate/policy.h"', True),
+        ("scenarios/gate/a.cc", '"reports/policy/policy.h"', True),
         ("scenarios/gate/a.cc", '"reports/check/limits.h"', False),
         ("scenarios/worker/a.cc", '"scenarios/bench/catalog.h"', False),
     ],

@@ -5,6 +5,7 @@
 
 #include "reports/importers/read_run.h"
 #include "scenarios/gate/sources/source.h"
+#include "system/filter.h"
 #include "system/text_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -12,18 +13,9 @@
 namespace xla_dev::gate {
 namespace {
 
-std::string Escaped(std::string_view name) {
-  std::string pattern;
-  for (const char letter : name) {
-    if (std::string_view(".[\\()*+?{|^$").find(letter) != std::string_view::npos) pattern += '\\';
-    pattern += letter;
-  }
-  return pattern;
-}
-
 std::string FilterFor(Names names) {
   std::vector<std::string> patterns;
-  for (const std::string& name : names) patterns.push_back(Escaped(name));
+  for (const std::string& name : names) patterns.push_back(EscapePattern(name));
   return "^(" + Join(patterns, "|") + ")$";
 }
 
@@ -34,7 +26,7 @@ std::string FilterForEndsOf(std::string_view line) {
   for (const char letter : line.substr(line.size() - std::min(line.size(), kLongest))) {
     if (!pattern.empty()) pattern += '?';
     pattern =
-        fmt::format("({}{})", pattern, absl::ascii_isprint(letter) ? Escaped({&letter, 1}) : ".");
+        fmt::format("({}{})", pattern, absl::ascii_isprint(letter) ? EscapePattern({&letter, 1}) : ".");
   }
   return "^" + pattern + "$";
 }

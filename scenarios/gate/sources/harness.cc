@@ -14,13 +14,13 @@ namespace {
 
 absl::StatusOr<std::unique_ptr<Source>> OpenSource(Harness harness, const SideCommand& command,
                                                    const std::string& name,
-                                                   Launcher& launcher, Nanos timeout) {
+                                                   Launcher& launcher, Nanos timeout, bool may_be_broken) {
   XLA_DEV_ASSIGN_OR_RETURN(Invocation program, Invocation::Parse(command.text, command.folder));
   switch (harness) {
     case Harness::kCommand:
       return OpenTimedCommand(std::move(program), name, launcher);
     case Harness::kPytest:
-      return PytestSuite::Open(std::move(program), launcher, timeout);
+      return PytestSuite::Open(std::move(program), launcher, timeout, may_be_broken);
     case Harness::kBenchmark:
       break;
   }
@@ -63,11 +63,12 @@ absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand
                                     Launcher& launcher, Nanos timeout, std::vector<std::string>& warnings) {
   const std::string name(Trim(commands.candidate.text));
   Sources sources;
-  auto base = OpenSource(harness, commands.base, name, launcher, timeout);
   // A checkout from before the change may lack the program, or what it needs in order to start.
-  if (commands.base.folder.empty() || absl::IsCancelled(base.status()))
+  const bool may_be_broken = !commands.base.folder.empty();
+  auto base = OpenSource(harness, commands.base, name, launcher, timeout, may_be_broken);
+  if (!may_be_broken || absl::IsCancelled(base.status()))
     XLA_DEV_RETURN_IF_ERROR(Annotate(base.status(), commands.base.role));
-  auto candidate = OpenSource(harness, commands.candidate, name, launcher, timeout);
+  auto candidate = OpenSource(harness, commands.candidate, name, launcher, timeout, /*may_be_broken=*/false);
   XLA_DEV_RETURN_IF_ERROR(Annotate(candidate.status(), commands.candidate.role));
   sources.candidate = *std::move(candidate);
   if (base.ok()) {

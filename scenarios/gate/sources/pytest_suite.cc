@@ -57,17 +57,17 @@ std::string InSeconds(Nanos time) {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Source>> PytestSuite::Open(Invocation program,
-                                                          Launcher& launcher, Nanos timeout) {
+                                                          Launcher& launcher, Nanos timeout, bool may_be_broken) {
   XLA_DEV_RETURN_IF_ERROR(InstallPlugin(launcher, program));
   // A project's own options must not turn the benchmarks off, end the run at a failure, or leave
   // files in its tree.
   program.words.insert(
       program.words.end(),
-      {"-p", kPluginModule, "--benchmark-only", "--benchmark-enable", "--maxfail=0",
+      {"-p", kPluginModule, "--benchmark-only", "--benchmark-enable", "--maxfail=0", "--continue-on-collection-errors",
        "--override-ini=cache_dir=" + launcher.PathOf("cache"),
        "--benchmark-storage=file://" + launcher.PathOf("storage")});
   std::unique_ptr<PytestSuite> suite(new PytestSuite(std::move(program), launcher));
-  XLA_DEV_RETURN_IF_ERROR(suite->List(timeout));
+  XLA_DEV_RETURN_IF_ERROR(suite->List(timeout, may_be_broken));
   return suite;
 }
 
@@ -84,7 +84,13 @@ absl::StatusOr<PytestSuite::Outcome> PytestSuite::RunPytest(const std::vector<st
   return outcome;
 }
 
-absl::Status PytestSuite::List(Nanos timeout) {
+bool PytestSuite::Outcome::ExplainsFailure() const {
+  return ended.process.exit_code == 1 && std::ranges::any_of(answers, [](const Answer& answer) {
+           return answer.kind == "failed" || answer.kind == "uncollected";
+         });
+}
+
+absl::Status PytestSuite::List(Nanos timeout, bool may_be_broken) {
   XLA_DEV_ASSIGN_OR_RETURN(const Outcome outcome, RunPytest({"--collect-only"}, timeout));
   const Launcher::Ended& ended = outcome.ended;
   if (outcome.answers.empty()) return WhyNotLoaded(ended);
@@ -92,11 +98,11 @@ absl::Status PytestSuite::List(Nanos timeout) {
     return InvalidArgument("--harness pytest needs pytest-benchmark, which this pytest lacks");
   for (const Answer& answer : outcome.answers) {
     if (answer.kind == "name") node_ids_.push_back(answer.name);
-    if (answer.kind == "uncollected")
+    if (answer.kind == "uncollected" && !may_be_broken)
       return InvalidArgument("pytest cannot collect {}: {}", Quote(answer.name), answer.message);
   }
   constexpr int kNoTests = 5;
-  if (!ended.status.ok() && ended.process.exit_code != kNoTests)
+  if (!ended.status.ok() && ended.process.exit_code != kNoTests && !outcome.ExplainsFailure())
     return Aborted("asked for its tests, {}", ended.Describe());
   if (node_ids_.empty())
     return InvalidArgument("--harness pytest found no test with the fixture `benchmark`");
@@ -120,12 +126,10 @@ absl::StatusOr<Source::Measurement> PytestSuite::Measure(Names names,
                 timing.timeout));
   const Launcher::Ended& ended = outcome.ended;
   Measurement measurement{.timed_out = absl::IsDeadlineExceeded(ended.status), .wall = ended.wall};
-  const bool explained = ended.process.exit_code == 1 &&
-                         std::ranges::count(outcome.answers, "failed", &Answer::kind) > 0;
   // The file is empty if no test got as far as being measured.
   absl::StatusOr<StoredRun> run =
       ended.file.value_or("").empty() ? StoredRun() : ParseRun(*ended.file);
-  if (!ended.status.ok() && !explained) {
+  if (!ended.status.ok() && !outcome.ExplainsFailure()) {
     measurement.crash = ended.Describe();
   } else if (std::ranges::count(outcome.answers, "finished", &Answer::kind) == 0) {
     measurement.crash = "the process ended before pytest had finished";

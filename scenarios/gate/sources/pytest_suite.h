@@ -14,8 +14,9 @@ namespace xla_dev::gate {
 // named by pytest's node IDs.
 class PytestSuite final : public Source {
  public:
+  // If it `may_be_broken`, a module that cannot be collected only has no benchmarks.
   static absl::StatusOr<std::unique_ptr<Source>> Open(Invocation program,
-                                                      Launcher& launcher, Nanos timeout);
+                                                      Launcher& launcher, Nanos timeout, bool may_be_broken);
 
   // Where the two have no name in common, as "old/test_a.py::t" and "new/test_a.py::t", takes off
   // the folders or files in which they differ.
@@ -32,6 +33,9 @@ class PytestSuite final : public Source {
     std::string message;
   };
   struct Outcome {
+    // Whether pytest exited with 1 for a test or a module that it named.
+    bool ExplainsFailure() const;
+
     Launcher::Ended ended;
     std::vector<Answer> answers;
   };
@@ -40,7 +44,7 @@ class PytestSuite final : public Source {
       : program_(std::move(program)), launcher_(launcher) {}
 
   absl::StatusOr<Outcome> RunPytest(const std::vector<std::string>& flags, Nanos timeout) const;
-  absl::Status List(Nanos timeout);
+  absl::Status List(Nanos timeout, bool may_be_broken);
   std::vector<std::string> NamesWithout(const std::string& prefix) const;
   // The paths that every node ID begins with, shortest first.
   std::vector<std::string> CommonPrefixes() const;

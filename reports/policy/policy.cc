@@ -1,14 +1,16 @@
-#include "reports/gate/policy.h"
+#include "reports/policy/policy.h"
 
 #include <algorithm>
 #include <cmath>
+
+#include <re2/re2.h>
 
 #include "reports/formats/json.h"
 #include "reports/input/settings_file.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev::gate {
+namespace xla_dev {
 namespace {
 
 absl::StatusOr<std::optional<Metric>> MetricIn(const Json& object) {
@@ -69,14 +71,16 @@ absl::StatusOr<std::vector<Limit>> LimitsIn(const Json& rule, const Metric& metr
 absl::StatusOr<std::optional<Acceptance>> AcceptanceIn(const Json& rule) {
   const auto text_of = [&](const char* key) { return rule.contains(key) ? TextOf(rule[key]) : ""; };
   if (!rule.contains("accept")) {
-    if (!rule.contains("commit") && !rule.contains("reason")) return std::nullopt;
-    return InvalidArgument(R"("commit" and "reason" are only for a rule with "accept")");
+    if (!rule.contains("commit") && !rule.contains("until") && !rule.contains("reason")) return std::nullopt;
+    return InvalidArgument(R"("commit", "until" and "reason" are only for a rule with "accept")");
   }
-  Acceptance acceptance{.commit = text_of("commit"), .reason = text_of("reason")};
+  Acceptance acceptance{.commit = text_of("commit"), .until = text_of("until"), .reason = text_of("reason")};
   if (rule.contains("commit") && acceptance.commit.empty())
     return InvalidArgument("the commit is empty");
+  if (rule.contains("until") && acceptance.until.empty())
+    return InvalidArgument(R"("until" is empty; it is a date or a commit)");
   const std::string size = text_of("accept");
-  if (size == "true" && !acceptance.commit.empty()) return acceptance;
+  if (size == "true" && !(acceptance.commit + acceptance.until).empty()) return acceptance;
   if (const absl::StatusOr<double> share = ParsePercent(size); share.ok()) {
     acceptance.share = *share;
   } else if (size.ends_with('x') && ParseFactor(size).value_or(0) > 1) {
@@ -90,13 +94,6 @@ absl::StatusOr<std::optional<Acceptance>> AcceptanceIn(const Json& rule) {
   return acceptance;
 }
 
-// Either may be cut short, as git allows.
-bool IsSameCommit(const std::string& one, const std::string& other) {
-  constexpr size_t kShortestHash = 7;
-  const size_t length = std::max(kShortestHash, std::min(one.size(), other.size()));
-  return Lowercase(one.substr(0, length)) == Lowercase(other.substr(0, length));
-}
-
 // A policy file that is known to be sound, with what it excuses apart from how it judges.
 struct SplitPolicy {
   explicit SplitPolicy(const std::string& file) : terms(ParseJson(file).value_or(Json::object())) {
@@ -105,7 +102,7 @@ struct SplitPolicy {
     Json rules = Json::array();
     for (Json rule : terms.value("rules", Json::array())) {
       Json acceptance = {{"match", rule["match"]}};
-      for (const char* key : {"accept", "commit", "near", "reason"}) {
+      for (const char* key : {"accept", "commit", "until", "reason"}) {
         if (rule.contains(key)) acceptance[key] = rule[key];
         rule.erase(key);
       }
@@ -121,6 +118,12 @@ struct SplitPolicy {
 };
 
 }  // namespace
+
+bool IsSameCommit(const std::string& one, const std::string& other) {
+  constexpr size_t kShortestHash = 7;
+  const size_t length = std::max(kShortestHash, std::min(one.size(), other.size()));
+  return Lowercase(one.substr(0, length)) == Lowercase(other.substr(0, length));
+}
 
 bool Acceptance::Covers(const std::string& found_in_commit, double log_cost,
                         const Metric& metric) const {
@@ -152,7 +155,8 @@ std::string PolicyForChange(const std::string& base_file, const std::string& new
   for (const Json& pattern : changed.allow_missing) policy["allow_missing"].push_back(pattern);
   size_t spent = 0;
   for (const Json& rule : changed.acceptances) {
-    if (rule.contains("commit") || rule.contains("near") || std::ranges::count(base.acceptances, rule) == 0) {
+    if (rule.contains("until")) continue;
+    if (rule.contains("commit") || std::ranges::count(base.acceptances, rule) == 0) {
       policy["rules"].push_back(rule);
     } else {
       ++spent;
@@ -197,7 +201,7 @@ class PolicyParser {
     }
     for (const std::string& pattern : source.allow_missing) {
       XLA_DEV_RETURN_IF_ERROR(
-          Annotate(Add({.pattern = pattern, .allows_missing = true, .must_match = false}),
+          Annotate(Add({.pattern = pattern, .allows_missing = true, .if_unmatched = Policy::Unmatched::kWarn}),
                    "--allow-missing"));
     }
     return absl::OkStatus();
@@ -206,7 +210,7 @@ class PolicyParser {
  private:
   absl::Status ParseRule(const Json& json) {
     XLA_DEV_RETURN_IF_ERROR(CheckKeys(json, {"match", "threshold", "metric", "better", "floor",
-                                             "ceiling", "accept", "commit", "reason"}));
+                                             "ceiling", "accept", "commit", "until", "reason"}));
     if (!json.contains("match")) return InvalidArgument(R"(it needs a pattern in "match")");
     Policy::Rule rule{.pattern = TextOf(json["match"])};
     XLA_DEV_ASSIGN_OR_RETURN(rule.metric, MetricIn(json));
@@ -214,6 +218,8 @@ class PolicyParser {
     XLA_DEV_ASSIGN_OR_RETURN(rule.limits,
                              LimitsIn(json, rule.metric.value_or(policy_.defaults_.metric)));
     XLA_DEV_ASSIGN_OR_RETURN(rule.acceptance, AcceptanceIn(json));
+    // Such a rule is a record of the past, which outlives its benchmark.
+    if (rule.acceptance && !rule.acceptance->until.empty()) rule.if_unmatched = Policy::Unmatched::kIgnore;
     return Add(std::move(rule));
   }
 
@@ -233,6 +239,25 @@ absl::StatusOr<std::string> ReadPolicyFile(const std::string& path) {
   std::string text = DumpJson(file);
   XLA_DEV_RETURN_IF_ERROR(Annotate(Policy::Create({.file = text}).status(), Quote(path)));
   return text;
+}
+
+absl::StatusOr<std::string> WithRules(const std::string& text, const std::vector<std::string>& rules) {
+  // The text is edited in place, so that its comments and its layout stay.
+  static const RE2 token(R"re(("(?:[^"\\]|\\.)*"|//[^\n]*|/\*(?s:.*?)\*/|\S))re");
+  XLA_DEV_ASSIGN_OR_RETURN(const Json policy, ParseJson(text));
+  const bool has_list = policy.contains("rules");
+  std::string added = "\n    " + Join(rules, ",\n    ") + (has_list && !policy["rules"].empty() ? "," : "\n  ");
+  if (!has_list) added = "\n  \"rules\": [" + added + (policy.empty() ? "]\n" : "],");
+  re2::StringPiece rest(text);
+  std::string key;
+  int depth = 0;
+  for (std::string word; RE2::FindAndConsume(&rest, token, &word);) {
+    if (has_list ? word == "[" && depth == 1 && key == "\"rules\"" : word == "{")
+      return std::string(text).insert(text.size() - rest.size(), added);
+    if (word.starts_with('"')) key = word;
+    depth += static_cast<int>(word == "{" || word == "[") - static_cast<int>(word == "}" || word == "]");
+  }
+  return InvalidArgument("its list of rules cannot be found");
 }
 
 absl::StatusOr<Policy> Policy::Create(PolicySource source) {
@@ -274,9 +299,9 @@ absl::Status Policy::CheckPatterns(const std::vector<BenchmarkId>& ids,
     for (const int index : RulesFor(id)) matched[index] = true;
   }
   for (size_t i = 0; i < rules_.size(); ++i) {
-    if (matched[i]) continue;
     const Rule& rule = rules_[i];
-    if (rule.must_match) {
+    if (matched[i] || rule.if_unmatched == Unmatched::kIgnore) continue;
+    if (rule.if_unmatched == Unmatched::kRefuse) {
       return InvalidArgument("the policy's pattern {} matches no benchmark. Names look like {}",
                              Quote(rule.pattern), Quote(ids.front().name));
     }
@@ -286,4 +311,4 @@ absl::Status Policy::CheckPatterns(const std::vector<BenchmarkId>& ids,
   return absl::OkStatus();
 }
 
-}  // namespace xla_dev::gate
+}  // namespace xla_dev

@@ -8,7 +8,7 @@
 #include "reports/importers/run.h"
 #include "reports/model/quantity.h"
 
-namespace xla_dev::gate {
+namespace xla_dev {
 
 // What is gated of a benchmark.
 struct Metric {
@@ -18,6 +18,7 @@ struct Metric {
   static absl::StatusOr<Metric> Parse(const std::string& name);
 
   // Throughput becomes that of bytes where `sample` counts bytes, and otherwise that of items.
+  // Time becomes the cost or the score of a benchmark that has one instead.
   Metric SettledBy(const Sample& sample) const;
 
   // The median of the repetitions. NotFound if the sample lacks the figure, and InvalidArgument if
@@ -40,4 +41,4 @@ struct Metric {
   bool higher_is_better = false;
 };
 
-}  // namespace xla_dev::gate
+}  // namespace xla_dev

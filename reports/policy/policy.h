@@ -7,11 +7,11 @@
 
 #include <absl/status/statusor.h>
 
-#include "reports/gate/metric.h"
+#include "reports/policy/metric.h"
 #include "reports/importers/run.h"
 #include "system/filter.h"
 
-namespace xla_dev::gate {
+namespace xla_dev {
 
 inline constexpr double kDefaultThreshold = 0.05;
 
@@ -39,6 +39,12 @@ absl::StatusOr<std::string> ReadPolicyFile(const std::string& path);
 std::string PolicyForChange(const std::string& base_file, const std::string& new_file,
                             std::vector<std::string>& warnings);
 
+// The text of a sound policy file, with `rules` in front of its own. Each is a line of JSON.
+absl::StatusOr<std::string> WithRules(const std::string& text, const std::vector<std::string>& rules);
+
+// Either may be cut short, as git allows.
+bool IsSameCommit(const std::string& one, const std::string& other);
+
 // A regression that is intended.
 struct Acceptance {
   bool Covers(const std::string& found_in_commit, double log_cost, const Metric& metric) const;
@@ -50,6 +56,8 @@ struct Acceptance {
   std::optional<double> share;
   std::optional<double> factor;
   std::string commit;  // Empty for any.
+  // A date or a commit. The rule is for a step of a history that had begun by then, and for no gate.
+  std::string until;
   std::string reason;
 };
 
@@ -88,6 +96,8 @@ class Policy {
  private:
   friend class PolicyParser;
 
+  enum class Unmatched : uint8_t { kRefuse, kWarn, kIgnore };
+
   struct Rule {
     std::string pattern;
     std::optional<Metric> metric;
@@ -95,7 +105,7 @@ class Policy {
     std::vector<Limit> limits;
     std::optional<Acceptance> acceptance;
     bool allows_missing = false;
-    bool must_match = true;
+    Unmatched if_unmatched = Unmatched::kRefuse;
   };
 
   // Indices into `rules_`, rising.
@@ -107,4 +117,4 @@ class Policy {
   FilterSet patterns_;  // One for each rule.
 };
 
-}  // namespace xla_dev::gate
+}  // namespace xla_dev

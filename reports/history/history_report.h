@@ -8,11 +8,11 @@
 #include "reports/formats/csv.h"
 #include "reports/formats/json_fwd.h"
 #include "reports/formats/junit.h"
-#include "reports/gate/history/nightly_runs.h"
 #include "reports/history/history.h"
+#include "reports/importers/read_run.h"
 #include "reports/model/context.h"
 
-namespace xla_dev::gate {
+namespace xla_dev::history {
 
 // What `history` writes.
 struct HistoryReport {
@@ -27,7 +27,7 @@ struct HistoryReport {
   bool HasSuspect() const;
 
   RunContext context;
-  history::History history;  // It has lines only for the benchmarks that a page draws.
+  History history;  // It has lines only for the benchmarks that a page draws.
   size_t runs = 0;
   size_t benchmarks = 0;
   bool strict = false;
@@ -35,9 +35,15 @@ struct HistoryReport {
   std::vector<std::string> warnings;
 };
 
-// Finds the steps, and applies the policy's terms to them. The runs have their ranks, if git knows
-// them all. The context is the caller's to fill.
-absl::StatusOr<HistoryReport> JudgeHistory(NightlyRuns nightly);
+// Finds the steps, and applies the policy to them. The context is the caller's to fill.
+absl::StatusOr<HistoryReport> JudgeHistory(RunSet& runs, const RunFiles& files,
+                                           const KnownCommits& commits, const Policy& policy);
+
+// Gives the status `accepted` to the steps that the policy's rules cover.
+void AcceptIntendedSteps(History& history, const Policy& policy);
+
+// A line of JSON for each step that holds or is unsettled: a rule that accepts it and no later one.
+std::vector<std::string> RulesToAccept(const History& history);
 
 std::string RenderJson(const HistoryReport& report);
 // Throws Json::exception if a part is missing.
@@ -49,4 +55,4 @@ std::vector<Reading> MakeReadings(const HistoryReport& report);
 Sheet MakeSheet(const HistoryReport& report);
 std::vector<JunitCase> MakeJunitCases(const HistoryReport& report);
 
-}  // namespace xla_dev::gate
+}  // namespace xla_dev::history

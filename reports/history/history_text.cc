@@ -1,25 +1,36 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
-#include "reports/gate/history/history_report.h"
+#include "reports/history/history_report.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
-namespace xla_dev::gate {
+namespace xla_dev::history {
 namespace {
 
-using history::Step;
 
 std::string HistoryHeadline(const HistoryReport& report) {
-  const history::History& history = report.history;
+  const History& history = report.history;
   std::string text;
-  const Step* const worst = history.steps.empty() ? nullptr : &history.steps.front();
-  if (worst != nullptr && worst->status <= Step::Status::kSuspect) {
-    text = fmt::format("{} {} {}. ", Quote(history.subjects[worst->subject].name),
-                       worst->status == Step::Status::kHolds ? "is" : "looks",
-                       history.Describe(*worst));
+  if (!history.steps.empty() && history.steps.front().is_open()) {
+    const Step& step = history.steps.front();
+    const Subject& subject = history.subjects[step.subject];
+    const auto others = std::ranges::count_if(history.steps, [&](const Step& other) {
+      return other.is_open() && other.revision == step.revision;
+    }) - 1;
+    const bool has_total = step.total && *step.total > step.ratio * std::exp(0.05);
+    text = fmt::format("{} {} {}{}{}. ", subject.is_suite ? "T" + subject.name.substr(1) : Quote(subject.name),
+                       step.status == Step::Status::kHolds ? "is" : "looks", history.Describe(step),
+                       has_total ? ", and " + DescribeRatio(*step.total, subject) + " in all" : "",
+                       others > 0 ? "; " + FormatCount(others, "more step") + " came with it" : "");
   }
+  std::set<std::string> commits;
+  for (const Revision& revision : history.revisions) commits.insert(revision.commit);
+  const std::string span = commits.contains("") ? FormatCount(history.revisions.size(), "run")
+      : commits.size() == history.revisions.size() ? FormatCount(commits.size(), "commit")
+      : FormatCount(history.revisions.size(), "night") + " of " + FormatCount(commits.size(), "commit");
   std::map<Step::Status, size_t> counts;
   for (const Step& step : history.steps) ++counts[step.status];
   std::vector<std::string> parts;
@@ -27,11 +38,11 @@ std::string HistoryHeadline(const HistoryReport& report) {
     const bool hold = status == Step::Status::kHolds && count > 1;
     parts.push_back(fmt::format("{} {}", count, hold ? "hold" : NameOf(status)));
   }
-  const history::Revision& newest = history.revisions.back();
+  const Revision& newest = history.revisions.back();
   text +=
       fmt::format("{} in {} over {} up to {}, in {}{}{}.", parts.empty() ? "No step" : "Steps",
                   FormatCount(report.benchmarks, "benchmark"),
-                  FormatCount(history.revisions.size(), newest.commit.empty() ? "run" : "commit"),
+                  span,
                   newest.Name(), newest.rank ? "git's order" : "the order of their dates",
                   parts.empty() ? "" : ": ", Join(parts, ", "));
   for (const HistoryReport::Problem& problem : report.problems) {
@@ -40,17 +51,17 @@ std::string HistoryHeadline(const HistoryReport& report) {
   const size_t untested = report.problems.size() -
                           std::ranges::count(report.problems, "", &HistoryReport::Problem::name);
   if (untested > 0)
-    text += fmt::format(" {} failed or went missing.", FormatCount(untested, "benchmark"));
+    text += fmt::format(" {} could not be tested.", FormatCount(untested, "benchmark"));
   return text;
 }
 
 std::vector<std::string> HistoryAdvice(const HistoryReport& report) {
-  const history::History& history = report.history;
+  const History& history = report.history;
   std::vector<std::string> advice;
   const auto skips_commits = [&](const Step& step) {
     const std::optional<size_t> first = history.revisions[step.revision].rank;
     const std::optional<size_t> last = history.revisions[step.previous].rank;
-    return step.status == Step::Status::kHolds && !step.is_gradual && first && last &&
+    return step.status == Step::Status::kHolds && !step.is_gradual && !step.has_same_code && first && last &&
            *first > *last + 1;
   };
   if (const auto step = std::ranges::find_if(history.steps, skips_commits);
@@ -62,14 +73,15 @@ std::vector<std::string> HistoryAdvice(const HistoryReport& report) {
         history.revisions[step->revision].Name(), history.revisions[step->previous].Name(),
         Quote(history.subjects[step->subject].name)));
   }
-  if (!std::ranges::all_of(history.steps, &Step::is_confirmed)) {
+  if (std::ranges::any_of(history.steps, [](const Step& step) { return !step.is_confirmed() && step.note.empty(); })) {
     advice.emplace_back(
         "A suspect or unconfirmed step has too few commits on one side to be told from a stray "
         "value. More commits, or three runs of the commit that stands alone, would settle it.");
   }
-  if (report.verdict() == Verdict::kFail) {
+  if (std::ranges::any_of(history.steps, &Step::is_open)) {
     advice.emplace_back(
-        R"(If a step is intended, give --policy a rule such as {"match": "NAME", "accept": true, "commit": "HASH"}.)");
+        "Once you have dealt with these steps, add --accept --policy policy.json. That file then lets "
+        "them pass, and no later one.");
   }
   return advice;
 }
@@ -105,22 +117,22 @@ std::vector<Reading> MakeReadings(const HistoryReport& report) {
 
 Sheet MakeSheet(const HistoryReport& report) {
   using Cell = Sheet::Cell;
-  const history::History& history = report.history;
+  const History& history = report.history;
   Sheet sheet{{"name", "status", "commit", "message", "ratio", "previous_commit", "measured",
-               "unit", "before", "after", "now", "hardware", "label"}};
+               "unit", "before", "after", "now", "hardware", "label", "total"}};
   for (const HistoryReport::Problem& problem : report.problems)
     sheet.rows.push_back(
         {Cell::Text(problem.name), Cell::Text("untested"), {}, Cell::Text(problem.message)});
   for (const Step& step : history.steps) {
-    const history::Subject& subject = history.subjects[step.subject];
+    const Subject& subject = history.subjects[step.subject];
     sheet.rows.push_back(
         {Cell::Text(subject.name), Cell::Text(NameOf(step.status)),
-         Cell::Text(history.revisions[step.revision].commit), Cell::Text(step.note),
+         Cell::Text(step.has_same_code ? "" : history.revisions[step.revision].commit), Cell::Text(step.note),
          Cell::Number(step.ratio), Cell::Text(history.revisions[step.previous].commit),
          Cell::Text(history.revisions[step.revision].date),
          Cell::Text(std::string(UnitName(subject.quantity))), Cell::Number(step.before),
-         Cell::Number(step.after), Cell::Number(step.now), Cell::Text(step.hardware),
-         Cell::Text(subject.label)});
+         Cell::Number(step.after), Cell::Number(step.now), Cell::Text(step.environment),
+         Cell::Text(subject.label), Cell::Number(step.total)});
   }
   return sheet;
 }
@@ -135,16 +147,16 @@ std::vector<JunitCase> MakeJunitCases(const HistoryReport& report) {
     if (!problem.name.empty()) cases.push_back({group, problem.name, kError, problem.message});
   }
   for (const Step& step : report.history.steps) {
-    const bool is_open = step.status == Step::Status::kUnconfirmed;
+    const bool is_unconfirmed = step.status == Step::Status::kUnconfirmed;
     cases.push_back({group,
                      fmt::format("{} at {}", report.history.subjects[step.subject].name,
                                  report.history.revisions[step.revision].Name()),
-                     step.status <= Step::Status::kSuspect || (is_open && report.strict) ? kFailure
-                     : is_open                                                           ? kSkipped
+                     step.is_open() || (is_unconfirmed && report.strict) ? kFailure
+ : is_unconfirmed                                                           ? kSkipped
                                                                                          : kPassed,
                      fmt::format("{}: {}", NameOf(step.status), report.history.Describe(step))});
   }
   return cases;
 }
 
-}  // namespace xla_dev::gate
+}  // namespace xla_dev::history

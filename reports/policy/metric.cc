@@ -1,4 +1,4 @@
-#include "reports/gate/metric.h"
+#include "reports/policy/metric.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev::gate {
+namespace xla_dev {
 
 absl::StatusOr<Metric> Metric::Parse(const std::string& name) {
   constexpr std::string_view kCounterPrefix = "counter:";
@@ -34,6 +34,11 @@ absl::StatusOr<Metric> Metric::Parse(const std::string& name) {
 }
 
 Metric Metric::SettledBy(const Sample& sample) const {
+  if (figure == "real_time" && sample.Find(figure) == nullptr) {
+    for (const std::string own : {kCostFigure, kScoreFigure}) {
+      if (sample.Find(own) != nullptr) return {"counter:" + own, own, Kind::kCounter, own == kScoreFigure};
+    }
+  }
   if (kind != Kind::kThroughput) return *this;
   return sample.Find("bytes_per_second") != nullptr
              ? Metric{name, "bytes_per_second", Kind::kByteRate, true}
@@ -74,4 +79,4 @@ std::string Metric::Format(double value) const {
   return kind == Kind::kCounter ? fmt::format("{:.6g}", value) : FormatQuantity(quantity(), value);
 }
 
-}  // namespace xla_dev::gate
+}  // namespace xla_dev

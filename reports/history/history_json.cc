@@ -1,28 +1,44 @@
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "reports/formats/json.h"
-#include "reports/gate/history/history_report.h"
+#include "reports/history/history_report.h"
 
-namespace xla_dev::gate {
+namespace xla_dev::history {
 namespace {
 
-using history::Step;
 
-Json SubjectJson(const history::Subject& subject) {
+Json SubjectJson(const Subject& subject) {
   Json json = {{"name", subject.name}, {"quantity", NameOf(subject.quantity)}};
   if (!subject.label.empty()) json["label"] = subject.label;
   if (subject.higher_is_better) json["higher_is_better"] = true;
+  if (subject.is_suite) json["suite"] = true;
   return json;
 }
 
-Json CommitJson(const history::Revision& revision) {
+Json CommitJson(const Revision& revision) {
   return revision.commit.empty() ? Json() : Json(revision.commit);
 }
 
-Json StepJson(const history::History& history, const Step& step) {
+Json BlamedCommitJson(const History& history, const Step& step) {
+  return step.has_same_code ? Json() : CommitJson(history.revisions[step.revision]);
+}
+
+Json FindingJson(const History& history, const std::vector<size_t>& steps) {
+  const Step& worst = history.steps[steps.front()];
+  Json json = {{"commit", BlamedCommitJson(history, worst)},
+               {"date", history.revisions[worst.revision].date},
+               {"index", worst.revision},
+               {"status", NameOf(worst.status)}};
+  for (const size_t step : steps)
+    json["names"].push_back(history.subjects[history.steps[step].subject].name);
+  return json;
+}
+
+Json StepJson(const History& history, const Step& step) {
   Json json = SubjectJson(history.subjects[step.subject]);
-  json.update({{"commit", CommitJson(history.revisions[step.revision])},
+  json.update({{"commit", BlamedCommitJson(history, step)},
                {"ratio", step.ratio},
                {"status", NameOf(step.status)},
                {"previous_commit", CommitJson(history.revisions[step.previous])},
@@ -31,18 +47,20 @@ Json StepJson(const history::History& history, const Step& step) {
                {"after", step.after},
                {"now", step.now},
                {"gradual", step.is_gradual},
-               {"hardware", step.hardware},
+               {"hardware", step.environment},
                {"index", step.revision},
                {"previous_index", step.previous}});
+  if (step.total && std::isnormal(*step.total)) json["total"] = *step.total;
+  if (step.has_same_code) json["same_code"] = true;
   if (!step.note.empty()) json["message"] = step.note;
   return json;
 }
 
 class HistoryParser {
  public:
-  absl::StatusOr<history::History> Parse(const Json& json) {
+  absl::StatusOr<History> Parse(const Json& json) {
     for (const Json& one : ListOf(json.at("commits"))) {
-      history::Revision& revision = history_.revisions.emplace_back();
+      Revision& revision = history_.revisions.emplace_back();
       if (!one.at("commit").is_null()) revision.commit = one["commit"];
       revision.date = one.at("date");
       if (one.contains("rank")) revision.rank = one["rank"];
@@ -51,12 +69,12 @@ class HistoryParser {
       for (const Json& one : ListOf(json.at(list))) XLA_DEV_RETURN_IF_ERROR(AddStep(one));
     }
     for (const Json& one : ListOf(json.at("hardware_changes"))) {
-      history_.hardware_changes.push_back(
+      history_.environment_changes.push_back(
           {Checked(one.at("index")), one.at("from"), one.at("to"), one.at("message")});
     }
     for (const Json& one : ListOf(json.at("series"))) {
       XLA_DEV_ASSIGN_OR_RETURN(const size_t subject, SubjectIn(one));
-      history::Line line{subject, one.at("hardware"), {}, one.at("values")};
+      Line line{subject, one.at("hardware"), {}, one.at("values")};
       for (const Json& index : ListOf(one.at("indices"))) line.revisions.push_back(Checked(index));
       is_sound_ = is_sound_ && line.revisions.size() == line.values.size();
       history_.lines.push_back(std::move(line));
@@ -78,20 +96,22 @@ class HistoryParser {
     const auto [entry, unseen] = subjects_.try_emplace(json.at("name"), subjects_.size());
     if (unseen) {
       history_.subjects.push_back(
-          {entry->first, json.value("label", ""), quantity, json.value("higher_is_better", false)});
+          {entry->first, json.value("label", ""), quantity, json.value("higher_is_better", false), 0, json.value("suite", false)});
     }
     return entry->second;
   }
 
   absl::Status AddStep(const Json& json) {
-    Step step{.hardware = json.at("hardware"),
+    Step step{.environment = json.at("hardware"),
               .revision = Checked(json.at("index")),
               .previous = Checked(json.at("previous_index")),
               .ratio = json.at("ratio"),
               .before = json.at("before"),
               .after = json.at("after"),
               .now = json.at("now"),
+              .total = NumberIn(json, "total"),
               .is_gradual = json.at("gradual"),
+              .has_same_code = json.value("same_code", false),
               .note = json.value("message", "")};
     XLA_DEV_ASSIGN_OR_RETURN(step.subject, SubjectIn(json));
     XLA_DEV_ASSIGN_OR_RETURN(step.status, EnumIn(json, "status", Step::Status::kImproved));
@@ -100,7 +120,7 @@ class HistoryParser {
     return absl::OkStatus();
   }
 
-  history::History history_;
+  History history_;
   std::map<std::string, size_t> subjects_;
   bool is_sound_ = true;
 };
@@ -108,35 +128,37 @@ class HistoryParser {
 }  // namespace
 
 std::string RenderJson(const HistoryReport& report) {
-  const history::History& history = report.history;
+  const History& history = report.history;
   Json json = {{"context", ToJson(report.context, "history")},
                {"verdict", NameOf(report.verdict())},
                {"strict", report.strict},
                {"runs", report.runs},
                {"benchmark_count", report.benchmarks},
                {"warnings", report.warnings}};
-  for (const char* list : {"problems", "steps", "unconfirmed", "hardware_changes", "commits"})
+  for (const char* list : {"problems", "findings", "steps", "unconfirmed", "hardware_changes", "commits"})
     json[list] = Json::array();
   for (const HistoryReport::Problem& problem : report.problems)
     json["problems"].push_back({{"name", problem.name}, {"message", problem.message}});
+  for (const std::vector<size_t>& steps : history.GroupFindings())
+    json["findings"].push_back(FindingJson(history, steps));
   for (const Step& step : history.steps)
     json[step.is_confirmed() ? "steps" : "unconfirmed"].push_back(StepJson(history, step));
-  for (const history::HardwareChange& change : history.hardware_changes) {
+  for (const EnvironmentChange& change : history.environment_changes) {
     json["hardware_changes"].push_back({{"commit", CommitJson(history.revisions[change.revision])},
                                         {"index", change.revision},
                                         {"from", change.from},
                                         {"to", change.to},
                                         {"message", change.effect}});
   }
-  for (const history::Revision& revision : history.revisions) {
+  for (const Revision& revision : history.revisions) {
     Json& one = json["commits"].emplace_back(
         Json{{"commit", CommitJson(revision)}, {"date", revision.date}});
     if (revision.rank) one["rank"] = *revision.rank;
   }
   return DumpJson(json, "series", history.lines.size(), [&](size_t i) {
-    const history::Line& line = history.lines[i];
+    const Line& line = history.lines[i];
     Json one = SubjectJson(history.subjects[line.subject]);
-    one.update({{"hardware", line.hardware}, {"indices", line.revisions}, {"values", line.values}});
+    one.update({{"hardware", line.environment}, {"indices", line.revisions}, {"values", line.values}});
     return one;
   });
 }
@@ -154,4 +176,4 @@ absl::StatusOr<HistoryReport> HistoryReportFrom(const Json& json) {
   return report;
 }
 
-}  // namespace xla_dev::gate
+}  // namespace xla_dev::history

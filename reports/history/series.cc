@@ -1,0 +1,191 @@
+#include "reports/history/series.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "reports/history/common_movement.h"
+#include "reports/stats/statistics.h"
+#include "xla_dev/base/text.h"
+
+namespace xla_dev::history {
+namespace {
+
+// For each subject, the one that stands for its program. Benchmarks that share a run are of one
+// program.
+std::vector<size_t> FindPrograms(const RunSet& set) {
+  std::vector<size_t> leaders(set.subjects.size());
+  std::iota(leaders.begin(), leaders.end(), 0);
+  const auto leader_of = [&](size_t subject) {
+    while (leaders[subject] != subject) subject = leaders[subject] = leaders[leaders[subject]];
+    return subject;
+  };
+  for (const Run& run : set.runs) {
+    for (const Run::Value& value : run.values) {
+      const size_t one = leader_of(value.subject);
+      const size_t other = leader_of(run.values.front().subject);
+      leaders[std::max(one, other)] = std::min(one, other);
+    }
+  }
+  for (size_t subject = 0; subject < leaders.size(); ++subject) leaders[subject] = leader_of(subject);
+  return leaders;
+}
+
+// Gives such steps back to the benchmarks that made them. The levels must be found again.
+void DropUnsharedSteps(std::span<const SuiteMember> members, const std::vector<size_t>& revisions,
+                       LevelSeries& common) {
+  constexpr size_t kMostPoints = 10;
+  const std::vector<LevelSeries::Level> levels = std::exchange(common.levels, {});
+  common.open_rises.clear();
+  for (size_t i = 1; i < levels.size(); ++i) {
+    const size_t start = levels[i].start;
+    const size_t first = start - std::min(kMostPoints, start - levels[i - 1].start);
+    const size_t end = std::min(start + kMostPoints, i + 1 < levels.size() ? levels[i + 1].start : revisions.size());
+    const double step = levels[i].cost - levels[i - 1].cost;
+    if (levels[i].is_gradual || StepIsShared(members, {revisions[first], revisions[start - 1]}, {revisions[start], revisions[end - 1]}, step))
+      continue;
+    for (double& cost : std::span(common.costs).subspan(start)) cost -= step;
+  }
+}
+
+class SeriesFitter {
+ public:
+  SeriesFitter(const RunSet& set, History& history) : set_(set), history_(history) {}
+
+  std::vector<Series> Fit() {
+    GatherLines();
+    const size_t benchmark_lines = all_.size();
+    AddSuites();
+    std::vector<LevelSeries> fits;
+    for (size_t i = 0; i < benchmark_lines; ++i) fits.push_back(std::move(all_[i].fit));
+    FindLevels(fits);
+    for (size_t i = 0; i < benchmark_lines; ++i) all_[i].fit = std::move(fits[i]);
+    return std::move(all_);
+  }
+
+ private:
+  void GatherLines() {
+    std::map<std::string, std::map<size_t, std::vector<const Run*>>> grouped;
+    for (const Run& run : set_.runs) {
+      if (!run.is_control) grouped[run.environment][run.revision].push_back(&run);
+    }
+    std::vector<std::vector<double>> values(set_.subjects.size());
+    for (const auto& [environment, revisions] : grouped) {
+      std::map<size_t, size_t> line_of;
+      for (const auto& [revision, runs] : revisions) {
+        std::vector<const Run::Value*> measured;
+        for (const Run* run : runs) {
+          for (const Run::Value& value : run->values) {
+            if (values[value.subject].empty()) measured.push_back(&value);
+            values[value.subject].push_back(value.value);
+          }
+        }
+        for (const Run::Value* first : measured) {
+          const auto [line, unseen] = line_of.try_emplace(first->subject, all_.size());
+          if (unseen) AddLine(first->subject, environment);
+          AddPoint(line->second, revision, values[first->subject]);
+          all_[line->second].measures.push_back(first->measure);
+          values[first->subject].clear();
+        }
+      }
+    }
+  }
+
+  void AddLine(size_t subject, const std::string& environment) {
+    history_.lines.push_back({subject, environment});
+    all_.emplace_back();
+  }
+
+  void AddPoint(size_t index, size_t revision, const std::vector<double>& values) {
+    Line& line = history_.lines[index];
+    line.revisions.push_back(revision);
+    line.values.push_back(Median(values));
+    all_[index].fit.costs.push_back(history_.subjects[line.subject].LogCost(line.values.back()));
+    all_[index].fit.runs.push_back(values.size());
+  }
+
+  void AddSuites() {
+    const std::vector<size_t> programs = FindPrograms(set_);
+    std::map<std::pair<size_t, std::string>, std::vector<size_t>> suites;
+    for (size_t i = 0; i < all_.size(); ++i) {
+      const Line& line = history_.lines[i];
+      // A machine changes speeds, and neither sizes nor counts.
+      const Quantity quantity = history_.subjects[line.subject].quantity;
+      if (quantity == Quantity::kTime || IsRate(quantity))
+        suites[{programs[line.subject], line.environment}].push_back(i);
+    }
+    std::erase_if(suites, [](const auto& suite) { return suite.second.size() < kFewestInASuite; });
+    std::map<size_t, size_t> subject_of;
+    for (const auto& [key, members] : suites) {
+      const auto [subject, unseen] = subject_of.try_emplace(key.first, history_.subjects.size());
+      if (unseen) {
+        const bool is_alone = suites.begin()->first.first == suites.rbegin()->first.first;
+        history_.subjects.push_back(
+            {.name = is_alone ? "the whole suite" : "the suite of " + history_.subjects[key.first].name,
+             .quantity = Quantity::kFactor, .least_step = INFINITY, .is_suite = true});
+      }
+      AddSuite(subject->second, key.second, members);
+    }
+  }
+
+  void AddSuite(size_t subject, const std::string& environment, const std::vector<size_t>& lines) {
+    std::map<size_t, size_t> runs_of_revision;
+    std::vector<SuiteMember> members;
+    for (const size_t index : lines) {
+      const Line& line = history_.lines[index];
+      members.push_back({line.revisions, all_[index].fit.costs});
+      for (size_t i = 0; i < line.revisions.size(); ++i)
+        runs_of_revision[line.revisions[i]] = all_[index].fit.runs[i];
+      double& least = history_.subjects[subject].least_step;
+      least = std::min(least, history_.subjects[line.subject].least_step);
+    }
+    Line line{subject, environment};
+    std::vector<LevelSeries> fit(1);
+    for (const auto& [revision, runs] : runs_of_revision) {
+      line.revisions.push_back(revision);
+      fit[0].runs.push_back(runs);
+    }
+    fit[0].costs = FindCommonMovement(members, line.revisions);
+    FindLevels(fit);
+    DropUnsharedSteps(members, line.revisions, fit[0]);
+    FindLevels(fit);
+    for (const double cost : fit[0].costs) line.values.push_back(std::exp(cost));
+    history_.lines.push_back(std::move(line));
+    all_.push_back({.fit = std::move(fit[0]), .members = lines});
+    for (const size_t member : lines) TakeOffCommonMovement(member, all_.size() - 1);
+  }
+
+  // A benchmark that is quieter than the suite would only gain its noise, so it loses only the
+  // suite's levels and stray values.
+  void TakeOffCommonMovement(size_t member, size_t suite) {
+    const LevelSeries& common = all_[suite].fit;
+    const std::vector<size_t>& revisions = history_.lines[suite].revisions;
+    std::vector<double>& costs = all_[member].fit.costs;
+    std::vector<double> without_all;
+    std::vector<double> without_levels;
+    size_t point = 0;
+    for (size_t i = 0; i < costs.size(); ++i) {
+      while (revisions[point] != history_.lines[member].revisions[i]) ++point;
+      const double level = common.LevelAt(point).cost;
+      const bool is_stray = std::abs(common.costs[point] - level) > 3 * common.noise;
+      without_all.push_back(costs[i] - common.costs[point]);
+      without_levels.push_back(is_stray ? without_all.back() : costs[i] - level);
+    }
+    costs = std::move(NoiseOf(without_all) < 1.5 * NoiseOf(without_levels) ? without_all : without_levels);
+    all_[member].suite = suite;
+  }
+
+  const RunSet& set_;
+  History& history_;
+  std::vector<Series> all_;
+};
+
+}  // namespace
+
+std::vector<Series> FitSeries(const RunSet& runs, History& history) {
+  return SeriesFitter(runs, history).Fit();
+}
+
+}  // namespace xla_dev::history
