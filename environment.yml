@@ -33,6 +33,7 @@ dependencies:
   - rapidcheck
   - git
   - hyperfine
+  - jq
   - jsonschema
   - numpy
   - openmpi
@@ -40,6 +41,7 @@ dependencies:
   - procps-ng
   - pytest
   - pytest-benchmark
+  - pytest-cov
   - pyyaml
   - python >=3.11
   - scipy

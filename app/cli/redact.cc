@@ -9,11 +9,13 @@
 
 #include <absl/functional/function_ref.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <re2/re2.h>
 
 #include "system/command_line.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev {
 namespace {
@@ -47,10 +49,10 @@ class SecretFinder {
  public:
   std::vector<std::string> Find() {
     for (char** variable = environ; *variable != nullptr; ++variable) AddAssignment(*variable);
-    AddWords(Split(ReadSystemFile("/proc/self/cmdline"), '\0'));
+    AddWords(Split(ReadFile("/proc/self/cmdline", 16 * kMiB).value_or(""), '\0'));
     // A number could be any figure of a report.
     std::erase_if(secrets_, [](const std::string& one) {
-      return one.size() < kShortestSecret || one.find_first_not_of("0123456789.-") == std::string::npos;
+      return one.find_first_not_of("0123456789.-") == std::string::npos;
     });
     std::ranges::sort(secrets_, std::greater(), &std::string::size);
     return std::move(secrets_);
@@ -87,31 +89,38 @@ class SecretFinder {
   std::vector<std::string> secrets_;
 };
 
-// The length of the beginning of `text` that stands for `original`. Each format escapes punctuation
-// in its own way, a terminal's lines are wrapped, and a long text is cut short with dots.
-std::optional<size_t> MatchEscaped(std::string_view text, std::string_view original) {
-  static const RE2 entity(R"(&#?\w+;|\\+u00[[:xdigit:]]{2}|\\+[tr]|%[[:xdigit:]]{2}|\s+|'\\+''|\?)");
-  re2::StringPiece rest(text.data(), text.size());
-  const auto consume = [&](std::string_view start) {
-    const bool found = std::string_view(rest.data(), rest.size()).starts_with(start);
-    if (found) rest.remove_prefix(start.size());
-    return found;
-  };
-  for (size_t i = 0; i < original.size(); ++i) {
-    const std::string_view letter = original.substr(i, 1);
-    if (absl::ascii_isalnum(letter[0]) ? consume(letter) : RE2::Consume(&rest, entity)) continue;
-    if (!absl::ascii_isalnum(letter[0])) {
-      const bool was_escaped = letter != "\\" && consume("\\");
-      if (consume(letter) || (was_escaped && consume("\\") && consume(letter))) {
-        if ((letter == "\"" || letter == "\\") && original.substr(i + 1, 1) != letter && i + 1 < original.size()) consume(letter);
-        consume("&#8288;");
-        continue;
-      }
+bool IsLetter(char letter) { return absl::ascii_isalnum(letter) || !absl::ascii_isascii(letter); }
+
+// The length of the beginning of `text` that stands for `secret`, which begins with a letter. Each
+// format escapes punctuation in its own way, so any punctuation matches any other. A long text may
+// have been cut short with dots.
+std::optional<size_t> MatchEscaped(std::string_view text, std::string_view secret) {
+  static const RE2 punctuation(R"(&#?\w+;|\\u00[[:xdigit:]]{2}|\\[tr]|%[[:xdigit:]]{2}|[^[:alnum:]])", RE2::Latin1);
+  constexpr size_t kLongestEscape = 32;
+  size_t at = 0;
+  for (size_t done = 0; done < secret.size();) {
+    const std::string_view rest = text.substr(at);
+    if (rest.starts_with(secret[done])) {
+      ++at;
+      ++done;
+      if (IsLetter(secret[done - 1])) continue;
+    } else if (rest.starts_with("...") || rest.starts_with("…")) {
+      return done >= kShortestSecret ? std::optional(at) : std::nullopt;
+    } else if (IsLetter(secret[done])) {
+      return std::nullopt;
     }
-    if (i < kShortestSecret || !(consume("...") || consume("…"))) return std::nullopt;
-    break;
+    const size_t gap = done;
+    while (done < secret.size() && !IsLetter(secret[done])) ++done;
+    if (done == secret.size()) return at + (text.substr(at).starts_with(secret.substr(gap)) ? done - gap : 0);
+    re2::StringPiece ahead(text.data() + at, std::min(text.size() - at, kLongestEscape * (done - gap + 1)));
+    const auto goes_on = [&] {
+      const std::string_view there = text.substr(ahead.data() - text.data());
+      return there.starts_with(secret[done]) || there.starts_with("...") || there.starts_with("…");
+    };
+    while (!goes_on() && RE2::Consume(&ahead, punctuation)) continue;
+    at = ahead.data() - text.data();
   }
-  return text.size() - rest.size();
+  return at;
 }
 
 // A part of a text, and what takes its place.
@@ -137,21 +146,25 @@ void EditAtEach(std::string& text, std::string_view mark,
 
 bool IsWordLetter(char letter) { return absl::ascii_isalnum(letter) || letter == '_'; }
 
-// The characters on both sides of a match, with a space for an end of the text.
-using IsWhole = absl::FunctionRef<bool(char before, char after)>;
+// A space beyond either end of the text.
+char LetterAt(const std::string& text, size_t at) { return at < text.size() ? text[at] : ' '; }
 
-void ReplaceEscaped(std::string& text, std::string_view original, std::string_view replacement,
-                    IsWhole is_whole) {
-  const auto unescaped = [](char letter) { return absl::ascii_isalnum(letter) || letter == '/'; };
-  const auto start = std::ranges::find_if(original, unescaped);
-  const std::string_view rest(start, original.end());
-  const std::string_view mark(start, std::find_if_not(start, original.end(), unescaped));
-  if (mark.empty()) return;
-  EditAtEach(text, mark.substr(0, kShortestSecret), [&](size_t at) -> std::optional<Edit> {
-    const std::optional<size_t> length = MatchEscaped(std::string_view(text).substr(at), rest);
-    if (!length || !is_whole(at > 0 ? text[at - 1] : ' ', at + *length < text.size() ? text[at + *length] : ' '))
-      return std::nullopt;
-    return Edit{at, *length, replacement};
+void MaskValue(std::string& text, std::string_view secret) {
+  const bool is_word = std::ranges::all_of(secret, [](char letter) { return absl::ascii_islower(letter) || letter == '_'; });
+  secret.remove_prefix(std::ranges::find_if(secret, IsLetter) - secret.begin());
+  if (secret.size() < kShortestSecret) return;
+  const size_t letters = std::ranges::find_if_not(secret, IsLetter) - secret.begin();
+  EditAtEach(text, secret.substr(0, std::min(letters, kShortestSecret)), [&](size_t at) -> std::optional<Edit> {
+    const std::optional<size_t> length = MatchEscaped(std::string_view(text).substr(at), secret);
+    if (!length) return std::nullopt;
+    // A password such as "benchmarks" must not damage a key of JSON or a tag of HTML.
+    constexpr size_t kLongestKey = 16;
+    const char before = LetterAt(text, at - 1);
+    const char after = LetterAt(text, at + *length);
+    const bool is_markup = before == '<' || (before == '/' && after == '>') ||
+                           (before == '"' && after == '"' && secret.size() <= kLongestKey);
+    if (is_word && (IsWordLetter(before) || IsWordLetter(after) || is_markup)) return std::nullopt;
+    return Edit{at, *length, kMask};
   });
 }
 
@@ -188,26 +201,23 @@ void ShortenHome(std::string& text) {
   while (home.ends_with('/')) home.remove_suffix(1);
   if (!home.starts_with('/')) return;
   // Neither /mnt/home/ann nor /home/anna is in /home/ann.
-  const auto continues_a_name = [](char letter) {
-    return IsWordLetter(letter) || letter == '.' || letter == '-';
+  const auto continues_a_name = [&](size_t at) {
+    return IsWordLetter(LetterAt(text, at)) || std::string_view(".-~").find(LetterAt(text, at)) != std::string_view::npos;
   };
-  ReplaceEscaped(text, home, "~", [&](char before, char after) {
-    return !continues_a_name(before) && before != '~' && before != '<' && !continues_a_name(after);
-  });
+  const std::string in_markdown = absl::StrReplaceAll(std::string(home), {{"_", "\\_"}});
+  for (const std::string_view spelling : {home, std::string_view(in_markdown)}) {
+    EditAtEach(text, spelling, [&](size_t at) -> std::optional<Edit> {
+      if (continues_a_name(at - 1) || continues_a_name(at + spelling.size())) return std::nullopt;
+      return Edit{at, spelling.size(), "~"};
+    });
+  }
 }
 
 }  // namespace
 
 std::string Redact(std::string text) {
   static const std::vector<std::string> secrets = SecretFinder().Find();
-  for (const std::string& secret : secrets) {
-    // A password such as "benchmarks" must not damage a key of JSON or a tag of HTML.
-    const bool is_word = std::ranges::all_of(secret, [](char letter) { return absl::ascii_islower(letter) || letter == '_'; });
-    ReplaceEscaped(text, secret, kMask, [&](char before, char after) {
-      return !is_word || !(IsWordLetter(before) || IsWordLetter(after) || before == '<' ||
-                           (before == '/' && after == '>') || (before == '"' && after == '"' && secret.size() < 16));
-    });
-  }
+  for (const std::string& secret : secrets) MaskValue(text, secret);
   MaskAssignments(text);
   MaskUrls(text);
   ShortenHome(text);

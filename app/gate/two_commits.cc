@@ -54,9 +54,10 @@ absl::Status TwoCommits::BuildSides(const std::string& build, GateOptions& optio
     return Aborted("{}{}", Message(status), checkouts_->DescribeWhatIsLeftOut());
   };
   XLA_DEV_RETURN_IF_ERROR(run("BASE", commands.base, options.sides.base));
-  XLA_DEV_ASSIGN_OR_RETURN(options.new_build, checkouts_->AfterBase([&] {
-    return run("NEW", commands.candidate, options.sides.candidate);
-  }));
+  options.new_build = Period::Begin();
+  XLA_DEV_RETURN_IF_ERROR(checkouts_->RedateNew());
+  XLA_DEV_RETURN_IF_ERROR(run("NEW", commands.candidate, options.sides.candidate));
+  options.new_build.End();
   return absl::OkStatus();
 }
 

@@ -25,7 +25,6 @@ class RecentLevel {
 
 // Whether three benchmarks in four went along. A small suite must also agree on how far.
 bool MoveTogether(const std::vector<double>& moves, double from, double to) {
-  constexpr size_t kLargeSuite = 8;
   const auto going_along = std::ranges::count_if(moves, [&](double move) {
     const double share = (move - from) / (to - from);
     return moves.size() >= kLargeSuite ? share > 1.0 / 3 : share > 0.5 && share < 2;

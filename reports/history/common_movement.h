@@ -9,6 +9,7 @@ namespace xla_dev::history {
 
 // Fewer benchmarks cannot outvote one of their own.
 inline constexpr size_t kFewestInASuite = 4;
+inline constexpr size_t kLargeSuite = 8;
 
 struct SuiteMember {
   std::span<const size_t> revisions;  // Rising.

@@ -76,6 +76,7 @@ std::string DescribeRatio(double ratio, const Subject& subject) {
                                                           : "higher";
   const double factor = is_worse ? ratio : 1 / ratio;
   if (factor > 1e50) return word;  // From 0, or to it.
+  if (factor < 1.005) return "the same";
   // The digits follow the rounded factor, so that no table has "2.00×" beside "2.0×".
   const int decimals = factor < 1.995 ? 2 : factor < 99.95 ? 1 : 0;
   return fmt::format("{:.{}f}× {}", factor, decimals, word);

@@ -148,6 +148,10 @@ class SeriesFitter {
       fit[0].runs.push_back(runs);
     }
     fit[0].costs = FindCommonMovement(members, line.revisions);
+    // A suite that never moves by a step has only its benchmarks' noise to take off them.
+    const double least = history_.subjects[subject].least_step;
+    if (std::ranges::all_of(fit[0].costs, [&](double cost) { return std::abs(cost) <= least; }))
+      std::ranges::fill(fit[0].costs, 0);
     FindLevels(fit);
     DropUnsharedSteps(members, line.revisions, fit[0]);
     FindLevels(fit);
@@ -157,7 +161,7 @@ class SeriesFitter {
     for (const size_t member : lines) TakeOffCommonMovement(member, all_.size() - 1);
   }
 
-  // A benchmark that is quieter than the suite would only gain its noise, so it loses only the
+  // A benchmark that does not follow the suite closely would only gain its noise, so it loses the
   // suite's levels and stray values.
   void TakeOffCommonMovement(size_t member, size_t suite) {
     const LevelSeries& common = all_[suite].fit;
@@ -173,7 +177,9 @@ class SeriesFitter {
       without_all.push_back(costs[i] - common.costs[point]);
       without_levels.push_back(is_stray ? without_all.back() : costs[i] - level);
     }
-    costs = std::move(NoiseOf(without_all) < 1.5 * NoiseOf(without_levels) ? without_all : without_levels);
+    // The median of a few benchmarks is as noisy as one of them, and that of many is not.
+    const double tolerated = all_[suite].members.size() < kLargeSuite ? 0.8 : 1.5;
+    costs = std::move(NoiseOf(without_all) < tolerated * NoiseOf(without_levels) ? without_all : without_levels);
     all_[member].suite = suite;
   }
 

@@ -68,6 +68,10 @@ absl::Status CopyChanges(const Git& source, const fs::path& tree) {
 
 }  // namespace
 
+Period Period::Begin() { return {DateBetweenFiles(), std::numeric_limits<Nanos>::max()}; }
+
+void Period::End() { end = DateBetweenFiles(); }
+
 bool Period::Contains(const timespec& date) const {
   return start <= ToNanos(date) && ToNanos(date) < end;
 }
@@ -79,7 +83,6 @@ absl::StatusOr<std::unique_ptr<Checkouts>> Checkouts::Create(const std::string& 
   std::unique_ptr<Checkouts> made(new Checkouts(std::move(top), std::move(folder)));
   XLA_DEV_ASSIGN_OR_RETURN(made->subfolder_, here.Run({"rev-parse", "--show-prefix"}));
   XLA_DEV_RETURN_IF_ERROR(made->ChooseCommits(base_ref));
-  made->lifetime_ = {DateBetweenFiles(), std::numeric_limits<Nanos>::max()};
   auto& [base, candidate] = made->trees_;
   std::error_code ignored;
   // Paths of one length, since a program's layout in memory can follow that.
@@ -195,25 +198,21 @@ absl::Status Checkouts::CheckOutSubmodules(const Git& source, const std::string&
 BothSides<SideCommand> Checkouts::CommandsFor(const std::string& text) const {
   const auto in = [&](const char* name, const Side& side, const std::string& tree) {
     return SideCommand{fmt::format("{} in {} ({})", Quote(text), name, ShortCommit(side.commit)),
-                       text, fs::path(tree) / subfolder_};
+                       text, (fs::path(tree) / subfolder_).parent_path()};
   };
   return {in("BASE", sides_.base, trees_.base.root), in("NEW", sides_.candidate, trees_.candidate.root)};
 }
 
-absl::StatusOr<Period> Checkouts::AfterBase(absl::FunctionRef<absl::Status()> work) {
-  const Nanos start = DateBetweenFiles();
-  if (!std::exchange(has_redated_, true)) {
-    const Checkout& tree = trees_.candidate;
-    const fs::file_time_type now = fs::file_time_type::clock::now();
-    std::error_code ignored;
-    for (const std::string& path : tree.sources)
-      fs::last_write_time(fs::path(tree.root) / path, now, ignored);
-    // Or a build that asks git would find every file changed.
-    XLA_DEV_ASSIGN_OR_RETURN(const Git files, users_.WithFilesOf(tree.root));
-    files.Run({"-c", "core.splitIndex=false", "update-index", "-q", "--refresh"}).IgnoreError();
-  }
-  XLA_DEV_RETURN_IF_ERROR(work());
-  return Period{start, DateBetweenFiles()};
+absl::Status Checkouts::RedateNew() const {
+  const Checkout& tree = trees_.candidate;
+  const fs::file_time_type now = fs::file_time_type::clock::now();
+  std::error_code ignored;
+  for (const std::string& path : tree.sources)
+    fs::last_write_time(fs::path(tree.root) / path, now, ignored);
+  // Without a fresh index, a build that asks git would find every file changed.
+  XLA_DEV_ASSIGN_OR_RETURN(const Git files, users_.WithFilesOf(tree.root));
+  files.Run({"-c", "core.splitIndex=false", "update-index", "-q", "--refresh"}).IgnoreError();
+  return absl::OkStatus();
 }
 
 std::string Checkouts::PathInBase(const std::string& path) const {

@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "reports/gate/samples.h"
@@ -22,6 +21,10 @@ struct Checkout {
 
 // A stretch of time, as the dates of files count it.
 struct Period {
+  // It begins after every file so far, and lasts until End.
+  static Period Begin();
+  void End();
+
   bool Contains(const timespec& date) const;
 
   Nanos start = 0;
@@ -49,9 +52,9 @@ class Checkouts {
   // Each side runs `text` in its own twin of the current folder.
   BothSides<SideCommand> CommandsFor(const std::string& text) const;
 
-  // Calls `work`, which builds or runs NEW after BASE has had its turn. The first call gives NEW's
-  // sources a new date, so that a build tool whose output both sides share has to write it again.
-  absl::StatusOr<Period> AfterBase(absl::FunctionRef<absl::Status()> work);
+  // Gives NEW's sources a later date than all that BASE has built. A build tool whose output both
+  // sides share must then write it again, which gives that away.
+  absl::Status RedateNew() const;
 
   // BASE's version of a file in the user's tree. Empty for a file elsewhere.
   std::string PathInBase(const std::string& path) const;
@@ -78,12 +81,11 @@ class Checkouts {
 
   const Git users_;
   const std::unique_ptr<TemporaryFolder> folder_;
-  std::string subfolder_;  // The current folder, from the top of the tree.
+  std::string subfolder_;  // The current folder from the top of the tree, with its last slash.
   BothSides<Side> sides_;
   BothSides<Checkout> trees_;
   std::set<std::string> edited_;
-  Period lifetime_;
-  bool has_redated_ = false;
+  const Period lifetime_ = Period::Begin();
   std::vector<std::pair<Git, std::string>> worktrees_;  // Each with the repository that knows it.
   std::vector<std::string> empty_submodules_;
 };

@@ -149,9 +149,10 @@ class Gate {
       BothSides<Runner>& runners = programs_[i].pair.runners();
       const BothSides<SideCommand>& commands = options_.programs[i];
       XLA_DEV_RETURN_IF_ERROR(trace(runners.base, commands.base, evidence.runs.base));
-      XLA_DEV_ASSIGN_OR_RETURN(evidence.new_run, options_.checkouts->AfterBase([&] {
-        return trace(runners.candidate, commands.candidate, evidence.runs.candidate);
-      }));
+      evidence.new_run = Period::Begin();
+      if (BuildsAsItRuns(*options_.checkouts, evidence))
+        XLA_DEV_RETURN_IF_ERROR(options_.checkouts->RedateNew());
+      XLA_DEV_RETURN_IF_ERROR(trace(runners.candidate, commands.candidate, evidence.runs.candidate));
       XLA_DEV_RETURN_IF_ERROR(CheckOwnCode(*options_.checkouts, evidence, options_.may_share));
       if (evidence.is_compared && ReadTheSameFiles(*options_.checkouts, evidence.runs)) {
         samples_.warnings.push_back(

@@ -24,7 +24,7 @@ struct GateOptions {
   std::vector<BothSides<SideCommand>> programs;
   BothSides<Side> sides;  // What is known of them beforehand.
   // For a gate of two commits. Null for one of two commands.
-  Checkouts* checkouts = nullptr;
+  const Checkouts* checkouts = nullptr;
   Period new_build;
   std::vector<Filter> may_share;  // Files that are known to hold none of the code under test.
   std::vector<std::string> warnings;

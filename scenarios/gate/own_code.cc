@@ -208,6 +208,13 @@ absl::Status CheckSide(const Checkouts& checkouts, const TracedRun& run, const S
 
 }  // namespace
 
+bool BuildsAsItRuns(const Checkouts& checkouts, const CodeEvidence& evidence) {
+  Period runs = checkouts.lifetime();
+  runs.start = std::max(runs.start, evidence.new_build.end);
+  return std::ranges::any_of(SideFiles(evidence.runs.base, checkouts.trees().base).outside,
+                             [&](const std::string& file) { return WasWrittenIn(runs, file) && IsCode(file); });
+}
+
 absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& evidence,
                           const std::vector<Filter>& may_share) {
   const auto is_allowed = [&](const std::string& file) {

@@ -26,6 +26,9 @@ struct CodeEvidence {
   Period new_run;
 };
 
+// Whether BASE's run used code outside its checkout that a run wrote, as `cargo run` may.
+bool BuildsAsItRuns(const Checkouts& checkouts, const CodeEvidence& evidence);
+
 // An error names a file that both sides would use, and the cure. The user has vouched for the files
 // that one of `may_share` keeps.
 absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& evidence,

@@ -4,48 +4,18 @@ import csv
 import json
 import signal
 import subprocess
-import sys
 import time
 
 import pytest
-from comparing import SCRIPTED, by_name, flat, gate, verdicts
-from conftest import Tool, parse_report
-from repositories import ENVIRONMENT, Repository
+from comparing import SCRIPTED, by_name, gate, verdicts
+from conftest import parse_report
+from projects import project as project
+from projects import times
+from repositories import Repository
 
 BUILD_IT = "mkdir build && cp times.json build/built.json"
 PROGRAM = f"{SCRIPTED} build/built.json"
 ON_MAIN = ["--base-ref=main", "--build", BUILD_IT, "--run", PROGRAM]
-
-
-def times(name="times.json", **nanos):
-    return {name: json.dumps({"times": nanos, "label": "an input"})}
-
-
-class Project(Tool):
-    """Runs xla-dev in a repository, with a temporary folder that must stay empty."""
-
-    def __init__(self, root):
-        super().__init__(root / "the project")
-        self.repository = Repository.create(self.folder)
-        self.temporary = root / "temporary"
-        self.temporary.mkdir()
-        self.first = self.repository.commit(times(a=100, b=100))
-        self.repository.git("switch", "--create", "change")
-
-    def start(self, line, *more, env=None, **options):
-        environment = {**ENVIRONMENT, "TMPDIR": str(self.temporary), **(env or {})}
-        return super().start(line, *more, env=environment, **options)
-
-    def error(self, *words):
-        return flat(self.run("gate --out -", *words, status=2).stderr)
-
-
-@pytest.fixture
-def project(tmp_path):
-    project = Project(tmp_path)
-    yield project
-    assert not list(project.temporary.iterdir())
-    assert len(project.repository.git("worktree", "list").splitlines()) == 1
 
 
 def test_gates_the_branch_against_its_merge_base_and_every_output_names_both(project, tmp_path):
@@ -182,42 +152,87 @@ def test_commits_that_cannot_be_compared_are_an_error(project, tmp_path):
     assert "not a git repository" in project.error(*ON_MAIN)
 
 
-def test_a_program_in_the_users_tree_would_be_on_both_sides_and_is_refused(project):
-    project.repository.commit(times(a=100, b=130))
-    error = project.error("--base-ref=main", "--run", f"{SCRIPTED} '{project.folder}/times.json'")
-    assert "both sides would use the same file" in error
-
-
-def test_a_program_that_the_builds_install_in_one_place_is_refused(project, tmp_path):
+def test_a_build_keeps_both_of_its_streams(project):
     project.repository.commit()
-    words = ["--base-ref=main", f"--build=sleep 0.1; install /bin/true {tmp_path}/installed"]
-    error = project.error(*words, "--harness=command", f"--run=env A=1 {tmp_path}/installed")
-    assert "both sides would run the same file" in error
+    build = f"echo out; echo errors >&2; {BUILD_IT}"
+    run = project.run("gate --out - --base-ref=main --build", build, "--run", PROGRAM)
+    assert run.stderr.count("out\nerrors\n") == 2
 
 
-def test_the_report_stays_out_of_the_tree_by_default(project):
+@pytest.mark.parametrize("behind", ["main", "origin/main"])
+def test_base_is_the_later_of_the_local_and_the_upstream_merge_base(project, behind):
+    repository = project.repository
+    theirs = repository.commit(times(a=100, b=300))
+    repository.commit({"README": ""})
+    repository.git("update-ref", "refs/heads/main", project.first if behind == "main" else theirs)
+    repository.git(
+        "update-ref", "refs/remotes/origin/main", theirs if behind == "main" else project.first
+    )
+    assert gate(project, *ON_MAIN)["base"]["commit"] == theirs
+
+
+def test_a_change_cannot_loosen_its_own_policy_but_may_accept_and_remove(project):
+    def commit(nanos, **policy):
+        project.repository.commit({**times(**nanos), "p.json": json.dumps(policy)})
+
+    words = [*ON_MAIN[1:], "--policy=p.json", "--base-ref=strict"]
+    commit({"a": 100, "b": 100}, rules=[{"match": "^a", "threshold": "5%"}])
+    project.repository.git("tag", "strict")
+    commit({"a": 100, "b": 300}, threshold="500%", rules=[{"match": "b", "metric": "cpu_time"}])
+    report = gate(project, *words, status=1)
+    assert by_name(report, "threshold")["b"] == 0.05 and by_name(report, "metric")["b"] == "time"
+    assert "edits the policy" in str(report["warnings"])
+    commit({"b": 300}, allow_missing=["^a"], rules=[{"match": "b", "accept": "4x"}])
+    assert verdicts(gate(project, *words)) == {"a": "missing", "b": "accepted"}
+    commit({"a": 100, "b": 100}, rules=[{"match": "mistyped", "threshold": "9%"}])
+    assert "matches no benchmark" in project.error(*words)
+
+
+@pytest.mark.parametrize(
+    "before, after, status, verdict",
+    [
+        (None, "true", 0, "new"),
+        ("exit 1", "true", 0, "new"),
+        ("exit 1", "exit 2", 3, "failed"),
+        ("test -e ran || { touch ran; exit 1; }", "true", 1, "failed"),
+    ],
+)
+def test_what_only_new_can_run_is_new(project, before, after, status, verdict):
+    project.repository.commit({"same.sh": "sleep 0.005", **({"job.sh": before} if before else {})})
+    project.repository.commit({"job.sh": after})
+    words = ["--base-ref=@~", "--harness=command", "--threshold=100%", "--min-time=1ms"]
+    report = gate(project, *words, "--run=sh job.sh", "--run=sh same.sh", status=status)
+    assert verdicts(report)["sh job.sh"] == verdict
+    gate(project, *words, "--run=sh job.sh", status=status or 3)
+
+
+def test_untracked_files_and_edited_benchmarks_are_named(project):
+    source = "void BM_a(benchmark::State& state) {{ {} }}"
+    project.repository.commit({"bench.cc": source.format(1), "lib.cc": "1", ".gitignore": "*.o"})
+    project.repository.commit({"bench.cc": source.format(2), "lib.cc": "2"})
+    project.repository.write({"forgotten.cc": "1", "ignored.o": "1"})
+    warnings = gate(project, *ON_MAIN[1:], "--base-ref=@~")["warnings"]
+    assert [w.split(": ")[1].split(". ")[0] for w in warnings[:2]] == ["forgotten.cc", "bench.cc."]
+
+
+def test_a_filter_finds_its_key_in_the_repositorys_own_folder(project):
+    repository = project.repository
+    has_key = 'test -f "$(git rev-parse --git-dir)/key" && cat'
+    for name, value in [("clean", has_key), ("smudge", has_key), ("required", "true")]:
+        repository.git("config", f"filter.crypt.{name}", value)
+    repository.commit({".git/key": "", ".gitattributes": "times.json filter=crypt"})
+    repository.commit(times(a=100, b=130))
+    assert verdicts(gate(project, *ON_MAIN[1:], "--base-ref=@~", status=1))["b"] == "regressed"
+
+
+@pytest.mark.parametrize("out", [[], ["--out=../gate.md"]])
+def test_the_samples_are_always_saved_and_stay_out_of_the_tree(project, out):
     project.repository.commit()
-    text = project.run("gate", *ON_MAIN).stdout
+    text = project.run("gate", *ON_MAIN, *out).stdout
     (report,) = project.temporary.iterdir()
     assert str(report) in text and not project.repository.git("status", "--porcelain")
+    project.run("compare", report)
     report.unlink()
-
-
-@pytest.mark.parametrize("place", ["the project/src", "site-packages"])
-def test_pytest_must_import_each_sides_own_code(project, tmp_path, place):
-    test = "import work\ndef test_it(benchmark): assert benchmark(work.do)"
-    project.repository.commit({"src/work.py": "do = lambda: 1", "test_it.py": test})
-    project.repository.commit({"src/work.py": "do = lambda: 0"})
-    (tmp_path / "site-packages").mkdir()
-    (tmp_path / "site-packages/work.py").write_text("do = lambda: 1")
-    words = ["gate --out - --base-ref=@~ --harness=pytest --run"]
-    installed = {"PYTHONPATH": str(tmp_path / place), "PYTHONDONTWRITEBYTECODE": "1"}
-    run = project.run(*words, f"{sys.executable} -m pytest", env=installed, status=2)
-    assert "imports 'work' from" in run.stderr and "same code" in run.stderr
-    run = project.run(
-        *words, f"env PYTHONPATH=src {sys.executable} -m pytest", env=installed, status=1
-    )
-    assert verdicts(parse_report(run.stdout)) == {"test_it.py::test_it": "failed"}
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

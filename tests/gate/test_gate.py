@@ -238,3 +238,15 @@ def test_a_program_with_a_main_of_its_own_is_measured_or_refused(tool, quirk, st
 def test_a_list_that_follows_the_format_is_asked_for_as_text(tool):
     words = sides(tool, {"a": 100}, {"a": 100}, {"in_container": True})
     assert gate(tool, *words)["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("threshold, status", [("5%", 3), ("12%", 0)])
+def test_an_upper_bound_past_three_thresholds_is_not_passed(tool, threshold, status):
+    words = sides(tool, {"a": 100}, {"a": 100}, {"scatter": 0.5})
+    report = gate(tool, *words, status=3)
+    (noisy,) = report["comparisons"]
+    assert 1.15 < noisy["high"] < 1.36
+    quiet = {**noisy, "name": "b", "new_samples": noisy["base_samples"]}
+    (tool.folder / "g.json").write_text(json.dumps({**report, "comparisons": [noisy, quiet]}))
+    again = compare(tool, "g.json", "--threshold", threshold, status=status)
+    assert verdicts(again) == {"a": "inconclusive", "b": "pass"}

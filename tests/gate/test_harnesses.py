@@ -62,6 +62,11 @@ def test_a_command_that_fails_is_a_failure_however_fast(tool, script, cause):
     assert subprocess.run(["pgrep", "-fx", "sleep 600"]).returncode == 1
 
 
+def test_a_process_that_a_command_leaves_running_is_named(tool):
+    words = commands("sleep 0.001", "sh -c 'setsid tail -f /dev/null & sleep 0.05'")
+    assert "left tail running" in gate(tool, *words, status=1)["warnings"][0]
+
+
 def test_a_command_that_fails_on_both_sides_never_passes(tool):
     gate(tool, *commands("false", "false"), status=1)
     gate(tool, *commands("false", "false"), "--allow-missing=.", status=2)

@@ -7,25 +7,8 @@ import pytest
 from comparing import flat, policy
 from conftest import BRIEF, parse_report
 from histories import commit_of, score, write_night, write_noisy_history
+from nightly import history, nights, steps
 from repositories import Repository
-
-
-def nights(tool, context=lambda night: {}, **series):
-    """Each keyword is a benchmark, with its level on each night. None is a night without it."""
-    draw = random.Random(1)
-    paths = []
-    for night, levels in enumerate(zip(*series.values())):
-        times = {k: v * draw.gauss(100, 1) for k, v in zip(series, levels) if v is not None}
-        paths.append(write_night(tool.folder / "runs", night, times, **context(night)))
-    return paths
-
-
-def history(tool, *words, status=0):
-    return parse_report(tool.run("history runs --out -", *words, status=status).stdout)
-
-
-def steps(report, key="steps"):
-    return [(step["name"], step["index"], step["status"]) for step in report[key]]
 
 
 def test_names_the_first_slow_commit_and_ranks_the_steps_in_every_output(tool):
@@ -41,24 +24,24 @@ def test_names_the_first_slow_commit_and_ranks_the_steps_in_every_output(tool):
         text = tool.run("history runs", *outs, status=1).stdout
     report = parse_report((tool.folder / "runs/history.json").read_text())
     assert steps(report) == [
-        ("large", 8, "holds"), ("small", 20, "holds"),
+        ("small", 20, "holds"), ("large", 8, "holds"),
         ("mended", 10, "recovered"), ("mended", 20, "improved"),
     ]  # fmt: skip
-    worst = report["steps"][0]
+    worst = report["steps"][1]
     assert (worst["commit"], worst["previous_commit"]) == (commit_of(8), commit_of(7))
     assert worst["ratio"] == pytest.approx(7.1, 0.01) == worst["after"] / worst["before"]
 
     sentence = f"7.1× slower since {commit_of(8)[:7]}"
-    assert text.startswith(f"FAIL  'large' is {sentence}")
+    assert text.startswith("FAIL  'small' is 1.") and f"since {commit_of(20)[:7]}." in text
     assert tool.run("report runs/history.json").stdout == text.rsplit("\nWrote", 1)[0]
     (tool.folder / "runs/history.json").unlink()
     tool.run("report runs --out trend.html --out trend.md")
     for name in ("runs/history.md", "runs/history.html", "trend.md", "trend.html"):
         output = (tool.folder / name).read_text().split("</style>")[-1]
         assert sentence in output
-        assert output.index("large") < output.index("small") < output.index("mended")
+        assert output.index("small") < output.index("large") < output.index("mended")
         if name.endswith(".html"):
-            assert re.findall("<h3>(.*?)</h3>", output)[:4] == ["large", "small", "mended", "flat"]
+            assert re.findall("<h3>(.*?)</h3>", output)[:4] == ["small", "large", "mended", "flat"]
             assert output.count('<line class="step"') == 4
 
 
@@ -241,3 +224,77 @@ def test_bench_records_the_commit(tool, fake):
     tool.run(f"bench dispatch {BRIEF} --commit 9dafd68 --out run.json", fake=fake)
     report = parse_report(tool.run("history run.json --out -", status=3).stdout)
     assert report["commits"][0]["commit"] == "9dafd68"
+
+
+@pytest.mark.parametrize("pattern", ["{night}.json", "2026-01-{day:02}-run.json"])
+@pytest.mark.parametrize("damaged, status", [(3, 0), (11, 2)])
+def test_a_damaged_night_matters_only_until_a_later_one_is_sound(tool, pattern, damaged, status):
+    for night, path in enumerate(nights(tool, a=[1] * 12)):
+        path = path.rename(path.with_name(pattern.format(night=night, day=night + 1)))
+        if night == damaged:
+            path.write_text("")
+            name = path.name
+    run = tool.run("history runs", status=status)
+    assert name in run.stdout + run.stderr
+
+
+def test_one_benchmarks_strays_do_not_excuse_another(tool):
+    quiet = {f"q{i}": [1] * 40 for i in range(6)}
+    nights(tool, restless=[1] * 8 + [6, 6] + [1] * 30, a=[1] * 38 + [5, 5], **quiet)
+    assert steps(history(tool, status=3), "unconfirmed") == [("a", 38, "suspect")]
+
+
+def test_the_newest_step_leads_and_a_commits_steps_are_one_finding(tool):
+    nights(tool, a=[1] * 10 + [4] * 10 + [8] * 10, b=[1] * 20 + [1.5] * 10, c=[1] * 29 + [1.3])
+    report = history(tool, status=1)
+    assert [(f["index"], f["names"]) for f in report["findings"]] == [
+        (29, ["c"]), (20, ["a", "b"]), (10, ["a"])
+    ]  # fmt: skip
+    assert report["steps"][0]["total"] == pytest.approx(8, 0.02)
+    text = tool.run("history runs", status=1).stdout
+    assert text.startswith("FAIL  'c' looks") and text.count("2026-01-21") == 1
+
+
+COMMENTED = '// Ours.\n{"threshold": "5%", /* "rules": [ */ "rules": [{"match": "a"}]} // End.\n'
+
+
+@pytest.mark.parametrize("before", [None, "{}", '{"threshold": "5%"}', '{"rules": []}', COMMENTED])
+def test_after_accepting_the_next_night_is_green_and_the_next_regression_red(tool, before):
+    file = tool.folder / "policy.json"
+    if before:
+        file.write_text(before)
+    series = {"a(x)*": [1] * 8 + [2] * 8 + [3] * 4, "b": [1] * 19 + [2]}
+    nights(tool, **series)
+    history(tool, "--policy", file, "--accept")
+    written = file.read_text()
+    assert before != COMMENTED or all(part in written for part in COMMENTED.split('{"match"'))
+    history(tool, "--policy", file, "--accept")
+    assert file.read_text() == written
+
+    for more, status in [([2], 0), ([2] * 9, 0), ([4], 3), ([2] * 6 + [2.5] * 3, 1)] + [
+        ([1] * 8 + [2] * 3, 1)
+    ]:
+        shutil.rmtree(tool.folder / "runs")
+        nights(tool, **{"a(x)*": series["a(x)*"] + [3] * len(more), "b": series["b"] + more})
+        history(tool, "--policy", file, status=status)
+    assert "--policy" in tool.run("history runs --accept", status=2).stderr
+
+
+@pytest.mark.parametrize("figure", ["multiply_adds", "compiler_id", "inputs_id"])
+def test_runs_that_did_other_work_pass_nothing_and_blame_no_commit(tool, figure):
+    for levels, changed_at in [([1] * 12, 11), ([1] * 6 + [2] * 6, 6)]:
+        for night, path in enumerate(nights(tool, a=levels)):
+            run = json.loads(path.read_text())
+            run["benchmarks"][0][figure] = 1 + (night >= changed_at)
+            path.write_text(json.dumps(run))
+        assert "the runs" in str(history(tool, status=3))
+        shutil.rmtree(tool.folder / "runs")
+
+
+def test_the_newest_run_chooses_the_kind_of_throughput(tool):
+    for night, path in enumerate(nights(tool, a=[1] * 12)):
+        run = json.loads(path.read_text())
+        run["benchmarks"][0]["items_per_second" if night > 5 else "bytes_per_second"] = 9 - night // 6
+        path.write_text(json.dumps(run))
+    (series,) = history(tool, *policy(tool, {"metric": "throughput"}))["series"]
+    assert series["values"] == [8] * 6

@@ -129,12 +129,82 @@ def test_nvbench(tool):
     assert [change["to"] for change in report["hardware_changes"]] == ["NVIDIA T4"]
 
 
+def hyperfine2(path, seconds, exit_code=0):
+    run = {"time_wall_clock": {"value": seconds, "unit": "second"}, "exit_code": exit_code}
+    result = {"command": f"./tool {path.name}", "name": "tool", "measurements": [run] * 3}
+    path.write_text(json.dumps({"schema_version": 2, "results": [result]}))
+    return path
+
+
+def test_hyperfine_2(tool):
+    base, new = hyperfine2(tool.folder / "a.json", 0.01), hyperfine2(tool.folder / "b.json", 0.02)
+    report = compare(tool, base, new, "--threshold=5%", status=1)
+    assert by_name(report, "new") == {"tool": pytest.approx(2e7)}
+    assert verdicts(compare(tool, base, hyperfine2(new, 0.01, 1), status=1)) == {"tool": "failed"}
+
+
+def test_asv(tool):
+    folder = tool.folder / "results/machine"
+    folder.mkdir(parents=True)
+    (folder / "machine.json").write_text('{"machine": "machine", "version": 1}')
+    (folder.parent / "benchmarks.json").write_text('{"version": 2}')
+    for night in range(12):
+        factor = 2 if night >= 6 else 1
+        results = {
+            "zip.Suite.time_zip": [[1, 2, 3 * factor, float("nan")], [["1", "2"], ["'a'", "'b'"]], "v"],
+            "zip.peakmem_zip": [[4096 * factor], []],
+            "zip.time_edited": [[factor], [], f"version {factor}"],
+            "zip.time_broken": [None if night == 11 else [1], []],
+        }
+        run = {"commit_hash": f"{night:040}", "env_name": "py", "date": 1.7e12 + 9e7 * night}
+        run |= {"result_columns": ["result", "params", "version"], "results": results, "version": 2}
+        (folder / f"{night:08}-py.json").write_text(json.dumps(run))
+    report = parse_report(tool.run("history results --out -", status=1).stdout)
+    assert {step["name"]: step["after"] for step in report["steps"]} == pytest.approx(
+        {"zip.Suite.time_zip(2, 'a')": 6e9, "zip.peakmem_zip": 8192}
+    )
+    assert [step["name"] for step in report["unconfirmed"]] == ["zip.time_edited"]
+    assert [problem["name"] for problem in report["problems"]] == ["zip.time_broken"]
+    assert not report["warnings"]
+
+
+@pytest.mark.parametrize(
+    "kind, rows, after",
+    [
+        ("googlecpp", lambda slow: [("a", 5 * slow, "ns/iter")], 10),
+        ("catch2", lambda slow: [("a", 600, "us") if slow == 1 else ("a", 1.2, "ms")], 1.2e6),
+        ("pytest", lambda slow: [("a", 100 / slow, "iter/sec")], 2e7),
+        ("go", lambda slow: [("a", slow, "ns/op\t 8 B/op"), ("a - ns/op", slow, "ns/op")], 2),
+        ("customSmallerIsBetter", lambda slow: [("a", 3 * slow, "MB")], 6),
+        ("customBiggerIsBetter", lambda slow: [("a", 8 / slow, "MB/s")], 4),
+    ],
+)
+def test_github_action_benchmark(tool, kind, rows, after):
+    def entry(night, slow):
+        benches = [dict(zip(["name", "value", "unit"], row)) for row in rows(slow)]
+        commit = {"id": f"{night:040}", "message": 'Say "{" and NaN'}
+        return {"commit": commit, "date": 1.7e12 + 9e7 * night, "tool": kind, "benches": benches}
+
+    suites = {"Linux": [entry(n, 1) for n in range(12)], "macOS": [entry(n, 1 + n // 6) for n in range(12)]}
+    text = "window.BENCHMARK_DATA = " + json.dumps({"lastUpdate": 1, "entries": suites}, indent=2)
+    (tool.folder / "data.js").write_text(text)
+    (step,) = parse_report(tool.run("history data.js --out -", status=1).stdout)["steps"]
+    assert (step["index"], step["hardware"]) == (6, "suite macOS")
+    assert (step["ratio"], step["after"]) == pytest.approx((2, after))
+    assert "2.0×" in tool.run("report data.js").stdout
+    assert "history" in tool.run("compare data.js data.js", status=2).stderr
+    (tool.folder / "data.js").write_text(text[:-99])
+    assert "cut short" in tool.run("history data.js", status=2).stderr
+
+
 @pytest.mark.parametrize(
     "text, cause",
     [
         ('{"results": [{"command": "a", "mean": 1', "cut short"),
         ('{"results": [{"command": "a", "median": "fast"}]}', "'a' has no time"),
         ('{"results": []}', "not a report"),
+        ('{"schema_version": 3, "results": [{"command": "a"}]}', "schema 3"),
+        ('{"commit_hash": "a", "env_name": "e", "results": {}, "version": 1}', "asv update"),
         ('{"machine_info": {}, "benchmarks": [{"stats": {"median": 1}}]}', "has no name"),
         ('{"machine_info": {}, "benchmarks": []}', "has no benchmarks"),
         ('{"benchmarks": [{"name": "a", "states": [{"summaries": {}}]}]}', "'a' has no time"),

@@ -158,5 +158,5 @@ def test_only_a_bound_past_the_threshold_leaves_room_for_a_regression(tool):
     pairs = [(100, 100 * (1.09 if i % 2 else 0.92)) for i in range(20)] + [(100, 100)] * 19
     assert compare(tool, stored_gate(tool, pairs, out_of_budget=True))["verdict"] == "pass"
     for count, leaves_room in [(20, True), (39, False)]:
-        text = flat(tool.run("compare", stored_gate(tool, pairs[:count])).stdout)
+        text = flat(tool.run("compare", stored_gate(tool, pairs[:count]), status=3).stdout)
         assert "1 inconclusive" in text and ("leaves room" in text) == leaves_room
