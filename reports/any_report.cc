@@ -77,13 +77,15 @@ absl::StatusOr<std::vector<AnyReport>> ParseReports(const FoundReport& found) {
   if (found.kind.empty()) {
     XLA_DEV_RETURN_IF_ERROR(runs.status());
     for (StoredRun& run : *runs) {
-      if (!run.samples.empty()) reports.push_back({.body = bench::ReportFrom(run), .stored_run = std::move(run)});
+      if (!run.samples.empty())
+        reports.push_back({.body = bench::ReportFrom(run), .stored_run = std::move(run)});
     }
     if (reports.empty()) return InvalidArgument("it has no benchmarks");
     return reports;
   }
   XLA_DEV_RETURN_IF_ERROR(SyntaxChecker(found.text, found.origin).Visit());
-  XLA_DEV_ASSIGN_OR_RETURN(reports.emplace_back(),
+  XLA_DEV_ASSIGN_OR_RETURN(
+      reports.emplace_back(),
       ReportOfKind(Json::parse(found.text, nullptr, /*allow_exceptions=*/false), found.kind));
   if (runs.ok()) reports.back().stored_run = std::move(runs->front());
   return reports;

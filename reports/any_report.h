@@ -32,9 +32,9 @@ struct AnyReport {
   std::variant<bench::Report, gate::ComparisonReport, check::CheckReport, check::FleetReport,
                history::HistoryReport>
       body;
-  std::string source;  // Its file, if it was stored.
+  std::string source;                          // Its file, if it was stored.
   std::optional<history::CommitFacts> commit;  // If git knows the commits of all the reports.
-  std::optional<StoredRun> stored_run;  // A stored run of benchmarks, as `history` reads it.
+  std::optional<StoredRun> stored_run;         // A stored run of benchmarks, as `history` reads it.
   // The whole of a report that was read from JSON, with the fields of later releases.
   std::string json;
 };

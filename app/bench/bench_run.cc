@@ -168,8 +168,8 @@ class Benchmark {
 
   bool WriteReport(Nanos elapsed) {
     const Outputs outputs = cases_.empty() ? outputs_.WithoutExistingFiles() : outputs_;
-    const Outputs::Written written = outputs.Write(
-        report_.context.date, [&](const Output& output) { return RenderAs(output); });
+    const Outputs::Written written =
+        outputs.Write(report_.context.date, [&](const Output& output) { return RenderAs(output); });
     std::string summary =
         fmt::format("{} in {}. Ranges are 95% intervals.{}\n", RenderTally(report_),
                     FormatDuration(static_cast<double>(elapsed)),

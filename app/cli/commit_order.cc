@@ -26,8 +26,10 @@ absl::StatusOr<CommitOrder> RankCommits(const Git& git, const std::vector<std::s
   absl::flat_hash_map<std::string, size_t> ranks;
   for (const std::string& hash : Split(listed, '\n')) ranks.emplace(hash, ranks.size());
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<std::string> trees, git.Resolve(hashes, "tree"));
-  // Commits without files cannot hold the code that was measured, so their being alike says nothing.
-  XLA_DEV_ASSIGN_OR_RETURN(const std::string empty, git.Run({"hash-object", "-t", "tree", "--stdin"}));
+  // Commits without files cannot hold the code that was measured, so their being alike says
+  // nothing.
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string empty,
+                           git.Run({"hash-object", "-t", "tree", "--stdin"}));
   CommitOrder order;
   for (size_t i = 0; i < commits.size(); ++i)
     order.commits[commits[i]] = {ranks[hashes[i]], trees[i] == empty ? "" : trees[i]};

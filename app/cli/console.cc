@@ -41,10 +41,13 @@ void ReserveStandardStreams() {
 }
 
 absl::Status Print(std::string_view text) {
-  return Annotate(WriteAll(STDOUT_FILENO, Redact(std::string(text))), "cannot write to standard output");
+  return Annotate(WriteAll(STDOUT_FILENO, Redact(std::string(text))),
+                  "cannot write to standard output");
 }
 
-void PrintError(std::string_view text) { WriteAll(STDERR_FILENO, Redact(std::string(text))).IgnoreError(); }
+void PrintError(std::string_view text) {
+  WriteAll(STDERR_FILENO, Redact(std::string(text))).IgnoreError();
+}
 
 void Warn(std::string_view text) { PrintError(Wrap("warning: ", text)); }
 

@@ -104,7 +104,8 @@ bool Publish(const AnyReport& report, const Outputs& outputs,
   // A closed standard output must not lose the report, or change the verdict.
   if (!outputs.takes_standard_output()) Print(JoinTexts(reports)).IgnoreError();
   if (const char* const path = std::getenv("GITHUB_STEP_SUMMARY"); path != nullptr && *path != 0) {
-    const absl::Status status = AppendToFile(path, Redact("\n" + RenderMarkdown(DocumentsOf(reports))));
+    const absl::Status status =
+        AppendToFile(path, Redact("\n" + RenderMarkdown(DocumentsOf(reports))));
     if (!status.ok()) Warn("GITHUB_STEP_SUMMARY: " + Message(status));
   }
   const Outputs::Written written = outputs.Write(report.context().date, [&](const Output& output) {

@@ -29,8 +29,10 @@ bool IsSecret(std::string_view name, std::string_view value) {
   static const RE2 surely(
       R"((?i)(TOKEN|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIALS?|(API|ACCESS|PRIVATE)[_-]?KEY|_PWD)\d*($|[_-]))");
   // Benchmarks have parameters with these names too, but with short values.
-  static const RE2 perhaps(R"((?i)(^|[_-])(KEY|PASS|PAT|AUTH|AUTHORIZATION|JWT|COOKIE|WEBHOOK|DSN)([_-]URL)?$)");
-  static const RE2 about_one(R"((?i)[_-](FILE|PATH|DIR|NAME|TYPE|COUNT|LIMIT|LENGTH|SIZE)$|TOKEN[_-]IDS?$)");
+  static const RE2 perhaps(
+      R"((?i)(^|[_-])(KEY|PASS|PAT|AUTH|AUTHORIZATION|JWT|COOKIE|WEBHOOK|DSN)([_-]URL)?$)");
+  static const RE2 about_one(
+      R"((?i)[_-](FILE|PATH|DIR|NAME|TYPE|COUNT|LIMIT|LENGTH|SIZE)$|TOKEN[_-]IDS?$)");
   constexpr size_t kShortestKey = 12;
   const std::string word(name);
   return !value.empty() && !RE2::PartialMatch(word, about_one) &&
@@ -66,11 +68,13 @@ class SecretFinder {
 
   void AddAssignment(const std::string& word) {
     static const RE2 assignment(R"((?s)([\w-]+)=(.*))", RE2::Latin1);
-    static const RE2 header(R"((?i)\b(?:Bearer|Authorization: *\w+|Token:|Key:) +([\w.~+/=-]{8,}))", RE2::Latin1);
+    static const RE2 header(R"((?i)\b(?:Bearer|Authorization: *\w+|Token:|Key:) +([\w.~+/=-]{8,}))",
+                            RE2::Latin1);
     std::string first;
     std::string second;
     if (RE2::FullMatch(word, assignment, &first, &second)) Add(first, second);
-    if (RE2::PartialMatch(word, PasswordInUrl(), &first, &second)) secrets_.push_back(first + second);
+    if (RE2::PartialMatch(word, PasswordInUrl(), &first, &second))
+      secrets_.push_back(first + second);
     if (RE2::PartialMatch(word, header, &first)) secrets_.push_back(first);
   }
 
@@ -78,10 +82,12 @@ class SecretFinder {
     for (size_t i = 0; i < words.size(); ++i) {
       const std::string& word = words[i];
       AddAssignment(word);
-      if (i > 0 && words[i - 1].starts_with("--") && words[i - 1].find('=') == std::string::npos && !word.starts_with('-'))
+      if (i > 0 && words[i - 1].starts_with("--") && words[i - 1].find('=') == std::string::npos &&
+          !word.starts_with('-'))
         Add(words[i - 1], word);
       const std::vector<std::string> inner =
-          SplitWords(word.substr(word.starts_with("--") ? word.find('=') + 1 : 0)).value_or(std::vector<std::string>());
+          SplitWords(word.substr(word.starts_with("--") ? word.find('=') + 1 : 0))
+              .value_or(std::vector<std::string>());
       if (inner.size() > 1) AddWords(inner);
     }
   }
@@ -95,7 +101,8 @@ bool IsLetter(char letter) { return absl::ascii_isalnum(letter) || !absl::ascii_
 // format escapes punctuation in its own way, so any punctuation matches any other. A long text may
 // have been cut short with dots.
 std::optional<size_t> MatchEscaped(std::string_view text, std::string_view secret) {
-  static const RE2 punctuation(R"(&#?\w+;|\\u00[[:xdigit:]]{2}|\\[tr]|%[[:xdigit:]]{2}|[^[:alnum:]])", RE2::Latin1);
+  static const RE2 punctuation(
+      R"(&#?\w+;|\\u00[[:xdigit:]]{2}|\\[tr]|%[[:xdigit:]]{2}|[^[:alnum:]])", RE2::Latin1);
   constexpr size_t kLongestEscape = 32;
   size_t at = 0;
   for (size_t done = 0; done < secret.size();) {
@@ -111,8 +118,10 @@ std::optional<size_t> MatchEscaped(std::string_view text, std::string_view secre
     }
     const size_t gap = done;
     while (done < secret.size() && !IsLetter(secret[done])) ++done;
-    if (done == secret.size()) return at + (text.substr(at).starts_with(secret.substr(gap)) ? done - gap : 0);
-    re2::StringPiece ahead(text.data() + at, std::min(text.size() - at, kLongestEscape * (done - gap + 1)));
+    if (done == secret.size())
+      return at + (text.substr(at).starts_with(secret.substr(gap)) ? done - gap : 0);
+    re2::StringPiece ahead(text.data() + at,
+                           std::min(text.size() - at, kLongestEscape * (done - gap + 1)));
     const auto goes_on = [&] {
       const std::string_view there = text.substr(ahead.data() - text.data());
       return there.starts_with(secret[done]) || there.starts_with("...") || there.starts_with("…");
@@ -135,7 +144,8 @@ void EditAtEach(std::string& text, std::string_view mark,
                 absl::FunctionRef<std::optional<Edit>(size_t at)> edit_at) {
   std::string edited;
   size_t done = 0;
-  for (size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, std::max(done, at + 1))) {
+  for (size_t at = text.find(mark); at != std::string::npos;
+       at = text.find(mark, std::max(done, at + 1))) {
     const std::optional<Edit> edit = edit_at(at);
     if (!edit || edit->start < done) continue;
     edited.append(text, done, edit->start - done).append(edit->replacement);
@@ -150,22 +160,27 @@ bool IsWordLetter(char letter) { return absl::ascii_isalnum(letter) || letter ==
 char LetterAt(const std::string& text, size_t at) { return at < text.size() ? text[at] : ' '; }
 
 void MaskValue(std::string& text, std::string_view secret) {
-  const bool is_word = std::ranges::all_of(secret, [](char letter) { return absl::ascii_islower(letter) || letter == '_'; });
+  const bool is_word = std::ranges::all_of(
+      secret, [](char letter) { return absl::ascii_islower(letter) || letter == '_'; });
   secret.remove_prefix(std::ranges::find_if(secret, IsLetter) - secret.begin());
   if (secret.size() < kShortestSecret) return;
   const size_t letters = std::ranges::find_if_not(secret, IsLetter) - secret.begin();
-  EditAtEach(text, secret.substr(0, std::min(letters, kShortestSecret)), [&](size_t at) -> std::optional<Edit> {
-    const std::optional<size_t> length = MatchEscaped(std::string_view(text).substr(at), secret);
-    if (!length) return std::nullopt;
-    // A password such as "benchmarks" must not damage a key of JSON or a tag of HTML.
-    constexpr size_t kLongestKey = 16;
-    const char before = LetterAt(text, at - 1);
-    const char after = LetterAt(text, at + *length);
-    const bool is_markup = before == '<' || (before == '/' && after == '>') ||
-                           (before == '"' && after == '"' && secret.size() <= kLongestKey);
-    if (is_word && (IsWordLetter(before) || IsWordLetter(after) || is_markup)) return std::nullopt;
-    return Edit{at, *length, kMask};
-  });
+  EditAtEach(text, secret.substr(0, std::min(letters, kShortestSecret)),
+             [&](size_t at) -> std::optional<Edit> {
+               const std::optional<size_t> length =
+                   MatchEscaped(std::string_view(text).substr(at), secret);
+               if (!length) return std::nullopt;
+               // A password such as "benchmarks" must not damage a key of JSON or a tag of HTML.
+               constexpr size_t kLongestKey = 16;
+               const char before = LetterAt(text, at - 1);
+               const char after = LetterAt(text, at + *length);
+               const bool is_markup =
+                   before == '<' || (before == '/' && after == '>') ||
+                   (before == '"' && after == '"' && secret.size() <= kLongestKey);
+               if (is_word && (IsWordLetter(before) || IsWordLetter(after) || is_markup))
+                 return std::nullopt;
+               return Edit{at, *length, kMask};
+             });
 }
 
 // These also find what an earlier run stored, and values too short to be looked for elsewhere.
@@ -175,8 +190,9 @@ void MaskAssignments(std::string& text) {
     while (start > 0 && (IsWordLetter(text[start - 1]) || text[start - 1] == '-')) --start;
     const std::string_view name = std::string_view(text).substr(start, at - start);
     // A benchmark's name may have a parameter such as token=word.
-    const bool is_setting = name.starts_with("--") || std::ranges::none_of(name, absl::ascii_islower) ||
-                            (start > 0 && std::string_view("?&;").find(text[start - 1]) != std::string_view::npos);
+    const bool is_setting =
+        name.starts_with("--") || std::ranges::none_of(name, absl::ascii_islower) ||
+        (start > 0 && std::string_view("?&;").find(text[start - 1]) != std::string_view::npos);
     if (!is_setting) return std::nullopt;
     const size_t end = std::min(text.find_first_of(" \t\r\n\"'`\\<&,|", at), text.size());
     if (!IsSecret(name, std::string_view(text).substr(at + 1, end - at - 1))) return std::nullopt;
@@ -202,7 +218,8 @@ void ShortenHome(std::string& text) {
   if (!home.starts_with('/')) return;
   // Neither /mnt/home/ann nor /home/anna is in /home/ann.
   const auto continues_a_name = [&](size_t at) {
-    return IsWordLetter(LetterAt(text, at)) || std::string_view(".-~").find(LetterAt(text, at)) != std::string_view::npos;
+    return IsWordLetter(LetterAt(text, at)) ||
+           std::string_view(".-~").find(LetterAt(text, at)) != std::string_view::npos;
   };
   const std::string in_markdown = absl::StrReplaceAll(std::string(home), {{"_", "\\_"}});
   for (const std::string_view spelling : {home, std::string_view(in_markdown)}) {

@@ -53,7 +53,8 @@ struct GateFlags {
 };
 
 absl::Status CheckCommandFlags(const GateFlags& flags, Harness harness) {
-  const bool by_commits = flags.base_ref || flags.build || !flags.runs.empty() || !flags.allow_shared.empty();
+  const bool by_commits =
+      flags.base_ref || flags.build || !flags.runs.empty() || !flags.allow_shared.empty();
   if (by_commits ? flags.base || flags.candidate || !flags.base_ref || flags.runs.empty()
                  : !flags.base || !flags.candidate) {
     return InvalidArgument(
@@ -126,7 +127,8 @@ absl::StatusOr<int> RunGate(const GateFlags& flags) {
   TwoCommits commits;
   if (flags.base_ref) {
     const absl::Status status = commits.Prepare(
-        {*flags.base_ref, flags.build, flags.runs, flags.judging.policy, flags.judging.outs}, options, policy);
+        {*flags.base_ref, flags.build, flags.runs, flags.judging.policy, flags.judging.outs},
+        options, policy);
     if (StopSignal() != 0)
       return Complain("interrupted before anything was measured", kExitSignalBase + StopSignal());
     XLA_DEV_RETURN_IF_ERROR(status);

@@ -9,11 +9,11 @@
 #include "scenarios/worker/environment.h"
 #include "system/git.h"
 #include "system/output_file.h"
-#include "system/text_file.h"
-#include "xla_dev/base/units.h"
 #include "system/stop_signal.h"
+#include "system/text_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::gate {
 namespace {
@@ -63,16 +63,20 @@ absl::Status AcceptPresentSteps(const std::string& file, history::History& histo
   const std::vector<std::string> rules = RulesToAccept(history);
   std::error_code ignored;
   const bool exists = std::filesystem::exists(file, ignored);
-  XLA_DEV_ASSIGN_OR_RETURN(std::string text, exists ? ReadText(file, kLargestSettingsFile) : "{}\n");
+  XLA_DEV_ASSIGN_OR_RETURN(std::string text,
+                           exists ? ReadText(file, kLargestSettingsFile) : "{}\n");
   if (!rules.empty()) {
     XLA_DEV_ASSIGN_OR_RETURN(text, WithRules(text, rules));
   }
   if (std::ssize(text) > kLargestSettingsFile)
-    return InvalidArgument("{} would grow past its limit, {}; remove old runs and their rules", Quote(file), FormatBytes(kLargestSettingsFile));
+    return InvalidArgument("{} would grow past its limit, {}; remove old runs and their rules",
+                           Quote(file), FormatBytes(kLargestSettingsFile));
   XLA_DEV_RETURN_IF_ERROR(Policy::Create({.file = text}).status());
   if (!rules.empty() || !exists) XLA_DEV_RETURN_IF_ERROR(ReplaceFile(file, text));
-  PrintError(fmt::format("Accepted {} in {}\n", FormatCount(rules.size(), "step"), Printable(file)));
-  XLA_DEV_ASSIGN_OR_RETURN(const Policy added, Policy::Create({.file = R"({"rules": [)" + Join(rules, ",") + "]}"}));
+  PrintError(
+      fmt::format("Accepted {} in {}\n", FormatCount(rules.size(), "step"), Printable(file)));
+  XLA_DEV_ASSIGN_OR_RETURN(const Policy added,
+                           Policy::Create({.file = R"({"rules": [)" + Join(rules, ",") + "]}"}));
   AcceptIntendedSteps(history, added);
   return absl::OkStatus();
 }
@@ -93,15 +97,19 @@ absl::StatusOr<int> RunHistory(const HistoryFlags& flags) {
 
   constexpr size_t kMostFiles = 100'000;
   history::RunSet runs(policy, filter);
-  XLA_DEV_ASSIGN_OR_RETURN(RunFiles files, ForEachRun(flags.folders, kMostFiles, [&](const StoredRun& run) { runs.Add(run); }));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      RunFiles files,
+      ForEachRun(flags.folders, kMostFiles, [&](const StoredRun& run) { runs.Add(run); }));
   // The policy may be kept beside the runs.
   std::erase_if(files.damaged, [&](const RunFiles::Damaged& file) {
     return options.policy && std::filesystem::equivalent(file.path, *options.policy, ignored);
   });
   XLA_DEV_RETURN_IF_ERROR(outputs.Check(files.paths));
-  XLA_DEV_ASSIGN_OR_RETURN(const history::KnownCommits commits, AskGit(flags, runs, files.warnings));
+  XLA_DEV_ASSIGN_OR_RETURN(const history::KnownCommits commits,
+                           AskGit(flags, runs, files.warnings));
   XLA_DEV_ASSIGN_OR_RETURN(HistoryReport judged, JudgeHistory(runs, files, commits, policy));
-  if (flags.accepts) XLA_DEV_RETURN_IF_ERROR(AcceptPresentSteps(*flags.judging.policy, judged.history));
+  if (flags.accepts)
+    XLA_DEV_RETURN_IF_ERROR(AcceptPresentSteps(*flags.judging.policy, judged.history));
   judged.strict = options.strict;
   judged.context = DescribeEnvironment(ReadHostResources());
   judged.context.command = options.command_line;

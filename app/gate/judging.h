@@ -7,8 +7,8 @@
 #include <absl/status/statusor.h>
 
 #include "app/cli/outputs.h"
-#include "reports/policy/policy.h"
 #include "reports/gate/samples.h"
+#include "reports/policy/policy.h"
 
 // What `gate`, `compare` and `history` share.
 namespace xla_dev::gate {

@@ -23,7 +23,8 @@ TwoCommits::~TwoCommits() {
   if (changed.empty()) return;
   Warn(fmt::format(
       "The commands installed a checkout into your own environment: {}. Those files now point at "
-      "your tree, but what was copied or compiled may be the checkout's, so install your project again.",
+      "your tree, but what was copied or compiled may be the checkout's, so install your project "
+      "again.",
       NameFirstFew(changed)));
 }
 
@@ -67,8 +68,8 @@ absl::Status TwoCommits::TakeBasesPolicy(const std::string& file, Policy& policy
   if (in_base.empty()) return absl::OkStatus();
   const absl::StatusOr<std::string> base_file = ReadPolicyFile(in_base);
   if (!base_file.ok()) {
-    warnings.push_back(
-        fmt::format("BASE has no usable {}, so your version of it judges the change.", Quote(file)));
+    warnings.push_back(fmt::format(
+        "BASE has no usable {}, so your version of it judges the change.", Quote(file)));
     return absl::OkStatus();
   }
   PolicySource source = policy.source();
@@ -100,7 +101,8 @@ void TwoCommits::NameEditedBenchmarks(Harness harness, std::vector<std::string>&
   std::vector<std::string> edited;
   for (const std::string& source : checkouts_->edited()) {
     const fs::path path = checkouts_->FromCurrentFolder(source);
-    const bool is_named = named.contains(path) || (path.has_parent_path() && named.contains(path.parent_path()));
+    const bool is_named =
+        named.contains(path) || (path.has_parent_path() && named.contains(path.parent_path()));
     const fs::path file = fs::path(checkouts_->trees().candidate.root) / source;
     if (is_named || DefinesBenchmarks(harness, ReadFile(file, kMiB).value_or("")))
       edited.push_back(path);

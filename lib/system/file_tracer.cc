@@ -13,9 +13,10 @@
 #include <unistd.h>
 
 #include <array>
-#include <climits>
 #include <csignal>
 #include <cstddef>
+
+#include <climits>
 
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

@@ -42,7 +42,8 @@ absl::StatusOr<std::string> Git::Run(const std::vector<std::string>& arguments,
   XLA_DEV_ASSIGN_OR_RETURN(
       const auto process,
       Subprocess::StartCaptured(
-          git, words, {.out = out.fd(), .errors = errors.fd(), .in = in.fd(), .variables = variables_}));
+          git, words,
+          {.out = out.fd(), .errors = errors.fd(), .in = in.fd(), .variables = variables_}));
   std::optional<ProcessEnding> ending;
   for (bool last_chance = false; !ending && !last_chance;) {
     last_chance = StopSignal() != 0;
@@ -67,7 +68,8 @@ absl::StatusOr<Git> Git::WithFilesOf(const std::string& worktree) const {
   Git other(worktree);
   XLA_DEV_ASSIGN_OR_RETURN(const std::string own, Run({"rev-parse", "--absolute-git-dir"}));
   XLA_DEV_ASSIGN_OR_RETURN(const std::string its, other.Run({"rev-parse", "--absolute-git-dir"}));
-  other.variables_ = {{"GIT_DIR", own}, {"GIT_WORK_TREE", worktree}, {"GIT_INDEX_FILE", its + "/index"}};
+  other.variables_ = {
+      {"GIT_DIR", own}, {"GIT_WORK_TREE", worktree}, {"GIT_INDEX_FILE", its + "/index"}};
   return other;
 }
 

@@ -80,10 +80,10 @@ absl::StatusOr<std::unique_ptr<Subprocess>> Subprocess::Spawn(
   g_auto(GStrv) environment = EnvironmentFor(files);
   pid_t pid = 0;
   g_autoptr(GError) error = nullptr;
-  if (!g_spawn_async_with_pipes_and_fds(files.folder.empty() ? nullptr : files.folder.c_str(), argv.data(),
-                                        environment, flags, SetUpChild, &set_up, files.in, files.out, files.errors,
-                                        fds.data(), targets.data(), fds.size(), &pid, nullptr,
-                                        nullptr, nullptr, &error)) {
+  if (!g_spawn_async_with_pipes_and_fds(
+          files.folder.empty() ? nullptr : files.folder.c_str(), argv.data(), environment, flags,
+          SetUpChild, &set_up, files.in, files.out, files.errors, fds.data(), targets.data(),
+          fds.size(), &pid, nullptr, nullptr, nullptr, &error)) {
     return ResourceExhausted("cannot start a process: {}", error->message);
   }
   return std::unique_ptr<Subprocess>(new Subprocess(pid));

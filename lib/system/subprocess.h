@@ -46,8 +46,8 @@ class Subprocess {
   struct Capture {
     int out;
     int errors;
-    int in = -1;         // By default it reads nothing.
-    std::string folder;  // By default the current one.
+    int in = -1;                                   // By default it reads nothing.
+    std::string folder;                            // By default the current one.
     std::map<std::string, std::string> variables;  // Beside those of this process.
   };
   static absl::StatusOr<std::unique_ptr<Subprocess>> StartCaptured(

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "reports/model/document.h"
 #include "reports/policy/metric.h"
 #include "reports/policy/policy.h"
-#include "reports/model/document.h"
 
 namespace xla_dev::gate {
 

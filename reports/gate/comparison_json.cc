@@ -115,7 +115,7 @@ absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
   const Json& method = json.at("method");
   StoredComparison stored{
       .samples = {.paired = method.at("paired"),
-.of_checkouts = method.value("of_checkouts", false),
+                  .of_checkouts = method.value("of_checkouts", false),
                   .seed = method.value("seed", uint64_t{0}),
                   .interrupted = !ours.at("complete").get<bool>(),
                   .out_of_budget = method.value("out_of_budget", false),

@@ -46,7 +46,8 @@ size_t DecideMedians(const BenchmarkCosts& costs, size_t gated, bool out_of_budg
   const auto test = [&](size_t pairs) {
     // Few benchmarks reach the later checkpoints, so those get a small share of the risk.
     const double share = (pairs > kUsualMostPairs ? 0.25 : 1.0) / kMedianCheckpoints;
-    alarm = PairedShift(std::span(logs).first(pairs), share * kFalseAlarmRisk / static_cast<double>(gated));
+    alarm = PairedShift(std::span(logs).first(pairs),
+                        share * kFalseAlarmRisk / static_cast<double>(gated));
     clear = PairedShift(std::span(logs).first(pairs), share * kFalsePassRisk);
     Test(alarm, clear, verdict);
     return !verdict.unsettled();
@@ -65,7 +66,8 @@ size_t DecideMedians(const BenchmarkCosts& costs, size_t gated, bool out_of_budg
     verdict.Suspect("it is too noisy to rule out a slowdown of three times the threshold; " +
                     WhatWouldSettlePairs(out_of_budget));
   }
-  verdict.wants_more_pairs = logs.size() < kUsualMostPairs || (verdict.suspect && MorePairsMaySettle(verdict));
+  verdict.wants_more_pairs =
+      logs.size() < kUsualMostPairs || (verdict.suspect && MorePairsMaySettle(verdict));
   return kUsualMostPairs;
 }
 
@@ -75,7 +77,8 @@ bool MorePairsMaySettle(const BenchmarkVerdict& verdict) {
   const size_t pairs = std::min(verdict.base_runs, verdict.candidate_runs);
   if (pairs >= kCheckpoints.back() || !verdict.ratio || !verdict.low || !verdict.high) return false;
   const double estimate = std::log(*verdict.ratio);
-  const double shrink = std::sqrt(static_cast<double>(pairs) / static_cast<double>(kCheckpoints.back()));
+  const double shrink =
+      std::sqrt(static_cast<double>(pairs) / static_cast<double>(kCheckpoints.back()));
   const double low = std::lerp(estimate, std::log(*verdict.low), shrink);
   const double half_width = shrink * (std::log(*verdict.high) - estimate);
   return (estimate > verdict.Notable() && low > 0) || half_width <= verdict.Tolerated();

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "reports/gate/benchmark_verdict.h"
-#include "reports/policy/metric.h"
 #include "reports/importers/run.h"
+#include "reports/policy/metric.h"
 #include "reports/stats/shift.h"
 
 namespace xla_dev::gate {

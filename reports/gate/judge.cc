@@ -84,8 +84,8 @@ void Settle(BenchmarkVerdict& verdict, Result result, Verdict effect, std::strin
 }
 
 // Settles a benchmark that one side did not measure in full. False if both did.
-bool SettleGap(const SideValues& base, const SideValues& candidate, const Terms& terms, const GateSamples& samples,
-               BenchmarkVerdict& verdict) {
+bool SettleGap(const SideValues& base, const SideValues& candidate, const Terms& terms,
+               const GateSamples& samples, BenchmarkVerdict& verdict) {
   const Verdict fails = terms.may_be_missing ? Verdict::kPass : Verdict::kFail;
   const std::string allowed = terms.may_be_missing ? " (allowed)" : "";
   const Result gap = candidate.failed() ? Result::kFailed : Result::kMissing;
@@ -110,7 +110,8 @@ bool SettleGap(const SideValues& base, const SideValues& candidate, const Terms&
              candidate.Describe("NEW") + " (not measured in BASE either)");
       if (broken) verdict.Suspect(verdict.message + "; mend it, or name it with --allow-missing");
     }
-  } else if ((base.worst == Sample::State::kCrashed && !excuses_crashes) || (samples.paired && was_measured && !base.whole())) {
+  } else if ((base.worst == Sample::State::kCrashed && !excuses_crashes) ||
+             (samples.paired && was_measured && !base.whole())) {
     Settle(verdict, Result::kFailed, fails, base.Describe("BASE") + allowed);
   } else if (!was_measured) {
     Settle(
@@ -208,7 +209,9 @@ void AcceptIfIntended(const Policy& policy, const GateSamples& samples, Benchmar
   const double cost = is_regression ? *verdict.ratio : verdict.high.value_or(*verdict.ratio);
   const Terms terms = policy.TermsFor(samples.benchmarks[verdict.benchmark].id);
   for (const Acceptance& acceptance : terms.acceptances) {
-    if (!acceptance.until.empty() || !acceptance.Covers(samples.candidate.commit, std::log(cost), verdict.metric)) continue;
+    if (!acceptance.until.empty() ||
+        !acceptance.Covers(samples.candidate.commit, std::log(cost), verdict.metric))
+      continue;
     return Settle(verdict, Result::kAccepted, Verdict::kPass, acceptance.Describe());
   }
 }
@@ -224,8 +227,9 @@ void RequireSomethingSettled(const GateSamples& samples, std::vector<BenchmarkVe
       verdict.wants_more_pairs = true;
     if (verdict.suspect || samples.shard.count > 1) continue;
     const std::string why =
-        verdict.result == Result::kInconclusive ? "the gate settled nothing; " + WhatWouldSettlePairs(samples.out_of_budget)
-        : "no benchmark ran on both sides, so the gate compared nothing";
+        verdict.result == Result::kInconclusive
+            ? "the gate settled nothing; " + WhatWouldSettlePairs(samples.out_of_budget)
+            : "no benchmark ran on both sides, so the gate compared nothing";
     verdict.effect = Verdict::kInconclusive;
     verdict.Suspect(verdict.message.empty() ? why : verdict.message + "; " + why);
   }
@@ -346,7 +350,8 @@ absl::StatusOr<Judgement> Judge(const GateSamples& samples, const Policy& policy
     verdict.FitNewToRatio();
   }
   AddProblems(samples, judgement);
-  if (samples.paired && judgement.problems.empty()) RequireSomethingSettled(samples, judgement.verdicts);
+  if (samples.paired && judgement.problems.empty())
+    RequireSomethingSettled(samples, judgement.verdicts);
   SortWorstFirst(judgement.verdicts);
   judgement.Conclude();
   return judgement;

@@ -6,8 +6,8 @@
 #include <absl/status/statusor.h>
 
 #include "reports/gate/benchmark_verdict.h"
-#include "reports/policy/policy.h"
 #include "reports/gate/samples.h"
+#include "reports/policy/policy.h"
 
 // From samples and a policy to a verdict. docs/gate.md gives the rules and the reasons.
 namespace xla_dev::gate {

@@ -15,8 +15,9 @@ bool BeganBy(const History& history, const Step& step, const std::string& until)
     const std::optional<double> date = ParseDate(history.revisions[step.revision].date);
     return date && date <= limit;
   }
-  return std::ranges::any_of(std::span(history.revisions).subspan(step.revision),
-                             [&](const Revision& later) { return IsSameCommit(later.commit, until); });
+  return std::ranges::any_of(
+      std::span(history.revisions).subspan(step.revision),
+      [&](const Revision& later) { return IsSameCommit(later.commit, until); });
 }
 
 // The latest date, or else the newest commit.
@@ -47,7 +48,8 @@ void AcceptStepsOfOneLine(const History& history, std::vector<Step*> steps, cons
   // The rules that can serve the fewest steps choose first. Each takes the oldest that it covers.
   std::vector<Acceptance> rules = terms.acceptances;
   std::ranges::stable_sort(rules, {}, [](const Acceptance& rule) {
-    return std::tuple(rule.commit.empty(), rule.until.empty(), ParseDate(rule.until), rule.until.empty() ? 0 : LogSizeOf(rule));
+    return std::tuple(rule.commit.empty(), rule.until.empty(), ParseDate(rule.until),
+                      rule.until.empty() ? 0 : LogSizeOf(rule));
   });
   std::ranges::sort(steps, {}, &Step::revision);
   std::ranges::for_each(rules, accept_first);
@@ -74,13 +76,16 @@ std::vector<std::string> RulesToAccept(const History& history) {
     if (step.status >= Step::Status::kAccepted) continue;
     const Subject& subject = history.subjects[step.subject];
     // Later runs refine the size of the step, and that must not make it new.
-    const double size = std::exp(std::max(step.extent, std::log(step.ratio)) + std::max(subject.least_step, 2 * step.noise));
+    const double size = std::exp(std::max(step.extent, std::log(step.ratio)) +
+                                 std::max(subject.least_step, 2 * step.noise));
     constexpr double kLargestFactor = 1e6;
-    rules.push_back(DumpJsonLine(
-        {{"match", "^" + EscapePattern(subject.name) + "$"},
-         {"accept", size < kLargestFactor ? Json(fmt::format("{:.2f}x", std::ceil(100 * size) / 100)) : Json(true)},
-         {"until", present},
-         {"reason", history.Describe(step)}}));
+    rules.push_back(
+        DumpJsonLine({{"match", "^" + EscapePattern(subject.name) + "$"},
+                      {"accept", size < kLargestFactor
+                                     ? Json(fmt::format("{:.2f}x", std::ceil(100 * size) / 100))
+                                     : Json(true)},
+                      {"until", present},
+                      {"reason", history.Describe(step)}}));
     rules.back() = Trim(rules.back());
   }
   return rules;

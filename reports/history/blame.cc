@@ -34,7 +34,8 @@ std::string Blame::DescribeSoftwareChange(const Step& step) const {
 }
 
 std::optional<double> Blame::ShareInControls(size_t line, const Step& step) const {
-  const std::vector<size_t> lines = series_[line].members.empty() ? std::vector{line} : series_[line].members;
+  const std::vector<size_t> lines =
+      series_[line].members.empty() ? std::vector{line} : series_[line].members;
   std::vector<double> shifts;
   for (const Run* control : controls_) {
     if (control->environment != step.environment || control->revision != step.previous ||
@@ -45,9 +46,12 @@ std::optional<double> Blame::ShareInControls(size_t line, const Step& step) cons
     for (const size_t index : lines) {
       const Line& one = history_.lines[index];
       const auto point = std::ranges::lower_bound(one.revisions, control->revision);
-      if (!again.contains(one.subject) || point == one.revisions.end() || *point != control->revision) continue;
+      if (!again.contains(one.subject) || point == one.revisions.end() ||
+          *point != control->revision)
+        continue;
       const Subject& subject = history_.subjects[one.subject];
-      shifts.push_back(subject.LogCost(again[one.subject]) - subject.LogCost(one.values[point - one.revisions.begin()]));
+      shifts.push_back(subject.LogCost(again[one.subject]) -
+                       subject.LogCost(one.values[point - one.revisions.begin()]));
     }
   }
   if (shifts.empty()) return std::nullopt;
@@ -71,14 +75,17 @@ void Blame::Weigh(size_t line, size_t point, Step& step) const {
   const std::vector<uint32_t>& measures = series_[line].measures;
   if (!is_suite) {
     const Work& work = set_.measures[measures[point]].work;
-    if (const auto why = work.WhyDifferent(set_.measures[measures[point - 1]].work)) return suspect(*why);
+    if (const auto why = work.WhyDifferent(set_.measures[measures[point - 1]].work))
+      return suspect(*why);
   }
   if (!software.empty()) return;
   if (step.has_same_code) {
     // The rest of the suite rules out the machine, and earlier nights have cleared the commit.
     if (!series_[line].suite || history_.revisions[step.revision].commit != previous.commit)
       return suspect("the code is the same, so the machine or a dependency has changed");
-    step.note = "the commit is the same and the suite did not move with it, so look at its dependencies and inputs";
+    step.note =
+        "the commit is the same and the suite did not move with it, so look at its dependencies "
+        "and inputs";
     return;
   }
 
@@ -88,7 +95,9 @@ void Blame::Weigh(size_t line, size_t point, Step& step) const {
     step.note = fmt::format("{} is as slow when it is measured again", previous.Name());
   } else if (share > 2.0 / 3) {
     step.has_same_code = true;
-    suspect(fmt::format("{} is as slow when it is measured again, so the machine or a dependency has changed", previous.Name()));
+    suspect(fmt::format(
+        "{} is as slow when it is measured again, so the machine or a dependency has changed",
+        previous.Name()));
   } else if (share && *share < 1.0 / 3) {
     step.note = fmt::format("{} is still fast when it is measured again", previous.Name());
   } else if (is_suite) {

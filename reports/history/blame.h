@@ -27,7 +27,8 @@ class Blame {
   const RunSet& set_;
   const History& history_;
   const std::vector<Series>& series_;
-  std::map<std::pair<std::string, size_t>, const Machine*> machines_;  // By environment and revision.
+  std::map<std::pair<std::string, size_t>, const Machine*>
+      machines_;  // By environment and revision.
   std::vector<const Run*> controls_;
 };
 

@@ -54,7 +54,8 @@ std::vector<double> FindCommonMovement(std::span<const SuiteMember> members,
       const double median = Median(moves);
       // The last night may have been a stray one, or the first of a new level.
       if (std::abs(common.back() - median) < std::abs(movement - median)) movement = common.back();
-      if (std::abs(median - movement) <= 2 * scatter.level() || MoveTogether(moves, movement, median))
+      if (std::abs(median - movement) <= 2 * scatter.level() ||
+          MoveTogether(moves, movement, median))
         movement = median;
       scatter.Add(RobustDeviation(moves));
     }
@@ -71,7 +72,8 @@ bool StepIsShared(std::span<const SuiteMember> members, const Stretch& before, c
   for (const SuiteMember& member : members) {
     const auto costs_in = [&](const Stretch& stretch) {
       const auto place = [&](size_t revision) {
-        return member.costs.begin() + (std::ranges::lower_bound(member.revisions, revision) - member.revisions.begin());
+        return member.costs.begin() +
+               (std::ranges::lower_bound(member.revisions, revision) - member.revisions.begin());
       };
       return std::vector(place(stretch.first), place(stretch.last + 1));
     };
@@ -88,7 +90,8 @@ SharedShift SharedShift::Of(const std::vector<double>& shifts) {
 }
 
 bool SharedShift::StandsOut(double shift) const {
-  // Machines differ by more in some benchmarks than in others, and the more so the more they differ.
+  // Machines differ by more in some benchmarks than in others, and the more so the more they
+  // differ.
   return std::abs(shift - typical) > std::max(3 * spread, std::abs(typical) / 2);
 }
 

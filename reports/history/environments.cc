@@ -49,16 +49,17 @@ void SeparateByClock(const std::vector<Run*>& runs) {
   std::vector<double> kinds;
   std::vector<double> clocks;
   for (const Run* run : runs) {
-    const auto known = std::ranges::find_if(kinds, [&](double clock) { return AreWithin(0.1, clock, ClockOf(run)); });
+    const auto known = std::ranges::find_if(
+        kinds, [&](double clock) { return AreWithin(0.1, clock, ClockOf(run)); });
     clocks.push_back(known != kinds.end() ? *known : kinds.emplace_back(ClockOf(run)));
   }
   for (size_t i = 0; kinds.size() > 1 && i < runs.size(); ++i)
     Qualify(*runs[i], fmt::format("{:.0f} MHz", clocks[i]));
 }
 
-// "gcc release" for "runs/gcc/2026-12-25-9dafd68-release.json", where other runs are of "clang". It is
-// all that tells the jobs of a matrix apart if their files do not. All are empty unless most nights
-// have several such names.
+// "gcc release" for "runs/gcc/2026-12-25-9dafd68-release.json", where other runs are of "clang". It
+// is all that tells the jobs of a matrix apart if their files do not. All are empty unless most
+// nights have several such names.
 std::vector<std::string> JobsByPath(const std::vector<Run*>& runs) {
   static const RE2 word(R"(([^/_ -]+))", RE2::Latin1);
   static const RE2 is_stamp(R"([[:xdigit:]TZ:+]*)");
@@ -83,7 +84,8 @@ std::vector<std::string> JobsByPath(const std::vector<Run*>& runs) {
     });
     jobs_of_night[runs[i]->revision].insert(jobs.emplace_back(Join(words[i], " ")));
   }
-  const auto several = std::ranges::count_if(jobs_of_night, [](const auto& night) { return night.second.size() > 1; });
+  const auto several = std::ranges::count_if(
+      jobs_of_night, [](const auto& night) { return night.second.size() > 1; });
   return 2 * several > std::ssize(jobs_of_night) ? jobs : std::vector<std::string>(runs.size());
 }
 
@@ -93,11 +95,13 @@ struct Lane {
   std::vector<Run*> runs;
 };
 
-// How much two kinds of software have in common, so that Python 3.12.2 follows 3.12.1 and not 3.11.9.
+// How much two kinds of software have in common, so that Python 3.12.2 follows 3.12.1 and
+// not 3.11.9.
 ptrdiff_t Likeness(const Machine& one, const Machine& other) {
   ptrdiff_t letters = 0;
   for (const auto& [fact, value] : one) {
-    if (other.contains(fact)) letters += std::ranges::mismatch(value, other.at(fact)).in1 - value.begin();
+    if (other.contains(fact))
+      letters += std::ranges::mismatch(value, other.at(fact)).in1 - value.begin();
   }
   return letters;
 }
@@ -116,7 +120,8 @@ std::vector<Lane> JoinSuccessors(const std::vector<Run*>& runs) {
     for (Lane& lane : lanes) {
       const size_t last = lane.runs.back()->revision;
       if (last > kind.runs.front()->revision || last == kind.runs.back()->revision) continue;
-      if (ended == nullptr || Likeness(lane.software, kind.software) > Likeness(ended->software, kind.software))
+      if (ended == nullptr ||
+          Likeness(lane.software, kind.software) > Likeness(ended->software, kind.software))
         ended = &lane;
     }
     if (ended == nullptr) ended = &lanes.emplace_back();
@@ -133,7 +138,8 @@ void SeparateBySoftware(const std::vector<Run*>& runs) {
       const bool is_common = std::ranges::all_of(lanes, [&, &name = fact](const Lane& other) {
         return other.software.contains(name) && other.software.at(name) == lane.software.at(name);
       });
-      for (size_t i = 0; !is_common && i < lane.runs.size(); ++i) Qualify(*lane.runs[i], fact + " " + value);
+      for (size_t i = 0; !is_common && i < lane.runs.size(); ++i)
+        Qualify(*lane.runs[i], fact + " " + value);
     }
   }
 }

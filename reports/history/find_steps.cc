@@ -18,7 +18,10 @@ namespace {
 class StepFinder {
  public:
   StepFinder(const RunSet& set, History& history)
-      : set_(set), history_(history), series_(FitSeries(set, history)), blame_(set, history, series_),
+      : set_(set),
+        history_(history),
+        series_(FitSeries(set, history)),
+        blame_(set, history, series_),
         lines_of_(history.subjects.size()) {
     for (size_t i = 0; i < series_.size(); ++i) lines_of_[history_.lines[i].subject].push_back(i);
   }
@@ -38,12 +41,15 @@ class StepFinder {
     double beyond_others;  // How much more it changed there than the other benchmarks did.
   };
 
-  const Subject& SubjectOf(size_t line) const { return history_.subjects[history_.lines[line].subject]; }
+  const Subject& SubjectOf(size_t line) const {
+    return history_.subjects[history_.lines[line].subject];
+  }
 
   // The last point at or before a revision, or else the first.
   size_t PointAt(size_t line, size_t revision) const {
     const std::vector<size_t>& revisions = history_.lines[line].revisions;
-    return std::max<ptrdiff_t>(std::ranges::upper_bound(revisions, revision) - revisions.begin() - 1, 0);
+    return std::max<ptrdiff_t>(
+        std::ranges::upper_bound(revisions, revision) - revisions.begin() - 1, 0);
   }
 
   // What the line's suite adds to its cost at one of its points.
@@ -70,8 +76,9 @@ class StepFinder {
       if (!IsItsOwn(line, level.start, level.cost - before, common)) continue;
       Step step = MakeStep(line, level.start, before, level.cost);
       step.status = level.cost < before ? Step::Status::kImproved
-                    : LowestSince(line, i, levels.back().cost) - before <= least ? Step::Status::kRecovered
-                                                              : Step::Status::kHolds;
+                    : LowestSince(line, i, levels.back().cost) - before <= least
+                        ? Step::Status::kRecovered
+                        : Step::Status::kHolds;
       step.is_gradual = level.is_gradual || std::abs(level.cost - levels[i - 1].cost) <= least;
       blame_.Weigh(line, level.start, step);
       history_.steps.push_back(std::move(step));
@@ -84,7 +91,8 @@ class StepFinder {
     for (const LevelSeries::OpenRise& rise : fit.open_rises) {
       const bool is_newest = rise.before == fit.levels.back().cost;
       const double latest = subject.LogCost(history_.lines[line].values.back());
-      const double common = is_newest ? latest - fit.costs.back() - CommonLevel(line, rise.start - 1) : 0;
+      const double common =
+          is_newest ? latest - fit.costs.back() - CommonLevel(line, rise.start - 1) : 0;
       if (rise.after - rise.before <= subject.least_step ||
           !IsItsOwn(line, rise.start, rise.after - rise.before, common))
         continue;
@@ -95,7 +103,8 @@ class StepFinder {
                     : rise.is_commonplace                      ? Step::Status::kUnconfirmed
                                                                : Step::Status::kSuspect;
       if (is_newest) {
-        step.after = subject.ValueOf(subject.LogCost(step.before) + rise.after - rise.before + common);
+        step.after =
+            subject.ValueOf(subject.LogCost(step.before) + rise.after - rise.before + common);
         step.now = history_.lines[line].values.back();
         step.total = std::exp(latest - LevelAt(line, 0));
         step.extent = fit.costs.back() - rise.before;
@@ -140,7 +149,8 @@ class StepFinder {
         carried = series_[line].fit.levels.back().cost + succession->second.beyond_others;
       lowest = std::min(lowest, carried);
       for (size_t i = 1; i < levels.size(); ++i) {
-        if (history_.lines[other].revisions[levels[i].start] <= history_.lines[line].revisions.back())
+        if (history_.lines[other].revisions[levels[i].start] <=
+            history_.lines[line].revisions.back())
           continue;
         carried += levels[i].cost - levels[i - 1].cost;
         lowest = std::min(lowest, carried);
@@ -154,8 +164,10 @@ class StepFinder {
     const Subject& subject = SubjectOf(index);
     const double now = LevelAt(index, line.values.size() - 1);
     const std::vector<LevelSeries::OpenRise>& rises = series_[index].fit.open_rises;
-    const bool rose_at_once = !rises.empty() && rises.front().after == series_[index].fit.levels.front().cost;
-    const double first = rose_at_once ? rises.front().before + CommonLevel(index, 0) : LevelAt(index, 0);
+    const bool rose_at_once =
+        !rises.empty() && rises.front().after == series_[index].fit.levels.front().cost;
+    const double first =
+        rose_at_once ? rises.front().before + CommonLevel(index, 0) : LevelAt(index, 0);
     return {.subject = line.subject,
             .environment = line.environment,
             .revision = line.revisions[start],
@@ -174,9 +186,8 @@ class StepFinder {
     std::vector<const Run*> latest(set_.subjects.size());
     for (const Run& run : set_.runs) {
       if (run.is_control) continue;
-      const auto known = std::ranges::find_if(run.values, [&](const Run::Value& value) {
-        return latest[value.subject] != nullptr;
-      });
+      const auto known = std::ranges::find_if(
+          run.values, [&](const Run::Value& value) { return latest[value.subject] != nullptr; });
       // Environments that are there from the first night are no change.
       if (seen.insert(run.environment).second && known != run.values.end() && run.revision > 0)
         Compare({run.revision, latest[known->subject]->environment, run.environment});
@@ -190,7 +201,8 @@ class StepFinder {
     std::vector<double> shifts;
     for (const std::vector<size_t>& own : std::span(lines_of_).first(set_.subjects.size())) {
       const auto in = [&](const std::string& environment) {
-        return std::ranges::find_if(own, [&](size_t one) { return history_.lines[one].environment == environment; });
+        return std::ranges::find_if(
+            own, [&](size_t one) { return history_.lines[one].environment == environment; });
       };
       const auto from = in(change.from);
       const auto to = in(change.to);
@@ -210,15 +222,17 @@ class StepFinder {
     const Subject& subject = SubjectOf(pairs[worst].second);
     const std::string how = DescribeRatio(std::exp(shifts[worst]), subject);
     change.effect = shifts.size() == 1
-        ? fmt::format("{} is {} there.", Quote(subject.name), how)
-        : fmt::format("The median is {} there, and the worst, {}, is {}.",
-                      DescribeRatio(std::exp(Median(shifts)), subject), Quote(subject.name), how);
+                        ? fmt::format("{} is {} there.", Quote(subject.name), how)
+                        : fmt::format("The median is {} there, and the worst, {}, is {}.",
+                                      DescribeRatio(std::exp(Median(shifts)), subject),
+                                      Quote(subject.name), how);
     history_.environment_changes.push_back(std::move(change));
   }
 
   void AddJump(size_t from, size_t to, double shift, const SharedShift& shared) {
     // No two machines agree on every benchmark to within less than this.
-    const double least = std::max({std::log(1.2), SubjectOf(to).least_step, 3 * series_[from].fit.noise});
+    const double least =
+        std::max({std::log(1.2), SubjectOf(to).least_step, 3 * series_[from].fit.noise});
     const double own = shift - shared.typical;
     if (own <= least || shift <= least || !shared.StandsOut(shift)) return;
     const LevelSeries& fit = series_[to].fit;
@@ -227,9 +241,12 @@ class StepFinder {
     step.previous = history_.lines[from].revisions.back();
     step.before = SubjectOf(to).ValueOf(LevelAt(to, 0) - shift);
     step.total = std::exp(LevelAt(to, fit.costs.size() - 1) - LevelAt(from, 0));
-    step.status = LowestSince(to, 0, fit.levels.back().cost) - before <= least ? Step::Status::kRecovered : Step::Status::kSuspect;
-    step.note = "it came with a change of environment that slowed the other benchmarks far less; "
-                "gate the commit on one machine to tell which is the cause";
+    step.status = LowestSince(to, 0, fit.levels.back().cost) - before <= least
+                      ? Step::Status::kRecovered
+                      : Step::Status::kSuspect;
+    step.note =
+        "it came with a change of environment that slowed the other benchmarks far less; "
+        "gate the commit on one machine to tell which is the cause";
     history_.steps.push_back(std::move(step));
   }
 

@@ -11,8 +11,8 @@
 namespace xla_dev::history {
 
 const char* NameOf(Step::Status status) {
-  constexpr auto kNames =
-      std::to_array({"holds", "suspect", "unconfirmed", "accepted", "machine", "recovered", "improved"});
+  constexpr auto kNames = std::to_array(
+      {"holds", "suspect", "unconfirmed", "accepted", "machine", "recovered", "improved"});
   return kNames.at(static_cast<size_t>(status));
 }
 

@@ -68,7 +68,8 @@ struct Line {
 };
 
 struct History {
-  // The open steps come first, and then the others by status. Within each, those of the newest commit lead.
+  // The open steps come first, and then the others by status. Within each, those of the newest
+  // commit lead.
   void RankSteps();
   // Those with steps, in the steps' order, and then the others by how far their last value moved.
   std::vector<size_t> RankSubjects() const;

@@ -8,7 +8,6 @@
 namespace xla_dev::history {
 namespace {
 
-
 Json SubjectJson(const Subject& subject) {
   Json json = {{"name", subject.name}, {"quantity", NameOf(subject.quantity)}};
   if (!subject.label.empty()) json["label"] = subject.label;
@@ -95,8 +94,9 @@ class HistoryParser {
     XLA_DEV_ASSIGN_OR_RETURN(const Quantity quantity, EnumIn(json, "quantity", Quantity::kDate));
     const auto [entry, unseen] = subjects_.try_emplace(json.at("name"), subjects_.size());
     if (unseen) {
-      history_.subjects.push_back(
-          {entry->first, json.value("label", ""), quantity, json.value("higher_is_better", false), 0, json.value("suite", false)});
+      history_.subjects.push_back({entry->first, json.value("label", ""), quantity,
+                                   json.value("higher_is_better", false), 0,
+                                   json.value("suite", false)});
     }
     return entry->second;
   }
@@ -135,7 +135,8 @@ std::string RenderJson(const HistoryReport& report) {
                {"runs", report.runs},
                {"benchmark_count", report.benchmarks},
                {"warnings", report.warnings}};
-  for (const char* list : {"problems", "findings", "steps", "unconfirmed", "hardware_changes", "commits"})
+  for (const char* list :
+       {"problems", "findings", "steps", "unconfirmed", "hardware_changes", "commits"})
     json[list] = Json::array();
   for (const HistoryReport::Problem& problem : report.problems)
     json["problems"].push_back({{"name", problem.name}, {"message", problem.message}});
@@ -158,7 +159,8 @@ std::string RenderJson(const HistoryReport& report) {
   return DumpJson(json, "series", history.lines.size(), [&](size_t i) {
     const Line& line = history.lines[i];
     Json one = SubjectJson(history.subjects[line.subject]);
-    one.update({{"hardware", line.environment}, {"indices", line.revisions}, {"values", line.values}});
+    one.update(
+        {{"hardware", line.environment}, {"indices", line.revisions}, {"values", line.values}});
     return one;
   });
 }

@@ -10,18 +10,20 @@
 namespace xla_dev::history {
 namespace {
 
-
 std::string HistoryHeadline(const HistoryReport& report) {
   const History& history = report.history;
   std::string text;
   if (!history.steps.empty() && history.steps.front().is_open()) {
     const Step& step = history.steps.front();
     const Subject& subject = history.subjects[step.subject];
-    const auto others = std::ranges::count_if(history.steps, [&](const Step& other) {
-      return other.is_open() && other.revision == step.revision;
-    }) - 1;
+    const auto others =
+        std::ranges::count_if(
+            history.steps,
+            [&](const Step& other) { return other.is_open() && other.revision == step.revision; }) -
+        1;
     const bool has_total = step.total && *step.total > step.ratio * std::exp(0.05);
-    text = fmt::format("{} {} {}{}{}. ", subject.is_suite ? "T" + subject.name.substr(1) : Quote(subject.name),
+    text = fmt::format("{} {} {}{}{}. ",
+                       subject.is_suite ? "T" + subject.name.substr(1) : Quote(subject.name),
                        step.status == Step::Status::kHolds ? "is" : "looks", history.Describe(step),
                        has_total ? ", and " + DescribeRatio(*step.total, subject) + " in all" : "",
                        others > 0 ? "; " + FormatCount(others, "more step") + " came with it" : "");
@@ -29,8 +31,10 @@ std::string HistoryHeadline(const HistoryReport& report) {
   std::set<std::string> commits;
   for (const Revision& revision : history.revisions) commits.insert(revision.commit);
   const std::string span = commits.contains("") ? FormatCount(history.revisions.size(), "run")
-      : commits.size() == history.revisions.size() ? FormatCount(commits.size(), "commit")
-      : FormatCount(history.revisions.size(), "night") + " of " + FormatCount(commits.size(), "commit");
+                           : commits.size() == history.revisions.size()
+                               ? FormatCount(commits.size(), "commit")
+                               : FormatCount(history.revisions.size(), "night") + " of " +
+                                     FormatCount(commits.size(), "commit");
   std::map<Step::Status, size_t> counts;
   for (const Step& step : history.steps) ++counts[step.status];
   std::vector<std::string> parts;
@@ -39,12 +43,10 @@ std::string HistoryHeadline(const HistoryReport& report) {
     parts.push_back(fmt::format("{} {}", count, hold ? "hold" : NameOf(status)));
   }
   const Revision& newest = history.revisions.back();
-  text +=
-      fmt::format("{} in {} over {} up to {}, in {}{}{}.", parts.empty() ? "No step" : "Steps",
-                  FormatCount(report.benchmarks, "benchmark"),
-                  span,
-                  newest.Name(), newest.rank ? "git's order" : "the order of their dates",
-                  parts.empty() ? "" : ": ", Join(parts, ", "));
+  text += fmt::format("{} in {} over {} up to {}, in {}{}{}.", parts.empty() ? "No step" : "Steps",
+                      FormatCount(report.benchmarks, "benchmark"), span, newest.Name(),
+                      newest.rank ? "git's order" : "the order of their dates",
+                      parts.empty() ? "" : ": ", Join(parts, ", "));
   for (const HistoryReport::Problem& problem : report.problems) {
     if (problem.name.empty()) text += " " + problem.message;
   }
@@ -61,8 +63,8 @@ std::vector<std::string> HistoryAdvice(const HistoryReport& report) {
   const auto skips_commits = [&](const Step& step) {
     const std::optional<size_t> first = history.revisions[step.revision].rank;
     const std::optional<size_t> last = history.revisions[step.previous].rank;
-    return step.status == Step::Status::kHolds && !step.is_gradual && !step.has_same_code && first && last &&
-           *first > *last + 1;
+    return step.status == Step::Status::kHolds && !step.is_gradual && !step.has_same_code &&
+           first && last && *first > *last + 1;
   };
   if (const auto step = std::ranges::find_if(history.steps, skips_commits);
       step != history.steps.end()) {
@@ -73,14 +75,17 @@ std::vector<std::string> HistoryAdvice(const HistoryReport& report) {
         history.revisions[step->revision].Name(), history.revisions[step->previous].Name(),
         Quote(history.subjects[step->subject].name)));
   }
-  if (std::ranges::any_of(history.steps, [](const Step& step) { return !step.is_confirmed() && step.note.empty(); })) {
+  if (std::ranges::any_of(history.steps, [](const Step& step) {
+        return !step.is_confirmed() && step.note.empty();
+      })) {
     advice.emplace_back(
         "A suspect or unconfirmed step has too few commits on one side to be told from a stray "
         "value. More commits, or three runs of the commit that stands alone, would settle it.");
   }
   if (std::ranges::any_of(history.steps, &Step::is_open)) {
     advice.emplace_back(
-        "Once you have dealt with these steps, add --accept --policy policy.json. That file then lets "
+        "Once you have dealt with these steps, add --accept --policy policy.json. That file then "
+        "lets "
         "them pass, and no later one.");
   }
   return advice;
@@ -127,8 +132,9 @@ Sheet MakeSheet(const HistoryReport& report) {
     const Subject& subject = history.subjects[step.subject];
     sheet.rows.push_back(
         {Cell::Text(subject.name), Cell::Text(NameOf(step.status)),
-         Cell::Text(step.has_same_code ? "" : history.revisions[step.revision].commit), Cell::Text(step.note),
-         Cell::Number(step.ratio), Cell::Text(history.revisions[step.previous].commit),
+         Cell::Text(step.has_same_code ? "" : history.revisions[step.revision].commit),
+         Cell::Text(step.note), Cell::Number(step.ratio),
+         Cell::Text(history.revisions[step.previous].commit),
          Cell::Text(history.revisions[step.revision].date),
          Cell::Text(std::string(UnitName(subject.quantity))), Cell::Number(step.before),
          Cell::Number(step.after), Cell::Number(step.now), Cell::Text(step.environment),
@@ -152,8 +158,8 @@ std::vector<JunitCase> MakeJunitCases(const HistoryReport& report) {
                      fmt::format("{} at {}", report.history.subjects[step.subject].name,
                                  report.history.revisions[step.revision].Name()),
                      step.is_open() || (is_unconfirmed && report.strict) ? kFailure
- : is_unconfirmed                                                           ? kSkipped
-                                                                                         : kPassed,
+                     : is_unconfirmed                                    ? kSkipped
+                                                                         : kPassed,
                      fmt::format("{}: {}", NameOf(step.status), report.history.Describe(step))});
   }
   return cases;

@@ -10,7 +10,9 @@
 namespace xla_dev::history {
 namespace {
 
-std::string DayOf(const std::string& date) { return date.substr(0, std::string_view("2026-12-25").size()); }
+std::string DayOf(const std::string& date) {
+  return date.substr(0, std::string_view("2026-12-25").size());
+}
 
 std::string FormatLevel(const Subject& subject, double value) {
   return subject.quantity == Quantity::kNone ? fmt::format("{:.3g}", value)
@@ -29,14 +31,16 @@ Document::Grid StepGrid(const History& history, std::span<const Step> steps) {
   const Step* above = nullptr;
   for (const Step& step : steps) {
     const Subject& subject = history.subjects[step.subject];
-    const bool continues = above != nullptr && above->revision == step.revision && above->previous == step.previous;
+    const bool continues =
+        above != nullptr && above->revision == step.revision && above->previous == step.previous;
     const std::string& date = history.revisions[step.revision].date;
-    grid.rows.push_back({continues ? "" : DayOf(date),
-                         continues || step.has_same_code ? "" : history.revisions[step.previous].Name(),
-                         NameOf(step.status), subject.name, subject.label, history.Describe(step),
-                         is_uniform && history.environment_changes.empty() ? "" : step.environment, FormatLevel(subject, step.before),
-                         FormatLevel(subject, step.after), FormatLevel(subject, step.now),
-                         step.total ? DescribeRatio(*step.total, subject) : ""});
+    grid.rows.push_back(
+        {continues ? "" : DayOf(date),
+         continues || step.has_same_code ? "" : history.revisions[step.previous].Name(),
+         NameOf(step.status), subject.name, subject.label, history.Describe(step),
+         is_uniform && history.environment_changes.empty() ? "" : step.environment,
+         FormatLevel(subject, step.before), FormatLevel(subject, step.after),
+         FormatLevel(subject, step.now), step.total ? DescribeRatio(*step.total, subject) : ""});
     above = &step;
   }
   return grid;
@@ -70,10 +74,11 @@ std::pair<ChartAxis, std::vector<double>> PlaceRevisions(const std::vector<Revis
 
 std::string DescribeRatio(double ratio, const Subject& subject) {
   const bool is_worse = ratio >= 1;
-  const bool is_speed = subject.quantity == Quantity::kTime || IsRate(subject.quantity) || subject.is_suite;
-  const char* const word = is_speed                       ? (is_worse ? "slower" : "faster")
+  const bool is_speed =
+      subject.quantity == Quantity::kTime || IsRate(subject.quantity) || subject.is_suite;
+  const char* const word = is_speed                               ? (is_worse ? "slower" : "faster")
                            : is_worse == subject.higher_is_better ? "lower"
-                                                          : "higher";
+                                                                  : "higher";
   const double factor = is_worse ? ratio : 1 / ratio;
   if (factor > 1e50) return word;  // From 0, or to it.
   if (factor < 1.005) return "the same";
@@ -85,8 +90,10 @@ std::string DescribeRatio(double ratio, const Subject& subject) {
 std::string History::Describe(const Step& step) const {
   const Subject& subject = subjects[step.subject];
   constexpr double kRounding = 0.02;
-  const double common = subject.LogCost(step.after) - subject.LogCost(step.before) - std::log(step.ratio);
-  const std::string how = DescribeRatio(step.ratio, subject) + (std::abs(common) > kRounding ? " against the suite" : "");
+  const double common =
+      subject.LogCost(step.after) - subject.LogCost(step.before) - std::log(step.ratio);
+  const std::string how = DescribeRatio(step.ratio, subject) +
+                          (std::abs(common) > kRounding ? " against the suite" : "");
   const Revision& first = revisions[step.revision];
   if (step.has_same_code)
     return how + (first.date.empty() ? "" : " since " + DayOf(first.date)) + ", with the same code";
@@ -96,7 +103,8 @@ std::string History::Describe(const Step& step) const {
 std::vector<Document::Block> MakeBlocks(const History& history) {
   Document document;
   const auto past = std::ranges::find_if_not(history.steps, &Step::is_open);
-  if (past != history.steps.begin()) document.blocks.emplace_back(StepGrid(history, {history.steps.begin(), past}));
+  if (past != history.steps.begin())
+    document.blocks.emplace_back(StepGrid(history, {history.steps.begin(), past}));
   if (past != history.steps.end()) {
     constexpr ptrdiff_t kMostUnfolded = 10;
     Document::Grid grid = StepGrid(history, {past, history.steps.end()});
@@ -126,7 +134,7 @@ std::vector<Chart> MakeCharts(const History& history) {
   std::vector<Chart> by_subject;
   for (const Subject& subject : history.subjects) {
     const char* const title = subject.quantity == Quantity::kTime ? "time"
- : subject.is_suite ? "cost over that of the first run"
+                              : subject.is_suite ? "cost over that of the first run"
                               : subject.quantity == Quantity::kFactor
                                   ? "cost of NEW over that of BASE"
                                   : "value";
@@ -135,7 +143,8 @@ std::vector<Chart> MakeCharts(const History& history) {
                           "", Plot{x_axis, {title, subject.quantity}}});
   }
   for (const Line& line : history.lines) {
-    Plot::Line& drawn = std::get<Plot>(by_subject[line.subject].picture).LineNamed(line.environment);
+    Plot::Line& drawn =
+        std::get<Plot>(by_subject[line.subject].picture).LineNamed(line.environment);
     for (size_t i = 0; i < line.values.size(); ++i)
       drawn.points.push_back({places[line.revisions[i]], line.values[i]});
   }

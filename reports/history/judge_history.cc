@@ -11,7 +11,6 @@
 namespace xla_dev::history {
 namespace {
 
-
 constexpr size_t kFewestCommits = 4;
 constexpr size_t kMostDrawn = 50;
 
@@ -30,21 +29,25 @@ absl::Status CheckOrderIsKnown(std::vector<Run>& runs, const KnownCommits& commi
   return absl::OkStatus();
 }
 
-// Whether a sound run is known to be later than a file that cannot be read. Its name shows that by a
-// date, or by its place in a folder whose names follow the order of the runs.
+// Whether a sound run is known to be later than a file that cannot be read. Its name shows that by
+// a date, or by its place in a folder whose names follow the order of the runs.
 bool WasSuperseded(const std::string& file, const std::vector<Run>& ordered_runs) {
   std::string commit;
   std::string date;
   CompleteFromFileName(file, commit, date);
-  const auto folder_of = [](const std::string& path) { return path.substr(0, path.rfind('/') + 1); };
+  const auto folder_of = [](const std::string& path) {
+    return path.substr(0, path.rfind('/') + 1);
+  };
   const auto place_of = [](const std::string& path) { return std::pair(path.size(), path); };
   std::map<std::pair<size_t, std::string>, size_t> revisions;
   for (const Run& run : ordered_runs) {
     if (run.is_control) continue;
-    if (!date.empty() && ParseDate(run.date) > ParseDate(date).value_or(0) + 24 * 3600 - 1) return true;
+    if (!date.empty() && ParseDate(run.date) > ParseDate(date).value_or(0) + 24 * 3600 - 1)
+      return true;
     if (folder_of(run.file) == folder_of(file)) revisions[place_of(run.file)] = run.revision;
   }
-  return date.empty() && revisions.size() >= kFewestCommits && revisions.rbegin()->first > place_of(file) &&
+  return date.empty() && revisions.size() >= kFewestCommits &&
+         revisions.rbegin()->first > place_of(file) &&
          std::ranges::is_sorted(revisions, {}, [](const auto& one) { return one.second; });
 }
 
@@ -56,13 +59,15 @@ struct LastSeen {
   size_t troubled_at = 0;
 };
 
-std::map<size_t, LastSeen> FollowBenchmarks(const RunSet& set, const History& history, std::span<const Run* const> runs) {
+std::map<size_t, LastSeen> FollowBenchmarks(const RunSet& set, const History& history,
+                                            std::span<const Run* const> runs) {
   std::map<size_t, LastSeen> all;
   for (const Run* run : runs) {
     const std::string name = history.revisions[run->revision].Name();
     for (const Run::Value& value : run->values) {
       LastSeen& last = all[value.subject];
-      const std::optional<std::string> why = set.measures[value.measure].work.WhyDifferent(set.measures[last.measure].work);
+      const std::optional<std::string> why =
+          set.measures[value.measure].work.WhyDifferent(set.measures[last.measure].work);
       if (last.measured != nullptr && why) {
         last.trouble = fmt::format("{} cannot be compared with the run before it: {}", name, *why);
         last.troubled_at = run->revision;
@@ -74,7 +79,8 @@ std::map<size_t, LastSeen> FollowBenchmarks(const RunSet& set, const History& hi
     }
     for (const Run::Gap& gap : run->gaps) {
       LastSeen& last = all[gap.subject];
-      last.trouble = gap.failed ? fmt::format("its last run, of {}, failed: {}", name, gap.message) : "";
+      last.trouble =
+          gap.failed ? fmt::format("its last run, of {}, failed: {}", name, gap.message) : "";
       last.troubled_at = run->revision;
     }
   }
@@ -102,16 +108,19 @@ void FindGaps(const RunSet& set, HistoryReport& report) {
     for (const auto& [subject, last] : seen) {
       const std::string& name = set.subjects[subject].name;
       if (set.terms[subject].may_be_missing) continue;
-      if (!last.trouble.empty() && last.troubled_at >= last_measured[subject]) problems[name] = last.trouble;
+      if (!last.trouble.empty() && last.troubled_at >= last_measured[subject])
+        problems[name] = last.trouble;
       if (!last.trouble.empty() || last.measured == nullptr) continue;
       const size_t revision = last.measured->revision;
       const auto [end, unseen] = program_ends.try_emplace(last.measured, revision);
       for (size_t i = 0; unseen && i < last.measured->values.size(); ++i)
-        end->second = std::max(end->second, seen.at(last.measured->values[i].subject).measured->revision);
+        end->second =
+            std::max(end->second, seen.at(last.measured->values[i].subject).measured->revision);
       if (end->second == revision) continue;
       if ((*std::ranges::upper_bound(runs, revision, {}, &Run::revision))->revision == newest) {
-        problems[name] = fmt::format("{} measured it, and {} did not", history.revisions[revision].Name(),
-                                     history.revisions.back().Name());
+        problems[name] =
+            fmt::format("{} measured it, and {} did not", history.revisions[revision].Name(),
+                        history.revisions.back().Name());
       } else if (last_measured[subject] < end->second) {
         retired.insert(name);
       }
@@ -119,7 +128,8 @@ void FindGaps(const RunSet& set, HistoryReport& report) {
   }
   for (const auto& [name, message] : problems) report.problems.push_back({name, message});
   if (!retired.empty())
-    report.warnings.push_back("No longer measured: " + NameFirstFew({retired.begin(), retired.end()}) + ".");
+    report.warnings.push_back(
+        "No longer measured: " + NameFirstFew({retired.begin(), retired.end()}) + ".");
 }
 
 void CheckLength(HistoryReport& report) {
@@ -133,26 +143,24 @@ void CheckLength(HistoryReport& report) {
   }
   if (longest < kFewestCommits) {
     report.problems.push_back(
-        {"",
-         fmt::format(
-             "No benchmark has more than {} in one environment, and finding a step takes {}.",
-             FormatCount(longest, "commit"), kFewestCommits)});
+        {"", fmt::format(
+                 "No benchmark has more than {} in one environment, and finding a step takes {}.",
+                 FormatCount(longest, "commit"), kFewestCommits)});
   } else if (longest_to_the_end == 1 && !history.environment_changes.empty()) {
     report.problems.push_back(
-        {"", fmt::format("{} is the first commit in its environment, so it was compared with nothing.",
-                         history.revisions.back().Name())});
+        {"",
+         fmt::format("{} is the first commit in its environment, so it was compared with nothing.",
+                     history.revisions.back().Name())});
   }
 }
 
 void KeepLinesToDraw(History& history) {
   std::vector<size_t> drawn = history.RankSubjects();
   drawn.resize(std::min(drawn.size(), kMostDrawn));
-  std::erase_if(history.lines, [&](const Line& line) {
-    return std::ranges::count(drawn, line.subject) == 0;
-  });
-  std::ranges::stable_sort(history.lines, {}, [&](const Line& line) {
-    return std::ranges::find(drawn, line.subject);
-  });
+  std::erase_if(history.lines,
+                [&](const Line& line) { return std::ranges::count(drawn, line.subject) == 0; });
+  std::ranges::stable_sort(
+      history.lines, {}, [&](const Line& line) { return std::ranges::find(drawn, line.subject); });
 }
 
 bool HasStep(const HistoryReport& report, Step::Status status) {
@@ -173,9 +181,11 @@ Verdict HistoryReport::verdict() const {
 
 absl::StatusOr<HistoryReport> JudgeHistory(RunSet& runs, const RunFiles& files,
                                            const KnownCommits& commits, const Policy& policy) {
-  HistoryReport report{.runs = runs.runs.size(), .benchmarks = runs.subjects.size(), .warnings = files.warnings};
+  HistoryReport report{
+      .runs = runs.runs.size(), .benchmarks = runs.subjects.size(), .warnings = files.warnings};
   if (runs.subjects.empty())
-    return InvalidArgument("--filter matches no benchmark. Names look like {}", Quote(runs.ids.front().name));
+    return InvalidArgument("--filter matches no benchmark. Names look like {}",
+                           Quote(runs.ids.front().name));
   XLA_DEV_RETURN_IF_ERROR(CheckOrderIsKnown(runs.runs, commits));
   report.history = FindSteps(runs, commits);
   std::vector<BenchmarkId> ids = runs.ids;
@@ -186,7 +196,8 @@ absl::StatusOr<HistoryReport> JudgeHistory(RunSet& runs, const RunFiles& files,
     XLA_DEV_RETURN_IF_ERROR(runs.terms[i].CheckCanFail(runs.subjects[i].name));
   for (const RunFiles::Damaged& file : files.damaged) {
     if (!WasSuperseded(file.path, runs.runs))
-      return InvalidArgument("{}. It may be the newest run; if it is not, remove it", Message(file.error));
+      return InvalidArgument("{}. It may be the newest run; if it is not, remove it",
+                             Message(file.error));
     report.warnings.push_back(fmt::format("Left out an earlier run, {}.", Message(file.error)));
   }
   AcceptIntendedSteps(report.history, policy);

@@ -72,7 +72,9 @@ class Fit {
     SetLevels(FindChangePoints(observations, penalty_));
     constexpr size_t kPointsForNoise = kRecentPoints / 2;
     constexpr double kWeightOfThePast = 4;
-    const Variance lately = size() > kPointsForNoise ? Combine({noise.value, kWeightOfThePast}, NoiseFrom(size() - kPointsForNoise)) : noise;
+    const Variance lately = size() > kPointsForNoise ? Combine({noise.value, kWeightOfThePast},
+                                                               NoiseFrom(size() - kPointsForNoise))
+                                                     : noise;
     series_->noise = std::max(std::sqrt(lately.value), kLeastNoise);
     latest_scale_ = std::min(scale_, ScaleOf(lately));
   }
@@ -124,11 +126,14 @@ class Fit {
     const bool has_precedent = precedent != Precedent::kNone;
     const size_t length = one.end - one.start;
     const bool is_significant =
-        static_cast<double>(length) * std::pow(one.nearest / (one.start == 0 ? scale_ : latest_scale_), 2) >= penalty_;
+        static_cast<double>(length) *
+            std::pow(one.nearest / (one.start == 0 ? scale_ : latest_scale_), 2) >=
+        penalty_;
     // In a noisy series even a large rise may prove nothing, but it must not pass in silence.
     if (!is_significant && (one.start == 0 || one.nearest < kLargeRise)) return;
     const size_t change = one.start == 0 ? one.end : one.start;
-    if (is_significant && length > 1 && !has_precedent && std::abs(one.furthest - one.nearest) < reach()) {
+    if (is_significant && length > 1 && !has_precedent &&
+        std::abs(one.furthest - one.nearest) < reach()) {
       std::vector<size_t> starts = {change};
       for (const LevelSeries::Level& level : series_->levels) {
         if (level.start != change) starts.push_back(level.start);
@@ -138,7 +143,8 @@ class Fit {
     }
     const double level = (one.start == 0 ? series_->levels.front() : series_->levels.back()).cost;
     if (one.start > 0 && one.nearest > 0)
-      series_->open_rises.push_back({change, level, level + one.nearest, precedent == Precedent::kCommonplace});
+      series_->open_rises.push_back(
+          {change, level, level + one.nearest, precedent == Precedent::kCommonplace});
     // The first commit is of interest only where no stray value has been as fast.
     if (one.start == 0 && one.nearest < 0 && !has_precedent)
       series_->open_rises.push_back({change, level + one.nearest, level, /*is_commonplace=*/false});
@@ -153,7 +159,8 @@ class Fit {
  private:
   // Widened as Student's t is, since the noise is only estimated.
   double ScaleOf(const Variance& noise) const {
-    return std::max(std::sqrt(noise.value), kLeastNoise) * std::sqrt(1 + penalty_ / (2 * std::max(noise.freedom, 2.0)));
+    return std::max(std::sqrt(noise.value), kLeastNoise) *
+           std::sqrt(1 + penalty_ / (2 * std::max(noise.freedom, 2.0)));
   }
   double ScaleAt(size_t point) const { return IsRecent(point) ? latest_scale_ : scale_; }
   Costs costs() const { return series_->costs; }
@@ -220,8 +227,8 @@ class Strays {
 
   bool HasOneLike(const Fit::Excursion& one) const {
     const size_t length = one.end - one.start;
-    return length <= kLongest &&
-           largest_[one.nearest > 0 ? 1 : 0][length] >= (length == 1 ? 0.9 : 0.75) * std::abs(one.nearest);
+    return length <= kLongest && largest_[one.nearest > 0 ? 1 : 0][length] >=
+                                     (length == 1 ? 0.9 : 0.75) * std::abs(one.nearest);
   }
 
  private:
@@ -235,7 +242,9 @@ Precedent PrecedentOf(const Fit::Excursion& one, const Strays& own, std::span<co
   const auto others = static_cast<size_t>(
       std::ranges::count_if(all, [&](const Strays& strays) { return strays.HasOneLike(one); }));
   const size_t many = one.end - one.start == 1 ? std::max<size_t>(5, all.size() / 20) : 2;
-  return others >= many ? Precedent::kCommonplace : others > 0 ? Precedent::kRare : Precedent::kNone;
+  return others >= many ? Precedent::kCommonplace
+         : others > 0   ? Precedent::kRare
+                        : Precedent::kNone;
 }
 
 Variance PriorOf(std::vector<Variance> noises) {

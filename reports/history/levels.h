@@ -35,7 +35,8 @@ struct LevelSeries {
 // Fills in the levels. The series share the risk of a false step, and what they show of the noise.
 void FindLevels(std::vector<LevelSeries>& all);
 
-// The standard deviation of costs, by the differences between neighbours, which a step hardly moves.
+// The standard deviation of costs, by the differences between neighbours, which a step hardly
+// moves.
 double NoiseOf(const std::vector<double>& costs);
 
 }  // namespace xla_dev::history

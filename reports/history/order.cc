@@ -31,8 +31,10 @@ std::vector<std::vector<Night>> GroupByNight(std::vector<Run>& runs, const Known
   std::map<std::string, size_t> places;
   for (const auto& [date, run] : by_date) {
     // One commit may be spelled in several ways.
-    const std::string key = known.empty() ? run->commit : fmt::to_string(known.at(run->commit).rank);
-    const size_t place = key.empty() ? commits.size() : places.try_emplace(key, commits.size()).first->second;
+    const std::string key =
+        known.empty() ? run->commit : fmt::to_string(known.at(run->commit).rank);
+    const size_t place =
+        key.empty() ? commits.size() : places.try_emplace(key, commits.size()).first->second;
     if (place == commits.size()) commits.emplace_back();
     std::vector<Night>& nights = commits[place];
     if (nights.empty() || date - nights.back().start > kSecondsOfANight)
@@ -55,7 +57,8 @@ void FoldLateNights(std::vector<Night>& nights) {
         return !earlier->is_control && !earlier->values.empty() &&
                DescribeHardware(earlier->machine) == DescribeHardware(run->machine) &&
                SoftwareOf(earlier->machine) == SoftwareOf(run->machine) &&
-               std::ranges::count(run->values, earlier->values.front().subject, &Run::Value::subject) > 0;
+               std::ranges::count(run->values, earlier->values.front().subject,
+                                  &Run::Value::subject) > 0;
       });
       last.push_back(run);
     }
@@ -118,7 +121,8 @@ std::vector<Revision> PutInOrder(std::vector<Run>& runs, const KnownCommits& com
     std::ranges::move(own, std::back_inserter(nights));
   }
   std::ranges::stable_sort(nights, {}, [&](const Night& night) {
-    return std::pair(commits.empty() ? 0 : commits.at(night.runs.front()->commit).rank, night.start);
+    return std::pair(commits.empty() ? 0 : commits.at(night.runs.front()->commit).rank,
+                     night.start);
   });
   std::vector<Revision> revisions;
   std::vector<Run> sorted;
@@ -129,7 +133,8 @@ std::vector<Revision> PutInOrder(std::vector<Run>& runs, const KnownCommits& com
       revision.rank = commits.at(first.commit).rank;
       revision.tree = commits.at(first.commit).tree;
     }
-    for (Run* run : night.runs) sorted.emplace_back(std::move(*run)).revision = revisions.size() - 1;
+    for (Run* run : night.runs)
+      sorted.emplace_back(std::move(*run)).revision = revisions.size() - 1;
   }
   runs = std::move(sorted);
   return revisions;

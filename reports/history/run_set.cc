@@ -17,7 +17,8 @@ double Subject::ValueOf(double log_cost) const {
 uint32_t RunSet::IndexOf(const Measure& measure) {
   // Only cases that size their own kernels have many, and those are seldom seen twice.
   constexpr size_t kMostSearched = 256;
-  const auto end = measures.begin() + static_cast<ptrdiff_t>(std::min(measures.size(), kMostSearched));
+  const auto end =
+      measures.begin() + static_cast<ptrdiff_t>(std::min(measures.size(), kMostSearched));
   if (const auto found = std::find(measures.begin(), end, measure); found != end)
     return found - measures.begin();
   measures.push_back(measure);
@@ -36,7 +37,8 @@ std::optional<uint32_t> RunSet::SubjectOf(const BenchmarkId& id) {
 }
 
 void RunSet::Add(const StoredRun& stored) {
-  Run& run = runs.emplace_back(Run{stored.file, stored.commit, stored.tree, stored.date, stored.machine});
+  Run& run =
+      runs.emplace_back(Run{stored.file, stored.commit, stored.tree, stored.date, stored.machine});
   CompleteFromFileName(run.file, run.commit, run.date);
   run.values.reserve(stored.samples.size());
   for (const auto& [id, sample] : stored.samples) {
@@ -48,7 +50,8 @@ void RunSet::Add(const StoredRun& stored) {
     }
     const Metric metric = terms[*subject].metric.SettledBy(sample);
     if (const absl::StatusOr<double> value = metric.Of(sample); value.ok()) {
-      const Measure measure{Work::Of(id, sample, metric.figure), metric.quantity(), metric.higher_is_better};
+      const Measure measure{Work::Of(id, sample, metric.figure), metric.quantity(),
+                            metric.higher_is_better};
       run.values.push_back({*subject, IndexOf(measure), *value});
     } else {
       run.gaps.push_back({*subject, /*failed=*/true, Message(value.status())});
@@ -61,7 +64,8 @@ void RunSet::Add(Run run, const std::vector<Reading>& readings) {
   for (const Reading& reading : readings) {
     const std::optional<uint32_t> subject = SubjectOf({reading.name});
     if (!subject) continue;
-    run.values.push_back({*subject, IndexOf({{}, reading.quantity, IsRate(reading.quantity)}), reading.value});
+    run.values.push_back(
+        {*subject, IndexOf({{}, reading.quantity, IsRate(reading.quantity)}), reading.value});
     subjects[*subject].label = reading.label;
   }
   runs.push_back(std::move(run));

@@ -28,8 +28,8 @@ struct Subject {
   std::string label;
   Quantity quantity = Quantity::kTime;
   bool higher_is_better = false;
-  double least_step = 0;  // A difference of log costs. Smaller ones are not reported.
-  bool is_suite = false;  // It is the movement that a program's benchmarks have in common.
+  double least_step = 0;          // A difference of log costs. Smaller ones are not reported.
+  bool is_suite = false;          // It is the movement that a program's benchmarks have in common.
   std::optional<BenchmarkId> id;  // By which the policy knows a benchmark.
 };
 

@@ -29,7 +29,8 @@ std::vector<size_t> FindPrograms(const RunSet& set) {
       leaders[std::max(one, other)] = std::min(one, other);
     }
   }
-  for (size_t subject = 0; subject < leaders.size(); ++subject) leaders[subject] = leader_of(subject);
+  for (size_t subject = 0; subject < leaders.size(); ++subject)
+    leaders[subject] = leader_of(subject);
   return leaders;
 }
 
@@ -42,9 +43,11 @@ void DropUnsharedSteps(std::span<const SuiteMember> members, const std::vector<s
   for (size_t i = 1; i < levels.size(); ++i) {
     const size_t start = levels[i].start;
     const size_t first = start - std::min(kMostPoints, start - levels[i - 1].start);
-    const size_t end = std::min(start + kMostPoints, i + 1 < levels.size() ? levels[i + 1].start : revisions.size());
+    const size_t end = std::min(start + kMostPoints,
+                                i + 1 < levels.size() ? levels[i + 1].start : revisions.size());
     const double step = levels[i].cost - levels[i - 1].cost;
-    if (levels[i].is_gradual || StepIsShared(members, {revisions[first], revisions[start - 1]}, {revisions[start], revisions[end - 1]}, step))
+    if (levels[i].is_gradual || StepIsShared(members, {revisions[first], revisions[start - 1]},
+                                             {revisions[start], revisions[end - 1]}, step))
       continue;
     for (double& cost : std::span(common.costs).subspan(start)) cost -= step;
   }
@@ -123,8 +126,11 @@ class SeriesFitter {
       if (unseen) {
         const bool is_alone = suites.begin()->first.first == suites.rbegin()->first.first;
         history_.subjects.push_back(
-            {.name = is_alone ? "the whole suite" : "the suite of " + history_.subjects[key.first].name,
-             .quantity = Quantity::kFactor, .least_step = INFINITY, .is_suite = true});
+            {.name =
+                 is_alone ? "the whole suite" : "the suite of " + history_.subjects[key.first].name,
+             .quantity = Quantity::kFactor,
+             .least_step = INFINITY,
+             .is_suite = true});
       }
       AddSuite(subject->second, key.second, members);
     }
@@ -179,7 +185,8 @@ class SeriesFitter {
     }
     // The median of a few benchmarks is as noisy as one of them, and that of many is not.
     const double tolerated = all_[suite].members.size() < kLargeSuite ? 0.8 : 1.5;
-    costs = std::move(NoiseOf(without_all) < tolerated * NoiseOf(without_levels) ? without_all : without_levels);
+    costs = std::move(NoiseOf(without_all) < tolerated * NoiseOf(without_levels) ? without_all
+                                                                                 : without_levels);
     all_[member].suite = suite;
   }
 

@@ -18,7 +18,8 @@ class AsvRow {
 
   Json operator[](const char* column) const {
     const size_t index = std::ranges::find(columns_, Json(column)) - columns_.begin();
-    return cells_.is_array() && index < std::min(columns_.size(), cells_.size()) ? cells_[index] : Json();
+    return cells_.is_array() && index < std::min(columns_.size(), cells_.size()) ? cells_[index]
+                                                                                 : Json();
   }
 
  private:
@@ -46,17 +47,20 @@ std::vector<std::string> NameCombinations(const Json& parameters, size_t count) 
   return names;
 }
 
-Sample SampleOfResult(const std::string& benchmark, const Json& result, const std::string& version) {
+Sample SampleOfResult(const std::string& benchmark, const Json& result,
+                      const std::string& version) {
   // The file does not give the unit, but asv chooses the kind of benchmark by the function's name.
   static const RE2 timed(R"((^|\.)(time(raw)?_|Time(raw)?[A-Z_])[^.]*$)");
   if (result.is_null()) return {Sample::State::kFailed, "asv has no result for it"};
   if (!result.is_number()) return {Sample::State::kSkipped, "asv skipped it"};  // It was NaN.
   const double value = result.get<double>();
-  Sample sample{.iterations = 1,
-                .figures = {RE2::PartialMatch(benchmark, timed) ? Figure{"real_time", {value * kSecond}}
-                                                                : Figure{kCostFigure, {value}}}};
+  Sample sample{
+      .iterations = 1,
+      .figures = {RE2::PartialMatch(benchmark, timed) ? Figure{"real_time", {value * kSecond}}
+                                                      : Figure{kCostFigure, {value}}}};
   if (!version.empty()) {
-    const uLong checksum = crc32_z(0, reinterpret_cast<const Bytef*>(version.data()), version.size());
+    const uLong checksum =
+        crc32_z(0, reinterpret_cast<const Bytef*>(version.data()), version.size());
     sample.figures.push_back({kVersionFigure, {static_cast<double>(checksum)}});
   }
   return sample;
@@ -81,7 +85,8 @@ absl::StatusOr<StoredRun> ImportAsv(const Json& file) {
     Json results = row["result"];
     if (results.is_null()) {  // It failed with every parameter.
       double count = 1;
-      for (const Json& choices : ListAt(parameters, "")) count *= static_cast<double>(choices.size());
+      for (const Json& choices : ListAt(parameters, ""))
+        count *= static_cast<double>(choices.size());
       constexpr double kMostCombinations = 10'000;
       results = std::vector<Json>(static_cast<size_t>(std::min(count, kMostCombinations)));
     }

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <map>
 
+#include <absl/strings/numbers.h>
 #include <re2/re2.h>
 
 #include "reports/formats/json.h"
@@ -14,10 +15,12 @@ namespace {
 // 0 for what is no unit of time.
 double NanosIn(const std::string& unit) {
   static const std::map<std::string, double> kUnits = {
-      {"ps", 1e-3}, {"ns", 1}, {"nsec", 1}, {"nanoseconds", 1},
-      {"us", 1e3}, {"µs", 1e3}, {"μs", 1e3}, {"usec", 1e3}, {"microseconds", 1e3},
-      {"ms", 1e6}, {"msec", 1e6}, {"milliseconds", 1e6},
-      {"s", 1e9}, {"sec", 1e9}, {"second", 1e9}, {"seconds", 1e9}};
+      {"ps", 1e-3},       {"ns", 1},     {"nsec", 1},
+      {"nanoseconds", 1}, {"us", 1e3},   {"µs", 1e3},
+      {"μs", 1e3},        {"usec", 1e3}, {"microseconds", 1e3},
+      {"ms", 1e6},        {"msec", 1e6}, {"milliseconds", 1e6},
+      {"s", 1e9},         {"sec", 1e9},  {"second", 1e9},
+      {"seconds", 1e9}};
   const auto found = kUnits.find(Lowercase(unit));
   return found == kUnits.end() ? 0 : found->second;
 }
@@ -28,12 +31,13 @@ Figure FigureOfRow(const Json& row, const std::string& tool) {
   std::string above;
   std::string below;
   RE2::PartialMatch(TextAt(row, "unit"), fraction, &above, &below);
-  const Json& written = ValueAt(row, "value");
-  const double value = written.is_string() ? ToNumber(written.get<std::string>()) : NumberAt(row, "value");
+  double value = NumberAt(row, "value");
+  if (std::isnan(value) && !absl::SimpleAtod(TextAt(row, "value"), &value)) value = NAN;
   if (tool == "customBiggerIsBetter") return {kScoreFigure, {value}};
   if (NanosIn(above) > 0) return {"real_time", {value * NanosIn(above)}};
   if (NanosIn(below) == 0 || tool == "customSmallerIsBetter") return {kCostFigure, {value}};
-  if ((above == "ops" || above == "iter") && value > 0) return {"real_time", {NanosIn(below) / value}};
+  if ((above == "ops" || above == "iter") && value > 0)
+    return {"real_time", {NanosIn(below) / value}};
   return {kScoreFigure, {value}};
 }
 
@@ -48,11 +52,15 @@ StoredRun RunOfEntry(const Json& entry, const std::string& suite) {
     Figure figure = FigureOfRow(row, tool);
     // Go's row is followed by one for each of its figures, as in "BenchmarkZip - B/op".
     const std::string unit = TextAt(row, "unit");
-    if (tool == "go" && !run.samples.empty() && name == run.samples.back().first.name + " - " + unit) {
-      if (figure.name != "real_time") run.samples.back().second.figures.push_back({unit, figure.repetitions});
+    if (tool == "go" && !run.samples.empty() &&
+        name == run.samples.back().first.name + " - " + unit) {
+      if (figure.name != "real_time")
+        run.samples.back().second.figures.push_back({unit, figure.repetitions});
       continue;
     }
-    run.samples.emplace_back(BenchmarkId{name}, Sample{.iterations = 1, .figures = {std::move(figure)}});
+    // One such row must not make the file's other runs unreadable.
+    run.samples.emplace_back(BenchmarkId{name}, std::isfinite(figure.repetitions.front())
+        ? Sample{.iterations = 1, .figures = {std::move(figure)}} : Sample{Sample::State::kFailed, "its value is no number"});
   }
   return run;
 }
@@ -62,7 +70,8 @@ StoredRun RunOfEntry(const Json& entry, const std::string& suite) {
 std::vector<StoredRun> ImportBenchmarkAction(const Json& file) {
   std::vector<StoredRun> runs;
   for (const auto& suite : ValueAt(file, "entries").items()) {
-    for (const Json& entry : ListAt(suite.value(), "")) runs.push_back(RunOfEntry(entry, suite.key()));
+    for (const Json& entry : ListAt(suite.value(), ""))
+      runs.push_back(RunOfEntry(entry, suite.key()));
   }
   return runs;
 }

@@ -44,7 +44,8 @@ absl::StatusOr<Sample> SampleOfVersion2(const Json& result) {
   Sample sample{.iterations = 1,
                 .figures = {TimeFigure(EachNumberAt(runs, "time_wall_clock/value"),
                                        NumberAt(summary, "median"), NumberAt(summary, "mean"))}};
-  const double cpu = NumberAt(result, "summary/time_user/mean") + NumberAt(result, "summary/time_system/mean");
+  const double cpu =
+      NumberAt(result, "summary/time_user/mean") + NumberAt(result, "summary/time_system/mean");
   if (!std::isnan(cpu)) sample.figures.push_back({"cpu_time", {cpu * kSecond}});
   return UnlessARunFailed(EachNumberAt(runs, "exit_code"), std::move(sample));
 }
@@ -61,7 +62,8 @@ absl::StatusOr<StoredRun> ImportHyperfine(const Json& file) {
     XLA_DEV_ASSIGN_OR_RETURN(Sample sample,
                              version == 2 ? SampleOfVersion2(result) : SampleOfVersion1(result));
     const std::string name = TextAt(result, "name");
-    run.samples.emplace_back(BenchmarkId{name.empty() ? TextAt(result, "command") : name}, std::move(sample));
+    run.samples.emplace_back(BenchmarkId{name.empty() ? TextAt(result, "command") : name},
+                             std::move(sample));
     commits.insert(TextAt(result, "parameters/commit") + TextAt(result, "parameters/commit/value"));
   }
   commits.erase("");

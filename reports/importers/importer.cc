@@ -26,10 +26,11 @@ absl::Status FinishRun(StoredRun& run) {
   for (auto& [id, sample] : run.samples) {
     if (id.name.empty()) return InvalidArgument("a benchmark has no name");
     id.occurrence = ++occurrences[id.name];
-    const bool has_result = std::ranges::any_of(std::array{"real_time", kCostFigure, kScoreFigure}, [&, &one = sample](const char* name) {
-      const Figure* const figure = one.Find(name);
-      return figure != nullptr && !std::isnan(figure->repetitions.front());
-    });
+    const bool has_result = std::ranges::any_of(
+        std::array{"real_time", kCostFigure, kScoreFigure}, [&, &one = sample](const char* name) {
+          const Figure* const figure = one.Find(name);
+          return figure != nullptr && !std::isnan(figure->repetitions.front());
+        });
     if (sample.measured() && !has_result) return InvalidArgument("{} has no time", Quote(id.name));
   }
   return absl::OkStatus();
@@ -42,7 +43,8 @@ absl::StatusOr<std::vector<StoredRun>> ImportRuns(const FoundReport& report) {
   std::string text(report.text);
   RepairJsonWords(text);
   XLA_DEV_RETURN_IF_ERROR(SyntaxChecker(text, report.origin).Visit());
-  const Json file = Json::parse(text, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
+  const Json file =
+      Json::parse(text, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
   std::vector<StoredRun> runs;
   if (report.syntax == FoundReport::Syntax::kBenchmarkAction) {
     runs = ImportBenchmarkAction(file);
@@ -58,10 +60,15 @@ absl::StatusOr<std::vector<StoredRun>> ImportRuns(const FoundReport& report) {
 
 const Json& ValueAt(const Json& json, std::string_view path) {
   static const Json null;
-  if (path.empty()) return json;
-  const size_t end = std::min(path.find('/'), path.size());
-  const auto found = json.find(path.substr(0, end));
-  return found == json.end() ? null : ValueAt(*found, path.substr(std::min(end + 1, path.size())));
+  const Json* value = &json;
+  while (!path.empty()) {
+    const std::string_view key = path.substr(0, path.find('/'));
+    const auto found = value->find(key);
+    if (found == value->end()) return null;
+    value = &*found;
+    path.remove_prefix(std::min(key.size() + 1, path.size()));
+  }
+  return *value;
 }
 
 const Json& ListAt(const Json& json, std::string_view path) {
@@ -91,7 +98,8 @@ Figure TimeFigure(const std::vector<double>& seconds, double median, double mean
 
 std::string DateFromMillis(double millis) {
   constexpr double kYear9999 = 2.5e14;
-  if (!(millis > 0 && millis < kYear9999)) return "";
+  constexpr double kYear1980 = 3.2e11;  // An earlier date would be a number of seconds.
+  if (!(millis > kYear1980 && millis < kYear9999)) return "";
   return absl::FormatTime("%Y-%m-%dT%H:%M:%S%Ez", absl::FromUnixMillis(std::llround(millis)),
                           absl::UTCTimeZone());
 }

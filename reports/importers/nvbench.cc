@@ -62,8 +62,9 @@ StoredRun ImportNvbench(const Json& file) {
   for (const Json& benchmark : ListAt(file, "benchmarks")) {
     for (const Json& state : ListAt(benchmark, "states")) {
       const std::string axes = TextAt(state, "name");
-      run.samples.emplace_back(BenchmarkId{TextAt(benchmark, "name") + (axes.empty() ? "" : "/" + axes)},
-                               SampleOfState(state));
+      run.samples.emplace_back(
+          BenchmarkId{TextAt(benchmark, "name") + (axes.empty() ? "" : "/" + axes)},
+          SampleOfState(state));
     }
   }
   return run;

@@ -37,15 +37,16 @@ absl::StatusOr<std::vector<StoredRun>> ParseRuns(const FoundReport& report) {
   }
   std::vector<StoredRun> runs;
   if (report.syntax == kJson || report.syntax == kCsv) {
-    XLA_DEV_ASSIGN_OR_RETURN(runs.emplace_back(),
-                             report.syntax == kCsv ? ParseCsvRun(report.text) : ParseJsonRun(report));
+    XLA_DEV_ASSIGN_OR_RETURN(runs.emplace_back(), report.syntax == kCsv ? ParseCsvRun(report.text)
+                                                                        : ParseJsonRun(report));
   } else {
     XLA_DEV_ASSIGN_OR_RETURN(runs, ImportRuns(report));
   }
   // A file of many runs may be an earlier state of another, so there each run has its own hash.
   for (StoredRun& run : runs) {
     run.text_hash = report.syntax == kBenchmarkAction
-                        ? absl::Hash<std::tuple<std::string, std::string, Machine, size_t>>()({run.date, run.commit, run.machine, run.samples.size()})
+                        ? absl::Hash<std::tuple<std::string, std::string, Machine, size_t>>()(
+                              {run.date, run.commit, run.machine, run.samples.size()})
                         : std::hash<std::string_view>()(report.text);
   }
   return runs;
@@ -60,7 +61,8 @@ absl::StatusOr<StoredRun> ParseRun(std::string text) {
 
 absl::StatusOr<RunFiles> ForEachRun(const std::vector<std::string>& paths, size_t most_files,
                                     absl::FunctionRef<void(StoredRun)> take) {
-  XLA_DEV_ASSIGN_OR_RETURN(std::vector<InputFile> inputs, ListInputs(paths, {".json", ".csv"}, most_files));
+  XLA_DEV_ASSIGN_OR_RETURN(std::vector<InputFile> inputs,
+                           ListInputs(paths, {".json", ".csv"}, most_files));
   DropCompanions(inputs);
   RunFiles files;
   LeftOutFiles left_out;
@@ -75,15 +77,18 @@ absl::StatusOr<RunFiles> ForEachRun(const std::vector<std::string>& paths, size_
       if (is_new) {
         take(std::move(run));
       } else if (runs->size() == 1) {
-        left_out.Add(path, fmt::format("it is a copy of {}, which counts once", Quote(first->second)));
+        left_out.Add(path,
+                     fmt::format("it is a copy of {}, which counts once", Quote(first->second)));
       }
     }
   };
   // In batches, so that memory need not hold every run whole.
   const size_t threads = ReadingThreads();
   for (size_t start = 0; start < inputs.size(); start += 8 * threads) {
-    std::vector<absl::StatusOr<std::vector<StoredRun>>> read(std::min(8 * threads, inputs.size() - start));
-    ForEachInParallel(read.size(), threads, [&](size_t i) { read[i] = ReadRunsOfFile(inputs[start + i]); });
+    std::vector<absl::StatusOr<std::vector<StoredRun>>> read(
+        std::min(8 * threads, inputs.size() - start));
+    ForEachInParallel(read.size(), threads,
+                      [&](size_t i) { read[i] = ReadRunsOfFile(inputs[start + i]); });
     for (size_t i = 0; i < read.size(); ++i) add(inputs[start + i].path, std::move(read[i]));
   }
   if (files.paths.empty() && !files.damaged.empty()) return files.damaged.front().error;
@@ -100,11 +105,13 @@ absl::StatusOr<StoredRuns> ReadRuns(const std::string& path) {
                              stored.runs.push_back(std::move(run));
                            }));
   if (!stored.files.damaged.empty()) return stored.files.damaged.front().error;
-  const auto twin = std::ranges::adjacent_find(stored.runs, [](const StoredRun& one, const StoredRun& next) {
-    return one.file == next.file && one.commit != next.commit;
-  });
+  const auto twin =
+      std::ranges::adjacent_find(stored.runs, [](const StoredRun& one, const StoredRun& next) {
+        return one.file == next.file && one.commit != next.commit;
+      });
   if (twin == stored.runs.end()) return stored;
-  return InvalidArgument("{} holds the runs of several commits; give it to xla-dev history", Quote(twin->file));
+  return InvalidArgument("{} holds the runs of several commits; give it to xla-dev history",
+                         Quote(twin->file));
 }
 
 }  // namespace xla_dev

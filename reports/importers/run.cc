@@ -18,8 +18,8 @@ std::string BenchmarkId::Label() const {
 }
 
 Machine SoftwareOf(Machine machine) {
-  for (const char* fact : {kDeviceFact, kCpuFact, kCachesFact, kCoresFact, kNearCpusFact, kClockFact,
-                           kThrottlingFact, kSharingFact, kLoadedLinkFact})
+  for (const char* fact : {kDeviceFact, kCpuFact, kCachesFact, kCoresFact, kNearCpusFact,
+                           kClockFact, kThrottlingFact, kSharingFact, kLoadedLinkFact})
     machine.erase(fact);
   return machine;
 }

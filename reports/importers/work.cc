@@ -28,7 +28,8 @@ std::optional<std::string> Work::WhyDifferent(const Work& other) const {
     return "the runs had different compilers; measure both with one --python, one --plugin, or "
            "--platform";
   }
-  if (differ(&Work::inputs)) return "the runs had different inputs; measure both with the same --input";
+  if (differ(&Work::inputs))
+    return "the runs had different inputs; measure both with the same --input";
   if (differ(&Work::version))
     return "the runs had different versions of the benchmark; measure both with one";
   if (differ(&Work::size) || has_unknown_size || other.has_unknown_size) {

@@ -113,7 +113,8 @@ class ObjectScanner {
     } else if (key == "command" && open_.size() >= 2 && open_[open_.size() - 2].has_results) {
       open_[open_.size() - 2].has_benchmarks = true;
       open_[open_.size() - 2].syntax = FoundReport::Syntax::kHyperfine;
-    } else if (key == "commit_hash" || key == "env_name" || (key == "results" && value.starts_with('{'))) {
+    } else if (key == "commit_hash" || key == "env_name" ||
+               (key == "results" && value.starts_with('{'))) {
       if (++object.keys_of_asv < 3) return;
       object.has_benchmarks = true;
       object.syntax = FoundReport::Syntax::kAsv;

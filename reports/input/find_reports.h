@@ -16,7 +16,15 @@ namespace xla_dev {
 
 struct FoundReport {
   // The first two are Google Benchmark's, which xla-dev's own reports follow.
-  enum class Syntax : uint8_t { kJson, kCsv, kHyperfine, kPytestBenchmark, kNvbench, kAsv, kBenchmarkAction };
+  enum class Syntax : uint8_t {
+    kJson,
+    kCsv,
+    kHyperfine,
+    kPytestBenchmark,
+    kNvbench,
+    kAsv,
+    kBenchmarkAction
+  };
 
   // Puts the position where it begins before `cause`.
   absl::Status Error(std::string_view cause) const;
@@ -29,8 +37,8 @@ struct FoundReport {
   absl::Status status;
 };
 
-// Each JSON object that has a "benchmarks" list or another known tool's results, or names its kind in
-// "context"."xla_dev", whatever the order of its keys, and each piece of one. The time taken is
+// Each JSON object that has a "benchmarks" list or another known tool's results, or names its kind
+// in "context"."xla_dev", whatever the order of its keys, and each piece of one. The time taken is
 // linear.
 std::vector<FoundReport> FindJsonReports(std::string_view text, TextPosition origin = {});
 

@@ -36,7 +36,8 @@ absl::StatusOr<Metric> Metric::Parse(const std::string& name) {
 Metric Metric::SettledBy(const Sample& sample) const {
   if (figure == "real_time" && sample.Find(figure) == nullptr) {
     for (const std::string own : {kCostFigure, kScoreFigure}) {
-      if (sample.Find(own) != nullptr) return {"counter:" + own, own, Kind::kCounter, own == kScoreFigure};
+      if (sample.Find(own) != nullptr)
+        return {"counter:" + own, own, Kind::kCounter, own == kScoreFigure};
     }
   }
   if (kind != Kind::kThroughput) return *this;

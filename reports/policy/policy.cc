@@ -71,10 +71,12 @@ absl::StatusOr<std::vector<Limit>> LimitsIn(const Json& rule, const Metric& metr
 absl::StatusOr<std::optional<Acceptance>> AcceptanceIn(const Json& rule) {
   const auto text_of = [&](const char* key) { return rule.contains(key) ? TextOf(rule[key]) : ""; };
   if (!rule.contains("accept")) {
-    if (!rule.contains("commit") && !rule.contains("until") && !rule.contains("reason")) return std::nullopt;
+    if (!rule.contains("commit") && !rule.contains("until") && !rule.contains("reason"))
+      return std::nullopt;
     return InvalidArgument(R"("commit", "until" and "reason" are only for a rule with "accept")");
   }
-  Acceptance acceptance{.commit = text_of("commit"), .until = text_of("until"), .reason = text_of("reason")};
+  Acceptance acceptance{
+      .commit = text_of("commit"), .until = text_of("until"), .reason = text_of("reason")};
   if (rule.contains("commit") && acceptance.commit.empty())
     return InvalidArgument("the commit is empty");
   if (rule.contains("until") && acceptance.until.empty())
@@ -200,9 +202,10 @@ class PolicyParser {
       policy_.defaults_.threshold = *threshold;
     }
     for (const std::string& pattern : source.allow_missing) {
-      XLA_DEV_RETURN_IF_ERROR(
-          Annotate(Add({.pattern = pattern, .allows_missing = true, .if_unmatched = Policy::Unmatched::kWarn}),
-                   "--allow-missing"));
+      XLA_DEV_RETURN_IF_ERROR(Annotate(Add({.pattern = pattern,
+                                            .allows_missing = true,
+                                            .if_unmatched = Policy::Unmatched::kWarn}),
+                                       "--allow-missing"));
     }
     return absl::OkStatus();
   }
@@ -219,7 +222,8 @@ class PolicyParser {
                              LimitsIn(json, rule.metric.value_or(policy_.defaults_.metric)));
     XLA_DEV_ASSIGN_OR_RETURN(rule.acceptance, AcceptanceIn(json));
     // Such a rule is a record of the past, which outlives its benchmark.
-    if (rule.acceptance && !rule.acceptance->until.empty()) rule.if_unmatched = Policy::Unmatched::kIgnore;
+    if (rule.acceptance && !rule.acceptance->until.empty())
+      rule.if_unmatched = Policy::Unmatched::kIgnore;
     return Add(std::move(rule));
   }
 
@@ -241,12 +245,14 @@ absl::StatusOr<std::string> ReadPolicyFile(const std::string& path) {
   return text;
 }
 
-absl::StatusOr<std::string> WithRules(const std::string& text, const std::vector<std::string>& rules) {
+absl::StatusOr<std::string> WithRules(const std::string& text,
+                                      const std::vector<std::string>& rules) {
   // The text is edited in place, so that its comments and its layout stay.
   static const RE2 token(R"re(("(?:[^"\\]|\\.)*"|//[^\n]*|/\*(?s:.*?)\*/|\S))re");
   XLA_DEV_ASSIGN_OR_RETURN(const Json policy, ParseJson(text));
   const bool has_list = policy.contains("rules");
-  std::string added = "\n    " + Join(rules, ",\n    ") + (has_list && !policy["rules"].empty() ? "," : "\n  ");
+  std::string added =
+      "\n    " + Join(rules, ",\n    ") + (has_list && !policy["rules"].empty() ? "," : "\n  ");
   if (!has_list) added = "\n  \"rules\": [" + added + (policy.empty() ? "]\n" : "],");
   re2::StringPiece rest(text);
   std::string key;
@@ -255,7 +261,8 @@ absl::StatusOr<std::string> WithRules(const std::string& text, const std::vector
     if (has_list ? word == "[" && depth == 1 && key == "\"rules\"" : word == "{")
       return std::string(text).insert(text.size() - rest.size(), added);
     if (word.starts_with('"')) key = word;
-    depth += static_cast<int>(word == "{" || word == "[") - static_cast<int>(word == "}" || word == "]");
+    depth +=
+        static_cast<int>(word == "{" || word == "[") - static_cast<int>(word == "}" || word == "]");
   }
   return InvalidArgument("its list of rules cannot be found");
 }

@@ -7,8 +7,8 @@
 
 #include <absl/status/statusor.h>
 
-#include "reports/policy/metric.h"
 #include "reports/importers/run.h"
+#include "reports/policy/metric.h"
 #include "system/filter.h"
 
 namespace xla_dev {
@@ -33,14 +33,15 @@ struct PolicySource {
 // For PolicySource::file. Every mistake that shows without benchmarks is found here.
 absl::StatusOr<std::string> ReadPolicyFile(const std::string& path);
 
-// The policy that judges a change, which must not be able to loosen it in silence. It is BASE's, with
-// the "allow_missing" and the "accept" that the change adds. An "accept" that BASE has for no
+// The policy that judges a change, which must not be able to loosen it in silence. It is BASE's,
+// with the "allow_missing" and the "accept" that the change adds. An "accept" that BASE has for no
 // particular commit is dropped, since that regression is part of BASE.
 std::string PolicyForChange(const std::string& base_file, const std::string& new_file,
                             std::vector<std::string>& warnings);
 
 // The text of a sound policy file, with `rules` in front of its own. Each is a line of JSON.
-absl::StatusOr<std::string> WithRules(const std::string& text, const std::vector<std::string>& rules);
+absl::StatusOr<std::string> WithRules(const std::string& text,
+                                      const std::vector<std::string>& rules);
 
 // Either may be cut short, as git allows.
 bool IsSameCommit(const std::string& one, const std::string& other);
@@ -56,7 +57,8 @@ struct Acceptance {
   std::optional<double> share;
   std::optional<double> factor;
   std::string commit;  // Empty for any.
-  // A date or a commit. The rule is for a step of a history that had begun by then, and for no gate.
+  // A date or a commit. The rule is for a step of a history that had begun by then, and for no
+  // gate.
   std::string until;
   std::string reason;
 };

@@ -35,9 +35,11 @@ absl::Status CheckLimits(const std::vector<InputFile>& files) {
 void ReadLocalDates(StoredReports& stored) {
   std::vector<std::string*> dates;
   for (AnyReport& report : stored.reports) {
-    if (!report.IsInTrend()) std::visit([&](auto& body) { dates.push_back(&body.context.date); }, report.body);
+    if (!report.IsInTrend())
+      std::visit([&](auto& body) { dates.push_back(&body.context.date); }, report.body);
   }
-  const size_t without_any = std::erase_if(dates, [](const std::string* date) { return date->empty(); });
+  const size_t without_any =
+      std::erase_if(dates, [](const std::string* date) { return date->empty(); });
   const std::optional<std::string> why_not = history::SettleLocalDates(dates);
   if (!stored.from_folder) return;
   if (why_not) {
@@ -68,7 +70,8 @@ absl::StatusOr<std::vector<AnyReport>> ReadReportsOfFile(const InputFile& input,
     report.source = input.path;
     if (auto* const run = std::get_if<bench::Report>(&report.body); run != nullptr && !input.named)
       history::CompleteFromFileName(input.path, run->context.commit, run->context.date);
-    if (keeps_json && !file.first().kind.empty()) report.json = std::string(file.first().text) + "\n";
+    if (keeps_json && !file.first().kind.empty())
+      report.json = std::string(file.first().text) + "\n";
   }
   return reports;
 }

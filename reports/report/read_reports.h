@@ -13,8 +13,7 @@ struct StoredReports {
 };
 
 // Gives each commit its place in git's order, or none at all.
-using CommitRanker =
-    std::function<history::KnownCommits(const std::vector<std::string>& commits)>;
+using CommitRanker = std::function<history::KnownCommits(const std::vector<std::string>& commits)>;
 
 // Each path is a report, or a folder with reports in and below it. One that cannot be read is an
 // error. `keeps_json` fills in AnyReport::json.

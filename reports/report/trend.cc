@@ -34,11 +34,13 @@ history::History Trend(std::span<const AnyReport* const> reports) {
     if (!report->IsInTrend()) continue;
     if (report->commit) commits[context.commit] = *report->commit;
     if (!std::holds_alternative<bench::Report>(report->body)) {
-      runs.Add({.date = context.date, .machine = {{kCpuFact, MachineName(*report)}}}, report->readings());
+      runs.Add({.date = context.date, .machine = {{kCpuFact, MachineName(*report)}}},
+               report->readings());
     } else if (report->stored_run && seen.insert(report->stored_run->text_hash).second) {
       runs.Add(*report->stored_run);
       history::Run& run = runs.runs.back();
-      std::tie(run.file, run.commit, run.date) = std::tie(report->source, context.commit, context.date);
+      std::tie(run.file, run.commit, run.date) =
+          std::tie(report->source, context.commit, context.date);
     }
   }
   return history::FindSteps(runs, commits);

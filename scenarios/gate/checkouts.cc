@@ -45,7 +45,7 @@ Nanos DateBetweenFiles() {
 absl::StatusOr<std::vector<std::string>> ChangedPaths(const Git& git) {
   XLA_DEV_ASSIGN_OR_RETURN(std::vector<std::string> paths,
                            git.List({"status", "--porcelain", "--untracked-files=no",
-                                             "--no-renames", "--ignore-submodules=untracked"}));
+                                     "--no-renames", "--ignore-submodules=untracked"}));
   for (std::string& path : paths) path.erase(0, std::string_view("XY ").size());
   return paths;
 }
@@ -161,8 +161,11 @@ absl::Status Checkouts::CheckOut(const Git& source, const std::string& commit,
   XLA_DEV_RETURN_IF_ERROR(
       source.Run({"worktree", "add", "--detach", "--no-checkout", tree, commit}).status());
   XLA_DEV_ASSIGN_OR_RETURN(const Git files, source.WithFilesOf(tree));
-  XLA_DEV_RETURN_IF_ERROR(files.Run({"-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "read-tree",
-      "-u", "--reset", "--no-recurse-submodules", commit}).status());
+  XLA_DEV_RETURN_IF_ERROR(
+      files
+          .Run({"-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "read-tree", "-u",
+                "--reset", "--no-recurse-submodules", commit})
+          .status());
   if (with_changes) XLA_DEV_RETURN_IF_ERROR(CopyChanges(source, tree));
   return CheckOutSubmodules(source, tree, with_changes);
 }
@@ -200,7 +203,8 @@ BothSides<SideCommand> Checkouts::CommandsFor(const std::string& text) const {
     return SideCommand{fmt::format("{} in {} ({})", Quote(text), name, ShortCommit(side.commit)),
                        text, (fs::path(tree) / subfolder_).parent_path()};
   };
-  return {in("BASE", sides_.base, trees_.base.root), in("NEW", sides_.candidate, trees_.candidate.root)};
+  return {in("BASE", sides_.base, trees_.base.root),
+          in("NEW", sides_.candidate, trees_.candidate.root)};
 }
 
 absl::Status Checkouts::RedateNew() const {
@@ -226,9 +230,10 @@ std::string Checkouts::FromCurrentFolder(const std::string& path) const {
 }
 
 std::vector<std::string> Checkouts::UntrackedFiles() const {
-  std::vector<std::string> paths =
-      users_.List({"ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory"})
-          .value_or(std::vector<std::string>());
+  std::vector<std::string> paths = users_
+                                       .List({"ls-files", "--others", "--exclude-standard",
+                                              "--directory", "--no-empty-directory"})
+                                       .value_or(std::vector<std::string>());
   for (std::string& path : paths) path = FromCurrentFolder(path);
   return paths;
 }
@@ -249,7 +254,8 @@ std::set<std::string> FilesBelow(const std::string& folder) {
   std::set<std::string> files;
   std::error_code error;
   for (fs::recursive_directory_iterator
-           entry(folder, fs::directory_options::skip_permission_denied, error), end;
+           entry(folder, fs::directory_options::skip_permission_denied, error),
+       end;
        !error && entry != end; entry.increment(error)) {
     std::error_code ignored;
     if (fs::is_regular_file(entry->symlink_status(ignored)) && entry->path().filename() != ".git")

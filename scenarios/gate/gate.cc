@@ -63,8 +63,9 @@ class Gate {
     absl::flat_hash_set<std::string> shared;
     for (const BothSides<SideCommand>& commands : options_.programs) {
       observer_.progress(0, "listing the benchmarks", false);
-      XLA_DEV_ASSIGN_OR_RETURN(Sources sources, OpenSources(options_.harness, commands, launcher,
-                                                            options_.timing.timeout, samples_.warnings));
+      XLA_DEV_ASSIGN_OR_RETURN(Sources sources,
+                               OpenSources(options_.harness, commands, launcher,
+                                           options_.timing.timeout, samples_.warnings));
       programs_.push_back({ProgramPair(
           {Runner(commands.base.role, std::move(sources.base), samples_.base),
            Runner(commands.candidate.role, std::move(sources.candidate), samples_.candidate)},
@@ -152,7 +153,8 @@ class Gate {
       evidence.new_run = Period::Begin();
       if (BuildsAsItRuns(*options_.checkouts, evidence))
         XLA_DEV_RETURN_IF_ERROR(options_.checkouts->RedateNew());
-      XLA_DEV_RETURN_IF_ERROR(trace(runners.candidate, commands.candidate, evidence.runs.candidate));
+      XLA_DEV_RETURN_IF_ERROR(
+          trace(runners.candidate, commands.candidate, evidence.runs.candidate));
       XLA_DEV_RETURN_IF_ERROR(CheckOwnCode(*options_.checkouts, evidence, options_.may_share));
       if (evidence.is_compared && ReadTheSameFiles(*options_.checkouts, evidence.runs)) {
         samples_.warnings.push_back(
@@ -244,14 +246,16 @@ absl::StatusOr<GateSamples> GatherPairs(const GateOptions& options, const Policy
                       .seed = options.seed,
                       .shard = options.shard,
                       .base = options.sides.base,
-                      .candidate = options.sides.candidate, .warnings = options.warnings};
+                      .candidate = options.sides.candidate,
+                      .warnings = options.warnings};
   XLA_DEV_ASSIGN_OR_RETURN(Launcher launcher, Launcher::Create(options.budget));
   absl::Status status = Gate(options, policy, observer, samples).Run(launcher);
   if (!status.ok() && !absl::IsCancelled(status)) return status;
   if (!launcher.killed().empty()) {
     samples.warnings.push_back(fmt::format(
         "A run left {} running, and the gate killed that each time. If it is a server, every run "
-        "pays for its start, which hides changes in the rest; let the program start it outside the timing.",
+        "pays for its start, which hides changes in the rest; let the program start it outside the "
+        "timing.",
         NameFirstFew({launcher.killed().begin(), launcher.killed().end()})));
   }
   samples.interrupted = StopSignal() != 0;

@@ -9,8 +9,8 @@
 #include <absl/status/statusor.h>
 
 #include "reports/gate/benchmark_verdict.h"
-#include "reports/policy/policy.h"
 #include "reports/gate/samples.h"
+#include "reports/policy/policy.h"
 #include "scenarios/gate/checkouts.h"
 #include "scenarios/gate/sources/harness.h"
 #include "scenarios/worker/timing_options.h"

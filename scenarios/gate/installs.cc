@@ -35,7 +35,8 @@ std::string AskPythonForItsFolders() {
 // The folders that `text` names, those above them, and the places for packages within each.
 std::set<fs::path> FindEnvironmentFolders(const std::string& text) {
   std::set<fs::path> prefixes;
-  for (const std::string& word : Split(absl::StrReplaceAll(text, {{":", "\n"}, {"=", "\n"}}), '\n')) {
+  for (const std::string& word :
+       Split(absl::StrReplaceAll(text, {{":", "\n"}, {"=", "\n"}}), '\n')) {
     fs::path path(word);
     for (int up = 0; up < 3 && path.is_absolute(); ++up, path = path.parent_path())
       prefixes.insert(path);
@@ -61,8 +62,8 @@ bool Repoint(const fs::path& path, const Checkouts& checkouts) {
   std::string text =
       is_link ? fs::read_symlink(path, error).string() : ReadFile(path, kMiB).value_or("");
   // Any other file may be the user's own log of the gate.
-  const bool is_installed = is_link || text.starts_with("#!") ||
-                            path.string().find("-packages/") != std::string::npos;
+  const bool is_installed =
+      is_link || text.starts_with("#!") || path.string().find("-packages/") != std::string::npos;
   const std::string& users_tree = checkouts.users_tree().folder();
   if (!is_installed || text.find('\0') != std::string::npos ||
       absl::StrReplaceAll({{checkouts.trees().base.root, users_tree},

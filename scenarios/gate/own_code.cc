@@ -50,8 +50,8 @@ std::string SourceOf(const std::string& file) {
 bool IsMachineCode(const std::string& file) { return ReadStart(file, 4).value_or("") == "\177ELF"; }
 
 bool IsCode(const std::string& file) {
-  static const RE2 source(R"(.*\.(py|pyc|sh|[cm]?js|ts|rb|pl|pm|lua|jl|R|jar|class|dll|wasm|cubin|ptx))",
-                          RE2::Latin1);
+  static const RE2 source(
+      R"(.*\.(py|pyc|sh|[cm]?js|ts|rb|pl|pm|lua|jl|R|jar|class|dll|wasm|cubin|ptx))", RE2::Latin1);
   return RE2::FullMatch(file, source) || IsMachineCode(file) ||
          ReadStart(file, 2).value_or("") == "#!";
 }
@@ -87,7 +87,8 @@ absl::Status Refuse(const TracedRun& run, const std::string& file, std::string_v
                     const char* cure) {
   const bool is_python = file.ends_with(".py") || file.find("-packages/") != std::string::npos;
   return InvalidArgument(
-      "{}: it {}, {} and measure the same code. {} If the sides are meant to share that file, name it with --allow-shared",
+      "{}: it {}, {} and measure the same code. {} If the sides are meant to share that file, name "
+      "it with --allow-shared",
       run.role, DescribeUse(file), because, is_python ? kCureForPython : cure);
 }
 
@@ -192,14 +193,17 @@ absl::Status CheckSide(const Checkouts& checkouts, const TracedRun& run, const S
   const CopyFinder copies(checkouts, tree, files);
   for (const std::string& file : files.outside) {
     if (PathWithin(other_tree.root, file)) {
-      return Refuse(run, file, "in the other side's checkout, so both sides would use the same file",
+      return Refuse(run, file,
+                    "in the other side's checkout, so both sides would use the same file",
                     kCureForOutput);
     }
     if (IsTheUsersCode(checkouts, file))
-      return Refuse(run, file, "in your own tree, so both sides would use the same file", kCureForFile);
+      return Refuse(run, file, "in your own tree, so both sides would use the same file",
+                    kCureForFile);
     if (const std::optional<std::string> path = copies.OriginalOf(file)) {
       return Refuse(run, file,
-                    fmt::format("in place of its own {}, so both sides would use the same file", Quote(*path)),
+                    fmt::format("in place of its own {}, so both sides would use the same file",
+                                Quote(*path)),
                     kCureForFile);
     }
   }
@@ -211,8 +215,9 @@ absl::Status CheckSide(const Checkouts& checkouts, const TracedRun& run, const S
 bool BuildsAsItRuns(const Checkouts& checkouts, const CodeEvidence& evidence) {
   Period runs = checkouts.lifetime();
   runs.start = std::max(runs.start, evidence.new_build.end);
-  return std::ranges::any_of(SideFiles(evidence.runs.base, checkouts.trees().base).outside,
-                             [&](const std::string& file) { return WasWrittenIn(runs, file) && IsCode(file); });
+  return std::ranges::any_of(
+      SideFiles(evidence.runs.base, checkouts.trees().base).outside,
+      [&](const std::string& file) { return WasWrittenIn(runs, file) && IsCode(file); });
 }
 
 absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& evidence,
@@ -232,7 +237,9 @@ absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& eviden
   // What only BASE's build wrote is a download that both need. A run may rewrite caches of data.
   for (const std::string& file : base.outside) {
     if (WasWrittenIn(new_build, file) || (WasWrittenIn(new_run, file) && IsCode(file)))
-      return Refuse(runs.base, file, "which NEW has replaced, so both sides would run the same file", kCureForOutput);
+      return Refuse(runs.base, file,
+                    "which NEW has replaced, so both sides would run the same file",
+                    kCureForOutput);
   }
   if (!is_compared || is_allowed(runs.candidate.program)) return absl::OkStatus();
 
@@ -240,7 +247,8 @@ absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& eviden
     if (run->is_whole) continue;
     return InvalidArgument(
         "{}: it fails while the gate watches which files it reads, so nothing shows that each side "
-        "runs its own code. That is so with sudo and with debuggers, and where ptrace is forbidden. To "
+        "runs its own code. That is so with sudo and with debuggers, and where ptrace is "
+        "forbidden. To "
         "vouch for it yourself, give --allow-shared {}",
         run->role, Quote(run->program));
   }

@@ -89,7 +89,8 @@ absl::StatusOr<bool> ProgramPair::Rehearse(Runner& runner) const {
     if (state == Sample::State::kMeasured) awaited.insert(name);
   }
   // A tracer slows a program that opens many files.
-  const TimingOptions brief{.repetitions = 1, .min_time = kMicrosecond, .timeout = 4 * options_->timing.timeout};
+  const TimingOptions brief{
+      .repetitions = 1, .min_time = kMicrosecond, .timeout = 4 * options_->timing.timeout};
   for (Names rest = names; !rest.empty();) {
     const Names batch = rest.first(MostInOneProcess(runner, rest));
     XLA_DEV_ASSIGN_OR_RETURN(const Samples samples, runner.Measure(batch, brief));

@@ -27,11 +27,20 @@ def outputs(tool, line, *words, status, **variables):
 
 @pytest.mark.parametrize(
     "secret",
-    ["made-up-4f9a", "Zq_*4f9a*_|Zq", "Zq\"4f9a\\<&'>@Zq", "Zq 4f9a Zq", "Zq" + "4f9a" * 300, "é€4f9aZq"],
+    [
+        "made-up-4f9a",
+        "Zq_*4f9a*_|Zq",
+        "Zq\"4f9a\\<&'>@Zq",
+        "Zq 4f9a Zq",
+        "Zq" + "4f9a" * 300,
+        "é€4f9aZq",
+    ],
     ids=range(6),
 )
 def test_a_secret_variable_is_masked_however_a_format_escapes_it(tool, secret):
-    failing = shlex.join(["env", f"COPY={secret}", "sh", "-c", 'printf "%s" "no $COPY" >&2; exit 1'])
+    failing = shlex.join(
+        ["env", f"COPY={secret}", "sh", "-c", 'printf "%s" "no $COPY" >&2; exit 1']
+    )
     words = ["--harness=command", "--base=true", "--new", failing]
     text = outputs(tool, "gate", *words, status=1, API_TOKEN=secret)
     assert "4f9a" not in text and "[secret]" in text
@@ -55,7 +64,13 @@ def test_a_secret_that_only_the_command_has_is_masked(tool, word):
 
 
 def test_what_only_looks_like_a_secret_stays(tool):
-    names = ["sort/Key=I32", "decode[token=word]", "MAX_TOKENS=4096", "TOKEN_FILE=a.txt", "x.1234567"]
+    names = [
+        "sort/Key=I32",
+        "decode[token=word]",
+        "MAX_TOKENS=4096",
+        "TOKEN_FILE=a.txt",
+        "x.1234567",
+    ]
     program = scripted(tool, "base", dict.fromkeys(names, 100))
     weak = {"A_PASSWORD": "comparisons", "B_PASSWORD": "1234567", "C_TOKEN": "true"}
     outputs(tool, "gate", "--base", program, "--new", program, status=0, **weak)

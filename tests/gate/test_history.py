@@ -294,7 +294,9 @@ def test_runs_that_did_other_work_pass_nothing_and_blame_no_commit(tool, figure)
 def test_the_newest_run_chooses_the_kind_of_throughput(tool):
     for night, path in enumerate(nights(tool, a=[1] * 12)):
         run = json.loads(path.read_text())
-        run["benchmarks"][0]["items_per_second" if night > 5 else "bytes_per_second"] = 9 - night // 6
+        run["benchmarks"][0]["items_per_second" if night > 5 else "bytes_per_second"] = (
+            9 - night // 6
+        )
         path.write_text(json.dumps(run))
     (series,) = history(tool, *policy(tool, {"metric": "throughput"}))["series"]
     assert series["values"] == [8] * 6

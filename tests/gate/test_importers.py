@@ -1,6 +1,7 @@
 """Files that the real hyperfine and pytest-benchmark write, and files in NVBench's format."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -151,7 +152,11 @@ def test_asv(tool):
     for night in range(12):
         factor = 2 if night >= 6 else 1
         results = {
-            "zip.Suite.time_zip": [[1, 2, 3 * factor, float("nan")], [["1", "2"], ["'a'", "'b'"]], "v"],
+            "zip.Suite.time_zip": [
+                [1, 2, 3 * factor, float("nan")],
+                [["1", "2"], ["'a'", "'b'"]],
+                "v",
+            ],
             "zip.peakmem_zip": [[4096 * factor], []],
             "zip.time_edited": [[factor], [], f"version {factor}"],
             "zip.time_broken": [None if night == 11 else [1], []],
@@ -185,7 +190,10 @@ def test_github_action_benchmark(tool, kind, rows, after):
         commit = {"id": f"{night:040}", "message": 'Say "{" and NaN'}
         return {"commit": commit, "date": 1.7e12 + 9e7 * night, "tool": kind, "benches": benches}
 
-    suites = {"Linux": [entry(n, 1) for n in range(12)], "macOS": [entry(n, 1 + n // 6) for n in range(12)]}
+    suites = {
+        "Linux": [entry(n, 1) for n in range(12)],
+        "macOS": [entry(n, 1 + n // 6) for n in range(12)],
+    }
     text = "window.BENCHMARK_DATA = " + json.dumps({"lastUpdate": 1, "entries": suites}, indent=2)
     (tool.folder / "data.js").write_text(text)
     (step,) = parse_report(tool.run("history data.js --out -", status=1).stdout)["steps"]
@@ -193,6 +201,8 @@ def test_github_action_benchmark(tool, kind, rows, after):
     assert (step["ratio"], step["after"]) == pytest.approx((2, after))
     assert "2.0×" in tool.run("report data.js").stdout
     assert "history" in tool.run("compare data.js data.js", status=2).stderr
+    (tool.folder / "data.js").write_text(re.sub(r'"value": [\d.]+', '"value": null', text))
+    assert "no number" in tool.run("history data.js", status=3).stdout
     (tool.folder / "data.js").write_text(text[:-99])
     assert "cut short" in tool.run("history data.js", status=2).stderr
 

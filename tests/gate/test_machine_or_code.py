@@ -63,7 +63,10 @@ def test_benchmarks_that_stand_still_are_not_blamed_for_those_that_move(tool, fa
 )
 def test_slower_nights_of_one_commit_never_pass_and_blame_no_commit(tool, series, version, status):
     def context(night):
-        return {"commit": commit_of(min(night, 5)), "library_version": version if night > 19 else "1"}
+        return {
+            "commit": commit_of(min(night, 5)),
+            "library_version": version if night > 19 else "1",
+        }
 
     nights(tool, context, **series)
     report = history(tool, status=status)
@@ -110,7 +113,10 @@ def test_on_new_hardware_a_benchmark_is_held_against_the_others(tool, own, statu
 
 
 def test_machines_that_take_turns_do_not_miss_each_others_benchmarks(tool):
-    threads = {f"pool/threads:{2 + turn}": [1 if n % 2 == turn else None for n in range(12)] for turn in (0, 1)}
+    threads = {
+        f"pool/threads:{2 + turn}": [1 if n % 2 == turn else None for n in range(12)]
+        for turn in (0, 1)
+    }
     nights(tool, lambda night: {"num_cpus": 2 + night % 2}, a=[1] * 12, **threads)
     report = history(tool)
     assert not report["problems"] and not report["warnings"]

@@ -41,7 +41,10 @@ def test_the_users_tree_is_refused_however_it_is_reached(project, tmp_path, run)
 @pytest.mark.parametrize("copy", ["editable", "bytecode", "installed", "older", "from elsewhere"])
 @pytest.mark.parametrize("source", ["work.py", "packages/a/src/work/__init__.py"])
 def test_python_must_import_each_sides_own_code(project, tmp_path, copy, source):
-    folder, module = source.rpartition("src/")[0] + "src" * ("/" in source), source.split("src/")[-1]
+    folder, module = (
+        source.rpartition("src/")[0] + "src" * ("/" in source),
+        source.split("src/")[-1],
+    )
     project.repository.commit({source: "version = 0"})
     change(project, {source: "version = 1", "tools/bench.py": "import work"})
     path = project.folder / folder

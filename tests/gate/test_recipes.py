@@ -129,7 +129,9 @@ class Service:
             "BENCHMARK_TOKEN": "t",
             "CI_SERVER_HOST": "host",
             "CI_PROJECT_PATH": "group/project",
-            "CI_MERGE_REQUEST_DIFF_BASE_SHA": self.origin.git("merge-base", "main", commit + "^2" * merged),
+            "CI_MERGE_REQUEST_DIFF_BASE_SHA": self.origin.git(
+                "merge-base", "main", commit + "^2" * merged
+            ),
             "CI_MERGE_REQUEST_TARGET_BRANCH_SHA": self.origin.git("rev-parse", "main") * merged,
             "CI_API_V4_URL": "api",
             "CI_MERGE_REQUEST_IID": "7",
@@ -198,7 +200,11 @@ def test_the_nightly_lines_for_other_programs_give_a_run_with_its_commit(service
 def test_the_bisection_finds_the_commit_and_skips_a_broken_one(service, fault):
     commits = [
         service.origin.commit(
-            {**times(150 if i >= 5 else 100), "CMakeLists.txt": PROJECT, **(fault if i == 3 else {})}
+            {
+                **times(150 if i >= 5 else 100),
+                "CMakeLists.txt": PROJECT,
+                **(fault if i == 3 else {}),
+            }
         )
         for i in range(8)
     ]

@@ -55,25 +55,28 @@ TEST(DamageTest, AReportOfAnyKindIsRefusedOrDrawn) {
 
 TEST(DamageTest, AnotherToolsRunIsRefusedOrGivesAHistory) {
   const Policy policy = Must(Policy::Create({}));
-  for (const std::string body :
-       {R"("results": [{"command": "a", "median": 0.5, "times": [0.5, 1], "exit_codes": [0, 0]}])",
-        R"("machine_info": {"cpu": {"count": 2}}, "benchmarks": [{"fullname": "a", "group": "b",
+  for (
+      const std::string body :
+      {R"("results": [{"command": "a", "median": 0.5, "times": [0.5, 1], "exit_codes": [0, 0]}])",
+       R"("machine_info": {"cpu": {"count": 2}}, "benchmarks": [{"fullname": "a", "group": "b",
               "extra_info": {"c": 1}, "stats": {"median": 0.5, "iterations": 3, "data": [0.5]}}])",
-        R"("schema_version": 2, "results": [{"command": "a", "name": "b", "measurements":
+       R"("schema_version": 2, "results": [{"command": "a", "name": "b", "measurements":
               [{"time_wall_clock": {"value": 0.5, "unit": "second"}, "exit_code": 0}]}])",
-        R"("commit_hash": "9dafd68", "env_name": "e", "version": 2, "result_columns": ["result", "params"],
+       R"("commit_hash": "9dafd68", "env_name": "e", "version": 2, "result_columns": ["result", "params"],
               "results": {"time_a": [[0.5, null, 1, 2], [["1", "2"], ["3", "4"]]], "mem_b": [null]})",
-        R"("entries": {"s": [{"commit": {"id": "9dafd68"}, "date": 1798156800000, "tool": "go", "benches":
+       R"("entries": {"s": [{"commit": {"id": "9dafd68"}, "date": 1798156800000, "tool": "go", "benches":
               [{"name": "a", "value": 5, "unit": "ns/op"}, {"name": "a - B/op", "value": 8, "unit": "B/op"}]}]})",
-        R"("devices": [{"name": "T4"}], "benchmarks": [{"name": "a", "states": [{"name": "b",
+       R"("devices": [{"name": "T4"}], "benchmarks": [{"name": "a", "states": [{"name": "b",
               "summaries": [{"tag": "nv/cold/time/gpu/mean",
                              "data": [{"name": "value", "value": "0.5"}]}]}]}])"}) {
     const std::string run = R"({"context": {"date": "2026-12-25"}, )" + body + "}";
     TryDamaged(run, 200, [&](const std::string& path) -> absl::Status {
       const Filter everything;
       history::RunSet runs(policy, everything);
-      XLA_DEV_ASSIGN_OR_RETURN(const RunFiles files, ForEachRun({path}, 1, [&](const StoredRun& one) { runs.Add(one); }));
-      XLA_DEV_ASSIGN_OR_RETURN(const history::HistoryReport report, JudgeHistory(runs, files, {}, policy));
+      XLA_DEV_ASSIGN_OR_RETURN(const RunFiles files,
+                               ForEachRun({path}, 1, [&](const StoredRun& one) { runs.Add(one); }));
+      XLA_DEV_ASSIGN_OR_RETURN(const history::HistoryReport report,
+                               JudgeHistory(runs, files, {}, policy));
       EXPECT_THAT(RenderText(MakeDocument(report), false), testing::StartsWith("INCONCLUSIVE"));
       return absl::OkStatus();
     });

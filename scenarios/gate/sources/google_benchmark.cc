@@ -25,8 +25,8 @@ std::string FilterForEndsOf(std::string_view line) {
   std::string pattern;
   for (const char letter : line.substr(line.size() - std::min(line.size(), kLongest))) {
     if (!pattern.empty()) pattern += '?';
-    pattern =
-        fmt::format("({}{})", pattern, absl::ascii_isprint(letter) ? EscapePattern({&letter, 1}) : ".");
+    pattern = fmt::format("({}{})", pattern,
+                          absl::ascii_isprint(letter) ? EscapePattern({&letter, 1}) : ".");
   }
   return "^" + pattern + "$";
 }
@@ -248,8 +248,7 @@ size_t BenchmarkProgram::MostThatFit(Names names) const {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Source>> OpenGoogleBenchmark(Invocation program,
-                                                            Launcher& launcher,
+absl::StatusOr<std::unique_ptr<Source>> OpenGoogleBenchmark(Invocation program, Launcher& launcher,
                                                             Nanos timeout) {
   auto source = std::make_unique<BenchmarkProgram>(std::move(program), launcher, timeout);
   XLA_DEV_RETURN_IF_ERROR(source->List());

@@ -13,8 +13,8 @@ namespace xla_dev::gate {
 namespace {
 
 absl::StatusOr<std::unique_ptr<Source>> OpenSource(Harness harness, const SideCommand& command,
-                                                   const std::string& name,
-                                                   Launcher& launcher, Nanos timeout, bool may_be_broken) {
+                                                   const std::string& name, Launcher& launcher,
+                                                   Nanos timeout, bool may_be_broken) {
   XLA_DEV_ASSIGN_OR_RETURN(Invocation program, Invocation::Parse(command.text, command.folder));
   switch (harness) {
     case Harness::kCommand:
@@ -60,7 +60,8 @@ bool DefinesBenchmarks(Harness harness, const std::string& source) {
 }
 
 absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand>& commands,
-                                    Launcher& launcher, Nanos timeout, std::vector<std::string>& warnings) {
+                                    Launcher& launcher, Nanos timeout,
+                                    std::vector<std::string>& warnings) {
   const std::string name(Trim(commands.candidate.text));
   Sources sources;
   // A checkout from before the change may lack the program, or what it needs in order to start.
@@ -68,7 +69,8 @@ absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand
   auto base = OpenSource(harness, commands.base, name, launcher, timeout, may_be_broken);
   if (!may_be_broken || absl::IsCancelled(base.status()))
     XLA_DEV_RETURN_IF_ERROR(Annotate(base.status(), commands.base.role));
-  auto candidate = OpenSource(harness, commands.candidate, name, launcher, timeout, /*may_be_broken=*/false);
+  auto candidate =
+      OpenSource(harness, commands.candidate, name, launcher, timeout, /*may_be_broken=*/false);
   XLA_DEV_RETURN_IF_ERROR(Annotate(candidate.status(), commands.candidate.role));
   sources.candidate = *std::move(candidate);
   if (base.ok()) {

@@ -24,6 +24,7 @@ bool DefinesBenchmarks(Harness harness, const std::string& source);
 
 // BASE is null, with a warning, if it is a checkout that cannot list the benchmarks that NEW can.
 absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand>& commands,
-                                    Launcher& launcher, Nanos timeout, std::vector<std::string>& warnings);
+                                    Launcher& launcher, Nanos timeout,
+                                    std::vector<std::string>& warnings);
 
 }  // namespace xla_dev::gate

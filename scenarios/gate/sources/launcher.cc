@@ -136,9 +136,11 @@ absl::StatusOr<Launcher::Ended> Launcher::RunWithoutPause(const Invocation& prog
 }
 
 absl::StatusOr<std::unique_ptr<Subprocess>> Launcher::Start(const Invocation& program,
-    const Subprocess::Capture& capture, const Stopwatch* stopwatch) const {
+                                                            const Subprocess::Capture& capture,
+                                                            const Stopwatch* stopwatch) const {
   const auto under = [&](const auto& supervisor) {
-    return Subprocess::StartSupervised(program.executable, program.words, capture,
+    return Subprocess::StartSupervised(
+        program.executable, program.words, capture,
         [&](auto... what_to_run) { supervisor.RunAndExit(what_to_run...); });
   };
   if (tracer_) return under(*tracer_);

@@ -72,7 +72,9 @@ class Launcher {
 
   absl::StatusOr<Ended> RunWithoutPause(const Invocation& program, Nanos timeout,
                                         const Stopwatch* stopwatch);
-  absl::StatusOr<std::unique_ptr<Subprocess>> Start(const Invocation& program, const Subprocess::Capture& capture, const Stopwatch* stopwatch) const;
+  absl::StatusOr<std::unique_ptr<Subprocess>> Start(const Invocation& program,
+                                                    const Subprocess::Capture& capture,
+                                                    const Stopwatch* stopwatch) const;
   absl::StatusOr<Ended> RunOnce(const Invocation& program, Nanos timeout,
                                 const Stopwatch* stopwatch) const;
 

@@ -56,15 +56,15 @@ std::string InSeconds(Nanos time) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Source>> PytestSuite::Open(Invocation program,
-                                                          Launcher& launcher, Nanos timeout, bool may_be_broken) {
+absl::StatusOr<std::unique_ptr<Source>> PytestSuite::Open(Invocation program, Launcher& launcher,
+                                                          Nanos timeout, bool may_be_broken) {
   XLA_DEV_RETURN_IF_ERROR(InstallPlugin(launcher, program));
   // A project's own options must not turn the benchmarks off, end the run at a failure, or leave
   // files in its tree.
   program.words.insert(
       program.words.end(),
-      {"-p", kPluginModule, "--benchmark-only", "--benchmark-enable", "--maxfail=0", "--continue-on-collection-errors",
-       "--override-ini=cache_dir=" + launcher.PathOf("cache"),
+      {"-p", kPluginModule, "--benchmark-only", "--benchmark-enable", "--maxfail=0",
+       "--continue-on-collection-errors", "--override-ini=cache_dir=" + launcher.PathOf("cache"),
        "--benchmark-storage=file://" + launcher.PathOf("storage")});
   std::unique_ptr<PytestSuite> suite(new PytestSuite(std::move(program), launcher));
   XLA_DEV_RETURN_IF_ERROR(suite->List(timeout, may_be_broken));

@@ -15,8 +15,8 @@ namespace xla_dev::gate {
 class PytestSuite final : public Source {
  public:
   // If it `may_be_broken`, a module that cannot be collected only has no benchmarks.
-  static absl::StatusOr<std::unique_ptr<Source>> Open(Invocation program,
-                                                      Launcher& launcher, Nanos timeout, bool may_be_broken);
+  static absl::StatusOr<std::unique_ptr<Source>> Open(Invocation program, Launcher& launcher,
+                                                      Nanos timeout, bool may_be_broken);
 
   // Where the two have no name in common, as "old/test_a.py::t" and "new/test_a.py::t", takes off
   // the folders or files in which they differ.

@@ -48,8 +48,8 @@ class Source {
 
 // One side's command, and where it runs.
 struct SideCommand {
-  std::string role;  // Begins its errors: "--base".
-  std::string text;  // As typed.
+  std::string role;    // Begins its errors: "--base".
+  std::string text;    // As typed.
   std::string folder;  // Empty unless the side has a checkout of its own.
 };
 
@@ -63,11 +63,9 @@ using Sources = BothSides<std::unique_ptr<Source>>;
 
 // Each makes sure that the program is of its kind, and lists its benchmarks. `launcher` must
 // outlive the source.
-absl::StatusOr<std::unique_ptr<Source>> OpenGoogleBenchmark(Invocation program,
-                                                            Launcher& launcher,
+absl::StatusOr<std::unique_ptr<Source>> OpenGoogleBenchmark(Invocation program, Launcher& launcher,
                                                             Nanos timeout);
 // The whole process is one benchmark, called `name`.
-std::unique_ptr<Source> OpenTimedCommand(Invocation program, std::string name,
-                                         Launcher& launcher);
+std::unique_ptr<Source> OpenTimedCommand(Invocation program, std::string name, Launcher& launcher);
 
 }  // namespace xla_dev::gate

@@ -41,8 +41,7 @@ class TimedCommand final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> OpenTimedCommand(Invocation program, std::string name,
-                                         Launcher& launcher) {
+std::unique_ptr<Source> OpenTimedCommand(Invocation program, std::string name, Launcher& launcher) {
   return std::make_unique<TimedCommand>(std::move(program), std::move(name), launcher);
 }
 

@@ -19,7 +19,7 @@ from typing import Any
 Function = Callable[..., Any]
 
 
-@functools.lru_cache(maxsize=None)
+@functools.lru_cache(maxsize=1)
 def event_loop() -> asyncio.AbstractEventLoop:
     return asyncio.new_event_loop()
 
@@ -82,7 +82,7 @@ class Target:
         return result
 
 
-@functools.lru_cache(maxsize=None)
+@functools.lru_cache(maxsize=1)
 def jax_markers() -> Callable[[], list[Any]]:
     """Starts a trivial computation on each device. It ends after all that came before it."""
     jax = sys.modules["jax"]
