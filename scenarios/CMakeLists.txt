@@ -40,7 +40,7 @@ xla_dev_unit(scenarios -Og
           check/device/tensor_cores.cc check/network/all_reduce.cc check/network/check_network.cc
           check/network/judge_network.cc check/network/pairing.cc check/network/team_rounds.cc
           cluster/interfaces.cc cluster/meeting.cc cluster/ranks.cc
-          check/worker_pool.cc gate/gate.cc gate/checkouts.cc gate/installs.cc gate/own_code.cc gate/program_pair.cc gate/runner.cc
+          check/worker_pool.cc gate/gate.cc gate/build.cc gate/checkouts.cc gate/copies.cc gate/installs.cc gate/own_code.cc gate/program_pair.cc gate/runner.cc
           gate/sources/google_benchmark.cc gate/sources/harness.cc gate/sources/pytest_suite.cc
           gate/sources/timed_command.cc
           gate/sources/launcher.cc run/own_run.cc run/run_files.cc worker/device_list.cc

@@ -20,29 +20,28 @@
 namespace xla_dev {
 namespace {
 
-constexpr std::string_view kMask = "[secret]";
-
 // A shorter text is too likely to stand elsewhere by chance.
 constexpr size_t kShortestSecret = 6;
 
 bool IsSecret(std::string_view name, std::string_view value) {
   static const RE2 surely(
-      R"((?i)(TOKEN|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIALS?|(API|ACCESS|PRIVATE)[_-]?KEY|_PWD)\d*($|[_-]))");
+      R"((?i)(TOKEN|(API|ACCESS|PRIVATE)[_-]?KEY|_PWD)\d*$|(SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIALS?)\d*($|[._-]))");
   // Benchmarks have parameters with these names too, but with short values.
   static const RE2 perhaps(
-      R"((?i)(^|[_-])(KEY|PASS|PAT|AUTH|AUTHORIZATION|JWT|COOKIE|WEBHOOK|DSN)([_-]URL)?$)");
-  static const RE2 about_one(
-      R"((?i)[_-](FILE|PATH|DIR|NAME|TYPE|COUNT|LIMIT|LENGTH|SIZE)$|TOKEN[_-]IDS?$)");
+      R"((?i)(^|[._-])((KEY|PASS|PAT|AUTH|AUTHORIZATION|JWT|COOKIE|WEBHOOK|DSN)([_-]URL)?$|TOKEN[._-]))");
+  static const RE2 harmless(
+      R"((?i)[._-](FILE|PATH|DIR|NAME|TYPE|COUNT|LIMIT|LENGTH|SIZE)$|(^|[._-])(PAD|[BE]OS|UNK|SEP|MASK|STOP|MAX|PER)[_-]TOKEN|(CACHE|SORT|PUBLIC)[_-]KEY)");
   constexpr size_t kShortestKey = 12;
   const std::string word(name);
-  return !value.empty() && !RE2::PartialMatch(word, about_one) &&
+  return !value.empty() && !RE2::PartialMatch(word, harmless) &&
          (RE2::PartialMatch(word, surely) ||
           (value.size() >= kShortestKey && RE2::PartialMatch(word, perhaps)));
 }
 
 // The password, or a user's name that stands alone and is long enough to be a token.
 const RE2& PasswordInUrl() {
-  static const RE2 pattern(R"(//(?:[^\s/:@"]*:([^\s/"]+)|([^\s/:@"]{16,}))@)", RE2::Latin1);
+  static const RE2 pattern(R"(//(?:[^\s/:@"]*:([^\s/"]+|[^\d\s"][^\s"@]*)|([^\s/:@"]{16,}))@)",
+                           RE2::Latin1);
   return pattern;
 }
 
@@ -67,24 +66,33 @@ class SecretFinder {
   }
 
   void AddAssignment(const std::string& word) {
-    static const RE2 assignment(R"((?s)([\w-]+)=(.*))", RE2::Latin1);
-    static const RE2 header(R"((?i)\b(?:Bearer|Authorization: *\w+|Token:|Key:) +([\w.~+/=-]{8,}))",
-                            RE2::Latin1);
+    static const RE2 whole(R"((?s)([\w.-]+)=(.*))", RE2::Latin1);
+    // As in a header, a connection string or JSON. A plain word after a colon is prose.
+    static const RE2 inner(
+        R"re(([\w.-]+)(?:=|": *"|: *(?:(?i:Bearer|Basic|token) +)?)([^\s"',;&]+))re", RE2::Latin1);
+    static const RE2 bearer(R"((?i)\b(?:Bearer|Authorization: *\w+) +([^\s"',;]+))", RE2::Latin1);
     std::string first;
     std::string second;
-    if (RE2::FullMatch(word, assignment, &first, &second)) Add(first, second);
+    if (RE2::FullMatch(word, whole, &first, &second)) Add(first, second);
+    for (re2::StringPiece rest(word); RE2::FindAndConsume(&rest, inner, &first, &second);) {
+      const bool is_prose = std::ranges::all_of(second, absl::ascii_isalpha) &&
+                            word.find(first + ": " + second) != std::string::npos;
+      if (!is_prose) Add(first, second);
+    }
     if (RE2::PartialMatch(word, PasswordInUrl(), &first, &second))
       secrets_.push_back(first + second);
-    if (RE2::PartialMatch(word, header, &first)) secrets_.push_back(first);
+    if (RE2::PartialMatch(word, bearer, &first)) secrets_.push_back(first);
   }
 
   void AddWords(const std::vector<std::string>& words) {
     for (size_t i = 0; i < words.size(); ++i) {
       const std::string& word = words[i];
       AddAssignment(word);
-      if (i > 0 && words[i - 1].starts_with("--") && words[i - 1].find('=') == std::string::npos &&
-          !word.starts_with('-'))
-        Add(words[i - 1], word);
+      const std::string flag = i > 0 && !word.starts_with('-') ? words[i - 1] : "";
+      if (flag.starts_with('-') && flag.find('=') == std::string::npos) Add(flag, word);
+      if (const size_t colon = word.find(':');
+          (flag == "-u" || flag == "--user") && colon != std::string::npos)
+        Add("password", word.substr(colon + 1));
       const std::vector<std::string> inner =
           SplitWords(word.substr(word.starts_with("--") ? word.find('=') + 1 : 0))
               .value_or(std::vector<std::string>());
@@ -183,15 +191,28 @@ void MaskValue(std::string& text, std::string_view secret) {
              });
 }
 
+// pytest shortens a long text in its middle.
+void MaskEndOfValue(std::string& text, std::string_view secret) {
+  EditAtEach(text, "...", [&](size_t at) -> std::optional<Edit> {
+    const std::string_view rest = std::string_view(text).substr(at + 3);
+    for (std::string_view end = secret; end.size() >= kShortestSecret; end.remove_prefix(1)) {
+      if (rest.starts_with(end)) return Edit{at + 3, end.size(), kMask};
+    }
+    return std::nullopt;
+  });
+}
+
 // These also find what an earlier run stored, and values too short to be looked for elsewhere.
 void MaskAssignments(std::string& text) {
   EditAtEach(text, "=", [&](size_t at) -> std::optional<Edit> {
     size_t start = at;
-    while (start > 0 && (IsWordLetter(text[start - 1]) || text[start - 1] == '-')) --start;
+    while (start > 0 &&
+           (IsWordLetter(text[start - 1]) || text[start - 1] == '-' || text[start - 1] == '.'))
+      --start;
     const std::string_view name = std::string_view(text).substr(start, at - start);
     // A benchmark's name may have a parameter such as token=word.
     const bool is_setting =
-        name.starts_with("--") || std::ranges::none_of(name, absl::ascii_islower) ||
+        name.starts_with('-') || std::ranges::none_of(name, absl::ascii_islower) ||
         (start > 0 && std::string_view("?&;").find(text[start - 1]) != std::string_view::npos);
     if (!is_setting) return std::nullopt;
     const size_t end = std::min(text.find_first_of(" \t\r\n\"'`\\<&,|", at), text.size());
@@ -234,7 +255,10 @@ void ShortenHome(std::string& text) {
 
 std::string Redact(std::string text) {
   static const std::vector<std::string> secrets = SecretFinder().Find();
-  for (const std::string& secret : secrets) MaskValue(text, secret);
+  for (const std::string& secret : secrets) {
+    MaskValue(text, secret);
+    MaskEndOfValue(text, secret);
+  }
   MaskAssignments(text);
   MaskUrls(text);
   ShortenHome(text);

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace xla_dev {
+
+inline constexpr std::string_view kMask = "[secret]";
 
 // Prepares an output of any format for other people's eyes. It masks the values of secret variables
 // and flags, and the passwords in URLs, and writes the home folder as ~. docs/files.md has the

@@ -1,8 +1,11 @@
 #include <filesystem>
 
+#include <absl/strings/str_replace.h>
+
 #include "app/cli/commit_order.h"
 #include "app/cli/console.h"
 #include "app/cli/publish.h"
+#include "app/cli/redact.h"
 #include "app/commands.h"
 #include "app/gate/judging.h"
 #include "reports/history/history_report.h"
@@ -58,9 +61,17 @@ absl::StatusOr<history::KnownCommits> AskGit(const HistoryFlags& flags, const hi
   return std::move(order->commits);
 }
 
+// The policy is meant to be committed, so a wildcard stands for what a report would not show.
+std::string PatternWithoutSecrets(const std::string& name) {
+  const std::string shown = Redact(name);
+  std::string pattern = "^" + EscapePattern(shown) + "$";
+  if (shown != name) absl::StrReplaceAll({{EscapePattern(kMask), ".*"}, {"~", ".*"}}, &pattern);
+  return pattern;
+}
+
 // Adds a rule for each present step to the policy file, and applies them.
 absl::Status AcceptPresentSteps(const std::string& file, history::History& history) {
-  const std::vector<std::string> rules = RulesToAccept(history);
+  const std::vector<std::string> rules = RulesToAccept(history, PatternWithoutSecrets);
   std::error_code ignored;
   const bool exists = std::filesystem::exists(file, ignored);
   XLA_DEV_ASSIGN_OR_RETURN(std::string text,

@@ -6,7 +6,9 @@
 
 #include "app/cli/console.h"
 #include "reports/model/document.h"
+#include "scenarios/gate/build.h"
 #include "scenarios/gate/installs.h"
+#include "scenarios/gate/own_code.h"
 #include "system/command_line.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
@@ -48,17 +50,29 @@ absl::Status TwoCommits::Prepare(Request request, GateOptions& options, Policy& 
 // NEW goes last, so that whatever a build installs elsewhere is left as the user's own code.
 absl::Status TwoCommits::BuildSides(const std::string& build, GateOptions& options) {
   const BothSides<SideCommand> commands = checkouts_->CommandsFor(build);
-  const auto run = [&](const char* name, const SideCommand& command, const Side& side) {
+  BothSides<TracedRun> builds;
+  const auto run = [&](const char* name, const SideCommand& command, const Side& side,
+                       TracedRun& traced) {
     PrintError(fmt::format("Building {}: {}\n", name, Printable(side.DescribeCommit())));
-    absl::Status status = Build(command);
-    if (!absl::IsAborted(status)) return status;
-    return Aborted("{}{}", Message(status), checkouts_->DescribeWhatIsLeftOut());
+    auto files = Build(command);
+    if (absl::IsAborted(files.status()))
+      return Aborted("{}{}", Message(files.status()), checkouts_->DescribeWhatIsLeftOut());
+    if (files.ok())
+      traced = {command.role, "", files->value_or(std::set<std::string>()), files->has_value()};
+    return files.status();
   };
-  XLA_DEV_RETURN_IF_ERROR(run("BASE", commands.base, options.sides.base));
+  XLA_DEV_RETURN_IF_ERROR(run("BASE", commands.base, options.sides.base, builds.base));
   options.new_build = Period::Begin();
   XLA_DEV_RETURN_IF_ERROR(checkouts_->RedateNew());
-  XLA_DEV_RETURN_IF_ERROR(run("NEW", commands.candidate, options.sides.candidate));
+  XLA_DEV_RETURN_IF_ERROR(
+      run("NEW", commands.candidate, options.sides.candidate, builds.candidate));
   options.new_build.End();
+  XLA_DEV_RETURN_IF_ERROR(CheckBuilds(*checkouts_, builds, options.may_share));
+  if (!builds.base.is_whole || !builds.candidate.is_whole) {
+    options.warnings.emplace_back(
+        "The build fails under a tracer, as sudo does, so only the files that the runs read were "
+        "checked.");
+  }
   return absl::OkStatus();
 }
 

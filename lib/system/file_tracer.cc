@@ -15,6 +15,7 @@
 #include <array>
 #include <csignal>
 #include <cstddef>
+#include <utility>
 
 #include <climits>
 
@@ -67,27 +68,39 @@ int64_t ResultOfSystemCall(pid_t thread) {
 #endif
 }
 
-// `fd` is one of the thread's descriptors, or -1 for its program.
-void LogPath(int log, pid_t thread, int64_t fd) {
-  std::array<char, 64> link{};
-  if (fd < 0) {
-    fmt::format_to_n(link.data(), link.size() - 1, "/proc/{}/exe", thread);
-  } else {
-    fmt::format_to_n(link.data(), link.size() - 1, "/proc/{}/fd/{}", thread, fd);
-  }
-  std::array<char, PATH_MAX + 1> path{};
-  const ssize_t length = readlink(link.data(), path.data(), PATH_MAX);
-  // A log with a gap would prove nothing.
-  if (length > 0 && write(log, path.data(), length + 1) != length + 1) _exit(EXIT_FAILURE);
-}
+// A build opens the same headers many thousands of times, so this leaves out most repeats.
+class PathLog {
+ public:
+  explicit PathLog(int fd) : fd_(fd) {}
 
-void LogAndResume(int log, pid_t thread, int status) {
+  // `fd` is one of the thread's descriptors, or -1 for its program.
+  void Add(pid_t thread, int64_t fd) {
+    std::array<char, 64> link{};
+    if (fd < 0) {
+      fmt::format_to_n(link.data(), link.size() - 1, "/proc/{}/exe", thread);
+    } else {
+      fmt::format_to_n(link.data(), link.size() - 1, "/proc/{}/fd/{}", thread, fd);
+    }
+    std::array<char, PATH_MAX + 1> path{};
+    const ssize_t length = readlink(link.data(), path.data(), PATH_MAX);
+    const size_t hash = std::hash<std::string_view>()(path.data());
+    if (length <= 0 || std::exchange(seen_[hash % seen_.size()], hash) == hash) return;
+    // A log with a gap would prove nothing.
+    if (write(fd_, path.data(), length + 1) != length + 1) _exit(EXIT_FAILURE);
+  }
+
+ private:
+  int fd_;
+  std::array<size_t, 1 << 15> seen_{};
+};
+
+void LogAndResume(PathLog& log, pid_t thread, int status) {
   constexpr int kSystemCallEnded = SIGTRAP | 0x80;
   const int event = status >> 16;
   const int number = WSTOPSIG(status);
-  if (event == PTRACE_EVENT_EXEC) LogPath(log, thread, -1);
+  if (event == PTRACE_EVENT_EXEC) log.Add(thread, -1);
   if (number == kSystemCallEnded) {
-    if (const int64_t fd = ResultOfSystemCall(thread); fd >= 0) LogPath(log, thread, fd);
+    if (const int64_t fd = ResultOfSystemCall(thread); fd >= 0) log.Add(thread, fd);
   }
   // Each new thread begins with a SIGSTOP that is meant for its tracer.
   const bool is_ours = event != 0 || number == kSystemCallEnded || number == SIGSTOP;
@@ -113,13 +126,14 @@ void FileTracer::RunAndExit(const char* executable, char* const* arguments,
   constexpr intptr_t kOptions = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC |
                                 PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
                                 PTRACE_O_EXITKILL;
+  PathLog log(log_.fd());
   for (bool is_first_stop = true;; is_first_stop = false) {
     int status = 0;
     const auto thread = static_cast<pid_t>(TEMP_FAILURE_RETRY(waitpid(-1, &status, __WALL)));
     if (thread < 0) _exit(EXIT_FAILURE);
     if (WIFSTOPPED(status)) {
       if (is_first_stop) ptrace(PTRACE_SETOPTIONS, program, nullptr, kOptions);
-      LogAndResume(log_.fd(), thread, status);
+      LogAndResume(log, thread, status);
     } else if (thread == program) {
       _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
     }

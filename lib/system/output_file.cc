@@ -171,9 +171,18 @@ absl::StatusOr<std::unique_ptr<TemporaryFolder>> TemporaryFolder::Create() {
   return std::unique_ptr<TemporaryFolder>(new TemporaryFolder(path));
 }
 
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+TemporaryFolder::~TemporaryFolder() { RemoveFolder(path_); }
+
+void RemoveFolder(const fs::path& folder) {
+  std::error_code error;
+  fs::remove_all(folder, error);
+  if (!error) return;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (fs::is_directory(entry->symlink_status(error)))
+      fs::permissions(*entry, fs::perms::owner_all, fs::perm_options::add, error);
+  }
+  fs::remove_all(folder, error);
 }
 
 }  // namespace xla_dev

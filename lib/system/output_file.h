@@ -49,6 +49,9 @@ absl::Status AppendToFile(const std::string& path, std::string_view contents);
 
 absl::Status WriteAll(int fd, std::string_view contents);
 
+// With all that is in it, also in folders that a build has made read-only.
+void RemoveFolder(const std::filesystem::path& folder);
+
 // A private folder among the temporary files, which removes itself.
 class TemporaryFolder {
  public:

@@ -5,7 +5,6 @@
 
 #include "reports/formats/json.h"
 #include "reports/history/history_report.h"
-#include "system/filter.h"
 
 namespace xla_dev::history {
 namespace {
@@ -69,7 +68,8 @@ void AcceptIntendedSteps(History& history, const Policy& policy) {
   history.RankSteps();
 }
 
-std::vector<std::string> RulesToAccept(const History& history) {
+std::vector<std::string> RulesToAccept(
+    const History& history, absl::FunctionRef<std::string(const std::string& name)> pattern_for) {
   std::vector<std::string> rules;
   const std::string present = DescribeThePresent(history);
   for (const Step& step : history.steps) {
@@ -80,7 +80,7 @@ std::vector<std::string> RulesToAccept(const History& history) {
                                  std::max(subject.least_step, 2 * step.noise));
     constexpr double kLargestFactor = 1e6;
     rules.push_back(
-        DumpJsonLine({{"match", "^" + EscapePattern(subject.name) + "$"},
+        DumpJsonLine({{"match", pattern_for(subject.name)},
                       {"accept", size < kLargestFactor
                                      ? Json(fmt::format("{:.2f}x", std::ceil(100 * size) / 100))
                                      : Json(true)},

@@ -66,10 +66,9 @@ void Blame::Weigh(size_t line, size_t point, Step& step) const {
   const std::string software = DescribeSoftwareChange(step);
   step.has_same_code = !step.is_gradual && history_.revisions[step.revision].HasCodeOf(previous);
   if (!software.empty()) step.note = "at the same time " + software;
-  if (!step.is_open()) return;
 
   const auto suspect = [&](const std::string& why) {
-    step.status = kSuspect;
+    if (step.is_open()) step.status = kSuspect;
     step.note += (step.note.empty() ? "" : "; ") + why;
   };
   const std::vector<uint32_t>& measures = series_[line].measures;
@@ -78,7 +77,7 @@ void Blame::Weigh(size_t line, size_t point, Step& step) const {
     if (const auto why = work.WhyDifferent(set_.measures[measures[point - 1]].work))
       return suspect(*why);
   }
-  if (!software.empty()) return;
+  if (!step.is_open() || !software.empty()) return;
   if (step.has_same_code) {
     // The rest of the suite rules out the machine, and earlier nights have cleared the commit.
     if (!series_[line].suite || history_.revisions[step.revision].commit != previous.commit)

@@ -110,7 +110,20 @@ class StepFinder {
         step.extent = fit.costs.back() - rise.before;
       }
       blame_.Weigh(line, rise.start, step);
+      if (is_newest) NoteFurtherRises(line, rise.start, step);
       history_.steps.push_back(std::move(step));
+    }
+  }
+
+  // The newest values may hold a second step, on even fewer commits.
+  void NoteFurtherRises(size_t line, size_t start, Step& step) const {
+    const LevelSeries& fit = series_[line].fit;
+    for (size_t point = start + 1; point < fit.costs.size(); ++point) {
+      const double rise = fit.costs[point] - fit.costs[point - 1];
+      if (rise <= std::max(SubjectOf(line).least_step, 6 * fit.noise)) continue;
+      step.note += fmt::format("{}it became {} again at {}", step.note.empty() ? "" : "; ",
+                               DescribeRatio(std::exp(rise), SubjectOf(line)),
+                               history_.revisions[history_.lines[line].revisions[point]].Name());
     }
   }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include "reports/formats/csv.h"
@@ -43,7 +44,8 @@ absl::StatusOr<HistoryReport> JudgeHistory(RunSet& runs, const RunFiles& files,
 void AcceptIntendedSteps(History& history, const Policy& policy);
 
 // A line of JSON for each step that holds or is unsettled: a rule that accepts it and no later one.
-std::vector<std::string> RulesToAccept(const History& history);
+std::vector<std::string> RulesToAccept(
+    const History& history, absl::FunctionRef<std::string(const std::string& name)> pattern_for);
 
 std::string RenderJson(const HistoryReport& report);
 // Throws Json::exception if a part is missing.

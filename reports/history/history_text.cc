@@ -53,7 +53,8 @@ std::string HistoryHeadline(const HistoryReport& report) {
   const size_t untested = report.problems.size() -
                           std::ranges::count(report.problems, "", &HistoryReport::Problem::name);
   if (untested > 0)
-    text += fmt::format(" {} could not be tested.", FormatCount(untested, "benchmark"));
+    text += fmt::format(" {} could not be tested.", FormatCount(untested, "benchmark") +
+                                                        (untested == 1 ? " or job" : " or jobs"));
   return text;
 }
 

@@ -132,6 +132,33 @@ void FindGaps(const RunSet& set, HistoryReport& report) {
         "No longer measured: " + NameFirstFew({retired.begin(), retired.end()}) + ".");
 }
 
+// An environment that ran beside others on most of its nights is a job of a matrix. One that stops
+// is untested for a week of nights, and then taken as retired. The newest may still be running.
+void FindStoppedJobs(const RunSet& set, const Policy& policy, HistoryReport& report) {
+  constexpr size_t kNightsUntilRetired = 7;
+  const std::vector<Revision>& revisions = report.history.revisions;
+  std::map<std::string, std::set<size_t>> nights_of;
+  std::vector<size_t> jobs_of_night(revisions.size());
+  for (const Run& run : set.runs)
+    jobs_of_night[run.revision] += nights_of[run.environment].insert(run.revision).second ? 1 : 0;
+  for (const auto& [environment, nights] : nights_of) {
+    const size_t missed = revisions.size() - 1 - *nights.rbegin();
+    const size_t span = *nights.rbegin() - *nights.begin() + 1;
+    const auto beside_others = static_cast<size_t>(
+        std::ranges::count_if(nights, [&](size_t night) { return jobs_of_night[night] > 1; }));
+    if (missed < 2 || span < kFewestCommits || 5 * beside_others < 4 * span ||
+        policy.TermsFor({environment}).may_be_missing)
+      continue;
+    const std::string message =
+        fmt::format("this job has had no run since {}", revisions[*nights.rbegin()].Name());
+    if (missed <= kNightsUntilRetired) {
+      report.problems.push_back({environment, message});
+    } else {
+      report.warnings.push_back(fmt::format("{}: {}.", environment, message));
+    }
+  }
+}
+
 void CheckLength(HistoryReport& report) {
   const History& history = report.history;
   size_t longest = 0;
@@ -191,6 +218,8 @@ absl::StatusOr<HistoryReport> JudgeHistory(RunSet& runs, const RunFiles& files,
   std::vector<BenchmarkId> ids = runs.ids;
   for (const Subject& suite : std::span(report.history.subjects).subspan(runs.subjects.size()))
     ids.push_back({suite.name});
+  for (const Run& run : runs.runs)
+    ids.push_back({run.environment});  // --allow-missing may name a job.
   XLA_DEV_RETURN_IF_ERROR(policy.CheckPatterns(ids, report.warnings));
   for (size_t i = 0; i < runs.terms.size(); ++i)
     XLA_DEV_RETURN_IF_ERROR(runs.terms[i].CheckCanFail(runs.subjects[i].name));
@@ -202,6 +231,7 @@ absl::StatusOr<HistoryReport> JudgeHistory(RunSet& runs, const RunFiles& files,
   }
   AcceptIntendedSteps(report.history, policy);
   FindGaps(runs, report);
+  FindStoppedJobs(runs, policy, report);
   CheckLength(report);
   KeepLinesToDraw(report.history);
   return report;

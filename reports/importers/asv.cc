@@ -1,10 +1,8 @@
-#include <zlib.h>
-
 #include <ranges>
 
+#include <nlohmann/json.hpp>
 #include <re2/re2.h>
 
-#include "reports/formats/json.h"
 #include "reports/importers/importer.h"
 #include "xla_dev/base/clock.h"
 
@@ -14,40 +12,44 @@ namespace {
 // A benchmark's row, of which asv leaves out the empty cells at the end.
 class AsvRow {
  public:
-  AsvRow(const Json& columns, const Json& cells) : columns_(columns), cells_(cells) {}
+  AsvRow(const ForeignJson& columns, const ForeignJson& cells) : columns_(columns), cells_(cells) {}
 
-  Json operator[](const char* column) const {
-    const size_t index = std::ranges::find(columns_, Json(column)) - columns_.begin();
+  ForeignJson operator[](const char* column) const {
+    const size_t index = std::ranges::find(columns_, ForeignJson(column)) - columns_.begin();
     return cells_.is_array() && index < std::min(columns_.size(), cells_.size()) ? cells_[index]
-                                                                                 : Json();
+                                                                                 : ForeignJson();
   }
 
  private:
-  const Json& columns_;
-  const Json& cells_;
+  const ForeignJson& columns_;
+  const ForeignJson& cells_;
 };
 
 // "(10, 'dense')" and so on, with the last parameter changing fastest. Nothing unless there are
 // `count` of them.
-std::vector<std::string> NameCombinations(const Json& parameters, size_t count) {
+std::vector<std::string> NameCombinations(const ForeignJson& parameters, size_t count) {
   std::vector<std::string> names;
   for (size_t index = 0; index < count; ++index) {
     std::vector<std::string> values;
     size_t rest = index;
     size_t combinations = 1;
-    for (const Json& choices : std::views::reverse(ListOf(ListAt(parameters, "")))) {
+    for (const ForeignJson& choices :
+         std::views::reverse(ListAt(parameters, "").get_ref<const ForeignJson::array_t&>())) {
       if (!choices.is_array() || choices.empty() || combinations > count) return {};
-      values.insert(values.begin(), TextOf(choices[rest % choices.size()]));
+      values.insert(values.begin(), TextAt(choices[rest % choices.size()], ""));
       rest /= choices.size();
       combinations *= choices.size();
     }
     if (combinations != count) return {};
-    names.push_back(values.empty() ? "" : "(" + Join(values, ", ") + ")");
+    // An object's address differs from run to run.
+    static const RE2 address(" at 0x[[:xdigit:]]+");
+    RE2::GlobalReplace(&names.emplace_back(values.empty() ? "" : "(" + Join(values, ", ") + ")"),
+                       address, "");
   }
   return names;
 }
 
-Sample SampleOfResult(const std::string& benchmark, const Json& result,
+Sample SampleOfResult(const std::string& benchmark, const ForeignJson& result,
                       const std::string& version) {
   // The file does not give the unit, but asv chooses the kind of benchmark by the function's name.
   static const RE2 timed(R"((^|\.)(time(raw)?_|Time(raw)?[A-Z_])[^.]*$)");
@@ -58,18 +60,14 @@ Sample SampleOfResult(const std::string& benchmark, const Json& result,
       .iterations = 1,
       .figures = {RE2::PartialMatch(benchmark, timed) ? Figure{"real_time", {value * kSecond}}
                                                       : Figure{kCostFigure, {value}}}};
-  if (!version.empty()) {
-    const uLong checksum =
-        crc32_z(0, reinterpret_cast<const Bytef*>(version.data()), version.size());
-    sample.figures.push_back({kVersionFigure, {static_cast<double>(checksum)}});
-  }
+  if (!version.empty()) sample.figures.push_back(VersionFigure(version));
   return sample;
 }
 
 }  // namespace
 
-absl::StatusOr<StoredRun> ImportAsv(const Json& file) {
-  const Json& columns = ListAt(file, "result_columns");
+absl::StatusOr<StoredRun> ImportAsv(const ForeignJson& file) {
+  const ForeignJson& columns = ListAt(file, "result_columns");
   if (NumberAt(file, "version") != 2 || columns.empty())
     return InvalidArgument("it is not in version 2 of asv's format; asv update converts version 1");
   StoredRun run{.machine = {{kCpuFact, TextAt(file, "params/cpu")},
@@ -81,14 +79,14 @@ absl::StatusOr<StoredRun> ImportAsv(const Json& file) {
                 .commit = TextAt(file, "commit_hash")};
   for (const auto& benchmark : ValueAt(file, "results").items()) {
     const AsvRow row(columns, benchmark.value());
-    const Json parameters = row["params"];
-    Json results = row["result"];
+    const ForeignJson parameters = row["params"];
+    ForeignJson results = row["result"];
     if (results.is_null()) {  // It failed with every parameter.
       double count = 1;
-      for (const Json& choices : ListAt(parameters, ""))
+      for (const ForeignJson& choices : ListAt(parameters, ""))
         count *= static_cast<double>(choices.size());
       constexpr double kMostCombinations = 10'000;
-      results = std::vector<Json>(static_cast<size_t>(std::min(count, kMostCombinations)));
+      results = std::vector<ForeignJson>(static_cast<size_t>(std::min(count, kMostCombinations)));
     }
     const std::vector<std::string> names = NameCombinations(parameters, ListAt(results, "").size());
     if (names.empty())

@@ -1,7 +1,8 @@
 #include <cmath>
 #include <set>
 
-#include "reports/formats/json.h"
+#include <nlohmann/json.hpp>
+
 #include "reports/importers/importer.h"
 #include "xla_dev/base/clock.h"
 
@@ -16,14 +17,14 @@ Sample UnlessARunFailed(const std::vector<double>& exit_codes, Sample sample) {
           fmt::format("{} of its {} runs did not exit with 0", failures, exit_codes.size())};
 }
 
-std::vector<double> EachNumberAt(const Json& list, std::string_view path) {
+std::vector<double> EachNumberAt(const ForeignJson& list, std::string_view path) {
   std::vector<double> numbers;
-  for (const Json& entry : list) numbers.push_back(NumberAt(entry, path));
+  for (const ForeignJson& entry : list) numbers.push_back(NumberAt(entry, path));
   return numbers;
 }
 
 // Its memory_usage_byte is not read: that is the peak of all the commands so far, not of one.
-Sample SampleOfVersion1(const Json& result) {
+Sample SampleOfVersion1(const ForeignJson& result) {
   Sample sample{.iterations = 1,
                 .figures = {TimeFigure(EachNumberAt(ListAt(result, "times"), ""),
                                        NumberAt(result, "median"), NumberAt(result, "mean"))}};
@@ -32,11 +33,11 @@ Sample SampleOfVersion1(const Json& result) {
   return UnlessARunFailed(EachNumberAt(ListAt(result, "exit_codes"), ""), std::move(sample));
 }
 
-absl::StatusOr<Sample> SampleOfVersion2(const Json& result) {
-  const Json& runs = ListAt(result, "measurements");
-  const Json& summary = ValueAt(result, "summary/time_wall_clock");
+absl::StatusOr<Sample> SampleOfVersion2(const ForeignJson& result) {
+  const ForeignJson& runs = ListAt(result, "measurements");
+  const ForeignJson& summary = ValueAt(result, "summary/time_wall_clock");
   std::set<std::string> units = {TextAt(summary, "unit")};
-  for (const Json& run : runs) units.insert(TextAt(run, "time_wall_clock/unit"));
+  for (const ForeignJson& run : runs) units.insert(TextAt(run, "time_wall_clock/unit"));
   for (const std::string& unit : units) {
     if (unit.empty() || unit == "second") continue;
     return InvalidArgument("its times are in {}, where hyperfine writes seconds", Quote(unit));
@@ -52,13 +53,13 @@ absl::StatusOr<Sample> SampleOfVersion2(const Json& result) {
 
 }  // namespace
 
-absl::StatusOr<StoredRun> ImportHyperfine(const Json& file) {
+absl::StatusOr<StoredRun> ImportHyperfine(const ForeignJson& file) {
   const double version = NumberAt(file, "schema_version");
   if (version > 2)
     return InvalidArgument("it has hyperfine's schema {}, and this xla-dev reads up to 2", version);
   StoredRun run;
   std::set<std::string> commits;
-  for (const Json& result : ListAt(file, "results")) {
+  for (const ForeignJson& result : ListAt(file, "results")) {
     XLA_DEV_ASSIGN_OR_RETURN(Sample sample,
                              version == 2 ? SampleOfVersion2(result) : SampleOfVersion1(result));
     const std::string name = TextAt(result, "name");

@@ -1,11 +1,13 @@
 #include "reports/importers/importer.h"
 
+#include <zlib.h>
+
 #include <cmath>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/time/time.h>
+#include <nlohmann/json.hpp>
 
-#include "reports/formats/json.h"
 #include "reports/importers/google_benchmark/readers.h"
 #include "reports/input/json_visitor.h"
 #include "xla_dev/base/clock.h"
@@ -13,7 +15,7 @@
 namespace xla_dev {
 namespace {
 
-absl::StatusOr<StoredRun> ImportOneRun(FoundReport::Syntax syntax, const Json& file) {
+absl::StatusOr<StoredRun> ImportOneRun(FoundReport::Syntax syntax, const ForeignJson& file) {
   using enum FoundReport::Syntax;
   if (syntax == kAsv) return ImportAsv(file);
   if (syntax == kHyperfine) return ImportHyperfine(file);
@@ -43,8 +45,8 @@ absl::StatusOr<std::vector<StoredRun>> ImportRuns(const FoundReport& report) {
   std::string text(report.text);
   RepairJsonWords(text);
   XLA_DEV_RETURN_IF_ERROR(SyntaxChecker(text, report.origin).Visit());
-  const Json file =
-      Json::parse(text, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
+  const ForeignJson file =
+      ForeignJson::parse(text, nullptr, /*allow_exceptions=*/false, /*ignore_comments=*/true);
   std::vector<StoredRun> runs;
   if (report.syntax == FoundReport::Syntax::kBenchmarkAction) {
     runs = ImportBenchmarkAction(file);
@@ -58,9 +60,9 @@ absl::StatusOr<std::vector<StoredRun>> ImportRuns(const FoundReport& report) {
   return runs;
 }
 
-const Json& ValueAt(const Json& json, std::string_view path) {
-  static const Json null;
-  const Json* value = &json;
+const ForeignJson& ValueAt(const ForeignJson& json, std::string_view path) {
+  static const ForeignJson null;
+  const ForeignJson* value = &json;
   while (!path.empty()) {
     const std::string_view key = path.substr(0, path.find('/'));
     const auto found = value->find(key);
@@ -71,19 +73,19 @@ const Json& ValueAt(const Json& json, std::string_view path) {
   return *value;
 }
 
-const Json& ListAt(const Json& json, std::string_view path) {
-  static const Json empty = Json::array();
-  const Json& value = ValueAt(json, path);
+const ForeignJson& ListAt(const ForeignJson& json, std::string_view path) {
+  static const ForeignJson empty = ForeignJson::array();
+  const ForeignJson& value = ValueAt(json, path);
   return value.is_array() ? value : empty;
 }
 
-std::string TextAt(const Json& json, std::string_view path) {
-  const Json& value = ValueAt(json, path);
+std::string TextAt(const ForeignJson& json, std::string_view path) {
+  const ForeignJson& value = ValueAt(json, path);
   return value.is_string() ? value.get<std::string>() : "";
 }
 
-double NumberAt(const Json& json, std::string_view path) {
-  const Json& value = ValueAt(json, path);
+double NumberAt(const ForeignJson& json, std::string_view path) {
+  const ForeignJson& value = ValueAt(json, path);
   return value.is_number() ? value.get<double>() : NAN;
 }
 
@@ -94,6 +96,11 @@ Figure TimeFigure(const std::vector<double>& seconds, double median, double mean
   Figure figure{"real_time"};
   for (const double time : seconds) figure.repetitions.push_back(time * kSecond);
   return figure;
+}
+
+Figure VersionFigure(const std::string& version) {
+  const uLong checksum = crc32_z(0, reinterpret_cast<const Bytef*>(version.data()), version.size());
+  return {kVersionFigure, {static_cast<double>(checksum)}};
 }
 
 std::string DateFromMillis(double millis) {

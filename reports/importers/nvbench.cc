@@ -1,7 +1,8 @@
 #include <array>
 #include <map>
 
-#include "reports/formats/json.h"
+#include <nlohmann/json.hpp>
+
 #include "reports/importers/importer.h"
 #include "xla_dev/base/clock.h"
 #include "xla_dev/base/text.h"
@@ -30,15 +31,15 @@ constexpr auto kNvbenchFigures = std::to_array<NvbenchFigure>({
 });
 
 // Of a benchmark at one value of each axis, on one device.
-Sample SampleOfState(const Json& state) {
+Sample SampleOfState(const ForeignJson& state) {
   // NVBench stores an error as a skip.
   const std::string skip_reason = TextAt(state, "skip_reason");
   if (skip_reason.starts_with("Unexpected error")) return {Sample::State::kFailed, skip_reason};
   if (!skip_reason.empty()) return {Sample::State::kSkipped, skip_reason};
 
   std::map<std::string, double> by_tag;
-  for (const Json& summary : ListAt(state, "summaries")) {
-    for (const Json& datum : ListAt(summary, "data")) {
+  for (const ForeignJson& summary : ListAt(state, "summaries")) {
+    for (const ForeignJson& datum : ListAt(summary, "data")) {
       if (TextAt(datum, "name") == "value")
         by_tag[TextAt(summary, "tag")] = ToNumber(TextAt(datum, "value"));
     }
@@ -55,12 +56,13 @@ Sample SampleOfState(const Json& state) {
 }  // namespace
 
 // Its git_sha is not read: that is the commit of NVBench, not of the benchmarks.
-StoredRun ImportNvbench(const Json& file) {
+StoredRun ImportNvbench(const ForeignJson& file) {
   std::vector<std::string> devices;
-  for (const Json& device : ListAt(file, "devices")) devices.push_back(TextAt(device, "name"));
+  for (const ForeignJson& device : ListAt(file, "devices"))
+    devices.push_back(TextAt(device, "name"));
   StoredRun run{.machine = {{kDeviceFact, Join(devices, ", ")}}};
-  for (const Json& benchmark : ListAt(file, "benchmarks")) {
-    for (const Json& state : ListAt(benchmark, "states")) {
+  for (const ForeignJson& benchmark : ListAt(file, "benchmarks")) {
+    for (const ForeignJson& state : ListAt(benchmark, "states")) {
       const std::string axes = TextAt(state, "name");
       run.samples.emplace_back(
           BenchmarkId{TextAt(benchmark, "name") + (axes.empty() ? "" : "/" + axes)},

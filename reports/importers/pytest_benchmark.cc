@@ -1,14 +1,16 @@
 #include <cmath>
 
-#include "reports/formats/json.h"
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
 #include "reports/importers/importer.h"
 
 namespace xla_dev {
 namespace {
 
-Sample SampleOfTest(const Json& test) {
+Sample SampleOfTest(const ForeignJson& test) {
   std::vector<double> rounds;
-  for (const Json& round : ListAt(test, "stats/data")) rounds.push_back(NumberAt(round, ""));
+  for (const ForeignJson& round : ListAt(test, "stats/data")) rounds.push_back(NumberAt(round, ""));
   const double iterations = NumberAt(test, "stats/iterations");
   Sample sample{
       .iterations = iterations >= 0 && iterations < 1e18 ? std::llround(iterations) : 0,
@@ -23,8 +25,8 @@ Sample SampleOfTest(const Json& test) {
 
 }  // namespace
 
-StoredRun ImportPytestBenchmark(const Json& file) {
-  const Json& machine = ValueAt(file, "machine_info");
+StoredRun ImportPytestBenchmark(const ForeignJson& file) {
+  const ForeignJson& machine = ValueAt(file, "machine_info");
   const double cores = NumberAt(machine, "cpu/count");
   const std::string cpu = TextAt(machine, "cpu/brand_raw");
   const std::string commit = TextAt(file, "commit_info/id");
@@ -36,7 +38,7 @@ StoredRun ImportPytestBenchmark(const Json& file) {
                 .date = TextAt(file, "datetime"),
                 .host = TextAt(machine, "node"),
                 .commit = commit == "unversioned" || commit == "unknown" ? "" : commit};
-  for (const Json& test : ListAt(file, "benchmarks"))
+  for (const ForeignJson& test : ListAt(file, "benchmarks"))
     run.samples.emplace_back(BenchmarkId{TextAt(test, "fullname")}, SampleOfTest(test));
   return run;
 }

@@ -33,7 +33,7 @@ inline constexpr std::string_view kWorkFigure = "multiply_adds";
 inline constexpr const char* kCompilerFigure = "compiler_id";
 inline constexpr const char* kInputsFigure = "inputs_id";
 
-// A checksum of the benchmark's own code, which asv records.
+// A checksum of the benchmark's own code, which asv records, or of a unit that is not known.
 inline constexpr const char* kVersionFigure = "version_id";
 
 // The result of a benchmark that is no time, such as a size. The first is better when it is lower,

@@ -31,7 +31,8 @@ std::optional<std::string> Work::WhyDifferent(const Work& other) const {
   if (differ(&Work::inputs))
     return "the runs had different inputs; measure both with the same --input";
   if (differ(&Work::version))
-    return "the runs had different versions of the benchmark; measure both with one";
+    return "the runs had different versions of the benchmark, or different units; measure both "
+           "alike";
   if (differ(&Work::size) || has_unknown_size || other.has_unknown_size) {
     return "the runs did different work, since each calibrates its own kernel; fix the work with "
            "--set multiply_adds=N, or leave the case out with --filter";

@@ -1,8 +1,5 @@
 #include "scenarios/gate/checkouts.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
@@ -14,8 +11,6 @@
 #include "reports/model/context.h"
 #include "reports/model/document.h"
 #include "system/stop_signal.h"
-#include "system/subprocess.h"
-#include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
@@ -72,9 +67,9 @@ Period Period::Begin() { return {DateBetweenFiles(), std::numeric_limits<Nanos>:
 
 void Period::End() { end = DateBetweenFiles(); }
 
-bool Period::Contains(const timespec& date) const {
-  return start <= ToNanos(date) && ToNanos(date) < end;
-}
+bool Period::BeganBy(const timespec& date) const { return start <= ToNanos(date); }
+
+bool Period::Contains(const timespec& date) const { return BeganBy(date) && ToNanos(date) < end; }
 
 absl::StatusOr<std::unique_ptr<Checkouts>> Checkouts::Create(const std::string& base_ref) {
   const Git here(".");
@@ -108,8 +103,7 @@ absl::StatusOr<std::unique_ptr<Checkouts>> Checkouts::Create(const std::string& 
 Checkouts::~Checkouts() {
   for (const auto& [repository, tree] : std::views::reverse(worktrees_)) {
     // The files go first: git would have only seconds for them after a signal.
-    std::error_code ignored;
-    fs::remove_all(tree, ignored);
+    RemoveFolder(tree);
     repository.Run({"worktree", "remove", "--force", "--force", tree}).IgnoreError();
   }
 }
@@ -266,28 +260,12 @@ std::set<std::string> FilesBelow(const std::string& folder) {
 
 bool HaveSameContents(const std::string& one, const std::string& other) {
   std::error_code ignored;
-  if (fs::file_size(one, ignored) != fs::file_size(other, ignored)) return false;
+  if (!fs::is_regular_file(one, ignored) ||
+      fs::file_size(one, ignored) != fs::file_size(other, ignored))
+    return false;
   std::array files = {std::ifstream(one, std::ios::binary), std::ifstream(other, std::ios::binary)};
   return files[0] && files[1] &&
          std::equal(std::istreambuf_iterator(files[0]), {}, std::istreambuf_iterator(files[1]));
-}
-
-absl::Status Build(const SideCommand& command) {
-  const Orphans orphans;
-  // GLib closes a descriptor once it has moved it, so it must not be given standard error itself.
-  const UniqueFd log(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0));
-  XLA_DEV_ASSIGN_OR_RETURN(
-      std::unique_ptr<Subprocess> shell,
-      Subprocess::StartCaptured("/bin/sh", {"sh", "-ec", command.text},
-                                {.out = log.get(), .errors = -1, .folder = command.folder}));
-  std::optional<ProcessEnding> ending;
-  while (!ending && StopSignal() == 0) ending = shell->Wait(50 * kMillisecond);
-  shell.reset();
-  orphans.KillAll();
-  if (!ending) return absl::CancelledError();
-  if (ending->ToStatus().ok()) return absl::OkStatus();
-  return Aborted("the build failed: {} {}, and its output is above", command.role,
-                 Message(ending->ToStatus()));
 }
 
 }  // namespace xla_dev::gate

@@ -25,6 +25,7 @@ struct Period {
   static Period Begin();
   void End();
 
+  bool BeganBy(const timespec& date) const;
   bool Contains(const timespec& date) const;
 
   Nanos start = 0;
@@ -94,8 +95,5 @@ class Checkouts {
 std::set<std::string> FilesBelow(const std::string& folder);
 
 bool HaveSameContents(const std::string& one, const std::string& other);
-
-// Runs `command.text` in a shell, with its output on standard error. Cancelled by a stop signal.
-absl::Status Build(const SideCommand& command);
 
 }  // namespace xla_dev::gate

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 #include <optional>
+#include <span>
 
 #include <re2/re2.h>
 
-#include "system/text_file.h"
+#include "scenarios/gate/copies.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
@@ -20,9 +20,12 @@ namespace fs = std::filesystem;
 
 constexpr const char* kCureForPython =
     "Begin the command with env PYTHONPATH=src or the like, or let --build make an environment in "
-    "each side's folder: python3 -m venv .venv && .venv/bin/pip install .";
+    "each side's folder: python3 -m venv .venv && .venv/bin/pip install . (uv sync does so too).";
 constexpr const char* kCureForFile =
     "Give a path from the current folder, and let --build make what git does not track.";
+constexpr const char* kCureForStaleCopy =
+    "Let --build make the package from the current folder, and not take it from a cache or a "
+    "shared folder.";
 constexpr const char* kCureForOutput =
     "Let the build write inside the current folder, and unset variables such as CARGO_TARGET_DIR "
     "and UV_PROJECT_ENVIRONMENT that send it elsewhere.";
@@ -47,34 +50,6 @@ std::string SourceOf(const std::string& file) {
   return file;
 }
 
-bool IsMachineCode(const std::string& file) { return ReadStart(file, 4).value_or("") == "\177ELF"; }
-
-bool IsCode(const std::string& file) {
-  static const RE2 source(
-      R"(.*\.(py|pyc|sh|[cm]?js|ts|rb|pl|pm|lua|jl|R|jar|class|dll|wasm|cubin|ptx))", RE2::Latin1);
-  return RE2::FullMatch(file, source) || IsMachineCode(file) ||
-         ReadStart(file, 2).value_or("") == "#!";
-}
-
-// Whether a file below `root` is in a folder that a package manager fills with others' code.
-bool IsInstalledPackage(const fs::path& root, const fs::path& path) {
-  std::error_code ignored;
-  for (fs::path folder = path.parent_path(); !folder.empty(); folder = folder.parent_path()) {
-    if (folder.filename() == "node_modules" || folder.filename() == "site-packages" ||
-        fs::exists(root / folder / "pyvenv.cfg", ignored) ||
-        fs::exists(root / folder / "conda-meta", ignored))
-      return true;
-  }
-  return false;
-}
-
-// The name that a copy of the file would have. Every package has an __init__.py, so that keeps its
-// folder.
-std::string NameOfCopy(const fs::path& path) {
-  const fs::path name = path.filename();
-  return name.string().starts_with("__") ? path.parent_path().filename() / name : name;
-}
-
 // "imports 'demo' from PATH", or "uses PATH".
 std::string DescribeUse(const fs::path& file) {
   if (file.extension() != ".py") return "uses " + Printable(file.string());
@@ -89,19 +64,30 @@ absl::Status Refuse(const TracedRun& run, const std::string& file, std::string_v
   return InvalidArgument(
       "{}: it {}, {} and measure the same code. {} If the sides are meant to share that file, name "
       "it with --allow-shared",
-      run.role, DescribeUse(file), because, is_python ? kCureForPython : cure);
+      run.role, DescribeUse(file), because,
+      is_python && cure != kCureForStaleCopy ? kCureForPython : cure);
 }
+
+// The files that the user has vouched for.
+struct Sharing {
+  bool Allows(const std::string& file) const {
+    return std::ranges::any_of(patterns, [&](const Filter& one) { return one.Keeps(file); });
+  }
+
+  std::span<const Filter> patterns;
+};
 
 // The files that one side read, by where they are.
 struct SideFiles {
-  SideFiles(const TracedRun& run, const Checkout& tree) {
+  SideFiles(const TracedRun& run, const Checkout& tree, const Sharing& sharing = {}) {
     for (const std::string& read : run.files) {
       const std::string file = SourceOf(read);
       std::error_code ignored;
+      if (!fs::is_regular_file(file, ignored)) continue;
       if (const std::optional<std::string> path = PathWithin(tree.root, file)) {
         if (fs::path(file).filename() != ".git") own.insert(*path);
-      } else if (!fs::is_empty(file, ignored) && fs::is_regular_file(file, ignored) &&
-                 !file.starts_with("/sys/")) {
+      } else if (!fs::is_empty(file, ignored) && !file.starts_with("/sys/") &&
+                 !sharing.Allows(file)) {
         outside.insert(file);
       }
     }
@@ -111,106 +97,90 @@ struct SideFiles {
   std::set<std::string> outside;
 };
 
-// Finds the files outside a side's checkout that stand in for files within it.
-class CopyFinder {
- public:
-  CopyFinder(const Checkouts& checkouts, const Checkout& tree, const SideFiles& files)
-      : checkouts_(checkouts), tree_(tree), files_(files) {
-    for (const std::string& path : FilesBelow(tree.root)) by_name_.emplace(NameOfCopy(path), path);
-  }
+bool WasWrittenIn(const Period& period, const std::string& file) {
+  struct stat facts{};
+  if (stat(file.c_str(), &facts) != 0 || !period.Contains(facts.st_ctim)) return false;
+  // A new hard link changes that date for every name of the file, but only the folder of the new
+  // one.
+  struct stat folder{};
+  return facts.st_nlink == 1 || period.Contains(facts.st_mtim) ||
+         (stat(fs::path(file).parent_path().c_str(), &folder) == 0 &&
+          period.BeganBy(folder.st_mtim));
+}
 
-  // The path in the checkout of which `file` is a copy.
-  std::optional<std::string> OriginalOf(const std::string& file) const {
-    for (auto [one, end] = by_name_.equal_range(NameOfCopy(file)); one != end; ++one) {
-      const std::string& path = one->second;
-      if (tree_.sources.contains(path) ? IsCopyOfSource(file, path) : IsOtherBuild(file, path))
-        return path;
-    }
-    return std::nullopt;
-  }
+enum class Stage : uint8_t { kBuild, kRun };
 
- private:
-  bool IsCopyOfSource(const std::string& file, const std::string& path) const {
-    // A copy of what is the same on both sides is harmless, unless it shows that the whole project
-    // comes from elsewhere.
-    if (!checkouts_.edited().contains(path) && (files_.own.contains(path) || !IsCode(file)))
-      return false;
-    return file.ends_with("-packages/" + ImportPathOf(path)) || IsKnownToGit(file) ||
-           HaveSameContents(file, fs::path(checkouts_.trees().candidate.root) / path);
-  }
-
-  bool IsOtherBuild(const std::string& file, const std::string& path) const {
-    const auto is_namesake = [&](const std::string& own) {
-      return NameOfCopy(own) == NameOfCopy(file);
-    };
-    return IsMachineCode(file) && IsMachineCode(fs::path(tree_.root) / path) &&
-           std::ranges::none_of(files_.own, is_namesake) && !IsInstalledPackage(tree_.root, path);
-  }
-
-  // "demo/core.py" for "packages/demo/src/demo/core.py".
-  std::string ImportPathOf(const fs::path& path) const {
-    fs::path top = path.parent_path();
-    while (!top.empty() && tree_.sources.contains(top / "__init__.py")) top = top.parent_path();
-    return path.lexically_relative(top);
-  }
-
-  // In any commit, since an installed copy may be an old one.
-  bool IsKnownToGit(const std::string& file) const {
-    const Git& git = checkouts_.users_tree();
-    const absl::StatusOr<std::string> hash = git.Run({"hash-object", "--no-filters", file});
-    return hash.ok() && git.Run({"cat-file", "-e", *hash}).ok();
-  }
-
-  const Checkouts& checkouts_;
-  const Checkout& tree_;
-  const SideFiles& files_;
-  std::multimap<std::string, std::string> by_name_;
-};
-
-// Tracked code or a tracked file that differs between the sides, or a program that the user built.
-bool IsTheUsersCode(const Checkouts& checkouts, const std::string& file) {
+// Of a build, only what differs between the sides matters, and not the script that runs it.
+bool IsTheUsersCode(const Checkouts& checkouts, const std::string& file, Stage stage) {
   const std::string& root = checkouts.users_tree().folder();
   const std::optional<std::string> path = PathWithin(root, file);
-  if (!path) return false;
+  if (!path || (stage == Stage::kBuild && IsScript(file))) return false;
   const auto& [base, candidate] = checkouts.trees();
   if (checkouts.edited().contains(*path) ||
       base.sources.contains(*path) != candidate.sources.contains(*path))
     return true;
   std::error_code ignored;
-  return IsCode(file) && !IsInstalledPackage(root, *path) &&
+  const bool may_hold_it =
+      stage == Stage::kRun ? IsCode(file) : IsLibrary(file) && !base.sources.contains(*path);
+  return may_hold_it && !IsInstalledPackage(root, *path) &&
          !fs::equivalent(file, "/proc/self/exe", ignored);
 }
 
-bool WasWrittenIn(const Period& period, const std::string& file) {
-  struct stat facts{};
-  // A new hard link changes the first date of a file that nobody wrote to.
-  return stat(file.c_str(), &facts) == 0 && period.Contains(facts.st_ctim) &&
-         (facts.st_nlink == 1 || period.Contains(facts.st_mtim));
-}
-
 absl::Status CheckSide(const Checkouts& checkouts, const TracedRun& run, const SideFiles& files,
-                       const Checkout& tree, const Checkout& other_tree) {
-  const CopyFinder copies(checkouts, tree, files);
+                       const Checkout& tree, Stage stage) {
+  const auto& [base, candidate] = checkouts.trees();
+  const Checkout& other_tree = &tree == &base ? candidate : base;
+  const CopyFinder copies(checkouts, tree, files.own);
   for (const std::string& file : files.outside) {
-    if (PathWithin(other_tree.root, file)) {
+    if (PathWithin(other_tree.root, file))
       return Refuse(run, file,
                     "in the other side's checkout, so both sides would use the same file",
                     kCureForOutput);
-    }
-    if (IsTheUsersCode(checkouts, file))
+    if (IsTheUsersCode(checkouts, file, stage))
       return Refuse(run, file, "in your own tree, so both sides would use the same file",
                     kCureForFile);
-    if (const std::optional<std::string> path = copies.OriginalOf(file)) {
+    // A build may well copy its own sources elsewhere, and read them there.
+    const std::optional<std::string> path =
+        stage == Stage::kRun ? copies.OriginalOf(file) : copies.OtherVersionOf(file);
+    if (path && (stage == Stage::kRun || !IsScript(file)))
       return Refuse(run, file,
                     fmt::format("in place of its own {}, so both sides would use the same file",
                                 Quote(*path)),
                     kCureForFile);
-    }
+  }
+  return absl::OkStatus();
+}
+
+// A cache or an old package can give both checkouts one version of a source that differs.
+absl::Status CheckInstalledCopies(const Checkouts& checkouts, const TracedRun& run,
+                                  const SideFiles& files, const Sharing& sharing) {
+  const auto& [base, candidate] = checkouts.trees();
+  const CopyFinder copies(checkouts, candidate, files.own);
+  for (const std::string& own : files.own) {
+    const std::string file = fs::path(candidate.root) / own;
+    if (candidate.sources.contains(own) || sharing.Allows(file)) continue;
+    const std::optional<std::string> path = copies.EditedSourceOf(file);
+    if (!path || !HaveSameContents(file, fs::path(base.root) / own)) continue;
+    return Refuse(run, file,
+                  fmt::format("although {} differs between the sides and that copy does not, so "
+                              "both would use the same file",
+                              Quote(*path)),
+                  kCureForStaleCopy);
   }
   return absl::OkStatus();
 }
 
 }  // namespace
+
+absl::Status CheckBuilds(const Checkouts& checkouts, const BothSides<TracedRun>& builds,
+                         const std::vector<Filter>& may_share) {
+  const Sharing sharing{may_share};
+  const auto& [base, candidate] = checkouts.trees();
+  XLA_DEV_RETURN_IF_ERROR(CheckSide(checkouts, builds.base, SideFiles(builds.base, base, sharing),
+                                    base, Stage::kBuild));
+  return CheckSide(checkouts, builds.candidate, SideFiles(builds.candidate, candidate, sharing),
+                   candidate, Stage::kBuild);
+}
 
 bool BuildsAsItRuns(const Checkouts& checkouts, const CodeEvidence& evidence) {
   Period runs = checkouts.lifetime();
@@ -222,17 +192,15 @@ bool BuildsAsItRuns(const Checkouts& checkouts, const CodeEvidence& evidence) {
 
 absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& evidence,
                           const std::vector<Filter>& may_share) {
-  const auto is_allowed = [&](const std::string& file) {
-    return std::ranges::any_of(may_share, [&](const Filter& one) { return one.Keeps(file); });
-  };
+  const Sharing sharing{may_share};
   const auto& [runs, is_compared, new_build, new_run] = evidence;
   const BothSides<Checkout>& trees = checkouts.trees();
-  SideFiles base(runs.base, trees.base);
-  SideFiles candidate(runs.candidate, trees.candidate);
-  for (SideFiles* side : {&base, &candidate}) std::erase_if(side->outside, is_allowed);
-  XLA_DEV_RETURN_IF_ERROR(CheckSide(checkouts, runs.base, base, trees.base, trees.candidate));
+  const SideFiles base(runs.base, trees.base, sharing);
+  const SideFiles candidate(runs.candidate, trees.candidate, sharing);
+  XLA_DEV_RETURN_IF_ERROR(CheckSide(checkouts, runs.base, base, trees.base, Stage::kRun));
   XLA_DEV_RETURN_IF_ERROR(
-      CheckSide(checkouts, runs.candidate, candidate, trees.candidate, trees.base));
+      CheckSide(checkouts, runs.candidate, candidate, trees.candidate, Stage::kRun));
+  XLA_DEV_RETURN_IF_ERROR(CheckInstalledCopies(checkouts, runs.candidate, candidate, sharing));
 
   // What only BASE's build wrote is a download that both need. A run may rewrite caches of data.
   for (const std::string& file : base.outside) {
@@ -241,7 +209,7 @@ absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& eviden
                     "which NEW has replaced, so both sides would run the same file",
                     kCureForOutput);
   }
-  if (!is_compared || is_allowed(runs.candidate.program)) return absl::OkStatus();
+  if (!is_compared || sharing.Allows(runs.candidate.program)) return absl::OkStatus();
 
   for (const TracedRun* run : {&runs.base, &runs.candidate}) {
     if (run->is_whole) continue;

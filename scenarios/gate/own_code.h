@@ -34,6 +34,10 @@ bool BuildsAsItRuns(const Checkouts& checkouts, const CodeEvidence& evidence);
 absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& evidence,
                           const std::vector<Filter>& may_share);
 
+// The same for the two builds, which must not take an edited source from elsewhere.
+absl::Status CheckBuilds(const Checkouts& checkouts, const BothSides<TracedRun>& builds,
+                         const std::vector<Filter>& may_share);
+
 // Whether the two sides read files of the same names and contents from their checkouts, so that the
 // change cannot have reached the program.
 bool ReadTheSameFiles(const Checkouts& checkouts, const BothSides<TracedRun>& runs);

@@ -9,6 +9,7 @@ import xml.dom.minidom
 import pytest
 from comparing import save, scripted
 from conftest import parse_report
+from nightly import nights
 
 FORMATS = ["json", "md", "html", "csv", "xml", "prom"]
 
@@ -52,6 +53,12 @@ def test_a_secret_variable_is_masked_however_a_format_escapes_it(tool, secret):
         "DB_PASSWORD=4f9a",
         "--api-key=Zq4f9aZq",
         "--token Zq4f9aZq",
+        "-Ddb.password=4f9a",
+        "-u ann:Zq4f9aZq",
+        "'X-Api-Key: Zq4f9aZq'",
+        "'host=a password=Zq4f9aZq'",
+        """'{"token": "Zq4f9aZq"}' """,
+        "https://ann:Zq/4f9a@example.invalid/",
         "postgres://ann:4f9a@example.invalid/db",
         "https://Zq4f9aZqZqZqZqZqZq@example.invalid/a.git",
         "'https://example.invalid/?a=1&access_token=4f9a'",
@@ -63,11 +70,25 @@ def test_a_secret_that_only_the_command_has_is_masked(tool, word):
     assert "4f9a" not in outputs(tool, "gate", *words, status=1)
 
 
+def test_both_ends_of_a_secret_that_a_program_has_shortened_are_masked(tool):
+    (tool.folder / "job").write_text("echo \"assert 'ab4f9aZq...Zq4f9acd'\" >&2; exit 1")
+    words = ["--harness=command", "--base=true", "--new=sh job"]
+    assert "4f9a" not in outputs(tool, "gate", *words, status=1, A_TOKEN="ab4f9aZq123Zq4f9acd")
+
+
+def test_an_accepted_step_keeps_its_secret_out_of_the_policy(tool):
+    nights(tool, **{"fetch https://ann:Zq4f9aZq@example.invalid/": [1] * 8 + [2] * 8})
+    tool.run("history runs --policy p.json --accept")
+    tool.run("history runs --policy p.json")
+    assert "4f9a" not in (tool.folder / "p.json").read_text()
+
+
 def test_what_only_looks_like_a_secret_stays(tool):
     names = [
         "sort/Key=I32",
         "decode[token=word]",
         "MAX_TOKENS=4096",
+        "a --pad-token=none --token-budget=unlimited",
         "TOKEN_FILE=a.txt",
         "x.1234567",
     ]

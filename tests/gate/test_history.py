@@ -300,3 +300,9 @@ def test_the_newest_run_chooses_the_kind_of_throughput(tool):
         path.write_text(json.dumps(run))
     (series,) = history(tool, *policy(tool, {"metric": "throughput"}))["series"]
     assert series["values"] == [8] * 6
+
+
+def test_a_second_rise_among_the_newest_commits_is_named(tool):
+    nights(tool, a=[1] * 20 + [3, 3, 9])
+    (step,) = history(tool, status=3)["unconfirmed"]
+    assert step["index"] == 20 and f"again at {commit_of(22)[:7]}" in step["message"]

@@ -180,8 +180,13 @@ def test_asv(tool):
         ("catch2", lambda slow: [("a", 600, "us") if slow == 1 else ("a", 1.2, "ms")], 1.2e6),
         ("pytest", lambda slow: [("a", 100 / slow, "iter/sec")], 2e7),
         ("go", lambda slow: [("a", slow, "ns/op\t 8 B/op"), ("a - ns/op", slow, "ns/op")], 2),
-        ("customSmallerIsBetter", lambda slow: [("a", 3 * slow, "MB")], 6),
-        ("customBiggerIsBetter", lambda slow: [("a", 8 / slow, "MB/s")], 4),
+        (
+            "customSmallerIsBetter",
+            lambda slow: [("a", 600, "KB") if slow == 1 else ("a", 1.2, "MB")],
+            1.2e6,
+        ),
+        ("jmh", lambda slow: [("a", 60 / slow, "ops/min")], 2e9),
+        ("customBiggerIsBetter", lambda slow: [("a", 8 / slow, "MB/s")], 4e6),
     ],
 )
 def test_github_action_benchmark(tool, kind, rows, after):

@@ -120,3 +120,13 @@ def test_machines_that_take_turns_do_not_miss_each_others_benchmarks(tool):
     nights(tool, lambda night: {"num_cpus": 2 + night % 2}, a=[1] * 12, **threads)
     report = history(tool)
     assert not report["problems"] and not report["warnings"]
+
+
+@pytest.mark.parametrize("missed, status", [(1, 0), (2, 3), (8, 0)])
+def test_a_job_that_stops_is_not_called_tested(tool, missed, status):
+    for night in range(20):
+        for job in ["gcc", "clang"][: 1 if night >= 20 - missed else 2]:
+            write_night(tool.folder / "runs" / job, night, {"a": len(job)})
+    report = history(tool, status=status)
+    assert ("clang" in str(report["problems"] + report["warnings"])) == (missed > 1)
+    history(tool, "--allow-missing=clang")

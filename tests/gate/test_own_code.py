@@ -78,6 +78,7 @@ def test_pytest_is_watched_too(project):
     "build, run",
     [
         ("cp job $OUT/job", "sh -c '. ./input; $OUT/job'"),
+        ("ln -f $OUT/../cache$(wc -c <source) $OUT/job", "sh -c '. ./input; cat $OUT/job'"),
         ("cp job $OUT/job; ln -s $OUT bin", "bin/job"),
         ("test $OUT/job -nt job || cp job $OUT/job", "sh -c '. ./input; $OUT/job'"),
         ("ln -sfn $PWD $OUT/current", "sh -c '. ./input; $OUT/current/job'"),
@@ -89,6 +90,8 @@ def test_an_output_that_both_sides_share_is_refused(project, tmp_path, build, ru
     project.repository.commit({"source": PROGRAM, "input": ":"})
     project.repository.commit({"source": PROGRAM + "0"})
     (tmp_path / "out").mkdir()
+    for size in (len(PROGRAM), len(PROGRAM) + 1):
+        (tmp_path / f"cache{size}").write_text(str(size))
     # What is built is no copy of a source.
     make = "sed 1a: source >$OUT/job; chmod +x $OUT/job"
     build, run = (
@@ -105,6 +108,52 @@ def test_an_earlier_install_of_what_the_build_makes_is_refused(project, tmp_path
     shutil.copy("/bin/cat", tmp_path / "convert")
     words = [*COMMAND, "--build=cp /bin/cat convert", f"--run={tmp_path}/convert times.json"]
     assert "in place of its own 'convert'" in project.error(*words)
+
+
+@pytest.mark.parametrize(
+    "source, cause",
+    [("'{tree}/lib.h'", "in your own tree"), ("{other}/lib.h", "in place of its own 'lib.h'")],
+)
+def test_a_build_must_take_each_sides_own_sources(project, tmp_path, source, cause):
+    project.repository.commit({"lib.h": "true # old", "build.sh": 'cat "$1" > job'})
+    project.repository.commit({"lib.h": "true # new", "build.sh": 'cat "$1" >job'})
+    (tmp_path / "lib.h").write_text("true # old")
+    words = [*COMMAND, "--run=sh job", "--threshold=100%", "--min-time=1ms", "--build"]
+    script = f"sh '{project.folder}/build.sh' "
+    assert cause in project.error(
+        *words, script + source.format(tree=project.folder, other=tmp_path)
+    )
+    gate(project, *words, f"d=$(mktemp -dp {tmp_path}); cp lib.h $d; {script} $d/lib.h")
+
+
+def test_a_build_that_a_tracer_breaks_is_run_without_one(project, tmp_path):
+    project.repository.commit()
+    shutil.copy("/bin/grep", tmp_path)
+    (tmp_path / "grep").chmod(0o4755)
+    build = f"echo Said >&2; {tmp_path}/grep -q 'TracerPid:.0' /proc/self/status"
+    run = project.run("gate --out - --base-ref=@~ --build", build, f"--run={SCRIPTED} times.json")
+    assert "fails under a tracer" in run.stdout and run.stderr.count("Said") == 4
+
+
+def test_a_stale_package_inside_both_checkouts_is_refused(project, tmp_path):
+    project.repository.commit({"src/work.py": "a = 1"})
+    project.repository.commit({"src/work.py": "a = 2"})
+    (tmp_path / "wheel").write_text("a = 0")
+    install = f"mkdir site-packages; cp {tmp_path}/wheel site-packages/work.py"
+    error = project.error(*COMMAND, "--build", install, "--run=cat site-packages/work.py")
+    assert "'src/work.py' differs between the sides" in error
+
+
+def test_a_vendored_package_and_an_opened_folder_are_no_shared_code(project, tmp_path):
+    script = "import os, six.moves; os.open('ours', os.O_RDONLY)"
+    vendored = {"ours/__init__.py": "", "ours/_vendor/six/moves.py": "a = 1", "bench.py": script}
+    project.repository.commit(vendored)
+    project.repository.commit()
+    (tmp_path / "site-packages/six").mkdir(parents=True)
+    (tmp_path / "site-packages/six/moves.py").write_text("a = 1")
+    words = [*COMMAND, "--threshold=100%", "--min-time=1ms", f"--run={PYTHON} bench.py"]
+    report = gate(project, *words, env={"PYTHONPATH": str(tmp_path / "site-packages")})
+    assert "does not reach" in report["warnings"][0]
 
 
 def test_downloads_environments_and_unchanged_data_may_be_shared(project, tmp_path):

@@ -31,8 +31,8 @@ def test_pedantic(benchmark): assert benchmark.pedantic(nap, rounds=2, warmup_ro
 def test_dropped(benchmark): benchmark(lambda: nap() and None)
 def test_generator(benchmark): benchmark(lambda: (time.sleep(1) for _ in "a"))
 
-def test_first_call(benchmark):
-    naps = [0, 0.5]
+def test_cold(benchmark):
+    naps = [0.02]
     benchmark.pedantic(lambda: time.sleep(naps.pop()))
 """
 
@@ -44,6 +44,8 @@ step = jax.jit(lambda x: jax.lax.fori_loop(0, 100, lambda _, y: x @ y, x))
 def test_waits(benchmark): benchmark.pedantic(lambda: step(X).block_until_ready(), rounds=5)
 def test_returns(benchmark): benchmark.pedantic(step, (X,), rounds=5)
 def test_drops(benchmark): benchmark.pedantic(lambda: [step(X)] and None, rounds=5)
+def test_compiles(benchmark): benchmark.pedantic(jax.jit(lambda x: x[0, 0]), (X,))
+def test_cold(benchmark): benchmark.pedantic(jax.jit(lambda x: x[0, 1]), (X,), warmup_rounds=0)
 def test_python(benchmark): benchmark.pedantic(int, rounds=5)
 """
 
@@ -57,9 +59,8 @@ def run_once(tool, suite, python=sys.executable, status=1, **options):
 
 def test_results_are_waited_for_and_work_that_never_ran_fails(tool):
     entries = run_once(tool, ASYNCHRONOUS)
-    for name in ("coroutine", "future", "nested", "pedantic"):
+    for name in ("coroutine", "future", "nested", "pedantic", "cold"):
         assert entries[name]["new"] >= 20e6, name
-    assert entries["first_call"]["new"] < 250e6
     assert "never awaited" in entries["dropped"]["message"]
     assert "generator" in entries["generator"]["message"]
 
@@ -70,6 +71,7 @@ def test_jax_is_timed_whole_even_if_its_results_are_dropped(tool, release):
     entries = run_once(tool, JAX, JAX_BIN[release] / "python", status=2)
     whole = entries["waits"]["new"]
     assert min(entries["returns"]["new"], entries["drops"]["new"]) > whole / 10
+    assert entries["compiles"]["new"] < entries["cold"]["new"] / 2
     assert entries["python"]["new"] < whole / 100
 
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Measures the gate against its targets, on fresh runs. Exits with 1 if one is missed.
 
+alarms  gates one short benchmark at a time against itself, and counts every exit status but 0
 rates   gates a program against itself with 0%, 5% and 10% more real work
 self    gates xla-dev against itself, and against a build that repeats a part of every copy
 reading times `compare` on two reports of 100,000 rows
@@ -45,6 +46,22 @@ def check(what: str, value: float, least: float = 0, most: float = 100, unit: st
     target = f"at least {least:g}" if least else f"at most {most:g}"
     print(f"{what:44}{value:6.1f}{unit:2}  {target}{unit}: {'met' if met else 'MISSED'}")
     return met
+
+
+def alarms(trials: int) -> list[bool]:
+    """A gate of one benchmark is the hardest case, since it must settle that one."""
+    listing = [str(PLANTED), "--benchmark_list_tests"]
+    names = subprocess.run(listing, capture_output=True, text=True, check=True).stdout.split()
+    statuses: dict[str, Counter[int]] = defaultdict(Counter)
+    for trial in range(trials):
+        name = names[trial % len(names)]
+        command = [str(TOOL), "gate", f"--base={PLANTED}", f"--new={PLANTED}", "--out=-"]
+        run = subprocess.run([*command, f"--filter=^{name}$"], capture_output=True, check=False)
+        statuses[name][run.returncode] += 1
+    for name, count in statuses.items():
+        print(f"{name:32}", ", ".join(f"{n} exited with {s}" for s, n in count.most_common()))
+    passed = sum(count[0] for count in statuses.values())
+    return [check("False alarms, exit 3 included", 100 * (trials - passed) / trials, most=1)]
 
 
 def rates(rounds: int) -> list[bool]:
@@ -127,8 +144,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--only", choices=["rates", "self", "reading"])
+    parser.add_argument("--only", choices=["alarms", "rates", "self", "reading"])
     parser.add_argument("--rounds", type=int, default=20, help="of four gates each; by default 20")
+    parser.add_argument("--trials", type=int, default=300, help="for alarms; by default 300")
     options = parser.parse_args()
     build("xla-dev planted")
     results = []
@@ -137,6 +155,8 @@ def main() -> int:
             results += reading(Path(scratch))
         if options.only in (None, "self"):
             results += gate_self(Path(scratch))
+        if options.only in (None, "alarms"):
+            results += alarms(options.trials)
         if options.only in (None, "rates"):
             results += rates(options.rounds)
     return 0 if all(results) else 1

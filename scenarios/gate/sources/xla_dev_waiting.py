@@ -7,6 +7,7 @@ time is only that of handing the work over.
 from __future__ import annotations
 
 import asyncio
+import collections
 import concurrent.futures
 import functools
 import inspect
@@ -26,6 +27,8 @@ def event_loop() -> asyncio.AbstractEventLoop:
 
 def run_to_end(awaitable: Any) -> Any:
     loop = awaitable.get_loop() if asyncio.isfuture(awaitable) else event_loop()
+    if asyncio._get_running_loop():
+        raise RuntimeError("an async test cannot wait for what it times; make it a plain def")
     return loop.run_until_complete(awaitable)
 
 
@@ -102,6 +105,20 @@ def wait_for_jax() -> float:
     return time.perf_counter() - start if busy else 0
 
 
+@functools.lru_cache(maxsize=1)
+def jax_events() -> collections.Counter[bool]:
+    """Counts JAX's events from now on, by whether they are a stage of compiling."""
+    counts: collections.Counter[bool] = collections.Counter()
+    sys.modules["jax"].monitoring.register_event_duration_secs_listener(
+        lambda event, *_, **__: counts.update(["/compile/" in event])
+    )
+    return counts
+
+
+def count_compilations() -> int | None:
+    return jax_events()[True] if "jax" in sys.modules else None
+
+
 def time_whole_rounds(make_runner: Function) -> Function:
     def make_waiting_runner(fixture: Any, target: Target, args: Any, kwargs: Any) -> Function:
         def run_round(loops: range | None) -> Any:
@@ -126,8 +143,19 @@ def install() -> None:
 
     def warm_pedantic(self: Any, target: Function, *args: Any, **kwargs: Any) -> Any:
         given = inspect.signature(pedantic).bind(self, Target(target), *args, **kwargs)
-        given.arguments.setdefault("warmup_rounds", 1)  # A first call may compile.
-        return pedantic(*given.args, **given.kwargs)
+        before = count_compilations()
+        result = pedantic(*given.args, **given.kwargs)
+        # Any other first call may be what the test is about, as with a cache that is cold.
+        if "warmup_rounds" in given.arguments or count_compilations() == before:
+            return result
+        self._mode = None  # The fixture refuses a second use. The gate reads the later result.
+        try:
+            return pedantic(*given.args, **given.kwargs)
+        except Exception as error:
+            raise RuntimeError(
+                f"it compiled while it was timed, and fails when run again ({error}); "
+                "give it a setup function, or warmup_rounds=0 to time the compiling"
+            ) from error
 
     fixture.__call__, fixture.pedantic = whole_call, warm_pedantic
     fixture._make_runner = time_whole_rounds(fixture._make_runner)
