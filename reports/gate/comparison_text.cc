@@ -103,7 +103,8 @@ std::vector<std::string> ClosingRemarks(const ComparisonReport& report) {
         "sets looks like a change; xla-dev gate rules that out.");
   }
   if (any([](const BenchmarkVerdict& one) {
-        return one.result == kInconclusive && one.message.empty() && LeavesRoomForRegression(one);
+        return one.result == kInconclusive && (one.message.empty() || one.suspect) &&
+               LeavesRoomForRegression(one);
       })) {
     advice.push_back(
         fmt::format("Inconclusive does not mean unchanged: an interval that reaches past the "

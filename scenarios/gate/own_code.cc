@@ -216,8 +216,7 @@ absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& eviden
     return InvalidArgument(
         "{}: it fails while the gate watches which files it reads, so nothing shows that each side "
         "runs its own code. That is so with sudo and with debuggers, and where ptrace is "
-        "forbidden. To "
-        "vouch for it yourself, give --allow-shared {}",
+        "forbidden. To vouch for it yourself, give --allow-shared {}",
         run->role, Quote(run->program));
   }
   // Some build tools keep a folder for each checkout elsewhere, and link to it.

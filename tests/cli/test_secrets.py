@@ -35,8 +35,9 @@ def outputs(tool, line, *words, status, **variables):
         "Zq 4f9a Zq",
         "Zq" + "4f9a" * 300,
         "é€4f9aZq",
+        "Zq4f9aZq\\",
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_secret_variable_is_masked_however_a_format_escapes_it(tool, secret):
     failing = shlex.join(

@@ -14,6 +14,7 @@ from repositories import ENVIRONMENT, Repository
 PAGE = (ROOT / "docs/ci.md").read_text()
 WORKFLOWS = [yaml.safe_load(text) for text in re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)]
 CREATE_BRANCH, BISECT = re.findall(r"```bash\n(.*?)```", PAGE, re.DOTALL)
+ACCEPT, *NIGHTLY_LINES = re.findall(r"```shell\n(.*?)```", PAGE, re.DOTALL)
 
 # Like real projects, it needs its submodule, and reads its input from the current folder.
 PROJECT = """
@@ -183,10 +184,14 @@ def test_the_nightly_job_keeps_its_runs_and_names_the_commit(service, run):
     assert statuses == [3, 3, 3, 0, 3, 1]
     assert json.loads(report.read_text())["steps"][0]["commit"] == commits[4]
 
+    home = service.clone("main")
+    assert service.shell(home, f'PATH="{BUILD}:$PATH"\n{ACCEPT}').returncode == 0
+    accepted = {"benchmark-policy.json": (home / "work/benchmark-policy.json").read_text()}
+    assert run(service, "history", service.origin.commit(accepted))[0] == 0
 
-@pytest.mark.parametrize("program", ["pytest", "hyperfine"])
-def test_the_nightly_lines_for_other_programs_give_a_run_with_its_commit(service, program):
-    (line,) = (text for text in re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL) if program in text)
+
+@pytest.mark.parametrize("line", NIGHTLY_LINES, ids=["pytest", "hyperfine"])
+def test_the_nightly_lines_for_other_programs_give_a_run_with_its_commit(service, line):
     test = "def test_a(benchmark): benchmark.pedantic(int)"
     commit = service.origin.commit({"benchmarks/test_a.py": test, "build/convert": "#!/bin/sh"})
     script = f"mkdir runs; {line.replace('python3', sys.executable).replace('--warmup', '-r2 -w')}"
