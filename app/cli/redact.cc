@@ -172,7 +172,8 @@ void MaskValue(std::string& text, std::string_view secret) {
       secret, [](char letter) { return absl::ascii_islower(letter) || letter == '_'; });
   secret.remove_prefix(std::ranges::find_if(secret, IsLetter) - secret.begin());
   // Masking half of an escape at its end would damage the format.
-  while (secret.ends_with('\\') || secret.ends_with('"') || secret.ends_with('&')) secret.remove_suffix(1);
+  while (secret.ends_with('\\') || secret.ends_with('"') || secret.ends_with('&'))
+    secret.remove_suffix(1);
   if (secret.size() < kShortestSecret) return;
   const size_t letters = std::ranges::find_if_not(secret, IsLetter) - secret.begin();
   EditAtEach(text, secret.substr(0, std::min(letters, kShortestSecret)),
