@@ -2,6 +2,7 @@
 
 #include "xla_dev/backends/cuda/shared_library.h"
 #include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev::collectives {
 
@@ -18,6 +19,7 @@ absl::StatusOr<Nccl> Nccl::Load() {
   Result (*get_version)(int*) = nullptr;
   find(get_version, "ncclGetVersion");
   find(nccl.get_error_string, "ncclGetErrorString");
+  find(nccl.get_last_error, "ncclGetLastError");
   find(nccl.get_unique_id, "ncclGetUniqueId");
   find(nccl.init_rank, "ncclCommInitRankConfig");
   find(nccl.get_async_error, "ncclCommGetAsyncError");
@@ -39,7 +41,10 @@ absl::StatusOr<Nccl> Nccl::Load() {
 
 absl::Status Nccl::ToStatus(Result result, const char* call) const {
   if (result == kSuccess || result == kInProgress) return absl::OkStatus();
-  return Unavailable("NCCL failed in {}: {}", call, get_error_string(result));
+  // A result has one text for all its causes. The last error is the process's, and names the cause.
+  const std::string cause = Printable(Trim(get_last_error(nullptr)));
+  return Unavailable("NCCL failed in {}: {}{}{}", call, get_error_string(result),
+                     cause.empty() ? "" : ": ", cause);
 }
 
 }  // namespace xla_dev::collectives

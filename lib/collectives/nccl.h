@@ -24,6 +24,9 @@ struct Nccl {
     int blocking = 0;
   };
   static constexpr Result kSuccess = 0;
+  static constexpr Result kUnhandledCudaError = 1;
+  static constexpr Result kSystemError = 2;
+  static constexpr Result kInvalidUsage = 5;
   static constexpr Result kInProgress = 7;
   static constexpr int kFloat = 7;
   static constexpr int kSum = 0;
@@ -36,6 +39,7 @@ struct Nccl {
 
   std::string version;
   const char* (*get_error_string)(Result);
+  const char* (*get_last_error)(Communicator);
   Result (*get_unique_id)(UniqueId*);
   Result (*init_rank)(Communicator*, int ranks, UniqueId, int rank, Config*);
   Result (*get_async_error)(Communicator, Result*);

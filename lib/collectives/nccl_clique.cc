@@ -33,9 +33,12 @@ class NcclClique final : public Clique {
     XLA_DEV_ASSIGN_OR_RETURN(const Nccl::UniqueId id, ShareId(store, deadline));
     Nccl::Config config;
     const int first = options_.process * static_cast<int>(streams_.size());
-    return InOneGroup("ncclCommInitRankConfig", deadline, [&](size_t i, void* /*stream*/) {
+    const auto set_up = [&](size_t i, void* /*stream*/) {
       return nccl_.init_rank(&communicators_[i], ranks(), id, first + static_cast<int>(i), &config);
-    });
+    };
+    XLA_DEV_RETURN_IF_ERROR(InOneGroup("ncclCommInitRankConfig", deadline, set_up));
+    is_connected_ = true;
+    return absl::OkStatus();
   }
 
   std::string library() const override { return nccl_.version; }
@@ -63,11 +66,21 @@ class NcclClique final : public Clique {
  private:
   int ranks() const { return options_.processes * static_cast<int>(streams_.size()); }
 
+  // Between processes, a system error may be a dead link, and invalid usage another rank's doing.
+  absl::Status ToStatus(Nccl::Result result, const char* call) const {
+    const bool may_be_installation = result == Nccl::kUnhandledCudaError ||
+                                     (options_.processes == 1 && (result == Nccl::kSystemError ||
+                                                                  result == Nccl::kInvalidUsage));
+    return WithCause(nccl_.ToStatus(result, call), may_be_installation && !is_connected_
+                                                       ? Cause::kInstallation
+                                                       : Cause::kUnknown);
+  }
+
   absl::StatusOr<Nccl::UniqueId> ShareId(KeyValueStore& store, Nanos deadline) const {
     const std::string key = options_.key + "/nccl-id";
     Nccl::UniqueId id{};
     if (options_.process == 0) {
-      XLA_DEV_RETURN_IF_ERROR(nccl_.ToStatus(nccl_.get_unique_id(&id), "ncclGetUniqueId"));
+      XLA_DEV_RETURN_IF_ERROR(ToStatus(nccl_.get_unique_id(&id), "ncclGetUniqueId"));
       XLA_DEV_RETURN_IF_ERROR(store.Set(key, {id.bytes.data(), id.bytes.size()}));
       return id;
     }
@@ -111,12 +124,12 @@ class NcclClique final : public Clique {
   // streams until NCCL has finished enqueueing it.
   absl::Status InOneGroup(const char* name, Nanos deadline,
                           absl::FunctionRef<Nccl::Result(size_t rank, void* stream)> call) {
-    XLA_DEV_RETURN_IF_ERROR(nccl_.ToStatus(nccl_.group_start(), name));
+    XLA_DEV_RETURN_IF_ERROR(ToStatus(nccl_.group_start(), name));
     absl::Status status;
     for (size_t i = 0; i < streams_.size() && status.ok(); ++i)
       status = streams_[i]->EnqueueNative(
-          [&](void* stream) { return nccl_.ToStatus(call(i, stream), name); }, name);
-    status.Update(nccl_.ToStatus(nccl_.group_end(), name));
+          [&](void* stream) { return ToStatus(call(i, stream), name); }, name);
+    status.Update(ToStatus(nccl_.group_end(), name));
     return status.ok() ? Await(name, deadline, {}) : status;
   }
 
@@ -125,8 +138,8 @@ class NcclClique final : public Clique {
       bool is_done = std::ranges::all_of(events, &Event::IsFinished);
       for (Nccl::Communicator communicator : communicators_) {
         Nccl::Result state = Nccl::kSuccess;
-        XLA_DEV_RETURN_IF_ERROR(nccl_.ToStatus(nccl_.get_async_error(communicator, &state), name));
-        XLA_DEV_RETURN_IF_ERROR(nccl_.ToStatus(state, name));
+        XLA_DEV_RETURN_IF_ERROR(ToStatus(nccl_.get_async_error(communicator, &state), name));
+        XLA_DEV_RETURN_IF_ERROR(ToStatus(state, name));
         is_done = is_done && state == Nccl::kSuccess;
       }
       if (is_done) return absl::OkStatus();
@@ -149,6 +162,7 @@ class NcclClique final : public Clique {
   const std::vector<Stream*> streams_;
   const CliqueOptions options_;
   std::vector<Nccl::Communicator> communicators_;
+  bool is_connected_ = false;
 };
 
 }  // namespace

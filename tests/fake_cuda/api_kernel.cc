@@ -147,6 +147,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
   }
   if (call.Has("fading") && std::strcmp(kernel.name, "MatrixProduct") == 0)
     launch.nanoseconds *= ++call.context().products;
+  if (std::string_view(kernel.name).ends_with("Product")) call.NoteProduct(/*by_cublas=*/false);
   const bool miscalculates = call.Has("wrong_math");
   const float tensor_error =
       std::strcmp(kernel.name, "TensorProduct") == 0 ? call.TensorError() : 0;

@@ -33,10 +33,11 @@ void AddFault(const std::string& fault, Card& card) {
   if (fault == "low_power") card.milliwatts = 80'000;
   if (fault == "ecc") card.uncorrected_errors = 1;
   if (fault == "row_remap") card.remap_failed = 1;
-  if (fault == "needs_reset") card.recovery_action = 1;
+  if (fault == "needs_reset") card.recovery_action = card.reset_required = 1;
   if (fault == "narrow_link") card.link_width = 4;
   if (fault == "old_slot") card.own_link_generation = card.link_generation.value_or(0) + 1;
   if (fault == "nvlink") card.nvlinks_up &= ~uint64_t{4};
+  if (fault == "nvlink_mended" || fault == "nvlink_unmended") card.tells_recoveries_apart = true;
   if (fault == "c2c") card.c2c_links_up = card.c2c_links - 1;
   if (fault == "fabric") card.fabric_state = NVML_GPU_FABRIC_STATE_IN_PROGRESS;
   if (fault == "mig") card.mig = 1;

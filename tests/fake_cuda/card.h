@@ -64,8 +64,9 @@ struct Card {
   int nvlinks = 4;
   uint64_t nvlinks_up = 0b1111;
   double nvlink_megabytes = 25'000;
-  bool nvlinks_reach_switch = true;  // Or else the other card of its pair.
-  Reading fabric_state = 3;          // NVML's numbers. This one is completed.
+  bool nvlinks_reach_switch = true;     // Or else the other card of its pair.
+  bool tells_recoveries_apart = false;  // As from Blackwell on.
+  Reading fabric_state = 3;             // NVML's numbers. This one is completed.
   int fabric_status = 0;
   unsigned fabric_health = 0;
   int c2c_links = 0;

@@ -146,6 +146,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(
     if (error != 0) *reinterpret_cast<float*>(c.place.data) += error;
     return CUDA_SUCCESS;
   };
+  call.NoteProduct(/*by_cublas=*/true);
   call.Enqueue(handle->stream, std::move(product));
   return CUBLAS_STATUS_SUCCESS;
 }

@@ -111,6 +111,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t /*handle*/, cublasLtMatmulDesc_t 
   const Place right = locate(b_data, b.lead * b.columns);
   const Place result = locate(d_data, d.lead * d.columns * sizeof(float));
   const float error = call.TensorError();
+  call.NoteProduct(/*by_cublas=*/true);
   call.Enqueue(stream, {.work =
                             [=, x = As<uint8_t>(left.data), y = As<uint8_t>(right.data),
                              z = As<float>(result.data)] {

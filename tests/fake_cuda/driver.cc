@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "tests/fake_cuda/load_history.h"
+
 namespace fake_cuda {
 
 namespace {
@@ -70,12 +72,25 @@ CUstream_st& Call::OwnStream(CUstream stream) const {
   return found;
 }
 
+void Call::NoteProduct(bool by_cublas) const {
+  if (Has("power_by_load"))
+    LoadHistory(driver_.settings.CardOf(current_->device)).NoteProduct(by_cublas);
+}
+
 void Call::Enqueue(CUstream stream, Operation operation) const {
   const CUstream_st& own = OwnStream(stream);
   // The device sits idle while the host enqueues, unless it is waiting for the host anyway.
   constexpr double kSlowCall = 20'000;
   if (Has("slow_host") && operation.work && !IsGated(*own.queue))
     operation.nanoseconds += kSlowCall;
+  if (Has("power_by_load") && operation.work) {
+    operation.work = [work = std::move(operation.work),
+                      card = &driver_.settings.CardOf(current_->device)] {
+      const CUresult result = work();
+      LoadHistory(*card).NoteWork();
+      return result;
+    };
+  }
   Point& last = own.work_queue->last;
   if (last.queue && last.queue != own.queue) driver_.engine->Enqueue(own.queue, {.wait = last});
   driver_.engine->Enqueue(own.queue, std::move(operation));

@@ -108,6 +108,9 @@ class Call {
     return Has("bad_tensor") || (is_due && Has("tensor_glitch")) ? 1 : 0;
   }
 
+  // The power that `power_by_load` gives depends on the kind of the latest product.
+  void NoteProduct(bool by_cublas) const;
+
   // Aborts unless the stream belongs to the current context.
   CUstream_st& OwnStream(CUstream stream) const;
 

@@ -35,6 +35,7 @@ struct ncclComm {  // NOLINT(readability-identifier-naming)
   std::vector<NcclCall> calls;
   bool in_progress = false;
   int64_t groups = 0;
+  ncclResult_t error = ncclSuccess;
 };
 
 namespace {
@@ -43,8 +44,42 @@ thread_local int group_depth = 0;
 thread_local std::vector<ncclComm_t> grouped;
 std::map<std::string, std::weak_ptr<Exchange>> exchanges;
 std::vector<ncclComm_t> communicators;
+const char* last_error = "";
 
 const Settings& NcclSettings() { return Driver::Get().settings; }
+
+bool VariableIs(const char* name, std::string_view value) {
+  const char* const found = std::getenv(name);
+  return found != nullptr && found == value;
+}
+
+bool SpansProcesses(const ncclComm& communicator) {
+  return communicator.exchange->local_ranks() < communicator.exchange->ranks();
+}
+
+bool CrossesRackByNvLink(const ncclComm& communicator) {
+  return SpansProcesses(communicator) && NcclSettings().rack &&
+         !VariableIs("NCCL_MNNVL_ENABLE", "0");
+}
+
+// Between processes these faults are the network's, which a rack's NVLink passes by.
+bool HasLinkFault(const ncclComm& communicator, const char* fault) {
+  return NcclSettings().Has(fault, communicator.context->device) &&
+         !CrossesRackByNvLink(communicator);
+}
+
+ncclResult_t FailWith(ncclResult_t result, const char* cause) {
+  last_error = cause;
+  return result;
+}
+
+ncclResult_t PlantedSetUpError(const ncclComm& communicator) {
+  if (NcclSettings().Has("nccl_setup", communicator.context->device))
+    return FailWith(ncclSystemError, "cannot make a segment in /dev/shm: No space left on device");
+  if (NcclSettings().Has("nccl_setup_cuda", communicator.context->device))
+    return FailWith(ncclUnhandledCudaError, "the CUDA driver is older than this build of NCCL");
+  return ncclSuccess;
+}
 
 // Runs `work` with the communicator's context current, as NCCL does by itself.
 template <typename Work>
@@ -120,14 +155,16 @@ std::vector<float> ResultOf(const NcclCall& call, int rank, const std::vector<Co
   return result;
 }
 
-double BytesPerNanosecond(const Call& call, const ncclComm& communicator) {
-  const Card& card = call->settings.CardOf(call.context().device);
+double BytesPerNanosecond(const ncclComm& communicator) {
+  constexpr double kPortRate = 45;  // Each GPU has a port of its own.
+  const Card& card = NcclSettings().CardOf(communicator.context->device);
   const int local = communicator.exchange->local_ranks();
   const double links = std::popcount(card.nvlinks_up) * card.nvlink_megabytes / 1000;
-  const double rate = local < communicator.exchange->ranks() ? 45.0 * local
-                      : links > 0                            ? links
-                                                             : card.HostRate();
-  return rate / (call.Has("slow_nccl") ? 4 : 1);
+  double rate = links > 0 ? links : card.HostRate();
+  // A ring over several GPUs of each node crosses the links inside the node too.
+  if (SpansProcesses(communicator) && !CrossesRackByNvLink(communicator))
+    rate = local > 1 ? std::min(rate, kPortRate * local) : kPortRate;
+  return rate / (HasLinkFault(communicator, "slow_nccl") ? 4 : 1);
 }
 
 void Enqueue(ncclComm& communicator, const std::vector<Contribution>& all) {
@@ -146,18 +183,18 @@ void Enqueue(ncclComm& communicator, const std::vector<Contribution>& all) {
       // Only the third, so that a check of the first or of the last result alone would miss it.
       const bool spoils_once =
           is_large && call.Has("nccl_glitch") && ++call.context().collectives == 3;
-      if (spoils_once || (is_large && call.Has("nccl_corrupt"))) result[result.size() / 3] += 1;
+      if (spoils_once || (is_large && HasLinkFault(communicator, "nccl_corrupt")))
+        result[result.size() / 3] += 1;
       const Place target = Locate(call, one.target, result.size());
       const double moved =
           static_cast<double>(bytes) * (one.kind == "all_reduce" ? 2 * (ranks - 1) / ranks : 1);
-      call.Enqueue(one.stream,
-                   {.work =
-                        [result = std::move(result), data = target.data, bytes] {
-                          std::memcpy(data, result.data(), bytes);
-                          return CUDA_SUCCESS;
-                        },
-                    .uses = {target.allocation},
-                    .nanoseconds = 1000 + moved / BytesPerNanosecond(call, communicator)});
+      call.Enqueue(one.stream, {.work =
+                                    [result = std::move(result), data = target.data, bytes] {
+                                      std::memcpy(data, result.data(), bytes);
+                                      return CUDA_SUCCESS;
+                                    },
+                                .uses = {target.allocation},
+                                .nanoseconds = 1000 + moved / BytesPerNanosecond(communicator)});
     }
   });
 }
@@ -183,8 +220,11 @@ ncclResult_t ncclGetVersion(int* version) {
 }
 
 const char* ncclGetErrorString(ncclResult_t result) {
+  if (result == ncclUnhandledCudaError) return "unhandled cuda error";
   return result == ncclInvalidUsage ? "invalid usage" : "unhandled system error";
 }
+
+const char* ncclGetLastError(ncclComm_t /*comm*/) { return last_error; }
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   *id = {};
@@ -240,6 +280,8 @@ ncclResult_t ncclGroupEnd() {
       GiveData(*communicator);
       continue;
     }
+    communicator->error = PlantedSetUpError(*communicator);
+    if (communicator->error != ncclSuccess) continue;
     communicator->exchange->Give(++communicator->groups, communicator->rank, {"setting up"});
     communicator->in_progress = true;
   }
@@ -248,8 +290,7 @@ ncclResult_t ncclGroupEnd() {
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t* state) {
-  const bool hangs =
-      communicator->groups > 1 && NcclSettings().Has("nccl_hang", communicator->context->device);
+  const bool hangs = communicator->groups > 1 && HasLinkFault(*communicator, "nccl_hang");
   if (const auto* const all = communicator->in_progress && !hangs
                                   ? communicator->exchange->Take(communicator->groups)
                                   : nullptr) {
@@ -258,7 +299,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t* state)
     communicator->in_progress = false;
   }
   if (communicator->in_progress) usleep(200);
-  *state = communicator->in_progress ? ncclInProgress : ncclSuccess;
+  *state = communicator->in_progress ? ncclInProgress : communicator->error;
   return ncclSuccess;
 }
 

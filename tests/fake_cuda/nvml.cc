@@ -13,6 +13,7 @@
 #include <cuda.h>
 #include <nvml.h>
 
+#include "tests/fake_cuda/load_history.h"
 #include "tests/fake_cuda/settings.h"
 
 using namespace fake_cuda;
@@ -74,6 +75,13 @@ Card::Reading Count(Card::Reading start, const char* fault, Device device) {
   return start && Has(fault, device) ? *start + 5000 * ++readings : start;
 }
 
+Card::Reading Milliwatts(Device device) {
+  const Card& card = CardOf(device);
+  if (!Has("power_by_load", device) || !card.milliwatts) return card.milliwatts;
+  const double idle = *card.milliwatts / 4;
+  return idle + (*card.milliwatts - idle) * LoadHistory(card).ShareOfLastSecond();
+}
+
 void WritePci(const Card& card, nvmlPciInfo_t* pci) {
   *pci = {};
   pci->domain = card.pci_domain;
@@ -81,13 +89,30 @@ void WritePci(const Card& card, nvmlPciInfo_t* pci) {
   pci->device = card.pci_device;
 }
 
+bool DriverKnows(unsigned field) {
+  const int release = std::atoi(Setup().driver.c_str());
+  if (release == 0 || release >= 570) return true;
+  return field < (release >= 560 ? NVML_FI_DEV_GET_GPU_RECOVERY_ACTION
+                                 : NVML_FI_DEV_NVLINK_COUNT_XMIT_PACKETS);
+}
+
 Card::Reading FieldOf(Device device, unsigned field, unsigned link) {
+  if (!DriverKnows(field)) return std::nullopt;
   const Card& card = CardOf(device);
   const auto if_there = [](bool there, double value) { return there ? value : Card::Reading(); };
   switch (field) {
     case NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY:
     case NVML_FI_DEV_NVLINK_ERROR_DL_CRC:
-      return Count(7, "nvlink_errors", device);
+      return Count(if_there(!card.tells_recoveries_apart, 7), "nvlink_errors", device);
+    case NVML_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS:
+      return Count(if_there(card.tells_recoveries_apart, 7), "nvlink_errors", device);
+    case NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_SUCCESSFUL_EVENTS:
+      return Count(if_there(card.tells_recoveries_apart, 2), "nvlink_mended", device);
+    case NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS:
+      return Count(if_there(card.tells_recoveries_apart, 1), "nvlink_unmended", device);
+    case NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS:
+      if (!card.tells_recoveries_apart) return std::nullopt;
+      return *Count(2, "nvlink_mended", device) + *Count(1, "nvlink_unmended", device);
     case NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON:
       return if_there(card.nvlinks > 0, card.nvlink_megabytes);
     case NVML_FI_DEV_C2C_LINK_COUNT:
@@ -244,7 +269,7 @@ nvmlReturn_t nvmlDeviceGetMarginTemperature(Device device, nvmlMarginTemperature
 }
 
 nvmlReturn_t nvmlDeviceGetPowerUsage(Device device, unsigned* milliwatts) {
-  return Answer(device, milliwatts, CardOf(device).milliwatts);
+  return Answer(device, milliwatts, Milliwatts(device));
 }
 
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(Device device, unsigned* milliwatts) {

@@ -10,6 +10,18 @@
 namespace fake_cuda {
 namespace {
 
+bool IsFault(const std::string& name) {
+  constexpr std::string_view kFaults =
+      " bad_cell bad_peer bad_tensor bitflip busy c2c ecc ecc_unreadable fabric fading "
+      "flags_unreadable geforce hang keep_source log_nccl log_processes lost low_power mig mps "
+      "narrow_link nccl_corrupt nccl_glitch nccl_hang nccl_setup nccl_setup_cuda needs_reset "
+      "no_cublas no_fp8 no_nccl no_nvrtc no_peer not_root nvlink nvlink_errors nvlink_mended "
+      "nvlink_unmended nvml_hang old_driver old_nvrtc old_slot one_near_cpu power_by_load "
+      "replays retired_pages row_remap slow_host slow_link slow_memory slow_nccl slow_peer "
+      "slow_tensor sticky tensor_glitch throttle unseen unusable wrong_math xid ";
+  return name.find(' ') == name.npos && kFaults.find(" " + name + " ") != kFaults.npos;
+}
+
 int Number(const std::string& text) {
   int number = 0;
   const char* const end = text.data() + text.size();
@@ -59,63 +71,11 @@ void Breach(const std::string& what) {
 }
 
 Settings Settings::FromEnvironment() {
-  const std::set<std::string> known = {"bitflip",
-                                       "hang",
-                                       "sticky",
-                                       "slow_link",
-                                       "unusable",
-                                       "mps",
-                                       "no_cublas",
-                                       "no_nvrtc",
-                                       "old_nvrtc",
-                                       "keep_source",
-                                       "bad_cell",
-                                       "wrong_math",
-                                       "narrow_link",
-                                       "ecc",
-                                       "row_remap",
-                                       "throttle",
-                                       "xid",
-                                       "nvlink",
-                                       "replays",
-                                       "bad_peer",
-                                       "no_peer",
-                                       "slow_memory",
-                                       "fading",
-                                       "old_slot",
-                                       "lost",
-                                       "busy",
-                                       "fabric",
-                                       "retired_pages",
-                                       "nvlink_errors",
-                                       "geforce",
-                                       "mig",
-                                       "unseen",
-                                       "ecc_unreadable",
-                                       "slow_host",
-                                       "one_near_cpu",
-                                       "log_processes",
-                                       "needs_reset",
-                                       "c2c",
-                                       "nvml_hang",
-                                       "not_root",
-                                       "flags_unreadable",
-                                       "slow_peer",
-                                       "old_driver",
-                                       "no_nccl",
-                                       "nccl_corrupt",
-                                       "nccl_glitch",
-                                       "nccl_hang",
-                                       "slow_nccl",
-                                       "bad_tensor",
-                                       "tensor_glitch",
-                                       "slow_tensor",
-                                       "no_fp8",
-                                       "low_power"};
   const char* const variable = std::getenv("FAKE_CUDA");
   std::istringstream list(variable != nullptr ? variable : "");
   Settings settings;
   std::optional<int> installed;
+  std::optional<std::string> driver;
   Capture capture{settings.driver};
   for (std::string item; std::getline(list, item, ',');) {
     const size_t at = item.find('@');
@@ -131,11 +91,15 @@ Settings Settings::FromEnvironment() {
       settings.failing_call = Number(item.substr(item.find('=') + 1));
     } else if (item.starts_with("node=")) {
       settings.node = Number(item.substr(item.find('=') + 1));
+    } else if (item.starts_with("driver=")) {
+      driver = item.substr(item.find('=') + 1);
+    } else if (item == "rack") {
+      settings.rack = true;
     } else if (item == "nvml=mismatched") {
       settings.nvml_mismatched = true;
     } else if (item == "nvml=unsupported") {
       settings.nvml_unsupported = true;
-    } else if (known.contains(item.substr(0, at))) {
+    } else if (IsFault(item.substr(0, at))) {
       settings.faults.emplace(item.substr(0, at),
                               at == std::string::npos ? 0 : Number(item.substr(at + 1)));
     } else if (!item.empty()) {
@@ -145,7 +109,7 @@ Settings Settings::FromEnvironment() {
   if (const char* const queues = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS"))
     settings.work_queues = Number(queues);
   const int count = installed.value_or(std::max<int>(capture.cards.size(), 1));
-  settings.driver = capture.driver;
+  settings.driver = driver.value_or(capture.driver);
   settings.cards = MakeCards(capture.cards, count, settings.node);
   for (const auto& [fault, slot] : settings.faults) {
     if (slot >= 0 && slot < count) AddFault(fault, settings.cards[slot]);

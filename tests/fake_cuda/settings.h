@@ -33,6 +33,7 @@ struct Settings {
   int work_queues = 8;
   int init_result = 0;
   int failing_call = 0;  // Counted from 1.
+  bool rack = false;     // The nodes share NVLink.
   bool nvml_unsupported = false;
   bool nvml_mismatched = false;
   std::set<std::pair<std::string, int>> faults;

@@ -46,7 +46,8 @@ enum class Gauge : uint8_t {
   kNvLinks,
   kNvLinksUp,
   kNvLinkErrors,
-  kNvLinkRecoveries,
+  kNvLinkMendedRecoveries,  // Successful recoveries; 0 if the device does not tell them apart.
+  kNvLinkRecoveries,        // Failed recoveries; all of them if it does not.
   kFabricReady,
   kFabricFaults,  // FabricFault bits.
   kC2cLinks,      // To the CPU, in place of PCIe.

@@ -23,8 +23,7 @@ absl::StatusOr<double> NvmlDevice::Celsius() const {
 }
 
 absl::Status NvmlDevice::AbsentOrUnknown(const absl::Status& error, const char* part) const {
-  const bool refused = absl::IsUnimplemented(error) || absl::IsInvalidArgument(error);
-  return refused && Celsius().ok() ? NotFound("the device has no {}", part) : error;
+  return IsRefusal(error) && Celsius().ok() ? NotFound("the device has no {}", part) : error;
 }
 
 std::string FormatPciAddress(const nvmlPciInfo_t& pci) {

@@ -33,6 +33,11 @@ struct NvmlDevice {
   nvmlDevice_t handle;
 };
 
+// Whether NVML does not know the query, field or link, as opposed to failing to answer.
+inline bool IsRefusal(const absl::Status& error) {
+  return absl::IsUnimplemented(error) || absl::IsInvalidArgument(error);
+}
+
 // The gauges of NVLink, its fabric and C2C.
 absl::StatusOr<double> ReadLinkGauge(const NvmlDevice& device, Gauge gauge);
 absl::StatusOr<double> NvLinkRateTo(const NvmlDevice& device, const std::string& pci_address);

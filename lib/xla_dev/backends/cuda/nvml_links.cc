@@ -20,7 +20,7 @@ constexpr LinkCounter kLinkChecksumErrors = {NVML_FI_DEV_NVLINK_ERROR_DL_CRC,
                                              NVML_NVLINK_ERROR_DL_CRC_FLIT};
 
 struct NvLinks {
-  int listed = 0;
+  std::vector<unsigned> listed;
   std::vector<unsigned> up;
 };
 
@@ -29,19 +29,17 @@ absl::StatusOr<NvLinks> FindNvLinks(const NvmlDevice& device) {
   absl::Status refusal;
   for (unsigned link = 0; link < NVML_NVLINK_MAX_LINKS; ++link) {
     const absl::StatusOr<double> up = device.Number(NVML(nvmlDeviceGetNvLinkState), link);
-    if (up.ok()) ++links.listed;
+    if (up.ok()) links.listed.push_back(link);
     if (up.value_or(0) != 0) links.up.push_back(link);
-    if (!up.ok() && !absl::IsUnimplemented(up.status()) && !absl::IsInvalidArgument(up.status()))
-      return up.status();
+    if (!up.ok() && !IsRefusal(up.status())) return up.status();
     refusal.Update(up.status());
   }
-  if (links.listed == 0) return device.AbsentOrUnknown(refusal, "NVLink");
+  if (links.listed.empty()) return device.AbsentOrUnknown(refusal, "NVLink");
   return links;
 }
 
 absl::StatusOr<double> SumOverLinks(const NvmlDevice& device, const NvLinks& links,
                                     const LinkCounter& counter) {
-  if (links.up.empty()) return NotFound("no NVLink is up");
   double sum = 0;
   for (const unsigned link : links.up) {
     absl::StatusOr<double> errors = device.Field(counter.field, link);
@@ -50,6 +48,25 @@ absl::StatusOr<double> SumOverLinks(const NvmlDevice& device, const NvLinks& lin
       errors = device.Number(NVML(nvmlDeviceGetNvLinkErrorCounter), link, counter.oldest_counter);
     XLA_DEV_RETURN_IF_ERROR(errors.status());
     sum += *errors;
+  }
+  return sum;
+}
+
+absl::StatusOr<double> CountRecoveries(const NvmlDevice& device, const NvLinks& links,
+                                       Gauge gauge) {
+  constexpr unsigned kMended = NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_SUCCESSFUL_EVENTS;
+  constexpr unsigned kFailed = NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS;
+  const bool wants_mended = gauge == Gauge::kNvLinkMendedRecoveries;
+  if (IsRefusal(device.Field(kMended, links.up.front()).status()) ||
+      IsRefusal(device.Field(kFailed, links.up.front()).status()))
+    return wants_mended ? 0 : SumOverLinks(device, links, kLinkRecoveries);
+  // A failed recovery takes its link down, so the links that are down count too, if they answer.
+  double sum = 0;
+  for (const unsigned link : links.listed) {
+    const absl::StatusOr<double> count = device.Field(wants_mended ? kMended : kFailed, link);
+    if (IsRefusal(count.status()) && std::ranges::count(links.up, link) == 0) continue;
+    XLA_DEV_RETURN_IF_ERROR(count.status());
+    sum += *count;
   }
   return sum;
 }
@@ -116,10 +133,11 @@ absl::StatusOr<double> ReadLinkGauge(const NvmlDevice& device, Gauge gauge) {
     return info.state == NVML_GPU_FABRIC_STATE_COMPLETED && info.status == NVML_SUCCESS ? 1 : 0;
   }
   XLA_DEV_ASSIGN_OR_RETURN(const NvLinks links, FindNvLinks(device));
-  if (gauge == kNvLinks) return links.listed;
+  if (gauge == kNvLinks) return static_cast<double>(links.listed.size());
   if (gauge == kNvLinksUp) return static_cast<double>(links.up.size());
-  return SumOverLinks(device, links,
-                      gauge == kNvLinkErrors ? kLinkChecksumErrors : kLinkRecoveries);
+  if (links.up.empty()) return NotFound("no NVLink is up");
+  return gauge == kNvLinkErrors ? SumOverLinks(device, links, kLinkChecksumErrors)
+                                : CountRecoveries(device, links, gauge);
 }
 
 absl::StatusOr<double> NvLinkRateTo(const NvmlDevice& device, const std::string& pci_address) {

@@ -3,6 +3,7 @@
 #include "xla_dev/backends/cuda/describe.h"
 #include "xla_dev/backends/cuda/nvml_device.h"
 #include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev::cuda {
 namespace {
@@ -213,12 +214,19 @@ class NvmlMonitor final : public HealthMonitor {
 
   absl::StatusOr<double> RecoveryActionWanted() const {
     absl::StatusOr<double> action = device_.Field(NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
-    if (!absl::IsUnimplemented(action.status()) && !absl::IsInvalidArgument(action.status()))
-      return action;
-    // Drivers before 570 have two flags in its place.
+    if (!IsRefusal(action.status())) return action;
+    // Drivers 560 and 565 have two flags in its place.
     if (device_.Field(NVML_FI_DEV_DRAIN_AND_RESET_STATUS).value_or(0) != 0)
       return static_cast<double>(RecoveryAction::kDrainAndReset);
-    return device_.Field(NVML_FI_DEV_RESET_STATUS);
+    action = device_.Field(NVML_FI_DEV_RESET_STATUS);
+    if (!IsRefusal(action.status())) return action;
+    // NVML refuses a field that it does not know just as one that the device lacks.
+    constexpr int kFirstWithResetFields = 560;
+    const std::string driver = device_.nvml->Text(NVML(nvmlSystemGetDriverVersion));
+    const double release = ToNumber(driver.substr(0, driver.find('.')));
+    if (release > 0 && release < kFirstWithResetFields)
+      return Unavailable("driver {} is too old to say whether the GPU needs a reset", driver);
+    return action;
   }
 
   const NvmlDevice device_;
