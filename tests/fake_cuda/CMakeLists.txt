@@ -1,7 +1,8 @@
 # The unchanged product finds these through LD_LIBRARY_PATH. See docs/testing.md.
 configure_file(.clang-tidy .clang-tidy COPYONLY)  # clang-tidy looks for it beside a unit.
 
-add_library(fake_settings OBJECT capture.cc capture_file.cc card.cc load_history.cc settings.cc)
+add_library(fake_settings OBJECT
+  capture.cc capture_file.cc card.cc load_history.cc recorded_answers.cc settings.cc)
 target_link_libraries(fake_settings PRIVATE PkgConfig::glib-2.0 xla_dev_nvidia_headers)
 target_compile_options(fake_settings PRIVATE -O0)
 

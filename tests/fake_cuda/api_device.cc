@@ -67,7 +67,7 @@ CUresult cuInit(unsigned flags) {
 }
 
 CUresult cuDriverGetVersion(int* version) {
-  *version = CUDA_VERSION;
+  *version = Driver::Get().settings.cuda_version.value_or(CUDA_VERSION);
   return CUDA_SUCCESS;
 }
 

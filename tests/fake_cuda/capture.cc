@@ -205,6 +205,11 @@ Capture Capture::Read(const std::string& path) {
     for (const auto read : {ReadIdentity, ReadSensors, ReadMemoryHealth, ReadFabric})
       read(Gpu(entries), card);
     AddNvLinks(card);
+    const int index = static_cast<int>(capture.cards.size()) - 1;
+    card.recorded = {ParseRecordedAnswers(file.idle_answers, index),
+                     ParseRecordedAnswers(file.loaded_answers, index)};
+    // The process that made the load is no part of the card.
+    card.recorded.loaded.erase("nvmlDeviceGetComputeRunningProcesses_v3");
   }
   return capture;
 }

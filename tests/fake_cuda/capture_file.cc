@@ -20,14 +20,20 @@ std::string Trimmed(std::string text) {
 std::string Contents(const std::string& path) {
   g_autofree char* text = nullptr;
   g_autoptr(GError) error = nullptr;
-  std::array<const char*, 5> untar = {"tar", "-xOzf", path.c_str(), "validation/nvidia-smi.xml"};
-  if (path.ends_with(".tar.gz")) {
-    g_spawn_sync(nullptr, const_cast<char**>(untar.data()), nullptr, G_SPAWN_SEARCH_PATH, nullptr,
-                 nullptr, &text, nullptr, nullptr, &error);
-  } else {
-    g_file_get_contents(path.c_str(), &text, nullptr, &error);
-  }
-  if (error != nullptr) Breach(std::string("FAKE_CUDA: ") + error->message);
+  if (!g_file_get_contents(path.c_str(), &text, nullptr, &error))
+    Breach(std::string("FAKE_CUDA: ") + error->message);
+  return text;
+}
+
+// Empty if the archive has no such file.
+std::string Unpacked(const std::string& archive, const char* name) {
+  g_autofree char* text = nullptr;
+  g_autoptr(GError) error = nullptr;
+  std::array<const char*, 5> untar = {"tar", "-xOzf", archive.c_str(), name};
+  if (!g_spawn_sync(nullptr, const_cast<char**>(untar.data()), nullptr,
+                    static_cast<GSpawnFlags>(G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL),
+                    nullptr, nullptr, &text, nullptr, nullptr, &error))
+    Breach(std::string("FAKE_CUDA: ") + error->message);
   return text;
 }
 
@@ -98,9 +104,15 @@ CaptureFile ReadIndented(const std::string& text) {
 }  // namespace
 
 CaptureFile CaptureFile::Read(const std::string& path) {
-  const std::string text = Contents(path);
+  const bool is_archive = path.ends_with(".tar.gz");
+  const std::string text =
+      is_archive ? Unpacked(path, "validation/nvidia-smi.xml") : Contents(path);
   CaptureFile file = Trimmed(text).starts_with('<') ? ReadXml(text) : ReadIndented(text);
   if (file.gpus.empty()) Breach("FAKE_CUDA: the capture " + path + " has no GPU");
+  if (is_archive) {
+    file.idle_answers = Unpacked(path, "validation/nvml-idle.tsv");
+    file.loaded_answers = Unpacked(path, "validation/nvml-loaded.tsv");
+  }
   return file;
 }
 

@@ -15,6 +15,9 @@ struct CaptureFile {
 
   Entries machine;
   std::vector<Entries> gpus;
+  // The recordings of NVML in an archive; empty if it has none.
+  std::string idle_answers;
+  std::string loaded_answers;
 };
 
 }  // namespace fake_cuda

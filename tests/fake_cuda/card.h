@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "tests/fake_cuda/recorded_answers.h"
+
 namespace fake_cuda {
 
 // What a GPU says of itself. By default it is an invented one, which like a recent GPU remaps rows
@@ -71,6 +73,12 @@ struct Card {
   unsigned fabric_health = 0;
   int c2c_links = 0;
   int c2c_links_up = 0;
+
+  // NVML's raw answers come before the readings above. Only an archive of validate-gpu has any.
+  struct {
+    RecordedAnswers idle;
+    RecordedAnswers loaded;
+  } recorded;
 };
 
 // In capitals, as the driver gives it.

@@ -1,7 +1,9 @@
 // The fake libnccl.so.2. It aborts on a breach of NCCL's documented rules. A group is in progress
-// until it has been polled and every rank has given its data; only then does it reach the streams.
+// until every rank has given its data and, unless it blocks, until it has been polled; only then
+// does it reach the streams.
 
 #include <nccl.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +13,7 @@
 #include <map>
 #include <random>
 #include <span>
+#include <thread>
 
 #include "tests/fake_cuda/driver.h"
 #include "tests/fake_cuda/nccl_exchange.h"
@@ -32,6 +35,7 @@ struct ncclComm {  // NOLINT(readability-identifier-naming)
   std::shared_ptr<Exchange> exchange;
   int rank;
   CUcontext context;
+  bool blocks;
   std::vector<NcclCall> calls;
   bool in_progress = false;
   int64_t groups = 0;
@@ -179,11 +183,13 @@ void Enqueue(ncclComm& communicator, const std::vector<Contribution>& all) {
       if (one.target == nullptr) continue;
       std::vector<float> result = ResultOf(one, communicator.rank, all);
       const size_t bytes = result.size() * sizeof(float);
-      const bool is_large = bytes >= kLargeCopy / 4;
+      // One rank makes a plain copy of all but a send, so no fault of NCCL can strike.
+      const bool is_copy = all.size() == 1 && one.peer < 0;
+      const bool can_spoil = !is_copy && bytes >= kLargeCopy / 4;
       // Only the third, so that a check of the first or of the last result alone would miss it.
       const bool spoils_once =
-          is_large && call.Has("nccl_glitch") && ++call.context().collectives == 3;
-      if (spoils_once || (is_large && HasLinkFault(communicator, "nccl_corrupt")))
+          can_spoil && call.Has("nccl_glitch") && ++call.context().collectives == 3;
+      if (spoils_once || (can_spoil && HasLinkFault(communicator, "nccl_corrupt")))
         result[result.size() / 3] += 1;
       const Place target = Locate(call, one.target, result.size());
       const double moved =
@@ -197,6 +203,61 @@ void Enqueue(ncclComm& communicator, const std::vector<Contribution>& all) {
                                 .nanoseconds = 1000 + moved / BytesPerNanosecond(communicator)});
     }
   });
+}
+
+// NCCL tells GPUs apart by their host and their address.
+float IdentityOfGpu(const ncclComm& communicator) {
+  const char* const host = std::getenv("NCCL_HOSTID");
+  const std::string identity =
+      (host != nullptr ? host : "") + NcclSettings().CardOf(communicator.context->device).uuid;
+  return static_cast<float>(std::hash<std::string>()(identity) % (1 << 24));
+}
+
+void BeginSetUp(ncclComm& communicator) {
+  if (NcclSettings().Has("log_nccl", 0)) {
+    cpu_set_t cpus;
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    std::ofstream("nccl.log", std::ios::app)
+        << "blocking=" << communicator.blocks << " cpus=" << CPU_COUNT(&cpus) << "\n";
+  }
+  communicator.error = PlantedSetUpError(communicator);
+  if (communicator.error != ncclSuccess) return;
+  communicator.exchange->Give(++communicator.groups, communicator.rank,
+                              {"setting up", {IdentityOfGpu(communicator)}});
+  communicator.in_progress = true;
+}
+
+// Takes the communicator's group as far as the other ranks allow, and gives its state.
+ncclResult_t Advance(ncclComm& communicator) {
+  if (!communicator.in_progress) return communicator.error;
+  const bool is_set_up = communicator.groups > 1;
+  const auto* const all = is_set_up && HasLinkFault(communicator, "nccl_hang")
+                              ? nullptr
+                              : communicator.exchange->Take(communicator.groups);
+  if (all == nullptr) {
+    usleep(200);
+    return ncclInProgress;
+  }
+  Enqueue(communicator, *all);
+  communicator.calls.clear();
+  communicator.in_progress = false;
+  if (!is_set_up &&
+      std::ranges::count(*all, (*all)[communicator.rank].values, &Contribution::values) > 1)
+    communicator.error = FailWith(ncclInvalidUsage, "two ranks have the same GPU");
+  return communicator.error;
+}
+
+// A blocking group waits for ever for a rank that does not come.
+ncclResult_t Finish(const std::vector<ncclComm_t>& group) {
+  for (ncclComm_t communicator : group) {
+    if (communicator->error != ncclSuccess) return communicator->error;
+  }
+  for (ncclComm_t communicator : group) {
+    while (Advance(*communicator) == ncclInProgress) {
+    }
+    if (communicator->error != ncclSuccess) return communicator->error;
+  }
+  return ncclSuccess;
 }
 
 ncclResult_t Add(ncclComm_t communicator, ncclDataType_t type, const NcclCall& call) {
@@ -240,8 +301,9 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* communicator, int ranks, ncclUni
   if (config->magic != usual.magic || config->size > usual.size ||
       config->version > usual.version ||
       config->size < offsetof(ncclConfig_t, blocking) + sizeof config->blocking ||
-      config->blocking != 0)
-    Breach("NCCL needs an initialised configuration, and one that blocks could hang for ever");
+      (config->blocking != 0 && config->blocking != 1))
+    Breach("NCCL needs an initialised configuration");
+  const bool blocks = config->blocking == 1 && !VariableIs("NCCL_COMM_BLOCKING", "0");
   if (!std::string_view(id.internal).starts_with("fake-nccl-") || rank < 0 || rank >= ranks)
     return ncclInvalidArgument;
   std::shared_ptr<Exchange> exchange = exchanges[id.internal].lock();
@@ -255,7 +317,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* communicator, int ranks, ncclUni
   exchange->AddLocalRank();
   ncclGroupStart();
   grouped.push_back(*communicator =
-                        communicators.emplace_back(new ncclComm{exchange, rank, context}));
+                        communicators.emplace_back(new ncclComm{exchange, rank, context, blocks}));
   return ncclGroupEnd();
 }
 
@@ -275,31 +337,17 @@ ncclResult_t ncclGroupEnd() {
         communicator->exchange->local_ranks())
       Breach("a group leaves out one of this thread's ranks, which would hang");
   }
-  for (ncclComm_t communicator : std::exchange(grouped, {})) {
-    if (!sets_up(communicator)) {
-      GiveData(*communicator);
-      continue;
-    }
-    communicator->error = PlantedSetUpError(*communicator);
-    if (communicator->error != ncclSuccess) continue;
-    communicator->exchange->Give(++communicator->groups, communicator->rank, {"setting up"});
-    communicator->in_progress = true;
-  }
+  const std::vector<ncclComm_t> group = std::exchange(grouped, {});
+  for (ncclComm_t communicator : group)
+    (sets_up(communicator) ? BeginSetUp : GiveData)(*communicator);
+  if (std::ranges::all_of(group, &ncclComm::blocks)) return Finish(group);
+  std::thread([] {}).join();  // NCCL pays for a thread in each group that does not block.
   return ncclInProgress;
 }
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t* state) {
-  const bool hangs = communicator->groups > 1 && HasLinkFault(*communicator, "nccl_hang");
-  if (const auto* const all = communicator->in_progress && !hangs
-                                  ? communicator->exchange->Take(communicator->groups)
-                                  : nullptr) {
-    Enqueue(*communicator, *all);
-    communicator->calls.clear();
-    communicator->in_progress = false;
-  }
-  if (communicator->in_progress) usleep(200);
-  *state = communicator->in_progress ? ncclInProgress : communicator->error;
+  *state = Advance(*communicator);
   return ncclSuccess;
 }
 

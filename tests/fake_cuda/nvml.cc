@@ -1,4 +1,5 @@
-// The fake libnvidia-ml.so.1. It answers from each slot's Card.
+// The fake libnvidia-ml.so.1. It answers from each slot's Card. A recording gives all but what
+// names the card or the machine, on which the fake libraries must agree.
 
 #include <sched.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 
 #include <cuda.h>
 #include <nvml.h>
@@ -63,6 +65,38 @@ nvmlReturn_t AnswerText(nvmlReturn_t refusal, char* text, unsigned length,
   return refusal == NVML_SUCCESS && value.empty() ? NVML_ERROR_NOT_SUPPORTED : refusal;
 }
 
+const RecordedAnswer* FindRecorded(Device device, const std::string& call) {
+  const auto& [idle, loaded] = CardOf(device).recorded;
+  if (!Setup().idle && loaded.contains(call)) return &loaded.at(call);
+  return idle.contains(call) ? &idle.at(call) : nullptr;
+}
+
+// The recorded code of this call, if there is one. Numbers choose the answer, and pointers take it.
+template <typename... Arguments>
+std::optional<nvmlReturn_t> Replay(std::string call, Device device, Arguments... arguments) {
+  std::vector<std::span<std::byte>> outputs;
+  const auto take = [&]<typename Argument>(Argument argument) {
+    if constexpr (std::is_pointer_v<Argument>) {
+      outputs.push_back(std::as_writable_bytes(std::span(argument, 1)));
+    } else {
+      call += " " + std::to_string(argument);
+    }
+  };
+  (take(arguments), ...);
+  const RecordedAnswer* const answer = FindRecorded(device, call);
+  if (answer == nullptr || Refusal(device) != NVML_SUCCESS) return std::nullopt;
+  if (answer->outputs.size() != outputs.size())
+    Breach("the recording of " + call + " does not fit");
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::string& bytes = answer->outputs[i];
+    std::memcpy(outputs[i].data(), bytes.data(), std::min(outputs[i].size(), bytes.size()));
+  }
+  return static_cast<nvmlReturn_t>(answer->code);
+}
+
+#define REPLAY(...) \
+  if (const auto recorded = Replay(__func__, __VA_ARGS__)) return *recorded
+
 // NVML gives a list's length where it has no room for the entries.
 nvmlReturn_t AnswerLength(Device device, unsigned* count, Card::Reading length) {
   if (const nvmlReturn_t result = Answer(device, count, length)) return result;
@@ -115,6 +149,8 @@ Card::Reading FieldOf(Device device, unsigned field, unsigned link) {
       return *Count(2, "nvlink_mended", device) + *Count(1, "nvlink_unmended", device);
     case NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON:
       return if_there(card.nvlinks > 0, card.nvlink_megabytes);
+    case NVML_FI_DEV_POWER_INSTANT:
+      return Milliwatts(device);
     case NVML_FI_DEV_C2C_LINK_COUNT:
       return if_there(card.c2c_links > 0, card.c2c_links);
     case NVML_FI_DEV_C2C_LINK_GET_STATUS:
@@ -154,7 +190,7 @@ nvmlReturn_t nvmlSystemGetNVMLVersion(char* text, unsigned length) {
 }
 
 nvmlReturn_t nvmlSystemGetCudaDriverVersion(int* version) {
-  *version = CUDA_VERSION;
+  *version = Setup().cuda_version.value_or(CUDA_VERSION);
   return NVML_SUCCESS;
 }
 
@@ -217,100 +253,118 @@ nvmlReturn_t nvmlDeviceGetCpuAffinity(Device device, unsigned words, unsigned lo
 
 // These two name the card, and so answer even for one that hangs.
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(Device device, unsigned* generation) {
+  REPLAY(device, generation);
   *generation = static_cast<unsigned>(CardOf(device).link_generation.value_or(0));
   return Refusal(device) == NVML_SUCCESS && *generation == 0 ? NVML_ERROR_NOT_SUPPORTED
                                                              : Refusal(device);
 }
 
 nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(Device device, unsigned* width) {
+  REPLAY(device, width);
   *width = static_cast<unsigned>(CardOf(device).best_link_width.value_or(0));
   return Refusal(device) == NVML_SUCCESS && *width == 0 ? NVML_ERROR_NOT_SUPPORTED
                                                         : Refusal(device);
 }
 
 nvmlReturn_t nvmlDeviceGetGpuMaxPcieLinkGeneration(Device device, unsigned* generation) {
+  REPLAY(device, generation);
   return Answer(device, generation, CardOf(device).own_link_generation);
 }
 
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(Device device, unsigned* generation) {
+  REPLAY(device, generation);
   return Answer(device, generation, CardOf(device).link_generation);
 }
 
 nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(Device device, unsigned* width) {
+  REPLAY(device, width);
   return Answer(device, width, CardOf(device).link_width);
 }
 
 nvmlReturn_t nvmlDeviceGetPcieReplayCounter(Device device, unsigned* count) {
+  REPLAY(device, count);
   return Answer(device, count, Count(CardOf(device).replays, "replays", device));
 }
 
 nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(Device device, unsigned long long* reasons) {
+  REPLAY(device, reasons);
   return Answer(device, reasons, CardOf(device).throttle_reasons);
 }
 
 nvmlReturn_t nvmlDeviceGetTemperatureV(Device device, nvmlTemperature_t* temperature) {
   if (temperature->version != nvmlTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  REPLAY(device, temperature);
   return Answer(device, &temperature->temperature, CardOf(device).celsius);
 }
 
-nvmlReturn_t nvmlDeviceGetTemperature(Device device, nvmlTemperatureSensors_t /*sensor*/,
+nvmlReturn_t nvmlDeviceGetTemperature(Device device, nvmlTemperatureSensors_t sensor,
                                       unsigned* celsius) {
+  REPLAY(device, sensor, celsius);
   return Answer(device, celsius, CardOf(device).celsius);
 }
 
-nvmlReturn_t nvmlDeviceGetTemperatureThreshold(Device device, nvmlTemperatureThresholds_t /*which*/,
+nvmlReturn_t nvmlDeviceGetTemperatureThreshold(Device device, nvmlTemperatureThresholds_t which,
                                                unsigned* celsius) {
+  REPLAY(device, which, celsius);
   return Answer(device, celsius, CardOf(device).slowdown_celsius);
 }
 
 nvmlReturn_t nvmlDeviceGetMarginTemperature(Device device, nvmlMarginTemperature_t* margin) {
   if (margin->version != nvmlMarginTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  REPLAY(device, margin);
   return Answer(device, &margin->marginTemperature, CardOf(device).celsius_margin);
 }
 
 nvmlReturn_t nvmlDeviceGetPowerUsage(Device device, unsigned* milliwatts) {
+  REPLAY(device, milliwatts);
   return Answer(device, milliwatts, Milliwatts(device));
 }
 
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(Device device, unsigned* milliwatts) {
+  REPLAY(device, milliwatts);
   return Answer(device, milliwatts, CardOf(device).limit_milliwatts);
 }
 
 nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(Device device, unsigned* milliwatts) {
+  REPLAY(device, milliwatts);
   return Answer(device, milliwatts, CardOf(device).default_limit_milliwatts);
 }
 
 nvmlReturn_t nvmlDeviceGetClockInfo(Device device, nvmlClockType_t clock, unsigned* megahertz) {
+  REPLAY(device, clock, megahertz);
   const Card& card = CardOf(device);
   return Answer(device, megahertz,
                 clock == NVML_CLOCK_MEM ? card.memory_megahertz : card.core_megahertz);
 }
 
-nvmlReturn_t nvmlDeviceGetMaxClockInfo(Device device, nvmlClockType_t /*clock*/,
-                                       unsigned* megahertz) {
+nvmlReturn_t nvmlDeviceGetMaxClockInfo(Device device, nvmlClockType_t clock, unsigned* megahertz) {
+  REPLAY(device, clock, megahertz);
   return Answer(device, megahertz, CardOf(device).top_core_megahertz);
 }
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count,
                                                      nvmlProcessInfo_t* /*entries*/) {
+  REPLAY(device, count);
   if (CardOf(device).mig > 0) return NVML_ERROR_NO_PERMISSION;
   return AnswerLength(device, count, CardOf(device).processes);
 }
 
 nvmlReturn_t nvmlDeviceGetEccMode(Device device, nvmlEnableState_t* now,
                                   nvmlEnableState_t* after_reboot) {
+  REPLAY(device, now, after_reboot);
   *after_reboot = NVML_FEATURE_ENABLED;
   return Answer(device, now, CardOf(device).ecc);
 }
 
 nvmlReturn_t nvmlDeviceGetMigMode(Device device, unsigned* now, unsigned* after_reset) {
+  REPLAY(device, now, after_reset);
   *after_reset = 0;
   return Answer(device, now, CardOf(device).mig);
 }
 
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(Device device, nvmlMemoryErrorType_t kind,
-                                         nvmlEccCounterType_t /*counter*/,
-                                         unsigned long long* count) {
+                                         nvmlEccCounterType_t counter, unsigned long long* count) {
+  REPLAY(device, kind, counter, count);
   const Card& card = CardOf(device);
   return Answer(
       device, count,
@@ -319,6 +373,7 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(Device device, nvmlMemoryErrorType_t ki
 
 nvmlReturn_t nvmlDeviceGetRemappedRows(Device device, unsigned* corrected, unsigned* uncorrected,
                                        unsigned* pending, unsigned* failed) {
+  REPLAY(device, corrected, uncorrected, pending, failed);
   const Card& card = CardOf(device);
   *corrected = 0;
   *pending = card.remap_pending > 0;
@@ -327,7 +382,8 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(Device device, unsigned* corrected, unsig
 }
 
 nvmlReturn_t nvmlDeviceGetRetiredPages(Device device, nvmlPageRetirementCause_t cause,
-                                       unsigned* count, unsigned long long* /*addresses*/) {
+                                       unsigned* count, unsigned long long* addresses) {
+  REPLAY(device, cause, count, addresses);
   const bool for_errors = cause == NVML_PAGE_RETIREMENT_CAUSE_DOUBLE_BIT_ECC_ERROR;
   return AnswerLength(
       device, count,
@@ -335,6 +391,7 @@ nvmlReturn_t nvmlDeviceGetRetiredPages(Device device, nvmlPageRetirementCause_t 
 }
 
 nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(Device device, nvmlEnableState_t* pending) {
+  REPLAY(device, pending);
   return Answer(device, pending, CardOf(device).retirement_pending);
 }
 
@@ -342,23 +399,28 @@ nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(Device device, nvmlEnableSta
 extern "C" nvmlReturn_t FakeUnrepairableMemory(Device device, unsigned* flag) asm(
     "nvmlDeviceGetUnrepairableMemoryFlag_v1");
 nvmlReturn_t FakeUnrepairableMemory(Device device, unsigned* flag) {
+  if (const auto recorded = Replay("nvmlDeviceGetUnrepairableMemoryFlag_v1", device, flag))
+    return *recorded;
   return Answer(device, flag, CardOf(device).unrepairable_memory);
 }
 
 nvmlReturn_t nvmlDeviceGetSramEccErrorStatus(Device device, nvmlEccSramErrorStatus_t* status) {
   if (status->version != nvmlEccSramErrorStatus_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  REPLAY(device, status);
   if (Has("not_root", device)) return NVML_ERROR_NO_PERMISSION;
   return Answer(device, &status->bThresholdExceeded, CardOf(device).sram_threshold_exceeded);
 }
 
 nvmlReturn_t nvmlDeviceGetRepairStatus(Device device, nvmlRepairStatus_t* status) {
   if (status->version != nvmlRepairStatus_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  REPLAY(device, status);
   if (Has("flags_unreadable", device)) return NVML_ERROR_UNKNOWN;
   status->bTpcRepairPending = CardOf(device).tpc_repair_pending > 0;
   return Answer(device, &status->bChannelRepairPending, CardOf(device).channel_repair_pending);
 }
 
 nvmlReturn_t nvmlDeviceGetNvLinkState(Device device, unsigned link, nvmlEnableState_t* up) {
+  REPLAY(device, link, up);
   const Card& card = CardOf(device);
   const bool answers = card.nvlinks > 0 && card.mig != 1;
   if (const nvmlReturn_t result =
@@ -367,15 +429,16 @@ nvmlReturn_t nvmlDeviceGetNvLinkState(Device device, unsigned link, nvmlEnableSt
   return static_cast<int>(link) < card.nvlinks ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
 }
 
-nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(Device device, unsigned /*link*/,
+nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(Device device, unsigned link,
                                                  nvmlIntNvLinkDeviceType_t* type) {
+  REPLAY(device, link, type);
   return Answer(device, type,
                 CardOf(device).nvlinks_reach_switch ? NVML_NVLINK_DEVICE_TYPE_SWITCH
                                                     : NVML_NVLINK_DEVICE_TYPE_GPU);
 }
 
-nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(Device device, unsigned /*link*/,
-                                                 nvmlPciInfo_t* pci) {
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(Device device, unsigned link, nvmlPciInfo_t* pci) {
+  REPLAY(device, link, pci);
   const size_t partner = SlotOf(device) ^ 1;
   if (CardOf(device).nvlinks_reach_switch || partner >= Setup().cards.size())
     return NVML_ERROR_NOT_SUPPORTED;
@@ -385,6 +448,10 @@ nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(Device device, unsigned /*link*
 
 nvmlReturn_t nvmlDeviceGetFieldValues(Device device, int count, nvmlFieldValue_t* fields) {
   for (nvmlFieldValue_t* field = fields; field < fields + count; ++field) {
+    if (const auto recorded = Replay(__func__, device, field->fieldId, field->scopeId, field)) {
+      if (*recorded != NVML_SUCCESS) return *recorded;
+      continue;
+    }
     field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
     field->nvmlReturn =
         Answer(device, &field->value.ullVal, FieldOf(device, field->fieldId, field->scopeId));
@@ -392,20 +459,32 @@ nvmlReturn_t nvmlDeviceGetFieldValues(Device device, int count, nvmlFieldValue_t
   return Initialised();
 }
 
-nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(Device /*device*/, unsigned /*link*/,
-                                             nvmlNvLinkErrorCounter_t /*counter*/,
-                                             unsigned long long* /*count*/) {
+nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(Device device, unsigned link,
+                                             nvmlNvLinkErrorCounter_t counter,
+                                             unsigned long long* count) {
+  REPLAY(device, link, counter, count);
   return NVML_ERROR_NOT_SUPPORTED;
 }
 
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(Device device, nvmlGpuFabricInfoV_t* info) {
   if (info->version != nvmlGpuFabricInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  REPLAY(device, info);
   info->status = static_cast<nvmlReturn_t>(CardOf(device).fabric_status);
   info->healthMask = CardOf(device).fabric_health;
   return Answer(device, &info->state, CardOf(device).fabric_state);
 }
 
+// Only a recorded driver needs these two older queries.
+nvmlReturn_t nvmlDeviceGetGpuFabricInfo(Device device, nvmlGpuFabricInfo_t* info) {
+  return Replay(__func__, device, info).value_or(NVML_ERROR_FUNCTION_NOT_FOUND);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(Device device, unsigned long long* reasons) {
+  return Replay(__func__, device, reasons).value_or(NVML_ERROR_FUNCTION_NOT_FOUND);
+}
+
 nvmlReturn_t nvmlDeviceGetC2cModeInfoV(Device device, nvmlC2cModeInfo_v1_t* mode) {
+  REPLAY(device, mode);
   return Answer(device, &mode->isC2cEnabled, CardOf(device).c2c_links > 0);
 }
 
@@ -422,6 +501,7 @@ nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set) {
 nvmlReturn_t nvmlDeviceRegisterEvents(Device device, unsigned long long types, nvmlEventSet_t set) {
   if (types != nvmlEventTypeXidCriticalError) Breach("only Xid events are faked");
   set->device = device;
+  REPLAY(device, types);
   return Refusal(device);
 }
 

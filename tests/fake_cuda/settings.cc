@@ -93,6 +93,10 @@ Settings Settings::FromEnvironment() {
       settings.node = Number(item.substr(item.find('=') + 1));
     } else if (item.starts_with("driver=")) {
       driver = item.substr(item.find('=') + 1);
+    } else if (item.starts_with("cuda=")) {
+      settings.cuda_version = Number(item.substr(item.find('=') + 1));
+    } else if (item == "idle") {
+      settings.idle = true;
     } else if (item == "rack") {
       settings.rack = true;
     } else if (item == "nvml=mismatched") {
@@ -112,7 +116,9 @@ Settings Settings::FromEnvironment() {
   settings.driver = driver.value_or(capture.driver);
   settings.cards = MakeCards(capture.cards, count, settings.node);
   for (const auto& [fault, slot] : settings.faults) {
-    if (slot >= 0 && slot < count) AddFault(fault, settings.cards[slot]);
+    if (slot < 0 || slot >= count) continue;
+    AddFault(fault, settings.cards[slot]);
+    settings.cards[slot].recorded = {};  // Raw answers would hide the fault.
   }
   settings.slots = VisibleSlots(count);
   std::erase_if(settings.slots, [&](int slot) { return settings.HasInSlot("unseen", slot); });

@@ -28,12 +28,14 @@ struct Settings {
   std::string driver = "580.0.fake";
   int devices = 0;  // Those that are visible.
   std::vector<int> slots;
+  std::optional<int> cuda_version;  // The newest that the driver supports, if not the toolkit's.
   int node = 0;
   int xid = 79;
   int work_queues = 8;
   int init_result = 0;
   int failing_call = 0;  // Counted from 1.
   bool rack = false;     // The nodes share NVLink.
+  bool idle = false;     // A capture's raw answers are those of the idle card.
   bool nvml_unsupported = false;
   bool nvml_mismatched = false;
   std::set<std::pair<std::string, int>> faults;
