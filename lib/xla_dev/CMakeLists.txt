@@ -80,11 +80,12 @@ if(XLA_DEV_HAS_CUDA)
             backends/cuda/event_pool.cc backends/cuda/kernel_image.cc backends/cuda/kernel_source.cc
             backends/cuda/nvml.cc backends/cuda/nvml_device.cc backends/cuda/nvml_links.cc
             backends/cuda/nvml_monitor.cc backends/cuda/nvml_platform.cc backends/cuda/nvrtc.cc
-            backends/cuda/presence.cc backends/cuda/shared_library.cc
+            backends/cuda/presence.cc backends/cuda/python_libraries.cc backends/cuda/shared_library.cc
     LINK xla_dev_nvidia_headers)
 else()
   xla_dev_unit(cuda -O1
-    SOURCES backends/cuda/no_toolkit.cc backends/cuda/presence.cc backends/cuda/shared_library.cc)
+    SOURCES backends/cuda/no_toolkit.cc backends/cuda/presence.cc backends/cuda/python_libraries.cc
+            backends/cuda/shared_library.cc)
 endif()
 
 xla_dev_objects(objects core vectorised cuda hlo)

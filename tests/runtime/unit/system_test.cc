@@ -1,6 +1,7 @@
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_checks.h"
 #include "xla_dev/backends/cuda/cuda_platform.h"
+#include "xla_dev/backends/cuda/python_libraries.h"
 #include "xla_dev/backends/cuda/shared_library.h"
 #include "xla_dev/base/affinity.h"
 #include "xla_dev/base/host_resources.h"
@@ -19,6 +20,20 @@ TEST(SharedLibraryTest, AToolkitsLibraryIsFoundWherePipPutsIt) {
   setenv("VIRTUAL_ENV", environment.path().c_str(), /*overwrite=*/1);
   EXPECT_ERROR(cuda::SharedLibrary::OpenFromToolkit("libmade_up.so", 13'000), kUnavailable, folder);
   unsetenv("VIRTUAL_ENV");
+}
+
+TEST(SharedLibraryTest, APythonThatHangsOrIsAbsentGivesNoFolders) {
+  const ScratchFolder programs;
+  const std::string path = std::getenv("PATH");
+  setenv("PATH", programs.path().c_str(), /*overwrite=*/1);
+  EXPECT_THAT(cuda::AskPythonForLibraryFolders(60 * kSecond), ElementsAre());
+  programs.Write("python3", "#!/bin/sh\nprintf /half-a-na >&3\nexec /bin/sleep 60\n");
+  std::filesystem::permissions(programs.path("python3"), std::filesystem::perms::owner_all);
+  const Nanos start = Now();
+  EXPECT_THAT(cuda::AskPythonForLibraryFolders(100 * kMillisecond), ElementsAre());
+  EXPECT_GE(Now() - start, 100 * kMillisecond);
+  EXPECT_LT(Now() - start, 30 * kSecond);
+  setenv("PATH", path.c_str(), /*overwrite=*/1);
 }
 
 TEST(HostResourcesTest, TheTightestLimitOfAVersion2HierarchyBinds) {

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "xla_dev/backends/cuda/python_libraries.h"
 #include "xla_dev/base/status.h"
 
 namespace xla_dev::cuda {
@@ -30,6 +31,25 @@ std::vector<std::string> ToolkitFolders() {
   }
   folders.emplace_back("/usr/local/cuda/lib64/");
   return folders;
+}
+
+absl::StatusOr<SharedLibrary> OpenFirst(const std::vector<std::string>& folders,
+                                        const std::vector<std::string>& names) {
+  for (const std::string& folder : folders) {
+    for (const std::string& name : names) {
+      absl::StatusOr<SharedLibrary> library = SharedLibrary::Open((folder + name).c_str());
+      if (!absl::IsNotFound(library.status())) return library;
+    }
+  }
+  return NotFound("{} is not on the library path", names.front());
+}
+
+// Starting Python is slow, so it is the last resort and happens at most once in a process.
+absl::StatusOr<SharedLibrary> OpenAnyFromToolkit(const std::vector<std::string>& names) {
+  absl::StatusOr<SharedLibrary> library = OpenFirst(ToolkitFolders(), names);
+  if (!absl::IsNotFound(library.status())) return library;
+  static const std::vector<std::string> python_folders = AskPythonForLibraryFolders(10 * kSecond);
+  return OpenFirst(python_folders, names);
 }
 
 }  // namespace
@@ -61,22 +81,15 @@ absl::StatusOr<SharedLibrary> SharedLibrary::OpenSibling(const std::string& name
 absl::StatusOr<SharedLibrary> SharedLibrary::OpenFromToolkit(const char* stem, int driver_version) {
   constexpr int kOldest = 12;
   const int newest = driver_version / 1000;
-  for (const std::string& folder : ToolkitFolders()) {
-    for (int major = newest; major >= kOldest; --major) {
-      absl::StatusOr<SharedLibrary> library =
-          Open(fmt::format("{}{}.{}", folder, stem, major).c_str());
-      if (!absl::IsNotFound(library.status())) return library;
-    }
-  }
-  return NotFound("{}.{} is not on the library path", stem, newest);
+  std::vector<std::string> names;
+  for (int major = newest; major >= kOldest; --major)
+    names.push_back(fmt::format("{}.{}", stem, major));
+  if (names.empty()) return NotFound("{}.{} is not on the library path", stem, newest);
+  return OpenAnyFromToolkit(names);
 }
 
 absl::StatusOr<SharedLibrary> SharedLibrary::OpenFromToolkit(const char* name) {
-  for (const std::string& folder : ToolkitFolders()) {
-    absl::StatusOr<SharedLibrary> library = Open((folder + name).c_str());
-    if (!absl::IsNotFound(library.status())) return library;
-  }
-  return NotFound("{} is not on the library path", name);
+  return OpenAnyFromToolkit({name});
 }
 
 void* SharedLibrary::Address(const char* symbol) const { return dlsym(handle_, symbol); }

@@ -18,8 +18,8 @@ class SharedLibrary {
   // From the library path, or else from where Google Kubernetes Engine mounts the driver.
   static absl::StatusOr<SharedLibrary> OpenFromDriver(const char* name);
 
-  // `stem`.N, for the newest N that the driver supports, from the library path or else the
-  // toolkit's usual folder.
+  // `stem`.N, for the newest N that the driver supports, from the library path, the active Python
+  // environment or the toolkit's usual folder. Failing those, it asks `python3` for its packages.
   static absl::StatusOr<SharedLibrary> OpenFromToolkit(const char* stem, int driver_version);
 
   // The same for one exact name.
