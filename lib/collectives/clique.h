@@ -29,6 +29,9 @@ struct CliqueOptions {
   std::string key;        // Where in the store they meet. No other clique may have used it.
   std::string interface;  // Empty leaves the choice to NCCL.
   Nanos timeout = 0;      // For connecting, and for each operation.
+  // Whether NCCL's calls block, which spares a thread for each operation. The timeout cannot end
+  // such a call, so the process needs a watchdog.
+  bool blocks = false;
 };
 
 // One rank's part in an operation. The smaller of the two is one rank's share of the larger.

@@ -12,7 +12,7 @@
 namespace xla_dev::collectives {
 namespace {
 
-// The communicators do not block, so that a dead peer costs the timeout and no more.
+// By default the communicators do not block, so that a dead peer costs the timeout and no more.
 class NcclClique final : public Clique {
  public:
   NcclClique(Nccl nccl, std::vector<Stream*> streams, const CliqueOptions& options)
@@ -31,7 +31,7 @@ class NcclClique final : public Clique {
   absl::Status Connect(KeyValueStore& store) {
     const Nanos deadline = RunningTime() + options_.timeout;
     XLA_DEV_ASSIGN_OR_RETURN(const Nccl::UniqueId id, ShareId(store, deadline));
-    Nccl::Config config;
+    Nccl::Config config{.blocking = options_.blocks ? 1 : 0};
     const int first = options_.process * static_cast<int>(streams_.size());
     const auto set_up = [&](size_t i, void* /*stream*/) {
       return nccl_.init_rank(&communicators_[i], ranks(), id, first + static_cast<int>(i), &config);

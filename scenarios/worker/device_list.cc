@@ -41,7 +41,9 @@ absl::StatusOr<DeviceList> ListDevices(Platform& platform, const DeviceRequest& 
     std::iota(ordinals.begin(), ordinals.end(), 0);
   }
 
-  DeviceList found{.platform = platform.name(), .visible = platform.device_count()};
+  DeviceList found{.platform = platform.name(),
+                   .visible = platform.device_count(),
+                   .installed = platform.CountInstalledDevices()};
   for (const int ordinal : ordinals) {
     const int others = CountProcesses(platform, ordinal);
     const absl::StatusOr<StreamExecutor*> executor = platform.ExecutorForDevice(ordinal);

@@ -20,6 +20,7 @@ struct DeviceList {
   std::vector<DeviceDescription> devices;
   std::vector<UnusableDevice> unusable;
   int visible = 0;
+  int installed = 0;  // In the machine, visible or not; 0 if unknown.
 };
 
 struct DeviceRequest {

@@ -47,7 +47,7 @@ XLA_DEV_FIELDS(DeviceDescription, ordinal, name, driver, uuid, pci_address, seri
                shared_through_mps, other_processes, compiler, compiler_refusal, product_library,
                product_refusal)
 XLA_DEV_FIELDS(UnusableDevice, ordinal, cause)
-XLA_DEV_FIELDS(DeviceList, platform, devices, unusable, visible)
+XLA_DEV_FIELDS(DeviceList, platform, devices, unusable, visible, installed)
 XLA_DEV_FIELDS(Installation, versions, devices, fault)
 XLA_DEV_FIELDS(TimingOptions, repetitions, min_time, iterations, timeout, traces, times_hand_off)
 XLA_DEV_FIELDS(Histogram, buckets, count, min, max)

@@ -1,3 +1,6 @@
+import json
+import os
+import subprocess
 import time
 
 import pytest
@@ -5,6 +8,7 @@ from clusters import finish, needs_gloo, needs_nccl, on_both, start_rank
 from conftest import BRIEF, BUILD, errors, parse_report, repetitions
 
 ACROSS = f"bench collectives {BRIEF} --rendezvous meet --interface lo --out r{{rank}}.json"
+ONE_CASE = "--set op=all_reduce --set bytes=1KiB --set kernel=none"
 
 
 def bus_factor(op, ranks):
@@ -58,6 +62,78 @@ def test_one_wrong_result_on_another_rank_fails_every_rank(tool):
     assert "wrong data to rank 1" in error
 
 
+@needs_nccl
+def test_timed_communicators_block_and_only_a_lone_gpu_binds_its_worker(tool):
+    log, cpus = tool.folder / "nccl.log", len(os.sched_getaffinity(0))
+    tool.report(f"collectives {ONE_CASE}", fake="devices=2,one_near_cpu,log_nccl")
+    assert set(log.read_text().splitlines()) == {f"blocking=1 cpus={cpus}"}
+    log.unlink()
+    tool.report(f"collectives {ONE_CASE} --set ranks=1", fake="one_near_cpu,log_nccl")
+    assert set(log.read_text().splitlines()) == {"blocking=1 cpus=1"}
+
+
+@needs_nccl
+@pytest.mark.parametrize(
+    ("installed", "visible", "ranks"),
+    [(4, ["0,1", "2,3"], 4), (4, ["0,1,2,3"] * 2, 4), (3, ["1,2"] * 2, 2)],
+    ids=["their own", "the whole node", "the same part"],
+)
+def test_the_tasks_of_a_node_use_each_gpu_that_they_were_given(tool, installed, visible, ranks):
+    def start(rank):
+        variables = {"LOCAL_RANK": str(rank), "LOCAL_WORLD_SIZE": "2"}
+        variables |= {"CUDA_VISIBLE_DEVICES": visible[rank], "FAKE_CUDA": f"devices={installed}"}
+        return start_rank(tool.folder, f"{ACROSS} {ONE_CASE}", rank, 2, "", **variables)
+
+    statuses, text = finish([start(0), start(1)])
+    assert statuses == [0, 0], text
+    report = parse_report((tool.folder / "r0.json").read_text())
+    assert {row["params"]["ranks"] for row in repetitions(report)} == {ranks}
+    (end,) = tool.folder.glob("meet/*/session-*/end")
+    assert json.loads(end.read_text()) == {"exit_status": 0, "refusal": ""}
+
+
+@needs_nccl
+def test_ranks_that_cannot_connect_cost_one_timeout_and_not_one_for_each_case(tool):
+    line = f"{ACROSS} --set op=broadcast --set bytes=1KiB,2KiB,4KiB --set kernel=none --timeout 2s"
+    fakes = enumerate(["", "nccl_setup"])
+    statuses, text = finish([start_rank(tool.folder, line, rank, 2, fake) for rank, fake in fakes])
+    assert statuses == [1, 1] and "/dev/shm" in text
+    causes = errors(parse_report((tool.folder / "r0.json").read_text())).values()
+    assert ["could not connect" in cause for cause in causes] == [False, True, True]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@needs_nccl
+def test_a_follower_that_blocks_in_nccl_is_ended_by_its_watchdog(tool):
+    line = f"{ACROSS} {ONE_CASE} --timeout 2s"
+    first, follower = (start_rank(tool.folder, line, rank, 2, "nccl_hang") for rank in range(2))
+    try:
+        wait_until(lambda: list(tool.folder.glob("meet/*/session-*/clique-0/attempt-ended")))
+        first.kill()
+        workers = ["pgrep", "--parent", str(follower.pid)]
+        assert subprocess.run(workers).returncode == 0
+        wait_until(lambda: subprocess.run(workers, stdout=subprocess.DEVNULL).returncode == 1)
+    finally:
+        first.kill()
+        follower.kill()
+        finish([first, follower])
+
+
+@needs_nccl
+def test_one_rank_only_copies_and_two_on_one_gpu_must_claim_different_hosts(tool):
+    line = "collectives --set ranks=1 --set op=all_reduce --set bytes=1MiB --set kernel=none"
+    assert not errors(tool.report(line, fake="nccl_corrupt"))
+    line = f"{ACROSS} {ONE_CASE}"
+    statuses, text = finish([start_rank(tool.folder, line, r, 2, "", FAKE_CUDA="") for r in (0, 1)])
+    assert statuses == [1, 1] and "the same GPU" in text
+
+
 @needs_gloo
 def test_an_absent_rank_is_named_by_all_that_came(tool):
     line = f"{ACROSS} --timeout 3s"
@@ -69,8 +145,7 @@ def test_an_absent_rank_is_named_by_all_that_came(tool):
 @pytest.mark.parametrize("victim", [0, 1])
 def test_a_rank_that_dies_ends_the_other_with_a_failure(tool, victim):
     ranks = [start_rank(tool.folder, f"{ACROSS} --timeout 3s", rank, 2) for rank in range(2)]
-    while not list(tool.folder.glob("meet/*/session-*/clique-0/1")):
-        time.sleep(0.01)
+    wait_until(lambda: list(tool.folder.glob("meet/*/session-*/clique-0/1")))
     ranks[victim].kill()
     assert finish(ranks)[0][1 - victim] == 1
 

@@ -41,6 +41,8 @@ class Platform {
   virtual absl::StatusOr<std::unique_ptr<HealthMonitor>> OpenMonitor(int ordinal);
 
   virtual Installation DescribeInstallation() { return {}; }
+  // Its `devices` alone, without loading the libraries whose versions it gives.
+  virtual int CountInstalledDevices() { return DescribeInstallation().devices; }
 
  protected:
   Platform(std::string name, int device_count);

@@ -34,12 +34,15 @@ absl::StatusOr<std::unique_ptr<CollectiveRunner>> CollectiveRunner::Create(
     XLA_DEV_ASSIGN_OR_RETURN(kernel.output, kernel.scratch->Allocate(bytes));
     XLA_DEV_RETURN_IF_ERROR(LaunchFill(kernel.scratch->stream(), kernel.input, kSideKernelInput));
   }
+  const collectives::CliqueOptions options{.process = setup.process,
+                                           .processes = setup.processes,
+                                           .key = KeyOfClique(number),
+                                           .interface = setup.interface,
+                                           .timeout = setup.timeout,
+                                           .blocks = true};
   XLA_DEV_ASSIGN_OR_RETURN(
       runner->collective_,
-      VerifiedCollective::Create(
-          executors, setup.folder,
-          {setup.process, setup.processes, KeyOfClique(number), setup.interface, setup.timeout},
-          shape.most_bytes));
+      VerifiedCollective::Create(executors, setup.folder, options, shape.most_bytes));
   return runner;
 }
 
@@ -58,8 +61,9 @@ absl::Status CollectiveRunner::Measure(collectives::Collective collective, int64
   return absl::OkStatus();
 }
 
-absl::Status CollectiveRunner::Follow() {
+absl::Status CollectiveRunner::Follow(absl::FunctionRef<void()> before_batch) {
   while (true) {
+    before_batch();
     XLA_DEV_ASSIGN_OR_RETURN(const std::vector<int64_t> order, collective_->Largest({0, 0, 0, 0}));
     if (order[0] >= collectives::kCollectives || order[1] == 0 || order[2] == 0 ||
         order[2] > collective_->MostInBatch(order[1]))

@@ -3,6 +3,8 @@
 #include <memory>
 #include <vector>
 
+#include <absl/functional/function_ref.h>
+
 #include "scenarios/bench/harness/cluster_setup.h"
 #include "scenarios/bench/harness/turn.h"
 #include "scenarios/workloads/verified_collective.h"
@@ -36,8 +38,8 @@ class CollectiveRunner {
   // For the first process. The time is the slowest rank's.
   absl::Status Measure(collectives::Collective collective, int64_t bytes, Compute compute,
                        Turn& turn);
-  // For the others. It ends with an error when the first process has gone.
-  absl::Status Follow();
+  // For the others. When the first process has gone, it ends with an error or hangs in NCCL.
+  absl::Status Follow(absl::FunctionRef<void()> before_batch);
 
  private:
   // A kernel on a stream of its own, on one device.

@@ -18,6 +18,15 @@ constexpr const char* kLostKey = "lost";
 
 std::string ShapeKey(int number) { return CollectiveRunner::KeyOfClique(number) + "/shape"; }
 
+// Rank 0 sets this once its attempt to connect a clique has ended, whether well or not.
+std::string AttemptEndedKey(int number) {
+  return CollectiveRunner::KeyOfClique(number) + "/attempt-ended";
+}
+
+// A call of NCCL may block for ever, so a follower's watchdog allows each batch this long. It is
+// more than rank 0's limit, so that rank 0 is the one to report.
+Nanos BatchLimit(const ClusterSetup& setup) { return 2 * setup.timeout; }
+
 absl::Status CheckAllCame(const std::map<int, Greeting>& met, const std::vector<int>& peers,
                           const Rank& rank, Nanos timeout) {
   constexpr size_t kMostNamed = 16;
@@ -40,6 +49,14 @@ absl::Status CheckAllCame(const std::map<int, Greeting>& met, const std::vector<
   return absl::OkStatus();
 }
 
+// Tasks that see only a part of the node may all have been given the same part. That is taken to be
+// so if the node is too small for each to have its own, and they can share the part equally.
+std::vector<int> DevicesOfTask(const Rank& rank, const DeviceList& found) {
+  const bool share_a_part = found.visible * rank.count_on_node > found.installed &&
+                            found.visible % rank.count_on_node == 0;
+  return rank.ChooseDevices(found.visible, share_a_part ? found.visible : found.installed);
+}
+
 }  // namespace
 
 absl::StatusOr<ClusterSetup> JoinSession(const std::string& folder, const Rank& rank,
@@ -58,7 +75,9 @@ absl::StatusOr<ClusterSetup> JoinSession(const std::string& folder, const Rank& 
   absl::Status status = CheckAllCame(met, peers, rank, setup.timeout);
   if (status.ok()) return setup;
   if (rank.number == 0)
-    collectives::FolderStore(setup.folder).Set(kEndKey, Message(status)).IgnoreError();
+    collectives::FolderStore(setup.folder)
+        .Set(kEndKey, Encode(SessionEnd{.refusal = Message(status)}))
+        .IgnoreError();
   return status;
 }
 
@@ -66,13 +85,17 @@ absl::StatusOr<std::unique_ptr<CollectiveRunner>> BeginClique(Platform& platform
                                                               const ClusterSetup& setup,
                                                               const CliqueShape& shape) {
   int number = 0;
-  if (collectives::FolderStore store(setup.folder); setup.processes > 1) {
+  collectives::FolderStore store(setup.folder);
+  if (setup.processes > 1) {
     if (const std::optional<std::string> cause = store.TryGet(kLostKey))
       return Aborted("not run, because a rank was lost: {}", *cause);
     while (store.TryGet(ShapeKey(number))) ++number;
+    if (number > 0 && !store.TryGet(AttemptEndedKey(number - 1)))
+      return Aborted("not run, because the ranks could not connect for an earlier case");
     XLA_DEV_RETURN_IF_ERROR(store.Set(ShapeKey(number), Encode(shape)));
   }
   auto runner = CollectiveRunner::Create(platform, setup, shape, number);
+  if (setup.processes > 1) XLA_DEV_RETURN_IF_ERROR(store.Set(AttemptEndedKey(number), "yes"));
   XLA_DEV_RETURN_IF_ERROR(NoteIfRankIsLost(setup, runner.status()));
   return runner;
 }
@@ -92,19 +115,19 @@ absl::StatusOr<int> FollowSession(const std::string& platform, const ClusterSetu
   const Nanos patience = 2 * setup.timeout + 10 * kSecond;
   Nanos last_sign = RunningTime();
   for (int number = 0; StopSignal() == 0; store.Pause()) {
-    if (const std::optional<std::string> end = store.TryGet(kEndKey)) {
-      if (end->size() > 3) return InvalidArgument("{}", *end);
+    if (const std::optional<std::string> text = store.TryGet(kEndKey)) {
+      XLA_DEV_ASSIGN_OR_RETURN(const SessionEnd end, Decode<SessionEnd>(*text));
+      if (!end.refusal.empty()) return InvalidArgument("{}", end.refusal);
       // Rank 0 has seen only that this rank's connection closed.
-      if (*end != "0" && !own_fault.ok())
+      if (end.exit_status != 0 && !own_fault.ok())
         return Aborted("on rank {}: {}", setup.process, Message(own_fault));
-      return static_cast<int>(ToNumber(*end));
+      return end.exit_status;
     }
     if (const std::optional<std::string> shape = store.TryGet(ShapeKey(number))) {
       XLA_DEV_ASSIGN_OR_RETURN(const CliqueShape decoded, Decode<CliqueShape>(*shape));
       worker.reset();
       XLA_DEV_ASSIGN_OR_RETURN(worker, WorkerProcess::Start(kFollowService, platform));
-      // Each of its operations has a time limit, and the whole has none.
-      worker->Send(FollowRequest{setup, decoded, number++}, 365 * 86'400 * kSecond);
+      worker->Send(FollowRequest{setup, decoded, number++}, BatchLimit(setup));
     }
     if (worker) {
       last_sign = RunningTime();
@@ -120,17 +143,20 @@ absl::StatusOr<int> FollowSession(const std::string& platform, const ClusterSetu
 
 void EndSession(const ClusterSetup& setup, int exit_status) {
   if (setup.processes > 1)
-    collectives::FolderStore(setup.folder).Set(kEndKey, std::to_string(exit_status)).IgnoreError();
+    collectives::FolderStore(setup.folder)
+        .Set(kEndKey, Encode(SessionEnd{.exit_status = exit_status}))
+        .IgnoreError();
 }
 
 absl::Status ServeFollower(Worker& worker) {
-  return worker.Serve<FollowRequest>(
-      [&](const FollowRequest& request) -> absl::StatusOr<CliqueShape> {
-        XLA_DEV_ASSIGN_OR_RETURN(const auto runner,
-                                 CollectiveRunner::Create(worker.platform(), request.setup,
-                                                          request.shape, request.number));
-        worker.Fail(runner->Follow());
-      });
+  return worker.Serve<FollowRequest>([&](const FollowRequest& request)
+                                         -> absl::StatusOr<CliqueShape> {
+    const auto runner =
+        CollectiveRunner::Create(worker.platform(), request.setup, request.shape, request.number);
+    // Unavailable would pass for the usual end, at which rank 0 closes its connection.
+    if (!runner.ok()) return Aborted("{}", Message(runner.status()));
+    worker.Fail((*runner)->Follow([&] { worker.watchdog().Arm(0, BatchLimit(request.setup)); }));
+  });
 }
 
 absl::StatusOr<ClusterSetup> ChooseCluster(bool meets_others,
@@ -143,7 +169,7 @@ absl::StatusOr<ClusterSetup> ChooseCluster(bool meets_others,
                      .devices = request.ordinals,
                      .interface = on_host ? "lo" : "",
                      .timeout = request.timeout > 0 ? request.timeout : 60 * kSecond};
-  if (setup.devices.empty()) setup.devices = rank.ChooseDevices(found.visible, found.visible);
+  if (setup.devices.empty()) setup.devices = DevicesOfTask(rank, found);
   for (const UnusableDevice& device : found.unusable) std::erase(setup.devices, device.ordinal);
   if (setup.devices.empty()) setup.devices = {found.devices.front().ordinal};
   if (interface || (meets_others && on_host)) {

@@ -30,6 +30,12 @@ absl::Status NoteIfRankIsLost(const ClusterSetup& setup, absl::Status status);
 absl::StatusOr<int> FollowSession(const std::string& platform, const ClusterSetup& setup);
 void EndSession(const ClusterSetup& setup, int exit_status);
 
+// What rank 0 leaves for the others.
+struct SessionEnd {
+  int exit_status = 0;
+  std::string refusal;  // Why the session could not begin. Empty if it did.
+};
+
 struct FollowRequest {
   ClusterSetup setup;
   CliqueShape shape;

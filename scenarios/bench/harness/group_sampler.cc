@@ -33,13 +33,15 @@ GroupSampler::GroupSampler(const Plan& plan, const Group& group, const TimingOpt
     : plan_(plan),
       group_(group),
       worker_(worker),
-      request_{.ordinal = plan.device.ordinal,
-               .scenario = plan.scenario->name,
-               .memo = group.memo,
-               .cpus = plan.device.near_cpus,
-               .timing = timing,
-               .xla = {worker.engine, plan.device.ordinal, plan.xla_devices},
-               .cluster = group.cluster} {
+      request_{
+          .ordinal = plan.device.ordinal,
+          .scenario = plan.scenario->name,
+          .memo = group.memo,
+          // NCCL places each GPU's threads, but only on CPUs that the worker may use.
+          .cpus = group.cluster.devices.size() > 1 ? std::vector<int>() : plan.device.near_cpus,
+          .timing = timing,
+          .xla = {worker.engine, plan.device.ordinal, plan.xla_devices},
+          .cluster = group.cluster} {
   request_.timing.traces |= group.shows_timeline;
   if (timing.timeout == 0) request_.timing.timeout = DefaultTimeout(timing, group);
   for (const UserProgram* program : group.programs) request_.programs.push_back(*program);

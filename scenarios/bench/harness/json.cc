@@ -15,6 +15,7 @@ XLA_DEV_FIELDS(Workload::Traits, bytes_per_operation, fewest_operations, fewest_
 XLA_DEV_FIELDS(UserProgram, label, source, survey)
 XLA_DEV_FIELDS(ClusterSetup, process, processes, devices, folder, interface, timeout)
 XLA_DEV_FIELDS(CliqueShape, most_bytes, local_ranks)
+XLA_DEV_FIELDS(SessionEnd, exit_status, refusal)
 XLA_DEV_FIELDS(FollowRequest, setup, shape, number)
 XLA_DEV_FIELDS(Request, ordinal, scenario, cases, memo, cpus, timing, helper_role, xla, programs,
                cluster)
@@ -43,5 +44,6 @@ std::string RenderCatalogJson(const Catalog& catalog) {
 
 XLA_DEV_MESSAGE(xla_dev::bench::CliqueShape);
 XLA_DEV_MESSAGE(xla_dev::bench::FollowRequest);
+XLA_DEV_MESSAGE(xla_dev::bench::SessionEnd);
 XLA_DEV_MESSAGE(xla_dev::bench::Request);
 XLA_DEV_MESSAGE(xla_dev::bench::Reply);

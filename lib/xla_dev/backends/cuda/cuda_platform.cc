@@ -23,6 +23,7 @@ class CudaPlatform final : public Platform {
   }
 
   Installation DescribeInstallation() override { return cuda::DescribeDriver(driver_); }
+  int CountInstalledDevices() override { return cuda::DescribeNvml().devices; }
 
  private:
   absl::StatusOr<std::unique_ptr<StreamExecutor>> OpenDevice(int ordinal) override {
