@@ -160,6 +160,8 @@ def compare(report_path: str) -> int:
             )
     if len(columns) > 1:
         print_table(columns)
+    else:
+        print("no framework could be timed")
     return 1 if failed else 0 if len(columns) > 1 else SKIPPED
 
 
