@@ -7,7 +7,7 @@
 #include "scenarios/bench/collectives/session.h"
 #include "scenarios/bench/harness/protocol.h"
 #include "scenarios/check/plugin/plugin_probes.h"
-#include "scenarios/check/probes.h"
+#include "scenarios/check/probe.h"
 #include "scenarios/engine/survey.h"
 #include "scenarios/run/program_run.h"
 #include "scenarios/worker/worker.h"

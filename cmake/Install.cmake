@@ -68,6 +68,7 @@ if(XLA_DEV_TESTS)  # For scripts/bundle.
   set(bundled COMPONENT bundle EXCLUDE_FROM_ALL)
   install(TARGETS xla-dev xla-dev-conformance RUNTIME ${bundled})
   install(TARGETS xla-dev-python-worker DESTINATION lib/xla-dev ${bundled})
+  install(DIRECTORY deploy DESTINATION . USE_SOURCE_PERMISSIONS ${bundled})
   install(PROGRAMS scripts/validate-gpu scripts/try-libraries scripts/try-sanitizer scripts/peer_copies.py
           DESTINATION scripts ${bundled})
   install(DIRECTORY scripts/capture DESTINATION scripts USE_SOURCE_PERMISSIONS ${bundled})

@@ -40,9 +40,14 @@ spec:
           resources:
             limits:
               nvidia.com/gpu: 8
+          # Only a privileged container can read /dev/kmsg. Where that is forbidden, remove this and
+          # the volume, add --state=/dev/null, and waive kernel_log in a limits file.
           securityContext:
-            allowPrivilegeEscalation: false
+            privileged: true
+            runAsUser: 0
             readOnlyRootFilesystem: true
-            runAsNonRoot: true
-            capabilities:
-              drop: [ALL]
+          volumeMounts:
+            - {name: record, mountPath: /var/lib/xla-dev}
+      volumes:
+        - name: record
+          hostPath: {path: /var/lib/xla-dev, type: DirectoryOrCreate}

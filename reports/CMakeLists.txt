@@ -21,7 +21,7 @@ xla_dev_unit(reports -Og
           bench/views.cc check/check_json.cc check/check_kind.cc check/check_report.cc
           check/check_text.cc check/check_views.cc check/fleet/fleet_differences.cc
           check/fleet/fleet_hosts.cc check/fleet/fleet_json.cc check/fleet/fleet_map.cc check/fleet/fleet_network.cc
-          check/fleet/fleet_outliers.cc
+          check/fleet/fleet_coverage.cc check/fleet/fleet_outliers.cc check/fleet/fleet_uplinks.cc
           check/fleet/fleet_report.cc check/fleet/fleet_text.cc check/fleet/fleet_views.cc
           check/fleet/host_list.cc check/limits.cc check/one_line.cc
           check/prometheus.cc formats/chrome_trace.cc
@@ -31,4 +31,4 @@ xla_dev_unit(reports -Og
           input/settings_file.cc report/overlay.cc report/page.cc report/read_reports.cc report/trend.cc
           history/accept.cc history/history_json.cc history/history_text.cc history/judge_history.cc
           history/history_views.cc
-  LINK PkgConfig::glib-2.0 PkgConfig::re2 absl::btree absl::time nlohmann_json::nlohmann_json)
+  LINK PkgConfig::glib-2.0 PkgConfig::re2 PkgConfig::zlib absl::btree absl::time nlohmann_json::nlohmann_json)

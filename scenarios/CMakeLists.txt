@@ -29,16 +29,17 @@ xla_dev_unit(scenarios -Og
           bench/transfer/findings.cc bench/transfer/transfer.cc check/device/burn_in.cc
           check/device/execution.cc check/device/health.cc check/device/health_watch.cc
           check/device/memory.cc check/device/memory_errors.cc check/device/numa.cc
-          check/device/card_models.cc check/device/pcie_link.cc check/device/sensor_survey.cc
-          check/device/xid_classes.cc check/findings.cc check/node/counter_history.cc
+          check/device/card_models.cc check/device/pcie_link.cc check/device/inventory.cc check/device/large_copies.cc
+          check/device/xid_classes.cc check/findings.cc check/node/fabric.cc
+          check/record/events.cc check/record/node_record.cc check/record/record_file.cc check/record/remember.cc
           check/node/infiniband.cc check/node/kernel_log.cc check/node/node_files.cc
-          check/node/node_judge.cc check/node/node_watch.cc check/node/xids.cc
+          check/node/node_judge.cc check/node/node_watch.cc check/node/logged_errors.cc
           check/device/nvlink.cc check/device/pcie.cc check/device/peers.cc check/device_results.cc
-          check/judge_limits.cc check/judge_node.cc check/node_lock.cc check/probe_runner.cc
-          check/prober.cc check/probes.cc  check/run_checks.cc
+          check/judge_limits.cc check/node_lock.cc check/probe_runner.cc
+          check/probe.cc check/run_checks.cc
           bench/collectives/collectives.cc bench/collectives/findings.cc bench/collectives/session.cc
           check/device/tensor_cores.cc check/network/all_reduce.cc check/network/check_network.cc
-          check/network/judge_network.cc check/network/pairing.cc check/network/team_rounds.cc
+          check/network/judge_network.cc check/network/pairing.cc check/network/team_links.cc check/network/team_rounds.cc
           cluster/interfaces.cc cluster/meeting.cc cluster/ranks.cc
           check/worker_pool.cc gate/gate.cc gate/build.cc gate/checkouts.cc gate/copies.cc gate/installs.cc gate/own_code.cc gate/program_pair.cc gate/runner.cc
           gate/sources/google_benchmark.cc gate/sources/harness.cc gate/sources/pytest_suite.cc
@@ -55,8 +56,8 @@ xla_dev_unit(scenarios -Og
 xla_dev_embed_python(xla_dev_scenarios gate/sources/pytest_plugin.py)
 xla_dev_embed_python(xla_dev_scenarios gate/sources/xla_dev_waiting.py)
 # The JSON library is slow to compile, so the messages to workers share that cost with the reports.
-target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/protocol.cc cluster/messages.cc
-  engine/messages.cc engine/plugin_config.cc run/messages.cc worker/messages.cc)
+target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/probe_table.cc check/record/record_json.cc
+  cluster/messages.cc engine/messages.cc engine/plugin_config.cc run/messages.cc worker/messages.cc)
 target_compile_definitions(xla_dev_scenarios PRIVATE
   XLA_DEV_VERSION="${PROJECT_VERSION}" XLA_DEV_BUILD_TYPE="$<CONFIG>")
 

@@ -14,6 +14,7 @@ SCHEMA = jsonschema.Draft202012Validator(
     json.loads((ROOT / "reports/report.schema.json").read_text())
 )
 HLO = ROOT / "tests/data/hlo"
+QUIET_NODE = ROOT / "tests/data/quiet_node"
 BRIEF = "--repetitions 2 --min-time 1ms"
 
 
@@ -47,14 +48,24 @@ def fake_environment(settings=""):
     return {**os.environ, "LD_LIBRARY_PATH": str(FAKE_CUDA), "FAKE_CUDA": settings}
 
 
+def isolated(words):
+    """Keeps a check apart from earlier ones, and from this machine's log where that must be read."""
+    if words[:1] != ["check"] or any(word.startswith("--plugin") for word in words):
+        return words
+    defaults = {"--state": "/dev/null"} | ({"--sysroot": QUIET_NODE} if "--strict" in words else {})
+    absent = [f"{flag}={value}" for flag, value in defaults.items() if flag not in words]
+    return ["check", *absent, *words[1:]]
+
+
 @dataclass
 class Tool:
     """Runs xla-dev in a scratch folder: on host, or with `fake` settings on the fake driver."""
 
     folder: Path
 
-    def start(self, line, *more, fake=None, **options):
+    def start(self, line, *more, fake=None, alone=True, **options):
         words = [*line.split(), *map(str, more)]
+        words = isolated(words) if alone else words
         if fake is None and words[:1] in (["bench"], ["devices"], ["run"]):
             words[1:1] = ["--platform", "host"]
         elif words[:1] == ["run"] or any(word.startswith("--hlo") for word in words):
@@ -80,6 +91,12 @@ class Tool:
 
     def report(self, line, *more, **options):
         return parse_report(self.run(f"bench {BRIEF} --out - {line}", *more, **options).stdout)
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path_factory, monkeypatch):
+    """No test reads or writes this machine's record."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
 
 
 @pytest.fixture

@@ -31,6 +31,8 @@ constexpr const char* kCheckExamples = R"(Examples:
       Accepts a new machine, or says which card to send back.
   xla-dev check --passive --oneline --deadline 10s
       For a scheduler: safe beside a job, with a reason to drain the node by.
+  xla-dev check --repaired mlx5_3
+      Ends that adapter's faults, which are otherwise remembered, after its cable was changed.
   xla-dev check --plugin ./my_plugin.so
       Tells whether a PJRT plug-in keeps the C API's contract, and computes rightly.
   mpirun --map-by ppr:1:node --bind-to none xla-dev check --level 2 --out 'reports/%h-%r-%t.json'
@@ -41,6 +43,9 @@ constexpr const char* kCheckExamples = R"(Examples:
 A limits file is JSON: {"link_width": 8, "upload_bandwidth": "10 GB/s", "waive": ["numa"]})";
 
 struct CheckFlags {
+  // Recording a repair is a passive check too.
+  bool is_passive() const { return passive || !repaired.empty(); }
+
   DeviceOptions device;
   std::optional<std::string> level;
   std::optional<std::string> duration;
@@ -55,21 +60,28 @@ struct CheckFlags {
   ClusterFlags cluster;
   bool network = false;
   bool passive = false;
+  bool for_scheduler = false;
   bool one_line = false;
   bool strict = false;
+  std::vector<std::string> repaired;
   std::vector<std::string> outs;
   std::vector<std::string> command_line;
 };
 
 absl::Status ParseNodeFlags(const CheckFlags& flags, CheckOptions& options) {
-  if (flags.device.plugin && (flags.passive || flags.sysroot || flags.state || flags.since))
+  if (flags.device.plugin && (flags.is_passive() || flags.sysroot || flags.state || flags.since))
     return InvalidArgument(
         "--plugin tests software, and goes with neither --passive, --sysroot, --state nor --since");
-  if (flags.passive && (flags.level || flags.duration || flags.memory_share))
+  if (flags.is_passive() && (flags.level || flags.duration || flags.memory_share))
     return InvalidArgument(
-        "--passive puts no work on a device, and goes with neither --level, --duration nor "
-        "--memory-share");
-  if (flags.passive) options.level = kPassiveLevel;
+        "{} puts no work on a device, and goes with neither --level, --duration nor "
+        "--memory-share", flags.passive ? "--passive" : "--repaired");
+  if (flags.for_scheduler && !flags.is_passive())
+    return InvalidArgument("--for-scheduler goes with --passive");
+  if (flags.state && flags.state->empty()) return InvalidArgument("--state takes a file's name");
+  if (!flags.repaired.empty() && flags.state == "/dev/null")
+    return InvalidArgument("--repaired needs a record, and --state /dev/null keeps none");
+  if (flags.is_passive()) options.level = kPassiveLevel;
   if (flags.sysroot) {
     std::error_code error;
     const std::filesystem::path root = std::filesystem::canonical(*flags.sysroot, error);
@@ -83,13 +95,15 @@ absl::Status ParseNodeFlags(const CheckFlags& flags, CheckOptions& options) {
     options.sysroot = root == "/" ? "" : root;
   }
   options.state = flags.state;
+  options.repaired = flags.repaired;
+  options.for_scheduler = flags.for_scheduler;
   return ParseTimeFlag("--since", flags.since, options.log_age);
 }
 
 absl::Status ParseNetworkFlags(const CheckFlags& flags, CheckOptions& options) {
   if (flags.network != flags.cluster.rendezvous.has_value())
     return InvalidArgument("--network and --rendezvous FOLDER go together");
-  if (flags.network && (flags.passive || flags.device.plugin))
+  if (flags.network && (flags.is_passive() || flags.device.plugin))
     return InvalidArgument("--network goes with neither --passive nor --plugin");
   if (flags.network && options.platform != AcceleratorPlatformName() &&
       !collectives::WhyNoLibrary(true).empty())
@@ -101,7 +115,7 @@ absl::Status ParseNetworkFlags(const CheckFlags& flags, CheckOptions& options) {
 
 // A hung device has to be given up in time to say so.
 absl::Status ParseTimeLimits(const CheckFlags& flags, CheckOptions& options) {
-  if (flags.passive) options.timeout = 10 * kSecond;
+  if (flags.is_passive()) options.timeout = 10 * kSecond;
   XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.device.timeout, options.timeout));
   options.quick_timeout = options.timeout;
   if (!flags.deadline) return absl::OkStatus();
@@ -111,7 +125,7 @@ absl::Status ParseTimeLimits(const CheckFlags& flags, CheckOptions& options) {
   if (options.level == 3 && deadline <= options.duration)
     return InvalidArgument("--deadline must be longer than the burn-in, which --duration sets");
   options.quick_timeout =
-      std::min(options.timeout, std::max(deadline / 2, flags.passive ? 0 : kSecond));
+      std::min(options.timeout, std::max(deadline / 2, flags.is_passive() ? 0 : kSecond));
   options.timeout = std::min(options.timeout, std::max(deadline / 2, 5 * kSecond));
   // The rest is for ending the workers and writing the verdict.
   SetDeadline(deadline - std::min(deadline / 5, kSecond));
@@ -162,6 +176,10 @@ absl::StatusOr<CheckOptions> ParseCheckOptions(const CheckFlags& flags) {
   return options;
 }
 
+double SecondsSince1970() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 absl::StatusOr<CheckReport> BeginReport(const CheckFlags& flags, const CheckOptions& options) {
   CheckReport report{.context = DescribeEnvironment(ReadHostResources()), .strict = flags.strict};
   RunContext& context = report.context;
@@ -172,19 +190,24 @@ absl::StatusOr<CheckReport> BeginReport(const CheckFlags& flags, const CheckOpti
   if (Trim(context.host_name).empty())
     return InvalidArgument("the node's name is empty; give one with --node-name");
   context.command = flags.command_line;
-  context.settings = {{"level", int64_t{options.level}}, {"strict", flags.strict}};
+  context.settings = {{"level", int64_t{options.level}}, {"strict", flags.strict}, {"started", SecondsSince1970()}};
   if (options.level == 3) context.settings.emplace_back("duration_ns", options.duration);
   if (options.rank.launched) context.settings.emplace_back("rank", int64_t{options.rank.number});
   if (!options.rank.job.empty()) context.settings.emplace_back("job", options.rank.job);
   return report;
 }
 
-absl::StatusOr<int> Check(const CheckFlags& flags) {
+absl::StatusOr<int> RunCheck(const CheckFlags& flags) {
   XLA_DEV_ASSIGN_OR_RETURN(CheckOptions options, ParseCheckOptions(flags));
   XLA_DEV_ASSIGN_OR_RETURN(CheckReport report, BeginReport(flags, options));
   XLA_DEV_ASSIGN_OR_RETURN(CheckFiles files,
                            CheckFiles::Choose(flags.outs, report.context, options.rank));
-  if (!flags.one_line) files.outputs.DefaultToFile();
+  if (options.level == kPassiveLevel) {
+    // It only reads, so the ranks of a node have nothing to share out.
+    options.rank.on_node = 0;
+    options.rank.count_on_node = 1;
+  }
+  if (!flags.one_line && flags.repaired.empty()) files.outputs.DefaultToFile();
   if (flags.one_line && files.outputs.takes_standard_output())
     return InvalidArgument("--oneline and --out - both need the standard output");
   XLA_DEV_RETURN_IF_ERROR(
@@ -211,8 +234,7 @@ absl::StatusOr<int> Check(const CheckFlags& flags) {
   XLA_DEV_RETURN_IF_ERROR(status);
   if (DeadlineHasCome() && !report.context.complete)
     report.context.settings.emplace_back("deadline_came_during", last_activity);
-  report.finished =
-      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+  report.finished = SecondsSince1970();
 
   const bool is_empty =
       !report.context.complete && std::ranges::none_of(report.checks, [](const CheckResult& one) {
@@ -252,7 +274,7 @@ Command CheckCommand(const Arguments& arguments) {
           flags->cluster.InterfaceFlag(),
           {"--expect-devices", "N", &flags->expected_devices,
            "Fail unless exactly N devices are visible"},
-          {"--limits", "FILE", &flags->limits, "Your own expected values, and checks to waive"},
+          {"--limits", "FILE", &flags->limits, "Your own expected values, severities, fabric ports and checks to waive"},
           {"--strict", "", &flags->strict,
            "Also fail on warnings, and on checks that could not be made"},
           {"--memory-share", "N%", &flags->memory_share,
@@ -268,10 +290,15 @@ Command CheckCommand(const Arguments& arguments) {
           {"--oneline", "", &flags->one_line,
            "Print one line with the cause first, and write no report unless --out asks"},
           {"--since", "TIME", &flags->since,
-           "Count only this much of the kernel's log, as after a reset (default: since boot)"},
+           "Count only this much of the kernel's log (default: since boot)"},
           {"--sysroot", "FOLDER", &flags->sysroot, "Read sys/ and dev/kmsg from this folder"},
           {"--state", "FILE", &flags->state,
-           "Where error counters are kept between checks (default: in /tmp/xla-dev-UID)"},
+           "The node's record of faults (default: in /var/lib/xla-dev for root, and otherwise in "
+           "~/.local/state/xla-dev)"},
+          {"--repaired", "PART", &flags->repaired,
+           "Record the repair of one part, such as cuda:1, a PCI address or mlx5_0, and check the node passively"},
+          {"--for-scheduler", "", &flags->for_scheduler,
+           "With --passive: pass a node that has no GPU, and fail one whose driver misses a GPU on its bus"},
           {"--platform", "host|cuda", &flags->device.platform,
            "What to check (default: cuda, and then finding no GPU is a failure)"},
           PluginFlag(
@@ -282,7 +309,7 @@ Command CheckCommand(const Arguments& arguments) {
                                    kTimeStampedByDefault),
       },
       kCheckExamples,
-      [flags] { return Check(*flags); }};
+      [flags] { return RunCheck(*flags); }};
 }
 
 }  // namespace xla_dev::check

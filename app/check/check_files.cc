@@ -25,7 +25,7 @@ bool KnowsMore(const CheckReport& earlier, const CheckReport& report) {
   const auto fails_again = [&](const CheckResult& check) {
     return !check.Fails(earlier.strict) ||
            std::ranges::any_of(report.checks, [&](const CheckResult& now) {
-             return now.name == check.name && now.device == check.device &&
+             return now.id == check.id && now.device == check.device &&
                     now.Fails(report.strict);
            });
   };

@@ -26,6 +26,7 @@ struct FleetFlags {
   std::optional<std::string> hosts;
   std::optional<std::string> max_age;
   bool bad_hosts = false;
+  bool check_again = false;
   std::optional<std::string> write_limits;
   std::vector<std::string> outs;
   std::vector<std::string> command_line;
@@ -34,7 +35,9 @@ struct FleetFlags {
 absl::StatusOr<Outputs> ChooseFleetOutputs(const FleetFlags& flags) {
   Outputs outputs("fleet");
   XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
-  if (flags.bad_hosts) outputs.Add("-", Format::kHostList);
+  if (flags.bad_hosts && flags.check_again)
+    return InvalidArgument("--bad-hosts and --check-again both need the standard output");
+  if (flags.bad_hosts || flags.check_again) outputs.Add("-", Format::kHostList);
   if (flags.write_limits) outputs.Add(*flags.write_limits, Format::kLimits);
   std::vector<std::string> inputs = flags.reports;
   inputs.push_back(flags.hosts.value_or(""));
@@ -65,7 +68,7 @@ absl::StatusOr<int> RunFleet(const FleetFlags& flags) {
 
   std::vector<Limits::Section> limits;
   if (flags.write_limits) {
-    limits = DeriveLimits(GroupHardware(fleet), report.Unhealthy());
+    limits = DeriveLimits(fleet, report.Unhealthy());
     if (limits.empty()) {
       return InvalidArgument(
           "--write-limits needs three healthy devices of one kind, checked at level 2 or 3");
@@ -73,10 +76,11 @@ absl::StatusOr<int> RunFleet(const FleetFlags& flags) {
     XLA_DEV_ASSIGN_OR_RETURN(limits, MergeIntoLimitsFile(*flags.write_limits, std::move(limits)));
   }
 
-  if (flags.bad_hosts) PrintError(RenderText(MakeDocument(report), /*colour=*/false));
+  const std::vector<std::string>& listed = flags.bad_hosts ? report.bad_hosts : report.check_again;
+  if (flags.bad_hosts || flags.check_again) PrintError(RenderText(MakeDocument(report), /*colour=*/false));
   const bool written = Publish({report}, outputs, [&](Format format) {
     if (format == Format::kHostList)
-      return report.bad_hosts.empty() ? "" : Join(report.bad_hosts, ",") + "\n";
+      return listed.empty() ? "" : Join(listed, ",") + "\n";
     return format == Format::kLimits ? RenderLimits(limits) : RenderJson(report);
   });
   return ExitCodeOf(report.verdict(), written);
@@ -96,8 +100,10 @@ Command FleetCommand(const Arguments& arguments) {
                "How much older than the newest report a host's may be (default: 7d)"},
               {"--bad-hosts", "", &flags->bad_hosts,
                "Print only the bad hosts, as scontrol takes them"},
+              {"--check-again", "", &flags->check_again,
+               "Print only the hosts that are unsettled, and not known to be bad"},
               {"--write-limits", "FILE", &flags->write_limits,
-               "Save the healthy devices' figures, for check --limits"},
+               "Save the figures of the healthy devices and ports, for check --limits"},
               OutFlag(flags->outs),
           },
           kFleetExamples,

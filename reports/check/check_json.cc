@@ -15,7 +15,7 @@ void AddIfKnown(Json& json, const char* key, const std::string& text) {
 }
 
 Json CheckJson(const CheckResult& check, bool strict) {
-  Json json = {{"name", check.name},
+  Json json = {{"name", check.name()},
                {"device", check.device ? Json(*check.device) : Json()},
                {"status", NameOf(check.status)},
                {"message", check.message}};
@@ -28,6 +28,9 @@ Json CheckJson(const CheckResult& check, bool strict) {
   if (!check.applies) json["applies"] = false;
   if (check.waived) json["waived"] = true;
   if (check.Unsettled()) json["unsettled"] = true;
+  if (check.excused) json["excused"] = true;
+  if (check.lacks_log) json["lacks_log"] = true;
+  if (check.remembered) json["remembered"] = true;
   if (check.Fails(strict)) json["fails"] = true;
   return json;
 }
@@ -53,8 +56,16 @@ Json PointJson(const BurnInPoint& point) {
   return json;
 }
 
+Json PathJson(const NetworkPath& path) {
+  Json json = {{"from", path.from}, {"to", path.to}, {"bytes_per_second", path.bytes_per_second},
+               {"floor", path.floor}, {"bad", path.is_bad}};
+  AddIfKnown(json, "to_island", path.to_island);
+  return json;
+}
+
 absl::StatusOr<CheckResult> CheckFrom(const Json& json) {
-  CheckResult check{.name = json.at("name"),
+  XLA_DEV_ASSIGN_OR_RETURN(const CheckKind* const kind, KnownCheckKind(json.at("name")));
+  CheckResult check{.id = kind->id,
                     .message = json.at("message"),
                     .advice = {json.value("cause", ""), json.value("next_step", "")},
                     .value = NumberIn(json, "value"),
@@ -62,9 +73,11 @@ absl::StatusOr<CheckResult> CheckFrom(const Json& json) {
                     .source = json.value("source", ""),
                     .applies = json.value("applies", true),
                     .waived = json.value("waived", false),
-                    .unsettled = json.value("unsettled", false)};
+                    .unsettled = json.value("unsettled", false),
+.excused = json.value("excused", false),
+.lacks_log = json.value("lacks_log", false),
+.remembered = json.value("remembered", false)};
   if (!json.at("device").is_null()) check.device = json["device"].get<int>();
-  XLA_DEV_RETURN_IF_ERROR(KnownCheckKind(check.name).status());
   XLA_DEV_ASSIGN_OR_RETURN(check.status, EnumIn(json, "status", CheckStatus::kFail));
   return check;
 }
@@ -96,6 +109,12 @@ absl::StatusOr<CheckReport> CheckReportFrom(const Json& json) {
                               NumberIn(point, "celsius"), NumberIn(point, "watts"),
                               NumberIn(point, "sm_clock_mhz")});
   }
+  for (const Json& path : json.value("paths", Json::array())) {
+    report.paths.push_back({path.at("from"), path.at("to"), path.at("bytes_per_second"),
+                            path.at("floor"), path.at("bad"), path.value("to_island", "")});
+  }
+  for (const Json& lost : json.value("lost_ranks", Json::array()))
+    report.lost_ranks.push_back({lost.at("rank"), lost.at("host")});
   XLA_DEV_RETURN_IF_ERROR(CheckStoredVerdict(json, report.verdict()));
   return report;
 }
@@ -110,6 +129,9 @@ std::string RenderJson(const CheckReport& report, JsonLayout layout) {
   head["context"]["xla_dev"]["finished"] = report.finished;
   for (const PeerCopy& copy : report.peers) head["peers"].push_back(PeerJson(copy));
   for (const BurnInPoint& point : report.burn_in) head["burn_in"].push_back(PointJson(point));
+  for (const NetworkPath& path : report.paths) head["paths"].push_back(PathJson(path));
+  for (const LostRank& lost : report.lost_ranks)
+    head["lost_ranks"].push_back({{"rank", lost.rank}, {"host", lost.host}});
   const auto entry = [&](size_t i) { return CheckJson(report.checks[i], report.strict); };
   if (layout == JsonLayout::kIndented) return DumpJson(head, "checks", report.checks.size(), entry);
   Json& checks = head["checks"] = Json::array();

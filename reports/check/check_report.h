@@ -29,26 +29,24 @@ inline constexpr double kSharedMemoryShare = 0.25;
 inline constexpr const char* kLimitsSource = "--limits";
 inline constexpr const char* kDeviceCountSource = "--expect-devices";
 
-// Begins the message of each check that needed it.
-inline constexpr const char* kUnreadableLog = "cannot read /dev/kmsg: ";
-
 struct CheckResult {
-  static CheckResult NotApplicable(std::string check, std::string reason) {
-    return {.name = std::move(check), .message = std::move(reason), .applies = false};
+  static CheckResult NotApplicable(Check check, std::string reason) {
+    return {.id = check, .message = std::move(reason), .applies = false};
   }
 
-  const CheckKind& kind() const { return *FindCheckKind(name); }
+  const CheckKind& kind() const { return KindOf(id); }
+  std::string name() const { return NameOf(id); }
 
   // Whether it keeps the machine from passing.
   bool Fails(bool strict) const {
     return status == CheckStatus::kFail ||
-           (strict && status != CheckStatus::kPass && applies && !waived);
+           (strict && status != CheckStatus::kPass && applies && !waived && !excused);
   }
 
   // Whether it keeps the machine from passing without being a failure.
   bool Unsettled() const { return unsettled && !waived; }
 
-  std::string name;
+  Check id = Check::kDriver;
   CheckStatus status = CheckStatus::kSkip;
   std::string message;
   Advice advice;
@@ -57,7 +55,15 @@ struct CheckResult {
   std::string source;   // Of the expected value.
   bool applies = true;  // False for a skip that leaves nothing unknown.
   bool waived = false;
-  bool unsettled = false;     // It left something unknown that the level should have tested.
+  bool unsettled = false;  // It left something unknown that the level should have tested.
+  // It is unsettled through no fault of its own, as after another failure or just after a boot, so
+  // --strict does not make a failure of it.
+  bool excused = false;
+  bool lacks_log = false;   // It was skipped because the kernel's log could not be read.
+  bool remembered = false;  // An earlier check found it, and the node's record has kept it.
+  // The failure comes from the circumstances, such as other work or the installation, so the node's
+  // record does not keep it.
+  bool circumstantial = false;
   std::optional<int> device;  // None for the whole node.
 };
 
@@ -86,10 +92,28 @@ struct BurnInPoint {
   std::optional<double> megahertz;
 };
 
+// All-reduces between two hosts, by the best of them.
+struct NetworkPath {
+  std::string from;
+  std::string to;
+  double bytes_per_second = 0;  // 0 unless the data arrived whole.
+  double floor = 0;
+  bool is_bad = false;  // Both hosts do well with others, and not with each other.
+  // The island of `to`, if it is not that of `from`. An island is a set of a team's ranks that reach
+  // each other at full speed.
+  std::string to_island;
+};
+
+// A rank that did not come to a check of the network, or stopped answering.
+struct LostRank {
+  int rank = 0;
+  std::string host;  // Empty if it is not known.
+};
+
 struct CheckReport {
   Verdict verdict() const;
 
-  // Then it is of software, and says nothing of the machine's health.
+  // True for `check --plugin`, which does not test hardware.
   bool of_plugin() const { return !FactText(context.settings, "plugin_path").empty(); }
 
   // Why it is not complete.
@@ -112,6 +136,8 @@ struct CheckReport {
   std::vector<CheckResult> checks;
   std::vector<PeerCopy> peers;
   std::vector<BurnInPoint> burn_in;
+  std::vector<NetworkPath> paths;
+  std::vector<LostRank> lost_ranks;
   std::vector<std::string> not_tested;
 };
 
@@ -128,7 +154,8 @@ std::vector<Reading> MakeReadings(const CheckReport& report);
 Sheet MakeSheet(const CheckReport& report);
 std::vector<JunitCase> MakeJunitCases(const CheckReport& report);
 
-// One line of ASCII for a scheduler, with the gravest finding first: "xid79 cuda:1 ...".
+// One line for a scheduler, with the gravest finding first: "xid79 cuda:1 ...". It has no character
+// that means something to a shell.
 std::string RenderOneLine(const CheckReport& report);
 
 // The start of such a line. `device` is empty for the node.

@@ -29,7 +29,7 @@ void AddExplained(const CheckReport& report, CheckStatus status, const char* tit
   Document::List list{title};
   for (const CheckResult& check : report.checks) {
     if (check.status == status)
-      list.items.push_back({report.Subject(check) + " " + check.name, ExplainCheck(check)});
+      list.items.push_back({report.Subject(check) + " " + check.name(), ExplainCheck(check)});
   }
   document.Add(std::move(list));
 }
@@ -51,7 +51,7 @@ std::vector<std::string> SkipLines(const CheckReport& report) {
     const std::string message = check.message + (check.waived ? " (waived)" : "");
     auto reason = std::ranges::find(reasons, message, &Reason::message);
     if (reason == reasons.end()) reason = reasons.insert(reason, {message});
-    AddOnce(reason->names, check.name);
+    AddOnce(reason->names, check.name());
     AddOnce(reason->subjects, report.Subject(check));
   }
   std::vector<std::string> lines;
@@ -81,12 +81,12 @@ Document::Grid CheckGrid(const CheckReport& report) {
   Document::Grid grid{.rows = {{"check", "expected"}}, .left_columns = 2};
   for (const CheckedDevice& device : report.devices)
     grid.rows[0].push_back(report.Subject({.device = device.ordinal}));
-  for (const CheckKind& kind : CheckKinds()) {
+  for (const CheckKind& kind : kCheckKinds) {
     TableRow row = {std::string(kind.name)};
     row.resize(grid.rows[0].size());
     std::vector<std::string> expected;
     for (const CheckResult& check : report.checks) {
-      if (check.name != kind.name || !check.device) continue;
+      if (check.id != kind.id || !check.device) continue;
       const size_t column = 2 + (report.DeviceOf(check) - report.devices.data());
       row[column] = CheckCell(check);
       grid.shading[{grid.rows.size(), column}] = {ToneOf(check), Join(ExplainCheck(check), " ")};
@@ -137,7 +137,7 @@ std::string DescribeUnsettled(const CheckReport& report) {
     return "";
   const auto others = std::ranges::count_if(report.checks, &CheckResult::Unsettled) - 1;
   return fmt::format("{} {}{} is unsettled: {}. To settle it, {}. Checks: ", report.Subject(*first),
-                     first->name, others > 0 ? fmt::format(", with {} more,", others) : "",
+                     first->name(), others > 0 ? fmt::format(", with {} more,", others) : "",
                      first->message,
                      first->advice.next_step.empty() ? "mend that, or waive the check in --limits"
                                                      : first->advice.next_step);
@@ -202,7 +202,7 @@ std::vector<JunitCase> MakeJunitCases(const CheckReport& report) {
   if (!report.context.complete)
     cases.push_back({node, "the check as a whole", kError, "It was interrupted."});
   for (const CheckResult& check : report.checks) {
-    cases.push_back({node + "." + report.Subject(check), check.name,
+    cases.push_back({node + "." + report.Subject(check), check.name(),
                      check.Fails(report.strict)           ? kFailure
                      : check.Unsettled()                  ? kError
                      : check.status == CheckStatus::kSkip ? kSkipped

@@ -37,7 +37,7 @@ std::vector<Reading> MakeReadings(const CheckReport& report) {
   for (const CheckResult& check : report.checks) {
     if (!check.value) continue;
     readings.push_back(
-        {report.Subject(check) + " " + check.name, check.kind().quantity, *check.value});
+        {report.Subject(check) + " " + check.name(), check.kind().quantity, *check.value});
   }
   return readings;
 }
@@ -66,7 +66,7 @@ Sheet MakeSheet(const CheckReport& report) {
     const CheckedDevice* const device = report.DeviceOf(check);
     sheet.rows.push_back(
         {host, Cell::Number(check.device), Cell::Text(device != nullptr ? device->uuid : ""),
-         Cell::Text(check.name), Cell::Text(NameOf(check.status)),
+         Cell::Text(check.name()), Cell::Text(NameOf(check.status)),
          Cell::Flag(check.Fails(report.strict)), Cell::Flag(check.applies),
          Cell::Flag(check.waived), Cell::Number(check.value), Cell::Number(check.expected),
          Cell::Text(std::string(UnitName(check.kind().quantity))), Cell::Text(check.source),

@@ -22,12 +22,12 @@ namespace {
 absl::Status CheckPlausible(const CheckKind& kind, double value) {
   const bool is_floor = kind.bound == CheckKind::Bound::kFloor;
   const bool plausible = kind.quantity == Quantity::kByteRate || kind.quantity == Quantity::kBitRate
-                             ? value >= (kind.name == "network" ? 1e5 : 1e8) && value <= 1e14
+                             ? value >= (kind.id == Check::kNetwork ? 1e5 : 1e8) && value <= 1e14
                          : kind.quantity == Quantity::kTime  ? value > 0 && value <= 1e7
                          : kind.quantity == Quantity::kShare ? value > 0 && value < 1
-                         : kind.name == "link_generation"
+                         : kind.id == Check::kLinkGeneration
                              ? value >= 1 && value <= 7
-                             : !is_floor || value > 0 || kind.name == "nvlink";
+                             : !is_floor || value > 0 || kind.id == Check::kNvlink;
   if (plausible) return absl::OkStatus();
   return InvalidArgument("{} is not a plausible {}", FormatQuantity(kind.quantity, value),
                          is_floor ? "floor" : "ceiling");
@@ -35,21 +35,60 @@ absl::Status CheckPlausible(const CheckKind& kind, double value) {
 
 // "x16", "16x" and "Gen4" are how other tools print them.
 std::string WithoutLinkWords(const CheckKind& kind, std::string text) {
-  if (kind.name == "link_width") RE2::Replace(&text, R"(^\s*[xX×]|[xX×]\s*$)", "");
-  if (kind.name == "link_generation") RE2::Replace(&text, R"((?i)^\s*(pcie\s*)?(gen\s*)?)", "");
+  if (kind.id == Check::kLinkWidth || kind.id == Check::kIbWidth) RE2::Replace(&text, R"(^\s*[xX×]|[xX×]\s*$)", "");
+  if (kind.id == Check::kLinkGeneration) RE2::Replace(&text, R"((?i)^\s*(pcie\s*)?(gen\s*)?)", "");
   return text;
 }
 
-absl::StatusOr<DeviceLimits> ParseDeviceLimits(const Json& json, std::vector<std::string> keys) {
+std::string DescribeUnknownCheck(const std::string& name) {
   std::vector<std::string> names;
-  for (const CheckKind& kind : CheckKinds()) {
-    names.emplace_back(kind.name);
+  for (const CheckKind& kind : kCheckKinds) names.emplace_back(kind.name);
+  return DescribeUnknown("check", name, names);
+}
+
+absl::StatusOr<std::map<std::string, CheckStatus>> ParseSeverities(const Json& json) {
+  if (!json.is_object()) return InvalidArgument(R"(it takes an object, as in {{"xid94": "fail"}})");
+  const std::map<std::string, CheckStatus> words = {
+      {"fail", CheckStatus::kFail}, {"warn", CheckStatus::kWarn}, {"ignore", CheckStatus::kPass}};
+  std::map<std::string, CheckStatus> severities;
+  for (const auto& item : json.items()) {
+    std::string name = Lowercase(Trim(item.key()));
+    if (!RE2::Replace(&name, R"(^(s?xid)[ _-]?0*(\d{1,6})$)", R"(\1\2)") &&
+        FindCheckKind(name) == nullptr)
+      return InvalidArgument("{}. An Xid is written as xid94", DescribeUnknownCheck(name));
+    const auto word = words.find(Lowercase(TextOf(item.value())));
+    if (word == words.end())
+      return InvalidArgument("{} takes fail, warn or ignore, and not {}", name,
+                             Quote(TextOf(item.value())));
+    if (!severities.emplace(name, word->second).second)
+      return InvalidArgument("{} is given twice", name);
+  }
+  return severities;
+}
+
+absl::StatusOr<std::vector<std::string>> ParseFabric(const Json& json) {
+  XLA_DEV_ASSIGN_OR_RETURN(const Json names, ListIn(json, "ib_fabric"));
+  std::vector<std::string> fabric;
+  for (const Json& name : names) {
+    std::string& pattern = fabric.emplace_back(Trim(TextOf(name)));
+    RE2::Replace(&pattern, R"((?:/| port )(\d+)$)", R"(:\1)");
+    if (!name.is_string() || !RE2::FullMatch(pattern, R"([\w.*?\[\]-]+(:\d+)?)"))
+      return InvalidArgument("ib_fabric: {} is not such as mlx5_0, mlx5_0:1 or mlx5_[0-7]",
+                             Quote(TextOf(name)));
+  }
+  if (json.contains("ib_fabric") && fabric.empty())
+    return InvalidArgument("ib_fabric names no port");
+  return fabric;
+}
+
+absl::StatusOr<DeviceLimits> ParseDeviceLimits(const Json& json, std::vector<std::string> keys) {
+  for (const CheckKind& kind : kCheckKinds) {
     if (kind.bound != CheckKind::Bound::kNone) keys.emplace_back(kind.name);
   }
-  keys.emplace_back("waive");
+  keys.insert(keys.end(), {"waive", "severity", "ib_fabric"});
   XLA_DEV_RETURN_IF_ERROR(CheckKeys(json, keys));
 
-  DeviceLimits limits;
+DeviceLimits limits;
   for (const auto& item : json.items()) {
     const CheckKind* const kind = FindCheckKind(item.key());
     if (kind == nullptr) continue;
@@ -57,15 +96,19 @@ absl::StatusOr<DeviceLimits> ParseDeviceLimits(const Json& json, std::vector<std
         ParseQuantity(kind->quantity, WithoutLinkWords(*kind, TextOf(item.value())));
     XLA_DEV_RETURN_IF_ERROR(
         Annotate(value.ok() ? CheckPlausible(*kind, *value) : value.status(), item.key()));
-    limits.values[item.key()] = *value;
+    limits.values[kind->id] = *value;
   }
   XLA_DEV_ASSIGN_OR_RETURN(const Json waived, ListIn(json, "waive"));
   for (const Json& name : waived) {
-    if (FindCheckKind(TextOf(name)) == nullptr)
-      return InvalidArgument("waive: {}", DescribeUnknown("check", TextOf(name), names));
-    limits.waived.insert(TextOf(name));
+    const CheckKind* const kind = FindCheckKind(TextOf(name));
+    if (kind == nullptr) return InvalidArgument("waive: {}", DescribeUnknownCheck(TextOf(name)));
+    limits.waived.insert(kind->id);
   }
-  return limits;
+  auto severities = ParseSeverities(json.value("severity", Json::object()));
+  XLA_DEV_RETURN_IF_ERROR(Annotate(severities.status(), "severity"));
+  limits.severities = *std::move(severities);
+  XLA_DEV_ASSIGN_OR_RETURN(limits.fabric, ParseFabric(json));
+return limits;
 }
 
 absl::StatusOr<Limits> ParseLimits(const Json& json) {
@@ -103,28 +146,40 @@ std::optional<PciAddress> ParsePciAddress(const std::string& text) {
   return address;
 }
 
-bool SameAddress(const std::string& wanted, const std::string& found) {
-  const std::optional<PciAddress> pattern = ParsePciAddress(wanted);
+}  // namespace
+
+bool SameAddress(const std::string& typed, const std::string& found) {
+  const std::optional<PciAddress> pattern = ParsePciAddress(typed);
   const std::optional<PciAddress> address = ParsePciAddress(found);
   return pattern && address && std::ranges::equal(*pattern, *address, [](auto part, auto other) {
            return !part || part == other;
          });
 }
 
-}  // namespace
-
-std::optional<double> DeviceLimits::Find(const std::string& check) const {
+std::optional<double> DeviceLimits::Find(Check check) const {
   const auto found = values.find(check);
   return found == values.end() ? std::nullopt : std::optional(found->second);
 }
 
-bool DeviceLimits::Waives(const CheckResult& result) const {
-  if (result.status != CheckStatus::kWarn && result.status != CheckStatus::kSkip) return false;
-  // Three checks depend on the kernel's log, and one waiver covers not being able to read it.
-  const bool needs_log =
-      result.status == CheckStatus::kSkip && result.message.starts_with(kUnreadableLog);
-  return waived.contains(result.name) ||
-         (needs_log && (waived.contains("kernel_log") || waived.contains("xid")));
+CheckStatus DeviceLimits::Severity(Check check, const std::string& error, CheckStatus usual) const {
+  if (severities.contains(error)) return severities.at(error);
+  const auto found = severities.find(NameOf(check));
+  return found != severities.end() && usual >= CheckStatus::kWarn ? found->second : usual;
+}
+
+void DeviceLimits::ApplyTo(CheckResult& result) const {
+  // The result of events is made of several, and each of them has had its own severity.
+  const bool is_of_events = result.kind().retention == Retention::kUntilReboot;
+  if (const CheckStatus status = Severity(result.id, "", result.status);
+      status != result.status && !is_of_events) {
+    result.status = status;
+    result.message += kSeverityNote;
+    result.unsettled = result.unsettled && status == CheckStatus::kWarn;
+  }
+  // Several checks depend on the kernel's log, and one waiver covers not being able to read it.
+  const bool waives_log = waived.contains(Check::kKernelLog) || waived.contains(Check::kXid);
+  result.waived = (result.status == CheckStatus::kWarn || result.status == CheckStatus::kSkip) &&
+                  (waived.contains(result.id) || (result.lacks_log && waives_log));
 }
 
 DeviceLimits Limits::For(const std::map<std::string, std::string>& facts) const {
@@ -133,6 +188,8 @@ DeviceLimits Limits::For(const std::map<std::string, std::string>& facts) const 
     if (!section.Covers(facts)) continue;
     for (const auto& [check, value] : section.limits.values) merged.values[check] = value;
     merged.waived.insert(section.limits.waived.begin(), section.limits.waived.end());
+    for (const auto& [name, status] : section.limits.severities) merged.severities[name] = status;
+    if (!section.limits.fabric.empty()) merged.fabric = section.limits.fabric;
   }
   return merged;
 }
@@ -185,8 +242,10 @@ std::string RenderLimits(const std::vector<Limits::Section>& sections) {
   Json entries = Json::array();
   for (const Limits::Section& section : sections) {
     Json& entry = entries.emplace_back(section.facts);
+    std::map<std::string, std::string> by_name;
     for (const auto& [check, value] : section.limits.values)
-      entry[check] = FormatQuantity(FindCheckKind(check)->quantity, value);
+      by_name[NameOf(check)] = FormatQuantity(KindOf(check).quantity, value);
+    entry.update(by_name);
   }
   return DumpJson({{"devices", entries}});
 }

@@ -12,15 +12,27 @@
 
 namespace xla_dev::check {
 
-// What an operator expects of a device, in place of what it would be judged by. By check.
+// What an operator expects of a device or a node, in place of what it would be judged by.
 struct DeviceLimits {
-  std::optional<double> Find(const std::string& check) const;
-  // Never true of a failure.
-  bool Waives(const CheckResult& result) const;
+  std::optional<double> Find(Check check) const;
 
-  std::map<std::string, double> values;
-  std::set<std::string> waived;
+  // How the site counts a warning or a failure of `check`. `error` is such as "xid94", or empty.
+  CheckStatus Severity(Check check, const std::string& error, CheckStatus usual) const;
+
+  // Gives `result` the site's severity, and waives it if the site does. A failure is never waived.
+  void ApplyTo(CheckResult& result) const;
+
+  std::map<Check, double> values;
+  std::set<Check> waived;
+  std::map<std::string, CheckStatus> severities;  // By a check's name, or by such as "xid94".
+  std::vector<std::string> fabric;                // The patterns of ib_fabric.
 };
+
+// Ends the message of a finding that `severities` has changed.
+inline constexpr const char* kSeverityNote = " (its severity is set in --limits)";
+
+// Whether `typed`, as lspci or nvidia-smi prints it, is the PCI address `found`.
+bool SameAddress(const std::string& typed, const std::string& found);
 
 // A limits file.
 struct Limits {

@@ -12,7 +12,7 @@ std::string RenderPrometheus(const CheckReport& report) {
                   LabelValue(report.context.platform));
   const auto labels = [&](const CheckResult& check) {
     const CheckedDevice* const device = report.DeviceOf(check);
-    return fmt::format(R"({},check="{}",device="{}",uuid="{}")", node, check.name,
+    return fmt::format(R"({},check="{}",device="{}",uuid="{}")", node, check.name(),
                        check.device ? std::to_string(*check.device) : "",
                        device == nullptr ? "" : LabelValue(device->uuid));
   };

@@ -46,8 +46,11 @@ bool ReportVisitor::Found(const Scalar& value) {
   }
   if (wanted_ && depth() == 4 && path_[2].key == "params") SetParam(path_.back().key, value);
   if (InEntry()) return GoOnIf(SetField(path_.back().key, value));
-  if (wanted_ && depth() == 2)
-    return Refuse(fmt::format("an entry of \"{}\" is not an object", path_[0].key));
+  if (wanted_ && depth() == 2) {
+    const auto* const text = std::get_if<std::string_view>(&value);
+    return (text != nullptr && AddText(path_[0].key, *text)) ||
+           Refuse(fmt::format("an entry of \"{}\" is not an object", path_[0].key));
+  }
   if (path_[0].key == "context") {
     std::string path;
     for (const Step& step : std::span(path_).subspan(1)) {

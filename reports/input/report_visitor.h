@@ -32,6 +32,8 @@ class ReportVisitor : public JsonVisitor {
   virtual absl::Status SetField(std::string_view name, const Scalar& value) = 0;
   virtual void SetParam(std::string_view /*name*/, const Scalar& /*value*/) {}
   virtual absl::Status EndEntry() = 0;
+  // Is told of an entry that is a text, and says whether the list may have one.
+  virtual bool AddText(std::string_view /*list*/, std::string_view /*text*/) { return false; }
 
   bool Opened() final;
   bool Closed() final;

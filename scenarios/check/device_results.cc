@@ -1,33 +1,31 @@
 #include "scenarios/check/device_results.h"
 
-#include "reports/importers/run.h"
-
 namespace xla_dev::check {
 
 CheckResult& DeviceResults::Add(CheckResult result) {
   result.device = device.ordinal;
-  const std::string name = result.name;
-  return checks[name] = std::move(result);
+  const Check check = result.id;
+  return checks[check] = std::move(result);
 }
 
-CheckResult& DeviceResults::Pass(const std::string& name, std::string message) {
-  return Add({name, CheckStatus::kPass, std::move(message)});
+CheckResult& DeviceResults::Pass(Check check, std::string message) {
+  return Add({check, CheckStatus::kPass, std::move(message)});
 }
 
-CheckResult& DeviceResults::Skip(const std::string& name, std::string reason) {
-  return Add({name, CheckStatus::kSkip, std::move(reason)});
+CheckResult& DeviceResults::Skip(Check check, std::string reason) {
+  return Add({check, CheckStatus::kSkip, std::move(reason)});
 }
 
-CheckResult& DeviceResults::NotApplicable(const std::string& name, std::string reason) {
-  return Add(CheckResult::NotApplicable(name, std::move(reason)));
+CheckResult& DeviceResults::NotApplicable(Check check, std::string reason) {
+  return Add(CheckResult::NotApplicable(check, std::move(reason)));
 }
 
-CheckResult& DeviceResults::Judge(const std::string& name, double value, std::string message,
+CheckResult& DeviceResults::Judge(Check check, double value, std::string message,
                                   Expectation expectation) {
-  if (const std::optional<double> limit = limits.Find(name)) {
+  if (const std::optional<double> limit = limits.Find(check)) {
     expectation = {limit, kLimitsSource, CheckStatus::kFail, std::move(expectation.advice)};
   }
-  CheckResult& result = Add({.name = name, .message = std::move(message), .value = value});
+  CheckResult& result = Add({.id = check, .message = std::move(message), .value = value});
   if (!expectation.value) {
     result.message += ", but " + expectation.source;
     result.applies = !device.runs_on_host;  // A CPU's speeds are only compared across a fleet.
@@ -42,17 +40,17 @@ CheckResult& DeviceResults::Judge(const std::string& name, double value, std::st
   return result;
 }
 
-bool DeviceResults::Require(const std::string& name, std::initializer_list<Gauge> needed) {
+bool DeviceResults::Require(Check check, std::initializer_list<Gauge> needed) {
   for (const Gauge gauge : needed) {
     const GaugeLog& found = log(gauge);
     if (found.code == absl::StatusCode::kDataLoss) {
-      Skip(name, "its health could not be read to the end");
+      Skip(check, "its health could not be read to the end");
     } else if (Knows(gauge)) {
       continue;
     } else if (found.code == absl::StatusCode::kNotFound) {
-      NotApplicable(name, found.error);
+      NotApplicable(check, found.error);
     } else {
-      Skip(name, found.error.empty() ? "its health was never read" : found.error);
+      Skip(check, found.error.empty() ? "its health was never read" : found.error);
     }
     return false;
   }
@@ -82,8 +80,8 @@ std::map<std::string, std::string> DeviceResults::FactsForLimits() const {
           {"uuid", device.uuid}};
 }
 
-std::optional<double> DeviceResults::Figure(Probe probe) const {
-  return figures.contains(probe) ? std::optional(figures.at(probe).value) : std::nullopt;
+std::optional<double> DeviceResults::Figure(Check check) const {
+  return checks.contains(check) ? checks.at(check).value : std::nullopt;
 }
 
 }  // namespace xla_dev::check

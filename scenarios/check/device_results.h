@@ -7,7 +7,7 @@
 
 #include "reports/check/check_report.h"
 #include "reports/check/limits.h"
-#include "scenarios/check/probes.h"
+#include "scenarios/check/device/health_watch.h"
 
 namespace xla_dev::check {
 
@@ -19,16 +19,25 @@ struct Expectation {
   Advice advice;
 };
 
+struct PcieLink {
+  // One way, after encoding.
+  double BytesPerSecond() const;
+  std::string Name() const;
+
+  int generation;
+  int width;
+};
+
 // All that the parent knows of one device, and the results so far.
 struct DeviceResults {
-  // Replaces any result of the same name.
+  // Replaces any result of the same check.
   CheckResult& Add(CheckResult result);
-  CheckResult& Pass(const std::string& name, std::string message);
-  CheckResult& Skip(const std::string& name, std::string reason);
-  CheckResult& NotApplicable(const std::string& name, std::string reason);
+  CheckResult& Pass(Check check, std::string message);
+  CheckResult& Skip(Check check, std::string reason);
+  CheckResult& NotApplicable(Check check, std::string reason);
 
   // A limits file comes before `expectation`. With neither, the figure is kept in a skip.
-  CheckResult& Judge(const std::string& name, double value, std::string message,
+  CheckResult& Judge(Check check, double value, std::string message,
                      Expectation expectation);
 
   const GaugeLog& log(Gauge gauge) const { return gauges.at(static_cast<size_t>(gauge)); }
@@ -39,7 +48,7 @@ struct DeviceResults {
   // For a gauge of bits: all that were ever set.
   int BitsSeen(Gauge gauge) const;
   // If one of the gauges was never read, adds the result that says why, and gives false.
-  bool Require(const std::string& name, std::initializer_list<Gauge> needed);
+  bool Require(Check check, std::initializer_list<Gauge> needed);
 
   // Whether a device that answers other queries has no such gauge, or keeps it from this driver or
   // user. In the latter cases, `what` is noted as not tested.
@@ -47,21 +56,16 @@ struct DeviceResults {
 
   std::map<std::string, std::string> FactsForLimits() const;
 
-  // Nothing if it was not measured.
-  std::optional<double> Figure(Probe probe) const;
+  // The figure of a check that has been judged, if it has one.
+  std::optional<double> Figure(Check check) const;
 
   DeviceDescription device;
   DeviceLimits limits;
-  std::map<Probe, Figures> figures;
-  std::map<std::string, std::vector<double>>
-      tensor_rates;  // By type, for each stretch of the burn-in.
   std::vector<GaugeLog> gauges = std::vector<GaugeLog>(kGauges);
-  std::string stopped_by;  // The check after which the device was left alone.
-  std::map<std::string, CheckResult> checks;
-  std::set<std::string> not_tested;
+  std::optional<PcieLink> narrowest_above;  // Of the links between its own and the CPU.
+  std::optional<Check> stopped_by;          // The check after which the device was left alone.
+  std::map<Check, CheckResult> checks;
+std::set<std::string> not_tested;
 };
-
-inline constexpr const char* kReturnIt =
-    "power-cycle the node and check again; if it recurs, send the card back with this report";
 
 }  // namespace xla_dev::check

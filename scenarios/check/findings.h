@@ -10,18 +10,24 @@ namespace xla_dev::check {
 // Makes one result of several findings. The gravest comes first, and gives the advice.
 class Findings {
  public:
-  explicit Findings(std::string name) : name_(std::move(name)) {}
+  explicit Findings(Check check) : check_(check) {}
+
+  Check check() const { return check_; }
 
   // A skip leaves the result unsettled.
   void Add(CheckStatus status, std::string message, Advice advice = {});
+  void Add(CheckResult finding) { found_.push_back(std::move(finding)); }
   void AddUnreadable(const std::string& path, const std::string& cause);
 
   // `if_sound` leads the message if nothing is wrong.
   CheckResult Result(const std::string& if_sound) const;
 
  private:
-  std::string name_;
+  Check check_;
   std::vector<CheckResult> found_;
 };
+
+// Makes a failure unsettled, for something that may only be starting after a boot.
+void ExcuseAsStarting(CheckResult& result);
 
 }  // namespace xla_dev::check

@@ -16,7 +16,7 @@ bool CoversAny(const Limits::Section& section, const std::vector<DeviceResults>&
 }  // namespace
 
 CheckResult JudgeLimits(const Limits& limits, const std::vector<DeviceResults>& all_results) {
-  CheckResult result{"limits", CheckStatus::kWarn};
+  CheckResult result{Check::kLimits, CheckStatus::kWarn};
   const auto malformed =
       std::ranges::find_if(limits.sections, &Limits::Section::HasMalformedAddress);
   if (malformed != limits.sections.end()) {
@@ -24,17 +24,16 @@ CheckResult JudgeLimits(const Limits& limits, const std::vector<DeviceResults>& 
     result.advice = {"that is not a PCI address", "write it as 0000:1a:00.0"};
     result.unsettled = true;
   } else if (limits.sections.empty()) {
-    return {"limits", CheckStatus::kPass, "the limits are for every device"};
+    return {Check::kLimits, CheckStatus::kPass, "the limits are for every device"};
   } else if (std::ranges::any_of(limits.sections, [&](const Limits::Section& one) {
                return CoversAny(one, all_results);
              })) {
-    return {"limits", CheckStatus::kPass, "the limits have an entry for this node"};
+    return {Check::kLimits, CheckStatus::kPass, "the limits have an entry for this node"};
   } else {
     result.message = "no entry of the limits' devices is for a device here";
     result.advice = {"a name is misspelt, or this is other hardware",
                      "compare the file with xla-dev devices"};
   }
-  result.waived = limits.everywhere.waived.contains("limits");
   return result;
 }
 
@@ -43,12 +42,12 @@ std::vector<std::string> UnusedLimits(const Limits& limits,
                                       const std::vector<CheckResult>& node_checks) {
   std::set<std::string> idle;
   for (const DeviceResults& results : all_results) {
-    for (const auto& [name, value] : results.limits.values) {
-      const auto result = results.checks.find(name);
-      const auto of_node = std::ranges::find(node_checks, name, &CheckResult::name);
+    for (const auto& [check, value] : results.limits.values) {
+      const auto result = results.checks.find(check);
+      const auto of_node = std::ranges::find(node_checks, check, &CheckResult::id);
       if (of_node != node_checks.end() && of_node->source == kLimitsSource) continue;
       if (result == results.checks.end() || result->second.source != kLimitsSource)
-        idle.insert(name);
+        idle.insert(NameOf(check));
     }
   }
   std::vector<std::string> gaps;

@@ -3,99 +3,106 @@
 #include <algorithm>
 #include <iterator>
 
+#include "scenarios/check/device/inventory.h"
+#include "scenarios/check/device/pcie_link.h"
 #include "scenarios/check/judges.h"
 #include "scenarios/check/network/check_network.h"
 #include "scenarios/check/node/node_watch.h"
 #include "scenarios/check/probe_runner.h"
+#include "scenarios/check/record/record_file.h"
+#include "scenarios/check/record/remember.h"
 #include "scenarios/worker/device_list.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 #include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev::check {
 namespace {
 
-std::vector<DeviceResults> StartResults(const CheckOptions& options, const Reply& inventory) {
-  const DeviceList& found = inventory.found;
+absl::StatusOr<Inventory> FindDevices(const CheckOptions& options) {
+  const bool by_sensors =
+      options.level == kPassiveLevel && options.platform == AcceleratorPlatformName();
+  XLA_DEV_ASSIGN_OR_RETURN(
+      Inventory inventory,
+      by_sensors ? WorkerPool(kOnSensors, options.quick_timeout).AskAbout(SensorProbe())
+                 : WorkerPool(options.platform, options.timeout).AskAbout(InventoryProbe()));
+  if (inventory.devices.empty()) return NotFound("the driver sees no device");
+  return inventory;
+}
+
+std::vector<DeviceResults> StartResults(const CheckOptions& options, const Inventory& inventory, const NodeFiles& files) {
+  const auto visible = static_cast<int>(inventory.devices.size());
   std::vector<int> ordinals = options.ordinals;
-  if (ordinals.empty())
-    ordinals = options.rank.ChooseDevices(found.visible, inventory.installation.devices);
+  if (ordinals.empty()) ordinals = options.rank.ChooseDevices(visible, inventory.installation.devices);
   std::ranges::sort(ordinals);
   std::vector<DeviceResults> all_results;
   for (const int ordinal : ordinals) {
     // Naming a device that is not there is a finding: it may be the one that has gone.
     all_results.push_back(
-        {ordinal < found.visible
-             ? found.devices.at(ordinal)
-             : DeviceDescription{
-                   .ordinal = ordinal, .name = "absent", .driver = found.devices.front().driver}});
+        {ordinal < visible
+             ? inventory.devices.at(ordinal)
+             : DeviceDescription{.ordinal = ordinal, .name = "absent", .driver = inventory.devices.front().driver}});
     DeviceResults& results = all_results.back();
-    if (inventory.gauges_by_device.empty()) continue;
+    results.limits = options.limits.For(results.FactsForLimits());
+    results.narrowest_above = NarrowestLinkAbove(results.device.pci_address, files);
+    if (inventory.gauges.empty()) continue;
     const GaugeLog absent{.code = absl::StatusCode::kDataLoss, .error = "there is no such device"};
-    results.gauges = ordinal < found.visible ? inventory.gauges_by_device.at(ordinal)
-                                             : std::vector(kGauges, absent);
+    results.gauges = ordinal < visible ? inventory.gauges.at(ordinal) : std::vector(kGauges, absent);
   }
   return all_results;
 }
 
-void JudgeGauges(std::vector<DeviceResults>& all_results) {
+void JudgeGauges(std::vector<DeviceResults>& all_results, const NodeFiles& files) {
   for (DeviceResults& results : all_results) {
     if (results.device.runs_on_host) continue;
     JudgeHealth(results);
     JudgeMemoryErrors(results);
-    JudgeNvLinks(results, all_results);
+    JudgeNvLinks(results, all_results, files.HasJustBooted());
+    JudgeLinkWidth(results);
   }
-}
-
-void JudgeProbes(const CheckOptions& options, const ProbeRunner& runner, int installed,
-                 std::vector<DeviceResults>& all_results, const CheckReport& report) {
-  for (DeviceResults& results : all_results) {
-    JudgeMemoryPattern(results, runner.MemoryShare(results), options.memory_share.has_value());
-    JudgeMemoryBandwidth(results);
-    JudgeLaunchLatency(results);
-    if (report.context.complete) JudgeBurnIn(results, report.burn_in);
-    if (results.device.runs_on_host) continue;
-    if (report.context.complete) JudgeTensorCores(results);
-    JudgeLink(results, runner.elapsed());
-    if (results.Figure(Probe::kUpload)) JudgeNuma(results);
-    for (const Probe probe :
-         {Probe::kUploadTogether, Probe::kDownloadTogether, Probe::kDuplexTogether}) {
-      if (installed <= 1) results.NotApplicable(NameOf(probe), "it is the only device");
-    }
-  }
-  JudgeSiblings(all_results);
-  if (report.context.complete) JudgePeers(all_results, report.peers, installed);
 }
 
 // Every check of the level is accounted for, whether or not it ran.
 void Collect(DeviceResults& results, bool has_peers, CheckReport& report) {
   const DeviceDescription& device = results.device;
   report.AddDevice(DeviceFacts(device));
-  for (const CheckKind& kind : CheckKinds()) {
+  for (const CheckKind& kind : kCheckKinds) {
     const bool concerns = kind.scope == CheckKind::Scope::kDevice ||
                           (kind.scope == CheckKind::Scope::kGpu && !device.runs_on_host);
     if (kind.level > report.level || !concerns) continue;
-    const std::string name(kind.name);
-    if (!results.checks.contains(name)) {
+    if (!results.checks.contains(kind.id)) {
       results.Skip(
-          name,
-          !results.stopped_by.empty() ? "not run, because " + results.stopped_by + " failed"
+          kind.id,
+          results.stopped_by ? "not run, because " + NameOf(*results.stopped_by) + " failed"
           : !report.context.complete  ? "not run, because the check was interrupted"
-          : !NeedsOtherDevices(name) && name != "siblings"
+          : !NeedsOtherDevices(kind.id) && kind.id != Check::kSiblings
               ? "not run, because the kernel's files could not be read"
               : "it needs another of the node's devices, and this process has none that works");
     }
-    CheckResult& result = report.checks.emplace_back(results.checks.at(name));
-    result.waived = results.limits.Waives(result);
+    CheckResult& result = report.checks.emplace_back(results.checks.at(kind.id));
     // A process that was given one device was not asked about the others.
     if (result.status == CheckStatus::kSkip && result.applies &&
-        (has_peers || !NeedsOtherDevices(name)))
+        (has_peers || !NeedsOtherDevices(kind.id)))
       result.unsettled = true;
+    results.limits.ApplyTo(result);
   }
 }
 
-std::vector<std::string> NotTested(const CheckOptions& options,
+// What is unknown because the check was cut short, or because a device failed, is no further failure.
+void ExcuseConsequences(CheckReport& report) {
+  const bool has_failed_device = std::ranges::any_of(report.checks, [](const CheckResult& one) {
+    return one.device && one.status == CheckStatus::kFail;
+  });
+  for (CheckResult& result : report.checks) {
+    if (result.status == CheckStatus::kSkip && result.applies &&
+        (!report.context.complete || (has_failed_device && result.device)))
+      result.excused = true;
+  }
+}
+
+std::vector<std::string> DescribeGaps(const CheckOptions& options,
                                    const std::vector<DeviceResults>& all_results, int installed) {
   const int level = options.level;
   const bool on_host = !all_results.empty() && all_results.front().device.runs_on_host;
@@ -133,115 +140,146 @@ void Thin(std::vector<BurnInPoint>& points, size_t devices) {
                 [&](const BurnInPoint& point) { return seen[point.device]++ % stride != 0; });
 }
 
-void FindLimits(const CheckOptions& options, std::vector<DeviceResults>& all_results) {
-  for (DeviceResults& results : all_results)
-    results.limits = options.limits.For(results.FactsForLimits());
+CheckResult JudgeRecord(const RecordFile& file, const absl::Status& status) {
+  if (!file.is_kept()) return CheckResult::NotApplicable(Check::kRecord, "no record of the node is kept");
+  if (status.ok()) return {Check::kRecord, CheckStatus::kPass, "the node's record is " + Printable(file.path())};
+  return {.id = Check::kRecord,
+          .message = "the node's record cannot be kept, so faults may be forgotten: " + Message(status),
+          .advice = {"", absl::IsDataLoss(status)
+                             ? "check the node thoroughly, then begin a new record with xla-dev check --repaired record"
+                             : "mend that, or name another file with --state"},
+          .unsettled = true};
 }
 
-absl::Status CheckNetworkIfAsked(const CheckOptions& options,
-                                 const std::vector<DeviceResults>& all_results, int visible,
-                                 const NodeFiles& files, CheckReport& report) {
-  if (!options.rendezvous) return absl::OkStatus();
-  std::vector<int> devices;
-  for (const DeviceResults& results : all_results) {
-    if (results.device.ordinal < visible) devices.push_back(results.device.ordinal);
+// One run of `check`, from finding the devices to saving the node's record.
+class NodeCheck {
+ public:
+  NodeCheck(const CheckOptions& options, CheckReport& report) : options_(options), report_(report) {}
+
+  absl::Status TestDevices() {
+    options_.progress(0, "reading the kernel's files");
+    node_.Read();
+    if (StopSignal() == 0) options_.progress(0, "finding the devices");
+    const absl::StatusOr<Inventory> inventory = FindDevices(options_);
+    report_.context.complete = StopSignal() == 0;
+    installed_ = is_on_gpus_ ? node_.files().accelerators_on_bus : 0;
+    if (inventory.ok()) {
+      cards_ = inventory->devices;
+      const auto visible = static_cast<int>(cards_.size());
+      installed_ = std::max({visible, inventory->installation.devices, installed_});
+      report_.checks = {JudgeDeviceCount(visible, installed_, options_),
+                        JudgeDriver(inventory->installation, cards_.front().driver)};
+      results_ = StartResults(options_, *inventory, node_.files());
+    } else if (report_.context.complete) {
+      // Without its files, nothing says that the bus has no GPU.
+      report_.checks = JudgeNoDevice(inventory.status(), node_.has_read() ? installed_ : 1, options_);
+    }
+
+    // The network comes first, while all ranks are still in step.
+    std::optional<NetworkRun> network;
+    if (options_.rendezvous && report_.context.complete) {
+      XLA_DEV_ASSIGN_OR_RETURN(network, RunNetworkRounds(options_, VisibleOrdinals(), report_.context.host_name));
+    }
+    if (options_.level != kPassiveLevel && inventory.ok()) {
+      XLA_DEV_RETURN_IF_ERROR(ProbeRunner(options_, results_, report_).Run(installed_));
+      node_.Read();
+    }
+    if (options_.level != kPassiveLevel) report_.context.complete = StopSignal() == 0;
+    JudgeGauges(results_, node_.files());
+    if (network) JudgeNetworkRun(*network, options_, results_, node_.files(), report_);
+    if (options_.has_limits && inventory.ok()) report_.checks.push_back(JudgeLimits(options_.limits, results_));
+    const std::vector<std::string> gaps = DescribeGaps(options_, results_, installed_);
+    report_.not_tested.insert(report_.not_tested.begin(), gaps.begin(), gaps.end());
+    return absl::OkStatus();
   }
-  return CheckNetwork(options, devices,
-                      all_results.empty() ? options.limits.everywhere : all_results.front().limits,
-                      files, report);
-}
 
-absl::StatusOr<Reply> FindDevices(const CheckOptions& options) {
-  const bool by_sensors =
-      options.level == kPassiveLevel && options.platform == AcceleratorPlatformName();
-  XLA_DEV_ASSIGN_OR_RETURN(
-      Reply inventory,
-      by_sensors ? WorkerPool(kOnSensors, options.quick_timeout).AskAbout({Probe::kSensors})
-                 : WorkerPool(options.platform, options.timeout).AskAbout({Probe::kInventory}));
-  if (inventory.found.visible == 0) return NotFound("the driver sees no device");
-  return inventory;
-}
+  // The record is locked only from here on, so that a long check holds no other up.
+  absl::Status JudgeWithRecord() {
+    absl::Status status = file_.Lock();
+    absl::StatusOr<NodeRecord> stored = file_.Load();
+    if (status.ok() && absl::IsDataLoss(stored.status()) && std::ranges::count(options_.repaired, kRecordPart) > 0) {
+      status = file_.SetAside();
+      stored = NodeRecord();
+    }
+    status.Update(stored.status());
+    NodeRecord record = stored.value_or(NodeRecord());
+    record.EnterBoot(node_.files().boot_id);
+    record.generation += 1;
+    if (!options_.repaired.empty() && !node_.has_read())
+      return InvalidArgument("the repair was not recorded, because the kernel's files could not be read");
+    XLA_DEV_ASSIGN_OR_RETURN(const auto repaired, FindParts(options_.repaired, cards_, node_.files(), record));
+    for (const std::string& part : repaired) record.Forget(part);
 
-std::vector<CheckResult> JudgeNoDevice(const CheckOptions& options, const absl::Status& error) {
-  Advice advice = options.explain_unusable_platform();
-  if (advice.cause.empty())
-    advice = {"the worker that looks for devices failed or was killed",
-              "look in the system's log for why, and check again"};
-  return {
-      {.name = "device_count",
-       .status = CheckStatus::kFail,
-       .message = (options.platform == "host" ? "no device was found: " : "no GPU was found: ") +
-                  Message(error),
-       .advice = advice,
-       .value = 0},
-      {"driver", CheckStatus::kSkip, "no device was found"}};
-}
+    if (is_on_gpus_ && !report_.checks.empty() && node_.has_read())
+      CompareCards(cards_, installed_, record, report_.checks.front(), results_);
+    node_.Judge(HasEveryGpu(), repaired, record, results_, report_);
+    const DeviceLimits& limits = NodeLimits(options_, results_);
+    for (CheckResult& result : report_.checks) limits.ApplyTo(result);
+    for (DeviceResults& results : results_) Collect(results, results_.size() > 1, report_);
+    ExcuseConsequences(report_);
+    RememberFaults(options_, results_, earlier_.generation, record, report_);
+
+    if (status.ok()) status = file_.Save(record);
+    if (!status.ok() && !repaired.empty())
+      return InvalidArgument("the repair was not recorded: {}", Message(status));
+    limits.ApplyTo(report_.checks.emplace_back(JudgeRecord(file_, status)));
+    if (!file_.is_kept()) report_.not_tested.emplace_back("what earlier checks found, as --state is /dev/null");
+    return absl::OkStatus();
+  }
+
+  void Finish() {
+    Thin(report_.burn_in, results_.size());
+    // Tells `fleet` that a card which is not here has left the node.
+    const bool whole_node = report_.context.complete && options_.ordinals.empty() &&
+                            (results_.empty() || std::ssize(results_) >= installed_);
+    report_.context.settings.emplace_back("whole_node", whole_node);
+    // Among several ranks, --expect-devices counts one rank's share.
+    const int node_devices =
+        options_.rank.count_on_node > 1 ? installed_ : options_.expected_devices.value_or(installed_);
+    report_.context.settings.emplace_back("node_devices", int64_t{node_devices});
+    std::ranges::copy(UnusedLimits(options_.limits, results_, report_.checks),
+                      std::back_inserter(report_.not_tested));
+  }
+
+ private:
+  std::vector<int> VisibleOrdinals() const {
+    std::vector<int> ordinals;
+    for (const DeviceResults& results : results_) {
+      if (results.device.ordinal < std::ssize(cards_)) ordinals.push_back(results.device.ordinal);
+    }
+    return ordinals;
+  }
+
+  // A GPU that is missing for no reason is still this check's business.
+  bool HasEveryGpu() const {
+    return is_on_gpus_ && (results_.empty() || std::ssize(results_) >= installed_ || report_.checks.front().unsettled ||
+                           report_.checks.front().status == CheckStatus::kFail);
+  }
+
+  const CheckOptions& options_;
+  CheckReport& report_;  // Its first check is device_count, unless it was interrupted before that.
+  const bool is_on_gpus_ = options_.platform == AcceleratorPlatformName();
+  RecordFile file_{options_.state, options_.sysroot};
+  const NodeRecord earlier_ = file_.Load().value_or(NodeRecord());
+  NodeWatch node_{options_, earlier_};
+  std::vector<DeviceDescription> cards_;  // All that are visible.
+  int installed_ = 0;
+  std::vector<DeviceResults> results_;  // Of those that are checked.
+};
 
 }  // namespace
+
+const DeviceLimits& NodeLimits(const CheckOptions& options, const std::vector<DeviceResults>& all_results) {
+  return all_results.empty() ? options.limits.everywhere : all_results.front().limits;
+}
 
 absl::Status RunChecks(const CheckOptions& options, CheckReport& report) {
   report.level = options.level;
   report.context.platform = options.platform;
-  options.progress(0, "reading the kernel's files");
-  NodeWatch node(options);
-  node.Read();
-  if (StopSignal() == 0) options.progress(0, "finding the devices");
-  const absl::StatusOr<Reply> inventory = FindDevices(options);
-
-  std::vector<DeviceResults> all_results;
-  int installed = 0;
-  const bool on_host = options.platform != AcceleratorPlatformName();
-  bool has_every_gpu = !on_host;
-  report.context.complete = StopSignal() == 0;
-  if (inventory.ok()) {
-    const int visible = inventory->found.visible;
-    installed = std::max(
-        {visible, inventory->installation.devices, on_host ? 0 : node.files().accelerators_on_bus});
-    report.checks = {JudgeDriver(inventory->installation, inventory->found.devices.front().driver),
-                     JudgeDeviceCount(visible, installed, options)};
-    all_results = StartResults(options, *inventory);
-    // A GPU that is missing for no reason is still this check's business.
-    const CheckResult& count = report.checks.back();
-    has_every_gpu = !on_host && (std::ssize(all_results) >= installed || count.unsettled ||
-                                 count.status == CheckStatus::kFail);
-    for (CheckResult& result : report.checks)
-      result.waived = options.limits.everywhere.Waives(result);
-
-    FindLimits(options, all_results);
-    // The network comes first, while all ranks are still in step.
-    XLA_DEV_RETURN_IF_ERROR(
-        CheckNetworkIfAsked(options, all_results, visible, node.files(), report));
-    ProbeRunner runner(options, all_results, report);
-    if (options.level != kPassiveLevel) {
-      XLA_DEV_RETURN_IF_ERROR(runner.Run());
-      node.Read();
-      report.context.complete = StopSignal() == 0;
-    }
-    FindLimits(options, all_results);  // Opening a device has told its link.
-    JudgeGauges(all_results);
-    JudgeLinkRates(all_results, node.files());
-    JudgeProbes(options, runner, installed, all_results, report);
-    if (options.has_limits) report.checks.push_back(JudgeLimits(options.limits, all_results));
-  } else if (report.context.complete) {
-    report.checks = JudgeNoDevice(options, inventory.status());
-    XLA_DEV_RETURN_IF_ERROR(CheckNetworkIfAsked(options, {}, 0, node.files(), report));
-  }
-  const std::vector<std::string> gaps = NotTested(options, all_results, installed);
-  report.not_tested.insert(report.not_tested.begin(), gaps.begin(), gaps.end());
-  node.Judge(has_every_gpu, all_results, report);
-  for (DeviceResults& results : all_results) Collect(results, all_results.size() > 1, report);
-  Thin(report.burn_in, all_results.size());
-
-  // Tells `fleet` that a card which is not here has left the node.
-  const bool whole_node =
-      report.context.complete && options.ordinals.empty() && std::ssize(all_results) >= installed;
-  report.context.settings.emplace_back("whole_node", whole_node);
-  // Among several ranks, --expect-devices counts one rank's share.
-  const int node_devices =
-      options.rank.count_on_node > 1 ? installed : options.expected_devices.value_or(installed);
-  report.context.settings.emplace_back("node_devices", int64_t{node_devices});
-  std::ranges::copy(UnusedLimits(options.limits, all_results, report.checks),
-                    std::back_inserter(report.not_tested));
+  NodeCheck run(options, report);
+  XLA_DEV_RETURN_IF_ERROR(run.TestDevices());
+  XLA_DEV_RETURN_IF_ERROR(run.JudgeWithRecord());
+  run.Finish();
   return absl::OkStatus();
 }
 

@@ -24,6 +24,9 @@ struct CheckOptions {
   Nanos quick_timeout = timeout;  // For reading health, and for the probes of level 1.
   std::string sysroot;            // Put before /sys, /proc and /dev/kmsg.
   std::optional<std::string> state;
+  std::vector<std::string> repaired;  // Parts, as the operator has named them.
+  // A node with no GPU at all passes, and one whose driver does not see a GPU on its bus fails.
+  bool for_scheduler = false;
   Nanos log_age = 0;  // How far back the kernel's log counts; 0 is since boot.
   std::optional<int> expected_devices;
   std::optional<double> memory_share;
@@ -34,6 +37,11 @@ struct CheckOptions {
   std::optional<std::string> interface;
   std::function<void(double share_done, const std::string& activity)> progress;
 };
+
+struct DeviceResults;
+
+// The node's own checks take the limits of its first device, so that an entry for a model covers them.
+const DeviceLimits& NodeLimits(const CheckOptions& options, const std::vector<DeviceResults>& all_results);
 
 // Puts the devices through a level, and fills in all of `report` but the node's description.
 // Whatever is wrong with the machine is in the report; an error is one of usage.

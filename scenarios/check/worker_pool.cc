@@ -5,10 +5,10 @@
 
 namespace xla_dev::check {
 
-std::map<int, absl::StatusOr<Reply>> WorkerPool::Ask(const std::vector<int>& devices,
-                                                     Request request) {
+std::map<int, absl::StatusOr<ProbeAnswer>> WorkerPool::Call(const std::vector<int>& devices,
+                                                     ProbeCall request) {
   if (request.timeout == 0) request.timeout = timeout_;
-  std::map<int, absl::StatusOr<Reply>> answers;
+  std::map<int, absl::StatusOr<ProbeAnswer>> answers;
   for (const int device : devices) {
     if (StopSignal() != 0) return {};
     const absl::StatusOr<WorkerProcess*> worker = WorkerFor(device);
@@ -20,7 +20,7 @@ std::map<int, absl::StatusOr<Reply>> WorkerPool::Ask(const std::vector<int>& dev
     std::vector<WorkerProcess*> busy;
     for (const int device : devices) {
       if (answers.contains(device)) continue;
-      absl::StatusOr<std::optional<Reply>> polled = workers_.at(device)->Poll<Reply>();
+      absl::StatusOr<std::optional<ProbeAnswer>> polled = workers_.at(device)->Poll<ProbeAnswer>();
       // A signal sent to every process ends a worker through no fault of its device.
       if (StopSignal() != 0) return answers;
       if (!polled.ok()) {
@@ -37,10 +37,9 @@ std::map<int, absl::StatusOr<Reply>> WorkerPool::Ask(const std::vector<int>& dev
   return answers;
 }
 
-absl::StatusOr<Reply> WorkerPool::AskAbout(Request request) {
-  if (request.timeout == 0) request.timeout = timeout_;
+absl::StatusOr<ProbeAnswer> WorkerPool::CallOne(const ProbeCall& request) {
   XLA_DEV_ASSIGN_OR_RETURN(WorkerProcess* const worker, WorkerFor(kNoDevice));
-  absl::StatusOr<Reply> reply = worker->Ask<Reply>(request, request.timeout);
+  absl::StatusOr<ProbeAnswer> reply = worker->Ask<ProbeAnswer>(request, request.timeout);
   if (!reply.ok()) workers_.erase(kNoDevice);
   return reply;
 }

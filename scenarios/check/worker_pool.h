@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "scenarios/check/probes.h"
+#include "scenarios/check/probe.h"
 #include "scenarios/worker/worker_process.h"
 
 namespace xla_dev::check {
@@ -19,16 +19,35 @@ class WorkerPool {
       : platform_(std::move(platform)), timeout_(timeout) {}
 
   // Asks all at once. A worker that fails, dies or hangs is ended, and the others go on. After a
-  // stop signal the answers that are outstanding are left out.
-  std::map<int, absl::StatusOr<Reply>> Ask(const std::vector<int>& devices, Request request);
+  // stop signal the answers that are outstanding are left out. A `timeout` of 0 is the pool's.
+  template <typename Probe>
+  auto Ask(const std::vector<int>& devices, const Probe& probe, Nanos timeout = 0) {
+    std::map<int, absl::StatusOr<typename Probe::Reply>> replies;
+    for (const auto& [device, answer] : Call(devices, ProbeCall::Of(probe, timeout)))
+      replies.emplace(device, ReplyIn<Probe>(answer));
+    return replies;
+  }
 
   // Asks one worker, whichever devices the probe is about.
-  absl::StatusOr<Reply> AskAbout(Request request);
+  template <typename Probe>
+  absl::StatusOr<typename Probe::Reply> AskAbout(const Probe& probe, int ordinal = 0) {
+    ProbeCall call = ProbeCall::Of(probe, timeout_);
+    call.ordinal = ordinal;
+    return ReplyIn<Probe>(CallOne(call));
+  }
 
-  // Lets a worker release its device and exit.
+// Lets a worker release its device and exit.
   absl::Status Dismiss(int device);
 
  private:
+  template <typename Probe>
+  static absl::StatusOr<typename Probe::Reply> ReplyIn(const absl::StatusOr<ProbeAnswer>& answer) {
+    XLA_DEV_RETURN_IF_ERROR(answer.status());
+    return Decode<typename Probe::Reply>(answer->reply);
+  }
+
+  std::map<int, absl::StatusOr<ProbeAnswer>> Call(const std::vector<int>& devices, ProbeCall request);
+  absl::StatusOr<ProbeAnswer> CallOne(const ProbeCall& request);
   absl::StatusOr<WorkerProcess*> WorkerFor(int device);
 
   const std::string platform_;

@@ -14,6 +14,11 @@
 
 namespace xla_dev {
 
+std::string MakeNonce() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
 std::string JobFolder(const std::string& folder, const Rank& rank) {
   std::string job = rank.job.substr(0, 100);
   RE2::GlobalReplace(&job, RE2(R"([^\w.-])", RE2::Latin1), "_");
@@ -22,8 +27,7 @@ std::string JobFolder(const std::string& folder, const Rank& rank) {
 
 Meeting::Meeting(collectives::KeyValueStore& store, const Rank& rank, Greeting own)
     : store_(store), number_(rank.number), own_(std::move(own)) {
-  std::random_device random;
-  own_.nonce = fmt::format("{:08x}{:08x}", random(), random());
+  own_.nonce = MakeNonce();
   own_.ranks = rank.count;
 }
 

@@ -22,6 +22,9 @@ struct Greeting {
   std::string error;           // Why it gave up.
 };
 
+// A word that no other call, in any process, gives.
+std::string MakeNonce();
+
 // The folder below `folder` in which this job's ranks meet.
 std::string JobFolder(const std::string& folder, const Rank& rank);
 

@@ -2,18 +2,16 @@
 
 #include <gtest/gtest.h>
 
-#include "scenarios/check/judges.h"
+#include "scenarios/check/device/burn_in.h"
 
 namespace xla_dev::check {
 namespace {
 
 CheckStatus StatusOfH100(int multiprocessors, const std::string& type, double teraflops) {
   DeviceResults results{
-      .device = {.name = "NVIDIA H100 80GB HBM3", .multiprocessors = multiprocessors},
-      .figures = {{Probe::kBurnIn, {.value = 1, .uses_cublas = true}}},
-      .tensor_rates = {{type, {1e12 * teraflops}}}};
-  JudgeTensorCores(results);
-  return results.checks.at(type + "_rate").status;
+      .device = {.name = "NVIDIA H100 80GB HBM3", .multiprocessors = multiprocessors}};
+  JudgeTensorCores(results, {{.tensor_rates = {{type, 1e12 * teraflops}}, .uses_cublas = true}});
+  return results.checks.at(FindCheckKind(type + "_rate")->id).status;
 }
 
 TEST(TensorRatesTest, EachTypeIsHeldToItsRatedFigure) {

@@ -28,7 +28,10 @@ STAND_INS = {
           *" --level 2 "*) set -- "$@" --memory-share 5% ;;
         esac
         case " $* " in *" --expect-devices 8 "*) n=8 ;; *) n=3 ;; esac
-        case " $* " in *" --passive "*) set -- "$@" --sysroot root ;; esac
+        case " $* " in
+          *" --plugin "*) ;;
+          " check "*) set -- "$@" --sysroot root --state "record${NODE:-1}" ;;
+        esac
         [ "$1" != check ] || export LD_LIBRARY_PATH="$FAKE" FAKE_CUDA="devices=$n,node=${NODE:-1}"
         exec "$REAL" "$@"
         """,

@@ -112,7 +112,7 @@ TEST(DamageTest, LimitsAreRefusedOrFinite) {
   TryDamaged(limits, 500, [](const std::string& path) -> absl::Status {
     XLA_DEV_ASSIGN_OR_RETURN(const check::Limits read, check::ReadLimits(path));
     const check::DeviceLimits card = read.For({{"pci_address", "0000:c1:00.0"}});
-    for (const auto& [name, value] : card.values) EXPECT_TRUE(std::isfinite(value)) << name;
+    for (const auto& [id, value] : card.values) EXPECT_TRUE(std::isfinite(value)) << NameOf(id);
     return absl::OkStatus();
   });
 }

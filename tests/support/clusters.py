@@ -5,7 +5,7 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 
 import pytest
-from conftest import BUILD, FAKE_CUDA, fake_environment
+from conftest import BUILD, FAKE_CUDA, fake_environment, isolated
 
 has_gloo = "libgloo" in subprocess.getoutput(f"ldd {BUILD / 'xla-dev'}")
 needs_gloo = pytest.mark.skipif(not has_gloo, reason="this build has no Gloo")
@@ -23,7 +23,7 @@ def start_rank(folder, line, rank, size, fake=None, prefix=(), **variables):
     words = [*line.format(rank=rank).split(), *(["--platform", "host"] if fake is None else [])]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     return subprocess.Popen(
-        [*prefix, BUILD / "xla-dev", *words], cwd=folder, env=environment, text=True, **pipes
+        [*prefix, BUILD / "xla-dev", *isolated(words)], cwd=folder, env=environment, text=True, **pipes
     )
 
 

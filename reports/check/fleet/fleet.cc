@@ -15,7 +15,7 @@ constexpr int64_t kQuickestCardSwap = int64_t{15} * 60;
 bool KeepsFigure(const Standing& old, const Standing& next) {
   if (std::isnan(old.check->value) || next.check->unsettled) return false;
   if (next.check->status == CheckStatus::kSkip && std::isnan(next.check->value)) return true;
-  return NeedsOtherDevices(old.check->name) &&
+  return old.check->NeedsOtherDevices() &&
          next.report->cards.size() < old.report->cards.size() && !next.report->whole_node;
 }
 
@@ -24,8 +24,11 @@ void AddResult(const Standing& result, bool may_clear, Record& record) {
   std::erase_if(record.faults, [&](const Standing& fault) {
     if (fault.check->name != check.name || !may_clear) return false;
     // A repeated fault replaces the older one if it needs at least as strong a retest.
+    // The floors and paths of a network differ from launch to launch, so its faults never repeat.
     const bool repeats = check.fails && check.status >= fault.check->status &&
-                         std::isnan(check.limit) == std::isnan(fault.check->limit);
+                         std::isnan(check.limit) == std::isnan(fault.check->limit) &&
+                         (!check.remembered || fault.check->remembered) &&
+                         !check.Is(Check::kNetwork) && !check.Is(Check::kNetworkPath);
     return repeats ? Covers(*result.report, *fault.report) : Clears(result, fault);
   });
   if (check.fails) record.faults.push_back(result);
@@ -36,6 +39,16 @@ void AddResult(const Standing& result, bool may_clear, Record& record) {
       old.check->unsettled &&
       (SameLaunch(*old.report, *result.report) || old.report->platform != result.report->platform);
   if (!fresh && may_clear && !stays_unsettled && !KeepsFigure(old, result)) entry->second = result;
+}
+
+// Every report repeats what the node's record still holds, so a later one speaks for all of that.
+void ForgetRemembered(const NodeReport& report, Record& record) {
+  const StoredCheck* const kept = report.Find(Check::kRecord);
+  if (kept == nullptr || kept->status != CheckStatus::kPass || !report.complete) return;
+  std::erase_if(record.faults, [&](const Standing& fault) {
+    return fault.check->remembered && fault.report->host == report.host &&
+           fault.report->platform == report.platform && !SameLaunch(report, *fault.report);
+  });
 }
 
 std::string KeyOf(const NodeReport& report, const StoredCard& card) {
@@ -116,12 +129,14 @@ void AddReport(const NodeReport& report, bool is_future, Fleet& fleet) {
   if (is_future) node.from_future = &report;
   if (!is_future) fleet.newest_date = report.time.first;
   node.newest = &report;
-  node.level = std::max(node.level, report.level);
+  node.reports.push_back(&report);
+  if (!is_future) ForgetRemembered(report, node);
 
   std::map<int, FleetCard*> by_ordinal;
   for (const StoredCard& stored : report.cards) {
     const std::string key = KeyOf(report, stored);
     FleetCard& card = fleet.cards[key];
+    if (!is_future) ForgetRemembered(report, card);
     card.card = &stored;
     card.report = &report;
     node.cards.insert(key);
@@ -139,10 +154,15 @@ void AddReport(const NodeReport& report, bool is_future, Fleet& fleet) {
 
 }  // namespace
 
-std::optional<double> FleetCard::Figure(std::string_view check) const {
-  const auto found = standings.find(check);
-  if (found == standings.end() || !(found->second.check->value > 0)) return std::nullopt;
-  return found->second.check->value;
+const Standing* Record::Latest(Check check) const {
+  const auto found = standings.find(KindOf(check).name);
+  return found == standings.end() ? nullptr : &found->second;
+}
+
+std::optional<double> FleetCard::Figure(Check check) const {
+  const Standing* const latest = Latest(check);
+  if (latest == nullptr || !(latest->check->value > 0)) return std::nullopt;
+  return latest->check->value;
 }
 
 Fleet MergeReports(std::vector<NodeReport>& reports, int64_t now) {

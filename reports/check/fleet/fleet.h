@@ -32,11 +32,18 @@ bool Clears(const Standing& retest, const Standing& fault);
 
 // The retest that would clear it, with its flags.
 std::string DescribeRetest(const Standing& fault);
+std::string DescribeRetest(const NetworkPath& bad);
+
+// Whether `retest` has the two hosts of `bad` together, at the floor that they missed.
+bool MendsPath(const NodeReport& retest, const NetworkPath& bad);
 
 // What a fleet's reports say of each card and node today.
 
 // What is known of one card, or of a node apart from its cards.
 struct Record {
+  // Null if no report has had the check.
+  const Standing* Latest(Check check) const;
+
   // The latest result of each check, by the check's name.
   absl::btree_map<std::string_view, Standing> standings;
   std::vector<Standing> faults;  // Those that no retest has cleared, oldest first.
@@ -45,7 +52,7 @@ struct Record {
 struct FleetCard : Record {
   const std::string& host() const { return report->host; }
   // Nothing if it was never measured.
-  std::optional<double> Figure(std::string_view check) const;
+  std::optional<double> Figure(Check check) const;
 
   const StoredCard* card = nullptr;
   const NodeReport* report = nullptr;  // The newest that has it.
@@ -54,10 +61,10 @@ struct FleetCard : Record {
 struct FleetNode : Record {
   std::set<std::string> cards;     // Those it ought to have, by their keys.
   std::set<std::string> vanished;  // Those of them that are gone, with none in their place.
+  std::vector<const NodeReport*> reports;  // The oldest first.
   const NodeReport* newest = nullptr;
   const NodeReport* from_future = nullptr;
   bool has_namesake = false;  // Several machines report under its name.
-  int level = 0;              // The highest that it has been through.
 };
 
 // It points into the reports that it was made from.

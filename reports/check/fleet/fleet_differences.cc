@@ -31,6 +31,15 @@ void AddOddities(const HostsBy& hosts_by_value, const std::string& model, const 
   }
 }
 
+// Whether the host was held to a limit of the operator's for that figure of its ports.
+bool IsByDesign(const FleetNode& node, Check check) {
+  const auto has_limit = [&](Check one) {
+    return node.Latest(one) != nullptr && node.Latest(one)->check->has_own_limit;
+  };
+  return has_limit(check) ||
+         (check == Check::kIbTotalRate && has_limit(Check::kIbPorts) && has_limit(Check::kIbRate));
+}
+
 }  // namespace
 
 std::string NameSome(const std::set<std::string>& hosts) {
@@ -47,7 +56,7 @@ void AddRemarks(const Fleet& fleet, FleetReport& report) {
       const StoredCheck& check = *standing.check;
       if (check.fails || check.unsettled || !check.applies) continue;
       if (check.status == CheckStatus::kWarn) warned[check.name].insert(host);
-      if (check.status == CheckStatus::kSkip && !unhealthy.contains(host))
+      if (check.status == CheckStatus::kSkip && check.NeedsOtherDevices() && !unhealthy.contains(host))
         skipped[check.name].insert(host);
     }
   };
@@ -75,8 +84,8 @@ void AddOddNodes(const Fleet& fleet, FleetReport& report) {
       const StoredCard& card = *found->second.card;
       ++cards_by_model[card.name];
       // A device that did not open has told only a part of its driver's version.
-      const auto opened = found->second.standings.find("open");
-      const bool told = opened == found->second.standings.end() || !opened->second.check->fails;
+      const Standing* const opened = found->second.Latest(Check::kOpen);
+      const bool told = opened == nullptr || !opened->check->fails;
       if (told && found->second.host() == host)
         drivers[card.name]["driver " + card.driver].insert(host);
     }
@@ -87,27 +96,49 @@ void AddOddNodes(const Fleet& fleet, FleetReport& report) {
   for (const auto& [model, hosts] : counts) AddOddities(hosts, model, "device_count", report);
 }
 
+void AddOddPorts(const Fleet& fleet, const std::vector<HardwareGroup>& groups, FleetReport& report) {
+  // A bad port shows in several of the figures, and only the first of them is a finding.
+  std::set<std::string> named;
+  for (const FleetFinding& finding : report.findings) {
+    if (std::ranges::any_of(kPortFigures, [&](Check check) { return finding.name == NameOf(check); }))
+      named.insert(finding.host);
+  }
+  for (const HardwareGroup& group : groups) {
+    for (const Check check : kPortFigures) {
+      const std::map<std::string, double> by_host = PortFigures(fleet, group, check);
+      const double usual = UsualPortFigure(by_host);
+      const Quantity quantity = KindOf(check).quantity;
+      const char* const figure = check == Check::kIbPorts  ? "its number of active ports"
+                                 : check == Check::kIbRate ? "the rate of its slowest port"
+                                                           : check == Check::kIbTotalRate ? "the total rate of its ports" : "its narrowest adapter's PCIe width";
+      for (const auto& [host, value] : by_host) {
+        if (value >= usual || IsByDesign(fleet.nodes.at(host), check) ||
+            !named.insert(host).second)
+          continue;
+        report.findings.push_back(
+            {.kind = FleetFinding::Kind::kOddity,
+             .host = host,
+             .name = NameOf(check),
+             .message = fmt::format("{} is {}, where other hosts with {} have {}", figure,
+                                    FormatQuantity(quantity, value), group.name,
+                                    FormatQuantity(quantity, usual)),
+             .advice = {"", fmt::format("see ibstat, and check the adapters and their cables; if it "
+                                        "is by design, check it with {} in --limits",
+                                        NameOf(check))}});
+      }
+    }
+  }
+}
+
 void AddUnevenness(const Fleet& fleet, FleetReport& report) {
   int highest = 0;
-  for (const auto& entry : fleet.nodes) highest = std::max(highest, entry.second.level);
-  std::set<std::string> lower;
-  HostsBy platforms;
-  for (const auto& [host, node] : fleet.nodes) {
-    if (node.level < highest) lower.insert(host);
-    platforms[node.newest->platform].insert(host);
+  for (const auto& entry : fleet.nodes) {
+    for (const NodeReport* one : entry.second.reports) highest = std::max(highest, one->level);
   }
-  if (!lower.empty())
-    report.warnings.push_back(
-        fmt::format("Not checked at level {}, as others were: {}.", highest, NameSome(lower)));
   if (highest < 2)
     report.warnings.emplace_back(
         "Level 1 measures no speeds of devices, so none can stand out as slow.");
-  for (const auto& [platform, hosts] : platforms) {
-    if (platforms.size() > 1)
-      report.warnings.push_back(
-          fmt::format("Checked with --platform {}: {}.", platform, NameSome(hosts)));
-  }
-  for (const GroupFigures& group : report.groups) {
+for (const GroupFigures& group : report.groups) {
     if (highest < 2 || group.cards >= 3) continue;
     report.warnings.push_back(
         fmt::format("There are too few of {} for one to stand out.", group.Label()));

@@ -28,7 +28,7 @@ class HostJudge {
     AddFaults(node_, nullptr, *node_.newest);
     for (const FleetCard* card : cards_) AddFaults(*card, card, *card->report);
     AddVanished();
-    // The checks that a failed device skipped are not findings of their own.
+    // What is unknown of a host that has failed can wait for its retest.
     if (report_.findings.size() == findings_before) {
       AddUnknown();
       AddUnchecked();
@@ -49,12 +49,33 @@ class HostJudge {
     report_.findings.push_back({kind, host_, FleetFinding::Identify(card), name, message});
   }
 
+  static bool HasFailure(const Record& record) {
+    return std::ranges::any_of(record.faults, [](const Standing& fault) {
+      return fault.check->status == CheckStatus::kFail;
+    });
+  }
+
+  bool IsInterrupted() const {
+    return std::ranges::any_of(
+        node_.faults, [](const Standing& fault) { return fault.check->name == kInterruption; });
+  }
+
   void AddFaults(const Record& record, const FleetCard* card, const NodeReport& newest) {
     std::set<std::string_view> named;
+    // A check that was skipped because another failed, or was cut short, is no finding of its own.
+    const bool has_cause = HasFailure(record) || (card != nullptr && IsInterrupted());
     for (const Standing& fault : record.faults) {
-      if (!named.insert(fault.check->name).second) continue;
+      // AddNetworkFindings judges uplinks, since no single host can tell whose is at fault.
+      if (fault.check->Is(Check::kNetworkUplink)) continue;
+      if ((has_cause && fault.check->status == CheckStatus::kSkip) ||
+          !named.insert(fault.check->name).second)
+        continue;
       const bool retested = fault.report != &newest && !SameLaunch(*fault.report, newest);
       const auto& [message, advice] = *fault.check->explanation;
+      if (fault.check->name == kInterruption) {
+        Add(Kind::kUnsettled, fault.check->name, message + "; it takes " + DescribeRetest(fault));
+        continue;
+      }
       Add(Kind::kFailedCheck, fault.check->name,
           message + (advice.cause.empty() ? "" : ". Probable cause: " + advice.cause) +
               (retested ? ". The retest did not run this check as thoroughly, or did not pass it. "
@@ -62,7 +83,7 @@ class HostJudge {
                               DescribeRetest(fault)
                         : ""),
           card);
-      FleetFinding& finding = report_.findings.back();
+FleetFinding& finding = report_.findings.back();
       finding.advice = advice;
       const double value = fault.check->value;
       finding.drain_reason =
@@ -90,7 +111,10 @@ class HostJudge {
     std::string cause;
     for (const Record* record : records) {
       for (const auto& [name, standing] : record->standings) {
-        if (!standing.check->unsettled) continue;
+        // AddBadUplinks settles whose uplink a bad path is of.
+        const bool is_settled = standing.check->Is(Check::kNetworkUplink) &&
+                                std::ranges::any_of(standing.report->paths, [](const NetworkPath& path) { return !path.to_island.empty(); });
+        if (!standing.check->unsettled || is_settled) continue;
         names.emplace(name);
         if (cause.empty()) cause = standing.check->explanation->message;
       }

@@ -93,9 +93,10 @@ std::string RenderJson(const FleetReport& report) {
                {"reports", report.reports},
                {"hosts", report.hosts.size()},
                {"devices", report.cards},
-               {"bad_hosts", report.bad_hosts}};
+               {"bad_hosts", report.bad_hosts},
+{"check_again", report.check_again}};
   for (const char* list :
-       {"failures", "outliers", "oddities", "unsettled", "missing", "unreadable", "groups"}) {
+       {"failures", "outliers", "oddities", "unsettled", "missing", "unreadable", "groups", "not_tested"}) {
     json[list] = Json::array();
   }
   for (const FleetFinding& finding : report.findings) {
@@ -108,6 +109,8 @@ std::string RenderJson(const FleetReport& report) {
     json["unreadable"].push_back({{"path", one.path}, {"cause", one.cause}});
   }
   for (const GroupFigures& group : report.groups) json["groups"].push_back(GroupJson(group));
+  for (const NotTested& gap : report.not_tested)
+    json["not_tested"].push_back({{"what", gap.what}, {"hosts", gap.hosts}});
   json["warnings"] = report.warnings;
   json["host_names"] = report.hosts;
   // Lists, because an ordered object takes quadratic time to fill.
@@ -125,7 +128,10 @@ absl::StatusOr<FleetReport> FleetReportFrom(const Json& json) {
                      .cards = json.at("devices"),
                      .hosts = json.at("host_names"),
                      .bad_hosts = json.at("bad_hosts"),
-                     .warnings = json.at("warnings")};
+                     .check_again = json.value("check_again", Json::array()),
+.warnings = json.at("warnings")};
+  for (const Json& gap : json.value("not_tested", Json::array()))
+    report.not_tested.push_back({gap.at("what"), gap.at("hosts")});
   for (const Json& group : ListOf(json.at("groups"))) {
     XLA_DEV_ASSIGN_OR_RETURN(report.groups.emplace_back(), GroupFrom(group));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
@@ -106,12 +107,12 @@ std::vector<HardwareGroup> GroupHardware(const Fleet& fleet) {
 
 std::vector<Spread> SpreadsOf(const HardwareGroup& group, const std::set<std::string>& excluded) {
   std::vector<Spread> spreads;
-  for (const CheckKind& kind : CheckKinds()) {
+  for (const CheckKind& kind : kCheckKinds) {
     if (kind.least_gap == 0) continue;
     ValuesByHost by_host;
     std::vector<double> values;
     for (const FleetCard* card : group.cards) {
-      const std::optional<double> value = card->Figure(kind.name);
+      const std::optional<double> value = card->Figure(kind.id);
       if (!value || excluded.contains(card->host())) continue;
       by_host[card->host()].push_back(values.emplace_back(*value));
     }
@@ -151,7 +152,7 @@ std::vector<Outlier> FindOutliers(const std::vector<HardwareGroup>& groups) {
       const double apart = spread.is_split ? kPlainDeviations * spread.deviation : plain;
       const double bar = std::max(std::min(significant, apart), LogGapOf(kind, kind.least_gap));
       for (const FleetCard* card : groups[i].cards) {
-        const std::optional<double> value = card->Figure(kind.name);
+        const std::optional<double> value = card->Figure(kind.id);
         if (value && LogGap(kind, *value, spread.median) > bar)
           outliers.push_back({card, &kind, *value, spread.median, &groups[i]});
       }
@@ -162,10 +163,33 @@ std::vector<Outlier> FindOutliers(const std::vector<HardwareGroup>& groups) {
   return outliers;
 }
 
-std::vector<Limits::Section> DeriveLimits(const std::vector<HardwareGroup>& groups,
+std::map<std::string, double> PortFigures(const Fleet& fleet, const HardwareGroup& group,
+                                          Check check) {
+  std::map<std::string, double> by_host;
+  for (const FleetCard* card : group.cards) {
+    const Standing* const latest = fleet.nodes.at(card->host()).Latest(check);
+    if (latest == nullptr || latest->check->unsettled) continue;
+    if (!std::isnan(latest->check->value)) {
+      by_host[card->host()] = latest->check->value;
+    } else if (check == Check::kIbPorts) {
+      by_host[card->host()] = 0;  // The host has no adapter at all.
+    }
+  }
+  return by_host;
+}
+
+double UsualPortFigure(const std::map<std::string, double>& by_host) {
+  std::vector<double> values;
+  for (const auto& entry : by_host) values.push_back(entry.second);
+  std::ranges::sort(values, std::greater());
+  const size_t hosts = values.size();
+  return hosts == 0 ? 0 : values[std::max<size_t>((hosts + 3) / 4, hosts > 2 ? 2 : 1) - 1];
+}
+
+std::vector<Limits::Section> DeriveLimits(const Fleet& fleet,
                                           const std::set<std::string>& bad_hosts) {
   std::vector<Limits::Section> sections;
-  for (const HardwareGroup& group : groups) {
+  for (const HardwareGroup& group : GroupHardware(fleet)) {
     Limits::Section section{.facts = {{"name", group.name}}};
     if (!group.link.empty()) section.facts["link"] = group.link;
     for (const Spread& spread : SpreadsOf(group, bad_hosts)) {
@@ -175,8 +199,15 @@ std::vector<Limits::Section> DeriveLimits(const std::vector<HardwareGroup>& grou
       const double room = std::max(
           {kPlainDeviations * spread.deviation, LogGapOf(kind, kind.least_gap),
            LogGap(kind, is_floor ? spread.least : spread.most, spread.median) + kRounding});
-      section.limits.values[std::string(kind.name)] =
+      section.limits.values[kind.id] =
           spread.median * std::exp(is_floor ? -room : room);
+    }
+    for (const Check check : kPortFigures) {
+      std::map<std::string, double> by_host = PortFigures(fleet, group, check);
+      std::erase_if(by_host, [&](const auto& host) { return bad_hosts.contains(host.first); });
+      if (by_host.size() < 3) continue;
+      const double least = std::ranges::min(by_host | std::views::values);
+      if (least > 0) section.limits.values[check] = least;
     }
     if (!section.limits.values.empty()) sections.push_back(std::move(section));
   }

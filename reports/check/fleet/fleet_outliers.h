@@ -49,8 +49,18 @@ struct Outlier {
 // Worst first. Only what is worse than the rest stands out.
 std::vector<Outlier> FindOutliers(const std::vector<HardwareGroup>& groups);
 
-// Bounds that the cards on healthy hosts keep with room to spare.
-std::vector<Limits::Section> DeriveLimits(const std::vector<HardwareGroup>& groups,
+// The figures of a fabric's ports, which do not scatter between hosts of one design.
+inline constexpr std::array kPortFigures = {Check::kIbPorts, Check::kIbRate, Check::kIbTotalRate, Check::kIbWidth};
+
+// One of those, for each host of a group that has told it.
+std::map<std::string, double> PortFigures(const Fleet& fleet, const HardwareGroup& group,
+                                          Check check);
+
+// The best figure that two of the hosts, and a quarter of them, reach.
+double UsualPortFigure(const std::map<std::string, double>& by_host);
+
+// Bounds that the healthy hosts and their cards keep, with room to spare where figures scatter.
+std::vector<Limits::Section> DeriveLimits(const Fleet& fleet,
                                           const std::set<std::string>& bad_hosts);
 
 // Whether `count` of `total` hosts are too few to be a deliberate second configuration.

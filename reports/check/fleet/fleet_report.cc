@@ -55,6 +55,22 @@ std::map<std::string, std::string> MatchExpected(const std::vector<std::string>&
   return spellings;
 }
 
+void ListHosts(const std::map<std::string, std::string>& spellings, FleetReport& report) {
+  const std::map<std::string, std::string> reasons = report.DrainReasons();
+  std::map<std::string, bool> is_bad;
+  for (const std::string& host : report.Unhealthy())
+    is_bad[spellings.contains(host) ? spellings.at(host) : host] |= reasons.contains(host);
+  for (const auto& [host, bad] : is_bad) {
+    if (IsPlainHostName(host)) {
+      (bad ? report.bad_hosts : report.check_again).push_back(host);
+    } else {
+      report.warnings.push_back(fmt::format(
+          "{} is left out of the lists of hosts, because a command could misread its name.",
+          Quote(host)));
+    }
+  }
+}
+
 }  // namespace
 
 FleetFinding FleetFinding::Missing(const std::string& host) {
@@ -86,14 +102,21 @@ std::set<std::string> FleetReport::Unhealthy() const {
 }
 
 std::map<std::string, std::string> FleetReport::DrainReasons() const {
-  std::map<std::string, std::string> reasons;
+  const auto names_cause = [](const FleetFinding& finding) {
+    const CheckKind* const kind = FindCheckKind(finding.name);
+    return finding.kind == FindingKind::kFailedCheck && kind != nullptr && NamesCause(kind->id);
+  };
+  std::map<std::string, const FleetFinding*> gravest;
   for (const FleetFinding& one : findings) {
-    std::string& reason = reasons[one.host];
-    // An Xid says what happened, and the other checks show its effects.
-    if (!reason.empty() && (reason.starts_with("xid") || one.name != "xid")) continue;
-    reason = one.drain_reason.empty()
-                 ? DrainReason(one.name, std::nullopt, one.Device(), one.message)
-                 : one.drain_reason;
+    if (one.kind == FindingKind::kUnsettled) continue;
+    const FleetFinding*& kept = gravest.try_emplace(one.host, &one).first->second;
+    if (names_cause(one) && !names_cause(*kept)) kept = &one;
+  }
+  std::map<std::string, std::string> reasons;
+  for (const auto& [host, one] : gravest) {
+    reasons[host] = one->drain_reason.empty()
+                        ? DrainReason(one->name, std::nullopt, one->Device(), one->message)
+                        : one->drain_reason;
   }
   return reasons;
 }
@@ -102,7 +125,6 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
                        const std::vector<std::string>& expected, Nanos max_age) {
   FleetReport report{.reports = read.reports.size(),
                      .cards = fleet.cards.size(),
-
                      .unreadable = read.unreadable,
                      .warnings = read.warnings};
 
@@ -134,23 +156,12 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
          {"", "reseat the card or swap it with a sibling, and check again"}});
   }
   AddOddNodes(fleet, report);
+  AddOddPorts(fleet, groups, report);
+  AddWeakerHosts(fleet, max_age, report);
   AddUnevenness(fleet, report);
-
-  const std::map<std::string, std::string> spellings = MatchExpected(expected, report);
-  std::set<std::string> bad;
-  for (const FleetFinding& finding : report.findings) {
-    bad.insert(spellings.contains(finding.host) ? spellings.at(finding.host) : finding.host);
-  }
-  for (const std::string& host : bad) {
-    if (IsPlainHostName(host)) {
-      report.bad_hosts.push_back(host);
-    } else {
-      report.warnings.push_back(
-          fmt::format("{} is left out of the bad hosts, because a command could misread its name.",
-                      Quote(host)));
-    }
-  }
-  return report;
+  AddNotTested(fleet, report);
+  ListHosts(MatchExpected(expected, report), report);
+return report;
 }
 
 }  // namespace xla_dev::check

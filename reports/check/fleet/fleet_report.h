@@ -59,13 +59,18 @@ struct GroupFigures {
   std::vector<Spread> spreads;
 };
 
+struct NotTested {
+  std::string what;
+  std::set<std::string> hosts;
+};
+
 struct FleetReport {
   Verdict verdict() const;
 
   // The hosts that have a finding.
   std::set<std::string> Unhealthy() const;
 
-  // One line for each of them, by its first finding.
+  // One line for each host that has a finding other than an unsettled one.
   std::map<std::string, std::string> DrainReasons() const;
 
   RunContext context;
@@ -78,6 +83,8 @@ struct FleetReport {
   std::vector<Unreadable> unreadable;
   // As the list of expected hosts spells them. A name that is unsafe in a command is left out.
   std::vector<std::string> bad_hosts;
+  std::vector<std::string> check_again;  // Likewise, the hosts that are only unsettled.
+  std::vector<NotTested> not_tested;
   std::vector<std::string> warnings;
 };
 
@@ -101,14 +108,22 @@ std::vector<JunitCase> MakeJunitCases(const FleetReport& report);
 // Adds what each host's own reports show: its faults, and what they leave unsettled.
 void JudgeHosts(const Fleet& fleet, Nanos max_age, FleetReport& report);
 
-// Adds the ranks that were lost from a check of the network, and teams that are slow as a whole.
+// Adds the hosts that were checked less thoroughly than others. Call it after all other findings.
+void AddWeakerHosts(const Fleet& fleet, Nanos max_age, FleetReport& report);
+void AddNotTested(const Fleet& fleet, FleetReport& report);
+
+// Adds the ranks that were lost from a check of the network, the hosts behind a bad uplink, and
+// teams that are slow as a whole.
 void AddNetworkFindings(const NodeReports& read, const Fleet& fleet, FleetReport& report);
+void AddBadUplinks(const NodeReports& read, FleetReport& report);
 
 // Warns of checks that warned or were not asked for, where they neither fail nor unsettle a host.
 void AddRemarks(const Fleet& fleet, FleetReport& report);
 // Finds hosts whose driver or number of devices is unlike the others'.
 void AddOddNodes(const Fleet& fleet, FleetReport& report);
-// Warns where the hosts were not all checked in the same way.
+// Finds hosts with fewer, slower or narrower ports than others of their model.
+void AddOddPorts(const Fleet& fleet, const std::vector<HardwareGroup>& groups, FleetReport& report);
+// Warns where nothing could stand out.
 void AddUnevenness(const Fleet& fleet, FleetReport& report);
 
 // "a, b, c and 7 more".

@@ -100,7 +100,7 @@ Document::Grid DrainGrid(const FleetReport& report) {
     hosts_by_reason[reason.size() > kLongestReason ? reason.substr(0, kLongestReason - 3) + "..."
                                                    : reason]
         .insert(host);
-  Document::Grid grid{.rows = {{"hosts", "drain reason"}}, .left_columns = 2};
+  Document::Grid grid{.rows = {{"bad hosts", "drain reason"}}, .left_columns = 2};
   for (const auto& [reason, hosts] : hosts_by_reason)
     grid.rows.push_back({FoldHostNames(hosts), reason});
   return grid;
@@ -124,29 +124,51 @@ Document::Grid SpreadGrid(const FleetReport& report) {
   return grid;
 }
 
+std::string FleetHeadline(const FleetReport& report) {
+  const size_t bad = report.DrainReasons().size();
+  const auto missing =
+      std::ranges::count(report.findings, FleetFinding::Kind::kMissing, &FleetFinding::kind);
+  std::string text = fmt::format(
+      "{} with {}, from {}: {}", FormatCount(report.hosts.size(), "host"),
+      FormatCount(report.cards, "device"), FormatCount(report.reports, "report"),
+      FormatCount(bad - missing, "bad host"));
+  if (missing > 0) text += fmt::format(", {} more that sent no report", missing);
+  if (const size_t unsettled = report.Unhealthy().size() - bad; unsettled > 0)
+    text += fmt::format(", {} to check again", unsettled);
+  if (!report.unreadable.empty())
+    text += ", " + FormatCount(report.unreadable.size(), "unreadable report");
+  if (report.verdict() != Verdict::kInconclusive) return text + ".";
+  return fmt::format("{}. {}: {}.", text, report.findings.front().host,
+                     report.findings.front().message);
+}
+
+std::vector<std::string> NotTestedLines(const FleetReport& report) {
+  constexpr size_t kMostLines = 20;
+  std::vector<std::string> lines;
+  for (const NotTested& gap : report.not_tested) {
+    if (lines.size() == kMostLines) {
+      lines.push_back(fmt::format("{} more, which the JSON report has.", report.not_tested.size() - kMostLines));
+      break;
+    }
+    lines.push_back(fmt::format("On {}: {}.", gap.hosts == report.hosts ? "any host" : NameSome(gap.hosts), gap.what));
+  }
+  return lines;
+}
+
 }  // namespace
 
 Document MakeDocument(const FleetReport& report) {
   using enum FleetFinding::Kind;
 
-  Document document{.title = "xla-dev fleet",
-                    .verdict = report.verdict(),
-                    .headline = fmt::format(
-                        "{} with {}, from {}: {}{}.", FormatCount(report.hosts.size(), "host"),
-                        FormatCount(report.cards, "device"), FormatCount(report.reports, "report"),
-                        FormatCount(report.Unhealthy().size(), "bad host"),
-                        report.unreadable.empty()
-                            ? ""
-                            : ", " + FormatCount(report.unreadable.size(), "unreadable report"))};
-  if (document.verdict == Verdict::kInconclusive) {
-    document.headline +=
-        fmt::format(" {}: {}.", report.findings.front().host, report.findings.front().message);
-  }
-  for (const auto& [kind, title] : {std::pair{kFailedCheck, "Failed checks"},
+  Document document{
+      .title = "xla-dev fleet", .verdict = report.verdict(), .headline = FleetHeadline(report)};
+  if (Document::Grid grid = DrainGrid(report); grid.rows.size() > 1)
+    document.blocks.emplace_back(std::move(grid));
+for (const auto& [kind, title] : {std::pair{kFailedCheck, "Failed checks"},
                                     {kOutlier, "Outliers"},
                                     {kOddity, "Unlike the rest"},
                                     {kMissing, "Missing"},
-                                    {kUnsettled, "Unsettled"}}) {
+                                    {kUnsettled, "Check again"}}) {
     Document::List list{title};
     for (const SameCause& group : GroupByCause(report, kind))
       list.items.push_back(DescribeGroup(group));
@@ -157,13 +179,16 @@ Document MakeDocument(const FleetReport& report) {
     unreadable.items.push_back({one.path, {one.cause + "."}});
   document.Add(std::move(unreadable));
   document.AddList("Warnings", report.warnings);
+  document.AddList("Not tested", NotTestedLines(report));
   document.blocks.emplace_back(MapHostsByDevices(report));
-  if (!report.findings.empty()) document.blocks.emplace_back(DrainGrid(report));
   if (Document::Grid grid = SpreadGrid(report); grid.rows.size() > 1)
     document.blocks.emplace_back(std::move(grid));
-  if (!report.bad_hosts.empty())
-    document.blocks.emplace_back(Document::Paragraph{
-        "Bad hosts: " + FoldHostNames({report.bad_hosts.begin(), report.bad_hosts.end()})});
+  for (const auto& [title, hosts] :
+       {std::pair{"Check again: ", &report.check_again}, {"Bad hosts: ", &report.bad_hosts}}) {
+    if (!hosts->empty())
+      document.blocks.emplace_back(
+          Document::Paragraph{title + FoldHostNames({hosts->begin(), hosts->end()})});
+  }
   return document;
 }
 
@@ -173,9 +198,12 @@ std::vector<JunitCase> MakeJunitCases(const FleetReport& report) {
   for (const std::string& host : report.hosts) findings[host];
   for (const FleetFinding& finding : report.findings)
     findings[finding.host].push_back(NameFinding(finding) + ": " + ExplainFinding(finding));
+  const std::map<std::string, std::string> bad = report.DrainReasons();
   std::vector<JunitCase> cases;
-  for (const auto& [host, lines] : findings)
-    cases.push_back({"xla-dev.fleet", host, lines.empty() ? kPassed : kFailure, Join(lines, " ")});
+  for (const auto& [host, lines] : findings) {
+    cases.push_back({"xla-dev.fleet", host,
+                     lines.empty() ? kPassed : bad.contains(host) ? kFailure : kError, Join(lines, " ")});
+  }
   for (const Unreadable& one : report.unreadable)
     cases.push_back({"xla-dev.fleet", one.path, kError, one.cause});
   return cases;

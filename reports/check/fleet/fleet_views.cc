@@ -54,7 +54,7 @@ std::vector<Chart> MakeCharts(const FleetReport& report) {
 std::vector<Reading> MakeReadings(const FleetReport& report) {
   std::vector<Reading> readings = {
       {"hosts", Quantity::kCount, static_cast<double>(report.hosts.size())},
-      {"bad hosts", Quantity::kCount, static_cast<double>(report.Unhealthy().size())}};
+      {"bad hosts", Quantity::kCount, static_cast<double>(report.DrainReasons().size())}};
   for (const GroupFigures& group : report.groups) {
     for (const Spread& spread : group.spreads) {
       readings.push_back({fmt::format("median {} of {}", spread.kind->name, group.Label()),
@@ -82,7 +82,7 @@ Sheet MakeSheet(const FleetReport& report) {
     }
     row.resize(sheet.columns.size() - 3);
     row.insert(row.end(), {Cell::Text(card.serial), Cell::Text(one.advice.next_step),
-                           Cell::Text(reasons.at(one.host))});
+                           Cell::Text(reasons.contains(one.host) ? reasons.at(one.host) : "")});
   }
   for (const Unreadable& one : report.unreadable) {
     sheet.rows.push_back({{}, Cell::Text("unreadable"), Cell::Text(one.path + ": " + one.cause)});

@@ -1,6 +1,7 @@
 #include "reports/check/fleet/node_reports.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <optional>
 
@@ -15,53 +16,99 @@
 namespace xla_dev::check {
 namespace {
 
+int WholeNumberOf(double number) { return static_cast<int>(std::clamp(number, -1.0, 1e7)); }
+
+// Fills in the lists of a report.
 class CheckVisitor final : public ReportVisitor {
  public:
   using ReportVisitor::ReportVisitor;
 
-  std::vector<StoredCheck> checks;
+  NodeReport report;
 
  private:
-  bool Wants(std::string_view list) override { return list == "checks"; }
+  enum class List : uint8_t { kChecks, kPaths, kLostRanks, kNotTested };
+
+  bool Wants(std::string_view list) override {
+    constexpr auto kNames = std::to_array({"checks", "paths", "lost_ranks", "not_tested"});
+    const auto* const found = std::ranges::find(kNames, list);
+    list_ = static_cast<List>(found - kNames.begin());
+    return found != kNames.end();
+  }
+
+  bool AddText(std::string_view /*list*/, std::string_view text) override {
+    if (list_ == List::kNotTested) report.not_tested.emplace_back(text);
+    return list_ == List::kNotTested;
+  }
 
   void BeginEntry(std::string_view /*list*/) override {
-    checks.emplace_back();
+    if (list_ == List::kChecks) report.checks.emplace_back();
+    if (list_ == List::kPaths) report.paths.emplace_back();
+    if (list_ == List::kLostRanks) report.lost_ranks.emplace_back();
     status_.clear();
     explanation_ = {};
-    from_operator_ = false;
+    lacks_log_ = false;
   }
 
   absl::Status SetField(std::string_view name, const Scalar& value) override {
-    StoredCheck& check = checks.back();
+    if (list_ == List::kChecks) SetCheckField(name, value, report.checks.back());
+    if (list_ == List::kPaths) SetPathField(name, value, report.paths.back());
+    if (list_ != List::kLostRanks) return absl::OkStatus();
+    if (const auto* text = std::get_if<std::string_view>(&value); text != nullptr && name == "host")
+      report.lost_ranks.back().host = *text;
+    if (const auto* number = std::get_if<double>(&value); number != nullptr && name == "rank")
+      report.lost_ranks.back().rank = WholeNumberOf(*number);
+    return absl::OkStatus();
+  }
+
+  static void SetPathField(std::string_view name, const Scalar& value, NetworkPath& path) {
+    if (const auto* text = std::get_if<std::string_view>(&value)) {
+      if (name == "from") path.from = *text;
+      if (name == "to") path.to = *text;
+      if (name == "to_island") path.to_island = *text;
+    } else if (const auto* number = std::get_if<double>(&value)) {
+      if (name == "bytes_per_second") path.bytes_per_second = *number;
+      if (name == "floor") path.floor = *number;
+    } else if (const auto* flag = std::get_if<bool>(&value); flag != nullptr && name == "bad") {
+      path.is_bad = *flag;
+    }
+  }
+
+  void SetCheckField(std::string_view name, const Scalar& value, StoredCheck& check) {
     if (const auto* text = std::get_if<std::string_view>(&value)) {
       if (name == "name") check.name = *text;
       if (name == "status") status_ = *text;
       if (name == "message") explanation_.message = *text;
       if (name == "cause") explanation_.advice.cause = *text;
       if (name == "next_step") explanation_.advice.next_step = *text;
-      if (name == "source") from_operator_ = *text == kLimitsSource || *text == kDeviceCountSource;
+      if (name == "source")
+        check.has_own_limit = *text == kLimitsSource || *text == kDeviceCountSource;
     } else if (const auto* number = std::get_if<double>(&value)) {
       if (name == "value") check.value = *number;
       if (name == "expected") check.limit = *number;
-      if (name == "device") check.device = static_cast<int>(std::clamp(*number, -1.0, 1e6));
+      if (name == "device") check.device = WholeNumberOf(*number);
     } else if (const auto* flag = std::get_if<bool>(&value)) {
       if (name == "fails") check.fails = *flag;
       if (name == "applies") check.applies = *flag;
       if (name == "waived") check.waived = *flag;
       if (name == "unsettled") check.unsettled = *flag;
+      if (name == "remembered") check.remembered = *flag;
+      if (name == "lacks_log") lacks_log_ = *flag;
     }
-    return absl::OkStatus();
   }
 
   absl::Status EndEntry() override {
     using enum CheckStatus;
-    StoredCheck& check = checks.back();
+    if (list_ != List::kChecks) return absl::OkStatus();
+    StoredCheck& check = report.checks.back();
+    check.kind = FindCheckKind(check.name);
     for (const CheckStatus status : {kPass, kSkip, kWarn, kFail}) {
       if (status_ != NameOf(status)) continue;
       check.status = status;
       check.fails = check.fails || status == kFail;
-      if (!from_operator_ && check.name != "device_count") check.limit = NAN;
-      if (status == kSkip && check.applies && !check.waived && !NeedsOtherDevices(check.name))
+      if (!check.has_own_limit && !check.Is(Check::kDeviceCount) && !check.Is(Check::kNetwork))
+        check.limit = NAN;
+      if (status == kSkip && check.applies && !check.waived && !lacks_log_ &&
+          !check.NeedsOtherDevices())
         check.unsettled = true;
       if (check.fails || check.unsettled)
         check.explanation = std::make_shared<Explanation>(explanation_);
@@ -71,10 +118,20 @@ class CheckVisitor final : public ReportVisitor {
                            Quote(status_));
   }
 
+  List list_ = List::kChecks;
   std::string status_;
   Explanation explanation_;
-  bool from_operator_ = false;
+  bool lacks_log_ = false;
 };
+
+// Reports of 0.2.0 have their lost ranks in a setting, with a number and a host on each line.
+void MigrateLostRanks(const std::string& setting, NodeReport& report) {
+  for (const std::string& line : Split(setting, '\n')) {
+    if (const size_t space = line.find(' '); space != std::string::npos)
+      report.lost_ranks.push_back(
+          {WholeNumberOf(ToNumber(line.substr(0, space))), line.substr(space + 1)});
+  }
+}
 
 // The value that the report's command gave a flag, if it did.
 std::optional<std::string> FlagValue(const ReportVisitor& report, const std::string& flag) {
@@ -101,11 +158,11 @@ void ReadThoroughness(const ReportVisitor& visitor, NodeReport& report) {
         ParsePercent(FlagValue(visitor, "--memory-share").value_or(""))
             .value_or(report.platform == "host" ? kSharedMemoryShare : kUsualMemoryShare);
   }
-  const auto log = std::ranges::find(report.checks, "kernel_log", &StoredCheck::name);
-  report.read_kernel_log = log != report.checks.end() && log->status != CheckStatus::kSkip;
+  const StoredCheck* const log = report.Find(Check::kKernelLog);
+  report.read_kernel_log = log != nullptr && log->status != CheckStatus::kSkip;
   double devices = setting("node_devices");
-  const auto count = std::ranges::find(report.checks, "device_count", &StoredCheck::name);
-  if (count != report.checks.end() && devices == 0) devices = std::fmax(count->value, count->limit);
+  const StoredCheck* const count = report.Find(Check::kDeviceCount);
+  if (count != nullptr && devices == 0) devices = std::fmax(count->value, count->limit);
   report.node_devices = devices > 0 && devices < 1e6 ? static_cast<size_t>(devices) : 0;
 }
 
@@ -128,12 +185,17 @@ absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
   NodeReport report{.host = visitor.Context("/host_name"),
                     .platform = ours("platform"),
                     .job = ours("settings/job"),
-                    .level = whole("settings/level"),
+                    .started = number("settings/started"),
+.level = whole("settings/level"),
                     .rank = whole("settings/rank"),
                     .network_ranks = whole("settings/network_ranks"),
-                    .lost_ranks = ours("settings/lost_ranks"),
+                    .island = ours("settings/island"),
                     .whole_node = ours("settings/whole_node") != "false",
-                    .checks = std::move(visitor.checks)};
+                    .checks = std::move(visitor.report.checks),
+.paths = std::move(visitor.report.paths),
+.lost_ranks = std::move(visitor.report.lost_ranks),
+.not_tested = std::move(visitor.report.not_tested)};
+  MigrateLostRanks(ours("settings/lost_ranks"), report);
   if (report.host.empty() || report.checks.empty() ||
       !absl::ParseTime(absl::RFC3339_full, visitor.Context("/date"), &date, nullptr)) {
     return found.Error(
@@ -149,7 +211,7 @@ absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
   }
   ReadThoroughness(visitor, report);
   const bool complete = report.complete;
-  report.checks.push_back({.name = "complete",
+  report.checks.push_back({.name = std::string(kInterruption),
                            .explanation = complete ? nullptr
                                                    : std::make_shared<Explanation>(
                                                          Explanation{"the check was interrupted"}),
@@ -190,6 +252,11 @@ absl::StatusOr<std::vector<InputFile>> FindLogs(const std::vector<std::string>& 
 }
 
 }  // namespace
+
+const StoredCheck* NodeReport::Find(Check check) const {
+  const auto found = std::ranges::find(checks, &KindOf(check), &StoredCheck::kind);
+  return found == checks.end() ? nullptr : &*found;
+}
 
 absl::StatusOr<NodeReports> ReadNodeReports(const std::vector<std::string>& paths,
                                             const std::vector<std::string>& own_files) {

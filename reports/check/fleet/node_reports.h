@@ -12,22 +12,33 @@
 // Reading many reports of `check`, and keeping only what a fleet is judged by.
 namespace xla_dev::check {
 
+// The name of a check that stands for a report's being complete.
+inline constexpr std::string_view kInterruption = "complete";
+
 struct Explanation {
   std::string message;
   Advice advice;
 };
 
 struct StoredCheck {
+  bool Is(Check check) const { return kind != nullptr && kind->id == check; }
+  bool NeedsOtherDevices() const { return kind != nullptr && check::NeedsOtherDevices(kind->id); }
+
   std::string name;
+  const CheckKind* kind = nullptr;  // Null for kInterruption, and for a later release's check.
   std::shared_ptr<const Explanation> explanation;  // Only if it fails or is unsettled.
   double value = NAN;
-  double limit = NAN;  // The expected value, if the operator gave it or it counts the devices.
+  // The expected value, if a retest could expect less: the operator gave it, it counts the
+  // devices, or it came from the other nodes of a network.
+  double limit = NAN;
   int device = -1;     // For the whole node.
   CheckStatus status = CheckStatus::kSkip;
   bool fails = false;
   bool applies = true;
   bool waived = false;
   bool unsettled = false;
+  bool remembered = false;
+  bool has_own_limit = false;  // The operator gave `limit`.
 };
 
 struct StoredCard {
@@ -41,14 +52,18 @@ struct StoredCard {
 };
 
 struct NodeReport {
+  // Null if it has no such check.
+  const StoredCheck* Find(Check check) const;
+
   std::string host;
   std::string platform;
   std::string job;                  // The ranks of one launch share it.
   std::pair<int64_t, double> time;  // Its date, and what tells reports of one second apart.
+  double started = 0;  // In seconds since 1970, or 0 if the report does not say.
   int level = 1;
   int rank = 0;
   int network_ranks = 0;   // 0 without --network.
-  std::string lost_ranks;  // A line for each: its number, a space and its host if known.
+  std::string island;  // As in NetworkPath.
   double burn_in_ns = 0;
   double memory_share = 0;  // 0 at level 1.
   bool complete = true;
@@ -59,6 +74,9 @@ struct NodeReport {
   bool whole_node = true;   // It is of all the node's devices.
   std::vector<StoredCard> cards;
   std::vector<StoredCheck> checks;
+  std::vector<NetworkPath> paths;
+  std::vector<LostRank> lost_ranks;
+  std::vector<std::string> not_tested;
 };
 
 struct Unreadable {

@@ -4,7 +4,8 @@
 
 #include "reports/stats/statistics.h"
 #include "scenarios/check/device/card_models.h"
-#include "scenarios/check/judges.h"
+#include "scenarios/workloads/verified_copy.h"
+#include "scenarios/workloads/verified_matmul.h"
 #include "system/running_clock.h"
 #include "xla_dev/base/units.h"
 
@@ -15,15 +16,14 @@ void JudgeRates(DeviceResults& results, const std::vector<BurnInPoint>& points) 
   std::vector<double> rates;
   for (const BurnInPoint& point : points) rates.push_back(point.flops_per_second);
   const double rate = Median(rates);
-  results.figures[Probe::kBurnIn].value = rate;
   const std::string message =
       fmt::format("{} of verified matrix products and copies, at {}",
                   FormatDuration(1e9 * points.back().seconds), FormatFlopRate(rate));
-  if (results.limits.Find("burn_in")) {
-    results.Judge("burn_in", rate, message,
+  if (results.limits.Find(Check::kBurnIn)) {
+    results.Judge(Check::kBurnIn, rate, message,
                   {.advice = {"low clocks", "see throttle, clock and power"}});
   } else {
-    results.Pass("burn_in", message).value = rate;
+    results.Pass(Check::kBurnIn, message).value = rate;
   }
 
   const ptrdiff_t quarter = std::max<ptrdiff_t>(std::ssize(rates) / 4, 1);
@@ -32,7 +32,7 @@ void JudgeRates(DeviceResults& results, const std::vector<BurnInPoint>& points) 
                                             Median({rates.begin(), rates.begin() + quarter}));
   // Other work on the machine slows the host's cores as heat would.
   results.Judge(
-      "slowdown", loss,
+      Check::kSlowdown, loss,
       fmt::format("the last quarter of the burn-in was {} slower than the first",
                   FormatPercent(loss)),
       {0.15,
@@ -49,19 +49,19 @@ void JudgeSensors(DeviceResults& results, const std::vector<BurnInPoint>& points
       return Expectation{.source = "the device does not say what it should be", .advice = advice};
     return Expectation{share * most(gauge), source, otherwise, advice};
   };
-  if (results.Require("temperature", {Gauge::kCelsius})) {
-    results.Judge("temperature", most(Gauge::kCelsius),
+  if (results.Require(Check::kTemperature, {Gauge::kCelsius})) {
+    results.Judge(Check::kTemperature, most(Gauge::kCelsius),
                   fmt::format("it reached {:.0f} C", most(Gauge::kCelsius)),
                   share_of(Gauge::kSlowdownCelsius, 1, "where the device slows itself down",
                            CheckStatus::kFail,
                            {"it overheats", "check the airflow, the fans and the heat sink"}));
   }
-  if (results.Require("power", {Gauge::kWatts})) {
+  if (results.Require(Check::kPower, {Gauge::kWatts})) {
     CheckResult& result = results.Judge(
-        "power", most(Gauge::kWatts), fmt::format("it drew up to {:.0f} W", most(Gauge::kWatts)),
+        Check::kPower, most(Gauge::kWatts), fmt::format("it drew up to {:.0f} W", most(Gauge::kWatts)),
         share_of(Gauge::kLimitWatts, 1.25, "a quarter over its power limit", CheckStatus::kWarn,
                  {"a faulty regulator or sensor", kReturnIt}));
-    if (result.status == CheckStatus::kPass && !results.limits.Find("power") &&
+    if (result.status == CheckStatus::kPass && !results.limits.Find(Check::kPower) &&
         most(Gauge::kLimitWatts) < most(Gauge::kDefaultLimitWatts)) {
       result.status = CheckStatus::kWarn;
       result.message += fmt::format(", under a limit of {:.0f} W where {:.0f} W is usual",
@@ -70,17 +70,42 @@ void JudgeSensors(DeviceResults& results, const std::vector<BurnInPoint>& points
                        "if that is by design, set power in --limits"};
     }
   }
-  if (results.Require("clock", {Gauge::kCoreMegahertz})) {
+  if (results.Require(Check::kClock, {Gauge::kCoreMegahertz})) {
     std::vector<double> clocks;
     for (const BurnInPoint& point : points) clocks.push_back(point.megahertz.value_or(0));
     results.Judge(
-        "clock", Median(clocks), fmt::format("its clock held {:.0f} MHz", Median(clocks)),
+        Check::kClock, Median(clocks), fmt::format("its clock held {:.0f} MHz", Median(clocks)),
         share_of(Gauge::kTopCoreMegahertz, 0.4, "40% of its highest clock", CheckStatus::kWarn,
                  {"its clocks are locked low, or throttled", "see nvidia-smi -q -d CLOCK"}));
   }
 }
 
-}  // namespace
+class BurnIn {
+ public:
+  // `peer` may be null.
+  static absl::StatusOr<std::unique_ptr<BurnIn>> Create(StreamExecutor& executor,
+                                                        StreamExecutor* peer, Heartbeat heartbeat);
+
+  absl::StatusOr<BurnInStretch> RunUntil(Nanos until, Heartbeat heartbeat);
+  absl::Status HoldPeakUntil(Nanos until, Heartbeat heartbeat);
+
+ private:
+  // Products of one type, which run at the same time.
+  struct Phase {
+    std::string tensor_type;  // Empty for the plain ones.
+    std::vector<std::unique_ptr<VerifiedMatmul>> products;
+    int batch = 1;
+  };
+
+  absl::Status AddTensorPhases(StreamExecutor& executor, bool is_large, Heartbeat heartbeat);
+  absl::StatusOr<double> RunBatch(const Phase& phase);
+
+  std::unique_ptr<TensorCores> cores_;
+  std::vector<Phase> phases_;
+  VerifiedCopies copies_;
+  std::unique_ptr<VerifiedCopy> peer_copy_;
+  absl::Status peer_status_;  // The copy is left alone once it has failed.
+};
 
 absl::StatusOr<std::unique_ptr<BurnIn>> BurnIn::Create(StreamExecutor& executor,
                                                        StreamExecutor* peer, Heartbeat heartbeat) {
@@ -129,8 +154,7 @@ absl::Status BurnIn::AddTensorPhases(StreamExecutor& executor, bool is_large, He
   return absl::OkStatus();
 }
 
-absl::StatusOr<Figures> BurnIn::RunUntil(Nanos until, Heartbeat heartbeat) {
-  const Nanos start = RunningTime();
+absl::StatusOr<BurnInStretch> BurnIn::RunUntil(Nanos until, Heartbeat heartbeat) {
   std::vector<std::vector<double>> rates(phases_.size());
   while (std::ranges::any_of(rates, &std::vector<double>::empty) || RunningTime() < until) {
     for (size_t i = 0; i < phases_.size(); ++i) {
@@ -140,14 +164,24 @@ absl::StatusOr<Figures> BurnIn::RunUntil(Nanos until, Heartbeat heartbeat) {
       heartbeat();
     }
   }
-  Figures figures{.value = Median(rates.front()),
-                  .direct = peer_copy_ != nullptr,
-                  .elapsed = RunningTime() - start,
+  BurnInStretch stretch{.flops_per_second = Median(rates.front()),
                   .uses_cublas = cores_ && cores_->is_fast(),
+                  .copies_to_peer = peer_copy_ != nullptr,
                   .peer_error = Message(peer_status_)};
   for (size_t i = 1; i < phases_.size(); ++i)
-    figures.tensor_rates[phases_[i].tensor_type] = Median(rates[i]);
-  return figures;
+    stretch.tensor_rates[phases_[i].tensor_type] = Median(rates[i]);
+  return stretch;
+}
+
+// It has no copies, because the device would wait while the host checks them.
+absl::Status BurnIn::HoldPeakUntil(Nanos until, Heartbeat heartbeat) {
+  const Phase& phase = phases_.at(std::min<size_t>(phases_.size() - 1, 1));
+  while (RunningTime() < until) {
+    for (const auto& product : phase.products) XLA_DEV_RETURN_IF_ERROR(product->Enqueue(phase.batch));
+    for (const auto& product : phase.products) XLA_DEV_RETURN_IF_ERROR(product->Verify().status());
+    heartbeat();
+  }
+  return absl::OkStatus();
 }
 
 // The host lays down and checks the copies' data while the products run.
@@ -174,12 +208,37 @@ absl::StatusOr<double> BurnIn::RunBatch(const Phase& phase) {
   return rate;
 }
 
+}  // namespace
+
+int BurnInProbe::NextInRing(int device) const {
+  return ring[(std::ranges::find(ring, device) - ring.begin() + 1) % ring.size()];
+}
+
+absl::StatusOr<BurnInStretch> BurnInProbe::Run(StreamExecutor& executor, Prober& prober) const {
+  auto& burn_in = prober.Kept<std::unique_ptr<BurnIn>>();
+  if (!burn_in) {
+    // A device in exclusive mode does not open for a second process.
+    StreamExecutor* const peer =
+        ring.size() > 1 ? prober.platform().ExecutorForDevice(NextInRing(prober.ordinal)).value_or(nullptr) : nullptr;
+    XLA_DEV_ASSIGN_OR_RETURN(burn_in, BurnIn::Create(executor, peer, prober.heartbeat()));
+  }
+  const Nanos start = RunningTime();
+  BurnInStretch stretch;
+  if (holds_peak) {
+    XLA_DEV_RETURN_IF_ERROR(burn_in->HoldPeakUntil(start + duration, prober.heartbeat()));
+  } else {
+    XLA_DEV_ASSIGN_OR_RETURN(stretch, burn_in->RunUntil(start + duration, prober.heartbeat()));
+  }
+  stretch.elapsed = RunningTime() - start;
+  return stretch;
+}
+
 void JudgeBurnIn(DeviceResults& results, const std::vector<BurnInPoint>& all_points) {
   std::vector<BurnInPoint> points = all_points;
   std::erase_if(points,
                 [&](const BurnInPoint& point) { return point.device != results.device.ordinal; });
   if (points.empty()) return;
-  if (results.stopped_by.empty()) JudgeRates(results, points);
+  if (!results.stopped_by) JudgeRates(results, points);
   if (!results.device.runs_on_host) JudgeSensors(results, points);
 }
 

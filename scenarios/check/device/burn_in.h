@@ -1,40 +1,44 @@
 #pragma once
 
-#include <memory>
+#include <map>
+#include <string>
 #include <vector>
 
-#include "scenarios/check/probes.h"
-#include "scenarios/workloads/verified_matmul.h"
+#include "scenarios/check/device_results.h"
 
 namespace xla_dev::check {
 
+// What a device did in one stretch of a burn-in. Rates are floating-point operations a second, by
+// the device's clock.
+struct BurnInStretch {
+  double flops_per_second = 0;                 // Of the plain products.
+  std::map<std::string, double> tensor_rates;  // For each type on the tensor cores, such as "bf16".
+  Nanos elapsed = 0;
+  bool uses_cublas = false;
+  bool copies_to_peer = false;
+  std::string peer_error;  // Of such a copy, which may be the peer's fault.
+};
+
 // Keeps a device busy with matrix products, plain and on its tensor cores in turn, and beside them
 // with copies, all verified.
-class BurnIn {
- public:
-  // `peer` may be null.
-  static absl::StatusOr<std::unique_ptr<BurnIn>> Create(StreamExecutor& executor,
-                                                        StreamExecutor* peer, Heartbeat heartbeat);
+struct BurnInProbe {
+  using Reply = BurnInStretch;
+  static ProbeWords words() {
+    return {Check::kBurnIn, "the burn-in", {"the device miscalculates or corrupts data under load", kReturnIt}};
+  }
+  absl::StatusOr<Reply> Run(StreamExecutor& executor, Prober& prober) const;
 
-  // Rates are floating-point operations a second, by the device's clock.
-  absl::StatusOr<Figures> RunUntil(Nanos until, Heartbeat heartbeat);
+  // The device that the copies of `device` go to.
+  int NextInRing(int device) const;
 
- private:
-  // Products of one type, which run at the same time.
-  struct Phase {
-    std::string tensor_type;  // Empty for the plain ones.
-    std::vector<std::unique_ptr<VerifiedMatmul>> products;
-    int batch = 1;
-  };
-
-  absl::Status AddTensorPhases(StreamExecutor& executor, bool is_large, Heartbeat heartbeat);
-  absl::StatusOr<double> RunBatch(const Phase& phase);
-
-  std::unique_ptr<TensorCores> cores_;
-  std::vector<Phase> phases_;
-  VerifiedCopies copies_;
-  std::unique_ptr<VerifiedCopy> peer_copy_;
-  absl::Status peer_status_;  // The copy is left alone once it has failed.
+  std::vector<int> ring;
+  Nanos duration = 0;
+  // Whether to run nothing but the heaviest products, and rate none. A card's power is an average
+  // over a second, so only this shows its peak.
+  bool holds_peak = false;
 };
+
+void JudgeBurnIn(DeviceResults& results, const std::vector<BurnInPoint>& all_points);
+void JudgeTensorCores(DeviceResults& results, const std::vector<BurnInStretch>& stretches);
 
 }  // namespace xla_dev::check

@@ -8,6 +8,9 @@ namespace xla_dev::check {
 
 // What is known of a model beyond what its cards report. The defaults fit any other.
 struct CardModel {
+  // Workstations' cards may turn PCIe lanes off while they are idle, and a server's do not.
+  bool IdlesLanes() const { return ships_without_ecc; }
+
   const char* pattern;  // Found in a card's name.
   // Whether it sits on a board that wires its NVLinks, and needs no bridge.
   bool is_on_board = false;

@@ -1,7 +1,7 @@
+#include "scenarios/check/device/execution.h"
 
 #include "reports/stats/statistics.h"
-#include "scenarios/check/judges.h"
-#include "scenarios/check/probes.h"
+#include "scenarios/workloads/verified_copy.h"
 #include "scenarios/workloads/verified_matmul.h"
 #include "xla_dev/base/units.h"
 #include "xla_dev/runtime/stream_pool.h"
@@ -11,27 +11,31 @@ namespace {
 
 constexpr size_t kWordBytes = sizeof(uint32_t);
 
-absl::Status ExpectOneStep(Stream& stream, ScratchStream& scratch) {
+absl::StatusOr<Verified> ExpectOneStep(Stream& stream, ScratchStream& scratch) {
   const auto start = static_cast<uint32_t>(FreshSeed());
   XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory word, scratch.Allocate(kWordBytes));
   XLA_DEV_RETURN_IF_ERROR(LaunchFill(stream, word, start));
   XLA_DEV_RETURN_IF_ERROR(LaunchStep(stream, word));
   XLA_DEV_RETURN_IF_ERROR(stream.BlockHostUntilDone());
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<uint32_t> found, scratch.Download<uint32_t>(word));
-  if (found[0] == Steps(1)(start)) return absl::OkStatus();
+  if (found[0] == Steps(1)(start)) return Verified();
   return DataLoss("the smallest kernel gave {:#010x}, not {:#010x}", found[0], Steps(1)(start));
 }
 
 }  // namespace
 
-absl::Status ProbeLaunch(StreamExecutor& executor) {
+absl::StatusOr<DeviceDescription> OpenProbe::Run(StreamExecutor& executor, Prober& /*prober*/) {
+  return executor.description();
+}
+
+absl::StatusOr<Verified> LaunchProbe::Run(StreamExecutor& executor, Prober& /*prober*/) {
   XLA_DEV_ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch,
                            ScratchStream::Create(executor));
   return ExpectOneStep(scratch->stream(), *scratch);
 }
 
 // One stream sets a word behind slow work, and the other must wait for that before it takes a step.
-absl::Status ProbeOrdering(StreamExecutor& executor) {
+absl::StatusOr<Verified> OrderingProbe::Run(StreamExecutor& executor, Prober& /*prober*/) {
   constexpr size_t kRounds = 64;
   constexpr uint64_t kSlowWork = 1 << 18;
   XLA_DEV_ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch,
@@ -66,12 +70,12 @@ absl::Status ProbeOrdering(StreamExecutor& executor) {
     if (found[round] != Steps(1)(start + round))
       return DataLoss("a stream did not wait for an event, in round {} of {}", round + 1, kRounds);
   }
-  return called_in_order == kRounds ? absl::OkStatus()
-                                    : DataLoss("a stream's callbacks ran out of order");
+  if (called_in_order != kRounds) return DataLoss("a stream's callbacks ran out of order");
+  return Verified();
 }
 
 // A small input grows into a large output, which only its checksum leaves the device.
-absl::Status ProbeArithmetic(StreamExecutor& executor) {
+absl::StatusOr<Verified> ArithmeticProbe::Run(StreamExecutor& executor, Prober& /*prober*/) {
   constexpr size_t kSmall = 1024;
   constexpr size_t kLarge = size_t{1} << 20;
   constexpr uint64_t kMultiplyAdds = 16 * kLarge;
@@ -94,10 +98,11 @@ absl::Status ProbeArithmetic(StreamExecutor& executor) {
                     kLarge);
 
   constexpr size_t kSide = 256;
-  return VerifiedMatmul::Create(executor, kSide).status();
+  XLA_DEV_RETURN_IF_ERROR(VerifiedMatmul::Create(executor, kSide).status());
+  return Verified();
 }
 
-absl::Status ProbeCopies(StreamExecutor& executor) {
+absl::StatusOr<Verified> CopiesProbe::Run(StreamExecutor& executor, Prober& /*prober*/) {
   using enum VerifiedCopy::Route;
   for (const VerifiedCopy::Route route : {kUpload, kDownload, kOnDevice}) {
     for (const int64_t bytes : {VerifiedCopy::kGrain, 64 * kKiB + VerifiedCopy::kGrain, 8 * kMiB}) {
@@ -108,10 +113,10 @@ absl::Status ProbeCopies(StreamExecutor& executor) {
       XLA_DEV_RETURN_IF_ERROR(copy->Verify());
     }
   }
-  return absl::OkStatus();
+  return Verified();
 }
 
-absl::Status ProbeRecovery(StreamExecutor& executor) {
+absl::StatusOr<Verified> RecoveryProbe::Run(StreamExecutor& executor, Prober& /*prober*/) {
   XLA_DEV_ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> bystander,
                            ScratchStream::Create(executor));
   StreamPool pool(executor);
@@ -121,13 +126,14 @@ absl::Status ProbeRecovery(StreamExecutor& executor) {
     if (victim->BlockHostUntilDone().ok())
       return DataLoss("a launch that is too large was not refused");
     XLA_DEV_RETURN_IF_ERROR(
-        Annotate(ExpectOneStep(bystander->stream(), *bystander), "beside the failed stream"));
+        Annotate(ExpectOneStep(bystander->stream(), *bystander).status(), "beside the failed stream"));
   }
   XLA_DEV_ASSIGN_OR_RETURN(const StreamPool::Lease next, pool.Borrow());
-  return Annotate(ExpectOneStep(*next, *bystander), "after the failed stream");
+  XLA_DEV_RETURN_IF_ERROR(Annotate(ExpectOneStep(*next, *bystander).status(), "after the failed stream"));
+  return Verified();
 }
 
-absl::StatusOr<double> ProbeLaunchLatency(StreamExecutor& executor) {
+absl::StatusOr<double> LaunchLatencyProbe::Run(StreamExecutor& executor, Prober& /*prober*/) {
   constexpr int kLaunches = 500;
   XLA_DEV_ASSIGN_OR_RETURN(const std::unique_ptr<ScratchStream> scratch,
                            ScratchStream::Create(executor));
@@ -149,9 +155,7 @@ absl::StatusOr<double> ProbeLaunchLatency(StreamExecutor& executor) {
   return Median(times);
 }
 
-void JudgeLaunchLatency(DeviceResults& results) {
-  const std::optional<double> latency = results.Figure(Probe::kLaunchLatency);
-  if (!latency) return;
+void LaunchLatencyProbe::Judge(double latency, DeviceResults& results) {
   Expectation expectation{
       20.0 * kMicrosecond,
       "3.5 times SuperBench's figure for an A100",
@@ -159,8 +163,8 @@ void JudgeLaunchLatency(DeviceResults& results) {
       {"a slow or busy CPU, or a virtualised GPU", "check the CPU's governor and load"}};
   if (results.device.runs_on_host)
     expectation = {.source = "no figure is expected of a CPU", .advice = expectation.advice};
-  results.Judge(NameOf(Probe::kLaunchLatency), *latency,
-                "a launch takes " + FormatDuration(*latency), expectation);
+  results.Judge(Check::kLaunchLatency, latency,
+                "a launch takes " + FormatDuration(latency), expectation);
 }
 
 }  // namespace xla_dev::check

@@ -10,10 +10,10 @@ namespace {
 using enum Gauge;
 
 void JudgeThrottling(DeviceResults& results) {
-  if (!results.Require("throttle", {kThrottleReasons})) return;
+  if (!results.Require(Check::kThrottle, {kThrottleReasons})) return;
   const int reasons = results.BitsSeen(kThrottleReasons);
   if ((reasons & ~kPowerCap) == 0) {
-    results.Pass("throttle",
+    results.Pass(Check::kThrottle,
                  reasons == 0 ? "no throttling"
                               : "only the power cap held the clocks down, as is usual under load");
     return;
@@ -23,17 +23,17 @@ void JudgeThrottling(DeviceResults& results) {
           ? Advice{"it overheats", "check the airflow, the fans and the heat sink"}
           : Advice{"the node's power supply sags or has lost a unit",
                    "check the node's power supplies, feeds and cables, and not the card"};
-  results.Add({"throttle", CheckStatus::kFail,
+  results.Add({Check::kThrottle, CheckStatus::kFail,
                "the clocks were throttled by " + DescribeThrottling(reasons), advice});
 }
 
 void JudgeRecoveryAction(DeviceResults& results) {
-  const std::string name = "recovery_action";
+  constexpr Check check = Check::kRecoveryAction;
   if (results.Lacks(kRecoveryAction, "the recovery action that the driver asks for")) {
-    results.NotApplicable(name, "the driver names no recovery action for this device");
+    results.NotApplicable(check, "the driver names no recovery action for this device");
     return;
   }
-  if (!results.Require(name, {kRecoveryAction})) return;
+  if (!results.Require(check, {kRecoveryAction})) return;
   constexpr auto kActions = std::to_array<std::pair<const char*, const char*>>({
       {"no recovery action", ""},
       {"a reset of the GPU", "reset the GPU with nvidia-smi -r, or reboot"},
@@ -46,7 +46,7 @@ void JudgeRecoveryAction(DeviceResults& results) {
   const auto action =
       std::min(static_cast<size_t>(results.log(kRecoveryAction).most), kActions.size() - 1);
   CheckResult& result =
-      results.Pass(name, fmt::format("the driver asks for {}", kActions.at(action).first));
+      results.Pass(check, fmt::format("the driver asks for {}", kActions.at(action).first));
   if (action == 0) return;
   result.status = CheckStatus::kFail;
   result.advice = {"an earlier error left the device unfit for work", kActions.at(action).second};
@@ -57,19 +57,19 @@ void JudgeRecoveryAction(DeviceResults& results) {
 void JudgeHealth(DeviceResults& results) {
   const auto lost = std::ranges::find(results.gauges, absl::StatusCode::kDataLoss, &GaugeLog::code);
   if (lost != results.gauges.end()) {
-    results.Add({"management",
+    results.Add({Check::kManagement,
                  CheckStatus::kFail,
                  lost->error,
                  {"the device or its driver is broken", kReturnIt}});
   } else if (std::ranges::any_of(results.gauges,
                                  [](const GaugeLog& log) { return log.readings > 0; })) {
-    results.Pass("management", "the device answers health queries");
+    results.Pass(Check::kManagement, "the device answers health queries");
   } else {
-    results.Require("management", {kCelsius});
+    results.Require(Check::kManagement, {kCelsius});
   }
-  if (results.Require("other_processes", {kProcesses})) {
+  if (results.Require(Check::kOtherProcesses, {kProcesses})) {
     const double others = results.log(kProcesses).first;
-    results.Judge("other_processes", others,
+    results.Judge(Check::kOtherProcesses, others,
                   fmt::format("other processes on the device: {}", others),
                   {0,
                    "an idle device",

@@ -1,14 +1,36 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <thread>
 #include <vector>
 
-#include "scenarios/check/probes.h"
+#include "scenarios/check/probe.h"
 #include "xla_dev/base/mutex.h"
 #include "xla_dev/stream_executor/health_monitor.h"
 
 namespace xla_dev::check {
+
+// The readings of one gauge.
+struct GaugeLog {
+  int64_t readings = 0;
+  double first = 0;
+  double last = 0;
+  double most = 0;
+  double sum = 0;
+  std::set<double> seen;  // Some of the different values.
+  // The gravest failure to read it.
+  absl::StatusCode code = absl::StatusCode::kOk;
+  std::string error;
+};
+
+// Reads the first `gauges` now, in the order of Gauge, and gives the logs of all since its first run.
+struct GaugeProbe {
+  using Reply = std::vector<GaugeLog>;
+  absl::StatusOr<Reply> Run(Prober& prober) const;
+
+  int gauges = 0;
+};
 
 // Logs a device's gauges: all of them at the start and on request, and the quick ones all along.
 class HealthWatch {

@@ -1,8 +1,9 @@
+#include "scenarios/check/device/memory.h"
+
 #include <algorithm>
 
 #include "scenarios/check/device/card_models.h"
-#include "scenarios/check/judges.h"
-#include "scenarios/check/probes.h"
+#include "scenarios/check/device/large_copies.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::check {
@@ -25,8 +26,7 @@ absl::StatusOr<std::vector<std::unique_ptr<ScratchStream>>> StreamsForMemory(
 
 // All is written before any is read, so that the caches have forgotten it and a write that lands in
 // the wrong place shows. The second pass turns every bit over.
-absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share,
-                                          Heartbeat heartbeat) {
+absl::StatusOr<double> MemoryPatternProbe::Run(StreamExecutor& executor, Prober& prober) const {
   XLA_DEV_ASSIGN_OR_RETURN(const auto streams, StreamsForMemory(executor));
   const auto wanted =
       static_cast<int64_t>(share * static_cast<double>(executor.description().free_memory)) / kMiB *
@@ -40,7 +40,7 @@ absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share
     if (absl::IsResourceExhausted(region.status())) break;
     XLA_DEV_RETURN_IF_ERROR(region.status());
     tested += static_cast<int64_t>(regions.emplace_back(*region).size);
-    heartbeat();
+    prober.RenewTimeout();
   }
 
   const uint64_t seed = FreshSeed();
@@ -49,7 +49,7 @@ absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share
       Stream& stream = streams[i % streams.size()]->stream();
       XLA_DEV_RETURN_IF_ERROR(stream.BlockHostUntilDone());
       XLA_DEV_RETURN_IF_ERROR(LaunchWritePattern(stream, regions[i], Pattern(seed + i), inverted));
-      heartbeat();
+      prober.RenewTimeout();
     }
     return absl::OkStatus();
   };
@@ -58,24 +58,22 @@ absl::StatusOr<double> ProbeMemoryPattern(StreamExecutor& executor, double share
     for (size_t i = 0; i < regions.size(); ++i) {
       XLA_DEV_RETURN_IF_ERROR(
           streams[i % streams.size()]->ExpectPattern(regions[i], Pattern(seed + i), inverted));
-      heartbeat();
+      prober.RenewTimeout();
     }
   }
   return static_cast<double>(tested);
 }
 
-void JudgeMemoryPattern(DeviceResults& results, double share, bool share_was_chosen) {
-  const std::optional<double> tested = results.Figure(Probe::kMemoryPattern);
-  if (!tested) return;
-  const DeviceDescription& device = results.device;
+void MemoryPatternProbe::Judge(double tested, DeviceResults& results) const {
+const DeviceDescription& device = results.device;
   const auto whole =
       static_cast<double>(device.runs_on_host ? device.free_memory : device.total_memory);
   const Advice drain = {"other work holds the rest, which went untested",
                         "drain the node and check again, or choose a part with --memory-share"};
   CheckResult& result = results.Judge(
-      "memory_pattern", *tested,
+      Check::kMemoryPattern, tested,
       fmt::format("{} held a pattern and its inverse, {} of the {} memory",
-                  FormatBytes(static_cast<int64_t>(*tested)), FormatPercent(*tested / whole),
+                  FormatBytes(static_cast<int64_t>(tested)), FormatPercent(tested / whole),
                   device.runs_on_host ? "available" : "device's"),
       {0.75 * share * whole, "three quarters of the share to be tested", CheckStatus::kWarn,
        drain});
@@ -89,10 +87,14 @@ void JudgeMemoryPattern(DeviceResults& results, double share, bool share_was_cho
   result.unsettled = result.status == CheckStatus::kWarn;
 }
 
-void JudgeMemoryBandwidth(DeviceResults& results) {
-  const std::optional<double> rate = results.Figure(Probe::kMemoryBandwidth);
-  if (!rate) return;
-  Expectation expectation{.source = "the memory's peak is unknown",
+absl::StatusOr<double> MemoryBandwidthProbe::Run(StreamExecutor& executor, Prober& prober) {
+  XLA_DEV_ASSIGN_OR_RETURN(const auto copy, CreateLargeCopy(executor, VerifiedCopy::Route::kOnDevice));
+  XLA_DEV_ASSIGN_OR_RETURN(const CopyRates rates, TimeLargeCopies({copy.get()}, 0, prober.heartbeat()));
+  return rates.together;
+}
+
+void MemoryBandwidthProbe::Judge(double rate, DeviceResults& results) {
+Expectation expectation{.source = "the memory's peak is unknown",
                           .advice = {"slow memory: a low clock, throttling, or a failing channel",
                                      "see throttle, then " + std::string(kReturnIt)}};
   if (const auto peak = static_cast<double>(results.device.peak_memory_bandwidth); peak > 0) {
@@ -101,8 +103,8 @@ void JudgeMemoryBandwidth(DeviceResults& results) {
     expectation.source = fmt::format("{} of a peak of {}, halved as a copy reads and writes",
                                      FormatPercent(share), FormatByteRate(peak));
   }
-  results.Judge(NameOf(Probe::kMemoryBandwidth), *rate,
-                "a copy on the device moves " + FormatByteRate(*rate), expectation);
+  results.Judge(Check::kMemoryBandwidth, rate,
+                "a copy on the device moves " + FormatByteRate(rate), expectation);
 }
 
 }  // namespace xla_dev::check

@@ -17,19 +17,19 @@ void Escalate(CheckResult& result, CheckStatus status, const std::string& why, A
 void JudgeEcc(DeviceResults& results) {
   if (results.Knows(kEccEnabled) && results.log(kEccEnabled).last == 0) {
     if (ModelOf(results.device.name).ships_without_ecc) {
-      results.NotApplicable("ecc", "ECC is off, as this model is shipped");
+      results.NotApplicable(Check::kEcc, "ECC is off, as this model is shipped");
       return;
     }
-    results.Add({"ecc",
+    results.Add({Check::kEcc,
                  CheckStatus::kWarn,
                  "ECC is off, so memory errors go unseen",
                  {"it was turned off", "turn it on with nvidia-smi -e 1, or waive ecc"}});
     return;
   }
-  if (!results.Require("ecc", {kUncorrectedErrors})) return;
+  if (!results.Require(Check::kEcc, {kUncorrectedErrors})) return;
   const double errors = results.log(kUncorrectedErrors).most;
   CheckResult& result = results.Judge(
-      "ecc", errors,
+      Check::kEcc, errors,
       fmt::format("uncorrectable (double-bit) ECC errors since the driver was loaded: {}", errors),
       {0, "DCGM's rule", CheckStatus::kFail, {"failing device memory", kReturnIt}});
   if (const double corrected = results.Growth(kCorrectedErrors); corrected > 0) {
@@ -45,11 +45,11 @@ void JudgeRepairs(DeviceResults& results) {
                           "reset the GPU or reboot, and check again"};
   const Advice worn_out = {"the memory has more faults than it can mend", "send the card back"};
   if (results.Knows(kRetiredPages) && !results.Knows(kRemappedRows)) {
-    results.NotApplicable("row_remap", "the device retires pages instead");
-  } else if (results.Require("row_remap", {kRemappedRows, kRemapPending, kRemapFailed})) {
+    results.NotApplicable(Check::kRowRemap, "the device retires pages instead");
+  } else if (results.Require(Check::kRowRemap, {kRemappedRows, kRemapPending, kRemapFailed})) {
     const double rows = results.log(kRemappedRows).most;
     CheckResult& result = results.Judge(
-        "row_remap", rows, fmt::format("rows remapped for uncorrectable errors: {}", rows),
+        Check::kRowRemap, rows, fmt::format("rows remapped for uncorrectable errors: {}", rows),
         {511, "DCGM's rule", CheckStatus::kFail, worn_out});
     if (results.log(kRemapPending).most > 0)
       Escalate(result, CheckStatus::kFail, "a row remap is pending", pending);
@@ -57,11 +57,11 @@ void JudgeRepairs(DeviceResults& results) {
       Escalate(result, CheckStatus::kFail, "a row remap has failed", worn_out);
   }
   if (results.Knows(kRemappedRows) && !results.Knows(kRetiredPages)) {
-    results.NotApplicable("retired_pages", "the device remaps rows instead");
-  } else if (results.Require("retired_pages", {kRetiredPages, kRetirementPending})) {
+    results.NotApplicable(Check::kRetiredPages, "the device remaps rows instead");
+  } else if (results.Require(Check::kRetiredPages, {kRetiredPages, kRetirementPending})) {
     const double pages = results.log(kRetiredPages).most;
     CheckResult& result =
-        results.Judge("retired_pages", pages, fmt::format("retired pages: {}", pages),
+        results.Judge(Check::kRetiredPages, pages, fmt::format("retired pages: {}", pages),
                       {62, "DCGM's rule", CheckStatus::kFail, worn_out});
     if (results.log(kRetirementPending).most > 0)
       Escalate(result, CheckStatus::kFail, "a retirement is pending", pending);
@@ -75,9 +75,9 @@ void JudgeMemoryFlags(DeviceResults& results) {
     const char* if_set;
     Advice advice;
   };
-  const std::string name = "memory_flags";
-  if (!results.Knows(kUnrepairableMemory) && !results.Require(name, {kCelsius})) return;
-  Findings findings(name);
+  constexpr Check check = Check::kMemoryFlags;
+  if (!results.Knows(kUnrepairableMemory) && !results.Require(check, {kCelsius})) return;
+  Findings findings(check);
   bool has_any = false;
   for (const Flag& flag :
        {Flag{kUnrepairableMemory,
@@ -103,7 +103,7 @@ void JudgeMemoryFlags(DeviceResults& results) {
   }
   results.Add(has_any
                   ? findings.Result("no flag of faulty memory is set")
-                  : CheckResult::NotApplicable(name, "the device has no flags of faulty memory"));
+                  : CheckResult::NotApplicable(check, "the device has no flags of faulty memory"));
 }
 
 }  // namespace

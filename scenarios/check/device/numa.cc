@@ -1,7 +1,7 @@
 #include <numa.h>
 #include <numaif.h>
 
-#include "scenarios/check/judges.h"
+#include "scenarios/check/device/pcie.h"
 
 namespace xla_dev::check {
 namespace {
@@ -21,25 +21,24 @@ int NumaNodeOf(ConstBytes memory) {
   return get_mempolicy(&node, nullptr, 0, middle, MPOL_F_NODE | MPOL_F_ADDR) == 0 ? node : -1;
 }
 
-void JudgeNuma(DeviceResults& results) {
+void JudgeNuma(int memory, DeviceResults& results) {
   const DeviceDescription& device = results.device;
-  const int memory = results.figures.at(Probe::kUpload).numa_node;
   if (NodesWithCpus() <= 1) {
-    results.NotApplicable("numa", "the host has one NUMA node");
+    results.NotApplicable(Check::kNuma, "the host has one NUMA node");
   } else if (device.numa_node < 0) {
-    results.Skip("numa", "the firmware does not say which NUMA node the device is on");
+    results.Skip(Check::kNuma, "the firmware does not say which NUMA node the device is on");
   } else if (memory >= 0 ? memory != device.numa_node : !device.pins_near_device) {
-    results.Add({"numa",
+    results.Add({Check::kNuma,
                  CheckStatus::kWarn,
                  fmt::format("the device is on NUMA node {}, and its pinned memory is not",
                              device.numa_node),
                  {"this process is bound to far CPUs, or the near node has no free memory",
                   "run it unbound, as with mpirun --bind-to none, and see numactl -H"}});
   } else if (memory >= 0) {
-    results.Pass("numa", fmt::format("the device and its pinned memory are on NUMA node {}",
+    results.Pass(Check::kNuma, fmt::format("the device and its pinned memory are on NUMA node {}",
                                      device.numa_node));
   } else {
-    results.Skip("numa", "the kernel does not say where pinned memory lies");
+    results.Skip(Check::kNuma, "the kernel does not say where pinned memory lies");
   }
 }
 

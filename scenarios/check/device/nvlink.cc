@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "scenarios/check/device/card_models.h"
+#include "scenarios/check/findings.h"
 #include "scenarios/check/judges.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
@@ -62,33 +63,36 @@ std::optional<Expectation> ExpectedLinks(const DeviceResults& results,
 void JudgeLinkStates(DeviceResults& results, const LinkedSiblings& siblings) {
   const bool has_none = results.log(kNvLinksUp).code == absl::StatusCode::kNotFound;
   const bool is_hidden = has_none && results.log(kPartitioned).most > 0;
-  if ((is_hidden || !has_none) && !results.Require("nvlink", {kNvLinks, kNvLinksUp})) return;
+  if ((is_hidden || !has_none) && !results.Require(Check::kNvlink, {kNvLinks, kNvLinksUp})) return;
   const double up = has_none ? 0 : *results.log(kNvLinksUp).seen.begin();
   const std::optional<Expectation> expected = ExpectedLinks(results, siblings);
   const std::string message =
       has_none ? "the device has no NVLink"
                : fmt::format("{} of {} NVLinks are up", up, results.log(kNvLinks).most);
-  if (expected || results.limits.Find("nvlink")) {
-    results.Judge("nvlink", up, message, expected.value_or(Expectation{.advice = FaultyLink()}));
+  if (expected || results.limits.Find(Check::kNvlink)) {
+    results.Judge(Check::kNvlink, up, message, expected.value_or(Expectation{.advice = FaultyLink()}));
   } else {
-    results.NotApplicable("nvlink", has_none ? message : "no NVLink is connected");
+    results.NotApplicable(Check::kNvlink, has_none ? message : "no NVLink is connected");
   }
 }
 
 void JudgeLinkErrors(DeviceResults& results) {
-  if (!results.Require("nvlink_errors", {kNvLinkErrors, kNvLinkRecoveries})) return;
+  if (!results.Require(Check::kNvlinkErrors, {kNvLinkErrors, kNvLinkRecoveries})) return;
   // A checksum error is sent again unnoticed, whereas a recovery stops the link.
   const double errors = results.Growth(kNvLinkErrors);
   const double recoveries = results.Growth(kNvLinkRecoveries);
+  // From Blackwell on, the recoveries that succeed are counted apart, and lose no data.
+  const double mended = results.Growth(kNvLinkMendedRecoveries);
   results.Judge(
-      "nvlink_errors", errors + recoveries,
-      fmt::format("{} NVLink errors and {} recoveries during the check", errors, recoveries),
+      Check::kNvlinkErrors, errors + recoveries + mended,
+      fmt::format("{} NVLink errors and {} recoveries during the check{}", errors, recoveries + mended,
+                  mended > 0 ? fmt::format(", of which {} succeeded", mended) : ""),
       {0, "a sound link has none", recoveries > 0 ? CheckStatus::kFail : CheckStatus::kWarn,
        FaultyLink()});
 }
 
 void JudgeFabric(DeviceResults& results) {
-  if (!results.Require("fabric", {kFabricReady, kFabricFaults})) return;
+  if (!results.Require(Check::kFabric, {kFabricReady, kFabricFaults})) return;
   std::vector<std::string> faults;
   for (const auto& [fault, words] : {std::pair{kDegradedBandwidth, "degraded bandwidth"},
                                      {kRouteRecovery, "a route recovery in progress"},
@@ -98,28 +102,28 @@ void JudgeFabric(DeviceResults& results) {
     if ((results.BitsSeen(kFabricFaults) & fault) != 0) faults.emplace_back(words);
   }
   if (results.log(kFabricReady).last == 0) {
-    results.Add({"fabric",
+    results.Add({Check::kFabric,
                  CheckStatus::kFail,
                  "the NVLink fabric is not ready",
                  {"the fabric manager is not running, or has failed",
                   "start nvidia-fabricmanager, and read its log"}});
   } else if (!faults.empty()) {
     results.Add(
-        {"fabric",
+        {Check::kFabric,
          CheckStatus::kFail,
          "the NVLink fabric has " + Join(faults, " and "),
          {"a faulty or misconfigured NVLink, cable or switch",
           "read the fabric manager's log, check the links and switches, then reset the GPU"}});
   } else {
-    results.Pass("fabric", "the device has joined the NVLink fabric");
+    results.Pass(Check::kFabric, "the device has joined the NVLink fabric");
   }
 }
 
 void JudgeC2c(DeviceResults& results) {
-  if (!results.Require("c2c", {kC2cLinks, kC2cLinksUp})) return;
+  if (!results.Require(Check::kC2c, {kC2cLinks, kC2cLinksUp})) return;
   const double links = results.log(kC2cLinks).most;
   const double up = *results.log(kC2cLinksUp).seen.begin();
-  results.Judge("c2c", up, fmt::format("{} of {} C2C links to the CPU are up", up, links),
+  results.Judge(Check::kC2c, up, fmt::format("{} of {} C2C links to the CPU are up", up, links),
                 {std::max(links, 1.0),
                  "the device's own count",
                  CheckStatus::kFail,
@@ -128,11 +132,17 @@ void JudgeC2c(DeviceResults& results) {
 
 }  // namespace
 
-void JudgeNvLinks(DeviceResults& results, const std::vector<DeviceResults>& all_results) {
+void JudgeNvLinks(DeviceResults& results, const std::vector<DeviceResults>& all_results, bool is_starting) {
   JudgeLinkStates(results, SiblingsOf(results, all_results));
   JudgeLinkErrors(results);
   JudgeFabric(results);
   JudgeC2c(results);
+  if (!is_starting || !results.Knows(kFabricReady) || results.log(kFabricReady).last > 0) return;
+  // The fabric manager also trains the links.
+  for (const Check check : {Check::kFabric, Check::kNvlink}) {
+    if (CheckResult& result = results.checks.at(check); result.status >= CheckStatus::kWarn)
+      ExcuseAsStarting(result);
+  }
 }
 
 }  // namespace xla_dev::check

@@ -1,11 +1,11 @@
-#include <algorithm>
-#include <cmath>
+#include "scenarios/check/device/pcie.h"
 
-#include "reports/stats/statistics.h"
+#include <algorithm>
+
 #include "scenarios/check/device/card_models.h"
+#include "scenarios/check/device/large_copies.h"
 #include "scenarios/check/device/pcie_link.h"
-#include "scenarios/check/judges.h"
-#include "xla_dev/base/status.h"
+#include "system/running_clock.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::check {
@@ -18,7 +18,7 @@ constexpr double kLinkShare = 0.65;
 constexpr double kC2cShare = 0.5;
 
 // What one device alone should reach one way.
-Expectation ExpectedLinkRate(const DeviceResults& results, const NodeFiles& files, double scale) {
+Expectation ExpectedLinkRate(const DeviceResults& results, double scale) {
   if (results.Knows(Gauge::kC2cLinks)) {
     const double rate = results.log(Gauge::kC2cBytesPerSecond).most;
     return {rate > 0 ? std::optional(kC2cShare * scale * rate) : std::nullopt,
@@ -37,7 +37,7 @@ Expectation ExpectedLinkRate(const DeviceResults& results, const NodeFiles& file
           "see link_width, link_generation and numa, then reseat the card or try another slot"}};
   const std::optional<PcieLink> own = IntendedLink(results);
   if (!own) return expectation;
-  const std::optional<PcieLink> above = NarrowestLinkAbove(results.device.pci_address, files);
+  const std::optional<PcieLink>& above = results.narrowest_above;
   const bool is_held_up = above && above->BytesPerSecond() < own->BytesPerSecond();
   const PcieLink link = is_held_up ? *above : *own;
   expectation.value = kLinkShare * scale * link.BytesPerSecond();
@@ -46,26 +46,44 @@ Expectation ExpectedLinkRate(const DeviceResults& results, const NodeFiles& file
   return expectation;
 }
 
-// Several cards do not all have the same fault to within a tenth.
-bool AllAgree(const std::vector<DeviceResults>& all_results, Probe probe) {
-  std::vector<double> rates;
-  for (const DeviceResults& results : all_results) {
-    if (results.Figure(probe)) rates.push_back(*results.Figure(probe));
-  }
-  return rates.size() > 1 && std::ranges::min(rates) >= 0.9 * std::ranges::max(rates);
+// The copies are kept, and made ready for next time, so that devices which are asked together
+// start together.
+struct LinkCopies {
+  std::unique_ptr<VerifiedCopy> upload;
+  std::unique_ptr<VerifiedCopy> download;
+};
+
+}  // namespace
+
+ProbeWords LinkProbe::words() const {
+  constexpr std::array kAlone = {Check::kUploadBandwidth, Check::kDownloadBandwidth, Check::kDuplexBandwidth};
+  constexpr std::array kTogether = {Check::kUploadTogether, Check::kDownloadTogether, Check::kDuplexTogether};
+  return {(together ? kTogether : kAlone).at(static_cast<size_t>(direction)), "large copies", LinkCorrupts()};
 }
 
-void JudgeLinkRate(DeviceResults& results, const NodeFiles& files, Probe probe,
-                   const std::string& direction, bool together, bool all_agree) {
-  const std::optional<double> rate = results.Figure(probe);
-  if (!rate) return;
-  const bool is_duplex = direction == "duplex";
-  std::string message =
-      fmt::format("{} bandwidth {}is {}", direction, together ? "with all devices at once " : "",
-                  FormatByteRate(*rate));
-  if (const Figures& figures = results.figures.at(probe); is_duplex) {
-    message += fmt::format(" ({} up and {} down)", FormatByteRate(figures.up),
-                           FormatByteRate(figures.down));
+absl::StatusOr<LinkProbe::Reply> LinkProbe::Run(StreamExecutor& executor, Prober& prober) const {
+  const Nanos until = together ? RunningTime() + 400 * kMillisecond : 0;
+  auto& kept = prober.Kept<LinkCopies>();
+  if (!kept.upload) {
+    XLA_DEV_ASSIGN_OR_RETURN(kept.upload, CreateLargeCopy(executor, VerifiedCopy::Route::kUpload));
+    XLA_DEV_ASSIGN_OR_RETURN(kept.download, CreateLargeCopy(executor, VerifiedCopy::Route::kDownload));
+  }
+  std::vector<VerifiedCopy*> copies;
+  if (direction != Direction::kDownload) copies.push_back(kept.upload.get());
+  if (direction != Direction::kUpload) copies.push_back(kept.download.get());
+  XLA_DEV_ASSIGN_OR_RETURN(const CopyRates rates, TimeLargeCopies(copies, until, prober.heartbeat()));
+  for (VerifiedCopy* copy : copies) XLA_DEV_RETURN_IF_ERROR(copy->Prepare());
+  return Reply{rates.each, rates.together, NumaNodeOf(kept.upload->host_side())};
+}
+
+void LinkProbe::Judge(const Reply& reply, DeviceResults& results) const {
+  const bool is_duplex = direction == Direction::kDuplex;
+  std::string message = fmt::format(
+      "{} bandwidth {}is {}", std::array{"upload", "download", "duplex"}.at(static_cast<size_t>(direction)),
+      together ? "with all devices at once " : "", FormatByteRate(reply.together));
+  if (is_duplex) {
+    message += fmt::format(" ({} up and {} down)", FormatByteRate(reply.each.front()),
+                           FormatByteRate(reply.each.back()));
   }
 
   // With one copy engine the directions take turns, and over C2C the host's memory sets the pace.
@@ -73,124 +91,40 @@ void JudgeLinkRate(DeviceResults& results, const NodeFiles& files, Probe probe,
   const bool overlaps =
       is_duplex && results.device.copy_engines > 1 && !results.Knows(Gauge::kC2cLinks);
   Expectation expectation =
-      ExpectedLinkRate(results, files, (overlaps ? 1.3 : 1) * (together ? 0.3 : 1));
+      ExpectedLinkRate(results, (overlaps ? 1.3 : 1) * (together ? 0.3 : 1));
   const CardModel& model = ModelOf(results.device.name);
   if (together) {
     expectation.otherwise = CheckStatus::kWarn;
     expectation.advice = {"the devices share a switch, or the host's memory cannot feed them all",
                           "see nvidia-smi topo -m, and that every memory channel is filled"};
-  } else if (!is_duplex && model.host_floor > 0 && *rate >= expectation.value &&
+  } else if (!is_duplex && model.host_floor > 0 && reply.together >= expectation.value &&
              expectation.value ==
                  kLinkShare * PcieLink{model.host_floor_generation, 16}.BytesPerSecond()) {
     expectation = {model.host_floor, "Azure's health checks", CheckStatus::kWarn,
                    expectation.advice};
   }
-  if (all_agree && !together) {
-    expectation.advice = {
-        "every card is as slow, so it is the platform and not a card: a narrow link to the CPU, or "
-        "the IOMMU",
-        fmt::format(
-            "compare with the machine's specification; if it is by design, set {} in --limits",
-            NameOf(probe))};
-  }
-  results.Judge(NameOf(probe), *rate, message, expectation);
+  results.Judge(words().check, reply.together, message, expectation);
+  if (direction == Direction::kUpload && !together) JudgeNuma(reply.numa_node, results);
 }
 
-}  // namespace
-
-// An idle link slows down, so it is judged by the best that it reached.
-void JudgeLink(DeviceResults& results, Nanos watched) {
-  using enum Gauge;
-  const bool was_loaded = results.Figure(Probe::kUpload).has_value();
-  const char* const reseat =
-      "reseat the card and its riser, and check the slot's settings in the firmware; if it is by "
-      "design, say so in --limits";
-  const bool uses_pcie = was_loaded && !results.Knows(kC2cLinks);
-  for (const char* name : {"link_generation", "link_width"}) {
-    if (was_loaded && !uses_pcie) results.NotApplicable(name, "copies go over C2C, and not PCIe");
-  }
-  if (uses_pcie && results.Require("link_generation", {kLinkGeneration, kBestLinkGeneration})) {
-    const double reached = results.log(kLinkGeneration).most;
-    const double own = results.log(kOwnLinkGeneration).most;
-    Expectation best{results.log(kBestLinkGeneration).most,
-                     "what the card and its slot support",
-                     CheckStatus::kFail,
-                     {"the link trained at a lower speed", reseat}};
-    if (reached >= best.value && own > reached) {
-      best = {own,
-              "what the card supports",
-              CheckStatus::kWarn,
-              {"the slot is older than the card, or its firmware limits it",
-               "if that is by design, set link_generation in --limits"}};
+void BlamePlatformForSlowLinks(std::vector<DeviceResults>& all_results) {
+  for (const LinkProbe::Direction direction : LinkProbe::kDirections) {
+    const Check check = LinkProbe{direction}.words().check;
+    std::vector<double> rates;
+    for (const DeviceResults& results : all_results) {
+      if (results.Figure(check)) rates.push_back(*results.Figure(check));
     }
-    results.Judge("link_generation", reached,
-                  fmt::format("the link runs at PCIe Gen{} under load", reached), best);
-  }
-  if (uses_pcie && results.Require("link_width", {kLinkWidth, kBestLinkWidth})) {
-    const double reached = results.log(kLinkWidth).most;
-    const double best = results.log(kBestLinkWidth).most;
-    results.Judge("link_width", reached,
-                  fmt::format("the link's width is x{} of x{} under load", reached, best),
-                  {IntendedWidth(results),
-                   IntendedWidth(results) < best ? "what makers give this model"
-                                                 : "what the card and its slot support",
-                   CheckStatus::kFail,
-                   {"the link is narrow, because some lanes did not train", reseat}});
-  }
-  if (was_loaded && results.Require("link_replays", {kLinkReplays})) {
-    constexpr double kReplaysAMinute = 80;
-    const double replays = results.Growth(kLinkReplays);
-    const double minutes = std::ceil(static_cast<double>(watched) / (60 * kSecond));
-    results.Judge("link_replays", replays,
-                  fmt::format("PCIe replays during the check: {}", replays),
-                  {kReplaysAMinute * minutes,
-                   "DCGM's 80, for each minute",
-                   CheckStatus::kFail,
-                   {"a poor signal on the link", "reseat the card, or change its riser or slot"}});
-  }
-}
-
-int64_t LargeCopyBytes(const DeviceDescription& device, VerifiedCopy::Route route) {
-  const int64_t most =
-      route == VerifiedCopy::Route::kOnDevice && !device.runs_on_host ? kGiB : 256 * kMiB;
-  return std::clamp(device.free_memory / 32 / kMiB * kMiB, kMiB, most);
-}
-
-absl::StatusOr<std::vector<double>> ProbeBandwidth(const std::vector<VerifiedCopy*>& copies,
-                                                   Nanos until, Heartbeat heartbeat) {
-  constexpr int64_t kCopies = 4;
-  constexpr size_t kFewestSamples = 7;
-  // These also wake a link that had slowed down while idle.
-  XLA_DEV_RETURN_IF_ERROR(TimeCopies(copies, kCopies).status());
-  std::vector<std::vector<double>> rates(copies.size() + 1);
-  while (rates[0].size() < kFewestSamples || RunningTime() < until) {
-    XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Nanos> times, TimeCopies(copies, kCopies));
-    if (std::ranges::min(times) <= 0)
-      return Internal("the device's clock did not advance during a copy");
-    double all = 0;
-    for (size_t i = 0; i < copies.size(); ++i) {
-      const double moved = 1e9 * static_cast<double>(kCopies * copies[i]->bytes());
-      rates[i].push_back(moved / static_cast<double>(times[i]));
-      all += moved;
-    }
-    rates.back().push_back(all / static_cast<double>(std::ranges::max(times)));
-    heartbeat();
-  }
-  for (VerifiedCopy* copy : copies) XLA_DEV_RETURN_IF_ERROR(copy->Verify());
-  std::vector<double> medians;
-  std::ranges::transform(rates, std::back_inserter(medians), Median);
-  return medians;
-}
-
-void JudgeLinkRates(std::vector<DeviceResults>& all_results, const NodeFiles& files) {
-  using enum Probe;
-  for (const auto& [direction, alone, together] : {std::tuple{"upload", kUpload, kUploadTogether},
-                                                   {"download", kDownload, kDownloadTogether},
-                                                   {"duplex", kDuplex, kDuplexTogether}}) {
-    const bool all_agree = AllAgree(all_results, alone);
+    // Several cards do not all have the same fault to within a tenth.
+    if (rates.size() < 2 || std::ranges::min(rates) < 0.9 * std::ranges::max(rates)) continue;
     for (DeviceResults& results : all_results) {
-      JudgeLinkRate(results, files, alone, direction, /*together=*/false, all_agree);
-      JudgeLinkRate(results, files, together, direction, /*together=*/true, all_agree);
+      if (!results.Figure(check) || results.checks.at(check).status < CheckStatus::kWarn) continue;
+      results.checks.at(check).circumstantial = true;
+      results.checks.at(check).advice = {
+          "every card is as slow, so it is the platform and not a card: a narrow link to the CPU, or "
+          "the IOMMU",
+          fmt::format(
+              "compare with the machine's specification; if it is by design, set {} in --limits",
+              NameOf(check))};
     }
   }
 }

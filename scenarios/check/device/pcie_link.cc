@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -9,6 +10,14 @@
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::check {
+namespace {
+
+constexpr const char* kReseatTheCard =
+    "reseat the card and its riser, and check the slot's settings in the firmware; if it is by "
+    "design, say so in --limits";
+constexpr const char* kUsesC2c = "copies go over C2C, and not PCIe";
+
+}  // namespace
 
 double PcieLink::BytesPerSecond() const {
   constexpr auto kPerLane =
@@ -27,9 +36,9 @@ int IntendedWidth(const DeviceResults& results) {
 
 std::optional<PcieLink> IntendedLink(const DeviceResults& results) {
   const PcieLink link{
-      static_cast<int>(results.limits.Find("link_generation")
+      static_cast<int>(results.limits.Find(Check::kLinkGeneration)
                            .value_or(results.log(Gauge::kBestLinkGeneration).most)),
-      static_cast<int>(results.limits.Find("link_width").value_or(IntendedWidth(results)))};
+      static_cast<int>(results.limits.Find(Check::kLinkWidth).value_or(IntendedWidth(results)))};
   return link.generation > 0 && link.width > 0 ? std::optional(link) : std::nullopt;
 }
 
@@ -52,6 +61,66 @@ std::optional<PcieLink> NarrowestLinkAbove(const std::string& address, const Nod
     if (!narrowest || link.BytesPerSecond() < narrowest->BytesPerSecond()) narrowest = link;
   }
   return narrowest;
+}
+
+void JudgeLinkWidth(DeviceResults& results) {
+  using enum Gauge;
+  const bool was_loaded = results.Figure(Check::kUploadBandwidth).has_value();
+  if (results.Knows(kC2cLinks)) {
+    results.NotApplicable(Check::kLinkWidth, kUsesC2c);
+    return;
+  }
+  if (!was_loaded && (results.Lacks(kLinkWidth, "the PCIe link's width") ||
+                      results.Lacks(kBestLinkWidth, "the PCIe link's width"))) {
+    results.NotApplicable(Check::kLinkWidth, "the device does not tell its link's width");
+    return;
+  }
+  if (!results.Require(Check::kLinkWidth, {kLinkWidth, kBestLinkWidth})) return;
+  const double reached = results.log(kLinkWidth).most;
+  const double best = results.log(kBestLinkWidth).most;
+  const bool may_be_idle = !was_loaded && ModelOf(results.device.name).IdlesLanes();
+  results.Judge(Check::kLinkWidth, reached,
+                fmt::format("the link's width is x{} of x{}{}", reached, best, was_loaded ? " under load" : ""),
+                {IntendedWidth(results),
+                 IntendedWidth(results) < best ? "what makers give this model"
+                                               : "what the card and its slot support",
+                 may_be_idle ? CheckStatus::kWarn : CheckStatus::kFail,
+                 {"the link is narrow, because some lanes did not train", kReseatTheCard}});
+}
+
+// An idle link slows down, so it is judged by the best that it reached.
+void JudgeLoadedLink(DeviceResults& results, Nanos watched) {
+  using enum Gauge;
+  if (results.Knows(kC2cLinks)) {
+    results.NotApplicable(Check::kLinkGeneration, kUsesC2c);
+  } else if (results.Require(Check::kLinkGeneration, {kLinkGeneration, kBestLinkGeneration})) {
+    const double reached = results.log(kLinkGeneration).most;
+    const double own = results.log(kOwnLinkGeneration).most;
+    Expectation best{results.log(kBestLinkGeneration).most,
+                     "what the card and its slot support",
+                     CheckStatus::kFail,
+                     {"the link trained at a lower speed", kReseatTheCard}};
+    if (reached >= best.value && own > reached) {
+      best = {own,
+              "what the card supports",
+              CheckStatus::kWarn,
+              {"the slot is older than the card, or its firmware limits it",
+               "if that is by design, set link_generation in --limits"}};
+    }
+    results.Judge(Check::kLinkGeneration, reached,
+                  fmt::format("the link runs at PCIe Gen{} under load", reached), best);
+  }
+  if (results.Require(Check::kLinkReplays, {kLinkReplays})) {
+    constexpr double kReplaysAMinute = 80;
+    const double replays = results.Growth(kLinkReplays);
+    const double minutes = std::ceil(static_cast<double>(watched) / (60 * kSecond));
+    results.Judge(Check::kLinkReplays, replays,
+                  fmt::format("PCIe replays during the check: {}", replays),
+                  {kReplaysAMinute * minutes,
+                   "DCGM's 80, for each minute",
+                   CheckStatus::kFail,
+                   {"a poor signal on the link", "reseat the card, or change its riser or slot"}});
+  }
 }
 
 }  // namespace xla_dev::check

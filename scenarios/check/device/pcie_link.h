@@ -8,15 +8,6 @@
 
 namespace xla_dev::check {
 
-struct PcieLink {
-  // One way, after encoding.
-  double BytesPerSecond() const;
-  std::string Name() const;
-
-  int generation;
-  int width;
-};
-
 // By what the card reports and what is known of its model.
 int IntendedWidth(const DeviceResults& results);
 
@@ -25,5 +16,11 @@ std::optional<PcieLink> IntendedLink(const DeviceResults& results);
 
 // Of the links between a card's own and the CPU, where /sys shows them.
 std::optional<PcieLink> NarrowestLinkAbove(const std::string& address, const NodeFiles& files);
+
+// The check link_width, which needs no load.
+void JudgeLinkWidth(DeviceResults& results);
+
+// The checks of a link that copies have loaded for `watched`.
+void JudgeLoadedLink(DeviceResults& results, Nanos watched);
 
 }  // namespace xla_dev::check

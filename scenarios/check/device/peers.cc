@@ -1,9 +1,11 @@
+#include "scenarios/check/device/peers.h"
+
 #include <algorithm>
 #include <functional>
 
 #include "reports/stats/statistics.h"
 #include "scenarios/check/device/pcie_link.h"
-#include "scenarios/check/judges.h"
+#include "scenarios/check/device/large_copies.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::check {
@@ -63,7 +65,25 @@ Expectation ExpectedPeerRate(const DeviceResults& results, const PeerCopy& copy)
           {"the path between the two is slow", "see nvidia-smi topo -m"}};
 }
 
+// What the NVLinks from one device towards another can carry.
+double NvLinkRate(Prober& prober, const StreamExecutor& from, const StreamExecutor& to) {
+  auto& monitors = prober.Kept<std::map<int, absl::StatusOr<std::unique_ptr<HealthMonitor>>>>();
+  const auto [monitor, is_new] = monitors.try_emplace(from.description().ordinal);
+  if (is_new) monitor->second = prober.platform().OpenMonitor(monitor->first);
+  if (!monitor->second.ok()) return 0;
+  return (*monitor->second)->NvLinkRateTo(to.description().pci_address).value_or(0);
+}
+
 }  // namespace
+
+absl::StatusOr<PeerCopy> PeerProbe::Run(StreamExecutor& executor, Prober& prober) const {
+  XLA_DEV_ASSIGN_OR_RETURN(StreamExecutor* const other, prober.platform().ExecutorForDevice(peer));
+  XLA_DEV_ASSIGN_OR_RETURN(const bool direct, executor.EnablePeerAccess(*other));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto copy, CreateLargeCopy(executor, VerifiedCopy::Route::kToPeer, other));
+  XLA_DEV_ASSIGN_OR_RETURN(const CopyRates rates, TimeLargeCopies({copy.get()}, 0, prober.heartbeat()));
+  return PeerCopy{prober.ordinal, peer, direct, rates.together,
+                  std::min(NvLinkRate(prober, executor, *other), NvLinkRate(prober, *other, executor))};
+}
 
 void JudgeSiblings(std::vector<DeviceResults>& all_results) {
   for (DeviceResults& results : all_results) {
@@ -73,34 +93,31 @@ void JudgeSiblings(std::vector<DeviceResults>& all_results) {
       // A narrow slot does not lower the expected rate, unless the limits give that width.
       const bool by_design =
           ours && theirs && ours->Name() != theirs->Name() &&
-          (results.limits.Find("link_width") || results.limits.Find("link_generation"));
+          (results.limits.Find(Check::kLinkWidth) || results.limits.Find(Check::kLinkGeneration));
       return &other != &results && other.device.name == results.device.name && !by_design;
     };
-    std::optional<std::pair<double, std::string>> worst;
-    for (const char* figure : {"memory_bandwidth", "upload_bandwidth", "download_bandwidth",
-                               "burn_in", "bf16_rate", "tf32_rate", "fp8_rate"}) {
-      const auto value = [&](const DeviceResults& of) {
-        return of.checks.contains(figure) ? of.checks.at(figure).value : std::nullopt;
-      };
+    std::optional<std::pair<double, Check>> worst;
+    for (const Check figure : {Check::kMemoryBandwidth, Check::kUploadBandwidth, Check::kDownloadBandwidth,
+                               Check::kBurnIn, Check::kBf16Rate, Check::kTf32Rate, Check::kFp8Rate}) {
       std::vector<double> others;
       for (const DeviceResults& other : all_results) {
-        if (is_sibling(other) && value(other)) others.push_back(*value(other));
+        if (is_sibling(other) && other.Figure(figure)) others.push_back(*other.Figure(figure));
       }
-      if (others.empty() || !value(results)) continue;
-      const double share = *value(results) / Median(others);
+      if (others.empty() || !results.Figure(figure)) continue;
+      const double share = *results.Figure(figure) / Median(others);
       if (!worst || share < worst->first) worst = {share, figure};
     }
     if (worst) {
-      results.Judge("siblings", worst->first,
+      results.Judge(Check::kSiblings, worst->first,
                     fmt::format("its weakest figure, {}, is {} of its siblings' median",
-                                worst->second, FormatPercent(worst->first)),
+                                NameOf(worst->second), FormatPercent(worst->first)),
                     {0.85,
                      "like cards agree within a few percent",
                      CheckStatus::kFail,
                      {"this card or its slot is slower than the rest",
                       "swap it with a sibling, and see whether that follows the card"}});
     } else if (std::ranges::none_of(all_results, is_sibling)) {
-      results.NotApplicable("siblings", "no like device was checked with it");
+      results.NotApplicable(Check::kSiblings, "no like device was checked with it");
     }
   }
 }
@@ -116,23 +133,23 @@ void JudgePeers(std::vector<DeviceResults>& all_results, const std::vector<PeerC
         std::ranges::find_if(failed, [&](const PeerCopy& copy) { return Involves(copy, self); });
     const PeerCopy* const slowest = WeakestCopy(copies, self);
     if (fault != failed.end() && culprit.value_or(self) == self) {
-      results.Add({"peer",
+      results.Add({Check::kPeer,
                    CheckStatus::kFail,
                    fmt::format("from device {} to {}: {}", fault->from, fault->to, fault->error),
                    {"a faulty NVLink or switch, or the IOMMU or ACS in the way of peer copies",
                     "see nvlink, and try with ACS off and the IOMMU in pass-through"}});
     } else if (slowest != nullptr) {
       results.Judge(
-          "peer", slowest->bytes_per_second,
+          Check::kPeer, slowest->bytes_per_second,
           fmt::format(
               "its copies with peers arrive whole, the weakest at {} from device {} to {}{}",
               FormatByteRate(slowest->bytes_per_second), slowest->from, slowest->to,
               slowest->direct ? "" : " through the host"),
           ExpectedPeerRate(results, *slowest));
     } else if (installed <= 1) {
-      results.NotApplicable("peer", "it is the only device");
-    } else if (results.stopped_by.empty()) {
-      results.Skip("peer", all_results.size() > 1
+      results.NotApplicable(Check::kPeer, "it is the only device");
+    } else if (!results.stopped_by) {
+      results.Skip(Check::kPeer, all_results.size() > 1
                                ? "no copy to a peer could be made"
                                : "this process has no other of the node's devices");
     }

@@ -2,22 +2,24 @@
 
 #include "reports/stats/statistics.h"
 #include "scenarios/check/device/card_models.h"
-#include "scenarios/check/judges.h"
+#include "scenarios/check/device/burn_in.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::check {
 namespace {
 
-void JudgeTensorRate(DeviceResults& results, const std::string& type, double of_bf16) {
+void JudgeTensorRate(DeviceResults& results, const std::vector<BurnInStretch>& stretches,
+ Check check, const std::string& type, double of_bf16) {
   // The best shapes reach 70% to 85% of the rated figure, and less under lasting load.
   constexpr double kRatedShare = 0.6;
-  const std::string name = type + "_rate";
-  if (!results.tensor_rates.contains(type)) {
-    results.NotApplicable(name, fmt::format("no {} product ran through cuBLAS", type));
+  if (!stretches.back().tensor_rates.contains(type)) {
+    results.NotApplicable(check, fmt::format("no {} product ran through cuBLAS", type));
     return;
   }
-  const double rate = Median(results.tensor_rates.at(type));
+  std::vector<double> rates;
+  for (const BurnInStretch& stretch : stretches) rates.push_back(stretch.tensor_rates.at(type));
+  const double rate = Median(rates);
   const CardModel& model = ModelOf(results.device.name);
   // A MIG instance has a part of the cores. A small device multiplies matrices too small to rate.
   const double rated =
@@ -28,12 +30,12 @@ void JudgeTensorRate(DeviceResults& results, const std::string& type, double of_
   const std::string message = fmt::format(
       "its tensor cores multiply {} at {}{}", type, FormatFlopRate(rate),
       rated > 0 ? fmt::format(", {} of the rated figure", FormatPercent(rate / rated)) : "");
-  if (rated == 0 && !results.limits.Find(name)) {
-    results.Pass(name, message).value = rate;
+  if (rated == 0 && !results.limits.Find(check)) {
+    results.Pass(check, message).value = rate;
     return;
   }
   results.Judge(
-      name, rate, message,
+      check, rate, message,
       {kRatedShare * rated,
        fmt::format("{} of the rated {}", FormatPercent(kRatedShare), FormatFlopRate(rated)),
        CheckStatus::kWarn,
@@ -41,20 +43,20 @@ void JudgeTensorRate(DeviceResults& results, const std::string& type, double of_
 }
 
 void JudgePowerShare(DeviceResults& results, bool is_full_load) {
-  const std::string name = "power_share";
-  if (!results.Require(name, {Gauge::kWatts, Gauge::kLimitWatts})) return;
+  constexpr Check check = Check::kPowerShare;
+  if (!results.Require(check, {Gauge::kWatts, Gauge::kLimitWatts})) return;
   const double limit = std::max(results.log(Gauge::kLimitWatts).most, 1.0);
   const double share = results.log(Gauge::kWatts).most / limit;
   const std::string message =
       fmt::format("it reached {} of its power limit of {:.0f} W", FormatPercent(share), limit);
-  if (!is_full_load && !results.limits.Find(name)) {
-    results.NotApplicable(name, message).value = share;
+  if (!is_full_load && !results.limits.Find(check)) {
+    results.NotApplicable(check, message).value = share;
     results.not_tested.insert(
         "power and cooling at full load, which takes cuBLAS and a whole GPU from Ampere on");
     return;
   }
   results.Judge(
-      name, share, message,
+      check, share, message,
       {0.75,
        "DCGM's rule",
        CheckStatus::kWarn,
@@ -64,26 +66,27 @@ void JudgePowerShare(DeviceResults& results, bool is_full_load) {
 
 }  // namespace
 
-void JudgeTensorCores(DeviceResults& results) {
-  if (!results.stopped_by.empty() || !results.Figure(Probe::kBurnIn)) return;
-  const bool uses_cublas = results.figures.at(Probe::kBurnIn).uses_cublas;
-  if (!results.figures.at(Probe::kBurnIn).direct && results.log(Gauge::kNvLinksUp).most > 0)
-    results.not_tested.insert(
+void JudgeTensorCores(DeviceResults& results, const std::vector<BurnInStretch>& stretches) {
+  if (results.stopped_by || stretches.empty()) return;
+  const bool uses_cublas = stretches.back().uses_cublas;
+  if (!stretches.back().copies_to_peer && results.log(Gauge::kNvLinksUp).most > 0)
+results.not_tested.insert(
         "NVLink under lasting load, which takes a peer that two processes may open");
   std::vector<std::string> types;
-  for (const auto& entry : results.tensor_rates) types.push_back(entry.first);
+  for (const auto& entry : stretches.back().tensor_rates) types.push_back(entry.first);
   if (types.empty()) {
-    results.NotApplicable("tensor_cores", "the device has no tensor cores");
+    results.NotApplicable(Check::kTensorCores, "the device has no tensor cores");
   } else {
-    results.Pass("tensor_cores", fmt::format("every product of {} on the tensor cores was exact",
+    results.Pass(Check::kTensorCores, fmt::format("every product of {} on the tensor cores was exact",
                                              Join(types, ", ")));
     if (!uses_cublas)
       results.not_tested.insert(
           "the speed of the tensor cores, which takes cuBLAS and a GPU from Ampere on");
   }
-  for (const auto& [type, of_bf16] : {std::pair{"bf16", 1.0}, {"tf32", 0.5}, {"fp8", 2.0}})
-    JudgeTensorRate(results, type, of_bf16);
-  JudgePowerShare(results, uses_cublas && results.log(Gauge::kPartitioned).most == 0);
+  JudgeTensorRate(results, stretches, Check::kBf16Rate, "bf16", 1);
+  JudgeTensorRate(results, stretches, Check::kTf32Rate, "tf32", 0.5);
+  JudgeTensorRate(results, stretches, Check::kFp8Rate, "fp8", 2);
+JudgePowerShare(results, uses_cublas && results.log(Gauge::kPartitioned).most == 0);
 }
 
 }  // namespace xla_dev::check

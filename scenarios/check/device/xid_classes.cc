@@ -13,7 +13,7 @@ XidClass ClassOfXid(int xid) {
   const auto within = [&](int first, int last) { return xid >= first && xid <= last; };
   const char* const reset = "reset the GPU or reboot; if it recurs, send the card back";
 
-  if (is({37, 38, 43, 44, 66, 67, 93, 106, 107, 137, 141, 152, 153}))
+  if (is({14, 37, 38, 43, 44, 66, 67, 93, 106, 107, 108, 137, 141, 152, 153, 162, 163}))
     return {kHarmless, {"harmless to the GPU"}};
   if (xid == 45)
     return {
@@ -26,6 +26,10 @@ XidClass ClassOfXid(int xid) {
     return {kWarning, {"a memory row or page had to be mended", "see row_remap and retired_pages"}};
   if (is({92, 121, 157, 160, 161}))
     return {kWarning, {"a memory or C2C error that the GPU dealt with", "watch whether it recurs"}};
+  if (xid == 94)
+    return {kWarning, {"a memory error that was contained to one program", "restart that program, and see row_remap"}};
+  if (is({164, 165}))
+    return {kWarning, {"the circuit that smooths its power is wearing out", "turn power smoothing off, or plan to replace the card"}};
 
   if (xid == 79)
     return {kFault,
@@ -36,7 +40,7 @@ XidClass ClassOfXid(int xid) {
     return {kFault,
             {"an uncorrectable double-bit memory error",
              "reset the GPU or reboot, and see row_remap; if it recurs, send the card back"}};
-  if (is({94, 95, 140})) return {kFault, {"an uncorrectable memory error", reset}};
+  if (is({95, 140})) return {kFault, {"an uncorrectable memory error", reset}};
   if (xid == 64) return {kFault, {"a memory row or page could not be mended", reset}};
   if (is({119, 120})) return {kFault, {"a fault of the GPU's system processor", reset}};
   if (is({46, 62, 109, 110, 136, 143, 155, 156, 158}))

@@ -1,28 +1,30 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
+#include "collectives/clique.h"
 #include "scenarios/check/device_results.h"
-#include "scenarios/check/probes.h"
-#include "scenarios/workloads/verified_collective.h"
 
 namespace xla_dev::check {
 
-// The bus bandwidth of verified all-reduces, in a worker. It keeps the clique, so that its
-// connections stay open for as long as a partner may need them.
-class AllReduceProbe {
- public:
-  // Between two nodes it takes the smallest array that keeps the links busy for a while. Within a
-  // node it takes the large one that published figures are for.
-  absl::StatusOr<Figures> Run(Platform& platform, const Request& request);
+// Runs verified all-reduces. Between two nodes it takes the smallest array that keeps the links busy
+// for a while. Within a node it takes the large one that published figures are for.
+struct AllReduceProbe {
+  struct Reply {
+    int64_t bytes = 0;
+    double bus_bytes_per_second = 0;
+  };
+  absl::StatusOr<Reply> Run(Prober& prober) const;
 
- private:
-  // The slowest rank's.
-  absl::StatusOr<Nanos> Time(int64_t bytes);
-
-  std::unique_ptr<VerifiedCollective> collective_;
+  std::vector<int> devices;
+  double memory_share = 0;  // The most that it may take within a node.
+  std::string folder;       // Where two nodes meet.
+  collectives::CliqueOptions clique;
 };
 
 // For a node's own devices, which are `sound`.
-CheckResult JudgeAllReduce(const absl::StatusOr<Figures>& figures,
+CheckResult JudgeAllReduce(const absl::StatusOr<AllReduceProbe::Reply>& reply,
                            const std::vector<const DeviceResults*>& sound);
 
 }  // namespace xla_dev::check

@@ -1,23 +1,26 @@
 #include "scenarios/check/network/judge_network.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
 #include "scenarios/check/findings.h"
+#include "scenarios/check/probe.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::check {
 namespace {
 
-std::string PartnerName(const TeamRecord& record, const Trial& trial, int self) {
-  return fmt::format("{} (rank {})", Printable(record.hosts.at(trial.PartnerOf(self))),
-                     trial.PartnerOf(self));
+std::string HostOf(const TeamRecord& record, int rank) {
+  const auto link = std::ranges::find_if(record.links, [&](const TeamLink& one) { return one.was_run() && one.other.rank == rank; });
+  return link != record.links.end() ? link->other.host : record.hosts.at(rank);
 }
 
 std::string DescribeTrial(const TeamRecord& record, const Trial& trial, int self) {
-  const std::string with = "an all-reduce with " + PartnerName(record, trial, self);
+  const int partner = trial.PartnerOf(self);
+  const std::string with = fmt::format("an all-reduce with {} (rank {})", Printable(HostOf(record, partner)), partner);
   switch (trial.outcome) {
     case Trial::Outcome::kVerified:
       return fmt::format("{} reaches {}", with, FormatByteRate(trial.bytes_per_second));
@@ -44,10 +47,11 @@ Advice BlameNode(Trial::Outcome outcome) {
 // For a node that was in no fast pair.
 CheckResult JudgeUnproven(const TeamRecord& record, int self) {
   if (record.silent.contains(self)) {
-    return {"network",
-            CheckStatus::kFail,
-            "this node gave no result in time, so the others went on without it",
-            {"it hung, or is far too slow", "look in its system's log, and check again"}};
+    return {.id = Check::kNetwork,
+            .status = CheckStatus::kFail,
+            .message = "this node gave no result in time, so the others went on without it",
+            .advice = {"it hung, or is far too slow", "look in its system's log, and check again"},
+            .circumstantial = true};
   }
   std::vector<Trial> trials = record.Evidence(self);
   const bool is_alone_to_blame = !trials.empty();
@@ -60,7 +64,7 @@ CheckResult JudgeUnproven(const TeamRecord& record, int self) {
   // Where other pairs work, this node's errors with bad partners are not its own.
   if (trials.empty() || (!is_alone_to_blame && record.Reference() > 0)) {
     return {
-        .name = "network",
+        .id = Check::kNetwork,
         .message = record.hosts.contains(self) ? "no sound partner was there to run with"
                                                : "this rank came after the others had begun",
         .advice = {"",
@@ -70,9 +74,12 @@ CheckResult JudgeUnproven(const TeamRecord& record, int self) {
   const Trial worst = std::ranges::max(trials, {}, [](const Trial& trial) {
     return std::pair(trial.outcome, trial.bytes_per_second);
   });
-  CheckResult result{"network", CheckStatus::kFail, DescribeTrial(record, worst, self),
+  CheckResult result{Check::kNetwork, CheckStatus::kFail, DescribeTrial(record, worst, self),
                      BlameNode(worst.outcome)};
-  if (!is_alone_to_blame) {
+  result.circumstantial = worst.is_installation || !is_alone_to_blame;
+  if (worst.is_installation) {
+    result.advice = FaultyInstallation();
+  } else if (!is_alone_to_blame) {
     result.advice = {
         "no pair worked, so it may be this node, its partner or the network between them",
         "check --interface and the firewall, then check again with sound nodes among the ranks"};
@@ -86,8 +93,14 @@ CheckResult JudgeUnproven(const TeamRecord& record, int self) {
 }
 
 CheckResult JudgeProven(const TeamRecord& record, int self, const NetworkExpectation& expectation) {
+  const std::string& host = record.hosts.at(self);
+  // A rank may have been proven by another of its host, in a trial with the next team.
+  const auto link = std::ranges::find_if(record.links, [&](const TeamLink& one) {
+    return one.is_good() && one.own.host == host && one.other.host != host;
+  });
+  if (link != record.links.end() && !link->own.is_proven) self = link->own.rank;
   const Trial best = *record.Best(self);
-  CheckResult result{.name = "network",
+  CheckResult result{.id = Check::kNetwork,
                      .status = CheckStatus::kPass,
                      .message = DescribeTrial(record, best, self),
                      .value = best.bytes_per_second};
@@ -95,12 +108,10 @@ CheckResult JudgeProven(const TeamRecord& record, int self, const NetworkExpecta
     result.expected = expectation.floor;
     result.source = expectation.source;
   }
-  const bool left_host = std::ranges::any_of(record.trials, [&](const Trial& trial) {
-    return trial.Has(self) && trial.outcome == Trial::Outcome::kVerified &&
-           record.hosts.at(trial.first) != record.hosts.at(trial.second);
-  });
+  const bool left_host = record.HasSeveralHosts() || link != record.links.end();
   if (best.bytes_per_second < expectation.floor) {
     result.status = CheckStatus::kFail;
+    result.circumstantial = true;
     result.advice = {
         "the other nodes are no faster, so it is the network or its settings, and not one node",
         "check the switches, the MTU and which network the library uses; if it is by design, set "
@@ -115,15 +126,33 @@ CheckResult JudgeProven(const TeamRecord& record, int self, const NetworkExpecta
   return result;
 }
 
-CheckResult JudgePaths(const TeamRecord& record, int self) {
-  const std::vector<Trial> paths = record.BadPaths();
+NetworkPath PathOf(const TeamRecord& record, const Trial& trial, int from, double floor) {
+  return {.from = record.hosts.at(from),
+          .to = HostOf(record, trial.PartnerOf(from)),
+          .bytes_per_second = trial.Reaches(0) ? trial.bytes_per_second : 0,
+          .floor = floor,
+          .is_bad = !trial.Reaches(floor)};
+}
+
+// Also notes the paths to the partners on the node's own island.
+CheckResult JudgePaths(const TeamRecord& record, int self, std::vector<NetworkPath>& noted) {
+  const double floor = record.PathFloor();
+  std::vector<Trial> paths = record.BadPaths();
+  for (const TeamLink& link : record.links) {
+    if (link.tests_path() && link.trial.outcome == Trial::Outcome::kCorrupt) paths.push_back(link.trial);
+  }
   const auto paths_of = [&](int rank) {
     return std::ranges::count_if(paths, [&](const Trial& path) { return path.Has(rank); });
   };
-  Findings findings("network_path");
+  Findings findings(Check::kNetworkPath);
   for (const Trial& path : paths) {
     // A node that is on several bad paths is the likelier cause than partners that are on one.
     if (!path.Has(self) || (paths_of(self) == 1 && paths_of(path.PartnerOf(self)) > 1)) continue;
+    if (path.outcome != Trial::Outcome::kCorrupt && !AreConclusive(record.TrialsOfPath(path))) {
+      findings.Add(CheckStatus::kSkip, DescribeTrial(record, path, self) + ", and no round was left to try that again");
+      continue;
+    }
+    noted.push_back(PathOf(record, path, self, floor));
     findings.Add(
         CheckStatus::kFail,
         DescribeTrial(record, path, self) + ", though each of the two does well with others",
@@ -131,17 +160,77 @@ CheckResult JudgePaths(const TeamRecord& record, int self) {
                             : "a bad path between the two, and not a bad node",
          "check the switches and cables between them, and the route that they take"});
   }
+  for (const Trial& trial : record.trials) {
+    const auto is_same = [&](const Trial& path) { return path.Has(trial.first) && path.Has(trial.second); };
+    if (trial.Has(self) && trial.Reaches(floor) && std::ranges::none_of(paths, is_same))
+      noted.push_back(PathOf(record, trial, self, floor));
+  }
   return findings.Result("no path to a partner is bad");
+}
+
+// The trials between the island that `self` is on and others, where they say something of the path.
+std::vector<NetworkPath> PathsOffIsland(const TeamRecord& record, int self) {
+  const std::set<int> proven = record.Proven();
+  const std::map<int, int> islands = record.Islands();
+  const auto is_fellow = [&](int rank) { return islands.at(rank) == islands.at(self); };
+  std::vector<NetworkPath> paths;
+  for (const Trial& trial : record.trials) {
+    if (is_fellow(trial.first) == is_fellow(trial.second) || !proven.contains(trial.first) || !proven.contains(trial.second)) continue;
+    const int from = is_fellow(trial.first) ? trial.first : trial.second;
+    paths.push_back(PathOf(record, trial, from, record.PathFloor()));
+    paths.back().to_island = record.IslandName(islands.at(trial.PartnerOf(from)));
+  }
+  for (const TeamLink& link : record.links) {
+    if (!is_fellow(link.own.rank) || (!link.is_good() && !link.tests_path())) continue;
+    paths.push_back(PathOf(record, link.trial, link.own.rank, link.floor()));
+    paths.back().to_island = link.other.island;
+  }
+  return paths;
+}
+
+CheckResult JudgeUplink(const std::vector<NetworkPath>& paths, int64_t island_size, int ranks) {
+  constexpr Check check = Check::kNetworkUplink;
+  if (paths.empty() && CountTeams(ranks) == 1) return {check, CheckStatus::kPass, "fast paths join all its sound partners"};
+  CheckResult result{.id = check, .unsettled = true, .excused = true};
+  if (paths.empty()) {
+    result.message = "no sound rank of another team was there to run with";
+    result.advice.next_step = "see the launcher's log, and check again";
+    return result;
+  }
+  const auto is_reached = [&](const NetworkPath& path) {
+    return std::ranges::any_of(paths, [&](const NetworkPath& other) { return !other.is_bad && other.to_island == path.to_island; });
+  };
+  const auto bad = std::ranges::find_if_not(paths, is_reached);
+  if (bad == paths.end()) return {check, CheckStatus::kPass, "its team reaches other teams at full speed"};
+  result.message = fmt::format(
+      "an uplink is {}: {} and {} each do well with their neighbours, and {}", bad->bytes_per_second > 0 ? "slow" : "down",
+      Printable(bad->from), Printable(bad->to),
+      bad->bytes_per_second > 0 ? fmt::format("together reach {} where {} is the least", FormatByteRate(bad->bytes_per_second), FormatByteRate(bad->floor))
+                                : "cannot work together");
+  const std::string ask_fleet = "give all reports to xla-dev fleet, which names the hosts that are cut off";
+  if (std::ranges::any_of(paths, is_reached) || 3 * island_size >= 2 * int64_t{ranks}) {
+    result.advice = {"it may be the other side's uplink, which one node cannot tell", ask_fleet};
+    return result;
+  }
+  return {check, CheckStatus::kFail, result.message, {"a dead or slow uplink of this node's switch, and not the node", ask_fleet}};
 }
 
 }  // namespace
 
-std::vector<CheckResult> JudgeNetwork(const TeamRecord& record, int self,
-                                      const NetworkExpectation& expectation) {
-  if (record.silent.contains(self) || !record.IsProven(self))
-    return {JudgeUnproven(record, self),
-            CheckResult::NotApplicable("network_path", "no path of this node can be judged")};
-  return {JudgeProven(record, self, expectation), JudgePaths(record, self)};
+void JudgeNetwork(const TeamRecord& record, int self, int ranks, const NetworkExpectation& expectation, CheckReport& report) {
+  if (record.silent.contains(self) || !record.Proven().contains(self)) {
+    report.checks.push_back(JudgeUnproven(record, self));
+    for (const Check check : {Check::kNetworkPath, Check::kNetworkUplink})
+      report.checks.push_back(CheckResult::NotApplicable(check, "no path of this node can be judged"));
+    return;
+  }
+  const std::map<int, int> islands = record.Islands();
+  const std::vector<NetworkPath> outward = PathsOffIsland(record, self);
+  report.context.settings.emplace_back("island", record.IslandName(islands.at(self)));
+  report.checks.push_back(JudgeProven(record, self, expectation));
+  report.checks.push_back(JudgePaths(record, self, report.paths));
+  report.checks.push_back(JudgeUplink(outward, std::ranges::count(islands | std::views::values, islands.at(self)), ranks));
+  report.paths.insert(report.paths.end(), outward.begin(), outward.end());
 }
 
 }  // namespace xla_dev::check

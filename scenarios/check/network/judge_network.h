@@ -15,8 +15,8 @@ struct NetworkExpectation {
   bool may_share_host = false;  // Whether a partner on the same host counts.
 };
 
-// The checks network and network_path of rank `self`.
-std::vector<CheckResult> JudgeNetwork(const TeamRecord& record, int self,
-                                      const NetworkExpectation& expectation);
+// Adds the checks network, network_path and network_uplink of rank `self` to `report`, in that order,
+// with the paths that `fleet` needs.
+void JudgeNetwork(const TeamRecord& record, int self, int ranks, const NetworkExpectation& expectation, CheckReport& report);
 
 }  // namespace xla_dev::check

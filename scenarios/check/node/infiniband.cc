@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
+#include "scenarios/check/node/fabric.h"
 #include "scenarios/check/node/node_judge.h"
 #include "scenarios/check/node/port_counters.h"
 #include "xla_dev/base/text.h"
@@ -13,170 +15,207 @@ namespace {
 constexpr const char* kCheckTheCable =
     "reseat or change the port's cable, and check the switch's port";
 
-struct Port {
-  bool is_active() const { return state >= 4; }  // ACTIVE, or for a moment ACTIVE_DEFER.
-  bool is_ethernet() const { return folder->Text("link_layer") == "Ethernet"; }
+std::string BitRate(double bits) { return FormatQuantity(Quantity::kBitRate, bits); }
 
-  // "mlx5_3 port 1 is DOWN (Polling)".
-  std::string DescribeState() const {
-    const auto word = [&](const char* file) {
-      return Printable(Trim(Split(folder->Text(file), ':').back()));
-    };
-    return fmt::format("{} is {}{}", folder->name, word("state"),
-                       word("phys_state").empty() ? "" : " (" + word("phys_state") + ")");
-  }
-
-  const SystemFolder* folder;
-  double state = 0;
-  double bits_per_second = 0;
-};
-
-// The fastest first. A port that cannot be read is left out.
-std::vector<Port> ParsePorts(const std::vector<SystemFolder>& folders, Findings& findings) {
-  static const RE2 kState(R"(^([0-5]): \w+$)", RE2::Latin1);
-  static const RE2 kRate(R"(^(\d+(?:\.\d+)?) Gb/sec\b)", RE2::Latin1);
-  std::vector<Port> ports;
-  for (const SystemFolder& folder : folders) {
-    if (IsUnlisted(folder, findings)) continue;
-    const std::optional<double> state = NumberInRequiredFile(folder, "state", findings, kState);
-    if (!state) continue;
-    Port port{&folder, *state};
-    const std::optional<double> gigabits =
-        port.is_active() ? NumberInRequiredFile(folder, "rate", findings, kRate) : 0;
-    port.bits_per_second = 1e9 * gigabits.value_or(0);
-    if (gigabits) ports.push_back(port);
-  }
-  std::ranges::stable_sort(ports, {}, [](const Port& port) {
-    return std::pair(-port.bits_per_second, port.is_ethernet());
-  });
-  return ports;
+// What to add to the next step, for a port that is worse than it has been.
+std::string IfByDesign(const Port& port) {
+  return "; if it is by design, run xla-dev check --repaired " + port.best.adapter;
 }
 
-// The active ports of the fastest one's kind, so that a port for storage cannot stand in for one.
-std::vector<Port> FabricPorts(const std::vector<Port>& ports) {
-  std::vector<Port> fabric = ports;
-  std::erase_if(fabric, [&](const Port& port) {
-    return !port.is_active() || port.is_ethernet() != ports.front().is_ethernet();
-  });
-  return fabric;
+CheckResult WithFigure(CheckResult result, double value, const DeviceLimits& limits) {
+  result.value = value;
+  result.expected = limits.Find(result.id);
+  if (result.expected) result.source = kLimitsSource;
+  return result;
 }
 
-CheckResult JudgePortStates(const std::vector<Port>& ports, size_t active,
-                            std::optional<double> limit, bool all_read, CounterHistory& history,
-                            Findings findings) {
-  const bool too_few = limit && static_cast<double>(active) < *limit && all_read;
+// "mlx5_3 port 1 is DOWN (Polling)".
+std::string DescribeState(const Port& port) {
+  if (port.files == nullptr) return port.Name() + " is gone";
+  const auto word = [&](const char* file) {
+    return Printable(Trim(Split(port.files->folder.Text(file), ':').back()));
+  };
+  return fmt::format("{} is {}{}", port.Name(), word("state"),
+                     word("phys_state").empty() ? "" : " (" + word("phys_state") + ")");
+}
+
+Advice AdviseOnState(const Port& port) {
+  Advice advice =
+      port.files == nullptr ? Advice{"the adapter has left the bus, or its driver was unloaded", "compare ibstat with lspci, and look in dmesg"}
+      : port.has_link() ? Advice{"the link is up, but no subnet manager has configured it", "check that the subnet manager runs"}
+                        : Advice{"a loose or faulty cable, adapter or switch port", kCheckTheCable};
+  advice.next_step += port.was_active ? IfByDesign(port) : "; if it is not of the fabric, name those that are with ib_fabric in --limits";
+  return advice;
+}
+
+CheckResult JudgePortStates(const Fabric& fabric, const DeviceLimits& limits, Findings findings) {
+  const std::optional<double> limit = limits.Find(Check::kIbPorts);
+  const auto active = static_cast<double>(std::ranges::count_if(fabric.ports, &Port::is_active));
+  const bool too_few = active < limit && fabric.all_read;
   const std::string count = fmt::format("active InfiniBand or RoCE ports: {}", active);
-  for (const Port& port : ports) {
-    const bool was_active = history.HasHeld(port.folder->path + " was active", port.is_active());
+  for (const Port& port : fabric.ports) {
     if (port.is_active()) continue;
     // Many machines have ports with no cable, by design.
-    const bool is_fault = too_few || (was_active && !limit);
-    const bool has_link = port.state >= 2;
-    const CheckStatus status = is_fault             ? CheckStatus::kFail
-                               : has_link && !limit ? CheckStatus::kWarn
-                                                    : CheckStatus::kPass;
-    findings.Add(status, port.DescribeState() + (was_active ? ", and was active earlier" : ""),
-                 has_link
-                     ? Advice{"the link is up, but no subnet manager has configured it",
-                              "check that the subnet manager runs"}
-                     : Advice{"a loose or faulty cable, adapter or switch port", kCheckTheCable});
+    CheckStatus status = CheckStatus::kPass;
+    if (too_few || port.was_active || (!limits.fabric.empty() && !limit)) {
+      status = CheckStatus::kFail;
+    } else if (port.has_link() && !limit) {
+      // With no subnet manager at all, the fabric is of no use, and this node is not the cause.
+      status = active == 0 ? CheckStatus::kSkip : CheckStatus::kWarn;
+    }
+    findings.Add(status, DescribeState(port) + (port.was_active ? ", and was active earlier" : ""), AdviseOnState(port));
   }
-  if (too_few)
-    findings.Add(
-        CheckStatus::kFail, count,
-        {"an adapter is missing, or its driver is not loaded", "compare ibstat with lspci"});
-  CheckResult result = findings.Result(count);
-  result.value = active;
-  result.expected = limit;
-  if (limit) result.source = kLimitsSource;
-  return result;
+  const Advice missing = {"an adapter is missing, or its driver is not loaded", "compare ibstat with lspci"};
+  if (too_few) findings.Add(CheckStatus::kFail, count, missing);
+  for (const std::string& pattern : limits.fabric) {
+    const auto is_named = [&](const Port& port) { return NamesPort({pattern}, port.best.adapter, port.best.number); };
+    if (fabric.all_read && std::ranges::none_of(fabric.ports, is_named))
+      findings.Add(CheckStatus::kFail, fmt::format("the node has no {}, which ib_fabric names", pattern), missing);
+  }
+  return WithFigure(findings.Result(count), active, limits);
 }
 
-// Of the `wanted` fastest, since a node may have further ports that are slower by design.
-CheckResult JudgePortRates(const std::vector<Port>& fabric, std::optional<double> wanted,
-                           std::optional<double> limit) {
-  const auto rate = [](double bits) { return FormatQuantity(Quantity::kBitRate, bits); };
-  const auto judged =
-      static_cast<size_t>(std::min(wanted.value_or(1e9), static_cast<double>(fabric.size())));
-  const double slowest = judged == 0 ? 0 : fabric[judged - 1].bits_per_second;
-  Findings findings("ib_rate");
-  if (judged == 0)
-    findings.Add(CheckStatus::kFail, "no InfiniBand or RoCE port is active",
-                 {"the adapters are missing or down", "see ib_ports"});
-  for (const Port& port : fabric) {
-    if (slowest >= limit.value_or(0) || port.bits_per_second >= *limit) continue;
-    findings.Add(CheckStatus::kFail,
-                 fmt::format("{} runs at {}", port.folder->name, rate(port.bits_per_second)),
-                 {"the link trained at a lower speed or width",
-                  kCheckTheCable +
-                      std::string(wanted ? "" : "; if it is slower by design, give ib_ports too")});
-  }
-  CheckResult result = findings.Result("the slowest port runs at " + rate(slowest));
-  if (!limit) result = CheckResult::NotApplicable("ib_rate", result.message);
-  if (limit || judged > 0) result.value = slowest;
-  result.expected = limit;
-  if (limit) result.source = kLimitsSource;
-  return result;
-}
-
-CheckResult JudgePortErrors(const std::vector<SystemFolder>& ports, CounterHistory& history,
-                            std::vector<std::string>& not_tested) {
-  Findings findings("ib_errors");
-  std::map<std::string, std::vector<std::string>> full;
-  bool is_counted = false;
-  for (const SystemFolder& port : ports) {
-    for (const PortCounter& counter : kPortCounters) {
-      const std::string name = Split(counter.file, '/').back();
-      const std::optional<double> count = NumberInFile(port, counter.file, findings);
-      is_counted = is_counted || count;
-      if (!count) continue;
-      if (*count == counter.full) full[name].push_back(port.name);
-      if (const auto rise = history.ExcessRise(port.path + "/" + counter.file, *count, counter.most,
-                                               counter.seconds)) {
-        findings.Add(counter.otherwise, fmt::format("{}: {} rose by {}", port.name, name, *rise),
-                     {"a poor cable, transceiver or switch port", kCheckTheCable});
-      }
+// The checks ib_rate and ib_total_rate.
+std::vector<CheckResult> JudgePortRates(const Fabric& fabric, const DeviceLimits& limits) {
+  const std::optional<double> limit = limits.Find(Check::kIbRate);
+  Findings findings(Check::kIbRate);
+  std::vector<double> rates;
+  double total = 0;
+  for (const Port& port : fabric.ports) {
+    if (!port.is_active()) continue;
+    total += rates.emplace_back(port.bits_per_second);
+    const std::string runs = fmt::format("{} runs at {}", port.Name(), BitRate(port.bits_per_second));
+    const char* const cause = "the link trained at a lower speed or width";
+    if (port.bits_per_second < port.best.bits_per_second) {
+      findings.Add(CheckStatus::kFail, fmt::format("{}, and ran at {} earlier", runs, BitRate(port.best.bits_per_second)),
+                   {cause, kCheckTheCable + IfByDesign(port)});
+    } else if (port.bits_per_second < limit) {
+      findings.Add(CheckStatus::kFail, runs,
+                   {cause, kCheckTheCable + std::string("; if it is slower by design, give ib_ports or ib_fabric too")});
     }
   }
-  for (const auto& [name, where] : full) {
-    not_tested.push_back(
-        fmt::format("{} of {}, which may be too full to rise (perfquery -R resets it)", name,
-                    Join(where, ", ")));
+  Findings of_total(Check::kIbTotalRate);
+  const std::string together = "the ports run at " + BitRate(total) + " together";
+  if (total < limits.Find(Check::kIbTotalRate))
+    of_total.Add(fabric.all_read ? CheckStatus::kFail : CheckStatus::kSkip, together,
+                 {"a port is down, missing or slow", "compare ibstat with a sound node's"});
+  const std::string none = "no InfiniBand or RoCE port is active";
+  if (rates.empty() && limit)
+    findings.Add(fabric.all_read ? CheckStatus::kFail : CheckStatus::kSkip, fabric.all_read ? none : "no port could be read",
+                 {"the adapters are missing or down", "see ib_ports"});
+  const double slowest = rates.empty() ? 0 : std::ranges::min(rates);
+  std::vector<CheckResult> results = {
+      WithFigure(findings.Result("the slowest port runs at " + BitRate(slowest)), slowest, limits),
+      WithFigure(of_total.Result(together), total, limits)};
+  for (CheckResult& result : results) {
+    if (rates.empty() && !result.expected) result = CheckResult::NotApplicable(result.id, none);
   }
-  CheckResult result = findings.Result("no error counter of a port has risen too far");
-  if (is_counted || result.status != CheckStatus::kPass) return result;
-  return CheckResult::NotApplicable("ib_errors", "no port counts its errors");
+  return results;
+}
+
+// What the adapter and its slot both support. A virtual machine's bridges make up widths such as x1.
+double IntendedAdapterWidth(const Port& port, const NodeFiles& files) {
+  const double own = std::min(ToNumber(port.files->folder.Text(PortFiles::kBestWidth)), 32.0);
+  const auto device = std::ranges::find(files.pci_devices, port.files->address, &SystemFolder::name);
+  if (device == files.pci_devices.end() || device->bridges.empty()) return own;
+  const auto bridge = std::ranges::find(files.pci_devices, device->bridges.front(), &SystemFolder::name);
+  const double slot = bridge == files.pci_devices.end() ? 0 : ToNumber(bridge->Text("max_link_width"));
+  return slot >= 8 ? std::min(own, slot) : own;
+}
+
+CheckResult JudgeAdapterWidths(const Fabric& fabric, const NodeFiles& files, const DeviceLimits& limits) {
+  Findings findings(Check::kIbWidth);
+  std::map<std::string, double> widths;
+  for (const Port& port : fabric.ports) {
+    if (!port.is_active() || port.link_width == 0 || !widths.emplace(port.best.adapter, port.link_width).second) continue;
+    const double intended = limits.Find(Check::kIbWidth).value_or(IntendedAdapterWidth(port, files));
+    if (port.link_width >= std::max(intended, port.best.link_width)) continue;
+    findings.Add(CheckStatus::kFail,
+                 fmt::format("the PCIe link of {} is x{} of x{}", port.best.adapter, port.link_width, std::max(intended, port.best.link_width)),
+                 {"the link is narrow, because some lanes did not train",
+                  "reseat the adapter and its riser" + (port.link_width >= intended ? IfByDesign(port) : "; if it is by design, set ib_width in --limits")});
+  }
+  if (widths.empty()) return CheckResult::NotApplicable(Check::kIbWidth, "no adapter tells its PCIe width");
+  const double narrowest = std::ranges::min(widths | std::views::values);
+  return WithFigure(findings.Result(fmt::format("the narrowest adapter has {} PCIe lanes", narrowest)), narrowest, limits);
+}
+
+// Gives whether the port counts any errors. `gaps` gets the ports of each thing that is not tested.
+bool NotePortErrors(const Port& port, NodeJudge& judge, Findings& findings,
+                    std::map<std::string, std::vector<std::string>>& gaps) {
+  const SystemFolder& folder = port.files->folder;
+  bool is_counted = false;
+  for (const PortCounter& counter : kPortCounters) {
+    const std::string name = Split(counter.file, '/').back();
+    const std::string path = folder.path + "/" + counter.file;
+    // The firmware keeps some functions' counters from the host, as on a B200's board.
+    if (folder.errors.contains(counter.file) && folder.errors.at(counter.file) == EINVAL) {
+      judge.record.refused_files.insert(path);
+      gaps[name + ", which the adapter refuses to give"].push_back(port.Name());
+      continue;
+    }
+    const std::optional<double> count = NumberInFile(folder, counter.file, findings);
+    if (!count) continue;
+    is_counted = true;
+    if (*count == counter.full)
+      gaps[name + ", which may be too full to rise (perfquery -R resets it)"].push_back(port.Name());
+    const NodeRecord::CounterChange change = judge.NoteCounter(path, *count, counter.most, counter.seconds);
+    const Fault event{Check::kIbErrors, port.best.adapter, port.best.number + " " + name, counter.otherwise,
+                      fmt::format("{}: {} rose by {}", port.Name(), name, change.excess_rise),
+                      counter.blames_link ? Advice{"a poor cable, transceiver or switch port", kCheckTheCable}
+                                          : Advice{"a receiver was not ready, which is a program's doing and not the link's",
+                                                   "look at the jobs that ran, if it recurs"}};
+    // Links go up and down while they train after a boot.
+    if (change.excess_rise > 0 && !judge.files.HasJustBooted()) judge.events.Add(event);
+    if (change.was_reset) judge.events.End([&](const Fault& fault) { return fault.Id() == event.Id(); });
+  }
+  return is_counted;
 }
 
 }  // namespace
 
-std::vector<double> FabricRates(const NodeFiles& files) {
-  Findings ignored("ib_ports");
-  std::vector<double> rates;
-  for (const Port& port : FabricPorts(ParsePorts(files.ports, ignored)))
-    rates.push_back(port.bits_per_second);
-  return rates;
-}
-
 void NodeJudge::JudgeInfiniBand() {
-  const std::optional<double> wanted = limits.Find("ib_ports");
-  const std::optional<double> rate = limits.Find("ib_rate");
-  Findings findings("ib_ports");
-  const std::vector<Port> ports = ParsePorts(files.ports, findings);
-  const std::vector<Port> fabric = FabricPorts(ports);
-  const bool all_read = ports.size() == files.ports.size();
-  if (files.ports.empty() && !wanted) {
-    checks.push_back(CheckResult::NotApplicable("ib_ports", "the machine has no InfiniBand"));
-  } else {
-    checks.push_back(JudgePortStates(ports, fabric.size(), wanted, all_read, history, findings));
+  Findings states(Check::kIbPorts);
+  const Fabric fabric = FindFabric(files, limits, record, states);
+  Findings errors(Check::kIbErrors);
+  std::map<std::string, std::vector<std::string>> gaps;
+  bool is_counted = false;
+  for (const Port& port : fabric.ports) {
+    if (port.files != nullptr) is_counted = NotePortErrors(port, *this, errors, gaps) || is_counted;
   }
-  checks.push_back(rate && fabric.empty() && !all_read
-                       ? CheckResult{"ib_rate", CheckStatus::kSkip, "no port could be read"}
-                       : JudgePortRates(fabric, wanted, rate));
-  checks.push_back(JudgePortErrors(files.ports, history, not_tested));
-  if (!files.ports.empty() && (!wanted || !rate))
+  if (!gives_results) return;
+
+  const bool is_expected = limits.Find(Check::kIbPorts) || !limits.fabric.empty();
+  std::vector<CheckResult> results = JudgePortRates(fabric, limits);
+  results.insert(results.begin(), fabric.ports.empty() && fabric.all_read && !is_expected
+                                      ? CheckResult::NotApplicable(Check::kIbPorts, "the machine has no InfiniBand")
+                                      : JudgePortStates(fabric, limits, states));
+  const bool has_lost_nothing = std::ranges::all_of(fabric.ports, [](const Port& port) {
+    return port.is_active() ? port.bits_per_second >= port.best.bits_per_second : !port.was_active;
+  });
+  for (CheckResult& result : results) {
+    if (files.HasJustBooted() && has_lost_nothing && result.status != CheckStatus::kPass && result.applies)
+      ExcuseAsStarting(result);
+    checks.push_back(std::move(result));
+  }
+  checks.push_back(JudgeAdapterWidths(fabric, files, limits));
+
+  for (const std::string& part : events.PartsOf(Check::kIbErrors)) {
+    const bool is_adapter = std::ranges::count(files.ports, part, &PortFiles::adapter) > 0 ||
+                            std::ranges::count(record.ports, part, &NodeRecord::Port::adapter) > 0;
+    const bool is_of_fabric = std::ranges::any_of(fabric.ports, [&](const Port& port) { return port.best.adapter == part; });
+    if (is_adapter && !is_of_fabric) continue;
+    is_counted = true;
+    events.Take(Check::kIbErrors, part, limits, errors);
+  }
+  const CheckResult result = errors.Result("no error counter of a port has risen too far");
+  checks.push_back(is_counted || result.status != CheckStatus::kPass
+                       ? result : CheckResult::NotApplicable(Check::kIbErrors, "no port counts its errors"));
+
+  for (const auto& [gap, ports] : gaps) not_tested.push_back(fmt::format("on {}, {}", Join(ports, ", "), gap));
+  if (!fabric.ports.empty() && (!is_expected || !limits.Find(Check::kIbRate)))
     not_tested.emplace_back(
-        "the number and rate of InfiniBand ports, without ib_ports and ib_rate in --limits");
+        "whether a port has been down or slow since the boot, which fleet or ib_ports and ib_rate in --limits would tell");
 }
 
 }  // namespace xla_dev::check

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include <re2/re2.h>
 
@@ -22,8 +24,6 @@ constexpr int kRecoveryActionChanged = 154;
 
 class LogParser {
  public:
-  explicit LogParser(double from) : from_(from) {}
-
   void AddLine(std::string_view line) {
     // What comes before the text in /dev/kmsg, in dmesg's output, and in the journal's.
     static const RE2 kHead(
@@ -36,6 +36,7 @@ class LogParser {
     if (lines_ == 1) NoteBeginning(line);
     if (text.starts_with("NVRM") || text.starts_with("nvidia-nvswitch"))
       return AddDriverLine(line, text);
+    AddHardwareLine(line, text);
     // A line that begins with a space goes on with a record, and "-- " begins the journal's
     // remarks.
     const bool is_record =
@@ -52,16 +53,16 @@ class LogParser {
 
   KernelLog Finish(std::string error) {
     log_.error = std::move(error);
-    for (const auto& [key, count] : counts_) {
-      const auto& [of_switch, address, number, non_fatal] = key;
-      log_.xids.push_back({of_switch, address, number, non_fatal, count});
-    }
+    for (const auto& entry : events_) log_.events.push_back(entry.second);
     return log_;
   }
 
   int64_t lines() const { return lines_; }
 
  private:
+  using Kind = LogEvent::Kind;
+  using Key = std::tuple<Kind, std::string, int, bool>;
+
   static re2::StringPiece Piece(std::string_view text) { return {text.data(), text.size()}; }
 
   void NoteBeginning(std::string_view line) {
@@ -73,23 +74,90 @@ class LogParser {
       log_.begins = microseconds / 1e6;
   }
 
-  bool IsTooOld(std::string_view line) const {
+  static double TimeOf(std::string_view line) {
     static const RE2 kMicroseconds(R"(^\d+,\d+,(\d+),)", RE2::Latin1);
     static const RE2 kSeconds(R"(^\[ *(\d+\.\d+)\])", RE2::Latin1);
     double time = 0;
-    if (from_ <= 0) return false;
-    if (RE2::PartialMatch(Piece(line), kMicroseconds, &time)) return time / 1e6 < from_;
-    return RE2::PartialMatch(Piece(line), kSeconds, &time) && time < from_;
+    if (RE2::PartialMatch(Piece(line), kMicroseconds, &time)) return time / 1e6;
+    return RE2::PartialMatch(Piece(line), kSeconds, &time) ? time : -1;
   }
 
-  void AddDriverLine(std::string_view line, std::string_view text) {
-    static const std::string kAddress =
-        R"(([[:xdigit:]]{4,8}):([[:xdigit:]]{2}):([[:xdigit:]]{2})(?:\.\d)?)";
+  // The first PCI address in `text`, or nothing.
+  static std::string AddressIn(std::string_view text) {
+    static const RE2 kAddress(R"(\b([[:xdigit:]]{4,8}):([[:xdigit:]]{2}):([[:xdigit:]]{2})(?:\.(\d))?)", RE2::Latin1);
+    unsigned domain = 0;
+    unsigned bus = 0;
+    unsigned slot = 0;
+    std::string function;
+    if (!RE2::PartialMatch(Piece(text), kAddress, RE2::Hex(&domain), RE2::Hex(&bus), RE2::Hex(&slot), &function))
+      return "";
+    return fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, bus, slot, function.empty() ? "0" : function);
+  }
+
+  void Note(std::string_view line, LogEvent event) {
+    constexpr size_t kMostKinds = 10'000;
+    const Key key{event.kind, event.address, event.number, event.non_fatal};
+    const auto known = events_.find(key);
+    if (known == events_.end() && events_.size() == kMostKinds) return NoteDamage(line);
+    event.count = known == events_.end() ? 1 : known->second.count + 1;
+    event.time = TimeOf(line);
+    event.last_line = fmt::format("{:08x}", crc32(0, reinterpret_cast<const Bytef*>(line.data()), line.size()));
+    events_[key] = std::move(event);
+  }
+
+  void NoteMended(std::string_view line, Kind kind, const std::string& address) {
+    constexpr size_t kMostAddresses = 1000;
+    if (log_.mended.size() < kMostAddresses || log_.mended.contains(address)) log_.mended[address] = TimeOf(line);
+    for (auto entry = events_.lower_bound({kind, address, 0, false});
+         entry != events_.end() && entry->second.kind == kind && entry->second.address == address; ++entry)
+      entry->second.mended = entry->second.CanBeMended();
+  }
+
+  void AddHardwareLine(std::string_view line, std::string_view text) {
+    const auto has = [&](std::string_view words) { return text.find(words) != std::string_view::npos; };
+    if (has("[Hardware Error]")) return AddHostError(line, text);
+    if (text.starts_with("BERT: Error records from previous boot")) has_boot_records_ = true;
+    if (text.starts_with("mlx5_core ")) {
+      static const RE2 kFailed(R"(Fatal error \d* ?detected|health compromised|firmware internal error|Health issue observed.*severity\([0-3]\)|Firmware over \d+ MS in|Will cause a leak of a command resource)", RE2::Latin1);
+      if (has("igh temperature") || has("High Temperature")) return Note(line, {Kind::kAdapterHeat, AddressIn(text)});
+      if (has("health recovery succeeded")) return NoteMended(line, Kind::kAdapterFirmware, AddressIn(text));
+      if (RE2::PartialMatch(Piece(text), kFailed)) return Note(line, {Kind::kAdapterFirmware, AddressIn(text)});
+    }
+    if (has("PCIe Bus Error") && has("(Fatal)")) Note(line, {Kind::kPcieFatal, AddressIn(text)});
+    // The device that cannot recover is named first, and then the bridge above it gives up.
+    if (has("can't recover")) unrecovered_ = AddressIn(text);
+    if (has("AER: device recovery failed") || has("AER: Device recovery failed")) {
+      const std::string device = std::exchange(unrecovered_, "");
+      Note(line, {Kind::kPcieRecovery, device.empty() ? AddressIn(text) : device});
+    }
+  }
+
+  void AddHostError(std::string_view line, std::string_view text) {
+    static const RE2 kFirmware(R"((\{\d+\})?\[Hardware Error\]: event severity: (fatal|recoverable))", RE2::Latin1);
+    static const RE2 kMachineCheck(R"(Machine Check( Exception)?: \w+ Bank \d+: ([[:xdigit:]]{16}))", RE2::Latin1);
+    static const RE2 kDecoded(R"(\]: (System Fatal error|Uncorrected, software \w+ error))", RE2::Latin1);
+    // As it boots, the kernel prints what the firmware and the CPUs kept from the boot before.
+    const bool is_booting = TimeOf(line) >= 0 && TimeOf(line) < 60;
+    constexpr uint64_t kUncorrected = uint64_t{1} << 61;
+    std::string mark;
+    std::string severity;
+    if (RE2::PartialMatch(Piece(text), kFirmware, &mark, &severity)) {
+      Note(line, {.kind = Kind::kHostFirmware, .non_fatal = severity != "fatal" || (has_boot_records_ && mark.empty())});
+    } else if (uint64_t status = 0; RE2::PartialMatch(Piece(text), kMachineCheck, &mark, RE2::Hex(&status))) {
+      if ((status & kUncorrected) != 0) Note(line, {.kind = Kind::kMachineCheck, .non_fatal = mark.empty() && is_booting});
+    } else if (RE2::PartialMatch(Piece(text), kDecoded)) {
+      Note(line, {.kind = Kind::kMachineCheck, .non_fatal = is_booting});
+    }
+  }
+
+void AddDriverLine(std::string_view line, std::string_view text) {
+    static const std::string kAddress = R"(([[:xdigit:]]{4,8}:[[:xdigit:]]{2}:[[:xdigit:]]{2})(?:\.\d)?)";
     static const RE2 kXid(R"(\b(S?)Xid \((?:PCI:)?)" + kAddress + R"((?: [\w: -]+)?\): (\d{1,6}),)",
                           RE2::Latin1);
     static const RE2 kFallen(R"(GPU (?:at )?(?:PCI:)?)" + kAddress + ".*fallen off the bus",
                              RE2::Latin1);
-    static const RE2 kNonFatal(R"(\bNon-?fatal\b)", RE2::Latin1);
+    static const RE2 kCause(R"(caused by previous Xid (\d{1,6}))", RE2::Latin1);
+static const RE2 kNonFatal(R"(\bNon-?fatal\b)", RE2::Latin1);
     static const RE2 kLooksLikeError(R"(\bS?Xid\b|fallen off)", RE2::Latin1);
 
     // dmesg and the journal break one message of the driver into three lines.
@@ -98,53 +166,57 @@ class LogParser {
     const std::string message = (goes_on ? named_gpu_ : "") + std::string(text);
     text = message;
 
+    const auto has = [&](std::string_view words) { return text.find(words) != std::string_view::npos; };
+    if (has("RmInitAdapter failed")) return Note(line, {Kind::kDriverStart, AddressIn(text)});
+    if (has("postRxDetLinkMask failed")) return Note(line, {Kind::kLinkDiscovery});
+
     std::string of_switch;
-    unsigned domain = 0;
-    unsigned bus = 0;
-    unsigned slot = 0;
+    std::string address;
     int number = kFellOffTheBus;
-    if (!RE2::PartialMatch(Piece(text), kXid, &of_switch, RE2::Hex(&domain), RE2::Hex(&bus),
-                           RE2::Hex(&slot), &number) &&
-        !RE2::PartialMatch(Piece(text), kFallen, RE2::Hex(&domain), RE2::Hex(&bus),
-                           RE2::Hex(&slot))) {
+    if (!RE2::PartialMatch(Piece(text), kXid, &of_switch, &address, &number) &&
+        !RE2::PartialMatch(Piece(text), kFallen, &address)) {
       if (RE2::PartialMatch(Piece(text), kLooksLikeError)) NoteDamage(line);
       return;
     }
-    // After an SXid, the switch repeats its number on lines of details.
-    const bool is_detail = text.find(", Severity ") != std::string_view::npos ||
-                           text.find(", Data {") != std::string_view::npos;
-    Key key{!of_switch.empty(), fmt::format("{:04x}:{:02x}:{:02x}.0", domain, bus, slot), number,
-            RE2::PartialMatch(Piece(text), kNonFatal)};
-    if (IsTooOld(line) || (is_detail && !of_switch.empty())) return;
-
-    constexpr size_t kMostKinds = 10'000;
-    if (number == kRecoveryActionChanged && text.find("to 0x0 (None)") != std::string_view::npos) {
-      counts_.erase(key);
-    } else if (counts_.size() < kMostKinds) {
-      ++counts_[key];
-    } else {
-      NoteDamage(line);
+    address = AddressIn(address);
+    const bool non_fatal = RE2::PartialMatch(Piece(text), kNonFatal);
+    if (!of_switch.empty()) {
+      // After an SXid, the switch repeats its number on lines of details.
+      if (!has(", Severity ") && !has(", Data {")) Note(line, {Kind::kSxid, address, number, non_fatal});
+      return;
     }
+    if (number == kRecoveryActionChanged && has("to 0x0 (None)")) return NoteMended(line, Kind::kXid, address);
+    Note(line, {Kind::kXid, address, number, non_fatal});
+    // A clean-up names its cause, whose own line the log may have lost.
+    if (int cause = 0; RE2::PartialMatch(Piece(text), kCause, &cause) &&
+                       !events_.contains({Kind::kXid, address, cause, true}) &&
+                       !events_.contains({Kind::kXid, address, cause, false}))
+      Note(line, {Kind::kXid, address, cause});
   }
 
-  using Key = std::tuple<bool, std::string, int, bool>;
-
-  const double from_;
   int64_t lines_ = 0;
   std::string named_gpu_;
-  std::map<Key, int64_t> counts_;
+  std::string unrecovered_;
+  bool has_boot_records_ = false;
+  std::map<Key, LogEvent> events_;
   KernelLog log_;
 };
 
 }  // namespace
 
-KernelLog ReadKernelLog(const std::string& path, double from) {
+bool LogEvent::CanBeMended() const {
+  constexpr int kLacksPower = 54;
+  return kind == Kind::kAdapterFirmware ||
+         (kind == Kind::kXid && number != kFellOffTheBus && number != kLacksPower);
+}
+
+KernelLog ReadKernelLog(const std::string& path) {
   constexpr size_t kLongestLine = 64 * kKiB;  // The kernel's own limit is 8 KiB.
   const UniqueFd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   struct stat about{};
   if (!file.valid() || fstat(file.get(), &about) != 0) return {.error = ErrnoText(errno)};
 
-  LogParser parser(from);
+  LogParser parser;
   std::string buffer(kLongestLine, '\0');
   std::string unfinished;
   while (true) {

@@ -1,6 +1,11 @@
 #include "scenarios/check/node/node_files.h"
 
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include <absl/time/clock.h>
@@ -17,7 +22,7 @@ namespace {
 
 class SystemTree {
  public:
-  explicit SystemTree(std::string root) : root_(std::move(root)) {}
+  explicit SystemTree(const NodeFilesProbe& probe) : root_(probe.root), refused_(probe.refused) {}
 
   // A folder that is not there has no names. Any other error becomes an entry of `folders`.
   std::vector<std::string> List(const std::string& path, std::vector<SystemFolder>& folders) const {
@@ -27,7 +32,7 @@ class SystemTree {
          !error && entry != end; entry.increment(error))
       names.push_back(entry->path().filename());
     if (error && error != std::errc::no_such_file_or_directory)
-      folders.push_back({.name = path, .path = path, .errors = {{"", error.message()}}});
+      folders.push_back({.name = path, .path = path, .errors = {{"", error.value()}}});
     std::ranges::sort(names, {},
                       [](const std::string& name) { return std::pair(name.size(), name); });
     return names;
@@ -42,18 +47,30 @@ class SystemTree {
       if (std::filesystem::symlink_status(whole, ignored).type() ==
           std::filesystem::file_type::not_found)
         continue;
-      const absl::StatusOr<std::string> text = ReadFile(whole, 64 * kKiB);
-      if (text.ok()) {
-        folder.texts[file] = Trim(*text);
-      } else {
-        const std::string error = Message(text.status());
-        folder.errors[file] = Trim(error.substr(error.rfind(':') + 1));
+      if (refused_.contains(fmt::format("{}/{}", folder.path, file))) {
+        folder.errors[file] = EINVAL;
+        continue;
       }
+      // The kernel gives such a file whole, in one page at most.
+      std::array<char, 4 * kKiB> text{};
+      const UniqueFd opened(open(whole.c_str(), O_RDONLY | O_CLOEXEC));
+      const ssize_t size = opened.valid() ? read(opened.get(), text.data(), text.size()) : -1;
+      if (size < 0) folder.errors[file] = errno;
+      if (size >= 0) folder.texts[file] = Trim({text.data(), static_cast<size_t>(size)});
     }
     return folder;
   }
 
-  // A device's link in /sys/bus/pci/devices leads to a folder inside those of its bridges.
+  bool Has(const std::string& path) const { return access((root_ + path).c_str(), F_OK) == 0; }
+
+  // Empty unless `path` leads to a PCI device's folder.
+  std::string AddressAt(const std::string& path) const {
+    std::error_code ignored;
+    std::string name = std::filesystem::canonical(root_ + path, ignored).filename();
+    return std::ranges::count(name, ':') == 2 ? name : "";
+  }
+
+// A device's link in /sys/bus/pci/devices leads to a folder inside those of its bridges.
   std::vector<std::string> BridgesAbove(const std::string& path) const {
     std::vector<std::string> bridges;
     std::error_code ignored;
@@ -65,18 +82,25 @@ class SystemTree {
 
  private:
   const std::string root_;
+  const std::set<std::string> refused_;
 };
 
-std::vector<SystemFolder> ReadPorts(const SystemTree& tree) {
-  std::vector<std::string> files = {"state", "phys_state", "rate", "link_layer"};
+std::vector<PortFiles> ReadPorts(const SystemTree& tree, const std::vector<std::string>& fabric) {
+  std::vector<std::string> files = {"state", "phys_state", "rate", "link_layer", PortFiles::kWidth, PortFiles::kBestWidth};
   for (const PortCounter& counter : kPortCounters) files.emplace_back(counter.file);
-  std::vector<SystemFolder> ports;
-  for (const std::string& adapter : tree.List("/sys/class/infiniband", ports)) {
-    const std::string path = "/sys/class/infiniband/" + adapter + "/ports";
-    for (const std::string& port : tree.List(path, ports))
-      ports.push_back(tree.Read(fmt::format("{} port {}", adapter, port),
-                                fmt::format("{}/{}", path, port), files));
+  std::vector<SystemFolder> unlisted;
+  std::vector<PortFiles> ports;
+  for (const std::string& adapter : tree.List("/sys/class/infiniband", unlisted)) {
+    const std::string path = "/sys/class/infiniband/" + adapter;
+    for (const std::string& number : tree.List(path + "/ports", unlisted)) {
+      if (!fabric.empty() && !NamesPort(fabric, adapter, number)) continue;
+      ports.push_back({tree.Read(fmt::format("{} port {}", adapter, number),
+                                 fmt::format("{}/ports/{}", path, number), files),
+                       Printable(adapter), Printable(number), tree.AddressAt(path + "/device"),
+                       tree.Has(path + "/device/physfn")});
+    }
   }
+  for (SystemFolder& folder : unlisted) ports.push_back({std::move(folder)});
   return ports;
 }
 
@@ -104,16 +128,24 @@ std::vector<SystemFolder> ReadMemoryControllers(const SystemTree& tree) {
 
 }  // namespace
 
-NodeFiles ReadNodeFiles(const std::string& root, double log_seconds) {
-  const SystemTree tree(root);
-  const double uptime = ToNumber(Split(ReadSystemFile(root + "/proc/uptime"), ' ').front());
-  return {.boot_id = ReadSystemFile(root + "/proc/sys/kernel/random/boot_id"),
+bool NamesPort(const std::vector<std::string>& patterns, const std::string& adapter, const std::string& number) {
+  const std::string port = adapter + ":" + number;
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), adapter.c_str(), 0) == 0 || fnmatch(pattern.c_str(), port.c_str(), 0) == 0;
+  });
+}
+
+absl::StatusOr<NodeFiles> NodeFilesProbe::Run(Prober& prober) const {
+  prober.RenewTimeout();  // A first request has extra time for CUDA to start, which this does not need.
+  const SystemTree tree(*this);
+  return NodeFiles{.boot_id = Printable(ReadSystemFile(root + "/proc/sys/kernel/random/boot_id")),
           .time = absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()),
-          .accelerators_on_bus = CountAcceleratorsOnBus(root),
-          .ports = ReadPorts(tree),
+          .uptime = ToNumber(Split(ReadSystemFile(root + "/proc/uptime"), ' ').front()),
+.accelerators_on_bus = CountAcceleratorsOnBus(root),
+          .ports = ReadPorts(tree, fabric),
           .pci_devices = ReadPciDevices(tree),
           .memory_controllers = ReadMemoryControllers(tree),
-          .log = ReadKernelLog(root + "/dev/kmsg", log_seconds > 0 ? uptime - log_seconds : 0)};
+          .log = ReadKernelLog(root + "/dev/kmsg")};
 }
 
 }  // namespace xla_dev::check

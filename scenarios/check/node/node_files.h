@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "scenarios/check/node/kernel_log.h"
+#include "scenarios/check/probe.h"
 
 namespace xla_dev::check {
 
@@ -17,22 +19,49 @@ struct SystemFolder {
   std::string name;  // "mlx5_0 port 1", a PCI address or "mc0".
   std::string path;
   std::map<std::string, std::string> texts;
-  std::map<std::string, std::string> errors;  // The name "" is for a folder that cannot be listed.
+  std::map<std::string, int> errors;  // As errno. The name "" is for a folder that cannot be listed.
   std::vector<std::string> bridges;           // Above a PCI device, the nearest first.
 };
 
+// A port of an InfiniBand or RoCE adapter.
+struct PortFiles {
+  // The files of the adapter's PCIe link.
+  static constexpr const char* kWidth = "../../device/current_link_width";
+  static constexpr const char* kBestWidth = "../../device/max_link_width";
+
+  SystemFolder folder;
+  std::string adapter;
+  std::string number;
+  std::string address;      // Of the adapter, if /sys shows it.
+  bool is_virtual = false;  // It is a virtual function, and the machine has its physical one.
+};
+
+// Whether one of the patterns of ib_fabric names that port.
+bool NamesPort(const std::vector<std::string>& patterns, const std::string& adapter, const std::string& number);
+
 // What the kernel says of a machine.
 struct NodeFiles {
+  // Whether links and services may still be coming up.
+  bool HasJustBooted() const { return uptime > 0 && uptime < 300; }
+
   std::string boot_id;
-  double time = 0;  // In seconds since 1970.
+  double time = 0;    // In seconds since 1970.
+  double uptime = 0;  // In seconds, or 0 if it is not known.
   int accelerators_on_bus = 0;
-  std::vector<SystemFolder> ports;
+  std::vector<PortFiles> ports;
   std::vector<SystemFolder> pci_devices;
   std::vector<SystemFolder> memory_controllers;
   KernelLog log;
 };
 
-// `root` is put before each path. `log_seconds` is how far back the log counts; 0 is since boot.
-NodeFiles ReadNodeFiles(const std::string& root, double log_seconds);
+// Reads them in a worker, since a dead adapter's counters can hang.
+struct NodeFilesProbe {
+  using Reply = NodeFiles;
+  absl::StatusOr<Reply> Run(Prober& prober) const;
+
+  std::string root;                 // Put before each path.
+  std::vector<std::string> fabric;  // If it has patterns, other ports are not read.
+  std::set<std::string> refused;    // Paths that gave EINVAL before, and are not read again.
+};
 
 }  // namespace xla_dev::check

@@ -5,27 +5,29 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::check {
 namespace {
 
-void AddPcieErrors(const SystemFolder& device, const std::string& subject, CounterHistory& history,
-                   Findings& findings) {
+void NotePcieErrors(const SystemFolder& device, NodeJudge& judge, Findings& findings) {
   static const RE2 kTotal(R"((?m)^TOTAL_ERR_\w+ (\d+)\s*$)", RE2::Latin1);
-  const Advice advice = {"a poor signal or a faulty part on that PCIe link",
-                         "reseat the card and its riser; if it recurs, change them"};
-  for (const char* kind : {"fatal", "nonfatal", "correctable"}) {
-    const std::string file = std::string("aer_dev_") + kind;
+  const std::string part = judge.PartAt(device.name);
+  const bool is_bridge = part != device.name && std::ranges::count(part, ':') == 2;
+  const std::string subject = (is_bridge ? "its bridge " : "") + device.name;
+  for (const std::string kind : {"fatal", "nonfatal", "correctable"}) {
+    const std::string file = "aer_dev_" + kind;
     const std::optional<double> count = NumberInFile(device, file, findings, kTotal);
     if (!count) continue;
-    if (file == "aer_dev_fatal") {
-      if (*count > 0)
-        findings.Add(CheckStatus::kFail,
-                     fmt::format("{} has had fatal PCIe errors: {}", subject, *count), advice);
-    } else if (const auto rise = history.ExcessRise(device.path + "/" + file, *count)) {
-      findings.Add(CheckStatus::kWarn,
-                   fmt::format("{} has new {} PCIe errors: {}", subject, kind, *rise), advice);
+    Fault event{.check = Check::kPcieErrors, .part = part, .kind = device.name + " " + kind, .advice = PoorPcieLink()};
+    if (kind == "fatal") {
+      event.message = fmt::format("{} has had fatal PCIe errors: {}", subject, *count);
+      if (*count > 0) judge.events.Add(event, {.count = *count});
+    } else if (const double rise = judge.NoteCounter(device.path + "/" + file, *count).excess_rise; rise > 0) {
+      event.status = CheckStatus::kWarn;
+      event.message = fmt::format("{} has new {} PCIe errors: {}", subject, kind, rise);
+      judge.events.Add(event);
     }
   }
 }
@@ -46,7 +48,7 @@ const RE2& WholeNumber() {
 std::optional<double> NumberInFile(const SystemFolder& folder, const std::string& file,
                                    Findings& findings, const RE2& pattern) {
   const std::string path = folder.path + "/" + file;
-  if (folder.errors.contains(file)) findings.AddUnreadable(path, folder.errors.at(file));
+  if (folder.errors.contains(file)) findings.AddUnreadable(path, ErrnoText(folder.errors.at(file)));
   // A virtual function's counters read "N/A (no PMA)".
   if (!folder.texts.contains(file) || folder.Text(file).starts_with("N/A")) return std::nullopt;
   double number = 0;
@@ -63,76 +65,92 @@ std::optional<double> NumberInRequiredFile(const SystemFolder& folder, const std
 }
 
 bool IsUnlisted(const SystemFolder& folder, Findings& findings) {
-  if (folder.errors.contains("")) findings.AddUnreadable(folder.path, folder.errors.at(""));
+  if (folder.errors.contains("")) findings.AddUnreadable(folder.path, ErrnoText(folder.errors.at("")));
   return folder.errors.contains("");
 }
 
+std::string NodeJudge::PartAt(const std::string& address) const {
+  if (address.empty()) return kHostPart;
+  // Errors on a card's link may be counted at either end.
+  for (const DeviceResults& results : devices) {
+    const auto card = std::ranges::find(files.pci_devices, results.device.pci_address, &SystemFolder::name);
+    if (card != files.pci_devices.end() && !card->bridges.empty() && card->bridges.front() == address)
+      return card->name;
+  }
+  const auto port = std::ranges::find(files.ports, address, &PortFiles::address);
+  if (port != files.ports.end()) return port->adapter;
+  const auto gone = std::ranges::find(record.ports, address, &NodeRecord::Port::address);
+  return gone != record.ports.end() ? gone->adapter : address;
+}
+
 void NodeJudge::JudgePcieErrors() {
-  const std::string name = "pcie_errors";
-  std::map<std::string, const SystemFolder*> unclaimed;
-  for (const SystemFolder& device : files.pci_devices) unclaimed[device.name] = &device;
+  constexpr Check kCheck = Check::kPcieErrors;
+  // The parts whose errors the kernel counts. The name "" is for those that are not checked cards.
+  std::map<std::string, Findings> counted;
+  for (const SystemFolder& device : files.pci_devices) {
+    if (!CountsPcieErrors(device) && !device.errors.contains("")) continue;
+    const std::string part = PartAt(device.name);
+    const bool is_card = std::ranges::any_of(devices, [&](const DeviceResults& one) { return one.device.pci_address == part; });
+    Findings& findings = counted.try_emplace(is_card ? part : "", kCheck).first->second;
+    if (!IsUnlisted(device, findings)) NotePcieErrors(device, *this, findings);
+  }
+  if (!gives_results) return;
 
   for (DeviceResults& results : devices) {
+    const std::string& address = results.device.pci_address;
     if (results.device.runs_on_host) continue;
-    // Errors on a card's link may be counted at either end.
-    std::vector<std::string> ends = {results.device.pci_address};
-    const auto own = std::ranges::find(files.pci_devices, ends[0], &SystemFolder::name);
-    if (own != files.pci_devices.end() && !own->bridges.empty())
-      ends.push_back(own->bridges.front());
-    Findings findings(name);
-    bool is_counted = false;
-    for (const std::string& end : ends) {
-      const auto entry = unclaimed.extract(end);
-      if (!entry || !CountsPcieErrors(*entry.mapped())) continue;
-      is_counted = true;
-      AddPcieErrors(*entry.mapped(), end == ends[0] ? end : "its bridge " + end, history, findings);
+    if (address.empty() || (!counted.contains(address) && !events.PartsOf(kCheck).contains(address))) {
+      results.NotApplicable(kCheck, "the kernel counts no PCIe errors for it");
+      continue;
     }
-    if (is_counted) {
-      results.Add(findings.Result("its link has had no fatal PCIe error, and no new one"));
-    } else {
-      results.NotApplicable(name, "the kernel counts no PCIe errors for it");
-    }
+    Findings& findings = counted.try_emplace(address, kCheck).first->second;
+    events.Take(kCheck, address, results.limits, findings);
+    results.Add(findings.Result("its link has had no fatal PCIe error, and no new one"));
   }
-
-  Findings findings(name);
-  bool is_counted = false;
-  for (const auto& [address, device] : unclaimed) {
-    if (IsUnlisted(*device, findings) || CountsPcieErrors(*device)) is_counted = true;
-    AddPcieErrors(*device, address, history, findings);
+  if (!counted.contains("") && events.PartsOf(kCheck).empty()) {
+    checks.push_back(CheckResult::NotApplicable(kCheck, "the kernel counts no PCIe errors"));
+    return;
   }
-  checks.push_back(is_counted
-                       ? findings.Result("no other PCIe device has had a fatal error, or a new one")
-                       : CheckResult::NotApplicable(name, "the kernel counts no PCIe errors"));
+  Findings& findings = counted.try_emplace("", kCheck).first->second;
+  events.TakeAll(kCheck, limits, findings);
+  checks.push_back(findings.Result("no other PCIe device has had a fatal error, or a new one"));
 }
 
 void NodeJudge::JudgeHostMemory() {
-  const std::string name = "host_memory";
-  if (files.memory_controllers.empty()) {
-    checks.push_back(
-        CheckResult::NotApplicable(name, "the kernel counts no errors of the host's memory"));
-    return;
-  }
-  Findings findings(name);
+  constexpr Check kCheck = Check::kHostMemory;
+  const Advice failing = {"a failing memory module of the host",
+                          "find the DIMM with ras-mc-ctl --error-count, and replace it"};
+  Findings findings(kCheck);
   for (const SystemFolder& controller : files.memory_controllers) {
     if (IsUnlisted(controller, findings)) continue;
+    const std::string& part = controller.name;
     if (const auto count = NumberInRequiredFile(controller, "ue_count", findings); count > 0) {
-      findings.Add(
-          CheckStatus::kFail,
-          fmt::format("{} has had uncorrectable memory errors: {}", controller.name, *count),
-          {"a failing memory module of the host",
-           "find the DIMM with ras-mc-ctl --error-count, and replace it"});
+      events.Add({kCheck, part, "uncorrectable", CheckStatus::kFail,
+                  fmt::format("{} has had uncorrectable memory errors: {}", part, *count), failing},
+                 {.count = *count});
     }
     const std::optional<double> corrected = NumberInFile(controller, "ce_count", findings);
-    if (const auto rise = corrected ? history.ExcessRise(controller.path + "/ce_count", *corrected)
-                                    : std::nullopt) {
-      findings.Add(CheckStatus::kWarn,
-                   fmt::format("{} has new corrected memory errors: {}", controller.name, *rise),
-                   {"a weak memory module of the host",
-                    "watch whether they multiply, and if so replace the DIMM"});
+    if (!corrected) continue;
+    // At several a second, correcting them slows the host, and an uncorrectable one tends to follow.
+    constexpr double kMostAnHour = 10'000;
+    const std::string counter = controller.path + "/ce_count";
+    const double rise = NoteCounter(counter, *corrected).excess_rise;
+    if (const double flood = NoteCounter(counter + " hourly", *corrected, kMostAnHour, 3600).excess_rise; flood > 0) {
+      events.Add({kCheck, part, "flood", CheckStatus::kFail,
+                  fmt::format("{} has had a flood of corrected memory errors: {}", part, flood), failing});
+    } else if (rise > 0) {
+      events.Add({kCheck, part, "corrected", CheckStatus::kWarn,
+                  fmt::format("{} has new corrected memory errors: {}", part, rise),
+                  {"a weak memory module of the host",
+                   "watch whether they multiply, and if so replace the DIMM"}});
     }
   }
+  if (!gives_results) return;
+  const bool is_counted = !files.memory_controllers.empty() || !events.PartsOf(kCheck).empty();
+  events.TakeAll(kCheck, limits, findings);
   checks.push_back(
-      findings.Result("the host's memory has had no uncorrectable error, and no new one"));
+      is_counted ? findings.Result("the host's memory has had no uncorrectable error, and no new one")
+                 : CheckResult::NotApplicable(kCheck, "the kernel counts no errors of the host's memory"));
 }
 
 }  // namespace xla_dev::check

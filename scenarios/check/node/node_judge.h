@@ -9,30 +9,44 @@
 
 #include "scenarios/check/device_results.h"
 #include "scenarios/check/findings.h"
-#include "scenarios/check/node/counter_history.h"
 #include "scenarios/check/node/node_files.h"
+#include "scenarios/check/record/events.h"
 
 namespace xla_dev::check {
 
 // Judges what the kernel's files say. A fault of a checked device goes to that device's results.
 struct NodeJudge {
-  // `has_every_gpu` is false where some were left out on purpose, so that their errors are not
-  // ours.
-  void JudgeKernelLog(bool is_passive, bool has_every_gpu);
+  // Adds the events of the log, and those that the driver announced. It comes before the others.
+  void NoteLog(int level);
+
+  // `has_every_gpu` is false where some were left out on purpose, so that their errors are not ours.
+  void JudgeLog(bool is_passive, bool has_every_gpu);
   void JudgeInfiniBand();
   void JudgePcieErrors();
   void JudgeHostMemory();
 
+  // The part that an error at a PCI address counts against.
+  std::string PartAt(const std::string& address) const;
+
+  NodeRecord::CounterChange NoteCounter(const std::string& name, double value, double most = 0, double seconds = 0) const {
+    return record.NoteCounter(name, {value, files.time}, most, seconds);
+  }
+
   const NodeFiles& files;
   const DeviceLimits& limits;
-  CounterHistory& history;
+  NodeRecord& record;
+  Events& events;
   std::vector<DeviceResults>& devices;
+  // An earlier reading of a long check only adds events, and the last one gives the results.
+  bool gives_results = true;
   std::vector<CheckResult> checks;
   std::vector<std::string> not_tested;
 };
 
-// In bits a second, of the active ports that ib_ports counts. The fastest comes first.
-std::vector<double> FabricRates(const NodeFiles& files);
+inline Advice PoorPcieLink() {
+  return {"a poor signal or a faulty part on that PCIe link",
+          "reseat the card and its riser; if it recurs, change them"};
+}
 
 const RE2& WholeNumber();
 

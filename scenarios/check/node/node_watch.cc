@@ -8,62 +8,51 @@
 namespace xla_dev::check {
 namespace {
 
-void JudgeCounters(NodeJudge& judge) {
-  judge.history.SetTime(judge.files.time);
-  judge.JudgeInfiniBand();
-  judge.JudgePcieErrors();
-  judge.JudgeHostMemory();
-}
-
-// Keeps, of each check, the graver of two readings' results.
-void KeepGraver(const CheckResult& earlier, CheckResult& later) {
-  if (earlier.status > later.status) later = earlier;
+// The patterns of every entry, since the devices that choose among the entries are not known yet.
+std::vector<std::string> PortsToRead(const Limits& limits) {
+  std::vector<std::string> patterns = limits.everywhere.fabric;
+  for (const Limits::Section& section : limits.sections) {
+    if (!patterns.empty()) patterns.insert(patterns.end(), section.limits.fabric.begin(), section.limits.fabric.end());
+  }
+  return patterns;
 }
 
 }  // namespace
 
 void NodeWatch::Read() {
   if (!failure_.ok()) return;
-  absl::StatusOr<Reply> reply = WorkerPool(kNoPlatform, options_.timeout)
-                                    .AskAbout({.probe = Probe::kNodeFiles,
-                                               .timeout = options_.quick_timeout,
-                                               .log_age = options_.log_age,
-                                               .root = options_.sysroot});
-  if (reply.ok()) readings_.push_back(std::move(reply->files));
+  absl::StatusOr<NodeFiles> reply =
+      WorkerPool(kNoPlatform, options_.quick_timeout)
+          .AskAbout(NodeFilesProbe{options_.sysroot, PortsToRead(options_.limits), refused_});
   if (StopSignal() == 0) failure_ = reply.status();
+  if (!reply.ok()) return;
+  for (const PortFiles& port : readings_.emplace_back(*std::move(reply)).ports) {
+    for (const auto& [file, error] : port.folder.errors) {
+      if (error == EINVAL && file.find("counters/") != std::string::npos) refused_.insert(port.folder.path + "/" + file);
+    }
+  }
 }
 
-void NodeWatch::Judge(bool has_every_gpu, std::vector<DeviceResults>& devices,
-                      CheckReport& report) const {
-  const DeviceLimits& limits =
-      devices.empty() ? options_.limits.everywhere : devices.front().limits;
-  const absl::StatusOr<std::string> path =
-      options_.state ? *options_.state : CounterHistory::DefaultPath(options_.sysroot);
-  const absl::StatusOr<CounterHistory> stored =
-      path.ok() ? CounterHistory::Load(*path, files().boot_id) : path.status();
-  CounterHistory history = stored.value_or(CounterHistory());
-
-  std::vector<CheckResult> checks;
-  std::vector<std::string> not_tested;
-  for (const NodeFiles& files : readings_) {
-    const std::vector<DeviceResults> earlier = devices;
-    NodeJudge judge{files, limits, history, devices};
-    JudgeCounters(judge);
-    for (size_t i = 0; i < checks.size(); ++i) KeepGraver(checks[i], judge.checks[i]);
-    for (size_t i = 0; i < devices.size(); ++i) {
-      for (const auto& [name, result] : earlier[i].checks)
-        KeepGraver(result, devices[i].checks.at(name));
-    }
-    checks = judge.checks;
-    not_tested = judge.not_tested;
+void NodeWatch::Judge(bool has_every_gpu, const std::set<std::string>& repaired, NodeRecord& record,
+                      std::vector<DeviceResults>& devices, CheckReport& report) const {
+  const DeviceLimits& limits = NodeLimits(options_, devices);
+  const bool has_counters = !record.counters.empty();
+  Events events(record, repaired, options_.log_age > 0 ? files().uptime - static_cast<double>(options_.log_age) / kSecond : 0);
+  NodeJudge last{files(), limits, record, events, devices};
+  last.NoteLog(options_.level);
+  for (const NodeFiles& reading : readings_) {
+    NodeJudge earlier{reading, limits, record, events, devices, /*gives_results=*/false};
+    NodeJudge& judge = &reading == &files() ? last : earlier;
+    judge.JudgeInfiniBand();
+    judge.JudgePcieErrors();
+    judge.JudgeHostMemory();
   }
-  const NodeFiles last = files();
-  NodeJudge judge{last, limits, history, devices, checks, not_tested};
-  judge.JudgeKernelLog(options_.level == kPassiveLevel, has_every_gpu);
-  report.not_tested.insert(report.not_tested.end(), judge.not_tested.begin(),
-                           judge.not_tested.end());
+  last.JudgeLog(options_.level == kPassiveLevel, has_every_gpu);
+  if (!has_counters && !record.counters.empty())
+    last.not_tested.emplace_back(
+        "the rise of error counters before this check, as no earlier check left their values");
 
-  Findings findings("node_files");
+  Findings findings(Check::kNodeFiles);
   if (!failure_.ok() || readings_.empty()) {
     findings.Add(
         absl::IsDeadlineExceeded(failure_) ? CheckStatus::kFail : CheckStatus::kSkip,
@@ -71,23 +60,9 @@ void NodeWatch::Judge(bool has_every_gpu, std::vector<DeviceResults>& devices,
             (failure_.ok() ? "the check was interrupted" : Message(failure_)),
         {"a driver or an adapter has stopped responding", "run ibstat, and look in dmesg"});
   }
-  const absl::Status saved = history.empty() ? absl::OkStatus()
-                             : stored.ok()   ? history.Save(*path)
-                                             : stored.status();
-  // A passive check has only the stored values to tell a rise by.
-  if (!saved.ok() && (options_.level == kPassiveLevel || options_.state)) {
-    findings.Add(CheckStatus::kSkip, "the error counters cannot be kept: " + Message(saved),
-                 {"", "remove that file, or give another with --state"});
-  } else if (history.met_new_counter()) {
-    report.not_tested.emplace_back(
-        "the rise of error counters before this check, as no earlier check left their values");
-  }
-  judge.checks.push_back(findings.Result("the kernel's files answer"));
-
-  for (CheckResult& result : judge.checks) {
-    result.waived = limits.Waives(result);
-    report.checks.push_back(std::move(result));
-  }
+  last.checks.push_back(findings.Result("the kernel's files answer"));
+  report.checks.insert(report.checks.end(), last.checks.begin(), last.checks.end());
+  report.not_tested.insert(report.not_tested.end(), last.not_tested.begin(), last.not_tested.end());
 }
 
 }  // namespace xla_dev::check

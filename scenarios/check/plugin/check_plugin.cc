@@ -1,8 +1,9 @@
 #include "scenarios/check/plugin/check_plugin.h"
 
-#include "scenarios/check/judges.h"
+#include "scenarios/check/device/inventory.h"
 #include "scenarios/check/plugin/plugin_probes.h"
 #include "scenarios/engine/survey.h"
+#include "scenarios/worker/worker_process.h"
 #include "system/stop_signal.h"
 
 namespace xla_dev::check {
@@ -11,19 +12,19 @@ namespace {
 constexpr const char* kTellTheMakers =
     "send this report to the plug-in's makers, or try another release";
 
-CheckResult JudgeProbe(const char* name, const absl::StatusOr<PluginReply>& reply) {
+CheckResult JudgePluginProbe(Check check, const absl::StatusOr<PluginReply>& reply) {
   using enum CheckStatus;
   if (absl::IsUnimplemented(reply.status()))
-    return {.name = name, .status = kSkip, .message = Message(reply.status()), .unsettled = true};
+    return {.id = check, .status = kSkip, .message = Message(reply.status()), .unsettled = true};
   if (!reply.ok())
-    return {name,
+    return {check,
             kFail,
             Message(reply.status()),
             {"a defect of the plug-in, or of its device", kTellTheMakers}};
   if (!reply->applies)
-    return {.name = name, .status = kSkip, .message = reply->message, .applies = false};
-  if (reply->warning.empty()) return {name, kPass, reply->message};
-  return {name,
+    return {.id = check, .status = kSkip, .message = reply->message, .applies = false};
+  if (reply->warning.empty()) return {check, kPass, reply->message};
+  return {check,
           kWarn,
           reply->warning,
           {"the device has no arithmetic for them", "keep them out of your programs"}};
@@ -40,16 +41,16 @@ void RunProbes(const XlaOptions& client, const CheckOptions& options, CheckRepor
     return worker->Ask<PluginReply>(PluginRequest{client, probe}, options.timeout);
   };
   for (size_t i = 0; i < probes.size(); ++i) {
-    options.progress(static_cast<double>(i) / static_cast<double>(probes.size()), probes[i].name);
+    options.progress(static_cast<double>(i) / static_cast<double>(probes.size()), NameOf(probes[i].check));
     const absl::StatusOr<PluginReply> reply = ask(i);
     if (StopSignal() != 0) return;
     if (!reply.ok()) worker.reset();
-    report.checks.push_back(JudgeProbe(probes[i].name, reply));
+    report.checks.push_back(JudgePluginProbe(probes[i].check, reply));
   }
   if (!worker) return;
   absl::StatusOr<PluginReply> ended = PluginReply{"its client ends cleanly"};
   if (const absl::Status status = worker->Finish(options.timeout); !status.ok()) ended = status;
-  report.checks.push_back(JudgeProbe("plugin_release", ended));
+  report.checks.push_back(JudgePluginProbe(Check::kPluginRelease, ended));
 }
 
 }  // namespace
@@ -69,7 +70,7 @@ absl::Status CheckPlugin(const pjrt::Plugin& plugin, const CheckOptions& options
     std::ranges::copy(survey->ToFacts(), std::back_inserter(context.settings));
     for (const DeviceDescription& device : survey->ToDeviceList().devices)
       report.AddDevice(DeviceFacts(device));
-    report.checks.push_back({"plugin_open", CheckStatus::kPass, survey->Headline()});
+    report.checks.push_back({Check::kPluginOpen, CheckStatus::kPass, survey->Headline()});
     const int devices = static_cast<int>(report.devices.size());
     if (options.expected_devices)
       report.checks.push_back(JudgeDeviceCount(devices, devices, options));
@@ -78,17 +79,14 @@ absl::Status CheckPlugin(const pjrt::Plugin& plugin, const CheckOptions& options
     context.platform = plugin.name;
     context.settings.emplace_back("plugin_path", plugin.path);
     report.checks.push_back(
-        {"plugin_open",
+        {Check::kPluginOpen,
          CheckStatus::kFail,
          Message(survey.status()),
          {"it lacks its device, its driver or a library, or has the wrong version",
           "mend what the message names"}});
   }
-  for (CheckResult& result : report.checks) {
-    result.waived = options.limits.everywhere.waived.contains(result.name) &&
-                    (result.status == CheckStatus::kWarn || result.status == CheckStatus::kSkip);
-  }
-  context.complete = StopSignal() == 0;
+  for (CheckResult& result : report.checks) options.limits.everywhere.ApplyTo(result);
+context.complete = StopSignal() == 0;
   report.not_tested = {"the hardware's health, which check tests without --plugin", "speed",
                        "several processes"};
   return absl::OkStatus();

@@ -189,33 +189,33 @@ std::span<const PluginProbe> PluginProbes() {
   using enum pjrt::Contract;
   using pjrt::Client;
   static constexpr auto kProbes = std::to_array<PluginProbe>({
-      {"plugin_version",
+      {Check::kPluginVersion,
        [](Client& client) {
          return Held(client.Check(kVersion), "its table of functions fits its version");
        }},
-      {"plugin_attributes",
+      {Check::kPluginAttributes,
        [](Client& client) {
          return Held(client.Check(kAttributes), "it gives its versions of XLA and StableHLO");
        }},
-      {"plugin_devices",
+      {Check::kPluginDevices,
        [](Client& client) {
          return Held(client.Check(kDevices), "its devices and memories can be looked up");
        }},
-      {"plugin_buffers",
+      {Check::kPluginBuffers,
        [](Client& client) {
          return Held(client.Check(kBuffers), "a buffer keeps its data until it is deleted");
        }},
-      {"plugin_refusals",
+      {Check::kPluginRefusals,
        [](Client& client) {
          return Held(client.Check(kRefusals), "it refuses bad arguments with the right codes");
        }},
-      {"plugin_uploads", ProbeUploads},
-      {"plugin_compiling", ProbeCompiling},
-      {"plugin_types", ProbeTypes},
-      {"plugin_layouts", ProbeLayouts},
-      {"plugin_donation", ProbeDonation},
-      {"plugin_errors", ProbeErrors},
-      {"plugin_all_reduce", ProbeAllReduce},
+      {Check::kPluginUploads, ProbeUploads},
+      {Check::kPluginCompiling, ProbeCompiling},
+      {Check::kPluginTypes, ProbeTypes},
+      {Check::kPluginLayouts, ProbeLayouts},
+      {Check::kPluginDonation, ProbeDonation},
+      {Check::kPluginErrors, ProbeErrors},
+      {Check::kPluginAllReduce, ProbeAllReduce},
   });
   return kProbes;
 }

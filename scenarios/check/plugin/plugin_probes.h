@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 
+#include "reports/check/check_kind.h"
 #include "scenarios/worker/worker.h"
 
 // What a worker tries on a plug-in for `check --plugin`.
@@ -15,7 +16,7 @@ struct PluginReply {
 };
 
 struct PluginProbe {
-  const char* name;  // Of its check.
+  Check check;
   absl::StatusOr<PluginReply> (*run)(pjrt::Client&);
 };
 std::span<const PluginProbe> PluginProbes();

@@ -1,0 +1,113 @@
+#include "scenarios/check/node/fabric.h"
+
+#include <algorithm>
+
+#include "scenarios/check/node/node_judge.h"
+#include "xla_dev/base/text.h"
+
+namespace xla_dev::check {
+namespace {
+
+bool IsSamePort(const NodeRecord::Port& known, const PortFiles& files) {
+  const bool by_address = !known.address.empty() && !files.address.empty();
+  return known.number == files.number && (by_address ? known.address == files.address : known.adapter == files.adapter);
+}
+
+std::optional<Port> ParsePort(const PortFiles& files, Findings& findings) {
+  static const RE2 kState(R"(^([0-5]): \w+$)", RE2::Latin1);
+  static const RE2 kRate(R"(^(\d+(?:\.\d+)?) Gb/sec\b)", RE2::Latin1);
+  const SystemFolder& folder = files.folder;
+  if (IsUnlisted(folder, findings)) return std::nullopt;
+  const std::optional<double> state = NumberInRequiredFile(folder, "state", findings, kState);
+  if (!state) return std::nullopt;
+  Port port{.files = &files, .state = *state};
+  const std::optional<double> gigabits = port.is_active() ? NumberInRequiredFile(folder, "rate", findings, kRate) : 0;
+  if (!gigabits) return std::nullopt;
+  port.bits_per_second = 1e9 * *gigabits;
+  // A virtual function's link is 0 or 255 lanes wide.
+  if (const double width = ToNumber(folder.Text(PortFiles::kWidth)); width >= 1 && width <= 32) port.link_width = width;
+  port.best = {files.adapter, files.number, files.address, folder.Text("link_layer") == "Ethernet",
+               port.bits_per_second, port.link_width};
+  return port;
+}
+
+void MergeWithRecord(Port& port, NodeRecord& record) {
+  const auto known = std::ranges::find_if(record.ports, [&](const NodeRecord::Port& one) { return IsSamePort(one, *port.files); });
+  port.was_active = known != record.ports.end();
+  if (!port.was_active) {
+    if (port.is_active()) record.ports.push_back(port.best);
+    return;
+  }
+  port.best.bits_per_second = std::max(port.best.bits_per_second, known->bits_per_second);
+  port.best.link_width = std::max(port.best.link_width, known->link_width);
+  *known = port.best;
+}
+
+double FastestOf(const std::vector<Port>& ports, bool is_ethernet) {
+  double fastest = 0;
+  for (const Port& port : ports) {
+    if (port.best.is_ethernet == is_ethernet) fastest = std::max(fastest, port.best.bits_per_second);
+  }
+  return fastest;
+}
+
+// InfiniBand is the fabric wherever it is in use or expected, even if it is down. But a node on RoCE
+// may have a few InfiniBand ports too, with no cable or as slow links to its NVSwitches.
+bool IsOnInfiniBand(const std::vector<Port>& ports, std::optional<double> wanted) {
+  const auto is_infiniband = [](const Port& port) { return !port.best.is_ethernet; };
+  const auto count = static_cast<double>(std::ranges::count_if(ports, is_infiniband));
+  const double fastest = FastestOf(ports, /*is_ethernet=*/false);
+  const bool has_link = std::ranges::any_of(ports, [&](const Port& port) {
+    return is_infiniband(port) && (port.has_link() || port.was_active);
+  });
+  return std::ranges::all_of(ports, is_infiniband) || (wanted && count >= *wanted) ||
+         (has_link && (fastest == 0 || 4 * fastest > FastestOf(ports, /*is_ethernet=*/true)));
+}
+
+void KeepLikelyFabric(std::vector<Port>& ports, const DeviceLimits& limits) {
+  const std::optional<double> wanted = limits.Find(Check::kIbPorts);
+  const bool is_ethernet = !IsOnInfiniBand(ports, wanted);
+  std::erase_if(ports, [&](const Port& port) { return port.best.is_ethernet != is_ethernet; });
+  if (ports.empty()) return;
+  // A node may have further ports that are slower by design.
+  double slowest = 0;
+  if (wanted && *wanted <= static_cast<double>(ports.size())) {
+    slowest = ports[std::max<size_t>(static_cast<size_t>(*wanted), 1) - 1].best.bits_per_second;
+  } else if (!wanted && is_ethernet && !limits.Find(Check::kIbRate)) {
+    slowest = ports.front().best.bits_per_second / 4;
+  }
+  std::erase_if(ports, [&](const Port& port) {
+    return port.best.bits_per_second < slowest && (port.best.bits_per_second > 0 || !port.was_active);
+  });
+}
+
+}  // namespace
+
+Fabric FindFabric(const NodeFiles& files, const DeviceLimits& limits, NodeRecord& record, Findings& findings) {
+  const bool is_named = !limits.fabric.empty();
+  const auto is_left_out = [&](const std::string& adapter, const std::string& number) {
+    return is_named && !adapter.empty() && !NamesPort(limits.fabric, adapter, number);
+  };
+  Fabric fabric;
+  bool is_listed = true;
+  for (const PortFiles& one : files.ports) {
+    // Virtual functions come and go with the containers that use them.
+    if (is_left_out(one.adapter, one.number) || (one.is_virtual && !is_named)) continue;
+    std::optional<Port> port = ParsePort(one, findings);
+    fabric.all_read = fabric.all_read && port;
+    is_listed = is_listed && !one.adapter.empty();
+    if (!port) continue;
+    MergeWithRecord(*port, record);
+    fabric.ports.push_back(*std::move(port));
+  }
+  for (const NodeRecord::Port& known : record.ports) {
+    const auto is_there = [&](const PortFiles& one) { return IsSamePort(known, one); };
+    if (is_listed && !is_left_out(known.adapter, known.number) && std::ranges::none_of(files.ports, is_there))
+      fabric.ports.push_back({.best = known, .was_active = true});
+  }
+  std::ranges::stable_sort(fabric.ports, std::greater(), [](const Port& port) { return port.best.bits_per_second; });
+  if (!is_named) KeepLikelyFabric(fabric.ports, limits);
+  return fabric;
+}
+
+}  // namespace xla_dev::check

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "reports/check/check_report.h"
+
+namespace xla_dev::check {
+
+// A part is what can be repaired: a PCI address, an adapter such as "mlx5_0", a memory controller
+// such as "mc0", or one of these.
+inline constexpr const char* kHostPart = "host";
+inline constexpr const char* kNetworkPart = "network";
+inline constexpr const char* kRecordPart = "record";
+
+// How thorough a check was, which decides the faults that it could have found again.
+struct Thoroughness {
+  bool Covers(const Thoroughness& other) const {
+    return platform == other.platform && level >= other.level && duration >= other.duration &&
+           memory_share >= other.memory_share && devices >= other.devices;
+  }
+
+  std::string platform;
+  int level = 0;
+  int64_t duration = 0;  // Of the burn-in, in nanoseconds.
+  double memory_share = 0;
+  int devices = 0;
+};
+
+// What shows that an event has happened. Anything else, or more of it, shows that it has recurred.
+struct Evidence {
+  std::string last_line;  // A checksum of the event's last line in the log.
+  double count = 0;       // 0 where only one check can see the event.
+};
+
+struct Fault {
+  std::string Id() const { return NameOf(check) + " " + part + " " + kind; }
+
+  Check check = Check::kDriver;
+  std::string part;
+  std::string kind;  // Tells apart the faults of one check and part.
+  CheckStatus status = CheckStatus::kFail;  // Before the site's own severity.
+  std::string message;
+  Advice advice;
+  int xid = 0;                   // The number of an Xid or an SXid.
+  bool can_be_mended = false;    // By the driver, which then logs that it has.
+  double uptime = -1;            // When the kernel logged it, in seconds, if that is known.
+  std::optional<double> floor;   // The limit that it missed, if a retest might expect less.
+  Thoroughness retest;           // What it takes to find it again.
+  std::string serial;            // These two are of its card, which may move or be replaced.
+  std::string uuid;
+  double date = 0;               // When it was first found, in seconds since 1970.
+  int64_t generation = 0;        // Of the record, when it was last found.
+};
+
+// What the node has had in this boot, and its open faults.
+struct NodeRecord {
+  struct Counter {
+    double value = 0;
+    double time = 0;  // In seconds since 1970.
+  };
+  struct CounterChange {
+    double excess_rise = 0;  // 0 if it has not risen too far.
+    bool was_reset = false;
+  };
+  // These two hold the best figures of this boot.
+  struct Card {
+    std::string name;
+    double link_width = 0;
+    double nvlinks = 0;
+  };
+  struct Port {
+    std::string adapter;
+    std::string number;
+    std::string address;  // Of its adapter, if known. It stays when the adapter is renamed.
+    bool is_ethernet = false;
+    double bits_per_second = 0;
+    double link_width = 0;
+  };
+
+  // A reboot ends all but the faults that only a retest can clear. An empty id says nothing.
+  void EnterBoot(const std::string& id);
+
+  // Notes a counter's value. A rise is in excess if it is over `most` in `seconds`.
+  CounterChange NoteCounter(const std::string& name, Counter now, double most = 0, double seconds = 0);
+
+  // Adds a fault, or renews the one of the same id.
+  void Keep(Fault fault);
+
+  // Forgets the part's faults, and what it has had.
+  void Forget(const std::string& part);
+
+  std::string boot_id;
+  int64_t generation = 0;  // Counts the checks that have written the record.
+  std::map<std::string, Counter> counters;
+  std::set<std::string> refused_files;  // The kernel logs an error each time that one is read.
+  std::map<std::string, Card> cards;    // By PCI address.
+  std::vector<Port> ports;              // Those that have been active.
+  std::vector<Fault> faults;
+  std::map<std::string, Evidence> repaired;  // Events from before a repair, by their faults' ids.
+};
+
+}  // namespace xla_dev::check
