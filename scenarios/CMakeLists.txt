@@ -36,7 +36,7 @@ xla_dev_unit(scenarios -Og
           check/node/node_judge.cc check/node/node_watch.cc check/node/logged_errors.cc
           check/device/nvlink.cc check/device/pcie.cc check/device/peers.cc check/device_results.cc
           check/judge_limits.cc check/node_lock.cc check/probe_runner.cc
-          check/probe.cc check/run_checks.cc
+          check/probe.cc check/probe_table.cc check/run_checks.cc
           bench/collectives/collectives.cc bench/collectives/findings.cc bench/collectives/session.cc
           check/device/tensor_cores.cc check/network/all_reduce.cc check/network/check_network.cc
           check/network/judge_network.cc check/network/pairing.cc check/network/team_links.cc check/network/team_rounds.cc
@@ -56,7 +56,7 @@ xla_dev_unit(scenarios -Og
 xla_dev_embed_python(xla_dev_scenarios gate/sources/pytest_plugin.py)
 xla_dev_embed_python(xla_dev_scenarios gate/sources/xla_dev_waiting.py)
 # The JSON library is slow to compile, so the messages to workers share that cost with the reports.
-target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/probe_table.cc check/record/record_json.cc
+target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/messages.cc check/record/record_json.cc
   cluster/messages.cc engine/messages.cc engine/plugin_config.cc run/messages.cc worker/messages.cc)
 target_compile_definitions(xla_dev_scenarios PRIVATE
   XLA_DEV_VERSION="${PROJECT_VERSION}" XLA_DEV_BUILD_TYPE="$<CONFIG>")

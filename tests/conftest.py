@@ -49,7 +49,7 @@ def fake_environment(settings=""):
 
 
 def isolated(words):
-    """Keeps a check apart from earlier ones, and from this machine's log where that must be read."""
+    """Keeps a check apart from earlier ones, and from this machine's log under --strict."""
     if words[:1] != ["check"] or any(word.startswith("--plugin") for word in words):
         return words
     defaults = {"--state": "/dev/null"} | ({"--sysroot": QUIET_NODE} if "--strict" in words else {})

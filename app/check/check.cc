@@ -75,7 +75,8 @@ absl::Status ParseNodeFlags(const CheckFlags& flags, CheckOptions& options) {
   if (flags.is_passive() && (flags.level || flags.duration || flags.memory_share))
     return InvalidArgument(
         "{} puts no work on a device, and goes with neither --level, --duration nor "
-        "--memory-share", flags.passive ? "--passive" : "--repaired");
+        "--memory-share",
+        flags.passive ? "--passive" : "--repaired");
   if (flags.for_scheduler && !flags.is_passive())
     return InvalidArgument("--for-scheduler goes with --passive");
   if (flags.state && flags.state->empty()) return InvalidArgument("--state takes a file's name");
@@ -190,7 +191,8 @@ absl::StatusOr<CheckReport> BeginReport(const CheckFlags& flags, const CheckOpti
   if (Trim(context.host_name).empty())
     return InvalidArgument("the node's name is empty; give one with --node-name");
   context.command = flags.command_line;
-  context.settings = {{"level", int64_t{options.level}}, {"strict", flags.strict}, {"started", SecondsSince1970()}};
+  context.settings = {
+      {"level", int64_t{options.level}}, {"strict", flags.strict}, {"started", SecondsSince1970()}};
   if (options.level == 3) context.settings.emplace_back("duration_ns", options.duration);
   if (options.rank.launched) context.settings.emplace_back("rank", int64_t{options.rank.number});
   if (!options.rank.job.empty()) context.settings.emplace_back("job", options.rank.job);
@@ -274,7 +276,8 @@ Command CheckCommand(const Arguments& arguments) {
           flags->cluster.InterfaceFlag(),
           {"--expect-devices", "N", &flags->expected_devices,
            "Fail unless exactly N devices are visible"},
-          {"--limits", "FILE", &flags->limits, "Your own expected values, severities, fabric ports and checks to waive"},
+          {"--limits", "FILE", &flags->limits,
+           "Your own expected values, severities, fabric ports and checks to waive"},
           {"--strict", "", &flags->strict,
            "Also fail on warnings, and on checks that could not be made"},
           {"--memory-share", "N%", &flags->memory_share,
@@ -296,9 +299,11 @@ Command CheckCommand(const Arguments& arguments) {
            "The node's record of faults (default: in /var/lib/xla-dev for root, and otherwise in "
            "~/.local/state/xla-dev)"},
           {"--repaired", "PART", &flags->repaired,
-           "Record the repair of one part, such as cuda:1, a PCI address or mlx5_0, and check the node passively"},
+           "Record the repair of one part, such as cuda:1, a PCI address or mlx5_0, and check the "
+           "node passively"},
           {"--for-scheduler", "", &flags->for_scheduler,
-           "With --passive: pass a node that has no GPU, and fail one whose driver misses a GPU on its bus"},
+           "With --passive: pass a node that has no GPU, and fail one whose driver misses a GPU on "
+           "its bus"},
           {"--platform", "host|cuda", &flags->device.platform,
            "What to check (default: cuda, and then finding no GPU is a failure)"},
           PluginFlag(

@@ -25,8 +25,7 @@ bool KnowsMore(const CheckReport& earlier, const CheckReport& report) {
   const auto fails_again = [&](const CheckResult& check) {
     return !check.Fails(earlier.strict) ||
            std::ranges::any_of(report.checks, [&](const CheckResult& now) {
-             return now.id == check.id && now.device == check.device &&
-                    now.Fails(report.strict);
+             return now.id == check.id && now.device == check.device && now.Fails(report.strict);
            });
   };
   return earlier.level > report.level || earlier.devices.size() > report.devices.size() ||

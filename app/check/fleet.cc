@@ -77,10 +77,10 @@ absl::StatusOr<int> RunFleet(const FleetFlags& flags) {
   }
 
   const std::vector<std::string>& listed = flags.bad_hosts ? report.bad_hosts : report.check_again;
-  if (flags.bad_hosts || flags.check_again) PrintError(RenderText(MakeDocument(report), /*colour=*/false));
+  if (flags.bad_hosts || flags.check_again)
+    PrintError(RenderText(MakeDocument(report), /*colour=*/false));
   const bool written = Publish({report}, outputs, [&](Format format) {
-    if (format == Format::kHostList)
-      return listed.empty() ? "" : Join(listed, ",") + "\n";
+    if (format == Format::kHostList) return listed.empty() ? "" : Join(listed, ",") + "\n";
     return format == Format::kLimits ? RenderLimits(limits) : RenderJson(report);
   });
   return ExitCodeOf(report.verdict(), written);

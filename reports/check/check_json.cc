@@ -57,8 +57,11 @@ Json PointJson(const BurnInPoint& point) {
 }
 
 Json PathJson(const NetworkPath& path) {
-  Json json = {{"from", path.from}, {"to", path.to}, {"bytes_per_second", path.bytes_per_second},
-               {"floor", path.floor}, {"bad", path.is_bad}};
+  Json json = {{"from", path.from},
+               {"to", path.to},
+               {"bytes_per_second", path.bytes_per_second},
+               {"floor", path.floor},
+               {"bad", path.is_bad}};
   AddIfKnown(json, "to_island", path.to_island);
   return json;
 }
@@ -74,9 +77,9 @@ absl::StatusOr<CheckResult> CheckFrom(const Json& json) {
                     .applies = json.value("applies", true),
                     .waived = json.value("waived", false),
                     .unsettled = json.value("unsettled", false),
-.excused = json.value("excused", false),
-.lacks_log = json.value("lacks_log", false),
-.remembered = json.value("remembered", false)};
+                    .excused = json.value("excused", false),
+                    .lacks_log = json.value("lacks_log", false),
+                    .remembered = json.value("remembered", false)};
   if (!json.at("device").is_null()) check.device = json["device"].get<int>();
   XLA_DEV_ASSIGN_OR_RETURN(check.status, EnumIn(json, "status", CheckStatus::kFail));
   return check;

@@ -99,8 +99,8 @@ struct NetworkPath {
   double bytes_per_second = 0;  // 0 unless the data arrived whole.
   double floor = 0;
   bool is_bad = false;  // Both hosts do well with others, and not with each other.
-  // The island of `to`, if it is not that of `from`. An island is a set of a team's ranks that reach
-  // each other at full speed.
+  // The island of `to`, if it is not that of `from`. An island is a set of a team's ranks that
+  // reach each other at full speed.
   std::string to_island;
 };
 

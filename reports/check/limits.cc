@@ -35,7 +35,8 @@ absl::Status CheckPlausible(const CheckKind& kind, double value) {
 
 // "x16", "16x" and "Gen4" are how other tools print them.
 std::string WithoutLinkWords(const CheckKind& kind, std::string text) {
-  if (kind.id == Check::kLinkWidth || kind.id == Check::kIbWidth) RE2::Replace(&text, R"(^\s*[xX×]|[xX×]\s*$)", "");
+  if (kind.id == Check::kLinkWidth || kind.id == Check::kIbWidth)
+    RE2::Replace(&text, R"(^\s*[xX×]|[xX×]\s*$)", "");
   if (kind.id == Check::kLinkGeneration) RE2::Replace(&text, R"((?i)^\s*(pcie\s*)?(gen\s*)?)", "");
   return text;
 }
@@ -88,7 +89,7 @@ absl::StatusOr<DeviceLimits> ParseDeviceLimits(const Json& json, std::vector<std
   keys.insert(keys.end(), {"waive", "severity", "ib_fabric"});
   XLA_DEV_RETURN_IF_ERROR(CheckKeys(json, keys));
 
-DeviceLimits limits;
+  DeviceLimits limits;
   for (const auto& item : json.items()) {
     const CheckKind* const kind = FindCheckKind(item.key());
     if (kind == nullptr) continue;
@@ -108,7 +109,7 @@ DeviceLimits limits;
   XLA_DEV_RETURN_IF_ERROR(Annotate(severities.status(), "severity"));
   limits.severities = *std::move(severities);
   XLA_DEV_ASSIGN_OR_RETURN(limits.fabric, ParseFabric(json));
-return limits;
+  return limits;
 }
 
 absl::StatusOr<Limits> ParseLimits(const Json& json) {

@@ -12,13 +12,14 @@ namespace xla_dev::check {
 namespace {
 
 // Schedulers pass a reason through shells, and NHC even through eval. So only characters that no
-// shell gives a meaning are left, and brackets become commas.
+// shell gives a meaning are left, with commas for brackets and a dash for a semicolon.
 std::string PlainText(const std::string& text) {
   const g_autofree char* valid = g_utf8_make_valid(Printable(text).c_str(), -1);
   const g_autofree char* ascii = g_str_to_ascii(valid, "C");
   std::string plain = ascii;
   RE2::GlobalReplace(&plain, R"( ?\()", ", ");
-  RE2::GlobalReplace(&plain, R"([);])", ",");
+  RE2::GlobalReplace(&plain, R"(\)?;)", " -");
+  RE2::GlobalReplace(&plain, R"(\))", ",");
   RE2::GlobalReplace(&plain, R"([^\w .,:/=+%@-])", "");
   RE2::GlobalReplace(&plain, R"(,+([,.:]|$))", R"(\1)");
   return plain;

@@ -37,8 +37,7 @@ struct DeviceResults {
   CheckResult& NotApplicable(Check check, std::string reason);
 
   // A limits file comes before `expectation`. With neither, the figure is kept in a skip.
-  CheckResult& Judge(Check check, double value, std::string message,
-                     Expectation expectation);
+  CheckResult& Judge(Check check, double value, std::string message, Expectation expectation);
 
   const GaugeLog& log(Gauge gauge) const { return gauges.at(static_cast<size_t>(gauge)); }
   bool Knows(Gauge gauge) const { return log(gauge).readings > 0; }
@@ -65,7 +64,7 @@ struct DeviceResults {
   std::optional<PcieLink> narrowest_above;  // Of the links between its own and the CPU.
   std::optional<Check> stopped_by;          // The check after which the device was left alone.
   std::map<Check, CheckResult> checks;
-std::set<std::string> not_tested;
+  std::set<std::string> not_tested;
 };
 
 }  // namespace xla_dev::check

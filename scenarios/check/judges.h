@@ -5,7 +5,8 @@
 
 #include "scenarios/check/device_results.h"
 
-// The checks that have no probe of their own. docs/checks.md gives each expected value and its source.
+// The checks that have no probe of their own. docs/checks.md gives each expected value and its
+// source.
 namespace xla_dev::check {
 
 CheckResult JudgeLimits(const Limits& limits, const std::vector<DeviceResults>& all_results);
@@ -17,6 +18,7 @@ std::vector<std::string> UnusedLimits(const Limits& limits,
 void JudgeHealth(DeviceResults& results);
 void JudgeMemoryErrors(DeviceResults& results);
 // `is_starting` is true while the node's fabric may still be coming up after a boot.
-void JudgeNvLinks(DeviceResults& results, const std::vector<DeviceResults>& all_results, bool is_starting);
+void JudgeNvLinks(DeviceResults& results, const std::vector<DeviceResults>& all_results,
+                  bool is_starting);
 
 }  // namespace xla_dev::check

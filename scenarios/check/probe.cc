@@ -9,8 +9,8 @@ CheckResult JudgeProbeError(const ProbeWords& words, const absl::Status& error) 
     result.id = Check::kTensorCores;
     result.advice.cause = "a faulty tensor core, which corrupts results silently";
   } else if (absl::IsDataLoss(error)) {
-    result.advice =
-        cause == Cause::kDeviceMemory ? Advice{"faulty device memory", kReturnIt} : words.wrong_data;
+    result.advice = cause == Cause::kDeviceMemory ? Advice{"faulty device memory", kReturnIt}
+                                                  : words.wrong_data;
   } else if (absl::IsDeadlineExceeded(error)) {
     result.message = fmt::format("the device hung during {}: {}", words.doing, result.message);
     result.advice = {"the device or its driver has stopped responding",

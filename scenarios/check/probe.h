@@ -10,7 +10,7 @@
 //   ProbeWords words() const;
 //   void Judge(const Reply&, DeviceResults&) const;   // Runs in the parent, if it has a figure.
 //
-// probe_table.cc names them all.
+// probe_table.cc names them all, and messages.cc says how they travel.
 
 #include <map>
 #include <memory>
@@ -93,8 +93,9 @@ inline constexpr const char* kReturnIt =
     "power-cycle the node and check again; if it recurs, send the card back with this report";
 
 inline Advice LinkCorrupts() {
-  return {"the PCIe link corrupts data: a bad riser, slot or connector, or else bad memory at one end",
-          "reseat the card or try it in another slot; if the fault follows it, send it back"};
+  return {
+      "the PCIe link corrupts data: a bad riser, slot or connector, or else bad memory at one end",
+      "reseat the card or try it in another slot; if the fault follows it, send it back"};
 }
 
 inline Advice FaultyInstallation() {

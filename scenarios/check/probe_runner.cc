@@ -25,7 +25,8 @@ std::optional<double> MeanSince(const GaugeLog& before, const GaugeLog& now) {
 }  // namespace
 
 template <typename Probe>
-std::map<int, typename Probe::Reply> ProbeRunner::Ask(std::vector<int> devices, const Probe& probe, Nanos timeout) {
+std::map<int, typename Probe::Reply> ProbeRunner::Ask(std::vector<int> devices, const Probe& probe,
+                                                      Nanos timeout) {
   std::erase_if(devices, [&](int device) { return ResultsOf(device).stopped_by.has_value(); });
   const ProbeWords words = probe.words();
   Show(NameOf(words.check));
@@ -120,7 +121,8 @@ void ProbeRunner::RunBurnIn(const NodeLock& lock) {
     // The peak comes in the middle, away from the two quarters that a slowdown is told by.
     if (needs_peak && 3 * burnt >= duration) {
       needs_peak = false;
-      burnt += RunStretch({ring, std::min(duration / 3, 10 * kSecond), /*holds_peak=*/true}, burnt, lock);
+      burnt += RunStretch({ring, std::min(duration / 3, 10 * kSecond), /*holds_peak=*/true}, burnt,
+                          lock);
     }
     burnt += RunStretch({ring, std::min(stretch, duration - burnt)}, burnt, lock);
   }
@@ -134,18 +136,21 @@ Nanos ProbeRunner::RunStretch(const BurnInProbe& probe, Nanos burnt, const NodeL
   ReadGauges(0);
   if (replies.empty() || StopSignal() != 0) return 0;
   // By the workers' own count, which leaves out any time that they were stopped.
-  const Nanos loaded = std::ranges::min(replies | std::views::values, {}, &BurnInStretch::elapsed).elapsed;
+  const Nanos loaded =
+      std::ranges::min(replies | std::views::values, {}, &BurnInStretch::elapsed).elapsed;
   if (probe.holds_peak) return loaded;
   for (const auto& entry : replies) {
     const auto& [device, reply] = entry;
     stretches_[device].push_back(reply);
-    if (!reply.peer_error.empty() && std::ranges::count(report_.peers, device, &PeerCopy::from) == 0) {
+    if (!reply.peer_error.empty() &&
+        std::ranges::count(report_.peers, device, &PeerCopy::from) == 0) {
       report_.peers.push_back({.from = device,
                                .to = probe.NextInRing(device),
                                .error = "during the burn-in, " + reply.peer_error});
     }
     const auto mean = [&](Gauge gauge) {
-      return MeanSince(before[entry.first][static_cast<size_t>(gauge)], ResultsOf(entry.first).log(gauge));
+      return MeanSince(before[entry.first][static_cast<size_t>(gauge)],
+                       ResultsOf(entry.first).log(gauge));
     };
     report_.burn_in.push_back({device, static_cast<double>(burnt + loaded) / kSecond,
                                reply.flops_per_second, mean(Gauge::kCelsius), mean(Gauge::kWatts),
@@ -158,7 +163,8 @@ void ProbeRunner::Release() {
   for (const int device : Sound()) {
     const absl::Status status = workers_.Dismiss(device);
     if (StopSignal() != 0) return;
-    ResultsOf(device).Add(status.ok() ? CheckResult{Check::kRelease, CheckStatus::kPass, "the device is released cleanly"}
+    ResultsOf(device).Add(status.ok() ? CheckResult{Check::kRelease, CheckStatus::kPass,
+                                                    "the device is released cleanly"}
                                       : JudgeProbeError({Check::kRelease, "releasing it"}, status));
   }
 }
@@ -178,7 +184,7 @@ void ProbeRunner::CopyBetweenPeers() {
         report_.peers.push_back(*reply);
         continue;
       }
-report_.peers.push_back({.from = from, .to = to, .error = Message(reply.status())});
+      report_.peers.push_back({.from = from, .to = to, .error = Message(reply.status())});
       for (const int device : {from, to})
         hangs[device] += absl::IsDeadlineExceeded(reply.status()) ? 1 : 0;
     }
@@ -202,11 +208,12 @@ void ProbeRunner::ReduceOverAll() {
   if (devices.size() > 1 && copies_work) {
     Show(result.name());
     WorkerPool pool(options_.platform, options_.timeout);
-    const auto reply = pool.AskAbout(AllReduceProbe{.devices = devices, .memory_share = share, .clique = {.timeout = options_.timeout}});
+    const auto reply = pool.AskAbout(AllReduceProbe{
+        .devices = devices, .memory_share = share, .clique = {.timeout = options_.timeout}});
     if (StopSignal() != 0) return;
     pool.Dismiss(WorkerPool::kNoDevice).IgnoreError();
     result = JudgeAllReduce(reply, sound);
-}
+  }
   if (!result.applies && results_.size() > 1)
     report_.not_tested.push_back("an all-reduce over the node's devices, as " + result.message);
   report_.checks.push_back(result);
@@ -269,8 +276,9 @@ void ProbeRunner::Show(const std::string& activity) const {
   const Nanos usual =
       (options_.level == 1 ? 5 : 60) * kSecond + (options_.level == 3 ? options_.duration : 0);
   if (StopSignal() != 0) return;
-  options_.progress(std::min(0.99, static_cast<double>(RunningTime() - start_) / static_cast<double>(usual)),
-                    activity);
+  options_.progress(
+      std::min(0.99, static_cast<double>(RunningTime() - start_) / static_cast<double>(usual)),
+      activity);
 }
 
 }  // namespace xla_dev::check

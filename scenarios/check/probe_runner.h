@@ -39,7 +39,8 @@ class ProbeRunner {
 
   // Asks those of `devices` that are still sound, and gives the replies of those that stay so.
   template <typename Probe>
-  std::map<int, typename Probe::Reply> Ask(std::vector<int> devices, const Probe& probe, Nanos timeout = 0);
+  std::map<int, typename Probe::Reply> Ask(std::vector<int> devices, const Probe& probe,
+                                           Nanos timeout = 0);
   void ReadGauges(int gauges);
   std::vector<int> Sound() const;
   DeviceResults& ResultsOf(int device);

@@ -32,24 +32,28 @@ absl::StatusOr<Inventory> FindDevices(const CheckOptions& options) {
   return inventory;
 }
 
-std::vector<DeviceResults> StartResults(const CheckOptions& options, const Inventory& inventory, const NodeFiles& files) {
+std::vector<DeviceResults> StartResults(const CheckOptions& options, const Inventory& inventory,
+                                        const NodeFiles& files) {
   const auto visible = static_cast<int>(inventory.devices.size());
   std::vector<int> ordinals = options.ordinals;
-  if (ordinals.empty()) ordinals = options.rank.ChooseDevices(visible, inventory.installation.devices);
+  if (ordinals.empty())
+    ordinals = options.rank.ChooseDevices(visible, inventory.installation.devices);
   std::ranges::sort(ordinals);
   std::vector<DeviceResults> all_results;
   for (const int ordinal : ordinals) {
     // Naming a device that is not there is a finding: it may be the one that has gone.
-    all_results.push_back(
-        {ordinal < visible
-             ? inventory.devices.at(ordinal)
-             : DeviceDescription{.ordinal = ordinal, .name = "absent", .driver = inventory.devices.front().driver}});
+    all_results.push_back({ordinal < visible
+                               ? inventory.devices.at(ordinal)
+                               : DeviceDescription{.ordinal = ordinal,
+                                                   .name = "absent",
+                                                   .driver = inventory.devices.front().driver}});
     DeviceResults& results = all_results.back();
     results.limits = options.limits.For(results.FactsForLimits());
     results.narrowest_above = NarrowestLinkAbove(results.device.pci_address, files);
     if (inventory.gauges.empty()) continue;
     const GaugeLog absent{.code = absl::StatusCode::kDataLoss, .error = "there is no such device"};
-    results.gauges = ordinal < visible ? inventory.gauges.at(ordinal) : std::vector(kGauges, absent);
+    results.gauges =
+        ordinal < visible ? inventory.gauges.at(ordinal) : std::vector(kGauges, absent);
   }
   return all_results;
 }
@@ -75,8 +79,8 @@ void Collect(DeviceResults& results, bool has_peers, CheckReport& report) {
     if (!results.checks.contains(kind.id)) {
       results.Skip(
           kind.id,
-          results.stopped_by ? "not run, because " + NameOf(*results.stopped_by) + " failed"
-          : !report.context.complete  ? "not run, because the check was interrupted"
+          results.stopped_by         ? "not run, because " + NameOf(*results.stopped_by) + " failed"
+          : !report.context.complete ? "not run, because the check was interrupted"
           : !NeedsOtherDevices(kind.id) && kind.id != Check::kSiblings
               ? "not run, because the kernel's files could not be read"
               : "it needs another of the node's devices, and this process has none that works");
@@ -90,7 +94,8 @@ void Collect(DeviceResults& results, bool has_peers, CheckReport& report) {
   }
 }
 
-// What is unknown because the check was cut short, or because a device failed, is no further failure.
+// What is unknown because the check was cut short, or because a device failed, is no further
+// failure.
 void ExcuseConsequences(CheckReport& report) {
   const bool has_failed_device = std::ranges::any_of(report.checks, [](const CheckResult& one) {
     return one.device && one.status == CheckStatus::kFail;
@@ -103,7 +108,8 @@ void ExcuseConsequences(CheckReport& report) {
 }
 
 std::vector<std::string> DescribeGaps(const CheckOptions& options,
-                                   const std::vector<DeviceResults>& all_results, int installed) {
+                                      const std::vector<DeviceResults>& all_results,
+                                      int installed) {
   const int level = options.level;
   const bool on_host = !all_results.empty() && all_results.front().device.runs_on_host;
   std::vector<std::string> gaps;
@@ -141,20 +147,23 @@ void Thin(std::vector<BurnInPoint>& points, size_t devices) {
 }
 
 CheckResult JudgeRecord(const RecordFile& file, const absl::Status& status) {
-  if (!file.is_kept()) return CheckResult::NotApplicable(Check::kRecord, "no record of the node is kept");
-  if (status.ok()) return {Check::kRecord, CheckStatus::kPass, "the node's record is " + Printable(file.path())};
+  if (!file.is_kept())
+    return CheckResult::NotApplicable(Check::kRecord, "no record of the node is kept");
+  if (status.ok())
+    return {Check::kRecord, CheckStatus::kPass, "the node's record is " + Printable(file.path())};
   return {.id = Check::kRecord,
-          .message = "the node's record cannot be kept, so faults may be forgotten: " + Message(status),
-          .advice = {"", absl::IsDataLoss(status)
-                             ? "check the node thoroughly, then begin a new record with xla-dev check --repaired record"
-                             : "mend that, or name another file with --state"},
+          .message = "the record cannot be kept, so faults may be forgotten: " + Message(status),
+          .advice = {"", absl::IsDataLoss(status) ? "check the node thoroughly, then begin a new "
+                                                    "record with xla-dev check --repaired record"
+                                                  : "mend that, or name another file with --state"},
           .unsettled = true};
 }
 
 // One run of `check`, from finding the devices to saving the node's record.
 class NodeCheck {
  public:
-  NodeCheck(const CheckOptions& options, CheckReport& report) : options_(options), report_(report) {}
+  NodeCheck(const CheckOptions& options, CheckReport& report)
+      : options_(options), report_(report) {}
 
   absl::Status TestDevices() {
     options_.progress(0, "reading the kernel's files");
@@ -172,13 +181,15 @@ class NodeCheck {
       results_ = StartResults(options_, *inventory, node_.files());
     } else if (report_.context.complete) {
       // Without its files, nothing says that the bus has no GPU.
-      report_.checks = JudgeNoDevice(inventory.status(), node_.has_read() ? installed_ : 1, options_);
+      report_.checks =
+          JudgeNoDevice(inventory.status(), node_.has_read() ? installed_ : 1, options_);
     }
 
     // The network comes first, while all ranks are still in step.
     std::optional<NetworkRun> network;
     if (options_.rendezvous && report_.context.complete) {
-      XLA_DEV_ASSIGN_OR_RETURN(network, RunNetworkRounds(options_, VisibleOrdinals(), report_.context.host_name));
+      XLA_DEV_ASSIGN_OR_RETURN(
+          network, RunNetworkRounds(options_, VisibleOrdinals(), report_.context.host_name));
     }
     if (options_.level != kPassiveLevel && inventory.ok()) {
       XLA_DEV_RETURN_IF_ERROR(ProbeRunner(options_, results_, report_).Run(installed_));
@@ -187,7 +198,8 @@ class NodeCheck {
     if (options_.level != kPassiveLevel) report_.context.complete = StopSignal() == 0;
     JudgeGauges(results_, node_.files());
     if (network) JudgeNetworkRun(*network, options_, results_, node_.files(), report_);
-    if (options_.has_limits && inventory.ok()) report_.checks.push_back(JudgeLimits(options_.limits, results_));
+    if (options_.has_limits && inventory.ok())
+      report_.checks.push_back(JudgeLimits(options_.limits, results_));
     const std::vector<std::string> gaps = DescribeGaps(options_, results_, installed_);
     report_.not_tested.insert(report_.not_tested.begin(), gaps.begin(), gaps.end());
     return absl::OkStatus();
@@ -197,7 +209,8 @@ class NodeCheck {
   absl::Status JudgeWithRecord() {
     absl::Status status = file_.Lock();
     absl::StatusOr<NodeRecord> stored = file_.Load();
-    if (status.ok() && absl::IsDataLoss(stored.status()) && std::ranges::count(options_.repaired, kRecordPart) > 0) {
+    if (status.ok() && absl::IsDataLoss(stored.status()) &&
+        std::ranges::count(options_.repaired, kRecordPart) > 0) {
       status = file_.SetAside();
       stored = NodeRecord();
     }
@@ -206,8 +219,10 @@ class NodeCheck {
     record.EnterBoot(node_.files().boot_id);
     record.generation += 1;
     if (!options_.repaired.empty() && !node_.has_read())
-      return InvalidArgument("the repair was not recorded, because the kernel's files could not be read");
-    XLA_DEV_ASSIGN_OR_RETURN(const auto repaired, FindParts(options_.repaired, cards_, node_.files(), record));
+      return InvalidArgument(
+          "the repair was not recorded, because the kernel's files could not be read");
+    XLA_DEV_ASSIGN_OR_RETURN(const auto repaired,
+                             FindParts(options_.repaired, cards_, node_.files(), record));
     for (const std::string& part : repaired) record.Forget(part);
 
     if (is_on_gpus_ && !report_.checks.empty() && node_.has_read())
@@ -223,7 +238,8 @@ class NodeCheck {
     if (!status.ok() && !repaired.empty())
       return InvalidArgument("the repair was not recorded: {}", Message(status));
     limits.ApplyTo(report_.checks.emplace_back(JudgeRecord(file_, status)));
-    if (!file_.is_kept()) report_.not_tested.emplace_back("what earlier checks found, as --state is /dev/null");
+    if (!file_.is_kept())
+      report_.not_tested.emplace_back("what earlier checks found, as --state is /dev/null");
     return absl::OkStatus();
   }
 
@@ -234,8 +250,9 @@ class NodeCheck {
                             (results_.empty() || std::ssize(results_) >= installed_);
     report_.context.settings.emplace_back("whole_node", whole_node);
     // Among several ranks, --expect-devices counts one rank's share.
-    const int node_devices =
-        options_.rank.count_on_node > 1 ? installed_ : options_.expected_devices.value_or(installed_);
+    const int node_devices = options_.rank.count_on_node > 1
+                                 ? installed_
+                                 : options_.expected_devices.value_or(installed_);
     report_.context.settings.emplace_back("node_devices", int64_t{node_devices});
     std::ranges::copy(UnusedLimits(options_.limits, results_, report_.checks),
                       std::back_inserter(report_.not_tested));
@@ -252,7 +269,8 @@ class NodeCheck {
 
   // A GPU that is missing for no reason is still this check's business.
   bool HasEveryGpu() const {
-    return is_on_gpus_ && (results_.empty() || std::ssize(results_) >= installed_ || report_.checks.front().unsettled ||
+    return is_on_gpus_ && (results_.empty() || std::ssize(results_) >= installed_ ||
+                           report_.checks.front().unsettled ||
                            report_.checks.front().status == CheckStatus::kFail);
   }
 
@@ -269,7 +287,8 @@ class NodeCheck {
 
 }  // namespace
 
-const DeviceLimits& NodeLimits(const CheckOptions& options, const std::vector<DeviceResults>& all_results) {
+const DeviceLimits& NodeLimits(const CheckOptions& options,
+                               const std::vector<DeviceResults>& all_results) {
   return all_results.empty() ? options.limits.everywhere : all_results.front().limits;
 }
 

@@ -40,8 +40,10 @@ struct CheckOptions {
 
 struct DeviceResults;
 
-// The node's own checks take the limits of its first device, so that an entry for a model covers them.
-const DeviceLimits& NodeLimits(const CheckOptions& options, const std::vector<DeviceResults>& all_results);
+// The node's own checks take the limits of its first device, so that an entry for a model covers
+// them.
+const DeviceLimits& NodeLimits(const CheckOptions& options,
+                               const std::vector<DeviceResults>& all_results);
 
 // Puts the devices through a level, and fills in all of `report` but the node's description.
 // Whatever is wrong with the machine is in the report; an error is one of usage.

@@ -6,7 +6,7 @@
 namespace xla_dev::check {
 
 std::map<int, absl::StatusOr<ProbeAnswer>> WorkerPool::Call(const std::vector<int>& devices,
-                                                     ProbeCall request) {
+                                                            ProbeCall request) {
   if (request.timeout == 0) request.timeout = timeout_;
   std::map<int, absl::StatusOr<ProbeAnswer>> answers;
   for (const int device : devices) {

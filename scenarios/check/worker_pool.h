@@ -36,7 +36,7 @@ class WorkerPool {
     return ReplyIn<Probe>(CallOne(call));
   }
 
-// Lets a worker release its device and exit.
+  // Lets a worker release its device and exit.
   absl::Status Dismiss(int device);
 
  private:
@@ -46,7 +46,8 @@ class WorkerPool {
     return Decode<typename Probe::Reply>(answer->reply);
   }
 
-  std::map<int, absl::StatusOr<ProbeAnswer>> Call(const std::vector<int>& devices, ProbeCall request);
+  std::map<int, absl::StatusOr<ProbeAnswer>> Call(const std::vector<int>& devices,
+                                                  ProbeCall request);
   absl::StatusOr<ProbeAnswer> CallOne(const ProbeCall& request);
   absl::StatusOr<WorkerProcess*> WorkerFor(int device);
 

@@ -55,13 +55,16 @@ struct Named {
 
 struct Cluster {
   int HostOf(int rank) const { return rank / ranks_per_host; }
-  bool IsAbsent(int rank) const { return defects.contains(HostOf(rank)) && defects.at(HostOf(rank)) == Defect::kAbsent; }
+  bool IsAbsent(int rank) const {
+    return defects.contains(HostOf(rank)) && defects.at(HostOf(rank)) == Defect::kAbsent;
+  }
 
   Trial Run(Trial pair) const {
     const int one = HostOf(pair.first);
     const int other = HostOf(pair.second);
     std::mt19937 random(pair.first * 100'003U + pair.second);
-    pair.bytes_per_second = (one == other ? 1e11 : 1e10) * std::lognormal_distribution(0.0, 0.05)(random);
+    pair.bytes_per_second =
+        (one == other ? 1e11 : 1e10) * std::lognormal_distribution(0.0, 0.05)(random);
     if (slow_paths.contains({one, other})) pair.bytes_per_second /= 4;
     for (const int host : {one, other}) {
       if (one / switch_size != other / switch_size && bad_uplinks.contains(host / switch_size)) {
@@ -69,7 +72,8 @@ struct Cluster {
         pair.outcome = std::max(pair.outcome, bad_uplinks.at(host / switch_size));
       }
       if (!defects.contains(host)) continue;
-      if (defects.at(host) == Defect::kSlow) pair.bytes_per_second = std::min(pair.bytes_per_second, 4e9);
+      if (defects.at(host) == Defect::kSlow)
+        pair.bytes_per_second = std::min(pair.bytes_per_second, 4e9);
       if (defects.at(host) == Defect::kCorrupt) pair.outcome = kCorrupt;
       if (defects.at(host) == Defect::kUnreachable) pair.outcome = std::max(pair.outcome, kHung);
     }
@@ -102,7 +106,8 @@ struct Cluster {
       if (!own || !other || other->round != own->round) continue;
       EXPECT_EQ(std::pair(other->other_team, other->attempt), std::pair(team, own->attempt));
       own->own.nonce = other->own.nonce = "any";
-      const Trial trial = Run({std::min(own->own.rank, other->own.rank), std::max(own->own.rank, other->own.rank)});
+      const Trial trial =
+          Run({std::min(own->own.rank, other->own.rank), std::max(own->own.rank, other->own.rank)});
       teams[team].links.push_back({own->round, own->own, other->own, trial});
       teams[own->other_team].links.push_back({own->round, other->own, own->own, trial});
       has_run = true;
@@ -112,7 +117,8 @@ struct Cluster {
 
   Named Simulate() {
     std::vector<TeamRecord> teams;
-    for (int first = 0; first < ranks; first = TeamOf(first, ranks).back() + 1) teams.push_back(RunWithinTeam(first));
+    for (int first = 0; first < ranks; first = TeamOf(first, ranks).back() + 1)
+      teams.push_back(RunWithinTeam(first));
     while (RunBetweenTeams(teams)) {
     }
     return Judge([&](int rank) -> const TeamRecord& { return teams[TeamNumber(rank, ranks)]; });
@@ -126,8 +132,14 @@ struct Cluster {
       if (IsAbsent(rank)) continue;
       threads.emplace_back([&, rank] {
         CountingStore store(shared);
-        const TeamOptions options{{.number = rank, .count = ranks}, {.host = std::to_string(HostOf(rank)), .devices = 1}, timeout, timeout};
-        records[rank] = RunTeamRounds(store, options, [&](const Trial& pair, const std::string&, int) { return Run(pair); }).value();
+        const TeamOptions options{{.number = rank, .count = ranks},
+                                  {.host = std::to_string(HostOf(rank)), .devices = 1},
+                                  timeout,
+                                  timeout};
+        records[rank] =
+            RunTeamRounds(store, options, [&](const Trial& pair, const std::string&, int) {
+              return Run(pair);
+            }).value();
         const std::lock_guard lock(mutex);
         writes = std::max(writes, store.writes);
         reads = std::max(reads, static_cast<int>(store.read.size()));
@@ -152,11 +164,14 @@ struct Cluster {
         if (!record.hosts.contains(member)) named.nodes.insert(HostOf(member));
       }
       rounds = std::max(rounds, record.rounds + static_cast<int>(record.links.size()));
-      read.reports.push_back({.host = record.hosts.at(rank), .island = FactText(report.context.settings, "island"), .paths = report.paths});
+      read.reports.push_back({.host = record.hosts.at(rank),
+                              .island = FactText(report.context.settings, "island"),
+                              .paths = report.paths});
     }
     FleetReport fleet;
     AddBadUplinks(read, fleet);
-    for (const FleetFinding& finding : fleet.findings) named.behind_bad_uplink.insert(std::stoi(finding.host));
+    for (const FleetFinding& finding : fleet.findings)
+      named.behind_bad_uplink.insert(std::stoi(finding.host));
     return named;
   }
 
@@ -173,8 +188,10 @@ struct Cluster {
   }
 
   void PlantOnePercentAndAnUplink(std::mt19937& random) {
-    bad_uplinks[static_cast<int>(random() % (ranks / switch_size))] = random() % 2 == 0 ? kHung : kVerified;
-    while (std::ssize(defects) < ranks / 100) defects.emplace(random() % ranks, static_cast<Defect>(random() % 3));
+    bad_uplinks[static_cast<int>(random() % (ranks / switch_size))] =
+        random() % 2 == 0 ? kHung : kVerified;
+    while (std::ssize(defects) < ranks / 100)
+      defects.emplace(random() % ranks, static_cast<Defect>(random() % 3));
   }
 
   int ranks;
@@ -185,24 +202,28 @@ struct Cluster {
   int ranks_per_host = 1;
 
   std::set<int> passed;  // Hosts with a rank that exits with 0.
-  int rounds = 0;  // These three are the most of any rank.
+  int rounds = 0;        // These three are the most of any rank.
   int writes = 0;
   int reads = 0;
 };
 
 void PrintTo(const Named& named, std::ostream* out) {
-  *out << fmt::format("nodes {}, paths {}, uplinks {}", fmt::join(named.nodes, " "), fmt::join(named.on_bad_path, " "), fmt::join(named.behind_bad_uplink, " "));
+  *out << fmt::format("nodes {}, paths {}, uplinks {}", fmt::join(named.nodes, " "),
+                      fmt::join(named.on_bad_path, " "), fmt::join(named.behind_bad_uplink, " "));
 }
 
 TEST(PairingTest, NamesOnePercentOfBadNodesAndABadUplinkInRoundsThatDoNotGrow) {
   for (const int ranks : {1024, 16'384}) {
     for (const int switch_size : {8, 16, 20, 32}) {
       std::mt19937 random(ranks + switch_size);
-      Cluster cluster{.ranks = ranks, .defects = {{static_cast<int>(random() % ranks), Defect::kAbsent}}, .switch_size = switch_size};
+      Cluster cluster{.ranks = ranks,
+                      .defects = {{static_cast<int>(random() % ranks), Defect::kAbsent}},
+                      .switch_size = switch_size};
       cluster.PlantOnePercentAndAnUplink(random);
       EXPECT_EQ(cluster.Simulate(), cluster.Planted());
       EXPECT_LE(cluster.rounds, 10);
-      std::printf("%d nodes on switches of %d: at most %d rounds\n", ranks, switch_size, cluster.rounds);
+      std::printf("%d nodes on switches of %d: at most %d rounds\n", ranks, switch_size,
+                  cluster.rounds);
     }
   }
 }
@@ -212,9 +233,12 @@ TEST(PairingTest, NamesTheHostsBehindAnyOneUplinkAndLetsNoneOfThemPass) {
     for (int switch_size = 3; 3 * switch_size <= ranks; ++switch_size) {
       for (int bad = 0; (bad + 1) * switch_size <= ranks - 2; ++bad) {
         SCOPED_TRACE(fmt::format("{} ranks, switch {} of those with {}", ranks, bad, switch_size));
-        Cluster cluster{.ranks = ranks, .switch_size = switch_size, .bad_uplinks = {{bad, bad % 2 == 0 ? kHung : kVerified}}};
+        Cluster cluster{.ranks = ranks,
+                        .switch_size = switch_size,
+                        .bad_uplinks = {{bad, bad % 2 == 0 ? kHung : kVerified}}};
         EXPECT_EQ(cluster.Simulate(), cluster.Planted());
-        for (const int host : cluster.Planted().behind_bad_uplink) EXPECT_FALSE(cluster.passed.contains(host));
+        for (const int host : cluster.Planted().behind_bad_uplink)
+          EXPECT_FALSE(cluster.passed.contains(host));
       }
     }
   }
@@ -227,7 +251,8 @@ TEST(PairingTest, TwoBadUplinksCutNoSoundTeamOff) {
 
 TEST(PairingTest, NamesBothHalvesOfASplitNetwork) {
   for (const int ranks : {8, 18, 64}) {
-    Cluster cluster{.ranks = ranks, .switch_size = ranks / 2, .bad_uplinks = {{0, kHung}, {1, kHung}}};
+    Cluster cluster{
+        .ranks = ranks, .switch_size = ranks / 2, .bad_uplinks = {{0, kHung}, {1, kHung}}};
     EXPECT_EQ(cluster.Simulate(), cluster.Planted());
   }
 }
@@ -236,7 +261,8 @@ TEST(PairingTest, NamesAnyOneOrTwoBadNodesOfASmallRack) {
   for (int ranks = 3; ranks <= 18; ++ranks) {
     for (int one = 0; one < ranks; ++one) {
       for (int other = one; other < (ranks == 3 ? one + 1 : ranks); ++other) {
-        Cluster cluster{ranks, {{one, Defect::kSlow}, {other, static_cast<Defect>((one + other) % 3)}}};
+        Cluster cluster{ranks,
+                        {{one, Defect::kSlow}, {other, static_cast<Defect>((one + other) % 3)}}};
         EXPECT_EQ(cluster.Simulate(), cluster.Planted()) << ranks << " ranks";
       }
     }
@@ -268,7 +294,8 @@ TEST(PairingTest, RanksInThreadsFindTheSameWithWorkThatDoesNotGrow) {
     EXPECT_EQ(cluster.RunInThreads(store), cluster.Planted());
     EXPECT_LE(cluster.writes, 40);
     EXPECT_LE(cluster.reads, 16 + 5 * 17 + 1);
-    std::printf("%d nodes: for one rank at most %d writes and %d files read\n", ranks, cluster.writes, cluster.reads);
+    std::printf("%d nodes: for one rank at most %d writes and %d files read\n", ranks,
+                cluster.writes, cluster.reads);
   }
 }
 

@@ -28,6 +28,30 @@ def test_real_captures_pass_unless_they_show_a_fault(tool):
             assert "node's power" in result(report, "throttle")["next_step"]
 
 
+@pytest.mark.skipif(not SHARED.exists(), reason="the shared captures are not here")
+@pytest.mark.parametrize(
+    "name, faults",
+    [
+        ("l40s-x8.xml", set()),
+        ("rtx-3060.xml", set()),
+        ("a10-remap-pending.txt", {("row_remap", 0)}),
+        ("b200-needs-reset.xml", {("recovery_action", 1)}),
+        ("gb300-route-unhealthy.xml", {("fabric", 1)}),
+    ],
+)
+def test_further_captures_show_their_faults_and_no_other(tool, name, faults):
+    for mode in ("--passive", LEVEL_2):
+        report = check(
+            tool, f"{mode} --strict", fake=f"capture={SHARED}/more/{name}", status=len(faults)
+        )
+        assert named(with_status(report, "fail")) == faults
+
+
+def test_a_link_recovery_that_succeeded_only_warns(tool):
+    assert result(check(tool, "", fake="nvlink_mended"), "nvlink_errors")["status"] == "warn"
+    assert result(check(tool, "", fake="nvlink_unmended", status=1), "nvlink_errors")["fails"]
+
+
 @pytest.mark.parametrize(
     "element, value, name, next_step",
     [

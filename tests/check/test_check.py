@@ -247,7 +247,7 @@ def test_an_interrupted_check_is_saved_never_passes_and_leaves_no_process(tool):
     assert process.returncode == 143
     assert subprocess.run(["ps", "-p", b",".join(workers)], capture_output=True).returncode == 1
     assert parse_report((tool.folder / "r.json").read_text())["verdict"] == "inconclusive"
-    assert "interrupted" in tool.run("fleet r.json", status=1).stdout
+    assert "interrupted" in tool.run("fleet r.json", status=3).stdout
 
 
 def test_what_a_card_lacks_does_not_apply_and_what_it_withholds_is_unsettled(tool):

@@ -221,7 +221,7 @@ def test_one_cause_on_many_hosts_is_said_once_with_all_that_it_takes_to_act(tool
     failing(reports[8], "xid", value=79, cause="it fell")
     line = f"fleet {log(tool, *reports)} --out f.json --out f.html --out f.csv"
     text = tool.run(line, status=1).stdout
-    assert text.count("•") == 2 and text.count("clean the fans") == 1
+    assert text.split("Not tested")[0].count("•") == 2 and text.count("clean the fans") == 1
     assert "gpu[17-26] throttle" in text and "S-gpu26-7" in text and "gpu[09,17-26]" in text
     reasons = parse_report((tool.folder / "f.json").read_text())["drain_reasons"]
     assert len(reasons) == 11
@@ -229,6 +229,7 @@ def test_one_cause_on_many_hosts_is_said_once_with_all_that_it_takes_to_act(tool
     assert '"S-gpu17-0","clean the fans","throttle cuda:0' in (tool.folder / "f.csv").read_text()
     page = (tool.folder / "f.html").read_text()
     assert page.count('title="it is broken') == 81 and "device 7" in page and "gpu64" in page
+    assert page.index("drain reason") < page.index("Failed checks") < page.index("device 7")
     assert text.startswith(tool.run("report f.json").stdout)
 
 

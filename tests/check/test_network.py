@@ -4,7 +4,7 @@ import time
 
 import pytest
 from captures import IN_FABRIC, card, replay
-from checking import check, fleet, limits, named, result, with_status
+from checking import check, fleet, limits, named, only, result, with_status
 from clusters import finish, needs_gloo, needs_nccl, on_both, start_rank
 from fleets import found, log, node_report
 from sysroots import Sysroot
@@ -47,12 +47,37 @@ def test_the_bad_node_of_five_is_named_and_a_retest_clears_it(tool, fault, words
 
 
 @needs_nccl
-def test_all_being_slow_shows_against_the_line_rate(tool):
+@pytest.mark.parametrize("gigabits, bound", [(240, "40% of the 240 Gb/s"), (400, "x16 link")])
+def test_all_being_slow_shows_against_the_line_rate(tool, gigabits, bound):
     root = Sysroot(tool.folder / "root")
-    root.port(0)
+    root.port(0, rate=f"{gigabits} Gb/sec")
     assert check_ranks(tool, [""] * 2, root.flags())[0] == [0, 0]
     statuses, text = check_ranks(tool, ["slow_nccl"] * 2, root.flags())
-    assert statuses == [1, 1] and "40% of the 400 Gb/s" in text
+    assert statuses == [1, 1] and bound in text
+
+
+@needs_nccl
+def test_cards_without_nvlink_are_not_held_to_all_their_ports(tool):
+    root = Sysroot(tool.folder / "root")
+    for number in range(4):
+        root.port(number)
+    cards = "devices=4," + ",".join(f"no_peer@{card}" for card in range(4))
+    statuses, text = check_ranks(tool, [cards] * 2, root.flags())
+    assert statuses == [0, 0], text
+
+
+@needs_nccl
+def test_nodes_that_share_nvlink_are_still_tested_over_the_network(tool):
+    statuses, text = check_ranks(tool, ["rack", "rack", "rack", "rack,nccl_corrupt"])
+    assert statuses == [0, 0, 0, 1], text
+
+
+@needs_nccl
+@pytest.mark.parametrize("fault", ["nccl_setup", "nccl_setup_cuda"])
+def test_a_fault_in_nccls_set_up_is_blamed_on_the_installation(tool, fault):
+    line = "--level 2 --memory-share 5% --timeout 5s"
+    failed = only(check(tool, line, fake=f"devices=2,{fault}", status=1))
+    assert failed["name"] == "all_reduce" and "install" in failed["cause"]
 
 
 @needs_nccl
@@ -72,6 +97,22 @@ def test_a_rank_that_dies_is_named_by_its_host_and_the_others_finish(tool):
     statuses, text = finish(ranks)
     assert statuses == [0, -9, 0, 0] and "rank 1 (n1) stopped answering" in text
     assert fleet(tool, "r", status=1)["bad_hosts"] == ["n1"]
+
+
+@needs_nccl
+def test_an_absent_rank_is_cleared_when_its_host_passes_a_retest(tool):
+    def launch(hosts):
+        ranks = []
+        for rank, host in enumerate(hosts):
+            line = LINE.format(rank=host) + " --timeout 3s"
+            if host is not None:
+                ranks.append(start_rank(tool.folder, line, rank, len(hosts), f"node={host}"))
+        finish(ranks)
+
+    launch([0, 1, None, 3])
+    assert fleet(tool, "r", status=1)["bad_hosts"] == ["rank 2"]
+    launch([0, 2])
+    fleet(tool, "r")
 
 
 @needs_gloo

@@ -66,7 +66,8 @@ def test_an_interrupted_run_is_cleared_only_at_its_level(tool):
     cut["context"]["xla_dev"]["complete"] = False
     brief = node_report("a")
     brief["context"]["xla_dev"]["settings"] = {"level": 1}
-    fleet(tool, log(tool, cut, brief), status=1)
+    report = fleet(tool, log(tool, cut, brief), status=3)
+    assert report["check_again"] == ["a"] and not report["bad_hosts"]
     fleet(tool, log(tool, cut, node_report("a")))
 
 
@@ -123,7 +124,8 @@ def test_stale_partial_and_unknown_hosts_are_unsettled(tool):
     text = tool.run(f"fleet {path} --out f.json", status=3).stdout
     assert "old: " in text.splitlines()[0] and "--max-age" in flat(text.split("\n\n")[0])
     assert tool.run("report f.json").stdout.startswith("INCONCLUSIVE")
-    assert tool.run(f"fleet {path} --bad-hosts", status=3).stdout == "old\n"
+    assert tool.run(f"fleet {path} --check-again", status=3).stdout == "old\n"
+    assert tool.run(f"fleet {path} --bad-hosts", status=3).stdout == ""
     fleet(tool, path, "--max-age", "9d")
 
     halves = [check(tool, f"--device {device}", fake=TWO) for device in (0, 1)]
@@ -142,3 +144,19 @@ def test_a_retest_into_the_same_folder_keeps_the_report_that_failed(tool, name):
     fleet(tool, "r", status=1)
     tool.run(f"check {LEVEL_2} --out r/{name}.json", fake="")
     fleet(tool, "r")
+
+
+@pytest.mark.parametrize("weaker", ["--passive", "--platform host", "--level 1"])
+def test_a_weaker_report_among_stronger_ones_is_unsettled(tool, weaker):
+    for node, flags in enumerate([LEVEL_2, LEVEL_2, weaker]):
+        tool.run(f"check --strict {flags} --node-name n{node} --out r/%h.json", fake=f"node={node}")
+    report = fleet(tool, "r", status=3)
+    assert found(report, "unsettled") == [("n2", None, "thoroughness")]
+    assert any("lasting load" in gap["what"] for gap in report["not_tested"])
+
+
+def test_the_checks_that_a_fault_made_skip_are_no_findings(tool):
+    line = "check --strict --duration 1s --oneline --out r.json"
+    assert tool.run(line, fake="bad_cell", status=1).stdout.startswith("memory_pattern cuda:0")
+    report = fleet(tool, "r.json", status=1)
+    assert [one["name"] for one in report["failures"] + report["unsettled"]] == ["memory_pattern"]

@@ -37,3 +37,8 @@ def test_slow_cores_low_power_and_a_bad_peer_are_pinned_on_their_cards(tool):
     assert named(with_status(report, "fail")) == {("siblings", 0), ("peer", 2)}
     assert named(with_status(report, "warn")) == {("power_share", 1)}
     assert "during the burn-in" in result(report, "peer", 2)["message"]
+
+
+def test_one_load_is_held_long_enough_for_the_power_to_peak(tool):
+    report = check(tool, "--duration 8s --memory-share 1%", fake="power_by_load")
+    assert result(report, "power_share")["status"] == "pass"

@@ -5,6 +5,7 @@ Each capture that is named as an argument must be healthy, and is checked 20 tim
 Exits with 1 if a target is missed.
 """
 
+import argparse
 import os
 import resource
 import subprocess
@@ -46,11 +47,29 @@ def two_processes_mebibytes() -> float:
     return 2 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
 
 
+def largest_record(root: Path, checks: int) -> int:
+    """In bytes, on a node that never reboots. Each check meets a new flap and a new Xid."""
+
+    def check_once(number: int) -> int:
+        port = root / f"sys/class/infiniband/mlx5_{number % 8}/ports/1"
+        (port / "counters/link_downed").write_text(str(number % 250))
+        (root / "dev/kmsg").write_text(XID.format(200 + number))
+        repair = "--repaired cuda:1" if number % 1000 == 999 else "--passive"
+        check("devices=8", f"{repair} --sysroot {root} --state {root}/record")
+        return (root / "record").stat().st_size
+
+    return max(map(check_once, range(checks)))
+
+
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("captures", nargs="*")
+    parser.add_argument("--checks", type=int, default=2000, help="how many to fill the record with")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         make_tree(root)
-        flags = f"--sysroot {root} --state {root}/counters"
+        flags = f"--sysroot {root} --state {root}/record"
         passive = f"--passive {flags}"
         runs = [check("devices=8", passive) for _ in range(20)]
         seconds, memory = max(run[1] for run in runs), two_processes_mebibytes()
@@ -71,12 +90,19 @@ def main() -> int:
         met = met and times[1] < 12 * times[0]
 
         make_tree(root)
-        for deadline, mode in ((2, passive), (4, "--level 1")):
+        (root / "record").unlink()
+        for deadline, mode in ((2, passive), (4, f"--level 1 {flags}")):
             status, seconds = check("devices=8,nvml_hang@3", f"{mode} --deadline {deadline}s")
             print(f"a hung card, {mode.split()[0]}: {seconds:.2f} s of {deadline}")
             met = met and status == 1 and seconds < deadline
 
-        for capture in sys.argv[1:]:
+        size = largest_record(root, arguments.checks)
+        print(f"the record, at its largest in {arguments.checks} checks: {size / 1024:.0f} KiB")
+        met = met and size < 2**20
+
+        for capture in arguments.captures:
+            make_tree(root)
+            (root / "record").unlink()
             modes = [passive, flags, f"--level 2 --memory-share 2% {flags}"]
             failures = sum(check(f"capture={capture}", mode)[0] != 0 for mode in 20 * modes)
             print(f"{capture}: {failures} of 60 checks did not pass")

@@ -18,6 +18,11 @@ def with_status(report, status):
     return [c for c in report["checks"] if c["status"] == status and c.get("applies", True)]
 
 
+def only(report, status="fail"):
+    (found,) = with_status(report, status)
+    return found
+
+
 def named(checks):
     return {(c["name"], c["device"]) for c in checks}
 

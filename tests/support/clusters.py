@@ -18,12 +18,16 @@ on_both = pytest.mark.parametrize(
 
 
 def start_rank(folder, line, rank, size, fake=None, prefix=(), **variables):
-    environment = dict(os.environ if fake is None else fake_environment(f"{fake},node={rank}"))
+    environment = dict(os.environ if fake is None else fake_environment(f"node={rank},{fake}"))
     environment |= {"RANK": str(rank), "WORLD_SIZE": str(size), **variables}
     words = [*line.format(rank=rank).split(), *(["--platform", "host"] if fake is None else [])]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     return subprocess.Popen(
-        [*prefix, BUILD / "xla-dev", *isolated(words)], cwd=folder, env=environment, text=True, **pipes
+        [*prefix, BUILD / "xla-dev", *isolated(words)],
+        cwd=folder,
+        env=environment,
+        text=True,
+        **pipes,
     )
 
 
@@ -41,16 +45,47 @@ def finish(processes):
 class Rack:
     """Hosts on one switch. A shaper sets the rate at which each sends."""
 
-    def __init__(self, name, hosts):
-        self.name, self.hosts = name, hosts
+    def __init__(self, name):
+        self.name = name
 
     def shape(self, host, megabits):
-        shaper = f"root tbf rate {megabits}mbit burst 64kb latency 50ms"
-        run(f"tc -n {self.name}{host} qdisc replace dev eth0 {shaper}")
+        shape(f"{self.name}{host}", "eth0", megabits)
 
-    def start(self, folder, line, host):
-        prefix = "ip", "netns", "exec", f"{self.name}{host}"
-        return start_rank(folder, line, host, self.hosts, prefix=prefix)
+    def launch(self, folder, line, hosts):
+        """Starts a rank on each of `hosts`, apart from those that are None."""
+        ranks = []
+        for rank, host in enumerate(hosts):
+            if host is None:
+                continue
+            local = {"LOCAL_RANK": hosts[:rank].count(host), "LOCAL_WORLD_SIZE": hosts.count(host)}
+            ranks.append(
+                start_rank(
+                    folder,
+                    f"{line} --node-name n{host}",
+                    rank,
+                    len(hosts),
+                    prefix=("ip", "netns", "exec", f"{self.name}{host}"),
+                    **{name: str(value) for name, value in local.items()},
+                )
+            )
+        return finish(ranks)
+
+    def move_behind_uplink(self, hosts, megabits):
+        """To a second switch. With a rate of 0, no cable joins it to the first."""
+        links = f"ip -n {self.name}switch link"
+        run(f"{links} add br1 up type bridge")
+        for host in hosts:
+            run(f"{links} set v{host} master br1")
+        if megabits > 0:
+            run(f"{links} add up0 up master br0 type veth peer up1")
+            run(f"{links} set up1 up master br1")
+            for end in ("up0", "up1"):
+                shape(f"{self.name}switch", end, megabits)
+
+
+def shape(namespace, device, megabits):
+    shaper = f"root tbf rate {megabits}mbit burst 64kb latency 50ms"
+    run(f"tc -n {namespace} qdisc replace dev {device} {shaper}")
 
 
 def run(line):
@@ -59,7 +94,7 @@ def run(line):
 
 @contextmanager
 def make_rack(hosts, megabits):
-    rack = Rack(f"xla-dev-{os.getpid()}-", hosts)
+    rack = Rack(f"xla-dev-{os.getpid()}-")
     switch = f"{rack.name}switch"
     with ExitStack() as stack:
         try:

@@ -1,9 +1,13 @@
 """Made-up trees for `check --sysroot`."""
 
+import shutil
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
 COUNTERS = ["link_downed", "symbol_error", "port_rcv_errors"]
+DOWN = {"state": "1: DOWN", "phys_state": "2: Polling", "rate": "10 Gb/sec (4X SDR)"}
+SLOW = {"rate": "100 Gb/sec (1X NDR)"}
 
 
 def address(device):
@@ -20,8 +24,11 @@ class Sysroot:
     path: Path
 
     def __post_init__(self):
+        self.reboot()
+
+    def reboot(self):
         self.log("Linux version 6.1")
-        self.write("proc/sys/kernel/random/boot_id", "first")
+        self.write("proc/sys/kernel/random/boot_id", uuid.uuid4())
 
     def write(self, name, text):
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -43,6 +50,9 @@ class Sysroot:
             folder = "counters/" if name in COUNTERS else ""
             self.write(f"sys/class/infiniband/mlx5_{number}/ports/1/{folder}{name}", text)
 
+    def remove_adapter(self, number):
+        shutil.rmtree(self.path / f"sys/class/infiniband/mlx5_{number}")
+
     def pci(self, *chain, **files):
         """The last of `chain` is the device, and the others are the bridges above it."""
         folder = "sys/devices/pci0000:00/" + "/".join(chain)
@@ -55,5 +65,9 @@ class Sysroot:
         if not link.is_symlink():
             link.symlink_to(self.path / folder)
 
+    @property
+    def record(self):
+        return self.path / "record.json"
+
     def flags(self):
-        return f"--sysroot {self.path} --state {self.path}/counters"
+        return f"--sysroot {self.path} --state {self.record}"

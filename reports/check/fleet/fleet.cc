@@ -15,8 +15,8 @@ constexpr int64_t kQuickestCardSwap = int64_t{15} * 60;
 bool KeepsFigure(const Standing& old, const Standing& next) {
   if (std::isnan(old.check->value) || next.check->unsettled) return false;
   if (next.check->status == CheckStatus::kSkip && std::isnan(next.check->value)) return true;
-  return old.check->NeedsOtherDevices() &&
-         next.report->cards.size() < old.report->cards.size() && !next.report->whole_node;
+  return old.check->NeedsOtherDevices() && next.report->cards.size() < old.report->cards.size() &&
+         !next.report->whole_node;
 }
 
 void AddResult(const Standing& result, bool may_clear, Record& record) {

@@ -59,8 +59,8 @@ struct FleetCard : Record {
 };
 
 struct FleetNode : Record {
-  std::set<std::string> cards;     // Those it ought to have, by their keys.
-  std::set<std::string> vanished;  // Those of them that are gone, with none in their place.
+  std::set<std::string> cards;             // Those it ought to have, by their keys.
+  std::set<std::string> vanished;          // Those of them that are gone, with none in their place.
   std::vector<const NodeReport*> reports;  // The oldest first.
   const NodeReport* newest = nullptr;
   const NodeReport* from_future = nullptr;

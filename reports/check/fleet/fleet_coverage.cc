@@ -26,7 +26,8 @@ struct Coverage {
   std::string Describe() const {
     return fmt::format(
         "{}{}{}{}", level == kPassiveLevel ? "--passive" : fmt::format("--level {}", level),
-        burn_in_ns > 0 ? " --duration " + SpellDuration(std::llround(std::min(burn_in_ns, 1e18))) : "",
+        burn_in_ns > 0 ? " --duration " + SpellDuration(std::llround(std::min(burn_in_ns, 1e18)))
+                       : "",
         has_network ? " --network" : "", has_gpus ? "" : " and no GPU");
   }
 

@@ -56,7 +56,8 @@ void AddRemarks(const Fleet& fleet, FleetReport& report) {
       const StoredCheck& check = *standing.check;
       if (check.fails || check.unsettled || !check.applies) continue;
       if (check.status == CheckStatus::kWarn) warned[check.name].insert(host);
-      if (check.status == CheckStatus::kSkip && check.NeedsOtherDevices() && !unhealthy.contains(host))
+      if (check.status == CheckStatus::kSkip && check.NeedsOtherDevices() &&
+          !unhealthy.contains(host))
         skipped[check.name].insert(host);
     }
   };
@@ -96,11 +97,13 @@ void AddOddNodes(const Fleet& fleet, FleetReport& report) {
   for (const auto& [model, hosts] : counts) AddOddities(hosts, model, "device_count", report);
 }
 
-void AddOddPorts(const Fleet& fleet, const std::vector<HardwareGroup>& groups, FleetReport& report) {
+void AddOddPorts(const Fleet& fleet, const std::vector<HardwareGroup>& groups,
+                 FleetReport& report) {
   // A bad port shows in several of the figures, and only the first of them is a finding.
   std::set<std::string> named;
   for (const FleetFinding& finding : report.findings) {
-    if (std::ranges::any_of(kPortFigures, [&](Check check) { return finding.name == NameOf(check); }))
+    if (std::ranges::any_of(kPortFigures,
+                            [&](Check check) { return finding.name == NameOf(check); }))
       named.insert(finding.host);
   }
   for (const HardwareGroup& group : groups) {
@@ -110,10 +113,11 @@ void AddOddPorts(const Fleet& fleet, const std::vector<HardwareGroup>& groups, F
       const Quantity quantity = KindOf(check).quantity;
       const char* const figure = check == Check::kIbPorts  ? "its number of active ports"
                                  : check == Check::kIbRate ? "the rate of its slowest port"
-                                                           : check == Check::kIbTotalRate ? "the total rate of its ports" : "its narrowest adapter's PCIe width";
+                                 : check == Check::kIbTotalRate
+                                     ? "the total rate of its ports"
+                                     : "its narrowest adapter's PCIe width";
       for (const auto& [host, value] : by_host) {
-        if (value >= usual || IsByDesign(fleet.nodes.at(host), check) ||
-            !named.insert(host).second)
+        if (value >= usual || IsByDesign(fleet.nodes.at(host), check) || !named.insert(host).second)
           continue;
         report.findings.push_back(
             {.kind = FleetFinding::Kind::kOddity,
@@ -122,9 +126,10 @@ void AddOddPorts(const Fleet& fleet, const std::vector<HardwareGroup>& groups, F
              .message = fmt::format("{} is {}, where other hosts with {} have {}", figure,
                                     FormatQuantity(quantity, value), group.name,
                                     FormatQuantity(quantity, usual)),
-             .advice = {"", fmt::format("see ibstat, and check the adapters and their cables; if it "
-                                        "is by design, check it with {} in --limits",
-                                        NameOf(check))}});
+             .advice = {"",
+                        fmt::format("see ibstat, and check the adapters and their cables; if it "
+                                    "is by design, check it with {} in --limits",
+                                    NameOf(check))}});
       }
     }
   }
@@ -138,7 +143,7 @@ void AddUnevenness(const Fleet& fleet, FleetReport& report) {
   if (highest < 2)
     report.warnings.emplace_back(
         "Level 1 measures no speeds of devices, so none can stand out as slow.");
-for (const GroupFigures& group : report.groups) {
+  for (const GroupFigures& group : report.groups) {
     if (highest < 2 || group.cards >= 3) continue;
     report.warnings.push_back(
         fmt::format("There are too few of {} for one to stand out.", group.Label()));

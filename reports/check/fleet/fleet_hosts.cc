@@ -83,7 +83,7 @@ class HostJudge {
                               DescribeRetest(fault)
                         : ""),
           card);
-FleetFinding& finding = report_.findings.back();
+      FleetFinding& finding = report_.findings.back();
       finding.advice = advice;
       const double value = fault.check->value;
       finding.drain_reason =
@@ -112,8 +112,10 @@ FleetFinding& finding = report_.findings.back();
     for (const Record* record : records) {
       for (const auto& [name, standing] : record->standings) {
         // AddBadUplinks settles whose uplink a bad path is of.
-        const bool is_settled = standing.check->Is(Check::kNetworkUplink) &&
-                                std::ranges::any_of(standing.report->paths, [](const NetworkPath& path) { return !path.to_island.empty(); });
+        const bool is_settled =
+            standing.check->Is(Check::kNetworkUplink) &&
+            std::ranges::any_of(standing.report->paths,
+                                [](const NetworkPath& path) { return !path.to_island.empty(); });
         if (!standing.check->unsettled || is_settled) continue;
         names.emplace(name);
         if (cause.empty()) cause = standing.check->explanation->message;

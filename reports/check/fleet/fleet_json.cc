@@ -94,9 +94,9 @@ std::string RenderJson(const FleetReport& report) {
                {"hosts", report.hosts.size()},
                {"devices", report.cards},
                {"bad_hosts", report.bad_hosts},
-{"check_again", report.check_again}};
-  for (const char* list :
-       {"failures", "outliers", "oddities", "unsettled", "missing", "unreadable", "groups", "not_tested"}) {
+               {"check_again", report.check_again}};
+  for (const char* list : {"failures", "outliers", "oddities", "unsettled", "missing", "unreadable",
+                           "groups", "not_tested"}) {
     json[list] = Json::array();
   }
   for (const FleetFinding& finding : report.findings) {
@@ -129,7 +129,7 @@ absl::StatusOr<FleetReport> FleetReportFrom(const Json& json) {
                      .hosts = json.at("host_names"),
                      .bad_hosts = json.at("bad_hosts"),
                      .check_again = json.value("check_again", Json::array()),
-.warnings = json.at("warnings")};
+                     .warnings = json.at("warnings")};
   for (const Json& gap : json.value("not_tested", Json::array()))
     report.not_tested.push_back({gap.at("what"), gap.at("hosts")});
   for (const Json& group : ListOf(json.at("groups"))) {

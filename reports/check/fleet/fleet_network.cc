@@ -25,7 +25,8 @@ struct NetworkLaunch {
 };
 
 // Counts the hosts that were not in `launch`, and have since passed with one of its hosts.
-size_t CountLatecomers(const NetworkLaunch& launch, const std::map<std::string, Standing>& results) {
+size_t CountLatecomers(const NetworkLaunch& launch,
+                       const std::map<std::string, Standing>& results) {
   std::map<std::string, const NodeReport*> members;
   for (const auto& entry : launch.reported) members[entry.second->host] = entry.second;
   return std::ranges::count_if(results, [&](const auto& entry) {
@@ -65,7 +66,8 @@ void AddLostRanks(const NodeReports& read, const Fleet& fleet, FleetReport& repo
     }
   }
   for (const auto& [id, launch] : launches) {
-    const auto nameless = static_cast<size_t>(std::ranges::count(launch.lost | std::views::values, ""));
+    const auto nameless =
+        static_cast<size_t>(std::ranges::count(launch.lost | std::views::values, ""));
     const bool have_come = nameless > 0 && CountLatecomers(launch, results) >= nameless;
     for (const auto& [rank, host] : launch.lost) {
       if (host.empty() && have_come) continue;

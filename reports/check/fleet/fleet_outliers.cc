@@ -199,8 +199,7 @@ std::vector<Limits::Section> DeriveLimits(const Fleet& fleet,
       const double room = std::max(
           {kPlainDeviations * spread.deviation, LogGapOf(kind, kind.least_gap),
            LogGap(kind, is_floor ? spread.least : spread.most, spread.median) + kRounding});
-      section.limits.values[kind.id] =
-          spread.median * std::exp(is_floor ? -room : room);
+      section.limits.values[kind.id] = spread.median * std::exp(is_floor ? -room : room);
     }
     for (const Check check : kPortFigures) {
       std::map<std::string, double> by_host = PortFigures(fleet, group, check);

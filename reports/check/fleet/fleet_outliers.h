@@ -50,7 +50,8 @@ struct Outlier {
 std::vector<Outlier> FindOutliers(const std::vector<HardwareGroup>& groups);
 
 // The figures of a fabric's ports, which do not scatter between hosts of one design.
-inline constexpr std::array kPortFigures = {Check::kIbPorts, Check::kIbRate, Check::kIbTotalRate, Check::kIbWidth};
+inline constexpr std::array kPortFigures = {Check::kIbPorts, Check::kIbRate, Check::kIbTotalRate,
+                                            Check::kIbWidth};
 
 // One of those, for each host of a group that has told it.
 std::map<std::string, double> PortFigures(const Fleet& fleet, const HardwareGroup& group,

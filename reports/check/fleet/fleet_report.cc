@@ -161,7 +161,7 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
   AddUnevenness(fleet, report);
   AddNotTested(fleet, report);
   ListHosts(MatchExpected(expected, report), report);
-return report;
+  return report;
 }
 
 }  // namespace xla_dev::check

@@ -128,10 +128,10 @@ std::string FleetHeadline(const FleetReport& report) {
   const size_t bad = report.DrainReasons().size();
   const auto missing =
       std::ranges::count(report.findings, FleetFinding::Kind::kMissing, &FleetFinding::kind);
-  std::string text = fmt::format(
-      "{} with {}, from {}: {}", FormatCount(report.hosts.size(), "host"),
-      FormatCount(report.cards, "device"), FormatCount(report.reports, "report"),
-      FormatCount(bad - missing, "bad host"));
+  std::string text =
+      fmt::format("{} with {}, from {}: {}", FormatCount(report.hosts.size(), "host"),
+                  FormatCount(report.cards, "device"), FormatCount(report.reports, "report"),
+                  FormatCount(bad - missing, "bad host"));
   if (missing > 0) text += fmt::format(", {} more that sent no report", missing);
   if (const size_t unsettled = report.Unhealthy().size() - bad; unsettled > 0)
     text += fmt::format(", {} to check again", unsettled);
@@ -147,10 +147,12 @@ std::vector<std::string> NotTestedLines(const FleetReport& report) {
   std::vector<std::string> lines;
   for (const NotTested& gap : report.not_tested) {
     if (lines.size() == kMostLines) {
-      lines.push_back(fmt::format("{} more, which the JSON report has.", report.not_tested.size() - kMostLines));
+      lines.push_back(fmt::format("{} more, which the JSON report has.",
+                                  report.not_tested.size() - kMostLines));
       break;
     }
-    lines.push_back(fmt::format("On {}: {}.", gap.hosts == report.hosts ? "any host" : NameSome(gap.hosts), gap.what));
+    lines.push_back(fmt::format(
+        "On {}: {}.", gap.hosts == report.hosts ? "any host" : NameSome(gap.hosts), gap.what));
   }
   return lines;
 }
@@ -164,7 +166,7 @@ Document MakeDocument(const FleetReport& report) {
       .title = "xla-dev fleet", .verdict = report.verdict(), .headline = FleetHeadline(report)};
   if (Document::Grid grid = DrainGrid(report); grid.rows.size() > 1)
     document.blocks.emplace_back(std::move(grid));
-for (const auto& [kind, title] : {std::pair{kFailedCheck, "Failed checks"},
+  for (const auto& [kind, title] : {std::pair{kFailedCheck, "Failed checks"},
                                     {kOutlier, "Outliers"},
                                     {kOddity, "Unlike the rest"},
                                     {kMissing, "Missing"},
@@ -202,7 +204,10 @@ std::vector<JunitCase> MakeJunitCases(const FleetReport& report) {
   std::vector<JunitCase> cases;
   for (const auto& [host, lines] : findings) {
     cases.push_back({"xla-dev.fleet", host,
-                     lines.empty() ? kPassed : bad.contains(host) ? kFailure : kError, Join(lines, " ")});
+                     lines.empty()        ? kPassed
+                     : bad.contains(host) ? kFailure
+                                          : kError,
+                     Join(lines, " ")});
   }
   for (const Unreadable& one : report.unreadable)
     cases.push_back({"xla-dev.fleet", one.path, kError, one.cause});

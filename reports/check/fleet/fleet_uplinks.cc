@@ -1,5 +1,5 @@
-// No host can tell whether its own switch is cut off or its partner's. The reports together can: the
-// islands that fast paths join make up the parts of the network, and the largest part is sound.
+// No host can tell whether its own switch is cut off or its partner's. The reports together can:
+// the islands that fast paths join make up the parts of the network, and the largest part is sound.
 
 #include <algorithm>
 
@@ -46,7 +46,8 @@ std::map<std::string, std::map<std::string, NetworkPart>> FindParts(const NodeRe
   return found;
 }
 
-bool IsMended(const NetworkPart& part, const std::multimap<std::string, const NodeReport*>& by_host) {
+bool IsMended(const NetworkPart& part,
+              const std::multimap<std::string, const NodeReport*>& by_host) {
   return std::ranges::any_of(part.bad_paths, [&](const auto& bad) {
     const auto [first, last] = by_host.equal_range(bad.first->from);
     return std::any_of(first, last, [&](const auto& later) {
@@ -60,12 +61,13 @@ std::string DescribeCut(const NetworkPart& part, bool is_even_split) {
   const NetworkPath& best = *std::ranges::max(part.bad_paths, {}, [](const auto& bad) {
                                return bad.first->bytes_per_second;
                              }).first;
-  return fmt::format("{}{} reach each other at full speed, and {}",
-                     is_even_split ? "the network is split: " : "", FoldHostNames(part.hosts),
-                     best.bytes_per_second == 0
-                         ? "no other host"
-                         : fmt::format("other hosts at {} where {} is the least",
-                                       FormatByteRate(best.bytes_per_second), FormatByteRate(best.floor)));
+  return fmt::format(
+      "{}{} reach each other at full speed, and {}", is_even_split ? "the network is split: " : "",
+      FoldHostNames(part.hosts),
+      best.bytes_per_second == 0
+          ? "no other host"
+          : fmt::format("other hosts at {} where {} is the least",
+                        FormatByteRate(best.bytes_per_second), FormatByteRate(best.floor)));
 }
 
 }  // namespace
@@ -80,7 +82,9 @@ void AddBadUplinks(const NodeReports& read, FleetReport& report) {
     size_t hosts = 0;
     for (const auto& entry : parts) hosts += entry.second.hosts.size();
     // Unless one part has two thirds of the hosts, the fault may be any part's.
-    const auto is_main = [&](const auto& entry) { return 3 * entry.second.hosts.size() >= 2 * hosts; };
+    const auto is_main = [&](const auto& entry) {
+      return 3 * entry.second.hosts.size() >= 2 * hosts;
+    };
     for (const auto& entry : parts) {
       const NetworkPart& part = entry.second;
       if (is_main(entry) || part.bad_paths.empty() || IsMended(part, by_host)) continue;
@@ -90,8 +94,10 @@ void AddBadUplinks(const NodeReports& read, FleetReport& report) {
                                  DescribeRetest(*part.bad_paths.front().first)};
       for (const std::string& host : part.hosts) {
         if (!named.insert(host).second) continue;
-        report.findings.push_back(
-            {.host = host, .name = NameOf(Check::kNetworkUplink), .message = message, .advice = advice});
+        report.findings.push_back({.host = host,
+                                   .name = NameOf(Check::kNetworkUplink),
+                                   .message = message,
+                                   .advice = advice});
       }
     }
   }

@@ -186,15 +186,15 @@ absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
                     .platform = ours("platform"),
                     .job = ours("settings/job"),
                     .started = number("settings/started"),
-.level = whole("settings/level"),
+                    .level = whole("settings/level"),
                     .rank = whole("settings/rank"),
                     .network_ranks = whole("settings/network_ranks"),
                     .island = ours("settings/island"),
                     .whole_node = ours("settings/whole_node") != "false",
                     .checks = std::move(visitor.report.checks),
-.paths = std::move(visitor.report.paths),
-.lost_ranks = std::move(visitor.report.lost_ranks),
-.not_tested = std::move(visitor.report.not_tested)};
+                    .paths = std::move(visitor.report.paths),
+                    .lost_ranks = std::move(visitor.report.lost_ranks),
+                    .not_tested = std::move(visitor.report.not_tested)};
   MigrateLostRanks(ours("settings/lost_ranks"), report);
   if (report.host.empty() || report.checks.empty() ||
       !absl::ParseTime(absl::RFC3339_full, visitor.Context("/date"), &date, nullptr)) {

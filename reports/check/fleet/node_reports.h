@@ -31,7 +31,7 @@ struct StoredCheck {
   // The expected value, if a retest could expect less: the operator gave it, it counts the
   // devices, or it came from the other nodes of a network.
   double limit = NAN;
-  int device = -1;     // For the whole node.
+  int device = -1;  // For the whole node.
   CheckStatus status = CheckStatus::kSkip;
   bool fails = false;
   bool applies = true;
@@ -59,11 +59,11 @@ struct NodeReport {
   std::string platform;
   std::string job;                  // The ranks of one launch share it.
   std::pair<int64_t, double> time;  // Its date, and what tells reports of one second apart.
-  double started = 0;  // In seconds since 1970, or 0 if the report does not say.
+  double started = 0;               // In seconds since 1970, or 0 if the report does not say.
   int level = 1;
   int rank = 0;
-  int network_ranks = 0;   // 0 without --network.
-  std::string island;  // As in NetworkPath.
+  int network_ranks = 0;  // 0 without --network.
+  std::string island;     // As in NetworkPath.
   double burn_in_ns = 0;
   double memory_share = 0;  // 0 at level 1.
   bool complete = true;

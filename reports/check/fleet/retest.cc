@@ -68,21 +68,23 @@ bool Clears(const Standing& retest, const Standing& fault) {
   if (then.Is(Check::kXid) && fault.report->read_kernel_log && !retest.report->read_kernel_log)
     return false;
   if (!std::isnan(then.limit)) {
-    const bool replaces_limit = now.has_own_limit || (then.has_own_limit && retest.report->has_limits);
+    const bool replaces_limit =
+        now.has_own_limit || (then.has_own_limit && retest.report->has_limits);
     const bool has_newer_limit = then.Is(Check::kDeviceCount)
                                      ? retest.report->expects_devices
                                      : replaces_limit && now.status == CheckStatus::kPass;
     return has_newer_limit || IsAsGood(now, then.limit);
   }
-if (now.status == CheckStatus::kPass) return true;
+  if (now.status == CheckStatus::kPass) return true;
   // What failed only under --strict may since have been waived.
   if (then.status != CheckStatus::kFail) return now.waived || !now.applies;
   return now.status == CheckStatus::kWarn && now.value != then.value && IsAsGood(now, then.value);
 }
 
 std::string DescribeRetest(const NetworkPath& bad) {
-  return fmt::format("a check with --network in which {} and {} reach {}, as when they are its only ranks",
-                     bad.from, bad.to, FormatByteRate(bad.floor));
+  return fmt::format(
+      "a check with --network in which {} and {} reach {}, as when they are its only ranks",
+      bad.from, bad.to, FormatByteRate(bad.floor));
 }
 
 std::string DescribeRetest(const Standing& fault) {

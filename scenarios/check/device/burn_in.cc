@@ -57,10 +57,11 @@ void JudgeSensors(DeviceResults& results, const std::vector<BurnInPoint>& points
                            {"it overheats", "check the airflow, the fans and the heat sink"}));
   }
   if (results.Require(Check::kPower, {Gauge::kWatts})) {
-    CheckResult& result = results.Judge(
-        Check::kPower, most(Gauge::kWatts), fmt::format("it drew up to {:.0f} W", most(Gauge::kWatts)),
-        share_of(Gauge::kLimitWatts, 1.25, "a quarter over its power limit", CheckStatus::kWarn,
-                 {"a faulty regulator or sensor", kReturnIt}));
+    CheckResult& result =
+        results.Judge(Check::kPower, most(Gauge::kWatts),
+                      fmt::format("it drew up to {:.0f} W", most(Gauge::kWatts)),
+                      share_of(Gauge::kLimitWatts, 1.25, "a quarter over its power limit",
+                               CheckStatus::kWarn, {"a faulty regulator or sensor", kReturnIt}));
     if (result.status == CheckStatus::kPass && !results.limits.Find(Check::kPower) &&
         most(Gauge::kLimitWatts) < most(Gauge::kDefaultLimitWatts)) {
       result.status = CheckStatus::kWarn;
@@ -165,9 +166,9 @@ absl::StatusOr<BurnInStretch> BurnIn::RunUntil(Nanos until, Heartbeat heartbeat)
     }
   }
   BurnInStretch stretch{.flops_per_second = Median(rates.front()),
-                  .uses_cublas = cores_ && cores_->is_fast(),
-                  .copies_to_peer = peer_copy_ != nullptr,
-                  .peer_error = Message(peer_status_)};
+                        .uses_cublas = cores_ && cores_->is_fast(),
+                        .copies_to_peer = peer_copy_ != nullptr,
+                        .peer_error = Message(peer_status_)};
   for (size_t i = 1; i < phases_.size(); ++i)
     stretch.tensor_rates[phases_[i].tensor_type] = Median(rates[i]);
   return stretch;
@@ -177,7 +178,8 @@ absl::StatusOr<BurnInStretch> BurnIn::RunUntil(Nanos until, Heartbeat heartbeat)
 absl::Status BurnIn::HoldPeakUntil(Nanos until, Heartbeat heartbeat) {
   const Phase& phase = phases_.at(std::min<size_t>(phases_.size() - 1, 1));
   while (RunningTime() < until) {
-    for (const auto& product : phase.products) XLA_DEV_RETURN_IF_ERROR(product->Enqueue(phase.batch));
+    for (const auto& product : phase.products)
+      XLA_DEV_RETURN_IF_ERROR(product->Enqueue(phase.batch));
     for (const auto& product : phase.products) XLA_DEV_RETURN_IF_ERROR(product->Verify().status());
     heartbeat();
   }
@@ -219,7 +221,9 @@ absl::StatusOr<BurnInStretch> BurnInProbe::Run(StreamExecutor& executor, Prober&
   if (!burn_in) {
     // A device in exclusive mode does not open for a second process.
     StreamExecutor* const peer =
-        ring.size() > 1 ? prober.platform().ExecutorForDevice(NextInRing(prober.ordinal)).value_or(nullptr) : nullptr;
+        ring.size() > 1
+            ? prober.platform().ExecutorForDevice(NextInRing(prober.ordinal)).value_or(nullptr)
+            : nullptr;
     XLA_DEV_ASSIGN_OR_RETURN(burn_in, BurnIn::Create(executor, peer, prober.heartbeat()));
   }
   const Nanos start = RunningTime();

@@ -24,7 +24,9 @@ struct BurnInStretch {
 struct BurnInProbe {
   using Reply = BurnInStretch;
   static ProbeWords words() {
-    return {Check::kBurnIn, "the burn-in", {"the device miscalculates or corrupts data under load", kReturnIt}};
+    return {Check::kBurnIn,
+            "the burn-in",
+            {"the device miscalculates or corrupts data under load", kReturnIt}};
   }
   absl::StatusOr<Reply> Run(StreamExecutor& executor, Prober& prober) const;
 

@@ -125,11 +125,12 @@ absl::StatusOr<Verified> RecoveryProbe::Run(StreamExecutor& executor, Prober& /*
     LaunchOversized(*victim).IgnoreError();
     if (victim->BlockHostUntilDone().ok())
       return DataLoss("a launch that is too large was not refused");
-    XLA_DEV_RETURN_IF_ERROR(
-        Annotate(ExpectOneStep(bystander->stream(), *bystander).status(), "beside the failed stream"));
+    XLA_DEV_RETURN_IF_ERROR(Annotate(ExpectOneStep(bystander->stream(), *bystander).status(),
+                                     "beside the failed stream"));
   }
   XLA_DEV_ASSIGN_OR_RETURN(const StreamPool::Lease next, pool.Borrow());
-  XLA_DEV_RETURN_IF_ERROR(Annotate(ExpectOneStep(*next, *bystander).status(), "after the failed stream"));
+  XLA_DEV_RETURN_IF_ERROR(
+      Annotate(ExpectOneStep(*next, *bystander).status(), "after the failed stream"));
   return Verified();
 }
 
@@ -163,8 +164,8 @@ void LaunchLatencyProbe::Judge(double latency, DeviceResults& results) {
       {"a slow or busy CPU, or a virtualised GPU", "check the CPU's governor and load"}};
   if (results.device.runs_on_host)
     expectation = {.source = "no figure is expected of a CPU", .advice = expectation.advice};
-  results.Judge(Check::kLaunchLatency, latency,
-                "a launch takes " + FormatDuration(latency), expectation);
+  results.Judge(Check::kLaunchLatency, latency, "a launch takes " + FormatDuration(latency),
+                expectation);
 }
 
 }  // namespace xla_dev::check

@@ -46,7 +46,8 @@ std::vector<GaugeLog> HealthWatch::Read(int gauges) {
 }
 
 absl::StatusOr<GaugeProbe::Reply> GaugeProbe::Run(Prober& prober) const {
-  prober.RenewTimeout();  // A first request has extra time for CUDA to start, which this does not need.
+  prober.RenewTimeout();  // A first request has extra time for CUDA to start, which this does not
+                          // need.
   auto& watch = prober.Kept<std::optional<HealthWatch>>();
   if (!watch) watch.emplace(prober.platform().OpenMonitor(prober.ordinal));
   return watch->Read(gauges);

@@ -24,7 +24,8 @@ struct GaugeLog {
   std::string error;
 };
 
-// Reads the first `gauges` now, in the order of Gauge, and gives the logs of all since its first run.
+// Reads the first `gauges` now, in the order of Gauge, and gives the logs of all since its first
+// run.
 struct GaugeProbe {
   using Reply = std::vector<GaugeLog>;
   absl::StatusOr<Reply> Run(Prober& prober) const;

@@ -133,9 +133,11 @@ CheckResult JudgeDeviceCount(int visible, int installed, const CheckOptions& opt
   return result;
 }
 
-std::vector<CheckResult> JudgeNoDevice(const absl::Status& error, int on_bus, const CheckOptions& options) {
+std::vector<CheckResult> JudgeNoDevice(const absl::Status& error, int on_bus,
+                                       const CheckOptions& options) {
   // A driver that hangs, crashes or differs from its library has been loaded for some GPU.
-  const bool lacks_driver = absl::IsNotFound(error) || absl::IsUnavailable(error) || absl::IsUnimplemented(error);
+  const bool lacks_driver =
+      absl::IsNotFound(error) || absl::IsUnavailable(error) || absl::IsUnimplemented(error);
   if (options.for_scheduler && lacks_driver && on_bus == 0 && !options.expected_devices) {
     return {{.id = Check::kDeviceCount,
              .status = CheckStatus::kPass,

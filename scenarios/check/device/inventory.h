@@ -19,8 +19,8 @@ struct InventoryProbe {
   static absl::StatusOr<Reply> Run(Prober& prober);
 };
 
-// Identifies every device and reads its gauges, each on a thread of its own. One that takes too long
-// is reported as lost and its thread is left running, so the worker must be killed.
+// Identifies every device and reads its gauges, each on a thread of its own. One that takes too
+// long is reported as lost and its thread is left running, so the worker must be killed.
 struct SensorProbe {
   using Reply = Inventory;
   static absl::StatusOr<Reply> Run(Prober& prober);
@@ -30,6 +30,7 @@ CheckResult JudgeDriver(const Installation& installation, const std::string& sys
 CheckResult JudgeDeviceCount(int visible, int installed, const CheckOptions& options);
 
 // The checks device_count and driver, where looking for devices has ended in `error`.
-std::vector<CheckResult> JudgeNoDevice(const absl::Status& error, int on_bus, const CheckOptions& options);
+std::vector<CheckResult> JudgeNoDevice(const absl::Status& error, int on_bus,
+                                       const CheckOptions& options);
 
 }  // namespace xla_dev::check

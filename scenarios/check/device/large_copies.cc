@@ -9,7 +9,8 @@
 namespace xla_dev::check {
 
 absl::StatusOr<std::unique_ptr<VerifiedCopy>> CreateLargeCopy(StreamExecutor& executor,
-    VerifiedCopy::Route route, StreamExecutor* peer) {
+                                                              VerifiedCopy::Route route,
+                                                              StreamExecutor* peer) {
   const DeviceDescription& device = executor.description();
   const int64_t most =
       route == VerifiedCopy::Route::kOnDevice && !device.runs_on_host ? kGiB : 256 * kMiB;
@@ -19,8 +20,8 @@ absl::StatusOr<std::unique_ptr<VerifiedCopy>> CreateLargeCopy(StreamExecutor& ex
   return copy;
 }
 
-absl::StatusOr<CopyRates> TimeLargeCopies(const std::vector<VerifiedCopy*>& copies,
-                                                   Nanos until, Heartbeat heartbeat) {
+absl::StatusOr<CopyRates> TimeLargeCopies(const std::vector<VerifiedCopy*>& copies, Nanos until,
+                                          Heartbeat heartbeat) {
   constexpr int64_t kCopies = 4;
   constexpr size_t kFewestSamples = 7;
   // These also wake a link that had slowed down while idle.

@@ -11,7 +11,8 @@ namespace xla_dev::check {
 
 // A copy that is large enough for the link or the memory to set the pace, with its data laid down.
 absl::StatusOr<std::unique_ptr<VerifiedCopy>> CreateLargeCopy(StreamExecutor& executor,
-    VerifiedCopy::Route route, StreamExecutor* peer = nullptr);
+                                                              VerifiedCopy::Route route,
+                                                              StreamExecutor* peer = nullptr);
 
 // In bytes a second, by the device's clock.
 struct CopyRates {

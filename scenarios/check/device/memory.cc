@@ -65,7 +65,7 @@ absl::StatusOr<double> MemoryPatternProbe::Run(StreamExecutor& executor, Prober&
 }
 
 void MemoryPatternProbe::Judge(double tested, DeviceResults& results) const {
-const DeviceDescription& device = results.device;
+  const DeviceDescription& device = results.device;
   const auto whole =
       static_cast<double>(device.runs_on_host ? device.free_memory : device.total_memory);
   const Advice drain = {"other work holds the rest, which went untested",
@@ -88,13 +88,15 @@ const DeviceDescription& device = results.device;
 }
 
 absl::StatusOr<double> MemoryBandwidthProbe::Run(StreamExecutor& executor, Prober& prober) {
-  XLA_DEV_ASSIGN_OR_RETURN(const auto copy, CreateLargeCopy(executor, VerifiedCopy::Route::kOnDevice));
-  XLA_DEV_ASSIGN_OR_RETURN(const CopyRates rates, TimeLargeCopies({copy.get()}, 0, prober.heartbeat()));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto copy,
+                           CreateLargeCopy(executor, VerifiedCopy::Route::kOnDevice));
+  XLA_DEV_ASSIGN_OR_RETURN(const CopyRates rates,
+                           TimeLargeCopies({copy.get()}, 0, prober.heartbeat()));
   return rates.together;
 }
 
 void MemoryBandwidthProbe::Judge(double rate, DeviceResults& results) {
-Expectation expectation{.source = "the memory's peak is unknown",
+  Expectation expectation{.source = "the memory's peak is unknown",
                           .advice = {"slow memory: a low clock, throttling, or a failing channel",
                                      "see throttle, then " + std::string(kReturnIt)}};
   if (const auto peak = static_cast<double>(results.device.peak_memory_bandwidth); peak > 0) {
@@ -103,8 +105,8 @@ Expectation expectation{.source = "the memory's peak is unknown",
     expectation.source = fmt::format("{} of a peak of {}, halved as a copy reads and writes",
                                      FormatPercent(share), FormatByteRate(peak));
   }
-  results.Judge(Check::kMemoryBandwidth, rate,
-                "a copy on the device moves " + FormatByteRate(rate), expectation);
+  results.Judge(Check::kMemoryBandwidth, rate, "a copy on the device moves " + FormatByteRate(rate),
+                expectation);
 }
 
 }  // namespace xla_dev::check

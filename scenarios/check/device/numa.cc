@@ -36,7 +36,7 @@ void JudgeNuma(int memory, DeviceResults& results) {
                   "run it unbound, as with mpirun --bind-to none, and see numactl -H"}});
   } else if (memory >= 0) {
     results.Pass(Check::kNuma, fmt::format("the device and its pinned memory are on NUMA node {}",
-                                     device.numa_node));
+                                           device.numa_node));
   } else {
     results.Skip(Check::kNuma, "the kernel does not say where pinned memory lies");
   }

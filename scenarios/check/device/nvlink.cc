@@ -70,7 +70,8 @@ void JudgeLinkStates(DeviceResults& results, const LinkedSiblings& siblings) {
       has_none ? "the device has no NVLink"
                : fmt::format("{} of {} NVLinks are up", up, results.log(kNvLinks).most);
   if (expected || results.limits.Find(Check::kNvlink)) {
-    results.Judge(Check::kNvlink, up, message, expected.value_or(Expectation{.advice = FaultyLink()}));
+    results.Judge(Check::kNvlink, up, message,
+                  expected.value_or(Expectation{.advice = FaultyLink()}));
   } else {
     results.NotApplicable(Check::kNvlink, has_none ? message : "no NVLink is connected");
   }
@@ -83,12 +84,12 @@ void JudgeLinkErrors(DeviceResults& results) {
   const double recoveries = results.Growth(kNvLinkRecoveries);
   // From Blackwell on, the recoveries that succeed are counted apart, and lose no data.
   const double mended = results.Growth(kNvLinkMendedRecoveries);
-  results.Judge(
-      Check::kNvlinkErrors, errors + recoveries + mended,
-      fmt::format("{} NVLink errors and {} recoveries during the check{}", errors, recoveries + mended,
-                  mended > 0 ? fmt::format(", of which {} succeeded", mended) : ""),
-      {0, "a sound link has none", recoveries > 0 ? CheckStatus::kFail : CheckStatus::kWarn,
-       FaultyLink()});
+  results.Judge(Check::kNvlinkErrors, errors + recoveries + mended,
+                fmt::format("{} NVLink errors and {} recoveries during the check{}", errors,
+                            recoveries + mended,
+                            mended > 0 ? fmt::format(", of which {} succeeded", mended) : ""),
+                {0, "a sound link has none",
+                 recoveries > 0 ? CheckStatus::kFail : CheckStatus::kWarn, FaultyLink()});
 }
 
 void JudgeFabric(DeviceResults& results) {
@@ -132,7 +133,8 @@ void JudgeC2c(DeviceResults& results) {
 
 }  // namespace
 
-void JudgeNvLinks(DeviceResults& results, const std::vector<DeviceResults>& all_results, bool is_starting) {
+void JudgeNvLinks(DeviceResults& results, const std::vector<DeviceResults>& all_results,
+                  bool is_starting) {
   JudgeLinkStates(results, SiblingsOf(results, all_results));
   JudgeLinkErrors(results);
   JudgeFabric(results);

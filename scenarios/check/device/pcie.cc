@@ -56,9 +56,12 @@ struct LinkCopies {
 }  // namespace
 
 ProbeWords LinkProbe::words() const {
-  constexpr std::array kAlone = {Check::kUploadBandwidth, Check::kDownloadBandwidth, Check::kDuplexBandwidth};
-  constexpr std::array kTogether = {Check::kUploadTogether, Check::kDownloadTogether, Check::kDuplexTogether};
-  return {(together ? kTogether : kAlone).at(static_cast<size_t>(direction)), "large copies", LinkCorrupts()};
+  constexpr std::array kAlone = {Check::kUploadBandwidth, Check::kDownloadBandwidth,
+                                 Check::kDuplexBandwidth};
+  constexpr std::array kTogether = {Check::kUploadTogether, Check::kDownloadTogether,
+                                    Check::kDuplexTogether};
+  return {(together ? kTogether : kAlone).at(static_cast<size_t>(direction)), "large copies",
+          LinkCorrupts()};
 }
 
 absl::StatusOr<LinkProbe::Reply> LinkProbe::Run(StreamExecutor& executor, Prober& prober) const {
@@ -66,21 +69,24 @@ absl::StatusOr<LinkProbe::Reply> LinkProbe::Run(StreamExecutor& executor, Prober
   auto& kept = prober.Kept<LinkCopies>();
   if (!kept.upload) {
     XLA_DEV_ASSIGN_OR_RETURN(kept.upload, CreateLargeCopy(executor, VerifiedCopy::Route::kUpload));
-    XLA_DEV_ASSIGN_OR_RETURN(kept.download, CreateLargeCopy(executor, VerifiedCopy::Route::kDownload));
+    XLA_DEV_ASSIGN_OR_RETURN(kept.download,
+                             CreateLargeCopy(executor, VerifiedCopy::Route::kDownload));
   }
   std::vector<VerifiedCopy*> copies;
   if (direction != Direction::kDownload) copies.push_back(kept.upload.get());
   if (direction != Direction::kUpload) copies.push_back(kept.download.get());
-  XLA_DEV_ASSIGN_OR_RETURN(const CopyRates rates, TimeLargeCopies(copies, until, prober.heartbeat()));
+  XLA_DEV_ASSIGN_OR_RETURN(const CopyRates rates,
+                           TimeLargeCopies(copies, until, prober.heartbeat()));
   for (VerifiedCopy* copy : copies) XLA_DEV_RETURN_IF_ERROR(copy->Prepare());
   return Reply{rates.each, rates.together, NumaNodeOf(kept.upload->host_side())};
 }
 
 void LinkProbe::Judge(const Reply& reply, DeviceResults& results) const {
   const bool is_duplex = direction == Direction::kDuplex;
-  std::string message = fmt::format(
-      "{} bandwidth {}is {}", std::array{"upload", "download", "duplex"}.at(static_cast<size_t>(direction)),
-      together ? "with all devices at once " : "", FormatByteRate(reply.together));
+  std::string message =
+      fmt::format("{} bandwidth {}is {}",
+                  std::array{"upload", "download", "duplex"}.at(static_cast<size_t>(direction)),
+                  together ? "with all devices at once " : "", FormatByteRate(reply.together));
   if (is_duplex) {
     message += fmt::format(" ({} up and {} down)", FormatByteRate(reply.each.front()),
                            FormatByteRate(reply.each.back()));
@@ -90,8 +96,7 @@ void LinkProbe::Judge(const Reply& reply, DeviceResults& results) const {
   // Four devices may share one switch's link.
   const bool overlaps =
       is_duplex && results.device.copy_engines > 1 && !results.Knows(Gauge::kC2cLinks);
-  Expectation expectation =
-      ExpectedLinkRate(results, (overlaps ? 1.3 : 1) * (together ? 0.3 : 1));
+  Expectation expectation = ExpectedLinkRate(results, (overlaps ? 1.3 : 1) * (together ? 0.3 : 1));
   const CardModel& model = ModelOf(results.device.name);
   if (together) {
     expectation.otherwise = CheckStatus::kWarn;
@@ -120,7 +125,8 @@ void BlamePlatformForSlowLinks(std::vector<DeviceResults>& all_results) {
       if (!results.Figure(check) || results.checks.at(check).status < CheckStatus::kWarn) continue;
       results.checks.at(check).circumstantial = true;
       results.checks.at(check).advice = {
-          "every card is as slow, so it is the platform and not a card: a narrow link to the CPU, or "
+          "every card is as slow, so it is the platform and not a card: a narrow link to the CPU, "
+          "or "
           "the IOMMU",
           fmt::format(
               "compare with the machine's specification; if it is by design, set {} in --limits",

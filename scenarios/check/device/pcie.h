@@ -10,7 +10,8 @@ namespace xla_dev::check {
 
 struct LinkProbe {
   enum class Direction : uint8_t { kUpload, kDownload, kDuplex };
-  static constexpr std::array kDirections = {Direction::kUpload, Direction::kDownload, Direction::kDuplex};
+  static constexpr std::array kDirections = {Direction::kUpload, Direction::kDownload,
+                                             Direction::kDuplex};
 
   struct Reply {
     std::vector<double> each;  // In bytes a second, the upload's first.

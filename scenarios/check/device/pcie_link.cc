@@ -80,7 +80,8 @@ void JudgeLinkWidth(DeviceResults& results) {
   const double best = results.log(kBestLinkWidth).most;
   const bool may_be_idle = !was_loaded && ModelOf(results.device.name).IdlesLanes();
   results.Judge(Check::kLinkWidth, reached,
-                fmt::format("the link's width is x{} of x{}{}", reached, best, was_loaded ? " under load" : ""),
+                fmt::format("the link's width is x{} of x{}{}", reached, best,
+                            was_loaded ? " under load" : ""),
                 {IntendedWidth(results),
                  IntendedWidth(results) < best ? "what makers give this model"
                                                : "what the card and its slot support",

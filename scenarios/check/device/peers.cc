@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "reports/stats/statistics.h"
-#include "scenarios/check/device/pcie_link.h"
 #include "scenarios/check/device/large_copies.h"
+#include "scenarios/check/device/pcie_link.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::check {
@@ -79,10 +79,13 @@ double NvLinkRate(Prober& prober, const StreamExecutor& from, const StreamExecut
 absl::StatusOr<PeerCopy> PeerProbe::Run(StreamExecutor& executor, Prober& prober) const {
   XLA_DEV_ASSIGN_OR_RETURN(StreamExecutor* const other, prober.platform().ExecutorForDevice(peer));
   XLA_DEV_ASSIGN_OR_RETURN(const bool direct, executor.EnablePeerAccess(*other));
-  XLA_DEV_ASSIGN_OR_RETURN(const auto copy, CreateLargeCopy(executor, VerifiedCopy::Route::kToPeer, other));
-  XLA_DEV_ASSIGN_OR_RETURN(const CopyRates rates, TimeLargeCopies({copy.get()}, 0, prober.heartbeat()));
-  return PeerCopy{prober.ordinal, peer, direct, rates.together,
-                  std::min(NvLinkRate(prober, executor, *other), NvLinkRate(prober, *other, executor))};
+  XLA_DEV_ASSIGN_OR_RETURN(const auto copy,
+                           CreateLargeCopy(executor, VerifiedCopy::Route::kToPeer, other));
+  XLA_DEV_ASSIGN_OR_RETURN(const CopyRates rates,
+                           TimeLargeCopies({copy.get()}, 0, prober.heartbeat()));
+  return PeerCopy{
+      prober.ordinal, peer, direct, rates.together,
+      std::min(NvLinkRate(prober, executor, *other), NvLinkRate(prober, *other, executor))};
 }
 
 void JudgeSiblings(std::vector<DeviceResults>& all_results) {
@@ -97,8 +100,9 @@ void JudgeSiblings(std::vector<DeviceResults>& all_results) {
       return &other != &results && other.device.name == results.device.name && !by_design;
     };
     std::optional<std::pair<double, Check>> worst;
-    for (const Check figure : {Check::kMemoryBandwidth, Check::kUploadBandwidth, Check::kDownloadBandwidth,
-                               Check::kBurnIn, Check::kBf16Rate, Check::kTf32Rate, Check::kFp8Rate}) {
+    for (const Check figure :
+         {Check::kMemoryBandwidth, Check::kUploadBandwidth, Check::kDownloadBandwidth,
+          Check::kBurnIn, Check::kBf16Rate, Check::kTf32Rate, Check::kFp8Rate}) {
       std::vector<double> others;
       for (const DeviceResults& other : all_results) {
         if (is_sibling(other) && other.Figure(figure)) others.push_back(*other.Figure(figure));
@@ -150,8 +154,8 @@ void JudgePeers(std::vector<DeviceResults>& all_results, const std::vector<PeerC
       results.NotApplicable(Check::kPeer, "it is the only device");
     } else if (!results.stopped_by) {
       results.Skip(Check::kPeer, all_results.size() > 1
-                               ? "no copy to a peer could be made"
-                               : "this process has no other of the node's devices");
+                                     ? "no copy to a peer could be made"
+                                     : "this process has no other of the node's devices");
     }
   }
 }

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "reports/stats/statistics.h"
-#include "scenarios/check/device/card_models.h"
 #include "scenarios/check/device/burn_in.h"
+#include "scenarios/check/device/card_models.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
@@ -10,7 +10,7 @@ namespace xla_dev::check {
 namespace {
 
 void JudgeTensorRate(DeviceResults& results, const std::vector<BurnInStretch>& stretches,
- Check check, const std::string& type, double of_bf16) {
+                     Check check, const std::string& type, double of_bf16) {
   // The best shapes reach 70% to 85% of the rated figure, and less under lasting load.
   constexpr double kRatedShare = 0.6;
   if (!stretches.back().tensor_rates.contains(type)) {
@@ -70,15 +70,16 @@ void JudgeTensorCores(DeviceResults& results, const std::vector<BurnInStretch>& 
   if (results.stopped_by || stretches.empty()) return;
   const bool uses_cublas = stretches.back().uses_cublas;
   if (!stretches.back().copies_to_peer && results.log(Gauge::kNvLinksUp).most > 0)
-results.not_tested.insert(
+    results.not_tested.insert(
         "NVLink under lasting load, which takes a peer that two processes may open");
   std::vector<std::string> types;
   for (const auto& entry : stretches.back().tensor_rates) types.push_back(entry.first);
   if (types.empty()) {
     results.NotApplicable(Check::kTensorCores, "the device has no tensor cores");
   } else {
-    results.Pass(Check::kTensorCores, fmt::format("every product of {} on the tensor cores was exact",
-                                             Join(types, ", ")));
+    results.Pass(
+        Check::kTensorCores,
+        fmt::format("every product of {} on the tensor cores was exact", Join(types, ", ")));
     if (!uses_cublas)
       results.not_tested.insert(
           "the speed of the tensor cores, which takes cuBLAS and a GPU from Ampere on");
@@ -86,7 +87,7 @@ results.not_tested.insert(
   JudgeTensorRate(results, stretches, Check::kBf16Rate, "bf16", 1);
   JudgeTensorRate(results, stretches, Check::kTf32Rate, "tf32", 0.5);
   JudgeTensorRate(results, stretches, Check::kFp8Rate, "fp8", 2);
-JudgePowerShare(results, uses_cublas && results.log(Gauge::kPartitioned).most == 0);
+  JudgePowerShare(results, uses_cublas && results.log(Gauge::kPartitioned).most == 0);
 }
 
 }  // namespace xla_dev::check

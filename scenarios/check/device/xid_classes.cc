@@ -27,14 +27,19 @@ XidClass ClassOfXid(int xid) {
   if (is({92, 121, 157, 160, 161}))
     return {kWarning, {"a memory or C2C error that the GPU dealt with", "watch whether it recurs"}};
   if (xid == 94)
-    return {kWarning, {"a memory error that was contained to one program", "restart that program, and see row_remap"}};
+    return {kWarning,
+            {"a memory error that was contained to one program",
+             "restart that program, and see row_remap"}};
   if (is({164, 165}))
-    return {kWarning, {"the circuit that smooths its power is wearing out", "turn power smoothing off, or plan to replace the card"}};
+    return {kWarning,
+            {"the circuit that smooths its power is wearing out",
+             "turn power smoothing off, or plan to replace the card"}};
 
   if (xid == 79)
     return {kFault,
             {"the GPU fell off the bus",
-             "restart the machine; if it recurs, check the card's seating and power, then send it "
+             "restart the machine; if it recurs, check how the card is seated and powered, then "
+             "send it "
              "back"}};
   if (is({48, 171, 172}))
     return {kFault,
@@ -42,7 +47,7 @@ XidClass ClassOfXid(int xid) {
              "reset the GPU or reboot, and see row_remap; if it recurs, send the card back"}};
   if (is({95, 140})) return {kFault, {"an uncorrectable memory error", reset}};
   if (xid == 64) return {kFault, {"a memory row or page could not be mended", reset}};
-  if (is({119, 120})) return {kFault, {"a fault of the GPU's system processor", reset}};
+  if (is({119, 120})) return {kFault, {"a fault of the GPU System Processor", reset}};
   if (is({46, 62, 109, 110, 136, 143, 155, 156, 158}))
     return {kFault, {"a fault that needs a reset", reset}};
   if (xid == 74 || within(144, 150))

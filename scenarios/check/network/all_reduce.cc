@@ -30,14 +30,16 @@ absl::StatusOr<AllReduceProbe::Reply> AllReduceProbe::Run(Prober& prober) const 
   auto& collective = prober.Kept<std::unique_ptr<VerifiedCollective>>();
   const bool within_node = clique.processes == 1;
   if (!within_node) {
-    // Between two nodes, NCCL's tree would overstate the network, and a rack's NVLink would bypass it.
+    // Between two nodes, NCCL's tree would overstate the network, and a rack's NVLink would bypass
+    // it.
     setenv("NCCL_ALGO", "Ring", /*replace=*/0);
     setenv("NCCL_MNNVL_ENABLE", "0", /*replace=*/1);
   }
-std::vector<StreamExecutor*> executors;
+  std::vector<StreamExecutor*> executors;
   int64_t most = within_node ? 8 * kGiB : 2 * kGiB;
   for (const int ordinal : devices) {
-    XLA_DEV_ASSIGN_OR_RETURN(executors.emplace_back(), prober.platform().ExecutorForDevice(ordinal));
+    XLA_DEV_ASSIGN_OR_RETURN(executors.emplace_back(),
+                             prober.platform().ExecutorForDevice(ordinal));
     const DeviceDescription& device = executors.back()->description();
     const auto allowed =
         static_cast<int64_t>(memory_share * static_cast<double>(device.free_memory));
@@ -45,8 +47,7 @@ std::vector<StreamExecutor*> executors;
         {most, device.runs_on_host ? 32 * kMiB : device.total_memory / (within_node ? 10 : 32),
          within_node ? allowed / 2 : device.free_memory / 4});
   }
-  XLA_DEV_ASSIGN_OR_RETURN(
-      collective, VerifiedCollective::Create(executors, folder, clique, most));
+  XLA_DEV_ASSIGN_OR_RETURN(collective, VerifiedCollective::Create(executors, folder, clique, most));
   // The partner may have less room.
   constexpr int64_t kTop = int64_t{1} << 40;
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<int64_t> shortfall,
@@ -56,7 +57,8 @@ std::vector<StreamExecutor*> executors;
 
   int64_t bytes =
       within_node ? most : std::min(most, VerifiedCollective::WholeBytes(256 * kKiB, ranks));
-  XLA_DEV_RETURN_IF_ERROR(TimeAllReduce(*collective, bytes).status());  // The first one also sets the connections up.
+  XLA_DEV_RETURN_IF_ERROR(
+      TimeAllReduce(*collective, bytes).status());  // The first one also sets the connections up.
   while (bytes < most) {
     XLA_DEV_ASSIGN_OR_RETURN(const Nanos one, TimeAllReduce(*collective, bytes));
     XLA_DEV_ASSIGN_OR_RETURN(const Nanos other, TimeAllReduce(*collective, bytes));
@@ -89,12 +91,13 @@ CheckResult JudgeAllReduce(const absl::StatusOr<AllReduceProbe::Reply>& reply,
             .circumstantial = is_installation || absl::IsResourceExhausted(reply.status())};
   }
 
-CheckResult result{.id = check,
-                     .status = CheckStatus::kPass,
-                     .message = fmt::format(
-                         "an all-reduce of {} over {} devices is right, at a bus bandwidth of {}",
-                         FormatBytes(reply->bytes), sound.size(), FormatByteRate(reply->bus_bytes_per_second)),
-                     .value = reply->bus_bytes_per_second};
+  CheckResult result{
+      .id = check,
+      .status = CheckStatus::kPass,
+      .message = fmt::format(
+          "an all-reduce of {} over {} devices is right, at a bus bandwidth of {}",
+          FormatBytes(reply->bytes), sound.size(), FormatByteRate(reply->bus_bytes_per_second)),
+      .value = reply->bus_bytes_per_second};
   const DeviceResults& first = *sound.front();
   const double published = ModelOf(first.device.name).all_reduce_floor;
   const std::optional<double> limit = first.limits.Find(check);
@@ -106,8 +109,8 @@ CheckResult result{.id = check,
   result.source = limit ? kLimitsSource : "Azure's health checks";
   if (reply->bus_bytes_per_second >= *result.expected) return result;
   // A sound board that cannot reduce in its switches reaches three quarters of that.
-  result.status =
-      limit || reply->bus_bytes_per_second < 0.7 * published ? CheckStatus::kFail : CheckStatus::kWarn;
+  result.status = limit || reply->bus_bytes_per_second < 0.7 * published ? CheckStatus::kFail
+                                                                         : CheckStatus::kWarn;
   result.advice = advice;
   return result;
 }

@@ -8,8 +8,8 @@
 
 namespace xla_dev::check {
 
-// Runs verified all-reduces. Between two nodes it takes the smallest array that keeps the links busy
-// for a while. Within a node it takes the large one that published figures are for.
+// Runs verified all-reduces. Between two nodes it takes the smallest array that keeps the links
+// busy for a while. Within a node it takes the large one that published figures are for.
 struct AllReduceProbe {
   struct Reply {
     int64_t bytes = 0;

@@ -28,48 +28,64 @@ struct Bottleneck {
   std::string name;
 };
 
-Bottleneck FindNetworkLinks(const NetworkRun& run, const CheckOptions& options, const std::vector<DeviceResults>& all_results, const NodeFiles& files) {
+Bottleneck FindNetworkLinks(const NetworkRun& run, const CheckOptions& options,
+                            const std::vector<DeviceResults>& all_results, const NodeFiles& files) {
   const auto own_host = run.record.hosts.find(options.rank.number);
   const auto ranks = static_cast<double>(std::max<int64_t>(
       options.rank.count_on_node,
-      own_host == run.record.hosts.end() ? 1 : std::ranges::count(run.record.hosts | std::views::values, own_host->second)));
+      own_host == run.record.hosts.end()
+          ? 1
+          : std::ranges::count(run.record.hosts | std::views::values, own_host->second)));
   const std::string share = ranks > 1 ? fmt::format("its share, among {} ranks, of ", ranks) : "";
 
   NodeRecord no_record;
   Findings unread(Check::kIbPorts);
-  std::vector<Port> ports = FindFabric(files, NodeLimits(options, all_results), no_record, unread).ports;
+  std::vector<Port> ports =
+      FindFabric(files, NodeLimits(options, all_results), no_record, unread).ports;
   std::erase_if(ports, [](const Port& port) { return !port.is_active(); });
   // One TCP connection cannot be counted on for over 10 Gb/s.
   if (ports.empty() || options.platform != AcceleratorPlatformName())
-    return {std::min(LineRateOf(run.interface, options.sysroot) / ranks, 10e9), share + "TCP over " + run.interface};
+    return {std::min(LineRateOf(run.interface, options.sysroot) / ranks, 10e9),
+            share + "TCP over " + run.interface};
   // NCCL gives each GPU a port.
-  const double used = std::min(static_cast<double>(ports.size()) / ranks, static_cast<double>(all_results.size()));
-  return {ports.back().bits_per_second * used,
-          share + FormatCount(static_cast<size_t>(std::ceil(used * ranks)), "InfiniBand or RoCE port")};
+  const double used =
+      std::min(static_cast<double>(ports.size()) / ranks, static_cast<double>(all_results.size()));
+  return {
+      ports.back().bits_per_second * used,
+      share + FormatCount(static_cast<size_t>(std::ceil(used * ranks)), "InfiniBand or RoCE port")};
 }
 
 // The ring also passes from card to card. Unless NVLink joins them all, it crosses one PCIe link.
 std::optional<Bottleneck> FindInnerLinks(const std::vector<DeviceResults>& all_results) {
-  const std::optional<PcieLink> link = all_results.empty() ? std::nullopt : IntendedLink(all_results.front());
+  const std::optional<PcieLink> link =
+      all_results.empty() ? std::nullopt : IntendedLink(all_results.front());
   if (!link || all_results.front().Knows(Gauge::kC2cLinks)) return std::nullopt;
   const bool are_joined = std::ranges::all_of(all_results, [&](const DeviceResults& one) {
     return one.log(Gauge::kNvLinksUp).most > 0 &&
-           (all_results.size() == 2 || ModelOf(one.device.name).is_on_board || one.Knows(Gauge::kFabricReady));
+           (all_results.size() == 2 || ModelOf(one.device.name).is_on_board ||
+            one.Knows(Gauge::kFabricReady));
   });
   const size_t links = are_joined ? all_results.size() : 1;
-  return Bottleneck{8 * link->BytesPerSecond() * static_cast<double>(links), FormatCount(links, (link->Name() + " link").c_str())};
+  return Bottleneck{8 * link->BytesPerSecond() * static_cast<double>(links),
+                    FormatCount(links, (link->Name() + " link").c_str())};
 }
 
 // Between two nodes, bus bandwidth is what a node sends. Sound links carry over 80% of their rate.
-NetworkExpectation ExpectNetwork(const NetworkRun& run, const CheckOptions& options, const std::vector<DeviceResults>& all_results, const NodeFiles& files) {
+NetworkExpectation ExpectNetwork(const NetworkRun& run, const CheckOptions& options,
+                                 const std::vector<DeviceResults>& all_results,
+                                 const NodeFiles& files) {
   const bool may_share_host = options.interface.has_value();
   if (const std::optional<double> limit = NodeLimits(options, all_results).Find(Check::kNetwork))
     return {*limit, kLimitsSource, may_share_host};
   Bottleneck narrowest = FindNetworkLinks(run, options, all_results, files);
-  if (const auto inner = FindInnerLinks(all_results); inner && inner->bits_per_second < narrowest.bits_per_second) narrowest = *inner;
-  return {0.4 * narrowest.bits_per_second / 8,
-          fmt::format("40% of the {} of {}", FormatQuantity(Quantity::kBitRate, narrowest.bits_per_second), narrowest.name),
-          may_share_host};
+  if (const auto inner = FindInnerLinks(all_results);
+      inner && inner->bits_per_second < narrowest.bits_per_second)
+    narrowest = *inner;
+  return {
+      0.4 * narrowest.bits_per_second / 8,
+      fmt::format("40% of the {} of {}",
+                  FormatQuantity(Quantity::kBitRate, narrowest.bits_per_second), narrowest.name),
+      may_share_host};
 }
 
 // A rank that never came has not said its host, but Slurm may have.
@@ -107,7 +123,9 @@ CheckResult NoteLostRanks(const TeamRecord& record, const CheckOptions& options,
 
 }  // namespace
 
-absl::StatusOr<NetworkRun> RunNetworkRounds(const CheckOptions& options, const std::vector<int>& devices, const std::string& host) {
+absl::StatusOr<NetworkRun> RunNetworkRounds(const CheckOptions& options,
+                                            const std::vector<int>& devices,
+                                            const std::string& host) {
   XLA_DEV_ASSIGN_OR_RETURN(const std::string interface, ChooseInterface(options.interface));
   const bool on_host = options.platform != AcceleratorPlatformName();
   const std::string folder = JobFolder(*options.rendezvous, options.rank);
@@ -117,10 +135,14 @@ absl::StatusOr<NetworkRun> RunNetworkRounds(const CheckOptions& options, const s
   std::optional<WorkerPool> workers;
   const auto run_trial = [&](Trial trial, const std::string& key, int count) {
     options.progress(0, fmt::format("network, with rank {}", trial.PartnerOf(options.rank.number)));
-    const AllReduceProbe probe{.devices = {devices.begin(), devices.begin() + count},
-                               .folder = folder,
-                               .clique = {.process = options.rank.number == trial.first ? 0 : 1, .processes = 2, .key = key,
-                                          .interface = on_host || options.interface ? interface : "", .timeout = options.timeout}};
+    const AllReduceProbe probe{
+        .devices = {devices.begin(), devices.begin() + count},
+        .folder = folder,
+        .clique = {.process = options.rank.number == trial.first ? 0 : 1,
+                   .processes = 2,
+                   .key = key,
+                   .interface = on_host || options.interface ? interface : "",
+                   .timeout = options.timeout}};
     const auto reply = workers.emplace(options.platform, options.timeout).AskAbout(probe);
     if (reply.ok()) trial.bytes_per_second = reply->bus_bytes_per_second;
     trial.error = Message(reply.status());
@@ -149,14 +171,16 @@ absl::StatusOr<NetworkRun> RunNetworkRounds(const CheckOptions& options, const s
   return NetworkRun{record, interface, refusal, StopSignal() != 0};
 }
 
-void JudgeNetworkRun(const NetworkRun& run, const CheckOptions& options, const std::vector<DeviceResults>& all_results,
-                     const NodeFiles& files, CheckReport& report) {
+void JudgeNetworkRun(const NetworkRun& run, const CheckOptions& options,
+                     const std::vector<DeviceResults>& all_results, const NodeFiles& files,
+                     CheckReport& report) {
   report.context.settings.emplace_back("network_ranks", int64_t{options.rank.count});
   if (run.was_interrupted) return;
   const NetworkExpectation expectation = ExpectNetwork(run, options, all_results, files);
   const size_t first = report.checks.size();
   JudgeNetwork(run.record, options.rank.number, options.rank.count, expectation, report);
-  if (!run.refusal.empty()) report.checks.at(first) = {.id = Check::kNetwork, .message = run.refusal, .unsettled = true};
+  if (!run.refusal.empty())
+    report.checks.at(first) = {.id = Check::kNetwork, .message = run.refusal, .unsettled = true};
   report.checks.push_back(NoteLostRanks(run.record, options, report));
   report.not_tested.emplace_back("network paths other than those to this node's partners");
   if (!std::ranges::all_of(run.record.links, &TeamLink::was_run))

@@ -19,10 +19,13 @@ struct NetworkRun {
 
 // Runs all-reduces between this node's `devices` and those of the other ranks. Without a device it
 // still tells the others. An error is one of usage.
-absl::StatusOr<NetworkRun> RunNetworkRounds(const CheckOptions& options, const std::vector<int>& devices, const std::string& host);
+absl::StatusOr<NetworkRun> RunNetworkRounds(const CheckOptions& options,
+                                            const std::vector<int>& devices,
+                                            const std::string& host);
 
 // This comes after the devices' own checks, since what is expected depends on their links.
-void JudgeNetworkRun(const NetworkRun& run, const CheckOptions& options, const std::vector<DeviceResults>& all_results,
-                     const NodeFiles& files, CheckReport& report);
+void JudgeNetworkRun(const NetworkRun& run, const CheckOptions& options,
+                     const std::vector<DeviceResults>& all_results, const NodeFiles& files,
+                     CheckReport& report);
 
 }  // namespace xla_dev::check

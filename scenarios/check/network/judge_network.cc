@@ -14,13 +14,15 @@ namespace xla_dev::check {
 namespace {
 
 std::string HostOf(const TeamRecord& record, int rank) {
-  const auto link = std::ranges::find_if(record.links, [&](const TeamLink& one) { return one.was_run() && one.other.rank == rank; });
+  const auto link = std::ranges::find_if(
+      record.links, [&](const TeamLink& one) { return one.was_run() && one.other.rank == rank; });
   return link != record.links.end() ? link->other.host : record.hosts.at(rank);
 }
 
 std::string DescribeTrial(const TeamRecord& record, const Trial& trial, int self) {
   const int partner = trial.PartnerOf(self);
-  const std::string with = fmt::format("an all-reduce with {} (rank {})", Printable(HostOf(record, partner)), partner);
+  const std::string with =
+      fmt::format("an all-reduce with {} (rank {})", Printable(HostOf(record, partner)), partner);
   switch (trial.outcome) {
     case Trial::Outcome::kVerified:
       return fmt::format("{} reaches {}", with, FormatByteRate(trial.bytes_per_second));
@@ -139,7 +141,8 @@ CheckResult JudgePaths(const TeamRecord& record, int self, std::vector<NetworkPa
   const double floor = record.PathFloor();
   std::vector<Trial> paths = record.BadPaths();
   for (const TeamLink& link : record.links) {
-    if (link.tests_path() && link.trial.outcome == Trial::Outcome::kCorrupt) paths.push_back(link.trial);
+    if (link.tests_path() && link.trial.outcome == Trial::Outcome::kCorrupt)
+      paths.push_back(link.trial);
   }
   const auto paths_of = [&](int rank) {
     return std::ranges::count_if(paths, [&](const Trial& path) { return path.Has(rank); });
@@ -149,7 +152,8 @@ CheckResult JudgePaths(const TeamRecord& record, int self, std::vector<NetworkPa
     // A node that is on several bad paths is the likelier cause than partners that are on one.
     if (!path.Has(self) || (paths_of(self) == 1 && paths_of(path.PartnerOf(self)) > 1)) continue;
     if (path.outcome != Trial::Outcome::kCorrupt && !AreConclusive(record.TrialsOfPath(path))) {
-      findings.Add(CheckStatus::kSkip, DescribeTrial(record, path, self) + ", and no round was left to try that again");
+      findings.Add(CheckStatus::kSkip,
+                   DescribeTrial(record, path, self) + ", and no round was left to try that again");
       continue;
     }
     noted.push_back(PathOf(record, path, self, floor));
@@ -161,7 +165,9 @@ CheckResult JudgePaths(const TeamRecord& record, int self, std::vector<NetworkPa
          "check the switches and cables between them, and the route that they take"});
   }
   for (const Trial& trial : record.trials) {
-    const auto is_same = [&](const Trial& path) { return path.Has(trial.first) && path.Has(trial.second); };
+    const auto is_same = [&](const Trial& path) {
+      return path.Has(trial.first) && path.Has(trial.second);
+    };
     if (trial.Has(self) && trial.Reaches(floor) && std::ranges::none_of(paths, is_same))
       noted.push_back(PathOf(record, trial, self, floor));
   }
@@ -175,7 +181,9 @@ std::vector<NetworkPath> PathsOffIsland(const TeamRecord& record, int self) {
   const auto is_fellow = [&](int rank) { return islands.at(rank) == islands.at(self); };
   std::vector<NetworkPath> paths;
   for (const Trial& trial : record.trials) {
-    if (is_fellow(trial.first) == is_fellow(trial.second) || !proven.contains(trial.first) || !proven.contains(trial.second)) continue;
+    if (is_fellow(trial.first) == is_fellow(trial.second) || !proven.contains(trial.first) ||
+        !proven.contains(trial.second))
+      continue;
     const int from = is_fellow(trial.first) ? trial.first : trial.second;
     paths.push_back(PathOf(record, trial, from, record.PathFloor()));
     paths.back().to_island = record.IslandName(islands.at(trial.PartnerOf(from)));
@@ -190,7 +198,8 @@ std::vector<NetworkPath> PathsOffIsland(const TeamRecord& record, int self) {
 
 CheckResult JudgeUplink(const std::vector<NetworkPath>& paths, int64_t island_size, int ranks) {
   constexpr Check check = Check::kNetworkUplink;
-  if (paths.empty() && CountTeams(ranks) == 1) return {check, CheckStatus::kPass, "fast paths join all its sound partners"};
+  if (paths.empty() && CountTeams(ranks) == 1)
+    return {check, CheckStatus::kPass, "fast paths join all its sound partners"};
   CheckResult result{.id = check, .unsettled = true, .excused = true};
   if (paths.empty()) {
     result.message = "no sound rank of another team was there to run with";
@@ -198,30 +207,41 @@ CheckResult JudgeUplink(const std::vector<NetworkPath>& paths, int64_t island_si
     return result;
   }
   const auto is_reached = [&](const NetworkPath& path) {
-    return std::ranges::any_of(paths, [&](const NetworkPath& other) { return !other.is_bad && other.to_island == path.to_island; });
+    return std::ranges::any_of(paths, [&](const NetworkPath& other) {
+      return !other.is_bad && other.to_island == path.to_island;
+    });
   };
   const auto bad = std::ranges::find_if_not(paths, is_reached);
-  if (bad == paths.end()) return {check, CheckStatus::kPass, "its team reaches other teams at full speed"};
+  if (bad == paths.end())
+    return {check, CheckStatus::kPass, "its team reaches other teams at full speed"};
   result.message = fmt::format(
-      "an uplink is {}: {} and {} each do well with their neighbours, and {}", bad->bytes_per_second > 0 ? "slow" : "down",
-      Printable(bad->from), Printable(bad->to),
-      bad->bytes_per_second > 0 ? fmt::format("together reach {} where {} is the least", FormatByteRate(bad->bytes_per_second), FormatByteRate(bad->floor))
-                                : "cannot work together");
-  const std::string ask_fleet = "give all reports to xla-dev fleet, which names the hosts that are cut off";
+      "an uplink is {}: {} and {} each do well with their neighbours, and {}",
+      bad->bytes_per_second > 0 ? "slow" : "down", Printable(bad->from), Printable(bad->to),
+      bad->bytes_per_second > 0
+          ? fmt::format("together reach {} where {} is the least",
+                        FormatByteRate(bad->bytes_per_second), FormatByteRate(bad->floor))
+          : "cannot work together");
+  const std::string ask_fleet =
+      "give all reports to xla-dev fleet, which names the hosts that are cut off";
   if (std::ranges::any_of(paths, is_reached) || 3 * island_size >= 2 * int64_t{ranks}) {
     result.advice = {"it may be the other side's uplink, which one node cannot tell", ask_fleet};
     return result;
   }
-  return {check, CheckStatus::kFail, result.message, {"a dead or slow uplink of this node's switch, and not the node", ask_fleet}};
+  return {check,
+          CheckStatus::kFail,
+          result.message,
+          {"a dead or slow uplink of this node's switch, and not the node", ask_fleet}};
 }
 
 }  // namespace
 
-void JudgeNetwork(const TeamRecord& record, int self, int ranks, const NetworkExpectation& expectation, CheckReport& report) {
+void JudgeNetwork(const TeamRecord& record, int self, int ranks,
+                  const NetworkExpectation& expectation, CheckReport& report) {
   if (record.silent.contains(self) || !record.Proven().contains(self)) {
     report.checks.push_back(JudgeUnproven(record, self));
     for (const Check check : {Check::kNetworkPath, Check::kNetworkUplink})
-      report.checks.push_back(CheckResult::NotApplicable(check, "no path of this node can be judged"));
+      report.checks.push_back(
+          CheckResult::NotApplicable(check, "no path of this node can be judged"));
     return;
   }
   const std::map<int, int> islands = record.Islands();
@@ -229,7 +249,8 @@ void JudgeNetwork(const TeamRecord& record, int self, int ranks, const NetworkEx
   report.context.settings.emplace_back("island", record.IslandName(islands.at(self)));
   report.checks.push_back(JudgeProven(record, self, expectation));
   report.checks.push_back(JudgePaths(record, self, report.paths));
-  report.checks.push_back(JudgeUplink(outward, std::ranges::count(islands | std::views::values, islands.at(self)), ranks));
+  report.checks.push_back(JudgeUplink(
+      outward, std::ranges::count(islands | std::views::values, islands.at(self)), ranks));
   report.paths.insert(report.paths.end(), outward.begin(), outward.end());
 }
 

@@ -15,8 +15,9 @@ struct NetworkExpectation {
   bool may_share_host = false;  // Whether a partner on the same host counts.
 };
 
-// Adds the checks network, network_path and network_uplink of rank `self` to `report`, in that order,
-// with the paths that `fleet` needs.
-void JudgeNetwork(const TeamRecord& record, int self, int ranks, const NetworkExpectation& expectation, CheckReport& report);
+// Adds the checks network, network_path and network_uplink of rank `self` to `report`, in that
+// order, with the paths that `fleet` needs.
+void JudgeNetwork(const TeamRecord& record, int self, int ranks,
+                  const NetworkExpectation& expectation, CheckReport& report);
 
 }  // namespace xla_dev::check

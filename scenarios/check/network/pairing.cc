@@ -25,9 +25,11 @@ class RoundPlanner {
   std::vector<Trial> Plan() {
     const int rounds = record_.rounds;
     if (free_.size() < 2 || rounds == kMostRounds) return {};
-    const bool has_proven = std::ranges::any_of(free_, [&](int rank) { return proven_.contains(rank); });
+    const bool has_proven =
+        std::ranges::any_of(free_, [&](int rank) { return proven_.contains(rank); });
     if (rounds < OpeningRounds(record_.members.size()) ||
-        (!has_proven && rounds < std::min<int64_t>(std::ssize(free_) - 1, kMostRoundsWithNoGoodPair))) {
+        (!has_proven &&
+         rounds < std::min<int64_t>(std::ssize(free_) - 1, kMostRoundsWithNoGoodPair))) {
       PairNeighbours();
     } else {
       // A doubtful path is tried alone, so that no other loads an uplink that they share.
@@ -39,7 +41,8 @@ class RoundPlanner {
       for (const int rank : {pair.first, pair.second}) load[record_.hosts.at(rank)] += 1;
     }
     for (Trial& pair : pairs_)
-      pair.sharing = std::max(load[record_.hosts.at(pair.first)], load[record_.hosts.at(pair.second)]);
+      pair.sharing =
+          std::max(load[record_.hosts.at(pair.first)], load[record_.hosts.at(pair.second)]);
     return pairs_;
   }
 
@@ -51,7 +54,8 @@ class RoundPlanner {
     for (const int rank : ring) {
       std::vector<int> partners = ring;
       std::erase_if(partners, [&](int other) { return !CanPair(rank, other); });
-      if (!partners.empty()) Add(rank, std::ranges::min(partners, {}, [&](int other) { return Meetings(rank, other); }));
+      if (!partners.empty())
+        Add(rank, std::ranges::min(partners, {}, [&](int other) { return Meetings(rank, other); }));
     }
   }
 
@@ -68,7 +72,9 @@ class RoundPlanner {
         });
       };
       std::vector<int> partners(proven_.begin(), proven_.end());
-      std::erase_if(partners, [&](int rank) { return !CanPair(suspect, rank) || (AreConclusive(evidence) && has_met(rank)); });
+      std::erase_if(partners, [&](int rank) {
+        return !CanPair(suspect, rank) || (AreConclusive(evidence) && has_met(rank));
+      });
       if (partners.empty()) continue;
       Add(suspect, std::ranges::min(partners, {}, [&](int rank) {
             return std::tuple(has_met(rank), Meetings(suspect, rank), std::abs(rank - suspect));
@@ -99,7 +105,9 @@ class RoundPlanner {
     std::ranges::sort(bridges);
     DisjointSets<int> bridged;
     for (const auto& [failed, meetings, one, other] : bridges) {
-      if (!CanPair(one, other) || bridged.Find(islands_.at(one)) == bridged.Find(islands_.at(other))) continue;
+      if (!CanPair(one, other) ||
+          bridged.Find(islands_.at(one)) == bridged.Find(islands_.at(other)))
+        continue;
       bridged.Join(islands_.at(one), islands_.at(other));
       Add(one, other);
       if (failed > 0) return true;
@@ -109,21 +117,25 @@ class RoundPlanner {
 
   void RepeatBadPath() {
     for (const Trial& path : record_.BadPaths()) {
-      if (!AreConclusive(record_.TrialsOfPath(path)) && path.outcome != kCorrupt && CanPair(path.first, path.second)) {
+      if (!AreConclusive(record_.TrialsOfPath(path)) && path.outcome != kCorrupt &&
+          CanPair(path.first, path.second)) {
         Add(path.first, path.second);
         return;
       }
     }
   }
 
-  // Two ranks of one host do not use the network, and would set a standard that no other pair meets.
+  // Two ranks of one host do not use the network, and would set a standard that no other pair
+  // meets.
   bool CanPair(int one, int other) const {
-    return one != other && std::ranges::count(free_, one) > 0 && std::ranges::count(free_, other) > 0 &&
+    return one != other && std::ranges::count(free_, one) > 0 &&
+           std::ranges::count(free_, other) > 0 &&
            (!has_several_hosts_ || record_.hosts.at(one) != record_.hosts.at(other));
   }
 
   int64_t Meetings(int one, int other) const {
-    return std::ranges::count_if(record_.trials, [&](const Trial& trial) { return trial.Has(one) && trial.Has(other); });
+    return std::ranges::count_if(
+        record_.trials, [&](const Trial& trial) { return trial.Has(one) && trial.Has(other); });
   }
 
   void Add(int one, int other) {
@@ -146,11 +158,15 @@ int CountTeams(int ranks) {
   return (ranks - 1) / kLargestTeam + 1;
 }
 
-int TeamNumber(int rank, int ranks) { return static_cast<int>(int64_t{rank} * CountTeams(ranks) / ranks); }
+int TeamNumber(int rank, int ranks) {
+  return static_cast<int>(int64_t{rank} * CountTeams(ranks) / ranks);
+}
 
 std::vector<int> TeamOf(int rank, int ranks) {
   const int teams = CountTeams(ranks);
-  const auto start = [&](int64_t team) { return static_cast<int>((team * ranks + teams - 1) / teams); };
+  const auto start = [&](int64_t team) {
+    return static_cast<int>((team * ranks + teams - 1) / teams);
+  };
   const int team = TeamNumber(rank, ranks);
   std::vector<int> members(start(team + 1) - start(team));
   std::iota(members.begin(), members.end(), start(team));
@@ -159,7 +175,8 @@ std::vector<int> TeamOf(int rank, int ranks) {
 
 // Each error may cost a timeout, so it counts for two slow results.
 bool AreConclusive(const std::vector<Trial>& trials) {
-  const auto errors = std::ranges::count_if(trials, [](const Trial& one) { return one.outcome != kVerified; });
+  const auto errors =
+      std::ranges::count_if(trials, [](const Trial& one) { return one.outcome != kVerified; });
   return std::ssize(trials) + errors >= 3;
 }
 
@@ -172,13 +189,15 @@ std::vector<int> TeamRecord::Active() const {
 }
 
 bool TeamRecord::HasSeveralHosts() const {
-  return std::ranges::any_of(members, [&](int rank) { return hosts.at(rank) != hosts.at(members.front()); });
+  return std::ranges::any_of(members,
+                             [&](int rank) { return hosts.at(rank) != hosts.at(members.front()); });
 }
 
 double TeamRecord::Reference() const {
   // A trial that has its host's adapter to itself is faster than those that share one.
   int sharing = 0;
-  for (const Trial& trial : trials) sharing = std::max(sharing, trial.outcome == kVerified ? trial.sharing : 0);
+  for (const Trial& trial : trials)
+    sharing = std::max(sharing, trial.outcome == kVerified ? trial.sharing : 0);
   std::map<int, double> best;
   double fastest = 0;
   for (size_t i = 0; i < trials.size(); ++i) {
@@ -232,7 +251,9 @@ std::optional<Trial> TeamRecord::Best(int rank) const {
 std::vector<Trial> TeamRecord::Evidence(int rank) const {
   const std::set<int> proven = Proven();
   std::vector<Trial> evidence = trials;
-  std::erase_if(evidence, [&](const Trial& trial) { return !trial.Has(rank) || !proven.contains(trial.PartnerOf(rank)); });
+  std::erase_if(evidence, [&](const Trial& trial) {
+    return !trial.Has(rank) || !proven.contains(trial.PartnerOf(rank));
+  });
   return evidence;
 }
 
@@ -243,14 +264,17 @@ std::map<int, int> TeamRecord::Islands() const {
     if (trial.Reaches(floor)) sets.Join(trial.first, trial.second);
   }
   std::map<std::string, int> first_of_host;
-  for (const int rank : members) sets.Join(rank, first_of_host.try_emplace(hosts.at(rank), rank).first->second);
+  for (const int rank : members)
+    sets.Join(rank, first_of_host.try_emplace(hosts.at(rank), rank).first->second);
   std::map<int, int> islands;
   for (const int rank : members) islands[rank] = sets.Find(rank);
   return islands;
 }
 
 std::vector<Trial> TeamRecord::TrialsOfPath(const Trial& pair) const {
-  const auto hosts_of = [&](const Trial& trial) { return std::minmax(hosts.at(trial.first), hosts.at(trial.second)); };
+  const auto hosts_of = [&](const Trial& trial) {
+    return std::minmax(hosts.at(trial.first), hosts.at(trial.second));
+  };
   std::vector<Trial> found = trials;
   std::erase_if(found, [&](const Trial& trial) { return hosts_of(trial) != hosts_of(pair); });
   return found;
@@ -265,8 +289,8 @@ std::vector<Trial> TeamRecord::BadPaths() const {
   for (const Trial& trial : trials) {
     if (is_good(trial) || !proven.contains(trial.first) || !proven.contains(trial.second)) continue;
     // Wrong data is never a passing disturbance.
-    if (trial.outcome != kCorrupt &&
-        (islands.at(trial.first) != islands.at(trial.second) || std::ranges::any_of(TrialsOfPath(trial), is_good)))
+    if (trial.outcome != kCorrupt && (islands.at(trial.first) != islands.at(trial.second) ||
+                                      std::ranges::any_of(TrialsOfPath(trial), is_good)))
       continue;
     Trial& kept = worst.try_emplace({trial.first, trial.second}, trial).first->second;
     if (trial.outcome > kept.outcome) kept = trial;

@@ -25,7 +25,9 @@ struct Trial {
 
   bool Has(int rank) const { return first == rank || second == rank; }
   int PartnerOf(int rank) const { return rank == first ? second : first; }
-  bool Reaches(double floor) const { return outcome == Outcome::kVerified && bytes_per_second >= floor; }
+  bool Reaches(double floor) const {
+    return outcome == Outcome::kVerified && bytes_per_second >= floor;
+  }
 
   int first = 0;
   int second = 0;

@@ -9,7 +9,9 @@ constexpr int kOppositeRound = 3;  // The rounds before it make the ring.
 constexpr int kMostAttempts = 4;
 
 // The round in which `team` meets the next one. A ring of odd length takes three.
-int RoundWithNext(int team, int teams) { return teams % 2 == 1 && team == teams - 1 ? 2 : team % 2; }
+int RoundWithNext(int team, int teams) {
+  return teams % 2 == 1 && team == teams - 1 ? 2 : team % 2;
+}
 
 std::optional<int> OtherTeam(int round, int team, int teams) {
   if (teams < 2) return std::nullopt;
@@ -21,8 +23,9 @@ std::optional<int> OtherTeam(int round, int team, int teams) {
   return team < half ? team + half : team - half;
 }
 
-// Who stands for the team in each attempt. The rank nearest to the other team is first even if it is
-// not proven, since it may be on that team's switch. Then the islands and their hosts take turns.
+// Who stands for the team in each attempt. The rank nearest to the other team is first even if it
+// is not proven, since it may be on that team's switch. Then the islands and their hosts take
+// turns.
 std::vector<int> ChooseRunners(const TeamRecord& record, bool faces_next, bool is_neighbour) {
   std::vector<int> active = record.Active();
   if (faces_next) std::ranges::reverse(active);
@@ -33,7 +36,8 @@ std::vector<int> ChooseRunners(const TeamRecord& record, bool faces_next, bool i
   std::vector<std::tuple<int, int, size_t>> order;
   for (size_t i = 0; i < active.size(); ++i) {
     if (proven.contains(active[i]) || (i == 0 && (is_neighbour || proven.empty())))
-      order.emplace_back(turns_of_host[record.hosts.at(active[i])]++, turns_of_island[islands.at(active[i])]++, i);
+      order.emplace_back(turns_of_host[record.hosts.at(active[i])]++,
+                         turns_of_island[islands.at(active[i])]++, i);
   }
   std::ranges::sort(order);
   std::vector<int> runners;
@@ -49,7 +53,8 @@ bool IsSettled(const std::vector<TeamLink>& attempts) {
     if (link.tests_path()) failures.push_back(link.trial);
   }
   const TeamLink& last = attempts.back();
-  return !last.was_run() || last.is_good() || AreConclusive(failures) || attempts.size() == kMostAttempts;
+  return !last.was_run() || last.is_good() || AreConclusive(failures) ||
+         attempts.size() == kMostAttempts;
 }
 
 }  // namespace
@@ -60,7 +65,8 @@ std::optional<LinkPlan> PlanLink(const TeamRecord& record, int team, int teams) 
     std::vector<TeamLink> attempts = record.links;
     std::erase_if(attempts, [&](const TeamLink& link) { return link.round != round; });
     if (!other || IsSettled(attempts)) continue;
-    const std::vector<int> runners = ChooseRunners(record, round == RoundWithNext(team, teams), round != kOppositeRound);
+    const std::vector<int> runners =
+        ChooseRunners(record, round == RoundWithNext(team, teams), round != kOppositeRound);
     if (runners.empty()) continue;
     const int rank = runners[attempts.size() % runners.size()];
     return LinkPlan{round,

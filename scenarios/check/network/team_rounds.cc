@@ -13,7 +13,8 @@ namespace {
 // an error that says less.
 Trial Worse(const Trial& one, const Trial& other) {
   return std::ranges::max(one, other, {}, [](const Trial& trial) {
-    return std::tuple(trial.outcome == Trial::Outcome::kCorrupt, trial.is_installation, trial.outcome, -trial.bytes_per_second);
+    return std::tuple(trial.outcome == Trial::Outcome::kCorrupt, trial.is_installation,
+                      trial.outcome, -trial.bytes_per_second);
   });
 }
 
@@ -33,7 +34,8 @@ class TeamMember {
     XLA_DEV_RETURN_IF_ERROR(Meet());
     for (std::vector<Trial> pairs; TakesPart() && !(pairs = record_.PlanRound()).empty();)
       XLA_DEV_RETURN_IF_ERROR(RunRound(pairs));
-    for (std::optional<LinkPlan> plan; TakesPart() && (plan = PlanLink(record_, team_, CountTeams(options_.rank.count)));)
+    for (std::optional<LinkPlan> plan;
+         TakesPart() && (plan = PlanLink(record_, team_, CountTeams(options_.rank.count)));)
       XLA_DEV_RETURN_IF_ERROR(RunLink(*plan));
     if (StopSignal() == 0) XLA_DEV_RETURN_IF_ERROR(meeting_.CheckNumberIsOurs());
     return record_;
@@ -48,10 +50,13 @@ class TeamMember {
     std::string beat;
   };
 
-  bool TakesPart() const { return StopSignal() == 0 && std::ranges::count(record_.Active(), self_) > 0; }
+  bool TakesPart() const {
+    return StopSignal() == 0 && std::ranges::count(record_.Active(), self_) > 0;
+  }
 
   absl::Status Meet() {
-    XLA_DEV_ASSIGN_OR_RETURN(const auto met, meeting_.Greet(TeamOf(self_, options_.rank.count), options_.timeout));
+    XLA_DEV_ASSIGN_OR_RETURN(const auto met,
+                             meeting_.Greet(TeamOf(self_, options_.rank.count), options_.timeout));
     if (StopSignal() != 0) return absl::OkStatus();
     record_.session = meeting_.session();
     for (const auto& [rank, greeting] : met) {
@@ -70,15 +75,17 @@ class TeamMember {
     const Nanos deadline = RunningTime() + options_.round_limit;
     for (const Trial& pair : pairs) {
       if (!pair.Has(self_)) continue;
-      const Trial trial = run_trial_(pair, fmt::format("{}/pair-{}", key, pair.first),
-                                     std::min(record_.devices[pair.first], record_.devices[pair.second]));
+      const Trial trial =
+          run_trial_(pair, fmt::format("{}/pair-{}", key, pair.first),
+                     std::min(record_.devices[pair.first], record_.devices[pair.second]));
       if (StopSignal() != 0) return absl::OkStatus();
       XLA_DEV_RETURN_IF_ERROR(store_.Set(ResultKey(key, self_), Encode(trial)));
     }
     for (const Trial& pair : pairs) {
       std::vector<Trial> sides;
       for (const int rank : {pair.first, pair.second}) {
-        XLA_DEV_ASSIGN_OR_RETURN(const auto result, AwaitResult(key, rank, [&] { return RunningTime() < deadline; }));
+        XLA_DEV_ASSIGN_OR_RETURN(const auto result,
+                                 AwaitResult(key, rank, [&] { return RunningTime() < deadline; }));
         if (const std::optional<Trial> side = MessageIn<Trial>(result)) sides.push_back(*side);
       }
       // A pair with a silent rank says nothing of the other.
@@ -91,7 +98,8 @@ class TeamMember {
 
   absl::Status RunLink(const LinkPlan& plan) {
     stage_ = {plan.round, plan.attempt};
-    const std::string key = fmt::format("{}/link-{}-{}-{}", record_.session, plan.round, plan.attempt, plan.own.rank);
+    const std::string key =
+        fmt::format("{}/link-{}-{}-{}", record_.session, plan.round, plan.attempt, plan.own.rank);
     if (plan.own.rank == self_) {
       XLA_DEV_ASSIGN_OR_RETURN(const TeamLink link, StandForTeam(plan));
       if (StopSignal() != 0) return absl::OkStatus();
@@ -99,8 +107,10 @@ class TeamMember {
     }
     // The team gives its runner up before the other team does, so that another can take its place.
     Patience patience{team_, options_.round_limit + options_.timeout / 2};
-    XLA_DEV_ASSIGN_OR_RETURN(const auto result, AwaitResult(key, plan.own.rank, [&] { return Lasts(patience); }));
-    if (const std::optional<TeamLink> link = MessageIn<TeamLink>(result)) record_.links.push_back(*link);
+    XLA_DEV_ASSIGN_OR_RETURN(const auto result,
+                             AwaitResult(key, plan.own.rank, [&] { return Lasts(patience); }));
+    if (const std::optional<TeamLink> link = MessageIn<TeamLink>(result))
+      record_.links.push_back(*link);
     return Agree(key);
   }
 
@@ -112,8 +122,8 @@ class TeamMember {
     XLA_DEV_RETURN_IF_ERROR(Beat());
     const Nanos deadline = RunningTime() + options_.round_limit;
     const std::string key = "link-" + std::min(link.own.nonce, other->nonce);
-    const Trial own = run_trial_({std::min(self_, other->rank), std::max(self_, other->rank)}, key + "/pair",
-                                 std::min(link.own.devices, other->devices));
+    const Trial own = run_trial_({std::min(self_, other->rank), std::max(self_, other->rank)},
+                                 key + "/pair", std::min(link.own.devices, other->devices));
     if (StopSignal() != 0) return link;
     XLA_DEV_RETURN_IF_ERROR(store_.Set(ResultKey(key, self_), Encode(own)));
     if (const auto theirs = MessageIn<Trial>(store_.Get(ResultKey(key, other->rank), deadline))) {
@@ -125,11 +135,14 @@ class TeamMember {
 
   // The other end counts only if it repeats this one's nonce, as an earlier job's file cannot.
   absl::StatusOr<std::optional<LinkEnd>> ShakeHands(const LinkPlan& plan, LinkEnd own) {
-    const auto key_of = [&](int team) { return fmt::format("team-{}/link-{}-{}", team, plan.round, plan.attempt); };
+    const auto key_of = [&](int team) {
+      return fmt::format("team-{}/link-{}-{}", team, plan.round, plan.attempt);
+    };
     XLA_DEV_RETURN_IF_ERROR(store_.Set(key_of(team_), Encode(own)));
     Patience patience{plan.other_team, options_.round_limit + options_.timeout};
     for (Nanos last_beat = RunningTime(); StopSignal() == 0 && Lasts(patience); store_.Pause()) {
-      const std::optional<LinkEnd> other = MessageIn<LinkEnd>(store_.TryGet(key_of(plan.other_team)));
+      const std::optional<LinkEnd> other =
+          MessageIn<LinkEnd>(store_.TryGet(key_of(plan.other_team)));
       if (other && other->nonce != own.seen) {
         own.seen = other->nonce;
         XLA_DEV_RETURN_IF_ERROR(store_.Set(key_of(team_), Encode(own)));
@@ -143,9 +156,11 @@ class TeamMember {
   }
 
   // A rank that gives no result in time is silent from then on.
-  absl::StatusOr<std::optional<std::string>> AwaitResult(const std::string& key, int rank, absl::FunctionRef<bool()> has_time) {
+  absl::StatusOr<std::optional<std::string>> AwaitResult(const std::string& key, int rank,
+                                                         absl::FunctionRef<bool()> has_time) {
     std::optional<std::string> result;
-    while (!(result = store_.TryGet(ResultKey(key, rank))) && StopSignal() == 0 && has_time() && !store_.TryGet(key + "/record")) {
+    while (!(result = store_.TryGet(ResultKey(key, rank))) && StopSignal() == 0 && has_time() &&
+           !store_.TryGet(key + "/record")) {
       XLA_DEV_RETURN_IF_ERROR(meeting_.CheckNumberIsOurs());
       store_.Pause();
     }
@@ -156,9 +171,12 @@ class TeamMember {
   // Ranks may see different things when their time is up, so the first to write decides for all.
   absl::Status Agree(const std::string& key) {
     if (StopSignal() != 0) return absl::OkStatus();
-    XLA_DEV_ASSIGN_OR_RETURN(const bool is_first, store_.SetIfAbsent(key + "/record", Encode(record_)));
+    XLA_DEV_ASSIGN_OR_RETURN(const bool is_first,
+                             store_.SetIfAbsent(key + "/record", Encode(record_)));
     if (is_first) return Beat();
-    XLA_DEV_ASSIGN_OR_RETURN(record_, Decode<TeamRecord>(store_.Get(key + "/record", RunningTime() + 10 * kSecond).value_or("")));
+    XLA_DEV_ASSIGN_OR_RETURN(
+        record_,
+        Decode<TeamRecord>(store_.Get(key + "/record", RunningTime() + 10 * kSecond).value_or("")));
     return absl::OkStatus();
   }
 
@@ -168,7 +186,8 @@ class TeamMember {
   }
 
   bool Lasts(Patience& patience) {
-    const std::optional<TeamPulse> pulse = MessageIn<TeamPulse>(store_.TryGet(PulseKey(patience.team)));
+    const std::optional<TeamPulse> pulse =
+        MessageIn<TeamPulse>(store_.TryGet(PulseKey(patience.team)));
     if (pulse && pulse->beat != patience.beat && pulse->stage <= stage_) {
       patience.beat = pulse->beat;
       patience.deadline = RunningTime() + patience.length;
@@ -177,7 +196,9 @@ class TeamMember {
   }
 
   static std::string PulseKey(int team) { return fmt::format("team-{}/pulse", team); }
-  static std::string ResultKey(const std::string& key, int rank) { return fmt::format("{}/result-{}", key, rank); }
+  static std::string ResultKey(const std::string& key, int rank) {
+    return fmt::format("{}/result-{}", key, rank);
+  }
 
   collectives::KeyValueStore& store_;
   const TeamOptions& options_;

@@ -19,8 +19,9 @@ using RunTrial = absl::FunctionRef<Trial(Trial pair, const std::string& key, int
 
 // A team's sign of life, which tells those who wait for it to go on waiting.
 struct TeamPulse {
-  std::pair<int, int> stage;  // The round and attempt of its trial with another team; -1 before those.
-  std::string beat;           // Never the same twice.
+  std::pair<int, int>
+      stage;         // The round and attempt of its trial with another team; -1 before those.
+  std::string beat;  // Never the same twice.
 };
 
 // Meets the team, and goes through its rounds and those with other teams. An error is one of usage.

@@ -10,7 +10,8 @@ namespace {
 
 bool IsSamePort(const NodeRecord::Port& known, const PortFiles& files) {
   const bool by_address = !known.address.empty() && !files.address.empty();
-  return known.number == files.number && (by_address ? known.address == files.address : known.adapter == files.adapter);
+  return known.number == files.number &&
+         (by_address ? known.address == files.address : known.adapter == files.adapter);
 }
 
 std::optional<Port> ParsePort(const PortFiles& files, Findings& findings) {
@@ -21,18 +22,22 @@ std::optional<Port> ParsePort(const PortFiles& files, Findings& findings) {
   const std::optional<double> state = NumberInRequiredFile(folder, "state", findings, kState);
   if (!state) return std::nullopt;
   Port port{.files = &files, .state = *state};
-  const std::optional<double> gigabits = port.is_active() ? NumberInRequiredFile(folder, "rate", findings, kRate) : 0;
+  const std::optional<double> gigabits =
+      port.is_active() ? NumberInRequiredFile(folder, "rate", findings, kRate) : 0;
   if (!gigabits) return std::nullopt;
   port.bits_per_second = 1e9 * *gigabits;
   // A virtual function's link is 0 or 255 lanes wide.
-  if (const double width = ToNumber(folder.Text(PortFiles::kWidth)); width >= 1 && width <= 32) port.link_width = width;
-  port.best = {files.adapter, files.number, files.address, folder.Text("link_layer") == "Ethernet",
+  if (const double width = ToNumber(folder.Text(PortFiles::kWidth)); width >= 1 && width <= 32)
+    port.link_width = width;
+  port.best = {files.adapter,        files.number,
+               files.address,        folder.Text("link_layer") == "Ethernet",
                port.bits_per_second, port.link_width};
   return port;
 }
 
 void MergeWithRecord(Port& port, NodeRecord& record) {
-  const auto known = std::ranges::find_if(record.ports, [&](const NodeRecord::Port& one) { return IsSamePort(one, *port.files); });
+  const auto known = std::ranges::find_if(
+      record.ports, [&](const NodeRecord::Port& one) { return IsSamePort(one, *port.files); });
   port.was_active = known != record.ports.end();
   if (!port.was_active) {
     if (port.is_active()) record.ports.push_back(port.best);
@@ -46,13 +51,14 @@ void MergeWithRecord(Port& port, NodeRecord& record) {
 double FastestOf(const std::vector<Port>& ports, bool is_ethernet) {
   double fastest = 0;
   for (const Port& port : ports) {
-    if (port.best.is_ethernet == is_ethernet) fastest = std::max(fastest, port.best.bits_per_second);
+    if (port.best.is_ethernet == is_ethernet)
+      fastest = std::max(fastest, port.best.bits_per_second);
   }
   return fastest;
 }
 
-// InfiniBand is the fabric wherever it is in use or expected, even if it is down. But a node on RoCE
-// may have a few InfiniBand ports too, with no cable or as slow links to its NVSwitches.
+// InfiniBand is the fabric wherever it is in use or expected, even if it is down. But a node on
+// RoCE may have a few InfiniBand ports too, with no cable or as slow links to its NVSwitches.
 bool IsOnInfiniBand(const std::vector<Port>& ports, std::optional<double> wanted) {
   const auto is_infiniband = [](const Port& port) { return !port.best.is_ethernet; };
   const auto count = static_cast<double>(std::ranges::count_if(ports, is_infiniband));
@@ -77,13 +83,15 @@ void KeepLikelyFabric(std::vector<Port>& ports, const DeviceLimits& limits) {
     slowest = ports.front().best.bits_per_second / 4;
   }
   std::erase_if(ports, [&](const Port& port) {
-    return port.best.bits_per_second < slowest && (port.best.bits_per_second > 0 || !port.was_active);
+    return port.best.bits_per_second < slowest &&
+           (port.best.bits_per_second > 0 || !port.was_active);
   });
 }
 
 }  // namespace
 
-Fabric FindFabric(const NodeFiles& files, const DeviceLimits& limits, NodeRecord& record, Findings& findings) {
+Fabric FindFabric(const NodeFiles& files, const DeviceLimits& limits, NodeRecord& record,
+                  Findings& findings) {
   const bool is_named = !limits.fabric.empty();
   const auto is_left_out = [&](const std::string& adapter, const std::string& number) {
     return is_named && !adapter.empty() && !NamesPort(limits.fabric, adapter, number);
@@ -102,10 +110,12 @@ Fabric FindFabric(const NodeFiles& files, const DeviceLimits& limits, NodeRecord
   }
   for (const NodeRecord::Port& known : record.ports) {
     const auto is_there = [&](const PortFiles& one) { return IsSamePort(known, one); };
-    if (is_listed && !is_left_out(known.adapter, known.number) && std::ranges::none_of(files.ports, is_there))
+    if (is_listed && !is_left_out(known.adapter, known.number) &&
+        std::ranges::none_of(files.ports, is_there))
       fabric.ports.push_back({.best = known, .was_active = true});
   }
-  std::ranges::stable_sort(fabric.ports, std::greater(), [](const Port& port) { return port.best.bits_per_second; });
+  std::ranges::stable_sort(fabric.ports, std::greater(),
+                           [](const Port& port) { return port.best.bits_per_second; });
   if (!is_named) KeepLikelyFabric(fabric.ports, limits);
   return fabric;
 }

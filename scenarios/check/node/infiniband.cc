@@ -13,7 +13,7 @@ namespace xla_dev::check {
 namespace {
 
 constexpr const char* kCheckTheCable =
-    "reseat or change the port's cable, and check the switch's port";
+    "reseat or change the cable, and check the port at the switch";
 
 std::string BitRate(double bits) { return FormatQuantity(Quantity::kBitRate, bits); }
 
@@ -41,10 +41,15 @@ std::string DescribeState(const Port& port) {
 
 Advice AdviseOnState(const Port& port) {
   Advice advice =
-      port.files == nullptr ? Advice{"the adapter has left the bus, or its driver was unloaded", "compare ibstat with lspci, and look in dmesg"}
-      : port.has_link() ? Advice{"the link is up, but no subnet manager has configured it", "check that the subnet manager runs"}
+      port.files == nullptr ? Advice{"the adapter has left the bus, or its driver was unloaded",
+                                     "compare ibstat with lspci, and look in dmesg"}
+      : port.has_link()     ? Advice{"the link is up, but no subnet manager has configured it",
+                                 "check that the subnet manager runs"}
                         : Advice{"a loose or faulty cable, adapter or switch port", kCheckTheCable};
-  advice.next_step += port.was_active ? IfByDesign(port) : "; if it is not of the fabric, name those that are with ib_fabric in --limits";
+  advice.next_step +=
+      port.was_active
+          ? IfByDesign(port)
+          : "; if it is not of the fabric, name those that are with ib_fabric in --limits";
   return advice;
 }
 
@@ -63,14 +68,19 @@ CheckResult JudgePortStates(const Fabric& fabric, const DeviceLimits& limits, Fi
       // With no subnet manager at all, the fabric is of no use, and this node is not the cause.
       status = active == 0 ? CheckStatus::kSkip : CheckStatus::kWarn;
     }
-    findings.Add(status, DescribeState(port) + (port.was_active ? ", and was active earlier" : ""), AdviseOnState(port));
+    findings.Add(status, DescribeState(port) + (port.was_active ? ", and was active earlier" : ""),
+                 AdviseOnState(port));
   }
-  const Advice missing = {"an adapter is missing, or its driver is not loaded", "compare ibstat with lspci"};
+  const Advice missing = {"an adapter is missing, or its driver is not loaded",
+                          "compare ibstat with lspci"};
   if (too_few) findings.Add(CheckStatus::kFail, count, missing);
   for (const std::string& pattern : limits.fabric) {
-    const auto is_named = [&](const Port& port) { return NamesPort({pattern}, port.best.adapter, port.best.number); };
+    const auto is_named = [&](const Port& port) {
+      return NamesPort({pattern}, port.best.adapter, port.best.number);
+    };
     if (fabric.all_read && std::ranges::none_of(fabric.ports, is_named))
-      findings.Add(CheckStatus::kFail, fmt::format("the node has no {}, which ib_fabric names", pattern), missing);
+      findings.Add(CheckStatus::kFail,
+                   fmt::format("the node has no {}, which ib_fabric names", pattern), missing);
   }
   return WithFigure(findings.Result(count), active, limits);
 }
@@ -84,14 +94,19 @@ std::vector<CheckResult> JudgePortRates(const Fabric& fabric, const DeviceLimits
   for (const Port& port : fabric.ports) {
     if (!port.is_active()) continue;
     total += rates.emplace_back(port.bits_per_second);
-    const std::string runs = fmt::format("{} runs at {}", port.Name(), BitRate(port.bits_per_second));
+    const std::string runs =
+        fmt::format("{} runs at {}", port.Name(), BitRate(port.bits_per_second));
     const char* const cause = "the link trained at a lower speed or width";
     if (port.bits_per_second < port.best.bits_per_second) {
-      findings.Add(CheckStatus::kFail, fmt::format("{}, and ran at {} earlier", runs, BitRate(port.best.bits_per_second)),
-                   {cause, kCheckTheCable + IfByDesign(port)});
+      findings.Add(
+          CheckStatus::kFail,
+          fmt::format("{}, and ran at {} earlier", runs, BitRate(port.best.bits_per_second)),
+          {cause, kCheckTheCable + IfByDesign(port)});
     } else if (port.bits_per_second < limit) {
-      findings.Add(CheckStatus::kFail, runs,
-                   {cause, kCheckTheCable + std::string("; if it is slower by design, give ib_ports or ib_fabric too")});
+      findings.Add(
+          CheckStatus::kFail, runs,
+          {cause, kCheckTheCable +
+                      std::string("; if it is slower by design, give ib_ports or ib_fabric too")});
     }
   }
   Findings of_total(Check::kIbTotalRate);
@@ -101,7 +116,8 @@ std::vector<CheckResult> JudgePortRates(const Fabric& fabric, const DeviceLimits
                  {"a port is down, missing or slow", "compare ibstat with a sound node's"});
   const std::string none = "no InfiniBand or RoCE port is active";
   if (rates.empty() && limit)
-    findings.Add(fabric.all_read ? CheckStatus::kFail : CheckStatus::kSkip, fabric.all_read ? none : "no port could be read",
+    findings.Add(fabric.all_read ? CheckStatus::kFail : CheckStatus::kSkip,
+                 fabric.all_read ? none : "no port could be read",
                  {"the adapters are missing or down", "see ib_ports"});
   const double slowest = rates.empty() ? 0 : std::ranges::min(rates);
   std::vector<CheckResult> results = {
@@ -113,31 +129,46 @@ std::vector<CheckResult> JudgePortRates(const Fabric& fabric, const DeviceLimits
   return results;
 }
 
-// What the adapter and its slot both support. A virtual machine's bridges make up widths such as x1.
+// What the adapter and its slot both support. A virtual machine's bridges make up widths such as
+// x1.
 double IntendedAdapterWidth(const Port& port, const NodeFiles& files) {
   const double own = std::min(ToNumber(port.files->folder.Text(PortFiles::kBestWidth)), 32.0);
-  const auto device = std::ranges::find(files.pci_devices, port.files->address, &SystemFolder::name);
+  const auto device =
+      std::ranges::find(files.pci_devices, port.files->address, &SystemFolder::name);
   if (device == files.pci_devices.end() || device->bridges.empty()) return own;
-  const auto bridge = std::ranges::find(files.pci_devices, device->bridges.front(), &SystemFolder::name);
-  const double slot = bridge == files.pci_devices.end() ? 0 : ToNumber(bridge->Text("max_link_width"));
+  const auto bridge =
+      std::ranges::find(files.pci_devices, device->bridges.front(), &SystemFolder::name);
+  const double slot =
+      bridge == files.pci_devices.end() ? 0 : ToNumber(bridge->Text("max_link_width"));
   return slot >= 8 ? std::min(own, slot) : own;
 }
 
-CheckResult JudgeAdapterWidths(const Fabric& fabric, const NodeFiles& files, const DeviceLimits& limits) {
+CheckResult JudgeAdapterWidths(const Fabric& fabric, const NodeFiles& files,
+                               const DeviceLimits& limits) {
   Findings findings(Check::kIbWidth);
   std::map<std::string, double> widths;
   for (const Port& port : fabric.ports) {
-    if (!port.is_active() || port.link_width == 0 || !widths.emplace(port.best.adapter, port.link_width).second) continue;
-    const double intended = limits.Find(Check::kIbWidth).value_or(IntendedAdapterWidth(port, files));
+    if (!port.is_active() || port.link_width == 0 ||
+        !widths.emplace(port.best.adapter, port.link_width).second)
+      continue;
+    const double intended =
+        limits.Find(Check::kIbWidth).value_or(IntendedAdapterWidth(port, files));
     if (port.link_width >= std::max(intended, port.best.link_width)) continue;
-    findings.Add(CheckStatus::kFail,
-                 fmt::format("the PCIe link of {} is x{} of x{}", port.best.adapter, port.link_width, std::max(intended, port.best.link_width)),
-                 {"the link is narrow, because some lanes did not train",
-                  "reseat the adapter and its riser" + (port.link_width >= intended ? IfByDesign(port) : "; if it is by design, set ib_width in --limits")});
+    findings.Add(
+        CheckStatus::kFail,
+        fmt::format("the PCIe link of {} is x{} of x{}", port.best.adapter, port.link_width,
+                    std::max(intended, port.best.link_width)),
+        {"the link is narrow, because some lanes did not train",
+         "reseat the adapter and its riser" +
+             (port.link_width >= intended ? IfByDesign(port)
+                                          : "; if it is by design, set ib_width in --limits")});
   }
-  if (widths.empty()) return CheckResult::NotApplicable(Check::kIbWidth, "no adapter tells its PCIe width");
+  if (widths.empty())
+    return CheckResult::NotApplicable(Check::kIbWidth, "no adapter tells its PCIe width");
   const double narrowest = std::ranges::min(widths | std::views::values);
-  return WithFigure(findings.Result(fmt::format("the narrowest adapter has {} PCIe lanes", narrowest)), narrowest, limits);
+  return WithFigure(
+      findings.Result(fmt::format("the narrowest adapter has {} PCIe lanes", narrowest)), narrowest,
+      limits);
 }
 
 // Gives whether the port counts any errors. `gaps` gets the ports of each thing that is not tested.
@@ -158,16 +189,24 @@ bool NotePortErrors(const Port& port, NodeJudge& judge, Findings& findings,
     if (!count) continue;
     is_counted = true;
     if (*count == counter.full)
-      gaps[name + ", which may be too full to rise (perfquery -R resets it)"].push_back(port.Name());
-    const NodeRecord::CounterChange change = judge.NoteCounter(path, *count, counter.most, counter.seconds);
-    const Fault event{Check::kIbErrors, port.best.adapter, port.best.number + " " + name, counter.otherwise,
-                      fmt::format("{}: {} rose by {}", port.Name(), name, change.excess_rise),
-                      counter.blames_link ? Advice{"a poor cable, transceiver or switch port", kCheckTheCable}
-                                          : Advice{"a receiver was not ready, which is a program's doing and not the link's",
-                                                   "look at the jobs that ran, if it recurs"}};
+      gaps[name + ", which may be too full to rise (perfquery -R resets it)"].push_back(
+          port.Name());
+    const NodeRecord::CounterChange change =
+        judge.NoteCounter(path, *count, counter.most, counter.seconds);
+    const Fault event{
+        Check::kIbErrors,
+        port.best.adapter,
+        port.best.number + " " + name,
+        counter.otherwise,
+        fmt::format("{}: {} rose by {}", port.Name(), name, change.excess_rise),
+        counter.blames_link
+            ? Advice{"a poor cable, transceiver or switch port", kCheckTheCable}
+            : Advice{"a receiver was not ready, which is a program's doing and not the link's",
+                     "look at the jobs that ran, if it recurs"}};
     // Links go up and down while they train after a boot.
     if (change.excess_rise > 0 && !judge.files.HasJustBooted()) judge.events.Add(event);
-    if (change.was_reset) judge.events.End([&](const Fault& fault) { return fault.Id() == event.Id(); });
+    if (change.was_reset)
+      judge.events.End([&](const Fault& fault) { return fault.Id() == event.Id(); });
   }
   return is_counted;
 }
@@ -187,14 +226,16 @@ void NodeJudge::JudgeInfiniBand() {
 
   const bool is_expected = limits.Find(Check::kIbPorts) || !limits.fabric.empty();
   std::vector<CheckResult> results = JudgePortRates(fabric, limits);
-  results.insert(results.begin(), fabric.ports.empty() && fabric.all_read && !is_expected
-                                      ? CheckResult::NotApplicable(Check::kIbPorts, "the machine has no InfiniBand")
-                                      : JudgePortStates(fabric, limits, states));
+  results.insert(results.begin(),
+                 fabric.ports.empty() && fabric.all_read && !is_expected
+                     ? CheckResult::NotApplicable(Check::kIbPorts, "the machine has no InfiniBand")
+                     : JudgePortStates(fabric, limits, states));
   const bool has_lost_nothing = std::ranges::all_of(fabric.ports, [](const Port& port) {
     return port.is_active() ? port.bits_per_second >= port.best.bits_per_second : !port.was_active;
   });
   for (CheckResult& result : results) {
-    if (files.HasJustBooted() && has_lost_nothing && result.status != CheckStatus::kPass && result.applies)
+    if (files.HasJustBooted() && has_lost_nothing && result.status != CheckStatus::kPass &&
+        result.applies)
       ExcuseAsStarting(result);
     checks.push_back(std::move(result));
   }
@@ -203,19 +244,23 @@ void NodeJudge::JudgeInfiniBand() {
   for (const std::string& part : events.PartsOf(Check::kIbErrors)) {
     const bool is_adapter = std::ranges::count(files.ports, part, &PortFiles::adapter) > 0 ||
                             std::ranges::count(record.ports, part, &NodeRecord::Port::adapter) > 0;
-    const bool is_of_fabric = std::ranges::any_of(fabric.ports, [&](const Port& port) { return port.best.adapter == part; });
+    const bool is_of_fabric = std::ranges::any_of(
+        fabric.ports, [&](const Port& port) { return port.best.adapter == part; });
     if (is_adapter && !is_of_fabric) continue;
     is_counted = true;
     events.Take(Check::kIbErrors, part, limits, errors);
   }
   const CheckResult result = errors.Result("no error counter of a port has risen too far");
   checks.push_back(is_counted || result.status != CheckStatus::kPass
-                       ? result : CheckResult::NotApplicable(Check::kIbErrors, "no port counts its errors"));
+                       ? result
+                       : CheckResult::NotApplicable(Check::kIbErrors, "no port counts its errors"));
 
-  for (const auto& [gap, ports] : gaps) not_tested.push_back(fmt::format("on {}, {}", Join(ports, ", "), gap));
+  for (const auto& [gap, ports] : gaps)
+    not_tested.push_back(fmt::format("on {}, {}", Join(ports, ", "), gap));
   if (!fabric.ports.empty() && (!is_expected || !limits.Find(Check::kIbRate)))
     not_tested.emplace_back(
-        "whether a port has been down or slow since the boot, which fleet or ib_ports and ib_rate in --limits would tell");
+        "whether the ports are as many and as fast as they should be (ib_ports and ib_rate in "
+        "--limits)");
 }
 
 }  // namespace xla_dev::check

@@ -84,14 +84,17 @@ class LogParser {
 
   // The first PCI address in `text`, or nothing.
   static std::string AddressIn(std::string_view text) {
-    static const RE2 kAddress(R"(\b([[:xdigit:]]{4,8}):([[:xdigit:]]{2}):([[:xdigit:]]{2})(?:\.(\d))?)", RE2::Latin1);
+    static const RE2 kAddress(
+        R"(\b([[:xdigit:]]{4,8}):([[:xdigit:]]{2}):([[:xdigit:]]{2})(?:\.(\d))?)", RE2::Latin1);
     unsigned domain = 0;
     unsigned bus = 0;
     unsigned slot = 0;
     std::string function;
-    if (!RE2::PartialMatch(Piece(text), kAddress, RE2::Hex(&domain), RE2::Hex(&bus), RE2::Hex(&slot), &function))
+    if (!RE2::PartialMatch(Piece(text), kAddress, RE2::Hex(&domain), RE2::Hex(&bus),
+                           RE2::Hex(&slot), &function))
       return "";
-    return fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, bus, slot, function.empty() ? "0" : function);
+    return fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, bus, slot,
+                       function.empty() ? "0" : function);
   }
 
   void Note(std::string_view line, LogEvent event) {
@@ -101,27 +104,37 @@ class LogParser {
     if (known == events_.end() && events_.size() == kMostKinds) return NoteDamage(line);
     event.count = known == events_.end() ? 1 : known->second.count + 1;
     event.time = TimeOf(line);
-    event.last_line = fmt::format("{:08x}", crc32(0, reinterpret_cast<const Bytef*>(line.data()), line.size()));
+    event.last_line =
+        fmt::format("{:08x}", crc32(0, reinterpret_cast<const Bytef*>(line.data()), line.size()));
     events_[key] = std::move(event);
   }
 
   void NoteMended(std::string_view line, Kind kind, const std::string& address) {
     constexpr size_t kMostAddresses = 1000;
-    if (log_.mended.size() < kMostAddresses || log_.mended.contains(address)) log_.mended[address] = TimeOf(line);
+    if (log_.mended.size() < kMostAddresses || log_.mended.contains(address))
+      log_.mended[address] = TimeOf(line);
     for (auto entry = events_.lower_bound({kind, address, 0, false});
-         entry != events_.end() && entry->second.kind == kind && entry->second.address == address; ++entry)
+         entry != events_.end() && entry->second.kind == kind && entry->second.address == address;
+         ++entry)
       entry->second.mended = entry->second.CanBeMended();
   }
 
   void AddHardwareLine(std::string_view line, std::string_view text) {
-    const auto has = [&](std::string_view words) { return text.find(words) != std::string_view::npos; };
+    const auto has = [&](std::string_view words) {
+      return text.find(words) != std::string_view::npos;
+    };
     if (has("[Hardware Error]")) return AddHostError(line, text);
     if (text.starts_with("BERT: Error records from previous boot")) has_boot_records_ = true;
     if (text.starts_with("mlx5_core ")) {
-      static const RE2 kFailed(R"(Fatal error \d* ?detected|health compromised|firmware internal error|Health issue observed.*severity\([0-3]\)|Firmware over \d+ MS in|Will cause a leak of a command resource)", RE2::Latin1);
-      if (has("igh temperature") || has("High Temperature")) return Note(line, {Kind::kAdapterHeat, AddressIn(text)});
-      if (has("health recovery succeeded")) return NoteMended(line, Kind::kAdapterFirmware, AddressIn(text));
-      if (RE2::PartialMatch(Piece(text), kFailed)) return Note(line, {Kind::kAdapterFirmware, AddressIn(text)});
+      static const RE2 kFailed(
+          R"(Fatal error \d* ?detected|health compromised|firmware internal error|Health issue observed.*severity\([0-3]\)|Firmware over \d+ MS in|Will cause a leak of a command resource)",
+          RE2::Latin1);
+      if (has("igh temperature") || has("High Temperature"))
+        return Note(line, {Kind::kAdapterHeat, AddressIn(text)});
+      if (has("health recovery succeeded"))
+        return NoteMended(line, Kind::kAdapterFirmware, AddressIn(text));
+      if (RE2::PartialMatch(Piece(text), kFailed))
+        return Note(line, {Kind::kAdapterFirmware, AddressIn(text)});
     }
     if (has("PCIe Bus Error") && has("(Fatal)")) Note(line, {Kind::kPcieFatal, AddressIn(text)});
     // The device that cannot recover is named first, and then the bridge above it gives up.
@@ -133,31 +146,38 @@ class LogParser {
   }
 
   void AddHostError(std::string_view line, std::string_view text) {
-    static const RE2 kFirmware(R"((\{\d+\})?\[Hardware Error\]: event severity: (fatal|recoverable))", RE2::Latin1);
-    static const RE2 kMachineCheck(R"(Machine Check( Exception)?: \w+ Bank \d+: ([[:xdigit:]]{16}))", RE2::Latin1);
-    static const RE2 kDecoded(R"(\]: (System Fatal error|Uncorrected, software \w+ error))", RE2::Latin1);
+    static const RE2 kFirmware(
+        R"((\{\d+\})?\[Hardware Error\]: event severity: (fatal|recoverable))", RE2::Latin1);
+    static const RE2 kMachineCheck(
+        R"(Machine Check( Exception)?: \w+ Bank \d+: ([[:xdigit:]]{16}))", RE2::Latin1);
+    static const RE2 kDecoded(R"(\]: (System Fatal error|Uncorrected, software \w+ error))",
+                              RE2::Latin1);
     // As it boots, the kernel prints what the firmware and the CPUs kept from the boot before.
     const bool is_booting = TimeOf(line) >= 0 && TimeOf(line) < 60;
     constexpr uint64_t kUncorrected = uint64_t{1} << 61;
     std::string mark;
     std::string severity;
     if (RE2::PartialMatch(Piece(text), kFirmware, &mark, &severity)) {
-      Note(line, {.kind = Kind::kHostFirmware, .non_fatal = severity != "fatal" || (has_boot_records_ && mark.empty())});
-    } else if (uint64_t status = 0; RE2::PartialMatch(Piece(text), kMachineCheck, &mark, RE2::Hex(&status))) {
-      if ((status & kUncorrected) != 0) Note(line, {.kind = Kind::kMachineCheck, .non_fatal = mark.empty() && is_booting});
+      Note(line, {.kind = Kind::kHostFirmware,
+                  .non_fatal = severity != "fatal" || (has_boot_records_ && mark.empty())});
+    } else if (uint64_t status = 0;
+               RE2::PartialMatch(Piece(text), kMachineCheck, &mark, RE2::Hex(&status))) {
+      if ((status & kUncorrected) != 0)
+        Note(line, {.kind = Kind::kMachineCheck, .non_fatal = mark.empty() && is_booting});
     } else if (RE2::PartialMatch(Piece(text), kDecoded)) {
       Note(line, {.kind = Kind::kMachineCheck, .non_fatal = is_booting});
     }
   }
 
-void AddDriverLine(std::string_view line, std::string_view text) {
-    static const std::string kAddress = R"(([[:xdigit:]]{4,8}:[[:xdigit:]]{2}:[[:xdigit:]]{2})(?:\.\d)?)";
+  void AddDriverLine(std::string_view line, std::string_view text) {
+    static const std::string kAddress =
+        R"(([[:xdigit:]]{4,8}:[[:xdigit:]]{2}:[[:xdigit:]]{2})(?:\.\d)?)";
     static const RE2 kXid(R"(\b(S?)Xid \((?:PCI:)?)" + kAddress + R"((?: [\w: -]+)?\): (\d{1,6}),)",
                           RE2::Latin1);
     static const RE2 kFallen(R"(GPU (?:at )?(?:PCI:)?)" + kAddress + ".*fallen off the bus",
                              RE2::Latin1);
     static const RE2 kCause(R"(caused by previous Xid (\d{1,6}))", RE2::Latin1);
-static const RE2 kNonFatal(R"(\bNon-?fatal\b)", RE2::Latin1);
+    static const RE2 kNonFatal(R"(\bNon-?fatal\b)", RE2::Latin1);
     static const RE2 kLooksLikeError(R"(\bS?Xid\b|fallen off)", RE2::Latin1);
 
     // dmesg and the journal break one message of the driver into three lines.
@@ -166,7 +186,9 @@ static const RE2 kNonFatal(R"(\bNon-?fatal\b)", RE2::Latin1);
     const std::string message = (goes_on ? named_gpu_ : "") + std::string(text);
     text = message;
 
-    const auto has = [&](std::string_view words) { return text.find(words) != std::string_view::npos; };
+    const auto has = [&](std::string_view words) {
+      return text.find(words) != std::string_view::npos;
+    };
     if (has("RmInitAdapter failed")) return Note(line, {Kind::kDriverStart, AddressIn(text)});
     if (has("postRxDetLinkMask failed")) return Note(line, {Kind::kLinkDiscovery});
 
@@ -182,10 +204,12 @@ static const RE2 kNonFatal(R"(\bNon-?fatal\b)", RE2::Latin1);
     const bool non_fatal = RE2::PartialMatch(Piece(text), kNonFatal);
     if (!of_switch.empty()) {
       // After an SXid, the switch repeats its number on lines of details.
-      if (!has(", Severity ") && !has(", Data {")) Note(line, {Kind::kSxid, address, number, non_fatal});
+      if (!has(", Severity ") && !has(", Data {"))
+        Note(line, {Kind::kSxid, address, number, non_fatal});
       return;
     }
-    if (number == kRecoveryActionChanged && has("to 0x0 (None)")) return NoteMended(line, Kind::kXid, address);
+    if (number == kRecoveryActionChanged && has("to 0x0 (None)"))
+      return NoteMended(line, Kind::kXid, address);
     Note(line, {Kind::kXid, address, number, non_fatal});
     // A clean-up names its cause, whose own line the log may have lost.
     if (int cause = 0; RE2::PartialMatch(Piece(text), kCause, &cause) &&

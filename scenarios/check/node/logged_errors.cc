@@ -13,13 +13,15 @@ namespace {
 
 using EventKind = LogEvent::Kind;
 
-Fault XidFault(int number, const std::string& address, CheckStatus status, const std::string& where) {
+Fault XidFault(int number, const std::string& address, CheckStatus status,
+               const std::string& where) {
   const Advice advice = ClassOfXid(number).advice;
   return {.check = Check::kXid,
           .part = address,
           .kind = std::to_string(number),
           .status = status,
-          .message = fmt::format("Xid {} ({}) of the GPU at {}, {}", number, advice.cause, address, where),
+          .message =
+              fmt::format("Xid {} ({}) of the GPU at {}, {}", number, advice.cause, address, where),
           .advice = advice,
           .xid = number};
 }
@@ -34,66 +36,88 @@ Fault LoggedXid(const LogEvent& event, const std::string& where) {
                   where);
 }
 
-// The switch's host interface and its thermal slowdown log lines that say neither fatal nor non-fatal.
+// The switch's host interface and its thermal slowdown log lines that say neither fatal nor
+// non-fatal.
 Fault LoggedSxid(const LogEvent& event, const std::string& where) {
   constexpr int kSlowdownEnds = 10005;
-  const bool is_mild = event.non_fatal || event.number == 10001 || event.number == 10002 || event.number == 10004;
+  const bool is_mild =
+      event.non_fatal || event.number == 10001 || event.number == 10002 || event.number == 10004;
   const CheckStatus status = event.number == kSlowdownEnds ? CheckStatus::kPass
                              : is_mild                     ? CheckStatus::kWarn
                                                            : CheckStatus::kFail;
   const bool is_fatal = status == CheckStatus::kFail;
-  return {.check = Check::kSxid,
-          .part = event.address,
-          .kind = std::to_string(event.number),
-          .status = status,
-          .message = fmt::format("SXid {} ({}) of the NVSwitch at {}, {}", event.number,
-                                 is_fatal ? "fatal" : "non-fatal", event.address, where),
-          .advice = {"an error of an NVSwitch or one of its links",
-                     is_fatal ? "reset all GPUs and NVSwitches, or reboot; if it recurs, report the board"
-                              : "watch whether it recurs"},
-          .xid = event.number};
+  return {
+      .check = Check::kSxid,
+      .part = event.address,
+      .kind = std::to_string(event.number),
+      .status = status,
+      .message = fmt::format("SXid {} ({}) of the NVSwitch at {}, {}", event.number,
+                             is_fatal ? "fatal" : "non-fatal", event.address, where),
+      .advice = {"an error of an NVSwitch or one of its links",
+                 is_fatal
+                     ? "reset all GPUs and NVSwitches, or reboot; if it recurs, report the board"
+                     : "watch whether it recurs"},
+      .xid = event.number};
 }
 
 Fault ExplainEvent(const LogEvent& event, const NodeJudge& judge) {
-  const std::string where = event.count > 1 ? fmt::format("{} times in the kernel log", event.count) : "in the kernel log";
+  const std::string where = event.count > 1 ? fmt::format("{} times in the kernel log", event.count)
+                                            : "in the kernel log";
   const auto fault = [&](Check check, const char* kind, const std::string& what, Advice advice) {
-    return Fault{check, judge.PartAt(event.address), event.address + " " + kind,
-                 event.non_fatal ? CheckStatus::kWarn : CheckStatus::kFail, what + ", " + where, std::move(advice)};
+    return Fault{check,
+                 judge.PartAt(event.address),
+                 event.address + " " + kind,
+                 event.non_fatal ? CheckStatus::kWarn : CheckStatus::kFail,
+                 what + ", " + where,
+                 std::move(advice)};
   };
-  const Advice host = {"a faulty CPU, memory module or board of the host",
-                       "read the lines around Hardware Error in dmesg, and the BMC's event log"};
-  const std::string mildly = event.non_fatal ? " that the host survived or that an earlier boot left" : "";
+  const Advice host = {
+      "a faulty CPU, memory module or board of the host",
+      "read the lines around Hardware Error in dmesg, and the event log of the BMC"};
+  const std::string mildly =
+      event.non_fatal ? " that the host survived or that an earlier boot left" : "";
   switch (event.kind) {
     case EventKind::kXid:
       return LoggedXid(event, where);
     case EventKind::kSxid:
       return LoggedSxid(event, where);
     case EventKind::kDriverStart:
-      return fault(Check::kKernelLog, "start", "the driver failed to start the GPU at " + event.address + " (RmInitAdapter failed)",
-                   {"the card, its power or its firmware failed, or the driver does not fit it",
-                    "power-cycle the node; if it recurs, reseat the card, then send it back"});
+      return fault(
+          Check::kKernelLog, "start",
+          "the driver failed to start the GPU at " + event.address + " (RmInitAdapter failed)",
+          {"the card, its power or its firmware failed, or the driver does not fit it",
+           "power-cycle the node; if it recurs, reseat the card, then send it back"});
     case EventKind::kLinkDiscovery:
-      return fault(Check::kKernelLog, "discovery", "the driver failed to discover NVLinks (postRxDetLinkMask)",
+      return fault(Check::kKernelLog, "discovery",
+                   "the driver failed to discover NVLinks (postRxDetLinkMask)",
                    {"an NVLink or its switch did not come back", "reboot the node"});
     case EventKind::kPcieFatal:
-      return fault(Check::kPcieErrors, "logged", event.address + " has had a fatal PCIe error", PoorPcieLink());
+      return fault(Check::kPcieErrors, "logged", event.address + " has had a fatal PCIe error",
+                   PoorPcieLink());
     case EventKind::kPcieRecovery:
-      return fault(Check::kPcieErrors, "recovery", event.address + " did not recover from a PCIe error", PoorPcieLink());
+      return fault(Check::kPcieErrors, "recovery",
+                   event.address + " did not recover from a PCIe error", PoorPcieLink());
     case EventKind::kAdapterFirmware:
-      return fault(Check::kIbErrors, "firmware", "the firmware of the adapter at " + event.address + " has failed",
-                   {"a faulty adapter or firmware", "reset the adapter with mlxfwreset, or reboot; if it recurs, update or replace it"});
+      return fault(
+          Check::kIbErrors, "firmware",
+          "the firmware of the adapter at " + event.address + " has failed",
+          {"a faulty adapter or firmware",
+           "reset the adapter with mlxfwreset, or reboot; if it recurs, update or replace it"});
     case EventKind::kAdapterHeat: {
-      Fault heat = fault(Check::kIbErrors, "heat", "the adapter at " + event.address + " has been too hot",
-                         {"the adapter or its transceiver overheats", "check the airflow"});
+      Fault heat =
+          fault(Check::kIbErrors, "heat", "the adapter at " + event.address + " has been too hot",
+                {"the adapter or its transceiver overheats", "check the airflow"});
       heat.status = CheckStatus::kWarn;
       return heat;
     }
     case EventKind::kHostFirmware:
-      return fault(Check::kHostErrors, "firmware", "the firmware reports an uncorrected hardware error" + mildly, host);
+      return fault(Check::kHostErrors, "firmware",
+                   "the firmware reports an uncorrected hardware error" + mildly, host);
     case EventKind::kMachineCheck:
       break;
   }
-  return fault(Check::kHostErrors, "machine check", "a CPU reports an uncorrected machine check" + mildly, host);
+  return fault(Check::kHostErrors, "machine check",
+               "a CPU reports an uncorrected machine check" + mildly, host);
 }
 
 void NoteLiveXids(const DeviceResults& results, int level, NodeJudge& judge) {
@@ -104,7 +128,8 @@ void NoteLiveXids(const DeviceResults& results, int level, NodeJudge& judge) {
     if (number == 0) continue;
     const XidClass::Kind kind = ClassOfXid(number).kind;
     // Our own kernels are right, so on an idle device their fault is the device's.
-    const bool is_ours = kind == kProgram && level != kPassiveLevel && results.log(Gauge::kProcesses).first == 0;
+    const bool is_ours =
+        kind == kProgram && level != kPassiveLevel && results.log(Gauge::kProcesses).first == 0;
     // Only the log's line says whether an Xid is fatal, or is the end of a recovery action. Without
     // that line, NVLink's are judged by the action that the driver asks for.
     const bool is_logged = std::ranges::any_of(judge.files.log.events, [&](const LogEvent& event) {
@@ -112,11 +137,14 @@ void NoteLiveXids(const DeviceResults& results, int level, NodeJudge& judge) {
              (event.non_fatal || event.mended);
     });
     const bool needs_no_action = (number == 154 || (number >= 144 && number <= 150)) &&
-                                 results.Knows(Gauge::kRecoveryAction) && results.log(Gauge::kRecoveryAction).most == 0;
+                                 results.Knows(Gauge::kRecoveryAction) &&
+                                 results.log(Gauge::kRecoveryAction).most == 0;
     const bool is_grave = kind == kFault && !is_logged && !needs_no_action;
     Fault fault = XidFault(number, address,
-                           kind == kHarmless || (level == kPassiveLevel && kind < kWarning) ? CheckStatus::kPass
-                           : is_grave || is_ours ? CheckStatus::kFail : CheckStatus::kWarn,
+                           kind == kHarmless || (level == kPassiveLevel && kind < kWarning)
+                               ? CheckStatus::kPass
+                           : is_grave || is_ours ? CheckStatus::kFail
+                                                 : CheckStatus::kWarn,
                            "during the check");
     fault.can_be_mended = LogEvent{.number = number}.CanBeMended();
     if (judge.files.uptime > 0) fault.uptime = judge.files.uptime;
@@ -128,13 +156,17 @@ void NoteLiveXids(const DeviceResults& results, int level, NodeJudge& judge) {
     judge.events.Add(fault);
   }
   // What our own kernels met, they can disprove.
-  if (results.stopped_by || !results.checks.contains(Check::kRelease) || !results.Knows(Gauge::kXid)) return;
+  if (results.stopped_by || !results.checks.contains(Check::kRelease) ||
+      !results.Knows(Gauge::kXid))
+    return;
   judge.events.End([&](const Fault& fault) {
-    return fault.check == Check::kXid && fault.part == address && fault.retest.level > 0 && fault.retest.level <= level;
+    return fault.check == Check::kXid && fault.part == address && fault.retest.level > 0 &&
+           fault.retest.level <= level;
   });
 }
 
-// The active levels need no privilege, so to them an unreadable log is unsettled only under --strict.
+// The active levels need no privilege, so to them an unreadable log is unsettled only under
+// --strict.
 CheckResult UnreadLog(Check check, const KernelLog& log, bool is_passive) {
   return {.id = check,
           .message = "cannot read /dev/kmsg: " + log.error,
@@ -173,7 +205,8 @@ void NodeJudge::NoteLog(int level) {
   events.End([&](const Fault& fault) {
     return over.contains(fault.Id()) || (fault.check == Check::kKernelLog && answers(fault.part)) ||
            (fault.can_be_mended && std::ranges::any_of(files.log.mended, [&](const auto& mend) {
-              return PartAt(mend.first) == fault.part && (mend.second < 0 || mend.second >= fault.uptime);
+              return PartAt(mend.first) == fault.part &&
+                     (mend.second < 0 || mend.second >= fault.uptime);
             }));
   });
 }
@@ -188,7 +221,8 @@ void NodeJudge::JudgeLog(bool is_passive, bool has_every_gpu) {
     const CheckResult result = findings.Result(
         is_read ? "no Xid error of the device" : "no Xid error of the device during the check");
     if (result.status == CheckStatus::kFail || (is_passive && is_read) ||
-        (!is_passive && (result.status == CheckStatus::kWarn || results.Require(Check::kXid, {Gauge::kXid})))) {
+        (!is_passive &&
+         (result.status == CheckStatus::kWarn || results.Require(Check::kXid, {Gauge::kXid})))) {
       results.Add(result);
     } else if (is_passive) {
       results.Add(UnreadLog(Check::kXid, log, is_passive));
@@ -200,7 +234,8 @@ void NodeJudge::JudgeLog(bool is_passive, bool has_every_gpu) {
   if (!log.damage.empty()) strays.Add(CheckStatus::kSkip, "in /dev/kmsg, " + log.damage);
   for (const Check check : {Check::kXid, Check::kKernelLog}) {
     for (const std::string& part : events.PartsOf(check)) {
-      const bool is_checked = std::ranges::any_of(devices, [&](const DeviceResults& one) { return one.device.pci_address == part; });
+      const bool is_checked = std::ranges::any_of(
+          devices, [&](const DeviceResults& one) { return one.device.pci_address == part; });
       if (has_every_gpu || is_checked || part == kHostPart) {
         events.Take(check, part, limits, strays);
       } else {
@@ -213,12 +248,16 @@ void NodeJudge::JudgeLog(bool is_passive, bool has_every_gpu) {
   Findings host(Check::kHostErrors);
   events.TakeAll(Check::kHostErrors, limits, host);
   for (const CheckResult& result :
-       {strays.Result("the kernel log was read"), switches.Result("the kernel log has no error of an NVSwitch"),
+       {strays.Result("the kernel log was read"),
+        switches.Result("the kernel log has no error of an NVSwitch"),
         host.Result("the kernel log has no uncorrected error of the host")})
-    checks.push_back(is_read || result.status == CheckStatus::kFail ? result : UnreadLog(result.id, log, is_passive));
+    checks.push_back(is_read || result.status == CheckStatus::kFail
+                         ? result
+                         : UnreadLog(result.id, log, is_passive));
 
   if (!is_read)
-    not_tested.push_back("Xids and other errors in the kernel log, as /dev/kmsg cannot be read: " + log.error);
+    not_tested.push_back("Xids and other errors in the kernel log, as /dev/kmsg cannot be read: " +
+                         log.error);
   if (log.begins > 0)
     not_tested.push_back(fmt::format("the kernel log's first {}, which it no longer holds",
                                      FormatDuration(1e9 * log.begins)));

@@ -70,7 +70,7 @@ class SystemTree {
     return std::ranges::count(name, ':') == 2 ? name : "";
   }
 
-// A device's link in /sys/bus/pci/devices leads to a folder inside those of its bridges.
+  // A device's link in /sys/bus/pci/devices leads to a folder inside those of its bridges.
   std::vector<std::string> BridgesAbove(const std::string& path) const {
     std::vector<std::string> bridges;
     std::error_code ignored;
@@ -86,7 +86,8 @@ class SystemTree {
 };
 
 std::vector<PortFiles> ReadPorts(const SystemTree& tree, const std::vector<std::string>& fabric) {
-  std::vector<std::string> files = {"state", "phys_state", "rate", "link_layer", PortFiles::kWidth, PortFiles::kBestWidth};
+  std::vector<std::string> files = {"state",      "phys_state",      "rate",
+                                    "link_layer", PortFiles::kWidth, PortFiles::kBestWidth};
   for (const PortCounter& counter : kPortCounters) files.emplace_back(counter.file);
   std::vector<SystemFolder> unlisted;
   std::vector<PortFiles> ports;
@@ -128,24 +129,27 @@ std::vector<SystemFolder> ReadMemoryControllers(const SystemTree& tree) {
 
 }  // namespace
 
-bool NamesPort(const std::vector<std::string>& patterns, const std::string& adapter, const std::string& number) {
+bool NamesPort(const std::vector<std::string>& patterns, const std::string& adapter,
+               const std::string& number) {
   const std::string port = adapter + ":" + number;
   return std::ranges::any_of(patterns, [&](const std::string& pattern) {
-    return fnmatch(pattern.c_str(), adapter.c_str(), 0) == 0 || fnmatch(pattern.c_str(), port.c_str(), 0) == 0;
+    return fnmatch(pattern.c_str(), adapter.c_str(), 0) == 0 ||
+           fnmatch(pattern.c_str(), port.c_str(), 0) == 0;
   });
 }
 
 absl::StatusOr<NodeFiles> NodeFilesProbe::Run(Prober& prober) const {
-  prober.RenewTimeout();  // A first request has extra time for CUDA to start, which this does not need.
+  prober.RenewTimeout();  // A first request has extra time for CUDA to start, which this does not
+                          // need.
   const SystemTree tree(*this);
   return NodeFiles{.boot_id = Printable(ReadSystemFile(root + "/proc/sys/kernel/random/boot_id")),
-          .time = absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()),
-          .uptime = ToNumber(Split(ReadSystemFile(root + "/proc/uptime"), ' ').front()),
-.accelerators_on_bus = CountAcceleratorsOnBus(root),
-          .ports = ReadPorts(tree, fabric),
-          .pci_devices = ReadPciDevices(tree),
-          .memory_controllers = ReadMemoryControllers(tree),
-          .log = ReadKernelLog(root + "/dev/kmsg")};
+                   .time = absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()),
+                   .uptime = ToNumber(Split(ReadSystemFile(root + "/proc/uptime"), ' ').front()),
+                   .accelerators_on_bus = CountAcceleratorsOnBus(root),
+                   .ports = ReadPorts(tree, fabric),
+                   .pci_devices = ReadPciDevices(tree),
+                   .memory_controllers = ReadMemoryControllers(tree),
+                   .log = ReadKernelLog(root + "/dev/kmsg")};
 }
 
 }  // namespace xla_dev::check

@@ -19,8 +19,9 @@ struct SystemFolder {
   std::string name;  // "mlx5_0 port 1", a PCI address or "mc0".
   std::string path;
   std::map<std::string, std::string> texts;
-  std::map<std::string, int> errors;  // As errno. The name "" is for a folder that cannot be listed.
-  std::vector<std::string> bridges;           // Above a PCI device, the nearest first.
+  std::map<std::string, int>
+      errors;                        // As errno. The name "" is for a folder that cannot be listed.
+  std::vector<std::string> bridges;  // Above a PCI device, the nearest first.
 };
 
 // A port of an InfiniBand or RoCE adapter.
@@ -37,7 +38,8 @@ struct PortFiles {
 };
 
 // Whether one of the patterns of ib_fabric names that port.
-bool NamesPort(const std::vector<std::string>& patterns, const std::string& adapter, const std::string& number);
+bool NamesPort(const std::vector<std::string>& patterns, const std::string& adapter,
+               const std::string& number);
 
 // What the kernel says of a machine.
 struct NodeFiles {

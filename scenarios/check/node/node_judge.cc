@@ -20,11 +20,15 @@ void NotePcieErrors(const SystemFolder& device, NodeJudge& judge, Findings& find
     const std::string file = "aer_dev_" + kind;
     const std::optional<double> count = NumberInFile(device, file, findings, kTotal);
     if (!count) continue;
-    Fault event{.check = Check::kPcieErrors, .part = part, .kind = device.name + " " + kind, .advice = PoorPcieLink()};
+    Fault event{.check = Check::kPcieErrors,
+                .part = part,
+                .kind = device.name + " " + kind,
+                .advice = PoorPcieLink()};
     if (kind == "fatal") {
       event.message = fmt::format("{} has had fatal PCIe errors: {}", subject, *count);
       if (*count > 0) judge.events.Add(event, {.count = *count});
-    } else if (const double rise = judge.NoteCounter(device.path + "/" + file, *count).excess_rise; rise > 0) {
+    } else if (const double rise = judge.NoteCounter(device.path + "/" + file, *count).excess_rise;
+               rise > 0) {
       event.status = CheckStatus::kWarn;
       event.message = fmt::format("{} has new {} PCIe errors: {}", subject, kind, rise);
       judge.events.Add(event);
@@ -65,7 +69,8 @@ std::optional<double> NumberInRequiredFile(const SystemFolder& folder, const std
 }
 
 bool IsUnlisted(const SystemFolder& folder, Findings& findings) {
-  if (folder.errors.contains("")) findings.AddUnreadable(folder.path, ErrnoText(folder.errors.at("")));
+  if (folder.errors.contains(""))
+    findings.AddUnreadable(folder.path, ErrnoText(folder.errors.at("")));
   return folder.errors.contains("");
 }
 
@@ -73,8 +78,10 @@ std::string NodeJudge::PartAt(const std::string& address) const {
   if (address.empty()) return kHostPart;
   // Errors on a card's link may be counted at either end.
   for (const DeviceResults& results : devices) {
-    const auto card = std::ranges::find(files.pci_devices, results.device.pci_address, &SystemFolder::name);
-    if (card != files.pci_devices.end() && !card->bridges.empty() && card->bridges.front() == address)
+    const auto card =
+        std::ranges::find(files.pci_devices, results.device.pci_address, &SystemFolder::name);
+    if (card != files.pci_devices.end() && !card->bridges.empty() &&
+        card->bridges.front() == address)
       return card->name;
   }
   const auto port = std::ranges::find(files.ports, address, &PortFiles::address);
@@ -90,7 +97,8 @@ void NodeJudge::JudgePcieErrors() {
   for (const SystemFolder& device : files.pci_devices) {
     if (!CountsPcieErrors(device) && !device.errors.contains("")) continue;
     const std::string part = PartAt(device.name);
-    const bool is_card = std::ranges::any_of(devices, [&](const DeviceResults& one) { return one.device.pci_address == part; });
+    const bool is_card = std::ranges::any_of(
+        devices, [&](const DeviceResults& one) { return one.device.pci_address == part; });
     Findings& findings = counted.try_emplace(is_card ? part : "", kCheck).first->second;
     if (!IsUnlisted(device, findings)) NotePcieErrors(device, *this, findings);
   }
@@ -99,7 +107,8 @@ void NodeJudge::JudgePcieErrors() {
   for (DeviceResults& results : devices) {
     const std::string& address = results.device.pci_address;
     if (results.device.runs_on_host) continue;
-    if (address.empty() || (!counted.contains(address) && !events.PartsOf(kCheck).contains(address))) {
+    if (address.empty() ||
+        (!counted.contains(address) && !events.PartsOf(kCheck).contains(address))) {
       results.NotApplicable(kCheck, "the kernel counts no PCIe errors for it");
       continue;
     }
@@ -131,15 +140,22 @@ void NodeJudge::JudgeHostMemory() {
     }
     const std::optional<double> corrected = NumberInFile(controller, "ce_count", findings);
     if (!corrected) continue;
-    // At several a second, correcting them slows the host, and an uncorrectable one tends to follow.
+    // At several a second, correcting them slows the host, and an uncorrectable one tends to
+    // follow.
     constexpr double kMostAnHour = 10'000;
     const std::string counter = controller.path + "/ce_count";
     const double rise = NoteCounter(counter, *corrected).excess_rise;
-    if (const double flood = NoteCounter(counter + " hourly", *corrected, kMostAnHour, 3600).excess_rise; flood > 0) {
+    if (const double flood =
+            NoteCounter(counter + " hourly", *corrected, kMostAnHour, 3600).excess_rise;
+        flood > 0) {
       events.Add({kCheck, part, "flood", CheckStatus::kFail,
-                  fmt::format("{} has had a flood of corrected memory errors: {}", part, flood), failing});
+                  fmt::format("{} has had a flood of corrected memory errors: {}", part, flood),
+                  failing});
     } else if (rise > 0) {
-      events.Add({kCheck, part, "corrected", CheckStatus::kWarn,
+      events.Add({kCheck,
+                  part,
+                  "corrected",
+                  CheckStatus::kWarn,
                   fmt::format("{} has new corrected memory errors: {}", part, rise),
                   {"a weak memory module of the host",
                    "watch whether they multiply, and if so replace the DIMM"}});
@@ -149,8 +165,9 @@ void NodeJudge::JudgeHostMemory() {
   const bool is_counted = !files.memory_controllers.empty() || !events.PartsOf(kCheck).empty();
   events.TakeAll(kCheck, limits, findings);
   checks.push_back(
-      is_counted ? findings.Result("the host's memory has had no uncorrectable error, and no new one")
-                 : CheckResult::NotApplicable(kCheck, "the kernel counts no errors of the host's memory"));
+      is_counted
+          ? findings.Result("the host's memory has had no uncorrectable error, and no new one")
+          : CheckResult::NotApplicable(kCheck, "the kernel counts no errors of the host's memory"));
 }
 
 }  // namespace xla_dev::check

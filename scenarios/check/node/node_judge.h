@@ -19,7 +19,8 @@ struct NodeJudge {
   // Adds the events of the log, and those that the driver announced. It comes before the others.
   void NoteLog(int level);
 
-  // `has_every_gpu` is false where some were left out on purpose, so that their errors are not ours.
+  // `has_every_gpu` is false where some were left out on purpose, so that their errors are not
+  // ours.
   void JudgeLog(bool is_passive, bool has_every_gpu);
   void JudgeInfiniBand();
   void JudgePcieErrors();
@@ -28,7 +29,8 @@ struct NodeJudge {
   // The part that an error at a PCI address counts against.
   std::string PartAt(const std::string& address) const;
 
-  NodeRecord::CounterChange NoteCounter(const std::string& name, double value, double most = 0, double seconds = 0) const {
+  NodeRecord::CounterChange NoteCounter(const std::string& name, double value, double most = 0,
+                                        double seconds = 0) const {
     return record.NoteCounter(name, {value, files.time}, most, seconds);
   }
 

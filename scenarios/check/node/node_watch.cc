@@ -12,7 +12,8 @@ namespace {
 std::vector<std::string> PortsToRead(const Limits& limits) {
   std::vector<std::string> patterns = limits.everywhere.fabric;
   for (const Limits::Section& section : limits.sections) {
-    if (!patterns.empty()) patterns.insert(patterns.end(), section.limits.fabric.begin(), section.limits.fabric.end());
+    if (!patterns.empty())
+      patterns.insert(patterns.end(), section.limits.fabric.begin(), section.limits.fabric.end());
   }
   return patterns;
 }
@@ -28,7 +29,8 @@ void NodeWatch::Read() {
   if (!reply.ok()) return;
   for (const PortFiles& port : readings_.emplace_back(*std::move(reply)).ports) {
     for (const auto& [file, error] : port.folder.errors) {
-      if (error == EINVAL && file.find("counters/") != std::string::npos) refused_.insert(port.folder.path + "/" + file);
+      if (error == EINVAL && file.find("counters/") != std::string::npos)
+        refused_.insert(port.folder.path + "/" + file);
     }
   }
 }
@@ -37,7 +39,9 @@ void NodeWatch::Judge(bool has_every_gpu, const std::set<std::string>& repaired,
                       std::vector<DeviceResults>& devices, CheckReport& report) const {
   const DeviceLimits& limits = NodeLimits(options_, devices);
   const bool has_counters = !record.counters.empty();
-  Events events(record, repaired, options_.log_age > 0 ? files().uptime - static_cast<double>(options_.log_age) / kSecond : 0);
+  Events events(
+      record, repaired,
+      options_.log_age > 0 ? files().uptime - static_cast<double>(options_.log_age) / kSecond : 0);
   NodeJudge last{files(), limits, record, events, devices};
   last.NoteLog(options_.level);
   for (const NodeFiles& reading : readings_) {

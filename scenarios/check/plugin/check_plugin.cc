@@ -41,7 +41,8 @@ void RunProbes(const XlaOptions& client, const CheckOptions& options, CheckRepor
     return worker->Ask<PluginReply>(PluginRequest{client, probe}, options.timeout);
   };
   for (size_t i = 0; i < probes.size(); ++i) {
-    options.progress(static_cast<double>(i) / static_cast<double>(probes.size()), NameOf(probes[i].check));
+    options.progress(static_cast<double>(i) / static_cast<double>(probes.size()),
+                     NameOf(probes[i].check));
     const absl::StatusOr<PluginReply> reply = ask(i);
     if (StopSignal() != 0) return;
     if (!reply.ok()) worker.reset();
@@ -86,7 +87,7 @@ absl::Status CheckPlugin(const pjrt::Plugin& plugin, const CheckOptions& options
           "mend what the message names"}});
   }
   for (CheckResult& result : report.checks) options.limits.everywhere.ApplyTo(result);
-context.complete = StopSignal() == 0;
+  context.complete = StopSignal() == 0;
   report.not_tested = {"the hardware's health, which check tests without --plugin", "speed",
                        "several processes"};
   return absl::OkStatus();

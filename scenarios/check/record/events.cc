@@ -26,7 +26,8 @@ CheckResult Recall(const Fault& fault) {
 void Events::Add(Fault event, const Evidence& evidence) {
   constexpr size_t kMostRepaired = 2000;
   const std::string id = event.Id();
-  if (repaired_.contains(event.part) && evidence.count > 0 && record_.repaired.size() < kMostRepaired)
+  if (repaired_.contains(event.part) && evidence.count > 0 &&
+      record_.repaired.size() < kMostRepaired)
     record_.repaired[id] = evidence;
   const auto earlier = record_.repaired.find(id);
   // A log that has lost its start has fewer lines of the event, and the same last one.
@@ -39,7 +40,8 @@ void Events::Add(Fault event, const Evidence& evidence) {
 }
 
 void Events::End(const std::function<bool(const Fault&)>& matches) {
-  std::erase_if(record_.faults, [&](const Fault& fault) { return matches(fault) && !seen_.contains(fault.Id()); });
+  std::erase_if(record_.faults,
+                [&](const Fault& fault) { return matches(fault) && !seen_.contains(fault.Id()); });
 }
 
 std::set<std::string> Events::PartsOf(Check check) const {
@@ -52,13 +54,16 @@ std::set<std::string> Events::PartsOf(Check check) const {
   return parts;
 }
 
-void Events::Take(Check check, const std::string& part, const DeviceLimits& limits, Findings& findings) {
+void Events::Take(Check check, const std::string& part, const DeviceLimits& limits,
+                  Findings& findings) {
   if (!taken_.emplace(check, part).second) return;
   const auto is_wanted = [&](const Fault& event) {
-    return event.check == check && event.part == part && (event.uptime < 0 || event.uptime >= from_);
+    return event.check == check && event.part == part &&
+           (event.uptime < 0 || event.uptime >= from_);
   };
   std::vector<Fault> events;
-  for (auto entry = seen_.lower_bound(Fault{check, part}.Id()); entry != seen_.end() && entry->second.part == part; ++entry) {
+  for (auto entry = seen_.lower_bound(Fault{check, part}.Id());
+       entry != seen_.end() && entry->second.part == part; ++entry) {
     if (is_wanted(entry->second)) events.push_back(entry->second);
   }
   for (const Fault& fault : record_.faults) {
@@ -77,7 +82,8 @@ void Events::Take(Check check, const std::string& part, const DeviceLimits& limi
     if (check == Check::kXid && finding.status != CheckStatus::kPass) finding.value = event.xid;
     if (finding.status == CheckStatus::kFail) {
       if (event.status != CheckStatus::kFail && !finding.remembered) record_.Keep(event);
-      finding.advice.next_step += ". After a repair without a reboot, run xla-dev check --repaired " + part;
+      finding.advice.next_step +=
+          ". After a repair without a reboot, run xla-dev check --repaired " + part;
     }
     findings.Add(std::move(finding));
   }

@@ -42,19 +42,19 @@ struct Fault {
 
   Check check = Check::kDriver;
   std::string part;
-  std::string kind;  // Tells apart the faults of one check and part.
+  std::string kind;                         // Tells apart the faults of one check and part.
   CheckStatus status = CheckStatus::kFail;  // Before the site's own severity.
   std::string message;
   Advice advice;
-  int xid = 0;                   // The number of an Xid or an SXid.
-  bool can_be_mended = false;    // By the driver, which then logs that it has.
-  double uptime = -1;            // When the kernel logged it, in seconds, if that is known.
-  std::optional<double> floor;   // The limit that it missed, if a retest might expect less.
-  Thoroughness retest;           // What it takes to find it again.
-  std::string serial;            // These two are of its card, which may move or be replaced.
+  int xid = 0;                  // The number of an Xid or an SXid.
+  bool can_be_mended = false;   // By the driver, which then logs that it has.
+  double uptime = -1;           // When the kernel logged it, in seconds, if that is known.
+  std::optional<double> floor;  // The limit that it missed, if a retest might expect less.
+  Thoroughness retest;          // What it takes to find it again.
+  std::string serial;           // These two are of its card, which may move or be replaced.
   std::string uuid;
-  double date = 0;               // When it was first found, in seconds since 1970.
-  int64_t generation = 0;        // Of the record, when it was last found.
+  double date = 0;         // When it was first found, in seconds since 1970.
+  int64_t generation = 0;  // Of the record, when it was last found.
 };
 
 // What the node has had in this boot, and its open faults.
@@ -86,7 +86,8 @@ struct NodeRecord {
   void EnterBoot(const std::string& id);
 
   // Notes a counter's value. A rise is in excess if it is over `most` in `seconds`.
-  CounterChange NoteCounter(const std::string& name, Counter now, double most = 0, double seconds = 0);
+  CounterChange NoteCounter(const std::string& name, Counter now, double most = 0,
+                            double seconds = 0);
 
   // Adds a fault, or renews the one of the same id.
   void Keep(Fault fault);

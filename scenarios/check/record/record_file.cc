@@ -34,7 +34,8 @@ std::string DefaultRecordPath(const std::string& suffix) {
   if (geteuid() == 0 && (chosen == nullptr || *chosen == '\0'))
     return fmt::format("/var/lib/xla-dev/record{}.json", suffix);
   // All nodes may share the user's home.
-  return fmt::format("{}/xla-dev/record-{}{}.json", g_get_user_state_dir(), g_get_host_name(), suffix);
+  return fmt::format("{}/xla-dev/record-{}{}.json", g_get_user_state_dir(), g_get_host_name(),
+                     suffix);
 }
 
 // Whether a user other than root and this one owns or may write what is at `path`.
@@ -61,7 +62,8 @@ absl::StatusOr<NodeRecord> ReadRecord(const std::string& path) {
 
 RecordFile::RecordFile(const std::optional<std::string>& path, const std::string& root)
     : path_(path ? *path : DefaultRecordPath(SuffixOfRoot(root))),
-      earlier_path_(path ? "" : fmt::format("/tmp/xla-dev-{}/counters{}", geteuid(), SuffixOfRoot(root))) {}
+      earlier_path_(
+          path ? "" : fmt::format("/tmp/xla-dev-{}/counters{}", geteuid(), SuffixOfRoot(root))) {}
 
 absl::StatusOr<NodeRecord> RecordFile::Load() const {
   if (!is_kept()) return NodeRecord();
@@ -70,10 +72,12 @@ absl::StatusOr<NodeRecord> RecordFile::Load() const {
     return PermissionDenied("another user can write in {}", Printable(FolderOf(path_)));
   struct stat about{};
   if (stat(path_.c_str(), &about) != 0) {
-    if (errno != ENOENT) return InvalidArgument("cannot read {}: {}", Printable(path_), ErrnoText(errno));
+    if (errno != ENOENT)
+      return InvalidArgument("cannot read {}: {}", Printable(path_), ErrnoText(errno));
     // The earlier file counts only until the first record has been saved.
-    const bool has_earlier = is_default && !HasContentsToLose(LockPath()) && HasContentsToLose(earlier_path_) &&
-                             !IsOpenToOthers(FolderOf(earlier_path_)) && !IsOpenToOthers(earlier_path_);
+    const bool has_earlier =
+        is_default && !HasContentsToLose(LockPath()) && HasContentsToLose(earlier_path_) &&
+        !IsOpenToOthers(FolderOf(earlier_path_)) && !IsOpenToOthers(earlier_path_);
     return has_earlier ? ReadRecord(earlier_path_).value_or(NodeRecord()) : NodeRecord();
   }
   if (!S_ISREG(about.st_mode)) return InvalidArgument("{} is not a file", Printable(path_));
@@ -92,8 +96,10 @@ absl::Status RecordFile::Lock() {
   if (IsOpenToOthers(path)) return PermissionDenied("another user can write {}", Printable(path));
   // Others may not even read it, or they could hold the lock.
   lock_ = UniqueFd(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
-  if (!lock_.valid()) return InvalidArgument("cannot write {}: {}", Printable(path), ErrnoText(errno));
-  for (const Nanos deadline = RunningTime() + 5 * kSecond; flock(lock_.get(), LOCK_EX | LOCK_NB) != 0;) {
+  if (!lock_.valid())
+    return InvalidArgument("cannot write {}: {}", Printable(path), ErrnoText(errno));
+  for (const Nanos deadline = RunningTime() + 5 * kSecond;
+       flock(lock_.get(), LOCK_EX | LOCK_NB) != 0;) {
     if (errno != EWOULDBLOCK || RunningTime() > deadline)
       return Unavailable("cannot lock {}: {}", Printable(path),
                          errno == EWOULDBLOCK ? "another process holds it" : ErrnoText(errno));

@@ -13,7 +13,8 @@ XLA_DEV_FIELDS(Evidence, last_line, count)
 XLA_DEV_FIELDS(NodeRecord::Counter, value, time)
 XLA_DEV_FIELDS(NodeRecord::Card, name, link_width, nvlinks)
 XLA_DEV_FIELDS(NodeRecord::Port, adapter, number, address, is_ethernet, bits_per_second, link_width)
-XLA_DEV_FIELDS(Fault, part, kind, message, xid, can_be_mended, uptime, retest, serial, uuid, date, generation)
+XLA_DEV_FIELDS(Fault, part, kind, message, xid, can_be_mended, uptime, retest, serial, uuid, date,
+               generation)
 XLA_DEV_FIELDS(NodeRecord, boot_id, generation, counters, refused_files, cards, ports, repaired)
 
 namespace {
@@ -64,12 +65,14 @@ std::string RenderRecord(const NodeRecord& record) {
   Json json = record;
   json["faults"] = Json::array();
   for (const Fault& fault : record.faults) {
-    Json& entry = json["faults"].emplace_back(Json{{"check", NameOf(fault.check)}, {"status", NameOf(fault.status)}});
+    Json& entry = json["faults"].emplace_back(
+        Json{{"check", NameOf(fault.check)}, {"status", NameOf(fault.status)}});
     entry.update(fault);
     entry.update({{"cause", fault.advice.cause}, {"next_step", fault.advice.next_step}});
     if (fault.floor) entry["floor"] = *fault.floor;
   }
-  return DumpJsonLine({{"xla_dev_record", kRecordFormat}, {"checksum", ChecksumOf(json)}, {"node", json}});
+  return DumpJsonLine(
+      {{"xla_dev_record", kRecordFormat}, {"checksum", ChecksumOf(json)}, {"node", json}});
 }
 
 absl::StatusOr<NodeRecord> ParseRecord(const std::string& text) {
@@ -80,7 +83,8 @@ absl::StatusOr<NodeRecord> ParseRecord(const std::string& text) {
   try {
     if (file->at("xla_dev_record") != kRecordFormat) return DataLoss("is from a later xla-dev");
     const Json& json = file->at("node");
-    if (file->at("checksum") != ChecksumOf(json)) return DataLoss("is damaged: its checksum is wrong");
+    if (file->at("checksum") != ChecksumOf(json))
+      return DataLoss("is damaged: its checksum is wrong");
     NodeRecord record = json;
     for (const Json& entry : ListOf(json.at("faults"))) {
       absl::StatusOr<Fault> fault = FaultFrom(entry);

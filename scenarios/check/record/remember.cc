@@ -12,7 +12,8 @@ namespace {
 
 // Each part of the node, by each name that an operator may know it by.
 std::multimap<std::string, std::string> PartsByName(const std::vector<DeviceDescription>& cards,
-                                                    const NodeFiles& files, const NodeRecord& record) {
+                                                    const NodeFiles& files,
+                                                    const NodeRecord& record) {
   std::multimap<std::string, std::string> parts;
   const auto add = [&](const std::string& part, const std::vector<std::string>& other_names = {}) {
     if (part.empty()) return;
@@ -21,14 +22,17 @@ std::multimap<std::string, std::string> PartsByName(const std::vector<DeviceDesc
       if (!name.empty()) parts.emplace(Lowercase(name), part);
     }
   };
-  const auto add_port = [&](const std::string& adapter, const std::string& number, const std::string& address) {
-    add(adapter, {address, adapter + ":" + number, adapter + "/" + number, adapter + " port " + number});
+  const auto add_port = [&](const std::string& adapter, const std::string& number,
+                            const std::string& address) {
+    add(adapter,
+        {address, adapter + ":" + number, adapter + "/" + number, adapter + " port " + number});
   };
   for (const char* part : {kHostPart, kNetworkPart, kRecordPart}) add(part);
   for (const DeviceDescription& card : cards)
     add(card.pci_address, {fmt::format("cuda:{}", card.ordinal), card.uuid, card.serial});
   for (const PortFiles& port : files.ports) add_port(port.adapter, port.number, port.address);
-  for (const NodeRecord::Port& port : record.ports) add_port(port.adapter, port.number, port.address);
+  for (const NodeRecord::Port& port : record.ports)
+    add_port(port.adapter, port.number, port.address);
   for (const SystemFolder& device : files.pci_devices) add(device.name);
   for (const SystemFolder& controller : files.memory_controllers) add(controller.name);
   for (const LogEvent& event : files.log.events) add(event.address);
@@ -43,16 +47,18 @@ void FailIfFewer(Check check, Gauge gauge, const char* what, double& best, Devic
   best = std::max(best, now);
   CheckResult& result = results.checks.at(check);
   if (now == best || result.status == CheckStatus::kFail) return;
-  results.Add({.id = check,
-               .status = CheckStatus::kFail,
-               .message = fmt::format("it has {} {}, and had {} earlier in this boot", now, what, best),
-               .advice = {"the link has trained again, and not as well",
-                          "reseat the card; if it is by design, run xla-dev check --repaired " +
-                              results.device.pci_address},
-               .value = now});
+  results.Add(
+      {.id = check,
+       .status = CheckStatus::kFail,
+       .message = fmt::format("it has {} {}, and had {} earlier in this boot", now, what, best),
+       .advice = {"the link has trained again, and not as well",
+                  "reseat the card; if it is by design, run xla-dev check --repaired " +
+                      results.device.pci_address},
+       .value = now});
 }
 
-// Where the two say so. A serial number comes first, since the parts of a GPU have UUIDs of their own.
+// Where the two say so. A serial number comes first, since the parts of a GPU have UUIDs of their
+// own.
 std::optional<bool> IsOfCard(const Fault& fault, const DeviceDescription& card) {
   if (!fault.serial.empty() && !card.serial.empty()) return fault.serial == card.serial;
   if (fault.uuid.empty() || card.uuid.empty()) return std::nullopt;
@@ -63,7 +69,8 @@ std::optional<bool> IsOfCard(const Fault& fault, const DeviceDescription& card) 
 // A fault follows its card to another slot, and leaves the node when the card is replaced.
 void FollowCards(const std::vector<DeviceResults>& all_results, NodeRecord& record) {
   for (Fault& fault : record.faults) {
-    const auto slot = std::ranges::find(all_results, fault.part, [](const DeviceResults& one) { return one.device.pci_address; });
+    const auto slot = std::ranges::find(
+        all_results, fault.part, [](const DeviceResults& one) { return one.device.pci_address; });
     if (slot != all_results.end() && IsOfCard(fault, slot->device).value_or(true)) continue;
     const auto moved = std::ranges::find_if(all_results, [&](const DeviceResults& one) {
       return IsOfCard(fault, one.device).value_or(false);
@@ -79,20 +86,23 @@ void FollowCards(const std::vector<DeviceResults>& all_results, NodeRecord& reco
 
 class FaultKeeper {
  public:
-  FaultKeeper(const CheckOptions& options, const std::vector<DeviceResults>& all_results, CheckReport& report)
+  FaultKeeper(const CheckOptions& options, const std::vector<DeviceResults>& all_results,
+              CheckReport& report)
       : options_(options), all_results_(all_results), report_(report) {}
 
   // Nothing for a result that the record does not keep.
   std::optional<Fault> FaultOf(const CheckResult& result) const {
     const Retention retention = result.kind().retention;
-    if (retention != Retention::kWhileSeen && retention != Retention::kUntilRetest) return std::nullopt;
+    if (retention != Retention::kWhileSeen && retention != Retention::kUntilRetest)
+      return std::nullopt;
     Fault fault{.check = result.id,
                 .part = result.id == Check::kNetwork ? kNetworkPart : kHostPart,
                 .kind = options_.platform,
                 .message = result.message,
                 .advice = result.advice,
                 .retest = {options_.platform}};
-    if (const DeviceResults* const results = Find(result.device); results != nullptr && !results->device.runs_on_host) {
+    if (const DeviceResults* const results = Find(result.device);
+        results != nullptr && !results->device.runs_on_host) {
       if (results->device.pci_address.empty()) return std::nullopt;
       fault.part = results->device.pci_address;
       fault.serial = results->device.serial;
@@ -105,10 +115,12 @@ class FaultKeeper {
     fault.retest.level = level == kPassiveLevel ? options_.level : level;
     if (fault.retest.level == 3) fault.retest.duration = options_.duration;
     if (result.id == Check::kMemoryPattern)
-      fault.retest.memory_share = options_.memory_share.value_or(fault.part == kHostPart ? kSharedMemoryShare : kUsualMemoryShare);
+      fault.retest.memory_share = options_.memory_share.value_or(
+          fault.part == kHostPart ? kSharedMemoryShare : kUsualMemoryShare);
     if (result.id == Check::kPeer || result.id == Check::kAllReduce)
       fault.retest.devices = static_cast<int>(all_results_.size());
-    if (result.source == kLimitsSource || result.id == Check::kNetwork) fault.floor = result.expected;
+    if (result.source == kLimitsSource || result.id == Check::kNetwork)
+      fault.floor = result.expected;
     return fault;
   }
 
@@ -125,14 +137,16 @@ class FaultKeeper {
     }
     if (result->status == CheckStatus::kFail) return false;
     const bool is_unknown = result->status == CheckStatus::kSkip && result->applies;
-    const bool disproves = is_state ? !is_unknown : report_.context.complete && Disproves(*result, fault);
+    const bool disproves =
+        is_state ? !is_unknown : report_.context.complete && Disproves(*result, fault);
     if (!disproves) Show(fault, &*result);
     return disproves && !is_newer;
   }
 
  private:
   const DeviceResults* Find(std::optional<int> ordinal) const {
-    const auto found = std::ranges::find(all_results_, ordinal, [](const DeviceResults& one) { return one.device.ordinal; });
+    const auto found = std::ranges::find(
+        all_results_, ordinal, [](const DeviceResults& one) { return one.device.ordinal; });
     return found == all_results_.end() ? nullptr : &*found;
   }
 
@@ -144,16 +158,22 @@ class FaultKeeper {
 
   // In place of this check's own `result`, if it has one.
   void Show(const Fault& fault, CheckResult* result) {
-    const auto card = std::ranges::find(all_results_, fault.part, [](const DeviceResults& one) { return one.device.pci_address; });
+    const auto card = std::ranges::find(
+        all_results_, fault.part, [](const DeviceResults& one) { return one.device.pci_address; });
     const bool is_of_node = fault.part == kHostPart || fault.part == kNetworkPart;
     if (card == all_results_.end() && !is_of_node) {
-      report_.not_tested.push_back(fmt::format("the card at {}, whose {} has failed", fault.part, NameOf(fault.check)));
+      report_.not_tested.push_back(
+          fmt::format("the card at {}, whose {} has failed", fault.part, NameOf(fault.check)));
       return;
     }
     CheckResult shown = Recall(fault);
-    shown.device = result != nullptr ? result->device : is_of_node ? std::nullopt : std::optional(card->device.ordinal);
+    shown.device = result != nullptr ? result->device
+                   : is_of_node      ? std::nullopt
+                                     : std::optional(card->device.ordinal);
     if (KindOf(fault.check).retention == Retention::kUntilRetest)
-      shown.advice.next_step += fmt::format(". Then check again with {}, or run xla-dev check --repaired {}", RetestFlags(fault), fault.part);
+      shown.advice.next_step +=
+          fmt::format(". Then check again with {}, or run xla-dev check --repaired {}",
+                      RetestFlags(fault), fault.part);
     (is_of_node ? NodeLimits(options_, all_results_) : card->limits).ApplyTo(shown);
     if (result == nullptr) {
       report_.checks.push_back(std::move(shown));
@@ -164,12 +184,15 @@ class FaultKeeper {
 
   static std::string RetestFlags(const Fault& fault) {
     const Thoroughness& retest = fault.retest;
-    std::string flags = retest.level == kPassiveLevel ? "--passive" : fmt::format("--level {}", retest.level);
+    std::string flags =
+        retest.level == kPassiveLevel ? "--passive" : fmt::format("--level {}", retest.level);
     if (retest.platform == "host") flags += " --platform host";
     if (retest.duration > 0) flags += " --duration " + SpellDuration(retest.duration);
-    if (retest.memory_share > 0) flags += fmt::format(" --memory-share {:g}%", 100 * retest.memory_share);
+    if (retest.memory_share > 0)
+      flags += fmt::format(" --memory-share {:g}%", 100 * retest.memory_share);
     if (fault.check == Check::kNetwork) flags += " --network";
-    if (fault.floor) flags += " to reach " + FormatQuantity(KindOf(fault.check).quantity, *fault.floor);
+    if (fault.floor)
+      flags += " to reach " + FormatQuantity(KindOf(fault.check).quantity, *fault.floor);
     return flags;
   }
 
@@ -200,10 +223,12 @@ absl::StatusOr<std::set<std::string>> FindParts(const std::vector<std::string>& 
     std::set<std::string> faulty;
     for (const Fault& fault : record.faults) faulty.insert(fault.part);
     return InvalidArgument(
-        "--repaired: the node has no part {}. A part is such as cuda:1, a PCI address, mlx5_0 or host. {}",
+        "--repaired: the node has no part {}. A part is such as cuda:1, a PCI address, mlx5_0 or "
+        "host. {}",
         Quote(word),
         faulty.empty() ? "No fault is on record"
-                       : "These have faults on record: " + Join(std::vector(faulty.begin(), faulty.end()), ", "));
+                       : "These have faults on record: " +
+                             Join(std::vector(faulty.begin(), faulty.end()), ", "));
   }
   return found;
 }
@@ -227,7 +252,8 @@ void CompareCards(const std::vector<DeviceDescription>& cards, int installed, No
   if (std::ssize(record.cards) <= (is_unexplained ? std::ssize(cards) : installed)) return;
   std::vector<std::string> gone;
   for (const auto& [address, card] : record.cards) {
-    if (std::ranges::count(cards, address, &DeviceDescription::pci_address) == 0) gone.push_back(address);
+    if (std::ranges::count(cards, address, &DeviceDescription::pci_address) == 0)
+      gone.push_back(address);
   }
   const std::string story = fmt::format("the node had {} earlier in this boot, and has lost {}",
                                         FormatCount(record.cards.size(), "GPU"), Join(gone, ", "));
@@ -240,7 +266,8 @@ void CompareCards(const std::vector<DeviceDescription>& cards, int installed, No
            .message = story,
            .advice = {"a card has fallen off the bus, or the driver has given it up",
                       "look for Xid 79 in dmesg, and restart the machine. If the card was taken "
-                      "away on purpose, run xla-dev check --repaired " + gone.front()},
+                      "away on purpose, run xla-dev check --repaired " +
+                          gone.front()},
            .value = count.value};
 }
 
