@@ -110,7 +110,7 @@ def test_an_absent_rank_is_cleared_when_its_host_passes_a_retest(tool):
         finish(ranks)
 
     launch([0, 1, None, 3])
-    assert fleet(tool, "r", status=1)["bad_hosts"] == ["rank 2"]
+    assert found(fleet(tool, "r", status=1), "failures") == [("rank 2", None, "network")]
     launch([0, 2])
     fleet(tool, "r")
 

@@ -55,7 +55,7 @@ def test_only_a_retest_of_the_same_path_clears_it(tool, rack):
     route = f"ip -n {rack.name}3 route %s blackhole 10.77.0.5"
     run(route % "add")
     check_rack(tool, rack, timeout="3s")
-    assert check_rack(tool, rack, [3, 0, 4, 1])[0] == [0] * 4
+    assert check_rack(tool, rack, [3, 0, 1, 2, 4, 5, 6, 7])[0] == [0] * 8
     assert fleet(tool, "reports", status=1)["bad_hosts"] == ["n3", "n4"]
     run(route % "delete")
     check_rack(tool, rack, [3, 4])
