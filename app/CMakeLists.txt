@@ -1,10 +1,10 @@
 xla_dev_unit(app -Og
-  SOURCES bench/bench.cc bench/bench_run.cc bench/list.cc bench/ranks.cc
+  SOURCES bench/bench.cc bench/bench_run.cc bench/ranks.cc
           check/check.cc check/check_files.cc
-          check/fleet.cc cli/cluster_flags.cc cli/command.cc cli/commit_order.cc cli/completion.cc cli/console.cc cli/device_options.cc
-          cli/flag_values.cc cli/generate.cc cli/outputs.cc cli/publish.cc cli/redact.cc devices/devices.cc
+          check/fleet.cc cli/command.cc cli/commit_order.cc cli/console.cc cli/device_options.cc
+          cli/flag_values.cc cli/generate.cc cli/outputs.cc cli/redact.cc devices/devices.cc
           gate/compare.cc gate/gate.cc gate/gate_log.cc gate/history.cc
-          gate/judging.cc gate/two_commits.cc main.cc report/report.cc run/run.cc run/run_summary.cc
+          gate/judging.cc gate/two_commits.cc main.cc report/report.cc run/run.cc
           run/stress.cc
   LINK CLI11::CLI11 PkgConfig::glib-2.0 PkgConfig::re2)
 

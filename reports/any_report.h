@@ -11,7 +11,7 @@
 #include "reports/check/check_report.h"
 #include "reports/check/fleet/fleet_report.h"
 #include "reports/gate/comparison_report.h"
-#include "reports/history/history_report.h"
+#include "reports/history/history.h"
 
 namespace xla_dev {
 

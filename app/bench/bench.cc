@@ -6,8 +6,10 @@
 #include "app/cli/device_options.h"
 #include "app/cli/flag_values.h"
 #include "app/commands.h"
+#include "reports/formats/text.h"
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/collectives/session.h"
+#include "scenarios/bench/harness/scenario.h"
 #include "scenarios/engine/choose_engine.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/environment.h"
@@ -211,6 +213,21 @@ std::vector<std::string> ScenarioNames() {
   return names;
 }
 
+int List(bool json) {
+  const Catalog catalog = BenchCatalog();
+  if (json) return PrintResult(RenderCatalogJson(catalog));
+  std::string text;
+  for (const Scenario& scenario : catalog) {
+    text += fmt::format("{}  {}\n", scenario.Topic(), scenario.question);
+    for (const Axis& axis : scenario.axes) {
+      text += Wrap(fmt::format("  {:<15}", axis.name),
+                   fmt::format("{}: {}", axis.DescribeValues(), axis.help));
+    }
+    text += '\n';
+  }
+  return PrintResult(text + "Choose values with: xla-dev bench SCENARIO --set AXIS=V1,V2\n");
+}
+
 }  // namespace
 
 Command BenchCommand(const Arguments& arguments) {
@@ -278,6 +295,15 @@ Command BenchCommand(const Arguments& arguments) {
       },
       kBenchExamples,
       [flags] { return RunBench(*flags); }};
+}
+
+Command ListCommand() {
+  const auto json = std::make_shared<bool>();
+  return {"list",
+          "Show the scenarios and their axes",
+          {{"--json", "", json.get(), "Print JSON"}},
+          "",
+          [json] { return List(*json); }};
 }
 
 }  // namespace xla_dev::bench

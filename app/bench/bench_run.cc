@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "app/cli/console.h"
-#include "app/cli/publish.h"
+#include "app/cli/outputs.h"
 #include "reports/formats/chrome_trace.h"
 #include "reports/formats/text.h"
 #include "scenarios/bench/harness/case_result.h"

@@ -3,7 +3,7 @@
 #include "app/cli/outputs.h"
 #include "scenarios/bench/harness/supervisor.h"
 #include "scenarios/worker/device_list.h"
-#include "scenarios/worker/timing_options.h"
+#include "scenarios/worker/messages.h"
 
 namespace xla_dev::bench {
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "app/cli/cluster_flags.h"
+#include "app/cli/device_options.h"
 #include "scenarios/bench/harness/plan.h"
 #include "scenarios/worker/device_list.h"
 

@@ -4,14 +4,13 @@
 #include <filesystem>
 
 #include "app/check/check_files.h"
-#include "app/cli/cluster_flags.h"
 #include "app/cli/console.h"
 #include "app/cli/device_options.h"
 #include "app/cli/flag_values.h"
-#include "app/cli/publish.h"
+#include "app/cli/outputs.h"
 #include "app/commands.h"
 #include "collectives/clique.h"
-#include "scenarios/check/plugin/check_plugin.h"
+#include "scenarios/check/plugin/plugin_probes.h"
 #include "scenarios/check/run_checks.h"
 #include "scenarios/engine/find_plugin.h"
 #include "scenarios/worker/environment.h"

@@ -2,7 +2,7 @@
 
 #include "app/cli/console.h"
 #include "app/cli/flag_values.h"
-#include "app/cli/publish.h"
+#include "app/cli/outputs.h"
 #include "app/commands.h"
 #include "reports/check/fleet/fleet_report.h"
 #include "reports/check/fleet/host_list.h"

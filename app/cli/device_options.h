@@ -2,10 +2,13 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
+#include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
 #include "app/cli/command.h"
+#include "scenarios/cluster/ranks.h"
 #include "scenarios/worker/device_list.h"
 
 namespace xla_dev {
@@ -37,5 +40,17 @@ Flag PluginFlag(DeviceOptions& options, const std::string& help);
 Flag PythonFlag(DeviceOptions& options, const std::string& help);
 Flag DevicesFlag(DeviceOptions& options, const std::string& by_default);
 Flag OneDeviceFlag(DeviceOptions& options);
+
+// For the commands whose ranks work together.
+struct ClusterFlags {
+  // Finds what is wrong with them or with the launch, before any rank waits for another.
+  absl::Status Check(const Rank& rank) const;
+
+  Flag RendezvousFlag();
+  Flag InterfaceFlag();
+
+  std::optional<std::string> rendezvous;
+  std::optional<std::string> interface;
+};
 
 }  // namespace xla_dev

@@ -7,7 +7,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "scenarios/worker/timing_options.h"
+#include "scenarios/worker/messages.h"
 #include "xla_dev/base/clock.h"
 
 namespace xla_dev {

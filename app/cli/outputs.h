@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include <absl/status/statusor.h>
 
 #include "app/cli/command.h"
+#include "reports/report/page.h"
 
 namespace xla_dev {
 
@@ -106,5 +108,17 @@ class Outputs {
 Flag OutFlag(std::vector<std::string>& outs, const std::string& more = "");
 inline constexpr const char* kTimeStampedByDefault =
     " (default: a time-stamped file in this folder)";
+
+// Any format that people or other programs read, apart from JSON. Prometheus's takes one report.
+std::string Render(std::span<const AnyReport> reports, const Output& output,
+                   Together together = Together::kOverlaid);
+
+// Prints a verdict, adds it to the summary of a GitHub Actions step, and writes the outputs.
+// `render_own` is asked for JSON and for the command's own formats. Returns whether all was
+// written.
+bool Publish(const AnyReport& report, const Outputs& outputs,
+             absl::FunctionRef<std::string(Format)> render_own);
+
+int ExitCodeOf(Verdict verdict, bool written);
 
 }  // namespace xla_dev

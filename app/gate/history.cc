@@ -1,14 +1,15 @@
+#include "reports/history/history.h"
+
 #include <filesystem>
 
 #include <absl/strings/str_replace.h>
 
 #include "app/cli/commit_order.h"
 #include "app/cli/console.h"
-#include "app/cli/publish.h"
+#include "app/cli/outputs.h"
 #include "app/cli/redact.h"
 #include "app/commands.h"
 #include "app/gate/judging.h"
-#include "reports/history/history_report.h"
 #include "scenarios/worker/environment.h"
 #include "system/git.h"
 #include "system/output_file.h"

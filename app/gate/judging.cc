@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "app/cli/console.h"
-#include "app/cli/publish.h"
+#include "app/cli/outputs.h"
 #include "reports/gate/comparison_report.h"
 #include "scenarios/worker/environment.h"
 #include "system/stop_signal.h"

@@ -7,7 +7,6 @@
 #include "app/cli/console.h"
 #include "reports/model/document.h"
 #include "scenarios/gate/build.h"
-#include "scenarios/gate/installs.h"
 #include "scenarios/gate/own_code.h"
 #include "system/command_line.h"
 #include "xla_dev/base/files.h"

@@ -2,7 +2,7 @@
 
 #include "app/cli/commit_order.h"
 #include "app/cli/console.h"
-#include "app/cli/publish.h"
+#include "app/cli/outputs.h"
 #include "app/commands.h"
 #include "reports/report/read_reports.h"
 #include "system/stop_signal.h"

@@ -7,7 +7,7 @@ target_link_libraries(xla_dev_protos PUBLIC PkgConfig::protobuf-lite)
 target_compile_options(xla_dev_protos PRIVATE -O0 -w)
 
 xla_dev_unit(formats -Og
-  SOURCES array.cc formats/compile_options.cc formats/dataflow.cc formats/main_function.cc
+  SOURCES array.cc formats/compile_options.cc formats/dataflow.cc
           formats/hlo_proto.cc formats/sharding.cc formats/jax_export.cc
           formats/mlir_bytecode.cc formats/profile.cc formats/read_program.cc placement.cc
   LINK xla_dev_protos PkgConfig::re2)
@@ -15,9 +15,9 @@ target_include_directories(xla_dev_formats SYSTEM PRIVATE ${XLA_DEV_FLATBUFFERS_
 
 if(XLA_DEV_HAS_PJRT)
   xla_dev_unit(pjrt -O1
-    SOURCES api/api.cc api/api_client.cc api/contract.cc api/describe.cc api/jax_settings.cc
-            api/profiler.cc plugin_stepper.cc stepper.cc
+    SOURCES api/api.cc api/api_client.cc api/contract.cc api/describe.cc
+            api/profiler.cc stepper.cc
     LINK xla_dev_pjrt_header)
 else()
-  xla_dev_unit(pjrt -O1 SOURCES api/no_header.cc plugin_stepper.cc stepper.cc)
+  xla_dev_unit(pjrt -O1 SOURCES api/no_header.cc stepper.cc)
 endif()

@@ -19,28 +19,28 @@ set_source_files_properties(backends/host/tile_functions.cc PROPERTIES
   COMPILE_OPTIONS $<${optimised}:-O2>)
 
 xla_dev_unit(core -O3
-  SOURCES backends/host/host_compiler.cc backends/host/host_executor.cc
+  SOURCES backends/host/host_compiler.cc
           backends/host/host_kernels.cc backends/host/host_platform.cc backends/host/host_stream.cc
           backends/host/parallel_for.cc backends/host/scheduler.cc backends/host/tile_interpreter.cc
           backends/host/tile_program.cc base/affinity.cc base/files.cc base/host_buffer.cc
           base/host_resources.cc base/pattern.cc base/status.cc base/text.cc base/thread_pool.cc
-          base/spinner.cc base/units.cc jit/closure_store.cc jit/compilation_cache.cc jit/compiled_function.cc
-          jit/device_context.cc jit/download_streams.cc
+          base/spinner.cc base/units.cc jit/compilation_cache.cc jit/compiled_function.cc
+          jit/device_context.cc
           jit/function.cc jit/inputs.cc jit/launch_ops.cc jit/op_context.cc
-          jit/pending_work.cc jit/signature.cc jit/tensor.cc jit/tensor_handle.cc jit/uncompiled.cc
+          jit/pending_work.cc jit/tensor.cc jit/tensor_handle.cc jit/uncompiled.cc
           jit/variable.cc jit/xla_device.cc jit/xla_tensor.cc platforms/platforms.cc
           runtime/backend.cc runtime/caching_allocator.cc runtime/compile_program.cc
-          runtime/deferred_releases.cc runtime/executable.cc runtime/fast_transfers.cc
-          runtime/local_executable.cc runtime/run_options.cc runtime/shaped_buffer.cc
-          runtime/side_streams.cc runtime/staged_transfer.cc runtime/stream_pool.cc
+          runtime/executable.cc runtime/fast_transfers.cc
+          runtime/local_executable.cc runtime/shaped_buffer.cc
+          runtime/staged_transfer.cc runtime/stream_pool.cc
           runtime/transfer_manager.cc shape/affine.cc shape/closeness.cc shape/element.cc
           shape/layout.cc shape/literal.cc shape/npy.cc shape/primitive_type.cc
           shape/random_literal.cc shape/relayout.cc shape/shape.cc
           stream_executor/completion_queue.cc stream_executor/event.cc
           stream_executor/fixed_kernels.cc stream_executor/health_monitor.cc
-          stream_executor/platform.cc stream_executor/staging_cache.cc
+          stream_executor/platform.cc
           stream_executor/stream.cc stream_executor/stream_executor.cc
-          stream_executor/thread_role.cc stream_executor/trace_log.cc stream_executor/tracer.cc
+          stream_executor/thread_role.cc stream_executor/trace_log.cc
   LINK Eigen3::Eigen Iconv::Iconv hwy::hwy)
 # A function with a `target` attribute would get the precompiled header's -O2, and stay scalar.
 set_target_properties(xla_dev_core PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
@@ -49,13 +49,13 @@ xla_dev_unit(hlo -O1
   SOURCES compiler/buffer_plan.cc compiler/compiler.cc compiler/emit_steps.cc compiler/fusion.cc
           compiler/graph.cc compiler/lanes.cc compiler/lower.cc compiler/lower_dot.cc
           compiler/lower_elementwise.cc compiler/lower_reduce.cc compiler/scalar_op.cc
-          compiler/step_name.cc compiler/support.cc
-          compiler/view.cc compiler/work.cc hlo/array_shapes.cc
+          compiler/support.cc
+          compiler/view.cc compiler/schedule.cc hlo/array_shapes.cc
           hlo/attribute_parser.cc hlo/check_results.cc shape/agreement.cc hlo/donations.cc
-          hlo/evaluate_dot.cc hlo/evaluate_element.cc
+          hlo/evaluate_element.cc
           hlo/evaluate_movement.cc hlo/evaluate_reduce.cc hlo/evaluator.cc hlo/module.cc
           hlo/opcode.cc hlo/other_formats.cc hlo/pad_window.cc hlo/parser.cc hlo/scanner.cc
-          hlo/shape_parser.cc hlo/tiles.cc hlo/verifier.cc)
+          hlo/shape_parser.cc hlo/verifier.cc)
 
 if(XLA_DEV_HAS_CUDA)
   # A cubin for each major architecture that nvcc knows, and PTX for those that come after.
@@ -73,18 +73,18 @@ if(XLA_DEV_HAS_CUDA)
     OBJECT_DEPENDS "${image};${embedded}"
     COMPILE_DEFINITIONS "XLA_DEV_KERNEL_IMAGE=\"${image}\";XLA_DEV_LIB=\"${here}\"")
   xla_dev_unit(cuda -O2
-    SOURCES backends/cuda/context.cc backends/cuda/cublas.cc backends/cuda/cuda_compiler.cc
+    SOURCES backends/cuda/cublas.cc backends/cuda/cuda_compiler.cc
             backends/cuda/cuda_executor.cc backends/cuda/cuda_platform.cc backends/cuda/cuda_stream.cc
             backends/cuda/cuda_tensor_cores.cc
-            backends/cuda/describe.cc backends/cuda/driver.cc backends/cuda/errors.cc
+            backends/cuda/describe.cc backends/cuda/driver.cc
             backends/cuda/event_pool.cc backends/cuda/kernel_image.cc backends/cuda/kernel_source.cc
-            backends/cuda/nvml.cc backends/cuda/nvml_device.cc backends/cuda/nvml_links.cc
+            backends/cuda/nvml.cc backends/cuda/nvml_links.cc
             backends/cuda/nvml_monitor.cc backends/cuda/nvml_platform.cc backends/cuda/nvrtc.cc
-            backends/cuda/presence.cc backends/cuda/python_libraries.cc backends/cuda/shared_library.cc
+            backends/cuda/presence.cc backends/cuda/shared_library.cc
     LINK xla_dev_nvidia_headers)
 else()
   xla_dev_unit(cuda -O1
-    SOURCES backends/cuda/no_toolkit.cc backends/cuda/presence.cc backends/cuda/python_libraries.cc
+    SOURCES backends/cuda/no_toolkit.cc backends/cuda/presence.cc
             backends/cuda/shared_library.cc)
 endif()
 

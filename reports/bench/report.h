@@ -10,7 +10,6 @@
 #include "reports/model/chart.h"
 #include "reports/model/context.h"
 #include "reports/model/document.h"
-#include "reports/model/engine_kind.h"
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/timeline.h"
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "reports/gate/decide.h"
-#include "reports/importers/work.h"
+#include "reports/importers/run.h"
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "reports/formats/json.h"
-#include "reports/history/history_report.h"
+#include "reports/history/history.h"
 
 namespace xla_dev::history {
 namespace {

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "reports/history/blame.h"
-#include "reports/history/common_movement.h"
 #include "reports/history/history.h"
 #include "reports/history/series.h"
 #include "reports/stats/statistics.h"

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "reports/formats/json.h"
-#include "reports/history/history_report.h"
+#include "reports/history/history.h"
 
 namespace xla_dev::history {
 namespace {

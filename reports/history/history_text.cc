@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "reports/history/history_report.h"
+#include "reports/history/history.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include "reports/history/common_movement.h"
+#include "reports/history/blame.h"
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/text.h"
 

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <boost/math/distributions/students_t.hpp>
+#include <boost/math/special_functions/digamma.hpp>
 #include <boost/math/special_functions/gamma.hpp>
+#include <boost/math/special_functions/trigamma.hpp>
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <vector>
 
 #include "reports/stats/statistics.h"
 
@@ -43,6 +46,11 @@ TrimmedMean TrimFifths(std::vector<double> values) {
   return {Mean(kept), squares / (count * (count - 1)), count - 1};
 }
 
+// How far the logarithm of an estimate lies from that of the truth, on average.
+double LogBias(double freedom) { return boost::math::digamma(freedom / 2) - std::log(freedom / 2); }
+
+double LogVariance(double freedom) { return boost::math::trigamma(freedom / 2); }
+
 }  // namespace
 
 Shift PairedShift(std::span<const double> differences, double alpha) {
@@ -77,6 +85,26 @@ double PoissonTail(double expected, double count) { return boost::math::gamma_p(
 double CriticalT(double freedom, double alpha) {
   using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
   return -quantile(boost::math::students_t_distribution<double, InDoubles>(freedom), alpha);
+}
+
+Variance Combine(const Variance& one, const Variance& other) {
+  const double freedom = one.freedom + other.freedom;
+  return {(one.value * one.freedom + other.value * other.freedom) / freedom, freedom};
+}
+
+Variance FitPrior(std::span<const Variance> estimates) {
+  constexpr double kLeast = 1e-8;  // Rounded figures may agree exactly.
+  std::vector<double> logs;
+  std::vector<double> by_chance;
+  for (const Variance& one : estimates) {
+    logs.push_back(std::log(std::max(one.value, kLeast)) - LogBias(one.freedom));
+    by_chance.push_back(LogVariance(one.freedom));
+  }
+  const double unexplained = std::pow(StandardDeviation(logs), 2) - Mean(by_chance);
+  // Capped, since the fit is itself uncertain.
+  double freedom = std::min(static_cast<double>(estimates.size()) / 2, 30.0);
+  while (freedom > 0.25 && LogVariance(freedom) < unexplained) freedom *= 0.95;
+  return {std::exp(Mean(logs) + LogBias(freedom)), freedom};
 }
 
 }  // namespace xla_dev

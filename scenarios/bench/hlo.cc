@@ -1,7 +1,7 @@
 #include "scenarios/bench/catalog.h"
-#include "scenarios/bench/shared/module_findings.h"
 #include "scenarios/bench/shared/module_fixture.h"
-#include "scenarios/workloads/stream_gate.h"
+#include "scenarios/bench/shared/queries.h"
+#include "scenarios/workloads/scratch_stream.h"
 #include "xla_dev/base/units.h"
 #include "xla_dev/hlo/parser.h"
 

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "scenarios/check/judges.h"
+#include "scenarios/check/device_results.h"
 
 namespace xla_dev::check {
 namespace {

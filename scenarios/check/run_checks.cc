@@ -5,7 +5,7 @@
 
 #include "scenarios/check/device/inventory.h"
 #include "scenarios/check/device/pcie_link.h"
-#include "scenarios/check/judges.h"
+#include "scenarios/check/device_results.h"
 #include "scenarios/check/network/check_network.h"
 #include "scenarios/check/node/node_watch.h"
 #include "scenarios/check/probe_runner.h"

@@ -1,17 +1,26 @@
 #include "scenarios/gate/build.h"
 
 #include <fcntl.h>
+#include <glib.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <set>
 
+#include <absl/strings/str_replace.h>
+
+#include "system/command_line.h"
 #include "system/file_tracer.h"
+#include "system/memory_file.h"
 #include "system/stop_signal.h"
 #include "system/subprocess.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::gate {
 namespace {
@@ -48,6 +57,63 @@ bool IsBrokenByATracer(const std::string& file) {
          file.find("/libasan.so") != std::string::npos;
 }
 
+namespace fs = std::filesystem;
+
+// Only Python knows them where python3 is a shim, as pyenv's is.
+std::string AskPythonForItsFolders() {
+  const absl::StatusOr<std::string> python = FindExecutable("python3");
+  const absl::StatusOr<MemoryFile> out = MemoryFile::Create();
+  if (!python.ok() || !out.ok()) return "";
+  const auto process = Subprocess::StartCaptured(
+      *python, {*python, "-Bc", "import sys; print(*sys.path, sep=':')"}, {out->fd(), out->fd()});
+  if (process.ok()) (*process)->Wait(5 * kSecond);
+  return out->ReadEnd();
+}
+
+// The folders that `text` names, those above them, and the places for packages within each.
+std::set<fs::path> FindEnvironmentFolders(const std::string& text) {
+  std::set<fs::path> prefixes;
+  for (const std::string& word :
+       Split(absl::StrReplaceAll(text, {{":", "\n"}, {"=", "\n"}}), '\n')) {
+    fs::path path(word);
+    for (int up = 0; up < 3 && path.is_absolute(); ++up, path = path.parent_path())
+      prefixes.insert(path);
+  }
+  std::set<fs::path> folders;
+  for (const fs::path& prefix : prefixes) {
+    glob_t found{};
+    glob((prefix / "{.,bin,lib/node_modules,lib*/python*/*-packages}").c_str(),
+         GLOB_BRACE | GLOB_ONLYDIR, nullptr, &found);
+    std::error_code ignored;
+    for (const char* folder : std::span(found.gl_pathv, found.gl_pathc))
+      folders.insert(fs::canonical(folder, ignored));
+    globfree(&found);
+  }
+  return folders;
+}
+
+// Whether the file or the link held the path of a checkout.
+bool Repoint(const fs::path& path, const Checkouts& checkouts) {
+  std::error_code error;
+  const bool is_link = fs::is_symlink(path, error);
+  if (!is_link && !fs::is_regular_file(path, error)) return false;
+  std::string text =
+      is_link ? fs::read_symlink(path, error).string() : ReadFile(path, kMiB).value_or("");
+  // Any other file may be the user's own log of the gate.
+  const bool is_installed =
+      is_link || text.starts_with("#!") || path.string().find("-packages/") != std::string::npos;
+  const std::string& users_tree = checkouts.users_tree().folder();
+  if (!is_installed || text.find('\0') != std::string::npos ||
+      absl::StrReplaceAll({{checkouts.trees().base.root, users_tree},
+                           {checkouts.trees().candidate.root, users_tree}},
+                          &text) == 0)
+    return false;
+  if (!is_link) return ReplaceFile(path, text).ok();
+  fs::remove(path, error);
+  fs::create_symlink(text, path, error);
+  return true;
+}
+
 }  // namespace
 
 absl::StatusOr<std::optional<std::set<std::string>>> Build(const SideCommand& command) {
@@ -61,6 +127,33 @@ absl::StatusOr<std::optional<std::set<std::string>>> Build(const SideCommand& co
     return status;
   XLA_DEV_RETURN_IF_ERROR(RunShell(command, /*tracer=*/nullptr));
   return std::nullopt;
+}
+
+std::vector<std::string> PointInstallsAtUsersTree(const Checkouts& checkouts,
+                                                  const std::vector<std::string>& commands) {
+  std::string mentions = AskPythonForItsFolders();
+  g_auto(GStrv) variables = g_get_environ();
+  for (char** variable = variables; *variable != nullptr; ++variable)
+    mentions.append("\n").append(*variable);
+  for (const std::string& command : commands)
+    mentions += "\n" + Join(SplitWords(command).value_or(std::vector<std::string>()), "\n");
+
+  std::vector<std::string> changed;
+  for (const fs::path& folder : FindEnvironmentFolders(mentions)) {
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+      // pip records where a package came from, also if it copied the files.
+      const fs::path path = entry->path().extension() == ".dist-info"
+                                ? entry->path() / "direct_url.json"
+                                : entry->path();
+      struct stat facts{};
+      if (lstat(path.c_str(), &facts) == 0 && checkouts.lifetime().Contains(facts.st_ctim) &&
+          Repoint(path, checkouts))
+        changed.push_back(path);
+    }
+  }
+  return changed;
 }
 
 }  // namespace xla_dev::gate

@@ -13,7 +13,7 @@
 #include "reports/policy/policy.h"
 #include "scenarios/gate/checkouts.h"
 #include "scenarios/gate/sources/harness.h"
-#include "scenarios/worker/timing_options.h"
+#include "scenarios/worker/messages.h"
 #include "system/filter.h"
 #include "xla_dev/base/clock.h"
 

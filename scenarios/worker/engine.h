@@ -3,7 +3,7 @@
 #include <string>
 
 #include "pjrt/client.h"
-#include "reports/model/engine_kind.h"
+#include "reports/model/context.h"
 
 namespace xla_dev {
 

@@ -6,7 +6,6 @@
 #include "reports/stats/histogram.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/messages.h"
-#include "scenarios/worker/timing_options.h"
 #include "xla_dev/base/timeline.h"
 
 template <>

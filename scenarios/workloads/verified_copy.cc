@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "scenarios/workloads/stream_gate.h"
+#include "scenarios/workloads/scratch_stream.h"
 
 namespace xla_dev {
 

@@ -1,7 +1,7 @@
 // What the loop that times a program adds to the plug-in's own calls.
 
 #include "pjrt/api/api_client.h"
-#include "pjrt/plugin_stepper.h"
+#include "pjrt/stepper.h"
 #include "scenarios/engine/small_programs.h"
 #include "tests/perf/ratio.h"
 

@@ -1,10 +1,10 @@
-#include "pjrt/formats/dataflow.h"
-
 #include <algorithm>
 #include <initializer_list>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+
+#include "pjrt/formats/hlo_proto.h"
 
 namespace xla_dev::pjrt {
 namespace {

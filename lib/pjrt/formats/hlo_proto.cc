@@ -1,10 +1,10 @@
+#include "pjrt/formats/hlo_proto.h"
+
 #include <xla.pb.h>
 
 #include <algorithm>
 
-#include "pjrt/formats/dataflow.h"
 #include "pjrt/formats/formats.h"
-#include "pjrt/formats/sharding.h"
 #include "xla_dev/base/status.h"
 
 namespace xla_dev::pjrt {

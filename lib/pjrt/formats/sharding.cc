@@ -1,7 +1,6 @@
-#include "pjrt/formats/sharding.h"
-
 #include <algorithm>
 
+#include "pjrt/formats/hlo_proto.h"
 #include "xla_dev/base/status.h"
 
 namespace xla_dev::pjrt {

@@ -1,11 +1,12 @@
 #include "xla_dev/jit/compilation_cache.h"
 
+#include <atomic>
 #include <optional>
 
 #include <absl/hash/hash.h>
 
 #include "xla_dev/base/status.h"
-#include "xla_dev/jit/signature.h"
+#include "xla_dev/jit/inputs.h"
 
 namespace xla_dev {
 namespace {
@@ -24,6 +25,23 @@ auto Identity(const Function& function) {
 }
 
 }  // namespace
+
+ClosureKey ClosureStore::Put(Closure closure) {
+  static std::atomic<ClosureKey> last = 0;
+  const ClosureKey key = ++last;
+  const MutexLock lock(mutex_);
+  closures_[key] = std::move(closure);
+  return key;
+}
+
+absl::StatusOr<Closure> ClosureStore::Take(ClosureKey key) {
+  const MutexLock lock(mutex_);
+  auto taken = closures_.extract(key);
+  if (taken.empty()) {
+    return NotFound("nothing is waiting to run under key {}; a key serves once", key);
+  }
+  return std::move(taken.mapped());
+}
 
 // The cache's mutex guards the counts of both.
 struct CompilationCache::Registered {

@@ -1,17 +1,77 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include <absl/status/status.h>
+#include <absl/status/statusor.h>
 
+#include "xla_dev/base/mutex.h"
 #include "xla_dev/base/status_future.h"
-#include "xla_dev/jit/device_metadata.h"
-#include "xla_dev/jit/download_streams.h"
 #include "xla_dev/jit/pending_work.h"
 #include "xla_dev/jit/tensor.h"
 #include "xla_dev/runtime/backend.h"
+#include "xla_dev/runtime/stream_pool.h"
+#include "xla_dev/shape/shape.h"
+#include "xla_dev/stream_executor/platform.h"
 
 namespace xla_dev {
+
+enum class StreamMode : uint8_t {
+  kSingle,  // One stream does everything.
+  kMulti,   // Compute and uploads have one each, and every download borrows its own.
+};
+
+// Maps a tensor's logical shape to the one it is stored in: other dimensions or another layout for
+// the same elements.
+using ShapeRepresentationFn = std::function<absl::StatusOr<Shape>(const Shape& logical)>;
+
+// The shape that a tensor physically takes up.
+using PaddedShapeFn = std::function<absl::StatusOr<Shape>(const Tensor&)>;
+
+// What never changes about an XlaDevice.
+struct DeviceMetadata {
+  int ordinal;
+  const Platform* platform;
+  std::string compilation_device_type;
+  StreamMode stream_mode;
+  bool transfer_as_literal;
+  ShapeRepresentationFn shape_representation_fn;
+  PaddedShapeFn padded_shape_fn;
+};
+
+// The streams that a device's downloads have borrowed. Thread-safe.
+//
+// A download must never wait behind one whose producer is slower than its own. But a GPU has only a
+// few work queues, and streams beyond those wait for each other. So downloads share a stream where
+// that adds no wait: those of one producer always do, and past four streams, so do later ones of
+// the same stream of producers.
+class DownloadStreams {
+ public:
+  using Loan = std::shared_ptr<const StreamPool::Lease>;
+
+  DownloadStreams(StreamBorrower borrower, int ordinal)
+      : borrower_(std::move(borrower)), ordinal_(ordinal) {}
+
+  // For a download of what is defined by `producer`.
+  absl::StatusOr<Loan> Borrow(const Event& producer);
+
+ private:
+  struct InUse {
+    std::weak_ptr<const StreamPool::Lease> loan;
+    Event producer;  // The latest that it waits for.
+  };
+
+  Loan Share(const Event& producer);
+
+  const StreamBorrower borrower_;
+  const int ordinal_;
+  Mutex mutex_;
+  std::vector<InUse> in_use_ ABSL_GUARDED_BY(mutex_);
+};
 
 // An XlaDevice's streams at one time, and the copies that run on them. It co-owns the streams, so
 // it stays usable after the device has replaced them. Thread-safe.

@@ -1,7 +1,7 @@
 #include "xla_dev/jit/launch_ops.h"
 
 #include "xla_dev/base/status.h"
-#include "xla_dev/jit/signature.h"
+#include "xla_dev/jit/inputs.h"
 
 namespace xla_dev {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "xla_dev/base/first_error.h"
+#include "xla_dev/base/mutex.h"
 #include "xla_dev/jit/compilation_cache.h"
 #include "xla_dev/jit/device.h"
 

@@ -10,7 +10,7 @@
 #include <absl/container/inlined_vector.h>
 #include <absl/status/statusor.h>
 
-#include "xla_dev/base/brief_mutex.h"
+#include "xla_dev/base/spinner.h"
 #include "xla_dev/stream_executor/stream_executor.h"
 
 namespace xla_dev {

@@ -3,9 +3,15 @@
 #include <utility>
 
 #include "xla_dev/base/status.h"
+#include "xla_dev/runtime/run_options.h"
 #include "xla_dev/stream_executor/thread_role.h"
 
 namespace xla_dev {
+
+absl::StatusOr<StreamPool::Lease> RunOptions::BorrowStream(int ordinal) const {
+  if (!stream_borrower) return Unimplemented("these run options have no stream borrower");
+  return stream_borrower(ordinal);
+}
 
 absl::Status Execution::Rejoin() {
   return side_streams_.Rejoin([&](const Event& finished) {

@@ -7,9 +7,9 @@
 #include <absl/status/statusor.h>
 
 #include "xla_dev/runtime/backend.h"
+#include "xla_dev/runtime/executable.h"
 #include "xla_dev/runtime/run_options.h"
 #include "xla_dev/runtime/shaped_buffer.h"
-#include "xla_dev/runtime/side_streams.h"
 
 namespace xla_dev {
 

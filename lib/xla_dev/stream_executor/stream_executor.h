@@ -1,20 +1,64 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <vector>
 
+#include <absl/status/status.h>
 #include <absl/status/statusor.h>
 
 #include "xla_dev/base/host_buffer.h"
 #include "xla_dev/base/mutex.h"
 #include "xla_dev/stream_executor/completion_queue.h"
 #include "xla_dev/stream_executor/device_description.h"
-#include "xla_dev/stream_executor/raw_copier.h"
-#include "xla_dev/stream_executor/staging_cache.h"
+#include "xla_dev/stream_executor/device_memory.h"
 #include "xla_dev/stream_executor/stream.h"
 
 namespace xla_dev {
+
+// The bare copy of a back end with no runtime above it, as a baseline to measure against. Each
+// copy returns when the data has arrived. It checks nothing and is ordered after no stream. Only
+// the thread that created it may use it.
+class RawCopier {
+ public:
+  virtual ~RawCopier() = default;
+
+  virtual absl::Status ToDevice(ConstBytes source, DeviceMemory target) = 0;
+  virtual absl::Status ToHost(DeviceMemory source, Bytes target) = 0;
+
+  // Where there is a driver: its bare launch of the step kernel, an event that is made, recorded
+  // and destroyed, and the wait for both.
+  virtual absl::Status LaunchStep(DeviceMemory /*word*/) {
+    return absl::UnimplementedError("there is no driver");
+  }
+  virtual absl::Status RecordNewEvent() { return absl::UnimplementedError("there is no driver"); }
+  virtual absl::Status Wait() { return absl::OkStatus(); }
+};
+
+class StreamExecutor;
+
+// Pinned memory for what a transfer makes on its way, such as a converted array. It is kept for the
+// next transfer, since pinning costs more than copying. Thread-safe.
+class StagingCache {
+ public:
+  explicit StagingCache(StreamExecutor& executor) : executor_(executor) {}
+
+  // Pageable if it is larger than all that may be kept.
+  absl::StatusOr<HostBuffer> Borrow(size_t size);
+  void Clear();
+
+ private:
+  static constexpr size_t kMostKept = size_t{256} << 20;
+
+  HostBuffer Take(size_t capacity);
+  void Keep(HostBuffer buffer);
+
+  StreamExecutor& executor_;
+  Mutex mutex_;
+  std::multimap<size_t, HostBuffer> idle_ ABSL_GUARDED_BY(mutex_);  // By their sizes.
+  size_t kept_ ABSL_GUARDED_BY(mutex_) = 0;
+};
 
 class Platform;
 

@@ -7,8 +7,8 @@
 
 #include <absl/time/time.h>
 
+#include "reports/input/json_visitor.h"
 #include "reports/input/report_file.h"
-#include "reports/input/report_visitor.h"
 #include "system/for_each.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"

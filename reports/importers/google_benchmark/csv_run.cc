@@ -3,7 +3,6 @@
 
 #include <re2/re2.h>
 
-#include "reports/importers/google_benchmark/merge_rows.h"
 #include "reports/importers/google_benchmark/readers.h"
 #include "reports/input/csv_cells.h"
 #include "reports/input/find_reports.h"

@@ -1,9 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reports/importers/google_benchmark/merge_rows.h"
 #include "reports/importers/google_benchmark/readers.h"
-#include "reports/input/report_visitor.h"
+#include "reports/input/json_visitor.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev {

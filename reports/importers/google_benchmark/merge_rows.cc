@@ -1,11 +1,10 @@
-#include "reports/importers/google_benchmark/merge_rows.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "reports/importers/google_benchmark/readers.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 

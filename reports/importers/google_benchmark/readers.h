@@ -1,8 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <absl/status/statusor.h>
 
@@ -24,5 +27,33 @@ void RepairJsonWords(std::span<char> text);
 // Repairs numbers written under a locale or as "7%", and drops what the program printed between the
 // rows.
 std::string RepairJsonLines(std::string_view text);
+
+// From Google Benchmark's rows, of any age and format, to one sample a benchmark.
+
+inline constexpr size_t kMostFigures = 1000;
+
+// A row as it was written. What a file does not say keeps its default.
+struct RawRow {
+  // Takes a number by its key. Those that are neither figures nor needed are dropped.
+  void SetNumber(std::string_view key, double value);
+
+  // Refuses a row that lacks what its kind must have, and puts its times in nanoseconds.
+  absl::Status Finish();
+
+  std::string name;
+  std::string run_name;
+  std::string run_type;
+  std::string aggregate;
+  std::string time_unit;
+  std::pair<double, double> instance = {-1, -1};  // The family's index, and that within it.
+  double repetition = -1;
+  double repetitions = 0;
+  bool is_complexity = false;  // A BigO or RMS row.
+  bool lacks_unit = false;     // Where others have one. Only an aggregate such as the cv may.
+  Sample sample;
+};
+
+// Repetitions are gathered, and aggregates are used only where a benchmark has nothing else.
+absl::StatusOr<std::vector<std::pair<BenchmarkId, Sample>>> MergeRows(std::deque<RawRow> rows);
 
 }  // namespace xla_dev

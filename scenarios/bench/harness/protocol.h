@@ -4,7 +4,7 @@
 
 #include "scenarios/bench/harness/scenario.h"
 #include "scenarios/bench/harness/xla_testbed.h"
-#include "scenarios/worker/timing_options.h"
+#include "scenarios/worker/messages.h"
 #include "scenarios/worker/worker.h"
 
 namespace xla_dev::bench {

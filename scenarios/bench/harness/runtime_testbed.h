@@ -4,13 +4,24 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
-#include "scenarios/bench/harness/cluster_setup.h"
 #include "scenarios/bench/harness/testbed.h"
 #include "scenarios/bench/harness/user_program.h"
+#include "xla_dev/base/clock.h"
 #include "xla_dev/runtime/backend.h"
 
 namespace xla_dev::bench {
+
+// Who takes part in the collectives of a run.
+struct ClusterSetup {
+  int process = 0;
+  int processes = 1;
+  std::vector<int> devices;  // This process's. A device of the host stands for several ranks.
+  std::string folder;        // Of the session, where several processes meet.
+  std::string interface;
+  Nanos timeout = 0;
+};
 
 using HelperValues = std::map<std::string, double>;
 

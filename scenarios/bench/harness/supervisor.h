@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "scenarios/bench/harness/group_sampler.h"
-#include "scenarios/bench/harness/sampling.h"
 
 namespace xla_dev::bench {
 

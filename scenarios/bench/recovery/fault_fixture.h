@@ -6,7 +6,7 @@
 
 #include "scenarios/bench/harness/runtime_testbed.h"
 #include "scenarios/bench/shared/mix_step.h"
-#include "xla_dev/base/first_error.h"
+#include "xla_dev/base/mutex.h"
 
 namespace xla_dev::bench {
 

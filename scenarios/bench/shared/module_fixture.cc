@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "scenarios/bench/harness/survey.h"
-#include "scenarios/bench/shared/module_findings.h"
+#include "scenarios/bench/shared/queries.h"
 #include "scenarios/workloads/array_files.h"
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/units.h"

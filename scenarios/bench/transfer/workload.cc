@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "scenarios/bench/transfer/transfer.h"
-#include "scenarios/workloads/stream_gate.h"
+#include "scenarios/workloads/scratch_stream.h"
 #include "xla_dev/base/affinity.h"
 #include "xla_dev/base/units.h"
 

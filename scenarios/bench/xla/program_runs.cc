@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_join.h>
 
-#include "scenarios/bench/shared/module_findings.h"
+#include "scenarios/bench/shared/queries.h"
 #include "scenarios/bench/xla/steady_heap.h"
 
 namespace xla_dev::bench::on_xla {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "scenarios/bench/harness/workload.h"
+#include "scenarios/bench/harness/testbed.h"
 #include "scenarios/engine/loaded_program.h"
 
 namespace xla_dev::bench::on_xla {

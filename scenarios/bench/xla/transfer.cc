@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "scenarios/bench/shared/queries.h"
-#include "scenarios/bench/xla/transfers.h"
 #include "scenarios/bench/xla/xla_scenarios.h"
 #include "xla_dev/base/units.h"
 

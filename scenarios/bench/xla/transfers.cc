@@ -1,12 +1,11 @@
-#include "scenarios/bench/xla/transfers.h"
-
 #include <algorithm>
 #include <cstring>
 
 #include "jax/jax.h"
-#include "pjrt/plugin_stepper.h"
+#include "pjrt/stepper.h"
 #include "scenarios/bench/transfer/transfer.h"
 #include "scenarios/bench/xla/steady_heap.h"
+#include "scenarios/bench/xla/xla_scenarios.h"
 
 namespace xla_dev::bench::on_xla {
 namespace {

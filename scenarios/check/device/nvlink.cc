@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "scenarios/check/device/card_models.h"
+#include "scenarios/check/device_results.h"
 #include "scenarios/check/findings.h"
-#include "scenarios/check/judges.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 

@@ -1,6 +1,6 @@
-#include "scenarios/check/network/team_links.h"
-
 #include <tuple>
+
+#include "scenarios/check/network/pairing.h"
 
 namespace xla_dev::check {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "scenarios/check/network/team_links.h"
+#include "scenarios/check/network/pairing.h"
 #include "scenarios/cluster/meeting.h"
 
 namespace xla_dev::check {

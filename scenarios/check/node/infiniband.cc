@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include "scenarios/check/node/fabric.h"
+#include "scenarios/check/node/node_files.h"
 #include "scenarios/check/node/node_judge.h"
-#include "scenarios/check/node/port_counters.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 

@@ -10,7 +10,6 @@
 
 #include <absl/time/clock.h>
 
-#include "scenarios/check/node/port_counters.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

@@ -10,7 +10,7 @@
 #include "scenarios/check/device_results.h"
 #include "scenarios/check/findings.h"
 #include "scenarios/check/node/node_files.h"
-#include "scenarios/check/record/events.h"
+#include "scenarios/check/record/node_record.h"
 
 namespace xla_dev::check {
 

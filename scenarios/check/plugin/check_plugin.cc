@@ -1,4 +1,3 @@
-#include "scenarios/check/plugin/check_plugin.h"
 
 #include "scenarios/check/device/inventory.h"
 #include "scenarios/check/plugin/plugin_probes.h"

@@ -5,8 +5,7 @@
 #include <numeric>
 
 #include "pjrt/formats/formats.h"
-#include "pjrt/plugin_stepper.h"
-#include "scenarios/engine/planted_fault.h"
+#include "pjrt/stepper.h"
 #include "scenarios/engine/small_programs.h"
 #include "xla_dev/base/pattern.h"
 #include "xla_dev/base/units.h"

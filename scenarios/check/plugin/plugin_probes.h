@@ -3,7 +3,9 @@
 #include <span>
 #include <string>
 
+#include "pjrt/client.h"
 #include "reports/check/check_kind.h"
+#include "scenarios/check/run_checks.h"
 #include "scenarios/worker/worker.h"
 
 // What a worker tries on a plug-in for `check --plugin`.
@@ -35,5 +37,10 @@ absl::StatusOr<PluginReply> ProbeTypes(pjrt::Client& client);
 // Compiles a program, and runs it once from `first_device` on.
 absl::StatusOr<std::vector<Literal>> RunOnce(pjrt::Client& client, const pjrt::Program& program,
                                              std::span<const Literal> inputs, int first_device = 0);
+
+// As RunChecks, but of a plug-in's software. Whatever is wrong with it is in the report, and an
+// error means that the file is no plug-in.
+absl::Status CheckPlugin(const pjrt::Plugin& plugin, const CheckOptions& options,
+                         CheckReport& report);
 
 }  // namespace xla_dev::check

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "scenarios/check/device/card_models.h"
-#include "scenarios/check/record/events.h"
+#include "scenarios/check/record/node_record.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 

@@ -10,7 +10,7 @@
 
 #include "reports/importers/run.h"
 #include "scenarios/gate/sources/launcher.h"
-#include "scenarios/worker/timing_options.h"
+#include "scenarios/worker/messages.h"
 
 namespace xla_dev::gate {
 

@@ -5,7 +5,7 @@
 
 #include "scenarios/run/stress/stress_thread.h"
 #include "system/running_clock.h"
-#include "xla_dev/base/first_error.h"
+#include "xla_dev/base/mutex.h"
 #include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace xla_dev::run {

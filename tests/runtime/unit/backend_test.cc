@@ -1,5 +1,4 @@
 #include "tests/support/device_test.h"
-#include "xla_dev/backends/host/host_executor.h"
 #include "xla_dev/backends/host/host_platform.h"
 #include "xla_dev/platforms/platforms.h"
 #include "xla_dev/runtime/local_executable.h"

@@ -1,7 +1,6 @@
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_checks.h"
 #include "xla_dev/backends/cuda/cuda_platform.h"
-#include "xla_dev/backends/cuda/python_libraries.h"
 #include "xla_dev/backends/cuda/shared_library.h"
 #include "xla_dev/base/affinity.h"
 #include "xla_dev/base/host_resources.h"

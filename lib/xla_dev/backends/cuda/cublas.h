@@ -5,7 +5,7 @@
 
 #include <cublas_v2.h>
 
-#include "xla_dev/backends/cuda/context.h"
+#include "xla_dev/backends/cuda/driver.h"
 #include "xla_dev/backends/cuda/shared_library.h"
 #include "xla_dev/base/mutex.h"
 #include "xla_dev/compiler/schedule.h"

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <optional>
 
-#include "xla_dev/backends/cuda/context.h"
 #include "xla_dev/backends/cuda/cublas.h"
+#include "xla_dev/backends/cuda/driver.h"
 #include "xla_dev/backends/cuda/nvrtc.h"
 #include "xla_dev/compiler/compiler.h"
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <map>
 
-#include "xla_dev/backends/cuda/context.h"
 #include "xla_dev/backends/cuda/cuda_compiler.h"
 #include "xla_dev/backends/cuda/describe.h"
+#include "xla_dev/backends/cuda/driver.h"
 #include "xla_dev/backends/cuda/event_pool.h"
 #include "xla_dev/backends/cuda/kernel_source.h"
 #include "xla_dev/base/affinity.h"

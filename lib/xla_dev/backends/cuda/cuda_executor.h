@@ -5,7 +5,6 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include "xla_dev/backends/cuda/context.h"
 #include "xla_dev/backends/cuda/driver.h"
 #include "xla_dev/backends/cuda/event_pool.h"
 #include "xla_dev/stream_executor/stream.h"

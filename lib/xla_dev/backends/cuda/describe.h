@@ -5,7 +5,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "xla_dev/backends/cuda/context.h"
+#include "xla_dev/backends/cuda/driver.h"
 #include "xla_dev/stream_executor/health_monitor.h"
 #include "xla_dev/stream_executor/platform.h"
 

@@ -6,7 +6,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "xla_dev/backends/cuda/context.h"
+#include "xla_dev/backends/cuda/driver.h"
 #include "xla_dev/base/mutex.h"
 #include "xla_dev/stream_executor/marker.h"
 

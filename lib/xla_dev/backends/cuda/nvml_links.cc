@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "xla_dev/backends/cuda/nvml_device.h"
+#include "xla_dev/backends/cuda/nvml.h"
 
 namespace xla_dev::cuda {
 namespace {

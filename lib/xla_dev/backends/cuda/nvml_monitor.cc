@@ -1,7 +1,7 @@
 #include <array>
 
 #include "xla_dev/backends/cuda/describe.h"
-#include "xla_dev/backends/cuda/nvml_device.h"
+#include "xla_dev/backends/cuda/nvml.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 

@@ -1,6 +1,6 @@
 #include "xla_dev/backends/cuda/cuda_platform.h"
 #include "xla_dev/backends/cuda/describe.h"
-#include "xla_dev/backends/cuda/nvml_device.h"
+#include "xla_dev/backends/cuda/nvml.h"
 
 namespace xla_dev {
 namespace {

@@ -1,13 +1,20 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <absl/status/statusor.h>
+
+#include "xla_dev/base/clock.h"
 
 // A function of a loaded library, with the type that NVIDIA's header gives it, or null.
 #define XLA_DEV_FIND(library, function) (library).Find<decltype(function)>(#function)
 
 namespace xla_dev::cuda {
+
+// The folders in which pip has put NVIDIA's libraries for the `python3` on the PATH, each with a
+// final slash. None if there is no such program, or if it has not answered after `limit`.
+std::vector<std::string> AskPythonForLibraryFolders(Nanos limit);
 
 // A library loaded at run time. It stays loaded, because drivers leave threads running.
 class SharedLibrary {

@@ -1,10 +1,9 @@
-#include "xla_dev/backends/host/host_compiler.h"
 
 #include <variant>
 
 #include <hwy/targets.h>
 
-#include "xla_dev/backends/host/host_executor.h"
+#include "xla_dev/backends/host/host_platform.h"
 #include "xla_dev/backends/host/tile_functions.h"
 #include "xla_dev/backends/host/tile_program.h"
 

@@ -2,7 +2,7 @@
 #include <array>
 #include <span>
 
-#include "xla_dev/backends/host/host_executor.h"
+#include "xla_dev/backends/host/host_platform.h"
 #include "xla_dev/stream_executor/fixed_kernels.h"
 
 namespace xla_dev {

@@ -1,4 +1,4 @@
-#include "xla_dev/backends/host/host_executor.h"
+#include "xla_dev/backends/host/host_platform.h"
 #include "xla_dev/backends/host/task_queue.h"
 #include "xla_dev/base/status.h"
 

@@ -6,8 +6,8 @@
 #include <deque>
 #include <thread>
 
-#include "xla_dev/base/brief_mutex.h"
 #include "xla_dev/base/mutex.h"
+#include "xla_dev/base/spinner.h"
 #include "xla_dev/stream_executor/completion_queue.h"
 
 namespace xla_dev::host {

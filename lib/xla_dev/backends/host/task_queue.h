@@ -5,7 +5,7 @@
 
 #include <absl/container/inlined_vector.h>
 
-#include "xla_dev/backends/host/host_executor.h"
+#include "xla_dev/backends/host/host_platform.h"
 #include "xla_dev/backends/host/progress.h"
 #include "xla_dev/backends/host/scheduler.h"
 #include "xla_dev/backends/host/work_queue.h"

@@ -2,7 +2,7 @@
 #include <array>
 #include <vector>
 
-#include "xla_dev/backends/host/host_executor.h"
+#include "xla_dev/backends/host/host_platform.h"
 #include "xla_dev/backends/host/parallel_for.h"
 #include "xla_dev/backends/host/progress.h"
 #include "xla_dev/backends/host/tile_functions.h"

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "xla_dev/backends/host/tile_functions.h"
 #include "xla_dev/base/thread_pool.h"
+#include "xla_dev/compiler/compiler.h"
 #include "xla_dev/compiler/schedule.h"
 
 namespace xla_dev::host {
@@ -54,5 +56,7 @@ TileProgram MakeTileProgram(const compiler::Loop& loop);
 
 // `buffers` has the addresses of the step's.
 void RunTiles(const TileProgram& program, const uint64_t* buffers, ThreadPool* pool);
+
+std::unique_ptr<Compiler> CreateHostCompiler(const StreamExecutor& executor);
 
 }  // namespace xla_dev::host
