@@ -84,10 +84,10 @@ void Settle(BenchmarkVerdict& verdict, Result result, Verdict effect, std::strin
 }
 
 // Settles a benchmark that one side did not measure in full. False if both did.
-bool SettleGap(const SideValues& base, const SideValues& candidate, const Terms& terms,
+bool SettleGap(const SideValues& base, const SideValues& candidate, const BenchmarkRules& rules,
                const GateSamples& samples, BenchmarkVerdict& verdict) {
-  const Verdict fails = terms.may_be_missing ? Verdict::kPass : Verdict::kFail;
-  const std::string allowed = terms.may_be_missing ? " (allowed)" : "";
+  const Verdict fails = rules.may_be_missing ? Verdict::kPass : Verdict::kFail;
+  const std::string allowed = rules.may_be_missing ? " (allowed)" : "";
   const Result gap = candidate.failed() ? Result::kFailed : Result::kMissing;
   const bool was_measured = !base.values.empty();
   // A commit from before the change is not the change's fault, but a given command is the user's.
@@ -105,7 +105,7 @@ bool SettleGap(const SideValues& base, const SideValues& candidate, const Terms&
                  allowed);
     } else {
       // The change did not cause this failure, but a failing benchmark cannot pass.
-      const bool broken = candidate.failed() && !terms.may_be_missing;
+      const bool broken = candidate.failed() && !rules.may_be_missing;
       Settle(verdict, gap, broken ? Verdict::kInconclusive : Verdict::kPass,
              candidate.Describe("NEW") + " (not measured in BASE either)");
       if (broken) verdict.Suspect(verdict.message + "; mend it, or name it with --allow-missing");
@@ -138,8 +138,9 @@ std::optional<std::string> WhyWorkDiffers(const BenchmarkSamples& benchmark, con
   return std::nullopt;
 }
 
-void ApplyLimits(const BenchmarkSamples& benchmark, const Terms& terms, BenchmarkVerdict& verdict) {
-  for (const Limit& limit : terms.limits) {
+void ApplyLimits(const BenchmarkSamples& benchmark, const BenchmarkRules& rules,
+                 BenchmarkVerdict& verdict) {
+  for (const Limit& limit : rules.limits) {
     const SideValues reading(benchmark.candidate, limit.metric);
     const char* const bound = limit.is_floor ? "floor" : "ceiling";
     const double value = Median(reading.values);
@@ -155,49 +156,50 @@ void ApplyLimits(const BenchmarkSamples& benchmark, const Terms& terms, Benchmar
   }
 }
 
-void Decide(const BenchmarkCosts& costs, const Terms& terms, const GateSamples& samples,
+void Decide(const BenchmarkCosts& costs, const BenchmarkRules& rules, const GateSamples& samples,
             size_t gated, BenchmarkVerdict& verdict) {
   if (samples.paired) {
     DecideByPairs(costs, gated, samples.out_of_budget, verdict);
   } else if (costs.fewest_runs() > 1) {
     DecideByRuns(costs, gated, verdict);
   } else {
-    DecideByOneRun(terms.threshold.has_value(), verdict);
+    DecideByOneRun(rules.threshold.has_value(), verdict);
   }
 }
 
 // Fills in `costs` if the two sides can be compared.
 absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmark,
-                                                const Terms& terms, const GateSamples& samples,
-                                                size_t gated, BenchmarkCosts& costs) {
+                                                const BenchmarkRules& rules,
+                                                const GateSamples& samples, size_t gated,
+                                                BenchmarkCosts& costs) {
   const Sample* const example = FirstMeasured(benchmark);
   BenchmarkVerdict verdict{
-      .metric = example != nullptr ? terms.metric.SettledBy(*example) : terms.metric,
-      .threshold = terms.threshold.value_or(kDefaultThreshold)};
+      .metric = example != nullptr ? rules.metric.SettledBy(*example) : rules.metric,
+      .threshold = rules.threshold.value_or(kDefaultThreshold)};
   if (benchmark.base.empty() && benchmark.candidate.empty())
     return verdict;  // The gate ended before it ran.
   SideValues base(benchmark.base, verdict.metric);
   SideValues candidate(benchmark.candidate, verdict.metric);
   if (base.lacks_figure && candidate.lacks_figure) {
     return InvalidArgument("the policy gates {} on {}, which it does not report",
-                           Quote(benchmark.id.name), terms.metric.name);
+                           Quote(benchmark.id.name), rules.metric.name);
   }
-  XLA_DEV_RETURN_IF_ERROR(terms.CheckCanFail(benchmark.id.name));
+  XLA_DEV_RETURN_IF_ERROR(rules.CheckCanFail(benchmark.id.name));
   verdict.base_runs = base.values.size();
   verdict.candidate_runs = candidate.values.size();
   if (!base.values.empty()) verdict.base = Median(base.values);
   if (!candidate.values.empty())
     verdict.candidate = verdict.candidate_median = Median(candidate.values);
 
-  const bool both_measured = !SettleGap(base, candidate, terms, samples, verdict);
+  const bool both_measured = !SettleGap(base, candidate, rules, samples, verdict);
   if (const auto why = WhyWorkDiffers(benchmark, verdict.metric); why && both_measured) {
     verdict.Suspect(*why);
   } else if (both_measured) {
     costs = {std::move(base.costs), std::move(candidate.costs)};
-    Decide(costs, terms, samples, gated, verdict);
+    Decide(costs, rules, samples, gated, verdict);
   }
   if (candidate.worst <= Sample::State::kAbsent && !candidate.values.empty())
-    ApplyLimits(benchmark, terms, verdict);
+    ApplyLimits(benchmark, rules, verdict);
   return verdict;
 }
 
@@ -207,8 +209,8 @@ void AcceptIfIntended(const Policy& policy, const GateSamples& samples, Benchmar
   const bool is_regression = verdict.result == Result::kRegressed;
   if (!is_regression && (!verdict.unsettled() || verdict.wants_more_pairs)) return;
   const double cost = is_regression ? *verdict.ratio : verdict.high.value_or(*verdict.ratio);
-  const Terms terms = policy.TermsFor(samples.benchmarks[verdict.benchmark].id);
-  for (const Acceptance& acceptance : terms.acceptances) {
+  const BenchmarkRules rules = policy.RulesFor(samples.benchmarks[verdict.benchmark].id);
+  for (const Acceptance& acceptance : rules.acceptances) {
     if (!acceptance.until.empty() ||
         !acceptance.Covers(samples.candidate.commit, std::log(cost), verdict.metric))
       continue;
@@ -319,7 +321,7 @@ absl::StatusOr<Judgement> Judge(const GateSamples& samples, const Policy& policy
   std::vector<BenchmarkCosts> costs;
   for (const BenchmarkSamples& benchmark : samples.benchmarks) {
     XLA_DEV_ASSIGN_OR_RETURN(BenchmarkVerdict verdict,
-                             JudgeBenchmark(benchmark, policy.TermsFor(benchmark.id), samples,
+                             JudgeBenchmark(benchmark, policy.RulesFor(benchmark.id), samples,
                                             gated, costs.emplace_back()));
     if (verdict.result == Result::kMissing && benchmark.candidate.empty() &&
         FollowsBasesCores(samples, benchmark.id.name)) {

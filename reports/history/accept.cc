@@ -9,7 +9,7 @@
 namespace xla_dev::history {
 namespace {
 
-bool BeganBy(const History& history, const Step& step, const std::string& until) {
+bool BeganBy(const History& history, const SeriesStep& step, const std::string& until) {
   if (const std::optional<double> limit = ParseDate(until)) {
     const std::optional<double> date = ParseDate(history.revisions[step.revision].date);
     return date && date <= limit;
@@ -32,38 +32,39 @@ double LogSizeOf(const Acceptance& rule) {
 }
 
 // A rule accepts one step of a benchmark in each environment, so it cannot hide the next one.
-void AcceptStepsOfOneLine(const History& history, std::vector<Step*> steps, const Terms& terms) {
+void AcceptStepsOfOneLine(const History& history, std::vector<SeriesStep*> steps,
+                          const BenchmarkRules& rules) {
   const auto accept_first = [&](const Acceptance& rule) {
-    for (Step* step : steps) {
-      if (step->status >= Step::Status::kAccepted ||
-          !rule.Covers(history.revisions[step->revision].commit, step->extent, terms.metric) ||
+    for (SeriesStep* step : steps) {
+      if (step->status >= SeriesStep::Status::kAccepted ||
+          !rule.Covers(history.revisions[step->revision].commit, step->extent, rules.metric) ||
           (!rule.until.empty() && !BeganBy(history, *step, rule.until)))
         continue;
-      step->status = Step::Status::kAccepted;
+      step->status = SeriesStep::Status::kAccepted;
       step->note = rule.Describe();
       return;
     }
   };
   // The rules that can serve the fewest steps choose first. Each takes the oldest that it covers.
-  std::vector<Acceptance> rules = terms.acceptances;
+  std::vector<Acceptance> rules = rules.acceptances;
   std::ranges::stable_sort(rules, {}, [](const Acceptance& rule) {
     return std::tuple(rule.commit.empty(), rule.until.empty(), ParseDate(rule.until),
                       rule.until.empty() ? 0 : LogSizeOf(rule));
   });
-  std::ranges::sort(steps, {}, &Step::revision);
+  std::ranges::sort(steps, {}, &SeriesStep::revision);
   std::ranges::for_each(rules, accept_first);
 }
 
 }  // namespace
 
 void AcceptIntendedSteps(History& history, const Policy& policy) {
-  std::map<std::pair<size_t, std::string>, std::vector<Step*>> by_line;
-  for (Step& step : history.steps) by_line[{step.subject, step.environment}].push_back(&step);
+  std::map<std::pair<size_t, std::string>, std::vector<SeriesStep*>> by_line;
+  for (SeriesStep& step : history.steps) by_line[{step.subject, step.environment}].push_back(&step);
   for (const auto& [line, steps] : by_line) {
     const Subject& subject = history.subjects[line.first];
-    Terms terms = policy.TermsFor(subject.id.value_or(BenchmarkId{subject.name}));
-    terms.metric.higher_is_better = subject.higher_is_better;
-    AcceptStepsOfOneLine(history, steps, terms);
+    BenchmarkRules rules = policy.RulesFor(subject.id.value_or(BenchmarkId{subject.name}));
+    rules.metric.higher_is_better = subject.higher_is_better;
+    AcceptStepsOfOneLine(history, steps, rules);
   }
   history.RankSteps();
 }
@@ -72,8 +73,8 @@ std::vector<std::string> RulesToAccept(
     const History& history, absl::FunctionRef<std::string(const std::string& name)> pattern_for) {
   std::vector<std::string> rules;
   const std::string present = DescribeThePresent(history);
-  for (const Step& step : history.steps) {
-    if (step.status >= Step::Status::kAccepted) continue;
+  for (const SeriesStep& step : history.steps) {
+    if (step.status >= SeriesStep::Status::kAccepted) continue;
     const Subject& subject = history.subjects[step.subject];
     // Later runs refine the size of the step, and that must not make it new.
     const double size = std::exp(std::max(step.extent, std::log(step.ratio)) +

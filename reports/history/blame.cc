@@ -110,7 +110,7 @@ Blame::Blame(const RunSet& set, const History& history, const std::vector<Series
   }
 }
 
-std::string Blame::DescribeSoftwareChange(const Step& step) const {
+std::string Blame::DescribeSoftwareChange(const SeriesStep& step) const {
   std::vector<std::string> changes;
   const Machine& earlier = *machines_.at({step.environment, step.previous});
   for (const auto& [fact, value] : *machines_.at({step.environment, step.revision})) {
@@ -121,7 +121,7 @@ std::string Blame::DescribeSoftwareChange(const Step& step) const {
   return Join(changes, ", and ");
 }
 
-std::optional<double> Blame::ShareInControls(size_t line, const Step& step) const {
+std::optional<double> Blame::ShareInControls(size_t line, const SeriesStep& step) const {
   const std::vector<size_t> lines =
       series_[line].members.empty() ? std::vector{line} : series_[line].members;
   std::vector<double> shifts;
@@ -147,8 +147,8 @@ std::optional<double> Blame::ShareInControls(size_t line, const Step& step) cons
   return Median(shifts) / (subject.LogCost(step.after) - subject.LogCost(step.before));
 }
 
-void Blame::Weigh(size_t line, size_t point, Step& step) const {
-  using enum Step::Status;
+void Blame::Weigh(size_t line, size_t point, SeriesStep& step) const {
+  using enum SeriesStep::Status;
   const Revision& previous = history_.revisions[step.previous];
   const bool is_suite = history_.subjects[step.subject].is_suite;
   const std::string software = DescribeSoftwareChange(step);

@@ -55,13 +55,13 @@ class Blame {
   Blame(const RunSet& set, const History& history, const std::vector<Series>& series);
 
   // Revises the status of a step at a point of a line, and gives it its note.
-  void Weigh(size_t line, size_t point, Step& step) const;
+  void Weigh(size_t line, size_t point, SeriesStep& step) const;
 
  private:
   // "the driver went from 570 to 580". Empty if the two runs describe their machines alike.
-  std::string DescribeSoftwareChange(const Step& step) const;
+  std::string DescribeSoftwareChange(const SeriesStep& step) const;
   // How much of the step an earlier commit showed when it was measured again, if one was.
-  std::optional<double> ShareInControls(size_t line, const Step& step) const;
+  std::optional<double> ShareInControls(size_t line, const SeriesStep& step) const;
 
   const RunSet& set_;
   const History& history_;

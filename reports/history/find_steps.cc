@@ -73,11 +73,11 @@ class StepFinder {
       const double before = std::exchange(reference, level.cost);
       const double common = CommonLevel(line, level.start) - CommonLevel(line, level.start - 1);
       if (!IsItsOwn(line, level.start, level.cost - before, common)) continue;
-      Step step = MakeStep(line, level.start, before, level.cost);
-      step.status = level.cost < before ? Step::Status::kImproved
+      SeriesStep step = MakeStep(line, level.start, before, level.cost);
+      step.status = level.cost < before ? SeriesStep::Status::kImproved
                     : LowestSince(line, i, levels.back().cost) - before <= least
-                        ? Step::Status::kRecovered
-                        : Step::Status::kHolds;
+                        ? SeriesStep::Status::kRecovered
+                        : SeriesStep::Status::kHolds;
       step.is_gradual = level.is_gradual || std::abs(level.cost - levels[i - 1].cost) <= least;
       blame_.Weigh(line, level.start, step);
       history_.steps.push_back(std::move(step));
@@ -95,12 +95,12 @@ class StepFinder {
       if (rise.after - rise.before <= subject.least_step ||
           !IsItsOwn(line, rise.start, rise.after - rise.before, common))
         continue;
-      Step step = MakeStep(line, rise.start, rise.before, rise.after);
+      SeriesStep step = MakeStep(line, rise.start, rise.before, rise.after);
       const double lowest = is_newest ? LowestSince(line, fit.levels.size(), rise.after)
                                       : LowestSince(line, 0, fit.levels.back().cost);
-      step.status = lowest - rise.before <= subject.least_step ? Step::Status::kRecovered
-                    : rise.is_commonplace                      ? Step::Status::kUnconfirmed
-                                                               : Step::Status::kSuspect;
+      step.status = lowest - rise.before <= subject.least_step ? SeriesStep::Status::kRecovered
+                    : rise.is_commonplace                      ? SeriesStep::Status::kUnconfirmed
+                                                               : SeriesStep::Status::kSuspect;
       if (is_newest) {
         step.after =
             subject.ValueOf(subject.LogCost(step.before) + rise.after - rise.before + common);
@@ -115,7 +115,7 @@ class StepFinder {
   }
 
   // The newest values may hold a second step, on even fewer commits.
-  void NoteFurtherRises(size_t line, size_t start, Step& step) const {
+  void NoteFurtherRises(size_t line, size_t start, SeriesStep& step) const {
     const LevelSeries& fit = series_[line].fit;
     for (size_t point = start + 1; point < fit.costs.size(); ++point) {
       const double rise = fit.costs[point] - fit.costs[point - 1];
@@ -171,7 +171,7 @@ class StepFinder {
     return lowest;
   }
 
-  Step MakeStep(size_t index, size_t start, double before, double after) const {
+  SeriesStep MakeStep(size_t index, size_t start, double before, double after) const {
     const Line& line = history_.lines[index];
     const Subject& subject = SubjectOf(index);
     const double now = LevelAt(index, line.values.size() - 1);
@@ -249,13 +249,13 @@ class StepFinder {
     if (own <= least || shift <= least || !shared.StandsOut(shift)) return;
     const LevelSeries& fit = series_[to].fit;
     const double before = fit.levels.front().cost - own;
-    Step step = MakeStep(to, 0, before, fit.levels.front().cost);
+    SeriesStep step = MakeStep(to, 0, before, fit.levels.front().cost);
     step.previous = history_.lines[from].revisions.back();
     step.before = SubjectOf(to).ValueOf(LevelAt(to, 0) - shift);
     step.total = std::exp(LevelAt(to, fit.costs.size() - 1) - LevelAt(from, 0));
     step.status = LowestSince(to, 0, fit.levels.back().cost) - before <= least
-                      ? Step::Status::kRecovered
-                      : Step::Status::kSuspect;
+                      ? SeriesStep::Status::kRecovered
+                      : SeriesStep::Status::kSuspect;
     step.note =
         "it came with a change of environment that slowed the other benchmarks far less; "
         "gate the commit on one machine to tell which is the cause";

@@ -10,16 +10,16 @@
 
 namespace xla_dev::history {
 
-const char* NameOf(Step::Status status) {
+const char* NameOf(SeriesStep::Status status) {
   constexpr auto kNames = std::to_array(
       {"holds", "suspect", "unconfirmed", "accepted", "machine", "recovered", "improved"});
   return kNames.at(static_cast<size_t>(status));
 }
 
 void History::RankSteps() {
-  std::ranges::sort(steps, {}, [&](const Step& step) {
+  std::ranges::sort(steps, {}, [&](const SeriesStep& step) {
     const Subject& subject = subjects[step.subject];
-    return std::tuple(std::max(step.status, Step::Status::kSuspect),
+    return std::tuple(std::max(step.status, SeriesStep::Status::kSuspect),
                       revisions.size() - step.revision, step.status, !subject.is_suite,
                       -std::abs(std::log(step.ratio)), std::string_view(subject.name),
                       std::string_view(step.environment));
@@ -30,7 +30,7 @@ std::vector<std::vector<size_t>> History::GroupFindings() const {
   std::vector<std::vector<size_t>> findings;
   std::map<size_t, size_t> by_revision;
   for (size_t i = 0; i < steps.size(); ++i) {
-    if (steps[i].status == Step::Status::kImproved) continue;
+    if (steps[i].status == SeriesStep::Status::kImproved) continue;
     const auto [finding, unseen] = by_revision.try_emplace(steps[i].revision, findings.size());
     if (unseen) findings.emplace_back();
     findings[finding->second].push_back(i);

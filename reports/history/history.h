@@ -20,7 +20,7 @@
 // The steps in each benchmark's series. docs/history.md gives the rules and the reasons.
 namespace xla_dev::history {
 
-struct Step {
+struct SeriesStep {
   // From worst to best.
   enum class Status : uint8_t {
     kHolds,
@@ -57,7 +57,7 @@ struct Step {
   double noise = 0;
 };
 
-const char* NameOf(Step::Status status);
+const char* NameOf(SeriesStep::Status status);
 
 // The first run in an environment, against the environment before it.
 struct EnvironmentChange {
@@ -83,7 +83,7 @@ struct History {
   std::vector<size_t> RankSubjects() const;
 
   // "7.1× slower since 9dafd68".
-  std::string Describe(const Step& step) const;
+  std::string Describe(const SeriesStep& step) const;
 
   // The steps up, in their ranking, with those of one commit together. Each is an index.
   std::vector<std::vector<size_t>> GroupFindings() const;
@@ -91,7 +91,7 @@ struct History {
   std::vector<Revision> revisions;
   std::vector<Subject> subjects;  // Those of the runs, and then their suites.
   std::vector<Line> lines;
-  std::vector<Step> steps;
+  std::vector<SeriesStep> steps;
   std::vector<EnvironmentChange> environment_changes;
 };
 

@@ -20,12 +20,12 @@ Json CommitJson(const Revision& revision) {
   return revision.commit.empty() ? Json() : Json(revision.commit);
 }
 
-Json BlamedCommitJson(const History& history, const Step& step) {
+Json BlamedCommitJson(const History& history, const SeriesStep& step) {
   return step.has_same_code ? Json() : CommitJson(history.revisions[step.revision]);
 }
 
 Json FindingJson(const History& history, const std::vector<size_t>& steps) {
-  const Step& worst = history.steps[steps.front()];
+  const SeriesStep& worst = history.steps[steps.front()];
   Json json = {{"commit", BlamedCommitJson(history, worst)},
                {"date", history.revisions[worst.revision].date},
                {"index", worst.revision},
@@ -35,7 +35,7 @@ Json FindingJson(const History& history, const std::vector<size_t>& steps) {
   return json;
 }
 
-Json StepJson(const History& history, const Step& step) {
+Json StepJson(const History& history, const SeriesStep& step) {
   Json json = SubjectJson(history.subjects[step.subject]);
   json.update({{"commit", BlamedCommitJson(history, step)},
                {"ratio", step.ratio},
@@ -102,19 +102,19 @@ class HistoryParser {
   }
 
   absl::Status AddStep(const Json& json) {
-    Step step{.environment = json.at("hardware"),
-              .revision = Checked(json.at("index")),
-              .previous = Checked(json.at("previous_index")),
-              .ratio = json.at("ratio"),
-              .before = json.at("before"),
-              .after = json.at("after"),
-              .now = json.at("now"),
-              .total = NumberIn(json, "total"),
-              .is_gradual = json.at("gradual"),
-              .has_same_code = json.value("same_code", false),
-              .note = json.value("message", "")};
+    SeriesStep step{.environment = json.at("hardware"),
+                    .revision = Checked(json.at("index")),
+                    .previous = Checked(json.at("previous_index")),
+                    .ratio = json.at("ratio"),
+                    .before = json.at("before"),
+                    .after = json.at("after"),
+                    .now = json.at("now"),
+                    .total = NumberIn(json, "total"),
+                    .is_gradual = json.at("gradual"),
+                    .has_same_code = json.value("same_code", false),
+                    .note = json.value("message", "")};
     XLA_DEV_ASSIGN_OR_RETURN(step.subject, SubjectIn(json));
-    XLA_DEV_ASSIGN_OR_RETURN(step.status, EnumIn(json, "status", Step::Status::kImproved));
+    XLA_DEV_ASSIGN_OR_RETURN(step.status, EnumIn(json, "status", SeriesStep::Status::kImproved));
     is_sound_ = is_sound_ && step.ratio > 0;
     history_.steps.push_back(std::move(step));
     return absl::OkStatus();
@@ -142,7 +142,7 @@ std::string RenderJson(const HistoryReport& report) {
     json["problems"].push_back({{"name", problem.name}, {"message", problem.message}});
   for (const std::vector<size_t>& steps : history.GroupFindings())
     json["findings"].push_back(FindingJson(history, steps));
-  for (const Step& step : history.steps)
+  for (const SeriesStep& step : history.steps)
     json[step.is_confirmed() ? "steps" : "unconfirmed"].push_back(StepJson(history, step));
   for (const EnvironmentChange& change : history.environment_changes) {
     json["hardware_changes"].push_back({{"commit", CommitJson(history.revisions[change.revision])},

@@ -14,19 +14,20 @@ std::string HistoryHeadline(const HistoryReport& report) {
   const History& history = report.history;
   std::string text;
   if (!history.steps.empty() && history.steps.front().is_open()) {
-    const Step& step = history.steps.front();
+    const SeriesStep& step = history.steps.front();
     const Subject& subject = history.subjects[step.subject];
     const auto others =
-        std::ranges::count_if(
-            history.steps,
-            [&](const Step& other) { return other.is_open() && other.revision == step.revision; }) -
+        std::ranges::count_if(history.steps,
+                              [&](const SeriesStep& other) {
+                                return other.is_open() && other.revision == step.revision;
+                              }) -
         1;
     const bool has_total = step.total && *step.total > step.ratio * std::exp(0.05);
-    text = fmt::format("{} {} {}{}{}. ",
-                       subject.is_suite ? "T" + subject.name.substr(1) : Quote(subject.name),
-                       step.status == Step::Status::kHolds ? "is" : "looks", history.Describe(step),
-                       has_total ? ", and " + DescribeRatio(*step.total, subject) + " in all" : "",
-                       others > 0 ? "; " + FormatCount(others, "more step") + " came with it" : "");
+    text = fmt::format(
+        "{} {} {}{}{}. ", subject.is_suite ? "T" + subject.name.substr(1) : Quote(subject.name),
+        step.status == SeriesStep::Status::kHolds ? "is" : "looks", history.Describe(step),
+        has_total ? ", and " + DescribeRatio(*step.total, subject) + " in all" : "",
+        others > 0 ? "; " + FormatCount(others, "more step") + " came with it" : "");
   }
   std::set<std::string> commits;
   for (const Revision& revision : history.revisions) commits.insert(revision.commit);
@@ -35,11 +36,11 @@ std::string HistoryHeadline(const HistoryReport& report) {
                                ? FormatCount(commits.size(), "commit")
                                : FormatCount(history.revisions.size(), "night") + " of " +
                                      FormatCount(commits.size(), "commit");
-  std::map<Step::Status, size_t> counts;
-  for (const Step& step : history.steps) ++counts[step.status];
+  std::map<SeriesStep::Status, size_t> counts;
+  for (const SeriesStep& step : history.steps) ++counts[step.status];
   std::vector<std::string> parts;
   for (const auto& [status, count] : counts) {
-    const bool hold = status == Step::Status::kHolds && count > 1;
+    const bool hold = status == SeriesStep::Status::kHolds && count > 1;
     parts.push_back(fmt::format("{} {}", count, hold ? "hold" : NameOf(status)));
   }
   const Revision& newest = history.revisions.back();
@@ -61,10 +62,10 @@ std::string HistoryHeadline(const HistoryReport& report) {
 std::vector<std::string> HistoryAdvice(const HistoryReport& report) {
   const History& history = report.history;
   std::vector<std::string> advice;
-  const auto skips_commits = [&](const Step& step) {
+  const auto skips_commits = [&](const SeriesStep& step) {
     const std::optional<size_t> first = history.revisions[step.revision].rank;
     const std::optional<size_t> last = history.revisions[step.previous].rank;
-    return step.status == Step::Status::kHolds && !step.is_gradual && !step.has_same_code &&
+    return step.status == SeriesStep::Status::kHolds && !step.is_gradual && !step.has_same_code &&
            first && last && *first > *last + 1;
   };
   if (const auto step = std::ranges::find_if(history.steps, skips_commits);
@@ -76,14 +77,14 @@ std::vector<std::string> HistoryAdvice(const HistoryReport& report) {
         history.revisions[step->revision].Name(), history.revisions[step->previous].Name(),
         Quote(history.subjects[step->subject].name)));
   }
-  if (std::ranges::any_of(history.steps, [](const Step& step) {
+  if (std::ranges::any_of(history.steps, [](const SeriesStep& step) {
         return !step.is_confirmed() && step.note.empty();
       })) {
     advice.emplace_back(
         "A suspect or unconfirmed step has too few commits on one side to be told from a stray "
         "value. More commits, or three runs of the commit that stands alone, would settle it.");
   }
-  if (std::ranges::any_of(history.steps, &Step::is_open)) {
+  if (std::ranges::any_of(history.steps, &SeriesStep::is_open)) {
     advice.emplace_back(
         "Once you have dealt with these steps, add --accept --policy policy.json. That file then "
         "lets "
@@ -113,8 +114,8 @@ std::vector<Chart> MakeCharts(const HistoryReport& report) { return MakeCharts(r
 std::vector<Reading> MakeReadings(const HistoryReport& report) {
   std::vector<Reading> readings;
   std::set<size_t> seen;
-  for (const Step& step : report.history.steps) {
-    if (step.status == Step::Status::kHolds && seen.insert(step.subject).second)
+  for (const SeriesStep& step : report.history.steps) {
+    if (step.status == SeriesStep::Status::kHolds && seen.insert(step.subject).second)
       readings.push_back(
           {report.history.subjects[step.subject].name, Quantity::kFactor, step.ratio});
   }
@@ -129,7 +130,7 @@ Sheet MakeSheet(const HistoryReport& report) {
   for (const HistoryReport::Problem& problem : report.problems)
     sheet.rows.push_back(
         {Cell::Text(problem.name), Cell::Text("untested"), {}, Cell::Text(problem.message)});
-  for (const Step& step : history.steps) {
+  for (const SeriesStep& step : history.steps) {
     const Subject& subject = history.subjects[step.subject];
     sheet.rows.push_back(
         {Cell::Text(subject.name), Cell::Text(NameOf(step.status)),
@@ -153,8 +154,8 @@ std::vector<JunitCase> MakeJunitCases(const HistoryReport& report) {
   for (const HistoryReport::Problem& problem : report.problems) {
     if (!problem.name.empty()) cases.push_back({group, problem.name, kError, problem.message});
   }
-  for (const Step& step : report.history.steps) {
-    const bool is_unconfirmed = step.status == Step::Status::kUnconfirmed;
+  for (const SeriesStep& step : report.history.steps) {
+    const bool is_unconfirmed = step.status == SeriesStep::Status::kUnconfirmed;
     cases.push_back({group,
                      fmt::format("{} at {}", report.history.subjects[step.subject].name,
                                  report.history.revisions[step.revision].Name()),

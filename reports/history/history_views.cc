@@ -20,7 +20,7 @@ std::string FormatLevel(const Subject& subject, double value) {
 }
 
 // The date and the commit before stand only in the first row of each commit.
-Document::Grid StepGrid(const History& history, std::span<const Step> steps) {
+Document::Grid StepGrid(const History& history, std::span<const SeriesStep> steps) {
   const bool is_uniform = std::ranges::all_of(history.lines, [&](const Line& line) {
     return line.environment == history.lines.front().environment;
   });
@@ -28,8 +28,8 @@ Document::Grid StepGrid(const History& history, std::span<const Step> steps) {
                                 "environment", "before", "after", "now", "in all"}},
                       .left_columns = 7,
                       .name_column = 3};
-  const Step* above = nullptr;
-  for (const Step& step : steps) {
+  const SeriesStep* above = nullptr;
+  for (const SeriesStep& step : steps) {
     const Subject& subject = history.subjects[step.subject];
     const bool continues =
         above != nullptr && above->revision == step.revision && above->previous == step.previous;
@@ -46,8 +46,8 @@ Document::Grid StepGrid(const History& history, std::span<const Step> steps) {
   return grid;
 }
 
-Tone ToneOf(Step::Status status) {
-  using enum Step::Status;
+Tone ToneOf(SeriesStep::Status status) {
+  using enum SeriesStep::Status;
   return status == kHolds                               ? Tone::kBad
          : status == kSuspect || status == kUnconfirmed ? Tone::kDoubtful
          : status == kImproved                          ? Tone::kGood
@@ -87,7 +87,7 @@ std::string DescribeRatio(double ratio, const Subject& subject) {
   return fmt::format("{:.{}f}× {}", factor, decimals, word);
 }
 
-std::string History::Describe(const Step& step) const {
+std::string History::Describe(const SeriesStep& step) const {
   const Subject& subject = subjects[step.subject];
   constexpr double kRounding = 0.02;
   const double common =
@@ -102,7 +102,7 @@ std::string History::Describe(const Step& step) const {
 
 std::vector<Document::Block> MakeBlocks(const History& history) {
   Document document;
-  const auto past = std::ranges::find_if_not(history.steps, &Step::is_open);
+  const auto past = std::ranges::find_if_not(history.steps, &SeriesStep::is_open);
   if (past != history.steps.begin())
     document.blocks.emplace_back(StepGrid(history, {history.steps.begin(), past}));
   if (past != history.steps.end()) {
@@ -113,7 +113,8 @@ std::vector<Document::Block> MakeBlocks(const History& history) {
     document.blocks.emplace_back(std::move(grid));
   }
   Causes notes;
-  for (const Step& step : history.steps) notes.Add(history.subjects[step.subject].name, step.note);
+  for (const SeriesStep& step : history.steps)
+    notes.Add(history.subjects[step.subject].name, step.note);
   document.Add(notes.AsList("Details"));
 
   Document::List changes{"Changes of hardware or environment"};
@@ -149,7 +150,7 @@ std::vector<Chart> MakeCharts(const History& history) {
       drawn.points.push_back({places[line.revisions[i]], line.values[i]});
   }
   std::vector<std::optional<double>> changes = LatestChanges(history);
-  for (const Step& step : history.steps) {
+  for (const SeriesStep& step : history.steps) {
     // The median of a series with a step says nothing.
     if (step.is_confirmed()) changes[step.subject].reset();
     Chart& chart = by_subject[step.subject];

@@ -107,7 +107,7 @@ void FindGaps(const RunSet& set, HistoryReport& report) {
     std::map<const Run*, size_t> program_ends;  // The newest revision of a run's benchmarks.
     for (const auto& [subject, last] : seen) {
       const std::string& name = set.subjects[subject].name;
-      if (set.terms[subject].may_be_missing) continue;
+      if (set.rules[subject].may_be_missing) continue;
       if (!last.trouble.empty() && last.troubled_at >= last_measured[subject])
         problems[name] = last.trouble;
       if (!last.trouble.empty() || last.measured == nullptr) continue;
@@ -147,7 +147,7 @@ void FindStoppedJobs(const RunSet& set, const Policy& policy, HistoryReport& rep
     const auto beside_others = static_cast<size_t>(
         std::ranges::count_if(nights, [&](size_t night) { return jobs_of_night[night] > 1; }));
     if (missed < 2 || span < kFewestCommits || 5 * beside_others < 4 * span ||
-        policy.TermsFor({environment}).may_be_missing)
+        policy.RulesFor({environment}).may_be_missing)
       continue;
     const std::string message =
         fmt::format("this job has had no run since {}", revisions[*nights.rbegin()].Name());
@@ -190,20 +190,20 @@ void KeepLinesToDraw(History& history) {
       history.lines, {}, [&](const Line& line) { return std::ranges::find(drawn, line.subject); });
 }
 
-bool HasStep(const HistoryReport& report, Step::Status status) {
-  return std::ranges::count(report.history.steps, status, &Step::status) > 0;
+bool HasStep(const HistoryReport& report, SeriesStep::Status status) {
+  return std::ranges::count(report.history.steps, status, &SeriesStep::status) > 0;
 }
 
 }  // namespace
 
 bool HistoryReport::HasSuspect() const {
-  return !problems.empty() || HasStep(*this, Step::Status::kSuspect);
+  return !problems.empty() || HasStep(*this, SeriesStep::Status::kSuspect);
 }
 
 Verdict HistoryReport::verdict() const {
-  if (HasStep(*this, Step::Status::kHolds)) return Verdict::kFail;
-  return HasSuspect() || HasStep(*this, Step::Status::kUnconfirmed) ? Verdict::kInconclusive
-                                                                    : Verdict::kPass;
+  if (HasStep(*this, SeriesStep::Status::kHolds)) return Verdict::kFail;
+  return HasSuspect() || HasStep(*this, SeriesStep::Status::kUnconfirmed) ? Verdict::kInconclusive
+                                                                          : Verdict::kPass;
 }
 
 absl::StatusOr<HistoryReport> JudgeHistory(RunSet& runs, const RunFiles& files,
@@ -221,8 +221,8 @@ absl::StatusOr<HistoryReport> JudgeHistory(RunSet& runs, const RunFiles& files,
   for (const Run& run : runs.runs)
     ids.push_back({run.environment});  // --allow-missing may name a job.
   XLA_DEV_RETURN_IF_ERROR(policy.CheckPatterns(ids, report.warnings));
-  for (size_t i = 0; i < runs.terms.size(); ++i)
-    XLA_DEV_RETURN_IF_ERROR(runs.terms[i].CheckCanFail(runs.subjects[i].name));
+  for (size_t i = 0; i < runs.rules.size(); ++i)
+    XLA_DEV_RETURN_IF_ERROR(runs.rules[i].CheckCanFail(runs.subjects[i].name));
   for (const RunFiles::Damaged& file : files.damaged) {
     if (!WasSuperseded(file.path, runs.runs))
       return InvalidArgument("{}. It may be the newest run; if it is not, remove it",

@@ -95,7 +95,7 @@ std::optional<uint32_t> RunSet::SubjectOf(const BenchmarkId& id) {
   if (unseen && filter_.Keeps(id.name)) {
     entry->second = subjects.size();
     subjects.push_back({.name = id.Label(), .id = id});
-    terms.push_back(policy_.TermsFor(id));
+    rules.push_back(policy_.RulesFor(id));
   }
   return entry->second;
 }
@@ -112,7 +112,7 @@ void RunSet::Add(const StoredRun& stored) {
       run.gaps.push_back({*subject, sample.state != Sample::State::kSkipped, sample.message});
       continue;
     }
-    const Metric metric = terms[*subject].metric.SettledBy(sample);
+    const Metric metric = rules[*subject].metric.SettledBy(sample);
     if (const absl::StatusOr<double> value = metric.Of(sample); value.ok()) {
       const Measure measure{Work::Of(id, sample, metric.figure), metric.quantity(),
                             metric.higher_is_better};
@@ -151,10 +151,10 @@ std::vector<Revision> RunSet::Arrange(const KnownCommits& commits) {
     });
   }
   for (size_t i = 0; i < subjects.size(); ++i) {
-    Metric& metric = terms[i].metric;
+    Metric& metric = rules[i].metric;
     metric.higher_is_better = subjects[i].higher_is_better;
     subjects[i].least_step =
-        metric.LogCostOfChange(LeastRegression(terms[i].threshold.value_or(kDefaultThreshold)));
+        metric.LogCostOfChange(LeastRegression(rules[i].threshold.value_or(kDefaultThreshold)));
   }
   return revisions;
 }

@@ -105,7 +105,7 @@ class RunSet {
 
   std::vector<Run> runs;
   std::vector<Subject> subjects;
-  std::vector<Terms> terms;  // For each subject.
+  std::vector<BenchmarkRules> rules;  // For each subject.
   std::vector<Measure> measures;
   std::vector<BenchmarkId> ids;  // With those that the filter drops.
 

@@ -124,7 +124,7 @@ bool ReportVisitor::Found(const Scalar& value) {
   }
   if (path_[0].key == "context") {
     std::string path;
-    for (const Step& step : std::span(path_).subspan(1)) {
+    for (const PathPart& step : std::span(path_).subspan(1)) {
       constexpr size_t kLongestKey = 64;
       path.append("/").append(step.key.empty() ? std::to_string(step.index)
                                                : step.key.substr(0, kLongestKey));

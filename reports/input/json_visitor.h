@@ -100,11 +100,11 @@ class ReportVisitor : public JsonVisitor {
   bool InEntry() const { return wanted_ && depth() == 3; }
   bool GoOnIf(const absl::Status& status) { return status.ok() || Refuse(Message(status)); }
 
-  struct Step {
+  struct PathPart {
     std::string key;
     size_t index = 0;
   };
-  std::vector<Step> path_;
+  std::vector<PathPart> path_;
   bool wanted_ = false;
   std::string verdict_;
   std::map<std::string, std::string> context_;

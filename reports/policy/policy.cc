@@ -98,11 +98,12 @@ absl::StatusOr<std::optional<Acceptance>> AcceptanceIn(const Json& rule) {
 
 // A policy file that is known to be sound, with what it excuses apart from how it judges.
 struct SplitPolicy {
-  explicit SplitPolicy(const std::string& file) : terms(ParseJson(file).value_or(Json::object())) {
-    allow_missing = terms.value("allow_missing", Json::array());
-    terms.erase("allow_missing");
+  explicit SplitPolicy(const std::string& file)
+      : applied(ParseJson(file).value_or(Json::object())) {
+    allow_missing = applied.value("allow_missing", Json::array());
+    applied.erase("allow_missing");
     Json rules = Json::array();
-    for (Json rule : terms.value("rules", Json::array())) {
+    for (Json rule : applied.value("rules", Json::array())) {
       Json acceptance = {{"match", rule["match"]}};
       for (const char* key : {"accept", "commit", "until", "reason"}) {
         if (rule.contains(key)) acceptance[key] = rule[key];
@@ -111,10 +112,10 @@ struct SplitPolicy {
       if (acceptance.size() > 1) acceptances.push_back(std::move(acceptance));
       if (rule.size() > 1) rules.push_back(std::move(rule));
     }
-    terms["rules"] = std::move(rules);
+    applied["rules"] = std::move(rules);
   }
 
-  Json terms;
+  Json applied;
   Json allow_missing;
   std::vector<Json> acceptances;
 };
@@ -135,7 +136,7 @@ bool Acceptance::Covers(const std::string& found_in_commit, double log_cost,
   return !factor || log_cost <= std::log(*factor) + kRounding;
 }
 
-absl::Status Terms::CheckCanFail(const std::string& name) const {
+absl::Status BenchmarkRules::CheckCanFail(const std::string& name) const {
   if (!metric.higher_is_better || threshold.value_or(0) < 1) return absl::OkStatus();
   return InvalidArgument(
       "{} could never fail, since its {} cannot fall by more than 100%; give it a lower threshold",
@@ -147,12 +148,12 @@ std::string PolicyForChange(const std::string& base_file, const std::string& new
   SplitPolicy base(base_file);
   const SplitPolicy changed(new_file);
   // The order of keys means nothing.
-  if (nlohmann::json(base.terms) != nlohmann::json(changed.terms)) {
+  if (nlohmann::json(base.applied) != nlohmann::json(changed.applied)) {
     warnings.emplace_back(
         "The change edits the policy. BASE's thresholds, metrics and limits judge it, and the new "
         "ones hold once it is merged. For an intended regression, add a rule with \"accept\".");
   }
-  Json policy = std::move(base.terms);
+  Json policy = std::move(base.applied);
   policy["allow_missing"] = base.allow_missing;
   for (const Json& pattern : changed.allow_missing) policy["allow_missing"].push_back(pattern);
   size_t spent = 0;
@@ -286,17 +287,17 @@ std::vector<int> Policy::RulesFor(const BenchmarkId& id) const {
   return rules;
 }
 
-Terms Policy::TermsFor(const BenchmarkId& id) const {
-  Terms terms = defaults_;
+BenchmarkRules Policy::RulesFor(const BenchmarkId& id) const {
+  BenchmarkRules applied = defaults_;
   for (const int index : RulesFor(id)) {
     const Rule& rule = rules_[index];
-    if (rule.metric) terms.metric = *rule.metric;
-    if (rule.threshold) terms.threshold = rule.threshold;
-    terms.limits.insert(terms.limits.end(), rule.limits.begin(), rule.limits.end());
-    if (rule.acceptance) terms.acceptances.push_back(*rule.acceptance);
-    terms.may_be_missing = terms.may_be_missing || rule.allows_missing;
+    if (rule.metric) applied.metric = *rule.metric;
+    if (rule.threshold) applied.threshold = rule.threshold;
+    applied.limits.insert(applied.limits.end(), rule.limits.begin(), rule.limits.end());
+    if (rule.acceptance) applied.acceptances.push_back(*rule.acceptance);
+    applied.may_be_missing = applied.may_be_missing || rule.allows_missing;
   }
-  return terms;
+  return applied;
 }
 
 absl::Status Policy::CheckPatterns(const std::vector<BenchmarkId>& ids,

@@ -71,7 +71,7 @@ struct Limit {
 };
 
 // How one benchmark is judged.
-struct Terms {
+struct BenchmarkRules {
   // Refuses a threshold that no result could exceed.
   absl::Status CheckCanFail(const std::string& name) const;
 
@@ -86,7 +86,7 @@ class Policy {
  public:
   static absl::StatusOr<Policy> Create(PolicySource source);
 
-  Terms TermsFor(const BenchmarkId& id) const;
+  BenchmarkRules RulesFor(const BenchmarkId& id) const;
 
   // Refuses a pattern of the file that matches none of `ids`. One from the command line only gets a
   // warning: it is there for a single change.
@@ -114,7 +114,7 @@ class Policy {
   std::vector<int> RulesFor(const BenchmarkId& id) const;
 
   PolicySource source_;
-  Terms defaults_;
+  BenchmarkRules defaults_;
   std::vector<Rule> rules_;
   FilterSet patterns_;  // One for each rule.
 };

@@ -52,10 +52,6 @@ inline double HalfWidth(const Ratio& ratio) {
   return (ratio.high - ratio.low) / 2 / ratio.estimate;
 }
 
-inline Ratio Inverse(const Ratio& ratio) {
-  return {1 / ratio.estimate, 1 / ratio.high, 1 / ratio.low, ratio.pairs};
-}
-
 // "1.62× (1.55–1.70)" and "98% (97–99%)".
 std::string FormatTimes(const Ratio& ratio);
 std::string FormatShare(const Ratio& ratio);

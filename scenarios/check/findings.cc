@@ -8,15 +8,15 @@
 
 namespace xla_dev::check {
 
-void Findings::Add(CheckStatus status, std::string message, Advice advice) {
+void CheckFindings::Add(CheckStatus status, std::string message, Advice advice) {
   found_.push_back({check_, status, std::move(message), std::move(advice)});
 }
 
-void Findings::AddUnreadable(const std::string& path, const std::string& cause) {
+void CheckFindings::AddUnreadable(const std::string& path, const std::string& cause) {
   Add(CheckStatus::kSkip, fmt::format("cannot read {}: {}", Printable(path), cause));
 }
 
-CheckResult Findings::Result(const std::string& if_sound) const {
+CheckResult CheckFindings::Result(const std::string& if_sound) const {
   constexpr size_t kMostNamed = 16;
   std::vector<CheckResult> all = found_;
   std::ranges::stable_sort(all, std::greater(), &CheckResult::status);

@@ -8,9 +8,9 @@
 namespace xla_dev::check {
 
 // Makes one result of several findings. The gravest comes first, and gives the advice.
-class Findings {
+class CheckFindings {
  public:
-  explicit Findings(Check check) : check_(check) {}
+  explicit CheckFindings(Check check) : check_(check) {}
 
   Check check() const { return check_; }
 

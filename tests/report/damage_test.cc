@@ -123,8 +123,8 @@ TEST(DamageTest, APolicyIsRefusedOrCanBeApplied) {
                  "accept": "2x", "commit": "9dafd68"}]})";
   TryDamaged(policy, 500, [](const std::string& path) -> absl::Status {
     XLA_DEV_ASSIGN_OR_RETURN(const std::string file, ReadPolicyFile(path));
-    const Terms terms = Must(Policy::Create({.file = file})).TermsFor({"a1"});
-    EXPECT_GT(terms.threshold.value_or(1), 0);
+    const BenchmarkRules rules = Must(Policy::Create({.file = file})).RulesFor({"a1"});
+    EXPECT_GT(rules.threshold.value_or(1), 0);
     return absl::OkStatus();
   });
 }

@@ -12,16 +12,16 @@ constexpr int64_t kClockSkew = int64_t{5} * 60;
 constexpr int64_t kQuickestCardSwap = int64_t{15} * 60;
 
 // A figure is replaced only by a later measurement that covers as much.
-bool KeepsFigure(const Standing& old, const Standing& next) {
+bool KeepsFigure(const ReportedResult& old, const ReportedResult& next) {
   if (std::isnan(old.check->value) || next.check->unsettled) return false;
   if (next.check->status == CheckStatus::kSkip && std::isnan(next.check->value)) return true;
   return old.check->NeedsOtherDevices() && next.report->cards.size() < old.report->cards.size() &&
          !next.report->whole_node;
 }
 
-void AddResult(const Standing& result, bool may_clear, Record& record) {
+void AddResult(const ReportedResult& result, bool may_clear, Record& record) {
   const StoredCheck& check = *result.check;
-  std::erase_if(record.faults, [&](const Standing& fault) {
+  std::erase_if(record.faults, [&](const ReportedResult& fault) {
     if (fault.check->name != check.name || !may_clear) return false;
     // A repeated fault replaces the older one if it needs at least as strong a retest.
     // The floors and paths of a network differ from launch to launch, so its faults never repeat.
@@ -33,8 +33,8 @@ void AddResult(const Standing& result, bool may_clear, Record& record) {
   });
   if (check.fails) record.faults.push_back(result);
 
-  const auto [entry, fresh] = record.standings.try_emplace(check.name, result);
-  const Standing& old = entry->second;
+  const auto [entry, fresh] = record.latest_results.try_emplace(check.name, result);
+  const ReportedResult& old = entry->second;
   const bool stays_unsettled =
       old.check->unsettled &&
       (SameLaunch(*old.report, *result.report) || old.report->platform != result.report->platform);
@@ -45,7 +45,7 @@ void AddResult(const Standing& result, bool may_clear, Record& record) {
 void ForgetRemembered(const NodeReport& report, Record& record) {
   const StoredCheck* const kept = report.Find(Check::kRecord);
   if (kept == nullptr || kept->status != CheckStatus::kPass || !report.complete) return;
-  std::erase_if(record.faults, [&](const Standing& fault) {
+  std::erase_if(record.faults, [&](const ReportedResult& fault) {
     return fault.check->remembered && fault.report->host == report.host &&
            fault.report->platform == report.platform && !SameLaunch(report, *fault.report);
   });
@@ -154,13 +154,13 @@ void AddReport(const NodeReport& report, bool is_future, Fleet& fleet) {
 
 }  // namespace
 
-const Standing* Record::Latest(Check check) const {
-  const auto found = standings.find(KindOf(check).name);
-  return found == standings.end() ? nullptr : &found->second;
+const ReportedResult* Record::Latest(Check check) const {
+  const auto found = latest_results.find(KindOf(check).name);
+  return found == latest_results.end() ? nullptr : &found->second;
 }
 
 std::optional<double> FleetCard::Figure(Check check) const {
-  const Standing* const latest = Latest(check);
+  const ReportedResult* const latest = Latest(check);
   if (latest == nullptr || !(latest->check->value > 0)) return std::nullopt;
   return latest->check->value;
 }

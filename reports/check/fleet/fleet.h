@@ -17,7 +17,7 @@ namespace xla_dev::check {
 // Only a retest that could have found a fault again clears it.
 
 // A check's result, in the report that has it.
-struct Standing {
+struct ReportedResult {
   const StoredCheck* check;
   const NodeReport* report;
 };
@@ -28,10 +28,10 @@ bool SameLaunch(const NodeReport& a, const NodeReport& b);
 bool Covers(const NodeReport& retest, const NodeReport& earlier);
 
 // Both are of one check, on one card or node.
-bool Clears(const Standing& retest, const Standing& fault);
+bool Clears(const ReportedResult& retest, const ReportedResult& fault);
 
 // The retest that would clear it, with its flags.
-std::string DescribeRetest(const Standing& fault);
+std::string DescribeRetest(const ReportedResult& fault);
 std::string DescribeRetest(const NetworkPath& bad);
 
 // Whether `retest` has the two hosts of `bad` together, at the floor that they missed.
@@ -42,11 +42,11 @@ bool MendsPath(const NodeReport& retest, const NetworkPath& bad);
 // What is known of one card, or of a node apart from its cards.
 struct Record {
   // Null if no report has had the check.
-  const Standing* Latest(Check check) const;
+  const ReportedResult* Latest(Check check) const;
 
   // The latest result of each check, by the check's name.
-  absl::btree_map<std::string_view, Standing> standings;
-  std::vector<Standing> faults;  // Those that no retest has cleared, oldest first.
+  absl::btree_map<std::string_view, ReportedResult> latest_results;
+  std::vector<ReportedResult> faults;  // Those that no retest has cleared, oldest first.
 };
 
 struct FleetCard : Record {

@@ -52,8 +52,8 @@ void AddRemarks(const Fleet& fleet, FleetReport& report) {
   HostsBy skipped;
   const std::set<std::string> unhealthy = report.Unhealthy();
   const auto add = [&](const std::string& host, const Record& record) {
-    for (const auto& [name, standing] : record.standings) {
-      const StoredCheck& check = *standing.check;
+    for (const auto& [name, result] : record.latest_results) {
+      const StoredCheck& check = *result.check;
       if (check.fails || check.unsettled || !check.applies) continue;
       if (check.status == CheckStatus::kWarn) warned[check.name].insert(host);
       if (check.status == CheckStatus::kSkip && check.NeedsOtherDevices() &&
@@ -85,7 +85,7 @@ void AddOddNodes(const Fleet& fleet, FleetReport& report) {
       const StoredCard& card = *found->second.card;
       ++cards_by_model[card.name];
       // A device that did not open has told only a part of its driver's version.
-      const Standing* const opened = found->second.Latest(Check::kOpen);
+      const ReportedResult* const opened = found->second.Latest(Check::kOpen);
       const bool told = opened == nullptr || !opened->check->fails;
       if (told && found->second.host() == host)
         drivers[card.name]["driver " + card.driver].insert(host);

@@ -52,21 +52,22 @@ class HostJudge {
   }
 
   static bool HasFailure(const Record& record) {
-    return std::ranges::any_of(record.faults, [](const Standing& fault) {
+    return std::ranges::any_of(record.faults, [](const ReportedResult& fault) {
       return fault.check->status == CheckStatus::kFail;
     });
   }
 
   bool IsInterrupted() const {
-    return std::ranges::any_of(
-        node_.faults, [](const Standing& fault) { return fault.check->name == kInterruption; });
+    return std::ranges::any_of(node_.faults, [](const ReportedResult& fault) {
+      return fault.check->name == kInterruption;
+    });
   }
 
   void AddFaults(const Record& record, const FleetCard* card, const NodeReport& newest) {
     std::set<std::string_view> named;
     // A check that was skipped because another failed, or was cut short, is no finding of its own.
     const bool has_cause = HasFailure(record) || (card != nullptr && IsInterrupted());
-    for (const Standing& fault : record.faults) {
+    for (const ReportedResult& fault : record.faults) {
       // AddNetworkFindings judges uplinks, since no single host can tell whose is at fault.
       if (fault.check->Is(Check::kNetworkUplink)) continue;
       if ((has_cause && fault.check->status == CheckStatus::kSkip) ||
@@ -112,15 +113,15 @@ class HostJudge {
     std::set<std::string> names;
     std::string cause;
     for (const Record* record : records) {
-      for (const auto& [name, standing] : record->standings) {
+      for (const auto& [name, latest] : record->latest_results) {
         // AddBadUplinks settles whose uplink a bad path is of.
         const bool is_settled =
-            standing.check->Is(Check::kNetworkUplink) &&
-            std::ranges::any_of(standing.report->paths,
+            latest.check->Is(Check::kNetworkUplink) &&
+            std::ranges::any_of(latest.report->paths,
                                 [](const NetworkPath& path) { return !path.to_island.empty(); });
-        if (!standing.check->unsettled || is_settled) continue;
+        if (!latest.check->unsettled || is_settled) continue;
         names.emplace(name);
-        if (cause.empty()) cause = standing.check->explanation->message;
+        if (cause.empty()) cause = latest.check->explanation->message;
       }
     }
     if (names.empty()) return;

@@ -11,10 +11,11 @@
 namespace xla_dev::check {
 namespace {
 
-std::map<std::string, Standing> LatestNetworkResults(const Fleet& fleet) {
-  std::map<std::string, Standing> latest;
+std::map<std::string, ReportedResult> LatestNetworkResults(const Fleet& fleet) {
+  std::map<std::string, ReportedResult> latest;
   for (const auto& [host, node] : fleet.nodes) {
-    if (const Standing* const found = node.Latest(Check::kNetwork)) latest.emplace(host, *found);
+    if (const ReportedResult* const found = node.Latest(Check::kNetwork))
+      latest.emplace(host, *found);
   }
   return latest;
 }
@@ -28,7 +29,7 @@ struct NetworkLaunch {
 
 // Counts the hosts that were not in `launch`, and have since passed with one of its hosts.
 size_t CountLatecomers(const NetworkLaunch& launch,
-                       const std::map<std::string, Standing>& results) {
+                       const std::map<std::string, ReportedResult>& results) {
   std::map<std::string, const NodeReport*> members;
   for (const auto& entry : launch.reported) members[entry.second->host] = entry.second;
   return std::ranges::count_if(results, [&](const auto& entry) {
@@ -43,13 +44,13 @@ size_t CountLatecomers(const NetworkLaunch& launch,
 
 // Those that their teams gave up on, and those of a launch that left no report at all.
 void AddLostRanks(const NodeReports& read, const Fleet& fleet, FleetReport& report) {
-  const std::map<std::string, Standing> results = LatestNetworkResults(fleet);
+  const std::map<std::string, ReportedResult> results = LatestNetworkResults(fleet);
   std::map<std::pair<std::string, int>, NetworkLaunch> launches;
   for (const NodeReport& one : read.reports)
     launches[{one.job, one.network_ranks}].reported[one.rank] = &one;
 
-  for (const auto& [host, standing] : results) {
-    const NodeReport& witness = *standing.report;
+  for (const auto& [host, latest] : results) {
+    const NodeReport& witness = *latest.report;
     NetworkLaunch& launch = launches[{witness.job, witness.network_ranks}];
     for (int rank = 0; !launch.is_latest && rank < witness.network_ranks; ++rank) {
       if (!launch.reported.contains(rank)) launch.lost.try_emplace(rank);
@@ -90,13 +91,13 @@ void AddLostRanks(const NodeReports& read, const Fleet& fleet, FleetReport& repo
 // A node is compared with its team alone, which may be slow as a whole.
 void AddSlowTeams(const Fleet& fleet, FleetReport& report) {
   std::map<std::string, std::map<std::string, double>> rates;  // By platform and host.
-  for (const auto& [host, standing] : LatestNetworkResults(fleet)) {
-    const NodeReport& own = *standing.report;
+  for (const auto& [host, latest] : LatestNetworkResults(fleet)) {
+    const NodeReport& own = *latest.report;
     const std::string hardware =
         own.cards.empty() ? own.platform
                           : fmt::format("{} {}", own.cards.size(), own.cards.front().name);
-    if (standing.check->status == CheckStatus::kPass && standing.check->value > 0)
-      rates[hardware][host] = standing.check->value;
+    if (latest.check->status == CheckStatus::kPass && latest.check->value > 0)
+      rates[hardware][host] = latest.check->value;
   }
   for (const auto& [hardware, by_host] : rates) {
     std::vector<double> all;

@@ -167,7 +167,7 @@ std::map<std::string, double> PortFigures(const Fleet& fleet, const HardwareGrou
                                           Check check) {
   std::map<std::string, double> by_host;
   for (const FleetCard* card : group.cards) {
-    const Standing* const latest = fleet.nodes.at(card->host()).Latest(check);
+    const ReportedResult* const latest = fleet.nodes.at(card->host()).Latest(check);
     if (latest == nullptr || latest->check->unsettled) continue;
     if (!std::isnan(latest->check->value)) {
       by_host[card->host()] = latest->check->value;

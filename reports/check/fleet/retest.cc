@@ -57,7 +57,7 @@ bool Covers(const NodeReport& retest, const NodeReport& earlier) {
          HasSameCards(retest, earlier);
 }
 
-bool Clears(const Standing& retest, const Standing& fault) {
+bool Clears(const ReportedResult& retest, const ReportedResult& fault) {
   const StoredCheck& now = *retest.check;
   const StoredCheck& then = *fault.check;
   if (now.fails || now.unsettled || SameLaunch(*retest.report, *fault.report)) return false;
@@ -87,7 +87,7 @@ std::string DescribeRetest(const NetworkPath& bad) {
       bad.from, bad.to, FormatByteRate(bad.floor));
 }
 
-std::string DescribeRetest(const Standing& fault) {
+std::string DescribeRetest(const ReportedResult& fault) {
   const NodeReport& report = *fault.report;
   const StoredCheck& check = *fault.check;
   const auto path = std::ranges::find(report.paths, true, &NetworkPath::is_bad);

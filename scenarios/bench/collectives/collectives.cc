@@ -151,7 +151,7 @@ absl::StatusOr<std::vector<Group>> PlanCollectives(const PlanRequest& request) {
                                       (request.device.runs_on_host ? local : 1),
                       .user_chose_size = request.choices.IsSet("bytes"),
                       .long_turn = cluster.processes > 1 ? kSecond : 0,
-                      .memo = {{"most_bytes", largest.integer()}},
+                      .calibration = {{"most_bytes", largest.integer()}},
                       .cluster = cluster};
     if (const std::string reason = WhyNoCollectives(request, ranks.integer()); !reason.empty()) {
       groups.push_back({.cases = {{.params = {{ranks}}, .skip_reason = reason}}});
@@ -178,7 +178,8 @@ absl::StatusOr<std::vector<Group>> PlanCollectives(const PlanRequest& request) {
 // The clique that a group's cases share.
 struct SharedClique {
   static absl::StatusOr<std::unique_ptr<SharedClique>> Create(RuntimeTestbed& group, int ranks) {
-    const CliqueShape shape{group.memo().at("most_bytes"), ranks / group.cluster().processes};
+    const CliqueShape shape{group.calibration().at("most_bytes"),
+                            ranks / group.cluster().processes};
     XLA_DEV_ASSIGN_OR_RETURN(auto runner,
                              BeginClique(group.backend().platform(), group.cluster(), shape));
     return std::make_unique<SharedClique>(SharedClique{std::move(runner)});

@@ -43,7 +43,7 @@ absl::Status GroupRunner::Run(const Scenario& scenario, const std::vector<Params
       return WarmUp(state);
     }));
   }
-  reply.memo = group_.memo();
+  reply.calibration = group_.calibration();
   for (int repetition = 0; repetition < timing_.repetitions; ++repetition) {
     const std::optional<double> before = timing_.times_hand_off ? TimeHandOff() : std::nullopt;
     XLA_DEV_ASSIGN_OR_RETURN(reply.repetitions, RunRepetition());

@@ -36,7 +36,7 @@ GroupSampler::GroupSampler(const Plan& plan, const Group& group, const TimingOpt
       request_{
           .ordinal = plan.device.ordinal,
           .scenario = plan.scenario->name,
-          .memo = group.memo,
+          .calibration = group.calibration,
           // NCCL places each GPU's threads, but only on CPUs that the worker may use.
           .cpus = group.cluster.devices.size() > 1 ? std::vector<int>() : plan.device.near_cpus,
           .timing = timing,
@@ -158,7 +158,7 @@ void GroupSampler::FailCase(size_t position, const absl::Status& error) {
 }
 
 void GroupSampler::Record(Reply& reply) {
-  request_.memo = std::move(reply.memo);
+  request_.calibration = std::move(reply.calibration);
   for (size_t position = 0; position < alive_.size(); ++position) {
     CaseResult& result = results_[alive_[position]];
     const Workload::Traits& traits = reply.traits.at(position);

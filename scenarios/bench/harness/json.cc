@@ -17,9 +17,9 @@ XLA_DEV_FIELDS(ClusterSetup, process, processes, devices, folder, interface, tim
 XLA_DEV_FIELDS(CliqueShape, most_bytes, local_ranks)
 XLA_DEV_FIELDS(SessionEnd, exit_status, refusal)
 XLA_DEV_FIELDS(FollowRequest, setup, shape, number)
-XLA_DEV_FIELDS(Request, ordinal, scenario, cases, memo, cpus, timing, helper_role, xla, programs,
-               cluster)
-XLA_DEV_FIELDS(Reply, repetitions, traits, memo, timelines, helper_values)
+XLA_DEV_FIELDS(Request, ordinal, scenario, cases, calibration, cpus, timing, helper_role, xla,
+               programs, cluster)
+XLA_DEV_FIELDS(Reply, repetitions, traits, calibration, timelines, helper_values)
 
 std::string RenderCatalogJson(const Catalog& catalog) {
   const std::array<const char*, kEngineNames.size()> keys = {"scenarios", "plugin_scenarios",

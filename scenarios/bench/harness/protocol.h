@@ -16,7 +16,7 @@ struct Request {
   int ordinal = 0;
   std::string scenario;
   std::vector<Params> cases;
-  Memo memo;
+  Calibration calibration;
   std::vector<int> cpus;  // The worker stays on these, if there are any.
   TimingOptions timing;
   std::string helper_role;  // Empty for a group.
@@ -29,7 +29,7 @@ struct Request {
 struct Reply {
   std::vector<Repetition> repetitions;  // One for each case.
   std::vector<Workload::Traits> traits;
-  Memo memo;
+  Calibration calibration;
   std::vector<Timeline> timelines;  // In the last reply, one for each case if they were traced.
   HelperValues helper_values;
 };

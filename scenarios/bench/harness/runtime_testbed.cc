@@ -9,8 +9,9 @@
 namespace xla_dev::bench {
 
 RuntimeTestbed::RuntimeTestbed(Backend& backend, HelperRunner run_helper,
-                               engine::ProgramSource module, Memo memo, ClusterSetup cluster)
-    : Testbed(std::move(memo)),
+                               engine::ProgramSource module, Calibration calibration,
+                               ClusterSetup cluster)
+    : Testbed(std::move(calibration)),
       backend_(backend),
       allocator_(**backend.allocator(backend.default_ordinal())),
       run_helper_(std::move(run_helper)),

@@ -32,7 +32,7 @@ class RuntimeTestbed final : public Testbed {
 
   // `backend` has one device.
   RuntimeTestbed(Backend& backend, HelperRunner run_helper, engine::ProgramSource module = {},
-                 Memo memo = {}, ClusterSetup cluster = {});
+                 Calibration calibration = {}, ClusterSetup cluster = {});
 
   Backend& backend() const { return backend_; }
   CachingAllocator& allocator() const { return allocator_; }

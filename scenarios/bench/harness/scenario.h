@@ -34,7 +34,7 @@ struct Group {
   Nanos long_turn = 0;          // If a turn is known to take long, so the time limit allows for it.
   bool shows_timeline = false;  // It is traced in every run, and the report keeps that.
   std::vector<const UserProgram*> programs;  // Those that its cases run.
-  Memo memo;                                 // What its first process starts with.
+  Calibration calibration;                   // What its first process starts with.
   ClusterSetup cluster;                      // What RuntimeTestbed::cluster gives.
 };
 

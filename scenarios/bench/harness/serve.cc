@@ -34,7 +34,7 @@ absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Req
   const ScopedAffinity near_device(request.cpus);
   if (scenario.engine != EngineKind::kRuntime) {
     XLA_DEV_ASSIGN_OR_RETURN(pjrt::Xla* const xla, worker.OpenXla(request.xla));
-    XlaTestbed group(*xla, request.programs, kept, request.memo);
+    XlaTestbed group(*xla, request.programs, kept, request.calibration);
     return RunGroup(worker, group, scenario, request);
   }
   // Each group has a backend of its own, so none inherits another's caches.
@@ -45,7 +45,7 @@ absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Req
       *backend,
       [&](const std::string& role) { return RunHelper(worker.platform(), request, role); },
       request.programs.empty() ? engine::ProgramSource() : request.programs.front().source,
-      request.memo, request.cluster);
+      request.calibration, request.cluster);
   if (request.helper_role.empty()) return RunGroup(worker, group, scenario, request);
   XLA_DEV_ASSIGN_OR_RETURN(HelperValues values, scenario.helper(group, request.helper_role));
   return Reply{.helper_values = std::move(values)};

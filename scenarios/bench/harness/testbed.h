@@ -34,14 +34,14 @@ class Workload {
 struct Scenario;
 
 // What a group's first process tells the later ones, so that they do the same work.
-using Memo = std::map<std::string, int64_t>;
+using Calibration = std::map<std::string, int64_t>;
 
 // What the cases of one group are set up on: a device of the runtime, or real XLA.
 class Testbed {
  public:
   using TracedTurn = absl::FunctionRef<absl::Status(const Turn::Observer&)>;
 
-  explicit Testbed(Memo memo) : memo_(std::move(memo)) {}
+  explicit Testbed(Calibration calibration) : calibration_(std::move(calibration)) {}
   virtual ~Testbed() = default;
 
   virtual absl::StatusOr<std::unique_ptr<Workload>> SetUp(const Scenario& scenario,
@@ -52,10 +52,10 @@ class Testbed {
   virtual void NoteConditions(std::vector<Repetition>& /*repetitions*/) {}
   virtual absl::StatusOr<Timeline> Trace(TracedTurn take_turn) = 0;
 
-  Memo& memo() { return memo_; }
+  Calibration& calibration() { return calibration_; }
 
  private:
-  Memo memo_;
+  Calibration calibration_;
 };
 
 // At most one object of each type. Variants that share their buffers cannot differ by where those

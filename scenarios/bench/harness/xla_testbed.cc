@@ -19,8 +19,8 @@ absl::Status WarmUpXla(pjrt::Xla& xla) {
 }  // namespace
 
 XlaTestbed::XlaTestbed(pjrt::Xla& xla, std::span<const UserProgram> programs, CheckedPrograms& kept,
-                       Memo memo)
-    : Testbed(std::move(memo)), xla_(xla), programs_(programs), kept_(kept) {
+                       Calibration calibration)
+    : Testbed(std::move(calibration)), xla_(xla), programs_(programs), kept_(kept) {
   int64_t spare = 128 * kMiB;
   std::erase_if(kept, [&](const auto& entry) {
     if (std::ranges::count(programs, entry.first, &UserProgram::label) > 0) return false;

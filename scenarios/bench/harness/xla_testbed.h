@@ -22,7 +22,7 @@ class XlaTestbed final : public Testbed {
  public:
   // `programs` are the group's. It drops the others from `kept`, if they take much memory.
   XlaTestbed(pjrt::Xla& xla, std::span<const UserProgram> programs, CheckedPrograms& kept,
-             Memo memo);
+             Calibration calibration);
 
   pjrt::Xla& xla() const { return xla_; }
   // The program that the case's `module` names.

@@ -22,7 +22,7 @@ absl::StatusOr<Slots> AllocateSlots(XlaDevice& device, int64_t upload, int64_t d
 
 // A step with the Mix kernel, for one Pipeline. The sample of a chunk is an output of up to 4 KiB,
 // or else 256 bytes around a word that differs from chunk to chunk.
-class MixStep final : public Pipeline::Step {
+class MixStep final : public Pipeline::ChunkWork {
  public:
   // Each is called once, with the stream of its stage, just before the next chunk's work goes on
   // it.

@@ -50,14 +50,15 @@ absl::StatusOr<std::unique_ptr<ModuleFixture>> ModuleFixture::Create(
     XLA_DEV_RETURN_IF_ERROR(
         ExplainUncompiled(fixture->MakeSet(*device, *module, set, given, shared)));
   }
-  XLA_DEV_RETURN_IF_ERROR(fixture->Check(*module, schedule.scratch_bytes, group.memo()));
+  XLA_DEV_RETURN_IF_ERROR(fixture->Check(*module, schedule.scratch_bytes, group.calibration()));
   return fixture;
 }
 
 // The evaluator is slow, so outputs that an earlier process has checked, bit for bit, stand.
-absl::Status ModuleFixture::Check(const HloModule& module, size_t scratch_bytes, Memo& memo) {
+absl::Status ModuleFixture::Check(const HloModule& module, size_t scratch_bytes,
+                                  Calibration& calibration) {
   const int64_t fingerprint = Fingerprint(AsLiterals(outputs_[0]));
-  if (!memo.contains("outputs") || memo["outputs"] != fingerprint) {
+  if (!calibration.contains("outputs") || calibration["outputs"] != fingerprint) {
     // The evaluator holds every intermediate array in full, where compiled code may hold none.
     const int64_t in_and_out =
         TotalBytes(module.ParameterArrays()) + TotalBytes(module.ResultArrays());
@@ -67,10 +68,10 @@ absl::Status ModuleFixture::Check(const HloModule& module, size_t scratch_bytes,
         CheckResults(module, AsLiterals(inputs_[0]), AsLiterals(outputs_[0]), {.memory = room},
                      std::vector(outputs_[0].size(), products_));
     if (!absl::IsResourceExhausted(doubts.status())) XLA_DEV_RETURN_IF_ERROR(doubts.status());
-    memo["outputs"] = fingerprint;
-    Remember({doubts.ok() ? "evaluator" : "", doubts.value_or(Doubts())}, "check", memo);
+    calibration["outputs"] = fingerprint;
+    Remember({doubts.ok() ? "evaluator" : "", doubts.value_or(Doubts())}, "check", calibration);
   }
-  check_ = *Recall("check", memo);
+  check_ = *Recall("check", calibration);
   return absl::OkStatus();
 }
 

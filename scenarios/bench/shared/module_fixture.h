@@ -54,7 +54,7 @@ class ModuleFixture {
 
   absl::Status MakeSet(XlaDevice& device, const HloModule& module, size_t set,
                        std::span<const Literal> given, const std::vector<bool>& shared);
-  absl::Status Check(const HloModule& module, size_t scratch_bytes, Memo& memo);
+  absl::Status Check(const HloModule& module, size_t scratch_bytes, Calibration& calibration);
 
   CompilationCache cache_;
   LocalLaunch launch_;

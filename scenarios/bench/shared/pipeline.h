@@ -24,12 +24,12 @@ class Pipeline {
 
   // What a chunk does. Chunks count from 0, and one that is `in_flight` later reuses the
   // memory.
-  class Step {
+  class ChunkWork {
    public:
     // Gives the callback for one more copy.
     using NewCopy = absl::FunctionRef<DoneCallback()>;
 
-    virtual ~Step() = default;
+    virtual ~ChunkWork() = default;
     virtual int64_t in_flight() const = 0;
     virtual void Upload(const DeviceContext& context, int64_t chunk, NewCopy new_copy) = 0;
     virtual absl::Status Compute(XlaDevice& device, int64_t chunk) = 0;
@@ -41,7 +41,7 @@ class Pipeline {
   };
 
   // `step` must outlive it. `on_error` hears of every error as it is delivered, on any thread.
-  Pipeline(XlaDevice& device, Step& step,
+  Pipeline(XlaDevice& device, ChunkWork& step,
            std::function<void(const absl::Status&)> on_error = nullptr)
       : device_(device), step_(step), on_error_(std::move(on_error)) {}
   ~Pipeline() { Drain(); }
@@ -86,7 +86,7 @@ class Pipeline {
   void Retire();
 
   XlaDevice& device_;
-  Step& step_;
+  ChunkWork& step_;
   const std::function<void(const absl::Status&)> on_error_;
   std::deque<Record> records_;
   std::deque<Copy> copies_;

@@ -110,15 +110,15 @@ std::string DescribeCheck(const Params& params) {
 
 }  // namespace
 
-void Remember(const engine::ResultCheck& check, const std::string& key, Memo& memo) {
-  memo[key] = std::ranges::find(kReferences, check.reference) - kReferences.begin();
-  memo[key + " doubts"] = check.doubts.substantial ? 2 : check.doubts.any() ? 1 : 0;
+void Remember(const engine::ResultCheck& check, const std::string& key, Calibration& calibration) {
+  calibration[key] = std::ranges::find(kReferences, check.reference) - kReferences.begin();
+  calibration[key + " doubts"] = check.doubts.substantial ? 2 : check.doubts.any() ? 1 : 0;
 }
 
-std::optional<engine::ResultCheck> Recall(const std::string& key, const Memo& memo) {
-  if (!memo.contains(key)) return std::nullopt;
-  const int64_t doubts = memo.at(key + " doubts");
-  return engine::ResultCheck{std::string(kReferences.at(memo.at(key))),
+std::optional<engine::ResultCheck> Recall(const std::string& key, const Calibration& calibration) {
+  if (!calibration.contains(key)) return std::nullopt;
+  const int64_t doubts = calibration.at(key + " doubts");
+  return engine::ResultCheck{std::string(kReferences.at(calibration.at(key))),
                              {doubts > 0 ? "some results cannot be judged" : "", doubts > 1}};
 }
 

@@ -11,7 +11,7 @@ Workload::Traits PipelineTraits(int64_t bytes_per_chunk, int64_t in_flight, Para
 }
 
 absl::Status MeasureTurn(
-    Turn& turn, XlaDevice& device, Pipeline::Step& step, Nanos loader_time,
+    Turn& turn, XlaDevice& device, Pipeline::ChunkWork& step, Nanos loader_time,
     absl::FunctionRef<absl::StatusOr<double>(PipelineStage, int64_t)> time_alone) {
   // With chunks in flight before and after, the time to fill and to empty is left out.
   const int64_t in_flight = step.in_flight();

@@ -36,7 +36,7 @@ struct ModuleSlots {
 
 // A step with the user's module, for one Pipeline. The sample of a chunk is the last 4 KiB of each
 // output that is downloaded. The others are checked for the last chunk.
-class ModuleStep final : public Pipeline::Step {
+class ModuleStep final : public Pipeline::ChunkWork {
  public:
   ModuleStep(ModuleSlots& slots, XlaDevice& device)
       : slots_(slots), device_(device), first_(slots.next_chunk) {}

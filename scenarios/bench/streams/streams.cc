@@ -27,16 +27,16 @@ struct CalibratedStep {
       XLA_DEV_RETURN_IF_ERROR(timer.Time(stage, std::ssize(step->slots), 0).status());
     }
     // Every process must do the work that the first one chose.
-    Memo& memo = group.memo();
-    if (memo.empty()) {
-      XLA_DEV_ASSIGN_OR_RETURN(memo, Calibrate(timer, params));
+    Calibration& calibration = group.calibration();
+    if (calibration.empty()) {
+      XLA_DEV_ASSIGN_OR_RETURN(calibration, Calibrate(timer, params));
     }
-    step->compute = memo.at("compute");
-    step->multiply_adds = memo.at("multiply_adds");
+    step->compute = calibration.at("compute");
+    step->multiply_adds = calibration.at("multiply_adds");
     return step;
   }
 
-  static absl::StatusOr<Memo> Calibrate(const StageTimer& timer, const Params& params) {
+  static absl::StatusOr<Calibration> Calibrate(const StageTimer& timer, const Params& params) {
     auto compute = static_cast<double>(params.integer("compute"));
     std::optional<int64_t> work = FindSharedWork(params.Name("streams"));
     if (params.Find("multiply_adds") != nullptr) {
@@ -49,7 +49,7 @@ struct CalibratedStep {
     if (!work) {
       XLA_DEV_ASSIGN_OR_RETURN(work, timer.Calibrate(compute));
     }
-    return Memo{{"compute", std::llround(compute)}, {"multiply_adds", *work}};
+    return Calibration{{"compute", std::llround(compute)}, {"multiply_adds", *work}};
   }
 
   StageTimer timer() const { return {*bare_stream, slots}; }

@@ -30,7 +30,7 @@ Workload::Traits PipelineTraits(int64_t bytes_per_chunk, int64_t in_flight, Para
 // Times a pipeline of `step` and verifies it. Then it notes each stage's time, for which
 // `time_alone` gives the time per chunk of so many, back to back.
 absl::Status MeasureTurn(
-    Turn& turn, XlaDevice& device, Pipeline::Step& step, Nanos loader_time,
+    Turn& turn, XlaDevice& device, Pipeline::ChunkWork& step, Nanos loader_time,
     absl::FunctionRef<absl::StatusOr<double>(PipelineStage, int64_t chunks)> time_alone);
 
 absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request, int64_t in_flight);

@@ -136,8 +136,8 @@ absl::StatusOr<std::vector<Group>> PlanPrograms(const PlanRequest& request) {
     for (const UserProgram* program : all) groups.push_back(PlanSweep(*program, settings));
   }
   for (Group& group : groups) {
-    group.memo = {{kPeakFlops, std::llround(request.peaks.flops_per_second)},
-                  {kPeakBytes, std::llround(request.peaks.bytes_per_second)}};
+    group.calibration = {{kPeakFlops, std::llround(request.peaks.flops_per_second)},
+                         {kPeakBytes, std::llround(request.peaks.bytes_per_second)}};
   }
   return groups;
 }

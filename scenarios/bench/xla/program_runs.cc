@@ -22,7 +22,7 @@ struct Compilation {
 };
 
 absl::StatusOr<Compilation> CompileVariant(CheckedProgram& program, const Params& params,
-                                           Memo& memo) {
+                                           Calibration& calibration) {
   engine::LoadedProgram& loaded = *program.loaded;
   const bool donates = params.word("donate") == "yes";
   Compilation made;
@@ -39,12 +39,13 @@ absl::StatusOr<Compilation> CompileVariant(CheckedProgram& program, const Params
 
   const std::string key =
       fmt::format("{:x}", std::hash<std::string>()(absl::StrJoin(made.results, " ")));
-  std::optional<engine::ResultCheck> check = is_same ? program.survey.check : Recall(key, memo);
+  std::optional<engine::ResultCheck> check =
+      is_same ? program.survey.check : Recall(key, calibration);
   if (!check) {
     XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> results, first.stepper->Download());
     XLA_DEV_RETURN_IF_ERROR(first.stepper->Release());
     XLA_DEV_ASSIGN_OR_RETURN(check, loaded.Check(results));
-    Remember(*check, key, memo);
+    Remember(*check, key, calibration);
   }
   made.derived = CheckParams(*check, kDefaultFlags);
   if (donates) made.derived.list.push_back(Word(kDonatedParam, program.survey.updated_inputs));
@@ -58,8 +59,8 @@ class ProgramRuns final : public Workload {
         survey_(program.survey),
         compilation_(std::move(compilation)),
         spare_steps_(SpareSteps(survey_)),
-        peak_flops_(static_cast<double>(group.memo()[kPeakFlops])),
-        peak_bytes_(static_cast<double>(group.memo()[kPeakBytes])) {}
+        peak_flops_(static_cast<double>(group.calibration()[kPeakFlops])),
+        peak_bytes_(static_cast<double>(group.calibration()[kPeakBytes])) {}
 
   absl::Status Prepare() {
     XLA_DEV_ASSIGN_OR_RETURN(stepper_, program_.NewStepper(executable()));
@@ -226,7 +227,7 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpProgram(XlaTestbed& group, const 
   Compilation compilation{program->loaded->executable(), program->loaded->first_run_time(),
                           CheckParams(program->survey.check)};
   if (!FlagsAmong(params).empty() || params.word("donate") == "yes") {
-    XLA_DEV_ASSIGN_OR_RETURN(compilation, CompileVariant(*program, params, group.memo()));
+    XLA_DEV_ASSIGN_OR_RETURN(compilation, CompileVariant(*program, params, group.calibration()));
   }
   auto runs = std::make_unique<ProgramRuns>(group, *program, std::move(compilation));
   XLA_DEV_RETURN_IF_ERROR(runs->Prepare());

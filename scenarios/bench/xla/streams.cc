@@ -18,7 +18,7 @@ struct MadeUpStep {
   static absl::StatusOr<std::unique_ptr<MadeUpStep>> Create(XlaTestbed& group,
                                                             const Params& params) {
     // Every process must do the work that the first one chose.
-    int64_t& passes = group.memo()["passes"];
+    int64_t& passes = group.calibration()["passes"];
     if (passes == 0) {
       XLA_DEV_ASSIGN_OR_RETURN(passes, ChoosePasses(group.xla(), params));
     }
@@ -82,9 +82,9 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpPipeline(XlaTestbed& group, const
   }
   XLA_DEV_ASSIGN_OR_RETURN(const MadeUpStep* const step, group.Shared<MadeUpStep>(params));
   options.resident = 1;
-  options.derived = {
-      {Number("multiply_adds", Quantity::kCount,
-              static_cast<double>(group.memo()["passes"]) * params.Find("upload")->number / 4)}};
+  options.derived = {{Number(
+      "multiply_adds", Quantity::kCount,
+      static_cast<double>(group.calibration()["passes"]) * params.Find("upload")->number / 4)}};
   return StepPipeline::Create(*step->program, options);
 }
 

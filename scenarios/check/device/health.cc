@@ -126,7 +126,7 @@ void JudgeMemoryFlags(DeviceResults& results) {
   };
   constexpr Check check = Check::kMemoryFlags;
   if (!results.Knows(kUnrepairableMemory) && !results.Require(check, {kCelsius})) return;
-  Findings findings(check);
+  CheckFindings findings(check);
   bool has_any = false;
   for (const Flag& flag :
        {Flag{kUnrepairableMemory,

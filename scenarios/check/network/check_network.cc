@@ -39,7 +39,7 @@ Bottleneck FindNetworkLinks(const NetworkRun& run, const CheckOptions& options,
   const std::string share = ranks > 1 ? fmt::format("its share, among {} ranks, of ", ranks) : "";
 
   NodeRecord no_record;
-  Findings unread(Check::kIbPorts);
+  CheckFindings unread(Check::kIbPorts);
   std::vector<Port> ports =
       FindFabric(files, NodeLimits(options, all_results), no_record, unread).ports;
   std::erase_if(ports, [](const Port& port) { return !port.is_active(); });

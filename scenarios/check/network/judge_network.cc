@@ -147,7 +147,7 @@ CheckResult JudgePaths(const TeamRecord& record, int self, std::vector<NetworkPa
   const auto paths_of = [&](int rank) {
     return std::ranges::count_if(paths, [&](const Trial& path) { return path.Has(rank); });
   };
-  Findings findings(Check::kNetworkPath);
+  CheckFindings findings(Check::kNetworkPath);
   for (const Trial& path : paths) {
     // A node that is on several bad paths is the likelier cause than partners that are on one.
     if (!path.Has(self) || (paths_of(self) == 1 && paths_of(path.PartnerOf(self)) > 1)) continue;

@@ -14,7 +14,7 @@ bool IsSamePort(const NodeRecord::Port& known, const PortFiles& files) {
          (by_address ? known.address == files.address : known.adapter == files.adapter);
 }
 
-std::optional<Port> ParsePort(const PortFiles& files, Findings& findings) {
+std::optional<Port> ParsePort(const PortFiles& files, CheckFindings& findings) {
   static const RE2 kState(R"(^([0-5]): \w+$)", RE2::Latin1);
   static const RE2 kRate(R"(^(\d+(?:\.\d+)?) Gb/sec\b)", RE2::Latin1);
   const SystemFolder& folder = files.folder;
@@ -91,7 +91,7 @@ void KeepLikelyFabric(std::vector<Port>& ports, const DeviceLimits& limits) {
 }  // namespace
 
 Fabric FindFabric(const NodeFiles& files, const DeviceLimits& limits, NodeRecord& record,
-                  Findings& findings) {
+                  CheckFindings& findings) {
   const bool is_named = !limits.fabric.empty();
   const auto is_left_out = [&](const std::string& adapter, const std::string& number) {
     return is_named && !adapter.empty() && !NamesPort(limits.fabric, adapter, number);

@@ -32,6 +32,6 @@ struct Fabric {
 
 // Notes the active ports in `record`, and what cannot be read in `findings`.
 Fabric FindFabric(const NodeFiles& files, const DeviceLimits& limits, NodeRecord& record,
-                  Findings& findings);
+                  CheckFindings& findings);
 
 }  // namespace xla_dev::check

@@ -53,7 +53,8 @@ Advice AdviseOnState(const Port& port) {
   return advice;
 }
 
-CheckResult JudgePortStates(const Fabric& fabric, const DeviceLimits& limits, Findings findings) {
+CheckResult JudgePortStates(const Fabric& fabric, const DeviceLimits& limits,
+                            CheckFindings findings) {
   const std::optional<double> limit = limits.Find(Check::kIbPorts);
   const auto active = static_cast<double>(std::ranges::count_if(fabric.ports, &Port::is_active));
   const bool too_few = active < limit && fabric.all_read;
@@ -88,7 +89,7 @@ CheckResult JudgePortStates(const Fabric& fabric, const DeviceLimits& limits, Fi
 // The checks ib_rate and ib_total_rate.
 std::vector<CheckResult> JudgePortRates(const Fabric& fabric, const DeviceLimits& limits) {
   const std::optional<double> limit = limits.Find(Check::kIbRate);
-  Findings findings(Check::kIbRate);
+  CheckFindings findings(Check::kIbRate);
   std::vector<double> rates;
   double total = 0;
   for (const Port& port : fabric.ports) {
@@ -109,7 +110,7 @@ std::vector<CheckResult> JudgePortRates(const Fabric& fabric, const DeviceLimits
                       std::string("; if it is slower by design, give ib_ports or ib_fabric too")});
     }
   }
-  Findings of_total(Check::kIbTotalRate);
+  CheckFindings of_total(Check::kIbTotalRate);
   const std::string together = "the ports run at " + BitRate(total) + " together";
   if (total < limits.Find(Check::kIbTotalRate))
     of_total.Add(fabric.all_read ? CheckStatus::kFail : CheckStatus::kSkip, together,
@@ -145,7 +146,7 @@ double IntendedAdapterWidth(const Port& port, const NodeFiles& files) {
 
 CheckResult JudgeAdapterWidths(const Fabric& fabric, const NodeFiles& files,
                                const DeviceLimits& limits) {
-  Findings findings(Check::kIbWidth);
+  CheckFindings findings(Check::kIbWidth);
   std::map<std::string, double> widths;
   for (const Port& port : fabric.ports) {
     if (!port.is_active() || port.link_width == 0 ||
@@ -172,7 +173,7 @@ CheckResult JudgeAdapterWidths(const Fabric& fabric, const NodeFiles& files,
 }
 
 // Gives whether the port counts any errors. `gaps` gets the ports of each thing that is not tested.
-bool NotePortErrors(const Port& port, NodeJudge& judge, Findings& findings,
+bool NotePortErrors(const Port& port, NodeJudge& judge, CheckFindings& findings,
                     std::map<std::string, std::vector<std::string>>& gaps) {
   const SystemFolder& folder = port.files->folder;
   bool is_counted = false;
@@ -214,9 +215,9 @@ bool NotePortErrors(const Port& port, NodeJudge& judge, Findings& findings,
 }  // namespace
 
 void NodeJudge::JudgeInfiniBand() {
-  Findings states(Check::kIbPorts);
+  CheckFindings states(Check::kIbPorts);
   const Fabric fabric = FindFabric(files, limits, record, states);
-  Findings errors(Check::kIbErrors);
+  CheckFindings errors(Check::kIbErrors);
   std::map<std::string, std::vector<std::string>> gaps;
   bool is_counted = false;
   for (const Port& port : fabric.ports) {

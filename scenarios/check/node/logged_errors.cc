@@ -216,7 +216,7 @@ void NodeJudge::JudgeLog(bool is_passive, bool has_every_gpu) {
   const bool is_read = log.error.empty();
   for (DeviceResults& results : devices) {
     if (results.device.runs_on_host) continue;
-    Findings findings(Check::kXid);
+    CheckFindings findings(Check::kXid);
     events.Take(Check::kXid, results.device.pci_address, results.limits, findings);
     const CheckResult result = findings.Result(
         is_read ? "no Xid error of the device" : "no Xid error of the device during the check");
@@ -230,7 +230,7 @@ void NodeJudge::JudgeLog(bool is_passive, bool has_every_gpu) {
   }
 
   // A GPU that has fallen off the bus, or never started, may be in the log and nowhere else.
-  Findings strays(Check::kKernelLog);
+  CheckFindings strays(Check::kKernelLog);
   if (!log.damage.empty()) strays.Add(CheckStatus::kSkip, "in /dev/kmsg, " + log.damage);
   for (const Check check : {Check::kXid, Check::kKernelLog}) {
     for (const std::string& part : events.PartsOf(check)) {
@@ -243,9 +243,9 @@ void NodeJudge::JudgeLog(bool is_passive, bool has_every_gpu) {
       }
     }
   }
-  Findings switches(Check::kSxid);
+  CheckFindings switches(Check::kSxid);
   events.TakeAll(Check::kSxid, limits, switches);
-  Findings host(Check::kHostErrors);
+  CheckFindings host(Check::kHostErrors);
   events.TakeAll(Check::kHostErrors, limits, host);
   for (const CheckResult& result :
        {strays.Result("the kernel log was read"),

@@ -11,7 +11,7 @@
 namespace xla_dev::check {
 namespace {
 
-void NotePcieErrors(const SystemFolder& device, NodeJudge& judge, Findings& findings) {
+void NotePcieErrors(const SystemFolder& device, NodeJudge& judge, CheckFindings& findings) {
   static const RE2 kTotal(R"((?m)^TOTAL_ERR_\w+ (\d+)\s*$)", RE2::Latin1);
   const std::string part = judge.PartAt(device.name);
   const bool is_bridge = part != device.name && std::ranges::count(part, ':') == 2;
@@ -50,7 +50,7 @@ const RE2& WholeNumber() {
 }
 
 std::optional<double> NumberInFile(const SystemFolder& folder, const std::string& file,
-                                   Findings& findings, const RE2& pattern) {
+                                   CheckFindings& findings, const RE2& pattern) {
   const std::string path = folder.path + "/" + file;
   if (folder.errors.contains(file)) findings.AddUnreadable(path, ErrnoText(folder.errors.at(file)));
   // A virtual function's counters read "N/A (no PMA)".
@@ -62,13 +62,13 @@ std::optional<double> NumberInFile(const SystemFolder& folder, const std::string
 }
 
 std::optional<double> NumberInRequiredFile(const SystemFolder& folder, const std::string& file,
-                                           Findings& findings, const RE2& pattern) {
+                                           CheckFindings& findings, const RE2& pattern) {
   if (!folder.texts.contains(file) && !folder.errors.contains(file))
     findings.AddUnreadable(folder.path + "/" + file, "it is missing");
   return NumberInFile(folder, file, findings, pattern);
 }
 
-bool IsUnlisted(const SystemFolder& folder, Findings& findings) {
+bool IsUnlisted(const SystemFolder& folder, CheckFindings& findings) {
   if (folder.errors.contains(""))
     findings.AddUnreadable(folder.path, ErrnoText(folder.errors.at("")));
   return folder.errors.contains("");
@@ -93,13 +93,13 @@ std::string NodeJudge::PartAt(const std::string& address) const {
 void NodeJudge::JudgePcieErrors() {
   constexpr Check kCheck = Check::kPcieErrors;
   // The parts whose errors the kernel counts. The name "" is for those that are not checked cards.
-  std::map<std::string, Findings> counted;
+  std::map<std::string, CheckFindings> counted;
   for (const SystemFolder& device : files.pci_devices) {
     if (!CountsPcieErrors(device) && !device.errors.contains("")) continue;
     const std::string part = PartAt(device.name);
     const bool is_card = std::ranges::any_of(
         devices, [&](const DeviceResults& one) { return one.device.pci_address == part; });
-    Findings& findings = counted.try_emplace(is_card ? part : "", kCheck).first->second;
+    CheckFindings& findings = counted.try_emplace(is_card ? part : "", kCheck).first->second;
     if (!IsUnlisted(device, findings)) NotePcieErrors(device, *this, findings);
   }
   if (!gives_results) return;
@@ -112,7 +112,7 @@ void NodeJudge::JudgePcieErrors() {
       results.NotApplicable(kCheck, "the kernel counts no PCIe errors for it");
       continue;
     }
-    Findings& findings = counted.try_emplace(address, kCheck).first->second;
+    CheckFindings& findings = counted.try_emplace(address, kCheck).first->second;
     events.Take(kCheck, address, results.limits, findings);
     results.Add(findings.Result("its link has had no fatal PCIe error, and no new one"));
   }
@@ -120,7 +120,7 @@ void NodeJudge::JudgePcieErrors() {
     checks.push_back(CheckResult::NotApplicable(kCheck, "the kernel counts no PCIe errors"));
     return;
   }
-  Findings& findings = counted.try_emplace("", kCheck).first->second;
+  CheckFindings& findings = counted.try_emplace("", kCheck).first->second;
   events.TakeAll(kCheck, limits, findings);
   checks.push_back(findings.Result("no other PCIe device has had a fatal error, or a new one"));
 }
@@ -129,7 +129,7 @@ void NodeJudge::JudgeHostMemory() {
   constexpr Check kCheck = Check::kHostMemory;
   const Advice failing = {"a failing memory module of the host",
                           "find the DIMM with ras-mc-ctl --error-count, and replace it"};
-  Findings findings(kCheck);
+  CheckFindings findings(kCheck);
   for (const SystemFolder& controller : files.memory_controllers) {
     if (IsUnlisted(controller, findings)) continue;
     const std::string& part = controller.name;

@@ -55,12 +55,13 @@ const RE2& WholeNumber();
 // The number that `pattern` finds in a file. Adds to `findings` if the file is there and gives
 // none.
 std::optional<double> NumberInFile(const SystemFolder& folder, const std::string& file,
-                                   Findings& findings, const RE2& pattern = WholeNumber());
+                                   CheckFindings& findings, const RE2& pattern = WholeNumber());
 // The same, where a file that is not there is a finding too.
 std::optional<double> NumberInRequiredFile(const SystemFolder& folder, const std::string& file,
-                                           Findings& findings, const RE2& pattern = WholeNumber());
+                                           CheckFindings& findings,
+                                           const RE2& pattern = WholeNumber());
 
 // Says so in `findings` if it stands for a folder that could not be listed.
-bool IsUnlisted(const SystemFolder& folder, Findings& findings);
+bool IsUnlisted(const SystemFolder& folder, CheckFindings& findings);
 
 }  // namespace xla_dev::check

@@ -56,7 +56,7 @@ void NodeWatch::Judge(bool has_every_gpu, const std::set<std::string>& repaired,
     last.not_tested.emplace_back(
         "the rise of error counters before this check, as no earlier check left their values");
 
-  Findings findings(Check::kNodeFiles);
+  CheckFindings findings(Check::kNodeFiles);
   if (!failure_.ok() || readings_.empty()) {
     findings.Add(
         absl::IsDeadlineExceeded(failure_) ? CheckStatus::kFail : CheckStatus::kSkip,

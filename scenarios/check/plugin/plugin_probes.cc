@@ -13,7 +13,7 @@
 namespace xla_dev::check {
 namespace {
 
-absl::StatusOr<PluginReply> Held(const absl::Status& status, std::string message) {
+absl::StatusOr<PluginReply> PassWith(const absl::Status& status, std::string message) {
   XLA_DEV_RETURN_IF_ERROR(status);
   return PluginReply{std::move(message)};
 }
@@ -44,9 +44,9 @@ absl::StatusOr<PluginReply> ProbeCompiling(pjrt::Client& client) {
       ExpectElements<uint32_t>("StableHLO", sums[0], [](size_t i) { return i + 2; }));
   XLA_DEV_ASSIGN_OR_RETURN(const auto negated, RunOnce(client, pjrt::NegationInHlo(),
                                                        std::array{Counting<float>("f32", {4})}));
-  return Held(ExpectElements<float>("an HLO proto", negated[0],
-                                    [](size_t i) { return -1 - static_cast<float>(i); }),
-              "StableHLO and an HLO proto compile and run");
+  return PassWith(ExpectElements<float>("an HLO proto", negated[0],
+                                        [](size_t i) { return -1 - static_cast<float>(i); }),
+                  "StableHLO and an HLO proto compile and run");
 }
 
 // The host's memory is overwritten as soon as the semantics allow, so a late read shows.
@@ -143,7 +143,8 @@ absl::StatusOr<PluginReply> ProbeErrors(pjrt::Client& client) {
   XLA_DEV_RETURN_IF_ERROR(fault->Plant().status());
   XLA_DEV_RETURN_IF_ERROR(fault->AwaitError());
   XLA_DEV_RETURN_IF_ERROR(fault->CheckDownloadFails());
-  return Held(fault->RunSoundStep(1), "a failed upload fails what depends on it, and nothing else");
+  return PassWith(fault->RunSoundStep(1),
+                  "a failed upload fails what depends on it, and nothing else");
 }
 
 absl::StatusOr<PluginReply> ProbeAllReduce(pjrt::Client& client) {
@@ -168,8 +169,8 @@ absl::StatusOr<PluginReply> ProbeAllReduce(pjrt::Client& client) {
   const auto sum = [&](size_t i) {
     return devices * (i % kWords + 1) + kWords * devices * (devices - 1) / 2;
   };
-  return Held(ExpectElements<uint32_t>("an all-reduce", sums[0], sum),
-              fmt::format("an all-reduce gives each of {} devices the right sums", devices));
+  return PassWith(ExpectElements<uint32_t>("an all-reduce", sums[0], sum),
+                  fmt::format("an all-reduce gives each of {} devices the right sums", devices));
 }
 
 }  // namespace
@@ -190,23 +191,23 @@ std::span<const PluginProbe> PluginProbes() {
   static constexpr auto kProbes = std::to_array<PluginProbe>({
       {Check::kPluginVersion,
        [](Client& client) {
-         return Held(client.Check(kVersion), "its table of functions fits its version");
+         return PassWith(client.Check(kVersion), "its table of functions fits its version");
        }},
       {Check::kPluginAttributes,
        [](Client& client) {
-         return Held(client.Check(kAttributes), "it gives its versions of XLA and StableHLO");
+         return PassWith(client.Check(kAttributes), "it gives its versions of XLA and StableHLO");
        }},
       {Check::kPluginDevices,
        [](Client& client) {
-         return Held(client.Check(kDevices), "its devices and memories can be looked up");
+         return PassWith(client.Check(kDevices), "its devices and memories can be looked up");
        }},
       {Check::kPluginBuffers,
        [](Client& client) {
-         return Held(client.Check(kBuffers), "a buffer keeps its data until it is deleted");
+         return PassWith(client.Check(kBuffers), "a buffer keeps its data until it is deleted");
        }},
       {Check::kPluginRefusals,
        [](Client& client) {
-         return Held(client.Check(kRefusals), "it refuses bad arguments with the right codes");
+         return PassWith(client.Check(kRefusals), "it refuses bad arguments with the right codes");
        }},
       {Check::kPluginUploads, ProbeUploads},
       {Check::kPluginCompiling, ProbeCompiling},

@@ -98,7 +98,7 @@ std::set<std::string> Events::PartsOf(Check check) const {
 }
 
 void Events::Take(Check check, const std::string& part, const DeviceLimits& limits,
-                  Findings& findings) {
+                  CheckFindings& findings) {
   if (!taken_.emplace(check, part).second) return;
   const auto is_wanted = [&](const Fault& event) {
     return event.check == check && event.part == part &&
@@ -132,7 +132,7 @@ void Events::Take(Check check, const std::string& part, const DeviceLimits& limi
   }
 }
 
-void Events::TakeAll(Check check, const DeviceLimits& limits, Findings& findings) {
+void Events::TakeAll(Check check, const DeviceLimits& limits, CheckFindings& findings) {
   for (const std::string& part : PartsOf(check)) Take(check, part, limits, findings);
 }
 

@@ -126,8 +126,9 @@ class Events {
   std::set<std::string> PartsOf(Check check) const;
 
   // Moves a part's events of `check` to `findings`, with the severities of `limits`.
-  void Take(Check check, const std::string& part, const DeviceLimits& limits, Findings& findings);
-  void TakeAll(Check check, const DeviceLimits& limits, Findings& findings);
+  void Take(Check check, const std::string& part, const DeviceLimits& limits,
+            CheckFindings& findings);
+  void TakeAll(Check check, const DeviceLimits& limits, CheckFindings& findings);
 
  private:
   NodeRecord& record_;

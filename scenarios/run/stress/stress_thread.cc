@@ -85,7 +85,7 @@ void CompletionTracker::AddTo(StressTally& tally) const {
 
 void StressThread::Run(int operations) {
   for (int i = 0; i < operations; ++i) Step();
-  for (Held& held : held_) {
+  for (HeldBuffer& held : held_) {
     if (held.value) Download(held.tensor, held.value, "the last download");
     held = {};
   }
@@ -104,16 +104,16 @@ size_t StressThread::DrawSize() {
   return drawn == 0 ? 1 << 18 : drawn < 100 ? 8192 : drawn < 1000 ? 256 : drawn < 3000 ? 33 : 1;
 }
 
-StressThread::Held& StressThread::DrawFilled() {
-  Held& held = held_[Draw(held_.size())];
+StressThread::HeldBuffer& StressThread::DrawFilled() {
+  HeldBuffer& held = held_[Draw(held_.size())];
   if (!held.value) Upload(held);
   return held;
 }
 
-StressThread::Held& StressThread::DrawTarget(const Held* source, size_t words) {
+StressThread::HeldBuffer& StressThread::DrawTarget(const HeldBuffer* source, size_t words) {
   size_t place = Draw(held_.size());
   if (&held_[place] == source) place = (place + 1) % held_.size();
-  Held& target = held_[place];
+  HeldBuffer& target = held_[place];
   if (Draw(4) == 0 || !target.value || target.value->size() != words)
     target.tensor = NewTensor(words);
   return target;
@@ -131,11 +131,11 @@ void StressThread::Step() {
     held_[Draw(held_.size())] = {};
     return;
   }
-  const Held& held = DrawFilled();
+  const HeldBuffer& held = DrawFilled();
   Download(held.tensor, held.value, "a download");
 }
 
-void StressThread::Upload(Held& target) {
+void StressThread::Upload(HeldBuffer& target) {
   const bool overwrites = Draw(2) == 0 && target.value;
   const Tensor source = NewTensor(overwrites ? target.value->size() : DrawSize(), Placement::kHost);
   Pattern(Draw(UINT32_MAX)).Fill(source.bytes());
@@ -156,7 +156,7 @@ void StressThread::Download(const Tensor& tensor, Value value, const char* what)
 }
 
 void StressThread::RunKernel() {
-  Held& source = DrawFilled();
+  HeldBuffer& source = DrawFilled();
   if (Draw(4) == 0) {
     tracker_.Accept(
         round_.device.Compute({{source.tensor}, {source.tensor}},
@@ -169,7 +169,7 @@ void StressThread::RunKernel() {
   }
   const size_t words = DrawSize();
   const uint64_t multiply_adds = Draw(50) == 0 ? 100'000 : Draw(100);
-  Held& target = DrawTarget(&source, words);
+  HeldBuffer& target = DrawTarget(&source, words);
   tracker_.Accept(round_.device.Compute({{source.tensor}, {target.tensor}},
                                         [&](OpContext& op) {
                                           return LaunchMix(op.stream(), op.input(0), op.output(0),
@@ -180,8 +180,8 @@ void StressThread::RunKernel() {
 }
 
 void StressThread::CopyOnDevice() {
-  const Held& source = DrawFilled();
-  Held& target = DrawTarget(&source, source.value->size());
+  const HeldBuffer& source = DrawFilled();
+  HeldBuffer& target = DrawTarget(&source, source.value->size());
   target.value = source.value;
   if (const auto context = Context())
     context->CopyDeviceTensorToDevice(source.tensor, target.tensor,
@@ -191,7 +191,7 @@ void StressThread::CopyOnDevice() {
 // One borrowed stream computes into scratch memory, and another waits for it and reads that. Both
 // streams and the memory go back while the work is still queued.
 void StressThread::BorrowStreams() {
-  const Held& source = DrawFilled();
+  const HeldBuffer& source = DrawFilled();
   const size_t words = DrawSize();
   const uint64_t multiply_adds = Draw(10) == 0 ? 100'000 : 1;
   const auto context = Context();

@@ -93,19 +93,19 @@ class StressThread {
   const Words& added() const { return added_; }
 
  private:
-  struct Held {
+  struct HeldBuffer {
     Tensor tensor;
     Value value;  // Null if the place is empty.
   };
 
   uint32_t Draw(uint32_t bound);
   size_t DrawSize();
-  Held& DrawFilled();
+  HeldBuffer& DrawFilled();
   // Often the tensor that is there already, so that a write has to wait for its readers.
-  Held& DrawTarget(const Held* source, size_t words);
+  HeldBuffer& DrawTarget(const HeldBuffer* source, size_t words);
 
   void Step();
-  void Upload(Held& target);
+  void Upload(HeldBuffer& target);
   void RunKernel();
   void CopyOnDevice();
   void BorrowStreams();
@@ -120,7 +120,7 @@ class StressThread {
   const RoundState& round_;
   CompletionTracker& tracker_;
   std::mt19937 random_;
-  std::array<Held, 8> held_;
+  std::array<HeldBuffer, 8> held_;
   std::set<StreamId> broken_;  // Streams that had failed when it gave them back.
   Words added_ = Words(kVariableWords);
   int64_t faults_ = 0;

@@ -49,7 +49,7 @@ class CudaCode final : public DeviceCode {
     XLA_DEV_ASSIGN_OR_RETURN(const std::string image,
                              nvrtc.Compile(WriteProgram(std::exchange(definitions_, {}))));
     XLA_DEV_RETURN_IF_ERROR(CUDA_CALL(context_, cuModuleLoadData, &module_, image.c_str()));
-    for (Step& step : steps_) {
+    for (Call& step : steps_) {
       auto* const call = std::get_if<KernelCall>(&step);
       if (call == nullptr) continue;
       CUfunction function = nullptr;
@@ -84,11 +84,11 @@ class CudaCode final : public DeviceCode {
     compiler::MatMul matmul;
     std::string name;
   };
-  using Step = std::variant<KernelCall, LibraryCall>;
+  using Call = std::variant<KernelCall, LibraryCall>;
 
   const StreamExecutor& executor_;
   Context& context_;
-  std::vector<Step> steps_;
+  std::vector<Call> steps_;
   std::vector<std::string> definitions_;
   absl::flat_hash_map<std::string, size_t> numbers_;
   CUmodule module_ = nullptr;

@@ -43,11 +43,11 @@ class HostCode final : public DeviceCode {
   }
 
  private:
-  struct Step {
+  struct PreparedStep {
     Kernel kernel;
     Program program;
   };
-  std::vector<Step> steps_;
+  std::vector<PreparedStep> steps_;
 };
 
 // "AVX2".
