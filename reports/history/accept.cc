@@ -33,11 +33,11 @@ double LogSizeOf(const Acceptance& rule) {
 
 // A rule accepts one step of a benchmark in each environment, so it cannot hide the next one.
 void AcceptStepsOfOneLine(const History& history, std::vector<SeriesStep*> steps,
-                          const BenchmarkRules& rules) {
+                          const BenchmarkRules& applied) {
   const auto accept_first = [&](const Acceptance& rule) {
     for (SeriesStep* step : steps) {
       if (step->status >= SeriesStep::Status::kAccepted ||
-          !rule.Covers(history.revisions[step->revision].commit, step->extent, rules.metric) ||
+          !rule.Covers(history.revisions[step->revision].commit, step->extent, applied.metric) ||
           (!rule.until.empty() && !BeganBy(history, *step, rule.until)))
         continue;
       step->status = SeriesStep::Status::kAccepted;
@@ -46,7 +46,7 @@ void AcceptStepsOfOneLine(const History& history, std::vector<SeriesStep*> steps
     }
   };
   // The rules that can serve the fewest steps choose first. Each takes the oldest that it covers.
-  std::vector<Acceptance> rules = rules.acceptances;
+  std::vector<Acceptance> rules = applied.acceptances;
   std::ranges::stable_sort(rules, {}, [](const Acceptance& rule) {
     return std::tuple(rule.commit.empty(), rule.until.empty(), ParseDate(rule.until),
                       rule.until.empty() ? 0 : LogSizeOf(rule));

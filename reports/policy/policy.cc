@@ -98,12 +98,11 @@ absl::StatusOr<std::optional<Acceptance>> AcceptanceIn(const Json& rule) {
 
 // A policy file that is known to be sound, with what it excuses apart from how it judges.
 struct SplitPolicy {
-  explicit SplitPolicy(const std::string& file)
-      : applied(ParseJson(file).value_or(Json::object())) {
-    allow_missing = applied.value("allow_missing", Json::array());
-    applied.erase("allow_missing");
+  explicit SplitPolicy(const std::string& file) : terms(ParseJson(file).value_or(Json::object())) {
+    allow_missing = terms.value("allow_missing", Json::array());
+    terms.erase("allow_missing");
     Json rules = Json::array();
-    for (Json rule : applied.value("rules", Json::array())) {
+    for (Json rule : terms.value("rules", Json::array())) {
       Json acceptance = {{"match", rule["match"]}};
       for (const char* key : {"accept", "commit", "until", "reason"}) {
         if (rule.contains(key)) acceptance[key] = rule[key];
@@ -112,10 +111,10 @@ struct SplitPolicy {
       if (acceptance.size() > 1) acceptances.push_back(std::move(acceptance));
       if (rule.size() > 1) rules.push_back(std::move(rule));
     }
-    applied["rules"] = std::move(rules);
+    terms["rules"] = std::move(rules);
   }
 
-  Json applied;
+  Json terms;
   Json allow_missing;
   std::vector<Json> acceptances;
 };
@@ -148,12 +147,12 @@ std::string PolicyForChange(const std::string& base_file, const std::string& new
   SplitPolicy base(base_file);
   const SplitPolicy changed(new_file);
   // The order of keys means nothing.
-  if (nlohmann::json(base.applied) != nlohmann::json(changed.applied)) {
+  if (nlohmann::json(base.terms) != nlohmann::json(changed.terms)) {
     warnings.emplace_back(
         "The change edits the policy. BASE's thresholds, metrics and limits judge it, and the new "
         "ones hold once it is merged. For an intended regression, add a rule with \"accept\".");
   }
-  Json policy = std::move(base.applied);
+  Json policy = std::move(base.terms);
   policy["allow_missing"] = base.allow_missing;
   for (const Json& pattern : changed.allow_missing) policy["allow_missing"].push_back(pattern);
   size_t spent = 0;
@@ -279,7 +278,7 @@ absl::StatusOr<Policy> Policy::Create(PolicySource source) {
   return policy;
 }
 
-std::vector<int> Policy::RulesFor(const BenchmarkId& id) const {
+std::vector<int> Policy::MatchingRules(const BenchmarkId& id) const {
   if (id.occurrence == 1) return patterns_.Keeping(id.name);
   std::vector<int> rules;
   std::ranges::set_union(patterns_.Keeping(id.name), patterns_.Keeping(id.Label()),
@@ -289,7 +288,7 @@ std::vector<int> Policy::RulesFor(const BenchmarkId& id) const {
 
 BenchmarkRules Policy::RulesFor(const BenchmarkId& id) const {
   BenchmarkRules applied = defaults_;
-  for (const int index : RulesFor(id)) {
+  for (const int index : MatchingRules(id)) {
     const Rule& rule = rules_[index];
     if (rule.metric) applied.metric = *rule.metric;
     if (rule.threshold) applied.threshold = rule.threshold;
@@ -304,7 +303,7 @@ absl::Status Policy::CheckPatterns(const std::vector<BenchmarkId>& ids,
                                    std::vector<std::string>& warnings) const {
   std::vector<bool> matched(rules_.size(), ids.empty());
   for (const BenchmarkId& id : ids) {
-    for (const int index : RulesFor(id)) matched[index] = true;
+    for (const int index : MatchingRules(id)) matched[index] = true;
   }
   for (size_t i = 0; i < rules_.size(); ++i) {
     const Rule& rule = rules_[i];

@@ -111,7 +111,7 @@ class Policy {
   };
 
   // Indices into `rules_`, rising.
-  std::vector<int> RulesFor(const BenchmarkId& id) const;
+  std::vector<int> MatchingRules(const BenchmarkId& id) const;
 
   PolicySource source_;
   BenchmarkRules defaults_;
