@@ -1,11 +1,7 @@
+xla_dev_unit(python_worker -Og SOURCES python_worker.cc)
+xla_dev_other_sources(others python_worker)
 xla_dev_unit(app -Og
-  SOURCES bench/bench.cc bench/bench_run.cc bench/ranks.cc
-          check/check.cc check/check_files.cc
-          check/fleet.cc cli/command.cc cli/commit_order.cc cli/console.cc cli/device_options.cc
-          cli/flag_values.cc cli/generate.cc cli/outputs.cc cli/redact.cc devices/devices.cc
-          gate/compare.cc gate/gate.cc gate/gate_log.cc gate/history.cc
-          gate/judging.cc gate/two_commits.cc main.cc report/report.cc run/run.cc
-          run/stress.cc
+  SOURCES ${others}
   LINK CLI11::CLI11 PkgConfig::glib-2.0 PkgConfig::re2)
 
 # The linker keeps the first copy of each inline function, so the most optimised units come first.
@@ -14,7 +10,6 @@ xla_dev_objects(objects core vectorised cuda timed collectives readers hlo syste
 
 # The workers once more, as a library that the user's Python loads. It exports one function, so that
 # none of its names can meet jaxlib's.
-xla_dev_unit(python_worker -Og SOURCES python_worker.cc)
 add_library(xla-dev-python-worker MODULE ${objects} $<TARGET_OBJECTS:xla_dev_python_worker>)
 file(CONFIGURE OUTPUT exports.map CONTENT "{ global: XlaDevServe; local: *; };")
 target_link_libraries(xla-dev-python-worker PRIVATE xla_dev_tool)

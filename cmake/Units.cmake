@@ -48,6 +48,24 @@ function(xla_dev_unit name level)
   xla_dev_use_precompiled(xla_dev_${name})
 endfunction()
 
+# xla_dev_other_sources(<variable> <unit>...)
+# The sources in and below the present folder that none of those units has.
+function(xla_dev_other_sources variable)
+  file(GLOB_RECURSE sources *.cc)
+  list(TRANSFORM sources REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+  list(APPEND folders ${CMAKE_CURRENT_SOURCE_DIR})
+  list(REMOVE_DUPLICATES folders)
+  # A folder's time changes when a file is added to it, and CMake then runs again.
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folders})
+  foreach(unit IN LISTS ARGN)
+    get_target_property(taken xla_dev_${unit} SOURCES)
+    foreach(source IN LISTS taken)
+      list(REMOVE_ITEM sources ${source} ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+    endforeach()
+  endforeach()
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
 # xla_dev_embed_python(<target> <script>)
 # Lets the target include the script as a string literal, under its path with .inc for .py.
 function(xla_dev_embed_python target script)

@@ -16,19 +16,7 @@ xla_dev_unit(readers -O1
   LINK PkgConfig::re2 PkgConfig::zlib absl::btree absl::time nlohmann_json::nlohmann_json)
 target_include_directories(xla_dev_readers SYSTEM PRIVATE ${XLA_DEV_BOOST_HEADERS})
 
+xla_dev_other_sources(others readers)
 xla_dev_unit(reports -Og
-  SOURCES any_report.cc bench/charts.cc bench/report.cc bench/report_json.cc bench/tables.cc bench/text.cc
-          bench/views.cc check/check_json.cc check/check_kind.cc check/check_report.cc
-          check/check_text.cc check/check_views.cc check/fleet/fleet_differences.cc
-          check/fleet/fleet_hosts.cc check/fleet/fleet_json.cc check/fleet/fleet_network.cc
-          check/fleet/fleet_outliers.cc
-          check/fleet/fleet_report.cc check/fleet/fleet_text.cc check/fleet/fleet_views.cc
-          check/fleet/host_list.cc check/limits.cc
-          formats/chrome_trace.cc
-          formats/csv.cc formats/html/document_html.cc formats/html/draw.cc formats/html/scale.cc
-          formats/json.cc formats/junit.cc formats/markdown.cc formats/prometheus.cc formats/text.cc
-          gate/comparison_json.cc gate/shards.cc gate/comparison_text.cc gate/comparison_views.cc policy/policy.cc
-          input/settings_file.cc report/page.cc report/read_reports.cc report/charts.cc
-          history/accept.cc history/history_json.cc history/history_text.cc history/judge_history.cc
-          history/history_views.cc
+  SOURCES ${others}
   LINK PkgConfig::glib-2.0 PkgConfig::re2 PkgConfig::zlib absl::btree absl::time nlohmann_json::nlohmann_json)

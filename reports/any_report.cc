@@ -7,21 +7,26 @@
 namespace xla_dev {
 namespace {
 
-template <typename Body>
-absl::StatusOr<AnyReport> AsAny(absl::StatusOr<Body> body) {
-  XLA_DEV_RETURN_IF_ERROR(body.status());
-  return AnyReport{*std::move(body)};
+using Body = decltype(AnyReport::body);
+
+// Tries each type of report from `kIndex` on. Throws Json::exception if a part is missing.
+template <size_t kIndex = 0>
+absl::StatusOr<AnyReport> ReadKind(const Json& json, const std::string& kind) {
+  if constexpr (kIndex == std::variant_size_v<Body>) {
+    return InvalidArgument("this xla-dev does not know reports of {}; use a later one",
+                           Quote(kind));
+  } else {
+    using Report = std::variant_alternative_t<kIndex, Body>;
+    if (std::ranges::count(Report::kTraits.kinds, kind) == 0)
+      return ReadKind<kIndex + 1>(json, kind);
+    XLA_DEV_ASSIGN_OR_RETURN(Report report, Report::FromJson(json));
+    return AnyReport{std::move(report)};
+  }
 }
 
 absl::StatusOr<AnyReport> ReportOfKind(const Json& json, const std::string& kind) {
   try {
-    if (kind == "bench") return AnyReport{bench::ReportFrom(json)};
-    if (kind == "gate" || kind == "compare") return AsAny(gate::ComparisonReportFrom(json));
-    if (kind == "history") return AsAny(history::HistoryReportFrom(json));
-    if (kind == "check") return AsAny(check::CheckReportFrom(json));
-    if (kind == "fleet") return AsAny(check::FleetReportFrom(json));
-    return InvalidArgument("this xla-dev does not know reports of {}; use a later one",
-                           Quote(kind));
+    return ReadKind(json, kind);
   } catch (const Json::exception& error) {
     return InvalidArgument("the report is damaged: {}", DescribeJsonError(error));
   }
@@ -33,12 +38,12 @@ const RunContext& AnyReport::context() const {
   return std::visit([](const auto& one) -> const RunContext& { return one.context; }, body);
 }
 
-std::string AnyReport::kind() const {
-  if (const auto* const comparison = std::get_if<gate::ComparisonReport>(&body))
-    return comparison->kind;
-  if (std::holds_alternative<bench::Report>(body)) return "bench";
-  if (std::holds_alternative<history::HistoryReport>(body)) return "history";
-  return std::holds_alternative<check::CheckReport>(body) ? "check" : "fleet";
+const ReportTraits& AnyReport::traits() const {
+  return *std::visit([]<typename Report>(const Report&) { return &Report::kTraits; }, body);
+}
+
+Conclusion AnyReport::conclusion() const {
+  return std::visit([](const auto& one) { return one.conclusion(); }, body);
 }
 
 Document AnyReport::document() const {
@@ -61,14 +66,21 @@ std::vector<JunitCase> AnyReport::junit_cases() const {
   return std::visit([](const auto& one) { return MakeJunitCases(one); }, body);
 }
 
+std::string AnyReport::ToJson() const {
+  return json.empty() ? std::visit([](const auto& one) { return RenderJson(one); }, body) : json;
+}
+
 std::string AnyReport::Prometheus(const std::string& run) const {
-  if (const auto* const check = std::get_if<check::CheckReport>(&body))
-    return RenderPrometheus(*check);
-  const std::optional<Verdict> verdict =
-      std::visit([](const auto& one) -> std::optional<Verdict> { return one.verdict(); }, body);
-  const auto* const comparison = std::get_if<gate::ComparisonReport>(&body);
-  return RenderGauges(kind(), run, context(), !verdict || verdict == Verdict::kPass, readings()) +
-         (comparison != nullptr ? RenderInfoGauges(*comparison, run) : "");
+  const auto render = [&](const auto& one) {
+    if constexpr (requires { RenderPrometheus(one, run); }) {
+      return RenderPrometheus(one, run);
+    } else {
+      const std::optional<Verdict> verdict = one.verdict();
+      return RenderGauges(one.context, run, !verdict || verdict == Verdict::kPass,
+                          MakeReadings(one));
+    }
+  };
+  return std::visit(render, body);
 }
 
 absl::StatusOr<std::vector<AnyReport>> ParseReports(const FoundReport& found) {

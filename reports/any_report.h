@@ -15,10 +15,12 @@
 
 namespace xla_dev {
 
-// A report of any command. Each kind has the same Make… functions, so every format serves them all.
+// A report of any command. docs/extending.md lists what a type of `body` has to supply.
 struct AnyReport {
   const RunContext& context() const;
-  std::string kind() const;  // The command.
+  const std::string& kind() const { return context().kind; }
+  const ReportTraits& traits() const;
+  Conclusion conclusion() const;
 
   bool IsInTrend() const { return commit || context().Seconds(); }
 
@@ -27,12 +29,13 @@ struct AnyReport {
   std::vector<Reading> readings() const;
   Sheet sheet() const;
   std::vector<JunitCase> junit_cases() const;
+  std::string ToJson() const;
   std::string Prometheus(const std::string& run) const;
 
   std::variant<bench::Report, gate::ComparisonReport, check::CheckReport, check::FleetReport,
                history::HistoryReport>
       body;
-  std::string source;                          // Its file, if it was stored.
+  std::string source;                          // The report's file, if it was stored.
   std::optional<history::CommitFacts> commit;  // If git knows the commits of all the reports.
   std::optional<StoredRun> stored_run;         // A stored run of benchmarks, as `history` reads it.
   // The whole of a report that was read from JSON, with the fields of later releases.

@@ -58,22 +58,14 @@ struct BenchFlags {
 
   std::vector<std::string> outs;
   // Google Benchmark's way to name the outputs.
-  std::string format = "console";
+  Format format = Format::kConsole;
   std::optional<std::string> benchmark_out;
-  std::string benchmark_out_format = "json";
+  Format benchmark_out_format = Format::kJson;
 
   std::vector<std::string> command_line;
 };
 
-absl::StatusOr<TimingOptions> ParseTiming(const BenchFlags& flags) {
-  TimingOptions timing{.min_time = (flags.selection.quick ? 4 : 10) * kMillisecond};
-  XLA_DEV_RETURN_IF_ERROR(ApplyTimingFlags(flags.timing, timing));
-  XLA_DEV_ASSIGN_OR_RETURN(timing.timeout, ParseTimeout(flags.device));
-  timing.traces = flags.trace.has_value();
-  return timing;
-}
-
-// Each repetition has a process of its own, so those of `timing` become the sampling's.
+// Each repetition has a process of its own, so the count moves from `timing` to the sampling.
 Sampling ChooseSampling(const BenchFlags& flags, const std::vector<Stage>& stages, Nanos spent,
                         TimingOptions& timing) {
   if (RunsUnderGate()) return {};
@@ -83,7 +75,7 @@ Sampling ChooseSampling(const BenchFlags& flags, const std::vector<Stage>& stage
   }
   const int repetitions = std::exchange(timing.repetitions, 1);
   if (flags.timing.repetitions) return {repetitions, repetitions, repetitions};
-  // Workers that run at once would take each other's cores to time it.
+  // Workers that run at once would take each other's cores to time a hand-off.
   timing.times_hand_off =
       std::ranges::all_of(stages, [](const Stage& one) { return one.size() == 1; });
   return Sampling::For(stages, flags.selection.quick, spent);
@@ -99,12 +91,10 @@ absl::StatusOr<Format> ParseFormat(const std::string& name) {
 
 absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags, const LabelledFiles& given,
                                            std::vector<std::string> read) {
-  Outputs outputs("bench");
+  Outputs outputs(kBenchKind);
   XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
-  XLA_DEV_ASSIGN_OR_RETURN(const Format printed, ParseFormat(flags.format));
-  if (printed != Format::kConsole) outputs.Add("-", printed);
-  XLA_DEV_ASSIGN_OR_RETURN(const Format filed, ParseFormat(flags.benchmark_out_format));
-  if (flags.benchmark_out) outputs.Add(*flags.benchmark_out, filed);
+  if (flags.format != Format::kConsole) outputs.Add("-", flags.format);
+  if (flags.benchmark_out) outputs.Add(*flags.benchmark_out, flags.benchmark_out_format);
   outputs.DefaultToFile();
   if (flags.trace) outputs.Add(*flags.trace, Format::kTrace);
   for (const engine::ProgramFile& file : given.files)
@@ -157,35 +147,36 @@ absl::StatusOr<Survey> TakeSurvey(const BenchFlags& flags, Survey::Request reque
 
 int RunBench(const BenchFlags& flags) {
   const Nanos start = RunningTime();
-  const absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
-  if (!request.ok()) return Complain(request.status(), kExitUsage);
+  const DeviceRequest request = flags.device.Request();
   std::vector<std::string> specs = flags.programs;
   specs.insert(specs.end(), flags.hlo.begin(), flags.hlo.end());
   const absl::StatusOr<LabelledFiles> given = OpenUserFiles(specs, flags.inputs);
   if (!given.ok()) return ComplainOfModule(given.status());
   const bool needs_xla = !flags.programs.empty() || flags.selection.SetsFlags();
   absl::StatusOr<engine::EngineChoice> choice = engine::ChooseEngine(
-      {flags.device.plugin, flags.device.python, request->platform, needs_xla}, given->files);
+      {flags.device.plugin, flags.device.python, request.platform, needs_xla}, given->files);
   if (!choice.ok()) return ComplainOfEngine(choice.status());
   absl::StatusOr<std::vector<UserProgram>> programs = MakePrograms(*given, *choice);
   if (!programs.ok()) return ComplainOfModule(programs.status());
 
   const EngineKind engine = choice->engine.kind;
   const absl::StatusOr<Selection> selection = MakeSelection(flags, engine, !specs.empty());
-  absl::StatusOr<TimingOptions> timing = ParseTiming(flags);
+  if (!selection.ok()) return Complain(selection.status(), kExitUsage);
   const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(flags, *given, choice->Paths());
-  for (const absl::Status& status : {selection.status(), timing.status(), outputs.status()}) {
-    if (!status.ok()) return Complain(status, kExitUsage);
-  }
+  if (!outputs.ok()) return Complain(outputs.status(), kExitUsage);
+  TimingOptions timing =
+      flags.timing.Over({.min_time = (flags.selection.quick ? 4 : 10) * kMillisecond,
+                         .timeout = flags.device.timeout.value_or(0),
+                         .traces = flags.trace.has_value()});
 
-  absl::StatusOr<Survey> survey = TakeSurvey(flags, {choice->engine, *request, timing->timeout},
+  absl::StatusOr<Survey> survey = TakeSurvey(flags, {choice->engine, request, timing.timeout},
                                              *selection, *given, *std::move(programs));
   if (!survey.ok()) {
     return engine == EngineKind::kRuntime ? ComplainOfDevices(survey.status(), flags.device)
                                           : ComplainOfEngine(survey.status());
   }
   const absl::StatusOr<ClusterSetup> cluster = ChooseCluster(
-      flags.cluster.rendezvous.has_value(), flags.cluster.interface, *request, survey->found);
+      flags.cluster.rendezvous.has_value(), flags.cluster.interface, request, survey->found);
   if (!cluster.ok()) return Complain(cluster.status(), kExitUsage);
   survey->cluster = *cluster;
   // The other ranks plan too, so that they refuse the same mistakes as rank 0.
@@ -196,10 +187,10 @@ int RunBench(const BenchFlags& flags) {
   if (!stages.ok()) return Complain(stages.status(), kExitUsage);
   if (flags.list) return PrintResult(Join(CaseNames(*stages), "\n") + "\n");
 
-  const Sampling sampling = ChooseSampling(flags, *stages, RunningTime() - start, *timing);
+  const Sampling sampling = ChooseSampling(flags, *stages, RunningTime() - start, timing);
   const bool prints_tables = flags.verbose || !selection->scenarios.empty();
   return RunOnRanks(flags.cluster, survey->found.platform, *cluster, *stages, [&] {
-    return BenchRun{flags.command_line, flags.commit, *selection, *timing, sampling, prints_tables,
+    return BenchRun{flags.command_line, flags.commit, *selection, timing,  sampling, prints_tables,
                     *outputs,           *survey,      host,       *stages, start}
         .Perform();
   });
@@ -261,22 +252,22 @@ Command BenchCommand(const Arguments& arguments) {
            "Run only the cases whose names match; a leading - excludes them"},
           {"--list,--benchmark_list_tests", "", &flags->list,
            "Print the cases' names and measure nothing"},
-          {"--repetitions,--benchmark_repetitions", "N", &flags->timing.repetitions,
+          {"--repetitions,--benchmark_repetitions", "N", flags->timing.Repetitions(),
            "Measure each case in N processes (default: up to 24, until it is sure; 12 with "
            "--quick)"},
-          {"--min-time,--benchmark_min_time", "TIME", &flags->timing.min_time,
+          {"--min-time,--benchmark_min_time", "TIME", flags->timing.MinTime(),
            "Measure each repetition for this long, or for a count of operations such as 100x "
            "(default: 10ms, or 4ms with --quick)"},
-          {"--timeout", "TIME", &flags->device.timeout,
-           "Fail a case that takes longer than this (default: a minute more than it should need. A "
-           "program gets 10m to compile, and 1m for its first run)"},
-          PlatformFlag(flags->device),
-          PythonFlag(flags->device,
-                     "Measure this Python's JAX (default: for a program, python3 if it has JAX)"),
-          PluginFlag(flags->device,
-                     "Measure this PJRT plug-in (default: for a program without JAX, the one for "
-                     "the device)"),
-          DevicesFlag(flags->device, "the first usable one"),
+          flags->device.TimeoutFlag("Fail a case that takes longer than this (default: a minute "
+                                    "more than it should need. A "
+                                    "program gets 10m to compile, and 1m for its first run)"),
+          flags->device.PlatformFlag(),
+          flags->device.PythonFlag(
+              "Measure this Python's JAX (default: for a program, python3 if it has JAX)"),
+          flags->device.PluginFlag(
+              "Measure this PJRT plug-in (default: for a program without JAX, the one for "
+              "the device)"),
+          flags->device.DevicesFlag("the first usable one"),
           {"--concurrent", "", &flags->selection.concurrent,
            "Measure several devices together, not in turn"},
           flags->cluster.RendezvousFlag(),
@@ -286,12 +277,12 @@ Command BenchCommand(const Arguments& arguments) {
            "Record the commit that is measured, for xla-dev history"},
           {"--trace", "FILE", &flags->trace,
            "Run each case once more, and save a Perfetto trace of that"},
-          {"--benchmark_format", "console|json|csv", &flags->format,
+          {"--benchmark_format", "console|json|csv", Parsed(&flags->format, ParseFormat),
            "The format of standard output"},
           {"--benchmark_out", "FILE", &flags->benchmark_out,
            "Like --out, but the extension does not choose the format"},
-          {"--benchmark_out_format", "json|csv|console", &flags->benchmark_out_format,
-           "The format of --benchmark_out"},
+          {"--benchmark_out_format", "json|csv|console",
+           Parsed(&flags->benchmark_out_format, ParseFormat), "The format of --benchmark_out"},
       },
       kBenchExamples,
       [flags] { return RunBench(*flags); }};

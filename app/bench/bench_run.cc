@@ -28,8 +28,7 @@ class Benchmark {
         found_(run.survey.found),
         start_(run.start) {
     RunContext& context = report_.context;
-    context = DescribeEnvironment(run.host);
-    context.command = run.command_line;
+    context = DescribeRun(kBenchKind, run.command_line, run.host);
     context.commit = run.commit;
     context.platform = found_.platform;
     context.settings = {{"repetitions", int64_t{timing_.repetitions} * sampling_.fewest},
@@ -76,8 +75,7 @@ class Benchmark {
       AddConditions(found_.devices[i], cases_, report_.context.devices[i]);
     }
     const std::vector<std::string>& troubles = supervisor.troubles();
-    const int signal = StopSignal();
-    report_.context.complete = signal == 0;
+    report_.context.complete = StopSignal() == 0;
     Show("\n");
     AddWarnings(troubles);
     const CoreDistance& distance = supervisor.distance();
@@ -86,11 +84,8 @@ class Benchmark {
     if (const std::optional<std::string> warning = distance.Warning()) AddWarnings({*warning});
     AddWarnings(ResultWarnings(cases_));
 
-    const bool written = WriteReport(RunningTime() - start_);
-    if (signal != 0) return kExitSignalBase + signal;
-    if (!written) return kExitUsage;
-    if (report_.verdict() == Verdict::kFail || !troubles.empty()) return kExitFinding;
-    return report_.verdict() == Verdict::kInconclusive ? kExitInconclusive : kExitOk;
+    return ExitStatusOf(troubles.empty() ? report_.conclusion() : Conclusion::kFinding,
+                        WriteReport(RunningTime() - start_));
   }
 
  private:
@@ -118,10 +113,12 @@ class Benchmark {
       }
     }
     section.tables = report_.tables;
-    const std::string title = scenario.Topic() + OnDevice(report_, plan.device.ordinal);
-    const auto render = prints_tables_ ? RenderSection : RenderAnswers;
-    Show(render(title, scenario.question, section, /*colour=*/false),
-         render(title, scenario.question, section, OutputHasColour()));
+    const std::string title =
+        scenario.Topic() + OnDevice(report_, plan.device.ordinal) + "  " + scenario.question;
+    for (const Document::Block& block : MakeSection(title, section, prints_tables_)) {
+      if (prints_tables_) Show("\n");
+      Show(RenderText(block, /*colour=*/false), RenderText(block, OutputHasColour()));
+    }
 
     for (const Finding& one : outcome.findings) {
       if (one.unsettled && outputs_.takes_standard_output())
@@ -163,7 +160,7 @@ class Benchmark {
   std::string RenderAs(const Output& output) const {
     if (output.format == Format::kConsole) return tables_;
     if (output.format == Format::kTrace) return RenderTrace();
-    return IsView(output.format) ? Render({{AnyReport{report_}}}, output) : RenderJson(report_);
+    return Render({{AnyReport{report_}}}, output);
   }
 
   bool WriteReport(Nanos elapsed) {

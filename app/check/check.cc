@@ -41,134 +41,99 @@ constexpr const char* kCheckExamples = R"(Examples:
 
 A limits file is JSON: {"link_width": 8, "upload_bandwidth": "10 GB/s", "waive": ["numa"]})";
 
+// `options` has the flags that stand alone. The others depend on each other.
 struct CheckFlags {
   // Recording a repair is a passive check too.
-  bool is_passive() const { return passive || !repaired.empty(); }
+  bool is_passive() const { return passive || !options.repaired.empty(); }
 
+  CheckOptions options;
   DeviceOptions device;
-  std::optional<std::string> level;
-  std::optional<std::string> duration;
-  std::optional<std::string> expected_devices;
-  std::optional<std::string> limits;
-  std::optional<std::string> memory_share;
-  std::optional<std::string> node_name;
-  std::optional<std::string> sysroot;
-  std::optional<std::string> state;
-  std::optional<std::string> since;
-  std::optional<std::string> deadline;
   ClusterFlags cluster;
+  std::optional<int> level;
+  std::optional<Nanos> duration;
+  std::optional<Nanos> deadline;
+  std::optional<std::string> limits;
+  std::optional<std::string> node_name;
   bool network = false;
   bool passive = false;
-  bool for_scheduler = false;
   bool one_line = false;
   bool strict = false;
-  std::vector<std::string> repaired;
   std::vector<std::string> outs;
   std::vector<std::string> command_line;
 };
 
-absl::Status ParseNodeFlags(const CheckFlags& flags, CheckOptions& options) {
-  if (flags.device.plugin && (flags.is_passive() || flags.sysroot || flags.state || flags.since))
-    return InvalidArgument(
-        "--plugin tests software, and goes with neither --passive, --sysroot, --state nor --since");
-  if (flags.is_passive() && (flags.level || flags.duration || flags.memory_share))
-    return InvalidArgument(
-        "{} puts no work on a device, and goes with neither --level, --duration nor "
-        "--memory-share",
-        flags.passive ? "--passive" : "--repaired");
-  if (flags.for_scheduler && !flags.is_passive())
-    return InvalidArgument("--for-scheduler goes with --passive");
-  if (flags.state && flags.state->empty()) return InvalidArgument("--state takes a file's name");
-  if (!flags.repaired.empty() && flags.state == "/dev/null")
-    return InvalidArgument("--repaired needs a record, and --state /dev/null keeps none");
-  if (flags.is_passive()) options.level = kPassiveLevel;
-  if (flags.sysroot) {
-    std::error_code error;
-    const std::filesystem::path root = std::filesystem::canonical(*flags.sysroot, error);
-    if (error) return InvalidArgument("--sysroot {}: {}", Quote(*flags.sysroot), error.message());
-    // A wrong folder would read as a machine with nothing to find.
-    if (!std::filesystem::is_directory(root, error) ||
-        (!std::filesystem::is_empty(root, error) && !std::filesystem::exists(root / "sys", error) &&
-         !std::filesystem::exists(root / "dev", error)))
-      return InvalidArgument("--sysroot {} is not a folder with sys or dev in it",
-                             Quote(*flags.sysroot));
-    options.sysroot = root == "/" ? "" : root;
-  }
-  options.state = flags.state;
-  options.repaired = flags.repaired;
-  options.for_scheduler = flags.for_scheduler;
-  return ParseTimeFlag("--since", flags.since, options.log_age);
+absl::StatusOr<std::string> ParseSysroot(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path root = std::filesystem::canonical(path, error);
+  if (error) return InvalidArgument("{}: {}", Quote(path), error.message());
+  // A wrong folder would read as a machine with nothing to find.
+  if (!std::filesystem::is_directory(root, error) ||
+      (!std::filesystem::is_empty(root, error) && !std::filesystem::exists(root / "sys", error) &&
+       !std::filesystem::exists(root / "dev", error)))
+    return InvalidArgument("{} is not a folder with sys or dev in it", Quote(path));
+  return root == "/" ? "" : root.string();
 }
 
-absl::Status ParseNetworkFlags(const CheckFlags& flags, CheckOptions& options) {
-  if (flags.network != flags.cluster.rendezvous.has_value())
-    return InvalidArgument("--network and --rendezvous FOLDER go together");
-  if (flags.network && (flags.is_passive() || flags.device.plugin))
-    return InvalidArgument("--network goes with neither --passive nor --plugin");
+absl::StatusOr<double> ParseMemoryShare(const std::string& text) {
+  XLA_DEV_ASSIGN_OR_RETURN(const double share, ParsePercent(text));
+  if (share < 0.01 || share > 0.95) return InvalidArgument("it must be from 1% to 95%");
+  return share;
+}
+
+// The rules that depend on a flag's value. The others are in the table of flags.
+absl::Status CheckValues(const CheckFlags& flags, const CheckOptions& options) {
+  if (flags.device.plugin && options.level != 1)
+    return InvalidArgument("--plugin tests software, and goes with no --level above 1");
+  if (flags.device.plugin && options.ordinals.size() > 1)
+    return InvalidArgument("with --plugin, --device takes one number or the word all");
+  if (flags.duration && options.level != 3)
+    return InvalidArgument("--duration is the length of level 3's burn-in");
+  if (options.duration < kSecond)
+    return InvalidArgument("--duration must be at least 1s, or no slowdown could show");
+  if (flags.deadline && *flags.deadline < kSecond)
+    return InvalidArgument("--deadline must be at least 1s");
+  if (flags.deadline && options.level == 3 && *flags.deadline <= options.duration)
+    return InvalidArgument("--deadline must be longer than the burn-in, which --duration sets");
+  if (options.for_scheduler && !flags.is_passive())
+    return InvalidArgument("--for-scheduler goes with --passive");
+  if (options.state == "") return InvalidArgument("--state takes a file's name");
+  if (!options.repaired.empty() && options.state == "/dev/null")
+    return InvalidArgument("--repaired needs a record, and --state /dev/null keeps none");
   if (flags.network && options.platform != AcceleratorPlatformName() &&
       !collectives::WhyNoLibrary(true).empty())
     return InvalidArgument("--network: {}", collectives::WhyNoLibrary(true));
-  options.rendezvous = flags.cluster.rendezvous;
-  options.interface = flags.cluster.interface;
   return flags.cluster.Check(options.rank);
 }
 
 // A hung device has to be given up in time to say so.
-absl::Status ParseTimeLimits(const CheckFlags& flags, CheckOptions& options) {
-  if (flags.is_passive()) options.timeout = 10 * kSecond;
-  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.device.timeout, options.timeout));
+void SetTimeLimits(const CheckFlags& flags, CheckOptions& options) {
+  options.timeout =
+      flags.device.timeout.value_or(flags.is_passive() ? 10 * kSecond : options.timeout);
   options.quick_timeout = options.timeout;
-  if (!flags.deadline) return absl::OkStatus();
-  Nanos deadline = 0;
-  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--deadline", flags.deadline, deadline));
-  if (deadline < kSecond) return InvalidArgument("--deadline must be at least 1s");
-  if (options.level == 3 && deadline <= options.duration)
-    return InvalidArgument("--deadline must be longer than the burn-in, which --duration sets");
+  if (!flags.deadline) return;
+  const Nanos deadline = *flags.deadline;
   options.quick_timeout =
       std::min(options.timeout, std::max(deadline / 2, flags.is_passive() ? 0 : kSecond));
   options.timeout = std::min(options.timeout, std::max(deadline / 2, 5 * kSecond));
-  // The rest is for ending the workers and writing the verdict.
+  // The rest of the time is for ending the workers and writing the verdict.
   SetDeadline(deadline - std::min(deadline / 5, kSecond));
-  return absl::OkStatus();
 }
 
-absl::StatusOr<CheckOptions> ParseCheckOptions(const CheckFlags& flags) {
-  XLA_DEV_ASSIGN_OR_RETURN(const DeviceRequest devices, ParseDeviceOptions(flags.device));
-  CheckOptions options{
-      .platform = devices.platform.empty() ? AcceleratorPlatformName() : devices.platform,
-      .ordinals = devices.ordinals,
-      .rank = Rank::FromEnvironment()};
+absl::StatusOr<CheckOptions> CompleteOptions(const CheckFlags& flags) {
+  CheckOptions options = flags.options;
+  const DeviceRequest& devices = flags.device.devices;
+  options.platform = devices.platform.empty() ? AcceleratorPlatformName() : devices.platform;
   options.explain_unusable_platform = [platform = options.platform] {
     return ExplainUnusablePlatform(platform);
   };
-  if (flags.device.plugin &&
-      (flags.level.value_or("1") != "1" || flags.duration || flags.memory_share))
-    return InvalidArgument(
-        "--plugin tests software, and goes with neither --level, --duration nor --memory-share");
-  if (flags.device.plugin && devices.ordinals.size() > 1)
-    return InvalidArgument("with --plugin, --device takes one number or the word all");
-  int64_t level = flags.duration ? 3 : 1;
-  XLA_DEV_RETURN_IF_ERROR(ParseCountFlag("--level", flags.level, 3, level));
-  if (flags.duration && level != 3)
-    return InvalidArgument("--duration is the length of level 3's burn-in");
-  options.level = static_cast<int>(level);
-  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--duration", flags.duration, options.duration));
-  if (options.duration < kSecond)
-    return InvalidArgument("--duration must be at least 1s, or no slowdown could show");
-  XLA_DEV_RETURN_IF_ERROR(ParseNodeFlags(flags, options));
-  XLA_DEV_RETURN_IF_ERROR(ParseNetworkFlags(flags, options));
-  XLA_DEV_RETURN_IF_ERROR(ParseTimeLimits(flags, options));
-  int64_t expected = 0;
-  XLA_DEV_RETURN_IF_ERROR(
-      ParseCountFlag("--expect-devices", flags.expected_devices, 1024, expected));
-  if (expected > 0) options.expected_devices = static_cast<int>(expected);
-  if (flags.memory_share) {
-    const absl::StatusOr<double> share = ParsePercent(*flags.memory_share);
-    XLA_DEV_RETURN_IF_ERROR(Annotate(share.status(), "--memory-share"));
-    if (*share < 0.01 || *share > 0.95)
-      return InvalidArgument("--memory-share must be from 1% to 95%");
-    options.memory_share = *share;
-  }
+  options.ordinals = devices.ordinals;
+  options.level = flags.is_passive() ? kPassiveLevel : flags.level.value_or(flags.duration ? 3 : 1);
+  options.duration = flags.duration.value_or(options.duration);
+  options.rank = Rank::FromEnvironment();
+  options.rendezvous = flags.cluster.rendezvous;
+  options.interface = flags.cluster.interface;
+  XLA_DEV_RETURN_IF_ERROR(CheckValues(flags, options));
+  SetTimeLimits(flags, options);
   if (flags.limits) {
     options.has_limits = true;
     XLA_DEV_ASSIGN_OR_RETURN(options.limits, ReadLimits(*flags.limits));
@@ -181,7 +146,8 @@ double SecondsSince1970() {
 }
 
 absl::StatusOr<CheckReport> BeginReport(const CheckFlags& flags, const CheckOptions& options) {
-  CheckReport report{.context = DescribeEnvironment(ReadHostResources()), .strict = flags.strict};
+  CheckReport report{.context = DescribeRun(kCheckKind, flags.command_line),
+                     .strict = flags.strict};
   RunContext& context = report.context;
   const char* const slurm_name = std::getenv("SLURMD_NODENAME");
   // Under mpirun that variable may be the first node's, passed on to all.
@@ -189,7 +155,6 @@ absl::StatusOr<CheckReport> BeginReport(const CheckFlags& flags, const CheckOpti
   context.host_name = flags.node_name.value_or(context.host_name);
   if (Trim(context.host_name).empty())
     return InvalidArgument("the node's name is empty; give one with --node-name");
-  context.command = flags.command_line;
   context.settings = {
       {"level", int64_t{options.level}}, {"strict", flags.strict}, {"started", SecondsSince1970()}};
   if (options.level == 3) context.settings.emplace_back("duration_ns", options.duration);
@@ -199,20 +164,20 @@ absl::StatusOr<CheckReport> BeginReport(const CheckFlags& flags, const CheckOpti
 }
 
 absl::StatusOr<int> RunCheck(const CheckFlags& flags) {
-  XLA_DEV_ASSIGN_OR_RETURN(CheckOptions options, ParseCheckOptions(flags));
+  XLA_DEV_ASSIGN_OR_RETURN(CheckOptions options, CompleteOptions(flags));
   XLA_DEV_ASSIGN_OR_RETURN(CheckReport report, BeginReport(flags, options));
   XLA_DEV_ASSIGN_OR_RETURN(CheckFiles files,
                            CheckFiles::Choose(flags.outs, report.context, options.rank));
   if (options.level == kPassiveLevel) {
-    // It only reads, so the ranks of a node have nothing to share out.
+    // A passive check only reads, so the ranks of a node have nothing to share out.
     options.rank.on_node = 0;
     options.rank.count_on_node = 1;
   }
-  if (!flags.one_line && flags.repaired.empty()) files.outputs.DefaultToFile();
+  if (!flags.one_line && options.repaired.empty()) files.outputs.DefaultToFile();
   if (flags.one_line && files.outputs.takes_standard_output())
     return InvalidArgument("--oneline and --out - both need the standard output");
   XLA_DEV_RETURN_IF_ERROR(
-      files.outputs.Check({flags.limits.value_or(""), flags.state.value_or("")}));
+      files.outputs.Check({flags.limits.value_or(""), options.state.value_or("")}));
   if (flags.one_line) files.outputs.Add("-", Format::kOneLine);
 
   std::optional<pjrt::Plugin> plugin;
@@ -235,80 +200,88 @@ absl::StatusOr<int> RunCheck(const CheckFlags& flags) {
   XLA_DEV_RETURN_IF_ERROR(status);
   if (DeadlineHasCome() && !report.context.complete)
     report.context.settings.emplace_back("deadline_came_during", last_activity);
-  report.finished = SecondsSince1970();
+  report.context.finished = SecondsSince1970();
 
   const bool is_empty =
       !report.context.complete && std::ranges::none_of(report.checks, [](const CheckResult& one) {
         return one.status == CheckStatus::kFail || (one.device && one.status != CheckStatus::kSkip);
       });
   if (!is_empty) XLA_DEV_RETURN_IF_ERROR(files.SetAsideEarlierReports(report));
-  const bool written =
-      Publish({report}, is_empty ? files.outputs.WithoutExistingFiles() : files.outputs,
-              [&](Format format) {
-                if (format == Format::kOneLine) return RenderOneLine(report);
-                return RenderJson(report, format == Format::kJsonLine ? JsonLayout::kOneLine
-                                                                      : JsonLayout::kIndented);
-              });
-  if (StopSignal() != 0 && !DeadlineHasCome()) return kExitSignalBase + StopSignal();
-  return ExitCodeOf(report.verdict(), written);
+  return Publish({report}, is_empty ? files.outputs.WithoutExistingFiles() : files.outputs,
+                 [&](Format format) {
+                   return format == Format::kOneLine ? RenderOneLine(report)
+                                                     : RenderJsonLine(report);
+                 });
 }
 
 }  // namespace
 
 Command CheckCommand(const Arguments& arguments) {
   const auto flags = std::make_shared<CheckFlags>(CheckFlags{.command_line = arguments});
+  CheckOptions& options = flags->options;
+  const std::vector<std::string> active_flags = {"--level", "--duration", "--memory-share",
+                                                 "--network", "--plugin"};
   return {
       "check",
       "Tell whether this machine's devices are sound",
       {
-          {"--level", "1|2|3", &flags->level,
+          {"--level", "1|2|3", Count(&flags->level, 3),
            "1 (the default) checks health and correctness, in seconds. 2 adds memory, links and "
            "speeds, in about a minute. 3 adds a burn-in"},
-          {"--passive", "", &flags->passive,
-           "Only read sensors, counters and the kernel's log. Puts no work on a device, so it is "
-           "safe beside a job"},
-          {"--duration", "TIME", &flags->duration,
+          Flag{"--passive", "", &flags->passive,
+               "Only read sensors, counters and the kernel's log. Puts no work on a device, so it "
+               "is "
+               "safe beside a job"}
+              .Excluding(active_flags),
+          {"--duration", "TIME", TimeSpan(&flags->duration),
            "Run the burn-in for this long, at least 1s; implies level 3 (default: 10m)"},
-          {"--network", "", &flags->network,
-           "Also run all-reduces between the launcher's nodes, to find a bad node or path"},
-          flags->cluster.RendezvousFlag(),
+          Flag{"--network", "", &flags->network,
+               "Also run all-reduces between the launcher's nodes, to find a bad node or path"}
+              .Needing("--rendezvous"),
+          flags->cluster.RendezvousFlag().Needing("--network"),
           flags->cluster.InterfaceFlag(),
-          {"--expect-devices", "N", &flags->expected_devices,
+          {"--expect-devices", "N", Count(&options.expected_devices, 1024),
            "Fail unless exactly N devices are visible"},
           {"--limits", "FILE", &flags->limits,
            "Your own expected values, severities, fabric ports and checks to waive"},
           {"--strict", "", &flags->strict,
            "Also fail on warnings, and on checks that could not be made"},
-          {"--memory-share", "N%", &flags->memory_share,
+          {"--memory-share", "N%", Parsed(&options.memory_share, ParseMemoryShare),
            "How much of the free memory level 2 tests (default: 90%, or 25% on host or beside "
            "other processes)"},
           {"--node-name", "NAME", &flags->node_name,
            "The node's name in the report (default: the host's name)"},
-          {"--timeout", "TIME", &flags->device.timeout,
-           "Fail a device that makes no progress for this long (default: 1m, or 10s with "
-           "--passive)"},
-          {"--deadline", "TIME", &flags->deadline,
+          flags->device.TimeoutFlag(
+              "Fail a device that makes no progress for this long (default: 1m, or 10s with "
+              "--passive)"),
+          {"--deadline", "TIME", TimeSpan(&flags->deadline),
            "Give a verdict within this time, even if a device hangs"},
           {"--oneline", "", &flags->one_line,
            "Print one line with the cause first, and write no report unless --out asks"},
-          {"--since", "TIME", &flags->since,
+          {"--since", "TIME", TimeSpan(&options.log_age),
            "Count only this much of the kernel's log (default: since boot)"},
-          {"--sysroot", "FOLDER", &flags->sysroot, "Read sys/ and dev/kmsg from this folder"},
-          {"--state", "FILE", &flags->state,
+          {"--sysroot", "FOLDER", Parsed(&options.sysroot, ParseSysroot),
+           "Read sys/ and dev/kmsg from this folder"},
+          {"--state", "FILE", &options.state,
            "The node's record of faults (default: in /var/lib/xla-dev for root, and otherwise in "
            "~/.local/state/xla-dev)"},
-          {"--repaired", "PART", &flags->repaired,
-           "Record the repair of one part, such as cuda:1, a PCI address or mlx5_0, and check the "
-           "node passively"},
-          {"--for-scheduler", "", &flags->for_scheduler,
+          Flag{"--repaired", "PART", &options.repaired,
+               "Record the repair of one part, such as cuda:1, a PCI address or mlx5_0, and check "
+               "the "
+               "node passively"}
+              .Excluding(active_flags),
+          {"--for-scheduler", "", &options.for_scheduler,
            "With --passive: pass a node that has no GPU, and fail one whose driver misses a GPU on "
            "its bus"},
-          {"--platform", "host|cuda", &flags->device.platform,
+          {"--platform", "host|cuda",
+           Parsed(&flags->device.devices.platform, CanonicalPlatformName),
            "What to check (default: cuda, and then finding no GPU is a failure)"},
-          PluginFlag(
-              flags->device,
-              "Check this PJRT plug-in against the C API and known answers, and not the hardware"),
-          DevicesFlag(flags->device, "all"),
+          flags->device
+              .PluginFlag("Check this PJRT plug-in against the C API and known answers, and not "
+                          "the hardware")
+              .Excluding(
+                  {"--duration", "--memory-share", "--network", "--sysroot", "--state", "--since"}),
+          flags->device.DevicesFlag("all"),
           OutFlag(flags->outs, std::string(". %h is the node's name, %r the rank and %t the time") +
                                    kTimeStampedByDefault),
       },

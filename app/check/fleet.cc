@@ -24,7 +24,7 @@ constexpr const char* kFleetExamples = R"(Examples:
 struct FleetFlags {
   std::vector<std::string> reports;
   std::optional<std::string> hosts;
-  std::optional<std::string> max_age;
+  Nanos max_age = Nanos{7} * 86'400 * kSecond;
   bool bad_hosts = false;
   bool check_again = false;
   std::optional<std::string> write_limits;
@@ -33,10 +33,8 @@ struct FleetFlags {
 };
 
 absl::StatusOr<Outputs> ChooseFleetOutputs(const FleetFlags& flags) {
-  Outputs outputs("fleet");
+  Outputs outputs(kFleetKind);
   XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(flags.outs));
-  if (flags.bad_hosts && flags.check_again)
-    return InvalidArgument("--bad-hosts and --check-again both need the standard output");
   if (flags.bad_hosts || flags.check_again) outputs.Add("-", Format::kHostList);
   if (flags.write_limits) outputs.Add(*flags.write_limits, Format::kLimits);
   std::vector<std::string> inputs = flags.reports;
@@ -48,8 +46,6 @@ absl::StatusOr<Outputs> ChooseFleetOutputs(const FleetFlags& flags) {
 absl::StatusOr<int> RunFleet(const FleetFlags& flags) {
   ReleaseStopSignals();
   XLA_DEV_ASSIGN_OR_RETURN(const Outputs outputs, ChooseFleetOutputs(flags));
-  Nanos max_age = Nanos{7} * 86'400 * kSecond;
-  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--max-age", flags.max_age, max_age));
   std::vector<std::string> expected;
   if (flags.hosts) {
     XLA_DEV_ASSIGN_OR_RETURN(expected, ReadHostList(*flags.hosts));
@@ -61,10 +57,8 @@ absl::StatusOr<int> RunFleet(const FleetFlags& flags) {
   XLA_DEV_ASSIGN_OR_RETURN(NodeReports read, ReadNodeReports(flags.reports, not_reports));
   XLA_DEV_RETURN_IF_ERROR(outputs.Check(read.files));
   const Fleet fleet = MergeReports(read.reports, std::time(nullptr));
-  FleetReport report = JudgeFleet(read, fleet, expected, max_age);
-  report.context = DescribeEnvironment(ReadHostResources());
-  report.context.command = flags.command_line;
-  report.context.complete = true;
+  FleetReport report = JudgeFleet(read, fleet, expected, flags.max_age);
+  report.context = DescribeRun(kFleetKind, flags.command_line);
 
   std::vector<Limits::Section> limits;
   if (flags.write_limits) {
@@ -79,11 +73,10 @@ absl::StatusOr<int> RunFleet(const FleetFlags& flags) {
   const std::vector<std::string>& listed = flags.bad_hosts ? report.bad_hosts : report.check_again;
   if (flags.bad_hosts || flags.check_again)
     PrintError(RenderText(MakeDocument(report), /*colour=*/false));
-  const bool written = Publish({report}, outputs, [&](Format format) {
-    if (format == Format::kHostList) return listed.empty() ? "" : Join(listed, ",") + "\n";
-    return format == Format::kLimits ? RenderLimits(limits) : RenderJson(report);
+  return Publish({report}, outputs, [&](Format format) {
+    if (format == Format::kLimits) return RenderLimits(limits);
+    return listed.empty() ? "" : Join(listed, ",") + "\n";
   });
-  return ExitCodeOf(report.verdict(), written);
 }
 
 }  // namespace
@@ -96,12 +89,13 @@ Command FleetCommand(const Arguments& arguments) {
               {"reports", "PATH", &flags->reports,
                "Reports of check, folders of them, or logs that hold them", /*required=*/true},
               {"--hosts", "FILE", &flags->hosts, "A list of the hosts that should have reported"},
-              {"--max-age", "TIME", &flags->max_age,
+              {"--max-age", "TIME", TimeSpan(&flags->max_age),
                "How much older than the newest report a host's may be (default: 7d)"},
               {"--bad-hosts", "", &flags->bad_hosts,
                "Print only the bad hosts, as scontrol takes them"},
-              {"--check-again", "", &flags->check_again,
-               "Print only the hosts that are unsettled, and not known to be bad"},
+              Flag{"--check-again", "", &flags->check_again,
+                   "Print only the hosts that are unsettled, and not known to be bad"}
+                  .Excluding({"--bad-hosts"}),
               {"--write-limits", "FILE", &flags->write_limits,
                "Save the figures of the healthy devices and ports, for check --limits"},
               OutFlag(flags->outs),

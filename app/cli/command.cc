@@ -7,14 +7,25 @@
 
 #include "app/cli/console.h"
 #include "scenarios/worker/environment.h"
+#include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {
 
+template <typename Text>
+FlagTarget::Store StoreText(Text* target) {
+  return [target](const std::string& text) {
+    *target = text;
+    return absl::OkStatus();
+  };
+}
+
+std::string FirstName(const Flag& flag) { return flag.names.substr(0, flag.names.find(',')); }
+
 void AddFlag(CLI::App& app, const Flag& flag) {
-  if (bool* const* const on = std::get_if<bool*>(&flag.target)) {
-    app.add_flag(flag.names, **on, flag.help);
+  if (flag.target.is_on != nullptr) {
+    app.add_flag(flag.names, *flag.target.is_on, flag.help);
     return;
   }
   const auto store = [&flag](const CLI::results_t& values) {
@@ -22,14 +33,10 @@ void AddFlag(CLI::App& app, const Flag& flag) {
       throw CLI::ValidationError(
           fmt::format("{} is given {} times; {}", flag.names, values.size(), flag.only_once));
     }
-    std::visit(
-        [&]<typename Value>(Value* target) {
-          if constexpr (std::is_same_v<Value, std::vector<std::string>>)
-            *target = values;
-          else if constexpr (!std::is_same_v<Value, bool>)
-            *target = values.back();
-        },
-        flag.target);
+    for (const std::string& value : values) {
+      if (const absl::Status status = flag.target.store(value); !status.ok())
+        throw CLI::ValidationError(FirstName(flag), Message(status));
+    }
     return true;
   };
   CLI::Option* const option = app.add_option(flag.names, store, flag.help);
@@ -37,6 +44,23 @@ void AddFlag(CLI::App& app, const Flag& flag) {
   if (!flag.only_once.empty()) option->take_all();
   if (flag.repeats()) option->expected(1, -1)->allow_extra_args(flag.is_positional())->take_all();
 }
+
+// A flag that several commands share may exclude one that this command does not have.
+void AddRules(CLI::App& app, const Flag& flag) {
+  CLI::Option* const option = app.get_option(FirstName(flag));
+  for (const std::string& name : flag.excludes) {
+    if (CLI::Option* const other = app.get_option_no_throw(name)) option->excludes(other);
+  }
+  if (!flag.needs.empty()) option->needs(flag.needs);
+}
+
+// Leaves the rules between flags out of the help, where they would crowd out the descriptions.
+class HelpFormatter final : public CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string text = CLI::Formatter::make_option_opts(option);
+    return text.substr(0, std::min(text.find(" Needs:"), text.find(" Excludes:")));
+  }
+};
 
 // CLI11 would list what it did not expect. The nearest known word is of more use.
 std::string DescribeStray(const CLI::App& app, const std::string& stray) {
@@ -73,11 +97,38 @@ std::vector<std::string> Normalise(const std::vector<std::string>& arguments) {
 
 }  // namespace
 
+FlagTarget::FlagTarget(std::string* target) : store(StoreText(target)) {}
+
+FlagTarget::FlagTarget(std::optional<std::string>* target) : store(StoreText(target)) {}
+
+FlagTarget::FlagTarget(std::vector<std::string>* target)
+    : store([target](const std::string& text) {
+        target->push_back(text);
+        return absl::OkStatus();
+      }),
+      repeats(true) {}
+
+Flag Flag::Excluding(std::vector<std::string> others) && {
+  excludes.insert(excludes.end(), others.begin(), others.end());
+  return std::move(*this);
+}
+
+Flag Flag::Needing(std::string other) && {
+  needs = std::move(other);
+  return std::move(*this);
+}
+
+Flag Flag::OnlyOnce(std::string advice) && {
+  only_once = std::move(advice);
+  return std::move(*this);
+}
+
 int RunCommandLine(const Command& tool, const Arguments& arguments) {
   CLI::App app(tool.summary, tool.name);
   app.set_version_flag("--version", tool.name + " " + Version());
   app.option_defaults()->take_last();
   app.allow_extras()->require_subcommand(0, 1);
+  app.formatter(std::make_shared<HelpFormatter>());
   app.get_formatter()->column_width(34);
   // A newer CLI11 would reflow the examples as prose.
   [](auto& formatter) {
@@ -87,6 +138,7 @@ int RunCommandLine(const Command& tool, const Arguments& arguments) {
   for (const Command& command : tool.commands) {
     CLI::App& parser = *app.add_subcommand(command.name, command.summary)->footer(command.footer);
     for (const Flag& flag : command.flags) AddFlag(parser, flag);
+    for (const Flag& flag : command.flags) AddRules(parser, flag);
   }
   app.footer(tool.footer);
 

@@ -10,6 +10,7 @@
 #include "app/cli/redact.h"
 #include "reports/formats/text.h"
 #include "system/output_file.h"
+#include "system/stop_signal.h"
 #include "xla_dev/base/clock.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -58,6 +59,13 @@ int Complain(std::string_view message, int exit_code) {
 
 int Complain(const absl::Status& error, int exit_code) {
   return Complain(Message(error), exit_code);
+}
+
+int ExitStatusOf(Conclusion conclusion, bool was_written) {
+  if (StopSignal() != 0 && !DeadlineHasCome()) return kExitSignalBase + StopSignal();
+  if (conclusion == Conclusion::kFinding) return kExitFinding;
+  if (conclusion == Conclusion::kBadInput || !was_written) return kExitUsage;
+  return conclusion == Conclusion::kSound ? kExitOk : kExitInconclusive;
 }
 
 int ExitCodeOf(const absl::StatusOr<int>& result) {

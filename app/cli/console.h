@@ -8,6 +8,7 @@
 
 #include <absl/status/statusor.h>
 
+#include "reports/model/document.h"
 #include "xla_dev/base/mutex.h"
 
 // Results go to standard output, and everything else to standard error. Both are redacted.
@@ -23,6 +24,10 @@ void Warn(std::string_view text);
 // Prints the error and returns `exit_code`.
 int Complain(std::string_view message, int exit_code);
 int Complain(const absl::Status& error, int exit_code);
+
+// The exit status of every command that has come to a conclusion. A signal that stopped the command
+// comes first, then a finding, and then an output that could not be written.
+int ExitStatusOf(Conclusion conclusion, bool was_written);
 
 // Prints an error, and gives kExitUsage for it.
 int ExitCodeOf(const absl::StatusOr<int>& result);

@@ -13,36 +13,25 @@
 #include "xla_dev/platforms/platforms.h"
 
 namespace xla_dev {
+namespace {
 
-absl::StatusOr<Nanos> ParseTimeout(const DeviceOptions& options) {
-  Nanos timeout = 0;
-  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--timeout", options.timeout, timeout));
-  return timeout;
-}
-
-absl::StatusOr<DeviceRequest> ParseDeviceOptions(const DeviceOptions& options) {
-  DeviceRequest request;
-  XLA_DEV_ASSIGN_OR_RETURN(const Nanos timeout, ParseTimeout(options));
-  request.timeout = timeout == 0 ? 120 * kSecond : timeout;
-  if (options.platform && options.plugin)
-    return InvalidArgument("give --platform for xla-dev's own runtime or --plugin, and not both");
-  if (options.python && options.plugin)
-    return InvalidArgument("give --python for JAX or --plugin, and not both");
-  if (options.platform) {
-    XLA_DEV_ASSIGN_OR_RETURN(request.platform, CanonicalPlatformName(*options.platform));
-  }
-  if (!options.devices) return request;
-  request.all_devices = Lowercase(*options.devices) == "all";
-  if (request.all_devices) return request;
-  for (const std::string& text : Split(*options.devices, ',')) {
+absl::Status ParseOrdinals(const std::string& list, DeviceRequest& request) {
+  request.all_devices = Lowercase(list) == "all";
+  if (request.all_devices) return absl::OkStatus();
+  for (const std::string& text : Split(list, ',')) {
     int ordinal = 0;
-    if (!absl::SimpleAtoi(text, &ordinal) || ordinal < 0) {
-      return InvalidArgument("--device takes numbers such as 0,2 or the word all, not {}",
-                             Quote(text));
-    }
+    if (!absl::SimpleAtoi(text, &ordinal) || ordinal < 0)
+      return InvalidArgument("it takes numbers such as 0,2 or the word all, not {}", Quote(text));
     if (std::ranges::count(request.ordinals, ordinal) == 0) request.ordinals.push_back(ordinal);
   }
-  if (request.ordinals.empty()) return InvalidArgument("--device needs a value");
+  return request.ordinals.empty() ? InvalidArgument("it needs a value") : absl::OkStatus();
+}
+
+}  // namespace
+
+DeviceRequest DeviceOptions::Request() const {
+  DeviceRequest request = devices;
+  request.timeout = timeout.value_or(120 * kSecond);
   return request;
 }
 
@@ -50,7 +39,8 @@ int ComplainOfDevices(const absl::Status& error, const DeviceOptions& options) {
   if (StopSignal() != 0) {
     return Complain("interrupted before measuring", kExitSignalBase + StopSignal());
   }
-  const bool was_default = !options.platform && !options.devices;
+  const DeviceRequest& asked = options.devices;
+  const bool was_default = asked.platform.empty() && asked.ordinals.empty() && !asked.all_devices;
   return Complain(
       Message(error) + (was_default ? ". To use the CPU instead, pass --platform host" : ""),
       kExitUnusableDevice);
@@ -62,31 +52,42 @@ int ComplainOfEngine(const absl::Status& error) {
                                         : Complain(error, kExitUnusableDevice);
 }
 
-Flag PlatformFlag(DeviceOptions& options) {
-  return {"--platform", "host|cuda", &options.platform,
+Flag DeviceOptions::PlatformFlag() {
+  return {"--platform", "host|cuda", Parsed(&devices.platform, CanonicalPlatformName),
           "Where to run (default: cuda if there is an NVIDIA GPU or driver, otherwise host)"};
 }
 
-Flag PluginFlag(DeviceOptions& options, const std::string& help) {
-  return {"--plugin", "cpu|cuda|NAME|PATH", &options.plugin, help};
+Flag DeviceOptions::PluginFlag(const std::string& help) {
+  return Flag{"--plugin", "cpu|cuda|NAME|PATH", &plugin, help}.Excluding(
+      {"--platform", "--python"});
 }
 
-Flag PythonFlag(DeviceOptions& options, const std::string& help) {
-  return {"--python", "FILE", &options.python, help};
+Flag DeviceOptions::PythonFlag(const std::string& help) {
+  return {"--python", "FILE", &python, help};
 }
 
-Flag DevicesFlag(DeviceOptions& options, const std::string& by_default) {
-  return {"--device", "N[,N...]|all", &options.devices,
+Flag DeviceOptions::DevicesFlag(const std::string& by_default) {
+  return {"--device", "N[,N...]|all",
+          FlagTarget([this](const std::string& list) { return ParseOrdinals(list, devices); }),
           "Which devices to use (default: " + by_default + ")"};
 }
 
-Flag OneDeviceFlag(DeviceOptions& options) {
-  return {"--device", "N", &options.devices, "Which device to use (default: the first usable one)"};
+Flag DeviceOptions::OneDeviceFlag() {
+  const auto store = [this](const std::string& list) {
+    XLA_DEV_RETURN_IF_ERROR(ParseOrdinals(list, devices));
+    return devices.ordinals.size() == 1 ? absl::OkStatus()
+                                        : InvalidArgument("this command takes one device");
+  };
+  return {"--device", "N", FlagTarget(store),
+          "Which device to use (default: the first usable one)"};
+}
+
+Flag DeviceOptions::TimeoutFlag(const std::string& help) {
+  return {"--timeout", "TIME", TimeSpan(&timeout), help};
 }
 
 absl::Status ClusterFlags::Check(const Rank& rank) const {
-  if (!rendezvous)
-    return interface ? InvalidArgument("--interface needs --rendezvous") : absl::OkStatus();
+  if (!rendezvous) return absl::OkStatus();
   if (rendezvous->empty()) return InvalidArgument("--rendezvous needs a folder");
   if (rank.number >= rank.count && rank.count > 1) {
     return InvalidArgument(
@@ -108,9 +109,11 @@ Flag ClusterFlags::RendezvousFlag() {
 }
 
 Flag ClusterFlags::InterfaceFlag() {
-  return {"--interface", "NAME", &interface,
-          "The network interface between the nodes (default: that of the default route, or NCCL's "
-          "choice)"};
+  return Flag{
+      "--interface", "NAME", &interface,
+      "The network interface between the nodes (default: that of the default route, or NCCL's "
+      "choice)"}
+      .Needing("--rendezvous");
 }
 
 }  // namespace xla_dev

@@ -1,59 +1,45 @@
 #include "app/cli/flag_values.h"
 
-#include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev {
 
-absl::Status ApplyTimingFlags(const TimingFlags& options, TimingOptions& timing) {
-  int64_t repetitions = timing.repetitions;
-  XLA_DEV_RETURN_IF_ERROR(
-      ParseCountFlag("--repetitions", options.repetitions, 10'000, repetitions));
-  timing.repetitions = static_cast<int>(repetitions);
-  if (!options.min_time) return absl::OkStatus();
-
-  const std::string& text = *options.min_time;
-  if (text.ends_with('x')) {
-    timing.min_time = 0;
-    return ParseCountFlag("--min-time", text.substr(0, text.size() - 1), 1'000'000'000,
-                          timing.iterations);
-  }
-  const absl::StatusOr<Nanos> time = ParseDuration(text, BareNumber::kSeconds);
-  XLA_DEV_RETURN_IF_ERROR(Annotate(time.status(), "--min-time"));
-  if (*time > 3600 * kSecond) return InvalidArgument("--min-time: the limit is 1h");
-  timing.min_time = *time;
-  return absl::OkStatus();
+absl::StatusOr<int64_t> ParseCountUpTo(const std::string& text, int64_t limit) {
+  XLA_DEV_ASSIGN_OR_RETURN(const int64_t count, ParseCount(text));
+  if (count < 1 || count > limit)
+    return InvalidArgument("{} is not from 1 to {}", Quote(text), limit);
+  return count;
 }
 
-absl::Status ParseCountFlag(std::string_view flag, const std::optional<std::string>& text,
-                            int64_t limit, int64_t& value) {
-  if (!text) return absl::OkStatus();
-  const absl::StatusOr<int64_t> count = ParseCount(*text);
-  XLA_DEV_RETURN_IF_ERROR(Annotate(count.status(), flag));
-  if (*count < 1 || *count > limit) {
-    return InvalidArgument("{}: {} is not from 1 to {}", flag, Quote(*text), limit);
-  }
-  value = *count;
-  return absl::OkStatus();
+absl::StatusOr<Nanos> ParseTimeSpan(const std::string& text) {
+  XLA_DEV_ASSIGN_OR_RETURN(const Nanos time, ParseDuration(text, BareNumber::kSeconds));
+  if (time == 0) return InvalidArgument("it must be longer than 0");
+  return time;
 }
 
-absl::Status ParseTimeFlag(std::string_view flag, const std::optional<std::string>& text,
-                           Nanos& value) {
-  if (!text) return absl::OkStatus();
-  const absl::StatusOr<Nanos> time = ParseDuration(*text, BareNumber::kSeconds);
-  XLA_DEV_RETURN_IF_ERROR(Annotate(time.status(), flag));
-  if (*time == 0) return InvalidArgument("{} must be longer than 0", flag);
-  value = *time;
-  return absl::OkStatus();
+FlagTarget Seed(uint64_t* target) {
+  return Parsed(target, [](const std::string& text) { return ParseCount(text); });
 }
 
-absl::Status ParseSeedFlag(const std::optional<std::string>& text, uint64_t& value) {
-  if (!text) return absl::OkStatus();
-  const absl::StatusOr<int64_t> seed = ParseCount(*text);
-  XLA_DEV_RETURN_IF_ERROR(Annotate(seed.status(), "--seed"));
-  value = *seed;
-  return absl::OkStatus();
+FlagTarget TimingFlags::MinTime() {
+  return FlagTarget([this](const std::string& text) -> absl::Status {
+    if (text.ends_with('x')) {
+      min_time = 0;
+      XLA_DEV_ASSIGN_OR_RETURN(iterations,
+                               ParseCountUpTo(text.substr(0, text.size() - 1), 1'000'000'000));
+      return absl::OkStatus();
+    }
+    XLA_DEV_ASSIGN_OR_RETURN(min_time, ParseDuration(text, BareNumber::kSeconds));
+    return min_time > 3600 * kSecond ? InvalidArgument("the limit is 1h") : absl::OkStatus();
+  });
+}
+
+TimingOptions TimingFlags::Over(TimingOptions defaults) const {
+  defaults.repetitions = repetitions.value_or(defaults.repetitions);
+  defaults.min_time = min_time.value_or(defaults.min_time);
+  defaults.iterations = iterations;
+  return defaults;
 }
 
 }  // namespace xla_dev

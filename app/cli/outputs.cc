@@ -29,50 +29,6 @@ constexpr auto kExtensions = std::to_array<std::pair<std::string_view, Format>>(
     {".prom", Format::kPrometheus},
 });
 
-Sheet JoinSheets(std::span<const AnyReport> reports) {
-  if (reports.size() == 1) return reports[0].sheet();
-  Sheet all{{"report", "date"}};
-  for (const AnyReport& report : reports) {
-    Sheet sheet = report.sheet();
-    sheet.columns.insert(sheet.columns.begin(), all.columns.begin(), all.columns.begin() + 2);
-    for (std::vector<Sheet::Cell>& row : sheet.rows) {
-      row.insert(row.begin(),
-                 {Sheet::Cell::Text(report.source), Sheet::Cell::Text(report.context().date)});
-    }
-    all.Append(sheet);
-  }
-  return all;
-}
-
-std::string JoinJunit(std::span<const AnyReport> reports) {
-  if (reports.size() == 1)
-    return RenderJunit("xla-dev " + reports[0].kind(), reports[0].junit_cases());
-  std::vector<JunitCase> cases;
-  for (const AnyReport& report : reports) {
-    for (JunitCase& one : report.junit_cases()) {
-      one.group = report.source + ": " + one.group;
-      cases.push_back(std::move(one));
-    }
-  }
-  return RenderJunit("xla-dev report", cases);
-}
-
-std::vector<Document> DocumentsOf(std::span<const AnyReport> reports,
-                                  Together together = Together::kOverlaid) {
-  std::vector<Document> documents;
-  std::vector<const AnyReport*> runs;
-  for (const AnyReport& report : reports) {
-    if (together == Together::kAsTrend && report.kind() == "bench") runs.push_back(&report);
-  }
-  if (std::optional<Document> trend = DescribeTrend(Trend(runs)))
-    documents.push_back(*std::move(trend));
-  for (const AnyReport& report : reports) {
-    Document& document = documents.emplace_back(report.document());
-    if (reports.size() > 1) document.headline = report.source + ": " + document.headline;
-  }
-  return documents;
-}
-
 std::string JoinTexts(std::span<const AnyReport> reports, Together together = Together::kOverlaid) {
   std::vector<std::string> parts;
   for (const Document& document : DocumentsOf(reports, together))
@@ -227,6 +183,8 @@ std::string Render(std::span<const AnyReport> reports, const Output& output, Tog
       return JoinJunit(reports);
     case Format::kPrometheus:
       return reports[0].Prometheus(RunName(reports[0], output.path));
+    case Format::kJson:
+      return reports[0].ToJson();
     case Format::kMarkdown:
       return RenderMarkdown(DocumentsOf(reports, together));
     default:
@@ -234,14 +192,8 @@ std::string Render(std::span<const AnyReport> reports, const Output& output, Tog
   }
 }
 
-int ExitCodeOf(Verdict verdict, bool written) {
-  if (verdict == Verdict::kFail) return kExitFinding;
-  if (!written) return kExitUsage;
-  return verdict == Verdict::kPass ? kExitOk : kExitInconclusive;
-}
-
-bool Publish(const AnyReport& report, const Outputs& outputs,
-             absl::FunctionRef<std::string(Format)> render_own) {
+int Publish(const AnyReport& report, const Outputs& outputs,
+            const std::function<std::string(Format)>& render_own) {
   const std::span reports(&report, 1);
   // A closed standard output must not lose the report, or change the verdict.
   if (!outputs.takes_standard_output()) Print(JoinTexts(reports)).IgnoreError();
@@ -251,12 +203,12 @@ bool Publish(const AnyReport& report, const Outputs& outputs,
     if (!status.ok()) Warn("GITHUB_STEP_SUMMARY: " + Message(status));
   }
   const Outputs::Written written = outputs.Write(report.context().date, [&](const Output& output) {
-    return IsView(output.format) ? Render(reports, output) : render_own(output.format);
+    return IsOfEveryReport(output.format) ? Render(reports, output) : render_own(output.format);
   });
   if (!outputs.takes_standard_output() && !written.summary.empty()) {
     Print("\n" + written.summary).IgnoreError();
   }
-  return written.ok;
+  return ExitStatusOf(report.conclusion(), written.ok);
 }
 
 }  // namespace xla_dev

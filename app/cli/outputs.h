@@ -14,14 +14,15 @@
 namespace xla_dev {
 
 enum class Format : uint8_t {
-  // Views, which every kind of report has.
+  // Every kind of report has these.
   kCsv,
   kHtml,
   kMarkdown,
   kJunit,
   kPrometheus,
-
   kJson,
+
+  // Those of single commands.
   kJsonLine,
   kConsole,
   kTrace,
@@ -31,7 +32,7 @@ enum class Format : uint8_t {
   kArray
 };
 
-inline bool IsView(Format format) { return format < Format::kJson; }
+inline bool IsOfEveryReport(Format format) { return format <= Format::kJson; }
 
 // "-", or a path that leads to the same place, such as /dev/stdout.
 bool IsStandardOutput(const std::string& path);
@@ -104,21 +105,18 @@ class Outputs {
   std::string default_folder_;
 };
 
-// `more` ends its help.
+// `more` ends the flag's help.
 Flag OutFlag(std::vector<std::string>& outs, const std::string& more = "");
 inline constexpr const char* kTimeStampedByDefault =
     " (default: a time-stamped file in this folder)";
 
-// Any format that people or other programs read, apart from JSON. Prometheus's takes one report.
+// In a format of every report, or as text for a terminal. JSON and Prometheus's take one report.
 std::string Render(std::span<const AnyReport> reports, const Output& output,
                    Together together = Together::kOverlaid);
 
-// Prints a verdict, adds it to the summary of a GitHub Actions step, and writes the outputs.
-// `render_own` is asked for JSON and for the command's own formats. Returns whether all was
-// written.
-bool Publish(const AnyReport& report, const Outputs& outputs,
-             absl::FunctionRef<std::string(Format)> render_own);
-
-int ExitCodeOf(Verdict verdict, bool written);
+// Prints a verdict, adds it to the summary of a GitHub Actions step, writes the outputs, and gives
+// the exit status. `render_own` is asked for the formats that only this command has.
+int Publish(const AnyReport& report, const Outputs& outputs,
+            const std::function<std::string(Format)>& render_own = nullptr);
 
 }  // namespace xla_dev

@@ -67,11 +67,10 @@ int ShowXla(const DevicesFlags& flags, const DeviceRequest& request) {
 }
 
 int RunDevices(const DevicesFlags& flags) {
-  absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
-  if (!request.ok()) return Complain(request.status(), kExitUsage);
-  request->all_devices = request->ordinals.empty();
-  if (flags.device.plugin || flags.device.python) return ShowXla(flags, *request);
-  const absl::StatusOr<DeviceList> found = RequestDevices(*request);
+  DeviceRequest request = flags.device.Request();
+  request.all_devices = request.ordinals.empty();
+  if (flags.device.plugin || flags.device.python) return ShowXla(flags, request);
+  const absl::StatusOr<DeviceList> found = RequestDevices(request);
   if (!found.ok()) return ComplainOfDevices(found.status(), flags.device);
   const int printed = PrintResult(flags.json ? RenderAsJson(*found) : RenderText(*found));
   return found->unusable.empty() ? printed : kExitUnusableDevice;
@@ -85,12 +84,12 @@ Command DevicesCommand() {
           "Show the devices",
           {
               {"--json", "", &flags->json, "Print JSON"},
-              PlatformFlag(flags->device),
-              PythonFlag(flags->device, "Show the devices of this Python's JAX"),
-              PluginFlag(flags->device, "Show the devices of this PJRT plug-in"),
-              DevicesFlag(flags->device, "all"),
-              {"--timeout", "TIME", &flags->device.timeout,
-               "Give up if opening the devices takes longer than this (default: 2m)"},
+              flags->device.PlatformFlag(),
+              flags->device.PythonFlag("Show the devices of this Python's JAX"),
+              flags->device.PluginFlag("Show the devices of this PJRT plug-in"),
+              flags->device.DevicesFlag("all"),
+              flags->device.TimeoutFlag(
+                  "Give up if opening the devices takes longer than this (default: 2m)"),
           },
           "",
           [flags] { return RunDevices(*flags); }};

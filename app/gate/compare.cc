@@ -54,7 +54,7 @@ absl::StatusOr<int> Compare(const CompareFlags& flags) {
   XLA_DEV_ASSIGN_OR_RETURN(const Filter filter, Filter::Compile(options.filter));
   XLA_DEV_RETURN_IF_ERROR(MakePolicy(options).status());
   XLA_DEV_ASSIGN_OR_RETURN(const Outputs outputs,
-                           ChooseComparisonOutputs("compare", options, flags.paths));
+                           ChooseComparisonOutputs(kCompareKind, options, flags.paths));
 
   XLA_DEV_ASSIGN_OR_RETURN(StoredComparison stored, ReadSides(flags, outputs));
   XLA_DEV_ASSIGN_OR_RETURN(const Policy policy, MakePolicy(options, stored.policy));
@@ -70,7 +70,7 @@ absl::StatusOr<int> Compare(const CompareFlags& flags) {
   if (dropped > 0 && samples.benchmarks.empty()) {
     return InvalidArgument("--filter {} matches no benchmark", Quote(options.filter));
   }
-  return Conclude("compare", std::move(samples), policy, options, outputs);
+  return Conclude(kCompareKind, std::move(samples), policy, options, outputs);
 }
 
 }  // namespace

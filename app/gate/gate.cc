@@ -40,21 +40,15 @@ struct GateFlags {
   std::optional<std::string> base_ref;
   std::optional<std::string> build;
   std::vector<std::string> runs;
-  std::vector<std::string> allow_shared;
-  std::string harness = "benchmark";
   JudgingOptions judging;
   TimingFlags timing;
-  std::optional<std::string> budget;
-  std::optional<std::string> timeout;
-  std::optional<std::string> per_process;
-  std::optional<std::string> seed;
-  std::optional<std::string> shard;
-  bool fails_fast = false;
+  std::optional<Nanos> timeout;
+  GateOptions options{.seed = std::random_device()()};
 };
 
 absl::Status CheckCommandFlags(const GateFlags& flags, Harness harness) {
   const bool by_commits =
-      flags.base_ref || flags.build || !flags.runs.empty() || !flags.allow_shared.empty();
+      flags.base_ref || flags.build || !flags.runs.empty() || !flags.options.may_share.empty();
   if (by_commits ? flags.base || flags.candidate || !flags.base_ref || flags.runs.empty()
                  : !flags.base || !flags.candidate) {
     return InvalidArgument(
@@ -70,35 +64,29 @@ absl::Status CheckCommandFlags(const GateFlags& flags, Harness harness) {
     if (!seen.insert(Trim(run)).second)
       return InvalidArgument("--run {} is given twice", Quote(run));
   }
-  // It is most likely a variable that was not set.
+  // An empty ref is most likely a variable that was not set.
   if (flags.base_ref->empty()) return InvalidArgument("--base-ref is empty");
   return absl::OkStatus();
 }
 
-// All but the programs.
-absl::StatusOr<GateOptions> ParseGateOptions(const GateFlags& flags) {
-  GateOptions options{.fails_fast = flags.fails_fast, .seed = std::random_device()()};
-  XLA_DEV_ASSIGN_OR_RETURN(options.harness, ParseHarness(flags.harness));
+FlagTarget SharedFilePatterns(std::vector<Filter>* patterns) {
+  const auto store = [patterns](const std::string& pattern) -> absl::Status {
+    if (pattern.empty()) return InvalidArgument("it is empty");
+    XLA_DEV_ASSIGN_OR_RETURN(patterns->emplace_back(), Filter::Compile(pattern, "pattern"));
+    return absl::OkStatus();
+  };
+  return FlagTarget(store, /*may_repeat=*/true);
+}
+
+// Fills in all but the programs.
+absl::StatusOr<GateOptions> CompleteOptions(const GateFlags& flags) {
+  GateOptions options = flags.options;
   XLA_DEV_RETURN_IF_ERROR(CheckCommandFlags(flags, options.harness));
   XLA_DEV_ASSIGN_OR_RETURN(options.filter, Filter::Compile(flags.judging.filter));
-  const absl::StatusOr<Shard> shard = ParseShard(flags.shard.value_or("1/1"));
-  XLA_DEV_RETURN_IF_ERROR(Annotate(shard.status(), "--shard"));
-  options.shard = *shard;
-  options.timing = DefaultTiming(options.harness);
-  XLA_DEV_RETURN_IF_ERROR(ApplyTimingFlags(flags.timing, options.timing));
+  options.timing = flags.timing.Over(DefaultTiming(options.harness));
+  options.timing.timeout = flags.timeout.value_or(options.timing.timeout);
   if (options.timing.min_time == 0)
     return InvalidArgument("--min-time must be a time longer than 0");
-  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--budget", flags.budget, options.budget));
-  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.timeout, options.timing.timeout));
-  int64_t per_process = 0;
-  XLA_DEV_RETURN_IF_ERROR(
-      ParseCountFlag("--per-process", flags.per_process, 1'000'000, per_process));
-  options.per_process = per_process;
-  for (const std::string& pattern : flags.allow_shared) {
-    if (pattern.empty()) return InvalidArgument("--allow-shared is empty");
-    XLA_DEV_ASSIGN_OR_RETURN(options.may_share.emplace_back(), Filter::Compile(pattern, "pattern"));
-  }
-  XLA_DEV_RETURN_IF_ERROR(ParseSeedFlag(flags.seed, options.seed));
   return options;
 }
 
@@ -115,7 +103,7 @@ std::vector<std::string> PossibleInputs(const GateFlags& flags) {
 }
 
 absl::StatusOr<int> RunGate(const GateFlags& flags) {
-  XLA_DEV_ASSIGN_OR_RETURN(GateOptions options, ParseGateOptions(flags));
+  XLA_DEV_ASSIGN_OR_RETURN(GateOptions options, CompleteOptions(flags));
   XLA_DEV_ASSIGN_OR_RETURN(Policy policy, MakePolicy(flags.judging));
   options.written_policy = policy;
   std::error_code ignored;
@@ -123,7 +111,7 @@ absl::StatusOr<int> RunGate(const GateFlags& flags) {
       flags.base_ref ? std::filesystem::temp_directory_path(ignored) : "";
   XLA_DEV_ASSIGN_OR_RETURN(
       const Outputs outputs,
-      ChooseComparisonOutputs("gate", flags.judging, PossibleInputs(flags), report_folder));
+      ChooseComparisonOutputs(kGateKind, flags.judging, PossibleInputs(flags), report_folder));
   TwoCommits commits;
   if (flags.base_ref) {
     const absl::Status status = commits.Prepare(
@@ -139,13 +127,14 @@ absl::StatusOr<int> RunGate(const GateFlags& flags) {
   }
   XLA_DEV_ASSIGN_OR_RETURN(GateSamples samples,
                            GatherPairs(options, policy, GateLog(options.budget).observer()));
-  return Conclude("gate", std::move(samples), policy, flags.judging, outputs);
+  return Conclude(kGateKind, std::move(samples), policy, flags.judging, outputs);
 }
 
 }  // namespace
 
 Command GateCommand(const Arguments& arguments) {
   const auto flags = std::make_shared<GateFlags>(GateFlags{.judging = {.command_line = arguments}});
+  GateOptions& options = flags->options;
   const std::string use_run = "for several programs, use --base-ref and repeat --run";
   const std::string use_one = "a gate has one";
   return {
@@ -153,57 +142,44 @@ Command GateCommand(const Arguments& arguments) {
       WithJudgingFlags(
           flags->judging,
           {
-              {.names = "--base-ref",
-               .value = "REF",
-               .target = &flags->base_ref,
-               .help =
-                   "Compare this tree with its merge base with REF, each in a worktree of its own",
-               .only_once = use_one},
-              {.names = "--build",
-               .value = "'COMMAND'",
-               .target = &flags->build,
-               .help = "With --base-ref, a shell command that builds each side",
-               .only_once = "join the commands with &&"},
+              Flag{"--base-ref", "REF", &flags->base_ref,
+                   "Compare this tree with its merge base with REF, each in a worktree of its own"}
+                  .OnlyOnce(use_one),
+              Flag{"--build", "'COMMAND'", &flags->build,
+                   "With --base-ref, a shell command that builds each side"}
+                  .OnlyOnce("join the commands with &&"),
               {"--run", "'COMMAND'", &flags->runs,
                "With --base-ref, a benchmark program in each side's folder; may repeat"},
-              {"--allow-shared", "REGEX", &flags->allow_shared,
+              {"--allow-shared", "REGEX", SharedFilePatterns(&options.may_share),
                "With --base-ref, files that both sides may use although they look like the code "
                "under test; may repeat"},
-              {.names = "--base",
-               .value = "'COMMAND'",
-               .target = &flags->base,
-               .help = "Without --base-ref, the benchmark program before the change",
-               .only_once = use_run},
-              {.names = "--new",
-               .value = "'COMMAND'",
-               .target = &flags->candidate,
-               .help = "Without --base-ref, the benchmark program after the change",
-               .only_once = use_run},
-              {.names = "--harness",
-               .value = "benchmark|command|pytest",
-               .target = &flags->harness,
-               .help = "What the programs are: Google Benchmark (the default), any command to time "
-                       "as a whole, or pytest with pytest-benchmark",
-               .only_once = use_one},
-              {"--fail-fast", "", &flags->fails_fast, "Stop at the first regression or failure"},
-              {.names = "--shard",
-               .value = "I/N",
-               .target = &flags->shard,
-               .help = "Gate the Ith of N parts of the benchmarks; compare merges their reports",
-               .only_once = use_one},
-              {"--budget", "TIME", &flags->budget, "Stop measuring after this long"},
-              {"--timeout", "TIME", &flags->timeout,
+              Flag{"--base", "'COMMAND'", &flags->base,
+                   "Without --base-ref, the benchmark program before the change"}
+                  .OnlyOnce(use_run),
+              Flag{"--new", "'COMMAND'", &flags->candidate,
+                   "Without --base-ref, the benchmark program after the change"}
+                  .OnlyOnce(use_run),
+              Flag{"--harness", "benchmark|command|pytest", Parsed(&options.harness, ParseHarness),
+                   "What the programs are: Google Benchmark (the default), any command to time "
+                   "as a whole, or pytest with pytest-benchmark"}
+                  .OnlyOnce(use_one),
+              {"--fail-fast", "", &options.fails_fast, "Stop at the first regression or failure"},
+              Flag{"--shard", "I/N", Parsed(&options.shard, ParseShard),
+                   "Gate the Ith of N parts of the benchmarks; compare merges their reports"}
+                  .OnlyOnce(use_one),
+              {"--budget", "TIME", TimeSpan(&options.budget), "Stop measuring after this long"},
+              {"--timeout", "TIME", TimeSpan(&flags->timeout),
                "Fail a benchmark that takes longer than this in one process (default: 2m)"},
-              {"--repetitions", "N", &flags->timing.repetitions,
+              {"--repetitions", "N", flags->timing.Repetitions(),
                "Repeat each benchmark N times for each half of a pair (default: 5, or 1 for a "
                "command)"},
-              {"--min-time", "TIME", &flags->timing.min_time,
+              {"--min-time", "TIME", flags->timing.MinTime(),
                "Measure each repetition for this long (default: 4ms), or repeat a command "
                "for this long (default: 20ms)"},
-              {"--per-process", "N", &flags->per_process,
+              {"--per-process", "N", Count(&options.per_process, size_t{1'000'000}),
                "Run N benchmarks in each process (default: 1, or more if the program is slow "
                "to start)"},
-              {"--seed", "N", &flags->seed,
+              {"--seed", "N", Seed(&options.seed),
                "The seed that orders the two sides of each pair (default: random)"},
               OutFlag(flags->judging.outs,
                       " (unless one is JSON, a time-stamped one goes to this folder, or with "

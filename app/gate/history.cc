@@ -96,12 +96,8 @@ absl::Status AcceptPresentSteps(const std::string& file, history::History& histo
 absl::StatusOr<int> RunHistory(const HistoryFlags& flags) {
   ReleaseStopSignals();
   JudgingOptions options = flags.judging;
-  if (flags.by_date && flags.repository)
-    return InvalidArgument("give --by-date or --repository, not both");
-  if (flags.accepts && !options.policy)
-    return InvalidArgument("--accept needs --policy, the file in which to keep the steps");
   XLA_DEV_ASSIGN_OR_RETURN(const Outputs outputs,
-                           ChooseComparisonOutputs("history", options, flags.folders));
+                           ChooseComparisonOutputs(kHistoryKind, options, flags.folders));
   std::error_code ignored;
   if (flags.accepts && !std::filesystem::exists(*options.policy, ignored)) options.policy.reset();
   XLA_DEV_ASSIGN_OR_RETURN(const Filter filter, Filter::Compile(options.filter));
@@ -123,15 +119,8 @@ absl::StatusOr<int> RunHistory(const HistoryFlags& flags) {
   if (flags.accepts)
     XLA_DEV_RETURN_IF_ERROR(AcceptPresentSteps(*flags.judging.policy, judged.history));
   judged.strict = options.strict;
-  judged.context = DescribeEnvironment(ReadHostResources());
-  judged.context.command = options.command_line;
-  judged.context.complete = true;
-  const AnyReport any{std::move(judged)};
-  const auto& report = std::get<HistoryReport>(any.body);
-  const bool written = Publish(any, outputs, [&](Format /*json*/) { return RenderJson(report); });
-  const bool is_excused =
-      report.verdict() == Verdict::kInconclusive && !report.HasSuspect() && !report.strict;
-  return ExitCodeOf(is_excused ? Verdict::kPass : report.verdict(), written);
+  judged.context = DescribeRun(kHistoryKind, options.command_line);
+  return Publish({std::move(judged)}, outputs);
 }
 
 }  // namespace
@@ -139,22 +128,25 @@ absl::StatusOr<int> RunHistory(const HistoryFlags& flags) {
 Command HistoryCommand(const Arguments& arguments) {
   const auto flags =
       std::make_shared<HistoryFlags>(HistoryFlags{.judging = {.command_line = arguments}});
-  return {"history", "Name the commits at which benchmarks became slower",
-          WithJudgingFlags(
-              flags->judging,
-              {
-                  {"folders", "PATH", &flags->folders, "Folders of runs, such as a nightly job's",
-                   /*required=*/true},
-                  {"--repository", "FOLDER", &flags->repository,
-                   "The git repository that orders the commits (default: the one that this folder, "
-                   "or the runs, are in)"},
-                  {"--by-date", "", &flags->by_date,
-                   "Order the runs by their dates, and do not ask git"},
-                  {"--accept", "", &flags->accepts,
-                   "Add every present step to the file of --policy, so that only later ones fail"},
-                  OutFlag(flags->judging.outs),
-              }),
-          kHistoryExamples, [flags] { return RunHistory(*flags); }};
+  return {
+      "history", "Name the commits at which benchmarks became slower",
+      WithJudgingFlags(
+          flags->judging,
+          {
+              {"folders", "PATH", &flags->folders, "Folders of runs, such as a nightly job's",
+               /*required=*/true},
+              {"--repository", "FOLDER", &flags->repository,
+               "The git repository that orders the commits (default: the one that this folder, "
+               "or the runs, are in)"},
+              Flag{"--by-date", "", &flags->by_date,
+                   "Order the runs by their dates, and do not ask git"}
+                  .Excluding({"--repository"}),
+              Flag{"--accept", "", &flags->accepts,
+                   "Add every present step to the file of --policy, so that only later ones fail"}
+                  .Needing("--policy"),
+              OutFlag(flags->judging.outs),
+          }),
+      kHistoryExamples, [flags] { return RunHistory(*flags); }};
 }
 
 }  // namespace xla_dev::gate

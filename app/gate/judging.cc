@@ -28,7 +28,7 @@ absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
   Outputs outputs(kind);
   XLA_DEV_RETURN_IF_ERROR(outputs.AddByExtension(options.outs));
   // A gate's samples exist nowhere else, so they are always saved.
-  if (kind == "gate") outputs.AlwaysKeepJson(default_folder);
+  if (kind == kGateKind) outputs.AlwaysKeepJson(default_folder);
   if (options.policy) inputs.push_back(*options.policy);
   XLA_DEV_RETURN_IF_ERROR(outputs.Check(inputs));
   return outputs;
@@ -38,25 +38,18 @@ int Conclude(const std::string& kind, GateSamples samples, const Policy& policy,
              const JudgingOptions& options, const Outputs& outputs) {
   absl::StatusOr<Judgement> judged = Judge(samples, policy);
   if (!judged.ok()) return Complain(judged.status(), kExitUsage);
-  AnyReport any{ComparisonReport{kind, DescribeEnvironment(ReadHostResources()), std::move(samples),
-                                 policy.source(), *std::move(judged)}};
-  auto& report = std::get<ComparisonReport>(any.body);
-  report.context.command = options.command_line;
-  report.context.complete = !report.samples.interrupted;
-  report.context.platform = PlatformOf(report.samples);
-
-  const bool is_empty = std::ranges::all_of(
-      report.samples.benchmarks,
-      [](const BenchmarkSamples& one) { return one.base.empty() && one.candidate.empty(); });
-  const bool written = Publish(any, is_empty ? outputs.WithoutExistingFiles() : outputs,
-                               [&](Format /*json*/) { return RenderJson(report); });
-  const Judgement& judgement = report.judgement;
-  for (const std::string& problem : judgement.problems) Complain(problem, kExitUsage);
-  if (StopSignal() != 0) return kExitSignalBase + StopSignal();
-  if (judgement.has_finding) return kExitFinding;
-  if (!written || !judgement.problems.empty()) return kExitUsage;
-  const bool strictly_open = judgement.verdict == Verdict::kInconclusive && policy.source().strict;
-  return judgement.HasSuspect() || strictly_open ? kExitInconclusive : kExitOk;
+  RunContext context = DescribeRun(kind, options.command_line);
+  context.complete = !samples.interrupted;
+  context.platform = PlatformOf(samples);
+  const bool is_empty = std::ranges::all_of(samples.benchmarks, [](const BenchmarkSamples& one) {
+    return one.base.empty() && one.candidate.empty();
+  });
+  const std::vector<std::string> problems = judged->problems;
+  const int status =
+      Publish({ComparisonReport{context, std::move(samples), policy.source(), *std::move(judged)}},
+              is_empty ? outputs.WithoutExistingFiles() : outputs);
+  for (const std::string& problem : problems) Complain(problem, kExitUsage);
+  return status;
 }
 
 std::vector<Flag> WithJudgingFlags(JudgingOptions& options, std::vector<Flag> flags) {

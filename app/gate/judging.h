@@ -13,7 +13,6 @@
 // What `gate`, `compare` and `history` share.
 namespace xla_dev::gate {
 
-// As typed.
 struct JudgingOptions {
   std::string filter;
   std::optional<std::string> threshold;

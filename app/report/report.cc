@@ -68,12 +68,10 @@ absl::StatusOr<int> Convert(const ReportFlags& flags) {
   for (const AnyReport& report : stored.reports) files.push_back(report.source);
   XLA_DEV_RETURN_IF_ERROR(outputs.Check(files));
   XLA_DEV_RETURN_IF_ERROR(CheckFormatsFit(outputs, stored.reports));
-  const Outputs::Written written = outputs.WriteOnly([&](const Output& output) {
-    return IsView(output.format) ? Render(stored.reports, output, together)
-                                 : stored.reports[0].json;
-  });
+  const Outputs::Written written = outputs.WriteOnly(
+      [&](const Output& output) { return Render(stored.reports, output, together); });
   if (!outputs.takes_standard_output()) Print(written.summary).IgnoreError();
-  return written.ok ? kExitOk : kExitUsage;
+  return ExitStatusOf(Conclusion::kSound, written.ok);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "app/cli/console.h"
 #include "app/cli/device_options.h"
+#include "app/cli/flag_values.h"
 #include "app/cli/outputs.h"
 #include "app/commands.h"
 #include "reports/formats/chrome_trace.h"
@@ -31,7 +32,7 @@ struct RunSummary {
     uint64_t seed;
   };
 
-  // Prints it, and gives the exit code.
+  // Prints the summary, and gives the exit status.
   int Conclude() const;
 
   const RunReply& reply;
@@ -73,18 +74,20 @@ int RunSummary::Conclude() const {
   if (!reply.names_operations)
     text += "The plug-in has no profiler, so the trace cannot name its operations.\n";
 
-  const int printed = PrintResult(text + "\n" + RenderOutputs(*this));
-  if (!reply.mismatch.empty()) return Complain(reply.mismatch, kExitFinding);
-  if (printed != kExitOk) return printed;
-  if (was_checked && reply.check.doubts.any())
-    return Complain("against the results in its folder, " + reply.check.doubts.reason,
-                    kExitInconclusive);
-  if (reply.missing_constants.empty()) return kExitOk;
+  const bool printed = PrintResult(text + "\n" + RenderOutputs(*this)) == kExitOk;
+  std::string trouble = reply.mismatch;
+  if (trouble.empty() && was_checked && reply.check.doubts.any())
+    trouble = "against the results in its folder, " + reply.check.doubts.reason;
+  if (trouble.empty() && !reply.missing_constants.empty()) {
+    trouble = fmt::format(
+        "the file lacks the constants that the function closed over, so {} got "
+        "random values, and these are not that function's results. {}",
+        reply.missing_constants, engine::kHowToSaveInputs);
+  }
+  if (trouble.empty()) return ExitStatusOf(Conclusion::kSound, printed);
   return Complain(
-      fmt::format("the file lacks the constants that the function closed over, so {} got "
-                  "random values, and these are not that function's results. {}",
-                  reply.missing_constants, engine::kHowToSaveInputs),
-      kExitInconclusive);
+      trouble, ExitStatusOf(reply.mismatch.empty() ? Conclusion::kUnsettled : Conclusion::kFinding,
+                            printed));
 }
 
 constexpr const char* kRunExamples = R"(Examples:
@@ -101,7 +104,7 @@ struct RunFlags {
   std::string module;
   std::vector<std::string> inputs;
   std::string output_folder = ".";
-  std::string seed = "0";
+  uint64_t seed = 0;
   bool must_compile = false;
   DeviceOptions device;
   std::optional<std::string> trace;
@@ -222,14 +225,7 @@ class StagedRun {
 };
 
 int RunModule(const RunFlags& flags) {
-  const absl::StatusOr<DeviceRequest> request = ParseDeviceOptions(flags.device);
-  const absl::StatusOr<int64_t> seed = ParseCount(flags.seed);
-  if (!request.ok()) return Complain(request.status(), kExitUsage);
-  if (!seed.ok()) return Complain(Annotate(seed.status(), "--seed"), kExitUsage);
-  if (request->all_devices || request->ordinals.size() > 1) {
-    return Complain("run takes one --device", kExitUsage);
-  }
-
+  const DeviceRequest request = flags.device.Request();
   // A pipe may never end, and so far there is nothing to clear away.
   ReleaseStopSignals();
   const auto file = engine::ProgramFile::Open(flags.module, flags.inputs);
@@ -237,17 +233,17 @@ int RunModule(const RunFlags& flags) {
   if (!file.ok()) return ComplainOfModule(file.status());
   if (!file->choice.empty()) Warn(file->choice);
   absl::StatusOr<engine::EngineChoice> choice = engine::ChooseEngine(
-      {flags.device.plugin, flags.device.python, request->platform}, {&*file, 1});
+      {flags.device.plugin, flags.device.python, request.platform}, {&*file, 1});
   if (!choice.ok()) return ComplainOfEngine(choice.status());
 
   RunRequest run{.engine = choice->engine,
-                 .ordinals = request->ordinals,
+                 .ordinals = request.ordinals,
                  .source = std::move(choice->sources.front()),
                  .must_compile = flags.must_compile,
                  .traces = flags.trace.has_value(),
-                 .timeout = request->timeout};
+                 .timeout = request.timeout};
   run.devices = run.source.program.devices();
-  run.source.seed = static_cast<uint64_t>(*seed);
+  run.source.seed = flags.seed;
   for (std::string& input : run.source.input_files) input = PathForWorker(input);
   std::vector<std::string> read_files = file->Paths();
   std::ranges::copy(choice->Paths(), std::back_inserter(read_files));
@@ -266,22 +262,21 @@ Command RunCommand() {
                /*required=*/true},
               {"--input", "FILE.npy", &flags->inputs,
                "The next parameter's value (default: a folder's argN.npy, or else all are random)"},
-              {"--seed", "N", &flags->seed, "The seed of the random inputs (default: 0)"},
+              {"--seed", "N", Seed(&flags->seed), "The seed of the random inputs (default: 0)"},
               {"--output-dir", "DIR", &flags->output_folder,
                "Where to write out0.npy and so on (default: this folder)"},
               {"--must-compile", "", &flags->must_compile,
                "Refuse HLO text that xla-dev's own compiler would only evaluate"},
-              {"--timeout", "TIME", &flags->device.timeout,
-               "Give up if compiling or running takes longer than this (default: 2m)"},
+              flags->device.TimeoutFlag(
+                  "Give up if compiling or running takes longer than this (default: 2m)"),
               {"--trace", "FILE", &flags->trace,
                "Run the module once more, and save a Perfetto trace of that"},
-              PlatformFlag(flags->device),
-              PythonFlag(flags->device,
-                         "The Python whose JAX runs it (default: python3, if it has JAX)"),
-              PluginFlag(
-                  flags->device,
+              flags->device.PlatformFlag(),
+              flags->device.PythonFlag(
+                  "The Python whose JAX runs it (default: python3, if it has JAX)"),
+              flags->device.PluginFlag(
                   "The PJRT plug-in to run it on (default: without JAX, the one for the device)"),
-              OneDeviceFlag(flags->device),
+              flags->device.OneDeviceFlag(),
           },
           kRunExamples,
           [flags] { return RunModule(*flags); }};

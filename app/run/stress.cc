@@ -27,24 +27,8 @@ namespace {
 
 struct StressFlags {
   DeviceOptions device;
-  std::optional<std::string> duration;
-  std::optional<std::string> operations;
-  std::optional<std::string> threads;
-  std::optional<std::string> seed;
+  StressOptions options{.seed = std::random_device()()};
 };
-
-absl::StatusOr<StressOptions> ParseStressOptions(const StressFlags& flags) {
-  StressOptions options{.seed = std::random_device()(),
-                        .duration = flags.operations ? 0 : 10 * kSecond};
-  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--duration", flags.duration, options.duration));
-  XLA_DEV_RETURN_IF_ERROR(
-      ParseCountFlag("--operations", flags.operations, int64_t{1} << 50, options.operations));
-  int64_t threads = options.threads;
-  XLA_DEV_RETURN_IF_ERROR(ParseCountFlag("--threads", flags.threads, 64, threads));
-  options.threads = static_cast<int>(threads);
-  XLA_DEV_RETURN_IF_ERROR(ParseSeedFlag(flags.seed, options.seed));
-  return options;
-}
 
 int64_t ResidentBytes() {
   const std::vector<std::string> pages = Split(ReadSystemFile("/proc/self/statm"), ' ');
@@ -67,9 +51,8 @@ class StressWatch {
     };
   }
 
-  int Run(const DeviceRequest& request, const DeviceOptions& device) {
-    std::future<int> run =
-        std::async(std::launch::async, [&] { return OpenAndRun(request, device); });
+  int Run(const DeviceOptions& device) {
+    std::future<int> run = std::async(std::launch::async, [&] { return OpenAndRun(device); });
     while (run.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready) {
       if (StopSignal() != 0 && RunningTime() - last_progress_ > 2 * kSecond)
         std::_Exit(kExitSignalBase + StopSignal());
@@ -84,7 +67,8 @@ class StressWatch {
  private:
   static constexpr size_t kMostReadings = 2000;
 
-  int OpenAndRun(const DeviceRequest& request, const DeviceOptions& device) {
+  int OpenAndRun(const DeviceOptions& device) {
+    const DeviceRequest request = device.Request();
     const absl::StatusOr<std::unique_ptr<Platform>> platform = OpenPlatform(request.platform);
     if (!platform.ok()) return ComplainOfDevices(platform.status(), device);
     const absl::StatusOr<DeviceList> found = ListDevices(**platform, request);
@@ -147,35 +131,34 @@ class StressWatch {
   Mutex failing_;
 };
 
-absl::StatusOr<int> Stress(const StressFlags& flags) {
-  XLA_DEV_ASSIGN_OR_RETURN(StressOptions options, ParseStressOptions(flags));
-  XLA_DEV_ASSIGN_OR_RETURN(const DeviceRequest request, ParseDeviceOptions(flags.device));
-  if (request.all_devices || request.ordinals.size() > 1)
-    return InvalidArgument("stress takes one device");
-  Nanos timeout = 60 * kSecond;
-  XLA_DEV_RETURN_IF_ERROR(ParseTimeFlag("--timeout", flags.device.timeout, timeout));
-  return StressWatch(std::move(options), timeout).Run(request, flags.device);
+int Stress(const StressFlags& flags) {
+  StressOptions options = flags.options;
+  if (options.duration == 0 && options.operations == 0) options.duration = 10 * kSecond;
+  return StressWatch(std::move(options), flags.device.timeout.value_or(60 * kSecond))
+      .Run(flags.device);
 }
 
 }  // namespace
 
 Command StressCommand() {
   const auto flags = std::make_shared<StressFlags>();
-  return {"stress",
-          "Try the runtime and the driver with random work and faults",
-          {
-              {"--duration", "TIME", &flags->duration, "Run for this long (default: 10s)"},
-              {"--operations", "N", &flags->operations, "Stop after about N operations"},
-              {"--seed", "N", &flags->seed,
-               "Repeat the operations of an earlier run (default: random)"},
-              {"--threads", "N", &flags->threads, "Use N threads (default: 8)"},
-              {"--timeout", "TIME", &flags->device.timeout,
-               "Report a hang after this long without progress (default: 1m)"},
-              PlatformFlag(flags->device),
-              OneDeviceFlag(flags->device),
-          },
-          "",
-          [flags] { return Stress(*flags); }};
+  return {
+      "stress",
+      "Try the runtime and the driver with random work and faults",
+      {
+          {"--duration", "TIME", TimeSpan(&flags->options.duration),
+           "Run for this long (default: 10s)"},
+          {"--operations", "N", Count(&flags->options.operations, int64_t{1} << 50),
+           "Stop after about N operations"},
+          {"--seed", "N", Seed(&flags->options.seed),
+           "Repeat the operations of an earlier run (default: random)"},
+          {"--threads", "N", Count(&flags->options.threads, 64), "Use N threads (default: 8)"},
+          flags->device.TimeoutFlag("Report a hang after this long without progress (default: 1m)"),
+          flags->device.PlatformFlag(),
+          flags->device.OneDeviceFlag(),
+      },
+      "",
+      [flags] { return Stress(*flags); }};
 }
 
 }  // namespace xla_dev::run

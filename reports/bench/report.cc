@@ -52,7 +52,8 @@ std::optional<Verdict> Report::verdict() const {
 }
 
 Report ReportFrom(const StoredRun& run) {
-  Report report{.context = {.date = run.date,
+  Report report{.context = {.kind = kBenchKind,
+                            .date = run.date,
                             .host_name = run.host,
                             .commit = run.commit,
                             .host = {{"cpu", DescribeHardware(run.machine)}},

@@ -114,8 +114,12 @@ struct TableLayout {
 
 // A run of `bench`, or of another benchmark program.
 struct Report {
+  static constexpr ReportTraits kTraits{.kinds = {kBenchKind}, .is_run = true};
+  static absl::StatusOr<Report> FromJson(const Json& json);
+
   // Nothing unless something went wrong: measuring is no test that could be passed.
   std::optional<Verdict> verdict() const;
+  Conclusion conclusion() const { return ConclusionOf(verdict().value_or(Verdict::kPass)); }
 
   RunContext context;
   std::vector<Entry> entries;
@@ -134,19 +138,16 @@ std::string OnDevice(const Report& report, int device);
 
 // Strict JSON, and a superset of Google Benchmark's. report.schema.json describes it.
 std::string RenderJson(const Report& report);
-// Throws Json::exception if a part is missing.
-Report ReportFrom(const Json& json);
 Report ReportFrom(const StoredRun& run);
 
 // One for each scenario on each device.
 std::vector<Document::Grid> MakeTables(const Report& report);
 
-// What `bench` prints of one scenario: the findings, the table, the notes, failures and skips.
-std::string RenderSection(const std::string& title, const std::string& question,
-                          const Report& section, bool colour);
-// The short form: only the answers, what to do about them, the failures and why cases were skipped.
-std::string RenderAnswers(const std::string& title, const std::string& question,
-                          const Report& section, bool colour);
+// What `bench` prints of one scenario, whose part of the report is `section`. The short form has
+// only the answers, the failures and why cases were skipped. The long form adds all findings and
+// tables.
+std::vector<Document::Block> MakeSection(const std::string& title, const Report& section,
+                                         bool is_long);
 // "3 measured, 0 skipped, 0 failed", after "Interrupted: " if the run was.
 std::string RenderTally(const Report& report);
 

@@ -1,9 +1,70 @@
 #include <algorithm>
 
 #include "reports/bench/report.h"
-#include "reports/formats/json.h"
+#include "reports/formats/json_fields.h"
+
+namespace xla_dev {
+
+void DeclareFields(JsonFields& fields, Timeline::Span& span) {
+  fields.Required("stream", span.stream);
+  fields.Required("kind", span.kind);
+  fields.Required("start_ns", span.start);
+  fields.Required("end_ns", span.end);
+}
+
+void DeclareFields(JsonFields& fields, Timeline& timeline) {
+  fields.Required("name", timeline.name);
+  fields.Required("spans", timeline.spans);
+}
+
+}  // namespace xla_dev
 
 namespace xla_dev::bench {
+
+void DeclareFields(JsonFields& fields, Skipped& skipped) {
+  fields.Required("name", skipped.name);
+  fields.Required("reason", skipped.reason);
+}
+
+// A finding with a ratio is in the list `findings`, and one without is in `notes`.
+void DeclareFields(JsonFields& fields, Finding& finding) {
+  fields.Required("scenario", finding.scenario);
+  fields.Required("device", finding.device);
+  fields.Required("text", finding.text);
+  if (finding.ratio) {
+    fields.Required("ratio", finding.ratio->estimate);
+    fields.AddedLater("low", finding.ratio->low);
+    fields.AddedLater("high", finding.ratio->high);
+    fields.Derived("pairs", finding.ratio->pairs);
+  }
+  std::string engine = NamesOf(finding.engine).word;
+  fields.IfSet(kRuntimeParam, engine);
+  if (fields.is_reading()) finding.engine = EngineOfWord(engine);
+  fields.IfSet("unsettled", finding.unsettled);
+  fields.Derived("values", ToJson(finding.values));
+  fields.IfSet("answer", finding.is_answer);
+  if (finding.is_answer) fields.AddedLater("advice", finding.advice);
+}
+
+// All but the columns.
+void DeclareFields(JsonFields& fields, TableLayout& table) {
+  fields.Required("shows_throughput", table.shows_throughput);
+  fields.Required("speed_header", table.speed_header);
+  fields.Required("speed_as_share", table.speed_as_share);
+  fields.Required("caption", table.caption);
+  fields.AddedLater("question", table.question);
+}
+
+// All but the entries, the findings and the tables, which have another shape in JSON.
+void DeclareFields(JsonFields& fields, Report& report) {
+  fields.Required("context", report.context);
+  for (const char* list : {"benchmarks", "summaries", "findings", "notes"})
+    fields.Derived(list, Json::array());
+  fields.Required("skipped", report.skipped);
+  fields.AddedLater("timelines", report.timelines);
+  fields.Required("warnings", report.warnings);
+}
+
 namespace {
 
 Json RowJson(const Entry& entry, size_t family, const Row& row) {
@@ -41,40 +102,9 @@ Json RowJson(const Entry& entry, size_t family, const Row& row) {
   return json;
 }
 
-Json TimelineJson(const Timeline& timeline) {
-  Json spans = Json::array();
-  for (const Timeline::Span& span : timeline.spans) {
-    spans.push_back({{"stream", span.stream},
-                     {"kind", span.kind},
-                     {"start_ns", span.start},
-                     {"end_ns", span.end}});
-  }
-  return {{"name", timeline.name}, {"spans", spans}};
-}
-
-Json FindingJson(const Finding& finding) {
-  Json json = {{"scenario", finding.scenario}, {"device", finding.device}, {"text", finding.text}};
-  if (const std::optional<Ratio>& ratio = finding.ratio) {
-    json.update({{"ratio", ratio->estimate},
-                 {"low", ratio->low},
-                 {"high", ratio->high},
-                 {"pairs", ratio->pairs}});
-  }
-  if (finding.engine != EngineKind::kRuntime) json[kRuntimeParam] = NamesOf(finding.engine).word;
-  if (finding.unsettled) json["unsettled"] = true;
-  json["values"] = ToJson(finding.values);
-  if (finding.is_answer) json.update({{"answer", true}, {"advice", finding.advice}});
-  return json;
-}
-
 Json TableJson(const TableLayout& table) {
-  Json json = {{"params", Json::array()},
-               {"figures", Json::array()},
-               {"shows_throughput", table.shows_throughput},
-               {"speed_header", table.speed_header},
-               {"speed_as_share", table.speed_as_share},
-               {"caption", table.caption},
-               {"question", table.question}};
+  Json json = JsonFields::Write(table);
+  for (const char* list : {"params", "figures"}) json[list] = Json::array();
   for (const std::string& name : table.params) {
     if (!table.param_quantities.contains(name)) continue;
     json["params"].push_back(
@@ -88,15 +118,12 @@ Json TableJson(const TableLayout& table) {
   return json;
 }
 
-TableLayout TableFrom(const Json& json) {
+absl::StatusOr<TableLayout> TableFrom(const Json& json) {
+  // A later release may have more quantities, which are then shown as plain numbers.
   const auto quantity = [](const Json& column) {
-    return EnumIn(column, "quantity", Quantity::kDate).value_or(Quantity::kNone);
+    return EnumOfName("quantity", column.at("quantity"), Quantity::kDate).value_or(Quantity::kNone);
   };
-  TableLayout table{.shows_throughput = json.at("shows_throughput"),
-                    .speed_header = json.at("speed_header"),
-                    .speed_as_share = json.at("speed_as_share"),
-                    .caption = json.at("caption"),
-                    .question = json.value("question", "")};
+  XLA_DEV_ASSIGN_OR_RETURN(TableLayout table, JsonFields::Read<TableLayout>(json));
   for (const Json& param : ListOf(json.at("params"))) {
     table.param_quantities[table.params.emplace_back(param.at("name"))] = quantity(param);
   }
@@ -121,57 +148,28 @@ Row RowFrom(const Json& json) {
   return row;
 }
 
-Timeline TimelineFrom(const Json& json) {
-  Timeline timeline{json.at("name")};
-  for (const Json& span : ListOf(json.at("spans"))) {
-    timeline.spans.push_back({.stream = span.at("stream"),
-                              .kind = span.at("kind"),
-                              .start = span.at("start_ns"),
-                              .end = span.at("end_ns")});
-  }
-  return timeline;
-}
-
 }  // namespace
 
 std::string RenderJson(const Report& report) {
-  Json json = {{"context", ToJson(report.context, "bench")}};
-  for (const char* list :
-       {"benchmarks", "summaries", "skipped", "findings", "notes", "timelines"}) {
-    json[list] = Json::array();
-  }
+  Json json = JsonFields::Write(report);
   for (size_t family = 0; family < report.entries.size(); ++family) {
     const Entry& entry = report.entries[family];
     for (const Row& row : entry.rows) json["benchmarks"].push_back(RowJson(entry, family, row));
     if (entry.error) continue;
     json["summaries"].emplace_back(Json{{"name", entry.name}}).update(ToJson(entry.summary));
   }
-  for (const Timeline& one : report.timelines) json["timelines"].push_back(TimelineJson(one));
-  for (const Skipped& one : report.skipped) {
-    json["skipped"].push_back({{"name", one.name}, {"reason", one.reason}});
-  }
-  for (const Finding& one : report.findings) {
-    json[one.ratio ? "findings" : "notes"].push_back(FindingJson(one));
-  }
-  json["warnings"] = report.warnings;
+  for (const Finding& one : report.findings)
+    json[one.ratio ? "findings" : "notes"].push_back(JsonFields::Write(one));
   for (const auto& [scenario, table] : report.tables) json["tables"][scenario] = TableJson(table);
   return DumpJson(json);
 }
 
-Report ReportFrom(const Json& json) {
-  Report report{.context = ContextFrom(json.at("context")), .warnings = json.at("warnings")};
+absl::StatusOr<Report> Report::FromJson(const Json& json) {
+  XLA_DEV_ASSIGN_OR_RETURN(Report report, JsonFields::Read<Report>(json));
   for (const char* list : {"findings", "notes"}) {
     for (const Json& one : ListOf(json.at(list))) {
-      Finding& finding =
-          report.findings.emplace_back(Finding{.text = one.at("text"),
-                                               .is_answer = one.value("answer", false),
-                                               .advice = one.value("advice", ""),
-                                               .scenario = one.at("scenario"),
-                                               .device = one.at("device"),
-                                               .engine = EngineOfWord(one.value(kRuntimeParam, "")),
-                                               .unsettled = one.value("unsettled", false)});
-      if (one.contains("ratio"))
-        finding.ratio = Ratio{one["ratio"], one.value("low", 0.0), one.value("high", 0.0)};
+      const Finding blank{.ratio = one.contains("ratio") ? std::optional(Ratio()) : std::nullopt};
+      XLA_DEV_ASSIGN_OR_RETURN(report.findings.emplace_back(), JsonFields::Read(one, blank));
     }
   }
   std::map<std::string, size_t> places;
@@ -189,15 +187,9 @@ Report ReportFrom(const Json& json) {
     const auto place = places.find(summary.at("name"));
     if (place != places.end()) report.entries[place->second].summary = FactsFrom(summary);
   }
-  for (const Json& one : ListOf(json.at("skipped"))) {
-    report.skipped.push_back({one.at("name"), one.at("reason")});
-  }
-  if (json.contains("timelines")) {
-    for (const Json& one : ListOf(json["timelines"])) report.timelines.push_back(TimelineFrom(one));
-  }
-  if (json.contains("tables")) {
-    for (const auto& table : json["tables"].items())
-      report.tables[table.key()] = TableFrom(table.value());
+  if (!json.contains("tables")) return report;
+  for (const auto& table : json["tables"].items()) {
+    XLA_DEV_ASSIGN_OR_RETURN(report.tables[table.key()], TableFrom(table.value()));
   }
   return report;
 }

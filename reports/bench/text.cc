@@ -1,31 +1,18 @@
-#include "reports/formats/text.h"
+#include "xla_dev/base/text.h"
 
 #include <algorithm>
 
 #include "reports/bench/report.h"
-#include "xla_dev/base/text.h"
 
 namespace xla_dev::bench {
 namespace {
 
 bool IsOurs(const Report& report) { return !report.context.version.empty(); }
 
-std::string Heading(const std::string& title, const std::string& question, bool colour) {
-  return fmt::format("{}  {}\n", Styled(title, TextStyle::kBold, colour), question);
-}
-
-std::string FindingText(const Finding& finding) {
-  return Wrap("  • ", finding.text) +
-         (finding.advice.empty() ? "" : Wrap("    → ", finding.advice));
-}
-
-std::string FailuresText(const Report& section, bool colour) {
-  std::string text;
-  for (const Entry& one : section.entries) {
-    if (one.error)
-      text += Styled(Wrap("  FAILED ", one.name + ": " + *one.error), TextStyle::kRed, colour);
-  }
-  return text;
+Document::List::Item DescribeFinding(const Finding& finding) {
+  Document::List::Item item{"", {finding.text}};
+  if (!finding.advice.empty()) item.lines.push_back("→ " + finding.advice);
+  return item;
 }
 
 // One list for each scenario on each device, under its question.
@@ -40,44 +27,40 @@ std::vector<Document::List> MakeAnswers(const Report& report) {
           {.title = table == report.tables.end() ? topic : topic + ": " + table->second.question,
            .topic = topic});
     }
-    lists.back().items.push_back({"", {one.text}});
-    if (!one.advice.empty()) lists.back().items.back().lines.push_back("→ " + one.advice);
+    lists.back().items.push_back(DescribeFinding(one));
   }
   return lists;
 }
 
 }  // namespace
 
-std::string RenderAnswers(const std::string& title, const std::string& question,
-                          const Report& section, bool colour) {
-  std::string text = Heading(title, question, colour);
+std::vector<Document::Block> MakeSection(const std::string& title, const Report& section,
+                                         bool is_long) {
+  Document::List answers{title};
+  Document::List notes;
+  Document::List& rest = is_long ? notes : answers;
   for (const Finding& one : section.findings) {
-    if (one.is_answer) text += FindingText(one);
+    if (one.is_answer || is_long)
+      (one.is_answer || one.ratio ? answers : notes).items.push_back(DescribeFinding(one));
   }
-  if (const std::vector<Skipped>& all = section.skipped; !all.empty()) {
-    text += Wrap("  skipped ",
-                 fmt::format("{}{}: {}", all.front().name,
-                             all.size() > 1 ? fmt::format(" and {} more", all.size() - 1) : "",
-                             all.front().reason));
+  for (const Entry& one : section.entries) {
+    if (one.error) rest.items.push_back({"FAILED " + one.name, {*one.error}, /*is_failure=*/true});
   }
-  return text + FailuresText(section, colour);
-}
-
-std::string RenderSection(const std::string& title, const std::string& question,
-                          const Report& section, bool colour) {
-  std::string text = "\n" + Heading(title, question, colour);
-  std::string notes;
-  for (const Finding& one : section.findings)
-    (one.ratio || one.is_answer ? text : notes) += FindingText(one);
-  notes += FailuresText(section, colour);
-  for (const Skipped& one : section.skipped)
-    notes += Wrap("  skipped ", one.name + ": " + one.reason);
-
-  for (const Document::Grid& table : MakeTables(section)) {
-    text += "\n" + RenderTable(table.rows, table.left_columns);
-    if (!table.caption.empty()) text += Wrap("  ", table.caption);
+  for (const Skipped& one : section.skipped) {
+    const size_t others = is_long ? 0 : section.skipped.size() - 1;
+    rest.items.push_back(
+        {"skipped " + one.name + (others > 0 ? fmt::format(" and {} more", others) : ""),
+         {one.reason}});
+    if (!is_long) break;
   }
-  return notes.empty() ? text : text + "\n" + notes;
+  std::vector<Document::Block> blocks = {answers};
+  if (!is_long) return blocks;
+  for (Document::Grid& table : MakeTables(section)) {
+    table.title.clear();
+    blocks.emplace_back(std::move(table));
+  }
+  if (!notes.items.empty()) blocks.emplace_back(std::move(notes));
+  return blocks;
 }
 
 std::string RenderTally(const Report& report) {

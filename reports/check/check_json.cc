@@ -1,145 +1,109 @@
 #include <utility>
 
 #include "reports/check/check_report.h"
-#include "reports/formats/json.h"
+#include "reports/formats/json_fields.h"
 
 namespace xla_dev::check {
+
+void DeclareFields(JsonFields& fields, CheckResult& check) {
+  fields.Named("name", check.id, ParseCheck);
+  fields.Required("device", check.device);
+  fields.Enum("status", check.status, CheckStatus::kFail);
+  fields.Required("message", check.message);
+  fields.IfSet("value", check.value);
+  fields.IfSet("expected", check.expected);
+  if (check.value) fields.Derived("unit", UnitName(check.kind().quantity));
+  fields.IfSet("source", check.source);
+  fields.IfSet("cause", check.advice.cause);
+  fields.IfSet("next_step", check.advice.next_step);
+  fields.IfSet("applies", check.applies, true);
+  fields.IfSet("waived", check.waived);
+  if (!check.waived) fields.IfSet("unsettled", check.unsettled);
+  fields.IfSet("excused", check.excused);
+  fields.IfSet("lacks_log", check.lacks_log);
+  fields.IfSet("remembered", check.remembered);
+}
+
+void DeclareFields(JsonFields& fields, PeerCopy& copy) {
+  fields.Required("from", copy.from);
+  fields.Required("to", copy.to);
+  fields.Derived("verified", copy.error.empty());
+  fields.IfSet("error", copy.error);
+  fields.IfSet("nvlink_bytes_per_second", copy.nvlink_bytes_per_second);
+  if (!copy.error.empty()) return;
+  std::string path = copy.direct ? "direct" : "host";
+  fields.AddedLater("path", path);
+  if (fields.is_reading()) copy.direct = path == "direct";
+  fields.AddedLater("bytes_per_second", copy.bytes_per_second);
+}
+
+void DeclareFields(JsonFields& fields, BurnInPoint& point) {
+  fields.Required("device", point.device);
+  fields.Required("seconds", point.seconds);
+  fields.Required("flops_per_second", point.flops_per_second);
+  fields.IfSet("celsius", point.celsius);
+  fields.IfSet("watts", point.watts);
+  fields.IfSet("sm_clock_mhz", point.megahertz);
+}
+
+void DeclareFields(JsonFields& fields, NetworkPath& path) {
+  fields.Required("from", path.from);
+  fields.Required("to", path.to);
+  fields.Required("bytes_per_second", path.bytes_per_second);
+  fields.Required("floor", path.floor);
+  fields.Required("bad", path.is_bad);
+  fields.IfSet("to_island", path.to_island);
+}
+
+void DeclareFields(JsonFields& fields, LostRank& lost) {
+  fields.Required("rank", lost.rank);
+  fields.Required("host", lost.host);
+}
+
+void DeclareFields(JsonFields& fields, CheckReport& report) {
+  fields.Required("context", report.context);
+  fields.Derived("verdict", NameOf(report.verdict()));
+  fields.Required("level", report.level);
+  fields.Required("not_tested", report.not_tested);
+  fields.Required("peers", report.peers);
+  fields.Required("burn_in", report.burn_in);
+  fields.AddedLater("paths", report.paths);
+  fields.AddedLater("lost_ranks", report.lost_ranks);
+  fields.Required("checks", report.checks);
+}
+
 namespace {
 
-void AddIfKnown(Json& json, const char* key, const std::optional<double>& value) {
-  if (value) json[key] = *value;
-}
-
-void AddIfKnown(Json& json, const char* key, const std::string& text) {
-  if (!text.empty()) json[key] = text;
-}
-
-Json CheckJson(const CheckResult& check, bool strict) {
-  Json json = {{"name", check.name()},
-               {"device", check.device ? Json(*check.device) : Json()},
-               {"status", NameOf(check.status)},
-               {"message", check.message}};
-  AddIfKnown(json, "value", check.value);
-  AddIfKnown(json, "expected", check.expected);
-  if (check.value) json["unit"] = UnitName(check.kind().quantity);
-  AddIfKnown(json, "source", check.source);
-  AddIfKnown(json, "cause", check.advice.cause);
-  AddIfKnown(json, "next_step", check.advice.next_step);
-  if (!check.applies) json["applies"] = false;
-  if (check.waived) json["waived"] = true;
-  if (check.Unsettled()) json["unsettled"] = true;
-  if (check.excused) json["excused"] = true;
-  if (check.lacks_log) json["lacks_log"] = true;
-  if (check.remembered) json["remembered"] = true;
-  if (check.Fails(strict)) json["fails"] = true;
+Json ReportJson(const CheckReport& report) {
+  Json json = JsonFields::Write(report);
+  for (size_t i = 0; i < report.checks.size(); ++i) {
+    if (report.checks[i].Fails(report.strict)) json["checks"][i]["fails"] = true;
+  }
   return json;
-}
-
-Json PeerJson(const PeerCopy& copy) {
-  Json json = {{"from", copy.from}, {"to", copy.to}, {"verified", copy.error.empty()}};
-  if (copy.error.empty())
-    json.update(
-        {{"path", copy.direct ? "direct" : "host"}, {"bytes_per_second", copy.bytes_per_second}});
-  if (copy.nvlink_bytes_per_second > 0)
-    json["nvlink_bytes_per_second"] = copy.nvlink_bytes_per_second;
-  AddIfKnown(json, "error", copy.error);
-  return json;
-}
-
-Json PointJson(const BurnInPoint& point) {
-  Json json = {{"device", point.device},
-               {"seconds", point.seconds},
-               {"flops_per_second", point.flops_per_second}};
-  AddIfKnown(json, "celsius", point.celsius);
-  AddIfKnown(json, "watts", point.watts);
-  AddIfKnown(json, "sm_clock_mhz", point.megahertz);
-  return json;
-}
-
-Json PathJson(const NetworkPath& path) {
-  Json json = {{"from", path.from},
-               {"to", path.to},
-               {"bytes_per_second", path.bytes_per_second},
-               {"floor", path.floor},
-               {"bad", path.is_bad}};
-  AddIfKnown(json, "to_island", path.to_island);
-  return json;
-}
-
-absl::StatusOr<CheckResult> CheckFrom(const Json& json) {
-  XLA_DEV_ASSIGN_OR_RETURN(const CheckKind* const kind, KnownCheckKind(json.at("name")));
-  CheckResult check{.id = kind->id,
-                    .message = json.at("message"),
-                    .advice = {json.value("cause", ""), json.value("next_step", "")},
-                    .value = NumberIn(json, "value"),
-                    .expected = NumberIn(json, "expected"),
-                    .source = json.value("source", ""),
-                    .applies = json.value("applies", true),
-                    .waived = json.value("waived", false),
-                    .unsettled = json.value("unsettled", false),
-                    .excused = json.value("excused", false),
-                    .lacks_log = json.value("lacks_log", false),
-                    .remembered = json.value("remembered", false)};
-  if (!json.at("device").is_null()) check.device = json["device"].get<int>();
-  XLA_DEV_ASSIGN_OR_RETURN(check.status, EnumIn(json, "status", CheckStatus::kFail));
-  return check;
 }
 
 }  // namespace
 
-absl::StatusOr<CheckReport> CheckReportFrom(const Json& json) {
-  CheckReport report{.context = ContextFrom(json.at("context")),
-                     .level = json.at("level"),
-                     .finished = json["context"]["xla_dev"].at("finished"),
-                     .not_tested = json.at("not_tested")};
+absl::StatusOr<CheckReport> CheckReport::FromJson(const Json& json) {
+  XLA_DEV_ASSIGN_OR_RETURN(CheckReport report, JsonFields::Read<CheckReport>(json));
   report.strict = FactText(report.context.settings, "strict") == "true";
   for (const Facts& device : std::exchange(report.context.devices, {})) report.AddDevice(device);
-  for (const Json& entry : ListOf(json.at("checks"))) {
-    XLA_DEV_ASSIGN_OR_RETURN(CheckResult check, CheckFrom(entry));
-    if (check.device && report.DeviceOf(check) == nullptr) {
+  for (const CheckResult& check : report.checks) {
+    if (check.device && report.DeviceOf(check) == nullptr)
       return InvalidArgument("the report is damaged: it does not list device {}", *check.device);
-    }
-    report.checks.push_back(std::move(check));
   }
   if (report.checks.empty()) return InvalidArgument("the report is damaged: it has no checks");
-  for (const Json& copy : ListOf(json.at("peers"))) {
-    report.peers.push_back({copy.at("from"), copy.at("to"), copy.value("path", "") == "direct",
-                            copy.value("bytes_per_second", 0.0),
-                            copy.value("nvlink_bytes_per_second", 0.0), copy.value("error", "")});
-  }
-  for (const Json& point : ListOf(json.at("burn_in"))) {
-    report.burn_in.push_back({point.at("device"), point.at("seconds"), point.at("flops_per_second"),
-                              NumberIn(point, "celsius"), NumberIn(point, "watts"),
-                              NumberIn(point, "sm_clock_mhz")});
-  }
-  for (const Json& path : json.value("paths", Json::array())) {
-    report.paths.push_back({path.at("from"), path.at("to"), path.at("bytes_per_second"),
-                            path.at("floor"), path.at("bad"), path.value("to_island", "")});
-  }
-  for (const Json& lost : json.value("lost_ranks", Json::array()))
-    report.lost_ranks.push_back({lost.at("rank"), lost.at("host")});
   XLA_DEV_RETURN_IF_ERROR(CheckStoredVerdict(json, report.verdict()));
   return report;
 }
 
-std::string RenderJson(const CheckReport& report, JsonLayout layout) {
-  Json head = {{"context", ToJson(report.context, "check")},
-               {"verdict", NameOf(report.verdict())},
-               {"level", report.level},
-               {"not_tested", report.not_tested},
-               {"peers", Json::array()},
-               {"burn_in", Json::array()}};
-  head["context"]["xla_dev"]["finished"] = report.finished;
-  for (const PeerCopy& copy : report.peers) head["peers"].push_back(PeerJson(copy));
-  for (const BurnInPoint& point : report.burn_in) head["burn_in"].push_back(PointJson(point));
-  for (const NetworkPath& path : report.paths) head["paths"].push_back(PathJson(path));
-  for (const LostRank& lost : report.lost_ranks)
-    head["lost_ranks"].push_back({{"rank", lost.rank}, {"host", lost.host}});
-  const auto entry = [&](size_t i) { return CheckJson(report.checks[i], report.strict); };
-  if (layout == JsonLayout::kIndented) return DumpJson(head, "checks", report.checks.size(), entry);
-  Json& checks = head["checks"] = Json::array();
-  for (size_t i = 0; i < report.checks.size(); ++i) checks.push_back(entry(i));
-  return DumpJsonLine(head);
+std::string RenderJson(const CheckReport& report) {
+  Json head = ReportJson(report);
+  const Json checks = std::move(head["checks"]);
+  head.erase("checks");
+  return DumpJson(head, "checks", checks.size(), [&](size_t i) { return checks[i]; });
 }
+
+std::string RenderJsonLine(const CheckReport& report) { return DumpJsonLine(ReportJson(report)); }
 
 }  // namespace xla_dev::check

@@ -25,8 +25,8 @@ const CheckKind* FindCheckKind(std::string_view name) {
   return found == kCheckKinds.end() ? nullptr : found;
 }
 
-absl::StatusOr<const CheckKind*> KnownCheckKind(const std::string& name) {
-  if (const CheckKind* const kind = FindCheckKind(name)) return kind;
+absl::StatusOr<Check> ParseCheck(const std::string& name) {
+  if (const CheckKind* const kind = FindCheckKind(name)) return kind->id;
   return InvalidArgument("this xla-dev does not know the check {}; use a later one", Quote(name));
 }
 

@@ -234,7 +234,7 @@ bool NamesCause(Check check);
 // Null for a name that this release does not know.
 const CheckKind* FindCheckKind(std::string_view name);
 
-// The same for a name in a stored report.
-absl::StatusOr<const CheckKind*> KnownCheckKind(const std::string& name);
+// The check of a name in a stored report or record.
+absl::StatusOr<Check> ParseCheck(const std::string& name);
 
 }  // namespace xla_dev::check

@@ -111,7 +111,11 @@ struct LostRank {
 };
 
 struct CheckReport {
+  static constexpr ReportTraits kTraits{.kinds = {kCheckKind}, .is_of_one_host = true};
+  static absl::StatusOr<CheckReport> FromJson(const Json& json);
+
   Verdict verdict() const;
+  Conclusion conclusion() const { return ConclusionOf(verdict()); }
 
   // True for `check --plugin`, which does not test hardware.
   bool of_plugin() const { return !FactText(context.settings, "plugin_path").empty(); }
@@ -131,7 +135,6 @@ struct CheckReport {
   RunContext context;
   int level = 1;
   bool strict = false;
-  double finished = 0;  // In seconds since 1970.
   std::vector<CheckedDevice> devices;
   std::vector<CheckResult> checks;
   std::vector<PeerCopy> peers;
@@ -141,12 +144,9 @@ struct CheckReport {
   std::vector<std::string> not_tested;
 };
 
+std::string RenderJson(const CheckReport& report);
 // A single line survives being mixed with the output of other ranks or pods.
-enum class JsonLayout : uint8_t { kIndented, kOneLine };
-std::string RenderJson(const CheckReport& report, JsonLayout layout);
-
-// Throws Json::exception if a part is missing.
-absl::StatusOr<CheckReport> CheckReportFrom(const Json& json);
+std::string RenderJsonLine(const CheckReport& report);
 
 Document MakeDocument(const CheckReport& report);
 std::vector<Chart> MakeCharts(const CheckReport& report);
@@ -163,6 +163,6 @@ std::string DrainReason(const std::string& check, std::optional<double> value,
                         const std::string& device, const std::string& message);
 
 // For the textfile collector of Prometheus's node_exporter.
-std::string RenderPrometheus(const CheckReport& report);
+std::string RenderPrometheus(const CheckReport& report, const std::string& run);
 
 }  // namespace xla_dev::check

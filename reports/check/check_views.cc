@@ -79,7 +79,7 @@ Sheet MakeSheet(const CheckReport& report) {
   return sheet;
 }
 
-std::string RenderPrometheus(const CheckReport& report) {
+std::string RenderPrometheus(const CheckReport& report, const std::string& /*run*/) {
   const std::string node =
       fmt::format(R"(node="{}",platform="{}")", LabelValue(report.context.host_name),
                   LabelValue(report.context.platform));
@@ -102,7 +102,7 @@ std::string RenderPrometheus(const CheckReport& report) {
   text += GaugeHeader("check_level", "The level of the last check.");
   add("level", node, report.level);
   text += GaugeHeader("check_timestamp_seconds", "When it ended.");
-  add("timestamp_seconds", node, report.finished);
+  add("timestamp_seconds", node, report.context.finished);
   text += GaugeHeader("check_status",
                       "0 pass, 1 skip, 2 warn, 3 fail. A check that does not apply is left out.");
   for (const CheckResult& check : report.checks) {

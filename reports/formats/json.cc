@@ -4,6 +4,7 @@
 #include <future>
 #include <set>
 
+#include "reports/formats/json_fields.h"
 #include "reports/input/json_visitor.h"
 #include "reports/model/context.h"
 #include "xla_dev/base/text.h"
@@ -73,36 +74,46 @@ Json ToJson(const std::vector<Facts>& list) {
   return json;
 }
 
-Json ToJson(const RunContext& context, std::string_view kind) {
-  Json caches = Json::array();
-  for (const CpuCache& cache : context.caches) {
-    caches.push_back({{"type", cache.type},
-                      {"level", cache.level},
-                      {"size", cache.size},
-                      {"num_sharing", cache.num_sharing}});
-  }
-  Json json = {{"date", context.date},
-               {"host_name", context.host_name},
-               {"executable", context.executable},
-               {"num_cpus", context.num_cpus},
-               {"mhz_per_cpu", std::lround(context.mhz_per_cpu)},
-               {"cpu_scaling_enabled", context.cpu_scaling_enabled},
-               {"caches", caches},
-               {"load_avg", context.load_avg},
-               {"library_build_type", context.optimised ? "release" : "debug"},
-               {"xla_dev",
-                {{"format", kReportFormat},
-                 {"kind", kind},
-                 {"version", context.version},
-                 {"build_type", context.build_type},
-                 {"command", context.command},
-                 {"platform", context.platform},
-                 {"devices", ToJson(context.devices)},
-                 {"host", ToJson(context.host)},
-                 {"settings", ToJson(context.settings)},
-                 {"complete", context.complete}}}};
-  if (!context.commit.empty()) json["commit"] = context.commit;
-  return json;
+void DeclareFields(JsonFields& fields, CpuCache& cache) {
+  fields.Required("type", cache.type);
+  fields.Required("level", cache.level);
+  fields.Required("size", cache.size);
+  fields.Required("num_sharing", cache.num_sharing);
+}
+
+// The part of the context that Google Benchmark does not have.
+struct OwnContext {
+  RunContext& context;
+};
+
+void DeclareFields(JsonFields& fields, OwnContext& own) {
+  RunContext& context = own.context;
+  fields.Derived("format", kReportFormat);
+  fields.Required("kind", context.kind);
+  fields.Required("version", context.version);
+  fields.Required("build_type", context.build_type);
+  fields.Required("command", context.command);
+  fields.Required("platform", context.platform);
+  fields.Required("devices", context.devices);
+  fields.Required("host", context.host);
+  fields.Required("settings", context.settings);
+  fields.Required("complete", context.complete);
+  fields.IfSet("finished", context.finished);
+}
+
+void DeclareFields(JsonFields& fields, RunContext& context) {
+  fields.Required("date", context.date);
+  fields.Required("host_name", context.host_name);
+  fields.Derived("executable", context.executable);
+  fields.Derived("num_cpus", context.num_cpus);
+  fields.Derived("mhz_per_cpu", std::lround(context.mhz_per_cpu));
+  fields.Derived("cpu_scaling_enabled", context.cpu_scaling_enabled);
+  fields.AddedLater("caches", context.caches);
+  fields.Derived("load_avg", context.load_avg);
+  fields.Derived("library_build_type", context.optimised ? "release" : "debug");
+  OwnContext own{context};
+  fields.Required("xla_dev", own);
+  fields.IfSet("commit", context.commit);
 }
 
 const Json::array_t& ListOf(const Json& json) { return json.get_ref<const Json::array_t&>(); }
@@ -116,22 +127,6 @@ Facts FactsFrom(const Json& object) {
                                                          : Fact(TextOf(value)));
   }
   return facts;
-}
-
-RunContext ContextFrom(const Json& context) {
-  const Json& ours = context.at("xla_dev");
-  RunContext read{.date = context.at("date"),
-                  .host_name = context.at("host_name"),
-                  .commit = context.value("commit", ""),
-                  .version = ours.at("version"),
-                  .build_type = ours.at("build_type"),
-                  .command = ours.at("command"),
-                  .host = FactsFrom(ours.at("host")),
-                  .settings = FactsFrom(ours.at("settings")),
-                  .platform = ours.at("platform"),
-                  .complete = ours.at("complete")};
-  for (const Json& device : ListOf(ours.at("devices"))) read.devices.push_back(FactsFrom(device));
-  return read;
 }
 
 std::optional<double> NumberIn(const Json& object, const char* key) {

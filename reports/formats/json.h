@@ -27,23 +27,11 @@ std::string DumpJson(const Json& head, std::string_view list, size_t size,
 
 Json ToJson(const Facts& facts);
 Json ToJson(const std::vector<Facts>& list);
-Json ToJson(const RunContext& context, std::string_view kind);
 
 // These throw Json::exception at what is missing or of the wrong type.
 const Json::array_t& ListOf(const Json& json);
 Facts FactsFrom(const Json& object);
-RunContext ContextFrom(const Json& context);
 std::optional<double> NumberIn(const Json& object, const char* key);
-
-// The value, up to `last`, whose NameOf stands under `key`.
-template <typename Enum>
-absl::StatusOr<Enum> EnumIn(const Json& object, const char* key, Enum last) {
-  const std::string name = object.at(key);
-  for (int i = 0; i <= static_cast<int>(last); ++i) {
-    if (name == NameOf(static_cast<Enum>(i))) return static_cast<Enum>(i);
-  }
-  return InvalidArgument("an entry has the unknown {} {}", key, Quote(name));
-}
 
 // Refuses a report whose `verdict` is not the one that follows from the rest of it.
 absl::Status CheckStoredVerdict(const Json& report, Verdict follows);

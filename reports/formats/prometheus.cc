@@ -21,8 +21,9 @@ std::pair<std::string_view, double> InBaseUnit(Quantity quantity, double value) 
   return {UnitName(quantity), value};
 }
 
-std::string RenderGauges(const std::string& kind, const std::string& run, const RunContext& context,
-                         bool passed, std::span<const Reading> readings) {
+std::string RenderGauges(const RunContext& context, const std::string& run, bool passed,
+                         std::span<const Reading> readings) {
+  const std::string& kind = context.kind;
   const std::string node =
       fmt::format(R"(node="{}",platform="{}",run="{}")", LabelValue(context.host_name),
                   LabelValue(context.platform), LabelValue(run));

@@ -19,7 +19,7 @@ std::pair<std::string_view, double> InBaseUnit(Quantity quantity, double value);
 
 // The gauges xla_dev_KIND_passed, _timestamp_seconds and _value. `run` tells them from those of
 // other files, which the collector merges.
-std::string RenderGauges(const std::string& kind, const std::string& run, const RunContext& context,
-                         bool passed, std::span<const Reading> readings);
+std::string RenderGauges(const RunContext& context, const std::string& run, bool passed,
+                         std::span<const Reading> readings);
 
 }  // namespace xla_dev

@@ -15,21 +15,26 @@ size_t Width(std::string_view text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
 }
 
-std::string BlockText(const Document::Paragraph& paragraph) { return Wrap("", paragraph.text); }
+std::string BlockText(const Document::Paragraph& paragraph, bool /*colour*/) {
+  return Wrap("", paragraph.text);
+}
 
-std::string BlockText(const Document::Grid& grid) {
+std::string BlockText(const Document::Grid& grid, bool /*colour*/) {
   if (grid.folded) return Wrap("", grid.title + ". The page, the CSV and the JSON list them.");
   return (grid.title.empty() ? "" : Printable(grid.title) + "\n") +
          RenderTable(grid.rows, grid.left_columns) +
          (grid.caption.empty() ? "" : Wrap("  ", grid.caption));
 }
 
-std::string BlockText(const Document::List& list) {
-  std::string text = Printable(list.title) + "\n";
+std::string BlockText(const Document::List& list, bool colour) {
+  std::string text =
+      list.title.empty() ? "" : Styled(Printable(list.title), TextStyle::kBold, colour) + "\n";
   for (const Document::List::Item& item : list.items) {
     for (size_t i = 0; i < item.lines.size(); ++i) {
       const bool named = i == 0 && !item.name.empty();
-      text += Wrap(i == 0 ? "  • " : "    ", (named ? item.name + ": " : "") + item.lines[i]);
+      text +=
+          Styled(Wrap(i == 0 ? "  • " : "    ", (named ? item.name + ": " : "") + item.lines[i]),
+                 TextStyle::kRed, colour && item.is_failure);
     }
   }
   return text;
@@ -84,6 +89,10 @@ std::string Wrap(std::string_view lead, std::string_view text) {
   return wrapped + '\n';
 }
 
+std::string RenderText(const Document::Block& block, bool colour) {
+  return std::visit([&](const auto& one) { return BlockText(one, colour); }, block);
+}
+
 std::string RenderText(const Document& document, bool colour) {
   const std::string word = document.verdict ? absl::AsciiStrToUpper(NameOf(*document.verdict)) : "";
   const TextStyle style = document.verdict == Verdict::kPass   ? TextStyle::kGreen
@@ -93,8 +102,7 @@ std::string RenderText(const Document& document, bool colour) {
                                   : Wrap(word + "  ", document.headline)
                                         .replace(0, word.size(), Styled(word, style, colour));
   for (const Document::Block& block : document.blocks) {
-    if (IsOnlyOnPages(block)) continue;
-    text.append("\n").append(std::visit([](const auto& one) { return BlockText(one); }, block));
+    if (!IsOnlyOnPages(block)) text.append("\n").append(RenderText(block, colour));
   }
   return text;
 }

@@ -24,6 +24,7 @@ std::string Styled(const std::string& text, TextStyle style, bool colour);
 // spaces.
 std::string Wrap(std::string_view lead, std::string_view text);
 
+std::string RenderText(const Document::Block& block, bool colour);
 std::string RenderText(const Document& document, bool colour);
 
 // GitHub's and GitLab's dialect. It is cut to fit a comment, and what did not pass comes first.

@@ -2,13 +2,62 @@
 #include <array>
 #include <cmath>
 
-#include "reports/formats/json.h"
+#include "reports/formats/json_fields.h"
 #include "reports/gate/comparison_report.h"
 #include "reports/gate/shards.h"
 #include "reports/input/report_file.h"
 #include "xla_dev/base/text.h"
 
+namespace xla_dev {
+
+void DeclareFields(JsonFields& fields, PolicySource& policy) {
+  fields.Required("allow_missing", policy.allow_missing);
+  fields.Required("strict", policy.strict);
+  fields.IfSet("threshold", policy.threshold);
+}
+
+}  // namespace xla_dev
+
 namespace xla_dev::gate {
+
+void DeclareFields(JsonFields& fields, BenchmarkVerdict& verdict) {
+  fields.Enum("verdict", verdict.result, BenchmarkVerdict::Result::kImproved);
+  fields.Enum("effect", verdict.effect, Verdict::kInconclusive);
+  fields.IfSet("suspect", verdict.suspect);
+  fields.IfSet("ratio", verdict.ratio);
+  fields.IfSet("low", verdict.low);
+  fields.IfSet("high", verdict.high);
+  fields.Required("metric", verdict.metric.name);
+  fields.Derived("unit", UnitName(verdict.metric.quantity()));
+  fields.IfSet("higher_is_better", verdict.metric.higher_is_better);
+  fields.Required("threshold", verdict.threshold);
+  fields.IfSet("base", verdict.base);
+  fields.IfSet("new", verdict.candidate);
+  fields.IfSet("new_median", verdict.candidate_median);
+  fields.Required("base_runs", verdict.base_runs);
+  fields.Required("new_runs", verdict.candidate_runs);
+  fields.IfSet("message", verdict.message);
+}
+
+void DeclareFields(JsonFields& fields, Side& side) {
+  fields.Required("source", side.source);
+  fields.Required("machines", side.machines);
+  fields.IfSet("commit", side.commit);
+  fields.IfSet("commit_note", side.commit_note);
+}
+
+// These fields are in the report's `method`, with those of the policy and the shard.
+void DeclareFields(JsonFields& fields, GateSamples& samples) {
+  fields.Required("paired", samples.paired);
+  fields.Required("warnings", samples.warnings);
+  fields.IfSet("shared_run", samples.shared_run);
+  fields.IfSet("of_checkouts", samples.of_checkouts);
+  fields.IfSet("stopped_at_failure", samples.stopped_at_failure);
+  if (!samples.paired) return;
+  fields.AddedLater("seed", samples.seed);
+  fields.AddedLater("out_of_budget", samples.out_of_budget);
+}
+
 namespace {
 
 constexpr auto kStateNames =
@@ -42,32 +91,14 @@ Json SamplesJson(const std::vector<Sample>& samples) {
 }
 
 Json VerdictJson(const BenchmarkVerdict& verdict, const BenchmarkSamples& benchmark, bool paired) {
-  Json json = ObjectWithRoom(22);
-  const auto add = [&](const char* key, const std::optional<double>& value) {
-    if (value) json[key] = *value;
-  };
+  Json json = ObjectWithRoom(24);
   json["name"] = benchmark.id.Label();
   if (benchmark.id.occurrence > 1) {
     json["run_name"] = benchmark.id.name;
     json["occurrence"] = benchmark.id.occurrence;
   }
   if (const std::string label = benchmark.label(); !label.empty()) json["label"] = label;
-  json["verdict"] = NameOf(verdict.result);
-  json["effect"] = NameOf(verdict.effect);
-  if (verdict.suspect) json["suspect"] = true;
-  add("ratio", verdict.ratio);
-  add("low", verdict.low);
-  add("high", verdict.high);
-  json["metric"] = verdict.metric.name;
-  json["unit"] = UnitName(verdict.metric.quantity());
-  if (verdict.metric.higher_is_better) json["higher_is_better"] = true;
-  json["threshold"] = verdict.threshold;
-  add("base", verdict.base);
-  add("new", verdict.candidate);
-  add("new_median", verdict.candidate_median);
-  json["base_runs"] = verdict.base_runs;
-  json["new_runs"] = verdict.candidate_runs;
-  if (!verdict.message.empty()) json["message"] = verdict.message;
+  json.update(JsonFields::Write(verdict));
   if (paired) {
     json["pairs"] = std::min(verdict.base_runs, verdict.candidate_runs);
     json["new_first"] = benchmark.candidate_first;
@@ -75,18 +106,6 @@ Json VerdictJson(const BenchmarkVerdict& verdict, const BenchmarkSamples& benchm
   json["base_samples"] = SamplesJson(benchmark.base);
   json["new_samples"] = SamplesJson(benchmark.candidate);
   return json;
-}
-
-Json SideJson(const Side& side) {
-  Json json = {{"source", side.source}, {"machines", side.machines}};
-  if (!side.commit.empty()) json["commit"] = side.commit;
-  if (!side.commit_note.empty()) json["commit_note"] = side.commit_note;
-  return json;
-}
-
-Side SideFrom(const Json& json) {
-  return {json.at("source"), json.at("machines").get<std::vector<Machine>>(),
-          json.value("commit", ""), json.value("commit_note", "")};
 }
 
 absl::StatusOr<std::vector<Sample>> SamplesFrom(const Json& list) {
@@ -111,27 +130,18 @@ absl::StatusOr<std::vector<Sample>> SamplesFrom(const Json& list) {
 }
 
 absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
-  const Json& ours = json["context"]["xla_dev"];
   const Json& method = json.at("method");
-  StoredComparison stored{
-      .samples = {.paired = method.at("paired"),
-                  .of_checkouts = method.value("of_checkouts", false),
-                  .seed = method.value("seed", uint64_t{0}),
-                  .interrupted = !ours.at("complete").get<bool>(),
-                  .out_of_budget = method.value("out_of_budget", false),
-                  .stopped_at_failure = method.value("stopped_at_failure", false),
-                  .shared_run = method.value("shared_run", std::vector<std::string>()),
-                  .base = SideFrom(json.at("base")),
-                  .candidate = SideFrom(json.at("new")),
-                  .warnings = method.at("warnings")},
-      .policy = {.file = DumpJson(method.at("policy")),
-                 .allow_missing = method.at("allow_missing"),
-                 .strict = method.at("strict")}};
+  StoredComparison stored;
+  XLA_DEV_ASSIGN_OR_RETURN(stored.samples, JsonFields::Read<GateSamples>(method));
+  XLA_DEV_ASSIGN_OR_RETURN(stored.samples.base, JsonFields::Read<Side>(json.at("base")));
+  XLA_DEV_ASSIGN_OR_RETURN(stored.samples.candidate, JsonFields::Read<Side>(json.at("new")));
+  stored.samples.interrupted = !json["context"]["xla_dev"].at("complete").get<bool>();
+  XLA_DEV_ASSIGN_OR_RETURN(
+      stored.policy, JsonFields::Read(method, PolicySource{.file = DumpJson(method.at("policy"))}));
   if (method.contains("shard")) {
     XLA_DEV_ASSIGN_OR_RETURN(stored.samples.shard, ParseShard(method["shard"]));
     stored.samples.shard.suite_size = method.at("suite_size");
   }
-  if (method.contains("threshold")) stored.policy.threshold = method["threshold"];
   for (const Json& entry : json.at("comparisons")) {
     BenchmarkSamples& benchmark = stored.samples.benchmarks.emplace_back();
     benchmark.id = {entry.value("run_name", entry.at("name").get<std::string>()),
@@ -147,24 +157,12 @@ absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
 }
 
 absl::StatusOr<BenchmarkVerdict> VerdictFrom(const Json& json, size_t benchmark) {
-  BenchmarkVerdict verdict{.benchmark = benchmark,
-                           .suspect = json.value("suspect", false),
-                           .message = json.value("message", ""),
-                           .threshold = json.at("threshold"),
-                           .base = NumberIn(json, "base"),
-                           .candidate = NumberIn(json, "new"),
-                           .candidate_median = NumberIn(json, "new_median"),
-                           .base_runs = json.at("base_runs"),
-                           .candidate_runs = json.at("new_runs"),
-                           .ratio = NumberIn(json, "ratio"),
-                           .low = NumberIn(json, "low"),
-                           .high = NumberIn(json, "high")};
-  XLA_DEV_ASSIGN_OR_RETURN(verdict.result,
-                           EnumIn(json, "verdict", BenchmarkVerdict::Result::kImproved));
-  XLA_DEV_ASSIGN_OR_RETURN(verdict.effect, EnumIn(json, "effect", Verdict::kInconclusive));
-  XLA_DEV_ASSIGN_OR_RETURN(verdict.metric, Metric::Parse(json.at("metric")));
+  XLA_DEV_ASSIGN_OR_RETURN(BenchmarkVerdict verdict,
+                           JsonFields::Read(json, BenchmarkVerdict{.benchmark = benchmark}));
+  const bool higher_is_better = verdict.metric.higher_is_better;
+  XLA_DEV_ASSIGN_OR_RETURN(verdict.metric, Metric::Parse(verdict.metric.name));
   if (json.at("unit") == "bytes_per_second") verdict.metric.kind = Metric::Kind::kByteRate;
-  verdict.metric.higher_is_better = json.value("higher_is_better", false);
+  verdict.metric.higher_is_better = higher_is_better;
   if (verdict.ratio && !(verdict.base && verdict.candidate)) {
     return InvalidArgument("the report is damaged: a ratio lacks its base or its new value");
   }
@@ -176,11 +174,11 @@ absl::StatusOr<BenchmarkVerdict> VerdictFrom(const Json& json, size_t benchmark)
 absl::StatusOr<StoredComparison> ReadComparison(const InputFile& input) {
   XLA_DEV_ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
   const FoundReport& found = file.first();
-  if (found.kind != "gate" && found.kind != "compare")
+  if (found.kind != kGateKind && found.kind != kCompareKind)
     return InvalidArgument(
         "it is not a report of gate or compare. To compare runs, give two: BASE and NEW");
   // The merged report of an earlier call may lie beside the shards.
-  if (!input.named && found.kind == "compare") return NotFound("it is no shard");
+  if (!input.named && found.kind == kCompareKind) return NotFound("it is no shard");
   XLA_DEV_ASSIGN_OR_RETURN(const Json json, ParseJson(found.text, found.origin));
   try {
     return ComparisonFrom(json);
@@ -194,27 +192,19 @@ absl::StatusOr<StoredComparison> ReadComparison(const InputFile& input) {
 std::string RenderJson(const ComparisonReport& report) {
   const GateSamples& samples = report.samples;
   const Judgement& judgement = report.judgement;
-  Json method = {{"paired", samples.paired},
-                 {"policy", ParseJson(report.policy.file).value_or(nullptr)},
-                 {"allow_missing", report.policy.allow_missing},
-                 {"strict", report.policy.strict},
-                 {"warnings", samples.warnings}};
-  if (!samples.shared_run.empty()) method["shared_run"] = samples.shared_run;
-  if (samples.of_checkouts) method["of_checkouts"] = true;
-  if (samples.stopped_at_failure) method["stopped_at_failure"] = true;
+  Json method = JsonFields::Write(samples);
+  method["policy"] = ParseJson(report.policy.file).value_or(nullptr);
+  method.update(JsonFields::Write(report.policy));
   if (const Shard& shard = samples.shard; shard.count > 1 || shard.suite_size > 0) {
     method.update({{"shard", fmt::format("{}/{}", shard.number, shard.count)},
                    {"suite_size", shard.suite_size}});
   }
-  if (report.policy.threshold) method["threshold"] = *report.policy.threshold;
-  if (samples.paired)
-    method.update({{"seed", samples.seed}, {"out_of_budget", samples.out_of_budget}});
-  const Json head = {{"context", ToJson(report.context, report.kind)},
+  const Json head = {{"context", JsonFields::Write(report.context)},
                      {"verdict", NameOf(judgement.verdict)},
                      {"problems", judgement.problems},
                      {"warnings", judgement.warnings},
-                     {"base", SideJson(samples.base)},
-                     {"new", SideJson(samples.candidate)},
+                     {"base", JsonFields::Write(samples.base)},
+                     {"new", JsonFields::Write(samples.candidate)},
                      {"method", method}};
   return DumpJson(head, "comparisons", judgement.verdicts.size(), [&](size_t i) {
     const BenchmarkVerdict& verdict = judgement.verdicts[i];
@@ -222,10 +212,10 @@ std::string RenderJson(const ComparisonReport& report) {
   });
 }
 
-absl::StatusOr<ComparisonReport> ComparisonReportFrom(const Json& json) {
+absl::StatusOr<ComparisonReport> ComparisonReport::FromJson(const Json& json) {
   XLA_DEV_ASSIGN_OR_RETURN(StoredComparison stored, ComparisonFrom(json));
-  ComparisonReport report{json["context"]["xla_dev"]["kind"],
-                          ContextFrom(json["context"]),
+  XLA_DEV_ASSIGN_OR_RETURN(RunContext context, JsonFields::Read<RunContext>(json["context"]));
+  ComparisonReport report{std::move(context),
                           std::move(stored.samples),
                           std::move(stored.policy),
                           {.problems = json.at("problems"), .warnings = json.at("warnings")}};

@@ -19,7 +19,12 @@ namespace xla_dev::gate {
 
 // What `gate` and `compare` write.
 struct ComparisonReport {
+  static constexpr ReportTraits kTraits{.kinds = {kGateKind, kCompareKind}};
+  // Takes the verdicts that the report was written with, and does not judge again.
+  static absl::StatusOr<ComparisonReport> FromJson(const Json& json);
+
   Verdict verdict() const { return judgement.verdict; }
+  Conclusion conclusion() const;
   std::string NameOf(const BenchmarkVerdict& verdict) const {
     return samples.benchmarks[verdict.benchmark].id.Label();
   }
@@ -27,7 +32,6 @@ struct ComparisonReport {
     return samples.benchmarks[verdict.benchmark].label();
   }
 
-  std::string kind;  // "gate" or "compare".
   RunContext context;
   GateSamples samples;
   PolicySource policy;
@@ -35,9 +39,6 @@ struct ComparisonReport {
 };
 
 std::string RenderJson(const ComparisonReport& report);
-
-// With the verdicts that it was written with. Throws Json::exception if a part is missing.
-absl::StatusOr<ComparisonReport> ComparisonReportFrom(const Json& json);
 
 // In the metric's own direction: throughput that gets worse falls. A change and its interval are
 // all percentages, or all factors. Both are empty without a ratio.
@@ -56,8 +57,8 @@ std::vector<Chart> MakeCharts(const ComparisonReport& report);
 std::vector<Reading> MakeReadings(const ComparisonReport& report);
 Sheet MakeSheet(const ComparisonReport& report);
 std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report);
-// For Prometheus, gauges of 1 whose labels are the commits and the benchmarks' labels.
-std::string RenderInfoGauges(const ComparisonReport& report, const std::string& run);
+// Adds gauges of 1 to the usual ones, whose labels are the commits and the benchmarks' labels.
+std::string RenderPrometheus(const ComparisonReport& report, const std::string& run);
 
 // What a report's verdict was drawn from. The verdict itself is not read.
 struct StoredComparison {

@@ -161,7 +161,7 @@ Document MakeDocument(const ComparisonReport& report) {
   std::vector<const BenchmarkVerdict*> all;
   for (const BenchmarkVerdict& one : judgement.verdicts) all.push_back(&one);
   Document document{
-      .title = "xla-dev " + report.kind,
+      .title = "xla-dev " + report.context.kind,
       .verdict = judgement.verdict,
       .headline = Tally(all) + "." + DescribeThrottling(report.samples) + DescribeSuspects(report)};
   for (const std::string& problem : judgement.problems) document.headline += " " + problem;
@@ -185,7 +185,7 @@ Document MakeDocument(const ComparisonReport& report) {
 
 std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report) {
   using enum JunitCase::Result;
-  const std::string group = "xla-dev." + report.kind;
+  const std::string group = "xla-dev." + report.context.kind;
   const std::string scope = DescribeScope(report.samples);
   std::vector<JunitCase> cases;
   if (!report.judgement.problems.empty()) {

@@ -177,12 +177,19 @@ Sheet MakeSheet(const ComparisonReport& report) {
   return sheet;
 }
 
-std::string RenderInfoGauges(const ComparisonReport& report, const std::string& run) {
+Conclusion ComparisonReport::conclusion() const {
+  if (judgement.has_finding) return Conclusion::kFinding;
+  if (!judgement.problems.empty()) return Conclusion::kBadInput;
+  const bool is_strictly_open = policy.strict && verdict() == Verdict::kInconclusive;
+  return judgement.HasSuspect() || is_strictly_open ? Conclusion::kUnsettled : Conclusion::kSound;
+}
+
+std::string RenderPrometheus(const ComparisonReport& report, const std::string& run) {
   const GateSamples& samples = report.samples;
   std::string text;
   const auto add = [&](const std::string& labels) {
-    text +=
-        fmt::format("xla_dev_{}_info{{run=\"{}\",{}}} 1\n", report.kind, LabelValue(run), labels);
+    text += fmt::format("xla_dev_{}_info{{run=\"{}\",{}}} 1\n", report.context.kind,
+                        LabelValue(run), labels);
   };
   if (!samples.base.commit.empty() || !samples.candidate.commit.empty()) {
     add(fmt::format(R"(base_commit="{}",new_commit="{}")", LabelValue(samples.base.commit),
@@ -194,7 +201,10 @@ std::string RenderInfoGauges(const ComparisonReport& report, const std::string& 
                     LabelValue(benchmark.label())));
   }
   if (text.empty()) return "";
-  return GaugeHeader(report.kind + "_info", "The commits, and the benchmarks' labels.") + text;
+  return RenderGauges(report.context, run, report.verdict() == Verdict::kPass,
+                      MakeReadings(report)) +
+         GaugeHeader(report.context.kind + "_info", "The commits, and the benchmarks' labels.") +
+         text;
 }
 
 }  // namespace xla_dev::gate

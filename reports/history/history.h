@@ -118,7 +118,14 @@ struct HistoryReport {
     std::string message;
   };
 
+  static constexpr ReportTraits kTraits{.kinds = {kHistoryKind}, .charts_come_last = true};
+  static absl::StatusOr<HistoryReport> FromJson(const Json& json);
+
   Verdict verdict() const;
+  Conclusion conclusion() const {
+    const bool is_excused = verdict() == Verdict::kInconclusive && !HasSuspect() && !strict;
+    return is_excused ? Conclusion::kSound : ConclusionOf(verdict());
+  }
   // Whether something unsettled is reason enough not to exit with 0.
   bool HasSuspect() const;
 
@@ -143,9 +150,6 @@ std::vector<std::string> RulesToAccept(
     const History& history, absl::FunctionRef<std::string(const std::string& name)> pattern_for);
 
 std::string RenderJson(const HistoryReport& report);
-// Throws Json::exception if a part is missing.
-absl::StatusOr<HistoryReport> HistoryReportFrom(const Json& json);
-
 Document MakeDocument(const HistoryReport& report);
 std::vector<Chart> MakeCharts(const HistoryReport& report);
 std::vector<Reading> MakeReadings(const HistoryReport& report);

@@ -2,19 +2,76 @@
 #include <cmath>
 #include <map>
 
-#include "reports/formats/json.h"
+#include "reports/formats/json_fields.h"
 #include "reports/history/history.h"
 
 namespace xla_dev::history {
-namespace {
 
-Json SubjectJson(const Subject& subject) {
-  Json json = {{"name", subject.name}, {"quantity", NameOf(subject.quantity)}};
-  if (!subject.label.empty()) json["label"] = subject.label;
-  if (subject.higher_is_better) json["higher_is_better"] = true;
-  if (subject.is_suite) json["suite"] = true;
-  return json;
+// A step and a line each have their subject's fields among their own.
+void DeclareFields(JsonFields& fields, Subject& subject) {
+  fields.Required("name", subject.name);
+  fields.Enum("quantity", subject.quantity, Quantity::kDate);
+  fields.IfSet("label", subject.label);
+  fields.IfSet("higher_is_better", subject.higher_is_better);
+  fields.IfSet("suite", subject.is_suite);
 }
+
+void DeclareFields(JsonFields& fields, SeriesStep& step) {
+  fields.Required("ratio", step.ratio);
+  fields.Enum("status", step.status, SeriesStep::Status::kImproved);
+  fields.Required("before", step.before);
+  fields.Required("after", step.after);
+  fields.Required("now", step.now);
+  fields.Required("gradual", step.is_gradual);
+  fields.Required("hardware", step.environment);
+  fields.Required("index", step.revision);
+  fields.Required("previous_index", step.previous);
+  if (std::isnormal(step.total.value_or(1))) fields.IfSet("total", step.total);
+  fields.IfSet("same_code", step.has_same_code);
+  fields.IfSet("message", step.note);
+}
+
+void DeclareFields(JsonFields& fields, Line& line) {
+  fields.Required("hardware", line.environment);
+  fields.Required("indices", line.revisions);
+  fields.Required("values", line.values);
+}
+
+void DeclareFields(JsonFields& fields, EnvironmentChange& change) {
+  fields.Required("index", change.revision);
+  fields.Required("from", change.from);
+  fields.Required("to", change.to);
+  fields.Required("message", change.effect);
+}
+
+void DeclareFields(JsonFields& fields, Revision& revision) {
+  std::optional<std::string> commit =
+      revision.commit.empty() ? std::nullopt : std::optional(revision.commit);
+  fields.Required("commit", commit);
+  if (fields.is_reading()) revision.commit = commit.value_or("");
+  fields.Required("date", revision.date);
+  fields.IfSet("rank", revision.rank);
+}
+
+void DeclareFields(JsonFields& fields, HistoryReport::Problem& problem) {
+  fields.Required("name", problem.name);
+  fields.Required("message", problem.message);
+}
+
+// All but the steps and the lines, which refer to subjects.
+void DeclareFields(JsonFields& fields, HistoryReport& report) {
+  fields.Required("context", report.context);
+  fields.Derived("verdict", NameOf(report.verdict()));
+  fields.Required("strict", report.strict);
+  fields.Required("runs", report.runs);
+  fields.Required("benchmark_count", report.benchmarks);
+  fields.Required("warnings", report.warnings);
+  fields.Required("problems", report.problems);
+  fields.Required("hardware_changes", report.history.environment_changes);
+  fields.Required("commits", report.history.revisions);
+}
+
+namespace {
 
 Json CommitJson(const Revision& revision) {
   return revision.commit.empty() ? Json() : Json(revision.commit);
@@ -35,145 +92,73 @@ Json FindingJson(const History& history, const std::vector<size_t>& steps) {
   return json;
 }
 
-Json StepJson(const History& history, const SeriesStep& step) {
-  Json json = SubjectJson(history.subjects[step.subject]);
-  json.update({{"commit", BlamedCommitJson(history, step)},
-               {"ratio", step.ratio},
-               {"status", NameOf(step.status)},
-               {"previous_commit", CommitJson(history.revisions[step.previous])},
-               {"date", history.revisions[step.revision].date},
-               {"before", step.before},
-               {"after", step.after},
-               {"now", step.now},
-               {"gradual", step.is_gradual},
-               {"hardware", step.environment},
-               {"index", step.revision},
-               {"previous_index", step.previous}});
-  if (step.total && std::isnormal(*step.total)) json["total"] = *step.total;
-  if (step.has_same_code) json["same_code"] = true;
-  if (!step.note.empty()) json["message"] = step.note;
+// `Part` is a step or a line.
+template <typename Part>
+Json WithSubject(const History& history, const Part& part) {
+  Json json = JsonFields::Write(history.subjects[part.subject]);
+  json.update(JsonFields::Write(part));
   return json;
 }
 
-class HistoryParser {
- public:
-  absl::StatusOr<History> Parse(const Json& json) {
-    for (const Json& one : ListOf(json.at("commits"))) {
-      Revision& revision = history_.revisions.emplace_back();
-      if (!one.at("commit").is_null()) revision.commit = one["commit"];
-      revision.date = one.at("date");
-      if (one.contains("rank")) revision.rank = one["rank"];
-    }
-    for (const char* list : {"steps", "unconfirmed"}) {
-      for (const Json& one : ListOf(json.at(list))) XLA_DEV_RETURN_IF_ERROR(AddStep(one));
-    }
-    for (const Json& one : ListOf(json.at("hardware_changes"))) {
-      history_.environment_changes.push_back(
-          {Checked(one.at("index")), one.at("from"), one.at("to"), one.at("message")});
-    }
-    for (const Json& one : ListOf(json.at("series"))) {
-      XLA_DEV_ASSIGN_OR_RETURN(const size_t subject, SubjectIn(one));
-      Line line{subject, one.at("hardware"), {}, one.at("values")};
-      for (const Json& index : ListOf(one.at("indices"))) line.revisions.push_back(Checked(index));
-      is_sound_ = is_sound_ && line.revisions.size() == line.values.size();
-      history_.lines.push_back(std::move(line));
-    }
-    if (!is_sound_ || history_.revisions.empty())
-      return InvalidArgument("the report is damaged: its entries do not fit its commits");
-    history_.RankSteps();
-    return std::move(history_);
+template <typename Part>
+absl::Status ReadWithSubjects(const Json& list, std::map<std::string, size_t>& places,
+                              History& history, std::vector<Part>& parts) {
+  for (const Json& entry : ListOf(list)) {
+    XLA_DEV_ASSIGN_OR_RETURN(Subject subject, JsonFields::Read<Subject>(entry));
+    const auto [place, is_new] = places.try_emplace(subject.name, places.size());
+    if (is_new) history.subjects.push_back(std::move(subject));
+    XLA_DEV_ASSIGN_OR_RETURN(parts.emplace_back(),
+                             JsonFields::Read(entry, Part{.subject = place->second}));
   }
+  return absl::OkStatus();
+}
 
- private:
-  size_t Checked(size_t revision) {
-    is_sound_ = is_sound_ && revision < history_.revisions.size();
-    return revision;
-  }
-
-  absl::StatusOr<size_t> SubjectIn(const Json& json) {
-    XLA_DEV_ASSIGN_OR_RETURN(const Quantity quantity, EnumIn(json, "quantity", Quantity::kDate));
-    const auto [entry, unseen] = subjects_.try_emplace(json.at("name"), subjects_.size());
-    if (unseen) {
-      history_.subjects.push_back({entry->first, json.value("label", ""), quantity,
-                                   json.value("higher_is_better", false), 0,
-                                   json.value("suite", false)});
-    }
-    return entry->second;
-  }
-
-  absl::Status AddStep(const Json& json) {
-    SeriesStep step{.environment = json.at("hardware"),
-                    .revision = Checked(json.at("index")),
-                    .previous = Checked(json.at("previous_index")),
-                    .ratio = json.at("ratio"),
-                    .before = json.at("before"),
-                    .after = json.at("after"),
-                    .now = json.at("now"),
-                    .total = NumberIn(json, "total"),
-                    .is_gradual = json.at("gradual"),
-                    .has_same_code = json.value("same_code", false),
-                    .note = json.value("message", "")};
-    XLA_DEV_ASSIGN_OR_RETURN(step.subject, SubjectIn(json));
-    XLA_DEV_ASSIGN_OR_RETURN(step.status, EnumIn(json, "status", SeriesStep::Status::kImproved));
-    is_sound_ = is_sound_ && step.ratio > 0;
-    history_.steps.push_back(std::move(step));
-    return absl::OkStatus();
-  }
-
-  History history_;
-  std::map<std::string, size_t> subjects_;
-  bool is_sound_ = true;
-};
+bool FitsItsRevisions(const History& history) {
+  const auto is_revision = [&](size_t index) { return index < history.revisions.size(); };
+  const auto step_fits = [&](const SeriesStep& step) {
+    return is_revision(step.revision) && is_revision(step.previous) && step.ratio > 0;
+  };
+  const auto line_fits = [&](const Line& line) {
+    return line.revisions.size() == line.values.size() &&
+           std::ranges::all_of(line.revisions, is_revision);
+  };
+  return !history.revisions.empty() && std::ranges::all_of(history.steps, step_fits) &&
+         std::ranges::all_of(history.lines, line_fits) &&
+         std::ranges::all_of(history.environment_changes, is_revision,
+                             &EnvironmentChange::revision);
+}
 
 }  // namespace
 
 std::string RenderJson(const HistoryReport& report) {
   const History& history = report.history;
-  Json json = {{"context", ToJson(report.context, "history")},
-               {"verdict", NameOf(report.verdict())},
-               {"strict", report.strict},
-               {"runs", report.runs},
-               {"benchmark_count", report.benchmarks},
-               {"warnings", report.warnings}};
-  for (const char* list :
-       {"problems", "findings", "steps", "unconfirmed", "hardware_changes", "commits"})
-    json[list] = Json::array();
-  for (const HistoryReport::Problem& problem : report.problems)
-    json["problems"].push_back({{"name", problem.name}, {"message", problem.message}});
+  Json json = JsonFields::Write(report);
+  for (Json& change : json["hardware_changes"])
+    change["commit"] = CommitJson(history.revisions[change["index"]]);
+  for (const char* list : {"findings", "steps", "unconfirmed"}) json[list] = Json::array();
   for (const std::vector<size_t>& steps : history.GroupFindings())
     json["findings"].push_back(FindingJson(history, steps));
-  for (const SeriesStep& step : history.steps)
-    json[step.is_confirmed() ? "steps" : "unconfirmed"].push_back(StepJson(history, step));
-  for (const EnvironmentChange& change : history.environment_changes) {
-    json["hardware_changes"].push_back({{"commit", CommitJson(history.revisions[change.revision])},
-                                        {"index", change.revision},
-                                        {"from", change.from},
-                                        {"to", change.to},
-                                        {"message", change.effect}});
+  for (const SeriesStep& step : history.steps) {
+    json[step.is_confirmed() ? "steps" : "unconfirmed"]
+        .emplace_back(WithSubject(history, step))
+        .update({{"commit", BlamedCommitJson(history, step)},
+                 {"previous_commit", CommitJson(history.revisions[step.previous])},
+                 {"date", history.revisions[step.revision].date}});
   }
-  for (const Revision& revision : history.revisions) {
-    Json& one = json["commits"].emplace_back(
-        Json{{"commit", CommitJson(revision)}, {"date", revision.date}});
-    if (revision.rank) one["rank"] = *revision.rank;
-  }
-  return DumpJson(json, "series", history.lines.size(), [&](size_t i) {
-    const Line& line = history.lines[i];
-    Json one = SubjectJson(history.subjects[line.subject]);
-    one.update(
-        {{"hardware", line.environment}, {"indices", line.revisions}, {"values", line.values}});
-    return one;
-  });
+  return DumpJson(json, "series", history.lines.size(),
+                  [&](size_t i) { return WithSubject(history, history.lines[i]); });
 }
 
-absl::StatusOr<HistoryReport> HistoryReportFrom(const Json& json) {
-  HistoryReport report{.context = ContextFrom(json.at("context")),
-                       .runs = json.at("runs"),
-                       .benchmarks = json.at("benchmark_count"),
-                       .strict = json.at("strict"),
-                       .warnings = json.at("warnings")};
-  XLA_DEV_ASSIGN_OR_RETURN(report.history, HistoryParser().Parse(json));
-  for (const Json& one : ListOf(json.at("problems")))
-    report.problems.push_back({one.at("name"), one.at("message")});
+absl::StatusOr<HistoryReport> HistoryReport::FromJson(const Json& json) {
+  XLA_DEV_ASSIGN_OR_RETURN(HistoryReport report, JsonFields::Read<HistoryReport>(json));
+  History& history = report.history;
+  std::map<std::string, size_t> places;
+  for (const char* list : {"steps", "unconfirmed"})
+    XLA_DEV_RETURN_IF_ERROR(ReadWithSubjects(json.at(list), places, history, history.steps));
+  XLA_DEV_RETURN_IF_ERROR(ReadWithSubjects(json.at("series"), places, history, history.lines));
+  if (!FitsItsRevisions(history))
+    return InvalidArgument("the report is damaged: its entries do not fit its commits");
+  history.RankSteps();
   XLA_DEV_RETURN_IF_ERROR(CheckStoredVerdict(json, report.verdict()));
   return report;
 }

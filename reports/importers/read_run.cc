@@ -6,6 +6,7 @@
 
 #include "reports/importers/google_benchmark/readers.h"
 #include "reports/importers/importer.h"
+#include "reports/model/context.h"
 #include "system/for_each.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -16,7 +17,8 @@ namespace {
 // NotFound if the file may be left out.
 absl::StatusOr<std::vector<StoredRun>> ReadRunsOfFile(const InputFile& input) {
   XLA_DEV_ASSIGN_OR_RETURN(const ReportFile file, ReportFile::ReadOne(input));
-  if (!input.named && file.first().kind == "history") return NotFound("it is a report of history");
+  if (!input.named && file.first().kind == kHistoryKind)
+    return NotFound("it is a report of history");
   XLA_DEV_ASSIGN_OR_RETURN(std::vector<StoredRun> runs, ParseRuns(file.first()));
   std::erase_if(runs, [](const StoredRun& run) { return run.samples.empty(); });
   if (runs.empty()) return InvalidArgument("it has no benchmarks, so there is nothing to compare");
@@ -28,11 +30,11 @@ absl::StatusOr<std::vector<StoredRun>> ReadRunsOfFile(const InputFile& input) {
 
 absl::StatusOr<std::vector<StoredRun>> ParseRuns(const FoundReport& report) {
   using enum FoundReport::Syntax;
-  if (report.kind == "gate" || report.kind == "compare") {
+  if (report.kind == kGateKind || report.kind == kCompareKind) {
     return FailedPrecondition("it is a {} report, which has both sides: give it to compare alone",
                               report.kind);
   }
-  if (!report.kind.empty() && report.kind != "bench") {
+  if (!report.kind.empty() && report.kind != kBenchKind) {
     return InvalidArgument("it is a report of {}, and has no benchmarks", Quote(report.kind));
   }
   std::vector<StoredRun> runs;

@@ -6,6 +6,7 @@
 
 #include "reports/input/find_reports.h"
 #include "reports/input/json_visitor.h"
+#include "reports/model/context.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
@@ -120,7 +121,7 @@ absl::StatusOr<ReportFile> ReportFile::Read(const InputFile& file, int64_t limit
 absl::Status ReportFile::CheckHoldsOne() const {
   XLA_DEV_RETURN_IF_ERROR(first().status);
   if (reports_.size() == 1) return absl::OkStatus();
-  return reports_[1].Error(first().kind == "check"
+  return reports_[1].Error(first().kind == kCheckKind
                                ? "a second report begins; xla-dev fleet reads such logs"
                                : "a second report begins; keep each run in a file of its own");
 }

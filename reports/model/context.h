@@ -45,6 +45,22 @@ inline EngineKind EngineOfWord(std::string_view word) {
 
 inline constexpr int kReportFormat = 1;
 
+// The kinds of report that the readers of files tell apart. Each is the name of its command.
+inline constexpr const char* kBenchKind = "bench";
+inline constexpr const char* kGateKind = "gate";
+inline constexpr const char* kCompareKind = "compare";
+inline constexpr const char* kHistoryKind = "history";
+inline constexpr const char* kCheckKind = "check";
+
+// What a report's type says of itself, as its member kTraits.
+struct ReportTraits {
+  std::array<std::string_view, 2> kinds;  // The commands that write it.
+  // It is one run of benchmarks, so a folder of such reports has a trend in every format.
+  bool is_run = false;
+  bool is_of_one_host = false;    // A trend then has a line for each host.
+  bool charts_come_last = false;  // On a page, its tables are the answer.
+};
+
 // Named values, in the order they are written.
 using Fact = std::variant<bool, int64_t, double, std::string>;
 using Facts = std::vector<std::pair<std::string, Fact>>;
@@ -73,6 +89,7 @@ struct CpuCache {
 struct RunContext {
   std::optional<double> Seconds() const { return ParseDate(date); }
 
+  std::string kind;  // The command that wrote the report.
   std::string date;
   std::string host_name;
   std::string commit;  // Of the code that was measured, if the user has said.
@@ -92,6 +109,7 @@ struct RunContext {
   std::string platform;
   std::vector<Facts> devices;
   bool complete = false;
+  double finished = 0;  // In seconds since 1970. Only `check` records it.
 };
 
 // For `xla-dev devices --json`.

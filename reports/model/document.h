@@ -14,6 +14,15 @@ enum class Verdict : uint8_t { kPass, kFail, kInconclusive };
 // "pass", "fail" or "inconclusive".
 const char* NameOf(Verdict verdict);
 
+// What a command's exit status says, from the best to the worst. An inconclusive verdict may still
+// be sound, if nothing that it leaves open looks wrong.
+enum class Conclusion : uint8_t { kSound, kUnsettled, kBadInput, kFinding };
+
+inline Conclusion ConclusionOf(Verdict verdict) {
+  if (verdict == Verdict::kPass) return Conclusion::kSound;
+  return verdict == Verdict::kFail ? Conclusion::kFinding : Conclusion::kUnsettled;
+}
+
 // How something went, for those formats that have colour.
 enum class Tone : uint8_t { kPlain, kGood, kDoubtful, kBad, kUnknown };
 
@@ -37,13 +46,14 @@ struct Document {
     std::string title;
     std::map<std::pair<size_t, size_t>, Shading> shading;  // By row and column.
     std::string caption;
-    bool only_on_pages = false;  // It is a picture, and too large as text.
-    bool folded = false;         // Its title sums it up, so a terminal shows no more than that.
+    bool only_on_pages = false;  // The grid is a picture, and too large as text.
+    bool folded = false;         // A terminal shows only the title, which sums the grid up.
   };
   struct List {
     struct Item {
       std::string name;  // An identifier that it is about, if any.
       std::vector<std::string> lines;
+      bool is_failure = false;  // A terminal shows it in red.
     };
     std::string title;
     std::vector<Item> items;

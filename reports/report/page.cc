@@ -78,7 +78,7 @@ std::string OriginHtml(const AnyReport& report) {
                                     context.version.empty() ? "" : "xla-dev " + context.version};
   std::erase(parts, "");
   std::string html = R"(<p class="origin">)" + EscapeMarkup(Join(parts, " · "));
-  if (report.kind() == "bench") {
+  if (report.traits().is_run) {
     for (const Facts& device : context.devices) {
       html += "<br>" + EscapeMarkup(DescribeDevice(context.platform, device));
     }
@@ -91,8 +91,7 @@ std::string OriginHtml(const AnyReport& report) {
 std::string OneReportHtml(const AnyReport& report) {
   std::vector<Chart> charts = report.charts();
   const DocumentHtml document = RenderHtml(report.document(), charts);
-  // The table of steps is the answer, and its charts are many.
-  if (report.kind() == "history")
+  if (report.traits().charts_come_last)
     return OriginHtml(report) + document.findings + document.details + ChartsHtml(charts);
   return OriginHtml(report) + document.findings + ChartsHtml(charts) + document.details;
 }

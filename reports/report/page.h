@@ -17,11 +17,15 @@ enum class Together : uint8_t { kOverlaid, kAsTrend };
 // One HTML file that needs no other, no network and no script.
 std::string RenderPage(std::span<const AnyReport> reports, Together together);
 
-// The charts of several reports of one kind.
+// One table, one JUnit suite, and the documents of reports of any number.
+Sheet JoinSheets(std::span<const AnyReport> reports);
+std::string JoinJunit(std::span<const AnyReport> reports);
+std::vector<Document> DocumentsOf(std::span<const AnyReport> reports,
+                                  Together together = Together::kOverlaid);
 
 inline constexpr size_t kMostOverlaid = 6;
 
-// Their own charts, with those of one title drawn together.
+// The reports' own charts, with those of one title drawn together.
 std::vector<Chart> Overlay(std::span<const AnyReport* const> reports);
 
 // Each reading from report to report, with its steps, as `history` finds and ranks them.

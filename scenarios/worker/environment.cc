@@ -29,11 +29,13 @@ constexpr bool kOptimised = false;
 
 const char* Version() { return XLA_DEV_VERSION; }
 
-RunContext DescribeEnvironment(const HostResources& host) {
+RunContext DescribeRun(const std::string& kind, const std::vector<std::string>& command,
+                       const HostResources& host) {
   // Google Benchmark's own readings, so that its keys mean what they mean in its reports.
   const benchmark::CPUInfo& cpu = benchmark::CPUInfo::Get();
   std::error_code ignored;
   RunContext context{
+      .kind = kind,
       .date = absl::FormatTime("%Y-%m-%dT%H:%M:%S%Ez", absl::Now(), absl::UTCTimeZone()),
       .host_name = benchmark::SystemInfo::Get().name,
       .executable = std::filesystem::read_symlink("/proc/self/exe", ignored),
@@ -44,12 +46,14 @@ RunContext DescribeEnvironment(const HostResources& host) {
       .version = Version(),
       .build_type = XLA_DEV_BUILD_TYPE,
       .optimised = kOptimised,
+      .command = command,
       .host = {{"cpu", host.cpu_model},
                {"cores", int64_t{host.cores()}},
                {"allowed_cpus", int64_t{host.allowed_cpus}},
                {"total_memory", host.total_memory},
                {"available_memory", host.available_memory},
                {"clock_cost_ns", std::round(ClockCost())}},
+      .complete = true,
   };
   if (host.cpu_quota) context.host.emplace_back("cpu_quota", *host.cpu_quota);
   for (const benchmark::CPUInfo::CacheInfo& cache : cpu.caches) {

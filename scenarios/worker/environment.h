@@ -13,7 +13,8 @@ namespace xla_dev {
 const char* Version();
 
 // The date, the machine and the build. The rest of the context is the caller's to fill.
-RunContext DescribeEnvironment(const HostResources& host);
+RunContext DescribeRun(const std::string& kind, const std::vector<std::string>& command,
+                       const HostResources& host = ReadHostResources());
 
 // What reading the clock costs.
 double ClockCost();

@@ -64,8 +64,14 @@ struct NotTested {
   std::set<std::string> hosts;
 };
 
+inline constexpr const char* kFleetKind = "fleet";
+
 struct FleetReport {
+  static constexpr ReportTraits kTraits{.kinds = {kFleetKind}};
+  static absl::StatusOr<FleetReport> FromJson(const Json& json);
+
   Verdict verdict() const;
+  Conclusion conclusion() const { return ConclusionOf(verdict()); }
 
   // The hosts that have a finding.
   std::set<std::string> Unhealthy() const;
@@ -94,10 +100,6 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
                        const std::vector<std::string>& expected, Nanos max_age);
 
 std::string RenderJson(const FleetReport& report);
-
-// Throws Json::exception if a part is missing.
-absl::StatusOr<FleetReport> FleetReportFrom(const Json& json);
-
 Document MakeDocument(const FleetReport& report);
 Document::Grid MapHostsByDevices(const FleetReport& report);
 std::vector<Chart> MakeCharts(const FleetReport& report);

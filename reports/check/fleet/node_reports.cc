@@ -170,7 +170,7 @@ void ReadThoroughness(const ReportVisitor& visitor, NodeReport& report) {
 absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
   XLA_DEV_RETURN_IF_ERROR(found.status);
   if (found.kind.empty()) return NotFound("it is not a report of xla-dev");
-  if (found.kind != "check")
+  if (found.kind != kCheckKind)
     return NotFound("it is a report of {}, not of check", Quote(found.kind));
   CheckVisitor visitor(found.text, found.origin);
   XLA_DEV_RETURN_IF_ERROR(visitor.Visit());

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "reports/formats/json_fields.h"
 #include "scenarios/check/record/record_file.h"
 #include "scenarios/worker/messages_json.h"
 
@@ -29,9 +30,9 @@ uint32_t ChecksumOf(const Json& json) {
 
 absl::StatusOr<Fault> FaultFrom(const Json& json) {
   Fault fault = json;
-  XLA_DEV_ASSIGN_OR_RETURN(const CheckKind* const kind, KnownCheckKind(json.at("check")));
-  fault.check = kind->id;
-  XLA_DEV_ASSIGN_OR_RETURN(fault.status, EnumIn(json, "status", CheckStatus::kFail));
+  XLA_DEV_ASSIGN_OR_RETURN(fault.check, ParseCheck(json.at("check")));
+  XLA_DEV_ASSIGN_OR_RETURN(fault.status,
+                           EnumOfName("status", json.at("status"), CheckStatus::kFail));
   fault.advice = {json.at("cause"), json.at("next_step")};
   fault.floor = NumberIn(json, "floor");
   return fault;

@@ -1,3 +1,5 @@
+// Several reports, shown together.
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -21,11 +23,11 @@ void AddPicture(Strips& strips, Strips more, int report) {
                            [&](const Strips::Row& row) { return places[row.name]; });
 }
 
-// A line is one kind of hardware, since CI runners change their names. Only `check` is about the
+// A line is one kind of hardware, since CI runners change their names. Some reports are about the
 // one machine.
 std::string MachineName(const AnyReport& report) {
   const RunContext& context = report.context();
-  std::vector<std::string> parts = {report.kind() == "check" ? context.host_name : ""};
+  std::vector<std::string> parts = {report.traits().is_of_one_host ? context.host_name : ""};
   if (context.platform != "host" && !context.devices.empty())
     parts.push_back(FactText(context.devices[0], "name"));
   parts.push_back(FactText(context.host, "cpu"));
@@ -72,7 +74,7 @@ history::History Trend(std::span<const AnyReport* const> reports) {
     const RunContext& context = report->context();
     if (!report->IsInTrend()) continue;
     if (report->commit) commits[context.commit] = *report->commit;
-    if (!std::holds_alternative<bench::Report>(report->body)) {
+    if (!report->traits().is_run) {
       runs.Add({.date = context.date, .machine = {{kCpuFact, MachineName(*report)}}},
                report->readings());
     } else if (report->stored_run && seen.insert(report->stored_run->text_hash).second) {
@@ -91,6 +93,49 @@ std::optional<Document> DescribeTrend(const history::History& trend) {
   return Document{.title = "Trend",
                   .headline = "Steps, newest first. xla-dev history judges them by a policy.",
                   .blocks = std::move(blocks)};
+}
+
+Sheet JoinSheets(std::span<const AnyReport> reports) {
+  if (reports.size() == 1) return reports[0].sheet();
+  Sheet all{{"report", "date"}};
+  for (const AnyReport& report : reports) {
+    Sheet sheet = report.sheet();
+    sheet.columns.insert(sheet.columns.begin(), all.columns.begin(), all.columns.begin() + 2);
+    for (std::vector<Sheet::Cell>& row : sheet.rows) {
+      row.insert(row.begin(),
+                 {Sheet::Cell::Text(report.source), Sheet::Cell::Text(report.context().date)});
+    }
+    all.Append(sheet);
+  }
+  return all;
+}
+
+std::string JoinJunit(std::span<const AnyReport> reports) {
+  if (reports.size() == 1)
+    return RenderJunit("xla-dev " + reports[0].kind(), reports[0].junit_cases());
+  std::vector<JunitCase> cases;
+  for (const AnyReport& report : reports) {
+    for (JunitCase& one : report.junit_cases()) {
+      one.group = report.source + ": " + one.group;
+      cases.push_back(std::move(one));
+    }
+  }
+  return RenderJunit("xla-dev report", cases);
+}
+
+std::vector<Document> DocumentsOf(std::span<const AnyReport> reports, Together together) {
+  std::vector<Document> documents;
+  std::vector<const AnyReport*> runs;
+  for (const AnyReport& report : reports) {
+    if (together == Together::kAsTrend && report.traits().is_run) runs.push_back(&report);
+  }
+  if (std::optional<Document> trend = DescribeTrend(Trend(runs)))
+    documents.push_back(*std::move(trend));
+  for (const AnyReport& report : reports) {
+    Document& document = documents.emplace_back(report.document());
+    if (reports.size() > 1) document.headline = report.source + ": " + document.headline;
+  }
+  return documents;
 }
 
 }  // namespace xla_dev
