@@ -44,7 +44,7 @@ A limits file is JSON: {"link_width": 8, "upload_bandwidth": "10 GB/s", "waive":
 // `options` has the flags that stand alone. The others depend on each other.
 struct CheckFlags {
   // Recording a repair is a passive check too.
-  bool is_passive() const { return passive || !options.repaired.empty(); }
+  bool is_passive() const { return passive || options.records_repair(); }
 
   CheckOptions options;
   DeviceOptions device;
@@ -97,8 +97,8 @@ absl::Status CheckValues(const CheckFlags& flags, const CheckOptions& options) {
   if (options.for_scheduler && !flags.is_passive())
     return InvalidArgument("--for-scheduler goes with --passive");
   if (options.state == "") return InvalidArgument("--state takes a file's name");
-  if (!options.repaired.empty() && options.state == "/dev/null")
-    return InvalidArgument("--repaired needs a record, and --state /dev/null keeps none");
+  if (options.records_repair() && options.state == "/dev/null")
+    return InvalidArgument("a repair needs a record, and --state /dev/null keeps none");
   if (flags.network && options.platform != AcceleratorPlatformName() &&
       !collectives::WhyNoLibrary(true).empty())
     return InvalidArgument("--network: {}", collectives::WhyNoLibrary(true));
@@ -173,7 +173,7 @@ absl::StatusOr<int> RunCheck(const CheckFlags& flags) {
     options.rank.on_node = 0;
     options.rank.count_on_node = 1;
   }
-  if (!flags.one_line && options.repaired.empty()) files.outputs.DefaultToFile();
+  if (!flags.one_line && !options.records_repair()) files.outputs.DefaultToFile();
   if (flags.one_line && files.outputs.takes_standard_output())
     return InvalidArgument("--oneline and --out - both need the standard output");
   XLA_DEV_RETURN_IF_ERROR(
@@ -259,7 +259,7 @@ Command CheckCommand(const Arguments& arguments) {
           {"--oneline", "", &flags->one_line,
            "Print one line with the cause first, and write no report unless --out asks"},
           {"--since", "TIME", TimeSpan(&options.log_age),
-           "Count only this much of the kernel's log (default: since boot)"},
+           "Read only this much of the kernel's log (default: since boot)"},
           {"--sysroot", "FOLDER", Parsed(&options.sysroot, ParseSysroot),
            "Read sys/ and dev/kmsg from this folder"},
           {"--state", "FILE", &options.state,
@@ -269,6 +269,9 @@ Command CheckCommand(const Arguments& arguments) {
                "Record the repair of one part, such as cuda:1, a PCI address or mlx5_0, and check "
                "the "
                "node passively"}
+              .Excluding(active_flags),
+          Flag{"--accept", "PART", &options.accepted,
+               "Like --repaired, for a part that is gone, down or slower by design"}
               .Excluding(active_flags),
           {"--for-scheduler", "", &options.for_scheduler,
            "With --passive: pass a node that has no GPU, and fail one whose driver misses a GPU on "

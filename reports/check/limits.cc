@@ -8,6 +8,7 @@
 #include <re2/re2.h>
 
 #include "reports/check/check_kind.h"
+#include "reports/check/fleet/host_list.h"
 #include "reports/formats/json.h"
 #include "reports/input/settings_file.h"
 #include "system/output_file.h"
@@ -71,11 +72,19 @@ absl::StatusOr<std::vector<std::string>> ParseFabric(const Json& json) {
   XLA_DEV_ASSIGN_OR_RETURN(const Json names, ListIn(json, "ib_fabric"));
   std::vector<std::string> fabric;
   for (const Json& name : names) {
-    std::string& pattern = fabric.emplace_back(Trim(TextOf(name)));
-    RE2::Replace(&pattern, R"((?:/| port )(\d+)$)", R"(:\1)");
-    if (!name.is_string() || !RE2::FullMatch(pattern, R"([\w.*?\[\]-]+(:\d+)?)"))
+    std::string adapters;
+    std::string port;
+    if (!name.is_string() ||
+        !RE2::FullMatch(std::string(Trim(TextOf(name))),
+                        R"(((?:[\w.*?-]|\[[\d,-]+\])+)(?:(?::|/| port )(\d+))?)", &adapters, &port))
       return InvalidArgument("ib_fabric: {} is not such as mlx5_0, mlx5_0:1 or mlx5_[0-7]",
                              Quote(TextOf(name)));
+    // A range is one of numbers, as in a list of hosts.
+    const auto each =
+        adapters.find('[') == std::string::npos ? std::vector{adapters} : ParseHostList(adapters);
+    XLA_DEV_RETURN_IF_ERROR(Annotate(each.status(), "ib_fabric"));
+    for (const std::string& adapter : *each)
+      fabric.push_back(adapter + (port.empty() ? "" : ":" + port));
   }
   if (json.contains("ib_fabric") && fabric.empty())
     return InvalidArgument("ib_fabric names no port");

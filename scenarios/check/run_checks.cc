@@ -218,12 +218,15 @@ class NodeCheck {
     NodeRecord record = stored.value_or(NodeRecord());
     record.EnterBoot(node_.files().boot_id);
     record.generation += 1;
-    if (!options_.repaired.empty() && !node_.has_read())
+    if (options_.records_repair() && !node_.has_read())
       return InvalidArgument(
           "the repair was not recorded, because the kernel's files could not be read");
-    XLA_DEV_ASSIGN_OR_RETURN(const auto repaired,
+    XLA_DEV_ASSIGN_OR_RETURN(auto repaired,
                              FindParts(options_.repaired, cards_, node_.files(), record));
-    for (const std::string& part : repaired) record.Forget(part);
+    XLA_DEV_ASSIGN_OR_RETURN(const auto accepted,
+                             FindParts(options_.accepted, cards_, node_.files(), record));
+    for (const std::string& part : accepted) record.Accept(part);
+    repaired.insert(accepted.begin(), accepted.end());
 
     if (is_on_gpus_ && !report_.checks.empty() && node_.has_read())
       CompareCards(cards_, installed_, record, report_.checks.front(), results_);

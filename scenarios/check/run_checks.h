@@ -15,6 +15,8 @@
 namespace xla_dev::check {
 
 struct CheckOptions {
+  bool records_repair() const { return !repaired.empty() || !accepted.empty(); }
+
   std::string platform;
   std::function<Advice()> explain_unusable_platform;
   std::vector<int> ordinals;  // If none: all, or this rank's share.
@@ -24,7 +26,10 @@ struct CheckOptions {
   Nanos quick_timeout = timeout;  // For reading health, and for the probes of level 1.
   std::string sysroot;            // Put before /sys, /proc and /dev/kmsg.
   std::optional<std::string> state;
-  std::vector<std::string> repaired;  // Parts, as the operator has named them.
+  // Parts, as the operator has named them. Both lose their faults, and an accepted one is also no
+  // longer held to what it was.
+  std::vector<std::string> repaired;
+  std::vector<std::string> accepted;
   // A node with no GPU at all passes, and one whose driver does not see a GPU on its bus fails.
   bool for_scheduler = false;
   Nanos log_age = 0;  // How far back the kernel's log counts; 0 is since boot.

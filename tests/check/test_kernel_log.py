@@ -105,6 +105,9 @@ def test_only_a_retest_that_reads_the_log_clears_its_xid(tool, root):
     "line, name, status",
     [
         (xid(94), "xid", "warn"),
+        ("nvidia-uvm: uvm encountered global fatal error 0x60, reboot", "kernel_log", "fail"),
+        ("pcieport 0000:00:01.0: DPC: unmasked uncorrectable error", "pcie_errors", "fail"),
+        ("Memory failure: 0x1a2b: recovery action for LRU page: Failed", "host_errors", "warn"),
         (xid(108), "xid", "pass"),
         (xid(162), "xid", "pass"),
         (xid(45, text="Ch 00000001 caused by previous Xid 149"), "xid", "fail"),

@@ -165,3 +165,70 @@ def test_fleet_names_hosts_with_worse_ports_and_saves_the_others_as_limits(tool)
             fake="",
             status=int(node > 4),
         )
+
+
+def test_a_slower_port_does_not_stand_in_for_one_that_has_been_down_since_the_boot(
+    tool, root, passive
+):
+    root.port(0)
+    root.port(1, **DOWN)
+    root.port(8, **SLOW)
+    failed = only(passive(*limits(tool, {"ib_ports": 2}), status=1))
+    assert failed["message"].startswith("mlx5_1 port 1 is DOWN")
+
+
+def test_a_range_of_adapters_is_one_of_numbers_and_each_must_be_there(tool, root, passive):
+    flags = limits(tool, {"ib_fabric": ["mlx5_[0,9-11]"]})
+    for number in (0, 9, 11):
+        root.port(number)
+    assert "no mlx5_10" in only(passive(*flags, status=1))["message"]
+    root.port(10)
+    passive(*flags)
+
+
+def test_a_roce_fabric_is_watched_beside_infiniband_for_storage(root, passive):
+    carrier = "sys/class/infiniband/mlx5_3/device/net/eth3/carrier_down_count"
+    for number in range(4):
+        root.port(number, **ETHERNET)
+    root.port(8, rate="200 Gb/sec (4X HDR)")
+    root.write(carrier, 1)
+    passive("--strict")
+    root.write(carrier, 2)
+    root.port(0, **ETHERNET | DOWN)
+    failed = with_status(passive(status=1), "fail")
+    assert named(failed) == {("ib_ports", None), ("ib_errors", None)}
+
+
+def test_a_node_whose_ports_are_all_down_is_not_accepted(root, passive):
+    root.port(0, **DOWN)
+    assert only(passive("--strict", status=1), "warn")["name"] == "ib_ports"
+
+
+def test_a_subnet_manager_that_stops_drains_no_node(tool, root, passive):
+    flags = limits(tool, {"ib_ports": 1, "ib_rate": "400 Gb/s"})
+    root.port(0)
+    passive(*flags)
+    root.port(0, state="2: INIT")
+    assert only(passive(*flags, status=3), "skip")["name"] == "ib_ports"
+
+
+def test_flaps_after_a_counter_was_reset_count(root, passive):
+    root.port(0, link_downed=9)
+    passive()
+    root.port(0, link_downed=4)
+    assert "link_downed rose by 4" in only(passive(status=1))["message"]
+
+
+def test_an_adapter_whose_pcie_link_slows_down_fails(root, passive):
+    root.port(0)
+    root.write("sys/class/infiniband/mlx5_0/device/current_link_width", 16)
+    for speed, status in (("32.0", 0), ("2.5", 1)):
+        root.write("sys/class/infiniband/mlx5_0/device/current_link_speed", f"{speed} GT/s PCIe")
+        passive(status=status)
+
+
+def test_the_logged_errors_of_an_adapter_outside_the_fabric_do_not_count(tool, root, passive):
+    root.port(0)
+    root.log("mlx5_core 0000:0c:00.0: poll_health:8: Fatal error 1 detected")
+    passive(*limits(tool, {"ib_fabric": ["mlx5_0"]}))
+    passive(status=1)

@@ -75,15 +75,21 @@ def test_a_port_that_vanishes_or_slows_fails_until_it_is_back_or_accepted(
         passive("--strict")
         change(root)
         assert only(passive(status=1))["name"] == only(passive(status=1))["name"] == name
-    passive("--repaired", "mlx5_1")
+    root.reboot()
+    assert only(passive(status=1))["name"] == name
+    assert only(passive("--repaired", "mlx5_1", status=1))["name"] == name
+    passive("--accept", "mlx5_1")
     passive("--strict")
 
 
-def test_a_card_that_vanishes_fails_until_it_is_back_or_accepted(passive):
+def test_a_card_that_vanishes_fails_until_it_is_back_or_accepted(root, passive):
     passive(fake="devices=3")
     assert address(2) in only(passive(status=1))["message"]
     passive(fake="devices=3")
-    passive("--repaired", address(2))
+    passive(status=1)
+    root.reboot()
+    passive("--repaired", address(2), status=1)
+    passive("--accept", address(2))
     passive()
 
 
@@ -111,10 +117,42 @@ def test_a_fault_under_load_outlasts_a_reboot_and_any_weaker_check(tool, root, p
     passive("--strict")
 
 
-def test_a_fault_leaves_with_its_card(tool, root, passive):
+def test_a_fault_leaves_with_its_card_and_returns_with_it(tool, root, passive):
     check(tool, f"{LEVEL_2} {root.flags()}", fake="bad_cell", status=1)
     root.reboot()
     passive("--strict", fake="node=1")
+    root.reboot()
+    assert failures(passive(fake="", status=1)) == {("memory_pattern", 0)}
+
+
+def test_throttling_under_a_job_is_not_cleared_by_an_idle_card(tool, root, passive):
+    passive(fake="throttle", status=1)
+    assert "--level 3" in only(passive(fake="", status=1))["next_step"]
+    check(tool, f"--duration 1s --memory-share 1% {root.flags()}", fake="")
+    passive(fake="")
+
+
+def test_a_repair_does_not_cover_a_failure_that_no_check_has_shown(root, passive):
+    root.log(xid(119))
+    passive(status=1)
+    root.log(xid(119), xid(79))
+    assert only(passive("--repaired", "cuda:1", status=1))["value"] == 79
+
+
+def test_since_hides_no_fault_that_is_on_record(root, passive):
+    root.log("boot", xid(79))
+    passive(status=1)
+    root.write("proc/uptime", "9000.0 50.0")
+    assert only(passive("--since", "1m", status=1))["remembered"]
+
+
+def test_a_part_of_the_log_that_no_check_has_read_warns(root, passive):
+    root.write("proc/uptime", "1000.0 50.0")
+    passive("--strict")
+    root.write("dev/kmsg", f"6,9000,{1200 * 10**6},-;much later")
+    root.write("proc/uptime", "1300.0 50.0")
+    assert only(passive(), "warn")["name"] == "kernel_log"
+    passive("--strict")
 
 
 def test_the_hosts_own_fault_is_remembered_too(tool, root):

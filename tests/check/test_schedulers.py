@@ -82,6 +82,11 @@ def test_a_dry_run_says_what_it_would_do_and_passes(tmp_path, wrapper):
     assert done.returncode == 0 and done.stdout.startswith("dry run, would drain: ecc cuda:0")
 
 
+def test_a_dry_run_that_is_set_to_false_is_off(tmp_path):
+    environment = settings(Sysroot(tmp_path), "ecc") | {"XLA_DEV_DRY_RUN": "false"}
+    assert run(DEPLOY / "passive-check", "30s", env=environment).returncode == 1
+
+
 def test_a_reason_has_no_character_that_a_shell_acts_on(tmp_path):
     root = Sysroot(tmp_path)
     root.port(0, state="1: DOWN", phys_state="2: " + string.punctuation.replace(":", ""))
@@ -99,7 +104,7 @@ NHC_STAND_IN = """
 """
 
 
-@pytest.fixture(params=["stand-in", "real", "real, forked"])
+@pytest.fixture(params=["stand-in", "real", "real, forked", "real, forked, all"])
 def nhc(request, tmp_path):
     """Runs NHC's check of a node, and gives what NHC then asked of the scheduler."""
     actions = tmp_path / "actions"
@@ -123,6 +128,7 @@ def nhc(request, tmp_path):
             (tmp_path / "nhc.conf").write_text(f"* || check_xla_dev {' '.join(words)}\n")
             variables = helpers | {"CONFDIR": tmp_path, "LOGFILE": "-"}
             variables |= {"NHC_RM": "pbs", "NHC_CHECK_FORKED": int("forked" in request.param)}
+            variables |= {"NHC_CHECK_ALL": int("all" in request.param)}
             command = program, *(f"{name}={value}" for name, value in variables.items())
         run(*command, env=settings(root) | helpers, start_new_session=True)
         return actions.read_text()
@@ -142,6 +148,7 @@ def test_nhc_resumes_a_sound_node_and_leaves_an_unknown_one_alone(tmp_path, nhc)
     root = Sysroot(tmp_path)
     assert nhc(root).startswith("online")
     assert nhc(root, "--limits", "none.json") == ""
+    assert nhc(root, "--dry-run", "--expect-devices", "8") == ""
     (tmp_path / "dev/kmsg").unlink()
     assert nhc(root) == ""
 
@@ -248,7 +255,7 @@ def test_slurm_shows_an_unknown_result_and_a_capped_drain_in_the_comment(start_c
     cluster = start_cluster("HealthCheckProgram", "slurm-health-check", XLA_DEV_MOST_DRAINS=0)
     cluster.run("scontrol", "update", "NodeName=gpu01", "Comment=rack 4")
     (cluster.root.path / "dev/kmsg").unlink()
-    wait_until(lambda: cluster.comment().startswith("rack 4 xla-dev: unsettled kernel_log"))
+    wait_until(lambda: cluster.comment().startswith("rack 4 [xla-dev: unsettled kernel_log"))
     cluster.root.reboot()
     wait_until(lambda: cluster.comment() == "rack 4")
     cluster.root.log(xid(79))

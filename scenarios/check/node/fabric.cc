@@ -29,9 +29,12 @@ std::optional<Port> ParsePort(const PortFiles& files, CheckFindings& findings) {
   // A virtual function's link is 0 or 255 lanes wide.
   if (const double width = ToNumber(folder.Text(PortFiles::kWidth)); width >= 1 && width <= 32)
     port.link_width = width;
+  if (const double speed = ToNumber(Split(folder.Text(PortFiles::kSpeed), ' ').front()); speed > 0)
+    port.link_speed = speed;
   port.best = {files.adapter,        files.number,
                files.address,        folder.Text("link_layer") == "Ethernet",
-               port.bits_per_second, port.link_width};
+               port.bits_per_second, port.link_width,
+               port.link_speed};
   return port;
 }
 
@@ -45,29 +48,40 @@ void MergeWithRecord(Port& port, NodeRecord& record) {
   }
   port.best.bits_per_second = std::max(port.best.bits_per_second, known->bits_per_second);
   port.best.link_width = std::max(port.best.link_width, known->link_width);
+  port.best.link_speed = std::max(port.best.link_speed, known->link_speed);
+  port.best.is_degraded = port.bits_per_second < port.best.bits_per_second || !port.is_active() ||
+                          port.link_width < port.best.link_width ||
+                          port.link_speed < port.best.link_speed;
   *known = port.best;
 }
 
-double FastestOf(const std::vector<Port>& ports, bool is_ethernet) {
-  double fastest = 0;
-  for (const Port& port : ports) {
-    if (port.best.is_ethernet == is_ethernet)
-      fastest = std::max(fastest, port.best.bits_per_second);
-  }
-  return fastest;
+// A bond takes the name and the place of its adapter's first function, and hides the others.
+bool IsInBond(const NodeRecord::Port& known, const PortFiles& files) {
+  const auto slot = [](const std::string& address) {
+    return address.substr(0, address.rfind('.'));
+  };
+  return files.adapter.find("bond") != std::string::npos && !known.address.empty() &&
+         slot(known.address) == slot(files.address);
+}
+
+double TotalRate(const std::vector<Port>& ports, bool is_ethernet) {
+  double total = 0;
+  for (const Port& port : ports)
+    total += port.best.is_ethernet == is_ethernet ? port.best.bits_per_second : 0;
+  return total;
 }
 
 // InfiniBand is the fabric wherever it is in use or expected, even if it is down. But a node on
-// RoCE may have a few InfiniBand ports too, with no cable or as slow links to its NVSwitches.
+// RoCE may have a few InfiniBand ports too, for storage or as slow links to its NVSwitches.
 bool IsOnInfiniBand(const std::vector<Port>& ports, std::optional<double> wanted) {
   const auto is_infiniband = [](const Port& port) { return !port.best.is_ethernet; };
   const auto count = static_cast<double>(std::ranges::count_if(ports, is_infiniband));
-  const double fastest = FastestOf(ports, /*is_ethernet=*/false);
+  const double total = TotalRate(ports, /*is_ethernet=*/false);
   const bool has_link = std::ranges::any_of(ports, [&](const Port& port) {
     return is_infiniband(port) && (port.has_link() || port.was_active);
   });
   return std::ranges::all_of(ports, is_infiniband) || (wanted && count >= *wanted) ||
-         (has_link && (fastest == 0 || 4 * fastest > FastestOf(ports, /*is_ethernet=*/true)));
+         (has_link && (total == 0 || 2 * total >= TotalRate(ports, /*is_ethernet=*/true)));
 }
 
 void KeepLikelyFabric(std::vector<Port>& ports, const DeviceLimits& limits) {
@@ -77,14 +91,19 @@ void KeepLikelyFabric(std::vector<Port>& ports, const DeviceLimits& limits) {
   if (ports.empty()) return;
   // A node may have further ports that are slower by design.
   double slowest = 0;
+  bool keeps_down = false;
   if (wanted && *wanted <= static_cast<double>(ports.size())) {
-    slowest = ports[std::max<size_t>(static_cast<size_t>(*wanted), 1) - 1].best.bits_per_second;
+    const size_t last = std::max<size_t>(static_cast<size_t>(*wanted), 1) - 1;
+    // While a port is down, a slower one may be standing in for it.
+    const bool has_down = ports.back().best.bits_per_second == 0;
+    slowest = ports[has_down ? 0 : last].best.bits_per_second;
+    keeps_down = ports[last].best.bits_per_second < slowest;
   } else if (!wanted && is_ethernet && !limits.Find(Check::kIbRate)) {
     slowest = ports.front().best.bits_per_second / 4;
   }
   std::erase_if(ports, [&](const Port& port) {
     return port.best.bits_per_second < slowest &&
-           (port.best.bits_per_second > 0 || !port.was_active);
+           (port.best.bits_per_second > 0 || !(port.was_active || keeps_down));
   });
 }
 
@@ -108,11 +127,15 @@ Fabric FindFabric(const NodeFiles& files, const DeviceLimits& limits, NodeRecord
     MergeWithRecord(*port, record);
     fabric.ports.push_back(*std::move(port));
   }
-  for (const NodeRecord::Port& known : record.ports) {
-    const auto is_there = [&](const PortFiles& one) { return IsSamePort(known, one); };
-    if (is_listed && !is_left_out(known.adapter, known.number) &&
-        std::ranges::none_of(files.ports, is_there))
-      fabric.ports.push_back({.best = known, .was_active = true});
+  for (NodeRecord::Port& known : record.ports) {
+    const auto is_there = [&](const PortFiles& one) {
+      return IsSamePort(known, one) || IsInBond(known, one);
+    };
+    if (!is_listed || is_left_out(known.adapter, known.number) ||
+        std::ranges::any_of(files.ports, is_there))
+      continue;
+    known.is_degraded = true;
+    fabric.ports.push_back({.best = known, .was_active = true});
   }
   std::ranges::stable_sort(fabric.ports, std::greater(),
                            [](const Port& port) { return port.best.bits_per_second; });

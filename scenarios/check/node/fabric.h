@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -17,14 +18,21 @@ struct Port {
   bool is_active() const { return state >= 4; }  // ACTIVE, or for a moment ACTIVE_DEFER.
 
   const PortFiles* files = nullptr;  // Null if the port is gone.
-  NodeRecord::Port best;             // What it has had in this boot, now included.
+  NodeRecord::Port best;             // The best that the port has had, now included.
   bool was_active = false;
   double state = 0;
   double bits_per_second = 0;
-  double link_width = 0;  // 0 if it is not known.
+  double link_width = 0;  // These two are of its adapter's PCIe link, and 0 if they are not known.
+  double link_speed = 0;
 };
 
 struct Fabric {
+  // Whether ports have links and none is active, which is no fault of this node.
+  bool lacks_subnet_manager() const {
+    return std::ranges::any_of(ports, &Port::has_link) &&
+           std::ranges::none_of(ports, &Port::is_active);
+  }
+
   // The fastest first, by the best that each has had.
   std::vector<Port> ports;
   bool all_read = true;

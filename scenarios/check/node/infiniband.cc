@@ -19,7 +19,7 @@ std::string BitRate(double bits) { return FormatQuantity(Quantity::kBitRate, bit
 
 // What to add to the next step, for a port that is worse than it has been.
 std::string IfByDesign(const Port& port) {
-  return "; if it is by design, run xla-dev check --repaired " + port.best.adapter;
+  return "; if it is by design, run xla-dev check --accept " + port.best.adapter;
 }
 
 CheckResult WithFigure(CheckResult result, double value, const DeviceLimits& limits) {
@@ -57,17 +57,20 @@ CheckResult JudgePortStates(const Fabric& fabric, const DeviceLimits& limits,
                             CheckFindings findings) {
   const std::optional<double> limit = limits.Find(Check::kIbPorts);
   const auto active = static_cast<double>(std::ranges::count_if(fabric.ports, &Port::is_active));
-  const bool too_few = active < limit && fabric.all_read;
+  const bool lacks_manager = fabric.lacks_subnet_manager();
+  const auto linked = static_cast<double>(std::ranges::count_if(fabric.ports, &Port::has_link));
+  const bool too_few = (lacks_manager ? linked : active) < limit && fabric.all_read;
   const std::string count = fmt::format("active InfiniBand or RoCE ports: {}", active);
   for (const Port& port : fabric.ports) {
     if (port.is_active()) continue;
-    // Many machines have ports with no cable, by design.
+    // Many machines have ports with no cable, by design, but few have no other.
     CheckStatus status = CheckStatus::kPass;
-    if (too_few || port.was_active || (!limits.fabric.empty() && !limit)) {
+    if (lacks_manager && port.has_link()) {
+      status = CheckStatus::kSkip;
+    } else if (too_few || port.was_active || (!limits.fabric.empty() && !limit)) {
       status = CheckStatus::kFail;
-    } else if (port.has_link() && !limit) {
-      // With no subnet manager at all, the fabric is of no use, and this node is not the cause.
-      status = active == 0 ? CheckStatus::kSkip : CheckStatus::kWarn;
+    } else if (!limit && (port.has_link() || (linked == 0 && !port.best.is_ethernet))) {
+      status = CheckStatus::kWarn;
     }
     findings.Add(status, DescribeState(port) + (port.was_active ? ", and was active earlier" : ""),
                  AdviseOnState(port));
@@ -125,7 +128,8 @@ std::vector<CheckResult> JudgePortRates(const Fabric& fabric, const DeviceLimits
       WithFigure(findings.Result("the slowest port runs at " + BitRate(slowest)), slowest, limits),
       WithFigure(of_total.Result(together), total, limits)};
   for (CheckResult& result : results) {
-    if (rates.empty() && !result.expected) result = CheckResult::NotApplicable(result.id, none);
+    if (rates.empty() && (!result.expected || fabric.lacks_subnet_manager()))
+      result = CheckResult::NotApplicable(result.id, none);
   }
   return results;
 }
@@ -152,6 +156,13 @@ CheckResult JudgeAdapterWidths(const Fabric& fabric, const NodeFiles& files,
     if (!port.is_active() || port.link_width == 0 ||
         !widths.emplace(port.best.adapter, port.link_width).second)
       continue;
+    if (port.link_speed > 0 && port.link_speed < port.best.link_speed) {
+      findings.Add(CheckStatus::kFail,
+                   fmt::format("the PCIe link of {} runs at {} GT/s, and ran at {} earlier",
+                               port.best.adapter, port.link_speed, port.best.link_speed),
+                   {"the link has trained again, and not as well",
+                    "reseat the adapter and its riser" + IfByDesign(port)});
+    }
     const double intended =
         limits.Find(Check::kIbWidth).value_or(IntendedAdapterWidth(port, files));
     if (port.link_width >= std::max(intended, port.best.link_width)) continue;
@@ -247,7 +258,10 @@ void NodeJudge::JudgeInfiniBand() {
                             std::ranges::count(record.ports, part, &NodeRecord::Port::adapter) > 0;
     const bool is_of_fabric = std::ranges::any_of(
         fabric.ports, [&](const Port& port) { return port.best.adapter == part; });
-    if (is_adapter && !is_of_fabric) continue;
+    // An address that has left the bus, and that no port had, was a virtual function's.
+    const bool is_gone = !files.pci_devices.empty() &&
+                         std::ranges::count(files.pci_devices, part, &SystemFolder::name) == 0;
+    if (!is_of_fabric && (is_adapter || is_gone || !limits.fabric.empty())) continue;
     is_counted = true;
     events.Take(Check::kIbErrors, part, limits, errors);
   }

@@ -127,7 +127,7 @@ class LogParser {
     if (text.starts_with("BERT: Error records from previous boot")) has_boot_records_ = true;
     if (text.starts_with("mlx5_core ")) {
       static const RE2 kFailed(
-          R"(Fatal error \d* ?detected|health compromised|firmware internal error|Health issue observed.*severity\([0-3]\)|Firmware over \d+ MS in|Will cause a leak of a command resource)",
+          R"(Fatal error \d* ?detected|health compromised|firmware internal error|Health issue observed.*severity\([0-3]\)|Firmware over \d+ MS in|mlx5_init_one failed|Will cause a leak of a command resource)",
           RE2::Latin1);
       if (has("igh temperature") || has("High Temperature"))
         return Note(line, {Kind::kAdapterHeat, AddressIn(text)});
@@ -136,7 +136,11 @@ class LogParser {
       if (RE2::PartialMatch(Piece(text), kFailed))
         return Note(line, {Kind::kAdapterFirmware, AddressIn(text)});
     }
-    if (has("PCIe Bus Error") && has("(Fatal)")) Note(line, {Kind::kPcieFatal, AddressIn(text)});
+    if (has("uvm encountered global fatal error")) Note(line, {Kind::kUnifiedMemory});
+    if (text.starts_with("Memory failure: ") || has("Uncorrected hardware memory error"))
+      Note(line, {.kind = Kind::kMachineCheck, .non_fatal = true});
+    if ((has("PCIe Bus Error") && has("(Fatal)")) || has("DPC: unmasked uncorrectable error"))
+      Note(line, {Kind::kPcieFatal, AddressIn(text)});
     // The device that cannot recover is named first, and then the bridge above it gives up.
     if (has("can't recover")) unrecovered_ = AddressIn(text);
     if (has("AER: device recovery failed") || has("AER: Device recovery failed")) {

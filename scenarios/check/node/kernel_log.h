@@ -14,6 +14,7 @@ struct LogEvent {
     kSxid,
     kDriverStart,
     kLinkDiscovery,
+    kUnifiedMemory,
     kPcieFatal,
     kPcieRecovery,
     kAdapterFirmware,

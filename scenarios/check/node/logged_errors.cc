@@ -91,6 +91,10 @@ Fault ExplainEvent(const LogEvent& event, const NodeJudge& judge) {
       return fault(Check::kKernelLog, "discovery",
                    "the driver failed to discover NVLinks (postRxDetLinkMask)",
                    {"an NVLink or its switch did not come back", "reboot the node"});
+    case EventKind::kUnifiedMemory:
+      return fault(Check::kKernelLog, "unified memory",
+                   "the driver's unified memory has had a fatal error",
+                   {"a GPU or the driver failed", "reboot the node"});
     case EventKind::kPcieFatal:
       return fault(Check::kPcieErrors, "logged", event.address + " has had a fatal PCIe error",
                    PoorPcieLink());
@@ -231,6 +235,14 @@ void NodeJudge::JudgeLog(bool is_passive, bool has_every_gpu) {
 
   // A GPU that has fallen off the bus, or never started, may be in the log and nowhere else.
   CheckFindings strays(Check::kKernelLog);
+  if (record.log_read_at > 0 && log.begins > record.log_read_at) {
+    strays.Add(CheckStatus::kWarn,
+               fmt::format("the kernel overwrote {} of its log before any check read it",
+                           FormatDuration(1e9 * (log.begins - record.log_read_at))),
+               {"something floods the log",
+                "look in the journal for errors of that time, and check more often"});
+  }
+  if (is_read) record.log_read_at = std::max(record.log_read_at, files.uptime);
   if (!log.damage.empty()) strays.Add(CheckStatus::kSkip, "in /dev/kmsg, " + log.damage);
   for (const Check check : {Check::kXid, Check::kKernelLog}) {
     for (const std::string& part : events.PartsOf(check)) {

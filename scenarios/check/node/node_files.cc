@@ -84,9 +84,20 @@ class SystemTree {
   const std::set<std::string> refused_;
 };
 
+void AddCarrierLosses(const SystemTree& tree, const std::string& adapter_path, SystemFolder& port) {
+  if (port.Text("link_layer") != "Ethernet") return;
+  std::vector<SystemFolder> ignored;
+  const std::string net = adapter_path + "/device/net/";
+  const std::vector<std::string> interfaces = tree.List(net, ignored);
+  if (interfaces.size() != 1) return;
+  const SystemFolder interface = tree.Read("", net + interfaces.front(), {"carrier_down_count"});
+  if (!interface.texts.empty()) port.texts[kCarrierLosses] = interface.texts.begin()->second;
+}
+
 std::vector<PortFiles> ReadPorts(const SystemTree& tree, const std::vector<std::string>& fabric) {
-  std::vector<std::string> files = {"state",      "phys_state",      "rate",
-                                    "link_layer", PortFiles::kWidth, PortFiles::kBestWidth};
+  std::vector<std::string> files = {"state",          "phys_state",      "rate",
+                                    "link_layer",     PortFiles::kWidth, PortFiles::kBestWidth,
+                                    PortFiles::kSpeed};
   for (const PortCounter& counter : kPortCounters) files.emplace_back(counter.file);
   std::vector<SystemFolder> unlisted;
   std::vector<PortFiles> ports;
@@ -97,7 +108,8 @@ std::vector<PortFiles> ReadPorts(const SystemTree& tree, const std::vector<std::
       ports.push_back({tree.Read(fmt::format("{} port {}", adapter, number),
                                  fmt::format("{}/ports/{}", path, number), files),
                        Printable(adapter), Printable(number), tree.AddressAt(path + "/device"),
-                       tree.Has(path + "/device/physfn")});
+                       tree.Has(path + "/device/physfn") || tree.Has(path + "/device/sfnum")});
+      AddCarrierLosses(tree, path, ports.back().folder);
     }
   }
   for (SystemFolder& folder : unlisted) ports.push_back({std::move(folder)});
@@ -138,8 +150,8 @@ bool NamesPort(const std::vector<std::string>& patterns, const std::string& adap
 }
 
 absl::StatusOr<NodeFiles> NodeFilesProbe::Run(Prober& prober) const {
-  prober.RenewTimeout();  // A first request has extra time for CUDA to start, which this does not
-                          // need.
+  // A first request has extra time for CUDA to start, which this probe does not need.
+  prober.RenewTimeout();
   const SystemTree tree(*this);
   return NodeFiles{.boot_id = Printable(ReadSystemFile(root + "/proc/sys/kernel/random/boot_id")),
                    .time = absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()),

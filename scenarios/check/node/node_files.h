@@ -23,8 +23,12 @@ struct PortCounter {
   bool blames_link = true;
 };
 
+// A RoCE port counts its flaps in its network interface's folder. This name stands for that file.
+inline constexpr const char* kCarrierLosses = "net/carrier_down_count";
+
 inline constexpr auto kPortCounters = std::to_array<PortCounter>({
     {"counters/link_downed", 0xff, CheckStatus::kFail},
+    {kCarrierLosses, 0xffffffff, CheckStatus::kFail},
     {"counters/local_link_integrity_errors", 0xf, CheckStatus::kFail},
     {"counters/excessive_buffer_overrun_errors", 0xf, CheckStatus::kFail},
     {"hw_counters/rnr_nak_retry_err", 0xffffffff, CheckStatus::kWarn, 0, 0, /*blames_link=*/false},
@@ -43,8 +47,8 @@ struct SystemFolder {
   std::string name;  // "mlx5_0 port 1", a PCI address or "mc0".
   std::string path;
   std::map<std::string, std::string> texts;
-  std::map<std::string, int>
-      errors;                        // As errno. The name "" is for a folder that cannot be listed.
+  // Each is an errno. The name "" is for a folder that cannot be listed.
+  std::map<std::string, int> errors;
   std::vector<std::string> bridges;  // Above a PCI device, the nearest first.
 };
 
@@ -53,12 +57,14 @@ struct PortFiles {
   // The files of the adapter's PCIe link.
   static constexpr const char* kWidth = "../../device/current_link_width";
   static constexpr const char* kBestWidth = "../../device/max_link_width";
+  static constexpr const char* kSpeed = "../../device/current_link_speed";
 
   SystemFolder folder;
   std::string adapter;
   std::string number;
-  std::string address;      // Of the adapter, if /sys shows it.
-  bool is_virtual = false;  // It is a virtual function, and the machine has its physical one.
+  std::string address;  // Of the adapter, if /sys shows it.
+  bool is_virtual =
+      false;  // A virtual function or a subfunction of another adapter of this machine.
 };
 
 // Whether one of the patterns of ib_fabric names that port.
@@ -80,7 +86,7 @@ struct NodeFiles {
   KernelLog log;
 };
 
-// Reads them in a worker, since a dead adapter's counters can hang.
+// The files are read in a worker, since a dead adapter's counters can hang.
 struct NodeFilesProbe {
   using Reply = NodeFiles;
   absl::StatusOr<Reply> Run(Prober& prober) const;

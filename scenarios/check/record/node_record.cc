@@ -20,20 +20,27 @@ void NodeRecord::EnterBoot(const std::string& id) {
   std::erase_if(faults, [](const Fault& fault) {
     return KindOf(fault.check).retention != Retention::kUntilRetest;
   });
-  *this = {.boot_id = id, .generation = generation, .faults = std::move(faults)};
+  std::erase_if(cards, [](const auto& entry) { return !entry.second.is_degraded; });
+  std::erase_if(ports, [](const Port& port) { return !port.is_degraded; });
+  *this = {.boot_id = id,
+           .generation = generation,
+           .cards = std::move(cards),
+           .ports = std::move(ports),
+           .faults = std::move(faults)};
 }
 
 NodeRecord::CounterChange NodeRecord::NoteCounter(const std::string& name, Counter now, double most,
                                                   double seconds) {
   Counter& earlier = counters.try_emplace(name, now).first->second;
-  const double rise = now.value - earlier.value;
+  const bool was_reset = now.value < earlier.value;
   // Another check may have read the counter later than this one, and been quicker to save it.
-  if (rise < 0 && now.time < earlier.time) return {};
+  if (was_reset && now.time < earlier.time) return {};
+  const double rise = was_reset ? now.value : now.value - earlier.value;
   const double elapsed = std::max(0.0, now.time - earlier.time);
   const bool is_excess = rise > (seconds > 0 ? most * std::max(1.0, elapsed / seconds) : most);
   // The earlier value stays for a whole period, so that frequent checks add their small rises up.
-  if (is_excess || rise < 0 || elapsed >= seconds) earlier = now;
-  return {is_excess ? rise : 0, rise < 0};
+  if (is_excess || was_reset || elapsed >= seconds) earlier = now;
+  return {is_excess ? rise : 0, was_reset};
 }
 
 void NodeRecord::Keep(Fault fault) {
@@ -51,8 +58,7 @@ void NodeRecord::Keep(Fault fault) {
   }
 }
 
-void NodeRecord::Forget(const std::string& part) {
-  std::erase_if(faults, [&](const Fault& fault) { return fault.part == part; });
+void NodeRecord::Accept(const std::string& part) {
   std::erase_if(ports, [&](const Port& port) { return port.adapter == part; });
   cards.erase(part);
 }
@@ -66,18 +72,27 @@ CheckResult Recall(const Fault& fault) {
           .remembered = true};
 }
 
+Events::Events(NodeRecord& record, const std::set<std::string>& repaired, double from)
+    : record_(record), repaired_parts_(repaired), from_(from) {
+  std::erase_if(record.faults, [&](const Fault& fault) {
+    return repaired.contains(fault.part) && repaired_faults_.insert(fault.Id()).second;
+  });
+}
+
 void Events::Add(Fault event, const Evidence& evidence) {
   constexpr size_t kMostRepaired = 2000;
   const std::string id = event.Id();
-  if (repaired_.contains(event.part) && evidence.count > 0 &&
-      record_.repaired.size() < kMostRepaired)
+  // A failure that no check has shown yet is not the one that was repaired.
+  const bool is_repaired = repaired_faults_.contains(id) || (repaired_parts_.contains(event.part) &&
+                                                             event.status != CheckStatus::kFail);
+  if (is_repaired && evidence.count > 0 && record_.repaired.size() < kMostRepaired)
     record_.repaired[id] = evidence;
   const auto earlier = record_.repaired.find(id);
   // A log that has lost its start has fewer lines of the event, and the same last one.
   const bool is_old = earlier != record_.repaired.end() && evidence.count > 0 &&
                       evidence.last_line == earlier->second.last_line &&
                       evidence.count <= earlier->second.count;
-  if (is_old || repaired_.contains(event.part)) return;
+  if (is_old || is_repaired || (event.uptime >= 0 && event.uptime < from_)) return;
   if (event.status == CheckStatus::kFail) record_.Keep(event);
   seen_.insert_or_assign(id, std::move(event));
 }
@@ -101,8 +116,7 @@ void Events::Take(Check check, const std::string& part, const DeviceLimits& limi
                   CheckFindings& findings) {
   if (!taken_.emplace(check, part).second) return;
   const auto is_wanted = [&](const Fault& event) {
-    return event.check == check && event.part == part &&
-           (event.uptime < 0 || event.uptime >= from_);
+    return event.check == check && event.part == part;
   };
   std::vector<Fault> events;
   for (auto entry = seen_.lower_bound(Fault{check, part}.Id());

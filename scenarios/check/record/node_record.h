@@ -70,11 +70,13 @@ struct NodeRecord {
     double excess_rise = 0;  // 0 if it has not risen too far.
     bool was_reset = false;
   };
-  // These two hold the best figures of this boot.
+  // A card and a port each hold their best figures of this boot. One that was gone or worse at the
+  // last check is degraded, and keeps its figures through a reboot.
   struct Card {
     std::string name;
     double link_width = 0;
     double nvlinks = 0;
+    bool is_degraded = false;
   };
   struct Port {
     std::string adapter;
@@ -83,9 +85,12 @@ struct NodeRecord {
     bool is_ethernet = false;
     double bits_per_second = 0;
     double link_width = 0;
+    double link_speed = 0;  // Of its adapter's PCIe link, in GT/s.
+    bool is_degraded = false;
   };
 
-  // A reboot ends all but the faults that only a retest can clear. An empty id says nothing.
+  // A reboot ends the faults that are events, and the next check reads the states again. An empty
+  // id says nothing.
   void EnterBoot(const std::string& id);
 
   // Notes a counter's value. A rise is in excess if it is over `most` in `seconds`.
@@ -95,11 +100,12 @@ struct NodeRecord {
   // Adds a fault, or renews the one of the same id.
   void Keep(Fault fault);
 
-  // Forgets the part's faults, and what it has had.
-  void Forget(const std::string& part);
+  // Forgets what the part has had, so that it is judged as it now is.
+  void Accept(const std::string& part);
 
   std::string boot_id;
   int64_t generation = 0;  // Counts the checks that have written the record.
+  double log_read_at = 0;  // The uptime at which a check last read the kernel's log.
   std::map<std::string, Counter> counters;
   std::set<std::string> refused_files;  // The kernel logs an error each time that one is read.
   std::map<std::string, Card> cards;    // By PCI address.
@@ -112,9 +118,9 @@ struct NodeRecord {
 // the record still has. It keeps the record up to date with them.
 class Events {
  public:
-  // The events of `repaired` parts are over. Those from before `from`, an uptime, are not shown.
-  Events(NodeRecord& record, std::set<std::string> repaired, double from)
-      : record_(record), repaired_(std::move(repaired)), from_(from) {}
+  // Ends the faults of `repaired` parts. The log's events from before `from`, an uptime, are left
+  // out, unless they are on record.
+  Events(NodeRecord& record, const std::set<std::string>& repaired, double from);
 
   // Passes over an event that a repair has dealt with, unless `evidence` shows that it recurred.
   void Add(Fault event, const Evidence& evidence = {});
@@ -132,7 +138,8 @@ class Events {
 
  private:
   NodeRecord& record_;
-  const std::set<std::string> repaired_;
+  const std::set<std::string> repaired_parts_;
+  std::set<std::string> repaired_faults_;  // By id.
   const double from_;
   std::map<std::string, Fault> seen_;  // By id.
   std::set<std::pair<Check, std::string>> taken_;

@@ -12,11 +12,13 @@ namespace xla_dev::check {
 XLA_DEV_FIELDS(Thoroughness, platform, level, duration, memory_share, devices)
 XLA_DEV_FIELDS(Evidence, last_line, count)
 XLA_DEV_FIELDS(NodeRecord::Counter, value, time)
-XLA_DEV_FIELDS(NodeRecord::Card, name, link_width, nvlinks)
-XLA_DEV_FIELDS(NodeRecord::Port, adapter, number, address, is_ethernet, bits_per_second, link_width)
+XLA_DEV_FIELDS(NodeRecord::Card, name, link_width, nvlinks, is_degraded)
+XLA_DEV_FIELDS(NodeRecord::Port, adapter, number, address, is_ethernet, bits_per_second, link_width,
+               link_speed, is_degraded)
 XLA_DEV_FIELDS(Fault, part, kind, message, xid, can_be_mended, uptime, retest, serial, uuid, date,
                generation)
-XLA_DEV_FIELDS(NodeRecord, boot_id, generation, counters, refused_files, cards, ports, repaired)
+XLA_DEV_FIELDS(NodeRecord, boot_id, generation, log_read_at, counters, refused_files, cards, ports,
+               repaired)
 
 namespace {
 

@@ -41,20 +41,21 @@ std::multimap<std::string, std::string> PartsByName(const std::vector<DeviceDesc
   return parts;
 }
 
-void FailIfFewer(Check check, Gauge gauge, const char* what, double& best, DeviceResults& results) {
-  if (!results.Knows(gauge) || !results.checks.contains(check)) return;
+// Gives whether the gauge is below its best.
+bool FailIfFewer(Check check, Gauge gauge, const char* what, double& best, DeviceResults& results) {
+  if (!results.Knows(gauge) || !results.checks.contains(check)) return false;
   const double now = results.log(gauge).most;
   best = std::max(best, now);
   CheckResult& result = results.checks.at(check);
-  if (now == best || result.status == CheckStatus::kFail) return;
-  results.Add(
-      {.id = check,
-       .status = CheckStatus::kFail,
-       .message = fmt::format("it has {} {}, and had {} earlier in this boot", now, what, best),
-       .advice = {"the link has trained again, and not as well",
-                  "reseat the card; if it is by design, run xla-dev check --repaired " +
-                      results.device.pci_address},
-       .value = now});
+  if (now == best || result.status == CheckStatus::kFail) return now < best;
+  results.Add({.id = check,
+               .status = CheckStatus::kFail,
+               .message = fmt::format("it has {} {}, and had {} earlier", now, what, best),
+               .advice = {"the link has trained again, and not as well",
+                          "reseat the card; if it is by design, run xla-dev check --accept " +
+                              results.device.pci_address},
+               .value = now});
+  return true;
 }
 
 // Where the two say so. A serial number comes first, since the parts of a GPU have UUIDs of their
@@ -66,7 +67,8 @@ std::optional<bool> IsOfCard(const Fault& fault, const DeviceDescription& card) 
   return fault.serial.empty() && card.serial.empty() ? std::optional(false) : std::nullopt;
 }
 
-// A fault follows its card to another slot, and leaves the node when the card is replaced.
+// A fault follows its card to another slot. Once the card is replaced, a fault that takes a retest
+// waits under the card's UUID, in case the card comes back.
 void FollowCards(const std::vector<DeviceResults>& all_results, NodeRecord& record) {
   for (Fault& fault : record.faults) {
     const auto slot = std::ranges::find(
@@ -78,10 +80,10 @@ void FollowCards(const std::vector<DeviceResults>& all_results, NodeRecord& reco
     if (moved != all_results.end()) {
       fault.part = moved->device.pci_address;
     } else if (slot != all_results.end()) {
-      fault.part.clear();
+      fault.part = KindOf(fault.check).retention == Retention::kUntilRetest ? fault.uuid : "";
     }
   }
-  record.Forget("");
+  std::erase_if(record.faults, [](const Fault& fault) { return fault.part.empty(); });
 }
 
 class FaultKeeper {
@@ -161,6 +163,7 @@ class FaultKeeper {
     const auto card = std::ranges::find(
         all_results_, fault.part, [](const DeviceResults& one) { return one.device.pci_address; });
     const bool is_of_node = fault.part == kHostPart || fault.part == kNetworkPart;
+    if (fault.part == fault.uuid) return;
     if (card == all_results_.end() && !is_of_node) {
       report_.not_tested.push_back(
           fmt::format("the card at {}, whose {} has failed", fault.part, NameOf(fault.check)));
@@ -217,13 +220,13 @@ absl::StatusOr<std::set<std::string>> FindParts(const std::vector<std::string>& 
       found.insert(part);
     }
     if (names.size() > 1)
-      return InvalidArgument("--repaired {} fits {}; give the whole address", Quote(word),
+      return InvalidArgument("the part {} fits {}; give the whole address", Quote(word),
                              Join(std::vector(names.begin(), names.end()), " and "));
     if (!names.empty()) continue;
     std::set<std::string> faulty;
     for (const Fault& fault : record.faults) faulty.insert(fault.part);
     return InvalidArgument(
-        "--repaired: the node has no part {}. A part is such as cuda:1, a PCI address, mlx5_0 or "
+        "the node has no part {}. A part is such as cuda:1, a PCI address, mlx5_0 or "
         "host. {}",
         Quote(word),
         faulty.empty() ? "No fault is on record"
@@ -241,21 +244,28 @@ void CompareCards(const std::vector<DeviceDescription>& cards, int installed, No
   for (DeviceResults& results : all_results) {
     if (!record.cards.contains(results.device.pci_address)) continue;
     NodeRecord::Card& best = record.cards.at(results.device.pci_address);
-    FailIfFewer(Check::kNvlink, Gauge::kNvLinksUp, "NVLinks up", best.nvlinks, results);
+    best.is_degraded =
+        FailIfFewer(Check::kNvlink, Gauge::kNvLinksUp, "NVLinks up", best.nvlinks, results);
     if (!ModelOf(results.device.name).IdlesLanes() && !results.Knows(Gauge::kC2cLinks))
-      FailIfFewer(Check::kLinkWidth, Gauge::kLinkWidth, "PCIe lanes", best.link_width, results);
+      best.is_degraded |=
+          FailIfFewer(Check::kLinkWidth, Gauge::kLinkWidth, "PCIe lanes", best.link_width, results);
   }
 
   // A card that is only hidden from this process still counts as installed.
   const bool hides_some = count.status == CheckStatus::kWarn && !count.unsettled;
   const bool is_unexplained = count.status != CheckStatus::kPass && !hides_some;
-  if (std::ssize(record.cards) <= (is_unexplained ? std::ssize(cards) : installed)) return;
+  const bool is_as_expected =
+      count.source == kDeviceCountSource && count.status == CheckStatus::kPass;
+  if (is_as_expected ||
+      std::ssize(record.cards) <= (is_unexplained ? std::ssize(cards) : installed))
+    return;
   std::vector<std::string> gone;
-  for (const auto& [address, card] : record.cards) {
-    if (std::ranges::count(cards, address, &DeviceDescription::pci_address) == 0)
-      gone.push_back(address);
+  for (auto& [address, card] : record.cards) {
+    if (std::ranges::count(cards, address, &DeviceDescription::pci_address) > 0) continue;
+    gone.push_back(address);
+    card.is_degraded = true;
   }
-  const std::string story = fmt::format("the node had {} earlier in this boot, and has lost {}",
+  const std::string story = fmt::format("the node had {} earlier, and has lost {}",
                                         FormatCount(record.cards.size(), "GPU"), Join(gone, ", "));
   if (count.status == CheckStatus::kFail) {
     count.message += "; " + story;
@@ -266,7 +276,7 @@ void CompareCards(const std::vector<DeviceDescription>& cards, int installed, No
            .message = story,
            .advice = {"a card has fallen off the bus, or the driver has given it up",
                       "look for Xid 79 in dmesg, and restart the machine. If the card was taken "
-                      "away on purpose, run xla-dev check --repaired " +
+                      "away on purpose, run xla-dev check --accept " +
                           gone.front()},
            .value = count.value};
 }
@@ -279,6 +289,9 @@ void RememberFaults(const CheckOptions& options, const std::vector<DeviceResults
     if (result.status != CheckStatus::kFail || result.circumstantial) continue;
     std::optional<Fault> fault = keeper.FaultOf(result);
     if (!fault) continue;
+    // What a passive check saw under a job's load, it cannot disprove on an idle card.
+    if (result.kind().retention == Retention::kUntilRetest && fault->retest.level == kPassiveLevel)
+      fault->retest.level = 3;
     // A fault that comes again must not become easier to clear by a lower floor.
     const auto known = std::ranges::find(record.faults, fault->Id(), &Fault::Id);
     if (known != record.faults.end() && result.id == Check::kNetwork)

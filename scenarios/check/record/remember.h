@@ -12,7 +12,7 @@
 // What a check and the node's record tell each other, apart from events.
 namespace xla_dev::check {
 
-// The parts that the words of --repaired name. `cards` are all that are visible.
+// The parts that the words of --repaired or --accept name. `cards` are all that are visible.
 absl::StatusOr<std::set<std::string>> FindParts(const std::vector<std::string>& words,
                                                 const std::vector<DeviceDescription>& cards,
                                                 const NodeFiles& files, const NodeRecord& record);
