@@ -34,8 +34,6 @@ struct Plugin {
 };
 
 struct ClientOptions {
-  bool operator==(const ClientOptions&) const = default;
-
   Plugin plugin;
   int first_device = 0;
   int devices = 1;  // 0 for all that there are.

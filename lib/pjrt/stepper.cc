@@ -40,14 +40,10 @@ bool IsCarried(const Signature& signature, size_t parameter) {
 }
 
 Stepper::Stepper(const Xla& xla, const Executable& executable, bool carries_state)
-    : xla_(xla),
-      executable_(executable),
-      state_from_(signature().parameters.size()),
-      is_new_state_(signature().results.size()) {
+    : xla_(xla), executable_(executable), state_from_(signature().parameters.size()) {
   for (size_t i = 0; i < state_from_.size(); ++i) {
-    if (!carries_state || !IsCarried(signature(), i)) continue;
-    state_from_[i] = signature().uses[i].overwritten_by;
-    is_new_state_[*state_from_[i]] = true;
+    if (carries_state && IsCarried(signature(), i))
+      state_from_[i] = signature().uses[i].overwritten_by;
   }
 }
 

@@ -32,7 +32,6 @@ class Stepper {
 
   const Signature& signature() const { return executable_.signature; }
   bool IsState(size_t parameter) const { return state_from_[parameter].has_value(); }
-  bool IsNewState(size_t result) const { return is_new_state_[result]; }
 
   // `shards` must stay as they are until a step that uses them is done.
   virtual absl::Status StartUpload(size_t parameter, const Shards& shards) = 0;
@@ -71,7 +70,6 @@ class Stepper {
   const Xla& xla_;
   const Executable& executable_;
   std::vector<std::optional<size_t>> state_from_;
-  std::vector<bool> is_new_state_;
 };
 
 // Whether a parameter is state. XLA may also reuse a donated parameter's memory for a result of

@@ -123,15 +123,16 @@ Scenario HloScenario() {
       .name = "hlo",
       .question = "How long does your module take to compile and to run?",
       .axes = {ModuleAxis(), CachesAxis()},
-      .table = {.params = {"caches", "module"},
-                .figures = {{"on the device", kDeviceNote, Quantity::kTime},
-                            {"arithmetic", kFlopsNote, Quantity::kFlopRate},
-                            {"compile", kCompileNote, Quantity::kTime},
-                            {"first run", kFirstRunNote, Quantity::kTime}},
-                .caption = "A run is a launch and the wait for it, with the inputs on the device. "
-                           "Throughput counts "
-                           "the inputs that are read and the outputs, once each. The code is "
-                           "xla-dev's, not XLA's."},
+      .table =
+          {.params = {"caches", "module"},
+           .figures = {{"on the device", kDeviceNote, Quantity::kTime},
+                       {"arithmetic", kFlopsNote, Quantity::kFlopRate},
+                       {"compile", kCompileNote, Quantity::kTime},
+                       {"first run", kFirstRunNote, Quantity::kTime}},
+           .caption =
+               "A run is a launch and the wait for it, with the inputs on the device. "
+               "Throughput counts the inputs that are read and the outputs, once each. The code is "
+               "xla-dev's, not XLA's."},
       .plan = PlanHlo,
       .set_up = SetUpHlo,
       .conclude = ConcludeHlo,

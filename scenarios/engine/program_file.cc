@@ -146,8 +146,8 @@ absl::StatusOr<pjrt::Program> ReadHloText(const std::string& python, const std::
     return Annotate(proto.status(), "it is not StableHLO, and jaxlib cannot read it as HLO");
   return InvalidArgument(
       "XLA needs jaxlib to read HLO text, and {}. Name a Python that has JAX with --python, or "
-      "pass "
-      "--platform for xla-dev's own compiler. A plug-in reads StableHLO, which JAX saves so:\n{}",
+      "pass --platform for xla-dev's own compiler. A plug-in reads StableHLO, which JAX saves "
+      "so:\n{}",
       Message(proto.status()), kSaveStableHlo);
 }
 

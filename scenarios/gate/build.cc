@@ -25,6 +25,8 @@
 namespace xla_dev::gate {
 namespace {
 
+namespace fs = std::filesystem;
+
 absl::Status RunShell(const SideCommand& command, const FileTracer* tracer) {
   const Orphans orphans;
   const std::vector<std::string> words = {"sh", "-ec", command.text};
@@ -56,8 +58,6 @@ bool IsBrokenByATracer(const std::string& file) {
           (facts.st_mode & (S_ISUID | S_ISGID)) != 0) ||
          file.find("/libasan.so") != std::string::npos;
 }
-
-namespace fs = std::filesystem;
 
 // Only Python knows them where python3 is a shim, as pyenv's is.
 std::string AskPythonForItsFolders() {

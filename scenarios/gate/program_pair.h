@@ -63,7 +63,7 @@ bool CanGoOn(const BenchmarkSamples& benchmark);
 // One program on both sides, with the samples of its benchmarks.
 class ProgramPair {
  public:
-  // Is called before each process or pair of them, with the name of its first benchmark.
+  // Called before each process or pair of processes, with the name of its first benchmark.
   using Activity = absl::FunctionRef<void(const std::string& name)>;
 
   ProgramPair(BothSides<Runner> runners, const GateOptions& options)

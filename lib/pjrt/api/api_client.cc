@@ -17,18 +17,7 @@
 namespace xla_dev::pjrt {
 namespace {
 
-// What JAX sets up in Python before it uses a plug-in, done here in its place.
-
-inline bool IsXlaGpu(const Plugin& plugin) {
-  return plugin.name == "cuda" || plugin.name == "rocm";
-}
-
-// The options of a client. XLA's GPU plug-ins also get JAX's memory settings from the environment.
-// Other plug-ins get only what the user wrote, since they may refuse a name that they do not know.
-absl::StatusOr<Values> CreateOptions(const ClientOptions& options);
-
-// Tells NVIDIA's plug-in, through the environment, where the files for Pallas kernels are.
-void AnnounceKernelLibraries(const Plugin& plugin);
+bool IsXlaGpu(const Plugin& plugin) { return plugin.name == "cuda" || plugin.name == "rocm"; }
 
 std::string Setting(const char* variable) {
   const char* const value = std::getenv(variable);
@@ -52,6 +41,8 @@ absl::Status AddMemorySettings(Values& values) {
   return absl::OkStatus();
 }
 
+// XLA's GPU plug-ins get JAX's memory settings from the environment, as JAX would pass them. Other
+// plug-ins get only the user's options, since they may refuse a name that they do not know.
 absl::StatusOr<Values> CreateOptions(const ClientOptions& options) {
   Values values = options.plugin.options;
   if (options.plugin.name == "cpu" && options.devices > 0)
@@ -66,6 +57,7 @@ absl::StatusOr<Values> CreateOptions(const ClientOptions& options) {
   return values;
 }
 
+// Tells NVIDIA's plug-in, through the environment, where the files for Pallas kernels are.
 void AnnounceKernelLibraries(const Plugin& plugin) {
   namespace fs = std::filesystem;
   // The plug-in is PACKAGES/jax_plugins/xla_cuda13/xla_cuda_plugin.so.

@@ -12,6 +12,7 @@ namespace {
 
 constexpr int kTokenType = 17;
 constexpr int kHostMemorySpace = 5;
+constexpr int kTupleSharding = 2;
 
 std::vector<const wire::Shape*> Flattened(const wire::Shape& shape) {
   if (shape.element_type() != kTupleType) return {&shape};

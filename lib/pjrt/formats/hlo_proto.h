@@ -13,8 +13,6 @@ inline constexpr int kTupleType = 13;  // XLA's number for the element type of a
 // `signature`, which must have its placements and donations, and fills in the `origins`.
 void TraceDataflow(const wire::Module& module, Signature& signature);
 
-inline constexpr int kTupleSharding = 2;
-
 // How many devices it names.
 int64_t DevicesOf(const wire::Sharding& sharding);
 

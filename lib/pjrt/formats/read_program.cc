@@ -9,9 +9,8 @@
 namespace xla_dev::pjrt {
 namespace {
 
-// Reads and changes the parameters of `main` in StableHLO text. XLA has no call for either.
-
-// A parameter is `%name: type {attributes} loc(location)`, of which the last two are optional.
+// One parameter of `main` in StableHLO text, which is parsed here because XLA has no call for it.
+// Its form is `%name: type {attributes} loc(location)`, of which the last two are optional.
 struct ParameterText {
   std::string_view attributes;  // With their braces.
   std::string_view location;

@@ -10,7 +10,7 @@
 namespace xla_dev::bench {
 namespace {
 
-std::vector<Finding> ConcludeCollectives(const Measured& cases, const DeviceDescription& device);
+using collectives::Collective;
 
 double BusRate(const CaseResult& result) {
   return result.TypicalNote(kBusFactorNote) * BytesPerSecond(result);
@@ -84,8 +84,6 @@ std::vector<Finding> ConcludeCollectives(const Measured& cases,
     return {NothingCompared("the kernel after and beside, and two repetitions")};
   return findings;
 }
-
-using collectives::Collective;
 
 std::vector<std::string> CollectiveNames() {
   std::vector<std::string> names;

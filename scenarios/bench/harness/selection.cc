@@ -81,8 +81,7 @@ absl::Status UnknownAxis(const Catalog& catalog, const std::vector<Chosen>& chos
         return InvalidArgument("axis {} needs {}", Quote(name), NamesOf(scenario.engine).flag);
       return InvalidArgument(
           "axis {} is for xla-dev's own runtime, and this run is on real XLA. To time HLO text "
-          "with "
-          "xla-dev's own compiler, give --hlo with --platform",
+          "with xla-dev's own compiler, give --hlo with --platform",
           Quote(name));
     }
     if (elsewhere == nullptr) elsewhere = &scenario;

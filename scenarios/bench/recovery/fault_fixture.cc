@@ -137,7 +137,7 @@ absl::StatusOr<Episode> FaultFixture::Run(const Fault& fault, Turn& turn, const 
         laps.push_back(static_cast<double>(outage));
         return Turn::Span{outage, 1};
       }));
-  XLA_DEV_RETURN_IF_ERROR(Audit(pipeline, fault, kFaultyChunk, recovered));
+  XLA_DEV_RETURN_IF_ERROR(Audit(pipeline, fault, recovered));
   XLA_DEV_ASSIGN_OR_RETURN(const auto resources_after, CountResources());
   if (resources_after != resources_before) {
     return Internal("the fault leaked: streams went from {} to {}, and buffers from {} to {}",
@@ -145,25 +145,26 @@ absl::StatusOr<Episode> FaultFixture::Run(const Fault& fault, Turn& turn, const 
                     resources_before.second, resources_after.second);
   }
 
-  Episode episode{faulted_, detected_, pipeline.chunk(recovered).finished,
-                  Throughput(pipeline, kWarmUp), Throughput(pipeline, recovered)};
-  episode.failed_chunks = FailedChunks(pipeline);
-  return episode;
+  return Episode{faulted_,
+                 detected_,
+                 pipeline.chunk(recovered).finished,
+                 Throughput(pipeline, kWarmUp),
+                 Throughput(pipeline, recovered),
+                 FailedChunks(pipeline)};
 }
 
-absl::Status FaultFixture::Audit(const Pipeline& pipeline, const Fault& fault, int64_t faulty,
-                                 int64_t recovered) {
-  device_->Sync()
-      .IgnoreError();  // This reports the fault. After it, nothing may be left to report.
+absl::Status FaultFixture::Audit(const Pipeline& pipeline, const Fault& fault, int64_t recovered) {
+  // The first Sync reports the fault. The second must have nothing left to report.
+  device_->Sync().IgnoreError();
   XLA_DEV_RETURN_IF_ERROR(Annotate(device_->Sync(), "the device is not healthy after recovering"));
   XLA_DEV_RETURN_IF_ERROR(pipeline.Verify());
   for (int64_t i = 0; i < pipeline.submitted(); ++i) {
-    if (fault.stream != "none" && i >= faulty && i < recovered) continue;
+    if (fault.stream != "none" && i >= kFaultyChunk && i < recovered) continue;
     XLA_DEV_RETURN_IF_ERROR(
         Annotate(pipeline.chunk(i).status, "a chunk failed that the fault did not touch"));
   }
   const bool hits_a_chunk = fault.stream != "none" && fault.stream != "pool";
-  if (hits_a_chunk && pipeline.chunk(faulty).status.ok()) {
+  if (hits_a_chunk && pipeline.chunk(kFaultyChunk).status.ok()) {
     return Internal("the chunk behind the fault reported success");
   }
   const auto context = device_->default_context();

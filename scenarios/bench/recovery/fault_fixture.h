@@ -47,8 +47,7 @@ class FaultFixture {
   void NoteError(const absl::Status& error);
   absl::Status SubmitFaulty(Pipeline& pipeline, MixStep& step, const Fault& fault);
   absl::StatusOr<int64_t> SubmitUntilRecovered(Pipeline& pipeline);
-  absl::Status Audit(const Pipeline& pipeline, const Fault& fault, int64_t faulty,
-                     int64_t recovered);
+  absl::Status Audit(const Pipeline& pipeline, const Fault& fault, int64_t recovered);
   absl::StatusOr<std::pair<ResourceCounts, int64_t>> CountResources();
 
   RuntimeTestbed& group_;

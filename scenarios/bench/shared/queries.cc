@@ -7,7 +7,6 @@
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::bench {
-
 namespace {
 
 // Cases of different groups may have had different processes, so their intervals are combined.
@@ -22,6 +21,19 @@ Ratio RatioOfTimes(const CaseResult& one, const CaseResult& other) {
   const double factor =
       std::exp(std::hypot(std::log(a.high / a.estimate), std::log(b.high / b.estimate)));
   return {estimate, estimate / factor, estimate * factor, std::min(a.pairs, b.pairs)};
+}
+
+constexpr std::array<std::string_view, 3> kReferences = {"", "files", "evaluator"};
+
+std::string DescribeCheck(const Params& params) {
+  const std::string_view reference = params.word(kCheckedAgainstParam);
+  const char* const whose = reference == "files" ? "those in its folder" : "the evaluator's";
+  const bool is_judged = params.Find(kUnjudgedParam) == nullptr;
+  if (reference == kFirstRun)
+    return is_judged ? "were checked only against its first run"
+                     : "could not all be checked, since some are random or not finite";
+  return is_judged ? fmt::format("agree with {}", whose)
+                   : fmt::format("could not all be judged against {}", whose);
 }
 
 }  // namespace
@@ -92,23 +104,6 @@ Finding AsAnswer(Finding finding, std::string advice) {
 Finding NothingCompared(std::string_view needs) {
   return {fmt::format("There is no comparison: that needs {}, and 2 repetitions at least.", needs)};
 }
-
-namespace {
-
-constexpr std::array<std::string_view, 3> kReferences = {"", "files", "evaluator"};
-
-std::string DescribeCheck(const Params& params) {
-  const std::string_view reference = params.word(kCheckedAgainstParam);
-  const char* const whose = reference == "files" ? "those in its folder" : "the evaluator's";
-  const bool is_judged = params.Find(kUnjudgedParam) == nullptr;
-  if (reference == kFirstRun)
-    return is_judged ? "were checked only against its first run"
-                     : "could not all be checked, since some are random or not finite";
-  return is_judged ? fmt::format("agree with {}", whose)
-                   : fmt::format("could not all be judged against {}", whose);
-}
-
-}  // namespace
 
 void Remember(const engine::ResultCheck& check, const std::string& key, Calibration& calibration) {
   calibration[key] = std::ranges::find(kReferences, check.reference) - kReferences.begin();

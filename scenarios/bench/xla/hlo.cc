@@ -52,8 +52,7 @@ Finding NameFastestSetting(Measured settings) {
   if (least <= kWorthwhile && IsClearlyAbove(*best.speed)) {
     finding.text = fmt::format(
         "For {}, {} may be faster than the default, at {} its speed. As the best of {} settings, "
-        "it "
-        "could be that far ahead by chance.",
+        "it could be that far ahead by chance.",
         module, DescribeSetting(best), FormatTimes(*best.speed), settings.size());
     return AsAnswer(finding, "Measure that setting alone.");
   }
@@ -142,8 +141,6 @@ absl::StatusOr<std::vector<Group>> PlanPrograms(const PlanRequest& request) {
   return groups;
 }
 
-}  // namespace
-
 std::vector<Finding> ConcludePrograms(const Measured& cases, const DeviceDescription& /*device*/) {
   std::vector<Finding> findings;
   std::vector<Finding> rankings;
@@ -171,8 +168,8 @@ std::vector<Finding> ConcludePrograms(const Measured& cases, const DeviceDescrip
   if (any.Find(kPeakFlops) != nullptr) {
     findings.push_back({fmt::format(
         "The peaks were measured under the same XLA: {} in a large matrix product, and {} in a "
-        "pass "
-        "over memory. Data that stays in a cache can beat the second. XLA does not count the work "
+        "pass over memory. Data that stays in a cache can beat the second. XLA does not count the "
+        "work "
         "of a loop or of a library's call, so a program with one has no rates. Nor does it know "
         "how much of a large table is looked up.",
         FormatFlopRate(any.Find(kPeakFlops)->number),
@@ -180,6 +177,8 @@ std::vector<Finding> ConcludePrograms(const Measured& cases, const DeviceDescrip
   }
   return findings;
 }
+
+}  // namespace
 
 Scenario HloScenario() {
   return {

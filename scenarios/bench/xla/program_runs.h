@@ -33,6 +33,4 @@ inline Case PlanProgramCase(const UserProgram& program, Params params) {
 // Steps of the case's program: as it is, with the flags among `params`, or with `donate:yes`.
 absl::StatusOr<std::unique_ptr<Workload>> SetUpProgram(XlaTestbed& group, const Params& params);
 
-std::vector<Finding> ConcludePrograms(const Measured& cases, const DeviceDescription& device);
-
 }  // namespace xla_dev::bench::on_xla

@@ -13,6 +13,7 @@
 namespace xla_dev::gate {
 namespace {
 
+// A command whose whole process is timed as one benchmark, called `name`.
 class TimedCommand final : public Source {
  public:
   TimedCommand(Invocation program, std::string name, Launcher& launcher)
@@ -54,7 +55,7 @@ absl::StatusOr<std::unique_ptr<Source>> OpenSource(Harness harness, const SideCo
   XLA_DEV_ASSIGN_OR_RETURN(Invocation program, Invocation::Parse(command.text, command.folder));
   switch (harness) {
     case Harness::kCommand:
-      return OpenTimedCommand(std::move(program), name, launcher);
+      return std::make_unique<TimedCommand>(std::move(program), name, launcher);
     case Harness::kPytest:
       return PytestSuite::Open(std::move(program), launcher, timeout, may_be_broken);
     case Harness::kBenchmark:
@@ -64,10 +65,6 @@ absl::StatusOr<std::unique_ptr<Source>> OpenSource(Harness harness, const SideCo
 }
 
 }  // namespace
-
-std::unique_ptr<Source> OpenTimedCommand(Invocation program, std::string name, Launcher& launcher) {
-  return std::make_unique<TimedCommand>(std::move(program), std::move(name), launcher);
-}
 
 absl::StatusOr<Harness> ParseHarness(const std::string& name) {
   const std::vector<std::string> names = {"benchmark", "command", "pytest"};

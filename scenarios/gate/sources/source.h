@@ -65,7 +65,5 @@ using Sources = BothSides<std::unique_ptr<Source>>;
 // outlive the source.
 absl::StatusOr<std::unique_ptr<Source>> OpenGoogleBenchmark(Invocation program, Launcher& launcher,
                                                             Nanos timeout);
-// The whole process is one benchmark, called `name`.
-std::unique_ptr<Source> OpenTimedCommand(Invocation program, std::string name, Launcher& launcher);
 
 }  // namespace xla_dev::gate

@@ -9,6 +9,8 @@
 namespace xla_dev::run {
 namespace {
 
+absl::Status InjectedError() { return Aborted("an injected fault"); }
+
 bool IsInjected(const absl::Status& error) {
   const std::string text = Message(error);
   const auto says = [&](const std::string& part) { return text.find(part) != std::string::npos; };
@@ -30,8 +32,6 @@ absl::Status FailLater(Stream& stream) {
 }
 
 }  // namespace
-
-absl::Status InjectedError() { return Aborted("an injected fault"); }
 
 bool CompletionTracker::Accept(const absl::Status& status, const char* what) {
   if (!status.ok() && !(inject_faults_ && IsInjected(status))) {

@@ -58,8 +58,6 @@ class CompletionTracker {
   std::atomic<int64_t> spoilt_ = 0;
 };
 
-// The errors that faults are injected with.
-absl::Status InjectedError();
 inline constexpr size_t kMemoryLimit = size_t{128} << 20;
 
 inline constexpr int64_t kVariableWords = 16;
