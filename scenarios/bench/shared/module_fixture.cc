@@ -69,9 +69,9 @@ absl::Status ModuleFixture::Check(const HloModule& module, size_t scratch_bytes,
                      std::vector(outputs_[0].size(), products_));
     if (!absl::IsResourceExhausted(doubts.status())) XLA_DEV_RETURN_IF_ERROR(doubts.status());
     calibration["outputs"] = fingerprint;
-    Remember({doubts.ok() ? "evaluator" : "", doubts.value_or(Doubts())}, "check", calibration);
+    SaveCheck({doubts.ok() ? "evaluator" : "", doubts.value_or(Doubts())}, "check", calibration);
   }
-  check_ = *Recall("check", calibration);
+  check_ = *LoadCheck("check", calibration);
   return absl::OkStatus();
 }
 

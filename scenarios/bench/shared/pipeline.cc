@@ -12,7 +12,7 @@ absl::Status Pipeline::Submit(int64_t count) {
 }
 
 absl::Status Pipeline::SubmitOne() {
-  if (submitted() - retired_ == step_.in_flight()) Retire();
+  if (submitted() - retired_ == work_.in_flight()) Retire();
   const Nanos start = Now();
   // A loader keeps its core busy, which a sleep would not.
   while (loader_time_ > 0 && Now() - start < loader_time_) continue;
@@ -21,11 +21,11 @@ absl::Status Pipeline::SubmitOne() {
   Record& record = records_.emplace_back(Record{{start, start}, copies_.size()});
   const auto new_copy = [this] { return NewCopy(); };
 
-  step_.Upload(*context, chunk, new_copy);
-  record.chunk.status = step_.Compute(device_, chunk);
+  work_.Upload(*context, chunk, new_copy);
+  record.chunk.status = work_.Compute(device_, chunk);
   if (!record.chunk.status.ok() && on_error_) on_error_(record.chunk.status);
   record.first_download = copies_.size();
-  step_.Download(*context, chunk, new_copy);
+  work_.Download(*context, chunk, new_copy);
   record.end = copies_.size();
   return absl::OkStatus();
 }
@@ -58,7 +58,7 @@ void Pipeline::Retire() {
   // If the downloads report success, so does the chunk. An error that they hid shows as wrong data.
   record.chunk.status =
       record.first_download < record.end && downloaded.ok() ? downloaded : first_error;
-  step_.KeepSample(retired_++);
+  work_.KeepSample(retired_++);
 }
 
 void Pipeline::Drain() {
@@ -75,14 +75,14 @@ absl::Status Pipeline::Verify() const {
     if (copy.completions != 1)
       return Internal("a copy completed {} times", copy.completions.load());
   }
-  return step_.Verify(*this);
+  return work_.Verify(*this);
 }
 
 Nanos Pipeline::TimeBetweenEnds(int64_t first, int64_t count) const {
   // Downloads on different streams may overtake each other, so an end is that of all before it.
   const auto end_of = [&](int64_t last) {
     Nanos end = 0;
-    for (int64_t i = std::max<int64_t>(0, last - step_.in_flight() + 1); i <= last; ++i) {
+    for (int64_t i = std::max<int64_t>(0, last - work_.in_flight() + 1); i <= last; ++i) {
       end = std::max(end, chunk(i).finished);
     }
     return end;

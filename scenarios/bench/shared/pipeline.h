@@ -40,10 +40,10 @@ class Pipeline {
     virtual absl::Status Verify(const Pipeline& pipeline) const = 0;
   };
 
-  // `step` must outlive it. `on_error` hears of every error as it is delivered, on any thread.
-  Pipeline(XlaDevice& device, ChunkWork& step,
+  // `work` must outlive it. `on_error` hears of every error as it is delivered, on any thread.
+  Pipeline(XlaDevice& device, ChunkWork& work,
            std::function<void(const absl::Status&)> on_error = nullptr)
-      : device_(device), step_(step), on_error_(std::move(on_error)) {}
+      : device_(device), work_(work), on_error_(std::move(on_error)) {}
   ~Pipeline() { Drain(); }
 
   // Has each chunk begin with so much work on the submitting thread, as a data loader's is.
@@ -86,7 +86,7 @@ class Pipeline {
   void Retire();
 
   XlaDevice& device_;
-  ChunkWork& step_;
+  ChunkWork& work_;
   const std::function<void(const absl::Status&)> on_error_;
   std::deque<Record> records_;
   std::deque<Copy> copies_;

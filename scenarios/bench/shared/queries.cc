@@ -105,12 +105,13 @@ Finding NothingCompared(std::string_view needs) {
   return {fmt::format("There is no comparison: that needs {}, and 2 repetitions at least.", needs)};
 }
 
-void Remember(const engine::ResultCheck& check, const std::string& key, Calibration& calibration) {
+void SaveCheck(const engine::ResultCheck& check, const std::string& key, Calibration& calibration) {
   calibration[key] = std::ranges::find(kReferences, check.reference) - kReferences.begin();
   calibration[key + " doubts"] = check.doubts.substantial ? 2 : check.doubts.any() ? 1 : 0;
 }
 
-std::optional<engine::ResultCheck> Recall(const std::string& key, const Calibration& calibration) {
+std::optional<engine::ResultCheck> LoadCheck(const std::string& key,
+                                             const Calibration& calibration) {
   if (!calibration.contains(key)) return std::nullopt;
   const int64_t doubts = calibration.at(key + " doubts");
   return engine::ResultCheck{std::string(kReferences.at(calibration.at(key))),

@@ -58,8 +58,9 @@ inline constexpr const char* kNotFiniteParam = "share_not_finite";
 
 // Checking can be slow, so a group's first process tells the later ones how it went. They learn
 // whether there were doubts, but not the reason.
-void Remember(const engine::ResultCheck& check, const std::string& key, Calibration& calibration);
-std::optional<engine::ResultCheck> Recall(const std::string& key, const Calibration& calibration);
+void SaveCheck(const engine::ResultCheck& check, const std::string& key, Calibration& calibration);
+std::optional<engine::ResultCheck> LoadCheck(const std::string& key,
+                                             const Calibration& calibration);
 
 // Its time to run and to compile, then `more`, and then what its results were checked against.
 Finding DescribeModuleRun(const CaseResult& result, std::string_view more);

@@ -11,12 +11,12 @@ Workload::Traits PipelineTraits(int64_t bytes_per_chunk, int64_t in_flight, Para
 }
 
 absl::Status MeasureTurn(
-    Turn& turn, XlaDevice& device, Pipeline::ChunkWork& step, Nanos loader_time,
+    Turn& turn, XlaDevice& device, Pipeline::ChunkWork& work, Nanos loader_time,
     absl::FunctionRef<absl::StatusOr<double>(PipelineStage, int64_t)> time_alone) {
   // With chunks in flight before and after, the time to fill and to empty is left out.
-  const int64_t in_flight = step.in_flight();
+  const int64_t in_flight = work.in_flight();
   const int64_t count = turn.count();
-  Pipeline pipeline(device, step);
+  Pipeline pipeline(device, work);
   pipeline.SetLoaderTime(loader_time);
   XLA_DEV_RETURN_IF_ERROR(turn.Measure([&](std::vector<double>& laps)
                                            -> absl::StatusOr<Turn::Span> {

@@ -27,10 +27,10 @@ std::vector<Axis> Axes();
 
 Workload::Traits PipelineTraits(int64_t bytes_per_chunk, int64_t in_flight, Params derived);
 
-// Times a pipeline of `step` and verifies it. Then it notes each stage's time, for which
+// Times a pipeline of `work` and verifies it. Then it notes each stage's time, for which
 // `time_alone` gives the time per chunk of so many, back to back.
 absl::Status MeasureTurn(
-    Turn& turn, XlaDevice& device, Pipeline::ChunkWork& step, Nanos loader_time,
+    Turn& turn, XlaDevice& device, Pipeline::ChunkWork& work, Nanos loader_time,
     absl::FunctionRef<absl::StatusOr<double>(PipelineStage, int64_t chunks)> time_alone);
 
 absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request, int64_t in_flight);

@@ -40,12 +40,12 @@ absl::StatusOr<Compilation> CompileVariant(CheckedProgram& program, const Params
   const std::string key =
       fmt::format("{:x}", std::hash<std::string>()(absl::StrJoin(made.results, " ")));
   std::optional<engine::ResultCheck> check =
-      is_same ? program.survey.check : Recall(key, calibration);
+      is_same ? program.survey.check : LoadCheck(key, calibration);
   if (!check) {
     XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> results, first.stepper->Download());
     XLA_DEV_RETURN_IF_ERROR(first.stepper->Release());
     XLA_DEV_ASSIGN_OR_RETURN(check, loaded.Check(results));
-    Remember(*check, key, calibration);
+    SaveCheck(*check, key, calibration);
   }
   made.derived = CheckParams(*check, kDefaultFlags);
   if (donates) made.derived.list.push_back(Word(kDonatedParam, program.survey.updated_inputs));
