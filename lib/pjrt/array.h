@@ -23,7 +23,7 @@ struct ElementType {
 };
 
 std::span<const ElementType> ElementTypes();
-// `name` must be one of them.
+// `name` must be that of one of ElementTypes().
 const ElementType& ElementNamed(std::string_view name);
 
 struct ArrayType {

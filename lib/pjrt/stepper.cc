@@ -47,6 +47,16 @@ Stepper::Stepper(const Xla& xla, const Executable& executable, bool carries_stat
   }
 }
 
+absl::StatusOr<Nanos> Stepper::TimeShortestStep(int steps) {
+  Nanos shortest = INT64_MAX;
+  for (int step = 0; step < steps; ++step) {
+    const Nanos start = Now();
+    XLA_DEV_RETURN_IF_ERROR(Step());
+    shortest = std::min(shortest, Now() - start);
+  }
+  return shortest;
+}
+
 absl::Status Stepper::UploadAll(std::span<const Literal> arrays) {
   for (size_t i = 0; i < arrays.size(); ++i) {
     XLA_DEV_ASSIGN_OR_RETURN(const Shards shards,

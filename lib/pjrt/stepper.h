@@ -52,6 +52,8 @@ class Stepper {
 
   virtual absl::StatusOr<std::unique_ptr<Reader>> NewReader(std::vector<size_t> results) = 0;
 
+  // Takes `steps` steps, and gives the time of the shortest.
+  absl::StatusOr<Nanos> TimeShortestStep(int steps);
   // Uploads whole arrays, one for each parameter.
   absl::Status UploadAll(std::span<const Literal> arrays);
   // Shows the latest step's results to `visit`, one at a time, so that only one needs memory.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,5 +22,11 @@ absl::StatusOr<std::string> FindExecutable(const std::string& name, const std::s
 
 // One word for a shell, whatever `word` holds.
 std::string QuoteForShell(const std::string& word);
+
+// The value of an environment variable, or "" if it is not set.
+inline std::string VariableOrEmpty(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
 
 }  // namespace xla_dev

@@ -7,15 +7,11 @@
 
 #include <absl/strings/numbers.h>
 
+#include "system/command_line.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {
-
-std::string LauncherVariable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 // Of the number that the text starts with.
 int Leading(const std::string& text, int otherwise) {
@@ -39,9 +35,9 @@ int TasksOnNode(const std::string& counts, int node) {
 
 Rank Rank::FromEnvironment() {
   const auto number = [](const char* name, int otherwise) {
-    return Leading(LauncherVariable(name), otherwise);
+    return Leading(VariableOrEmpty(name), otherwise);
   };
-  const bool by_srun = !LauncherVariable("SLURM_STEP_TASKS_PER_NODE").empty();
+  const bool by_srun = !VariableOrEmpty("SLURM_STEP_TASKS_PER_NODE").empty();
   Rank rank;
   // mpirun comes first: inside an allocation, Slurm's variables are those of its daemons.
   if (number("OMPI_COMM_WORLD_RANK", -1) >= 0) {
@@ -50,7 +46,7 @@ Rank Rank::FromEnvironment() {
             number("OMPI_COMM_WORLD_SIZE", 1),
             number("OMPI_COMM_WORLD_LOCAL_RANK", 0),
             number("OMPI_COMM_WORLD_LOCAL_SIZE", 1),
-            LauncherVariable("PMIX_NAMESPACE")};
+            VariableOrEmpty("PMIX_NAMESPACE")};
   } else if (number("MPI_LOCALRANKID", -1) >= 0) {
     rank = {true, number("PMI_RANK", 0), number("PMI_SIZE", 1), number("MPI_LOCALRANKID", 0),
             number("MPI_LOCALNRANKS", 1)};
@@ -58,7 +54,7 @@ Rank Rank::FromEnvironment() {
              plain >= 0 && number("WORLD_SIZE", 0) > 0 &&
              (!by_srun || number("LOCAL_WORLD_SIZE", 0) > 0)) {
     // torchrun may itself run under srun. Its default id is "none".
-    const std::string job = LauncherVariable("TORCHELASTIC_RUN_ID");
+    const std::string job = VariableOrEmpty("TORCHELASTIC_RUN_ID");
     rank = {true,
             plain,
             number("WORLD_SIZE", 1),
@@ -70,8 +66,8 @@ Rank Rank::FromEnvironment() {
             number("SLURM_PROCID", 0),
             number("SLURM_STEP_NUM_TASKS", 1),
             number("SLURM_LOCALID", 0),
-            TasksOnNode(LauncherVariable("SLURM_STEP_TASKS_PER_NODE"), number("SLURM_NODEID", 0)),
-            LauncherVariable("SLURM_JOB_ID") + "." + LauncherVariable("SLURM_STEP_ID"),
+            TasksOnNode(VariableOrEmpty("SLURM_STEP_TASKS_PER_NODE"), number("SLURM_NODEID", 0)),
+            VariableOrEmpty("SLURM_JOB_ID") + "." + VariableOrEmpty("SLURM_STEP_ID"),
             true};
   } else if (number("SLURM_PROCID", -1) >= 0) {
     rank = {.launched = true,

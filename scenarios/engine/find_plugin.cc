@@ -7,6 +7,7 @@
 #include <re2/re2.h>
 
 #include "scenarios/engine/python.h"
+#include "system/command_line.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/platforms/platforms.h"
@@ -41,11 +42,6 @@ absl::StatusOr<pjrt::Plugin> PluginAt(const std::string& path, const std::string
   return plugin;
 }
 
-std::string Variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 // A build folder has the plug-in that the build fetched.
 std::vector<std::string> FindLibraries() {
   std::vector<std::string> paths = FindInstalledPlugins();
@@ -71,7 +67,7 @@ absl::Status NotInstalled(const std::string& name, std::vector<std::string> know
 
 absl::StatusOr<pjrt::Plugin> FindByName(const std::string& name) {
   std::vector<std::string> known;
-  for (const std::string& entry : Split(Variable(kPathsVariable), ',')) {
+  for (const std::string& entry : Split(VariableOrEmpty(kPathsVariable), ',')) {
     if (entry.empty()) continue;
     const size_t colon = entry.find(':');
     if (colon == std::string::npos)
@@ -81,7 +77,7 @@ absl::StatusOr<pjrt::Plugin> FindByName(const std::string& name) {
     XLA_DEV_RETURN_IF_ERROR(Annotate(plugin.status(), kPathsVariable));
     return plugin;
   }
-  if (const std::string path = Variable("TPU_LIBRARY_PATH"); name == "tpu" && !path.empty())
+  if (const std::string path = VariableOrEmpty("TPU_LIBRARY_PATH"); name == "tpu" && !path.empty())
     return PluginAt(path, name);
   for (const fs::path path : FindLibraries()) {
     // The folder tells xla_cuda12 from xla_cuda13.

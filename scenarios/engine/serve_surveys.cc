@@ -103,13 +103,7 @@ absl::StatusOr<double> ShortestRun(pjrt::Xla& xla, const pjrt::Program& program)
                              CreateArray(executable.signature.parameters[i].shard));
     XLA_DEV_RETURN_IF_ERROR(stepper->Upload(i, {zeros}));
   }
-  constexpr int kRuns = 6;
-  Nanos shortest = INT64_MAX;
-  for (int run = 0; run < kRuns; ++run) {
-    const Nanos start = Now();
-    XLA_DEV_RETURN_IF_ERROR(stepper->Step());
-    shortest = std::min(shortest, Now() - start);
-  }
+  XLA_DEV_ASSIGN_OR_RETURN(const Nanos shortest, stepper->TimeShortestStep(/*steps=*/6));
   return static_cast<double>(shortest) / kSecond;
 }
 

@@ -7,6 +7,7 @@
 
 #include <re2/re2.h>
 
+#include "system/command_line.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
@@ -59,8 +60,7 @@ Facts XlaSurvey::ToFacts() const {
              {"pjrt_version", description.api_version},
              {"stablehlo_version", description.stablehlo_version}};
   }
-  const char* const xla_flags = std::getenv("XLA_FLAGS");
-  facts.emplace_back("xla_flags", std::string(xla_flags == nullptr ? "" : xla_flags));
+  facts.emplace_back("xla_flags", VariableOrEmpty("XLA_FLAGS"));
   facts.emplace_back("memory_settings", MemorySettings());
   return facts;
 }

@@ -104,7 +104,6 @@ std::vector<double> CaseResult::Notes(const std::string& note) const {
 
 std::vector<double> CaseResult::Times() const {
   std::vector<double> times;
-  times.reserve(repetitions.size());
   for (const Repetition& repetition : repetitions) {
     times.push_back(repetition.real_ns / static_cast<double>(repetition.iterations));
   }

@@ -20,21 +20,20 @@ ResidentState FindResidentState(const StepArrays& step, size_t first, bool donat
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!state.outputs[i]) free_outputs[outputs[i]].push_back(i);
   }
-  for (const Donation& donation : donations) {
-    std::deque<size_t>& fitting = free_outputs[inputs[donation.parameter]];
-    if (donation.result || !state.inputs[donation.parameter] || fitting.empty()) continue;
+  const auto keep_output_of_type = [&](const std::string& type) {
+    std::deque<size_t>& fitting = free_outputs[type];
+    if (fitting.empty()) return;
     state.outputs[fitting.front()] = true;
     fitting.pop_front();
+  };
+  for (const Donation& donation : donations) {
+    if (!donation.result && state.inputs[donation.parameter])
+      keep_output_of_type(inputs[donation.parameter]);
   }
 
   // A lone output with the shape of a lone weight is more likely a result than new state.
   if (!donations.empty() || outputs.size() == 1) return state;
-  for (const std::string& input : std::span(inputs).first(first)) {
-    std::deque<size_t>& fitting = free_outputs[input];
-    if (fitting.empty()) continue;
-    state.outputs[fitting.front()] = true;
-    fitting.pop_front();
-  }
+  for (const std::string& input : std::span(inputs).first(first)) keep_output_of_type(input);
   return state;
 }
 

@@ -138,9 +138,8 @@ absl::StatusOr<std::vector<Group>> PlanMixCases(const PlanRequest& request, int6
           .user_chose_size = request.choices.IsSet("upload") || request.choices.IsSet("download"),
           .long_turn = kKernelsPerTurn * Params{{amount}}.integer("compute")};
       for (const Param& mode : request.choices.Words("mode", {"single", "multi"})) {
-        Params params{{mode, Number("upload", Quantity::kBytes, upload),
-                       Number("download", Quantity::kBytes, download)}};
-        params.list.push_back(amount);
+        const Params params{{mode, Number("upload", Quantity::kBytes, upload),
+                             Number("download", Quantity::kBytes, download), amount}};
         group.cases.push_back({.params = params, .is_baseline = mode.word == "single"});
       }
       groups.push_back(std::move(group));

@@ -54,12 +54,7 @@ struct MadeUpStep {
     for (int attempt = 0; attempt < kAttempts && params.Find("compute") != nullptr; ++attempt) {
       XLA_DEV_ASSIGN_OR_RETURN(const auto program, Run(xla, params, passes));
       XLA_DEV_ASSIGN_OR_RETURN(const auto stepper, program->NewStepper(program->executable()));
-      Nanos shortest = INT64_MAX;
-      for (int step = 0; step < 3; ++step) {
-        const Nanos start = Now();
-        XLA_DEV_RETURN_IF_ERROR(stepper->Step());
-        shortest = std::min(shortest, Now() - start);
-      }
+      XLA_DEV_ASSIGN_OR_RETURN(const Nanos shortest, stepper->TimeShortestStep(/*steps=*/3));
       passes = bounded(static_cast<double>(passes) * params.Find("compute")->number /
                        static_cast<double>(shortest));
     }
@@ -139,8 +134,7 @@ absl::StatusOr<std::vector<Group>> PlanMadeUpSteps(const PlanRequest& request, i
   for (const Params& amount : amounts) {
     for (const Param& upload : choices.Numbers("upload", {4 * kMiB})) {
       for (const Param& download : choices.Numbers("download", {upload.number})) {
-        Params params{{Runtime(request), upload, download}};
-        params.list.insert(params.list.end(), amount.list.begin(), amount.list.end());
+        const Params params = Params{{Runtime(request), upload, download}}.With(amount.list);
         const int64_t bytes = in_flight * (upload.integer() + download.integer());
         groups.push_back({.cases = {{params}},
                           .device_bytes = bytes,

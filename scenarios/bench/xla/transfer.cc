@@ -91,12 +91,11 @@ absl::StatusOr<std::vector<Group>> PlanTransfers(const PlanRequest& request) {
         if (uploads && !kind.semantics.empty())
           params.list.push_back(Word("semantics", kind.semantics));
         if (uploads) {
-          params.list.insert(params.list.end(), {Number("alignment", Quantity::kCount,
-                                                        static_cast<double>(kind.alignment)),
-                                                 Word("order", kind.order)});
+          params = params.With(
+              {Number("alignment", Quantity::kCount, static_cast<double>(kind.alignment)),
+               Word("order", kind.order)});
         }
-        params.list.insert(
-            params.list.end(),
+        params = params.With(
             {Number("arrays", Quantity::kCount, static_cast<double>(kind.arrays)), size});
         group.cases.push_back({params, group.cases.empty(), WhyNotPossible(kind, size.integer())});
       }

@@ -10,6 +10,7 @@
 
 #include "reports/importers/read_run.h"
 #include "reports/input/report_file.h"
+#include "system/command_line.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -32,8 +33,7 @@ absl::Status InstallPlugin(const Launcher& launcher, Invocation& program) {
   for (std::string& word : program.words) {
     if (word.starts_with("PYTHONPATH=")) word += ":" + folder;
   }
-  const char* const inherited = std::getenv("PYTHONPATH");
-  const std::string path = inherited != nullptr ? inherited : "";
+  const std::string path = VariableOrEmpty("PYTHONPATH");
   if (!path.ends_with(folder))
     setenv("PYTHONPATH", (path.empty() ? folder : path + ":" + folder).c_str(), /*overwrite=*/1);
   XLA_DEV_RETURN_IF_ERROR(ReplaceFile(launcher.PathOf("xla_dev_waiting.py"), kWaitingSource));
