@@ -40,12 +40,17 @@ inline bool IsEffortOption(std::string_view name) {
   return name == kOptimizationLevel || name == kMemoryFittingLevel;
 }
 
+// One parameter of the function `main` in StableHLO text.
+struct MainParameter {
+  std::string name;          // The user's, such as "state['w']". Empty without source lines.
+  bool is_constant = false;  // An array that the function closed over, whose values are not saved.
+};
+
 // How a compiled program uses one of its parameters.
 struct ParameterUse {
   // The result that is written over it, if the program donates it to one.
   std::optional<size_t> overwritten_by;
-  bool is_donated = false;   // Its buffer is gone after a step.
-  bool is_constant = false;  // The function closed over it, so a script cannot donate it.
+  bool is_donated = false;  // Its buffer is gone after a step.
   // If it is not donated, a result that is its new value, as updated weights are.
   std::optional<size_t> updated_as;
 
@@ -66,8 +71,9 @@ struct Signature {
   std::string name;
   std::vector<Placement> parameters;
   std::vector<Placement> results;
-  std::vector<ParameterUse> uses;     // For each parameter.
-  std::vector<ResultOrigin> origins;  // For each result.
+  std::vector<MainParameter> declared;  // For each parameter. Blank unless it was compiled as text.
+  std::vector<ParameterUse> uses;       // For each parameter.
+  std::vector<ResultOrigin> origins;    // For each result.
 
   // XLA's cost analysis takes the body of a loop once, only the dearest branch of a conditional,
   // and nothing of a call to a library such as cuBLAS.

@@ -32,8 +32,9 @@ std::vector<std::string> FilesOfParameters(const ProgramSource& source) {
 }
 
 // Converting a large program to text is slow, so it is done only for one that has such constants.
-std::vector<pjrt::MainParameter> DeclaredParameters(pjrt::Xla& xla, const pjrt::Program& program) {
-  if (IsText(program)) return pjrt::ReadMainParameters(program.code);
+std::vector<pjrt::MainParameter> DeclaredParameters(pjrt::Xla& xla, const pjrt::Program& program,
+                                                    const pjrt::Signature& signature) {
+  if (IsText(program)) return signature.declared;
   if (program.code.find("jax.const") == std::string::npos) return {};
   const absl::StatusOr<pjrt::Program> text = xla.AsText(program);
   // JAX puts them first.
@@ -46,7 +47,7 @@ std::vector<pjrt::MainParameter> DeclaredParameters(pjrt::Xla& xla, const pjrt::
 absl::StatusOr<ProgramInputs> ProgramInputs::Load(pjrt::Xla& xla, const ProgramSource& source,
                                                   const pjrt::Signature& signature) {
   ProgramInputs inputs;
-  inputs.declared_ = DeclaredParameters(xla, source.program);
+  inputs.declared_ = DeclaredParameters(xla, source.program, signature);
   inputs.declared_.resize(signature.parameters.size());
   if (source.program.platforms.size() > 1 && !signature.parameters.empty()) {
     XLA_DEV_ASSIGN_OR_RETURN(const Literal index,

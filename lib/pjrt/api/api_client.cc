@@ -10,7 +10,6 @@
 
 #include "pjrt/client.h"
 #include "pjrt/formats/formats.h"
-#include "system/command_line.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
@@ -20,19 +19,23 @@ namespace {
 
 bool IsXlaGpu(const Plugin& plugin) { return plugin.name == "cuda" || plugin.name == "rocm"; }
 
+std::string Setting(const char* variable) {
+  const char* const value = std::getenv(variable);
+  return value == nullptr ? "" : value;
+}
+
 absl::Status AddMemorySettings(Values& values) {
   for (const char* variable : {"XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIENT_MEM_FRACTION"}) {
-    const std::string fraction = VariableOrEmpty(variable);
+    const std::string fraction = Setting(variable);
     if (fraction.empty()) continue;
     if (!(ToNumber(fraction) > 0))
       return InvalidArgument("{} takes a share such as 0.9, not {}", variable, Quote(fraction));
     values.emplace("memory_fraction", static_cast<float>(ToNumber(fraction)));
   }
-  if (const std::string allocator = VariableOrEmpty("XLA_PYTHON_CLIENT_ALLOCATOR");
-      !allocator.empty())
+  if (const std::string allocator = Setting("XLA_PYTHON_CLIENT_ALLOCATOR"); !allocator.empty())
     values.emplace("allocator", Lowercase(allocator));
   // Unless asked, it must not take three quarters of a GPU that may be shared.
-  const std::string preallocate = Lowercase(VariableOrEmpty("XLA_PYTHON_CLIENT_PREALLOCATE"));
+  const std::string preallocate = Lowercase(Setting("XLA_PYTHON_CLIENT_PREALLOCATE"));
   values.emplace("preallocate",
                  !preallocate.empty() && preallocate != "false" && preallocate != "0");
   return absl::OkStatus();
@@ -69,9 +72,8 @@ void AnnounceKernelLibraries(const Plugin& plugin) {
   };
   announce("MOSAIC_GPU_RUNTIME_LIB_PATH",
            packages / fmt::format("jax_cuda{}_plugin/libmosaic_gpu_runtime.so", major));
-  for (const fs::path& root :
-       {fs::path(VariableOrEmpty("CUDA_ROOT")), packages / ("nvidia/cu" + major),
-        packages / "nvidia/cuda_nvcc", fs::path("/usr/local/cuda")})
+  for (const fs::path& root : {fs::path(Setting("CUDA_ROOT")), packages / ("nvidia/cu" + major),
+                               packages / "nvidia/cuda_nvcc", fs::path("/usr/local/cuda")})
     announce("MOSAIC_GPU_CUDA_ROOT", root);
 }
 

@@ -282,8 +282,9 @@ void FindUpdates(const FlowGraph& graph, Signature& signature) {
     const Leaves reached = graph.Spread({graph.results[result]}, kBackwards, kInPlace, marked);
     for (const size_t node : reached) marked[node] = false;
     const auto nearest = std::ranges::find_if(reached, [&](size_t node) {
-      return node < uses.size() && !uses[node].is_donated && !uses[node].is_constant &&
-             !uses[node].updated_as && signature.parameters[node] == signature.results[result];
+      return node < uses.size() && !uses[node].is_donated &&
+             !signature.declared[node].is_constant && !uses[node].updated_as &&
+             signature.parameters[node] == signature.results[result];
     });
     if (nearest != reached.end()) uses[*nearest].updated_as = result;
   }

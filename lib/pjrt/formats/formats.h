@@ -44,11 +44,6 @@ inline bool IsText(const Program& program) {
 size_t CountOperations(const std::string& file);
 size_t CountInstructions(const std::string& hlo_proto);
 
-// One parameter of the function `main` in StableHLO text.
-struct MainParameter {
-  std::string name;          // The user's, such as "state['w']". Empty without source lines.
-  bool is_constant = false;  // An array that the function closed over, whose values are not saved.
-};
 // Empty if the text has no such function in the form that JAX prints.
 std::vector<MainParameter> ReadMainParameters(std::string_view text);
 

@@ -173,10 +173,8 @@ absl::StatusOr<Signature> ReadSignature(const std::string& module, const Program
   }
   for (const size_t donor : DonorsOf(compiled)) signature.uses.at(donor).is_donated = true;
   signature.has_uncounted_work = std::ranges::any_of(compiled.computations(), HasUncountedWork);
-  const auto declared =
-      IsText(program) ? ReadMainParameters(program.code) : std::vector<MainParameter>();
-  for (size_t i = 0; i < std::min(declared.size(), signature.uses.size()); ++i)
-    signature.uses[i].is_constant = declared[i].is_constant;
+  if (IsText(program)) signature.declared = ReadMainParameters(program.code);
+  signature.declared.resize(signature.parameters.size());
   TraceDataflow(compiled, signature);
   return signature;
 }
