@@ -155,8 +155,9 @@ class Gate {
         XLA_DEV_RETURN_IF_ERROR(options_.checkouts->RedateNew());
       XLA_DEV_RETURN_IF_ERROR(
           trace(runners.candidate, commands.candidate, evidence.runs.candidate));
-      XLA_DEV_RETURN_IF_ERROR(CheckOwnCode(*options_.checkouts, evidence, options_.may_share));
-      if (evidence.is_compared && ReadTheSameFiles(*options_.checkouts, evidence.runs)) {
+      XLA_DEV_ASSIGN_OR_RETURN(const bool read_the_same_files,
+                               CheckOwnCode(*options_.checkouts, evidence, options_.may_share));
+      if (read_the_same_files) {
         samples_.warnings.push_back(
             fmt::format("The change does not reach {}, which reads the same files on both sides.",
                         Quote(commands.candidate.text)));

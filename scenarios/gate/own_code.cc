@@ -68,18 +68,13 @@ absl::Status Refuse(const TracedRun& run, const std::string& file, std::string_v
       is_python && cure != kCureForStaleCopy ? kCureForPython : cure);
 }
 
-// The files that the user has vouched for.
-struct Sharing {
-  bool Allows(const std::string& file) const {
-    return std::ranges::any_of(patterns, [&](const Filter& one) { return one.Keeps(file); });
-  }
-
-  std::span<const Filter> patterns;
-};
+bool IsVouchedFor(const std::string& file, std::span<const Filter> may_share) {
+  return std::ranges::any_of(may_share, [&](const Filter& one) { return one.Keeps(file); });
+}
 
 // The files that one side read, by where they are.
 struct SideFiles {
-  SideFiles(const TracedRun& run, const Checkout& tree, const Sharing& sharing = {}) {
+  SideFiles(const TracedRun& run, const Checkout& tree, std::span<const Filter> may_share = {}) {
     for (const std::string& read : run.files) {
       const std::string file = SourceOf(read);
       std::error_code ignored;
@@ -87,7 +82,7 @@ struct SideFiles {
       if (const std::optional<std::string> path = PathWithin(tree.root, file)) {
         if (fs::path(file).filename() != ".git") own.insert(*path);
       } else if (!fs::is_empty(file, ignored) && !file.starts_with("/sys/") &&
-                 !sharing.Allows(file)) {
+                 !IsVouchedFor(file, may_share)) {
         outside.insert(file);
       }
     }
@@ -153,12 +148,12 @@ absl::Status CheckSide(const Checkouts& checkouts, const TracedRun& run, const S
 
 // A cache or an old package can give both checkouts one version of a source that differs.
 absl::Status CheckInstalledCopies(const Checkouts& checkouts, const TracedRun& run,
-                                  const SideFiles& files, const Sharing& sharing) {
+                                  const SideFiles& files, std::span<const Filter> may_share) {
   const auto& [base, candidate] = checkouts.trees();
   const CopyFinder copies(checkouts, candidate, files.own);
   for (const std::string& own : files.own) {
     const std::string file = fs::path(candidate.root) / own;
-    if (candidate.sources.contains(own) || sharing.Allows(file)) continue;
+    if (candidate.sources.contains(own) || IsVouchedFor(file, may_share)) continue;
     const std::optional<std::string> path = copies.EditedSourceOf(file);
     if (!path || !HaveSameContents(file, fs::path(base.root) / own)) continue;
     return Refuse(run, file,
@@ -170,37 +165,15 @@ absl::Status CheckInstalledCopies(const Checkouts& checkouts, const TracedRun& r
   return absl::OkStatus();
 }
 
-}  // namespace
-
-absl::Status CheckBuilds(const Checkouts& checkouts, const BothSides<TracedRun>& builds,
-                         const std::vector<Filter>& may_share) {
-  const Sharing sharing{may_share};
-  const auto& [base, candidate] = checkouts.trees();
-  XLA_DEV_RETURN_IF_ERROR(CheckSide(checkouts, builds.base, SideFiles(builds.base, base, sharing),
-                                    base, Stage::kBuild));
-  return CheckSide(checkouts, builds.candidate, SideFiles(builds.candidate, candidate, sharing),
-                   candidate, Stage::kBuild);
-}
-
-bool BuildsAsItRuns(const Checkouts& checkouts, const CodeEvidence& evidence) {
-  Period runs = checkouts.lifetime();
-  runs.start = std::max(runs.start, evidence.new_build.end);
-  return std::ranges::any_of(
-      SideFiles(evidence.runs.base, checkouts.trees().base).outside,
-      [&](const std::string& file) { return WasWrittenIn(runs, file) && IsCode(file); });
-}
-
-absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& evidence,
-                          const std::vector<Filter>& may_share) {
-  const Sharing sharing{may_share};
+absl::Status CheckRuns(const Checkouts& checkouts, const CodeEvidence& evidence,
+                       const SideFiles& base, const SideFiles& candidate,
+                       std::span<const Filter> may_share) {
   const auto& [runs, is_compared, new_build, new_run] = evidence;
   const BothSides<Checkout>& trees = checkouts.trees();
-  const SideFiles base(runs.base, trees.base, sharing);
-  const SideFiles candidate(runs.candidate, trees.candidate, sharing);
   XLA_DEV_RETURN_IF_ERROR(CheckSide(checkouts, runs.base, base, trees.base, Stage::kRun));
   XLA_DEV_RETURN_IF_ERROR(
       CheckSide(checkouts, runs.candidate, candidate, trees.candidate, Stage::kRun));
-  XLA_DEV_RETURN_IF_ERROR(CheckInstalledCopies(checkouts, runs.candidate, candidate, sharing));
+  XLA_DEV_RETURN_IF_ERROR(CheckInstalledCopies(checkouts, runs.candidate, candidate, may_share));
 
   // What only BASE's build wrote is a download that both need. A run may rewrite caches of data.
   for (const std::string& file : base.outside) {
@@ -209,7 +182,7 @@ absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& eviden
                     "which NEW has replaced, so both sides would run the same file",
                     kCureForOutput);
   }
-  if (!is_compared || sharing.Allows(runs.candidate.program)) return absl::OkStatus();
+  if (!is_compared || IsVouchedFor(runs.candidate.program, may_share)) return absl::OkStatus();
 
   for (const TracedRun* run : {&runs.base, &runs.candidate}) {
     if (run->is_whole) continue;
@@ -230,11 +203,33 @@ absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& eviden
       runs.candidate.role, kCureForFile, Quote(runs.candidate.program));
 }
 
-bool ReadTheSameFiles(const Checkouts& checkouts, const BothSides<TracedRun>& runs) {
+}  // namespace
+
+absl::Status CheckBuilds(const Checkouts& checkouts, const BothSides<TracedRun>& builds,
+                         const std::vector<Filter>& may_share) {
+  const auto& [base, candidate] = checkouts.trees();
+  XLA_DEV_RETURN_IF_ERROR(CheckSide(checkouts, builds.base, SideFiles(builds.base, base, may_share),
+                                    base, Stage::kBuild));
+  return CheckSide(checkouts, builds.candidate, SideFiles(builds.candidate, candidate, may_share),
+                   candidate, Stage::kBuild);
+}
+
+bool BuildsAsItRuns(const Checkouts& checkouts, const CodeEvidence& evidence) {
+  Period runs = checkouts.lifetime();
+  runs.start = std::max(runs.start, evidence.new_build.end);
+  return std::ranges::any_of(
+      SideFiles(evidence.runs.base, checkouts.trees().base).outside,
+      [&](const std::string& file) { return WasWrittenIn(runs, file) && IsCode(file); });
+}
+
+absl::StatusOr<bool> CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& evidence,
+                                  const std::vector<Filter>& may_share) {
   const BothSides<Checkout>& trees = checkouts.trees();
-  const std::set<std::string> own = SideFiles(runs.base, trees.base).own;
-  return !own.empty() && own == SideFiles(runs.candidate, trees.candidate).own &&
-         std::ranges::all_of(own, [&](const std::string& path) {
+  const SideFiles base(evidence.runs.base, trees.base, may_share);
+  const SideFiles candidate(evidence.runs.candidate, trees.candidate, may_share);
+  XLA_DEV_RETURN_IF_ERROR(CheckRuns(checkouts, evidence, base, candidate, may_share));
+  return evidence.is_compared && !base.own.empty() && base.own == candidate.own &&
+         std::ranges::all_of(base.own, [&](const std::string& path) {
            return HaveSameContents(fs::path(trees.base.root) / path,
                                    fs::path(trees.candidate.root) / path);
          });

@@ -30,16 +30,13 @@ struct CodeEvidence {
 bool BuildsAsItRuns(const Checkouts& checkouts, const CodeEvidence& evidence);
 
 // An error names a file that both sides would use, and the cure. The user has vouched for the files
-// that one of `may_share` keeps.
-absl::Status CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& evidence,
-                          const std::vector<Filter>& may_share);
+// that `may_share` keeps. Otherwise gives whether the sides of a compared program read files of the
+// same names and contents from their checkouts, so that the change cannot have reached it.
+absl::StatusOr<bool> CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& evidence,
+                                  const std::vector<Filter>& may_share);
 
 // The same for the two builds, which must not take an edited source from elsewhere.
 absl::Status CheckBuilds(const Checkouts& checkouts, const BothSides<TracedRun>& builds,
                          const std::vector<Filter>& may_share);
-
-// Whether the two sides read files of the same names and contents from their checkouts, so that the
-// change cannot have reached the program.
-bool ReadTheSameFiles(const Checkouts& checkouts, const BothSides<TracedRun>& runs);
 
 }  // namespace xla_dev::gate
