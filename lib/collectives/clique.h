@@ -13,20 +13,20 @@
 
 namespace xla_dev::collectives {
 
-// All work on floats, and the reductions add. A broadcast is from rank 0.
+// Every collective works on floats, and the reductions add. A broadcast is from rank 0.
 enum class Collective : uint8_t { kAllReduce, kAllGather, kReduceScatter, kBroadcast, kAllToAll };
 inline constexpr int kCollectives = 5;
 
 // "all_reduce" and so on.
 const char* NameOf(Collective collective);
 
-// What turns algorithm bandwidth into bus bandwidth, as nccl-tests defines them.
+// The factor from algorithm bandwidth to bus bandwidth, as nccl-tests defines them.
 double BusFactor(Collective collective, int ranks);
 
 struct CliqueOptions {
-  int process = 0;  // Each has the same number of ranks, which follow each other.
+  int process = 0;  // Every process has the same number of ranks, numbered consecutively.
   int processes = 1;
-  std::string key;        // Where in the store they meet. No other clique may have used it.
+  std::string key;        // Where in the store the ranks meet. It must be new for each clique.
   std::string interface;  // Empty leaves the choice to NCCL.
   Nanos timeout = 0;      // For connecting, and for each operation.
   // Whether NCCL's calls block, which spares a thread for each operation. The timeout cannot end
@@ -34,17 +34,19 @@ struct CliqueOptions {
   bool blocks = false;
 };
 
-// One rank's part in an operation. The smaller of the two is one rank's share of the larger.
+// One rank's part in an operation. Where the sizes differ, the smaller is one rank's share of the
+// larger.
 struct Operands {
   DeviceMemory source;
   DeviceMemory target;
 };
 
-// This process's ranks of one communicator: NCCL's on GPUs, and Gloo's on the host. After an error
-// it is of no more use. Not thread-safe.
+// This process's ranks of one communicator: NCCL's on GPUs, and Gloo's on the host. A clique cannot
+// be used after an error. Not thread-safe.
 class Clique {
  public:
-  // One rank for each of `streams`. They and `store` must outlive it. NotFound without the library.
+  // Makes a rank for each of `streams`, which must outlive the clique, as must `store`. NotFound if
+  // the library is missing.
   static absl::StatusOr<std::unique_ptr<Clique>> Create(std::vector<Stream*> streams,
                                                         KeyValueStore& store,
                                                         const CliqueOptions& options);
@@ -60,10 +62,10 @@ class Clique {
                                     std::span<const std::vector<Operands>> operations) = 0;
 };
 
-// Why there are no collectives on the host, or on GPUs; empty if there are. It touches no device.
+// Why collectives cannot run on the host, or on GPUs. Empty if they can. No device is touched.
 std::string WhyNoLibrary(bool on_host);
 
-// For clique.cc.
+// The libraries' own parts of WhyNoLibrary and Clique::Create.
 std::string GlooRefusal();
 absl::StatusOr<std::unique_ptr<Clique>> CreateGlooClique(int local_ranks, KeyValueStore& store,
                                                          const CliqueOptions& options);

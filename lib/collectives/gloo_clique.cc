@@ -85,7 +85,8 @@ struct GlooRank {
         return gloo::broadcast(options);
       }
       case Collective::kReduceScatter:
-        // Gloo's own works only in place. An exchange of the shares moves the same bytes.
+        // Gloo's own reduce-scatter works only in place. An exchange of the shares moves the same
+        // bytes.
         shares.resize(std::max(shares.size(), source.size()));
         Run(Collective::kAllToAll, source, std::span(shares).first(source.size()));
         for (size_t at = target.size(); at < source.size(); at += target.size())
@@ -140,7 +141,7 @@ class GlooClique final : public Clique {
         return Now() - start;
       } catch (const std::exception& error) {
         std::string text = error.what();
-        RE2::Replace(&text, R"(^\[[^\]]*\.(cc|h):\d+\] ?)", "");  // Its place in Gloo's source.
+        RE2::Replace(&text, R"(^\[[^\]]*\.(cc|h):\d+\] ?)", "");  // Drops Gloo's file and line.
         const bool timed_out = RE2::PartialMatch(text, "(?i)time(d )?out");
         return (timed_out ? DeadlineExceeded : Unavailable)("Gloo: {}", Printable(text));
       }

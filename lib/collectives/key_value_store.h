@@ -19,13 +19,14 @@ class KeyValueStore {
 
   // A reader sees all of a value or none of it.
   virtual absl::Status Set(const std::string& key, const std::string& value) = 0;
-  // Whether this was the first value, which then stays. It lets ranks agree without a leader.
+  // Sets the key unless it has a value, and gives whether it did. Ranks can so agree without a
+  // leader.
   virtual absl::StatusOr<bool> SetIfAbsent(const std::string& key, const std::string& value) = 0;
   virtual std::optional<std::string> TryGet(const std::string& key) = 0;
-  // Waits a little, between two looks.
+  // Waits briefly. A caller that polls a key calls this between two tries.
   virtual void Pause() = 0;
 
-  // Nothing if there is none at `deadline`, a RunningTime, or after a stop signal.
+  // Waits for the key's value. Gives nothing after `deadline`, a RunningTime, or a stop signal.
   std::optional<std::string> Get(const std::string& key, Nanos deadline);
 };
 
@@ -45,7 +46,7 @@ class FolderStore final : public KeyValueStore {
   const std::string folder_;
 };
 
-// For the ranks of one process.
+// A store for ranks that are all in one process.
 class MemoryStore final : public KeyValueStore {
  public:
   absl::Status Set(const std::string& key, const std::string& value) override;

@@ -41,7 +41,7 @@ absl::StatusOr<Nccl> Nccl::Load() {
 
 absl::Status Nccl::ToStatus(Result result, const char* call) const {
   if (result == kSuccess || result == kInProgress) return absl::OkStatus();
-  // A result has one text for all its causes. The last error is the process's, and names the cause.
+  // A result's text is the same for all its causes, so the process's last error names the cause.
   const std::string cause = Printable(Trim(get_last_error(nullptr)));
   return Unavailable("NCCL failed in {}: {}{}{}", call, get_error_string(result),
                      cause.empty() ? "" : ": ", cause);

@@ -16,7 +16,8 @@ struct Nccl {
   struct UniqueId {
     std::array<char, 128> bytes;
   };
-  // As in version 2.14, the first that need not block. Later ones fill in the fields that it lacks.
+  // ncclConfig_t as of version 2.14, the first whose calls need not block. Later versions use
+  // defaults for the fields that are missing here.
   struct Config {
     size_t size = sizeof(Config);
     unsigned magic = 0xcafebeef;
@@ -31,10 +32,10 @@ struct Nccl {
   static constexpr int kFloat = 7;
   static constexpr int kSum = 0;
 
-  // NotFound if it is not installed, or is too old.
+  // NotFound if NCCL is not installed, or is too old.
   static absl::StatusOr<Nccl> Load();
 
-  // In progress counts as success.
+  // kInProgress counts as success.
   absl::Status ToStatus(Result result, const char* call) const;
 
   std::string version;

@@ -66,7 +66,8 @@ class NcclClique final : public Clique {
  private:
   int ranks() const { return options_.processes * static_cast<int>(streams_.size()); }
 
-  // Between processes, a system error may be a dead link, and invalid usage another rank's doing.
+  // With several processes, a system error may be a dead link and invalid usage may be another
+  // rank's fault, so neither is blamed on the installation.
   absl::Status ToStatus(Nccl::Result result, const char* call) const {
     const bool may_be_installation = result == Nccl::kUnhandledCudaError ||
                                      (options_.processes == 1 && (result == Nccl::kSystemError ||
@@ -146,7 +147,7 @@ class NcclClique final : public Clique {
       if (RunningTime() >= deadline)
         return DeadlineExceeded("NCCL did not finish {} in {}", name,
                                 FormatDuration(static_cast<double>(options_.timeout)));
-      // A pause adds at most a thousandth to what has been waited already.
+      // After 100 ms, a pause adds at most a thousandth to the time that is measured.
       if (Now() - start > 100 * kMillisecond)
         std::this_thread::sleep_for(std::chrono::microseconds(50));
     }

@@ -176,7 +176,7 @@ absl::StatusOr<pjrt::Executable> Jax::Compile(const pjrt::Program& program,
   XLA_DEV_ASSIGN_OR_RETURN(const Object described, binding_.Call("describe_executable", compiled));
   const std::vector<Object> parts = described.Items();
   XLA_DEV_ASSIGN_OR_RETURN(executable.signature, pjrt::ReadSignature(parts[0].Text(), program));
-  // Negative means unknown.
+  // XLA gives a negative count where it does not know.
   executable.costs = {program.devices() * std::max(parts[1].Number(), 0.0),
                       program.devices() * std::max(parts[2].Number(), 0.0), parts[3].Integer()};
   return executable;

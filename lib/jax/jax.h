@@ -10,7 +10,7 @@
 // C++ keeps the clock and binding.py only makes JAX's calls.
 namespace xla_dev::jax {
 
-// The text of binding.py. Its arguments are that library's path, and a worker's service.
+// The text of binding.py. The script takes that library's path and a worker's service as arguments.
 const char* BindingScript();
 
 class Jax final : public pjrt::Xla {
@@ -52,7 +52,7 @@ class Jax final : public pjrt::Xla {
   pjrt::XlaDescription description_;
 };
 
-// The memory of a row-major NumPy array, which the literal keeps alive.
+// Views a row-major NumPy array as a literal, which keeps the array alive.
 absl::StatusOr<Literal> ViewOf(const Object& array, const pjrt::ArrayType& type);
 
 }  // namespace xla_dev::jax

@@ -49,7 +49,7 @@ class Object {
   }
   absl::StatusOr<Object> Get(const char* attribute) const;
 
-  // These take the object to be of the type that binding.py declares.
+  // These conversions do not check the type. It must be the one that binding.py declares.
   int64_t Integer() const;
   double Number() const;
   std::string Text() const;  // Of a str, or of bytes.

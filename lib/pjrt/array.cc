@@ -96,7 +96,7 @@ absl::StatusOr<Literal> RandomArray(const ArrayType& type, uint64_t seed, const 
     return array;
   }
 
-  // Drawing takes seconds for each gigabyte, so a longer array repeats. The period is a prime.
+  // Drawing takes seconds for each gigabyte, so a longer array repeats, with a prime period.
   constexpr int64_t kPeriod = 8'999'993;
   XLA_DEV_ASSIGN_OR_RETURN(const Literal drawn,
                            RandomLiteral(*Shape::Array(stored, {std::min(count, kPeriod)}), seed));

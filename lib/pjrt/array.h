@@ -13,13 +13,13 @@ namespace xla_dev::pjrt {
 
 struct ElementType {
   bool is_complex() const { return name.starts_with('c'); }
-  // Of 8 bits or fewer, and unknown to the runtime. The host keeps each in a byte.
+  // Whether the type has 8 bits or fewer and is unknown to the runtime. The host stores it as u8.
   bool is_narrow() const { return stored_as == PrimitiveType::kU8 && name != "u8"; }
 
   std::string_view name;  // As in HLO.
   int xla_number;
   int api_number;
-  PrimitiveType stored_as;  // For a complex number, each of its two parts.
+  PrimitiveType stored_as;  // For a complex type, the type of each of its two parts.
 };
 
 std::span<const ElementType> ElementTypes();
@@ -27,7 +27,7 @@ std::span<const ElementType> ElementTypes();
 const ElementType& ElementNamed(std::string_view name);
 
 struct ArrayType {
-  // Row-major. Complex numbers add a last dimension of 2.
+  // The row-major shape in which the host stores it. Complex numbers add a last dimension of 2.
   absl::StatusOr<Shape> Stored() const;
   size_t element_bytes() const;
   // "c64[2,3]".
@@ -39,15 +39,16 @@ struct ArrayType {
   Dimensions dimensions;
 };
 
-// Zeros, aligned to only 16 bytes as NumPy's arrays are, so that an upload copies them as it does a
-// script's. A large array is not on the heap, whose state decides much of a step's time on a CPU.
+// Gives zeros, aligned to only 16 bytes as NumPy's arrays are, so that an upload copies them as it
+// does a script's. A large array is not on the heap, whose state decides much of a step's time on a
+// CPU.
 absl::StatusOr<Literal> CreateArray(const Shape& shape);
 absl::StatusOr<Literal> CreateArray(const ArrayType& type);
 absl::StatusOr<Literal> CopyArray(const Literal& array);
 
-// What a program needs of an input that is made up for it.
+// The values that a program accepts in an input, for drawing random ones.
 struct Domain {
-  int64_t table_rows = 0;  // If not 0, its integers index a table of so many rows.
+  int64_t table_rows = 0;  // If not 0, the input's integers index a table of so many rows.
   bool is_positive = false;
 };
 

@@ -50,7 +50,7 @@ struct Release {
 using Buffer = std::unique_ptr<PJRT_Buffer, Release>;
 using Event = std::unique_ptr<PJRT_Event, Release>;
 
-// For how long an upload may read the host's memory. In the C API's order.
+// For how long an upload may read the host's memory. The values are in the C API's order.
 enum class Semantics : uint8_t { kDuringCall, kUntilDone, kZeroCopy, kMutableZeroCopy };
 
 struct Upload {
@@ -58,7 +58,7 @@ struct Upload {
   const void* data;
   int device = 0;
   Semantics semantics = Semantics::kUntilDone;
-  std::span<const int64_t> byte_strides;  // None for row-major.
+  std::span<const int64_t> byte_strides;  // Empty for row-major.
 };
 
 // One launch. Each list has an entry for each device.
@@ -72,7 +72,8 @@ struct Launch {
 // The parts of the C API's contract that need no program to run.
 enum class Contract : uint8_t { kVersion, kAttributes, kDevices, kBuffers, kRefusals };
 
-// A function that the plug-in lacks gives Unimplemented.
+// This is an interface because a build without the PJRT header has no implementation of it: Open
+// then fails. A call of a function that the plug-in lacks gives Unimplemented.
 class Client : public Xla {
  public:
   static absl::StatusOr<std::unique_ptr<Client>> Open(const ClientOptions& options);
@@ -90,7 +91,8 @@ class Client : public Xla {
   // The plug-in checks neither the arguments' types nor their dimensions.
   virtual absl::Status Execute(const Executable& executable, const Launch& launch) = 0;
 
-  // These return at once. The host's memory must stay until the buffer or the event is ready.
+  // The two transfers return at once. The host's memory must stay until the buffer or the event is
+  // ready.
   virtual absl::StatusOr<Buffer> StartUpload(const Upload& upload) = 0;
   // The elements come in the order of the buffer's layout, whatever is asked for.
   virtual absl::StatusOr<Event> StartDownload(PJRT_Buffer* buffer, Bytes to) = 0;
@@ -103,8 +105,8 @@ class Client : public Xla {
   virtual absl::StatusOr<bool> IsDeleted(PJRT_Buffer* buffer) = 0;
 
   // Hands `use` the buffer of an upload that is under way. Another thread fails that upload, since
-  // a GPU's plug-in does not return from a launch until its inputs are there. Gives the time of
-  // that.
+  // a GPU's plug-in does not return from a launch until its inputs are there. Gives the time at
+  // which the upload was failed.
   virtual absl::StatusOr<Nanos> FailUpload(const ArrayType& type, std::string_view message,
                                            absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) = 0;
 

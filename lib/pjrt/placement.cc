@@ -9,7 +9,8 @@
 namespace xla_dev::pjrt {
 namespace {
 
-// Calls `visit` with the byte offsets of each of a shard's rows, in it and in the whole array.
+// Calls `visit` with the byte offsets of each of a shard's rows, in the shard and in the whole
+// array.
 void ForEachRow(const Placement& placement, size_t device, size_t shard_bytes,
                 absl::FunctionRef<void(size_t in_shard, size_t in_whole, size_t bytes)> visit) {
   const Dimensions& whole = placement.whole.dimensions;

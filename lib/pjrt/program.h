@@ -23,8 +23,8 @@ struct Program {
   bool tupled_parameters = false;
   std::vector<size_t> donors;  // Of an HLO proto: parameters that are donated to no result by name.
 
-  // Of a jax.export file. With several platforms, the first parameter says which one runs it. The
-  // others are those of the function's `arguments` that it uses.
+  // These three come from a jax.export file. With several platforms, the first parameter selects
+  // one. The other parameters are the `used_arguments` among the function's `arguments`.
   std::vector<std::string> platforms;
   size_t arguments = 0;
   std::vector<size_t> used_arguments;
@@ -42,28 +42,28 @@ inline bool IsEffortOption(std::string_view name) {
 
 // One parameter of the function `main` in StableHLO text.
 struct MainParameter {
-  std::string name;          // The user's, such as "state['w']". Empty without source lines.
+  std::string name;          // The user's name, such as "state['w']". Empty without source lines.
   bool is_constant = false;  // An array that the function closed over, whose values are not saved.
 };
 
 // How a compiled program uses one of its parameters.
 struct ParameterUse {
-  // The result that is written over it, if the program donates it to one.
+  // The result that is written over the parameter, if the program donates it to one.
   std::optional<size_t> overwritten_by;
-  bool is_donated = false;  // Its buffer is gone after a step.
-  // If it is not donated, a result that is its new value, as updated weights are.
+  bool is_donated = false;  // The parameter's buffer is gone after a step.
+  // For a parameter that is not donated, the result that is its new value, as for updated weights.
   std::optional<size_t> updated_as;
 
-  bool decides_control = false;  // How often a loop runs, or which branch is taken.
-  bool decides_work = false;     // That, or how long a sort or a library's call takes.
+  bool decides_control = false;  // It decides how often a loop runs, or which branch is taken.
+  bool decides_work = false;     // It decides control, or the time of a sort or a library's call.
   Domain domain;
 };
 
 // What goes into one of a compiled program's results.
 struct ResultOrigin {
   bool from_f16 = false;
-  bool from_bf16 = false;  // Or from a float that is narrower still.
-  bool is_random = false;  // XLA's own generator gives it other values in each run.
+  bool from_bf16 = false;  // Also true for a float that is narrower than bf16.
+  bool is_random = false;  // XLA's own generator gives the result other values in each run.
 };
 
 // What a compiled program takes and gives.
@@ -78,7 +78,7 @@ struct Signature {
   // XLA's cost analysis takes the body of a loop once, only the dearest branch of a conditional,
   // and nothing of a call to a library such as cuBLAS.
   bool has_uncounted_work = false;
-  // It may also count all of a table as read, of which the program looks up a few rows.
+  // The size of the tables that are looked up. The analysis may count all their rows as read.
   int64_t table_bytes = 0;
 };
 

@@ -13,7 +13,7 @@ namespace xla_dev::pjrt {
 // donates to a result of the same shape is state: each step's result takes its place for the next.
 class Stepper {
  public:
-  // Waits for one step, and reads some of its results. It can serve one step after another.
+  // Waits for one step, and reads some of its results. A reader can be reused for later steps.
   class Reader {
    public:
     virtual ~Reader() = default;
@@ -21,10 +21,10 @@ class Stepper {
     // Begins to read the latest step, and returns at once.
     virtual absl::Status Start() = 0;
     virtual absl::Status Await() = 0;
-    // The `i`th of the results that it reads, whole and row-major. The array may be the device's
+    // The `i`th of the results that are read, whole and row-major. The array may be the device's
     // own memory, so it is good only until the next Start or Reset.
     virtual absl::StatusOr<Literal> Get(size_t i) = 0;
-    // Forgets what it has read, so that a later read that never happens shows.
+    // Discards what was read, so that old results cannot pass for those of a read that never ran.
     virtual absl::Status Reset() = 0;
   };
 
@@ -35,9 +35,9 @@ class Stepper {
 
   // `shards` must stay as they are until a step that uses them is done.
   virtual absl::Status StartUpload(size_t parameter, const Shards& shards) = 0;
-  // The same, and waits.
+  // As StartUpload, and waits for the upload.
   virtual absl::Status Upload(size_t parameter, const Shards& shards) = 0;
-  // Uses the argument that `owner`, a stepper of the same Xla, has. The program must not donate it.
+  // Uses the argument that `owner`, a stepper of the same Xla, has. It must not be donated.
   virtual absl::Status Share(size_t parameter, const Stepper& owner) = 0;
 
   virtual absl::Status Enqueue() = 0;
@@ -58,7 +58,7 @@ class Stepper {
   absl::Status UploadAll(std::span<const Literal> arrays);
   // Shows the latest step's results to `visit`, one at a time, so that only one needs memory.
   absl::Status ForEachResult(absl::FunctionRef<absl::Status(size_t, const Literal&)> visit);
-  // Copies of all of them.
+  // Copies all of the latest step's results to the host.
   absl::StatusOr<std::vector<Literal>> Download();
 
  protected:
@@ -81,7 +81,7 @@ bool IsCarried(const Signature& signature, size_t parameter);
 // Waits for all of `events`, and lets go of them.
 absl::Status AwaitAll(Client& client, std::vector<Event>& events);
 
-// A Stepper on the C API. What the program donates and is no state, it keeps from donation.
+// A Stepper on the C API. A parameter that the program donates but that is not state is kept.
 class PluginStepper final : public Stepper {
  public:
   // `first_device` is the one that the executable was compiled for.
@@ -104,7 +104,7 @@ class PluginStepper final : public Stepper {
  private:
   class EventReader;
 
-  // One device's buffers, as the C API wants them, and their owners.
+  // One device's buffers: plain pointers for the C API, and the handles that own them.
   struct Lane {
     std::vector<PJRT_Buffer*> arguments;
     std::vector<PJRT_Buffer*> results;

@@ -17,13 +17,13 @@ struct XlaDescription {
   std::string platform;
   std::string platform_version;
   std::string jaxlib_version;     // Empty for a plug-in.
-  std::string api_version;        // Of a plug-in's C API.
+  std::string api_version;        // The version of a plug-in's C API.
   std::string stablehlo_version;  // Empty if it is not known.
   bool has_profiler = false;
-  std::vector<DeviceDescription> devices;  // Calls name them by their index here.
+  std::vector<DeviceDescription> devices;  // Calls name a device by its index here.
 };
 
-// Of one run on all the devices, by XLA's own analysis. Each is 0 where XLA does not say.
+// The costs of one run on all the devices, by XLA's analysis. Each is 0 where XLA does not say.
 struct Costs {
   double flops = 0;
   double bytes = 0;
@@ -38,7 +38,7 @@ struct Executable {
   Nanos compile_time = 0;
 };
 
-// One array as each device takes it.
+// One array, split into the part that each device takes.
 using Shards = std::vector<Literal>;
 
 class Stepper;
@@ -51,7 +51,7 @@ class Xla {
 
   virtual const XlaDescription& description() const = 0;
 
-  // For as many devices as the program needs.
+  // Compiles for as many devices as the program needs.
   virtual absl::StatusOr<Executable> Compile(const Program& program, const Flags& flags) = 0;
   // The program as StableHLO text. Unimplemented if its form cannot be converted.
   virtual absl::StatusOr<Program> AsText(const Program& program) = 0;
@@ -59,7 +59,7 @@ class Xla {
   // Makes a whole, row-major array ready for uploading.
   virtual absl::StatusOr<Shards> Distribute(const Placement& placement,
                                             const Literal& array) const = 0;
-  // Unless it `carries_state`, the caller uploads what the program donates before each step.
+  // Without `carries_state`, the caller uploads what the program donates before each step.
   virtual absl::StatusOr<std::unique_ptr<Stepper>> NewStepper(const Executable& executable,
                                                               bool carries_state) = 0;
 
@@ -68,7 +68,7 @@ class Xla {
                                            size_t most_spans) = 0;
 };
 
-// Fills in what a device of the host has.
+// Fills in the cores and the memory of a device that is the host's CPU.
 void DescribeHostDevice(DeviceDescription& device);
 
 }  // namespace xla_dev::pjrt

@@ -20,13 +20,13 @@ class Channel {
   // `line` ends with its line break.
   absl::Status Send(const std::string& line);
 
-  // Waits for a line. Nothing once the other end has closed.
+  // Waits for a line. Gives nothing once the other end has closed.
   std::optional<std::string> Receive() { return Next(/*wait=*/true); }
 
   // A line that has already arrived, if any.
   std::optional<std::string> TryReceive() { return Next(/*wait=*/false); }
 
-  // Whether a receive has met the end of the other side's lines.
+  // Whether a receive has found that the other end is closed.
   bool closed() const { return closed_; }
 
   // Tells the other end that no more lines will come.

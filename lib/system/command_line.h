@@ -7,7 +7,7 @@
 
 #include <absl/status/statusor.h>
 
-// Commands that users type, run without a shell.
+// Commands that users type, which run without a shell, and their environment.
 namespace xla_dev {
 
 // Splits at white space. Quotes and backslashes work as in a shell, and nothing else does.
@@ -20,7 +20,7 @@ size_t FindShellOperator(std::string_view command);
 // path to nothing.
 absl::StatusOr<std::string> FindExecutable(const std::string& name, const std::string& folder = "");
 
-// One word for a shell, whatever `word` holds.
+// Quotes `word` so that a shell takes it as one word, whatever it holds.
 std::string QuoteForShell(const std::string& word);
 
 // The value of an environment variable, or "" if it is not set.

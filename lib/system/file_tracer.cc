@@ -22,16 +22,16 @@
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
-// All of this runs after fork in a process with threads, so none of it allocates memory.
+// The tracer runs after fork in a process with threads, so its code must not allocate memory.
 namespace xla_dev {
 namespace {
 
 #ifdef SYS_open
 constexpr uint32_t kOpenCall = SYS_open;
 #else
-constexpr uint32_t kOpenCall = SYS_openat;  // Arm has no other, and the filter tries this first.
+constexpr uint32_t kOpenCall = SYS_openat;  // Arm has only openat, which the filter tries first.
 #endif
-constexpr uint32_t kOpenAt2Call = 437;  // The same everywhere, and older headers lack it.
+constexpr uint32_t kOpenAt2Call = 437;  // The same on all architectures. Older headers lack it.
 
 // Makes the kernel stop this process and its descendants when they open a file only to read it.
 bool StopAtEachOpen() {
@@ -85,7 +85,7 @@ class PathLog {
     const ssize_t length = readlink(link.data(), path.data(), PATH_MAX);
     const size_t hash = std::hash<std::string_view>()(path.data());
     if (length <= 0 || std::exchange(seen_[hash % seen_.size()], hash) == hash) return;
-    // A log with a gap would prove nothing.
+    // A log with a gap would prove nothing, so a failed write ends the tracer.
     if (write(fd_, path.data(), length + 1) != length + 1) _exit(EXIT_FAILURE);
   }
 

@@ -15,7 +15,7 @@ class FileTracer {
  public:
   static absl::StatusOr<FileTracer> Create();
 
-  // For a child just after fork. Runs the program, and exits with its status.
+  // Call this in a child just after fork. It runs the program, and exits with its status.
   [[noreturn]] void RunAndExit(const char* executable, char* const* arguments,
                                char* const* environment) const;
 

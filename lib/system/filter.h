@@ -17,7 +17,7 @@ namespace xla_dev {
 // name. A leading "-" keeps what does not match, and "" or "all" keeps everything.
 class Filter {
  public:
-  // Errors call the text by its `role`.
+  // `role` is what an error calls the text.
   static absl::StatusOr<Filter> Compile(const std::string& text, std::string_view role = "filter");
 
   bool Keeps(const std::string& name) const;
@@ -37,7 +37,7 @@ class FilterSet {
  public:
   // As Filter::Compile. Filters are numbered from 0, in the order of adding.
   absl::Status Add(const std::string& text, std::string_view role);
-  // After the last Add.
+  // Call this after the last Add, and before Keeping.
   absl::Status Compile();
 
   // The numbers of the filters that keep `name`, rising.

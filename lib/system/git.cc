@@ -12,7 +12,7 @@
 namespace xla_dev {
 namespace {
 
-// Progress and hints stand around it.
+// Picks git's error from among its progress lines and hints.
 std::string GitsComplaint(const std::string& errors) {
   for (const std::string& line : Split(errors, '\n')) {
     if (line.starts_with("fatal: ") || line.starts_with("error: "))
@@ -24,9 +24,9 @@ std::string GitsComplaint(const std::string& errors) {
 }  // namespace
 
 Git::Git(std::string folder) : folder_(std::move(folder)) {
-  // Inside a hook these name the user's tree, and would send every child's git there.
+  // Inside a hook these variables name the user's tree, and would send every child's git there.
   for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}) unsetenv(name);
-  // A child is in the background, where a question would stop it for ever.
+  // git runs in the background, where a prompt for a password would stop it for ever.
   setenv("GIT_TERMINAL_PROMPT", "0", /*overwrite=*/1);
 }
 

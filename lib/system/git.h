@@ -14,16 +14,17 @@ class Git {
  public:
   explicit Git(std::string folder);
 
-  // What git printed, without its last newline. An error is git's own message. After a stop signal
-  // git has a few seconds to finish, so that it leaves the repository in order.
+  // Gives what git printed, without its last newline. An error is git's own message. After a stop
+  // signal git has a few seconds to finish, so that it leaves the repository in order.
   absl::StatusOr<std::string> Run(const std::vector<std::string>& arguments,
                                   std::string_view input = "") const;
 
   // The entries that a command lists with -z.
   absl::StatusOr<std::vector<std::string>> List(std::vector<std::string> arguments) const;
 
-  // The same repository, with the files and the index of one of its worktrees. Unlike git in that
-  // worktree, it lets a filter such as git-crypt's find its key in the repository's own folder.
+  // Gives the same repository, with the files and the index of one of its worktrees. Unlike git in
+  // that worktree, it lets a filter such as git-crypt's find its key in the repository's own
+  // folder.
   absl::StatusOr<Git> WithFilesOf(const std::string& worktree) const;
 
   // The whole hash of each name's "commit", "tree" or "blob", or "" where there is none.

@@ -16,7 +16,7 @@ class MemoryFile {
   static absl::StatusOr<MemoryFile> Create(std::string_view contents = "");
 
   int fd() const { return fd_.get(); }
-  // For a child to open.
+  // A path by which a child can open the file.
   std::string path() const;
 
   // The last `most` bytes, or all if there are fewer.

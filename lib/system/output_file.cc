@@ -62,8 +62,8 @@ absl::Status WriteThroughTemporary(const fs::path& path, std::string_view conten
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given.
   if (!g_file_set_contents_full(path.c_str(), contents.data(), std::ssize(contents), flags,
                                 replaces ? static_cast<int>(old.st_mode & 0777) : 0666, &error)) {
-    return InvalidArgument("{}",
-                           Trim(Split(error->message, ':').back()));  // Without the temporary name.
+    // Only the cause is kept from GLib's message, which also names the temporary file.
+    return InvalidArgument("{}", Trim(Split(error->message, ':').back()));
   }
   if (replaces) chmod(path.c_str(), old.st_mode);  // The umask may have taken permissions away.
   return absl::OkStatus();

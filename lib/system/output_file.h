@@ -14,11 +14,11 @@ namespace xla_dev {
 std::filesystem::path FollowLinks(std::filesystem::path path);
 
 bool IsOpenAs(const std::string& path, int fd);
-// Whether it stands for a descriptor, as /dev/stdout does, or is where standard output or error
+// Whether `path` stands for a descriptor, as /dev/stdout does, or is where standard output or error
 // goes.
 bool IsOpenStream(const std::string& path);
 
-// Whether ReplaceFile would put an end to contents that `path` has now.
+// Whether ReplaceFile would destroy contents that `path` has now.
 bool HasContentsToLose(const std::string& path);
 
 // Whether ReplaceFile could write `path` now. Leaves the path as it was.
@@ -49,7 +49,7 @@ absl::Status AppendToFile(const std::string& path, std::string_view contents);
 
 absl::Status WriteAll(int fd, std::string_view contents);
 
-// With all that is in it, also in folders that a build has made read-only.
+// Removes the folder with all that is in it, even subfolders that a build has made read-only.
 void RemoveFolder(const std::filesystem::path& folder);
 
 // A private folder among the temporary files, which removes itself.

@@ -21,7 +21,7 @@ int StopSignal();
 
 // Asks the process to stop after `time`, as those signals do.
 void SetDeadline(Nanos time);
-// Whether that is why it is stopping.
+// Whether the deadline is why the process is stopping.
 bool DeadlineHasCome();
 
 // Ctrl-Z reaches only the terminal's process group. It is passed on to the groups added here.

@@ -23,8 +23,9 @@ absl::StatusOr<Stopwatch> Stopwatch::Create() {
 void Stopwatch::RunAndExit(const char* executable, char* const* arguments,
                            char* const* environment) const {
   Shared& shared = *shared_;
-  shared.start = Now();  // So that the clock's code and this page are resident when it counts.
-  // After fork, exec would have a copy of the memory to take apart, on the program's time.
+  shared.start = Now();  // Makes the clock's code and this page resident before the timing.
+  // This uses vfork, because after fork, exec would free a copy of the memory on the program's
+  // time.
   // NOLINTBEGIN(clang-analyzer-*fork)
   const pid_t program = vfork();
   if (program == 0) {

@@ -24,11 +24,11 @@ class Stopwatch {
  public:
   static absl::StatusOr<Stopwatch> Create();
 
-  // For a child just after fork. Runs the program, and then exits.
+  // Call this in a child just after fork. It runs the program, and then exits.
   [[noreturn]] void RunAndExit(const char* executable, char* const* arguments,
                                char* const* environment) const;
 
-  // These hold once that child has exited with 0.
+  // The results below are valid once that child has exited with 0.
   int wait_status() const { return shared_->wait_status; }
   int exec_error() const { return shared_->exec_error; }  // An errno, or 0.
   ProcessUsage usage() const;

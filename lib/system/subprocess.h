@@ -20,11 +20,11 @@ namespace xla_dev {
 struct ProcessEnding {
   static ProcessEnding FromWaitStatus(int status);
 
-  // OK for exit status 0. Otherwise its message goes on from "the process".
+  // OK for exit status 0. An error's message is worded to follow "the process".
   absl::Status ToStatus() const;
 
   int exit_code = 0;
-  int signal = 0;  // The one that ended it, if any did.
+  int signal = 0;  // The signal that ended the process, or 0.
 };
 
 // A child process that never outlives this object or the thread that started it. It has a process
@@ -46,16 +46,17 @@ class Subprocess {
   struct Capture {
     int out;
     int errors;
-    int in = -1;                                   // By default it reads nothing.
+    int in = -1;                                   // By default the child reads nothing.
     std::string folder;                            // By default the current one.
-    std::map<std::string, std::string> variables;  // Beside those of this process.
+    std::map<std::string, std::string> variables;  // Added to those of this process.
   };
   static absl::StatusOr<std::unique_ptr<Subprocess>> StartCaptured(
       const std::string& executable, std::vector<std::string> arguments, const Capture& capture) {
     return Spawn(executable, std::move(arguments), {}, capture);
   }
-  // The same, with `supervisor` between this process and the program. It is called just after fork,
-  // and must start the program and exit. All three of the capture's files must be given.
+  // As StartCaptured, with `supervisor` between this process and the program. The supervisor is
+  // called just after fork, and must start the program and exit. `capture` must give all three
+  // files.
   using Supervisor = absl::FunctionRef<void(const char* executable, char* const* arguments,
                                             char* const* environment)>;
   static absl::StatusOr<std::unique_ptr<Subprocess>> StartSupervised(
@@ -66,7 +67,7 @@ class Subprocess {
   Subprocess& operator=(const Subprocess&) = delete;
   ~Subprocess();
 
-  // Nothing if the child still runs after `limit`.
+  // Gives nothing if the child still runs after `limit`.
   std::optional<ProcessEnding> Wait(Nanos limit);
 
  private:
@@ -88,8 +89,8 @@ class Orphans {
   // Spares the children that exist now: after a shell's `exec`, they are the shell's.
   Orphans();
 
-  // Ends every other child, so call it while no Subprocess runs. Returns the names of those
-  // that had not ended by themselves.
+  // Ends every other child, so call this while no Subprocess runs. Returns the names of those that
+  // had not ended by themselves.
   std::set<std::string> KillAll() const;
 
  private:

@@ -35,7 +35,7 @@ absl::Status TooLarge(int64_t limit) {
   return InvalidArgument("it is larger than the limit, {}", FormatBytes(limit));
 }
 
-// Gives the size.
+// Passes each unpacked block to `take`, and gives their total size.
 absl::StatusOr<int64_t> ForEachBlock(const GzipFile& file, int64_t limit,
                                      absl::FunctionRef<void(std::string_view)> take) {
   std::vector<char> block(64 * kKiB);
@@ -58,7 +58,7 @@ absl::StatusOr<std::string> ReadText(const std::string& path, int64_t limit) {
   int64_t size = S_ISREG(facts.st_mode) ? facts.st_size : 0;
   if (size > limit) return TooLarge(limit);
   if (size > 0 && gzdirect(file.get()) == 0) {
-    // Counted first, so that a small file that unpacks past the limit takes no memory.
+    // The size is counted first, so that a small file that unpacks past the limit takes no memory.
     XLA_DEV_ASSIGN_OR_RETURN(size, ForEachBlock(file, limit, [](std::string_view) {}));
     gzrewind(file.get());
   }

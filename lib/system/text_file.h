@@ -19,7 +19,7 @@ absl::StatusOr<std::string> ReadStart(const std::string& path, size_t count);
 // Puts U+FFFD in the place of each byte that is not UTF-8.
 std::string RepairUtf8(std::string text);
 
-// Text that stays text in XML or HTML, in an element or an attribute.
+// Escapes text for an element or an attribute of XML or HTML.
 std::string EscapeMarkup(std::string_view text);
 
 struct TextPosition {
@@ -33,7 +33,7 @@ struct TextPosition {
   bool in_untagged_log = false;  // Counted after a log's tags were taken off.
 };
 
-// Of the byte at `offset`.
+// The line and column of the byte at `offset`.
 inline std::string DescribePosition(std::string_view text, size_t offset) {
   return TextPosition().After(text.substr(0, offset)).ToString();
 }

@@ -36,9 +36,8 @@ absl::Status ApplySuite(const std::string& name, Selection& selection) {
         "a suite's cases are fixed, so --suite goes with neither --set nor --hlo, --program, "
         "--plugin or --python");
   }
-  // None of the gate's sizes its work by the machine's speed, and none is a bare hand-off between
-  // threads, whose time depends on where the scheduler puts them. Stored baselines rely on these
-  // names.
+  // No case of the suite `gate` sizes its work by the machine's speed, and none is a bare hand-off
+  // between threads, whose time depends on the scheduler. Stored baselines rely on these names.
   selection.only = {
       "pool/acquire:pooled/threads:1/work:none",
       "transfer/path:literal/direction:h2d/memory:pageable/shape:array/bytes:1048576",

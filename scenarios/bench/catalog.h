@@ -11,7 +11,7 @@ namespace xla_dev::bench {
 
 inline constexpr const char* kCollectivesScenario = "collectives";
 
-// Each engine's, in the order they run.
+// The scenarios of every engine, in the order in which they run.
 Catalog BenchCatalog();
 
 Scenario StreamsScenario();

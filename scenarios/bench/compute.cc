@@ -25,7 +25,7 @@ class MatrixProducts final : public Workload {
 };
 
 absl::StatusOr<std::vector<Group>> PlanCompute(const PlanRequest& request) {
-  // Enough to keep a GPU's multiprocessors busy for milliseconds.
+  // The large default keeps a GPU's multiprocessors busy for milliseconds.
   const bool is_small = request.device.runs_on_host || request.device.multiprocessors < 8;
   std::vector<Group> groups;
   for (const Param& side : request.choices.Numbers("side", {is_small ? 256.0 : 4096.0})) {

@@ -53,7 +53,7 @@ class ModuleRuns final : public Workload {
  private:
   size_t NextSet() { return uses_++ % ModuleFixture::kSets; }
 
-  // From the text to the first result, with an empty cache and no memory kept for reuse.
+  // Times the way from the text to the first result, with an empty cache and no memory to reuse.
   absl::Status NoteColdStart(Turn& turn, size_t set) {
     XLA_DEV_ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
     XLA_DEV_RETURN_IF_ERROR(device_->Sync());

@@ -13,7 +13,7 @@ namespace {
 
 constexpr int64_t kFewestElements = 4;
 
-// For any length: gives x + y, and adds x to each variable that follows them.
+// Builds, for any length, a function that gives x + y and adds x to each variable after them.
 absl::StatusOr<FunctionBody> BuildAdd(std::span<const Argument> arguments) {
   const std::string shape = arguments[0].value->shape().ToStringWithoutLayout();
   FunctionBody body;
@@ -162,7 +162,7 @@ Params Plainest() {
 
 // By default, the plainest case and those that differ from it in one way.
 std::vector<Params> DefaultCases(const PlanRequest& request) {
-  // A GPU's compiler takes a tenth of a second for each.
+  // A GPU gets fewer shapes, since its compiler takes a tenth of a second for each.
   const double shapes = (request.device.runs_on_host ? 256.0 : 16.0) / (request.quick ? 4 : 1);
   const std::vector<Param> changes = {Word("cache", "miss"), Word("op", "compile_run"),
                                       Number("variables", Quantity::kCount, 1),

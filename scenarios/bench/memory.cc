@@ -20,7 +20,7 @@ class Allocate final : public Workload {
       XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory block, Take());
       return Give(block);
     }));
-    // One more block, whose end has to hold data.
+    // Verifies the allocator with one more block, whose end must hold a pattern.
     XLA_DEV_ASSIGN_OR_RETURN(const DeviceMemory block, Take());
     const size_t tail = std::min<size_t>(bytes_, 4 * kKiB);
     const DeviceMemory end = block.Slice(bytes_ - tail, tail);
@@ -49,7 +49,7 @@ class Allocate final : public Workload {
 };
 
 absl::StatusOr<std::vector<Group>> PlanMemory(const PlanRequest& request) {
-  // Past the caches, where the device has the room.
+  // The large size exceeds the caches, if the device has the room.
   const int64_t large =
       request.device.runs_on_host
           ? 128 * kMiB

@@ -11,8 +11,8 @@ namespace xla_dev {
 // the default route, or else the first other than loopback.
 absl::StatusOr<std::string> ChooseInterface(const std::optional<std::string>& asked);
 
-// In bits a second; 0 if it is unknown, or made up as a virtual interface's is. `root` is put
-// before /sys.
+// The link's speed in bits a second. 0 if it is unknown, or made up as a virtual interface's is.
+// `root` is put before /sys.
 double LineRateOf(const std::string& interface, const std::string& root);
 
 }  // namespace xla_dev

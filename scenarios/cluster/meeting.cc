@@ -50,7 +50,7 @@ absl::StatusOr<std::map<int, Greeting>> Meeting::Greet(const std::vector<int>& p
       met[peer] = *other;
       if (follows_others && !other->session.empty()) own_.session = other->session;
     }
-    met[number_] = own_;  // With a session only if it is another's.
+    met[number_] = own_;  // This has a session only if it took one from a peer.
     const bool has_all = std::ranges::all_of(peers, [&](int peer) { return met.contains(peer); });
     is_last = is_last || has_all || !own_.session.empty();
     if (is_last && own_.session.empty()) own_.session = "session-" + met.begin()->second.nonce;

@@ -12,14 +12,14 @@ namespace xla_dev {
 
 // What a rank says of itself, under its number.
 struct Greeting {
-  std::string nonce;  // Of this process alone.
+  std::string nonce;  // Unique to this process.
   int ranks = 0;
   std::string host;
-  std::string purpose;  // All must have the same, such as "check on cuda".
+  std::string purpose;  // The same for all ranks, such as "check on cuda".
   int devices = 0;
-  std::set<std::string> seen;  // The nonces that it has read.
-  std::string session;         // Where the ranks go on, once it knows.
-  std::string error;           // Why it gave up.
+  std::set<std::string> seen;  // The nonces of the greetings that this rank has read.
+  std::string session;         // The key under which the ranks go on, once it is known.
+  std::string error;           // Why this rank gave up, if it did.
 };
 
 // A word that no other call, in any process, gives.
@@ -34,9 +34,9 @@ class Meeting {
  public:
   Meeting(collectives::KeyValueStore& store, const Rank& rank, Greeting own);
 
-  // Waits until all of `peers` have answered, or `timeout` is over. With `follows_others` it also
-  // ends when one of them has stopped waiting. Gives those that have, and this rank.
-  // InvalidArgument if the launch is wrong.
+  // Waits until all of `peers` have answered, or `timeout` is over. With `follows_others` the wait
+  // also ends when a peer has stopped waiting. Gives the greetings of this rank and of the peers
+  // that answered. InvalidArgument if the ranks were launched wrongly.
   absl::StatusOr<std::map<int, Greeting>> Greet(const std::vector<int>& peers, Nanos timeout,
                                                 bool follows_others = true);
 
@@ -50,7 +50,7 @@ class Meeting {
   std::optional<Greeting> Read(int rank);
   absl::Status Publish();
   absl::Status Disagreement(int rank, const Greeting& other) const;
-  // Tells the others, so that none waits for this rank.
+  // Publishes the error, so that none waits for this rank.
   absl::Status GiveUp(const absl::Status& error);
 
   collectives::KeyValueStore& store_;

@@ -13,7 +13,7 @@
 namespace xla_dev {
 namespace {
 
-// Of the number that the text starts with.
+// The number that `text` starts with, or `otherwise`.
 int Leading(const std::string& text, int otherwise) {
   int number = 0;
   return absl::SimpleAtoi(text.substr(0, text.find_first_not_of("0123456789")), &number)

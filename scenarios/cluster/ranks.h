@@ -3,15 +3,15 @@
 #include <string>
 #include <vector>
 
-// Being one of several processes that a launcher has started.
+// This process's place among those that a launcher has started.
 namespace xla_dev {
 
 struct Rank {
-  // From the launcher's variables: Open MPI's, MPICH's, torchrun's, Slurm's or an Indexed Job's.
+  // Reads the launcher's variables: Open MPI's, MPICH's, torchrun's, Slurm's or an Indexed Job's.
   static Rank FromEnvironment();
 
-  // The ranks of a node share its devices out, if each sees all of them. One that sees fewer may
-  // have been given its own, so it takes them all.
+  // The ranks of a node share its devices out, if each sees all of them. A rank that sees fewer may
+  // have been given its own, so it takes all that it sees.
   std::vector<int> ChooseDevices(int visible, int installed) const;
 
   bool launched = false;

@@ -26,9 +26,9 @@ struct EngineChoice {
   std::vector<ProgramSource> sources;  // One for each file.
 };
 
-// The engine that is named. Otherwise the runtime, if there are no files, or if they are all HLO
-// text and a platform is named. Otherwise the JAX of `python3`, or without that the device's
-// plug-in. NotFound says what to install. Nothing is loaded.
+// Chooses the engine that is named. Otherwise it chooses the runtime, if there are no files, or if
+// they are all HLO text and a platform is named. Otherwise it chooses the JAX of `python3`, or
+// failing that the device's plug-in. NotFound says what to install. Nothing is loaded.
 absl::StatusOr<EngineChoice> ChooseEngine(const EngineWishes& wishes,
                                           std::span<const ProgramFile> files);
 

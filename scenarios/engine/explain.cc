@@ -11,7 +11,7 @@
 namespace xla_dev::engine {
 namespace {
 
-// XLA may quote the whole module.
+// Cuts an error down to one short line, since XLA may quote the whole module.
 std::string Shortened(const absl::Status& error) {
   constexpr size_t kMostLetters = 400;
   std::string text = Message(error);

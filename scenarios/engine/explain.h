@@ -8,13 +8,13 @@
 // XLA's errors and a program's arrays, for people.
 namespace xla_dev::engine {
 
-// Refuses a program that calls Python. The addresses in it are of the process that saved it.
+// Refuses a program that calls Python. Its addresses are those of the process that saved it.
 absl::Status CheckNoCallbacks(const pjrt::Program& program);
 
-// InvalidArgument, with what to do about it.
+// Turns XLA's refusal to compile into InvalidArgument, with what to do about it.
 absl::Status ExplainRefusal(const absl::Status& error, const pjrt::XlaDescription& xla);
 
-// The same if the program is to blame, and otherwise a failure of the device.
+// InvalidArgument if the program is to blame for the failed run, and otherwise Internal.
 absl::Status ExplainFailedRun(const absl::Status& error, const pjrt::XlaDescription& xla);
 
 // "f32[2,3], s32[]", without the middle of a long list.

@@ -32,7 +32,7 @@ absl::StatusOr<pjrt::Plugin> PluginAt(const std::string& path, const std::string
   if (Lowercase(path).ends_with(".json")) {
     XLA_DEV_ASSIGN_OR_RETURN(plugin, ReadPluginConfig(path));
     plugin.file = path;
-    plugin.path = fs::path(path).parent_path() / plugin.path;  // Unless that is absolute.
+    plugin.path = fs::path(path).parent_path() / plugin.path;  // An absolute path stays as it is.
   }
   std::error_code error;
   if (!fs::is_regular_file(plugin.path, error))
@@ -42,7 +42,7 @@ absl::StatusOr<pjrt::Plugin> PluginAt(const std::string& path, const std::string
   return plugin;
 }
 
-// A build folder has the plug-in that the build fetched.
+// The installed plug-ins, and in a build folder also the one that the build fetched.
 std::vector<std::string> FindLibraries() {
   std::vector<std::string> paths = FindInstalledPlugins();
   std::error_code error;

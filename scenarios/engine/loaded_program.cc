@@ -21,7 +21,7 @@ Products RoundingOn(const std::string& platform) {
   return is_gpu ? Products::kTf32 : Products::kBf16;
 }
 
-// Linux would promise the memory, and then kill the process that uses it.
+// Memory is checked beforehand, because Linux would promise it and then kill the process.
 absl::Status CheckRoom(const pjrt::Xla& xla, const pjrt::Executable& executable) {
   const pjrt::Signature& signature = executable.signature;
   int64_t needed = StoredBytes(signature.parameters) + 2 * StoredBytes(signature.results);

@@ -19,8 +19,9 @@ struct ResultCheck {
   Doubts doubts;
 };
 
-// The user's program in a worker: compiled without flags, with its inputs, and with what it first
-// gave. Other compilations of it share those, so a sweep needs no more memory than one setting.
+// The user's program in a worker: compiled without flags, with its inputs, and with its first
+// results. Other compilations share the inputs and results, so a sweep needs no more memory than
+// one setting.
 class LoadedProgram {
  public:
   // A step that has been taken on the program's inputs. The stepper has its results.
@@ -40,7 +41,7 @@ class LoadedProgram {
   const pjrt::Shards& shards(size_t parameter) const { return shards_[parameter]; }
 
   absl::StatusOr<pjrt::Executable> CompileWith(const pjrt::Flags& flags) const;
-  // With each input that a result updates donated to that result.
+  // Compiles with each input that a result updates donated to that result.
   absl::StatusOr<pjrt::Executable> CompileDonating() const;
 
   // A stepper for any compilation of the program. It has all inputs but those that are donated.
@@ -51,7 +52,7 @@ class LoadedProgram {
   absl::StatusOr<FirstStep> TakeFirstStep(const pjrt::Executable& executable) const;
 
   absl::Status RunFirst();
-  // These are of that run.
+  // The time and the results of RunFirst.
   Nanos first_run_time() const { return first_run_time_; }
   const std::vector<Literal>& results() const { return results_; }
 
@@ -82,7 +83,7 @@ class LoadedProgram {
   bool knows_skipped_roundings_ = false;
   ProgramInputs inputs_;
   std::vector<pjrt::Shards> shards_;
-  std::unique_ptr<pjrt::Stepper> resident_;  // Takes no step, and owns the shared inputs.
+  std::unique_ptr<pjrt::Stepper> resident_;  // Owns the shared inputs, and never runs.
   std::vector<Literal> results_;
   Nanos first_run_time_ = 0;
 };

@@ -20,7 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kLargestProgram = 512 * kMiB;
 
-// Relative to the folder. A dump keeps each program's StableHLO one level down.
+// Gives paths from the folder. A dump keeps each program's StableHLO one level down.
 absl::StatusOr<std::vector<std::string>> ListFolder(const fs::path& folder) {
   std::error_code error;
   std::vector<std::string> names;
@@ -43,8 +43,8 @@ std::string DumpedName(const std::string& name) {
   return own.empty() ? name : own;
 }
 
-// A dump also has a program for each single operation that ran outside `jit`. Of several that are
-// more than that, no size or name tells which one the user means.
+// A dump also has a program for each single operation that ran outside `jit`. Those are ignored. If
+// several larger ones are left, only the user can tell which is meant.
 absl::Status ChooseDumped(const fs::path& folder, const std::vector<std::string>& names,
                           ProgramFile& file) {
   constexpr size_t kFewOperations = 4;
@@ -106,7 +106,7 @@ absl::Status ChooseProgram(const fs::path& folder, const std::vector<std::string
       "optimisation");
 }
 
-// arg0.npy and so on.
+// The paths of `stem`0.npy, `stem`1.npy and so on. A gap in the numbers is an error.
 absl::StatusOr<std::vector<std::string>> NumberedArrays(const fs::path& folder,
                                                         const std::vector<std::string>& names,
                                                         const std::string& stem) {
@@ -129,7 +129,7 @@ absl::StatusOr<std::vector<std::string>> NumberedArrays(const fs::path& folder,
 absl::Status SearchFolder(const fs::path& folder, ProgramFile& file) {
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<std::string> names, ListFolder(folder));
   XLA_DEV_RETURN_IF_ERROR(ChooseProgram(folder, names, file));
-  // The folder's results are not those of other inputs.
+  // The folder's expected results do not hold for inputs that the user gave.
   if (!file.input_files.empty()) return absl::OkStatus();
   XLA_DEV_ASSIGN_OR_RETURN(file.input_files, NumberedArrays(folder, names, "arg"));
   XLA_DEV_ASSIGN_OR_RETURN(file.expected_files, NumberedArrays(folder, names, "out"));

@@ -16,11 +16,12 @@ struct ProgramSource {
 
   std::string path;
   pjrt::Program program;                    // For XLA.
-  std::string hlo_text;                     // If it came as that.
-  std::vector<std::string> input_files;     // If none, the inputs are random.
+  std::string hlo_text;                     // Empty unless the file was HLO text.
+  std::vector<std::string> input_files;     // If empty, the inputs are random.
   std::vector<std::string> expected_files;  // The results for those inputs, if they are known.
   uint64_t seed = 0;
-  bool fits_random_inputs = false;  // To what the program needs, such as indices within its table.
+  // If true, random inputs suit the program: indices stay within their table, for example.
+  bool fits_random_inputs = false;
 };
 
 // The user's program, before an engine has been chosen for it.
@@ -29,7 +30,7 @@ struct ProgramFile {
   static absl::StatusOr<ProgramFile> Open(const std::string& path,
                                           std::span<const std::string> input_files);
 
-  // Whether the runtime's own compiler could take it.
+  // Whether this is HLO text outside a folder, which the runtime's own compiler could take.
   bool IsLoneHloText() const;
   // The paths of all that is read.
   std::vector<std::string> Paths() const;
@@ -43,8 +44,8 @@ struct ProgramFile {
   std::string path;
   std::string bytes;
   bool from_folder = false;
-  std::string dumped_name;  // The program's own, if the folder is a dump.
-  std::string choice;       // A sentence, if that has other programs.
+  std::string dumped_name;  // The program's own name, if the folder is a dump.
+  std::string choice;       // Tells the user which was chosen, if the dump has other programs.
   std::vector<std::string> input_files;
   std::vector<std::string> expected_files;
 };

@@ -37,7 +37,7 @@ std::vector<pjrt::MainParameter> DeclaredParameters(pjrt::Xla& xla, const pjrt::
   if (IsText(program)) return signature.declared;
   if (program.code.find("jax.const") == std::string::npos) return {};
   const absl::StatusOr<pjrt::Program> text = xla.AsText(program);
-  // JAX puts them first.
+  // Without the text, only the first parameter is known to be a constant: JAX puts those first.
   return text.ok() ? pjrt::ReadMainParameters(text->code)
                    : std::vector<pjrt::MainParameter>{{.is_constant = true}};
 }

@@ -9,11 +9,11 @@
 
 namespace xla_dev::engine {
 
-// What the user has to know of random inputs. Each names some inputs, or is empty.
+// What the user has to know of random inputs. Each field names some inputs, or is empty.
 struct InputRemarks {
-  std::string deciding;   // They decide how often a loop runs, or which branch is taken.
-  std::string constants;  // They are arrays that the function closed over.
-  std::string indices;    // They index tables, with the range that each was drawn from.
+  std::string deciding;   // Inputs that decide how often a loop runs, or which branch is taken.
+  std::string constants;  // Arrays that the function closed over.
+  std::string indices;    // Inputs that index tables, with the range that each was drawn from.
 };
 
 // The values of a compiled program's parameters: the user's files, or else random ones.

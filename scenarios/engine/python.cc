@@ -13,15 +13,15 @@
 namespace xla_dev::engine {
 namespace {
 
-// The user's folder could hide a module, or run one. Results do not go to standard output, where
-// a start-up file may print.
+// The current folder is taken off the path, where a file could stand in for a module. Results go to
+// a file, since a start-up script may print to standard output.
 constexpr const char* kPrelude = R"(
 import sys
 sys.path = [folder for folder in sys.path if folder]
 result = open(sys.argv[1], "wb")
 )";
 
-// As JAX looks for them. xla_plugins is where XLA's own wheels lie.
+// Looks for plug-ins as JAX does. xla_plugins is where XLA's own wheels lie.
 constexpr const char* kListPlugins = R"(
 import importlib.metadata, os, pathlib
 packages = ["jax_plugins", "xla_plugins", "libtpu", "libneuronxla"]

@@ -10,13 +10,13 @@ namespace xla_dev::engine {
 
 inline constexpr const char* kDefaultPython = "python3";
 
-// Its path. NotFound if it has no JAX, which is looked for and not imported.
+// Gives the interpreter's path. NotFound if it has no JAX, which is looked for but not imported.
 absl::StatusOr<std::string> FindPythonWithJax(const std::string& python);
 
 // The plug-ins that python3 has. None of them is loaded, nor is its package imported.
 std::vector<std::string> FindInstalledPlugins();
 
-// An HLO proto, by XLA's own parser in jaxlib. NotFound if there is no jaxlib.
+// Converts HLO text to a proto with XLA's own parser in jaxlib. NotFound if there is no jaxlib.
 absl::StatusOr<std::string> ConvertHloText(const std::string& python, const std::string& text);
 
 }  // namespace xla_dev::engine

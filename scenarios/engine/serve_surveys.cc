@@ -94,7 +94,7 @@ absl::StatusOr<ProgramSurvey> SurveyProgram(pjrt::Xla& xla, const SurveyRequest&
   return survey;
 }
 
-// In seconds, on zeros.
+// The shortest of a few runs on inputs of zeros, in seconds.
 absl::StatusOr<double> ShortestRun(pjrt::Xla& xla, const pjrt::Program& program) {
   XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Executable executable, xla.Compile(program, {}));
   XLA_DEV_ASSIGN_OR_RETURN(const auto stepper, xla.NewStepper(executable, /*carries_state=*/true));
@@ -107,7 +107,7 @@ absl::StatusOr<double> ShortestRun(pjrt::Xla& xla, const pjrt::Program& program)
   return static_cast<double>(shortest) / kSecond;
 }
 
-// No vendor's rating is known for every device, and none for a CPU.
+// The peaks are measured, since not every device has a known rating, and no CPU has one.
 absl::StatusOr<Peaks> FindPeaks(pjrt::Xla& xla) {
   const bool on_host = xla.description().devices.front().runs_on_host;
   const int64_t size = on_host ? 1024 : 8192;

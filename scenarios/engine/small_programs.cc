@@ -64,11 +64,11 @@ pjrt::Program MatrixProduct(int64_t size, const std::string& type) {
                       {{"$matrix", fmt::format("tensor<{0}x{0}x{1}>", size, type)}});
 }
 
-// The factor is not known in advance, so no compiler can fold the passes into one. Their count is:
-// on a GPU, a loop of unknown length stops the host in each round.
+// The factor is not known in advance, so no compiler can fold the passes into one. The count of
+// passes is a constant, because on a GPU a loop of unknown length stops the host in each round.
 pjrt::Program MultiplyAdd(int64_t passes, int64_t words, int64_t result_words) {
   constexpr int64_t kPassesInRound = 32;
-  // From %NAME0 to %NAMEcount.
+  // Writes `count` passes, which lead from %NAME0 to %NAMEcount.
   const auto spell_out = [&](char name, int64_t count) {
     std::string text = fmt::format(
         "%{0}f = stablehlo.broadcast_in_dim %factor, dims = [] : (tensor<ui32>) -> {1}\n"

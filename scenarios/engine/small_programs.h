@@ -16,7 +16,7 @@ pjrt::Program FromTemplate(std::string_view text,
 // Adds 1 to each of `arrays` arrays of `words` u32.
 pjrt::Program AddOne(int64_t words, int64_t arrays, bool donates);
 
-// Of two square matrices. `type` is StableHLO's name.
+// Multiplies two square matrices. `type` is StableHLO's name for their elements.
 pjrt::Program MatrixProduct(int64_t size, const std::string& type);
 
 // Takes a u32 that chooses a factor, and `words` u32. In each of `passes` it multiplies each word

@@ -14,7 +14,7 @@
 namespace xla_dev::engine {
 namespace {
 
-// These can change a step's time severalfold.
+// The variables that steer allocation, which can change a step's time severalfold.
 std::string MemorySettings() {
   static const RE2 kSetting(
       "(MALLOC_\\w+|GLIBC_TUNABLES|LD_PRELOAD|XLA_(PYTHON_)?CLIENT_(ALLOCATOR|MEM_FRACTION|"

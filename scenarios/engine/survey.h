@@ -42,9 +42,10 @@ struct ProgramSurvey {
   uint32_t inputs_id = 0;  // A checksum of the user's inputs. 0 for random ones.
 
   bool has_counted_work = false;
-  bool state_decides_work = false;  // So a step on the state that another left may be far shorter.
-  size_t resident = 0;              // How many of the first inputs a script would not upload anew.
-  std::string updated_inputs;       // Names those that a result updates, and that can be donated.
+  // If true, a step on the state that another left may be far shorter.
+  bool state_decides_work = false;
+  size_t resident = 0;         // How many of the first inputs a script would not upload anew.
+  std::string updated_inputs;  // Names the inputs that a result updates, and that can be donated.
   int64_t updated_bytes = 0;
   InputRemarks remarks;
   ResultCheck check;
@@ -87,12 +88,12 @@ class Surveyor {
   Surveyor(Engine engine, DeviceRequest devices)
       : engine_(std::move(engine)), devices_(std::move(devices)) {}
 
-  // With the devices that were asked for.
+  // Describes XLA, with only the devices that were asked for.
   absl::StatusOr<XlaSurvey> Describe();
   // InvalidArgument if XLA does not know the flag, or that value of it.
   absl::Status CheckFlag(const std::string& name, const std::string& value);
-  // Compiles it, runs it and checks its results. A `timeout` of 0 allows ten minutes to compile,
-  // and one to run.
+  // Compiles the program, runs it and checks its results. A `timeout` of 0 allows ten minutes to
+  // compile, and one to run.
   absl::StatusOr<ProgramSurvey> TryProgram(const ProgramSource& source, Nanos timeout);
   absl::StatusOr<Peaks> MeasurePeaks();
 
@@ -103,7 +104,7 @@ class Surveyor {
   const Engine engine_;
   const DeviceRequest devices_;
   std::unique_ptr<WorkerProcess> worker_;
-  XlaOptions opened_;  // By that worker.
+  XlaOptions opened_;  // The options with which worker_ has opened XLA.
   size_t failed_case_ = 0;
 };
 

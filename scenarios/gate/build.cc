@@ -59,7 +59,7 @@ bool IsBrokenByATracer(const std::string& file) {
          file.find("/libasan.so") != std::string::npos;
 }
 
-// Only Python knows them where python3 is a shim, as pyenv's is.
+// Gives sys.path. Only Python itself knows its folders where python3 is a shim, as pyenv's is.
 std::string AskPythonForItsFolders() {
   const absl::StatusOr<std::string> python = FindExecutable("python3");
   const absl::StatusOr<MemoryFile> out = MemoryFile::Create();
@@ -92,7 +92,7 @@ std::set<fs::path> FindEnvironmentFolders(const std::string& text) {
   return folders;
 }
 
-// Whether the file or the link held the path of a checkout.
+// Replaces a checkout's path in an installed file or link, and gives whether there was one.
 bool Repoint(const fs::path& path, const Checkouts& checkouts) {
   std::error_code error;
   const bool is_link = fs::is_symlink(path, error);

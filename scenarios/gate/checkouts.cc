@@ -80,7 +80,7 @@ absl::StatusOr<std::unique_ptr<Checkouts>> Checkouts::Create(const std::string& 
   XLA_DEV_RETURN_IF_ERROR(made->ChooseCommits(base_ref));
   auto& [base, candidate] = made->trees_;
   std::error_code ignored;
-  // Paths of one length, since a program's layout in memory can follow that.
+  // Both paths have one length, since a program's layout in memory can depend on that.
   base.root = fs::weakly_canonical(made->folder_->PathOf("old"), ignored);
   candidate.root = fs::weakly_canonical(made->folder_->PathOf("new"), ignored);
   XLA_DEV_RETURN_IF_ERROR(made->CheckOut(made->users_, made->sides_.base.commit, base.root,
@@ -132,7 +132,7 @@ absl::Status Checkouts::ChooseCommits(const std::string& base_ref) {
   }
   XLA_DEV_ASSIGN_OR_RETURN(std::vector<std::string> words, FindTargets(base_ref));
   XLA_DEV_ASSIGN_OR_RETURN(const std::string head, users_.Run({"rev-parse", "--verify", "HEAD"}));
-  words.insert(words.begin(), {"merge-base", head});  // Of several targets, it gives the latest.
+  words.insert(words.begin(), {"merge-base", head});  // Of several targets, git takes the latest.
   const absl::StatusOr<std::string> base = users_.Run(words);
   if (!base.ok()) return InvalidArgument("HEAD and {} have no commit in common", Quote(base_ref));
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<std::string> changes, ChangedPaths(users_));
@@ -164,7 +164,7 @@ absl::Status Checkouts::CheckOut(const Git& source, const std::string& commit,
   return CheckOutSubmodules(source, tree, with_changes);
 }
 
-// They come from the user's own, which needs no network and no password.
+// Submodules are checked out from the user's own copies, which needs no network and no password.
 absl::Status Checkouts::CheckOutSubmodules(const Git& source, const std::string& tree,
                                            bool with_changes) {
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<std::string> entries,

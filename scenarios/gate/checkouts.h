@@ -21,7 +21,7 @@ struct Checkout {
 
 // A stretch of time, as the dates of files count it.
 struct Period {
-  // It begins after every file so far, and lasts until End.
+  // The period begins after the date of every file so far, and lasts until End.
   static Period Begin();
   void End();
 
@@ -47,7 +47,7 @@ class Checkouts {
   const Period& lifetime() const { return lifetime_; }
   const BothSides<Checkout>& trees() const { return trees_; }
 
-  // With their commits.
+  // The two sides, with their commits filled in.
   const BothSides<Side>& sides() const { return sides_; }
 
   // Each side runs `text` in its own twin of the current folder.
@@ -87,7 +87,7 @@ class Checkouts {
   BothSides<Checkout> trees_;
   std::set<std::string> edited_;
   const Period lifetime_ = Period::Begin();
-  std::vector<std::pair<Git, std::string>> worktrees_;  // Each with the repository that knows it.
+  std::vector<std::pair<Git, std::string>> worktrees_;  // Each worktree's repository and path.
   std::vector<std::string> empty_submodules_;
 };
 

@@ -97,7 +97,7 @@ bool CopyFinder::IsCopyOfSource(const std::string& file, const std::string& path
           HaveSameContents(file, fs::path(checkouts_.trees().candidate.root) / path));
 }
 
-// In any commit, since an installed copy may be an old one.
+// Whether any commit has the file's contents, since an installed copy may be an old one.
 bool CopyFinder::IsKnownToGit(const std::string& file) const {
   const auto [answer, unasked] = known_to_git_.try_emplace(file);
   if (!unasked) return answer->second;

@@ -13,12 +13,13 @@ namespace xla_dev::gate {
 
 bool IsScript(const std::string& file);   // For a shell, or with "#!".
 bool IsLibrary(const std::string& file);  // Compiled, by its extension.
-bool IsCode(const std::string& file);     // One of those, a program, or an interpreter's module.
+bool IsCode(const std::string& file);  // A script, a library, a program or an interpreter's module.
 
 // Whether a file below `root` is in a folder that a package manager fills with others' code.
 bool IsInstalledPackage(const std::filesystem::path& root, const std::filesystem::path& path);
 
-// Each question gives a path from the root of the checkout.
+// Finds the file of a checkout that another file is a copy of. Paths that it gives are from the
+// root.
 class CopyFinder {
  public:
   // `read` are the files that the side read from `tree`. All three must outlive this object.
@@ -26,9 +27,9 @@ class CopyFinder {
 
   // The source of which `file` is a copy, or the build's output of which it is another build.
   std::optional<std::string> OriginalOf(const std::string& file) const;
-  // Only a source that differs between the sides.
+  // The source of which `file` is a copy, if that source differs between the sides.
   std::optional<std::string> EditedSourceOf(const std::string& file) const;
-  // Only such a source, if `file` is not this side's version of it.
+  // As EditedSourceOf, but nothing if `file` is this side's version of the source.
   std::optional<std::string> OtherVersionOf(const std::string& file) const;
 
  private:

@@ -55,7 +55,7 @@ class Gate {
  private:
   struct Program {
     ProgramPair pair;
-    std::vector<BenchmarkSamples*> open;  // Its benchmarks that are not yet decided.
+    std::vector<BenchmarkSamples*> open;  // The benchmarks that are not yet decided.
   };
 
   absl::Status OpenPrograms(Launcher& launcher) {
@@ -82,7 +82,7 @@ class Gate {
     return absl::OkStatus();
   }
 
-  // The policy is for the whole suite, whatever the filter and the shard leave of it.
+  // Applies the filter and the shard. The policy's patterns are checked against the whole suite.
   absl::StatusOr<absl::flat_hash_set<std::string>> ChooseNames() {
     std::vector<BenchmarkId> all;
     for (Program& program : programs_) {

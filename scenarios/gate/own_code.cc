@@ -88,15 +88,15 @@ struct SideFiles {
     }
   }
 
-  std::set<std::string> own;  // From the root of its checkout.
+  std::set<std::string> own;  // Paths from the root of the side's checkout.
   std::set<std::string> outside;
 };
 
 bool WasWrittenIn(const Period& period, const std::string& file) {
   struct stat facts{};
   if (stat(file.c_str(), &facts) != 0 || !period.Contains(facts.st_ctim)) return false;
-  // A new hard link changes that date for every name of the file, but only the folder of the new
-  // one.
+  // A new hard link changes the ctime under every name of the file, but the date of only its own
+  // folder.
   struct stat folder{};
   return facts.st_nlink == 1 || period.Contains(facts.st_mtim) ||
          (stat(fs::path(file).parent_path().c_str(), &folder) == 0 &&
@@ -105,7 +105,8 @@ bool WasWrittenIn(const Period& period, const std::string& file) {
 
 enum class Stage : uint8_t { kBuild, kRun };
 
-// Of a build, only what differs between the sides matters, and not the script that runs it.
+// Whether `file` is code in the user's own tree. For a build, only what differs between the sides
+// counts, and not the script that runs the build.
 bool IsTheUsersCode(const Checkouts& checkouts, const std::string& file, Stage stage) {
   const std::string& root = checkouts.users_tree().folder();
   const std::optional<std::string> path = PathWithin(root, file);

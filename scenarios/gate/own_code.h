@@ -13,7 +13,7 @@
 namespace xla_dev::gate {
 
 struct TracedRun {
-  std::string role;     // Begins an error.
+  std::string role;     // The start of an error about this run.
   std::string program;  // The command's first word.
   std::set<std::string> files;
   bool is_whole = true;  // Every benchmark that runs without a tracer ran with one.
@@ -22,7 +22,7 @@ struct TracedRun {
 struct CodeEvidence {
   BothSides<TracedRun> runs;
   bool is_compared = false;  // Some benchmark of the program runs on both sides.
-  Period new_build;          // Both came after BASE had had its turn.
+  Period new_build;          // When NEW was built, and when it ran. Each came after BASE's turn.
   Period new_run;
 };
 
@@ -35,7 +35,7 @@ bool BuildsAsItRuns(const Checkouts& checkouts, const CodeEvidence& evidence);
 absl::StatusOr<bool> CheckOwnCode(const Checkouts& checkouts, const CodeEvidence& evidence,
                                   const std::vector<Filter>& may_share);
 
-// The same for the two builds, which must not take an edited source from elsewhere.
+// As CheckOwnCode for the two builds, which must not take an edited source from elsewhere.
 absl::Status CheckBuilds(const Checkouts& checkouts, const BothSides<TracedRun>& builds,
                          const std::vector<Filter>& may_share);
 

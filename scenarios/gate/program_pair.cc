@@ -127,7 +127,7 @@ size_t ProgramPair::MostInOneProcess(const Runner& runner, Names names) const {
                   options_->per_process > 0 ? options_->per_process : names.size());
 }
 
-// What only NEW can run is new, and is not compared. A crash by chance must not have that effect.
+// A benchmark that only NEW can run counts as new and is not compared, so BASE gets a second try.
 absl::Status ProgramPair::RetryBasesCrashes(std::vector<BenchmarkSamples>& benchmarks) {
   for (BenchmarkSamples& benchmark : benchmarks) {
     if (benchmark.base.empty() || benchmark.base[0].state < Sample::State::kFailed ||
@@ -162,7 +162,7 @@ absl::StatusOr<bool> ProgramPair::Rehearse(Runner& runner) const {
   return awaited.empty();
 }
 
-// One of `expected` that gives no result is left for the judge, as missing.
+// A benchmark of `expected` that gives no result is no error here. The judge finds it missing.
 absl::StatusOr<Samples> ProgramPair::RunEverything(Runner& runner, std::vector<std::string> names,
                                                    const Samples& expected, Activity activity,
                                                    std::vector<std::string>& warnings) {
@@ -197,7 +197,7 @@ absl::StatusOr<Samples> ProgramPair::RunEverything(Runner& runner, std::vector<s
   return all;
 }
 
-// A process of one benchmark and those of many give a process's start-up and a benchmark's cost.
+// Estimates start-up time by comparing a process of one benchmark with the calibration's processes.
 absl::StatusOr<GateForecast> ProgramPair::ChooseProcesses(std::span<BenchmarkSamples* const> open) {
   const double each = calibration_.benchmarks / calibration_.processes;
   const double wall = static_cast<double>(calibration_.wall) / calibration_.processes;
@@ -209,8 +209,8 @@ absl::StatusOr<GateForecast> ProgramPair::ChooseProcesses(std::span<BenchmarkSam
     start_up = std::clamp(alone - (wall - alone) / (each - 1), 0.0, std::min(alone, 0.99 * wall));
   }
   const double cost = (wall - start_up) / each;
-  // A process to itself keeps a pair close in time and lets its count be fixed, which is worth a
-  // short start-up. A longer one is kept to a tenth of the time.
+  // A process for each benchmark keeps a pair close in time and lets its count be fixed, which is
+  // worth a short start-up. With a long start-up, benchmarks share until it is a tenth of the time.
   const bool starts_slowly = start_up > std::max(cost, 20.0 * kMillisecond);
   per_process_ = starts_slowly ? static_cast<size_t>(std::ceil(9 * start_up / cost)) : 1;
   if (options_->per_process > 0) per_process_ = options_->per_process;

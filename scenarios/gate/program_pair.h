@@ -21,10 +21,11 @@ namespace xla_dev::gate {
 
 using Samples = std::vector<std::pair<BenchmarkId, Sample>>;
 
-// One program on one side. It takes and gives the names that the report has.
+// One program on one side. Its functions take and give names as the report has them.
 class Runner {
  public:
-  // A null `source` has no benchmarks. `side` learns the machines and commits that it reports.
+  // A null `source` has no benchmarks. `side` learns the machines and commits that the program
+  // reports.
   Runner(std::string role, std::unique_ptr<Source> source, Side& side);
 
   // Puts `suffix` after each of `shared`, the names that other programs have too.
@@ -57,7 +58,7 @@ class Runner {
   Nanos last_wall_ = 0;
 };
 
-// Whether both sides measured it the last time.
+// Whether both sides measured the benchmark in its latest run.
 bool CanGoOn(const BenchmarkSamples& benchmark);
 
 // One program on both sides, with the samples of its benchmarks.
@@ -77,8 +78,8 @@ class ProgramPair {
       const absl::flat_hash_set<std::string>& chosen, Activity activity,
       std::vector<std::string>& warnings);
 
-  // Runs briefly what Calibrate ran without a crash on that side. Returns whether all that was
-  // measured then is measured again.
+  // Runs briefly what Calibrate ran without a crash on that side. Returns whether every benchmark
+  // that was measured then has run again without a crash.
   absl::StatusOr<bool> Rehearse(Runner& runner) const;
 
   // Decides how many benchmarks share a process. `open` are those of Calibrate that can go on.
@@ -108,7 +109,8 @@ class ProgramPair {
   BothSides<std::map<std::string, Sample::State>> calibrated_;  // By name.
   size_t per_process_ = 1;
   absl::flat_hash_map<std::string, int64_t> iterations_;
-  absl::flat_hash_map<std::string, int64_t> work_;  // What BASE chose, of the cases that calibrate.
+  // The work that BASE chose for each case that calibrates its own.
+  absl::flat_hash_map<std::string, int64_t> work_;
 };
 
 }  // namespace xla_dev::gate

@@ -28,7 +28,7 @@ absl::StatusOr<std::unique_ptr<Backend>> OpenOneDevice(Platform& platform,
   return Backend::Create(platform);  // Its error says why no device is usable.
 }
 
-// Linux would promise the memory, and then kill the process that uses it.
+// Memory is checked beforehand, because Linux would promise it and then kill the process.
 absl::Status CheckMemory(const HloModule& module, int64_t copies) {
   const int64_t needed =
       copies * (TotalBytes(module.ParameterArrays()) + TotalBytes(module.ResultArrays()));

@@ -13,7 +13,7 @@
 namespace xla_dev::run {
 namespace {
 
-// Its first few elements.
+// The result's first few elements, as text.
 std::string Preview(const ProgramRun::Result& result) {
   const Literal& array = result.array;
   constexpr int64_t kShown = 4;

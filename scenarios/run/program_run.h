@@ -12,8 +12,8 @@
 
 namespace xla_dev::run {
 
-// In this order. Each has a time limit of its own. The worker tells its watchdog which one it is
-// in.
+// The stages of a run, in order. Each has its own time limit, and the watchdog knows which is
+// running.
 enum class Stage : uint8_t {
   kOpening,
   kLoading,  // XLA compiles here. The runtime only parses.
@@ -32,22 +32,23 @@ struct RunRequest {
   engine::ProgramSource source;
   int devices = 1;
   bool must_compile = false;
-  bool traces = false;  // Runs it a second time, so that the first one's time is its own.
+  bool traces = false;  // Traces a second run, so that tracing does not slow the first.
   Nanos timeout = 0;
-  std::vector<std::string> paths;  // To write.
+  std::vector<std::string> paths;  // The files to which kWriting writes the results.
 };
 
 struct RunReply {
-  // Once loaded.
+  // Filled in by kLoading.
   std::string name;
   std::vector<std::string> input_types;
   std::vector<std::string> result_types;
-  std::string missing_constants;  // Names the inputs that are such, if they were made up.
+  // Names the constants that the file lacks, if they got random values.
+  std::string missing_constants;
 
-  // Once run.
+  // Filled in by kRunning.
   std::string how;  // "compiled by jaxlib 0.12.2 in…"
   engine::ResultCheck check;
-  std::string mismatch;  // With the expected results.
+  std::string mismatch;  // How the results differ from the expected ones, if they do.
   double share_not_finite = 0;
   std::vector<std::string> previews;
   bool names_operations = true;

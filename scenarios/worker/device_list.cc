@@ -10,7 +10,7 @@ namespace xla_dev {
 
 namespace {
 
-// Call it before this process opens the device.
+// Counts the processes on the device. Call this before opening it, or this process counts too.
 int CountProcesses(Platform& platform, int ordinal) {
   const absl::StatusOr<std::unique_ptr<HealthMonitor>> monitor = platform.OpenMonitor(ordinal);
   return monitor.ok() ? static_cast<int>((*monitor)->Read(Gauge::kProcesses).value_or(0)) : 0;

@@ -17,15 +17,16 @@ struct TimingOptions {
   bool times_hand_off = false;  // Each repetition notes how far apart the cores were.
 };
 
-// One line of text. messages_json.h defines these, and XLA_DEV_MESSAGE makes them for a type.
+// A message travels as one line of text. messages_json.h defines these, and XLA_DEV_MESSAGE makes
+// them for a type.
 template <typename Message>
 std::string Encode(const Message& message);
 template <typename Message>
 absl::StatusOr<Message> Decode(const std::string& line);
 
-// A worker's last message: it exits, since nothing is known of the state that it is in.
+// A worker's last message. The worker then exits, since nothing is known of its state.
 struct WorkerFailure {
-  static constexpr char kMark = '!';  // Begins its line.
+  static constexpr char kMark = '!';  // The first character of the message's line.
 
   absl::StatusCode code;
   Cause cause;

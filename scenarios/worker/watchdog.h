@@ -26,7 +26,7 @@ class Watchdog {
     page_->active_case = active_case;
   }
   size_t active_case() const { return page_->active_case; }
-  // For the parent. Time while it was stopped, as the worker then was too, does not count.
+  // The parent calls this. Time while it was stopped does not count, as the worker was stopped too.
   bool Expired();
 
  private:
@@ -41,7 +41,7 @@ class Watchdog {
   Nanos stopped_ = StoppedTime();  // When the parent last looked.
 };
 
-// Why a case that used up its time is failed.
+// The error of a case that has used up its time.
 absl::Status TimedOut(Nanos timeout);
 
 }  // namespace xla_dev

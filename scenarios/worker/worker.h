@@ -9,7 +9,7 @@
 
 namespace xla_dev {
 
-// These stand for the platform of a worker that opens none at first, and of one that only reads
+// In place of a platform's name, these ask for a worker that opens no platform, or only its
 // sensors.
 inline constexpr const char* kNoPlatform = "none";
 inline constexpr const char* kOnSensors = "sensors";
@@ -42,9 +42,9 @@ class Worker {
   // Tells the parent and exits. It skips the destructors: on a broken device they could hang.
   [[noreturn]] void Fail(const absl::Status& error);
 
-  // From the first request on.
+  // Valid from the first request on.
   Platform& platform() const { return *platform_; }
-  // Other options end what it had open before. JAX takes only the first that it is given.
+  // Opens XLA, or reuses it if the options are the same. JAX keeps the first options of a process.
   absl::StatusOr<pjrt::Xla*> OpenXla(const XlaOptions& options);
   Watchdog& watchdog() { return watchdog_; }
 

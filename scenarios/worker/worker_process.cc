@@ -32,7 +32,7 @@ std::string LastWords(const MemoryFile& log) {
   return words;
 }
 
-// It lies beside the program in a build folder, and among its libraries once installed.
+// The library lies beside the program in a build folder, and among its libraries once installed.
 absl::StatusOr<std::string> FindPythonWorker() {
   constexpr const char* kName = "xla-dev-python-worker";
   std::error_code error;

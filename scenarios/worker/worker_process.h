@@ -46,7 +46,7 @@ class WorkerProcess {
     return Decode<Reply>(*line);
   }
 
-  // Sends a request that has a single reply, and waits for it. A stop signal makes that Aborted.
+  // Sends a request that has a single reply, and waits for it. A stop signal gives Aborted.
   template <typename Reply, typename Request>
   absl::StatusOr<Reply> Ask(const Request& request, Nanos timeout) {
     Send(request, timeout);

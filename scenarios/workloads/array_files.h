@@ -14,17 +14,17 @@ namespace xla_dev {
 
 pjrt::ArrayType ArrayTypeOf(const Shape& array);
 
-// Row-major. `role` is for an error: "input 2".
+// Gives a row-major array. `role` names the array in an error: "input 2".
 absl::StatusOr<Literal> ReadArrayFile(const std::string& path, const pjrt::ArrayType& type,
                                       std::string_view role);
 
-// One file for each of the module's parameter arrays.
+// Reads one file for each of the module's parameter arrays.
 absl::StatusOr<std::vector<Literal>> ReadInputs(const HloModule& module,
                                                 std::span<const std::string> paths);
 
 absl::Status WriteArrayFile(const std::string& path, const pjrt::ArrayType& type, Literal array);
 
-// With commas, and without the middle of a long list.
+// Joins the items with commas, and leaves out the middle of a long list.
 std::string ListBriefly(std::vector<std::string> items);
 
 }  // namespace xla_dev

@@ -59,7 +59,7 @@ uint64_t FreshSeed() {
 }
 
 absl::Status StreamGate::Close(Stream& stream) {
-  // On a stream of its own: behind a callback, every wait for `stream` would add another.
+  // The callback gets its own stream. On `stream`, it would make every later wait add a callback.
   XLA_DEV_ASSIGN_OR_RETURN(holder_, stream.executor().CreateStream());
   XLA_DEV_RETURN_IF_ERROR(holder_->Callback(
       [opened = opened_.get_future(), closed = closed_](const absl::Status& status) {
@@ -86,7 +86,7 @@ absl::StatusOr<std::optional<Nanos>> TimeOnDevice(Stream& stream, bool gated,
   absl::Status status = enqueue();
   const Event end = stream.RecordEvent(Timing::kOn);
   const bool held = gate.Open();
-  status.Update(end.Await());  // Even after a refusal, for the work before it.
+  status.Update(end.Await());  // Waits even if `enqueue` failed part way.
   XLA_DEV_RETURN_IF_ERROR(status);
   XLA_DEV_ASSIGN_OR_RETURN(const Nanos elapsed, end.ElapsedSince(start));
   return held ? std::optional(elapsed) : std::nullopt;

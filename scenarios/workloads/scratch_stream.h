@@ -32,7 +32,7 @@ class ScratchStream {
   absl::StatusOr<DeviceMemory> Allocate(size_t size);
   absl::StatusOr<Bytes> AllocatePinned(size_t size);
 
-  // These wait until they are done.
+  // Upload and Download wait until they are done.
   absl::Status Upload(ConstBytes source, DeviceMemory target);
   template <typename T>
   absl::StatusOr<std::vector<T>> Download(DeviceMemory source) {
@@ -42,7 +42,7 @@ class ScratchStream {
     return values;
   }
 
-  // Looks on the device, so that the link plays no part. DataLoss names an address and its bits.
+  // Compares on the device, so that the link plays no part. DataLoss names an address and its bits.
   absl::Status ExpectPattern(DeviceMemory region, const Pattern& pattern, bool inverted = false);
 
  private:
@@ -56,7 +56,7 @@ class ScratchStream {
   Stream::Ptr stream_;
 };
 
-// Different at every call and in every process, so that old data is never right.
+// A seed that differs at every call and in every process, so that old data can never pass.
 uint64_t FreshSeed();
 
 // Holds a stream back while the host enqueues, so that the device's clock does not count the host's
@@ -67,8 +67,8 @@ class StreamGate {
 
   absl::Status Close(Stream& stream);
 
-  // False if it had opened already. It does so after a while, since a driver with full queues, or
-  // with CUDA_LAUNCH_BLOCKING, makes the host wait for the very work that is held.
+  // False if the gate had already opened by itself. It does so after a while, since a driver with
+  // full queues, or with CUDA_LAUNCH_BLOCKING, makes the host wait for the very work that is held.
   bool Open();
 
  private:

@@ -121,7 +121,7 @@ absl::Status VerifiedCollective::Prepare(const Batch& batch) {
     const LocalRank& local = locals_[i];
     const DeviceMemory source = local.source.Slice(0, source_bytes);
     XLA_DEV_RETURN_IF_ERROR(FillSource(local, first_rank_ + static_cast<int>(i), source));
-    // No right result has a 0 in it.
+    // The targets are cleared to 0, which no right result contains.
     XLA_DEV_RETURN_IF_ERROR(
         LaunchFill(local.scratch->stream(), local.targets.Slice(0, batch.count * target_bytes), 0));
     for (size_t slot = 0; slot < operations_.size(); ++slot)
@@ -168,7 +168,7 @@ absl::StatusOr<bool> VerifiedCollective::HasRightResults(size_t local) const {
 }
 
 absl::Status VerifiedCollective::Verify() {
-  int64_t wrong = 0;  // One more than the rank.
+  int64_t wrong = 0;  // 0, or one more than a rank that got wrong data.
   for (size_t i = 0; i < locals_.size(); ++i) {
     XLA_DEV_ASSIGN_OR_RETURN(const bool is_right, HasRightResults(i));
     if (!is_right) wrong = first_rank_ + static_cast<int64_t>(i) + 1;

@@ -22,15 +22,15 @@ class VerifiedCollective {
     int64_t count = 1;  // At most MostInBatch.
   };
 
-  // A rank on each of `executors`, with room for arrays of `most_bytes`. Several processes meet in
-  // `folder`.
+  // Makes a rank on each of `executors`, with room for arrays of `most_bytes`. Several processes
+  // meet in `folder`.
   static absl::StatusOr<std::unique_ptr<VerifiedCollective>> Create(
       const std::vector<StreamExecutor*>& executors, const std::string& folder,
       const collectives::CliqueOptions& options, int64_t most_bytes);
 
   // The nearest size that every rank has an equal share of.
   static int64_t WholeBytes(int64_t bytes, int ranks);
-  // Each operation of a batch writes a result of its own.
+  // How many operations fit in a batch, given that each writes a result of its own.
   int64_t MostInBatch(int64_t bytes) const;
 
   int ranks() const { return ranks_; }

@@ -27,7 +27,7 @@ class VerifiedCopy {
   // Lays down data that the target does not have yet.
   absl::Status Prepare();
   absl::Status Enqueue();
-  // Waits for the copies. Each end is read where it lies, so DataLoss is this route's own.
+  // Waits for the copies. Each end is checked where it lies, so no other route can cause DataLoss.
   absl::Status Verify();
 
  private:

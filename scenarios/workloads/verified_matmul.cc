@@ -42,7 +42,7 @@ absl::StatusOr<DeviceMemory> UploadFactor(ScratchStream& scratch, const std::vec
   });
 }
 
-// Of a row-major matrix with `columns`, or of its transpose. The arithmetic is modulo 2^64.
+// Multiplies a row-major matrix, or its transpose, by `vector`. The arithmetic is modulo 2^64.
 template <typename Element>
 std::vector<uint64_t> TimesVector(const std::vector<Element>& matrix, size_t columns,
                                   bool transposed, const std::vector<uint64_t>& vector) {

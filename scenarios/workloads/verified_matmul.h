@@ -24,7 +24,7 @@ class VerifiedMatmul {
   static absl::StatusOr<std::unique_ptr<VerifiedMatmul>> Create(StreamExecutor& executor,
                                                                 size_t side);
 
-  // The same on tensor cores, which must outlive it. `depth` is at most 16,384.
+  // Multiplies on tensor cores. `cores` must outlive the result, and `depth` is at most 16,384.
   static absl::StatusOr<std::unique_ptr<VerifiedMatmul>> Create(StreamExecutor& executor,
                                                                 TensorCores& cores, TensorType type,
                                                                 size_t side, size_t depth);
@@ -32,7 +32,7 @@ class VerifiedMatmul {
   double flops_per_product() const { return 2.0 * static_cast<double>(side_ * side_ * depth_); }
 
   absl::Status Enqueue(int products);
-  // Waits for those products, and gives their time by the device's clock.
+  // Waits for the enqueued products, and gives their time by the device's clock.
   absl::StatusOr<Nanos> Verify();
 
  private:
@@ -46,7 +46,7 @@ class VerifiedMatmul {
   absl::Status SetUp(StreamExecutor& executor);
   absl::Status WrongProduct(const std::string& when) const;
 
-  // a b and b a take turns, so that what an earlier one left is wrong.
+  // The products a b and b a take turns, so that a result left by the one before cannot pass.
   absl::Status EnqueueProduct(size_t which);
   absl::Status Prove(size_t which, const Factor& left, const Factor& right);
 

@@ -9,7 +9,7 @@
 namespace xla_dev::pjrt {
 namespace {
 
-// The oldest that XLA itself accepts.
+// The oldest version of the C API that XLA itself accepts.
 constexpr int kOldestMinorVersion = 29;
 
 absl::StatusOr<const PJRT_Api*> FindTable(const std::string& path) {

@@ -15,7 +15,7 @@ namespace xla_dev::pjrt {
 
 // A plug-in's table of functions.
 struct Api {
-  // The library stays loaded: it has threads of its own.
+  // The library is never unloaded, because it has threads of its own.
   static absl::StatusOr<Api> Load(const std::string& path);
 
   template <typename Args>
@@ -27,14 +27,14 @@ struct Api {
 
   absl::Status Consume(PJRT_Error* error) const;
 
-  // Null if the plug-in has none.
+  // Null if the plug-in lacks that extension.
   const PJRT_Extension_Base* FindExtension(PJRT_Extension_Type type) const;
 
-  PJRT_Api table{};  // What lies past the end of an older plug-in's is null.
+  PJRT_Api table{};  // Functions that an older plug-in's table lacks are null.
 };
 
 Values ReadValues(const PJRT_NamedValue* values, size_t count);
-// They point into `values`.
+// The results point into `values`, which must outlive them.
 std::vector<PJRT_NamedValue> WriteValues(const Values& values);
 
 }  // namespace xla_dev::pjrt

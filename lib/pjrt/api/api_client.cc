@@ -34,7 +34,7 @@ absl::Status AddMemorySettings(Values& values) {
   }
   if (const std::string allocator = Setting("XLA_PYTHON_CLIENT_ALLOCATOR"); !allocator.empty())
     values.emplace("allocator", Lowercase(allocator));
-  // Unless asked, it must not take three quarters of a GPU that may be shared.
+  // Unless the user asks for it, XLA must not take three quarters of a GPU that may be shared.
   const std::string preallocate = Lowercase(Setting("XLA_PYTHON_CLIENT_PREALLOCATE"));
   values.emplace("preallocate",
                  !preallocate.empty() && preallocate != "false" && preallocate != "0");
@@ -121,7 +121,7 @@ absl::StatusOr<Executable> ApiClient::CompileFor(const Program& program, const F
                                                  int first_device) {
   if (first_device + program.devices() > std::ssize(devices_))
     return Internal("the client has too few devices for the program");
-  // As in JAX. Otherwise a maximum may drop a NaN.
+  // JAX sets this flag too. Without it, a maximum may drop a NaN.
   Flags all_flags = flags;
   if (description_.platform == "cpu") all_flags.emplace("xla_cpu_enable_fast_min_max", "false");
   XLA_DEV_ASSIGN_OR_RETURN(
@@ -171,7 +171,7 @@ absl::StatusOr<Buffer> ApiClient::StartUpload(const Upload& upload) {
                    .num_byte_strides = upload.byte_strides.size(),
                    .host_buffer_semantics = PJRT_HostBufferSemantics(upload.semantics),
                    .device = devices_[upload.device]));
-  // Never awaited: without a copy it fires only when the buffer is freed.
+  // This event is never awaited: with zero copy, it fires only when the buffer is freed.
   Destroy(made.done_with_host_buffer);
   return Buffer(made.buffer, {this});
 }

@@ -47,12 +47,12 @@ inline PJRT_LoadedExecutable* HandleOf(const Executable& executable) {
   return static_cast<PJRT_LoadedExecutable*>(executable.handle.get());
 }
 
-// All but the devices.
+// Leaves the list of devices empty.
 absl::StatusOr<XlaDescription> DescribePlugin(const Api& api, PJRT_Client* client);
 absl::StatusOr<int> IdOf(const Api& api, PJRT_Device* device);
 absl::StatusOr<DeviceDescription> DescribeDevice(const Api& api, PJRT_Device* device,
                                                  const XlaDescription& plugin);
-// Fills in its signature and its costs.
+// Fills in the executable's signature and costs.
 absl::Status DescribeExecutable(const Api& api, const Program& program, Executable& executable);
 
 }  // namespace xla_dev::pjrt

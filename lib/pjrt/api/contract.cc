@@ -28,7 +28,7 @@ absl::Status CheckVersion(const Api& api) {
     return FailedPrecondition("its table of functions has {} bytes, and that version's has {}",
                               table.struct_size, sizeof(table));
   }
-  // What a plug-in does not implement has to say so, and must not be null.
+  // A function that a plug-in does not implement must return an error, and must not be null.
   const auto* const words = reinterpret_cast<void* const*>(&table);
   for (size_t at = offsetof(PJRT_Api, PJRT_Error_Destroy);
        at < std::min(table.struct_size, sizeof(table)); at += sizeof(void*)) {

@@ -35,7 +35,7 @@ Costs ReadCosts(const Api& api, PJRT_Executable* executable, int devices) {
   if (const auto analysis = XLA_DEV_PJRT(api, Executable_GetCostAnalysis, .executable = executable);
       analysis.ok()) {
     const Values values = ReadValues(analysis->properties, analysis->num_properties);
-    // Negative means unknown.
+    // XLA gives a negative count where it does not know.
     costs.flops = devices * double{std::max(ValueOrEmpty<float>(values, "flops"), 0.0F)};
     costs.bytes = devices * double{std::max(ValueOrEmpty<float>(values, "bytes accessed"), 0.0F)};
   }
@@ -108,7 +108,7 @@ absl::Status DescribeExecutable(const Api& api, const Program& program, Executab
   XLA_DEV_ASSIGN_OR_RETURN(executable.signature, ReadSignature(module, program));
   executable.costs = ReadCosts(api, found.executable, executable.devices);
 
-  // A launch writes as many results and events as the plug-in believes in.
+  // A launch fills in as many results and events as the plug-in counts, so our counts must agree.
   XLA_DEV_ASSIGN_OR_RETURN(
       const auto results, XLA_DEV_PJRT(api, Executable_NumOutputs, .executable = found.executable));
   XLA_DEV_ASSIGN_OR_RETURN(

@@ -23,7 +23,7 @@ struct ProfilerApi {
   struct Args {
     size_t struct_size = sizeof(Args);
     void* profiler = nullptr;
-    const char* collected = nullptr;  // It is the profiler's, and has a zero byte after the data.
+    const char* collected = nullptr;  // Owned by the profiler. A zero byte follows the data.
     size_t collected_size = 0;
   };
 

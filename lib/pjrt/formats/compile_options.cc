@@ -21,8 +21,8 @@ std::string SpellFlagValue(const std::string& value) {
   return word == "true" ? "True" : word == "false" ? "False" : value;
 }
 
-// As JAX sets them. A missing count would abort the plug-in, and debug options, even empty ones,
-// would take the place of XLA's defaults.
+// The options are those that JAX sets. A missing count would abort the plug-in, and debug options,
+// even empty ones, would take the place of XLA's defaults.
 absl::StatusOr<std::string> WriteCompileOptions(const Program& program, const Flags& flags,
                                                 std::span<const int> device_ids) {
   wire::CompileOptions options;

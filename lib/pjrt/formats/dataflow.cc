@@ -9,7 +9,7 @@
 namespace xla_dev::pjrt {
 namespace {
 
-// How one array goes into another. Every edge has kValue.
+// The ways in which one array flows into another. Every edge has kValue.
 enum Flow : uint8_t {
   kValue = 1,
   kIndex = 2,    // An integer that could still be the same index afterwards.
@@ -30,7 +30,7 @@ size_t CountLeaves(const wire::Shape& shape) {
   return count;
 }
 
-// Each array of a module as a node, with each computation written out where it is called.
+// A graph with a node for each array of a module. Computations are expanded where they are called.
 class FlowGraph {
  public:
   struct Edge {
@@ -79,12 +79,12 @@ class FlowGraph {
 
   std::vector<Node> nodes;
   Leaves results;
-  Leaves conditions;  // Of loops and branches.
+  Leaves conditions;  // The conditions of loops and branches.
   Leaves searched;    // What a sort or a library works on, in a time that depends on the values.
   Leaves radicands;   // What a root or a logarithm is taken of.
   Leaves random;
   Leaves tables;                                    // What is gathered from or scattered into.
-  std::vector<std::pair<int64_t, size_t>> indices;  // Each after the rows of its table.
+  std::vector<std::pair<int64_t, size_t>> indices;  // Pairs of a table's rows and an index's node.
 
  private:
   struct Operand {
@@ -116,7 +116,7 @@ class FlowGraph {
     for (size_t i = 0; i < std::min(from.size(), to.size()); ++i) Join(from[i], to[i], kUnchanged);
   }
 
-  // Through one more node, so that the edges do not grow with the product of the two counts.
+  // Joins through one extra node, so that the edges do not grow with the product of the counts.
   void JoinAll(const Leaves& from, const Leaves& to) {
     const size_t hub = nodes.size();
     nodes.emplace_back();
@@ -179,7 +179,8 @@ class FlowGraph {
   }
 
   Leaves PartOf(const Operand& tuple, int64_t index) {
-    // Kept, since a loop's tuple may have thousands of parts, and each is taken out.
+    // The starts are cached, since a loop's tuple may have thousands of parts that are all taken
+    // out.
     auto [known, is_new] = part_starts_.try_emplace(tuple.shape, 1, 0);
     std::vector<size_t>& starts = known->second;
     for (int i = 0; is_new && i < tuple.shape->tuple_shapes_size(); ++i)
@@ -224,7 +225,7 @@ class FlowGraph {
     if (IsOneOf(opcode, {"gather", "scatter"})) note(tables, operands[0]->leaves);
     if (IsOneOf(opcode, {"rng", "rng-get-and-update-state"})) note(random, to);
 
-    // A window of `size` rows can start at only so many of the table's.
+    // A window of `size` rows must end within the table, which limits where it can start.
     const auto note_index = [&](size_t operand, int64_t dimension, int64_t size) {
       const int64_t rows = operands[0]->shape->dimensions(static_cast<int>(dimension)) - size + 1;
       if (rows > 1) indices.emplace_back(rows, operands[operand]->leaves.at(0));

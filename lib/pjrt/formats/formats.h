@@ -17,7 +17,7 @@ namespace xla_dev::pjrt {
 // Whether a file can only be HLO text, which no plug-in reads.
 bool IsHloText(const std::string& file);
 
-// StableHLO text or bytecode, a jax.export file, or an HLO proto.
+// Reads StableHLO text or bytecode, a jax.export file, or an HLO proto.
 absl::StatusOr<Program> ReadProgram(const std::string& file);
 
 inline constexpr std::string_view kAlreadyOptimised =
@@ -28,14 +28,14 @@ absl::Status CheckHloText(std::string_view text);
 // `proto` is what XLA's parser made of `text`.
 absl::StatusOr<Program> ReadConvertedHlo(std::string_view text, const std::string& proto);
 
-// Each gives nothing if the file is not of its kind, or is too damaged to tell.
+// Each reader gives nothing if the file is not of its kind, or is too damaged to tell.
 std::optional<absl::StatusOr<Program>> ReadJaxExport(std::string_view file);
 std::optional<absl::StatusOr<Program>> ReadHloProto(const std::string& file);
 
 inline constexpr std::string_view kBytecodeMagic = "ML\xefR";
 absl::StatusOr<Program> ReadMlirBytecode(std::string_view code);
 
-// Whether it is StableHLO text.
+// Whether the program is StableHLO text.
 inline bool IsText(const Program& program) {
   return program.format == Program::Format::kMlir && !program.code.starts_with(kBytecodeMagic);
 }
@@ -47,7 +47,7 @@ size_t CountInstructions(const std::string& hlo_proto);
 // Empty if the text has no such function in the form that JAX prints.
 std::vector<MainParameter> ReadMainParameters(std::string_view text);
 
-// StableHLO text in which these parameters are donated: each to its result, or else to any.
+// Gives `text` with these parameters donated: each to the result that it maps to, or else to any.
 absl::StatusOr<std::string> WithDonations(std::string_view text,
                                           const std::map<size_t, std::optional<size_t>>& donations);
 
@@ -60,7 +60,7 @@ Program NegationInHlo();
 // XLA reads a flag's value of any type from text, but a boolean only as Python spells it.
 std::string SpellFlagValue(const std::string& value);
 
-// `device_ids` has one for each of the program's devices.
+// `device_ids` has an id for each of the program's devices.
 absl::StatusOr<std::string> WriteCompileOptions(const Program& program, const Flags& flags,
                                                 std::span<const int> device_ids);
 

@@ -110,7 +110,7 @@ bool ParseModule(const std::string& bytes, wire::Module& module) {
          module.has_program_shape();
 }
 
-// The module's own bytes, whether or not the file wraps them.
+// Parses a module that the file may have wrapped, and gives its bytes without the wrapper.
 std::optional<std::string> FindModule(const std::string& file, wire::Module& module) {
   if (ParseModule(file, module)) return file;
   wire::WrappedModule wrapped;
@@ -134,7 +134,7 @@ std::optional<absl::StatusOr<Program>> ReadHloProto(const std::string& file) {
         "which has the module from before optimisation");
   }
   if (module.has_schedule()) return InvalidArgument(kAlreadyOptimised);
-  // A plug-in aborts on some of these, and says nothing useful of the others.
+  // Unsupported arrays are refused here, because a plug-in aborts on them or gives a poor error.
   for (const auto& shapes :
        {ParameterShapes(module.program_shape()), Flattened(module.program_shape().result())}) {
     for (const wire::Shape* shape : shapes) XLA_DEV_RETURN_IF_ERROR(ReadArrayType(*shape).status());

@@ -13,10 +13,10 @@ inline constexpr int kTupleType = 13;  // XLA's number for the element type of a
 // `signature`, which must have its placements and donations, and fills in the `origins`.
 void TraceDataflow(const wire::Module& module, Signature& signature);
 
-// How many devices it names.
+// How many devices the sharding names.
 int64_t DevicesOf(const wire::Sharding& sharding);
 
-// Sets the whole shape and the origins of a placement that gives each partition all of its shard.
+// Sets `whole` and `origins` from the sharding. `placement` must come in as a replicated one.
 absl::Status ApplySharding(const wire::Sharding& sharding, Placement& placement);
 
 }  // namespace xla_dev::pjrt

@@ -37,7 +37,7 @@ class ExportTable {
     return sound_ ? table_->GetField<T>(Offset(field), 0) : 0;
   }
 
-  // Null if it is absent.
+  // Null if the field is absent.
   template <typename T>
   const flatbuffers::Vector<T>* List(ExportField field) {
     sound_ = sound_ && table_->VerifyOffset(verifier_, Offset(field));

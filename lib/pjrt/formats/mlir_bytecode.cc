@@ -14,7 +14,7 @@ namespace {
 enum SectionId : uint8_t { kStrings = 0, kDialects = 1, kAttributes = 2, kSizes = 3, kBody = 4 };
 enum BuiltinAttribute : uint8_t { kDictionary = 1, kString = 2, kInteger = 8 };
 
-// Past the end it gives zeros, and remembers that.
+// Reads bytecode from the front. Past the end it gives zeros, and overran() becomes true.
 class BytecodeCursor {
  public:
   explicit BytecodeCursor(std::string_view bytes) : rest_(bytes) {}
@@ -114,12 +114,12 @@ std::map<std::string_view, int> NamedIntegers(const std::vector<std::string_view
   for (const std::string_view attribute : attributes) {
     BytecodeCursor dictionary(attribute);
     if (dictionary.Number() != kDictionary) continue;
-    dictionary.Number();  // Its size.
+    dictionary.Number();  // Skips the dictionary's size.
     while (!dictionary.done()) {
       BytecodeCursor name(ItemOrEmpty(attributes, dictionary.Number()));
       BytecodeCursor value(ItemOrEmpty(attributes, dictionary.Number()));
       if (name.Number() != kString || value.Number() != kInteger) continue;
-      value.Number();  // Its type.
+      value.Number();  // Skips the integer's type.
       integers[ItemOrEmpty(strings, name.Number())] =
           static_cast<int>(std::min<uint64_t>(value.Number() / 2, INT32_MAX));
     }

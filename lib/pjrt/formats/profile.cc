@@ -27,7 +27,7 @@ std::string InstructionOf(const wire::Profile::Event& event, NamesById& stat_nam
   return "";
 }
 
-// Each span's `stream` numbers its line.
+// Each span's `stream` is the number of its line in the profile.
 std::vector<Timeline::Span> ReadOperations(const wire::Profile& profile) {
   constexpr int64_t kPicosecondsPerNano = 1000;
   std::vector<Timeline::Span> spans;
@@ -38,7 +38,8 @@ std::vector<Timeline::Span> ReadOperations(const wire::Profile& profile) {
     for (const wire::Profile::Line& line : plane.lines()) {
       ++lines;
       for (const wire::Profile::Event& event : line.events()) {
-        // All that a device does is an operation, and most of what the host does is not.
+        // Every event on a device is an operation. On the host, only those that name an instruction
+        // are.
         std::string name = InstructionOf(event, stat_names);
         if (name.empty() && plane.name().starts_with("/device:"))
           name = event_names[event.name_id()];

@@ -14,7 +14,7 @@ namespace {
 struct ParameterText {
   std::string_view attributes;  // With their braces.
   std::string_view location;
-  size_t attributes_at = 0;  // Where they are in the text, or would be.
+  size_t attributes_at = 0;  // Where the attributes are in the text, or would be.
 };
 
 // The position after the string or the brackets that open at `at`, or else after that letter.
@@ -58,7 +58,7 @@ std::vector<ParameterText> SplitParameters(std::string_view text) {
 constexpr int64_t kMostDevices = 4096;
 
 bool LooksLikeText(std::string_view text) {
-  // Not the whole of it: a damaged byte further on is for the parser to point out.
+  // Only the start is examined, so that the parser can point out a damaged byte further on.
   return std::ranges::none_of(text.substr(0, 256), [](unsigned char letter) {
     return letter < ' ' && (letter < '\t' || letter > '\r') && letter != '\033';
   });
@@ -76,7 +76,7 @@ int64_t CountIn(std::string_view text, const char* pattern) {
   return count;
 }
 
-// By its largest mesh or sharding. Binary forms keep these as text too.
+// The size of the largest mesh or sharding in `code`. Binary forms also keep those as text.
 int64_t DevicesNamedIn(const std::string& code) {
   static const RE2 kSizes(R"((?:mesh(?: @\S+ = )?<|devices=)\[([^\]]*)\])", RE2::Latin1);
   static const RE2 kSize(R"((?:^|[=,])(\d+))", RE2::Latin1);

@@ -21,7 +21,8 @@ int64_t CappedProduct(std::span<const int64_t> numbers) {
   return static_cast<int64_t>(std::clamp<double>(product, 0, INT32_MAX));
 }
 
-// XLA's short form of a list: the numbers from 0, given these dimensions and then transposed.
+// Expands XLA's short form of a list: the numbers from 0, given these dimensions and then
+// transposed.
 Numbers SpellOutIota(const Numbers& sizes, const Numbers& permutation) {
   Numbers numbers = {0};
   for (const int64_t d : permutation) {
@@ -96,7 +97,7 @@ int64_t DevicesOf(const wire::Sharding& sharding) {
 }
 
 absl::Status ApplySharding(const wire::Sharding& sharding, Placement& placement) {
-  // A form that is taken for a replicated one would pass a shard off as the whole array.
+  // An unknown form would be read as replicated, and a shard would then pass for the whole array.
   if (!sharding.unknown_fields().empty() && !sharding.has_type() && !sharding.has_named())
     return Unimplemented("XLA describes an array's sharding in a form that xla-dev does not know");
   if (!sharding.named().unreduced_axes().empty())

@@ -10,7 +10,7 @@ namespace {
 
 constexpr uint32_t kSideKernelInput = 0x5eed;
 
-// Fixed by the size, so that two runs do the same work. It takes about as long as the collective.
+// The work follows from the size, so that runs agree. It takes about as long as the collective.
 uint64_t SideKernelWork(const Stream& stream, int64_t bytes) {
   const DeviceDescription& device = stream.executor().description();
   return bytes * (device.runs_on_host ? 4 : std::max(1, device.multiprocessors / 8));

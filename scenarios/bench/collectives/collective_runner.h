@@ -11,7 +11,7 @@
 
 namespace xla_dev::bench {
 
-// Where a kernel runs, if one goes with each collective.
+// Whether a kernel goes with each collective, and whether it runs after or beside it.
 enum class Compute : uint8_t { kNone, kAfter, kBeside };
 
 // What the first process tells the others when it begins a clique.
@@ -35,10 +35,10 @@ class CollectiveRunner {
   int ranks() const { return collective_->ranks(); }
   std::string library() const { return collective_->library(); }
 
-  // For the first process. The time is the slowest rank's.
+  // The first process calls this. The time that it records is the slowest rank's.
   absl::Status Measure(collectives::Collective collective, int64_t bytes, Compute compute,
                        Turn& turn);
-  // For the others. When the first process has gone, it ends with an error or hangs in NCCL.
+  // The other processes call this. Once the first has gone, the call fails, or hangs in NCCL.
   absl::Status Follow(absl::FunctionRef<void()> before_batch);
 
  private:

@@ -113,7 +113,7 @@ std::vector<Param> SizesThatMove(const std::vector<Param>& asked, int64_t ranks)
   return sizes;
 }
 
-// Empty if so many ranks can run here.
+// Why so many ranks cannot run here. Empty if they can.
 std::string WhyNoCollectives(const PlanRequest& request, int64_t ranks) {
   const ClusterSetup& cluster = request.cluster;
   const int64_t local = ranks / cluster.processes;
@@ -132,7 +132,7 @@ std::string WhyNoCollectives(const PlanRequest& request, int64_t ranks) {
 
 absl::StatusOr<std::vector<Group>> PlanCollectives(const PlanRequest& request) {
   const ClusterSetup& cluster = request.cluster;
-  // One device leads, and the plans of the others are empty.
+  // The first device's plan has all the cases, so the other devices' plans are empty.
   if (request.device.ordinal != cluster.devices.front()) return std::vector<Group>();
   const int devices = cluster.processes * static_cast<int>(cluster.devices.size());
   const std::vector<Param> asked =
@@ -155,7 +155,7 @@ absl::StatusOr<std::vector<Group>> PlanCollectives(const PlanRequest& request) {
       groups.push_back({.cases = {{.params = {{ranks}}, .skip_reason = reason}}});
       continue;
     }
-    // Few groups, since each connects its ranks afresh.
+    // Cases share as few groups as they can, since each group connects its ranks afresh.
     Group alone = empty;
     Group with_kernel = empty;
     for (const Param& compute : request.choices.Words("kernel", {"none", "after", "beside"})) {
@@ -208,7 +208,7 @@ class CollectiveWorkload final : public Workload {
   absl::Status TakeTurn(Turn& turn) override {
     XLA_DEV_RETURN_IF_ERROR(
         NoteIfRankIsLost(cluster_, runner_.Measure(collective_, bytes_, compute_, turn)));
-    // The same multiple of the row's bytes_per_second, however the turns are averaged.
+    // The factor is noted in place of a rate, so that it holds however the turns are averaged.
     if (compute_ == Compute::kNone)
       turn.Note(kBusFactorNote, BusFactor(collective_, runner_.ranks()));
     return absl::OkStatus();

@@ -153,7 +153,7 @@ absl::Status ServeFollower(Worker& worker) {
                                          -> absl::StatusOr<CliqueShape> {
     const auto runner =
         CollectiveRunner::Create(worker.platform(), request.setup, request.shape, request.number);
-    // Unavailable would pass for the usual end, at which rank 0 closes its connection.
+    // FollowSession takes Unavailable for the usual end, at which rank 0 closes its connection.
     if (!runner.ok()) return Aborted("{}", Message(runner.status()));
     worker.Fail((*runner)->Follow([&] { worker.watchdog().Arm(0, BatchLimit(request.setup)); }));
   });

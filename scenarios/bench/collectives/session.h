@@ -13,7 +13,7 @@
 // alone, and the others follow it.
 namespace xla_dev::bench {
 
-// Waits for all ranks, and gives `setup` with its session's folder. An error names who is missing.
+// Waits for all ranks, and gives `setup` with its session's folder. An error names the absent.
 absl::StatusOr<ClusterSetup> JoinSession(const std::string& folder, const Rank& rank,
                                          const std::string& host, const std::string& platform,
                                          ClusterSetup setup);
@@ -23,7 +23,7 @@ absl::StatusOr<std::unique_ptr<CollectiveRunner>> BeginClique(Platform& platform
                                                               const ClusterSetup& setup,
                                                               const CliqueShape& shape);
 
-// After a rank is lost, the remaining cases fail at once, and not after a timeout each.
+// Records a timeout in the session, so that the remaining cases fail at once. Gives `status` back.
 absl::Status NoteIfRankIsLost(const ClusterSetup& setup, absl::Status status);
 
 // For the other ranks: joins each clique until rank 0 has ended, and gives its exit status.
@@ -33,7 +33,7 @@ void EndSession(const ClusterSetup& setup, int exit_status);
 // What rank 0 leaves for the others.
 struct SessionEnd {
   int exit_status = 0;
-  std::string refusal;  // Why the session could not begin. Empty if it did.
+  std::string refusal;  // Why the session could not begin. Empty if it began.
 };
 
 struct FollowRequest {
@@ -44,7 +44,7 @@ struct FollowRequest {
 inline constexpr const char* kFollowService = "follow";
 absl::Status ServeFollower(Worker& worker);
 
-// Who takes part in this run's collectives, apart from the session in which they meet.
+// Chooses this process's rank, devices and interface. JoinSession adds the session's folder.
 absl::StatusOr<ClusterSetup> ChooseCluster(bool meets_others,
                                            const std::optional<std::string>& interface,
                                            const DeviceRequest& request, const DeviceList& found);

@@ -50,15 +50,15 @@ struct Axis {
   }
 };
 
-// Its values are the labels of the user's modules, so it has no words of its own.
+// The axis `module`. Its values are the labels of the user's modules, so it has no fixed words.
 Axis ModuleAxis();
 
-// Stands for each of XLA's flags.
+// One axis that stands for every flag of XLA's.
 Axis FlagAxis();
 
 Axis ArraysAxis();
 
-// The planner adds the cold cases of any scenario that has it.
+// The planner adds cases with cold caches to any scenario that has this axis.
 Axis CachesAxis();
 
 // The values that the user has set for the axes of one scenario.
@@ -74,7 +74,7 @@ class Choices {
   // What the user has set, or else the defaults.
   std::vector<Param> Words(const std::string& axis, const std::vector<std::string>& defaults) const;
   std::vector<Param> Numbers(const std::string& axis, const std::vector<double>& defaults) const;
-  // Each combination of the values of XLA's flags. None if no flag is set.
+  // Each combination of the values of XLA's flags. Empty if no flag is set.
   absl::StatusOr<std::vector<Params>> FlagSettings() const;
 
  private:

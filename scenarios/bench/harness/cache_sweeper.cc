@@ -20,7 +20,7 @@ absl::StatusOr<std::unique_ptr<CacheSweeper>> CacheSweeper::Create(RuntimeTestbe
 }
 
 absl::Status CacheSweeper::Sweep() {
-  // Not by memset, which for so much memory writes past the caches.
+  // memset would not do: for so much memory, it writes past the caches.
   constexpr size_t kLine = 64;
   const std::span<uint8_t> bytes = ViewAs<uint8_t>(host_.bytes());
   for (size_t i = 0; i < bytes.size(); i += kLine) bytes[i] = static_cast<uint8_t>(i / kLine);

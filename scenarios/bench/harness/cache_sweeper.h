@@ -7,7 +7,7 @@
 
 namespace xla_dev::bench {
 
-// The parameter of a case that begins each operation with cold caches. Others have none.
+// A case has this parameter only if it begins each operation with cold caches.
 inline constexpr const char* kCachesAxis = "caches";
 
 // Empties the caches of the host and of the device, by writing twice as much as each holds.

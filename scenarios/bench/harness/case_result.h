@@ -16,12 +16,12 @@
 
 namespace xla_dev::bench {
 
-// Noted for every repetition on a device that has such sensors.
+// These notes are taken for every repetition, on a device that has such sensors.
 inline constexpr const char* kCoreClockNote = "sm_clock_mhz";
 inline constexpr const char* kLinkGenerationNote = "link_generation";
 inline constexpr const char* kLinkWidthNote = "link_width";
 
-// A collective notes this, and its rows then have a bus bandwidth.
+// The rows of a case that has this note get a bus bandwidth.
 inline constexpr const char* kBusFactorNote = "bus_factor";
 
 // Measurements by name. A name ends in its unit, such as "detect_ns".
@@ -47,22 +47,22 @@ struct CaseResult {
 
   // A failed case has an error and no repetitions.
   std::optional<std::string> error;
-  // The same index in another case of the group ran beside it.
+  // Repetitions with the same index in the cases of one group took turns with each other.
   std::vector<Repetition> repetitions;
-  // Only repetitions of different processes give an interval.
+  // True if each repetition had its own process. Only such repetitions give an interval.
   bool independent = true;
 
-  // Its throughput over that of the case named `baseline`, which it took turns with.
+  // `speed` is this case's throughput over that of the case `baseline`, with which it took turns.
   std::string baseline;
   std::optional<Ratio> speed;
 
-  Timeline timeline;  // Of a turn of its own. Empty unless it was traced.
+  Timeline timeline;  // From an extra turn. Empty unless the case was traced.
   bool shows_timeline = false;
 
-  // Its rows and its summary, as a report has them.
+  // The case's rows and summary, as a report has them.
   Entry ToEntry() const;
 
-  // Over all repetitions.
+  // These three gather the values of all repetitions.
   Histogram Latencies() const;
   std::vector<double> TurnTimes() const;
   std::vector<double> Notes(const std::string& note) const;
@@ -74,21 +74,21 @@ struct CaseResult {
   std::vector<double> NoteByRepetition(const std::string& note) const;
   double TypicalNote(const std::string& note) const { return Median(NoteByRepetition(note)); }
 
-  // Half the width of its ratio's interval, or of its time's if it has no baseline.
+  // Half the width of the interval of `speed`, or of the time if the case has no baseline.
   std::optional<double> Uncertainty() const;
 
   // Time() with its interval. Nothing unless the repetitions are several, and independent.
   std::optional<Ratio> TimeInterval() const;
 };
 
-// What may spoil measurements that have yet to be taken.
+// Warnings about the machine, for before any measuring.
 std::vector<std::string> EnvironmentWarnings(const RunContext& context, const HostResources& host);
 
 // Adds what the measurements have shown of the conditions on a GPU.
 void AddConditions(const DeviceDescription& device, const std::vector<CaseResult>& cases,
                    Facts& facts);
 
-// What is doubtful about the measurements that were taken.
+// Warnings about the measurements that were taken.
 std::vector<std::string> ResultWarnings(const std::vector<CaseResult>& cases);
 
 }  // namespace xla_dev::bench

@@ -17,7 +17,7 @@ constexpr Nanos kLongestTurn = 5 * kMillisecond;
 constexpr Nanos kShortestTurn = 100 * kMicrosecond;
 // Bounds the memory that a turn's laps take.
 constexpr int64_t kMostPerTurn = int64_t{1} << 21;
-// So the clock adds 5% to a lap at most.
+// A lap lasts as long as so many readings of the clock, which then adds 5% at most.
 constexpr double kClockReadingsPerLap = 20;
 
 }  // namespace
@@ -93,7 +93,7 @@ absl::StatusOr<Turn> GroupRunner::TakeTurn(CaseState& state, int64_t count, bool
   if (StoppedTime() != stopped) return TakeTurn(state, count, opens_repetition);
   if (turn.operations() == 0) return Internal("the case measured nothing");
 
-  // Sized by wall time after every turn, since one operation's cost can change several times over.
+  // The count is fitted anew after every turn, since one operation's cost can change severalfold.
   constexpr double kMostGrowth = 8;
   const double growth = static_cast<double>(turn_time_) / static_cast<double>(turn.wall());
   const int64_t next = std::min<int64_t>(

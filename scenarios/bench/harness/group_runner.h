@@ -20,11 +20,11 @@ class GroupRunner {
  public:
   GroupRunner(Testbed& group, const TimingOptions& timing, Watchdog& watchdog);
 
-  // Stops at the first error. The watchdog then names the case that it belongs to.
+  // Stops at the first error. The watchdog then names the case that failed.
   absl::Status Run(const Scenario& scenario, const std::vector<Params>& cases,
                    absl::FunctionRef<absl::Status(const Reply&)> send_repetition);
 
-  // After Run, a short turn of each case, whose times go into no figure.
+  // Call this after Run. It traces a short turn of each case, whose times go into no figure.
   absl::StatusOr<std::vector<Timeline>> Trace();
 
  private:
@@ -34,10 +34,10 @@ class GroupRunner {
     Turn::Sweeper sweep;
     int64_t count = 1;
     int64_t batch = 1;
-    Nanos used = 0;  // Of its timeout.
+    Nanos used = 0;  // How much of its timeout the case has used.
   };
 
-  // Runs `step` on the time of one case.
+  // Runs `step`, and counts its time against the timeout of case `index`.
   absl::Status RunWithinTimeout(size_t index, absl::FunctionRef<absl::Status(CaseState&)> step);
   absl::StatusOr<Turn> TakeTurn(CaseState& state, int64_t count, bool opens_repetition);
   absl::Status WarmUp(CaseState& state);
@@ -46,7 +46,7 @@ class GroupRunner {
   Testbed& group_;
   const TimingOptions timing_;
   Watchdog& watchdog_;
-  int64_t fewest_rounds_ = 1;  // Of a repetition.
+  int64_t fewest_rounds_ = 1;  // In each repetition.
   const Nanos turn_time_;
   const double clock_cost_ = ClockCost();
   std::mt19937_64 random_;

@@ -89,7 +89,7 @@ void GroupSampler::Begin() {
   // Each hang costs a whole timeout.
   constexpr int kMostHangs = 3;
   if (worker_.hangs >= kMostHangs && repetitions_before_ > 0) {
-    waiting_ = false;  // What was measured before the device was given up stands.
+    waiting_ = false;  // The device is given up, but its earlier samples are kept.
     return;
   }
   while (!alive_.empty() && worker_.hangs >= kMostHangs)
@@ -104,7 +104,8 @@ void GroupSampler::Begin() {
   }
   request_.cases.clear();
   for (const size_t i : alive_) {
-    results_[i].repetitions.resize(repetitions_before_);  // Every repetition needs its partners.
+    // Drops an unfinished sample, so that the cases' repetitions still pair up.
+    results_[i].repetitions.resize(repetitions_before_);
     request_.cases.push_back(group_.cases[i].params);
   }
   waiting_ = !alive_.empty();

@@ -29,7 +29,7 @@ class GroupSampler {
   const Plan& plan() const { return plan_; }
   const DeviceWorker& worker() const { return worker_; }
   const std::string& running_name() const { return results_[alive_.front()].name; }
-  // The widest of its cases'. 0 if none is left.
+  // The largest Uncertainty among the group's cases. 0 if all have failed.
   double Uncertainty() const;
 
   // Asks the device's worker for one more sample.
@@ -37,16 +37,16 @@ class GroupSampler {
   // Takes in the replies that have arrived, and gives the worker if it still owes one.
   WorkerProcess* Advance();
 
-  // One for each repetition that timed it.
+  // The hand-off time of each repetition that measured one.
   std::vector<double> HandOffs() const;
 
-  // The cases that have a result.
+  // Gives the cases that failed or were measured, without the repetitions that `distance` rejects.
   std::vector<CaseResult> TakeResults(CoreDistance& distance);
 
  private:
   // The program that a case runs, if any.
   const UserProgram* ProgramOf(const Params& params) const;
-  // With its engine, and the source of its inputs.
+  // The case's parameters, with its compiler, its engine and the source of its inputs added.
   Params ParamsOf(const Case& one) const;
   void FailCase(size_t position, const absl::Status& error);
   void Record(Reply& reply);
@@ -59,20 +59,20 @@ class GroupSampler {
   Request request_;
   std::vector<CaseResult> results_;
   std::vector<size_t> alive_;      // Indices into the group, in the worker's order.
-  size_t repetitions_before_ = 0;  // Of the samples that are whole.
+  size_t repetitions_before_ = 0;  // Repetitions in the samples that have been completed.
   bool waiting_ = false;
 };
 
 // In how many processes each group is measured.
 struct Sampling {
-  // By default. `spent` is how long the survey took.
+  // The default for these plans. `spent` is how long the survey took.
   static Sampling For(const std::vector<Stage>& stages, bool quick, Nanos spent);
 
   int fewest = 1;
   int usual = 1;  // With fewer, an interval may be narrow by chance.
   int most = 1;
-  Nanos shortest = 0;  // Until then, groups that are sure get more too.
-  Nanos budget = 0;    // Of the whole run. Past it, no group gets more than the fewest.
+  Nanos shortest = 0;  // Until this time is over, even groups with narrow intervals get more.
+  Nanos budget = 0;    // For the whole run. After it, no group gets more than `fewest`.
 };
 
 }  // namespace xla_dev::bench

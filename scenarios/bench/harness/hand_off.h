@@ -14,11 +14,11 @@ namespace xla_dev::bench {
 // free.
 std::optional<double> TimeHandOff();
 
-// The longer of those before and after a repetition.
+// The note holds the longer of the hand-offs before and after a repetition.
 inline constexpr const char* kHandOffNote = "hand_off_ns";
 
-// The distance at which a run gives its figures: the nearest that the cores kept for a quarter of
-// it. The share of each distance differs from run to run, and so would figures that mixed them.
+// Chooses one hand-off time at which a run gives its figures: the lower quartile of those measured.
+// The share of near and far cores differs from run to run, and so would figures that mixed them.
 class CoreDistance {
  public:
   explicit CoreDistance(std::vector<double> hand_offs = {});
@@ -27,7 +27,7 @@ class CoreDistance {
   void KeepTo(std::vector<CaseResult>& group);
 
   size_t left_out() const { return other_hand_offs_.size(); }
-  // What was taken out, and how it differed. Nothing if it changed no time by much.
+  // Says what was taken out, and how it differed. Nothing if no case's time differed by much.
   std::optional<std::string> Warning() const;
 
  private:

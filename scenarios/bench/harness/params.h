@@ -38,14 +38,14 @@ struct Params {
   // Null if the case has no such parameter.
   const Param* Find(std::string_view name) const;
 
-  // Null also if it is derived.
+  // As Find, but null also if the parameter is derived.
   const Param* FindNamed(std::string_view name) const;
 
-  // Empty or 0 if it has none.
+  // These give "" or 0 if the case has no such parameter.
   std::string_view word(std::string_view name) const;
   int64_t integer(std::string_view name) const;
 
-  // These, and then `more`.
+  // A copy with `more` appended.
   Params With(const std::vector<Param>& more) const;
 
   Facts ToFacts() const;

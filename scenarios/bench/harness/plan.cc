@@ -13,11 +13,11 @@
 namespace xla_dev::bench {
 namespace {
 
-// Empty if the group fits.
+// Why the group does not fit in memory. Empty if it does.
 std::string WhyNoRoom(const Group& group, const DeviceDescription& device, int64_t host_memory) {
   const auto usable = [](int64_t free) { return free - free / 16; };
   const int64_t on_host = group.host_bytes + (device.runs_on_host ? group.device_bytes : 0);
-  // A plug-in need not say how much it has.
+  // A total of 0 means that a plug-in did not say how much memory its device has.
   if (!device.runs_on_host && device.total_memory > 0 &&
       group.device_bytes > usable(device.free_memory)) {
     return fmt::format("it needs {} of device memory, and {} can be used",
@@ -30,7 +30,7 @@ std::string WhyNoRoom(const Group& group, const DeviceDescription& device, int64
   return "";
 }
 
-// Each group as it is, with cold caches, or both.
+// Gives each group with warm caches, with cold ones, or with both, as the user has set.
 std::vector<Group> WithCaches(const std::vector<Group>& groups, const Choices& choices,
                               const DeviceDescription& device) {
   if (!choices.IsSet(kCachesAxis)) return groups;
@@ -72,7 +72,7 @@ class Planner {
     if (engine != EngineKind::kRuntime) plan.xla = &*survey_.xla;
     plan.xla_devices = survey_.MostDevicesOfPrograms();
     if (const std::string reason = WhyNotRun(catalog, *chosen.scenario); !reason.empty()) {
-      // Its form for the plug-in answers the question.
+      // No skip is reported if the scenario's form for the named engine answers the question.
       if (!HasForm(catalog, chosen.scenario->name, selection_.named_engine) ||
           selection_.named_engine == EngineKind::kRuntime)
         plan.skipped = {{chosen.scenario->name, reason}};
@@ -94,7 +94,7 @@ class Planner {
     return plan;
   }
 
-  // Of a case before filtering.
+  // The name of one case before filtering, for an error to show.
   const std::string& example_name() const { return example_name_; }
 
  private:

@@ -17,9 +17,9 @@ struct Plan {
   DeviceDescription device;
   std::vector<Group> groups;
   std::vector<Skipped> skipped;
-  bool concludes = true;  // A suite's few cases are not there to answer the question.
-  const engine::XlaSurvey* xla = nullptr;  // If the scenario runs on real XLA.
-  int xla_devices = 1;                     // How many a worker opens, from `device` on.
+  bool concludes = true;  // False for a suite, whose few cases cannot answer the question.
+  const engine::XlaSurvey* xla = nullptr;  // Null unless the scenario runs on real XLA.
+  int xla_devices = 1;                     // How many devices a worker opens, from `device` on.
 };
 
 // Plans that run at the same time, each on its own device.

@@ -17,15 +17,15 @@ struct Request {
   std::string scenario;
   std::vector<Params> cases;
   Calibration calibration;
-  std::vector<int> cpus;  // The worker stays on these, if there are any.
+  std::vector<int> cpus;  // The worker is bound to these CPUs, if there are any.
   TimingOptions timing;
   std::string helper_role;  // Empty for a group.
-  XlaOptions xla;           // Of the runtime, only its engine counts.
+  XlaOptions xla;           // On the runtime, only `xla.engine` is used.
   std::vector<UserProgram> programs;
   ClusterSetup cluster;
 };
 
-// A group is answered by a reply for each repetition, and then by one without any.
+// A group is answered by a reply for each repetition, and then by a reply without repetitions.
 struct Reply {
   std::vector<Repetition> repetitions;  // One for each case.
   std::vector<Workload::Traits> traits;

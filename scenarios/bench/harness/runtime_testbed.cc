@@ -30,7 +30,7 @@ absl::StatusOr<Turn::Sweeper> RuntimeTestbed::SweeperFor(const Params& params) {
   return [sweeper] { return sweeper->Sweep(); };
 }
 
-// Read as a repetition ends, while the device is still warm, so that it costs no measured time.
+// The sensors are read as a repetition ends: the device is still warm, and no clock is running.
 void RuntimeTestbed::NoteConditions(std::vector<Repetition>& repetitions) {
   if (!monitor_) return;
   for (const auto& [name, gauge] : {std::pair{kCoreClockNote, Gauge::kCoreMegahertz},

@@ -17,8 +17,8 @@ namespace xla_dev::bench {
 struct ClusterSetup {
   int process = 0;
   int processes = 1;
-  std::vector<int> devices;  // This process's. A device of the host stands for several ranks.
-  std::string folder;        // Of the session, where several processes meet.
+  std::vector<int> devices;  // Of this process. A device of the host can carry several ranks.
+  std::string folder;        // The session's folder, in which several processes meet.
   std::string interface;
   Nanos timeout = 0;
 };
@@ -50,7 +50,7 @@ class RuntimeTestbed final : public Testbed {
     return shared_.Get<T>(*this, args...);
   }
 
-  // Runs the scenario's helper in a new process on the same device, and waits until that is gone.
+  // Runs the scenario's helper in a new process on the same device, and waits until it has exited.
   absl::StatusOr<HelperValues> RunHelper(const std::string& role) const {
     return run_helper_(role);
   }

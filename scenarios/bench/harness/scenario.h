@@ -19,22 +19,23 @@ class XlaTestbed;
 
 struct Case {
   Params params;
-  bool is_baseline = false;  // The others of its group are compared with it.
+  bool is_baseline = false;  // The other cases of its group are compared with this one.
   std::string skip_reason;   // Why it cannot run here; empty if it can.
-  std::string failure;       // Set if it is known to fail.
+  std::string failure;       // The error, if the case is already known to fail.
   std::string name;          // Given by the planner.
 };
 
 // Cases that take turns in time, so that drift hits them alike.
 struct Group {
   std::vector<Case> cases;
-  int64_t device_bytes = 0;  // The memory that it needs.
+  int64_t device_bytes = 0;  // The memory that the group needs.
   int64_t host_bytes = 0;
-  bool user_chose_size = false;  // Then not fitting is an error, and otherwise a skip.
-  Nanos long_turn = 0;          // If a turn is known to take long, so the time limit allows for it.
-  bool shows_timeline = false;  // It is traced in every run, and the report keeps that.
-  std::vector<const UserProgram*> programs;  // Those that its cases run.
-  Calibration calibration;                   // What its first process starts with.
+  // If true, too little memory is an error. Otherwise the cases are skipped.
+  bool user_chose_size = false;
+  Nanos long_turn = 0;  // How long a turn may take, if that is long. The timeout allows for it.
+  bool shows_timeline = false;               // The group is traced in every run, for the report.
+  std::vector<const UserProgram*> programs;  // The programs that the cases run.
+  Calibration calibration;                   // What the group's first process starts with.
   ClusterSetup cluster;                      // What RuntimeTestbed::cluster gives.
 };
 
@@ -45,8 +46,8 @@ struct PlanRequest {
   bool quick;
   EngineKind engine;
   bool named = false;                     // The user asked for this scenario by name.
-  std::vector<int> peers;                 // The other devices that it may use.
-  std::span<const UserProgram> programs;  // None unless they are for this engine.
+  std::vector<int> peers;                 // The other devices that the plan may use.
+  std::span<const UserProgram> programs;  // Empty unless the programs are for this engine.
   engine::Peaks peaks;
   ClusterSetup cluster;
 };
@@ -54,7 +55,7 @@ struct PlanRequest {
 // The cases of one scenario on one device that were measured and did not fail, in planned order.
 using Measured = std::vector<const CaseResult*>;
 
-// One question, and how to answer it. Only setting up and `helper` run where there is a device.
+// One question, and how to answer it. Only `set_up` and `helper` run in a worker, with a device.
 struct Scenario {
   using SetUpOnRuntime = absl::StatusOr<std::unique_ptr<Workload>> (*)(RuntimeTestbed&,
                                                                        const Params&);
@@ -73,14 +74,14 @@ struct Scenario {
   // What RuntimeTestbed::RunHelper runs.
   absl::StatusOr<HelperValues> (*helper)(RuntimeTestbed&, const std::string& role) = nullptr;
 
-  // What it does with the modules that the user brings.
+  // What the scenario does with the user's modules.
   enum class Modules : uint8_t { kIgnored, kUsed, kNeeded };
   Modules modules = Modules::kIgnored;
   bool only_when_named = false;
-  EngineKind engine = EngineKind::kRuntime;  // Set by its catalog.
+  EngineKind engine = EngineKind::kRuntime;  // Set by BenchCatalog.
 };
 
-// The scenarios of all engines. A name may be there once for each.
+// The scenarios of all engines. A name may appear once for each engine.
 using Catalog = std::vector<Scenario>;
 
 // For `xla-dev list --json`.

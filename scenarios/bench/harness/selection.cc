@@ -116,7 +116,7 @@ absl::Status ApplySet(const Catalog& catalog, std::string_view set, std::vector<
       one.choices.Add(param);
     }
   }
-  // An axis that only one form of a scenario has chooses that form.
+  // Setting an axis that only one engine's form of a scenario has drops the other forms.
   std::erase_if(chosen, [&](const Chosen& one) {
     return std::ranges::count(takers, one.scenario->name) > 0 && !FindAxis(*one.scenario, name);
   });

@@ -13,12 +13,12 @@ namespace xla_dev::bench {
 struct Selection {
   bool SetsFlags() const;
 
-  std::vector<std::string> scenarios;  // If none: all, or with programs those that use them.
+  std::vector<std::string> scenarios;  // Empty means all, or with programs all that use them.
   std::vector<std::string> sets;       // Each "AXIS=V1,V2".
   std::string filter;                  // A regular expression; a leading "-" excludes its matches.
   bool quick = false;
   bool concurrent = false;
-  // A suite's: the cases to keep, by their names up to any slash, and its own `sets` by scenario.
+  // A suite sets these: the cases to keep, by their names up to any slash, and `sets` by scenario.
   std::vector<std::string> only;
   std::multimap<std::string, std::string> scenario_sets;
 
@@ -32,8 +32,8 @@ struct Chosen {
   Choices choices;
 };
 
-// Finds the mistakes that show without a device. A plug-in is measured beside the runtime, and JAX
-// alone. A program has one engine.
+// Resolves the selection, and finds the mistakes that show without a device. With a plug-in, the
+// runtime's scenarios run too. With JAX they do not. A program runs on one engine only.
 absl::StatusOr<std::vector<Chosen>> Choose(const Catalog& catalog, const Selection& selection);
 
 bool HasForm(const Catalog& catalog, const std::string& scenario, EngineKind engine);

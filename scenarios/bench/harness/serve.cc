@@ -30,7 +30,7 @@ absl::StatusOr<Reply> RunGroup(Worker& worker, Testbed& group, const Scenario& s
 
 absl::StatusOr<Reply> Answer(Worker& worker, const Scenario& scenario, const Request& request,
                              CheckedPrograms& kept) {
-  // Before the device is opened, so that the runtime's threads and all pages lie near it too.
+  // The CPUs are bound before the device is opened, so that all threads and pages lie near it too.
   const ScopedAffinity near_device(request.cpus);
   if (scenario.engine != EngineKind::kRuntime) {
     XLA_DEV_ASSIGN_OR_RETURN(pjrt::Xla* const xla, worker.OpenXla(request.xla));

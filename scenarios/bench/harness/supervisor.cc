@@ -13,7 +13,7 @@
 namespace xla_dev::bench {
 namespace {
 
-// `cold` cases and the others are concluded from apart.
+// Concludes from the cases with cold caches, or from the others. The two kinds are never mixed.
 std::vector<Finding> ConcludeFrom(const Outcome& outcome, bool cold) {
   Measured measured;
   for (const CaseResult& one : outcome.cases) {
@@ -51,7 +51,7 @@ void Conclude(Outcome& outcome, std::set<const UserProgram*>& remarked_on) {
     std::ranges::move(ConcludeFrom(outcome, cold), std::back_inserter(findings));
   }
   AddRemarks(outcome, remarked_on);
-  // Its speed can be far from XLA's, and a finding may be read alone.
+  // Our own compiler's speed can be far from XLA's, and a finding may be read alone.
   const auto has_programs = [](const Group& group) { return !group.programs.empty(); };
   if (plan.xla == nullptr && std::ranges::any_of(plan.groups, has_programs)) {
     for (Finding& finding : findings) finding.text += " The compiler was xla-dev's own, not XLA.";

@@ -17,20 +17,21 @@ struct Outcome {
 };
 
 // Has workers measure plans, in passes. Each pass has new workers, since processes differ more than
-// the moments of one. After the first few, it leaves out the groups whose intervals are narrow.
+// the moments of one. Later passes leave out the groups whose intervals are already narrow.
 class Supervisor {
  public:
-  // Told what share of the run is done, and the name of a case that is running.
+  // Is told what share of the run is done, and the name of a case that is running.
   using Observer = std::function<void(double share_done, const std::string& running)>;
 
-  // `timing` is of one process.
+  // `timing` applies to each process.
   Supervisor(std::string platform, const TimingOptions& timing, const Sampling& sampling,
              Observer observer);
 
-  // One outcome for each plan. After a stop signal, they hold what had been measured.
+  // Gives an outcome for each plan. After a stop signal, the outcomes hold what was measured so
+  // far.
   std::vector<Outcome> Run(const std::vector<Stage>& stages);
 
-  // What went wrong on any worker's way out.
+  // The errors of workers that failed while exiting.
   const std::vector<std::string>& troubles() const { return troubles_; }
   const CoreDistance& distance() const { return distance_; }
 
@@ -39,14 +40,14 @@ class Supervisor {
   // thing at the same time.
   struct Batch {
     std::vector<GroupSampler> samplers;
-    Nanos cost = 0;               // Of its latest sample.
-    bool started_worker = false;  // Then that cost has a process's start, and any compiling.
+    Nanos cost = 0;               // The time of the batch's latest sample.
+    bool started_worker = false;  // If true, `cost` includes starting a process, and any compiling.
   };
 
   std::vector<Batch> MakeBatches(const std::vector<Stage>& stages);
   bool WantsMore(const Batch& batch, int pass, Nanos time_left) const;
   void Sample(Batch& batch, double share_done);
-  // With a batch, only the workers that it does not need.
+  // Ends all workers but those that `except_for` needs.
   void FinishWorkers(const Batch* except_for = nullptr);
 
   const std::string platform_;

@@ -50,7 +50,7 @@ absl::Status TryPrograms(engine::Surveyor& surveyor, const Survey::Request& requ
   return absl::OkStatus();
 }
 
-// The runtime's devices for the same hardware, of which it knows more.
+// The same hardware as the runtime describes it, which is in more detail than XLA does.
 std::optional<DeviceList> FindOwnDevices(const pjrt::XlaDescription& xla, Nanos timeout) {
   DeviceRequest request{.platform = engine::OwnPlatformFor(xla.platform).value_or(""),
                         .timeout = timeout};
@@ -83,7 +83,7 @@ absl::Status SurveyXla(const Survey::Request& request, const Selection& selectio
     XLA_DEV_ASSIGN_OR_RETURN(survey.xla, surveyor.Describe());
     XLA_DEV_RETURN_IF_ERROR(CheckFlags(surveyor, survey.xla->description.platform, selection));
     XLA_DEV_RETURN_IF_ERROR(TryPrograms(surveyor, request, survey));
-  }  // Its worker must be gone, or it would count as another process on the GPU.
+  }  // The surveyor's worker must be gone, or it would count as another process on the GPU.
   const std::optional<DeviceList> own =
       FindOwnDevices(survey.xla->description, request.devices.timeout);
   survey.has_own_devices = own.has_value();

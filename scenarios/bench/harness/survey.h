@@ -14,13 +14,13 @@ struct Survey {
   struct Request {
     Engine engine;
     DeviceRequest devices;
-    Nanos timeout = 0;  // For each program. 0 for the default.
+    Nanos timeout = 0;  // For each program. 0 means the default.
     bool measures_peaks = false;
     std::function<void(const std::string& activity)> observer;
   };
 
   // A device that was asked for has to work. One that the default passed over gets a warning. On
-  // XLA it tries the programs: InvalidArgument is for a flag that XLA refuses or ignores, or if it
+  // XLA the programs are tried: the error is InvalidArgument if XLA refuses or ignores a flag, or
   // refuses every program. A program that fails beside others, or crashes or hangs, costs only its
   // own cases.
   static absl::StatusOr<Survey> Take(const Request& request, const Selection& selection,
@@ -30,7 +30,7 @@ struct Survey {
   int MostDevicesOfPrograms() const;
 
   DeviceList found;
-  bool has_own_devices = true;  // The runtime can use them too.
+  bool has_own_devices = true;  // The runtime can use the devices too.
   std::optional<engine::XlaSurvey> xla;
   std::vector<UserProgram> programs;
   engine::Peaks peaks;
@@ -38,8 +38,8 @@ struct Survey {
   std::vector<std::string> warnings;
 };
 
-// The survey of a module for the runtime's own compiler, which needs no device. A module that it
-// cannot take is an error.
+// The survey of a module for the runtime's own compiler, which needs no device. A module that the
+// compiler cannot take is an error.
 absl::StatusOr<engine::ProgramSurvey> SurveyOnRuntime(const engine::ProgramSource& source);
 
 // Adds what to do instead, if the error is that a module does not compile.

@@ -21,7 +21,7 @@ class Workload {
     int64_t fewest_operations = 1;    // In a turn, unless the user has fixed the count.
     int64_t fewest_turns = 1;         // In a repetition.
     Params derived;                   // What set-up found out, for the row's `params`.
-    bool needs_warm_up = true;  // Not if set-up has done that, and one operation fills a turn.
+    bool needs_warm_up = true;  // False if set-up has warmed up, and one operation fills a turn.
   };
 
   virtual ~Workload() = default;
@@ -33,7 +33,7 @@ class Workload {
 
 struct Scenario;
 
-// What a group's first process tells the later ones, so that they do the same work.
+// What a group's first process measured or chose. Later ones get it, so that they do the same work.
 using Calibration = std::map<std::string, int64_t>;
 
 // What the cases of one group are set up on: a device of the runtime, or real XLA.
@@ -46,9 +46,9 @@ class Testbed {
 
   virtual absl::StatusOr<std::unique_ptr<Workload>> SetUp(const Scenario& scenario,
                                                           const Params& params) = 0;
-  // What empties the caches, if the case is of cold ones.
+  // Gives the function that empties the caches, or null unless the case is of cold caches.
   virtual absl::StatusOr<Turn::Sweeper> SweeperFor(const Params& /*params*/) { return nullptr; }
-  // The device's clocks and so on, if it has such sensors.
+  // Adds the device's clocks, throttling and link to the notes, if it has such sensors.
   virtual void NoteConditions(std::vector<Repetition>& /*repetitions*/) {}
   virtual absl::StatusOr<Timeline> Trace(TracedTurn take_turn) = 0;
 
@@ -58,11 +58,11 @@ class Testbed {
   Calibration calibration_;
 };
 
-// At most one object of each type. Variants that share their buffers cannot differ by where those
-// happen to lie.
+// Holds at most one object of each type for a group's cases. Cases that share their buffers cannot
+// differ by where those happen to lie.
 class SharedObjects {
  public:
-  // Made by `T::Create(args...)` for whichever case asks first.
+  // The object is made by `T::Create(args...)` for whichever case asks first.
   template <typename T, typename... Args>
   absl::StatusOr<T*> Get(Args&... args) {
     std::shared_ptr<void>& shared = objects_[typeid(T)];

@@ -5,7 +5,7 @@
 namespace xla_dev::bench {
 
 Turn::Turn(const Request& request) : request_(request) {
-  // Touched now, so that no lap pays for a page fault.
+  // The memory is touched now, so that no lap pays for a page fault.
   laps_.resize(request.count / request.batch + 1);
   laps_.clear();
 }

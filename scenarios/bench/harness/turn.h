@@ -35,7 +35,7 @@ absl::Status TimeLaps(int64_t count, int64_t batch, std::vector<double>& laps,
 class Turn {
  public:
   using Sweeper = std::function<absl::Status()>;
-  // Runs what is measured, and watches it.
+  // Wraps the measured work, so that it can be traced.
   using Observer = std::function<absl::Status(absl::FunctionRef<absl::Status()> measured)>;
 
   struct Request {
@@ -89,7 +89,7 @@ class Turn {
   absl::Status MeasurePrepared(absl::FunctionRef<absl::Status()> prepare,
                                absl::FunctionRef<absl::Status()> operation);
 
-  // Empties the caches, if the case is of cold ones. The functions above do so themselves.
+  // Empties the caches, if the case is of cold caches. The Measure functions above call this.
   absl::Status Sweep() const { return request_.sweep ? request_.sweep() : absl::OkStatus(); }
 
   // For operations that overlap. `run` appends their latencies to the laps, and returns the span
@@ -106,12 +106,12 @@ class Turn {
   // For Measure: how many operations each lap is the mean of.
   void NoteBatch(int64_t operations) { batch_ = operations; }
 
-  // Of what has been measured so far.
+  // The mean time of the operations that have been measured so far.
   double OperationTime() const {
     return static_cast<double>(elapsed_) / static_cast<double>(operations_);
   }
 
-  // For the runner.
+  // The rest is for GroupRunner.
   int64_t operations() const { return operations_; }
   Nanos wall() const { return wall_; }
   double TypicalLap() const { return Median(laps_); }

@@ -16,8 +16,8 @@ struct LabelledFiles {
   std::vector<engine::ProgramFile> files;
 };
 
-// Each is "[LABEL=]PATH". The label is by default the file's stem or, where stems clash, the name
-// of its folder. That of a dump is its program's name.
+// Each of `specs` is "[LABEL=]PATH". The default label is the file's stem or, where stems clash,
+// the name of its folder. A dump's default label is its program's name.
 absl::StatusOr<LabelledFiles> OpenUserFiles(std::span<const std::string> specs,
                                             std::span<const std::string> input_files);
 
@@ -29,11 +29,11 @@ struct UserProgram {
   std::string failure;  // Why its survey failed, if it did.
 };
 
-// What the user has to know of its inputs, and of the check of its results.
+// What the user has to know about the program's inputs, and about the check of its results.
 std::vector<Finding> RemarksOn(const UserProgram& program);
 
-// The parameters of a row that say what a program's results were checked against. `otherwise`
-// stands where the check had no reference.
+// The parameters of a row that say what a program's results were checked against. `otherwise` is
+// used where the check had no reference.
 Params CheckParams(const engine::ResultCheck& check, const char* otherwise = kFirstRun);
 
 }  // namespace xla_dev::bench

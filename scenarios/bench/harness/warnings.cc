@@ -11,7 +11,8 @@
 namespace xla_dev::bench {
 namespace {
 
-// The load average would not do: it still counts a build that ended a minute ago.
+// Counts the threads that run now. The load average would not do: it still counts a build that
+// ended a minute ago.
 double OtherRunningThreads() {
   std::vector<double> counts(9);
   for (double& count : counts) {

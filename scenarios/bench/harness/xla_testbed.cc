@@ -37,7 +37,7 @@ absl::StatusOr<CheckedProgram*> XlaTestbed::ProgramOf(const Params& params) {
   CheckedProgram checked{.survey = program.survey};
   XLA_DEV_ASSIGN_OR_RETURN(checked.loaded, engine::LoadedProgram::Load(xla_, program.source));
   XLA_DEV_RETURN_IF_ERROR(checked.loaded->RunFirst());
-  // Checking can be slow, so results that the survey has checked, bit for bit, stand.
+  // Checking can be slow, so it is skipped if the survey has checked the very same results.
   if (Fingerprint(checked.loaded->results()) != program.survey.results_id) {
     XLA_DEV_ASSIGN_OR_RETURN(checked.survey.check,
                              checked.loaded->Check(checked.loaded->results()));

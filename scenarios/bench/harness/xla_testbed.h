@@ -20,7 +20,7 @@ using CheckedPrograms = std::map<std::string, CheckedProgram>;
 // The testbed of the cases that run on real XLA: on a plug-in, or on JAX.
 class XlaTestbed final : public Testbed {
  public:
-  // `programs` are the group's. It drops the others from `kept`, if they take much memory.
+  // `programs` are the group's. Other programs are dropped from `kept` if they take much memory.
   XlaTestbed(pjrt::Xla& xla, std::span<const UserProgram> programs, CheckedPrograms& kept,
              Calibration calibration);
 

@@ -17,11 +17,11 @@ constexpr uint64_t kMultiplyAdds = kUpload;
 constexpr int64_t kSteadyChunks = 24;
 constexpr int64_t kPhase = kChunksInFlight + kSteadyChunks + kChunksInFlight;
 
-// The checks between episodes let the threads fall asleep.
+// Each episode warms up, because the checks between episodes let the threads fall asleep.
 constexpr int64_t kWarmUp = 12;
 constexpr int64_t kFaultyChunk = kWarmUp + kPhase;
 
-// Of the phase that begins with chunk `first`.
+// The bytes a second of the phase that begins with chunk `first`.
 double Throughput(const Pipeline& pipeline, int64_t first) {
   const Nanos elapsed = pipeline.TimeBetweenEnds(first + kChunksInFlight - 1, kSteadyChunks);
   return 1e9 * kSteadyChunks * (kUpload + kDownload) / static_cast<double>(elapsed);

@@ -12,7 +12,7 @@ namespace xla_dev::bench {
 
 struct Fault {
   std::string stream;  // "compute", "h2d", "d2h", "pool" or "none".
-  bool by_launch;      // A launch that is rejected, or else a callback's error.
+  bool by_launch;      // True for a launch that is rejected, and false for a callback's error.
 };
 
 // What came of one fault. Times are on the monotonic clock.
@@ -35,7 +35,7 @@ class FaultFixture {
   absl::StatusOr<Episode> Run(const Fault& fault, Turn& turn, const Pattern& pattern);
 
   // The two halves of an episode in which the device itself dies, each for a process of its own.
-  // The second gives the time of its first result, and its throughput.
+  // RunUnharmed gives the time of its first result, and its throughput.
   absl::StatusOr<Episode> KillDevice();
   absl::StatusOr<Episode> RunUnharmed();
 
@@ -53,7 +53,7 @@ class FaultFixture {
   RuntimeTestbed& group_;
   Slots slots_;
   FirstError unprovoked_;
-  // Of the episode in progress.
+  // The state of the episode in progress.
   std::function<void(Stream&)> on_next_loan_;
   StreamId victim_ = 0;
   bool victim_lent_again_ = false;

@@ -73,7 +73,7 @@ Case PlanCopyCase(Params params) {
 }
 
 Group PlanCopyGroup(const PlanRequest& request, int64_t bytes, int64_t buffers) {
-  // Unless it is named, the size may have been meant for another scenario.
+  // Unless the user named this scenario, the size may have been meant for another.
   return {.device_bytes = buffers * bytes,
           .user_chose_size = request.named && request.choices.IsSet("bytes")};
 }

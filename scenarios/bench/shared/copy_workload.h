@@ -17,7 +17,7 @@ absl::StatusOr<std::unique_ptr<Workload>> MakeCopyWorkload(
 // `params` include "bytes".
 Case PlanCopyCase(Params params);
 
-// An empty group that needs `buffers` of that size on the device.
+// A group without cases that needs `buffers` buffers of `bytes` on the device.
 Group PlanCopyGroup(const PlanRequest& request, int64_t bytes, int64_t buffers);
 
 // `bytes`, or more if a GPU's L2 could hold a good part of that many.
@@ -25,7 +25,7 @@ double PastTheCache(const DeviceDescription& device, int64_t bytes);
 
 Axis CopyBytesAxis();
 
-// By the host's clock.
+// The case's throughput by the host's clock.
 double BytesPerSecond(const CaseResult& result);
 
 }  // namespace xla_dev::bench

@@ -9,7 +9,7 @@
 namespace xla_dev::bench {
 namespace {
 
-// Reading a chunk's output takes it from the device's cache, so of a large one little is read.
+// Reading a chunk's output takes it from the device's cache, so little of a large output is read.
 size_t WindowWords(size_t output_words) { return output_words <= 1024 ? output_words : 64; }
 
 absl::Status CompareWords(int64_t chunk, size_t first, std::span<const uint32_t> expected,
@@ -55,7 +55,7 @@ MixStep::MixStep(const Slots& slots, uint64_t multiply_adds, const Pattern& patt
 
 void MixStep::Upload(const DeviceContext& context, int64_t chunk, NewCopy new_copy) {
   const Slot& slot = SlotOf(chunk);
-  // In the last word, which a kernel that starts too early is likeliest to miss.
+  // The stamp goes in the last word, which a kernel that starts too early is likeliest to miss.
   slot.host_input.data<uint32_t>().back() = Stamp(chunk);
   if (before_upload) std::exchange(before_upload, nullptr)(context.upload_stream());
   context.CopyCPUTensorToDevice(slot.host_input, slot.device_input, new_copy());

@@ -16,20 +16,20 @@ struct Slot {
 };
 using Slots = std::vector<Slot>;
 
-// With their device memory allocated. Both sizes are whole 32-bit words.
+// Allocates a slot for each chunk in flight. Both sizes must be whole 32-bit words.
 absl::StatusOr<Slots> AllocateSlots(XlaDevice& device, int64_t upload, int64_t download,
                                     int64_t in_flight = kChunksInFlight);
 
-// A step with the Mix kernel, for one Pipeline. The sample of a chunk is an output of up to 4 KiB,
-// or else 256 bytes around a word that differs from chunk to chunk.
+// The work of one Pipeline's chunks, with the Mix kernel. The sample of a chunk is an output of up
+// to 4 KiB, or else 256 bytes around a word that differs from chunk to chunk.
 class MixStep final : public Pipeline::ChunkWork {
  public:
-  // Each is called once, with the stream of its stage, just before the next chunk's work goes on
+  // Each hook is called once, with its stage's stream, just before the next chunk's work goes on
   // it.
   std::function<void(Stream&)> before_upload;
   std::function<void(Stream&)> before_kernel;
 
-  // Writes the inputs.
+  // Fills the slots' inputs with `pattern`.
   MixStep(const Slots& slots, uint64_t multiply_adds, const Pattern& pattern);
 
   int64_t in_flight() const override { return std::ssize(slots_); }

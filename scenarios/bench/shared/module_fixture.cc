@@ -54,7 +54,7 @@ absl::StatusOr<std::unique_ptr<ModuleFixture>> ModuleFixture::Create(
   return fixture;
 }
 
-// The evaluator is slow, so outputs that an earlier process has checked, bit for bit, stand.
+// The evaluator is slow, so it is skipped if an earlier process has checked the very same outputs.
 absl::Status ModuleFixture::Check(const HloModule& module, size_t scratch_bytes,
                                   Calibration& calibration) {
   const int64_t fingerprint = Fingerprint(AsLiterals(outputs_[0]));
@@ -145,7 +145,7 @@ absl::Status ModuleFixture::VerifyOnDevice(XlaDevice& device, size_t set,
 absl::Status ModuleFixture::Verify(size_t set, size_t output, ConstBytes tail) const {
   const Tensor& expected = outputs_[set][output];
   const PrimitiveType type = expected.shape().element_type();
-  // Not bit for bit: cuBLAS does not promise that across streams.
+  // A tolerance is needed, since cuBLAS does not promise the same bits on different streams.
   const Deviation deviation =
       FindDeviation(type, expected.bytes().last(tail.size()), tail, Tolerance(type, products_));
   if (deviation.count == 0) return absl::OkStatus();

@@ -13,20 +13,19 @@ namespace xla_dev::bench {
 
 using Tensors = std::vector<Tensor>;
 
-// The user's module, compiled, with two sets of inputs and the outputs that each must give.
-// Runs take the sets in turn, so that what an earlier one left behind is wrong.
+// The user's module, compiled, with two sets of inputs and the outputs that each must give. Runs
+// take the sets in turn, so that outputs left by an earlier run cannot pass.
 class ModuleFixture {
  public:
   static constexpr size_t kSets = 2;
 
-  // Checks the first set's outputs against the evaluator, if that has the memory. The sets share
+  // Checks the first set's outputs against the evaluator, if there is memory for it. The sets share
   // the inputs that are marked in `shared`.
   static absl::StatusOr<std::unique_ptr<ModuleFixture>> Create(
       RuntimeTestbed& group, XlaDevice* device, std::shared_ptr<const HloModule> module,
       const std::vector<bool>& shared);
 
-  // What a group with such a fixture needs, when `copies` of the inputs and outputs are on the
-  // device.
+  // A group with room for the fixture, and for `copies` of the inputs and outputs on the device.
   static Group PlanGroup(const UserProgram& module, int64_t copies);
 
   LocalLaunch& launch() { return launch_; }
@@ -34,18 +33,18 @@ class ModuleFixture {
 
   // For the rows of the report: what was checked, and how products of f32 were rounded.
   Params derived() const;
-  // On the host; the inputs are pinned.
+  // Both are on the host. The inputs are pinned.
   const Tensors& inputs(size_t set) const { return inputs_[set]; }
   const Tensors& outputs(size_t set) const { return outputs_[set]; }
 
-  // Of the first set's output elements.
+  // The share of the first set's output elements that are infinite or NaN.
   double ShareNotFinite() const;
 
   absl::StatusOr<OpValues> Upload(XlaDevice& device, size_t set) const;
 
   // DataLoss unless these are the set's outputs.
   absl::Status VerifyOnDevice(XlaDevice& device, size_t set, const OpValues& outputs) const;
-  // `tail` is the end of that output, or all of it.
+  // DataLoss unless `tail` matches the end of that output. It may be the whole output.
   absl::Status Verify(size_t set, size_t output, ConstBytes tail) const;
 
  private:

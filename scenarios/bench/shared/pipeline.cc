@@ -32,7 +32,7 @@ absl::Status Pipeline::SubmitOne() {
 
 DoneCallback Pipeline::NewCopy() {
   Copy& copy = copies_.emplace_back();
-  // Small enough to need no allocation, which another thread would have to free.
+  // The closure is small enough to need no allocation, which another thread would have to free.
   return [this, &copy](absl::Status status) {
     if (!status.ok() && on_error_) on_error_(status);
     copy.finished = Now();
@@ -79,7 +79,8 @@ absl::Status Pipeline::Verify() const {
 }
 
 Nanos Pipeline::TimeBetweenEnds(int64_t first, int64_t count) const {
-  // Downloads on different streams may overtake each other, so an end is that of all before it.
+  // Downloads on different streams may overtake each other, so a chunk ends only when all before it
+  // have.
   const auto end_of = [&](int64_t last) {
     Nanos end = 0;
     for (int64_t i = std::max<int64_t>(0, last - work_.in_flight() + 1); i <= last; ++i) {

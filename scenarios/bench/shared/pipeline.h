@@ -22,8 +22,7 @@ class Pipeline {
     absl::Status status;
   };
 
-  // What a chunk does. Chunks count from 0, and one that is `in_flight` later reuses the
-  // memory.
+  // What each chunk does. Chunks count from 0, and chunk `i + in_flight` reuses chunk `i`'s memory.
   class ChunkWork {
    public:
     // Gives the callback for one more copy.
@@ -40,13 +39,13 @@ class Pipeline {
     virtual absl::Status Verify(const Pipeline& pipeline) const = 0;
   };
 
-  // `work` must outlive it. `on_error` hears of every error as it is delivered, on any thread.
+  // `work` must outlive the pipeline. `on_error` is called with every error, on any thread.
   Pipeline(XlaDevice& device, ChunkWork& work,
            std::function<void(const absl::Status&)> on_error = nullptr)
       : device_(device), work_(work), on_error_(std::move(on_error)) {}
   ~Pipeline() { Drain(); }
 
-  // Has each chunk begin with so much work on the submitting thread, as a data loader's is.
+  // Has each chunk begin with `time` of work on the submitting thread, as a data loader would.
   void SetLoaderTime(Nanos time) { loader_time_ = time; }
 
   // Enqueues chunks, each once there is room for it. A chunk's failure is in its status; an error
@@ -59,11 +58,11 @@ class Pipeline {
   int64_t retired() const { return retired_; }
   const Chunk& chunk(int64_t index) const { return records_[index].chunk; }
 
-  // After Drain. Checks that each copy completed once, and that the chunks which report success
-  // have the right output.
+  // Call this after Drain. It checks that each copy completed once, and that the chunks which
+  // report success have the right output.
   absl::Status Verify() const;
   absl::Status FirstFailure() const;
-  // From the end of chunk `first` to that of chunk `first + count`.
+  // The time from the end of chunk `first` to that of chunk `first + count`.
   Nanos TimeBetweenEnds(int64_t first, int64_t count) const;
 
  private:
@@ -75,7 +74,7 @@ class Pipeline {
   };
   struct Record {
     Chunk chunk;
-    // Its places in copies_.
+    // The chunk's copies, as indices into copies_.
     size_t first_upload = 0;
     size_t first_download = 0;
     size_t end = 0;

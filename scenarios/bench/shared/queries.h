@@ -12,11 +12,11 @@
 // Picking measured cases, for drawing conclusions.
 namespace xla_dev::bench {
 
-// Those whose parameters have the given words.
+// The cases whose parameters have the given words.
 Measured Where(const Measured& cases,
                std::initializer_list<std::pair<std::string_view, std::string_view>> words);
 
-// Those that have a ratio to their baseline.
+// The cases that have a ratio to their baseline.
 Measured Compared(const Measured& cases);
 
 Measured SortedBy(Measured cases, std::string_view param);
@@ -38,31 +38,32 @@ inline bool IsClearlyBelow(const Ratio& ratio, double level = 1) {
 }
 inline bool IsClear(const Ratio& ratio) { return IsClearlyAbove(ratio) || IsClearlyBelow(ratio); }
 
-// "A takes 6 µs, 2× (1.8–2.2) as long as B (3 µs)", or that there is no clear difference. Both need
-// two repetitions.
+// "A takes 6 µs, 2× (1.8–2.2) as long as B (3 µs)", or that there is no clear difference. Both
+// cases need two repetitions.
 Finding Contrast(std::string_view subject, const CaseResult& result, std::string_view other,
                  const CaseResult& other_result);
 
-// Makes it the scenario's answer.
+// Makes `finding` the scenario's answer. `advice` is replaced if the interval is too wide to act
+// on.
 Finding AsAnswer(Finding finding, std::string advice);
 
 // What to say when a comparison's other side is missing.
 Finding NothingCompared(std::string_view needs);
 
-// What is said of the user's program, whichever compiler had it.
+// The notes and parameters of a case that runs the user's program, under any compiler.
 
 inline constexpr const char* kCompileNote = "compile_ns";
 inline constexpr const char* kFirstRunNote = "first_run_ns";
 inline constexpr const char* kFlopsNote = "flops_per_second";
 inline constexpr const char* kNotFiniteParam = "share_not_finite";
 
-// Checking can be slow, so a group's first process tells the later ones how it went. They learn
-// whether there were doubts, but not the reason.
+// Checking can be slow, so a group's first process saves the outcome in the calibration for the
+// later ones. The outcome says whether there were doubts, but not their reason.
 void SaveCheck(const engine::ResultCheck& check, const std::string& key, Calibration& calibration);
 std::optional<engine::ResultCheck> LoadCheck(const std::string& key,
                                              const Calibration& calibration);
 
-// Its time to run and to compile, then `more`, and then what its results were checked against.
+// Gives the module's times to run and to compile, then `more`, and then how it was checked.
 Finding DescribeModuleRun(const CaseResult& result, std::string_view more);
 
 std::optional<Finding> WarnIfNotFinite(const CaseResult& result);

@@ -20,8 +20,9 @@ struct StepArrays {
   std::vector<Donation> donations;
 };
 
-// The `first` inputs stay, and with `donated` those that the program donates. An output stays if it
-// is the new value of one of those: by the program's own word, or because it has the type of one.
+// The `first` inputs stay, and with `donated` so do those that the program donates. An output stays
+// if it is the new value of such an input: because the program says so, or because their types
+// match.
 ResidentState FindResidentState(const StepArrays& step, size_t first, bool donated);
 
 }  // namespace xla_dev::bench

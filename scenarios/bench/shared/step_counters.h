@@ -21,7 +21,7 @@ class StepCounters {
   absl::Status Verify();
 
  private:
-  // Far enough apart for threads not to share a cache line.
+  // Counters lie far enough apart for threads not to share a cache line.
   static constexpr size_t kStride = 128;
   struct alignas(kStride) Tally {
     uint32_t start = 0;

@@ -27,7 +27,7 @@ double KernelRatio(const CaseResult& result) {
   return result.TypicalNote(kComputeNote) / result.TypicalNote(kUploadNote);
 }
 
-// The emptiest kernel can take longer than a short upload, and then the case is of other work.
+// Even a kernel without arithmetic can take longer than a short upload, and so miss the ratio.
 bool MissesItsRatio(const CaseResult* result) {
   constexpr double kTolerated = 2;
   const Param* const asked = result->params.Find("compute_ratio");
@@ -126,7 +126,7 @@ Finding Compare(const Measured& series, bool names_download, const DeviceDescrip
                   Advice(series, best, device));
 }
 
-// For a step that the user described: what was really run, and how to run it again.
+// For a step that the user described, says what was really run, and how to run it again.
 Finding DescribeStep(const CaseResult& result) {
   const Params& params = result.params;
   const double upload = result.TypicalNote(kUploadNote);

@@ -13,7 +13,7 @@ Workload::Traits PipelineTraits(int64_t bytes_per_chunk, int64_t in_flight, Para
 absl::Status MeasureTurn(
     Turn& turn, XlaDevice& device, Pipeline::ChunkWork& work, Nanos loader_time,
     absl::FunctionRef<absl::StatusOr<double>(PipelineStage, int64_t)> time_alone) {
-  // With chunks in flight before and after, the time to fill and to empty is left out.
+  // Extra chunks run before and after the timed ones, so that filling and emptying are not timed.
   const int64_t in_flight = work.in_flight();
   const int64_t count = turn.count();
   Pipeline pipeline(device, work);
@@ -26,7 +26,8 @@ absl::Status MeasureTurn(
     for (int64_t i = in_flight; i < in_flight + count; ++i) {
       laps.push_back(static_cast<double>(pipeline.chunk(i).finished - pipeline.chunk(i).submitted));
     }
-    // A count too small to be sure of holding any chunk's end is widened to the lead-out.
+    // Chunks in flight may end together, so a small count is timed over `in_flight` chunks and
+    // scaled.
     const int64_t spanned = std::max<int64_t>(count, in_flight);
     return Turn::Span{pipeline.TimeBetweenEnds(in_flight - 1, spanned) * count / spanned, count};
   }));

@@ -11,7 +11,7 @@ namespace xla_dev::bench {
 // The memory of a module's chunks in flight.
 struct ModuleSlots {
   struct Slot {
-    OpValues device_inputs;  // The resident ones are the same in every slot.
+    OpValues device_inputs;  // The resident inputs are the same in every slot.
     Tensors host_outputs;    // Pinned, one for each of `downloaded`.
   };
 
@@ -19,9 +19,9 @@ struct ModuleSlots {
                                                              XlaDevice* device,
                                                              const Params& params);
 
-  // `chunk` counts from the first that these slots ever had.
+  // `chunk` counts over all the pipelines that have used these slots.
   const Slot& slot(int64_t chunk) const { return slots[chunk % slots.size()]; }
-  // Each slot has the two sets in turn, so that what it had before is wrong.
+  // Each slot takes the two sets of inputs in turn, so that its old outputs cannot pass.
   size_t set(int64_t chunk) const {
     return (chunk / slots.size() + chunk % slots.size()) % ModuleFixture::kSets;
   }
@@ -34,8 +34,8 @@ struct ModuleSlots {
   int64_t next_chunk = 0;
 };
 
-// A step with the user's module, for one Pipeline. The sample of a chunk is the last 4 KiB of each
-// output that is downloaded. The others are checked for the last chunk.
+// The work of one Pipeline's chunks, with the user's module. The sample of a chunk is the last 4
+// KiB of each output that is downloaded. Other outputs are checked for the last chunk only.
 class ModuleStep final : public Pipeline::ChunkWork {
  public:
   ModuleStep(ModuleSlots& slots, XlaDevice& device)

@@ -46,11 +46,11 @@ class ModuleStreams final : public Workload {
   }
 
  private:
-  // Does a stage of the last chunks over again, which leaves every slot as it was.
+  // Times one stage by repeating it for the last chunks, which leaves every slot as it was.
   absl::StatusOr<double> TimeAlone(PipelineStage stage, int64_t chunks) {
     XLA_DEV_ASSIGN_OR_RETURN(const auto context, device_->GetDeviceContext());
     Stream& stream = context->compute_stream();
-    // After a refusal, the work before it is still using the slots.
+    // If an enqueue is refused, the work before it is still using the slots.
     const absl::Cleanup drain = [&] { stream.BlockHostUntilDone().IgnoreError(); };
     const int64_t in_flight = std::ssize(slots_.slots);
     std::vector<OpValues> outputs(in_flight);
@@ -61,7 +61,7 @@ class ModuleStreams final : public Workload {
       }
       return absl::OkStatus();
     };
-    // That wakes the stream, and gives the downloads something to fetch.
+    // Running the module first wakes the stream, and gives the downloads something to fetch.
     XLA_DEV_RETURN_IF_ERROR(
         enqueue(PipelineStage::kCompute, stage == PipelineStage::kDownload ? in_flight : 1));
     XLA_DEV_RETURN_IF_ERROR(stream.BlockHostUntilDone());

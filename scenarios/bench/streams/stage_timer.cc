@@ -16,7 +16,7 @@ absl::StatusOr<Nanos> TimeOnStream(Stream& stream, absl::FunctionRef<absl::Statu
   const Nanos start = Now();
   absl::Status status = enqueue();
   const Event last = by_events ? stream.RecordEvent(Timing::kOn) : Event();
-  status.Update(stream.BlockHostUntilDone());  // Even after a refusal, for the work before it.
+  status.Update(stream.BlockHostUntilDone());  // Waits even if `enqueue` failed part way.
   XLA_DEV_RETURN_IF_ERROR(status);
   return by_events ? last.ElapsedSince(first) : Now() - start;
 }
@@ -53,7 +53,7 @@ absl::StatusOr<double> StageTimer::Time(PipelineStage stage, int64_t chunks,
 absl::StatusOr<double> StageTimer::Typical(PipelineStage stage, uint64_t multiply_adds) const {
   XLA_DEV_ASSIGN_OR_RETURN(const double first, Time(stage, 1, multiply_adds));
   if (first > 100 * kMillisecond) return first;
-  // Through all the slots, as a pipeline goes: one alone might fit a cache.
+  // The chunks go through all the slots, as in a pipeline, since one slot alone might fit a cache.
   const auto chunks = static_cast<int64_t>(
       std::clamp<double>(kMillisecond / first, static_cast<double>(slots_.size()), 1000));
   std::vector<double> times(5);

@@ -23,7 +23,7 @@ struct CalibratedStep {
     XLA_DEV_ASSIGN_OR_RETURN(step->bare_stream, group.BorrowStream());
     const StageTimer timer = step->timer();
     for (const PipelineStage stage : {PipelineStage::kUpload, PipelineStage::kCompute}) {
-      // Touches the memory.
+      // An untimed first pass touches the memory.
       XLA_DEV_RETURN_IF_ERROR(timer.Time(stage, std::ssize(step->slots), 0).status());
     }
     // Every process must do the work that the first one chose.
@@ -104,11 +104,11 @@ absl::StatusOr<std::vector<Param>> PlanAmounts(const PlanRequest& request) {
   return choices.Numbers("compute_ratio", ratios);
 }
 
-// Pairs of upload and download. One that is not set follows the other.
+// Pairs of upload and download. A size that is not set follows the other.
 std::vector<std::pair<double, double>> PlanSizes(const PlanRequest& request) {
   const Choices& choices = request.choices;
   std::vector<double> defaults = {4 * kKiB, 64 * kKiB, 256 * kKiB, 1 * kMiB, 4 * kMiB};
-  // On the host, that is past the caches already, and more would only take longer.
+  // On the host, 4 MiB is past the caches already, and a larger size would only take longer.
   if (!request.device.runs_on_host) defaults.push_back(16 * kMiB);
   if (request.quick) defaults = {64 * kKiB, 4 * kMiB};
   std::vector<std::pair<double, double>> sizes;

@@ -14,7 +14,7 @@ namespace xla_dev::bench::streams {
 inline constexpr const char* kUploadNote = "upload_ns";
 inline constexpr const char* kComputeNote = "compute_ns";
 inline constexpr const char* kDownloadNote = "download_ns";
-// The slowest of them over the turn's time per chunk.
+// The slowest stage's time over the turn's time per chunk.
 inline constexpr const char* kIdealNote = "share_of_ideal";
 
 // A case has these parameters only where they were set.
@@ -27,8 +27,8 @@ std::vector<Axis> Axes();
 
 Workload::Traits PipelineTraits(int64_t bytes_per_chunk, int64_t in_flight, Params derived);
 
-// Times a pipeline of `work` and verifies it. Then it notes each stage's time, for which
-// `time_alone` gives the time per chunk of so many, back to back.
+// Times a pipeline of `work` and verifies it. Then it notes each stage's time. `time_alone` gives
+// the time per chunk of one stage, over `chunks` back to back.
 absl::Status MeasureTurn(
     Turn& turn, XlaDevice& device, Pipeline::ChunkWork& work, Nanos loader_time,
     absl::FunctionRef<absl::StatusOr<double>(PipelineStage, int64_t chunks)> time_alone);

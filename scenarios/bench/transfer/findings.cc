@@ -53,7 +53,7 @@ Finding CompareArrays(const Measured& cases, const Measured& series,
   return FindingAbout(text, largest);
 }
 
-// By the raw uploads of the largest size.
+// Compares pageable with pinned memory, by the raw uploads of the largest size.
 std::optional<Finding> ComparePinning(const Measured& by_size) {
   const Measured raw = Where(by_size, {{"path", "raw"}, {"direction", "h2d"}});
   const Measured pinned = Where(raw, {{"memory", "pinned"}});

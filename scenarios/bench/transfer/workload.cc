@@ -12,7 +12,8 @@
 namespace xla_dev::bench::transfer {
 namespace {
 
-// What all paths of one size use. Their device memory is shared too, through the allocator's cache.
+// The buffers of all paths of one size. Their device memory is shared too, through the allocator's
+// cache.
 struct Buffers {
   static absl::StatusOr<std::unique_ptr<Buffers>> Create(RuntimeTestbed& group, size_t bytes,
                                                          bool pinned) {
@@ -165,7 +166,8 @@ class Transfer final : public Workload {
     });
   }
 
-  // In operations of their own, since the extra clock readings and events would slow timed ones.
+  // Takes side figures in extra operations, since their clock readings and events would slow timed
+  // ones.
   absl::Status Profile(Turn& turn) {
     constexpr int64_t kMostOperations = 15;
     for (int64_t i = 0; i < std::min(turn.count(), kMostOperations); ++i) {

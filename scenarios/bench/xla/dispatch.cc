@@ -56,7 +56,7 @@ absl::StatusOr<std::vector<Group>> PlanSteps(const PlanRequest& request) {
   const Choices& choices = request.choices;
   Group group;
   for (const Param& arrays : choices.Numbers("arrays", {1, 64})) {
-    // On a CPU, XLA runs the smaller on the caller's thread, and hands the larger over.
+    // On a CPU, XLA runs the smaller step on the caller's thread, and the larger on another thread.
     const std::vector<double> sizes = {4, arrays.number == 1 ? 4096.0 : 4};
     for (const Param& elements : choices.Numbers("elements", sizes)) {
       for (const Param& wait : choices.Words("wait", {"each", "once"})) {

@@ -6,7 +6,7 @@
 namespace xla_dev::bench::on_xla {
 namespace {
 
-// Empty if donating is worth trying.
+// Why donation is not tried. Empty if it is worth trying.
 std::string WhyNoDonation(const PlanRequest& request, const engine::ProgramSurvey& survey) {
   if (survey.updated_bytes == 0)
     return "no result updates an input that it does not donate already";

@@ -7,7 +7,7 @@
 namespace xla_dev::bench::on_xla {
 namespace {
 
-// Sentences, each with a space after it.
+// Gives sentences about the program's costs, each with a space after it.
 std::string DescribeCosts(const CaseResult& result) {
   std::vector<std::string> rates;
   const auto add = [&](const char* rate, const char* share, auto format) {
@@ -102,7 +102,7 @@ std::vector<Finding> RankSettings(Measured settings) {
   return findings;
 }
 
-// The program as it is, and then with each setting of the flags.
+// A group of the program as it is, and then with each setting of the flags.
 Group PlanSweep(const UserProgram& program, const std::vector<Params>& settings) {
   Group group = PlanProgramGroup({&program}, 2);
   const Param module = Word("module", program.label);
@@ -114,7 +114,7 @@ Group PlanSweep(const UserProgram& program, const std::vector<Params>& settings)
   return group;
 }
 
-// The programs take turns, so that they can be ranked.
+// One group of all the programs, which take turns so that they can be ranked.
 Group PlanRace(const std::vector<const UserProgram*>& programs) {
   Group group = PlanProgramGroup(programs, 2);
   for (const UserProgram* program : programs) {

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kShortVector = 4;
 
-// Lengths that this process has not yet given JAX, which keeps what it has compiled.
+// Hands out lengths that are new to this process, since JAX keeps what it has compiled.
 struct NewLengths {
   static absl::StatusOr<std::unique_ptr<NewLengths>> Create(XlaTestbed& /*group*/) {
     return std::make_unique<NewLengths>();
@@ -21,7 +21,7 @@ struct NewLengths {
 
 class Additions final : public Workload {
  public:
-  // Without `lengths`, every addition has the same one.
+  // Without `lengths`, every addition has the same length.
   Additions(jax::Object additions, jax::Object step, NewLengths* lengths)
       : additions_(std::move(additions)), step_(std::move(step)), lengths_(lengths) {}
 

@@ -16,8 +16,8 @@ struct Compilation {
   pjrt::Executable executable;
   Nanos first_run_time = 0;
   Params derived;
-  // The Fingerprint of each result, if it is not the program's own compilation. Keeping the results
-  // themselves would make a sweep's memory grow with its settings.
+  // The Fingerprint of each result, unless this is the program's default compilation. Keeping the
+  // results themselves would make a sweep's memory grow with its settings.
   std::vector<int64_t> results;
 };
 
@@ -102,10 +102,10 @@ class ProgramRuns final : public Workload {
 
  private:
   const pjrt::Executable& executable() const { return compilation_.executable; }
-  // Its first run is all the warming up that it gets.
+  // A long step gets no warming up but its first run.
   bool is_long() const { return survey_.step_time > 500 * kMillisecond; }
 
-  // Only the counts that XLA gets right, since the others would give rates that are far off.
+  // Gives only the counts that XLA gets right, since the others would give rates that are far off.
   pjrt::Costs costs() const {
     pjrt::Costs costs = executable().costs;
     if (executable().signature.has_uncounted_work) return {.memory = costs.memory};
@@ -113,8 +113,8 @@ class ProgramRuns final : public Workload {
     return costs;
   }
 
-  // As a script's loop runs, with each step's state passed on to the next. The state starts afresh
-  // in every turn, where its first step is one whose results are known.
+  // Times steps as a script's loop runs them, with each step's state passed on to the next. The
+  // state starts afresh in every turn, because only the first step's results are known.
   absl::Status TimeLoop(Turn& turn) {
     XLA_DEV_RETURN_IF_ERROR(program_.Restart(*stepper_));
     if (state_arrays_ > 0) {
@@ -170,7 +170,7 @@ class ProgramRuns final : public Workload {
     note(kFirstRunNote, static_cast<double>(compilation_.first_run_time));
   }
 
-  // As a training loop runs: the next steps are launched while this one works.
+  // Times steps as a training loop runs them: the next steps are launched while this one works.
   absl::Status NoteQueued(Turn& turn) {
     constexpr int64_t kAhead = 2;
     const int64_t steps = std::max(turn.count(), std::min(spare_steps_, 2 * kAhead));

@@ -25,12 +25,12 @@ inline int64_t SpareSteps(const engine::ProgramSurvey& survey) {
 // for each to compile and run.
 Group PlanProgramGroup(std::vector<const UserProgram*> programs, int64_t results);
 
-// A case of `program`, which has failed already if its survey did.
+// A case of `program`. It is already failed if the program's survey failed.
 inline Case PlanProgramCase(const UserProgram& program, Params params) {
   return {.params = std::move(params), .failure = program.failure};
 }
 
-// Steps of the case's program: as it is, with the flags among `params`, or with `donate:yes`.
+// Sets up the case's program: as it is, with the flags among `params`, or with `donate:yes`.
 absl::StatusOr<std::unique_ptr<Workload>> SetUpProgram(XlaTestbed& group, const Params& params);
 
 }  // namespace xla_dev::bench::on_xla

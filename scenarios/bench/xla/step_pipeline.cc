@@ -38,7 +38,7 @@ StepPipeline::StepPipeline(const engine::LoadedProgram& program,
       ArraysOf(*stepper_), program.inputs().hidden() + options.resident, /*donated=*/true);
   for (size_t i = 0; i < uses.size(); ++i) {
     has_state_ |= stepper_->IsState(i);
-    // A step uses up what it donates, so that has to come anew unless it is state.
+    // A step uses up what it donates, so that input is uploaded again unless it is state.
     if (!resident.inputs[i] || (uses[i].is_donated && !stepper_->IsState(i))) {
       uploaded_.push_back(i);
     } else if (uses[i].updated_as) {
@@ -117,7 +117,8 @@ absl::Status StepPipeline::TakeTurn(Turn& turn) {
       turn.Measure([&](std::vector<double>& laps) { return RunSteps(turn.count(), laps); }));
   for (const Slot& slot : std::span(slots_).first(has_state_ ? 1 : slots_.size()))
     XLA_DEV_RETURN_IF_ERROR(Verify(slot));
-  // A step whose results all stay on the device is checked by the last one's, if those are known.
+  // If all results stay on the device, the last step's are checked, unless state makes them
+  // unknown.
   if (downloaded_.empty() && !has_state_) {
     XLA_DEV_RETURN_IF_ERROR(stepper_->ForEachResult(
         [&](size_t i, const Literal& result) { return program_.CheckRepeated(i, result); }));

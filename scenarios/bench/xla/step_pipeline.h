@@ -23,7 +23,7 @@ class StepPipeline final : public Workload {
     Params derived;
   };
 
-  // `program` has had its first run.
+  // `program` must have had its first run.
   static absl::StatusOr<std::unique_ptr<Workload>> Create(const engine::LoadedProgram& program,
                                                           const Options& options);
 

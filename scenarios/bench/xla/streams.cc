@@ -83,7 +83,7 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpPipeline(XlaTestbed& group, const
   return StepPipeline::Create(*step->program, options);
 }
 
-// Each of these groups has one case, which says what the step is.
+// Gives a group for each kind of step, with one case that PlanPipelines copies for each depth.
 absl::StatusOr<std::vector<Group>> PlanUsersSteps(const PlanRequest& request, int64_t in_flight) {
   for (const char* axis : {"upload", "download", "compute", "multiply_adds"}) {
     if (request.choices.IsSet(axis))
@@ -154,7 +154,7 @@ absl::StatusOr<std::vector<Group>> PlanPipelines(const PlanRequest& request) {
     return request.quick || program.survey.result_bytes > 32 * kMiB;
   });
   std::vector<Param> depths = choices.Numbers("in_flight", {1, 2, is_frugal ? 2.0 : 4.0});
-  // One at a time is what the others are measured against.
+  // One step in flight is the baseline, so it always runs, and comes first.
   const Param one = Number("in_flight", Quantity::kCount, 1);
   std::erase(depths, one);
   depths.insert(depths.begin(), one);
@@ -215,7 +215,7 @@ std::vector<Finding> ConcludePipelines(const Measured& cases, const DeviceDescri
   for (const Measured& depths :
        GroupedBy(Compared(cases), {"module", "resident", "donated", "upload", "download", "compute",
                                    "multiply_adds", "loader"})) {
-    // The fewest in flight that no more clearly beat, since each costs memory.
+    // Picks the fewest in flight that no larger number clearly beats, since each costs memory.
     const CaseResult* best = nullptr;
     for (const CaseResult* one : SortedBy(depths, "in_flight")) {
       if (best == nullptr || one->speed->low > best->speed->estimate * kWorthwhile) best = one;

@@ -10,7 +10,7 @@ namespace xla_dev::bench::on_xla {
 namespace {
 
 constexpr int kAligned = 64;
-constexpr int kAsMalloc = 16;  // And so as NumPy.
+constexpr int kAsMalloc = 16;  // NumPy's arrays have this alignment too.
 
 struct TransferKind {
   bool operator==(const TransferKind&) const = default;
@@ -166,7 +166,7 @@ std::vector<Finding> ConcludeTransfers(const Measured& cases, const DeviceDescri
   std::vector<Finding> findings;
   const std::vector<Measured> sizes =
       GroupedBy(SortedBy(Where(cases, {{"direction", "h2d"}}), "bytes"), {"bytes"});
-  // The size in the middle answers for all: the table has the others.
+  // Only the middle size gets findings. The table has the other sizes.
   if (!sizes.empty() && !Compared(sizes[sizes.size() / 2]).empty())
     findings = UploadFindings(sizes[sizes.size() / 2]).Conclude();
   for (const CaseResult* many : Compared(Where(cases, {{"direction", "d2h"}}))) {

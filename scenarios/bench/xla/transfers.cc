@@ -61,7 +61,7 @@ struct Cargo {
   Bytes other;
   size_t arrays;
   bool reorders;
-  int64_t rows;  // If it is a column-major matrix.
+  int64_t rows;  // 0 unless the source is a column-major matrix.
 };
 
 // An engine's calls for moving a Cargo.
@@ -69,7 +69,7 @@ class Carrier {
  public:
   virtual ~Carrier() = default;
 
-  // Each of these two waits until it is done.
+  // Upload and Download wait until they are done.
   virtual absl::Status Upload() = 0;
   virtual absl::Status Download() = 0;
   // Leaves what was downloaded in the cargo's other area.
@@ -196,7 +196,8 @@ class Transfers final : public Workload {
                                                            : turn.MeasureEach(download));
     XLA_DEV_RETURN_IF_ERROR(carrier_->Deliver());
     XLA_DEV_RETURN_IF_ERROR(cargo_.rows > 0 ? VerifyMatrix() : turn.pattern().Verify(cargo_.other));
-    return carrier_->Free();  // Without a copy they are the source, which the next turn overwrites.
+    // With zero copy the buffers are the source, which the next turn overwrites.
+    return carrier_->Free();
   }
 
  private:

@@ -19,7 +19,7 @@ std::string FilterFor(Names names) {
   return "^(" + Join(patterns, "|") + ")$";
 }
 
-// For "abc" it is ^(((a)?b)?c)$.
+// Matches every ending of `line`. For "abc" the filter is ^(((a)?b)?c)$.
 std::string FilterForEndsOf(std::string_view line) {
   constexpr size_t kLongest = 300;
   std::string pattern;
@@ -81,7 +81,7 @@ class BenchmarkProgram final : public Source {
  private:
   struct Dialect {
     bool counts;       // From 1.8, a minimum time has a unit, or is a count such as "100x".
-    bool writes_file;  // Not before 1.1, nor from a container or another host.
+    bool writes_file;  // False before 1.1, and from a container or another host.
   };
 
   absl::StatusOr<Launcher::Ended> RunListing(const std::optional<std::string>& filter) const;
@@ -96,7 +96,7 @@ class BenchmarkProgram final : public Source {
   const Nanos timeout_;  // Of a listing.
   Dialect dialect_{};
   std::vector<std::string> names_;
-  std::vector<std::string> chatter_;  // What it prints even when it lists no benchmark.
+  std::vector<std::string> chatter_;  // What the program prints even when it lists no benchmark.
 };
 
 absl::Status BenchmarkProgram::List() {
@@ -105,7 +105,7 @@ absl::Status BenchmarkProgram::List() {
        {Dialect{true, true}, {false, true}, {true, false}, {false, false}}) {
     dialect_ = dialect;
     XLA_DEV_ASSIGN_OR_RETURN(ended, RunListing(std::nullopt));
-    // Other flags would not have helped with these.
+    // Another dialect would not cure a timeout or a crash.
     if (absl::IsDeadlineExceeded(ended.status) || ended.process.signal != 0) break;
     if (!Understood(ended)) continue;
     names_ = ListedNames(ended.out);
@@ -236,7 +236,7 @@ absl::StatusOr<Source::Measurement> BenchmarkProgram::MeasureMatching(
 }
 
 size_t BenchmarkProgram::MostThatFit(Names names) const {
-  // Within xla-dev's own limit on a filter, with every character escaped.
+  // This keeps a filter within xla-dev's own limit, even with every character escaped.
   constexpr size_t kLongest = 4000;
   size_t count = 1;
   for (size_t length = names[0].size(); count < names.size(); ++count) {

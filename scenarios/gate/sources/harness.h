@@ -22,7 +22,8 @@ absl::Status CheckCommand(Harness harness, const std::string& command);
 // Whether the text of a source file looks as if it had benchmarks for this harness.
 bool DefinesBenchmarks(Harness harness, const std::string& source);
 
-// BASE is null, with a warning, if it is a checkout that cannot list the benchmarks that NEW can.
+// Opens both sides. BASE's source is null, with a warning, if it is a checkout that cannot list its
+// benchmarks.
 absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand>& commands,
                                     Launcher& launcher, Nanos timeout,
                                     std::vector<std::string>& warnings);

@@ -36,7 +36,7 @@ class BoundedPipe {
 
   int write_end() const { return write_end_.get(); }
 
-  // Returns how many bytes there were.
+  // Reads what has arrived, and returns how many bytes that was.
   size_t Drain() {
     std::array<char, kEndBytes> buffer;  // NOLINT(*-member-init): read fills it.
     size_t total = 0;

@@ -29,31 +29,31 @@ struct Invocation {
   std::string folder;
 };
 
-// Runs other people's programs, one at a time and within a budget. Nothing that one starts outlives
-// it.
+// Runs other people's programs, one at a time and within a budget. No process outlives the program
+// that started it.
 class Launcher {
  public:
   struct Ended {
-    absl::Status status;    // How it ended, which may be by outlasting its timeout.
+    absl::Status status;    // How the program ended. A timeout is DeadlineExceeded.
     ProcessEnding process;  // Zeros if the launcher had to end it.
-    std::string out;        // Of a flood, only the beginning and the end are kept.
+    std::string out;        // Of very long output, only the beginning and the end are kept.
     std::string errors;
-    std::optional<std::string> file;  // What it wrote to file_path().
-    Nanos wall = 0;                   // With the cost of starting it and of noticing its end.
-    ProcessUsage usage;               // Only from Time.
+    std::optional<std::string> file;  // What the program wrote to file_path().
+    Nanos wall = 0;                   // Includes starting the program and noticing its end.
+    ProcessUsage usage;               // Only Time fills this in.
 
-    // The status, and the last thing that it said.
+    // The status, and the last line on standard error.
     std::string Describe() const;
   };
 
-  // A `budget` of 0 is none.
+  // A `budget` of 0 means no limit.
   static absl::StatusOr<Launcher> Create(Nanos budget);
 
   // Cancelled once the budget has ended or a stop signal has come.
   absl::StatusOr<Ended> Run(const Invocation& program, Nanos timeout) {
     return RunWithoutPause(program, timeout, /*stopwatch=*/nullptr);
   }
-  // The same under a stopwatch. Standard output is thrown away, since reading it would take time.
+  // As Run, under a stopwatch. Standard output is thrown away, since reading it would take time.
   absl::StatusOr<Ended> Time(const Invocation& program, Nanos timeout);
 
   // The files that were read by the programs that `work` runs. Their times mean nothing.
@@ -62,7 +62,7 @@ class Launcher {
   // The names of the processes that programs left running when they ended.
   const std::set<std::string>& killed() const { return killed_; }
 
-  // In a temporary folder.
+  // A path in the launcher's temporary folder.
   std::string PathOf(std::string_view name) const { return folder_->PathOf(name); }
   std::string file_path() const { return PathOf("report.json"); }
 
@@ -81,7 +81,7 @@ class Launcher {
   Orphans orphans_;
   std::unique_ptr<TemporaryFolder> folder_;
   Nanos deadline_;
-  std::optional<FileTracer> tracer_;  // During Trace.
+  std::optional<FileTracer> tracer_;  // Set only during Trace.
   std::set<std::string> killed_;
 };
 

@@ -165,7 +165,7 @@ std::vector<std::string> PytestSuite::CommonPrefixes() const {
   std::vector<std::string> prefixes = {""};
   for (size_t length = 1; length < first.size() && !prefixes.back().ends_with("::"); ++length) {
     std::string prefix = first.substr(0, length);
-    if (!node_ids_.back().starts_with(prefix)) break;  // They are sorted.
+    if (!node_ids_.back().starts_with(prefix)) break;  // The IDs are sorted.
     if (prefix.ends_with('/') || prefix.ends_with("::")) prefixes.push_back(std::move(prefix));
   }
   return prefixes;

@@ -14,12 +14,12 @@ namespace xla_dev::gate {
 // named by pytest's node IDs.
 class PytestSuite final : public Source {
  public:
-  // If it `may_be_broken`, a module that cannot be collected only has no benchmarks.
+  // With `may_be_broken`, a module that cannot be collected is no error, and has no benchmarks.
   static absl::StatusOr<std::unique_ptr<Source>> Open(Invocation program, Launcher& launcher,
                                                       Nanos timeout, bool may_be_broken);
 
-  // Where the two have no name in common, as "old/test_a.py::t" and "new/test_a.py::t", takes off
-  // the folders or files in which they differ.
+  // Where the two suites have no name in common, as "old/test_a.py::t" and "new/test_a.py::t",
+  // takes off the folders or files in which they differ.
   static void MatchNames(PytestSuite& base, PytestSuite& candidate);
 
   std::vector<std::string> names() const override { return NamesWithout(prefix_); }
@@ -52,7 +52,7 @@ class PytestSuite final : public Source {
   const Invocation program_;
   Launcher& launcher_;
   std::vector<std::string> node_ids_;
-  std::string prefix_;  // Of every node ID, and not of the names.
+  std::string prefix_;  // What every node ID begins with, and the names leave out.
 };
 
 }  // namespace xla_dev::gate

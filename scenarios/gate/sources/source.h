@@ -21,8 +21,8 @@ class Source {
  public:
   struct Measurement {
     StoredRun run;
-    std::string crash;   // Empty if it ended well.
-    std::string misfit;  // Why no process of this program can be gated, if this one shows that.
+    std::string crash;   // Empty if the process ended well.
+    std::string misfit;  // Why no process of this program can be gated, if this process shows that.
     bool timed_out = false;
     Nanos wall = 0;
   };
@@ -31,7 +31,7 @@ class Source {
 
   // May include lines that the program printed for other reasons.
   virtual std::vector<std::string> names() const = 0;
-  // Some of these lines of names() that are benchmarks, if any is.
+  // Picks real benchmarks from these lines of names(): at least one, if there is any.
   virtual absl::StatusOr<std::vector<std::string>> BenchmarksAmong(
       std::vector<std::string> lines) const {
     return lines;
@@ -39,16 +39,16 @@ class Source {
 
   // How many of the first of `names` one process can be given. At least one.
   virtual size_t MostThatFit(Names names) const { return names.size(); }
-  // Whether it follows TimingOptions::iterations.
+  // Whether the program follows TimingOptions::iterations.
   virtual bool takes_counts() const { return false; }
 
-  // In a fresh process.
+  // Runs the benchmarks in a fresh process.
   virtual absl::StatusOr<Measurement> Measure(Names names, const TimingOptions& timing) const = 0;
 };
 
 // One side's command, and where it runs.
 struct SideCommand {
-  std::string role;    // Begins its errors: "--base".
+  std::string role;    // The start of an error about this side: "--base".
   std::string text;    // As typed.
   std::string folder;  // Empty unless the side has a checkout of its own.
 };
@@ -61,7 +61,7 @@ struct BothSides {
 
 using Sources = BothSides<std::unique_ptr<Source>>;
 
-// Each makes sure that the program is of its kind, and lists its benchmarks. `launcher` must
+// Makes sure that this is a Google Benchmark program, and lists its benchmarks. `launcher` must
 // outlive the source.
 absl::StatusOr<std::unique_ptr<Source>> OpenGoogleBenchmark(Invocation program, Launcher& launcher,
                                                             Nanos timeout);

@@ -15,24 +15,24 @@ namespace xla_dev::run {
 struct StressTally {
   int64_t operations = 0;
   int64_t faults = 0;       // Injected.
-  int64_t completions = 0;  // Each of which fired once.
+  int64_t completions = 0;  // Each of these fired exactly once.
   int64_t verified = 0;     // Results that arrived, and were right.
   int64_t spoilt = 0;       // Results that carried an injected error instead.
-  // Of the operations that were drawn. One seed gives the same, however the threads interleave.
+  // A hash of the operations that were drawn. It depends on the seed alone, and not on timing.
   uint64_t fingerprint = 0;
-  std::string without_variables;  // Why they were left out, if they were.
+  std::string without_variables;  // Why variables were left out, if they were.
 };
 
 struct StressOptions {
   int ordinal = 0;
   uint64_t seed = 0;
   int threads = 8;
-  // It stops at whichever comes first, after a whole round. 0 is no limit.
+  // The run stops at whichever limit comes first, after a whole round. 0 is no limit.
   Nanos duration = 0;
   int64_t operations = 0;
-  // Is told after each round, and stops the run by giving false.
+  // Called after each round. It stops the run by giving false.
   std::function<bool(const StressTally&)> go_on = [](const StressTally&) { return true; };
-  // Is told what is wrong as soon as anything is, and on any thread, since the run may never end.
+  // Called at once with each failure, on any thread, since a failed run may never end.
   std::function<void(const absl::Status&)> on_failure = [](const absl::Status&) {};
 };
 

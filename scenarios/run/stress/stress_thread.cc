@@ -98,7 +98,7 @@ uint32_t StressThread::Draw(uint32_t bound) {
   return drawn;
 }
 
-// Few sizes, so that freed blocks are soon used again. A large one keeps a stream busy.
+// There are few sizes, so that freed blocks are soon used again. A large one keeps a stream busy.
 size_t StressThread::DrawSize() {
   const uint32_t drawn = Draw(4000);
   return drawn == 0 ? 1 << 18 : drawn < 100 ? 8192 : drawn < 1000 ? 256 : drawn < 3000 ? 33 : 1;

@@ -31,18 +31,18 @@ class CompletionTracker {
   CompletionTracker(bool inject_faults, std::function<void(const absl::Status&)> fail)
       : inject_faults_(inject_faults), fail_(std::move(fail)) {}
 
-  // Gives whether it is OK. An error that no injected fault explains fails the run.
+  // Gives whether `status` is OK. An error that no injected fault explains fails the run.
   bool Accept(const absl::Status& status, const char* what);
   void Fail(const absl::Status& error) { fail_(error); }
 
-  // A completion that must fire exactly once. It waits while too many are outstanding. With a
-  // value, success also means that `found` has it; `owner` keeps that memory alive.
+  // Gives a completion that must fire exactly once, and waits first if too many are outstanding.
+  // With a `value`, success also means that `found` holds it. `owner` keeps that memory alive.
   DoneCallback Expect(const char* what, Value value = nullptr, std::span<const uint32_t> found = {},
                       std::shared_ptr<const void> owner = nullptr);
 
   void AwaitAll();
 
-  // Once nothing can fire any more.
+  // Call this once no completion can fire any more.
   void AddTo(StressTally& tally) const;
 
  private:
@@ -87,7 +87,7 @@ class StressThread {
 
   int64_t faults() const { return faults_; }
   uint64_t fingerprint() const { return fingerprint_; }
-  // The sum of its updates that the variable accepted.
+  // The sum of this thread's updates that the variable accepted.
   const Words& added() const { return added_; }
 
  private:
@@ -99,7 +99,7 @@ class StressThread {
   uint32_t Draw(uint32_t bound);
   size_t DrawSize();
   HeldBuffer& DrawFilled();
-  // Often the tensor that is there already, so that a write has to wait for its readers.
+  // Often gives the tensor that is there already, so that a write has to wait for its readers.
   HeldBuffer& DrawTarget(const HeldBuffer* source, size_t words);
 
   void Step();
@@ -119,7 +119,7 @@ class StressThread {
   CompletionTracker& tracker_;
   std::mt19937 random_;
   std::array<HeldBuffer, 8> held_;
-  std::set<StreamId> broken_;  // Streams that had failed when it gave them back.
+  std::set<StreamId> broken_;  // Streams that had failed when this thread gave them back.
   Words added_ = Words(kVariableWords);
   int64_t faults_ = 0;
   uint64_t fingerprint_ = 0;
