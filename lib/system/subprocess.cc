@@ -168,6 +168,12 @@ std::optional<ProcessEnding> Subprocess::Wait(Nanos limit) {
   return ending_;
 }
 
+std::optional<ProcessEnding> Subprocess::WaitUnlessStopped(Nanos limit) {
+  const Nanos start = RunningTime();
+  while (!ending_ && StopSignal() == 0 && RunningTime() - start < limit) Wait(50 * kMillisecond);
+  return ending_;
+}
+
 Orphans::Orphans() : spared_(ChildProcesses()) { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 std::set<std::string> Orphans::KillAll() const {

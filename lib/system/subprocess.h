@@ -69,6 +69,8 @@ class Subprocess {
 
   // Gives nothing if the child still runs after `limit`.
   std::optional<ProcessEnding> Wait(Nanos limit);
+  // As Wait, but a stop signal ends the waiting too.
+  std::optional<ProcessEnding> WaitUnlessStopped(Nanos limit = INT64_MAX);
 
  private:
   explicit Subprocess(pid_t pid);

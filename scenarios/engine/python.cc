@@ -68,16 +68,12 @@ absl::StatusOr<std::string> RunPython(const std::string& name, const char* scrip
       Subprocess::StartCaptured(
           python, {python, "-c", std::string(kPrelude) + script, result.path(), given.path()},
           {log.fd(), log.fd()}));
-  constexpr Nanos kPatience = 120 * kSecond;
-  for (const Nanos start = RunningTime(); StopSignal() == 0 && RunningTime() - start < kPatience;) {
-    const std::optional<ProcessEnding> ending = process->Wait(100 * kMillisecond);
-    if (!ending) continue;
-    if (ending->ToStatus().ok()) return result.ReadEnd();
-    const std::string said = Split(Trim(log.ReadEnd(4 * kKiB)), '\n').back();
-    if (said == kNoJaxlib) return NotFound("{} has no jaxlib", Printable(name));
-    return InvalidArgument("{}", said.empty() ? "it " + Message(ending->ToStatus()) : said);
-  }
-  return Aborted("{} did not finish", Printable(name));
+  const std::optional<ProcessEnding> ending = process->WaitUnlessStopped(120 * kSecond);
+  if (!ending) return Aborted("{} did not finish", Printable(name));
+  if (ending->ToStatus().ok()) return result.ReadEnd();
+  const std::string said = Split(Trim(log.ReadEnd(4 * kKiB)), '\n').back();
+  if (said == kNoJaxlib) return NotFound("{} has no jaxlib", Printable(name));
+  return InvalidArgument("{}", said.empty() ? "it " + Message(ending->ToStatus()) : said);
 }
 
 }  // namespace

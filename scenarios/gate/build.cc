@@ -41,8 +41,7 @@ absl::Status RunShell(const SideCommand& command, const FileTracer* tracer) {
           : Subprocess::StartSupervised("/bin/sh", words, capture, [&](auto... what_to_run) {
               tracer->RunAndExit(what_to_run...);
             }));
-  std::optional<ProcessEnding> ending;
-  while (!ending && StopSignal() == 0) ending = shell->Wait(50 * kMillisecond);
+  const std::optional<ProcessEnding> ending = shell->WaitUnlessStopped();
   shell.reset();
   orphans.KillAll();
   if (!ending) return absl::CancelledError();

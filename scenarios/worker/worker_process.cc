@@ -123,15 +123,12 @@ absl::StatusOr<std::string> WorkerProcess::AwaitLine() {
 
 absl::Status WorkerProcess::Finish(Nanos limit) {
   channel_.FinishSending();
-  for (const Nanos deadline = RunningTime() + limit; RunningTime() < deadline;) {
-    if (StopSignal() != 0) return absl::OkStatus();
-    const std::optional<ProcessEnding> ending = process_->Wait(50 * kMillisecond);
-    if (!ending) continue;
-    absl::Status status = ending->ToStatus();
-    if (status.ok()) return status;
-    return Aborted("the worker process {} while releasing the device", Message(status));
-  }
-  return DeadlineExceeded("the worker process hung while releasing the device");
+  const std::optional<ProcessEnding> ending = process_->WaitUnlessStopped(limit);
+  if (StopSignal() != 0) return absl::OkStatus();
+  if (!ending) return DeadlineExceeded("the worker process hung while releasing the device");
+  absl::Status status = ending->ToStatus();
+  if (status.ok()) return status;
+  return Aborted("the worker process {} while releasing the device", Message(status));
 }
 
 }  // namespace xla_dev

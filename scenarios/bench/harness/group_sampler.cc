@@ -62,7 +62,7 @@ const UserProgram* GroupSampler::ProgramOf(const Params& params) const {
   return found == group_.programs.end() ? nullptr : *found;
 }
 
-Params GroupSampler::ParamsOf(const Case& one) const {
+Params GroupSampler::ParamsOf(const Case& one, const Params& derived) const {
   Params params = one.params;
   const auto add = [&](const Param& param) {
     if (params.Find(param.name) == nullptr) params.list.emplace_back(param).derived = true;
@@ -71,6 +71,7 @@ Params GroupSampler::ParamsOf(const Case& one) const {
   if (plan_.xla != nullptr) add(Word(kRuntimeParam, NamesOf(plan_.scenario->engine).word));
   if (const UserProgram* const program = ProgramOf(params))
     add(Word(kInputsParam, program->source.has_random_inputs() ? "random" : "files"));
+  for (const Param& param : derived.list) add(param);
   return params;
 }
 
@@ -164,11 +165,7 @@ void GroupSampler::Record(Reply& reply) {
     CaseResult& result = results_[alive_[position]];
     const Workload::Traits& traits = reply.traits.at(position);
     result.bytes_per_operation = traits.bytes_per_operation;
-    result.params = ParamsOf(group_.cases[alive_[position]]);
-    for (const Param& param : traits.derived.list) {
-      if (result.params.Find(param.name) != nullptr) continue;
-      result.params.list.emplace_back(param).derived = true;
-    }
+    result.params = ParamsOf(group_.cases[alive_[position]], traits.derived);
     result.repetitions.push_back(std::move(reply.repetitions.at(position)));
     Series& notes = result.repetitions.back().notes;
     if (plan_.xla != nullptr) notes[kCompilerFigure] = {static_cast<double>(plan_.xla->checksum)};

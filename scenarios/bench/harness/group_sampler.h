@@ -46,8 +46,8 @@ class GroupSampler {
  private:
   // The program that a case runs, if any.
   const UserProgram* ProgramOf(const Params& params) const;
-  // The case's parameters, with its compiler, its engine and the source of its inputs added.
-  Params ParamsOf(const Case& one) const;
+  // The case's parameters, and then its compiler, its engine, its inputs' source and `derived`.
+  Params ParamsOf(const Case& one, const Params& derived = {}) const;
   void FailCase(size_t position, const absl::Status& error);
   void Record(Reply& reply);
   void KeepTimelines(std::vector<Timeline>& timelines);
