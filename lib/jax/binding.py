@@ -59,7 +59,7 @@ def import_jax() -> None:
 
 
 def prepare_libraries(code: bytes) -> None:
-    """JAX sets these up while it lowers a call to them, which a saved program is past."""
+    """Sets up libraries that JAX only sets up while lowering, which a saved program skips."""
     if b"lapack_" in code:
         jax.jit(jax.numpy.linalg.cholesky).lower(np.eye(2, dtype="f4"))
     if b"mosaic_gpu" in code:
@@ -78,12 +78,12 @@ class Session:
 
     def __init__(self, platform: str, first: int, count: int) -> None:
         import_jax()
-        jax.config.update("jax_disable_jit", False)  # What is called jitted has to be.
+        jax.config.update("jax_disable_jit", False)  # Or "jit" cases would not compile.
         if platform:
             jax.config.update("jax_platforms", platform)
         if count and first + count > max(jax.config.jax_num_cpu_devices, 1):
             jax.config.update("jax_num_cpu_devices", first + count)
-        if count:  # Or JAX would take memory on every GPU.
+        if count:  # Unless it is told which, JAX takes memory on every GPU.
             wanted = ",".join(map(str, range(first, first + count)))
             for setting in ("jax_cuda_visible_devices", "jax_rocm_visible_devices"):
                 jax.config.update(setting, wanted)
@@ -145,16 +145,16 @@ def as_text(code: memoryview, is_proto: bool) -> str:
         portable = b"vhlo" in module
         parse = private("lib.mlir").ir.Module.parse
         read = converters.deserialize_portable_artifact(module) if portable else parse(module)
-        # Older releases give text for the first, and newer ones a module.
+        # Older releases deserialise to text, and newer ones to a module.
         return read if isinstance(read, str) else read.operation.get_asm(enable_debug_info=True)
 
 
 def describe_executable(executable: Any) -> tuple[bytes, float, float, int]:
-    """Its optimised module, and its arithmetic, traffic and memory by XLA's own analysis."""
+    """The optimised module, and its arithmetic, traffic and memory by XLA's own analysis."""
     module = executable.hlo_modules()[0].as_serialized_hlo_module_proto()
     try:
         costs, sizes = executable.cost_analysis(), executable.get_compiled_memory_stats()
-    except jax.errors.JaxRuntimeError:  # A back end need not have these.
+    except jax.errors.JaxRuntimeError:  # A back end need not have the analyses.
         return module, 0, 0, 0
     arrays = sizes.argument_size_in_bytes + sizes.output_size_in_bytes - sizes.alias_size_in_bytes
     memory = arrays + sizes.temp_size_in_bytes
@@ -185,7 +185,7 @@ class Shard:
         self.shape = tuple(shape)
         self.order = tuple(major_to_minor)
         self.offloaded = offloaded
-        # A script has to ask for these too, or JAX narrows them as it uploads.
+        # JAX narrows 64-bit types as it uploads them, unless they are enabled.
         if name in ("float64", "int64", "uint64", "complex128"):
             jax.config.update("jax_enable_x64", True)
 

@@ -26,7 +26,7 @@ def answer(kind: str, name: str = "", message: str = "") -> None:
 answer("loaded")
 
 
-# As a wrapper it comes before pytest-cov's hook, which starts to measure coverage.
+# As a wrapper, this hook runs before pytest-cov's, which starts to measure coverage.
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Iterator[None]:
     options = early_config.known_args_namespace

@@ -122,7 +122,7 @@ def count_compilations() -> int | None:
 def time_whole_rounds(make_runner: Function) -> Function:
     def make_waiting_runner(fixture: Any, target: Target, args: Any, kwargs: Any) -> Function:
         def run_round(loops: range | None) -> Any:
-            wait_for_jax()  # For the test's setup.
+            wait_for_jax()  # Work from the test's setup must not be timed.
             idle = wait_for_jax()
             measured = make_runner(fixture, target.timed, args, kwargs)(loops)
             rest = wait_for_jax()
@@ -145,7 +145,7 @@ def install() -> None:
         given = inspect.signature(pedantic).bind(self, Target(target), *args, **kwargs)
         before = count_compilations()
         result = pedantic(*given.args, **given.kwargs)
-        # Any other first call may be what the test is about, as with a cache that is cold.
+        # Only a call that compiled is repeated: a test may mean to time a cold cache.
         if "warmup_rounds" in given.arguments or count_compilations() == before:
             return result
         self._mode = None  # The fixture refuses a second use. The gate reads the later result.
