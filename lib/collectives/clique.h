@@ -34,8 +34,7 @@ struct CliqueOptions {
   bool blocks = false;
 };
 
-// One rank's part in an operation. Where the sizes differ, the smaller is one rank's share of the
-// larger.
+// One rank's part in an operation. If the sizes differ, the smaller is a rank's share of the other.
 struct Operands {
   DeviceMemory source;
   DeviceMemory target;

@@ -19,8 +19,7 @@ class KeyValueStore {
 
   // A reader sees all of a value or none of it.
   virtual absl::Status Set(const std::string& key, const std::string& value) = 0;
-  // Sets the key unless it has a value, and gives whether it did. Ranks can so agree without a
-  // leader.
+  // Sets the key only if it is new, and gives whether it was. Ranks agree so without a leader.
   virtual absl::StatusOr<bool> SetIfAbsent(const std::string& key, const std::string& value) = 0;
   virtual std::optional<std::string> TryGet(const std::string& key) = 0;
   // Waits briefly. A caller that polls a key calls this between two tries.

@@ -91,8 +91,7 @@ class Client : public Xla {
   // The plug-in checks neither the arguments' types nor their dimensions.
   virtual absl::Status Execute(const Executable& executable, const Launch& launch) = 0;
 
-  // The two transfers return at once. The host's memory must stay until the buffer or the event is
-  // ready.
+  // Transfers return at once. The host's memory must stay until the buffer or the event is ready.
   virtual absl::StatusOr<Buffer> StartUpload(const Upload& upload) = 0;
   // The elements come in the order of the buffer's layout, whatever is asked for.
   virtual absl::StatusOr<Event> StartDownload(PJRT_Buffer* buffer, Bytes to) = 0;

@@ -18,8 +18,7 @@ bool IsCode(const std::string& file);  // A script, a library, a program or an i
 // Whether a file below `root` is in a folder that a package manager fills with others' code.
 bool IsInstalledPackage(const std::filesystem::path& root, const std::filesystem::path& path);
 
-// Finds the file of a checkout that another file is a copy of. Paths that it gives are from the
-// root.
+// Finds the file of a checkout that another file is a copy of, as a path from the root.
 class CopyFinder {
  public:
   // `read` are the files that the side read from `tree`. All three must outlive this object.

@@ -95,8 +95,7 @@ struct SideFiles {
 bool WasWrittenIn(const Period& period, const std::string& file) {
   struct stat facts{};
   if (stat(file.c_str(), &facts) != 0 || !period.Contains(facts.st_ctim)) return false;
-  // A new hard link changes the ctime under every name of the file, but the date of only its own
-  // folder.
+  // A new hard link changes the ctime under all the file's names, but redates only its own folder.
   struct stat folder{};
   return facts.st_nlink == 1 || period.Contains(facts.st_mtim) ||
          (stat(fs::path(file).parent_path().c_str(), &folder) == 0 &&

@@ -197,7 +197,7 @@ absl::StatusOr<Samples> ProgramPair::RunEverything(Runner& runner, std::vector<s
   return all;
 }
 
-// Estimates start-up time by comparing a process of one benchmark with the calibration's processes.
+// Estimates start-up time by comparing a process of one benchmark with the calibration runs.
 absl::StatusOr<GateForecast> ProgramPair::ChooseProcesses(std::span<BenchmarkSamples* const> open) {
   const double each = calibration_.benchmarks / calibration_.processes;
   const double wall = static_cast<double>(calibration_.wall) / calibration_.processes;

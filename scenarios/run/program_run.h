@@ -12,8 +12,7 @@
 
 namespace xla_dev::run {
 
-// The stages of a run, in order. Each has its own time limit, and the watchdog knows which is
-// running.
+// The stages of a run, in order. Each has its own time limit, which the watchdog enforces.
 enum class Stage : uint8_t {
   kOpening,
   kLoading,  // XLA compiles here. The runtime only parses.

@@ -179,8 +179,7 @@ class FlowGraph {
   }
 
   Leaves PartOf(const Operand& tuple, int64_t index) {
-    // The starts are cached, since a loop's tuple may have thousands of parts that are all taken
-    // out.
+    // The starts are cached, since a loop's tuple may have thousands of parts to take out.
     auto [known, is_new] = part_starts_.try_emplace(tuple.shape, 1, 0);
     std::vector<size_t>& starts = known->second;
     for (int i = 0; is_new && i < tuple.shape->tuple_shapes_size(); ++i)

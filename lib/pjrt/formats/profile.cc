@@ -38,8 +38,7 @@ std::vector<Timeline::Span> ReadOperations(const wire::Profile& profile) {
     for (const wire::Profile::Line& line : plane.lines()) {
       ++lines;
       for (const wire::Profile::Event& event : line.events()) {
-        // Every event on a device is an operation. On the host, only those that name an instruction
-        // are.
+        // Every event of a device is an operation. Most events of the host are not.
         std::string name = InstructionOf(event, stat_names);
         if (name.empty() && plane.name().starts_with("/device:"))
           name = event_names[event.name_id()];

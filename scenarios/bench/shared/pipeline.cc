@@ -79,8 +79,7 @@ absl::Status Pipeline::Verify() const {
 }
 
 Nanos Pipeline::TimeBetweenEnds(int64_t first, int64_t count) const {
-  // Downloads on different streams may overtake each other, so a chunk ends only when all before it
-  // have.
+  // Downloads may overtake each other, so a chunk ends only when all before it have.
   const auto end_of = [&](int64_t last) {
     Nanos end = 0;
     for (int64_t i = std::max<int64_t>(0, last - work_.in_flight() + 1); i <= last; ++i) {

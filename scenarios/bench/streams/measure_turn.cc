@@ -26,8 +26,7 @@ absl::Status MeasureTurn(
     for (int64_t i = in_flight; i < in_flight + count; ++i) {
       laps.push_back(static_cast<double>(pipeline.chunk(i).finished - pipeline.chunk(i).submitted));
     }
-    // Chunks in flight may end together, so a small count is timed over `in_flight` chunks and
-    // scaled.
+    // Chunks may end together, so a small count is timed over `in_flight` chunks and scaled.
     const int64_t spanned = std::max<int64_t>(count, in_flight);
     return Turn::Span{pipeline.TimeBetweenEnds(in_flight - 1, spanned) * count / spanned, count};
   }));

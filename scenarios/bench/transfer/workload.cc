@@ -166,8 +166,7 @@ class Transfer final : public Workload {
     });
   }
 
-  // Takes side figures in extra operations, since their clock readings and events would slow timed
-  // ones.
+  // Takes side figures in extra operations, since clock readings and events would slow timed ones.
   absl::Status Profile(Turn& turn) {
     constexpr int64_t kMostOperations = 15;
     for (int64_t i = 0; i < std::min(turn.count(), kMostOperations); ++i) {

@@ -117,8 +117,7 @@ absl::Status StepPipeline::TakeTurn(Turn& turn) {
       turn.Measure([&](std::vector<double>& laps) { return RunSteps(turn.count(), laps); }));
   for (const Slot& slot : std::span(slots_).first(has_state_ ? 1 : slots_.size()))
     XLA_DEV_RETURN_IF_ERROR(Verify(slot));
-  // If all results stay on the device, the last step's are checked, unless state makes them
-  // unknown.
+  // If no result is downloaded, the last step's are checked, unless state makes them unknown.
   if (downloaded_.empty() && !has_state_) {
     XLA_DEV_RETURN_IF_ERROR(stepper_->ForEachResult(
         [&](size_t i, const Literal& result) { return program_.CheckRepeated(i, result); }));

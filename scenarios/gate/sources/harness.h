@@ -22,8 +22,7 @@ absl::Status CheckCommand(Harness harness, const std::string& command);
 // Whether the text of a source file looks as if it had benchmarks for this harness.
 bool DefinesBenchmarks(Harness harness, const std::string& source);
 
-// Opens both sides. BASE's source is null, with a warning, if it is a checkout that cannot list its
-// benchmarks.
+// Opens both sides. A BASE checkout that cannot list its benchmarks gives null and a warning.
 absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand>& commands,
                                     Launcher& launcher, Nanos timeout,
                                     std::vector<std::string>& warnings);

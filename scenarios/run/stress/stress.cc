@@ -46,8 +46,7 @@ class StressRun {
       XLA_DEV_RETURN_IF_ERROR(failure_.status());
       const bool done = (options_.duration > 0 && RunningTime() - start >= options_.duration) ||
                         (options_.operations > 0 && tally_.operations >= options_.operations);
-      // The run does not end before a round without faults, which alone shows that errors do not
-      // linger.
+      // The run must reach a round without faults, which alone shows that errors do not linger.
       if (!options_.go_on(tally_) || (done && round >= 2)) return tally_;
     }
   }
