@@ -1,7 +1,6 @@
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/shared/queries.h"
 #include "scenarios/bench/shared/step_counters.h"
-#include "xla_dev/base/units.h"
 
 namespace xla_dev::bench {
 namespace {

@@ -2,7 +2,6 @@
 #include "scenarios/bench/shared/module_fixture.h"
 #include "scenarios/bench/shared/queries.h"
 #include "scenarios/workloads/scratch_stream.h"
-#include "xla_dev/base/units.h"
 #include "xla_dev/hlo/parser.h"
 
 namespace xla_dev::bench {

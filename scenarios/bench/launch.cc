@@ -3,7 +3,6 @@
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/shared/queries.h"
 #include "xla_dev/base/text.h"
-#include "xla_dev/base/units.h"
 #include "xla_dev/hlo/parser.h"
 #include "xla_dev/jit/launch_ops.h"
 #include "xla_dev/jit/xla_device.h"

@@ -1,7 +1,6 @@
 #include "scenarios/engine/find_plugin.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
 #include <re2/re2.h>

@@ -3,8 +3,6 @@
 #include <glib.h>
 
 #include "system/memory_file.h"
-#include "system/running_clock.h"
-#include "system/stop_signal.h"
 #include "system/subprocess.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

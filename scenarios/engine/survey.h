@@ -4,7 +4,6 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "scenarios/engine/loaded_program.h"
 #include "scenarios/worker/device_list.h"

@@ -8,14 +8,12 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 
 #include <absl/strings/str_replace.h>
 
 #include "system/command_line.h"
 #include "system/file_tracer.h"
 #include "system/memory_file.h"
-#include "system/stop_signal.h"
 #include "system/subprocess.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "scenarios/worker/environment.h"
 #include "xla_dev/base/status.h"

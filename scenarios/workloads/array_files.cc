@@ -2,7 +2,6 @@
 
 #include <glib.h>
 
-#include <algorithm>
 #include <filesystem>
 
 #include <absl/strings/str_join.h>

@@ -3,8 +3,6 @@
 #include <bit>
 #include <random>
 
-#include "xla_dev/base/status.h"
-
 namespace xla_dev {
 
 absl::StatusOr<std::unique_ptr<ScratchStream>> ScratchStream::Create(StreamExecutor& executor) {

@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "scenarios/workloads/scratch_stream.h"
-
 namespace xla_dev {
 
 absl::StatusOr<std::unique_ptr<VerifiedCopy>> VerifiedCopy::Create(StreamExecutor& executor,

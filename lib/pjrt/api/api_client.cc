@@ -8,7 +8,6 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "pjrt/client.h"
 #include "pjrt/formats/formats.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

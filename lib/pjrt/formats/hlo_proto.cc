@@ -1,7 +1,5 @@
 #include "pjrt/formats/hlo_proto.h"
 
-#include <xla.pb.h>
-
 #include <algorithm>
 
 #include "pjrt/formats/formats.h"

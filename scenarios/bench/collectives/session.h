@@ -3,7 +3,6 @@
 #include <memory>
 #include <string>
 
-#include "collectives/key_value_store.h"
 #include "scenarios/bench/collectives/collective_runner.h"
 #include "scenarios/cluster/ranks.h"
 #include "scenarios/worker/device_list.h"

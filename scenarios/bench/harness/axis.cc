@@ -5,7 +5,6 @@
 #include <absl/strings/ascii.h>
 
 #include "xla_dev/base/status.h"
-#include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::bench {

@@ -5,7 +5,6 @@
 #include "scenarios/engine/find_plugin.h"
 #include "scenarios/workloads/array_files.h"
 #include "system/stop_signal.h"
-#include "xla_dev/base/units.h"
 #include "xla_dev/compiler/compiler.h"
 #include "xla_dev/hlo/parser.h"
 

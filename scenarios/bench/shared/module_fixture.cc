@@ -8,7 +8,6 @@
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/units.h"
 #include "xla_dev/hlo/check_results.h"
-#include "xla_dev/shape/closeness.h"
 #include "xla_dev/shape/random_literal.h"
 
 namespace xla_dev::bench {

@@ -4,7 +4,6 @@
 
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/shared/mix_step.h"
-#include "scenarios/bench/streams/stage_timer.h"
 #include "scenarios/worker/environment.h"
 #include "xla_dev/base/units.h"
 

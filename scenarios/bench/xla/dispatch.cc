@@ -4,7 +4,6 @@
 #include "scenarios/bench/shared/queries.h"
 #include "scenarios/bench/xla/xla_scenarios.h"
 #include "scenarios/engine/small_programs.h"
-#include "xla_dev/base/units.h"
 
 namespace xla_dev::bench::on_xla {
 namespace {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstring>
 
 #include "jax/jax.h"
 #include "pjrt/stepper.h"

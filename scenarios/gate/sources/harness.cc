@@ -5,7 +5,6 @@
 #include <re2/re2.h>
 
 #include "scenarios/gate/sources/pytest_suite.h"
-#include "scenarios/gate/sources/source.h"
 #include "system/command_line.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

@@ -6,11 +6,9 @@
 #include <array>
 #include <filesystem>
 #include <limits>
-#include <optional>
 
 #include "reports/input/report_file.h"
 #include "system/command_line.h"
-#include "system/output_file.h"
 #include "system/running_clock.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/files.h"
