@@ -20,10 +20,12 @@ function(compile_quickly target)
 endfunction()
 
 add_library(xla_dev_test_support STATIC
-  support/device_test.cc support/modules.cc support/random_program.cc)
+  support/device_test.cc support/modules.cc support/random_program.cc support/test_main.cc)
+# Apart, so that a program which needs only main links nothing else.
+set_source_files_properties(support/test_main.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 compile_quickly(xla_dev_test_support)
 target_compile_definitions(xla_dev_test_support PUBLIC XLA_DEV_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-target_link_libraries(xla_dev_test_support PUBLIC XlaDev::runtime GTest::gmock GTest::gtest_main rapidcheck)
+target_link_libraries(xla_dev_test_support PUBLIC XlaDev::runtime GTest::gmock GTest::gtest rapidcheck)
 
 # test_program(<name> <folder> <file>...), where each file is named without its _test.cc.
 function(test_program name folder)
@@ -52,8 +54,12 @@ target_link_libraries(xla-dev-conformance PRIVATE xla_dev_stress xla_dev_system 
 xla_dev_carries_libraries(xla-dev-conformance "$ORIGIN/../lib/xla-dev")
 add_custom_target(runtime-tests DEPENDS xla-dev-unit xla-dev-conformance)
 
-test_program(xla-dev-readers report damage read_run shift statistics system)
-target_link_libraries(xla-dev-readers PRIVATE xla_dev_readers xla_dev_reports xla_dev_system)
+test_program(xla-dev-readers report damage levels node_damage program_damage read_run shift statistics
+  system)
+# One file of `scenarios`, since the whole unit would slow the sanitizer's build.
+target_sources(xla-dev-readers PRIVATE ../scenarios/check/node/kernel_log.cc)
+target_link_libraries(xla-dev-readers PRIVATE xla_dev_formats xla_dev_protos xla_dev_readers xla_dev_reports
+  xla_dev_system PkgConfig::re2 PkgConfig::zlib)
 
 add_custom_target(runtime-and-reader-tests DEPENDS xla-dev-readers)
 add_dependencies(runtime-and-reader-tests runtime-tests)
@@ -64,6 +70,8 @@ target_link_libraries(xla-dev-measure PRIVATE xla_dev_tool)
 test_program(xla-dev-checks check pairing tensor_rates)
 target_link_libraries(xla-dev-checks PRIVATE xla_dev_tool)
 add_check(checks tool COMMAND xla-dev-checks)
+
+test_program(xla-dev-skipping project skipping)
 
 add_check(readers readers COMMAND xla-dev-readers)
 add_check(unit runtime COMMAND xla-dev-unit)

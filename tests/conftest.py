@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from processes import Offspring
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("XLA_DEV_BUILD", ROOT / "build"))
@@ -16,6 +17,36 @@ SCHEMA = jsonschema.Draft202012Validator(
 HLO = ROOT / "tests/data/hlo"
 QUIET_NODE = ROOT / "tests/data/quiet_node"
 BRIEF = "--repetitions 2 --min-time 1ms"
+SHARED = ROOT.parent / "shared"  # Other people's files, which stay out of the repository.
+
+needs_shared = pytest.mark.skipif(
+    not SHARED.exists(), reason="../shared is not beside this checkout"
+)
+
+
+def allowed_skips(path):
+    return tuple(line for line in path.read_text().splitlines() if line and line[0] != "#")
+
+
+def fail_unlisted_skip(report):
+    """If XLA_DEV_ALLOWED_SKIPS names a list of reasons to skip, any other reason is a failure."""
+    path = os.environ.get("XLA_DEV_ALLOWED_SKIPS")
+    if not path or not report.skipped or hasattr(report, "wasxfail"):
+        return
+    reason = report.longrepr[2].removeprefix("Skipped: ")
+    if not reason.startswith(allowed_skips(Path(path))):
+        report.outcome = "failed"
+        report.longrepr = f"{path} does not allow this skip: {reason}"
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    fail_unlisted_skip((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    fail_unlisted_skip((yield).get_result())
 
 
 def module(case):
@@ -102,6 +133,12 @@ def own_state(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def tool(tmp_path):
     return Tool(tmp_path)
+
+
+@pytest.fixture
+def offspring():
+    with Offspring() as started:
+        yield started
 
 
 @pytest.fixture(params=[None, ""], ids=["host", "cuda"])

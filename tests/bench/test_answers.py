@@ -75,6 +75,7 @@ def test_under_a_gate_one_process_gives_rows_and_claims_no_interval(tool):
     report, workers = workers_of(tool, "dispatch --repetitions 5", XLA_DEV_GATE="1")
     assert workers == 1 and len(repetitions(report, kind="enqueue")) == 5
     assert not report["findings"]
+    assert report["summaries"]
     assert not any({"low", "time_low_ns"} & one.keys() for one in report["summaries"])
 
 

@@ -1,11 +1,10 @@
 import json
 import os
-import subprocess
-import time
 
 import pytest
 from clusters import finish, needs_gloo, needs_nccl, on_both, start_rank
 from conftest import BRIEF, BUILD, errors, parse_report, repetitions
+from processes import children, wait_until
 
 ACROSS = f"bench collectives {BRIEF} --rendezvous meet --interface lo --out r{{rank}}.json"
 ONE_CASE = "--set op=all_reduce --set bytes=1KiB --set kernel=none"
@@ -102,13 +101,6 @@ def test_ranks_that_cannot_connect_cost_one_timeout_and_not_one_for_each_case(to
     assert ["could not connect" in cause for cause in causes] == [False, True, True]
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 @needs_nccl
 def test_a_follower_that_blocks_in_nccl_is_ended_by_its_watchdog(tool):
     line = f"{ACROSS} {ONE_CASE} --timeout 2s"
@@ -116,9 +108,8 @@ def test_a_follower_that_blocks_in_nccl_is_ended_by_its_watchdog(tool):
     try:
         wait_until(lambda: list(tool.folder.glob("meet/*/session-*/clique-0/attempt-ended")))
         first.kill()
-        workers = ["pgrep", "--parent", str(follower.pid)]
-        assert subprocess.run(workers).returncode == 0
-        wait_until(lambda: subprocess.run(workers, stdout=subprocess.DEVNULL).returncode == 1)
+        assert children(follower.pid)
+        wait_until(lambda: not children(follower.pid), seconds=30)
     finally:
         first.kill()
         follower.kill()

@@ -108,7 +108,9 @@ def test_a_dead_context_costs_only_the_cases_that_launch_kernels(tool):
 
 def test_event_time_is_a_field_of_its_own(tool):
     cases = "transfer --set bytes=1MB --filter memcpy.*pinned --device 0,1"
-    for row in repetitions(tool.report(cases, fake="devices=2,slow_link@1")):
+    rows = repetitions(tool.report(cases, fake="devices=2,slow_link@1"))
+    assert {row["device"] for row in rows} == {0, 1}
+    for row in rows:
         assert row["event_ns"] == pytest.approx([40_000, 160_000][row["device"]], abs=500)
         assert row["clock"] == "host"
 

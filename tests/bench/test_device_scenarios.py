@@ -10,7 +10,8 @@ def test_memory_copies_and_compares_the_allocators(tool, fake):
     kinds = {(one["operation"], one.get("allocator")) for one in params}
     assert kinds == {("copy", None), ("allocate", "raw"), ("allocate", "cached")}
     assert "from the cache" in report["findings"][0]["text"]
-    assert "on the device moves" in report["notes"][0]["text"]
+    rates = [row["bytes_per_second"] for row in repetitions(report, operation="copy")]
+    assert min(rates) <= report["notes"][0]["values"]["bytes_per_second"] <= max(rates)
 
 
 def test_duplex_counts_both_directions_and_compares_throughputs(tool, fake):

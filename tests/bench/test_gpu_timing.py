@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pytest
 from conftest import BRIEF, fake_environment, repetitions
-from test_processes import children, wait_for
+from processes import children, wait_until
 
 DOT = """m {{ x = f32[64,64] parameter(0)
     y = f32[64,64] dot(x, x), lhs_contracting_dims={{1}}, rhs_contracting_dims={{0}}{} }}"""
@@ -69,8 +69,8 @@ def test_a_worker_stays_near_its_gpu(tool):
     line = "bench dispatch --repetitions 1 --min-time 20s --out /dev/null"
     with tool.start(line, fake="one_near_cpu") as process:
         process.stdout.readline()
-        (worker,) = wait_for(lambda: children(process.pid))
-        assert wait_for(lambda: len(os.sched_getaffinity(worker)) == 1)
+        (worker,) = wait_until(lambda: children(process.pid))
+        assert wait_until(lambda: len(os.sched_getaffinity(worker)) == 1)
         process.kill()
     report = tool.report("pool", fake="one_near_cpu")
     assert report["context"]["xla_dev"]["devices"][0]["near_cpus"] == 1
@@ -119,7 +119,7 @@ def test_cold_caches_are_cases_of_their_own(tool, fake):
     )
     warm, cold = repetitions(report)[::2]
     assert cold["name"] == warm["name"] + "/caches:cold"
-    assert [note["text"].startswith("Cold caches: ") for note in report["notes"]] == [False, True]
+    assert [note["values"].get("caches") for note in report["notes"]] == [None, "cold"]
     assert fake is None or cold["event_ns"] > warm["event_ns"]
 
 

@@ -1,41 +1,20 @@
 import os
+import re
 import resource
 import signal
-import subprocess
-import time
-from pathlib import Path
 
 import pytest
 from conftest import errors, parse_report, repetitions
+from processes import children, is_gone, wait_until
 
 LONG_RUN = "bench dispatch pool --set kind=round_trip --repetitions 20 --min-time 30ms --out r.json"
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-    return value
-
-
-def children(pid):
-    found = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True)
-    return [int(child) for child in found.stdout.split()]
-
-
-def is_gone(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 def second_worker(process):
     """By then, every case has one repetition."""
     process.stdout.readline()
-    first = wait_for(lambda: children(process.pid))
-    (worker,) = wait_for(lambda: set(children(process.pid)) - set(first))
+    first = wait_until(lambda: children(process.pid))
+    (worker,) = wait_until(lambda: set(children(process.pid)) - set(first))
     return worker
 
 
@@ -45,7 +24,7 @@ def test_a_stop_signal_writes_what_was_measured(tool, fake, number):
         worker = second_worker(process)
         os.killpg(process.pid, number)  # As a terminal or a CI runner does.
         assert "Interrupted" in process.stdout.read()
-        assert process.wait() == 128 + number
+        assert process.wait(60) == 128 + number
     assert is_gone(worker)
     report = parse_report((tool.folder / "r.json").read_text())
     assert not report["context"]["xla_dev"]["complete"]
@@ -61,7 +40,7 @@ def test_a_worker_that_dies_or_stops_costs_one_case(tool, number, message):
         worker = second_worker(process)
         os.kill(worker, number)
         assert "FAILED" in process.stdout.read()
-        assert process.wait() == 1
+        assert process.wait(60) == 1
     assert is_gone(worker)
     report = parse_report((tool.folder / "r.json").read_text())
     (error,) = errors(report).values()
@@ -72,10 +51,10 @@ def test_a_worker_that_dies_or_stops_costs_one_case(tool, number, message):
 def test_workers_and_their_helpers_die_with_the_parent(tool):
     with tool.start("bench recovery --set fault=sticky --repetitions 1000", fake="") as process:
         process.stdout.readline()
-        (worker,) = wait_for(lambda: children(process.pid))
-        helpers = wait_for(lambda: children(worker))
+        (worker,) = wait_until(lambda: children(process.pid))
+        helpers = wait_until(lambda: children(worker))
         process.kill()
-    assert wait_for(lambda: all(is_gone(pid) for pid in [worker, *helpers]))
+    wait_until(lambda: all(is_gone(pid) for pid in [worker, *helpers]), seconds=30)
 
 
 def with_address_space(mebibytes):
@@ -83,7 +62,9 @@ def with_address_space(mebibytes):
 
 
 def test_sizes_past_ulimit_are_skipped(tool):
-    assert tool.report("transfer --filter h2d", **with_address_space(390))["skipped"]
+    report = tool.report("transfer --filter h2d", **with_address_space(390))
+    assert report["skipped"] and all("memory" in one["reason"] for one in report["skipped"])
+    assert repetitions(report)
 
 
 def test_running_out_of_threads_is_named(tool):
@@ -93,7 +74,15 @@ def test_running_out_of_threads_is_named(tool):
 
 
 def test_a_pool_that_gets_only_some_of_its_threads_does_not_hang(tool):
-    for mebibytes in range(44, 80, 4):
-        line = "bench dispatch --filter enqueue --repetitions 1 --timeout 5s --out /dev/null"
+    line = "bench dispatch --filter enqueue --repetitions 1 --timeout 5s --out /dev/null"
+    failures = []
+    for mebibytes in range(44, 200, 4):
         with tool.start(line, **with_address_space(mebibytes)) as process:
-            assert "timed out" not in "".join(process.communicate(timeout=100))
+            said = " ".join("".join(process.communicate(timeout=100)).split())
+        assert process.returncode in (0, 1, 2, 4) and "timed out" not in said, said
+        if process.returncode != 0:
+            assert re.search("cannot start a thread|out of memory", said), said
+            failures.append(said)
+        elif mebibytes >= 76:
+            break
+    assert any("cannot start a thread pool" in said for said in failures)

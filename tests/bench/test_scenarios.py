@@ -1,7 +1,9 @@
 import re
+import statistics
 
 import pytest
 from conftest import errors, parse_report, repetitions
+from processes import wait_until
 
 SCENARIOS = ["streams", "recovery", "pool", "transfer", "dispatch", "launch", "memory", "duplex"]
 
@@ -80,8 +82,8 @@ def test_every_stream_recovers_from_either_kind_of_fault(tool, fake):
 
 def test_a_sticky_fault_is_survived_by_a_new_process(tool):
     report = tool.report("recovery --set fault=sticky,none", fake="")
-    for row in repetitions(report, fault="sticky", via="trap"):
-        assert 0 < row["detect_ns"] < row["real_time"]
+    rows = repetitions(report, fault="sticky", via="trap")
+    assert len(rows) == 2 and all(0 < row["detect_ns"] < row["real_time"] for row in rows)
     assert "A dead context" in report["findings"][0]["text"]
 
 
@@ -104,14 +106,33 @@ def test_transfers_of_odd_sizes_verify_and_those_without_a_shape_are_skipped(too
     assert any("64 bytes at least" in skip["reason"] for skip in report["skipped"])
 
 
-def test_a_literals_time_is_split_by_stage_and_fitted(tool):
+def test_a_literals_time_is_split_by_stage(tool):
     report = tool.report("transfer --set bytes=4,64k,16MiB --set direction=h2d")
-    for row in repetitions(report, path="literal"):
+    rows = repetitions(report, path="literal")
+    assert values(rows, "bytes") == {4, 64 << 10, 16 << 20}
+    for row in rows:
         assert all(
             row[f"stage_{stage}_ns"] > 0 for stage in ("allocate", "staging", "enqueue", "wait")
         )
-    fits = [note["values"] for note in report["notes"] if "latency_ns" in note["values"]]
-    assert all(fit["worst_miss"] <= 0.25 for fit in fits)
+
+
+def test_a_fit_of_latency_and_bandwidth_is_as_near_to_the_times_as_it_says(tool):
+    def checked_fits(sizes):
+        line = f"transfer --set bytes={','.join(map(str, sizes))} --set direction=h2d"
+        report = tool.report(line)
+        fits = [note["values"] for note in report["notes"] if "latency_ns" in note["values"]]
+        for fit in fits:
+            misses = []
+            for size in sizes:
+                rows = repetitions(report, path=fit["path"], bytes=size)
+                time = statistics.geometric_mean(row["real_time"] for row in rows)
+                fitted = fit["latency_ns"] + 1e9 * size / fit["bytes_per_second"]
+                misses.append(abs(fitted / time - 1))
+            assert fit["worst_miss"] == pytest.approx(max(misses), abs=1e-6) and max(misses) <= 0.25
+        return fits
+
+    checked_fits([4, 64 << 10, 16 << 20])  # A cache speeds up the middle size, so few lines fit.
+    wait_until(lambda: checked_fits([4, 8, 16 << 20]))  # Only noise keeps a line from these.
 
 
 def test_half_a_comparison_gives_rows_and_no_finding(tool):

@@ -1,12 +1,12 @@
 """`check` on the cards that captures of nvidia-smi describe."""
 
 import pytest
-from captures import IN_FABRIC, WIDTH, card, replay
+from captures import IN_FABRIC, WIDTH, as_text, card, replay
 from checking import check, limits, named, result, with_status
-from conftest import ROOT
+from conftest import SHARED, needs_shared
 from sysroots import Sysroot, address
 
-SHARED = ROOT.parent / "shared/gpu-captures"
+REAL = SHARED / "gpu-captures"
 LEVEL_2 = "--level 2 --memory-share 2%"
 GB200 = {
     **IN_FABRIC,
@@ -16,9 +16,25 @@ GB200 = {
 H100 = "NVIDIA H100 80GB HBM3"
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="the shared captures are not here")
+@pytest.mark.parametrize(
+    "change, fault, next_step",
+    [
+        ({}, None, None),
+        ({"power_brake": "Active"}, "throttle", "node's power"),
+        ({"remap_pending": "Yes"}, "row_remap", "reset"),
+    ],
+)
+def test_a_capture_in_text_shows_its_fault_and_no_other(tool, change, fault, next_step):
+    (tool.folder / "capture.txt").write_text(as_text({}, change))
+    report = check(tool, f"{LEVEL_2} --strict", fake="capture=capture.txt", status=len(change))
+    assert named(with_status(report, "fail")) == ({(fault, 1)} if fault else set())
+    if fault:
+        assert next_step in result(report, fault, 1)["next_step"]
+
+
+@needs_shared
 def test_real_captures_pass_unless_they_show_a_fault(tool):
-    captures = [path for path in SHARED.iterdir() if path.suffix in (".xml", ".txt")]
+    captures = [path for path in REAL.iterdir() if path.suffix in (".xml", ".txt")]
     assert len(captures) >= 12
     for path in captures:
         sick = "power-brake" in path.name
@@ -28,7 +44,7 @@ def test_real_captures_pass_unless_they_show_a_fault(tool):
             assert "node's power" in result(report, "throttle")["next_step"]
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="the shared captures are not here")
+@needs_shared
 @pytest.mark.parametrize(
     "name, faults",
     [
@@ -42,7 +58,7 @@ def test_real_captures_pass_unless_they_show_a_fault(tool):
 def test_further_captures_show_their_faults_and_no_other(tool, name, faults):
     for mode in ("--passive", LEVEL_2):
         report = check(
-            tool, f"{mode} --strict", fake=f"capture={SHARED}/more/{name}", status=len(faults)
+            tool, f"{mode} --strict", fake=f"capture={REAL}/more/{name}", status=len(faults)
         )
         assert named(with_status(report, "fail")) == faults
 

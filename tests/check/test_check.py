@@ -1,13 +1,12 @@
 import re
 import signal
-import subprocess
-import time
 import xml.etree.ElementTree as ET
 
 import pytest
 from checking import check, limits, named, result, with_status
 from comparing import flat
 from conftest import fake_environment, parse_report
+from processes import children, state_of, wait_until
 
 # A small share keeps these quick. The tests of memory take the default.
 LEVEL_2 = "--level 2 --memory-share 5%"
@@ -236,16 +235,12 @@ def test_every_format_has_the_failure_and_keeps_the_name_as_text(tool):
 
 def test_an_interrupted_check_is_saved_never_passes_and_leaves_no_process(tool):
     with tool.start("check --out r.json", fake="devices=2,hang") as process:
-        workers = []
-        while len(workers) < 4:
-            time.sleep(0.05)
-            workers = subprocess.run(
-                ["pgrep", "-P", str(process.pid)], capture_output=True
-            ).stdout.split()
+        wait_until(lambda: len(children(process.pid)) >= 4)
+        workers = children(process.pid)
         process.send_signal(signal.SIGTERM)
         process.communicate(timeout=60)
     assert process.returncode == 143
-    assert subprocess.run(["ps", "-p", b",".join(workers)], capture_output=True).returncode == 1
+    assert not any(map(state_of, workers))
     assert parse_report((tool.folder / "r.json").read_text())["verdict"] == "inconclusive"
     assert "interrupted" in tool.run("fleet r.json", status=3).stdout
 

@@ -1,12 +1,12 @@
 """`check --network` on loopback and on the fake NCCL, and the all-reduce within a node."""
 
-import time
-
 import pytest
 from captures import IN_FABRIC, card, replay
 from checking import check, fleet, limits, named, only, result, with_status
 from clusters import finish, needs_gloo, needs_nccl, on_both, start_rank
+from conftest import parse_report
 from fleets import found, log, node_report
+from processes import wait_until
 from sysroots import Sysroot
 
 LINE = "check --network --rendezvous meet --interface lo --node-name n{rank} --out r/%h-%t.json"
@@ -91,11 +91,13 @@ def test_a_node_without_a_gpu_or_nccl_holds_nobody_up(tool):
 @needs_gloo
 def test_a_rank_that_dies_is_named_by_its_host_and_the_others_finish(tool):
     ranks = [start_rank(tool.folder, f"{LINE} --timeout 5s", rank, 4) for rank in range(4)]
-    while not list(tool.folder.glob("meet/*/session-*/record")):
-        time.sleep(0.01)
+    wait_until(lambda: list(tool.folder.glob("meet/*/session-*/record")))
     ranks[1].kill()
     statuses, text = finish(ranks)
-    assert statuses == [0, -9, 0, 0] and "rank 1 (n1) stopped answering" in text
+    assert statuses == [0, -9, 0, 0] and "rank 1 (n1)" in text
+    reports = [parse_report(path.read_text()) for path in tool.folder.glob("r/*.json")]
+    lost = {(one["rank"], one["host"]) for each in reports for one in each.get("lost_ranks", [])}
+    assert lost == {(1, "n1")}
     assert fleet(tool, "r", status=1)["bad_hosts"] == ["n1"]
 
 

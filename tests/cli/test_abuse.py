@@ -1,15 +1,13 @@
 """However a command is mistreated, an earlier report stays whole and no process stays behind."""
 
-import contextlib
 import os
 import resource
 import signal
 import subprocess
-import time
-from pathlib import Path
 
 import pytest
 from conftest import BRIEF, BUILD, parse_report
+from processes import wait_until
 
 EARLIER = '{"an earlier": "report"}'
 INNER = f"{BUILD / 'xla-dev'} bench dispatch --platform host --filter=enqueue"
@@ -20,27 +18,18 @@ COMMANDS = {
 }
 
 
-def processes_in(folder):
-    found = []
-    for entry in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            if (entry / "cwd").readlink() == folder:
-                found.append(int(entry.name))
-    return found
-
-
-def kill(parent):
-    def act(process, folder):
+def kill_workers(process, offspring):
+    def has_ended():
         # Again and again: a worker may have finished its work when the signal reaches it.
-        while process.poll() is None:
-            pids = processes_in(folder)
-            for pid in pids if len(pids) > 1 else []:
-                if (pid == process.pid) == parent:
-                    with contextlib.suppress(ProcessLookupError):
-                        os.kill(pid, signal.SIGKILL)
-            time.sleep(0.005)
+        offspring.kill_all(but=process.pid)
+        return process.poll() is not None
 
-    return act
+    wait_until(has_ended, seconds=120)
+
+
+def kill_parent(process, offspring):
+    wait_until(lambda: len(offspring.running()) > 1)
+    process.kill()
 
 
 def limit(kind, most):
@@ -49,8 +38,8 @@ def limit(kind, most):
 
 # What is done before the start, and what after it.
 ABUSES = {
-    "kill the worker": (None, kill(parent=False)),
-    "kill the parent": (None, kill(parent=True)),
+    "kill the worker": (None, kill_workers),
+    "kill the parent": (None, kill_parent),
     "fill the disk": (limit(resource.RLIMIT_FSIZE, 600), None),
     "close the pipe": (None, lambda process, _: process.stdout.close()),
     "cap memory": (limit(resource.RLIMIT_AS, 64 << 20), None),
@@ -60,7 +49,7 @@ ABUSES = {
 
 @pytest.mark.parametrize("abuse", ABUSES)
 @pytest.mark.parametrize("command", COMMANDS)
-def test_abuse(tool, command, abuse):
+def test_abuse(tool, offspring, command, abuse):
     before, after = ABUSES[abuse]
     report = tool.folder / "report.json"
     report.write_text(EARLIER)
@@ -71,14 +60,11 @@ def test_abuse(tool, command, abuse):
     }
     with tool.start("", *COMMANDS[command], "--out", report, **options) as process:
         if after:
-            after(process, tool.folder)
+            after(process, offspring)
         status = process.wait(120)
 
-    deadline = time.monotonic() + 10
-    while processes_in(tool.folder) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    assert not processes_in(tool.folder)
-    assert status >= 0 or abuse == "kill the parent"
+    wait_until(lambda: not offspring.running(), seconds=10)
+    assert status == -signal.SIGKILL if abuse == "kill the parent" else status >= 0
     if abuse == "kill the worker":
         assert status in (1, 2, 4)
     if abuse == "fill the disk":

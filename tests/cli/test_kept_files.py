@@ -3,12 +3,11 @@
 import json
 import shutil
 import signal
-import subprocess
-import time
 
 import pytest
 from conftest import BRIEF, module
 from fleets import healthy, node_report, save
+from processes import children, wait_until
 from stored import rerun, stored
 
 
@@ -82,8 +81,7 @@ def test_a_jobs_log_keeps_its_lines_from_before_and_after(tool, files, line, pat
 def test_a_run_that_measured_nothing_keeps_the_earlier_report(tool, files, line, number):
     with tool.start(f"{line} --out base.json", fake="") as process:
         if line == "check":
-            while subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).returncode:
-                time.sleep(0.001)
+            wait_until(lambda: children(process.pid), interval=0.001)
         else:
             process.stdout.readline()
         process.send_signal(number)

@@ -2,12 +2,11 @@
 
 import os
 import signal
-import subprocess
 import time
-from pathlib import Path
 
 from checking import result
 from conftest import parse_report, repetitions
+from processes import children, state_of, threads, wait_until
 
 LOOP = """HloModule loop
 more { n = s32[] parameter(0)  end = s32[] constant(300000)
@@ -18,8 +17,7 @@ ENTRY e { zero = s32[] constant(0)  ROOT w = s32[] while(zero), condition=more, 
 
 
 def family(process):
-    children = subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout
-    return [process.pid, *map(int, children.split())]
+    return [process.pid, *children(process.pid)]
 
 
 def suspend(process, seconds):
@@ -37,10 +35,6 @@ def finish(process):
     return out
 
 
-def state(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
-
-
 def test_ctrl_z_stops_the_worker_and_the_pause_is_no_sample(tool):
     line = "bench dispatch --filter round_trip --repetitions 4 --min-time 200ms --timeout 4s"
     with tool.start(line, "--out=r.json", preexec_fn=os.setpgrp) as process:
@@ -48,7 +42,7 @@ def test_ctrl_z_stops_the_worker_and_the_pause_is_no_sample(tool):
         time.sleep(0.3)
         process.send_signal(signal.SIGTSTP)
         time.sleep(5)
-        assert [state(pid) for pid in family(process)] == ["T", "T"]
+        assert [state_of(pid) for pid in family(process)] == ["T", "T"]
         process.send_signal(signal.SIGCONT)
         finish(process)
     rows = repetitions(parse_report((tool.folder / "r.json").read_text()))
@@ -78,7 +72,6 @@ def test_a_suspended_stress_test_does_not_hang(tool):
 def test_a_suspended_run_does_not_time_out(tool):
     (tool.folder / "loop.hlo").write_text(LOOP)
     with tool.start("run loop.hlo --timeout 4s") as process:
-        while len(list(Path(f"/proc/{process.pid}/task").iterdir())) < 3:
-            time.sleep(0.001)
+        wait_until(lambda: len(threads(process.pid)) >= 3, interval=0.001)
         suspend(process, 5)
         assert "300000" in finish(process)

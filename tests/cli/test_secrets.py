@@ -68,13 +68,15 @@ def test_a_secret_variable_is_masked_however_a_format_escapes_it(tool, secret):
 )
 def test_a_secret_that_only_the_command_has_is_masked(tool, word):
     words = ["--harness=command", "--base=true", f"--new=false {word}"]
-    assert "4f9a" not in outputs(tool, "gate", *words, status=1)
+    text = outputs(tool, "gate", *words, status=1)
+    assert "4f9a" not in text and "[secret]" in text
 
 
 def test_both_ends_of_a_secret_that_a_program_has_shortened_are_masked(tool):
     (tool.folder / "job").write_text("echo \"assert 'ab4f9aZq...Zq4f9acd'\" >&2; exit 1")
     words = ["--harness=command", "--base=true", "--new=sh job"]
-    assert "4f9a" not in outputs(tool, "gate", *words, status=1, A_TOKEN="ab4f9aZq123Zq4f9acd")
+    text = outputs(tool, "gate", *words, status=1, A_TOKEN="ab4f9aZq123Zq4f9acd")
+    assert "4f9a" not in text and "[secret]" in text
 
 
 def test_an_accepted_step_keeps_its_secret_out_of_the_policy(tool):

@@ -3,12 +3,11 @@
 import csv
 import json
 import signal
-import subprocess
-import time
 
 import pytest
 from comparing import SCRIPTED, by_name, gate, verdicts
 from conftest import parse_report
+from processes import Offspring, wait_until
 from projects import project as project
 from projects import times
 from repositories import Repository
@@ -242,11 +241,10 @@ def test_a_signal_leaves_no_worktree_and_no_process(project, tmp_path, number, s
     before = project.repository.snapshot()
     wait = f"sh -c 'touch {tmp_path}/started; setsid sleep 601 & sleep 601'"
     words = ["--base-ref=main --harness=command --run=true --out=-", step, wait]
-    with project.start(f"gate {words[0]}", *words[1:]) as process:
-        while not (tmp_path / "started").exists():
-            assert process.poll() is None
-            time.sleep(0.01)
+    with Offspring() as offspring, project.start(f"gate {words[0]}", *words[1:]) as process:
+        wait_until(lambda: (tmp_path / "started").exists() or process.poll() is not None)
+        assert process.poll() is None
         process.send_signal(number)
         assert process.wait(60) == 128 + number
+        assert not offspring.running()
     assert project.repository.snapshot() == before
-    assert subprocess.run(["pgrep", "-fx", "sleep 601"]).returncode == 1

@@ -135,7 +135,9 @@ def test_reads_its_own_reports_and_names_what_differs(tool):
         assert f"Different {fact}:" in changed(0)
     report["skipped"] = [{"name": "dispatch/kind:event", "reason": "too small"}]
     report["benchmarks"] = [r for r in report["benchmarks"] if "event" not in r["name"]]
-    assert "skipped in NEW: too small" in changed(1)
+    assert "too small" in changed(1)
+    samples = by_name(compare(tool, "a.json", "b.json", status=1), "new_samples")
+    assert samples["dispatch/kind:event"] == [{"state": "skipped", "message": "too small"}]
     ours["platform"] = "cuda"
     assert "on host and NEW on cuda" in changed(2)
     ours["complete"] = False

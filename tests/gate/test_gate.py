@@ -2,14 +2,14 @@ import json
 import math
 import os
 import pty
+import select
 import shlex
 import signal
-import subprocess
-import time
 
 import pytest
 from comparing import by_name, calls, compare, flat, gate, scripted, sides, verdicts
 from conftest import BUILD, parse_report
+from processes import wait_until
 from scipy import stats
 
 
@@ -93,12 +93,12 @@ def test_a_process_that_ends_badly_never_passes(tool, base, habits, cause):
     assert cause in by_name(report, "message")["a"]
 
 
-def test_a_hang_is_ended_and_leaves_no_process(tool):
+def test_a_hang_is_ended_and_leaves_no_process(tool, offspring):
     words = sides(tool, {"a": 100}, {"a": "hang"})
     words[3] = shlex.join(["sh", "-c", words[3] + ' "$@"; exit', "sh"])
     report = gate(tool, *words, "--timeout", "2s", status=1)
     assert "outlasted --timeout" in by_name(report, "message")["a"]
-    assert subprocess.run(["pgrep", "-f", str(tool.folder / "new.json")]).returncode == 1
+    assert not offspring.running()
 
 
 @pytest.mark.parametrize("budget", ["1ms", "1s"])
@@ -114,8 +114,7 @@ def test_an_interrupted_gate_keeps_its_samples_and_never_passes(tool):
     words = sides(tool, {"a": 100}, {"a": 100}, {"start_up": 0.05})
     with tool.start("gate --out g.json", *words) as process:
         assert process.stderr.readline().startswith("Expected")
-        while len(calls(tool, "new")) < 4:
-            time.sleep(0.02)
+        wait_until(lambda: len(calls(tool, "new")) >= 4, interval=0.02)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
     report = compare(tool, "g.json", status=2)
@@ -125,6 +124,7 @@ def test_an_interrupted_gate_keeps_its_samples_and_never_passes(tool):
 def test_an_old_library_makes_both_sides_go_by_time_and_a_container_prints_its_report(tool):
     words = sides(tool, {"a": 100}, {"a": 100}, version="1.7", in_container=True)
     assert gate(tool, *words)["verdict"] == "pass"
+    assert calls(tool, "base") and calls(tool, "new")
     assert all("min_time=0.004000000s" in call for call in calls(tool, "base"))
     assert all("min_time=0.004000000 --benchmark_format=json" in c for c in calls(tool, "new"))
 
@@ -178,6 +178,7 @@ def test_a_terminal_gets_a_progress_bar(tool):
     tool.run("gate", *words, stderr=writer, env={**os.environ, "TERM": "xterm", "NO_COLOR": ""})
     shown = b""
     while b"pair 20" not in shown:
+        assert select.select([reader], [], [], 30)[0], shown
         shown += os.read(reader, 65536)
     assert b"[##" in shown
 
@@ -213,10 +214,10 @@ def test_a_habit_that_both_sides_share_is_no_regression(tool):
     assert gate(tool, *words)["verdict"] == "pass"
 
 
-def test_a_flood_of_output_is_dropped_and_nothing_outlives_its_process(tool):
+def test_a_flood_of_output_is_dropped_and_nothing_outlives_its_process(tool, offspring):
     words = sides(tool, {"a": 100}, {"a": 100}, flood=True, leaves_child=True)
     assert gate(tool, *words)["verdict"] == "pass"
-    assert subprocess.run(["pgrep", "-f", str(tool.folder / "new.json")]).returncode == 1
+    assert not offspring.running()
 
 
 @pytest.mark.parametrize(

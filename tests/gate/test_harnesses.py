@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import subprocess
 import sys
 
 import pytest
@@ -55,11 +54,11 @@ def test_a_policy_gates_the_memory_of_a_commands_children(tool):
     ],
     ids=["status", "signal", "only later", "hang"],
 )
-def test_a_command_that_fails_is_a_failure_however_fast(tool, script, cause):
+def test_a_command_that_fails_is_a_failure_however_fast(tool, offspring, script, cause):
     words = commands("sleep 0.01", shlex.join(["sh", "-c", script]))
     (entry,) = gate(tool, *words, "--timeout=2s", status=1)["comparisons"]
     assert entry["verdict"] == "failed" and cause in entry["message"]
-    assert subprocess.run(["pgrep", "-fx", "sleep 600"]).returncode == 1
+    assert not offspring.running()
 
 
 def test_a_process_that_a_command_leaves_running_is_named(tool):
@@ -144,7 +143,8 @@ def test_pytest_benchmark_is_driven_whatever_the_projects_options(tool):
         "test_it.py::test_optional": "missing",
     }
     assert "assert 1 == 2" in by_name(report, "message")["test_it.py::test_result"]
-    assert "skipped in NEW: no GPU" in by_name(report, "message")["test_it.py::test_optional"]
+    samples = by_name(report, "new_samples")["test_it.py::test_optional"]
+    assert {(one["state"], one["message"]) for one in samples} == {("skipped", "no GPU")}
     assert by_name(report, "label")["test_it.py::test_sum[a b or [c]]"] == "sums"
     assert {path.name for path in tool.folder.iterdir()} == {"old", "new", "pytest.ini"}
 

@@ -178,7 +178,8 @@ def test_a_policy_gives_the_metric_and_the_threshold(tool):
     nights(tool, a=[1] * 10 + [1.2] * 10)
     history(tool, "--threshold=30%")
     history(tool, *policy(tool, {"metric": "counter:cpu_time", "better": "higher"}))
-    assert "does not report p99" in str(history(tool, *policy(tool, {"metric": "p99"}), status=3))
+    (problem,) = history(tool, *policy(tool, {"metric": "p99"}), status=3)["problems"]
+    assert problem["name"] == "a" and "does not report p99" in problem["message"]
     for flags in [policy(tool, {"rules": [{"match": "z"}]}), ["--filter=z"]]:
         assert "matches no benchmark" in tool.run("history runs", *flags, status=2).stderr
 
@@ -280,14 +281,25 @@ def test_after_accepting_the_next_night_is_green_and_the_next_regression_red(too
     assert "--policy" in tool.run("history runs --accept", status=2).stderr
 
 
-@pytest.mark.parametrize("figure", ["multiply_adds", "compiler_id", "inputs_id"])
-def test_runs_that_did_other_work_pass_nothing_and_blame_no_commit(tool, figure):
+@pytest.mark.parametrize(
+    "figure, cause",
+    [
+        ("multiply_adds", "different work"),
+        ("compiler_id", "different compilers"),
+        ("inputs_id", "different inputs"),
+    ],
+)
+def test_runs_that_did_other_work_pass_nothing_and_blame_no_commit(tool, figure, cause):
     for levels, changed_at in [([1] * 12, 11), ([1] * 6 + [2] * 6, 6)]:
         for night, path in enumerate(nights(tool, a=levels)):
             run = json.loads(path.read_text())
             run["benchmarks"][0][figure] = 1 + (night >= changed_at)
             path.write_text(json.dumps(run))
-        assert "the runs" in str(history(tool, status=3))
+        report = history(tool, status=3)
+        assert not report["steps"] and not report["unconfirmed"]
+        assert [(one["name"], cause in one["message"]) for one in report["problems"]] == [
+            ("a", True)
+        ]
         shutil.rmtree(tool.folder / "runs")
 
 

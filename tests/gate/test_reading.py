@@ -9,11 +9,11 @@ from collections import defaultdict
 
 import pytest
 from comparing import by_name, compare, row, save, verdicts
-from conftest import ROOT
+from conftest import ROOT, SHARED, needs_shared
 from stored import stored
 
 OWN = ROOT / "tests/data/gbench"
-WILD = ROOT.parent / "shared/gbench-files"
+WILD = SHARED / "gbench-files"
 AGGREGATE = "_(mean|median|stddev|cv|BigO|RMS)$"
 
 CSV = """\
@@ -45,7 +45,7 @@ TIMES = {"café": 791.857, 'b<1,"x">': 1235500, "broken": None, "skipped": None}
 
 def against_itself(tool, path):
     report = compare(tool, path, path, status=2)
-    assert "the same run" in report["problems"][0]
+    assert report["method"]["shared_run"] == [str(path)] * 2 and report["problems"]
     return report
 
 
@@ -69,6 +69,36 @@ def median_nanoseconds(path):
     return {name: statistics.median(times) for name, times in found.items()}
 
 
+def test_reads_the_oddities_of_files_from_the_wild(tool):
+    def repeated(name, times, **more):
+        """As in 2018, when only the end of a name told an aggregate from a repetition."""
+        aggregates = [row(f"{name}_{kind}", 77, **more) for kind in ("mean", "median", "stddev")]
+        return [*(row(name, time, **more) for time in times), *aggregates]
+
+    counters = {"FOM: GB/s": 22.5, "label": "a label"}
+    rows = [
+        *repeated("copy/8/manual_time", [5, 1, 3]),
+        *repeated('decode/"text"', [2, 4], time_unit="ms", repetitions=0),
+        *[row("broken", 0, error_occurred=True, error_message="bad input")] * 2,
+        row("view<Layout::Right>/N:10/iterations:10", 0.5, time_unit="s", **counters),
+        row("sort/64", 7, time_unit="us"),
+        {"name": "sort_BigO", "cpu_coefficient": 4, "real_coefficient": 4, "big_o": "N"},
+        {"name": "sort_RMS", "rms": 0.01},
+    ]
+    context = {"date": "2018-01-02 03:04:05", "load_avg": [], "options.fast": "false"}
+    path = save(tool.folder / "odd.json", rows, json_schema_version=1, **context)
+    expected = {
+        "copy/8/manual_time": 3,
+        'decode/"text"': 3e6,
+        "view<Layout::Right>/N:10/iterations:10": 5e8,
+        "sort/64": 7e3,
+    }
+    report = against_itself(tool, path)
+    assert by_name(report, "new") == {**expected, "broken": None}
+    assert {name for name, one in verdicts(report).items() if one == "pass"} == set(expected)
+
+
+@needs_shared
 @pytest.mark.parametrize(
     "name, count",
     [
@@ -85,8 +115,6 @@ def median_nanoseconds(path):
     ],
 )
 def test_reads_files_from_the_wild(tool, name, count):
-    if not WILD.exists():
-        pytest.skip(f"other people's files are not in {WILD}")
     report = against_itself(tool, WILD / name)
     found = list(verdicts(report).values())
     assert len(found) == count

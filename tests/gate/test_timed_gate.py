@@ -37,7 +37,8 @@ def test_a_case_that_fails_on_the_device_is_named_and_platforms_are_not_mixed(to
     assert "different platforms" in tool.run("gate", *words, status=2, **options).stderr
     words = ["--base", f"{bench} cuda", "--new", f"env FAKE_CUDA=bitflip {bench} cuda"]
     (entry,) = gate(tool, *words, "--filter", "h2d", status=1, **options)["comparisons"]
-    assert entry["verdict"] == "failed" and "failed in NEW" in entry["message"]
+    states = [{one["state"] for one in entry[f"{side}_samples"]} for side in ("base", "new")]
+    assert entry["verdict"] == "failed" and states == [{"measured"}, {"failed"}]
 
 
 def test_both_sides_do_the_work_that_base_calibrated(tool):

@@ -95,6 +95,24 @@ save("loop", lambda x: jax.lax.fori_loop(0, 1000, lambda _, y: jnp.sin(y), x), n
 save("unused", lambda a, _, c: a * c, normal(4), normal(7), normal(4), platforms=("cuda", "cpu"))
 save("lapack", jnp.linalg.cholesky, np.eye(3, dtype="f4"))
 
+
+def model_step(table, tokens, kernel, key):
+    """Has what real models have: a look-up, a convolution, a scan, random numbers and a top k."""
+
+    @jax.checkpoint
+    def loss_of(table):
+        mixed = jax.lax.conv(table[tokens].T[None], kernel, (1,), "SAME")[0].T
+        kept = mixed * jax.random.bernoulli(key, 0.8, mixed.shape)
+        last, _ = jax.lax.scan(lambda state, x: (jnp.tanh(state + x), None), kept[0], kept)
+        return (last**2).sum(), last
+
+    (loss, last), slope = jax.value_and_grad(loss_of, has_aux=True)(table)
+    return table - 0.1 * slope, loss, jax.lax.top_k(last, 2)[1], jnp.sort(last)
+
+
+model_inputs = normal(10, 4), np.int32([3, 1, 3, 9, 0]), normal(4, 4, 3) / 4, np.uint32([0, 7])
+save("model", model_step, *model_inputs, donate_argnums=0)
+
 symbolic = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3"), "f4")
 (HOME / "symbolic").write_bytes(jax.export.export(jax.jit(jnp.sin))(symbolic).serialize())
 for name, proto in (("text_dump", False), ("proto_dump", True)):

@@ -98,7 +98,7 @@ def test_the_four_questions_are_asked_of_jax_and_the_default_run_says_that_it_is
     assert repetitions(report, alignment=64, copied="no")
     assert repetitions(report, alignment=16, copied="yes")
     # No machine compiles in under a millisecond, so each of these really did.
-    assert all(row["real_time"] > 1e6 for row in repetitions(report, cache="miss"))
+    assert min(row["real_time"] for row in repetitions(report, cache="miss")) > 1e6
     own = squeezed(each.run("bench dispatch --repetitions 1 --min-time 1ms").stdout)
     assert re.search("own runtime.*JAX.*--python", own.partition("•")[0])
 

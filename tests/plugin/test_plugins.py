@@ -156,8 +156,8 @@ def test_the_four_scenarios_run_beside_the_runtimes_and_the_others_are_skipped(t
         report, order="reordered"
     )
     # The loader's time is a floor that no overlap can beat.
-    assert all(
-        row["real_time"] >= 100e3 for row in repetitions(report, runtime="pjrt", loader=100e3)
+    assert (
+        min(row["real_time"] for row in repetitions(report, runtime="pjrt", loader=100e3)) >= 100e3
     )
 
     (tool.folder / "r.json").write_text(json.dumps(report))

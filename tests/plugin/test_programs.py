@@ -7,12 +7,11 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import ROOT, errors, module, repetitions
+from conftest import ROOT, SHARED, errors, module, needs_shared, repetitions
 from plugins import JAX_BIN, PluginTool, jax_version, needs_jax, needs_plugin, squeezed
 
 pytestmark = [needs_plugin, needs_jax]
 FORMS = ["mlir", "mlirbc", "hlo", "pb", "jaxexport"]
-SHARED = ROOT.parent / "shared/programs/cases"
 
 
 @pytest.fixture
@@ -86,7 +85,7 @@ def test_run_writes_whole_arrays_of_every_type(tool, saved, jax):
     for name in ("sharded.mlirbc", "types.mlir"):
         result = tool.run(f"run --output-dir {name}", saved / name, jax=jax)
         assert "agree with those in its folder" in result.stdout
-        for expected in sorted((saved / name).glob("out*.npy"))[:3]:
+        for expected in (saved / name / f"out{number}.npy" for number in range(3)):
             want, got = np.load(expected), np.load(tool.folder / name / expected.name)
             assert (got.shape, got.dtype) == (want.shape, want.dtype)
             if want.dtype.kind == "V":
@@ -122,7 +121,9 @@ def test_a_dump_gives_its_one_substantial_program_or_lists_them(tool, saved):
         assert "jit_train: compiled" in result.stdout
         assert "has 2 programs" in result.stderr
     assert ".as_text())" in tool.run("run text_dump", status=2).stderr
-    for optimised in (saved / "proto_dump").glob("*train.cpu_after_optimizations.*[bt]"):
+    in_both_forms = list((saved / "proto_dump").glob("*train.cpu_after_optimizations.*[bt]"))
+    assert {path.suffix for path in in_both_forms} == {".pb", ".txt"}
+    for optimised in in_both_forms:
         error = tool.run("run --plugin cpu", optimised, jax="oldest", status=2).stderr
         assert "already optimised" in error
 
@@ -189,7 +190,8 @@ def test_hlo_text_goes_to_jax_and_compare_keeps_compilers_apart(tool):
     assert "ratio" in on_xla["summaries"][1]
 
     assert {row["params"]["compiler"] for row in own["benchmarks"]} == {"xla-dev"}
-    assert all("ratio" not in summary for summary in own["summaries"])
+    assert ["ratio" in summary for summary in own["summaries"]] == [False, False]
+    assert own["findings"] + own["notes"]
     assert all("xla-dev's own" in one["text"] for one in own["findings"] + own["notes"])
 
     for name, report in (("xla", on_xla), ("own", own)):
@@ -215,8 +217,16 @@ def test_state_stays_on_the_device_in_a_pipeline(tool, saved, jax):
     assert not errors(tool.once("streams --set resident=2", *programs(saved, ["sharded.mlir"])))
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="the shared programs are not here")
+def test_a_models_step_gives_the_results_of_jax_and_a_call_to_lapack_fails_alone(tool, saved):
+    report = tool.once("hlo", *programs(saved, ["model.mlir", "lapack.mlir"]), status=1)
+    assert list(errors(report)) == ["hlo/module:lapack.mlir"]
+    row = by_module(report)["model.mlir"]
+    assert (row["verified"], row["params"]["checked_against"]) == (True, "files")
+
+
+@needs_shared
 def test_the_shared_programs_give_the_results_of_jax(tool):
-    report = tool.once("hlo", *programs(SHARED, sorted(p.name for p in SHARED.iterdir())), status=1)
+    cases = SHARED / "programs/cases"
+    report = tool.once("hlo", *programs(cases, sorted(p.name for p in cases.iterdir())), status=1)
     assert list(errors(report)) == ["hlo/module:gp_cholesky"]
     assert sum(row["verified"] for row in report["benchmarks"]) == 15

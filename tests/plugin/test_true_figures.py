@@ -59,7 +59,7 @@ def test_a_flag_that_changes_results_beside_a_mask_is_never_recommended(tool, tr
 
 def test_a_result_that_rounding_decides_is_neither_right_nor_wrong(tool, traps):
     report = tool.once("hlo", *with_inputs(traps, "chaos", "centred"), status=3)
-    assert not errors(report) and not any(row["verified"] for row in report["benchmarks"])
+    assert not errors(report) and {row["verified"] for row in report["benchmarks"]} == {False}
     assert "cannot be judged" in tool.run("run", traps / "chaos", status=3).stderr
 
 

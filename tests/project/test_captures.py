@@ -7,12 +7,12 @@ import struct
 import subprocess
 import sys
 import tarfile
-import time
 
 import pytest
 from captures import as_xml, card
 from conftest import ROOT, fake_environment
 from plugins import JAX_BIN, needs_jax
+from processes import wait_until
 from sysroots import Sysroot
 
 CAPTURE = ROOT / "scripts/capture"
@@ -69,12 +69,6 @@ def test_the_fake_gives_back_every_recorded_code_and_value(tmp_path):
 
 def test_a_rise_in_power_is_logged_and_its_answers_are_replayed_as_the_loaded_card(tool):
     log, loaded = tool.folder / "power.tsv", tool.folder / "loaded.tsv"
-
-    def wait_until(condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
 
     idle = record(tool.folder, "power_by_load")
     with script(tool.folder, "nvml.py", "watch", log, loaded, fake="power_by_load") as watcher:

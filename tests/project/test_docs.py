@@ -125,8 +125,10 @@ def test_the_commands_of_a_page_work_in_turn(page, tmp_path):
         pytest.skip("this build has no plug-in")
     if "--python" in commands and not JAX_BIN["newest"].exists():
         pytest.skip("scripts/test could not install JAX")
-    if "--rendezvous" in commands and not (has_gloo and (FAKE_CUDA / "libnccl.so.2").exists()):
-        pytest.skip("this build has no Gloo, or no fake NCCL")
+    if "--rendezvous" in commands and not has_gloo:
+        pytest.skip("this build has no Gloo")
+    if "--rendezvous" in commands and not (FAKE_CUDA / "libnccl.so.2").exists():
+        pytest.skip("the fake NCCL needs nccl.h")
     lay_out(tmp_path)
     environment = {
         **os.environ,

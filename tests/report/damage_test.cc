@@ -18,27 +18,14 @@ std::string Stored(const char* kind) {
       .value();
 }
 
-// `read` is given the path of a damaged copy. It must accept the original, and some of the copies.
+// As TryDamagedCopies, but `read` is given the path of each copy.
 void TryDamaged(const std::string& original, int64_t usual_trials,
                 absl::FunctionRef<absl::Status(const std::string&)> read) {
   const ScratchFolder folder;
-  folder.Write("in.json", original);
-  ASSERT_OK(read(folder.path("in.json")));
-  std::mt19937_64 random(1);
-  const int64_t trials = DamageTrials(usual_trials);
-  int64_t accepted = 0;
-  for (int64_t trial = 0; trial < trials; ++trial) {
-    std::string text = original;
-    Damage(text, random);
+  TryDamagedCopies(original, usual_trials, Damage, [&](const std::string& text) {
     folder.Write("in.json", text);
-    const absl::Status status = read(folder.path("in.json"));
-    ASSERT_TRUE(status.ok() || absl::IsInvalidArgument(status) || absl::IsDataLoss(status))
-        << status << "\n"
-        << text;
-    accepted += status.ok() ? 1 : 0;
-  }
-  EXPECT_GT(accepted, 0);
-  EXPECT_LT(accepted, trials);
+    return read(folder.path("in.json"));
+  });
 }
 
 TEST(DamageTest, AReportOfAnyKindIsRefusedOrDrawn) {

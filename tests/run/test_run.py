@@ -1,10 +1,10 @@
 import codecs
 import signal
-import time
 
 import numpy as np
 import pytest
-from conftest import HLO, ROOT, module
+from conftest import HLO, SHARED, module, needs_shared
+from processes import wait_until
 from scipy import special
 
 CASES = sorted(path.name for path in (HLO / "cases").iterdir())
@@ -66,12 +66,59 @@ PUBLIC = {
 }
 
 
+# A module as people write them: comments, no ROOT or ENTRY, layouts and attributes to pass over.
+BY_HAND = """
+// RUN: hlo-opt %s | FileCheck %s
+HloModule m, entry_computation_layout={(f32[2,3]{0,1}, f32[2,3])->(f32[2,2]{0,1}, f32[6], s32[])}
+
+more {
+  state = (s32[]) parameter(0)
+  count = s32[] get-tuple-element(state), index=0
+  end = s32[] constant(12)
+  less = pred[] compare(count, end), direction=LT
+}
+step {
+  state = (s32[]) parameter(0)
+  count = s32[] get-tuple-element(state), index=0
+  three = s32[] constant(3)
+  sum = s32[] add(count, three)
+  next = (s32[]) tuple(sum)
+}
+main {
+    // CHECK: dot
+    a = f32[2,3]{0,1} parameter(0)
+    b = f32[2,3] parameter(1)
+    product = f32[2,2]{0,1} dot(a, b), lhs_contracting_dims={1}, rhs_contracting_dims={1}
+    turned = f32[3,2] transpose(a), dimensions={1,0}
+    flat = f32[6] reshape(turned)
+    weights = f32[6] constant({6, 5, 4, 3, 2, 1})
+    weighted = f32[6] multiply(flat, weights)
+    zero = s32[] constant(0)
+    start = (s32[]) tuple(zero)
+    loop = (s32[]) while(start), condition=more,
+      body=step, backend_config={"known_trip_count":{"n":"4"}}
+    count = s32[] get-tuple-element(loop), index=0
+    all = (f32[2,2]{0,1}, f32[6], s32[]) tuple(product, weighted, count)
+}
+"""
+
+
+def test_a_module_written_by_hand_gives_numpys_results(tool):
+    def reference(a, b):
+        return [a @ b.T, a.T.reshape(6) * np.arange(6, 0, -1), 12]
+
+    save(tool, BY_HAND)
+    expect_numpys_results(tool, "m.hlo", ["f4", (2, 3), (2, 3)], reference, 1e-5)
+
+
+@needs_shared
 @pytest.mark.parametrize("name", PUBLIC)
 def test_other_peoples_modules_give_numpys_results(tool, name):
-    path = ROOT.parent / f"shared/hlo/public/{name}.hlo"
-    if not path.exists():
-        pytest.skip("the public modules are not beside this checkout")
-    (kind, *shapes), reference, tolerance = PUBLIC[name]
+    expect_numpys_results(tool, SHARED / f"hlo/public/{name}.hlo", *PUBLIC[name])
+
+
+def expect_numpys_results(tool, path, arguments, reference, tolerance):
+    kind, *shapes = arguments
     random = np.random.default_rng(1)
     given = [(2 * random.random(shape, "f4")).astype(kind) for shape in shapes]
     for i, array in enumerate(given):
@@ -183,8 +230,7 @@ def test_an_endless_loop_times_out_or_can_be_interrupted(tool):
     save(tool, ENDLESS)
     assert "while loop may never end" in tool.run("run m.hlo --timeout 1s", status=2).stderr
     with tool.start("run m.hlo --output-dir started") as process:
-        while not (tool.folder / "started").exists():
-            time.sleep(0.01)
+        wait_until((tool.folder / "started").exists)
         process.send_signal(signal.SIGINT)
         assert process.wait(timeout=30) == 130
     assert not list(tool.folder.rglob("*.npy"))

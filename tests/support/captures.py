@@ -54,3 +54,44 @@ def replay(tool, *cards):
     """Gives the fake driver's setting."""
     (tool.folder / "capture.xml").write_text(as_xml(*cards))
     return "capture=capture.xml"
+
+
+# The form that `nvidia-smi -q` prints, whose names differ from those of its XML.
+TEXT_CARD = """\
+GPU 0000FA4E:{bus:02X}:00.0
+    Product Name                    : NVIDIA A10
+    Serial Number                   : {bus}
+    PCI
+        Bus Id                      : 0000FA4E:{bus:02X}:00.0
+        GPU Link Info
+            PCIe Generation
+                Max                 : 4
+                Device Max          : 4
+            Link Width
+                Max                 : 16x
+                Current             : 16x
+        Replays Since Reset         : 0
+    Clocks Event Reasons
+        HW Slowdown                 : {power_brake}
+            HW Power Brake Slowdown : {power_brake}
+    ECC Mode
+        Current                     : Enabled
+    ECC Errors
+        Volatile
+            DRAM Correctable        : 0
+            DRAM Uncorrectable      : 0
+    Remapped Rows
+        Uncorrectable Error         : 0
+        Pending                     : {remap_pending}
+        Remapping Failure Occurred  : No
+    Temperature
+        GPU Current Temp            : 30 C
+        GPU Slowdown Temp           : 90 C
+"""
+
+
+def as_text(*cards):
+    """Each card is given as the fields of TEXT_CARD in which it differs from a sound one."""
+    sound = {"power_brake": "Not Active", "remap_pending": "No"}
+    sections = [TEXT_CARD.format(bus=26 + slot, **sound | one) for slot, one in enumerate(cards)]
+    return "Driver Version : 580.1\n" + "\n".join(sections)
