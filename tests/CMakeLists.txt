@@ -67,7 +67,7 @@ add_dependencies(runtime-and-reader-tests runtime-tests)
 test_program(xla-dev-measure bench environment findings group_runner hand_off pipeline)
 target_link_libraries(xla-dev-measure PRIVATE xla_dev_tool)
 
-test_program(xla-dev-checks check pairing tensor_rates)
+test_program(xla-dev-checks check pairing record tensor_rates)
 target_link_libraries(xla-dev-checks PRIVATE xla_dev_tool)
 add_check(checks tool COMMAND xla-dev-checks)
 

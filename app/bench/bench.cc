@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "app/bench/bench_run.h"
-#include "app/bench/ranks.h"
 #include "app/cli/console.h"
 #include "app/cli/device_options.h"
 #include "app/cli/flag_values.h"
@@ -242,8 +241,7 @@ Command BenchCommand(const Arguments& arguments) {
            "Choose the values of an axis, or of one of XLA's flags; may repeat"},
           {"--program", "[LABEL=]FILE|FOLDER", &flags->programs,
            "A program for real XLA, for the scenarios hlo, donation and streams: StableHLO, a "
-           "jax.export "
-           "file, HLO or a dump; may repeat"},
+           "jax.export file, HLO or a dump; may repeat"},
           {"--hlo", "[LABEL=]FILE", &flags->hlo,
            "The same, but xla-dev's own compiler times HLO text under --platform"},
           {"--input", "FILE", &flags->inputs,
@@ -258,9 +256,9 @@ Command BenchCommand(const Arguments& arguments) {
           {"--min-time,--benchmark_min_time", "TIME", flags->timing.MinTime(),
            "Measure each repetition for this long, or for a count of operations such as 100x "
            "(default: 10ms, or 4ms with --quick)"},
-          flags->device.TimeoutFlag("Fail a case that takes longer than this (default: a minute "
-                                    "more than it should need. A "
-                                    "program gets 10m to compile, and 1m for its first run)"),
+          flags->device.TimeoutFlag(
+              "Fail a case that takes longer than this (default: a minute more than it should "
+              "need. A program gets 10m to compile, and 1m for its first run)"),
           flags->device.PlatformFlag(),
           flags->device.PythonFlag(
               "Measure this Python's JAX (default: for a program, python3 if it has JAX)"),

@@ -230,8 +230,7 @@ Command CheckCommand(const Arguments& arguments) {
            "speeds, in about a minute. 3 adds a burn-in"},
           Flag{"--passive", "", &flags->passive,
                "Only read sensors, counters and the kernel's log. Puts no work on a device, so it "
-               "is "
-               "safe beside a job"}
+               "is safe beside a job"}
               .Excluding(active_flags),
           {"--duration", "TIME", TimeSpan(&flags->duration),
            "Run the burn-in for this long, at least 1s; implies level 3 (default: 10m)"},
@@ -267,8 +266,7 @@ Command CheckCommand(const Arguments& arguments) {
            "~/.local/state/xla-dev)"},
           Flag{"--repaired", "PART", &options.repaired,
                "Record the repair of one part, such as cuda:1, a PCI address or mlx5_0, and check "
-               "the "
-               "node passively"}
+               "the node passively"}
               .Excluding(active_flags),
           Flag{"--accept", "PART", &options.accepted,
                "Like --repaired, for a part that is gone, down or slower by design"}

@@ -157,7 +157,9 @@ int RunCommandLine(const Command& tool, const Arguments& arguments) {
     if (!strays.empty()) return Complain(DescribeStray(*level, strays.front()), kExitUsage);
   }
   for (const Command& command : tool.commands) {
-    if (app.got_subcommand(command.name)) return ExitCodeOf(command.run());
+    if (!app.got_subcommand(command.name)) continue;
+    const absl::StatusOr<int> status = command.run();
+    return status.ok() ? *status : Complain(status.status(), kExitUsage);
   }
   PrintError(app.help());
   return kExitUsage;

@@ -34,10 +34,10 @@ struct Flag {
   bool is_positional() const { return !names.starts_with('-'); }
   bool repeats() const { return target.repeats; }
 
-  // Each gives this flag with one more rule.
+  // Each of these methods returns the flag with one more rule.
   Flag Excluding(std::vector<std::string> others) &&;
   Flag Needing(std::string other) &&;
-  // A second value is then an error that ends with `advice`. By default the last value wins.
+  // Makes a second value an error that ends with `advice`. By default the last value wins.
   Flag OnlyOnce(std::string advice) &&;
 
   std::string names;  // "--filter,--benchmark_filter", or without dashes an argument's name.
@@ -51,7 +51,7 @@ struct Flag {
   std::string only_once;
 };
 
-// The parser, the man page and the completions are all made from this, so that they agree.
+// The parser, the man page and the completions are all made from a Command, so that they agree.
 struct Command {
   std::string name;
   std::string summary;
@@ -64,10 +64,6 @@ struct Command {
 
 // Fills in the flags of the command that `arguments` name, runs it, and returns the exit code.
 int RunCommandLine(const Command& tool, const Arguments& arguments);
-
-std::string RenderManPage(const Command& tool);
-std::string RenderBashCompletion(const Command& tool);
-std::string RenderZshCompletion(const Command& tool);
 
 // `tool` must outlive the command.
 Command GenerateCommand(const Command& tool);

@@ -11,7 +11,7 @@ namespace xla_dev {
 
 struct CommitOrder {
   history::KnownCommits commits;
-  std::string warning;  // Why there are none, if git knows some.
+  std::string warning;  // Why `commits` is empty, if git knows only some of them.
 };
 
 // Asks the first of `folders` that is in a repository with any of `commits`. An empty commit is one

@@ -68,10 +68,6 @@ int ExitStatusOf(Conclusion conclusion, bool was_written) {
   return conclusion == Conclusion::kSound ? kExitOk : kExitInconclusive;
 }
 
-int ExitCodeOf(const absl::StatusOr<int>& result) {
-  return result.ok() ? *result : Complain(result.status(), kExitUsage);
-}
-
 int ComplainOfModule(const absl::Status& error) {
   std::vector<std::string> lines = Split(Message(error), '\n');
   for (std::string& line : lines) line = Printable(line);

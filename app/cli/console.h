@@ -14,7 +14,7 @@
 // Results go to standard output, and everything else to standard error. Both are redacted.
 namespace xla_dev {
 
-// Where a standard stream is closed, keeps a later file from taking its number.
+// Keeps a file that is opened later from taking the number of a closed standard stream.
 void ReserveStandardStreams();
 
 absl::Status Print(std::string_view text);
@@ -29,10 +29,7 @@ int Complain(const absl::Status& error, int exit_code);
 // comes first, then a finding, and then an output that could not be written.
 int ExitStatusOf(Conclusion conclusion, bool was_written);
 
-// Prints an error, and gives kExitUsage for it.
-int ExitCodeOf(const absl::StatusOr<int>& result);
-
-// For errors of several lines, such as one that shows a place in a module. Returns kExitUsage.
+// Prints an error of several lines, such as a place in a module, and returns kExitUsage.
 int ComplainOfModule(const absl::Status& error);
 
 // Prints a command's whole result, and returns the exit code.

@@ -15,7 +15,7 @@ namespace xla_dev {
 
 // The flags of commands that use a device.
 struct DeviceOptions {
-  // With the timeout for opening the devices.
+  // The request, with the timeout for opening the devices filled in.
   DeviceRequest Request() const;
 
   Flag PlatformFlag();
@@ -38,7 +38,7 @@ int ComplainOfDevices(const absl::Status& error, const DeviceOptions& options);
 // engine that is missing or broken is not.
 int ComplainOfEngine(const absl::Status& error);
 
-// For the commands whose ranks work together.
+// The flags of commands whose ranks work together.
 struct ClusterFlags {
   // Finds what is wrong with the flags or with the launch, before any rank waits for another.
   absl::Status Check(const Rank& rank) const;

@@ -41,7 +41,7 @@ FlagTarget TimeSpan(Target* target) {
 
 FlagTarget Seed(uint64_t* target);
 
-// How long to measure. The defaults depend on other flags, so these say only what was given.
+// How long to measure. The defaults depend on other flags, so the fields hold only what was given.
 struct TimingFlags {
   FlagTarget Repetitions() { return Count(&repetitions, 10'000); }
   // A time, or a count of operations such as "100x".

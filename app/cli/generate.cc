@@ -79,8 +79,6 @@ std::string ZshCase(const Command& command) {
   return text + " ;;\n";
 }
 
-}  // namespace
-
 std::string RenderBashCompletion(const Command& tool) {
   std::string names;
   std::string cases;
@@ -128,8 +126,6 @@ case $words[1] in
                      names, cases);
 }
 
-namespace {
-
 std::string Roff(const std::string& text) {
   return "\\&" + absl::StrReplaceAll(text, {{"\\", "\\e"},
                                             {"-", "\\-"},
@@ -158,8 +154,6 @@ std::string ManSection(const Command& command) {
                      ManFooter(command));
 }
 
-}  // namespace
-
 std::string RenderManPage(const Command& tool) {
   std::string page = fmt::format(R"(.TH XLA-DEV 1 "" "xla-dev {}" "User Commands"
 .SH NAME
@@ -183,6 +177,8 @@ A file to which gate, compare, check and fleet append their verdict as Markdown.
 The manual is in share/doc/xla\-dev, below the folder that xla\-dev is installed in.
 )";
 }
+
+}  // namespace
 
 Command GenerateCommand(const Command& tool) {
   const auto what = std::make_shared<std::string>();

@@ -14,7 +14,7 @@
 namespace xla_dev {
 
 enum class Format : uint8_t {
-  // Every kind of report has these.
+  // Every kind of report has these formats.
   kCsv,
   kHtml,
   kMarkdown,
@@ -22,7 +22,7 @@ enum class Format : uint8_t {
   kPrometheus,
   kJson,
 
-  // Those of single commands.
+  // Only single commands have these formats.
   kJsonLine,
   kConsole,
   kTrace,
@@ -34,7 +34,7 @@ enum class Format : uint8_t {
 
 inline bool IsOfEveryReport(Format format) { return format <= Format::kJson; }
 
-// "-", or a path that leads to the same place, such as /dev/stdout.
+// True for "-", and for a path that leads to the same place, such as /dev/stdout.
 bool IsStandardOutput(const std::string& path);
 
 // "20261225T120000Z", for a file's name. `date` is a report's.
@@ -72,7 +72,7 @@ class Outputs {
   // nor another output.
   absl::Status Check(const std::vector<std::string>& inputs = {}) const;
 
-  // For a report with nothing in it, which must not take the place of an earlier one.
+  // The outputs for an empty report, which must not take the place of an earlier report.
   Outputs WithoutExistingFiles() const;
 
   // Whether the report has standard output to itself.
@@ -110,7 +110,7 @@ Flag OutFlag(std::vector<std::string>& outs, const std::string& more = "");
 inline constexpr const char* kTimeStampedByDefault =
     " (default: a time-stamped file in this folder)";
 
-// In a format of every report, or as text for a terminal. JSON and Prometheus's take one report.
+// Renders in a format that every report has, or as text. JSON and .prom hold only one report.
 std::string Render(std::span<const AnyReport> reports, const Output& output,
                    Together together = Together::kOverlaid);
 

@@ -1,15 +1,20 @@
 #include "scenarios/gate/gate.h"
 
 #include <filesystem>
+#include <functional>
 #include <random>
 #include <set>
+#include <span>
+#include <string>
 
 #include "app/cli/console.h"
 #include "app/cli/flag_values.h"
 #include "app/commands.h"
-#include "app/gate/gate_log.h"
 #include "app/gate/judging.h"
 #include "app/gate/two_commits.h"
+#include "reports/formats/text.h"
+#include "reports/gate/comparison_report.h"
+#include "reports/gate/decide.h"
 #include "reports/gate/shards.h"
 #include "system/command_line.h"
 #include "system/stop_signal.h"
@@ -19,6 +24,77 @@
 
 namespace xla_dev::gate {
 namespace {
+
+// Tells on standard error how a gate is going: by a bar on a terminal, and by lines in a log.
+class GateLog {
+ public:
+  explicit GateLog(Nanos budget) : budget_(budget) {}
+  GateLog(const GateLog&) = delete;
+  GateLog& operator=(const GateLog&) = delete;
+  ~GateLog() { bar_.Clear(); }
+
+  // The observer refers to this object.
+  GateObserver observer();
+
+ private:
+  void PrintForecast(const GateForecast& forecast);
+  void ShowProgress(double share, const std::string& activity, bool is_milestone);
+  void PrintFailures(const GateSamples& samples, std::span<const BenchmarkVerdict> failures);
+
+  const Nanos budget_;
+  const Nanos start_ = Now();
+  Nanos last_line_ = start_;
+  ProgressBar bar_{1};
+};
+
+std::string FormatWait(Nanos time) {
+  const auto nanos = static_cast<double>(time);
+  return time < 120 * kSecond ? FormatDuration(nanos) : fmt::format("{:.0f} min", nanos / 60e9);
+}
+
+GateObserver GateLog::observer() {
+  return {std::bind_front(&GateLog::PrintForecast, this),
+          std::bind_front(&GateLog::ShowProgress, this),
+          std::bind_front(&GateLog::PrintFailures, this)};
+}
+
+void GateLog::PrintForecast(const GateForecast& forecast) {
+  bar_.Clear();
+  const Nanos least = forecast.round * static_cast<Nanos>(kPairsToPass);
+  const Nanos most = forecast.round * static_cast<Nanos>(kUsualMostPairs);
+  std::string text = fmt::format("Expected duration: {} to {}, for {} to {} pairs of {}.",
+                                 FormatWait(least), FormatWait(most), kPairsToPass, kUsualMostPairs,
+                                 FormatCount(forecast.benchmarks, "benchmark"));
+  if (forecast.per_process > 1)
+    text += fmt::format(" Each process runs up to {} of them.", forecast.per_process);
+  if (budget_ > 0 && budget_ < most)
+    text += fmt::format(" The budget ends it after {}.", FormatWait(budget_));
+  PrintError(Wrap("", text));
+  if (budget_ > 0 && budget_ < forecast.round * static_cast<Nanos>(kCheckpoints.front()))
+    Warn(
+        fmt::format("The budget will probably end before {} pairs have run, and the gate cannot "
+                    "pass with fewer. Raise --budget.",
+                    kCheckpoints.front()));
+}
+
+void GateLog::ShowProgress(double share, const std::string& activity, bool is_milestone) {
+  constexpr Nanos kLongestSilence = 15 * kSecond;
+  if (bar_.enabled()) return bar_.Show(share, activity);
+  if (!is_milestone && Now() - last_line_ < kLongestSilence) return;
+  last_line_ = Now();
+  const Nanos seconds = (last_line_ - start_) / kSecond;
+  PrintError(fmt::format("[{}:{:02}] {}\n", seconds / 60, seconds % 60, Printable(activity)));
+}
+
+void GateLog::PrintFailures(const GateSamples& samples,
+                            std::span<const BenchmarkVerdict> failures) {
+  bar_.Clear();
+  Causes causes;
+  for (const BenchmarkVerdict& one : failures)
+    causes.Add(samples.benchmarks[one.benchmark].NameAndLabel(), DescribeVerdict(one));
+  for (const Document::List::Item& item : causes.AsList("").items)
+    PrintError(Printable(item.name + " " + item.lines.front()) + "\n");
+}
 
 constexpr const char* kGateExamples = R"(Examples:
   xla-dev gate --base-ref main --build 'cmake -B build && cmake --build build' --run build/benchmarks

@@ -23,10 +23,10 @@ struct JudgingOptions {
   std::vector<std::string> command_line;
 };
 
-// What the options give replaces what `earlier` has.
+// A setting in `options` replaces the same setting in `earlier`.
 absl::StatusOr<Policy> MakePolicy(const JudgingOptions& options, PolicySource earlier = {});
 
-// Unless --out names a JSON file, a gate's goes to `default_folder`, or to the current one.
+// Unless --out names a JSON file, a gate saves one in `default_folder`, or in the current folder.
 absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
                                                 const JudgingOptions& options,
                                                 std::vector<std::string> inputs,

@@ -98,9 +98,8 @@ class StressWatch {
   std::string Summary(const StressTally& tally, Nanos elapsed) const {
     return fmt::format(
         "{} operations with {} injected faults in {}. {} completions fired once each. {} results "
-        "were right, "
-        "and {} carried a fault's error. The process held {} once warm and {} at the end. "
-        "Fingerprint {:016x}.",
+        "were right, and {} carried a fault's error. The process held {} once warm and {} at the "
+        "end. Fingerprint {:016x}.",
         tally.operations, tally.faults, FormatDuration(static_cast<double>(elapsed)),
         tally.completions, tally.verified, tally.spoilt,
         FormatBytes(resident_[resident_.size() / 4]), FormatBytes(resident_.back()),

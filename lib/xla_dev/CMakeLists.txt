@@ -79,7 +79,7 @@ if(XLA_DEV_HAS_CUDA)
             backends/cuda/describe.cc backends/cuda/driver.cc
             backends/cuda/event_pool.cc backends/cuda/kernel_image.cc backends/cuda/kernel_source.cc
             backends/cuda/nvml.cc backends/cuda/nvml_links.cc
-            backends/cuda/nvml_monitor.cc backends/cuda/nvml_platform.cc backends/cuda/nvrtc.cc
+            backends/cuda/nvml_monitor.cc backends/cuda/nvml_platform.cc
             backends/cuda/presence.cc backends/cuda/shared_library.cc
     LINK xla_dev_nvidia_headers)
 else()

@@ -7,7 +7,7 @@
 
 #include "reports/check/check_report.h"
 #include "reports/check/limits.h"
-#include "scenarios/check/device/health_watch.h"
+#include "scenarios/check/device/health.h"
 
 namespace xla_dev::check {
 
@@ -20,7 +20,7 @@ struct Expectation {
 };
 
 struct PcieLink {
-  // One way, after encoding.
+  // The rate in one direction, after encoding.
   double BytesPerSecond() const;
   std::string Name() const;
 
@@ -42,9 +42,9 @@ struct DeviceResults {
   const GaugeLog& log(Gauge gauge) const { return gauges.at(static_cast<size_t>(gauge)); }
   bool Knows(Gauge gauge) const { return log(gauge).readings > 0; }
 
-  // How far a counter rose during the check. It counts from when the driver was loaded.
+  // How far a counter rose during the check, and not since the driver was loaded.
   double Growth(Gauge gauge) const { return log(gauge).most - log(gauge).first; }
-  // For a gauge of bits: all that were ever set.
+  // Every bit of a gauge that was set in any reading.
   int BitsSeen(Gauge gauge) const;
   // If one of the gauges was never read, adds the result that says why, and gives false.
   bool Require(Check check, std::initializer_list<Gauge> needed);
@@ -61,7 +61,7 @@ struct DeviceResults {
   DeviceDescription device;
   DeviceLimits limits;
   std::vector<GaugeLog> gauges = std::vector<GaugeLog>(kGauges);
-  std::optional<PcieLink> narrowest_above;  // Of the links between its own and the CPU.
+  std::optional<PcieLink> narrowest_above;  // Among the bridges up to the CPU.
   std::optional<Check> stopped_by;          // The check after which the device was left alone.
   std::map<Check, CheckResult> checks;
   std::set<std::string> not_tested;
@@ -71,7 +71,7 @@ struct DeviceResults {
 // source.
 
 CheckResult JudgeLimits(const Limits& limits, const std::vector<DeviceResults>& all_results);
-// For the list of what was not tested. The devices must have been judged.
+// The limits that judged nothing, as lines for "Not tested". Call this after judging the devices.
 std::vector<std::string> UnusedLimits(const Limits& limits,
                                       const std::vector<DeviceResults>& all_results,
                                       const std::vector<CheckResult>& node_checks);

@@ -7,7 +7,7 @@
 
 namespace xla_dev::check {
 
-// Makes one result of several findings. The gravest comes first, and gives the advice.
+// Makes one result of several findings. The gravest finding leads, and gives the advice.
 class CheckFindings {
  public:
   explicit CheckFindings(Check check) : check_(check) {}

@@ -7,7 +7,7 @@
 #include "scenarios/check/device/pcie.h"
 #include "scenarios/check/device/peers.h"
 #include "scenarios/check/network/all_reduce.h"
-#include "scenarios/check/network/team_rounds.h"
+#include "scenarios/check/network/check_network.h"
 #include "scenarios/check/node/node_files.h"
 #include "scenarios/check/plugin/plugin_probes.h"
 #include "scenarios/worker/messages_json.h"

@@ -7,8 +7,8 @@
 
 namespace xla_dev::check {
 
-// Keeps the ranks of one node out of each other's way, by locks on files. For a rank that is alone
-// it does nothing. A stop signal ends any wait.
+// Keeps the ranks of one node out of each other's way, by locks on files. A rank that is alone
+// takes no lock. A stop signal ends any wait.
 class NodeLock {
  public:
   // Waits until no other rank has one of `devices`, which are names such as UUIDs, and keeps them.
@@ -22,8 +22,8 @@ class NodeLock {
   void Hold(bool exclusive, const std::function<void()>& work) const;
 
   std::vector<UniqueFd> devices_;
-  UniqueFd
-      queue_;  // Held while waiting for the exclusive lock, so that shared users cannot starve it.
+  // A rank holds this lock while it waits for `node_`, so that shared users cannot starve it.
+  UniqueFd queue_;
   UniqueFd node_;
 };
 

@@ -5,12 +5,12 @@
 //   using Reply = ...;
 //   absl::StatusOr<Reply> Run(Prober&) const;   // Runs in the worker. Wrong data is DataLoss.
 //
-// One that puts work on a device takes a StreamExecutor& first, and also has:
+// A probe that puts work on a device takes a StreamExecutor& first, and also has:
 //
 //   ProbeWords words() const;
 //   void Judge(const Reply&, DeviceResults&) const;   // Runs in the parent, if it has a figure.
 //
-// probe_table.cc names them all, and messages.cc says how they travel.
+// probe.cc names them all, and messages.cc says how they travel.
 
 #include <map>
 #include <memory>
@@ -30,7 +30,7 @@ struct Verified {};
 // Puts off the time limit, for a probe that is long and still getting on.
 using Heartbeat = absl::FunctionRef<void()>;
 
-// What a probe has of its worker.
+// A probe's access to the worker that runs it.
 class Prober {
  public:
   explicit Prober(Worker& worker) : worker_(worker) {}
@@ -43,7 +43,7 @@ class Prober {
     return [this] { RenewTimeout(); };
   }
 
-  // The worker's one value of that type, which lasts from request to request.
+  // The worker's one value of type T, which lasts from request to request.
   template <typename T>
   T& Kept() {
     std::shared_ptr<void>& kept = kept_[typeid(T)];
@@ -51,7 +51,7 @@ class Prober {
     return *static_cast<T*>(kept.get());
   }
 
-  int ordinal = 0;  // These two are of the present request.
+  int ordinal = 0;  // The device and the time limit of the present request.
   Nanos timeout = 0;
 
  private:

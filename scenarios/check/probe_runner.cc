@@ -6,7 +6,6 @@
 #include "scenarios/check/device/execution.h"
 #include "scenarios/check/device/memory.h"
 #include "scenarios/check/device/pcie.h"
-#include "scenarios/check/device/pcie_link.h"
 #include "scenarios/check/device/peers.h"
 #include "scenarios/check/network/all_reduce.h"
 #include "system/stop_signal.h"

@@ -15,7 +15,7 @@
 namespace xla_dev::check {
 
 // Runs a level's probes, and judges them. A device that fails a probe is left alone from then on,
-// since all that it would give is suspect. Its gauges are read by another process, which goes on.
+// since its further results would be suspect. Another process goes on reading its gauges.
 class ProbeRunner {
  public:
   // `report` gets the peer copies and the course of the burn-in.
@@ -37,14 +37,14 @@ class ProbeRunner {
   void ReduceOverAll();
   void Judge(int installed);
 
-  // Asks those of `devices` that are still sound, and gives the replies of those that stay so.
+  // Asks those of `devices` that are still sound, and gives the replies of those that pass.
   template <typename Probe>
   std::map<int, typename Probe::Reply> Ask(std::vector<int> devices, const Probe& probe,
                                            Nanos timeout = 0);
   void ReadGauges(int gauges);
   std::vector<int> Sound() const;
   DeviceResults& ResultsOf(int device);
-  // Of the free memory, for the pattern test.
+  // The share of a device's free memory that the pattern test takes.
   double MemoryShare(int device);
   void Show(const std::string& activity) const;
 

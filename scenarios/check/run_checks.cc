@@ -4,7 +4,7 @@
 #include <iterator>
 
 #include "scenarios/check/device/inventory.h"
-#include "scenarios/check/device/pcie_link.h"
+#include "scenarios/check/device/pcie.h"
 #include "scenarios/check/device_results.h"
 #include "scenarios/check/network/check_network.h"
 #include "scenarios/check/node/node_watch.h"

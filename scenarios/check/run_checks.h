@@ -19,15 +19,15 @@ struct CheckOptions {
 
   std::string platform;
   std::function<Advice()> explain_unusable_platform;
-  std::vector<int> ordinals;  // If none: all, or this rank's share.
+  std::vector<int> ordinals;  // Empty means all devices, or this rank's share.
   int level = 1;
   Nanos duration = 600 * kSecond;
   Nanos timeout = 60 * kSecond;
   Nanos quick_timeout = timeout;  // For reading health, and for the probes of level 1.
   std::string sysroot;            // Put before /sys, /proc and /dev/kmsg.
   std::optional<std::string> state;
-  // Parts, as the operator has named them. Both lose their faults, and an accepted one is also no
-  // longer held to what it was.
+  // Parts as the operator has named them. Both kinds lose their faults. An accepted part is also
+  // no longer compared with its earlier figures.
   std::vector<std::string> repaired;
   std::vector<std::string> accepted;
   // A node with no GPU at all passes, and one whose driver does not see a GPU on its bus fails.
@@ -38,7 +38,7 @@ struct CheckOptions {
   bool has_limits = false;
   Limits limits;
   Rank rank;
-  std::optional<std::string> rendezvous;  // If the network is to be checked.
+  std::optional<std::string> rendezvous;  // Set only if the network is to be checked.
   std::optional<std::string> interface;
   std::function<void(double share_done, const std::string& activity)> progress;
 };

@@ -9,8 +9,7 @@
 #include <gtest/gtest.h>
 
 #include "reports/check/fleet/fleet_report.h"
-#include "scenarios/check/network/judge_network.h"
-#include "scenarios/check/network/team_rounds.h"
+#include "scenarios/check/network/check_network.h"
 
 namespace xla_dev::check {
 namespace {

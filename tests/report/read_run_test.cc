@@ -51,7 +51,8 @@ TEST(ReadRunTest, SurvivesDamage) {
       continue;
     }
     ++read;
-    ComparisonReport report{.context = {.kind = "compare"}, .samples = Collate({.runs = {*run}}, {.runs = {*run}})};
+    ComparisonReport report{.context = {.kind = "compare"},
+                            .samples = Collate({.runs = {*run}}, {.runs = {*run}})};
     report.judgement = Judge(report.samples, policy).value();
     ASSERT_FALSE(report.judgement.has_finding) << text;
     ASSERT_THAT(RenderJson(report), testing::EndsWith("]\n}\n"));

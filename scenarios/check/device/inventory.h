@@ -2,14 +2,14 @@
 
 #include <vector>
 
-#include "scenarios/check/device/health_watch.h"
+#include "scenarios/check/device/health.h"
 #include "scenarios/check/run_checks.h"
 
 // Which devices the node has, and which driver.
 namespace xla_dev::check {
 
 struct Inventory {
-  std::vector<DeviceDescription> devices;  // Those that are visible.
+  std::vector<DeviceDescription> devices;  // Only the visible devices.
   Installation installation;
   std::vector<std::vector<GaugeLog>> gauges;  // For each device, from a SensorProbe.
 };
@@ -19,8 +19,8 @@ struct InventoryProbe {
   static absl::StatusOr<Reply> Run(Prober& prober);
 };
 
-// Identifies every device and reads its gauges, each on a thread of its own. One that takes too
-// long is reported as lost and its thread is left running, so the worker must be killed.
+// Identifies every device and reads its gauges, each on a thread of its own. A device that takes
+// too long is reported as lost and its thread is left running, so the worker must be killed.
 struct SensorProbe {
   using Reply = Inventory;
   static absl::StatusOr<Reply> Run(Prober& prober);

@@ -14,14 +14,14 @@ absl::StatusOr<std::unique_ptr<VerifiedCopy>> CreateLargeCopy(StreamExecutor& ex
                                                               VerifiedCopy::Route route,
                                                               StreamExecutor* peer = nullptr);
 
-// In bytes a second, by the device's clock.
+// Rates are in bytes a second, by the device's clock.
 struct CopyRates {
   std::vector<double> each;
   double together = 0;
 };
 
-// Runs the copies at once, and verifies them. It goes on until `until` at least, so that other
-// devices' copies overlap it.
+// Runs the copies at once, and verifies them. They repeat until the time `until` at least, so that
+// other devices' copies overlap them.
 absl::StatusOr<CopyRates> TimeLargeCopies(const std::vector<VerifiedCopy*>& copies, Nanos until,
                                           Heartbeat heartbeat);
 

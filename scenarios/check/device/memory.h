@@ -4,7 +4,7 @@
 
 namespace xla_dev::check {
 
-// Gives the bytes that it could test.
+// Writes and verifies patterns in memory. The reply is the number of bytes tested.
 struct MemoryPatternProbe {
   using Reply = double;
   static ProbeWords words() {
@@ -14,11 +14,11 @@ struct MemoryPatternProbe {
   absl::StatusOr<Reply> Run(StreamExecutor& executor, Prober& prober) const;
   void Judge(double tested, DeviceResults& results) const;
 
-  double share = 0;  // Of the free memory.
+  double share = 0;  // The share of the free memory to test.
   bool share_was_chosen = false;
 };
 
-// Gives the bytes a second of a copy on the device.
+// Times a copy within the device. The reply is in bytes a second.
 struct MemoryBandwidthProbe {
   using Reply = double;
   static ProbeWords words() {

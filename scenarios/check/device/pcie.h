@@ -1,11 +1,14 @@
 #pragma once
 
 #include <array>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "scenarios/check/device_results.h"
+#include "scenarios/check/node/node_files.h"
 
-// How fast data moves between the host and a device.
+// A device's PCIe link: how wide it is, and how fast data moves over it.
 namespace xla_dev::check {
 
 struct LinkProbe {
@@ -14,9 +17,9 @@ struct LinkProbe {
                                              Direction::kDuplex};
 
   struct Reply {
-    std::vector<double> each;  // In bytes a second, the upload's first.
+    std::vector<double> each;  // Each copy's bytes a second. An upload comes first.
     double together = 0;
-    int numa_node = -1;  // Of the pinned memory, if known.
+    int numa_node = -1;  // Where the pinned memory lies, if known.
   };
 
   ProbeWords words() const;
@@ -27,11 +30,26 @@ struct LinkProbe {
   bool together = false;  // Whether the other devices copy at the same time.
 };
 
-// Where all cards are equally slow, this gives the platform as the cause.
+// If all cards are equally slow, names the platform as the cause.
 void BlamePlatformForSlowLinks(std::vector<DeviceResults>& all_results);
 
-// -1 if the kernel does not say.
+// Returns -1 if the kernel does not say.
 int NumaNodeOf(ConstBytes memory);
 void JudgeNuma(int memory, DeviceResults& results);
+
+// The lanes that a card should have, by what it reports and what is known of its model.
+int IntendedWidth(const DeviceResults& results);
+
+// The link that the device is meant to have. The limits come first.
+std::optional<PcieLink> IntendedLink(const DeviceResults& results);
+
+// The narrowest link between a card's own and the CPU, if /sys shows those links.
+std::optional<PcieLink> NarrowestLinkAbove(const std::string& address, const NodeFiles& files);
+
+// The check link_width, which needs no load.
+void JudgeLinkWidth(DeviceResults& results);
+
+// The checks of a link that copies have loaded for `watched`.
+void JudgeLoadedLink(DeviceResults& results, Nanos watched);
 
 }  // namespace xla_dev::check

@@ -5,7 +5,7 @@
 
 #include "reports/stats/statistics.h"
 #include "scenarios/check/device/large_copies.h"
-#include "scenarios/check/device/pcie_link.h"
+#include "scenarios/check/device/pcie.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::check {

@@ -18,12 +18,12 @@ struct AllReduceProbe {
   absl::StatusOr<Reply> Run(Prober& prober) const;
 
   std::vector<int> devices;
-  double memory_share = 0;  // The most that it may take within a node.
+  double memory_share = 0;  // The most memory that a run within a node may take.
   std::string folder;       // Where two nodes meet.
   collectives::CliqueOptions clique;
 };
 
-// For a node's own devices, which are `sound`.
+// Judges an all-reduce over the `sound` devices of one node.
 CheckResult JudgeAllReduce(const absl::StatusOr<AllReduceProbe::Reply>& reply,
                            const std::vector<const DeviceResults*>& sound);
 

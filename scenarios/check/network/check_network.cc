@@ -7,10 +7,8 @@
 
 #include "reports/check/fleet/host_list.h"
 #include "scenarios/check/device/card_models.h"
-#include "scenarios/check/device/pcie_link.h"
+#include "scenarios/check/device/pcie.h"
 #include "scenarios/check/network/all_reduce.h"
-#include "scenarios/check/network/judge_network.h"
-#include "scenarios/check/network/team_rounds.h"
 #include "scenarios/check/node/fabric.h"
 #include "scenarios/check/worker_pool.h"
 #include "scenarios/cluster/interfaces.h"

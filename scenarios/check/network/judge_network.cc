@@ -1,11 +1,10 @@
-#include "scenarios/check/network/judge_network.h"
-
 #include <algorithm>
 #include <ranges>
 
 #include <fmt/format.h>
 
 #include "scenarios/check/findings.h"
+#include "scenarios/check/network/check_network.h"
 #include "scenarios/check/probe.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"

@@ -43,12 +43,12 @@ bool AreConclusive(const std::vector<Trial>& trials);
 
 // The rank that stands for its team in a trial with another team.
 struct LinkEnd {
-  std::string nonce;  // Of this trial alone. Empty if the other team did not answer.
+  std::string nonce;  // Unique to this trial. Empty if the other team did not answer.
   std::string seen;   // The other end's nonce.
   int rank = 0;
   std::string host;
   int devices = 0;
-  double floor = 0;  // Its team's, for a path.
+  double floor = 0;  // The least rate that the rank's team accepts of a path.
   std::string island;
   bool is_proven = false;
 };
@@ -69,7 +69,7 @@ struct TeamLink {
 
 // What a team knows after some rounds.
 struct TeamRecord {
-  // Disjoint pairs; none once nothing is in doubt.
+  // The disjoint pairs of the next round. Empty once nothing is in doubt.
   std::vector<Trial> PlanRound() const;
 
   // The members that still take part.
@@ -88,7 +88,7 @@ struct TeamRecord {
   // A rank's trials with proven partners, who cannot be blamed for them.
   std::vector<Trial> Evidence(int rank) const;
 
-  // An island is a set of members that fast trials join. This gives each one's lowest fellow.
+  // An island is a set of members that fast trials join. Maps a member to its island's lowest rank.
   std::map<int, int> Islands() const;
   // A name for an island that no other team or launch has.
   std::string IslandName(int lowest) const { return session + "/" + std::to_string(lowest); }
@@ -99,13 +99,13 @@ struct TeamRecord {
   std::vector<Trial> BadPaths() const;
 
   std::string session;
-  std::map<int, std::string> hosts;  // Of the ranks that came.
+  std::map<int, std::string> hosts;  // The host of each rank that came.
   std::map<int, int> devices;
-  std::vector<int> members;  // Those of them that have a device.
+  std::vector<int> members;  // The ranks that came, and have a device.
   std::set<int> silent;      // Members that stopped answering, and take no further part.
   int rounds = 0;
   std::vector<Trial> trials;
-  size_t opening_trials = 0;  // Those of the rounds in which everybody ran.
+  size_t opening_trials = 0;  // How many trials belong to the rounds in which all ranks ran.
   std::vector<TeamLink> links;
 };
 
@@ -120,7 +120,8 @@ struct LinkPlan {
   LinkEnd own;
 };
 
-// Nothing once all have been run. `team` is the number of the team that has `record`.
+// Returns nothing once all such trials have run. `team` is the number of the team that has
+// `record`.
 std::optional<LinkPlan> PlanLink(const TeamRecord& record, int team, int teams);
 
 }  // namespace xla_dev::check

@@ -1,7 +1,6 @@
-#include "scenarios/check/network/team_rounds.h"
-
 #include <algorithm>
 
+#include "scenarios/check/network/check_network.h"
 #include "scenarios/worker/messages.h"
 #include "system/running_clock.h"
 #include "system/stop_signal.h"

@@ -22,7 +22,7 @@ struct Port {
   bool was_active = false;
   double state = 0;
   double bits_per_second = 0;
-  double link_width = 0;  // These two are of its adapter's PCIe link, and 0 if they are not known.
+  double link_width = 0;  // The width and the speed of the adapter's PCIe link, or 0 if unknown.
   double link_speed = 0;
 };
 
@@ -33,7 +33,7 @@ struct Fabric {
            std::ranges::none_of(ports, &Port::is_active);
   }
 
-  // The fastest first, by the best that each has had.
+  // Sorted by the best rate that each port has had, the fastest first.
   std::vector<Port> ports;
   bool all_read = true;
 };

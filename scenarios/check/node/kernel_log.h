@@ -23,24 +23,24 @@ struct LogEvent {
     kMachineCheck,
   };
 
-  // Whether it is over once the driver logs that it has reset the part.
+  // Whether the error is over once the driver logs that it has reset the part.
   bool CanBeMended() const;
 
   Kind kind = Kind::kXid;
-  std::string address;  // As /sys spells it. Empty if the line names none.
-  int number = 0;       // Of an Xid or an SXid.
-  // The line says that it is not fatal, or it is a record of an earlier boot.
+  std::string address;  // A PCI address as /sys spells it. Empty if the line names none.
+  int number = 0;       // The number of an Xid or an SXid.
+  // The line says that the error is not fatal, or the error is from an earlier boot.
   bool non_fatal = false;
   bool mended = false;
   int64_t count = 0;
-  double time = -1;       // Of its last line, in seconds since boot, if the log gives that.
-  std::string last_line;  // As a checksum.
+  double time = -1;       // When the last line was logged, in seconds since boot, if known.
+  std::string last_line;  // A checksum of the last line.
 };
 
 struct KernelLog {
-  std::string error;   // Why it could not be read to its end.
+  std::string error;   // Why the log could not be read to its end.
   std::string damage;  // The first line that makes no sense, and its number.
-  double begins = 0;   // In seconds since boot, if the kernel has overwritten its start.
+  double begins = 0;   // The first line's uptime, if the kernel has overwritten earlier lines.
   std::vector<LogEvent> events;
   std::map<std::string, double> mended;  // When the driver last reset each address, as in `time`.
 };

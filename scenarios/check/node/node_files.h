@@ -19,7 +19,7 @@ struct PortCounter {
   double full;  // Where the counter stops, by its width in InfiniBand's specification.
   CheckStatus otherwise;
   double most = 0;
-  double seconds = 0;  // In which it may rise by `most`.
+  double seconds = 0;  // The period in which the counter may rise by `most`.
   bool blames_link = true;
 };
 
@@ -38,7 +38,7 @@ inline constexpr auto kPortCounters = std::to_array<PortCounter>({
     {"counters/port_xmit_discards", 0xffff, CheckStatus::kWarn, 100, 1},
 });
 
-// Some files of one folder in /sys. One that is in neither map does not exist.
+// Some files of one folder in /sys. A file that is in neither map does not exist.
 struct SystemFolder {
   std::string Text(const std::string& file) const {
     return texts.contains(file) ? texts.at(file) : "";
@@ -47,9 +47,9 @@ struct SystemFolder {
   std::string name;  // "mlx5_0 port 1", a PCI address or "mc0".
   std::string path;
   std::map<std::string, std::string> texts;
-  // Each is an errno. The name "" is for a folder that cannot be listed.
+  // The errno of each unreadable file. The name "" is for a folder that cannot be listed.
   std::map<std::string, int> errors;
-  std::vector<std::string> bridges;  // Above a PCI device, the nearest first.
+  std::vector<std::string> bridges;  // The bridges above a PCI device, the nearest first.
 };
 
 // A port of an InfiniBand or RoCE adapter.
@@ -62,9 +62,8 @@ struct PortFiles {
   SystemFolder folder;
   std::string adapter;
   std::string number;
-  std::string address;  // Of the adapter, if /sys shows it.
-  bool is_virtual =
-      false;  // A virtual function or a subfunction of another adapter of this machine.
+  std::string address;      // The adapter's PCI address, if /sys shows it.
+  bool is_virtual = false;  // A virtual function or a subfunction of another adapter.
 };
 
 // Whether one of the patterns of ib_fabric names that port.
@@ -92,7 +91,7 @@ struct NodeFilesProbe {
   absl::StatusOr<Reply> Run(Prober& prober) const;
 
   std::string root;                 // Put before each path.
-  std::vector<std::string> fabric;  // If it has patterns, other ports are not read.
+  std::vector<std::string> fabric;  // If not empty, only ports that match a pattern are read.
   std::set<std::string> refused;    // Paths that gave EINVAL before, and are not read again.
 };
 

@@ -16,11 +16,10 @@ namespace xla_dev::check {
 
 // Judges what the kernel's files say. A fault of a checked device goes to that device's results.
 struct NodeJudge {
-  // Adds the events of the log, and those that the driver announced. It comes before the others.
+  // Adds the events of the log, and those that the driver announced. Call this method first.
   void NoteLog(int level);
 
-  // `has_every_gpu` is false where some were left out on purpose, so that their errors are not
-  // ours.
+  // `has_every_gpu` is false if some GPUs were left out on purpose. Their errors are then ignored.
   void JudgeLog(bool is_passive, bool has_every_gpu);
   void JudgeInfiniBand();
   void JudgePcieErrors();
@@ -61,7 +60,7 @@ std::optional<double> NumberInRequiredFile(const SystemFolder& folder, const std
                                            CheckFindings& findings,
                                            const RE2& pattern = WholeNumber());
 
-// Says so in `findings` if it stands for a folder that could not be listed.
+// Whether `folder` could not be listed. If so, `findings` gets the cause.
 bool IsUnlisted(const SystemFolder& folder, CheckFindings& findings);
 
 }  // namespace xla_dev::check

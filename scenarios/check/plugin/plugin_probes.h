@@ -12,8 +12,8 @@
 namespace xla_dev::check {
 
 struct PluginReply {
-  std::string message;  // What held.
-  std::string warning;  // What the plug-in may lack, and does.
+  std::string message;  // What the probe found to be right.
+  std::string warning;  // An optional feature that the plug-in lacks.
   bool applies = true;
 };
 
@@ -31,15 +31,16 @@ struct PluginRequest {
 inline constexpr const char* kPluginService = "check-plugin";
 absl::Status ServePluginProbes(Worker& worker);
 
-// On each device. Only a wrong answer, or the lack of a type that all programs need, is an error.
+// Tries each element type on each device. Only a wrong answer, or the lack of a type that all
+// programs need, is an error.
 absl::StatusOr<PluginReply> ProbeTypes(pjrt::Client& client);
 
 // Compiles a program, and runs it once from `first_device` on.
 absl::StatusOr<std::vector<Literal>> RunOnce(pjrt::Client& client, const pjrt::Program& program,
                                              std::span<const Literal> inputs, int first_device = 0);
 
-// As RunChecks, but of a plug-in's software. Whatever is wrong with it is in the report, and an
-// error means that the file is no plug-in.
+// Checks a plug-in's software, as RunChecks does hardware. The plug-in's faults go in the report,
+// and an error means that the file is no plug-in.
 absl::Status CheckPlugin(const pjrt::Plugin& plugin, const CheckOptions& options,
                          CheckReport& report);
 

@@ -29,7 +29,7 @@ struct Thoroughness {
 
   std::string platform;
   int level = 0;
-  int64_t duration = 0;  // Of the burn-in, in nanoseconds.
+  int64_t duration = 0;  // The burn-in's length, in nanoseconds.
   double memory_share = 0;
   int devices = 0;
 };
@@ -50,14 +50,14 @@ struct Fault {
   std::string message;
   Advice advice;
   int xid = 0;                  // The number of an Xid or an SXid.
-  bool can_be_mended = false;   // By the driver, which then logs that it has.
+  bool can_be_mended = false;   // Whether the driver can mend the fault, and log that it has.
   double uptime = -1;           // When the kernel logged it, in seconds, if that is known.
   std::optional<double> floor;  // The limit that it missed, if a retest might expect less.
-  Thoroughness retest;          // What it takes to find it again.
-  std::string serial;           // These two are of its card, which may move or be replaced.
+  Thoroughness retest;          // What a check needs to find the fault again.
+  std::string serial;           // With `uuid`, follows a card that moves or is replaced.
   std::string uuid;
   double date = 0;         // When it was first found, in seconds since 1970.
-  int64_t generation = 0;  // Of the record, when it was last found.
+  int64_t generation = 0;  // The record's generation when the fault was last found.
 };
 
 // What the node has had in this boot, and its open faults.
@@ -81,11 +81,11 @@ struct NodeRecord {
   struct Port {
     std::string adapter;
     std::string number;
-    std::string address;  // Of its adapter, if known. It stays when the adapter is renamed.
+    std::string address;  // The adapter's PCI address, if known. It survives a renaming.
     bool is_ethernet = false;
     double bits_per_second = 0;
     double link_width = 0;
-    double link_speed = 0;  // Of its adapter's PCIe link, in GT/s.
+    double link_speed = 0;  // The speed of the adapter's PCIe link, in GT/s.
     bool is_degraded = false;
   };
 
@@ -109,7 +109,7 @@ struct NodeRecord {
   std::map<std::string, Counter> counters;
   std::set<std::string> refused_files;  // The kernel logs an error each time that one is read.
   std::map<std::string, Card> cards;    // By PCI address.
-  std::vector<Port> ports;              // Those that have been active.
+  std::vector<Port> ports;              // The ports that have been active.
   std::vector<Fault> faults;
   std::map<std::string, Evidence> repaired;  // Events from before a repair, by their faults' ids.
 };
@@ -125,7 +125,7 @@ class Events {
   // Passes over an event that a repair has dealt with, unless `evidence` shows that it recurred.
   void Add(Fault event, const Evidence& evidence = {});
 
-  // Ends those on record that match, unless this check has seen them.
+  // Ends the faults on record that match, unless this check has seen them.
   void End(const std::function<bool(const Fault&)>& matches);
 
   // The parts that have an event of `check` which has not been taken yet.

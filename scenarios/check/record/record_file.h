@@ -17,20 +17,22 @@ absl::StatusOr<NodeRecord> ParseRecord(const std::string& text);
 // Where a node's record is kept. Its errors name the file.
 class RecordFile {
  public:
-  // By default it is in the system's or the user's folder for state. Each `root` has its own there.
+  // Without `path`, the record is in the system's or the user's folder for state, one for each
+  // `root`.
   RecordFile(const std::optional<std::string>& path, const std::string& root);
 
   // False if the path is /dev/null.
   bool is_kept() const { return path_ != "/dev/null"; }
   const std::string& path() const { return path_; }
 
-  // Empty if there is none yet. DataLoss if it is damaged, or another user could have written it.
+  // Gives an empty record if there is no file yet. The error is DataLoss if the file is damaged, or
+  // if another user could have written it.
   absl::StatusOr<NodeRecord> Load() const;
 
   // Keeps other checks from saving, for as long as this object lasts.
   absl::Status Lock();
 
-  // These two need the lock. A process that is killed leaves the old record or the new one.
+  // Save and SetAside need the lock. A process that is killed leaves the old record or the new one.
   absl::Status Save(const NodeRecord& record) const;
   // Gives the file another name, so that a new record can begin and nothing is lost.
   absl::Status SetAside() const;

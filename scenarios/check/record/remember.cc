@@ -58,8 +58,8 @@ bool FailIfFewer(Check check, Gauge gauge, const char* what, double& best, Devic
   return true;
 }
 
-// Where the two say so. A serial number comes first, since the parts of a GPU have UUIDs of their
-// own.
+// Gives nothing if the identities cannot be compared. A serial number comes first, since the parts
+// of a GPU have UUIDs of their own.
 std::optional<bool> IsOfCard(const Fault& fault, const DeviceDescription& card) {
   if (!fault.serial.empty() && !card.serial.empty()) return fault.serial == card.serial;
   if (fault.uuid.empty() || card.uuid.empty()) return std::nullopt;

@@ -18,14 +18,14 @@ struct GaugeLog {
   double last = 0;
   double most = 0;
   double sum = 0;
-  std::set<double> seen;  // Some of the different values.
-  // The gravest failure to read it.
+  std::set<double> seen;  // A sample of the different values that were read.
+  // The gravest failure to read the gauge.
   absl::StatusCode code = absl::StatusCode::kOk;
   std::string error;
 };
 
-// Reads the first `gauges` now, in the order of Gauge, and gives the logs of all since its first
-// run.
+// Reads the first `gauges` now, in the order of Gauge. The reply has every gauge's log since the
+// worker's first such probe.
 struct GaugeProbe {
   using Reply = std::vector<GaugeLog>;
   absl::StatusOr<Reply> Run(Prober& prober) const;
@@ -36,7 +36,7 @@ struct GaugeProbe {
 // Logs a device's gauges: all of them at the start and on request, and the quick ones all along.
 class HealthWatch {
  public:
-  // Without a monitor, every gauge has its error.
+  // If `monitor` is an error, every gauge's log gets that error.
   explicit HealthWatch(absl::StatusOr<std::unique_ptr<HealthMonitor>> monitor);
 
   // Reads the first `gauges` now, and gives the logs of all, in the order of Gauge.
