@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "collectives/nccl.h"
-#include "xla_dev/base/status.h"
 #include "xla_dev/stream_executor/stream_executor.h"
 
 namespace xla_dev::collectives {
@@ -18,9 +16,7 @@ double BusFactor(Collective collective, int ranks) {
   return (collective == Collective::kAllReduce ? 2.0 : 1.0) * (ranks - 1) / ranks;
 }
 
-std::string WhyNoLibrary(bool on_host) {
-  return on_host ? GlooRefusal() : Message(Nccl::Load().status());
-}
+std::string WhyNoLibrary(bool on_host) { return on_host ? GlooRefusal() : NcclRefusal(); }
 
 absl::StatusOr<std::unique_ptr<Clique>> Clique::Create(std::vector<Stream*> streams,
                                                        KeyValueStore& store,

@@ -66,6 +66,7 @@ std::string WhyNoLibrary(bool on_host);
 
 // The libraries' own parts of WhyNoLibrary and Clique::Create.
 std::string GlooRefusal();
+std::string NcclRefusal();
 absl::StatusOr<std::unique_ptr<Clique>> CreateGlooClique(int local_ranks, KeyValueStore& store,
                                                          const CliqueOptions& options);
 absl::StatusOr<std::unique_ptr<Clique>> CreateNcclClique(std::vector<Stream*> streams,

@@ -1,16 +1,113 @@
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstddef>
 #include <cstdlib>
+#include <string>
 #include <thread>
 
+#include <absl/status/statusor.h>
+
 #include "collectives/clique.h"
-#include "collectives/nccl.h"
 #include "system/running_clock.h"
+#include "xla_dev/backends/cuda/shared_library.h"
 #include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::collectives {
 namespace {
+
+// What xla-dev uses of NCCL 2, which is loaded at run time. Most toolkits come without nccl.h, so
+// it is declared here. The fake NCCL is built with the real header, which tests these declarations.
+struct Nccl {
+  using Result = int;
+  using Communicator = struct NcclCommunicator*;
+  struct UniqueId {
+    std::array<char, 128> bytes;
+  };
+  // ncclConfig_t as of version 2.14, the first whose calls need not block. Later versions use
+  // defaults for the fields that are missing here.
+  struct Config {
+    size_t size = sizeof(Config);
+    unsigned magic = 0xcafebeef;
+    unsigned version = 21400;
+    int blocking = 0;
+  };
+  static constexpr Result kSuccess = 0;
+  static constexpr Result kUnhandledCudaError = 1;
+  static constexpr Result kSystemError = 2;
+  static constexpr Result kInvalidUsage = 5;
+  static constexpr Result kInProgress = 7;
+  static constexpr int kFloat = 7;
+  static constexpr int kSum = 0;
+
+  // NotFound if NCCL is not installed, or is too old.
+  static absl::StatusOr<Nccl> Load();
+
+  // kInProgress counts as success.
+  absl::Status ToStatus(Result result, const char* call) const;
+
+  std::string version;
+  const char* (*get_error_string)(Result);
+  const char* (*get_last_error)(Communicator);
+  Result (*get_unique_id)(UniqueId*);
+  Result (*init_rank)(Communicator*, int ranks, UniqueId, int rank, Config*);
+  Result (*get_async_error)(Communicator, Result*);
+  Result (*abort)(Communicator);
+  Result (*group_start)();
+  Result (*group_end)();
+  Result (*all_reduce)(const void*, void*, size_t count, int type, int reduction, Communicator,
+                       void* stream);
+  Result (*reduce_scatter)(const void*, void*, size_t share, int type, int reduction, Communicator,
+                           void* stream);
+  Result (*all_gather)(const void*, void*, size_t share, int type, Communicator, void* stream);
+  Result (*broadcast)(const void*, void*, size_t count, int type, int root, Communicator,
+                      void* stream);
+  Result (*send)(const void*, size_t count, int type, int peer, Communicator, void* stream);
+  Result (*receive)(void*, size_t count, int type, int peer, Communicator, void* stream);
+};
+
+absl::StatusOr<Nccl> Nccl::Load() {
+  const absl::StatusOr<cuda::SharedLibrary> library =
+      cuda::SharedLibrary::OpenFromToolkit("libnccl.so.2");
+  if (!library.ok()) return NotFound("NCCL cannot be used: {}", Message(library.status()));
+  bool has_all = true;
+  const auto find = [&]<typename Function>(Function*& function, const char* name) {
+    function = library->Find<Function>(name);
+    has_all = has_all && function != nullptr;
+  };
+  Nccl nccl{};
+  Result (*get_version)(int*) = nullptr;
+  find(get_version, "ncclGetVersion");
+  find(nccl.get_error_string, "ncclGetErrorString");
+  find(nccl.get_last_error, "ncclGetLastError");
+  find(nccl.get_unique_id, "ncclGetUniqueId");
+  find(nccl.init_rank, "ncclCommInitRankConfig");
+  find(nccl.get_async_error, "ncclCommGetAsyncError");
+  find(nccl.abort, "ncclCommAbort");
+  find(nccl.group_start, "ncclGroupStart");
+  find(nccl.group_end, "ncclGroupEnd");
+  find(nccl.all_reduce, "ncclAllReduce");
+  find(nccl.reduce_scatter, "ncclReduceScatter");
+  find(nccl.all_gather, "ncclAllGather");
+  find(nccl.broadcast, "ncclBroadcast");
+  find(nccl.send, "ncclSend");
+  find(nccl.receive, "ncclRecv");
+  int version = 0;
+  if (!has_all || get_version(&version) != kSuccess || version < static_cast<int>(Config().version))
+    return NotFound("NCCL cannot be used: it is older than 2.14");
+  nccl.version = fmt::format("NCCL {}.{}.{}", version / 10'000, version / 100 % 100, version % 100);
+  return nccl;
+}
+
+absl::Status Nccl::ToStatus(Result result, const char* call) const {
+  if (result == kSuccess || result == kInProgress) return absl::OkStatus();
+  // A result's text is the same for all its causes, so the process's last error names the cause.
+  const std::string cause = Printable(Trim(get_last_error(nullptr)));
+  return Unavailable("NCCL failed in {}: {}{}{}", call, get_error_string(result),
+                     cause.empty() ? "" : ": ", cause);
+}
 
 // By default the communicators do not block, so that a dead peer costs the timeout and no more.
 class NcclClique final : public Clique {
@@ -167,6 +264,8 @@ class NcclClique final : public Clique {
 };
 
 }  // namespace
+
+std::string NcclRefusal() { return Message(Nccl::Load().status()); }
 
 absl::StatusOr<std::unique_ptr<Clique>> CreateNcclClique(std::vector<Stream*> streams,
                                                          KeyValueStore& store,

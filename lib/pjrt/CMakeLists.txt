@@ -9,7 +9,7 @@ target_compile_options(xla_dev_protos PRIVATE -O0 -w)
 xla_dev_unit(formats -Og
   SOURCES array.cc formats/compile_options.cc formats/dataflow.cc
           formats/hlo_proto.cc formats/sharding.cc formats/jax_export.cc
-          formats/mlir_bytecode.cc formats/profile.cc formats/read_program.cc placement.cc
+          formats/mlir_bytecode.cc formats/profile.cc formats/read_program.cc
   LINK xla_dev_protos PkgConfig::re2)
 target_include_directories(xla_dev_formats SYSTEM PRIVATE ${XLA_DEV_FLATBUFFERS_HEADERS})
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "pjrt/placement.h"
+#include "pjrt/array.h"
 
 namespace xla_dev::pjrt {
 

@@ -3,7 +3,6 @@
 #include <cstdlib>
 
 #include "system/command_line.h"
-#include "system/memory_file.h"
 #include "system/stop_signal.h"
 #include "system/subprocess.h"
 #include "xla_dev/base/status.h"

@@ -1,6 +1,7 @@
 #include "system/subprocess.h"
 
 #include <glib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <numeric>
 #include <sstream>
 #include <thread>
@@ -76,6 +78,22 @@ std::vector<pid_t> ChildProcesses() {
 }
 
 }  // namespace
+
+absl::StatusOr<MemoryFile> MemoryFile::Create(std::string_view contents) {
+  MemoryFile file(UniqueFd(memfd_create("xla-dev", MFD_CLOEXEC)));
+  if (file.fd_.valid() && std::ofstream(file.path(), std::ios::binary) << contents << std::flush)
+    return file;
+  return ResourceExhausted("cannot make a file in memory: {}", ErrnoText(errno));
+}
+
+std::string MemoryFile::path() const { return fmt::format("/proc/{}/fd/{}", getpid(), fd()); }
+
+std::string MemoryFile::ReadEnd(size_t most) const {
+  std::ifstream file(path(), std::ios::binary | std::ios::ate);
+  std::string text(file ? std::min<size_t>(file.tellg(), most) : 0, '\0');
+  file.seekg(-std::ssize(text), std::ios::end).read(text.data(), std::ssize(text));
+  return text;
+}
 
 ProcessEnding ProcessEnding::FromWaitStatus(int status) {
   if (WIFSIGNALED(status)) return {.signal = WTERMSIG(status)};

@@ -2,7 +2,6 @@
 
 #include <glib.h>
 
-#include "system/memory_file.h"
 #include "system/subprocess.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

@@ -12,9 +12,8 @@
 #include <absl/strings/str_replace.h>
 
 #include "system/command_line.h"
-#include "system/file_tracer.h"
-#include "system/memory_file.h"
 #include "system/subprocess.h"
+#include "system/supervisors.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

@@ -10,7 +10,6 @@
 #include "scenarios/worker/messages.h"
 #include "scenarios/worker/watchdog.h"
 #include "system/channel.h"
-#include "system/memory_file.h"
 #include "system/subprocess.h"
 
 namespace xla_dev {

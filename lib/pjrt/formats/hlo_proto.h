@@ -2,7 +2,7 @@
 
 #include <xla.pb.h>
 
-#include "pjrt/placement.h"
+#include "pjrt/array.h"
 #include "pjrt/program.h"
 
 namespace xla_dev::pjrt {

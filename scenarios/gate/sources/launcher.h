@@ -9,10 +9,9 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include "system/file_tracer.h"
 #include "system/output_file.h"
-#include "system/stopwatch.h"
 #include "system/subprocess.h"
+#include "system/supervisors.h"
 #include "xla_dev/base/clock.h"
 
 namespace xla_dev::gate {
