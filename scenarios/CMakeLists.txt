@@ -19,7 +19,7 @@ xla_dev_unit(stress -O1
 
 # The JSON library is slow to compile, so the messages to workers share that cost with the reports.
 target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/messages.cc check/record/record_json.cc
-  cluster/messages.cc engine/messages.cc run/messages.cc worker/messages.cc)
+  messages.cc run/messages.cc)
 
 xla_dev_other_sources(others timed stress reports)
 xla_dev_unit(scenarios -Og

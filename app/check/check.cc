@@ -12,7 +12,7 @@
 #include "collectives/clique.h"
 #include "scenarios/check/plugin/plugin_probes.h"
 #include "scenarios/check/run_checks.h"
-#include "scenarios/engine/find_plugin.h"
+#include "scenarios/engine/choose_engine.h"
 #include "scenarios/worker/environment.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"

@@ -6,7 +6,7 @@
 
 #include "app/cli/console.h"
 #include "app/cli/flag_values.h"
-#include "scenarios/cluster/interfaces.h"
+#include "scenarios/cluster/meeting.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

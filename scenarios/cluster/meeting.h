@@ -1,13 +1,17 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include <absl/status/statusor.h>
+
 #include "collectives/key_value_store.h"
 #include "scenarios/cluster/ranks.h"
 
+// How ranks find each other, and the network interface by which they connect.
 namespace xla_dev {
 
 // What a rank says of itself, under its number.
@@ -57,5 +61,13 @@ class Meeting {
   const int number_;
   Greeting own_;
 };
+
+// The interface that was `asked` for, if it is up and has an address. By default the one that has
+// the default route, or else the first other than loopback.
+absl::StatusOr<std::string> ChooseInterface(const std::optional<std::string>& asked);
+
+// The link's speed in bits a second. 0 if it is unknown, or made up as a virtual interface's is.
+// `root` is put before /sys.
+double LineRateOf(const std::string& interface, const std::string& root);
 
 }  // namespace xla_dev

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "scenarios/engine/explain.h"
 #include "scenarios/workloads/array_files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -21,6 +20,13 @@ absl::StatusOr<Literal> PlatformIndex(const std::vector<std::string>& platforms,
   XLA_DEV_ASSIGN_OR_RETURN(Literal index, CreateArray(type));
   if (!index.bytes().empty()) index.bytes().front() = std::byte(found - platforms.begin());
   return index;
+}
+
+// "f32[2,3], s32[]", without the middle of a long list.
+std::string ListArrays(std::span<const pjrt::Placement> arrays) {
+  std::vector<std::string> types;
+  for (const pjrt::Placement& array : arrays) types.push_back(array.whole.ToString());
+  return ListBriefly(types);
 }
 
 // An export leaves out the arguments that its function does not use.

@@ -9,7 +9,6 @@
 #include <re2/re2.h>
 
 #include "jax/jax.h"
-#include "scenarios/worker/worker.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

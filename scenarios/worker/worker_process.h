@@ -6,16 +6,9 @@
 
 #include <absl/status/statusor.h>
 
-#include "scenarios/worker/engine.h"
-#include "scenarios/worker/messages.h"
-#include "scenarios/worker/watchdog.h"
-#include "system/channel.h"
-#include "system/subprocess.h"
+#include "scenarios/worker/worker.h"
 
 namespace xla_dev {
-
-// The argument that makes this executable a worker.
-inline constexpr const char* kWorkerCommand = "internal-worker";
 
 // A parent's handle on a worker, which it kills on destruction. Only workers touch a device, so
 // whatever happens to one, the parent lives to report it.

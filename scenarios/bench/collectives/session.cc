@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "scenarios/cluster/interfaces.h"
 #include "scenarios/cluster/meeting.h"
 #include "scenarios/worker/worker_process.h"
 #include "system/running_clock.h"

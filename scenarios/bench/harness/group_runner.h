@@ -10,7 +10,7 @@
 #include "scenarios/bench/harness/protocol.h"
 #include "scenarios/bench/harness/scenario.h"
 #include "scenarios/worker/environment.h"
-#include "scenarios/worker/watchdog.h"
+#include "scenarios/worker/worker.h"
 
 namespace xla_dev::bench {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "scenarios/engine/find_plugin.h"
+#include "scenarios/engine/choose_engine.h"
 #include "scenarios/workloads/array_files.h"
 #include "system/stop_signal.h"
 #include "xla_dev/compiler/compiler.h"

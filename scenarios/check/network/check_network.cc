@@ -11,7 +11,7 @@
 #include "scenarios/check/network/all_reduce.h"
 #include "scenarios/check/node/fabric.h"
 #include "scenarios/check/worker_pool.h"
-#include "scenarios/cluster/interfaces.h"
+#include "scenarios/cluster/meeting.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"

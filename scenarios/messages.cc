@@ -1,9 +1,17 @@
-#include "reports/formats/json.h"
-#include "scenarios/engine/find_plugin.h"
+// The JSON of the messages that belong to no one product.
+
+#include "scenarios/cluster/meeting.h"
+#include "scenarios/engine/choose_engine.h"
 #include "scenarios/engine/messages_json.h"
-#include "scenarios/engine/survey.h"
-#include "scenarios/worker/messages_json.h"
 #include "xla_dev/base/units.h"
+
+namespace xla_dev {
+
+XLA_DEV_FIELDS(WorkerFailure, code, cause, message)
+XLA_DEV_FIELDS(DeviceRequest, platform, ordinals, all_devices, compiles, multiplies)
+XLA_DEV_FIELDS(Greeting, nonce, ranks, host, purpose, devices, seen, session, error)
+
+}  // namespace xla_dev
 
 namespace xla_dev::engine {
 
@@ -26,5 +34,9 @@ absl::StatusOr<pjrt::Plugin> ReadPluginConfig(const std::string& path) {
 
 }  // namespace xla_dev::engine
 
+XLA_DEV_MESSAGE(xla_dev::WorkerFailure);
+XLA_DEV_MESSAGE(xla_dev::DeviceRequest);
+XLA_DEV_MESSAGE(xla_dev::DeviceList);
+XLA_DEV_MESSAGE(xla_dev::Greeting);
 XLA_DEV_MESSAGE(xla_dev::engine::SurveyRequest);
 XLA_DEV_MESSAGE(xla_dev::engine::SurveyReply);
