@@ -1,8 +1,7 @@
 #pragma once
 
-// What `run` and its worker say to each other, and what the worker does on each engine.
+// What `run` and its worker say to each other.
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -53,23 +52,6 @@ struct RunReply {
   bool names_operations = true;
   Timeline timeline;
 };
-
-// One program on one engine. A program that the engine cannot take is InvalidArgument.
-class ProgramRun {
- public:
-  struct Result {
-    pjrt::ArrayType type;
-    Literal array;
-  };
-
-  virtual ~ProgramRun() = default;
-  virtual absl::Status Load(const RunRequest& request, RunReply& reply) = 0;
-  virtual absl::StatusOr<std::vector<Result>> Run(const RunRequest& request, RunReply& reply) = 0;
-};
-
-absl::StatusOr<std::unique_ptr<ProgramRun>> OpenOnRuntime(Worker& worker,
-                                                          const RunRequest& request);
-absl::StatusOr<std::unique_ptr<ProgramRun>> OpenOnXla(Worker& worker, const RunRequest& request);
 
 inline constexpr const char* kService = "run";
 absl::Status Serve(Worker& worker);
