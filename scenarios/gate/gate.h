@@ -12,7 +12,7 @@
 #include "reports/gate/samples.h"
 #include "reports/policy/policy.h"
 #include "scenarios/gate/checkouts.h"
-#include "scenarios/gate/sources/harness.h"
+#include "scenarios/gate/sources/source.h"
 #include "scenarios/worker/messages.h"
 #include "system/filter.h"
 #include "xla_dev/base/clock.h"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -64,5 +65,31 @@ using Sources = BothSides<std::unique_ptr<Source>>;
 // outlive the source.
 absl::StatusOr<std::unique_ptr<Source>> OpenGoogleBenchmark(Invocation program, Launcher& launcher,
                                                             Nanos timeout);
+
+// With `may_be_broken`, a module that cannot be collected is no error, and has no benchmarks.
+absl::StatusOr<std::unique_ptr<Source>> OpenPytestSuite(Invocation program, Launcher& launcher,
+                                                        Nanos timeout, bool may_be_broken);
+
+// Where two pytest suites have no name in common, as "old/test_a.py::t" and "new/test_a.py::t",
+// takes off the folders or files in which they differ.
+void MatchPytestNames(Source& base, Source& candidate);
+
+// What kind of program a command is.
+enum class Harness : uint8_t { kBenchmark, kCommand, kPytest };
+
+absl::StatusOr<Harness> ParseHarness(const std::string& name);
+
+TimingOptions DefaultTiming(Harness harness);
+
+// Finds the mistakes that show before anything is built.
+absl::Status CheckCommand(Harness harness, const std::string& command);
+
+// Whether the text of a source file looks as if it had benchmarks for this harness.
+bool DefinesBenchmarks(Harness harness, const std::string& source);
+
+// Opens both sides. A BASE checkout that cannot list its benchmarks gives null and a warning.
+absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand>& commands,
+                                    Launcher& launcher, Nanos timeout,
+                                    std::vector<std::string>& warnings);
 
 }  // namespace xla_dev::gate

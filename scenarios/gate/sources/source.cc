@@ -1,10 +1,9 @@
-#include "scenarios/gate/sources/harness.h"
+#include "scenarios/gate/sources/source.h"
 
 #include <algorithm>
 
 #include <re2/re2.h>
 
-#include "scenarios/gate/sources/pytest_suite.h"
 #include "system/command_line.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -56,7 +55,7 @@ absl::StatusOr<std::unique_ptr<Source>> OpenSource(Harness harness, const SideCo
     case Harness::kCommand:
       return std::make_unique<TimedCommand>(std::move(program), name, launcher);
     case Harness::kPytest:
-      return PytestSuite::Open(std::move(program), launcher, timeout, may_be_broken);
+      return OpenPytestSuite(std::move(program), launcher, timeout, may_be_broken);
     case Harness::kBenchmark:
       break;
   }
@@ -115,10 +114,8 @@ absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand
     warnings.push_back(fmt::format("The benchmarks of {} are new, since BASE cannot run it: {}.",
                                    Quote(name), Message(base.status())));
   }
-  if (harness == Harness::kPytest && sources.base) {
-    PytestSuite::MatchNames(dynamic_cast<PytestSuite&>(*sources.base),
-                            dynamic_cast<PytestSuite&>(*sources.candidate));
-  }
+  if (harness == Harness::kPytest && sources.base)
+    MatchPytestNames(*sources.base, *sources.candidate);
   return sources;
 }
 
