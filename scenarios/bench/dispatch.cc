@@ -70,7 +70,8 @@ absl::StatusOr<std::vector<Group>> PlanDispatch(const PlanRequest& request) {
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpDispatch(RuntimeTestbed& group,
                                                         const Params& params) {
-  XLA_DEV_ASSIGN_OR_RETURN(StepCounters* const counter, group.Shared<StepCounters>(1));
+  XLA_DEV_ASSIGN_OR_RETURN(StepCounters* const counter,
+                           group.Shared(StepCounters::Create, group, 1));
   XLA_DEV_ASSIGN_OR_RETURN(StreamPool::Lease first, group.BorrowStream());
   XLA_DEV_ASSIGN_OR_RETURN(StreamPool::Lease second, group.BorrowStream());
   return std::make_unique<Dispatch>(params.word("kind"), *counter, std::move(first),

@@ -94,8 +94,9 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpHlo(RuntimeTestbed& group,
   XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
                            XlaDevice::Create(group.backend(), {.stream_mode = StreamMode::kMulti}));
   XLA_DEV_ASSIGN_OR_RETURN(const auto module, ParseHlo(group.module().hlo_text));
-  XLA_DEV_ASSIGN_OR_RETURN(ModuleFixture* const fixture,
-                           group.Shared<ModuleFixture>(device.get(), module, std::vector<bool>()));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      ModuleFixture* const fixture,
+      group.Shared(ModuleFixture::Create, group, device.get(), module, std::vector<bool>()));
   std::array<OpValues, ModuleFixture::kSets> inputs;
   for (size_t set = 0; set < inputs.size(); ++set) {
     XLA_DEV_ASSIGN_OR_RETURN(inputs[set], fixture->Upload(*device, set));

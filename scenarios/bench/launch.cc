@@ -139,19 +139,11 @@ class Launches final : public Workload {
   size_t launched_ = 0;
 };
 
-// The cases share one stream, so that none differs by where its thread happens to run.
-struct SharedDevice {
-  static absl::StatusOr<std::unique_ptr<SharedDevice>> Create(RuntimeTestbed& group) {
-    XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<XlaDevice> device,
-                             XlaDevice::Create(group.backend(), {}));
-    return std::make_unique<SharedDevice>(SharedDevice{std::move(device)});
-  }
-  std::unique_ptr<XlaDevice> device;
-};
-
 absl::StatusOr<std::unique_ptr<Workload>> SetUpLaunch(RuntimeTestbed& group, const Params& params) {
-  XLA_DEV_ASSIGN_OR_RETURN(const SharedDevice* shared, group.Shared<SharedDevice>());
-  return std::make_unique<Launches>(group, *shared->device, params);
+  // The cases share one stream, so that none differs by where its thread happens to run.
+  XLA_DEV_ASSIGN_OR_RETURN(XlaDevice* const device,
+                           group.Shared(XlaDevice::Create, group.backend(), XlaDevice::Options()));
+  return std::make_unique<Launches>(group, *device, params);
 }
 
 Params Plainest() {

@@ -129,8 +129,9 @@ absl::StatusOr<std::vector<Group>> PlanPool(const PlanRequest& request) {
 }
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpPool(RuntimeTestbed& group, const Params& params) {
-  XLA_DEV_ASSIGN_OR_RETURN(StepCounters* const counters,
-                           group.Shared<StepCounters>(static_cast<int>(params.integer("threads"))));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      StepCounters* const counters,
+      group.Shared(StepCounters::Create, group, static_cast<int>(params.integer("threads"))));
   return std::make_unique<Loans>(group, params, *counters);
 }
 

@@ -173,7 +173,8 @@ absl::StatusOr<std::vector<Group>> PlanShortcuts(const PlanRequest& request) {
 absl::StatusOr<std::unique_ptr<Workload>> SetUpShortcuts(RuntimeTestbed& group,
                                                          const Params& params) {
   if (MovesData(params.word("technique"))) {
-    XLA_DEV_ASSIGN_OR_RETURN(ShortcutFixture* const fixture, group.Shared<ShortcutFixture>(params));
+    XLA_DEV_ASSIGN_OR_RETURN(ShortcutFixture* const fixture,
+                             group.Shared(ShortcutFixture::Create, group, params));
     return std::make_unique<ShortcutTransfer>(*fixture, params);
   }
   XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<ScratchStream> scratch,

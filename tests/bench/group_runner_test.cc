@@ -43,7 +43,8 @@ class GroupRunnerTest : public DeviceTest {
     const Scenario scenario{
         .set_up = [](RuntimeTestbed& group,
                      const Params& params) -> absl::StatusOr<std::unique_ptr<Workload>> {
-          return std::make_unique<Scripted>(*Must(group.Shared<Log>()), params.word("letter")[0]);
+          return std::make_unique<Scripted>(*Must(group.Shared(Log::Create, group)),
+                                            params.word("letter")[0]);
         }};
     std::vector<Params> cases;
     for (const char letter : letters) cases.push_back({{Word("letter", {letter})}});
@@ -53,7 +54,7 @@ class GroupRunnerTest : public DeviceTest {
           replies_.push_back(reply);
           return absl::OkStatus();
         });
-    log_ = *Must(group.Shared<Log>());
+    log_ = *Must(group.Shared(Log::Create, group));
     return status;
   }
 

@@ -5,7 +5,7 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "scenarios/bench/harness/runtime_testbed.h"
+#include "scenarios/bench/harness/testbed.h"
 #include "scenarios/bench/harness/turn.h"
 #include "scenarios/workloads/verified_collective.h"
 

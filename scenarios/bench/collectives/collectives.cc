@@ -173,19 +173,6 @@ absl::StatusOr<std::vector<Group>> PlanCollectives(const PlanRequest& request) {
   return groups;
 }
 
-// The clique that a group's cases share.
-struct SharedClique {
-  static absl::StatusOr<std::unique_ptr<SharedClique>> Create(RuntimeTestbed& group, int ranks) {
-    const CliqueShape shape{group.calibration().at("most_bytes"),
-                            ranks / group.cluster().processes};
-    XLA_DEV_ASSIGN_OR_RETURN(auto runner,
-                             BeginClique(group.backend().platform(), group.cluster(), shape));
-    return std::make_unique<SharedClique>(SharedClique{std::move(runner)});
-  }
-
-  std::unique_ptr<CollectiveRunner> runner;
-};
-
 class CollectiveWorkload final : public Workload {
  public:
   CollectiveWorkload(CollectiveRunner& runner, const ClusterSetup& cluster, const Params& params)
@@ -224,9 +211,12 @@ class CollectiveWorkload final : public Workload {
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpCollective(RuntimeTestbed& group,
                                                           const Params& params) {
-  XLA_DEV_ASSIGN_OR_RETURN(SharedClique* const clique,
-                           group.Shared<SharedClique>(static_cast<int>(params.integer("ranks"))));
-  return std::make_unique<CollectiveWorkload>(*clique->runner, group.cluster(), params);
+  const CliqueShape shape{group.calibration().at("most_bytes"),
+                          static_cast<int>(params.integer("ranks")) / group.cluster().processes};
+  XLA_DEV_ASSIGN_OR_RETURN(
+      CollectiveRunner* const runner,
+      group.Shared(BeginClique, group.backend().platform(), group.cluster(), shape));
+  return std::make_unique<CollectiveWorkload>(*runner, group.cluster(), params);
 }
 
 }  // namespace

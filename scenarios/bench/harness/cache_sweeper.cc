@@ -10,12 +10,12 @@ int64_t CacheSweeper::DeviceBytes(const DeviceDescription& device) {
   return device.runs_on_host ? HostBytes() : 2 * device.cache_bytes;
 }
 
-absl::StatusOr<std::unique_ptr<CacheSweeper>> CacheSweeper::Create(RuntimeTestbed& group) {
+absl::StatusOr<std::unique_ptr<CacheSweeper>> CacheSweeper::Create(StreamExecutor& executor) {
   auto sweeper = std::make_unique<CacheSweeper>();
   XLA_DEV_ASSIGN_OR_RETURN(sweeper->host_, HostBuffer::Allocate(HostBytes()));
-  XLA_DEV_ASSIGN_OR_RETURN(sweeper->scratch_, ScratchStream::Create(group.executor()));
-  XLA_DEV_ASSIGN_OR_RETURN(
-      sweeper->device_, sweeper->scratch_->Allocate(DeviceBytes(group.executor().description())));
+  XLA_DEV_ASSIGN_OR_RETURN(sweeper->scratch_, ScratchStream::Create(executor));
+  XLA_DEV_ASSIGN_OR_RETURN(sweeper->device_,
+                           sweeper->scratch_->Allocate(DeviceBytes(executor.description())));
   return sweeper;
 }
 

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "scenarios/bench/harness/runtime_testbed.h"
 #include "scenarios/workloads/scratch_stream.h"
 
 namespace xla_dev::bench {
@@ -13,7 +12,7 @@ inline constexpr const char* kCachesAxis = "caches";
 // Empties the caches of the host and of the device, by writing twice as much as each holds.
 class CacheSweeper {
  public:
-  static absl::StatusOr<std::unique_ptr<CacheSweeper>> Create(RuntimeTestbed& group);
+  static absl::StatusOr<std::unique_ptr<CacheSweeper>> Create(StreamExecutor& executor);
 
   static int64_t HostBytes();
   static int64_t DeviceBytes(const DeviceDescription& device);

@@ -3,7 +3,6 @@
 // What `bench` and its workers say to each other.
 
 #include "scenarios/bench/harness/scenario.h"
-#include "scenarios/bench/harness/xla_testbed.h"
 #include "scenarios/worker/messages.h"
 #include "scenarios/worker/worker.h"
 

@@ -9,13 +9,11 @@
 #include <absl/status/statusor.h>
 
 #include "scenarios/bench/harness/axis.h"
-#include "scenarios/bench/harness/runtime_testbed.h"
+#include "scenarios/bench/harness/testbed.h"
 #include "scenarios/bench/harness/user_program.h"
 #include "xla_dev/stream_executor/device_description.h"
 
 namespace xla_dev::bench {
-
-class XlaTestbed;
 
 struct Case {
   Params params;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -9,6 +10,9 @@
 
 #include "scenarios/bench/harness/params.h"
 #include "scenarios/bench/harness/turn.h"
+#include "scenarios/bench/harness/user_program.h"
+#include "xla_dev/base/clock.h"
+#include "xla_dev/runtime/backend.h"
 
 namespace xla_dev::bench {
 
@@ -53,26 +57,102 @@ class Testbed {
 
   Calibration& calibration() { return calibration_; }
 
- private:
-  Calibration calibration_;
-};
-
-// Holds at most one object of each type for a group's cases. Cases that share their buffers cannot
-// differ by where those happen to lie.
-class SharedObjects {
- public:
-  // The object is made by `T::Create(args...)` for whichever case asks first.
-  template <typename T, typename... Args>
-  absl::StatusOr<T*> Get(Args&... args) {
-    std::shared_ptr<void>& shared = objects_[typeid(T)];
+  // The group's one T, made by `create(args...)` for whichever case asks first. Cases that share
+  // their buffers cannot differ by where those happen to lie.
+  template <typename T, typename... Parameters, typename... Args>
+  absl::StatusOr<T*> Shared(absl::StatusOr<std::unique_ptr<T>> (*create)(Parameters...),
+                            Args&&... args) {
+    std::shared_ptr<void>& shared = shared_[typeid(T)];
     if (!shared) {
-      XLA_DEV_ASSIGN_OR_RETURN(shared, T::Create(args...));
+      XLA_DEV_ASSIGN_OR_RETURN(shared, create(std::forward<Args>(args)...));
     }
     return static_cast<T*>(shared.get());
   }
 
  private:
-  std::map<std::type_index, std::shared_ptr<void>> objects_;
+  Calibration calibration_;
+  std::map<std::type_index, std::shared_ptr<void>> shared_;
+};
+
+// Who takes part in the collectives of a run.
+struct ClusterSetup {
+  int process = 0;
+  int processes = 1;
+  std::vector<int> devices;  // Of this process. A device of the host can carry several ranks.
+  std::string folder;        // The session's folder, in which several processes meet.
+  std::string interface;
+  Nanos timeout = 0;
+};
+
+using HelperValues = std::map<std::string, double>;
+
+// The testbed of the runtime's own cases.
+class RuntimeTestbed final : public Testbed {
+ public:
+  using HelperRunner = std::function<absl::StatusOr<HelperValues>(const std::string& role)>;
+
+  // `backend` has one device.
+  RuntimeTestbed(Backend& backend, HelperRunner run_helper, engine::ProgramSource module = {},
+                 Calibration calibration = {}, ClusterSetup cluster = {});
+
+  Backend& backend() const { return backend_; }
+  CachingAllocator& allocator() const { return allocator_; }
+  StreamExecutor& executor() const { return allocator_.executor(); }
+  absl::StatusOr<StreamPool::Lease> BorrowStream() const {
+    return backend_.BorrowStream(backend_.default_ordinal());
+  }
+
+  const engine::ProgramSource& module() const { return module_; }
+  const ClusterSetup& cluster() const { return cluster_; }
+
+  // Runs the scenario's helper in a new process on the same device, and waits until it has exited.
+  absl::StatusOr<HelperValues> RunHelper(const std::string& role) const {
+    return run_helper_(role);
+  }
+
+  absl::StatusOr<std::unique_ptr<Workload>> SetUp(const Scenario& scenario,
+                                                  const Params& params) override;
+  absl::StatusOr<Turn::Sweeper> SweeperFor(const Params& params) override;
+  void NoteConditions(std::vector<Repetition>& repetitions) override;
+  absl::StatusOr<Timeline> Trace(TracedTurn take_turn) override;
+
+ private:
+  Backend& backend_;
+  CachingAllocator& allocator_;
+  HelperRunner run_helper_;
+  engine::ProgramSource module_;
+  ClusterSetup cluster_;
+  std::unique_ptr<HealthMonitor> monitor_;  // Null if the device has none.
+};
+
+// The user's program after its first run, whose results have been checked as far as they can be.
+struct CheckedProgram {
+  std::unique_ptr<engine::LoadedProgram> loaded;
+  engine::ProgramSurvey survey;
+};
+
+// A worker's programs by their labels. They outlast a group, so that each is compiled once.
+using CheckedPrograms = std::map<std::string, CheckedProgram>;
+
+// The testbed of the cases that run on real XLA: on a plug-in, or on JAX.
+class XlaTestbed final : public Testbed {
+ public:
+  // `programs` are the group's. Other programs are dropped from `kept` if they take much memory.
+  XlaTestbed(pjrt::Xla& xla, std::span<const UserProgram> programs, CheckedPrograms& kept,
+             Calibration calibration);
+
+  pjrt::Xla& xla() const { return xla_; }
+  // The program that the case's `module` names.
+  absl::StatusOr<CheckedProgram*> ProgramOf(const Params& params);
+
+  absl::StatusOr<std::unique_ptr<Workload>> SetUp(const Scenario& scenario,
+                                                  const Params& params) override;
+  absl::StatusOr<Timeline> Trace(TracedTurn take_turn) override;
+
+ private:
+  pjrt::Xla& xla_;
+  const std::span<const UserProgram> programs_;
+  CheckedPrograms& kept_;
 };
 
 }  // namespace xla_dev::bench

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "scenarios/bench/harness/runtime_testbed.h"
+#include "scenarios/bench/harness/testbed.h"
 #include "scenarios/bench/shared/mix_step.h"
 #include "xla_dev/base/mutex.h"
 

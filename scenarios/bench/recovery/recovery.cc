@@ -65,7 +65,7 @@ class Restarts final : public Workload {
 };
 
 absl::StatusOr<HelperValues> Helper(RuntimeTestbed& group, const std::string& role) {
-  XLA_DEV_ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared<FaultFixture>());
+  XLA_DEV_ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared(FaultFixture::Create, group));
   XLA_DEV_ASSIGN_OR_RETURN(const Episode episode,
                            role == "victim" ? fixture->KillDevice() : fixture->RunUnharmed());
   return HelperValues{{"faulted", static_cast<double>(episode.faulted)},
@@ -100,7 +100,7 @@ absl::StatusOr<std::vector<Group>> PlanRecovery(const PlanRequest& request) {
 absl::StatusOr<std::unique_ptr<Workload>> SetUpRecovery(RuntimeTestbed& group,
                                                         const Params& params) {
   if (params.word("fault") == "sticky") return std::make_unique<Restarts>(group);
-  XLA_DEV_ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared<FaultFixture>());
+  XLA_DEV_ASSIGN_OR_RETURN(FaultFixture* const fixture, group.Shared(FaultFixture::Create, group));
   return std::make_unique<StreamFaults>(
       *fixture, Fault{std::string(params.word("fault")), params.word("via") == "launch"});
 }

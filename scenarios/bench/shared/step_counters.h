@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "scenarios/bench/harness/runtime_testbed.h"
+#include "scenarios/bench/harness/testbed.h"
 
 namespace xla_dev::bench {
 

@@ -132,7 +132,7 @@ absl::StatusOr<std::vector<Group>> PlanModuleCases(const PlanRequest& request, i
 absl::StatusOr<std::unique_ptr<Workload>> SetUpModule(RuntimeTestbed& group, const Params& params,
                                                       std::unique_ptr<XlaDevice> device) {
   XLA_DEV_ASSIGN_OR_RETURN(ModuleSlots* const slots,
-                           group.Shared<ModuleSlots>(device.get(), params));
+                           group.Shared(ModuleSlots::Create, group, device.get(), params));
   return std::make_unique<ModuleStreams>(std::move(device), *slots, LoaderTime(params));
 }
 

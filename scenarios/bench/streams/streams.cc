@@ -178,7 +178,7 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpStreams(RuntimeTestbed& group,
   if (params.Find("module") != nullptr)
     return streams::SetUpModule(group, params, std::move(device));
   XLA_DEV_ASSIGN_OR_RETURN(const CalibratedStep* step,
-                           group.Shared<CalibratedStep>(params, device.get()));
+                           group.Shared(CalibratedStep::Create, group, params, device.get()));
   return std::make_unique<Streams>(std::move(device), *step, streams::LoaderTime(params));
 }
 

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "scenarios/bench/harness/runtime_testbed.h"
 #include "scenarios/bench/harness/scenario.h"
 #include "scenarios/bench/streams/stage_timer.h"
 #include "xla_dev/jit/xla_device.h"

@@ -263,9 +263,9 @@ int64_t MatrixRows(int64_t bytes) {
 }
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUp(RuntimeTestbed& group, const Params& params) {
-  XLA_DEV_ASSIGN_OR_RETURN(
-      Buffers* const buffers,
-      group.Shared<Buffers>(params.integer("bytes"), params.word("memory") == "pinned"));
+  XLA_DEV_ASSIGN_OR_RETURN(Buffers* const buffers,
+                           group.Shared(Buffers::Create, group, params.integer("bytes"),
+                                        params.word("memory") == "pinned"));
   XLA_DEV_ASSIGN_OR_RETURN(Literal literal,
                            ViewAsShape(params.word("shape"), buffers->host.bytes()));
   Shape device_shape = literal.shape();

@@ -12,7 +12,7 @@ constexpr int64_t kShortVector = 4;
 
 // Hands out lengths that are new to this process, since JAX keeps what it has compiled.
 struct NewLengths {
-  static absl::StatusOr<std::unique_ptr<NewLengths>> Create(XlaTestbed& /*group*/) {
+  static absl::StatusOr<std::unique_ptr<NewLengths>> Create() {
     return std::make_unique<NewLengths>();
   }
 
@@ -77,7 +77,7 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpAdditions(XlaTestbed& group, cons
   XLA_DEV_ASSIGN_OR_RETURN(const jax::Object additions,
                            binding.Call("Additions", params.word("op") == "jit"));
   XLA_DEV_ASSIGN_OR_RETURN(const jax::Object step, additions.Get("step"));
-  XLA_DEV_ASSIGN_OR_RETURN(NewLengths* const lengths, group.Shared<NewLengths>());
+  XLA_DEV_ASSIGN_OR_RETURN(NewLengths* const lengths, group.Shared(NewLengths::Create));
   return std::make_unique<Additions>(additions, step,
                                      params.word("cache") == "miss" ? lengths : nullptr);
 }

@@ -13,56 +13,52 @@
 namespace xla_dev::bench::on_xla {
 namespace {
 
-// Stands for the user's step, where there is no program.
-struct MadeUpStep {
-  static absl::StatusOr<std::unique_ptr<MadeUpStep>> Create(XlaTestbed& group,
-                                                            const Params& params) {
-    // Every process must do the work that the first one chose.
-    int64_t& passes = group.calibration()["passes"];
-    if (passes == 0) {
-      XLA_DEV_ASSIGN_OR_RETURN(passes, ChoosePasses(group.xla(), params));
-    }
-    XLA_DEV_ASSIGN_OR_RETURN(auto program, Run(group.xla(), params, passes));
-    const std::vector<Literal>& inputs = program->inputs().arrays();
-    std::vector<uint32_t> expected(inputs[1].data<uint32_t>().begin(),
-                                   inputs[1].data<uint32_t>().end());
-    engine::MultiplyAddOnHost(passes, inputs[0].data<uint32_t>().front(), expected);
-    expected.resize(params.integer("download") / 4);
-    if (!std::ranges::equal(expected, program->results().front().data<uint32_t>()))
-      return DataLoss("the step's result is wrong");
-    return std::make_unique<MadeUpStep>(MadeUpStep{std::move(program)});
-  }
+absl::StatusOr<std::unique_ptr<engine::LoadedProgram>> RunPasses(pjrt::Xla& xla,
+                                                                 const Params& params,
+                                                                 int64_t passes) {
+  XLA_DEV_ASSIGN_OR_RETURN(
+      auto program, engine::LoadedProgram::Load(
+                        xla, {.program = engine::MultiplyAdd(passes, params.integer("upload") / 4,
+                                                             params.integer("download") / 4)}));
+  XLA_DEV_RETURN_IF_ERROR(program->RunFirst());
+  return program;
+}
 
-  static absl::StatusOr<std::unique_ptr<engine::LoadedProgram>> Run(pjrt::Xla& xla,
-                                                                    const Params& params,
-                                                                    int64_t passes) {
-    XLA_DEV_ASSIGN_OR_RETURN(
-        auto program, engine::LoadedProgram::Load(
-                          xla, {.program = engine::MultiplyAdd(passes, params.integer("upload") / 4,
-                                                               params.integer("download") / 4)}));
-    XLA_DEV_RETURN_IF_ERROR(program->RunFirst());
-    return program;
+absl::StatusOr<int64_t> ChoosePasses(pjrt::Xla& xla, const Params& params) {
+  const auto bounded = [](double passes) { return std::llround(std::clamp(passes, 1.0, 1e9)); };
+  std::optional<int64_t> work = FindSharedWork(params.Name("streams"));
+  if (params.Find("multiply_adds") != nullptr) work = params.integer("multiply_adds");
+  if (work) return bounded(4 * static_cast<double>(*work) / params.Find("upload")->number);
+  int64_t passes = 32;
+  constexpr int kAttempts = 4;
+  for (int attempt = 0; attempt < kAttempts && params.Find("compute") != nullptr; ++attempt) {
+    XLA_DEV_ASSIGN_OR_RETURN(const auto program, RunPasses(xla, params, passes));
+    XLA_DEV_ASSIGN_OR_RETURN(const auto stepper, program->NewStepper(program->executable()));
+    XLA_DEV_ASSIGN_OR_RETURN(const Nanos shortest, stepper->TimeShortestStep(/*steps=*/3));
+    passes = bounded(static_cast<double>(passes) * params.Find("compute")->number /
+                     static_cast<double>(shortest));
   }
+  return passes;
+}
 
-  static absl::StatusOr<int64_t> ChoosePasses(pjrt::Xla& xla, const Params& params) {
-    const auto bounded = [](double passes) { return std::llround(std::clamp(passes, 1.0, 1e9)); };
-    std::optional<int64_t> work = FindSharedWork(params.Name("streams"));
-    if (params.Find("multiply_adds") != nullptr) work = params.integer("multiply_adds");
-    if (work) return bounded(4 * static_cast<double>(*work) / params.Find("upload")->number);
-    int64_t passes = 32;
-    constexpr int kAttempts = 4;
-    for (int attempt = 0; attempt < kAttempts && params.Find("compute") != nullptr; ++attempt) {
-      XLA_DEV_ASSIGN_OR_RETURN(const auto program, Run(xla, params, passes));
-      XLA_DEV_ASSIGN_OR_RETURN(const auto stepper, program->NewStepper(program->executable()));
-      XLA_DEV_ASSIGN_OR_RETURN(const Nanos shortest, stepper->TimeShortestStep(/*steps=*/3));
-      passes = bounded(static_cast<double>(passes) * params.Find("compute")->number /
-                       static_cast<double>(shortest));
-    }
-    return passes;
+// Makes a step that stands for the user's, where there is no program.
+absl::StatusOr<std::unique_ptr<engine::LoadedProgram>> MakeUpStep(XlaTestbed& group,
+                                                                  const Params& params) {
+  // Every process must do the work that the first one chose.
+  int64_t& passes = group.calibration()["passes"];
+  if (passes == 0) {
+    XLA_DEV_ASSIGN_OR_RETURN(passes, ChoosePasses(group.xla(), params));
   }
-
-  std::unique_ptr<engine::LoadedProgram> program;
-};
+  XLA_DEV_ASSIGN_OR_RETURN(auto program, RunPasses(group.xla(), params, passes));
+  const std::vector<Literal>& inputs = program->inputs().arrays();
+  std::vector<uint32_t> expected(inputs[1].data<uint32_t>().begin(),
+                                 inputs[1].data<uint32_t>().end());
+  engine::MultiplyAddOnHost(passes, inputs[0].data<uint32_t>().front(), expected);
+  expected.resize(params.integer("download") / 4);
+  if (!std::ranges::equal(expected, program->results().front().data<uint32_t>()))
+    return DataLoss("the step's result is wrong");
+  return program;
+}
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpPipeline(XlaTestbed& group, const Params& params) {
   StepPipeline::Options options{.in_flight = static_cast<size_t>(params.integer("in_flight")),
@@ -75,12 +71,13 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpPipeline(XlaTestbed& group, const
     options.derived = CheckParams(checked->survey.check);
     return StepPipeline::Create(*checked->loaded, options);
   }
-  XLA_DEV_ASSIGN_OR_RETURN(const MadeUpStep* const step, group.Shared<MadeUpStep>(params));
+  XLA_DEV_ASSIGN_OR_RETURN(const engine::LoadedProgram* const step,
+                           group.Shared(MakeUpStep, group, params));
   options.resident = 1;
   options.derived = {{Number(
       "multiply_adds", Quantity::kCount,
       static_cast<double>(group.calibration()["passes"]) * params.Find("upload")->number / 4)}};
-  return StepPipeline::Create(*step->program, options);
+  return StepPipeline::Create(*step, options);
 }
 
 // Gives a group for each kind of step, with one case that PlanPipelines copies for each depth.

@@ -13,7 +13,7 @@ namespace {
 struct HostAreas {
   static constexpr size_t kSpare = 64;
 
-  static absl::StatusOr<std::unique_ptr<HostAreas>> Create(XlaTestbed& /*group*/, size_t bytes) {
+  static absl::StatusOr<std::unique_ptr<HostAreas>> Create(size_t bytes) {
     auto areas = std::make_unique<HostAreas>();
     for (HostBuffer* area : {&areas->source, &areas->other}) {
       XLA_DEV_ASSIGN_OR_RETURN(*area, HostBuffer::Allocate(bytes + kSpare));
@@ -226,8 +226,9 @@ absl::StatusOr<std::unique_ptr<Carrier>> NewCarrier(pjrt::Xla& xla, const Cargo&
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpTransfer(XlaTestbed& group, const Params& params) {
-  XLA_DEV_ASSIGN_OR_RETURN(const HostAreas* const areas,
-                           group.Shared<HostAreas>(static_cast<size_t>(params.integer("bytes"))));
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const HostAreas* const areas,
+      group.Shared(HostAreas::Create, static_cast<size_t>(params.integer("bytes"))));
   const bool uploads = params.word("direction") == "h2d";
   const Cargo cargo(*areas, params);
   XLA_DEV_ASSIGN_OR_RETURN(auto carrier, NewCarrier(group.xla(), cargo, params));

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "scenarios/bench/harness/scenario.h"
-#include "scenarios/bench/harness/xla_testbed.h"
 
 // The scenarios as they run on real XLA, through a plug-in or through JAX.
 namespace xla_dev::bench::on_xla {
