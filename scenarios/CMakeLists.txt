@@ -4,13 +4,12 @@ xla_dev_unit(timed -O2
           bench/dispatch.cc bench/harness/group_runner.cc bench/harness/hand_off.cc bench/harness/params.cc
           bench/harness/serve.cc bench/harness/turn.cc bench/xla/dispatch.cc bench/xla/launch.cc bench/xla/program_runs.cc
           bench/xla/recovery.cc bench/xla/steady_heap.cc bench/xla/step_pipeline.cc bench/xla/transfers.cc
-          bench/hlo.cc bench/launch.cc bench/memory.cc
+          bench/hlo.cc bench/launch.cc
           bench/copies.cc bench/pool.cc bench/recovery/fault_fixture.cc bench/recovery/recovery.cc
-          bench/shared/copy_workload.cc bench/shared/mix_step.cc bench/shared/module_fixture.cc
+          bench/shared/mix_step.cc bench/shared/module_fixture.cc
           bench/shared/pipeline.cc bench/shared/step_counters.cc bench/shortcuts.cc
-          bench/streams/measure_turn.cc bench/streams/module_step.cc bench/streams/module_streams.cc
-          bench/streams/stage_timer.cc bench/streams/streams.cc bench/transfer/workload.cc
-          workloads/scratch_stream.cc
+          bench/streams/module_streams.cc bench/streams/streams.cc bench/streams/timing.cc
+          bench/transfer/workload.cc workloads/scratch_stream.cc
           bench/collectives/collective_runner.cc workloads/verified_collective.cc
           workloads/verified_copy.cc workloads/verified_matmul.cc)
 

@@ -3,7 +3,6 @@
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/collectives/session.h"
 #include "scenarios/bench/harness/scenario.h"
-#include "scenarios/bench/shared/copy_workload.h"
 #include "scenarios/bench/shared/queries.h"
 #include "xla_dev/base/units.h"
 

@@ -80,6 +80,10 @@ const CaseResult& BaselineOf(const Measured& cases, const CaseResult& result) {
   return **std::ranges::find(cases, result.baseline, &CaseResult::name);
 }
 
+double BytesPerSecond(const CaseResult& result) {
+  return 1e9 * static_cast<double>(result.bytes_per_operation) / result.Time();
+}
+
 Finding Contrast(std::string_view subject, const CaseResult& result, std::string_view other,
                  const CaseResult& other_result) {
   const Ratio ratio = RatioOfTimes(result, other_result);

@@ -27,6 +27,9 @@ std::vector<Measured> GroupedBy(const Measured& cases, const std::vector<std::st
 // The case that `result` was compared with.
 const CaseResult& BaselineOf(const Measured& cases, const CaseResult& result);
 
+// The case's throughput by the host's clock.
+double BytesPerSecond(const CaseResult& result);
+
 // A difference counts when its whole interval is beyond this factor.
 inline constexpr double kWorthwhile = 1.02;
 

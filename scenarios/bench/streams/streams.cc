@@ -3,12 +3,14 @@
 #include <cmath>
 
 #include "scenarios/bench/catalog.h"
-#include "scenarios/bench/shared/mix_step.h"
 #include "scenarios/worker/environment.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::bench {
 namespace {
+
+using streams::PipelineStage;
+using streams::StageTimer;
 
 // What both modes use: the same memory and the same arithmetic.
 struct CalibratedStep {

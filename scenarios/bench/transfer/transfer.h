@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <vector>
 
 #include "scenarios/bench/harness/scenario.h"
 
@@ -17,7 +16,5 @@ inline constexpr int64_t kTupleFanOut = 8;
 int64_t MatrixRows(int64_t bytes);
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUp(RuntimeTestbed& group, const Params& params);
-
-std::vector<Finding> Conclude(const Measured& cases, const DeviceDescription& device);
 
 }  // namespace xla_dev::bench::transfer
