@@ -33,4 +33,20 @@ inline Case PlanProgramCase(const UserProgram& program, Params params) {
 // Sets up the case's program: as it is, with the flags among `params`, or with `donate:yes`.
 absl::StatusOr<std::unique_ptr<Workload>> SetUpProgram(XlaTestbed& group, const Params& params);
 
+// How long the call that launches a step takes, when the device is idle.
+inline constexpr const char* kLaunchNote = "launch_ns";
+
+struct PipelineOptions {
+  size_t in_flight = 1;
+  Nanos loader_time = 0;
+  size_t resident = 0;  // How many of the first parameters stay on the device.
+  bool carries_state = true;
+  int64_t spare_steps = INT64_MAX;  // As SpareSteps gives them.
+  Params derived;
+};
+
+// Runs `program` in steps that upload, run and download. It must have had its first run.
+absl::StatusOr<std::unique_ptr<Workload>> MakeStepPipeline(const engine::LoadedProgram& program,
+                                                           const PipelineOptions& options);
+
 }  // namespace xla_dev::bench::on_xla

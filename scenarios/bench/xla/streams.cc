@@ -4,8 +4,6 @@
 
 #include "scenarios/bench/shared/queries.h"
 #include "scenarios/bench/xla/program_runs.h"
-#include "scenarios/bench/xla/step_pipeline.h"
-#include "scenarios/bench/xla/xla_scenarios.h"
 #include "scenarios/engine/small_programs.h"
 #include "scenarios/worker/environment.h"
 #include "xla_dev/base/units.h"
@@ -61,15 +59,15 @@ absl::StatusOr<std::unique_ptr<engine::LoadedProgram>> MakeUpStep(XlaTestbed& gr
 }
 
 absl::StatusOr<std::unique_ptr<Workload>> SetUpPipeline(XlaTestbed& group, const Params& params) {
-  StepPipeline::Options options{.in_flight = static_cast<size_t>(params.integer("in_flight")),
-                                .loader_time = params.integer("loader"),
-                                .resident = static_cast<size_t>(params.integer("resident")),
-                                .carries_state = params.word("donated") != "move"};
+  PipelineOptions options{.in_flight = static_cast<size_t>(params.integer("in_flight")),
+                          .loader_time = params.integer("loader"),
+                          .resident = static_cast<size_t>(params.integer("resident")),
+                          .carries_state = params.word("donated") != "move"};
   if (params.Find("module") != nullptr) {
     XLA_DEV_ASSIGN_OR_RETURN(const CheckedProgram* const checked, group.ProgramOf(params));
     options.spare_steps = SpareSteps(checked->survey);
     options.derived = CheckParams(checked->survey.check);
-    return StepPipeline::Create(*checked->loaded, options);
+    return MakeStepPipeline(*checked->loaded, options);
   }
   XLA_DEV_ASSIGN_OR_RETURN(const engine::LoadedProgram* const step,
                            group.Shared(MakeUpStep, group, params));
@@ -77,7 +75,7 @@ absl::StatusOr<std::unique_ptr<Workload>> SetUpPipeline(XlaTestbed& group, const
   options.derived = {{Number(
       "multiply_adds", Quantity::kCount,
       static_cast<double>(group.calibration()["passes"]) * params.Find("upload")->number / 4)}};
-  return StepPipeline::Create(*step, options);
+  return MakeStepPipeline(*step, options);
 }
 
 // Gives a group for each kind of step, with one case that PlanPipelines copies for each depth.
