@@ -2,7 +2,7 @@
 xla_dev_unit(timed -O2
   SOURCES bench/compute.cc bench/harness/cache_sweeper.cc
           bench/dispatch.cc bench/harness/group_runner.cc bench/harness/hand_off.cc bench/harness/params.cc
-          bench/harness/serve.cc bench/harness/turn.cc bench/xla/dispatch.cc bench/xla/launch.cc bench/xla/program_runs.cc
+          bench/harness/turn.cc bench/xla/dispatch.cc bench/xla/launch.cc bench/xla/program_runs.cc
           bench/xla/recovery.cc bench/xla/step_pipeline.cc bench/xla/transfers.cc
           bench/hlo.cc bench/launch.cc
           bench/copies.cc bench/pool.cc bench/recovery/fault_fixture.cc bench/recovery/recovery.cc
