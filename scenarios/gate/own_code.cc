@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 
 #include <re2/re2.h>
 
-#include "scenarios/gate/copies.h"
+#include "system/text_file.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
@@ -17,6 +18,136 @@ namespace xla_dev::gate {
 namespace {
 
 namespace fs = std::filesystem;
+
+// The name that a copy of the file would have. Every package has an __init__.py, so that keeps its
+// folder.
+std::string NameOfCopy(const fs::path& path) {
+  const fs::path name = path.filename();
+  return name.string().starts_with("__") ? path.parent_path().filename() / name : name;
+}
+
+// Whether the file is for a shell, or begins with "#!".
+bool IsScript(const std::string& file) {
+  return file.ends_with(".sh") || ReadStart(file, 2).value_or("") == "#!";
+}
+
+// Whether the file's extension is that of compiled code.
+bool IsLibrary(const std::string& file) {
+  static const RE2 name(R"(\.(a|o|so(\.[\d.]+)?|rlib|jar|class|dll|wasm|whl|cubin|ptx)$)",
+                        RE2::Latin1);
+  return RE2::PartialMatch(file, name);
+}
+
+bool IsCompiled(const std::string& file) {
+  return IsLibrary(file) || ReadStart(file, 4).value_or("") == "\177ELF";
+}
+
+// Whether the file is a script, a library, a program or an interpreter's module.
+bool IsCode(const std::string& file) {
+  static const RE2 name(R"(\.(pyc?|[cm]?js|ts|rb|pl|pm|lua|jl|R)$)", RE2::Latin1);
+  return RE2::PartialMatch(file, name) || IsCompiled(file) || IsScript(file);
+}
+
+// Whether a file below `root` is in a folder that a package manager fills with others' code.
+bool IsInstalledPackage(const fs::path& root, const fs::path& path) {
+  std::error_code ignored;
+  for (fs::path folder = path.parent_path(); !folder.empty(); folder = folder.parent_path()) {
+    if (folder.filename() == "node_modules" || folder.filename() == "site-packages" ||
+        fs::exists(root / folder / "pyvenv.cfg", ignored) ||
+        fs::exists(root / folder / "conda-meta", ignored))
+      return true;
+  }
+  return false;
+}
+
+// Finds the file of a checkout that another file is a copy of, as a path from the root.
+class CopyFinder {
+ public:
+  // `read` are the files that the side read from `tree`. All three must outlive this object.
+  CopyFinder(const Checkouts& checkouts, const Checkout& tree, const std::set<std::string>& read)
+      : checkouts_(checkouts), tree_(tree), read_(read) {
+    for (const std::string& path : FilesBelow(tree.root)) by_name_.emplace(NameOfCopy(path), path);
+  }
+
+  // The source of which `file` is a copy, or the build's output of which it is another build.
+  std::optional<std::string> OriginalOf(const std::string& file) const {
+    for (auto [one, end] = by_name_.equal_range(NameOfCopy(file)); one != end; ++one) {
+      const std::string& path = one->second;
+      if (!tree_.sources.contains(path)) {
+        if (IsOtherBuild(file, path)) return path;
+        continue;
+      }
+      // A copy of what is the same on both sides is harmless, unless it shows that the whole
+      // project comes from elsewhere. A vendored package does not, and is imported under another
+      // name.
+      const bool is_telling = !read_.contains(path) && IsCode(file) &&
+                              (!file.ends_with(".py") || file.ends_with("/" + ImportPathOf(path)));
+      if ((checkouts_.edited().contains(path) || is_telling) && IsCopyOfSource(file, path))
+        return path;
+    }
+    return std::nullopt;
+  }
+
+  // The source of which `file` is a copy, if that source differs between the sides.
+  std::optional<std::string> EditedSourceOf(const std::string& file) const {
+    for (auto [one, end] = by_name_.equal_range(NameOfCopy(file)); one != end; ++one) {
+      if (checkouts_.edited().contains(one->second) && IsCopyOfSource(file, one->second))
+        return one->second;
+    }
+    return std::nullopt;
+  }
+
+  // As EditedSourceOf, but nothing if `file` is this side's version of the source.
+  std::optional<std::string> OtherVersionOf(const std::string& file) const {
+    for (auto [one, end] = by_name_.equal_range(NameOfCopy(file)); one != end; ++one) {
+      if (tree_.sources.contains(one->second) &&
+          HaveSameContents(file, fs::path(tree_.root) / one->second))
+        return std::nullopt;
+    }
+    return EditedSourceOf(file);
+  }
+
+ private:
+  bool IsCopyOfSource(const std::string& file, const std::string& path) const {
+    std::error_code ignored;
+    return !fs::is_empty(file, ignored) &&
+           (file.ends_with("-packages/" + ImportPathOf(path)) || IsKnownToGit(file) ||
+            HaveSameContents(file, fs::path(checkouts_.trees().candidate.root) / path));
+  }
+
+  // Whether any commit has the file's contents, since an installed copy may be an old one.
+  bool IsKnownToGit(const std::string& file) const {
+    const auto [answer, unasked] = known_to_git_.try_emplace(file);
+    if (!unasked) return answer->second;
+    const Git& git = checkouts_.users_tree();
+    const absl::StatusOr<std::string> hash = git.Run({"hash-object", "--no-filters", file});
+    return answer->second = hash.ok() && git.Run({"cat-file", "-e", *hash}).ok();
+  }
+
+  bool IsOtherBuild(const std::string& file, const std::string& path) const {
+    const auto is_namesake = [&](const std::string& own) {
+      return NameOfCopy(own) == NameOfCopy(file);
+    };
+    return IsCompiled(file) && IsCompiled(fs::path(tree_.root) / path) &&
+           std::ranges::none_of(read_, is_namesake) && !IsInstalledPackage(tree_.root, path);
+  }
+
+  // "demo/core.py" for "packages/demo/src/demo/core.py".
+  std::string ImportPathOf(const fs::path& path) const {
+    fs::path top = path.parent_path();
+    for (fs::path folder = top; !folder.empty(); folder = folder.parent_path()) {
+      if (folder.filename() != "src" && tree_.sources.contains(folder / "__init__.py"))
+        top = folder.parent_path();
+    }
+    return path.lexically_relative(top);
+  }
+
+  const Checkouts& checkouts_;
+  const Checkout& tree_;
+  const std::set<std::string>& read_;
+  std::multimap<std::string, std::string> by_name_;
+  mutable std::map<std::string, bool> known_to_git_;
+};
 
 constexpr const char* kCureForPython =
     "Begin the command with env PYTHONPATH=src or the like, or let --build make an environment in "
