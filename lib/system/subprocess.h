@@ -9,6 +9,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <absl/functional/function_ref.h>
@@ -17,6 +18,7 @@
 #include "xla_dev/base/clock.h"
 #include "xla_dev/base/files.h"
 
+// Child processes, and the files and links by which their parent talks to them.
 namespace xla_dev {
 
 // A file without a name, for what a child process reads or writes. Unlike a pipe, it needs nobody
@@ -118,6 +120,38 @@ class Orphans {
 
  private:
   std::vector<pid_t> spared_;
+};
+
+// One end of a two-way link between processes that carries lines of text.
+class Channel {
+ public:
+  static absl::StatusOr<std::pair<Channel, Channel>> CreatePair();
+
+  explicit Channel(UniqueFd socket) : socket_(std::move(socket)) {}
+
+  // `line` ends with its line break.
+  absl::Status Send(const std::string& line);
+
+  // Waits for a line. Gives nothing once the other end has closed.
+  std::optional<std::string> Receive() { return Next(/*wait=*/true); }
+
+  // A line that has already arrived, if any.
+  std::optional<std::string> TryReceive() { return Next(/*wait=*/false); }
+
+  // Whether a receive has found that the other end is closed.
+  bool closed() const { return closed_; }
+
+  // Tells the other end that no more lines will come.
+  void FinishSending();
+
+  int fd() const { return socket_.get(); }
+
+ private:
+  std::optional<std::string> Next(bool wait);
+
+  UniqueFd socket_;
+  std::string received_;
+  bool closed_ = false;
 };
 
 }  // namespace xla_dev

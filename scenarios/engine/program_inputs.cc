@@ -1,7 +1,6 @@
-#include "scenarios/engine/program_inputs.h"
-
 #include <algorithm>
 
+#include "scenarios/engine/loaded_program.h"
 #include "scenarios/workloads/array_files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

@@ -10,7 +10,6 @@
 #include "pjrt/client.h"
 #include "reports/model/context.h"
 #include "scenarios/worker/messages.h"
-#include "system/channel.h"
 #include "system/running_clock.h"
 #include "system/subprocess.h"
 #include "xla_dev/base/clock.h"

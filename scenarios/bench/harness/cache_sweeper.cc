@@ -1,5 +1,4 @@
-#include "scenarios/bench/harness/cache_sweeper.h"
-
+#include "scenarios/bench/harness/testbed.h"
 #include "scenarios/worker/environment.h"
 
 namespace xla_dev::bench {

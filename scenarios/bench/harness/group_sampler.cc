@@ -1,8 +1,7 @@
-#include "scenarios/bench/harness/group_sampler.h"
-
 #include <algorithm>
 #include <utility>
 
+#include "scenarios/bench/harness/supervisor.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 

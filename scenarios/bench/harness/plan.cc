@@ -4,7 +4,6 @@
 #include <numeric>
 #include <utility>
 
-#include "scenarios/bench/harness/cache_sweeper.h"
 #include "system/filter.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

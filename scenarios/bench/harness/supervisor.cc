@@ -4,7 +4,6 @@
 #include <set>
 #include <utility>
 
-#include "scenarios/bench/harness/cache_sweeper.h"
 #include "scenarios/worker/device_list.h"
 #include "system/running_clock.h"
 #include "system/stop_signal.h"

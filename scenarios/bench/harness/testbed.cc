@@ -2,7 +2,6 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "scenarios/bench/harness/cache_sweeper.h"
 #include "scenarios/bench/harness/scenario.h"
 #include "scenarios/engine/small_programs.h"
 #include "xla_dev/base/units.h"

@@ -5,7 +5,6 @@
 
 #include "scenarios/bench/shared/module_fixture.h"
 #include "scenarios/bench/shared/pipeline.h"
-#include "scenarios/bench/shared/resident_state.h"
 #include "scenarios/bench/streams/streams.h"
 #include "xla_dev/hlo/parser.h"
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "scenarios/bench/shared/resident_state.h"
 #include "scenarios/bench/streams/streams.h"
 #include "scenarios/bench/xla/program_runs.h"
 
