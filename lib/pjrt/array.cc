@@ -165,4 +165,10 @@ absl::StatusOr<Literal> Placement::Join(std::span<const Literal> shards) const {
   return array;
 }
 
+std::vector<std::string> WholeTypes(std::span<const Placement> arrays) {
+  std::vector<std::string> types;
+  for (const Placement& array : arrays) types.push_back(array.whole.ToString());
+  return types;
+}
+
 }  // namespace xla_dev::pjrt

@@ -73,4 +73,7 @@ struct Placement {
   bool is_offloaded = false;        // The array is kept in the host's pinned memory.
 };
 
+// The type of each whole array, as text.
+std::vector<std::string> WholeTypes(std::span<const Placement> arrays);
+
 }  // namespace xla_dev::pjrt

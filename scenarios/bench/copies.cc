@@ -89,12 +89,7 @@ double PastTheCache(const DeviceDescription& device, int64_t bytes) {
       std::max<uint64_t>(bytes, std::bit_ceil<uint64_t>(4 * device.cache_bytes)));
 }
 
-Axis CopyBytesAxis() {
-  return {.name = "bytes",
-          .help = "the size of one copy or block",
-          .quantity = Quantity::kBytes,
-          .min = 1};
-}
+Axis CopyBytesAxis() { return BytesAxis("the size of one copy or block"); }
 
 // One operation takes a block and gives it back.
 class Allocate final : public Workload {

@@ -21,13 +21,6 @@ absl::StatusOr<Literal> PlatformIndex(const std::vector<std::string>& platforms,
   return index;
 }
 
-// "f32[2,3], s32[]", without the middle of a long list.
-std::string ListArrays(std::span<const pjrt::Placement> arrays) {
-  std::vector<std::string> types;
-  for (const pjrt::Placement& array : arrays) types.push_back(array.whole.ToString());
-  return ListBriefly(types);
-}
-
 // An export leaves out the arguments that its function does not use.
 std::vector<std::string> FilesOfParameters(const ProgramSource& source) {
   if (source.input_files.size() != source.program.arguments) return source.input_files;
@@ -76,7 +69,7 @@ absl::Status ProgramInputs::Read(const ProgramSource& source, const pjrt::Signat
     const std::string constants = NameConstants();
     return InvalidArgument(
         "the program takes {}, not {}: {}{}", FormatCount(parameters.size(), "input"), files.size(),
-        ListArrays(parameters),
+        ListBriefly(WholeTypes(parameters)),
         constants.empty() ? ""
                           : fmt::format(". The file lacks the constants that the function closed "
                                         "over, so give those too, as {}. {}",

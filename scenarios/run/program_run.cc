@@ -189,11 +189,9 @@ class XlaRun final : public ProgramRun {
     const pjrt::Signature& signature = program_->signature();
     reply.name = signature.name;
     reply.missing_constants = program_->inputs().remarks().constants;
-    for (const pjrt::Placement& input :
-         std::span(signature.parameters).subspan(program_->inputs().hidden()))
-      reply.input_types.push_back(input.whole.ToString());
-    for (const pjrt::Placement& result : signature.results)
-      reply.result_types.push_back(result.whole.ToString());
+    reply.input_types =
+        WholeTypes(std::span(signature.parameters).subspan(program_->inputs().hidden()));
+    reply.result_types = WholeTypes(signature.results);
     return absl::OkStatus();
   }
 
@@ -260,40 +258,14 @@ std::string Preview(const ProgramRun::Result& result) {
          Join(parts, ", ");
 }
 
-class RunService {
- public:
-  explicit RunService(Worker& worker) : worker_(worker) {}
-
-  absl::StatusOr<RunReply> Answer(const RunRequest& request) {
-    worker_.watchdog().Arm(static_cast<size_t>(request.stage), request.timeout);
-    if (request.stage == Stage::kOpening) {
-      XLA_DEV_ASSIGN_OR_RETURN(run_, OpenRun(worker_, request));
-    }
-    if (request.stage == Stage::kLoading) XLA_DEV_RETURN_IF_ERROR(run_->Load(request, reply_));
-    if (request.stage == Stage::kRunning) XLA_DEV_RETURN_IF_ERROR(Run(request));
-    for (size_t i = 0; i < request.paths.size(); ++i)
-      XLA_DEV_RETURN_IF_ERROR(
-          WriteArrayFile(request.paths[i], results_[i].type, results_[i].array));
-    return reply_;
+void DescribeResults(std::span<const ProgramRun::Result> results, RunReply& reply) {
+  std::vector<Literal> arrays;
+  for (const ProgramRun::Result& result : results) {
+    reply.previews.push_back(Preview(result));
+    arrays.push_back(result.array);
   }
-
- private:
-  absl::Status Run(const RunRequest& request) {
-    XLA_DEV_ASSIGN_OR_RETURN(results_, run_->Run(request, reply_));
-    std::vector<Literal> arrays;
-    for (const ProgramRun::Result& result : results_) {
-      reply_.previews.push_back(Preview(result));
-      arrays.push_back(result.array);
-    }
-    reply_.share_not_finite = ShareNotFinite(arrays);
-    return absl::OkStatus();
-  }
-
-  Worker& worker_;
-  std::unique_ptr<ProgramRun> run_;
-  std::vector<ProgramRun::Result> results_;
-  RunReply reply_;
-};
+  reply.share_not_finite = ShareNotFinite(arrays);
+}
 
 // Beside arg0.npy, out0.npy is what a program must give for those inputs. So it may be written
 // once, from those very inputs, and never replaced.
@@ -316,9 +288,23 @@ absl::Status CheckNoSavedCase(const std::filesystem::path& folder,
 }  // namespace
 
 absl::Status Serve(Worker& worker) {
-  RunService service(worker);
-  return worker.Serve<RunRequest>(
-      [&](const RunRequest& request) { return service.Answer(request); });
+  std::unique_ptr<ProgramRun> run;
+  std::vector<ProgramRun::Result> results;
+  RunReply reply;
+  return worker.Serve<RunRequest>([&](const RunRequest& request) -> absl::StatusOr<RunReply> {
+    worker.watchdog().Arm(static_cast<size_t>(request.stage), request.timeout);
+    if (request.stage == Stage::kOpening) {
+      XLA_DEV_ASSIGN_OR_RETURN(run, OpenRun(worker, request));
+    }
+    if (request.stage == Stage::kLoading) XLA_DEV_RETURN_IF_ERROR(run->Load(request, reply));
+    if (request.stage == Stage::kRunning) {
+      XLA_DEV_ASSIGN_OR_RETURN(results, run->Run(request, reply));
+      DescribeResults(results, reply);
+    }
+    for (size_t i = 0; i < request.paths.size(); ++i)
+      XLA_DEV_RETURN_IF_ERROR(WriteArrayFile(request.paths[i], results[i].type, results[i].array));
+    return reply;
+  });
 }
 
 absl::StatusOr<std::vector<std::string>> PrepareOutputs(const std::string& folder, size_t count,

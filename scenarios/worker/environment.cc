@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "reports/stats/statistics.h"
+#include "system/command_line.h"
 #include "xla_dev/base/clock.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
@@ -24,6 +25,10 @@ constexpr bool kOptimised = true;
 #else
 constexpr bool kOptimised = false;
 #endif
+
+constexpr const char* kGateVariable = "XLA_DEV_GATE";
+// A line for each case: "name=amount".
+constexpr const char* kWorkVariable = "XLA_DEV_WORK";
 
 }  // namespace
 
@@ -81,14 +86,6 @@ int64_t HostCacheBytes() {
   return largest;
 }
 
-namespace {
-
-constexpr const char* kGateVariable = "XLA_DEV_GATE";
-// A line for each case: "name=amount".
-constexpr const char* kWorkVariable = "XLA_DEV_WORK";
-
-}  // namespace
-
 void AnnounceGate() { setenv(kGateVariable, "1", /*overwrite=*/1); }
 
 bool RunsUnderGate() { return std::getenv(kGateVariable) != nullptr; }
@@ -104,8 +101,7 @@ void ShareWork(const std::map<std::string, int64_t>& amounts) {
 }
 
 std::optional<int64_t> FindSharedWork(const std::string& case_name) {
-  const char* const text = std::getenv(kWorkVariable);
-  for (const std::string& line : Split(text != nullptr ? text : "", '\n')) {
+  for (const std::string& line : Split(VariableOrEmpty(kWorkVariable), '\n')) {
     if (!line.starts_with(case_name + "=") && !line.starts_with(case_name + "/device:")) continue;
     if (const auto amount = ParseCount(line.substr(line.rfind('=') + 1)); amount.ok())
       return *amount;

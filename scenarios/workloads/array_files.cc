@@ -99,8 +99,8 @@ absl::StatusOr<std::vector<Literal>> ReadInputs(const HloModule& module,
                                                 std::span<const std::string> paths) {
   const std::vector<Shape> parameters = module.ParameterArrays();
   if (paths.size() != parameters.size()) {
-    return InvalidArgument("the module takes {} input{}, not {}: {}", parameters.size(),
-                           parameters.size() == 1 ? "" : "s", paths.size(),
+    return InvalidArgument("the module takes {}, not {}: {}",
+                           FormatCount(parameters.size(), "input"), paths.size(),
                            Brief(Shape::Tuple(parameters)));
   }
   std::vector<Literal> inputs;

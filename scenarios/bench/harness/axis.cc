@@ -93,6 +93,10 @@ Axis ArraysAxis() {
           .max = 4096};
 }
 
+Axis BytesAxis(std::string help) {
+  return {.name = "bytes", .help = std::move(help), .quantity = Quantity::kBytes, .min = 1};
+}
+
 std::map<std::string, std::string> FlagsAmong(const Params& params) {
   std::map<std::string, std::string> flags;
   for (const Param& param : params.list) {

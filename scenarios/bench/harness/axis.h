@@ -57,6 +57,7 @@ Axis ModuleAxis();
 Axis FlagAxis();
 
 Axis ArraysAxis();
+Axis BytesAxis(std::string help);
 
 // The planner adds cases with cold caches to any scenario that has this axis.
 Axis CachesAxis();

@@ -8,11 +8,7 @@ namespace {
 
 StepArrays ArraysOf(const pjrt::Stepper& stepper) {
   const pjrt::Signature& signature = stepper.signature();
-  StepArrays arrays;
-  for (const pjrt::Placement& input : signature.parameters)
-    arrays.inputs.push_back(input.whole.ToString());
-  for (const pjrt::Placement& result : signature.results)
-    arrays.outputs.push_back(result.whole.ToString());
+  StepArrays arrays{WholeTypes(signature.parameters), WholeTypes(signature.results)};
   for (size_t i = 0; i < signature.uses.size(); ++i) {
     if (stepper.IsState(i)) arrays.donations.push_back({i, signature.uses[i].overwritten_by});
   }
