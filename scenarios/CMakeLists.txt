@@ -1,17 +1,14 @@
 # What runs while a clock does.
 xla_dev_unit(timed -O2
-  SOURCES bench/compute.cc bench/harness/cache_sweeper.cc
-          bench/dispatch.cc bench/harness/group_runner.cc bench/harness/hand_off.cc bench/harness/params.cc
-          bench/harness/turn.cc bench/xla/dispatch.cc bench/xla/launch.cc bench/xla/program_runs.cc
-          bench/xla/recovery.cc bench/xla/step_pipeline.cc bench/xla/transfers.cc
-          bench/hlo.cc bench/launch.cc
-          bench/copies.cc bench/pool.cc bench/recovery/fault_fixture.cc bench/recovery/recovery.cc
-          bench/shared/mix_step.cc bench/shared/module_fixture.cc
-          bench/shared/pipeline.cc bench/shared/step_counters.cc bench/shortcuts.cc
-          bench/streams/module_streams.cc bench/streams/streams.cc bench/streams/timing.cc
-          bench/transfer/workload.cc workloads/scratch_stream.cc
-          bench/collectives/collective_runner.cc workloads/verified_collective.cc
-          workloads/verified_copy.cc workloads/verified_matmul.cc)
+  SOURCES bench/collectives/collective_runner.cc bench/compute.cc bench/copies.cc bench/dispatch.cc
+          bench/harness/cache_sweeper.cc bench/harness/group_runner.cc bench/harness/hand_off.cc
+          bench/harness/params.cc bench/harness/turn.cc bench/hlo.cc bench/launch.cc bench/pool.cc
+          bench/recovery/fault_fixture.cc bench/recovery/recovery.cc bench/shared/mix_step.cc
+          bench/shared/module_fixture.cc bench/shared/pipeline.cc bench/shared/step_counters.cc
+          bench/shortcuts.cc bench/streams/module_streams.cc bench/streams/streams.cc bench/streams/timing.cc
+          bench/transfer/workload.cc bench/xla/dispatch.cc bench/xla/launch.cc bench/xla/program_runs.cc
+          bench/xla/recovery.cc bench/xla/step_pipeline.cc bench/xla/transfers.cc workloads/scratch_stream.cc
+          workloads/verified_collective.cc workloads/verified_copy.cc workloads/verified_matmul.cc)
 
 xla_dev_unit(stress -O1
   SOURCES run/stress/stress.cc run/stress/stress_thread.cc)

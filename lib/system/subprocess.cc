@@ -22,7 +22,6 @@
 
 #include "system/running_clock.h"
 #include "system/stop_signal.h"
-#include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 
 namespace xla_dev {

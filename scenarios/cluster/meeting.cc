@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <random>
-#include <vector>
 
 #include <re2/re2.h>
 

@@ -3,7 +3,6 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <optional>
 
 #include <re2/re2.h>
 

@@ -77,9 +77,8 @@ class CopyFinder {
         if (IsOtherBuild(file, path)) return path;
         continue;
       }
-      // A copy of what is the same on both sides is harmless, unless it shows that the whole
-      // project comes from elsewhere. A vendored package does not, and is imported under another
-      // name.
+      // A copy of what both sides share is harmless, unless it shows that the whole project comes
+      // from elsewhere. A vendored package does not, and is imported under another name.
       const bool is_telling = !read_.contains(path) && IsCode(file) &&
                               (!file.ends_with(".py") || file.ends_with("/" + ImportPathOf(path)));
       if ((checkouts_.edited().contains(path) || is_telling) && IsCopyOfSource(file, path))

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "scenarios/bench/harness/hand_off.h"
-#include "scenarios/bench/harness/protocol.h"
 #include "scenarios/worker/worker_process.h"
 #include "xla_dev/base/affinity.h"
 #include "xla_dev/base/status.h"

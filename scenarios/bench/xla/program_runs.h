@@ -45,7 +45,7 @@ struct PipelineOptions {
   Params derived;
 };
 
-// Runs `program` in steps that upload, run and download. It must have had its first run.
+// Times steps that upload, run and download. `program` must have had its first run.
 absl::StatusOr<std::unique_ptr<Workload>> MakeStepPipeline(const engine::LoadedProgram& program,
                                                            const PipelineOptions& options);
 
