@@ -1,7 +1,7 @@
 #include "reports/any_report.h"
 
+#include "reports/formats/exports.h"
 #include "reports/formats/json.h"
-#include "reports/formats/prometheus.h"
 #include "reports/input/json_visitor.h"
 
 namespace xla_dev {

@@ -3,9 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "reports/formats/csv.h"
-#include "reports/formats/json_fwd.h"
-#include "reports/formats/junit.h"
+#include "reports/formats/exports.h"
 #include "reports/importers/run.h"
 #include "reports/model/chart.h"
 #include "reports/model/context.h"

@@ -6,9 +6,7 @@
 #include <vector>
 
 #include "reports/check/check_kind.h"
-#include "reports/formats/csv.h"
-#include "reports/formats/json_fwd.h"
-#include "reports/formats/junit.h"
+#include "reports/formats/exports.h"
 #include "reports/model/chart.h"
 #include "reports/model/context.h"
 #include "reports/model/document.h"

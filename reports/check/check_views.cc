@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "reports/check/check_report.h"
-#include "reports/formats/prometheus.h"
+#include "reports/formats/exports.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::check {

@@ -10,7 +10,6 @@
 #include "reports/check/check_kind.h"
 #include "reports/check/fleet/host_list.h"
 #include "reports/formats/json.h"
-#include "reports/input/settings_file.h"
 #include "system/output_file.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/text.h"

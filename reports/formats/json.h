@@ -7,7 +7,8 @@
 #include <absl/functional/function_ref.h>
 #include <nlohmann/json.hpp>
 
-#include "reports/formats/json_fwd.h"
+#include "reports/formats/exports.h"
+#include "reports/formats/json.h"
 #include "reports/model/context.h"
 #include "reports/model/document.h"
 #include "system/text_file.h"
@@ -43,5 +44,14 @@ absl::StatusOr<Json> ParseJson(std::string_view text, TextPosition origin = {});
 std::string TextOf(const Json& value);
 
 std::string DescribeJsonError(const Json::exception& error);
+
+// JSON that people write by hand, such as a policy or limits.
+absl::StatusOr<Json> ReadSettingsFile(const std::string& path);
+
+// Refuses anything but an object whose keys are all known.
+absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known);
+
+// Empty if the object has no such key.
+absl::StatusOr<Json> ListIn(const Json& object, const char* key);
 
 }  // namespace xla_dev

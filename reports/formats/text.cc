@@ -10,6 +10,13 @@
 namespace xla_dev {
 namespace {
 
+enum class TextStyle : uint8_t { kBold = 1, kRed = 31, kGreen = 32, kYellow = 33 };
+
+// Leaves the text as it is without `colour`.
+std::string Styled(const std::string& text, TextStyle style, bool colour) {
+  return colour ? fmt::format("\033[{}m{}\033[0m", static_cast<int>(style), text) : text;
+}
+
 // Counts characters, not the bytes that continue them.
 size_t Width(std::string_view text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
@@ -64,10 +71,6 @@ std::string RenderTable(const std::vector<TableRow>& rows, size_t left_columns) 
     table.append(line, 0, line.find_last_not_of(' ') + 1).push_back('\n');
   }
   return table;
-}
-
-std::string Styled(const std::string& text, TextStyle style, bool colour) {
-  return colour ? fmt::format("\033[{}m{}\033[0m", static_cast<int>(style), text) : text;
 }
 
 std::string Wrap(std::string_view lead, std::string_view text) {

@@ -15,11 +15,6 @@ namespace xla_dev {
 // the header, and a column with nothing under its header is left out.
 std::string RenderTable(const std::vector<TableRow>& rows, size_t left_columns);
 
-enum class TextStyle : uint8_t { kBold = 1, kRed = 31, kGreen = 32, kYellow = 33 };
-
-// Leaves the text as it is without `colour`.
-std::string Styled(const std::string& text, TextStyle style, bool colour);
-
 // Breaks `text` into lines of 100 columns. The first begins with `lead`, and the rest with as many
 // spaces.
 std::string Wrap(std::string_view lead, std::string_view text);

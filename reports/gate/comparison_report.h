@@ -6,9 +6,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "reports/formats/csv.h"
-#include "reports/formats/json_fwd.h"
-#include "reports/formats/junit.h"
+#include "reports/formats/exports.h"
 #include "reports/gate/benchmark_verdict.h"
 #include "reports/gate/judge.h"
 #include "reports/model/chart.h"

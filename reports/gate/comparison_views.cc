@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "reports/formats/prometheus.h"
+#include "reports/formats/exports.h"
 #include "reports/gate/comparison_report.h"
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/text.h"

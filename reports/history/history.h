@@ -8,9 +8,7 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include "reports/formats/csv.h"
-#include "reports/formats/json_fwd.h"
-#include "reports/formats/junit.h"
+#include "reports/formats/exports.h"
 #include "reports/history/run_set.h"
 #include "reports/importers/read_run.h"
 #include "reports/model/chart.h"

@@ -6,7 +6,6 @@
 #include <re2/re2.h>
 
 #include "reports/formats/json.h"
-#include "reports/input/settings_file.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 

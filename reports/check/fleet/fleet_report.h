@@ -8,9 +8,7 @@
 
 #include "reports/check/fleet/fleet.h"
 #include "reports/check/fleet/fleet_outliers.h"
-#include "reports/formats/csv.h"
-#include "reports/formats/json_fwd.h"
-#include "reports/formats/junit.h"
+#include "reports/formats/exports.h"
 #include "reports/model/chart.h"
 #include "reports/model/context.h"
 #include "reports/model/document.h"

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "reports/model/context.h"
+#include "reports/model/quantity.h"
+
+// The formats that other programs read: JSON, CSV, JUnit XML and Prometheus's text format.
+namespace xla_dev {
+
+// This only declares the type. Source files that use it include json.h.
+using Json = nlohmann::ordered_json;
+
+// Data for a spreadsheet or for pandas.
+struct Sheet {
+  // A cell as CSV spells it.
+  struct Cell {
+    // In quotes, and behind an apostrophe if a spreadsheet would take it for a formula.
+    static Cell Text(const std::string& text);
+    static Cell Number(std::optional<double> number);
+    static Cell Flag(bool flag) { return {flag ? "true" : "false"}; }
+
+    std::string csv;
+  };
+
+  // Puts the rows of `other` below, matching columns by their names.
+  void Append(const Sheet& other);
+
+  std::vector<std::string> columns;
+  std::vector<std::vector<Cell>> rows;  // Cells that a row lacks at its end are empty.
+};
+
+// Unless it is all ASCII it begins with a byte-order mark, without which Excel misreads UTF-8.
+std::string RenderCsv(const Sheet& sheet);
+
+struct JunitCase {
+  enum class Result : uint8_t { kPassed, kFailure, kError, kSkipped };
+
+  std::string group;
+  std::string name;
+  Result result = Result::kError;
+  std::string message;
+};
+
+std::string RenderJunit(const std::string& suite, const std::vector<JunitCase>& cases);
+
+std::string LabelValue(const std::string& text);
+std::string GaugeHeader(std::string_view name, std::string_view help);
+
+// The unit's name and the value, with times in seconds.
+std::pair<std::string_view, double> InBaseUnit(Quantity quantity, double value);
+
+// The gauges xla_dev_KIND_passed, _timestamp_seconds and _value. `run` tells them from those of
+// other files, which the collector merges.
+std::string RenderGauges(const RunContext& context, const std::string& run, bool passed,
+                         std::span<const Reading> readings);
+
+}  // namespace xla_dev
