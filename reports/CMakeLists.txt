@@ -4,12 +4,12 @@ xla_dev_unit(readers -O1
           gate/benchmark_verdict.cc gate/decide.cc gate/few_runs.cc
           gate/hidden_cost.cc gate/judge.cc policy/metric.cc gate/samples.cc
           importers/google_benchmark/csv_run.cc importers/google_benchmark/json_run.cc
-          importers/google_benchmark/merge_rows.cc importers/google_benchmark/repair_json.cc
+          importers/google_benchmark/merge_rows.cc
           importers/asv.cc importers/benchmark_action.cc importers/hyperfine.cc importers/importer.cc importers/nvbench.cc
           importers/pytest_benchmark.cc importers/read_run.cc importers/run.cc
           input/csv_cells.cc input/find_reports.cc
-          input/json_visitor.cc input/list_inputs.cc input/report_file.cc
-          input/untag_log.cc model/context.cc model/document.cc model/quantity.cc stats/change_points.cc stats/histogram.cc
+          input/json_visitor.cc input/report_file.cc
+          input/untag_log.cc model/context.cc model/document.cc model/quantity.cc stats/change_points.cc
           history/blame.cc history/environments.cc history/find_steps.cc history/history.cc
           history/levels.cc history/run_set.cc history/series.cc
           stats/shift.cc stats/statistics.cc

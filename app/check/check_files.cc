@@ -7,7 +7,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "app/cli/console.h"
-#include "reports/report/read_reports.h"
+#include "reports/report/reports.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 

@@ -9,7 +9,7 @@
 #include <absl/status/statusor.h>
 
 #include "app/cli/command.h"
-#include "reports/report/page.h"
+#include "reports/report/reports.h"
 
 namespace xla_dev {
 

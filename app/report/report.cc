@@ -4,7 +4,7 @@
 #include "app/cli/console.h"
 #include "app/cli/outputs.h"
 #include "app/commands.h"
-#include "reports/report/read_reports.h"
+#include "reports/report/reports.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

@@ -8,7 +8,6 @@
 
 #include "reports/importers/run.h"
 #include "reports/input/find_reports.h"
-#include "reports/input/list_inputs.h"
 #include "reports/input/report_file.h"
 
 // The one way from files to runs, for `compare`, `history` and `report`.

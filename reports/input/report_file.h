@@ -8,11 +8,29 @@
 #include <absl/status/statusor.h>
 
 #include "reports/input/find_reports.h"
-#include "reports/input/list_inputs.h"
 #include "xla_dev/base/units.h"
 
-// The one way from a file to its reports: unpack, decode, find, and check the format.
+// From the paths on a command line to the reports in their files. Reading a file unpacks it,
+// decodes it, finds its reports and checks their format.
 namespace xla_dev {
+
+struct InputFile {
+  std::string path;
+  bool named = true;  // On the command line, and not found in a folder.
+  // Any file may hold a report. If one of these holds none, that is an error.
+  bool must_hold_report = true;
+};
+
+// Each path that is no folder, and the files in and below each folder, by name. Links are followed,
+// hidden entries are left out, and a folder or a file in one is listed once. A file must hold a
+// report if its name ends in one of the lower-case `extensions`, with or without ".gz" after it.
+absl::StatusOr<std::vector<InputFile>> ListInputs(const std::vector<std::string>& paths,
+                                                  const std::vector<std::string>& extensions,
+                                                  size_t limit);
+
+// Drops what stands beside runs and is none: the CSV of `bench --out a.json --out a.csv`, which is
+// one run twice, and the files in which asv describes its machines and its benchmarks.
+void DropCompanions(std::vector<InputFile>& files);
 
 inline constexpr int64_t kLargestReport = 256 * kMiB;
 inline constexpr int64_t kLargestSettingsFile = kMiB;

@@ -1,11 +1,10 @@
-#include "reports/report/page.h"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "reports/formats/html/html.h"
 #include "reports/formats/html/page_style.h"
+#include "reports/report/reports.h"
 #include "system/command_line.h"
 #include "xla_dev/base/units.h"
 

@@ -1,10 +1,9 @@
-#include "reports/report/read_reports.h"
-
 #include <algorithm>
 #include <filesystem>
 
 #include "reports/any_report.h"
 #include "reports/input/report_file.h"
+#include "reports/report/reports.h"
 #include "system/for_each.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "reports/report/page.h"
+#include "reports/report/reports.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev {

@@ -1,6 +1,7 @@
 #include "reports/stats/statistics.h"
 
 #include <algorithm>
+#include <bit>
 #include <boost/math/statistics/univariate_statistics.hpp>
 #include <cmath>
 #include <utility>
@@ -11,7 +12,6 @@
 #include "xla_dev/base/units.h"
 
 namespace xla_dev {
-
 namespace {
 
 std::vector<double> Logarithms(std::span<const double> values) {
@@ -45,6 +45,13 @@ std::optional<Ratio> WithInterval(std::span<const double> values, double indepen
   const double error = StandardDeviation(Logarithms(values)) / std::sqrt(independent_values);
   const double factor = std::exp(CriticalT(static_cast<double>(values.size() - 1), 0.025) * error);
   return Ratio{mean, mean / factor, mean * factor, std::ssize(values)};
+}
+
+// A bucket is a double's exponent and the top ten bits of its mantissa.
+constexpr int kDroppedBits = 42;
+
+double MiddleOfBucket(uint32_t bucket) {
+  return std::bit_cast<double>((uint64_t{bucket} * 2 + 1) << (kDroppedBits - 1));
 }
 
 }  // namespace
@@ -136,6 +143,32 @@ std::optional<TransferFit> FitTransfer(std::span<const double> bytes,
         std::max(fit.worst_miss, std::abs((fit.latency_ns + slope * bytes[i]) / nanos[i] - 1));
   }
   return fit;
+}
+
+void Histogram::Add(double value) {
+  buckets[static_cast<uint32_t>(std::bit_cast<uint64_t>(value) >> kDroppedBits)] += 1;
+  min = count == 0 ? value : std::min(min, value);
+  max = std::max(max, value);
+  count += 1;
+}
+
+void Histogram::Merge(const Histogram& other) {
+  if (other.count == 0) return;
+  for (const auto& [bucket, values] : other.buckets) buckets[bucket] += values;
+  min = count == 0 ? other.min : std::min(min, other.min);
+  max = std::max(max, other.max);
+  count += other.count;
+}
+
+double Histogram::Percentile(int percent) const {
+  const int64_t rank = (count * percent + 99) / 100;
+  if (rank >= count) return max;
+  int64_t seen = 0;
+  for (const auto& [bucket, values] : buckets) {
+    seen += values;
+    if (seen >= rank) return std::clamp(MiddleOfBucket(bucket), min, max);
+  }
+  return max;
 }
 
 }  // namespace xla_dev

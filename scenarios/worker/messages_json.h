@@ -3,7 +3,7 @@
 // For the few files that say how a message is encoded: the JSON library is slow to compile.
 
 #include "reports/formats/json.h"
-#include "reports/stats/histogram.h"
+#include "reports/stats/statistics.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/messages.h"
 #include "xla_dev/base/timeline.h"

@@ -6,7 +6,6 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "reports/stats/histogram.h"
 #include "tests/support/status_checks.h"
 
 namespace xla_dev {

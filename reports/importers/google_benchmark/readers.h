@@ -24,10 +24,6 @@ absl::StatusOr<StoredRun> ParseCsvRun(std::string_view text);
 // no byte, so that an error's position holds.
 void RepairJsonWords(std::span<char> text);
 
-// Repairs numbers written under a locale or as "7%", and drops what the program printed between the
-// rows.
-std::string RepairJsonLines(std::string_view text);
-
 // From Google Benchmark's rows, of any age and format, to one sample a benchmark.
 
 inline constexpr size_t kMostFigures = 1000;

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "reports/bench/report.h"
-#include "reports/stats/histogram.h"
 #include "reports/stats/statistics.h"
 #include "scenarios/bench/harness/params.h"
 #include "xla_dev/base/host_resources.h"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,7 +10,22 @@
 #include "reports/any_report.h"
 #include "reports/history/history.h"
 
+// What `xla-dev report` does: read stored reports of any kind, and show them together.
 namespace xla_dev {
+
+struct StoredReports {
+  std::vector<AnyReport> reports;
+  bool from_folder = false;  // Or from one file of many runs.
+  std::vector<std::string> warnings;
+};
+
+// Gives each commit its place in git's order, or none at all.
+using CommitRanker = std::function<history::KnownCommits(const std::vector<std::string>& commits)>;
+
+// Each path is a report, or a folder with reports in and below it. One that cannot be read is an
+// error. `keeps_json` fills in AnyReport::json.
+absl::StatusOr<StoredReports> ReadReports(const std::vector<std::string>& paths, bool keeps_json,
+                                          const CommitRanker& rank_commits = nullptr);
 
 // How several reports of one kind are shown. More than can be overlaid always give a trend.
 enum class Together : uint8_t { kOverlaid, kAsTrend };
