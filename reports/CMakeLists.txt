@@ -9,7 +9,7 @@ xla_dev_unit(readers -O1
           importers/pytest_benchmark.cc importers/read_run.cc importers/run.cc
           input/csv_cells.cc input/find_reports.cc
           input/json_visitor.cc input/report_file.cc
-          input/untag_log.cc model/context.cc model/document.cc model/quantity.cc stats/change_points.cc
+          input/untag_log.cc model/context.cc model/document.cc model/quantity.cc
           history/blame.cc history/environments.cc history/find_steps.cc history/history.cc
           history/levels.cc history/run_set.cc history/series.cc
           stats/shift.cc stats/statistics.cc

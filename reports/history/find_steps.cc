@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "reports/history/blame.h"
 #include "reports/history/history.h"
 #include "reports/history/series.h"
 #include "reports/stats/statistics.h"
@@ -13,6 +12,23 @@
 
 namespace xla_dev::history {
 namespace {
+
+// The changes of several benchmarks at one moment, such as the move to a new machine.
+struct SharedShift {
+  static SharedShift Of(const std::vector<double>& shifts) {
+    if (shifts.size() > 2) return {Median(shifts), RobustDeviation(shifts)};
+    return {std::ranges::min(shifts, {}, [](double shift) { return std::abs(shift); })};
+  }
+
+  // Whether a benchmark moved so much more than the others that the machine does not explain it.
+  // The bar grows with the typical shift, because unlike machines also treat benchmarks unequally.
+  bool StandsOut(double shift) const {
+    return std::abs(shift - typical) > std::max(3 * spread, std::abs(typical) / 2);
+  }
+
+  double typical = 0;
+  double spread = 0;
+};
 
 class StepFinder {
  public:

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <span>
 
-#include "reports/stats/change_points.h"
 #include "reports/stats/shift.h"
 #include "reports/stats/statistics.h"
 
@@ -52,6 +51,62 @@ Variance RoughNoise(Costs costs) {
   for (size_t i = 1; i < costs.size(); ++i) gaps.push_back(std::abs(costs[i] - costs[i - 1]));
   constexpr double kDeviationsPerMedianGap = 1.0483;
   return {std::pow(kDeviationsPerMedianGap * Median(gaps), 2), static_cast<double>(gaps.size())};
+}
+
+struct Observation {
+  double value;         // In standard deviations of the noise.
+  double largest_cost;  // What it costs as an outlier, however far off it lies.
+};
+
+// A segment's best level lies among its values, so the grid need only be fine near them.
+std::vector<double> LevelsNear(std::span<const Observation> series) {
+  constexpr double kSpacing = 0.125;
+  constexpr int kReach = 8;
+  std::vector<double> steps;
+  for (const Observation& one : series) steps.push_back(std::round(one.value / kSpacing));
+  std::ranges::sort(steps);
+  std::vector<double> levels;
+  for (const double step : steps) {
+    for (int offset = -kReach; offset <= kReach; ++offset) {
+      const double level = (step + offset) * kSpacing;
+      if (levels.empty() || level > levels.back()) levels.push_back(level);
+    }
+  }
+  return levels;
+}
+
+// Where each segment of constant level begins; the first at 0. They minimise the squared residuals,
+// each capped, plus `penalty` for each change. This is the biweight loss of Fearnhead and Rigaill,
+// "Changepoint Detection in the Presence of Outliers" (2019), with their recursion run on a grid of
+// levels. The time is the number of observations times that of distinct levels among them.
+std::vector<size_t> FindChangePoints(std::span<const Observation> series, double penalty) {
+  // The cheapest way to explain the series so far with a last segment at this level.
+  struct Candidate {
+    double level;
+    double cost = 0;
+    size_t start = 0;
+  };
+  std::vector<Candidate> candidates;
+  for (const double level : LevelsNear(series)) candidates.push_back({level});
+
+  std::vector<size_t> last_start;  // Of the best segmentation that ends at each observation.
+  double best_cost = 0;
+  for (const auto& [value, largest_cost] : series) {
+    const double cost_of_changing = best_cost + penalty;
+    const Candidate* best = &candidates.front();
+    for (Candidate& one : candidates) {
+      if (one.cost > cost_of_changing) one = {one.level, cost_of_changing, last_start.size()};
+      one.cost += std::min((value - one.level) * (value - one.level), largest_cost);
+      if (one.cost < best->cost) best = &one;
+    }
+    best_cost = best->cost;
+    last_start.push_back(best->start);
+  }
+  std::vector<size_t> starts;
+  for (size_t end = series.size(); end > 0; end = starts.back())
+    starts.push_back(last_start[end - 1]);
+  std::ranges::reverse(starts);
+  return starts;
 }
 
 // Whether stray values as large as a given one have come and gone.
