@@ -3,7 +3,6 @@
 #include "app/commands.h"
 #include "app/gate/judging.h"
 #include "reports/gate/comparison_report.h"
-#include "reports/gate/shards.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

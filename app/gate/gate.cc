@@ -15,7 +15,7 @@
 #include "reports/formats/text.h"
 #include "reports/gate/comparison_report.h"
 #include "reports/gate/decide.h"
-#include "reports/gate/shards.h"
+#include "reports/gate/comparison_report.h"
 #include "system/command_line.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"

@@ -1,12 +1,116 @@
+#include <algorithm>
 #include <set>
 
 #include <absl/strings/str_replace.h>
 
 #include "reports/bench/report.h"
 #include "reports/importers/run.h"
+#include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::bench {
+namespace {
+
+bool IsOurs(const Report& report) { return !report.context.version.empty(); }
+
+Document::List::Item DescribeFinding(const Finding& finding) {
+  Document::List::Item item{"", {finding.text}};
+  if (!finding.advice.empty()) item.lines.push_back("→ " + finding.advice);
+  return item;
+}
+
+// One list for each scenario on each device, under its question.
+std::vector<Document::List> MakeAnswers(const Report& report) {
+  std::vector<Document::List> lists;
+  for (const Finding& one : report.findings) {
+    if (!one.is_answer) continue;
+    const std::string topic = one.Topic() + OnDevice(report, one.device);
+    if (lists.empty() || lists.back().topic != topic) {
+      const auto table = report.tables.find(one.Topic());
+      lists.push_back(
+          {.title = table == report.tables.end() ? topic : topic + ": " + table->second.question,
+           .topic = topic});
+    }
+    lists.back().items.push_back(DescribeFinding(one));
+  }
+  return lists;
+}
+
+}  // namespace
+
+std::vector<Document::Block> MakeSection(const std::string& title, const Report& section,
+                                         bool is_long) {
+  Document::List answers{title};
+  Document::List notes;
+  Document::List& rest = is_long ? notes : answers;
+  for (const Finding& one : section.findings) {
+    if (one.is_answer || is_long)
+      (one.is_answer || one.ratio ? answers : notes).items.push_back(DescribeFinding(one));
+  }
+  for (const Entry& one : section.entries) {
+    if (one.error) rest.items.push_back({"FAILED " + one.name, {*one.error}, /*is_failure=*/true});
+  }
+  for (const Skipped& one : section.skipped) {
+    const size_t others = is_long ? 0 : section.skipped.size() - 1;
+    rest.items.push_back(
+        {"skipped " + one.name + (others > 0 ? fmt::format(" and {} more", others) : ""),
+         {one.reason}});
+    if (!is_long) break;
+  }
+  std::vector<Document::Block> blocks = {answers};
+  if (!is_long) return blocks;
+  for (Document::Grid& table : MakeTables(section)) {
+    table.title.clear();
+    blocks.emplace_back(std::move(table));
+  }
+  if (!notes.items.empty()) blocks.emplace_back(std::move(notes));
+  return blocks;
+}
+
+std::string RenderTally(const Report& report) {
+  const auto failed =
+      std::ranges::count_if(report.entries, [](const Entry& one) { return one.error.has_value(); });
+  const auto unsettled = std::ranges::count_if(report.findings, &Finding::unsettled);
+  return fmt::format(
+      "{}{} measured, {} skipped, {} failed{}",
+      report.context.complete ? "" : "Interrupted: ", std::ssize(report.entries) - failed,
+      report.skipped.size(), failed, unsettled > 0 ? fmt::format(", {} unsettled", unsettled) : "");
+}
+
+Document MakeDocument(const Report& report) {
+  Document::List failed{"Failed"};
+  Document::List findings{"Findings"};
+  Document::List skipped{"Skipped"};
+  Document::List notes{"Notes"};
+  for (const Entry& one : report.entries) {
+    if (one.error) failed.items.push_back({one.name, {*one.error}});
+  }
+  for (const Finding& one : report.findings) {
+    if (one.is_answer) continue;
+    (one.ratio ? findings : notes)
+        .items.push_back({one.Topic() + OnDevice(report, one.device), {one.text}});
+  }
+  for (const Skipped& one : report.skipped) skipped.items.push_back({one.name, {one.reason}});
+
+  const bool has_runtime =
+      std::ranges::count(report.entries, EngineKind::kRuntime, &Entry::engine) > 0;
+  Document document{
+      .title = IsOurs(report) ? "xla-dev bench" : "Benchmarks",
+      .verdict = report.verdict(),
+      .headline = RenderTally(report) +
+                  (IsOurs(report)
+                       ? ". Ranges are 95% intervals. " +
+                             DescribeEngines(report.context, has_runtime || report.entries.empty())
+                       : ".")};
+  document.Add(std::move(failed));
+  document.AddList("Warnings", report.warnings);
+  for (Document::List& answers : MakeAnswers(report)) document.Add(std::move(answers));
+  document.Add(std::move(findings));
+  document.Add(std::move(skipped));
+  std::ranges::move(MakeTables(report), std::back_inserter(document.blocks));
+  document.Add(std::move(notes));
+  return document;
+}
 
 std::vector<JunitCase> MakeJunitCases(const Report& report) {
   using enum JunitCase::Result;

@@ -4,7 +4,6 @@
 
 #include "reports/formats/json_fields.h"
 #include "reports/gate/comparison_report.h"
-#include "reports/gate/shards.h"
 #include "reports/input/report_file.h"
 #include "xla_dev/base/text.h"
 

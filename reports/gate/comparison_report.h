@@ -8,6 +8,7 @@
 
 #include "reports/formats/exports.h"
 #include "reports/gate/benchmark_verdict.h"
+#include "reports/gate/comparison_report.h"
 #include "reports/gate/judge.h"
 #include "reports/model/chart.h"
 #include "reports/model/context.h"
@@ -67,5 +68,12 @@ struct StoredComparison {
 // The reports of gate or compare that `paths` name, and those of shards in the folders among them.
 absl::StatusOr<std::vector<StoredComparison>> ReadComparisons(
     const std::vector<std::string>& paths);
+
+// "2/4", as `--shard` takes it.
+absl::StatusOr<Shard> ParseShard(const std::string& text);
+
+// Puts the reports of one gate's shards together. Each shard must be there once, since the
+// benchmarks of one that is absent would pass unseen. A lone report of a whole gate stays as it is.
+absl::StatusOr<StoredComparison> MergeShards(std::vector<StoredComparison> shards);
 
 }  // namespace xla_dev::gate

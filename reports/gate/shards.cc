@@ -1,10 +1,9 @@
-#include "reports/gate/shards.h"
-
 #include <algorithm>
 #include <tuple>
 
 #include <absl/container/flat_hash_set.h>
 
+#include "reports/gate/comparison_report.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"

@@ -24,12 +24,6 @@ struct ReportedResult {
 
 bool SameLaunch(const NodeReport& a, const NodeReport& b);
 
-// Whether `retest` was at least as thorough as `earlier`, on the same devices.
-bool Covers(const NodeReport& retest, const NodeReport& earlier);
-
-// Both are of one check, on one card or node.
-bool Clears(const ReportedResult& retest, const ReportedResult& fault);
-
 // The retest that would clear it, with its flags.
 std::string DescribeRetest(const ReportedResult& fault);
 std::string DescribeRetest(const NetworkPath& bad);

@@ -99,7 +99,6 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
 
 std::string RenderJson(const FleetReport& report);
 Document MakeDocument(const FleetReport& report);
-Document::Grid MapHostsByDevices(const FleetReport& report);
 std::vector<Chart> MakeCharts(const FleetReport& report);
 std::vector<Reading> MakeReadings(const FleetReport& report);
 Sheet MakeSheet(const FleetReport& report);
@@ -116,15 +115,6 @@ void AddNotTested(const Fleet& fleet, FleetReport& report);
 // teams that are slow as a whole.
 void AddNetworkFindings(const NodeReports& read, const Fleet& fleet, FleetReport& report);
 void AddBadUplinks(const NodeReports& read, FleetReport& report);
-
-// Warns of checks that warned or were not asked for, where they neither fail nor unsettle a host.
-void AddRemarks(const Fleet& fleet, FleetReport& report);
-// Finds hosts whose driver or number of devices is unlike the others'.
-void AddOddNodes(const Fleet& fleet, FleetReport& report);
-// Finds hosts with fewer, slower or narrower ports than others of their model.
-void AddOddPorts(const Fleet& fleet, const std::vector<HardwareGroup>& groups, FleetReport& report);
-// Warns where nothing could stand out.
-void AddUnevenness(const Fleet& fleet, FleetReport& report);
 
 // "a, b, c and 7 more".
 std::string NameSome(const std::set<std::string>& hosts);
