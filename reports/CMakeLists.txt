@@ -1,7 +1,7 @@
 # What reads and judges large inputs.
 xla_dev_unit(readers -O1
   SOURCES check/fleet/fleet.cc check/fleet/node_reports.cc
-          gate/benchmark_verdict.cc gate/decide.cc gate/few_runs.cc
+          gate/decide.cc gate/few_runs.cc
           gate/hidden_cost.cc gate/judge.cc policy/metric.cc gate/samples.cc
           importers/google_benchmark/csv_run.cc importers/google_benchmark/json_run.cc
           importers/google_benchmark/merge_rows.cc

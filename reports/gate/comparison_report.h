@@ -7,7 +7,6 @@
 #include <absl/status/statusor.h>
 
 #include "reports/formats/exports.h"
-#include "reports/gate/benchmark_verdict.h"
 #include "reports/gate/comparison_report.h"
 #include "reports/gate/judge.h"
 #include "reports/model/chart.h"
@@ -39,18 +38,9 @@ struct ComparisonReport {
 
 std::string RenderJson(const ComparisonReport& report);
 
-// In the metric's own direction: throughput that gets worse falls. A change and its interval are
-// all percentages, or all factors. Both are empty without a ratio.
-std::string FormatChange(const BenchmarkVerdict& verdict);
-std::string FormatInterval(const BenchmarkVerdict& verdict);
-Tone ToneOf(const BenchmarkVerdict& verdict);
-
 // "regressed: time went from 17.1 µs to 18.8 µs, +9.9% (+8.9% to +10.4%)", and its message.
 std::string DescribeVerdict(const BenchmarkVerdict& verdict);
-// "1 regressed, 130 passed".
-std::string Tally(std::span<const BenchmarkVerdict* const> verdicts);
 
-std::vector<Document::Grid> MakeTables(const ComparisonReport& report);
 Document MakeDocument(const ComparisonReport& report);
 std::vector<Chart> MakeCharts(const ComparisonReport& report);
 std::vector<Reading> MakeReadings(const ComparisonReport& report);

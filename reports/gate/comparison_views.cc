@@ -15,6 +15,45 @@
 namespace xla_dev::gate {
 namespace {
 
+using Verdicts = std::vector<const BenchmarkVerdict*>;
+
+// Turns a ratio of costs into the metric's own direction, in which worse throughput falls.
+double FactorOf(double ratio, const Metric& metric) {
+  return metric.higher_is_better ? 1 / ratio : ratio;
+}
+
+// `ratio` is the verdict's own, or one of its bounds. The three are all percentages or all factors.
+std::string FormatRatio(std::optional<double> ratio, const BenchmarkVerdict& verdict) {
+  if (!ratio) return "?";
+  const double factor = FactorOf(*ratio, verdict.metric);
+  if (factor > 1e50) return "from 0";
+  const bool is_large = std::ranges::any_of(
+      std::array{verdict.ratio, verdict.low, verdict.high}, [&](std::optional<double> one) {
+        const double other = FactorOf(one.value_or(1), verdict.metric);
+        return other >= 3 || other < 0.01;
+      });
+  if (is_large) return factor < 0.01 ? fmt::format("{:.2g}×", factor) : FormatNumber(factor) + "×";
+  const double percent = std::round(1000 * (factor - 1)) / 10;
+  return percent == 0 ? "0.0%" : fmt::format("{:+.1f}%", percent);
+}
+
+std::string FormatChange(const BenchmarkVerdict& verdict) {
+  return verdict.ratio ? FormatRatio(verdict.ratio, verdict) : "";
+}
+
+std::string FormatInterval(const BenchmarkVerdict& verdict) {
+  if (!verdict.low && !verdict.high) return "";
+  std::array ends = {FormatRatio(verdict.low, verdict), FormatRatio(verdict.high, verdict)};
+  if (verdict.metric.higher_is_better) std::swap(ends[0], ends[1]);
+  return ends[0] + " to " + ends[1];
+}
+
+Tone ToneOf(const BenchmarkVerdict& verdict) {
+  if (verdict.effect == Verdict::kFail) return Tone::kBad;
+  if (verdict.effect == Verdict::kInconclusive) return Tone::kDoubtful;
+  return verdict.ratio ? Tone::kGood : Tone::kUnknown;
+}
+
 bool IsFromOneRun(const BenchmarkVerdict& one, const GateSamples& samples) {
   return !samples.paired && one.ratio && std::min(one.base_runs, one.candidate_runs) == 1;
 }
@@ -61,26 +100,6 @@ std::string DescribeScope(const GateSamples& samples) {
                     shard.number, shard.count));
   }
   return Join(sentences, " ");
-}
-
-// In the metric's own direction.
-double FactorOf(double ratio, const Metric& metric) {
-  return metric.higher_is_better ? 1 / ratio : ratio;
-}
-
-// `ratio` is the verdict's own, or one of its bounds.
-std::string FormatRatio(std::optional<double> ratio, const BenchmarkVerdict& verdict) {
-  if (!ratio) return "?";
-  const double factor = FactorOf(*ratio, verdict.metric);
-  if (factor > 1e50) return "from 0";
-  const bool is_large = std::ranges::any_of(
-      std::array{verdict.ratio, verdict.low, verdict.high}, [&](std::optional<double> one) {
-        const double other = FactorOf(one.value_or(1), verdict.metric);
-        return other >= 3 || other < 0.01;
-      });
-  if (is_large) return factor < 0.01 ? fmt::format("{:.2g}×", factor) : FormatNumber(factor) + "×";
-  const double percent = std::round(1000 * (factor - 1)) / 10;
-  return percent == 0 ? "0.0%" : fmt::format("{:+.1f}%", percent);
 }
 
 bool LeavesRoomForRegression(const BenchmarkVerdict& one) {
@@ -132,7 +151,17 @@ std::vector<std::string> ClosingRemarks(const ComparisonReport& report) {
   return advice;
 }
 
-using Verdicts = std::vector<const BenchmarkVerdict*>;
+// "1 regressed, 130 passed".
+std::string Tally(const Verdicts& verdicts) {
+  std::map<BenchmarkVerdict::Result, size_t> counts;
+  for (const BenchmarkVerdict* one : verdicts) ++counts[one->result];
+  std::vector<std::string> parts;
+  for (const auto& [result, count] : counts) {
+    parts.push_back(fmt::format(
+        "{} {}", count, result == BenchmarkVerdict::Result::kPass ? "passed" : NameOf(result)));
+  }
+  return parts.empty() ? "No benchmarks" : Join(parts, ", ");
+}
 
 Document::Grid ComparisonGrid(const ComparisonReport& report, const Verdicts& shown) {
   const std::vector<BenchmarkVerdict>& all = report.judgement.verdicts;
@@ -215,18 +244,17 @@ Document::Grid ProcessGrid(const ComparisonReport& report) {
   return grid;
 }
 
+std::vector<Document::Grid> MakeTables(const ComparisonReport& report) {
+  const auto [shown, folded] = SplitOffRepetitive(report.judgement.verdicts);
+  std::vector<Document::Grid> tables = {ComparisonGrid(report, shown),
+                                        ComparisonGrid(report, folded), ProcessGrid(report)};
+  tables[1].title = (shown.empty() ? "" : "Also ") + Tally(folded);
+  tables[1].folded = true;
+  std::erase_if(tables, [](const Document::Grid& table) { return table.rows.size() == 1; });
+  return tables;
+}
+
 }  // namespace
-
-std::string FormatChange(const BenchmarkVerdict& verdict) {
-  return verdict.ratio ? FormatRatio(verdict.ratio, verdict) : "";
-}
-
-std::string FormatInterval(const BenchmarkVerdict& verdict) {
-  if (!verdict.low && !verdict.high) return "";
-  std::array ends = {FormatRatio(verdict.low, verdict), FormatRatio(verdict.high, verdict)};
-  if (verdict.metric.higher_is_better) std::swap(ends[0], ends[1]);
-  return ends[0] + " to " + ends[1];
-}
 
 std::string DescribeVerdict(const BenchmarkVerdict& verdict) {
   std::string text = NameOf(verdict.result);
@@ -236,12 +264,6 @@ std::string DescribeVerdict(const BenchmarkVerdict& verdict) {
   }
   if (verdict.low || verdict.high) text += " (" + FormatInterval(verdict) + ")";
   return text + (verdict.message.empty() ? "" : "; " + verdict.message);
-}
-
-Tone ToneOf(const BenchmarkVerdict& verdict) {
-  if (verdict.effect == Verdict::kFail) return Tone::kBad;
-  if (verdict.effect == Verdict::kInconclusive) return Tone::kDoubtful;
-  return verdict.ratio ? Tone::kGood : Tone::kUnknown;
 }
 
 Document MakeDocument(const ComparisonReport& report) {
@@ -295,27 +317,6 @@ std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report) {
                      message});
   }
   return cases;
-}
-
-std::string Tally(std::span<const BenchmarkVerdict* const> verdicts) {
-  std::map<BenchmarkVerdict::Result, size_t> counts;
-  for (const BenchmarkVerdict* one : verdicts) ++counts[one->result];
-  std::vector<std::string> parts;
-  for (const auto& [result, count] : counts) {
-    parts.push_back(fmt::format(
-        "{} {}", count, result == BenchmarkVerdict::Result::kPass ? "passed" : NameOf(result)));
-  }
-  return parts.empty() ? "No benchmarks" : Join(parts, ", ");
-}
-
-std::vector<Document::Grid> MakeTables(const ComparisonReport& report) {
-  const auto [shown, folded] = SplitOffRepetitive(report.judgement.verdicts);
-  std::vector<Document::Grid> tables = {ComparisonGrid(report, shown),
-                                        ComparisonGrid(report, folded), ProcessGrid(report)};
-  tables[1].title = (shown.empty() ? "" : "Also ") + Tally(folded);
-  tables[1].folded = true;
-  std::erase_if(tables, [](const Document::Grid& table) { return table.rows.size() == 1; });
-  return tables;
 }
 
 std::vector<Chart> MakeCharts(const ComparisonReport& report) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "reports/gate/benchmark_verdict.h"
+#include "reports/gate/judge.h"
 #include "reports/importers/run.h"
 #include "reports/policy/metric.h"
 #include "reports/stats/shift.h"

@@ -8,7 +8,7 @@
 
 #include <absl/status/statusor.h>
 
-#include "reports/gate/benchmark_verdict.h"
+#include "reports/gate/judge.h"
 #include "reports/gate/samples.h"
 #include "reports/policy/policy.h"
 #include "scenarios/gate/checkouts.h"
