@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "reports/bench/report.h"
+#include "reports/model/lists.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::bench {
@@ -98,14 +99,9 @@ Document::Grid MakeTable(TableLayout layout, const std::vector<const Entry*>& en
 }  // namespace
 
 std::vector<Document::Grid> MakeTables(const Report& report) {
-  std::map<std::pair<std::string, int>, size_t> places;
-  std::vector<std::vector<const Entry*>> groups;
-  for (const Entry& entry : report.entries) {
-    const auto [place, is_new] = places.try_emplace({entry.Topic(), entry.device}, groups.size());
-    (is_new ? groups.emplace_back() : groups[place->second]).push_back(&entry);
-  }
+  const auto table_of = [](const Entry& entry) { return std::pair(entry.Topic(), entry.device); };
   std::vector<Document::Grid> tables;
-  for (const std::vector<const Entry*>& group : groups) {
+  for (const std::vector<const Entry*>& group : GroupBy(report.entries, table_of)) {
     const std::string scenario = group[0]->Topic();
     const TableLayout layout = report.tables.contains(scenario)
                                    ? report.tables.at(scenario)

@@ -160,16 +160,9 @@ Sheet MakeSheet(const Report& report) {
     if (entry.error) {
       // In ASCII, the file needs no byte-order mark.
       const std::string message = absl::StrReplaceAll(*entry.error, {{" µs", " us"}});
-      sheet.rows.push_back({Cell::Text(entry.name),
-                            {},
-                            {},
-                            {},
-                            {},
-                            {},
-                            {},
-                            {},
-                            Cell::Flag(true),
-                            Cell::Text(message)});
+      sheet.AddRow({{"name", Cell::Text(entry.name)},
+                    {"error_occurred", Cell::Flag(true)},
+                    {"error_message", Cell::Text(message)}});
       continue;
     }
     for (const Row& row : entry.rows) {
@@ -178,17 +171,17 @@ Sheet MakeSheet(const Report& report) {
         if (found != row.figures.end()) return Cell::Number(found->second);
         return name == kWorkFigure ? Cell::Number(FactNumber(entry.params, name)) : Cell();
       };
-      std::vector<Cell>& cells = sheet.rows.emplace_back(
-          std::vector<Cell>{Cell::Text(row.name),
-                            {std::to_string(row.iterations)},
-                            figure("real_time"),
-                            figure("cpu_time"),
-                            {"ns"},
-                            figure("bytes_per_second"),
-                            figure("items_per_second"),
-                            entry.label.empty() ? Cell() : Cell::Text(entry.label),
-                            {},
-                            {}});
+      std::vector<Cell>& cells =
+          sheet.rows.emplace_back(std::vector<Cell>{Cell::Text(row.name),
+                                                    {std::to_string(row.iterations)},
+                                                    figure("real_time"),
+                                                    figure("cpu_time"),
+                                                    {"ns"},
+                                                    figure("bytes_per_second"),
+                                                    figure("items_per_second"),
+                                                    Cell::Text(entry.label),
+                                                    {},
+                                                    {}});
       for (const std::string& name : further) cells.push_back(figure(name));
     }
   }

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include <fmt/format.h>
 
 #include "reports/check/check_report.h"
 #include "reports/formats/exports.h"
+#include "reports/model/lists.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
@@ -37,30 +39,24 @@ void AddExplained(const CheckReport& report, CheckStatus status, const char* tit
   document.Add(std::move(list));
 }
 
-void AddOnce(std::vector<std::string>& list, const std::string& item) {
-  if (std::ranges::count(list, item) == 0) list.push_back(item);
-}
-
 // One line for each reason.
 std::vector<std::string> SkipLines(const CheckReport& report) {
-  struct Reason {
-    std::string message;
+  const auto is_skipped = [](const CheckResult& check) {
+    return check.status == CheckStatus::kSkip && check.applies;
+  };
+  const auto reason_of = [](const CheckResult& check) {
+    return check.message + (check.waived ? " (waived)" : "");
+  };
+  std::vector<std::string> lines;
+  for (const auto& group : GroupBy(report.checks | std::views::filter(is_skipped), reason_of)) {
     std::vector<std::string> names;
     std::vector<std::string> subjects;
-  };
-  std::vector<Reason> reasons;
-  for (const CheckResult& check : report.checks) {
-    if (check.status != CheckStatus::kSkip || !check.applies) continue;
-    const std::string message = check.message + (check.waived ? " (waived)" : "");
-    auto reason = std::ranges::find(reasons, message, &Reason::message);
-    if (reason == reasons.end()) reason = reasons.insert(reason, {message});
-    AddOnce(reason->names, check.name());
-    AddOnce(reason->subjects, report.Subject(check));
-  }
-  std::vector<std::string> lines;
-  for (const Reason& reason : reasons) {
-    lines.push_back(fmt::format("{} on {}: {}.", Join(reason.names, ", "),
-                                Join(reason.subjects, ", "), reason.message));
+    for (const CheckResult* check : group) {
+      AddOnce(names, check->name());
+      AddOnce(subjects, report.Subject(*check));
+    }
+    lines.push_back(fmt::format("{} on {}: {}.", Join(names, ", "), Join(subjects, ", "),
+                                reason_of(*group[0])));
   }
   return lines;
 }
@@ -187,12 +183,11 @@ Document MakeDocument(const CheckReport& report) {
   if (std::ranges::any_of(report.checks, [](const CheckResult& one) {
         return !one.applies && one.value && one.device;
       })) {
-    document.blocks.emplace_back(
-        Document::Paragraph{"A figure in brackets has no expected value here. xla-dev fleet "
-                            "compares it, and --limits can bound it."});
+    document.AddParagraph(
+        "A figure in brackets has no expected value here. xla-dev fleet compares it, and "
+        "--limits can bound it.");
   }
-  document.blocks.emplace_back(
-      Document::Paragraph{"Not tested: " + Join(report.not_tested, "; ") + "."});
+  document.AddParagraph("Not tested: " + Join(report.not_tested, "; ") + ".");
   return document;
 }
 
@@ -258,19 +253,13 @@ Sheet MakeSheet(const CheckReport& report) {
                "expected", "unit", "source", "message", "cause", "next_step", "unsettled"}};
   const Cell host = Cell::Text(report.context.host_name);
   if (!report.context.complete) {
-    sheet.rows.push_back({host,
-                          {},
-                          {},
-                          Cell::Text("complete"),
-                          Cell::Text("fail"),
-                          Cell::Flag(true),
-                          Cell::Flag(true),
-                          Cell::Flag(false),
-                          {},
-                          {},
-                          {},
-                          {},
-                          Cell::Text("the check was interrupted")});
+    sheet.AddRow({{"host", host},
+                  {"name", Cell::Text("complete")},
+                  {"status", Cell::Text("fail")},
+                  {"fails", Cell::Flag(true)},
+                  {"applies", Cell::Flag(true)},
+                  {"waived", Cell::Flag(false)},
+                  {"message", Cell::Text("the check was interrupted")}});
   }
   for (const CheckResult& check : report.checks) {
     const CheckedDevice* const device = report.DeviceOf(check);
@@ -279,7 +268,7 @@ Sheet MakeSheet(const CheckReport& report) {
          Cell::Text(check.name()), Cell::Text(NameOf(check.status)),
          Cell::Flag(check.Fails(report.strict)), Cell::Flag(check.applies),
          Cell::Flag(check.waived), Cell::Number(check.value), Cell::Number(check.expected),
-         Cell::Text(std::string(UnitName(check.kind().quantity))), Cell::Text(check.source),
+         Cell::Text(UnitName(check.kind().quantity)), Cell::Text(check.source),
          Cell::Text(check.message), Cell::Text(check.advice.cause),
          Cell::Text(check.advice.next_step), Cell::Flag(check.Unsettled())});
   }

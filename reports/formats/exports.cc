@@ -13,7 +13,7 @@
 
 namespace xla_dev {
 
-Sheet::Cell Sheet::Cell::Text(const std::string& text) {
+Sheet::Cell Sheet::Cell::Text(std::string_view text) {
   if (text.empty()) return {};
   const std::string safe = WithFormulaGuard(RepairUtf8(Printable(text)));
   return {fmt::format("\"{}\"", absl::StrReplaceAll(safe, {{"\"", "\"\""}}))};
@@ -21,6 +21,12 @@ Sheet::Cell Sheet::Cell::Text(const std::string& text) {
 
 Sheet::Cell Sheet::Cell::Number(std::optional<double> number) {
   return {number && std::isfinite(*number) ? fmt::format("{}", *number) : ""};
+}
+
+void Sheet::AddRow(const std::vector<std::pair<std::string_view, Cell>>& cells) {
+  std::vector<Cell>& row = rows.emplace_back(columns.size());
+  for (const auto& [name, cell] : cells)
+    row.at(std::ranges::find(columns, name) - columns.begin()) = cell;
 }
 
 void Sheet::Append(const Sheet& other) {

@@ -24,13 +24,15 @@ struct Sheet {
   // A cell as CSV spells it.
   struct Cell {
     // In quotes, and behind an apostrophe if a spreadsheet would take it for a formula.
-    static Cell Text(const std::string& text);
+    static Cell Text(std::string_view text);
     static Cell Number(std::optional<double> number);
     static Cell Flag(bool flag) { return {flag ? "true" : "false"}; }
 
     std::string csv;
   };
 
+  // Adds a row that is empty but for the named cells, whose columns must exist.
+  void AddRow(const std::vector<std::pair<std::string_view, Cell>>& cells);
   // Puts the rows of `other` below, matching columns by their names.
   void Append(const Sheet& other);
 

@@ -106,15 +106,14 @@ bool LeavesRoomForRegression(const BenchmarkVerdict& one) {
   return one.ratio && (!one.high || std::log(*one.high) > one.Tolerated());
 }
 
-std::vector<std::string> ClosingRemarks(const ComparisonReport& report) {
+void AddClosingRemarks(const ComparisonReport& report, Document& document) {
   using enum BenchmarkVerdict::Result;
   const GateSamples& samples = report.samples;
   const auto any = [&](const auto& is) {
     return std::ranges::any_of(report.judgement.verdicts, is);
   };
-  std::vector<std::string> advice;
   if (any([&](const BenchmarkVerdict& one) { return IsFromOneRun(one, samples); })) {
-    advice.emplace_back(
+    document.AddParagraph(
         "With one process a side, a change is unconfirmed: identical code often differs by 5% and "
         "more from one process to the next. It is a regression only past an explicit --threshold. "
         "For a firm answer use xla-dev gate, or compare folders of ten runs a side.");
@@ -122,7 +121,7 @@ std::vector<std::string> ClosingRemarks(const ComparisonReport& report) {
   if (any([&](const BenchmarkVerdict& one) {
         return !samples.paired && one.ratio && !IsFromOneRun(one, samples);
       })) {
-    advice.emplace_back(
+    document.AddParagraph(
         "The intervals come from the spread between runs. Drift of the machine between the two "
         "sets looks like a change; xla-dev gate rules that out.");
   }
@@ -130,7 +129,7 @@ std::vector<std::string> ClosingRemarks(const ComparisonReport& report) {
         return one.result == kInconclusive && (one.message.empty() || one.suspect) &&
                LeavesRoomForRegression(one);
       })) {
-    advice.push_back(
+    document.AddParagraph(
         fmt::format("Inconclusive does not mean unchanged: an interval that reaches past the "
                     "threshold leaves room for a regression. {} would settle it.",
                     samples.paired ? "A quieter machine, a longer --min-time or a higher threshold"
@@ -139,16 +138,15 @@ std::vector<std::string> ClosingRemarks(const ComparisonReport& report) {
   if (any([](const BenchmarkVerdict& one) {
         return one.result == kInconclusive && one.message.empty() && !LeavesRoomForRegression(one);
       })) {
-    advice.emplace_back(
+    document.AddParagraph(
         "Where a benchmark is inconclusive with no interval, or one within the threshold, the gate "
         "ended before it had the pairs to test it.");
   }
   if (any([](const BenchmarkVerdict& one) {
         return one.result == kMissing && one.effect == Verdict::kFail;
       })) {
-    advice.emplace_back("If a benchmark was removed on purpose, name it with --allow-missing.");
+    document.AddParagraph("If a benchmark was removed on purpose, name it with --allow-missing.");
   }
-  return advice;
 }
 
 // "1 regressed, 130 passed".
@@ -244,14 +242,14 @@ Document::Grid ProcessGrid(const ComparisonReport& report) {
   return grid;
 }
 
-std::vector<Document::Grid> MakeTables(const ComparisonReport& report) {
+void AddTables(const ComparisonReport& report, Document& document) {
   const auto [shown, folded] = SplitOffRepetitive(report.judgement.verdicts);
-  std::vector<Document::Grid> tables = {ComparisonGrid(report, shown),
-                                        ComparisonGrid(report, folded), ProcessGrid(report)};
-  tables[1].title = (shown.empty() ? "" : "Also ") + Tally(folded);
-  tables[1].folded = true;
-  std::erase_if(tables, [](const Document::Grid& table) { return table.rows.size() == 1; });
-  return tables;
+  document.AddTable(ComparisonGrid(report, shown));
+  Document::Grid rest = ComparisonGrid(report, folded);
+  rest.title = (shown.empty() ? "" : "Also ") + Tally(folded);
+  rest.folded = true;
+  document.AddTable(std::move(rest));
+  document.AddTable(ProcessGrid(report));
 }
 
 }  // namespace
@@ -275,12 +273,11 @@ Document MakeDocument(const ComparisonReport& report) {
       .verdict = judgement.verdict,
       .headline = Tally(all) + "." + DescribeThrottling(report.samples) + DescribeSuspects(report)};
   for (const std::string& problem : judgement.problems) document.headline += " " + problem;
-  if (std::string scope = DescribeScope(report.samples); !scope.empty())
-    document.blocks.emplace_back(Document::Paragraph{std::move(scope)});
+  document.AddParagraph(DescribeScope(report.samples));
   // A figure that has moved is best read with its likely cause in mind.
   const std::vector<std::string> differences = DescribeDifferences(report.samples);
   document.AddList("What differs", differences);
-  std::ranges::move(MakeTables(report), std::back_inserter(document.blocks));
+  AddTables(report, document);
   Causes causes;
   for (const BenchmarkVerdict& one : judgement.verdicts)
     causes.Add(report.NameOf(one), one.message);
@@ -288,8 +285,7 @@ Document MakeDocument(const ComparisonReport& report) {
   std::vector<std::string> warnings = judgement.warnings;
   for (const std::string& difference : differences) std::erase(warnings, difference);
   document.AddList("Warnings", warnings);
-  for (std::string& text : ClosingRemarks(report))
-    document.blocks.emplace_back(Document::Paragraph{std::move(text)});
+  AddClosingRemarks(report, document);
   return document;
 }
 
@@ -368,7 +364,7 @@ Sheet MakeSheet(const ComparisonReport& report) {
     sheet.rows.push_back(
         {Cell::Text(report.NameOf(one)), Cell::Text(NameOf(one.result)),
          Cell::Text(NameOf(one.effect)), Cell::Text(one.message), Cell::Text(one.metric.name),
-         Cell::Text(std::string(UnitName(one.metric.quantity()))), Cell::Number(one.base),
+         Cell::Text(UnitName(one.metric.quantity())), Cell::Number(one.base),
          Cell::Number(one.candidate), Cell::Number(one.ratio), Cell::Number(one.low),
          Cell::Number(one.high), Cell::Number(one.threshold), Cell::Number(one.base_runs),
          Cell::Number(one.candidate_runs), Cell::Text(report.LabelOf(one)),

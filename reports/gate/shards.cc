@@ -4,6 +4,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "reports/gate/comparison_report.h"
+#include "reports/model/lists.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
@@ -79,9 +80,7 @@ absl::StatusOr<StoredComparison> MergeShards(std::vector<StoredComparison> shard
     if (part.benchmarks.empty() || all.benchmarks.empty()) all.interrupted = true;
     for (const Machine& machine : part.base.machines) all.base.AddMachine(machine);
     for (const Machine& machine : part.candidate.machines) all.candidate.AddMachine(machine);
-    for (const std::string& warning : part.warnings) {
-      if (std::ranges::count(all.warnings, warning) == 0) all.warnings.push_back(warning);
-    }
+    for (const std::string& warning : part.warnings) AddOnce(all.warnings, warning);
     std::ranges::move(part.benchmarks, std::back_inserter(all.benchmarks));
   }
   absl::flat_hash_set<BenchmarkId> seen;

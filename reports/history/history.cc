@@ -26,18 +26,6 @@ void History::RankSteps() {
   });
 }
 
-std::vector<std::vector<size_t>> History::GroupFindings() const {
-  std::vector<std::vector<size_t>> findings;
-  std::map<size_t, size_t> by_revision;
-  for (size_t i = 0; i < steps.size(); ++i) {
-    if (steps[i].status == SeriesStep::Status::kImproved) continue;
-    const auto [finding, unseen] = by_revision.try_emplace(steps[i].revision, findings.size());
-    if (unseen) findings.emplace_back();
-    findings[finding->second].push_back(i);
-  }
-  return findings;
-}
-
 std::vector<std::optional<double>> LatestChanges(const History& history) {
   std::vector<std::optional<double>> changes(history.subjects.size());
   for (const Line& line : history.lines) {

@@ -83,9 +83,6 @@ struct History {
   // "7.1× slower since 9dafd68".
   std::string Describe(const SeriesStep& step) const;
 
-  // The steps up, in their ranking, with those of one commit together. Each is an index.
-  std::vector<std::vector<size_t>> GroupFindings() const;
-
   std::vector<Revision> revisions;
   std::vector<Subject> subjects;  // Those of the runs, and then their suites.
   std::vector<Line> lines;

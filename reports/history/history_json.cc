@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "reports/formats/json_fields.h"
 #include "reports/history/history.h"
+#include "reports/model/lists.h"
 
 namespace xla_dev::history {
 
@@ -81,14 +83,15 @@ Json BlamedCommitJson(const History& history, const SeriesStep& step) {
   return step.has_same_code ? Json() : CommitJson(history.revisions[step.revision]);
 }
 
-Json FindingJson(const History& history, const std::vector<size_t>& steps) {
-  const SeriesStep& worst = history.steps[steps.front()];
+// A finding is the steps of one revision that made something worse, with the gravest first.
+Json FindingJson(const History& history, const std::vector<const SeriesStep*>& steps) {
+  const SeriesStep& worst = *steps.front();
   Json json = {{"commit", BlamedCommitJson(history, worst)},
                {"date", history.revisions[worst.revision].date},
                {"index", worst.revision},
                {"status", NameOf(worst.status)}};
-  for (const size_t step : steps)
-    json["names"].push_back(history.subjects[history.steps[step].subject].name);
+  for (const SeriesStep* step : steps)
+    json["names"].push_back(history.subjects[step->subject].name);
   return json;
 }
 
@@ -136,7 +139,10 @@ std::string RenderJson(const HistoryReport& report) {
   for (Json& change : json["hardware_changes"])
     change["commit"] = CommitJson(history.revisions[change["index"]]);
   for (const char* list : {"findings", "steps", "unconfirmed"}) json[list] = Json::array();
-  for (const std::vector<size_t>& steps : history.GroupFindings())
+  auto rises = history.steps | std::views::filter([](const SeriesStep& step) {
+                 return step.status != SeriesStep::Status::kImproved;
+               });
+  for (const auto& steps : GroupBy(rises, [](const SeriesStep& step) { return step.revision; }))
     json["findings"].push_back(FindingJson(history, steps));
   for (const SeriesStep& step : history.steps) {
     json[step.is_confirmed() ? "steps" : "unconfirmed"]

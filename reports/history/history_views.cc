@@ -122,9 +122,8 @@ std::string HistoryHeadline(const HistoryReport& report) {
   return text;
 }
 
-std::vector<std::string> HistoryAdvice(const HistoryReport& report) {
+void AddAdvice(const HistoryReport& report, Document& document) {
   const History& history = report.history;
-  std::vector<std::string> advice;
   const auto skips_commits = [&](const SeriesStep& step) {
     const std::optional<size_t> first = history.revisions[step.revision].rank;
     const std::optional<size_t> last = history.revisions[step.previous].rank;
@@ -133,7 +132,7 @@ std::vector<std::string> HistoryAdvice(const HistoryReport& report) {
   };
   if (const auto step = std::ranges::find_if(history.steps, skips_commits);
       step != history.steps.end()) {
-    advice.push_back(fmt::format(
+    document.AddParagraph(fmt::format(
         "The commits between {1} and {0} were not measured, so the step of {2} may be one of "
         "theirs. To find it, begin with git bisect start {0} {1}, and let git bisect run call "
         "xla-dev gate --base-ref {1}.",
@@ -143,17 +142,15 @@ std::vector<std::string> HistoryAdvice(const HistoryReport& report) {
   if (std::ranges::any_of(history.steps, [](const SeriesStep& step) {
         return !step.is_confirmed() && step.note.empty();
       })) {
-    advice.emplace_back(
+    document.AddParagraph(
         "A suspect or unconfirmed step has too few commits on one side to be told from a stray "
         "value. More commits, or three runs of the commit that stands alone, would settle it.");
   }
   if (std::ranges::any_of(history.steps, &SeriesStep::is_open)) {
-    advice.emplace_back(
+    document.AddParagraph(
         "Once you have dealt with these steps, add --accept --policy policy.json. That file then "
-        "lets "
-        "them pass, and no later one.");
+        "lets them pass, and no later one.");
   }
-  return advice;
 }
 
 }  // namespace
@@ -189,15 +186,12 @@ std::string History::Describe(const SeriesStep& step) const {
 std::vector<Document::Block> MakeBlocks(const History& history) {
   Document document;
   const auto past = std::ranges::find_if_not(history.steps, &SeriesStep::is_open);
-  if (past != history.steps.begin())
-    document.blocks.emplace_back(StepGrid(history, {history.steps.begin(), past}));
-  if (past != history.steps.end()) {
-    constexpr ptrdiff_t kMostUnfolded = 10;
-    Document::Grid grid = StepGrid(history, {past, history.steps.end()});
-    grid.title = FormatCount(history.steps.end() - past, "step") + " to take no action on";
-    grid.folded = history.steps.end() - past > kMostUnfolded;
-    document.blocks.emplace_back(std::move(grid));
-  }
+  document.AddTable(StepGrid(history, {history.steps.begin(), past}));
+  constexpr ptrdiff_t kMostUnfolded = 10;
+  Document::Grid settled = StepGrid(history, {past, history.steps.end()});
+  settled.title = FormatCount(history.steps.end() - past, "step") + " to take no action on";
+  settled.folded = history.steps.end() - past > kMostUnfolded;
+  document.AddTable(std::move(settled));
   Causes notes;
   for (const SeriesStep& step : history.steps)
     notes.Add(history.subjects[step.subject].name, step.note);
@@ -266,8 +260,7 @@ Document MakeDocument(const HistoryReport& report) {
   }
   document.Add(untested.AsList("Not tested, which --allow-missing excuses"));
   document.AddList("Warnings", report.warnings);
-  for (std::string& text : HistoryAdvice(report))
-    document.blocks.emplace_back(Document::Paragraph{std::move(text)});
+  AddAdvice(report, document);
   return document;
 }
 
@@ -299,10 +292,9 @@ Sheet MakeSheet(const HistoryReport& report) {
          Cell::Text(step.has_same_code ? "" : history.revisions[step.revision].commit),
          Cell::Text(step.note), Cell::Number(step.ratio),
          Cell::Text(history.revisions[step.previous].commit),
-         Cell::Text(history.revisions[step.revision].date),
-         Cell::Text(std::string(UnitName(subject.quantity))), Cell::Number(step.before),
-         Cell::Number(step.after), Cell::Number(step.now), Cell::Text(step.environment),
-         Cell::Text(subject.label), Cell::Number(step.total)});
+         Cell::Text(history.revisions[step.revision].date), Cell::Text(UnitName(subject.quantity)),
+         Cell::Number(step.before), Cell::Number(step.after), Cell::Number(step.now),
+         Cell::Text(step.environment), Cell::Text(subject.label), Cell::Number(step.total)});
   }
   return sheet;
 }

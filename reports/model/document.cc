@@ -20,6 +20,14 @@ void Document::Add(List list) {
   if (!list.items.empty()) blocks.emplace_back(std::move(list));
 }
 
+void Document::AddTable(Grid grid) {
+  if (grid.rows.size() > 1) blocks.emplace_back(std::move(grid));
+}
+
+void Document::AddParagraph(std::string text) {
+  if (!text.empty()) blocks.emplace_back(Paragraph{std::move(text)});
+}
+
 void Causes::Add(const std::string& name, const std::string& cause) {
   if (cause.empty()) return;
   if (!names_.contains(cause)) order_.push_back(cause);

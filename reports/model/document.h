@@ -61,9 +61,11 @@ struct Document {
   };
   using Block = std::variant<Paragraph, Grid, List>;
 
-  // Both leave out a list without items.
+  // Each of these leaves out a block that has nothing to show.
   void Add(List list);
   void AddList(std::string list_title, const std::vector<std::string>& items);
+  void AddTable(Grid grid);
+  void AddParagraph(std::string text);
 
   std::string title;  // "xla-dev gate".
   std::optional<Verdict> verdict;

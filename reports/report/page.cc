@@ -4,6 +4,7 @@
 
 #include "reports/formats/html/html.h"
 #include "reports/formats/html/page_style.h"
+#include "reports/model/lists.h"
 #include "reports/report/reports.h"
 #include "system/command_line.h"
 #include "xla_dev/base/units.h"
@@ -48,15 +49,10 @@ std::string SectionHtml(const std::vector<const Chart*>& charts, size_t& bytes) 
 }
 
 std::string ChartsHtml(const std::vector<Chart>& charts) {
-  std::vector<std::vector<const Chart*>> sections;
-  for (const Chart& chart : charts) {
-    const auto section =
-        std::ranges::find(sections, chart.section, [](const auto& one) { return one[0]->section; });
-    (section == sections.end() ? sections.emplace_back() : *section).push_back(&chart);
-  }
   std::string html;
   size_t bytes = 0;
-  for (const auto& section : sections) html += SectionHtml(section, bytes);
+  for (const auto& section : GroupBy(charts, [](const Chart& chart) { return chart.section; }))
+    html += SectionHtml(section, bytes);
   return html;
 }
 
@@ -153,15 +149,9 @@ std::string TrendHtml(Reports reports) {
 }  // namespace
 
 std::string RenderPage(std::span<const AnyReport> reports, Together together) {
-  std::vector<Reports> kinds;
-  for (const AnyReport& report : reports) {
-    const auto kind =
-        std::ranges::find(kinds, report.kind(), [](const Reports& one) { return one[0]->kind(); });
-    (kind == kinds.end() ? kinds.emplace_back() : *kind).push_back(&report);
-  }
   std::vector<std::string> titles;
   std::string body;
-  for (const Reports& kind : kinds) {
+  for (const Reports& kind : GroupBy(reports, [](const AnyReport& one) { return one.kind(); })) {
     titles.push_back(EscapeMarkup(kind[0]->document().title));
     body += "<h1>" + titles.back() + "</h1>\n";
     body += kind.size() == 1 ? OneReportHtml(*kind[0])

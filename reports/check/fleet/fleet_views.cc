@@ -2,12 +2,14 @@
 #include <array>
 #include <map>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "reports/check/fleet/fleet_report.h"
 #include "reports/check/fleet/host_list.h"
+#include "reports/model/lists.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
@@ -28,21 +30,12 @@ std::string ExplainFinding(const FleetFinding& finding) {
 
 using SameCause = std::vector<const FleetFinding*>;
 
-// In the order of their first findings.
-std::vector<SameCause> GroupByCause(const FleetReport& report, FleetFinding::Kind kind) {
-  std::vector<SameCause> groups;
-  std::map<std::array<std::string, 3>, size_t> places;
-  for (const FleetFinding& one : report.findings) {
-    if (one.kind != kind) continue;
-    const std::string& cause = kind == FleetFinding::Kind::kOutlier ? one.group
-                               : one.advice.cause.empty()           ? one.message
-                                                                    : one.advice.cause;
-    const auto [place, is_new] =
-        places.try_emplace({one.name, cause, one.advice.next_step}, groups.size());
-    if (is_new) groups.emplace_back();
-    groups[place->second].push_back(&one);
-  }
-  return groups;
+// Findings that agree in all of this are shown as one item.
+auto SharedCause(const FleetFinding& one) {
+  const std::string& cause = one.kind == FleetFinding::Kind::kOutlier ? one.group
+                             : one.advice.cause.empty()               ? one.message
+                                                                      : one.advice.cause;
+  return std::tuple(one.kind, one.name, cause, one.advice.next_step);
 }
 
 // A card without a serial number is named by its UUID.
@@ -265,16 +258,17 @@ Document MakeDocument(const FleetReport& report) {
 
   Document document{
       .title = "xla-dev fleet", .verdict = report.verdict(), .headline = FleetHeadline(report)};
-  if (Document::Grid grid = DrainGrid(report); grid.rows.size() > 1)
-    document.blocks.emplace_back(std::move(grid));
+  document.AddTable(DrainGrid(report));
+  const std::vector<SameCause> groups = GroupBy(report.findings, SharedCause);
   for (const auto& [kind, title] : {std::pair{kFailedCheck, "Failed checks"},
                                     {kOutlier, "Outliers"},
                                     {kOddity, "Unlike the rest"},
                                     {kMissing, "Missing"},
                                     {kUnsettled, "Check again"}}) {
     Document::List list{title};
-    for (const SameCause& group : GroupByCause(report, kind))
-      list.items.push_back(DescribeGroup(group));
+    for (const SameCause& group : groups) {
+      if (group.front()->kind == kind) list.items.push_back(DescribeGroup(group));
+    }
     document.Add(std::move(list));
   }
   Document::List unreadable{"Unreadable"};
@@ -284,13 +278,11 @@ Document MakeDocument(const FleetReport& report) {
   document.AddList("Warnings", report.warnings);
   document.AddList("Not tested", NotTestedLines(report));
   document.blocks.emplace_back(MapHostsByDevices(report));
-  if (Document::Grid grid = SpreadGrid(report); grid.rows.size() > 1)
-    document.blocks.emplace_back(std::move(grid));
+  document.AddTable(SpreadGrid(report));
   for (const auto& [title, hosts] :
        {std::pair{"Check again: ", &report.check_again}, {"Bad hosts: ", &report.bad_hosts}}) {
     if (!hosts->empty())
-      document.blocks.emplace_back(
-          Document::Paragraph{title + FoldHostNames({hosts->begin(), hosts->end()})});
+      document.AddParagraph(title + FoldHostNames({hosts->begin(), hosts->end()}));
   }
   return document;
 }
@@ -348,17 +340,16 @@ Sheet MakeSheet(const FleetReport& report) {
   const std::map<std::string, std::string> reasons = report.DrainReasons();
   for (const FleetFinding& one : report.findings) {
     const FleetFinding::Card card = one.card.value_or(FleetFinding::Card());
-    std::vector<Cell>& row = sheet.rows.emplace_back(
-        std::vector{Cell::Text(one.host), Cell::Text(kKinds.at(static_cast<size_t>(one.kind))),
-                    Cell::Text(one.message), one.card ? Cell::Number(card.ordinal) : Cell(),
-                    Cell::Text(card.uuid), Cell::Text(card.pci_address), Cell::Text(one.name)});
-    if (one.kind == FleetFinding::Kind::kOutlier) {
-      row.insert(row.end(), {Cell::Number(one.value), Cell::Number(one.median),
-                             Cell::Text(std::string(UnitName(FindCheckKind(one.name)->quantity)))});
-    }
-    row.resize(sheet.columns.size() - 3);
-    row.insert(row.end(), {Cell::Text(card.serial), Cell::Text(one.advice.next_step),
-                           Cell::Text(reasons.contains(one.host) ? reasons.at(one.host) : "")});
+    const bool is_outlier = one.kind == FleetFinding::Kind::kOutlier;
+    sheet.rows.push_back(
+        {Cell::Text(one.host), Cell::Text(kKinds.at(static_cast<size_t>(one.kind))),
+         Cell::Text(one.message), one.card ? Cell::Number(card.ordinal) : Cell(),
+         Cell::Text(card.uuid), Cell::Text(card.pci_address), Cell::Text(one.name),
+         is_outlier ? Cell::Number(one.value) : Cell(),
+         is_outlier ? Cell::Number(one.median) : Cell(),
+         is_outlier ? Cell::Text(UnitName(FindCheckKind(one.name)->quantity)) : Cell(),
+         Cell::Text(card.serial), Cell::Text(one.advice.next_step),
+         Cell::Text(reasons.contains(one.host) ? reasons.at(one.host) : "")});
   }
   for (const Unreadable& one : report.unreadable) {
     sheet.rows.push_back({{}, Cell::Text("unreadable"), Cell::Text(one.path + ": " + one.cause)});
