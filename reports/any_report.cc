@@ -24,14 +24,6 @@ absl::StatusOr<AnyReport> ReadKind(const Json& json, const std::string& kind) {
   }
 }
 
-absl::StatusOr<AnyReport> ReportOfKind(const Json& json, const std::string& kind) {
-  try {
-    return ReadKind(json, kind);
-  } catch (const Json::exception& error) {
-    return InvalidArgument("the report is damaged: {}", DescribeJsonError(error));
-  }
-}
-
 }  // namespace
 
 const RunContext& AnyReport::context() const {
@@ -96,9 +88,12 @@ absl::StatusOr<std::vector<AnyReport>> ParseReports(const FoundReport& found) {
     return reports;
   }
   XLA_DEV_RETURN_IF_ERROR(SyntaxChecker(found.text, found.origin).Visit());
-  XLA_DEV_ASSIGN_OR_RETURN(
-      reports.emplace_back(),
-      ReportOfKind(Json::parse(found.text, nullptr, /*allow_exceptions=*/false), found.kind));
+  const Json json = Json::parse(found.text, nullptr, /*allow_exceptions=*/false);
+  try {
+    XLA_DEV_ASSIGN_OR_RETURN(reports.emplace_back(), ReadKind(json, found.kind));
+  } catch (const Json::exception& error) {
+    return InvalidArgument("the report is damaged: {}", DescribeJsonError(error));
+  }
   if (runs.ok()) reports.back().stored_run = std::move(runs->front());
   return reports;
 }

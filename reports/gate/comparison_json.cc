@@ -59,9 +59,6 @@ void DeclareFields(JsonFields& fields, GateSamples& samples) {
 
 namespace {
 
-constexpr auto kStateNames =
-    std::to_array<std::string_view>({"measured", "absent", "skipped", "failed", "crashed"});
-
 // An ordered object copies all that it holds each time it grows.
 Json ObjectWithRoom(size_t keys) {
   Json object = Json::object();
@@ -73,7 +70,7 @@ Json SamplesJson(const std::vector<Sample>& samples) {
   Json list = Json::array();
   for (const Sample& sample : samples) {
     Json& json = list.emplace_back(ObjectWithRoom(3));
-    json["state"] = kStateNames.at(static_cast<size_t>(sample.state));
+    json["state"] = NameOf(sample.state);
     if (!sample.measured()) {
       json["message"] = sample.message;
       continue;
@@ -111,12 +108,10 @@ absl::StatusOr<std::vector<Sample>> SamplesFrom(const Json& list) {
   std::vector<Sample> samples;
   for (const Json& json : list) {
     const std::string name = json.at("state");
-    const auto* const state = std::ranges::find(kStateNames, name);
-    if (state == kStateNames.end())
-      return InvalidArgument("a sample has the unknown state {}", Quote(name));
+    const absl::StatusOr<Sample::State> state = EnumOfName("state", name, Sample::State::kCrashed);
+    if (!state.ok()) return InvalidArgument("a sample has the unknown state {}", Quote(name));
     Sample& sample = samples.emplace_back(
-        Sample{static_cast<Sample::State>(state - kStateNames.begin()), json.value("message", ""),
-               json.value("iterations", int64_t{0})});
+        Sample{*state, json.value("message", ""), json.value("iterations", int64_t{0})});
     if (!sample.measured()) continue;
     for (const auto& item : json.at("figures").items()) {
       Figure& figure = sample.figures.emplace_back(Figure{item.key()});

@@ -44,16 +44,11 @@ struct SideValues {
 
   // "skipped in NEW: no GPU".
   std::string Describe(std::string_view side) const {
-    using enum Sample::State;
-    const char* const what = worst == kAbsent    ? "absent"
-                             : worst == kSkipped ? "skipped"
-                             : worst == kFailed  ? "failed"
-                                                 : "crashed";
-    return fmt::format("{} in {}{}{}{}", what,
-                       values.empty()
-                           ? ""
-                           : fmt::format("{} of {} runs of ", processes - values.size(), processes),
-                       side, message.empty() ? "" : ": ", message);
+    const std::string some =
+        values.empty() ? ""
+                       : fmt::format("{} of {} runs of ", processes - values.size(), processes);
+    return fmt::format("{} in {}{}{}{}", NameOf(worst), some, side, message.empty() ? "" : ": ",
+                       message);
   }
 
   size_t processes;

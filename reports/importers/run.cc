@@ -1,6 +1,7 @@
 #include "reports/importers/run.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -12,6 +13,11 @@ namespace xla_dev {
 const Figure* Sample::Find(std::string_view name) const {
   const auto found = std::ranges::find(figures, name, &Figure::name);
   return found == figures.end() ? nullptr : &*found;
+}
+
+const char* NameOf(Sample::State state) {
+  constexpr auto kNames = std::to_array({"measured", "absent", "skipped", "failed", "crashed"});
+  return kNames.at(static_cast<size_t>(state));
 }
 
 std::string BenchmarkId::Label() const {

@@ -58,6 +58,8 @@ struct Sample {
   std::string label;  // What the program says of it, such as the name of its input.
 };
 
+const char* NameOf(Sample::State state);
+
 // Programs may give two benchmarks one name. They are told apart by their order.
 struct BenchmarkId {
   // "name", and "name #2" for the second.

@@ -42,14 +42,10 @@ absl::StatusOr<Limit> ParseLimit(const std::string& text, Metric metric, bool is
     const bool of_bytes = Lowercase(text).find("b/") != std::string::npos;
     metric = *Metric::Parse(of_bytes ? "bytes_per_second" : "items_per_second");
   }
-  if (metric.kind == kBytes) {
-    XLA_DEV_ASSIGN_OR_RETURN(const int64_t bytes, ParseBytes(text));
-    return Limit{metric, static_cast<double>(bytes), is_floor};
-  }
-  XLA_DEV_ASSIGN_OR_RETURN(const double value, metric.kind == kTime       ? ParseNanos(text)
-                                               : metric.kind == kByteRate ? ParseByteRate(text)
-                                               : metric.kind == kItemRate ? ParseItemRate(text)
-                                                                          : ParseFactor(text));
+  XLA_DEV_ASSIGN_OR_RETURN(const double value, metric.kind == kCounter ? ParseFactor(text)
+                                               : metric.kind == kItemRate
+                                                   ? ParseItemRate(text)
+                                                   : ParseQuantity(metric.quantity(), text));
   return Limit{metric, value, is_floor};
 }
 

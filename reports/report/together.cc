@@ -46,19 +46,15 @@ std::vector<Chart> Overlay(std::span<const AnyReport* const> reports) {
       auto shared = std::ranges::find_if(charts, [&](const Chart& one) {
         return one.title == chart.title && one.picture.index() == chart.picture.index();
       });
-      const bool is_new = shared == charts.end();
-      if (is_new) shared = charts.insert(shared, chart);
-      std::visit(
-          [&]<typename Picture>(Picture& picture) {
-            if constexpr (std::is_same_v<Picture, Plot>) {
-              if (is_new) picture.lines.clear();
-            } else if (is_new) {
-              picture.rows.clear();
-            }
-            AddPicture(picture, std::get<Picture>(std::move(chart.picture)),
-                       static_cast<int>(i) + 1);
-          },
-          shared->picture);
+      if (shared == charts.end()) {
+        shared = charts.insert(shared, chart);
+        if (auto* const plot = std::get_if<Plot>(&shared->picture)) plot->lines.clear();
+        if (auto* const strips = std::get_if<Strips>(&shared->picture)) strips->rows.clear();
+      }
+      const auto add = [&]<typename Picture>(Picture& picture) {
+        AddPicture(picture, std::get<Picture>(std::move(chart.picture)), static_cast<int>(i) + 1);
+      };
+      std::visit(add, shared->picture);
     }
   }
   return charts;

@@ -105,16 +105,9 @@ void AddSlowTeams(const Fleet& fleet, FleetReport& report) {
     const double median = Median(all);
     for (const auto& [host, rate] : by_host) {
       if (rate >= 0.6 * median) continue;
-      report.findings.push_back(
-          {FleetFinding::Kind::kOutlier,
-           host,
-           std::nullopt,
-           NameOf(Check::kNetwork),
-           fmt::format("{}, where the median is {}", FormatByteRate(rate), FormatByteRate(median)),
-           rate,
-           median,
-           hardware,
-           {"", "its neighbours are as slow, so check the switch that they share"}});
+      report.findings.push_back(FleetFinding::OfOutlier(
+          host, Check::kNetwork, rate, median, hardware,
+          "its neighbours are as slow, so check the switch that they share"));
     }
   }
 }

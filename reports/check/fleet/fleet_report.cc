@@ -222,6 +222,17 @@ FleetFinding FleetFinding::Missing(const std::string& host) {
   return {Kind::kMissing, host, std::nullopt, "report", "it sent no readable report"};
 }
 
+FleetFinding FleetFinding::OfOutlier(const std::string& host, Check check, double value,
+                                     double median, const std::string& group,
+                                     const char* next_step) {
+  const Quantity quantity = KindOf(check).quantity;
+  const std::string message =
+      fmt::format("{}, where the median is {}", FormatQuantity(quantity, value),
+                  FormatQuantity(quantity, median));
+  const Advice advice = {"", next_step};
+  return {Kind::kOutlier, host, std::nullopt, NameOf(check), message, value, median, group, advice};
+}
+
 std::optional<FleetFinding::Card> FleetFinding::Identify(const FleetCard* card) {
   if (card == nullptr) return std::nullopt;
   return {{card->report->platform, card->card->ordinal, card->card->uuid, card->card->pci_address,
@@ -287,18 +298,10 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
   AddNetworkFindings(read, fleet, report);
   AddRemarks(fleet, report);
   for (const Outlier& one : FindOutliers(groups)) {
-    const Quantity quantity = one.kind->quantity;
-    report.findings.push_back(
-        {FindingKind::kOutlier,
-         one.card->host(),
-         FleetFinding::Identify(one.card),
-         std::string(one.kind->name),
-         fmt::format("{}, where the median is {}", FormatQuantity(quantity, one.value),
-                     FormatQuantity(quantity, one.median)),
-         one.value,
-         one.median,
-         one.group->Label(),
-         {"", "reseat the card or swap it with a sibling, and check again"}});
+    report.findings.push_back(FleetFinding::OfOutlier(
+        one.card->host(), one.kind->id, one.value, one.median, one.group->Label(),
+        "reseat the card or swap it with a sibling, and check again"));
+    report.findings.back().card = FleetFinding::Identify(one.card);
   }
   AddOddNodes(fleet, report);
   AddOddPorts(fleet, groups, report);

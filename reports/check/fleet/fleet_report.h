@@ -29,6 +29,8 @@ struct FleetFinding {
   };
 
   static FleetFinding Missing(const std::string& host);
+  static FleetFinding OfOutlier(const std::string& host, Check check, double value, double median,
+                                const std::string& group, const char* next_step);
   static std::optional<Card> Identify(const FleetCard* card);
 
   // "gpu17 cuda:3", or the host alone.
