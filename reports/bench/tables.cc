@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "reports/bench/report.h"
 #include "reports/model/lists.h"

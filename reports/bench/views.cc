@@ -5,7 +5,6 @@
 
 #include "reports/bench/report.h"
 #include "reports/importers/run.h"
-#include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::bench {

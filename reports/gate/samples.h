@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <absl/status/statusor.h>
+#include <absl/status/status.h>
 
 #include "reports/importers/read_run.h"
 #include "reports/importers/run.h"

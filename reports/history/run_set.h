@@ -9,7 +9,6 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "reports/importers/run.h"
-#include "reports/model/chart.h"
 #include "reports/model/quantity.h"
 #include "reports/policy/policy.h"
 #include "system/filter.h"

@@ -4,11 +4,9 @@
 #include <cmath>
 #include <map>
 #include <numeric>
-#include <set>
 #include <span>
 
 #include "reports/stats/statistics.h"
-#include "xla_dev/base/text.h"
 
 namespace xla_dev::history {
 namespace {
