@@ -36,7 +36,7 @@ struct AnyReport {
                history::HistoryReport>
       body;
   std::string source;                          // The report's file, if it was stored.
-  std::optional<history::CommitFacts> commit;  // If git knows the commits of all the reports.
+  std::optional<history::CommitFacts> commit;  // Set if git knows the commits of all the reports.
   std::optional<StoredRun> stored_run;         // A stored run of benchmarks, as `history` reads it.
   // The whole of a report that was read from JSON, with the fields of later releases.
   std::string json;

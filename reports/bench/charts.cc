@@ -61,7 +61,7 @@ void AddBandwidth(const Report& report, const Entry& entry, std::vector<Chart>& 
       .points.push_back({*bytes, *rate});
 }
 
-// Its sentence is of throughput, which rises with the steps in flight just as their latency does.
+// Such a case is charted by throughput, since its latency rises with the steps in flight too.
 bool IsStepPipeline(const Entry& entry) {
   return entry.scenario == "streams" && entry.engine() != EngineKind::kRuntime;
 }

@@ -20,8 +20,8 @@ inline constexpr int64_t kFewestSamplesForP99 = 100;
 // The parameter that names a case's engine, unless that is the runtime.
 inline constexpr const char* kRuntimeParam = "runtime";
 
-// The parameter that says what a program's results were compared with. These two of its values are
-// the same compiler's results, so they show no more than that a result repeats.
+// The parameter that says what a program's results were compared with. The two values below mean
+// the same compiler's results, so they show only that a result repeats.
 inline constexpr const char* kCheckedAgainstParam = "checked_against";
 inline constexpr const char* kFirstRun = "first run";
 inline constexpr const char* kDefaultFlags = "default flags";
@@ -44,7 +44,7 @@ struct Row {
   int64_t iterations = 0;
   int64_t samples = 0;
   int64_t batch = 1;
-  // All finite. It always has "real_time" and "cpu_time", which are 0 for a failed case.
+  // The values are finite. "real_time" and "cpu_time" are always there, and 0 for a failed case.
   std::map<std::string, double> figures;
 };
 
@@ -55,11 +55,11 @@ struct Entry {
   // A throughput, as the estimate of its time gives it.
   std::optional<double> Rate(const std::string& figure) const;
   std::optional<double> Summary(std::string_view key) const { return FactNumber(summary, key); }
-  // Its name without the scenario's, and with sizes as people read them.
+  // The case's name without the scenario's, and with sizes as people read them.
   std::string ShortName() const;
   EngineKind engine() const { return EngineOfWord(FactText(params, kRuntimeParam)); }
   std::string Topic() const { return TopicOf(scenario, engine()); }
-  // Whether its data was checked against something other than its own compiler's results.
+  // Whether the case's data was checked against something other than its own compiler's results.
   bool IsVerified() const;
 
   std::string name;
@@ -77,12 +77,12 @@ struct Finding {
   std::string text;
   std::optional<Ratio> ratio;
   Facts values;
-  bool is_answer = false;  // To the scenario's question, so even the short output has it.
+  bool is_answer = false;  // It answers the scenario's question, so the short output shows it.
   std::string advice;      // What to do about an answer.
   std::string scenario;
   int device = 0;
   EngineKind engine = EngineKind::kRuntime;
-  bool unsettled = false;  // It says why the figures do not answer the question.
+  bool unsettled = false;  // The text says why the figures do not answer the question.
 
   std::string Topic() const { return TopicOf(scenario, engine); }
 };
@@ -103,7 +103,7 @@ struct TableLayout {
   std::vector<std::string> params;  // From the slowest changing to the fastest.
   std::vector<Column> figures;
   bool shows_throughput = true;
-  std::string speed_header;  // For the ratio to the baseline; empty leaves it out.
+  std::string speed_header;  // Heads the ratio to the baseline. If empty, that column is omitted.
   bool speed_as_share = false;
   std::string caption;
   std::string question;
@@ -115,7 +115,7 @@ struct Report {
   static constexpr ReportTraits kTraits{.kinds = {kBenchKind}, .is_run = true};
   static absl::StatusOr<Report> FromJson(const Json& json);
 
-  // Nothing unless something went wrong: measuring is no test that could be passed.
+  // Returns nullopt unless something went wrong, because a measurement is not a test to pass.
   std::optional<Verdict> verdict() const;
   Conclusion conclusion() const { return ConclusionOf(verdict().value_or(Verdict::kPass)); }
 
@@ -125,10 +125,10 @@ struct Report {
   std::vector<Finding> findings;
   std::vector<std::string> warnings;
   std::vector<Timeline> timelines;
-  std::map<std::string, TableLayout> tables;  // By topic. One without gets a general table.
+  std::map<std::string, TableLayout> tables;  // By topic. Other topics get a general table.
 };
 
-// A sentence on whose runtime the run measured.
+// A sentence that says which engines the run measured.
 std::string DescribeEngines(const RunContext& context, bool has_runtime);
 
 // " on cuda:1", or nothing if the run had one device.
@@ -138,7 +138,7 @@ std::string OnDevice(const Report& report, int device);
 std::string RenderJson(const Report& report);
 Report ReportFrom(const StoredRun& run);
 
-// One for each scenario on each device.
+// One table for each scenario on each device.
 std::vector<Document::Grid> MakeTables(const Report& report);
 
 // What `bench` prints of one scenario, whose part of the report is `section`. The short form has

@@ -15,7 +15,7 @@ namespace xla_dev::check {
 // The level of `check --passive`, whose checks every other level makes too.
 inline constexpr int kPassiveLevel = 0;
 
-// In the order that they are shown. Each has a line in kCheckKinds.
+// The checks, in the order in which they are shown. Each has a line in kCheckKinds.
 enum class Check : uint8_t {
   kDriver,
   kDeviceCount,
@@ -101,14 +101,14 @@ enum class Check : uint8_t {
 // How long the node's record keeps a failure. A recorded repair ends any of them.
 enum class Retention : uint8_t {
   kNotKept,      // The failure is not the node's own.
-  kWhileSeen,    // It is a state that every check reads again.
-  kUntilReboot,  // It is an event, of which the evidence may be lost.
-  kUntilRetest,  // It shows only under load, and a reboot does not cure it.
+  kWhileSeen,    // The failure is a state that every check reads again.
+  kUntilReboot,  // The failure is an event, whose evidence may be lost.
+  kUntilRetest,  // The failure shows only under load, and a reboot does not cure it.
 };
 
 struct CheckKind {
   enum class Scope : uint8_t { kNode, kDevice, kGpu, kPlugin };
-  // What its expected value is. One with a bound can be set in a limits file.
+  // How the expected value bounds the result. A limits file can set a floor or a ceiling.
   enum class Bound : uint8_t { kNone, kFloor, kCeiling };
 
   // Whether `value` is within `expected`. Never true if either is not a number.
@@ -171,8 +171,8 @@ inline constexpr auto kCheckKinds = [] {
       {Check::kFabric, "fabric", 0, kGpu, kWhileSeen},
       {Check::kC2c, "c2c", 0, kGpu, kWhileSeen, kCount, kFloor},
       {Check::kLinkWidth, "link_width", 0, kGpu, kWhileSeen, kCount, kFloor},
-      {Check::kPcieErrors, "pcie_errors", 0, kGpu,
-       kUntilReboot},  // The node has one too, for its other devices.
+      // The node has a pcie_errors check too, for its devices other than GPUs.
+      {Check::kPcieErrors, "pcie_errors", 0, kGpu, kUntilReboot},
 
       {Check::kMemoryPattern, "memory_pattern", 2, kDevice, kUntilRetest, kBytes, kFloor},
       {Check::kMemoryBandwidth, "memory_bandwidth", 2, kDevice, kUntilRetest, kByteRate, kFloor,

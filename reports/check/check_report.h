@@ -35,13 +35,13 @@ struct CheckResult {
   const CheckKind& kind() const { return KindOf(id); }
   std::string name() const { return NameOf(id); }
 
-  // Whether it keeps the machine from passing.
+  // Whether the result keeps the machine from passing.
   bool Fails(bool strict) const {
     return status == CheckStatus::kFail ||
            (strict && status != CheckStatus::kPass && applies && !waived && !excused);
   }
 
-  // Whether it keeps the machine from passing without being a failure.
+  // Whether the result keeps the machine from passing without being a failure.
   bool Unsettled() const { return unsettled && !waived; }
 
   Check id = Check::kDriver;
@@ -50,19 +50,19 @@ struct CheckResult {
   Advice advice;
   std::optional<double> value;
   std::optional<double> expected;
-  std::string source;   // Of the expected value.
+  std::string source;   // Where the expected value came from.
   bool applies = true;  // False for a skip that leaves nothing unknown.
   bool waived = false;
-  bool unsettled = false;  // It left something unknown that the level should have tested.
-  // It is unsettled through no fault of its own, as after another failure or just after a boot, so
+  bool unsettled = false;  // Something that this level should have tested is still unknown.
+  // The result is unsettled for an outside reason, such as another failure or a recent boot, so
   // --strict does not make a failure of it.
   bool excused = false;
-  bool lacks_log = false;   // It was skipped because the kernel's log could not be read.
-  bool remembered = false;  // An earlier check found it, and the node's record has kept it.
+  bool lacks_log = false;   // The check was skipped because the kernel's log could not be read.
+  bool remembered = false;  // The result comes from an earlier check, through the node's record.
   // The failure comes from the circumstances, such as other work or the installation, so the node's
   // record does not keep it.
   bool circumstantial = false;
-  std::optional<int> device;  // None for the whole node.
+  std::optional<int> device;  // Unset for a check of the whole node.
 };
 
 struct CheckedDevice {
@@ -83,14 +83,14 @@ struct PeerCopy {
 // One stretch of a burn-in.
 struct BurnInPoint {
   int device = 0;
-  double seconds = 0;  // Since it began.
+  double seconds = 0;  // Time since the burn-in began.
   double flops_per_second = 0;
   std::optional<double> celsius;
   std::optional<double> watts;
   std::optional<double> megahertz;
 };
 
-// All-reduces between two hosts, by the best of them.
+// The best all-reduce rate between two hosts.
 struct NetworkPath {
   std::string from;
   std::string to;
@@ -105,7 +105,7 @@ struct NetworkPath {
 // A rank that did not come to a check of the network, or stopped answering.
 struct LostRank {
   int rank = 0;
-  std::string host;  // Empty if it is not known.
+  std::string host;  // Empty if the host is not known.
 };
 
 struct CheckReport {
@@ -118,7 +118,7 @@ struct CheckReport {
   // True for `check --plugin`, which does not test hardware.
   bool of_plugin() const { return !FactText(context.settings, "plugin_path").empty(); }
 
-  // Why it is not complete.
+  // Why the check did not complete.
   std::string DescribeInterruption() const;
 
   // "cuda:2", "node" or "plug-in".
@@ -127,7 +127,7 @@ struct CheckReport {
   // Null for a check of the whole node.
   const CheckedDevice* DeviceOf(const CheckResult& result) const;
 
-  // To `devices` and to the context, whose platform must be set.
+  // Adds the device to `devices` and to the context, whose platform must be set.
   void AddDevice(const Facts& device);
 
   RunContext context;
@@ -156,7 +156,7 @@ std::vector<JunitCase> MakeJunitCases(const CheckReport& report);
 // that means something to a shell.
 std::string RenderOneLine(const CheckReport& report);
 
-// The start of such a line. `device` is empty for the node.
+// The start of RenderOneLine's line. `device` is empty for a check of the whole node.
 std::string DrainReason(const std::string& check, std::optional<double> value,
                         const std::string& device, const std::string& message);
 

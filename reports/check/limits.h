@@ -12,7 +12,7 @@
 
 namespace xla_dev::check {
 
-// What an operator expects of a device or a node, in place of what it would be judged by.
+// What an operator expects of a device or a node, in place of the built-in expectations.
 struct DeviceLimits {
   std::optional<double> Find(Check check) const;
 
@@ -36,7 +36,7 @@ bool SameAddress(const std::string& typed, const std::string& found);
 
 // A limits file.
 struct Limits {
-  // For the devices that have all of `facts`, such as "name" or "pci_address".
+  // Limits for the devices that have all of `facts`, such as "name" or "pci_address".
   struct Section {
     bool Covers(const std::map<std::string, std::string>& device) const;
     bool HasMalformedAddress() const;
@@ -46,7 +46,7 @@ struct Limits {
     DeviceLimits limits;
   };
 
-  // Later sections win.
+  // The limits for a device with these facts. Later sections override earlier ones.
   DeviceLimits For(const std::map<std::string, std::string>& facts) const;
 
   DeviceLimits everywhere;

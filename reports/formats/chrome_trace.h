@@ -8,14 +8,14 @@
 
 namespace xla_dev {
 
-// So many spans take about 20 MB.
+// A trace of this many spans takes about 20 MB.
 inline constexpr size_t kMostTracedSpans = 100'000;
 
 // The Trace Event Format, which Perfetto and Chrome open. Each timeline is a process that starts at
 // 0, each stream a thread, and each wait an arrow.
 std::string RenderChromeTrace(std::span<const Timeline> timelines);
 
-// Each stream by its role, such as "upload", "compute" or "download 2".
+// Names each stream by its role, such as "upload", "compute" or "download 2".
 std::map<int, std::string> NameStreams(const Timeline& timeline);
 
 }  // namespace xla_dev

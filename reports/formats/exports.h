@@ -23,7 +23,7 @@ using Json = nlohmann::ordered_json;
 struct Sheet {
   // A cell as CSV spells it.
   struct Cell {
-    // In quotes, and behind an apostrophe if a spreadsheet would take it for a formula.
+    // Quotes the text, and adds an apostrophe if a spreadsheet would take it for a formula.
     static Cell Text(std::string_view text);
     static Cell Number(std::optional<double> number);
     static Cell Flag(bool flag) { return {flag ? "true" : "false"}; }
@@ -40,7 +40,7 @@ struct Sheet {
   std::vector<std::vector<Cell>> rows;  // Cells that a row lacks at its end are empty.
 };
 
-// Unless it is all ASCII it begins with a byte-order mark, without which Excel misreads UTF-8.
+// Text that is not all ASCII gets a byte-order mark, without which Excel misreads UTF-8.
 std::string RenderCsv(const Sheet& sheet);
 
 struct JunitCase {
@@ -57,11 +57,11 @@ std::string RenderJunit(const std::string& suite, const std::vector<JunitCase>& 
 std::string LabelValue(const std::string& text);
 std::string GaugeHeader(std::string_view name, std::string_view help);
 
-// The unit's name and the value, with times in seconds.
+// Returns the unit's name and the value as Prometheus wants them, with times in seconds.
 std::pair<std::string_view, double> InBaseUnit(Quantity quantity, double value);
 
-// The gauges xla_dev_KIND_passed, _timestamp_seconds and _value. `run` tells them from those of
-// other files, which the collector merges.
+// The gauges xla_dev_KIND_passed, _timestamp_seconds and _value. The label `run` keeps the series
+// of different files apart when the collector merges them.
 std::string RenderGauges(const RunContext& context, const std::string& run, bool passed,
                          std::span<const Reading> readings);
 

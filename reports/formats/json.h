@@ -21,7 +21,7 @@ namespace xla_dev {
 std::string DumpJson(const Json& json);
 std::string DumpJsonLine(const Json& json);
 
-// `head` and then a long list, with an entry a line. The list is never whole in memory as a tree.
+// Writes `head` and then a long list with one entry a line, without building the list as a tree.
 // `entry` is called from two threads.
 std::string DumpJson(const Json& head, std::string_view list, size_t size,
                      absl::FunctionRef<Json(size_t)> entry);
@@ -29,7 +29,7 @@ std::string DumpJson(const Json& head, std::string_view list, size_t size,
 Json ToJson(const Facts& facts);
 Json ToJson(const std::vector<Facts>& list);
 
-// These throw Json::exception at what is missing or of the wrong type.
+// These throw Json::exception if a value is missing or of the wrong type.
 const Json::array_t& ListOf(const Json& json);
 Facts FactsFrom(const Json& object);
 std::optional<double> NumberIn(const Json& object, const char* key);
@@ -45,13 +45,13 @@ std::string TextOf(const Json& value);
 
 std::string DescribeJsonError(const Json::exception& error);
 
-// JSON that people write by hand, such as a policy or limits.
+// Reads JSON that people write by hand, such as a policy or limits. Errors name the file.
 absl::StatusOr<Json> ReadSettingsFile(const std::string& path);
 
 // Refuses anything but an object whose keys are all known.
 absl::Status CheckKeys(const Json& object, const std::vector<std::string>& known);
 
-// Empty if the object has no such key.
+// Returns the list under `key`, or an empty list if the object has no such key.
 absl::StatusOr<Json> ListIn(const Json& object, const char* key);
 
 }  // namespace xla_dev

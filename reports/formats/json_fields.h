@@ -81,7 +81,7 @@ class JsonFields {
     value = parsed.value_or(value);
   }
 
-  // The same for an enum, whose values run up to `last`.
+  // As Named, for an enum, whose values run up to `last`.
   template <typename T>
   void Enum(const char* key, T& value, T last) {
     Named(key, value, [&](const std::string& name) { return EnumOfName(key, name, last); });

@@ -12,7 +12,7 @@ namespace {
 
 enum class TextStyle : uint8_t { kBold = 1, kRed = 31, kGreen = 32, kYellow = 33 };
 
-// Leaves the text as it is without `colour`.
+// Returns the text unchanged unless `colour` is set.
 std::string Styled(const std::string& text, TextStyle style, bool colour) {
   return colour ? fmt::format("\033[{}m{}\033[0m", static_cast<int>(style), text) : text;
 }
@@ -57,7 +57,7 @@ std::string RenderTable(const std::vector<TableRow>& rows, size_t left_columns) 
       width = std::max(width, Width(rows[row][column]));
     }
     if (width == 0) continue;
-    // A cell that is wider still sticks out, and does not stretch every other row.
+    // A cell that is wider than this sticks out, so that it does not stretch every other row.
     constexpr size_t kWidest = 100;
     width = std::clamp(Width(rows.front()[column]), std::min(width, kWidest), kWidest);
     for (size_t row = 0; row < rows.size(); ++row) {

@@ -17,7 +17,7 @@ namespace xla_dev::gate {
 // What `gate` and `compare` write.
 struct ComparisonReport {
   static constexpr ReportTraits kTraits{.kinds = {kGateKind, kCompareKind}};
-  // Takes the verdicts that the report was written with, and does not judge again.
+  // Reads the stored verdicts, and does not judge the samples again.
   static absl::StatusOr<ComparisonReport> FromJson(const Json& json);
 
   Verdict verdict() const { return judgement.verdict; }
@@ -48,17 +48,17 @@ std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report);
 // Adds gauges of 1 to the usual ones, whose labels are the commits and the benchmarks' labels.
 std::string RenderPrometheus(const ComparisonReport& report, const std::string& run);
 
-// What a report's verdict was drawn from. The verdict itself is not read.
+// The samples and policy of a stored report, from which it can be judged again.
 struct StoredComparison {
   GateSamples samples;
   PolicySource policy;
   std::string file;
 };
-// The reports of gate or compare that `paths` name, and those of shards in the folders among them.
+// Reads the named reports of gate or compare, and the shards' reports in the named folders.
 absl::StatusOr<std::vector<StoredComparison>> ReadComparisons(
     const std::vector<std::string>& paths);
 
-// "2/4", as `--shard` takes it.
+// Parses "2/4", as `--shard` takes it.
 absl::StatusOr<Shard> ParseShard(const std::string& text);
 
 // Puts the reports of one gate's shards together. Each shard must be there once, since the

@@ -193,7 +193,8 @@ bool NeedsNoAttention(const BenchmarkVerdict& one) {
   return one.effect == Verdict::kPass && one.result != kImproved && one.result != kAccepted;
 }
 
-// Passes, and all but the first few rows of one cause, where there are many.
+// Returns the rows to show and those to fold away. Where there are many, passes are folded, and so
+// are all but the first few rows with one cause.
 std::pair<Verdicts, Verdicts> SplitOffRepetitive(const std::vector<BenchmarkVerdict>& all) {
   constexpr int kMostUnfolded = 10;
   constexpr int kExamples = 3;

@@ -14,8 +14,8 @@ namespace {
 using enum BenchmarkVerdict::Result;
 
 constexpr double kFalseAlarmRisk = 0.01;  // For all benchmarks together.
-constexpr double kFalsePassRisk =
-    0.05;  // For each benchmark that is worse by exactly its threshold.
+// The chance of passing a benchmark that is worse by exactly its threshold.
+constexpr double kFalsePassRisk = 0.05;
 
 void Test(const Shift& alarm, const Shift& clear, BenchmarkVerdict& verdict) {
   SetRatio(alarm, clear, verdict);
@@ -156,8 +156,7 @@ void DecideByOneRun(bool threshold_is_explicit, BenchmarkVerdict& verdict) {
   const double log =
       verdict.metric.LogCost(*verdict.candidate) - verdict.metric.LogCost(*verdict.base);
   verdict.ratio = std::exp(log);
-  constexpr double kRounding =
-      1e-12;  // Allows for rounding, so exactly +10% passes a 10% threshold.
+  constexpr double kRounding = 1e-12;  // Lets exactly +10% pass a 10% threshold.
   const double tolerated = verdict.Tolerated() + kRounding;
   verdict.SetResult(std::abs(log) < kRounding ? kPass
                     : !threshold_is_explicit  ? kUnconfirmed

@@ -13,7 +13,7 @@
 
 namespace xla_dev::gate {
 
-// A benchmark's samples as logarithms of their cost, which is what the statistical rules work on.
+// The samples below are log costs (see Metric::LogCost), on which the statistical rules work.
 
 struct ProcessCost {
   // `value` is what Metric::Of gave for the sample.
@@ -21,7 +21,7 @@ struct ProcessCost {
 
   double median = 0;
   double mean = 0;
-  double deviation = 0;  // Of the repetitions.
+  double deviation = 0;  // The robust deviation of the repetitions.
   int slow_bursts = 0;   // Stretches of repetitions that cost far more than the median.
 };
 
@@ -36,14 +36,14 @@ struct BenchmarkCosts {
 
 std::vector<double> Column(const Costs& costs, double ProcessCost::* member);
 
-// How far above a typical log cost a slow one lies, where they scatter by `deviation`.
+// How far above the typical log cost a value must lie to count as slow, given the scatter.
 double SlowMargin(double deviation);
 
 // The statistical rules for a benchmark that both sides measured, from its own samples.
 
 // The numbers of pairs at which a benchmark is tested.
 inline constexpr std::array<size_t, 5> kCheckpoints = {20, 40, 80, 160, 320};
-// The later checkpoints are for what would otherwise keep the exit status from being 0.
+// Most benchmarks stop by this checkpoint. Only those that would affect the exit status go on.
 inline constexpr size_t kMedianCheckpoints = 3;
 inline constexpr size_t kUsualMostPairs = kCheckpoints[kMedianCheckpoints - 1];
 
@@ -52,8 +52,7 @@ inline constexpr size_t kPairsToPass = kCheckpoints[1];
 
 // The risk of a false alarm that each rule beside the main test takes, for all benchmarks together.
 inline constexpr double kSideRuleRisk = 0.0025;
-// A log cost this far past the threshold, 40%, is never put down to scatter that few runs cannot
-// show.
+// A slowdown this far past the threshold (40%, as a log cost) is suspect even with few runs.
 inline constexpr double kPlainExcess = 0.336;
 
 inline constexpr const char* kMoreRunsWouldSettle =
@@ -63,9 +62,9 @@ inline constexpr const char* kMoreRunsWouldSettle =
 bool MorePairsMaySettle(const BenchmarkVerdict& verdict);
 std::string WhatWouldSettlePairs(bool out_of_budget);
 
-// Each fills in the result, the effect and the ratio of a verdict that has its metric and
-// threshold. `gated` benchmarks share the risk of a false alarm.
-// Where the budget has ended, the last pair takes the place of the next checkpoint.
+// Each of these fills in the result, the effect and the ratio of a verdict that has its metric and
+// threshold. `gated` benchmarks share the risk of a false alarm. Where the budget has ended, the
+// last pair takes the place of the next checkpoint.
 void DecideByPairs(const BenchmarkCosts& costs, size_t gated, bool out_of_budget,
                    BenchmarkVerdict& verdict);
 void DecideByRuns(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict);
@@ -77,17 +76,17 @@ void SetRatio(const Shift& alarm, const Shift& clear, BenchmarkVerdict& verdict)
 // Costs that a median hides: one that is periodic, a stall, or a process in ten that is slow. Each
 // function revises a verdict that the medians gave.
 
-// Looks from `first_checkpoint` pairs on.
+// Tests each checkpoint, and gives up on finding a cost no sooner than `first_checkpoint`.
 void FindHiddenCostInPairs(const BenchmarkCosts& costs, size_t first_checkpoint, size_t gated,
                            BenchmarkVerdict& verdict);
 
-// For stored runs, with a verdict for each benchmark. The others show how often BASE is slow by
-// chance.
+// For stored runs. `verdicts` has an entry for each benchmark. All the benchmarks together show how
+// often BASE is slow by chance.
 void FindHiddenCostInRuns(std::span<const BenchmarkCosts> benchmarks, size_t gated,
                           std::span<BenchmarkVerdict> verdicts);
 
-// A few stored runs say little of a benchmark's scatter, so the other benchmarks are asked. What is
-// unsettled may become regressed or suspect. There is a verdict for each benchmark.
+// A few stored runs say little of a benchmark's scatter, so this estimates it from all benchmarks.
+// An undecided verdict may become regressed or suspect. `verdicts` has an entry for each benchmark.
 void WeighAgainstOthers(std::span<const BenchmarkCosts> benchmarks, size_t gated,
                         std::span<BenchmarkVerdict> verdicts);
 

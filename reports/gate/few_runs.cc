@@ -12,11 +12,11 @@ namespace {
 
 // Scatter is estimated across benchmarks only if there are this many.
 constexpr size_t kFewestToPool = 8;
-// With fewer, identical code is taken to differ by 5% between two processes.
+// With fewer benchmarks, identical code is assumed to differ by 5% between two processes.
 constexpr Variance kUsualScatter{.value = 0.05 * 0.05, .freedom = 8};
 
-// By the lower quartile of the gaps between values, as Rousseeuw and Croux's Qn. It holds while
-// half of the benchmarks have changed, and ignores a change that all share.
+// Estimates scatter from the lower quartile of the gaps, as Rousseeuw and Croux's Qn does. It holds
+// while half of the benchmarks have changed, and ignores a change that all share.
 Variance ScatterOf(std::vector<double> changes) {
   constexpr size_t kMostValues = 300;  // The time is quadratic.
   constexpr double kDeviationsPerQuartile = 2.2191;
@@ -33,7 +33,7 @@ Variance ScatterOf(std::vector<double> changes) {
           kEfficiency * static_cast<double>(std::min(changes.size(), kMostValues) - 1)};
 }
 
-// Between the runs of one side.
+// The variance between the runs of a side, pooled over both sides.
 Variance VarianceOfRuns(const BenchmarkCosts& costs) {
   const auto of = [](const Costs& side) {
     return Variance{std::pow(StandardDeviation(Column(side, &ProcessCost::median)), 2),
@@ -42,7 +42,7 @@ Variance VarianceOfRuns(const BenchmarkCosts& costs) {
   return Combine(of(costs.base), of(costs.candidate));
 }
 
-// From the variance of one run to that of the change.
+// The factor that turns the variance of one run into the variance of the change.
 double ChangeFactor(const BenchmarkCosts& costs) {
   return 1 / static_cast<double>(costs.base.size()) +
          1 / static_cast<double>(costs.candidate.size());
@@ -95,10 +95,10 @@ class Pool {
 
  private:
   const double risk_;
-  Variance scatter_ = kUsualScatter;  // Of the changes.
+  Variance scatter_ = kUsualScatter;  // The variance of the benchmarks' changes.
   double shared_change_ = 0;
   double critical_ = 0;
-  std::optional<Variance> prior_;  // For the variance between runs.
+  std::optional<Variance> prior_;  // The prior for the variance between runs.
 };
 
 }  // namespace

@@ -24,7 +24,7 @@ double MeanExcess(const BenchmarkCosts& costs) {
   return MeanCost(costs.candidate) - MeanCost(costs.base);
 }
 
-// Puts the means into the verdict, so that its row shows what it rests on.
+// Puts the means into the verdict, since they decided it. Returns a note with the medians.
 std::string ShowMeans(const BenchmarkCosts& costs, BenchmarkVerdict& verdict) {
   const Metric& metric = verdict.metric;
   const std::string medians = fmt::format(

@@ -67,7 +67,7 @@ const Sample* FirstMeasured(const BenchmarkSamples& benchmark) {
   return nullptr;
 }
 
-// Counted from the first samples, so that a later failure does not change the others' risk.
+// Only the first samples count, so that a later failure does not change the others' risk.
 bool IsGated(const BenchmarkSamples& benchmark) {
   return !benchmark.base.empty() && benchmark.base[0].measured() && !benchmark.candidate.empty() &&
          benchmark.candidate[0].measured();
@@ -89,7 +89,7 @@ bool SettleGap(const SideValues& base, const SideValues& candidate, const Benchm
   const bool was_measured = !base.values.empty();
   // A commit from before the change is not the change's fault, but a given command is the user's.
   const bool excuses_crashes = samples.of_checkouts && !was_measured && base.failed();
-  // Runs of BASE that lack it too are of a program that does not always run it.
+  // If some runs of BASE lack the benchmark too, the program does not always run it.
   const bool sometimes_run = candidate.worst == Sample::State::kAbsent &&
                              base.worst == Sample::State::kAbsent && !candidate.values.empty();
 
@@ -173,8 +173,8 @@ absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmar
   BenchmarkVerdict verdict{
       .metric = example != nullptr ? rules.metric.SettledBy(*example) : rules.metric,
       .threshold = rules.threshold.value_or(kDefaultThreshold)};
-  if (benchmark.base.empty() && benchmark.candidate.empty())
-    return verdict;  // The gate ended before it ran.
+  // Without samples, the gate ended before the benchmark ran.
+  if (benchmark.base.empty() && benchmark.candidate.empty()) return verdict;
   SideValues base(benchmark.base, verdict.metric);
   SideValues candidate(benchmark.candidate, verdict.metric);
   if (base.lacks_figure && candidate.lacks_figure) {
@@ -200,7 +200,7 @@ absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmar
   return verdict;
 }
 
-// What is unsettled is accepted only if all of its interval is.
+// Accepts an undecided benchmark only if the rule covers its upper bound.
 void AcceptIfIntended(const Policy& policy, const GateSamples& samples, BenchmarkVerdict& verdict) {
   if (!verdict.ratio || std::log(*verdict.ratio) <= verdict.Notable()) return;
   const bool is_regression = verdict.result == Result::kRegressed;
@@ -270,7 +270,7 @@ void AddProblems(const GateSamples& samples, Judgement& judgement) {
     judgement.warnings.emplace_back("The budget ended before every benchmark was decided.");
   // All of a shard's benchmarks may be new. The shards together must have something to compare.
   if (samples.shard.count > 1 && !all.empty()) return;
-  if (samples.of_checkouts && !all.empty()) return;  // Then it is left unsettled.
+  if (samples.of_checkouts && !all.empty()) return;  // RequireSomethingSettled handles this.
   const bool shares_a_name =
       std::ranges::any_of(samples.benchmarks, [](const BenchmarkSamples& benchmark) {
         return !benchmark.base.empty() && !benchmark.candidate.empty();

@@ -34,23 +34,22 @@ struct BenchmarkVerdict {
 
   // Also sets the effect that the result usually has.
   void SetResult(Result new_result);
-  // Leaves it unsettled in a way that keeps the exit status from being 0.
+  // Marks the benchmark as undecided and probably worse, which keeps the exit status from being 0.
   void Suspect(std::string why);
   bool unsettled() const { return effect == Verdict::kInconclusive; }
 
-  // The ratio is estimated from pairs or trimmed means, and on a machine that drifts the two
-  // medians can even point the other way. This makes `candidate` the product of `base` and the
-  // change.
+  // Makes `candidate` agree with `base` and `ratio`. The ratio comes from pairs or trimmed means,
+  // so on a machine that drifts the two medians alone can even point the other way.
   void FitNewToRatio();
 
   // The threshold as a difference of log costs.
   double Tolerated() const;
-  // The same for LeastRegression.
+  // LeastRegression of the threshold, as a difference of log costs.
   double Notable() const;
 
-  size_t benchmark = 0;  // Its index in GateSamples::benchmarks.
+  size_t benchmark = 0;  // An index into GateSamples::benchmarks.
   Result result = Result::kInconclusive;
-  // What it does to the whole. A failure that is allowed, for one, does not fail it.
+  // The effect on the overall verdict. For example, an allowed failure has the effect kPass.
   Verdict effect = Verdict::kInconclusive;
   bool suspect = false;
   bool wants_more_pairs = false;
@@ -58,8 +57,8 @@ struct BenchmarkVerdict {
 
   Metric metric;
   double threshold = kDefaultThreshold;
-  // The medians of the processes that gave a value, until FitNewToRatio, and how many those were.
-  // For a cost that medians hide, they are means.
+  // Each side's median over the processes that gave a value, and the number of those processes.
+  // FitNewToRatio adjusts `candidate`. For a cost that medians hide, the two values are means.
   std::optional<double> base;
   std::optional<double> candidate;
   std::optional<double> candidate_median;
@@ -81,9 +80,9 @@ struct Judgement {
 
   Verdict verdict = Verdict::kFail;
   std::vector<BenchmarkVerdict> verdicts;  // Worst first.
-  std::vector<std::string> problems;       // Why it cannot pass, whatever the verdicts say.
+  std::vector<std::string> problems;       // Reasons to fail that concern the whole run.
   std::vector<std::string> warnings;
-  bool has_finding = false;  // It fails for something that NEW did, and not only for a problem.
+  bool has_finding = false;  // Whether some benchmark failed, as opposed to the whole run.
 };
 
 // InvalidArgument if the policy asks for what neither side reports.

@@ -21,7 +21,7 @@ std::vector<std::string> ValuesOf(const Side& side, const std::string& fact) {
   return {values.begin(), values.end()};
 }
 
-// The clock is a reading of the moment, so only a wide gap tells of another CPU.
+// The reported clock speed varies, so only a wide gap indicates another CPU.
 bool Differ(const std::string& fact, const std::vector<std::string>& base,
             const std::vector<std::string>& candidate) {
   if (fact != kClockFact) {
@@ -91,7 +91,7 @@ class Collator {
 
   GateSamples& samples_;
   absl::flat_hash_map<BenchmarkId, size_t> index_;
-  std::vector<size_t> programs_;  // For each benchmark.
+  std::vector<size_t> programs_;  // The program of each benchmark.
 };
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace xla_dev::gate {
 // One benchmark, with a sample for each process that should have run it. In paired samples, the
 // same index on both sides is a pair.
 struct BenchmarkSamples {
-  // The first that NEW gave, or else BASE.
+  // The first label in NEW's samples, or else in BASE's.
   std::string label() const;
   // "BM_zip/0 (html)".
   std::string NameAndLabel() const {
@@ -24,7 +24,7 @@ struct BenchmarkSamples {
   BenchmarkId id;
   std::vector<Sample> base;
   std::vector<Sample> candidate;
-  std::vector<bool> candidate_first;  // The order within each pair.
+  std::vector<bool> candidate_first;  // For each pair, whether NEW ran first.
 };
 
 struct Side {
@@ -34,8 +34,8 @@ struct Side {
   std::string DescribeCommit() const;
 
   std::string source;             // A path or a command.
-  std::vector<Machine> machines;  // Each different one.
-  std::string commit;             // If its runs are of several, they are separated by spaces.
+  std::vector<Machine> machines;  // Each distinct machine, once.
+  std::string commit;             // Several commits are separated by spaces.
   std::string commit_note;        // "with uncommitted changes".
 };
 
@@ -43,20 +43,20 @@ struct Side {
 struct Shard {
   size_t number = 1;
   size_t count = 1;
-  size_t suite_size = 0;  // The benchmarks of all shards, which share the risk of a false alarm.
+  size_t suite_size = 0;  // Counts the benchmarks of all shards, which share the false-alarm risk.
 };
 
 // All that a verdict rests on, apart from the policy.
 struct GateSamples {
   bool paired = false;
-  // The sides are two commits under one command, so what only NEW can run is new.
+  // True if one command runs in two checkouts. A benchmark that only NEW can run is then new.
   bool of_checkouts = false;
-  uint64_t seed = 0;  // Of the pairs' orders.
+  uint64_t seed = 0;  // Seeds the order within each pair.
   bool interrupted = false;
   bool out_of_budget = false;
   bool stopped_at_failure = false;
   Shard shard;
-  std::vector<std::string> shared_run;  // The two files of a run that is on both sides, if one is.
+  std::vector<std::string> shared_run;  // If both sides have the same run, its two files.
   Side base;
   Side candidate;
   std::vector<BenchmarkSamples> benchmarks;
@@ -69,7 +69,7 @@ GateSamples Collate(StoredRuns base, StoredRuns candidate);
 // Refuses figures from different platforms, or from devices that were loaded differently.
 absl::Status CheckComparable(const GateSamples& samples);
 
-// Empty for programs other than xla-dev.
+// The platform that NEW ran on. Empty for programs other than xla-dev.
 std::string PlatformOf(const GateSamples& samples);
 
 // Whether BASE has the benchmark only because of its number of cores, which NEW does not have.

@@ -43,7 +43,7 @@ bool HasSteadyClock(const std::vector<Run*>& runs) {
 }
 
 // The clock tells machines apart where it holds for three runs or more at a time, and then moves by
-// over a tenth. On most machines it is a reading of the moment.
+// over a tenth. Most machines report their current speed, which varies.
 void SeparateByClock(const std::vector<Run*>& runs) {
   if (!HasSteadyClock(runs)) return;
   std::vector<double> kinds;
@@ -57,9 +57,9 @@ void SeparateByClock(const std::vector<Run*>& runs) {
     Qualify(*runs[i], fmt::format("{:.0f} MHz", clocks[i]));
 }
 
-// "gcc release" for "runs/gcc/2026-12-25-9dafd68-release.json", where other runs are of "clang". It
-// is all that tells the jobs of a matrix apart if their files do not. All are empty unless most
-// nights have several such names.
+// "gcc release" for "runs/gcc/2026-12-25-9dafd68-release.json", where other runs are of "clang".
+// The path alone may tell the jobs of a matrix apart. Every name is empty unless most nights have
+// several such names.
 std::vector<std::string> JobsByPath(const std::vector<Run*>& runs) {
   static const RE2 word(R"(([^/_ -]+))", RE2::Latin1);
   static const RE2 is_stamp(R"([[:xdigit:]TZ:+]*)");
@@ -91,7 +91,7 @@ std::vector<std::string> JobsByPath(const std::vector<Run*>& runs) {
 
 // The runs with one kind of software, or with several that followed each other.
 struct Lane {
-  Machine software;  // The latest.
+  Machine software;  // The lane's latest software.
   std::vector<Run*> runs;
 };
 

@@ -53,7 +53,7 @@ class StepFinder {
   // A benchmark in an environment that took the place of another.
   struct Succession {
     size_t line;
-    double beyond_others;  // How much more it changed there than the other benchmarks did.
+    double beyond_others;  // How much more the benchmark changed than the others did.
   };
 
   const Subject& SubjectOf(size_t line) const {
@@ -78,7 +78,7 @@ class StepFinder {
     return series_[line].fit.LevelAt(point).cost + CommonLevel(line, point);
   }
 
-  // Each level is held against that of the last step, so that small changes add up to one.
+  // Each level is compared with the level after the last step, so that small changes add up.
   void AddLevelSteps(size_t line) {
     const std::vector<LevelSeries::Level>& levels = series_[line].fit.levels;
     const double least = SubjectOf(line).least_step;
@@ -163,8 +163,8 @@ class StepFinder {
     return SharedShift{common, spread->second}.StandsOut(whole);
   }
 
-  // The lowest cost from a level on. Where the environment was retired at the cost `last`, the
-  // changes in those that went on carry on from there.
+  // The lowest cost at or after `level`. If the environment was retired at the cost `last`, later
+  // changes in the other environments are added to that cost.
   double LowestSince(size_t line, size_t level, double last) const {
     double lowest = last;
     for (const LevelSeries::Level& later : std::span(series_[line].fit.levels).subspan(level))

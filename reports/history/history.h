@@ -31,26 +31,26 @@ struct SeriesStep {
   };
 
   bool is_confirmed() const { return status != Status::kSuspect && status != Status::kUnconfirmed; }
-  // Whether it keeps the exit status from being 0.
+  // Whether the step keeps the exit status from being 0.
   bool is_open() const { return status <= Status::kSuspect; }
 
   Status status = Status::kHolds;
   size_t subject = 0;
   std::string environment;
-  size_t revision = 0;  // The first at the new level.
-  size_t previous = 0;  // The last at the old one.
-  // Of the costs, so above 1 is worse whichever way the value runs. It leaves out what the whole
-  // suite did at the same time.
+  size_t revision = 0;  // The first revision at the new level.
+  size_t previous = 0;  // The last revision at the old level.
+  // The new cost over the old, so above 1 is worse whichever way the value runs. It leaves out what
+  // the whole suite did at the same time.
   double ratio = 1;
   double before = 0;
   double after = 0;
   double now = 0;               // The latest level in this environment.
-  std::optional<double> total;  // The cost of that level over the cost of the first.
+  std::optional<double> total;  // The cost of `now` over that of the first level.
   bool is_gradual = false;
-  bool has_same_code = false;  // As the revision before it, so no commit is to blame.
+  bool has_same_code = false;  // The code did not change, so no commit is to blame.
   std::string note;
 
-  // These are not stored. A rule accepts the step if it covers the first, as a log cost.
+  // These two are not stored. A rule accepts the step if it covers `extent`, a log cost.
   double extent = 0;
   double noise = 0;
 };
@@ -62,7 +62,7 @@ struct EnvironmentChange {
   size_t revision = 0;
   std::string from;
   std::string to;
-  std::string effect;  // A sentence.
+  std::string effect;  // A sentence on how the benchmarks changed.
 };
 
 // A subject's values in one environment. Each is the median of a revision's runs.
@@ -74,32 +74,31 @@ struct Line {
 };
 
 struct History {
-  // The open steps come first, and then the others by status. Within each, those of the newest
-  // commit lead.
+  // Sorts the steps: open ones first, then the others by status, and newest first within each.
   void RankSteps();
-  // Those with steps, in the steps' order, and then the others by how far their last value moved.
+  // Indices of the subjects with steps, in the steps' order, then the rest by their latest change.
   std::vector<size_t> RankSubjects() const;
 
   // "7.1× slower since 9dafd68".
   std::string Describe(const SeriesStep& step) const;
 
   std::vector<Revision> revisions;
-  std::vector<Subject> subjects;  // Those of the runs, and then their suites.
+  std::vector<Subject> subjects;  // The benchmarks, followed by their suites.
   std::vector<Line> lines;
   std::vector<SeriesStep> steps;
   std::vector<EnvironmentChange> environment_changes;
 };
 
-// Arranges `runs` first.
+// Calls RunSet::Arrange on `runs`, and finds the steps in each series.
 History FindSteps(RunSet& runs, const KnownCommits& commits);
 
 // The ranked tables of steps, their notes, and the changes of environment.
 std::vector<Document::Block> MakeBlocks(const History& history);
 
-// One for each subject that has a line, in their ranking, with its steps marked.
+// One chart for each subject that has a line, in ranked order, with its steps marked.
 std::vector<Chart> MakeCharts(const History& history);
 
-// The last value over the median of those before it, on the line where that is furthest from 1.
+// For each subject, the last value over the median of earlier ones, on the line that moved most.
 std::vector<std::optional<double>> LatestChanges(const History& history);
 
 // "7.1× slower", for a ratio of costs.
@@ -109,7 +108,7 @@ std::string DescribeRatio(double ratio, const Subject& subject);
 struct HistoryReport {
   // Something other than a step that keeps the history from passing.
   struct Problem {
-    std::string name;  // Of a benchmark, or empty for the whole.
+    std::string name;  // A benchmark or a job. Empty for the history as a whole.
     std::string message;
   };
 
@@ -125,7 +124,7 @@ struct HistoryReport {
   bool HasSuspect() const;
 
   RunContext context;
-  History history;  // It has lines only for the benchmarks that a page draws.
+  History history;  // Keeps lines only for the benchmarks that a page draws.
   size_t runs = 0;
   size_t benchmarks = 0;
   bool strict = false;

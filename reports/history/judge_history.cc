@@ -103,7 +103,7 @@ bool WasSuperseded(const std::string& file, const std::vector<Run>& ordered_runs
 struct LastSeen {
   const Run* measured = nullptr;
   uint32_t measure = 0;
-  std::string trouble;  // Why its last run tested nothing.
+  std::string trouble;  // Why the benchmark's last run tested nothing.
   size_t troubled_at = 0;
 };
 
@@ -301,8 +301,8 @@ absl::StatusOr<HistoryReport> JudgeHistory(RunSet& runs, const RunFiles& files,
   std::vector<BenchmarkId> ids = runs.ids;
   for (const Subject& suite : std::span(report.history.subjects).subspan(runs.subjects.size()))
     ids.push_back({suite.name});
-  for (const Run& run : runs.runs)
-    ids.push_back({run.environment});  // --allow-missing may name a job.
+  // --allow-missing may name a job.
+  for (const Run& run : runs.runs) ids.push_back({run.environment});
   XLA_DEV_RETURN_IF_ERROR(policy.CheckPatterns(ids, report.warnings));
   for (size_t i = 0; i < runs.rules.size(); ++i)
     XLA_DEV_RETURN_IF_ERROR(runs.rules[i].CheckCanFail(runs.subjects[i].name));

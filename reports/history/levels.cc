@@ -16,27 +16,28 @@ constexpr Variance kUsualNoise{.value = 0.03 * 0.03, .freedom = 2};
 constexpr double kLeastNoise = 0.003;  // Rounded figures may agree exactly.
 constexpr size_t kFewestToShowNoise = 4;
 constexpr size_t kFewestSeriesToPool = 8;
-// The median of so many runs is no stray value.
+// A point that is the median of this many runs is not a stray value.
 constexpr size_t kRunsThatConfirm = 3;
 // A change costs as much as this many stray values. So three commits at either end make a level,
 // and six in the middle.
 constexpr double kStraysPerChange = 2.5;
 
-// Machines change, so the newest values are held against the noise and the strays of so many.
+// Machines change, so the newest values are judged by the noise and strays of this many points.
 constexpr size_t kRecentPoints = 60;
 
 constexpr double kLargeRise = 0.4;  // A log cost: half as much again.
 
 using Costs = std::span<const double>;
 
-// Unlike the usual median, it is one of the values, even where they fall into two equal groups.
+// Unlike the usual median, the result is one of the values, even where they fall into two equal
+// groups.
 double LowerMedian(std::vector<double> values) {
   const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
   std::ranges::nth_element(values, middle);
   return *middle;
 }
 
-// The mean of those within `reach` of the median.
+// The mean of the costs within `reach` of the median.
 double LevelOf(Costs costs, double reach) {
   std::vector<double> near(costs.begin(), costs.end());
   const double middle = LowerMedian(near);
@@ -44,7 +45,7 @@ double LevelOf(Costs costs, double reach) {
   return Mean(near);
 }
 
-// From the differences between neighbours, which a step hardly moves.
+// Estimates noise from the differences between neighbours, which a step hardly moves.
 Variance RoughNoise(Costs costs) {
   if (costs.size() < kFewestToShowNoise) return {0, 0};
   std::vector<double> gaps;
@@ -55,7 +56,7 @@ Variance RoughNoise(Costs costs) {
 
 struct Observation {
   double value;         // In standard deviations of the noise.
-  double largest_cost;  // What it costs as an outlier, however far off it lies.
+  double largest_cost;  // The most that the observation costs, however far off it lies.
 };
 
 // A segment's best level lies among its values, so the grid need only be fine near them.
@@ -75,10 +76,11 @@ std::vector<double> LevelsNear(std::span<const Observation> series) {
   return levels;
 }
 
-// Where each segment of constant level begins; the first at 0. They minimise the squared residuals,
-// each capped, plus `penalty` for each change. This is the biweight loss of Fearnhead and Rigaill,
-// "Changepoint Detection in the Presence of Outliers" (2019), with their recursion run on a grid of
-// levels. The time is the number of observations times that of distinct levels among them.
+// Returns where each segment of constant level begins, starting with 0. The segments minimise the
+// squared residuals, each capped, plus `penalty` for each change. This is the biweight loss of
+// Fearnhead and Rigaill, "Changepoint Detection in the Presence of Outliers" (2019), with their
+// recursion run on a grid of levels. The time is the number of observations times that of distinct
+// levels among them.
 std::vector<size_t> FindChangePoints(std::span<const Observation> series, double penalty) {
   // The cheapest way to explain the series so far with a last segment at this level.
   struct Candidate {
@@ -89,7 +91,7 @@ std::vector<size_t> FindChangePoints(std::span<const Observation> series, double
   std::vector<Candidate> candidates;
   for (const double level : LevelsNear(series)) candidates.push_back({level});
 
-  std::vector<size_t> last_start;  // Of the best segmentation that ends at each observation.
+  std::vector<size_t> last_start;  // For each observation, where its best last segment starts.
   double best_cost = 0;
   for (const auto& [value, largest_cost] : series) {
     const double cost_of_changing = best_cost + penalty;
@@ -134,7 +136,7 @@ class Fit {
     latest_scale_ = std::min(scale_, ScaleOf(lately));
   }
 
-  // From the residuals, which also hold the slow wandering that neighbours share.
+  // Estimates noise from the residuals, which also hold the slow wandering that neighbours share.
   Variance NoiseFrom(size_t start) const {
     if (size() < kFewestToShowNoise) return {0, 0};
     std::vector<double> sizes;
@@ -212,7 +214,7 @@ class Fit {
   }
 
  private:
-  // Widened as Student's t is, since the noise is only estimated.
+  // The noise's standard deviation, widened as Student's t is, since it is only an estimate.
   double ScaleOf(const Variance& noise) const {
     return std::max(std::sqrt(noise.value), kLeastNoise) *
            std::sqrt(1 + penalty_ / (2 * std::max(noise.freedom, 2.0)));

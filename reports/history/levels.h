@@ -11,14 +11,14 @@ struct LevelSeries {
   struct Level {
     size_t start;
     double cost;
-    bool is_gradual = false;  // A slope explains the way to it at least as well as a step.
+    bool is_gradual = false;  // A slope fits the change to this level better than a step.
   };
   // A rise with too few commits on one side to be told from stray values.
   struct OpenRise {
     size_t start;
     double before;
     double after;
-    bool is_commonplace;  // Of late this series, or many others, have strayed as far and as long.
+    bool is_commonplace;  // Recent stray values, here or in many other series, were as large.
   };
 
   const Level& LevelAt(size_t point) const;
@@ -32,7 +32,7 @@ struct LevelSeries {
   std::vector<OpenRise> open_rises;
 };
 
-// Fills in the levels. The series share the risk of a false step, and what they show of the noise.
+// Fills in the levels. The series share the risk of a false step, and pool their noise estimates.
 void FindLevels(std::vector<LevelSeries>& all);
 
 // The standard deviation of costs, by the differences between neighbours, which a step hardly

@@ -47,7 +47,7 @@ std::vector<std::vector<Night>> GroupByNight(std::vector<Run>& runs, const Known
   return commits;
 }
 
-// A late night or two repeat an old commit on purpose. More are a branch that went back to it.
+// A few late nights are control runs of an old commit. More mean that the branch went back to it.
 void FoldLateNights(std::vector<Night>& nights) {
   constexpr int kMostControlNights = 3;
   if (std::ranges::count_if(nights, &Night::is_late) > kMostControlNights) return;
@@ -79,7 +79,7 @@ double Subject::ValueOf(double log_cost) const {
 }
 
 uint32_t RunSet::IndexOf(const Measure& measure) {
-  // Only cases that size their own kernels have many, and those are seldom seen twice.
+  // Only cases that size their own kernels have many measures, and those seldom repeat.
   constexpr size_t kMostSearched = 256;
   const auto end =
       measures.begin() + static_cast<ptrdiff_t>(std::min(measures.size(), kMostSearched));

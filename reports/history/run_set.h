@@ -18,7 +18,7 @@ namespace xla_dev::history {
 
 // A benchmark, or any other figure that is followed from run to run.
 struct Subject {
-  // Grows as the value gets worse.
+  // A log cost is the logarithm of a value, signed so that it grows as the value gets worse.
   double LogCost(double value) const;
   double ValueOf(double log_cost) const;
 
@@ -26,17 +26,17 @@ struct Subject {
   std::string label;
   Quantity quantity = Quantity::kTime;
   bool higher_is_better = false;
-  double least_step = 0;          // A difference of log costs. Smaller ones are not reported.
-  bool is_suite = false;          // It is the movement that a program's benchmarks have in common.
-  std::optional<BenchmarkId> id;  // By which the policy knows a benchmark.
+  double least_step = 0;          // The smallest step to report, as a difference of log costs.
+  bool is_suite = false;          // True for the common movement of a program's benchmarks.
+  std::optional<BenchmarkId> id;  // What the policy's patterns match. Unset for a suite.
 };
 
 // What git knows of a commit.
 struct CommitFacts {
-  size_t rank = 0;  // Its place in git's order, oldest first.
+  size_t rank = 0;  // The commit's place in git's order, oldest first.
   std::string tree;
 };
-// By the name that the runs give it. Empty unless git knows every commit.
+// Keyed by each commit as the runs spell it. Empty unless git knows every commit.
 using KnownCommits = std::map<std::string, CommitFacts>;
 
 struct Run {
@@ -48,7 +48,7 @@ struct Run {
   // A benchmark that the run has, and did not measure.
   struct Gap {
     size_t subject;
-    bool failed;  // Otherwise it was skipped.
+    bool failed;  // False if the benchmark was skipped.
     std::string message;
   };
 
@@ -74,12 +74,12 @@ struct Revision {
   bool HasCodeOf(const Revision& other) const;
 
   std::string commit;
-  std::string date;  // Of its first run.
+  std::string date;  // The date of the revision's first run.
   std::optional<size_t> rank;
   std::string tree;
 };
 
-// What a value is a measure of. Most values share a few of these.
+// The work and the unit behind a value. Values share these by index, since few are distinct.
 struct Measure {
   bool operator==(const Measure&) const = default;
 
@@ -91,25 +91,25 @@ struct Measure {
 // What `history` judges and `report` draws.
 class RunSet {
  public:
-  // Both must outlive the set.
+  // `policy` and `filter` must outlive the set.
   RunSet(const Policy& policy, const Filter& filter) : policy_(policy), filter_(filter) {}
 
   // Keeps the value of each benchmark by the metric that the policy gives it.
   void Add(const StoredRun& stored);
-  // For a report of a kind that has no benchmarks.
+  // Adds a report that has readings in place of benchmarks, such as one of `check`.
   void Add(Run run, const std::vector<Reading>& readings);
 
-  // After the last Add. Puts the runs in order and into their environments.
+  // Puts the runs in order and into their environments. Call it after the last Add.
   std::vector<Revision> Arrange(const KnownCommits& commits);
 
   std::vector<Run> runs;
   std::vector<Subject> subjects;
-  std::vector<BenchmarkRules> rules;  // For each subject.
+  std::vector<BenchmarkRules> rules;  // The rules for each subject.
   std::vector<Measure> measures;
-  std::vector<BenchmarkId> ids;  // With those that the filter drops.
+  std::vector<BenchmarkId> ids;  // Every benchmark, even those that the filter drops.
 
  private:
-  // Nothing if the filter drops it.
+  // Returns nullopt if the filter drops the benchmark.
   std::optional<uint32_t> SubjectOf(const BenchmarkId& id);
   uint32_t IndexOf(const Measure& measure);
 
@@ -129,8 +129,9 @@ std::optional<std::string> SettleLocalDates(std::vector<std::string*> dates);
 // Sorts the runs by git's order if `commits` is not empty, and otherwise by their dates.
 std::vector<Revision> PutInOrder(std::vector<Run>& runs, const KnownCommits& commits);
 
-// Names each run's environment, which has series of its own. That is its hardware, and its software
-// where several kinds take turns. Software that replaces an earlier kind continues its series.
+// Names each run's environment, which has its own series. An environment is the run's hardware, and
+// its software where several kinds take turns. Software that replaces an earlier kind continues its
+// series.
 void SeparateEnvironments(std::vector<Run>& ordered_runs);
 
 }  // namespace xla_dev::history

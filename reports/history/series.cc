@@ -11,12 +11,13 @@
 namespace xla_dev::history {
 namespace {
 
-// Fewer benchmarks cannot outvote one of their own.
+// A suite's common movement shows a faster or slower machine. With fewer benchmarks than this, a
+// change in one of them could pass for such a movement.
 constexpr size_t kFewestInASuite = 4;
 constexpr size_t kLargeSuite = 8;
 
 struct SuiteMember {
-  std::span<const size_t> revisions;  // Rising.
+  std::span<const size_t> revisions;  // In ascending order.
   std::span<const double> costs;
 };
 
@@ -44,7 +45,7 @@ bool MoveTogether(const std::vector<double>& moves, double from, double to) {
   return 4 * going_along >= 3 * std::ssize(moves);
 }
 
-// A log cost for each of `revisions`, which are those of all the members together. The first is 0.
+// The suite's common log cost at each of `revisions`, which are those of all members. Starts at 0.
 std::vector<double> FindCommonMovement(std::span<const SuiteMember> members,
                                        std::span<const size_t> revisions) {
   std::vector<RecentLevel> own_levels(members.size());  // Without the common movement.
@@ -77,7 +78,7 @@ std::vector<double> FindCommonMovement(std::span<const SuiteMember> members,
   return common;
 }
 
-// Revisions, with both ends.
+// A range of revisions that includes both ends.
 struct Stretch {
   size_t first;
   size_t last;
@@ -124,7 +125,7 @@ std::vector<size_t> FindPrograms(const RunSet& set) {
   return leaders;
 }
 
-// Gives such steps back to the benchmarks that made them. The levels must be found again.
+// Removes steps that only some members made from the common movement. Call FindLevels afterwards.
 void DropUnsharedSteps(std::span<const SuiteMember> members, const std::vector<size_t>& revisions,
                        LevelSeries& common) {
   constexpr size_t kMostPoints = 10;
@@ -257,8 +258,8 @@ class SeriesFitter {
     for (const size_t member : lines) TakeOffCommonMovement(member, all_.size() - 1);
   }
 
-  // A benchmark that does not follow the suite closely would only gain its noise, so it loses the
-  // suite's levels and stray values.
+  // A benchmark that does not follow the suite closely would only gain its noise, so only the
+  // suite's levels and stray values are subtracted from it.
   void TakeOffCommonMovement(size_t member, size_t suite) {
     const LevelSeries& common = all_[suite].fit;
     const std::vector<size_t>& revisions = history_.lines[suite].revisions;

@@ -13,12 +13,12 @@
 
 namespace xla_dev::history {
 
-// What lies behind one of a history's lines.
+// The statistics of one Line of a history.
 struct Series {
-  LevelSeries fit;                 // Of its costs, without its suite's common movement.
-  std::vector<uint32_t> measures;  // For each point of a benchmark.
-  std::optional<size_t> suite;     // The line of that movement.
-  std::vector<size_t> members;     // For such a line, those of its benchmarks.
+  LevelSeries fit;                 // The levels, without the suite's common movement.
+  std::vector<uint32_t> measures;  // For each point, an index into RunSet::measures.
+  std::optional<size_t> suite;     // The index of the line of this benchmark's suite.
+  std::vector<size_t> members;     // For a suite's line, the lines of its benchmarks.
 };
 
 // Adds to `history` a line for each benchmark and each suite in each environment, and returns
@@ -28,7 +28,7 @@ std::vector<Series> FitSeries(const RunSet& runs, History& history);
 // Tells whether a step comes from the code, from other software, or from the machine.
 class Blame {
  public:
-  // All three must outlive it.
+  // The arguments must outlive this object.
   Blame(const RunSet& set, const History& history, const std::vector<Series>& series);
 
   // Revises the status of a step at a point of a line, and gives it its note.
@@ -43,8 +43,8 @@ class Blame {
   const RunSet& set_;
   const History& history_;
   const std::vector<Series>& series_;
-  std::map<std::pair<std::string, size_t>, const Machine*>
-      machines_;  // By environment and revision.
+  // The machine of each environment at each revision.
+  std::map<std::pair<std::string, size_t>, const Machine*> machines_;
   std::vector<const Run*> controls_;
 };
 

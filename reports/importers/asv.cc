@@ -25,8 +25,8 @@ class AsvRow {
   const ForeignJson& cells_;
 };
 
-// "(10, 'dense')" and so on, with the last parameter changing fastest. Nothing unless there are
-// `count` of them.
+// "(10, 'dense')" and so on, with the last parameter changing fastest. Empty unless there are
+// exactly `count` combinations.
 std::vector<std::string> NameCombinations(const ForeignJson& parameters, size_t count) {
   std::vector<std::string> names;
   for (size_t index = 0; index < count; ++index) {
@@ -54,7 +54,7 @@ Sample SampleOfResult(const std::string& benchmark, const ForeignJson& result,
   // The file does not give the unit, but asv chooses the kind of benchmark by the function's name.
   static const RE2 timed(R"((^|\.)(time(raw)?_|Time(raw)?[A-Z_])[^.]*$)");
   if (result.is_null()) return {Sample::State::kFailed, "asv has no result for it"};
-  if (!result.is_number()) return {Sample::State::kSkipped, "asv skipped it"};  // It was NaN.
+  if (!result.is_number()) return {Sample::State::kSkipped, "asv skipped it"};  // asv wrote NaN.
   const double value = result.get<double>();
   Sample sample{
       .iterations = 1,
@@ -81,7 +81,7 @@ absl::StatusOr<StoredRun> ImportAsv(const ForeignJson& file) {
     const AsvRow row(columns, benchmark.value());
     const ForeignJson parameters = row["params"];
     ForeignJson results = row["result"];
-    if (results.is_null()) {  // It failed with every parameter.
+    if (results.is_null()) {  // The benchmark failed with every parameter.
       double count = 1;
       for (const ForeignJson& choices : ListAt(parameters, ""))
         count *= static_cast<double>(choices.size());

@@ -14,7 +14,7 @@
 namespace xla_dev {
 namespace {
 
-// 0 for what is no unit of time.
+// The nanoseconds in one `unit`, or 0 if it is not a unit of time.
 double NanosIn(const std::string& unit) {
   static const std::map<std::string, double> kUnits = {
       {"ps", 1e-3},       {"ns", 1},     {"nsec", 1},
@@ -74,7 +74,7 @@ StoredRun RunOfEntry(const ForeignJson& entry, const std::string& suite) {
         run.samples.back().second.figures.push_back({unit, {ValueOfRow(row)}});
       continue;
     }
-    // One such row must not make the file's other runs unreadable.
+    // A row without a number fails alone, so that the file's other runs stay readable.
     run.samples.emplace_back(BenchmarkId{name},
                              std::isfinite(figures.front().repetitions.front())
                                  ? Sample{.iterations = 1, .figures = std::move(figures)}

@@ -9,7 +9,7 @@
 namespace xla_dev {
 namespace {
 
-// Nothing is measured by a run that fails. Its code is null if a signal ended it.
+// One failed run fails the whole sample. The exit code is null if a signal ended the run.
 Sample UnlessARunFailed(const std::vector<double>& exit_codes, Sample sample) {
   const auto failures = std::ssize(exit_codes) - std::ranges::count(exit_codes, 0);
   if (failures == 0) return sample;
@@ -23,7 +23,7 @@ std::vector<double> EachNumberAt(const ForeignJson& list, std::string_view path)
   return numbers;
 }
 
-// Its memory_usage_byte is not read: that is the peak of all the commands so far, not of one.
+// memory_usage_byte is not read, because it is the peak of all the commands so far.
 Sample SampleOfVersion1(const ForeignJson& result) {
   Sample sample{.iterations = 1,
                 .figures = {TimeFigure(EachNumberAt(ListAt(result, "times"), ""),

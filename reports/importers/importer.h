@@ -12,14 +12,14 @@
 // The readers of other tools' JSON.
 namespace xla_dev {
 
-// It does not keep the order of keys, so that an object with many takes no quadratic time.
+// Unlike Json, this type does not keep the order of keys, which takes quadratic time.
 using ForeignJson = nlohmann::json;
 
 // The runs of a report in any syntax but Google Benchmark's. A "context" with a "commit" or a
 // "date", which a job may add to any file, replaces the tool's own fields.
 absl::StatusOr<std::vector<StoredRun>> ImportRuns(const FoundReport& report);
 
-// Each leaves the numbering of equal names and the checking of its samples to ImportRuns.
+// One reader for each tool. ImportRuns then numbers equal names and checks the samples.
 absl::StatusOr<StoredRun> ImportAsv(const ForeignJson& file);
 absl::StatusOr<StoredRun> ImportHyperfine(const ForeignJson& file);
 StoredRun ImportNvbench(const ForeignJson& file);
@@ -33,13 +33,13 @@ const ForeignJson& ListAt(const ForeignJson& json, std::string_view path);
 std::string TextAt(const ForeignJson& json, std::string_view path);
 double NumberAt(const ForeignJson& json, std::string_view path);
 
-// "real_time", from times in seconds. A long list of them is replaced by its median and mean.
+// Makes "real_time" from times in seconds. A long list is replaced by its median and mean.
 Figure TimeFigure(const std::vector<double>& seconds, double median, double mean);
 
-// A figure that differs between runs whose results cannot be compared.
+// Makes kVersionFigure, a checksum of `version`. Runs in which it differs are not compared.
 Figure VersionFigure(const std::string& version);
 
-// A date of ISO 8601, from milliseconds since 1970. Empty if that is no date.
+// An ISO 8601 date from milliseconds since 1970. Empty if the number is not a plausible date.
 std::string DateFromMillis(double millis);
 
 }  // namespace xla_dev

@@ -16,8 +16,8 @@ struct NvbenchFigure {
   double scale;
 };
 
-// Of the tags for one name, the first that a state has is taken. Means, because older versions
-// have no medians.
+// The first tag that a state has supplies each figure. Means are used, because older versions have
+// no medians.
 constexpr auto kNvbenchFigures = std::to_array<NvbenchFigure>({
     {"nv/cold/time/gpu/mean", "real_time", kSecond},
     {"nv/cpu_only/time/cpu/mean", "real_time", kSecond},
@@ -30,7 +30,7 @@ constexpr auto kNvbenchFigures = std::to_array<NvbenchFigure>({
     {"nv/cpu_only/bw/item_rate", "items_per_second", 1},
 });
 
-// Of a benchmark at one value of each axis, on one device.
+// A state is a benchmark at one value of each axis, on one device.
 Sample SampleOfState(const ForeignJson& state) {
   // NVBench stores an error as a skip.
   const std::string skip_reason = TextAt(state, "skip_reason");
@@ -55,7 +55,7 @@ Sample SampleOfState(const ForeignJson& state) {
 
 }  // namespace
 
-// Its git_sha is not read: that is the commit of NVBench, not of the benchmarks.
+// git_sha is not read, because it is the commit of NVBench and not of the benchmarks.
 StoredRun ImportNvbench(const ForeignJson& file) {
   std::vector<std::string> devices;
   for (const ForeignJson& device : ListAt(file, "devices"))

@@ -84,7 +84,7 @@ absl::StatusOr<RunFiles> ForEachRun(const std::vector<std::string>& paths, size_
       }
     }
   };
-  // In batches, so that memory need not hold every run whole.
+  // Files are read in batches, so that memory need not hold every run at once.
   const size_t threads = ReadingThreads();
   for (size_t start = 0; start < inputs.size(); start += 8 * threads) {
     std::vector<absl::StatusOr<std::vector<StoredRun>>> read(

@@ -13,20 +13,20 @@
 // The one way from files to runs, for `compare`, `history` and `report`.
 namespace xla_dev {
 
-// A report of xla-dev's `bench`, or of another tool that docs/files.md lists. Only
+// Parses a report of xla-dev's `bench`, or of another tool that docs/files.md lists. Only
 // github-action-benchmark's holds more than one run. An error gives the position, where there is
-// one. It is FailedPrecondition for a report of gate or compare.
+// one. A report of gate or compare gives FailedPrecondition.
 absl::StatusOr<std::vector<StoredRun>> ParseRuns(const FoundReport& report);
 absl::StatusOr<StoredRun> ParseRun(std::string text);
 
 struct RunFiles {
   struct Damaged {
     std::string path;
-    absl::Status error;  // It names the file.
+    absl::Status error;  // The message names the file.
   };
 
-  std::vector<std::string> paths;  // All that hold a run, with copies.
-  std::vector<Damaged> damaged;    // Whether these are an error is for the caller to say.
+  std::vector<std::string> paths;  // Every file that holds a run, copies included.
+  std::vector<Damaged> damaged;    // The caller decides whether a damaged file is an error.
   std::vector<std::string> warnings;
 };
 
@@ -42,7 +42,7 @@ struct StoredRuns {
   RunFiles files;
 };
 
-// One side of a comparison: a file, or a folder of them. One that is damaged is an error.
+// Reads one side of a comparison: a file, or a folder of files. A damaged file is an error.
 absl::StatusOr<StoredRuns> ReadRuns(const std::string& path);
 
 }  // namespace xla_dev

@@ -17,7 +17,7 @@ namespace xla_dev {
 struct Figure {
   std::string name;
   absl::InlinedVector<double, 2> repetitions;
-  // Of a file with aggregates only, whose median stands as the one repetition.
+  // Set only if the file has nothing but aggregates. The median is then the one repetition.
   std::optional<double> mean;
 };
 
@@ -27,35 +27,35 @@ inline constexpr const char* kMemoryFigure = "peak_memory";
 // How much work a case of `bench streams` chose for itself, so that its kernel takes a given time.
 inline constexpr std::string_view kWorkFigure = "multiply_adds";
 
-// Checksums of a case of `bench`, which are figures so that a CSV has them too. The first is of the
-// plug-in or the jaxlib that ran it; the cases of xla-dev's own runtime have none. The second is of
-// a program's inputs, and 0 if those were random.
+// Checksums of a case of `bench`, stored as figures so that a CSV has them too. compiler_id
+// identifies the plug-in or jaxlib, and is absent on xla-dev's own runtime. inputs_id identifies a
+// program's inputs, and is 0 if they were random.
 inline constexpr const char* kCompilerFigure = "compiler_id";
 inline constexpr const char* kInputsFigure = "inputs_id";
 
 // A checksum of the benchmark's own code, which asv records, or of a unit that is not known.
 inline constexpr const char* kVersionFigure = "version_id";
 
-// The result of a benchmark that is no time, such as a size. The first is better when it is lower,
-// and the second when it is higher.
+// The result of a benchmark that measures something other than time, such as a size. A lower cost
+// is better, and so is a higher score.
 inline constexpr const char* kCostFigure = "cost";
 inline constexpr const char* kScoreFigure = "score";
 
 // One benchmark in one process.
 struct Sample {
-  // A crash is the process's: it ended badly or not at all, or left no readable report.
+  // kCrashed means that the whole process failed, hung, or left no readable report.
   enum class State : uint8_t { kMeasured, kAbsent, kSkipped, kFailed, kCrashed };
 
   bool measured() const { return state == State::kMeasured; }
 
-  // Null if there is none.
+  // Returns null if the sample has no such figure.
   const Figure* Find(std::string_view name) const;
 
   State state = State::kMeasured;
-  std::string message;  // Why it was not measured.
+  std::string message;  // Why the benchmark was not measured.
   int64_t iterations = 0;
   std::vector<Figure> figures;
-  std::string label;  // What the program says of it, such as the name of its input.
+  std::string label;  // The program's own note, such as the name of the input.
 };
 
 const char* NameOf(Sample::State state);
@@ -91,22 +91,22 @@ inline constexpr const char* kThrottlingFact = "throttling";
 inline constexpr const char* kSharingFact = "sharing of the GPU";
 inline constexpr const char* kLoadedLinkFact = "link under load";
 
-// The facts that are neither of the hardware nor readings of the moment.
+// Keeps the software: drops the facts about hardware, and readings that vary from run to run.
 Machine SoftwareOf(Machine machine);
 
-// "NVIDIA H100, AMD EPYC, 16 cores". It is the same for all machines of one kind, and has no clock,
-// since that is often a reading of the moment.
+// "NVIDIA H100, AMD EPYC, 16 cores". The text is the same for all machines of one kind. It omits
+// the clock, because most machines report their current speed, which varies.
 std::string DescribeHardware(const Machine& machine);
 
 struct StoredRun {
   Machine machine;
   std::vector<std::pair<BenchmarkId, Sample>> samples;
-  std::string date;  // These four are empty where the file does not say.
+  std::string date;  // The date, host, commit and tree are empty if the file does not give them.
   std::string host;
   std::string commit;
   std::string tree;  // The hash of the commit's files.
   std::string file;
-  size_t text_hash = 0;  // Tells a copy, in whatever file, from another run.
+  size_t text_hash = 0;  // Equal hashes mark copies of one run, in whatever file.
 };
 
 // Why the device's clocks were held down, as a bit mask. `bench` notes it for each repetition.
@@ -118,17 +118,17 @@ struct Work {
   // `compared` names the figure that is judged.
   static Work Of(const BenchmarkId& id, const Sample& sample, std::string_view compared);
 
-  // Why the two cannot be compared, with the cure. Nothing if they can.
+  // Why the two cannot be compared, and what to do about it. Returns nullopt if they can.
   std::optional<std::string> WhyDifferent(const Work& other) const;
 
   bool operator==(const Work&) const = default;
 
-  // Each is the figure of that name, if the sample has it.
+  // The sample's compiler_id, inputs_id, version_id and multiply_adds, where it has them.
   std::optional<double> compiler;
   std::optional<double> inputs;
   std::optional<double> version;
   std::optional<double> size;
-  bool has_unknown_size = false;  // It sized its own kernel, and its file does not say how.
+  bool has_unknown_size = false;  // The case calibrated its kernel, but its file omits the size.
 };
 
 }  // namespace xla_dev

@@ -10,10 +10,10 @@
 namespace xla_dev {
 
 struct CsvRecord {
-  std::vector<std::string> cells;  // At least one. Trimmed, unless they were in quotes.
+  std::vector<std::string> cells;  // Never empty. Unquoted cells are trimmed.
   size_t start = 0;
-  bool quoted = false;  // Whether any cell was.
-  bool ended = false;   // By a line break, and not by the end of the text.
+  bool quoted = false;  // Whether any cell was in quotes.
+  bool ended = false;   // Whether a line break ended the record, and not the end of the text.
 };
 
 class CsvReader {
@@ -36,14 +36,14 @@ class CsvReader {
   const char separator_;
 };
 
-// Reads numbers with a decimal point or comma, and with thousands marked, as one file has them.
+// Reads the numbers of one file, which may have decimal commas and thousands separators.
 class CsvNumbers {
  public:
   explicit CsvNumbers(char separator) : separator_(separator) {}
 
   void LearnFrom(std::string_view cell);
 
-  // Refuses to guess what "1,234" means.
+  // Parse refuses "1,234" unless the file shows what the comma means. ParseWhole reads 1234.
   absl::StatusOr<double> Parse(std::string_view cell) const;
   absl::StatusOr<double> ParseWhole(std::string_view cell) const;
 

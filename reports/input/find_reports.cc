@@ -137,7 +137,7 @@ class ObjectScanner {
     }
   }
 
-  // Without white space before it.
+  // The text from `at` on, without leading white space.
   std::string_view From(size_t at) const {
     while (at < text_.size() && absl::ascii_isspace(text_[at])) ++at;
     return text_.substr(std::min(at, text_.size()));
@@ -149,7 +149,7 @@ class ObjectScanner {
   std::vector<JsonObject> found_;
 };
 
-// Where `text` has keys that only a report has, also as a string would hold them.
+// Finds a key that only a report has, even if it is escaped inside a JSON string.
 std::optional<size_t> FindPieceOfReport(std::string_view text) {
   static const RE2 keys(
       R"re(("(?:xla_dev\\*"\s*:\s*\{|not_tested\\*"\s*:\s*\[|real_time\\*"\s*:\s*\d|)re"

@@ -26,20 +26,20 @@ struct FoundReport {
     kBenchmarkAction
   };
 
-  // Puts the position where it begins before `cause`.
+  // Makes an error of `cause`, with the report's position before it.
   absl::Status Error(std::string_view cause) const;
 
   Syntax syntax = Syntax::kJson;
   std::string_view text;  // JSON's braces and what is between them, or the whole of a CSV file.
   TextPosition origin;
-  std::string kind;  // The command of xla-dev that wrote it. Empty for other programs.
-  // InvalidArgument if it was cut short or has a later format, and DataLoss for a mere piece.
+  std::string kind;  // The xla-dev command that wrote the report. Empty for other programs.
+  // InvalidArgument if the report was cut short or has a later format. DataLoss if its start is
+  // lost.
   absl::Status status;
 };
 
-// Each JSON object that has a "benchmarks" list or another known tool's results, or names its kind
-// in "context"."xla_dev", whatever the order of its keys, and each piece of one. The time taken is
-// linear.
+// Finds each JSON object that has a "benchmarks" list or another known tool's results, or names its
+// kind in "context"."xla_dev". Fragments of reports are found too. Takes linear time.
 std::vector<FoundReport> FindJsonReports(std::string_view text, TextPosition origin = {});
 
 // Where the line of Google Benchmark's column names begins.
@@ -51,9 +51,9 @@ inline constexpr const char* kCsvSeparators = ",;\t|";
 // Whether a log's tag stands inside `report`.
 bool HasLogTags(std::string_view report);
 
-// What the programs wrote, one program after another, with lines that the log cut joined again.
-// Knows the JSON lines of Docker and of log collectors, containerd's files, time stamps, and the
-// tags of srun, mpirun, torchrun, pdsh, kubectl, Docker Compose and syslog.
+// Returns each program's output in turn, without tags, and rejoins lines that the log cut. Knows
+// the JSON lines of Docker and of log collectors, containerd's files, time stamps, and the tags of
+// srun, mpirun, torchrun, pdsh, kubectl, Docker Compose and syslog.
 std::string UntagLog(std::string_view log);
 
 }  // namespace xla_dev

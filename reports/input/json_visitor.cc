@@ -8,8 +8,7 @@
 namespace xla_dev {
 namespace {
 
-// Moves a pointer that it does not own. The library tells a visitor no position, so that is how
-// one is known.
+// An iterator that advances the visitor's own pointer, since the library reports no positions.
 struct SharedCursor {
   using iterator_category = std::input_iterator_tag;
   using value_type = char;

@@ -44,7 +44,7 @@ class JsonVisitor : public nlohmann::json::json_sax_t {
   // How many objects and arrays are open, counting the one being opened or closed.
   size_t depth() const { return depth_; }
 
-  // Gives false, which a visitor returns in order to stop.
+  // Records an error at the present position. Returns false, which stops the walk.
   bool Refuse(std::string_view cause);
 
  private:
@@ -74,10 +74,10 @@ class ReportVisitor : public JsonVisitor {
  public:
   using JsonVisitor::JsonVisitor;
 
-  // By a path below "context", such as "/caches/0/size". Empty if there is none.
+  // The value at a path below "context", such as "/caches/0/size". Empty if there is none.
   std::string Context(const std::string& path) const;
 
-  // One key of each entry of a list there.
+  // The value of `key` in each entry of a list below "context".
   std::vector<std::string> EachInContext(std::string_view list, std::string_view key) const;
 
   const std::string& verdict() const { return verdict_; }
@@ -85,13 +85,13 @@ class ReportVisitor : public JsonVisitor {
   bool key(std::string& name) final;
 
  private:
-  // Is told of each list at the top.
+  // Called for each top-level list. Returns whether to visit its entries.
   virtual bool Wants(std::string_view list) = 0;
   virtual void BeginEntry(std::string_view list) = 0;
   virtual absl::Status SetField(std::string_view name, const Scalar& value) = 0;
   virtual void SetParam(std::string_view /*name*/, const Scalar& /*value*/) {}
   virtual absl::Status EndEntry() = 0;
-  // Is told of an entry that is a text, and says whether the list may have one.
+  // Called for an entry that is a string. Returns whether the list may hold strings.
   virtual bool AddText(std::string_view /*list*/, std::string_view /*text*/) { return false; }
 
   bool Opened() final;

@@ -16,36 +16,37 @@ namespace xla_dev {
 
 struct InputFile {
   std::string path;
-  bool named = true;  // On the command line, and not found in a folder.
-  // Any file may hold a report. If one of these holds none, that is an error.
+  bool named = true;  // True if named on the command line, false if found in a folder.
+  // If true, it is an error for the file to hold no report.
   bool must_hold_report = true;
 };
 
-// Each path that is no folder, and the files in and below each folder, by name. Links are followed,
-// hidden entries are left out, and a folder or a file in one is listed once. A file must hold a
-// report if its name ends in one of the lower-case `extensions`, with or without ".gz" after it.
+// Lists each path that is a file, and the files in and below each folder, sorted by name. Links are
+// followed, hidden entries are left out, and a folder or a file in one is listed once. A file must
+// hold a report if its name ends in one of the lower-case `extensions`, with or without ".gz" after
+// it.
 absl::StatusOr<std::vector<InputFile>> ListInputs(const std::vector<std::string>& paths,
                                                   const std::vector<std::string>& extensions,
                                                   size_t limit);
 
-// Drops what stands beside runs and is none: the CSV of `bench --out a.json --out a.csv`, which is
-// one run twice, and the files in which asv describes its machines and its benchmarks.
+// Drops files that lie beside runs but are not runs themselves: the CSV of `bench --out a.json
+// --out a.csv`, which repeats the JSON, and asv's descriptions of its machines and benchmarks.
 void DropCompanions(std::vector<InputFile>& files);
 
 inline constexpr int64_t kLargestReport = 256 * kMiB;
 inline constexpr int64_t kLargestSettingsFile = kMiB;
 
-// Errors do not name the file.
+// The text of one file, and the reports found in it. Errors do not name the file.
 class ReportFile {
  public:
-  // NotFound if the file holds no report and need not. Any other error means that it may hold one.
+  // NotFound if the file holds no report and may be ignored. After any other error it may hold one.
   static absl::StatusOr<ReportFile> Read(const InputFile& file, int64_t limit);
   // For commands that take one sound report from each file. NotFound if the file may be left out.
   static absl::StatusOr<ReportFile> ReadOne(const InputFile& file);
-  // The same for text in memory. Every error is InvalidArgument.
+  // As ReadOne, for text in memory. Every error is InvalidArgument.
   static absl::StatusOr<ReportFile> ParseOne(std::string text);
 
-  // At least one. They refer to this object's text.
+  // There is at least one report. The reports point into this object's text.
   const std::vector<FoundReport>& reports() const { return reports_; }
   const FoundReport& first() const { return reports_.front(); }
 
@@ -60,7 +61,7 @@ class ReportFile {
   std::vector<FoundReport> reports_;
 };
 
-// The files that a reader passed over, each with its cause.
+// The files that a reader ignored, each with the reason.
 class LeftOutFiles {
  public:
   void Add(const std::string& path, const std::string& cause);

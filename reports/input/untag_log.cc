@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view kMpiTagEnd = "]<stdout>:";
 
 struct LogLine {
-  std::string writer;  // Its tags. Lines with the same ones are of one program.
+  std::string writer;  // The line's tags. Lines with the same tags come from one program.
   std::string text;
   bool continues = false;
 };
@@ -51,7 +51,7 @@ void TakeOutOfObject(LogLine& line) {
   for (const char* key : {"log", "message", "MESSAGE", "textPayload"}) {
     if (!object.contains(key) || !object[key].is_string()) continue;
     line.text = object[key];
-    line.continues = true;  // It has its own line break, if it ends a line.
+    line.continues = true;  // The string includes its own line break, if it ends a line.
     line.writer += key;
     for (const char* source : {"stream", "container_id", "_HOSTNAME", "_PID"}) {
       if (object.contains(source) && object[source].is_string()) line.writer += object[source];
@@ -60,7 +60,7 @@ void TakeOutOfObject(LogLine& line) {
   }
 }
 
-// Of the first line of `log`, or of its part before a further tag of Open MPI.
+// The length of the first line of `log`, or of its part before a second Open MPI tag.
 size_t FirstPieceLength(std::string_view log, size_t line_length) {
   const std::string_view line = log.substr(0, line_length);
   if (!line.starts_with('[')) return line_length;

@@ -9,7 +9,7 @@
 #include "reports/model/document.h"
 #include "reports/model/quantity.h"
 
-// A picture, before it is drawn. All its text is plain, never markup.
+// Descriptions of charts, which formats/html draws. Their text is plain, never markup.
 namespace xla_dev {
 
 struct ChartAxis {
@@ -18,7 +18,7 @@ struct ChartAxis {
   std::string title;
   Quantity quantity = Quantity::kNone;
   Spacing spacing = Spacing::kFromZero;
-  std::optional<double> reference;  // A line is drawn there.
+  std::optional<double> reference;  // A value at which a line crosses the chart.
 };
 
 // Points against two axes.
@@ -26,16 +26,16 @@ struct Plot {
   struct Point {
     double x = 0;
     double y = 0;
-    std::optional<double> low;  // An interval of y.
+    std::optional<double> low;  // With `high`, the confidence interval of y.
     std::optional<double> high;
-    std::string name;  // Is written beside it.
+    std::string name;  // A label to write beside the point.
   };
   struct Line {
     std::string name;
     std::vector<Point> points;
     bool joined = true;
     Tone tone = Tone::kPlain;
-    int report = 0;  // From 1, where several are overlaid.
+    int report = 0;  // The number of its report in an overlay, from 1; otherwise 0.
   };
 
   // A line across the plot, where something happened.
@@ -45,7 +45,7 @@ struct Plot {
     std::string hint;
   };
 
-  // The line of that name, which is added if there is none.
+  // Returns the line with this name, and adds one if there is none.
   Line& LineNamed(const std::string& name);
 
   ChartAxis x;
@@ -61,7 +61,7 @@ struct Strips {
 
     Shape shape;
     double from = 0;
-    double to = 0;  // A dot or a tick has none.
+    double to = 0;  // Unused for a dot or a tick.
     std::string hint;
     std::string key;  // Marks with one key have one colour, which the legend names.
   };
@@ -79,7 +79,7 @@ struct Strips {
 
 struct Chart {
   std::string section;
-  std::string title;  // Charts of different reports are overlaid by this.
+  std::string title;  // An overlay draws charts with the same title together.
   std::string caption;
   std::variant<Plot, Strips> picture;
   std::string topic;

@@ -40,7 +40,7 @@ std::string DescribeDevice(const std::string& platform, const Facts& device) {
 }
 
 std::optional<double> ParseDate(const std::string& date) {
-  // Those without a zone are of older versions of other tools, and are taken as UTC.
+  // Older versions of other tools write dates without a zone, which are taken as UTC.
   for (const char* format : {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d %H:%M:%S", "%Y/%m/%d-%H:%M:%S",
                              "%Y-%m-%d%ET%H:%M:%E*S", "%Y-%m-%d"}) {
     absl::Time time;

@@ -20,10 +20,10 @@ enum class EngineKind : uint8_t {
 
 struct EngineNames {
   EngineKind kind;
-  const char* word;    // In a report's `runtime`. The runtime's own rows have none.
-  const char* suffix;  // Of a scenario's topic.
-  const char* name;    // In a sentence.
-  const char* flag;    // What asks for it.
+  const char* word;    // The value of a case's `runtime` parameter.
+  const char* suffix;  // Follows a scenario's name in a heading.
+  const char* name;    // How a sentence names the engine.
+  const char* flag;    // The flag that selects the engine.
 };
 
 inline constexpr auto kEngineNames = std::to_array<EngineNames>({
@@ -52,27 +52,27 @@ inline constexpr const char* kCompareKind = "compare";
 inline constexpr const char* kHistoryKind = "history";
 inline constexpr const char* kCheckKind = "check";
 
-// What a report's type says of itself, as its member kTraits.
+// How a kind of report is recognised and shown. Each report type has a member kTraits.
 struct ReportTraits {
   std::array<std::string_view, 2> kinds;  // The commands that write it.
-  // It is one run of benchmarks, so a folder of such reports has a trend in every format.
+  // True for one run of benchmarks. A folder of such reports has a trend in every format.
   bool is_run = false;
-  bool is_of_one_host = false;    // A trend then has a line for each host.
-  bool charts_come_last = false;  // On a page, its tables are the answer.
+  bool is_of_one_host = false;    // If true, a trend has a line for each host.
+  bool charts_come_last = false;  // If true, a page shows the tables before the charts.
 };
 
 // Named values, in the order they are written.
 using Fact = std::variant<bool, int64_t, double, std::string>;
 using Facts = std::vector<std::pair<std::string, Fact>>;
 
-// Empty or nothing if there is no such fact.
+// These return an empty string or nullopt if no fact has that name.
 std::string FactText(const Facts& facts, std::string_view name);
 std::optional<double> FactNumber(const Facts& facts, std::string_view name);
 
 // "cuda:0  NVIDIA H100 · 79.6 GiB · PCIe Gen5 x16 · driver 580.65".
 std::string DescribeDevice(const std::string& platform, const Facts& device);
 
-// Seconds since 1970. Nothing if it cannot be read.
+// Returns seconds since 1970, or nullopt if the date is in no known form.
 std::optional<double> ParseDate(const std::string& date);
 
 // "9dafd68" for a whole hash. Any other name of a commit stays as it is.
@@ -92,7 +92,7 @@ struct RunContext {
   std::string kind;  // The command that wrote the report.
   std::string date;
   std::string host_name;
-  std::string commit;  // Of the code that was measured, if the user has said.
+  std::string commit;  // The commit that was measured, if the user named it.
   std::string executable;
   int num_cpus = 0;
   double mhz_per_cpu = 0;

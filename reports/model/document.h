@@ -15,7 +15,7 @@ enum class Verdict : uint8_t { kPass, kFail, kInconclusive };
 const char* NameOf(Verdict verdict);
 
 // What a command's exit status says, from the best to the worst. An inconclusive verdict may still
-// be sound, if nothing that it leaves open looks wrong.
+// be kSound, if none of the undecided results looks wrong.
 enum class Conclusion : uint8_t { kSound, kUnsettled, kBadInput, kFinding };
 
 inline Conclusion ConclusionOf(Verdict verdict) {
@@ -42,7 +42,7 @@ struct Document {
 
     std::vector<TableRow> rows;  // The first is the header.
     size_t left_columns = 1;
-    size_t name_column = 0;  // Holds identifiers.
+    size_t name_column = 0;  // The column of identifiers, which Markdown shows as code.
     std::string title;
     std::map<std::pair<size_t, size_t>, Shading> shading;  // By row and column.
     std::string caption;
@@ -51,13 +51,13 @@ struct Document {
   };
   struct List {
     struct Item {
-      std::string name;  // An identifier that it is about, if any.
+      std::string name;  // The identifier that the item is about, if any.
       std::vector<std::string> lines;
-      bool is_failure = false;  // A terminal shows it in red.
+      bool is_failure = false;  // If true, a terminal shows the item in red.
     };
     std::string title;
     std::vector<Item> items;
-    std::string topic;  // A page puts the first chart of this topic beside it.
+    std::string topic;  // A page puts the first chart with this topic beside the list.
   };
   using Block = std::variant<Paragraph, Grid, List>;
 
@@ -73,10 +73,10 @@ struct Document {
   std::vector<Block> blocks;
 };
 
-// States each cause once, with the names that have it, in the order of their coming.
+// Collects names by cause, so that a list states each cause once, in order of first appearance.
 class Causes {
  public:
-  // An empty cause is passed over.
+  // An empty cause is ignored.
   void Add(const std::string& name, const std::string& cause);
   Document::List AsList(std::string title) const;
 

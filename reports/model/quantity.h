@@ -8,7 +8,8 @@
 
 namespace xla_dev {
 
-// What a value counts. Times are in nanoseconds, a share is of 1, and dates are seconds since 1970.
+// What a value counts. Times are in nanoseconds, shares are fractions, and dates are seconds since
+// 1970.
 enum class Quantity : uint8_t {
   kNone,
   kCount,
@@ -38,7 +39,7 @@ const char* NameOf(Quantity quantity);
 std::string_view UnitName(Quantity quantity);
 std::string FormatQuantity(Quantity quantity, double value);
 
-// Needs the unit, unless it is a count.
+// The text must include a unit, unless the quantity is a count.
 absl::StatusOr<double> ParseQuantity(Quantity quantity, std::string_view text);
 
 // One figure of a report, which can be followed from report to report by its name.

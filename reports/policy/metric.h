@@ -10,7 +10,7 @@
 
 namespace xla_dev {
 
-// What is gated of a benchmark.
+// The figure by which a benchmark is judged, and the direction in which it is better.
 struct Metric {
   enum class Kind : uint8_t { kTime, kThroughput, kByteRate, kItemRate, kBytes, kCounter };
 
@@ -25,11 +25,11 @@ struct Metric {
   // that is no measurement.
   absl::StatusOr<double> Of(const Sample& sample) const;
 
-  // Grows as the metric gets worse.
+  // A log cost is the logarithm of a value, signed so that it grows as the metric gets worse.
   double LogCost(double value) const;
   double ValueOf(double log_cost) const;
 
-  // The difference of log costs at which it has got worse by `share` of itself.
+  // The difference of log costs at which the metric is worse by `share`.
   double LogCostOfChange(double share) const;
 
   Quantity quantity() const;

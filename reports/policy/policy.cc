@@ -216,14 +216,14 @@ class PolicyParser {
     XLA_DEV_ASSIGN_OR_RETURN(rule.limits,
                              LimitsIn(json, rule.metric.value_or(policy_.defaults_.metric)));
     XLA_DEV_ASSIGN_OR_RETURN(rule.acceptance, AcceptanceIn(json));
-    // Such a rule is a record of the past, which outlives its benchmark.
+    // A rule with "until" records the past, so it may outlive its benchmark.
     if (rule.acceptance && !rule.acceptance->until.empty())
       rule.if_unmatched = Policy::Unmatched::kIgnore;
     return Add(std::move(rule));
   }
 
   absl::Status Add(Policy::Rule rule) {
-    // It would match everything, and is most likely a variable that was not set.
+    // An empty pattern would match everything, and most likely comes from an unset variable.
     if (rule.pattern.empty()) return InvalidArgument("the pattern is empty");
     XLA_DEV_RETURN_IF_ERROR(policy_.patterns_.Add(rule.pattern, "pattern"));
     policy_.rules_.push_back(std::move(rule));

@@ -15,7 +15,8 @@ namespace xla_dev {
 
 inline constexpr double kDefaultThreshold = 0.05;
 
-// It lies below the threshold, or a change of just that size would be missed half of the time.
+// The smallest change that counts as a regression. It lies below the threshold, because a change of
+// exactly the threshold would otherwise be missed half of the time.
 inline double LeastRegression(double threshold) {
   return std::max(0.6 * threshold, threshold - 0.02);
 }
@@ -30,7 +31,7 @@ struct PolicySource {
   bool strict = false;
 };
 
-// For PolicySource::file. Every mistake that shows without benchmarks is found here.
+// Reads the text for PolicySource::file, and reports every mistake that shows without benchmarks.
 absl::StatusOr<std::string> ReadPolicyFile(const std::string& path);
 
 // The policy that judges a change, which must not be able to loosen it in silence. It is BASE's,
@@ -43,7 +44,7 @@ std::string PolicyForChange(const std::string& base_file, const std::string& new
 absl::StatusOr<std::string> WithRules(const std::string& text,
                                       const std::vector<std::string>& rules);
 
-// Either may be cut short, as git allows.
+// Either hash may be abbreviated, as git allows.
 bool IsSameCommit(const std::string& one, const std::string& other);
 
 // A regression that is intended.
@@ -53,12 +54,11 @@ struct Acceptance {
     return "the policy accepts it" + (reason.empty() ? "" : ": " + reason);
   }
 
-  // At most one is set. With neither, any size is accepted.
+  // The largest accepted size. At most one of the two is set; with neither, any size is accepted.
   std::optional<double> share;
   std::optional<double> factor;
-  std::string commit;  // Empty for any.
-  // A date or a commit. The rule is for a step of a history that had begun by then, and for no
-  // gate.
+  std::string commit;  // If empty, the rule holds for any commit.
+  // A date or a commit. If set, only `history` uses the rule, for steps that began by then.
   std::string until;
   std::string reason;
 };
@@ -76,7 +76,7 @@ struct BenchmarkRules {
   absl::Status CheckCanFail(const std::string& name) const;
 
   Metric metric;
-  std::optional<double> threshold;  // If the user gave one.
+  std::optional<double> threshold;  // Set only if the user gave a threshold.
   std::vector<Limit> limits;
   std::vector<Acceptance> acceptances;
   bool may_be_missing = false;
@@ -88,8 +88,8 @@ class Policy {
 
   BenchmarkRules RulesFor(const BenchmarkId& id) const;
 
-  // Refuses a pattern of the file that matches none of `ids`. One from the command line only gets a
-  // warning: it is there for a single change.
+  // Refuses a pattern of the file that matches none of `ids`. A pattern from the command line only
+  // gets a warning, because it is meant for a single change.
   absl::Status CheckPatterns(const std::vector<BenchmarkId>& ids,
                              std::vector<std::string>& warnings) const;
 
@@ -116,7 +116,7 @@ class Policy {
   PolicySource source_;
   BenchmarkRules defaults_;
   std::vector<Rule> rules_;
-  FilterSet patterns_;  // One for each rule.
+  FilterSet patterns_;  // One pattern for each rule.
 };
 
 }  // namespace xla_dev

@@ -56,7 +56,7 @@ std::string ChartsHtml(const std::vector<Chart>& charts) {
   return html;
 }
 
-// As a shell would take it again.
+// Joins the words, quoted so that a shell would read the same command.
 std::string CommandText(std::vector<std::string> words) {
   for (std::string& word : words) {
     if (!word.empty() && word.find_first_of(" \t\"'\\$`|&;<>()[]{}*?!#~") == std::string::npos)
@@ -66,7 +66,7 @@ std::string CommandText(std::vector<std::string> words) {
   return Join(words, " ");
 }
 
-// Where, when and how it was made.
+// Where, when and how the report was made.
 std::string OriginHtml(const AnyReport& report) {
   const RunContext& context = report.context();
   std::vector<std::string> parts = {report.source, context.host_name, context.date,
@@ -96,7 +96,7 @@ std::string OverlayHtml(const Reports& reports) {
   std::string details;
   for (size_t i = 0; i < reports.size(); ++i) {
     const std::string letter = ReportLetter(static_cast<int>(i) + 1);
-    std::vector<Chart> none;  // They are overlaid below.
+    std::vector<Chart> none;  // The charts are overlaid below.
     const DocumentHtml document = RenderHtml(reports[i]->document(), none);
     findings += fmt::format("<section><h2>Report {}</h2>{}{}</section>\n", letter,
                             OriginHtml(*reports[i]), document.findings);

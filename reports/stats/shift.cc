@@ -46,7 +46,7 @@ TrimmedMean TrimFifths(std::vector<double> values) {
   return {Mean(kept), squares / (count * (count - 1)), count - 1};
 }
 
-// How far the logarithm of an estimate lies from that of the truth, on average.
+// The mean difference between the logarithm of an estimated variance and that of the true one.
 double LogBias(double freedom) { return boost::math::digamma(freedom / 2) - std::log(freedom / 2); }
 
 double LogVariance(double freedom) { return boost::math::trigamma(freedom / 2); }
@@ -101,7 +101,7 @@ Variance FitPrior(std::span<const Variance> estimates) {
     by_chance.push_back(LogVariance(one.freedom));
   }
   const double unexplained = std::pow(StandardDeviation(logs), 2) - Mean(by_chance);
-  // Capped, since the fit is itself uncertain.
+  // The degrees of freedom are capped, since the fit is itself uncertain.
   double freedom = std::min(static_cast<double>(estimates.size()) / 2, 30.0);
   while (freedom > 0.25 && LogVariance(freedom) < unexplained) freedom *= 0.95;
   return {std::exp(Mean(logs) + LogBias(freedom)), freedom};

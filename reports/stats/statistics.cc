@@ -20,8 +20,8 @@ std::vector<double> Logarithms(std::span<const double> values) {
   return logs;
 }
 
-// How many independent values a series is worth, if each resembles the one before it. So few values
-// tell their correlation poorly, so its bias and one standard error are added to it.
+// How many independent values a series is worth, if each resembles the one before it. A short
+// series gives a poor estimate of that correlation, so its bias and one standard error are added.
 double IndependentValues(std::span<const double> series) {
   const auto count = static_cast<double>(series.size());
   const double mean = Mean(series);

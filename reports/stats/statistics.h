@@ -9,7 +9,7 @@
 
 namespace xla_dev {
 
-// All give 0 for too few values.
+// Each of these returns 0 if there are too few values.
 double Mean(std::span<const double> values);
 double Median(std::vector<double> values);
 double StandardDeviation(std::span<const double> values);
@@ -18,7 +18,7 @@ double StandardDeviation(std::span<const double> values);
 // do not move it.
 double RobustDeviation(std::vector<double> values);
 
-// That, as a share of the median.
+// The robust deviation as a share of the median.
 double RelativeSpread(const std::vector<double>& values);
 
 // The logarithm of a value, with the sign that makes it grow as the value gets worse.
@@ -32,15 +32,15 @@ struct Ratio {
   int64_t pairs;
 };
 
-// 0 unless there are values, and all are positive.
+// Returns 0 if there are no values, or if any is not positive.
 double GeometricMean(std::span<const double> values);
 
-// The same, with a 95% interval for comparisons within one run: Student's on the logarithms,
-// widened as far as each value resembles the one before it. Nothing from fewer than two values.
+// The geometric mean, with a 95% interval for comparisons within one run. The interval is Student's
+// on the logarithms, widened for serial correlation. Needs at least two values.
 std::optional<Ratio> EstimateMean(std::span<const double> values);
 
-// The same for a time that is quoted by itself. A machine's speed drifts between runs about as much
-// as between the processes of one, and more processes do not average that out.
+// As EstimateMean, for a time that is quoted by itself. The interval treats the values as one,
+// because a machine's speed drifts between runs about as much as between the processes of a run.
 std::optional<Ratio> EstimateTime(std::span<const double> times);
 
 // How many times larger `numerators` are than the `denominators` measured beside them. The estimate
@@ -48,7 +48,7 @@ std::optional<Ratio> EstimateTime(std::span<const double> times);
 std::optional<Ratio> PairedRatio(std::span<const double> numerators,
                                  std::span<const double> denominators);
 
-// As a share of the estimate.
+// Half the width of the interval, as a share of the estimate.
 inline double HalfWidth(const Ratio& ratio) {
   return (ratio.high - ratio.low) / 2 / ratio.estimate;
 }
@@ -65,13 +65,13 @@ struct TransferFit {
 };
 
 // The least-squares line through the smallest size's point. A free line would be all but decided by
-// the largest sizes, whose noise dwarfs any latency. Nothing unless there are three points and both
-// terms come out positive.
+// the largest sizes, whose noise dwarfs any latency. Returns nullopt unless there are three points
+// and both terms are positive.
 std::optional<TransferFit> FitTransfer(std::span<const double> bytes,
                                        std::span<const double> nanos);
 
-// Any number of positive values in bounded space. Percentiles are within 0.05% of the exact ones;
-// the extremes are exact.
+// Counts any number of positive values in bounded space. Percentiles are within 0.05% of the exact
+// ones; the extremes are exact.
 struct Histogram {
   std::map<uint32_t, int64_t> buckets;
   int64_t count = 0;

@@ -46,12 +46,12 @@ bool Covers(const NodeReport& retest, const NodeReport& earlier) {
          HasSameCards(retest, earlier);
 }
 
-// Both are of one check, on one card or node.
+// Whether `retest` clears `fault`. Both are results of one check, on one card or node.
 bool Clears(const ReportedResult& retest, const ReportedResult& fault) {
   const StoredCheck& now = *retest.check;
   const StoredCheck& then = *fault.check;
   if (now.fails || now.unsettled || SameLaunch(*retest.report, *fault.report)) return false;
-  // The level and the cards are nothing to a path.
+  // A path's result does not depend on the level or the cards.
   if (then.Is(Check::kNetworkPath) && !fault.report->paths.empty())
     return RetestsBadPaths(*retest.report, *fault.report);
   if (!Covers(*retest.report, *fault.report)) return false;

@@ -24,11 +24,11 @@ struct ReportedResult {
 
 bool SameLaunch(const NodeReport& a, const NodeReport& b);
 
-// The retest that would clear it, with its flags.
+// Describes the retest that would clear a fault, with its flags.
 std::string DescribeRetest(const ReportedResult& fault);
 std::string DescribeRetest(const NetworkPath& bad);
 
-// Whether `retest` has the two hosts of `bad` together, at the floor that they missed.
+// Whether `retest` measured the two hosts of `bad` together, and reached the floor they missed.
 bool MendsPath(const NodeReport& retest, const NetworkPath& bad);
 
 // What a fleet's reports say of each card and node today.
@@ -40,32 +40,32 @@ struct Record {
 
   // The latest result of each check, by the check's name.
   absl::btree_map<std::string_view, ReportedResult> latest_results;
-  std::vector<ReportedResult> faults;  // Those that no retest has cleared, oldest first.
+  std::vector<ReportedResult> faults;  // The faults that no retest has cleared, oldest first.
 };
 
 struct FleetCard : Record {
   const std::string& host() const { return report->host; }
-  // Nothing if it was never measured.
+  // The check's latest value, or nullopt if it was never measured.
   std::optional<double> Figure(Check check) const;
 
   const StoredCard* card = nullptr;
-  const NodeReport* report = nullptr;  // The newest that has it.
+  const NodeReport* report = nullptr;  // The newest report that lists the card.
 };
 
 struct FleetNode : Record {
-  std::set<std::string> cards;             // Those it ought to have, by their keys.
-  std::set<std::string> vanished;          // Those of them that are gone, with none in their place.
+  std::set<std::string> cards;             // Keys of the cards that the node ought to have.
+  std::set<std::string> vanished;          // Keys of cards that are gone and not replaced.
   std::vector<const NodeReport*> reports;  // The oldest first.
   const NodeReport* newest = nullptr;
   const NodeReport* from_future = nullptr;
-  bool has_namesake = false;  // Several machines report under its name.
+  bool has_namesake = false;  // Several machines report under this host name.
 };
 
-// It points into the reports that it was made from.
+// The state of every node and card. It points into the reports that it was made from.
 struct Fleet {
   std::map<std::string, FleetNode> nodes;  // By host.
   std::map<std::string, FleetCard> cards;  // By UUID, or without one by host and ordinal.
-  int64_t newest_date = 0;                 // Of a report that is not from the future.
+  int64_t newest_date = 0;                 // The newest report's date, ignoring future dates.
 };
 
 // Sorts `reports` by age. Dates are in seconds since 1970.

@@ -96,8 +96,8 @@ class HostJudge {
   }
 
   void AddVanished() {
-    if (node_.newest->cards.empty())
-      return;  // A host with no device has already failed device_count.
+    // A host with no device has already failed device_count.
+    if (node_.newest->cards.empty()) return;
     for (const std::string& key : node_.vanished) {
       const auto card = fleet_.cards.find(key);
       Add(Kind::kFailedCheck, "present",

@@ -23,8 +23,8 @@ std::map<std::string, ReportedResult> LatestNetworkResults(const Fleet& fleet) {
 // The ranks of one run of `check --network`.
 struct NetworkLaunch {
   std::map<int, const NodeReport*> reported;
-  std::map<int, std::string> lost;  // With its host, where that is known.
-  bool is_latest = false;           // For one of its hosts at least.
+  std::map<int, std::string> lost;  // Each lost rank, with its host if that is known.
+  bool is_latest = false;           // Whether this is the latest launch of at least one host.
 };
 
 // Counts the hosts that were not in `launch`, and have since passed with one of its hosts.
@@ -42,7 +42,7 @@ size_t CountLatecomers(const NetworkLaunch& launch,
   });
 }
 
-// Those that their teams gave up on, and those of a launch that left no report at all.
+// Adds the ranks that their teams gave up on, and those that left no report at all.
 void AddLostRanks(const NodeReports& read, const Fleet& fleet, FleetReport& report) {
   const std::map<std::string, ReportedResult> results = LatestNetworkResults(fleet);
   std::map<std::pair<std::string, int>, NetworkLaunch> launches;
@@ -117,7 +117,7 @@ void AddSlowTeams(const Fleet& fleet, FleetReport& report) {
 
 struct NetworkPart {
   std::set<std::string> hosts;
-  std::vector<std::pair<const NetworkPath*, const NodeReport*>> bad_paths;  // To other parts.
+  std::vector<std::pair<const NetworkPath*, const NodeReport*>> bad_paths;  // Paths to other parts.
 };
 
 // The parts of each launch. No two launches have an island of the same name.

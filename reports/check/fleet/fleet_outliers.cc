@@ -23,7 +23,7 @@ size_t CountHosts(const std::vector<const FleetCard*>& cards) {
   return hosts.size();
 }
 
-// The logarithm of how much worse than the median it is.
+// The logarithm of how much worse than the median `value` is.
 double LogGap(const CheckKind& kind, double value, double median) {
   return std::log(kind.bound == CheckKind::Bound::kFloor ? median / value : value / median);
 }
@@ -130,7 +130,7 @@ std::vector<Spread> SpreadsOf(const HardwareGroup& group, const std::set<std::st
 }
 
 std::vector<Outlier> FindOutliers(const std::vector<HardwareGroup>& groups) {
-  // For the whole fleet, if its figures scatter normally.
+  // This risk holds for the whole fleet together, if its figures scatter normally.
   constexpr double kFalseAlarmRisk = 0.005;
   // A median absolute deviation is as sure as a standard deviation from this share of the values.
   constexpr double kEfficiency = 0.37;

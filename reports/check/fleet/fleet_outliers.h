@@ -14,7 +14,7 @@ struct HardwareGroup {
   std::string Label() const { return link.empty() ? name : name + ", " + link; }
 
   std::string name;
-  std::string link;  // Empty unless the model is common on several.
+  std::string link;  // Empty unless the model is common on several kinds of link.
   std::vector<const FleetCard*> cards;
 };
 
@@ -27,14 +27,14 @@ struct Spread {
   size_t cards;
   size_t hosts;
   double median;
-  double deviation;  // Of the logarithms, by their median absolute deviation.
+  double deviation;  // The robust deviation of the logarithms.
   double least;
   double most;
   std::vector<double> quantiles;  // At evenly spaced ranks, from the least to the most.
   bool is_split = false;
 };
 
-// Of the cards that are on none of `excluded` hosts. A figure needs three.
+// The spread of each figure that at least three cards have, leaving out the `excluded` hosts.
 std::vector<Spread> SpreadsOf(const HardwareGroup& group,
                               const std::set<std::string>& excluded = {});
 
@@ -46,14 +46,14 @@ struct Outlier {
   const HardwareGroup* group;
 };
 
-// Worst first. Only what is worse than the rest stands out.
+// Finds the cards that are worse than the rest of their group, worst first.
 std::vector<Outlier> FindOutliers(const std::vector<HardwareGroup>& groups);
 
 // The figures of a fabric's ports, which do not scatter between hosts of one design.
 inline constexpr std::array kPortFigures = {Check::kIbPorts, Check::kIbRate, Check::kIbTotalRate,
                                             Check::kIbWidth};
 
-// One of those, for each host of a group that has told it.
+// One of kPortFigures, for each host of the group that reported it.
 std::map<std::string, double> PortFigures(const Fleet& fleet, const HardwareGroup& group,
                                           Check check);
 

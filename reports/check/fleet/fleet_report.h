@@ -40,14 +40,14 @@ struct FleetFinding {
 
   Kind kind = Kind::kFailedCheck;
   std::string host;
-  std::optional<Card> card;  // None if it is the node's.
+  std::optional<Card> card;  // Unset for a finding about the whole node.
   std::string name;
   std::string message;
-  double value = 0;  // These three are an outlier's.
+  double value = 0;  // Only an outlier has a value, a median and a group.
   double median = 0;
   std::string group;
   Advice advice;
-  std::string drain_reason;  // If empty, its name and message serve.
+  std::string drain_reason;  // If empty, the reason is made from the name and the message.
 };
 
 struct GroupFigures {
@@ -82,14 +82,14 @@ struct FleetReport {
   RunContext context;
   size_t reports = 0;
   size_t cards = 0;
-  std::set<std::string> hosts;  // Those that reported.
+  std::set<std::string> hosts;  // The hosts that sent a report.
   std::map<std::string, std::set<int>> devices_by_host;
   std::vector<GroupFigures> groups;
   std::vector<FleetFinding> findings;
   std::vector<Unreadable> unreadable;
-  // As the list of expected hosts spells them. A name that is unsafe in a command is left out.
+  // These two lists spell hosts as --hosts does, and omit names that are unsafe in a command.
   std::vector<std::string> bad_hosts;
-  std::vector<std::string> check_again;  // Likewise, the hosts that are only unsettled.
+  std::vector<std::string> check_again;  // The hosts whose findings are all unsettled.
   std::vector<NotTested> not_tested;
   std::vector<std::string> warnings;
 };

@@ -233,7 +233,7 @@ Chart SpreadChart(const FleetReport& report, const GroupFigures& group, const Sp
     plot.lines[0].points.push_back({static_cast<double>(i) / last, quantiles[i]});
   }
 
-  // They come worst first, so each one's rank is known.
+  // The outliers come worst first, so each one's rank is known.
   Plot::Line outliers{.name = "outliers", .joined = false, .tone = Tone::kBad};
   const auto places = static_cast<double>(std::max<size_t>(spread.cards, 2) - 1);
   for (const FleetFinding& finding : report.findings) {

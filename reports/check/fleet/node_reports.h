@@ -12,7 +12,8 @@
 // Reading many reports of `check`, and keeping only what a fleet is judged by.
 namespace xla_dev::check {
 
-// The name of a check that stands for a report's being complete.
+// The name of an extra check that the reader adds to each report. It fails if the run was cut
+// short.
 inline constexpr std::string_view kInterruption = "complete";
 
 struct Explanation {
@@ -26,12 +27,12 @@ struct StoredCheck {
 
   std::string name;
   const CheckKind* kind = nullptr;  // Null for kInterruption, and for a later release's check.
-  std::shared_ptr<const Explanation> explanation;  // Only if it fails or is unsettled.
+  std::shared_ptr<const Explanation> explanation;  // Set only for a failed or unsettled check.
   double value = NAN;
   // The expected value, if a retest could expect less: the operator gave it, it counts the
   // devices, or it came from the other nodes of a network.
   double limit = NAN;
-  int device = -1;  // For the whole node.
+  int device = -1;  // -1 for a check of the whole node.
   CheckStatus status = CheckStatus::kSkip;
   bool fails = false;
   bool applies = true;
@@ -52,13 +53,13 @@ struct StoredCard {
 };
 
 struct NodeReport {
-  // Null if it has no such check.
+  // Returns null if the report has no such check.
   const StoredCheck* Find(Check check) const;
 
   std::string host;
   std::string platform;
-  std::string job;                  // The ranks of one launch share it.
-  std::pair<int64_t, double> time;  // Its date, and what tells reports of one second apart.
+  std::string job;                  // An id that the ranks of one launch share.
+  std::pair<int64_t, double> time;  // The date in seconds, and the finish time to break ties.
   double started = 0;               // In seconds since 1970, or 0 if the report does not say.
   int level = 1;
   int rank = 0;
@@ -70,8 +71,8 @@ struct NodeReport {
   bool read_kernel_log = false;
   bool has_limits = false;
   bool expects_devices = false;
-  size_t node_devices = 0;  // How many the node ought to have.
-  bool whole_node = true;   // It is of all the node's devices.
+  size_t node_devices = 0;  // How many devices the node ought to have.
+  bool whole_node = true;   // Whether the report covers all the node's devices.
   std::vector<StoredCard> cards;
   std::vector<StoredCheck> checks;
   std::vector<NetworkPath> paths;
@@ -87,7 +88,7 @@ struct Unreadable {
 struct NodeReports {
   std::vector<NodeReport> reports;
   std::vector<Unreadable> unreadable;
-  std::vector<std::string> files;  // Those that hold a report of `check`, or may.
+  std::vector<std::string> files;  // The files that hold a report of `check`, or may.
   std::vector<std::string> warnings;
 };
 

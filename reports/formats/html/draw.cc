@@ -36,7 +36,7 @@ double RoundStep(Quantity quantity, double least) {
   return 10 * decade;
 }
 
-// Places values along an axis, and chooses round ones to label: few enough for a telephone.
+// Places values along an axis, and labels round ones, few enough to fit a phone's screen.
 class Scale {
  public:
   struct Tick {
@@ -44,10 +44,10 @@ class Scale {
     std::string label;
   };
 
-  // It holds all of `values` that it can show, and the axis's reference.
+  // The scale spans the axis's reference and all of `values` that can be drawn.
   Scale(const ChartAxis& axis, std::vector<double> values);
 
-  // From 0 to 100. What lies outside comes to the nearer end.
+  // The position of a value, from 0 to 100. A value off the scale gets the nearer end.
   double Percent(double value) const;
 
   const std::vector<Tick>& ticks() const { return ticks_; }

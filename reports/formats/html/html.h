@@ -11,7 +11,7 @@
 
 namespace xla_dev {
 
-// The style sheet's class.
+// The style sheet's class for a tone.
 inline const char* ClassOf(Tone tone) {
   return std::to_array({"plain", "good", "doubtful", "bad", "unknown"})
       .at(static_cast<size_t>(tone));
@@ -26,8 +26,8 @@ inline std::string LeftOutHtml(size_t count) {
 // "A" for the first of overlaid reports.
 inline std::string ReportLetter(int report) { return {static_cast<char>('A' + report - 1)}; }
 
-// A <figure> of HTML and SVG, without a script. Places are percentages, so it takes any width while
-// its text keeps its size.
+// A <figure> of HTML and SVG, without a script. Positions are percentages, so the figure fits any
+// width while its text keeps its size.
 std::string DrawChart(const Chart& chart);
 
 // A document in two parts, with room for pictures between them.
@@ -36,10 +36,10 @@ struct DocumentHtml {
   std::string details;
 };
 
-// Takes from `charts` those that it draws beside a list.
+// Removes from `charts` each chart that is drawn beside a list.
 DocumentHtml RenderHtml(const Document& document, std::vector<Chart>& charts);
 
-// "PASS" and so on, in colour. Empty without a verdict.
+// A coloured badge such as "PASS". Empty if the document has no verdict.
 std::string BadgeHtml(const Document& document);
 
 }  // namespace xla_dev

@@ -64,7 +64,7 @@ class CsvRunParser {
     return absl::OkStatus();
   }
 
-  // Not an empty one, nor a line that the program printed.
+  // False for an empty record, and for a line that the program itself printed.
   bool IsRow(const CsvRecord& record) const {
     const std::vector<std::string>& cells = record.cells;
     const bool alone =

@@ -11,7 +11,7 @@
 namespace xla_dev {
 namespace {
 
-// 0 for what is no unit of time.
+// The nanoseconds in one `unit`, or 0 if it is not a unit of time.
 double NanosPer(std::string_view unit) {
   // The first versions wrote no unit.
   if (unit.empty() || unit == "ns") return 1;
@@ -60,7 +60,7 @@ struct RowGroup {
   RawRow* median = nullptr;
 };
 
-// Whether `row` is more of the latest benchmark by its name, and not the start of a namesake.
+// Whether `row` belongs to the latest benchmark of its name, and not to a new one of that name.
 bool Continues(const RowGroup& group, const RawRow& row, bool adjacent) {
   if (row.instance.first >= 0) return row.instance == group.first->instance;
   if (!row.aggregate.empty()) return row.aggregate != "mean" || group.mean == nullptr;

@@ -17,7 +17,7 @@ namespace xla_dev {
 
 absl::StatusOr<StoredRun> ParseJsonRun(const FoundReport& report);
 
-// As Google Benchmark writes it, or as a spreadsheet saves it again.
+// Reads CSV as Google Benchmark writes it, or as a spreadsheet saves it again.
 absl::StatusOr<StoredRun> ParseCsvRun(std::string_view text);
 
 // Repairs strings that old versions left unescaped, and turns what is not finite into "". It moves
@@ -30,7 +30,7 @@ inline constexpr size_t kMostFigures = 1000;
 
 // A row as it was written. What a file does not say keeps its default.
 struct RawRow {
-  // Takes a number by its key. Those that are neither figures nor needed are dropped.
+  // Stores a number under its key. Any key without a special meaning names a figure.
   void SetNumber(std::string_view key, double value);
 
   // Refuses a row that lacks what its kind must have, and puts its times in nanoseconds.
@@ -41,11 +41,12 @@ struct RawRow {
   std::string run_type;
   std::string aggregate;
   std::string time_unit;
-  std::pair<double, double> instance = {-1, -1};  // The family's index, and that within it.
+  std::pair<double, double> instance = {-1, -1};  // The family's index, and the index within it.
   double repetition = -1;
   double repetitions = 0;
   bool is_complexity = false;  // A BigO or RMS row.
-  bool lacks_unit = false;     // Where others have one. Only an aggregate such as the cv may.
+  // The row has no time unit though the file has that column. Only an aggregate may lack one.
+  bool lacks_unit = false;
   Sample sample;
 };
 
