@@ -138,9 +138,6 @@ std::string OnDevice(const Report& report, int device);
 std::string RenderJson(const Report& report);
 Report ReportFrom(const StoredRun& run);
 
-// One table for each scenario on each device.
-std::vector<Document::Grid> MakeTables(const Report& report);
-
 // What `bench` prints of one scenario, whose part of the report is `section`. The short form has
 // only the answers, the failures and why cases were skipped. The long form adds all findings and
 // tables.

@@ -1,5 +1,3 @@
-#include "reports/check/fleet/fleet_outliers.h"
-
 #include <algorithm>
 #include <cmath>
 #include <ranges>
@@ -7,6 +5,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "reports/check/fleet/fleet_report.h"
 #include "reports/stats/shift.h"
 #include "reports/stats/statistics.h"
 
