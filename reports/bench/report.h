@@ -139,8 +139,7 @@ std::string RenderJson(const Report& report);
 Report ReportFrom(const StoredRun& run);
 
 // What `bench` prints of one scenario, whose part of the report is `section`. The short form has
-// only the answers, the failures and why cases were skipped. The long form adds all findings and
-// tables.
+// only the answers, the failures and why cases were skipped. The long form adds everything else.
 std::vector<Document::Block> MakeSection(const std::string& title, const Report& section,
                                          bool is_long);
 // "3 measured, 0 skipped, 0 failed", after "Interrupted: " if the run was.

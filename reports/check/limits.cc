@@ -138,8 +138,7 @@ absl::StatusOr<Limits> ParseLimits(const Json& json) {
   return limits;
 }
 
-// The domain, bus, device and function. lspci leaves out the domain, and nvidia-smi gives it eight
-// digits.
+// The domain, bus, device and function. lspci omits the domain; nvidia-smi gives it eight digits.
 using PciAddress = std::array<std::optional<int64_t>, 4>;
 
 std::optional<PciAddress> ParsePciAddress(const std::string& text) {

@@ -54,14 +54,16 @@ struct JunitCase {
 
 std::string RenderJunit(const std::string& suite, const std::vector<JunitCase>& cases);
 
+// Escapes a Prometheus label's value.
 std::string LabelValue(const std::string& text);
+// The HELP and TYPE lines of the gauge xla_dev_NAME.
 std::string GaugeHeader(std::string_view name, std::string_view help);
 
 // Returns the unit's name and the value as Prometheus wants them, with times in seconds.
 std::pair<std::string_view, double> InBaseUnit(Quantity quantity, double value);
 
-// The gauges xla_dev_KIND_passed, _timestamp_seconds and _value. The label `run` keeps the series
-// of different files apart when the collector merges them.
+// Prometheus's gauges xla_dev_KIND_passed, _timestamp_seconds and _value. The label `run` keeps the
+// series of different files apart when the collector merges them.
 std::string RenderGauges(const RunContext& context, const std::string& run, bool passed,
                          std::span<const Reading> readings);
 

@@ -1,6 +1,7 @@
 #include "reports/formats/text.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>

@@ -14,8 +14,7 @@ namespace xla_dev {
 // right. The first row is the header, and a column with nothing under its header is left out.
 std::string RenderTable(const std::vector<TableRow>& rows, size_t left_columns);
 
-// Breaks `text` into lines of 100 columns. The first begins with `lead`, and the rest with as many
-// spaces.
+// Breaks `text` into lines of 100 columns. The first begins with `lead`, and the rest align to it.
 std::string Wrap(std::string_view lead, std::string_view text);
 
 std::string RenderText(const Document::Block& block, bool colour);

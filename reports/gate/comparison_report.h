@@ -45,7 +45,7 @@ std::vector<Chart> MakeCharts(const ComparisonReport& report);
 std::vector<Reading> MakeReadings(const ComparisonReport& report);
 Sheet MakeSheet(const ComparisonReport& report);
 std::vector<JunitCase> MakeJunitCases(const ComparisonReport& report);
-// Adds gauges of 1 to the usual ones, whose labels are the commits and the benchmarks' labels.
+// The usual gauges, and "info" gauges that carry the commits and the benchmarks' labels.
 std::string RenderPrometheus(const ComparisonReport& report, const std::string& run);
 
 // The samples and policy of a stored report, from which it can be judged again.

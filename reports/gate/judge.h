@@ -34,7 +34,7 @@ struct BenchmarkVerdict {
 
   // Also sets the effect that the result usually has.
   void SetResult(Result new_result);
-  // Marks the benchmark as undecided and probably worse, which keeps the exit status from being 0.
+  // Marks the benchmark as undecided, in a way that keeps the exit status from being 0.
   void Suspect(std::string why);
   bool unsettled() const { return effect == Verdict::kInconclusive; }
 

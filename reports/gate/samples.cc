@@ -152,8 +152,8 @@ bool FollowsBasesCores(const GateSamples& samples, const std::string& name) {
   const size_t at = name.rfind(kMark);
   if (at == std::string::npos) return false;
   const double threads = ToNumber(Split(name.substr(at + kMark.size()), '/').front());
-  // `bench pool` tries 2 threads anywhere, goes to twice the cores, and on a GPU counts those near
-  // it.
+  // `bench pool` always tries 2 threads, and goes up to twice the number of cores. On a GPU it
+  // counts only the cores near the device.
   const bool ours = name.starts_with("pool/");
   const auto calls_for_it = [&](const Side& side) {
     for (const char* fact : {kCoresFact, kNearCpusFact}) {

@@ -29,8 +29,7 @@ constexpr double kLargeRise = 0.4;  // A log cost: half as much again.
 
 using Costs = std::span<const double>;
 
-// Unlike the usual median, the result is one of the values, even where they fall into two equal
-// groups.
+// The lower median is always one of the values, even where they fall into two equal groups.
 double LowerMedian(std::vector<double> values) {
   const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
   std::ranges::nth_element(values, middle);

@@ -35,8 +35,7 @@ struct LevelSeries {
 // Fills in the levels. The series share the risk of a false step, and pool their noise estimates.
 void FindLevels(std::vector<LevelSeries>& all);
 
-// The standard deviation of costs, by the differences between neighbours, which a step hardly
-// moves.
+// The noise's standard deviation, from differences between neighbours, which a step hardly moves.
 double NoiseOf(const std::vector<double>& costs);
 
 }  // namespace xla_dev::history

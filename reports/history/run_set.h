@@ -129,9 +129,8 @@ std::optional<std::string> SettleLocalDates(std::vector<std::string*> dates);
 // Sorts the runs by git's order if `commits` is not empty, and otherwise by their dates.
 std::vector<Revision> PutInOrder(std::vector<Run>& runs, const KnownCommits& commits);
 
-// Names each run's environment, which has its own series. An environment is the run's hardware, and
-// its software where several kinds take turns. Software that replaces an earlier kind continues its
-// series.
+// Names each run's environment, which has its own series: the hardware, and the software where
+// several kinds take turns. Software that replaces an earlier kind continues its series.
 void SeparateEnvironments(std::vector<Run>& ordered_runs);
 
 }  // namespace xla_dev::history

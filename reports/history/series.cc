@@ -104,8 +104,7 @@ bool StepIsShared(std::span<const SuiteMember> members, const Stretch& before, c
   return MoveTogether(moves, 0, step);
 }
 
-// For each subject, the one that stands for its program. Benchmarks that share a run are of one
-// program.
+// For each subject, the first subject of its program. Benchmarks that share a run share a program.
 std::vector<size_t> FindPrograms(const RunSet& set) {
   std::vector<size_t> leaders(set.subjects.size());
   std::iota(leaders.begin(), leaders.end(), 0);

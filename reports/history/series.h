@@ -9,7 +9,6 @@
 
 #include "reports/history/history.h"
 #include "reports/history/levels.h"
-#include "reports/history/series.h"
 
 namespace xla_dev::history {
 

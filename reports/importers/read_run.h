@@ -30,9 +30,8 @@ struct RunFiles {
   std::vector<std::string> warnings;
 };
 
-// Reads on several threads, and hands each run to `take` on this one, in the order of the files. A
-// copy is left out, since copies would look like runs that agree perfectly. Fails if there is no
-// run.
+// Reads on several threads, and calls `take` on this one, in the order of the files. Copies are
+// left out, since they would look like runs that agree perfectly. Fails if there is no run.
 absl::StatusOr<RunFiles> ForEachRun(const std::vector<std::string>& paths, size_t most_files,
                                     absl::FunctionRef<void(StoredRun)> take);
 

@@ -33,8 +33,7 @@ struct FoundReport {
   std::string_view text;  // JSON's braces and what is between them, or the whole of a CSV file.
   TextPosition origin;
   std::string kind;  // The xla-dev command that wrote the report. Empty for other programs.
-  // InvalidArgument if the report was cut short or has a later format. DataLoss if its start is
-  // lost.
+  // InvalidArgument if the report was cut short or has a later format. DataLoss for a fragment.
   absl::Status status;
 };
 

@@ -22,9 +22,8 @@ struct InputFile {
 };
 
 // Lists each path that is a file, and the files in and below each folder, sorted by name. Links are
-// followed, hidden entries are left out, and a folder or a file in one is listed once. A file must
-// hold a report if its name ends in one of the lower-case `extensions`, with or without ".gz" after
-// it.
+// followed, hidden entries are skipped, and nothing in a folder is listed twice. A file must hold a
+// report if its name ends in one of the lower-case `extensions`, with or without ".gz".
 absl::StatusOr<std::vector<InputFile>> ListInputs(const std::vector<std::string>& paths,
                                                   const std::vector<std::string>& extensions,
                                                   size_t limit);

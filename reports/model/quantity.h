@@ -8,8 +8,7 @@
 
 namespace xla_dev {
 
-// What a value counts. Times are in nanoseconds, shares are fractions, and dates are seconds since
-// 1970.
+// What a value counts. Times are nanoseconds, shares are fractions, and dates are Unix seconds.
 enum class Quantity : uint8_t {
   kNone,
   kCount,

@@ -23,8 +23,8 @@ void AddPicture(Strips& strips, Strips more, int report) {
                            [&](const Strips::Row& row) { return places[row.name]; });
 }
 
-// A line is one kind of hardware, since CI runners change their names. Some reports are about the
-// one machine.
+// Names a trend's line by its hardware, since CI runners change their names. The host's name is
+// added for reports that are about one particular machine.
 std::string MachineName(const AnyReport& report) {
   const RunContext& context = report.context();
   std::vector<std::string> parts = {report.traits().is_of_one_host ? context.host_name : ""};

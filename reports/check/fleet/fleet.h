@@ -12,9 +12,8 @@
 
 #include "reports/check/fleet/node_reports.h"
 
+// What many reports of `check` together say of each card and node today.
 namespace xla_dev::check {
-
-// Only a retest that could have found a fault again clears it.
 
 // A check's result, in the report that has it.
 struct ReportedResult {
@@ -22,16 +21,16 @@ struct ReportedResult {
   const NodeReport* report;
 };
 
+// Whether two reports come from ranks that one launch ran on the same host.
 bool SameLaunch(const NodeReport& a, const NodeReport& b);
 
-// Describes the retest that would clear a fault, with its flags.
+// Describes the retest that would clear a fault, with its flags. Only a retest that could have
+// found the fault again clears it.
 std::string DescribeRetest(const ReportedResult& fault);
 std::string DescribeRetest(const NetworkPath& bad);
 
 // Whether `retest` measured the two hosts of `bad` together, and reached the floor they missed.
 bool MendsPath(const NodeReport& retest, const NetworkPath& bad);
-
-// What a fleet's reports say of each card and node today.
 
 // What is known of one card, or of a node apart from its cards.
 struct Record {

@@ -152,8 +152,7 @@ void AddUnevenness(const Fleet& fleet, FleetReport& report) {
   }
 }
 
-// Gives the list's spelling of each host that reported. One side may have a domain that the other
-// lacks.
+// Returns how the list spells each host that reported. Either name may lack the domain.
 std::map<std::string, std::string> MatchExpected(const std::vector<std::string>& expected,
                                                  FleetReport& report) {
   const auto short_name = [](const std::string& name) {

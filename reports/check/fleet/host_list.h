@@ -11,8 +11,7 @@ namespace xla_dev::check {
 
 // Parses names separated by white space or commas, with Slurm's ranges such as "gpu[01-04,9]".
 // Comments, counts and settings such as "slots=8" are passed over, and "NodeName=" is read. Of a
-// table with a heading, the first column counts. A word that could be a host or a further column is
-// refused.
+// table with a heading, the first column counts. A word that may be a host or a column is refused.
 absl::StatusOr<std::vector<std::string>> ParseHostList(std::string_view text);
 absl::StatusOr<std::vector<std::string>> ReadHostList(const std::string& path);
 

@@ -12,8 +12,7 @@
 // Reading many reports of `check`, and keeping only what a fleet is judged by.
 namespace xla_dev::check {
 
-// The name of an extra check that the reader adds to each report. It fails if the run was cut
-// short.
+// Names an extra check that the reader adds to each report. It fails if the run was cut short.
 inline constexpr std::string_view kInterruption = "complete";
 
 struct Explanation {

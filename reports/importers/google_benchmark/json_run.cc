@@ -84,8 +84,7 @@ std::string DropTextBetweenRows(std::string text) {
   return RE2::PartialMatch(rest, part_of_row) ? text : head + Join(rows, ",") + "]}";
 }
 
-// Repairs numbers written under a locale or as "7%", and drops what the program printed between the
-// rows.
+// Repairs numbers written under a locale or as "7%", and drops the program's output between rows.
 std::string RepairJsonLines(std::string_view text) {
   std::vector<std::string> lines = Split(text, '\n');
   for (std::string& line : lines) {
