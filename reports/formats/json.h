@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 
 #include "reports/formats/exports.h"
-#include "reports/formats/json.h"
 #include "reports/model/context.h"
 #include "reports/model/document.h"
 #include "system/text_file.h"

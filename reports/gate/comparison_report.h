@@ -6,7 +6,6 @@
 #include <absl/status/statusor.h>
 
 #include "reports/formats/exports.h"
-#include "reports/gate/comparison_report.h"
 #include "reports/gate/judge.h"
 #include "reports/model/chart.h"
 #include "reports/model/context.h"

@@ -8,6 +8,7 @@
 
 #include "reports/importers/importer.h"
 #include "xla_dev/base/clock.h"
+#include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 // The data.js of github-action-benchmark, which has every run of several suites.

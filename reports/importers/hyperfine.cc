@@ -5,6 +5,8 @@
 
 #include "reports/importers/importer.h"
 #include "xla_dev/base/clock.h"
+#include "xla_dev/base/status.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {

@@ -11,6 +11,7 @@
 #include "reports/importers/google_benchmark/readers.h"
 #include "reports/input/json_visitor.h"
 #include "xla_dev/base/clock.h"
+#include "xla_dev/base/text.h"
 
 namespace xla_dev {
 namespace {
