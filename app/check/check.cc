@@ -188,7 +188,7 @@ absl::StatusOr<int> RunCheck(const CheckFlags& flags) {
     XLA_DEV_RETURN_IF_ERROR(files.outputs.Check({plugin->path, plugin->file}));
   }
 
-  ProgressBar bar(1);
+  ProgressBar bar;
   std::string last_activity;
   options.progress = [&](double share, const std::string& activity) {
     last_activity = activity;

@@ -82,12 +82,12 @@ int PrintResult(std::string_view text) {
 
 bool OutputHasColour() { return TakesEscapes(STDOUT_FILENO); }
 
-ProgressBar::ProgressBar(double total) : total_(total), enabled_(TakesEscapes(STDERR_FILENO)) {}
+ProgressBar::ProgressBar() : enabled_(TakesEscapes(STDERR_FILENO)) {}
 
-void ProgressBar::Show(double done, const std::string& label) {
+void ProgressBar::Show(double share_done, const std::string& label) {
   if (!enabled_) return;
   constexpr size_t kCells = 20;
-  const double share = std::clamp(done / total_, 0.0, 1.0);
+  const double share = std::clamp(share_done, 0.0, 1.0);
   const std::string line =
       fmt::format("[{:<{}}] {:3.0f}% {}", std::string(static_cast<size_t>(share * kCells), '#'),
                   kCells, 100 * share, Printable(label));

@@ -41,15 +41,14 @@ bool OutputHasColour();
 // One line that redraws itself, where standard error is a terminal.
 class ProgressBar {
  public:
-  explicit ProgressBar(double total);
+  ProgressBar();
 
-  void Show(double done, const std::string& label);
+  void Show(double share_done, const std::string& label);
   void Clear();
 
   bool enabled() const { return enabled_; }
 
  private:
-  const double total_;
   const bool enabled_;
   bool visible_ = false;
 };
@@ -66,7 +65,7 @@ class Progress {
  private:
   void LogNowAndThen();
 
-  ProgressBar bar_{1};
+  ProgressBar bar_;
   Mutex mutex_;
   std::condition_variable ended_;
   bool has_ended_ ABSL_GUARDED_BY(mutex_) = false;

@@ -15,7 +15,6 @@
 #include "reports/formats/text.h"
 #include "reports/gate/comparison_report.h"
 #include "reports/gate/decide.h"
-#include "reports/gate/comparison_report.h"
 #include "system/command_line.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
@@ -44,7 +43,7 @@ class GateLog {
   const Nanos budget_;
   const Nanos start_ = Now();
   Nanos last_line_ = start_;
-  ProgressBar bar_{1};
+  ProgressBar bar_;
 };
 
 std::string FormatWait(Nanos time) {

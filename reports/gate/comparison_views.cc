@@ -397,10 +397,11 @@ std::string RenderPrometheus(const ComparisonReport& report, const std::string& 
     add(fmt::format(R"(name="{}",label="{}")", LabelValue(benchmark.id.Label()),
                     LabelValue(benchmark.label())));
   }
-  if (text.empty()) return "";
+  if (!text.empty())
+    text = GaugeHeader(report.context.kind + "_info", "The commits, and the benchmarks' labels.") +
+           text;
   return RenderGauges(report.context, run, report.verdict() == Verdict::kPass,
                       MakeReadings(report)) +
-         GaugeHeader(report.context.kind + "_info", "The commits, and the benchmarks' labels.") +
          text;
 }
 

@@ -144,8 +144,9 @@ std::vector<std::string> PointInstallsAtUsersTree(const Checkouts& checkouts,
                                 ? entry->path() / "direct_url.json"
                                 : entry->path();
       struct stat facts{};
-      if (lstat(path.c_str(), &facts) == 0 && checkouts.lifetime().Contains(facts.st_ctim) &&
-          Repoint(path, checkouts))
+      // The kernel's files have no size. Reading one, such as /proc/kmsg, may never end.
+      if (lstat(path.c_str(), &facts) == 0 && facts.st_size > 0 &&
+          checkouts.lifetime().Contains(facts.st_ctim) && Repoint(path, checkouts))
         changed.push_back(path);
     }
   }

@@ -34,7 +34,8 @@ def test_without_limits_a_port_may_be_uncabled_but_not_go_down(root, passive):
     root.reboot()
     assert "subnet manager" in only(passive(status=3), "skip")["cause"]
     root.port(1)
-    assert "subnet manager" in only(passive(), "warn")["cause"]
+    assert "was active earlier" in only(passive(status=1))["message"]
+    assert "subnet manager" in only(passive("--accept", "mlx5_0"), "warn")["cause"]
 
 
 def test_ports_that_are_expected_and_absent_fail(tool, passive):

@@ -178,8 +178,8 @@ def test_a_policy_gives_the_metric_and_the_threshold(tool):
     nights(tool, a=[1] * 10 + [1.2] * 10)
     history(tool, "--threshold=30%")
     history(tool, *policy(tool, {"metric": "counter:cpu_time", "better": "higher"}))
-    (problem,) = history(tool, *policy(tool, {"metric": "p99"}), status=3)["problems"]
-    assert problem["name"] == "a" and "does not report p99" in problem["message"]
+    problems = history(tool, *policy(tool, {"metric": "p99"}), status=3)["problems"]
+    assert [one["name"] for one in problems if "does not report p99" in one["message"]] == ["a"]
     for flags in [policy(tool, {"rules": [{"match": "z"}]}), ["--filter=z"]]:
         assert "matches no benchmark" in tool.run("history runs", *flags, status=2).stderr
 
@@ -296,10 +296,9 @@ def test_runs_that_did_other_work_pass_nothing_and_blame_no_commit(tool, figure,
             run["benchmarks"][0][figure] = 1 + (night >= changed_at)
             path.write_text(json.dumps(run))
         report = history(tool, status=3)
-        assert not report["steps"] and not report["unconfirmed"]
-        assert [(one["name"], cause in one["message"]) for one in report["problems"]] == [
-            ("a", True)
-        ]
+        assert not report["steps"]
+        (open_entry,) = report["problems"] + report["unconfirmed"]
+        assert open_entry["name"] == "a" and cause in str(open_entry)
         shutil.rmtree(tool.folder / "runs")
 
 

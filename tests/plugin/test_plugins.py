@@ -180,7 +180,7 @@ def test_an_axis_chooses_the_form_that_has_it(tool):
         ("transfer --set semantics=zero_copy", "needs --plugin"),
         ("transfer --plugin cpu --set alignment=24", "power of two"),
         ("pool --plugin cpu", "nothing can run"),
-        ("--plugin cpu --platform host", "not both"),
+        ("--plugin cpu --platform host", "--platform excludes --plugin"),
         ("--suite gate --plugin cpu", "fixed"),
         (f"--program {tool.save('step')} --set mode=multi", "own runtime"),
         ("--program step.mlir --set xla_no_such_flag=1", "No such compile option"),

@@ -30,7 +30,7 @@ STAND_INS = {
         case " $* " in *" --expect-devices 8 "*) n=8 ;; *) n=3 ;; esac
         case " $* " in
           *" --plugin "*) ;;
-          " check "*) set -- "$@" --sysroot root --state "record${NODE:-1}" ;;
+          " check "*) set -- "$@" --sysroot root --state "record${NODE:-1}-of-$n" ;;
         esac
         [ "$1" != check ] || export LD_LIBRARY_PATH="$FAKE" FAKE_CUDA="devices=$n,node=${NODE:-1}"
         exec "$REAL" "$@"

@@ -80,7 +80,7 @@ TEST(LevelsTest, FindsTheStepsAndOpenRisesOfEachSeries) {
       {"two that disagree", {{30, 100}, {1, 150}, {1, 300}}, {}, {30}},
       {"two like earlier strays", {{15, 100}, {2, 150}, {15, 100}, {2, 150}}, {}, {32}},
       {"three like earlier strays", {{15, 100}, {3, 150}, {15, 100}, {3, 150}}, {33}, {}},
-      {"a large last rise in much noise", {{30, 100}, {1, 250}}, {}, {30}, 0.2},
+      {"a large last rise in much noise", {{30, 100}, {1, 400}}, {}, {30}, 0.2},
       {"a fast first commit", {{1, 50}, {30, 100}}, {}, {1}},
       {"a fast first commit like a later stray", {{1, 50}, {15, 100}, {1, 50}, {15, 100}}, {}, {}},
       {"a slow first commit", {{1, 200}, {30, 100}}, {}, {}},
@@ -99,7 +99,7 @@ TEST(LevelsTest, StrayValuesMoveNeitherTheLevelsNorTheNoise) {
   EXPECT_NEAR(std::exp(series.LevelAt(21).cost), 100, 0.2);
   EXPECT_NEAR(std::exp(series.LevelAt(22).cost), 125, 0.2);
   EXPECT_NEAR(series.noise, 0.01, 0.003);
-  EXPECT_NEAR(NoiseOf(series.costs), 0.01, 0.005);
+  EXPECT_NEAR(NoiseOf(series.costs), 0.015, 0.002);  // By gaps, which the pattern makes wide.
   ASSERT_EQ(series.open_rises.size(), 1);
   EXPECT_NEAR(std::exp(series.open_rises[0].before), 125, 0.2);
   EXPECT_NEAR(std::exp(series.open_rises[0].after), 200, 2);

@@ -194,7 +194,7 @@ def test_a_hundred_thousand_instructions_run(tool):
         (["."], "it has no program"),
         ([module("t2_gelu"), "--input", "/dev/zero"], "larger than the limit"),
         ([module("t1_add"), "--seed", "-1"], "--seed"),
-        ([module("t1_add"), "--device", "all"], "one --device"),
+        ([module("t1_add"), "--device", "all"], "--device: this command takes one device"),
         ([module("t1_add"), "--output-dir", module("t1_add")], "cannot make the folder"),
     ],
 )

@@ -171,9 +171,8 @@ std::vector<Finding> ConcludePrograms(const Measured& cases, const DeviceDescrip
     findings.push_back({fmt::format(
         "The peaks were measured under the same XLA: {} in a large matrix product, and {} in a "
         "pass over memory. Data that stays in a cache can beat the second. XLA does not count the "
-        "work "
-        "of a loop or of a library's call, so a program with one has no rates. Nor does it know "
-        "how much of a large table is looked up.",
+        "work of a loop or of a library's call, so a program with one has no rates. Nor does it "
+        "know how much of a large table is looked up.",
         FormatFlopRate(any.Find(kPeakFlops)->number),
         FormatByteRate(any.Find(kPeakBytes)->number))});
   }
