@@ -4,7 +4,6 @@
 #include <map>
 
 #include "xla_dev/backends/cuda/cuda_compiler.h"
-#include "xla_dev/backends/cuda/describe.h"
 #include "xla_dev/backends/cuda/driver.h"
 #include "xla_dev/backends/cuda/event_pool.h"
 #include "xla_dev/backends/cuda/kernel_source.h"

@@ -1,7 +1,6 @@
 #include "xla_dev/backends/cuda/cuda_platform.h"
 
 #include "xla_dev/backends/cuda/cuda_executor.h"
-#include "xla_dev/backends/cuda/describe.h"
 #include "xla_dev/backends/cuda/driver.h"
 #include "xla_dev/base/status.h"
 

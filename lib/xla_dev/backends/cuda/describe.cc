@@ -1,5 +1,3 @@
-#include "xla_dev/backends/cuda/describe.h"
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -9,6 +7,7 @@
 #include <nvrtc.h>
 
 #include "xla_dev/backends/cuda/cublas.h"
+#include "xla_dev/backends/cuda/cuda_executor.h"
 #include "xla_dev/backends/cuda/cuda_platform.h"
 #include "xla_dev/backends/cuda/driver.h"
 #include "xla_dev/backends/cuda/nvml.h"

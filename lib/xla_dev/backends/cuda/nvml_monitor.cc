@@ -1,6 +1,6 @@
 #include <array>
 
-#include "xla_dev/backends/cuda/describe.h"
+#include "xla_dev/backends/cuda/cuda_executor.h"
 #include "xla_dev/backends/cuda/nvml.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"

@@ -1,5 +1,5 @@
+#include "xla_dev/backends/cuda/cuda_executor.h"
 #include "xla_dev/backends/cuda/cuda_platform.h"
-#include "xla_dev/backends/cuda/describe.h"
 #include "xla_dev/backends/cuda/nvml.h"
 
 namespace xla_dev {
