@@ -22,6 +22,10 @@ Command CompareCommand(const Arguments& arguments);
 Command HistoryCommand(const Arguments& arguments);
 }  // namespace gate
 
+namespace profile {
+Command ProfileCommand(const Arguments& arguments);
+}  // namespace profile
+
 namespace run {
 Command RunCommand();
 Command StressCommand();

@@ -13,6 +13,8 @@ namespace xla_dev {
 namespace {
 
 constexpr const char* kFooter = R"(Examples:
+  xla-dev profile -- python train.py
+                            say where your script loses its time
   xla-dev bench --quick     measure this machine in a few seconds
   xla-dev bench --python python3
                             ask the same of your JAX
@@ -44,7 +46,8 @@ int Main(const std::vector<std::string>& arguments) {
   Command tool{.name = "xla-dev",
                .summary = "Benchmarks an accelerator through an XLA-style device runtime.",
                .footer = kFooter};
-  tool.commands = {bench::BenchCommand(arguments),
+  tool.commands = {profile::ProfileCommand(arguments),
+                   bench::BenchCommand(arguments),
                    run::RunCommand(),
                    gate::GateCommand(arguments),
                    gate::CompareCommand(arguments),

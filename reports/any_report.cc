@@ -75,6 +75,19 @@ std::string AnyReport::Prometheus(const std::string& run) const {
   return std::visit(render, body);
 }
 
+std::optional<Document> DescribeTogether(std::span<const AnyReport> reports) {
+  const auto describe = [&]<typename Report>(const Report&) -> std::optional<Document> {
+    std::vector<const Report*> alike;
+    for (const AnyReport& report : reports) {
+      if (const auto* const one = std::get_if<Report>(&report.body)) alike.push_back(one);
+    }
+    if constexpr (requires { DescribeTogether(std::span<const Report* const>(alike)); })
+      return DescribeTogether(std::span<const Report* const>(alike));
+    return std::nullopt;
+  };
+  return reports.empty() ? std::nullopt : std::visit(describe, reports.front().body);
+}
+
 absl::StatusOr<std::vector<AnyReport>> ParseReports(const FoundReport& found) {
   absl::StatusOr<std::vector<StoredRun>> runs = ParseRuns(found);
   std::vector<AnyReport> reports;

@@ -12,6 +12,7 @@
 #include "reports/check/fleet/fleet_report.h"
 #include "reports/gate/comparison_report.h"
 #include "reports/history/history.h"
+#include "reports/profile/profile_report.h"
 
 namespace xla_dev {
 
@@ -33,7 +34,7 @@ struct AnyReport {
   std::string Prometheus(const std::string& run) const;
 
   std::variant<bench::Report, gate::ComparisonReport, check::CheckReport, check::FleetReport,
-               history::HistoryReport>
+               history::HistoryReport, profile::ProfileReport>
       body;
   std::string source;                          // The report's file, if it was stored.
   std::optional<history::CommitFacts> commit;  // Set if git knows the commits of all the reports.
@@ -41,6 +42,9 @@ struct AnyReport {
   // The whole of a report that was read from JSON, with the fields of later releases.
   std::string json;
 };
+
+// What several reports show only together, such as a slow rank. Nothing for most kinds of report.
+std::optional<Document> DescribeTogether(std::span<const AnyReport> reports);
 
 // A report of xla-dev, or one for each run of another tool that ParseRuns knows.
 absl::StatusOr<std::vector<AnyReport>> ParseReports(const FoundReport& found);

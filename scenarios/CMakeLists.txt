@@ -15,6 +15,7 @@ xla_dev_unit(stress -O1
 
 # The JSON library is slow to compile, so the messages to workers share that cost with the reports.
 target_sources(xla_dev_reports PRIVATE bench/harness/json.cc check/messages.cc check/record/record_json.cc
+  profile/recording_json.cc
   messages.cc run/messages.cc)
 
 xla_dev_other_sources(others timed stress reports)
@@ -23,6 +24,10 @@ xla_dev_unit(scenarios -Og
   LINK PkgConfig::glib-2.0 PkgConfig::numa PkgConfig::re2 PkgConfig::zlib benchmark::benchmark)
 xla_dev_embed_python(xla_dev_scenarios gate/sources/pytest_plugin.py)
 xla_dev_embed_python(xla_dev_scenarios gate/sources/xla_dev_waiting.py)
+foreach(script __init__ arrays frames hooks programs record sampler windows)
+  xla_dev_embed_python(xla_dev_scenarios profile/shim/xla_dev_shim/${script}.py)
+endforeach()
+xla_dev_embed_python(xla_dev_scenarios profile/shim/sitecustomize.py)
 target_compile_definitions(xla_dev_scenarios PRIVATE
   XLA_DEV_VERSION="${PROJECT_VERSION}" XLA_DEV_BUILD_TYPE="$<CONFIG>")
 

@@ -3,11 +3,11 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "app/check/check_files.h"
 #include "app/cli/console.h"
 #include "app/cli/device_options.h"
 #include "app/cli/flag_values.h"
 #include "app/cli/outputs.h"
+#include "app/cli/rank_outputs.h"
 #include "app/commands.h"
 #include "collectives/clique.h"
 #include "scenarios/check/plugin/plugin_probes.h"
@@ -141,6 +141,38 @@ absl::StatusOr<CheckOptions> CompleteOptions(const CheckFlags& flags) {
   return options;
 }
 
+bool KnowsMore(const CheckReport& earlier, const CheckReport& report) {
+  const auto fails_again = [&](const CheckResult& check) {
+    return !check.Fails(earlier.strict) ||
+           std::ranges::any_of(report.checks, [&](const CheckResult& now) {
+             return now.id == check.id && now.device == check.device && now.Fails(report.strict);
+           });
+  };
+  return earlier.level > report.level || earlier.devices.size() > report.devices.size() ||
+         !earlier.context.complete || !std::ranges::all_of(earlier.checks, fails_again);
+}
+
+// An earlier report of the node that knows more than `report` gets its date in its name, so that
+// `fleet` still sees it.
+absl::Status SetAsideEarlierReports(const RankOutputs& files, const CheckReport& report) {
+  for (const std::string& path : files.of_node) {
+    std::error_code error;
+    if (!std::filesystem::is_regular_file(path, error)) continue;
+    const absl::StatusOr<StoredReports> stored = ReadReports({path}, /*keeps_json=*/false);
+    const auto* const earlier =
+        stored.ok() ? std::get_if<CheckReport>(&stored->reports[0].body) : nullptr;
+    if (earlier == nullptr || !KnowsMore(*earlier, report)) continue;
+    const std::string stem = std::filesystem::path(path).replace_extension();
+    const std::string aside =
+        UnusedPath(stem + "-" + SafeInFileName(TimeStamp(earlier->context.date)));
+    std::filesystem::copy_file(path, aside, error);
+    if (error)
+      return InvalidArgument("cannot keep the earlier report as {}: {}", Quote(aside),
+                             error.message());
+  }
+  return absl::OkStatus();
+}
+
 double SecondsSince1970() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
@@ -166,8 +198,8 @@ absl::StatusOr<CheckReport> BeginReport(const CheckFlags& flags, const CheckOpti
 absl::StatusOr<int> RunCheck(const CheckFlags& flags) {
   XLA_DEV_ASSIGN_OR_RETURN(CheckOptions options, CompleteOptions(flags));
   XLA_DEV_ASSIGN_OR_RETURN(CheckReport report, BeginReport(flags, options));
-  XLA_DEV_ASSIGN_OR_RETURN(CheckFiles files,
-                           CheckFiles::Choose(flags.outs, report.context, options.rank));
+  XLA_DEV_ASSIGN_OR_RETURN(RankOutputs files,
+                           RankOutputs::Choose(flags.outs, report.context, options.rank));
   if (options.level == kPassiveLevel) {
     // A passive check only reads, so the ranks of a node have nothing to share out.
     options.rank.on_node = 0;
@@ -206,7 +238,7 @@ absl::StatusOr<int> RunCheck(const CheckFlags& flags) {
       !report.context.complete && std::ranges::none_of(report.checks, [](const CheckResult& one) {
         return one.status == CheckStatus::kFail || (one.device && one.status != CheckStatus::kSkip);
       });
-  if (!is_empty) XLA_DEV_RETURN_IF_ERROR(files.SetAsideEarlierReports(report));
+  if (!is_empty) XLA_DEV_RETURN_IF_ERROR(SetAsideEarlierReports(files, report));
   return Publish({report}, is_empty ? files.outputs.WithoutExistingFiles() : files.outputs,
                  [&](Format format) {
                    return format == Format::kOneLine ? RenderOneLine(report)

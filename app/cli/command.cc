@@ -80,12 +80,14 @@ std::string DescribeStray(const CLI::App& app, const std::string& stray) {
 
 std::vector<std::string> Normalise(const std::vector<std::string>& arguments) {
   std::vector<std::string> words;
+  bool is_verbatim = false;  // What follows "--" is another program's command line.
   for (size_t i = 1; i < arguments.size(); ++i) {
     const std::string& word = arguments[i];
+    is_verbatim |= word == "--";
     // Google Benchmark's tools run a program with its flags and no command.
     if (i == 1 && word.starts_with("--benchmark_")) words.emplace_back("bench");
     // CLI11 would give "--filter=" the next argument for its value.
-    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+    if (!is_verbatim && word.starts_with("--") && word.find('=') == word.size() - 1) {
       words.insert(words.end(), {word.substr(0, word.size() - 1), ""});
     } else {
       words.push_back(word);
@@ -153,7 +155,8 @@ int RunCommandLine(const Command& tool, const Arguments& arguments) {
   std::vector<CLI::App*> levels = app.get_subcommands(nullptr);
   levels.insert(levels.begin(), &app);
   for (const CLI::App* level : levels) {
-    const std::vector<std::string> strays = level->remaining();
+    std::vector<std::string> strays = level->remaining();
+    std::erase(strays, "--");
     if (!strays.empty()) return Complain(DescribeStray(*level, strays.front()), kExitUsage);
   }
   for (const Command& command : tool.commands) {

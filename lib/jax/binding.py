@@ -162,6 +162,9 @@ def describe_executable(executable: Any) -> tuple[bytes, float, float, int]:
 
 
 def start_profiler() -> Any:
+    # Older releases import TensorFlow here, and print an error if they cannot.
+    for name in ("tensorflow", "tensorflow.python.profiler.trace"):
+        sys.modules.setdefault(name, type(sys)(name))
     profiler = private("lib")._profiler
     options = profiler.ProfileOptions()
     options.python_tracer_level, options.host_tracer_level = 0, 2

@@ -182,12 +182,12 @@ absl::StatusOr<pjrt::Executable> Jax::Compile(const pjrt::Program& program,
   return executable;
 }
 
-absl::StatusOr<Timeline> Jax::Profile(absl::FunctionRef<absl::Status()> work, size_t most_spans) {
+absl::StatusOr<std::string> Jax::Collect(absl::FunctionRef<absl::Status()> work) {
   XLA_DEV_ASSIGN_OR_RETURN(const Object profiler, binding_.Call("start_profiler"));
   const absl::Status status = work();
   XLA_DEV_ASSIGN_OR_RETURN(const Object profile, profiler.Call("stop"));
   XLA_DEV_RETURN_IF_ERROR(status);
-  return pjrt::ReadProfile(profile.Text(), most_spans);
+  return std::string(profile.Text());
 }
 
 absl::StatusOr<Literal> ViewOf(const Object& array, const pjrt::ArrayType& type) {

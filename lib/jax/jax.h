@@ -30,8 +30,7 @@ class Jax final : public pjrt::Xla {
   }
   absl::StatusOr<std::unique_ptr<pjrt::Stepper>> NewStepper(const pjrt::Executable& executable,
                                                             bool carries_state) override;
-  absl::StatusOr<Timeline> Profile(absl::FunctionRef<absl::Status()> work,
-                                   size_t most_spans) override;
+  absl::StatusOr<std::string> Collect(absl::FunctionRef<absl::Status()> work) override;
 
   // A stepper for a program that adds 1 to each of its donated arrays. Its steps call the same
   // function through `jax.jit`, as a script would.

@@ -6,10 +6,11 @@ target_include_directories(xla_dev_protos SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_D
 target_link_libraries(xla_dev_protos PUBLIC PkgConfig::protobuf-lite)
 target_compile_options(xla_dev_protos PRIVATE -O0 -w)
 
-xla_dev_unit(formats -Og
+xla_dev_unit(formats -O1
   SOURCES array.cc formats/compile_options.cc formats/dataflow.cc
           formats/hlo_proto.cc formats/sharding.cc formats/jax_export.cc
-          formats/mlir_bytecode.cc formats/profile.cc formats/read_program.cc
+          formats/mlir_bytecode.cc formats/read_program.cc
+          profile/capture.cc profile/module_facts.cc profile/xspace.cc
   LINK xla_dev_protos PkgConfig::re2)
 target_include_directories(xla_dev_formats SYSTEM PRIVATE ${XLA_DEV_FLATBUFFERS_HEADERS})
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pjrt/formats/formats.h"
+#include "pjrt/profile/capture.h"
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/shape/relayout.h"
 
@@ -266,6 +267,21 @@ absl::StatusOr<std::unique_ptr<Stepper::Reader>> PluginStepper::NewReader(
     }
   }
   return std::make_unique<EventReader>(*this, std::move(results), std::move(areas));
+}
+
+absl::StatusOr<Timeline> Xla::Profile(absl::FunctionRef<absl::Status()> work, size_t most_spans) {
+  if (description().has_profiler) {
+    XLA_DEV_ASSIGN_OR_RETURN(const std::string profile, Collect(work));
+    const absl::StatusOr<Timeline> timeline =
+        profile.empty() ? Timeline() : ReadTimeline(profile, most_spans);
+    return timeline.ok() ? timeline : DataLoss("what XLA's profiler collected cannot be read");
+  }
+  const Nanos start = Now();
+  XLA_DEV_RETURN_IF_ERROR(work());
+  return Timeline{.spans = {{.stream = 1,
+                             .kind = "kernel",
+                             .kernel = "all operations (the plug-in has no profiler)",
+                             .end = Now() - start}}};
 }
 
 }  // namespace xla_dev::pjrt

@@ -63,9 +63,10 @@ class Xla {
   virtual absl::StatusOr<std::unique_ptr<Stepper>> NewStepper(const Executable& executable,
                                                               bool carries_state) = 0;
 
+  // What XLA's profiler collects during `work`. The description must say that it has one.
+  virtual absl::StatusOr<std::string> Collect(absl::FunctionRef<absl::Status()> work) = 0;
   // The operations that ran during `work`. Without a profiler, one span stands for them all.
-  virtual absl::StatusOr<Timeline> Profile(absl::FunctionRef<absl::Status()> work,
-                                           size_t most_spans) = 0;
+  absl::StatusOr<Timeline> Profile(absl::FunctionRef<absl::Status()> work, size_t most_spans);
 };
 
 // Fills in the cores and the memory of a device that is the host's CPU.

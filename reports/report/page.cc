@@ -224,6 +224,11 @@ std::string TrendHtml(Reports reports) {
 std::string RenderPage(std::span<const AnyReport> reports, Together together) {
   std::vector<std::string> titles;
   std::string body;
+  if (const std::optional<Document> joint = DescribeTogether(reports)) {
+    std::vector<Chart> none;
+    const DocumentHtml html = RenderHtml(*joint, none);
+    body = "<h1>" + EscapeMarkup(joint->title) + "</h1>\n" + html.findings + html.details;
+  }
   for (const Reports& kind : GroupBy(reports, [](const AnyReport& one) { return one.kind(); })) {
     titles.push_back(EscapeMarkup(kind[0]->document().title));
     body += "<h1>" + titles.back() + "</h1>\n";

@@ -121,6 +121,8 @@ std::string JoinJunit(std::span<const AnyReport> reports) {
 
 std::vector<Document> DocumentsOf(std::span<const AnyReport> reports, Together together) {
   std::vector<Document> documents;
+  if (std::optional<Document> joint = DescribeTogether(reports))
+    documents.push_back(*std::move(joint));
   std::vector<const AnyReport*> runs;
   for (const AnyReport& report : reports) {
     if (together == Together::kAsTrend && report.traits().is_run) runs.push_back(&report);

@@ -38,7 +38,7 @@ XLA_DEV_FIELDS(ResultCheck, reference, doubts)
 XLA_DEV_FIELDS(InputRemarks, deciding, constants, indices)
 XLA_DEV_FIELDS(ProgramSurvey, inputs, donates, input_bytes, result_bytes, device_bytes,
                compile_time, step_time, multiplies_matrices, has_counted_work, state_decides_work,
-               resident, updated_inputs, updated_bytes, remarks, inputs_id, check, results_id,
-               share_not_finite)
+               resident, updated_inputs, updated_bytes, heaviest_operations, remarks, inputs_id,
+               check, results_id, share_not_finite)
 
 }  // namespace xla_dev::engine

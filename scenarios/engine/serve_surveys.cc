@@ -2,10 +2,14 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <filesystem>
 
+#include "pjrt/profile/capture.h"
 #include "scenarios/engine/loaded_program.h"
 #include "scenarios/engine/small_programs.h"
 #include "scenarios/engine/survey.h"
+#include "scenarios/worker/environment.h"
+#include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::engine {
@@ -76,6 +80,33 @@ ProgramSurvey DescribeProgram(const LoadedProgram& program) {
   return survey;
 }
 
+// Lists the lines that take most of a step. Empty if the profile has no operation.
+absl::StatusOr<std::string> NameHeaviestOperations(LoadedProgram& program) {
+  XLA_DEV_ASSIGN_OR_RETURN(const auto stepper, program.NewStepper(program.executable()));
+  XLA_DEV_RETURN_IF_ERROR(program.Restart(*stepper));
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string profile,
+                           program.xla().Collect([&] { return stepper->Step(); }));
+  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Capture capture, pjrt::CaptureReader().Read(profile));
+  std::map<std::string, double> seconds;
+  double total = 0;
+  for (const pjrt::Capture::Program& one : capture.programs) {
+    for (const auto& [name, facts, time, count] : one.operations) {
+      const std::string file = std::filesystem::path(facts.file).filename();
+      seconds[file.empty() ? name : fmt::format("{} at {}:{}", facts.kind, file, facts.line)] +=
+          time;
+      total += time;
+    }
+  }
+  std::vector<std::pair<std::string, double>> heaviest(seconds.begin(), seconds.end());
+  std::ranges::sort(heaviest, std::greater(), &std::pair<std::string, double>::second);
+  std::vector<std::string> parts;
+  for (const auto& [name, time] : heaviest) {
+    if (parts.size() < 4 && time > 0.02 * total)
+      parts.push_back(fmt::format("{} ({:.0f}%)", name, 100 * time / total));
+  }
+  return Join(parts, ", ");
+}
+
 absl::StatusOr<ProgramSurvey> SurveyProgram(pjrt::Xla& xla, const SurveyRequest& request,
                                             Watchdog& watchdog) {
   XLA_DEV_ASSIGN_OR_RETURN(const auto program, LoadedProgram::Load(xla, request.source));
@@ -91,6 +122,10 @@ absl::StatusOr<ProgramSurvey> SurveyProgram(pjrt::Xla& xla, const SurveyRequest&
     XLA_DEV_ASSIGN_OR_RETURN(const auto second, program->TakeFirstStep(program->executable()));
     survey.step_time = std::min(survey.step_time, second.time);
   }
+  // A long loop would make a profile of gigabytes.
+  const Nanos longest = survey.has_counted_work ? 10 * kSecond : 300 * kMillisecond;
+  if (xla.description().has_profiler && survey.step_time < longest && !RunsUnderGate())
+    survey.heaviest_operations = NameHeaviestOperations(*program).value_or("");
   return survey;
 }
 

@@ -46,6 +46,7 @@ struct ProgramSurvey {
   size_t resident = 0;         // How many of the first inputs a script would not upload anew.
   std::string updated_inputs;  // Names the inputs that a result updates, and that can be donated.
   int64_t updated_bytes = 0;
+  std::string heaviest_operations;  // With their lines and shares. Empty without a profiler.
   InputRemarks remarks;
   ResultCheck check;
   int64_t results_id = 0;  // The Fingerprint of the results that were checked.

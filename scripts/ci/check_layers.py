@@ -38,7 +38,7 @@ CONFINED = {
 }
 
 
-PRODUCTS = ("bench", "gate", "check", "run")
+PRODUCTS = ("bench", "gate", "check", "run", "profile")
 
 # Outside the products' folders, only these may include them.
 SEE_ALL_PRODUCTS = ("app/main.cc", "app/services.h", "reports/any_report.")

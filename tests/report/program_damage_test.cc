@@ -1,6 +1,7 @@
 #include <xla.pb.h>
 
 #include "pjrt/formats/formats.h"
+#include "pjrt/profile/capture.h"
 #include "tests/report/damage.h"
 #include "tests/support/status_checks.h"
 #include "xla_dev/base/files.h"
@@ -87,9 +88,9 @@ std::string ProfileOfAGpu() {
 
 TEST(DamageTest, AProfileIsRefusedOrGivesSpansInOrder) {
   constexpr size_t kMostSpans = 5;
-  ASSERT_EQ(Must(ReadProfile(ProfileOfAGpu(), kMostSpans)).dropped, 1);
+  ASSERT_EQ(Must(ReadTimeline(ProfileOfAGpu(), kMostSpans)).dropped, 1);
   TryDamagedCopies(ProfileOfAGpu(), 3000, DamageBytes, [&](const std::string& bytes) {
-    const absl::StatusOr<Timeline> timeline = ReadProfile(bytes, kMostSpans);
+    const absl::StatusOr<Timeline> timeline = ReadTimeline(bytes, kMostSpans);
     if (!timeline.ok()) return timeline.status();
     EXPECT_LE(timeline->spans.size(), kMostSpans);
     Nanos earliest = 0;

@@ -25,8 +25,7 @@ class ApiClient final : public Client {
   absl::StatusOr<bool> IsDeleted(PJRT_Buffer* buffer) override;
   absl::StatusOr<Nanos> FailUpload(const ArrayType& type, std::string_view message,
                                    absl::FunctionRef<absl::Status(PJRT_Buffer*)> use) override;
-  absl::StatusOr<Timeline> Profile(absl::FunctionRef<absl::Status()> work,
-                                   size_t most_spans) override;
+  absl::StatusOr<std::string> Collect(absl::FunctionRef<absl::Status()> work) override;
   absl::Status Check(Contract contract) override;
 
   const Api& api() const { return api_; }

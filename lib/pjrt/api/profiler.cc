@@ -2,23 +2,13 @@
 
 #include "pjrt/api/api_client.h"
 #include "pjrt/api/profiler_api.h"
-#include "pjrt/formats/formats.h"
+#include "pjrt/profile/capture.h"
 
 namespace xla_dev::pjrt {
 
-absl::StatusOr<Timeline> ApiClient::Profile(absl::FunctionRef<absl::Status()> work,
-                                            size_t most_spans) {
+absl::StatusOr<std::string> ApiClient::Collect(absl::FunctionRef<absl::Status()> work) {
   const auto* const extension =
       reinterpret_cast<const ProfilerExtension*>(api_.FindExtension(PJRT_Extension_Type_Profiler));
-  if (extension == nullptr) {
-    const Nanos start = Now();
-    XLA_DEV_RETURN_IF_ERROR(work());
-    return Timeline{.spans = {{.stream = 1,
-                               .kind = "kernel",
-                               .kernel = "all operations (the plug-in has no profiler)",
-                               .end = Now() - start}}};
-  }
-
   const ProfilerApi& profiler = *extension->api;
   const auto status_of = [&](ProfilerApi::Error* error) {
     if (error == nullptr) return absl::OkStatus();
@@ -40,7 +30,7 @@ absl::StatusOr<Timeline> ApiClient::Profile(absl::FunctionRef<absl::Status()> wo
   status.Update(status_of(profiler.stop(&args)));
   XLA_DEV_RETURN_IF_ERROR(status);
   XLA_DEV_RETURN_IF_ERROR(status_of(profiler.collect(&args)));
-  return ReadProfile({args.collected, std::max<size_t>(args.collected_size, 1) - 1}, most_spans);
+  return std::string(args.collected, std::max<size_t>(args.collected_size, 1) - 1);
 }
 
 }  // namespace xla_dev::pjrt

@@ -10,7 +10,6 @@
 #include <absl/status/statusor.h>
 
 #include "pjrt/program.h"
-#include "xla_dev/base/timeline.h"
 
 namespace xla_dev::pjrt {
 
@@ -65,7 +64,5 @@ absl::StatusOr<std::string> WriteCompileOptions(const Program& program, const Fl
                                                 std::span<const int> device_ids);
 
 std::string WriteProfileOptions();
-// The operations in what XLA's profiler collected.
-absl::StatusOr<Timeline> ReadProfile(std::string_view profile, size_t most_spans);
 
 }  // namespace xla_dev::pjrt

@@ -86,6 +86,12 @@ std::vector<Finding> RemarksOn(const UserProgram& program) {
                         .advice = std::move(advice),
                         .unsettled = unsettled});
   };
+  if (!survey.heaviest_operations.empty()) {
+    add("heaviest_operations", false,
+        fmt::format("The heaviest operations of {} are {}.", program.label,
+                    survey.heaviest_operations),
+        "");
+  }
   const std::string give_inputs =
       fmt::format("Give real inputs with --input. {}.", engine::kHowToSaveInputs);
   if (!survey.remarks.deciding.empty()) {

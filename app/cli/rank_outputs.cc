@@ -1,4 +1,4 @@
-#include "app/check/check_files.h"
+#include "app/cli/rank_outputs.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -7,12 +7,10 @@
 #include <absl/strings/str_replace.h>
 
 #include "app/cli/console.h"
-#include "reports/report/reports.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
 
-namespace xla_dev::check {
-namespace {
+namespace xla_dev {
 
 std::string SafeInFileName(std::string text) {
   std::ranges::replace_if(
@@ -21,24 +19,11 @@ std::string SafeInFileName(std::string text) {
   return text;
 }
 
-bool KnowsMore(const CheckReport& earlier, const CheckReport& report) {
-  const auto fails_again = [&](const CheckResult& check) {
-    return !check.Fails(earlier.strict) ||
-           std::ranges::any_of(report.checks, [&](const CheckResult& now) {
-             return now.id == check.id && now.device == check.device && now.Fails(report.strict);
-           });
-  };
-  return earlier.level > report.level || earlier.devices.size() > report.devices.size() ||
-         !earlier.context.complete || !std::ranges::all_of(earlier.checks, fails_again);
-}
-
-}  // namespace
-
-absl::StatusOr<CheckFiles> CheckFiles::Choose(const std::vector<std::string>& patterns,
-                                              const RunContext& context, const Rank& rank) {
+absl::StatusOr<RankOutputs> RankOutputs::Choose(const std::vector<std::string>& patterns,
+                                                const RunContext& context, const Rank& rank) {
   const std::string host = SafeInFileName(context.host_name);
-  CheckFiles files{
-      Outputs(rank.launched ? fmt::format("check-{}-{}", host, rank.number) : "check")};
+  RankOutputs files{Outputs(rank.launched ? fmt::format("{}-{}-{}", context.kind, host, rank.number)
+                                          : context.kind)};
   for (const std::string& pattern : patterns) {
     const auto has = [&](const char* mark) {
       return absl::StrReplaceAll(pattern, {{"%%", ""}}).find(mark) != std::string::npos;
@@ -71,23 +56,4 @@ absl::StatusOr<CheckFiles> CheckFiles::Choose(const std::vector<std::string>& pa
   return files;
 }
 
-absl::Status CheckFiles::SetAsideEarlierReports(const CheckReport& report) const {
-  for (const std::string& path : of_node) {
-    std::error_code error;
-    if (!std::filesystem::is_regular_file(path, error)) continue;
-    const absl::StatusOr<StoredReports> stored = ReadReports({path}, /*keeps_json=*/false);
-    const auto* const earlier =
-        stored.ok() ? std::get_if<CheckReport>(&stored->reports[0].body) : nullptr;
-    if (earlier == nullptr || !KnowsMore(*earlier, report)) continue;
-    const std::string stem = std::filesystem::path(path).replace_extension();
-    const std::string aside =
-        UnusedPath(stem + "-" + SafeInFileName(TimeStamp(earlier->context.date)));
-    std::filesystem::copy_file(path, aside, error);
-    if (error)
-      return InvalidArgument("cannot keep the earlier report as {}: {}", Quote(aside),
-                             error.message());
-  }
-  return absl::OkStatus();
-}
-
-}  // namespace xla_dev::check
+}  // namespace xla_dev

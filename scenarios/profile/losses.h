@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "scenarios/engine/survey.h"
+#include "scenarios/profile/accounts.h"
+
+// The rules that find each cause of a loss. docs/profile.md states them.
+namespace xla_dev::profile {
+
+// The time that losses are weighed against. No cure shortens the imports.
+inline double WorkOf(const Accounts& accounts) {
+  return accounts.time.wall - accounts.time.importing;
+}
+
+inline bool IsWorthSaying(double saving, const Accounts& accounts, double least_share = 0.05) {
+  return saving >= least_share * WorkOf(accounts) && saving >= least_share;
+}
+
+// `recompile` and `compile`.
+std::vector<Loss> FindCompileLosses(const Recording& recording, const Accounts& accounts);
+
+// `eager`, `call_overhead`, `transfer`, `host_wait` and `host_code`. `earlier` has claimed the time
+// that libraries take on its lines.
+std::vector<Loss> FindHostLosses(const Accounts& accounts, const std::vector<Loss>& earlier);
+
+// `no_donation` and `slow_op`. `earlier` may have claimed the eager operations.
+std::vector<Loss> FindDeviceLosses(const Recording& recording, const Accounts& accounts,
+                                   const engine::Peaks& peaks, const std::vector<Loss>& earlier);
+
+}  // namespace xla_dev::profile

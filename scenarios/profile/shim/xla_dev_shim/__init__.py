@@ -1,0 +1,1 @@
+"""Records what a script asks of JAX. xla-dev analyses it, and recording.h has the fields."""
