@@ -138,6 +138,6 @@ foreach(file IN LISTS cli_tests)
             ENVIRONMENT XLA_DEV_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
 endforeach()
 # These gate real programs, or race a deadline.
-set_tests_properties(cli-pauses cli-processes cli-rack cli-sampling cli-timed_gate PROPERTIES RUN_SERIAL ON)
+set_tests_properties(cli-losses cli-pauses cli-processes cli-rack cli-sampling cli-timed_gate PROPERTIES RUN_SERIAL ON)
 # The longest start first.
 set_tests_properties(cli-check cli-docs cli-gate cli-jax cli-plugins cli-programs cli-scenarios PROPERTIES COST 500)

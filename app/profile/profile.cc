@@ -43,6 +43,10 @@ struct ProfileFlags {
   Arguments command_line;
 };
 
+int PublishProfile(const ProfileReport& report, const Outputs& outputs) {
+  return Publish({report}, outputs, [&](Format) { return RenderJson(report); });
+}
+
 // The capture that `word` names: a file, or a folder in which JAX's profiler has written one.
 absl::StatusOr<std::string> FindCapture(const std::string& word) {
   std::error_code error;
@@ -75,7 +79,7 @@ absl::StatusOr<int> ReadUsersCapture(const ProfileFlags& flags, const Outputs& o
   XLA_DEV_ASSIGN_OR_RETURN(const std::string path, FindCapture(flags.watch.command.front()));
   XLA_DEV_RETURN_IF_ERROR(outputs.Check({path}));
   XLA_DEV_RETURN_IF_ERROR(DiagnoseCapture(path, report));
-  return Publish({std::move(report)}, outputs);
+  return PublishProfile(report, outputs);
 }
 
 // Ends this process as the command ended, so that a shell or a scheduler sees the same.
@@ -127,7 +131,7 @@ absl::StatusOr<ProcessEnding> WatchCommand(const ProfileFlags& flags, const Outp
   XLA_DEV_ASSIGN_OR_RETURN(const WatchedRun run, RunWatched(options));
   const ProcessEnding ending = run.reached_duration ? ProcessEnding() : run.ending;
   report.ending = run.reached_duration ? "was ended by --duration" : Message(ending.ToStatus());
-  report.context.complete = report.ending.empty();
+  report.context.complete = ending.ToStatus().ok();
   absl::Status status = CheckUsedJax(run);
   if (status.ok()) status = DiagnoseRun(run, report);
   int own_status = kExitUsage;
@@ -135,7 +139,7 @@ absl::StatusOr<ProcessEnding> WatchCommand(const ProfileFlags& flags, const Outp
     if (flags.save) status = KeepHeaviestPrograms(run, *flags.save, report);
     // Standard output is the script's, and may be somebody's data.
     if (!options.moves_output) dup2(STDERR_FILENO, STDOUT_FILENO);
-    own_status = Publish({std::move(report)}, outputs);
+    own_status = PublishProfile(report, outputs);
   }
   if (!status.ok()) own_status = Complain(status, kExitUsage);
   return ending.ToStatus().ok() ? ProcessEnding{.exit_code = own_status} : ending;

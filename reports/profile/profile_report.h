@@ -107,11 +107,10 @@ struct ProfileReport {
   static constexpr ReportTraits kTraits{.kinds = {kProfileKind}, .charts_come_last = true};
   static absl::StatusOr<ProfileReport> FromJson(const Json& json);
 
-  // A pass means that every cause was looked for, and none was found.
+  // A pass means that the script succeeded, every cause was looked for, and none was found.
   Verdict verdict() const {
-    return !findings.empty() ? Verdict::kFail
-           : gaps.empty()    ? Verdict::kPass
-                             : Verdict::kInconclusive;
+    if (!findings.empty() || !out_of_memory.empty()) return Verdict::kFail;
+    return gaps.empty() && context.complete ? Verdict::kPass : Verdict::kInconclusive;
   }
   // A loss is advice, and the exit status is the script's.
   static Conclusion conclusion() { return Conclusion::kSound; }

@@ -26,6 +26,7 @@ std::string ProfileHeadline(const ProfileReport& report) {
     return fmt::format("{} Curing the largest loss would save {}.", run,
                        FormatSeconds(report.findings.front().seconds));
   }
+  if (!report.context.complete) return run + " No loss was found in the part that ran.";
   return run + (report.gaps.empty()
                     ? " There is nothing worth changing."
                     : " No loss was found, but some causes could not be looked for.");
@@ -154,12 +155,11 @@ Document MakeDocument(const ProfileReport& report) {
           loss.evidence, "→ " + loss.advice}});
   }
   document.Add(losses);
-  Document::Grid programs{.rows = {{"program", "calls", "time", "share"}},
-                          .title = "Heaviest programs"};
+  Document::Grid programs{.rows = {{"program", "calls", "time"}}, .title = "Heaviest programs"};
   programs.only_on_pages = !report.findings.empty();
   for (const ProgramTotal& one : report.programs | std::views::take(3)) {
-    programs.rows.push_back({one.name, fmt::format("{:.0f}", one.calls), FormatSeconds(one.seconds),
-                             ShareOfRun(report, one.seconds)});
+    programs.rows.push_back(
+        {one.name, fmt::format("{:.0f}", one.calls), FormatSeconds(one.seconds)});
   }
   document.AddTable(programs);
   if (report.findings.size() < 3) document.AddTable(OperationsTable(report, 5));

@@ -90,7 +90,7 @@ absl::StatusOr<std::string> NameHeaviestOperations(LoadedProgram& program) {
   std::map<std::string, double> seconds;
   double total = 0;
   for (const pjrt::Capture::Program& one : capture.programs) {
-    for (const auto& [name, facts, time, count] : one.operations) {
+    for (const auto& [name, facts, time, count, longest] : one.operations) {
       const std::string file = std::filesystem::path(facts.file).filename();
       seconds[file.empty() ? name : fmt::format("{} at {}:{}", facts.kind, file, facts.line)] +=
           time;

@@ -1,6 +1,7 @@
 #include "scenarios/profile/accounts.h"
 
 #include <algorithm>
+#include <set>
 
 #include <re2/re2.h>
 
@@ -87,22 +88,60 @@ void AddOperations(const pjrt::Capture::Program& from, double share, ProgramTime
   to.seconds += share * from.seconds;
 }
 
+// What all windows saw of one compiled program. Its `runs` are only the whole ones.
+pjrt::Capture::Program MergeWindows(const std::vector<ProfiledWindow>& windows, uint64_t id) {
+  pjrt::Capture::Program merged{.id = id};
+  std::vector<std::pair<const pjrt::Capture::Program*, bool>> parts;
+  for (const ProfiledWindow& window : windows) {
+    const auto found = std::ranges::find(window.capture.programs, id, &pjrt::Capture::Program::id);
+    if (found == window.capture.programs.end()) continue;
+    const bool is_whole = found->runs >= 1.5 || (window.is_whole && found->runs > 0);
+    parts.emplace_back(&*found, is_whole);
+    merged.name = found->name;
+    merged.devices = std::max(merged.devices, found->devices);
+    merged.runs += is_whole ? found->runs : 0;
+  }
+  std::map<std::string, pjrt::Capture::Operation> operations;
+  for (const auto& [part, is_whole] : parts) {
+    for (const pjrt::Capture::Operation& one : part->operations) {
+      // Only whole runs say how many rounds a loop has.
+      if (!one.facts.runs_once && !is_whole && merged.runs > 0) continue;
+      pjrt::Capture::Operation& sum = operations[one.name];
+      sum = {one.name, one.facts, sum.seconds + one.seconds, sum.count + one.count,
+             std::max(sum.longest, one.longest)};
+    }
+  }
+  for (auto& [name, one] : operations) {
+    // An operation's first run also starts threads and libraries, so the slowest is left out.
+    const double typical =
+        one.count > 1 ? (one.seconds - one.longest) / (one.count - 1) : one.seconds;
+    // A window that cuts a run short sees some of its operations once more than others.
+    if (one.facts.runs_once && merged.runs > 0) one.count = merged.runs * merged.devices;
+    one.seconds = typical * one.count;
+    merged.seconds += one.seconds;
+    merged.operations.push_back(std::move(one));
+  }
+  return merged;
+}
+
 std::map<std::string, Seen> SumWindows(const std::vector<ProfiledWindow>& windows,
                                        pjrt::CaptureReader& reader) {
-  std::map<std::string, Seen> functions;
+  std::set<uint64_t> ids;
   for (const ProfiledWindow& window : windows) {
     for (const pjrt::Capture::Program& program : window.capture.programs) {
-      if (program.name.empty()) continue;
-      const std::string function = pjrt::FunctionOfProgram(program.name);
-      Seen& seen = functions.try_emplace(function, Seen{{function, program.name}}).first->second;
-      AddOperations(program, 1.0 / program.devices, seen.program);
-      if (program.runs >= 1.5 || (window.is_whole && program.runs > 0)) {
-        seen.whole_seconds += program.seconds / program.devices;
-        seen.whole_runs += program.runs;
-      }
-      if (const auto module = reader.modules.find(program.id); module != reader.modules.end())
-        seen.program.temporary_bytes = module->second.facts().peak_bytes;
+      if (!program.name.empty()) ids.insert(program.id);
     }
+  }
+  std::map<std::string, Seen> functions;
+  for (const uint64_t id : ids) {
+    const pjrt::Capture::Program program = MergeWindows(windows, id);
+    const std::string function = pjrt::FunctionOfProgram(program.name);
+    Seen& seen = functions.try_emplace(function, Seen{{function, program.name}}).first->second;
+    AddOperations(program, 1.0 / program.devices, seen.program);
+    seen.whole_seconds += program.runs > 0 ? program.seconds / program.devices : 0;
+    seen.whole_runs += program.runs;
+    if (const auto module = reader.modules.find(id); module != reader.modules.end())
+      seen.program.temporary_bytes = module->second.facts().peak_bytes;
   }
   return functions;
 }
@@ -207,7 +246,11 @@ Accounts Account(const Recording& recording, const std::vector<ProfiledWindow>& 
     total.host += time.host + time.idle_after();
     total.device += time.device;
     accounts.waiting += time.device;
-    for (const HostLine& line : time.lines) total.device += line.busy;
+    for (const HostLine& line : time.lines) {
+      total.device += line.busy;
+      // In older releases, dropping a donated array waits for the step that has taken it.
+      if (line.source() == site.source() && line.library.empty()) accounts.waiting += line.busy;
+    }
     accounts.sites.push_back(std::move(time));
   }
   total.wall = recording.now - recording.started;

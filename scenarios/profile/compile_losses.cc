@@ -60,8 +60,13 @@ bool IsControlFlow(const Site& site) {
 
 std::pair<std::string, std::string> ExplainRebuilds(const Site& site, Reason reason,
                                                     const ArgumentChange& change) {
-  const std::string changed =
-      fmt::format("{} changed from {} to {}", change.argument, change.before, change.after);
+  // Where an array comes from is beside the point, unless it is all that differs.
+  const auto brief = [&](const std::string& text) {
+    return reason == Reason::kShape && !ArrayTypeIn(text).empty() ? std::string(ArrayTypeIn(text))
+                                                                  : text;
+  };
+  const std::string changed = fmt::format("{} changed from {} to {}", change.argument,
+                                          brief(change.before), brief(change.after));
   if (IsControlFlow(site) && reason != Reason::kShape)
     return {"its body is a new function each time",
             "Define the body once, and call the loop inside a jitted function: run = "

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <set>
 
 #include <absl/strings/match.h>
 
@@ -13,6 +12,8 @@ namespace {
 
 using Operations = std::vector<const OperationTime*>;
 
+constexpr double kMuchOfAStep = 0.3;
+
 // Whether XLA has to write a whole array of the state only because it may not reuse the old one.
 bool CopiesState(const OperationTime& operation, const Site& site) {
   const bool copies =
@@ -25,8 +26,7 @@ bool CopiesState(const OperationTime& operation, const Site& site) {
 }
 
 std::optional<Loss> FindMissingDonation(const Recording& recording, const Accounts& accounts,
-                                        const SiteTime& time,
-                                        std::set<const OperationTime*>& claimed) {
+                                        const SiteTime& time) {
   const Site& site = *time.site;
   const double state = site.Total(&Argument::state_bytes);
   const ProgramTime* const program = accounts.ProgramOf(site);
@@ -34,12 +34,9 @@ std::optional<Loss> FindMissingDonation(const Recording& recording, const Accoun
       program == nullptr)
     return std::nullopt;
   const double share = site.calls / program->calls;
-  Operations copies;
   double copying = 0;
   for (const OperationTime& operation : program->operations) {
-    if (!CopiesState(operation, site)) continue;
-    copies.push_back(&operation);
-    copying += share * operation.seconds;
+    if (CopiesState(operation, site)) copying += share * operation.seconds;
   }
   // On a CPU, the kernel also has to supply fresh pages for each new array, and take the old back.
   const double system = recording.cpu[1] - site.cpu_before[1];
@@ -53,7 +50,6 @@ std::optional<Loss> FindMissingDonation(const Recording& recording, const Accoun
     freeing += line.source() == site.source() && line.library.empty() ? line.idle : 0;
   const double saving = std::max(copying, paging) + std::min(freeing, system);
   if (!IsWorthSaying(saving, accounts, 0.08)) return std::nullopt;
-  claimed.insert(copies.begin(), copies.end());
 
   std::vector<std::string> sizes;
   std::vector<std::string> names;
@@ -124,7 +120,8 @@ std::optional<Loss> FindSlowLine(const Operations& operations, const ProgramTime
   const OperationTime& worst = *std::ranges::max(operations, {}, &OperationTime::seconds);
   constexpr double kFarBelow = 0.08;
   constexpr double kUsualShortfall = 3;  // A sound operation is about this far from the roofline.
-  if (seconds < 0.3 * program.seconds || fastest > kFarBelow * seconds) return std::nullopt;
+  if (seconds < kMuchOfAStep * program.seconds || fastest > kFarBelow * seconds)
+    return std::nullopt;
   const double saving = std::min(seconds - kUsualShortfall * fastest, accounts.waiting);
   if (!IsWorthSaying(saving, accounts, 0.15)) return std::nullopt;
   return Loss{
@@ -167,17 +164,33 @@ std::optional<Loss> FindTinyRounds(const Operations& operations, const ProgramTi
 
 }  // namespace
 
-std::vector<Loss> FindDeviceLosses(const Recording& recording, const Accounts& accounts,
-                                   const engine::Peaks& peaks, const std::vector<Loss>& earlier) {
+std::vector<Loss> FindMissingDonations(const Recording& recording, const Accounts& accounts) {
   std::vector<Loss> losses;
-  std::set<const OperationTime*> claimed;
   for (const SiteTime& time : accounts.sites) {
-    if (std::optional<Loss> loss = FindMissingDonation(recording, accounts, time, claimed))
+    if (std::optional<Loss> loss = FindMissingDonation(recording, accounts, time))
       losses.push_back(*std::move(loss));
   }
+  return losses;
+}
+
+std::vector<Loss> FindSlowOperations(const Accounts& accounts, const engine::Peaks& peaks,
+                                     const std::vector<Loss>& earlier) {
+  std::vector<Loss> losses;
+  // While the state is copied, the other operations wait for memory and for threads.
+  const auto mostly_copies = [&](const ProgramTime& program) {
+    return std::ranges::any_of(earlier, [&](const Loss& loss) {
+      return loss.cause == LossCause::kNoDonation &&
+             loss.seconds >= kMuchOfAStep * program.seconds &&
+             std::ranges::any_of(accounts.sites, [&](const SiteTime& time) {
+               return time.site->source() == loss.source &&
+                      accounts.ProgramOf(*time.site) == &program;
+             });
+    });
+  };
   if (peaks.flops_per_second <= 0 || peaks.bytes_per_second <= 0) return losses;
   const bool has_eager = std::ranges::count(earlier, LossCause::kEager, &Loss::cause) > 0;
   for (const ProgramTime& program : accounts.programs) {
+    if (mostly_copies(program)) continue;
     Operations judged;
     for (const OperationTime& one : program.operations) {
       const bool is_fusible =
@@ -185,9 +198,7 @@ std::vector<Loss> FindDeviceLosses(const Recording& recording, const Accounts& a
       // Half of an asynchronous pair only waits for work that is done elsewhere.
       const bool waits = IsCollective(one) || one.facts.kind.ends_with("-done") ||
                          one.facts.kind.ends_with("-start");
-      if ((one.facts.has_cost || IsCallback(one)) && !waits && !is_fusible &&
-          !claimed.contains(&one))
-        judged.push_back(&one);
+      if ((one.facts.has_cost || IsCallback(one)) && !waits && !is_fusible) judged.push_back(&one);
     }
     const size_t before = losses.size();
     for (const auto& line : GroupBy(judged, [](const OperationTime* one) {

@@ -37,6 +37,10 @@ struct Process {
   Accounts accounts;
 };
 
+Facts DeviceNamed(const std::string& name) {
+  return {{"ordinal", int64_t{0}}, {"name", name}, {"driver", std::string()}};
+}
+
 double SecondsInJax(const Recording& recording) {
   double seconds = 0;
   for (const Site& site : recording.sites)
@@ -47,6 +51,7 @@ double SecondsInJax(const Recording& recording) {
 void ListOperations(const Accounts& accounts, ProfileReport& report) {
   constexpr size_t kMostListed = 300;
   for (const ProgramTime& program : accounts.programs) {
+    if (program.seconds <= 0) continue;
     report.programs.push_back({program.name, std::round(program.calls), program.seconds});
     for (const OperationTime& one : program.operations) {
       const pjrt::InstructionFacts& facts = one.facts;
@@ -181,8 +186,10 @@ void NoteWhatIsMissing(const Process& process, ProfileReport& report) {
 
 void AddLosses(const Process& process, const engine::Peaks& peaks, ProfileReport& report) {
   std::vector<Loss> losses = FindCompileLosses(process.recording, process.accounts);
+  std::ranges::move(FindMissingDonations(process.recording, process.accounts),
+                    std::back_inserter(losses));
   std::ranges::move(FindHostLosses(process.accounts, losses), std::back_inserter(losses));
-  std::ranges::move(FindDeviceLosses(process.recording, process.accounts, peaks, losses),
+  std::ranges::move(FindSlowOperations(process.accounts, peaks, losses),
                     std::back_inserter(losses));
   for (Loss& loss : losses) {
     // Workers that run the same code have the same losses, and at the same time.
@@ -230,7 +237,7 @@ absl::Status DiagnoseRun(const WatchedRun& run, ProfileReport& report) {
   Process process(busiest);
   GiveEagerOperationsTheirLines(busiest, process.accounts);
   report.context.platform = busiest.platform;
-  report.context.devices = {{{"name", busiest.device}}};
+  report.context.devices = {DeviceNamed(busiest.device)};
   report.context.settings = {{"jax", busiest.jax}};
   report.time = process.accounts.time;
   AddStartAndExit(run, busiest, report);
@@ -289,14 +296,14 @@ absl::Status DiagnoseCapture(const std::string& path, ProfileReport& report) {
         Quote(path));
   }
   const Accounts accounts = Account(capture);
-  report.context.devices = {{{"name", capture.device_name.empty() ? "cpu" : capture.device_name}}};
+  report.context.devices = {DeviceNamed(capture.device_name.empty() ? "cpu" : capture.device_name)};
   report.time = accounts.time;
   report.peak_flops = capture.peak_flops;
   report.peak_bytes = capture.peak_bytes;
   ListOperations(accounts, report);
   DrawSteps(windows, report);
   ListArrays({}, ModulesOf(windows, reader, /*all=*/false), report);
-  report.findings = FindDeviceLosses({}, accounts, {capture.peak_flops, capture.peak_bytes}, {});
+  report.findings = FindSlowOperations(accounts, {capture.peak_flops, capture.peak_bytes}, {});
   if (std::ranges::any_of(capture.programs,
                           [](const auto& program) { return program.devices > 1; }))
     report.warnings.emplace_back(

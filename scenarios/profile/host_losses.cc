@@ -62,8 +62,11 @@ bool MostlyUploads(const Site& site) {
 class HostRules {
  public:
   HostRules(const Accounts& accounts, const std::vector<Loss>& earlier) : accounts_(accounts) {
-    for (const Loss& loss : earlier)
-      Claim(loss.source, [](const HostLine& line) { return line.library == "jax"; });
+    for (const Loss& loss : earlier) {
+      // Freeing the state's old copy runs no Python.
+      const char* const library = loss.cause == LossCause::kNoDonation ? "" : "jax";
+      Claim(loss.source, [&](const HostLine& line) { return line.library == library; });
+    }
   }
 
   std::vector<Loss> Find() {
@@ -108,10 +111,19 @@ class HostRules {
   void FindTransfers() {
     std::vector<const SiteTime*> uploads;
     double all_bytes = 0;
+    std::set<SourceLine> computing;
+    for (const SiteTime& time : accounts_.sites) {
+      if (time.site->kind == Kind::kEager && !IsUpload(*time.site))
+        computing.insert(time.site->source());
+    }
     for (const SiteTime& time : accounts_.sites) {
       const Site& site = *time.site;
       if (site.calls < kFewestCalls ||
           !(IsUpload(site) || (site.launches() && MostlyUploads(site))))
+        continue;
+      // The numbers in arithmetic outside jit are uploaded too, and jit is the cure of both.
+      if (site.kind == Kind::kEager && computing.contains(site.source()) &&
+          site.Total(&Argument::host_bytes) <= 16)
         continue;
       uploads.push_back(&time);
       uploading_.insert(&site);
@@ -192,7 +204,8 @@ class HostRules {
       if (site.kind != Kind::kEager || uploading_.contains(&site) || site.calls < kFewestCalls ||
           site.builds > site.calls / 4)
         continue;
-      seconds.Add(site.source(), time.host + ClaimLibrary(site).idle);
+      // One program compiles in about half the time that its operations take one by one.
+      seconds.Add(site.source(), time.host + ClaimLibrary(site).idle + site.building() / 2);
       operations.Add(site.source(), site.calls);
       most_calls[site.source()] += site.calls;
     }

@@ -20,12 +20,15 @@ inline bool IsWorthSaying(double saving, const Accounts& accounts, double least_
 // `recompile` and `compile`.
 std::vector<Loss> FindCompileLosses(const Recording& recording, const Accounts& accounts);
 
-// `eager`, `call_overhead`, `transfer`, `host_wait` and `host_code`. `earlier` has claimed the time
-// that libraries take on its lines.
+// `no_donation`.
+std::vector<Loss> FindMissingDonations(const Recording& recording, const Accounts& accounts);
+
+// `eager`, `call_overhead`, `transfer`, `host_wait` and `host_code`. Each of `earlier` has claimed
+// the time that JAX takes on its line.
 std::vector<Loss> FindHostLosses(const Accounts& accounts, const std::vector<Loss>& earlier);
 
-// `no_donation` and `slow_op`. `earlier` may have claimed the eager operations.
-std::vector<Loss> FindDeviceLosses(const Recording& recording, const Accounts& accounts,
-                                   const engine::Peaks& peaks, const std::vector<Loss>& earlier);
+// `slow_op`. `earlier` may have claimed the eager operations, and the copies of the state.
+std::vector<Loss> FindSlowOperations(const Accounts& accounts, const engine::Peaks& peaks,
+                                     const std::vector<Loss>& earlier);
 
 }  // namespace xla_dev::profile

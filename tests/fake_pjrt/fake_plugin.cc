@@ -236,6 +236,14 @@ std::string MakeProfile() {
   stat = add_event(line, 30, 40)->add_stats();
   stat->set_name_id(1);
   stat->set_text_id(2);
+  for (const int id : {2, 3}) {  // Two kernels of a CUDA graph, which share its label.
+    add_name(device.add_event_names(), id, id == 2 ? "loop_add_fusion" : "gemm_fusion");
+    xla_dev::wire::Profile::Event* const kernel = add_event(line, int64_t{100} * id, 50);
+    kernel->set_name_id(id);
+    stat = kernel->add_stats();
+    stat->set_name_id(1);
+    stat->set_text("command_buffer_1");
+  }
   return profile.SerializeAsString();
 }
 

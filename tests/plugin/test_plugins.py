@@ -326,7 +326,13 @@ def test_a_trace_names_each_operation_where_the_plugin_has_a_profiler(tool):
     step, trace = tool.save("step"), tool.folder / "t.json"
     for line in ("run", "bench hlo --repetitions 1 --out - --program"):
         tool.run(line, step, "--trace", trace, faults="profiler")
-        assert slices(trace) == {"MemcpyH2D": (0, 10), "while.3": (20, 100), "fusion.7": (30, 40)}
+        assert slices(trace) == {
+            "MemcpyH2D": (0, 10),
+            "while.3": (20, 100),
+            "fusion.7": (30, 40),
+            "loop_add_fusion": (200, 50),
+            "gemm_fusion": (300, 50),
+        }
         result = tool.run(line, step, "--trace", trace)
         assert "no profiler" in result.stdout + result.stderr and len(slices(trace)) == 1
     assert (

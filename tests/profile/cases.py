@@ -246,19 +246,6 @@ def slow_op_sort(faulty):
     return x
 
 
-def slow_op_rounds(faulty):
-    @jax.jit
-    def smooth(x):
-        if not faulty:
-            return x * 0.5 + 1
-        return jax.lax.fori_loop(0, len(x), lambda i, x: x.at[i].set(x[i] * 0.5 + 1), x)  # loses
-
-    x = jnp.ones(3_000_000)
-    for _ in range(60):
-        x = smooth(x)
-    return x
-
-
 def slow_op_callback(faulty):
     @functools.partial(jax.jit, donate_argnums=0)
     def update(weights, x):

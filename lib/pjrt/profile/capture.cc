@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <queue>
 #include <set>
 
@@ -67,72 +68,76 @@ std::vector<std::pair<double, double>> SpansOf(const XSpace& space, std::set<Spa
   return stretches;
 }
 
-// On an accelerator, an operation's time is its event's, less that of the events inside it.
-void AddOwnTimes(const XSpace& space, const std::vector<bool>& holds, std::vector<double>& times) {
-  std::map<uint16_t, std::vector<const XSpace::Event*>> open;
-  for (const XSpace::Event& event : space.events) {
-    std::vector<const XSpace::Event*>& outer = open[event.lane];
-    while (!outer.empty() && outer.back()->end < event.end) outer.pop_back();
-    if (!outer.empty()) times[outer.back()->operation] -= event.end - event.start;
-    times[event.operation] += event.end - event.start;
-    if (holds[event.operation]) outer.push_back(&event);
+// On an accelerator, an event's own time is its length, less that of the events inside it.
+std::vector<double> DeviceTimes(const XSpace& space, const std::vector<bool>& holds) {
+  std::vector<double> times(space.events.size());
+  std::map<uint16_t, std::vector<size_t>> open;
+  for (size_t i = 0; i < times.size(); ++i) {
+    const XSpace::Event& event = space.events[i];
+    std::vector<size_t>& outer = open[event.lane];
+    while (!outer.empty() && space.events[outer.back()].end < event.end) outer.pop_back();
+    times[i] = event.end - event.start;
+    if (!outer.empty()) times[outer.back()] -= times[i];
+    if (holds[event.operation]) outer.push_back(i);
   }
+  return times;
 }
 
 // On a CPU, each moment is shared among the operations that a thread is in. If there is none, it
-// goes to the newest one that has handed its work to other threads, or else to the innermost loop.
+// goes to the oldest one that has queued work for other threads, or else to the innermost loop.
 class CpuTimes {
  public:
-  explicit CpuTimes(std::vector<double>& times) : times_(times) {}
-
-  void Add(const XSpace::Event& event, bool holds_others) {
+  // `time` gets the event's share.
+  void Add(const XSpace::Event& event, bool holds_others, double* time) {
     AdvanceTo(event.start);
-    if (!holds_others) running_.emplace(event.end, share_, event.operation);
-    if (holds_others || event.latest_end > event.end)
-      unfinished_[holds_others ? 1 : 0].push_back(&event);
+    if (holds_others) {
+      unfinished_[1].emplace_front(event.latest_end, time);
+      return;
+    }
+    running_.emplace(event.end, share_, time);
+    if (event.latest_end > event.end) unfinished_[0].emplace_back(event.latest_end, time);
   }
 
-  void AdvanceTo(double time) {
+  void AdvanceTo(double moment) {
     while (!running_.empty()) {
-      const auto [end, share_at_start, operation] = running_.top();
-      const double until = std::min(end, time);
+      const auto [end, share_at_start, time] = running_.top();
+      const double until = std::min(end, moment);
       share_ += (until - std::exchange(now_, until)) / static_cast<double>(running_.size());
-      if (end > time) return;
-      times_[operation] += share_ - share_at_start;
+      if (end > moment) return;
+      *time += share_ - share_at_start;
       running_.pop();
     }
-    for (std::vector<const XSpace::Event*>& events : unfinished_) {
-      for (; !events.empty() && now_ < time; events.pop_back()) {
-        const double until = std::clamp(events.back()->latest_end, now_, time);
-        times_[events.back()->operation] += until - std::exchange(now_, until);
-        if (until < events.back()->latest_end) break;
+    for (std::deque<Unfinished>& events : unfinished_) {
+      for (; !events.empty() && now_ < moment; events.pop_front()) {
+        const auto [end, time] = events.front();
+        const double until = std::clamp(end, now_, moment);
+        *time += until - std::exchange(now_, until);
+        if (until < end) break;
       }
     }
-    now_ = time;
+    now_ = moment;
   }
 
  private:
-  using Running =
-      std::tuple<double, double, uint32_t>;  // Its end, `share_` at its start, and which.
+  using Running = std::tuple<double, double, double*>;  // Its end, `share_` at its start, its time.
+  using Unfinished = std::pair<double, double*>;        // Its end and its time.
 
-  std::vector<double>& times_;
   double now_ = 0;
   double share_ = 0;  // The time that an operation would have got, had it run all along.
   std::priority_queue<Running, std::vector<Running>, std::greater<>> running_;
-  std::array<std::vector<const XSpace::Event*>, 2> unfinished_;
+  std::array<std::deque<Unfinished>, 2> unfinished_;
 };
 
-std::vector<double> TimesOfOperations(const XSpace& space) {
+std::vector<double> TimesOfEvents(const XSpace& space) {
   std::vector<bool> holds;
   for (const XSpace::Operation& one : space.operations) holds.push_back(HoldsOthers(one.name));
-  std::vector<double> times(holds.size());
-  if (!space.is_of_cpu) {
-    AddOwnTimes(space, holds, times);
-    return times;
-  }
+  if (!space.is_of_cpu) return DeviceTimes(space, holds);
+  std::vector<double> times(space.events.size());
   std::map<uint16_t, CpuTimes> devices;
-  for (const XSpace::Event& event : space.events)
-    devices.try_emplace(event.device, times).first->second.Add(event, holds[event.operation]);
+  for (size_t i = 0; i < times.size(); ++i) {
+    const XSpace::Event& event = space.events[i];
+    devices[event.device].Add(event, holds[event.operation], &times[i]);
+  }
   for (auto& [device, shares] : devices) shares.AdvanceTo(space.end);
   return times;
 }
@@ -156,15 +161,21 @@ InstructionFacts FactsOf(const XSpace::Operation& operation, CaptureReader::Modu
 
 std::vector<Capture::Program> SumPrograms(const XSpace& space,
                                           std::map<uint64_t, CaptureReader::Module>& modules) {
-  const std::vector<double> times = TimesOfOperations(space);
-  std::vector<double> counts(times.size());
-  std::vector<std::set<uint16_t>> devices(times.size());
-  for (const XSpace::Event& event : space.events) {
-    counts[event.operation] += 1;
+  const std::vector<double> times = TimesOfEvents(space);
+  std::vector<Capture::Operation> sums(space.operations.size());
+  std::vector<std::set<uint16_t>> devices(sums.size());
+  for (size_t i = 0; i < times.size(); ++i) {
+    const XSpace::Event& event = space.events[i];
+    Capture::Operation& sum = sums[event.operation];
+    const double seconds = std::max(times[i], 0.0) * kSecondsPerNano;
+    sum.seconds += seconds;
+    sum.longest = std::max(sum.longest, seconds);
+    sum.count += 1;
     devices[event.operation].insert(event.device);
   }
   std::map<uint64_t, Capture::Program> programs;
-  for (size_t i = 0; i < times.size(); ++i) {
+  for (size_t i = 0; i < sums.size(); ++i) {
+    if (sums[i].count == 0) continue;
     const XSpace::Operation& operation = space.operations[i];
     const auto found = modules.find(operation.program);
     const bool has_module =
@@ -174,11 +185,10 @@ std::vector<Capture::Program> SumPrograms(const XSpace& space,
     if (has_module || program.name.empty())
       program.name = has_module ? found->second.name : operation.program_name;
     program.devices = std::max(program.devices, static_cast<int>(devices[i].size()));
-    const double seconds = std::max(times[i], 0.0) * kSecondsPerNano;
-    program.seconds += seconds;
-    program.operations.push_back({std::string(operation.name),
-                                  FactsOf(operation, has_module ? &found->second : nullptr),
-                                  seconds, counts[i]});
+    sums[i].name = operation.name;
+    sums[i].facts = FactsOf(operation, has_module ? &found->second : nullptr);
+    program.seconds += sums[i].seconds;
+    program.operations.push_back(std::move(sums[i]));
   }
   std::vector<Capture::Program> all;
   for (auto& [id, program] : programs) {

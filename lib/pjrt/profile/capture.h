@@ -20,6 +20,7 @@ struct Capture {
     InstructionFacts facts;
     double seconds = 0;  // Without the operations inside it. Those that share a CPU share the time.
     double count = 0;
+    double longest = 0;  // The seconds of its slowest run.
   };
   struct Program {
     uint64_t id = 0;

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <optional>
+#include <set>
 
 #include <absl/container/flat_hash_map.h>
 #include <climits>
@@ -36,6 +37,8 @@ struct Stats {
   uint64_t device = 0;
   uint64_t begins = 0;  // An operation's id, which the event that `ends` it repeats.
   uint64_t ends = 0;
+  std::optional<double> device_start;  // By a TPU's own clock, which is finer than the host's.
+  std::optional<double> device_length;
   double flops = 0;
   double bytes = 0;
   double peak_flops = 0;
@@ -74,6 +77,10 @@ class XSpaceReader {
       double& latest = space_.events[event].latest_end;
       if (end != ended_.end()) latest = std::max(latest, end->second);
     }
+    // Beside an accelerator, the host's events of an operation are only its launches.
+    if (!space_.is_of_cpu)
+      std::erase_if(space_.events,
+                    [&](const XSpace::Event& one) { return host_lanes_.contains(one.lane); });
     std::ranges::sort(space_.events, {},
                       [](const XSpace::Event& one) { return std::pair(one.start, -one.end); });
     std::ranges::sort(space_.spans, {},
@@ -90,6 +97,8 @@ class XSpaceReader {
     kDevice,
     kBegins,
     kEnds,
+    kDeviceStart,
+    kDeviceLength,
     kCategory,
     kSource,
     kFlops,
@@ -148,6 +157,8 @@ class XSpaceReader {
         {"device_ordinal", kDevice},
         {"_p", kBegins},
         {"_c", kEnds},
+        {"device_offset_ps", kDeviceStart},
+        {"device_duration_ps", kDeviceLength},
         {"hlo_category", kCategory},
         {"source", kSource},
         {"flops", kFlops},
@@ -197,6 +208,12 @@ class XSpaceReader {
         break;
       case Stat::kEnds:
         stats.ends = value.value;
+        break;
+      case Stat::kDeviceStart:
+        stats.device_start = amount / 1000;
+        break;
+      case Stat::kDeviceLength:
+        stats.device_length = amount / 1000;
         break;
       case Stat::kCategory:
         stats.category = text;
@@ -288,6 +305,7 @@ class XSpaceReader {
     if (!origin_) origin_ = timestamp;  // A double cannot hold the nanoseconds since 1970.
     const auto line_start = static_cast<double>(static_cast<int64_t>(timestamp - *origin_));
     ++lanes_;
+    if (!is_device()) host_lanes_.insert(lanes_);
     ForEachField(line, [&](const Field& field) {
       if (field.number == 4) ReadEvent(field.bytes, line_start);
     });
@@ -306,7 +324,8 @@ class XSpaceReader {
       if (field.number == 4) ReadStat(field.bytes, stats);
     });
     const EventKind& kind = kinds_[kind_id];
-    const double end = start + length;
+    if (stats.device_start) start = line_start + *stats.device_start;
+    const double end = start + stats.device_length.value_or(length);
     space_.start = has_events_ ? std::min(space_.start, start) : start;
     space_.end = std::exchange(has_events_, true) ? std::max(space_.end, end) : end;
     if (!is_device() && stats.operation.empty()) {
@@ -339,6 +358,7 @@ class XSpaceReader {
   bool has_events_ = false;
   std::optional<uint64_t> origin_;
   uint16_t lanes_ = 0;
+  std::set<uint16_t> host_lanes_;
   uint16_t devices_ = 0;
   absl::flat_hash_map<std::pair<uint64_t, Text>, uint32_t> operations_;
   std::vector<std::pair<uint64_t, size_t>> begun_;  // An id, and the event that has it.

@@ -75,6 +75,8 @@ def named_arguments(function: Any, args: Any, kwargs: Any) -> list[tuple[str, bo
 def describe(leaf: Any, is_static: bool) -> str:
     if isinstance(leaf, (np.ndarray, np.generic)):
         return f"{type_of(leaf)} from NumPy"
+    if isinstance(leaf, jax.core.Tracer):
+        return type_of(leaf)
     if isinstance(leaf, jax.Array):
         weak = " weakly typed" if getattr(leaf, "weak_type", False) else ""
         where = getattr(leaf.sharding, "spec", None) or "its device"

@@ -98,7 +98,8 @@ def note_first_call(thread: Thread, site: Site, function: Any) -> None:
             site.facts["name"] = compiled._executable.unsafe_call.name if compiled else ""
         is_jaxs = (getattr(inner, "__module__", None) or "").startswith("jax._src")
         # Under jax.grad or jax.vmap without jit, JAX interprets each call in Python.
-        if is_jaxs or not private("core").trace_state_clean():
+        # The backward pass of such a call has no name.
+        if is_jaxs or not site.facts["name"] or not private("core").trace_state_clean():
             site.facts["kind"] = "eager"
 
 

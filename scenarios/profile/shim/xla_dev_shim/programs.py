@@ -47,12 +47,15 @@ def measure(closed: Any) -> dict[str, Any]:
             )
             alike[tuple(map(id, codes)), tuple(offsets), origin].append((codes, size))
     lines: dict[str, dict[str, Any]] = {}
+    rounds = collections.defaultdict(list)
     for (_, offsets, _), group in alike.items():
         if len(group) >= FEWEST_ROUNDS:
             place = frames.users_place(zip(group[0][0], offsets, strict=True))
-            line = lines.setdefault(str(place), {"place": place, "operations": 0, "rounds": 0})
+            line = lines.setdefault(str(place), {"place": place, "operations": 0})
             line["operations"] += sum(size for _, size in group[1:])
-            line["rounds"] = max(line["rounds"], len(group))
+            rounds[str(place)].append(len(group))
+    for key, line in lines.items():  # A gradient makes some operations twice in a round.
+        line["rounds"] = sorted(rounds[key])[(len(rounds[key]) - 1) // 2]
     repeated = sorted(lines.values(), key=lambda line: -line["operations"])
     return facts | {"repeated": repeated[:50]}
 

@@ -30,3 +30,8 @@ def marked_lines():
         for node in ast.parse(text).body
         if isinstance(node, ast.FunctionDef) and (cause_of(node.name) or "sound" in node.name)
     }
+
+
+def names_its_loss(case, report):
+    first = next(iter(report["findings"]), {})
+    return first.get("cause") == cause_of(case) and first["line"] in marked_lines()[case]
