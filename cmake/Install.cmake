@@ -70,6 +70,7 @@ if(XLA_DEV_TESTS)  # For scripts/bundle.
   install(TARGETS xla-dev-python-worker DESTINATION lib/xla-dev ${bundled})
   install(DIRECTORY deploy DESTINATION . USE_SOURCE_PERMISSIONS ${bundled})
   install(PROGRAMS scripts/validate-gpu scripts/try-libraries scripts/try-sanitizer scripts/peer_copies.py
+          scripts/try_profile.py
           DESTINATION scripts ${bundled})
   install(DIRECTORY scripts/capture DESTINATION scripts USE_SOURCE_PERMISSIONS ${bundled})
   install(DIRECTORY tests/data DESTINATION . ${bundled})

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <absl/time/time.h>
 
@@ -54,7 +55,7 @@ std::string FormatQuantity(Quantity quantity, double value) {
     case Quantity::kCount:
       break;
   }
-  return fmt::format("{:.0f}", value);
+  return std::abs(value) < 1 ? fmt::format("{:.2g}", value) : fmt::format("{:.0f}", value);
 }
 
 absl::StatusOr<double> ParseQuantity(Quantity quantity, std::string_view text) {

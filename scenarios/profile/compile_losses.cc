@@ -53,6 +53,22 @@ std::optional<ArgumentChange> UsualChange(const Site& site) {
   return *std::ranges::max(groups, {}, [](const auto& group) { return group.size(); }).front();
 }
 
+// "np.pad(x, [(0, 0), (0, LENGTH - x.shape[1])])", for the dimensions that have changed.
+std::string PaddingCode(const ArgumentChange& change) {
+  const auto sizes = [](std::string_view type) {
+    return Split(std::string(type.substr(type.find('[') + 1)), ',');
+  };
+  const std::vector<std::string> before = sizes(ArrayTypeIn(change.before));
+  const std::vector<std::string> after = sizes(ArrayTypeIn(change.after));
+  if (before.size() != after.size() || before == after) return "np.pad(np.stack(parts), widths)";
+  std::vector<std::string> widths;
+  for (size_t i = 0; i < before.size(); ++i)
+    widths.push_back(before[i] == after[i]
+                         ? "(0, 0)"
+                         : fmt::format("(0, LENGTH - {}.shape[{}])", change.argument, i));
+  return fmt::format("np.pad({}, [{}])", change.argument, Join(widths, ", "));
+}
+
 bool IsControlFlow(const Site& site) {
   return site.kind == Site::Kind::kEager &&
          (site.name == "scan" || site.name == "while" || site.name == "cond");
@@ -96,9 +112,8 @@ std::pair<std::string, std::string> ExplainRebuilds(const Site& site, Reason rea
           fmt::format("Take {0} out of static_argnums, and pass it as an array: jnp.asarray({0})",
                       change.argument)};
     case Reason::kShape:
-      return {changed, fmt::format("Pad {} to one shape, or to a few, and mask the padding: "
-                                   "np.pad(x, [(0, 0), (0, LENGTH - x.shape[1])])",
-                                   change.argument)};
+      return {changed, fmt::format("Pad {} to one shape, or to a few, and mask the padding: {}",
+                                   change.argument, PaddingCode(change))};
     case Reason::kUnknown:
       break;
   }

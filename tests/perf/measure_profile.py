@@ -73,7 +73,7 @@ def findings(python: str) -> None:
 
 
 def overhead(python: str) -> None:
-    for width in ("128", "900"):
+    for width in ("160", "1024"):
         loop = [python, "loop.py", width, "4"]
         rivals = {"xla-dev": profiled(loop), "JAX's profiler": [*loop, "trace"]}
         if shutil.which("py-spy"):
@@ -90,7 +90,7 @@ def overhead(python: str) -> None:
 
 def long(python: str) -> None:
     """Prints the files' size and the script's memory as it runs, for SECONDS or else an hour."""
-    loop = [python, "loop.py", "128", os.environ.get("SECONDS", "3600")]
+    loop = [python, "loop.py", "160", os.environ.get("SECONDS", "3600")]
     environment = {**os.environ, "TMPDIR": str(Path.cwd())}
     start = time.monotonic()
     with subprocess.Popen(profiled(loop), env=environment, stderr=subprocess.DEVNULL) as process:
@@ -113,7 +113,7 @@ def cost_of(command: list[str]) -> str:
 
 
 def reading(python: str) -> None:
-    for seconds in ("1", "10"):
+    for seconds in ("0.16", "2"):
         printed_number([python, "loop.py", "16", seconds, seconds])
         capture = next(Path(seconds).rglob("*.xplane.pb"))
         print(f"{capture.stat().st_size / 1e6:.0f} MB")

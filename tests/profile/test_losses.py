@@ -1,6 +1,9 @@
 """What `profile` says of scripts that lose time, and of sound ones."""
 
+import subprocess
+
 import pytest
+from conftest import BUILD, ROOT
 from plugins import needs_jax
 from profile_cases import CASES, cause_of, names_its_loss
 from profiler import LOOP, Profiler
@@ -35,6 +38,7 @@ def test_the_first_finding_is_the_loss_and_the_cure_ends_it(tmp_path, release, c
     assert names_its_loss(case, report), report["findings"]
     first = report["findings"][0]
     assert first["file"] == str(CASES) and evidence in first["evidence"]
+    assert case != "recompile_shape" or "[(0, LENGTH - x.shape[0]), (0, 0)]" in first["advice"]
     assert report["not_looked_for"] == [] and report["verdict"] == "fail"
     assert report["time"]["unaccounted"] <= 0.05 * report["time"]["wall"]
     cured = profiler.profile(CASES, case, "healthy")
@@ -101,7 +105,7 @@ def test_save_writes_a_program_that_run_verifies_and_bench_explains(profiler):
     report = profiler.report("hlo --program steps/train_step --python", profiler.python)
     texts = [
         one["text"]
-        for one in report["findings"]
+        for one in report["notes"]
         if one["values"].get("cause") == "heaviest_operations"
     ]
     assert f"sort at script.py:{profiler.line_of('jnp.sort')}" in texts[0]
@@ -117,3 +121,8 @@ def test_report_names_the_rank_that_the_others_wait_for(tmp_path, monkeypatch):
     assert "wait for rank 1" in profiler.run("report ranks").stdout
     profiler.run("report ranks --out page.html")
     assert "wait for rank 1" in (tmp_path / "page.html").read_text()
+
+
+def test_the_step_of_validate_gpu_passes_on_the_cpu(tmp_path):
+    step = [Profiler(tmp_path).python, ROOT / "scripts/try_profile.py", BUILD / "xla-dev", "r.json"]
+    assert subprocess.run(step, cwd=tmp_path).returncode == 0
