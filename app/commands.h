@@ -20,6 +20,7 @@ namespace gate {
 Command GateCommand(const Arguments& arguments);
 Command CompareCommand(const Arguments& arguments);
 Command HistoryCommand(const Arguments& arguments);
+Command BisectCommand(const Arguments& arguments);
 }  // namespace gate
 
 namespace profile {

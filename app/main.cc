@@ -24,6 +24,7 @@ constexpr const char* kFooter = R"(Examples:
   xla-dev report --help     show how to draw a report
   xla-dev gate --help       show how to catch a regression in CI
   xla-dev history nightly/  name the commits that made benchmarks slower
+  xla-dev bisect --help     show how to find the release of JAX or the commit that did
   xla-dev check --level 2   find out whether this machine's GPUs are sound
   xla-dev stress            try the runtime and the driver with random work and faults
 
@@ -52,6 +53,7 @@ int Main(const std::vector<std::string>& arguments) {
                    gate::GateCommand(arguments),
                    gate::CompareCommand(arguments),
                    gate::HistoryCommand(arguments),
+                   gate::BisectCommand(arguments),
                    check::CheckCommand(arguments),
                    check::FleetCommand(arguments),
                    run::StressCommand(),

@@ -10,6 +10,7 @@
 #include "reports/bench/report.h"
 #include "reports/check/check_report.h"
 #include "reports/check/fleet/fleet_report.h"
+#include "reports/gate/bisect_report.h"
 #include "reports/gate/comparison_report.h"
 #include "reports/history/history.h"
 #include "reports/profile/profile_report.h"
@@ -34,7 +35,7 @@ struct AnyReport {
   std::string Prometheus(const std::string& run) const;
 
   std::variant<bench::Report, gate::ComparisonReport, check::CheckReport, check::FleetReport,
-               history::HistoryReport, profile::ProfileReport>
+               history::HistoryReport, profile::ProfileReport, gate::BisectReport>
       body;
   std::string source;                          // The report's file, if it was stored.
   std::optional<history::CommitFacts> commit;  // Set if git knows the commits of all the reports.

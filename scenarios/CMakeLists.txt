@@ -22,9 +22,11 @@ xla_dev_other_sources(others timed stress reports)
 xla_dev_unit(scenarios -Og
   SOURCES ${others}
   LINK PkgConfig::glib-2.0 PkgConfig::numa PkgConfig::re2 PkgConfig::zlib benchmark::benchmark)
+xla_dev_embed_python(xla_dev_scenarios gate/bisect/reproduce.py)
 xla_dev_embed_python(xla_dev_scenarios gate/sources/pytest_plugin.py)
+xla_dev_embed_python(xla_dev_scenarios gate/sources/xla_dev_repeating.py)
 xla_dev_embed_python(xla_dev_scenarios gate/sources/xla_dev_waiting.py)
-foreach(script __init__ arrays frames hooks programs record sampler windows)
+foreach(script __init__ arrays counts frames hooks programs record sampler windows)
   xla_dev_embed_python(xla_dev_scenarios profile/shim/xla_dev_shim/${script}.py)
 endforeach()
 xla_dev_embed_python(xla_dev_scenarios profile/shim/sitecustomize.py)

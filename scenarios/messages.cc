@@ -18,7 +18,7 @@ namespace xla_dev::engine {
 XLA_DEV_FIELDS(XlaSurvey, description, checksum)
 XLA_DEV_FIELDS(Peaks, flops_per_second, bytes_per_second)
 XLA_DEV_FIELDS(SurveyRequest, subject, xla, flags, source, run_limit)
-XLA_DEV_FIELDS(SurveyReply, xla, program, peaks)
+XLA_DEV_FIELDS(SurveyReply, xla, program, peaks, text)
 
 absl::StatusOr<pjrt::Plugin> ReadPluginConfig(const std::string& path) {
   XLA_DEV_ASSIGN_OR_RETURN(const std::string text, ReadText(path, kMiB));

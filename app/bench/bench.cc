@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 
 #include "app/bench/bench_run.h"
 #include "app/cli/console.h"
@@ -9,9 +10,12 @@
 #include "scenarios/bench/catalog.h"
 #include "scenarios/bench/collectives/session.h"
 #include "scenarios/bench/harness/scenario.h"
+#include "scenarios/bench/tuning.h"
 #include "scenarios/engine/choose_engine.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/environment.h"
+#include "system/command_line.h"
+#include "system/output_file.h"
 #include "system/running_clock.h"
 #include "xla_dev/base/text.h"
 
@@ -29,6 +33,10 @@ constexpr const char* kBenchExamples = R"(Examples:
       Times your program with your JAX, and tells whether donation and steps in flight pay.
   xla-dev bench --program step.mlir --set xla_cpu_enable_fast_math=true,false
       Tells which setting of XLA's flags is fastest.
+  xla-dev bench --program step.mlir --tune
+      The same for the flags that are known to matter.
+  xla-dev bench --program step.mlir --python old/bin/python --python new/bin/python
+      Tells whether the program is slower with another JAX, and which operations are.
   xla-dev bench --plugin cpu
       Measures transfers, steps and faults on XLA's runtime, beside xla-dev's own.
   xla-dev bench transfer --set bytes=1MiB,64MiB --filter h2d --out transfer.json
@@ -50,6 +58,8 @@ struct BenchFlags {
   std::vector<std::string> programs;
   std::vector<std::string> hlo;
   std::vector<std::string> inputs;
+  std::vector<std::string> pythons;
+  bool tunes = false;
   bool list = false;
   bool verbose = false;
   std::optional<std::string> trace;
@@ -98,6 +108,7 @@ absl::StatusOr<Outputs> ChooseBenchOutputs(const BenchFlags& flags, const Labell
   if (flags.trace) outputs.Add(*flags.trace, Format::kTrace);
   for (const engine::ProgramFile& file : given.files)
     std::ranges::copy(file.Paths(), std::back_inserter(read));
+  std::ranges::copy(flags.pythons, std::back_inserter(read));
   if (!flags.list) XLA_DEV_RETURN_IF_ERROR(outputs.Check(read));
   return outputs;
 }
@@ -120,7 +131,17 @@ absl::StatusOr<Selection> MakeSelection(const BenchFlags& flags, EngineKind engi
   Selection selection = flags.selection;
   if (flags.device.plugin || flags.device.python) selection.named_engine = engine;
   if (has_programs) selection.program_engine = engine;
-  if (selection.SetsFlags() && selection.scenarios.empty()) selection.scenarios = {"hlo"};
+  const bool compares_engines = flags.pythons.size() > 1;
+  if ((flags.tunes || compares_engines) && !selection.scenarios.empty() &&
+      selection.scenarios != std::vector<std::string>{"hlo"})
+    return InvalidArgument("--tune and several --python are for the scenario hlo alone");
+  if (compares_engines && (!has_programs || flags.tunes))
+    return InvalidArgument("several --python need --program, and cannot be tuned at once");
+  if (flags.tunes && flags.programs.size() + flags.hlo.size() > 1)
+    return InvalidArgument("--tune takes one program");
+  if (compares_engines) selection.name_suffix = "/python:1";
+  if ((selection.SetsFlags() || flags.tunes || compares_engines) && selection.scenarios.empty())
+    selection.scenarios = {"hlo"};
   if (flags.suite) XLA_DEV_RETURN_IF_ERROR(ApplySuite(*flags.suite, selection));
   XLA_DEV_RETURN_IF_ERROR(Choose(BenchCatalog(), selection).status());
   XLA_DEV_RETURN_IF_ERROR(CheckClusterFlags(flags.cluster, selection));
@@ -144,7 +165,61 @@ absl::StatusOr<Survey> TakeSurvey(const BenchFlags& flags, Survey::Request reque
   return survey;
 }
 
-int RunBench(const BenchFlags& flags) {
+// Plans the same cases for each Python after the first. The stages point into `surveys`.
+absl::Status AddOtherEngines(const BenchFlags& flags, const LabelledFiles& given,
+                             const Catalog& catalog, Selection selection,
+                             std::deque<Survey>& surveys, std::vector<Stage>& stages) {
+  const DeviceRequest request = flags.device.Request();
+  for (size_t i = 1; i < flags.pythons.size(); ++i) {
+    XLA_DEV_ASSIGN_OR_RETURN(
+        engine::EngineChoice choice,
+        engine::ChooseEngine({std::nullopt, flags.pythons[i], request.platform, true},
+                             given.files));
+    XLA_DEV_ASSIGN_OR_RETURN(std::vector<UserProgram> programs, MakePrograms(given, choice));
+    absl::StatusOr<Survey> survey =
+        TakeSurvey(flags, {choice.engine, request, flags.device.timeout.value_or(0)}, selection,
+                   given, std::move(programs));
+    XLA_DEV_RETURN_IF_ERROR(Annotate(survey.status(), Printable(flags.pythons[i])));
+    selection.name_suffix = fmt::format("/python:{}", i + 1);
+    XLA_DEV_ASSIGN_OR_RETURN(
+        std::vector<Stage> more,
+        MakeStages(catalog, selection, surveys.emplace_back(*std::move(survey)),
+                   ReadHostResources()));
+    std::ranges::move(more, std::back_inserter(stages));
+  }
+  return absl::OkStatus();
+}
+
+// The search's times go into no report, since the best of many is partly the luckiest.
+absl::StatusOr<Shortlist> SearchFlags(const BenchFlags& flags, const Catalog& catalog,
+                                      Selection selection, const Survey& survey,
+                                      TimingOptions timing) {
+  constexpr int kProcesses = 3;
+  Progress progress;
+  progress.Show("asking XLA which flags it has");
+  selection.flag_settings = SettingsWorthTrying(*survey.xla, flags.device.Request());
+  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Stage> stages,
+                           MakeStages(catalog, selection, survey, ReadHostResources()));
+  timing.repetitions = 1;
+  timing.traces = false;
+  return ChooseFinalists(
+      Supervisor(survey.found.platform, timing, {kProcesses, kProcesses, kProcesses},
+                 [&](double done, const std::string& name) { progress.Show(name, done); })
+          .Run(stages));
+}
+
+void ShareLedgers(const Survey& survey) {
+  const std::string path = VariableOrEmpty(kLedgersVariable);
+  if (path.empty()) return;
+  std::map<std::string, profile::Ledger> ledgers;
+  for (const UserProgram& program : survey.programs) {
+    if (program.survey.ledger.Total() > 0) ledgers[program.label] = program.survey.ledger;
+  }
+  ReplaceFile(path, profile::RenderLedgers(ledgers)).IgnoreError();
+}
+
+int RunBench(BenchFlags& flags) {
+  if (!flags.pythons.empty()) flags.device.python = flags.pythons.front();
   const Nanos start = RunningTime();
   const DeviceRequest request = flags.device.Request();
   std::vector<std::string> specs = flags.programs;
@@ -159,7 +234,7 @@ int RunBench(const BenchFlags& flags) {
   if (!programs.ok()) return ComplainOfModule(programs.status());
 
   const EngineKind engine = choice->engine.kind;
-  const absl::StatusOr<Selection> selection = MakeSelection(flags, engine, !specs.empty());
+  absl::StatusOr<Selection> selection = MakeSelection(flags, engine, !specs.empty());
   if (!selection.ok()) return Complain(selection.status(), kExitUsage);
   const absl::StatusOr<Outputs> outputs = ChooseBenchOutputs(flags, *given, choice->Paths());
   if (!outputs.ok()) return Complain(outputs.status(), kExitUsage);
@@ -182,15 +257,27 @@ int RunBench(const BenchFlags& flags) {
   if (cluster->process > 0) survey->cluster.devices.front() = survey->found.devices.front().ordinal;
   const Catalog catalog = BenchCatalog();
   const HostResources host = ReadHostResources();
+  ShareLedgers(*survey);
+  const absl::StatusOr<Shortlist> finalists =
+      flags.tunes ? SearchFlags(flags, catalog, *selection, *survey, timing) : Shortlist();
+  if (!finalists.ok()) return Complain(finalists.status(), kExitUsage);
+  selection->flag_settings = finalists->settings;
   absl::StatusOr<std::vector<Stage>> stages = MakeStages(catalog, *selection, *survey, host);
   if (!stages.ok()) return Complain(stages.status(), kExitUsage);
+  std::deque<Survey> other_surveys;
+  if (const absl::Status status =
+          AddOtherEngines(flags, *given, catalog, *selection, other_surveys, *stages);
+      !status.ok())
+    return ComplainOfEngine(status);
   if (flags.list) return PrintResult(Join(CaseNames(*stages), "\n") + "\n");
 
-  const Sampling sampling = ChooseSampling(flags, *stages, RunningTime() - start, timing);
+  const Sampling sampling =
+      ChooseSampling(flags, *stages, flags.tunes ? 0 : RunningTime() - start, timing);
   const bool prints_tables = flags.verbose || !selection->scenarios.empty();
   return RunOnRanks(flags.cluster, survey->found.platform, *cluster, *stages, [&] {
-    return BenchRun{flags.command_line, flags.commit, *selection, timing,  sampling, prints_tables,
-                    *outputs,           *survey,      host,       *stages, start}
+    return BenchRun{
+        flags.command_line, flags.commit, *selection, timing,  sampling, prints_tables,
+        *outputs,           *survey,      host,       *stages, start,    finalists->summary}
         .Perform();
   });
 }
@@ -260,8 +347,13 @@ Command BenchCommand(const Arguments& arguments) {
               "Fail a case that takes longer than this (default: a minute more than it should "
               "need. A program gets 10m to compile, and 1m for its first run)"),
           flags->device.PlatformFlag(),
-          flags->device.PythonFlag(
-              "Measure this Python's JAX (default: for a program, python3 if it has JAX)"),
+          {"--python", "FILE", &flags->pythons,
+           "Measure this Python's JAX (default: for a program, python3 if it has JAX). Repeat it "
+           "to compare releases on a program"},
+          Flag{"--tune", "", &flags->tunes,
+               "Try the XLA flags that are known to matter on a program, and confirm the fastest"}
+              .Needing("--program")
+              .Excluding({"--set", "--suite", "--filter", "--list"}),
           flags->device.PluginFlag(
               "Measure this PJRT plug-in (default: for a program without JAX, the one for "
               "the device)"),

@@ -3,6 +3,7 @@
 #include <glib.h>
 
 #include <algorithm>
+#include <set>
 
 #include "app/cli/console.h"
 #include "app/cli/outputs.h"
@@ -12,6 +13,7 @@
 #include "scenarios/bench/collectives/session.h"
 #include "scenarios/bench/harness/case_result.h"
 #include "scenarios/bench/harness/supervisor.h"
+#include "scenarios/bench/rivals.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/environment.h"
 #include "system/running_clock.h"
@@ -30,6 +32,7 @@ class Benchmark {
         prints_tables_(run.prints_tables),
         outputs_(run.outputs),
         found_(run.survey.found),
+        remark_(run.remark),
         start_(run.start) {
     RunContext& context = report_.context;
     context = DescribeRun(kBenchKind, run.command_line, run.host);
@@ -53,6 +56,11 @@ class Benchmark {
       std::ranges::copy(xla->ToFacts(), std::back_inserter(context.settings));
       Show(xla->Headline() + "\n");
     }
+    std::set<const engine::XlaSurvey*> shown = {nullptr,
+                                                run.survey.xla ? &*run.survey.xla : nullptr};
+    for (const Stage& stage : run.stages) {
+      if (shown.insert(stage.front().xla).second) Show(stage.front().xla->Headline() + "\n");
+    }
     const bool has_runtime = std::ranges::any_of(run.stages, [](const Stage& stage) {
       return stage.front().xla == nullptr && !stage.front().groups.empty();
     });
@@ -71,7 +79,17 @@ class Benchmark {
     Progress progress;
     Supervisor supervisor(found_.platform, timing_, sampling_,
                           [&](double done, const std::string& name) { progress.Show(name, done); });
-    const std::vector<Outcome> outcomes = supervisor.Run(stages);
+    std::vector<Outcome> outcomes = supervisor.Run(stages);
+    report_.explanation = CompareRivals(outcomes);
+    if (!remark_.empty() && !outcomes.empty()) {
+      const Plan& plan = *outcomes.front().plan;
+      outcomes.front().findings.push_back({.text = remark_,
+                                           .values = {{"cause", std::string("tuning")}},
+                                           .is_answer = true,
+                                           .scenario = plan.scenario->name,
+                                           .device = plan.device.ordinal,
+                                           .engine = plan.scenario->engine});
+    }
     progress.Clear();
     if (!prints_tables_) Show("\n");
     for (const Outcome& outcome : outcomes) Add(outcome);
@@ -186,6 +204,7 @@ class Benchmark {
   const bool prints_tables_;
   const Outputs& outputs_;
   const DeviceList& found_;
+  const std::string remark_;
   const Nanos start_;
   std::vector<CaseResult> cases_;
   Report report_;

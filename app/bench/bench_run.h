@@ -26,7 +26,8 @@ struct BenchRun {
   const Survey& survey;
   const HostResources& host;
   const std::vector<Stage>& stages;
-  Nanos start;  // When the command started, by RunningTime.
+  Nanos start;         // When the command started, by RunningTime.
+  std::string remark;  // Goes with the first scenario's answer.
 };
 
 absl::Status CheckClusterFlags(const ClusterFlags& flags, const Selection& selection);

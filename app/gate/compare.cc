@@ -1,8 +1,10 @@
+#include <filesystem>
 #include <future>
 
 #include "app/commands.h"
 #include "app/gate/judging.h"
 #include "reports/gate/comparison_report.h"
+#include "reports/input/report_file.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -15,6 +17,8 @@ constexpr const char* kCompareExamples = R"(Examples:
       Judges by the spread between the runs in each folder.
   xla-dev compare old.json new.json --threshold 25%
       One process a side proves little, so it exits with 1 only past a threshold that you give.
+  xla-dev compare before.json after.json
+      Of two reports of profile, says which lines account for the difference.
   xla-dev compare gate.json
       Gives a gate's verdict again, from the samples in its report.
   xla-dev compare shard-*.json --out gate.json
@@ -32,9 +36,28 @@ absl::StatusOr<StoredComparison> ReadGateReports(const CompareFlags& flags,
   return MergeShards(std::move(shards));
 }
 
+// Nothing if the path is not a report of `profile`. Its own reader then says what is wrong with it.
+absl::StatusOr<std::optional<profile::ProfileReport>> ReadProfile(const std::string& path) {
+  // Reading a pipe would empty it, and a profile's report is never large.
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error) ||
+      std::filesystem::file_size(path, error) > 8 * kMiB)
+    return std::nullopt;
+  const absl::StatusOr<ReportFile> file = ReportFile::ReadOne({path});
+  if (!file.ok() || file->first().kind != profile::kProfileKind) return std::nullopt;
+  absl::StatusOr<std::vector<AnyReport>> reports = ParseReports(file->first());
+  XLA_DEV_RETURN_IF_ERROR(Annotate(reports.status(), Quote(path)));
+  return std::get<profile::ProfileReport>(reports->front().body);
+}
+
 // Two paths are BASE and NEW, unless they are the two shards of a gate.
 absl::StatusOr<StoredComparison> ReadSides(const CompareFlags& flags, const Outputs& outputs) {
   if (flags.paths.size() != 2) return ReadGateReports(flags, outputs);
+  XLA_DEV_ASSIGN_OR_RETURN(const auto before, ReadProfile(flags.paths[0]));
+  XLA_DEV_ASSIGN_OR_RETURN(const auto after, ReadProfile(flags.paths[1]));
+  if (before && after) return StoredComparison{Collate(*before, *after)};
+  if (before || after)
+    return InvalidArgument("a report of profile can be compared only with another");
   auto reading = std::async(ReadRuns, flags.paths[1]);
   absl::StatusOr<StoredRuns> base = ReadRuns(flags.paths[0]);
   absl::StatusOr<StoredRuns> candidate = reading.get();

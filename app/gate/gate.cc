@@ -144,15 +144,6 @@ absl::Status CheckCommandFlags(const GateFlags& flags, Harness harness) {
   return absl::OkStatus();
 }
 
-FlagTarget SharedFilePatterns(std::vector<Filter>* patterns) {
-  const auto store = [patterns](const std::string& pattern) -> absl::Status {
-    if (pattern.empty()) return InvalidArgument("it is empty");
-    XLA_DEV_ASSIGN_OR_RETURN(patterns->emplace_back(), Filter::Compile(pattern, "pattern"));
-    return absl::OkStatus();
-  };
-  return FlagTarget(store, /*may_repeat=*/true);
-}
-
 // Fills in all but the programs.
 absl::StatusOr<GateOptions> CompleteOptions(const GateFlags& flags) {
   GateOptions options = flags.options;
@@ -190,7 +181,7 @@ absl::StatusOr<int> RunGate(const GateFlags& flags) {
   TwoCommits commits;
   if (flags.base_ref) {
     const absl::Status status = commits.Prepare(
-        {*flags.base_ref, flags.build, flags.runs, flags.judging.policy, flags.judging.outs},
+        {*flags.base_ref, "", flags.build, flags.runs, flags.judging.policy, flags.judging.outs},
         options, policy);
     if (StopSignal() != 0)
       return Complain("interrupted before anything was measured", kExitSignalBase + StopSignal());

@@ -52,6 +52,15 @@ int Conclude(const std::string& kind, GateSamples samples, const Policy& policy,
   return status;
 }
 
+FlagTarget SharedFilePatterns(std::vector<Filter>* patterns) {
+  const auto store = [patterns](const std::string& pattern) -> absl::Status {
+    if (pattern.empty()) return InvalidArgument("it is empty");
+    XLA_DEV_ASSIGN_OR_RETURN(patterns->emplace_back(), Filter::Compile(pattern, "pattern"));
+    return absl::OkStatus();
+  };
+  return FlagTarget(store, /*may_repeat=*/true);
+}
+
 std::vector<Flag> WithJudgingFlags(JudgingOptions& options, std::vector<Flag> flags) {
   flags.insert(flags.end(),
                {{"--filter", "REGEX", &options.filter,

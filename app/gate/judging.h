@@ -10,7 +10,7 @@
 #include "reports/gate/samples.h"
 #include "reports/policy/policy.h"
 
-// What `gate`, `compare` and `history` share.
+// What `gate`, `compare`, `history` and `bisect` share.
 namespace xla_dev::gate {
 
 struct JudgingOptions {
@@ -35,6 +35,9 @@ absl::StatusOr<Outputs> ChooseComparisonOutputs(const std::string& kind,
 // Judges, reports, and returns the exit code.
 int Conclude(const std::string& kind, GateSamples samples, const Policy& policy,
              const JudgingOptions& options, const Outputs& outputs);
+
+// The value of --allow-shared.
+FlagTarget SharedFilePatterns(std::vector<Filter>* patterns);
 
 std::vector<Flag> WithJudgingFlags(JudgingOptions& options, std::vector<Flag> flags);
 

@@ -31,7 +31,7 @@ TwoCommits::~TwoCommits() {
 
 absl::Status TwoCommits::Prepare(Request request, GateOptions& options, Policy& policy) {
   request_ = std::move(request);
-  auto made = Checkouts::Create(request_.base_ref);
+  auto made = Checkouts::Create(request_.base_ref, request_.new_commit);
   XLA_DEV_RETURN_IF_ERROR(Annotate(made.status(), "--base-ref"));
   checkouts_ = *std::move(made);
   options.checkouts = checkouts_.get();
@@ -41,7 +41,7 @@ absl::Status TwoCommits::Prepare(Request request, GateOptions& options, Policy& 
     options.programs.push_back(checkouts_->CommandsFor(run));
   if (request_.policy_file)
     XLA_DEV_RETURN_IF_ERROR(TakeBasesPolicy(*request_.policy_file, policy, options.warnings));
-  NameUntrackedFiles(options.warnings);
+  if (request_.new_commit.empty()) NameUntrackedFiles(options.warnings);
   NameEditedBenchmarks(options.harness, options.warnings);
   return request_.build ? BuildSides(*request_.build, options) : absl::OkStatus();
 }
@@ -61,6 +61,7 @@ absl::Status TwoCommits::BuildSides(const std::string& build, GateOptions& optio
     return files.status();
   };
   XLA_DEV_RETURN_IF_ERROR(run("BASE", commands.base, options.sides.base, builds.base));
+  has_built_base_ = true;
   options.new_build = Period::Begin();
   XLA_DEV_RETURN_IF_ERROR(checkouts_->RedateNew());
   XLA_DEV_RETURN_IF_ERROR(

@@ -16,6 +16,7 @@ class TwoCommits {
  public:
   struct Request {
     std::string base_ref;
+    std::string new_commit;  // If set, the sides are this commit and `base_ref` itself.
     std::optional<std::string> build;
     std::vector<std::string> runs;
     std::optional<std::string> policy_file;
@@ -30,6 +31,10 @@ class TwoCommits {
   // Checks out and builds both sides, points `options` at them, and replaces `policy` with BASE's.
   absl::Status Prepare(Request request, GateOptions& options, Policy& policy);
 
+  // These two are for after Prepare. The second tells whose build has failed.
+  Checkouts& checkouts() const { return *checkouts_; }
+  bool has_built_base() const { return has_built_base_; }
+
  private:
   absl::Status BuildSides(const std::string& build, GateOptions& options);
   absl::Status TakeBasesPolicy(const std::string& file, Policy& policy,
@@ -39,6 +44,7 @@ class TwoCommits {
 
   Request request_;
   std::unique_ptr<Checkouts> checkouts_;
+  bool has_built_base_ = false;
 };
 
 }  // namespace xla_dev::gate

@@ -97,7 +97,8 @@ absl::Status CheckUsedJax(const WatchedRun& run) {
     return one.sites.size() > 1 || !one.missing.empty();
   };
   if (std::ranges::any_of(run.recordings, has_calls)) return absl::OkStatus();
-  if (!run.shim_error.empty()) return Internal("this JAX cannot be watched: {}", run.shim_error);
+  if (const std::string error = run.recorder.ReadError(); !error.empty())
+    return Internal("this JAX cannot be watched: {}", error);
   if (!run.recordings.empty())
     return InvalidArgument("the command imported JAX, but gave it no work, so there is no report");
   return InvalidArgument(
@@ -136,7 +137,7 @@ absl::StatusOr<ProcessEnding> WatchCommand(const ProfileFlags& flags, const Outp
   if (status.ok()) status = DiagnoseRun(run, report);
   int own_status = kExitUsage;
   if (status.ok()) {
-    if (flags.save) status = KeepHeaviestPrograms(run, *flags.save, report);
+    if (flags.save) status = KeepHeaviestPrograms(run.recordings, *flags.save, report);
     // Standard output is the script's, and may be somebody's data.
     if (!options.moves_output) dup2(STDERR_FILENO, STDOUT_FILENO);
     own_status = PublishProfile(report, outputs);

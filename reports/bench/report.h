@@ -8,6 +8,7 @@
 #include "reports/model/chart.h"
 #include "reports/model/context.h"
 #include "reports/model/document.h"
+#include "reports/profile/explanation.h"
 #include "reports/stats/statistics.h"
 #include "xla_dev/base/timeline.h"
 
@@ -123,6 +124,8 @@ struct Report {
   std::vector<Entry> entries;
   std::vector<Skipped> skipped;
   std::vector<Finding> findings;
+  // Why one program or engine is slower than another. Absent unless two were profiled.
+  std::optional<profile::Explanation> explanation;
   std::vector<std::string> warnings;
   std::vector<Timeline> timelines;
   std::map<std::string, TableLayout> tables;  // By topic. Other topics get a general table.

@@ -60,6 +60,7 @@ void DeclareFields(JsonFields& fields, Report& report) {
   fields.Required("context", report.context);
   for (const char* list : {"benchmarks", "summaries", "findings", "notes"})
     fields.Derived(list, Json::array());
+  fields.IfSet("explanation", report.explanation);
   fields.Required("skipped", report.skipped);
   fields.AddedLater("timelines", report.timelines);
   fields.Required("warnings", report.warnings);

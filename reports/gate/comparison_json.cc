@@ -49,11 +49,17 @@ void DeclareFields(JsonFields& fields, GateSamples& samples) {
   fields.Required("paired", samples.paired);
   fields.Required("warnings", samples.warnings);
   fields.IfSet("shared_run", samples.shared_run);
+  fields.IfSet("changed_files", samples.changed_files);
   fields.IfSet("of_checkouts", samples.of_checkouts);
   fields.IfSet("stopped_at_failure", samples.stopped_at_failure);
   if (!samples.paired) return;
   fields.AddedLater("seed", samples.seed);
   fields.AddedLater("out_of_budget", samples.out_of_budget);
+}
+
+// The samples have a shape of their own in JSON.
+void DeclareFields(JsonFields& fields, BenchmarkSamples& benchmark) {
+  fields.IfSet("explanation", benchmark.explanation);
 }
 
 namespace {
@@ -94,6 +100,7 @@ Json VerdictJson(const BenchmarkVerdict& verdict, const BenchmarkSamples& benchm
   }
   if (const std::string label = benchmark.label(); !label.empty()) json["label"] = label;
   json.update(JsonFields::Write(verdict));
+  if (benchmark.explanation) json.update(JsonFields::Write(benchmark));
   if (paired) {
     json["pairs"] = std::min(verdict.base_runs, verdict.candidate_runs);
     json["new_first"] = benchmark.candidate_first;
@@ -137,6 +144,7 @@ absl::StatusOr<StoredComparison> ComparisonFrom(const Json& json) {
   }
   for (const Json& entry : json.at("comparisons")) {
     BenchmarkSamples& benchmark = stored.samples.benchmarks.emplace_back();
+    XLA_DEV_ASSIGN_OR_RETURN(benchmark, JsonFields::Read<BenchmarkSamples>(entry));
     benchmark.id = {entry.value("run_name", entry.at("name").get<std::string>()),
                     entry.value("occurrence", 1)};
     XLA_DEV_ASSIGN_OR_RETURN(benchmark.base, SamplesFrom(entry.at("base_samples")));
@@ -192,8 +200,16 @@ std::string RenderJson(const ComparisonReport& report) {
     method.update({{"shard", fmt::format("{}/{}", shard.number, shard.count)},
                    {"suite_size", shard.suite_size}});
   }
+  // The first benchmark that has an explanation is the worst of them.
+  Json explanation = Json::array();
+  for (const BenchmarkVerdict& verdict : judgement.verdicts) {
+    const BenchmarkSamples& benchmark = samples.benchmarks[verdict.benchmark];
+    if (explanation.empty() && benchmark.explanation)
+      explanation = JsonFields::Write(benchmark)["explanation"];
+  }
   const Json head = {{"context", JsonFields::Write(report.context)},
                      {"verdict", NameOf(judgement.verdict)},
+                     {"explanation", explanation},
                      {"problems", judgement.problems},
                      {"warnings", judgement.warnings},
                      {"base", JsonFields::Write(samples.base)},

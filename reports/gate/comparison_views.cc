@@ -55,7 +55,8 @@ Tone ToneOf(const BenchmarkVerdict& verdict) {
 }
 
 bool IsFromOneRun(const BenchmarkVerdict& one, const GateSamples& samples) {
-  return !samples.paired && one.ratio && std::min(one.base_runs, one.candidate_runs) == 1;
+  return !samples.paired && !one.metric.is_exact() && one.ratio &&
+         std::min(one.base_runs, one.candidate_runs) == 1;
 }
 
 // What would settle the worst suspect, unless something has failed outright.
@@ -119,7 +120,8 @@ void AddClosingRemarks(const ComparisonReport& report, Document& document) {
         "For a firm answer use xla-dev gate, or compare folders of ten runs a side.");
   }
   if (any([&](const BenchmarkVerdict& one) {
-        return !samples.paired && one.ratio && !IsFromOneRun(one, samples);
+        return !samples.paired && one.ratio && !one.metric.is_exact() &&
+               !IsFromOneRun(one, samples);
       })) {
     document.AddParagraph(
         "The intervals come from the spread between runs. Drift of the machine between the two "
@@ -253,6 +255,16 @@ void AddTables(const ComparisonReport& report, Document& document) {
   document.AddTable(ProcessGrid(report));
 }
 
+Document::List ListReasons(const ComparisonReport& report) {
+  Document::List list{.title = "Why it is slower"};
+  for (const BenchmarkVerdict& one : report.judgement.verdicts) {
+    const auto& explanation = report.samples.benchmarks[one.benchmark].explanation;
+    if (explanation && (!explanation->empty() || std::log(one.ratio.value_or(1)) > one.Tolerated()))
+      list.items.push_back({report.NameOf(one), profile::DescribeReasons(*explanation)});
+  }
+  return list;
+}
+
 }  // namespace
 
 std::string DescribeVerdict(const BenchmarkVerdict& verdict) {
@@ -279,6 +291,10 @@ Document MakeDocument(const ComparisonReport& report) {
   const std::vector<std::string> differences = DescribeDifferences(report.samples);
   document.AddList("What differs", differences);
   AddTables(report, document);
+  document.Add(ListReasons(report));
+  constexpr size_t kMostFilesNamed = 20;
+  if (const std::vector<std::string>& files = report.samples.changed_files; !files.empty())
+    document.AddList("Changed files", {NameFirstFew(files, kMostFilesNamed)});
   Causes causes;
   for (const BenchmarkVerdict& one : judgement.verdicts)
     causes.Add(report.NameOf(one), one.message);

@@ -37,12 +37,17 @@ bool MayBeFarSlower(const Shift& clear, const BenchmarkVerdict& verdict) {
   return is_possible && clear.high > verdict.metric.LogCostOfChange(share);
 }
 
-// Returns the number of pairs at which the medians were decided, or else the most that are usual.
-size_t DecideMedians(const BenchmarkCosts& costs, size_t gated, bool out_of_budget,
-                     BenchmarkVerdict& verdict) {
+std::vector<double> LogRatios(const BenchmarkCosts& costs) {
   std::vector<double> logs(std::min(costs.fewest_runs(), kCheckpoints.back()));
   for (size_t i = 0; i < logs.size(); ++i)
     logs[i] = costs.candidate[i].median - costs.base[i].median;
+  return logs;
+}
+
+// Returns the number of pairs at which the medians were decided, or else the most that are usual.
+size_t DecideMedians(const BenchmarkCosts& costs, size_t gated, bool out_of_budget,
+                     BenchmarkVerdict& verdict) {
+  const std::vector<double> logs = LogRatios(costs);
   Shift alarm{};
   Shift clear{};
   const auto test = [&](size_t pairs) {
@@ -140,6 +145,24 @@ void DecideByPairs(const BenchmarkCosts& costs, size_t gated, bool out_of_budget
   FindHiddenCostInPairs(costs, has_enough ? std::max(decided_at, kPairsToPass) : decided_at, gated,
                         verdict);
   if (!has_enough && verdict.effect == Verdict::kPass) verdict.wants_more_pairs = true;
+}
+
+bool DecideForSearch(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict) {
+  constexpr size_t kEarlyCheckpoint = 10;
+  constexpr double kEarlyRisk = 0.001;  // Ten pairs that all agree just reach this.
+  const size_t pairs = costs.fewest_runs();
+  if (pairs == kEarlyCheckpoint) {
+    const std::vector<double> logs = LogRatios(costs);
+    Test(PairedShift(logs, kEarlyRisk / static_cast<double>(gated)),
+         PairedShift(logs, kFalsePassRisk / kMedianCheckpoints), verdict);
+    // A pass must rule out a speed-up too, behind which a slowdown may lie.
+    return !verdict.unsettled() &&
+           (verdict.result != kPass ||
+            std::abs(std::log(verdict.ratio.value_or(1))) <= verdict.Notable());
+  }
+  if (std::ranges::count(kCheckpoints, pairs) == 0) return false;
+  DecideMedians(costs, gated, /*out_of_budget=*/false, verdict);
+  return !verdict.unsettled() || pairs >= kPairsToPass;
 }
 
 void DecideByRuns(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict) {

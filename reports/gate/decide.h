@@ -67,6 +67,9 @@ std::string WhatWouldSettlePairs(bool out_of_budget);
 // last pair takes the place of the next checkpoint.
 void DecideByPairs(const BenchmarkCosts& costs, size_t gated, bool out_of_budget,
                    BenchmarkVerdict& verdict);
+// For a bisection, which makes many comparisons: the medians alone, at 10, 20 and 40 pairs. Gives
+// whether the verdict is final. It is to be called after each pair.
+bool DecideForSearch(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict);
 void DecideByRuns(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict);
 void DecideByOneRun(bool threshold_is_explicit, BenchmarkVerdict& verdict);
 

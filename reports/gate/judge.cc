@@ -138,7 +138,10 @@ std::optional<std::string> WhyWorkDiffers(const BenchmarkSamples& benchmark, con
 void ApplyLimits(const BenchmarkSamples& benchmark, const BenchmarkRules& rules,
                  BenchmarkVerdict& verdict) {
   for (const Limit& limit : rules.limits) {
-    const SideValues reading(benchmark.candidate, limit.metric);
+    const bool is_of_memory = limit.metric.figure == kMemoryFigure;
+    const SideValues reading(
+        benchmark.candidate,
+        is_of_memory ? limit.metric.SettledBy(*FirstMeasured(benchmark)) : limit.metric);
     const char* const bound = limit.is_floor ? "floor" : "ceiling";
     const double value = Median(reading.values);
     if (reading.failed()) {
@@ -162,6 +165,12 @@ void Decide(const BenchmarkCosts& costs, const BenchmarkRules& rules, const Gate
   } else {
     DecideByOneRun(rules.threshold.has_value(), verdict);
   }
+}
+
+bool NowCompilesAtEveryCall(const BenchmarkSamples& benchmark) {
+  const Metric per_call{.figure = kRecompilesFigure, .kind = Metric::Kind::kCounter};
+  return per_call.Of(benchmark.base.front()).value_or(1) < 1 &&
+         per_call.Of(benchmark.candidate.front()).value_or(0) >= 1;
 }
 
 // Fills in `costs` if the two sides can be compared.
@@ -191,6 +200,14 @@ absl::StatusOr<BenchmarkVerdict> JudgeBenchmark(const BenchmarkSamples& benchmar
   const bool both_measured = !SettleGap(base, candidate, rules, samples, verdict);
   if (const auto why = WhyWorkDiffers(benchmark, verdict.metric); why && both_measured) {
     verdict.Suspect(*why);
+  } else if (both_measured && NowCompilesAtEveryCall(benchmark)) {
+    DecideByOneRun(/*threshold_is_explicit=*/true, verdict);
+    Settle(verdict, Result::kRegressed, Verdict::kFail, "it now compiles again at every call");
+    verdict.is_exact = true;
+  } else if (both_measured && verdict.metric.is_exact()) {
+    if (verdict.metric.name == kCompilationsFigure) verdict.threshold = rules.threshold.value_or(0);
+    DecideByOneRun(/*threshold_is_explicit=*/true, verdict);
+    verdict.is_exact = true;
   } else if (both_measured) {
     costs = {std::move(base.costs), std::move(candidate.costs)};
     Decide(costs, rules, samples, gated, verdict);

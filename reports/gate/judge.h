@@ -53,6 +53,7 @@ struct BenchmarkVerdict {
   Verdict effect = Verdict::kInconclusive;
   bool suspect = false;
   bool wants_more_pairs = false;
+  bool is_exact = false;  // One run a side has decided it.
   std::string message;
 
   Metric metric;

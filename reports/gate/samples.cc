@@ -9,6 +9,7 @@
 #include "reports/model/document.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::gate {
 namespace {
@@ -124,6 +125,25 @@ GateSamples Collate(StoredRuns base, StoredRuns candidate) {
   Collator collator(samples);
   collator.Add(std::move(base), samples.base, &BenchmarkSamples::base);
   collator.Add(std::move(candidate), samples.candidate, &BenchmarkSamples::candidate);
+  return samples;
+}
+
+GateSamples Collate(const profile::ProfileReport& base, const profile::ProfileReport& candidate) {
+  const auto sample_of = [](const profile::ProfileReport& report) {
+    // A run that --duration has ended says nothing of how long the work takes.
+    if (!report.ending.empty())
+      return Sample{Sample::State::kCrashed, "the command " + report.ending};
+    double compilations = 0;
+    for (const profile::Cost& cost : report.ledger.costs)
+      compilations += cost.cause == profile::LossCause::kCompile ? cost.count : 0;
+    return Sample{.iterations = 1,
+                  .figures = {{"real_time", {report.time.wall * kSecond}},
+                              {kCompilationsFigure, {compilations}}}};
+  };
+  GateSamples samples{.base = {base.subject}, .candidate = {candidate.subject}};
+  BenchmarkSamples& run = samples.benchmarks.emplace_back(
+      BenchmarkSamples{{candidate.subject}, {sample_of(base)}, {sample_of(candidate)}});
+  run.explanation = profile::Explain(base.ledger, candidate.ledger, /*is_confirmed=*/false);
   return samples;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,7 @@
 
 #include "reports/importers/read_run.h"
 #include "reports/importers/run.h"
+#include "reports/profile/profile_report.h"
 
 namespace xla_dev::gate {
 
@@ -25,6 +27,8 @@ struct BenchmarkSamples {
   std::vector<Sample> base;
   std::vector<Sample> candidate;
   std::vector<bool> candidate_first;  // For each pair, whether NEW ran first.
+  // Why NEW is slower. Absent unless both sides were profiled.
+  std::optional<profile::Explanation> explanation;
 };
 
 struct Side {
@@ -60,11 +64,15 @@ struct GateSamples {
   Side base;
   Side candidate;
   std::vector<BenchmarkSamples> benchmarks;
+  std::vector<std::string> changed_files;  // Only if a regression has no explanation.
   std::vector<std::string> warnings;
 };
 
 // Lines up stored runs by their benchmarks' names.
 GateSamples Collate(StoredRuns base, StoredRuns candidate);
+
+// Sets two reports of `profile` side by side, as one run each of one benchmark.
+GateSamples Collate(const profile::ProfileReport& base, const profile::ProfileReport& candidate);
 
 // Refuses figures from different platforms, or from devices that were loaded differently.
 absl::Status CheckComparable(const GateSamples& samples);

@@ -80,6 +80,7 @@ absl::StatusOr<StoredComparison> MergeShards(std::vector<StoredComparison> shard
     if (part.benchmarks.empty() || all.benchmarks.empty()) all.interrupted = true;
     for (const Machine& machine : part.base.machines) all.base.AddMachine(machine);
     for (const Machine& machine : part.candidate.machines) all.candidate.AddMachine(machine);
+    if (all.changed_files.empty()) all.changed_files = part.changed_files;
     for (const std::string& warning : part.warnings) AddOnce(all.warnings, warning);
     std::ranges::move(part.benchmarks, std::back_inserter(all.benchmarks));
   }

@@ -134,8 +134,7 @@ void AddAdvice(const HistoryReport& report, Document& document) {
       step != history.steps.end()) {
     document.AddParagraph(fmt::format(
         "The commits between {1} and {0} were not measured, so the step of {2} may be one of "
-        "theirs. To find it, begin with git bisect start {0} {1}, and let git bisect run call "
-        "xla-dev gate --base-ref {1}.",
+        "theirs. To find it, give your --build and --run to xla-dev bisect --commits {1}..{0}.",
         history.revisions[step->revision].Name(), history.revisions[step->previous].Name(),
         Quote(history.subjects[step->subject].name)));
   }

@@ -24,6 +24,14 @@ struct Figure {
 // The most bytes that a process had resident.
 inline constexpr const char* kMemoryFigure = "peak_memory";
 
+// Figures that are exact, so that one run decides: the programs that XLA compiles, and the memory
+// and the arithmetic that it plans.
+inline constexpr const char* kCompilationsFigure = "compilations";
+inline constexpr const char* kPlannedMemoryFigure = "peak_memory_bytes";
+inline constexpr const char* kFlopsFigure = "flops";
+// The fewest compilations for each call in any round of a JAX benchmark.
+inline constexpr const char* kRecompilesFigure = "compilations_per_call";
+
 // How much work a case of `bench streams` chose for itself, so that its kernel takes a given time.
 inline constexpr std::string_view kWorkFigure = "multiply_adds";
 

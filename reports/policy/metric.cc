@@ -20,6 +20,9 @@ absl::StatusOr<Metric> Metric::Parse(const std::string& name) {
       {"p90", "p90_ns"},
       {"p99", "p99_ns"},
       {kMemoryFigure, kMemoryFigure, Kind::kBytes},
+      {"planned_memory", kPlannedMemoryFigure, Kind::kBytes},
+      {kCompilationsFigure, kCompilationsFigure, Kind::kCounter},
+      {kFlopsFigure, kFlopsFigure, Kind::kCounter},
       {"throughput", "", Kind::kThroughput, true},
       {"bytes_per_second", "bytes_per_second", Kind::kByteRate, true},
       {"items_per_second", "items_per_second", Kind::kItemRate, true},
@@ -40,10 +43,16 @@ Metric Metric::SettledBy(const Sample& sample) const {
         return {"counter:" + own, own, Kind::kCounter, own == kScoreFigure};
     }
   }
+  if (figure == kMemoryFigure && sample.Find(figure) == nullptr)
+    return {name, kPlannedMemoryFigure, kind};
   if (kind != Kind::kThroughput) return *this;
   return sample.Find("bytes_per_second") != nullptr
              ? Metric{name, "bytes_per_second", Kind::kByteRate, true}
              : Metric{name, "items_per_second", Kind::kItemRate, true};
+}
+
+bool Metric::is_exact() const {
+  return figure == kPlannedMemoryFigure || name == kCompilationsFigure || name == kFlopsFigure;
 }
 
 absl::StatusOr<double> Metric::Of(const Sample& sample) const {

@@ -18,8 +18,12 @@ struct Metric {
   static absl::StatusOr<Metric> Parse(const std::string& name);
 
   // Throughput becomes that of bytes where `sample` counts bytes, and otherwise that of items.
-  // Time becomes the cost or the score of a benchmark that has one instead.
+  // Time becomes the cost or the score of a benchmark that has one instead. Peak memory
+  // becomes XLA's plan, unless the benchmark is a whole process.
   Metric SettledBy(const Sample& sample) const;
+
+  // Whether the figure is counted or planned, and so has no noise.
+  bool is_exact() const;
 
   // The median of the repetitions. NotFound if the sample lacks the figure, and InvalidArgument if
   // that is no measurement.

@@ -1,24 +1,7 @@
-#include <filesystem>
-
 #include "reports/formats/json_fields.h"
 #include "reports/profile/profile_report.h"
-#include "xla_dev/base/units.h"
 
 namespace xla_dev::profile {
-
-const char* NameOf(LossCause cause) {
-  constexpr std::array kNames = {"recompile",     "compile",   "eager",
-                                 "call_overhead", "host_wait", "transfer",
-                                 "no_donation",   "host_code", "slow_op"};
-  return kNames[static_cast<size_t>(cause)];
-}
-
-std::string SourceLine::Short() const {
-  return file.empty() ? ""
-                      : fmt::format("{}:{}", std::filesystem::path(file).filename().string(), line);
-}
-
-std::string FormatSeconds(double seconds) { return FormatDuration(seconds * kSecond); }
 
 std::vector<std::pair<const char*, double>> Division::Parts() const {
   const double known = importing + tracing + compiling + device + host + recording;
@@ -29,11 +12,6 @@ std::vector<std::pair<const char*, double>> Division::Parts() const {
           {"host", host},
           {"recording", recording},
           {"unaccounted", std::max(wall - known, 0.0)}};
-}
-
-void DeclareFields(JsonFields& fields, SourceLine& source) {
-  fields.Required("file", source.file);
-  fields.Required("line", source.line);
 }
 
 void DeclareFields(JsonFields& fields, Loss& loss) {
@@ -113,6 +91,7 @@ void DeclareFields(JsonFields& fields, ProfileReport& report) {
   fields.IfSet("saved", report.saved);
   fields.Required("warnings", report.warnings);
   fields.Required("timeline", report.timeline);
+  fields.Required("ledger", report.ledger);
 }
 
 std::string RenderJson(const ProfileReport& report) { return DumpJson(JsonFields::Write(report)); }

@@ -9,36 +9,12 @@
 
 #include "reports/formats/exports.h"
 #include "reports/model/chart.h"
+#include "reports/profile/explanation.h"
 
 // What `profile` writes. Every time is in seconds.
 namespace xla_dev::profile {
 
 inline constexpr const char* kProfileKind = "profile";
-
-enum class LossCause : uint8_t {
-  kRecompile,
-  kCompile,
-  kEager,
-  kCallOverhead,
-  kHostWait,
-  kTransfer,
-  kNoDonation,
-  kHostCode,
-  kSlowOp
-};
-inline constexpr LossCause kLastCause = LossCause::kSlowOp;
-
-// "recompile", "call_overhead" and so on.
-const char* NameOf(LossCause cause);
-
-struct SourceLine {
-  auto operator<=>(const SourceLine&) const = default;
-  // "train.py:27", or empty if there is no file.
-  std::string Short() const;
-
-  std::string file;
-  int line = 0;
-};
 
 struct Loss {
   LossCause cause = LossCause::kRecompile;
@@ -129,12 +105,11 @@ struct ProfileReport {
   double peak_flops = 0;      // These two are what the device can do in a second, or 0.
   double peak_bytes = 0;
   std::vector<Moment> timeline;
+  Ledger ledger;
   std::vector<Gap> gaps;
   std::vector<std::string> saved;  // The folders that --save wrote.
   std::vector<std::string> warnings;
 };
-
-std::string FormatSeconds(double seconds);
 
 std::string RenderJson(const ProfileReport& report);
 Document MakeDocument(const ProfileReport& report);

@@ -30,6 +30,12 @@ namespace xla_dev {
 XLA_DEV_FIELDS(Doubts, reason, substantial)
 }  // namespace xla_dev
 
+namespace xla_dev::profile {
+XLA_DEV_FIELDS(SourceLine, file, line)
+XLA_DEV_FIELDS(Cost, cause, source, name, seconds)
+XLA_DEV_FIELDS(Ledger, costs, temporary_bytes)
+}  // namespace xla_dev::profile
+
 namespace xla_dev::engine {
 
 XLA_DEV_FIELDS(ProgramSource, path, program, hlo_text, input_files, expected_files, seed,
@@ -38,7 +44,7 @@ XLA_DEV_FIELDS(ResultCheck, reference, doubts)
 XLA_DEV_FIELDS(InputRemarks, deciding, constants, indices)
 XLA_DEV_FIELDS(ProgramSurvey, inputs, donates, input_bytes, result_bytes, device_bytes,
                compile_time, step_time, multiplies_matrices, has_counted_work, state_decides_work,
-               resident, updated_inputs, updated_bytes, heaviest_operations, remarks, inputs_id,
-               check, results_id, share_not_finite)
+               resident, updated_inputs, updated_bytes, ledger, remarks, inputs_id, check,
+               results_id, share_not_finite)
 
 }  // namespace xla_dev::engine

@@ -2,14 +2,13 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "pjrt/profile/capture.h"
 #include "scenarios/engine/loaded_program.h"
 #include "scenarios/engine/small_programs.h"
 #include "scenarios/engine/survey.h"
 #include "scenarios/worker/environment.h"
-#include "xla_dev/base/text.h"
+#include "system/command_line.h"
 #include "xla_dev/base/units.h"
 
 namespace xla_dev::engine {
@@ -80,31 +79,32 @@ ProgramSurvey DescribeProgram(const LoadedProgram& program) {
   return survey;
 }
 
-// Lists the lines that take most of a step. Empty if the profile has no operation.
-absl::StatusOr<std::string> NameHeaviestOperations(LoadedProgram& program) {
+// The mean times of a step's operations, without each one's slowest run.
+absl::StatusOr<profile::Ledger> ProfileSteps(LoadedProgram& program, int steps) {
   XLA_DEV_ASSIGN_OR_RETURN(const auto stepper, program.NewStepper(program.executable()));
-  XLA_DEV_RETURN_IF_ERROR(program.Restart(*stepper));
-  XLA_DEV_ASSIGN_OR_RETURN(const std::string profile,
-                           program.xla().Collect([&] { return stepper->Step(); }));
-  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Capture capture, pjrt::CaptureReader().Read(profile));
-  std::map<std::string, double> seconds;
-  double total = 0;
+  XLA_DEV_ASSIGN_OR_RETURN(const std::string bytes, program.xla().Collect([&] {
+    for (int step = 0; step < steps; ++step) {
+      XLA_DEV_RETURN_IF_ERROR(program.Restart(*stepper));
+      XLA_DEV_RETURN_IF_ERROR(stepper->Step());
+    }
+    return absl::OkStatus();
+  }));
+  pjrt::CaptureReader reader;
+  XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Capture capture, reader.Read(bytes));
+  profile::Ledger ledger;
   for (const pjrt::Capture::Program& one : capture.programs) {
-    for (const auto& [name, facts, time, count, longest] : one.operations) {
-      const std::string file = std::filesystem::path(facts.file).filename();
-      seconds[file.empty() ? name : fmt::format("{} at {}:{}", facts.kind, file, facts.line)] +=
-          time;
-      total += time;
+    if (one.name.empty()) continue;
+    if (reader.modules.contains(one.id))
+      ledger.temporary_bytes = reader.modules.at(one.id).facts().peak_bytes;
+    for (const auto& [name, facts, seconds, count, longest] : one.operations) {
+      const double usual = count > 1 ? (seconds - longest) * count / (count - 1) : seconds;
+      ledger.costs.push_back({profile::LossCause::kSlowOp,
+                              {facts.file, facts.line},
+                              facts.kind.empty() ? name : facts.kind,
+                              usual / steps});
     }
   }
-  std::vector<std::pair<std::string, double>> heaviest(seconds.begin(), seconds.end());
-  std::ranges::sort(heaviest, std::greater(), &std::pair<std::string, double>::second);
-  std::vector<std::string> parts;
-  for (const auto& [name, time] : heaviest) {
-    if (parts.size() < 4 && time > 0.02 * total)
-      parts.push_back(fmt::format("{} ({:.0f}%)", name, 100 * time / total));
-  }
-  return Join(parts, ", ");
+  return ledger;
 }
 
 absl::StatusOr<ProgramSurvey> SurveyProgram(pjrt::Xla& xla, const SurveyRequest& request,
@@ -124,8 +124,11 @@ absl::StatusOr<ProgramSurvey> SurveyProgram(pjrt::Xla& xla, const SurveyRequest&
   }
   // A long loop would make a profile of gigabytes.
   const Nanos longest = survey.has_counted_work ? 10 * kSecond : 300 * kMillisecond;
-  if (xla.description().has_profiler && survey.step_time < longest && !RunsUnderGate())
-    survey.heaviest_operations = NameHeaviestOperations(*program).value_or("");
+  const bool is_wanted = !RunsUnderGate() || !VariableOrEmpty(kLedgersVariable).empty();
+  const int steps =
+      static_cast<int>(std::clamp<Nanos>(150 * kMillisecond / (survey.step_time + 1), 1, 8));
+  if (xla.description().has_profiler && survey.step_time < longest && is_wanted)
+    survey.ledger = ProfileSteps(*program, steps).value_or(profile::Ledger());
   return survey;
 }
 
@@ -169,6 +172,9 @@ absl::StatusOr<SurveyReply> AnswerSurvey(Worker& worker, const SurveyRequest& re
     if (!status.ok()) return InvalidArgument("{}", Message(status));
   } else if (request.subject == kProgram) {
     XLA_DEV_ASSIGN_OR_RETURN(reply.program, SurveyProgram(*xla, request, worker.watchdog()));
+  } else if (request.subject == kText) {
+    XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Program text, xla->AsText(request.source.program));
+    reply.text = text.code;
   } else {
     XLA_DEV_ASSIGN_OR_RETURN(reply.peaks, FindPeaks(*xla));
   }

@@ -143,6 +143,13 @@ absl::StatusOr<ProgramSurvey> Surveyor::TryProgram(const ProgramSource& source, 
                               : "");
 }
 
+absl::StatusOr<std::string> Surveyor::AsText(const ProgramSource& source) {
+  XLA_DEV_ASSIGN_OR_RETURN(
+      const SurveyReply reply,
+      Ask({SurveyRequest::Subject::kText, OptionsFor(1), {}, source}, devices_.timeout));
+  return reply.text;
+}
+
 absl::StatusOr<Peaks> Surveyor::MeasurePeaks() {
   XLA_DEV_ASSIGN_OR_RETURN(
       const SurveyReply reply,

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "reports/profile/explanation.h"
 #include "scenarios/engine/loaded_program.h"
 #include "scenarios/worker/device_list.h"
 #include "scenarios/worker/worker_process.h"
@@ -46,7 +47,7 @@ struct ProgramSurvey {
   size_t resident = 0;         // How many of the first inputs a script would not upload anew.
   std::string updated_inputs;  // Names the inputs that a result updates, and that can be donated.
   int64_t updated_bytes = 0;
-  std::string heaviest_operations;  // With their lines and shares. Empty without a profiler.
+  profile::Ledger ledger;  // The operations of one step. Empty without a profiler.
   InputRemarks remarks;
   ResultCheck check;
   int64_t results_id = 0;  // The Fingerprint of the results that were checked.
@@ -62,7 +63,7 @@ struct Peaks {
 };
 
 struct SurveyRequest {
-  enum class Subject : uint8_t { kXla, kFlags, kProgram, kPeaks };
+  enum class Subject : uint8_t { kXla, kFlags, kProgram, kPeaks, kText };
   // The watchdog's case while a program first runs.
   static constexpr size_t kFirstRun = 1;
 
@@ -77,6 +78,7 @@ struct SurveyReply {
   XlaSurvey xla;
   ProgramSurvey program;
   Peaks peaks;
+  std::string text;
 };
 
 inline constexpr const char* kSurveyService = "survey";
@@ -96,6 +98,8 @@ class Surveyor {
   // compile, and one to run.
   absl::StatusOr<ProgramSurvey> TryProgram(const ProgramSource& source, Nanos timeout);
   absl::StatusOr<Peaks> MeasurePeaks();
+  // The program as StableHLO text.
+  absl::StatusOr<std::string> AsText(const ProgramSource& source);
 
  private:
   XlaOptions OptionsFor(int devices) const;

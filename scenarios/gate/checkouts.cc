@@ -71,13 +71,15 @@ bool Period::BeganBy(const timespec& date) const { return start <= ToNanos(date)
 
 bool Period::Contains(const timespec& date) const { return BeganBy(date) && ToNanos(date) < end; }
 
-absl::StatusOr<std::unique_ptr<Checkouts>> Checkouts::Create(const std::string& base_ref) {
+absl::StatusOr<std::unique_ptr<Checkouts>> Checkouts::Create(const std::string& base_ref,
+                                                             const std::string& new_commit) {
   const Git here(".");
   XLA_DEV_ASSIGN_OR_RETURN(std::string top, here.Run({"rev-parse", "--show-toplevel"}));
   XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<TemporaryFolder> folder, TemporaryFolder::Create());
   std::unique_ptr<Checkouts> made(new Checkouts(std::move(top), std::move(folder)));
   XLA_DEV_ASSIGN_OR_RETURN(made->subfolder_, here.Run({"rev-parse", "--show-prefix"}));
-  XLA_DEV_RETURN_IF_ERROR(made->ChooseCommits(base_ref));
+  made->sides_ = {{.commit = base_ref}, {.commit = new_commit}};
+  if (new_commit.empty()) XLA_DEV_RETURN_IF_ERROR(made->ChooseCommits(base_ref));
   auto& [base, candidate] = made->trees_;
   std::error_code ignored;
   // Both paths have one length, since a program's layout in memory can depend on that.
@@ -86,7 +88,7 @@ absl::StatusOr<std::unique_ptr<Checkouts>> Checkouts::Create(const std::string& 
   XLA_DEV_RETURN_IF_ERROR(made->CheckOut(made->users_, made->sides_.base.commit, base.root,
                                          /*with_changes=*/false));
   XLA_DEV_RETURN_IF_ERROR(made->CheckOut(made->users_, made->sides_.candidate.commit,
-                                         candidate.root, /*with_changes=*/true));
+                                         candidate.root, /*with_changes=*/new_commit.empty()));
   for (Checkout* tree : {&base, &candidate}) {
     tree->sources = FilesBelow(tree->root);
     // The current folder may be one that git does not track.
@@ -199,6 +201,30 @@ BothSides<SideCommand> Checkouts::CommandsFor(const std::string& text) const {
   };
   return {in("BASE", sides_.base, trees_.base.root),
           in("NEW", sides_.candidate, trees_.candidate.root)};
+}
+
+absl::StatusOr<std::string> Checkouts::Add(const std::string& commit) {
+  const fs::path tree =
+      fs::path(trees_.base.root).parent_path() / fmt::format("{:03x}", worktrees_.size());
+  XLA_DEV_RETURN_IF_ERROR(CheckOut(users_, commit, tree, /*with_changes=*/false));
+  std::error_code ignored;
+  fs::create_directories(tree / subfolder_, ignored);
+  return (tree / subfolder_).parent_path().string();
+}
+
+std::vector<std::string> Checkouts::ChangedFiles() const {
+  std::vector<std::string> files(edited_.begin(), edited_.end());
+  std::ranges::set_symmetric_difference(trees_.base.sources, trees_.candidate.sources,
+                                        std::back_inserter(files));
+  return files;
+}
+
+void Checkouts::NameFromRoot(profile::Explanation& explanation) const {
+  const std::string above = fs::path(trees_.base.root).parent_path().string() + "/";
+  for (profile::Reason& reason : explanation) {
+    std::string& file = reason.source.file;
+    if (file.starts_with(above)) file.erase(0, file.find('/', above.size()) + 1);
+  }
 }
 
 absl::Status Checkouts::RedateNew() const {

@@ -37,7 +37,9 @@ struct Period {
 // the user's tree. Both remove themselves.
 class Checkouts {
  public:
-  static absl::StatusOr<std::unique_ptr<Checkouts>> Create(const std::string& base_ref);
+  // With a `new_commit`, the sides are exactly that commit and the commit `base_ref`.
+  static absl::StatusOr<std::unique_ptr<Checkouts>> Create(const std::string& base_ref,
+                                                           const std::string& new_commit = "");
 
   Checkouts(const Checkouts&) = delete;
   Checkouts& operator=(const Checkouts&) = delete;
@@ -53,6 +55,9 @@ class Checkouts {
   // Each side runs `text` in its own twin of the current folder.
   BothSides<SideCommand> CommandsFor(const std::string& text) const;
 
+  // Checks out one more commit, and gives its twin of the current folder.
+  absl::StatusOr<std::string> Add(const std::string& commit);
+
   // Gives NEW's sources a later date than all that BASE has built. A build tool whose output both
   // sides share must then write it again, which gives that away.
   absl::Status RedateNew() const;
@@ -62,6 +67,10 @@ class Checkouts {
 
   // The sources that both sides have and that differ, from the root.
   const std::set<std::string>& edited() const { return edited_; }
+  // As `edited`, with the sources that only one side has.
+  std::vector<std::string> ChangedFiles() const;
+  // The checkouts will be gone when a report is read, so this takes their folders off its paths.
+  void NameFromRoot(profile::Explanation& explanation) const;
   // `path` is from the root.
   std::string FromCurrentFolder(const std::string& path) const;
   // What git neither tracks nor ignores in the user's tree, from the current folder.

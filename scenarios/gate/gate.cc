@@ -37,9 +37,22 @@ class Gate {
     XLA_DEV_RETURN_IF_ERROR(OpenPrograms(launcher));
     AnnounceGate();
     XLA_DEV_ASSIGN_OR_RETURN(const absl::flat_hash_set<std::string> chosen, ChooseNames());
+    XLA_DEV_RETURN_IF_ERROR(CountExactFigures(chosen));
     XLA_DEV_RETURN_IF_ERROR(Calibrate(chosen));
     if (options_.checkouts != nullptr) XLA_DEV_RETURN_IF_ERROR(ProveOwnCode(launcher));
-    if (undecided() == 0) return absl::OkStatus();
+    if (options_.only_proves_own_code) return absl::OkStatus();
+    if (undecided() > 0) XLA_DEV_RETURN_IF_ERROR(RunRounds());
+    return ExplainRegressions();
+  }
+
+ private:
+  struct Program {
+    ProgramPair pair;
+    std::vector<BenchmarkSamples*> open;  // The benchmarks that are not yet decided.
+    bool is_compared = false;             // Both sides have measured one of its benchmarks.
+  };
+
+  absl::Status RunRounds() {
     XLA_DEV_RETURN_IF_ERROR(Forecast());
     XLA_DEV_RETURN_IF_ERROR(Review());
     for (pairs_ = 1; pairs_ <= kCheckpoints.back() && undecided() > 0; ++pairs_) {
@@ -51,12 +64,6 @@ class Gate {
     }
     return absl::OkStatus();
   }
-
- private:
-  struct Program {
-    ProgramPair pair;
-    std::vector<BenchmarkSamples*> open;  // The benchmarks that are not yet decided.
-  };
 
   absl::Status OpenPrograms(Launcher& launcher) {
     absl::flat_hash_set<std::string> seen;
@@ -108,10 +115,30 @@ class Gate {
     return chosen;
   }
 
-  // The samples of the calibration are kept only for what cannot be paired.
+  absl::Status CountExactFigures(const absl::flat_hash_set<std::string>& chosen) {
+    const auto is_counted = [&](const Metric& metric) {
+      return metric.is_exact() ||
+             (metric.figure == kMemoryFigure && options_.harness == Harness::kPytest);
+    };
+    for (Program& program : programs_) {
+      for (Runner* runner : {&program.pair.runners().base, &program.pair.runners().candidate}) {
+        for (const std::string& name : runner->names()) {
+          const BenchmarkRules rules = policy_.RulesFor({name});
+          if (!chosen.contains(name) ||
+              !(is_counted(rules.metric) ||
+                std::ranges::any_of(rules.limits, is_counted, &Limit::metric)))
+            continue;
+          observer_.progress(0, "counting for " + name, false);
+          XLA_DEV_RETURN_IF_ERROR(runner->Count(name, options_.timing.timeout));
+        }
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // The samples of the calibration are kept only for what cannot be paired, or needs no pairs.
   absl::Status Calibrate(const absl::flat_hash_set<std::string>& chosen) {
     std::vector<BenchmarkSamples> all;
-    std::vector<Program*> owners;
     const auto activity = [&](const std::string& name) {
       observer_.progress(0, "calibrating " + name, false);
     };
@@ -119,15 +146,20 @@ class Gate {
       XLA_DEV_ASSIGN_OR_RETURN(std::vector<BenchmarkSamples> benchmarks,
                                program.pair.Calibrate(chosen, activity, samples_.warnings));
       std::ranges::move(benchmarks, std::back_inserter(all));
-      owners.resize(all.size(), &program);
+      owners_.resize(all.size(), &program);
     }
     samples_.benchmarks = std::move(all);
-    XLA_DEV_RETURN_IF_ERROR(Judge(samples_, policy_).status());
-    for (size_t i = 0; i < owners.size(); ++i) {
+    XLA_DEV_ASSIGN_OR_RETURN(const Judgement judgement, Judge(samples_, policy_));
+    absl::flat_hash_set<size_t> decided;
+    for (const BenchmarkVerdict& one : judgement.verdicts) {
+      if (one.is_exact) decided.insert(one.benchmark);
+    }
+    for (size_t i = 0; i < owners_.size(); ++i) {
       BenchmarkSamples& benchmark = samples_.benchmarks[i];
-      if (!CanGoOn(benchmark)) continue;
+      owners_[i]->is_compared |= CanGoOn(benchmark);
+      if (!CanGoOn(benchmark) || decided.contains(i)) continue;
       benchmark = {benchmark.id};
-      owners[i]->open.push_back(&benchmark);
+      owners_[i]->open.push_back(&benchmark);
     }
     gated_ = undecided();
     return absl::OkStatus();
@@ -137,7 +169,7 @@ class Gate {
   absl::Status ProveOwnCode(Launcher& launcher) {
     observer_.progress(0, "watching which files each side reads", false);
     for (size_t i = 0; i < programs_.size(); ++i) {
-      CodeEvidence evidence{.is_compared = !programs_[i].open.empty(),
+      CodeEvidence evidence{.is_compared = programs_[i].is_compared,
                             .new_build = options_.new_build};
       const auto trace = [&](Runner& runner, const SideCommand& command, TracedRun& run) {
         run = {command.role, SplitWords(command.text)->front()};
@@ -212,6 +244,32 @@ class Gate {
     return absl::OkStatus();
   }
 
+  // The verdict stands whatever happens here, so the end of the budget only cuts this short.
+  absl::Status ExplainRegressions() {
+    constexpr int kMostExplained = 5;
+    XLA_DEV_ASSIGN_OR_RETURN(const Judgement judgement, Judge(samples_, policy_));
+    const std::vector<std::string> changed = options_.checkouts != nullptr
+                                                 ? options_.checkouts->ChangedFiles()
+                                                 : std::vector<std::string>();
+    int explained = 0;
+    for (const BenchmarkVerdict& one : judgement.verdicts) {
+      if (one.result != BenchmarkVerdict::Result::kRegressed || ++explained > kMostExplained)
+        continue;
+      BenchmarkSamples& benchmark = samples_.benchmarks[one.benchmark];
+      auto& [base, candidate] = owners_[one.benchmark]->pair.runners();
+      observer_.progress(1, "profiling " + benchmark.id.name, false);
+      benchmark.explanation =
+          ExplainRegression(base, candidate, benchmark, one, changed, options_.timing.timeout)
+              .value_or(std::nullopt);
+      if (!benchmark.explanation || benchmark.explanation->empty()) {
+        samples_.changed_files = changed;
+        continue;
+      }
+      if (options_.checkouts != nullptr) options_.checkouts->NameFromRoot(*benchmark.explanation);
+    }
+    return absl::OkStatus();
+  }
+
   void ShowProgress(bool is_milestone) const {
     const size_t rounds_left = kUsualMostPairs + 1 - std::min(pairs_, kUsualMostPairs);
     const double left = static_cast<double>(undecided() * rounds_left) / kUsualMostPairs;
@@ -233,6 +291,7 @@ class Gate {
   std::mt19937_64 random_{options_.seed};
 
   std::vector<Program> programs_;
+  std::vector<Program*> owners_;  // The program of each benchmark.
   size_t gated_ = 0;
   size_t pairs_ = 0;
   absl::flat_hash_set<size_t> failed_;  // The benchmarks that the observer has been told of.

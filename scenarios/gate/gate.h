@@ -36,6 +36,7 @@ struct GateOptions {
   Nanos budget = 0;        // 0 is none.
   size_t per_process = 0;  // How many benchmarks one process runs; 0 goes by its start-up.
   bool fails_fast = false;
+  bool only_proves_own_code = false;  // The gate ends before it runs any pair.
   uint64_t seed = 0;
 };
 

@@ -60,6 +60,8 @@ absl::StatusOr<Samples> Runner::Measure(Names names, const TimingOptions& timing
     if (side_->commit.empty()) side_->commit = run.commit;
     for (auto& [id, sample] : run.samples) {
       if (qualified_.contains(id.name + suffix_)) id.name += suffix_;
+      if (const auto counted = counts_.find(id.name); counted != counts_.end() && sample.measured())
+        std::ranges::copy(counted->second, std::back_inserter(sample.figures));
     }
     return std::move(run.samples);
   }

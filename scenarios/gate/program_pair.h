@@ -42,6 +42,14 @@ class Runner {
   // After a crash, reruns each of `names` alone and blames those that crash again, or else all.
   absl::StatusOr<Samples> Measure(Names names, const TimingOptions& timing);
 
+  // Counts what JAX compiles and plans for a benchmark. Its later samples then have those figures.
+  absl::Status Count(const std::string& name, Nanos timeout);
+
+  // Where one run of a benchmark spends its time. Nothing if the benchmark does not use JAX. With a
+  // `save_folder`, the report names the heaviest programs, which are saved there.
+  absl::StatusOr<std::optional<profile::ProfileReport>> Profile(
+      const std::string& name, const profile::Recorder::Options& options, int calls, Nanos timeout);
+
   // The program's own name for one of names().
   std::string OwnName(const std::string& name) const;
 
@@ -54,9 +62,15 @@ class Runner {
   std::vector<std::string> names_;
   absl::flat_hash_set<std::string> qualified_;
   std::string suffix_;
+  absl::flat_hash_map<std::string, std::vector<Figure>> counts_;
   bool has_reported_ = false;
   Nanos last_wall_ = 0;
 };
+
+// Profiles both sides of a benchmark that has regressed, and says why. Nothing unless both use JAX.
+absl::StatusOr<std::optional<profile::Explanation>> ExplainRegression(
+    Runner& base, Runner& candidate, const BenchmarkSamples& benchmark,
+    const BenchmarkVerdict& verdict, const std::vector<std::string>& changed_files, Nanos timeout);
 
 // Whether both sides measured the benchmark in its latest run.
 bool CanGoOn(const BenchmarkSamples& benchmark);

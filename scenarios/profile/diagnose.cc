@@ -22,7 +22,7 @@ constexpr size_t kMostArrays = 20;
 
 // One process's recording, with the windows that it has closed.
 struct Process {
-  explicit Process(const Recording& own) : recording(own) {
+  explicit Process(const Recording& own) : recording(own), reader(own.own_packages) {
     for (const Recording::Window& window : recording.windows) {
       const absl::StatusOr<std::string> bytes = ReadFile(window.file, kLargestProfile);
       absl::StatusOr<pjrt::Capture> capture = bytes.ok() ? reader.Read(*bytes) : bytes.status();
@@ -84,7 +84,8 @@ void GiveEagerOperationsTheirLines(const Recording& recording, Accounts& account
     for (OperationTime& one : program.operations) {
       const bool is_alone =
           program.is_eager && one.facts.runs_once && program.operations.size() < 4;
-      if (busiest != nullptr && (is_alone || !pjrt::IsUsersFile(one.facts.file)) &&
+      if (busiest != nullptr &&
+          (is_alone || !pjrt::IsUsersFile(one.facts.file, recording.own_packages)) &&
           !busiest->stack.empty())
         std::tie(one.facts.file, one.facts.line) =
             std::pair(busiest->source().file, busiest->source().line);
@@ -263,6 +264,7 @@ absl::Status DiagnoseRun(const WatchedRun& run, ProfileReport& report) {
   report.peak_flops = peaks.flops_per_second;
   report.peak_bytes = peaks.bytes_per_second;
   AddLosses(process, peaks, report);
+  report.ledger = MakeLedger(process.accounts, report.findings);
 
   constexpr size_t kMostProcesses = 8;
   std::erase_if(recordings, [&](const Recording* one) {
@@ -277,6 +279,16 @@ absl::Status DiagnoseRun(const WatchedRun& run, ProfileReport& report) {
                     recordings.size() + 1, kMostProcesses));
   }
   return absl::OkStatus();
+}
+
+ProfileReport SummariseRun(const std::vector<Recording>& recordings) {
+  Process process(*std::ranges::max_element(recordings, {}, SecondsInJax));
+  GiveEagerOperationsTheirLines(process.recording, process.accounts);
+  ProfileReport report;
+  ListOperations(process.accounts, report);
+  AddLosses(process, /*peaks=*/{}, report);
+  report.ledger = MakeLedger(process.accounts, report.findings);
+  return report;
 }
 
 absl::Status DiagnoseCapture(const std::string& path, ProfileReport& report) {
@@ -304,6 +316,7 @@ absl::Status DiagnoseCapture(const std::string& path, ProfileReport& report) {
   DrawSteps(windows, report);
   ListArrays({}, ModulesOf(windows, reader, /*all=*/false), report);
   report.findings = FindSlowOperations(accounts, {capture.peak_flops, capture.peak_bytes}, {});
+  report.ledger = MakeLedger(accounts, {});
   if (std::ranges::any_of(capture.programs,
                           [](const auto& program) { return program.devices > 1; }))
     report.warnings.emplace_back(
@@ -319,12 +332,12 @@ absl::Status DiagnoseCapture(const std::string& path, ProfileReport& report) {
   return absl::OkStatus();
 }
 
-absl::Status KeepHeaviestPrograms(const WatchedRun& run, const std::string& folder,
-                                  ProfileReport& report) {
+absl::Status KeepHeaviestPrograms(const std::vector<Recording>& recordings,
+                                  const std::string& folder, ProfileReport& report) {
   namespace fs = std::filesystem;
   constexpr size_t kMostKept = 3;
   std::vector<std::pair<std::string, std::string>> saved;
-  for (const Recording& recording : run.recordings) {
+  for (const Recording& recording : recordings) {
     for (const auto& [name, path] : recording.saved) saved.emplace_back(name, path);
   }
   const auto place_of = [&](const auto& one) {

@@ -42,22 +42,6 @@ class LineTotals {
   double total_ = 0;
 };
 
-// jnp.asarray and jnp.array upload through an operation that does nothing else.
-bool IsUpload(const Site& site) {
-  static const std::set<std::string> kConverters = {"convert_element_type", "stage", "copy",
-                                                    "asarray", "array"};
-  return site.kind == Kind::kUpload ||
-         (site.kind == Kind::kEager && kConverters.contains(site.name) &&
-          site.Total(&Argument::host_arrays) > 0);
-}
-
-// Whether a call's cost is that of its NumPy arguments, and not that of its other leaves.
-bool MostlyUploads(const Site& site) {
-  const double others = site.Total(&Argument::leaves) - site.Total(&Argument::host_arrays);
-  return site.Total(&Argument::host_bytes) > (32 + 8 * others) * kKiB ||
-         site.Total(&Argument::host_arrays) >= std::max(8.0, others / 4);
-}
-
 // Each rule claims the host's time that its cure would save, and `host_code` gets what is left.
 class HostRules {
  public:
@@ -113,17 +97,17 @@ class HostRules {
     double all_bytes = 0;
     std::set<SourceLine> computing;
     for (const SiteTime& time : accounts_.sites) {
-      if (time.site->kind == Kind::kEager && !IsUpload(*time.site))
+      if (time.site->kind == Kind::kEager && !time.site->IsUpload())
         computing.insert(time.site->source());
     }
     for (const SiteTime& time : accounts_.sites) {
       const Site& site = *time.site;
       if (site.calls < kFewestCalls ||
-          !(IsUpload(site) || (site.launches() && MostlyUploads(site))))
+          !(site.IsUpload() || (site.launches() && site.MostlyUploads())))
         continue;
       // The numbers in arithmetic outside jit are uploaded too, and jit is the cure of both.
       if (site.kind == Kind::kEager && computing.contains(site.source()) &&
-          site.Total(&Argument::host_bytes) <= 16)
+          site.Total(&Argument::host_bytes) <= kLargestNumber)
         continue;
       uploads.push_back(&time);
       uploading_.insert(&site);
@@ -140,7 +124,7 @@ class HostRules {
       const bool is_small = bytes < 64 * kKiB * std::max(site.Total(&Argument::host_arrays), 1.0);
       const size_t sort = is_repeated ? 0 : is_small ? 1 : 2;
       // An upload that makes a copy on the device is slow there too.
-      const ProgramTime* const copying = IsUpload(site) ? accounts_.ProgramOf(site) : nullptr;
+      const ProgramTime* const copying = site.IsUpload() ? accounts_.ProgramOf(site) : nullptr;
       seconds[sort].Add(
           site.source(),
           time->entering + ClaimLibrary(site).idle +

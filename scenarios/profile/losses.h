@@ -31,4 +31,7 @@ std::vector<Loss> FindHostLosses(const Accounts& accounts, const std::vector<Los
 std::vector<Loss> FindSlowOperations(const Accounts& accounts, const engine::Peaks& peaks,
                                      const std::vector<Loss>& earlier);
 
+// All the time by cause and line, for setting two runs side by side.
+Ledger MakeLedger(const Accounts& accounts, const std::vector<Loss>& losses);
+
 }  // namespace xla_dev::profile

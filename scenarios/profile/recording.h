@@ -45,6 +45,9 @@ struct ArgumentChange {
   std::string after;
 };
 
+// An upload of no more bytes than this is of a number, and not of data.
+inline constexpr double kLargestNumber = 16;
+
 struct Argument {
   std::string name;
   double leaves = 0;
@@ -78,6 +81,10 @@ struct Site {
   bool launches() const { return kind == Kind::kCall || kind == Kind::kEager; }
   double building() const { return tracing + lowering + compiling; }
   double Total(double Argument::* amount) const;
+  // jnp.asarray and jnp.array count too, since they upload through an operation of their own.
+  bool IsUpload() const;
+  // Whether a call's cost is that of its NumPy arguments, and not that of its other leaves.
+  bool MostlyUploads() const;
 
   Kind kind = Kind::kStart;
   std::string name;
@@ -138,6 +145,8 @@ struct Recording {
   double live_bytes = 0;
   std::vector<Array> live_arrays;
   OutOfMemory out_of_memory;
+  std::vector<std::string> own_packages;
+  std::map<std::string, double> counts;        // "compilations", "flops" and "peak_memory".
   std::map<std::string, std::string> saved;    // Folders, by their programs' names.
   std::map<std::string, std::string> missing;  // Why a cause, "memory" or "save" has no record.
 };

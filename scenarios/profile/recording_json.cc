@@ -1,5 +1,8 @@
+#include <set>
+
 #include "reports/formats/json.h"
 #include "scenarios/profile/recording.h"
+#include "xla_dev/base/units.h"
 
 namespace xla_dev::profile {
 
@@ -34,12 +37,25 @@ XLA_DEV_SHIM_FIELDS(Recording::Array, bytes, type, place)
 XLA_DEV_SHIM_FIELDS(Recording::OutOfMemory, message, stack)
 XLA_DEV_SHIM_FIELDS(Recording, pid, python, jax, platform, device, started, now, has_ended,
                     importing, work_before_import, own_seconds, cpu, sites, windows, live_bytes,
-                    live_arrays, out_of_memory, saved, missing)
+                    live_arrays, out_of_memory, counts, saved, missing)
 
 double Site::Total(double Argument::* amount) const {
   double total = 0;
   for (const Argument& argument : arguments) total += argument.*amount;
   return total;
+}
+
+bool Site::IsUpload() const {
+  static const std::set<std::string> kConverters = {"convert_element_type", "stage", "copy",
+                                                    "asarray", "array"};
+  return kind == Kind::kUpload ||
+         (kind == Kind::kEager && kConverters.contains(name) && Total(&Argument::host_arrays) > 0);
+}
+
+bool Site::MostlyUploads() const {
+  const double others = Total(&Argument::leaves) - Total(&Argument::host_arrays);
+  return Total(&Argument::host_bytes) > (32 + 8 * others) * kKiB ||
+         Total(&Argument::host_arrays) >= std::max(8.0, others / 4);
 }
 
 absl::StatusOr<Recording> ParseRecording(const std::string& text) {

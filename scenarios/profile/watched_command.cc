@@ -22,59 +22,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto kShimFiles = std::to_array<std::pair<const char*, const char*>>({
-    {
-        "sitecustomize.py",
-#include "scenarios/profile/shim/sitecustomize.inc"
-    },
-    {
-        "xla_dev_shim/__init__.py",
-#include "scenarios/profile/shim/xla_dev_shim/__init__.inc"
-    },
-    {
-        "xla_dev_shim/arrays.py",
-#include "scenarios/profile/shim/xla_dev_shim/arrays.inc"
-    },
-    {
-        "xla_dev_shim/frames.py",
-#include "scenarios/profile/shim/xla_dev_shim/frames.inc"
-    },
-    {
-        "xla_dev_shim/hooks.py",
-#include "scenarios/profile/shim/xla_dev_shim/hooks.inc"
-    },
-    {
-        "xla_dev_shim/programs.py",
-#include "scenarios/profile/shim/xla_dev_shim/programs.inc"
-    },
-    {
-        "xla_dev_shim/record.py",
-#include "scenarios/profile/shim/xla_dev_shim/record.inc"
-    },
-    {
-        "xla_dev_shim/sampler.py",
-#include "scenarios/profile/shim/xla_dev_shim/sampler.inc"
-    },
-    {
-        "xla_dev_shim/windows.py",
-#include "scenarios/profile/shim/xla_dev_shim/windows.inc"
-    },
-});
-
 constexpr std::array kPassedSignals = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
                                        SIGUSR1, SIGUSR2, SIGXCPU, SIGALRM};
 
 double MonotonicSeconds() { return static_cast<double>(Now()) / kSecond; }
-
-absl::StatusOr<std::unique_ptr<TemporaryFolder>> WriteShim() {
-  XLA_DEV_ASSIGN_OR_RETURN(auto folder, TemporaryFolder::Create());
-  std::error_code ignored;
-  for (const char* name : {"xla_dev_shim", "records"})
-    fs::create_directory(folder->PathOf(name), ignored);
-  for (const auto& [name, text] : kShimFiles)
-    XLA_DEV_RETURN_IF_ERROR(ReplaceFile(folder->PathOf(name), text));
-  return folder;
-}
 
 // A process that only reports the signals that it gets. A terminal, a scheduler or a kill of the
 // whole group reaches it, and the command too, which must not get the signal twice.
@@ -118,12 +69,10 @@ class Witness {
 
 // This process has no other thread yet, so the child may allocate.
 [[noreturn]] void BecomeCommand(const WatchOptions& options, const std::string& executable,
-                                const std::string& shim, const sigset_t& mask) {
+                                const Recorder& recorder, const sigset_t& mask) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const char* const path = std::getenv("PYTHONPATH");
-  setenv("PYTHONPATH",
-         (shim + (path != nullptr && *path != 0 ? ":" + std::string(path) : "")).c_str(), 1);
-  setenv("XLA_DEV_PROFILE_SAVE", options.save_folder.c_str(), 1);
+  for (const auto& [name, value] : recorder.Variables())
+    setenv(name.c_str(), value.c_str(), /*overwrite=*/1);
   if (options.moves_output) dup2(STDERR_FILENO, STDOUT_FILENO);
   for (const int number : {SIGPIPE, SIGXFSZ}) signal(number, SIG_DFL);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
@@ -173,24 +122,13 @@ void AwaitCommand(const WatchOptions& options, const sigset_t& signals, const Wi
   for (const timespec at_once{}; sigtimedwait(&signals, nullptr, &at_once) > 0;) continue;
 }
 
-absl::Status ReadRecordings(WatchedRun& run) {
-  std::error_code ignored;
-  for (const fs::directory_entry& file :
-       fs::directory_iterator(run.shim->PathOf("records"), ignored)) {
-    if (!file.path().string().ends_with("record.json")) continue;
-    XLA_DEV_ASSIGN_OR_RETURN(const std::string text, ReadFile(file.path(), 256 * kMiB));
-    XLA_DEV_ASSIGN_OR_RETURN(run.recordings.emplace_back(), ParseRecording(text));
-  }
-  run.shim_error = ReadSystemFile(run.shim->PathOf("error"));
-  return absl::OkStatus();
-}
-
 }  // namespace
 
 absl::StatusOr<WatchedRun> RunWatched(const WatchOptions& options) {
   XLA_DEV_ASSIGN_OR_RETURN(const std::string executable, FindExecutable(options.command.front()));
-  WatchedRun run;
-  XLA_DEV_ASSIGN_OR_RETURN(run.shim, WriteShim());
+  XLA_DEV_ASSIGN_OR_RETURN(Recorder recorder,
+                           Recorder::Create({.save_folder = options.save_folder}));
+  WatchedRun run{std::move(recorder)};
   sigset_t signals;
   sigset_t usual_mask;
   sigemptyset(&signals);
@@ -203,10 +141,9 @@ absl::StatusOr<WatchedRun> RunWatched(const WatchOptions& options) {
   run.started = MonotonicSeconds();
   run.pid = fork();
   if (run.pid < 0) return ResourceExhausted("cannot start a process: {}", ErrnoText(errno));
-  if (run.pid == 0)
-    BecomeCommand(options, executable, fs::path(run.shim->PathOf("")).parent_path(), usual_mask);
+  if (run.pid == 0) BecomeCommand(options, executable, run.recorder, usual_mask);
   AwaitCommand(options, signals, witness, run);
-  XLA_DEV_RETURN_IF_ERROR(ReadRecordings(run));
+  XLA_DEV_ASSIGN_OR_RETURN(run.recordings, run.recorder.ReadRecordings());
   return run;
 }
 

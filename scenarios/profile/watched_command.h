@@ -1,12 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "scenarios/profile/recording.h"
-#include "system/output_file.h"
+#include "scenarios/profile/recorder.h"
 #include "system/subprocess.h"
 
 namespace xla_dev::profile {
@@ -19,14 +17,13 @@ struct WatchOptions {
 };
 
 struct WatchedRun {
-  std::unique_ptr<TemporaryFolder> shim;  // Also holds the recordings' windows.
+  Recorder recorder;
   int pid = 0;
   double started = 0;  // In seconds, by the monotonic clock.
   double ended = 0;
   ProcessEnding ending;
   bool reached_duration = false;
   std::vector<Recording> recordings;  // One for each process that imported JAX.
-  std::string shim_error;             // Why the shim could not start in some process.
 };
 
 // Runs the command as a shell would, with the shim in every Python below it. The command has this

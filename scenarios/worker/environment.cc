@@ -26,7 +26,6 @@ constexpr bool kOptimised = true;
 constexpr bool kOptimised = false;
 #endif
 
-constexpr const char* kGateVariable = "XLA_DEV_GATE";
 // A line for each case: "name=amount".
 constexpr const char* kWorkVariable = "XLA_DEV_WORK";
 
@@ -88,7 +87,7 @@ int64_t HostCacheBytes() {
 
 void AnnounceGate() { setenv(kGateVariable, "1", /*overwrite=*/1); }
 
-bool RunsUnderGate() { return std::getenv(kGateVariable) != nullptr; }
+bool RunsUnderGate() { return !VariableOrEmpty(kGateVariable).empty(); }
 
 void ShareWork(const std::map<std::string, int64_t>& amounts) {
   std::string text;

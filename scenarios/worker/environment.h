@@ -23,8 +23,13 @@ double ClockCost();
 int64_t HostCacheBytes();
 
 // `gate` makes each process a sample itself, so a `bench` that it starts needs only one worker.
+inline constexpr const char* kGateVariable = "XLA_DEV_GATE";
 void AnnounceGate();
 bool RunsUnderGate();
+
+// Names a file in which `bench` writes its programs' ledgers, for a gate that explains a
+// regression.
+inline constexpr const char* kLedgersVariable = "XLA_DEV_LEDGERS";
 
 // A case that calibrates its own work would do less of it on a slower build, and take as long. So
 // `gate` tells both sides how much BASE chose, through the environment.

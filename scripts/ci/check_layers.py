@@ -38,7 +38,7 @@ CONFINED = {
 }
 
 
-PRODUCTS = ("bench", "gate", "check", "run", "profile")
+PRODUCTS = ("bench", "gate", "check", "run")
 
 # Outside the products' folders, only these may include them.
 SEE_ALL_PRODUCTS = ("app/main.cc", "app/services.h", "reports/any_report.")

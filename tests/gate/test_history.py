@@ -140,7 +140,7 @@ def test_the_order_is_gits_and_otherwise_the_dates(tool, tmp_path_factory):
     nights(tool, lambda night: {"commit": commits[11 - night][:10]}, a=[2] * 6 + [1] * 6)
     assert history(tool, status=1)["steps"][0]["commit"] == commits[6][:10]
     text = flat(tool.run("history runs", status=1).stdout)
-    assert f"git bisect start {commits[6][:10]} {commits[5][:10]}" in text
+    assert f"xla-dev bisect --commits {commits[5][:10]}..{commits[6][:10]}" in text
     assert f"slower since {commits[6][:10]}" in tool.run("report runs").stdout
     assert steps(history(tool, "--by-date")) == [("a", 6, "improved")]
 

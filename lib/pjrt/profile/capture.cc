@@ -313,14 +313,15 @@ std::vector<Capture::Moment> LastSteps(const XSpace& space) {
 }  // namespace
 
 const ModuleFacts& CaptureReader::Module::facts() {
-  if (!parsed) parsed = DescribeModule(proto);
+  if (!parsed) parsed = DescribeModule(proto, own_packages);
   return *parsed;
 }
 
 absl::StatusOr<Capture> CaptureReader::Read(std::string_view bytes) {
   XLA_DEV_ASSIGN_OR_RETURN(const XSpace space, ReadXSpace(bytes));
   for (const auto& [id, module] : space.modules) {
-    if (!modules.contains(id)) modules[id] = {std::string(module.name), std::string(module.proto)};
+    if (!modules.contains(id))
+      modules[id] = {std::string(module.name), std::string(module.proto), own_packages_};
   }
   Capture capture{.programs = SumPrograms(space, modules),
                   .seconds = (space.end - space.start) * kSecondsPerNano,

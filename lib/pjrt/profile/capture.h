@@ -68,13 +68,21 @@ class CaptureReader {
 
     std::string name;
     std::string proto;
+    std::vector<std::string> own_packages;
     std::optional<ModuleFacts> parsed;
   };
+
+  // An operation's line may lie in one of `own_packages`, although those are installed.
+  explicit CaptureReader(std::vector<std::string> own_packages = {})
+      : own_packages_(std::move(own_packages)) {}
 
   // DataLoss if the bytes are no profile, or a damaged one.
   absl::StatusOr<Capture> Read(std::string_view bytes);
 
   std::map<uint64_t, Module> modules;  // By their programs' ids.
+
+ private:
+  std::vector<std::string> own_packages_;
 };
 
 // A profile's first operations, for a trace.

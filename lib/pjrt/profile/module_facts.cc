@@ -98,7 +98,8 @@ double FlopsPerElement(std::string_view opcode) {
 
 class ModuleReader {
  public:
-  explicit ModuleReader(const wire::PlannedModule& planned) : planned_(planned) {
+  ModuleReader(const wire::PlannedModule& planned, const std::vector<std::string>& own_packages)
+      : planned_(planned), own_packages_(own_packages) {
     for (const wire::Computation& computation : planned.module().computations()) {
       computations_[computation.id()] = &computation;
       for (const wire::Instruction& one : computation.instructions()) {
@@ -160,7 +161,7 @@ class ModuleReader {
       const wire::Frames::Place& place = frames.places(frame.place() - 1);
       if (!has(frames.files(), place.file())) break;
       const std::string& path = frames.files(place.file() - 1);
-      const bool is_users = IsUsersFile(path);
+      const bool is_users = IsUsersFile(path, own_packages_);
       if (is_users || file.empty()) std::tie(file, line) = std::pair(path, place.line());
       if (is_users) break;
     }
@@ -317,6 +318,7 @@ class ModuleReader {
   }
 
   const wire::PlannedModule& planned_;
+  const std::vector<std::string>& own_packages_;
   absl::flat_hash_map<int64_t, const wire::Computation*> computations_;
   absl::flat_hash_map<int64_t, const wire::Instruction*> instructions_;
   absl::flat_hash_map<int64_t, std::vector<const wire::Instruction*>> users_;
@@ -324,10 +326,14 @@ class ModuleReader {
 
 }  // namespace
 
-bool IsUsersFile(const std::string& path) {
-  static const RE2 kInstalled(R"(/(site|dist)-packages/|/lib/python3\.\d+/|^<frozen|^$)",
-                              RE2::Latin1);
-  return !RE2::PartialMatch(path, kInstalled);
+bool IsUsersFile(const std::string& path, const std::vector<std::string>& own_packages) {
+  static const RE2 kInstalled(
+      R"(/(site|dist)-packages/|/lib/python3\.\d+/|/xla_dev_[^/]*$|^<frozen|^$)", RE2::Latin1);
+  return !RE2::PartialMatch(path, kInstalled) ||
+         std::ranges::any_of(own_packages, [&](const std::string& name) {
+           return absl::StrContains(path, "-packages/" + name + "/") ||
+                  path.ends_with("-packages/" + name + ".py");
+         });
 }
 
 const InstructionFacts* ModuleFacts::Find(std::string_view name) const {
@@ -335,10 +341,10 @@ const InstructionFacts* ModuleFacts::Find(std::string_view name) const {
   return found == instructions.end() ? nullptr : &found->second;
 }
 
-ModuleFacts DescribeModule(std::string_view proto) {
+ModuleFacts DescribeModule(std::string_view proto, const std::vector<std::string>& own_packages) {
   wire::PlannedModule planned;
   if (!planned.ParseFromArray(proto.data(), static_cast<int>(proto.size()))) return {};
-  return ModuleReader(planned).Describe();
+  return ModuleReader(planned, own_packages).Describe();
 }
 
 }  // namespace xla_dev::pjrt

@@ -8,8 +8,9 @@
 // What an optimised module says of its instructions: their lines, their costs and their memory.
 namespace xla_dev::pjrt {
 
-// False for Python's own files and those of installed packages.
-bool IsUsersFile(const std::string& path);
+// False for Python's own files, for xla-dev's, and for those of installed packages other than
+// `own_packages`.
+bool IsUsersFile(const std::string& path, const std::vector<std::string>& own_packages);
 
 struct InstructionFacts {
   std::string
@@ -41,6 +42,6 @@ struct ModuleFacts {
 };
 
 // Empty if the proto cannot be read.
-ModuleFacts DescribeModule(std::string_view proto);
+ModuleFacts DescribeModule(std::string_view proto, const std::vector<std::string>& own_packages);
 
 }  // namespace xla_dev::pjrt

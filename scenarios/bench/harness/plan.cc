@@ -85,7 +85,7 @@ class Planner {
             {chosen.choices, device, cores_, selection_.quick, engine, named_, peers,
              std::span(survey_.programs)
                  .first(engine == selection_.program_engine ? survey_.programs.size() : 0),
-             survey_.peaks, survey_.cluster}));
+             survey_.peaks, survey_.cluster, selection_.flag_settings}));
     for (Group& group : WithCaches(groups, chosen.choices, device)) {
       XLA_DEV_RETURN_IF_ERROR(SelectCases(group, plan));
       if (!group.cases.empty()) plan.groups.push_back(std::move(group));
@@ -114,6 +114,7 @@ class Planner {
         return (one.name + "/").starts_with(kept + "/");
       };
       if (!selection_.only.empty() && std::ranges::none_of(selection_.only, names_it)) continue;
+      one.name += selection_.name_suffix;
       if (names_devices_) one.name += fmt::format("/device:{}", plan.device.ordinal);
       if (example_name_.empty()) example_name_ = one.name;
       if (!filter_.Keeps(one.name)) continue;

@@ -48,6 +48,7 @@ struct PlanRequest {
   std::span<const UserProgram> programs;  // Empty unless the programs are for this engine.
   engine::Peaks peaks;
   ClusterSetup cluster;
+  std::vector<Params> flag_settings;  // As in Selection.
 };
 
 // The cases of one scenario on one device that were measured and did not fail, in planned order.

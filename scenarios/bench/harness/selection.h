@@ -22,6 +22,10 @@ struct Selection {
   std::vector<std::string> only;
   std::multimap<std::string, std::string> scenario_sets;
 
+  // Settings of XLA's flags that take the place of every combination of `sets`.
+  std::vector<Params> flag_settings;
+  std::string name_suffix;  // Tells the cases of several engines apart.
+
   EngineKind named_engine = EngineKind::kRuntime;  // By --plugin or --python.
   std::optional<EngineKind> program_engine;        // Nothing if there are no programs.
 };

@@ -123,7 +123,8 @@ std::vector<Supervisor::Batch> Supervisor::MakeBatches(const std::vector<Stage>&
     for (const Plan& plan : stage) {
       const Engine engine = plan.xla != nullptr ? plan.xla->engine : Engine{.platform = platform_};
       DeviceWorker& worker =
-          workers_.try_emplace({engine.kind, plan.device.ordinal}, DeviceWorker{engine})
+          workers_
+              .try_emplace({engine.kind, plan.device.ordinal, engine.python}, DeviceWorker{engine})
               .first->second;
       batches.resize(std::max(batches.size(), first + plan.groups.size()));
       for (size_t i = 0; i < plan.groups.size(); ++i) {
@@ -174,8 +175,8 @@ void Supervisor::FinishWorkers(const Batch* except_for) {
         (except_for != nullptr && std::ranges::any_of(except_for->samplers, uses_it)))
       continue;
     const absl::Status status = std::exchange(worker.process, nullptr)->Finish();
-    const std::string trouble = fmt::format("On {}:{}{}, {}.", platform_, device.second,
-                                            NamesOf(device.first).suffix, Message(status));
+    const std::string trouble = fmt::format("On {}:{}{}, {}.", platform_, std::get<int>(device),
+                                            NamesOf(worker.engine.kind).suffix, Message(status));
     if (!status.ok() && std::ranges::count(troubles_, trouble) == 0) troubles_.push_back(trouble);
   }
 }

@@ -122,7 +122,8 @@ class Supervisor {
   const TimingOptions timing_;
   const Sampling sampling_;
   const Observer observer_;
-  std::map<std::pair<EngineKind, int>, DeviceWorker> workers_;  // By engine and device.
+  // By the kind of engine, the device and the Python.
+  std::map<std::tuple<EngineKind, int, std::string>, DeviceWorker> workers_;
   std::vector<std::string> troubles_;
   CoreDistance distance_;
 };

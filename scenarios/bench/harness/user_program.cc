@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 
+#include "reports/model/lists.h"
 #include "xla_dev/base/text.h"
 
 namespace xla_dev::bench {
@@ -52,6 +53,26 @@ absl::StatusOr<std::vector<Spec>> ParseSpecs(std::span<const std::string> texts)
   return specs;
 }
 
+// "sort at step.py:5 (89%), dot at step.py:4 (10%)".
+std::string NameHeaviestOperations(const profile::Ledger& ledger) {
+  std::vector<std::pair<double, std::string>> lines;
+  for (const auto& alike : GroupBy(ledger.costs, [](const profile::Cost& one) {
+         return std::pair(one.name, one.source);
+       })) {
+    const profile::SourceLine& source = alike.front()->source;
+    auto& [share, name] = lines.emplace_back(
+        0, alike.front()->name + (source.file.empty() ? "" : " at " + source.Short()));
+    for (const profile::Cost* cost : alike) share += cost->seconds / ledger.Total();
+  }
+  std::ranges::sort(lines, std::greater());
+  std::vector<std::string> parts;
+  for (const auto& [share, name] : lines) {
+    if (parts.size() < 4 && share > 0.02)
+      parts.push_back(fmt::format("{} ({:.0f}%)", name, 100 * share));
+  }
+  return Join(parts, ", ");
+}
+
 }  // namespace
 
 absl::StatusOr<LabelledFiles> OpenUserFiles(std::span<const std::string> specs,
@@ -86,10 +107,10 @@ std::vector<Finding> RemarksOn(const UserProgram& program) {
                         .advice = std::move(advice),
                         .unsettled = unsettled});
   };
-  if (!survey.heaviest_operations.empty()) {
+  if (survey.ledger.Total() > 0) {
     add("heaviest_operations", false,
         fmt::format("The heaviest operations of {} are {}.", program.label,
-                    survey.heaviest_operations),
+                    NameHeaviestOperations(survey.ledger)),
         "");
   }
   const std::string give_inputs =

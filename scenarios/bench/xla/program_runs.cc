@@ -165,6 +165,7 @@ class ProgramRuns final : public Workload {
     note(kTrafficNote, costs().bytes * runs_per_second);
     note(kFlopsShareNote, costs().flops * runs_per_second / (devices * peak_flops_));
     note(kTrafficShareNote, costs().bytes * runs_per_second / (devices * peak_bytes_));
+    note(kFlopsFigure, costs().flops);
     note(kMemoryNote, static_cast<double>(costs().memory));
     note(kCompileNote, static_cast<double>(executable().compile_time));
     note(kFirstRunNote, static_cast<double>(compilation_.first_run_time));

@@ -127,7 +127,8 @@ Group PlanRace(const std::vector<const UserProgram*>& programs) {
 }
 
 absl::StatusOr<std::vector<Group>> PlanPrograms(const PlanRequest& request) {
-  XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Params> settings, request.choices.FlagSettings());
+  XLA_DEV_ASSIGN_OR_RETURN(std::vector<Params> settings, request.choices.FlagSettings());
+  if (settings.empty()) settings = request.flag_settings;
   std::vector<const UserProgram*> all;
   for (const UserProgram& program : request.programs) all.push_back(&program);
   std::vector<Group> groups = {PlanRace(all)};

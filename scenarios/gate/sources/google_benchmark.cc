@@ -5,6 +5,7 @@
 
 #include "reports/importers/read_run.h"
 #include "scenarios/gate/sources/source.h"
+#include "scenarios/worker/environment.h"
 #include "system/filter.h"
 #include "system/text_file.h"
 #include "xla_dev/base/status.h"
@@ -119,6 +120,19 @@ class BenchmarkProgram final : public Source {
 
   absl::StatusOr<Measurement> Measure(Names names, const TimingOptions& timing) const override {
     return MeasureMatching(FilterFor(names), timing);
+  }
+
+  // `bench` profiles its programs before it lists their cases, and other programs only list.
+  absl::StatusOr<std::optional<profile::Ledger>> AskForLedger(
+      const std::string& name) const override {
+    Invocation program = program_.With({"--benchmark_list_tests=true"});
+    program.variables[kLedgersVariable] = launcher_.file_path();
+    XLA_DEV_ASSIGN_OR_RETURN(const Launcher::Ended ended, launcher_.Run(program, timeout_));
+    for (auto& [label, ledger] : profile::ParseLedgers(ended.file.value_or(""))) {
+      if ((name + "/").find("/module:" + label + "/") != std::string::npos)
+        return std::move(ledger);
+    }
+    return std::nullopt;
   }
 
  private:

@@ -153,7 +153,8 @@ absl::StatusOr<Launcher::Ended> Launcher::RunOnce(const Invocation& program, Nan
   XLA_DEV_ASSIGN_OR_RETURN(BoundedPipe errors, BoundedPipe::Create(kMiB));
   const UniqueFd nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   const Subprocess::Capture capture{stopwatch != nullptr ? nothing.get() : out.write_end(),
-                                    errors.write_end(), nothing.get(), program.folder};
+                                    errors.write_end(), nothing.get(), program.folder,
+                                    program.variables};
 
   const Nanos start = RunningTime();
   XLA_DEV_ASSIGN_OR_RETURN(std::unique_ptr<Subprocess> process, Start(program, capture, stopwatch));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -26,6 +27,7 @@ struct Invocation {
   std::string executable;
   std::vector<std::string> words;
   std::string folder;
+  std::map<std::string, std::string> variables;  // Added to those of this process.
 };
 
 // Runs other people's programs, one at a time and within a budget. No process outlives the program

@@ -7,12 +7,14 @@ file `answer` there is a kind, a name and a message, separated by tabs.
 
 from __future__ import annotations
 
+import os
 import platform
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
+import xla_dev_repeating
 import xla_dev_waiting
 
 HERE = Path(__file__).parent
@@ -45,7 +47,10 @@ def pytest_configure(config: Any) -> None:
     # The gate does the comparing, and wants no files or profiles.
     for name in ("compare", "compare_fail", "save", "autosave", "histogram", "cprofile"):
         setattr(config.option, f"benchmark_{name}", None)
-    xla_dev_waiting.install()
+    if calls := os.environ.get("XLA_DEV_GATE_CALLS"):
+        xla_dev_repeating.install(int(calls))
+    else:
+        xla_dev_waiting.install()
 
 
 def is_benchmark(item: Any) -> bool:
@@ -78,6 +83,10 @@ def pytest_collectreport(report: Any) -> None:
 
 
 def pytest_runtest_logreport(report: Any) -> None:
+    rounds = xla_dev_waiting.compilations_by_round
+    if len(rounds) > 1:  # The first round may be the one that warms up.
+        answer("compilations", report.nodeid, str(min(rounds)))
+    rounds.clear()
     if report.failed or report.skipped:
         answer("failed" if report.failed else "skipped", report.nodeid, cause_of(report))
 

@@ -25,6 +25,10 @@ constexpr const char* kWaitingSource =
 #include "scenarios/gate/sources/xla_dev_waiting.inc"
     ;
 
+constexpr const char* kRepeatingSource =
+#include "scenarios/gate/sources/xla_dev_repeating.inc"
+    ;
+
 // Writes the plug-in, and puts it on every PYTHONPATH, also one that the command sets with `env`.
 absl::Status InstallPlugin(const Launcher& launcher, Invocation& program) {
   const std::string file = launcher.PathOf(std::string(kPluginModule) + ".py");
@@ -36,6 +40,7 @@ absl::Status InstallPlugin(const Launcher& launcher, Invocation& program) {
   if (!path.ends_with(folder))
     setenv("PYTHONPATH", (path.empty() ? folder : path + ":" + folder).c_str(), /*overwrite=*/1);
   XLA_DEV_RETURN_IF_ERROR(ReplaceFile(launcher.PathOf("xla_dev_waiting.py"), kWaitingSource));
+  XLA_DEV_RETURN_IF_ERROR(ReplaceFile(launcher.PathOf("xla_dev_repeating.py"), kRepeatingSource));
   return ReplaceFile(file, kPluginSource);
 }
 
@@ -128,6 +133,9 @@ class PytestSuite final : public Source {
     absl::flat_hash_map<std::string, Sample> by_node;
     for (auto& [id, sample] : run->samples) by_node[id.name] = std::move(sample);
     for (const Answer& answer : outcome.answers) {
+      if (const auto timed = by_node.find(answer.name);
+          answer.kind == "compilations" && timed != by_node.end())
+        timed->second.figures.push_back({kRecompilesFigure, {ToNumber(answer.message)}});
       // A test may fail after it was measured, and then its time is that of a wrong result.
       if (answer.kind == "failed") by_node[answer.name] = {Sample::State::kFailed, answer.message};
       if (answer.kind == "skipped")
@@ -140,6 +148,15 @@ class PytestSuite final : public Source {
       measurement.run.samples.emplace_back(BenchmarkId{name}, std::move(entry->second));
     }
     return measurement;
+  }
+
+  absl::StatusOr<int> Record(const std::string& name, const profile::Recorder& recorder, int calls,
+                             Nanos timeout) const override {
+    XLA_DEV_RETURN_IF_ERROR(ReplaceFile(launcher_.PathOf("request"), prefix_ + name));
+    Invocation program = UnderRecorder(program_, recorder);
+    program.variables["XLA_DEV_GATE_CALLS"] = std::to_string(calls);
+    XLA_DEV_ASSIGN_OR_RETURN(const Launcher::Ended ended, launcher_.Run(program, timeout));
+    return ended.status.ok() ? calls : 0;
   }
 
  private:

@@ -41,16 +41,35 @@ class TimedCommand final : public Source {
     return measurement;
   }
 
+  absl::StatusOr<int> Record(const std::string& /*name*/, const profile::Recorder& recorder,
+                             int /*calls*/, Nanos timeout) const override {
+    XLA_DEV_ASSIGN_OR_RETURN(const Launcher::Ended ended,
+                             launcher_.Run(UnderRecorder(program_, recorder), timeout));
+    return ended.status.ok() ? 1 : 0;
+  }
+
  private:
   const Invocation program_;
   const std::string name_;
   Launcher& launcher_;
 };
 
+}  // namespace
+
+Invocation UnderRecorder(Invocation program, const profile::Recorder& recorder) {
+  constexpr std::string_view kSetting = "PYTHONPATH=";
+  for (std::string& word : program.words) {
+    if (word.starts_with(kSetting)) word.insert(kSetting.size(), recorder.folder() + ":");
+  }
+  program.variables.merge(recorder.Variables());
+  return program;
+}
+
 absl::StatusOr<std::unique_ptr<Source>> OpenSource(Harness harness, const SideCommand& command,
                                                    const std::string& name, Launcher& launcher,
                                                    Nanos timeout, bool may_be_broken) {
   XLA_DEV_ASSIGN_OR_RETURN(Invocation program, Invocation::Parse(command.text, command.folder));
+  program.variables = command.variables;
   switch (harness) {
     case Harness::kCommand:
       return std::make_unique<TimedCommand>(std::move(program), name, launcher);
@@ -61,8 +80,6 @@ absl::StatusOr<std::unique_ptr<Source>> OpenSource(Harness harness, const SideCo
   }
   return OpenGoogleBenchmark(std::move(program), launcher, timeout);
 }
-
-}  // namespace
 
 absl::StatusOr<Harness> ParseHarness(const std::string& name) {
   const std::vector<std::string> names = {"benchmark", "command", "pytest"};

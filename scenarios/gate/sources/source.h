@@ -9,7 +9,9 @@
 #include <absl/status/statusor.h>
 
 #include "reports/importers/run.h"
+#include "reports/profile/explanation.h"
 #include "scenarios/gate/sources/launcher.h"
+#include "scenarios/profile/recorder.h"
 #include "scenarios/worker/messages.h"
 
 namespace xla_dev::gate {
@@ -44,13 +46,30 @@ class Source {
 
   // Runs the benchmarks in a fresh process.
   virtual absl::StatusOr<Measurement> Measure(Names names, const TimingOptions& timing) const = 0;
+
+  // Runs one benchmark under `recorder`, outside any timing. A test's function is called `calls`
+  // times. Gives how often the benchmark ran, or 0 if it failed or cannot be recorded.
+  virtual absl::StatusOr<int> Record(const std::string& /*name*/,
+                                     const profile::Recorder& /*recorder*/, int /*calls*/,
+                                     Nanos /*timeout*/) const {
+    return 0;
+  }
+  // The ledger of one step, from a program that keeps its own, as `xla-dev bench` does.
+  virtual absl::StatusOr<std::optional<profile::Ledger>> AskForLedger(
+      const std::string& /*name*/) const {
+    return std::nullopt;
+  }
 };
+
+// The same command with the recorder in its Python, also if it sets PYTHONPATH through `env`.
+Invocation UnderRecorder(Invocation program, const profile::Recorder& recorder);
 
 // One side's command, and where it runs.
 struct SideCommand {
   std::string role;    // The start of an error about this side: "--base".
   std::string text;    // As typed.
   std::string folder;  // Empty unless the side has a checkout of its own.
+  std::map<std::string, std::string> variables;
 };
 
 template <typename T>
@@ -86,6 +105,11 @@ absl::Status CheckCommand(Harness harness, const std::string& command);
 
 // Whether the text of a source file looks as if it had benchmarks for this harness.
 bool DefinesBenchmarks(Harness harness, const std::string& source);
+
+// `name` is for the one benchmark of a command that is timed whole.
+absl::StatusOr<std::unique_ptr<Source>> OpenSource(Harness harness, const SideCommand& command,
+                                                   const std::string& name, Launcher& launcher,
+                                                   Nanos timeout, bool may_be_broken);
 
 // Opens both sides. A BASE checkout that cannot list its benchmarks gives null and a warning.
 absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand>& commands,

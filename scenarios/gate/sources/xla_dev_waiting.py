@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 Function = Callable[..., Any]
+compilations_by_round: list[float] = []  # For each call, in the present test's rounds.
 
 
 @functools.lru_cache(maxsize=1)
@@ -106,17 +107,19 @@ def wait_for_jax() -> float:
 
 
 @functools.lru_cache(maxsize=1)
-def jax_events() -> collections.Counter[bool]:
-    """Counts JAX's events from now on, by whether they are a stage of compiling."""
-    counts: collections.Counter[bool] = collections.Counter()
+def jax_events() -> collections.Counter[str]:
+    """Counts JAX's events from now on, by their names."""
+    counts: collections.Counter[str] = collections.Counter()
     sys.modules["jax"].monitoring.register_event_duration_secs_listener(
-        lambda event, *_, **__: counts.update(["/compile/" in event])
+        lambda event, *_, **__: counts.update([event])
     )
     return counts
 
 
-def count_compilations() -> int | None:
-    return jax_events()[True] if "jax" in sys.modules else None
+def count_compilations(stage: str = "") -> int | None:
+    if "jax" not in sys.modules:
+        return None
+    return sum(count for event, count in jax_events().items() if f"/compile/{stage}" in event)
 
 
 def time_whole_rounds(make_runner: Function) -> Function:
@@ -124,8 +127,12 @@ def time_whole_rounds(make_runner: Function) -> Function:
         def run_round(loops: range | None) -> Any:
             wait_for_jax()  # Work from the test's setup must not be timed.
             idle = wait_for_jax()
+            before = count_compilations("backend")
             measured = make_runner(fixture, target.timed, args, kwargs)(loops)
+            after = count_compilations("backend")
             rest = wait_for_jax()
+            if before is not None and after is not None:
+                compilations_by_round.append((after - before) / (len(loops) if loops else 1))
             rest = rest - idle if rest > 3 * idle else 0
             return measured + rest if loops else (measured[0] + rest, measured[1])
 

@@ -57,9 +57,10 @@ class ImportWatch:
             return
         sys.path.insert(0, FOLDER)
         try:
-            from xla_dev_shim import hooks
-
-            hooks.install(self.started, self.own_work)
+            mode = os.environ.get("XLA_DEV_PROFILE_MODE", "hooks")
+            __import__(f"xla_dev_shim.{mode}", fromlist=["install"]).install(
+                self.started, self.own_work
+            )
         except Exception as error:  # Nothing here may end the script.
             with open(os.path.join(FOLDER, "error"), "w") as file:
                 file.write(repr(error))

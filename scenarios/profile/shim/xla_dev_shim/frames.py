@@ -14,6 +14,7 @@ Place = dict[str, Any]
 
 FOLDER = os.path.dirname(os.path.dirname(__file__))
 NOT_THE_USERS = tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "scripts"))
+OWN_PACKAGES = os.environ.get("XLA_DEV_PROFILE_OWN", "").split()
 # An installed program has no file of the user's, so its own package stands in, but never these.
 FRAMEWORKS = re.compile(
     r"jax.*|flax|equinox|optax|diffrax|numpyro|haiku|keras|chex|numpy|_?pytest|pluggy|absl|tqdm"
@@ -26,7 +27,9 @@ class Packages(dict[str, str]):
     def __missing__(self, file: str) -> str:
         installed = re.search(r"/(?:site|dist)-packages/(\w+)", file)
         if installed:
-            package = installed[1]
+            package = "" if installed[1] in OWN_PACKAGES else installed[1]
+        elif os.path.basename(file).startswith("xla_dev_"):  # The gate's plug-in for pytest.
+            package = "pytest"
         elif file.startswith("<"):
             is_typed = file == "<stdin>" or (file == "<string>" and sys.argv[:1] == ["-c"])
             package = "" if is_typed else "python." + re.sub(r"^<(frozen )?|\W.*", "", file)

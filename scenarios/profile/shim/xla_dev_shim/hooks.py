@@ -237,10 +237,24 @@ def start_sampler() -> None:
     _thread.start_new_thread(sampler.run, ())  # Unlike a Thread, the script does not see it.
 
 
-def stop_sampler() -> None:
-    if sampler is not None and record.facts["pid"] == os.getpid():
+def stop() -> None:
+    if sampler is not None and not sampler.has_stopped and record.facts["pid"] == os.getpid():
         with record.trying("host_code"):
             sampler.stop()
+
+
+def restart() -> None:
+    """Forgets all that has been recorded, such as a benchmark's set-up and warm-up."""
+    if sampler is None or windows is None:
+        return
+    with sampler.running:
+        windows.close()
+        windows.reset()
+        known = ("jax", "missing", "platform", "device")
+        kept = {name: record.facts[name] for name in known if name in record.facts}
+        record.begin(perf_counter())
+        record.facts |= kept
+        record.thread()
 
 
 def begin_in_child() -> None:
@@ -291,10 +305,10 @@ def install(started: float, own_work: float) -> None:
 
     @functools.wraps(exit_at_once)
     def save_and_exit(status: int) -> Any:
-        stop_sampler()
+        stop()
         exit_at_once(status)
 
     os._exit = save_and_exit  # type: ignore[assignment]
-    atexit.register(stop_sampler)
+    atexit.register(stop)
     os.register_at_fork(after_in_child=begin_in_child)
     start_sampler()

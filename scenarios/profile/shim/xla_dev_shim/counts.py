@@ -1,0 +1,59 @@
+"""Counts compilations, arithmetic and planned memory exactly, for a gate. It slows every call."""
+
+from __future__ import annotations
+
+import atexit
+import importlib
+from typing import Any
+
+import jax
+
+from .record import record
+
+counts = {"compilations": 0.0, "flops": 0.0, "peak_memory": 0.0}
+has_stopped = False
+
+
+def note_event(event: str, *_: object, **__: object) -> None:
+    counts["compilations"] += event == "/jax/core/compile/backend_compile_duration"
+
+
+def note_run(runner: Any) -> None:
+    if not hasattr(runner, "xla_dev_costs"):
+        executable = runner.xla_executable
+        plan = executable.get_compiled_memory_stats()
+        arrays = plan.argument_size_in_bytes + plan.output_size_in_bytes - plan.alias_size_in_bytes
+        flops = max(executable.cost_analysis().get("flops", 0), 0)
+        runner.xla_dev_costs = flops, arrays + plan.temp_size_in_bytes
+    flops, memory = runner.xla_dev_costs
+    counts["flops"] += flops
+    counts["peak_memory"] = max(counts["peak_memory"], memory)
+
+
+def restart() -> None:
+    counts.update(dict.fromkeys(counts, 0))
+
+
+def stop() -> None:
+    global has_stopped
+    if not has_stopped:
+        has_stopped = True
+        record.facts["counts"] = counts
+        record.save()
+
+
+def install(*_: object) -> None:
+    pjit, pxla = (importlib.import_module(f"jax._src.{x}") for x in ("pjit", "interpreters.pxla"))
+    # Without its shortcuts in C++, JAX runs every program through one Python method.
+    for owner, name in (pjit, "_get_fastpath_data"), (pxla.MeshExecutable, "create_cpp_call"):
+        getattr(owner, name)  # If the name has changed, nothing is recorded, and the gate says so.
+        setattr(owner, name, lambda *_, **__: None)
+    original = pxla.ExecuteReplicated.__call__
+
+    def run(runner: Any, *args: Any) -> Any:
+        note_run(runner)
+        return original(runner, *args)
+
+    pxla.ExecuteReplicated.__call__ = run
+    jax.monitoring.register_event_duration_secs_listener(note_event)
+    atexit.register(stop)
