@@ -151,7 +151,7 @@ absl::StatusOr<int> RunProfile(const ProfileFlags& flags) {
   ProfileReport report{.context = DescribeRun(kProfileKind, flags.command_line),
                        .subject = Join(flags.watch.command, " ")};
   report.context.complete = true;
-  if (rank.launched) report.rank = rank.number;
+  if (rank.launched) std::tie(report.rank, report.ranks) = std::pair(rank.number, rank.count);
   XLA_DEV_ASSIGN_OR_RETURN(RankOutputs files,
                            RankOutputs::Choose(flags.outs, report.context, rank));
   if (NamesCapture(flags)) return ReadUsersCapture(flags, files.outputs, std::move(report));

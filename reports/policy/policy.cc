@@ -18,7 +18,7 @@ absl::StatusOr<std::optional<Metric>> MetricIn(const Json& object) {
     XLA_DEV_ASSIGN_OR_RETURN(metric, Metric::Parse(TextOf(object["metric"])));
   }
   const std::string better = object.contains("better") ? TextOf(object["better"]) : "";
-  if (!metric || metric->kind != Metric::Kind::kCounter) {
+  if (!metric || metric->kind != Metric::Kind::kCounter || metric->is_exact()) {
     if (better.empty()) return metric;
     return InvalidArgument(R"("better" is only for a metric such as "counter:NAME")");
   }

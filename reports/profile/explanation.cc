@@ -1,6 +1,7 @@
 #include "reports/profile/explanation.h"
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -113,8 +114,9 @@ Reason DescribeGrowth(const Growth& line, const Growth& all) {
   const std::string where = lead.source.file.empty() ? "" : " at " + lead.source.Short();
   const bool is_more_often = all.HappensMoreOften();
   const auto counted = [&](const char* what, const std::string& slower) {
-    return is_more_often ? fmt::format("{} went from {:.4g} to {:.4g}, most{}", what,
-                                       all.before.count, all.after.count, where)
+    return is_more_often ? fmt::format("{}, most of them{}, went from {:g} to {:g}", what, where,
+                                       std::round(10 * all.before.count) / 10,
+                                       std::round(10 * all.after.count) / 10)
                          : slower + where + " takes longer";
   };
   Reason reason{all.cause, all.seconds(), lead.source};

@@ -78,6 +78,7 @@ void DeclareFields(JsonFields& fields, ProfileReport& report) {
   fields.Required("subject", report.subject);
   fields.IfSet("ending", report.ending);
   fields.IfSet("rank", report.rank);
+  fields.IfSet("ranks", report.ranks);
   fields.Required("time", report.time);
   fields.Required("findings", report.findings);
   fields.Required("not_looked_for", report.gaps);

@@ -95,6 +95,7 @@ struct ProfileReport {
   std::string subject;  // The command, or the file of a capture.
   std::string ending;   // How the command ended, unless it exited with 0.
   std::optional<int> rank;
+  int ranks = 0;  // How many the launcher has started.
   Division time;
   std::vector<Loss> findings;  // This list and the next three have the largest first.
   std::vector<ProgramTotal> programs;

@@ -265,6 +265,10 @@ std::optional<Document> DescribeTogether(std::span<const ProfileReport* const> r
   const ProfileReport& slowest = *ranks.front();
   const double lead = OwnWork(slowest) - Median(others);
   constexpr double kLeastLead = 0.15;
+  if (slowest.ranks > std::ssize(ranks))
+    grid.caption = fmt::format(
+        "Only {} of the {} ranks have a report here, and the slowest may be among the others.",
+        ranks.size(), slowest.ranks);
   return Document{
       .title = "Ranks",
       .headline =

@@ -38,6 +38,8 @@ void SplitCalls(const Calls* seen, SiteTime& time) {
     if (seen->idle_seconds > 0.15 * seen->seconds)
       time.entering = site.seconds * (1 - RatioOf(seen->inline_seconds, seen->seconds));
   }
+  time.host = std::max(time.host, std::min(site.starved, site.seconds));
+  if (site.setting == "jax_disable_jit" && site.launches()) time.host = site.seconds;
   time.entering = std::max(time.entering, time.host);
   time.device = site.seconds - time.host;
 }

@@ -59,6 +59,16 @@ std::optional<Loss> FindMissingDonation(const Recording& recording, const Accoun
                                 FormatQuantity(Quantity::kBytes, argument.state_bytes)));
     names.push_back("'" + argument.name + "'");
   }
+  if (site.library == "equinox") {  // The arguments that jax.jit sees are Equinox's own.
+    return Loss{
+        LossCause::kNoDonation, saving, site.source(),
+        fmt::format(
+            "Each of {:.0f} calls of {} replaces {} of state, and writes the result to new memory.",
+            site.calls, site.name, FormatQuantity(Quantity::kBytes, state)),
+        fmt::format("Let the step reuse that memory: eqx.filter_jit({}, donate='all'), or "
+                    "'all-except-first'",
+                    site.name)};
+  }
   return Loss{
       LossCause::kNoDonation, saving, site.source(),
       fmt::format("Each of {:.0f} calls of {} replaces {}, and writes the result to new memory.",

@@ -244,7 +244,12 @@ absl::Status DiagnoseRun(const WatchedRun& run, ProfileReport& report) {
   AddStartAndExit(run, busiest, report);
   ListOperations(process.accounts, report);
   DrawSteps(process.windows, report);
-  const Recording::OutOfMemory& failure = busiest.out_of_memory;
+  // A script that has caught the error and gone on may only have been probing for a size.
+  const Recording::OutOfMemory failure =
+      report.context.complete ? Recording::OutOfMemory() : busiest.out_of_memory;
+  if (report.context.complete && !busiest.out_of_memory.message.empty())
+    report.warnings.push_back(fmt::format("The script ran out of memory at {}, and went on.",
+                                          LineOf(busiest.out_of_memory.stack).Short()));
   ListArrays(
       busiest,
       ModulesOf(process.windows, process.reader, !failure.message.empty() || !busiest.has_ended),

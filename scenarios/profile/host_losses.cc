@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 #include <set>
 
@@ -54,6 +55,10 @@ class HostRules {
   }
 
   std::vector<Loss> Find() {
+    // Each of these two slows every call, which the other rules would blame on the calls' lines.
+    FindSlowSetting();
+    FindRivalThread();
+    if (!losses_.empty()) return losses_;
     FindTransfers();
     FindEager();
     FindCallOverhead();
@@ -90,6 +95,60 @@ class HostRules {
 
   void Add(Loss loss, double least_share = 0.05) {
     if (IsWorthSaying(loss.seconds, accounts_, least_share)) losses_.push_back(std::move(loss));
+  }
+
+  void FindSlowSetting() {
+    LineTotals seconds;
+    std::string setting;
+    for (const SiteTime& time : accounts_.sites) {
+      const Site& site = *time.site;
+      if (site.setting.empty() || site.calls < kFewestCalls) continue;
+      setting = site.setting;
+      double in_jax = time.entering;
+      for (const HostLine& line : time.lines) in_jax += line.library == "jax" ? line.idle : 0;
+      seconds.Add(site.source(), in_jax);
+    }
+    Add({setting == "jax_disable_jit" ? LossCause::kEager : LossCause::kCallOverhead,
+         seconds.total(), seconds.Heaviest(),
+         fmt::format("The setting {} is on. It is for debugging, and slows every call.", setting),
+         fmt::format("Turn it off, also in the environment: jax.config.update('{}', False)",
+                     setting)},
+        /*least_share=*/0.2);
+  }
+
+  void FindRivalThread() {
+    LineTotals seconds;
+    for (const SiteTime& time : accounts_.sites) {
+      const Site& site = *time.site;
+      if (site.starved == 0) continue;
+      // Freeing a call's last results gives the lock up too.
+      double freeing = 0;
+      for (const HostLine& line : time.lines)
+        freeing += line.source() == site.source() ? line.blocked : 0;
+      seconds.Add(LineOf(site.rival), std::min(site.starved, site.seconds) +
+                                          (site.starved > site.seconds / 2 ? freeing : 0));
+    }
+    // While the device has work, the call would have waited anyway.
+    double on_device = 0;
+    for (const ProgramTime& program : accounts_.programs) on_device += program.seconds;
+    if (on_device > seconds.total()) return;
+    Add({LossCause::kHostCode, seconds.total(), seconds.Heaviest(),
+         "Another thread runs Python here and holds the interpreter's lock, so each call of JAX's "
+         "waits for its turn.",
+         "Do that work in a process: multiprocessing.get_context('spawn').Pool(). Or take turns "
+         "sooner: sys.setswitchinterval(1e-4)"},
+        /*least_share=*/0.3);
+  }
+
+  // A model's set-up is brief, and is over before the first loop of jitted steps begins.
+  bool SetsUp(const Site& site) const {
+    return site.calls < 200 && site.seconds + site.after < 0.25 &&
+           std::ranges::any_of(
+               accounts_.sites,
+               [&](const SiteTime& time) {
+                 return time.site->kind == Kind::kCall && time.site->calls >= kFewestCalls &&
+                        time.site->first_called > site.last_called;
+               });
   }
 
   void FindTransfers() {
@@ -142,7 +201,7 @@ class HostRules {
       const std::string what = site.kind == Kind::kCall ? argument.name : "an array";
       const std::string size = FormatQuantity(Quantity::kBytes, site.Total(&Argument::host_bytes));
       const std::array<std::pair<std::string, std::string>, 3> words = {
-          {{fmt::format("The same {} ({}, {}) is uploaded {:.0f} times.",
+          {{fmt::format("The same {0} ({2}, with {1}) is uploaded {3:.0f} times.",
                         site.kind == Kind::kCall ? what : "array", argument.host_type, size,
                         site.calls),
             fmt::format("Upload it once, before the loop: {0} = jax.device_put({0})",
@@ -182,12 +241,14 @@ class HostRules {
     LineTotals seconds;
     LineTotals operations;
     std::map<SourceLine, double> most_calls;
+    double rounds = INFINITY;
     for (const SiteTime& time : accounts_.sites) {
       const Site& site = *time.site;
       // Operations that are mostly new are a model's set-up, or a matter of recompiling.
       if (site.kind != Kind::kEager || uploading_.contains(&site) || site.calls < kFewestCalls ||
-          site.builds > site.calls / 4)
+          site.builds > site.calls / 4 || SetsUp(site))
         continue;
+      rounds = std::min(rounds, site.calls);
       // One program compiles in about half the time that its operations take one by one.
       seconds.Add(site.source(), time.host + ClaimLibrary(site).idle + site.building() / 2);
       operations.Add(site.source(), site.calls);
@@ -200,8 +261,6 @@ class HostRules {
                           }).idle);
     }
     if (most_calls.empty()) return;
-    double rounds = operations.total();
-    for (const auto& [source, calls] : most_calls) rounds = std::min(rounds, calls);
     std::vector<std::string> counts;
     for (const auto& [line, count] : operations.Largest(4))
       counts.push_back(fmt::format("{:.0f} at {}", count, line.Short()));
@@ -266,7 +325,7 @@ class HostRules {
       if (time.site->kind != Kind::kWait || time.site->calls < kFewestCalls) continue;
       waits.Add(time.site->source(), time.site->seconds);
       calls[time.site->source()] += time.site->calls;
-      reading += time.host + ClaimLibrary(*time.site).idle;
+      reading += time.host + (time.site->library == "jax" ? ClaimLibrary(*time.site).idle : 0);
     }
     if (calls.empty()) return;
     const SourceLine source = waits.Heaviest();
@@ -277,14 +336,16 @@ class HostRules {
       const Site& site = *time.site;
       if (site.calls < kFewestCalls) continue;
       loop.push_back(&time);
-      idle += time.idle_after() + (site.kind == Kind::kWait ? 0 : time.host);
+      // The longest pause may be what the script does after the loop.
+      idle += std::max(time.idle_after() - site.longest_after, 0.0) +
+              (site.kind == Kind::kWait ? 0 : time.host);
       waited += site.kind == Kind::kWait ? time.device : 0;
     }
     Loss loss{LossCause::kHostWait, std::min(waited, idle) + reading, source,
-              fmt::format("This line read a result {:.0f} times. The host waited {} for the "
+              fmt::format("This line waited for a result {:.0f} times. The host waited {} for the "
                           "device, and then the device waited {} for the host.",
                           calls[source], FormatSeconds(waited), FormatSeconds(idle)),
-              "Keep the array, and read it after the loop or now and then: losses.append(loss), "
+              "Wait for results only after the loop, or now and then: losses.append(loss), "
               "and later jax.device_get(losses)"};
     if (reading > std::min(waited, idle))
       loss.evidence = fmt::format(
@@ -343,8 +404,11 @@ class HostRules {
                      : is_blocked              ? "the script slept, or waited for input"
                                                : "the script's own code ran",
                      Join(parts, ", ")),
-         is_blocked ? "Fetch several batches ahead, in threads: "
-                      "concurrent.futures.ThreadPoolExecutor(8).map(load, items)"
+         is_blocked && sites.size() == 1 && sites[0]->site->calls < 3
+             ? "Start that earlier, in a thread, and compute meanwhile: "
+               "ThreadPoolExecutor().submit(load)"
+         : is_blocked ? "Fetch several batches ahead, in threads: "
+                        "concurrent.futures.ThreadPoolExecutor(8).map(load, items)"
          : worst.library == "jax"
              ? "Do this in NumPy or inside the jitted step. Convert a list in one go: "
                "jnp.asarray(np.asarray(values))"

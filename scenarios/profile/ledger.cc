@@ -30,7 +30,7 @@ LossCause CauseOfHostLine(const HostLine& line,
     const bool is_its =
         line.library.empty()
             ? line.idle < (50e-6 + 1e-6 * site.Total(&Argument::leaves)) * site.calls
-            : line.library == "jax" || line.library == site.library;
+            : line.library == "jax" || (line.library == site.library && site.library != "pytest");
     const auto weight = [](const Site& of) { return of.seconds + of.building(); };
     if (is_its && (owner == nullptr || weight(site) > weight(*owner))) owner = &site;
   }

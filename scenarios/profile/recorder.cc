@@ -55,6 +55,9 @@ constexpr auto kShimFiles = std::to_array<std::pair<const char*, const char*>>({
 
 absl::StatusOr<Recorder> Recorder::Create(Options options) {
   XLA_DEV_ASSIGN_OR_RETURN(auto folder, TemporaryFolder::Create());
+  if (folder->PathOf("").find(':') != std::string::npos)
+    return InvalidArgument(
+        "PYTHONPATH cannot hold a folder with a colon in its path; set TMPDIR to another");
   std::error_code ignored;
   for (const char* name : {"xla_dev_shim", "records"})
     std::filesystem::create_directory(folder->PathOf(name), ignored);

@@ -96,6 +96,11 @@ struct Site {
   double seconds = 0;        // In its calls, without tracing and compiling.
   double ready_seconds = 0;  // The part of a wait's seconds in which its array was ready.
   double after = 0;          // From the end of each call to the thread's next call of JAX's.
+  double longest_after = 0;
+  double starved =
+      0;  // The part of `seconds` in which another thread, `rival`, held Python's lock.
+  Stack rival;
+  std::string setting;  // One of JAX's settings for debugging, which was on at the first call.
   std::vector<HostSample> samples;
 
   double builds = 0;  // The calls that traced or compiled.
@@ -104,7 +109,7 @@ struct Site {
   double lowering = 0;
   double compiling = 0;
   double first_called = 0;
-  double last_built = 0;
+  double last_called = 0;
   std::vector<std::vector<ArgumentChange>> changes;  // For each of the first few builds.
   ProgramSize size;
 

@@ -30,8 +30,8 @@ XLA_DEV_SHIM_FIELDS(ProgramSize::Repeats, place, operations, rounds)
 XLA_DEV_SHIM_FIELDS(ProgramSize, operations, constant_bytes, repeated)
 XLA_DEV_SHIM_FIELDS(Site, kind, name, in_main_thread, stack, library, definition, calls, seconds,
                     ready_seconds, after, samples, builds, compilations, tracing, lowering,
-                    compiling, first_called, last_built, changes, size, arguments, keeps_old_state,
-                    cpu_before)
+                    compiling, first_called, last_called, longest_after, starved, rival, setting,
+                    changes, size, arguments, keeps_old_state, cpu_before)
 XLA_DEV_SHIM_FIELDS(Recording::Window, file, is_whole)
 XLA_DEV_SHIM_FIELDS(Recording::Array, bytes, type, place)
 XLA_DEV_SHIM_FIELDS(Recording::OutOfMemory, message, stack)

@@ -42,7 +42,7 @@ SLOW = {
     "recompile": "return jax.jit(lambda x: scale(x))(X)",
     "eager": "return [X[0, i] + 1 for i in range(20)]",
     "transfer": "return summed(TABLE)",
-    "host_code": "rows = sorted(str(i) for i in range(20000))",
+    "host_code": "rows = max(str(i) for i in range(20000))",
     "slow_op": "return jnp.sort(scale(x))[:, -1]",
 }
 SUITE = "import library\n" + "".join(
@@ -127,10 +127,11 @@ def test_compare_explains_two_profiles_and_nothing_of_equal_ones(tmp_path):
     for mode in ("healthy", "faulty"):
         profiler.watch(CASES, "recompile_shape", mode, flags=f"--out {mode}.json")
 
-    def explanation(*names):
-        return parse_report(profiler.run("compare --out -", *names).stdout)["explanation"]
+    def explanation(*names, status=0):
+        result = profiler.run("compare --out -", *names, status=status)
+        return parse_report(result.stdout)["explanation"]
 
-    first = explanation("healthy.json", "faulty.json")[0]
+    first = explanation("healthy.json", "faulty.json", status=3)[0]
     assert first["cause"] == "recompile" and first["line"] in marked_lines()["recompile_shape"]
     assert explanation("faulty.json", "r.json") == explanation("faulty.json", "healthy.json") == []
     profiler.run("compare healthy.json faulty.json --threshold 20%", status=1)
@@ -180,7 +181,7 @@ def test_a_step_between_releases_is_explained_and_its_bug_report_has_no_data(tmp
     profiler = Profiler(tmp_path)
     script = profiler.write("""
         SECRET = np.full(256, 1234.5678, "f4") + np.arange(256, dtype="f4")
-        step = jax.jit(lambda x: jnp.tanh(x) + SECRET + np.array([98765.0, 2.0], "f4")[None, :1])
+        step = jax.jit(lambda x: jnp.tanh(x) + SECRET + jnp.sum(np.array([98765.0, 2.0])))
         step(jnp.ones((64, 256)))
         time.sleep(0 if jax.__version__.startswith("0.6") else 1)
     """)

@@ -60,8 +60,7 @@ def recompile_static(faulty):
 def recompile_anew(faulty):
     weights, x = network(64), normal(32, 64)
     for _ in range(16):
-        update = jax.jit(lambda w, x: descend(w, x)) if faulty else step  # loses
-        weights, loss = update(weights, x)  # loses
+        _, loss = jax.jit((lambda *a: descend(*a)) if faulty else descend)(weights, x)  # loses
     return loss
 
 
@@ -136,6 +135,22 @@ def eager_elements(faulty):
     for i in range(len(x)):
         total += x[i] * x[i]  # loses
     return total
+
+
+def eager_large(faulty):
+    def norm(x):
+        return jnp.sqrt((x * 2 + 1) * x - x / 3 + x * x).sum()  # loses
+
+    measure, x = norm if faulty else jax.jit(norm), jnp.ones((3000, 3000))
+    return [measure(x).block_until_ready() for _ in range(15)]
+
+
+def eager_disabled(faulty):
+    weights, x = network(32), normal(8, 32)
+    with jax.disable_jit(faulty):
+        for _ in range(200):
+            weights, loss = step(weights, x)  # loses
+    return loss
 
 
 def call_overhead_leaves(faulty):
@@ -230,6 +245,22 @@ def host_code_thread(faulty):
     weights = network(256)
     for _ in range(150):
         weights, loss = step(weights, batches.get())  # loses
+    return loss
+
+
+def host_code_rival(faulty):
+    has_ended = threading.Event()
+
+    def augment():
+        while faulty and not has_ended.is_set():  # loses
+            sum(k * k for k in range(1000))  # loses
+
+    weights, x = network(128), jnp.asarray(normal(64, 128))
+    weights, loss = step(weights, x)
+    threading.Thread(target=augment).start()
+    for _ in range(200):
+        weights, loss = jax.block_until_ready(step(weights, x))
+    has_ended.set()
     return loss
 
 

@@ -255,7 +255,9 @@ class ModuleReader {
       for (int i = 0; i < one.operand_ids_size(); ++i)
         facts.bytes += BytesRead(Operand(one, i), {&one});
     }
-    facts.has_cost = !is_custom || facts.product_flops > 0;
+    // A CPU runs a small loop as one call, whose rounds are not known.
+    facts.has_cost =
+        !IsAmong(one.opcode(), "custom-call call conditional") || facts.product_flops > 0;
     if (!TakeOwnLine(*costliest, facts)) TakeNearestLine(one, facts);
     return facts;
   }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from xla_dev_waiting import Function, finish, wait_for_jax
+from xla_dev_waiting import Function, finish
 
 
 def install(calls: int) -> None:
@@ -26,9 +26,7 @@ def install(calls: int) -> None:
         recorder.restart()
         for _ in range(calls):
             result = call()
-        if recorder.__name__.endswith("hooks"):
-            wait_for_jax()
-        recorder.stop()
+        recorder.finish()
         return result
 
     def repeat(self: Any, /, function: Function, *args: Any, **kwargs: Any) -> Any:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import inspect
+import itertools
 import os
 import reprlib
 import weakref
@@ -18,6 +20,8 @@ from .record import Site, record
 LOOKS = 4  # The calls at each site whose arguments are looked at.
 Signature = dict[str, str]
 signatures: dict[object, list[Signature]] = {}
+function_numbers: dict[int, int] = {}
+numbers = itertools.count()
 
 
 def is_array(leaf: object) -> bool:
@@ -87,10 +91,19 @@ def describe(leaf: Any, is_static: bool) -> str:
     return f"{name} (object {hash(leaf) & 0xFFFFFF:x})" if leaf.__hash__ else name
 
 
+def number_of(function: Any) -> int:
+    """Unlike its id, a function's number is never that of an earlier one that has been freed."""
+    if id(function) not in function_numbers:
+        function_numbers[id(function)] = next(numbers)
+        with contextlib.suppress(TypeError):
+            weakref.finalize(function, function_numbers.pop, id(function), None).atexit = False
+    return function_numbers[id(function)]
+
+
 def note_changes(site: Site, function: Any, args: Any, kwargs: Any) -> None:
     """Notes how a call that compiled differs from the closest earlier one of its function."""
     inner = getattr(function, "_fun", function)
-    signature = {"": f"{id(inner):x}"}
+    signature = {"": str(number_of(inner))}
     for name, is_static, value in named_arguments(function, args, kwargs):
         leaves, tree = jax.tree_util.tree_flatten_with_path(value)
         signature |= {name + jax.tree_util.keystr(at): describe(x, is_static) for at, x in leaves}
@@ -121,7 +134,11 @@ def look(site: Site, function: Any, args: Any, kwargs: Any, results: Any) -> Non
         on_host = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]
         marks = [(x.shape, hash(x.flat[:: x.size // 64 + 1].tobytes())) for x in on_host]
         hosts.update(marks)
-        carried = [x for x in leaves if last_results.get(id(x), bool)() is x and not x.is_deleted()]
+        carried = [
+            x
+            for x in leaves
+            if id(x) in last_results and last_results[id(x)]() is x and not x.is_deleted()
+        ]
         state += map(weakref.ref, carried)
         entry = {
             "name": name,

@@ -11,7 +11,7 @@ import jax
 from .record import record
 
 counts = {"compilations": 0.0, "flops": 0.0, "peak_memory": 0.0}
-has_stopped = False
+has_finished = False
 
 
 def note_event(event: str, *_: object, **__: object) -> None:
@@ -34,10 +34,10 @@ def restart() -> None:
     counts.update(dict.fromkeys(counts, 0))
 
 
-def stop() -> None:
-    global has_stopped
-    if not has_stopped:
-        has_stopped = True
+def finish() -> None:
+    global has_finished
+    if not has_finished:
+        has_finished = True
         record.facts["counts"] = counts
         record.save()
 
@@ -56,4 +56,4 @@ def install(*_: object) -> None:
 
     pxla.ExecuteReplicated.__call__ = run
     jax.monitoring.register_event_duration_secs_listener(note_event)
-    atexit.register(stop)
+    atexit.register(finish)

@@ -10,6 +10,7 @@ import importlib
 import inspect
 import os
 import sys
+import time
 from collections.abc import Callable
 from threading import get_ident
 from time import perf_counter
@@ -28,6 +29,7 @@ STAGES = {
     "/jax/core/compile/backend_compile_duration": "compiling",
 }
 CALL_CAUSES = "recompile eager call_overhead host_wait transfer no_donation host_code slow_op"
+SLOW_SETTINGS = ("jax_disable_jit", "jax_debug_nans", "jax_debug_infs", "jax_enable_checks")
 windows: Windows | None = None
 sampler: Sampler | None = None
 
@@ -96,7 +98,14 @@ def note_first_call(thread: Thread, site: Site, function: Any) -> None:
             holders = (frame.f_locals.get("self") for frame in frames.walk(sys._getframe(2)))
             compiled = next((x for x in holders if isinstance(x, jax.stages.Compiled)), None)
             site.facts["name"] = compiled._executable.unsafe_call.name if compiled else ""
+        # In jax.jit(jnp.sin), JAX's function is wrapped twice.
+        is_wrapped_again = isinstance(
+            getattr(function, "_fun", None), (type(function), jax.numpy.ufunc)
+        )
         is_jaxs = (getattr(inner, "__module__", None) or "").startswith("jax._src")
+        is_jaxs = is_jaxs and not is_wrapped_again
+        settings = (name for name in SLOW_SETTINGS if getattr(jax.config, name, False))
+        site.facts["setting"] = next(settings, "")
         # Under jax.grad or jax.vmap without jit, JAX interprets each call in Python.
         # The backward pass of such a call has no name.
         if is_jaxs or not site.facts["name"] or not private("core").trace_state_clean():
@@ -112,7 +121,6 @@ def note_arguments(thread: Thread, site: Site, args: Any, kwargs: Any, results: 
             with record.own_work(thread, "recompile"):
                 arrays.note_changes(site, function, rest, kwargs)
         site.add("builds", 1)
-        site.facts["last_built"] = perf_counter()
     if site.calls <= arrays.LOOKS:
         with record.own_work(thread, "transfer no_donation"):
             arrays.look(site, function, rest, {} if is_upload else kwargs, results)
@@ -243,6 +251,17 @@ def stop() -> None:
             sampler.stop()
 
 
+def finish() -> None:
+    """Python would wait for the device's last work anyway, but after the recorder had stopped."""
+    deadline = perf_counter() + 5
+    with record.trying("host_code"):
+        while (
+            arrays.is_device_busy() and perf_counter() < deadline and not hasattr(sys, "last_value")
+        ):
+            time.sleep(0.002)
+    stop()
+
+
 def restart() -> None:
     """Forgets all that has been recorded, such as a benchmark's set-up and warm-up."""
     if sampler is None or windows is None:
@@ -309,6 +328,6 @@ def install(started: float, own_work: float) -> None:
         exit_at_once(status)
 
     os._exit = save_and_exit  # type: ignore[assignment]
-    atexit.register(stop)
+    atexit.register(finish)
     os.register_at_fork(after_in_child=begin_in_child)
     start_sampler()

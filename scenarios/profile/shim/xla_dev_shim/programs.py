@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from . import frames
-from .record import record
+from .record import real_open, record
 
 FEWEST_ROUNDS = 8  # A traceback that makes an operation this often is in a loop of Python's.
 MOST_SAVED = 24
@@ -97,7 +97,7 @@ class Saver:
             with record.own_work(record.thread(), "save"):
                 if has_inputs:  # The module comes last, so that a folder with one is whole.
                     save_arrays(folder, "out", results)
-                    with open(os.path.join(folder, "module.mlir"), "w") as file:
+                    with real_open(os.path.join(folder, "module.mlir"), "w") as file:
                         file.write(module)
                     record.facts["saved"] = {**record.facts.get("saved", {}), name: folder}
             return results

@@ -21,6 +21,7 @@ from typing import Any
 from . import frames
 
 MOST_SITES = 2000
+real_open = open  # A test of the user's may put a mock in its place.
 
 
 @dataclass(slots=True, eq=False)
@@ -31,6 +32,8 @@ class Site:
     seconds: float = 0  # Without tracing and compiling.
     ready_seconds: float = 0  # The part of a wait's seconds in which its array was ready.
     after: float = 0
+    longest_after: float = 0
+    last_called: float = 0
     profiled_calls: int = 0
     samples: dict[object, dict[str, Any]] = field(default_factory=dict)
     memory: Any = None  # What `arrays.look` remembers from call to call.
@@ -39,9 +42,8 @@ class Site:
         self.facts[name] = self.facts.get(name, 0) + amount
 
     def to_json(self) -> dict[str, Any]:
-        totals = {
-            name: getattr(self, name) for name in ("calls", "seconds", "ready_seconds", "after")
-        }
+        names = "calls seconds ready_seconds after longest_after last_called"
+        totals = {name: getattr(self, name) for name in names.split()}
         return {**self.facts, **totals, "samples": list(self.samples.values())}
 
 
@@ -90,7 +92,11 @@ class Record:
         key = id(users.f_code), users.f_lasti, kind, name, thread.is_main
         site = self.sites.get(key) or self.add_site(key, caller, users)
         now = perf_counter()
-        thread.site.after += now - thread.since
+        left, pause = thread.site, now - thread.since
+        left.after += pause
+        if pause > left.longest_after:
+            left.longest_after = pause
+        site.last_called = now
         thread.site, thread.since, thread.is_inside = site, now, True
         return site
 
@@ -132,8 +138,10 @@ class Record:
                 total = thread.stage or ("seconds" if thread.is_inside else "after")
                 if thread.is_main or thread.is_inside:
                     entry[total] = entry.get(total, 0) + max(now - thread.since, 0)
+                if thread.is_main and total == "after":
+                    entry["longest_after"] = max(thread.site.longest_after, now - thread.since)
             self.facts |= {"now": now, "python": sys.executable, "cpu": os.times()[:2]}
-            with open(self.path("next"), "w") as file:
+            with real_open(self.path("next"), "w") as file:
                 file.write(json.dumps({**self.facts, "sites": list(sites.values())}))
             os.replace(self.path("next"), self.path("record.json"))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import random
 import sys
 import threading
@@ -60,30 +61,35 @@ class Sampler:
         self.has_stopped = False
         self.usual_switch = sys.getswitchinterval()
         self.others_cpu: dict[int, float] = {}
+        self.others_worked = self.held_up = float("-inf")
         self.random = random.Random()  # Its own, so that the script's numbers stay the same.
 
     def run(self) -> None:
-        began = last = saved = next_save = perf_counter()
+        began = last = next_save = perf_counter()
         while True:
             # A random period cannot fall in step with the script's loop.
-            time.sleep(self.random.uniform(0.001, 0.005 + min((last - began) / 1000, 0.02)))
+            nap = self.random.uniform(0.001, 0.005 + min((last - began) / 1000, 0.02))
+            time.sleep(nap)
             with self.running, record.trying("host_code call_overhead host_wait"):
                 if self.has_stopped:
                     return
                 now = perf_counter()
-                self.sample(now, now - last)
+                self.sample(now, now - last, now - last - nap)
                 last = now
                 if now > next_save:
-                    self.choose_switch_interval(now - saved)
                     self.save()
                     saved = perf_counter()
                     next_save = saved + max(0.2, 200 * (saved - now))
 
-    def sample(self, now: float, elapsed: float) -> None:
+    def sample(self, now: float, elapsed: float, lateness: float) -> None:
         stacks = sys._current_frames()
         del stacks[threading.get_ident()]
         is_busy = arrays.is_device_busy()
         is_called = False
+        rival = self.find_rival(stacks, now, elapsed)
+        # A rival that keeps this thread from waking holds Python's lock, which calls need too.
+        if lateness > 0.6 * self.usual_switch:
+            self.held_up = now
         for ident, thread in list(record.threads.items()):
             if ident not in stacks:
                 if not thread.is_inside:
@@ -91,6 +97,10 @@ class Sampler:
                 continue
             cpu, thread.cpu = thread.cpu, time.clock_gettime(thread.cpu_clock)
             is_called |= thread.is_inside and not thread.stage
+            is_waiting = thread.is_inside and not thread.stage and thread.cpu - cpu < 0.3 * elapsed
+            if rival is not None and rival != ident and is_waiting and now < self.held_up + 0.05:
+                thread.site.add("starved", elapsed)
+                thread.site.facts["rival"] = frames.stack_from(frames.users_frame(stacks[rival]))
             if not thread.is_inside:
                 blocked = 0 if is_busy else max(elapsed - (thread.cpu - cpu), 0)
                 weights = {"busy" if is_busy else "idle": elapsed, "blocked": blocked}
@@ -100,21 +110,30 @@ class Sampler:
                 self.windows.tick(now, is_busy or is_called)
                 self.windows.open_if_due(now, is_busy or is_called)
 
-    def choose_switch_interval(self, elapsed: float) -> None:
-        """Lets this thread interrupt Python code at once, unless the script's threads would too."""
+    def find_rival(self, stacks: dict[int, FrameType], now: float, elapsed: float) -> int | None:
+        """The thread beside the main one that has run for most of the time, if there is one.
+
+        While the script's other threads rest, this one may interrupt Python code at once. Otherwise
+        Python's usual interval holds, since a shorter one would change how they take turns.
+        """
         before, self.others_cpu = self.others_cpu, {}
         for thread in threading.enumerate():
-            if thread is not threading.main_thread() and thread.native_id:
-                try:  # This is how Linux names a thread's CPU clock.
-                    self.others_cpu[thread.native_id] = time.clock_gettime(
-                        ~thread.native_id << 3 | 6
-                    )
-                except OSError:
-                    continue
-        used = sum(cpu - before.get(thread, 0) for thread, cpu in self.others_cpu.items())
+            if (
+                thread is not threading.main_thread()
+                and thread.native_id
+                and thread.ident in stacks
+            ):
+                with contextlib.suppress(OSError):  # This is how Linux names a thread's CPU clock.
+                    self.others_cpu[thread.ident] = time.clock_gettime(~thread.native_id << 3 | 6)
+        used = {ident: cpu - before.get(ident, 0) for ident, cpu in self.others_cpu.items()}
+        if sum(used.values()) > 0.1 * elapsed:
+            self.others_worked = now
         present = sys.getswitchinterval()
         if present == self.usual_switch or abs(present - QUICK_SWITCH) < 2e-6:
-            sys.setswitchinterval(QUICK_SWITCH if used <= 0.1 * elapsed else self.usual_switch)
+            is_calm = now > self.others_worked + 1
+            sys.setswitchinterval(QUICK_SWITCH if is_calm else self.usual_switch)
+        is_rivalled = sum(used.values()) > 0.5 * elapsed
+        return max(used, key=used.__getitem__) if is_rivalled else None
 
     @staticmethod
     def save() -> None:

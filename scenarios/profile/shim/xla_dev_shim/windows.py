@@ -11,7 +11,7 @@ from time import perf_counter
 from typing import Any
 
 from . import arrays
-from .record import Site, record
+from .record import Site, real_open, record
 
 SHORTEST, LONGEST = 0.005, 2.5  # In seconds.
 ENOUGH_BYTES = 200_000  # A window with less was too short for its steps.
@@ -22,7 +22,7 @@ TRACE_MODULE = "tensorflow.python.profiler.trace"
 
 
 def resident_bytes() -> int:
-    with open("/proc/self/statm") as file:
+    with real_open("/proc/self/statm") as file:
         return int(file.read().split()[1]) * os.sysconf("SC_PAGESIZE")
 
 
@@ -150,7 +150,7 @@ class Windows:
             for site, calls in launches().items():
                 site.profiled_calls += calls - self.calls_before.get(site, 0)
             path = record.path(f"{self.count}.xplane.pb")
-            with open(path, "wb") as file:
+            with real_open(path, "wb") as file:
                 file.write(profile)
             window = {"file": path, "is_whole": self.began_idle and not is_busy}
             record.facts["windows"] = [*record.facts.get("windows", []), window]
