@@ -8,6 +8,7 @@
 #include "scenarios/bench/harness/protocol.h"
 #include "scenarios/check/plugin/plugin_probes.h"
 #include "scenarios/check/probe.h"
+#include "scenarios/check/replay/replay.h"
 #include "scenarios/engine/survey.h"
 #include "scenarios/run/program_run.h"
 #include "scenarios/worker/worker.h"
@@ -23,6 +24,7 @@ inline std::map<std::string, Worker::Service> WorkerServices() {
       {engine::kSurveyService, engine::ServeSurveys},
       {run::kService, run::Serve},
       {check::kPluginService, check::ServePluginProbes},
+      {check::kReplayService, check::ServeReplays},
       {check::kService, check::Serve}};
 }
 

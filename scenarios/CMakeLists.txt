@@ -7,7 +7,8 @@ xla_dev_unit(timed -O2
           bench/shared/module_fixture.cc bench/shared/pipeline.cc bench/shared/step_counters.cc
           bench/shortcuts.cc bench/streams/module_streams.cc bench/streams/streams.cc bench/streams/timing.cc
           bench/transfer/workload.cc bench/xla/dispatch.cc bench/xla/launch.cc bench/xla/program_runs.cc
-          bench/xla/recovery.cc bench/xla/step_pipeline.cc bench/xla/transfers.cc workloads/scratch_stream.cc
+          bench/xla/recovery.cc bench/xla/step_pipeline.cc bench/xla/transfers.cc check/replay/digester.cc
+          workloads/scratch_stream.cc
           workloads/verified_collective.cc workloads/verified_copy.cc workloads/verified_matmul.cc)
 
 xla_dev_unit(stress -O1
@@ -22,14 +23,15 @@ xla_dev_other_sources(others timed stress reports)
 xla_dev_unit(scenarios -Og
   SOURCES ${others}
   LINK PkgConfig::glib-2.0 PkgConfig::numa PkgConfig::re2 PkgConfig::zlib benchmark::benchmark)
-xla_dev_embed_python(xla_dev_scenarios gate/bisect/reproduce.py)
-xla_dev_embed_python(xla_dev_scenarios gate/sources/pytest_plugin.py)
-xla_dev_embed_python(xla_dev_scenarios gate/sources/xla_dev_repeating.py)
-xla_dev_embed_python(xla_dev_scenarios gate/sources/xla_dev_waiting.py)
+xla_dev_embed_text(xla_dev_scenarios check/replay/builtin_step.mlir)
+xla_dev_embed_text(xla_dev_scenarios gate/bisect/reproduce.py)
+xla_dev_embed_text(xla_dev_scenarios gate/sources/pytest_plugin.py)
+xla_dev_embed_text(xla_dev_scenarios gate/sources/xla_dev_repeating.py)
+xla_dev_embed_text(xla_dev_scenarios gate/sources/xla_dev_waiting.py)
 foreach(script __init__ arrays counts frames hooks programs record sampler windows)
-  xla_dev_embed_python(xla_dev_scenarios profile/shim/xla_dev_shim/${script}.py)
+  xla_dev_embed_text(xla_dev_scenarios profile/shim/xla_dev_shim/${script}.py)
 endforeach()
-xla_dev_embed_python(xla_dev_scenarios profile/shim/sitecustomize.py)
+xla_dev_embed_text(xla_dev_scenarios profile/shim/sitecustomize.py)
 target_compile_definitions(xla_dev_scenarios PRIVATE
   XLA_DEV_VERSION="${PROJECT_VERSION}" XLA_DEV_BUILD_TYPE="$<CONFIG>")
 

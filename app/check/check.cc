@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "app/check/program_options.h"
 #include "app/cli/console.h"
 #include "app/cli/device_options.h"
 #include "app/cli/flag_values.h"
@@ -28,6 +29,8 @@ constexpr const char* kCheckExamples = R"(Examples:
       Looks at every GPU for a few seconds.
   xla-dev check --level 3 --strict --expect-devices 8
       Accepts a new machine, or says which card to send back.
+  xla-dev check --program step/train_step --duration 5m
+      Finds the card that computes your own step wrongly, or slowly.
   xla-dev check --passive --oneline --deadline 10s
       For a scheduler: safe beside a job, with a reason to drain the node by.
   xla-dev check --repaired mlx5_3
@@ -52,6 +55,8 @@ struct CheckFlags {
   std::optional<int> level;
   std::optional<Nanos> duration;
   std::optional<Nanos> deadline;
+  std::optional<std::string> program;
+  std::optional<int> steps;
   std::optional<std::string> limits;
   std::optional<std::string> node_name;
   bool network = false;
@@ -82,18 +87,27 @@ absl::StatusOr<double> ParseMemoryShare(const std::string& text) {
 
 // The rules that depend on a flag's value. The others are in the table of flags.
 absl::Status CheckValues(const CheckFlags& flags, const CheckOptions& options) {
-  if (flags.device.plugin && options.level != 1)
+  const bool tests_plugin = flags.device.plugin && !flags.program;
+  if (tests_plugin && (flags.duration || options.memory_share || flags.network ||
+                       !options.sysroot.empty() || options.state || options.log_age > 0))
+    return InvalidArgument(
+        "without --program, --plugin excludes --duration, --memory-share, --network, --sysroot, "
+        "--state and --since");
+  if (tests_plugin && options.level != 1)
     return InvalidArgument("--plugin tests software, and goes with no --level above 1");
-  if (flags.device.plugin && options.ordinals.size() > 1)
+  if (tests_plugin && options.ordinals.size() > 1)
     return InvalidArgument("with --plugin, --device takes one number or the word all");
-  if (flags.duration && options.level != 3)
-    return InvalidArgument("--duration is the length of level 3's burn-in");
+  if (flags.duration && options.level != 3 && !flags.program)
+    return InvalidArgument("--duration is the length of level 3's burn-in, or of --program");
   if (options.duration < kSecond)
     return InvalidArgument("--duration must be at least 1s, or no slowdown could show");
   if (flags.deadline && *flags.deadline < kSecond)
     return InvalidArgument("--deadline must be at least 1s");
   if (flags.deadline && options.level == 3 && *flags.deadline <= options.duration)
     return InvalidArgument("--deadline must be longer than the burn-in, which --duration sets");
+  if (flags.deadline && options.replay && *flags.deadline <= options.replay->duration)
+    return InvalidArgument(
+        "--deadline must be longer than the program runs, which --duration sets");
   if (options.for_scheduler && !flags.is_passive())
     return InvalidArgument("--for-scheduler goes with --passive");
   if (options.state == "") return InvalidArgument("--state takes a file's name");
@@ -127,8 +141,15 @@ absl::StatusOr<CheckOptions> CompleteOptions(const CheckFlags& flags) {
     return ExplainUnusablePlatform(platform);
   };
   options.ordinals = devices.ordinals;
-  options.level = flags.is_passive() ? kPassiveLevel : flags.level.value_or(flags.duration ? 3 : 1);
+  options.level = flags.is_passive()
+                      ? kPassiveLevel
+                      : flags.level.value_or(flags.duration && !flags.program ? 3 : 1);
   options.duration = flags.duration.value_or(options.duration);
+  if (flags.program) {
+    ReplayOptions& replay = options.replay.emplace(ReplayOptions{*flags.program});
+    replay.duration = flags.duration.value_or(replay.duration);
+    replay.steps = flags.steps.value_or(replay.steps);
+  }
   options.rank = Rank::FromEnvironment();
   options.rendezvous = flags.cluster.rendezvous;
   options.interface = flags.cluster.interface;
@@ -190,6 +211,11 @@ absl::StatusOr<CheckReport> BeginReport(const CheckFlags& flags, const CheckOpti
   context.settings = {
       {"level", int64_t{options.level}}, {"strict", flags.strict}, {"started", SecondsSince1970()}};
   if (options.level == 3) context.settings.emplace_back("duration_ns", options.duration);
+  if (const std::optional<ReplayOptions>& replay = options.replay) {
+    context.settings.insert(context.settings.end(), {{"program", replay->label},
+                                                     {"program_steps", int64_t{replay->steps}},
+                                                     {"program_duration_ns", replay->duration}});
+  }
   if (options.rank.launched) context.settings.emplace_back("rank", int64_t{options.rank.number});
   if (!options.rank.job.empty()) context.settings.emplace_back("job", options.rank.job);
   return report;
@@ -213,7 +239,11 @@ absl::StatusOr<int> RunCheck(const CheckFlags& flags) {
   if (flags.one_line) files.outputs.Add("-", Format::kOneLine);
 
   std::optional<pjrt::Plugin> plugin;
-  if (flags.device.plugin) {
+  if (flags.program) {
+    const absl::StatusOr<std::vector<std::string>> read = ChooseProgram(flags.device, options);
+    if (!read.ok()) return ComplainOfEngine(read.status());
+    XLA_DEV_RETURN_IF_ERROR(files.outputs.Check(*read));
+  } else if (flags.device.plugin) {
     const absl::StatusOr<pjrt::Plugin> found = engine::FindPlugin(flags.device.plugin, "");
     if (!found.ok()) return ComplainOfEngine(found.status());
     plugin = *found;
@@ -234,6 +264,10 @@ absl::StatusOr<int> RunCheck(const CheckFlags& flags) {
     report.context.settings.emplace_back("deadline_came_during", last_activity);
   report.context.finished = SecondsSince1970();
 
+  if (!report.program_error.empty())
+    Complain(fmt::format("no device can run {}, so none is blamed: {}", Quote(*flags.program),
+                         report.program_error),
+             kExitUsage);
   const bool is_empty =
       !report.context.complete && std::ranges::none_of(report.checks, [](const CheckResult& one) {
         return one.status == CheckStatus::kFail || (one.device && one.status != CheckStatus::kSkip);
@@ -251,8 +285,8 @@ absl::StatusOr<int> RunCheck(const CheckFlags& flags) {
 Command CheckCommand(const Arguments& arguments) {
   const auto flags = std::make_shared<CheckFlags>(CheckFlags{.command_line = arguments});
   CheckOptions& options = flags->options;
-  const std::vector<std::string> active_flags = {"--level", "--duration", "--memory-share",
-                                                 "--network", "--plugin"};
+  const std::vector<std::string> active_flags = {"--level",   "--duration", "--memory-share",
+                                                 "--network", "--plugin",   "--program"};
   return {
       "check",
       "Tell whether this machine's devices are sound",
@@ -265,7 +299,19 @@ Command CheckCommand(const Arguments& arguments) {
                "is safe beside a job"}
               .Excluding(active_flags),
           {"--duration", "TIME", TimeSpan(&flags->duration),
-           "Run the burn-in for this long, at least 1s; implies level 3 (default: 10m)"},
+           "Run the burn-in or the program for this long, at least 1s. Without --program, it "
+           "implies level 3 (default: 10m, and 1m for a program)"},
+          Flag{"--program", "FILE|FOLDER|builtin", &flags->program,
+               "Also run your saved step, or a built-in one, on every device, and compare every "
+               "bit of its results and its speed"}
+              .OnlyOnce("a check runs one"),
+          Flag{"--steps", "N", Count(&flags->steps, 1000),
+               "How many steps a round of the program has (default: 50)"}
+              .Needing("--program"),
+          flags->device
+              .PythonFlag(
+                  "Run the program with this Python's JAX (default: python3, if it has JAX)")
+              .Needing("--program"),
           Flag{"--network", "", &flags->network,
                "Also run all-reduces between the launcher's nodes, to find a bad node or path"}
               .Needing("--rendezvous"),
@@ -309,11 +355,9 @@ Command CheckCommand(const Arguments& arguments) {
           {"--platform", "host|cuda",
            Parsed(&flags->device.devices.platform, CanonicalPlatformName),
            "What to check (default: cuda, and then finding no GPU is a failure)"},
-          flags->device
-              .PluginFlag("Check this PJRT plug-in against the C API and known answers, and not "
-                          "the hardware")
-              .Excluding(
-                  {"--duration", "--memory-share", "--network", "--sysroot", "--state", "--since"}),
+          flags->device.PluginFlag(
+              "Check this PJRT plug-in against the C API and known answers, and not the hardware. "
+              "With --program, run that on this plug-in"),
           flags->device.DevicesFlag("all"),
           OutFlag(flags->outs, std::string(". %h is the node's name, %r the rank and %t the time") +
                                    kTimeStampedByDefault),

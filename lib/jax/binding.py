@@ -258,6 +258,9 @@ class Stepper:
     def share(self, parameter: int, owner: Stepper) -> None:
         self.arguments[parameter] = owner.arguments[parameter]
 
+    def share_results(self, owner: Stepper) -> None:
+        self.arguments = owner.results
+
     def enqueue(self) -> None:
         launched = self.execute(self.arguments, self.wants_tokens)
         if self.wants_tokens:

@@ -20,6 +20,7 @@ class JaxReader final : public pjrt::Stepper::Reader {
   absl::Status Start() override { return reader_.Do("start"); }
   absl::Status Await() override { return reader_.Do("wait"); }
   absl::Status Reset() override { return reader_.Do("reset"); }
+  absl::Status Release() override { return Reset(); }
 
   absl::StatusOr<Literal> Get(size_t i) override {
     const pjrt::Placement& placement = signature_.results[results_[i]];
@@ -72,6 +73,9 @@ class JaxStepper final : public pjrt::Stepper {
   }
   absl::Status Share(size_t parameter, const Stepper& owner) override {
     return stepper_.Do("share", parameter, static_cast<const JaxStepper&>(owner).stepper_);
+  }
+  absl::Status ShareResults(const Stepper& owner) override {
+    return stepper_.Do("share_results", static_cast<const JaxStepper&>(owner).stepper_);
   }
   absl::Status Enqueue() override { return enqueue_().status(); }
   absl::Status Await() override { return stepper_.Do("wait"); }

@@ -80,6 +80,9 @@ struct Signature {
   bool has_uncounted_work = false;
   // The size of the tables that are looked up. The analysis may count all their rows as read.
   int64_t table_bytes = 0;
+
+  uint32_t code_id = 0;  // A checksum of the operations, their shapes and the compiler's choices.
+  std::string unrepeatable;  // The operation that is likeliest to differ from run to run, if any.
 };
 
 }  // namespace xla_dev::pjrt

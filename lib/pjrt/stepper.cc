@@ -220,6 +220,13 @@ absl::Status PluginStepper::Share(size_t parameter, const Stepper& owner) {
   return absl::OkStatus();
 }
 
+absl::Status PluginStepper::ShareResults(const Stepper& owner) {
+  for (size_t device = 0; device < lanes_.size(); ++device)
+    std::ranges::copy(static_cast<const PluginStepper&>(owner).lanes_[device].results,
+                      lanes_[device].arguments.begin());
+  return absl::OkStatus();
+}
+
 absl::Status PluginStepper::Enqueue() {
   for (Lane& lane : lanes_) {
     for (Buffer& result : lane.owned_results) result.reset();

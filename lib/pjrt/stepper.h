@@ -26,6 +26,8 @@ class Stepper {
     virtual absl::StatusOr<Literal> Get(size_t i) = 0;
     // Discards what was read, so that old results cannot pass for those of a read that never ran.
     virtual absl::Status Reset() = 0;
+    // Lets go of the results, so that a step can reuse the memory of those that it donates.
+    virtual absl::Status Release() { return absl::OkStatus(); }
   };
 
   virtual ~Stepper() = default;
@@ -39,6 +41,8 @@ class Stepper {
   virtual absl::Status Upload(size_t parameter, const Shards& shards) = 0;
   // Uses the argument that `owner`, a stepper of the same Xla, has. It must not be donated.
   virtual absl::Status Share(size_t parameter, const Stepper& owner) = 0;
+  // Takes the results of the latest step of `owner` for all its arguments, in their order.
+  virtual absl::Status ShareResults(const Stepper& owner) = 0;
 
   virtual absl::Status Enqueue() = 0;
   // Waits for the latest step, unless a Reader has been started on it.
@@ -96,6 +100,7 @@ class PluginStepper final : public Stepper {
   absl::Status StartUpload(size_t parameter, const Shards& shards) override;
   absl::Status Upload(size_t parameter, const Shards& shards) override;
   absl::Status Share(size_t parameter, const Stepper& owner) override;
+  absl::Status ShareResults(const Stepper& owner) override;
   absl::Status Enqueue() override;
   absl::Status Await() override;
   absl::Status Release() override;

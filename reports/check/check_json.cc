@@ -22,6 +22,13 @@ void DeclareFields(JsonFields& fields, CheckResult& check) {
   fields.IfSet("excused", check.excused);
   fields.IfSet("lacks_log", check.lacks_log);
   fields.IfSet("remembered", check.remembered);
+  fields.IfSet("program", check.replay.program);
+  fields.IfSet("group", check.replay.group);
+  fields.IfSet("set_size", check.replay.devices, 1);
+  fields.IfSet("sets", check.replay.sets);
+  fields.IfSet("rounds", check.replay.rounds);
+  fields.IfSet("checking_share", check.replay.checking_share);
+  fields.IfSet("digests", check.replay.digests);
 }
 
 void DeclareFields(JsonFields& fields, PeerCopy& copy) {
@@ -65,6 +72,7 @@ void DeclareFields(JsonFields& fields, CheckReport& report) {
   fields.Derived("verdict", NameOf(report.verdict()));
   fields.Required("level", report.level);
   fields.Required("not_tested", report.not_tested);
+  fields.IfSet("program_error", report.program_error);
   fields.Required("peers", report.peers);
   fields.Required("burn_in", report.burn_in);
   fields.AddedLater("paths", report.paths);

@@ -82,6 +82,8 @@ enum class Check : uint8_t {
   kPower,
   kPowerShare,
   kClock,
+  kProgramResults,
+  kProgramSpeed,
   kPluginOpen,
   kPluginVersion,
   kPluginAttributes,
@@ -107,7 +109,7 @@ enum class Retention : uint8_t {
 };
 
 struct CheckKind {
-  enum class Scope : uint8_t { kNode, kDevice, kGpu, kPlugin };
+  enum class Scope : uint8_t { kNode, kDevice, kGpu, kProgram, kPlugin };
   // How the expected value bounds the result. A limits file can set a floor or a ceiling.
   enum class Bound : uint8_t { kNone, kFloor, kCeiling };
 
@@ -202,6 +204,9 @@ inline constexpr auto kCheckKinds = [] {
       {Check::kPower, "power", 3, kGpu, kUntilRetest, kWatts, kCeiling},
       {Check::kPowerShare, "power_share", 3, kGpu, kUntilRetest, kShare, kFloor},
       {Check::kClock, "clock", 3, kGpu, kUntilRetest, kMegahertz, kFloor},
+
+      {Check::kProgramResults, "program_results", 1, kProgram, kUntilRetest},
+      {Check::kProgramSpeed, "program_speed", 1, kProgram, kUntilRetest, kTime, kCeiling, 0.1},
 
       {Check::kPluginOpen, "plugin_open", 1, kPlugin, kNotKept},
       {Check::kPluginVersion, "plugin_version", 1, kPlugin, kNotKept},

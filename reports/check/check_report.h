@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -26,6 +27,18 @@ inline constexpr double kSharedMemoryShare = 0.25;
 // The sources of an expected value that the operator gave.
 inline constexpr const char* kLimitsSource = "--limits";
 inline constexpr const char* kDeviceCountSource = "--expect-devices";
+
+// What a result of `check --program` has for comparing it with others, and for repeating it.
+struct ReplayFacts {
+  std::string
+      program;  // A checksum of the program, its inputs and the steps. Empty for other checks.
+  std::string group;    // The model and the software. Only within a group must results agree.
+  std::string digests;  // As RoundDigests spells them. Empty unless every round gave the same.
+  int devices = 1;      // How many ran it together.
+  int64_t sets = 0;     // How many such sets of the group this check has compared.
+  int64_t rounds = 0;
+  double checking_share = 0;  // Of the devices' time.
+};
 
 struct CheckResult {
   static CheckResult NotApplicable(Check check, std::string reason) {
@@ -63,6 +76,7 @@ struct CheckResult {
   // record does not keep it.
   bool circumstantial = false;
   std::optional<int> device;  // Unset for a check of the whole node.
+  ReplayFacts replay;
 };
 
 struct CheckedDevice {
@@ -113,7 +127,10 @@ struct CheckReport {
   static absl::StatusOr<CheckReport> FromJson(const Json& json);
 
   Verdict verdict() const;
-  Conclusion conclusion() const { return ConclusionOf(verdict()); }
+  Conclusion conclusion() const {
+    return std::max(ConclusionOf(verdict()),
+                    program_error.empty() ? Conclusion::kSound : Conclusion::kBadInput);
+  }
 
   // True for `check --plugin`, which does not test hardware.
   bool of_plugin() const { return !FactText(context.settings, "plugin_path").empty(); }
@@ -140,6 +157,7 @@ struct CheckReport {
   std::vector<NetworkPath> paths;
   std::vector<LostRank> lost_ranks;
   std::vector<std::string> not_tested;
+  std::string program_error;  // Why no device could run the program of --program.
 };
 
 std::string RenderJson(const CheckReport& report);

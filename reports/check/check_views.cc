@@ -150,16 +150,18 @@ std::string CheckHeadline(const CheckReport& report) {
       AddOnce(culprits, (check.device ? "" : "the ") + report.Subject(check));
     counts.at(static_cast<size_t>(check.status)) += check.applies ? 1 : 0;
   }
-  return fmt::format("{}{} on {}, {}: {}{}{} passed, {} failed, {} warned, {} skipped.",
-                     report.of_plugin()              ? "A plug-in"
-                     : report.level == kPassiveLevel ? "A passive check"
-                                                     : fmt::format("Level {}", report.level),
-                     report.strict ? ", strict," : "", report.context.host_name,
-                     FormatCount(report.devices.size(), "device"),
-                     report.context.complete ? "" : report.DescribeInterruption() + ". ",
-                     culprits.empty() ? DescribeUnsettled(report)
-                                      : Join(culprits, ", ") + " did not pass. Checks: ",
-                     counts[0], counts[3], counts[2], counts[1]);
+  return fmt::format(
+      "{}{} on {}, {}: {}{}{} passed, {} failed, {} warned, {} skipped.",
+      report.of_plugin()              ? "A plug-in"
+      : report.level == kPassiveLevel ? "A passive check"
+                                      : fmt::format("Level {}", report.level),
+      std::string(FactText(report.context.settings, "program").empty() ? "" : " with a program") +
+          (report.strict ? ", strict," : ""),
+      report.context.host_name, FormatCount(report.devices.size(), "device"),
+      report.context.complete ? "" : report.DescribeInterruption() + ". ",
+      culprits.empty() ? DescribeUnsettled(report)
+                       : Join(culprits, ", ") + " did not pass. Checks: ",
+      counts[0], counts[3], counts[2], counts[1]);
 }
 
 }  // namespace

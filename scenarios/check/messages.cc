@@ -10,7 +10,8 @@
 #include "scenarios/check/network/check_network.h"
 #include "scenarios/check/node/node_files.h"
 #include "scenarios/check/plugin/plugin_probes.h"
-#include "scenarios/worker/messages_json.h"
+#include "scenarios/check/replay/replay.h"
+#include "scenarios/engine/messages_json.h"
 
 namespace xla_dev::collectives {
 XLA_DEV_FIELDS(CliqueOptions, process, processes, key, interface, timeout)
@@ -59,6 +60,11 @@ XLA_DEV_FIELDS(TeamLink, round, own, other, trial)
 XLA_DEV_FIELDS(TeamPulse, stage, beat)
 XLA_DEV_FIELDS(TeamRecord, session, hosts, devices, members, silent, rounds, trials, opening_trials,
                links)
+XLA_DEV_FIELDS(RoundDigests, results, all)
+XLA_DEV_FIELDS(ReplayRequest, xla, source, steps, turn, timeout)
+XLA_DEV_FIELDS(ReplayReply::Outcome, digests, rounds)
+XLA_DEV_FIELDS(ReplayReply, program, compiler, software, result_types, unrepeatable, is_random,
+               share_not_finite, rounds, outcomes, step_time, stepping, checking)
 XLA_DEV_FIELDS(PluginRequest, client, probe)
 XLA_DEV_FIELDS(PluginReply, message, warning, applies)
 
@@ -93,6 +99,8 @@ XLA_DEV_MESSAGE(xla_dev::check::AllReduceProbe::Reply);
 XLA_DEV_MESSAGE(xla_dev::check::BurnInStretch);
 XLA_DEV_MESSAGE(xla_dev::check::PluginRequest);
 XLA_DEV_MESSAGE(xla_dev::check::PluginReply);
+XLA_DEV_MESSAGE(xla_dev::check::ReplayRequest);
+XLA_DEV_MESSAGE(xla_dev::check::ReplayReply);
 XLA_DEV_MESSAGE(xla_dev::check::TeamRecord);
 XLA_DEV_MESSAGE(xla_dev::check::Trial);
 XLA_DEV_MESSAGE(xla_dev::check::LinkEnd);

@@ -8,6 +8,7 @@
 #include "scenarios/check/device/pcie.h"
 #include "scenarios/check/device/peers.h"
 #include "scenarios/check/network/all_reduce.h"
+#include "scenarios/check/replay/replay_check.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
 
@@ -65,8 +66,11 @@ absl::Status ProbeRunner::Run(int installed) {
       CopyBetweenPeers();
       ReduceOverAll();
     });
-  ReadGauges(kGauges);
+  if (!options_.replay) ReadGauges(kGauges);
   Judge(installed);
+  if (!options_.replay) return absl::OkStatus();
+  lock.Shared([&] { CheckProgram(options_, results_, report_, [&] { ReadGauges(0); }); });
+  ReadGauges(kGauges);
   return absl::OkStatus();
 }
 
@@ -232,7 +236,7 @@ void ProbeRunner::Judge(int installed) {
       if (installed <= 1) results.NotApplicable(check, "it is the only device");
     }
   }
-  JudgeSiblings(results_);
+  if (options_.level >= 2) JudgeSiblings(results_);
   if (is_complete) JudgePeers(results_, report_.peers, installed);
 }
 

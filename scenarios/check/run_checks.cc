@@ -11,6 +11,7 @@
 #include "scenarios/check/probe_runner.h"
 #include "scenarios/check/record/record_file.h"
 #include "scenarios/check/record/remember.h"
+#include "scenarios/check/replay/replay_check.h"
 #include "scenarios/worker/device_list.h"
 #include "system/stop_signal.h"
 #include "xla_dev/base/status.h"
@@ -22,6 +23,7 @@ namespace xla_dev::check {
 namespace {
 
 absl::StatusOr<Inventory> FindDevices(const CheckOptions& options) {
+  if (options.has_only_program()) return Inventory{options.replay->devices};
   const bool by_sensors =
       options.level == kPassiveLevel && options.platform == AcceleratorPlatformName();
   XLA_DEV_ASSIGN_OR_RETURN(
@@ -50,6 +52,9 @@ std::vector<DeviceResults> StartResults(const CheckOptions& options, const Inven
     DeviceResults& results = all_results.back();
     results.limits = options.limits.For(results.FactsForLimits());
     results.narrowest_above = NarrowestLinkAbove(results.device.pci_address, files);
+    if (options.has_only_program() && ordinal >= visible)
+      results.stopped_by =
+          results.Add({Check::kProgramResults, CheckStatus::kFail, "there is no such device"}).id;
     if (inventory.gauges.empty()) continue;
     const GaugeLog absent{.code = absl::StatusCode::kDataLoss, .error = "there is no such device"};
     results.gauges =
@@ -69,18 +74,24 @@ void JudgeGauges(std::vector<DeviceResults>& all_results, const NodeFiles& files
 }
 
 // Every check of the level is accounted for, whether or not it ran.
-void Collect(DeviceResults& results, bool has_peers, CheckReport& report) {
+void Collect(DeviceResults& results, const CheckOptions& options, bool has_peers,
+             CheckReport& report) {
   const DeviceDescription& device = results.device;
   report.AddDevice(DeviceFacts(device));
   for (const CheckKind& kind : kCheckKinds) {
-    const bool concerns = kind.scope == CheckKind::Scope::kDevice ||
-                          (kind.scope == CheckKind::Scope::kGpu && !device.runs_on_host);
-    if (kind.level > report.level || !concerns) continue;
+    const bool is_probed = !options.has_only_program() && kind.level <= report.level &&
+                           (kind.scope == CheckKind::Scope::kDevice ||
+                            (kind.scope == CheckKind::Scope::kGpu && !device.runs_on_host));
+    const bool is_of_program =
+        options.replay && (kind.scope == CheckKind::Scope::kProgram ||
+                           (kind.id == Check::kSiblings && results.checks.contains(kind.id)));
+    if (!is_probed && !is_of_program) continue;
     if (!results.checks.contains(kind.id)) {
       results.Skip(
           kind.id,
           results.stopped_by         ? "not run, because " + NameOf(*results.stopped_by) + " failed"
           : !report.context.complete ? "not run, because the check was interrupted"
+          : is_of_program ? "not run, because the program needs more devices in a row that work"
           : !NeedsOtherDevices(kind.id) && kind.id != Check::kSiblings
               ? "not run, because the kernel's files could not be read"
               : "it needs another of the node's devices, and this process has none that works");
@@ -126,6 +137,8 @@ std::vector<std::string> DescribeGaps(const CheckOptions& options,
   for (const DeviceResults& results : all_results)
     withheld.insert(results.not_tested.begin(), results.not_tested.end());
   gaps.insert(gaps.end(), withheld.begin(), withheld.end());
+  if (options.has_only_program() && !on_host)
+    gaps.emplace_back("the devices' sensors and counters, which are read only for NVIDIA's");
   if (level == kPassiveLevel) gaps.emplace_back("whether a device computes (level 1)");
   if (level < 2)
     gaps.emplace_back(on_host ? "memory cells and speeds (level 2)"
@@ -191,12 +204,16 @@ class NodeCheck {
       XLA_DEV_ASSIGN_OR_RETURN(
           network, RunNetworkRounds(options_, VisibleOrdinals(), report_.context.host_name));
     }
-    if (options_.level != kPassiveLevel && inventory.ok()) {
+    if (options_.has_only_program()) {
+      CheckProgram(options_, results_, report_, [] {});
+      node_.Read();
+      RefuseFallback();
+    } else if (options_.level != kPassiveLevel && inventory.ok()) {
       XLA_DEV_RETURN_IF_ERROR(ProbeRunner(options_, results_, report_).Run(installed_));
       node_.Read();
     }
     if (options_.level != kPassiveLevel) report_.context.complete = StopSignal() == 0;
-    JudgeGauges(results_, node_.files());
+    if (!options_.has_only_program()) JudgeGauges(results_, node_.files());
     if (network) JudgeNetworkRun(*network, options_, results_, node_.files(), report_);
     if (options_.has_limits && inventory.ok())
       report_.checks.push_back(JudgeLimits(options_.limits, results_));
@@ -233,7 +250,8 @@ class NodeCheck {
     node_.Judge(HasEveryGpu(), repaired, record, results_, report_);
     const DeviceLimits& limits = NodeLimits(options_, results_);
     for (CheckResult& result : report_.checks) limits.ApplyTo(result);
-    for (DeviceResults& results : results_) Collect(results, results_.size() > 1, report_);
+    for (DeviceResults& results : results_)
+      Collect(results, options_, results_.size() > 1, report_);
     ExcuseConsequences(report_);
     RememberFaults(options_, results_, earlier_.generation, record, report_);
 
@@ -262,6 +280,21 @@ class NodeCheck {
   }
 
  private:
+  // A node that has lost its GPUs must not pass because XLA has run on the CPU instead.
+  void RefuseFallback() {
+    const auto cards =
+        std::max<int64_t>(node_.files().accelerators_on_bus, std::ssize(earlier_.cards));
+    if (!options_.replay->fell_back_to_cpu || cards == 0) return;
+    report_.checks.front() = {
+        .id = Check::kDeviceCount,
+        .status = CheckStatus::kFail,
+        .message = fmt::format("the node should have {}, and XLA has found only the CPU",
+                               FormatCount(cards, "GPU")),
+        .advice = {"the driver does not work, or the cards are gone",
+                   "run xla-dev check without --program, which says more"},
+        .circumstantial = true};
+  }
+
   std::vector<int> VisibleOrdinals() const {
     std::vector<int> ordinals;
     for (const DeviceResults& results : results_) {

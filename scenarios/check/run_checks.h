@@ -9,6 +9,7 @@
 
 #include "reports/check/check_report.h"
 #include "reports/check/limits.h"
+#include "scenarios/check/replay/replay.h"
 #include "scenarios/cluster/ranks.h"
 #include "xla_dev/base/clock.h"
 
@@ -16,6 +17,8 @@ namespace xla_dev::check {
 
 struct CheckOptions {
   bool records_repair() const { return !repaired.empty() || !accepted.empty(); }
+  // Whether the devices are known only to XLA, so that only the program can test them.
+  bool has_only_program() const { return replay && !replay->devices.empty(); }
 
   std::string platform;
   std::function<Advice()> explain_unusable_platform;
@@ -40,6 +43,7 @@ struct CheckOptions {
   Rank rank;
   std::optional<std::string> rendezvous;  // Set only if the network is to be checked.
   std::optional<std::string> interface;
+  std::optional<ReplayOptions> replay;  // Set by --program.
   std::function<void(double share_done, const std::string& activity)> progress;
 };
 

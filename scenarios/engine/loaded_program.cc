@@ -150,9 +150,11 @@ LoadedProgram::LoadedProgram(pjrt::Xla& xla, ProgramSource source, pjrt::Executa
 }
 
 absl::StatusOr<std::unique_ptr<LoadedProgram>> LoadedProgram::Load(pjrt::Xla& xla,
-                                                                   ProgramSource source) {
+                                                                   ProgramSource source,
+                                                                   const pjrt::Flags& flags) {
   XLA_DEV_RETURN_IF_ERROR(CheckNoCallbacks(source.program));
-  XLA_DEV_ASSIGN_OR_RETURN(pjrt::Executable executable, CompileOrExplain(xla, source.program, {}));
+  XLA_DEV_ASSIGN_OR_RETURN(pjrt::Executable executable,
+                           CompileOrExplain(xla, source.program, flags));
   XLA_DEV_RETURN_IF_ERROR(CheckRoom(xla, executable));
   const size_t results = executable.signature.results.size();
   if (const size_t files = source.expected_files.size(); files > 0 && files != results) {
@@ -161,6 +163,7 @@ absl::StatusOr<std::unique_ptr<LoadedProgram>> LoadedProgram::Load(pjrt::Xla& xl
   }
   std::unique_ptr<LoadedProgram> program(
       new LoadedProgram(xla, std::move(source), std::move(executable)));
+  program->flags_ = flags;
   XLA_DEV_RETURN_IF_ERROR(program->UploadInputs());
   return program;
 }
@@ -198,7 +201,7 @@ absl::StatusOr<pjrt::Executable> LoadedProgram::CompileDonating() const {
   }
   XLA_DEV_ASSIGN_OR_RETURN(pjrt::Program program, xla_.AsText(source_.program));
   XLA_DEV_ASSIGN_OR_RETURN(program.code, pjrt::WithDonations(program.code, donations));
-  return CompileOrExplain(xla_, program, {});
+  return CompileOrExplain(xla_, program, flags_);
 }
 
 absl::StatusOr<std::unique_ptr<pjrt::Stepper>> LoadedProgram::NewStepper(

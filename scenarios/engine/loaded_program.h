@@ -66,8 +66,10 @@ class LoadedProgram {
     Nanos time = 0;
   };
 
-  // Whatever XLA refuses, and files that do not fit the program, are InvalidArgument.
-  static absl::StatusOr<std::unique_ptr<LoadedProgram>> Load(pjrt::Xla& xla, ProgramSource source);
+  // Whatever XLA refuses, and files that do not fit the program, are InvalidArgument. `flags` hold
+  // for CompileDonating too.
+  static absl::StatusOr<std::unique_ptr<LoadedProgram>> Load(pjrt::Xla& xla, ProgramSource source,
+                                                             const pjrt::Flags& flags = {});
 
   pjrt::Xla& xla() const { return xla_; }
   const ProgramSource& source() const { return source_; }
@@ -85,6 +87,7 @@ class LoadedProgram {
                                                             bool carries_state = true) const;
   // Frees the stepper's results, and gives it the inputs that are donated.
   absl::Status Restart(pjrt::Stepper& stepper) const;
+  absl::Status Upload(pjrt::Stepper& stepper, size_t parameter) const;
   absl::StatusOr<FirstStep> TakeFirstStep(const pjrt::Executable& executable) const;
 
   absl::Status RunFirst();
@@ -102,7 +105,6 @@ class LoadedProgram {
   LoadedProgram(pjrt::Xla& xla, ProgramSource source, pjrt::Executable executable);
 
   absl::Status UploadInputs();
-  absl::Status Upload(pjrt::Stepper& stepper, size_t parameter) const;
   absl::StatusOr<std::vector<Literal>> ReadExpected() const;
   absl::StatusOr<std::vector<Literal>> RunOn(std::span<const Literal> inputs) const;
   std::optional<absl::StatusOr<Doubts>> CheckWithEvaluator(std::span<const Literal> results);
@@ -114,6 +116,7 @@ class LoadedProgram {
   pjrt::Xla& xla_;
   const ProgramSource source_;
   const pjrt::Executable executable_;
+  pjrt::Flags flags_;
   std::vector<Products> rounding_;  // For each result.
   std::vector<bool> is_random_;
   bool knows_skipped_roundings_ = false;

@@ -14,17 +14,6 @@
 namespace xla_dev::engine {
 namespace {
 
-absl::StatusOr<uint32_t> ChecksumOf(const Engine& engine, const pjrt::XlaDescription& xla) {
-  if (const std::string& version = xla.jaxlib_version; !version.empty())
-    return crc32_z(0, reinterpret_cast<const Bytef*>(version.data()), version.size());
-  g_autoptr(GError) error = nullptr;
-  g_autoptr(GMappedFile) file =
-      g_mapped_file_new(engine.plugin.path.c_str(), /*writable=*/FALSE, &error);
-  if (file == nullptr) return InvalidArgument("{}", error->message);
-  return crc32_z(0, reinterpret_cast<const Bytef*>(g_mapped_file_get_contents(file)),
-                 g_mapped_file_get_length(file));
-}
-
 // A script keeps its weights on the device, and uploads a batch. Only in a step that carries state
 // can the two be told apart: the batch comes after the state, and its arrays share a first
 // dimension.
@@ -166,7 +155,7 @@ absl::StatusOr<SurveyReply> AnswerSurvey(Worker& worker, const SurveyRequest& re
   if (request.subject == kXla) {
     reply.xla.description = xla->description();
     XLA_DEV_ASSIGN_OR_RETURN(reply.xla.checksum,
-                             ChecksumOf(request.xla.engine, xla->description()));
+                             ChecksumOfEngine(request.xla.engine, xla->description()));
   } else if (request.subject == kFlags) {
     const absl::Status status = xla->Compile(AddOne(1, 1, false), request.flags).status();
     if (!status.ok()) return InvalidArgument("{}", Message(status));
@@ -182,6 +171,17 @@ absl::StatusOr<SurveyReply> AnswerSurvey(Worker& worker, const SurveyRequest& re
 }
 
 }  // namespace
+
+absl::StatusOr<uint32_t> ChecksumOfEngine(const Engine& engine, const pjrt::XlaDescription& xla) {
+  if (const std::string& version = xla.jaxlib_version; !version.empty())
+    return crc32_z(0, reinterpret_cast<const Bytef*>(version.data()), version.size());
+  g_autoptr(GError) error = nullptr;
+  g_autoptr(GMappedFile) file =
+      g_mapped_file_new(engine.plugin.path.c_str(), /*writable=*/FALSE, &error);
+  if (file == nullptr) return InvalidArgument("{}", error->message);
+  return crc32_z(0, reinterpret_cast<const Bytef*>(g_mapped_file_get_contents(file)),
+                 g_mapped_file_get_length(file));
+}
 
 uint32_t ChecksumOfInputs(std::span<const Literal> arrays) {
   uLong checksum = 0;

@@ -54,6 +54,8 @@ struct ProgramSurvey {
   double share_not_finite = 0;
 };
 
+// The value of XlaSurvey::checksum.
+absl::StatusOr<uint32_t> ChecksumOfEngine(const Engine& engine, const pjrt::XlaDescription& xla);
 uint32_t ChecksumOfInputs(std::span<const Literal> arrays);
 
 // The most that a large matrix product and a large pass over memory reach on one device.

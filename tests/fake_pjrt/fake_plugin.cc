@@ -8,6 +8,8 @@
 #include <xla.pb.h>
 
 #include <algorithm>
+#include <bit>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -106,9 +108,10 @@ void LogEffort(std::string_view serialised) {
 PJRT_Error* Compile(PJRT_Client_Compile_Args* args) {
   const std::string_view code(args->program->code, args->program->code_size);
   const std::string_view options(args->compile_options, args->compile_options_size);
-  const bool is_victim = Has("all_programs") ||
-                         (code.find("@victim") != code.npos &&
-                          (!Has("only_fast_math") || options.find("fast_math") != options.npos));
+  const bool is_victim =
+      Has("all_programs") ||
+      ((code.find("@victim") != code.npos || code.find("@jit_builtin_step") != code.npos) &&
+       (!Has("only_fast_math") || options.find("fast_math") != options.npos));
   if (is_victim && Has("abort_on_compile")) Abort();
   if (Has("logs_effort")) LogEffort(options);
   if (Has("h100"))
@@ -139,7 +142,40 @@ PJRT_Error* RetrievePending(PJRT_AsyncHostToDeviceTransferManager_RetrieveBuffer
   return error;
 }
 
+int DeviceOf(PJRT_Buffer* buffer) {
+  PJRT_Buffer_Device_Args device{PJRT_Buffer_Device_Args_STRUCT_SIZE, nullptr, buffer};
+  real.PJRT_Buffer_Device(&device);
+  PJRT_Device_LocalHardwareId_Args id{PJRT_Device_LocalHardwareId_Args_STRUCT_SIZE, nullptr,
+                                      device.device};
+  real.PJRT_Device_LocalHardwareId(&id);
+  return id.local_hardware_id;
+}
+
+// The faults that end in @N strike the first result of a step on device N.
+void StrikeDevice(PJRT_Buffer* result, std::chrono::steady_clock::time_point launched) {
+  const std::string here = "@" + std::to_string(DeviceOf(result));
+  if (Has("hang" + here)) Hang();
+  if (Has("slow" + here)) {
+    WaitFor(result);
+    const auto until = launched + (std::chrono::steady_clock::now() - launched) * 6 / 5;
+    while (std::chrono::steady_clock::now() < until) continue;
+  }
+  if (!Has("wrong" + here) && !(Has("flip" + here) && victim_runs % 1000 == 117)) return;
+  WaitFor(result);
+  PJRT_Buffer_UnsafePointer_Args memory{PJRT_Buffer_UnsafePointer_Args_STRUCT_SIZE, nullptr,
+                                        result};
+  real.PJRT_Buffer_UnsafePointer(&memory);
+  *std::bit_cast<unsigned char*>(memory.buffer_pointer) ^= 1;
+}
+
+PJRT_Error* NameAsCuda(PJRT_Client_PlatformName_Args* args) {
+  args->platform_name = "cuda";
+  args->platform_name_size = 4;
+  return nullptr;
+}
+
 PJRT_Error* Execute(PJRT_LoadedExecutable_Execute_Args* args) {
+  const auto launched = std::chrono::steady_clock::now();
   victim_ran_last = victims.contains(args->executable);
   if (victim_ran_last) ++victim_runs;
   if (victim_ran_last && Has("hang")) Hang();
@@ -150,6 +186,8 @@ PJRT_Error* Execute(PJRT_LoadedExecutable_Execute_Args* args) {
   PJRT_Error* const error = real.PJRT_LoadedExecutable_Execute(args);
   if (error == nullptr && with_open_loops.contains(args->executable))
     WaitFor(args->output_lists[0][0]);
+  for (size_t i = 0; error == nullptr && victim_ran_last && i < args->num_devices; ++i)
+    StrikeDevice(args->output_lists[i][0], launched);
   return error;
 }
 
@@ -280,6 +318,7 @@ extern "C" const PJRT_Api* GetPjrtApi() {
   fake.PJRT_AsyncHostToDeviceTransferManager_RetrieveBuffer = RetrievePending;
   if (Has("gpu_ways")) fake.PJRT_Executable_OptimizedProgram = DescribeAsGpu;
   if (Has("profiler")) AddProfiler();
+  if (Has("named_cuda")) fake.PJRT_Client_PlatformName = NameAsCuda;
   if (Has("null_function")) fake.PJRT_Client_DmaMap = nullptr;
   if (Has("next_major")) fake.pjrt_api_version.major_version = 1;
   if (Has("ancient")) fake.pjrt_api_version.minor_version = 20;

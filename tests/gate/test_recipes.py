@@ -215,5 +215,5 @@ def test_the_bisection_finds_the_commit_and_skips_a_broken_one(service, fault):
     ]
     script = f'PATH="{BUILD}:$PATH"\n{BISECT}'
     run = service.shell(service.clone("main"), script, fast=commits[0], slow=commits[7])
-    assert f"{commits[5]} is the first bad commit" in run.stdout
-    assert "build failed" in run.stderr or "crashed in NEW" in flat(run.stdout)
+    assert f"{commits[4][:7]} → {commits[5][:7]}" in run.stdout
+    assert commits[3][:7] in run.stdout.split("Skipped")[1]

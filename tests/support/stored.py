@@ -5,7 +5,7 @@ import json
 from conftest import ROOT
 
 STORED = ROOT / "tests/data/reports"
-KINDS = ["bench", "gate", "compare", "history", "check", "fleet", "profile"]
+KINDS = ["bench", "gate", "compare", "history", "check", "fleet", "profile", "bisect"]
 # Markup, a formula and an end of each context that a name may be put in.
 AWKWARD = "=1+1,\"'></svg></style><script>document.title='run'</script><img src=x>&amp;"
 
@@ -35,6 +35,7 @@ def with_awkward_text(value, key=""):
         return [with_awkward_text(item, key) for item in value]
     free = "name run_name host_name host host_names message text command uuid warnings group"
     free += " label commit hardware from to subject evidence advice file program shape lane"
+    free += " benchmark summary reason"
     return AWKWARD + value if isinstance(value, str) and key in free.split() else value
 
 

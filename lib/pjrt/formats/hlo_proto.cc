@@ -1,6 +1,7 @@
 #include "pjrt/formats/hlo_proto.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "pjrt/formats/formats.h"
 #include "xla_dev/base/status.h"
@@ -117,6 +118,29 @@ std::optional<std::string> FindModule(const std::string& file, wire::Module& mod
   return std::nullopt;
 }
 
+// The checksum leaves out names, numbers and the order of the instructions, which may vary.
+void DescribeCode(const wire::Module& module, Signature& signature) {
+  constexpr auto kLikeliestFirst = std::to_array<std::string_view>(
+      {"rng-get-and-update-state", "rng", "scatter", "select-and-scatter", "custom-call",
+       "all-reduce", "reduce-scatter"});
+  const auto* likeliest = kLikeliestFirst.end();
+  for (const wire::Computation& computation : module.computations()) {
+    for (const wire::Instruction& one : computation.instructions()) {
+      const std::string text =
+          one.opcode() + one.shape().SerializeAsString() + one.backend_config();
+      signature.code_id +=
+          std::accumulate(text.begin(), text.end(), uint32_t{0},
+                          [](uint32_t sum, char letter) { return sum * 65599 + letter; });
+      const auto* const found = std::ranges::find(kLikeliestFirst, one.opcode());
+      if (found >= likeliest) continue;
+      likeliest = found;
+      signature.unrepeatable = found->starts_with("rng") ? "rng"
+                               : *found == "custom-call" ? "call of " + one.call_target()
+                                                         : one.opcode();
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<absl::StatusOr<Program>> ReadHloProto(const std::string& file) {
@@ -174,6 +198,7 @@ absl::StatusOr<Signature> ReadSignature(const std::string& module, const Program
   if (IsText(program)) signature.declared = ReadMainParameters(program.code);
   signature.declared.resize(signature.parameters.size());
   TraceDataflow(compiled, signature);
+  DescribeCode(compiled, signature);
   return signature;
 }
 

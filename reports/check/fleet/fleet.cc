@@ -46,6 +46,13 @@ bool Covers(const NodeReport& retest, const NodeReport& earlier) {
          HasSameCards(retest, earlier);
 }
 
+// Whether `retest` has run the program that showed `fault`, if one did, and for as long.
+bool RerunsProgram(const ReportedResult& retest, const ReportedResult& fault) {
+  const auto& [now, then] = std::pair(retest.check->replay, fault.check->replay);
+  return !then || (now && now->program == then->program &&
+                   retest.report->program_ns >= fault.report->program_ns);
+}
+
 // Whether `retest` clears `fault`. Both are results of one check, on one card or node.
 bool Clears(const ReportedResult& retest, const ReportedResult& fault) {
   const StoredCheck& now = *retest.check;
@@ -54,7 +61,7 @@ bool Clears(const ReportedResult& retest, const ReportedResult& fault) {
   // A path's result does not depend on the level or the cards.
   if (then.Is(Check::kNetworkPath) && !fault.report->paths.empty())
     return RetestsBadPaths(*retest.report, *fault.report);
-  if (!Covers(*retest.report, *fault.report)) return false;
+  if (!Covers(*retest.report, *fault.report) || !RerunsProgram(retest, fault)) return false;
   if (then.Is(Check::kXid) && fault.report->read_kernel_log && !retest.report->read_kernel_log)
     return false;
   if (!std::isnan(then.limit)) {
@@ -89,7 +96,8 @@ void AddResult(const ReportedResult& result, bool may_clear, Record& record) {
                          std::isnan(check.limit) == std::isnan(fault.check->limit) &&
                          (!check.remembered || fault.check->remembered) &&
                          !check.Is(Check::kNetwork) && !check.Is(Check::kNetworkPath);
-    return repeats ? Covers(*result.report, *fault.report) : Clears(result, fault);
+    return repeats ? Covers(*result.report, *fault.report) && RerunsProgram(result, fault)
+                   : Clears(result, fault);
   });
   if (check.fails) record.faults.push_back(result);
 
@@ -181,6 +189,15 @@ void FollowReplacements(const NodeReport& report, CardChanges changes, FleetNode
   }
 }
 
+void AddReplay(const ReportedResult& result, FleetCard& card) {
+  const ReplayFacts& facts = *result.check->replay;
+  std::erase_if(card.replays, [&](const ReportedResult& earlier) {
+    return earlier.check->replay->program == facts.program &&
+           earlier.check->replay->group == facts.group;
+  });
+  card.replays.push_back(result);
+}
+
 void AddReport(const NodeReport& report, bool is_future, Fleet& fleet) {
   FleetNode& node = fleet.nodes[report.host];
   const CardChanges changes(report, node, fleet);
@@ -206,6 +223,8 @@ void AddReport(const NodeReport& report, bool is_future, Fleet& fleet) {
   for (const StoredCheck& check : report.checks) {
     if (const auto card = by_ordinal.find(check.device); card != by_ordinal.end()) {
       AddResult({&check, &report}, !is_future, *card->second);
+      if (check.replay && !check.replay->digests.empty())
+        AddReplay({&check, &report}, *card->second);
     } else {
       AddResult({&check, &report}, !is_future && !node.has_namesake, node);
     }
@@ -243,7 +262,10 @@ std::string DescribeRetest(const ReportedResult& fault) {
       "--platform " + report.platform +
       (report.level == kPassiveLevel ? " --passive" : fmt::format(" --level {}", report.level));
   if (check.Is(Check::kNetwork) || check.Is(Check::kNetworkPath)) flags += " --network";
-  if (report.burn_in_ns > 0)
+  if (check.replay)
+    flags += ", the same --program and --duration " +
+             SpellDuration(std::llround(std::min(report.program_ns, 1e18)));
+  else if (report.burn_in_ns > 0)
     flags += " --duration " + SpellDuration(std::llround(std::min(report.burn_in_ns, 1e18)));
   if (report.memory_share > 0)
     flags += fmt::format(" --memory-share {:g}%", 100 * report.memory_share);

@@ -49,6 +49,8 @@ struct FleetCard : Record {
 
   const StoredCard* card = nullptr;
   const NodeReport* report = nullptr;  // The newest report that lists the card.
+  // Its latest results with digests, one for each program and software, the oldest first.
+  std::vector<ReportedResult> replays;
 };
 
 struct FleetNode : Record {

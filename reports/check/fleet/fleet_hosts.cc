@@ -13,8 +13,9 @@ namespace {
 
 class HostJudge {
  public:
-  HostJudge(const Fleet& fleet, const std::string& host, FleetReport& report)
-      : fleet_(fleet), host_(host), node_(fleet.nodes.at(host)), report_(report) {
+  HostJudge(const Fleet& fleet, const ReplayVotes& votes, const std::string& host,
+            FleetReport& report)
+      : fleet_(fleet), votes_(votes), host_(host), node_(fleet.nodes.at(host)), report_(report) {
     for (const std::string& key : node_.cards) {
       const auto card = fleet.cards.find(key);
       if (card != fleet.cards.end() && card->second.host() == host) {
@@ -119,7 +120,8 @@ class HostJudge {
             latest.check->Is(Check::kNetworkUplink) &&
             std::ranges::any_of(latest.report->paths,
                                 [](const NetworkPath& path) { return !path.to_island.empty(); });
-        if (!latest.check->unsettled || is_settled) continue;
+        if (!latest.check->unsettled || is_settled || votes_.confirmed.contains(latest.check))
+          continue;
         names.emplace(name);
         if (cause.empty()) cause = latest.check->explanation->message;
       }
@@ -179,6 +181,7 @@ class HostJudge {
   }
 
   const Fleet& fleet_;
+  const ReplayVotes& votes_;
   const std::string& host_;
   const FleetNode& node_;
   FleetReport& report_;
@@ -190,30 +193,34 @@ class HostJudge {
 struct Coverage {
   static Coverage Of(const NodeReport& report) {
     return {report.platform != "host" && !report.cards.empty(), report.level, report.burn_in_ns,
-            report.network_ranks > 0};
+            report.network_ranks > 0, report.program_ns > 0};
   }
 
-  // The network is apart from the rest, since it is often tested in a run of its own.
+  // The network and a program are apart from the rest, since each often has a run of its own.
   auto OfDevices() const { return std::tuple(has_gpus, level, burn_in_ns); }
 
   void Add(const Coverage& other) {
     const bool either_has_network = has_network || other.has_network;
+    const bool either_has_program = has_program || other.has_program;
     if (other.OfDevices() > OfDevices()) *this = other;
+    has_program = either_has_program;
     has_network = either_has_network;
   }
 
   std::string Describe() const {
     return fmt::format(
-        "{}{}{}{}", level == kPassiveLevel ? "--passive" : fmt::format("--level {}", level),
+        "{}{}{}{}{}", level == kPassiveLevel ? "--passive" : fmt::format("--level {}", level),
         burn_in_ns > 0 ? " --duration " + SpellDuration(std::llround(std::min(burn_in_ns, 1e18)))
                        : "",
-        has_network ? " --network" : "", has_gpus ? "" : " and no GPU");
+        has_network ? " --network" : "", has_program ? " --program" : "",
+        has_gpus ? "" : " and no GPU");
   }
 
   bool has_gpus = false;
   int level = kPassiveLevel;
   double burn_in_ns = 0;
   bool has_network = false;
+  bool has_program = false;
 };
 
 bool IsFresh(const NodeReport& report, const Fleet& fleet, Nanos max_age) {
@@ -243,8 +250,8 @@ Coverage CoverageOfFirstChecks(const Fleet& fleet, Nanos max_age) {
 
 }  // namespace
 
-void JudgeHosts(const Fleet& fleet, Nanos max_age, FleetReport& report) {
-  for (const auto& entry : fleet.nodes) HostJudge(fleet, entry.first, report).Judge(max_age);
+void JudgeHosts(const Fleet& fleet, const ReplayVotes& votes, Nanos max_age, FleetReport& report) {
+  for (const auto& entry : fleet.nodes) HostJudge(fleet, votes, entry.first, report).Judge(max_age);
 }
 
 void AddWeakerHosts(const Fleet& fleet, Nanos max_age, FleetReport& report) {
@@ -256,7 +263,9 @@ void AddWeakerHosts(const Fleet& fleet, Nanos max_age, FleetReport& report) {
     for (const NodeReport* one : node.reports) {
       if (one->complete && IsFresh(*one, fleet, max_age)) own.Add(Coverage::Of(*one));
     }
-    if (own.OfDevices() >= wanted.OfDevices() && (own.has_network || !wanted.has_network)) continue;
+    if (own.OfDevices() >= wanted.OfDevices() && own.has_network >= wanted.has_network &&
+        own.has_program >= wanted.has_program)
+      continue;
     report.findings.push_back(
         {.kind = FleetFinding::Kind::kUnsettled,
          .host = host,

@@ -107,7 +107,7 @@ std::vector<HardwareGroup> GroupHardware(const Fleet& fleet) {
 std::vector<Spread> SpreadsOf(const HardwareGroup& group, const std::set<std::string>& excluded) {
   std::vector<Spread> spreads;
   for (const CheckKind& kind : kCheckKinds) {
-    if (kind.least_gap == 0) continue;
+    if (kind.least_gap == 0 || (kind.id == Check::kProgramSpeed) != group.is_of_program) continue;
     ValuesByHost by_host;
     std::vector<double> values;
     for (const FleetCard* card : group.cards) {

@@ -142,7 +142,8 @@ void AddUnevenness(const Fleet& fleet, FleetReport& report) {
   for (const auto& entry : fleet.nodes) {
     for (const NodeReport* one : entry.second.reports) highest = std::max(highest, one->level);
   }
-  if (highest < 2)
+  const auto has_figures = [](const GroupFigures& group) { return !group.spreads.empty(); };
+  if (highest < 2 && std::ranges::none_of(report.groups, has_figures))
     report.warnings.emplace_back(
         "Level 1 measures no speeds of devices, so none can stand out as slow.");
   for (const GroupFigures& group : report.groups) {
@@ -289,11 +290,21 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
   }
   for (const auto& [key, card] : fleet.cards)
     report.devices_by_host[card.host()].insert(card.card->ordinal);
-  const std::vector<HardwareGroup> groups = GroupHardware(fleet);
+  const std::vector<HardwareGroup> hardware = GroupHardware(fleet);
+  std::vector<HardwareGroup> groups = hardware;
+  std::ranges::move(GroupByProgram(fleet), std::back_inserter(groups));
   for (const HardwareGroup& group : groups) {
     report.groups.push_back({group.name, group.link, group.cards.size(), SpreadsOf(group)});
   }
-  JudgeHosts(fleet, max_age, report);
+  const ReplayVotes votes = CountVotes(fleet);
+  JudgeHosts(fleet, votes, max_age, report);
+  std::ranges::copy(votes.findings, std::back_inserter(report.findings));
+  if (!votes.uncompared.empty()) {
+    report.warnings.push_back(
+        fmt::format("No other device has the program, the model and the software of {}, so those "
+                    "results were only seen to repeat.",
+                    NameSome(votes.uncompared)));
+  }
   AddNetworkFindings(read, fleet, report);
   AddRemarks(fleet, report);
   for (const Outlier& one : FindOutliers(groups)) {
@@ -303,7 +314,7 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
     report.findings.back().card = FleetFinding::Identify(one.card);
   }
   AddOddNodes(fleet, report);
-  AddOddPorts(fleet, groups, report);
+  AddOddPorts(fleet, hardware, report);
   AddWeakerHosts(fleet, max_age, report);
   AddUnevenness(fleet, report);
   AddNotTested(fleet, report);

@@ -23,9 +23,11 @@ struct HardwareGroup {
   std::string name;
   std::string link;  // Empty unless the model is common on several kinds of link.
   std::vector<const FleetCard*> cards;
+  bool is_of_program = false;  // The cards have run one program, whose speed alone is compared.
 };
 
 std::vector<HardwareGroup> GroupHardware(const Fleet& fleet);
+std::vector<HardwareGroup> GroupByProgram(const Fleet& fleet);
 
 // One figure across a group. Where its hosts fall into a fast and a slow cluster, `hosts`, `median`
 // and `deviation` are the fast one's.
@@ -108,6 +110,14 @@ struct FleetFinding {
   std::string drain_reason;  // If empty, the reason is made from the name and the message.
 };
 
+// What the cards' results of a program say when they are set beside each other.
+struct ReplayVotes {
+  std::vector<FleetFinding> findings;
+  std::set<const StoredCheck*> confirmed;  // The results that the fleet has settled, either way.
+  std::set<std::string> uncompared;        // The hosts with a card that has no like in the fleet.
+};
+ReplayVotes CountVotes(const Fleet& fleet);
+
 struct GroupFigures {
   std::string Label() const { return HardwareGroup{name, link}.Label(); }
 
@@ -165,7 +175,7 @@ Sheet MakeSheet(const FleetReport& report);
 std::vector<JunitCase> MakeJunitCases(const FleetReport& report);
 
 // Adds what each host's own reports show: its faults, and what they leave unsettled.
-void JudgeHosts(const Fleet& fleet, Nanos max_age, FleetReport& report);
+void JudgeHosts(const Fleet& fleet, const ReplayVotes& votes, Nanos max_age, FleetReport& report);
 
 // Adds the hosts that were checked less thoroughly than others. Call it after all other findings.
 void AddWeakerHosts(const Fleet& fleet, Nanos max_age, FleetReport& report);

@@ -73,9 +73,17 @@ class CheckVisitor final : public ReportVisitor {
     }
   }
 
+  static ReplayFacts& ReplayOf(StoredCheck& check) {
+    if (!check.replay) check.replay = std::make_shared<ReplayFacts>();
+    return *check.replay;
+  }
+
   void SetCheckField(std::string_view name, const Scalar& value, StoredCheck& check) {
     if (const auto* text = std::get_if<std::string_view>(&value)) {
       if (name == "name") check.name = *text;
+      if (name == "program") ReplayOf(check).program = *text;
+      if (name == "group") ReplayOf(check).group = *text;
+      if (name == "digests") ReplayOf(check).digests = *text;
       if (name == "status") status_ = *text;
       if (name == "message") explanation_.message = *text;
       if (name == "cause") explanation_.advice.cause = *text;
@@ -84,6 +92,7 @@ class CheckVisitor final : public ReportVisitor {
         check.has_own_limit = *text == kLimitsSource || *text == kDeviceCountSource;
     } else if (const auto* number = std::get_if<double>(&value)) {
       if (name == "value") check.value = *number;
+      if (name == "set_size") ReplayOf(check).devices = WholeNumberOf(*number);
       if (name == "expected") check.limit = *number;
       if (name == "device") check.device = WholeNumberOf(*number);
     } else if (const auto* flag = std::get_if<bool>(&value)) {
@@ -151,6 +160,7 @@ void ReadThoroughness(const ReportVisitor& visitor, NodeReport& report) {
   };
   report.complete = visitor.Context("/xla_dev/complete") == "true";
   report.burn_in_ns = setting("duration_ns");
+  report.program_ns = setting("program_duration_ns");
   report.has_limits = FlagValue(visitor, kLimitsSource).has_value();
   report.expects_devices = FlagValue(visitor, kDeviceCountSource).has_value();
   if (report.level >= 2) {

@@ -27,6 +27,7 @@ struct StoredCheck {
   std::string name;
   const CheckKind* kind = nullptr;  // Null for kInterruption, and for a later release's check.
   std::shared_ptr<const Explanation> explanation;  // Set only for a failed or unsettled check.
+  std::shared_ptr<ReplayFacts> replay;             // Set only for a check of a program.
   double value = NAN;
   // The expected value, if a retest could expect less: the operator gave it, it counts the
   // devices, or it came from the other nodes of a network.
@@ -65,6 +66,7 @@ struct NodeReport {
   int network_ranks = 0;  // 0 without --network.
   std::string island;     // As in NetworkPath.
   double burn_in_ns = 0;
+  double program_ns = 0;    // 0 without --program.
   double memory_share = 0;  // 0 at level 1.
   bool complete = true;
   bool read_kernel_log = false;

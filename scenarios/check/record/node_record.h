@@ -24,7 +24,8 @@ inline constexpr const char* kRecordPart = "record";
 struct Thoroughness {
   bool Covers(const Thoroughness& other) const {
     return platform == other.platform && level >= other.level && duration >= other.duration &&
-           memory_share >= other.memory_share && devices >= other.devices;
+           memory_share >= other.memory_share && devices >= other.devices &&
+           (other.program.empty() || program == other.program);
   }
 
   std::string platform;
@@ -32,6 +33,7 @@ struct Thoroughness {
   int64_t duration = 0;  // The burn-in's length, in nanoseconds.
   double memory_share = 0;
   int devices = 0;
+  std::string program;  // As in ReplayFacts. `duration` is then the program's.
 };
 
 // What shows that an event has happened. Anything else, or more of it, shows that it has recurred.

@@ -36,6 +36,7 @@ absl::StatusOr<Fault> FaultFrom(const Json& json) {
   XLA_DEV_ASSIGN_OR_RETURN(fault.status,
                            EnumOfName("status", json.at("status"), CheckStatus::kFail));
   fault.advice = {json.at("cause"), json.at("next_step")};
+  fault.retest.program = json.value("program", "");
   fault.floor = NumberIn(json, "floor");
   return fault;
 }
@@ -72,6 +73,7 @@ std::string RenderRecord(const NodeRecord& record) {
         Json{{"check", NameOf(fault.check)}, {"status", NameOf(fault.status)}});
     entry.update(fault);
     entry.update({{"cause", fault.advice.cause}, {"next_step", fault.advice.next_step}});
+    if (!fault.retest.program.empty()) entry["program"] = fault.retest.program;
     if (fault.floor) entry["floor"] = *fault.floor;
   }
   return DumpJsonLine(

@@ -103,8 +103,10 @@ class FaultKeeper {
                 .message = result.message,
                 .advice = result.advice,
                 .retest = {options_.platform}};
-    if (const DeviceResults* const results = Find(result.device);
-        results != nullptr && !results->device.runs_on_host) {
+    if (options_.has_only_program() && result.device) {
+      fault.kind += fmt::format(":{}", *result.device);  // XLA gives a device no other identity.
+    } else if (const DeviceResults* const results = Find(result.device);
+               results != nullptr && !results->device.runs_on_host) {
       if (results->device.pci_address.empty()) return std::nullopt;
       fault.part = results->device.pci_address;
       fault.serial = results->device.serial;
@@ -121,6 +123,15 @@ class FaultKeeper {
           fault.part == kHostPart ? kSharedMemoryShare : kUsualMemoryShare);
     if (result.id == Check::kPeer || result.id == Check::kAllReduce)
       fault.retest.devices = static_cast<int>(all_results_.size());
+    if (!result.replay.program.empty()) {
+      // A device that is always wrong in the same way shows that only beside two others.
+      fault.retest = {options_.platform,
+                      1,
+                      options_.replay->duration,
+                      0,
+                      static_cast<int>(std::min<int64_t>(result.replay.sets, 3)),
+                      result.replay.program};
+    }
     if (result.source == kLimitsSource || result.id == Check::kNetwork)
       fault.floor = result.expected;
     return fault;
@@ -189,6 +200,8 @@ class FaultKeeper {
     const Thoroughness& retest = fault.retest;
     std::string flags =
         retest.level == kPassiveLevel ? "--passive" : fmt::format("--level {}", retest.level);
+    if (!retest.program.empty())
+      flags = retest.devices > 1 ? "the same --program on the same devices" : "the same --program";
     if (retest.platform == "host") flags += " --platform host";
     if (retest.duration > 0) flags += " --duration " + SpellDuration(retest.duration);
     if (retest.memory_share > 0)

@@ -11,6 +11,7 @@ import jax
 from .record import record
 
 counts = {"compilations": 0.0, "flops": 0.0, "peak_memory": 0.0}
+costs: dict[int, tuple[float, int, Any]] = {}  # Each keeps its executable, and so its id.
 has_finished = False
 
 
@@ -19,13 +20,13 @@ def note_event(event: str, *_: object, **__: object) -> None:
 
 
 def note_run(runner: Any) -> None:
-    if not hasattr(runner, "xla_dev_costs"):
-        executable = runner.xla_executable
+    executable = runner.xla_executable
+    if id(executable) not in costs:
         plan = executable.get_compiled_memory_stats()
         arrays = plan.argument_size_in_bytes + plan.output_size_in_bytes - plan.alias_size_in_bytes
         flops = max(executable.cost_analysis().get("flops", 0), 0)
-        runner.xla_dev_costs = flops, arrays + plan.temp_size_in_bytes
-    flops, memory = runner.xla_dev_costs
+        costs[id(executable)] = flops, arrays + plan.temp_size_in_bytes, executable
+    flops, memory, _ = costs[id(executable)]
     counts["flops"] += flops
     counts["peak_memory"] = max(counts["peak_memory"], memory)
 
