@@ -1,5 +1,7 @@
 #include "app/check/program_options.h"
 
+#include <cstdlib>
+
 #include "scenarios/engine/choose_engine.h"
 #include "scenarios/engine/survey.h"
 #include "system/command_line.h"
@@ -10,11 +12,15 @@ namespace xla_dev::check {
 namespace {
 
 // XLA makes as many devices of a CPU as it is asked for.
-std::vector<DeviceDescription> CpuDevices(const pjrt::XlaDescription& xla,
-                                          const CheckOptions& options) {
-  int count =
-      std::max(static_cast<int>(xla.devices.size()), options.replay->source.program.devices());
-  for (const int ordinal : options.ordinals) count = std::max(count, ordinal + 1);
+std::vector<DeviceDescription> MakeCpuDevices(const pjrt::XlaDescription& xla,
+                                              CheckOptions& options) {
+  const int wanted = options.ordinals.empty() ? static_cast<int>(xla.devices.size())
+                                              : std::ranges::max(options.ordinals) + 1;
+  const int count = std::max(wanted, options.replay->source.program.devices());
+  // XLA splits its loops by the number of devices, so every worker must see them all.
+  setenv("JAX_NUM_CPU_DEVICES", std::to_string(count).c_str(), /*overwrite=*/1);
+  if (pjrt::Plugin& plugin = options.replay->engine.plugin; plugin.name == "cpu")
+    plugin.options["cpu_device_count"] = int64_t{count};
   std::vector<DeviceDescription> devices(count, xla.devices.front());
   for (int i = 0; i < count; ++i) {
     devices[i].ordinal = i;
@@ -57,7 +63,7 @@ absl::StatusOr<std::vector<std::string>> ChooseProgram(const DeviceOptions& devi
     options.platform =
         engine::OwnPlatformFor(xla.description.platform).value_or(xla.description.platform);
     if (options.platform == "host") {
-      replay.devices = CpuDevices(xla.description, options);
+      replay.devices = MakeCpuDevices(xla.description, options);
     } else if (options.platform != AcceleratorPlatformName()) {
       replay.devices = xla.description.devices;
     }

@@ -23,6 +23,11 @@ class JaxReader final : public pjrt::Stepper::Reader {
   absl::Status Release() override { return Reset(); }
 
   absl::StatusOr<Literal> Get(size_t i) override {
+    XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Shards shards, GetShards(i));
+    return signature_.results[results_[i]].Join(shards);
+  }
+
+  absl::StatusOr<pjrt::Shards> GetShards(size_t i) override {
     const pjrt::Placement& placement = signature_.results[results_[i]];
     XLA_DEV_ASSIGN_OR_RETURN(const Object arrays, reader_.Call("shards", i));
     pjrt::Shards shards;
@@ -30,7 +35,7 @@ class JaxReader final : public pjrt::Stepper::Reader {
       XLA_DEV_ASSIGN_OR_RETURN(Literal shard, ViewOf(array, placement.shard));
       shards.push_back(std::move(shard));
     }
-    return placement.Join(shards);
+    return shards;
   }
 
  private:

@@ -137,16 +137,21 @@ class PluginStepper::EventReader final : public Reader {
   absl::Status Await() override { return AwaitAll(stepper_.client_, pending_); }
 
   absl::StatusOr<Literal> Get(size_t i) override {
+    XLA_DEV_ASSIGN_OR_RETURN(const Shards shards, GetShards(i));
+    return stepper_.signature().results[results_[i]].Join(shards);
+  }
+
+  absl::StatusOr<Shards> GetShards(size_t i) override {
     const Placement& placement = stepper_.signature().results[results_[i]];
     XLA_DEV_ASSIGN_OR_RETURN(const Shape ordered, StoredInOrder(placement.shard, placement.layout));
-    if (SameElementOrder(ordered, areas_[i].front().shape())) return placement.Join(areas_[i]);
+    if (SameElementOrder(ordered, areas_[i].front().shape())) return areas_[i];
     Shards shards;
     for (const Literal& came : areas_[i]) {
       XLA_DEV_ASSIGN_OR_RETURN(const Literal rows, CreateArray(placement.shard));
       RelayoutArray(ordered, came.bytes(), rows.shape(), rows.bytes());
       shards.push_back(rows);
     }
-    return placement.Join(shards);
+    return shards;
   }
 
   absl::Status Reset() override {

@@ -24,6 +24,8 @@ class Stepper {
     // The `i`th of the results that are read, whole and row-major. The array may be the device's
     // own memory, so it is good only until the next Start or Reset.
     virtual absl::StatusOr<Literal> Get(size_t i) = 0;
+    // The same, as each device has it. A whole array has only one of the copies that devices share.
+    virtual absl::StatusOr<Shards> GetShards(size_t i) = 0;
     // Discards what was read, so that old results cannot pass for those of a read that never ran.
     virtual absl::Status Reset() = 0;
     // Lets go of the results, so that a step can reuse the memory of those that it donates.

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 import yaml
-from comparing import SCRIPTED, flat
+from comparing import SCRIPTED
 from conftest import BUILD, ROOT
 from repositories import ENVIRONMENT, Repository
 

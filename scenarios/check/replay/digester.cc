@@ -136,17 +136,21 @@ absl::Status Digester::Append(std::vector<Digest>& digests) {
   const size_t first = digests.size();
   const size_t results = stepper_.signature().results.size();
   digests.resize(first + results);
+  // A result's digest takes in each device's copy or part of it.
+  const auto add = [&](size_t result, size_t device, Digest part) {
+    Digest& digest = digests[first + result];
+    digest = (digest ^ static_cast<uint32_t>(part)) + ((part >> 32) * (2 * device + 1) << 32);
+  };
   for (size_t i = 0; i < (device_stepper_ ? 1 : results); ++i) {
-    XLA_DEV_ASSIGN_OR_RETURN(const Literal array, reader_->Get(i));
-    if (!device_stepper_) {
-      digests[first + i] = DigestOnHost(array.bytes());
-      continue;
-    }
-    const auto halves = array.data<const uint32_t>();
-    for (size_t shard = 0; 2 * shard < halves.size(); ++shard) {
-      Digest& digest = digests[first + shard % results];
-      digest = (digest ^ halves[2 * shard]) +
-               (Digest{halves[2 * shard + 1]} * (2 * (shard / results) + 1) << 32);
+    XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Shards shards, reader_->GetShards(i));
+    for (size_t device = 0; device < shards.size(); ++device) {
+      if (!device_stepper_) {
+        add(i, device, DigestOnHost(shards[device].bytes()));
+        continue;
+      }
+      const auto halves = shards[device].data<const uint32_t>();
+      for (size_t result = 0; result < results; ++result)
+        add(result, device, Digest{halves[2 * result + 1]} << 32 | halves[2 * result]);
     }
   }
   // On a CPU, what was read is the state's own memory, which the next step could not reuse.

@@ -34,7 +34,7 @@ CheckResult WrongResults(std::string message) {
            kReturnIt}};
 }
 
-// Judges the sets that have one model of device and one software, and so must agree in every bit.
+// Judges the sets that have one model of device, and so should agree in every bit.
 class ReplayJudge {
  public:
   ReplayJudge(Sets sets, const CheckOptions& options) : sets_(std::move(sets)), options_(options) {}
@@ -59,6 +59,12 @@ class ReplayJudge {
     });
     const std::string difference =
         DescribeDifference(UsualDigests(other), UsualDigests(set), seen.result_types);
+    if (other.seen.software != seen.software)
+      return Unsettled(
+          fmt::format(
+              "XLA has compiled other code for it than for {}:{}, and their results differ: {}",
+              options_.platform, other.first, difference),
+          "check with --program builtin");
     const size_t majority = Agreeing(other, voters).size();
     if (2 * majority > voters.size())
       return WrongResults(fmt::format(
@@ -194,6 +200,12 @@ class ReplayVerdicts {
     AddSpeeds(sets);
   }
 
+  std::string ModelOf(const ReplaySet& set) {
+    const DeviceDescription& device = Of(set.first).device;
+    return fmt::format("{} {}", device.name, device.multiprocessors);
+  }
+
+ private:
   std::string GroupOf(const ReplaySet& set) {
     const DeviceDescription& device = Of(set.first).device;
     return fmt::format(
@@ -205,7 +217,6 @@ class ReplayVerdicts {
         set.seen.software);
   }
 
- private:
   DeviceResults& Of(int device) {
     return *std::ranges::find(results_, device,
                               [](const DeviceResults& one) { return one.device.ordinal; });
@@ -269,16 +280,16 @@ class ReplayVerdicts {
   }
 
   static void AddSiblings(const ReplaySet& set, double share, DeviceResults& results) {
-    constexpr double kLeastShare = 0.9;
     const auto earlier = results.checks.find(Check::kSiblings);
     const bool is_of_level_2 = earlier != results.checks.end() &&
                                earlier->second.replay.program.empty() && earlier->second.value;
-    if (is_of_level_2 && (share >= kLeastShare || earlier->second.status == CheckStatus::kFail))
+    if (is_of_level_2 &&
+        (share >= kLeastShareOfSiblings || earlier->second.status == CheckStatus::kFail))
       return;
     CheckResult& result = results.Judge(
         Check::kSiblings, share,
         fmt::format("its program_speed is {} of its siblings' median", FormatPercent(share)),
-        {kLeastShare,
+        {kLeastShareOfSiblings,
          "like devices agree within a few percent",
          CheckStatus::kFail,
          {"this device is slower than the rest",
@@ -307,7 +318,7 @@ void JudgeReplays(const std::vector<ReplaySet>& sets, const CheckOptions& option
     if (set.has_run()) finished.push_back(&set);
   }
   const auto groups = GroupBy(
-      finished, [&](const ReplaySet* one) { return one->seen.program + verdicts.GroupOf(*one); });
+      finished, [&](const ReplaySet* one) { return one->seen.program + verdicts.ModelOf(*one); });
   for (const auto& group : groups) {
     Sets alike;
     for (const ReplaySet* const* set : group) alike.push_back(*set);

@@ -108,6 +108,28 @@ bool AllAgree(const std::vector<ReplaySet>& sets) {
   });
 }
 
+// On a CPU, where a process's memory happens to lie can cost it a tenth of its speed. So a
+// straggler is given fresh processes in which to catch up.
+void RetimeOnCpu(ReplayRunner& runner, std::vector<ReplaySet>& sets, Nanos duration) {
+  constexpr int kMostRetries = 4;
+  const auto fastest = [](const ReplaySet& set) { return std::ranges::min(set.step_times); };
+  for (int retry = 0; retry < kMostRetries && StopSignal() == 0 && !sets.empty() && AllAgree(sets);
+       ++retry) {
+    const auto [best, worst] = std::ranges::minmax_element(sets, {}, fastest);
+    if (fastest(*best) >= kLeastShareOfSiblings * fastest(*worst)) return;
+    std::vector<ReplaySet> again;
+    for (const ReplaySet& set : sets) again.push_back({set.first, set.count});
+    runner.Run(again, duration / kMostRetries);
+    for (size_t i = 0; i < sets.size() && StopSignal() == 0; ++i) {
+      std::ranges::copy(sets[i].step_times, std::back_inserter(again[i].step_times));
+      if (again[i].is_steady() &&
+          again[i].seen.outcomes[0].digests == sets[i].seen.outcomes[0].digests)
+        again[i].seen = sets[i].seen;
+      sets[i] = std::move(again[i]);
+    }
+  }
+}
+
 }  // namespace
 
 void CheckProgram(const CheckOptions& options, std::vector<DeviceResults>& all_results,
@@ -149,6 +171,7 @@ void CheckProgram(const CheckOptions& options, std::vector<DeviceResults>& all_r
     runner.Run(std::span(sets).subspan(earlier),
                earlier > 0 && narrows ? duration : replay.duration);
   }
+  if (options.platform == "host") RetimeOnCpu(runner, sets, replay.duration);
   JudgeReplays(sets, options, all_results, report);
 }
 

@@ -11,6 +11,9 @@
 
 namespace xla_dev::check {
 
+// A device that has less of its siblings' speed is a straggler.
+inline constexpr double kLeastShareOfSiblings = 0.9;
+
 // The devices that run the program together, which is one unless the program is sharded.
 struct ReplaySet {
   bool Has(int device) const { return device >= first && device < first + count; }
