@@ -133,11 +133,13 @@ std::vector<Chart> MakeCharts(const BisectReport& report) {
       {"time after over time before", Quantity::kFactor, ChartAxis::Spacing::kLogarithmic, 1}};
   for (const auto* steps : {&report.steps, &report.speedups}) {
     for (const VersionStep& step : *steps) {
+      const double low = step.low.value_or(step.ratio);
+      const double high = step.high.value_or(step.ratio);
       strips.rows.push_back(
           {.name = NameOfStep(step) + " " + step.benchmark,
            .value = fmt::format("{:.2f}×", step.ratio),
-           .marks = {{kBar, step.low.value_or(step.ratio), step.high.value_or(step.ratio)},
-                     {kDot, step.ratio}},
+           .marks = {{kBar, low, high, fmt::format("{:.2f}× to {:.2f}×", low, high)},
+                     {kDot, step.ratio, 0, DescribeChange(step)}},
            .tone = step.ratio > 1 ? Tone::kBad : Tone::kGood});
     }
   }

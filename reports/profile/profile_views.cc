@@ -83,7 +83,9 @@ Chart DivisionChart(const ProfileReport& report) {
   Strips strips{.x = {"wall time", Quantity::kTime}};
   for (const auto& [name, seconds] : report.time.Parts()) {
     strips.rows.push_back(
-        {name, FormatSeconds(seconds), {{Strips::Mark::Shape::kBar, 0, seconds * kSecond}}});
+        {name,
+         FormatSeconds(seconds),
+         {{Strips::Mark::Shape::kBar, 0, seconds * kSecond, FormatSeconds(seconds)}}});
   }
   return {"Time", "How the wall time divides",
           "A moment is the device's while the device has work, whatever the host does.", strips};

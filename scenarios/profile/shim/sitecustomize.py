@@ -25,7 +25,7 @@ class ImportWatch:
         if name != "jax":
             return None
         for finder in sys.meta_path:
-            spec = None if finder is self else finder.find_spec(name, None)
+            spec = None if isinstance(finder, ImportWatch) else finder.find_spec(name, None)
             if spec is not None and spec.loader is not None:
                 self.record_after_loading(spec.loader)
                 return spec

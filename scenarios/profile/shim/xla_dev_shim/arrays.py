@@ -126,9 +126,11 @@ def note_changes(site: Site, function: Any, args: Any, kwargs: Any) -> None:
 
 def look(site: Site, function: Any, args: Any, kwargs: Any, results: Any) -> None:
     """Notes which arguments come from the host, and which are the last call's results."""
-    last_results, last_state, last_hosts = site.memory or ({}, [], set())
+    remembered: tuple[Any, Any, Any] = site.memory or ({}, [], set())
+    last_results, last_state, last_hosts = remembered
     seen: list[dict[str, Any]] = []
-    state, hosts = [], set()
+    state: list[Any] = []
+    hosts = set()
     for name, is_static, value in named_arguments(function, args, kwargs):
         leaves = [] if is_static else jax.tree_util.tree_leaves(value)
         on_host = [leaf for leaf in leaves if isinstance(leaf, np.ndarray)]

@@ -232,7 +232,7 @@ def watch_waits() -> None:
     array.block_until_ready = watched(array.block_until_ready, "wait")
     client.batched_block_until_ready = watched(client.batched_block_until_ready, "wait")
     tokens = type(private("dispatch").runtime_tokens)
-    tokens.block_until_ready = watched(tokens.block_until_ready, "wait")  # type: ignore[attr-defined]
+    tokens.block_until_ready = watched(tokens.block_until_ready, "wait")
     if hasattr(array, "__buffer__"):  # On a CPU, NumPy reads an array through this alone.
         array.__buffer__ = watched(array.__buffer__, "wait")
 
@@ -327,7 +327,7 @@ def install(started: float, own_work: float) -> None:
         stop()
         exit_at_once(status)
 
-    os._exit = save_and_exit  # type: ignore[assignment]
+    os._exit = save_and_exit
     atexit.register(finish)
     os.register_at_fork(after_in_child=begin_in_child)
     start_sampler()
