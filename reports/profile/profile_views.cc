@@ -110,7 +110,7 @@ Chart StepsChart(const ProfileReport& report) {
 
 std::optional<Chart> RooflineChart(const ProfileReport& report) {
   using enum ChartAxis::Spacing;
-  Plot plot{.x = {"operations for each byte", Quantity::kNone, kLogarithmic},
+  Plot plot{.x = {"arithmetic operations over bytes", Quantity::kFactor, kLogarithmic},
             .y = {"arithmetic", Quantity::kFlopRate, kLogarithmic}};
   Plot::Line points{.name = "operations", .joined = false};
   for (const OperationTotal& one : report.operations | std::views::take(30)) {

@@ -36,13 +36,13 @@ def test_every_stored_report_opens_whole_and_in_every_format(tool, path):
     assert (suite.get("failures") == suite.get("errors") == "0") == passed
     assert re.search(r"_passed\{.*\} (\d)", text(tool, "r.prom"))[1] == str(int(passed))
     names = [
-        entry.get("host", entry.get("name"))
-        for key in ("summaries", "comparisons", "steps", "checks", "outliers")
+        entry.get("host", entry.get("name", entry.get("benchmark")))
+        for key in ("summaries", "comparisons", "steps", "checks", "outliers", "operations")
         for entry in report.get(key, [])
     ]
     assert names and all(name in text(tool, "r.csv") for name in names)
     for finding in report.get("findings", []):
-        assert finding["text"] in html.unescape(text(tool, "r.html"))
+        assert finding.get("text", finding.get("advice")) in html.unescape(text(tool, "r.html"))
     assert report.get("verdict", "measured").upper() in tool.run("report", path).stdout.upper()
 
 
@@ -74,7 +74,8 @@ def test_a_csv_has_numbers_for_pandas_and_no_formula(tool, kind):
     assert any(cell.startswith("'" + AWKWARD) for row in rows for cell in row)
     assert not [c for row in rows for c in row if re.match(r"\s*([=+@]|-\D)", c)]
     frame = pd.read_csv(tool.folder / "r.csv")
-    column = {"bench": "real_time", "check": "value", "fleet": "value"}.get(kind, "ratio")
+    columns = {"bench": "real_time", "check": "value", "fleet": "value", "profile": "seconds"}
+    column = columns.get(kind, "ratio")
     assert list(frame.columns) == rows[0]
     assert frame[column].dtype == float and frame[column].max() > 0
 
