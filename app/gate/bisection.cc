@@ -212,7 +212,8 @@ class ReleaseBisection {
 };
 
 // The commits of "OLD..NEW", both included. A merged branch counts as its merge.
-absl::StatusOr<std::vector<std::string>> ListCommits(const Git& git, const std::string& range) {
+absl::StatusOr<std::vector<std::string>> ListCommits(const Git& git, const std::string& range,
+                                                     std::vector<std::string>& warnings) {
   std::string first;
   std::string last;
   if (!RE2::FullMatch(range, R"((.*[^.])\.\.([^.].*|))", &first, &last))
@@ -236,6 +237,12 @@ absl::StatusOr<std::vector<std::string>> ListCommits(const Git& git, const std::
   const auto has_old = std::ranges::partition_point(commits, [&](const std::string& one) {
     return !git.Run({"merge-base", "--is-ancestor", ends[0], one}).ok();
   });
+  if (has_old != commits.begin())
+    warnings.push_back(fmt::format(
+        "{} is on a branch that {} merged, so that merge stands for {} of the main line too. To "
+        "search those, give --commits {}^..{}.",
+        Quote(names[0]), ShortCommit(*has_old), FormatCount(has_old - commits.begin(), "commit"),
+        ShortCommit(commits.front()), ShortCommit(*has_old)));
   commits.insert(commits.erase(commits.begin(), has_old), ends[0]);
   return commits;
 }
@@ -250,7 +257,8 @@ class CommitBisection {
 
   absl::Status Run() {
     const Git git(".");
-    XLA_DEV_ASSIGN_OR_RETURN(report_.versions, ListCommits(git, flags_.commits.value_or("")));
+    XLA_DEV_ASSIGN_OR_RETURN(report_.versions,
+                             ListCommits(git, flags_.commits.value_or(""), report_.warnings));
     XLA_DEV_RETURN_IF_ERROR(PrepareEnds());
     options_.prepare = std::bind_front(&CommitBisection::Prepare, this);
     XLA_DEV_ASSIGN_OR_RETURN(Launcher launcher, Launcher::Create(/*budget=*/0));
@@ -284,15 +292,15 @@ class CommitBisection {
       XLA_DEV_ASSIGN_OR_RETURN(Policy policy, Policy::Create({}));
       gate.written_policy = policy;
       ends_.emplace();
-      const absl::Status status = ends_->Prepare({.base_ref = report_.versions[first],
-                                                  .new_commit = report_.versions[last],
-                                                  .build = flags_.build,
-                                                  .runs = {run_}},
-                                                 gate, policy);
+      absl::Status status = ends_->Prepare({.base_ref = report_.versions[first],
+                                            .new_commit = report_.versions[last],
+                                            .build = flags_.build,
+                                            .runs = {run_}},
+                                           gate, policy);
       if (status.ok()) {
         prepared_.emplace(first, gate.programs[0].base);
         prepared_.emplace(last, gate.programs[0].candidate);
-        report_.warnings = gate.warnings;
+        std::ranges::copy(gate.warnings, std::back_inserter(report_.warnings));
         const auto ignore = [](auto&&...) {};
         return GatherPairs(gate, policy, {ignore, ignore, ignore}).status();
       }

@@ -233,7 +233,7 @@ inline std::string NameOf(Check check) { return std::string(KindOf(check).name);
 // Whether the check needs two devices in one process.
 bool NeedsOtherDevices(Check check);
 
-// Whether the check says what happened, where other checks show its effects.
+// Whether the check says what happened, where other checks show its effects or lesser faults.
 bool NamesCause(Check check);
 
 // Null for a name that this release does not know.

@@ -21,6 +21,7 @@ std::string PlainText(const std::string& text) {
   const g_autofree char* valid = g_utf8_make_valid(Printable(text).c_str(), -1);
   const g_autofree char* ascii = g_str_to_ascii(valid, "C");
   std::string plain = ascii;
+  RE2::GlobalReplace(&plain, R"((\w)\[(\d))", R"(\1 \2)");
   RE2::GlobalReplace(&plain, R"( ?\()", ", ");
   RE2::GlobalReplace(&plain, R"(\)?;)", " -");
   RE2::GlobalReplace(&plain, R"(\))", ",");
@@ -73,7 +74,8 @@ bool NeedsOtherDevices(Check check) {
 }
 
 bool NamesCause(Check check) {
-  return check == Check::kXid || check == Check::kKernelLog || check == Check::kSxid;
+  return check == Check::kXid || check == Check::kKernelLog || check == Check::kSxid ||
+         check == Check::kProgramResults;
 }
 
 const CheckKind* FindCheckKind(std::string_view name) {

@@ -40,6 +40,10 @@ struct ReplayFacts {
   double checking_share = 0;  // Of the devices' time.
 };
 
+// What a lone device's program leaves untested.
+inline constexpr const char* kNoSiblingsGap =
+    "whether a device is always wrong in the same way, which takes its siblings or xla-dev fleet";
+
 struct CheckResult {
   static CheckResult NotApplicable(Check check, std::string reason) {
     return {.id = check, .message = std::move(reason), .applies = false};

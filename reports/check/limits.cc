@@ -23,7 +23,8 @@ absl::Status CheckPlausible(const CheckKind& kind, double value) {
   const bool is_floor = kind.bound == CheckKind::Bound::kFloor;
   const bool plausible = kind.quantity == Quantity::kByteRate || kind.quantity == Quantity::kBitRate
                              ? value >= (kind.id == Check::kNetwork ? 1e5 : 1e8) && value <= 1e14
-                         : kind.quantity == Quantity::kTime  ? value > 0 && value <= 1e7
+                         : kind.quantity == Quantity::kTime
+                             ? value > 0 && value <= (kind.id == Check::kProgramSpeed ? 1e12 : 1e7)
                          : kind.quantity == Quantity::kShare ? value > 0 && value < 1
                          : kind.id == Check::kLinkGeneration
                              ? value >= 1 && value <= 7

@@ -48,11 +48,11 @@ void DeclareFields(JsonFields& fields, BisectReport& report) {
   fields.IfSet("bug_report", report.bug_report);
 }
 
-namespace {
-
 std::string ShortVersion(const std::string& version) {
   return version.find('.') == std::string::npos ? ShortCommit(version) : version;
 }
+
+namespace {
 
 std::string NameOfStep(const VersionStep& step) {
   return ShortVersion(step.before) + " → " + ShortVersion(step.after);
@@ -85,7 +85,9 @@ std::vector<std::string> DescribeVersionStep(const VersionStep& step) {
         gain->restores ? "brings the speed back" : "helps, but does not bring the speed back",
         gain->speed));
   } else if (step.flags_were_tried) {
-    lines.emplace_back("None of the flags that are known to matter brings the speed back.");
+    lines.emplace_back(
+        "None of the flags that are known to matter was clearly faster in a short trial. bench "
+        "--tune measures them for longer.");
   }
   return lines;
 }
@@ -104,10 +106,12 @@ Document MakeDocument(const BisectReport& report) {
   Document document{
       .title = "xla-dev bisect",
       .verdict = report.verdict(),
-      .headline = fmt::format("{} in a range of {}, of which {} were tried.",
-                              report.steps.empty() ? "No slowdown was found"
-                                                   : FormatCount(report.steps.size(), "slowdown"),
-                              FormatCount(report.versions.size(), "version"), report.tried.size())};
+      .headline = fmt::format(
+          "{} in a range of {}, of which {} were tried.",
+          report.steps.empty()
+              ? (report.problems.empty() ? "No slowdown was found" : "No step could be located")
+              : FormatCount(report.steps.size(), "slowdown"),
+          FormatCount(report.versions.size(), "version"), report.tried.size())};
   for (const auto& [title, steps] :
        {std::pair("Slower", &report.steps), std::pair("Faster", &report.speedups)}) {
     Document::List list{.title = title};
@@ -123,7 +127,7 @@ Document MakeDocument(const BisectReport& report) {
   document.AddList("Warnings", report.warnings);
   if (!report.bug_report.empty())
     document.AddParagraph(report.bug_report +
-                          " has what a bug report needs, and none of your data.");
+                          " has what a bug report needs, without your inputs and arrays.");
   return document;
 }
 

@@ -14,6 +14,9 @@ namespace xla_dev::gate {
 
 inline constexpr const char* kBisectKind = "bisect";
 
+// A release as it is, or the start of a commit's hash.
+std::string ShortVersion(const std::string& version);
+
 // A setting of XLA's flags that makes a release faster, with results that agree.
 struct FlagGain {
   bool operator==(const FlagGain&) const = default;

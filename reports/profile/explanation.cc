@@ -72,9 +72,13 @@ void BlameNewReads(std::vector<Growth>& lines) {
   });
   if (read == lines.end()) return;
   for (Growth& line : lines) {
-    if (line.cause != LossCause::kHostCode) continue;
-    const double exposed =
-        std::max(std::min(line.seconds(), line.before.overlapped - line.after.overlapped), 0.0);
+    // A call that finds the device idle must wake it.
+    const bool follows_read = line.cause == LossCause::kCallOverhead && !line.HappensMoreOften() &&
+                              2 * (read->after.count - read->before.count) >= line.after.count;
+    if (line.cause != LossCause::kHostCode && !follows_read) continue;
+    const double hidden =
+        follows_read ? line.seconds() : line.before.overlapped - line.after.overlapped;
+    const double exposed = std::max(std::min(line.seconds(), hidden), 0.0);
     line.after.seconds -= exposed;
     read->after.seconds += exposed;
   }
@@ -124,7 +128,7 @@ Reason DescribeGrowth(const Growth& line, const Growth& all) {
   switch (all.cause) {
     case kCompile:
     case kRecompile:
-      reason.text = counted("compilations", "compiling " + lead.name);
+      reason.text = counted("compilations", "tracing or compiling " + lead.name);
       break;
     case kEager:
       reason.text = counted("operations outside jit", "the work outside jit");

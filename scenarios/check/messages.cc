@@ -64,7 +64,8 @@ XLA_DEV_FIELDS(RoundDigests, results, all)
 XLA_DEV_FIELDS(ReplayRequest, xla, source, steps, turn, timeout)
 XLA_DEV_FIELDS(ReplayReply::Outcome, digests, rounds)
 XLA_DEV_FIELDS(ReplayReply, program, compiler, software, result_types, unrepeatable, is_random,
-               share_not_finite, rounds, outcomes, step_time, stepping, checking)
+               share_not_finite, unlike_saved, unequal_copies, rounds, outcomes, step_time,
+               stepping, checking)
 XLA_DEV_FIELDS(PluginRequest, client, probe)
 XLA_DEV_FIELDS(PluginReply, message, warning, applies)
 

@@ -41,8 +41,40 @@ class Gate {
     XLA_DEV_RETURN_IF_ERROR(Calibrate(chosen));
     if (options_.checkouts != nullptr) XLA_DEV_RETURN_IF_ERROR(ProveOwnCode(launcher));
     if (options_.only_proves_own_code) return absl::OkStatus();
-    if (undecided() > 0) XLA_DEV_RETURN_IF_ERROR(RunRounds());
-    return ExplainRegressions();
+    has_samples_ = true;
+    return undecided() > 0 ? RunRounds() : absl::OkStatus();
+  }
+
+  bool has_samples() const { return has_samples_; }
+
+  // Profiles up to `most` regressions, the worst first. The verdict stands whatever happens here.
+  absl::Status ExplainRegressions(size_t most) {
+    XLA_DEV_ASSIGN_OR_RETURN(const Judgement judgement, Judge(samples_, policy_));
+    const std::vector<std::string> changed = options_.checkouts != nullptr
+                                                 ? options_.checkouts->ChangedFiles()
+                                                 : std::vector<std::string>();
+    size_t explained = 0;
+    bool has_profiled = false;
+    for (const BenchmarkVerdict& one : judgement.verdicts) {
+      if (one.result != BenchmarkVerdict::Result::kRegressed || ++explained > most) continue;
+      BenchmarkSamples& benchmark = samples_.benchmarks[one.benchmark];
+      auto& [base, candidate] = owners_[one.benchmark]->pair.runners();
+      observer_.progress(1, "profiling " + benchmark.id.name, false);
+      benchmark.explanation =
+          ExplainRegression(base, candidate, benchmark, one, changed, options_.timing.timeout)
+              .value_or(std::nullopt);
+      has_profiled |= benchmark.explanation.has_value();
+      if (!benchmark.explanation || benchmark.explanation->empty()) {
+        samples_.changed_files = changed;
+        continue;
+      }
+      if (options_.checkouts != nullptr) options_.checkouts->NameFromRoot(*benchmark.explanation);
+    }
+    if (explained > most && has_profiled)
+      samples_.warnings.push_back(
+          fmt::format("Only the worst {} of {} regressions were profiled. --filter chooses others.",
+                      most, explained));
+    return absl::OkStatus();
   }
 
  private:
@@ -244,32 +276,6 @@ class Gate {
     return absl::OkStatus();
   }
 
-  // The verdict stands whatever happens here, so the end of the budget only cuts this short.
-  absl::Status ExplainRegressions() {
-    constexpr int kMostExplained = 5;
-    XLA_DEV_ASSIGN_OR_RETURN(const Judgement judgement, Judge(samples_, policy_));
-    const std::vector<std::string> changed = options_.checkouts != nullptr
-                                                 ? options_.checkouts->ChangedFiles()
-                                                 : std::vector<std::string>();
-    int explained = 0;
-    for (const BenchmarkVerdict& one : judgement.verdicts) {
-      if (one.result != BenchmarkVerdict::Result::kRegressed || ++explained > kMostExplained)
-        continue;
-      BenchmarkSamples& benchmark = samples_.benchmarks[one.benchmark];
-      auto& [base, candidate] = owners_[one.benchmark]->pair.runners();
-      observer_.progress(1, "profiling " + benchmark.id.name, false);
-      benchmark.explanation =
-          ExplainRegression(base, candidate, benchmark, one, changed, options_.timing.timeout)
-              .value_or(std::nullopt);
-      if (!benchmark.explanation || benchmark.explanation->empty()) {
-        samples_.changed_files = changed;
-        continue;
-      }
-      if (options_.checkouts != nullptr) options_.checkouts->NameFromRoot(*benchmark.explanation);
-    }
-    return absl::OkStatus();
-  }
-
   void ShowProgress(bool is_milestone) const {
     const size_t rounds_left = kUsualMostPairs + 1 - std::min(pairs_, kUsualMostPairs);
     const double left = static_cast<double>(undecided() * rounds_left) / kUsualMostPairs;
@@ -294,6 +300,7 @@ class Gate {
   std::vector<Program*> owners_;  // The program of each benchmark.
   size_t gated_ = 0;
   size_t pairs_ = 0;
+  bool has_samples_ = false;
   absl::flat_hash_set<size_t> failed_;  // The benchmarks that the observer has been told of.
 };
 
@@ -309,7 +316,8 @@ absl::StatusOr<GateSamples> GatherPairs(const GateOptions& options, const Policy
                       .candidate = options.sides.candidate,
                       .warnings = options.warnings};
   XLA_DEV_ASSIGN_OR_RETURN(Launcher launcher, Launcher::Create(options.budget));
-  absl::Status status = Gate(options, policy, observer, samples).Run(launcher);
+  Gate gate(options, policy, observer, samples);
+  absl::Status status = gate.Run(launcher);
   if (!status.ok() && !absl::IsCancelled(status)) return status;
   if (!launcher.killed().empty()) {
     samples.warnings.push_back(fmt::format(
@@ -320,6 +328,9 @@ absl::StatusOr<GateSamples> GatherPairs(const GateOptions& options, const Policy
   }
   samples.interrupted = StopSignal() != 0;
   samples.out_of_budget = !status.ok() && !samples.interrupted;
+  if (samples.interrupted || !gate.has_samples()) return samples;
+  launcher.LiftBudget();
+  XLA_DEV_RETURN_IF_ERROR(gate.ExplainRegressions(options.budget > 0 ? 3 : 20));
   return samples;
 }
 

@@ -123,7 +123,7 @@ std::vector<pjrt::CaptureReader::Module*> ModulesOf(const std::vector<ProfiledWi
                                                     pjrt::CaptureReader& reader, bool all) {
   std::vector<pjrt::CaptureReader::Module*> modules;
   for (auto& [id, module] : reader.modules) {
-    const auto has_run = [id = id](const ProfiledWindow& window) {
+    const auto has_run = [&id](const ProfiledWindow& window) {
       return std::ranges::count(window.capture.programs, id, &pjrt::Capture::Program::id) > 0;
     };
     if (all || std::ranges::any_of(windows, has_run)) modules.push_back(&module);

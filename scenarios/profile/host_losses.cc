@@ -256,7 +256,7 @@ class HostRules {
     }
     for (const auto& [source, calls] : most_calls) {
       // Operators and freeing results run no Python. Anything longer on the line is other work.
-      seconds.Add(source, Claim(source, [calls = calls](const HostLine& line) {
+      seconds.Add(source, Claim(source, [&calls](const HostLine& line) {
                             return line.library == "jax" || line.idle < 50e-6 * calls;
                           }).idle);
     }

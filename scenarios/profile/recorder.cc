@@ -26,6 +26,10 @@ constexpr auto kShimFiles = std::to_array<std::pair<const char*, const char*>>({
 #include "scenarios/profile/shim/xla_dev_shim/arrays.inc"
     },
     {
+        "xla_dev_shim/counts.py",
+#include "scenarios/profile/shim/xla_dev_shim/counts.inc"
+    },
+    {
         "xla_dev_shim/frames.py",
 #include "scenarios/profile/shim/xla_dev_shim/frames.inc"
     },

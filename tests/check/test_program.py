@@ -81,6 +81,7 @@ def test_two_that_disagree_are_unsettled(tool):
 def test_the_limits_bound_a_steps_time(tool):
     report = replay(tool, devices=1, bounds={"program_speed": "10ns"}, status=1)
     assert failures(report) == {("program_speed", 0)}
+    replay(tool, devices=1, bounds={"program_speed": "5s"})
 
 
 RANDOM = """%zero = stablehlo.constant dense<0.0> : tensor<f32>
@@ -112,6 +113,25 @@ def test_a_sharded_steps_fault_is_narrowed_to_its_device(tool, fault):
     assert failures(report) == {("program_results", int(fault[-1]))}
 
 
+SHARED = step(attributes="attributes {mhlo.num_partitions = 2 : i32}")
+
+
+def test_copies_of_one_array_are_held_to_each_other(tool):
+    assert (
+        "copies of result 0"
+        in unsettled(replay(tool, "wrong@1", 2, SHARED, status=3))[0]["message"]
+    )
+    assert failures(replay(tool, "wrong@1", 4, SHARED, status=1)) == {("program_results", 1)}
+
+
+def test_a_lone_device_is_held_to_the_saved_results(tool):
+    tool.run(f"run {tool.save('step', step())} --plugin cpu --output-dir saved")
+    (tool.folder / "step.mlir").rename(tool.folder / "saved/step.mlir")
+    line = "--program saved --duration 1s --device 0"
+    check(tool, line, faults="")
+    assert "saved results" in unsettled(check(tool, line, faults="wrong", status=3))[0]["message"]
+
+
 def test_a_sharded_fault_that_cannot_be_narrowed_is_the_nodes(tool):
     report = replay(tool, "flip@1", devices=2, text=PAIR, status=1)
     assert failures(report) == {("program_results", None)}
@@ -119,6 +139,7 @@ def test_a_sharded_fault_that_cannot_be_narrowed_is_the_nodes(tool):
 
 def test_only_the_same_program_ends_a_fault_on_the_record(tool):
     replay(tool, "wrong@1", status=1)
+    assert only(replay(tool, "wrong@0,wrong@1,wrong@2", status=1))["remembered"]
     other = step("%y = stablehlo.cosine %x : $T")
     assert only(replay(tool, text=other, status=1))["remembered"]
     replay(tool)
@@ -183,3 +204,17 @@ def test_in_a_fleet_only_the_same_program_clears_a_card(tool, program, status):
     reports += [fleet_report(f"n{i}", program=program) for i in range(5)]
     verdict = fleet(tool, log(tool, *reports), status=status)
     assert verdict["bad_hosts"] == ["n0"] * status
+
+
+def test_the_fleets_majority_overrules_a_nodes(tool):
+    reports = [fleet_report(f"n{i}") for i in range(5)]
+    result(reports[0], "program_results", 1).update(status="fail", fails=True)
+    assert not fleet(tool, log(tool, *reports))["failures"]
+
+
+def test_a_card_that_was_compared_with_none_is_unsettled(tool):
+    reports = [fleet_report(f"n{i}") for i in range(5)]
+    result(reports[0], "program_results", 1)["group"] = "other flags"
+    assert found(fleet(tool, log(tool, *reports), status=3), "unsettled") == [
+        ("n0", 1, "program_results")
+    ]

@@ -43,7 +43,9 @@ def test_every_stored_report_opens_whole_and_in_every_format(tool, path):
     assert names and all(name in text(tool, "r.csv") for name in names)
     for finding in report.get("findings", []):
         assert finding.get("text", finding.get("advice")) in html.unescape(text(tool, "r.html"))
-    assert report.get("verdict", "measured").upper() in tool.run("report", path).stdout.upper()
+    # A profile begins with its largest loss, since that is no failure of the script.
+    headline = "largest loss" if "operations" in report else report.get("verdict", "measured")
+    assert headline.upper() in tool.run("report", path).stdout.upper()
 
 
 @pytest.mark.parametrize("kind", ["bench", "compare", "check", "fleet"])

@@ -62,6 +62,9 @@ bool Clears(const ReportedResult& retest, const ReportedResult& fault) {
   if (then.Is(Check::kNetworkPath) && !fault.report->paths.empty())
     return RetestsBadPaths(*retest.report, *fault.report);
   if (!Covers(*retest.report, *fault.report) || !RerunsProgram(retest, fault)) return false;
+  // The same wrong results are no cure, though its siblings may now share them.
+  if (then.replay && !then.replay->digests.empty() && now.replay->digests == then.replay->digests)
+    return false;
   if (then.Is(Check::kXid) && fault.report->read_kernel_log && !retest.report->read_kernel_log)
     return false;
   if (!std::isnan(then.limit)) {

@@ -71,6 +71,9 @@ class HostJudge {
     for (const ReportedResult& fault : record.faults) {
       // AddNetworkFindings judges uplinks, since no single host can tell whose is at fault.
       if (fault.check->Is(Check::kNetworkUplink)) continue;
+      // The fleet's majority overrules a node's.
+      if (fault.check->replay && votes_.right_digests.contains(fault.check->replay->digests))
+        continue;
       if ((has_cause && fault.check->status == CheckStatus::kSkip) ||
           !named.insert(fault.check->name).second)
         continue;
@@ -276,11 +279,12 @@ void AddWeakerHosts(const Fleet& fleet, Nanos max_age, FleetReport& report) {
   }
 }
 
-void AddNotTested(const Fleet& fleet, FleetReport& report) {
+void AddNotTested(const Fleet& fleet, const ReplayVotes& votes, FleetReport& report) {
   std::map<std::string, std::set<std::string>> hosts_by_gap;
   for (const auto& [host, node] : fleet.nodes) {
     // Each report lists what it left out, so what is in all of them has never been tested.
     for (const std::string& gap : node.newest->not_tested) {
+      if (gap == kNoSiblingsGap && votes.compared.contains(host)) continue;
       if (std::ranges::all_of(node.reports, [&](const NodeReport* one) {
             return one->level < node.newest->level || std::ranges::count(one->not_tested, gap) > 0;
           }))

@@ -54,6 +54,7 @@ void JudgeVote(const FleetCard& card, const ReportedResult& result, const Electo
   const auto* const majority = all.Majority();
   if (majority != nullptr && majority->first == facts.digests) {
     votes.confirmed.insert(result.check);
+    votes.right_digests.insert(facts.digests);
     return;
   }
   if (result.check->fails) return;  // Its own report has named it.
@@ -91,6 +92,7 @@ void JudgeVote(const FleetCard& card, const ReportedResult& result, const Electo
 
 ReplayVotes CountVotes(const Fleet& fleet) {
   Electorates electorates;
+  std::map<std::string_view, std::set<std::string_view>> hosts_by_model;
   for (const FleetCard& card : fleet.cards | std::views::values) {
     for (const ReportedResult& result : card.replays) {
       Electorate& all = electorates[KeyOfReplay(result)];
@@ -99,6 +101,7 @@ ReplayVotes CountVotes(const Fleet& fleet) {
       party.sets += vote;
       party.sets_by_host[result.report->host] += vote;
       all.hosts.insert(result.report->host);
+      hosts_by_model[card.card->name].insert(result.report->host);
     }
   }
   ReplayVotes votes;
@@ -111,7 +114,18 @@ ReplayVotes CountVotes(const Fleet& fleet) {
       if (all.total() > 1.5 && judged.insert(result.check->replay->program).second)
         JudgeVote(card, result, all, votes);
     }
-    if (judged.empty() && !card.replays.empty()) votes.uncompared.insert(card.host());
+    if (!judged.empty()) {
+      votes.compared.insert(card.host());
+    } else if (!card.replays.empty() && hosts_by_model.at(card.card->name).size() > 1) {
+      votes.findings.push_back(
+          {.kind = FleetFinding::Kind::kUnsettled,
+           .host = card.host(),
+           .card = FleetFinding::Identify(&card),
+           .name = NameOf(Check::kProgramResults),
+           .message = "no other device of its model has run the same program, steps and software, "
+                      "so its results were compared with none",
+           .advice = {"", "check it again as the others were"}});
+    }
   }
   return votes;
 }

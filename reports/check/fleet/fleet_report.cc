@@ -299,12 +299,6 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
   const ReplayVotes votes = CountVotes(fleet);
   JudgeHosts(fleet, votes, max_age, report);
   std::ranges::copy(votes.findings, std::back_inserter(report.findings));
-  if (!votes.uncompared.empty()) {
-    report.warnings.push_back(
-        fmt::format("No other device has the program, the model and the software of {}, so those "
-                    "results were only seen to repeat.",
-                    NameSome(votes.uncompared)));
-  }
   AddNetworkFindings(read, fleet, report);
   AddRemarks(fleet, report);
   for (const Outlier& one : FindOutliers(groups)) {
@@ -317,7 +311,7 @@ FleetReport JudgeFleet(const NodeReports& read, const Fleet& fleet,
   AddOddPorts(fleet, hardware, report);
   AddWeakerHosts(fleet, max_age, report);
   AddUnevenness(fleet, report);
-  AddNotTested(fleet, report);
+  AddNotTested(fleet, votes, report);
   ListHosts(MatchExpected(expected, report), report);
   return report;
 }

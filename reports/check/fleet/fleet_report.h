@@ -113,8 +113,9 @@ struct FleetFinding {
 // What the cards' results of a program say when they are set beside each other.
 struct ReplayVotes {
   std::vector<FleetFinding> findings;
-  std::set<const StoredCheck*> confirmed;  // The results that the fleet has settled, either way.
-  std::set<std::string> uncompared;        // The hosts with a card that has no like in the fleet.
+  std::set<const StoredCheck*> confirmed;    // The results that the fleet has settled, either way.
+  std::set<std::string_view> right_digests;  // Those of each majority.
+  std::set<std::string> compared;  // The hosts with a card that has its like in the fleet.
 };
 ReplayVotes CountVotes(const Fleet& fleet);
 
@@ -179,7 +180,7 @@ void JudgeHosts(const Fleet& fleet, const ReplayVotes& votes, Nanos max_age, Fle
 
 // Adds the hosts that were checked less thoroughly than others. Call it after all other findings.
 void AddWeakerHosts(const Fleet& fleet, Nanos max_age, FleetReport& report);
-void AddNotTested(const Fleet& fleet, FleetReport& report);
+void AddNotTested(const Fleet& fleet, const ReplayVotes& votes, FleetReport& report);
 
 // Adds the ranks that were lost from a check of the network, the hosts behind a bad uplink, and
 // teams that are slow as a whole.

@@ -55,8 +55,9 @@ struct Fault {
   bool can_be_mended = false;   // Whether the driver can mend the fault, and log that it has.
   double uptime = -1;           // When the kernel logged it, in seconds, if that is known.
   std::optional<double> floor;  // The limit that it missed, if a retest might expect less.
-  Thoroughness retest;          // What a check needs to find the fault again.
-  std::string serial;           // With `uuid`, follows a card that moves or is replaced.
+  std::string digests;  // A program's results, if they were wrong in the same way in every round.
+  Thoroughness retest;  // What a check needs to find the fault again.
+  std::string serial;   // With `uuid`, follows a card that moves or is replaced.
   std::string uuid;
   double date = 0;         // When it was first found, in seconds since 1970.
   int64_t generation = 0;  // The record's generation when the fault was last found.

@@ -37,6 +37,7 @@ absl::StatusOr<Fault> FaultFrom(const Json& json) {
                            EnumOfName("status", json.at("status"), CheckStatus::kFail));
   fault.advice = {json.at("cause"), json.at("next_step")};
   fault.retest.program = json.value("program", "");
+  fault.digests = json.value("digests", "");
   fault.floor = NumberIn(json, "floor");
   return fault;
 }
@@ -74,6 +75,7 @@ std::string RenderRecord(const NodeRecord& record) {
     entry.update(fault);
     entry.update({{"cause", fault.advice.cause}, {"next_step", fault.advice.next_step}});
     if (!fault.retest.program.empty()) entry["program"] = fault.retest.program;
+    if (!fault.digests.empty()) entry["digests"] = fault.digests;
     if (fault.floor) entry["floor"] = *fault.floor;
   }
   return DumpJsonLine(

@@ -124,6 +124,7 @@ class FaultKeeper {
     if (result.id == Check::kPeer || result.id == Check::kAllReduce)
       fault.retest.devices = static_cast<int>(all_results_.size());
     if (!result.replay.program.empty()) {
+      fault.digests = result.replay.digests;
       // A device that is always wrong in the same way shows that only beside two others.
       fault.retest = {options_.platform,
                       1,
@@ -165,6 +166,7 @@ class FaultKeeper {
 
   bool Disproves(const CheckResult& result, const Fault& fault) const {
     if (result.unsettled || !FaultOf(result)->retest.Covers(fault.retest)) return false;
+    if (!fault.digests.empty() && result.replay.digests == fault.digests) return false;
     if (!fault.floor || result.source == kLimitsSource) return result.status != CheckStatus::kSkip;
     return result.value && result.kind().Meets(*result.value, *fault.floor);
   }

@@ -133,24 +133,29 @@ absl::Status Digester::Append(std::vector<Digest>& digests) {
   }
   XLA_DEV_RETURN_IF_ERROR(reader_->Start());
   XLA_DEV_RETURN_IF_ERROR(reader_->Await());
-  const size_t first = digests.size();
-  const size_t results = stepper_.signature().results.size();
-  digests.resize(first + results);
-  // A result's digest takes in each device's copy or part of it.
-  const auto add = [&](size_t result, size_t device, Digest part) {
-    Digest& digest = digests[first + result];
-    digest = (digest ^ static_cast<uint32_t>(part)) + ((part >> 32) * (2 * device + 1) << 32);
-  };
-  for (size_t i = 0; i < (device_stepper_ ? 1 : results); ++i) {
+  const std::vector<pjrt::Placement>& results = stepper_.signature().results;
+  std::vector<std::vector<Digest>> parts(results.size());  // By result, and then by device.
+  for (size_t i = 0; i < (device_stepper_ ? 1 : results.size()); ++i) {
     XLA_DEV_ASSIGN_OR_RETURN(const pjrt::Shards shards, reader_->GetShards(i));
-    for (size_t device = 0; device < shards.size(); ++device) {
+    for (const Literal& shard : shards) {
       if (!device_stepper_) {
-        add(i, device, DigestOnHost(shards[device].bytes()));
+        parts[i].push_back(DigestOnHost(shard.bytes()));
         continue;
       }
-      const auto halves = shards[device].data<const uint32_t>();
-      for (size_t result = 0; result < results; ++result)
-        add(result, device, Digest{halves[2 * result + 1]} << 32 | halves[2 * result]);
+      const auto halves = shard.data<const uint32_t>();
+      for (size_t result = 0; result < results.size(); ++result)
+        parts[result].push_back(Digest{halves[2 * result + 1]} << 32 | halves[2 * result]);
+    }
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    Digest& digest = digests.emplace_back();
+    const std::vector<Dimensions>& origins = results[i].origins;
+    for (size_t device = 0; device < parts[i].size(); ++device) {
+      const Digest part = parts[i][device];
+      digest = (digest ^ static_cast<uint32_t>(part)) + ((part >> 32) * (2 * device + 1) << 32);
+      const auto first_copy = std::ranges::find(origins, origins[device]) - origins.begin();
+      if (unequal_copies_ < 0 && part != parts[i][first_copy])
+        unequal_copies_ = static_cast<int64_t>(i);
     }
   }
   // On a CPU, what was read is the state's own memory, which the next step could not reuse.

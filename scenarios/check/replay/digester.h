@@ -17,11 +17,14 @@ class Digester {
 
   // Appends a digest for each result.
   absl::Status Append(std::vector<Digest>& digests);
+  // The first result of which two devices should have had the same copy, and did not, or -1.
+  int64_t unequal_copies() const { return unequal_copies_; }
 
  private:
   explicit Digester(pjrt::Stepper& stepper) : stepper_(stepper) {}
 
   pjrt::Stepper& stepper_;
+  int64_t unequal_copies_ = -1;
   pjrt::Executable on_device_;
   std::unique_ptr<pjrt::Stepper> device_stepper_;  // Null where the host digests.
   std::unique_ptr<pjrt::Stepper::Reader> reader_;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "reports/model/lists.h"
 #include "reports/stats/statistics.h"
@@ -17,6 +18,19 @@ const RoundDigests& UsualDigests(const ReplaySet& set) { return set.seen.outcome
 bool MostlyRepeats(const ReplaySet& set) {
   return 3 * set.seen.outcomes.front().rounds >= 2 * set.seen.rounds;
 }
+
+// What shows that a set's results are wrong, without another set to compare them with.
+std::string DescribeFlaw(const ReplaySet& set) {
+  const ReplayReply& seen = set.seen;
+  if (const int64_t result = seen.unequal_copies; result >= 0)
+    return fmt::format("the devices' copies of result {} ({}) differ", result,
+                       seen.result_types[result]);
+  return seen.unlike_saved.empty()
+             ? ""
+             : "its first step does not give the saved results (" + seen.unlike_saved + ")";
+}
+
+bool IsFlawless(const ReplaySet* set) { return set->is_steady() && DescribeFlaw(*set).empty(); }
 
 CheckResult Unsettled(std::string message, std::string next_step) {
   return {.id = Check::kProgramResults,
@@ -45,6 +59,13 @@ class ReplayJudge {
     if (seen.share_not_finite > 0.5)
       return Unsettled("most of the results become NaN or infinite, which would hide a fault",
                        "give real inputs, or fewer --steps");
+    if (const std::string flaw = DescribeFlaw(set); !flaw.empty()) {
+      if (std::ranges::any_of(sets_, IsFlawless))
+        return WrongResults(flaw + ", unlike on its siblings");
+      return Unsettled(
+          flaw + ", and no device here does better",
+          "check with --program builtin, or run the program on a machine that you trust");
+    }
     const Sets voters = Voters();
     const Sets agreeing = Agreeing(set, voters);
     const std::string repeated =
@@ -99,7 +120,9 @@ class ReplayJudge {
  private:
   Sets Voters() const {
     Sets voters = sets_;
-    std::erase_if(voters, [](const ReplaySet* one) { return !MostlyRepeats(*one); });
+    std::erase_if(voters, [](const ReplaySet* one) {
+      return !MostlyRepeats(*one) || (one->is_steady() && !IsFlawless(one));
+    });
     return voters;
   }
 
@@ -131,7 +154,7 @@ class ReplayJudge {
         std::ranges::find_if(sets_, [&](const ReplaySet* one) { return !one->Has(device); });
     if (sound == sets_.end()) return false;
     const auto is_right = [&](const ReplaySet* one) {
-      return one->is_steady() && UsualDigests(*one) == UsualDigests(**sound);
+      return IsFlawless(one) && UsualDigests(*one) == UsualDigests(**sound);
     };
     // A set that has passed clears its devices only of a fault that shows in every round.
     const bool is_rare = std::ranges::all_of(
@@ -286,14 +309,15 @@ class ReplayVerdicts {
     if (is_of_level_2 &&
         (share >= kLeastShareOfSiblings || earlier->second.status == CheckStatus::kFail))
       return;
-    CheckResult& result = results.Judge(
-        Check::kSiblings, share,
-        fmt::format("its program_speed is {} of its siblings' median", FormatPercent(share)),
-        {kLeastShareOfSiblings,
-         "like devices agree within a few percent",
-         CheckStatus::kFail,
-         {"this device is slower than the rest",
-          "swap it with a sibling, and see whether that follows the card"}});
+    CheckResult& result =
+        results.Judge(Check::kSiblings, share,
+                      fmt::format("its program_speed is {} of its siblings' median",
+                                  FormatPercent(std::floor(100 * share) / 100)),
+                      {kLeastShareOfSiblings,
+                       "like devices agree within a few percent",
+                       CheckStatus::kFail,
+                       {"this device is slower than the rest",
+                        "swap it with a sibling, and see whether that follows the card"}});
     if (!is_of_level_2) result.replay.program = set.seen.program;
     if (set.count == 1 || result.status != CheckStatus::kFail) return;
     result.status = CheckStatus::kSkip;
@@ -322,10 +346,7 @@ void JudgeReplays(const std::vector<ReplaySet>& sets, const CheckOptions& option
   for (const auto& group : groups) {
     Sets alike;
     for (const ReplaySet* const* set : group) alike.push_back(*set);
-    if (alike.size() == 1)
-      AddOnce(report.not_tested,
-              "whether a device is always wrong in the same way, which takes its siblings or "
-              "xla-dev fleet");
+    if (alike.size() == 1) AddOnce(report.not_tested, kNoSiblingsGap);
     verdicts.AddGroup(ReplayJudge(std::move(alike), options));
   }
   verdicts.AddErrors(sets);

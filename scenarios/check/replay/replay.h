@@ -48,6 +48,8 @@ struct ReplayReply {
   std::string unrepeatable;  // The operation that is likeliest to differ from run to run.
   bool is_random = false;    // XLA's own generator gives some result new values in each run.
   double share_not_finite = 0;
+  std::string unlike_saved;     // How the first step's results miss the folder's, if they do.
+  int64_t unequal_copies = -1;  // A result whose copies on the devices have differed, if any has.
 
   int64_t rounds = 0;
   std::vector<Outcome> outcomes;  // The commonest comes first. Rare ones may be left out.

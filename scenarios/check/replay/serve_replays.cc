@@ -64,6 +64,7 @@ class Replayer {
         engine::LoadedProgram::Load(*xla, request.source, RepeatableFlags(xla->description())));
     const engine::LoadedProgram& program = *made->program_;
     if (program.signature().results.empty()) return InvalidArgument("it has no result to check");
+    XLA_DEV_RETURN_IF_ERROR(made->CompareWithSaved());
     // State is fed forward only if it is donated, which a script need not have done.
     const bool updates = std::ranges::any_of(
         program.signature().uses,
@@ -84,6 +85,7 @@ class Replayer {
       if (seen_.rounds == 1) XLA_DEV_RETURN_IF_ERROR(Describe(request));
     } while (Now() < end);
     seen_.step_time = Median(times);
+    seen_.unequal_copies = digester_->unequal_copies();
     return seen_;
   }
 
@@ -157,6 +159,15 @@ class Replayer {
     seen_.is_random = std::ranges::any_of(signature.origins, &pjrt::ResultOrigin::is_random);
     XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Literal> results, stepper_->Download());
     seen_.share_not_finite = ShareNotFinite(results);
+    return absl::OkStatus();
+  }
+
+  absl::Status CompareWithSaved() {
+    if (program_->source().expected_files.empty()) return absl::OkStatus();
+    XLA_DEV_RETURN_IF_ERROR(program_->RunFirst());
+    const absl::Status status = program_->Check(program_->results()).status();
+    if (!absl::IsDataLoss(status)) return status;
+    seen_.unlike_saved = Message(status);
     return absl::OkStatus();
   }
 

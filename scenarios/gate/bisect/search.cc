@@ -49,7 +49,7 @@ void StepSearch::Skip(size_t version, const std::string& reason) {
   const std::string& name = report_.versions[version];
   if (std::ranges::count(report_.skipped, name, &SkippedVersion::version) > 0) return;
   report_.skipped.push_back({name, reason});
-  options_.observer(fmt::format("Skipping {}: {}", name, reason));
+  options_.observer(fmt::format("Skipping {}: {}", Name(version), reason));
 }
 
 // The first run also fills the caches, so no pair uses its times.
@@ -132,7 +132,7 @@ absl::Status StepSearch::AddPair(size_t before, size_t after, std::span<Step* co
       if (WhyNoTime(sample).empty()) continue;
       versions_[version].measured.erase(step->samples.id.name);
       Skip(version, "it ran at first, and then failed: " + WhyNoTime(sample));
-      return Aborted("{} failed", report_.versions[version]);
+      return Aborted("{} failed", Name(version));
     }
   }
   return absl::OkStatus();
@@ -140,14 +140,15 @@ absl::Status StepSearch::AddPair(size_t before, size_t after, std::span<Step* co
 
 absl::StatusOr<std::vector<Step>> StepSearch::Compare(size_t before, size_t after,
                                                       const std::vector<std::string>& names) {
-  options_.observer(
-      fmt::format("Comparing {} with {}", report_.versions[after], report_.versions[before]));
+  options_.observer(fmt::format("Comparing {} with {}", Name(after), Name(before)));
   std::vector<Step> steps;
   for (const std::string& name : names)
     steps.push_back({before, after, {{name}}, {.threshold = options_.threshold}});
   std::vector<Step*> open;
   for (Step& step : steps) open.push_back(&step);
-  for (size_t pairs = 1; !open.empty(); ++pairs) {
+  for (int pairs = 0; !open.empty(); ++pairs) {
+    if (pairs > 0 && pairs % 10 == 0)
+      options_.observer(fmt::format("  {} pairs have not settled it", pairs));
     XLA_DEV_RETURN_IF_ERROR(AddPair(before, after, open));
     std::erase_if(open, [&](Step* step) {
       return DecideForSearch(CostsOf(*step), names.size(), step->verdict);
@@ -163,9 +164,8 @@ absl::StatusOr<std::vector<Step>> StepSearch::Compare(size_t before, size_t afte
             work_of(step.samples.base[0]).WhyDifferent(work_of(step.samples.candidate[0])))
       step.verdict.Suspect(*why);
     if (step.verdict.suspect) {
-      AddOnce(report_.problems,
-              fmt::format("{} from {} to {}: {}.", step.samples.id.name, report_.versions[before],
-                          report_.versions[after], step.verdict.message));
+      AddOnce(report_.problems, fmt::format("{} from {} to {}: {}.", step.samples.id.name,
+                                            Name(before), Name(after), step.verdict.message));
     }
   }
   return steps;
@@ -251,12 +251,11 @@ absl::Status StepSearch::Run() {
                                                          report_.skipped[0].reason);
   }
   if (first > 0 || last + 1 < versions_.size())
-    report_.problems.push_back(fmt::format("Only the part from {} to {} could be measured.",
-                                           report_.versions[first], report_.versions[last]));
+    report_.problems.push_back(
+        fmt::format("Only the part from {} to {} could be measured.", Name(first), Name(last)));
   for (const std::string& name : versions_[first].measured) {
     if (!versions_[last].measured.contains(name))
-      report_.problems.push_back(
-          fmt::format("{} does not run in {}.", name, report_.versions[last]));
+      report_.problems.push_back(fmt::format("{} does not run in {}.", name, Name(last)));
   }
   const absl::StatusOr<std::vector<Step>> ends = Compare(first, last, names);
   if (absl::IsAborted(ends.status())) return Run();
@@ -279,7 +278,7 @@ absl::Status StepSearch::Run() {
       continue;
     report_.problems.push_back(fmt::format(
         "{} takes {:.2f}× as long in {} as in {}, but {}.", name, whole.verdict.ratio.value_or(1),
-        report_.versions[last], report_.versions[first],
+        Name(last), Name(first),
         status.ok()
             ? "no one version is past the threshold. A lower --threshold may find smaller steps"
             : Message(status)));

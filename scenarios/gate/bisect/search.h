@@ -54,6 +54,7 @@ class StepSearch {
     std::set<std::string> measured;  // The benchmarks that have never failed in it.
   };
 
+  std::string Name(size_t version) const { return ShortVersion(report_.versions[version]); }
   absl::Status Try(size_t version);
   void Skip(size_t version, const std::string& reason);
   // The version nearest the middle of those between the two that can run the benchmark.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -56,6 +57,8 @@ class Launcher {
   }
   // As Run, under a stopwatch. Standard output is thrown away, since reading it would take time.
   absl::StatusOr<Ended> Time(const Invocation& program, Nanos timeout);
+
+  void LiftBudget() { deadline_ = std::numeric_limits<Nanos>::max(); }
 
   // The files that were read by the programs that `work` runs. Their times mean nothing.
   absl::StatusOr<std::set<std::string>> Trace(absl::FunctionRef<absl::Status()> work);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 from typing import Any
 
@@ -14,7 +15,10 @@ def install(calls: int) -> None:
     ) -> Any:
         def call() -> Any:
             positional, named = (setup and setup()) or (args, kwargs or {})
-            return finish(target(*positional, **named))
+            result = target(*positional, **named)
+            if "jax" not in sys.modules or inspect.isawaitable(result):
+                return finish(result)
+            return sys.modules["jax"].block_until_ready(result)  # One read, however many leaves.
 
         # Counting includes the first call's compilations, and profiling comes after a warm-up.
         if "xla_dev_shim.counts" not in sys.modules:
