@@ -259,7 +259,8 @@ int RunBench(BenchFlags& flags) {
   const HostResources host = ReadHostResources();
   ShareLedgers(*survey);
   const absl::StatusOr<Shortlist> finalists =
-      flags.tunes ? SearchFlags(flags, catalog, *selection, *survey, timing) : Shortlist();
+      flags.tunes && !flags.list ? SearchFlags(flags, catalog, *selection, *survey, timing)
+                                 : Shortlist();
   if (!finalists.ok()) return Complain(finalists.status(), kExitUsage);
   selection->flag_settings = finalists->settings;
   absl::StatusOr<std::vector<Stage>> stages = MakeStages(catalog, *selection, *survey, host);
@@ -353,7 +354,7 @@ Command BenchCommand(const Arguments& arguments) {
           Flag{"--tune", "", &flags->tunes,
                "Try the XLA flags that are known to matter on a program, and confirm the fastest"}
               .Needing("--program")
-              .Excluding({"--set", "--suite", "--filter", "--list"}),
+              .Excluding({"--set", "--suite", "--filter"}),
           flags->device.PluginFlag(
               "Measure this PJRT plug-in (default: for a program without JAX, the one for "
               "the device)"),

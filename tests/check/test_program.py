@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 from checking import check, fleet, limits, named, only, result, with_status
 from conftest import FAKE_CUDA, parse_report
@@ -125,8 +126,11 @@ def test_copies_of_one_array_are_held_to_each_other(tool):
 
 
 def test_a_lone_device_is_held_to_the_saved_results(tool):
-    tool.run(f"run {tool.save('step', step())} --plugin cpu --output-dir saved")
-    (tool.folder / "step.mlir").rename(tool.folder / "saved/step.mlir")
+    (tool.folder / "saved").mkdir()
+    tool.save("saved/step", step())
+    x = np.linspace(1, 2, 64 * 64, dtype="f4").reshape(64, 64)
+    np.save(tool.folder / "saved/arg0.npy", x)
+    np.save(tool.folder / "saved/out0.npy", np.sin(x))
     line = "--program saved --duration 1s --device 0"
     check(tool, line, faults="")
     assert "saved results" in unsettled(check(tool, line, faults="wrong", status=3))[0]["message"]

@@ -38,9 +38,12 @@ def by_module(report):
     return {row["params"]["module"]: row for row in report["benchmarks"]}
 
 
+LISTED = "heaviest_operations"  # Every program on JAX gets this remark.
+
+
 def causes(report):
     remarks = [one["values"] for one in report["findings"] + report["notes"]]
-    return {(one["module"], one["cause"]) for one in remarks if "cause" in one}
+    return {(one["module"], one["cause"]) for one in remarks if one.get("cause", LISTED) != LISTED}
 
 
 def test_neither_a_mask_nor_another_results_type_hides_a_wrong_result(tool, traps):

@@ -23,6 +23,8 @@ STAND_INS = {
         case " $* " in
           *" --benchmark_"*) ;;
           " bench "*) set -- "$@" --quick --repetitions 2 --min-time 1ms ;;
+          " bisect --jax "*) shift 3; set -- bisect $PYTHONS --threshold 900% "$@" ;;
+          " check --program "*) exec "$REAL" "$@" --duration 1s --steps 2 --state /dev/null ;;
           " gate "*) set -- "$@" --repetitions 1 --min-time 1ms --threshold 900% ;;
           *" --level 3 "*) set -- "$@" --duration 1s --memory-share 5% ;;
           *" --level 2 "*) set -- "$@" --memory-share 5% ;;
@@ -97,6 +99,9 @@ def lay_out(folder):
         shutil.copy(module("t1_add"), folder / name)
     for name in ("step.mlir", "changed.mlir"):
         shutil.copy(ROOT / "tests/data/programs/train/module.mlir", folder / name)
+    shutil.copytree(ROOT / "tests/data/programs/train", folder / "step/train_step")
+    (folder / "train.py").write_text("import jax\njax.jit(lambda x: x + 1)(1)\n")
+    (folder / "step.py").touch()
     for name, source in (("x", "arg0"), ("w", "arg1")):
         shutil.copy(module("t1_add").with_name(f"{source}.npy"), folder / f"{name}.npy")
     for name in ("after.json", "after/1.json"):
@@ -135,6 +140,7 @@ def test_the_commands_of_a_page_work_in_turn(page, tmp_path):
         "PATH": f"{tmp_path}/bin:{JAX_BIN['newest']}:{os.environ['PATH']}",
         "HOME": str(tmp_path),
         "FAKE": str(FAKE_CUDA),
+        "PYTHONS": " ".join(f"--python {one}/python" for one in JAX_BIN.values()),
         "REAL": str(BUILD / "xla-dev"),
         "REAL_BUILD": str(BUILD),
         "REAL_CMAKE": shutil.which("cmake"),
