@@ -13,7 +13,10 @@ xla_dev_objects(objects core vectorised cuda timed collectives readers hlo syste
 add_library(xla-dev-python-worker MODULE ${objects} $<TARGET_OBJECTS:xla_dev_python_worker>)
 file(CONFIGURE OUTPUT exports.map CONTENT "{ global: XlaDevServe; local: *; };")
 target_link_libraries(xla-dev-python-worker PRIVATE xla_dev_tool)
-target_link_options(xla-dev-python-worker PRIVATE
+# A worker calls little of these two units, and this lets the linker drop the rest.
+target_compile_options(xla_dev_reports PRIVATE -ffunction-sections)
+target_compile_options(xla_dev_scenarios PRIVATE -ffunction-sections)
+target_link_options(xla-dev-python-worker PRIVATE LINKER:--gc-sections
   LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 set_target_properties(xla-dev-python-worker PROPERTIES
   PREFIX "" SUFFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
