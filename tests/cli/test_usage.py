@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from conftest import BUILD
-from plugins import PluginTool, needs_jax, needs_plugin
+from plugins import JAX_BIN, PluginTool, needs_jax, needs_plugin
 
 
 @pytest.mark.parametrize(
@@ -74,6 +74,8 @@ def test_the_examples_in_the_help_are_accepted(tool, on_xla):
     if on_xla:
         tool = PluginTool(tool.folder, "newest")
         tool.save("step")
+        for name, release in ("old", "oldest"), ("new", "newest"):
+            (tool.folder / name).symlink_to(JAX_BIN[release].parent)
     for example in examples:
         assert "/" in tool.run(f"{example} --list").stdout
 

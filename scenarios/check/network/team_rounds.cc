@@ -140,8 +140,7 @@ class TeamMember {
     XLA_DEV_RETURN_IF_ERROR(store_.Set(key_of(team_), Encode(own)));
     Patience patience{plan.other_team, options_.round_limit + options_.timeout};
     for (Nanos last_beat = RunningTime(); StopSignal() == 0 && Lasts(patience); store_.Pause()) {
-      const std::optional<LinkEnd> other =
-          MessageIn<LinkEnd>(store_.TryGet(key_of(plan.other_team)));
+      std::optional<LinkEnd> other = MessageIn<LinkEnd>(store_.TryGet(key_of(plan.other_team)));
       if (other && other->nonce != own.seen) {
         own.seen = other->nonce;
         XLA_DEV_RETURN_IF_ERROR(store_.Set(key_of(team_), Encode(own)));

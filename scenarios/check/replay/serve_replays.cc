@@ -165,7 +165,7 @@ class Replayer {
   absl::Status CompareWithSaved() {
     if (program_->source().expected_files.empty()) return absl::OkStatus();
     XLA_DEV_RETURN_IF_ERROR(program_->RunFirst());
-    const absl::Status status = program_->Check(program_->results()).status();
+    absl::Status status = program_->Check(program_->results()).status();
     if (!absl::IsDataLoss(status)) return status;
     seen_.unlike_saved = Message(status);
     return absl::OkStatus();
