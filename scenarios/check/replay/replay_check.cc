@@ -113,7 +113,8 @@ bool AllAgree(const std::vector<ReplaySet>& sets) {
 void RetimeOnCpu(ReplayRunner& runner, std::vector<ReplaySet>& sets, Nanos duration) {
   constexpr int kMostRetries = 4;
   const auto fastest = [](const ReplaySet& set) { return std::ranges::min(set.step_times); };
-  for (int retry = 0; retry < kMostRetries && StopSignal() == 0 && !sets.empty() && AllAgree(sets);
+  for (int retry = 0; retry < kMostRetries && StopSignal() == 0 && !sets.empty() &&
+                      std::ranges::all_of(sets, &ReplaySet::has_run);
        ++retry) {
     const auto [best, worst] = std::ranges::minmax_element(sets, {}, fastest);
     if (fastest(*best) >= kLeastShareOfSiblings * fastest(*worst)) return;
@@ -122,8 +123,9 @@ void RetimeOnCpu(ReplayRunner& runner, std::vector<ReplaySet>& sets, Nanos durat
     runner.Run(again, duration / kMostRetries);
     for (size_t i = 0; i < sets.size() && StopSignal() == 0; ++i) {
       std::ranges::copy(sets[i].step_times, std::back_inserter(again[i].step_times));
-      if (again[i].is_steady() &&
-          again[i].seen.outcomes[0].digests == sets[i].seen.outcomes[0].digests)
+      // The earlier results stand, unless they were steady and the new process has other ones.
+      if (!sets[i].is_steady() || (again[i].is_steady() && again[i].seen.outcomes[0].digests ==
+                                                               sets[i].seen.outcomes[0].digests))
         again[i].seen = sets[i].seen;
       sets[i] = std::move(again[i]);
     }
