@@ -1,4 +1,4 @@
-# Builds and tests xla-dev without root: see docs/installing.md.
+# Builds and tests xla-dev without root: see docs/guides/installing.md.
 name: xla-dev
 channels:
   - conda-forge

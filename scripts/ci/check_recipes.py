@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the workflows in docs/ci.md: GitHub's with actionlint, and all against their schemas."""
+"""Checks the workflows in docs/guides/ci.md: GitHub's with actionlint, and all against their schemas."""
 
 import re
 import shutil
@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/ci.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs/guides/ci.md"
 
 
 def main() -> int:

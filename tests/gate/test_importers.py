@@ -24,7 +24,7 @@ def hyperfine(path, *words):
 @needs_hyperfine
 def test_hyperfine(tool):
     (base,) = hyperfine(tool.folder / "a.json", "-n", "nap", "sleep 0.005")
-    (new,) = hyperfine(tool.folder / "b.json", "-n", "nap", "sleep 0.1")
+    (new,) = hyperfine(tool.folder / "b.json", "-n", "nap", "sleep 0.3")
     (entry,) = compare(tool, "a.json", "b.json", "--threshold=50%", status=1)["comparisons"]
     assert (entry["name"], entry["verdict"]) == ("nap", "regressed")
     assert [entry["base"], entry["new"]] == pytest.approx([1e9 * r["median"] for r in (base, new)])
@@ -45,7 +45,10 @@ def test_a_history_of_hyperfine_which_records_no_date(tool, named_by):
     for night, commit in enumerate(commits):
         words = ["-L", "commit", commit] if named_by == "parameter" else []
         path = tool.folder / "runs" / f"{9 - night if words else commit[:9]}.json"
-        hyperfine(path, *words, "-n", "nap", f"sleep {0.1 if night > 3 else 0.005}")
+        (result,) = hyperfine(path, *words, "-n", "nap", "true")
+        # The order is under test, so the times are not left to a busy machine.
+        result["times"] = [0.1 if night > 3 else 0.005] * 3
+        path.write_text(json.dumps({"results": [result]}))
     report = parse_report(tool.run("history runs --threshold=200% --out -", status=1).stdout)
     assert commits[4].startswith(report["steps"][0]["commit"])
     assert "cannot be put in order" in tool.run("history runs --by-date", status=2).stderr

@@ -1,4 +1,4 @@
-"""Runs the recipes of docs/ci.md against a local repository, with stand-ins for the services."""
+"""Runs the recipes of docs/guides/ci.md against a local repository, with stand-ins for the services."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from comparing import SCRIPTED
 from conftest import BUILD, ROOT
 from repositories import ENVIRONMENT, Repository
 
-PAGE = (ROOT / "docs/ci.md").read_text()
+PAGE = (ROOT / "docs/guides/ci.md").read_text()
 WORKFLOWS = [yaml.safe_load(text) for text in re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)]
 CREATE_BRANCH, BISECT = re.findall(r"```bash\n(.*?)```", PAGE, re.DOTALL)
 ACCEPT, *NIGHTLY_LINES = re.findall(r"```shell\n(.*?)```", PAGE, re.DOTALL)
