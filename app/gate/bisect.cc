@@ -49,10 +49,13 @@ absl::StatusOr<int> RunBisect(const BisectFlags& flags) {
     return PrintResult(fmt::format("{} is removed.\n", JaxReleases::CacheFolder().string()));
   }
   XLA_DEV_RETURN_IF_ERROR(CheckFlags(flags));
+  TimingOptions timing = DefaultTiming(flags.ChosenHarness());
+  // A repetition of a saved program has many steps, so its process is what varies.
+  if (flags.program) timing.repetitions = 2;
   SearchOptions options{
       .harness = flags.ChosenHarness(),
       .command_name = flags.run.value_or(Join(flags.command, " ")),
-      .timing = flags.timing.Over(DefaultTiming(flags.ChosenHarness())),
+      .timing = flags.timing.Over(timing),
       .observer = [](const std::string& text) { PrintError(Printable(text) + "\n"); }};
   options.timing.timeout = flags.timeout.value_or(options.timing.timeout);
   XLA_DEV_ASSIGN_OR_RETURN(options.filter, Filter::Compile(flags.filter));

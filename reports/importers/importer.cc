@@ -1,7 +1,5 @@
 #include "reports/importers/importer.h"
 
-#include <zlib.h>
-
 #include <cmath>
 
 #include <absl/container/flat_hash_map.h>
@@ -10,6 +8,7 @@
 
 #include "reports/importers/google_benchmark/readers.h"
 #include "reports/input/json_visitor.h"
+#include "system/checksum.h"
 #include "xla_dev/base/clock.h"
 #include "xla_dev/base/text.h"
 
@@ -100,7 +99,7 @@ Figure TimeFigure(const std::vector<double>& seconds, double median, double mean
 }
 
 Figure VersionFigure(const std::string& version) {
-  const uLong checksum = crc32_z(0, reinterpret_cast<const Bytef*>(version.data()), version.size());
+  const uint32_t checksum = Checksum(version);
   return {kVersionFigure, {static_cast<double>(checksum)}};
 }
 

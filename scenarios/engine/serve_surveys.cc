@@ -8,6 +8,7 @@
 #include "scenarios/engine/small_programs.h"
 #include "scenarios/engine/survey.h"
 #include "scenarios/worker/environment.h"
+#include "system/checksum.h"
 #include "system/command_line.h"
 #include "xla_dev/base/units.h"
 
@@ -173,14 +174,12 @@ absl::StatusOr<SurveyReply> AnswerSurvey(Worker& worker, const SurveyRequest& re
 }  // namespace
 
 absl::StatusOr<uint32_t> ChecksumOfEngine(const Engine& engine, const pjrt::XlaDescription& xla) {
-  if (const std::string& version = xla.jaxlib_version; !version.empty())
-    return crc32_z(0, reinterpret_cast<const Bytef*>(version.data()), version.size());
+  if (const std::string& version = xla.jaxlib_version; !version.empty()) return Checksum(version);
   g_autoptr(GError) error = nullptr;
   g_autoptr(GMappedFile) file =
       g_mapped_file_new(engine.plugin.path.c_str(), /*writable=*/FALSE, &error);
   if (file == nullptr) return InvalidArgument("{}", error->message);
-  return crc32_z(0, reinterpret_cast<const Bytef*>(g_mapped_file_get_contents(file)),
-                 g_mapped_file_get_length(file));
+  return Checksum({g_mapped_file_get_contents(file), g_mapped_file_get_length(file)});
 }
 
 uint32_t ChecksumOfInputs(std::span<const Literal> arrays) {

@@ -6,7 +6,10 @@
 
 #include <re2/re2.h>
 
+#include "scenarios/worker/environment.h"
 #include "system/command_line.h"
+#include "system/output_file.h"
+#include "system/text_file.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
 
@@ -87,6 +90,17 @@ absl::StatusOr<SurveyReply> Surveyor::Ask(const SurveyRequest& request, Nanos ti
   return reply;
 }
 
+absl::StatusOr<SurveyReply> Surveyor::AskOnce(const SurveyRequest& request, Nanos timeout) {
+  const std::string prefix = VariableOrEmpty(kSurveysVariable);
+  if (prefix.empty()) return Ask(request, timeout);
+  const std::string path =
+      fmt::format("{}-{:x}", prefix, std::hash<std::string>()(Encode(request)));
+  if (const auto kept = ReadText(path, kGiB); kept.ok()) return Decode<SurveyReply>(*kept);
+  absl::StatusOr<SurveyReply> reply = Ask(request, timeout);
+  if (reply.ok()) ReplaceFile(path, Encode(*reply)).IgnoreError();
+  return reply;
+}
+
 absl::StatusOr<XlaSurvey> Surveyor::Describe() {
   const std::vector<int>& wanted = devices_.ordinals;
   const bool several = devices_.all_devices || wanted.size() > 1;
@@ -94,7 +108,7 @@ absl::StatusOr<XlaSurvey> Surveyor::Describe() {
                                   ? "the JAX of " + Printable(engine_.python)
                                   : "the plug-in " + Printable(engine_.plugin.path);
   absl::StatusOr<SurveyReply> reply =
-      Ask({.xla = several ? XlaOptions{engine_, 0, 0} : OptionsFor(1)}, devices_.timeout);
+      AskOnce({.xla = several ? XlaOptions{engine_, 0, 0} : OptionsFor(1)}, devices_.timeout);
   if (absl::IsAborted(reply.status()) || absl::IsDeadlineExceeded(reply.status()))
     return Annotate(reply.status(), "opening " + subject);
   XLA_DEV_RETURN_IF_ERROR(reply.status());
@@ -127,12 +141,12 @@ absl::Status Surveyor::CheckFlag(const std::string& name, const std::string& val
 
 absl::StatusOr<ProgramSurvey> Surveyor::TryProgram(const ProgramSource& source, Nanos timeout) {
   const Nanos run_limit = timeout == 0 ? 60 * kSecond : timeout;
-  const absl::StatusOr<SurveyReply> reply = Ask({SurveyRequest::Subject::kProgram,
-                                                 OptionsFor(source.program.devices()),
-                                                 {},
-                                                 source,
-                                                 run_limit},
-                                                timeout == 0 ? 600 * kSecond : timeout);
+  const absl::StatusOr<SurveyReply> reply = AskOnce({SurveyRequest::Subject::kProgram,
+                                                     OptionsFor(source.program.devices()),
+                                                     {},
+                                                     source,
+                                                     run_limit},
+                                                    timeout == 0 ? 600 * kSecond : timeout);
   if (reply.ok()) return reply->program;
   if (!absl::IsDeadlineExceeded(reply.status()) || failed_case_ != SurveyRequest::kFirstRun)
     return reply.status();

@@ -105,6 +105,8 @@ class Surveyor {
 
  private:
   XlaOptions OptionsFor(int devices) const;
+  // As Ask, but takes the reply that an earlier run of this command has kept under a gate.
+  absl::StatusOr<SurveyReply> AskOnce(const SurveyRequest& request, Nanos timeout);
   absl::StatusOr<SurveyReply> Ask(const SurveyRequest& request, Nanos timeout);
 
   const Engine engine_;

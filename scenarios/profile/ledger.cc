@@ -1,9 +1,8 @@
-#include <zlib.h>
-
 #include <algorithm>
 #include <map>
 
 #include "scenarios/profile/losses.h"
+#include "system/checksum.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/text.h"
 #include "xla_dev/base/units.h"
@@ -70,7 +69,7 @@ void IdentifyLines(std::vector<Cost>& costs) {
       file->second = Split(ReadFile(cost.source.file, 16 * kMiB).value_or(""), '\n');
     if (cost.source.line < 1 || cost.source.line > std::ssize(file->second)) continue;
     const std::string_view text = Trim(file->second[cost.source.line - 1]);
-    cost.line_id = crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size());
+    cost.line_id = Checksum(text);
   }
 }
 

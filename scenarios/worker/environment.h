@@ -31,6 +31,10 @@ bool RunsUnderGate();
 // regression.
 inline constexpr const char* kLedgersVariable = "XLA_DEV_LEDGERS";
 
+// Begins the names of files in which `bench` keeps what it has learnt of XLA and of its programs.
+// A gate runs one command many times, and only the first run then starts a process to ask.
+inline constexpr const char* kSurveysVariable = "XLA_DEV_SURVEYS";
+
 // A case that calibrates its own work would do less of it on a slower build, and take as long. So
 // `gate` tells both sides how much BASE chose, through the environment.
 

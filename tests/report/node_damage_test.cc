@@ -1,7 +1,6 @@
-#include <zlib.h>
-
 #include "scenarios/check/node/kernel_log.h"
 #include "scenarios/check/record/record_file.h"
+#include "system/checksum.h"
 #include "tests/report/damage.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/status_checks.h"
@@ -78,8 +77,7 @@ TEST(DamageTest, ARecordWithAFittingChecksumIsRefusedOrCanBeSavedAgain) {
   TryDamagedCopies(original, 1000, Damage, [](const std::string& node) -> absl::Status {
     const std::string line = node + "\n";
     const std::string text =
-        fmt::format(R"({{"xla_dev_record":1,"checksum":{},"node":{}}})",
-                    crc32(0, reinterpret_cast<const Bytef*>(line.data()), line.size()), node);
+        fmt::format(R"({{"xla_dev_record":1,"checksum":{},"node":{}}})", Checksum(line), node);
     XLA_DEV_ASSIGN_OR_RETURN(const NodeRecord record, ParseRecord(text));
     EXPECT_OK(ParseRecord(RenderRecord(record))) << text;
     return absl::OkStatus();

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <map>
 #include <tuple>
@@ -11,6 +10,7 @@
 
 #include <re2/re2.h>
 
+#include "system/checksum.h"
 #include "xla_dev/base/files.h"
 #include "xla_dev/base/status.h"
 #include "xla_dev/base/text.h"
@@ -104,8 +104,7 @@ class LogParser {
     if (known == events_.end() && events_.size() == kMostKinds) return NoteDamage(line);
     event.count = known == events_.end() ? 1 : known->second.count + 1;
     event.time = TimeOf(line);
-    event.last_line =
-        fmt::format("{:08x}", crc32(0, reinterpret_cast<const Bytef*>(line.data()), line.size()));
+    event.last_line = fmt::format("{:08x}", Checksum(line));
     events_[key] = std::move(event);
   }
 

@@ -5,11 +5,11 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <filesystem>
 #include <thread>
 
+#include "system/checksum.h"
 #include "system/output_file.h"
 #include "system/running_clock.h"
 #include "xla_dev/base/status.h"
@@ -26,7 +26,7 @@ std::string SuffixOfRoot(const std::string& root) {
   statx(AT_FDCWD, root.c_str(), 0, STATX_BTIME | STATX_INO, &tree);
   const std::string key =
       fmt::format("{} {} {}.{}", root, tree.stx_ino, tree.stx_btime.tv_sec, tree.stx_btime.tv_nsec);
-  return fmt::format("-{:08x}", crc32(0, reinterpret_cast<const Bytef*>(key.data()), key.size()));
+  return fmt::format("-{:08x}", Checksum(key));
 }
 
 std::string DefaultRecordPath(const std::string& suffix) {

@@ -1,10 +1,9 @@
-#include <zlib.h>
-
 #include <re2/re2.h>
 
 #include "reports/formats/json_fields.h"
 #include "scenarios/check/record/record_file.h"
 #include "scenarios/worker/messages_json.h"
+#include "system/checksum.h"
 
 namespace xla_dev::check {
 
@@ -27,7 +26,7 @@ constexpr std::string_view kCountersMark = "xla-dev counters 1, boot ";
 
 uint32_t ChecksumOf(const Json& json) {
   const std::string text = DumpJsonLine(json);
-  return crc32(0, reinterpret_cast<const Bytef*>(text.data()), text.size());
+  return Checksum(text);
 }
 
 absl::StatusOr<Fault> FaultFrom(const Json& json) {

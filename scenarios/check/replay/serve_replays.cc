@@ -1,5 +1,3 @@
-#include <zlib.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <set>
@@ -23,12 +21,10 @@ namespace {
 
 constexpr const char* kBuiltinStep =
 #include "scenarios/check/replay/builtin_step.inc"
+#include "system/checksum.h"
     ;
 
-std::string ShortChecksum(const std::string& text) {
-  return fmt::format("{:08x}",
-                     crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
-}
+std::string ShortChecksum(const std::string& text) { return fmt::format("{:08x}", Checksum(text)); }
 
 // An autotuner picks kernels by their times, so two sound cards could get two orders of summing.
 pjrt::Flags RepeatableFlags(const pjrt::XlaDescription& xla) {

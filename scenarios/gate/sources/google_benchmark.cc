@@ -68,7 +68,9 @@ absl::Status NotGoogleBenchmark(std::string_view how_it_shows) {
 class BenchmarkProgram final : public Source {
  public:
   BenchmarkProgram(Invocation program, Launcher& launcher, Nanos timeout)
-      : program_(std::move(program)), launcher_(launcher), timeout_(timeout) {}
+      : program_(std::move(program)), launcher_(launcher), timeout_(timeout) {
+    program_.variables[kSurveysVariable] = launcher.NewPath("surveys");
+  }
 
   absl::Status List() {
     Launcher::Ended ended;
@@ -127,6 +129,7 @@ class BenchmarkProgram final : public Source {
       const std::string& name) const override {
     Invocation program = program_.With({"--benchmark_list_tests=true"});
     program.variables[kLedgersVariable] = launcher_.file_path();
+    program.variables[kSurveysVariable] = "";  // The surveys that were kept have no profile.
     XLA_DEV_ASSIGN_OR_RETURN(const Launcher::Ended ended, launcher_.Run(program, timeout_));
     for (auto& [label, ledger] : profile::ParseLedgers(ended.file.value_or(""))) {
       if ((name + "/").find("/module:" + label + "/") != std::string::npos)
@@ -238,7 +241,7 @@ class BenchmarkProgram final : public Source {
     return words;
   }
 
-  const Invocation program_;
+  Invocation program_;
   Launcher& launcher_;
   const Nanos timeout_;  // Of a listing.
   Dialect dialect_{};

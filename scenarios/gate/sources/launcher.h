@@ -68,6 +68,8 @@ class Launcher {
 
   // A path in the launcher's temporary folder.
   std::string PathOf(std::string_view name) const { return folder_->PathOf(name); }
+  // As PathOf, with a number after the name that makes it differ from every earlier one.
+  std::string NewPath(const std::string& name) { return PathOf(name + std::to_string(++paths_)); }
   std::string file_path() const { return PathOf("report.json"); }
 
  private:
@@ -87,6 +89,7 @@ class Launcher {
   Nanos deadline_;
   std::optional<FileTracer> tracer_;  // Set only during Trace.
   std::set<std::string> killed_;
+  int paths_ = 0;
 };
 
 }  // namespace xla_dev::gate
