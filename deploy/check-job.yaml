@@ -1,4 +1,5 @@
-# Checks the node that is put in place of NODE_TO_CHECK; docs/fleet.md has the loop over all nodes.
+# Checks the node that is put in place of NODE_TO_CHECK.
+# docs/reference/fleet.md has the loop over all nodes.
 # Set the image, and the GPUs a node (twice).
 apiVersion: batch/v1
 kind: Job

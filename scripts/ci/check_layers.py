@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that every include follows the arrows of docs/architecture.md."""
+"""Checks that every include follows the arrows of docs/internals/architecture.md."""
 
 import re
 import sys

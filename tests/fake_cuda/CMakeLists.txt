@@ -1,4 +1,4 @@
-# The unchanged product finds these through LD_LIBRARY_PATH. See docs/testing.md.
+# The unchanged product finds these through LD_LIBRARY_PATH. See docs/internals/fakes.md.
 configure_file(.clang-tidy .clang-tidy COPYONLY)  # clang-tidy looks for it beside a unit.
 
 add_library(fake_settings OBJECT

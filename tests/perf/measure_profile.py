@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures `xla-dev profile` against its targets. docs/profile.md has the results.
+"""Measures `xla-dev profile` against its targets. docs/validation.md has the results.
 
 Usage: measure_profile.py findings|overhead|long|reading PYTHON
 PYTHON has JAX. `overhead` also times py-spy, and `reading` needs xprof, both from the PATH.

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures `check --program` against its targets. docs/program-checks.md has the results.
+"""Measures `check --program` against its targets. docs/validation.md has the results.
 
 Usage: measure_program.py faults|sound|fleet|cost [RUNS]
 """

@@ -137,7 +137,8 @@ open("logs.mlir", "w").write(jax.jit(lambda x: jax.debug.print("{}", x)).lower(1
 
 
 def test_the_manual_saves_a_step_with_its_inputs_and_source_lines(each):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/programs.md").read_text(), re.DOTALL)
+    page = (ROOT / "docs/reference/programs.md").read_text()
+    blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     (each.folder / "train.py").write_text(next(one for one in blocks if "def save" in one) + SCRIPT)
     subprocess.run([JAX_BIN[each.jax] / "python", "train.py"], cwd=each.folder, check=True)
     assert "train.py" in (each.folder / "step/program.mlir").read_text()

@@ -14,7 +14,7 @@ from repositories import Repository
 from stored import rerun, stored
 from sysroots import Sysroot
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 # Stand-ins, each for what a test cannot have or wait for. They are scripts of the shell.
 STAND_INS = {
@@ -24,7 +24,17 @@ STAND_INS = {
           *" --benchmark_"*) ;;
           " bench "*) set -- "$@" --quick --repetitions 2 --min-time 1ms ;;
           " bisect --jax "*) shift 3; set -- bisect $PYTHONS --threshold 900% "$@" ;;
-          " check --program "*) exec "$REAL" "$@" --duration 1s --steps 2 --state /dev/null ;;
+          " bisect --python "*) shift; set -- bisect --threshold 900% "$@" ;;
+          " bisect --commits "*) set -- "$@" --repetitions 1 --min-time 1ms --threshold 900% ;;
+          " check --program "*)  # On the CPU, which is one device.
+            for word; do
+              shift
+              case $word in
+                --duration | --expect-devices) skip=1 ;;
+                *) [ -n "$skip" ] || set -- "$@" "$word"; skip= ;;
+              esac
+            done
+            exec "$REAL" "$@" --duration 1s --steps 2 --state /dev/null ;;
           " gate "*) set -- "$@" --repetitions 1 --min-time 1ms --threshold 900% ;;
           *" --level 3 "*) set -- "$@" --duration 1s --memory-share 5% ;;
           *" --level 2 "*) set -- "$@" --memory-share 5% ;;
@@ -48,8 +58,8 @@ STAND_INS = {
           exit
         esac
         for n in 6 7; do
-          NODE=$n SLURM_PROCID=$((n - 1)) SLURM_STEP_ID=0 \\
-            "$@" --node-name gpu0$n || exit
+          [ "$2" != check ] || name="--node-name gpu0$n"
+          NODE=$n SLURM_PROCID=$((n - 1)) SLURM_STEP_ID=0 "$@" $name || exit
         done
         """,
     "mpirun": 'exec srun "$@"',
@@ -64,12 +74,22 @@ STAND_INS = {
 }
 # test_install.py and test_bundle.py cover what these do, and the last one is running.
 SCRIPTS = ["package", "bundle", "test"]
+TRAIN = """import jax
+@jax.jit
+def train_step(weights):
+    return weights * 0.5
+train_step(jax.numpy.ones(8))
+"""
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def commands_in(page):
     text = page.read_text()
     blocks = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
-    if page.name == "README.md":
+    if page == ROOT / "README.md":
         blocks += [line + "\n" for line in re.findall(r"\| `(xla-dev .*?)` \|", text)]
     return "".join(blocks)
 
@@ -100,8 +120,10 @@ def lay_out(folder):
     for name in ("step.mlir", "changed.mlir"):
         shutil.copy(ROOT / "tests/data/programs/train/module.mlir", folder / name)
     shutil.copytree(ROOT / "tests/data/programs/train", folder / "step/train_step")
-    (folder / "train.py").write_text("import jax\njax.jit(lambda x: x + 1)(1)\n")
+    (folder / "train.py").write_text(TRAIN)
     (folder / "step.py").touch()
+    for name, release in zip(("old", "new"), JAX_BIN.values()):
+        script(folder / name / "bin/python", f"exec '{release}/python' \"$@\"")
     for name, source in (("x", "arg0"), ("w", "arg1")):
         shutil.copy(module("t1_add").with_name(f"{source}.npy"), folder / f"{name}.npy")
     for name in ("after.json", "after/1.json"):
@@ -114,6 +136,8 @@ def lay_out(folder):
     repository = Repository.create(folder)
     repository.git("add", "build/my_benchmarks")
     repository.git("commit", "--message=The benchmarks")
+    repository.git("tag", "v1.4")
+    repository.git("commit", "--allow-empty", "--message=A later commit")
     repository.git("switch", "--create", "change")
     repository.git("commit", "--allow-empty", "--message=A change")
     Sysroot(folder / "root")
@@ -121,14 +145,14 @@ def lay_out(folder):
     (folder / "hosts.txt").write_text("gpu[06-07]\n")
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if commands_in(p)], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if commands_in(p)], ids=name_of)
 def test_the_commands_of_a_page_work_in_turn(page, tmp_path):
     commands = commands_in(page)
     if re.search("xla-dev check|FAKE_CUDA", commands) and not (FAKE_CUDA / "libcuda.so.1").exists():
         pytest.skip("this build has no CUDA back end")
     if re.search("--plugin|--program|\\.mlir", commands) and not (BUILD / "plugins").exists():
         pytest.skip("this build has no plug-in")
-    if "--python" in commands and not JAX_BIN["newest"].exists():
+    if re.search("--python|--jax|xla-dev profile", commands) and not JAX_BIN["newest"].exists():
         pytest.skip("scripts/test could not install JAX")
     if "--rendezvous" in commands and not has_gloo:
         pytest.skip("this build has no Gloo")
@@ -139,6 +163,7 @@ def test_the_commands_of_a_page_work_in_turn(page, tmp_path):
         **os.environ,
         "PATH": f"{tmp_path}/bin:{JAX_BIN['newest']}:{os.environ['PATH']}",
         "HOME": str(tmp_path),
+        "XDG_CACHE_HOME": str(tmp_path / ".cache"),
         "FAKE": str(FAKE_CUDA),
         "PYTHONS": " ".join(f"--python {one}/python" for one in JAX_BIN.values()),
         "REAL": str(BUILD / "xla-dev"),
@@ -156,7 +181,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_and_the_files_that_a_page_names_exist(page):
     text = page.read_text()
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
@@ -164,3 +189,9 @@ def test_links_and_the_files_that_a_page_names_exist(page):
         assert target.exists() and (not anchor or anchor in anchors(target)), (file, anchor)
     for path in re.findall(r"`((?:app|cmake|lib|reports|scenarios|scripts|tests)/[\w./-]+)`", text):
         assert (ROOT / path).exists(), path
+
+
+def test_the_index_links_to_every_page():
+    index = ROOT / "docs/README.md"
+    linked = {index.parent / file for file in re.findall(r"\]\(([^)#]*)", index.read_text())}
+    assert set(index.parent.rglob("*.md")) - {index} <= linked
