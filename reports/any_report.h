@@ -17,7 +17,7 @@
 
 namespace xla_dev {
 
-// A report of any command. docs/extending.md lists what a type of `body` has to supply.
+// A report of any command. docs/internals/extending.md lists what a type of `body` has to supply.
 struct AnyReport {
   const RunContext& context() const;
   const std::string& kind() const { return context().kind; }

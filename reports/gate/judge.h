@@ -13,7 +13,7 @@
 #include "reports/policy/metric.h"
 #include "reports/policy/policy.h"
 
-// From samples and a policy to a verdict. docs/gate.md gives the rules and the reasons.
+// From samples and a policy to a verdict. docs/internals/statistics.md gives the rules.
 namespace xla_dev::gate {
 
 // The verdict on one benchmark.

@@ -15,7 +15,7 @@
 #include "reports/model/context.h"
 #include "reports/model/document.h"
 
-// The steps in each benchmark's series. docs/history.md gives the rules and the reasons.
+// The steps in each benchmark's series. docs/internals/statistics.md gives the rules.
 namespace xla_dev::history {
 
 struct SeriesStep {

@@ -13,7 +13,7 @@
 // The one way from files to runs, for `compare`, `history` and `report`.
 namespace xla_dev {
 
-// Parses a report of xla-dev's `bench`, or of another tool that docs/files.md lists. Only
+// Parses a report of xla-dev's `bench`, or of another tool that docs/reference/files.md lists. Only
 // github-action-benchmark's holds more than one run. An error gives the position, where there is
 // one. A report of gate or compare gives FailedPrecondition.
 absl::StatusOr<std::vector<StoredRun>> ParseRuns(const FoundReport& report);

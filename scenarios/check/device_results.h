@@ -67,8 +67,8 @@ struct DeviceResults {
   std::set<std::string> not_tested;
 };
 
-// The checks that have no probe of their own. docs/checks.md gives each expected value and its
-// source.
+// The checks that have no probe of their own. docs/reference/checks.md gives each expected value
+// and its source.
 
 CheckResult JudgeLimits(const Limits& limits, const std::vector<DeviceResults>& all_results);
 // The limits that judged nothing, as lines for "Not tested". Call this after judging the devices.

@@ -5,7 +5,7 @@
 #include "scenarios/engine/survey.h"
 #include "scenarios/profile/accounts.h"
 
-// The rules that find each cause of a loss. docs/profile.md states them.
+// The rules that find each cause of a loss. docs/reference/profile.md states them.
 namespace xla_dev::profile {
 
 // The time that losses are weighed against. No cure shortens the imports.

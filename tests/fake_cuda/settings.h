@@ -12,7 +12,7 @@ namespace fake_cuda {
 // Reports a breach of the driver's contract, or a misuse of the fake, and aborts.
 [[noreturn]] void Breach(const std::string& what);
 
-// The variable FAKE_CUDA. docs/testing.md lists its settings.
+// The variable FAKE_CUDA. docs/internals/fakes.md lists its settings.
 struct Settings {
   static Settings FromEnvironment();
 

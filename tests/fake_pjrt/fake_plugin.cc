@@ -1,5 +1,6 @@
-// XLA's CPU plug-in with the faults that FAKE_PJRT names, separated by commas. docs/testing.md
-// lists them. Those of a program strike only one whose module is called `victim`.
+// XLA's CPU plug-in with the faults that FAKE_PJRT names, separated by commas.
+// docs/internals/fakes.md lists them. Those of a program strike only one whose module is called
+// `victim`.
 // With `gpu_ways` it also blocks where XLA's GPU client does, and counts work as that does.
 
 #include <dlfcn.h>

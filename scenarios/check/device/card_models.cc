@@ -7,7 +7,7 @@
 
 namespace xla_dev::check {
 
-// docs/checks.md gives the sources. The first match counts.
+// docs/reference/checks.md gives the sources. The first match counts.
 const CardModel& ModelOf(const std::string& name) {
   static constexpr auto kModels = std::to_array<CardModel>({
       {.pattern = R"(\b(T4|A10G|L40S)\b)", .narrow_link_width = 8},
