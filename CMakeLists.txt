@@ -7,6 +7,8 @@ option(XLA_DEV_PJRT "Fetch XLA's CPU plug-in, whose header lets the tool load an
 option(XLA_DEV_GLOO "Use Gloo, where it is found, for collectives on the host" ON)
 option(XLA_DEV_TESTS "Build the tests and the fake CUDA driver" OFF)
 option(XLA_DEV_WERROR "Treat warnings outside the tests as errors" OFF)
+set(XLA_DEV_REQUIRE "" CACHE STRING "Of CUDA, PJRT and GLOO, those that must be found unless they are off")
+option(XLA_DEV_MANYLINUX "Need no newer C++ library or libgcc than manylinux_2_28 allows" OFF)
 set(XLA_DEV_SANITIZE "" CACHE STRING "Value for -fsanitize, such as thread")
 
 include(cmake/Toolchain.cmake)

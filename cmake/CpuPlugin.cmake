@@ -7,7 +7,7 @@ set(cpu_plugin ${XLA_DEV_PLUGINS}/xla_plugins/xla_cpu_pjrt)
 set(cause "XLA_DEV_PJRT is off")
 if(XLA_DEV_PJRT AND NOT EXISTS ${cpu_plugin}/include/pjrt_c_api.h)
   execute_process(
-    COMMAND python3 -m pip install --quiet --no-deps --upgrade --retries 1 --require-hashes
+    COMMAND ${python_with_pip} -m pip install --quiet --no-deps --upgrade --retries 1 --require-hashes
             --target ${XLA_DEV_PLUGINS} --requirement ${CMAKE_CURRENT_LIST_DIR}/pjrt-requirements.txt
     OUTPUT_QUIET ERROR_QUIET)
   set(cause "pip could not fetch cmake/pjrt-requirements.txt")
@@ -22,5 +22,5 @@ if(XLA_DEV_PJRT AND EXISTS ${cpu_plugin}/include/pjrt_c_api.h)
     file(CREATE_LINK ${XLA_DEV_PLUGINS} ${PROJECT_BINARY_DIR}/plugins SYMBOLIC)
   endif()
 else()
-  message(NOTICE "xla-dev: this build cannot load PJRT plug-ins, because ${cause}")
+  leave_out(PJRT "this build cannot load PJRT plug-ins, because ${cause}")
 endif()

@@ -28,9 +28,10 @@ if(NOT XLA_DEV_TOOL)
   return()
 endif()
 
-# The tool.
+# The tool. A wheel has this component, and `libraries`.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME tool)
 install(TARGETS xla-dev)
-install(TARGETS xla-dev-python-worker DESTINATION lib/xla-dev)
+install(TARGETS xla-dev-python-worker DESTINATION libexec/xla-dev)
 set(generated ${PROJECT_BINARY_DIR}/app)
 install(FILES ${generated}/xla-dev.man RENAME xla-dev.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${generated}/xla-dev.bash RENAME xla-dev
@@ -58,16 +59,17 @@ function(install_libraries component licences)
                 set(bin \"${CMAKE_INSTALL_BINDIR}\")
                 set(licences \"\${CMAKE_INSTALL_PREFIX}/${licences}\")
                 set(environment \"${conda_environment}\")
+                set(has_own_libstdcxx ${XLA_DEV_MANYLINUX})
                 include(\"${PROJECT_SOURCE_DIR}/cmake/CopyLibraries.cmake\")"
           COMPONENT ${component} EXCLUDE_FROM_ALL)
 endfunction()
 
-install_libraries(libraries ${manual}/licenses xla-dev)  # Only the tarball has this component.
+install_libraries(libraries ${manual}/licenses xla-dev)  # For the tarball and the wheel.
 
 if(XLA_DEV_TESTS)  # For scripts/bundle.
   set(bundled COMPONENT bundle EXCLUDE_FROM_ALL)
   install(TARGETS xla-dev xla-dev-conformance RUNTIME ${bundled})
-  install(TARGETS xla-dev-python-worker DESTINATION lib/xla-dev ${bundled})
+  install(TARGETS xla-dev-python-worker DESTINATION libexec/xla-dev ${bundled})
   install(DIRECTORY deploy DESTINATION . USE_SOURCE_PERMISSIONS ${bundled})
   install(PROGRAMS scripts/validate-gpu scripts/try-libraries scripts/try-sanitizer scripts/peer_copies.py
           scripts/try_profile.py

@@ -23,7 +23,7 @@ endforeach()
 if(NOT nvml_folder)
   # NVIDIA's own package holds only the header. pip knows the machine's proxy and index.
   execute_process(
-    COMMAND python3 -m pip install --quiet --no-deps --upgrade --target ${fetched}
+    COMMAND ${python_with_pip} -m pip install --quiet --no-deps --upgrade --target ${fetched}
             --requirement ${CMAKE_CURRENT_LIST_DIR}/nvml-requirements.txt
     RESULT_VARIABLE failed OUTPUT_QUIET ERROR_VARIABLE cause)
   if(failed)

@@ -26,6 +26,13 @@ include_directories(${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR})
 # GCC reports these falsely inside the standard library's and Abseil's containers.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-restrict;-Wno-maybe-uninitialized>")
 
+if(XLA_DEV_MANYLINUX)
+  # The C++ library's names are hidden, or they would mix with those of the system's copy, which JAX
+  # loads. libgcc's archive comes first for its arithmetic; exceptions still use the shared one.
+  add_link_options(-static-libstdc++ LINKER:--exclude-libs,ALL LINKER:--as-needed)
+  link_libraries(gcc)
+endif()
+
 if(XLA_DEV_SANITIZE)
   set(CMAKE_CXX_FLAGS_DEBUG "-Og -g1")
   add_compile_options(-fsanitize=${XLA_DEV_SANITIZE} -fno-sanitize-recover=all

@@ -14,7 +14,7 @@ test_packages=(
   dpkg-dev file git hyperfine iproute2 jq libbenchmark-tools libgmock-dev libgtest-dev librapidcheck-dev man-db
   openmpi-bin procps zsh
   python3-jsonschema python3-numpy python3-pandas python3-pytest python3-pytest-benchmark python3-pytest-cov
-  python3-scipy python3-yaml
+  python3-scipy python3-venv python3-yaml
 )
 
 say() { echo "xla-dev: $*" >&2; }

@@ -51,7 +51,7 @@ test_program(xla-dev-conformance runtime/conformance allocator backend callback 
   compiler device_context event fast_transfers kernel launch_ops local_executable shaped_buffer stream
   stream_pool stress tensor tracer transfer_manager xla_device)
 target_link_libraries(xla-dev-conformance PRIVATE xla_dev_stress xla_dev_system ${CMAKE_DL_LIBS})
-xla_dev_carries_libraries(xla-dev-conformance "$ORIGIN/../lib/xla-dev")
+xla_dev_carries_libraries(xla-dev-conformance "$ORIGIN/../libexec/xla-dev")
 add_custom_target(runtime-tests DEPENDS xla-dev-unit xla-dev-conformance)
 
 test_program(xla-dev-readers report damage levels node_damage program_damage read_run shift statistics
@@ -140,4 +140,5 @@ endforeach()
 # These gate real programs, or race a deadline.
 set_tests_properties(cli-losses cli-pauses cli-processes cli-rack cli-sampling cli-timed_gate PROPERTIES RUN_SERIAL ON)
 # The longest start first.
-set_tests_properties(cli-check cli-docs cli-gate cli-jax cli-plugins cli-programs cli-scenarios PROPERTIES COST 500)
+set_tests_properties(cli-check cli-docs cli-gate cli-jax cli-plugins cli-programs cli-scenarios cli-wheel
+                     PROPERTIES COST 500)

@@ -4,7 +4,8 @@
 namespace xla_dev::collectives {
 
 std::string GlooRefusal() {
-  return "this build has no Gloo; install libgloo-dev, delete the build folder and build again";
+  return "this build has no Gloo, which collectives on the host need. Use the .deb, or build from "
+         "source with libgloo-dev";
 }
 
 absl::StatusOr<std::unique_ptr<Clique>> CreateGlooClique(int /*local_ranks*/,

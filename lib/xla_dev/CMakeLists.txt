@@ -8,6 +8,9 @@ xla_dev_unit(vectorised -O3
 set_target_properties(xla_dev_vectorised PROPERTIES UNITY_BUILD OFF DISABLE_PRECOMPILE_HEADERS ON)
 target_compile_definitions(xla_dev_vectorised PRIVATE
   "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_NEON|HWY_EMU128|HWY_SCALAR))")
+if(XLA_DEV_MANYLINUX)
+  target_sources(xla_dev_vectorised PRIVATE backends/host/highway_targets.cc)
+endif()
 if(XLA_DEV_SANITIZE STREQUAL thread)  # All share their work among threads in the same way.
   target_compile_definitions(xla_dev_vectorised PRIVATE HWY_COMPILE_ONLY_STATIC)
 endif()

@@ -41,13 +41,19 @@ absl::StatusOr<pjrt::Plugin> PluginAt(const std::string& path, const std::string
   return plugin;
 }
 
-// The installed plug-ins, and in a build folder also the one that the build fetched.
+// The installed plug-ins, and then the CPU's if it came with this program: a build fetches it, and
+// xla-dev[cpu] puts it in the tool's own environment, which need not be the user's.
 std::vector<std::string> FindLibraries() {
   std::vector<std::string> paths = FindInstalledPlugins();
   std::error_code error;
-  const fs::path fetched = fs::read_symlink("/proc/self/exe", error).parent_path() /
-                           "plugins/xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so";
-  if (fs::exists(fetched, error)) paths.push_back(fetched);
+  const fs::path own = fs::read_symlink("/proc/self/exe", error).parent_path();
+  std::vector<fs::path> folders = {own / "plugins"};
+  for (const auto& python : fs::directory_iterator(own.parent_path() / "lib", error))
+    folders.push_back(python.path() / "site-packages");
+  for (const fs::path& folder : folders) {
+    const fs::path plugin = folder / "xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so";
+    if (fs::exists(plugin, error)) paths.push_back(plugin);
+  }
   return paths;
 }
 

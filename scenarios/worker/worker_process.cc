@@ -36,11 +36,12 @@ absl::StatusOr<std::string> FindPythonWorker() {
   constexpr const char* kName = "xla-dev-python-worker";
   std::error_code error;
   const auto folder = std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
-  for (const auto& path : {folder / kName, folder.parent_path() / "lib/xla-dev" / kName}) {
+  for (const auto& path : {folder / kName, folder.parent_path() / "libexec/xla-dev" / kName}) {
     if (std::filesystem::exists(path, error)) return path.string();
   }
   return NotFound(
-      "to use JAX, xla-dev needs the file {}, in {} or in ../lib/xla-dev from there. Copy it along "
+      "to use JAX, xla-dev needs the file {}, in {} or in ../libexec/xla-dev from there. Copy it "
+      "along "
       "with the program, or install xla-dev",
       kName, Printable(folder.string()));
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the workflows in docs/guides/ci.md: GitHub's with actionlint, and all against their schemas."""
+"""Checks the project's workflows and those of docs/guides/ci.md with actionlint and their schemas."""
 
 import re
 import shutil
@@ -8,11 +8,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/guides/ci.md"
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def main() -> int:
-    recipes = re.findall(r"```yaml\n(.*?)```", PAGE.read_text(), re.DOTALL)
+    recipes = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/guides/ci.md").read_text(), re.DOTALL)
+    recipes += [path.read_text() for path in [ROOT / "action.yml", *ROOT.glob(".github/*/*.yml")]]
+    # The schema knows a component's header and its job, but not its placeholders.
+    component = re.sub(r"\$\[\[.*?\]\]", "word", (ROOT / "templates/gate.yml").read_text())
+    recipes += component.split("\n---\n")
     actionlint = shutil.which("actionlint")
     if not actionlint:
         print("SKIPPED: actionlint is not installed; conda-forge has it")
@@ -21,15 +25,17 @@ def main() -> int:
         for number, recipe in enumerate(recipes, 1):
             path = Path(folder) / f"recipe-{number}.yml"
             path.write_text(recipe)
-            github = "runs-on:" in recipe
-            schema = "vendor.github-workflows" if github else "vendor.gitlab-ci"
-            commands = [["check-jsonschema", "--builtin-schema", schema]]
-            if github and actionlint:
+            is_workflow = "runs-on:" in recipe
+            schema = "github-workflows" if is_workflow else "gitlab-ci"
+            if "using: composite" in recipe:
+                schema = "github-actions"
+            commands = [["check-jsonschema", "--builtin-schema", f"vendor.{schema}"]]
+            if is_workflow and actionlint:
                 commands.append([actionlint])
             for command in commands:
                 faults += subprocess.run([*command, str(path)], check=False).returncode != 0
     print(f"recipes: {len(recipes)}, {faults} faults")
-    return 1 if faults or not recipes else 0
+    return 1 if faults else 0
 
 
 if __name__ == "__main__":

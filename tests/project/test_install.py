@@ -124,7 +124,7 @@ def test_the_gate_judges_a_program_with_a_kernel_of_its_own(project, tool):
 
 
 def test_the_documented_headers_are_the_public_ones_and_no_back_ends_is_installed(prefix):
-    table = (ROOT / "docs/runtime.md").read_text().partition("## Public headers")[2]
+    table = (ROOT / "docs/reference/runtime.md").read_text().partition("## Public headers")[2]
     rows = re.findall(r"^\| `(\w+/)` \| (.*) \|$", table.partition("\n## ")[0], re.MULTILINE)
     headers = {folder + name for folder, names in rows for name in re.findall("`(.*?)`", names)}
     public = re.findall('"xla_dev/(.*)"', (prefix / "include/xla_dev/xla_dev.h").read_text())
@@ -140,7 +140,8 @@ def test_the_tarball_carries_its_libraries_wherever_it_goes(tmp_path):
     loaded = run("ldd", top / "bin/xla-dev", env=BARE).stdout.splitlines()
     theirs = [line for line in loaded if re.search("absl|fmt|benchmark|hwy", line)]
     assert theirs and all(str(top) in line for line in theirs)
-    assert list(top.glob("share/doc/xla-dev/licenses/*"))
+    licensed = " ".join(path.name for path in top.glob("share/doc/xla-dev/licenses/*"))
+    assert all(name in licensed for name in ("glib", "protobuf", "flatbuffers", "pcre2", "re2"))
     works(top / "bin/xla-dev", tmp_path)
 
 
@@ -239,4 +240,13 @@ def test_cmake_names_every_missing_library_at_once(tmp_path):
     hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("fmt", "hwy")]
     command = ["cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", *hidden]
     result = subprocess.run(command, capture_output=True, text=True)
-    assert re.findall(r"(\S+) in Debian", result.stderr) == ["libfmt-dev", "libhwy-dev"]
+    assert " sudo apt-get install libfmt-dev libhwy-dev\n" in result.stderr
+    assert " conda install -c conda-forge fmt libhwy\n" in result.stderr
+
+
+def test_a_package_is_not_built_without_a_back_end_unless_that_is_asked_for(tmp_path):
+    command = ["cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", "-DXLA_DEV_REQUIRE=CUDA;PJRT"]
+    command += ["-DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON", "-DXLA_DEV_PJRT=OFF"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode != 0 and "-DXLA_DEV_CUDA=OFF" in result.stderr
+    run(*command, "-DXLA_DEV_CUDA=OFF")

@@ -31,6 +31,17 @@ BenchmarkCosts CostsOf(const Step& step) {
   return costs;
 }
 
+// The log of the ratio of the two sides' faster processes. Other work on the machine only ever adds
+// time, so this steers well on few pairs. It never judges.
+double ShiftOfFasterRuns(const BenchmarkCosts& costs) {
+  const auto faster = [](const Costs& side) {
+    std::vector<double> logs = Column(side, &ProcessCost::median);
+    std::ranges::sort(logs);
+    return logs[(logs.size() - 1) / 4];
+  };
+  return faster(costs.candidate) - faster(costs.base);
+}
+
 // Empty if the sample has a time.
 std::string WhyNoTime(const Sample& sample) {
   if (!sample.measured()) return sample.message.empty() ? NameOf(sample.state) : sample.message;
@@ -175,20 +186,20 @@ absl::StatusOr<double> StepSearch::Estimate(size_t before, size_t after, const s
                                             double cut) {
   constexpr size_t kFewestPairs = 3;
   constexpr size_t kMostPairs = 12;
-  constexpr double kLeastScatter = 0.02;  // A few pairs may agree by chance.
+  constexpr double kScatter = 0.03;  // Of one undisturbed process.
   Step step{before, after, {{name}}};
   std::vector<double> logs;
   while (true) {
     XLA_DEV_RETURN_IF_ERROR(AddPair(before, after, std::array{&step}));
     const BenchmarkCosts costs = CostsOf(step);
     logs.push_back(costs.candidate.back().median - costs.base.back().median);
-    if (logs.size() < kFewestPairs) continue;
-    const auto [least, most] = std::ranges::minmax(logs);
-    const double error = std::max(RobustDeviation(logs), kLeastScatter) /
-                         std::sqrt(static_cast<double>(logs.size()));
-    const bool is_unanimous = least > cut || most < cut || logs.size() >= 2 * kFewestPairs;
-    if (logs.size() == kMostPairs || (is_unanimous && std::abs(Median(logs) - cut) > 3 * error))
-      return Median(logs);
+    const double shift = ShiftOfFasterRuns(costs);
+    const double margin = 2 * kScatter / std::sqrt(static_cast<double>(logs.size()));
+    const auto agreeing = std::ranges::count_if(
+        logs, [&](double log) { return shift > cut ? log > cut + margin : log < cut - margin; });
+    const size_t lead = std::max<ptrdiff_t>(2 * agreeing - std::ssize(logs), 0);
+    if (logs.size() == kMostPairs || (lead >= kFewestPairs && std::abs(shift - cut) > margin))
+      return shift;
   }
 }
 
@@ -197,7 +208,9 @@ absl::Status StepSearch::SearchWithin(const Step& range) {
   const std::string& name = range.samples.id.name;
   size_t before = range.before;
   size_t after = range.after;
-  for (double change = LogRatioOf(range);;) {
+  const double of_faster_runs = ShiftOfFasterRuns(CostsOf(range));
+  double change = of_faster_runs / LogRatioOf(range) > 0.5 ? of_faster_runs : LogRatioOf(range);
+  while (true) {
     XLA_DEV_ASSIGN_OR_RETURN(const std::optional<size_t> middle, FindMiddle(before, after, name));
     if (!middle) break;
     XLA_DEV_ASSIGN_OR_RETURN(const double first_half, Estimate(before, *middle, name, change / 2));
@@ -215,6 +228,12 @@ absl::Status StepSearch::SearchWithin(const Step& range) {
       LogRatioOf(range) - (HasChanged(neighbours[0]) ? LogRatioOf(neighbours[0]) : 0);
   for (const auto& [from, to] : {std::pair(range.before, before), std::pair(after, range.after)}) {
     if (from == to || std::abs(unexplained) < range.verdict.Notable()) continue;
+    // What is left after a step is often noise, which the gate's rules take many pairs to dismiss.
+    if (HasChanged(neighbours[0])) {
+      const double least = std::copysign(range.verdict.Notable(), unexplained);
+      XLA_DEV_ASSIGN_OR_RETURN(const double rest, Estimate(from, to, name, least));
+      if (std::abs(rest) < std::abs(least)) continue;
+    }
     XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Step> side, Compare(from, to, {name}));
     XLA_DEV_RETURN_IF_ERROR(SearchWithin(side[0]));
     if (HasChanged(side[0])) unexplained -= LogRatioOf(side[0]);
