@@ -17,14 +17,14 @@ constexpr const char* kFooter = R"(Examples:
                             say where your script loses its time
   xla-dev bench --quick     measure this machine in a few seconds
   xla-dev bench --python python3
-                            ask the same of your JAX
+                            measure what the calls of your JAX cost here
   xla-dev list              show the scenarios and their axes
   xla-dev bench --help      show how to measure a step of your own
   xla-dev run step.mlir     run a program that JAX saved, with your JAX
   xla-dev report --help     show how to draw a report
   xla-dev gate --help       show how to catch a regression in CI
   xla-dev history nightly/  name the commits that made benchmarks slower
-  xla-dev bisect --help     show how to find the release of JAX or the commit that did
+  xla-dev bisect --help     show how to find the JAX release or commit behind a slowdown
   xla-dev check --level 2   find out whether this machine's GPUs are sound
   xla-dev stress            try the runtime and the driver with random work and faults
 
@@ -45,7 +45,7 @@ int Main(const std::vector<std::string>& arguments) {
   CatchStopSignals();
   OnUncaughtException([](const std::string& cause) { std::_Exit(Complain(cause, kExitUsage)); });
   Command tool{.name = "xla-dev",
-               .summary = "Benchmarks an accelerator through an XLA-style device runtime.",
+               .summary = "Benchmarks and diagnoses JAX programs and accelerators.",
                .footer = kFooter};
   tool.commands = {profile::ProfileCommand(arguments),
                    bench::BenchCommand(arguments),

@@ -24,7 +24,7 @@ namespace {
 
 constexpr const char* kBenchExamples = R"(Examples:
   xla-dev bench
-      Answers every question of xla-dev's own runtime, on one screen.
+      Runs every scenario on xla-dev's own runtime, and gives the answers on one screen.
   xla-dev bench --python python3
       Asks your JAX what transfers, steps in flight, small steps and compiling cost.
   xla-dev bench streams --set upload=48MiB --set compute=12ms --set download=4k
@@ -312,7 +312,7 @@ Command BenchCommand(const Arguments& arguments) {
   const auto flags = std::make_shared<BenchFlags>(BenchFlags{.command_line = arguments});
   return {
       "bench",
-      "Measure what pays on this machine",
+      "Measure this machine, JAX or a saved program, and say which choices are faster",
       {
           {.names = "scenario",
            .value = "NAME",
@@ -331,7 +331,8 @@ Command BenchCommand(const Arguments& arguments) {
            "A program for real XLA, for the scenarios hlo, donation and streams: StableHLO, a "
            "jax.export file, HLO or a dump; may repeat"},
           {"--hlo", "[LABEL=]FILE", &flags->hlo,
-           "The same, but xla-dev's own compiler times HLO text under --platform"},
+           "Like --program. With --platform, HLO text runs on xla-dev's own compiler and not on "
+           "XLA"},
           {"--input", "FILE", &flags->inputs,
            "A .npy file for each of the program's inputs, in order (default: random)"},
           {"--filter,--benchmark_filter", "REGEX", &flags->selection.filter,
@@ -339,14 +340,14 @@ Command BenchCommand(const Arguments& arguments) {
           {"--list,--benchmark_list_tests", "", &flags->list,
            "Print the cases' names and measure nothing"},
           {"--repetitions,--benchmark_repetitions", "N", flags->timing.Repetitions(),
-           "Measure each case in N processes (default: up to 24, until it is sure; 12 with "
-           "--quick)"},
+           "Measure each case in N processes (default: as many as a narrow interval needs, up to "
+           "24, or 12 with --quick)"},
           {"--min-time,--benchmark_min_time", "TIME", flags->timing.MinTime(),
            "Measure each repetition for this long, or for a count of operations such as 100x "
            "(default: 10ms, or 4ms with --quick)"},
           flags->device.TimeoutFlag(
-              "Fail a case that takes longer than this (default: a minute more than it should "
-              "need. A program gets 10m to compile, and 1m for its first run)"),
+              "Fail a case that takes longer than this (default: its expected time plus a minute. "
+              "A program gets 10m to compile, and 1m for its first run)"),
           flags->device.PlatformFlag(),
           {"--python", "FILE", &flags->pythons,
            "Measure this Python's JAX (default: for a program, python3 if it has JAX). Repeat it "
@@ -360,7 +361,7 @@ Command BenchCommand(const Arguments& arguments) {
               "the device)"),
           flags->device.DevicesFlag("the first usable one"),
           {"--concurrent", "", &flags->selection.concurrent,
-           "Measure several devices together, not in turn"},
+           "Measure several devices at the same time, and not one after another"},
           flags->cluster.RendezvousFlag(),
           flags->cluster.InterfaceFlag(),
           OutFlag(flags->outs, kTimeStampedByDefault),

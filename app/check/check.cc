@@ -32,9 +32,9 @@ constexpr const char* kCheckExamples = R"(Examples:
   xla-dev check --program step/train_step --duration 5m
       Finds the card that computes your own step wrongly, or slowly.
   xla-dev check --passive --oneline --deadline 10s
-      For a scheduler: safe beside a job, with a reason to drain the node by.
+      For a scheduler: it is safe beside a job, and prints the reason to drain the node.
   xla-dev check --repaired mlx5_3
-      Ends that adapter's faults, which are otherwise remembered, after its cable was changed.
+      Clears that adapter's recorded faults, after its cable was changed.
   xla-dev check --plugin ./my_plugin.so
       Tells whether a PJRT plug-in keeps the C API's contract, and computes rightly.
   mpirun --map-by ppr:1:node --bind-to none xla-dev check --level 2 --out 'reports/%h-%r-%t.json'
@@ -94,7 +94,8 @@ absl::Status CheckValues(const CheckFlags& flags, const CheckOptions& options) {
         "without --program, --plugin excludes --duration, --memory-share, --network, --sysroot, "
         "--state and --since");
   if (tests_plugin && options.level != 1)
-    return InvalidArgument("--plugin tests software, and goes with no --level above 1");
+    return InvalidArgument(
+        "--plugin tests software and not hardware, so it cannot be used with --level 2 or 3");
   if (tests_plugin && options.ordinals.size() > 1)
     return InvalidArgument("with --plugin, --device takes one number or the word all");
   if (flags.duration && options.level != 3 && !flags.program)
@@ -306,7 +307,8 @@ Command CheckCommand(const Arguments& arguments) {
                "bit of its results and its speed"}
               .OnlyOnce("a check runs one"),
           Flag{"--steps", "N", Count(&flags->steps, 1000),
-               "How many steps a round of the program has (default: 50)"}
+               "How many steps the program takes before it starts again from the same inputs "
+               "(default: 50)"}
               .Needing("--program"),
           flags->device
               .PythonFlag(

@@ -69,7 +69,7 @@ absl::StatusOr<std::vector<std::string>> ChooseProgram(const DeviceOptions& devi
     }
   }
   if (!replay.devices.empty() && (options.level > 1 || options.rendezvous))
-    return InvalidArgument("on {}, --program goes with no --level above 1, and no --network",
+    return InvalidArgument("on {}, --program cannot be used with --level 2 or 3, or with --network",
                            options.platform);
   replay.fell_back_to_cpu = options.platform == "host" && named.empty() && !device.plugin &&
                             VariableOrEmpty("JAX_PLATFORMS") != "cpu";

@@ -111,7 +111,7 @@ absl::Status Outputs::Check(const std::vector<std::string>& inputs) const {
   }
   if (!time_stamped_) return absl::OkStatus();
   return Annotate(CheckWritable(TimeStampedPath(default_folder_, "")),
-                  "this folder cannot take the report, so choose a place with --out");
+                  "the report cannot be written in this folder, so choose a place with --out");
 }
 
 Outputs Outputs::WithoutExistingFiles() const {

@@ -116,12 +116,11 @@ Command BisectCommand(const Arguments& arguments) {
               .Needing("--commits"),
           {"--filter", "REGEX", &flags->filter,
            "Follow only the benchmarks whose names match; a leading - excludes them"},
-          {"--threshold", "N%", &flags->threshold,
-           "The smallest slowdown that is a step (default: 5%)"},
+          {"--threshold", "N%", &flags->threshold, "The smallest slowdown to report (default: 5%)"},
           {"--timeout", "TIME", TimeSpan(&flags->timeout),
            "Skip a version whose process takes longer than this (default: 2m)"},
           {"--repetitions", "N", flags->timing.Repetitions(),
-           "Repeat each benchmark N times for each half of a pair, as for gate"},
+           "Repeat each benchmark N times in each process, as for gate"},
           {"--min-time", "TIME", flags->timing.MinTime(),
            "Measure each repetition for this long, as for gate"},
           Flag{"--save", "DIR", &flags->save,
@@ -131,8 +130,8 @@ Command BisectCommand(const Arguments& arguments) {
                "Remove the releases that earlier bisections have installed, and do nothing else"}
               .Excluding({"--jax", "--commits", "--python"}),
           OutFlag(flags->outs,
-                  " (unless one is JSON, a time-stamped one goes to this folder, or with --commits "
-                  "to the temporary one)"),
+                  ". If none is JSON, a time-stamped JSON file goes to this folder, or with "
+                  "--commits to the temporary folder"),
       },
       kBisectExamples,
       [flags] { return RunBisect(*flags); }};

@@ -141,7 +141,7 @@ class ReleaseBisection {
     if (python != words_.end() && is_started_directly) return absl::OkStatus();
     return InvalidArgument(
         "the command must begin with its Python, as in -- python step.py, so that each release's "
-        "can take its place");
+        "Python can take its place");
   }
 
   absl::Status OnlyWarn(const char* consequence, const absl::Status& status) {
@@ -239,8 +239,8 @@ absl::StatusOr<std::vector<std::string>> ListCommits(const Git& git, const std::
   });
   if (has_old != commits.begin())
     warnings.push_back(fmt::format(
-        "{} is on a branch that {} merged, so that merge stands for {} of the main line too. To "
-        "search those, give --commits {}^..{}.",
+        "{} is on a branch that {} merged, so {} of the main line were tested only as part of that "
+        "merge. To search those, give --commits {}^..{}.",
         Quote(names[0]), ShortCommit(*has_old), FormatCount(has_old - commits.begin(), "commit"),
         ShortCommit(commits.front()), ShortCommit(*has_old)));
   commits.insert(commits.erase(commits.begin(), has_old), ends[0]);

@@ -16,7 +16,7 @@ constexpr const char* kCompareExamples = R"(Examples:
   xla-dev compare before/ after/
       Judges by the spread between the runs in each folder.
   xla-dev compare old.json new.json --threshold 25%
-      One process a side proves little, so it exits with 1 only past a threshold that you give.
+      One run of each side proves little, so only a slowdown past the threshold that you give fails.
   xla-dev compare before.json after.json
       Of two reports of profile, says which lines account for the difference.
   xla-dev compare gate.json

@@ -217,8 +217,8 @@ Command GateCommand(const Arguments& arguments) {
               {"--run", "'COMMAND'", &flags->runs,
                "With --base-ref, a benchmark program in each side's folder; may repeat"},
               {"--allow-shared", "REGEX", SharedFilePatterns(&options.may_share),
-               "With --base-ref, files that both sides may use although they look like the code "
-               "under test; may repeat"},
+               "With --base-ref, let both sides use these files, which the gate would otherwise "
+               "refuse as shared code; may repeat"},
               Flag{"--base", "'COMMAND'", &flags->base,
                    "Without --base-ref, the benchmark program before the change"}
                   .OnlyOnce(use_run),
@@ -237,7 +237,8 @@ Command GateCommand(const Arguments& arguments) {
               {"--timeout", "TIME", TimeSpan(&flags->timeout),
                "Fail a benchmark that takes longer than this in one process (default: 2m)"},
               {"--repetitions", "N", flags->timing.Repetitions(),
-               "Repeat each benchmark N times for each half of a pair (default: 5, or 1 for a "
+               "Repeat each benchmark N times in each process of BASE or NEW (default: 5, or 1 for "
+               "a "
                "command)"},
               {"--min-time", "TIME", flags->timing.MinTime(),
                "Measure each repetition for this long (default: 4ms), or repeat a command "
@@ -248,8 +249,8 @@ Command GateCommand(const Arguments& arguments) {
               {"--seed", "N", Seed(&options.seed),
                "The seed that orders the two sides of each pair (default: random)"},
               OutFlag(flags->judging.outs,
-                      " (unless one is JSON, a time-stamped one goes to this folder, or with "
-                      "--base-ref to the temporary one)"),
+                      ". If none is JSON, a time-stamped JSON file goes to this folder, or with "
+                      "--base-ref to the temporary folder"),
           }),
       kGateExamples, [flags] { return RunGate(*flags); }};
 }

@@ -26,15 +26,15 @@ using history::HistoryReport;
 
 constexpr const char* kHistoryExamples = R"(Examples:
   xla-dev history nightly/ --out history.html --out history.json
-      Finds the steps in each benchmark's series, and names the first slow commit.
+      Finds where each benchmark became slower, and names the first slow commit.
   xla-dev history nightly/ --policy policy.json --accept
-      Accepts the present steps. With that policy, the next night passes unless it brings another.
+      Accepts the present slowdowns. With that policy, the next night passes unless it brings another.
   xla-dev history dev/bench/data.js
       Judges what github-action-benchmark has collected.
 
 It also reads xla-dev bench, Google Benchmark, pytest-benchmark, asv, hyperfine and NVBench. A run's commit and date
 are its file's own, or else in its name, as in 2026-12-25-9dafd68.json.
-It exits with 1 for a step up that still holds, and with 3 for one that is too new or may come from the machine.)";
+It exits with 1 for a slowdown that is still present, and with 3 for one that is too recent to judge or may come from the machine.)";
 
 struct HistoryFlags {
   std::vector<std::string> folders;
@@ -128,25 +128,25 @@ absl::StatusOr<int> RunHistory(const HistoryFlags& flags) {
 Command HistoryCommand(const Arguments& arguments) {
   const auto flags =
       std::make_shared<HistoryFlags>(HistoryFlags{.judging = {.command_line = arguments}});
-  return {
-      "history", "Name the commits at which benchmarks became slower",
-      WithJudgingFlags(
-          flags->judging,
-          {
-              {"folders", "PATH", &flags->folders, "Folders of runs, such as a nightly job's",
-               /*required=*/true},
-              {"--repository", "FOLDER", &flags->repository,
-               "The git repository that orders the commits (default: the one that this folder, "
-               "or the runs, are in)"},
-              Flag{"--by-date", "", &flags->by_date,
-                   "Order the runs by their dates, and do not ask git"}
-                  .Excluding({"--repository"}),
-              Flag{"--accept", "", &flags->accepts,
-                   "Add every present step to the file of --policy, so that only later ones fail"}
-                  .Needing("--policy"),
-              OutFlag(flags->judging.outs),
-          }),
-      kHistoryExamples, [flags] { return RunHistory(*flags); }};
+  return {"history", "Name the commits at which benchmarks became slower",
+          WithJudgingFlags(
+              flags->judging,
+              {
+                  {"folders", "PATH", &flags->folders, "Folders of runs, such as a nightly job's",
+                   /*required=*/true},
+                  {"--repository", "FOLDER", &flags->repository,
+                   "The git repository that orders the commits (default: the one that this folder, "
+                   "or the runs, are in)"},
+                  Flag{"--by-date", "", &flags->by_date,
+                       "Order the runs by their dates, and do not ask git"}
+                      .Excluding({"--repository"}),
+                  Flag{"--accept", "", &flags->accepts,
+                       "Accept every present slowdown in the file of --policy, so that only later "
+                       "ones fail"}
+                      .Needing("--policy"),
+                  OutFlag(flags->judging.outs),
+              }),
+          kHistoryExamples, [flags] { return RunHistory(*flags); }};
 }
 
 }  // namespace xla_dev::gate

@@ -113,7 +113,7 @@ class StressWatch {
     PrintError(Wrap("FAIL  ", what));
     if (opened_) {
       PrintError(
-          fmt::format("The same operations again, though the threads may interleave otherwise:\n  "
+          fmt::format("To repeat these operations (the threads' timing may differ):\n  "
                       "{} --operations {}\n",
                       again_, through_round));
     }

@@ -274,6 +274,9 @@ class Stepper:
         jax.block_until_ready(self.results)
 
     def step(self) -> None:
+        # As in f(x).block_until_ready(). With two steps' results alive, the CPU's allocator gives
+        # their pages back at every step in some processes and never in others.
+        self.results = []
         self.enqueue()
         jax.block_until_ready(self.results)
 

@@ -71,12 +71,12 @@ void AddStepsInFlight(const Report& report, const Entry& entry, std::vector<Char
   if (!IsStepPipeline(entry) || !ratio) return;
   const Ratio gain{*ratio, entry.Summary("low").value_or(*ratio),
                    entry.Summary("high").value_or(*ratio)};
-  PictureIn<Strips>(charts,
-                    {"Streams", "Gain of steps in flight in " + Topic(report, entry),
-                     "Past the line at 1×, steps in flight pay. The whiskers are 95% intervals.",
-                     Strips{{"throughput over that of one step at a time", Quantity::kFactor,
-                             Spacing::kFromZero, 1}},
-                     Topic(report, entry)})
+  PictureIn<Strips>(charts, {"Streams", "Gain of steps in flight in " + Topic(report, entry),
+                             "Past the line at 1×, keeping several steps in flight is faster. The "
+                             "whiskers are 95% intervals.",
+                             Strips{{"throughput over that of one step at a time",
+                                     Quantity::kFactor, Spacing::kFromZero, 1}},
+                             Topic(report, entry)})
       .rows.push_back({Join(OtherAxes(entry, {kRuntimeParam}), " / "),
                        FormatNumber(*ratio) + "×",
                        {{MarkShape::kWhisker, gain.low, gain.high, FormatTimes(gain)},

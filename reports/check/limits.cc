@@ -236,7 +236,7 @@ absl::StatusOr<std::vector<Limits::Section>> MergeIntoLimitsFile(
   const absl::StatusOr<Limits> earlier = ReadLimits(path);
   if (!earlier.ok() || ReadFile(path, 64 * kMiB).value_or("") != RenderLimits(earlier->sections)) {
     return InvalidArgument(
-        "{} is not as --write-limits left it, so writing it would destroy somebody's work; choose "
+        "{} was edited, or was not written by --write-limits, so it is not overwritten; choose "
         "another name",
         Quote(path));
   }

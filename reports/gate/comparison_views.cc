@@ -115,9 +115,10 @@ void AddClosingRemarks(const ComparisonReport& report, Document& document) {
   };
   if (any([&](const BenchmarkVerdict& one) { return IsFromOneRun(one, samples); })) {
     document.AddParagraph(
-        "With one process a side, a change is unconfirmed: identical code often differs by 5% and "
+        "With only one process for each side, a change is unconfirmed: identical code often "
+        "differs by 5% and "
         "more from one process to the next. It is a regression only past an explicit --threshold. "
-        "For a firm answer use xla-dev gate, or compare folders of ten runs a side.");
+        "For a firm answer use xla-dev gate, or compare folders of ten runs for each side.");
   }
   if (any([&](const BenchmarkVerdict& one) {
         return !samples.paired && one.ratio && !one.metric.is_exact() &&
@@ -142,7 +143,7 @@ void AddClosingRemarks(const ComparisonReport& report, Document& document) {
       })) {
     document.AddParagraph(
         "Where a benchmark is inconclusive with no interval, or one within the threshold, the gate "
-        "ended before it had the pairs to test it.");
+        "ended before it had measured enough pairs to judge it.");
   }
   if (any([](const BenchmarkVerdict& one) {
         return one.result == kMissing && one.effect == Verdict::kFail;

@@ -162,7 +162,8 @@ bool DecideForSearch(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict
   }
   if (std::ranges::count(kCheckpoints, pairs) == 0) return false;
   DecideMedians(costs, gated, /*out_of_budget=*/false, verdict);
-  return !verdict.unsettled() || pairs >= kPairsToPass;
+  return !verdict.unsettled() ||
+         (pairs >= kPairsToPass && !(verdict.suspect && MorePairsMaySettle(verdict)));
 }
 
 void DecideByRuns(const BenchmarkCosts& costs, size_t gated, BenchmarkVerdict& verdict) {

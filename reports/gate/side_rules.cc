@@ -31,7 +31,8 @@ double MeanExcess(const BenchmarkCosts& costs) {
 std::string ShowMeans(const BenchmarkCosts& costs, BenchmarkVerdict& verdict) {
   const Metric& metric = verdict.metric;
   const std::string medians = fmt::format(
-      "the figures are means, since the medians, {} and {}, hide a cost that NEW has now and then",
+      "the figures are means, since the medians, {} and {}, hide a cost that NEW pays only in some "
+      "repetitions",
       metric.Format(*verdict.base), metric.Format(*verdict.candidate));
   verdict.base = metric.ValueOf(MeanCost(costs.base));
   verdict.candidate = metric.ValueOf(MeanCost(costs.candidate));

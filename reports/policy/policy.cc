@@ -160,10 +160,11 @@ std::string PolicyForChange(const std::string& base_file, const std::string& new
     }
   }
   if (spent > 0) {
-    warnings.push_back(fmt::format(
-        "BASE's policy already has {} with \"accept\", so that regression is behind it, and no "
-        "other is accepted. Remove such a rule, or give it its \"commit\" for xla-dev history.",
-        FormatCount(spent, "rule")));
+    warnings.push_back(
+        fmt::format("BASE's policy already has {} with \"accept\", so that rule's regression is "
+                    "already merged, and the rule accepts no other. Remove such a rule, or give it "
+                    "its \"commit\" for xla-dev history.",
+                    FormatCount(spent, "rule")));
   }
   return DumpJson(policy);
 }

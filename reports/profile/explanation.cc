@@ -265,7 +265,8 @@ Explanation Explain(const Ledger& before, const Ledger& after, bool is_confirmed
 }
 
 std::vector<std::string> DescribeReasons(const Explanation& explanation) {
-  if (explanation.empty()) return {"No one part of the two profiles accounts for the difference."};
+  if (explanation.empty())
+    return {"No single part of the two profiles accounts for the difference."};
   std::vector<std::string> texts;
   for (const Reason& reason : explanation)
     texts.push_back(fmt::format("{}: {}", NameOf(reason.cause), reason.text));

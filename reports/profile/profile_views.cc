@@ -88,7 +88,8 @@ Chart DivisionChart(const ProfileReport& report) {
          {{Strips::Mark::Shape::kBar, 0, seconds * kSecond, FormatSeconds(seconds)}}});
   }
   return {"Time", "How the wall time divides",
-          "A moment is the device's while the device has work, whatever the host does.", strips};
+          "Time counts as the device's whenever the device has work, even if the host is busy too.",
+          strips};
 }
 
 Chart StepsChart(const ProfileReport& report) {

@@ -33,7 +33,7 @@ absl::Status ApplySuite(const std::string& name, Selection& selection) {
   if (!selection.sets.empty() || selection.program_engine ||
       selection.named_engine != EngineKind::kRuntime) {
     return InvalidArgument(
-        "a suite's cases are fixed, so --suite goes with neither --set nor --hlo, --program, "
+        "a suite's cases are fixed, so --suite cannot be used with --set, --hlo, --program, "
         "--plugin or --python");
   }
   // No case of the suite `gate` sizes its work by the machine's speed, and none is a bare hand-off

@@ -91,7 +91,8 @@ void Collect(DeviceResults& results, const CheckOptions& options, bool has_peers
           kind.id,
           results.stopped_by         ? "not run, because " + NameOf(*results.stopped_by) + " failed"
           : !report.context.complete ? "not run, because the check was interrupted"
-          : is_of_program ? "not run, because the program needs more devices in a row that work"
+          : is_of_program
+              ? "not run, because the program needs more working devices with consecutive numbers"
           : !NeedsOtherDevices(kind.id) && kind.id != Check::kSiblings
               ? "not run, because the kernel's files could not be read"
               : "it needs another of the node's devices, and this process has none that works");

@@ -237,6 +237,21 @@ absl::StatusOr<LoadedProgram::FirstStep> LoadedProgram::TakeFirstStep(
   return FirstStep{std::move(stepper), time};
 }
 
+absl::StatusOr<Nanos> LoadedProgram::TimeWarmStep() const {
+  constexpr int kMostSteps = 8;
+  XLA_DEV_ASSIGN_OR_RETURN(const auto stepper, NewStepper(executable_));
+  Nanos shortest = first_run_time_;
+  const Nanos end = Now() + 40 * kMillisecond;
+  for (int step = 0; step < kMostSteps && Now() < end; ++step) {
+    XLA_DEV_RETURN_IF_ERROR(Restart(*stepper));
+    const Nanos start = Now();
+    if (const absl::Status ran = stepper->Step(); !ran.ok())
+      return ExplainFailedRun(ran, xla_.description());
+    shortest = std::min(shortest, Now() - start);
+  }
+  return shortest;
+}
+
 absl::Status LoadedProgram::RunFirst() {
   XLA_DEV_ASSIGN_OR_RETURN(const FirstStep first, TakeFirstStep(executable_));
   first_run_time_ = first.time;

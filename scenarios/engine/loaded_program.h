@@ -89,6 +89,8 @@ class LoadedProgram {
   absl::Status Restart(pjrt::Stepper& stepper) const;
   absl::Status Upload(pjrt::Stepper& stepper, size_t parameter) const;
   absl::StatusOr<FirstStep> TakeFirstStep(const pjrt::Executable& executable) const;
+  // The shortest of a few steps from the inputs. Call it after RunFirst.
+  absl::StatusOr<Nanos> TimeWarmStep() const;
 
   absl::Status RunFirst();
   // The time and the results of RunFirst.

@@ -146,8 +146,8 @@ absl::StatusOr<pjrt::Program> ReadHloText(const std::string& python, const std::
     return Annotate(proto.status(), "it is not StableHLO, and jaxlib cannot read it as HLO");
   return InvalidArgument(
       "XLA needs jaxlib to read HLO text, and {}. Name a Python that has JAX with --python, or "
-      "pass --platform for xla-dev's own compiler. A plug-in reads StableHLO, which JAX saves "
-      "so:\n{}",
+      "pass --platform for xla-dev's own compiler. A plug-in reads StableHLO, which you can save "
+      "from JAX like this:\n{}",
       Message(proto.status()), kSaveStableHlo);
 }
 
@@ -170,8 +170,8 @@ absl::StatusOr<ProgramFile> ProgramFile::Open(const std::string& path,
   XLA_DEV_ASSIGN_OR_RETURN(file.bytes, ReadFile(file.path, kLargestProgram));
   if (IsPythonScript(file)) {
     return InvalidArgument(
-        "{} is a Python script, and not a program that JAX saved. Save one so:\n{}", Quote(path),
-        kSaveStableHlo);
+        "{} is a Python script, and not a program that JAX saved. Save one like this:\n{}",
+        Quote(path), kSaveStableHlo);
   }
   return file;
 }

@@ -97,7 +97,8 @@ absl::StatusOr<SurveyReply> Surveyor::AskOnce(const SurveyRequest& request, Nano
       fmt::format("{}-{:x}", prefix, std::hash<std::string>()(Encode(request)));
   if (const auto kept = ReadText(path, kGiB); kept.ok()) return Decode<SurveyReply>(*kept);
   absl::StatusOr<SurveyReply> reply = Ask(request, timeout);
-  if (reply.ok()) ReplaceFile(path, Encode(*reply)).IgnoreError();
+  if (reply.ok() && reply->program.step_time < kShortStep)
+    ReplaceFile(path, Encode(*reply)).IgnoreError();
   return reply;
 }
 

@@ -54,6 +54,9 @@ struct ProgramSurvey {
   double share_not_finite = 0;
 };
 
+// A worker times a step this short again itself, so a gate may keep its survey.
+inline constexpr Nanos kShortStep = 50 * kMillisecond;
+
 // The value of XlaSurvey::checksum.
 absl::StatusOr<uint32_t> ChecksumOfEngine(const Engine& engine, const pjrt::XlaDescription& xla);
 uint32_t ChecksumOfInputs(std::span<const Literal> arrays);

@@ -262,7 +262,8 @@ std::string Checkouts::DescribeWhatIsLeftOut() const {
   const std::vector<std::string> untracked = UntrackedFiles();
   std::string text;
   if (!untracked.empty())
-    text += fmt::format(". The sides have no untracked files, such as {}", NameFirstFew(untracked));
+    text += fmt::format(". The two checkouts lack the files that git does not track, such as {}",
+                        NameFirstFew(untracked));
   if (!empty_submodules_.empty()) {
     text += fmt::format(". These submodules are empty, as they are in your tree: {}",
                         NameFirstFew(empty_submodules_));

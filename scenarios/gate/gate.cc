@@ -222,9 +222,8 @@ class Gate {
       XLA_DEV_ASSIGN_OR_RETURN(const bool read_the_same_files,
                                CheckOwnCode(*options_.checkouts, evidence, options_.may_share));
       if (read_the_same_files) {
-        samples_.warnings.push_back(
-            fmt::format("The change does not reach {}, which reads the same files on both sides.",
-                        Quote(commands.candidate.text)));
+        samples_.warnings.push_back(fmt::format("The change touches no file that {} reads.",
+                                                Quote(commands.candidate.text)));
       }
     }
     return absl::OkStatus();

@@ -330,7 +330,8 @@ absl::Status DiagnoseCapture(const std::string& path, ProfileReport& report) {
     const auto cause = static_cast<LossCause>(number);
     if (cause != LossCause::kSlowOp || capture.peak_flops == 0)
       AddGap(cause,
-             "a capture lacks what this needs. Run the script itself: xla-dev profile -- python "
+             "a capture does not hold what this needs. Run the script itself: xla-dev profile -- "
+             "python "
              "train.py",
              report);
   }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the project's workflows and those of docs/guides/ci.md with actionlint and their schemas."""
+"""Lints the action, the component and the workflows, with those of docs/guides/ci.md."""
 
 import re
 import shutil

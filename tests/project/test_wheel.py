@@ -80,10 +80,8 @@ def test_it_is_small_needs_no_jax_and_has_the_licences(wheel):
     (needed,) = re.findall("^Requires-Dist: (.*)", metadata, re.M)
     assert re.fullmatch(r"xla-cpu-pjrt\S*; extra == .cpu.", needed)
     licensed = " ".join(name.partition("/licenses/")[2] for name in names)
-    for (
-        library
-    ) in "abs benchmark boost cli11 eigen flatb fmt glib hwy json numa protobuf re2".split():
-        assert library in licensed
+    libraries = "abs benchmark boost cli11 eigen flatb fmt glib hwy json numa protobuf re2"
+    assert [name for name in libraries.split() if name not in licensed] == []
 
 
 def test_auditwheel_finds_no_library_outside_it_and_agrees_with_its_tag(tools, wheel):
@@ -109,7 +107,7 @@ def test_profile(installed, tmp_path):
     script = "import jax\nfor i in range(40):\n    jax.jit(lambda x: x + 1)(1)\n"
     (tmp_path / "train.py").write_text(script)
     installed("profile --out p.json -- python train.py", PATH=WITH_JAX)
-    loss = parse_report((tmp_path / "p.json").read_text())["losses"][0]
+    loss = parse_report((tmp_path / "p.json").read_text())["findings"][0]
     assert (loss["cause"], loss["line"]) == ("recompile", 3)
 
 

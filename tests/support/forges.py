@@ -52,7 +52,7 @@ class Api(BaseHTTPRequestHandler):
 
 
 def make_small_wheel(folder):
-    """Laid out as the real one, which test_wheel.py tries, but it runs the program of this build."""
+    """Laid out as the real one, which test_wheel.py tries, but it runs this build."""
     path = folder / "xla_dev-0-py3-none-any.whl"
     with zipfile.ZipFile(path, "w") as wheel:
         program = zipfile.ZipInfo("xla_dev-0.data/data/bin/xla-dev")
@@ -107,7 +107,7 @@ class Forge:
         return run
 
     def github(self, job, commit, event, **inputs):
-        """Runs a job, with `inputs` added to those of action.yml. Gives its status and its folder."""
+        """Runs a job, with `inputs` added to the action's. Gives its status and its folder."""
         action = yaml.safe_load((ROOT / "action.yml").read_text())
         given = {"vars.XLA_DEV_WHEEL": self.wheel, "github.token": "job"}
         given |= {"github.server_url": "server", "github.action_repository": "o/xla-dev"}

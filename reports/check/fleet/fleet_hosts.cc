@@ -147,7 +147,8 @@ class HostJudge {
                       card == fleet_.cards.end() ? "another host" : card->second.host());
       if (cards_.empty()) {
         report_.warnings.push_back(fmt::format(
-            "{}, with the other cards of {}, which is taken for an earlier name.", text, host_));
+            "{}, with the other cards of {}, so that is treated as the host's old name.", text,
+            host_));
       } else {
         Add(Kind::kUnsettled, "devices",
             text + ", so this host's report is out of date; check it again");

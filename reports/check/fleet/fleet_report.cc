@@ -176,9 +176,10 @@ std::map<std::string, std::string> MatchExpected(const std::vector<std::string>&
       if (short_name(host) == host || short_name(name) == name) alike.insert(name);
     }
     if (same.empty() && alike.size() > 1) {
-      report.warnings.push_back(fmt::format(
-          "The report of {} fits {}, so it counts for none. Give the full name with --node-name.",
-          host, NameSome(alike)));
+      report.warnings.push_back(
+          fmt::format("The report of {} fits {}, so it is not counted for any of them. Give the "
+                      "full name with --node-name.",
+                      host, NameSome(alike)));
       continue;
     }
     for (const std::string& name : same.empty() ? alike : same) {

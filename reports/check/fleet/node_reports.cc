@@ -228,7 +228,7 @@ absl::StatusOr<NodeReport> ParseNodeReport(const FoundReport& found) {
                            .status = complete ? CheckStatus::kPass : CheckStatus::kFail,
                            .fails = !complete});
   if (visitor.verdict() == "fail" && std::ranges::none_of(report.checks, &StoredCheck::fails)) {
-    return found.Error("its verdict is fail, but the check that failed is lost from it");
+    return found.Error("its verdict is fail, but it does not list the check that failed");
   }
   report.checks.shrink_to_fit();
   return report;

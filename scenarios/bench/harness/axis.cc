@@ -14,8 +14,8 @@ absl::StatusOr<double> ParseNumber(Quantity quantity, std::string_view text) {
   const std::string_view word = Trim(text);
   if (word.size() > 1 && word[0] == '0' && absl::ascii_isdigit(word[1])) {
     return InvalidArgument(
-        "{} begins with a zero. A comma parts two values, so write a number without thousands "
-        "marks",
+        "{} begins with a zero. A comma separates values, so write a number without thousands "
+        "separators",
         Quote(text));
   }
   if (quantity == Quantity::kBytes && word.ends_with('b'))
@@ -33,7 +33,8 @@ absl::StatusOr<double> ParseNumber(Quantity quantity, std::string_view text) {
 absl::StatusOr<Param> Axis::Parse(std::string_view text) const {
   if (IsXlaFlag(name)) return Word(name, Printable(Trim(text)));
   if (quantity == Quantity::kNone) {
-    if (words.empty()) return InvalidArgument("its values come from --program [LABEL=]FILE");
+    if (words.empty())
+      return InvalidArgument("it cannot be set; name the programs with --program [LABEL=]FILE");
     std::string word = Lowercase(Trim(text));
     if (std::ranges::count(words, word) > 0) return Word(name, std::move(word));
     return InvalidArgument("{}", DescribeUnknown("value", text, words));

@@ -165,7 +165,7 @@ absl::Status CheckSomethingRuns(const std::vector<Stage>& stages, const Selectio
   }
   if (example_name.empty() && selection.only.empty())
     return InvalidArgument(
-        "xla-dev's own runtime cannot use this device, and the axes are its own");
+        "xla-dev's own runtime cannot use this device, and these axes apply only to that runtime");
   if (example_name.empty()) return InvalidArgument("the suite has no case of these scenarios");
   return InvalidArgument("the filter {} matches no case. Names look like {}; --list shows them all",
                          Quote(selection.filter), example_name);

@@ -93,6 +93,11 @@ absl::StatusOr<CheckedProgram*> XlaTestbed::ProgramOf(const Params& params) {
     XLA_DEV_ASSIGN_OR_RETURN(checked.survey.check,
                              checked.loaded->Check(checked.loaded->results()));
   }
+  // The survey timed first steps, which pay for new memory, and under a gate it did so only once.
+  // How long a case warms up must depend on neither.
+  if (program.survey.step_time < 2 * engine::kShortStep) {
+    XLA_DEV_ASSIGN_OR_RETURN(checked.survey.step_time, checked.loaded->TimeWarmStep());
+  }
   return &(kept_[program.label] = std::move(checked));
 }
 

@@ -239,7 +239,7 @@ Scenario StreamsScenario() {
                 .speed_header = "against single",
                 .caption =
                     "The time is from one chunk to the next, and the latencies are one chunk's. "
-                    "Each stage's time is of it alone, and the slowest sets the ideal."},
+                    "Each stage is also timed alone, and the slowest stage sets the ideal."},
       .plan = PlanStreams,
       .set_up = SetUpStreams,
       .conclude = streams::Conclude,

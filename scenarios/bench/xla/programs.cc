@@ -20,11 +20,11 @@ std::string DescribeCosts(const CaseResult& result) {
   };
   add(kFlopsNote, kFlopsShareNote, FormatFlopRate);
   add(kTrafficNote, kTrafficShareNote, FormatByteRate);
-  std::string text =
-      fmt::format("The first run takes {}{}. ", FormatDuration(result.TypicalNote(kFirstRunNote)),
-                  result.Notes(kQueuedNote).empty()
-                      ? ""
-                      : ", and a queued one " + FormatDuration(result.TypicalNote(kQueuedNote)));
+  std::string text = fmt::format(
+      "The first run takes {}{}. ", FormatDuration(result.TypicalNote(kFirstRunNote)),
+      result.Notes(kQueuedNote).empty() ? ""
+                                        : ", and a step that is queued behind others " +
+                                              FormatDuration(result.TypicalNote(kQueuedNote)));
   if (result.params.word(kStateParam) == "restarted")
     text += "Each step started from the same state, which decides its work. ";
   std::vector<std::string> clauses;
@@ -160,7 +160,8 @@ std::vector<Finding> ConcludePrograms(const Measured& cases, const DeviceDescrip
       rankings.push_back(AsAnswer(
           Contrast(usual.params.word("module"), usual, first.params.word("module"), first), ""));
       rankings.back().text +=
-          " Both had one compiler, whichever JAX saved them, and their results were not compared "
+          " Both were compiled by the same XLA, whichever JAX saved them, and their results were "
+          "not compared "
           "with each other.";
     }
     of_one.erase(of_one.begin());

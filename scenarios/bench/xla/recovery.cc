@@ -72,7 +72,7 @@ Scenario RecoveryScenario() {
       .name = "recovery",
       .question = "How soon does work go on after an upload fails?",
       .axes = {{.name = "upload_fails",
-                .help = "whether a step's input fails before a sound step",
+                .help = "whether a failed upload comes before the measured step",
                 .words = {"no", "yes"}}},
       .table = {.params = {"upload_fails"},
                 .figures = {{"detect", kSeenNote, Quantity::kTime}},

@@ -183,14 +183,16 @@ std::string DescribeStep(const CaseResult& result) {
       params.Find("module") != nullptr ? std::string(params.word("module")) : "a step";
   if (params.integer("resident") > 0)
     text += fmt::format(" with its first {} kept on the device",
-                        FormatCount(params.integer("resident"), "input"));
+                        params.integer("resident") == 1
+                            ? "input"
+                            : FormatCount(params.integer("resident"), "input"));
   if (params.word("donated") == "move") text += ", with its state moved";
-  text +=
-      fmt::format(" (up {} in {}, runs {}, down {} in {})", FormatBytes(params.integer("upload")),
-                  FormatDuration(result.TypicalNote(streams::kUploadNote)),
-                  FormatDuration(result.TypicalNote(streams::kComputeNote)),
-                  FormatBytes(params.integer("download")),
-                  FormatDuration(result.TypicalNote(streams::kDownloadNote)));
+  text += fmt::format(" (uploads {} in {}, runs {}, downloads {} in {})",
+                      FormatBytes(params.integer("upload")),
+                      FormatDuration(result.TypicalNote(streams::kUploadNote)),
+                      FormatDuration(result.TypicalNote(streams::kComputeNote)),
+                      FormatBytes(params.integer("download")),
+                      FormatDuration(result.TypicalNote(streams::kDownloadNote)));
   const Param* const loader = params.Find("loader");
   return loader == nullptr ? text : fmt::format("{} after a loader of {}", text, loader->Display());
 }
@@ -201,7 +203,8 @@ std::string DescribeBlocking(const CaseResult& result) {
   if (launch < 200 * kMicrosecond || launch < 0.8 * result.TypicalNote(streams::kComputeNote))
     return "";
   return fmt::format(
-      " Launching the step keeps the host for {} of its run, so little can overlap it.",
+      " Launching the step keeps the host busy for {} of the step's time, so little can overlap "
+      "it.",
       FormatDuration(launch));
 }
 

@@ -37,7 +37,7 @@ void JudgeRates(DeviceResults& results, const std::vector<BurnInPoint>& points) 
       fmt::format("the last quarter of the burn-in was {} slower than the first",
                   FormatPercent(loss)),
       {0.15,
-       "more than a boost clock gives up as it warms",
+       "the drop is larger than the usual loss of boost as a card warms up",
        results.device.runs_on_host ? CheckStatus::kWarn : CheckStatus::kFail,
        {"heat builds up, or other work began", "check the cooling and the power supply"}});
 }
@@ -47,7 +47,8 @@ void JudgeSensors(DeviceResults& results, const std::vector<BurnInPoint>& points
   const auto share_of = [&](Gauge gauge, double share, const std::string& source,
                             CheckStatus otherwise, const Advice& advice) {
     if (!results.Knows(gauge))
-      return Expectation{.source = "the device does not say what it should be", .advice = advice};
+      return Expectation{.source = "the device does not report an expected value",
+                         .advice = advice};
     return Expectation{share * most(gauge), source, otherwise, advice};
   };
   if (results.Require(Check::kTemperature, {Gauge::kCelsius})) {
@@ -254,7 +255,7 @@ void JudgePowerShare(DeviceResults& results, bool is_full_load) {
   if (!is_full_load && !results.limits.Find(check)) {
     results.NotApplicable(check, message).value = share;
     results.not_tested.insert(
-        "power and cooling at full load, which takes cuBLAS and a whole GPU from Ampere on");
+        "power and cooling at full load, which needs cuBLAS and a whole GPU from Ampere on");
     return;
   }
   results.Judge(
@@ -307,7 +308,7 @@ void JudgeTensorCores(DeviceResults& results, const std::vector<BurnInStretch>& 
   const bool uses_cublas = stretches.back().uses_cublas;
   if (!stretches.back().copies_to_peer && results.log(Gauge::kNvLinksUp).most > 0)
     results.not_tested.insert(
-        "NVLink under lasting load, which takes a peer that two processes may open");
+        "NVLink under lasting load, which needs a peer that two processes may open");
   std::vector<std::string> types;
   for (const auto& entry : stretches.back().tensor_rates) types.push_back(entry.first);
   if (types.empty()) {
@@ -318,7 +319,7 @@ void JudgeTensorCores(DeviceResults& results, const std::vector<BurnInStretch>& 
         fmt::format("every product of {} on the tensor cores was exact", Join(types, ", ")));
     if (!uses_cublas)
       results.not_tested.insert(
-          "the speed of the tensor cores, which takes cuBLAS and a GPU from Ampere on");
+          "the speed of the tensor cores, which needs cuBLAS and a GPU from Ampere on");
   }
   JudgeTensorRate(results, stretches, Check::kBf16Rate, "bf16", 1);
   JudgeTensorRate(results, stretches, Check::kTf32Rate, "tf32", 0.5);

@@ -10,7 +10,7 @@ struct OpenProbe {
   using Reply = DeviceDescription;
   static ProbeWords words() {
     return {Check::kOpen,
-            "opening it",
+            "start-up",
             {"a fault of the device or its driver", kReturnIt},
             "the device opens"};
   }

@@ -37,7 +37,7 @@ Expectation ExpectedLinkRate(const DeviceResults& results, double scale) {
              "see c2c and numa, then " + std::string(kReturnIt)}};
   }
   Expectation expectation{
-      .source = "the link is unknown, so nothing says what it should be",
+      .source = "the link is unknown, so there is no expected value",
       .advice = {
           "the PCIe link is slow: it trained low, or the IOMMU, a switch or far memory is in its "
           "way",

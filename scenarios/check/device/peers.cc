@@ -119,7 +119,8 @@ void JudgeSiblings(std::vector<DeviceResults>& all_results) {
                      "like cards agree within a few percent",
                      CheckStatus::kFail,
                      {"this card or its slot is slower than the rest",
-                      "swap it with a sibling, and see whether that follows the card"}});
+                      "swap it with another card of the node, and see whether the slowness follows "
+                      "the card"}});
     } else if (std::ranges::none_of(all_results, is_sibling)) {
       results.NotApplicable(Check::kSiblings, "no like device was checked with it");
     }

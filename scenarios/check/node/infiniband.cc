@@ -160,7 +160,7 @@ CheckResult JudgeAdapterWidths(const Fabric& fabric, const NodeFiles& files,
       findings.Add(CheckStatus::kFail,
                    fmt::format("the PCIe link of {} runs at {} GT/s, and ran at {} earlier",
                                port.best.adapter, port.link_speed, port.best.link_speed),
-                   {"the link has trained again, and not as well",
+                   {"the link has retrained at a lower speed or width",
                     "reseat the adapter and its riser" + IfByDesign(port)});
     }
     const double intended =

@@ -51,7 +51,7 @@ bool FailIfFewer(Check check, Gauge gauge, const char* what, double& best, Devic
   results.Add({.id = check,
                .status = CheckStatus::kFail,
                .message = fmt::format("it has {} {}, and had {} earlier", now, what, best),
-               .advice = {"the link has trained again, and not as well",
+               .advice = {"the link has retrained at a lower speed or width",
                           "reseat the card; if it is by design, run xla-dev check --accept " +
                               results.device.pci_address},
                .value = now});
@@ -241,8 +241,7 @@ absl::StatusOr<std::set<std::string>> FindParts(const std::vector<std::string>& 
     std::set<std::string> faulty;
     for (const Fault& fault : record.faults) faulty.insert(fault.part);
     return InvalidArgument(
-        "the node has no part {}. A part is such as cuda:1, a PCI address, mlx5_0 or "
-        "host. {}",
+        "the node has no part {}. Name a part such as cuda:1, a PCI address, mlx5_0 or host. {}",
         Quote(word),
         faulty.empty() ? "No fault is on record"
                        : "These have faults on record: " +
@@ -289,7 +288,7 @@ void CompareCards(const std::vector<DeviceDescription>& cards, int installed, No
   count = {.id = Check::kDeviceCount,
            .status = CheckStatus::kFail,
            .message = story,
-           .advice = {"a card has fallen off the bus, or the driver has given it up",
+           .advice = {"a card has fallen off the bus, or the driver has stopped using it",
                       "look for Xid 79 in dmesg, and restart the machine. If the card was taken "
                       "away on purpose, run xla-dev check --accept " +
                           gone.front()},

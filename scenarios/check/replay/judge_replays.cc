@@ -210,7 +210,8 @@ class ReplayVerdicts {
           if (device == *culprit && difference.empty()) continue;
           result =
               device == *culprit
-                  ? WrongResults("only the sets of devices that have it go wrong: " + difference)
+                  ? WrongResults("only the sets of devices that include it give wrong results: " +
+                                 difference)
                   : CheckResult{Check::kProgramResults, CheckStatus::kPass,
                                 "another device is at fault where its results differ"};
           result.replay = {.program = set->seen.program, .sets = std::ssize(sets)};
@@ -293,7 +294,8 @@ class ReplayVerdicts {
           continue;
         CheckResult& speed = results.Judge(
             Check::kProgramSpeed, time, "a step takes " + FormatDuration(time),
-            {.source = "only --limits, its siblings and the fleet say what it should take",
+            {.source = "it has no expected time; it is compared with --limits, the node's other "
+                       "cards and the fleet",
              .advice = {"the device is slow", "look at its clocks and its temperature"}});
         speed.applies = speed.expected.has_value();
         speed.replay = {.program = set->seen.program, .group = GroupOf(*set)};
@@ -309,15 +311,15 @@ class ReplayVerdicts {
     if (is_of_level_2 &&
         (share >= kLeastShareOfSiblings || earlier->second.status == CheckStatus::kFail))
       return;
-    CheckResult& result =
-        results.Judge(Check::kSiblings, share,
-                      fmt::format("its program_speed is {} of its siblings' median",
-                                  FormatPercent(std::floor(100 * share) / 100)),
-                      {kLeastShareOfSiblings,
-                       "like devices agree within a few percent",
-                       CheckStatus::kFail,
-                       {"this device is slower than the rest",
-                        "swap it with a sibling, and see whether that follows the card"}});
+    CheckResult& result = results.Judge(
+        Check::kSiblings, share,
+        fmt::format("its program_speed is {} of its siblings' median",
+                    FormatPercent(std::floor(100 * share) / 100)),
+        {kLeastShareOfSiblings,
+         "like devices agree within a few percent",
+         CheckStatus::kFail,
+         {"this device is slower than the rest",
+          "swap it with another card of the node, and see whether the slowness follows the card"}});
     if (!is_of_level_2) result.replay.program = set.seen.program;
     if (set.count == 1 || result.status != CheckStatus::kFail) return;
     result.status = CheckStatus::kSkip;

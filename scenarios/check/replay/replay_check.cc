@@ -149,8 +149,9 @@ void CheckProgram(const CheckOptions& options, std::vector<DeviceResults>& all_r
       untried.insert(first);
   }
   if (untried.empty() && !sound.empty() && sound.size() == all_results.size())
-    report.program_error = fmt::format("it needs {} with numbers in a row, and this check has {}",
-                                       FormatCount(count, "device"), sound.size());
+    report.program_error =
+        fmt::format("it needs {} with consecutive numbers, and this check has {}",
+                    FormatCount(count, "device"), sound.size());
 
   std::vector<ReplaySet> sets;
   std::set<int> unchecked = sound;

@@ -184,7 +184,7 @@ absl::StatusOr<std::vector<std::string>> JaxReleases::List(const std::string& ra
     if (!absl::IsAborted(listed.status())) XLA_DEV_RETURN_IF_ERROR(listed.status());
     if (!listed.ok())
       warnings.push_back(
-          "The package index cannot be asked, so only the environments at hand were used: " +
+          "The package index cannot be asked, so only the existing environments were used: " +
           Message(listed.status()));
     releases = listed.value_or(std::vector<std::string>());
     std::erase_if(releases, [](const std::string& one) { return NumbersOf(one).empty(); });
@@ -203,8 +203,9 @@ absl::StatusOr<std::vector<std::string>> JaxReleases::List(const std::string& ra
   for (const std::string& end : {first, last}) {
     if (std::ranges::count(releases, end) > 0) continue;
     if (!warnings.empty())
-      return InvalidArgument("JAX {} is not at hand; give an environment with it as --python. {}",
-                             end, warnings.back());
+      return InvalidArgument(
+          "JAX {} is in none of the environments; give one that has it as --python. {}", end,
+          warnings.back());
     std::erase_if(releases, [&](const std::string& one) { return OrderOf(one) > OrderOf(end); });
     return InvalidArgument("the package index has no JAX {} for this Python{}", end,
                            releases.empty() ? "" : "; the one before it is " + releases.back());
@@ -218,7 +219,7 @@ std::string JaxReleases::DescribeCost(const std::vector<std::string>& releases) 
   if (missing == 0) return "";
   const bool has_gpu = !users_.plugins.empty();
   return fmt::format(
-      "Of {} releases, {} are not installed, and each step takes about {} of them to find. Each "
+      "Of {} releases, {} are not installed, and finding one slowdown needs about {} of them. Each "
       "downloads about {} MB, and takes {} MB in {}. "
       "xla-dev bisect --clean removes them.",
       releases.size(), missing,

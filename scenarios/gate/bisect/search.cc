@@ -203,6 +203,13 @@ absl::StatusOr<double> StepSearch::Estimate(size_t before, size_t after, const s
   }
 }
 
+void StepSearch::Keep(const Step& step) {
+  steps_.push_back(step);
+  options_.observer(fmt::format("Found: {} takes {:.2f}× as long in {} as in {}",
+                                step.samples.id.name, step.verdict.ratio.value_or(1),
+                                Name(step.after), Name(step.before)));
+}
+
 absl::Status StepSearch::SearchWithin(const Step& range) {
   if (!HasChanged(range)) return absl::OkStatus();
   const std::string& name = range.samples.id.name;
@@ -219,11 +226,11 @@ absl::Status StepSearch::SearchWithin(const Step& range) {
     change = is_in_first_half ? first_half : change - first_half;
   }
   if (before == range.before && after == range.after) {
-    steps_.push_back(range);
+    Keep(range);
     return absl::OkStatus();
   }
   XLA_DEV_ASSIGN_OR_RETURN(const std::vector<Step> neighbours, Compare(before, after, {name}));
-  if (HasChanged(neighbours[0])) steps_.push_back(neighbours[0]);
+  if (HasChanged(neighbours[0])) Keep(neighbours[0]);
   double unexplained =
       LogRatioOf(range) - (HasChanged(neighbours[0]) ? LogRatioOf(neighbours[0]) : 0);
   for (const auto& [from, to] : {std::pair(range.before, before), std::pair(after, range.after)}) {
@@ -295,12 +302,12 @@ absl::Status StepSearch::Run() {
                                                [](const Step& one) { return LogRatioOf(one) > 0; });
     if (status.ok() && (is_placed || whole.verdict.result != BenchmarkVerdict::Result::kRegressed))
       continue;
-    report_.problems.push_back(fmt::format(
-        "{} takes {:.2f}× as long in {} as in {}, but {}.", name, whole.verdict.ratio.value_or(1),
-        Name(last), Name(first),
-        status.ok()
-            ? "no one version is past the threshold. A lower --threshold may find smaller steps"
-            : Message(status)));
+    report_.problems.push_back(
+        fmt::format("{} takes {:.2f}× as long in {} as in {}, but {}.", name,
+                    whole.verdict.ratio.value_or(1), Name(last), Name(first),
+                    status.ok() ? "no single version is slower than the one before it by the "
+                                  "threshold. A lower --threshold may find smaller slowdowns"
+                                : Message(status)));
   }
   std::ranges::stable_sort(steps_, {}, &Step::after);
   return absl::OkStatus();

@@ -68,6 +68,7 @@ class StepSearch {
                                             const std::vector<std::string>& names);
   // The log of the ratio, measured only until it is clear on which side of `cut` it lies.
   absl::StatusOr<double> Estimate(size_t before, size_t after, const std::string& name, double cut);
+  void Keep(const Step& step);
   absl::Status SearchWithin(const Step& range);
   absl::Status SearchBenchmark(const Step& whole, bool may_probe_middle);
 
