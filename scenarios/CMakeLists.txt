@@ -28,10 +28,7 @@ xla_dev_embed_text(xla_dev_scenarios gate/bisect/reproduce.py)
 xla_dev_embed_text(xla_dev_scenarios gate/sources/pytest_plugin.py)
 xla_dev_embed_text(xla_dev_scenarios gate/sources/xla_dev_repeating.py)
 xla_dev_embed_text(xla_dev_scenarios gate/sources/xla_dev_waiting.py)
-foreach(script __init__ arrays counts frames hooks programs record sampler windows)
-  xla_dev_embed_text(xla_dev_scenarios profile/shim/xla_dev_shim/${script}.py)
-endforeach()
-xla_dev_embed_text(xla_dev_scenarios profile/shim/sitecustomize.py)
+xla_dev_embed_scripts(xla_dev_scenarios profile/shim)
 target_compile_definitions(xla_dev_scenarios PRIVATE
   XLA_DEV_VERSION="${PROJECT_VERSION}" XLA_DEV_BUILD_TYPE="$<CONFIG>")
 

@@ -12,47 +12,9 @@
 namespace xla_dev::profile {
 namespace {
 
+// Each file's path in the folder, and its text.
 constexpr auto kShimFiles = std::to_array<std::pair<const char*, const char*>>({
-    {
-        "sitecustomize.py",
-#include "scenarios/profile/shim/sitecustomize.inc"
-    },
-    {
-        "xla_dev_shim/__init__.py",
-#include "scenarios/profile/shim/xla_dev_shim/__init__.inc"
-    },
-    {
-        "xla_dev_shim/arrays.py",
-#include "scenarios/profile/shim/xla_dev_shim/arrays.inc"
-    },
-    {
-        "xla_dev_shim/counts.py",
-#include "scenarios/profile/shim/xla_dev_shim/counts.inc"
-    },
-    {
-        "xla_dev_shim/frames.py",
-#include "scenarios/profile/shim/xla_dev_shim/frames.inc"
-    },
-    {
-        "xla_dev_shim/hooks.py",
-#include "scenarios/profile/shim/xla_dev_shim/hooks.inc"
-    },
-    {
-        "xla_dev_shim/programs.py",
-#include "scenarios/profile/shim/xla_dev_shim/programs.inc"
-    },
-    {
-        "xla_dev_shim/record.py",
-#include "scenarios/profile/shim/xla_dev_shim/record.inc"
-    },
-    {
-        "xla_dev_shim/sampler.py",
-#include "scenarios/profile/shim/xla_dev_shim/sampler.inc"
-    },
-    {
-        "xla_dev_shim/windows.py",
-#include "scenarios/profile/shim/xla_dev_shim/windows.inc"
-    },
+#include "scenarios/profile/shim.inc"
 });
 
 }  // namespace

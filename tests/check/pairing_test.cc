@@ -76,7 +76,7 @@ struct Cluster {
       if (defects.at(host) == Defect::kCorrupt) pair.outcome = kCorrupt;
       if (defects.at(host) == Defect::kUnreachable) pair.outcome = std::max(pair.outcome, kHung);
     }
-    pair.bytes_per_second /= pair.sharing;
+    if (!early_ranks.contains(pair.first)) pair.bytes_per_second /= pair.sharing;
     return pair;
   }
 
@@ -199,6 +199,8 @@ struct Cluster {
   int switch_size = 16;
   std::map<int, Trial::Outcome> bad_uplinks;  // By switch. A verified one is slow.
   int ranks_per_host = 1;
+  std::set<int>
+      early_ranks;  // The trials that these lead are over before their hosts' others begin.
 
   std::set<int> passed;  // Hosts with a rank that exits with 0.
   int rounds = 0;        // These three are the most of any rank.
@@ -277,6 +279,13 @@ TEST(PairingTest, SeveralRanksOnAHostAreHeldToWhatTheyReachWithOtherHosts) {
   }
   Cluster cluster{.ranks = 16, .defects = {{5, Defect::kSlow}}, .ranks_per_host = 2};
   EXPECT_EQ(cluster.Simulate(), cluster.Planted());
+}
+
+TEST(PairingTest, ATrialThatHadASharedLinkToItselfSetsNoStandard) {
+  for (int early = 0; early < 8; ++early) {
+    Cluster cluster{.ranks = 8, .ranks_per_host = 2, .early_ranks = {early}};
+    EXPECT_EQ(cluster.Simulate(), Named()) << early;
+  }
 }
 
 TEST(PairingTest, TellsABadPathFromABadNodeAndFromAnUplink) {

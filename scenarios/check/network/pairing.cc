@@ -250,21 +250,26 @@ double TeamRecord::Reference() const {
   int sharing = 0;
   for (const Trial& trial : trials)
     sharing = std::max(sharing, trial.outcome == kVerified ? trial.sharing : 0);
-  std::map<int, double> best;
+  std::map<int, double> usual;
   double fastest = 0;
   for (size_t i = 0; i < trials.size(); ++i) {
     if (trials[i].outcome != kVerified || trials[i].sharing < sharing) continue;
     fastest = std::max(fastest, trials[i].bytes_per_second);
     // Fewer pairs run in later rounds, which may make them faster.
-    if (i >= opening_trials && !best.empty()) continue;
-    for (const int rank : {trials[i].first, trials[i].second})
-      best[rank] = std::max(best[rank], trials[i].bytes_per_second);
+    if (i >= opening_trials && !usual.empty()) continue;
+    for (const int rank : {trials[i].first, trials[i].second}) {
+      // Trials that share a host may miss each other in time, so a rank's slowest is the shared
+      // rate.
+      double& rate = usual.try_emplace(rank, trials[i].bytes_per_second).first->second;
+      rate = sharing > 1 ? std::min(rate, trials[i].bytes_per_second)
+                         : std::max(rate, trials[i].bytes_per_second);
+    }
   }
   std::vector<double> rates;
-  for (const auto& entry : best) rates.push_back(entry.second);
+  for (const auto& entry : usual) rates.push_back(entry.second);
   std::ranges::sort(rates, std::greater());
   // The upper quartile, which one lucky pair does not set, unless most of the team is slow.
-  return rates.empty() ? 0 : std::max(rates[rates.size() / 4], 0.6 * fastest);
+  return rates.empty() ? 0 : std::max(rates[rates.size() / 4], 0.6 * fastest / sharing);
 }
 
 double TeamRecord::Floor() const { return 0.7 * Reference(); }

@@ -102,10 +102,7 @@ class ReplayRunner {
 };
 
 bool AllAgree(const std::vector<ReplaySet>& sets) {
-  return std::ranges::all_of(sets, [&](const ReplaySet& set) {
-    return set.is_steady() && sets[0].is_steady() &&
-           set.seen.outcomes[0].digests == sets[0].seen.outcomes[0].digests;
-  });
+  return std::ranges::all_of(sets, [&](const ReplaySet& set) { return set.AgreesWith(sets[0]); });
 }
 
 // On a CPU, where a process's memory happens to lie can cost it a tenth of its speed. So a
@@ -124,9 +121,7 @@ void RetimeOnCpu(ReplayRunner& runner, std::vector<ReplaySet>& sets, Nanos durat
     for (size_t i = 0; i < sets.size() && StopSignal() == 0; ++i) {
       std::ranges::copy(sets[i].step_times, std::back_inserter(again[i].step_times));
       // The earlier results stand, unless they were steady and the new process has other ones.
-      if (!sets[i].is_steady() || (again[i].is_steady() && again[i].seen.outcomes[0].digests ==
-                                                               sets[i].seen.outcomes[0].digests))
-        again[i].seen = sets[i].seen;
+      if (!sets[i].is_steady() || again[i].AgreesWith(sets[i])) again[i].seen = sets[i].seen;
       sets[i] = std::move(again[i]);
     }
   }

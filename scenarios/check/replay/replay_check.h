@@ -20,6 +20,11 @@ struct ReplaySet {
   bool has_run() const { return error.ok() && seen.rounds > 0; }
   // Whether all of its rounds have given the same results.
   bool is_steady() const { return has_run() && seen.outcomes.front().rounds == seen.rounds; }
+  // Whether both are steady, with the same results.
+  bool AgreesWith(const ReplaySet& other) const {
+    return is_steady() && other.is_steady() &&
+           seen.outcomes.front().digests == other.seen.outcomes.front().digests;
+  }
 
   int first = 0;
   int count = 1;
