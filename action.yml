@@ -5,17 +5,19 @@ inputs:
     description: The command that runs the benchmarks, or one command on each line. No shell reads it.
     required: true
   build:
-    description: A shell command that builds each side, in a fresh worktree.
+    description: A bash script that builds each side, in a fresh worktree.
   harness:
-    description: What `run` is. `benchmark` is Google Benchmark; the others are `pytest` and `command`.
-    default: benchmark
+    description: What `run` is. The default is `benchmark`, for Google Benchmark. The others are `pytest` and `command`.
   flags:
     description: More flags for `xla-dev gate`, such as `--threshold 10% --budget 30m`.
   base-ref:
     description: What to compare with. By default, the target of the pull request or the merge queue.
   name:
-    description: Names the comment and the artifact. Each gate of one pull request needs its own.
-    default: gate
+    description: Names the comment and the artifact. By default each job, also of a matrix, has its own.
+    default: ${{ github.job }}-${{ strategy.job-index }}
+  working-directory:
+    description: The folder of the checkout, or of the project in it, where `build` and `run` start.
+    default: .
   wheel:
     description: The path or URL of xla-dev's wheel. By default, that of this action's release.
   token:
@@ -32,10 +34,14 @@ runs:
       run: |
         version=$(sed -n 's/^project(XlaDev VERSION \([0-9.]*\).*/\1/p' "$GITHUB_ACTION_PATH/CMakeLists.txt")
         released=$RELEASES/v$version/xla_dev-$version-py3-none-manylinux_2_28_x86_64.whl
-        python3 -I -m pip install --quiet --upgrade --target "$RUNNER_TEMP/xla-dev" "${WHEEL:-$released}"
+        python=python3
+        python3 -I -m pip --version || python=/usr/bin/python3  # An environment of uv's has no pip.
+        PIP_REQUIRE_VIRTUALENV=0 PIP_USER=0 \
+          "$python" -I -m pip install --quiet --upgrade --target "$RUNNER_TEMP/xla-dev" "${WHEEL:-$released}"
         echo "$RUNNER_TEMP/xla-dev/bin" >> "$GITHUB_PATH"
     - name: Gate
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         XLA_DEV_CI_RUN: ${{ inputs.run }}
         XLA_DEV_CI_BUILD: ${{ inputs.build }}
@@ -46,14 +52,16 @@ runs:
     - name: Comment
       if: ${{ !cancelled() && inputs.token }}
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         XLA_DEV_CI_NAME: ${{ inputs.name }}
         XLA_DEV_CI_TOKEN: ${{ inputs.token }}
       run: python3 -I "$GITHUB_ACTION_PATH/python/xla_dev/ci.py" comment
     - uses: actions/upload-artifact@v6
       if: ${{ !cancelled() }}
+      continue-on-error: true  # The verdict is the gate's, with or without an artifact.
       with:
         name: xla-dev-${{ inputs.name }}
-        path: xla-dev-reports
+        path: ${{ inputs.working-directory }}/xla-dev-reports
         if-no-files-found: ignore
         overwrite: true

@@ -118,6 +118,7 @@ struct GateFlags {
   JudgingOptions judging;
   TimingFlags timing;
   std::optional<Nanos> timeout;
+  bool prints_plugin = false;
   GateOptions options{.seed = std::random_device()()};
 };
 
@@ -169,6 +170,7 @@ std::vector<std::string> PossibleInputs(const GateFlags& flags) {
 }
 
 absl::StatusOr<int> RunGate(const GateFlags& flags) {
+  if (flags.prints_plugin) return PrintResult(PluginThatWaits());
   XLA_DEV_ASSIGN_OR_RETURN(GateOptions options, CompleteOptions(flags));
   XLA_DEV_ASSIGN_OR_RETURN(Policy policy, MakePolicy(flags.judging));
   options.written_policy = policy;
@@ -229,6 +231,10 @@ Command GateCommand(const Arguments& arguments) {
                    "What the programs are: Google Benchmark (the default), any command to time "
                    "as a whole, or pytest with pytest-benchmark"}
                   .OnlyOnce(use_one),
+              Flag{"--print-pytest-plugin", "", &flags->prints_plugin,
+                   "Only print a plug-in that makes pytest-benchmark wait for JAX as the gate "
+                   "does, for a nightly job"}
+                  .Excluding({"--base-ref", "--base"}),
               {"--fail-fast", "", &options.fails_fast, "Stop at the first regression or failure"},
               Flag{"--shard", "I/N", Parsed(&options.shard, ParseShard),
                    "Gate the Ith of N parts of the benchmarks; compare merges their reports"}

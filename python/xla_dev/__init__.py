@@ -5,7 +5,7 @@ import os
 
 def find_program() -> str:
     """The program of this installation, which pip puts in a `bin` above or beside the package."""
-    folder = os.path.dirname(os.path.realpath(__file__))
+    folder = os.path.dirname(os.path.abspath(__file__))
     while folder != "/":
         folder = os.path.dirname(folder)
         if os.path.isdir(os.path.join(folder, "libexec/xla-dev")):

@@ -43,6 +43,9 @@ class Change:
     base: str = ""
     head: str = ""
     url: str = ""
+    # Commits that NEW and BASE must contain, where the job's author chooses what is checked out.
+    in_new: str = ""
+    in_base: str = ""
 
 
 class GitHub:
@@ -60,6 +63,8 @@ class GitHub:
                 f"origin/{request['base']['ref']}",
                 request["head"]["sha"],
                 f"{repository}/pulls/{request['number']}",
+                in_new=request["head"]["sha"],
+                in_base=request["base"]["sha"],
             )
             self.comments = f"{repository}/issues/{request['number']}/comments"
             self.one_comment = f"{repository}/issues/comments"
@@ -95,29 +100,38 @@ def git(*words: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(["git", *words], capture_output=True, text=True, check=False)
 
 
-def fetch_history(base: str) -> None:
-    """A job's checkout usually has one commit, and the merge base lies further back."""
+def contains(commit: str, ancestor: str) -> bool:
+    return git("merge-base", "--is-ancestor", ancestor, commit).returncode == 0
+
+
+def fetch_history(base: str, in_base: str) -> None:
+    """A job's checkout usually has one commit, and a kept clone may have stale branches."""
     if not shutil.which("git"):
         raise Refusal("git is not installed. Install it before the repository is checked out")
     shallow = git("rev-parse", "--is-shallow-repository")
     if shallow.returncode != 0:
-        raise Refusal(f"check the repository out first: {shallow.stderr}")
+        raise Refusal(
+            f"check the repository out first, or give `working-directory`: {shallow.stderr}"
+        )
     deepen = ["--unshallow"] if shallow.stdout.strip() == "true" else []
-    if not deepen and git("rev-parse", "--verify", f"{base}^{{commit}}").returncode == 0:
+    if not deepen and in_base and contains(base, in_base):
         return
-    head = git("rev-parse", "HEAD").stdout.strip()
-    branches = "+refs/heads/*:refs/remotes/origin/*"
-    fetched = git("fetch", "--quiet", "--tags", *deepen, "origin", branches, head)
-    if fetched.returncode != 0:
+    wanted = ["+refs/heads/*:refs/remotes/origin/*", git("rev-parse", "HEAD").stdout.strip()]
+    fetched = git("fetch", "--force", "--prune", "--tags", *deepen, "origin", *wanted)
+    # A whole checkout without credentials cannot fetch, and has no need to.
+    if fetched.returncode != 0 and (deepen or in_base):
         raise Refusal(f"the history cannot be fetched, so check all of it out: {fetched.stderr}")
 
 
 def gate(change: Change) -> NoReturn:
     shutil.rmtree(REPORTS, ignore_errors=True)  # A runner may keep an earlier job's.
-    base = given("BASE_REF") or change.base
+    base, in_base = change.base, change.in_base or change.base
+    if given("BASE_REF"):
+        base, in_base = given("BASE_REF").replace("refs/heads/", "origin/"), ""
     if not base:
         raise Refusal("this job is not for a pull request or a merge queue, so give it `base-ref`")
-    runs = [line for line in given("RUN").splitlines() if line.strip()]
+    lines = [line.strip() for line in given("RUN").splitlines()]
+    runs = [line for line in lines if line and not line.startswith("#")]
     if not runs:
         raise Refusal("`run` is empty. Give it the command that runs the benchmarks")
     try:
@@ -131,8 +145,8 @@ def gate(change: Change) -> NoReturn:
     os.environ[f"GIT_CONFIG_VALUE_{count}"] = "*"
     os.environ["GIT_CONFIG_COUNT"] = str(count + 1)
     os.environ.pop("BENCHMARK_TOKEN", None)  # The change's own code runs next.
-    fetch_history(base)
-    if change.head and git("merge-base", "--is-ancestor", change.head, "HEAD").returncode != 0:
+    fetch_history(base, in_base)
+    if change.in_new and not contains("HEAD", change.in_new):
         raise Refusal(
             f"the checkout does not contain the pull request's commit {change.head[:7]}, so the "
             "gate would pass without measuring it. Use the event pull_request, and its own checkout"
@@ -143,7 +157,7 @@ def gate(change: Change) -> NoReturn:
     command = ["xla-dev", "gate", f"--base-ref={base}", *flags]
     command += [f"--run={run}" for run in runs]
     if build := given("BUILD"):
-        command.append(f"--build=set -e\n{build}" if "\n" in build else f"--build={build}")
+        command.append(f"--build=exec bash -eo pipefail -c {shlex.quote(build)}")
     if harness := given("HARNESS"):
         command.append(f"--harness={harness}")
     command += [f"--out={REPORTS}/gate.{kind}" for kind in ("json", "html", "md", "xml")]
@@ -193,7 +207,7 @@ def comment(service: GitHub | GitLab) -> None:
         text = report.read_text(encoding="utf-8")
     if len(text) > LONGEST_COMMENT:
         text = text[:LONGEST_COMMENT].rpartition("\n")[0] + "\n\nThe job's reports have the rest."
-    marker = f"<!-- xla-dev {urllib.parse.quote(given('NAME') or 'gate')} -->"
+    marker = f"<!-- xla-dev {urllib.parse.quote(given('NAME') or variable('CI_JOB_NAME'))} -->"
     known = find_comment(service, marker)
     if known is None:
         call(service, service.comments, "POST", f"{marker}\n{text}")

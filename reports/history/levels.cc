@@ -206,6 +206,22 @@ class Fit {
       series_->open_rises.push_back({change, level + one.nearest, level, /*is_commonplace=*/false});
   }
 
+  // In a short series a rise inflates the estimate of the noise, and could hide in it. So the
+  // newest values are also held against the highest of those before them.
+  void DoubtYoungSeries() {
+    constexpr size_t kYoung = 12;
+    if (size() > kYoung || series_->levels.size() > 1 || !series_->open_rises.empty()) return;
+    for (size_t start = 2; start < size(); ++start) {
+      const Costs earlier = costs().first(start);
+      const double after = std::ranges::min(costs().subspan(start));
+      if (after - std::ranges::max(earlier) < kLargeRise) continue;
+      const double before = Median({earlier.begin(), earlier.end()});
+      series_->levels.front().cost = before;
+      series_->open_rises.push_back({start, before, after, /*is_commonplace=*/false});
+      return;
+    }
+  }
+
   void MarkGradualChanges() {
     std::vector<LevelSeries::Level>& levels = series_->levels;
     for (size_t i = 1; i < levels.size(); ++i)
@@ -341,6 +357,7 @@ void FindLevels(std::vector<LevelSeries>& all) {
       const std::vector<Strays>& like = one.start == 0 ? strays : recent_strays;
       if (fits[i].IsAtAnEnd(one)) fits[i].SettleEnd(one, PrecedentOf(one, like[i], like));
     }
+    fits[i].DoubtYoungSeries();
     fits[i].MarkGradualChanges();
   }
 }

@@ -284,7 +284,8 @@ class NodeCheck {
   // A node that has lost its GPUs must not pass because XLA has run on the CPU instead.
   void RefuseFallback() {
     const auto cards =
-        std::max<int64_t>(node_.files().accelerators_on_bus, std::ssize(earlier_.cards));
+        std::max<int64_t>({node_.files().accelerators_on_bus, std::ssize(earlier_.cards),
+                           options_.expected_devices.value_or(0)});
     if (!options_.replay->fell_back_to_cpu || cards == 0) return;
     report_.checks.front() = {
         .id = Check::kDeviceCount,

@@ -1,5 +1,7 @@
 #include "scenarios/engine/choose_engine.h"
 
+#include <glib.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -98,19 +100,32 @@ Engine JaxOf(std::string python, std::string platform) {
   return {.kind = EngineKind::kJax, .platform = platform, .python = std::move(python)};
 }
 
+bool IsBesideThisTool(const char* program) {
+  g_autofree char* path = g_find_program_in_path(program);
+  std::error_code error;
+  return path != nullptr &&
+         fs::equivalent(fs::path(path).replace_filename("xla-dev"), "/proc/self/exe", error);
+}
+
 absl::StatusOr<Engine> ChooseXla(const EngineWishes& wishes) {
   if (wishes.python) {
     XLA_DEV_ASSIGN_OR_RETURN(const std::string python, FindPythonWithJax(*wishes.python));
     return JaxOf(python, wishes.platform);
   }
   if (!wishes.plugin) {
-    if (const auto python = FindPythonWithJax(kDefaultPython); python.ok())
-      return JaxOf(*python, wishes.platform);
+    absl::StatusOr<std::string> python = FindPythonWithJax(kDefaultPython);
+    // uvx and pipx run put the tool's own Python in front of that of the active environment.
+    if (const std::string active = VariableOrEmpty("VIRTUAL_ENV");
+        !python.ok() && !active.empty() && IsBesideThisTool(kDefaultPython))
+      python = FindPythonWithJax(active + "/bin/python3");
+    if (python.ok()) return JaxOf(*python, wishes.platform);
   }
   absl::StatusOr<pjrt::Plugin> plugin = FindPlugin(wishes.plugin, wishes.platform);
   if (absl::IsNotFound(plugin.status()) && !wishes.plugin) {
-    return NotFound("python3 has no JAX, and --python names no other. Without JAX, {}",
-                    Message(plugin.status()));
+    return NotFound(
+        "the python3 on the PATH has no JAX. Activate your environment, or name its Python with "
+        "--python. Without JAX, {}",
+        Message(plugin.status()));
   }
   XLA_DEV_RETURN_IF_ERROR(plugin.status());
   return Engine{.kind = EngineKind::kPlugin, .plugin = *std::move(plugin)};
@@ -157,9 +172,9 @@ absl::StatusOr<EngineChoice> ChooseEngine(const EngineWishes& wishes,
   }
   const absl::StatusOr<Engine> xla = ChooseXla(wishes);
   if (wishes.python) XLA_DEV_RETURN_IF_ERROR(xla.status());
+  const std::string python = xla.ok() && !xla->python.empty() ? xla->python : kDefaultPython;
   for (const ProgramFile& file : files) {
-    XLA_DEV_ASSIGN_OR_RETURN(choice.sources.emplace_back(),
-                             file.ToXlaSource(wishes.python.value_or(kDefaultPython)));
+    XLA_DEV_ASSIGN_OR_RETURN(choice.sources.emplace_back(), file.ToXlaSource(python));
   }
   XLA_DEV_ASSIGN_OR_RETURN(choice.engine, xla);
   return choice;

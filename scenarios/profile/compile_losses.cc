@@ -50,7 +50,13 @@ std::optional<ArgumentChange> UsualChange(const Site& site) {
   }
   const auto groups = GroupBy(chosen, ReasonOf);
   if (groups.empty()) return std::nullopt;
-  return *std::ranges::max(groups, {}, [](const auto& group) { return group.size(); }).front();
+  ArgumentChange usual =
+      *std::ranges::max(groups, {}, [](const auto& group) { return group.size(); }).front();
+  // Equinox's filter_jit passes all arrays on in one argument of its own, which the user never
+  // sees.
+  if (usual.argument.starts_with("dynamic_") && absl::StrContains(usual.argument, "donate['"))
+    usual.argument = "array";
+  return usual;
 }
 
 // "np.pad(x, [(0, 0), (0, LENGTH - x.shape[1])])", for the dimensions that have changed.

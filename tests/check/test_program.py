@@ -51,6 +51,12 @@ def unsettled(report):
     return [one for one in report["checks"] if one.get("unsettled")]
 
 
+def test_the_cpu_that_xla_falls_back_to_is_not_an_expected_device(tool):
+    line = f"--program {tool.save('step', step())} --duration 1s --expect-devices 1"
+    assert result(check(tool, line, status=1), "device_count", None)["status"] == "fail"
+    check(tool, line + " --platform host")
+
+
 @pytest.mark.parametrize(
     "engine", ["", *(pytest.param(one, marks=needs_jax) for one in ("oldest", "newest"))]
 )

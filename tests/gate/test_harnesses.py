@@ -133,6 +133,13 @@ def suites(tool, base, new):
     return "--harness=pytest", "--base", f"{WITH_BENCHMARK} old", "--new", f"{WITH_BENCHMARK} new"
 
 
+def test_a_file_that_skips_itself_is_named(tool):
+    words = suites(tool, *["def test_a(benchmark): benchmark(int)"] * 2)
+    (tool.folder / "new/test_gpu.py").write_text("import pytest\npytest.importorskip('absent')")
+    report = gate(tool, *words, "--threshold=900%", "--min-time=1ms", "--budget=2s", status=3)
+    assert any("test_gpu.py" in one and "absent" in one for one in report["warnings"])
+
+
 def test_pytest_benchmark_is_driven_whatever_the_projects_options(tool):
     (tool.folder / "pytest.ini").write_text("[pytest]\naddopts = -x -vv --benchmark-disable\n")
     words = suites(tool, "SLOWDOWN, RESULT = 1, 1" + SUITE, "SLOWDOWN, RESULT = 9, 2" + SUITE)

@@ -46,7 +46,8 @@ def github_job(name):
 
 
 def gate_on_github(service, head, checkout=None, **inputs):
-    event = {"pull_request": {"number": 7, "base": {"ref": "main"}, "head": {"sha": head}}}
+    base = {"ref": "main", "sha": service.origin.git("rev-parse", "main")}
+    event = {"pull_request": {"number": 7, "base": base, "head": {"sha": head}}}
     return service.github(github_job("gate"), checkout or head, event, **inputs)[0]
 
 
@@ -93,7 +94,10 @@ def test_a_job_for_pull_requests_has_at_most_ten_lines():
 @on_both
 def test_the_pull_request_has_one_comment_about_its_latest_push(service, gate):
     for _ in range(100):  # A whole page, of which none is the gate's.
-        service.add_comment("<!-- xla-dev gate -->", {"id": 1, "type": "User"})
+        service.add_comment(
+            "<!-- xla-dev gate-0 -->" if gate is gate_on_github else "<!-- xla-dev gate -->",
+            {"id": 1, "type": "User"},
+        )
     service.add_comment("Another workflow's", {"type": "Bot"})
     before = json.dumps(service.comments)
     pushes = [(times(150), 1, "gate: fail"), (times(101), 0, "gate: pass")]
@@ -133,10 +137,23 @@ def test_the_verdict_stands_without_a_comment(service, gate):
 def test_inputs_reach_the_gate_as_typed_and_the_token_does_not(service, gate):
     head = push(service, times(150))
     build = """test -z "$BENCHMARK_TOKEN$XLA_DEV_CI_TOKEN"\ncp third_party/run "$PWD/it's" """
-    inputs = {"build": build, "run": '"./it\'s"\n', "flags": "--filter '^BM_(unzip|x y)$'"}
+    inputs = {
+        "build": build,
+        "run": '# A comment\n"./it\'s"\n',
+        "flags": "--filter '^BM_(unzip|x y)$'",
+    }
     assert gate(service, head, **inputs, name="a") == 0
-    assert gate(service, head, **inputs | {"build": "false\n" + build}, name="b") == 2
+    assert gate(service, head, **inputs | {"build": "false | cat\n" + build}, name="b") == 2
     assert ["gate: pass" in one["body"] for one in service.comments] == [True, False]
+
+
+def test_a_kept_clone_with_a_stale_branch_and_a_moved_tag_is_brought_up_to_date(service):
+    service.origin.commit(times(50))
+    service.origin.git("tag", "nightly")
+    head = push(service, times(100))
+    stale = "git fetch --unshallow origin; git tag -f nightly HEAD~2"
+    stale += "; git update-ref refs/remotes/origin/main HEAD~2"
+    assert gate_on_github(service, head, prepare=stale) == 1
 
 
 def test_a_job_that_would_not_measure_the_change_is_refused(service, capsys):
@@ -166,13 +183,17 @@ def test_the_nightly_job_keeps_its_runs_and_names_the_commit(service, run):
 
 @pytest.mark.parametrize("line", NIGHTLY_LINES, ids=["pytest", "hyperfine"])
 def test_the_nightly_lines_for_other_programs_give_a_run_with_its_commit(service, line):
-    test = "def test_a(benchmark): benchmark.pedantic(int)"
-    commit = service.origin.commit({"benchmarks/test_a.py": test, "build/convert": "#!/bin/sh"})
-    script = f"mkdir runs; {line.replace('python3', sys.executable).replace('--warmup', '-r2 -w')}"
-    script += f"{BUILD}/xla-dev history runs --by-date --out history.json"
+    test = "import asyncio\ndef test_a(benchmark): benchmark.pedantic(asyncio.sleep, [0.01])"
+    convert = "#!/bin/sh\nsleep 0.01"
+    commit = service.origin.commit({"benchmarks/test_a.py": test, "build/convert": convert})
+    script = f'PATH="{BUILD}:$PATH"; mkdir runs\n'
+    script += line.replace("python3", sys.executable).replace("--warmup", "-r2 -w")
+    script += "xla-dev history runs --by-date --out history.json"
     home = service.clone(commit)
     assert service.shell(home, script, GITHUB_SHA=commit).returncode == 3
     assert json.loads((home / "work/history.json").read_text())["commits"][0]["commit"] == commit
+    (run,) = (json.loads(path.read_text()) for path in home.glob("work/runs/*"))
+    assert (run["results"][0] if "results" in run else run["benchmarks"][0]["stats"])["min"] >= 0.01
 
 
 @pytest.mark.parametrize("fault", [{"CMakeLists.txt": "("}, times("crash")])

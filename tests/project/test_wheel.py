@@ -103,6 +103,11 @@ def test_a_program_runs_on_the_users_jax_or_else_on_the_extras_plugin(installed,
     assert engine in said and "1 measured" in said
 
 
+def test_the_active_jax_is_used_where_the_tools_own_python_comes_first(installed, environment):
+    as_uvx = {"PATH": f"{environment}/bin:{WITH_JAX}", "VIRTUAL_ENV": JAX_BIN["newest"].parent}
+    assert "jaxlib" in installed("run", PROGRAM, **as_uvx)
+
+
 def test_profile(installed, tmp_path):
     script = "import jax\nfor i in range(40):\n    jax.jit(lambda x: x + 1)(1)\n"
     (tmp_path / "train.py").write_text(script)

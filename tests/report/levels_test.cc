@@ -63,6 +63,10 @@ TEST(LevelsTest, FindsTheStepsAndOpenRisesOfEachSeries) {
   const std::vector<Row> table = {
       {"one commit", {{1, 100}}, {}, {}},
       {"flat", {{40, 100}}, {}, {}},
+      {"young, with a stray and a rise", {{2, 280}, {1, 476}, {1, 280}, {3, 1110}}, {}, {4}},
+      {"young, with a stray in the rise", {{4, 276}, {1, 1106}, {1, 562}, {1, 1150}}, {}, {4}},
+      {"young, and doubling", {{2, 100}, {1, 200}, {1, 400}}, {}, {2}},
+      {"young and noisy", {{1, 100}, {1, 170}, {1, 90}, {1, 150}, {1, 110}, {1, 180}}, {}, {}},
       {"flat without noise", {{40, 100}}, {}, {}, 0},
       {"a last digit that changes", {{20, 1000}, {20, 1001}}, {}, {}, 0},
       {"slower", {{20, 100}, {20, 110}}, {20}, {}},

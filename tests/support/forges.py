@@ -106,10 +106,11 @@ class Forge:
         print(run.stdout, run.stderr)
         return run
 
-    def github(self, job, commit, event, **inputs):
+    def github(self, job, commit, event, prepare="", **inputs):
         """Runs a job, with `inputs` added to the action's. Gives its status and its folder."""
         action = yaml.safe_load((ROOT / "action.yml").read_text())
         given = {"vars.XLA_DEV_WHEEL": self.wheel, "github.token": "job"}
+        given |= {"github.job": "gate", "strategy.job-index": "0"}
         given |= {"github.server_url": "server", "github.action_repository": "o/xla-dev"}
 
         def expand(text):
@@ -127,6 +128,7 @@ class Forge:
                 steps += action["runs"]["steps"]
             else:
                 steps.append(step)
+        assert self.shell(home, prepare).returncode == 0
         (home / "event").write_text(json.dumps(event))
         (home / "path").write_text("/nowhere\n")
         variables = {
@@ -160,6 +162,7 @@ class Forge:
                 for name, one in job["variables"].items()
             },
             "GITLAB_CI": "true",
+            "CI_JOB_NAME": job.get("name", ""),
             "XLA_DEV_WHEEL": self.wheel,
             "BENCHMARK_TOKEN": "personal",
             "CI_API_V4_URL": self.api,
@@ -186,5 +189,5 @@ def expand_component(inputs):
         lambda name: json.dumps(values[name[1]])[1:-1],
         json.dumps(body),
     )
-    (job,) = json.loads(text).values()
-    return job
+    ((name, job),) = json.loads(text).items()
+    return job | {"name": name}

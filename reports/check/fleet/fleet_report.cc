@@ -145,7 +145,8 @@ void AddUnevenness(const Fleet& fleet, FleetReport& report) {
   const auto has_figures = [](const GroupFigures& group) { return !group.spreads.empty(); };
   if (highest < 2 && std::ranges::none_of(report.groups, has_figures))
     report.warnings.emplace_back(
-        "Level 1 measures no speeds of devices, so none can stand out as slow.");
+        "Too few reports have the speeds of devices for one to stand out as slow. Level 2 measures "
+        "them.");
   for (const GroupFigures& group : report.groups) {
     if (highest < 2 || group.cards >= 3) continue;
     report.warnings.push_back(

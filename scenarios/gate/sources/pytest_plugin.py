@@ -80,6 +80,8 @@ def cause_of(report: Any) -> str:
 def pytest_collectreport(report: Any) -> None:
     if report.failed:
         answer("uncollected", report.nodeid, cause_of(report))
+    elif report.skipped:
+        answer("left out", report.nodeid, cause_of(report))
 
 
 def pytest_runtest_logreport(report: Any) -> None:

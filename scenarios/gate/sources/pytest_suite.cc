@@ -73,6 +73,9 @@ class PytestSuite final : public Source {
       return InvalidArgument("--harness pytest needs pytest-benchmark, which this pytest lacks");
     for (const Answer& answer : outcome.answers) {
       if (answer.kind == "name") node_ids_.push_back(answer.name);
+      if (answer.kind == "left out")
+        left_out_.push_back(
+            fmt::format("{} ({})", Printable(answer.name), Printable(answer.message)));
       if (answer.kind == "uncollected" && !may_be_broken)
         return InvalidArgument("pytest cannot collect {}: {}", Quote(answer.name), answer.message);
     }
@@ -102,6 +105,7 @@ class PytestSuite final : public Source {
   }
 
   std::vector<std::string> names() const override { return NamesWithout(prefix_); }
+  std::vector<std::string> left_out() const override { return left_out_; }
 
   absl::StatusOr<Measurement> Measure(Names names, const TimingOptions& timing) const override {
     XLA_DEV_RETURN_IF_ERROR(
@@ -212,6 +216,7 @@ class PytestSuite final : public Source {
   const Invocation program_;
   Launcher& launcher_;
   std::vector<std::string> node_ids_;
+  std::vector<std::string> left_out_;
   std::string prefix_;  // What every node ID begins with, and the names leave out.
 };
 
@@ -231,6 +236,8 @@ absl::StatusOr<std::unique_ptr<Source>> OpenPytestSuite(Invocation program, Laun
   XLA_DEV_RETURN_IF_ERROR(suite->List(timeout, may_be_broken));
   return suite;
 }
+
+const char* PluginThatWaits() { return kWaitingSource; }
 
 void MatchPytestNames(Source& base, Source& candidate) {
   PytestSuite::MatchNames(dynamic_cast<PytestSuite&>(base), dynamic_cast<PytestSuite&>(candidate));

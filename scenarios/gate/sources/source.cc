@@ -125,6 +125,9 @@ absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand
       OpenSource(harness, commands.candidate, name, launcher, timeout, /*may_be_broken=*/false);
   XLA_DEV_RETURN_IF_ERROR(Annotate(candidate.status(), commands.candidate.role));
   sources.candidate = *std::move(candidate);
+  if (const std::vector<std::string> skipped = sources.candidate->left_out(); !skipped.empty())
+    warnings.push_back(fmt::format("NEW skips whole files, so no benchmark in them is gated: {}.",
+                                   NameFirstFew(skipped)));
   if (base.ok()) {
     sources.base = *std::move(base);
   } else {

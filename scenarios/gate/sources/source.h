@@ -33,6 +33,8 @@ class Source {
 
   // May include lines that the program printed for other reasons.
   virtual std::vector<std::string> names() const = 0;
+  // The files that the program skipped whole, so that names() lacks their benchmarks, and why.
+  virtual std::vector<std::string> left_out() const { return {}; }
   // Picks real benchmarks from these lines of names(): at least one, if there is any.
   virtual absl::StatusOr<std::vector<std::string>> BenchmarksAmong(
       std::vector<std::string> lines) const {
@@ -115,5 +117,8 @@ absl::StatusOr<std::unique_ptr<Source>> OpenSource(Harness harness, const SideCo
 absl::StatusOr<Sources> OpenSources(Harness harness, const BothSides<SideCommand>& commands,
                                     Launcher& launcher, Nanos timeout,
                                     std::vector<std::string>& warnings);
+
+// The text of a plug-in for pytest that times asynchronous work whole, as the gate does.
+const char* PluginThatWaits();
 
 }  // namespace xla_dev::gate

@@ -166,3 +166,14 @@ def install() -> None:
 
     fixture.__call__, fixture.pedantic = whole_call, warm_pedantic
     fixture._make_runner = time_whole_rounds(fixture._make_runner)
+
+
+# These two hooks run only where `pytest -p` names this file, as a nightly job does.
+def pytest_configure() -> None:
+    install()
+
+
+def pytest_benchmark_update_json(output_json: dict[str, Any]) -> None:
+    """Keeps only the later result of a test that was timed again after it had compiled."""
+    latest = {one["fullname"]: one for one in output_json["benchmarks"]}
+    output_json["benchmarks"] = list(latest.values())
