@@ -1,6 +1,7 @@
 # Runs while installing. Copies the shared libraries that `programs` need, with their licences.
 
-cmake_policy(SET CMP0057 NEW)
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.22)
 if(POLICY CMP0207)  # Paths are normalised before they are matched.
   cmake_policy(SET CMP0207 NEW)
 endif()
@@ -45,3 +46,4 @@ if(EXISTS ${worker})
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/CopyLicences.cmake)
+cmake_policy(POP)

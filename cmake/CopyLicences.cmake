@@ -32,7 +32,8 @@ if(environment)
   endforeach()
 elseif(EXISTS /etc/debian_version)
   list(TRANSFORM copied PREPEND "*/")
-  set(headers CLI/CLI.hpp eigen3/Eigen/Core flatbuffers/flatbuffers.h gtest/gtest.h boost/version.hpp
+  # Boost's licence asks for no notice beside compiled code, and Debian's file of it takes 2 MB.
+  set(headers CLI/CLI.hpp eigen3/Eigen/Core flatbuffers/flatbuffers.h gtest/gtest.h
       gloo/allreduce.h nlohmann/json.hpp)
   list(TRANSFORM headers PREPEND /usr/include/)
   # A library that was built by hand belongs to no package, and dpkg then lists the others.

@@ -80,7 +80,7 @@ def test_it_is_small_needs_no_jax_and_has_the_licences(wheel):
     (needed,) = re.findall("^Requires-Dist: (.*)", metadata, re.M)
     assert re.fullmatch(r"xla-cpu-pjrt\S*; extra == .cpu.", needed)
     licensed = " ".join(name.partition("/licenses/")[2] for name in names)
-    libraries = "abs benchmark boost cli11 eigen flatb fmt glib hwy json numa protobuf re2"
+    libraries = "abs benchmark cli11 eigen flatb fmt glib hwy json numa protobuf re2"
     assert [name for name in libraries.split() if name not in licensed] == []
 
 
