@@ -210,14 +210,15 @@ class Fit {
   // newest values are also held against the highest of those before them.
   void DoubtYoungSeries() {
     constexpr size_t kYoung = 12;
-    if (size() > kYoung || series_->levels.size() > 1 || !series_->open_rises.empty()) return;
-    for (size_t start = 2; start < size(); ++start) {
+    if (size() > kYoung || series_->levels.size() > 1) return;
+    const size_t known = series_->open_rises.empty() ? size() : series_->open_rises.front().start;
+    for (size_t start = 2; start < known; ++start) {
       const Costs earlier = costs().first(start);
       const double after = std::ranges::min(costs().subspan(start));
       if (after - std::ranges::max(earlier) < kLargeRise) continue;
       const double before = Median({earlier.begin(), earlier.end()});
       series_->levels.front().cost = before;
-      series_->open_rises.push_back({start, before, after, /*is_commonplace=*/false});
+      series_->open_rises = {{start, before, after, /*is_commonplace=*/false}};
       return;
     }
   }

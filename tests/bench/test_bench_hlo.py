@@ -73,7 +73,7 @@ def test_wrong_results_fail_the_case(tool):
         ("--hlo m.hlo --hlo m.hlo", "two modules have the label"),
         ("--hlo =m.hlo", "FILE or LABEL=FILE"),
         ("--hlo m.hlo --set upload=4k", "decides upload"),
-        ("--hlo m.hlo --set module=m", "come from --program"),
+        ("--hlo m.hlo --set module=m", "name the programs with --program"),
         ("--hlo m.hlo --set resident=4", "only 3 inputs"),
         ("streams --set resident=1", "needs --program or --hlo"),
         ("--hlo huge.hlo", "does not fit"),

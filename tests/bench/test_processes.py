@@ -2,6 +2,7 @@ import os
 import re
 import resource
 import signal
+from pathlib import Path
 
 import pytest
 from conftest import errors, parse_report, repetitions
@@ -15,6 +16,8 @@ def second_worker(process):
     process.stdout.readline()
     first = wait_until(lambda: children(process.pid))
     (worker,) = wait_until(lambda: set(children(process.pid)) - set(first))
+    # Stopped before it has become a worker, a child would hold its parent inside posix_spawn.
+    wait_until(lambda: b"internal-worker" in Path(f"/proc/{worker}/cmdline").read_bytes())
     return worker
 
 

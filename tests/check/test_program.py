@@ -52,9 +52,13 @@ def unsettled(report):
 
 
 def test_the_cpu_that_xla_falls_back_to_is_not_an_expected_device(tool):
-    line = f"--program {tool.save('step', step())} --duration 1s --expect-devices 1"
-    assert result(check(tool, line, status=1), "device_count", None)["status"] == "fail"
-    check(tool, line + " --platform host")
+    line = f"--program {tool.save('step', step())} --duration 1s --device 0,1,2,3"
+    line += " --expect-devices 4"
+    assert (
+        result(check(tool, line, *limits(tool, UNTIMED), status=1), "device_count", None)["status"]
+        == "fail"
+    )
+    check(tool, line + " --platform host", *limits(tool, UNTIMED))
 
 
 @pytest.mark.parametrize(

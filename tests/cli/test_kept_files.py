@@ -37,7 +37,7 @@ def files(tool):
         ("compare base.json new --out link.json", "destroy an input"),
         ("fleet rack --out rack/n0.json", "destroy an input"),
         ("fleet rack --write-limits rack/n0.json", "destroy an input"),
-        ("fleet rack --write-limits hand.json", "somebody's work"),
+        ("fleet rack --write-limits hand.json", "so it is not overwritten"),
         ("fleet rack --write-limits x.json --out ./x.json", "would overwrite"),
         ("check --limits hand.json --out hand.json", "destroy an input"),
         ("gate --base true --new config=hand.json --out hand.json", "destroy an input"),

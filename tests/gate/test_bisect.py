@@ -67,7 +67,7 @@ def test_every_step_is_found(project, nanos, steps, speedups):
 
 def test_a_drift_of_small_steps_is_unsettled(project):
     commits = commit_all(project, [100 * 1.02**i for i in range(10)])
-    assert "no one version" in bisect(project, commits, status=3)["problems"][0]
+    assert "no single version" in bisect(project, commits, status=3)["problems"][0]
 
 
 def test_a_commit_that_does_not_build_or_run_is_named_and_never_blamed(project):

@@ -123,7 +123,7 @@ def test_a_failed_build_is_an_error(project, side, test):
         "--base-ref=main", f"--build=echo Why\n{test}\n{BUILD_IT}", "--run", PROGRAM
     )
     assert "Why xla-dev: the build failed" in error and f"in {side} (" in error
-    assert "no untracked files, such as forgotten.cc" in error
+    assert "does not track, such as forgotten.cc" in error
 
 
 def test_commits_that_cannot_be_compared_are_an_error(project, tmp_path):

@@ -136,7 +136,7 @@ def suites(tool, base, new):
 def test_a_file_that_skips_itself_is_named(tool):
     words = suites(tool, *["def test_a(benchmark): benchmark(int)"] * 2)
     (tool.folder / "new/test_gpu.py").write_text("import pytest\npytest.importorskip('absent')")
-    report = gate(tool, *words, "--threshold=900%", "--min-time=1ms", "--budget=2s", status=3)
+    report = gate(tool, *words, "--threshold=900%", "--min-time=1ms", "--budget=1s", status=2)
     assert any("test_gpu.py" in one and "absent" in one for one in report["warnings"])
 
 

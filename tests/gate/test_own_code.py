@@ -153,7 +153,7 @@ def test_a_vendored_package_and_an_opened_folder_are_no_shared_code(project, tmp
     (tmp_path / "site-packages/six/moves.py").write_text("a = 1")
     words = [*COMMAND, "--threshold=100%", "--min-time=1ms", f"--run={PYTHON} bench.py"]
     report = gate(project, *words, env={"PYTHONPATH": str(tmp_path / "site-packages")})
-    assert "does not reach" in report["warnings"][0]
+    assert "touches no file" in report["warnings"][0]
 
 
 def test_downloads_environments_and_unchanged_data_may_be_shared(project, tmp_path):

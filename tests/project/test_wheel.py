@@ -1,7 +1,7 @@
 """Installs a wheel outside the checkout, as users do, and works with it.
 
-XLA_DEV_WHEEL names one that scripts/package has made. Otherwise pip builds one from the source
-package, with this machine's libraries.
+XLA_DEV_WHEEL names one that scripts/package has made. Otherwise one is built as pip builds it from
+source, with this machine's libraries.
 """
 
 import os
@@ -9,6 +9,7 @@ import re
 import signal
 import subprocess
 import sys
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -42,10 +43,11 @@ def wheel(tools, tmp_path_factory):
     if named := os.environ.get("XLA_DEV_WHEEL"):
         return Path(named)
     folder = tmp_path_factory.mktemp("built")
-    # With the options of the build under test, ccache has all its objects.
-    werror = re.search("^XLA_DEV_WERROR:.*?=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
-    option = f"--config-setting=cmake.define.XLA_DEV_WERROR={werror}"
-    run(tools / "python", "-m", "build", "--outdir", folder, option, ROOT)
+    # In the checkout and with the options of the build under test, ccache has all its objects.
+    shared = "^(CMAKE_CXX_COMPILER|XLA_DEV_WERROR|XLA_DEV_PLUGINS):.*?=(.*)"
+    options = re.findall(shared, (BUILD / "CMakeCache.txt").read_text(), re.M)
+    settings = [f"--config-setting=cmake.define.{name}={value}" for name, value in options]
+    run(tools / "python", "-m", "build", "--wheel", "--outdir", folder, *settings, ROOT)
     (made,) = folder.glob("*.whl")
     return made
 
@@ -90,6 +92,13 @@ def test_auditwheel_finds_no_library_outside_it_and_agrees_with_its_tag(tools, w
         re.search(r'consistent with the following platform tag: "manylinux_2_(\d+)', audit)[1]
     )
     assert "manylinux_2_28" not in wheel.name or glibc <= 28
+
+
+def test_the_source_package_has_every_file(tools, tmp_path):
+    run(tools / "python", "-m", "build", "--sdist", "--outdir", tmp_path, ROOT)
+    with tarfile.open(*tmp_path.glob("*.tar.gz")) as archive:
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+    assert set(run("git", "ls-files", "-z", cwd=ROOT).split("\0")[:-1]) - packed == set()
 
 
 def test_bench(installed):
