@@ -45,7 +45,12 @@ endfunction()
 
 test_program(xla-dev-unit runtime/unit agreement backend evaluator hlo_parser host_stream instruction_sets npy
   pattern schedule shape system units)
-target_link_libraries(xla-dev-unit PRIVATE hwy::hwy)
+# The wheel's stand-in for Highway's library, under other names so that a test can compare the two.
+add_library(highway_stand_in OBJECT ../lib/xla_dev/backends/host/highway_targets.cc)
+target_compile_definitions(highway_stand_in PRIVATE SupportedTargets=StandInTargets
+  GetChosenTarget=StandInChosenTarget)
+target_link_libraries(highway_stand_in PRIVATE hwy::hwy)
+target_link_libraries(xla-dev-unit PRIVATE highway_stand_in hwy::hwy)
 
 test_program(xla-dev-conformance runtime/conformance allocator backend callback compilation_cache
   compiler device_context event fast_transfers kernel launch_ops local_executable shaped_buffer stream

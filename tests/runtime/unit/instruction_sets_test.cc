@@ -5,8 +5,17 @@
 #include "tests/support/random_program.h"
 #include "xla_dev/backends/host/host_platform.h"
 
+namespace hwy {
+int64_t StandInTargets();
+}  // namespace hwy
+
 namespace xla_dev {
 namespace {
+
+TEST(InstructionSetsTest, TheWheelFindsThoseThatHighwayFinds) {
+  constexpr int64_t kCompiled = HWY_AVX2 | HWY_AVX3;
+  EXPECT_EQ(hwy::StandInTargets() & kCompiled, hwy::SupportedTargets() & kCompiled);
+}
 
 // The conformance tests meet only the best that this CPU has.
 TEST(InstructionSetsTest, EveryLesserOneGivesTheSameResults) {

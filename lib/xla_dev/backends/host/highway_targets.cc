@@ -7,7 +7,7 @@ namespace hwy {
 
 int64_t SupportedTargets() {
   int64_t targets = HWY_EMU128 | HWY_SCALAR;
-#if HWY_ARCH_X86_64
+#if HWY_ARCH_X86_64 && (defined(__clang__) || __GNUC__ >= 12)
   // Highway compiles both sets with the instructions for AES too.
   if (!__builtin_cpu_supports("aes") || !__builtin_cpu_supports("pclmul")) return targets;
   if (__builtin_cpu_supports("x86-64-v3")) targets |= HWY_AVX2;
