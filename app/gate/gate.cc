@@ -244,8 +244,7 @@ Command GateCommand(const Arguments& arguments) {
                "Fail a benchmark that takes longer than this in one process (default: 2m)"},
               {"--repetitions", "N", flags->timing.Repetitions(),
                "Repeat each benchmark N times in each process of BASE or NEW (default: 5, or 1 for "
-               "a "
-               "command)"},
+               "a command)"},
               {"--min-time", "TIME", flags->timing.MinTime(),
                "Measure each repetition for this long (default: 4ms), or repeat a command "
                "for this long (default: 20ms)"},

@@ -54,7 +54,7 @@ class GitHub:
 
     def __init__(self) -> None:
         self.api = variable("GITHUB_API_URL")
-        self.headers = {"Authorization": f"Bearer {given('TOKEN')}"}
+        self.token = given("TOKEN")
         event = json.loads(Path(variable("GITHUB_EVENT_PATH")).read_bytes())
         repository = f"{self.api}/repos/{variable('GITHUB_REPOSITORY')}"
         self.change = Change(event.get("merge_group", {}).get("base_sha", ""))
@@ -79,7 +79,7 @@ class GitLab:
 
     def __init__(self) -> None:
         self.api = variable("CI_API_V4_URL")
-        self.headers = {"Authorization": f"Bearer {variable('BENCHMARK_TOKEN')}"}
+        self.token = variable("BENCHMARK_TOKEN")
         self.change = Change()
         if number := variable("CI_MERGE_REQUEST_IID"):
             project = variable("CI_MERGE_REQUEST_PROJECT_ID")
@@ -168,8 +168,7 @@ def gate(change: Change) -> NoReturn:
 def call(service: GitHub | GitLab, url: str, method: str = "GET", body: str = "") -> Any:
     data = json.dumps({"body": body}).encode() if body else None
     request = urllib.request.Request(url, data, {"Content-Type": "application/json"}, method=method)
-    for name, value in service.headers.items():
-        request.add_unredirected_header(name, value)
+    request.add_unredirected_header("Authorization", f"Bearer {service.token}")
     with urllib.request.urlopen(request, timeout=60) as reply:
         return json.load(reply)
 

@@ -331,8 +331,7 @@ absl::Status DiagnoseCapture(const std::string& path, ProfileReport& report) {
     if (cause != LossCause::kSlowOp || capture.peak_flops == 0)
       AddGap(cause,
              "a capture does not hold what this needs. Run the script itself: xla-dev profile -- "
-             "python "
-             "train.py",
+             "python train.py",
              report);
   }
   return absl::OkStatus();

@@ -41,8 +41,7 @@ absl::StatusOr<std::string> FindPythonWorker() {
   }
   return NotFound(
       "to use JAX, xla-dev needs the file {}, in {} or in ../libexec/xla-dev from there. Copy it "
-      "along "
-      "with the program, or install xla-dev",
+      "along with the program, or install xla-dev",
       kName, Printable(folder.string()));
 }
 

@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def main() -> int:
     recipes = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/guides/ci.md").read_text(), re.DOTALL)
+    if not recipes:
+        sys.exit("docs/guides/ci.md has no recipes")
     recipes += [path.read_text() for path in [ROOT / "action.yml", *ROOT.glob(".github/*/*.yml")]]
     # The schema knows a component's header and its job, but not its placeholders.
     component = re.sub(r"\$\[\[.*?\]\]", "word", (ROOT / "templates/gate.yml").read_text())

@@ -67,7 +67,10 @@ def gate_on_gitlab(service, head, checkout=None, token="personal", **inputs):
 
 
 def night_on_github(service, commit):
-    status, folder = service.github(github_job("history"), commit, {})
+    job = github_job("history")
+    (checkout,) = (one for one in job["steps"] if "actions/checkout" in one.get("uses", ""))
+    assert checkout["with"].items() >= {"fetch-depth": 0, "submodules": "recursive"}.items()
+    status, folder = service.github(job, commit, {})
     return status, folder / "history.json"
 
 

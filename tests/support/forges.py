@@ -151,7 +151,8 @@ class Forge:
         return status, home / "work"
 
     def gitlab(self, job, commit, **variables):
-        assert job["variables"]["GIT_DEPTH"] == "0"
+        whole = {"GIT_DEPTH": "0", "GIT_SUBMODULE_STRATEGY": "recursive"}
+        assert job["variables"].items() >= whole.items()  # That is what clone() does.
         home = self.clone(commit)
         (home / "gitconfig").write_text(
             f'[url "{self.root}"]\ninsteadOf = https://token:personal@host/group'

@@ -10,6 +10,7 @@
 #include "scenarios/engine/small_programs.h"
 #include "scenarios/engine/survey.h"
 #include "scenarios/workloads/array_files.h"
+#include "system/checksum.h"
 #include "system/command_line.h"
 #include "xla_dev/base/host_resources.h"
 #include "xla_dev/base/text.h"
@@ -21,7 +22,6 @@ namespace {
 
 constexpr const char* kBuiltinStep =
 #include "scenarios/check/replay/builtin_step.inc"
-#include "system/checksum.h"
     ;
 
 std::string ShortChecksum(const std::string& text) { return fmt::format("{:08x}", Checksum(text)); }
